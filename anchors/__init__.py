@@ -1,0 +1,1 @@
+"""Fingerprints, following code between revisions, and verdicts. Does no I/O of its own."""

@@ -1,0 +1,1 @@
+"""The operation table, and the HTTP and MCP servers made from it."""

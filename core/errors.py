@@ -1,0 +1,63 @@
+"""Errors that users are meant to see. Each holds one sentence that names the cause, and often what to do next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+class AnchorlineError(Exception):
+    code = "error"
+    status = 500
+
+    def __init__(self, message: str, hint: str = "", candidates: Sequence[str] = ()) -> None:
+        super().__init__(message, hint, candidates)
+        self.message = message
+        self.hint = hint
+        self.candidates = list(candidates)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InvalidInput(AnchorlineError):
+    code = "invalid_input"
+    status = 400
+
+
+class Forbidden(AnchorlineError):
+    code = "forbidden"
+    status = 403
+
+
+class NotFound(AnchorlineError):
+    """`candidates` holds near names."""
+
+    code = "not_found"
+    status = 404
+
+
+class Ambiguous(AnchorlineError):
+    """`candidates` holds one unambiguous spelling for each match."""
+
+    code = "ambiguous"
+    status = 409
+
+
+class Conflict(AnchorlineError):
+    code = "conflict"
+    status = 409
+
+
+class LimitExceeded(AnchorlineError):
+    code = "limit_exceeded"
+    status = 413
+
+
+class GitError(AnchorlineError):
+    code = "git_failed"
+    status = 422
+
+
+class Unavailable(AnchorlineError):
+    code = "unavailable"
+    status = 503

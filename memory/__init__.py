@@ -1,0 +1,1 @@
+"""Notes and their anchors. The only writer of the notes database."""

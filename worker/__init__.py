@@ -1,0 +1,1 @@
+"""Jobs, and the runner that runs them."""
