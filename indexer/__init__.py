@@ -1,0 +1,1 @@
+"""From git objects to symbols and edges."""

@@ -1,0 +1,247 @@
+"""The part of extraction that every language shares.
+
+A language's query names the nodes that matter. Each `@capture` is handed, in source order, to the extractor's method
+`on_capture`, which records facts through the methods here. Nothing walks the whole tree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from operator import itemgetter
+from typing import Any
+from zlib import crc32
+
+from tree_sitter import Node, Query, QueryCursor, Tree
+
+from ...core import limits
+from ...core.code import EdgeKind, SkipReason, SymbolKind
+from ..languages.spec import Language
+from .expressions import UNKNOWN, Defined, Expression, Imported, Lambda, Member, Name, Result
+from .facts import FILE_SCOPE, NO_SITE, NONE, Binding, Definition, Facts, Scope, ScopeKind, Site
+from .parsing import Unparsable, error_lines, grammar, parse
+
+_SIGNATURE_CHARS = 200
+_LOCAL_KINDS = (ScopeKind.FUNCTION, ScopeKind.BLOCK)
+
+
+class Extractor:
+    def __init__(self, language: Language, source: bytes) -> None:
+        self.language = language
+        self.source = source
+        self.definitions: list[Definition] = []
+        self.scopes = [Scope(ScopeKind.FILE, NONE, NONE)]
+        self.sites: list[Site] = []
+        self.scope = FILE_SCOPE
+        """The scope around the node being handled."""
+        self.claimed: set[int] = set()
+        """Ids of nodes that already have a site or are no use of a name, so `on_reference` passes over them."""
+        self._open_scopes = [(FILE_SCOPE, len(source) + 1)]
+        self._reserved_sites: dict[int, int] = {}
+        self._reserved_scopes: dict[int, int] = {}
+        self._depth = 0
+
+    def parse(self) -> Tree:
+        """A language may blank out text that its grammar cannot read, or switch `self.language`. Offsets must hold."""
+        return parse(self.language.grammar, self.source)
+
+    def extract(self, tree: Tree) -> Facts:
+        open_scopes = self._open_scopes
+        for start, _, _, node, handle in self._captures(tree):
+            while start >= open_scopes[-1][1]:
+                open_scopes.pop()
+                self.scope = open_scopes[-1][0]
+            handle(node)
+        self.finish()
+        return Facts(
+            language=self.language.name,
+            definitions=self.definitions,
+            scopes=self.scopes,
+            sites=self.sites,
+            error_lines=error_lines(tree.root_node),
+        )
+
+    def finish(self) -> None:
+        """Runs after the last node."""
+
+    def read_expression(self, node: Node) -> Expression:
+        """Each language translates its own nodes, and calls `expression` for their parts."""
+        return UNKNOWN
+
+    def expression(self, node: Node | None) -> Expression:
+        return self.nested(self.read_expression, node)
+
+    def nested(self, read: Callable[[Node], Expression], node: Node | None) -> Expression:
+        """Calls a recursive reader, unless the node is missing or lies too deep."""
+        if node is None or self._depth >= limits.EXPRESSION_DEPTH:
+            return UNKNOWN
+        self._depth += 1
+        expression = read(node)
+        self._depth -= 1
+        return expression
+
+    def text(self, node: Node | None) -> str:
+        return "" if node is None else self.source[node.start_byte : node.end_byte].decode(errors="replace")
+
+    def define(
+        self,
+        kind: SymbolKind,
+        node: Node,
+        name_node: Node,
+        *,
+        body: Node | None = None,
+        name: str = "",
+        qualifier: str = "",
+        scope: int | None = None,
+        bind: bool = True,
+        **details: Any,
+    ) -> int:
+        """Records the definition that spans `node`. `details` are further fields of `Definition`.
+
+        `qualifier` is what an out-of-line definition writes before its name.
+        """
+        scope = self.scope if scope is None else scope
+        name = name or self.text(name_node)
+        owner = self.scopes[scope].owner
+        outer = "" if owner == NONE else self.definitions[owner].qualified
+        start, end = node.byte_range
+        body_start = end if body is None else body.start_byte
+        last_row, last_column = node.end_point
+        first_line = node.start_point[0] + 1
+        self.definitions.append(
+            Definition(
+                name=name,
+                qualified=self.language.separator.join(filter(None, (outer, qualifier, name))),
+                kind=kind,
+                line=name_node.start_point[0] + 1,
+                start_line=first_line,
+                end_line=max(last_row + bool(last_column), first_line),
+                start=start,
+                end=end,
+                name_start=name_node.start_byte,
+                body_start=body_start,
+                signature=self._signature(start, name_node, end if "value" in details else body_start),
+                outer_scope=scope,
+                **details,
+            )
+        )
+        self.claimed.add(name_node.id)
+        index = len(self.definitions) - 1
+        if bind:
+            self.bind(name, Defined(index), scope=scope)
+        return index
+
+    def open_scope(self, kind: ScopeKind, node: Node, definition: int = NONE, end: int | None = None) -> int:
+        """Makes a scope current until the end of `node`, or until the byte `end`."""
+        if len(self._open_scopes) > limits.SCOPE_DEPTH:
+            raise Unparsable(SkipReason.TOO_DEEP)
+        index = self._reserved_scopes.pop(node.id, None) or self._new_scope()
+        end = node.end_byte if end is None else end
+        outer = self.scopes[self.scope]
+        scope = Scope(kind, self.scope, outer.owner if definition == NONE else definition, outer.local_root)
+        if outer.local_root == NONE and kind in _LOCAL_KINDS:
+            scope.local_root = index
+            scope.checksum = crc32(self.source[node.start_byte : end])
+        if definition != NONE:
+            self.definitions[definition].scope = index
+        self.scopes[index] = scope
+        self._open_scopes.append((index, end))
+        self.scope = index
+        return index
+
+    def enclosing(self, *kinds: ScopeKind) -> int:
+        """The innermost open scope of one of these kinds, or the file's."""
+        return next((scope for scope, _ in reversed(self._open_scopes) if self.scopes[scope].kind in kinds), FILE_SCOPE)
+
+    def bind(
+        self,
+        name: str,
+        value: Expression,
+        start: int = 0,
+        *,
+        scope: int | None = None,
+        sure_until: int = 0,
+        temporary: bool = False,
+    ) -> None:
+        """With no `start`, the name holds throughout its scope."""
+        names = self.scopes[self.scope if scope is None else scope].names
+        names.setdefault(name, []).append(Binding(value, self.scope, start, sure_until, temporary))
+
+    def add_site(
+        self,
+        kind: EdgeKind,
+        node: Node,
+        name_node: Node,
+        target: Expression,
+        arguments: Iterable[Expression] = (),
+        keywords: Iterable[str] = (),
+        type_arguments: Iterable[Expression] = (),
+    ) -> int:
+        """Records the call, construction or import that `node` is. `result_of(node)` stands for what it yields."""
+        row, column = name_node.start_point
+        details = tuple(arguments), tuple(keywords), tuple(type_arguments)
+        site = Site(kind, target, self.scope, row + 1, column, name_node.start_byte, *details)
+        index = self._reserved_sites.setdefault(node.id, len(self.sites))
+        if index < len(self.sites) and self.sites[index] is NO_SITE:
+            self.sites[index] = site
+            return index
+        self.sites.append(site)
+        return len(self.sites) - 1
+
+    def add_reference(self, name_node: Node, target: Expression) -> None:
+        """Records a use that is not a call. Uses of plain local variables are dropped: they lead to no symbol."""
+        if type(target) is Member or (type(target) is Name and not self._is_local_variable(target.name)):
+            row, column = name_node.start_point
+            self.sites.append(Site(EdgeKind.REFERENCES, target, self.scope, row + 1, column, name_node.start_byte))
+
+    def result_of(self, node: Node) -> Result:
+        """Stands for a call that may not have been handled yet, so a chain of calls is read once, without recursion."""
+        index = self._reserved_sites.setdefault(node.id, len(self.sites))
+        if index == len(self.sites):
+            self.sites.append(NO_SITE)
+        return Result(index)
+
+    def lambda_of(self, node: Node) -> Lambda:
+        """Stands for the scope that `open_scope` will open on `node`."""
+        if node.id not in self._reserved_scopes:
+            self._reserved_scopes[node.id] = self._new_scope()
+        return Lambda(self._reserved_scopes[node.id])
+
+    def _new_scope(self) -> int:
+        self.scopes.append(Scope(ScopeKind.BLOCK, FILE_SCOPE, NONE))
+        return len(self.scopes) - 1
+
+    def _is_local_variable(self, name: str) -> bool:
+        scope = self.scopes[self.scope]
+        while scope.kind in _LOCAL_KINDS:
+            if bindings := scope.names.get(name):
+                return not self.may_name_symbol(bindings[-1].value)
+            scope = self.scopes[scope.parent]
+        return False
+
+    def may_name_symbol(self, value: Expression) -> bool:
+        """Whether a local name bound to `value` is a definition or an import, and not a variable."""
+        return isinstance(value, Defined | Imported)
+
+    def _signature(self, start: int, name_node: Node, end: int) -> str:
+        """From the line that holds the name, which leaves out decorators."""
+        start = max(start, name_node.start_byte - name_node.start_point[1])
+        written = self.source[start : min(end, start + 4 * _SIGNATURE_CHARS)].decode(errors="ignore")
+        return " ".join(written.split()).replace("( ", "(").replace(", )", ")").rstrip(" :{;=")[:_SIGNATURE_CHARS]
+
+    def _captures(self, tree: Tree) -> list[tuple[int, int, int, Node, Callable[[Node], None]]]:
+        """In source order, outer nodes first. Captures of one node come in the order that the query names them."""
+        query, ranks = _query(self.language)
+        found = []
+        for name, nodes in QueryCursor(query).captures(tree.root_node).items():
+            if not name.startswith("_"):
+                handle, rank = getattr(self, f"on_{name}"), ranks[name]
+                found += [(node.start_byte, -node.end_byte, rank, node, handle) for node in nodes]
+        found.sort(key=itemgetter(0, 1, 2))
+        return found
+
+
+@cache
+def _query(language: Language) -> tuple[Query, dict[str, int]]:
+    query = Query(grammar(language.grammar), language.query_text())
+    return query, {query.capture_name(rank): rank for rank in range(query.capture_count)}

@@ -1,0 +1,55 @@
+"""The way in: a file's path and bytes give its facts, whatever is wrong with it."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from tree_sitter import Tree
+
+from ...core.code import SkipReason
+from ..languages import language_of
+from ..languages.spec import Language
+from ..text import clean_source
+from .extractor import Extractor
+from .facts import Facts
+from .parsing import Unparsable
+
+_GENERATED = re.compile(
+    rb"^[ \t]*(?:#|//|/?\*|--|<!--)[^\n]*?"
+    rb"(?:@generated|do not edit|(?:auto-?|automatically |code |file (?:is|was) )generated)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADER_BYTES = 1_000
+
+
+class ReadFile(NamedTuple):
+    facts: Facts
+    source: bytes = b""
+    """Cleaned. Offsets in `facts` and `tree` count in this; `Node.text` may not hold it."""
+    language: Language | None = None
+    tree: Tree | None = None
+
+
+def read_file(path: str, content: bytes | None) -> ReadFile:
+    """`content` is None for a blob that was too large to load."""
+    if content is None:
+        return ReadFile(Facts(skipped=SkipReason.TOO_LARGE))
+    source = clean_source(content)
+    if source is None:
+        return ReadFile(Facts(skipped=SkipReason.BINARY))
+    read = _read_code(language, source) if (language := language_of(path, source)) else ReadFile(Facts(), source)
+    read.facts.lines = source.count(b"\n") + (not source.endswith(b"\n"))
+    read.facts.generated = bool(_GENERATED.search(source[:_HEADER_BYTES]))
+    return read
+
+
+def _read_code(language: Language, source: bytes) -> ReadFile:
+    extractor: Extractor = language.module("extract").EXTRACTOR(language, source)
+    try:
+        tree = extractor.parse()
+        return ReadFile(extractor.extract(tree), source, extractor.language, tree)
+    except Unparsable as refusal:
+        return ReadFile(Facts(language.name, skipped=refusal.reason), source, language)
+    except RecursionError:
+        return ReadFile(Facts(language.name, skipped=SkipReason.TOO_DEEP), source, language)

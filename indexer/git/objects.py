@@ -1,0 +1,101 @@
+"""Reads commits, trees and blobs. Works on any repository, bare or not, and never writes to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core import limits
+from ...core.errors import GitError, NotFound
+from .command import run_git
+
+SYMLINK = "120000"
+SUBMODULE = "160000"
+EXECUTABLE = "100755"
+
+_SIZES_AT_ONCE = 5_000
+_BYTES_AT_ONCE = 16 * limits.MIB
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode not in (SYMLINK, SUBMODULE)
+
+
+@dataclass(frozen=True)
+class GitObjects:
+    """Holds only a path, so it can be sent to a child process."""
+
+    folder: Path
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return run_git(self.folder, arguments, stdin=stdin)
+
+    def find_commit(self, revision: str) -> str | None:
+        if not revision or not revision.isprintable():
+            return None
+        arguments = ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"]
+        found = run_git(self.folder, arguments, accept=(0, 1, 128)).decode().strip()
+        return found if found.isalnum() else None
+
+    def commit(self, revision: str) -> str:
+        if found := self.find_commit(revision):
+            return found
+        raise NotFound(f"The repository has no commit, branch or tag called {revision!r}.")
+
+    def tree(self, commit: str) -> dict[str, Entry]:
+        """Every tracked path. Bytes of a path that are not UTF-8 are kept as lone surrogates."""
+        listing = self.run("ls-tree", "-r", "-z", "--full-tree", commit).decode(errors="surrogateescape")
+        entries = {}
+        for row in listing.split("\0")[:-1]:
+            about, _, path = row.partition("\t")
+            mode, _, blob = about.split(" ")
+            entries[path] = Entry(mode, blob)
+        return entries
+
+    def blob(self, blob: str) -> bytes | None:
+        return next(self.blobs([blob]))[1]
+
+    def blobs(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+        """Each blob with its content, in order. One over the size limit is never loaded, and comes with None."""
+        remaining = iter(blobs)
+        while chunk := list(islice(remaining, _SIZES_AT_ONCE)):
+            batch: list[tuple[str, int]] = []
+            held = 0
+            for blob, size in zip(chunk, self._sizes(chunk), strict=True):
+                batch.append((blob, size))
+                held += size if size <= limits.FILE_BYTES else 0
+                if held >= _BYTES_AT_ONCE:
+                    yield from self._read(batch)
+                    batch, held = [], 0
+            yield from self._read(batch)
+
+    def _sizes(self, blobs: list[str]) -> list[int]:
+        rows = self.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=_lines(blobs)).splitlines()
+        for row in rows:
+            if not row.isdigit():
+                raise GitError(f"The repository lacks the object {row.split()[0].decode()}.")
+        return [int(row) for row in rows]
+
+    def _read(self, batch: list[tuple[str, int]]) -> Iterator[tuple[str, bytes | None]]:
+        small = [blob for blob, size in batch if size <= limits.FILE_BYTES]
+        output = self.run("cat-file", "--batch", "--buffer", stdin=_lines(small)) if small else b""
+        position = 0
+        for blob, size in batch:
+            if size > limits.FILE_BYTES:
+                yield blob, None
+                continue
+            start = output.index(b"\n", position) + 1
+            position = start + size + 1
+            yield blob, output[start : start + size]
+
+
+def _lines(blobs: list[str]) -> bytes:
+    return "".join(f"{blob}\n" for blob in blobs).encode()

@@ -1,0 +1,3 @@
+from ..spec import Language
+
+LANGUAGES = (Language("python", __name__, "python", (".py", ".pyi", ".pyw"), interpreters=("python", "pypy")),)

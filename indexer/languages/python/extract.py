@@ -1,0 +1,214 @@
+"""Python's definitions, calls and references."""
+
+from __future__ import annotations
+
+from tree_sitter import Node, Tree
+
+from ....core.code import EdgeKind, SymbolKind
+from ...extraction.expressions import (
+    RECEIVER,
+    UNKNOWN,
+    Builtin,
+    Defined,
+    Element,
+    Expression,
+    Name,
+    Special,
+    Typed,
+    TypeParameter,
+)
+from ...extraction.facts import DECLARATION, RETURNED, Binding, Parameter, ScopeKind
+from ...extraction.parsing import refuse_deep_indentation
+from ...languages.spec import Language
+from .annotations import read_annotation
+from .reading import parts
+from .statements import StatementReader
+
+PROPERTY = "property"
+CLASS_METHOD = "classmethod"
+STATIC = "static"
+CONTEXT_MANAGER = "contextmanager"
+ACCESSOR = "accessor"
+"""A property's setter or deleter."""
+
+_TRAITS = {
+    "overload": DECLARATION,
+    "classmethod": CLASS_METHOD,
+    "staticmethod": STATIC,
+    "contextmanager": CONTEXT_MANAGER,
+    "asynccontextmanager": CONTEXT_MANAGER,
+    "setter": ACCESSOR,
+    "deleter": ACCESSOR,
+}
+_IMPLICIT_CLASS_METHODS = frozenset({"__new__", "__init_subclass__", "__class_getitem__"})
+_STARRED = {"list_splat_pattern": "tuple", "dictionary_splat_pattern": "dict"}
+_ENUM_BASES = frozenset({"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"})
+
+
+class PythonExtractor(StatementReader):
+    def __init__(self, language: Language, source: bytes) -> None:
+        super().__init__(language, source)
+        self._decorated: dict[int, Node] = {}
+
+    def parse(self) -> Tree:
+        refuse_deep_indentation(self.source)
+        return super().parse()
+
+    def on_decorated(self, node: Node) -> None:
+        if definition := node.child_by_field_name("definition"):
+            self._decorated[definition.id] = node
+
+    def on_function(self, node: Node) -> None:
+        name_node, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        if name_node is None:
+            return
+        whole = self._decorated.pop(node.id, node)
+        name = self.text(name_node)
+        traits = self._traits(whole, name)
+        is_method = self.scopes[self.scope].kind is ScopeKind.CLASS
+        kind = SymbolKind.FUNCTION
+        if is_method:
+            kind = SymbolKind.CONSTRUCTOR if name == "__init__" else SymbolKind.METHOD
+        returns = self.annotation(node.child_by_field_name("return_type"))
+        index = self.define(kind, whole, name_node, body=body, type=returns, traits=traits)
+        self.open_scope(ScopeKind.FUNCTION, node, index)
+        definition = self.definitions[index]
+        definition.type_parameters = self._bind_type_parameters(node)
+        receiver = None
+        if is_method and STATIC not in traits:
+            receiver = Special("class") if CLASS_METHOD in traits else RECEIVER
+        definition.parameters = self._bind_parameters(node, definition.body_start, receiver)
+
+    def on_class(self, node: Node) -> None:
+        name_node = node.child_by_field_name("name")
+        if name_node is None:
+            return
+        written = [base for base in parts(node.child_by_field_name("superclasses")) if base.type != "keyword_argument"]
+        names = {self.text(base).partition("[")[0].rpartition(".")[2] for base in written}
+        kind = SymbolKind.ENUM if names & _ENUM_BASES else SymbolKind.INTERFACE if "Protocol" in names else None
+        self.claimed.update(base.id for base in written)
+        index = self.define(
+            kind or SymbolKind.CLASS,
+            self._decorated.pop(node.id, node),
+            name_node,
+            body=node.child_by_field_name("body"),
+            bases=tuple(read_annotation(self.text(base)) for base in written),
+        )
+        self.open_scope(ScopeKind.CLASS, node, index)
+        self.definitions[index].type_parameters = self._bind_type_parameters(node)
+
+    def on_lambda(self, node: Node) -> None:
+        self.open_scope(ScopeKind.FUNCTION, node)
+        if body := node.child_by_field_name("body"):
+            self._bind_parameters(node, body.start_byte, None)
+            self.bind(RETURNED, self.expression(body), body.start_byte + 1)
+
+    def on_comprehension(self, node: Node) -> None:
+        self.open_scope(ScopeKind.BLOCK, node)
+        body = node.child_by_field_name("body")
+        if body is None:
+            return
+        clauses = parts(node)[1:]
+        for clause in clauses:
+            target, items = clause.child_by_field_name("left"), clause.child_by_field_name("right")
+            if target is not None and items is not None:
+                item = Element(self.expression(items))
+                self.bind_targets(target, item, clause.end_byte, node.end_byte)
+                # The body comes first in the text, and runs last.
+                self.bind_targets(target, Special("at", (item,), str(items.start_byte)), node.start_byte, body.end_byte)
+        for clause in clauses:
+            if clause.type == "if_clause":
+                for name, value in self.narrowings(clause.named_child(0), True):
+                    self.bind(name, value, node.start_byte, sure_until=body.end_byte, temporary=True)
+        result = body.child_by_field_name("value") if body.type == "pair" else body
+        self.bind(RETURNED, self.expression(result), body.start_byte + 1)
+
+    def on_decorator(self, node: Node) -> None:
+        for callee in parts(node):
+            if callee.type in ("identifier", "attribute"):
+                self._add_call(node, callee, [UNKNOWN], [])
+
+    def on_call(self, node: Node) -> None:
+        callee, passed = node.child_by_field_name("function"), node.child_by_field_name("arguments")
+        if callee is None or passed is None:
+            return
+        arguments: list[Expression] = []
+        named: dict[str, Expression] = {}
+        for argument in parts(passed) if passed.type == "argument_list" else [passed]:
+            if argument.type == "keyword_argument":
+                keyword, value = self.text(argument.child(0)), argument.child_by_field_name("value")
+                named[keyword] = read_annotation(self.text(value)) if keyword == "bound" else self.expression(value)
+            else:
+                arguments.append(self.expression(argument))
+        if arguments and self.source.endswith(b"cast", callee.start_byte, callee.end_byte):
+            called = self.text(callee).rpartition(".")[2]
+            if called == "cast" and len(arguments) == 2:
+                arguments[0] = read_annotation(self.text(parts(passed)[0]))
+        self._add_call(node, callee, [*arguments, *named.values()], list(named))
+
+    def on_attribute(self, node: Node) -> None:
+        if node.id not in self.claimed and (name := node.child_by_field_name("attribute")):
+            self.add_reference(name, self.expression(node))
+
+    def on_identifier(self, node: Node) -> None:
+        if node.id not in self.claimed:
+            self.add_reference(node, Name(self.text(node)))
+
+    def finish(self) -> None:
+        """An attribute that the class body does not define is defined where a method first sets it."""
+        for scope, statement, name, written in self.attributes:
+            bindings = self.scopes[scope].names[self.text(name)]
+            if not any(isinstance(binding.value, Defined) for binding in bindings):
+                body = statement.child_by_field_name("right")
+                details = {"body": body, "scope": scope, "type": written, "value": None}
+                field = self.define(SymbolKind.FIELD, statement, name, bind=False, **details)
+                bindings.insert(0, Binding(Defined(field), scope))
+
+    def _add_call(self, node: Node, callee: Node, arguments: list[Expression], keywords: list[str]) -> None:
+        self.claimed.add(callee.id)
+        name = callee.child_by_field_name("attribute") if callee.type == "attribute" else callee
+        self.add_site(EdgeKind.CALLS, node, name or callee, self.expression(callee), arguments, keywords)
+
+    def _traits(self, whole: Node, name: str) -> tuple[str, ...]:
+        traits = [CLASS_METHOD] if name in _IMPLICIT_CLASS_METHODS else []
+        for decorator in parts(whole) if whole.type == "decorated_definition" else ():
+            if decorator.type == "decorator":
+                called = self.text(decorator.named_child(0)).partition("(")[0].rpartition(".")[2]
+                if trait := _TRAITS.get(called, PROPERTY if called.endswith(("property", "reify")) else None):
+                    traits.append(trait)
+        return tuple(traits)
+
+    def _bind_type_parameters(self, node: Node) -> tuple[str, ...]:
+        names = []
+        for parameter in parts(node.child_by_field_name("type_parameters")):
+            name, _, bound = self.text(parameter).partition(":")
+            names.append(name.strip(" *"))
+            self.bind(names[-1], TypeParameter(names[-1], read_annotation(bound.strip()) if bound else None))
+        return tuple(names)
+
+    def _bind_parameters(self, node: Node, start: int, receiver: Expression | None) -> tuple[Parameter, ...]:
+        parameters = []
+        for written in parts(node.child_by_field_name("parameters")):
+            name_node = written.child_by_field_name("name") or written
+            if written.type == "typed_parameter":
+                name_node = written.named_children[0]
+            collection = _STARRED.get(name_node.type)
+            name = self.text(name_node).lstrip("*")
+            if not name.isidentifier():
+                continue
+            if receiver is not None and not collection:
+                self.bind(name, receiver, start)
+                receiver = None
+                continue
+            receiver = None
+            declared = self.annotation(written.child_by_field_name("type"))
+            default = written.child_by_field_name("value")
+            parameters.append(Parameter(name, declared, default is not None, bool(collection)))
+            value: Expression = Typed(declared) if declared else UNKNOWN
+            if collection:
+                value = Builtin(collection, (UNKNOWN, value) if collection == "dict" else (value,))
+            self.bind(name, value, start)
+        return tuple(parameters)
+
+
+EXTRACTOR = PythonExtractor

@@ -1,0 +1,116 @@
+"""Translates Python's expression nodes."""
+
+from __future__ import annotations
+
+from tree_sitter import Node
+
+from ...extraction.expressions import (
+    UNKNOWN,
+    Builtin,
+    Either,
+    Element,
+    Expression,
+    Member,
+    Name,
+    Special,
+    Typed,
+)
+from ...extraction.extractor import Extractor
+from .annotations import NONE_VALUE, read_annotation
+
+_LITERALS: dict[str, Expression] = {
+    "string": Builtin("str"),
+    "concatenated_string": Builtin("str"),
+    "integer": Builtin("int"),
+    "float": Builtin("float"),
+    "true": Builtin("bool"),
+    "false": Builtin("bool"),
+    "not_operator": Builtin("bool"),
+    "none": NONE_VALUE,
+}
+_COMPREHENSIONS = {"list_comprehension": "list", "set_comprehension": "set", "generator_expression": "Iterator"}
+# A long table is a list of one kind of thing; its first rows say which.
+_ITEMS_READ = 12
+
+
+class ExpressionReader(Extractor):
+    def read_expression(self, node: Node) -> Expression:
+        kind = node.type
+        field = node.child_by_field_name
+        if kind == "identifier":
+            return Name(self.text(node))
+        if kind == "attribute":
+            return Member(self.expression(field("object")), self.text(field("attribute")))
+        if kind == "call":
+            return self.result_of(node)
+        if literal := _LITERALS.get(kind):
+            return literal
+        if collection := _COMPREHENSIONS.get(kind):
+            return Builtin(collection, (Special("returned", (self.lambda_of(node),)),))
+        match kind:
+            case "subscript":
+                return self._subscript(node)
+            case "tuple" | "expression_list":
+                return Builtin("tuple", self._items(node))
+            case "list" | "set":
+                return Builtin(kind, (Either(self._items(node)),))
+            case "dictionary":
+                values = (self.expression(pair.child_by_field_name("value")) for pair in parts(node)[:_ITEMS_READ])
+                return Builtin("dict", (UNKNOWN, Either(tuple(values))))
+            case "dictionary_comprehension":
+                return Builtin("dict", (UNKNOWN, Special("returned", (self.lambda_of(node),))))
+            case "parenthesized_expression" | "await":
+                return self.expression(next(iter(parts(node)), None))
+            case "conditional_expression":
+                return Either(tuple(self.expression(part) for part in parts(node)[::2]))
+            case "boolean_operator":
+                right = self.expression(field("right"))
+                is_or = self.text(field("operator")) == "or"
+                return Either((self.expression(field("left")), right)) if is_or else right
+            case "binary_operator":
+                return Special("operator", (self.expression(field("left")),), self.text(field("operator")))
+            case "named_expression":
+                return self.expression(field("value"))
+            case "assignment":
+                return self.expression(field("right"))
+            case "lambda":
+                return self.lambda_of(node)
+        return UNKNOWN
+
+    def annotation(self, node: Node | None) -> Expression | None:
+        return None if node is None else read_annotation(self.text(node))
+
+    def narrowings(self, test: Node | None, holds: bool) -> list[tuple[str, Expression]]:
+        """The names whose type is known where `test` is true, or false."""
+        found = []
+        pending = [] if test is None else [(test, holds)]
+        while pending:
+            node, holds = pending.pop()
+            field = node.child_by_field_name
+            if node.type in ("parenthesized_expression", "not_operator"):
+                pending += ((part, holds != (node.type == "not_operator")) for part in parts(node))
+            elif node.type == "boolean_operator" and (self.text(field("operator")) == "and") == holds:
+                pending += ((part, holds) for part in parts(node))
+            elif holds and node.type == "call" and self.text(field("function")) == "isinstance":
+                match parts(field("arguments")):
+                    case [subject, classes] if subject.type == "identifier":
+                        options = parts(classes) if classes.type == "tuple" else [classes]
+                        written = Either(tuple(read_annotation(self.text(option)) for option in options))
+                        found.append((self.text(subject), Typed(written)))
+        return found
+
+    def _items(self, node: Node) -> tuple[Expression, ...]:
+        return tuple(self.expression(item) for item in parts(node)[:_ITEMS_READ])
+
+    def _subscript(self, node: Node) -> Expression:
+        owner = self.expression(node.child_by_field_name("value"))
+        keys = node.children_by_field_name("subscript")
+        if not keys or keys[0].type == "slice":
+            return owner
+        if keys[0].type == "integer" and (position := self.text(keys[0])).isdecimal() and len(position) < 3:
+            return Special("item", (owner, Element(owner, int(position))))
+        return Special("item", (owner,))
+
+
+def parts(node: Node | None) -> list[Node]:
+    return [] if node is None else [child for child in node.named_children if not child.is_extra]

@@ -1,0 +1,231 @@
+"""Python's statements that bind names: assignments, loops, imports, and tests that narrow a type."""
+
+from __future__ import annotations
+
+from tree_sitter import Node
+
+from ....core.code import EdgeKind, SymbolKind
+from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Element, Expression, Imported, Special, Typed
+from ...extraction.facts import FILE_SCOPE, RETURNED, WILDCARD, ScopeKind
+from ...languages.spec import Language
+from .annotations import read_annotation
+from .reading import ExpressionReader, parts
+
+YIELDED = "<yield>"
+EXPORTED = "<exported>"
+"""Followed by a name, for each name in `__all__`."""
+
+_UNPACKED = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"})
+_LEAVING = frozenset({"return_statement", "raise_statement", "continue_statement", "break_statement"})
+
+
+class StatementReader(ExpressionReader):
+    def __init__(self, language: Language, source: bytes) -> None:
+        super().__init__(language, source)
+        self.attributes: list[tuple[int, Node, Node, Expression | None]] = []
+        """Each `self.name = …`: the class's scope, the statement, the name and its annotation."""
+        self._branch_ends = [len(source)]
+        self._outer_names: dict[tuple[int, str], int] = {}
+
+    def on_branch(self, node: Node) -> None:
+        self._branch_end(node)
+        self._branch_ends.append(node.end_byte)
+        if node.type == "conditional_expression" and len(branches := parts(node)) == 3:
+            self._narrow(branches[1], True, branches[0].start_byte, branches[0].end_byte)
+        elif node.type == "boolean_operator" and (right := node.child_by_field_name("right")):
+            holds = self.text(node.child_by_field_name("operator")) == "and"
+            # Only the nearest test: a long chain would otherwise be read once for each of its links.
+            left = node.child_by_field_name("left")
+            if left is not None and left.type == "boolean_operator":
+                same = self.text(left.child_by_field_name("operator")) == ("and" if holds else "or")
+                left = left.child_by_field_name("right") if same else None
+            self._narrow(left, holds, right.start_byte, right.end_byte)
+
+    def on_test(self, node: Node) -> None:
+        test = node.child_by_field_name("condition")
+        body = node.child_by_field_name("consequence") or node.child_by_field_name("body")
+        if test is None or body is None or b"isinstance" not in self.source[test.start_byte : test.end_byte]:
+            return
+        self._narrow(test, True, body.start_byte, body.end_byte)
+        leaves = node.type == "if_statement" and any(last.type in _LEAVING for last in parts(body)[-1:])
+        self._narrow(test, False, body.end_byte, self._branch_end(node) if leaves else node.end_byte)
+
+    def on_assert(self, node: Node) -> None:
+        self._narrow(node.named_child(0), True, node.end_byte, self._branch_end(node))
+
+    def on_assignment(self, node: Node) -> None:
+        target, value = node.child_by_field_name("left"), node.child_by_field_name("right")
+        if target is None:
+            return
+        written = self.annotation(node.child_by_field_name("type"))
+        if self.scope == FILE_SCOPE and self.text(target) == "__all__":
+            self._note_exports(value)
+        self.assign(target, self._assigned(value), node, written)
+
+    def on_type_alias(self, node: Node) -> None:
+        name = node.child_by_field_name("left")
+        while name is not None and name.type != "identifier":
+            name = name.named_child(0) if name.named_child_count else None
+        if name is not None:
+            value = node.child_by_field_name("right")
+            self.define(SymbolKind.TYPE_ALIAS, node, name, body=value, type=self.annotation(value))
+
+    def on_walrus(self, node: Node) -> None:
+        value = self.expression(node.child_by_field_name("value"))
+        self.bind(self.text(node.child_by_field_name("name")), value, node.end_byte, sure_until=self._branch_end(node))
+
+    def on_for(self, node: Node) -> None:
+        target, items = node.child_by_field_name("left"), node.child_by_field_name("right")
+        if target is not None and items is not None:
+            self.bind_targets(target, Element(self.expression(items)), items.end_byte, node.end_byte)
+
+    def on_with(self, node: Node) -> None:
+        item = node.child_by_field_name("value")
+        if item is not None and item.type == "as_pattern":
+            entered = Special("enter", (self.expression(item.named_child(0)),))
+            for target in parts(item.child_by_field_name("alias")):
+                self.bind_targets(target, entered, node.end_byte, self._branch_end(node))
+
+    def on_except(self, node: Node) -> None:
+        for caught in parts(node):
+            if caught.type == "as_pattern":
+                first = parts(caught)[0]
+                written = self.text(first).strip("(), \n").replace(",", "|")
+                for target in parts(caught.child_by_field_name("alias")):
+                    self.bind_targets(target, Typed(read_annotation(written)), caught.end_byte, node.end_byte)
+
+    def on_case(self, node: Node) -> None:
+        pending = [pattern for pattern in parts(node) if pattern.type == "case_pattern"]
+        while pending:
+            pattern = pending.pop()
+            inside = parts(pattern)
+            if pattern.type == "class_pattern":
+                pending += inside[1:]
+            elif pattern.type in ("dotted_name", "splat_pattern"):
+                if len(inside) == 1:
+                    self.bind(self.text(inside[0]), UNKNOWN, pattern.end_byte, sure_until=node.end_byte)
+            elif pattern.type == "as_pattern" and len(inside) == 2:
+                matched = [part for part in parts(inside[0]) if part.type == "class_pattern"]
+                value = Typed(read_annotation(self.text(matched[0].named_child(0)))) if matched else UNKNOWN
+                self.bind(self.text(inside[1]), value, pattern.end_byte, sure_until=node.end_byte)
+                pending.append(inside[0])
+            else:
+                pending += inside
+
+    def on_return(self, node: Node) -> None:
+        for value in parts(node):
+            self.bind(RETURNED, self.expression(value), value.start_byte + 1)
+
+    def on_yield(self, node: Node) -> None:
+        for value in parts(node):
+            delegated = any(child.type == "from" for child in node.children)
+            yielded = self.expression(value)
+            self.bind(YIELDED, Element(yielded) if delegated else yielded, value.start_byte + 1)
+
+    def on_outer_names(self, node: Node) -> None:
+        for name in map(self.text, parts(node)):
+            scope = FILE_SCOPE if node.type == "global_statement" else self.scopes[self.scope].parent
+            while scope > FILE_SCOPE and name not in self.scopes[scope].names:
+                scope = self.scopes[scope].parent
+            self._outer_names[self.scope, name] = max(scope, FILE_SCOPE)
+
+    def on_import(self, node: Node) -> None:
+        for item in node.children_by_field_name("name"):
+            module, alias = self._name_and_alias(item)
+            self.add_site(EdgeKind.IMPORTS, item, item, Imported(module))
+            package = module.partition(".")[0]
+            self.bind(alias or package, Imported(module if alias else package))
+
+    def on_import_from(self, node: Node) -> None:
+        module = "".join(self.text(node.child_by_field_name("module_name")).split())
+        for item in node.children_by_field_name("name"):
+            name, alias = self._name_and_alias(item)
+            self.add_site(EdgeKind.IMPORTS, item, item, Imported(module, name))
+            self.bind(alias or name, Imported(module, name))
+        if (last := node.named_children[-1]).type == "wildcard_import":
+            self.add_site(EdgeKind.IMPORTS, last, last, Imported(module))
+            self.bind(WILDCARD, Imported(module), scope=FILE_SCOPE)
+
+    def assign(self, target: Node, value: Expression | None, statement: Node, written: Expression | None) -> None:
+        """Outside functions, the first assignment to a name defines a symbol."""
+        scope = self.scopes[self.scope]
+        held = Special("declared", (written, value or UNKNOWN)) if written else value or UNKNOWN
+        if target.type in _UNPACKED:
+            for part, piece in self._unpack(target, held):
+                self.assign(part, piece, statement, None)
+        elif target.type == "attribute":
+            self._assign_attribute(target, held, statement, written)
+        elif target.type == "identifier" and scope.kind in (ScopeKind.FILE, ScopeKind.CLASS):
+            if self.text(target) in scope.names:
+                self.bind_targets(target, held, statement.end_byte, 0)
+            else:
+                kind = SymbolKind.FIELD if scope.kind is ScopeKind.CLASS else SymbolKind.CONSTANT
+                body = statement.child_by_field_name("right")
+                self.define(kind, statement, target, body=body, type=written, value=value)
+        else:
+            self.bind_targets(target, held, statement.end_byte, self._branch_end(statement))
+
+    def bind_targets(self, target: Node, value: Expression, start: int, sure_until: int) -> None:
+        if target.type == "identifier":
+            self.claimed.add(target.id)
+            name = self.text(target)
+            outer = self._outer_names.get((self.scope, name))
+            self.bind(name, value, start, scope=outer, sure_until=sure_until if outer is None else 0)
+        elif target.type in _UNPACKED:
+            for part, piece in self._unpack(target, value):
+                self.bind_targets(part, piece, start, sure_until)
+
+    def _unpack(self, target: Node, value: Expression) -> list[tuple[Node, Expression]]:
+        targets = parts(target)
+        if len(targets) == 1 and b"," not in self.source[target.start_byte : target.end_byte]:
+            return [(targets[0], value)]
+        pieces: list[tuple[Node, Expression]] = []
+        counted = True
+        for position, part in enumerate(targets):
+            if part.type in ("list_splat_pattern", "list_splat"):
+                counted = False
+                pieces += ((inner, Builtin("list", (Element(value),))) for inner in parts(part))
+            else:
+                pieces.append((part, Element(value, position if counted else -1)))
+        return pieces
+
+    def _assigned(self, value: Node | None) -> Expression | None:
+        if value is None:
+            return None
+        if value.type in ("subscript", "binary_operator") and self.scopes[self.scope].kind is not ScopeKind.FUNCTION:
+            # `Rows = list[Row]` is a type, and `first = rows[0]` is not; only linking can tell.
+            return Special("type_or_value", (read_annotation(self.text(value)), self.expression(value)))
+        return self.expression(value)
+
+    def _assign_attribute(self, target: Node, value: Expression, statement: Node, written: Expression | None) -> None:
+        owner, name = target.child_by_field_name("object"), target.child_by_field_name("attribute")
+        function = self.scopes[self.scope]
+        if owner is None or name is None or function.kind is not ScopeKind.FUNCTION:
+            return
+        first = function.names.get(self.text(owner), ())
+        if first and first[0].value == RECEIVER:
+            self.bind(self.text(name), value, statement.end_byte, scope=function.parent)
+            self.attributes.append((function.parent, statement, name, written))
+
+    def _narrow(self, test: Node | None, holds: bool, start: int, end: int) -> None:
+        if self.scopes[self.scope].kind in (ScopeKind.FUNCTION, ScopeKind.BLOCK):
+            for name, value in self.narrowings(test, holds):
+                self.bind(name, value, start, sure_until=end, temporary=True)
+
+    def _branch_end(self, node: Node) -> int:
+        """Where the innermost block around the node ends: up to there, its statement has surely run."""
+        while node.start_byte >= self._branch_ends[-1] and len(self._branch_ends) > 1:
+            self._branch_ends.pop()
+        return self._branch_ends[-1]
+
+    def _name_and_alias(self, item: Node) -> tuple[str, str]:
+        if item.type != "aliased_import":
+            return self.text(item), ""
+        return self.text(item.child_by_field_name("name")), self.text(item.child_by_field_name("alias"))
+
+    def _note_exports(self, names: Node | None) -> None:
+        items = parts(names)
+        if items and all(item.type == "string" for item in items):
+            self.bind(EXPORTED, UNKNOWN)
+            for item in items:
+                self.bind(EXPORTED + self.text(item).strip("'\""), UNKNOWN)

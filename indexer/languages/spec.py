@@ -1,0 +1,37 @@
+"""What the engine needs to know of a language."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+
+@dataclass(frozen=True)
+class Language:
+    """A folder's `__init__.py` lists these as `LANGUAGES`. Its other files are loaded when first needed:
+
+    queries.scm   the nodes that matter
+    extract.py    `EXTRACTOR`, which turns those nodes into facts
+    resolve.py    `RESOLVER`, which turns facts into edges
+    tokens.py     `TOKENS`, which tells code from formatting, for anchors
+    """
+
+    name: str
+    package: str
+    grammar: str
+    suffixes: tuple[str, ...]
+    interpreters: tuple[str, ...] = ()
+    """Programs named after `#!` in a script with no suffix."""
+    queries: tuple[str, ...] = ("queries.scm",)
+    separator: str = "."
+    global_names: bool = False
+    """Whether a definition can be used without naming its file, so that linking must find it by its name."""
+
+    def module(self, name: str) -> ModuleType:
+        return import_module(f"{self.package}.{name}")
+
+    def query_text(self) -> str:
+        folder = Path(import_module(self.package).__path__[0])
+        return "\n".join((folder / name).read_text(encoding="utf-8") for name in self.queries)

@@ -1,0 +1,1 @@
+"""Calls as a compiler sees them."""
