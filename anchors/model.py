@@ -1,0 +1,158 @@
+"""The records that following and judging take and give. Notes store them, so fields may be added but never renamed."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ..core import ids
+from ..core.code import SymbolKind
+
+
+class State(StrEnum):
+    FRESH = "fresh"
+    MOVED = "moved"
+    CHANGED = "changed"
+    GONE = "gone"
+    PENDING = "pending"
+    UNSURE = "unsure"
+
+
+class Grade(StrEnum):
+    SIGNATURE = "signature"
+    BODY = "body"
+    REWRITE = "rewrite"
+
+
+class Shape(StrEnum):
+    SYMBOL = "symbol"
+    FILE = "file"
+    LINES = "lines"
+
+
+class Place(Struct, frozen=True):
+    """Where a symbol, a file or a range of lines is in one commit."""
+
+    shape: Shape
+    path: str
+    name: str
+    """A symbol's own name; for the other shapes, the file's."""
+    line: int
+    start_line: int
+    end_line: int
+    kind: SymbolKind = SymbolKind.FILE
+    qualified: str = ""
+    repeat: int = 0
+
+    @property
+    def symbol_id(self) -> str:
+        """Its id in the graph of that commit. A range of lines has its file's."""
+        return ids.symbol_id(self.path, self.qualified, self.repeat) if self.shape is Shape.SYMBOL else self.path
+
+    def __str__(self) -> str:
+        if self.shape is Shape.LINES:
+            return f"{self.path}:{self.start_line}-{self.end_line}"
+        return f"{self.path}:{self.qualified}" if self.shape is Shape.SYMBOL else self.path
+
+
+class Version(Struct, frozen=True, omit_defaults=True):
+    """Code as it once was. It holds text and no fingerprint, so any later release can judge it without git."""
+
+    place: Place
+    source: str
+    before: str = ""
+    after: str = ""
+    """`before + source + after` parses as the file did: it is the file without most of what is beside the point."""
+    name_offset: int = 0
+    """Where a symbol's name starts in `source`, in UTF-8 bytes."""
+    blob: str = ""
+    """Stands for the content of a binary or oversized file."""
+
+
+class Rename(Struct, frozen=True, omit_defaults=True):
+    """A name that the code uses was changed, along with the definition that it stands for."""
+
+    old: str
+    new: str
+    member: str = ""
+    """If set, only this member moved from `old` to `new`, so the rename holds only in front of it."""
+
+
+class Trail(Struct, frozen=True, omit_defaults=True):
+    """How far some code has been followed. `Trail(version)` starts one."""
+
+    version: Version
+    """The code as last seen."""
+    lost: State | None = None
+    """`GONE` or `UNSURE`. Keep following a lost trail: a revert or a repaired file brings the code back."""
+    reason: str = ""
+    """Why it is lost, in words."""
+    candidates: tuple[Place, ...] = ()
+    """The successors that fit, when unsure. Otherwise where code went that was split off or inlined."""
+    renames: tuple[Rename, ...] = ()
+    """Oldest first."""
+
+    @property
+    def place(self) -> Place | None:
+        return None if self.lost else self.version.place
+
+
+class Event(StrEnum):
+    ADDED = "added"
+    RENAMED = "renamed"
+    MOVED = "moved"
+    CHANGED = "changed"
+    REFORMATTED = "reformatted"
+    """The text differs and the code does not."""
+    DELETED = "deleted"
+    UNSURE = "unsure"
+    RESTORED = "restored"
+
+
+class Commit(Struct, frozen=True):
+    id: str
+    author: str = ""
+    email: str = ""
+    at: str = ""
+    """When it was authored, in ISO 8601."""
+    subject: str = ""
+
+
+class Step(Struct, frozen=True):
+    """What one commit did to the code. A commit that only shifts its lines makes no step."""
+
+    commit: Commit
+    events: tuple[Event, ...]
+    before: Place | None
+    after: Place | None
+    evidence: str = ""
+    """Why `after` is taken for the successor, or why nothing is, in words."""
+    candidates: tuple[Place, ...] = ()
+
+
+class Followed(Struct, frozen=True):
+    trail: Trail
+    steps: tuple[Step, ...] = ()
+    """Oldest first."""
+
+
+class Contradiction(Struct, frozen=True):
+    """Something that the note names and the change removed."""
+
+    said: str
+    now: str = ""
+    """What stands in its place, if anything does."""
+
+    def __str__(self) -> str:
+        return f"the note says {self.said}; " + (
+            f"the code now says {self.now}" if self.now else "the code no longer does"
+        )
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    state: State
+    grade: Grade | None = None
+    diff: str = ""
+    """Unified, with the line numbers of the files."""
+    contradictions: tuple[Contradiction, ...] = ()
