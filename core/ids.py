@@ -15,6 +15,12 @@ def path_of(symbol: str) -> str:
     return symbol.partition(_SEPARATOR)[0]
 
 
+def own_name(symbol: str) -> str:
+    """The last part of the qualified name; empty for a file."""
+    qualified = symbol.partition(_SEPARATOR)[2].partition(_SEPARATOR)[0]
+    return qualified.replace("::", ".").rpartition(".")[2]
+
+
 def open_call(name: str) -> str:
     """The target of a call that could reach anything called `name`, because its receiver's type is not known."""
     return _SEPARATOR + name

@@ -9,74 +9,74 @@ class _Expression(Struct, frozen=True, array_like=True, gc=False, tag_field="_fo
     pass
 
 
-class Unknown(_Expression, tag=0):
+class Unknown(_Expression, frozen=True, tag=0):
     pass
 
 
-class Name(_Expression, tag=1):
+class Name(_Expression, frozen=True, tag=1):
     name: str
 
 
-class Member(_Expression, tag=2):
+class Member(_Expression, frozen=True, tag=2):
     """`owner.name`, `owner->name` or `owner::name`."""
 
     owner: Expression
     name: str
 
 
-class Result(_Expression, tag=3):
+class Result(_Expression, frozen=True, tag=3):
     """What a call or a construction yields."""
 
     site: int
 
 
-class Defined(_Expression, tag=4):
+class Defined(_Expression, frozen=True, tag=4):
     definition: int
 
 
-class Imported(_Expression, tag=5):
+class Imported(_Expression, frozen=True, tag=5):
     """A module, spelled as in the source, or the `name` in it."""
 
     module: str
     name: str = ""
 
 
-class Builtin(_Expression, tag=6):
+class Builtin(_Expression, frozen=True, tag=6):
     """A value of one of the language's own types: a literal, or a collection of `arguments`."""
 
     type: str
     arguments: tuple[Expression, ...] = ()
 
 
-class Typed(_Expression, tag=7):
+class Typed(_Expression, frozen=True, tag=7):
     """Some value of the written type: a declared variable, or a cast."""
 
     type: Expression
 
 
-class Applied(_Expression, tag=8):
+class Applied(_Expression, frozen=True, tag=8):
     """A type with arguments, `List<Row>`, or a subscript, `rows[0]`."""
 
     base: Expression
     arguments: tuple[Expression, ...]
 
 
-class Element(_Expression, tag=9):
+class Element(_Expression, frozen=True, tag=9):
     """One item of a collection, or with `position`, that part of a tuple."""
 
     of: Expression
     position: int = -1
 
 
-class Either(_Expression, tag=10):
+class Either(_Expression, frozen=True, tag=10):
     options: tuple[Expression, ...]
 
 
-class Lambda(_Expression, tag=11):
+class Lambda(_Expression, frozen=True, tag=11):
     scope: int
 
 
-class LambdaParameter(_Expression, tag=12):
+class LambdaParameter(_Expression, frozen=True, tag=12):
     """Parameter `position` of a lambda that is argument `argument` of a call: the callee knows its type."""
 
     site: int
@@ -84,25 +84,25 @@ class LambdaParameter(_Expression, tag=12):
     position: int
 
 
-class FunctionType(_Expression, tag=13):
+class FunctionType(_Expression, frozen=True, tag=13):
     parameters: tuple[Expression, ...]
     returns: Expression
 
 
-class TypeParameter(_Expression, tag=14):
+class TypeParameter(_Expression, frozen=True, tag=14):
     name: str
     bound: Expression | None = None
 
 
-class Receiver(_Expression, tag=15):
+class Receiver(_Expression, frozen=True, tag=15):
     """`self` or `this`: an instance of the class around the code."""
 
 
-class Super(_Expression, tag=16):
+class Super(_Expression, frozen=True, tag=16):
     pass
 
 
-class Special(_Expression, tag=17):
+class Special(_Expression, frozen=True, tag=17):
     """A form that only one language has. That language's resolver gives it meaning."""
 
     form: str

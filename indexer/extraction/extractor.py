@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 from zlib import crc32
 
@@ -53,6 +53,9 @@ class Extractor:
                 self.scope = open_scopes[-1][0]
             handle(node)
         self.finish()
+        for scope in self.scopes:
+            for bindings in scope.names.values() if scope.kind in _LOCAL_KINDS else ():
+                bindings.sort(key=attrgetter("start"))
         return Facts(
             language=self.language.name,
             definitions=self.definitions,

@@ -38,13 +38,13 @@ def read_file(path: str, content: bytes | None) -> ReadFile:
     source = clean_source(content)
     if source is None:
         return ReadFile(Facts(skipped=SkipReason.BINARY))
-    read = _read_code(language, source) if (language := language_of(path, source)) else ReadFile(Facts(), source)
+    read = read_code(language, source) if (language := language_of(path, source)) else ReadFile(Facts(), source)
     read.facts.lines = source.count(b"\n") + (not source.endswith(b"\n"))
     read.facts.generated = bool(_GENERATED.search(source[:_HEADER_BYTES]))
     return read
 
 
-def _read_code(language: Language, source: bytes) -> ReadFile:
+def read_code(language: Language, source: bytes) -> ReadFile:
     extractor: Extractor = language.module("extract").EXTRACTOR(language, source)
     try:
         tree = extractor.parse()

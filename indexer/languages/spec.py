@@ -15,6 +15,7 @@ class Language:
     queries.scm   the nodes that matter
     extract.py    `EXTRACTOR`, which turns those nodes into facts
     resolve.py    `RESOLVER`, which turns facts into edges
+    library.stub  optional: the outline of its standard library, in the language itself
     tokens.py     `TOKENS`, which tells code from formatting, for anchors
     """
 
@@ -33,5 +34,11 @@ class Language:
         return import_module(f"{self.package}.{name}")
 
     def query_text(self) -> str:
-        folder = Path(import_module(self.package).__path__[0])
-        return "\n".join((folder / name).read_text(encoding="utf-8") for name in self.queries)
+        return "\n".join((self._folder() / name).read_text(encoding="utf-8") for name in self.queries)
+
+    def library_source(self) -> bytes:
+        stub = self._folder() / "library.stub"
+        return stub.read_bytes() if stub.exists() else b""
+
+    def _folder(self) -> Path:
+        return Path(import_module(self.package).__path__[0])

@@ -115,7 +115,8 @@ class PythonExtractor(StatementReader):
                 item = Element(self.expression(items))
                 self.bind_targets(target, item, clause.end_byte, node.end_byte)
                 # The body comes first in the text, and runs last.
-                self.bind_targets(target, Special("at", (item,), str(items.start_byte)), node.start_byte, body.end_byte)
+                early = Special("at", (item,), str(items.start_byte))
+                self.bind_targets(target, early, node.start_byte, body.end_byte, temporary=True)
         for clause in clauses:
             if clause.type == "if_clause":
                 for name, value in self.narrowings(clause.named_child(0), True):
@@ -136,14 +137,11 @@ class PythonExtractor(StatementReader):
         named: dict[str, Expression] = {}
         for argument in parts(passed) if passed.type == "argument_list" else [passed]:
             if argument.type == "keyword_argument":
-                keyword, value = self.text(argument.child(0)), argument.child_by_field_name("value")
-                named[keyword] = read_annotation(self.text(value)) if keyword == "bound" else self.expression(value)
+                named[self.text(argument.child(0))] = self.expression(argument.child_by_field_name("value"))
             else:
                 arguments.append(self.expression(argument))
-        if arguments and self.source.endswith(b"cast", callee.start_byte, callee.end_byte):
-            called = self.text(callee).rpartition(".")[2]
-            if called == "cast" and len(arguments) == 2:
-                arguments[0] = read_annotation(self.text(parts(passed)[0]))
+        if len(arguments) == 2 and self.called_name(node) == "cast":
+            arguments[0] = read_annotation(self.text(parts(passed)[0]))
         self._add_call(node, callee, [*arguments, *named.values()], list(named))
 
     def on_attribute(self, node: Node) -> None:

@@ -10,6 +10,7 @@
 [(global_statement) (nonlocal_statement)] @outer_names
 
 (assignment) @assignment
+(augmented_assignment) @augmented
 (type_alias_statement) @type_alias
 (named_expression) @walrus
 (for_statement) @for

@@ -8,7 +8,6 @@ from ...extraction.expressions import (
     UNKNOWN,
     Builtin,
     Either,
-    Element,
     Expression,
     Member,
     Name,
@@ -80,6 +79,12 @@ class ExpressionReader(Extractor):
     def annotation(self, node: Node | None) -> Expression | None:
         return None if node is None else read_annotation(self.text(node))
 
+    def called_name(self, call: Node) -> str:
+        callee = call.child_by_field_name("function")
+        if callee is not None and callee.type == "attribute":
+            return self.text(callee.child_by_field_name("attribute"))
+        return self.text(callee) if callee is not None and callee.type == "identifier" else ""
+
     def narrowings(self, test: Node | None, holds: bool) -> list[tuple[str, Expression]]:
         """The names whose type is known where `test` is true, or false."""
         found = []
@@ -107,9 +112,8 @@ class ExpressionReader(Extractor):
         keys = node.children_by_field_name("subscript")
         if not keys or keys[0].type == "slice":
             return owner
-        if keys[0].type == "integer" and (position := self.text(keys[0])).isdecimal() and len(position) < 3:
-            return Special("item", (owner, Element(owner, int(position))))
-        return Special("item", (owner,))
+        position = self.text(keys[0]) if keys[0].type == "integer" else ""
+        return Special("item", (owner,), position if position.isdecimal() and len(position) < 3 else "")
 
 
 def parts(node: Node | None) -> list[Node]:

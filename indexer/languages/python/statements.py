@@ -5,7 +5,17 @@ from __future__ import annotations
 from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Element, Expression, Imported, Special, Typed
+from ...extraction.expressions import (
+    RECEIVER,
+    UNKNOWN,
+    Builtin,
+    Element,
+    Expression,
+    Imported,
+    Special,
+    Typed,
+    TypeParameter,
+)
 from ...extraction.facts import FILE_SCOPE, RETURNED, WILDCARD, ScopeKind
 from ...languages.spec import Language
 from .annotations import read_annotation
@@ -13,7 +23,7 @@ from .reading import ExpressionReader, parts
 
 YIELDED = "<yield>"
 EXPORTED = "<exported>"
-"""Followed by a name, for each name in `__all__`."""
+"""Followed by a name, for each name in `__all__`. Alone, it is bound once for each statement that builds the list."""
 
 _UNPACKED = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"})
 _LEAVING = frozenset({"return_statement", "raise_statement", "continue_statement", "break_statement"})
@@ -61,6 +71,10 @@ class StatementReader(ExpressionReader):
         if self.scope == FILE_SCOPE and self.text(target) == "__all__":
             self._note_exports(value)
         self.assign(target, self._assigned(value), node, written)
+
+    def on_augmented(self, node: Node) -> None:
+        if self.scope == FILE_SCOPE and self.text(node.child_by_field_name("left")) == "__all__":
+            self.bind(EXPORTED, UNKNOWN)
 
     def on_type_alias(self, node: Node) -> None:
         name = node.child_by_field_name("left")
@@ -165,15 +179,19 @@ class StatementReader(ExpressionReader):
         else:
             self.bind_targets(target, held, statement.end_byte, self._branch_end(statement))
 
-    def bind_targets(self, target: Node, value: Expression, start: int, sure_until: int) -> None:
+    def bind_targets(
+        self, target: Node, value: Expression, start: int, sure_until: int, temporary: bool = False
+    ) -> None:
         if target.type == "identifier":
             self.claimed.add(target.id)
             name = self.text(target)
             outer = self._outer_names.get((self.scope, name))
-            self.bind(name, value, start, scope=outer, sure_until=sure_until if outer is None else 0)
+            self.bind(
+                name, value, start, scope=outer, sure_until=sure_until if outer is None else 0, temporary=temporary
+            )
         elif target.type in _UNPACKED:
             for part, piece in self._unpack(target, value):
-                self.bind_targets(part, piece, start, sure_until)
+                self.bind_targets(part, piece, start, sure_until, temporary)
 
     def _unpack(self, target: Node, value: Expression) -> list[tuple[Node, Expression]]:
         targets = parts(target)
@@ -192,6 +210,11 @@ class StatementReader(ExpressionReader):
     def _assigned(self, value: Node | None) -> Expression | None:
         if value is None:
             return None
+        if value.type == "call" and self.called_name(value) == "TypeVar":
+            arguments = parts(value.child_by_field_name("arguments"))
+            bounds = [one.child_by_field_name("value") for one in arguments if self.text(one).startswith("bound")]
+            name = self.text(next(iter(arguments), None)).strip("'\"")
+            return TypeParameter(name, self.annotation(next(iter(bounds), None)))
         if value.type in ("subscript", "binary_operator") and self.scopes[self.scope].kind is not ScopeKind.FUNCTION:
             # `Rows = list[Row]` is a type, and `first = rows[0]` is not; only linking can tell.
             return Special("type_or_value", (read_annotation(self.text(value)), self.expression(value)))
@@ -225,7 +248,7 @@ class StatementReader(ExpressionReader):
 
     def _note_exports(self, names: Node | None) -> None:
         items = parts(names)
-        if items and all(item.type == "string" for item in items):
+        if items and names and names.type in ("list", "tuple") and all(item.type == "string" for item in items):
             self.bind(EXPORTED, UNKNOWN)
             for item in items:
                 self.bind(EXPORTED + self.text(item).strip("'\""), UNKNOWN)

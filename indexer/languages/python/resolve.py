@@ -1,0 +1,369 @@
+"""Python's rules for imports, attributes and annotations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ....core.code import SymbolKind
+from ...extraction.expressions import RECEIVER, Applied, Expression, Name, Special, Typed
+from ...extraction.facts import DECLARATION, FILE_SCOPE, RETURNED, WILDCARD, Binding, Site
+from ...languages.spec import Language
+from ...linking.calls import is_function, site_place
+from ...linking.classes import OUTSIDE
+from ...linking.files import Entity, File, Place
+from ...linking.memo import remembered
+from ...linking.project import Project
+from ...linking.resolver import Resolver
+from ...linking.values import (
+    SELF,
+    Above,
+    Bound,
+    Closure,
+    Foreign,
+    Instance,
+    Module,
+    Outside,
+    Role,
+    Value,
+    Values,
+    Variable,
+    argument,
+    entity_of,
+    substitute,
+    union,
+)
+from .annotations import NONE_VALUE
+from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
+from .modules import ModuleFinder
+from .statements import EXPORTED, YIELDED
+
+_MODELLED_MODULES = frozenset(
+    [
+        "asyncio",
+        "builtins",
+        "collections",
+        "contextlib",
+        "contextvars",
+        "copy",
+        "dataclasses",
+        "functools",
+        "itertools",
+        "queue",
+        "typing",
+        "typing_extensions",
+        "weakref",
+    ]
+)
+# Annotations that stand for their first argument, or their last.
+_WRAPPERS = frozenset(
+    ["Annotated", "Awaitable", "ClassVar", "Final", "InitVar", "NotRequired", "Optional", "Required", "TypeGuard"]
+)
+_SAYS_NOTHING = frozenset(["Any", "Callable", "Hashable", "None", "NoReturn", "Never", "object", "Sized", "TypeAlias"])
+_ADDS_NO_MEMBERS = frozenset({"ABC", "Generic", "Protocol"})
+_MAKES_FOREIGN = frozenset(
+    [
+        "bool",
+        "bytearray",
+        "bytes",
+        "chr",
+        "dir",
+        "float",
+        "format",
+        "hash",
+        "id",
+        "int",
+        "len",
+        "open",
+        "ord",
+        "range",
+        "repr",
+        "round",
+        "slice",
+        "str",
+        "sum",
+        "vars",
+    ]
+)
+_FOREIGN_MAKERS = ("os.", "re.", "datetime.", "time.", "hashlib.", "logging.", "socket.", "base64.", "urllib.", "io.")
+_PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool"})
+_OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&": "and", "%": "mod", "@": "matmul"}
+
+
+class PythonResolver(Resolver):
+    types_apart = False
+    infers_returns = True
+    constructor_name = "__init__"
+
+    def __init__(self, project: Project, language: Language) -> None:
+        super().__init__(project, language)
+        self._modules = ModuleFinder(project)
+
+    # Names
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        path = self._modules.find(module, file.path.rpartition("/")[0])
+        if path is None:
+            return self.outside(f"{module}.{name}") if name else (Outside(module),)
+        if name and path == file.path:  # A package's `from . import module`.
+            return self._submodule(path, name) or ()
+        return (self.in_module(Module(path), name, Role.VALUE) or ()) if name else (Module(path),)
+
+    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+        file = self.project.file(module.path)
+        found = file and (self.in_scope(file, FILE_SCOPE, name, role) or self._from_wildcards(file, name))
+        return found or self._submodule(module.path, name)
+
+    def unbound(self, name: str, file: File, role: Role) -> Values:
+        return self._from_wildcards(file, name) or self.outside(name)
+
+    def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
+        if "." in dotted and dotted.partition(".")[0] not in _MODELLED_MODULES:
+            return (Outside(dotted),)
+        return union(self.held(found) for found in super().outside(dotted, role))
+
+    def outside_member(self, owner: str, name: str, role: Role) -> Values:
+        return self.outside(f"{owner}.{name}") if owner else ()
+
+    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+        """Only the class body and the heads of its methods see its names, and only those bound further up."""
+        file, scope, at = place
+        inner = file.owner(scope)
+        if name in cls.definition.type_parameters:
+            return self.declared_in(cls, name, role)
+        if inner is not cls and not (inner and inner.parent is cls and at < inner.definition.body_start):
+            return None
+        found = self.declared_in(cls, name, role) or ()
+        earlier = (
+            one for one in found if not isinstance(one, Entity) or one.file is not file or one.definition.end <= at
+        )
+        return tuple(one for one in earlier if role is not Role.TYPE or not is_function(one)) or None
+
+    def local(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
+        """A variable that is None so far gets its value later in a loop. One that is declared keeps its type."""
+        if values := self.bound(file, holding):
+            return values
+        if all(binding.value == NONE_VALUE for binding in holding):
+            return self.bound(file, [binding for binding in every[:8] if not binding.temporary])
+        return self.bound(file, [one for one in every[:1] if _is_declared(one.value) and not one.temporary])
+
+    @remembered
+    def _from_wildcards(self, file: File, name: str) -> Values:
+        for binding in reversed(self.project.bindings(file, FILE_SCOPE, WILDCARD)):
+            for module in self.evaluate(binding.value, Place(file, FILE_SCOPE)):
+                source = self.project.file(module.path) if isinstance(module, Module) else None
+                if source and self._exports(source, name):
+                    found = self.in_scope(source, FILE_SCOPE, name, Role.VALUE) or self._from_wildcards(source, name)
+                    if found:
+                        return found
+        return ()
+
+    def _exports(self, file: File, name: str) -> bool:
+        if self.project.bindings(file, FILE_SCOPE, EXPORTED + name):
+            return True
+        return not name.startswith("_") and len(self.project.bindings(file, FILE_SCOPE, EXPORTED)) != 1
+
+    def _submodule(self, module: str, name: str) -> Values | None:
+        path = self._modules.submodule(module, name)
+        return None if path is None else (Module(path),)
+
+    # Types
+
+    def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
+        entity = entity_of(named)
+        if entity and entity.kind in (SymbolKind.CONSTANT, SymbolKind.FIELD):
+            return self._aliased(entity)
+        if not isinstance(named, Outside):
+            return super().instance_of(named, arguments)
+        name = named.name.rpartition(".")[2]
+        if name in _WRAPPERS or name == "Coroutine":
+            return arguments[-1 if name == "Coroutine" else 0] if arguments else ()
+        if name == "Union":
+            return union(arguments)
+        if name in ("type", "Type"):
+            return tuple(self._classes_of(union(arguments)))
+        if name == "Self":
+            return (Variable(SELF),)
+        return () if name in _SAYS_NOTHING else (Foreign("tuple" if name == "Tuple" else named.name, arguments),)
+
+    @remembered
+    def _aliased(self, variable: Entity) -> Values:
+        value = variable.definition.value
+        written = value.operands[0] if isinstance(value, Special) and value.form == "type_or_value" else value
+        values = self.typed(written, variable.signature_place)
+        return union(self.instance_of(one, ()) if isinstance(one, Entity) else (one,) for one in values)
+
+    def _classes_of(self, values: Values) -> Iterator[Value]:
+        for value in values:
+            if isinstance(value, Instance):
+                yield value.of
+            elif isinstance(value, Variable):
+                yield Foreign("type", ((value,),))
+
+    def bases(self, cls: Entity) -> Iterable[Value]:
+        for base in super().bases(cls):
+            if not (isinstance(base, Foreign) and base.type.rpartition(".")[2] in _ADDS_NO_MEMBERS):
+                yield base
+
+    def base_type(self, written: Expression, cls: Entity, place: Place) -> Values:
+        return (Foreign("ABC"),) if written == Name("object") else self.typed(written, place)
+
+    @remembered
+    def type_parameters(self, cls: Entity) -> tuple[str, ...]:
+        """Without brackets of its own, a class takes the type variables that its bases mention."""
+        definition = self.project.definition(cls)
+        written = [part for base in reversed(definition.bases) if isinstance(base, Applied) for part in base.arguments]
+        values = union(self.typed(part, cls.signature_place) for part in written)
+        return definition.type_parameters or tuple(value.name for value in values if isinstance(value, Variable))
+
+    # Values
+
+    def members(self, owner: Value, name: str, role: Role) -> Values:
+        match owner:
+            case Foreign("type", (values,)):
+                return union(self.members(value, name, role) for value in values)
+            case Instance(cls) if name == "__class__":
+                return (cls,)
+        return super().members(owner, name, role)
+
+    def held(self, denoted: Value) -> Values:
+        entity = entity_of(denoted)
+        if entity is None:
+            return (denoted,)
+        if entity.has(ACCESSOR):
+            return ()
+        if entity.has(PROPERTY):
+            return substitute(self.returns(entity), self.given_to(denoted))
+        if entity.kind is SymbolKind.FIELD and isinstance(denoted, Bound):
+            return self._field(denoted)
+        return super().held(denoted)
+
+    def _field(self, field: Bound) -> Values:
+        cls = field.member.parent
+        if cls and cls.kind is SymbolKind.ENUM and field.member.definition.value is not None:
+            return (Instance(cls),)
+        values = super().held(field)
+        if not values and cls:  # A base may declare what this class only assigns.
+            above = self.members(Above(Instance(cls)), field.member.name, Role.VALUE)
+            return union(self.held(one) for one in above if isinstance(one, Bound) and not is_function(one))
+        return union(self._described(value) for value in values) if field.member.definition.value else values
+
+    def _described(self, value: Value) -> Values:
+        """What reading a class attribute gives, which for a descriptor is not the attribute."""
+        getter = self.members(value, "__get__", Role.CALLEE) if isinstance(value, Instance) else ()
+        return union(map(self.returned_by, getter)) if getter and getter != OUTSIDE else (value,)
+
+    def special(self, expression: Special, place: Place) -> Values:
+        form, operands = expression.form, expression.operands
+        if form == "class":
+            return tuple(self._classes_of(self.evaluate(RECEIVER, place)))
+        if form == "declared":
+            return self.typed(operands[0], place) or self.evaluate(operands[1], place)
+        if form == "at":
+            return self.evaluate(operands[0], place._replace(at=int(expression.text)))
+        if form == "type_or_value":
+            return self.evaluate(operands[1], place)
+        values = self.evaluate(operands[0], place)
+        if form == "returned":
+            return union(self.kept_in(one.file, one.scope, RETURNED) for one in values if isinstance(one, Closure))
+        if form == "item":
+            return union(self._item(value, int(expression.text or -1)) for value in values)
+        if form == "enter":
+            return union(self._dunder(value, "__enter__", "__aenter__") for value in values)
+        return union(self._dunder(value, f"__{_OPERATORS.get(expression.text)}__") for value in values)
+
+    def _item(self, owner: Value, position: int) -> Values:
+        if isinstance(owner, Foreign) and owner.type == "tuple":
+            return self.element(owner, position)
+        return (owner,) if isinstance(owner, Entity) else self._dunder(owner, "__getitem__")
+
+    def _dunder(self, value: Value, *names: str) -> Values:
+        """What a special method returns. One that we cannot see is taken to give the like of its receiver."""
+        found = union(self.members(value, name, Role.CALLEE) for name in names)
+        if methods := [method for method in found if is_function(method)]:
+            return union(map(self.returned_by, methods))
+        keeps_type = "__getitem__" not in names or (isinstance(value, Foreign) and value.type in _PLAIN_TYPES)
+        return (value,) if keeps_type and isinstance(value, Foreign | Instance) else ()
+
+    def element(self, collection: Value, position: int) -> Values:
+        if isinstance(collection, Foreign) and collection.type == "tuple":
+            is_record = position >= 0 and len(collection.arguments) > 1
+            return argument(collection, position) if is_record else union(collection.arguments)
+        if isinstance(collection, Entity) and collection.kind is SymbolKind.ENUM:
+            return (Instance(collection),)
+        if not isinstance(collection, Instance):
+            return ()
+        iterators = [one for one in self._dunder(collection, "__iter__", "__aiter__") if one != collection]
+        items = union(union(self.library_arguments(one, "Iterable")) for one in iterators or [collection])
+        stepped = (self.members(one, "__next__", Role.CALLEE) for one in iterators or [collection])
+        return items or union(self.returned_by(method) for methods in stepped for method in methods)
+
+    # Calls
+
+    def returns(self, function: Entity) -> Values:
+        definition = function.definition
+        values = super().returns(function)
+        if definition.type is None and self.project.bindings(function.file, definition.scope, YIELDED):
+            values = self.builtin("Iterator", (self.kept_in(function.file, definition.scope, YIELDED),))
+        if function.has(CONTEXT_MANAGER):
+            return self.builtin("ContextManager", (union(self.element(value, -1) for value in values),))
+        # `return self` in a base class gives the receiver, which may be of a subclass.
+        own = self.own_instance(cls) if (cls := function.parent) and cls.is_type and definition.type is None else ()
+        return union((Variable(SELF, own),) if value in own else (value,) for value in values)
+
+    def choose(self, candidates: Values, file: File, site: Site) -> Values:
+        """Overload signatures say more of the result than the one body that serves them all."""
+        signatures = [
+            one
+            for one in candidates
+            if (found := entity_of(one)) and found.has(DECLARATION) and self.takes(found, site)
+        ]
+        others = (one for one in candidates if not is_function(one))
+        return (*signatures, *others) if signatures else candidates
+
+    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
+        if isinstance(wanted, Foreign) and wanted.type == "type":
+            passed = (Foreign("type", (union(self.instance_of(value, ()) for value in passed),)),)
+        elif isinstance(wanted, Instance) and wanted.of.is_library and wanted.of.name == "Iterable":
+            passed = self.builtin("Iterable", (union(self.element(value, -1) for value in passed),))
+        super().unify(wanted, passed, given)
+
+    def callees(self, file: File, index: int) -> Values:
+        """Calling an instance calls its `__call__`."""
+        return union(
+            self.members(one, "__call__", Role.CALLEE) if isinstance(one, Instance) else (one,)
+            for one in super().callees(file, index)
+        )
+
+    def call(self, callee: Value, file: File, site: Site) -> Values:
+        if isinstance(callee, Foreign) and callee.type == "type":
+            return argument(callee, 0)
+        if not isinstance(callee, Outside):
+            return super().call(callee, file, site)
+        place, name = site_place(file, site), callee.name.rpartition(".")[2]
+        match callee.name.removeprefix("typing."), site.arguments:
+            case "super", _:
+                return tuple(Above(one) for one in self.evaluate(RECEIVER, place) if isinstance(one, Instance))
+            case "type", (value,):
+                return tuple(self._classes_of(self.evaluate(value, place)))
+            case "cast", (written, value):
+                return self.typed(written, place) or self.evaluate(value, place)
+            case "object.__new__", (cls, *_):
+                return union(self.instance_of(one, ()) for one in self.evaluate(cls, place))
+            case "tuple", (items,):
+                return (Foreign("tuple", (union(self.element(one, -1) for one in self.evaluate(items, place)),)),)
+            case "staticmethod" | "classmethod", (function,):
+                return self.evaluate(function, place)
+        is_class = name[:1].isupper() and not name.isupper()
+        is_foreign = is_class or callee.name in _MAKES_FOREIGN or callee.name.startswith(_FOREIGN_MAKERS)
+        return (Foreign(callee.name),) if is_foreign else ()
+
+    def replaces(self, method: Entity, inherited: Bound) -> bool:
+        is_private = method.name.startswith("__") and not method.name.endswith("__")
+        return super().replaces(method, inherited) and not is_private and not inherited.member.has(ACCESSOR)
+
+
+def _is_declared(value: Expression) -> bool:
+    return isinstance(value, Typed) or (isinstance(value, Special) and value.form == "declared")
+
+
+RESOLVER = PythonResolver

@@ -1,0 +1,118 @@
+"""The fourth layer of a resolver: the meaning of each form of expression."""
+
+from __future__ import annotations
+
+from ...core.code import SymbolKind
+from ..extraction.expressions import (
+    Applied,
+    Builtin,
+    Defined,
+    Either,
+    Element,
+    Expression,
+    Imported,
+    Lambda,
+    LambdaParameter,
+    Member,
+    Name,
+    Receiver,
+    Result,
+    Special,
+    Super,
+    Typed,
+    TypeParameter,
+)
+from .calls import CallResolver
+from .files import Entity, Place
+from .memo import remembered
+from .values import Above, Closure, Instance, Role, Value, Values, Variable, entity_of, substitute, union
+
+VARIABLE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD})
+_MOST_ASSIGNMENTS = 32
+
+
+class Evaluator(CallResolver):
+    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
+        """What is named. A constant or a field stays itself, where `evaluate` gives what it holds."""
+        if type(expression) is Name:
+            return self.lookup(expression.name, place, role)
+        if type(expression) is Member:
+            owners = self.owners(expression.owner, place, role)
+            if len(owners) == 1:
+                return self.members(owners[0], expression.name, role)
+            return union(self.members(owner, expression.name, role) for owner in owners)
+        if type(expression) is Imported:
+            return self.import_of(expression, place.file)
+        if type(expression) is Defined:
+            return (place.file.entities[expression.definition],)
+        return self.evaluate(expression, place)
+
+    def owners(self, written: Expression, place: Place, role: Role) -> Values:
+        """What stands before the dot."""
+        if role is Role.TYPE and self.types_apart:
+            return self.denote(written, place, role)
+        return self.evaluate(written, place)
+
+    def evaluate(self, expression: Expression, place: Place) -> Values:
+        match expression:
+            case Name() | Member() | Imported() | Defined():
+                denoted = self.denote(expression, place, Role.VALUE)
+                return self.held(denoted[0]) if len(denoted) == 1 else union(map(self.held, denoted))
+            case Result(site):
+                return self.result(place.file, site)
+            case Receiver():
+                cls = self.class_around(place)
+                return self.own_instance(cls) if cls else ()
+            case Typed(written):
+                return self.typed(written, place)
+            case Builtin(name, arguments):
+                return self.builtin(name, tuple(self.evaluate(argument, place) for argument in arguments))
+            case Special():
+                return self.special(expression, place)
+            case Either(options):
+                return union(self.evaluate(option, place) for option in options)
+            case Element(of, position):
+                return union(self.element(collection, position) for collection in self.evaluate(of, place))
+            case Applied(base, _):
+                return union(self.subscript(value) for value in self.evaluate(base, place))
+            case Lambda(scope):
+                return (Closure(place.file, scope),)
+            case LambdaParameter():
+                return self.lambda_parameter(expression, place.file)
+            case TypeParameter(name, bound):
+                return (Variable(name, self.bound_of(bound, place)),)
+            case Super():
+                return tuple(Above(one) for one in self.evaluate(Receiver(), place) if isinstance(one, Instance))
+        return ()
+
+    def special(self, expression: Special, place: Place) -> Values:
+        return ()
+
+    def subscript(self, value: Value) -> Values:
+        """A generic class or function with arguments is still that class or function."""
+        return (value,) if entity_of(value) else self.element(value, -1)
+
+    def bound_of(self, bound: Expression | None, place: Place) -> Values:
+        """Without its own arguments: `T extends Comparable<T>` would be a cycle."""
+        if isinstance(bound, Either):
+            return union(self.bound_of(option, place) for option in bound.options)
+        return self.typed(bound.base if isinstance(bound, Applied) else bound, place)
+
+    def held(self, denoted: Value) -> Values:
+        """The value of a variable. Anything else is its own value."""
+        entity = entity_of(denoted)
+        if entity is None or entity.kind not in VARIABLE_KINDS:
+            return (denoted,)
+        values = self.contents(entity)
+        return values if denoted is entity else substitute(values, self.given_to(denoted))
+
+    @remembered
+    def contents(self, variable: Entity) -> Values:
+        """What its declared type admits or, failing that, whatever is assigned to it."""
+        if declared := self.declared_type(variable):
+            return declared
+        file, definition = variable.file, variable.definition
+        first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
+        bindings = self.project.bindings(file, definition.outer_scope, variable.name)[:_MOST_ASSIGNMENTS]
+        assignments = [binding for binding in bindings if not isinstance(binding.value, Defined | Imported)]
+        return union((first, self.bound(file, assignments)))

@@ -1,0 +1,109 @@
+"""A file's facts at a path, and its definitions as things with an identity."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from ...core import ids
+from ...core.code import TYPE_KINDS, Symbol, SymbolKind
+from ..extraction.facts import DECLARATION, NONE, Definition, Facts, Scope, ScopeKind
+
+
+class File:
+    def __init__(self, path: str, facts: Facts) -> None:
+        self.path = path
+        """Empty for a language's `library.stub`."""
+        self.facts = facts
+        self.scopes = facts.scopes or [Scope(ScopeKind.FILE, NONE, NONE)]
+
+    def __repr__(self) -> str:
+        return f"File({self.path!r})"
+
+    @cached_property
+    def entities(self) -> list[Entity]:
+        repeats: Counter[str] = Counter()
+        entities = []
+        for definition in self.facts.definitions:
+            identity = ids.symbol_id(self.path, definition.qualified, repeats[definition.qualified])
+            repeats[definition.qualified] += 1
+            entities.append(Entity(self, definition, identity))
+        return entities
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Entity]]:
+        found: dict[str, list[Entity]] = {}
+        for entity in self.entities:
+            found.setdefault(entity.name, []).append(entity)
+        return found
+
+    @cached_property
+    def owner_ids(self) -> list[str]:
+        """For each scope, the id of the symbol that its code belongs to."""
+        return [self.path if scope.owner == NONE else self.entities[scope.owner].id for scope in self.scopes]
+
+    def owner(self, scope: int) -> Entity | None:
+        index = self.scopes[scope].owner
+        return None if index == NONE else self.entities[index]
+
+    def symbols(self) -> list[Symbol]:
+        name = self.path.rpartition("/")[2]
+        own = Symbol(self.path, name, name, SymbolKind.FILE, self.path, 1, 1, max(self.facts.lines, 1))
+        return [own, *(entity.symbol() for entity in self.entities)]
+
+
+class Place(NamedTuple):
+    """Where an expression stands."""
+
+    file: File
+    scope: int
+    at: int = 0
+
+
+class Entity:
+    """A definition. As a value, it is that function, class or variable itself."""
+
+    __slots__ = ("definition", "file", "id", "kind", "name")
+
+    def __init__(self, file: File, definition: Definition, identity: str) -> None:
+        self.file = file
+        self.definition = definition
+        self.id = identity
+        self.name = definition.name
+        self.kind = definition.kind
+
+    def __repr__(self) -> str:
+        return f"Entity({self.id!r})"
+
+    @property
+    def is_type(self) -> bool:
+        return self.kind in TYPE_KINDS
+
+    @property
+    def is_library(self) -> bool:
+        return not self.file.path
+
+    @property
+    def is_local(self) -> bool:
+        return self.file.scopes[self.definition.outer_scope].local_root != NONE
+
+    @property
+    def parent(self) -> Entity | None:
+        return self.file.owner(self.definition.outer_scope)
+
+    @property
+    def signature_place(self) -> Place:
+        """Where to read its written types. Its own scope is used only if need be: that depends on its whole body."""
+        definition = self.definition
+        inside = definition.type_parameters and definition.scope != NONE
+        return Place(self.file, definition.scope if inside else definition.outer_scope, definition.start)
+
+    def has(self, trait: str) -> bool:
+        return trait in self.definition.traits
+
+    def symbol(self) -> Symbol:
+        written, parent = self.definition, self.parent
+        lines = written.line, written.start_line, written.end_line
+        about = written.signature, parent.id if parent else "", self.has(DECLARATION)
+        return Symbol(self.id, self.name, written.qualified, self.kind, self.file.path, *lines, *about)

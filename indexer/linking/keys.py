@@ -1,0 +1,34 @@
+"""Names for the things that linking one file can learn from others.
+
+Each file's graph keeps the keys that it read. A commit changes some keys, and only their readers are linked again.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterable
+from zlib import crc32
+
+Key = tuple[str, str]
+"""A symbol's id and a name bound in its scope, or one of the markers below with its subject."""
+
+# In place of the name.
+LOCALS = "<locals>"
+ALL_NAMES = "<names>"
+DEFINITION = "<definition>"
+
+# In place of the id.
+NAMED = "<named>"
+EXISTS = "<exists>"
+LISTING = "<listing>"
+BASENAME = "<basename>"
+CONTENT = "<content>"
+
+
+def hash_keys(keys: Iterable[Key]) -> set[int]:
+    """A collision only links a file that did not need it."""
+    return {crc32(f"{owner}\0{name}".encode(errors="replace")) for owner, name in keys}
+
+
+def pack_keys(keys: Iterable[Key]) -> bytes:
+    return array("I", sorted(hash_keys(keys))).tobytes()

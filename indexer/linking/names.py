@@ -1,0 +1,144 @@
+"""The first layer of a resolver: from a name to what it denotes, through scopes and imports."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cache
+
+from ...core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
+from ..extraction.expressions import Defined, Expression, Imported, TypeParameter
+from ..extraction.facts import FILE_SCOPE, NONE, Binding, Facts, ScopeKind
+from ..extraction.files import read_code
+from ..languages.spec import Language
+from .files import Entity, File, Place
+from .flow import lasting, reaching
+from .memo import remembered
+from .project import Project
+from .values import Module, Outside, Role, Values, union
+
+_TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
+
+
+class NameResolver(ABC):
+    """Look-ups answer None for a name that is not there, and `()` for one whose meaning is not known."""
+
+    types_apart = True
+    """Whether a type can share its name with a variable or a function."""
+    methods_apart = False
+    """Whether a method can share its name with a variable."""
+
+    def __init__(self, project: Project, language: Language) -> None:
+        self.project = project
+        self.memo = project.memo
+        self.language = language
+        self.library = File("", _library_facts(language))
+
+    @abstractmethod
+    def evaluate(self, expression: Expression, place: Place) -> Values: ...
+
+    @abstractmethod
+    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+        """What a bare name, written at `place` inside a class, finds among its members."""
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        """What an `Imported` expression in `file` denotes."""
+        return (Outside(f"{module}.{name}" if name else module),)
+
+    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+        file = self.project.file(module.path)
+        return file and self.in_scope(file, FILE_SCOPE, name, role)
+
+    def in_namespace(self, namespace: Entity, name: str, role: Role) -> Values | None:
+        return self.declared_in(namespace, name, role)
+
+    def unbound(self, name: str, file: File, role: Role) -> Values:
+        """A name that no scope of the file binds: from a wildcard import, the same package, or the language."""
+        return self.outside(name, role)
+
+    def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
+        """Something from outside the repository. The library stub outlines a few, under their last name."""
+        known = self.in_scope(self.library, FILE_SCOPE, dotted.rpartition(".")[2], role)
+        return known or (Outside(dotted),)
+
+    def lookup(self, name: str, place: Place, role: Role) -> Values:
+        file, index, at = place
+        left_function = False
+        while index != NONE:
+            scope = file.scopes[index]
+            if scope.kind >= ScopeKind.FUNCTION:
+                bindings = self.project.bindings(file, index, name)
+                found = self._in_function(file, bindings, at, role, left_function) if bindings else None
+                left_function |= scope.kind is ScopeKind.FUNCTION
+            elif index != FILE_SCOPE and (owner := file.owner(index)):
+                is_class = scope.kind is ScopeKind.CLASS
+                found = self.in_class(owner, name, place, role) if is_class else self.in_namespace(owner, name, role)
+            else:
+                found = self.in_scope(file, index, name, role)
+            if found is not None:
+                return found
+            index = scope.parent
+        return self._unbound(name, file, role) if file.path else (Outside(name),)
+
+    def declared_in(self, owner: Entity, name: str, role: Role) -> Values | None:
+        """What the body of a class or namespace binds."""
+        scope = owner.definition.scope
+        return None if scope == NONE else self.in_scope(owner.file, scope, name, role)
+
+    def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
+        """For scopes outside functions, where order does not count. Definitions and imports come before assignments."""
+        bindings = self.project.bindings(file, scope, name)
+        if not bindings or not (bindings := [one for one in bindings if self.fits(file, one, role)]):
+            return None
+        declaring = [one for one in bindings if isinstance(one.value, Defined | Imported)]
+        return self.bound(file, declaring or bindings)
+
+    def fits(self, file: File, binding: Binding, role: Role) -> bool:
+        value = binding.value
+        if role is Role.VALUE and not self.methods_apart:
+            return True
+        if isinstance(value, Imported):
+            return True
+        kind = file.entities[value.definition].kind if isinstance(value, Defined) else None
+        if role is Role.TYPE:
+            return not self.types_apart or kind in _TYPE_NAMES or isinstance(value, TypeParameter)
+        return not self.methods_apart or (kind in CALLABLE_KINDS) == (role is Role.CALLEE)
+
+    def local(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
+        """A local name's value, given the bindings that can hold here and all that it has."""
+        return self.bound(file, holding)
+
+    def bound(self, file: File, bindings: Sequence[Binding]) -> Values:
+        if len(bindings) == 1:
+            return self._binding(file, bindings[0])
+        return union(self._binding(file, binding) for binding in bindings)
+
+    def _binding(self, file: File, binding: Binding) -> Values:
+        value = binding.value
+        if type(value) is Defined:
+            return (file.entities[value.definition],)
+        if type(value) is Imported:
+            return self.import_of(value, file)
+        return self._assigned(file, binding)
+
+    @remembered
+    def import_of(self, written: Imported, file: File) -> Values:
+        return self.imported(written.module, written.name, file)
+
+    @remembered
+    def _assigned(self, file: File, binding: Binding) -> Values:
+        return self.evaluate(binding.value, Place(file, binding.written_in, binding.start - 1))
+
+    @remembered
+    def _unbound(self, name: str, file: File, role: Role) -> Values:
+        return self.unbound(name, file, role)
+
+    def _in_function(self, file: File, every: Sequence[Binding], at: int, role: Role, nested: bool) -> Values | None:
+        holding = reaching(every, at) or (lasting(every) if nested else ())
+        holding = [binding for binding in holding if self.fits(file, binding, role)]
+        return self.local(file, holding, every) if holding else None
+
+
+@cache
+def _library_facts(language: Language) -> Facts:
+    return read_code(language, language.library_source()).facts

@@ -1,0 +1,88 @@
+"""The only way for linking to look beyond one file. Every look-up here notes the key that it read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from ..extraction.facts import NONE, Binding, Definition, Facts
+from .files import Entity, File
+from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, LOCALS, NAMED
+from .layout import Layout
+from .memo import Memo, remembered
+
+
+class Contents(Protocol):
+    def facts(self, path: str, blob: str) -> Facts: ...
+
+    def text(self, blob: str) -> str: ...
+
+    def blobs_defining(self, name: str) -> Iterable[str]: ...
+
+
+class Project:
+    def __init__(self, layout: Layout, contents: Contents) -> None:
+        self.memo = Memo()
+        self._layout = layout
+        self._contents = contents
+        self._files: dict[str, File] = {}
+
+    @property
+    def files_loaded(self) -> int:
+        return len(self._files)
+
+    def file(self, path: str) -> File | None:
+        """Read its scopes through `bindings` and `names`, which note what was read."""
+        if not self.has_file(path):
+            return None
+        if path not in self._files:
+            self._files[path] = File(path, self._contents.facts(path, self._layout.blobs[path]))
+        return self._files[path]
+
+    def has_file(self, path: str) -> bool:
+        self.memo.reads.add((EXISTS, path))
+        return path in self._layout.blobs
+
+    def has_folder(self, folder: str) -> bool:
+        self.memo.reads.add((EXISTS, folder))
+        return folder in self._layout.listings
+
+    def paths_in(self, folder: str) -> Sequence[str]:
+        self.memo.reads.add((LISTING, folder))
+        return self._layout.listings.get(folder, ())
+
+    def paths_called(self, basename: str) -> Sequence[str]:
+        self.memo.reads.add((BASENAME, basename))
+        return self._layout.by_basename.get(basename, ())
+
+    def text(self, path: str) -> str | None:
+        """For manifests and settings. Any edit to the file links its readers again."""
+        self.memo.reads.add((CONTENT, path))
+        blob = self._layout.blobs.get(path)
+        return None if blob is None else self._contents.text(blob)
+
+    @remembered
+    def named(self, name: str) -> tuple[Entity, ...]:
+        """Every definition of that name outside functions, in the languages that have `global_names`."""
+        self.memo.reads.add((NAMED, name))
+        by_blob = self._layout.by_blob
+        paths = sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ()))
+        files = [file for path in paths if (file := self.file(path))]
+        return tuple(entity for file in files for entity in file.by_name.get(name, ()) if not entity.is_local)
+
+    def bindings(self, file: File, scope: int, name: str) -> Sequence[Binding]:
+        self._read_scope(file, scope, name)
+        return file.scopes[scope].names.get(name, ())
+
+    def names(self, file: File, scope: int) -> Iterable[str]:
+        self._read_scope(file, scope, ALL_NAMES)
+        return file.scopes[scope].names.keys()
+
+    def definition(self, entity: Entity) -> Definition:
+        """For an entity that was not found by its name, such as the class around a method."""
+        self.memo.reads.add((entity.id, DEFINITION))
+        return entity.definition
+
+    def _read_scope(self, file: File, scope: int, name: str) -> None:
+        root = file.scopes[scope].local_root
+        self.memo.reads.add((file.owner_ids[scope], name) if root == NONE else (file.owner_ids[root], LOCALS))

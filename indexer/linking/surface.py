@@ -1,0 +1,82 @@
+"""What other files can learn from a file, by key. Comparing two versions tells which keys a commit changed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from msgspec import Struct, structs
+
+from ..extraction.expressions import Defined, Lambda, LambdaParameter, Result
+from ..extraction.facts import NONE
+from .files import File
+from .keys import ALL_NAMES, DEFINITION, LOCALS, NAMED, Key
+
+
+def changed_keys(before: File, after: File) -> set[Key]:
+    old, new = _Surface(before).by_key(), _Surface(after).by_key()
+    return {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+
+
+class _Surface:
+    """Digests leave out positions and indexes, which any edit shifts. They compare within one process only."""
+
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self._sites: dict[int, int] = {}
+
+    def by_key(self) -> dict[Key, list[Any]]:
+        file = self.file
+        surface: dict[Key, list[Any]] = defaultdict(list)
+        # Inner calls come later in a chain's text. Taking them first keeps the recursion shallow.
+        for index in sorted(range(len(file.facts.sites)), key=lambda index: file.facts.sites[index].start):
+            if file.scopes[file.facts.sites[index].scope].local_root == NONE:
+                self._site(index)
+        for index, entity in enumerate(file.entities):
+            digest = self._definition(index)
+            surface[entity.id, DEFINITION].append(digest)
+            surface[NAMED, entity.name].append(digest)
+        for index, scope in enumerate(file.scopes):
+            owner = file.owner_ids[index]
+            if scope.local_root == index:
+                surface[owner, LOCALS].append(scope.checksum)
+            elif scope.local_root == NONE:
+                surface[owner, ALL_NAMES].append(list(scope.names))
+                for name, bindings in scope.names.items():
+                    surface[owner, name] += ((self._digest(one.value), self._scope(one.written_in)) for one in bindings)
+        return surface
+
+    def _definition(self, index: int) -> int:
+        entity = self.file.entities[index]
+        written = entity.definition
+        typed = written.parameters, written.type, written.value, written.bases, written.type_parameters
+        around = self._scope(written.outer_scope), written.scope == NONE
+        return hash((entity.id, written.kind, written.traits, around, self._digest(typed)))
+
+    def _scope(self, index: int) -> int:
+        root = self.file.scopes[index].local_root
+        return hash((self.file.owner_ids[index], 0 if root == NONE else self.file.scopes[root].checksum))
+
+    def _site(self, index: int) -> int:
+        if index not in self._sites:
+            self._sites[index] = 0  # A lambda's parameter leads back to the call that holds the lambda.
+            site = self.file.facts.sites[index]
+            written = site.kind, site.target, site.arguments, site.keywords, site.type_arguments
+            self._sites[index] = hash((self._digest(written), self._scope(site.scope)))
+        return self._sites[index]
+
+    def _digest(self, part: Any) -> int:
+        match part:
+            case Result(site):
+                return self._site(site)
+            case LambdaParameter(site, argument, position):
+                return hash((self._site(site), argument, position))
+            case Lambda(scope):
+                return self._scope(scope)
+            case Defined(definition):
+                return self._definition(definition)
+            case Struct():
+                return hash((type(part), self._digest(structs.astuple(part))))
+            case tuple():
+                return hash(tuple(self._digest(item) for item in part))
+        return hash(part)

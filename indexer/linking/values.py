@@ -1,0 +1,131 @@
+"""What an expression may stand for. `Values` holds every possibility, and is empty when nothing is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from itertools import chain
+
+from msgspec import Struct
+
+from .files import Entity, File
+
+SELF = "Self"
+"""The type variable that stands for the receiver's own type."""
+
+_MOST_POSSIBILITIES = 64
+_DEEPEST_TYPE = 5
+
+
+class Role(Enum):
+    """How a name is used. Many languages let a type, a variable and a method share one."""
+
+    VALUE = 0
+    TYPE = 1
+    CALLEE = 2
+
+
+class Instance(Struct, frozen=True):
+    of: Entity
+    arguments: tuple[Values, ...] = ()
+
+
+class Foreign(Struct, frozen=True):
+    """A value whose type comes from outside the repository. Calls on it yield no edge, and no guess."""
+
+    type: str = ""
+    arguments: tuple[Values, ...] = ()
+
+
+class Outside(Struct, frozen=True):
+    """A module, type or function from outside the repository, by its dotted name."""
+
+    name: str = ""
+
+
+class Module(Struct, frozen=True):
+    path: str
+    """A file or a folder, or whatever else its language names modules by."""
+
+
+class Bound(Struct, frozen=True):
+    """A method or a field, reached through a receiver."""
+
+    member: Entity
+    receiver: Value
+    given: Given = ()
+
+
+class Closure(Struct, frozen=True):
+    file: File
+    scope: int
+
+
+class Signature(Struct, frozen=True):
+    parameters: tuple[Values, ...]
+    returns: Values
+
+
+class Variable(Struct, frozen=True):
+    """A value whose type is a type parameter."""
+
+    name: str
+    bound: Values = ()
+
+
+class Above(Struct, frozen=True):
+    """`super`: the instance, seen as its bases."""
+
+    instance: Instance
+
+
+class Own(Struct, frozen=True):
+    """Base of the values that only one language has."""
+
+
+Value = Entity | Instance | Foreign | Outside | Module | Bound | Closure | Signature | Variable | Above | Own
+Values = tuple[Value, ...]
+Given = tuple[tuple[str, Values], ...]
+"""What type parameters stand for."""
+
+
+def union(groups: Iterable[Values]) -> Values:
+    found = [group for group in groups if group]
+    if len(found) == 1:
+        return found[0]
+    return tuple(dict.fromkeys(chain.from_iterable(found)))[:_MOST_POSSIBILITIES]
+
+
+def entity_of(value: Value) -> Entity | None:
+    if isinstance(value, Bound):
+        return value.member
+    return value if isinstance(value, Entity) else None
+
+
+def argument(value: Value, position: int) -> Values:
+    """One of the type arguments of a value's type."""
+    arguments = value.arguments if isinstance(value, Instance | Foreign) else ()
+    return arguments[position] if -len(arguments) <= position < len(arguments) else ()
+
+
+def substitute(values: Values, given: Mapping[str, Values], depth: int = _DEEPEST_TYPE) -> Values:
+    """Also cuts types off at a depth, because each call of a chain can double their size."""
+    if depth == 0:
+        return ()
+    return union(_substitute(value, given, depth) for value in values)
+
+
+def _substitute(value: Value, given: Mapping[str, Values], depth: int) -> Values:
+    def inside(groups: tuple[Values, ...]) -> tuple[Values, ...]:
+        return tuple(substitute(group, given, depth - 1) for group in groups)
+
+    match value:
+        case Variable(name, bound) if name in given:
+            return substitute(given[name] or bound, {}, depth)
+        case Instance(of, arguments) if arguments:
+            return (Instance(of, inside(arguments)),)
+        case Foreign(name, arguments) if arguments:
+            return (Foreign(name, inside(arguments)),)
+        case Signature(parameters, returns):
+            return (Signature(inside(parameters), substitute(returns, given, depth - 1)),)
+    return (value,)

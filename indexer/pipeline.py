@@ -1,0 +1,154 @@
+"""From a commit to its graph: extract the blobs not seen before, then link the files that may have changed."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import closing
+from typing import Protocol, TypeVar
+
+from msgspec import DecodeError, msgpack
+
+from ..core import limits
+from ..core.code import FileGraph, GraphUpdate, SkipReason
+from ..core.errors import Unavailable
+from ..core.progress import Progress, silent
+from . import tasks
+from .cache import FactsCache, FactsKey, discard
+from .extraction.facts import Facts
+from .linking.keys import hash_keys
+from .linking.layout import changed_layout_keys
+from .pool import LOST, Pool
+from .precise.calls import PreciseFile
+from .problems import SKIPPED_BECAUSE
+from .selection import SETTINGS_FILE, printable
+from .source import CommitFiles, Source, commit_files
+from .version import indexer_version
+
+__all__ = ["Indexed", "Source", "build_graph", "merge_precise"]
+
+T = TypeVar("T")
+
+_FILES_PER_EXTRACTION = 40
+# Files linked together share what was worked out, so few large batches are cheaper than many small ones.
+_FILES_PER_LINK = 1_000
+_FEWEST_WORTH_A_PROCESS = 16
+_GRAPHS = msgpack.Decoder(list[FileGraph])
+
+
+class Indexed(Protocol):
+    """The graph of some commit, as far as updating it needs."""
+
+    @property
+    def commit(self) -> str: ...
+
+    def readers(self, keys: set[int]) -> set[str]: ...
+
+    def precise_digests(self) -> dict[str, str]: ...
+
+
+def build_graph(
+    pool: Pool, source: Source, commit: str, previous: Indexed | None = None, progress: Progress = silent
+) -> GraphUpdate:
+    """`previous` may be of any commit that the repository still holds, related or not."""
+    try:
+        return _build(pool, source, commit, previous, progress)
+    except (sqlite3.DatabaseError, DecodeError):
+        discard(source.cache)
+        return _build(pool, source, commit, previous, progress)
+
+
+def merge_precise(
+    pool: Pool, source: Source, current: Indexed, files: Mapping[str, PreciseFile], progress: Progress = silent
+) -> GraphUpdate:
+    blobs, merged = commit_files(source, current.commit).layout.blobs, current.precise_digests()
+    paths = sorted(path for path, calls in files.items() if path in blobs and merged.get(path) != calls.digest())
+    parsed = _extract(pool, source, blobs.items(), progress) if paths else 0
+    return GraphUpdate(_link(pool, source, current.commit, paths, files, progress), parsed=parsed)
+
+
+def _build(pool: Pool, source: Source, commit: str, previous: Indexed | None, progress: Progress) -> GraphUpdate:
+    before = commit_files(source, previous.commit) if previous else None
+    now = commit_files(source, commit)
+    blobs = now.layout.blobs
+    if previous is None or before is None:
+        parsed = _extract(pool, source, blobs.items(), progress)
+        stale, removed = set(now.entries), []
+    else:
+        old_blobs = before.layout.blobs
+        changed = sorted({path for path, _ in old_blobs.items() ^ blobs.items()})
+        replaced = [(path, old_blobs[path]) for path in changed if path in old_blobs]
+        parsed = _extract(pool, source, [*blobs.items(), *replaced], progress)
+        stale = _stale_paths(pool, source, previous, before, now, changed)
+        removed = [printable(path) for path in before.entries if path not in now.entries]
+    graphs = _link(pool, source, commit, sorted(stale & blobs.keys()), {}, progress)
+    for path, reason in now.refused.items():
+        if path in stale:
+            blob, role = now.entries[path].blob, now.selection.role(path, False)
+            graphs.append(FileGraph(printable(path), blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason]))
+    return GraphUpdate(graphs, removed, parsed)
+
+
+def _stale_paths(
+    pool: Pool, source: Source, previous: Indexed, before: CommitFiles, now: CommitFiles, changed: list[str]
+) -> set[str]:
+    if before.entries.get(SETTINGS_FILE) != now.entries.get(SETTINGS_FILE):
+        return set(now.entries)
+    keys = hash_keys(changed_layout_keys(before.layout, now.layout, changed))
+    versions = [(path, before.layout.blobs.get(path), now.layout.blobs.get(path)) for path in changed]
+    batches = _batches(versions, pool, _FILES_PER_LINK)
+    for future in [pool.submit(tasks.find_changed_keys, source, batch) for batch in batches]:
+        keys |= future.result()
+    edited = {path for path, _ in now.entries.items() - before.entries.items()}
+    return edited | (previous.readers(keys) if keys else set())
+
+
+def _extract(pool: Pool, source: Source, files: Collection[tuple[str, str]], progress: Progress) -> int:
+    """A batch that kills its process is split, until the one file to blame is known and marked as skipped."""
+    with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
+        known = cache.keys()
+        missing = {key: (path, blob) for path, blob in files if (key := FactsKey.of(path, blob)) not in known}
+        waiting = list(_batches(list(missing.values()), pool, _FILES_PER_EXTRACTION))
+        running = {}
+        done = 0
+        while waiting or running:
+            while waiting:
+                batch = waiting.pop(0)
+                seconds = limits.PARSE_SECONDS * (len(batch) + 5)
+                running[pool.submit(tasks.extract_files, source, batch, seconds=seconds)] = batch
+            progress("Parsing", done, len(missing))
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                batch = running.pop(future)
+                try:
+                    future.result()
+                except LOST as loss:
+                    if len(batch) > 1:
+                        waiting += ([file] for file in batch)
+                        continue
+                    reason = SkipReason.TIMED_OUT if isinstance(loss, TimeoutError) else SkipReason.CRASHED
+                    cache.put([(FactsKey.of(*batch[0]), Facts(skipped=reason))])
+                done += len(batch)
+    return len(missing)
+
+
+def _link(
+    pool: Pool, source: Source, commit: str, paths: list[str], precise: Mapping[str, PreciseFile], progress: Progress
+) -> list[FileGraph]:
+    futures = [
+        pool.submit(tasks.link_files, source, commit, batch, {path: precise[path] for path in batch if path in precise})
+        for batch in _batches(paths, pool, _FILES_PER_LINK)
+    ]
+    graphs: list[FileGraph] = []
+    for future in futures:
+        progress("Linking", len(graphs), len(paths))
+        try:
+            graphs += _GRAPHS.decode(future.result())
+        except LOST:
+            raise Unavailable("A linking process died, perhaps for want of memory.", "Run the command again.") from None
+    return graphs
+
+
+def _batches(items: Sequence[T], pool: Pool, largest: int) -> Iterator[Sequence[T]]:
+    size = min(largest, max(-(-len(items) // pool.size), _FEWEST_WORTH_A_PROCESS))
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,0 +1,100 @@
+"""Which tracked files are indexed, and what part each plays in the project."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pathspec import GitIgnoreSpec
+
+from ..core.code import FileRole, SkipReason
+from ..core.errors import InvalidInput
+from .git.objects import SUBMODULE, SYMLINK, Entry
+
+SETTINGS_FILE = ".anchorline.toml"
+
+_LISTS = ("include", "exclude", "vendored", "generated")
+_UNREADABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+_VENDORED = re.compile(
+    r"(?:^|/)(?:_?vendor(?:ed)?|third[-_]?party|3rd[-_]?party|node_modules|site-packages|Pods)/", re.I
+)
+_GENERATED = re.compile(
+    r"(?:[.-]min\.(?:js|css)|\.pb\.\w+|_pb2(?:_grpc)?\.pyi?|[._]generated\.\w+|[.-]lock(?:\.\w+)?)$"
+)
+_TEST = re.compile(
+    r"(?:^|/)(?:tests?|specs?|__tests__|Tests|testdata)/"
+    r"|(?:^|/)(?:test[-_][^/]*|conftest\.py|tests?\.\w+)$"
+    r"|(?:[._-](?:test|spec|unittest)s?|[a-z0-9](?:Tests?|Spec))\.\w+$"
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Patterns are written as in .gitignore. A file must match every list of `include` that is not empty."""
+
+    include: tuple[GitIgnoreSpec, ...] = ()
+    exclude: tuple[GitIgnoreSpec, ...] = ()
+    vendored: GitIgnoreSpec | None = None
+    generated: GitIgnoreSpec | None = None
+
+    @classmethod
+    def read(cls, settings_text: str, include: Sequence[str], exclude: Sequence[str]) -> Self:
+        """Joins the repository's settings file with the server's patterns. The file cannot undo those."""
+        lists = _read_lists(settings_text)
+        return cls(
+            include=tuple(filter(None, map(_compile, (include, lists["include"])))),
+            exclude=tuple(filter(None, map(_compile, (exclude, lists["exclude"])))),
+            vendored=_compile(lists["vendored"]),
+            generated=_compile(lists["generated"]),
+        )
+
+    def refusal(self, path: str, entry: Entry) -> SkipReason | None:
+        if _UNREADABLE.search(path):
+            return SkipReason.UNREADABLE_PATH
+        if entry.mode == SYMLINK:
+            return SkipReason.SYMLINK
+        if entry.mode == SUBMODULE:
+            return SkipReason.SUBMODULE
+        if any(spec.match_file(path) for spec in self.exclude) or not all(s.match_file(path) for s in self.include):
+            return SkipReason.EXCLUDED
+        return None
+
+    def role(self, path: str, says_generated: bool) -> FileRole:
+        if _matches(self.vendored, path, bool(_VENDORED.search(path))):
+            return FileRole.VENDORED
+        if _matches(self.generated, path, says_generated or bool(_GENERATED.search(path))):
+            return FileRole.GENERATED
+        return FileRole.TEST if _TEST.search(path) else FileRole.SOURCE
+
+
+def printable(path: str) -> str:
+    """A path with its control characters and stray bytes escaped."""
+    return _UNREADABLE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", path)
+
+
+def _matches(spec: GitIgnoreSpec | None, path: str, otherwise: bool) -> bool:
+    verdict = spec.check_file(path).include if spec else None
+    return otherwise if verdict is None else verdict
+
+
+def _compile(patterns: Sequence[str]) -> GitIgnoreSpec | None:
+    try:
+        return GitIgnoreSpec.from_lines(patterns) if patterns else None
+    except (ValueError, re.error) as error:
+        raise InvalidInput(f"A file pattern is not valid: {error}.") from None
+
+
+def _read_lists(text: str) -> dict[str, list[str]]:
+    try:
+        settings = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidInput(f"{SETTINGS_FILE} is not valid TOML: {error}.") from None
+    for name, patterns in settings.items():
+        if name not in _LISTS:
+            raise InvalidInput(f"{SETTINGS_FILE} has no setting called {name!r}; it takes {', '.join(_LISTS)}.")
+        if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
+            raise InvalidInput(f'In {SETTINGS_FILE}, {name} must be a list of patterns, such as ["docs/"].')
+    return {name: settings.get(name, []) for name in _LISTS}
