@@ -17,7 +17,7 @@ from tree_sitter import Node, Query, QueryCursor, Tree
 from ...core import limits
 from ...core.code import EdgeKind, SkipReason, SymbolKind
 from ..languages.spec import Language
-from .expressions import UNKNOWN, Defined, Expression, Imported, Lambda, Member, Name, Result
+from .expressions import UNKNOWN, Defined, Expression, Imported, Lambda, LambdaParameter, Member, Name, Result
 from .facts import FILE_SCOPE, NO_SITE, NONE, Binding, Definition, Facts, Scope, ScopeKind, Site
 from .parsing import Unparsable, error_lines, grammar, parse
 
@@ -39,6 +39,7 @@ class Extractor:
         self._open_scopes = [(FILE_SCOPE, len(source) + 1)]
         self._reserved_sites: dict[int, int] = {}
         self._reserved_scopes: dict[int, int] = {}
+        self._passed_lambdas: dict[int, tuple[int, int]] = {}
         self._depth = 0
 
     def parse(self) -> Tree:
@@ -210,6 +211,15 @@ class Extractor:
             self._reserved_scopes[node.id] = self._new_scope()
         return Lambda(self._reserved_scopes[node.id])
 
+    def pass_lambda(self, node: Node, site: int, argument: int) -> None:
+        """Notes that a lambda is an argument of a call, for `lambda_parameter`."""
+        self._passed_lambdas[node.id] = site, argument
+
+    def lambda_parameter(self, node: Node, position: int) -> Expression:
+        """The value of a parameter whose type is not written."""
+        passed = self._passed_lambdas.get(node.id)
+        return UNKNOWN if passed is None else LambdaParameter(*passed, position)
+
     def _new_scope(self) -> int:
         self.scopes.append(Scope(ScopeKind.BLOCK, FILE_SCOPE, NONE))
         return len(self.scopes) - 1
@@ -242,6 +252,11 @@ class Extractor:
                 found += [(node.start_byte, -node.end_byte, rank, node, handle) for node in nodes]
         found.sort(key=itemgetter(0, 1, 2))
         return found
+
+
+def parts(node: Node | None) -> list[Node]:
+    """A node's named children, without comments."""
+    return [] if node is None else [child for child in node.named_children if not child.is_extra]
 
 
 @cache

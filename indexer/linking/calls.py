@@ -56,7 +56,7 @@ class CallResolver(ClassResolver):
     def callees(self, file: File, index: int) -> Values:
         """What a site calls or constructs, with variables looked through and overloads told apart."""
         found = union(self.held(denoted) for denoted in self.denoted_at(file, index))
-        return self.choose(found, file, file.facts.sites[index]) if len(found) > 1 else found
+        return self.choose(found, file, file.facts.sites[index])
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
         if self.constructor_name:
@@ -67,9 +67,9 @@ class CallResolver(ClassResolver):
 
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         """Keeps the overloads that fit best. More than one is a tie."""
-        functions = {one: entity for one in candidates if (entity := entity_of(one)) and is_function(one)}
-        if not self.overloading or len(functions) < 2:
+        if not self.overloading or len(candidates) < 2:
             return candidates
+        functions = {one: entity for one in candidates if (entity := entity_of(one)) and is_function(one)}
         fitting = [one for one, function in functions.items() if self.takes(function, site)] or list(functions)
         if len(fitting) > 1:
             scores = [self._score(one, functions[one], file, site) for one in fitting]
@@ -111,6 +111,10 @@ class CallResolver(ClassResolver):
             case Foreign(), Instance(cls):
                 return MAY_FIT if cls.is_library else MISFIT
         return MAY_FIT
+
+    def fit_rest(self, argument: Value, parameter: Value) -> float:
+        """For an argument that goes to a variadic parameter."""
+        return self.fit(argument, parameter)
 
     def signature_of(self, value: Value) -> Signature | None:
         """How a value of some type is called, if it can be."""
@@ -230,7 +234,8 @@ class CallResolver(ClassResolver):
             wanted = self.parameter_type(function, parameter)
             wanted = substitute(wanted, given) or wanted
             passed = self.evaluate(site.arguments[position], place)
-            score += max((self.fit(one, other) for one in passed for other in wanted), default=MAY_FIT)
+            fit = self.fit_rest if parameter.variadic else self.fit
+            score += max((fit(one, other) for one in passed for other in wanted), default=MAY_FIT)
         return score
 
 

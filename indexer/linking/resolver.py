@@ -76,12 +76,13 @@ class Resolver(Evaluator):
         reached: dict[Entity, object] = {}
         for callee in callees:
             function = entity_of(callee)
-            if function and is_function(function) and not function.is_library:
+            if function and is_function(function):
                 family = callee.receiver if isinstance(callee, Bound) else None, function.name
                 reached |= dict.fromkeys(self.implementations(function), family)
         ties = Counter(reached.values()) if self.overloading and len(reached) > 1 else {}
         for function, family in reached.items():
-            yield EdgeKind.CALLS, function.id, ties.get(family, 1) == 1
+            if not function.is_library:
+                yield EdgeKind.CALLS, function.id, ties.get(family, 1) == 1
 
     def use_targets(self, file: File, site: Site) -> Iterator[Target]:
         """For imports and references."""
@@ -109,7 +110,7 @@ class Resolver(Evaluator):
         """The nearest methods that it replaces, along each line of its ancestry."""
         cls = method.parent
         passed: set[Entity] = set()
-        for ancestor in self.ancestors(cls) if cls and cls.is_type else ():
+        for ancestor in self.ancestors(cls) if cls and not is_function(cls) else ():
             if isinstance(ancestor, Instance) and ancestor.of not in passed:
                 found = self.through(self.own_members(ancestor.of, method.name, Role.CALLEE) or (), ancestor, ancestor)
                 replaced = [one for one in found if isinstance(one, Bound) and self.replaces(method, one)]

@@ -17,11 +17,11 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
+from ...extraction.extractor import parts
 from ...extraction.facts import DECLARATION, RETURNED, Binding, Parameter, ScopeKind
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
 from .annotations import read_annotation
-from .reading import parts
 from .statements import StatementReader
 
 PROPERTY = "property"

@@ -14,7 +14,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor
+from ...extraction.extractor import Extractor, parts
 from .annotations import NONE_VALUE, read_annotation
 
 _LITERALS: dict[str, Expression] = {
@@ -114,7 +114,3 @@ class ExpressionReader(Extractor):
             return owner
         position = self.text(keys[0]) if keys[0].type == "integer" else ""
         return Special("item", (owner,), position if position.isdecimal() and len(position) < 3 else "")
-
-
-def parts(node: Node | None) -> list[Node]:
-    return [] if node is None else [child for child in node.named_children if not child.is_extra]

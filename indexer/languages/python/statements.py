@@ -16,10 +16,11 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
+from ...extraction.extractor import parts
 from ...extraction.facts import FILE_SCOPE, RETURNED, WILDCARD, ScopeKind
 from ...languages.spec import Language
 from .annotations import read_annotation
-from .reading import ExpressionReader, parts
+from .reading import ExpressionReader
 
 YIELDED = "<yield>"
 EXPORTED = "<exported>"

@@ -1,0 +1,3 @@
+from ..spec import Language
+
+LANGUAGES = (Language("java", __name__, "java", (".java",), global_names=True),)
