@@ -62,8 +62,10 @@ def build_graph(
 def merge_precise(
     pool: Pool, source: Source, current: Indexed, files: Mapping[str, PreciseFile], progress: Progress = silent
 ) -> GraphUpdate:
+    """A file that is not in `files` goes back to its fast edges."""
     blobs, merged = commit_files(source, current.commit).layout.blobs, current.precise_digests()
-    paths = sorted(path for path, calls in files.items() if path in blobs and merged.get(path) != calls.digest())
+    wanted = {path: calls.digest() for path, calls in files.items() if path in blobs}
+    paths = sorted({path for path, _ in wanted.items() ^ merged.items()})
     parsed = _extract(pool, source, blobs.items(), progress) if paths else 0
     return GraphUpdate(_link(pool, source, current.commit, paths, files, progress), parsed=parsed)
 

@@ -2,48 +2,73 @@
 
 from __future__ import annotations
 
+import posixpath
+from collections import defaultdict
+from typing import NamedTuple
+
 from ...core import ids
-from ...core.code import CALLABLE_KINDS, Edge, EdgeKind, Pass, SymbolKind
+from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Pass, SymbolKind
 from ..precise.calls import PreciseCall, PreciseFile
 from .files import Entity, File
-from .keys import CONTENT
+from .keys import BASENAME, CONTENT
 from .project import Project
 
-_CODE_OWNERS = CALLABLE_KINDS | {SymbolKind.CLASS, SymbolKind.INTERFACE, SymbolKind.ENUM, SymbolKind.NAMESPACE}
+_CODE_OWNERS = CALLABLE_KINDS | TYPE_KINDS | {SymbolKind.NAMESPACE}
+_CALLING = (EdgeKind.CALLS, EdgeKind.CONSTRUCTS)
+# One of these can stand at the place of another call: a conversion at its argument, a macro at what it expands to.
+_SHARING_A_PLACE = (SymbolKind.CONSTRUCTOR, SymbolKind.MACRO)
+
+
+class _Answer(NamedTuple):
+    call: PreciseCall
+    target: Entity | None
 
 
 def with_precise(project: Project, file: File, fast: list[Edge], precise: PreciseFile) -> list[Edge]:
-    project.memo.reads.update((CONTENT, path) for path in precise.inputs)
-    calls = [edge for edge in fast if edge.kind is EdgeKind.CALLS]
-    at_column = {(edge.line, edge.column): edge for edge in calls}
-    with_name = {(edge.line, _called_name(edge)): edge for edge in reversed(calls)}
+    for path in precise.inputs:  # A new file of the same name may be found in its place.
+        project.memo.reads.update(((CONTENT, path), (BASENAME, posixpath.basename(path))))
+    origins = {(s.line, s.column): file.owner_ids[s.scope] for s in file.facts.sites if s.kind in _CALLING}
+    columns = {(edge.line, _called_name(edge)): edge.column for edge in reversed(fast) if edge.kind in _CALLING}
     owners = _owners_by_line(file)
-    settled: set[tuple[int, int]] = set()
+    answers: dict[tuple[int, int], list[_Answer]] = defaultdict(list)
     found: list[Edge] = []
     for call in precise.calls:
         target = _target(project, call)
         if call.target_path and target is None:
             continue  # The fast pass has no symbol there, so its own edge is the best we have.
-        twin = at_column.get((call.line, call.column)) or with_name.get((call.line, call.name))
-        column = call.column if twin is None else twin.column
-        if twin is not None:
-            settled.add((call.line, column))
-        if target is not None:
-            origin = twin.origin if twin else owners.get(call.line, file.path)
+        site = call.line, call.column
+        if site not in origins and target:  # For `Oven oven(3)`, a compiler points at the variable.
+            site = call.line, columns.get((call.line, call.name), call.column)
+        answers[site].append(_Answer(call, target))
+        if target:
+            origin = origins.get(site) or owners.get(call.line, file.path)
             kind = EdgeKind.CONSTRUCTS if target.is_type else EdgeKind.CALLS
-            found.append(Edge(origin, target.id, kind, call.line, column, True, Pass.PRECISE))
-    confirmed = {(edge.line, edge.target, edge.kind) for edge in found}
-    kept = (edge for edge in fast if (edge.line, edge.target, edge.kind) not in confirmed)
-    return [*found, *(edge for edge in kept if not _is_replaced(project, edge, settled))]
+            found.append(Edge(origin, target.id, kind, *site, True, Pass.PRECISE))
+
+    def stays(edge: Edge) -> bool:
+        there = answers.get((edge.line, edge.column), ()) if edge.kind in _CALLING else ()
+        return not any(_replaces(project, answer, edge) for answer in there)
+
+    return [*found, *filter(stays, fast)]
 
 
-def _is_replaced(project: Project, edge: Edge, settled: set[tuple[int, int]]) -> bool:
-    """The use of a macro stays: a compiler reports only the calls that it expands to."""
-    if edge.kind is not EdgeKind.CALLS or (edge.line, edge.column) not in settled:
+def _replaces(project: Project, answer: _Answer, edge: Edge) -> bool:
+    call, target = answer
+    if target and target.id == edge.target:
+        return True
+    if call.partial and edge.certain:
         return False
+    if (edge.kind is EdgeKind.CONSTRUCTS) != bool(target and target.is_type):
+        return False
+    if call.name == _called_name(edge):
+        return True
+    return target is not None and target.kind not in _SHARING_A_PLACE and not _is_macro(project, edge)
+
+
+def _is_macro(project: Project, edge: Edge) -> bool:
     file = project.file(ids.path_of(edge.target))
     namesakes = file.by_name.get(_called_name(edge), ()) if file else ()
-    return not any(one.id == edge.target and one.kind is SymbolKind.MACRO for one in namesakes)
+    return any(one.id == edge.target and project.definition(one).kind is SymbolKind.MACRO for one in namesakes)
 
 
 def _called_name(edge: Edge) -> str:
@@ -52,16 +77,10 @@ def _called_name(edge: Edge) -> str:
 
 def _target(project: Project, call: PreciseCall) -> Entity | None:
     file = project.file(call.target_path) if call.target_path else None
-    if file is None:
-        return None
     line = call.target_line
-    around = [
-        one for one in file.by_name.get(call.name, ()) if one.definition.start_line <= line <= one.definition.end_line
-    ]
-    target = min(around, key=lambda one: (abs(one.definition.line - line), one.is_type), default=None)
-    if target is not None:
-        project.definition(target)
-    return target
+    namesakes = file.by_name.get(call.name, ()) if file else ()
+    around = [one for one in namesakes if one.definition.start_line <= line <= one.definition.end_line]
+    return min(around, key=lambda one: (abs(one.definition.line - line), one.is_type), default=None)
 
 
 def _owners_by_line(file: File) -> dict[int, str]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from hashlib import blake2b
+from typing import NamedTuple
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
+
+from .storage import digest
 
 
 class PreciseCall(Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -17,6 +19,8 @@ class PreciseCall(Struct, frozen=True, order=True, array_like=True, gc=False):
     """Empty when the call leaves the repository, which removes the fast edge at that site."""
     target_line: int = 0
     """The line that holds the callee's name."""
+    partial: bool = False
+    """The site may reach other functions too, so those that the fast pass is certain of stay."""
 
 
 class PreciseFile(Struct, frozen=True, array_like=True):
@@ -27,4 +31,18 @@ class PreciseFile(Struct, frozen=True, array_like=True):
     """Other tracked paths that the compiler read. A change to one, or to the file itself, drops these calls."""
 
     def digest(self) -> str:
-        return blake2b(msgpack.encode(self), digest_size=12).hexdigest()
+        return digest(self)
+
+
+class PreciseProblem(Struct, frozen=True, order=True):
+    path: str
+    """Empty when it is not about one file."""
+    reason: str
+
+
+class Outcome(NamedTuple):
+    """What one compiler made of a commit."""
+
+    files: dict[str, PreciseFile]
+    summary: str
+    problems: list[PreciseProblem]

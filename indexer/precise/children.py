@@ -1,0 +1,61 @@
+"""Runs precise work in child processes that give way to the fast pass and to queries."""
+
+from __future__ import annotations
+
+import os
+import resource
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from ...core import limits
+from ...core.errors import Unavailable
+from ..pool import Pool
+
+T = TypeVar("T")
+
+_NICENESS = 10
+_STOPPED = "The server stopped during the precise pass."
+
+
+class Stopped(Unavailable):
+    """The pool was closed with work unfinished."""
+
+
+class BackgroundPool(Pool):
+    """Apart from the fast pass's pool, so that neither queues behind the other. Any thread may close it."""
+
+    def __init__(self, size: int | None = None) -> None:
+        super().__init__(size)
+        self._lock = threading.Lock()
+        self._unfinished: set[Future[Any]] = set()
+        self._closed = False
+
+    def submit(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> Future[T]:
+        with self._lock:
+            if self._closed:
+                raise Stopped(_STOPPED)
+            future = super().submit(_in_background, function, *arguments, seconds=seconds)
+            self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def close(self) -> None:
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                super().close()
+        for future in list(self._unfinished):
+            with suppress(InvalidStateError):
+                future.set_exception(Stopped(_STOPPED))
+
+
+def _in_background(function: Callable[..., T], *arguments: Any) -> T:
+    # Each is refused if the server was started with less already.
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, 0, _NICENESS)
+    with suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.COMPILER_MEMORY_BYTES, limits.COMPILER_MEMORY_BYTES))
+    return function(*arguments)

@@ -1,0 +1,1 @@
+"""The precise pass for C and C++."""

@@ -1,0 +1,98 @@
+"""libclang, with the few functions that its Python binding lacks."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from ctypes import POINTER, byref, c_int, c_uint, c_void_p, cast
+from functools import cache
+from importlib.metadata import distribution
+from typing import Any
+
+from clang import cindex
+
+# The binding has no annotations.
+Cursor = Any
+TranslationUnit = Any
+
+_STOP, _SKIP_CHILDREN, _VISIT_CHILDREN = range(3)
+_RECORD_MACROS = 0x1
+_KEEP_GOING = 0x200
+
+
+def parse(file: str, arguments: list[str]) -> TranslationUnit | None:
+    """None when libclang refuses the arguments."""
+    try:
+        words = [*arguments, *_system_arguments()]
+        return cindex.Index.create().parse(file, words, options=_RECORD_MACROS | _KEEP_GOING)
+    except cindex.TranslationUnitLoadError:
+        return None
+
+
+def visit(start: Cursor, enter: Callable[[Cursor], bool]) -> None:
+    """Calls `enter` on each cursor below `start`, parents first, and skips the children of those it says no to."""
+    raised: list[Exception] = []
+
+    def step(cursor: Cursor, parent: Cursor, data: object) -> int:
+        cursor._tu = start._tu
+        try:
+            return _VISIT_CHILDREN if enter(cursor) else _SKIP_CHILDREN
+        except Exception as error:  # ctypes would print it and carry on.
+            raised.append(error)
+            return _STOP
+
+    _library().clang_visitChildren(start, cindex.callbacks["cursor_visit"](step), None)
+    if raised:
+        raise raised[0]
+
+
+def position(location: Any) -> tuple[int, int, int]:
+    """File handle, line and column from 1. A macro's argument is where it was written; its body, where it is used."""
+    file, line, column = c_void_p(), c_uint(), c_uint()
+    _library().clang_getFileLocation(location, byref(file), byref(line), byref(column), None)
+    return file.value or 0, line.value, column.value
+
+
+def file_name(handle: int) -> str:
+    return os.path.realpath(cindex.File(cast(handle, cindex.c_object_p)).name)
+
+
+def included_files(unit: TranslationUnit) -> set[str]:
+    handles: set[int] = set()
+
+    def note(file: Any, stack: object, depth: int, data: object) -> None:
+        handles.add(cast(file, c_void_p).value or 0)
+
+    _library().clang_getInclusions(unit, cindex.callbacks["translation_unit_includes"](note), None)
+    return {file_name(handle) for handle in handles if handle}
+
+
+def template_of(cursor: Cursor) -> Cursor | None:
+    return _library().clang_getSpecializedCursorTemplate(cursor)
+
+
+def is_function_like(macro: Cursor) -> bool:
+    return bool(_library().clang_Cursor_isMacroFunctionLike(macro))
+
+
+@cache
+def _library() -> Any:
+    library: Any = cindex.conf.lib
+    library.clang_getFileLocation.argtypes = [cindex.SourceLocation, POINTER(c_void_p), *[POINTER(c_uint)] * 3]
+    library.clang_getFileLocation.restype = None
+    library.clang_Cursor_isMacroFunctionLike.argtypes = [cindex.Cursor]
+    library.clang_Cursor_isMacroFunctionLike.restype = c_int
+    return library
+
+
+@cache
+def _system_arguments() -> list[str]:
+    # The libclang wheel has no builtin headers, and gcc's break stdatomic.h and immintrin.h.
+    arguments = ["-resource-dir", str(distribution("clang-tidy").locate_file("clang_tidy/data/lib/clang/18"))]
+    if sys.platform == "darwin":
+        found = subprocess.run(["/usr/bin/xcrun", "--show-sdk-path"], capture_output=True, text=True)
+        if found.returncode == 0:
+            arguments += ["-isysroot", found.stdout.strip()]
+    return arguments

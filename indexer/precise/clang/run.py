@@ -1,0 +1,128 @@
+"""The libclang pass over one commit, from git objects to precise calls. All its work is done in child processes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ....core import limits
+from ....core.errors import InvalidInput, LimitExceeded
+from ....core.progress import Progress, silent
+from ...pool import Pool
+from ..calls import Outcome, PreciseProblem
+from ..job import Job
+from ..layout import Tracked, laid_out, lay_out, tracked_files
+from ..submodules import submodule_files
+from .cache import UnitCache, cache_for_writing
+from .choice import chosen_build
+from .flags import is_includable, language_of_unit
+from .link import Definitions, link
+from .results import UnitResult
+from .units import Unit, inferred_units, units_of_build
+
+
+class _Plan(NamedTuple):
+    units: list[Unit]
+    missing: list[Unit]
+    """Those that have no cached result."""
+    layout: str
+    """A digest of the laid-out files."""
+    problems: list[PreciseProblem]
+
+
+def has_units(job: Job) -> bool:
+    return any(map(language_of_unit, job.indexed))
+
+
+def run_clang(pool: Pool, job: Job, progress: Progress = silent) -> Outcome:
+    progress("Preparing to compile", 0, 0)
+    plan = pool.submit(_plan, job).result()
+    lost: list[PreciseProblem] = []
+    for done, (unit, future) in enumerate(_parse_all(pool, job, plan), 1):
+        if error := future.exception():
+            lost.append(PreciseProblem(unit.path, _explain(error)))
+        progress("Compiling", done, len(plan.missing))
+    outcome = pool.submit(_link, job, plan).result()
+    return outcome._replace(problems=[*plan.problems, *sorted({*outcome.problems, *lost})])
+
+
+def _plan(job: Job) -> _Plan:
+    tree = job.objects.tree(job.commit)
+    tracked = tracked_files(job.objects, tree)
+    tracked |= submodule_files(job.objects, tree, job.checkout, job.url, job.folder / "submodules")
+    files: dict[str, Tracked | Path] = {path: file for path, file in tracked.items() if is_includable(path)}
+    problems = []
+    try:
+        if build := chosen_build(job, tracked):
+            files |= build.generated_files(tracked)
+    except (InvalidInput, LimitExceeded) as error:
+        build = None
+        problems.append(PreciseProblem("", f"{error} Flags were inferred instead."))
+    layout = lay_out(_folder(job), files)
+    sources = sorted(path for path in job.indexed if language_of_unit(path) and path in layout.stamps)
+    units = units_of_build(build, layout, sources) if build else inferred_units(layout, sources)
+    # A unit from a submodule, or a generated one, has nothing that the graph could show.
+    units = [unit for unit in units if unit.path in job.indexed or _is_unity(unit)]
+    cache = UnitCache(_folder(job), layout).load()
+    return _Plan(units, [unit for unit in units if cache.get(unit) is None], layout.digest(), problems)
+
+
+def _parse_all(pool: Pool, job: Job, plan: _Plan) -> Iterator[tuple[Unit, Future[None]]]:
+    waiting = iter(plan.missing)
+    running: dict[Future[None], Unit] = {}
+    while True:
+        for unit in islice(waiting, 2 * pool.size - len(running)):
+            running[pool.submit(_parse, _folder(job), plan.layout, unit, seconds=limits.UNIT_SECONDS)] = unit
+        if not running:
+            return
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future
+
+
+def _parse(folder: Path, layout: str, unit: Unit) -> None:
+    from .parse import parse_unit  # Only children load libclang.
+
+    cache = cache_for_writing(folder, layout)
+    cache.put(unit, parse_unit(cache.layout.root, unit))
+
+
+def _link(job: Job, plan: _Plan) -> Outcome:
+    cache = UnitCache(_folder(job), laid_out(_folder(job))).load()
+
+    def results() -> Iterator[tuple[Unit, UnitResult]]:
+        """Read again for each use, because those of a large project do not fit in memory together."""
+        return ((unit, result) for unit in plan.units if (result := cache.get(unit)))
+
+    definitions = Definitions()
+    problems = []
+    good = 0
+    for unit, result in results():
+        definitions.add(unit, result)
+        good += not result.failed
+        if result.error:
+            lead = "With inferred flags: " if unit.inferred else "" if result.failed else "In part: "
+            problems.append(PreciseProblem(unit.path, lead + result.error))
+    files = link(results(), definitions, job.indexed)
+    cache.prune(plan.units)
+    inferred = sum(unit.inferred for unit in plan.units)
+    notes = [f"{inferred:,} with inferred flags"] * bool(inferred)
+    notes.append(f"{len(plan.units) - len(plan.missing):,} unchanged")
+    return Outcome(files, f"libclang read {good:,} of {len(plan.units):,} units ({', '.join(notes)})", problems)
+
+
+def _folder(job: Job) -> Path:
+    return job.folder / "clang"
+
+
+def _is_unity(unit: Unit) -> bool:
+    """A generated source that includes the real ones."""
+    return "unity" in unit.path.rpartition("/")[2].lower()
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, TimeoutError):
+        return f"libclang did not finish within {limits.UNIT_SECONDS} seconds"
+    return f"libclang failed: {error}"

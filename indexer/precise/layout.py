@@ -1,0 +1,128 @@
+"""Keeps a folder equal to a commit, for compilers, which need real files."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from ..git.objects import SUBMODULE, SYMLINK, Entry, GitObjects
+from ..text import clean_source
+from .storage import digest, load, save
+
+LINK = "link:"
+
+
+class Tracked(NamedTuple):
+    objects: GitObjects
+    entry: Entry
+
+
+class Layout(NamedTuple):
+    root: Path
+    stamps: dict[str, str]
+    """For each path, a text that changes when its content does."""
+
+    def digest(self) -> str:
+        return digest(sorted(self.stamps.items()))
+
+
+def tracked_files(objects: GitObjects, tree: Mapping[str, Entry]) -> dict[str, Tracked]:
+    return {path: Tracked(objects, entry) for path, entry in tree.items() if entry.mode != SUBMODULE}
+
+
+def lay_out(folder: Path, files: Mapping[str, Tracked | Path]) -> Layout:
+    """Writes only what changed since the last call. Text is cleaned, so that a compiler's columns are the index's."""
+    root, record = folder.resolve() / "tree", folder / "stamps"
+    wanted = {path: _stamp(file) for path, file in files.items() if is_plain(path)}
+    present = load(record, dict[str, str]) if root.is_dir() else None
+    if present is None:
+        shutil.rmtree(root, ignore_errors=True)
+        root.mkdir(parents=True)
+        present = {}
+    if present == wanted:
+        return Layout(root, wanted)
+
+    # Links go first and come back last, so that nothing is ever written through one.
+    kept = {path for path, stamp in present.items() if wanted.get(path) == stamp and not stamp.startswith(LINK)}
+    record.unlink(missing_ok=True)
+    for path in present.keys() - kept:
+        _remove(root, path)
+    links: dict[str, bytes] = {}
+    for path, content in _contents({path: files[path] for path in wanted.keys() - kept}):
+        if wanted[path].startswith(LINK):
+            links[path] = content
+        elif (source := clean_source(content)) is not None:
+            with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):  # Two paths claim one name.
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                (root / path).write_bytes(source)
+    _link(root, links)
+    save(record, wanted)
+    return Layout(root, wanted)
+
+
+def laid_out(folder: Path) -> Layout:
+    """What `lay_out` last returned for this folder."""
+    return Layout(folder.resolve() / "tree", load(folder / "stamps", dict[str, str]) or {})
+
+
+def is_plain(path: str) -> bool:
+    """Whether the path stays below the folder that it is joined to, and can be stored."""
+    parts = path.split("/")
+    return path.isprintable() and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in parts)
+
+
+def _stamp(file: Tracked | Path) -> str:
+    if isinstance(file, Path):
+        return digest(_read_generated(file))  # Not its time: each upload and many a build write it anew.
+    return LINK + file.entry.blob if file.entry.mode == SYMLINK else file.entry.blob
+
+
+def _contents(files: Mapping[str, Tracked | Path]) -> Iterator[tuple[str, bytes]]:
+    blobs: dict[GitObjects, dict[str, str]] = defaultdict(dict)
+    for path, file in files.items():
+        if isinstance(file, Tracked):
+            blobs[file.objects][path] = file.entry.blob
+        else:
+            yield path, _read_generated(file)
+    for objects, listed in blobs.items():
+        for path, (_, content) in zip(listed, objects.blobs(listed.values()), strict=True):
+            if content is not None:
+                yield path, content
+
+
+def _read_generated(file: Path) -> bytes:
+    with suppress(OSError):  # A build may be running.
+        return file.read_bytes()
+    return b""
+
+
+def _remove(root: Path, path: str) -> None:
+    if _is_behind_link(root / path):
+        return
+    with suppress(OSError):  # Stops at the first folder that still holds something.
+        (root / path).unlink()
+        for parent in PurePosixPath(path).parents[:-1]:
+            (root / parent).rmdir()
+
+
+def _link(root: Path, links: Mapping[str, bytes]) -> None:
+    made: list[Path] = []
+    for path, target in sorted(links.items()):
+        link = root / path
+        if not _is_behind_link(link):
+            with suppress(OSError, ValueError):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(os.fsdecode(target))
+                made.append(link)
+    # Judged once all exist, because links that each look harmless can lead out together.
+    for link in [link for link in made if not Path(os.path.realpath(link)).is_relative_to(root)]:
+        link.unlink()
+
+
+def _is_behind_link(file: Path) -> bool:
+    return os.path.realpath(file.parent) != str(file.parent)

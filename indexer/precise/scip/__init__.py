@@ -1,0 +1,1 @@
+"""The precise pass for any language with a SCIP indexer."""

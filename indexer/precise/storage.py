@@ -1,0 +1,56 @@
+"""The files that precise passes are given, and those that they keep."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from hashlib import blake2b
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import MsgspecError, msgpack
+
+from ...core import limits
+from ...core.errors import InvalidInput, LimitExceeded
+
+T = TypeVar("T")
+
+
+def load(file: Path, shape: type[T]) -> T | None:
+    """One that is missing or damaged reads as absent."""
+    try:
+        return msgpack.decode(file.read_bytes(), type=shape)
+    except (FileNotFoundError, MsgspecError):
+        return None
+
+
+def save(file: Path, value: object) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=file.parent, prefix=".", delete=False) as draft:
+        draft.write(msgpack.encode(value))
+    os.replace(draft.name, file)
+
+
+def read_given(file: Path) -> bytes:
+    """For a file that the user named or uploaded."""
+    if not file.is_file():
+        raise InvalidInput(f"{file} is not a file." if file.exists() else f"There is no file {file}.")
+    if file.stat().st_size > limits.UPLOAD_BYTES:
+        raise LimitExceeded(f"{file.name} is larger than {limits.UPLOAD_BYTES // limits.MIB} MiB.")
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def digest(value: object) -> str:
+    return blake2b(msgpack.encode(value), digest_size=12).hexdigest()
+
+
+def file_stamp(file: Path | str) -> str:
+    """Changes when the file does. Empty when there is none."""
+    try:
+        about = os.stat(file)
+    except OSError:
+        return ""
+    return f"{about.st_size}:{about.st_mtime_ns}"

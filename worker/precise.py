@@ -1,0 +1,170 @@
+"""Runs the precise passes on an indexed commit, and publishes their edges in place of the fast ones."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ..core.errors import Unavailable
+from ..core.progress import Progress, silent
+from ..indexer.pipeline import merge_precise
+from ..indexer.pool import LOST, Pool
+from ..indexer.precise.calls import PreciseFile, PreciseProblem
+from ..indexer.precise.children import BackgroundPool
+from ..indexer.precise.clang.choice import choose_build
+from ..indexer.precise.job import Job
+from ..indexer.precise.passes import run_passes
+from ..indexer.precise.scip.imports import import_index
+from ..indexer.precise.storage import load, save
+from ..memory import repositories
+from .revision import Revision
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class PreciseInputs:
+    """Paths on the server. A database or an index is remembered for later commits."""
+
+    checkout: Path | None = None
+    compile_commands: str = ""
+    scip: str = ""
+
+
+class PreciseStatus(Struct):
+    state: Literal["none", "running", "done"]
+    detail: str
+    files: Annotated[int, Meta(description="How many files have precise edges.")] = 0
+    problems: Annotated[list[PreciseProblem], Meta(description="What kept its fast edges, and why.")] = []
+
+
+def run_precise(workspace: Workspace, revision: Revision, inputs: PreciseInputs, progress: Progress = silent) -> None:
+    """Raises only for `inputs` that are refused. What goes wrong later is listed by `precise_status`."""
+
+    def watched(stage: str, done: int, total: int) -> None:
+        if _is_outdated(workspace, revision):
+            raise _Outdated
+        progress(stage, done, total)
+
+    job = _job(workspace, revision, inputs.checkout)
+    with workspace.shared(_Runs).turn(revision) as pool, suppress(_Outdated):
+        _accept(workspace, pool, job, inputs, progress)
+        files, summary, problems = run_passes(pool, job, watched)
+        watched("Linking", 0, 0)
+        _publish(workspace, pool, revision, files, progress)
+        detail = f"{summary}." if summary else "There is no C or C++, no SCIP index, and nothing for pyrefly to read."
+        _record(workspace, revision, PreciseStatus("done" if summary else "none", detail, len(files), problems))
+
+
+def drop_precise(workspace: Workspace, revision: Revision) -> None:
+    """Takes a commit back to its fast edges."""
+    _report_file(workspace, revision).unlink(missing_ok=True)
+    _publish(workspace, workspace.pool, revision, {}, silent)
+
+
+def precise_status(workspace: Workspace, revision: Revision) -> PreciseStatus:
+    files = len(revision.graph.precise_digests())
+    if workspace.shared(_Runs).has(revision):
+        return PreciseStatus("running", "Fast edges answer until it is done.", files)
+    if report := load(_report_file(workspace, revision), PreciseStatus):
+        return PreciseStatus(report.state, report.detail, files, report.problems)
+    return PreciseStatus("none", "It has not run on this commit; `anchorline index --precise` runs it.", files)
+
+
+class _Outdated(Exception):
+    """The branch has moved on. The run for its new commit will find the units that were done."""
+
+
+class _Runs:
+    """The runs of one repository take turns, because they share a folder. Each has processes of its own."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._size = workspace.pool.size
+        self._lock = threading.Lock()
+        self._turns: dict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._pools: dict[BackgroundPool, tuple[int, str]] = {}
+
+    @contextmanager
+    def turn(self, revision: Revision) -> Iterator[Pool]:
+        with BackgroundPool(self._size) as pool:  # It starts no process before its first task.
+            with self._lock:
+                self._pools[pool] = revision.repository.id, revision.head
+                turn = self._turns[revision.repository.id]
+            try:
+                with turn:
+                    yield pool
+            finally:
+                del self._pools[pool]
+
+    def has(self, revision: Revision) -> bool:
+        return (revision.repository.id, revision.head) in list(self._pools.values())
+
+    def close(self) -> None:
+        for pool in list(self._pools):
+            pool.close()
+
+
+def _job(workspace: Workspace, revision: Revision, checkout: Path | None) -> Job:
+    source = revision.repository.source
+    indexed = frozenset(path for path, file in revision.graph.files.items() if not file.skipped)
+    checkout = checkout or (Path(source) if Path(source).is_absolute() else None)
+    return Job(revision.objects, revision.commit, indexed, _folder(workspace, revision), checkout, source)
+
+
+def _accept(workspace: Workspace, pool: Pool, job: Job, inputs: PreciseInputs, progress: Progress) -> None:
+    try:
+        if inputs.compile_commands:
+            progress("Reading the compile database", 0, 0)
+            file = Path(inputs.compile_commands)
+            pool.submit(choose_build, job, file, file.is_relative_to(workspace.home)).result()
+        if inputs.scip:
+            progress("Reading the SCIP index", 0, 0)
+            pool.submit(import_index, job, Path(inputs.scip)).result()
+    except (MemoryError, *LOST):
+        raise Unavailable("The process that read the file died, perhaps for want of memory.") from None
+
+
+def _is_outdated(workspace: Workspace, revision: Revision) -> bool:
+    newest = repositories.branch_commit(workspace.database, revision.repository, revision.branch)
+    return bool(revision.branch) and newest not in (None, revision.head)
+
+
+def _publish(
+    workspace: Workspace, pool: Pool, revision: Revision, files: Mapping[str, PreciseFile], progress: Progress
+) -> None:
+    """Links outside the repository's lock, so that a fast index never waits for more than the writing."""
+    repository, graphs = revision.repository, workspace.graphs(revision.repository)
+    while before := graphs.open(revision.commit):
+        update = merge_precise(pool, workspace.source(repository), before, files, progress)
+        if not update.files:
+            return
+        with workspace.lock(repository):
+            base = graphs.open(revision.commit)
+            if base and base.precise_digests() == before.precise_digests():
+                graphs.publish(revision.commit, update, base)
+                return
+
+
+def _record(workspace: Workspace, revision: Revision, report: PreciseStatus) -> None:
+    file = _report_file(workspace, revision)
+    save(file, report)
+    indexed = set(workspace.graphs(revision.repository).commits())
+    for other in file.parent.iterdir():
+        if other.name not in indexed:
+            other.unlink(missing_ok=True)
+
+
+def _report_file(workspace: Workspace, revision: Revision) -> Path:
+    return _folder(workspace, revision) / "reports" / revision.head
+
+
+def _folder(workspace: Workspace, revision: Revision) -> Path:
+    return workspace.folder(revision.repository) / "precise"
