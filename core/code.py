@@ -92,6 +92,8 @@ class Edge(Struct, frozen=True, array_like=True, gc=False):
     """Of the name, in UTF-8 bytes from 0."""
     certain: bool = True
     source: Pass = Pass.FAST
+    pinned: bool = False
+    """A call such as `super.run()` or `Base::run()`, which no override can take over."""
 
 
 class FileGraph(Struct, array_like=True):

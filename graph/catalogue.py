@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.code import Edge, FileGraph, Symbol
-from .records import FileInfo, from_bytes, info_of, pack, to_bytes, unpack
+from .records import FileInfo, info_of, pack, unpack
 
 FILE_NAME = "catalogue.sqlite"
 
@@ -21,7 +21,7 @@ PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 CREATE TABLE listing(files BLOB);
 CREATE TABLE files(number INTEGER PRIMARY KEY, reads BLOB, symbols BLOB, edges BLOB);
-CREATE TABLE names(name BLOB, qualified BLOB, file INTEGER);
+CREATE TABLE names(name TEXT, qualified TEXT, file INTEGER);
 CREATE TABLE reads(bucket INTEGER PRIMARY KEY, pairs BLOB);
 BEGIN;
 """
@@ -38,19 +38,17 @@ class CatalogueWriter:
         self._files: list[FileInfo] = []
         self._reads: defaultdict[int, array[int]] = defaultdict(lambda: array("Q"))
 
-    def add(self, file: FileGraph) -> int:
-        """Returns the file's number."""
+    def add(self, file: FileGraph) -> None:
+        """Files are numbered in the order they come."""
         number = len(self._files)
         self._files.append(info_of(file))
         record = (number, file.reads, pack(file.symbols), pack(file.edges))
         self._connection.execute("INSERT INTO files VALUES (?, ?, ?, ?)", record)
-        # A bytearray, because sqlite3 looks for an adapter for each `bytes` that it binds.
-        names = [(bytearray(to_bytes(s.name)), bytearray(to_bytes(s.qualified)), number) for s in file.symbols]
-        self._connection.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
+        if names := [(symbol.name, symbol.qualified, number) for symbol in file.symbols if symbol.id != file.path]:
+            self._connection.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
         reads = self._reads
         for key in array("I", file.reads):
             reads[key % _READ_BUCKETS].append(key << _FILE_BITS | number)
-        return number
 
     def finish(self) -> None:
         execute = self._connection.execute
@@ -86,15 +84,14 @@ class Catalogue:
         return self._column("reads", path)
 
     def named(self, name: str) -> list[tuple[str, str]]:
-        rows = self._rows("SELECT file, qualified FROM names WHERE name = ?", to_bytes(name))
-        return [(self.paths[file], from_bytes(qualified)) for file, qualified in rows]
+        rows = self._rows("SELECT file, qualified FROM names WHERE name = ?", name)
+        return [(self.paths[file], qualified) for file, qualified in rows]
 
     def names(self, shortest: int, longest: int) -> Iterator[str]:
-        """Those whose length in bytes is within the bounds."""
         query = "SELECT DISTINCT name FROM names WHERE name > ? AND length(name) BETWEEN ? AND ? ORDER BY name LIMIT ?"
-        after = b""
+        after = ""
         while rows := self._rows(query, after, shortest, longest, _NAMES_AT_ONCE):
-            yield from [from_bytes(name) for (name,) in rows]
+            yield from [name for (name,) in rows]
             after = rows[-1][0]
 
     def readers(self, keys: Collection[int]) -> set[str]:

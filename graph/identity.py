@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..core import ids
 from ..core.code import EdgeKind, Symbol, SymbolKind
-from .records import key_of
 
 if TYPE_CHECKING:
     from .view import GraphView
@@ -32,16 +32,27 @@ def distinct(view: GraphView, symbols: Sequence[Symbol]) -> list[Symbol]:
     return list(things.values())
 
 
+def standing_for(view: GraphView, symbol: Symbol) -> Symbol:
+    """The definition of a declaration that has exactly one, else the symbol itself."""
+    definitions = definitions_of(view, [symbol]).get(symbol.id, ()) if symbol.declaration else ()
+    return definitions[0] if len(definitions) == 1 else symbol
+
+
+def all_forms(view: GraphView, symbol: Symbol) -> list[Symbol]:
+    """The symbol, then its declarations or its definitions."""
+    return [symbol, *definitions_of(view, [symbol]).get(symbol.id, ()), *declarations_of(view, symbol)]
+
+
 def definitions_of(view: GraphView, symbols: Sequence[Symbol]) -> dict[str, list[Symbol]]:
     """For each declaration among `symbols`, by id, what defines it. Several can, such as one for each platform."""
-    declarations = {key_of(symbol.id): symbol for symbol in symbols if symbol.declaration}
+    declarations = {symbol.id: symbol for symbol in symbols if symbol.declaration}
     if not declarations:
         return {}
     found: defaultdict[str, dict[str, Symbol]] = defaultdict(dict)
-    for link in view.links_to([symbol.id for symbol in declarations.values()]):
+    for link in view.links_to(declarations):
         if link.kind is EdgeKind.DEFINES:
             definition = view.origin(link)
-            found[declarations[link.target].id][definition.id] = definition
+            found[link.target][definition.id] = definition
     for symbol in declarations.values():
         if symbol.id not in found and (stubs := _namesakes(view, symbol)):
             # With no body anywhere, as in a stub file, the first signature stands for the others.
@@ -53,7 +64,7 @@ def definitions_of(view: GraphView, symbols: Sequence[Symbol]) -> dict[str, list
 
 def declarations_of(view: GraphView, symbol: Symbol) -> list[Symbol]:
     """Those that `symbol` defines, alone or with others."""
-    edges = [edge for edge in view.edges(symbol.path) if edge.kind is EdgeKind.DEFINES and edge.origin == symbol.id]
+    edges = [edge for edge in view.edges_from(symbol) if edge.kind is EdgeKind.DEFINES]
     tied = {edge.target: target for edge in edges if (target := view.symbol(edge.target)) and target != symbol}
     stubs = [stub for stub in _namesakes(view, symbol) if stub.id not in tied and stub != symbol]
     defined = definitions_of(view, stubs)
@@ -64,4 +75,7 @@ def _namesakes(view: GraphView, symbol: Symbol) -> list[Symbol]:
     file = view.file(symbol.path)
     if file is None or file.language in _OVERLOADING:
         return []
-    return [other for other in view.symbols(symbol.path) if other.qualified == symbol.qualified]
+    found: list[Symbol] = []
+    while other := view.symbol(ids.symbol_id(symbol.path, symbol.qualified, len(found))):
+        found.append(other)
+    return found

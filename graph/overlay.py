@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from ..core.code import Edge, FileGraph, Symbol
-from .records import Damaged, Link, info_of, key_of, pack, unpack, weight_of
+from ..core.code import FileGraph
+from .records import Damaged, FileEdges, FileSymbols, Link, info_of, pack_checked, positions_of, unpack, weight_of
 
 
 class Overlay:
@@ -19,6 +19,8 @@ class Overlay:
         self.name = name
         self._graphs = {file.path: file for file in files}
         self.files = {path: info_of(file) for path, file in self._graphs.items()}
+        self._symbols: dict[str, FileSymbols] = {}
+        self._edges: dict[str, FileEdges] = {}
         self.removed = sorted(set(removed) - self.files.keys())
         self.weight = len(self.removed) + sum(map(weight_of, self.files.values()))
 
@@ -30,13 +32,13 @@ class Overlay:
             raise Damaged(str(error)) from error
 
     def packed(self) -> bytes:
-        return pack((list(self._graphs.values()), self.removed))
+        return pack_checked((list(self._graphs.values()), self.removed))
 
-    def symbols(self, path: str) -> dict[str, Symbol]:
-        return self._symbols[path]
+    def symbols(self, path: str) -> FileSymbols:
+        return self._symbols.get(path) or self._symbols.setdefault(path, FileSymbols(self._graphs[path].symbols))
 
-    def edges(self, path: str) -> list[Edge]:
-        return self._graphs[path].edges
+    def edges(self, path: str) -> FileEdges:
+        return self._edges.get(path) or self._edges.setdefault(path, FileEdges(self._graphs[path].edges))
 
     def file_graph(self, path: str) -> FileGraph:
         return self._graphs[path]
@@ -45,9 +47,9 @@ class Overlay:
         return self._named.get(name, [])
 
     def names(self, shortest: int, longest: int) -> list[str]:
-        return [name for name in self._named if shortest <= len(name.encode(errors="replace")) <= longest]
+        return [name for name in self._named if shortest <= len(name) <= longest]
 
-    def links_to(self, targets: Collection[int]) -> list[Link]:
+    def links_to(self, targets: Collection[str]) -> list[Link]:
         return [link for target in targets for link in self._links.get(target, ())]
 
     def readers(self, keys: Collection[int]) -> list[str]:
@@ -55,24 +57,20 @@ class Overlay:
         return [path for path, file in self._graphs.items() if not wanted.isdisjoint(array("I", file.reads))]
 
     @cached_property
-    def _symbols(self) -> dict[str, dict[str, Symbol]]:
-        return {path: {symbol.id: symbol for symbol in file.symbols} for path, file in self._graphs.items()}
-
-    @cached_property
     def _named(self) -> dict[str, list[tuple[str, str]]]:
         named = defaultdict(list)
         for path, file in self._graphs.items():
             for symbol in file.symbols:
-                named[symbol.name].append((path, symbol.qualified))
+                if symbol.id != path:
+                    named[symbol.name].append((path, symbol.qualified))
         return named
 
     @cached_property
-    def _links(self) -> dict[int, list[Link]]:
+    def _links(self) -> dict[str, list[Link]]:
         links = defaultdict(list)
         for path, file in self._graphs.items():
+            positions = positions_of(file)
             for e in file.edges:
-                target = key_of(e.target)
-                links[target].append(
-                    Link(key_of(e.origin), target, path, e.line, e.column, e.kind, e.certain, e.source)
-                )
+                site = path, e.line, e.column, positions[e.origin]
+                links[e.target].append(Link(e.target, *site, e.kind, e.certain, e.source, e.pinned))
         return links

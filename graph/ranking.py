@@ -1,4 +1,4 @@
-"""The one order in which code is listed."""
+"""The one order in which code is listed: by path, with vendored and generated files last."""
 
 from __future__ import annotations
 
@@ -12,11 +12,10 @@ if TYPE_CHECKING:
 _LAST = frozenset({FileRole.VENDORED, FileRole.GENERATED})
 
 
-def rank_of(view: GraphView, path: str) -> tuple[bool, str]:
-    """By path, with vendored and generated files last."""
+def ranks_last(view: GraphView, path: str) -> bool:
     file = view.file(path)
-    return file is not None and file.role in _LAST, path
+    return file is not None and file.role in _LAST
 
 
-def place_of(view: GraphView, symbol: Symbol) -> tuple[tuple[bool, str], int, str]:
-    return rank_of(view, symbol.path), symbol.line, symbol.id
+def place_of(view: GraphView, symbol: Symbol) -> tuple[bool, str, int, str]:
+    return ranks_last(view, symbol.path), symbol.path, symbol.line, symbol.id

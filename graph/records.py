@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import zlib
 from collections.abc import Collection, Iterable, Mapping
-from hashlib import blake2b
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -15,7 +13,9 @@ from ..core.code import Edge, EdgeKind, FileGraph, FileRole, Pass, SkipReason, S
 
 T = TypeVar("T")
 
-_MSGPACK, _JSON = b"m", b"j"
+_PLAIN, _COMPRESSED = b"p", b"z"
+# Below this, setting zlib up costs more than it saves.
+_WORTH_COMPRESSING = 2_048
 
 
 class Damaged(Exception):
@@ -38,16 +38,42 @@ class FileInfo(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Link(Struct, frozen=True, gc=False):
-    """An edge seen from its target. Its ends are keys, so that only those on the page asked for are ever loaded."""
+    """An edge seen from its target. Its origin is a number, so that only those on the page asked for are loaded."""
 
-    origin: int
-    target: int
+    target: str
     path: str
     line: int
     column: int
+    origin: int
+    """Its position among the symbols of `path`."""
     kind: EdgeKind
     certain: bool
     source: Pass
+    pinned: bool
+
+
+class FileSymbols:
+    __slots__ = ("by_id", "listed")
+
+    def __init__(self, listed: list[Symbol]) -> None:
+        self.listed = listed
+        self.by_id = {symbol.id: symbol for symbol in listed}
+
+    def __len__(self) -> int:
+        return len(self.listed)
+
+
+class FileEdges:
+    __slots__ = ("by_origin", "listed")
+
+    def __init__(self, listed: list[Edge]) -> None:
+        self.listed = listed
+        self.by_origin: dict[str, list[Edge]] = {}
+        for edge in listed:
+            self.by_origin.setdefault(edge.origin, []).append(edge)
+
+    def __len__(self) -> int:
+        return len(self.listed)
 
 
 class Layer(Protocol):
@@ -56,9 +82,9 @@ class Layer(Protocol):
     name: str
     files: Mapping[str, FileInfo]
 
-    def symbols(self, path: str) -> dict[str, Symbol]: ...
+    def symbols(self, path: str) -> FileSymbols: ...
 
-    def edges(self, path: str) -> list[Edge]: ...
+    def edges(self, path: str) -> FileEdges: ...
 
     def file_graph(self, path: str) -> FileGraph: ...
 
@@ -68,14 +94,13 @@ class Layer(Protocol):
 
     def names(self, shortest: int, longest: int) -> Iterable[str]: ...
 
-    def links_to(self, targets: Collection[int]) -> Iterable[Link]: ...
+    def links_to(self, targets: Collection[str]) -> Iterable[Link]: ...
 
     def readers(self, keys: Collection[int]) -> Iterable[str]: ...
 
 
-def key_of(symbol: str) -> int:
-    """A 64-bit hash of a symbol's id. Ten million ids hold a collision once in 370,000 times."""
-    return int.from_bytes(blake2b(to_bytes(symbol), digest_size=8).digest(), signed=True)
+def positions_of(file: FileGraph) -> dict[str, int]:
+    return {symbol.id: position for position, symbol in enumerate(file.symbols)}
 
 
 def info_of(file: FileGraph) -> FileInfo:
@@ -89,27 +114,19 @@ def weight_of(file: FileInfo) -> int:
     return 1 + file.symbols + file.edges
 
 
-def to_bytes(text: str) -> bytes:
-    """A path that is not UTF-8 reaches us with lone surrogates, which SQLite refuses as text."""
-    return text.encode(errors="surrogatepass")
-
-
-def from_bytes(stored: bytes) -> str:
-    return stored.decode(errors="surrogatepass")
-
-
 def pack(value: Any) -> bytes:
-    try:
-        return _MSGPACK + zlib.compress(msgspec.msgpack.encode(value), 1)
-    except UnicodeEncodeError:
-        return _JSON + zlib.compress(json.dumps(msgspec.to_builtins(value)).encode(), 1)
+    content = msgspec.msgpack.encode(value)
+    return _PLAIN + content if len(content) < _WORTH_COMPRESSING else _COMPRESSED + zlib.compress(content, 1)
 
 
 def unpack(stored: bytes, shape: type[T]) -> T:
+    content = memoryview(stored)[1:]
     try:
-        content = zlib.decompress(memoryview(stored)[1:])
-        if stored.startswith(_JSON):
-            return msgspec.convert(json.loads(content), shape)
-        return msgspec.msgpack.decode(content, type=shape)
+        return msgspec.msgpack.decode(content if stored[:1] == _PLAIN else zlib.decompress(content), type=shape)
     except (zlib.error, ValueError, msgspec.MsgspecError) as error:
         raise Damaged(str(error)) from error
+
+
+def pack_checked(value: Any) -> bytes:
+    """Always compressed, for zlib's checksum: no seal covers what this is used for."""
+    return _COMPRESSED + zlib.compress(msgspec.msgpack.encode(value), 1)

@@ -180,7 +180,7 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
                 error.message, error.hint, [f"{path}:{rest}" if rest else path for path in error.candidates]
             )
     name = _endings(spelling)[-1]
-    size = len(name.encode(errors="replace"))
+    size = len(name)
     names = _closest(name, view.names(size * 2 // 3, size * 3 // 2 + 1))
     groups = islice((symbols for name in names if (symbols := view.named(name))), NEAR_NAMES)
     near = _near(view, spelling, [symbol for symbols in groups for symbol in symbols])

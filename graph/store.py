@@ -27,7 +27,7 @@ from msgspec import Struct
 from ..core.code import FileGraph, GraphUpdate
 from ..core.errors import InvalidInput
 from .overlay import Overlay
-from .records import Damaged, info_of, pack, unpack, weight_of
+from .records import Damaged, info_of, pack_checked, unpack, weight_of
 from .snapshot import Snapshot, write_snapshot
 from .view import GraphView, layer_names
 
@@ -89,8 +89,9 @@ class GraphStore:
         """Makes `base` with `update` applied the graph of `commit`, all at once. `update.files` may be any iterable."""
         if not _COMMIT.fullmatch(commit):
             raise InvalidInput(f"{commit!r} cannot be the name of a commit.")
-        files: Iterable[FileGraph] = iter(update.files)
+        files: Iterable[FileGraph] = update.files
         if base is not None:
+            files = iter(files)
             held, complete = _take(files, OVERLAY_RECORDS - _overlay_weight(base))
             if complete and (view := self._publish_overlay(commit, Overlay(uuid4().hex, held, update.removed), base)):
                 return view
@@ -172,7 +173,7 @@ class GraphStore:
         return view
 
     def _manifest(self, layers: list[str]) -> bytes:
-        return pack(_Manifest(FORMAT, self._version, layers))
+        return pack_checked(_Manifest(FORMAT, self._version, layers))
 
     def _layers(self, commit: str) -> list[str]:
         if not _COMMIT.fullmatch(commit):

@@ -8,11 +8,10 @@ from functools import cached_property
 from ..core import ids
 from ..core.code import Edge, FileGraph, Symbol, SymbolKind
 from .overlay import Overlay
-from .recent import Recent
-from .records import FileInfo, Layer, Link, key_of
+from .records import FileInfo, FileSymbols, Layer, Link
 from .snapshot import Snapshot
 
-_CACHED_RECORDS = 100_000
+_NO_SYMBOLS = FileSymbols([])
 
 
 class GraphView:
@@ -28,8 +27,6 @@ class GraphView:
         for overlay in overlays:
             self.changed.update(dict.fromkeys(overlay.removed))
             self.changed.update(dict.fromkeys(overlay.files, overlay))
-        self._by_key: Recent[str, dict[int, Symbol]] = Recent(_CACHED_RECORDS)
-        self._links: Recent[int, list[Link]] = Recent(_CACHED_RECORDS)
 
     def find(self, spelling: str, folder: str = "") -> Symbol:
         """Raises `NotFound` or `Ambiguous`, with candidates. `folder` is the user's, relative to the root."""
@@ -56,15 +53,15 @@ class GraphView:
 
     def symbol(self, symbol: str) -> Symbol | None:
         """By its id."""
-        return self._symbols(ids.path_of(symbol)).get(symbol)
+        return self._symbols(ids.path_of(symbol)).by_id.get(symbol)
 
     def symbols(self, path: str) -> list[Symbol]:
         """With the file's own."""
-        return list(self._symbols(path).values())
+        return list(self._symbols(path).listed)
 
     def symbol_at(self, path: str, line: int) -> Symbol | None:
         """The innermost definition at a line, else the file's own symbol."""
-        around = [symbol for symbol in self._symbols(path).values() if symbol.start_line <= line <= symbol.end_line]
+        around = [symbol for symbol in self._symbols(path).listed if symbol.start_line <= line <= symbol.end_line]
         return min(around, key=self._size, default=None) or self.symbol(path)
 
     def named(self, name: str, accept: Callable[[str, str], bool] = lambda path, qualified: True) -> list[Symbol]:
@@ -74,30 +71,40 @@ class GraphView:
         return [
             symbol
             for path in sorted({path for path, _ in places})
-            for symbol in self._symbols(path).values()
-            if symbol.name == name and (path, symbol.qualified) in places
+            for symbol in self._symbols(path).listed
+            if symbol.name == name and (path, symbol.qualified) in places and symbol.id != path
         ]
 
     def names(self, shortest: int, longest: int) -> Iterator[str]:
-        """Each name of that many bytes, at least once. Some may belong only to files that an overlay hides."""
+        """Each name of such a length, at least once. Some may belong only to files that an overlay hides."""
         for layer in self._layers:
             yield from layer.names(shortest, longest)
 
     def edges(self, path: str) -> list[Edge]:
         """Those that start in a file."""
         layer = self._layer_of(path)
-        return layer.edges(path) if layer else []
+        return layer.edges(path).listed if layer else []
+
+    def edges_from(self, symbol: Symbol) -> list[Edge]:
+        layer = self._layer_of(symbol.path)
+        return layer.edges(symbol.path).by_origin.get(symbol.id, []) if layer else []
 
     def links_to(self, targets: Collection[str]) -> list[Link]:
         """The edges that end at any of these ids, in no order."""
-        keys = {key_of(target) for target in targets}
-        if len(keys) == 1:
-            return list(self._links.get(keys.pop(), lambda key: self._load_links([key])))
-        return self._load_links(keys)
+        changed, targets = self.changed, set(targets)
+        links = [link for link in self.snapshot.links_to(targets) if link.path not in changed]
+        for overlay in self.overlays:
+            links += [link for link in overlay.links_to(targets) if changed[link.path] is overlay]
+        return links
 
     def origin(self, link: Link) -> Symbol:
-        by_key = self._by_key.get(link.path, lambda path: {key_of(s.id): s for s in self._symbols(path).values()})
-        return by_key[link.origin]
+        return self._symbols(link.path).listed[link.origin]
+
+    @cached_property
+    def troubled(self) -> list[FileInfo]:
+        """The files that were skipped or did not parse cleanly, in order."""
+        paths = {file.path for file in self.snapshot.troubled} | self.changed.keys()
+        return [file for path in sorted(paths) if (file := self.file(path)) and file.problem]
 
     def readers(self, keys: set[int]) -> set[str]:
         """The paths whose `reads` hold any of the keys."""
@@ -111,16 +118,9 @@ class GraphView:
             return self.changed[path]
         return self.snapshot if path in self.snapshot.files else None
 
-    def _symbols(self, path: str) -> dict[str, Symbol]:
+    def _symbols(self, path: str) -> FileSymbols:
         layer = self._layer_of(path)
-        return layer.symbols(path) if layer else {}
-
-    def _load_links(self, keys: Collection[int]) -> list[Link]:
-        changed = self.changed
-        links = [link for link in self.snapshot.links_to(keys) if link.path not in changed]
-        for overlay in self.overlays:
-            links += [link for link in overlay.links_to(keys) if changed[link.path] is overlay]
-        return links
+        return layer.symbols(path) if layer else _NO_SYMBOLS
 
     @staticmethod
     def _size(symbol: Symbol) -> tuple[bool, int, int]:

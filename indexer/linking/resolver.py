@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from ...core import ids
 from ...core.code import Edge, EdgeKind, SymbolKind
-from ..extraction.expressions import Member
+from ..extraction.expressions import SUPER, Member, Name, Result
 from ..extraction.facts import DECLARATION, NO_SITE, Site
 from .calls import is_function, site_place
 from .evaluation import VARIABLE_KINDS, Evaluator
@@ -34,7 +34,8 @@ class Resolver(Evaluator):
             origin = file.owner_ids[site.scope]
             try:
                 targets = self.call_targets(file, index) if site.kind in _CALLING else self.use_targets(file, site)
-                edges += [Edge(origin, to, kind, site.line, site.column, certain) for kind, to, certain in targets]
+                line, column, pinned = site.line, site.column, self.is_pinned(file, site)
+                edges += [Edge(origin, to, kind, line, column, certain, pinned=pinned) for kind, to, certain in targets]
             except TooDeep:
                 if site.kind is EdgeKind.CALLS and isinstance(site.target, Member):
                     edges.append(
@@ -60,6 +61,22 @@ class Resolver(Evaluator):
                 if not cls.is_library:
                     yield EdgeKind.CONSTRUCTS, cls.id, True
                     yield from self.calls_to(self.constructors(cls, file, site))
+
+    def is_pinned(self, file: File, site: Site) -> bool:
+        """Whether a call goes to a base class's method itself, and never to an override of it."""
+        if site.kind is not EdgeKind.CALLS or not isinstance(site.target, Member):
+            return False
+        owner = site.target.owner
+        if isinstance(owner, Result):
+            return file.facts.sites[owner.site].target == Name("super")
+        if owner == SUPER:
+            return True
+        # `Base.run(self)` or `Base::run()`, inside another `run`.
+        caller = file.owner(site.scope)
+        if caller is None or caller.name != site.target.name:
+            return False
+        named = self.denote(owner, site_place(file, site), Role.VALUE)
+        return any(isinstance(one, Entity) and one.is_type for one in named)
 
     def unresolved(self, file: File, site: Site) -> Iterator[Target]:
         """A call whose name denotes nothing known. With an unknown receiver, it could reach any method of that name."""

@@ -1,0 +1,64 @@
+"""Why an answer may be only a lower bound, each reason as a sentence."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from posixpath import splitext
+
+from ..core import limits
+from ..core.code import CALLABLE_KINDS, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
+from .identity import all_forms
+from .uses import Via, family_of
+from .view import GraphView
+
+CUT = f"The search stopped after {limits.WALK_EDGES:,} edges; ask with a smaller depth."
+
+_CALLED_BY_THE_LANGUAGE = re.compile(r"__\w+__$|~|operator\b")
+_NEVER_CODE = (SkipReason.BINARY, SkipReason.SYMLINK, SkipReason.SUBMODULE)
+_DOUBTS = {
+    Via.BASE: "{} through a base class or interface, where the receiver decides which method runs.",
+    Via.TIE: "{} where several overloads or definitions fit.",
+    Via.NAME: "{} matched by name alone, because the receiver's type is not known.",
+}
+
+
+def doubtful_calls(ways: Iterable[Via]) -> list[str]:
+    counts = Counter(ways)
+    return [sentence.format(_counted(counts[via], "call")) for via, sentence in _DOUBTS.items() if counts[via]]
+
+
+def unseen_callers(view: GraphView, symbol: Symbol) -> list[str]:
+    """The ways in which it can be called with no call of it written anywhere."""
+    if symbol.kind not in CALLABLE_KINDS and symbol.kind not in (SymbolKind.CLASS, SymbolKind.ENUM):
+        return [f"It is a {symbol.kind.replace('_', ' ')}; `references` lists the uses that are not calls."]
+    found = []
+    if symbol.kind is not SymbolKind.CONSTRUCTOR and _CALLED_BY_THE_LANGUAGE.match(symbol.name):
+        found.append("The language itself calls it, with no call written.")
+    if symbol.kind in CALLABLE_KINDS:
+        links = view.links_to([form.id for form in all_forms(view, symbol)])
+        if passed := sum(link.kind is EdgeKind.REFERENCES for link in links):
+            found.append(f"It is used as a value in {_counted(passed, 'place')}, which `references` lists.")
+    return found
+
+
+def unread_files(view: GraphView, symbols: Collection[Symbol], among: Collection[str] | None = None) -> list[str]:
+    """Those in the symbols' languages that could hide an edge."""
+    families = {family_of(view, symbol.path) for symbol in symbols} - {""}
+    # A file that was skipped unread has no language.
+    suffixes = tuple({splitext(symbol.path)[1] for symbol in symbols} - {""})
+    files = [
+        file
+        for file in view.troubled
+        if file.skipped not in _NEVER_CODE and (among is None or file.path in among)
+        if family_of(view, file.path) in families or file.path.endswith(suffixes)
+    ]
+    if not files:
+        return []
+    example = min(files, key=lambda file: file.role is not FileRole.SOURCE).path
+    return [f"{_counted(len(files), 'file')} could not be read in full, such as {example}; `status` has the reasons."]
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

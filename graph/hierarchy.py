@@ -1,0 +1,67 @@
+"""What a symbol contains, what it overrides, and what overrides or extends it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..core.code import EdgeKind, Symbol
+from .identity import all_forms, definitions_of, standing_for
+from .ranking import place_of
+from .view import GraphView
+
+_BELOW = (EdgeKind.INHERITS, EdgeKind.OVERRIDES)
+
+
+class Descendant(NamedTuple):
+    symbol: Symbol
+    kind: EdgeKind
+    of: Symbol
+    depth: int
+
+
+def members(view: GraphView, symbol: Symbol) -> list[Symbol]:
+    """Everything written inside it, at any depth. A member that is defined elsewhere is given by its definition."""
+    inside = {symbol.id, ""} if symbol.id == symbol.path else {symbol.id}
+    found = []
+    for other in sorted(view.symbols(symbol.path), key=lambda one: len(one.qualified)):
+        if other.parent in inside and other.id != symbol.path:
+            inside.add(other.id)
+            found.append(standing_for(view, other))
+    return list(dict.fromkeys(found))
+
+
+def overridden(view: GraphView, method: Symbol) -> list[Symbol]:
+    """Every method above it, nearest first, each with its declarations."""
+    found = dict.fromkeys(all_forms(view, method))
+    waiting, own = list(found), len(found)
+    for below in waiting:
+        for edge in view.edges_from(below):
+            if edge.kind is EdgeKind.OVERRIDES and (above := view.symbol(edge.target)):
+                new = dict.fromkeys(form for form in all_forms(view, above) if form not in found)
+                found |= new
+                waiting += new
+    return waiting[own:]
+
+
+def descendants(view: GraphView, root: Symbol) -> list[Descendant]:
+    """The subtypes of a type or the overrides of a method, nearest first."""
+    found: dict[str, Descendant] = {}
+    level, depth = [root], 0
+    while level:
+        depth += 1
+        targets = {form.id: symbol for symbol in level for form in all_forms(view, symbol)}
+        links = [link for link in view.links_to(targets) if link.kind in _BELOW]
+        level = []
+        for link in sorted(links, key=lambda link: (link.path, link.line, link.target, link.origin)):
+            below = standing_for(view, view.origin(link))
+            if below.id not in found and below != root:
+                found[below.id] = Descendant(below, link.kind, targets[link.target], depth)
+                level.append(below)
+    return list(found.values())
+
+
+def implementations(view: GraphView, symbol: Symbol) -> list[Descendant]:
+    """The bodies of a declaration, then the descendants, in the order for listing."""
+    bodies = [body for body in definitions_of(view, [symbol]).get(symbol.id, ()) if not body.declaration]
+    found = [*(Descendant(body, EdgeKind.DEFINES, symbol, 0) for body in bodies), *descendants(view, symbol)]
+    return sorted(found, key=lambda one: (one.depth, place_of(view, one.symbol)))
