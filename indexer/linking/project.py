@@ -26,6 +26,7 @@ class Project:
         self._layout = layout
         self._contents = contents
         self._files: dict[str, File] = {}
+        self._folders: dict[str, dict[str, list[Entity]]] = {}
 
     @property
     def files_loaded(self) -> int:
@@ -33,8 +34,9 @@ class Project:
 
     def file(self, path: str) -> File | None:
         """Read its scopes through `bindings` and `names`, which note what was read."""
-        if not self.has_file(path):
-            return None
+        return self._load(path) if self.has_file(path) else None
+
+    def _load(self, path: str) -> File:
         if path not in self._files:
             self._files[path] = File(path, self._contents.facts(path, self._layout.blobs[path]))
         return self._files[path]
@@ -69,6 +71,17 @@ class Project:
         paths = sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ()))
         files = [file for path in paths if (file := self.file(path))]
         return tuple(entity for file in files for entity in file.by_name.get(name, ()) if not entity.is_local)
+
+    def named_in(self, folder: str, name: str) -> Sequence[Entity]:
+        """Like `named`, for the files directly in one folder. It reads one key, however many files those are."""
+        if folder not in self._folders:
+            self._folders[folder] = {}
+            for path in sorted(self._layout.listings.get(folder, ())):
+                for entity in self._load(path).entities:
+                    if not entity.is_local:
+                        self._folders[folder].setdefault(entity.name, []).append(entity)
+        self.memo.reads.add((NAMED, name))
+        return self._folders[folder].get(name, ())
 
     def bindings(self, file: File, scope: int, name: str) -> Sequence[Binding]:
         self._read_scope(file, scope, name)

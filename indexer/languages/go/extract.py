@@ -1,0 +1,270 @@
+"""Go's definitions, variables, calls and references."""
+
+from __future__ import annotations
+
+import re
+
+from tree_sitter import Node
+
+from ....core import limits
+from ....core.code import EdgeKind, SymbolKind
+from ...extraction.expressions import (
+    UNKNOWN,
+    Applied,
+    Defined,
+    Element,
+    Expression,
+    Imported,
+    Name,
+    Special,
+    Typed,
+    TypeParameter,
+)
+from ...extraction.extractor import parts
+from ...extraction.facts import FILE_SCOPE, WILDCARD, ScopeKind
+from ...languages.spec import Language
+from .reading import KEY, RANGE, RECEIVER_PARAMETER, RESULT, SLICE, ExpressionReader, last_name, name_nodes
+
+PACKAGE = "<package>"
+CONSTRAINT = "<constraint>"
+UNNAMED_IMPORTS = "<imports>"
+"""Imports with no alias. Only the imported package knows the name that they bind."""
+EMBEDDED = "<embedded>"
+FIELD_PREFIX = "."
+"""Before the fields of an unnamed struct, so that they hide no type or package of the same name."""
+
+_BUILD_LINE = re.compile(rb"^//go:build (.*)", re.MULTILINE)
+_NAMED_TYPES = ("type_identifier", "qualified_type", "generic_type")
+
+
+class GoExtractor(ExpressionReader):
+    def __init__(self, language: Language, source: bytes) -> None:
+        super().__init__(language, source)
+        self._literals: dict[int, Expression] = {}
+        """The value that each pair of braces builds."""
+        self._switched: dict[int, str] = {}
+        """The variable of each type switch, by its scope."""
+        self._last_constant: tuple[Node | None, list[Node]] = None, []
+
+    def on_package(self, node: Node) -> None:
+        self.bind(PACKAGE, Imported(self.text(next(iter(parts(node)), None))))
+        if found := _BUILD_LINE.search(self.source, 0, node.start_byte):
+            self.bind(CONSTRAINT, Imported(found[1].decode(errors="replace").strip()))
+
+    def on_import(self, node: Node) -> None:
+        if path := node.child_by_field_name("path"):
+            imported, alias = Imported(self.text(path)[1:-1]), self.text(node.child_by_field_name("name"))
+            if alias != "_":
+                self.bind({"": UNNAMED_IMPORTS, ".": WILDCARD}.get(alias, alias), imported)
+            self.add_site(EdgeKind.IMPORTS, node, path, imported)
+
+    def on_type(self, node: Node) -> None:
+        name, written = node.child_by_field_name("name"), node.child_by_field_name("type")
+        if name is None or written is None:
+            return
+        kind = SymbolKind.INTERFACE if written.type == "interface_type" else SymbolKind.CLASS
+        has_members = written.type in ("struct_type", "interface_type")
+        if node.type == "type_alias" and not has_members:
+            kind = SymbolKind.TYPE_ALIAS
+        body = next((child for child in written.children if child.type in ("{", "field_declaration_list")), None)
+        index = self.define(kind, self._with_keyword(node), name, body=body if has_members else None)
+        self.open_scope(ScopeKind.CLASS, node, index)
+        definition = self.definitions[index]
+        definition.type_parameters = self._bind_type_parameters(node)
+        if not has_members:
+            definition.type = self.type(written)
+            return
+        self.claimed.add(written.id)
+        members = parts(written if kind is SymbolKind.INTERFACE else body)
+        definition.bases = tuple(filter(None, map(self._define_member, members)))
+
+    def _define_member(self, member: Node) -> Expression | None:
+        """Returns the type, if the member embeds one."""
+        if member.type == "type_elem":
+            options = parts(member)
+            return self.type(member) if len(options) == 1 and options[0].type in _NAMED_TYPES else None
+        names, written = name_nodes(member), member.child_by_field_name("type")
+        if member.type == "method_elem" and names:
+            parameters = self.parameters(member.child_by_field_name("parameters"))
+            self.define(SymbolKind.METHOD, member, names[0], type=self.result_type(member), parameters=parameters)
+            return None
+        declared = self.type(written)
+        for name in names:
+            self.define(SymbolKind.FIELD, member, name, type=declared)
+        return None if names or written is None else declared
+
+    def on_struct(self, node: Node) -> None:
+        if node.id not in self.claimed:
+            self.open_scope(ScopeKind.BLOCK, node)
+            for member in (member for body in parts(node) for member in parts(body)):
+                if written := member.child_by_field_name("type"):
+                    value, names = Typed(self.type(written)), self.names(member)
+                    if not names:
+                        self.bind(EMBEDDED, value, node.start_byte)
+                    for name in names or [self.text(last_name(written))]:
+                        self.bind(FIELD_PREFIX + name, value, node.start_byte)
+
+    def on_function(self, node: Node) -> None:
+        field = node.child_by_field_name
+        name = field("name")
+        if name is None:
+            return
+        receiver = next((one.child_by_field_name("type") for one in parts(field("receiver"))), None)
+        index = self.define(
+            SymbolKind.FUNCTION if receiver is None else SymbolKind.METHOD,
+            node,
+            name,
+            body=field("body"),
+            qualifier="" if receiver is None else self.text(last_name(receiver)),
+            bind=False,
+            type=self.result_type(node),
+            parameters=self.parameters(field("parameters")),
+        )
+        definition = self.definitions[index]
+        self.bind(definition.qualified, Defined(index))
+        self.open_scope(ScopeKind.FUNCTION, node, index)
+        definition.type_parameters = self._bind_receiver_types(receiver) + self._bind_type_parameters(node)
+        self._bind_parameters(node)
+
+    def on_function_literal(self, node: Node) -> None:
+        self.open_scope(ScopeKind.FUNCTION, node)
+        self._bind_parameters(node)
+
+    def on_declaration(self, node: Node) -> None:
+        names, body = name_nodes(node), node.child_by_field_name("value")
+        written, values = node.child_by_field_name("type"), parts(body)
+        if node.type == "const_spec":  # With no value, it repeats the line before it.
+            written, values = self._last_constant = (written, values) if values else self._last_constant
+        declared = None if written is None else self.type(written)
+        for name, value in zip(names, self._assigned(len(names), values), strict=True):
+            if self.scope != FILE_SCOPE:
+                self._declare(self.text(name), value if declared is None else Typed(declared), node.end_byte)
+            elif self.text(name) != "_":
+                whole = self._with_keyword(node)
+                index = self.define(SymbolKind.CONSTANT, whole, name, body=body, type=declared, value=value)
+                if len(names) == 1 and body is not None:
+                    self.open_scope(ScopeKind.BLOCK, node, index)
+
+    def on_block(self, node: Node) -> None:
+        self.open_scope(ScopeKind.BLOCK, node)
+
+    def on_type_switch(self, node: Node) -> None:
+        self.open_scope(ScopeKind.BLOCK, node)
+        alias, value = node.child_by_field_name("alias"), node.child_by_field_name("value")
+        if alias is not None and value is not None:
+            self.claimed.update(name.id for name in parts(alias))
+            self._switched[self.scope] = self.text(alias)
+            self._declare(self.text(alias), self.expression(value), value.end_byte)
+
+    def on_type_case(self, node: Node) -> None:
+        name = self._switched.get(self.scope)
+        self.open_scope(ScopeKind.BLOCK, node)
+        types = [one for one in node.children_by_field_name("type") if one.is_named]
+        if name and len(types) == 1 and self.text(types[0]) != "nil":
+            self._declare(name, Typed(self.type(types[0])), types[0].end_byte)
+
+    def on_variables(self, node: Node) -> None:
+        names, right = parts(node.child_by_field_name("left")), node.child_by_field_name("right")
+        if right is None or not any(child.type == ":=" for child in node.children):
+            return
+        if node.type == "range_clause":
+            values = [Special(RANGE, (self.expression(right),), str(position)) for position in range(len(names))]
+        else:
+            values = self._assigned(len(names), parts(right) if right.type == "expression_list" else [right])
+        for name, value in zip(names, values, strict=True):
+            self.claimed.add(name.id)
+            if self.text(name) not in self.scopes[self.scope].names:  # Otherwise it is assigned, and keeps its type.
+                self._declare(self.text(name), value, node.end_byte)
+
+    def on_call(self, node: Node) -> None:
+        if not self.makes(node) and (callee := self.callee(node)):
+            called, indexes = callee
+            self.claimed.add(called.id)
+            operand = node.child_by_field_name("operand")
+            arguments = map(self.expression, [operand] if operand else parts(node.child_by_field_name("arguments")))
+            target = self.expression(called)
+            self.add_site(EdgeKind.CALLS, node, last_name(called), target, arguments, (), map(self.type, indexes))
+
+    def on_literal(self, node: Node) -> None:
+        written, body = node.child_by_field_name("type"), node.child_by_field_name("body")
+        if written is None or body is None:
+            return
+        built = self.type(written)
+        self._literals[body.id] = Typed(built)
+        if written.type in _NAMED_TYPES:
+            self.claimed.update((written.id, last_name(written).id))
+            target = built.base if isinstance(built, Applied) else built
+            self.add_site(EdgeKind.CONSTRUCTS, node, last_name(written), target)
+
+    def on_literal_value(self, node: Node) -> None:
+        built = self._literals.pop(node.id, UNKNOWN)
+        for element in parts(node):
+            key, value = element.child_by_field_name("key"), element.child_by_field_name("value") or element
+            for name in parts(key)[:1]:
+                if name.type == "identifier":
+                    self.claimed.add(name.id)
+                    self.add_site(EdgeKind.REFERENCES, name, name, Special(KEY, (built,), self.text(name)))
+            for inner in parts(value)[:1]:
+                if inner.type == "literal_value":
+                    self._literals[inner.id] = _item_of(built)
+
+    def on_selector(self, node: Node) -> None:
+        name = last_name(node)
+        if node.id not in self.claimed and name.id not in self.claimed:
+            self.add_reference(name, self.expression(node))
+        self.claimed.add(name.id)
+
+    def on_identifier(self, node: Node) -> None:
+        if node.id not in self.claimed and (name := self.text(node)) != "_":
+            self.add_reference(node, Name(name))
+
+    def _with_keyword(self, spec: Node) -> Node:
+        """A declaration that is in no group starts at its `type`, `var` or `const`."""
+        parent = spec.parent
+        return parent if parent is not None and parent.child_count == 2 else spec
+
+    def _assigned(self, count: int, values: list[Node]) -> list[Expression]:
+        if len(values) == count:
+            return [self.expression(value) for value in values]
+        whole = self.expression(values[0]) if values else UNKNOWN
+        return [Special(RESULT, (whole,), str(position)) for position in range(count)]
+
+    def _declare(self, name: str, value: Expression, start: int) -> None:
+        if name not in ("", "_"):
+            self.bind(name, value, start, sure_until=len(self.source) + 1, temporary=True)
+
+    def _bind_parameters(self, function: Node) -> None:
+        """They hold from the body on: in `func(url url.URL)`, the second `url` is still the package."""
+        body = function.child_by_field_name("body")
+        for written in parts(function):
+            for parameter in self.parameters(written) if written.type == "parameter_list" else ():
+                declared = parameter.type or UNKNOWN
+                value = Typed(Special(SLICE, (declared,)) if parameter.variadic else declared)
+                self._declare(parameter.name, value, body.start_byte if body else function.end_byte)
+
+    def _bind_type_parameters(self, node: Node) -> tuple[str, ...]:
+        declared = self.parameters(node.child_by_field_name("type_parameters"))
+        for parameter in declared:
+            self.bind(parameter.name, TypeParameter(parameter.name, parameter.type), node.start_byte)
+        return tuple(parameter.name for parameter in declared)
+
+    def _bind_receiver_types(self, receiver: Node | None) -> tuple[str, ...]:
+        """A method may give its own names to the type parameters of its receiver."""
+        written = self.type(receiver)
+        if receiver is None or not isinstance(written, Applied):
+            return ()
+        names = tuple(argument.name if isinstance(argument, Name) else "_" for argument in written.arguments)
+        for position, name in enumerate(names):
+            self.bind(name, Special(RECEIVER_PARAMETER, (written.base,), str(position)))
+        return names
+
+
+def _item_of(literal: Expression) -> Expression:
+    """Braces nested past the limit are left unread, which keeps the expression shallow."""
+    inner, depth = literal, 0
+    while isinstance(inner, Element):
+        inner, depth = inner.of, depth + 1
+    return Element(literal) if depth < limits.EXPRESSION_DEPTH else UNKNOWN
+
+
+EXTRACTOR = GoExtractor
