@@ -26,6 +26,9 @@ _LOCAL_KINDS = (ScopeKind.FUNCTION, ScopeKind.BLOCK)
 
 
 class Extractor:
+    capture_depth: int | None = None
+    """When set, nodes that lie deeper in the tree are passed over."""
+
     def __init__(self, language: Language, source: bytes) -> None:
         self.language = language
         self.source = source
@@ -246,7 +249,10 @@ class Extractor:
         """In source order, outer nodes first. Captures of one node come in the order that the query names them."""
         query, ranks = _query(self.language)
         found = []
-        for name, nodes in QueryCursor(query).captures(tree.root_node).items():
+        cursor = QueryCursor(query)
+        if self.capture_depth is not None:
+            cursor.set_max_start_depth(self.capture_depth)
+        for name, nodes in cursor.captures(tree.root_node).items():
             if not name.startswith("_"):
                 handle, rank = getattr(self, f"on_{name}"), ranks[name]
                 found += [(node.start_byte, -node.end_byte, rank, node, handle) for node in nodes]

@@ -40,7 +40,7 @@ def read_file(path: str, content: bytes | None) -> ReadFile:
         return ReadFile(Facts(skipped=SkipReason.BINARY))
     read = read_code(language, source) if (language := language_of(path, source)) else ReadFile(Facts(), source)
     read.facts.lines = source.count(b"\n") + (not source.endswith(b"\n"))
-    read.facts.generated = bool(_GENERATED.search(source[:_HEADER_BYTES]))
+    read.facts.generated |= bool(_GENERATED.search(source[:_HEADER_BYTES]))
     return read
 
 

@@ -16,6 +16,7 @@ from .values import (
     Bound,
     Closure,
     Foreign,
+    Generic,
     Instance,
     Outside,
     Role,
@@ -251,7 +252,7 @@ def is_function(value: Value) -> bool:
 def is_open(value: Value) -> bool:
     """Whether its type mentions a type parameter."""
     match value:
-        case Instance(_, groups) | Foreign(_, groups):
+        case Instance(_, groups) | Foreign(_, groups) | Generic(groups):
             return any(is_open(inner) for group in groups for inner in group)
         case Signature(parameters, returns):
             return any(is_open(inner) for group in (*parameters, returns) for inner in group)

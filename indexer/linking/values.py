@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from itertools import chain
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from .files import Entity, File
 
@@ -83,6 +83,12 @@ class Own(Struct, frozen=True):
     """Base of the values that only one language has."""
 
 
+class Generic(Own, frozen=True):
+    """Base of those among them that have type arguments, which `substitute` fills in."""
+
+    arguments: tuple[Values, ...]
+
+
 Value = Entity | Instance | Foreign | Outside | Module | Bound | Closure | Signature | Variable | Above | Own
 Values = tuple[Value, ...]
 Given = tuple[tuple[str, Values], ...]
@@ -126,6 +132,8 @@ def _substitute(value: Value, given: Mapping[str, Values], depth: int) -> Values
             return (Instance(of, inside(arguments)),)
         case Foreign(name, arguments) if arguments:
             return (Foreign(name, inside(arguments)),)
+        case Generic(arguments) if arguments:
+            return (structs.replace(value, arguments=inside(arguments)),)
         case Signature(parameters, returns):
             return (Signature(inside(parameters), substitute(returns, given, depth - 1)),)
     return (value,)
