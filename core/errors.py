@@ -48,6 +48,13 @@ class Conflict(AnchorlineError):
     status = 409
 
 
+class MissingCommits(AnchorlineError):
+    """The server lacks commits of the client's checkout. `candidates` holds some that it has."""
+
+    code = "missing_commits"
+    status = 409
+
+
 class LimitExceeded(AnchorlineError):
     code = "limit_exceeded"
     status = 413

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from msgspec import msgpack
 
-from .extraction.facts import NONE, Facts
+from .extraction.facts import NONE, UNLISTED, Facts
 from .languages import all_languages, language_of, suffix_of
+from .linking.mentions import mentions
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -68,7 +69,7 @@ class FactsCache:
 
     def put(self, items: Iterable[tuple[FactsKey, Facts]]) -> None:
         """Everything is encoded first, so the write lock is held briefly."""
-        rows = [(key, msgpack.encode(facts), _global_names(facts)) for key, facts in items]
+        rows = [(key, msgpack.encode(facts), _global_names(facts) | mentions(facts).keys()) for key, facts in items]
         with self._database:
             for key, data, names in rows:
                 added = self._database.execute("INSERT OR IGNORE INTO facts VALUES (NULL, ?, ?, ?)", (*key, data))
@@ -78,8 +79,16 @@ class FactsCache:
                     )
 
     def blobs_defining(self, name: str) -> Sequence[str]:
+        """`name` is a global name, or a mention."""
         query = "SELECT DISTINCT blob FROM defined JOIN facts ON facts.id = defined.facts WHERE name = ?"
         return [blob for (blob,) in self._database.execute(query, (name,))]
+
+    def keep_only(self, blobs: Collection[str]) -> None:
+        rows = self._database.execute("SELECT id, blob FROM facts")
+        dropped = [(number,) for number, blob in rows if blob not in blobs]
+        with self._database:
+            self._database.executemany("DELETE FROM facts WHERE id = ?", dropped)
+            self._database.execute("DELETE FROM defined WHERE facts NOT IN (SELECT id FROM facts)")
 
     def close(self) -> None:
         self._database.close()
@@ -93,4 +102,5 @@ def discard(path: Path) -> None:
 def _global_names(facts: Facts) -> set[str]:
     if not facts.definitions or not all_languages()[facts.language].global_names:
         return set()
-    return {one.name for one in facts.definitions if facts.scopes[one.outer_scope].local_root == NONE}
+    listed = (one for one in facts.definitions if UNLISTED not in one.traits)
+    return {one.name for one in listed if facts.scopes[one.outer_scope].local_root == NONE}

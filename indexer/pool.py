@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -21,6 +22,7 @@ LOST = (ProcessExpired, TimeoutError)
 class Pool:
     def __init__(self, size: int | None = None) -> None:
         self.size = size or _usable_cores()
+        self._started = False
         # Spawned, because a Kùzu handle inherited through fork hangs.
         context: Any = multiprocessing.get_context("spawn")
         self._processes = ProcessPool(self.size, initializer=_prepare_child, context=context)
@@ -28,6 +30,13 @@ class Pool:
     def submit(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> Future[T]:
         """`function` must be importable, and its arguments and result picklable."""
         return self._processes.schedule(function, list(arguments), timeout=seconds)  # pyright: ignore[reportArgumentType]
+
+    def start(self, module: str) -> None:
+        """Has the processes start and load a module, without waiting. They otherwise start with the first task."""
+        if not self._started:
+            self._started = True
+            for _ in range(self.size):
+                self.submit(_load, module)
 
     def close(self) -> None:
         self._processes.stop()
@@ -42,6 +51,10 @@ class Pool:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _load(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _prepare_child() -> None:

@@ -1,0 +1,26 @@
+"""The server that a client starts. Its arguments are the home's lock, the listening socket, and the first route."""
+
+import os
+import socket
+import sys
+
+from ..core.settings import Settings
+from ..indexer.pool import Pool
+
+
+def main(lock: str, listener: str, route: str) -> None:
+    for descriptor in (lock, listener):
+        os.set_inheritable(int(descriptor), False)
+    settings = Settings()
+    pool = Pool(settings.processes)
+    if route == "index":
+        # The children load the parsers while this process loads the rest.
+        pool.start("anchorline.indexer.tasks")
+
+    from ..worker.workspace import Workspace
+    from .server import run_server
+
+    run_server(Workspace(settings, pool), [socket.socket(fileno=int(listener))], automatic=True)
+
+
+main(*sys.argv[1:])

@@ -1,0 +1,92 @@
+"""The HTTP routes: the operation table under /v1, uploads, MCP, OpenAPI and health."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from http import HTTPStatus
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ..core import limits
+from ..core.errors import AnchorlineError, Conflict, Forbidden, LimitExceeded
+from ..worker.workspace import Workspace
+from .gate import Gate, Lifetime, came_by_socket
+from .replies import error_response, json_response, run_in_thread, run_operation
+from .service import Service
+from .uploads import new_upload
+
+
+def create_app(workspace: Workspace, lifetime: Lifetime) -> Starlette:
+    async def operate(request: Request) -> Response:
+        accepts_events = "ndjson" in request.headers.get("accept", "")
+        return await run_operation(workspace, request.path_params["operation"], await _body(request), accepts_events)
+
+    async def mcp(request: Request) -> Response:
+        from .mcp import answer_message
+
+        status, reply = await run_in_thread(answer_message, Service(workspace), await _body(request), request.headers)
+        return json_response(reply, status) if reply else Response(status_code=status)
+
+    async def upload(request: Request) -> Response:
+        with new_upload(workspace.home) as (name, file):
+            async for block in _blocks(request, limits.UPLOAD_BYTES):
+                file.write(block)
+        return json_response({"upload": name})
+
+    async def stop(request: Request) -> Response:
+        if not came_by_socket(request.scope):
+            raise Forbidden("A server can be stopped only through its socket.", "Run `anchorline stop` on its machine.")
+        if "only_automatic" in request.query_params and not lifetime.automatic:
+            raise Conflict("This server was started by hand.")
+        lifetime.stop()
+        return json_response({})
+
+    def openapi(request: Request) -> Response:
+        from .openapi import openapi_document
+
+        return json_response(openapi_document())
+
+    async def health(request: Request) -> Response:
+        return json_response({"status": "ok"})
+
+    routes = [
+        Route("/v1/uploads", upload, methods=["POST"]),
+        Route("/v1/stop", stop, methods=["POST"]),
+        Route("/v1/{operation}", operate, methods=["POST"]),
+        Route("/mcp", mcp, methods=["POST"]),
+        Route("/openapi.json", openapi),
+        Route("/healthz", health),
+    ]
+    handlers = dict.fromkeys((AnchorlineError, HTTPException, ClientDisconnect, Exception), _failed)
+    return Starlette(routes=routes, middleware=[Middleware(Gate, lifetime)], exception_handlers=handlers)
+
+
+async def _failed(request: Request, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        return Response(status_code=HTTPStatus.BAD_REQUEST)
+    if not isinstance(error, HTTPException):
+        return error_response(error)
+    refusal = AnchorlineError(f"There is no route for this {request.method}.", "/openapi.json lists the routes.")
+    refusal.code, refusal.status = "not_found", error.status_code
+    response = error_response(refusal)
+    response.headers.update(error.headers or {})
+    return response
+
+
+async def _body(request: Request) -> bytes:
+    return b"".join([block async for block in _blocks(request, limits.REQUEST_BYTES)])
+
+
+async def _blocks(request: Request, limit: int) -> AsyncIterator[bytes]:
+    too_large = LimitExceeded(f"The request is larger than {limit // limits.MIB} MiB.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    async for block in request.stream():
+        if (limit := limit - len(block)) < 0:
+            raise too_large
+        yield block

@@ -1,0 +1,1 @@
+"""The operations, one module to a topic. The table loads every module that it finds here."""

@@ -1,0 +1,90 @@
+"""Runs the server that holds a home, until it is stopped, idle or outdated."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import logging
+import os
+import socket
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from types import FrameType
+from typing import NoReturn
+
+import uvicorn
+
+from ..client.installation import build_id
+from ..client.local import socket_path
+from ..memory import repositories
+from ..worker.upkeep import Upkeep
+from ..worker.workspace import Workspace
+from .gate import Lifetime
+from .http import create_app
+from .uploads import expire_uploads
+
+LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+_COLLECT_SECONDS = 600
+
+
+def run_server(workspace: Workspace, listeners: Sequence[socket.socket], *, automatic: bool) -> NoReturn:
+    """The caller holds the home's lock, which is let go only when the process has ended."""
+    logging.basicConfig(format=LOG_FORMAT)
+    # Indexing makes millions of objects and few cycles.
+    gc.set_threshold(50_000, 20, 20)
+    lifetime = Lifetime(build_id(workspace.settings), automatic)
+    config = uvicorn.Config(
+        create_app(workspace, lifetime),
+        http="h11",
+        loop="asyncio",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+    )
+    try:
+        _Server(config, workspace, lifetime).run(list(listeners))
+    finally:
+        workspace.close()
+        workspace.pool.close()
+    sys.stdout.flush()
+    # Jobs that still run are safe to cut short, and Python would wait for them.
+    atexit._run_exitfuncs()
+    os._exit(0)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, workspace: Workspace, lifetime: Lifetime) -> None:
+        super().__init__(config)
+        self._workspace = workspace
+        self._lifetime = lifetime
+        self._collected = time.monotonic()
+        self._socket = socket_path(workspace.settings.home)
+
+    async def on_tick(self, counter: int) -> bool:
+        workspace, lifetime, now = self._workspace, self._lifetime, time.monotonic()
+        if lifetime.requests or workspace.jobs.unfinished():
+            lifetime.last_busy = now
+        idle = lifetime.automatic and now - lifetime.last_busy > max(workspace.settings.idle_seconds, 1)
+        # Without its socket, as when the home was deleted, nobody can reach or stop it.
+        if idle or (counter % 10 == 0 and not os.path.exists(self._socket)):
+            lifetime.stop()
+        if now - self._collected > _COLLECT_SECONDS:
+            self._collected = now
+            threading.Thread(target=_collect, args=(workspace,), daemon=True).start()
+        self.config.timeout_graceful_shutdown = lifetime.patience
+        return await super().on_tick(counter) or lifetime.ending
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.force_exit = self._lifetime.ending
+        self._lifetime.stop()
+
+
+def _collect(workspace: Workspace) -> None:
+    expire_uploads(workspace.home)
+    for repository in repositories.every(workspace.database):
+        workspace.shared(Upkeep).collect(repository)

@@ -1,0 +1,79 @@
+"""What an operation is given to do its work."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..core.errors import InvalidInput, MissingCommits, NotFound
+from ..core.progress import Progress, silent
+from ..indexer.git.urls import parse_url
+from ..memory import repositories
+from ..memory.repositories import Repository
+from ..worker import places, sync
+from ..worker.place import Place
+from ..worker.revision import Revision
+from ..worker.workspace import Workspace
+from .uploads import find_upload
+from .where import SentCheckout, Where
+
+
+class Service:
+    """One is made for each call."""
+
+    def __init__(self, workspace: Workspace, progress: Progress = silent, client: str = "http") -> None:
+        self.client = client
+        """What the caller says it is: `cli`, `sdk`, `mcp` or `http`."""
+        self.workspace = workspace
+        self.database = workspace.database
+        self.settings = workspace.settings
+        self.progress = progress
+
+    def locate(self, where: Where) -> Revision:
+        """The graph of the code as the caller sees it now, indexed first if need be."""
+        if where.committed:
+            return self.locate_committed(where)
+        return sync.working_revision(self.place(where), self.progress)
+
+    def locate_committed(self, where: Where) -> Revision:
+        return sync.current_revision(self.place(where), self.progress)
+
+    def place(self, where: Where) -> Place:
+        """For work that needs git's objects, but no graph."""
+        if where.at and where.branch:
+            raise InvalidInput("Give a branch or a revision, not both.")
+        if where.repo:
+            return places.place_by_name(self.workspace, where.repo, where.branch, where.at)
+        if where.sent:
+            return self._sent_place(where.sent)
+        return places.place_in_folder(self.workspace, where.checkout, where.branch, where.at, where.git_index)
+
+    def find_place(self, where: Where) -> Place | None:
+        """For work that can do without a repository."""
+        try:
+            return self.place(where)
+        except places.NoCode:
+            return None
+
+    def revision(self, place: Place, commit: str) -> Revision:
+        """The graph of any commit in `place.objects`. It moves no branch, and expires."""
+        return sync.revision_at(place, commit, self.progress)
+
+    def upload(self, upload: str) -> Path:
+        return find_upload(self.workspace.home, upload)
+
+    def repository_at(self, remote: str) -> Repository:
+        """The repository that a checkout on another machine was cloned from."""
+        url = parse_url(remote)
+        if (repository := repositories.with_url(self.database, url.normal)) is None:
+            raise places.NoCode(f"The server does not know the repository {url.shown}.", "Run `anchorline index`.")
+        if not self.workspace.mirror(repository).exists():
+            raise NotFound(f"The server has no copy of {repository.name}.", "Run `anchorline index`.")
+        return repository
+
+    def _sent_place(self, sent: SentCheckout) -> Place:
+        repository = self.repository_at(sent.remote)
+        mirror = self.workspace.mirror(repository)
+        if not all(map(mirror.holds, {sent.head, sent.working(sent.head), sent.staged(sent.head)})):
+            raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.tips())
+        private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head
+        return Place(self.workspace, repository, sent.branch, sent.head, None, sent.folder, private, sent)

@@ -1,0 +1,65 @@
+"""How a request says which code it is about, and how an answer says which code it describes."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ..core import limits
+from ..worker.revision import Revision
+
+PATH_CHARS = 4_096
+_NO_NUL = r"^[^\x00]*$"
+CommitId = Annotated[str, Meta(pattern="^[0-9a-f]{40}([0-9a-f]{24})?$")]
+
+
+def text_field(description: str, longest: int = limits.SPELLING_CHARS) -> Meta:
+    """For text that may reach the file system or a command line."""
+    return Meta(description=description, max_length=longest, pattern=_NO_NUL)
+
+
+class Request(Struct, forbid_unknown_fields=True):
+    """The base of every request."""
+
+
+class SentCheckout(Request):
+    """A checkout that the server cannot see. The client fills this in."""
+
+    remote: Annotated[str, text_field("The URL that it was cloned from.", PATH_CHARS)]
+    head: CommitId
+    branch: Annotated[str, text_field("Its branch.")] = ""
+    folder: Annotated[str, text_field("Where in it the user stands.", PATH_CHARS)] = ""
+    working_commit: Annotated[CommitId | None, Meta(description="A commit of all uncommitted edits.")] = None
+    staged_commit: Annotated[CommitId | None, Meta(description="A commit of the staged edits.")] = None
+
+    def working(self, head: str) -> str:
+        return self.working_commit or head
+
+    def staged(self, head: str) -> str:
+        return self.staged_commit or head
+
+
+class Where(Request, kw_only=True):
+    """The base of every request about code."""
+
+    checkout: Annotated[str, text_field("An absolute path inside a git checkout.", PATH_CHARS)] = ""
+    repo: Annotated[str, text_field("A repository's name, in place of a checkout.")] = ""
+    branch: Annotated[str, text_field("A branch, in place of the current one.")] = ""
+    at: Annotated[str, text_field("A commit, tag or other git revision.")] = ""
+    committed: Annotated[bool, Meta(description="Leave out uncommitted edits.")] = False
+    git_index: Annotated[str, text_field("The file that holds what is staged, if not git's own.", PATH_CHARS)] = ""
+    sent: Annotated[SentCheckout | None, Meta(description="A checkout on another machine.")] = None
+
+
+class Basis(Struct):
+    """The code that an answer describes."""
+
+    repo: str
+    branch: str
+    commit: str
+    uncommitted: Annotated[int, Meta(description="How many files are seen with their uncommitted edits.")] = 0
+
+
+def basis_of(revision: Revision) -> Basis:
+    return Basis(revision.repository.name, revision.branch, revision.head, len(revision.uncommitted))

@@ -1,0 +1,20 @@
+"""The commands, one module to a topic. Only the module of the command that runs is loaded."""
+
+MODULES = {
+    "index": "indexing",
+    "status": "indexing",
+    "upload": "precise",
+    "repo": "indexing",
+    "callers": "code",
+    "callees": "code",
+    "show": "code",
+    "export": "code",
+    "note": "notes",
+    "check": "check",
+    "track": "track",
+    "history": "track",
+    "serve": "serving",
+    "stop": "serving",
+    "mcp": "serving",
+}
+"""Where each command is declared, by its first word, in the order that `--help` lists them."""

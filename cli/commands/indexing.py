@@ -1,0 +1,125 @@
+"""`index`, `status` and `repo list`."""
+
+from __future__ import annotations
+
+import os
+
+from ...core.errors import InvalidInput
+from ..command import BRANCH, REPO, Run, argument, command
+from ..output import count, say, styled, table
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from typing import Any
+
+
+@command(
+    "index",
+    "Bring the index and every note up to the newest commit",
+    argument("source", nargs="?", metavar="PATH|URL", help="a checkout or a git URL (default: this folder)"),
+    BRANCH,
+    REPO,
+    argument(
+        "--precise", action="store_true", help="wait for the precise pass, which otherwise runs in the background"
+    ),
+    argument("--no-precise", action="store_true", help="use the fast pass alone, until the next `index`"),
+    argument("--compile-commands", metavar="FILE", help="the compile database for C and C++"),
+    argument("--scip", metavar="FILE", help="a SCIP index to take precise edges from"),
+    argument("--full", action="store_true", help="parse and link every file again; notes are kept"),
+)
+def index(run: Run) -> None:
+    """Only what changed since the nearest indexed commit is read. Nothing is written into the checkout."""
+    args = run.args
+    if args.precise and args.no_precise:
+        raise InvalidInput("Give --precise or --no-precise, not both.")
+    if args.source and args.repo:
+        raise InvalidInput("Give a path, a URL or --repo, but only one of them.")
+    fields = {
+        "precise": args.precise if args.precise or args.no_precise else None,
+        "compile_commands": _input_file(run, args.compile_commands),
+        "scip": _input_file(run, args.scip),
+        "full": args.full,
+    }
+    if args.source and ":" in args.source and not os.path.exists(args.source):
+        answer = run.call("index", url=args.source, branch=args.branch, **fields)
+    else:
+        answer = run.ask("index", checkout=args.source and run.path(args.source), committed=True, **fields)
+    run.show(answer, _show_indexed)
+
+
+@command("status", "Show which commit is indexed, and every file that was skipped", where=True)
+def status(run: Run) -> None:
+    """It indexes nothing."""
+    run.show(run.ask("status"), _show_status)
+
+
+@command("repo list", "List the known repositories")
+def list_repositories(run: Run) -> None:
+    run.show(run.call("list_repositories"), _show_repositories)
+
+
+def _input_file(run: Run, given: str | None) -> str | None:
+    if not given:
+        return None
+    return run.client.upload(run.path(given)) if run.client.url else run.path(given)
+
+
+def _show_indexed(answer: dict[str, Any]) -> None:
+    counts, place = answer["counts"], f"{answer['branch'] or 'detached HEAD'} at {answer['commit'][:10]}"
+    if answer["linked"]:
+        work = f"{answer['parsed']:,} parsed, {answer['linked']:,} linked, {answer['seconds']:.2f} s"
+        say(styled("Indexed", "green"), styled(answer["repo"], "bold"), f"({place}):", styled(work, "dim"))
+    else:
+        say(styled(answer["repo"], "bold"), f"({place}) is", styled("up to date.", "green"))
+    say(" ", _sizes(counts))
+    if counts["skipped"]:
+        say(f"  {count(counts['skipped'], 'file')} skipped; `anchorline status` says why.")
+    if (precise := answer["precise"])["state"] == "done":
+        say("  Precise pass:", precise["detail"])
+        if precise["problems"]:
+            say(f"  {count(len(precise['problems']), 'file')} kept fast edges; `anchorline status` says why.")
+
+
+def _show_status(answer: dict[str, Any]) -> None:
+    commit, head = answer["commit"], answer["head"][:10]
+    if answer["current"]:
+        indexed = styled(f"{head}, up to date", "green")
+    else:
+        state = f"{commit[:10]}, behind {head}" if commit else "nothing yet"
+        indexed = styled(f"{state}; `anchorline index` or any query catches up", "yellow")
+    rows: list[tuple[str, object]] = [
+        ("Repository", f"{answer['repo']} ({answer['source']})"),
+        ("Branch", answer["branch"] or "none (a single commit)"),
+        ("Indexed", indexed),
+    ]
+    if answer["uncommitted"]:
+        rows.append(("Uncommitted", f"{count(len(answer['uncommitted']), 'file')}, which queries from here include"))
+    if counts := answer["counts"]:
+        rows.append(("Holds", _sizes(counts)))
+        rows.append(
+            ("Languages", ", ".join(f"{name} {files:,}" for name, files in counts["languages"].items()) or "none")
+        )
+        rows.append(
+            ("Precise pass", ": ".join(filter(None, (answer["precise"]["state"], answer["precise"]["detail"]))))
+        )
+    table((), [(styled(label, "dim"), value) for label, value in rows])
+    _show_problems("Skipped", answer["skipped"], "detail")
+    _show_problems("Indexed in part", answer["problems"], "detail")
+    _show_problems("Left to the fast pass", answer["precise"]["problems"] if answer["precise"] else [], "reason")
+
+
+def _show_problems(title: str, problems: list[dict[str, str]], why: str) -> None:
+    if problems:
+        say(styled(f"\n{title}: {count(len(problems), 'file')}", "bold"))
+        table((), [(styled(problem["path"], "cyan"), problem[why]) for problem in problems], indent=2)
+
+
+def _show_repositories(answer: dict[str, Any]) -> None:
+    if not answer["repositories"]:
+        say("No repository is known yet. Run `anchorline index` in a git checkout.")
+    rows = [(one["name"], ", ".join(filter(None, one["branches"])), one["source"]) for one in answer["repositories"]]
+    table(("Name", "Indexed branches", "Source"), rows)
+
+
+def _sizes(counts: dict[str, Any]) -> str:
+    return ", ".join(count(counts[f"{noun}s"], noun) for noun in ("file", "symbol", "edge"))

@@ -1,0 +1,5 @@
+from .connection import Connection
+
+
+class Client(Connection):
+    pass

@@ -1,0 +1,95 @@
+"""Every setting, in one table. Each comes from the environment, else from `settings.toml` in the home."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+
+from .errors import InvalidInput
+
+# Every command loads this module, so it does without dataclasses, pathlib and typing.
+SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
+    "home": ("", "The folder that holds all state. By default, `anchorline` in the platform's user data folder."),
+    "url": ("", "A server to use in place of the one that starts by itself, such as `http://127.0.0.1:7777`."),
+    "token": ("", "The bearer token that is sent to that server."),
+    "include": ((), "Index only the paths that match one of these gitignore-style patterns."),
+    "exclude": ((), "Skip the paths that match one of these gitignore-style patterns."),
+    "precise": (True, "Run the precise pass in the background, unless `index` was told otherwise."),
+    "processes": (0, "How many processes parse files. 0 means one for each core."),
+    "idle_seconds": (1800, "A server that started by itself exits after this long without work."),
+    "overlay_seconds": (3600, "How long the graph of a working tree or of `--at` is kept after its last use."),
+}
+FILE_NAME = "settings.toml"
+_BOOLEANS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+_EXPECTED = {str: "text", int: "a whole number, 0 or more", bool: "true or false", tuple: "a list of patterns"}
+
+
+class Settings:
+    home: str
+    url: str
+    token: str
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    precise: bool
+    processes: int
+    idle_seconds: int
+    overlay_seconds: int
+
+    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
+        home = os.path.realpath(os.path.expanduser(environment.get(variable("home")) or _default_home(environment)))
+        path = os.path.join(home, FILE_NAME)
+        saved = _read_file(path)
+        for name, (default, _) in SETTINGS.items():
+            if text := environment.get(variable(name)):
+                value = _checked(_parsed(text, default), default, variable(name))
+            else:
+                value = _checked(saved.get(name, default), default, f"{name} in {path}")
+            setattr(self, name, value)
+        self.home = home
+
+
+def variable(name: str) -> str:
+    return f"ANCHORLINE_{name.upper()}"
+
+
+def _default_home(environment: Mapping[str, str]) -> str:
+    if sys.platform == "darwin":
+        return "~/Library/Application Support/anchorline"
+    return os.path.join(environment.get("XDG_DATA_HOME") or "~/.local/share", "anchorline")
+
+
+def _read_file(path: str) -> dict[str, object]:
+    if not os.path.exists(path):
+        return {}
+    import tomllib
+
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            saved = tomllib.loads(file.read())
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not in UTF-8.", "Save it with the encoding UTF-8.") from None
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise InvalidInput(f"{path} cannot be read: {error}.") from None
+    known = sorted(SETTINGS.keys() - {"home"})
+    if unknown := saved.keys() - known:
+        raise InvalidInput(f"{path} names an unknown setting, {min(unknown)!r}.", f"It may set {', '.join(known)}.")
+    return saved
+
+
+def _parsed(text: str, default: object) -> object:
+    if isinstance(default, bool):
+        return _BOOLEANS.get(text.lower(), text)
+    if isinstance(default, int):
+        return int(text) if text.isdecimal() and len(text) < 10 else text
+    if isinstance(default, tuple):
+        return [part.strip() for part in text.split(",") if part.strip()]
+    return text
+
+
+def _checked(value: object, default: object, origin: str) -> object:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = tuple(value)
+    if type(value) is not type(default) or (isinstance(value, int) and value < 0):
+        raise InvalidInput(f"{origin} must be {_EXPECTED[type(default)]}.")
+    return value

@@ -1,0 +1,147 @@
+"""Turns what is uncommitted in a checkout into a commit of the mirror, which is then indexed like any other."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core import limits
+from ...core.errors import LimitExceeded
+from .checkout import Checkout
+from .command import run_git
+from .mirror import Mirror, config_environment
+from .objects import EXECUTABLE, SUBMODULE, SYMLINK
+
+_REGULAR = "100644"
+_DELETED = "000000"
+_SCRATCH_REF = "refs/anchorline/scratch"
+_TOO_MUCH_HINT = "Commit or ignore some of them, or leave them all out with --committed."
+
+
+class Edit(NamedTuple):
+    path: str
+    mode: str
+    content: bytes
+
+
+def working_status(checkout: Checkout) -> tuple[list[str], set[str]]:
+    """The paths that are modified, deleted or new, staged or not; and the folders that git ignores."""
+    options = ("-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=all")
+    rows = _inspect(checkout, "status", "--porcelain", "-z", *options)
+    # A path that ends in a slash is an ignored folder or another repository.
+    paths = {row[3:] for row in rows if not row.endswith("/") and not row.startswith("!!")}
+    return sorted(paths), {row[3:-1] for row in rows if row.endswith("/") and row.startswith("!!")}
+
+
+def read_edits(checkout: Checkout, paths: list[str]) -> list[Edit]:
+    _check_count(paths)
+    return _within_size(_read_edit(checkout.root, path) for path in paths)
+
+
+def staged_edits(checkout: Checkout, head: str, index_file: str = "") -> list[Edit]:
+    options = ("--cached", "-z", "--no-renames", "--ita-invisible-in-index", "--diff-filter=u")
+    listing = _inspect(checkout, "diff-index", *options, head, "--", index_file=index_file)
+    rows = [(path, *about.split()[1:4:2]) for about, path in zip(listing[::2], listing[1::2], strict=True)]
+    _check_count([path for path, _, _ in rows])
+    files = [row for row in rows if row[1] not in (_DELETED, SUBMODULE)]
+    contents = checkout.objects.blobs(blob for _, _, blob in files)
+    return [Edit(path, mode, b"") for path, mode, _ in rows if mode == _DELETED] + _within_size(
+        Edit(path, mode, _oversized() if content is None else content)
+        for (path, mode, _), (_, content) in zip(files, contents, strict=True)
+    )
+
+
+def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
+    """The same edits on the same commit always give the same id; edits that change nothing give `head`."""
+    if not edits:
+        return head
+    message = "Uncommitted edits\n"
+    script = [
+        f"commit {_SCRATCH_REF}\nmark :1\ncommitter Working tree <> {_commit_time(mirror, head)} +0000\n"
+        f"data {len(message)}\n{message}from {head}\n".encode()
+    ]
+    # Deletions go first, because a file may give way to a folder of the same name.
+    for path, mode, content in sorted(edits, key=lambda edit: edit.mode != _DELETED):
+        quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
+        if mode == _DELETED:
+            script.append(f'D "{quoted}"\n'.encode())
+        else:
+            script += [f'M {mode} inline "{quoted}"\ndata {len(content)}\n'.encode(), content, b"\n"]
+    script.append(f"\nget-mark :1\nreset {_SCRATCH_REF}\n".encode())
+    commit = mirror.objects.run("fast-import", "--quiet", "--force", stdin=b"".join(script)).decode().strip()
+    if not changed_paths(mirror, head, commit):
+        return head
+    mirror.keep_private(commit)
+    return commit
+
+
+@lru_cache(maxsize=64)
+def changed_paths(mirror: Mirror, before: str, after: str) -> tuple[str, ...]:
+    listing = mirror.objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--")
+    return tuple(listing.decode(errors="replace").split("\0")[:-1])
+
+
+def _inspect(checkout: Checkout, *arguments: str, index_file: str = "") -> list[str]:
+    """Runs a git command that looks at the working tree, and none of the programs that the checkout configures."""
+    filters = run_git(checkout.root, ["config", "--null", "--name-only", "--get-regexp", r"^filter\."], accept=(0, 1))
+    config = dict.fromkeys(os.fsdecode(filters).split("\0")[:-1], "") | {"core.fsmonitor": "false"}
+    environment: Mapping[str, str] = {
+        **config_environment(config),
+        **({"GIT_INDEX_FILE": index_file} if index_file else {}),
+        "GIT_ALLOW_PROTOCOL": "none",
+    }
+    return os.fsdecode(run_git(checkout.root, arguments, environment=environment)).split("\0")[:-1]
+
+
+def _read_edit(root: Path, path: str) -> Edit:
+    file = root / path
+    try:
+        mode = file.lstat().st_mode
+        if file.parent.resolve() != file.parent:  # A link now stands where one of its folders was.
+            return Edit(path, _DELETED, b"")
+        if stat.S_ISLNK(mode):
+            return Edit(path, SYMLINK, os.fsencode(os.readlink(file)))
+        if not stat.S_ISREG(mode):
+            return Edit(path, _DELETED, b"")
+        with file.open("rb") as stream:
+            content = stream.read(limits.FILE_BYTES + 1)
+    except OSError:
+        return Edit(path, _DELETED, b"")
+    if len(content) > limits.FILE_BYTES:
+        content = _oversized()
+    return Edit(path, EXECUTABLE if mode & stat.S_IXUSR else _REGULAR, content)
+
+
+def _oversized() -> bytes:
+    """Stands for any file that is too large to index, and packs to almost nothing."""
+    return bytes(limits.FILE_BYTES + 1)
+
+
+def _commit_time(mirror: Mirror, commit: str) -> int:
+    """That of the parent, so that walks by date meet the two in order."""
+    return int(mirror.objects.run("rev-list", "--timestamp", "--max-count=1", commit, "--").split()[0])
+
+
+def _check_count(paths: list[str]) -> None:
+    if len(paths) > limits.WORKING_TREE_FILES:
+        [(folder, files)] = Counter(os.path.dirname(path).partition("/")[0] or "." for path in paths).most_common(1)
+        raise LimitExceeded(
+            f"The checkout has {len(paths):,} uncommitted files, {files:,} of them in {folder}/, "
+            f"and the limit is {limits.WORKING_TREE_FILES:,}.",
+            _TOO_MUCH_HINT,
+        )
+
+
+def _within_size(edits: Iterator[Edit]) -> list[Edit]:
+    kept, size = [], 0
+    for edit in edits:
+        kept.append(edit)
+        if (size := size + len(edit.content)) > limits.WORKING_TREE_BYTES:
+            most = limits.WORKING_TREE_BYTES // limits.MIB
+            raise LimitExceeded(f"The uncommitted files exceed {most} MiB.", _TOO_MUCH_HINT)
+    return kept

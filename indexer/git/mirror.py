@@ -1,0 +1,231 @@
+"""Our own bare copy of a repository. Every commit that we index has a ref here, so it outlives a force-push."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core import limits
+from ...core.errors import GitError
+from .checkout import Checkout, is_branch_name, read_text
+from .command import run_git
+from .objects import GitObjects
+from .urls import SCHEMES, RemoteUrl
+
+# Commits that were indexed; and those of working trees and of other machines, which expire.
+_KEPT = "refs/anchorline/kept"
+_PRIVATE = "refs/anchorline/private"
+# Written by hand, to save starting git. Refs stay loose, so that `holds` is one read of a file.
+_CONFIG = """\
+[core]
+	repositoryformatversion = {version}
+	bare = true
+	hooksPath = /dev/null
+	fsmonitor = false
+[gc]
+	packRefs = false
+	autoDetach = false
+	pruneExpire = 1.day.ago
+[maintenance]
+	auto = false
+"""
+_TIPS = 200
+_HEAD = "ref: refs/heads/unset\n"
+_FETCH = ("fetch", "--quiet", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """Callers hold the repository's lock around everything that writes."""
+
+    folder: Path
+
+    @property
+    def objects(self) -> GitObjects:
+        return GitObjects(self.folder)
+
+    def exists(self) -> bool:
+        return read_text(self.folder / "HEAD").startswith("ref: ") and (self.folder / "objects").is_dir()
+
+    def holds(self, commit: str) -> bool:
+        return (self.is_kept(commit) or self._has_ref(_PRIVATE, commit)) and self.exists()
+
+    def is_kept(self, commit: str) -> bool:
+        """False for a private commit."""
+        return self._has_ref(_KEPT, commit)
+
+    def is_sound(self) -> bool:
+        try:
+            run_git(self.folder, ["fsck", "--no-dangling", "--connectivity-only"], seconds=limits.FETCH_SECONDS)
+            for commit in self._refs(_KEPT)[-1:]:
+                for _ in self.objects.blobs(e.blob for e in self.objects.tree(commit.name).values() if e.is_file):
+                    pass
+        except (GitError, ValueError):
+            return False
+        return True
+
+    def take(self, checkout: Checkout, commit: str) -> None:
+        """Brings in a commit of a repository on this machine, with its history."""
+        if not self.exists():
+            self._create(commit)
+            self._link(checkout)
+        elif read_text(checkout.common_folder / "shallow") or read_text(self.folder / "shallow"):
+            self._link(checkout)
+        else:
+            try:
+                _run_remote(self.folder, [*_FETCH, "--no-tags", "--", str(checkout.common_folder), commit])
+            except GitError:
+                self._link(checkout)  # A partial clone cannot send a history whose old files it lacks.
+        self.keep(commit)
+
+    def fetch(self, url: RemoteUrl, any_commit: str) -> None:
+        """Brings in every branch and tag. A commit's id tells a new mirror which hash the remote uses."""
+        if not self.exists():
+            self._create(any_commit)
+        refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        _run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
+
+    def branch_commit(self, branch: str) -> str | None:
+        """As it was at the last `fetch`."""
+        return self.objects.find_commit(f"refs/heads/{branch}") if self.exists() and is_branch_name(branch) else None
+
+    def keep(self, commit: str) -> None:
+        if not self.is_kept(commit):
+            self.objects.run("update-ref", f"{_KEPT}/{commit}", commit)
+
+    def keep_private(self, commit: str) -> None:
+        self.objects.run("update-ref", f"{_PRIVATE}/{commit}", commit)
+        os.utime(self.folder / _PRIVATE / commit)
+
+    def pack(self, commits: Collection[str], known: Collection[str]) -> bytes:
+        """What a mirror that has the `known` commits needs in order to have `commits` too."""
+        revisions = [*commits, *(f"^{commit}" for commit in self.present(known))]
+        return self.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin="\n".join([*revisions, ""]).encode())
+
+    def present(self, commits: Collection[str]) -> list[str]:
+        """Those of the commits that are here, with a ref or without."""
+        listing = self.objects.run("cat-file", "--batch-check", stdin="".join(f"{one}\n" for one in commits).encode())
+        return [row[0] for row in map(str.split, listing.decode().splitlines()) if row[1] == "commit"]
+
+    def tips(self) -> list[str]:
+        """The newest commits that have a ref."""
+        options = (f"--count={_TIPS}", "--sort=-committerdate", "--format=%(objectname)")
+        return self.objects.run("for-each-ref", *options, "refs/heads", _KEPT).decode().split()
+
+    def receive(self, pack: bytes, commits: Collection[str]) -> None:
+        """Takes in a client's pack, which must complete each of `commits`."""
+        if pack:
+            self.objects.run("unpack-objects", "-q", "--strict", stdin=pack)
+        self.objects.run("rev-list", "--objects", "--quiet", *commits, "--not", "--all", "--")
+        for commit in commits:
+            self.keep_private(commit)
+
+    def collect(self, wanted: Collection[str], private_seconds: float) -> None:
+        """Drops private commits that expired, and refs that others make needless. Real commits all stay reachable."""
+        expiry = time.time() - private_seconds
+        dropped = [ref for ref in self._refs(_PRIVATE) if ref.stat().st_mtime < expiry]
+        if kept := self._refs(_KEPT):
+            tips = self.objects.run("merge-base", "--independent", *(ref.name for ref in kept)).decode().split()
+            dropped += [ref for ref in kept if ref.name not in tips]
+        for ref in dropped:
+            if ref.name not in wanted:
+                ref.unlink()
+
+    def repack(self) -> None:
+        """Does nothing until git finds it worth while. Needs no lock."""
+        run_git(self.folder, ["gc", "--auto", "--quiet"], seconds=limits.FETCH_SECONDS)
+
+    def _has_ref(self, prefix: str, commit: str) -> bool:
+        return read_text(f"{self.folder}/{prefix}/{commit}") == commit
+
+    def _refs(self, prefix: str) -> list[Path]:
+        refs = [ref for ref in (self.folder / prefix).glob("*") if not ref.suffix]
+        return sorted(refs, key=lambda ref: ref.stat().st_mtime)
+
+    def _create(self, any_commit: str) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        for part in ("objects", "refs"):
+            (self.folder / part).mkdir(parents=True)
+        sha256 = len(any_commit) > 40
+        extension = "[extensions]\n\tobjectFormat = sha256\n" if sha256 else ""
+        (self.folder / "config").write_text(_CONFIG.format(version=int(sha256)) + extension)
+        (self.folder / "HEAD").write_text(_HEAD)
+
+    def _link(self, checkout: Checkout) -> None:
+        """What `git clone` does with a folder, but also for a shallow or a partial clone."""
+        for objects in _object_folders(checkout.common_folder / "objects", set()):
+            for part in os.listdir(objects):
+                if part == "pack" or len(part) == 2:
+                    _link_files(objects / part, self.folder / "objects" / part)
+        ends = {*read_text(checkout.common_folder / "shallow").split(), *read_text(self.folder / "shallow").split()}
+        if cut := sorted(self._lacking_parents(ends)):
+            (self.folder / "shallow").write_text("".join(f"{commit}\n" for commit in cut))
+        else:
+            (self.folder / "shallow").unlink(missing_ok=True)
+
+    def _lacking_parents(self, commits: set[str]) -> Iterator[str]:
+        for commit, content in self.objects.blobs(sorted(commits)):
+            header = (content or b"").partition(b"\n\n")[0].splitlines()
+            parents = b"".join(line[7:] + b"\n" for line in header if line.startswith(b"parent "))
+            if parents and b"missing" in self.objects.run("cat-file", "--batch-check", stdin=parents):
+                yield commit
+
+
+def list_remote(url: RemoteUrl, folder: Path) -> tuple[str, dict[str, str]]:
+    """The remote's default branch, and the commit of each branch. Git is started in `folder`."""
+    listing = _run_remote(folder, ["ls-remote", "--symref", "--", url.shown, "HEAD", "refs/heads/*"], url)
+    rows = [row.split("\t") for row in listing.decode(errors="replace").splitlines()]
+    heads = {ref.removeprefix("refs/heads/"): tip for tip, ref in rows if ref.startswith("refs/heads/")}
+    named = [tip.removeprefix("ref: refs/heads/") for tip, ref in rows if ref == "HEAD"]
+    return next((name for name in (*named, "main", "master", *heads) if name in heads), ""), heads
+
+
+def config_environment(config: Mapping[str, str]) -> dict[str, str]:
+    """Settings for git that, unlike `-c`, stay out of the process list and may hold any character."""
+    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    environment = {"GIT_CONFIG_COUNT": str(inherited + len(config))}
+    for number, (key, value) in enumerate(config.items(), inherited):
+        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return environment
+
+
+def _run_remote(folder: Path, arguments: list[str], url: RemoteUrl | None = None) -> bytes:
+    secret = (
+        {f"http.{url.shown}.extraHeader": f"Authorization: {url.authorization}"} if url and url.authorization else {}
+    )
+    environment = config_environment(secret) | {
+        "GIT_ALLOW_PROTOCOL": ":".join(SCHEMES),
+        "GIT_NO_LAZY_FETCH": "1",
+        "GIT_CEILING_DIRECTORIES": str(folder.parent),
+    }
+    return run_git(folder, arguments, seconds=limits.FETCH_SECONDS, environment=environment)
+
+
+def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:
+    if (objects := objects.resolve()) not in seen and objects.is_dir():
+        seen.add(objects)
+        yield objects
+        for line in read_text(objects / "info" / "alternates").splitlines():
+            if line and not line.startswith("#"):
+                yield from _object_folders(objects / line, seen)
+
+
+def _link_files(source: Path, target: Path) -> None:
+    target.mkdir(exist_ok=True)
+    # A pack goes before its index, which is what makes it visible.
+    for name in sorted(set(os.listdir(source)) - set(os.listdir(target)), reverse=True):
+        if not (name.isalnum() or (name.startswith("pack-") and name.endswith((".pack", ".idx")))):
+            continue
+        with suppress(FileNotFoundError):  # Git may be repacking.
+            if (source / name).is_symlink():
+                continue
+            try:
+                os.link(f"{source}/{name}", f"{target}/{name}")
+            except OSError:
+                shutil.copyfile(source / name, target / "tmp_copy")
+                os.replace(target / "tmp_copy", target / name)

@@ -1,0 +1,70 @@
+"""Checks the URLs that repositories are fetched from, and tells when two of them name the same repository."""
+
+from __future__ import annotations
+
+import os
+import re
+from base64 import b64encode
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from ...core.errors import InvalidInput
+
+SCHEMES = ("https", "http", "ssh", "git", "file")
+_DEFAULT_PORTS = (22, 80, 443, 9418)
+_HOST = re.compile(r"\w[\w.-]*|[0-9a-f:]+")
+_SCP_LIKE = re.compile(r"(?P<login>(?:[^@/:]+@)?(?:[^@/:\[]+|\[[0-9a-fA-F:]+\])):(?P<path>[^:].*)")
+
+
+@dataclass(frozen=True)
+class RemoteUrl:
+    shown: str
+    """Without credentials: safe to print, to store and to put on a command line."""
+    normal: str
+    """The same for every spelling of one repository: `host/owner/name`, or the absolute path of a folder."""
+    authorization: str = field(default="", repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.normal.rpartition("/")[2].removesuffix(".git")
+
+    @property
+    def is_folder(self) -> bool:
+        return os.path.isabs(self.normal)
+
+
+def parse_url(text: str) -> RemoteUrl:
+    """Takes a URL, `user@host:path` or an absolute path. Errors never repeat it, since it may hold a password."""
+    if os.path.isabs(text) and "\0" not in text:
+        return RemoteUrl(text, _normal_folder(text))
+    if not text.isprintable():
+        raise InvalidInput("The repository's URL holds a control character.")
+    scp_like = None if "://" in text else _SCP_LIKE.fullmatch(text)
+    try:
+        parts = urlsplit(f"ssh://{scp_like['login']}/{scp_like['path']}" if scp_like else text)
+        host, port, user = parts.hostname or "", parts.port, parts.username or ""
+    except ValueError:
+        raise InvalidInput("The repository's URL has a malformed host or port.") from None
+    scheme = parts.scheme.removeprefix("git+")
+    if scheme not in SCHEMES or not (scp_like or text.lower().startswith(f"{parts.scheme}://")):
+        raise InvalidInput(f"A repository is a folder, user@host:path, or a URL of {', '.join(SCHEMES)}.")
+    if scheme == "file":
+        if host not in ("", "localhost") or "\0" in (path := unquote(parts.path)) or not os.path.isabs(path):
+            raise InvalidInput("A file URL holds an absolute path and no host, as in file:///srv/shop.git.")
+        return RemoteUrl(path, _normal_folder(path))
+    path = parts.path.strip("/").removesuffix(".git")
+    if not _HOST.fullmatch(host) or unquote(user).startswith("-") or path.startswith("-") or not path:
+        raise InvalidInput("The repository's URL needs a host and a path, and neither may start with a dash.")
+    if scp_like and "@" in path:
+        raise InvalidInput("The form user@host:path takes no password.")
+    normal = f"{host}{'' if port in (None, *_DEFAULT_PORTS) else f':{port}'}/{path}".lower()
+    address = parts.netloc.rpartition("@")[2]
+    if scheme == "ssh":
+        return RemoteUrl(text if scp_like else f"ssh://{user}{user and '@'}{address}{parts.path}", normal)
+    login = f"{unquote(user)}:{unquote(parts.password or '')}"
+    authorization = f"Basic {b64encode(login.encode()).decode()}" if login != ":" else ""
+    return RemoteUrl(f"{scheme}://{address}{parts.path}", normal, authorization)
+
+
+def _normal_folder(path: str) -> str:
+    return os.path.realpath(path).removesuffix("/.git") or "/"

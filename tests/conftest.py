@@ -1,0 +1,73 @@
+"""Fixtures for every test: repositories, the service in this process, and the command line."""
+
+import os
+from collections.abc import Iterator
+
+import msgspec
+import pytest
+from anchorline.core.settings import Settings
+from anchorline.indexer.pool import Pool
+from harness import Cli, Repo
+
+
+@pytest.fixture
+def make_repo(tmp_path):
+    def make(name="shop", files=None):
+        repo = Repo.create(tmp_path / name)
+        if files:
+            repo.commit(files)
+        return repo
+
+    return make
+
+
+@pytest.fixture
+def repo(make_repo):
+    """An empty repository on the branch main."""
+    return make_repo()
+
+
+@pytest.fixture(scope="session")
+def shared_pool():
+    with Pool(1) as pool:
+        yield pool
+
+
+@pytest.fixture
+def service(tmp_path, shared_pool):
+    from anchorline.api.service import Service
+    from anchorline.worker.workspace import Workspace
+
+    settings = Settings({"ANCHORLINE_HOME": str(tmp_path / "service-home"), "ANCHORLINE_PRECISE": "false"})
+    workspace = Workspace(settings, shared_pool)
+    yield Service(workspace)
+    workspace.close()
+
+
+@pytest.fixture
+def call(service):
+    """Runs an operation as HTTP and MCP do, and gives its answer as plain data. `repo` is a checkout or a name."""
+    from anchorline.api.dispatch import dispatch
+
+    def run(operation, /, repo=None, **fields):
+        if repo is not None:
+            fields["repo" if isinstance(repo, str) else "checkout"] = repo
+        answer = dispatch(service, operation, msgspec.json.encode(fields, enc_hook=os.fspath))
+        return msgspec.json.decode(msgspec.json.encode(list(answer) if isinstance(answer, Iterator) else answer))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cli(tmp_path_factory):
+    """One home and one server for all the tests of a pytest process."""
+    shared = Cli(tmp_path_factory.mktemp("home"))
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture
+def own_cli(tmp_path):
+    own = Cli(tmp_path / "home")
+    yield own
+    own.stop()

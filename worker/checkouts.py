@@ -1,0 +1,115 @@
+"""What the server remembers of the checkouts on its machine, so that a warm query starts no git process."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..indexer.git.checkout import Checkout, file_stamp
+from ..indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged_edits
+from ..indexer.git.checkout_watch import Watch
+from ..memory import repositories
+from ..memory.repositories import Repository, Sighting
+from .workspace import Workspace
+
+# Each holds an inotify queue, of which Linux gives a user 128 by default.
+_MOST_CHECKOUTS = 32
+
+
+class KnownCheckout:
+    def __init__(self, workspace: Workspace, checkout: Checkout, stamp: object) -> None:
+        self.stamp = stamp
+        remote, folder = checkout.remote(), checkout.main_folder
+        name = remote.name if remote and not remote.is_folder else folder.name.removesuffix(".git")
+        seen = Sighting(str(folder), name, remote.normal if remote else "", str(folder), checkout.mark())
+        self.address = remote.shown if remote else str(folder)
+        """What another server would know its repository by."""
+        self._repository = repositories.identify(workspace.database, seen, checkout.holds_any, checkout.witness).id
+        self._workspace = workspace
+        self._checkout = checkout
+        self._lock = threading.Lock()
+        self._watch = Watch(checkout)
+        self._working: tuple[str, str] | None = None
+        self._staged: tuple[object, str] | None = None
+
+    @property
+    def repository(self) -> Repository:
+        return repositories.get(self._workspace.database, self._repository)
+
+    def look(self) -> None:
+        """Does ahead of time the slow part of the next `working`."""
+        with self._lock:
+            if self._watch.changed():
+                self._working = None
+
+    def working(self, head: str) -> str:
+        repository = self.repository
+        with self._lock:
+            if self._watch.changed():
+                self._working = None
+            if self._working and self._working[0] == head and self._is_kept(repository, self._working[1]):
+                return self._working[1]
+            commit = self._commit(repository, head, read_edits(self._checkout, self._watch.paths))
+            self._working = (head, commit)
+            return commit
+
+    def staged(self, head: str, index_file: str) -> str:
+        repository = self.repository
+        key = (head, index_file, file_stamp(Path(index_file or self._checkout.git_folder / "index")))
+        if (known := self._staged) and known[0] == key and self._is_kept(repository, known[1]):
+            return known[1]
+        commit = self._commit(repository, head, staged_edits(self._checkout, head, index_file))
+        self._staged = (key, commit)
+        return commit
+
+    def close(self) -> None:
+        with self._lock:
+            self._watch.close()
+
+    def _is_kept(self, repository: Repository, commit: str) -> bool:
+        return self._workspace.mirror(repository).holds(commit)
+
+    def _commit(self, repository: Repository, head: str, edits: list[Edit]) -> str:
+        if not edits:
+            return head
+        with self._workspace.lock(repository):
+            return commit_edits(self._workspace.mirror(repository), head, edits)
+
+
+@dataclass(frozen=True)
+class LocalEdits:
+    known: KnownCheckout
+    index_file: str
+
+    def working(self, head: str) -> str:
+        return self.known.working(head)
+
+    def staged(self, head: str) -> str:
+        return self.known.staged(head, self.index_file)
+
+
+class Checkouts:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[Checkout, KnownCheckout] = {}
+        self._lock = threading.Lock()
+
+    def get(self, checkout: Checkout) -> KnownCheckout:
+        # The first changes with its remotes, the second when the folder is given to another repository.
+        stamp = (file_stamp(checkout.common_folder / "config"), checkout.mark())
+        dropped = None
+        with self._lock:
+            known = self._known.pop(checkout, None)
+            if known is None or known.stamp != stamp:
+                dropped, known = known, KnownCheckout(self._workspace, checkout, stamp)
+            self._known[checkout] = known
+            if len(self._known) > _MOST_CHECKOUTS:
+                dropped = self._known.pop(next(iter(self._known)))
+        if dropped:
+            dropped.close()
+        return known
+
+    def close(self) -> None:
+        for known in list(self._known.values()):
+            known.close()

@@ -1,0 +1,65 @@
+"""Gives any commit of a mirror its graph, built on the nearest commit that has one."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..core.errors import GitError
+from ..core.progress import Progress
+from ..graph.view import GraphView
+from ..indexer.git.checkout_edits import changed_paths
+from ..indexer.pipeline import build_graph
+from ..memory.repositories import Repository
+from .upkeep import Upkeep
+from .workspace import Workspace
+
+_ANCESTORS_SEARCHED = 500
+_CLOSE_ANCESTORS = 3
+_RECENT_COMPARED = 6
+
+
+class Built(NamedTuple):
+    graph: GraphView
+    parsed: int = 0
+    linked: int = 0
+
+
+def graph_of(workspace: Workspace, repository: Repository, commit: str, progress: Progress) -> Built:
+    upkeep, graphs = workspace.shared(Upkeep), workspace.graphs(repository)
+    upkeep.used(repository, commit)
+    if graph := graphs.open(commit):
+        return Built(graph)
+    with workspace.lock(repository):
+        if graph := graphs.open(commit):
+            return Built(graph)
+        return build(workspace, repository, commit, _nearest(workspace, repository, commit), progress)
+
+
+def build(
+    workspace: Workspace, repository: Repository, commit: str, base: GraphView | None, progress: Progress
+) -> Built:
+    """Replaces the commit's graph, if it has one. The caller holds the repository's lock."""
+    update = build_graph(workspace.pool, workspace.source(repository), commit, base, progress)
+    progress("Storing the graph", 0, 0)
+    parsed, linked = update.parsed, len(update.files)
+    graph = workspace.graphs(repository).publish(commit, update, base)
+    workspace.shared(Upkeep).published(repository)
+    return Built(graph, parsed, linked)
+
+
+def _nearest(workspace: Workspace, repository: Repository, commit: str) -> GraphView | None:
+    graphs, mirror = workspace.graphs(repository), workspace.mirror(repository)
+    if not (indexed := graphs.commits()):
+        return None
+    history = mirror.objects.run("rev-list", f"--max-count={_ANCESTORS_SEARCHED}", commit, "--").decode().split()
+    known = set(indexed) - {commit}
+    ancestors = [one for one in history if one in known][:1]
+    if ancestors and history.index(ancestors[0]) <= _CLOSE_ANCESTORS and (graph := graphs.open(ancestors[0])):
+        return graph
+    distances = {}
+    for other in (*ancestors, *indexed[:_RECENT_COMPARED]):
+        try:
+            distances[other] = len(changed_paths(mirror, other, commit))
+        except GitError:
+            continue  # The mirror was made again since, and lacks it.
+    return next(filter(None, map(graphs.open, sorted(distances, key=distances.__getitem__))), None)

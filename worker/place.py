@@ -1,0 +1,75 @@
+"""A commit of a known repository that is safely in its mirror, whether or not it has a graph yet."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..core.errors import NotFound
+from ..indexer.git.checkout import Checkout
+from ..indexer.git.objects import GitObjects
+from ..memory import repositories
+from ..memory.repositories import Repository
+from .workspace import Workspace
+
+_NAME_AND_STEPS = re.compile(r"([^~^]*)(.*)", re.DOTALL)
+
+
+class Uncommitted(Protocol):
+    """Each gives a commit that only the mirror has, or `head` when there are no edits."""
+
+    def working(self, head: str) -> str: ...
+
+    def staged(self, head: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Place:
+    workspace: Workspace
+    repository: Repository
+    branch: str
+    """Empty for a detached HEAD, and for a commit that was asked for by itself."""
+    head: str
+    checkout: Checkout | None = None
+    """None when the repository was named, or the checkout is on another machine."""
+    folder: str = ""
+    """Where in the checkout the user stands, relative to its root."""
+    private: bool = False
+    """Whether `head` is one caller's view, which must not become the branch's commit for everybody."""
+    edits: Uncommitted | None = None
+
+    @property
+    def objects(self) -> GitObjects:
+        return self.workspace.mirror(self.repository).objects
+
+    def commit(self, revision: str) -> str:
+        """What the user means by a git revision. Afterwards `objects` holds it."""
+        if self.checkout:
+            return mirrored(self.workspace, self.repository, self.checkout, self.checkout.objects.commit(revision))
+        name, steps = _NAME_AND_STEPS.findall(revision)[0]
+        branches = repositories.branches(self.workspace.database, self.repository)
+        start = self.head if name in ("HEAD", "@") else name and branches.get(name.removeprefix("origin/"))
+        spellings = [start + steps] if start else [revision, revision.removeprefix("origin/")]
+        if found := next(filter(None, map(self.objects.find_commit, spellings)), None):
+            return found
+        raise NotFound(
+            f"The server knows no commit, branch or tag called {revision!r} in {self.repository.name}.",
+            f"`anchorline index --repo {self.repository.name}` fetches what is new.",
+        )
+
+    def working(self) -> str:
+        return self.edits.working(self.head) if self.edits else self.head
+
+    def staged(self) -> str:
+        return self.edits.staged(self.head) if self.edits else self.head
+
+
+def mirrored(workspace: Workspace, repository: Repository, checkout: Checkout, commit: str) -> str:
+    """Returns `commit`, once the mirror holds it."""
+    mirror = workspace.mirror(repository)
+    if not mirror.holds(commit):
+        with workspace.lock(repository):
+            if not mirror.holds(commit):
+                mirror.take(checkout, commit)
+    return commit

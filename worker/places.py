@@ -1,0 +1,127 @@
+"""Finds the place that a checkout, a repository's name or a URL stands for."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from difflib import get_close_matches
+
+from ..core.errors import InvalidInput, NotFound
+from ..core.progress import Progress
+from ..indexer.git.checkout import Checkout, find_checkout
+from ..indexer.git.mirror import list_remote
+from ..indexer.git.urls import RemoteUrl, parse_url
+from ..memory import repositories
+from ..memory.repositories import Repository, Sighting
+from .checkouts import Checkouts, LocalEdits
+from .place import Place, mirrored
+from .workspace import Workspace
+
+_NAMES_SHOWN = 5
+
+
+class NoCode(InvalidInput):
+    """There is no repository here, or nothing in it."""
+
+
+class NoBranch(NotFound):
+    """The branch that was named does not exist."""
+
+
+def place_in_folder(workspace: Workspace, path: str, branch: str = "", at: str = "", index_file: str = "") -> Place:
+    checkout = checkout_around(workspace, path)
+    current, head = checkout.head()
+    if at:
+        branch, head = "", checkout.objects.commit(at)
+    elif branch and not (head := checkout.branch_commit(branch)):
+        raise _no_branch(branch, checkout.branches())
+    if head is None:
+        if others := checkout.branches():
+            raise NoCode(f"The branch {current} has no commits yet.", f"Commit, or add `--branch {others[0]}`.")
+        raise NoCode(f"The repository in {checkout.root} has no commits yet.", "Commit something first.")
+    known = workspace.shared(Checkouts).get(checkout)
+    repository = known.repository
+    return Place(
+        workspace,
+        repository,
+        "" if at else branch or current,
+        mirrored(workspace, repository, checkout, head),
+        checkout,
+        os.path.realpath(path)[len(str(checkout.root)) :].lstrip("/"),
+        private=bool(at),
+        edits=None if at or branch or checkout.bare else LocalEdits(known, index_file),
+    )
+
+
+def place_by_name(workspace: Workspace, name: str, branch: str = "", at: str = "") -> Place:
+    """Never fetches."""
+    repository = repositories.named(workspace.database, name)
+    mirror = workspace.mirror(repository)
+    branch = branch or repository.default_branch
+    head = repositories.branch_commit(workspace.database, repository, branch) or mirror.branch_commit(branch)
+    if head and not mirror.holds(head):
+        head = _kept(workspace, repository, head) if mirror.exists() and mirror.present([head]) else None
+    if head is None:
+        known = filter(None, repositories.branches(workspace.database, repository))
+        option = f" --branch {branch}" if branch else ""
+        raise NotFound(
+            f"{f'The branch {branch!r} of {name}' if branch else name} is not indexed.",
+            f"Run `anchorline index --repo {name}{option}`.",
+            [near for near in get_close_matches(branch, list(known)) if near != branch],
+        )
+    place = Place(workspace, repository, branch, head)
+    return replace(place, branch="", head=place.commit(at), private=True) if at else place
+
+
+def place_after_fetch(workspace: Workspace, url: RemoteUrl, branch: str, progress: Progress) -> Place:
+    """Adds the repository if it is new."""
+    if url.is_folder:
+        # Only the folder itself: a path that is no repository must not stand for one above it.
+        checkout = find_checkout(url.normal)
+        if checkout is None or str(checkout.root) != url.normal:
+            raise NoCode(f"There is no git repository at {url.shown}.", "If it moved, run `anchorline index` in it.")
+        return place_in_folder(workspace, url.normal, branch)
+    progress("Fetching", 0, 0)
+    # Asked first, so that a mistyped URL leaves no repository behind.
+    default, heads = list_remote(url, workspace.home)
+    if not heads:
+        raise NoCode(f"The repository at {url.shown} has no commits yet.", "Push something first.")
+    if (branch := branch or default) not in heads:
+        raise _no_branch(branch, list(heads))
+    seen = Sighting(url.shown, url.name, url.normal)
+    repository = repositories.identify(workspace.database, seen, lambda commits: True, lambda: "")
+    mirror = workspace.mirror(repository)
+    with workspace.lock(repository):
+        mirror.fetch(url, heads[branch])
+        head = _kept(workspace, repository, mirror.objects.commit(f"refs/heads/{branch}"))
+    return Place(workspace, repository, branch, head)
+
+
+def place_after_update(workspace: Workspace, name: str, branch: str, progress: Progress) -> Place:
+    repository = repositories.named(workspace.database, name)
+    return place_after_fetch(workspace, parse_url(repository.source), branch or repository.default_branch, progress)
+
+
+def checkout_around(workspace: Workspace, path: str) -> Checkout:
+    if path and not os.path.isabs(path):
+        raise InvalidInput("The checkout's path must be absolute.")
+    if path and not os.path.exists(path):
+        raise NoCode(f"There is no folder {path}.")
+    if path and (checkout := find_checkout(path)):
+        return checkout
+    names = [repository.name for repository in repositories.every(workspace.database)]
+    hint = "Run this in a git checkout, or name one with `anchorline -C DIR`."
+    if names:
+        hint += f" Or add `--repo NAME`: {', '.join(names[:_NAMES_SHOWN])}{', …' * (len(names) > _NAMES_SHOWN)}."
+    raise NoCode(f"{path} is not inside a git repository." if path else "No checkout or repo was named.", hint)
+
+
+def _kept(workspace: Workspace, repository: Repository, commit: str) -> str:
+    with workspace.lock(repository):
+        workspace.mirror(repository).keep(commit)
+    return commit
+
+
+def _no_branch(branch: str, known: list[str]) -> NoBranch:
+    near = get_close_matches(branch, known) or known[:_NAMES_SHOWN]
+    return NoBranch(f"The repository has no branch called {branch!r}.", "", near)

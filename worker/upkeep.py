@@ -1,0 +1,82 @@
+"""Background care of derived data: folds grown overlays into snapshots, and deletes what nobody needs any more."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+
+from ..graph.store import GraphStore
+from ..indexer.cache import FactsCache
+from ..indexer.version import indexer_version
+from ..memory import repositories
+from ..memory.repositories import Repository
+from .workspace import Workspace
+
+# An older branch loses only its graph, which is built again when it is asked for.
+_BRANCHES_KEPT = 50
+_OTHER_COMMITS_KEPT = 32
+_COLLECT_SECONDS = 60
+# Facts are collected when the cache holds this many times what the newest commit needs.
+_FACTS_GROWTH = 3
+
+
+class Upkeep:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._used: dict[int, dict[str, float]] = {}
+        self._collected: dict[int, float] = {}
+
+    def used(self, repository: Repository, commit: str) -> None:
+        self._used.setdefault(repository.id, {})[commit] = time.monotonic()
+
+    def published(self, repository: Repository) -> None:
+        self._workspace.jobs.submit(("upkeep", repository.id), self._tend, repository)
+
+    def collect(self, repository: Repository) -> None:
+        workspace = self._workspace
+        mirror, graphs = workspace.mirror(repository), workspace.graphs(repository)
+        with workspace.lock(repository):
+            self._collected[repository.id] = time.monotonic()
+            if not mirror.exists():
+                return
+            branches = repositories.branches(workspace.database, repository)
+            kept = [*list(branches.values())[:_BRANCHES_KEPT], *self._recently_used(repository)]
+            kept += filter(None, [branches.get(repository.default_branch)])
+            graphs.collect(set(kept))
+            mirror.collect({*branches.values(), *kept}, workspace.settings.overlay_seconds)
+            self._collect_facts(repository, graphs.commits())
+        mirror.repack()
+
+    def _tend(self, repository: Repository) -> None:
+        workspace = self._workspace
+        graphs = workspace.graphs(repository)
+        with workspace.lock(repository):  # Waits for the branch to have moved.
+            newest = next(iter(repositories.branches(workspace.database, repository).values()), "")
+        if (graph := graphs.open(newest)) and graphs.needs_compaction(graph):
+            # In a child, because seconds of Python here would slow every query.
+            workspace.pool.submit(_compact, graphs.folder, workspace.graph_version(), newest).result()
+            graphs.open(newest)
+        elif time.monotonic() - self._collected.setdefault(repository.id, time.monotonic()) < _COLLECT_SECONDS:
+            return
+        self.collect(repository)
+
+    def _recently_used(self, repository: Repository) -> list[str]:
+        used = self._used.setdefault(repository.id, {})
+        expiry = time.monotonic() - self._workspace.settings.overlay_seconds
+        for rank, (commit, when) in enumerate(sorted(used.copy().items(), key=lambda item: -item[1])):
+            if rank >= _OTHER_COMMITS_KEPT or when < expiry:
+                del used[commit]
+        return list(used)
+
+    def _collect_facts(self, repository: Repository, commits: Collection[str]) -> None:
+        source = self._workspace.source(repository)
+        if commits := self._workspace.mirror(repository).present(commits):
+            with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
+                if len(cache.keys()) > _FACTS_GROWTH * len(source.objects.tree(commits[0])):
+                    cache.keep_only({entry.blob for one in commits for entry in source.objects.tree(one).values()})
+
+
+def _compact(folder: Path, version: str, commit: str) -> None:
+    GraphStore(folder, version).compact(commit)

@@ -1,0 +1,76 @@
+"""Everything that one home holds: the notes database, each repository's derived data, and the means to work on them."""
+
+from __future__ import annotations
+
+import threading
+import zlib
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..core.settings import Settings
+from ..graph.store import GraphStore
+from ..indexer.git.mirror import Mirror
+from ..indexer.pool import Pool
+from ..indexer.source import Source
+from ..indexer.version import indexer_version
+from ..memory.database import Database
+from ..memory.repositories import Repository
+from .jobs import Jobs
+
+T = TypeVar("T")
+
+
+class Workspace:
+    """Safe to share between threads. It closes a pool only if it made it."""
+
+    def __init__(self, settings: Settings, pool: Pool | None = None) -> None:
+        self.settings = settings
+        self.home = Path(settings.home)
+        self.database = Database(self.home / "notes.sqlite")
+        self.jobs = Jobs()
+        self._made: dict[Hashable, Any] = {}
+        self._making: dict[Hashable, threading.RLock] = {}
+        self._locks: dict[int, threading.RLock] = {}
+        self.pool = pool or self._once(Pool, lambda: Pool(settings.processes))
+
+    def folder(self, repository: Repository) -> Path:
+        """All that is under it can be deleted, and is made again when it is needed."""
+        return self.home / f"derived/{repository.id}"
+
+    def mirror(self, repository: Repository) -> Mirror:
+        return self._once((Mirror, repository.id), lambda: Mirror(self.folder(repository) / "mirror.git"))
+
+    def source(self, repository: Repository) -> Source:
+        facts = self.folder(repository) / "facts.sqlite"
+        return Source(self.mirror(repository).objects, facts, self.settings.include, self.settings.exclude)
+
+    def graphs(self, repository: Repository) -> GraphStore:
+        key = (GraphStore, repository.id)
+        return self._once(key, lambda: GraphStore(self.folder(repository) / "graphs", self.graph_version()))
+
+    def graph_version(self) -> str:
+        """Graphs that were made under other patterns are as useless as those of another indexer."""
+        return f"{indexer_version()}-{zlib.crc32(ascii((self.settings.include, self.settings.exclude)).encode()):08x}"
+
+    def lock(self, repository: Repository) -> threading.RLock:
+        """Held by whoever writes to the repository's mirror, facts or graphs. Readers need none."""
+        return self._locks.setdefault(repository.id, threading.RLock())
+
+    def shared(self, factory: Callable[[Workspace], T]) -> T:
+        """The one thing that `factory` makes for this workspace. It is closed with the workspace, if it can be."""
+        return self._once(factory, lambda: factory(self))
+
+    def close(self) -> None:
+        self.jobs.close()
+        for made in reversed(list(self._made.values())):
+            if close := getattr(made, "close", None):
+                close()
+        self.database.close()
+
+    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._made:
+            with self._making.setdefault(key, threading.RLock()):
+                if key not in self._made:
+                    self._made[key] = make()
+        return self._made[key]
