@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 from pathspec import GitIgnoreSpec
@@ -67,7 +68,12 @@ class Selection:
             return FileRole.VENDORED
         if _matches(self.generated, path, says_generated or bool(_GENERATED.search(path))):
             return FileRole.GENERATED
-        return FileRole.TEST if _TEST.search(path) else FileRole.SOURCE
+        return FileRole.TEST if is_test(path) else FileRole.SOURCE
+
+
+@lru_cache(maxsize=10_000)
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
 
 
 def printable(path: str) -> str:

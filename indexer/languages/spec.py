@@ -29,6 +29,8 @@ class Language:
     separator: str = "."
     global_names: bool = False
     """Whether a definition can be used without naming its file, so that linking must find it by its name."""
+    infers_from_uses: bool = False
+    """Whether linking works back from a definition to its callers and subclasses, through `Project.mentions`."""
 
     def module(self, name: str) -> ModuleType:
         return import_module(f"{self.package}.{name}")

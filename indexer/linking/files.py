@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...core import ids
 from ...core.code import TYPE_KINDS, Symbol, SymbolKind
 from ..extraction.facts import DECLARATION, NONE, Definition, Facts, Scope, ScopeKind
+from .mentions import mentions
 
 
 class File:
@@ -37,6 +38,10 @@ class File:
         for entity in self.entities:
             found.setdefault(entity.name, []).append(entity)
         return found
+
+    @cached_property
+    def mentions(self) -> dict[str, list[int]]:
+        return mentions(self.facts)
 
     @cached_property
     def owner_ids(self) -> list[str]:

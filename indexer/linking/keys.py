@@ -19,6 +19,7 @@ DEFINITION = "<definition>"
 
 # In place of the id.
 NAMED = "<named>"
+MENTIONED = "<mentioned>"
 EXISTS = "<exists>"
 LISTING = "<listing>"
 BASENAME = "<basename>"

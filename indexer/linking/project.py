@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from ..extraction.facts import NONE, Binding, Definition, Facts
+from ..extraction.facts import NONE, UNLISTED, Binding, Definition, Facts
 from .files import Entity, File
-from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, LOCALS, NAMED
+from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, LOCALS, MENTIONED, NAMED
 from .layout import Layout
 from .memo import Memo, remembered
 
@@ -70,7 +70,8 @@ class Project:
         by_blob = self._layout.by_blob
         paths = sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ()))
         files = [file for path in paths if (file := self.file(path))]
-        return tuple(entity for file in files for entity in file.by_name.get(name, ()) if not entity.is_local)
+        namesakes = (entity for file in files for entity in file.by_name.get(name, ()))
+        return tuple(entity for entity in namesakes if not (entity.is_local or entity.has(UNLISTED)))
 
     def named_in(self, folder: str, name: str) -> Sequence[Entity]:
         """Like `named`, for the files directly in one folder. It reads one key, however many files those are."""
@@ -82,6 +83,17 @@ class Project:
                         self._folders[folder].setdefault(entity.name, []).append(entity)
         self.memo.reads.add((NAMED, name))
         return self._folders[folder].get(name, ())
+
+    @remembered
+    def paths_mentioning(self, mention: str) -> tuple[str, ...]:
+        """In the languages that have `infers_from_uses`."""
+        self.memo.reads.add((MENTIONED, mention))
+        by_blob = self._layout.by_blob
+        return tuple(sorted(path for blob in self._contents.blobs_defining(mention) for path in by_blob.get(blob, ())))
+
+    def mentions(self, file: File, mention: str) -> Sequence[int]:
+        self.memo.reads.add((file.path, mention))
+        return file.mentions.get(mention, ())
 
     def bindings(self, file: File, scope: int, name: str) -> Sequence[Binding]:
         self._read_scope(file, scope, name)

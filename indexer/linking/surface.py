@@ -8,9 +8,10 @@ from typing import Any
 from msgspec import Struct, structs
 
 from ..extraction.expressions import Defined, Lambda, LambdaParameter, Result
-from ..extraction.facts import NONE
+from ..extraction.facts import NONE, UNLISTED
 from .files import File
-from .keys import ALL_NAMES, DEFINITION, LOCALS, NAMED, Key
+from .keys import ALL_NAMES, DEFINITION, LOCALS, MENTIONED, NAMED, Key
+from .mentions import Mention
 
 
 def changed_keys(before: File, after: File) -> set[Key]:
@@ -35,7 +36,8 @@ class _Surface:
         for index, entity in enumerate(file.entities):
             digest = self._definition(index)
             surface[entity.id, DEFINITION].append(digest)
-            surface[NAMED, entity.name].append(digest)
+            if not entity.has(UNLISTED):
+                surface[NAMED, entity.name].append(digest)
         for index, scope in enumerate(file.scopes):
             owner = file.owner_ids[index]
             if scope.local_root == index:
@@ -44,6 +46,11 @@ class _Surface:
                 surface[owner, ALL_NAMES].append(list(scope.names))
                 for name, bindings in scope.names.items():
                     surface[owner, name] += ((self._digest(one.value), self._scope(one.written_in)) for one in bindings)
+        for mention, indexes in file.mentions.items():
+            surface[MENTIONED, mention].append(True)
+            surface[file.path, mention] += map(
+                self._site if mention.startswith(Mention.CALL) else self._definition, indexes
+            )
         return surface
 
     def _definition(self, index: int) -> int:

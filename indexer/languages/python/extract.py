@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from msgspec import structs
 from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind, SymbolKind
@@ -22,6 +23,7 @@ from ...extraction.facts import DECLARATION, RETURNED, Binding, Parameter, Scope
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
 from .annotations import read_annotation
+from .attributes import USED, note_attributes
 from .statements import StatementReader
 
 PROPERTY = "property"
@@ -42,6 +44,7 @@ _TRAITS = {
 }
 _IMPLICIT_CLASS_METHODS = frozenset({"__new__", "__init_subclass__", "__class_getitem__"})
 _STARRED = {"list_splat_pattern": "tuple", "dictionary_splat_pattern": "dict"}
+_ASSIGNMENTS_READ = 4
 _ENUM_BASES = frozenset({"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"})
 
 
@@ -49,6 +52,7 @@ class PythonExtractor(StatementReader):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         self._decorated: dict[int, Node] = {}
+        self._untyped: list[tuple[int, str]] = []
 
     def parse(self) -> Tree:
         refuse_deep_indentation(self.source)
@@ -153,6 +157,25 @@ class PythonExtractor(StatementReader):
             self.add_reference(node, Name(self.text(node)))
 
     def finish(self) -> None:
+        self._define_attributes()
+        note_attributes(self.scopes, self.sites)
+        self._mark_telling_parameters()
+
+    def _mark_telling_parameters(self) -> None:
+        """Callers are asked what they pass only where it can lead to an edge, since asking is slow."""
+        stored = {
+            (binding.written_in, binding.value.name)
+            for scope, _, name, _ in self.attributes
+            for binding in self.scopes[scope].names[self.text(name)][:_ASSIGNMENTS_READ]
+            if isinstance(binding.value, Name)
+        }
+        for scope, name in self._untyped:
+            names = self.scopes[scope].names
+            if USED + name in names or (scope, name) in stored:
+                passed = Special("parameter", (Defined(self.scopes[scope].owner),), name)
+                names[name][0] = structs.replace(names[name][0], value=passed)
+
+    def _define_attributes(self) -> None:
         """An attribute that the class body does not define is defined where a method first sets it."""
         for scope, statement, name, written in self.attributes:
             bindings = self.scopes[scope].names[self.text(name)]
@@ -203,6 +226,8 @@ class PythonExtractor(StatementReader):
             default = written.child_by_field_name("value")
             parameters.append(Parameter(name, declared, default is not None, bool(collection)))
             value: Expression = Typed(declared) if declared else UNKNOWN
+            if not declared and not collection and node.type != "lambda":
+                self._untyped.append((self.scope, name))
             if collection:
                 value = Builtin(collection, (UNKNOWN, value) if collection == "dict" else (value,))
             self.bind(name, value, start)

@@ -13,7 +13,6 @@ from ...linking.classes import OUTSIDE
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
 from ...linking.project import Project
-from ...linking.resolver import Resolver
 from ...linking.values import (
     SELF,
     Above,
@@ -36,23 +35,13 @@ from .annotations import NONE_VALUE
 from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
 from .modules import ModuleFinder
 from .statements import EXPORTED, YIELDED
+from .usage import UsageResolver
 
 _MODELLED_MODULES = frozenset(
-    [
-        "asyncio",
-        "builtins",
-        "collections",
-        "contextlib",
-        "contextvars",
-        "copy",
-        "dataclasses",
-        "functools",
-        "itertools",
-        "queue",
-        "typing",
-        "typing_extensions",
-        "weakref",
-    ]
+    """
+    asyncio builtins collections contextlib contextvars copy dataclasses functools itertools queue typing
+    typing_extensions weakref
+    """.split()
 )
 # Annotations that stand for their first argument, or their last.
 _WRAPPERS = frozenset(
@@ -61,35 +50,16 @@ _WRAPPERS = frozenset(
 _SAYS_NOTHING = frozenset(["Any", "Callable", "Hashable", "None", "NoReturn", "Never", "object", "Sized", "TypeAlias"])
 _ADDS_NO_MEMBERS = frozenset({"ABC", "Generic", "Protocol"})
 _MAKES_FOREIGN = frozenset(
-    [
-        "bool",
-        "bytearray",
-        "bytes",
-        "chr",
-        "dir",
-        "float",
-        "format",
-        "hash",
-        "id",
-        "int",
-        "len",
-        "open",
-        "ord",
-        "range",
-        "repr",
-        "round",
-        "slice",
-        "str",
-        "sum",
-        "vars",
-    ]
+    """
+    bool bytearray bytes chr dir float format hash id int len open ord range repr round slice str sum vars
+    """.split()
 )
 _FOREIGN_MAKERS = ("os.", "re.", "datetime.", "time.", "hashlib.", "logging.", "socket.", "base64.", "urllib.", "io.")
 _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool"})
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&": "and", "%": "mod", "@": "matmul"}
 
 
-class PythonResolver(Resolver):
+class PythonResolver(UsageResolver):
     types_apart = False
     infers_returns = True
     constructor_name = "__init__"
@@ -263,6 +233,8 @@ class PythonResolver(Resolver):
         if form == "type_or_value":
             return self.evaluate(operands[1], place)
         values = self.evaluate(operands[0], place)
+        if form == "parameter":
+            return union(self.passed_to(one, expression.text) for one in values if isinstance(one, Entity))
         if form == "returned":
             return union(self.kept_in(one.file, one.scope, RETURNED) for one in values if isinstance(one, Closure))
         if form == "item":

@@ -1,0 +1,45 @@
+"""Where a file names something that may stand in another, so that linking can work back from a definition."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from enum import StrEnum
+
+from ...core.code import EdgeKind
+from ..extraction.expressions import Applied, Expression, Member, Name
+from ..extraction.facts import NONE, Facts, ScopeKind
+from ..languages import all_languages
+
+
+class Mention(StrEnum):
+    """Each is followed by a name."""
+
+    CALL = "<call>"
+    """A site that calls it."""
+    BASE = "<base>"
+    """A class that inherits from it."""
+    MEMBER = "<member>"
+    """A method or field that is called so."""
+
+
+def mentions(facts: Facts) -> dict[str, list[int]]:
+    """Indexes into `facts.sites` for calls, and into `facts.definitions` for the rest."""
+    if not facts.language or not all_languages()[facts.language].infers_from_uses:
+        return {}
+    found: dict[str, list[int]] = defaultdict(list)
+    for index, site in enumerate(facts.sites):
+        if site.kind is EdgeKind.CALLS and (name := _last_name(site.target)):
+            found[Mention.CALL + name].append(index)
+    for index, definition in enumerate(facts.definitions):
+        around = facts.scopes[definition.outer_scope]
+        if around.local_root == NONE:
+            for name in filter(None, map(_last_name, definition.bases)):
+                found[Mention.BASE + name].append(index)
+            if around.kind is ScopeKind.CLASS:
+                found[Mention.MEMBER + definition.name].append(index)
+    return dict(found)
+
+
+def _last_name(written: Expression) -> str:
+    written = written.base if type(written) is Applied else written
+    return written.name if isinstance(written, Name | Member) else ""
