@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from ..core import ids, limits
-from ..core.code import TYPE_KINDS, Edge, Symbol, SymbolKind
+from ..core.code import TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
 from .hierarchy import descendants, members
 from .identity import definitions_of, standing_for
 from .ranking import place_of, ranks_last
@@ -71,7 +71,7 @@ def shortest_path(view: GraphView, start: Symbol, end: Symbol, depth: int) -> tu
 
 
 def certain_calls(view: GraphView) -> Iterator[tuple[str, Edge, Symbol]]:
-    """Each with the path that it stands in and its callee."""
+    """Each with the path that it stands in and its callee. A construction counts once, as one of the class."""
 
     @lru_cache(_CACHED_CALLEES)
     def callee_of(target: str) -> Symbol | None:
@@ -79,8 +79,14 @@ def certain_calls(view: GraphView) -> Iterator[tuple[str, Edge, Symbol]]:
         return symbol and standing_for(view, symbol)
 
     for path, file in view.files.items():
+        edges = view.edges(path) if file.edges else []
+        constructions = {
+            (edge.line, edge.column) for edge in edges if edge.kind is EdgeKind.CONSTRUCTS and edge.certain
+        }
         listed = set()
-        for edge in view.edges(path) if file.edges else ():
+        for edge in edges:
+            if edge.kind is EdgeKind.CALLS and (edge.line, edge.column) in constructions:
+                continue
             if edge.certain and edge.kind in CALLING and (callee := callee_of(edge.target)):
                 site = edge.line, edge.column, edge.kind, callee.id
                 if site not in listed:

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from posixpath import splitext
 
-from ..core import limits
+from ..core import ids, limits
 from ..core.code import CALLABLE_KINDS, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
 from .identity import all_forms
-from .uses import Via, family_of
+from .uses import Via, answers_to_name, family_of
 from .view import GraphView
 
 CUT = f"The search stopped after {limits.WALK_EDGES:,} edges; ask with a smaller depth."
@@ -34,13 +34,40 @@ def unseen_callers(view: GraphView, symbol: Symbol) -> list[str]:
     if symbol.kind not in CALLABLE_KINDS and symbol.kind not in (SymbolKind.CLASS, SymbolKind.ENUM):
         return [f"It is a {symbol.kind.replace('_', ' ')}; `references` lists the uses that are not calls."]
     found = []
-    if symbol.kind is not SymbolKind.CONSTRUCTOR and _CALLED_BY_THE_LANGUAGE.match(symbol.name):
+    if _is_called_by_the_language(symbol):
         found.append("The language itself calls it, with no call written.")
     if symbol.kind in CALLABLE_KINDS:
         links = view.links_to([form.id for form in all_forms(view, symbol)])
         if passed := sum(link.kind is EdgeKind.REFERENCES for link in links):
             found.append(f"It is used as a value in {_counted(passed, 'place')}, which `references` lists.")
     return found
+
+
+def unseen_further(view: GraphView, symbols: Collection[Symbol], values_followed: bool = False) -> list[str]:
+    """The same for the symbols that a walk went on from. Beyond its first step, it lists no guesses by name."""
+    callables = {symbol.id: symbol for symbol in symbols if symbol.kind in CALLABLE_KINDS}
+    names = {ids.open_call(symbol.name): symbol for symbol in callables.values() if answers_to_name(view, symbol)}
+    open_ended = [symbol for symbol in callables.values() if _is_called_by_the_language(symbol)]
+    for link in view.links_to([*names] if values_followed else [*names, *callables]):
+        if link.target in names or link.kind is EdgeKind.REFERENCES:
+            open_ended.append(names.get(link.target) or callables[link.target])
+    if not open_ended:
+        return []
+    return [f"{min(symbol.qualified for symbol in open_ended)} is on the way, and may have callers that are not known."]
+
+
+def unseen_callees(view: GraphView, callers: Iterable[Symbol]) -> list[str]:
+    edges = (edge for caller in callers for edge in view.edges_from(caller) if edge.kind is EdgeKind.REFERENCES)
+    passed = {
+        symbol.qualified for edge in edges if (symbol := view.symbol(edge.target)) and symbol.kind in CALLABLE_KINDS
+    }
+    return [f"It uses {_counted(len(passed), 'function')} as a value, such as {min(passed)}."] if passed else []
+
+
+def unseen_references(symbol: Symbol) -> list[str]:
+    if symbol.kind not in (SymbolKind.FIELD, SymbolKind.METHOD):
+        return []
+    return ["Reading a member of an object whose type is not known leaves no trace; `grep` finds those."]
 
 
 def unread_files(view: GraphView, symbols: Collection[Symbol], among: Collection[str] | None = None) -> list[str]:
@@ -58,6 +85,10 @@ def unread_files(view: GraphView, symbols: Collection[Symbol], among: Collection
         return []
     example = min(files, key=lambda file: file.role is not FileRole.SOURCE).path
     return [f"{_counted(len(files), 'file')} could not be read in full, such as {example}; `status` has the reasons."]
+
+
+def _is_called_by_the_language(symbol: Symbol) -> bool:
+    return symbol.kind is not SymbolKind.CONSTRUCTOR and bool(_CALLED_BY_THE_LANGUAGE.match(symbol.name))
 
 
 def _counted(number: int, noun: str) -> str:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..core import limits
-from ..core.code import SkipReason
+from ..core.code import SkipReason, Symbol
 from ..core.errors import InvalidInput, LimitExceeded
 from ..indexer.git.objects import GitObjects
 from ..indexer.text import clean_source
 from .ranking import ranks_last
 from .records import FileInfo
-from .view import GraphView
+from .view import GraphView, extent
 
 # A file that could not be parsed is still text.
 _READABLE = (None, SkipReason.TOO_DEEP, SkipReason.TIMED_OUT, SkipReason.CRASHED)
@@ -77,6 +78,15 @@ def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any)
             position, line = end + 1, line + 1
         if time.monotonic() > deadline:
             raise _too_slow()
+
+
+def symbols_around(view: GraphView, matches: Sequence[Match]) -> Iterator[Symbol | None]:
+    """The innermost one for each match."""
+    for path, group in groupby(matches, lambda match: match.path):
+        owners: dict[int, Symbol] = {}
+        for symbol in sorted(view.symbols(path), key=extent, reverse=True):
+            owners |= dict.fromkeys(range(symbol.start_line, symbol.end_line + 1), symbol)
+        yield from (owners.get(match.line) for match in group)
 
 
 def _too_slow() -> LimitExceeded:

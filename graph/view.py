@@ -62,7 +62,7 @@ class GraphView:
     def symbol_at(self, path: str, line: int) -> Symbol | None:
         """The innermost definition at a line, else the file's own symbol."""
         around = [symbol for symbol in self._symbols(path).listed if symbol.start_line <= line <= symbol.end_line]
-        return min(around, key=self._size, default=None) or self.symbol(path)
+        return min(around, key=extent, default=None) or self.symbol(path)
 
     def named(self, name: str, accept: Callable[[str, str], bool] = lambda path, qualified: True) -> list[Symbol]:
         """The symbols whose own name is `name`. `accept` sees each path and qualified name before any is loaded."""
@@ -122,10 +122,10 @@ class GraphView:
         layer = self._layer_of(path)
         return layer.symbols(path) if layer else _NO_SYMBOLS
 
-    @staticmethod
-    def _size(symbol: Symbol) -> tuple[bool, int, int]:
-        """On a line that holds a class and its method, the method has the longer name."""
-        return symbol.kind is SymbolKind.FILE, symbol.end_line - symbol.start_line, -len(symbol.qualified)
+
+def extent(symbol: Symbol) -> tuple[bool, int, int]:
+    """Innermost first. On a line that holds a class and its method, the method has the longer name."""
+    return symbol.kind is SymbolKind.FILE, symbol.end_line - symbol.start_line, -len(symbol.qualified)
 
 
 def layer_names(layers: Iterable[Layer]) -> list[str]:

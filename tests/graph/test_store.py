@@ -1,0 +1,168 @@
+"""A snapshot with its overlays must equal a plain dictionary of files, whatever is done to the store meanwhile."""
+
+import random
+import shutil
+import threading
+from array import array
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from anchorline.core import ids
+from anchorline.core.code import Edge, EdgeKind, FileGraph, GraphUpdate, Pass, Symbol, SymbolKind
+from anchorline.core.errors import InvalidInput
+from anchorline.graph import store as storing
+from anchorline.graph.store import GraphStore
+
+PATHS = ["a.py", "b.py", "dir/c.py", 'it\'s, "odd".py', "価格/d e.py", "f.py", "g.py", "h.py"]
+NAMES = ["load", "save", "Löwe", "operator,"]
+TARGETS = [*PATHS, *map(ids.open_call, NAMES), *(ids.symbol_id(path, name) for path in PATHS for name in NAMES)]
+KEYS = [0, 1, 1025, 2**32 - 1]
+
+
+def random_file(rng, path):
+    symbols = [Symbol(path, path, path, SymbolKind.FILE, path, 1, 1, 99)]
+    for line, name in enumerate(rng.sample(NAMES, rng.randint(0, len(NAMES))), 1):
+        symbols.append(Symbol(ids.symbol_id(path, name), name, name, SymbolKind.FUNCTION, path, line, line, line))
+    edges = []
+    for line in range(rng.choice((0, 3, 40))):
+        flags = rng.random() < 0.5, rng.choice(list(Pass)), rng.random() < 0.5
+        edges.append(Edge(rng.choice(symbols).id, rng.choice(TARGETS), rng.choice(list(EdgeKind)), line, 2**22, *flags))
+    reads = array("I", rng.sample(KEYS, rng.randint(0, 2))).tobytes()
+    extras = {"problem": rng.choice(("", "Broken.")), "precise": rng.choice(("", "digest"))}
+    return FileGraph(path, f"{rng.getrandbits(64):x}", "python", symbols=symbols, edges=edges, reads=reads, **extras)
+
+
+def random_step(rng, model):
+    paths = rng.sample(PATHS, rng.randint(0, 4))
+    cut = rng.randint(0, len(paths) // 2)
+    update = GraphUpdate([random_file(rng, path) for path in paths[cut:]], paths[:cut])
+    kept = {path: file for path, file in model.items() if path not in update.removed}
+    return update, kept | {file.path: file for file in update.files}
+
+
+def assert_equal(view, model):
+    assert list(view.file_graphs()) == [model[path] for path in sorted(model)]
+    assert view.precise_digests() == {path: file.precise for path, file in model.items() if file.precise}
+    assert [file.path for file in view.troubled] == sorted(path for path in model if model[path].problem)
+    for targets in (TARGETS, TARGETS[-2:]):
+        found = [
+            Edge(view.origin(x).id, x.target, x.kind, x.line, x.column, x.certain, x.source, x.pinned)
+            for x in view.links_to(targets)
+        ]
+        wanted = [edge for file in model.values() for edge in file.edges if edge.target in targets]
+        assert len(found) == len(wanted) and set(found) == set(wanted)
+    for name in NAMES:
+        assert view.named(name) == [s for path in sorted(model) for s in model[path].symbols if s.name == name]
+    for key in KEYS:
+        assert view.readers({key}) == {path for path, file in model.items() if key in array("I", file.reads)}
+
+
+@pytest.fixture
+def store(tmp_path):
+    return GraphStore(tmp_path / "it's a \\ graph", "1")
+
+
+def publish_first(store, seed=0):
+    rng = random.Random(seed)
+    model = {path: random_file(rng, path) for path in PATHS}
+    return store.publish("c0", GraphUpdate(list(model.values()))), model
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_equals_a_model_under_updates_compaction_and_collection_with_readers(store, seed, monkeypatch):
+    monkeypatch.setattr(storing, "OVERLAY_DEPTH", 4)
+    monkeypatch.setattr(storing, "OVERLAY_RECORDS", 300)
+    rng = random.Random(seed)
+    first, model = publish_first(store, seed)
+    models, kept, steps = {"c0": model}, {"c0"}, threading.Semaphore(0)
+
+    def read():
+        for _ in range(30):
+            steps.acquire()
+            commit = random.choice(list(models))
+            if view := store.open(commit):
+                assert_equal(view, models[commit])
+            else:
+                assert commit not in kept
+
+    with ThreadPoolExecutor(2) as pool:
+        readers = [pool.submit(read) for _ in range(2)]
+        try:
+            for step in range(1, 31):
+                steps.release(2)
+                parent = f"c{step - 1}" if rng.random() < 0.8 and f"c{step - 1}" in kept else rng.choice(sorted(kept))
+                base = store.open(parent)
+                if rng.random() < 0.1:
+                    assert not store.compact(rng.choice(sorted(kept))).overlays
+                if rng.random() < 0.15:
+                    kept.intersection_update(rng.sample(sorted(kept), (len(kept) + 1) // 2))
+                    store.collect(kept)
+                update, model = random_step(rng, models[parent])
+                assert_equal(store.publish(f"c{step}", update, base), model)
+                models[f"c{step}"] = model
+                kept.add(f"c{step}")
+        finally:
+            steps.release(60)
+        for reader in readers:
+            reader.result()
+    reopened = GraphStore(store.folder, "1")
+    assert set(reopened.commits()) == kept
+    for commit in kept:
+        assert_equal(reopened.open(commit), models[commit])
+    store.collect([])
+    assert [path for path in store.folder.rglob("*") if path.is_file()] == []
+    assert_equal(first, models["c0"])
+
+
+def test_a_small_commit_writes_a_small_overlay_and_compaction_carries_its_children(store):
+    first, model = publish_first(store)
+    second = store.publish("c1", GraphUpdate([], ["a.py"]), first)
+    store.publish("c2", GraphUpdate([], ["b.py"]), second)
+    assert second.snapshot is first.snapshot and len(second.overlays) == 1
+    folded = store.compact("c1")
+    child = store.open("c2")
+    assert child.snapshot is folded.snapshot is not first.snapshot and len(child.overlays) == 1
+    assert_equal(child, {path: model[path] for path in PATHS[2:]})
+
+
+def test_an_empty_graph(store):
+    assert_equal(store.publish("c0", GraphUpdate([])), {})
+
+
+def test_damage_to_any_stored_file_reads_as_not_indexed(store, tmp_path):
+    first, model = publish_first(store)
+    store.publish("c1", GraphUpdate([model["a.py"]], ["b.py"]), first)
+    stored = [
+        path.relative_to(store.folder) for path in store.folder.rglob("*") if path.is_file() and path.name != "c0"
+    ]
+    assert len(stored) == 5
+    for number, name in enumerate(stored):
+        copy = shutil.copytree(store.folder, tmp_path / str(number))
+        content = bytearray((copy / name).read_bytes())
+        content[len(content) // 2] ^= 1
+        (copy / name).write_bytes(content)
+        assert GraphStore(copy, "1").open("c1") is None, name
+    assert_equal(GraphStore(copy, "1").publish("c1", GraphUpdate(list(model.values()))), model)
+
+
+def test_graphs_of_another_indexer_are_not_seen(store):
+    publish_first(store)
+    assert GraphStore(store.folder, "2").open("c0") is None
+
+
+def test_a_failed_build_leaves_the_published_graph(store):
+    _, model = publish_first(store)
+
+    def failing():
+        yield model["a.py"]
+        raise OSError("No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        store.publish("c0", GraphUpdate(failing()))
+    assert_equal(store.open("c0"), model)
+    assert list((store.folder / "building").iterdir()) == []
+
+
+def test_a_commit_name_is_never_a_path(store):
+    with pytest.raises(InvalidInput):
+        store.publish("../outside", GraphUpdate([]))
