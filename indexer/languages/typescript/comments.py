@@ -1,0 +1,137 @@
+"""The types that JavaScript writes in JSDoc comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...extraction.expressions import (
+    UNKNOWN,
+    Applied,
+    Builtin,
+    Either,
+    Expression,
+    Imported,
+    Member,
+    Name,
+    Special,
+    Typed,
+    TypeParameter,
+)
+from .vocabulary import Form
+from .written_types import PRIMITIVES
+
+_LONGEST_COMMENT = 8_000
+_LONGEST_TYPE = 500
+_DEEPEST_TYPE = 6
+_TAG = re.compile(r"@(param|returns?|type|template|typedef|extends|augments)\b\s*")
+_NAME_AFTER = re.compile(r"\s*\[?([\w$.]+(?:, *[\w$]+)*)")
+_NAMED_TYPE = re.compile(r"""(?:import\(["']([^"']+)["']\)\.?)?([\w$]+(?:\.[\w$]+)*)?(?:\.?<(.*)>)?""", re.DOTALL)
+_IMPORT = re.compile(r"""@import\s([^@"']{1,2000})\sfrom\s+["']([^"'\n]+)["']""")
+_IMPORTED_NAME = re.compile(r"(?:([\w$]+|\*)\s+as\s+)?([\w$]+)")
+
+
+@dataclass(frozen=True)
+class CommentTypes:
+    type: Expression | None = None
+    returns: Expression | None = None
+    base: Expression | None = None
+    parameters: dict[str, Expression] = field(default_factory=dict)
+    type_parameters: dict[str, Expression] = field(default_factory=dict)
+
+    def parameter(self, name: str, position: int) -> Expression | None:
+        """A pattern has no name, so it goes by its position."""
+        return self.parameters.get(name) if name else next(iter([*self.parameters.values()][position:]), None)
+
+
+NO_TYPES = CommentTypes()
+
+
+def types_before(source: bytes, start: int) -> CommentTypes:
+    """From the comment that ends just before the byte `start`."""
+    near = max(start - 100, 0)
+    if not source[near:start].rstrip().endswith(b"*/"):
+        return NO_TYPES
+    opening = source.rfind(b"/*", max(start - _LONGEST_COMMENT, 0), start)
+    comment = source[opening:start].decode(errors="replace") if opening >= 0 else ""
+    if not comment.startswith("/**") or "@typedef" in comment or "@callback" in comment:
+        return NO_TYPES
+    single: dict[str, Expression] = {}
+    parameters: dict[str, Expression] = {}
+    variables: dict[str, Expression] = {}
+    for tag, written, name in _tags(comment):
+        if tag == "template":
+            variables |= {one: TypeParameter(one, written) for one in name.replace(",", " ").split()}
+        elif written and tag != "param":
+            single[tag.removesuffix("s")] = written
+        elif written and "." not in name:
+            parameters[name.partition(",")[0]] = written
+    base = single.get("extend") or single.get("augment")
+    return CommentTypes(single.get("type"), single.get("return"), base, parameters, variables)
+
+
+def declared_types(comment: str) -> Iterator[tuple[str, Expression]]:
+    """The names that `@typedef` and `@import` bring into a file."""
+    yield from ((name, written) for tag, written, name in _tags(comment) if tag == "typedef" and written)
+    for clause, module in _IMPORT.findall(comment):
+        before, _, listed = clause.partition("{")
+        for original, name in _IMPORTED_NAME.findall(before):
+            yield name, Imported(module, "" if original else "default")
+        for original, name in _IMPORTED_NAME.findall(listed):
+            yield name, Imported(module, original or name)
+
+
+def _tags(comment: str) -> Iterator[tuple[str, Expression | None, str]]:
+    for tag in _TAG.finditer(comment):
+        end, written = tag.end(), None
+        if comment.startswith("{", end):
+            text = next(_split(comment[end + 1 : end + _LONGEST_TYPE], "}"))
+            end, written = end + len(text) + 2, _type(text, _DEEPEST_TYPE)
+        name = _NAME_AFTER.match(comment, end)
+        yield tag[1], written, name[1] if name else ""
+
+
+def _type(text: str, depth: int) -> Expression:
+    text = text.strip("?!=* \t\n")
+    if not depth or not text:
+        return UNKNOWN
+    if len(options := list(_split(text, "|&"))) > 1:
+        return Either(tuple(_type(option, depth - 1) for option in options))
+    if text.endswith("[]") or text.startswith("..."):
+        return Builtin("Array", (Typed(_type(text.removesuffix("[]").removeprefix("..."), depth - 1)),))
+    if text[0] == "(" and text[-1] == ")":
+        return _type(text[1:-1], depth - 1)
+    if text.startswith("typeof "):
+        return Special(Form.VALUE, (_type(text.removeprefix("typeof "), depth - 1),))
+    if text == "this":
+        return Special(Form.SELF)
+    if text in ("any", "unknown", "object", "Object", "null", "undefined", "void"):
+        return UNKNOWN
+    return PRIMITIVES.get(text) or _named_type(text, depth)
+
+
+def _named_type(text: str, depth: int) -> Expression:
+    found = _NAMED_TYPE.fullmatch(text)
+    if found is None:
+        return UNKNOWN
+    module, dotted, arguments = found.groups()
+    first, *rest = (dotted or "default").split(".")
+    named: Expression = Imported(module, first) if module else Name("Record" if first == "Object" else first)
+    for name in rest:
+        named = Member(named, name)
+    return Applied(named, tuple(_type(one, depth - 1) for one in _split(arguments, ","))) if arguments else named
+
+
+def _split(text: str, separators: str) -> Iterator[str]:
+    """At separators that are outside all brackets."""
+    start = depth = 0
+    for at, char in enumerate(text):
+        if not depth and char in separators:
+            yield text[start:at]
+            start = at + 1
+        elif char in "<([{":
+            depth += 1
+        elif char in ">)]}" and text[at - 1 : at + 1] != "=>":
+            depth -= 1
+    yield text[start:]

@@ -1,0 +1,3 @@
+from ...linking.resolver import Resolver
+
+RESOLVER = Resolver

@@ -1,0 +1,64 @@
+"""The words that extraction leaves in the facts for the resolver."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+# Prefixes of the names under which a scope keeps what is not a variable, so that no bare name finds it.
+MEMBER = "."
+STATIC_MEMBER = "::"
+EXPORT = "<export>"
+
+# Whole names of that kind. What is assigned to a path is kept under the path: `Shop.prototype.open`.
+IS_MODULE = "<module>"
+IS_ASYNC = "<async>"
+MODULE_VALUE = "<module.exports>"
+YIELDED = "<yield>"
+SPREAD = "<spread>"
+THIS = "this"
+
+# Members that have no name.
+CALL = "<call>"
+INDEX = "<index>"
+BASE = "<base>"
+PROTOTYPE = "prototype"
+
+REQUIRED = "<require>"
+"""In place of an imported name: whatever `require` yields."""
+
+# Traits. Most are the keyword itself.
+STATIC = "static"
+ASYNC = "async"
+GENERATOR = "*"
+GETTER = "get"
+SETTER = "set"
+SIGNATURE = "signature"
+"""A method of an interface or an object type."""
+KEPT_UNDER = "key="
+"""Followed by the name that a definition is bound to, when that is not its own."""
+
+
+class Form(StrEnum):
+    """The forms of `Special`, each with its operands."""
+
+    OBJECT = "object"  # its scope, then the type parameters around it
+    EXTENDED = "extended"  # none; the text is a variable that has properties assigned to it
+    TUPLE = "tuple"  # the items
+    AWAITED = "awaited"  # a promise
+    INDEXED = "indexed"  # a collection
+    LITERAL = "literal"  # none; the text is a string's
+    VALUE = "value"  # an expression that stands where a type is written
+    ALIAS = "alias"  # what `import A = B.C` or a JSDoc comment gives a name to
+    SELF = "self"  # none
+    INSTANCE = "instance"  # a constructor, then type arguments
+    ARGUMENT = "argument"  # a call; the text is the position whose type is wanted
+    PARAMETER = "parameter"  # a function; the text is a position
+    RETURNED = "returned"  # a function
+    PREDICATE = "predicate"  # the type that is tested for; the text is the parameter
+    LOOKED_UP = "looked_up"  # the two types of `A[B]`
+    SPREAD = "spread"  # an argument that stands for any number
+    IS = "is"  # a value, and the type that a test found it to have
+    IS_NOT = "is_not"
+    PASSED = "passed"  # a value, and a call that may be a type guard; the text is its position there
+    FAILED = "failed"
+    TAGGED = "tagged"  # a value, then what its property may equal; the text is the property
