@@ -72,7 +72,8 @@ def drop_precise(workspace: Workspace, revision: Revision) -> None:
 
 def precise_status(workspace: Workspace, revision: Revision) -> PreciseStatus:
     files = len(revision.graph.precise_digests())
-    if workspace.shared(_Runs).has(revision):
+    is_queued = ("precise", revision.repository.id, revision.head) in workspace.jobs.unfinished()
+    if is_queued or workspace.shared(_Runs).has(revision):
         return PreciseStatus("running", "Fast edges answer until it is done.", files)
     if report := load(_report_file(workspace, revision), PreciseStatus):
         return PreciseStatus(report.state, report.detail, files, report.problems)
@@ -80,7 +81,7 @@ def precise_status(workspace: Workspace, revision: Revision) -> PreciseStatus:
 
 
 class _Outdated(Exception):
-    """The branch has moved on. The run for its new commit will find the units that were done."""
+    """The pass was turned off, or the branch has moved on. The next run will find the units that were done."""
 
 
 class _Runs:
@@ -124,7 +125,7 @@ def _accept(workspace: Workspace, pool: Pool, job: Job, inputs: PreciseInputs, p
         if inputs.compile_commands:
             progress("Reading the compile database", 0, 0)
             file = Path(inputs.compile_commands)
-            pool.submit(choose_build, job, file, file.is_relative_to(workspace.home)).result()
+            pool.submit(choose_build, job, file, file.is_relative_to(workspace.home / "derived")).result()
         if inputs.scip:
             progress("Reading the SCIP index", 0, 0)
             pool.submit(import_index, job, Path(inputs.scip)).result()
@@ -133,6 +134,8 @@ def _accept(workspace: Workspace, pool: Pool, job: Job, inputs: PreciseInputs, p
 
 
 def _is_outdated(workspace: Workspace, revision: Revision) -> bool:
+    if repositories.get(workspace.database, revision.repository.id).precise is False:
+        return True
     newest = repositories.branch_commit(workspace.database, revision.repository, revision.branch)
     return bool(revision.branch) and newest not in (None, revision.head)
 

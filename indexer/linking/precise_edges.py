@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...core import ids
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Pass, SymbolKind
+from ..extraction.facts import DECLARATION
 from ..precise.calls import PreciseCall, PreciseFile
 from .files import Entity, File
 from .keys import BASENAME, CONTENT
@@ -29,6 +30,8 @@ def with_precise(project: Project, file: File, fast: list[Edge], precise: Precis
         project.memo.reads.update(((CONTENT, path), (BASENAME, posixpath.basename(path))))
     origins = {(s.line, s.column): file.owner_ids[s.scope] for s in file.facts.sites if s.kind in _CALLING}
     columns = {(edge.line, _called_name(edge)): edge.column for edge in reversed(fast) if edge.kind in _CALLING}
+    resolved = {(edge.line, edge.column, _called_name(edge)) for edge in fast if edge.certain}
+    pinned = {(edge.line, edge.column) for edge in fast if edge.pinned}
     owners = _owners_by_line(file)
     answers: dict[tuple[int, int], list[_Answer]] = defaultdict(list)
     found: list[Edge] = []
@@ -39,11 +42,13 @@ def with_precise(project: Project, file: File, fast: list[Edge], precise: Precis
         site = call.line, call.column
         if site not in origins and target:  # For `Oven oven(3)`, a compiler points at the variable.
             site = call.line, columns.get((call.line, call.name), call.column)
+        if target and target.has(DECLARATION) and (*site, call.name) in resolved:
+            continue  # The body may be in a file that the compiler could not read, where the fast pass found it.
         answers[site].append(_Answer(call, target))
         if target:
             origin = origins.get(site) or owners.get(call.line, file.path)
             kind = EdgeKind.CONSTRUCTS if target.is_type else EdgeKind.CALLS
-            found.append(Edge(origin, target.id, kind, *site, True, Pass.PRECISE))
+            found.append(Edge(origin, target.id, kind, *site, True, Pass.PRECISE, site in pinned))
 
     def stays(edge: Edge) -> bool:
         there = answers.get((edge.line, edge.column), ()) if edge.kind in _CALLING else ()

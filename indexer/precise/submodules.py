@@ -52,7 +52,7 @@ def _declared_urls(objects: GitObjects, tree: Mapping[str, Entry]) -> dict[str, 
         return {}
     arguments = ["config", "--no-includes", "--null", "--list", "--blob", tree[".gitmodules"].blob]
     rows = run_git(objects.folder, arguments, accept=(0, 1, 128)).decode(errors="replace").split("\0")
-    values = dict(row.partition("\n")[::2] for row in rows)
+    values = {key: value for key, _, value in (row.partition("\n") for row in rows)}
     return {path: values.get(key[:-4] + "url", "") for key, path in values.items() if key.endswith(".path")}
 
 

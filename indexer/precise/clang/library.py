@@ -19,14 +19,13 @@ TranslationUnit = Any
 
 _STOP, _SKIP_CHILDREN, _VISIT_CHILDREN = range(3)
 _RECORD_MACROS = 0x1
-_KEEP_GOING = 0x200
 
 
 def parse(file: str, arguments: list[str]) -> TranslationUnit | None:
     """None when libclang refuses the arguments."""
     try:
         words = [*arguments, *_system_arguments()]
-        return cindex.Index.create().parse(file, words, options=_RECORD_MACROS | _KEEP_GOING)
+        return cindex.Index.create().parse(file, words, options=_RECORD_MACROS)
     except cindex.TranslationUnitLoadError:
         return None
 

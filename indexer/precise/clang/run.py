@@ -46,7 +46,7 @@ def run_clang(pool: Pool, job: Job, progress: Progress = silent) -> Outcome:
             lost.append(PreciseProblem(unit.path, _explain(error)))
         progress("Compiling", done, len(plan.missing))
     outcome = pool.submit(_link, job, plan).result()
-    return outcome._replace(problems=[*plan.problems, *sorted({*outcome.problems, *lost})])
+    return outcome._replace(problems=list(dict.fromkeys([*plan.problems, *sorted(lost), *outcome.problems])))
 
 
 def _plan(job: Job) -> _Plan:

@@ -67,6 +67,8 @@ def _link(readings: Mapping[str, Reading], indexed: Collection[str]) -> dict[str
 
 def _calls(use: Use, targets: set[Target] | None, partial: bool) -> Iterator[PreciseCall]:
     if targets is not None:
+        if partial and len({target.path for target in targets}) > 1:
+            return  # Modules of one name in two source roots.
         yield from (PreciseCall(use.line, use.column, *target, partial) for target in targets)
     elif use.named and use.named.is_function:
         # Any package but the standard library may be a part of this repository that the index does not cover.

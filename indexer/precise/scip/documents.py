@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind
@@ -20,6 +21,8 @@ Symbol = tuple[str, str]
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
 # Indexers give generated members the range of whatever generated them, so a few may not fit even the right text.
 _MISFITS_ALLOWED = 0.1
+_CHARACTER_STARTS = re.compile(rb"[^\x80-\xbf]")
+_UNIT_STARTS = re.compile(rb"[^\x80-\xbf]|(?<=[\xf0-\xf7]).", re.DOTALL)
 
 
 class Target(NamedTuple):
@@ -78,11 +81,19 @@ def _mark(path: str, lines: list[bytes], occurrence: Occurrence, encoding: str) 
 
 
 def _in_bytes(line: bytes, column: int, encoding: str) -> int:
-    if encoding == "utf-8" or line.isascii():
+    if (offsets := _byte_offsets(line, encoding)) is None:
         return column
-    width = len(" ".encode(encoding))
-    units = line.decode().encode(encoding)
-    return len(units[: column * width].decode(encoding, errors="ignore").encode()) + (column * width > len(units))
+    return offsets[column] if column < len(offsets) else len(line) + 1
+
+
+@lru_cache(maxsize=16)
+def _byte_offsets(line: bytes, encoding: str) -> list[int] | None:
+    """Where each code unit starts, and the last ends. Kept, because one line can hold a whole minified file."""
+    if encoding == "utf-8" or line.isascii():
+        return None
+    # In UTF-16 a character of four bytes takes two units, and the second begins nowhere in particular.
+    starts = _UNIT_STARTS if encoding == "utf-16-le" else _CHARACTER_STARTS
+    return [*(found.start() for found in starts.finditer(line)), len(line)]
 
 
 def _fit(marks: list[_Mark]) -> bool:

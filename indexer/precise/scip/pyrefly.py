@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import subprocess
+from collections import Counter
 from collections.abc import Collection
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
@@ -73,10 +74,12 @@ def _index(folder: Path, layout: Layout) -> bytes:
 
 
 def _source_roots(paths: Collection[str]) -> list[str]:
-    """The root, and each folder that holds a package without being in one."""
+    """Each folder that holds a package without being in one. The deepest come first: they give a file its name."""
     packages = {posixpath.dirname(path) for path in paths if posixpath.basename(path).startswith("__init__.")} - {""}
-    tops = (package for package in packages if packages.isdisjoint(folders_above(package)))
-    return sorted({"", *map(posixpath.dirname, tops)}, key=lambda root: (root.count("/"), root))
+    tops = [posixpath.split(package) for package in packages if packages.isdisjoint(folders_above(package))]
+    # Pyrefly would take two packages of one name for the same.
+    namesakes = Counter(name for _, name in tops)
+    return sorted({"", *(root for root, name in tops if namesakes[name] == 1)}, key=lambda root: (-len(root), root))
 
 
 def _program() -> Path | None:
