@@ -186,6 +186,8 @@ class ExpressionReader(TypeReader):
 
 def member_of(owner: Expression, name: str) -> Expression:
     """`require("x").name` is an import of that name."""
+    if name == "exports" and owner == Name("module"):
+        return Name(name)
     is_module = type(owner) is Imported and owner.name in ("", REQUIRED)
     return Imported(owner.module, name) if is_module and name != "then" else Member(owner, name)
 
