@@ -56,6 +56,21 @@ class Place(Struct, frozen=True):
         return f"{self.path}:{self.qualified}" if self.shape is Shape.SYMBOL else self.path
 
 
+class Target(Struct, frozen=True):
+    """What to anchor. A symbol is picked by `qualified` or, without that, as the innermost definition at `line`."""
+
+    shape: Shape
+    path: str
+    line: int = 0
+    end_line: int = 0
+    qualified: str = ""
+    repeat: int = 0
+
+    @classmethod
+    def of(cls, place: Place) -> Target:
+        return cls(place.shape, place.path, place.line, place.end_line, place.qualified, place.repeat)
+
+
 class Version(Struct, frozen=True, omit_defaults=True):
     """Code as it once was. It holds text and no fingerprint, so any later release can judge it without git."""
 

@@ -1,0 +1,55 @@
+"""Code without its formatting: its words, and the shape of the tree above them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+STRING = "\x02"
+"""Starts the word that stands for a string; its type, another such mark and its value follow."""
+
+NAME = re.compile(r"[^\W\d][\w$]*|\$[\w$]*")
+
+Renamings = Collection[tuple[str, str, str]]
+"""An old name, its new name, and the member that must follow it, if any."""
+
+
+@dataclass
+class Code:
+    words: list[str] = field(default_factory=list)
+    """Literals by value, and locals by number."""
+    written: list[str] = field(default_factory=list)
+    """The same words, as the source spells them."""
+    shape: list[tuple[str, int, int]] = field(default_factory=list)
+    """The type of each node and the words that it spans. Parentheses, indentation and semicolons count through this."""
+    name_index: int = -1
+    body_index: int = 0
+    broken: bool = False
+    """It has a syntax error, so it has no shape and no locals."""
+
+
+def substitutions(old: Code, new: Code) -> set[tuple[str, str, str]] | None:
+    """The names that differ apart from its own, each with the member after it. None if anything else differs."""
+    if len(old.words) != len(new.words) or old.shape != new.shape:
+        return None
+    found = set()
+    for index, (before, after) in enumerate(zip(old.words, new.words, strict=True)):
+        if before != after and not index == old.name_index == new.name_index:
+            if not (NAME.fullmatch(before) and NAME.fullmatch(after)):
+                return None
+            following = new.words[index + 1 : index + 3]
+            found.add((before, after, following[1] if len(following) == 2 and following[0] in (".", "::") else ""))
+    return found
+
+
+def same_code(old: Code, new: Code, renamings: Renamings = ()) -> bool:
+    differing = substitutions(old, new)
+    return differing is not None and all(pair in renamings or (*pair[:2], "") in renamings for pair in differing)
+
+
+def plain_text(text: str) -> Code:
+    """For text in no known language, where only blank lines and the ends of lines are formatting."""
+    lines = [line.rstrip() for line in text.split("\n") if line.strip()]
+    words = [word for line in lines for word in re.findall(r"\w+(?:\.\d+)?|\s+|.", line + "\n")]
+    return Code(words, words)

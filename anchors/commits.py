@@ -1,0 +1,144 @@
+"""What one commit did to definitions. Of the files that it changed, only those that a question needs are parsed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from heapq import nlargest
+
+from .code import NAME, substitutions
+from .documents import CONTAINER_KINDS, Document, Unit
+from .matching import Change, Link, Matching
+from .model import Rename
+
+_RELATED_FILES = 6
+_MOST_HOLDERS = 200
+# A link within one file stands if the definition kept its name and this much of its code.
+_SETTLED = 0.75
+_FEWEST_PHRASES = 3
+_SHARE_OF_BODY = 0.25
+
+
+class CommitChanges:
+    def __init__(self, changes: Sequence[Change]) -> None:
+        self.changes = changes
+        self.by_old_path = {change.old.path: change for change in changes if change.old}
+        self.by_new_path = {change.new.path: change for change in changes if change.new}
+        self._matchings: dict[frozenset[Change], Matching] = {}
+        self._wide: dict[Change, Matching] = {}
+
+    def matching_for(self, unit: Unit) -> Matching:
+        """One that settles what became of an old definition, or where a new one came from."""
+        change = self._change_of(unit.document)
+        own = self._matching([change])
+        return own if _is_settled(own.successors.get(unit) or own.predecessors.get(unit)) else self._widely(change)
+
+    def renames(self, link: Link) -> list[Rename]:
+        """The names in this code that changed because their definitions were renamed or moved."""
+        old, new = link.old, link.new
+        found = [Rename(old.name, new.name)] if old.name != new.name else []
+        if old.text == new.text:
+            return found
+        if old.kind in CONTAINER_KINDS:
+            links = [self.matching_for(member).successors.get(member) for member in old.members]
+            found += [Rename(one.old.name, one.new.name) for one in links if one and one.old.name != one.new.name]
+        differing = substitutions(old.code, new.code)
+        return found + self.explain(differing if differing is not None else _replaced_names(old, new))
+
+    def explain(self, differing: Iterable[tuple[str, str, str]]) -> list[Rename]:
+        found = []
+        for before, after, member in sorted(differing):
+            if any(link.new.name == after for link in self._links_of(before)):
+                found.append(Rename(before, after))
+            elif any(
+                before in link.old.owner_names and after in link.new.owner_names for link in self._links_of(member)
+            ):
+                found.append(Rename(before, after, member))
+        return found
+
+    def destinations(self, old: Unit, successor: Unit | None) -> list[Unit]:
+        """Where the code went that `old` lost by being split or inlined."""
+        if old.kind in CONTAINER_KINDS:
+            return []
+        lost = old.profile.phrases - (successor.profile.phrases if successor else set())
+        needed = max(_FEWEST_PHRASES, _SHARE_OF_BODY * len(old.profile.phrases))
+        if len(lost) < needed:
+            return []
+        matching, gains = self._widely(self._change_of(old.document)), {}
+        for new in matching.news:
+            link = matching.predecessors.get(new)
+            if new.family[0] != "callable" or new is successor or (link and link.old.text == new.text):
+                continue
+            gained = len(lost & new.profile.phrases - (link.old.profile.phrases if link else set()))
+            inlined = link and link.old.code.words.count(old.name) > new.code.words.count(old.name)
+            if gained >= (1 if inlined else needed):
+                gains[new] = gained
+        return nlargest(_RELATED_FILES, gains, key=gains.__getitem__)
+
+    def _links_of(self, name: str) -> list[Link]:
+        """What became of the definitions that had this name."""
+        holders = [change for change in self.changes if name and change.old and name in change.old.text]
+        if len(holders) > _RELATED_FILES:
+            # A definition's file is often named after it, and otherwise tends to mention it most.
+            holders = nlargest(_RELATED_FILES * 4, holders, key=lambda change: _likely_defines(change.old, name))
+        olds = [unit for change in holders if change.old for unit in change.old.units if unit.name == name]
+        return [link for old in olds if (link := self.matching_for(old).successors.get(old))]
+
+    def _change_of(self, document: Document) -> Change:
+        change = self.by_old_path.get(document.path)
+        return change if change and change.old is document else self.by_new_path[document.path]
+
+    def _matching(self, changes: list[Change]) -> Matching:
+        key = frozenset(changes)
+        if key not in self._matchings:
+            self._matchings[key] = Matching([change for change in self.changes if change in key])
+        return self._matchings[key]
+
+    def _widely(self, change: Change) -> Matching:
+        """Takes in the files that are likeliest to have traded code with this one."""
+        if change not in self._wide:
+            related = list(self.changes)
+            if len(related) > _RELATED_FILES:
+                own = self._matching([change])
+                loose = [unit for unit in own.olds if not _is_settled(own.successors.get(unit))]
+                loose += [unit for unit in own.news if not _is_settled(own.predecessors.get(unit))]
+                related = [change, *(other for unit in loose for other in self._trading(unit))]
+            self._wide[change] = self._matching(related)
+        return self._wide[change]
+
+    def _trading(self, unit: Unit) -> list[Change]:
+        weights: dict[Change, float] = {}
+        for word in dict.fromkeys(NAME.findall(unit.text.decode(errors="replace"))):
+            if len(holders := self._edited_words.get(word, ())) <= _MOST_HOLDERS:
+                for change in holders:
+                    weights[change] = weights.get(change, 0) + (3 if word == unit.name else 1) / len(holders)
+        best = nlargest(_RELATED_FILES, weights, key=weights.__getitem__)
+        return [change for change in best if weights[change] >= weights[best[0]] / 8]
+
+    @cached_property
+    def _edited_words(self) -> dict[str, list[Change]]:
+        """For each word, the files in which a line that holds it was added or removed."""
+        holding: dict[str, list[Change]] = {}
+        for change in self.changes:
+            before, after = (Counter(document.text.split("\n") if document else ()) for document in change)
+            for word in set(NAME.findall("\n".join([*(before - after), *(after - before)]))):
+                holding.setdefault(word, []).append(change)
+        return holding
+
+
+def _is_settled(link: Link | None) -> bool:
+    return link is not None and link.old.qualified == link.new.qualified and link.alike >= _SETTLED
+
+
+def _likely_defines(document: Document | None, name: str) -> int:
+    return document.text.count(name) + 100 * (name.lower() in document.path.lower()) if document else 0
+
+
+def _replaced_names(old: Unit, new: Unit) -> set[tuple[str, str, str]]:
+    """Renames may come in one commit with an edit that is later undone, or that a note on a class passes over."""
+    before, after = set(old.code.words), set(new.code.words)
+    lost, gained = (
+        sorted(filter(NAME.fullmatch, words))[:_RELATED_FILES] for words in (before - after, after - before)
+    )
+    return {(one, other, "") for one in lost for other in gained}

@@ -1,0 +1,185 @@
+"""A file as one commit holds it, and the definitions in it. Parses, so it belongs in a child process."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from tree_sitter import Node
+
+from ..core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
+from ..indexer.extraction.facts import DECLARATION, NONE, Definition
+from ..indexer.extraction.files import ReadFile, read_file
+from ..indexer.languages.token_rules import NO_RULES, TokenRules, token_rules
+from ..indexer.text import clean_source
+from .code import NAME, Code, plain_text
+from .model import Place, Shape
+from .reading import read_code
+from .similarity import Profile
+
+CONTAINER_KINDS = TYPE_KINDS | {SymbolKind.NAMESPACE}
+
+
+class Document:
+    """Nothing is parsed until it is asked for. `content` is None for a file that cannot be read."""
+
+    def __init__(self, path: str, content: bytes | None, blob: str = "") -> None:
+        self.path = path
+        self.blob = blob
+        self._content = content
+
+    @cached_property
+    def source(self) -> bytes | None:
+        return None if self._content is None else clean_source(self._content)
+
+    @cached_property
+    def text(self) -> str:
+        return (self.source or b"").decode()
+
+    @cached_property
+    def read(self) -> ReadFile:
+        return read_file(self.path, self.source)
+
+    @property
+    def rules(self) -> TokenRules:
+        return token_rules(self.read.language) if self.read.language else NO_RULES
+
+    @property
+    def is_damaged(self) -> bool:
+        return bool(self.read.facts.skipped or self.read.facts.error_lines)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        """The byte at which each line starts, and lastly the file's length."""
+        source = self.source or b""
+        starts = [0, *(found.end() for found in re.finditer(b"\n", source))]
+        return starts if starts[-1] == len(source) else [*starts, len(source)]
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        facts = self.read.facts
+        seen: Counter[str] = Counter()
+        units = []
+        for definition in facts.definitions:
+            units.append(Unit(self, definition, seen[definition.qualified]))
+            seen[definition.qualified] += 1
+        for unit in units:
+            if (owner := facts.scopes[unit.definition.outer_scope].owner) != NONE:
+                unit.parent = units[owner]
+                unit.parent.members.append(unit)
+        return units
+
+    @cached_property
+    def by_qualified(self) -> dict[str, list[Unit]]:
+        found: dict[str, list[Unit]] = {}
+        for unit in self.units:
+            found.setdefault(unit.qualified, []).append(unit)
+        return found
+
+    def unit_at(self, line: int) -> Unit | None:
+        """The innermost definition. A field that a method sets in passing does not hide the method."""
+        around = [unit for unit in self.units if unit.place.start_line <= line <= unit.place.end_line]
+        functions = [unit for unit in around if unit.kind in CALLABLE_KINDS]
+        around = [
+            unit
+            for unit in around
+            if unit.kind is not SymbolKind.FIELD
+            or not any(other.parent is unit.parent and unit.span.start in other.span for other in functions)
+        ]
+        named_here = [unit for unit in around if unit.place.line == line and not unit.name.startswith("<")]
+        # On `record Point(int x)` the line is the record's, and on `class A { void f() {} }` the method's.
+        named_here = [
+            unit
+            for unit in named_here
+            if not (unit.parent in named_here and unit.parent and unit.span.start < unit.parent.definition.body_start)
+        ]
+        return min(named_here or around, key=lambda unit: len(unit.span), default=None)
+
+    def code(self, span: range, name_start: int = -1, body_start: int = 0) -> Code:
+        """Of a definition, wherever it stands."""
+        tree = self.read.tree
+        node = tree and tree.root_node.descendant_for_byte_range(span.start, span.stop)
+        return self._code(node, span, name_start, body_start)
+
+    def code_in_context(self, span: range) -> Code:
+        """Of any stretch of text, whose meaning depends on the blocks around it."""
+        tree = self.read.tree
+        code = self._code(tree and tree.root_node, span, -1, 0)
+        return code if code.words else self._code(None, span, -1, 0)
+
+    def _code(self, node: Node | None, span: range, name_start: int, body_start: int) -> Code:
+        source = self.source or b""
+        if node is None:
+            return plain_text(source[span.start : span.stop].decode(errors="replace"))
+        return read_code(node, source, self.rules, span, name_start, body_start)
+
+
+class Unit:
+    """A definition. Two are equal only if they are the same one."""
+
+    def __init__(self, document: Document, definition: Definition, repeat: int) -> None:
+        self.document = document
+        self.definition = definition
+        self.repeat = repeat
+        self.name = definition.name
+        self.qualified = definition.qualified
+        self.kind = definition.kind
+        self.parent: Unit | None = None
+        self.members: list[Unit] = []
+
+    @cached_property
+    def span(self) -> range:
+        """Takes in the directives among the comments just above it."""
+        source, pattern = self.document.source or b"", self.document.rules.directives
+        start = self.definition.start
+        line = self.definition.start_line - 1
+        while pattern and line > 0:
+            line -= 1
+            above = source[self.document.line_starts[line] : self.document.line_starts[line + 1]]
+            if not above.lstrip().startswith(b"//"):
+                break
+            if re.match(pattern, above.decode().lstrip()):
+                start = self.document.line_starts[line] + len(above) - len(above.lstrip())
+        return range(start, self.definition.end)
+
+    @cached_property
+    def text(self) -> bytes:
+        return (self.document.source or b"")[self.span.start : self.span.stop]
+
+    @cached_property
+    def place(self) -> Place:
+        found = self.definition
+        first = found.start_line - self.text.count(b"\n", 0, found.start - self.span.start)
+        lines = found.line, first, found.end_line
+        return Place(Shape.SYMBOL, self.document.path, self.name, *lines, self.kind, self.qualified, self.repeat)
+
+    @cached_property
+    def code(self) -> Code:
+        code = self.document.code(self.span, self.definition.name_start, self.definition.body_start)
+        if code.name_index >= 0 and code.words[code.name_index] != self.name:
+            code.name_index = -1
+        return code
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile(self.code, self.name)
+
+    @cached_property
+    def family(self) -> tuple[str, bool]:
+        """A definition's successor is of its family."""
+        group = "container" if self.kind in CONTAINER_KINDS else "callable" if self.kind in CALLABLE_KINDS else "value"
+        return group, DECLARATION in self.definition.traits
+
+    @cached_property
+    def is_local(self) -> bool:
+        """Whether it stands inside a function or a value."""
+        return self.parent is not None and (self.parent.kind not in CONTAINER_KINDS or self.parent.is_local)
+
+    @property
+    def owner_names(self) -> set[str]:
+        """What may be written in front of its name: its class, or else its module or package."""
+        if outer := NAME.findall(self.qualified.removesuffix(self.name))[-1:]:
+            return set(outer)
+        *folders, file = self.document.path.split("/")
+        return {file.partition(".")[0], *folders[-1:]}

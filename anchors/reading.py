@@ -1,0 +1,302 @@
+"""Reads a stretch of a syntax tree as `Code`. Whatever the rules do not call formatting is kept."""
+
+from __future__ import annotations
+
+import re
+import sys
+from bisect import bisect_left
+from dataclasses import fields
+from functools import cache
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from ..core import limits
+from ..indexer.languages.token_rules import TokenRules, listed
+from .code import NAME, STRING, Code
+from .lexing import lex
+from .literals import number_value, quoting_of, string_type, string_value
+from .local_names import LocalNames, Reach, Scope
+
+_FRAMES_PER_LEVEL = 3
+_OPENERS = frozenset(("(", "[", "{", "<", ","))
+_CLOSERS = frozenset((")", "]", "}", ">"))
+_STRING_LIKE = re.compile(r"string|heredoc|regex|char(?:acter)?_|encapsed|nowdoc")
+_LONE_PARAMETER = re.compile(rb"\(\s*([\w$]+)\s*,?\s*\)\s*[=-]>")
+_KEY_END = re.compile(rb"\s*(?::|=(?!=))")
+_SLOT_FIELDS = "needed_groups raw_in block_locals function_locals maybe_locals patterns members pinned"
+
+
+class _Binder(NamedTuple):
+    value: range
+    whole_function: bool = False
+
+
+def read_code(node: Node, source: bytes, rules: TokenRules, span: range, name_start: int, body_start: int) -> Code:
+    """Reads the part of `node` that lies in `span`."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), (_FRAMES_PER_LEVEL + 1) * limits.SYNTAX_DEPTH))
+    reader = _Reader(source, rules, span, _has_error(node, span))
+    reader.visit(node, "", None)
+    reader.skip_to(span.stop)
+    code = reader.code
+    index = bisect_left(reader.starts, name_start)
+    code.name_index = index if reader.starts[index : index + 1] == [name_start] else -1
+    code.body_index = bisect_left(reader.starts, body_start)
+    return code
+
+
+def _has_error(node: Node, span: range) -> bool:
+    if not node.has_error or node.end_byte < span.start or node.start_byte > span.stop:
+        return False
+    if node.start_byte >= span.start and node.end_byte <= span.stop:
+        return True
+    inside = [child for child in node.children if child.end_byte > span.start and child.start_byte < span.stop]
+    return (node.is_error and len(inside) > 1) or any(_has_error(child, span) for child in inside)
+
+
+@cache
+def _lists(rules: TokenRules) -> SimpleNamespace:
+    written = {field.name: getattr(rules, field.name) for field in fields(rules)}
+    lists = SimpleNamespace(**{name: listed(words) for name, words in written.items() if isinstance(words, str)})
+    lists.shorthands = dict(pair.split("=") for pair in lists.shorthands)
+    lists.scopes = lists.functions | lists.blocks | lists.comprehensions | lists.classes
+    lists.slotted = {slot.partition(".")[0] for name in _SLOT_FIELDS.split() for slot in getattr(lists, name)}
+    return lists
+
+
+@cache
+def _is_string_like(kind: str) -> bool:
+    return bool(_STRING_LIKE.search(kind))
+
+
+class _Reader:
+    def __init__(self, source: bytes, rules: TokenRules, span: range, broken: bool) -> None:
+        self.code = Code(broken=broken)
+        self.starts: list[int] = []
+        self._source = source
+        self._rules = rules
+        self._lists = _lists(rules)
+        self._span = span
+        self._position = span.start
+        self._locals = LocalNames(self.code.words, self._lists.reflection)
+
+    def visit(self, node: Node, slot: str, binder: _Binder | None) -> None:
+        start, end = node.byte_range
+        if end <= self._span.start or start >= self._span.stop or start == end:
+            return
+        kind, lists = node.type, self._lists
+        whole = start >= self._span.start and end <= self._span.stop
+        if kind in lists.pinned or (slot in lists.pinned and "." in slot):
+            self._locals.pin(NAME.findall(self._text(start, end)))
+        if not node.is_named:
+            self._add_leaf(node)
+        elif "comment" in kind:
+            text = self._text(start, end)
+            is_directive = self._rules.directives and re.match(self._rules.directives, text)
+            self._add(start, end, " ".join(text.split()) if is_directive else None)
+        elif kind in lists.shorthands and not self.code.broken:
+            self._add(start, end, self._text(start, end))
+            self._add(end, end, ":")
+            self._add(start, end, self._text(start, end))
+            self._locals.use(start)
+            self.code.shape.append((lists.shorthands[kind], len(self.starts) - 3, len(self.starts)))
+        elif kind in lists.variables:
+            self._add_variable(node, slot, binder)
+        elif kind in lists.numbers:
+            self._add(start, end, number_value(self._text(start, end), self._rules))
+        elif whole and (kind in lists.strings or kind in lists.characters):
+            self._add_string(node, slot)
+        elif kind in lists.verbatim or (_is_string_like(kind) and kind not in lists.adjacent_strings):
+            self._add_verbatim(start, end)
+        elif kind in lists.prose:
+            self._add(
+                start, end, re.sub(r"\s+", " ", re.sub(r"^\s*\n\s*|\s*\n\s*$", "", self._text(start, end))) or None
+            )
+        elif kind in lists.lone_parameters and (lone := _LONE_PARAMETER.match(self._source, start)):
+            self._add(start, lone.start(1), None)
+            self.visit(node.descendant_for_byte_range(*lone.span(1)) or node.children[1], slot, binder)
+            self._position = end
+        elif node.child_count == 0:
+            self._add(start, end, self._text(start, end))
+        else:
+            self._add_branch(node, slot, binder, whole)
+
+    def skip_to(self, byte: int) -> None:
+        """Text that no leaf covers is code too: a hidden token, or a macro that was blanked out for the grammar."""
+        start, self._position = self._position, max(self._position, min(byte, self._span.stop))
+        gap = self._source[start : self._position]
+        if self.code.broken and not self._rules.free_form and b"\n" in gap:
+            self._append(start, "\n" + gap.rpartition(b"\n")[2].decode(errors="replace"), "\n")
+        if gap and not gap.isspace():
+            for offset, word, written in lex(gap, self._rules):
+                self._append(start + offset, word, written)
+                self._locals.pin(NAME.findall(written))
+
+    def _add_branch(self, node: Node, slot: str, binder: _Binder | None, whole: bool) -> None:
+        kind, lists, code = node.type, self._lists, self.code
+        first = len(code.words)
+        children = node.children
+        scoped = whole and not code.broken and kind in lists.scopes and self._open_scope(node)
+        grouping = kind in lists.groups and not code.broken and not self._is_needed_group(node, slot)
+        dropped = self._formatting_among(kind, children, grouping)
+        for index, child in enumerate(children):
+            if index in dropped:
+                self._add(*child.byte_range, None)
+            elif kind in lists.slotted:
+                name = node.field_name_for_child(index)
+                inner = f"{kind}.{name}" if name else kind
+                self.visit(child, inner, binder if inner in lists.patterns and binder else self._binder(node, inner))
+            else:
+                self.visit(child, kind, None)
+        if scoped:
+            self._locals.close()
+        last = len(code.words)
+        if last == first or code.broken or grouping or kind in lists.adjacent_strings:
+            return
+        if kind in lists.sums and self._join_sum(kind, first):
+            return
+        if kind not in lists.tuples or last - first > 1:
+            code.shape.append(("tuple" if kind in lists.tuples else kind, first, last))
+
+    def _formatting_among(self, kind: str, children: list[Node], grouping: bool) -> set[int]:
+        lists = self._lists
+        types = {index: child.type for index, child in enumerate(children)}
+        dropped = set()
+        if kind not in lists.never_ignored_in and not self.code.broken:
+            dropped.update(index for index, name in types.items() if name in lists.ignored)
+        if kind in lists.docstrings_in:
+            dropped.update(index for index, child in enumerate(children) if self._is_docstring(child))
+        if grouping or (kind in lists.optional_parentheses and any(c.is_named and not c.is_extra for c in children)):
+            dropped.update(index for index, name in types.items() if name in ("(", ")"))
+        commas = [index for index, name in types.items() if name == ","]
+        if commas and self._rules.trailing_commas and (len(commas) > 1 or kind not in lists.one_element_tuples):
+            after = [child.type for child in children[commas[-1] + 1 :] if not child.is_extra]
+            before = [child.type for child in children[: commas[-1]] if not child.is_extra]
+            if (not after or (len(after) == 1 and after[0] in _CLOSERS)) and before and before[-1] not in _OPENERS:
+                dropped.add(commas[-1])
+        return dropped
+
+    def _is_docstring(self, node: Node) -> bool:
+        if node.type in self._lists.adjacent_strings or node.type in self._lists.groups:
+            return all(self._is_docstring(part) for part in node.named_children if not part.is_extra)
+        return node.type in self._lists.strings and not any(part.type in self._lists.holes for part in node.children)
+
+    def _is_needed_group(self, node: Node, slot: str) -> bool:
+        needed = self._lists.needed_groups
+        if (slot in needed and slot not in self._lists.patterns) or any(c.type in needed for c in node.named_children):
+            return True
+        # `(a?.b).c` fails where `a?.b.c` does not, and both have one tree.
+        start, end = node.byte_range
+        return b"?." in self._source[start:end] and self._source[end : end + 200].lstrip()[:1] in (b".", b"[", b"(")
+
+    def _open_scope(self, node: Node) -> bool:
+        kind, lists, outer = node.type, self._lists, self._locals.scope
+        if outer is None and kind in lists.classes:
+            return False
+        body = node.child_by_field_name("body") or node
+        traits = kind in lists.functions, kind in lists.classes, kind in lists.comprehensions
+        self._locals.open(Scope(outer, body.start_byte, *traits))
+        return True
+
+    def _binder(self, node: Node, slot: str) -> _Binder | None:
+        lists, scope = self._lists, self._locals.scope
+        if slot in lists.function_locals:
+            return _Binder(range(0), True)
+        declared = slot in lists.maybe_locals and any(child.type in lists.declarers for child in node.children)
+        # The parameters of the outermost function are its signature.
+        if (declared or slot in lists.block_locals) and scope and (scope.parent or node.type not in lists.functions):
+            value = node.child_by_field_name("right") or node.child_by_field_name("value")
+            return _Binder(range(*value.byte_range) if value and node.type != "match_arm" else range(0))
+        return None
+
+    def _add_variable(self, node: Node, slot: str, binder: _Binder | None) -> None:
+        start, end = node.byte_range
+        name, words = self._text(start, end), self.code.words
+        self._add(start, end, name)
+        if slot in self._lists.members or (len(words) > 1 and words[-2] in (".", "::")):
+            return
+        self._locals.use(start)
+        if slot in self._lists.token_soup:
+            parent = node.parent or node
+            if _KEY_END.match(self._source, end) or self._source.startswith(b"{", parent.start_byte):
+                self._locals.pin([name])
+        if binder is not None and re.match(self._rules.bindable, name):
+            if binder.whole_function:
+                self._locals.bind_in_function(name)
+            else:
+                self._locals.bind_in_block(name, Reach(start, binder.value))
+
+    def _add_string(self, node: Node, slot: str) -> None:
+        start, end = node.byte_range
+        rules, written = self._rules, self._text(start, end)
+        quoting = quoting_of(written, rules)
+        holes = [child for child in node.children if child.type in self._lists.holes]
+        # A hole such as `{x=}` prints its own text.
+        if quoting is None or node.has_error or any(part.type == "=" for hole in holes for part in hole.children):
+            self._add_verbatim(start, end)
+            return
+        if slot in self._lists.raw_in:
+            quoting = quoting._replace(raw=True)
+        if rules.named_in_strings:
+            self._locals.pin(re.findall(rules.named_in_strings, written))
+        mark = ("'" if node.type in self._lists.characters else STRING) + string_type(quoting, rules) + STRING
+        position = start + quoting.opening
+        continued = slot in self._lists.adjacent_strings and node.prev_named_sibling is not None
+        for hole in [*holes, None]:
+            stop = hole.start_byte if hole else end
+            value = string_value(self._text(position, stop if hole else end - quoting.closing), quoting, rules)
+            if continued and self.code.words and _joinable(self.code.words[-1], mark):
+                self._add(start, stop, None)
+                self.code.words[-1] += value
+            else:
+                self._add(start, stop, mark + value)
+            if hole:
+                self.visit(hole, "", None)
+                start = position = hole.end_byte
+
+    def _join_sum(self, kind: str, first: int) -> bool:
+        """`"a" + "b"` is `"ab"`, and `x + "a" + "b"` is `x + "ab"`."""
+        words, shape = self.code.words, self.code.shape
+        left_end = len(words) - 2
+        if left_end <= first or words[-2] != "+" or not _joinable(words[-3], words[-1]):
+            return False
+        ending_there = [entry for entry in shape[-2:] if entry[2] >= left_end]
+        if ending_there != ([] if left_end - first == 1 else [(kind, first, left_end)]):
+            return False
+        if ending_there and words[-4] != "+":
+            return False
+        words[-3] += words[-1].split(STRING, 2)[2]
+        del words[-2:], self.code.written[-2:], self.starts[-2:]
+        return True
+
+    def _add_leaf(self, node: Node) -> None:
+        start, end = node.byte_range
+        text = self._text(start, end)
+        if not text.isspace():
+            self._add(start, end, " ".join(text.split()))
+
+    def _add_verbatim(self, start: int, end: int) -> None:
+        text = self._text(start, end)
+        self._add(start, end, text)
+        self._locals.pin(NAME.findall(text))
+
+    def _add(self, start: int, end: int, word: str | None) -> None:
+        """With no word, the text is passed over."""
+        if start > self._position:
+            self.skip_to(start)
+        self._position = max(self._position, end)
+        if word is not None:
+            self._append(start, word, self._text(start, end) or word)
+
+    def _append(self, start: int, word: str, written: str) -> None:
+        self.code.words.append(word)
+        self.code.written.append(written)
+        self.starts.append(start)
+
+    def _text(self, start: int, end: int) -> str:
+        return self._source[max(start, self._span.start) : min(end, self._span.stop)].decode(errors="replace")
+
+
+def _joinable(left: str, right: str) -> bool:
+    return left.startswith(STRING) and left.split(STRING, 2)[:2] == right.split(STRING, 2)[:2]

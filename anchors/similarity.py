@@ -1,0 +1,83 @@
+"""How alike two definitions are. Only following uses this; whether code changed is never a matter of degree."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+
+from rapidfuzz.distance import Indel
+
+from .code import NAME, STRING, Code
+from .local_names import LOCAL
+
+_OWN_NAME = "\x03"
+# Words that say nothing of what a function is for, in any language.
+_COMMON = frozenset(
+    "abstract and as async auto await bool boolean break case catch class cls const continue def default do elif else "
+    "err error except export extends false False final finally fn for func function if in inline int is let mut new "
+    "nil None not null nullptr or Override private protected pub public raise return self Self static str string "
+    "String struct switch this throw throws true True try var void while with".split()
+)
+_PHRASE_WORDS = 4
+# Comparing sequences takes time in the product of their lengths.
+_LONGEST_ALIGNED = 20_000
+
+
+class Profile:
+    def __init__(self, code: Code, name: str) -> None:
+        self._code = code
+        self.words = [_OWN_NAME if word == name else LOCAL if word[:1] == LOCAL else word for word in code.words]
+        self.body = self.words[code.body_index :]
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Equal for the same code under any name."""
+        pairs = zip(self.words, self._code.words, strict=True)
+        return hash((*(word if word == _OWN_NAME else exact for word, exact in pairs), *self._code.shape))
+
+    @cached_property
+    def terms(self) -> Counter[str]:
+        """The names and literals that tell it from other code."""
+        return _terms(self.words)
+
+    @cached_property
+    def body_terms(self) -> Counter[str]:
+        return _terms(self.body)
+
+    @cached_property
+    def is_trivial(self) -> bool:
+        """Whether unrelated definitions often have just this body."""
+        return len(self.body_terms) < 2 and sum(map(len, self.body)) < 60
+
+    @cached_property
+    def phrases(self) -> set[tuple[str, ...]]:
+        """Runs of words, by which part of the body is known again elsewhere, where its variables may be parameters."""
+        written = self._code.written[self._code.body_index :]
+        runs = zip(*(written[offset:] for offset in range(_PHRASE_WORDS)), strict=False)
+        return {run for run in runs if any(map(is_term, run))}
+
+
+def similarity(old: Profile, new: Profile) -> float:
+    """From 0 to 1. A body that survives a new signature counts nearly in full."""
+    whole = (_aligned(old.words, new.words) + _shared(old.terms, new.terms)) / 2
+    if old.is_trivial or new.is_trivial:
+        return whole
+    body = (_aligned(old.body, new.body) + _shared(old.body_terms, new.body_terms)) / 2
+    return max(whole, (whole + 3 * body) / 4)
+
+
+def _aligned(old: list[str], new: list[str]) -> float:
+    return Indel.normalized_similarity(old[:_LONGEST_ALIGNED], new[:_LONGEST_ALIGNED])
+
+
+def _shared(old: Counter[str], new: Counter[str]) -> float:
+    total = old.total() + new.total()
+    return 2 * (old & new).total() / total if total else 1.0
+
+
+def _terms(words: list[str]) -> Counter[str]:
+    return Counter(filter(is_term, words))
+
+
+def is_term(word: str) -> bool:
+    return word not in _COMMON and (word[:1] == STRING or word[:1].isdigit() or bool(NAME.match(word)))

@@ -1,0 +1,121 @@
+"""Compares the code that someone vouched for with today's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from difflib import unified_diff
+
+from ..core import limits
+from ..core.code import CALLABLE_KINDS, SymbolKind
+from .code import NAME, Code, Renamings, same_code
+from .contradictions import find_contradictions
+from .documents import CONTAINER_KINDS, Unit
+from .model import Grade, Rename, Shape, State, Trail, Verdict, Version
+from .similarity import Profile, similarity
+from .versions import code_of, unit_of
+
+_REWRITTEN_BELOW = 0.4
+_HUNK = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@")
+_CONSTRUCTION = re.compile(r"construct|initiali[sz]", re.IGNORECASE)
+
+
+def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
+    """`text` is the note's. It picks the members that count in a class, and is searched for contradictions."""
+    if trail.lost:
+        return Verdict(trail.lost)
+    today = trail.version
+    before, after = vouched.place, today.place
+    moved = before.path != after.path or before.qualified != after.qualified
+    unchanged = Verdict(State.MOVED if moved else State.FRESH)
+    if vouched.blob or today.blob:
+        return unchanged if vouched.blob == today.blob else Verdict(State.CHANGED, Grade.REWRITE)
+    if vouched.source == today.source and (before.shape is not Shape.LINES or vouched.before == today.before):
+        return unchanged
+    allowed = renamings([*trail.renames, Rename(before.name, after.name)])
+    parts = [pair for pair in _parts(vouched, today, text, allowed) if not same_code(*pair, allowed)]
+    if not parts:
+        return unchanged
+    grade = _grade(*parts[0], vouched, today, allowed)
+    return Verdict(State.CHANGED, grade, diff_of(vouched, today), find_contradictions(text, parts, allowed))
+
+
+def renamings(renames: Iterable[Rename]) -> set[tuple[str, str, str]]:
+    """Each name with every name that it has had since."""
+    found: set[tuple[str, str, str]] = set()
+    for rename in renames:
+        earlier = [(old, member) for old, new, member in found if new == rename.old]
+        for old, member in [(rename.old, ""), *earlier]:
+            if not (member and rename.member) or member == rename.member:
+                found.add((old, rename.new, member or rename.member))
+    return found
+
+
+def diff_of(old: Version, new: Version) -> str:
+    def renumber(found: re.Match[str]) -> str:
+        first, second = int(found[1]) + old.place.start_line - 1, int(found[3]) + new.place.start_line - 1
+        return f"@@ -{first}{found[2] or ''} +{second}{found[4] or ''} @@"
+
+    before, after = _shown_lines(old), _shown_lines(new)
+    if max(len(before), len(after)) > limits.DIFF_LINES:
+        return f"The code has more than {limits.DIFF_LINES:,} lines; git diff shows the change.\n"
+    lines = unified_diff(before, after, f"a/{old.place.path}", f"b/{new.place.path}", lineterm="")
+    return "".join((_HUNK.sub(renumber, line) if line.startswith("@@") else line) + "\n" for line in lines)
+
+
+def _shown_lines(version: Version) -> list[str]:
+    indent = version.before.rpartition("\n")[2]
+    return (("" if indent.strip() else indent) + version.source).removesuffix("\n").split("\n")
+
+
+def _parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> list[tuple[Code, Code]]:
+    """What the note is about. For a class with methods: its declaration, then the members that the note names."""
+    old, new = (unit_of(version) if version.place.kind in CONTAINER_KINDS else None for version in (vouched, today))
+    if old is None or new is None or not (_has_methods(old) or _has_methods(new)):
+        return [(code_of(vouched), code_of(today))]
+    words = set(NAME.findall(text))
+    named = {member.name for unit in (old, new) for member in _members(unit) if _is_named(member, words, text)}
+    successors = {name: {after for before, after, _ in allowed if before == name} for name in named}
+    parts = [(_declaration(old), _declaration(new))]
+    for name in sorted(named):
+        before = [member.code for member in _members(old) if member.name == name]
+        after = [member.code for member in _members(new) if member.name == name] or [
+            member.code for member in _members(new) if member.name in successors[name]
+        ]
+        if not before and any(name == after for _, after, _ in allowed):
+            continue
+        lost = [code for code in before if not any(same_code(code, other, allowed) for other in after)]
+        gained = [code for code in after if not any(same_code(other, code, allowed) for other in before)]
+        parts += zip([*lost, *[Code()] * len(gained)], [*gained, *[Code()] * len(lost)], strict=True)
+    return parts
+
+
+def _has_methods(unit: Unit) -> bool:
+    return any(member.kind in CALLABLE_KINDS or member.kind in CONTAINER_KINDS for member in unit.members)
+
+
+def _members(unit: Unit) -> list[Unit]:
+    nested = (member for inner in unit.members if inner.kind in CONTAINER_KINDS for member in _members(inner))
+    return [*unit.members, *nested]
+
+
+def _is_named(member: Unit, words: set[str], text: str) -> bool:
+    if member.parent and member.parent.kind is SymbolKind.ENUM and member.kind not in CALLABLE_KINDS:
+        return True
+    if member.kind is SymbolKind.CONSTRUCTOR and _CONSTRUCTION.search(text):
+        return True
+    return member.name.lstrip("#") in words and not (member.parent and member.name == member.parent.name)
+
+
+def _declaration(unit: Unit) -> Code:
+    start, body_start = unit.span.start, unit.definition.body_start
+    return unit.document.code(range(start, body_start), unit.definition.name_start, body_start)
+
+
+def _grade(old: Code, new: Code, vouched: Version, today: Version, allowed: Renamings) -> Grade:
+    is_value = vouched.place.kind in (SymbolKind.CONSTANT, SymbolKind.FIELD)
+    before, after = Profile(code_of(vouched), vouched.place.name), Profile(code_of(today), today.place.name)
+    if not is_value and not before.is_trivial and similarity(before, after) < _REWRITTEN_BELOW:
+        return Grade.REWRITE
+    heads = [Code(code.words[: code.body_index], name_index=code.name_index) for code in (old, new)]
+    return Grade.BODY if same_code(*heads, allowed) else Grade.SIGNATURE

@@ -1,0 +1,123 @@
+"""What a language's tokens.py fills in, so that anchors can tell its code from its formatting.
+
+Every default is the safe one: with an empty table, only white space and comments are formatting.
+
+Fields hold words separated by spaces. A *type* is a node type of the grammar. A *slot* is `type.field`, for the
+children in that field, or a bare `type`, for its children that are in no field.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+
+from .spec import Language
+
+
+@dataclass(frozen=True, eq=False)
+class TokenRules:
+    # Layout
+    directives: str = ""
+    """A pattern for the start of comments that are code."""
+    ignored: str = ""
+    """Types that mean nothing once the tree is known, such as an optional `;`."""
+    never_ignored_in: str = ""
+    """Types whose children all count."""
+    docstrings_in: str = ""
+    """Types in which a string that stands alone is a comment."""
+    trailing_commas: bool = False
+    """Whether a comma that ends a list is formatting."""
+    one_element_tuples: str = ""
+    """Types in which a lone comma is code all the same."""
+    groups: str = ""
+    """Types that only put parentheses around something."""
+    needed_groups: str = ""
+    """Slots in which those parentheses mean more than the tree shows, and types around which they do."""
+    optional_parentheses: str = ""
+    """Types that may be written with or without them."""
+    tuples: str = ""
+    """Types that are spellings of one thing."""
+    lone_parameters: str = ""
+    """Types for the `(x)` of a lambda that may also be written `x`."""
+    prose: str = ""
+    """Types of text in which a line break is a space."""
+    verbatim: str = ""
+    """Types in which every byte counts. Any type named like a string is, unless `strings` lists it."""
+    free_form: bool = False
+    """Whether line breaks mean nothing, even where the grammar is lost, and comments are C's."""
+    often_misparsed: bool = False
+    """Whether good code is expected to trip the grammar, so that a syntax error does not make an anchor unsure."""
+    overloads: bool = False
+    """Whether functions of one name are told apart by their parameters."""
+
+    # Literals
+    numbers: str = ""
+    leading_zero_is_octal: bool = False
+    strings: str = ""
+    """Types of strings that have C-like escapes, unless they are raw."""
+    characters: str = ""
+    raw: str = ""
+    """A pattern for the start of a string without escapes."""
+    raw_in: str = ""
+    """Slots in which any string is raw."""
+    idle_prefixes: str = ""
+    """The letters in front of a string that leave its type alone."""
+    holes: str = ""
+    """Types of code inside a string."""
+    named_in_strings: str = ""
+    """A pattern whose group is a variable that a plain string uses."""
+    adjacent_strings: str = ""
+    """Types that join strings written side by side."""
+    sums: str = ""
+    """Types in which `+` joins strings."""
+    byte_escapes: bool = False
+    """Whether `\\xe9` is a byte, and not the letter `\\u00e9`."""
+    lenient_escapes: bool = False
+    """Whether an unknown escape keeps its backslash."""
+    indented_blocks: bool = False
+    """Whether a string in triple quotes loses its common indentation."""
+
+    # Local variables. A name that is used anywhere outside the reach of its bindings is never taken for a local.
+    variables: str = "identifier"
+    bindable: str = r"(?!_$)"
+    """A pattern for the start of a name that a pattern can bind."""
+    functions: str = ""
+    """Types that open a scope: functions and lambdas."""
+    blocks: str = ""
+    comprehensions: str = ""
+    """Blocks whose variables are used before they are bound."""
+    classes: str = ""
+    """Scopes whose variables are members."""
+    block_locals: str = ""
+    """Slots that bind from there to the end of the scope. List the parameters of lambdas, and no others."""
+    function_locals: str = ""
+    """Slots that bind throughout the function."""
+    maybe_locals: str = ""
+    """Slots that bind like `block_locals` when one of `declarers` stands beside them."""
+    declarers: str = ""
+    patterns: str = ""
+    """Slots that pass a binding on to the names inside."""
+    members: str = ""
+    """Slots whose name is no variable. Neither is a name after `.` or `::`."""
+    shorthands: str = ""
+    """Pairs `short=long` of types, where `{x}` is short for `{x: x}`."""
+    pinned: str = ""
+    """Types and slots whose names mean something elsewhere, so that renaming them is a change."""
+    token_soup: str = ""
+    """Types of unparsed tokens, in which a name may be a key."""
+    reflection: str = ""
+    """Words that can reach variables by name. A function that holds one has no locals."""
+
+
+NO_RULES = TokenRules()
+
+
+@cache
+def token_rules(language: Language) -> TokenRules:
+    return language.module("tokens").TOKENS if find_spec(f"{language.package}.tokens") else NO_RULES
+
+
+@cache
+def listed(words: str) -> frozenset[str]:
+    return frozenset(words.split())
