@@ -17,6 +17,7 @@ from ..core.progress import Progress, silent
 from . import tasks
 from .cache import FactsCache, FactsKey, discard
 from .extraction.facts import Facts
+from .languages import language_of
 from .linking.keys import hash_keys
 from .linking.layout import changed_layout_keys
 from .pool import LOST, Pool
@@ -137,9 +138,12 @@ def _extract(pool: Pool, source: Source, files: Collection[tuple[str, str]], pro
 def _link(
     pool: Pool, source: Source, commit: str, paths: list[str], precise: Mapping[str, PreciseFile], progress: Progress
 ) -> list[FileGraph]:
+    # Code is shared out apart from other files, which cost next to nothing.
+    code = [path for path in paths if language_of(path)]
+    others = [path for path in paths if not language_of(path)]
     futures = [
         pool.submit(tasks.link_files, source, commit, batch, {path: precise[path] for path in batch if path in precise})
-        for batch in _batches(paths, pool, _FILES_PER_LINK)
+        for batch in (*_batches(code, pool, _FILES_PER_LINK), *_batches(others, pool, _FILES_PER_LINK))
     ]
     graphs: list[FileGraph] = []
     for future in futures:

@@ -103,7 +103,7 @@ class _Linker:
             edges, graph.precise = with_precise(project, file, edges, precise), precise.digest()
         graph.symbols = file.symbols()
         graph.edges = sorted(set(edges), key=_edge_order)
-        graph.reads = pack_keys(key for key in project.memo.reads if ids.path_of(key[0]) not in ("", path))
+        graph.reads = pack_keys(key for key in project.memo.file_reads() if ids.path_of(key[0]) not in ("", path))
         return graph
 
     def _resolver(self, name: str) -> Resolver:

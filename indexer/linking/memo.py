@@ -21,59 +21,81 @@ class TooDeep(Exception):
     """The site being linked stays unresolved."""
 
 
+class _Work:
+    """One answer, with what it rests on. Keys are gathered once for a file, not copied into every answer above."""
+
+    __slots__ = ("answer", "height", "met_cycle", "reads", "sources")
+
+    def __init__(self) -> None:
+        self.answer: Any = ()
+        self.height = 0
+        self.met_cycle = False
+        self.reads: set[Key] = set()
+        self.sources: list[_Work] = []
+
+
 class Memo:
     def __init__(self) -> None:
-        self.reads: set[Key] = set()
-        """What the work in hand has looked up."""
-        self._settled: dict[Hashable, tuple[Any, set[Key], int]] = {}
-        self._cyclic: dict[Hashable, tuple[Any, set[Key], int]] = {}
+        self._settled: dict[Hashable, _Work] = {}
+        self._cyclic: dict[Hashable, _Work] = {}
         self._active: set[Hashable] = set()
-        self._met_cycle = False
-        self._height = 0
+        self.start_file()
 
     def __len__(self) -> int:
         return len(self._settled)
 
     def start_file(self) -> None:
-        self.reads = set()
+        self._work = _Work()
+        self.reads = self._work.reads
+        """Where the work in hand notes what it looks up."""
         self._cyclic.clear()
+
+    def file_reads(self) -> set[Key]:
+        """Every key that the answers since `start_file` rest on."""
+        keys: set[Key] = set()
+        seen: set[_Work] = set()
+        level = {self._work}
+        while level:
+            seen |= level
+            keys.update(*(work.reads for work in level))
+            level = set().union(*(work.sources for work in level)) - seen
+        return keys
 
     def recall(self, compute: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         question = compute, arguments
+        asker = self._work
         known = self._settled.get(question)
         if known is None:
             if question in self._active:
-                self._met_cycle = True
+                asker.met_cycle = True
                 return ()
-            if known := self._cyclic.get(question):
-                self._met_cycle = True
-            else:
-                known = self._work_out(question)
-        answer, reads, height = known
-        self.reads |= reads
-        if height > self._height:
-            self._height = height
-        if len(self._active) + height > limits.INFERENCE_DEPTH:
+            known = self._cyclic.get(question) or self._work_out(question)
+            asker.met_cycle |= known.met_cycle
+        asker.sources.append(known)
+        if known.height > asker.height:
+            asker.height = known.height
+        if len(self._active) + known.height > limits.INFERENCE_DEPTH:
             raise TooDeep
-        return answer
+        return known.answer
 
-    def _work_out(self, question: tuple[Callable[..., Any], tuple[Any, ...]]) -> tuple[Any, set[Key], int]:
+    def _work_out(self, question: tuple[Callable[..., Any], tuple[Any, ...]]) -> _Work:
         if len(self._active) >= limits.INFERENCE_DEPTH:
             raise TooDeep
-        outer_reads, outer_met_cycle, outer_height = self.reads, self._met_cycle, self._height
-        self.reads, self._met_cycle, self._height = set(), False, 0
+        asker, work = self._work, _Work()
+        self._work, self.reads = work, work.reads
         self._active.add(question)
         try:
-            known = question[0](*question[1]), self.reads, self._height + 1
-            (self._cyclic if self._met_cycle else self._settled)[question] = known
-            return known
+            work.answer = question[0](*question[1])
         except TooDeep:
-            outer_reads |= self.reads
+            asker.sources.append(work)
+            asker.met_cycle |= work.met_cycle
             raise
         finally:
             self._active.remove(question)
-            self.reads, self._height = outer_reads, outer_height
-            self._met_cycle |= outer_met_cycle
+            self._work, self.reads = asker, asker.reads
+        work.height += 1
+        (self._cyclic if work.met_cycle else self._settled)[question] = work
+        return work
 
 
 def remembered(method: Method) -> Method:

@@ -38,7 +38,10 @@ class Project:
 
     def _load(self, path: str) -> File:
         if path not in self._files:
-            self._files[path] = File(path, self._contents.facts(path, self._layout.blobs[path]))
+            file = File(path, self._contents.facts(path, self._layout.blobs[path]))
+            if not file.facts.language:  # It holds nothing that is worth keeping, or that has an identity.
+                return file
+            self._files[path] = file
         return self._files[path]
 
     def has_file(self, path: str) -> bool:

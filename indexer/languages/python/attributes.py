@@ -5,30 +5,38 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ....core.code import EdgeKind
 from ...extraction.expressions import RECEIVER, Member, Name
 from ...extraction.facts import NONE, Binding, Scope, ScopeKind, Site
 
 USED = "<used>"
 """Followed by a variable's name. It is bound once to the name of each attribute that is used on that variable."""
 
+Variable = tuple[int, str]
+"""A scope, and a name in it."""
 
-def note_attributes(scopes: Sequence[Scope], sites: Sequence[Site]) -> None:
-    used: dict[tuple[int, str], set[str]] = defaultdict(set)
+
+def note_attributes(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Variable]:
+    """Returns the local variables through which a method is called."""
+    used: dict[Variable, set[str]] = defaultdict(set)
+    receivers = set()
     for site in sites:
-        target = site.target
-        if type(target) is not Member or target.name.startswith("__"):
+        root, attributes = site.target, []
+        while type(root) is Member:
+            attributes.append(root.name)
+            root = root.owner
+        if not attributes or type(root) is not Name or (scope := _binding_scope(scopes, site.scope, root.name)) == NONE:
             continue
-        owner = target.owner
-        if type(owner) is Name:
-            scope = _binding_scope(scopes, site.scope, owner.name)
-            if scope != NONE and scopes[scope].names[owner.name][0].value != RECEIVER:
-                used[scope, owner.name].add(target.name)
-        elif type(owner) is Member and type(owner.owner) is Name:
-            scope = _binding_scope(scopes, site.scope, owner.owner.name)
-            if scope != NONE and scopes[scope].names[owner.owner.name][0].value == RECEIVER:
-                used[scopes[scope].parent, owner.name].add(target.name)
+        if scopes[scope].names[root.name][0].value != RECEIVER:
+            used[scope, root.name].add(attributes[-1])
+            if site.kind is EdgeKind.CALLS:
+                receivers.add((scope, root.name))
+        elif len(attributes) > 1:
+            used[scopes[scope].parent, attributes[-1]].add(attributes[-2])
     for (scope, variable), names in used.items():
-        scopes[scope].names[USED + variable] = [Binding(Name(name), scope) for name in sorted(names)]
+        notes = [Binding(Name(name), scope) for name in sorted(names) if not name.startswith("__")]
+        scopes[scope].names[USED + variable] = notes
+    return receivers
 
 
 def _binding_scope(scopes: Sequence[Scope], index: int, name: str) -> int:

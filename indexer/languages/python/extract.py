@@ -23,7 +23,7 @@ from ...extraction.facts import DECLARATION, RETURNED, Binding, Parameter, Scope
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
 from .annotations import read_annotation
-from .attributes import USED, note_attributes
+from .attributes import Variable, note_attributes
 from .statements import StatementReader
 
 PROPERTY = "property"
@@ -158,11 +158,10 @@ class PythonExtractor(StatementReader):
 
     def finish(self) -> None:
         self._define_attributes()
-        note_attributes(self.scopes, self.sites)
-        self._mark_telling_parameters()
+        self._mark_telling_parameters(note_attributes(self.scopes, self.sites))
 
-    def _mark_telling_parameters(self) -> None:
-        """Callers are asked what they pass only where it can lead to an edge, since asking is slow."""
+    def _mark_telling_parameters(self, receivers: set[Variable]) -> None:
+        """Callers are asked what they pass only where it can lead to a call, since asking is slow."""
         stored = {
             (binding.written_in, binding.value.name)
             for scope, _, name, _ in self.attributes
@@ -171,7 +170,7 @@ class PythonExtractor(StatementReader):
         }
         for scope, name in self._untyped:
             names = self.scopes[scope].names
-            if USED + name in names or (scope, name) in stored:
+            if (scope, name) in receivers or (scope, name) in stored:
                 passed = Special("parameter", (Defined(self.scopes[scope].owner),), name)
                 names[name][0] = structs.replace(names[name][0], value=passed)
 
