@@ -21,6 +21,9 @@ from .expressions import UNKNOWN, Defined, Expression, Imported, Lambda, LambdaP
 from .facts import FILE_SCOPE, NO_SITE, NONE, Binding, Definition, Facts, Scope, ScopeKind, Site
 from .parsing import Unparsable, error_lines, grammar, parse
 
+Capture = tuple[int, int, int, Node, Callable[[Node], None]]
+"""Three numbers to sort by, a node, and its handler."""
+
 _SIGNATURE_CHARS = 200
 _LOCAL_KINDS = (ScopeKind.FUNCTION, ScopeKind.BLOCK)
 
@@ -51,7 +54,7 @@ class Extractor:
 
     def extract(self, tree: Tree) -> Facts:
         open_scopes = self._open_scopes
-        for start, _, _, node, handle in self._captures(tree):
+        for start, _, _, node, handle in self.captures(tree):
             while start >= open_scopes[-1][1]:
                 open_scopes.pop()
                 self.scope = open_scopes[-1][0]
@@ -245,7 +248,7 @@ class Extractor:
         written = self.source[start : min(end, start + 4 * _SIGNATURE_CHARS)].decode(errors="ignore")
         return " ".join(written.split()).replace("( ", "(").replace(", )", ")").rstrip(" :{;=")[:_SIGNATURE_CHARS]
 
-    def _captures(self, tree: Tree) -> list[tuple[int, int, int, Node, Callable[[Node], None]]]:
+    def captures(self, tree: Tree) -> list[Capture]:
         """In source order, outer nodes first. Captures of one node come in the order that the query names them."""
         query, ranks = _query(self.language)
         found = []

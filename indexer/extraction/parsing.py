@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import tree_sitter
-from tree_sitter import Node, Parser, Tree
+from tree_sitter import Node, Parser, Range, Tree
 
 from ...core import limits
 from ...core.code import SkipReason
@@ -31,10 +31,10 @@ def grammar(name: Any) -> tree_sitter.Language:
     return get_language(name)
 
 
-def parse(grammar_name: str, source: bytes) -> Tree:
+def parse(grammar_name: str, source: bytes | bytearray, only: Range | None = None) -> Tree:
     deadline = time.process_time() + limits.PARSE_SECONDS
     # Only a parse through a read callback can be halted.
-    tree: Tree | None = Parser(grammar(grammar_name)).parse(
+    tree: Tree | None = Parser(grammar(grammar_name), included_ranges=[only] if only else None).parse(
         lambda offset, _point: source[offset : offset + _CHUNK_BYTES],
         progress_callback=lambda _offset, _has_error: time.process_time() > deadline,
     )
