@@ -13,7 +13,7 @@ def main(lock: str, listener: str, route: str) -> None:
         os.set_inheritable(int(descriptor), False)
     settings = Settings()
     pool = Pool(settings.processes)
-    if route == "index":
+    if route == "v1/index":
         # The children load the parsers while this process loads the rest.
         pool.start("anchorline.indexer.tasks")
 

@@ -16,6 +16,17 @@ from .table import find_operation
 _log = logging.getLogger(__name__)
 
 
+class ErrorFields(msgspec.Struct):
+    code: str
+    message: str
+    hint: str
+    candidates: list[str]
+
+
+class ErrorAnswer(msgspec.Struct):
+    error: ErrorFields
+
+
 def dispatch(service: Service, name: str, body: bytes) -> Any:
     """Checks a request in JSON and runs it. The answer is an iterator if the operation streams."""
     operation = find_operation(name)
@@ -41,8 +52,8 @@ def as_reported(error: Exception) -> AnchorlineError:
     )
 
 
-def error_fields(error: AnchorlineError) -> dict[str, Any]:
-    return {"code": error.code, "message": error.message, "hint": error.hint, "candidates": error.candidates}
+def error_fields(error: AnchorlineError) -> ErrorFields:
+    return ErrorFields(error.code, error.message, error.hint, error.candidates)
 
 
 def _in_words(problem: str) -> str:

@@ -16,27 +16,27 @@ from ..core import limits
 from ..core.errors import AnchorlineError, Conflict, Forbidden, LimitExceeded
 from ..worker.workspace import Workspace
 from .gate import Gate, Lifetime, came_by_socket
+from .mcp import answer_message
+from .openapi import openapi_document
 from .replies import error_response, json_response, run_in_thread, run_operation
 from .service import Service
-from .uploads import new_upload
+from .uploads import UploadAnswer, new_upload
 
 
 def create_app(workspace: Workspace, lifetime: Lifetime) -> Starlette:
     async def operate(request: Request) -> Response:
-        accepts_events = "ndjson" in request.headers.get("accept", "")
-        return await run_operation(workspace, request.path_params["operation"], await _body(request), accepts_events)
+        return await run_operation(workspace, request.path_params["operation"], await _body(request), request.headers)
 
     async def mcp(request: Request) -> Response:
-        from .mcp import answer_message
-
-        status, reply = await run_in_thread(answer_message, Service(workspace), await _body(request), request.headers)
+        service = Service(workspace, client="mcp")
+        status, reply = await run_in_thread(answer_message, service, await _body(request), request.headers)
         return json_response(reply, status) if reply else Response(status_code=status)
 
     async def upload(request: Request) -> Response:
         with new_upload(workspace.home) as (name, file):
             async for block in _blocks(request, limits.UPLOAD_BYTES):
                 file.write(block)
-        return json_response({"upload": name})
+        return json_response(UploadAnswer(name))
 
     async def stop(request: Request) -> Response:
         if not came_by_socket(request.scope):
@@ -47,8 +47,6 @@ def create_app(workspace: Workspace, lifetime: Lifetime) -> Starlette:
         return json_response({})
 
     def openapi(request: Request) -> Response:
-        from .openapi import openapi_document
-
         return json_response(openapi_document())
 
     async def health(request: Request) -> Response:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 from msgspec import json
 from starlette.responses import Response, StreamingResponse
 
-from ..client.connection import JSON_LINES
+from ..client.connection import CLIENT_HEADER, JSON_LINES
 from ..worker.workspace import Workspace
-from .dispatch import as_reported, dispatch, error_fields
+from .dispatch import ErrorAnswer, as_reported, dispatch, error_fields
 from .service import Service
 
 T = TypeVar("T")
@@ -34,16 +34,17 @@ def json_response(value: object, status: int = 200) -> Response:
 
 def error_response(error: Exception) -> Response:
     reported = as_reported(error)
-    return json_response({"error": error_fields(reported)}, reported.status)
+    return json_response(ErrorAnswer(error_fields(reported)), reported.status)
 
 
 def run_in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
     return asyncio.get_running_loop().run_in_executor(_threads, function, *arguments)
 
 
-async def run_operation(workspace: Workspace, name: str, body: bytes, accepts_events: bool) -> Response:
-    events = _Events(accepts_events)
-    call = _Call(Service(workspace, events.progress), name, body)
+async def run_operation(workspace: Workspace, name: str, body: bytes, headers: Mapping[str, str]) -> Response:
+    events = _Events(JSON_LINES in headers.get("accept", ""))
+    client = headers.get(CLIENT_HEADER, "")
+    call = _Call(Service(workspace, events.progress, client if client in ("cli", "sdk") else "http"), name, body)
     first = run_in_thread(call.next_block)
     if (event := await events.before(first)) is None:
         try:

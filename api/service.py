@@ -73,7 +73,7 @@ class Service:
     def _sent_place(self, sent: SentCheckout) -> Place:
         repository = self.repository_at(sent.remote)
         mirror = self.workspace.mirror(repository)
-        if not all(map(mirror.holds, {sent.head, sent.working(sent.head), sent.staged(sent.head)})):
+        if not all(map(mirror.holds, sent.commits())):
             raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.tips())
         private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head
         return Place(self.workspace, repository, sent.branch, sent.head, None, sent.folder, private, sent)

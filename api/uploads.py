@@ -10,8 +10,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
+
 from ..core import limits
 from ..core.errors import LimitExceeded, NotFound
+
+
+class UploadAnswer(Struct):
+    upload: str
 
 
 @contextmanager

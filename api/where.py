@@ -33,6 +33,9 @@ class SentCheckout(Request):
     working_commit: Annotated[CommitId | None, Meta(description="A commit of all uncommitted edits.")] = None
     staged_commit: Annotated[CommitId | None, Meta(description="A commit of the staged edits.")] = None
 
+    def commits(self) -> set[str]:
+        return {self.head, self.working(self.head), self.staged(self.head)}
+
     def working(self, head: str) -> str:
         return self.working_commit or head
 

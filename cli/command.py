@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
-from collections.abc import Callable, Iterator
-from functools import cached_property
 
 from ..client import Client
 from . import output
@@ -13,24 +10,34 @@ from .progress import ProgressLine
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     Argument = tuple[tuple[str, ...], dict[str, Any]]
     Handler = Callable[["Run"], int | None]
 
 
+class Arguments:
+    """The values of a command's arguments, as attributes."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
 class Run:
     """One run of a command."""
 
-    def __init__(self, args: Namespace) -> None:
+    def __init__(self, args: Arguments) -> None:
         self.args = args
         self.json: bool = args.json
         self.folder = os.getcwd()
         self.progress = ProgressLine()
-
-    @cached_property
-    def client(self) -> Client:
-        return Client(self.folder, progress=self.progress)
+        self.client = Client(self.folder, progress=self.progress)
+        self.client.kind = "cli"
 
     def path(self, given: str) -> str:
         """The absolute path of a file that the user named."""
@@ -82,7 +89,8 @@ def argument(*names: str, **options: Any) -> Argument:
 
 REPO = argument("--repo", metavar="NAME", help="a known repository, in place of this checkout")
 BRANCH = argument("--branch", metavar="B", help="a branch, in place of the current one")
-_WHERE = (
+JSON = argument("--json", action="store_true", help="print one JSON value and nothing else")
+WHERE = (
     REPO,
     BRANCH,
     argument("--at", metavar="REF", help="a commit, tag or other git revision"),
@@ -94,7 +102,7 @@ def command(name: str, summary: str, *arguments: Argument, where: bool = False) 
     """`name` is one word or two. `where` adds the options that select code. The docstring goes into `--help`."""
 
     def declare(handler: Handler) -> Handler:
-        declared[name] = Command(name, summary, arguments + (_WHERE if where else ()), handler)
+        declared[name] = Command(name, summary, (*arguments, *(WHERE if where else ()), JSON), handler)
         return handler
 
     return declare

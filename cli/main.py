@@ -8,8 +8,9 @@ import sys
 
 from ..core.errors import Ambiguous, AnchorlineError
 from . import output
-from .command import Run
-from .parser import UsageError, find_command, overview, parser_of
+from .arguments import read_plain
+from .command import Arguments, Run
+from .lookup import UsageError, find_command
 
 _USAGE_STATUS = 2
 _INTERRUPTED_STATUS = 130
@@ -58,11 +59,16 @@ def _run(words: list[str]) -> int:
         words = [*words[1:], "--help"] if words[1:] else []
     command = find_command(words) if words else None
     if command is None:
+        from .parser import overview
+
         output.say(overview(words[0] if words else ""))
         return 0
-    args = parser_of(command).parse_args(words[len(command.name.split()) :])
-    args.json |= wants_json
-    run = Run(args)
+    words = words[len(command.name.split()) :]
+    if (values := read_plain(command.arguments, words)) is None:
+        from .parser import parser_of
+
+        values = vars(parser_of(command).parse_intermixed_args(words))
+    run = Run(Arguments(values | {"json": values["json"] or wants_json}))
     try:
         return command.handler(run) or 0
     finally:

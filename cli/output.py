@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+
+from ..client import quick_json
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
     from typing import TextIO
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
@@ -41,8 +42,12 @@ def warn(*parts: object) -> None:
 
 
 def say_json(value: object) -> None:
-    # Python's fast encoder does not indent, so only people get that.
-    sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
+    if sys.stdout.isatty():
+        import json
+
+        sys.stdout.write(json.dumps(value, indent=2) + "\n")
+    else:
+        sys.stdout.write(quick_json.dumps(value, ascii_only=True) + "\n")
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:

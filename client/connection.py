@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-import json
 import os
-import socket
-from collections.abc import Iterator
-from contextlib import nullcontext
 
 from ..core import errors, limits
-from ..core.errors import AnchorlineError, InvalidInput, LimitExceeded, Unavailable
-from ..core.progress import Progress, silent
+from ..core.errors import AnchorlineError, InvalidInput, LimitExceeded, MissingCommits, Unavailable
 from ..core.settings import Settings
-from . import local, wire
+from . import local, quick_json, wire
 from .installation import build_id
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from _socket import socket
+    from collections.abc import Iterator, Mapping
     from typing import Any
 
+    from ..core.progress import Progress
+
 BUILD_HEADER = "anchorline-build"
+CLIENT_HEADER = "anchorline-client"
 JSON_LINES = "application/x-ndjson"
+WHERE_KEY = "anchorline/where"
+"""In the `_meta` of an MCP tool call: the checkout or repository that the stdio server was started for."""
 RETIRING = "retiring"
 """The error code of a server that did nothing with a request, because it is making way for another."""
 _EVENT = b'{"event":'
 _ATTEMPTS = 4
-_CONNECT_SECONDS = 10
 
 
 class Connection:
     """Holds no socket between calls, so threads may share one."""
+
+    kind = "sdk"
+    """How it names itself to the server, which records that with what it writes."""
 
     def __init__(
         self,
@@ -40,7 +43,7 @@ class Connection:
         home: str | os.PathLike[str] | None = None,
         url: str = "",
         token: str = "",
-        progress: Progress = silent,
+        progress: Progress | None = None,
     ) -> None:
         """Questions are about `repo`, else `checkout`, else the current folder. The rest defaults to the settings."""
         self.settings = Settings(os.environ | {"ANCHORLINE_HOME": os.fspath(home)} if home else os.environ)
@@ -56,23 +59,35 @@ class Connection:
         """Runs any operation by its name, with exactly these fields, less those that are None."""
         return self._decode(b"".join(self.lines(operation, **fields)))
 
+    def rows(self, operation: str, /, **fields: Any) -> Iterator[Any]:
+        """Like `call`, for an operation that answers with JSON Lines."""
+        return map(self._decode, self.lines(operation, **fields))
+
     def lines(self, operation: str, /, **fields: Any) -> Iterator[bytes]:
         """The undecoded lines of an answer."""
+        present = {name: value for name, value in fields.items() if value is not None}
+        return self.post(f"v1/{operation}", present, present)
+
+    def post(self, route: str, message: object, where: Mapping[str, Any]) -> Iterator[bytes]:
+        """Sends JSON to any route. If the server lacks commits of the checkout in `where`, they are sent too."""
         try:
-            present = {name: value for name, value in fields.items() if value is not None}
-            body = json.dumps(present, ensure_ascii=False, default=os.fspath).encode()
+            body = quick_json.dumps(message).encode()
         except UnicodeEncodeError:
             raise InvalidInput("An argument or the folder's path is not valid UTF-8.") from None
         if len(body) > limits.REQUEST_BYTES:
             raise LimitExceeded(f"The request is larger than {limits.REQUEST_BYTES // limits.MIB} MiB.")
-        return self._exchange(operation, "application/json", body)
+        try:
+            yield from self._exchange(route, "application/json", body)
+        except MissingCommits as missing:
+            self._send_commits(where, missing.candidates)
+            yield from self._exchange(route, "application/json", body)
 
     def upload(self, content: bytes | str | os.PathLike[str]) -> str:
         """Sends bytes, or the file at a path, and returns the id by which a later operation can name them."""
         body = content if isinstance(content, bytes) else os.fspath(content)
         if (len(body) if isinstance(body, bytes) else os.path.getsize(body)) > limits.UPLOAD_BYTES:
             raise LimitExceeded(f"The upload is larger than {limits.UPLOAD_BYTES // limits.MIB} MiB.")
-        return self._decode(b"".join(self._exchange("uploads", "application/octet-stream", body)))["upload"]
+        return self._decode(b"".join(self._exchange("v1/uploads", "application/octet-stream", body)))["upload"]
 
     def where(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Adds to a request the fields that say which repository it is about."""
@@ -83,40 +98,50 @@ class Connection:
         # Inside a hook of `git commit -a`, what is staged stands in another file.
         if index_file := os.environ.get("GIT_INDEX_FILE"):
             fields["git_index"] = os.path.abspath(index_file)
-        if not self.url:
-            return fields
-        from .remote_checkout import describe_checkout
+        if self.url:
+            # This machine's own server watches the checkout, so that a warm query starts no git here either.
+            names = ("checkout", "branch", "at", "committed", "git_index")
+            sent = self._own_server().call("describe_checkout", **{name: fields.get(name) for name in names})["sent"]
+            fields |= {"sent": sent} if sent else {"checkout": ""}
+        return fields
 
-        return describe_checkout(self, fields)
+    def _own_server(self) -> Connection:
+        return Connection(home=self.settings.home)
+
+    def _send_commits(self, where: Mapping[str, Any], known: list[str]) -> None:
+        pack = self._own_server().call("pack_checkout", checkout=where["checkout"], sent=where["sent"], known=known)
+        try:
+            self.call("receive_checkout", sent=where["sent"], pack=self.upload(pack["path"]))
+        finally:
+            os.unlink(pack["path"])
 
     def _exchange(self, route: str, content_type: str, body: bytes | str) -> Iterator[bytes]:
         try:
-            response = self._post(route, content_type, body)
+            response = self._request(route, content_type, body)
             if not response.headers.get("content-type", "").startswith(JSON_LINES):
                 yield response.read()
                 return
             for line in response.lines():
                 if not line.startswith(_EVENT):
                     yield line
-                elif (event := json.loads(line))["event"] == "progress":
-                    self.progress(event["stage"], event["done"], event["total"])
-                elif event["event"] == "error":
+                elif (event := self._decode(line))["event"] == "error":
                     raise _exception(event["error"])
+                elif event["event"] == "progress" and self.progress:
+                    self.progress(event["stage"], event["done"], event["total"])
         except (EOFError, ConnectionError):
             hint = "Try again." if self.url else f"Try again, or see {local.log_path(self.settings.home)}."
             raise Unavailable("The server stopped before it had answered.", hint) from None
 
-    def _post(self, route: str, content_type: str, body: bytes | str) -> wire.Response:
+    def _request(self, route: str, content_type: str, body: bytes | str) -> wire.Response:
         for _ in range(_ATTEMPTS):
-            with nullcontext(body) if isinstance(body, bytes) else open(body, "rb") as content:
-                connection, prefix, headers = self._connect(route)
-                headers |= {"Content-Type": content_type, "Accept": f"{JSON_LINES}, application/json"}
-                try:
-                    response = wire.post(connection, f"{prefix}/v1/{route}", headers, content)
-                except ConnectionResetError:
-                    if self.url:
-                        raise
-                    continue  # On a Unix socket this means that the request was never read.
+            connection, prefix, headers = self._connect(route)
+            headers |= {"Content-Type": content_type, "Accept": f"{JSON_LINES}, application/json"}
+            try:
+                response = wire.post(connection, f"{prefix}/{route}", headers | {CLIENT_HEADER: self.kind}, body)
+            except ConnectionResetError:
+                if self.url:
+                    raise
+                continue  # On a Unix socket this means that the request was never read.
             if response.status == 200:
                 return response
             answer = self._decode(response.read(), response.status)
@@ -124,36 +149,21 @@ class Connection:
                 raise self._foreign(response.status)
             if answer["error"].get("code") != RETIRING or self.url:
                 raise _exception(answer["error"])
+            local.await_retirement()
         raise EOFError
 
-    def _connect(self, route: str) -> tuple[socket.socket, str, dict[str, str]]:
+    def _connect(self, route: str) -> tuple[socket, str, dict[str, str]]:
         if not self.url:
             headers = {"Host": "localhost", BUILD_HEADER: build_id(self.settings)}
             return local.connect(self.settings.home, route), "", headers
-        from urllib.parse import quote, urlsplit
+        from . import remote
 
-        try:
-            parts = urlsplit(self.url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
-                raise ValueError
-            address = (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
-            connection = socket.create_connection(address, _CONNECT_SECONDS)
-            if parts.scheme == "https":
-                import ssl
-
-                connection = ssl.create_default_context().wrap_socket(connection, server_hostname=parts.hostname)
-        except OSError as error:
-            hint = "Check ANCHORLINE_URL, or unset it to work on this machine alone."
-            raise Unavailable(f"Cannot reach the server at {self.url}: {error.strerror or error}.", hint) from None
-        except ValueError:
-            raise InvalidInput("ANCHORLINE_URL must look like http://127.0.0.1:7777.") from None
-        connection.settimeout(None)
-        headers = {"Host": parts.netloc} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
-        return connection, quote(parts.path.rstrip("/"), "/%"), headers
+        connection, host, prefix = remote.connect(self.url)
+        return connection, prefix, {"Host": host} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
 
     def _decode(self, body: bytes, status: int = 200) -> Any:
         try:
-            return json.loads(body)
+            return quick_json.loads(body)
         except ValueError:
             raise self._foreign(status) from None
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import zlib
 
 from ..core.settings import Settings
 
@@ -17,5 +16,4 @@ def version() -> str:
 def build_id(settings: Settings) -> str:
     """Differs between a client and a server that was started before an upgrade, or with other settings."""
     installed = os.stat(__file__)
-    facts = (installed.st_mtime_ns, installed.st_ino, settings.include, settings.exclude, settings.precise)
-    return f"{zlib.crc32(ascii(facts).encode()):08x}"
+    return ascii((installed.st_mtime_ns, installed.st_ino, settings.include, settings.exclude, settings.precise))

@@ -6,8 +6,8 @@ server: requests then wait in the socket's queue, and nobody polls for the serve
 
 from __future__ import annotations
 
+import _socket
 import os
-import socket
 import sys
 import time
 
@@ -16,11 +16,12 @@ from . import wire
 
 WAIT_SECONDS = 60
 _SOCKET_PATH_BYTES = 100
+_RETIREMENT_SECONDS = 0.25
 _BACKLOG = 1024
 _LOG_BYTES = 5_000_000
 
 
-def connect(home: str, route: str) -> socket.socket:
+def connect(home: str, route: str) -> _socket.socket:
     """A new server is told the `route` that it will be asked for first."""
     deadline = time.monotonic() + WAIT_SECONDS
     while (connection := connect_if_running(home)) is None:
@@ -32,14 +33,19 @@ def connect(home: str, route: str) -> socket.socket:
     return connection
 
 
-def connect_if_running(home: str) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
+def connect_if_running(home: str) -> _socket.socket | None:
+    connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.connect(socket_path(home))
     except OSError:
         connection.close()
         return None
     return connection
+
+
+def await_retirement() -> None:
+    """Gives a server that is making way for another the time to close its socket."""
+    time.sleep(_RETIREMENT_SECONDS)
 
 
 def stop_server(home: str) -> bool:
@@ -90,12 +96,12 @@ def try_lock(home: str) -> int | None:
     return lock
 
 
-def listen(home: str) -> socket.socket:
+def listen(home: str) -> _socket.socket:
     """Only for the holder of the lock."""
     path = socket_path(home)
     if os.path.lexists(path):
         os.unlink(path)
-    listener = socket.socket(socket.AF_UNIX)
+    listener = _socket.socket(_socket.AF_UNIX)
     listener.bind(path)
     os.chmod(path, 0o600)
     listener.listen(_BACKLOG)
@@ -121,15 +127,16 @@ def log_path(home: str) -> str:
     return os.path.join(home, "server.log")
 
 
-def _start(home: str, lock: int, route: str) -> socket.socket:
+def _start(home: str, lock: int, route: str) -> _socket.socket:
     import subprocess
+    from contextlib import closing
 
     log_file = log_path(home)
     try:
         if os.path.exists(log_file) and os.path.getsize(log_file) > _LOG_BYTES:
             os.replace(log_file, f"{log_file}.old")
-        with listen(home) as listener, open(log_file, "ab") as log:
-            connection = socket.socket(socket.AF_UNIX)
+        with closing(listen(home)) as listener, open(log_file, "ab") as log:
+            connection = _socket.socket(_socket.AF_UNIX)
             connection.connect(socket_path(home))
             server = subprocess.Popen(
                 [sys.executable, "-P", "-m", "anchorline.api", str(lock), str(listener.fileno()), route],

@@ -4,8 +4,11 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 GIT_ENVIRONMENT = {
     "GIT_AUTHOR_NAME": "Test Author",
@@ -111,6 +114,25 @@ class Cli:
     def stop(self):
         self("/", "stop")
 
+    def server(self):
+        """The process that started by itself for this home. It fails unless there is exactly one."""
+        found = {
+            process.pid: process
+            for process in psutil.process_iter(["cmdline", "environ", "ppid"])
+            if "anchorline.api" in (process.info["cmdline"] or ())
+            and (process.info["environ"] or {}).get("ANCHORLINE_HOME") == str(self.home)
+        }
+        # A child looks like its parent until it has become git.
+        (server,) = (process for process in found.values() if process.info["ppid"] not in found)
+        return server
+
     def _log(self):
         log = self.home / "server.log"
         return log.read_text()[-4000:] if log.exists() else ""
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)

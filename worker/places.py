@@ -113,7 +113,12 @@ def checkout_around(workspace: Workspace, path: str) -> Checkout:
     hint = "Run this in a git checkout, or name one with `anchorline -C DIR`."
     if names:
         hint += f" Or add `--repo NAME`: {', '.join(names[:_NAMES_SHOWN])}{', …' * (len(names) > _NAMES_SHOWN)}."
-    raise NoCode(f"{path} is not inside a git repository." if path else "No checkout or repo was named.", hint)
+    raise NoCode(
+        f"{path} is not inside a git repository."
+        if path
+        else "The request names no checkout with commits, and no repository.",
+        hint,
+    )
 
 
 def _kept(workspace: Workspace, repository: Repository, commit: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 from ..core.progress import Progress, silent
 from ..indexer.cache import discard
@@ -12,6 +11,7 @@ from ..memory import repositories
 from .graphs import Built, build, graph_of
 from .place import Place
 from .precise import PreciseInputs, drop_precise, run_precise
+from .review import review_branch
 from .revision import Revision
 from .upkeep import Upkeep
 
@@ -53,10 +53,7 @@ def sync_branch(place: Place, progress: Progress) -> tuple[Revision, Built]:
         revision = _revision(place, built)
         if not place.private:
             workspace.mirror(repository).keep(place.head)
-            if find_spec("anchorline.worker.review"):
-                from .review import review_branch
-
-                review_branch(workspace, revision, _indexed_commit(place), progress)
+            review_branch(workspace, revision, _indexed_commit(place), progress)
             repositories.move_branch(workspace.database, repository, place.branch, place.head)
         return revision, built
 

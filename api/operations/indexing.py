@@ -183,7 +183,7 @@ def _counts(graph: GraphView) -> Counts:
     languages = Counter(file.language for file in files if file.language)
     return Counts(
         len(files),
-        sum(max(file.symbols - 1, 0) for file in files),  # Less each file's own.
+        sum(file.symbols for file in files),
         sum(file.edges for file in files),
         len(graph.files) - len(files),
         dict(languages.most_common()),

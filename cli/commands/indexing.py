@@ -36,7 +36,7 @@ def index(run: Run) -> None:
         raise InvalidInput("Give a path, a URL or --repo, but only one of them.")
     fields = {
         "precise": args.precise if args.precise or args.no_precise else None,
-        "compile_commands": _input_file(run, args.compile_commands),
+        "compile_commands": _compile_database(run, args.compile_commands),
         "scip": _input_file(run, args.scip),
         "full": args.full,
     }
@@ -62,6 +62,14 @@ def _input_file(run: Run, given: str | None) -> str | None:
     if not given:
         return None
     return run.client.upload(run.path(given)) if run.client.url else run.path(given)
+
+
+def _compile_database(run: Run, given: str | None) -> str | None:
+    if not given or not run.client.url:
+        return _input_file(run, given)
+    from ..precise_bundle import bundle_of
+
+    return run.client.upload(bundle_of(run.folder, run.path(given)))
 
 
 def _show_indexed(answer: dict[str, Any]) -> None:

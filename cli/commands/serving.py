@@ -7,7 +7,6 @@ import sys
 
 from ...client import local
 from ...core.errors import InvalidInput, Unavailable
-from ...core.settings import Settings
 from ..command import REPO, Run, argument, command
 from ..output import say, warn
 
@@ -27,7 +26,7 @@ def serve(run: Run) -> None:
     from ...api.server import LOG_FORMAT, run_server
     from ...worker.workspace import Workspace
 
-    settings, port = Settings(), run.args.port
+    settings, port = run.client.settings, run.args.port
     if not 0 <= port <= _HIGHEST_PORT:
         raise InvalidInput(f"A port is a number from 0 to {_HIGHEST_PORT}.")
     try:
@@ -51,14 +50,14 @@ def serve(run: Run) -> None:
 @command("stop", "Stop the server that holds this home")
 def stop(run: Run) -> None:
     """It returns when the server has exited. The next command starts a new one."""
-    stopped = local.stop_server(Settings().home)
+    stopped = local.stop_server(run.client.settings.home)
     run.show({"stopped": stopped}, lambda _: say("Stopped the server." if stopped else "No server was running."))
 
 
 @command("mcp", "Serve MCP over stdio, for a coding agent", REPO)
 def mcp(run: Run) -> None:
     """Tools are about the checkout that it was started in, unless a call names another."""
-    from ...client import Client
     from ..mcp_stdio import relay
 
-    relay(Client(run.folder, repo=run.args.repo or ""), sys.stdin.buffer, sys.stdout.buffer)
+    run.client.repo, run.client.kind = run.args.repo or "", "mcp"
+    relay(run.client, sys.stdin.buffer, sys.stdout.buffer)

@@ -34,7 +34,6 @@ _CONFIG = """\
 [maintenance]
 	auto = false
 """
-_TIPS = 200
 _HEAD = "ref: refs/heads/unset\n"
 _FETCH = ("fetch", "--quiet", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
 
@@ -114,7 +113,7 @@ class Mirror:
 
     def tips(self) -> list[str]:
         """The newest commits that have a ref."""
-        options = (f"--count={_TIPS}", "--sort=-committerdate", "--format=%(objectname)")
+        options = (f"--count={limits.KNOWN_COMMITS}", "--sort=-committerdate", "--format=%(objectname)")
         return self.objects.run("for-each-ref", *options, "refs/heads", _KEPT).decode().split()
 
     def receive(self, pack: bytes, commits: Collection[str]) -> None:

@@ -52,7 +52,7 @@ def parse_url(text: str) -> RemoteUrl:
         if host not in ("", "localhost") or "\0" in (path := unquote(parts.path)) or not os.path.isabs(path):
             raise InvalidInput("A file URL holds an absolute path and no host, as in file:///srv/shop.git.")
         return RemoteUrl(path, _normal_folder(path))
-    path = parts.path.strip("/").removesuffix(".git")
+    path = parts.path.strip("/").removesuffix(".git").rstrip("/")
     if not _HOST.fullmatch(host) or unquote(user).startswith("-") or path.startswith("-") or not path:
         raise InvalidInput("The repository's URL needs a host and a path, and neither may start with a dash.")
     if scp_like and "@" in path:

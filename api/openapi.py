@@ -1,0 +1,53 @@
+"""The OpenAPI description of the operation table."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from msgspec import json
+
+from ..client.connection import JSON_LINES
+from ..client.installation import version
+from .dispatch import ErrorAnswer
+from .table import operations
+from .uploads import UploadAnswer
+
+
+@cache
+def openapi_document() -> dict[str, Any]:
+    table = operations().values()
+    types = [ErrorAnswer, UploadAnswer, *(kind for one in table for kind in (one.request, one.answer))]
+    schemas, components = json.schema_components(types, ref_template="#/components/schemas/{name}")
+    schema_of = dict(zip(types, schemas, strict=True))
+
+    def route(name: str, description: str, request: object, answer: object, media_type: str) -> dict[str, Any]:
+        responses = {
+            "200": {"description": "The answer.", "content": {media_type: {"schema": schema_of[answer]}}},
+            "default": {
+                "description": "An error.",
+                "content": {"application/json": {"schema": schema_of[ErrorAnswer]}},
+            },
+        }
+        body = {"required": True, "content": request}
+        return {"post": {"operationId": name, "description": description, "requestBody": body, "responses": responses}}
+
+    paths = {
+        f"/v1/{one.name}": route(
+            one.name,
+            one.description,
+            {"application/json": {"schema": schema_of[one.request]}},
+            one.answer,
+            JSON_LINES if one.streams else "application/json",
+        )
+        for one in table
+    }
+    purpose = "Stores a file for an operation that names it by its id."
+    paths["/v1/uploads"] = route("upload", purpose, {"application/octet-stream": {}}, UploadAnswer, "application/json")
+    paths["/healthz"] = {"get": {"operationId": "health", "responses": {"200": {"description": "The server is up."}}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Anchorline", "version": version()},
+        "paths": paths,
+        "components": {"schemas": components},
+    }

@@ -1,0 +1,80 @@
+"""How a server comes to see a checkout on another machine. The client calls these by itself.
+
+That machine's own server describes the checkout as commits, and packs those that the other server lacks.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...core.errors import GitError, InvalidInput
+from ...worker.checkouts import Checkouts
+from ...worker.places import checkout_around
+from ..service import Service
+from ..table import Permission, operation
+from ..uploads import new_upload
+from ..where import PATH_CHARS, CommitId, Request, SentCheckout, Where, text_field
+
+
+class CheckoutDescription(Struct):
+    sent: Annotated[SentCheckout | None, Meta(description="Null outside a repository, and in an empty one.")]
+
+
+class PackRequest(Request):
+    checkout: Annotated[str, text_field("An absolute path inside the checkout.", PATH_CHARS)]
+    sent: Annotated[SentCheckout, Meta(description="Its description.")]
+    known: Annotated[
+        list[CommitId], Meta(description="Commits that the other server has.", max_length=limits.KNOWN_COMMITS)
+    ]
+
+
+class Pack(Struct):
+    path: Annotated[str, Meta(description="A file for the caller to upload, and then to delete.")]
+
+
+class ReceiveRequest(Request):
+    sent: Annotated[SentCheckout, Meta(description="The checkout's description.")]
+    pack: Annotated[str, text_field("An upload: a git pack of its commits.")]
+
+
+class Received(Struct):
+    repo: str
+
+
+@operation(Permission.ADMIN)
+def describe_checkout(service: Service, request: Where) -> CheckoutDescription:
+    """Describes a checkout on this machine for a server on another."""
+    place = service.find_place(request)
+    if place is None or place.checkout is None:
+        return CheckoutDescription(None)
+    address = service.workspace.shared(Checkouts).get(place.checkout).address
+    edits = () if request.committed else (place.working(), place.staged())
+    return CheckoutDescription(SentCheckout(address, place.head, place.branch, place.folder, *edits))
+
+
+@operation(Permission.ADMIN)
+def pack_checkout(service: Service, request: PackRequest) -> Pack:
+    """Packs what another server lacks of a checkout on this machine."""
+    workspace = service.workspace
+    repository = workspace.shared(Checkouts).get(checkout_around(workspace, request.checkout)).repository
+    with new_upload(workspace.home) as (upload, file):
+        file.write(workspace.mirror(repository).pack(request.sent.commits(), request.known))
+    return Pack(str(service.upload(upload)))
+
+
+@operation(Permission.READ_CODE)
+def receive_checkout(service: Service, request: ReceiveRequest) -> Received:
+    """Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
+    repository, pack = service.repository_at(request.sent.remote), service.upload(request.pack)
+    try:
+        with service.workspace.lock(repository):
+            service.workspace.mirror(repository).receive(pack.read_bytes(), request.sent.commits())
+    except GitError as error:
+        hint = "If the checkout is a shallow clone, run `anchorline index` first."
+        raise InvalidInput(f"The server cannot complete the checkout's commits ({error.message}).", hint) from None
+    finally:
+        pack.unlink()
+    return Received(repository.name)

@@ -1,0 +1,113 @@
+"""The reference pages."""
+
+from __future__ import annotations
+
+import argparse
+import inspect
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec.inspect
+
+from ...api.where import Where
+from ...core.settings import FILE_NAME, SETTINGS, variable
+from ..command import JSON, WHERE
+from ..lookup import every_command
+from .shapes import Field, Shapes
+
+if TYPE_CHECKING:
+    from ..command import Argument
+
+
+def commands() -> str:
+    parts = [
+        "# Commands",
+        "`anchorline -C DIR COMMAND` acts as if started in `DIR`. With `--json`, a command prints one JSON value and "
+        "nothing else; progress and errors go to stderr. It exits with 1 on an error, and 2 on a wrong command line.",
+        "Commands that show `[WHERE]` take these:",
+        _table(("Option", "Meaning"), map(_argument_row, WHERE)),
+    ]
+    for name, command in every_command().items():
+        selects = all(one in command.arguments for one in WHERE)
+        own = [one for one in command.arguments if one != JSON and not (selects and one in WHERE)]
+        usage = " ".join(["anchorline", name, *map(_usage, own), *["[WHERE]"] * selects])
+        parts += [
+            f"## {name}",
+            f"```\n{usage}\n```",
+            f"{command.summary}. {inspect.getdoc(command.handler) or ''}".strip(),
+        ]
+        parts.append(_table(("Argument", "Meaning"), map(_argument_row, own)))
+    return "\n\n".join(filter(None, parts))
+
+
+def operations_page(shapes: Shapes) -> str:
+    parts = [
+        "# Operations",
+        "Each is `POST /v1/NAME` with a JSON object, and a method of the Python SDK. "
+        "[The server](../server.md) describes errors and streams. Operations that select code take these fields too:",
+        _request_table(shapes, shapes.fields(Where)),
+    ]
+    for one in shapes.operations:
+        answer = shapes.written(msgspec.inspect.type_info(one.answer))
+        facts = [
+            f"Permission: `{one.permission}`.",
+            f"Answer: {'JSON Lines of ' * one.streams}`{answer}`.",
+            *[f"MCP tool: `{one.tool}`."] * bool(one.tool),
+            *["It selects code."] * issubclass(one.request, Where),
+        ]
+        parts += [f"## {one.name}", one.description, " ".join(facts), _request_table(shapes, shapes.own_fields(one))]
+    parts.append("## Types")
+    for record in shapes.records:
+        rows = [(f"`{f.name}`", f"`{shapes.written(f.kind)}`", f.description) for f in shapes.fields(record)]
+        parts += [f"### {shapes.name(record)}", _table(("Field", "Type", "Meaning"), rows)]
+    return "\n\n".join(filter(None, parts))
+
+
+def settings() -> str:
+    rows = [(f"`{name}`", f"`{variable(name)}`", _shown(value), about) for name, (value, about) in SETTINGS.items()]
+    introduction = (
+        f"Each setting comes from its environment variable, else from `{FILE_NAME}` in the home. In a variable, a list "
+        "is written with commas. A server reads its settings when it starts."
+    )
+    return "\n\n".join(("# Settings", introduction, _table(("Setting", "Variable", "Default", "Meaning"), rows)))
+
+
+def _request_table(shapes: Shapes, fields: list[Field]) -> str:
+    rows = [
+        (f"`{f.name}`", f"`{shapes.written(f.kind)}`", "required" if f.required else _shown(f.default), f.description)
+        for f in fields
+    ]
+    return _table(("Field", "Type", "Default", "Meaning"), rows)
+
+
+def _usage(argument: Argument) -> str:
+    names, options = argument
+    optional = not options.get("required") if names[0].startswith("-") else options.get("nargs") in ("?", "*")
+    repeats = options.get("action") == "append" or options.get("nargs") in ("*", "+")
+    return (f"[{_spelling(argument)}]" if optional else _spelling(argument)) + "..." * repeats
+
+
+def _spelling(argument: Argument) -> str:
+    names, options = argument
+    value = options.get("metavar") or "|".join(map(str, options.get("choices", ()))) or names[-1].lstrip("-").upper()
+    if not names[0].startswith("-"):
+        return value
+    takes_value = options.get("action") in (None, "append", "extend")
+    return " | ".join(names) + f" {value}" * takes_value
+
+
+def _argument_row(argument: Argument) -> tuple[str, str]:
+    about = argument[1].get("help", "").replace(argparse.SUPPRESS, "") % argument[1]
+    return f"`{_spelling(argument)}`", about[:1].upper() + about[1:]
+
+
+def _shown(default: object) -> str:
+    return "" if default in (None, "", (), [], {}) else f"`{json.dumps(default)}`"
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    if not (rows := list(rows)):
+        return ""
+    lines = [headers, ["---"] * len(headers), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)

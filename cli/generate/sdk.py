@@ -1,0 +1,95 @@
+"""The typed half of the Python SDK."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import textwrap
+
+from msgspec import inspect
+
+from ...api.table import Operation
+from ...api.where import Where
+from .shapes import Field, Shapes
+
+_WIDTH = 110
+# The client fills in the others.
+_WHERE_FIELDS = ("checkout", "repo", "branch", "at", "committed")
+
+
+def methods(shapes: Shapes) -> str:
+    body = "\n".join(_method(shapes, one) for one in shapes.operations)
+    return f'''from __future__ import annotations
+
+from .connection import Connection
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import {_used(body, "Any", "Literal", "Unpack")}
+
+    from . import models
+
+
+class Client(Connection):
+    """Answers are plain dictionaries, typed in `models`. An argument that is None takes the server's default."""
+
+{textwrap.indent(body, "    ")}'''
+
+
+def models(shapes: Shapes) -> str:
+    where = [field._replace(present=False) for field in shapes.fields(Where) if field.name in _WHERE_FIELDS]
+    records = [_typed_dict(shapes, "Where", where)]
+    for record in shapes.records:
+        fields = shapes.fields(record)
+        if record in shapes.sent:
+            fields = [field._replace(present=field.required) for field in fields]
+        records.append(_typed_dict(shapes, shapes.name(record), fields))
+    body = "\n".join(records)
+    names = _used(body, "Any", "Literal", "NotRequired", "TypedDict")
+    return f"from __future__ import annotations\n\nfrom typing import {names}\n\n{body}"
+
+
+def _method(shapes: Shapes, operation: Operation) -> str:
+    fields = shapes.own_fields(operation)
+    required = [f"{_parameter(f)}: {shapes.written(f.kind, 'models.')}" for f in fields if f.required]
+    optional = [
+        f"{_parameter(f)}: {shapes.written(f.kind, 'models.').removesuffix(' | None')} | None = None"
+        for f in fields
+        if not f.required
+    ]
+    parameters = ["self", *required, *(["*", *optional] if optional else [])]
+    values = [f"{field.name!r}: {_parameter(field)}" for field in fields]
+    if issubclass(operation.request, Where):
+        parameters.append("**where: Unpack[models.Where]")
+        request = f"self.where({{{', '.join([*values, '**where'])}}})" if values else "self.where(where)"
+    else:
+        request = f"{{{', '.join(values)}}}"
+    answer = shapes.written(inspect.type_info(operation.answer), "models.")
+    return (
+        f"def {operation.name}({', '.join(parameters)}) -> {f'Iterator[{answer}]' if operation.streams else answer}:\n"
+        f"{_docstring(operation.description)}"
+        f"    request = {request}\n"
+        f"    return self.{'rows' if operation.streams else 'call'}({operation.name!r}, **request)\n"
+    )
+
+
+def _typed_dict(shapes: Shapes, name: str, fields: list[Field]) -> str:
+    kinds = {f.name: shapes.written(f.kind) if f.present else f"NotRequired[{shapes.written(f.kind)}]" for f in fields}
+    if any(map(keyword.iskeyword, kinds)):
+        return f"{name} = TypedDict({name!r}, {kinds!r})\n"
+    lines = [f"    {field.name}: {kinds[field.name]}\n{_docstring(field.description)}" for field in fields]
+    return f"class {name}(TypedDict):\n{''.join(lines) or '    pass'}\n"
+
+
+def _parameter(field: Field) -> str:
+    return field.name + "_" * keyword.iskeyword(field.name)
+
+
+def _docstring(text: str) -> str:
+    lines = textwrap.wrap(" ".join(text.replace("\\", "\\\\").replace('"', "'").split()), _WIDTH - 8)
+    return '    """' + "\n    ".join(lines) + '"""\n' if lines else ""
+
+
+def _used(source: str, *names: str) -> str:
+    return ", ".join(name for name in names if re.search(rf"\b{name}(?=[\[\]),:\n]| [|=])", source))

@@ -1,0 +1,124 @@
+"""The JSON form of every request and answer, written as Python types."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from msgspec import NODEFAULT, UNSET, inspect, to_builtins
+
+from ...api.table import Operation
+from ...api.where import Where
+
+_SCALARS = {
+    inspect.AnyType: "Any",
+    inspect.BoolType: "bool",
+    inspect.FloatType: "float",
+    inspect.IntType: "int",
+    inspect.NoneType: "None",
+    inspect.RawType: "Any",
+    **dict.fromkeys((inspect.StrType, inspect.BytesType, inspect.DateTimeType, inspect.DateType), "str"),
+}
+_RECORDS = (inspect.StructType, inspect.DataclassType, inspect.TypedDictType)
+
+
+class Field(NamedTuple):
+    name: str
+    kind: inspect.Type
+    description: str
+    required: bool
+    """In a request."""
+    present: bool
+    """In an answer."""
+    default: Any
+
+
+class Shapes:
+    def __init__(self, operations: Iterable[Operation]) -> None:
+        self.operations = list(operations)
+        self.records: dict[type, Any] = {}
+        """Every record but the requests themselves, whose fields become parameters."""
+        self.sent: set[type] = set()
+        """Those that stand in requests, where a field with a default may be left out."""
+        for one in self.operations:
+            for field in self.fields(one.request):
+                self.sent.update(self._visit(field.kind, set()))
+            list(self._visit(inspect.type_info(one.answer), set()))
+        uses = Counter(record.__name__ for record in self.records)
+        self._names = {
+            record: record.__name__ if uses[record.__name__] == 1 else _topic(record) + record.__name__
+            for record in self.records
+        }
+        self.records = dict(sorted(self.records.items(), key=lambda item: self._names[item[0]]))
+
+    def name(self, record: type) -> str:
+        return self._names[record]
+
+    def fields(self, record: type) -> list[Field]:
+        omits = getattr(getattr(record, "__struct_config__", None), "omit_defaults", False)
+        described: Any = inspect.type_info(record)
+        found = []
+        for field in described.fields:
+            default = field.default if field.default_factory is NODEFAULT else field.default_factory()
+            description = (getattr(field.type, "extra_json_schema", None) or {}).get("description", "")
+            present = field.required or not (omits or default in (NODEFAULT, UNSET))
+            shown = None if default in (NODEFAULT, UNSET) else to_builtins(default)
+            found.append(Field(field.encode_name, field.type, description, field.required, present, shown))
+        return found
+
+    def own_fields(self, operation: Operation) -> list[Field]:
+        """Those of its request, less the ones that select code."""
+        shared = Where.__struct_fields__ if issubclass(operation.request, Where) else ()
+        return [field for field in self.fields(operation.request) if field.name not in shared]
+
+    def written(self, kind: inspect.Type, prefix: str = "") -> str:
+        """`prefix` goes before the names of records."""
+        inner = [self.written(part, prefix) for part in _parts(kind)]
+        match kind:
+            case inspect.Metadata():
+                return inner[0]
+            case inspect.UnionType():
+                return " | ".join(sorted(dict.fromkeys(inner), key=lambda part: part == "None"))
+            case inspect.CollectionType():
+                return f"list[{inner[0]}]"
+            case inspect.DictType():
+                return f"dict[str, {inner[0]}]"
+            case inspect.EnumType():
+                return _literal(member.value for member in kind.cls)
+            case inspect.LiteralType():
+                return _literal(kind.values)
+            case inspect.TupleType() | inspect.NamedTupleType() | inspect.StructType(array_like=True):
+                return "list[Any]"
+        return prefix + self.name(kind.cls) if isinstance(kind, _RECORDS) else _SCALARS[type(kind)]
+
+    def _visit(self, kind: inspect.Type, seen: set[type]) -> Iterator[type]:
+        parts = _parts(kind)
+        if isinstance(kind, _RECORDS) and not getattr(kind, "array_like", False) and kind.cls not in seen:
+            seen.add(kind.cls)
+            self.records[kind.cls] = kind
+            parts = [field.type for field in kind.fields]
+            yield kind.cls
+        for part in parts:
+            yield from self._visit(part, seen)
+
+
+def _parts(kind: inspect.Type) -> list[inspect.Type]:
+    match kind:
+        case inspect.Metadata():
+            return [kind.type]
+        case inspect.UnionType():
+            return list(kind.types)
+        case inspect.CollectionType():
+            return [kind.item_type]
+        case inspect.DictType():
+            return [kind.value_type]
+    return []
+
+
+def _literal(values: Iterable[object]) -> str:
+    return f"Literal[{', '.join(map(repr, values))}]"
+
+
+def _topic(record: type) -> str:
+    return record.__module__.rpartition(".")[2].title().replace("_", "")

@@ -1,0 +1,64 @@
+"""MCP over stdio: each message goes to the server's /mcp, with the checkout that it is about."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, BinaryIO
+
+from ..client import Client, quick_json
+from ..client.connection import WHERE_KEY
+from ..core import limits
+from ..core.errors import AnchorlineError
+
+_PARSE_ERROR = -32700
+_INTERNAL_ERROR = -32603
+_CALLS_AT_ONCE = 16
+
+
+def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
+    """Returns when the input has ended and every request has its answer. A slow call holds up no other."""
+    writing = threading.Lock()
+
+    def answer(line: bytes) -> None:
+        if reply := _reply(client, line):
+            with writing:
+                outgoing.write(reply.rstrip() + b"\n")
+                outgoing.flush()
+
+    with ThreadPoolExecutor(_CALLS_AT_ONCE) as threads:
+        while line := incoming.readline(limits.REQUEST_BYTES):
+            rest = line
+            while len(rest) == limits.REQUEST_BYTES and not rest.endswith(b"\n"):
+                rest = incoming.readline(limits.REQUEST_BYTES)  # What was kept of it is then refused as cut short.
+            if line.strip():
+                threads.submit(answer, line)
+
+
+def _reply(client: Client, line: bytes) -> bytes:
+    try:
+        message = quick_json.loads(line)
+    except ValueError:
+        return _error(None, _PARSE_ERROR, "The message is not valid JSON, or is too large.")
+    fields = message if isinstance(message, dict) else {"id": None}
+    if "id" not in fields:
+        return b""  # A notification, and none needs anything of us.
+    try:
+        where = _add_where(client, fields.get("params")) if fields.get("method") == "tools/call" else {}
+        return b"".join(client.post("mcp", message, where))
+    except (AnchorlineError, OSError) as error:
+        return _error(fields["id"], _INTERNAL_ERROR, f"{error} {getattr(error, 'hint', '')}".strip())
+
+
+def _add_where(client: Client, params: Any) -> dict[str, Any]:
+    if not isinstance(params, dict) or not isinstance(meta := params.setdefault("_meta", {}), dict):
+        return {}
+    arguments = params["arguments"] if isinstance(params.get("arguments"), dict) else {}
+    named = {name: value for name in ("checkout", "repo", "branch", "at") if (value := arguments.get(name))}
+    meta[WHERE_KEY] = client.where({name: value for name, value in named.items() if isinstance(value, str)})
+    return meta[WHERE_KEY]
+
+
+def _error(request: object, code: int, message: str) -> bytes:
+    reply = {"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": message}}
+    return quick_json.dumps(reply, ascii_only=True).encode()
