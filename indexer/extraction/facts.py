@@ -18,6 +18,8 @@ WILDCARD = "<*>"
 
 DECLARATION = "declaration"
 """The trait of a prototype or an overload signature, whose body stands elsewhere. An abstract method is not one."""
+UNLISTED = "unlisted"
+"""The trait of a definition that is never looked for by its name alone, so `Project.named` leaves it out."""
 
 
 class Parameter(Struct, frozen=True, array_like=True, gc=False):

@@ -129,7 +129,7 @@ def _substitute(value: Value, given: Mapping[str, Values], depth: int) -> Values
         case Variable(name, bound) if name in given:
             return substitute(given[name] or bound, {}, depth)
         case Instance(of, arguments) if arguments:
-            return (Instance(of, inside(arguments)),)
+            return (type(value)(of, inside(arguments)),)
         case Foreign(name, arguments) if arguments:
             return (Foreign(name, inside(arguments)),)
         case Generic(arguments) if arguments:

@@ -1,0 +1,13 @@
+from ..spec import Language
+
+C = Language("c", __name__, "c", (".c", ".h"), separator="::", global_names=True)
+CPP = Language(
+    "cpp",
+    __name__,
+    "cpp",
+    (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx", ".h++", ".ipp", ".inl", ".tcc", ".tpp", ".cppm"),
+    queries=("queries.scm", "cpp.scm"),
+    separator="::",
+    global_names=True,
+)
+LANGUAGES = (C, CPP)

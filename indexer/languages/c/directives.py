@@ -1,0 +1,145 @@
+"""Stands in for the preprocessor: takes comments, strings and directives out of a file, and keeps every offset.
+
+All branches of an `#if` stay where they can be read one after another. Where they cannot, as when each opens the same
+function, the likeliest stays and the others are set aside.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .conditions import LIKELY, NEVER, UNLIKELY, likelihood
+
+Span = tuple[int, int]
+
+# A line break inside a comment does not end a directive, so until the end it is kept as a vertical tab.
+_BLANK_COMMENT = bytes(11 if byte == 10 else 32 for byte in range(256))
+_BLANK = bytes(10 if byte in (10, 11) else 32 for byte in range(256))
+_COMMENT_OR_TEXT = re.compile(
+    rb"""/\*.*?(?:\*/|\Z)|//(?:[^\n\\]+|\\.)*+|"(?:[^"\\\n]+|\\.)*+"?|'(?:[^'\\\n]|\\.[^'\n]{0,8})'"""
+    rb"""|R"([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z)""",
+    re.DOTALL,
+)
+_DIRECTIVE = re.compile(rb"^[ \t\v\f]*+#[ \t]*(\w*)[ \t]*((?:[^\n\\]+|\\[ \t\r]*\n?)*+)", re.MULTILINE)
+_MACRO = re.compile(rb"([A-Za-z_]\w*)(?:\(([^)]*)\))?\s*")
+_INCLUDED = re.compile(rb'"[^"\n]+"|<[^>\n]+>')
+_OPENING = {b"if": b"", b"ifdef": b"defined ", b"ifndef": b"!defined "}
+_CONTINUING = {b"elif": b"", b"elifdef": b"defined ", b"elifndef": b"!defined ", b"else": b""}
+_DEEPEST_EXAMINED = 20
+
+
+class Macro(NamedTuple):
+    name: str
+    parameters: list[str] | None
+    start: int
+    name_start: int
+    body_start: int
+    end: int
+
+
+@dataclass
+class _Branch:
+    start: int
+    likelihood: int
+    """Of its own condition, with those before it having failed."""
+    end: int = 0
+
+
+@dataclass
+class Preprocessed:
+    plain: bytes
+    """Without comments and the contents of strings."""
+    code: bytearray
+    """Without directives either."""
+    macros: list[Macro] = field(default_factory=list)
+    includes: list[tuple[int, str]] = field(default_factory=list)
+    """Each with its quotes or angle brackets."""
+    doubtful: list[tuple[int, int, int]] = field(default_factory=list)
+    """The start, end and likelihood of each branch that a default build may leave out."""
+    set_aside: list[Span] = field(default_factory=list)
+    """Code that was blanked but may hold calls."""
+
+
+def preprocess(source: bytes) -> Preprocessed:
+    plain = _COMMENT_OR_TEXT.sub(_without_content, source.replace(b"\v", b" "))
+    file = Preprocessed(plain, bytearray(plain.replace(b"\v", b"\n")))
+    groups: list[list[_Branch]] = []
+    defined: dict[bytes, int] = {}
+    guard = b""
+    for found in _DIRECTIVE.finditer(plain):
+        word, rest = found.groups()
+        start, end = found.span()
+        blank(file.code, start, end)
+        if word == b"define":
+            if macro := _MACRO.match(rest):
+                body = rest[macro.end() :].rstrip()
+                if body or macro[1] != guard:
+                    file.macros.append(_macro(found, macro, len(body)))
+                if all(group[-1].likelihood > 0 for group in groups[-_DEEPEST_EXAMINED:]):
+                    defined[macro[1]] = UNLIKELY if body == b"0" else LIKELY
+                if not body and macro[1] == guard and groups:
+                    groups[-1][-1].likelihood = LIKELY
+        elif word in (b"include", b"include_next", b"import"):
+            if included := _INCLUDED.match(source, found.start(2)):
+                file.includes.append((included.start(), included[0].decode(errors="replace")))
+        elif word in _OPENING:
+            groups.append([_Branch(end, likelihood(_OPENING[word] + rest, defined))])
+        elif word in _CONTINUING and groups:
+            group = groups[-1]
+            group[-1].end = start
+            own = 3 if word == b"else" else likelihood(_CONTINUING[word] + rest, defined)
+            group.append(_Branch(end, min(own, -max(one.likelihood for one in group[-_DEEPEST_EXAMINED:]))))
+        elif word == b"endif" and groups:
+            groups[-1][-1].end = start
+            _close(file, groups.pop(), examine=len(groups) < _DEEPEST_EXAMINED)
+        guard = rest.strip() if word == b"ifndef" else b""
+    return file
+
+
+def blank(code: bytearray, start: int, end: int) -> None:
+    code[start:end] = code[start:end].translate(_BLANK)
+
+
+def _without_content(found: re.Match[bytes]) -> bytes:
+    text = found[0]
+    first = text[0]
+    if first == ord("/"):
+        return text.translate(_BLANK_COMMENT)
+    if first == ord("'"):
+        return b"'c'".ljust(len(text))
+    if b"\n" in text:
+        return b'""' + text[2:].translate(_BLANK_COMMENT)
+    return b'"' + b" " * (len(text) - 2) + b'"' if len(text) > 1 else b" "
+
+
+def _macro(directive: re.Match[bytes], head: re.Match[bytes], body_length: int) -> Macro:
+    name_start = directive.start(2)
+    parameters = None if head[2] is None else re.findall(r"\w+(?:\.\.\.)?|\.\.\.", head[2].decode(errors="replace"))
+    body_start = name_start + (head.end() if body_length else len(head[0].rstrip()))
+    start = directive.start() + directive[0].index(b"#")
+    return Macro(head[1].decode(), parameters, start, name_start, body_start, body_start + body_length)
+
+
+def _close(file: Preprocessed, group: list[_Branch], examine: bool) -> None:
+    file.doubtful += ((one.start, one.end, one.likelihood) for one in group if one.likelihood < 0)
+    if not examine:
+        return
+    for branch in group:
+        if branch.likelihood == NEVER:
+            blank(file.code, branch.start, branch.end)
+    texts = [text for one in group if (text := file.code[one.start : one.end].rstrip())]
+    balanced = all(text.count(b"{") == text.count(b"}") and text.count(b"(") == text.count(b")") for text in texts)
+    if balanced and (len(texts) < 2 or all(map(_stands_alone, texts))):
+        return
+    kept = max(group, key=lambda one: one.likelihood)
+    for branch in group:
+        if branch.likelihood != NEVER and (branch is not kept or (kept.likelihood < 0 and not balanced)):
+            file.set_aside.append((branch.start, branch.end))
+            blank(file.code, branch.start, branch.end)
+
+
+def _stands_alone(text: bytearray) -> bool:
+    ends_well = text[-1] in b";}," or b";" in text or b"}" in text
+    return ends_well and not text.lstrip().startswith((b"else", b"{", b":"))

@@ -1,0 +1,221 @@
+"""Rewrites the uses of macros that no grammar can read, going by their shape alone. Every offset is kept.
+
+A macro is a word in capitals or one that starts with two underscores. Its definition is not needed, which is as well:
+it is in another file.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from .directives import Preprocessed, Span, blank
+
+_MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_)(?!\w)"
+_ARGUMENTS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\))*+\)"
+_LOOP = rb"\w*(?:for_?each|FOR_?EACH)\w*+"
+_LOWERCASE_ATTRIBUTES = rb"(?:asmlinkage|noinline|noinline_for_stack|notrace|noinstr|nokprobe_inline|_Noreturn)\b"
+# Most words in capitals are constants inside expressions. What follows rules those out without a step in Python.
+_CANDIDATE = re.compile(
+    rb"(?<![\w.])(?:(%b|%b)(?=\s*[\w(*&~{}\[]|\s*\Z)"
+    rb"|(?<=[\w)\]}] )(%b)(?=\s*(?:[;:]|=[^=]))|(?<=[\w)\]}] )(__\w+)(?=[,)]))"
+    % (_MACRO, _LOWERCASE_ATTRIBUTES, _MACRO)
+)
+_CALL_ARGUMENTS = re.compile(rb"\s*" + _ARGUMENTS)
+_LOOP_WORD = re.compile(rb"for_?each|FOR_?EACH")
+_LOOP_HEAD = re.compile(rb"[ \t]+(%b)\s*%b\s*[\w{(*+]" % (_LOOP, _ARGUMENTS))
+_LONE_CALL = re.compile(rb"\n([a-z_]\w*\(\w+(?:, ?\w+)*\))(?=\n\s*(?:\Z|\n[A-Za-z]))")
+_CLASS_HEAD = re.compile(
+    rb"(?:class|struct|union)\s+((?:%b\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:final\s*)?(?:[{<]|:[^:])"
+    % (_MACRO, _ARGUMENTS)
+)
+_TYPE_ARGUMENT = re.compile(
+    rb",\s*((?:const |struct |union |enum |unsigned )*)\w+ ?(\**)(?=\s*[,)])(?<![\w])|"
+    rb",\s*((?:const )?(?:struct|union|enum|unsigned) )\w+ ?(\**)(?=\s*[,)])|\(((?:struct|union|enum) )\w+ ?(\**)(?=,)"
+)
+_TOKEN_BEFORE = re.compile(rb"\s*(\w+|::|>-|\S|)")
+_TOKEN_AFTER = re.compile(rb"\s*(\w+|::|->|\S|)")
+_TYPE_THEN_NAME = re.compile(rb"\s*(?:::)?[A-Za-z_][\w:]*+(?:\s*<[^;(){}]*>[\w:]*+)?[\s*&]++(?:[A-Za-z_]|\(\s*\*)")
+_FUNCTION_NAME = re.compile(rb"[\s*]*(?!%b)[A-Za-z_][\w:]*\s*\(" % _MACRO)
+_ONLY_A_TYPE = re.compile(rb"\s*\(\s*[A-Za-z_][\w\s:<>]*[\s*&]*\)")
+_IS_MACRO = re.compile(_MACRO)
+_WORD = re.compile(rb"[A-Za-z_]\w*")
+
+_BASIC_TYPES = frozenset(b"void char short int long float double signed unsigned bool auto".split())
+_TAGS = frozenset(b"struct class union enum typename namespace".split())
+_QUALIFIERS = frozenset(b"const volatile restrict".split())
+_SPECIFIERS = frozenset(b"static extern inline virtual explicit constexpr friend typedef mutable register".split())
+_STATEMENTS = frozenset(
+    b"return else case goto do if while for switch sizeof new delete throw using operator co_return co_await co_yield"
+    b" and or not public private protected template".split()
+)
+_STARTS_DECLARATION = _BASIC_TYPES | _TAGS | _SPECIFIERS | {b"template", b"using", b"operator", b"~"}
+_NO_TYPE = _TAGS | _QUALIFIERS | _SPECIFIERS | _STATEMENTS
+_AFTER_PARAMETERS = frozenset(b"const override final noexcept".split())
+_BOUNDARIES = (b"", b";", b"{", b"}", b":")
+_ATTRIBUTES = re.compile(rb"__(?:attribute(?:__)?|declspec|extension__|packed|\w*aligned\w*|randomize_layout|printf)")
+_KEYWORDS = re.compile(rb"__(?:asm|volatile|typeof|try|except|finally|int\d+)_*")
+_LOOKED_BACK = 400
+
+
+@dataclass
+class Disguises:
+    functions: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """For each macro that heads a function, as `TEST(A, B)` does: by its start, where its name and arguments end."""
+    loops: list[Span] = field(default_factory=list)
+    """The names of macros that head a loop."""
+    opens_namespace: bool = False
+
+
+def disguise_macros(file: Preprocessed, is_cpp: bool) -> Disguises:
+    code, made = file.code, Disguises()
+    text = bytes(code)
+    for head in _CLASS_HEAD.finditer(text):
+        blank(code, *head.span(1))
+    _disguise_loops(code, text, made)
+    for call in _LONE_CALL.finditer(text):
+        if _before(code, call.start())[0] in _BOUNDARIES:
+            file.set_aside.append(call.span(1))
+            blank(code, *call.span(1))
+    for found in _CANDIDATE.finditer(text):
+        if code[found.start()] == text[found.start()] and not _KEYWORDS.fullmatch(found[0]):
+            _disguise(file, made, *found.span())
+    if not is_cpp:  # `container_of(p, struct page, lru)` and `va_arg(list, char *)`.
+        for argument in _TYPE_ARGUMENT.finditer(text):
+            for group in range(1, 7):
+                if argument[group]:
+                    blank(code, *argument.span(group))
+    return made
+
+
+def _disguise_loops(code: bytearray, text: bytes, made: Disguises) -> None:
+    for word in _LOOP_WORD.finditer(text):
+        line = text.rfind(b"\n", max(word.start() - _LOOKED_BACK, 0), word.start())
+        if line >= 0 and (head := _LOOP_HEAD.match(text, line + 1)) and head.start(1) <= word.start() < head.end(1):
+            code[head.start(1) : head.end(1)] = b"while".ljust(len(head[1]))
+            made.loops.append(head.span(1))
+
+
+def _disguise(file: Preprocessed, made: Disguises, start: int, name_end: int) -> None:
+    code = file.code
+    before, before_start = _before(code, start)
+    name = bytes(code[start:name_end])
+    is_attribute = name.startswith(b"__") and _ATTRIBUTES.fullmatch(name)
+    if not (is_attribute or before in _BOUNDARIES or before in b")]*&>(," or _WORD.match(before)):
+        return
+    arguments = _CALL_ARGUMENTS.match(code, name_end)
+    end = arguments.end() if arguments else name_end
+    after = _after(code, end)
+    if is_attribute or _is_suffix(code, before, before_start, after, bool(arguments)):
+        blank(code, start, end)
+    elif not arguments:
+        if _is_decoration(code, before, before_start, end, after):
+            made.opens_namespace |= b"NAMESPACE" in name or b"_NS_" in name
+            blank(code, start, end)
+    elif after == b"{":
+        is_indented = start > 0 and code[start - 1] != ord("\n")
+        if before in _BOUNDARIES[:4] and (not is_indented or b"TEST" in name) and b"\n" not in code[start : start + 4]:
+            blank(code, start, end)
+            code[start : start + 4], code[end - 1] = b"T f(", ord(")")
+            made.functions[start] = name_end, end
+    elif after in (b"", b"}", b"~", b"*", b"[") or _WORD.match(after):
+        _disguise_call(file, made, before, (start, name_end, end), after)
+
+
+def _disguise_call(file: Preprocessed, made: Disguises, before: bytes, at: tuple[int, int, int], after: bytes) -> None:
+    """For `MACRO(...)` that is followed by a word, which no expression is."""
+    code, (start, name_end, end) = file.code, at
+    if before in (b"(", b",", b"*", b"&", b"]") or before in _TAGS or before in (b"return", b"case"):
+        return
+    if after in _AFTER_PARAMETERS - {b"const"} or (after == b"}" and before != b";" and before != b"}"):
+        return
+    is_indented = start > 0 and code[start - 1] in b" \t"
+    ends_line = b"\n" in code[end : end + 2]
+    is_function = _FUNCTION_NAME.match(code, end) and after not in _STATEMENTS and after not in _BASIC_TYPES
+    if is_function and _ONLY_A_TYPE.fullmatch(code, name_end, end) and not (is_indented and ends_line):
+        blank(code, start, code.index(b"(", name_end) + 1)  # `EXPORT(int) f()`
+        blank(code, end - 1, end)
+    elif after not in (b"*", b"[") and (ends_line or after in _STARTS_DECLARATION or _TYPE_THEN_NAME.match(code, end)):
+        made.opens_namespace |= b"NAMESPACE" in code[start:name_end]
+        file.set_aside.append((start, end))
+        blank(code, start, end)
+        if is_indented and before in (b")", b"else"):
+            code[start] = ord(";")
+
+
+def _is_decoration(code: bytearray, before: bytes, before_start: int, end: int, after: bytes) -> bool:
+    """For a macro with no arguments that stands before or inside a type."""
+    if before in _TAGS or before in (b"case", b"goto", b"return", b"new"):
+        return False
+    if after in (b"", b"}"):
+        return before in (b"", b";", b"}")
+    if after in (b"*", b"&"):
+        return _is_type(before)
+    if not (after in (b"~", b"[") or _WORD.match(after)) or after in (b"and", b"or"):
+        return False
+    if after == b"[":
+        return code[end : end + 8].lstrip().startswith(b"[[")
+    if after in _STARTS_DECLARATION or after in _STATEMENTS or _is_type(before) or before in (b"*", b"&"):
+        return True
+    if after in _QUALIFIERS:
+        end = code.index(after, end) + len(after)
+    if before == b">" and _FUNCTION_NAME.match(code, end):
+        return b"template" not in code[max(before_start - 80, 0) : before_start]
+    is_alone = code[end : end + 2] == b"\n\n" or (code[end : end + 1] == b"\n" and bool(_IS_MACRO.match(after)))
+    return (is_alone and before in _BOUNDARIES) or bool(_TYPE_THEN_NAME.match(code, end))
+
+
+def _is_suffix(code: bytearray, before: bytes, before_start: int, after: bytes, has_arguments: bool) -> bool:
+    """`void f() LOCKS(mu);` or `int count GUARDED_BY(mu);`"""
+    if not (
+        after in (b";", b"{", b"=", b":", b",", b")", b"->") or after in _AFTER_PARAMETERS or _IS_MACRO.match(after)
+    ):
+        return False
+    if before == b"const":
+        before, before_start = _before(code, before_start)
+        return before == b")"
+    if before in _AFTER_PARAMETERS or before == b"]":
+        return code[before_start - 1 : before_start + 1] != b"]]" and _before(code, before_start)[0] != b"["
+    if before == b")":
+        name, name_start = _before(code, _opening(code, before_start))
+        if name == b")":  # After the parameters of a pointer to a function, or after two casts.
+            return False
+        if not _WORD.match(name) or name in _STATEMENTS:
+            return False
+        lead = _before(code, name_start)[0]
+        return not has_arguments or lead in (b"*", b"&", b">", b"~", b"::") or _is_type(lead) or lead in _SPECIFIERS
+    if not _is_type(before) or before in _BASIC_TYPES or _IS_MACRO.match(before):
+        return False
+    lead, lead_start = _before(code, before_start)
+    if lead == b"const":
+        lead = _before(code, lead_start)[0]
+    if lead == b">":
+        return b"template" not in code[max(lead_start - 80, 0) : lead_start]
+    return lead in (b"*", b"&") or _is_type(lead)
+
+
+def _is_type(word: bytes) -> bool:
+    return word not in _NO_TYPE and bool(_WORD.match(word))
+
+
+def _before(code: bytearray, at: int) -> tuple[bytes, int]:
+    """The token that ends before `at`, and its start."""
+    for reach in (48, 16 * _LOOKED_BACK):
+        found = _TOKEN_BEFORE.match(code[max(at - reach, 0) : at][::-1])
+        if found and found.end() < reach:
+            return bytes(found[1][::-1]), at - found.end()
+    return b"", 0
+
+
+def _after(code: bytearray, at: int) -> bytes:
+    found = _TOKEN_AFTER.match(code, at)
+    return bytes(found[1]) if found else b""
+
+
+def _opening(code: bytearray, closing: int) -> int:
+    """Where the parenthesis that closes here was opened."""
+    at, floor = closing, max(closing - 2 * _LOOKED_BACK, 0)
+    while (at := code.rfind(b"(", floor, at)) >= 0:
+        if code.count(b"(", at, closing) > code.count(b")", at, closing):
+            return at
+    return closing

@@ -1,0 +1,69 @@
+"""The words in which extraction tells linking about C and C++."""
+
+from __future__ import annotations
+
+from ...extraction.expressions import Applied, Builtin, Expression, FunctionType, Member, Name, Special
+
+# Traits.
+INTERNAL = "internal"
+"""Static, or in an anonymous namespace."""
+STATIC = "static"
+CONST = "const"
+VIRTUAL = "virtual"
+EXPLICIT = "explicit"
+SPECIALIZED = "specialized"
+TAKES_ARGUMENTS = "takes arguments"
+"""Of a function-like macro."""
+VEILED = "veiled"
+"""In a file where a macro opens a namespace, so that its true namespace is not known."""
+UNLIKELY = "unlikely"
+"""In an `#if` branch that a default build probably leaves out."""
+OTHER_PLATFORM = "other platform"
+"""In an `#if` branch for another system or compiler."""
+
+# Forms of `Special`. `CONST` is one too.
+DEREFERENCE = "*"
+ARROW = "->"
+SCOPE = "::"
+OPERATOR = "operator"
+RVALUE = "&&"
+DECLTYPE = "decltype"
+INITIALIZED = "initialized"
+
+# Names under which a scope keeps other things. `<unlikely>` and `<other platform>` hold stretches of a file.
+INCLUDES = "<includes>"
+CONSTRUCTORS = "<constructors>"
+CONVERSIONS = "<conversions>"
+EXPANSION = "<expansion>"
+
+POINTER = "*"
+AUTO = Builtin("auto")
+INT = Builtin("int")
+BOOL = Builtin("bool")
+CHAR = Builtin("char")
+NULL = Builtin("nullptr")
+STRING = Builtin(POINTER, (CHAR,))
+
+
+def pointer_to(written: Expression) -> Expression:
+    """Arrays are pointers too. A function and a pointer to it are called alike, and `auto*` is still `auto`."""
+    return written if written is AUTO or type(written) is FunctionType else Builtin(POINTER, (written,))
+
+
+def scoped(qualifier: Expression | None, name: str) -> Member:
+    """`qualifier::name`, or `::name`."""
+    return Member(Special(SCOPE, () if qualifier is None else (qualifier,)), name)
+
+
+def last_name(written: Expression | None) -> str:
+    if type(written) is Applied:
+        written = written.base
+    return written.name if isinstance(written, Name | Member) else ""
+
+
+def number(text: str) -> Expression:
+    text = text.lower()
+    if not text.startswith("0x") and ("." in text or "e" in text):
+        return Builtin("float" if text.endswith("f") else "double")
+    suffix = text[len(text.rstrip("ul")) :]
+    return Builtin(("unsigned " if "u" in suffix else "") + ("long" if "l" in suffix else "int")) if suffix else INT

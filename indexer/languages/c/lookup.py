@@ -1,0 +1,224 @@
+"""From a name to what it denotes: through blocks, classes, namespaces and `using`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
+from ...extraction.expressions import Applied, Defined, Expression, Member, Name, Special
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, WILDCARD, ScopeKind
+from ...linking.files import Entity, File, Place
+from ...linking.flow import reaching
+from ...linking.memo import remembered
+from ...linking.values import Instance, Module, Outside, Own, Role, Value, Values, union
+from .forms import SPECIALIZED, TAKES_ARGUMENTS, VEILED
+from .includes import IncludeResolver, doubt
+
+_TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS}
+_LIBRARIES = frozenset({"std", "absl", "boost"})
+_MOST_DIRECTIVES = 16
+
+
+class Namespace(Own, frozen=True):
+    """A qualifier that names no class. Namespaces are never looked up: every file reopens them."""
+
+    written: str
+    paths: tuple[str, ...]
+    """The namespaces that it may mean, innermost first."""
+    user: File
+
+
+class NameLookup(IncludeResolver):
+    def lookup(self, name: str, place: Place, role: Role) -> Values:
+        file, index, at = place
+        while index != FILE_SCOPE:
+            scope, found = file.scopes[index], None
+            if scope.kind >= ScopeKind.FUNCTION:
+                if every := self.project.bindings(file, index, name):
+                    holding = [one for one in reaching(every, max(at, 0)) if self.fits(file, one, role)]
+                    found = self.bound(file, holding) if holding else None
+            elif scope.kind is ScopeKind.CLASS and self.overloading and (cls := file.owner(index)):
+                found = self.in_class(cls, name, place, role)
+            if found is None and self.overloading and (opener := _opened_by(file, index)):
+                found = self._in_holders(opener, name, place, role)
+            if found is not None:
+                return found
+            index = scope.parent
+        if not file.path:
+            return self.outside(name, role)
+        return self.free(name, file, self.namespace_at(file, place.scope) if self.overloading else "", role)
+
+    def class_around(self, place: Place) -> Entity | None:
+        file, index, _ = place
+        while index != FILE_SCOPE:
+            opener = _opened_by(file, index)
+            if opener and (found := opener if opener.is_type else self.holder(opener)):
+                return found
+            index = file.scopes[index].parent
+        return None
+
+    def holder(self, entity: Entity) -> Entity | None:
+        """The class of a definition that stands outside it, or the fixture of a test."""
+        written = entity.definition
+        return (self._holder(entity) or None) if (written.type if entity.is_type else written.bases) else None
+
+    @remembered
+    def _holder(self, entity: Entity) -> Entity | None:
+        definition = self.project.definition(entity)
+        written = definition.type if entity.is_type else next(iter(definition.bases), None)
+        found = self.qualifier(written, Place(entity.file, definition.outer_scope, definition.start))
+        return next((one.of for one in found if isinstance(one, Instance) and one.of is not entity), None)
+
+    def _in_holders(self, entity: Entity, name: str, place: Place, role: Role) -> Values | None:
+        cls, seen = self.holder(entity), set()
+        while cls is not None and cls.is_type and cls not in seen:
+            if (found := self.in_class(cls, name, place, role)) is not None:
+                return found
+            seen.add(cls)
+            cls = self.holder(cls) or cls.parent
+        return None
+
+    def namespace_at(self, file: File, scope: int) -> str:
+        """With the classes around the code, which does no harm: nothing listed is in them but their nested classes."""
+        owner = file.owner(scope)
+        if owner is None:
+            return ""
+        qualified = (holder if (holder := self.holder(owner)) else owner).definition.qualified
+        return qualified if owner.kind is SymbolKind.NAMESPACE else qualified.rpartition("::")[0]
+
+    @remembered
+    def free(self, name: str, file: File, namespace: str, role: Role) -> Values:
+        """A name that no block or class around it declares."""
+        own = self._own(file, name, role)
+        if not self.overloading:
+            is_settled = any(not (one.has(DECLARATION) or doubt(one)) for one in own)
+            return self._settle(own if is_settled else self.visible(self._namesakes(name, role), file), role)
+        namesakes = self._namesakes(name, role)
+        brought = self.project.bindings(file, FILE_SCOPE, f"using {name}")
+        outer = union(self.denote(one.value, Place(file, one.written_in), role) for one in brought)
+        macros = [one for one in namesakes if one.kind is SymbolKind.MACRO and not doubt(one)]
+        for path in self._searched(file, namespace) if namesakes else ():
+            if found := self.visible([one for one in namesakes if _namespace_of(one) == path], file):
+                return union((self._settle(found, role), outer))
+        if outer:
+            return outer
+        if known := not macros and self.in_scope(self.library, FILE_SCOPE, name, role):
+            return known
+        # Found through an argument's namespace, a header's `using`, or a namespace that a macro opens.
+        return self._settle(self._reached(namesakes, file), role)
+
+    def qualifier(self, written: Expression | None, place: Place) -> Values:
+        """What stands before `::`: an instance of a class, a type parameter, or a namespace."""
+        file = place.file
+        if written is None:
+            return (Namespace("", ("",), file),)
+        named = written.base if type(written) is Applied else written
+        if type(named) is Member and type(named.owner) is Special:
+            outer = self.evaluate(named.owner, place)
+            if len(outer) == 1 and type(around := outer[0]) is Namespace and not self._names_type(named, place):
+                paths = tuple(_inside(path, named.name) for path in around.paths)
+                return (Namespace(_inside(around.written, named.name), paths, file),)
+        elif type(named) is Name and (named.name in _LIBRARIES or not self._names_type(named, place)):
+            name = next(iter(self.spelled(file, f"{named.name}::")), named.name)
+            searched = self._searched(file, self.namespace_at(file, place.scope))
+            paths = (name[2:],) if name.startswith("::") else tuple(_inside(path, name) for path in searched)
+            return (Namespace(name.removeprefix("::"), paths, file),)
+        return self.typed(written, place)
+
+    def in_namespaces(self, namespace: Namespace, name: str, role: Role) -> Values:
+        written, file = namespace.written, namespace.user
+        library = written.partition("::")[0]
+        namesakes = self._namesakes(name, role) if library != "std" and file.path else []
+        for path in namespace.paths:
+            if found := self.visible([one for one in namesakes if _namespace_of(one) == path], file):
+                return self._settle(found, role)
+        if library in _LIBRARIES and (known := self.in_scope(self.library, FILE_SCOPE, name, role)):
+            return known
+        loose = [one for one in namesakes if written and _may_be_in(one, written)]
+        return self._settle(self.visible(loose, file), role) if loose else (Outside(_inside(written, name)),)
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        if name:  # A nested class that is only declared in its class.
+            classes = (one for one in self.project.named(name) if one.is_type)
+            return tuple(one for one in classes if f"::{module}".endswith(f"::{_namespace_of(one)}"))[:1]
+        path = self.included(module, file.path.rpartition("/")[0])
+        return (Module(path),) if path else ()
+
+    def _names_type(self, written: Expression, place: Place) -> bool:
+        return any(not _is_absent(one) for one in self.denote(written, place, Role.TYPE))
+
+    def _searched(self, file: File, namespace: str) -> list[str]:
+        around = list(_outwards(namespace))
+        used = self.spelled(file, WILDCARD)[:_MOST_DIRECTIVES]
+        return [*around, *(_inside(path, one.removeprefix("::")) for one in used for path in around)]
+
+    def _own(self, file: File, name: str, role: Role) -> list[Entity]:
+        values = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, name))
+        found = (file.entities[value.definition] for value in values if type(value) is Defined)
+        return [one for one in found if (one.kind in _TYPE_NAMES) == (role is Role.TYPE) and _suits(one, role)]
+
+    @remembered
+    def _namesakes(self, name: str, role: Role) -> Sequence[Entity]:
+        found = (one for one in self.project.named(name) if one.file.facts.language in ("c", "cpp"))
+        return [one for one in found if _suits(one, role) and not self._is_member(one)]
+
+    def _is_member(self, entity: Entity) -> bool:
+        if entity.is_type or not entity.definition.bases:
+            return False
+        return entity.kind is not SymbolKind.METHOD or self.holder(entity) is not None
+
+    def _reached(self, namesakes: Sequence[Entity], file: File) -> list[Entity]:
+        if not namesakes:
+            return []
+        steps = self.headers(file)
+        return self.visible([one for one in namesakes if one.file.path in steps or one.has(VEILED)], file)
+
+    def _settle(self, found: Sequence[Entity], role: Role) -> Values:
+        """Of the definitions in several `#if` branches, functions are all kept: the call chooses."""
+        if not found:
+            return (Outside(),)
+        if len(found) == 1:
+            return (found[0],)
+        if role is not Role.TYPE and (values := [one for one in found if one.kind not in _TYPE_NAMES]):
+            found = values
+        if any(one.kind in CALLABLE_KINDS for one in found) and role is not Role.TYPE:
+            return tuple(found)
+        return (max(found, key=lambda one: (one.kind is not SymbolKind.MACRO, not one.has(SPECIALIZED), -doubt(one))),)
+
+
+def _opened_by(file: File, scope: int) -> Entity | None:
+    owner = file.scopes[scope].owner
+    return file.entities[owner] if owner != NONE and file.facts.definitions[owner].scope == scope else None
+
+
+def _suits(entity: Entity, role: Role) -> bool:
+    if entity.kind is SymbolKind.MACRO and entity.has(TAKES_ARGUMENTS):
+        return role is not Role.TYPE
+    return role is not Role.TYPE or entity.kind in _TYPE_NAMES or entity.kind is SymbolKind.MACRO
+
+
+def _is_absent(value: Value) -> bool:
+    return isinstance(value, Outside) or (isinstance(value, Entity) and value.kind is SymbolKind.MACRO)
+
+
+def _may_be_in(entity: Entity, written: str) -> bool:
+    """Allows for namespaces that macros open, and for those that `using` or `inline` make transparent."""
+    own = _namespace_of(entity)
+    if entity.has(VEILED) and f"::{written}".endswith(f"::{own}" if own else ""):
+        return True
+    return bool(own) and (f"::{written}::" in f"::{own}::" or f"::{written}".endswith(f"::{own}"))
+
+
+def _namespace_of(entity: Entity) -> str:
+    return entity.definition.qualified[: -len(entity.name)].removesuffix("::")
+
+
+def _inside(namespace: str, name: str) -> str:
+    return f"{namespace}::{name}" if namespace else name
+
+
+def _outwards(namespace: str) -> Iterator[str]:
+    while namespace:
+        yield namespace
+        namespace = namespace.rpartition("::")[0]
+    yield ""

@@ -1,0 +1,53 @@
+"""What a path says of the builds that use it. The default build is taken to be for 64-bit x86 Linux."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_WINDOWS = "windows"
+_SAME_AS = {"win": _WINDOWS, "win32": _WINDOWS, "win64": _WINDOWS, "w32": _WINDOWS, "msvc": _WINDOWS, "osx": "darwin"}
+_OTHER = frozenset(
+    "windows mingw cygwin darwin mac macos macosx apple ios android bsd freebsd netbsd openbsd dragonfly kqueue sunos "
+    "solaris aix ibmi os390 zos hpux haiku hurd qnx fuchsia vms os2 wasm emscripten arm arm64 aarch64 mips ppc powerpc "
+    "riscv s390 sparc".split()
+)
+_NATIVE = {"linux": 2, "x86": 2, "amd64": 2, "unix": 1, "posix": 1}
+_STAND_INS = frozenset({"no", "none", "null", "stub", "stubs", "dummy", "fake", "mock", "generic", "fallback"})
+_AUXILIARY = frozenset("test tests testing unittest example examples samples tools contrib fuzz bench scripts".split())
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
+
+
+class Build(NamedTuple):
+    other_platforms: frozenset[str]
+    native: int
+    """How plainly it is meant for the default platform. Less than 0 for a stand-in."""
+    is_auxiliary: bool
+
+
+@lru_cache(maxsize=20_000)
+def build_of(path: str) -> Build:
+    words = {_SAME_AS.get(word, word) for word in re.split(r"[/_.-]", path.lower())}
+    other = words & _OTHER
+    if path.startswith("arch/") and path.count("/") > 1:
+        other |= {path.split("/")[1]} - _NATIVE.keys()
+    native = -1 if words & _STAND_INS else max(_NATIVE.get(word, 0) for word in words)
+    return Build(frozenset(other), native, not words.isdisjoint(_AUXILIARY))
+
+
+def platform_fit(path: str, user: str) -> int:
+    """1 if both are for one other platform, -1 if they are never built together."""
+    own, wanted = build_of(path), build_of(user).other_platforms
+    if own.other_platforms:
+        return 1 if own.other_platforms & wanted else -1
+    return -1 if _WINDOWS in wanted and own.native > 0 else 0
+
+
+def is_source(path: str) -> bool:
+    """As opposed to a header."""
+    return path.endswith(_SOURCE_SUFFIXES)
+
+
+def stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]

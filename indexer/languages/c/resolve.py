@@ -1,0 +1,198 @@
+"""The edges of a C or C++ file."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from operator import attrgetter
+
+from ....core import ids
+from ....core.code import Edge, EdgeKind, SymbolKind
+from ...extraction.expressions import Member, Name, Special, Typed
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, Site
+from ...linking.calls import is_function, site_place
+from ...linking.evaluation import VARIABLE_KINDS
+from ...linking.files import Entity, File
+from ...linking.memo import TooDeep
+from ...linking.project import Project
+from ...linking.resolver import Target, in_repository
+from ...linking.values import Bound, Role, Value, entity_of, substitute
+from ..spec import Language
+from . import CPP, forms
+from .expansion import ExpansionResolver, is_macro
+from .forms import CONST, OTHER_PLATFORM, TAKES_ARGUMENTS, UNLIKELY, VIRTUAL
+from .includes import best, doubt
+from .overloads import spelling
+from .platforms import platform_fit
+
+_MOST_ALTERNATIVES = 4
+_START = attrgetter("start")
+
+
+class CResolver(ExpansionResolver):
+    def __init__(self, project: Project, language: Language) -> None:
+        super().__init__(project, language)
+        self.overloading = language is CPP
+        self._depends_on_arguments = False
+
+    def edges(self, file: File) -> list[Edge]:
+        """Most sites repeat an earlier one of the file, and share its answer."""
+        edges: list[Edge] = []
+        answers: dict[Hashable, list[Target]] = {}
+        owner_ids, has_branches = file.owner_ids, f"<{UNLIKELY}>" in file.scopes[FILE_SCOPE].names
+        variables = {name for scope in file.scopes if scope.local_root >= 0 for name in scope.names}
+        for index, site in enumerate(file.facts.sites):
+            if site.line == NO_SITE.line:
+                continue
+            named = site.target.type if type(site.target) is Typed else site.target
+            is_global = not self.overloading and type(named) is Name and named.name not in variables
+            question = site.kind, site.target, -1 if is_global else site.scope, has_branches and _doubt_at(file, site)
+            if (targets := answers.get(question)) is None:
+                self._depends_on_arguments = self.overloading and site.kind is not EdgeKind.REFERENCES
+                targets = self._targets(file, index, site)
+                if not self._depends_on_arguments:
+                    answers[question] = targets
+            origin, pinned = owner_ids[site.scope], self.overloading and self.is_pinned(file, site)
+            for kind, to, certain in targets:
+                edges.append(Edge(origin, to, kind, site.line, site.column, certain, pinned=pinned))
+        for entity in file.entities:
+            if entity.kind is not SymbolKind.MACRO:
+                with suppress(TooDeep):
+                    edges += [
+                        Edge(entity.id, to, kind, entity.definition.line, 0, certain)
+                        for kind, to, certain in self.definition_targets(entity)
+                    ]
+        return edges
+
+    def is_pinned(self, file: File, site: Site) -> bool:
+        """`Base::f()` is never dispatched."""
+        owner = site.target.owner if type(site.target) is Member else None
+        return site.kind is EdgeKind.CALLS and type(owner) is Special and owner.form == forms.SCOPE
+
+    def _targets(self, file: File, index: int, site: Site) -> list[Target]:
+        try:
+            if site.kind is EdgeKind.IMPORTS:
+                return list(self.use_targets(file, site))
+            return list(self._referred_to(file, site) if site.kind is EdgeKind.REFERENCES else self._called(file, site))
+        except TooDeep:
+            return list(self.unresolved(file, site))
+
+    def unresolved(self, file: File, site: Site) -> Iterator[Target]:
+        """C has no methods to guess at."""
+        return super().unresolved(file, site) if self.overloading and site.kind is EdgeKind.CALLS else iter(())
+
+    def _called(self, file: File, site: Site) -> Iterator[Target]:
+        role = Role.TYPE if site.kind is EdgeKind.CONSTRUCTS else Role.CALLEE
+        denoted = self.denote(site.target, site_place(file, site), role)
+        if not denoted:
+            yield from self.unresolved(file, site)
+        for named in in_repository(denoted):
+            is_renaming = is_macro(named) and not named.has(TAKES_ARGUMENTS)
+            if is_renaming or named.kind in VARIABLE_KINDS or named.kind is SymbolKind.TYPE_ALIAS:
+                yield EdgeKind.REFERENCES, named.id, True
+        callees = denoted if role is Role.TYPE else self.called_by(site, file, denoted)
+        yield from self._reaching(EdgeKind.CALLS, [one for one in callees if is_function(one)], file, site)
+        for callee in callees if self.overloading else ():
+            for cls in self.constructed(entity_of(callee) or callee):
+                if not cls.is_library and cls.kind is SymbolKind.CLASS:
+                    yield EdgeKind.CONSTRUCTS, cls.id, True
+                    yield from self._reaching(EdgeKind.CALLS, self.constructors(cls, file, site), file, site)
+
+    def _referred_to(self, file: File, site: Site) -> Iterator[Target]:
+        is_type = type(site.target) is Typed
+        written = site.target.type if type(site.target) is Typed else site.target
+        found = self.denote(written, site_place(file, site), Role.TYPE if is_type else Role.VALUE)
+        return self._reaching(EdgeKind.REFERENCES, found, file, site)
+
+    def _reaching(self, kind: EdgeKind, values: Iterable[Value], file: File, site: Site) -> Iterator[Target]:
+        """Of several definitions, the one that a default build uses is certain and the others are guesses."""
+        families: dict[object, list[Entity]] = {}
+        for value in values:
+            if (entity := entity_of(value)) and not entity.is_library:
+                families.setdefault(value.receiver if isinstance(value, Bound) else None, []).append(entity)
+        for named in families.values():
+            level = _doubt_at(file, site)
+            likely, possible = {}, {}
+            for entity in named:
+                first, every = self.bodies(entity, file)
+                possible |= dict.fromkeys((*first, *every))
+                own = [one for one in every if one.file is file and doubt(one) == level]
+                for body in own or first:
+                    distance = abs(
+                        max(doubt(entity), doubt(body) if body.file is entity.file else 0)
+                        - level * (entity.file is file)
+                    )
+                    likely[body] = max(likely.get(body, (-3, False)), (-distance, not body.has(DECLARATION)))
+            chosen = best(likely, likely.__getitem__)
+            if all(one.has(DECLARATION) for one in chosen) and not self.overloading:
+                chosen = chosen[:1]
+            is_tie = sum(not is_macro(one) for one in chosen) > 1
+            for entity in chosen:
+                is_built = (
+                    level == 2
+                    or entity.file is file
+                    or (doubt(entity) < 2 and platform_fit(entity.file.path, file.path) >= 0)
+                    or (len(possible) == 1 and not self._could_be_foreign(entity))
+                )
+                yield kind, entity.id, is_built and not is_tie
+                if is_macro(entity) and (kind is EdgeKind.CALLS or not entity.has(TAKES_ARGUMENTS)):
+                    yield from self._calls_inside(entity, file, site)
+            others = [one for one in possible if one not in chosen and not one.has(DECLARATION)]
+            if len(others) <= _MOST_ALTERNATIVES:
+                yield from ((kind, one.id, False) for one in others)
+            elif kind is EdgeKind.CALLS:
+                yield kind, ids.open_call(others[0].name), False
+
+    def _could_be_foreign(self, entity: Entity) -> bool:
+        """What only another platform defines is often what this one's library has."""
+        return entity.kind in (SymbolKind.FUNCTION, SymbolKind.MACRO)
+
+    def _calls_inside(self, macro: Entity, file: File, site: Site) -> Iterator[Target]:
+        if macro.definition.scope < 0 or ((owner := file.owner(site.scope)) and is_macro(owner)):
+            return
+        self._depends_on_arguments |= bool(self.expansion(macro).open_sites)
+        for function in dict.fromkeys(self.expanded(macro, file, site, self.new_budget())):
+            bodies = self.bodies(function, file)[0]
+            yield from ((EdgeKind.CALLS, one.id, len(bodies) == 1) for one in bodies)
+
+    def definition_targets(self, entity: Entity) -> Iterator[Target]:
+        if entity.is_type:
+            yield from super().definition_targets(entity)
+        elif not entity.has(DECLARATION) and (is_function(entity) or entity.kind is SymbolKind.CONSTANT):
+            is_alone = entity.has(forms.INTERNAL) and len(entity.file.by_name[entity.name]) == 1
+            is_enumerator = entity.kind is SymbolKind.CONSTANT and entity.name.isupper()
+            declared = () if is_alone or is_enumerator else self.declarations(entity)
+            yield from ((EdgeKind.DEFINES, one.id, True) for one in declared)
+            if entity.kind is SymbolKind.METHOD:
+                method = next(iter(declared), entity)
+                yield from ((EdgeKind.OVERRIDES, above.id, True) for above in in_repository(self.overridden(method)))
+
+    def overridden(self, method: Entity) -> Iterator[Value]:
+        return super().overridden(method) if method.parent and method.parent.is_type else iter(())
+
+    def replaces(self, method: Entity, inherited: Bound) -> bool:
+        above = inherited.member
+        own, other = method.definition.parameters, above.definition.parameters
+        if above.kind is not SymbolKind.METHOD or len(own) != len(other) or method.has(CONST) != above.has(CONST):
+            return False
+        given = self.given_to(inherited)
+        for mine, theirs in zip(own, other, strict=True):
+            if spelling(mine.type) != spelling(theirs.type):
+                wanted = substitute(self.parameter_type(above, theirs), given)
+                if wanted and self.parameter_type(method, mine) not in (wanted, ()):
+                    return False
+        return above.has(VIRTUAL) or method.has(VIRTUAL) or any(True for _ in self.overridden(above))
+
+
+def _doubt_at(file: File, site: Site) -> int:
+    """As `doubt`, for a place in the file being linked."""
+    level = 0
+    for trait in (UNLIKELY, OTHER_PLATFORM):
+        if spans := file.scopes[FILE_SCOPE].names.get(f"<{trait}>"):
+            position = bisect_right(spans, site.start, key=_START)
+            level += bool(position) and site.start < spans[position - 1].sure_until
+    return level
+
+
+RESOLVER = CResolver

@@ -1,0 +1,132 @@
+"""Finds calls and names in text that has no syntax tree: the bodies of macros, and code that was set aside."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ....core import limits
+from ....core.code import EdgeKind
+from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Expression, Member, Name, Result, Special
+from ...extraction.facts import Site
+from . import forms
+from .reading import ExpressionReader
+
+# Template arguments before a call, and the backslashes that continue a line, are passed over.
+_TOKEN = re.compile(rb"""(?:<[\w:,*& ]{1,80}>(?=\(|::)|\\)|([A-Za-z_]\w*(?:\s*##\s*\w+)*|\d[\w.]*|" *"|'c'|::|->|\S)""")
+_KEYWORDS = frozenset(
+    "if else for while do switch case default break continue return goto sizeof typeof __typeof__ __typeof alignof "
+    "_Alignof decltype new delete throw try catch static extern inline const volatile struct union enum class typename "
+    "template typedef using namespace operator asm __asm__ __volatile__ __attribute__ defined static_cast const_cast "
+    "dynamic_cast reinterpret_cast noexcept static_assert _Static_assert _Generic _Pragma true false NULL nullptr "
+    "__VA_ARGS__ __FILE__ __LINE__ __func__".split()
+)
+_BASIC_TYPES = frozenset("void char short int long float double signed unsigned bool auto".split())
+_JOINTS = (".", "->", "::")
+
+
+@dataclass
+class _Group:
+    """What has been read since a parenthesis opened."""
+
+    callee: Expression | None = None
+    callee_start: int = 0
+    items: list[Expression] = field(default_factory=list)
+    current: Expression | None = None
+    name_start: int = -1
+    """Where the name that `current` ends with starts, until it has a site."""
+    is_compound: bool = False
+    length: int = 0
+
+
+class Scanner(ExpressionReader):
+    plain = b""
+
+    def scan(self, start: int, end: int, scope: int, variables: Collection[str] = ()) -> list[Expression]:
+        """Adds the sites in a stretch of text, and returns its comma-separated expressions."""
+        groups, previous, unknown = [_Group()], "", set(variables)
+        for found in _TOKEN.finditer(self.plain, start, end):
+            if found[1] is None:
+                continue
+            group, token = groups[-1], found[1].decode(errors="replace")
+            if token == "(":
+                is_call = group.name_start >= 0
+                groups.append(_Group(group.current if is_call else None, group.name_start))
+                group.name_start = -1
+            elif token == ")" and len(groups) > 1:
+                self._end_item(groups.pop(), scope, unknown)
+                groups[-1].current = self._close(group, scope)
+            elif token == ",":
+                self._end_item(group, scope, unknown)
+            elif token in _JOINTS:
+                if token != "::":
+                    self._refer(group, scope, unknown)
+            elif previous in _JOINTS and token.isidentifier():
+                self._add_member(group, previous, token, found.start())
+            else:
+                self._refer(group, scope, unknown)
+                is_declared = previous.isidentifier() and previous not in _KEYWORDS
+                if is_declared:
+                    unknown.add(token)
+                group.is_compound |= group.current is not None or not (token[0].isalnum() or token[0] in "_\"'")
+                group.current, group.length = None if is_declared else _operand(token), 0
+                group.name_start = found.start() if type(group.current) is Name else -1
+            previous = token
+        self._end_item(groups[0], scope, unknown)
+        return groups[0].items
+
+    def site_at(self, kind: EdgeKind, target: Expression, scope: int, start: int, *arguments: Expression) -> Result:
+        line = self.line_at(start)
+        self.sites.append(Site(kind, target, scope, line, start - self._line_starts[line - 1], start, arguments))
+        return Result(len(self.sites) - 1)
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(rb"\n", self.source))]
+
+    def _add_member(self, group: _Group, joint: str, name: str, start: int) -> None:
+        group.length += 1
+        owner = group.current if group.length < limits.EXPRESSION_DEPTH else UNKNOWN
+        if joint == "::":
+            group.current = forms.scoped(owner, name)
+        else:
+            group.current = Member(
+                Special(forms.ARROW, (owner or UNKNOWN,)) if joint == "->" else owner or UNKNOWN, name
+            )
+        group.name_start = start
+
+    def _close(self, group: _Group, scope: int) -> Expression:
+        if group.callee is not None:
+            return self.site_at(EdgeKind.CALLS, group.callee, scope, group.callee_start, *group.items)
+        only = group.items[0] if len(group.items) == 1 else UNKNOWN
+        return UNKNOWN if type(only) is Member else only  # Nesting would get past the limit on a chain's length.
+
+    def _end_item(self, group: _Group, scope: int, unknown: set[str]) -> None:
+        self._refer(group, scope, unknown)
+        if group.current is not None or group.is_compound:
+            group.items.append(UNKNOWN if group.is_compound else group.current or UNKNOWN)
+        group.current, group.is_compound = None, False
+
+    def _refer(self, group: _Group, scope: int, unknown: set[str]) -> None:
+        named = group.current
+        is_free = type(named) is Name and named.name not in unknown
+        is_qualified = type(named) is Member and type(named.owner) is Special and named.owner.form == forms.SCOPE
+        if group.name_start >= 0 and named is not None and (is_free or is_qualified):
+            self.site_at(EdgeKind.REFERENCES, named, scope, group.name_start)
+        group.name_start = -1
+
+
+def _operand(token: str) -> Expression | None:
+    if token.isidentifier():
+        if token == "this":
+            return Builtin(forms.POINTER, (RECEIVER,))
+        return None if token in _KEYWORDS or token in _BASIC_TYPES else Name(token)
+    if token[0].isdigit():
+        return forms.number(token)
+    return {'"': forms.STRING, "'": forms.CHAR}.get(token[0], UNKNOWN if "##" in token else None)
