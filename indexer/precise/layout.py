@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -22,6 +22,10 @@ class Tracked(NamedTuple):
     entry: Entry
 
 
+class Generated(NamedTuple):
+    read: Callable[[], bytes]
+
+
 class Layout(NamedTuple):
     root: Path
     stamps: dict[str, str]
@@ -35,9 +39,9 @@ def tracked_files(objects: GitObjects, tree: Mapping[str, Entry]) -> dict[str, T
     return {path: Tracked(objects, entry) for path, entry in tree.items() if entry.mode != SUBMODULE}
 
 
-def lay_out(folder: Path, files: Mapping[str, Tracked | Path]) -> Layout:
+def lay_out(folder: Path, files: Mapping[str, Tracked | Generated]) -> Layout:
     """Writes only what changed since the last call. Text is cleaned, so that a compiler's columns are the index's."""
-    root, record = folder.resolve() / "tree", folder / "stamps"
+    root, record = root_of(folder), folder / "stamps"
     wanted = {path: _stamp(file) for path, file in files.items() if is_plain(path)}
     present = load(record, dict[str, str]) if root.is_dir() else None
     if present is None:
@@ -67,7 +71,11 @@ def lay_out(folder: Path, files: Mapping[str, Tracked | Path]) -> Layout:
 
 def laid_out(folder: Path) -> Layout:
     """What `lay_out` last returned for this folder."""
-    return Layout(folder.resolve() / "tree", load(folder / "stamps", dict[str, str]) or {})
+    return Layout(root_of(folder), load(folder / "stamps", dict[str, str]) or {})
+
+
+def root_of(folder: Path) -> Path:
+    return folder.resolve() / "tree"
 
 
 def is_plain(path: str) -> bool:
@@ -76,29 +84,23 @@ def is_plain(path: str) -> bool:
     return path.isprintable() and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in parts)
 
 
-def _stamp(file: Tracked | Path) -> str:
-    if isinstance(file, Path):
-        return digest(_read_generated(file))  # Not its time: each upload and many a build write it anew.
+def _stamp(file: Tracked | Generated) -> str:
+    if isinstance(file, Generated):
+        return digest(file.read())  # Not its time: each upload and many a build write it anew.
     return LINK + file.entry.blob if file.entry.mode == SYMLINK else file.entry.blob
 
 
-def _contents(files: Mapping[str, Tracked | Path]) -> Iterator[tuple[str, bytes]]:
+def _contents(files: Mapping[str, Tracked | Generated]) -> Iterator[tuple[str, bytes]]:
     blobs: dict[GitObjects, dict[str, str]] = defaultdict(dict)
     for path, file in files.items():
         if isinstance(file, Tracked):
             blobs[file.objects][path] = file.entry.blob
         else:
-            yield path, _read_generated(file)
+            yield path, file.read()
     for objects, listed in blobs.items():
         for path, (_, content) in zip(listed, objects.blobs(listed.values()), strict=True):
             if content is not None:
                 yield path, content
-
-
-def _read_generated(file: Path) -> bytes:
-    with suppress(OSError):  # A build may be running.
-        return file.read_bytes()
-    return b""
 
 
 def _remove(root: Path, path: str) -> None:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from ....core import limits
 from ....core.errors import InvalidInput, LimitExceeded
+from ...linking.layout import folders_above
 from .database import DATABASE_NAME, Command, absolute, read_database, with_response_files
-from .flags import FORCED_INCLUDES, SEARCH_FOLDERS, Flags, parsing_flags
+from .flags import FORCED_INCLUDES, SEARCH_FOLDERS, Flags, is_unity, parsing_flags
 
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc", ".tpp", ".def", ".moc")
 OUTSIDE = ".anchorline-build"
 """Where a build folder that lay outside the repository is laid out."""
 
+_ABSOLUTE_INCLUDE = re.compile(rb'^([ \t]*#[ \t]*include[ \t]*[<"])((?:/|[A-Za-z]:)[^>"\n]+)', re.MULTILINE)
 _UNSEARCHED = frozenset({".git", "node_modules"})
 
 
@@ -68,6 +71,18 @@ class Build:
                 if len(found) > limits.UPLOAD_FILES:
                     raise LimitExceeded(f"The build has more than {limits.UPLOAD_FILES:,} generated files.")
         return found
+
+    def read_generated(self, file: Path, root: Path) -> bytes:
+        """CMake's precompiled headers and unity sources include by absolute path, which must lead below `root`."""
+
+        def moved(include: re.Match[bytes]) -> bytes:
+            place = self.place(absolute("/", os.fsdecode(include[2])))
+            return include[1] + os.fsencode(root / place) if place else include[0]
+
+        try:
+            return _ABSOLUTE_INCLUDE.sub(moved, file.read_bytes())
+        except OSError:
+            return b""  # A build may be running.
 
     def _reachable(self) -> Iterator[str]:
         folders: set[str] = set()
@@ -124,10 +139,8 @@ class Build:
 
 def _source_root(commands: list[Command], paths: Collection[str], name: str) -> str:
     """The folder below which most of the compiled files have the path of a tracked file."""
-    votes: Counter[str] = Counter()
-    for file in {command.file for command in commands}:
-        parts = file.split("/")
-        votes.update("/".join(parts[:cut]) or "/" for cut in range(1, len(parts)) if "/".join(parts[cut:]) in paths)
+    votes = Counter(_roots({command.file for command in commands}, paths))
+    votes = votes or Counter(_roots_of_unity_build(commands, paths))
     if not votes:
         example = f", such as {commands[0].file}," if commands else ""
         raise InvalidInput(
@@ -135,6 +148,24 @@ def _source_root(commands: list[Command], paths: Collection[str], name: str) -> 
             "Use the compile database of this repository, and commit the sources.",
         )
     return max(votes, key=lambda root: (votes[root], -len(root)))
+
+
+def _roots_of_unity_build(commands: list[Command], paths: Collection[str]) -> Iterator[str]:
+    """It compiles no tracked file by name, but its flags name tracked folders."""
+    folders = {folder for path in paths for folder in folders_above(path)} - {""}
+    searched = {
+        absolute(command.directory, value)
+        for command in commands
+        if is_unity(command.file)
+        for _, value in parsing_flags(command).paths
+    }
+    return _roots(searched, folders)
+
+
+def _roots(files: Collection[str], paths: Collection[str]) -> Iterator[str]:
+    for file in files:
+        parts = file.split("/")
+        yield from ("/".join(parts[:cut]) or "/" for cut in range(1, len(parts)) if "/".join(parts[cut:]) in paths)
 
 
 def _below(folder: str, path: str) -> str | None:

@@ -81,6 +81,11 @@ def language_of_unit(path: str) -> str:
     return "c" if path.endswith(C_SUFFIXES) else "c++" if path.endswith(CPP_SUFFIXES) else ""
 
 
+def is_unity(path: str) -> bool:
+    """Whether a generated source is one that includes the real ones."""
+    return "unity" in posixpath.basename(path).lower()
+
+
 def is_includable(path: str) -> bool:
     """A header can have any name but that of another language's source."""
     language = language_of(path)

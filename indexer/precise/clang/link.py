@@ -68,14 +68,13 @@ def link(
     for unit, result in results:
         beside_main = _has_main(result)
         places = [definitions.find(callee, unit, beside_main) for callee in result.callees]
-        places = [place if place is None or place[0] in tracked else _OUTSIDE for place in places]
         for path, sites in result.calls.items():
             if path not in tracked or (unit.inferred and path in built):
                 continue
             if not unit.inferred:
                 built.add(path)
             found = {
-                PreciseCall(line, column, result.callees[number].name, *place)
+                _call(line, column, result.callees[number].name, place, tracked)
                 for line, column, number in sites
                 if (place := places[number])
             }
@@ -87,6 +86,13 @@ def link(
         for path, found in calls.items()
         if found
     }
+
+
+def _call(line: int, column: int, name: str, place: Place, tracked: Collection[str]) -> PreciseCall:
+    if place == _OUTSIDE or place[0] in tracked:
+        return PreciseCall(line, column, name, *place)
+    # A header in the build folder may be a copy of a tracked one.
+    return PreciseCall(line, column, name, partial=True)
 
 
 def _has_main(result: UnitResult) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,11 +15,11 @@ from ....core.progress import Progress, silent
 from ...pool import Pool
 from ..calls import Outcome, PreciseProblem
 from ..job import Job
-from ..layout import Tracked, laid_out, lay_out, tracked_files
+from ..layout import Generated, Tracked, laid_out, lay_out, root_of, tracked_files
 from ..submodules import submodule_files
 from .cache import UnitCache, cache_for_writing
 from .choice import chosen_build
-from .flags import is_includable, language_of_unit
+from .flags import is_includable, is_unity, language_of_unit
 from .link import Definitions, link
 from .results import UnitResult
 from .units import Unit, inferred_units, units_of_build
@@ -53,11 +54,12 @@ def _plan(job: Job) -> _Plan:
     tree = job.objects.tree(job.commit)
     tracked = tracked_files(job.objects, tree)
     tracked |= submodule_files(job.objects, tree, job.checkout, job.url, job.folder / "submodules")
-    files: dict[str, Tracked | Path] = {path: file for path, file in tracked.items() if is_includable(path)}
+    files: dict[str, Tracked | Generated] = {path: file for path, file in tracked.items() if is_includable(path)}
     problems = []
     try:
         if build := chosen_build(job, tracked):
-            files |= build.generated_files(tracked)
+            for place, file in build.generated_files(tracked).items():
+                files[place] = Generated(partial(build.read_generated, file, root_of(_folder(job))))
     except (InvalidInput, LimitExceeded) as error:
         build = None
         problems.append(PreciseProblem("", f"{error} Flags were inferred instead."))
@@ -65,7 +67,7 @@ def _plan(job: Job) -> _Plan:
     sources = sorted(path for path in job.indexed if language_of_unit(path) and path in layout.stamps)
     units = units_of_build(build, layout, sources) if build else inferred_units(layout, sources)
     # A unit from a submodule, or a generated one, has nothing that the graph could show.
-    units = [unit for unit in units if unit.path in job.indexed or _is_unity(unit)]
+    units = [unit for unit in units if unit.path in job.indexed or is_unity(unit.path)]
     cache = UnitCache(_folder(job), layout).load()
     return _Plan(units, [unit for unit in units if cache.get(unit) is None], layout.digest(), problems)
 
@@ -115,11 +117,6 @@ def _link(job: Job, plan: _Plan) -> Outcome:
 
 def _folder(job: Job) -> Path:
     return job.folder / "clang"
-
-
-def _is_unity(unit: Unit) -> bool:
-    """A generated source that includes the real ones."""
-    return "unity" in unit.path.rpartition("/")[2].lower()
 
 
 def _explain(error: BaseException) -> str:

@@ -106,7 +106,7 @@ class Walk:
     def _enter_function(self, function: Cursor) -> None:
         self._written.add(function.canonical.hash)
         if function.is_definition() and function.linkage == _EXTERNAL and (place := self._place(function)):
-            self.definitions[function.get_usr()] = Definition(place, self._place(function.canonical))
+            self.definitions[_usr(function)] = Definition(place, self._place(function.canonical))
 
     def _add_site(self, cursor: Cursor, target: Cursor) -> None:
         if site := self.locate(cursor.location):
@@ -122,7 +122,7 @@ class Walk:
             target = template
         name = target.spelling if target.spelling.startswith("operator") else target.spelling.partition("<")[0]
         definition = target.get_definition()
-        usr = target.get_usr() if definition is None and target.linkage == _EXTERNAL else ""
+        usr = _usr(target) if definition is None and target.linkage == _EXTERNAL else ""
         place = self._place(definition or target.canonical)
         if place is None:
             return Callee(name, usr=usr, foreign=True)
@@ -133,3 +133,9 @@ class Walk:
     def _place(self, cursor: Cursor) -> Place | None:
         found = self.locate(cursor.location)
         return found and found[:2]
+
+
+def _usr(function: Cursor) -> str:
+    """Clang's own tells `f(int)` from `f(const int)`, which are one function. Their canonical types are equal."""
+    scope, name, _ = function.get_usr().partition(f"@F@{function.spelling}#")
+    return scope + name + function.type.get_canonical().spelling if name else scope

@@ -1,0 +1,4 @@
+function tick() {}
+export function run() {
+  tick();
+}
