@@ -1,0 +1,3 @@
+from ..spec import Language
+
+LANGUAGES = (Language("rust", __name__, "rust", (".rs",), separator="::", global_names=True),)
