@@ -19,6 +19,10 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
     "include": ((), "Index only the paths that match one of these gitignore-style patterns."),
     "exclude": ((), "Skip the paths that match one of these gitignore-style patterns."),
     "precise": (True, "Run the precise pass in the background, unless `index` was told otherwise."),
+    "embedding_model": (
+        "Xenova/all-MiniLM-L6-v2",
+        "An ONNX sentence model: its name on the Hugging Face hub, an absolute folder, or `none` to do without.",
+    ),
     "processes": (0, "How many processes parse files. 0 means one for each core."),
     "idle_seconds": (1800, "A server that started by itself exits after this long without work."),
     "overlay_seconds": (3600, "How long the graph of a working tree or of `--at` is kept after its last use."),
@@ -35,6 +39,7 @@ class Settings:
     include: tuple[str, ...]
     exclude: tuple[str, ...]
     precise: bool
+    embedding_model: str
     processes: int
     idle_seconds: int
     overlay_seconds: int

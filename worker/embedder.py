@@ -1,0 +1,53 @@
+"""The workspace's embedding model. It loads in the background, and all that uses it can do without."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from ..core.errors import Unavailable
+
+if TYPE_CHECKING:
+    from ..indexer.search.models import Embedder
+    from .workspace import Workspace
+
+_RETRY_SECONDS = 300
+
+
+class SharedEmbedder:
+    """Get it with `workspace.shared(SharedEmbedder)`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.name = workspace.settings.embedding_model
+        self.problem = "The embedding model is turned off." if self.name == "none" else ""
+        """Why the last `get` gave None, in a sentence."""
+        self._model: Embedder | None = None
+        self._loader: threading.Thread | None = None
+        self._retry_at = 0.0
+        self._lock = threading.Lock()
+
+    def get(self, seconds: float | None = None) -> Embedder | None:
+        """Waits that long at most for the model to load."""
+        if self._model or self.name == "none":
+            return self._model
+        with self._lock:
+            if self._loader is None or (not self._loader.is_alive() and time.monotonic() > self._retry_at):
+                self.problem = f"The model {self.name} is still loading."
+                self._loader = threading.Thread(target=self._load, name="embedder", daemon=True)
+                self._loader.start()
+            loader = self._loader
+        loader.join(seconds)
+        return self._model
+
+    def _load(self) -> None:
+        from ..indexer.search.models import Embedder
+
+        try:
+            self._model, self.problem = Embedder(self.name), ""
+        except Unavailable as error:
+            self.problem = error.message
+            logging.getLogger(__name__).warning("%s", error)
+        finally:
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
