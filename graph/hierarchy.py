@@ -26,8 +26,9 @@ def members(view: GraphView, symbol: Symbol) -> list[Symbol]:
     for other in sorted(view.symbols(symbol.path), key=lambda one: len(one.qualified)):
         if other.parent in inside and other.id != symbol.path:
             inside.add(other.id)
-            found.append(standing_for(view, other))
-    return list(dict.fromkeys(found))
+            found.append(other)
+    defined = definitions_of(view, found)
+    return list(dict.fromkeys(bodies[0] if len(bodies := defined.get(one.id, [])) == 1 else one for one in found))
 
 
 def overridden(view: GraphView, method: Symbol) -> list[Symbol]:

@@ -72,6 +72,9 @@ def declarations_of(view: GraphView, symbol: Symbol) -> list[Symbol]:
 
 
 def _namesakes(view: GraphView, symbol: Symbol) -> list[Symbol]:
+    """All that its file defines under that name, or nothing if it is alone."""
+    if view.symbol(ids.symbol_id(symbol.path, symbol.qualified, 1)) is None:
+        return []
     file = view.file(symbol.path)
     if file is None or file.language in _OVERLOADING:
         return []

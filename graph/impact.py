@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..core.code import CALLABLE_KINDS, TYPE_KINDS, FileRole, Symbol, SymbolKind
+from ..core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, FileRole, Symbol, SymbolKind
 from .changes import Change, ChangeKind
 from .hierarchy import members
 from .identity import standing_for
 from .ranking import ranks_last
-from .uses import ANY_USE, DOUBT, GUESSED, Use, Via, walk_uses
+from .uses import ANY_USE, DOUBT, GUESSED, RUNNING, Use, Via, walk_uses
 from .view import GraphView
 
 
@@ -47,7 +47,7 @@ def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[Cha
         if (user := after.symbol(one.symbol.id)) and user.id not in changed
     ]
     onward = [one.symbol for one in stranded if DOUBT[one.use.via] < GUESSED and one.symbol.kind is not SymbolKind.FILE]
-    further, cut_further = walk_uses(after, onward, ANY_USE, depth - 1)
+    further, cut_further = walk_uses(after, onward, RUNNING, depth - 1)
     doubtful = {one.symbol.id for one in stranded if one.use.via is Via.BASE}
     for use in further:
         use.depth += 1
@@ -70,6 +70,9 @@ def _users(view: GraphView, uses: Sequence[Use]) -> list[Affected]:
 
 def _each_once(view: GraphView, found: Sequence[Affected], roots: Sequence[Symbol]) -> list[Affected]:
     changed = {root.id for root in roots}
+    # An import is worth a row only when nothing else in its file has one.
+    using = {one.symbol.path for one in found if one.use.link.kind is not EdgeKind.IMPORTS}
+    found = [one for one in found if one.use.link.kind is not EdgeKind.IMPORTS or one.symbol.path not in using]
     best: dict[str, Affected] = {}
     for one in sorted(found, key=lambda one: (DOUBT[one.use.via], one.use.depth)):
         # A test that was edited is still one to run.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -80,7 +80,7 @@ class Layer(Protocol):
     """Some files of a commit. It knows nothing of the layers above it, which may hide any of them."""
 
     name: str
-    files: Mapping[str, FileInfo]
+    files: dict[str, FileInfo]
 
     def symbols(self, path: str) -> FileSymbols: ...
 

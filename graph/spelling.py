@@ -52,7 +52,9 @@ def find_path(view: GraphView, written: str, folder: str = "") -> str:
         return path
     ending = [path for path in view.files if path.endswith(f"/{written}")]
     near = ending[:NEAR_NAMES] or _closest(written, iter(view.files))[:NEAR_NAMES]
-    raise NotFound(f"The commit has no file {written!r}.", "Only committed files are indexed.", near)
+    raise NotFound(
+        f"The repository has no file {written!r}.", "" if near else "Files that git ignores are not indexed.", near
+    )
 
 
 def spell(view: GraphView, symbol: Symbol) -> str:
@@ -184,7 +186,7 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
     names = _closest(name, view.names(size * 2 // 3, size * 3 // 2 + 1))
     groups = islice((symbols for name in names if (symbols := view.named(name))), NEAR_NAMES)
     near = _near(view, spelling, [symbol for symbols in groups for symbol in symbols])
-    return NotFound(f"No symbol is called {spelling!r}.", "Only committed code is indexed.", near)
+    return NotFound(f"No symbol is called {spelling!r}.", "" if near else "`anchorline grep` looks for any text.", near)
 
 
 def _unknown_in_file(view: GraphView, path: str, rest: str) -> NotFound:

@@ -20,6 +20,8 @@ from .view import GraphView
 
 CALLING = frozenset({EdgeKind.CALLS, EdgeKind.CONSTRUCTS})
 ANY_USE = frozenset(EdgeKind) - {EdgeKind.DEFINES}
+RUNNING = ANY_USE - {EdgeKind.IMPORTS, EdgeKind.OVERRIDES}
+"""To import a function or to override it is not to run it, so such a use does not lead on to what that one uses."""
 
 _SYMBOLS_AT_ONCE = 2_000
 _DISPATCHED = (EdgeKind.CALLS, EdgeKind.REFERENCES)
@@ -72,7 +74,7 @@ class _Entrance(NamedTuple):
 def walk_uses(
     view: GraphView,
     roots: Sequence[Symbol],
-    kinds: Collection[EdgeKind],
+    kinds: frozenset[EdgeKind],
     depth: int = 1,
     doubt: int = GUESSED,
     until: Collection[str] = (),
@@ -87,8 +89,8 @@ def walk_uses(
             if len(found) > limits.WALK_EDGES:
                 return Walk(_in_order(view, found), True)
             batch = {symbol: level[symbol] for symbol in symbols[start : start + _SYMBOLS_AT_ONCE]}
-            found += _uses(view, batch, kinds, distance, doubt)
-        if distance == depth:
+            found += _uses(view, batch, kinds if distance == 1 else kinds & RUNNING, distance, doubt)
+        if distance == depth or (until and any(view.origin(use.link).id in until for use in found[first:])):
             break
         level = {}
         for use in _in_order(view, found[first:]):
@@ -97,8 +99,6 @@ def walk_uses(
                 # Importing a file does not use what its top-level code uses.
                 if user.kind is not SymbolKind.FILE:
                     level[user] = use.via if use.via is Via.BASE else Via.DIRECT
-        if not level or not seen.isdisjoint(until):
-            break
     return Walk(_in_order(view, found), False)
 
 

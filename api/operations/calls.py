@@ -1,0 +1,162 @@
+"""Who calls a symbol, what it calls, and how one gets to another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core import ids, limits
+from ...core.code import EdgeKind, Pass
+from ...graph import caveats
+from ...graph.calls import Call, certain_calls, shortest_path, walk_calls
+from ...graph.identity import all_forms, standing_for
+from ...graph.uses import CALLING, DOUBT, SURE, walk_uses
+from ..code_views import (
+    Depth,
+    GraphAnswer,
+    Site,
+    Spelling,
+    SymbolBrief,
+    SymbolRequest,
+    ask_about,
+    brief,
+    placed_notes,
+    site_of,
+)
+from ..service import Service
+from ..table import Permission, operation
+from ..where import Where, basis_of
+
+
+class CallsRequest(SymbolRequest, kw_only=True):
+    depth: Depth = 1
+    certain: Annotated[bool, Meta(description="Leave out uncertain calls.")] = False
+
+
+class Callers(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    callers: list[Site]
+
+    def as_text(self) -> str:
+        heading = f"{self.total} calls of {self.symbol.as_text()}"
+        return "\n".join([heading, *(site.as_text() for site in self.callers), *self.closing_lines()])
+
+
+class Callees(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    callees: list[Site]
+
+
+class PathRequest(Where, kw_only=True):
+    start: Spelling
+    end: Spelling
+    depth: Depth = limits.QUERY_DEPTH
+
+
+class CallPath(GraphAnswer, kw_only=True):
+    start: SymbolBrief
+    end: SymbolBrief
+    steps: Annotated[list[Site], Meta(description="Each caller in turn, from `start`. Empty when none was found.")]
+
+
+class ExportedCall(Struct, gc=False):
+    caller_path: str
+    line: int
+    callee_name: str
+    callee_path: str
+    callee_line: int
+    source: Pass
+    caller_name: str
+    kind: EdgeKind
+
+
+@operation(Permission.READ_CODE, tool="callers")
+def callers(service: Service, request: CallsRequest) -> Callers:
+    """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
+    revision, graph, symbol = ask_about(service, request, request.symbol)
+    uses, cut = walk_uses(graph, [symbol], CALLING, request.depth)
+    reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_callers(graph, symbol)
+    reasons += caveats.unread_files(graph, [symbol]) + [caveats.CUT] * cut
+    if not reasons and request.depth > 1:
+        reasons = caveats.unseen_further(graph, [graph.origin(use.link) for use in uses if use.depth < request.depth])
+    if request.certain:
+        uses = [use for use in uses if DOUBT[use.via] == SURE]
+    page = [(graph.origin(use.link), use) for use in request.page(uses)]
+    return Callers(
+        symbol=brief(symbol),
+        callers=[site_of(user, use) for user, use in page],
+        total=len(uses),
+        next_offset=request.next_offset(len(uses)),
+        exact=not reasons,
+        caveats=reasons,
+        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(user for user, _ in page)]),
+        basis=basis_of(revision),
+    )
+
+
+@operation(Permission.READ_CODE)
+def callees(service: Service, request: CallsRequest) -> Callees:
+    """What a symbol calls and constructs within the repository."""
+    revision, graph, symbol = ask_about(service, request, request.symbol)
+    calls, cut = walk_calls(graph, symbol, request.depth)
+    callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
+    reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
+    reasons += caveats.unread_files(graph, callers, {caller.path for caller in callers}) + [caveats.CUT] * cut
+    if request.certain:
+        calls = [call for call in calls if DOUBT[call.via] == SURE]
+    page = request.page(calls)
+    return Callees(
+        symbol=brief(symbol),
+        callees=[_callee_site(call) for call in page],
+        total=len(calls),
+        next_offset=request.next_offset(len(calls)),
+        exact=not reasons,
+        caveats=reasons,
+        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(c.callee for c in page if c.callee)]),
+        basis=basis_of(revision),
+    )
+
+
+@operation(Permission.READ_CODE)
+def call_path(service: Service, request: PathRequest) -> CallPath:
+    """The shortest chain of calls from one symbol to another."""
+    revision, graph, start = ask_about(service, request, request.start)
+    end = standing_for(graph, graph.find(request.end, revision.folder))
+    uses, cut = shortest_path(graph, start, end, request.depth)
+    users = [graph.origin(use.link) for use in uses]
+    if uses:
+        reasons = caveats.doubtful_calls(use.via for use in uses)
+    else:
+        reasons = [caveats.CUT if cut else f"Only resolved calls were followed, for up to {request.depth} steps."]
+    return CallPath(
+        start=brief(start),
+        end=brief(end),
+        steps=[site_of(user, use) for user, use in zip(users, uses, strict=True)],
+        total=len(uses),
+        next_offset=None,
+        exact=not reasons,
+        caveats=reasons,
+        notes=placed_notes(service, revision, [start, *users, end]),
+        basis=basis_of(revision),
+    )
+
+
+@operation(Permission.READ_CODE)
+def export_calls(service: Service, request: Where) -> Iterator[ExportedCall]:
+    """Every call and construction that is certain, by path and line."""
+    graph = service.locate(request).graph
+    return (
+        ExportedCall(path, e.line, callee.name, callee.path, callee.line, e.source, ids.own_name(e.origin), e.kind)
+        for path, e, callee in certain_calls(graph)
+    )
+
+
+def _callee_site(call: Call) -> Site:
+    edge, callee = call.edge, call.callee
+    name = callee.name if callee else ids.open_call_name(edge.target) or ""
+    place = name, call.caller.path, edge.line, edge.column + 1
+    way = edge.source, DOUBT[call.via] == SURE, call.via, edge.kind, call.depth
+    through = call.through.qualified if call.through else ""
+    return Site(*place, *way, brief(callee) if callee else None, call.caller.qualified, through)

@@ -1,0 +1,198 @@
+"""A symbol's source, a file's outline, and what refers to a symbol or implements it."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core.code import EdgeKind, FileRole, SymbolKind
+from ...core.errors import NotFound
+from ...graph import caveats, hierarchy
+from ...graph.identity import all_forms
+from ...graph.spelling import find_path
+from ...graph.text import lines_of
+from ...graph.uses import ANY_USE, walk_uses
+from ..code_views import (
+    CodeAnswer,
+    GraphAnswer,
+    Limit,
+    Paged,
+    Site,
+    SymbolBrief,
+    SymbolRequest,
+    ask_about,
+    brief,
+    placed_notes,
+    site_of,
+)
+from ..service import Service
+from ..table import Permission, operation
+from ..where import basis_of, text_field
+
+
+class ShowRequest(SymbolRequest, kw_only=True):
+    limit: Annotated[Limit, Meta(description="Lines; 0 for all.")] = 300
+
+
+class Shown(CodeAnswer, kw_only=True):
+    symbol: SymbolBrief
+    signature: str
+    language: str
+    role: FileRole
+    start_line: int
+    end_line: int
+    source: Annotated[str, Meta(description="From the line `start_line` + `offset`.")]
+    also_at: Annotated[list[SymbolBrief], Meta(description="Its separate declarations or definitions.")]
+
+    def as_text(self) -> str:
+        heading = f"{self.symbol.as_text()} (lines {self.start_line}-{self.end_line})"
+        others = [f"Also at {other.path}:{other.line}" for other in self.also_at]
+        return "\n".join([heading, *others, self.source, *self.closing_lines()])
+
+
+class OutlineRequest(Paged, kw_only=True):
+    path: Annotated[str, text_field("A file, from the repository's root or from the folder of `checkout`.")]
+
+
+class Outlined(SymbolBrief):
+    start_line: int
+    end_line: int
+    signature: str
+    declaration: bool
+    depth: Annotated[int, Meta(description="How many definitions are around it.")]
+
+
+class Outline(CodeAnswer, kw_only=True):
+    path: str
+    language: str
+    problem: Annotated[str, Meta(description="Why symbols may be missing.")]
+    symbols: list[Outlined]
+
+
+class ReferencesRequest(SymbolRequest, kw_only=True):
+    kinds: Annotated[tuple[EdgeKind, ...], Meta(description="Only uses of these kinds.")] = ()
+
+
+class References(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    references: list[Site]
+
+
+class Implementation(Struct):
+    symbol: SymbolBrief
+    kind: Annotated[EdgeKind, Meta(description="`inherits`, `overrides` or `defines`.")]
+    of: SymbolBrief
+    depth: int
+
+
+class Implementations(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    implementations: list[Implementation]
+
+
+@operation(Permission.READ_CODE, tool="show")
+def show(service: Service, request: ShowRequest) -> Shown:
+    """A symbol's source and place, with the notes on it and whether each still holds."""
+    revision, graph, symbol = ask_about(service, request, request.symbol)
+    file = graph.file(symbol.path)
+    assert file is not None
+    lines = dict(lines_of(revision.objects, [file])).get(file.path, [])[symbol.start_line - 1 : symbol.end_line]
+    forms = all_forms(graph, symbol)
+    return Shown(
+        symbol=brief(symbol),
+        signature=symbol.signature,
+        language=file.language,
+        role=file.role,
+        start_line=symbol.start_line,
+        end_line=symbol.end_line,
+        source="\n".join(request.page(lines)),
+        also_at=[brief(form) for form in forms[1:]],
+        total=len(lines),
+        next_offset=request.next_offset(len(lines)),
+        notes=placed_notes(service, revision, [*forms, *hierarchy.members(graph, symbol)]),
+        basis=basis_of(revision),
+    )
+
+
+@operation(Permission.READ_CODE)
+def outline(service: Service, request: OutlineRequest) -> Outline:
+    """The definitions of a file, in order."""
+    revision = service.locate(request)
+    graph = revision.graph
+    file = graph.file(find_path(graph, request.path, revision.folder))
+    assert file is not None
+    if file.skipped:
+        raise NotFound(f"{file.path} was not indexed: {file.problem}")
+    own = [symbol for symbol in graph.symbols(file.path) if symbol.kind is SymbolKind.FILE]
+    symbols = [symbol for symbol in graph.symbols(file.path) if symbol.kind is not SymbolKind.FILE]
+    symbols.sort(key=lambda symbol: (symbol.start_line, -symbol.end_line))
+    depths: dict[str, int] = {}
+    for symbol in symbols:
+        depths[symbol.id] = depths.get(symbol.parent, -1) + 1
+    page = request.page(symbols)
+    return Outline(
+        path=file.path,
+        language=file.language,
+        problem=file.problem,
+        symbols=[
+            Outlined(
+                s.name,
+                s.qualified,
+                s.kind,
+                s.path,
+                s.line,
+                s.start_line,
+                s.end_line,
+                s.signature,
+                s.declaration,
+                depths[s.id],
+            )
+            for s in page
+        ],
+        total=len(symbols),
+        next_offset=request.next_offset(len(symbols)),
+        notes=placed_notes(service, revision, [*page, *own]),
+        basis=basis_of(revision),
+    )
+
+
+@operation(Permission.READ_CODE)
+def references(service: Service, request: ReferencesRequest) -> References:
+    """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
+    revision, graph, symbol = ask_about(service, request, request.symbol)
+    uses, _ = walk_uses(graph, [symbol], frozenset(request.kinds) or ANY_USE)
+    reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_references(symbol)
+    reasons += caveats.unread_files(graph, [symbol])
+    page = [(graph.origin(use.link), use) for use in request.page(uses)]
+    return References(
+        symbol=brief(symbol),
+        references=[site_of(user, use) for user, use in page],
+        total=len(uses),
+        next_offset=request.next_offset(len(uses)),
+        exact=not reasons,
+        caveats=reasons,
+        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(user for user, _ in page)]),
+        basis=basis_of(revision),
+    )
+
+
+@operation(Permission.READ_CODE)
+def implementations(service: Service, request: SymbolRequest) -> Implementations:
+    """The subtypes of a type, the overrides of a method, or the bodies of a declaration."""
+    revision = service.locate(request)
+    graph = revision.graph
+    symbol = graph.find(request.symbol, revision.folder)
+    found = hierarchy.implementations(graph, symbol)
+    reasons = caveats.unread_files(graph, [symbol])
+    page = request.page(found)
+    return Implementations(
+        symbol=brief(symbol),
+        implementations=[Implementation(brief(one.symbol), one.kind, brief(one.of), one.depth) for one in page],
+        total=len(found),
+        next_offset=request.next_offset(len(found)),
+        exact=not reasons,
+        caveats=reasons,
+        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(one.symbol for one in page)]),
+        basis=basis_of(revision),
+    )

@@ -1,0 +1,122 @@
+"""How a symbol may be written, and what is said when a spelling means none or several."""
+
+import contextlib
+import random
+
+import pytest
+from anchorline.core.errors import Ambiguous, AnchorlineError, NotFound
+from anchorline.graph.calls import certain_calls
+from anchorline.graph.hierarchy import implementations
+from anchorline.graph.spelling import spell
+from anchorline.graph.store import GraphStore
+from anchorline.graph.uses import CALLING, walk_uses
+from language_fixtures import Project
+
+FILES = {
+    "shop/cart.py": "class Cart:\n    def add(self):\n        pass\ndef add(): ...\ndef total(): ...\n",
+    "shop/tax.py": "def total(): ...\n",
+    "shop/typed.py": "from typing import overload\n@overload\ndef parse(a: int): ...\ndef parse(a): ...\n",
+    "odd:name.py": "def odd(): ...\n",
+    "Label.java": "class Label {\n  Label() {}\n  void pad() {}\n  void pad(int n) {} void pad(long n) {}\n}\n",
+    "oven.h": "namespace home {\nstruct Stove { virtual void Heat() = 0; };\n"
+    "struct Oven : Stove {\n  void Heat();\n};\n}\n",
+    "oven.cc": '#include "oven.h"\nnamespace home {\nvoid Oven::Heat() {}\n}\n',
+    "bake.cc": '#include "oven.h"\nvoid Bake(home::Oven* o) { o->Heat(); }\nvoid Cook(home::Stove* s) { s->Heat(); }\n',
+    "logo.png": b"\x89PNG\0",
+}
+
+
+@pytest.fixture(scope="module")
+def view(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("project"))
+    commit = project.commit(FILES)
+    return GraphStore(tmp_path_factory.mktemp("graph"), "1").publish(commit, project.update(commit))
+
+
+@pytest.mark.parametrize(
+    ("spelling", "place"),
+    [
+        ("Cart.add", "shop/cart.py:2"),
+        (" Cart::add ", "shop/cart.py:2"),
+        ("shop/cart.py:3", "shop/cart.py:2"),
+        ("shop/cart.py:3:9", "shop/cart.py:2"),
+        ("shop/cart.py:add", "shop/cart.py:4"),
+        ("cart.py:Cart.add", "shop/cart.py:2"),
+        ("shop.tax.total", "shop/tax.py:1"),
+        ("shop/tax.py", "shop/tax.py:1"),
+        ("odd:name.py:odd", "odd:name.py:1"),
+        ("parse", "shop/typed.py:4"),
+        ("Label", "Label.java:1"),
+        ("Label.Label", "Label.java:2"),
+        ("Oven::Heat", "oven.cc:3"),
+        ("home::Oven::Heat", "oven.cc:3"),
+    ],
+)
+def test_spellings(view, spelling, place):
+    symbol = view.find(spelling, "shop")
+    assert f"{symbol.path}:{symbol.line}" == place
+
+
+@pytest.mark.parametrize(("spelling", "count"), [("total", 2), ("add", 2), ("Label.pad", 3), ("Heat", 2)])
+def test_each_candidate_of_an_ambiguous_spelling_means_another_symbol(view, spelling, count):
+    with pytest.raises(Ambiguous) as raised:
+        view.find(spelling)
+    assert len({view.find(candidate) for candidate in raised.value.candidates}) == count
+
+
+@pytest.mark.parametrize(
+    ("spelling", "said", "near"),
+    [
+        ("Cart.addd", "No symbol", ["shop/cart.py:Cart.add"]),
+        ("shop/tax.py:totl", "has no symbol", ["shop/tax.py:total"]),
+        ("tax.py:total", "no file", ["shop/tax.py:total"]),
+        ("shop/tax.py:99", "no line 99", []),
+        ("logo.png:1", "not indexed", []),
+    ],
+)
+def test_an_unknown_spelling_suggests_near_ones(view, spelling, said, near):
+    with pytest.raises(NotFound, match=said) as raised:
+        view.find(spelling)
+    assert raised.value.candidates[:1] == near
+
+
+def test_every_symbol_has_a_spelling_of_its_own(view):
+    symbols = [symbol for path in view.files for symbol in view.symbols(path)]
+    assert [view.find(spell(view, symbol)) for symbol in symbols] == symbols
+
+
+def test_any_text_gives_a_symbol_or_a_clear_error(view):
+    rng = random.Random(0)
+    pieces = [
+        *FILES,
+        "Cart",
+        "add",
+        "pad",
+        ":",
+        "::",
+        ".",
+        "/",
+        "..",
+        "#",
+        "0",
+        "2",
+        "²",
+        " ",
+        "価",
+        "\x1f",
+        "(",
+        "9" * 30,
+    ]
+    found = 0
+    for _ in range(1_500):
+        with contextlib.suppress(AnchorlineError):
+            found += bool(view.find("".join(rng.choices(pieces, k=rng.randint(0, 5))), "shop"))
+    assert found
+
+
+def test_a_declaration_and_its_definition_have_the_same_callers(view):
+    for spelling in ("oven.h:4", "oven.cc:3"):
+        uses = walk_uses(view, [view.find(spelling)], CALLING).uses
+        assert [(view.origin(use.link).name, use.via == "base") for use in uses] == [("Bake", False), ("Cook", True)]
+    assert [(edge.line, callee.path) for _, edge, callee in certain_calls(view)] == [(2, "oven.cc"), (3, "oven.h")]
+    assert [one.symbol.path for one in implementations(view, view.find("Stove::Heat"))] == ["oven.cc"]
