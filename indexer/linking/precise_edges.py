@@ -40,7 +40,7 @@ def with_precise(project: Project, file: File, fast: list[Edge], precise: Precis
         if call.target_path and target is None:
             continue  # The fast pass has no symbol there, so its own edge is the best we have.
         site = call.line, call.column
-        if site not in origins and target:  # For `Oven oven(3)`, a compiler points at the variable.
+        if site not in origins:  # A compiler points at the variable in `Oven oven(3)`, and into a macro's arguments.
             site = call.line, columns.get((call.line, call.name), call.column)
         if target and target.has(DECLARATION) and (*site, call.name) in resolved:
             continue  # The body may be in a file that the compiler could not read, where the fast pass found it.
