@@ -1,0 +1,1 @@
+"""Measurements of accuracy, speed and memory, each beside a peer or a baseline."""

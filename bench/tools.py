@@ -1,0 +1,74 @@
+"""Runs Anchorline and its peers as their users do, each on its own copy of a repository."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+MARK = "ANCHORLINE_BENCH"
+"""Set in the environment of every process that a tool starts, so that they can all be found."""
+
+_NO_NETWORK = {
+    "DO_NOT_TRACK": "1",
+    "CODEGRAPH_TELEMETRY": "0",
+    "CODEGRAPH_NO_UPDATE_CHECK": "1",
+    "CODEGRAPH_NO_DOWNLOAD": "1",
+    "CODEGRAPH_NO_DAEMON": "1",
+}
+_AUTHOR = ("-c", "user.name=Bench", "-c", "user.email=bench@example.invalid")
+
+
+@dataclass(frozen=True)
+class Tool:
+    program: str
+    checkout: Path
+    environment: dict[str, str]
+
+    def run(self, *arguments: str | Path) -> str:
+        return self._run(self.program, *arguments)
+
+    def git(self, *arguments: str | Path) -> str:
+        return self._run("git", *_AUTHOR, *arguments)
+
+    def _run(self, *command: str | Path) -> str:
+        done = subprocess.run(
+            command, cwd=self.checkout, env=self.environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(f"{' '.join(map(str, command))} failed: {done.stderr[-1000:]}")
+        return done.stdout
+
+
+@contextmanager
+def tool_on(name: str, repository: Path, *, in_place: bool = False) -> Iterator[Tool]:
+    """Peers write into the checkout, so only Anchorline may work `in_place`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        checkout = repository.resolve() if in_place else Path(scratch).resolve() / repository.resolve().name
+        if not in_place:
+            subprocess.run(["git", "clone", "--quiet", repository, checkout], check=True)
+        own = {MARK: scratch, "ANCHORLINE_HOME": f"{scratch}/home"}
+        tool = Tool(_program(name), checkout, dict(os.environ) | _NO_NETWORK | own)
+        try:
+            yield tool
+        finally:
+            if name == "anchorline":
+                tool.run("stop")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, each row as soon as it is known."""
+    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def _program(name: str) -> str:
+    found = shutil.which(name, path=str(Path(sys.executable).parent)) or shutil.which(name)
+    return found or sys.exit(f"{name} is not on PATH.")
