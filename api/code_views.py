@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Annotated, NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Annotated, NamedTuple, TypedDict, TypeVar
 
 from msgspec import Meta, Struct
 
 from ..core import limits
 from ..core.code import EdgeKind, Pass, Symbol, SymbolKind
-from ..graph.identity import standing_for
+from ..graph.identity import all_forms, standing_for
 from ..graph.uses import DOUBT, SURE, Use, Via
 from ..graph.view import GraphView
 from ..worker.revision import Revision
 from .note_records import NoteBrief
 from .note_views import notes_on
 from .service import Service
-from .where import Basis, Where, text_field
+from .where import Basis, Where, basis_of, text_field
 
 T = TypeVar("T")
 
@@ -104,10 +104,34 @@ class GraphAnswer(CodeAnswer, kw_only=True):
         return ["Exact." if self.exact else f"Lower bound: {' '.join(self.caveats)}", *super().closing_lines()]
 
 
+class Closing(TypedDict):
+    """The fields of a `GraphAnswer`."""
+
+    total: int
+    next_offset: int | None
+    notes: list[PlacedNote]
+    basis: Basis
+    exact: bool
+    caveats: list[str]
+
+
 class Asked(NamedTuple):
     revision: Revision
     graph: GraphView
     symbol: Symbol
+
+    def closing(
+        self, service: Service, request: Paged, total: int, caveats: list[str], shown: Iterable[Symbol]
+    ) -> Closing:
+        notes = placed_notes(service, self.revision, [*all_forms(self.graph, self.symbol), *shown])
+        return Closing(
+            total=total,
+            next_offset=request.next_offset(total),
+            notes=notes,
+            basis=basis_of(self.revision),
+            exact=not caveats,
+            caveats=caveats,
+        )
 
 
 def ask_about(service: Service, where: Where, spelling: str) -> Asked:

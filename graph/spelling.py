@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..core import limits
 from ..core.code import TYPE_KINDS, Symbol, SymbolKind
 from ..core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
-from .identity import distinct
+from .identity import declarations_of, distinct
 from .ranking import place_of
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
     if len(found) > 1:
         found.sort(key=lambda symbol: place_of(view, symbol))
         hint = "Use one of these." if len(found) <= LISTED_CANDIDATES else f"These are the first {LISTED_CANDIDATES}."
+        if len(found) <= LISTED_CANDIDATES and (shared := _shared_declaration(view, found)):
+            hint = f"Use one of these, or their declaration for all of them: {spell(view, shared)}"
         candidates = [spell(view, symbol) for symbol in found[:LISTED_CANDIDATES]]
         raise Ambiguous(f"{spelling!r} could mean {len(found):,} symbols.", hint, candidates)
     return found[0]
@@ -67,6 +69,11 @@ def spell(view: GraphView, symbol: Symbol) -> str:
     if view.symbol_at(symbol.path, symbol.line) == symbol:
         return by_line
     return f"{by_name}#{_namesakes(view, symbol.path, symbol.qualified).index(symbol) + 1}"
+
+
+def _shared_declaration(view: GraphView, symbols: Sequence[Symbol]) -> Symbol | None:
+    first, *others = (declarations_of(view, symbol) for symbol in symbols)
+    return next((declaration for declaration in first if all(declaration in other for other in others)), None)
 
 
 def _matches(view: GraphView, spelling: str, folder: str) -> list[Symbol]:

@@ -11,7 +11,7 @@ from ...core import ids, limits
 from ...core.code import EdgeKind, Pass
 from ...graph import caveats
 from ...graph.calls import Call, certain_calls, shortest_path, walk_calls
-from ...graph.identity import all_forms, standing_for
+from ...graph.identity import standing_for
 from ...graph.uses import CALLING, DOUBT, SURE, walk_uses
 from ..code_views import (
     Depth,
@@ -75,7 +75,7 @@ class ExportedCall(Struct, gc=False):
 @operation(Permission.READ_CODE, tool="callers")
 def callers(service: Service, request: CallsRequest) -> Callers:
     """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
-    revision, graph, symbol = ask_about(service, request, request.symbol)
+    _, graph, symbol = asked = ask_about(service, request, request.symbol)
     uses, cut = walk_uses(graph, [symbol], CALLING, request.depth)
     reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_callers(graph, symbol)
     reasons += caveats.unread_files(graph, [symbol]) + [caveats.CUT] * cut
@@ -87,19 +87,14 @@ def callers(service: Service, request: CallsRequest) -> Callers:
     return Callers(
         symbol=brief(symbol),
         callers=[site_of(user, use) for user, use in page],
-        total=len(uses),
-        next_offset=request.next_offset(len(uses)),
-        exact=not reasons,
-        caveats=reasons,
-        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(user for user, _ in page)]),
-        basis=basis_of(revision),
+        **asked.closing(service, request, len(uses), reasons, (user for user, _ in page)),
     )
 
 
 @operation(Permission.READ_CODE)
 def callees(service: Service, request: CallsRequest) -> Callees:
     """What a symbol calls and constructs within the repository."""
-    revision, graph, symbol = ask_about(service, request, request.symbol)
+    _, graph, symbol = asked = ask_about(service, request, request.symbol)
     calls, cut = walk_calls(graph, symbol, request.depth)
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
     reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
@@ -110,12 +105,7 @@ def callees(service: Service, request: CallsRequest) -> Callees:
     return Callees(
         symbol=brief(symbol),
         callees=[_callee_site(call) for call in page],
-        total=len(calls),
-        next_offset=request.next_offset(len(calls)),
-        exact=not reasons,
-        caveats=reasons,
-        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(c.callee for c in page if c.callee)]),
-        basis=basis_of(revision),
+        **asked.closing(service, request, len(calls), reasons, (c.callee for c in page if c.callee)),
     )
 
 

@@ -14,6 +14,7 @@ from ...graph.spelling import find_path
 from ...graph.text import lines_of
 from ...graph.uses import ANY_USE, walk_uses
 from ..code_views import (
+    Asked,
     CodeAnswer,
     GraphAnswer,
     Limit,
@@ -160,7 +161,7 @@ def outline(service: Service, request: OutlineRequest) -> Outline:
 @operation(Permission.READ_CODE)
 def references(service: Service, request: ReferencesRequest) -> References:
     """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
-    revision, graph, symbol = ask_about(service, request, request.symbol)
+    _, graph, symbol = asked = ask_about(service, request, request.symbol)
     uses, _ = walk_uses(graph, [symbol], frozenset(request.kinds) or ANY_USE)
     reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_references(symbol)
     reasons += caveats.unread_files(graph, [symbol])
@@ -168,12 +169,7 @@ def references(service: Service, request: ReferencesRequest) -> References:
     return References(
         symbol=brief(symbol),
         references=[site_of(user, use) for user, use in page],
-        total=len(uses),
-        next_offset=request.next_offset(len(uses)),
-        exact=not reasons,
-        caveats=reasons,
-        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(user for user, _ in page)]),
-        basis=basis_of(revision),
+        **asked.closing(service, request, len(uses), reasons, (user for user, _ in page)),
     )
 
 
@@ -183,16 +179,12 @@ def implementations(service: Service, request: SymbolRequest) -> Implementations
     revision = service.locate(request)
     graph = revision.graph
     symbol = graph.find(request.symbol, revision.folder)
+    asked = Asked(revision, graph, symbol)
     found = hierarchy.implementations(graph, symbol)
     reasons = caveats.unread_files(graph, [symbol])
     page = request.page(found)
     return Implementations(
         symbol=brief(symbol),
         implementations=[Implementation(brief(one.symbol), one.kind, brief(one.of), one.depth) for one in page],
-        total=len(found),
-        next_offset=request.next_offset(len(found)),
-        exact=not reasons,
-        caveats=reasons,
-        notes=placed_notes(service, revision, [*all_forms(graph, symbol), *(one.symbol for one in page)]),
-        basis=basis_of(revision),
+        **asked.closing(service, request, len(found), reasons, (one.symbol for one in page)),
     )

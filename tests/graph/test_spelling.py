@@ -22,6 +22,10 @@ FILES = {
     "struct Oven : Stove {\n  void Heat();\n};\n}\n",
     "oven.cc": '#include "oven.h"\nnamespace home {\nvoid Oven::Heat() {}\n}\n',
     "bake.cc": '#include "oven.h"\nvoid Bake(home::Oven* o) { o->Heat(); }\nvoid Cook(home::Stove* s) { s->Heat(); }\n',
+    "clock.h": "int tick(void);\n",
+    "unix/clock.c": '#include "../clock.h"\nint tick(void) { return 1; }\n',
+    "win/clock.c": '#include "../clock.h"\nint tick(void) { return 2; }\n',
+    "main.c": '#include "clock.h"\nint main(void) { return tick(); }\n',
     "logo.png": b"\x89PNG\0",
 }
 
@@ -114,9 +118,21 @@ def test_any_text_gives_a_symbol_or_a_clear_error(view):
     assert found
 
 
+def test_a_declaration_stands_for_the_definitions_of_every_platform(view):
+    with pytest.raises(Ambiguous) as raised:
+        view.find("tick")
+    assert raised.value.candidates == ["unix/clock.c:tick", "win/clock.c:tick"]
+    assert raised.value.hint.endswith("clock.h:tick")
+    for spelling in ("clock.h:tick", *raised.value.candidates):
+        assert [view.origin(use.link).name for use in walk_uses(view, [view.find(spelling)], CALLING).uses] == ["main"]
+
+
 def test_a_declaration_and_its_definition_have_the_same_callers(view):
     for spelling in ("oven.h:4", "oven.cc:3"):
         uses = walk_uses(view, [view.find(spelling)], CALLING).uses
         assert [(view.origin(use.link).name, use.via == "base") for use in uses] == [("Bake", False), ("Cook", True)]
-    assert [(edge.line, callee.path) for _, edge, callee in certain_calls(view)] == [(2, "oven.cc"), (3, "oven.h")]
+    assert [(edge.line, callee.path) for path, edge, callee in certain_calls(view) if path == "bake.cc"] == [
+        (2, "oven.cc"),
+        (3, "oven.h"),
+    ]
     assert [one.symbol.path for one in implementations(view, view.find("Stove::Heat"))] == ["oven.cc"]
