@@ -1,0 +1,125 @@
+"""Which code a request judges notes against: the caller's own, and for any other repository its default branch."""
+
+from __future__ import annotations
+
+import getpass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Annotated
+
+from ..anchors.model import State, Step
+from ..core import limits
+from ..core.errors import AnchorlineError
+from ..indexer.git.command import run_git
+from ..memory import notes, repositories, vouches
+from ..memory.notes import Actor, Note
+from ..memory.positions import Position
+from ..worker.place import Place
+from ..worker.review import standing_of
+from ..worker.revision import Revision
+from ..worker.standing import Standing
+from .note_records import AnchorView, NoteView
+from .note_views import add_evidence, anchor_views, note_views
+from .service import Service
+from .where import Where, text_field
+
+NoteId = Annotated[str, text_field("A note's id.", limits.NAME_CHARS)]
+
+
+class NoteWrite(Where, kw_only=True):
+    """The base of every request that changes a note."""
+
+    author: Annotated[str, text_field("By default, git's user.name.", limits.NAME_CHARS)] = ""
+
+
+class Outlook:
+    """Indexes nothing until an anchor needs it."""
+
+    def __init__(self, service: Service, where: Where) -> None:
+        self.service = service
+        self._where = where
+
+    @cached_property
+    def place(self) -> Place | None:
+        return self.service.find_place(self._where)
+
+    @cached_property
+    def revision(self) -> Revision:
+        """The caller's own code. Raises outside a repository."""
+        return self.service.locate(self._where)
+
+    def is_here(self, repository: int | None) -> bool:
+        return self.place is not None and self.place.repository.id == repository
+
+    def standing(self, repository: int) -> Standing:
+        if self.is_here(repository):
+            return standing_of(self.service.workspace, self.revision)
+        name = repositories.get(self.service.database, repository).name
+        return standing_of(self.service.workspace, self.service.locate(Where(repo=name)))
+
+    def positions(self, note: Note) -> dict[int, Position]:
+        """In the order of the note's anchors."""
+        anchors = vouches.anchors_of(self.service.database, [note.id])[note.id]
+        found = self.standing(note.repository).positions(anchors) if anchors and note.repository else {}
+        return {anchor: found[anchor] for anchor in anchors if anchor in found}
+
+    def steps(self, repository: int, anchors: Sequence[int]) -> list[Step]:
+        try:
+            return [step for steps in self.standing(repository).steps(anchors).values() for step in steps]
+        except AnchorlineError:  # `views` gives the reason.
+            return []
+
+    def views(self, shown: Sequence[int], *, evidence: bool = False) -> list[NoteView]:
+        database = self.service.database
+        held, anchors = notes.get(database, shown), vouches.anchors_of(database, shown)
+        by_repository: dict[int, list[int]] = defaultdict(list)
+        for note, tied in anchors.items():
+            by_repository[held[note].repository or 0] += tied
+        views: dict[int, AnchorView] = {}
+        for repository, tied in by_repository.items():
+            views |= self._anchor_views(repository, tied, evidence)
+        by_note = {note: [views[anchor] for anchor in tied] for note, tied in anchors.items()}
+        return note_views(self.service, [held[note] for note in shown], by_note)
+
+    @contextmanager
+    def lock(self, about: Iterable[Note]) -> Iterator[None]:
+        """Keeps reviews of these notes' repositories waiting."""
+        with ExitStack() as held:
+            for repository in sorted({note.repository for note in about if note.repository}):
+                held.enter_context(self.service.workspace.lock(repositories.get(self.service.database, repository)))
+            yield
+
+    def actor(self, author: str, source: str = "") -> Actor:
+        if not author.strip() and self.place and self.place.checkout:
+            name = run_git(self.place.checkout.root, ["config", "user.name"], accept=(0, 1))
+            author = name.decode(errors="replace")
+        return Actor(author.strip() or _login(), self.service.client, source)
+
+    def _anchor_views(self, repository: int, anchors: list[int], evidence: bool) -> dict[int, AnchorView]:
+        try:
+            standing = self.standing(repository)
+        except AnchorlineError as error:
+            if self.is_here(repository):
+                raise
+            return self._unjudged(anchors, State.UNSURE, error.message)
+        found = standing.positions(anchors)
+        views = anchor_views(self.service, standing, found)
+        if evidence:
+            add_evidence(standing, found, views)
+        # Someone may have added an anchor, on other code, since the standing was taken.
+        return views | self._unjudged([anchor for anchor in anchors if anchor not in found], State.PENDING)
+
+    def _unjudged(self, anchors: list[int], state: State, reason: str = "") -> dict[int, AnchorView]:
+        return {
+            anchor: AnchorView(state, None, str(given[0].version.place), reason=reason)
+            for anchor, given in vouches.of_anchors(self.service.database, anchors).items()
+        }
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user that has no name.
+        return "unknown"

@@ -1,0 +1,83 @@
+"""Notes as answers show them."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ..anchors.model import Grade, Shape, State
+from ..core.code import SymbolKind
+
+
+class AnchoredCode(Struct):
+    name: str
+    path: str
+    line: int
+    qualified: str
+    kind: SymbolKind
+    shape: Shape
+    start_line: int
+    end_line: int
+
+
+class CommitView(Struct):
+    id: str
+    author: str
+    at: str
+    subject: str
+
+
+class AnchorView(Struct):
+    state: State
+    symbol: Annotated[AnchoredCode | None, Meta(description="Where it is now. Null when gone, unsure or pending.")]
+    on: Annotated[str, Meta(description="Where it is, or was last seen, as `--on` spells it.")]
+    grade: Grade | None = None
+    contradictions: Annotated[list[str], Meta(description="What the note names and the change removed.")] = []
+    hints: Annotated[list[str], Meta(description="Softer reasons to look, which leave the state alone.")] = []
+    reason: Annotated[str, Meta(description="Why it is gone or unsure.")] = ""
+    candidates: Annotated[list[str], Meta(description="Where the code may have gone.")] = []
+    diff: Annotated[str, Meta(description="From the vouched-for code. In the stale queue, `show` and `check`.")] = ""
+    commits: Annotated[list[CommitView], Meta(description="Those that made it stale. Given where `diff` is.")] = []
+
+    def as_text(self) -> str:
+        grade = f" ({self.grade})" if self.grade else ""
+        candidates = [f"see {', '.join(self.candidates)}"] if self.candidates else []
+        commits = [f"{commit.id[:8]} {commit.subject}" for commit in self.commits]
+        said = [f"{self.state}{grade} on {self.on}", self.reason, *candidates, *self.contradictions, *self.hints]
+        return "; ".join(filter(None, said + commits)) + (f"\n{self.diff.rstrip()}" if self.diff else "")
+
+
+class NoteView(Struct):
+    id: str
+    text: str
+    kind: str
+    namespace: str
+    key: str | None
+    repo: str | None
+    version: int
+    author: str
+    created_at: str
+    updated_at: str
+    retired: bool
+    state: Annotated[State | None, Meta(description="The most urgent of its anchors' states.")]
+    anchors: list[AnchorView]
+
+    def as_text(self) -> str:
+        head = f"[{self.id}] {self.kind}{', retired' if self.retired else ''}: {self.text}"
+        return "\n".join([head, *(f"  {anchor.as_text()}" for anchor in self.anchors)])
+
+
+class NoteBrief(Struct):
+    """A note beside the code that it is on."""
+
+    id: str
+    text: str
+    kind: str
+    state: State
+    grade: Grade | None
+    on: str
+    warnings: Annotated[list[str], Meta(description="Contradictions and hints.")]
+
+    def as_text(self) -> str:
+        return f"[{self.id}] {self.state}: {' '.join(self.text.split())}" + "".join(f" ({w})" for w in self.warnings)

@@ -1,0 +1,166 @@
+"""Turns notes and the positions of their anchors into what answers show."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+
+from ..anchors.model import Event, Grade, Place, Shape, State
+from ..core.code import Symbol
+from ..memory import notes, repositories, vouches
+from ..memory.notes import Note
+from ..memory.positions import MATCHING, STALE, Position
+from ..worker.ancestry import in_history
+from ..worker.hints import changed_uses
+from ..worker.review import standing_of
+from ..worker.revision import Revision
+from ..worker.standing import Standing
+from ..worker.verdicts import diffs
+from .note_records import AnchoredCode, AnchorView, CommitView, NoteBrief, NoteView
+from .service import Service
+
+_URGENCY = (
+    (State.GONE, None),
+    (State.CHANGED, Grade.REWRITE),
+    (State.CHANGED, Grade.SIGNATURE),
+    (State.CHANGED, Grade.BODY),
+    (State.CHANGED, None),
+    (State.UNSURE, None),
+    (State.PENDING, None),
+    (State.MOVED, None),
+    (State.FRESH, None),
+)
+_STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
+
+
+def notes_on(service: Service, revision: Revision, symbols: Sequence[Symbol]) -> dict[str, list[NoteBrief]]:
+    """By symbol id, the most urgent first. A range of lines counts for its file and each symbol that it overlaps."""
+    standing, found = _in_files(service, revision, {symbol.path for symbol in symbols})
+    by_id = {symbol.id: symbol for symbol in symbols}
+    owners = {anchor: ids for anchor, one in found.items() if one.place and (ids := _owners(one.place, by_id))}
+    result: dict[str, list[NoteBrief]] = {}
+    for anchor, brief in _briefs(service, standing, {anchor: found[anchor] for anchor in owners}).items():
+        for symbol in owners[anchor]:
+            result.setdefault(symbol, []).append(brief)
+    return result
+
+
+def notes_in(service: Service, revision: Revision, paths: Collection[str]) -> list[NoteBrief]:
+    """Every note on anything in these files, or on what was deleted from them, the most urgent first."""
+    return list(_briefs(service, *_in_files(service, revision, set(paths))).values())
+
+
+def is_on(place: Place, symbol: Symbol) -> bool:
+    if place.symbol_id == symbol.id:
+        return True
+    overlaps = place.start_line <= symbol.end_line and symbol.start_line <= place.end_line
+    return place.shape is Shape.LINES and place.path == symbol.path and overlaps
+
+
+def urgency(position: Position) -> tuple[bool, int]:
+    """Sorts the review queue: a note that the code contradicts comes first, then the graver change."""
+    return not position.verdict.contradictions, _URGENCY.index((position.state, position.verdict.grade))
+
+
+def anchor_views(service: Service, standing: Standing, found: Mapping[int, Position]) -> dict[int, AnchorView]:
+    database = service.database
+    views = {anchor: _anchor_view(position) for anchor, position in found.items()}
+    for anchor, used in changed_uses(service.workspace, standing, found).items():
+        views[anchor].hints += [f"it uses {place.qualified}, which has changed ({place.path})" for place in used]
+    note_of = vouches.notes_of(database, found)
+    current = notes.get(database, note_of.values())
+    vouched_text = vouches.note_versions(database, (position.against for position in found.values()))
+    for anchor, note in note_of.items():
+        if found[anchor].state in MATCHING and vouched_text[found[anchor].against] < current[note].version:
+            views[anchor].hints.append("the note was edited after this form of the code was vouched for")
+    return views
+
+
+def add_evidence(standing: Standing, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
+    """Gives the stale ones their diffs and commits."""
+    scope = standing.scope
+    stale = {anchor: position for anchor, position in found.items() if position.state in STALE}
+    changed = {anchor: position for anchor, position in stale.items() if position.state is State.CHANGED}
+    for anchor, diff in diffs(scope.database, scope.pool, changed).items():
+        views[anchor].diff = diff
+    vouched = vouches.of_anchors(scope.database, stale)
+    seen_at = {a: next(v.origin.commit for v in vouched[a] if v.id == one.against) for a, one in stale.items()}
+    steps = {a: [s for s in taken if _STALING.intersection(s.events)] for a, taken in standing.steps(stale).items()}
+    by_origin: dict[str, set[str]] = {}
+    for anchor, origin in seen_at.items():
+        by_origin.setdefault(origin, set()).update(step.commit.id for step in steps[anchor])
+    earlier = {origin: in_history(scope.objects, commits, origin) for origin, commits in by_origin.items()}
+    for anchor, origin in seen_at.items():
+        commits = [step.commit for step in steps[anchor] if step.commit.id not in earlier[origin]]
+        views[anchor].commits = [CommitView(one.id, one.author, one.at, one.subject) for one in commits]
+
+
+def note_views(service: Service, shown: Iterable[Note], anchors: Mapping[int, Sequence[AnchorView]]) -> list[NoteView]:
+    names = {repository.id: repository.name for repository in repositories.every(service.database)}
+
+    def view(note: Note) -> NoteView:
+        tied = list(anchors.get(note.id, ()))
+        worst = min(tied, key=lambda anchor: _URGENCY.index((anchor.state, anchor.grade)), default=None)
+        about = (note.public_id, note.text, note.kind, note.namespace, note.key, names.get(note.repository or 0))
+        times = (timestamp(note.created_at), timestamp(note.updated_at))
+        return NoteView(*about, note.version, note.author, *times, bool(note.retired_at), worst and worst.state, tied)
+
+    return [view(note) for note in shown]
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def in_utc(written: str) -> str:
+    """Git accepts dates that Python does not, which stay as they are."""
+    try:
+        return timestamp(datetime.fromisoformat(written).timestamp())
+    except (ValueError, OverflowError):
+        return written
+
+
+def _in_files(service: Service, revision: Revision, paths: set[str]) -> tuple[Standing | None, dict[int, Position]]:
+    if not vouches.any_in(service.database, revision.repository.id):
+        return None, {}
+    standing = standing_of(service.workspace, revision)
+    return standing, standing.in_files(paths)
+
+
+def _owners(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
+    if place.shape is not Shape.LINES:
+        return [place.symbol_id] if place.symbol_id in symbols else []
+    return [symbol.id for symbol in symbols.values() if is_on(place, symbol)]
+
+
+def _briefs(service: Service, standing: Standing | None, found: Mapping[int, Position]) -> dict[int, NoteBrief]:
+    if not (standing and found):
+        return {}
+    note_of = vouches.notes_of(service.database, found)
+    held = notes.get(service.database, note_of.values())
+    active = {anchor: found[anchor] for anchor, note in note_of.items() if not held[note].retired_at}
+    views = anchor_views(service, standing, active)
+    briefs = {}
+    for anchor in sorted(active, key=lambda anchor: (urgency(active[anchor]), -anchor)):
+        note, view = held[note_of[anchor]], views[anchor]
+        warnings = view.contradictions + view.hints
+        briefs[anchor] = NoteBrief(note.public_id, note.text, note.kind, view.state, view.grade, view.on, warnings)
+    return briefs
+
+
+def _anchor_view(position: Position) -> AnchorView:
+    place, verdict, trail = position.place, position.verdict, position.trail
+    return AnchorView(
+        position.state,
+        place and _anchored_code(place),
+        str(position.last_place),
+        verdict.grade,
+        [str(contradiction) for contradiction in verdict.contradictions],
+        reason=trail.reason if trail.lost else "",
+        candidates=[f"{one.path}:{one.line}" for one in trail.candidates] if position.state in STALE else [],
+    )
+
+
+def _anchored_code(place: Place) -> AnchoredCode:
+    lines = (place.start_line, place.end_line)
+    return AnchoredCode(place.name, place.path, place.line, place.qualified, place.kind, place.shape, *lines)

@@ -1,0 +1,231 @@
+"""Ending a flag: confirming, editing, moving and retiring notes. Each records who did it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ...anchors.model import State, Target
+from ...core import limits
+from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
+from ...memory import notes, repositories, vouches
+from ...memory.notes import Action, Actor, Kind, Note
+from ...memory.positions import STALE, Position
+from ...worker import vouching
+from ...worker.verdicts import judge_sightings
+from ..note_outlook import NoteId, NoteWrite, Outlook
+from ..note_records import NoteView
+from ..note_targets import find_target
+from ..service import Service
+from ..table import Permission, operation
+from ..where import text_field
+
+
+class NotesRequest(NoteWrite, kw_only=True):
+    ids: Annotated[list[NoteId], Meta(min_length=1, max_length=limits.NOTES_AT_ONCE)]
+
+
+class NoteRetireRequest(NotesRequest, kw_only=True):
+    reason: Annotated[str, text_field("Why they no longer hold.")] = ""
+
+
+class NoteEditRequest(NoteWrite, kw_only=True):
+    id: NoteId
+    text: str | None = None
+    kind: Kind | None = None
+    source: Annotated[str, text_field("Where this was learned.")] = ""
+    based_on: Annotated[int, Meta(ge=0, description="Refuse unless this is still the newest version.")] = 0
+
+
+class NoteMoveRequest(NoteWrite, kw_only=True):
+    id: NoteId
+    to: Annotated[str, text_field("The code to anchor to. Leave it out to only untie `anchor`.")] = ""
+    anchor: Annotated[str, text_field("Which anchor: its number from 1, or the end of its `on`.")] = ""
+    add: Annotated[bool, Meta(description="Keep every anchor, and add one.")] = False
+
+
+class NoteReviewRequest(NoteWrite, kw_only=True):
+    id: NoteId
+    action: Literal["confirm", "edit", "move", "retire"]
+    text: Annotated[str, Meta(description="For edit, the new text. For move, the symbol. For retire, why.")] = ""
+
+
+class NotesAnswer(Struct):
+    notes: list[NoteView]
+
+
+@operation(Permission.WRITE_NOTES)
+def note_confirm(service: Service, request: NotesRequest) -> NotesAnswer:
+    """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
+    outlook, database = Outlook(service, request), service.database
+    wanted = {note.id: note for note in (_active(notes.named(database, given)) for given in request.ids)}
+    anchors = vouches.anchors_of(database, wanted)
+    for note in anchors:
+        _require_here(outlook, wanted[note])
+    every = [anchor for tied in anchors.values() for anchor in tied]
+    found = outlook.standing(outlook.revision.repository.id).positions(every) if every else {}
+    for note, tied in anchors.items():
+        _require_confirmable(wanted[note], [found[anchor] for anchor in tied if anchor in found])
+    actor, code = outlook.actor(request.author), _capture(outlook, found)
+    with outlook.lock(wanted.values()):
+        with database.write():
+            for note in wanted.values():
+                _vouch(outlook, note, {anchor: code[anchor] for anchor in anchors[note.id] if anchor in code}, actor)
+                notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(outlook) if every else "")
+        if every:
+            judge_sightings(database, service.workspace.pool, outlook.revision.repository.id, code)
+    return NotesAnswer(outlook.views(list(wanted)))
+
+
+@operation(Permission.WRITE_NOTES)
+def note_edit(service: Service, request: NoteEditRequest) -> NoteView:
+    """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
+    outlook, database = Outlook(service, request), service.database
+    if request.text is None and request.kind is None:
+        raise InvalidInput("There is nothing to change.", "Give a new text or a new kind.")
+    note = _active(notes.named(database, request.id))
+    text = "" if request.text is None else notes.checked_text(request.text)
+    code = _capture(outlook, outlook.positions(note)) if text and outlook.is_here(note.repository) else {}
+    actor = outlook.actor(request.author, request.source)
+    with outlook.lock([note]):
+        with database.write():
+            edited = notes.edit(database, note.id, text, request.kind or "", actor, request.based_on)
+            _vouch(outlook, edited, code, actor)
+            if code and edited.version == note.version:
+                notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(outlook))
+        if note.repository:
+            anchors = vouches.anchors_of(database, [note.id])[note.id]
+            judge_sightings(database, service.workspace.pool, note.repository, anchors)
+    return outlook.views([note.id])[0]
+
+
+@operation(Permission.WRITE_NOTES)
+def note_move(service: Service, request: NoteMoveRequest) -> NoteView:
+    """Tie one of a note's anchors to other code, add an anchor, or untie one."""
+    outlook, database = Outlook(service, request), service.database
+    if not (request.to or request.anchor) or (request.add and (request.anchor or not request.to)):
+        raise InvalidInput("Say where to move the note, what to add, or which anchor to untie.")
+    note = _active(notes.named(database, request.id))
+    if vouches.anchors_of(database, [note.id]):
+        _require_here(outlook, note)
+    found, revision = outlook.positions(note), outlook.revision
+    old = None if request.add or not (found or request.anchor) else _chosen(note, found, request.anchor)
+    targets = [find_target(revision, request.to)] if request.to else []
+    code = next(iter(vouching.capture(service.workspace.pool, revision, targets)), None)
+    twin = code and next((anchor for anchor, one in found.items() if one.place == code.version.place), None)
+    # Lost code has gone on to the new place, and other branches may still have it at the old one: one anchor does both.
+    successor = old if old and code and found[old].trail.lost and _alike(found[old], code) else None
+    if code and not (old or twin) and len(found) >= limits.NOTE_ANCHORS:
+        raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
+    actor = outlook.actor(request.author)
+    with service.workspace.lock(revision.repository), database.write():
+        anchor = code and (twin or successor or vouches.add_anchor(database, note.id, revision.repository.id))
+        if old and old != anchor:
+            vouches.detach(database, old)
+        if anchor and code:
+            vouching.vouch(database, revision, anchor, note, code, actor.author)
+        places = (found[old].last_place if old else "nothing", code.version.place if code else "nothing")
+        notes.record(database, note.id, Action.MOVED, actor, "{} -> {}".format(*places))
+    return outlook.views([note.id])[0]
+
+
+@operation(Permission.WRITE_NOTES)
+def note_retire(service: Service, request: NoteRetireRequest) -> NotesAnswer:
+    """Take notes out of every answer. Nothing is erased, and `note_restore` brings them back."""
+    outlook, database = Outlook(service, request), service.database
+    wanted = list(dict.fromkeys(notes.named(database, given).id for given in request.ids))
+    actor = outlook.actor(request.author)
+    with database.write():
+        for note in wanted:
+            notes.retire(database, note, actor, request.reason)
+    return NotesAnswer(outlook.views(wanted))
+
+
+@operation(Permission.WRITE_NOTES)
+def note_restore(service: Service, request: NotesRequest) -> NotesAnswer:
+    """Bring back retired notes. Their anchors were followed all along."""
+    outlook, database = Outlook(service, request), service.database
+    wanted = list(dict.fromkeys(notes.named(database, given).id for given in request.ids))
+    actor = outlook.actor(request.author)
+    with database.write():
+        for note in wanted:
+            notes.restore(database, note, actor)
+    return NotesAnswer(outlook.views(wanted))
+
+
+@operation(Permission.WRITE_NOTES, tool="review_note")
+def note_review(service: Service, request: NoteReviewRequest) -> NoteView:
+    """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire it."""
+    shared = {name: getattr(request, name) for name in NoteWrite.__struct_fields__}
+    if request.action == "edit":
+        return note_edit(service, NoteEditRequest(id=request.id, text=request.text, **shared))
+    if request.action == "move":
+        return note_move(service, NoteMoveRequest(id=request.id, to=request.text, **shared))
+    if request.action == "retire":
+        return note_retire(service, NoteRetireRequest(ids=[request.id], reason=request.text, **shared)).notes[0]
+    return note_confirm(service, NotesRequest(ids=[request.id], **shared)).notes[0]
+
+
+def _active(note: Note) -> Note:
+    if note.retired_at:
+        raise Conflict(f"Note {note.public_id} is retired.", f"`anchorline note restore {note.public_id}` undoes that.")
+    return note
+
+
+def _require_here(outlook: Outlook, note: Note) -> None:
+    if note.repository and not outlook.is_here(note.repository):
+        name = repositories.get(outlook.service.database, note.repository).name
+        hint = f"Run this in a checkout of it, or add `--repo {name}`."
+        raise InvalidInput(f"Note {note.public_id} is about the code of {name}.", hint)
+
+
+def _require_confirmable(note: Note, found: Sequence[Position]) -> None:
+    if lost := next((position for position in found if position.state in (State.GONE, State.UNSURE)), None):
+        raise Conflict(
+            f"Note {note.public_id} cannot be confirmed: {lost.last_place} is {lost.state} on this branch.",
+            f"Use `anchorline note move {note.public_id} SYMBOL`, or `anchorline note retire {note.public_id}`.",
+        )
+    if all(position.state is State.PENDING for position in found):
+        message = f"Note {note.public_id} cannot be confirmed: its code has not reached this branch."
+        raise Conflict(message, f"If the code is here in another form: `anchorline note move {note.public_id} SYMBOL`.")
+
+
+def _capture(outlook: Outlook, found: Mapping[int, Position]) -> dict[int, vouching.Captured]:
+    targets = {anchor: Target.of(position.place) for anchor, position in found.items() if position.place}
+    if not targets:
+        return {}
+    captured = vouching.capture(outlook.service.workspace.pool, outlook.revision, list(targets.values()))
+    return dict(zip(targets, captured, strict=True))
+
+
+def _vouch(outlook: Outlook, note: Note, code: Mapping[int, vouching.Captured], actor: Actor) -> None:
+    for anchor, captured in code.items():
+        vouching.vouch(outlook.service.database, outlook.revision, anchor, note, captured, actor.author)
+
+
+def _whereabouts(outlook: Outlook) -> str:
+    revision = outlook.revision
+    branch = f" on {revision.branch}" if revision.branch else ""
+    return f"at {revision.head[:8]}{branch}{', with uncommitted edits' if revision.uncommitted else ''}"
+
+
+def _alike(position: Position, code: vouching.Captured) -> bool:
+    return position.last_place.shape is code.version.place.shape
+
+
+def _chosen(note: Note, found: Mapping[int, Position], spelling: str) -> int:
+    """The anchor that `spelling` means. Without one, the only anchor, or the only one that is stale."""
+    numbered = dict(enumerate(found, 1))
+    if spelling:
+        ends = (f":{spelling}", f".{spelling}", f"/{spelling}")
+        fits = [a for n, a in numbered.items() if spelling == str(n) or f"/{found[a].last_place}".endswith(ends)]
+    else:
+        fits = [anchor for anchor, position in found.items() if position.state in STALE] or list(found)
+    candidates = [f"{number} ({found[anchor].last_place})" for number, anchor in numbered.items()]
+    if not fits:
+        raise NotFound(f"Note {note.public_id} has no anchor {spelling!r}.", candidates=candidates)
+    if len(fits) > 1:
+        raise Ambiguous(f"Note {note.public_id} has several anchors.", "Pick one with `--anchor NUMBER`.", candidates)
+    return fits[0]

@@ -1,0 +1,201 @@
+"""Writing notes and reading them."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from ...anchors.mentions import find_mentions
+from ...anchors.model import Shape, State, Step, Target
+from ...core import ids, limits
+from ...memory import notes, vouches
+from ...memory.notes import Kind
+from ...memory.positions import STALE, Position
+from ...worker import vouching
+from ..note_outlook import NoteId, NoteWrite, Outlook
+from ..note_records import NoteView
+from ..note_targets import find_target, mentioned_targets
+from ..note_views import in_utc, is_on, timestamp, urgency
+from ..service import Service
+from ..table import Permission, operation
+from ..where import Where, text_field
+
+
+class NoteAddRequest(NoteWrite, kw_only=True):
+    text: str
+    on: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Class.method, path, path:name or path:10-20. By default, the code that the text names.",
+            max_length=limits.NOTE_ANCHORS,
+        ),
+    ] = ()
+    kind: Kind = Kind.FACT
+    namespace: Annotated[str, text_field("By default, the repository's name.", limits.NAME_CHARS)] = ""
+    source: Annotated[str, text_field("Where this was learned.")] = ""
+    auto_anchor: bool = True
+
+
+class AddedNote(NoteView):
+    unclear: Annotated[list[str], Meta(description="Names in the text that could mean several symbols.")]
+
+    def as_text(self) -> str:
+        where = "; ".join(anchor.on for anchor in self.anchors)
+        unclear = f" Ambiguous, so not anchored: {', '.join(self.unclear)}." if self.unclear else ""
+        return f"Saved note {self.id}, {f'anchored to {where}' if where else 'with no anchor'}.{unclear}"
+
+
+class NoteListRequest(Where, kw_only=True):
+    stale: Annotated[bool, Meta(description="Only those that need review, most urgent first, with diffs.")] = False
+    on: Annotated[str, text_field("Only those on this symbol or file.")] = ""
+    containing: Annotated[str, text_field("Only those with this text.")] = ""
+    state: State | None = None
+    kind: Kind | None = None
+    namespace: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
+    author: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
+    retired: bool = False
+    limit: Annotated[int, Meta(ge=0, description="0 gives all.")] = 50
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+class NoteListAnswer(Struct):
+    notes: list[NoteView]
+    total: int
+    next_offset: Annotated[int | None, Meta(description="Null on the last page.")]
+
+    def as_text(self) -> str:
+        more = [f"{self.total} in all; the next page is at offset {self.next_offset}."] if self.next_offset else []
+        return "\n".join([note.as_text() for note in self.notes] + more) or "No notes."
+
+
+class NoteShowRequest(Where, kw_only=True):
+    id: NoteId
+
+
+class VersionView(Struct):
+    version: int
+    kind: str
+    text: str
+    author: str
+    client: str
+    source: str
+    at: str
+
+
+class StoryEntry(Struct):
+    at: str
+    author: str
+    what: Annotated[str, Meta(description="What someone did to the note, or a commit to its code.")]
+    detail: str
+    commit: str | None = None
+    subject: str = ""
+    evidence: Annotated[str, Meta(description="Why the code is taken to have gone where it did.")] = ""
+
+
+class NoteDetail(NoteView):
+    versions: list[VersionView]
+    story: Annotated[list[StoryEntry], Meta(description="Oldest first, with the commits of this branch.")]
+
+
+@operation(Permission.WRITE_NOTES, tool="add_note")
+def note_add(service: Service, request: NoteAddRequest) -> AddedNote:
+    """Save something learned. A note on code follows renames and moves, and is flagged when that code changes."""
+    outlook, database, text = Outlook(service, request), service.database, notes.checked_text(request.text)
+    targets: list[Target] = list(dict.fromkeys(find_target(outlook.revision, spelling) for spelling in request.on))
+    unclear: list[str] = []
+    if not targets and request.auto_anchor and outlook.place and (mentions := find_mentions(text)):
+        targets, unclear = mentioned_targets(outlook.revision, mentions)
+    captured = vouching.capture(service.workspace.pool, outlook.revision, targets) if targets else []
+    repository, actor = outlook.place and outlook.place.repository, outlook.actor(request.author, request.source)
+    namespace = request.namespace or (repository.name if repository else notes.DEFAULT_NAMESPACE)
+    # No review knows of a new anchor yet, so this needs no lock.
+    with database.write():
+        note = notes.add(database, text, request.kind, namespace, repository and repository.id, actor)
+        for code in captured:
+            anchor = vouches.add_anchor(database, note.id, outlook.revision.repository.id)
+            vouching.vouch(database, outlook.revision, anchor, note, code, actor.author)
+    return AddedNote(**asdict(outlook.views([note.id])[0]), unclear=unclear)
+
+
+@operation(Permission.READ_NOTES, tool="list_notes")
+def note_list(service: Service, request: NoteListRequest) -> NoteListAnswer:
+    """List notes, newest first, with the state of the code that each is on."""
+    outlook, database = Outlook(service, request), service.database
+    if request.namespace:
+        notes.require_namespace(database, request.namespace)
+    wanted = notes.Filter(
+        repository=outlook.place.repository.id if outlook.place and not request.namespace else None,
+        namespace=request.namespace,
+        kind=request.kind or "",
+        author=request.author,
+        containing=request.containing,
+        retired=request.retired,
+    )
+    if request.stale or request.state or request.on:
+        found = _matching_anchors(outlook, request, wanted)
+        note_of = vouches.notes_of(database, found)
+        selected = notes.select(database, wanted, note_of.values())
+        if request.stale or request.state in STALE:
+            ranks = {note_of[a]: urgency(found[a]) for a in sorted(note_of, key=lambda a: urgency(found[a]))[::-1]}
+            selected.sort(key=ranks.__getitem__)
+    else:
+        selected = notes.select(database, wanted)
+    end = request.offset + request.limit if request.limit else len(selected)
+    views = outlook.views(selected[request.offset : end], evidence=request.stale)
+    return NoteListAnswer(views, len(selected), end if end < len(selected) else None)
+
+
+@operation(Permission.READ_NOTES)
+def note_show(service: Service, request: NoteShowRequest) -> NoteDetail:
+    """One note with its versions, its story, and what has changed in its code since it was vouched for."""
+    outlook, database = Outlook(service, request), service.database
+    note = notes.named(database, request.id)
+    (view,) = outlook.views([note.id], evidence=True)
+    story = [StoryEntry(timestamp(act.at), act.author, act.action, act.detail) for act in notes.acts(database, note.id)]
+    if note.repository and (anchors := vouches.anchors_of(database, [note.id])[note.id]):
+        steps = outlook.steps(note.repository, anchors)
+        story[1:] = sorted([*map(_told, steps), *story[1:]], key=lambda entry: entry.at)
+    versions = [VersionView(**asdict(one) | {"at": timestamp(one.at)}) for one in notes.versions(database, note.id)]
+    return NoteDetail(**asdict(view), versions=versions, story=story)
+
+
+def _matching_anchors(outlook: Outlook, request: NoteListRequest, wanted: notes.Filter) -> dict[int, Position]:
+    database, found = outlook.service.database, {}
+    if request.on:
+        found = _anchors_on(outlook, find_target(outlook.revision, request.on))
+    else:
+        for repository in [wanted.repository] if wanted.repository else vouches.repositories(database):
+            standing = outlook.standing(repository)
+            if request.stale or request.state in STALE:
+                found |= standing.stale()
+            else:
+                found |= standing.positions(vouches.anchors_since(database, repository, 0))
+    return {
+        anchor: position
+        for anchor, position in found.items()
+        if request.state in (None, position.state) and (position.state in STALE or not request.stale)
+    }
+
+
+def _anchors_on(outlook: Outlook, target: Target) -> dict[int, Position]:
+    revision = outlook.revision
+    found = outlook.standing(revision.repository.id).in_files({target.path})
+    if target.shape is Shape.FILE:
+        return found
+    placed = {anchor: (position, position.place) for anchor, position in found.items()}
+    if target.shape is Shape.LINES:
+        return {
+            a: one
+            for a, (one, at) in placed.items()
+            if at and at.start_line <= target.end_line and target.line <= at.end_line
+        }
+    symbol = revision.graph.symbol(ids.symbol_id(target.path, target.qualified, target.repeat))
+    return {anchor: one for anchor, (one, at) in placed.items() if at and symbol and is_on(at, symbol)}
+
+
+def _told(step: Step) -> StoryEntry:
+    places = dict.fromkeys(str(place) for place in (step.before, step.after) if place)
+    about = (step.commit.author, ", ".join(step.events), " -> ".join(places))
+    return StoryEntry(in_utc(step.commit.at), *about, step.commit.id, step.commit.subject, step.evidence)

@@ -1,0 +1,109 @@
+"""`check`: the notes that a diff makes stale, for people, for scripts and for CI."""
+
+from __future__ import annotations
+
+from .. import note_output, output
+from ..command import Run, argument, command
+from ..output import count, say, styled
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from typing import Any
+
+# Apart from 1 and 2, so that CI can tell stale notes from a check that could not run.
+_STALE_STATUS = 3
+_RULES = {
+    "changed": "The code that a note is about has changed.",
+    "gone": "The code that a note is about was deleted.",
+    "unsure": "The code that a note is about could not be followed.",
+}
+_DATA_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_PROPERTY_ESCAPES = _DATA_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+@command(
+    "check",
+    "Say which notes a diff makes stale",
+    argument("--base", metavar="REF", help="compare with the merge base of REF (default: HEAD)"),
+    argument("--staged", action="store_true", help="take what is staged, in place of the working tree"),
+    argument("--format", choices=("text", "json", "sarif", "github"), default="text", help="default: text"),
+    argument("--exit-zero", action="store_true", help="exit with 0 even if notes become stale"),
+    where=True,
+)
+def check(run: Run) -> int:
+    """Exits with 0 if no note becomes stale, with 3 if one does, and with 1 or 2 if it could not tell.
+    Notes that were already stale at the base are left out.
+    """
+    answer = run.ask("check", base=run.args.base, staged=run.args.staged)
+    if run.args.format == "sarif":
+        output.say_json(_sarif(answer))
+    elif run.json or run.args.format == "json":
+        output.say_json(answer)
+    elif run.args.format == "github":
+        for finding in answer["stale"]:
+            say(_annotation(finding))
+    else:
+        _say_findings(answer)
+    return _STALE_STATUS if answer["stale"] and not run.args.exit_zero else 0
+
+
+def _say_findings(answer: dict[str, Any]) -> None:
+    for finding in answer["stale"]:
+        say(styled(finding["id"], "bold"), styled(f"by {finding['author']}", "dim"))
+        note_output.say_text(finding["text"])
+        note_output.say_anchor(finding["anchor"])
+        say()
+    moved = f" {count(answer['moved'], 'note')} followed a rename or a move." if answer["moved"] else ""
+    if stale := {finding["id"] for finding in answer["stale"]}:
+        say(f"This change makes {count(len(stale), 'note')} stale.{moved}")
+        say(styled("Settle each with `anchorline note confirm`, `edit`, `move` or `retire`.", "dim"))
+    else:
+        say(f"This change makes no note stale.{moved}")
+
+
+def _message(finding: dict[str, Any]) -> str:
+    anchor = finding["anchor"]
+    remarks = "".join(f"; {remark}" for remark in (anchor["reason"], *anchor["contradictions"]) if remark)
+    remedy = "confirm" if anchor["state"] == "changed" else "move"
+    return (
+        f"{anchor['on']}: {note_output.state_of(anchor)}{remarks}\n"
+        f"Note {finding['id']} says: {finding['text']}\n"
+        f"Settle it with `anchorline note {remedy} {finding['id']}`, or with `edit` or `retire`."
+    )
+
+
+def _annotation(finding: dict[str, Any]) -> str:
+    path = finding["path"].translate(_PROPERTY_ESCAPES)
+    return (
+        f"::warning file={path},line={finding['line']},title=Stale note::{_message(finding).translate(_DATA_ESCAPES)}"
+    )
+
+
+def _sarif(answer: dict[str, Any]) -> dict[str, Any]:
+    from urllib.parse import quote
+
+    # In a SARIF message, brackets would make a link and braces a placeholder.
+    escapes = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+    results = [
+        {
+            "ruleId": f"note-{finding['anchor']['state']}",
+            "level": "warning",
+            "message": {"text": _message(finding).translate(escapes)},
+            "locations": [
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": quote(finding["path"]), "uriBaseId": "%SRCROOT%"},
+                        "region": {"startLine": max(finding["line"], 1)},
+                    }
+                }
+            ],
+            "partialFingerprints": {"note/v1": f"{finding['id']}:{finding['anchor']['on']}"},
+        }
+        for finding in answer["stale"]
+    ]
+    rules = [{"id": f"note-{state}", "shortDescription": {"text": text}} for state, text in _RULES.items()]
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": {"name": "Anchorline", "rules": rules}}, "results": results}],
+    }

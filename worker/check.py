@@ -1,0 +1,50 @@
+"""Which notes a range of commits makes stale. It needs git's objects but no graph, and moves no branch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..anchors.model import State
+from ..core.errors import GitError
+from ..memory import vouches
+from ..memory.positions import STALE, Position
+from .ancestry import Tree, merge_base
+from .review import standing_at
+from .standing import Scope, Standing
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Effect:
+    base: str
+    """The merge base."""
+    standing: Standing
+    """At the head."""
+    stale: Mapping[int, Position]
+    """By anchor. One that was already in that state at the base is not the range's doing."""
+    moved: Mapping[int, Position]
+    """Renamed or moved, with nothing to review."""
+
+
+def effect_on_notes(workspace: Workspace, scope: Scope, base: str, head: str) -> Effect:
+    """`scope.branch` is the branch of `head`."""
+    if (fork := merge_base(scope.objects, base, head)) is None:
+        hint = "In a shallow clone, fetch more history first, as with `git fetch --unshallow`."
+        raise GitError(f"The commits {base[:12]} and {head[:12]} have no history in common.", hint)
+    start, end = Tree(scope.objects, fork), Tree(scope.objects, head)
+    if not vouches.any_in(scope.database, scope.repository.id):
+        return Effect(fork, Standing(scope, end, None), {}, {})
+    before, after = standing_at(workspace, scope, start), standing_at(workspace, scope, start, end)
+    listing = scope.objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", fork, head, "--")
+    touched = after.in_files(set(listing.decode(errors="surrogateescape").split("\0")[:-1]))
+    # Code that was added and then deleted within the range is in no file of the diff.
+    now = touched | after.positions(after.lost())
+    was = before.positions(now)
+    stale = {a: one for a, one in now.items() if one.state in STALE and (a not in was or was[a].state is not one.state)}
+    moved = {
+        anchor: one
+        for anchor, one in now.items()
+        if one.state is State.MOVED and (anchor not in was or str(was[anchor].last_place) != str(one.last_place))
+    }
+    return Effect(fork, after, stale, moved)
