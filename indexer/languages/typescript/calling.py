@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Lambda, Special
 from ...extraction.facts import DECLARATION, RETURNED, Site
@@ -21,8 +23,9 @@ from ...linking.values import (
     substitute,
     union,
 )
+from .lookup import MOST_BINDINGS
 from .members import MemberResolver
-from .values import Predicate, Shape, Tag, key_of
+from .values import Predicate, Shape, Tag, is_array, key_of
 from .vocabulary import ASYNC, CALL, GENERATOR, IS_ASYNC, SIGNATURE, YIELDED, Form
 
 _DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
@@ -32,6 +35,12 @@ _DEEPEST_PROMISE = 3
 class CallingResolver(MemberResolver):
     infers_returns = True
     constructor_name = "constructor"
+
+    @remembered
+    def denoted_at(self, file: File, index: int) -> Values:
+        """`new` takes a value, like any call."""
+        site = file.facts.sites[index]
+        return self.denote(site.target, site_place(file, site), Role.CALLEE)
 
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         """Of overload signatures, the first that fits. The body behind them cannot be called directly."""
@@ -63,6 +72,9 @@ class CallingResolver(MemberResolver):
             return (Instance(callee),)
         if site.kind is EdgeKind.CONSTRUCTS and isinstance(callee, Bound) and callee.member.name == "constructor":
             return (callee.receiver,)
+        if isinstance(callee, Entity) and callee.is_library and callee.definition.qualified == "Promise.all":
+            passed = union(self.evaluate(one, site_place(file, site)) for one in site.arguments[:1])
+            return self._promise_of(union(map(self._all_awaited, passed)))
         if isinstance(callee, Instance | Shape | Variable):
             return union(self.call(one, file, site) for one in self._callable_parts(callee, file, site))
         if isinstance(callee, Signature) and any(map(is_open, callee.returns)):
@@ -87,7 +99,7 @@ class CallingResolver(MemberResolver):
         return super().returned_by(callee)
 
     def kept_in(self, file: File, scope: int, name: str) -> Values:
-        return self.bound(file, self.project.bindings(file, scope, name)[:32])
+        return self.bound(file, self.project.bindings(file, scope, name)[:MOST_BINDINGS])
 
     def signature_of(self, value: Value) -> Signature | None:
         if isinstance(value, Variable):
@@ -96,19 +108,10 @@ class CallingResolver(MemberResolver):
         return next((one for one in found if isinstance(one, Signature)), None)
 
     def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
-        if isinstance(wanted, Predicate):
-            tested = union(one.arguments[0] for one in passed if isinstance(one, Predicate))
-            for inner in wanted.arguments[0]:
-                self.unify(inner, tested, given)
-            return
-        if isinstance(wanted, Shape):
-            twins = (one for one in passed if isinstance(one, Shape) and one.scope == wanted.scope)
-            for twin in (one for one in twins if one.file is wanted.file):
-                for inner_wanted, inner_passed in zip(wanted.arguments, twin.arguments, strict=False):
-                    for inner in inner_wanted:
-                        self.unify(inner, inner_passed, given)
-        if isinstance(wanted, Instance) and not wanted.of.is_library and (signature := self.signature_of(wanted)):
-            super().unify(signature, tuple(one for one in passed if not self.seen_as(one, wanted.of)), given)
+        for value in passed if not isinstance(wanted, Variable) else ():
+            for options, inner in self._counterparts(wanted, value):
+                for option in filter(is_open, options):
+                    self.unify(option, inner, given)
         super().unify(wanted, passed, given)
 
     def awaited(self, values: Values, depth: int = _DEEPEST_PROMISE) -> Values:
@@ -137,6 +140,19 @@ class CallingResolver(MemberResolver):
             return union(signature.parameters[position : position + 1])
         return substitute(self._declared_parameter(function, position), self.given_to(function))
 
+    def _counterparts(self, wanted: Value, passed: Value) -> Iterable[tuple[Values, Values]]:
+        """The parts of two types that must agree, where their classes do not tell."""
+        match wanted, passed:
+            case Predicate(), Predicate():
+                return zip(wanted.arguments, passed.arguments, strict=True)
+            case Shape(), Shape() if (wanted.file, wanted.scope) == (passed.file, passed.scope):
+                return zip(wanted.arguments, passed.arguments, strict=True)
+            case Instance(), _ if is_array(wanted):
+                return [(item, self.element(passed, at)) for at, item in enumerate(wanted.arguments[1:])]
+            case Instance(cls, [_, values]), Shape() | Instance() if cls.is_library and cls.name == "Record":
+                return [(values, self.indexed(passed, -1))]
+        return ()
+
     def _declared_parameter(self, callee: Value, position: int) -> Values:
         function = entity_of(callee)
         parameters = self.project.definition(function).parameters if function else ()
@@ -164,6 +180,10 @@ class CallingResolver(MemberResolver):
                 for wanted in filter(is_open, options):
                     self.unify(wanted, self.evaluate(argument, site_place(file, site)), given)
         return given
+
+    def _all_awaited(self, promises: Value) -> Values:
+        items = promises.arguments if is_array(promises) else (self.element(promises, -1),)
+        return self.builtin("Array", tuple(map(self.awaited, items)))
 
     def _promise_of(self, values: Values) -> Values:
         return self.builtin("Promise", (self.awaited(values),))

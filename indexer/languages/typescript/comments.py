@@ -12,6 +12,7 @@ from ...extraction.expressions import (
     Builtin,
     Either,
     Expression,
+    FunctionType,
     Imported,
     Member,
     Name,
@@ -23,9 +24,14 @@ from .vocabulary import Form
 from .written_types import PRIMITIVES
 
 _LONGEST_COMMENT = 8_000
+_LONGEST_DECLARATION = 50_000
 _LONGEST_TYPE = 500
 _DEEPEST_TYPE = 6
-_TAG = re.compile(r"@(param|returns?|type|template|typedef|extends|augments)\b\s*")
+_SYNONYMS = {"return": "returns", "augments": "extends"}
+_TAG = re.compile(r"@(param|returns?|type|template|typedef|callback|property|prop|this|extends|augments)\b\s*")
+_COMMENT = re.compile(rb"/\*\*\s.*?(?:\*/|\Z)", re.DOTALL)
+_DECLARING_TAG = re.compile(rb"@(?:typedef|callback|import)\s")
+_LABEL = re.compile(r"[\s*]*([\w$]+)\??\s*:")
 _NAME_AFTER = re.compile(r"\s*\[?([\w$.]+(?:, *[\w$]+)*)")
 _NAMED_TYPE = re.compile(r"""(?:import\(["']([^"']+)["']\)\.?)?([\w$]+(?:\.[\w$]+)*)?(?:\.?<(.*)>)?""", re.DOTALL)
 _IMPORT = re.compile(r"""@import\s([^@"']{1,2000})\sfrom\s+["']([^"'\n]+)["']""")
@@ -37,6 +43,7 @@ class CommentTypes:
     type: Expression | None = None
     returns: Expression | None = None
     base: Expression | None = None
+    receiver: Expression | None = None
     parameters: dict[str, Expression] = field(default_factory=dict)
     type_parameters: dict[str, Expression] = field(default_factory=dict)
 
@@ -64,16 +71,43 @@ def types_before(source: bytes, start: int) -> CommentTypes:
         if tag == "template":
             variables |= {one: TypeParameter(one, written) for one in name.replace(",", " ").split()}
         elif written and tag != "param":
-            single[tag.removesuffix("s")] = written
+            single[_SYNONYMS.get(tag, tag)] = written
         elif written and "." not in name:
             parameters[name.partition(",")[0]] = written
-    base = single.get("extend") or single.get("augment")
-    return CommentTypes(single.get("type"), single.get("return"), base, parameters, variables)
+    held, returns, base, receiver = map(single.get, ("type", "returns", "extends", "this"))
+    return CommentTypes(held, returns, base, receiver, parameters, variables)
 
 
-def declared_types(comment: str) -> Iterator[tuple[str, Expression]]:
-    """The names that `@typedef` and `@import` bring into a file."""
-    yield from ((name, written) for tag, written, name in _tags(comment) if tag == "typedef" and written)
+def declared_types(source: bytes) -> Iterator[tuple[str, Expression]]:
+    """The names that `@typedef`, `@callback` and `@import` bring into a file."""
+    for comment in _COMMENT.findall(source) if _DECLARING_TAG.search(source) else ():
+        if _DECLARING_TAG.search(comment) and len(comment) <= _LONGEST_DECLARATION:
+            text = comment.decode(errors="replace")
+            yield from _defined_types(text)
+            yield from _imported_types(text)
+
+
+def _defined_types(comment: str) -> Iterator[tuple[str, Expression]]:
+    groups: list[list[tuple[str, Expression | None, str]]] = []
+    for tag in _tags(comment):
+        if tag[0] in ("typedef", "callback"):
+            groups.append([tag])
+        elif groups and "." not in tag[2]:
+            groups[-1].append(tag)
+    for (tag, written, name), *details in groups:
+        listed = {own: one or UNKNOWN for kind, one, own in details if kind in ("param", "property", "prop")}
+        if tag == "callback":
+            returns = next((one for kind, one, _ in details if one and kind.startswith("return")), UNKNOWN)
+            yield name, FunctionType(tuple(listed.values()), returns)
+        else:
+            yield name, _record(listed) if listed else written or UNKNOWN
+
+
+def _record(properties: dict[str, Expression]) -> Expression:
+    return Special(Form.RECORD, tuple(properties.values()), " ".join(properties))
+
+
+def _imported_types(comment: str) -> Iterator[tuple[str, Expression]]:
     for clause, module in _IMPORT.findall(comment):
         before, _, listed = clause.partition("{")
         for original, name in _IMPORTED_NAME.findall(before):
@@ -96,12 +130,19 @@ def _type(text: str, depth: int) -> Expression:
     text = text.strip("?!=* \t\n")
     if not depth or not text:
         return UNKNOWN
+    if function := _function_type(text, depth):
+        return function
     if len(options := list(_split(text, "|&"))) > 1:
         return Either(tuple(_type(option, depth - 1) for option in options))
     if text.endswith("[]") or text.startswith("..."):
         return Builtin("Array", (Typed(_type(text.removesuffix("[]").removeprefix("..."), depth - 1)),))
     if text[0] == "(" and text[-1] == ")":
         return _type(text[1:-1], depth - 1)
+    if text[0] == "{":
+        labelled = (_LABEL.match(one) for one in _split(text[1:-1], ",;"))
+        return _record({one[1]: _type(one.string[one.end() :], depth - 1) for one in labelled if one})
+    if text[0] == "[":
+        return Special(Form.TUPLE, tuple(Typed(_type(one, depth - 1)) for one in _split(text[1:-1], ",")))
     if text.startswith("typeof "):
         return Special(Form.VALUE, (_type(text.removeprefix("typeof "), depth - 1),))
     if text == "this":
@@ -109,6 +150,19 @@ def _type(text: str, depth: int) -> Expression:
     if text in ("any", "unknown", "object", "Object", "null", "undefined", "void"):
         return UNKNOWN
     return PRIMITIVES.get(text) or _named_type(text, depth)
+
+
+def _function_type(text: str, depth: int) -> Expression | None:
+    """`function(A): B` or `(a: A) => B`."""
+    rest = text.removeprefix("function").lstrip()
+    if not rest.startswith("("):
+        return None
+    listed = next(_split(rest[1:], ")"))
+    after = rest[len(listed) + 2 :].lstrip()
+    if rest == text and not after.startswith("=>"):
+        return None
+    written = (one[label.end() :] if (label := _LABEL.match(one)) else one for one in _split(listed, ","))
+    return FunctionType(tuple(_type(one, depth - 1) for one in written), _type(after.lstrip(":=>"), depth - 1))
 
 
 def _named_type(text: str, depth: int) -> Expression:

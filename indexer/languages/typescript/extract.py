@@ -10,17 +10,13 @@ from ....core.code import EdgeKind
 from ...extraction.expressions import UNKNOWN, Expression, Imported, Member, Name, Special, Typed
 from ...extraction.extractor import parts
 from ...extraction.facts import FILE_SCOPE, Facts
-from ...extraction.parsing import parse
+from ...extraction.parsing import error_lines, parse
 from .comments import declared_types
 from .imports import ImportExtractor
 from .reading import unwrapped
+from .repairs import repaired
 from .vocabulary import EXPORT, Form
 
-# Newer than the grammar: `export type *`, and variance in `<in out T>`.
-_UNREADABLE = re.compile(
-    rb"(?<=export )type(?= \*)|(?:(?<=<)|(?<=, )|(?<=  )|(?<=\t))(?:in out|in|out)(?= [A-Z_]\w* ?[,>=e\n])"
-)
-_DECLARING_COMMENT = re.compile(rb"@(?:typedef|import)\b(?:[^*@]|\*(?!/)){0,2000}")
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
 _ASSERTION = re.compile(r"assert|invariant|ok$")
 _MINIFIED_BYTES = 20_000
@@ -31,9 +27,9 @@ _OUTLINE_DEPTH = 3
 class TypeScriptExtractor(ImportExtractor):
     def parse(self) -> Tree:
         tree = super().parse()
-        if tree.root_node.has_error and _UNREADABLE.search(self.source):
-            return parse(self.language.grammar, _UNREADABLE.sub(lambda found: b" " * len(found[0]), self.source))
-        return tree
+        if not tree.root_node.has_error or (respelled := repaired(self.source, self.language.grammar)) == self.source:
+            return tree
+        return min(parse(self.language.grammar, respelled), tree, key=_lines_in_error)
 
     def extract(self, tree: Tree) -> Facts:
         """Of a minified file, only the top level is read."""
@@ -49,6 +45,7 @@ class TypeScriptExtractor(ImportExtractor):
     def on_call(self, node: Node) -> None:
         callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
         if loaded := self.loaded_module(node):
+            self.mark_module()
             self.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
             return
         while callee is not None and callee.type in ("await_expression", "unary_expression"):
@@ -133,10 +130,13 @@ class TypeScriptExtractor(ImportExtractor):
         return target
 
     def _bind_comment_types(self) -> None:
-        for comment in _DECLARING_COMMENT.findall(self.source):
-            for name, written in declared_types(comment.decode(errors="replace")):
-                self.bind(name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
-                self.bind(EXPORT + name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
+        for name, written in declared_types(self.source):
+            self.bind(name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
+            self.bind(EXPORT + name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
+
+
+def _lines_in_error(tree: Tree) -> int:
+    return sum(last - first + 1 for first, last in error_lines(tree.root_node))
 
 
 def _is_minified(source: bytes) -> bool:

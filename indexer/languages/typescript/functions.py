@@ -11,7 +11,7 @@ from ...extraction.expressions import UNKNOWN, Builtin, Defined, Element, Expres
 from ...extraction.extractor import parts
 from ...extraction.facts import DECLARATION, NONE, RETURNED, Parameter, ScopeKind
 from ..spec import Language
-from .comments import NO_TYPES, CommentTypes, types_before
+from .comments import NO_TYPES, CommentTypes
 from .reading import FUNCTIONS, ExpressionReader, unwrapped
 from .vocabulary import (
     ASYNC,
@@ -65,10 +65,6 @@ class FunctionExtractor(ExpressionReader):
         self.named_values[value.id] = self.declare(kind, node, name_node, body=body, **details)
         return True
 
-    def comment_types(self, start: int) -> CommentTypes:
-        """JSDoc types count only in JavaScript."""
-        return types_before(self.source, start) if self.language.name == "javascript" else NO_TYPES
-
     def on_function(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is not None:
@@ -98,6 +94,8 @@ class FunctionExtractor(ExpressionReader):
             definition.type_parameters = type_parameters
         parameters = self._bind_parameters(node, expected, documented, outer)
         returns = self.written_type(field("return_type")) or documented.returns
+        if documented.receiver is not None:
+            self.bind(THIS, Typed(documented.receiver))
         if receiver is not None:
             self.holders[self.scope] = receiver[1]
             if THIS not in self.scopes[self.scope].names:

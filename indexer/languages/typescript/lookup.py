@@ -22,7 +22,7 @@ _ONLY_TYPES = frozenset({SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS})
 _TYPES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
 _OUR_LANGUAGES = frozenset(language.name for language in LANGUAGES)
 _OUTLINED_PACKAGES = {"react": "React", "preact/hooks": "React", "preact/compat": "React"}
-_MOST_BINDINGS = 32
+MOST_BINDINGS = 32
 
 
 class ScopeResolver(Resolver):
@@ -47,7 +47,7 @@ class ScopeResolver(Resolver):
 
     def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
         bindings = self.project.bindings(file, scope, name)
-        if not bindings or not (bindings := [one for one in bindings[:_MOST_BINDINGS] if self.fits(file, one, role)]):
+        if not bindings or not (bindings := [one for one in bindings[:MOST_BINDINGS] if self.fits(file, one, role)]):
             return None
         return self.bound(file, _declaring(bindings))
 
@@ -57,7 +57,7 @@ class ScopeResolver(Resolver):
             return _plays(file.entities[value.definition], role)
         if type(value) is TypeParameter:
             return role is Role.TYPE
-        return role is not Role.TYPE or type(value) is Imported or (type(value) is Special and value.form == Form.ALIAS)
+        return role is not Role.TYPE or type(value) is Imported or _is_alias(value)
 
     def denote(self, expression: Expression, place: Place, role: Role) -> Values:
         """An import brings both the type and the value of a name."""
@@ -68,6 +68,8 @@ class ScopeResolver(Resolver):
 
     def named(self, written: Expression, place: Place) -> Values:
         """In every role, as when a name is exported."""
+        if type(written) is Imported:
+            return self.import_of(written, place.file)
         if type(written) is Name or type(written) is Member:
             found = union(self.denote(written, place, role) for role in (Role.VALUE, Role.TYPE))
             return tuple(one for one in found if not isinstance(one, Outside)) or found
@@ -75,7 +77,7 @@ class ScopeResolver(Resolver):
 
     def kept_under(self, file: File, scope: int, key: str) -> Values | None:
         """A member or an export. One that only names something else stands for that symbol."""
-        bindings = _declaring(self.project.bindings(file, scope, key)[:_MOST_BINDINGS])
+        bindings = _declaring(self.project.bindings(file, scope, key)[:MOST_BINDINGS])
         return union(self._kept(file, binding) for binding in bindings) if bindings else None
 
     def in_namespace(self, namespace: Entity, name: str, role: Role) -> Values | None:
@@ -147,7 +149,7 @@ class ScopeResolver(Resolver):
     def _module_value(self, path: str) -> Values:
         """What `module.exports` or `export =` is set to."""
         file = self._code(path)
-        bindings = self.project.bindings(file, FILE_SCOPE, MODULE_VALUE)[:_MOST_BINDINGS] if file else ()
+        bindings = self.project.bindings(file, FILE_SCOPE, MODULE_VALUE)[:MOST_BINDINGS] if file else ()
         return union(self.held(one) for binding in bindings if file for one in self._kept(file, binding))
 
     def _code(self, path: str) -> File | None:
@@ -187,6 +189,10 @@ def _declaring(bindings: Sequence[Binding]) -> Sequence[Binding]:
     if len(bindings) < 2 or not any(type(one.value) is Defined for one in bindings):
         return bindings
     return [one for one in bindings if isinstance(one.value, Defined | Imported)]
+
+
+def _is_alias(value: Expression) -> bool:
+    return type(value) is Special and value.form == Form.ALIAS
 
 
 def _plays(entity: Entity, role: Role) -> bool:

@@ -25,13 +25,12 @@ from ...linking.values import (
     substitute,
     union,
 )
-from .lookup import ScopeResolver
-from .values import Extended, Shape, Tag, key_of
+from .lookup import MOST_BINDINGS, ScopeResolver
+from .values import Extended, Record, Shape, Tag, is_array, key_of
 from .vocabulary import BASE, CALL, GETTER, INDEX, MEMBER, PROTOTYPE, SETTER, SPREAD, STATIC_MEMBER, THIS
 
 _ON_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "toLocaleString", "isPrototypeOf"})
 _ITERATORS = ("[Symbol.iterator]", "[Symbol.asyncIterator]")
-_MOST_ASSIGNMENTS = 32
 
 
 class MemberResolver(ScopeResolver):
@@ -51,7 +50,7 @@ class MemberResolver(ScopeResolver):
                 return self.contents(named)
             case Entity(kind=SymbolKind.TYPE_ALIAS):
                 arguments = (*arguments, *[()] * len(named.definition.type_parameters))
-            case Instance() | Foreign() | Tag():  # What a JSDoc comment has named.
+            case Instance() | Foreign() | Tag() | Record() | Signature() | Shape():  # What a JSDoc comment has named.
                 return (named,)
         return super().instance_of(named, arguments)
 
@@ -92,6 +91,8 @@ class MemberResolver(ScopeResolver):
                 return found if found and found != OUTSIDE else self._unlisted(owner, name) or found
             case Shape():
                 return self._in_shape(owner, name) or self._unlisted(owner, name)
+            case Record(place, written):
+                return self.typed(dict(zip(written.text.split(), written.operands, strict=False)).get(name), place)
             case Extended():
                 return self._assigned_member(owner, name) or ()
             case Tag():
@@ -125,14 +126,13 @@ class MemberResolver(ScopeResolver):
             return declared
         file, definition = variable.file, variable.definition
         first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
-        bindings = self.project.bindings(file, definition.outer_scope, key_of(variable))[:_MOST_ASSIGNMENTS]
+        bindings = self.project.bindings(file, definition.outer_scope, key_of(variable))[:MOST_BINDINGS]
         return union((first, self.bound(file, [one for one in bindings if not isinstance(one.value, Defined)])))
 
     def element(self, collection: Value, position: int) -> Values:
-        """A tuple is an array whose further type arguments are its items."""
         if isinstance(collection, Variable):
             return union(self.element(bound, position) for bound in collection.bound)
-        if isinstance(collection, Instance) and collection.of.name == "Array" and collection.of.is_library:
+        if is_array(collection):
             items = collection.arguments
             return items[position + 1] if 0 <= position < len(items) - 1 else union(items[:1])
         if items := self.library_arguments(collection, "Iterable"):
@@ -181,7 +181,7 @@ class MemberResolver(ScopeResolver):
         return (*found, Extended(file, scope, path)) if is_object else found
 
     def _spread(self, file: File, scope: int, key: str) -> Values:
-        return self.bound(file, self.project.bindings(file, scope, key)[:_MOST_ASSIGNMENTS])
+        return self.bound(file, self.project.bindings(file, scope, key)[:MOST_BINDINGS])
 
     def _last_that_has(self, sources: Values, name: str) -> Values:
         found = (self.members(source, name, Role.VALUE) for source in reversed(sources))

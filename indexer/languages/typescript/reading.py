@@ -21,6 +21,7 @@ from ...extraction.expressions import (
 )
 from ...extraction.extractor import parts
 from ..spec import Language
+from .comments import NO_TYPES, CommentTypes, types_before
 from .vocabulary import REQUIRED, THIS, Form
 from .written_types import BOOLEAN, NUMBER, STRING, TypeReader
 
@@ -86,11 +87,20 @@ class ExpressionReader(TypeReader):
                 return Either((self.expression(field("left")), self.expression(field("right"))))
             case "spread_element":
                 return Special(Form.SPREAD, (self.expression(node.named_child(0)),))
+            case "parenthesized_expression" if (cast := self.comment_types(node.start_byte).type) not in (
+                None,
+                UNKNOWN,
+            ):
+                return Typed(cast or UNKNOWN)
             case "sequence_expression":
                 return self.expression(parts(node)[-1])
             case "instantiation_expression":
                 return self.expression(node.named_child(0))
         return self.expression(next(iter(parts(node)), None)) if kind in _TRANSPARENT else _FIXED.get(kind, UNKNOWN)
+
+    def comment_types(self, start: int) -> CommentTypes:
+        """JSDoc types count only in JavaScript."""
+        return types_before(self.source, start) if self.language.name == "javascript" else NO_TYPES
 
     def unquoted(self, node: Node | None) -> str:
         text = self.text(node)

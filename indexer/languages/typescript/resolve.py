@@ -14,7 +14,7 @@ from ...linking.resolver import Target, in_repository
 from ...linking.values import SELF, Bound, Instance, Module, Role, Value, Values, Variable, union
 from .guards import GuardResolver
 from .lookup import is_constructor_function
-from .values import Extended, Predicate, Shape, Tag, key_of
+from .values import Extended, Predicate, Record, Shape, Tag, key_of
 from .vocabulary import MEMBER, PROTOTYPE, Form
 
 
@@ -39,6 +39,8 @@ class TypeScriptResolver(GuardResolver):
                 return self.argument_type(place.file, site, int(text))
             case Form.EXTENDED, _:
                 return (Extended(place.file, self._scope_of(text, place), text),)
+            case Form.RECORD, _:
+                return (Record(place, expression),)
             case Form.TUPLE, _:
                 items = tuple(self.evaluate(item, place) for item in operands)
                 return self.builtin("Array", (union(items), *items))

@@ -3,7 +3,7 @@ from ..token_rules import TokenRules
 TOKENS = TokenRules(
     directives=r"///\s*<|/[/*]+\s*(?:@jsx|[@#]__\w+__|webpack[A-Z]|@vite-ignore)",
     ignored="; empty_statement",
-    never_ignored_in="for_statement",
+    never_ignored_in="for_statement empty_statement",
     trailing_commas=True,
     groups="parenthesized_expression parenthesized_type",
     lone_parameters="formal_parameters",

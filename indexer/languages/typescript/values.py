@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from ...linking.files import Entity, File
-from ...linking.values import Generic, Own
+from typing import TypeGuard
+
+from ...extraction.expressions import Special
+from ...linking.files import Entity, File, Place
+from ...linking.values import Generic, Instance, Own, Value
 from .vocabulary import KEPT_UNDER
 
 
@@ -23,6 +26,13 @@ class Extended(Own, frozen=True):
     path: str
 
 
+class Record(Own, frozen=True):
+    """A value of an object type from a JSDoc comment. Its properties are read late, for they may name it again."""
+
+    place: Place
+    written: Special
+
+
 class Tag(Own, frozen=True):
     """A known string or member of an enum, which may tell the parts of a union apart."""
 
@@ -33,6 +43,11 @@ class Predicate(Generic, frozen=True):
     """What a type guard returns. Its one argument is the type that it tests for."""
 
     parameter: str
+
+
+def is_array(value: Value) -> TypeGuard[Instance]:
+    """A tuple is an array whose further type arguments are its items."""
+    return isinstance(value, Instance) and value.of.is_library and value.of.name == "Array"
 
 
 def key_of(entity: Entity) -> str:

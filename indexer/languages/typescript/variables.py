@@ -142,7 +142,7 @@ class VariableExtractor(DefinitionExtractor):
     def _note_variable(self, scope: int, name: str, value: Node | None, declared: Expression | None) -> None:
         if declared in (None, UNKNOWN) and (value is None or value.type in _EMPTY):
             self._unset.add((scope, name))
-        while value is not None and value.type == "assignment_expression":
+        while (value := unwrapped(value)) is not None and value.type == "assignment_expression":
             left, value = self.text(value.child_by_field_name("left")), value.child_by_field_name("right")
             if left == "module.exports":
                 self.bind(MODULE_VALUE, Name(name), scope=FILE_SCOPE)

@@ -43,6 +43,7 @@ class Form(StrEnum):
 
     OBJECT = "object"  # its scope, then the type parameters around it
     EXTENDED = "extended"  # none; the text is a variable that has properties assigned to it
+    RECORD = "record"  # the types of a JSDoc object's properties; the text is their names
     TUPLE = "tuple"  # the items
     AWAITED = "awaited"  # a promise
     INDEXED = "indexed"  # a collection
