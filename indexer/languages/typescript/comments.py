@@ -20,8 +20,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from .vocabulary import Form
-from .written_types import PRIMITIVES
+from .vocabulary import PRIMITIVES, Form
 
 _LONGEST_COMMENT = 8_000
 _LONGEST_DECLARATION = 50_000
@@ -67,6 +66,7 @@ def types_before(source: bytes, start: int) -> CommentTypes:
     single: dict[str, Expression] = {}
     parameters: dict[str, Expression] = {}
     variables: dict[str, Expression] = {}
+    options: dict[str, dict[str, Expression]] = {}
     for tag, written, name in _tags(comment):
         if tag == "template":
             variables |= {one: TypeParameter(one, written) for one in name.replace(",", " ").split()}
@@ -74,6 +74,10 @@ def types_before(source: bytes, start: int) -> CommentTypes:
             single[_SYNONYMS.get(tag, tag)] = written
         elif written and "." not in name:
             parameters[name.partition(",")[0]] = written
+        elif written:
+            owner, _, inner = name.partition(".")
+            options.setdefault(owner, {})[inner] = written
+    parameters |= {name: _record(properties) for name, properties in options.items()}
     held, returns, base, receiver = map(single.get, ("type", "returns", "extends", "this"))
     return CommentTypes(held, returns, base, receiver, parameters, variables)
 
@@ -104,7 +108,7 @@ def _defined_types(comment: str) -> Iterator[tuple[str, Expression]]:
 
 
 def _record(properties: dict[str, Expression]) -> Expression:
-    return Special(Form.RECORD, tuple(properties.values()), " ".join(properties))
+    return Special(Form.RECORD, tuple(properties.values()), "\n".join(properties))
 
 
 def _imported_types(comment: str) -> Iterator[tuple[str, Expression]]:

@@ -21,7 +21,7 @@ _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
 _ASSERTION = re.compile(r"assert|invariant|ok$")
 _MINIFIED_BYTES = 20_000
 _MINIFIED_LINE_BYTES = 500
-_OUTLINE_DEPTH = 3
+_OUTLINE_DEPTH = 2
 
 
 class TypeScriptExtractor(ImportExtractor):

@@ -14,10 +14,12 @@ from .vocabulary import THIS, Form
 class GuardResolver(CallingResolver):
     def after_test(self, test: Special, place: Place) -> Values:
         values = self.evaluate(test.operands[0], place)
+        if len(values) < 2 and test.form not in (Form.IS, Form.PASSED):
+            return values  # These only rule possibilities out.
         tested = union(self.evaluate(operand, place) for operand in test.operands[1:])
-        if test.form == Form.TAGGED:
+        if test.form in (Form.TAGGED, Form.NOT_TAGGED):
             is_known = tested and all(isinstance(one, Tag) for one in tested)
-            return self._tagged(values, test.text, tested) if is_known and len(values) > 1 else values
+            return tuple(one for one in values if is_known and self._may_have_tag(one, test, tested)) or values
         if test.form in (Form.PASSED, Form.FAILED):
             guards = (one for one in tested if isinstance(one, Predicate))
             tested = union(one.arguments[0] for one in guards if (one.parameter == THIS) == (test.text == THIS))
@@ -43,12 +45,9 @@ class GuardResolver(CallingResolver):
             return value == wanted or any(self._is_a(value, bound) for bound in wanted.bound)
         return self.seen_as(value, wanted.of) is not None if isinstance(wanted, Instance) else value == wanted
 
-    def _tagged(self, values: Values, name: str, tags: Values) -> Values:
-        def may_match(value: Value) -> bool:
-            held = self.member_values((value,), name)
-            return not held or any(one in tags or not isinstance(one, Tag) for one in held)
-
-        return tuple(filter(may_match, values)) or values
+    def _may_have_tag(self, value: Value, test: Special, tags: Values) -> bool:
+        held = self.member_values((value,), test.text)
+        return not held or any(not isinstance(one, Tag) or (one in tags) == (test.form == Form.TAGGED) for one in held)
 
 
 def _is_class_instance(value: Value) -> bool:

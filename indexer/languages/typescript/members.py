@@ -92,7 +92,7 @@ class MemberResolver(ScopeResolver):
             case Shape():
                 return self._in_shape(owner, name) or self._unlisted(owner, name)
             case Record(place, written):
-                return self.typed(dict(zip(written.text.split(), written.operands, strict=False)).get(name), place)
+                return self.typed(dict(zip(written.text.split("\n"), written.operands, strict=False)).get(name), place)
             case Extended():
                 return self._assigned_member(owner, name) or ()
             case Tag():

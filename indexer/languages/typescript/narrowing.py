@@ -9,7 +9,7 @@ from tree_sitter import Node
 from ...extraction.expressions import Expression, Special
 from ...extraction.extractor import Extractor, parts
 from ..spec import Language
-from .vocabulary import Form
+from .vocabulary import PRIMITIVES, Form
 
 _PATHS = frozenset({"identifier", "member_expression", "this"})
 _EXITS = frozenset({"return_statement", "throw_statement", "continue_statement", "break_statement"})
@@ -73,7 +73,7 @@ class NarrowingExtractor(Extractor):
                     self.assume(tag, True, tag.end_byte, case.end_byte)
                 tags = [*tags, tag] if tag else []
                 if case.child_by_field_name("body"):
-                    self._note_tags(subject, tags, *case.byte_range)
+                    self._note_tags(Form.TAGGED, subject, tags, *case.byte_range)
                     tags = []
 
     def block_end(self) -> int:
@@ -96,9 +96,9 @@ class NarrowingExtractor(Extractor):
             case "binary_expression", "instanceof":
                 tested = Special(Form.INSTANCE, (self.expression(field("right")),))
                 self._note(field("left"), _Finding(start, end, Form.IS if holds else Form.IS_NOT, (tested,)))
-            case "binary_expression", ("===" | "==" | "!==" | "!=") as operator if holds == (operator[0] == "="):
+            case "binary_expression", ("===" | "==" | "!==" | "!=") as operator:
                 if (subject := field("left")) and (tag := field("right")):
-                    self._note_tags(subject, [tag], start, end)
+                    self._note_comparison(subject, tag, holds == (operator[0] == "="), start, end)
             case "call_expression", _:
                 self.note_guard(test, holds, start, end)
 
@@ -122,10 +122,17 @@ class NarrowingExtractor(Extractor):
             classes = (self.expression(option.child_by_field_name("right")) for option in options)
             self._note(subject, _Finding(start, end, Form.IS, tuple(Special(Form.INSTANCE, (one,)) for one in classes)))
 
-    def _note_tags(self, subject: Node, tags: list[Node], start: int, end: int) -> None:
+    def _note_comparison(self, subject: Node, tag: Node, is_equal: bool, start: int, end: int) -> None:
+        if subject.type == "unary_expression" and (primitive := PRIMITIVES.get(self.text(tag)[1:-1])):
+            finding = _Finding(start, end, Form.IS if is_equal else Form.IS_NOT, (primitive,))
+            self._note(subject.child_by_field_name("argument"), finding)
+        else:
+            self._note_tags(Form.TAGGED if is_equal else Form.NOT_TAGGED, subject, [tag], start, end)
+
+    def _note_tags(self, form: Form, subject: Node, tags: list[Node], start: int, end: int) -> None:
         if subject.type == "member_expression" and tags and all(tag.type in _TAGS for tag in tags):
             name = self.text(subject.child_by_field_name("property"))
-            finding = _Finding(start, end, Form.TAGGED, tuple(map(self.expression, tags)), name)
+            finding = _Finding(start, end, form, tuple(map(self.expression, tags)), name)
             self._note(subject.child_by_field_name("object"), finding)
 
     def _note(self, subject: Node | None, finding: _Finding) -> None:

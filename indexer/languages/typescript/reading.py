@@ -22,8 +22,8 @@ from ...extraction.expressions import (
 from ...extraction.extractor import parts
 from ..spec import Language
 from .comments import NO_TYPES, CommentTypes, types_before
-from .vocabulary import REQUIRED, THIS, Form
-from .written_types import BOOLEAN, NUMBER, STRING, TypeReader
+from .vocabulary import BOOLEAN, NUMBER, REQUIRED, STRING, THIS, Form
+from .written_types import TypeReader
 
 FUNCTIONS = frozenset({"arrow_function", "function_expression", "generator_function"})
 
@@ -143,7 +143,10 @@ class ExpressionReader(TypeReader):
             case "pair_pattern":
                 yield from self.destructure(field("value"), member_of(value, self.unquoted(field("key"))))
             case "assignment_pattern" | "object_assignment_pattern":
-                yield from self.destructure(field("left"), value)
+                default = field("right")
+                for name, part in self.destructure(field("left"), value):
+                    is_made = default is not None and default.type in ("new_expression", "call_expression")
+                    yield name, Either((part, self.expression(default))) if is_made else part
             case "object_pattern" | "rest_pattern":
                 for part in pattern.named_children:
                     yield from self.destructure(part, value)
@@ -182,6 +185,8 @@ class ExpressionReader(TypeReader):
             return Member(owner, self.unquoted(index))
         if index is not None and index.type == "number" and (text := self.text(index)).isdecimal() and len(text) < 3:
             return Special(Form.INDEXED, (owner,), text)
+        if index is not None and index.type in ("identifier", "member_expression"):
+            return Special(Form.KEYED, (owner,), f"[{self.text(index)[:_LONGEST_TAG]}]")
         return Special(Form.INDEXED, (owner,))
 
     def _binary(self, node: Node) -> Expression:

@@ -11,7 +11,7 @@ from ...linking.calls import is_function, site_place
 from ...linking.evaluation import VARIABLE_KINDS
 from ...linking.files import Entity, File, Place
 from ...linking.resolver import Target, in_repository
-from ...linking.values import SELF, Bound, Instance, Module, Role, Value, Values, Variable, union
+from ...linking.values import SELF, Bound, Instance, Module, Outside, Role, Value, Values, Variable, union
 from .guards import GuardResolver
 from .lookup import is_constructor_function
 from .values import Extended, Predicate, Record, Shape, Tag, key_of
@@ -55,7 +55,7 @@ class TypeScriptResolver(GuardResolver):
                 return (Predicate((self.typed(written, place),), text),)
             case Form.LOOKED_UP, [owner, key]:
                 return self._looked_up(self.typed(owner, place), self.typed(key, place))
-            case ((Form.IS | Form.IS_NOT | Form.PASSED | Form.FAILED | Form.TAGGED), _):
+            case ((Form.IS | Form.IS_NOT | Form.PASSED | Form.FAILED | Form.TAGGED | Form.NOT_TAGGED), _):
                 return self.after_test(expression, place)
         return self._derived(expression, self.evaluate(operands[0], place), place) if operands else ()
 
@@ -112,6 +112,10 @@ class TypeScriptResolver(GuardResolver):
                 return self.awaited(values)
             case Form.INDEXED:
                 return union(self.indexed(one, int(expression.text or -1)) for one in values)
+            case Form.KEYED:
+                found = self.member_values(values, expression.text)
+                known = tuple(one for one in found if not isinstance(one, Outside))
+                return known or union(self.indexed(one, -1) for one in values)
             case Form.SPREAD:
                 return union(self.element(one, -1) for one in values)
             case Form.PARAMETER:

@@ -4,6 +4,13 @@ from __future__ import annotations
 
 from enum import StrEnum
 
+from ...extraction.expressions import Builtin, Expression
+
+STRING = Builtin("String")
+NUMBER = Builtin("Number")
+BOOLEAN = Builtin("Boolean")
+PRIMITIVES: dict[str, Expression] = {"string": STRING, "number": NUMBER, "boolean": BOOLEAN}
+
 # Prefixes of the names under which a scope keeps what is not a variable, so that no bare name finds it.
 MEMBER = "."
 STATIC_MEMBER = "::"
@@ -46,7 +53,8 @@ class Form(StrEnum):
     RECORD = "record"  # the types of a JSDoc object's properties; the text is their names
     TUPLE = "tuple"  # the items
     AWAITED = "awaited"  # a promise
-    INDEXED = "indexed"  # a collection
+    INDEXED = "indexed"  # a collection; the text may be a position
+    KEYED = "keyed"  # a collection, or an object with a member under the computed key in the text
     LITERAL = "literal"  # none; the text is a string's
     VALUE = "value"  # an expression that stands where a type is written
     ALIAS = "alias"  # what `import A = B.C` or a JSDoc comment gives a name to
@@ -63,3 +71,4 @@ class Form(StrEnum):
     PASSED = "passed"  # a value, and a call that may be a type guard; the text is its position there
     FAILED = "failed"
     TAGGED = "tagged"  # a value, then what its property may equal; the text is the property
+    NOT_TAGGED = "not_tagged"

@@ -22,12 +22,7 @@ from ...extraction.extractor import parts
 from ...extraction.facts import NONE
 from ..spec import Language
 from .narrowing import NarrowingExtractor
-from .vocabulary import Form
-
-STRING = Builtin("String")
-NUMBER = Builtin("Number")
-BOOLEAN = Builtin("Boolean")
-PRIMITIVES: dict[str, Expression] = {"string": STRING, "number": NUMBER, "boolean": BOOLEAN}
+from .vocabulary import PRIMITIVES, STRING, Form
 
 _WRAPPERS = frozenset(
     {
