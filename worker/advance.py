@@ -14,7 +14,7 @@ from ..memory import positions, vouches
 from ..memory.positions import Position
 from . import history
 from .ancestry import Tree, commits_between, in_history, is_shallow, merge_base
-from .arrival import Start, arrivals
+from .arrival import Span, Start, arrivals, returns
 from .routes import Hop
 from .standing import Scope, Standing
 from .verdicts import judged
@@ -38,6 +38,15 @@ class Move:
     @cached_property
     def touched(self) -> set[str]:
         return _paths(self.hops or ())
+
+    @cached_property
+    def defined(self) -> dict[str, str]:
+        """The own name of each qualified name in the touched files. Empty without a graph."""
+        graph = self.end.graph
+        return {one.qualified: one.name for path in self.touched for one in graph.symbols(path)} if graph else {}
+
+    def span(self, since: str | None = None) -> Span:
+        return Span(self.end.commit, self.fork, self.defined, since)
 
 
 @dataclass(frozen=True)
@@ -83,7 +92,7 @@ def advance(move: Move) -> Standing:
     carried |= _carry_without_history(move, {a: before[a] for a in unplaced - settled if a in before})
     carried |= _carry_from_elsewhere(move, unplaced - carried.keys(), before, None)
     carried |= _carry_from_elsewhere(move, waiting - settled, before, start.tree.commit)
-    carried |= _carry_newer_vouches(move, {a: one for a, one in carried.items() if one.position.trail.lost})
+    carried |= _carry_lost(move, {a: one for a, one in carried.items() if one.position.trail.lost})
 
     after = _concluded(scope, end, carried, sighted)
     # What is plainly sighted, and was not recorded otherwise, needs no entry.
@@ -121,15 +130,14 @@ def _suspects(move: Move) -> set[int]:
         suspects |= {anchor for anchor, commit in lost.items() if commit not in shared}
     if positions.any_absent(database, repository, start.review.branch):
         commits = commits_between(scope.objects, start.tree.commit, move.end.commit)
-        graph = move.end.graph
-        names = {symbol.name for path in move.touched for symbol in graph.symbols(path)} if graph else ()
+        names = set(move.defined.values())
         suspects |= positions.absent_but_due(database, repository, start.review.branch, commits, names)
     return suspects
 
 
 def _follow(scope: Scope, hops: Sequence[Hop], starts: Mapping[int, Position]) -> dict[int, _Carried]:
     touched = _paths(hops)
-    due = [anchor for anchor, one in starts.items() if one.last_place.path in touched or (touched and one.trail.lost)]
+    due = [anchor for anchor, one in starts.items() if one.last_place.path in touched]
     carried = {anchor: _Carried(position, judged=True) for anchor, position in starts.items()}
     whole = positions.with_text(scope.database, (starts[anchor] for anchor in due))
     results: Sequence[Followed] = (
@@ -190,7 +198,7 @@ def _carry_from_elsewhere(
         elif ancestor:
             starts[anchor] = Start(ancestor.commit, ancestor)
     foreign = {anchor: sightings[anchor] for anchor in anchors if anchor not in starts}
-    starts |= arrivals(scope, foreign, end, move.fork, since)
+    starts |= arrivals(scope, foreign, move.span(since))
     pending = {
         anchor: _Carried(replace(seen[0], verdict=Verdict(State.PENDING), blob=""), judged=True)
         for anchor, seen in foreign.items()
@@ -198,8 +206,10 @@ def _carry_from_elsewhere(
     return pending | _follow_each(scope, starts, end)
 
 
-def _carry_newer_vouches(move: Move, lost: Mapping[int, _Carried]) -> dict[int, _Carried]:
-    """Someone may have shown, on another branch, where lost code went."""
+def _carry_lost(move: Move, lost: Mapping[int, _Carried]) -> dict[int, _Carried]:
+    """It may be back in another file, or someone may have shown on another branch where it went."""
+    if not lost:
+        return {}
     scope = move.start.scope
     newer = {
         anchor: later
@@ -207,7 +217,9 @@ def _carry_newer_vouches(move: Move, lost: Mapping[int, _Carried]) -> dict[int, 
         if (later := [one for one in seen if one.vouch > lost[anchor].position.vouch])
         and str(later[0].last_place) != str(lost[anchor].position.last_place)
     }
-    carried = _follow_each(scope, arrivals(scope, newer, move.end.commit, move.fork), move.end.commit)
+    long_lost = {anchor: one.position for anchor, one in lost.items() if one.judged}
+    starts = returns(scope, long_lost, move.span()) | arrivals(scope, newer, move.span())
+    carried = _follow_each(scope, starts, move.end.commit)
     return {a: _Carried(one.position, lost[a].steps) for a, one in carried.items() if not one.position.trail.lost}
 
 

@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 
 from ..anchors.model import Place, Shape, Trail
+from ..indexer.text import clean_source
 from ..memory import positions, vouches
 from ..memory.positions import MATCHING, Position
 from . import history
-from .ancestry import merge_base
+from .ancestry import Tree, merge_base
 from .standing import Scope
 
 # How many forms of its code an anchor is looked for in, and at how many of the commits that touch its file.
@@ -40,10 +41,19 @@ class _Sought(NamedTuple):
     """It was vouched for on a branch of this name, so any new form of the code comes from it."""
 
 
-def arrivals(
-    scope: Scope, sightings: Mapping[int, Sequence[Position]], end: str, fork: str | None, since: str | None = None
-) -> dict[int, Start]:
-    """`fork` stands in for a merge base that git cannot tell. `since` is a commit known not to have the code."""
+class Span(NamedTuple):
+    """The commits to look in."""
+
+    end: str
+    fork: str | None
+    """Stands in for a merge base that git cannot tell."""
+    defined: Container[str]
+    """The qualified names in the files that changed on the way: only these are worth a search of the whole tree."""
+    since: str | None = None
+    """A commit that is known not to have the code."""
+
+
+def arrivals(scope: Scope, sightings: Mapping[int, Sequence[Position]], span: Span) -> dict[int, Start]:
     vouched = vouches.of_anchors(scope.database, sightings)
     forms = {anchor: _forms(seen) for anchor, seen in sightings.items()}
     starts: dict[int, Start] = {}
@@ -53,12 +63,22 @@ def arrivals(
         by_base: dict[str | None, dict[int, _Sought]] = defaultdict(dict)
         for anchor, position in zip(due, positions.with_text(scope.database, due.values()), strict=True):
             if position.commit not in bases:
-                bases[position.commit] = merge_base(scope.objects, position.commit, end) or fork
+                bases[position.commit] = merge_base(scope.objects, position.commit, span.end) or span.fork
             own = any(v.origin.branch == scope.branch != "" for v in vouched[anchor] if v.id == position.vouch)
             by_base[bases[position.commit]][anchor] = _Sought(position, own)
         for base, sought in by_base.items():
-            starts |= _search(scope, sought, base, since or base, end)
+            starts |= _search(scope, sought, base, span)
     return starts
+
+
+def returns(scope: Scope, lost: Mapping[int, Position], span: Span) -> dict[int, Start]:
+    """Code that was deleted before the fork, and has been added under its name to another file."""
+    due = {anchor: one for anchor, one in lost.items() if one.last_place.qualified in span.defined}
+    whole = positions.with_text(scope.database, due.values())
+    sought = {anchor: _Sought(position, own=False) for anchor, position in zip(due, whole, strict=True)}
+    found = _find(scope, span.end, _trails(sought), span.defined)
+    moved = {a: trail for a, trail in found.items() if trail.version.place.path != due[a].last_place.path}
+    return _accepted(scope, sought, moved, span.fork, span.end)
 
 
 def _forms(sightings: Sequence[Position]) -> list[Position]:
@@ -69,31 +89,48 @@ def _forms(sightings: Sequence[Position]) -> list[Position]:
     return list(forms.values())
 
 
-def _search(
-    scope: Scope, sought: Mapping[int, _Sought], base: str | None, since: str | None, end: str
-) -> dict[int, Start]:
-    starts = _look(scope, sought, base, base) if base and since == base else {}
-    looks: Counter[int] = Counter()
-    waiting = len(starts) < len(sought)
-    for hop in (waiting and since and since != end and history.route(scope.objects, since, end)) or ():
-        due = {
-            anchor: one
-            for anchor, one in sought.items()
-            if anchor not in starts and one.position.last_place.path in hop.paths and looks[anchor] < _LOOKS
-        }
-        looks.update(due.keys())
+def _search(scope: Scope, sought: Mapping[int, _Sought], base: str | None, span: Span) -> dict[int, Start]:
+    starts: dict[int, Start] = {}
+    since, end = span.since or base, span.end
+
+    def look(anchors: Iterable[int], commit: str, anywhere: Container[str] = ()) -> None:
+        due = {anchor: sought[anchor] for anchor in anchors if anchor not in starts}
+        starts.update(_accepted(scope, due, _find(scope, commit, _trails(due), anywhere), base, commit))
+
+    if base and since == base:
+        look(sought, base)
+    by_path: dict[str, list[int]] = defaultdict(list)
+    for anchor in sought.keys() - starts.keys():
+        by_path[sought[anchor].position.last_place.path].append(anchor)
+    looks: Counter[str] = Counter()
+    for hop in (by_path and since and history.route(scope.objects, since, end)) or ():
+        paths = [path for path in hop.paths if path in by_path and looks[path] < _LOOKS]
+        looks.update(paths)
         if hop.commit.id != end:
-            starts |= _look(scope, due, base, hop.commit.id)
+            look((anchor for path in paths for anchor in by_path[path]), hop.commit.id)
     if base != end:
-        starts |= _look(scope, {anchor: sought[anchor] for anchor in sought.keys() - starts.keys()}, base, end)
-    edited = {anchor: sought[anchor] for anchor in looks.keys() - starts.keys()}
+        look(sought, end, span.defined)
+    edited = {anchor: sought[anchor] for path in looks for anchor in by_path[path] if anchor not in starts}
     return starts | _look_under_other_names(scope, edited, base, end)
 
 
-def _look(scope: Scope, sought: Mapping[int, _Sought], base: str | None, commit: str) -> dict[int, Start]:
-    trails = [one.position.trail for one in sought.values()]
-    found = history.find(scope.pool, scope.objects, commit, trails) if trails else []
-    return _accepted(scope, sought, dict(zip(sought, found, strict=True)), base, commit)
+def _trails(sought: Mapping[int, _Sought]) -> dict[int, Trail]:
+    return {anchor: one.position.trail for anchor, one in sought.items()}
+
+
+def _find(scope: Scope, commit: str, trails: Mapping[int, Trail], anywhere: Container[str] = ()) -> dict[int, Trail]:
+    """`history.find` searches the whole tree for what is not in its own file, so most of those are left out."""
+    places = {anchor: trail.version.place for anchor, trail in trails.items()}
+    blobs = Tree(scope.objects, commit).blobs({place.path for place in places.values()})
+    by_blob: dict[str, list[int]] = defaultdict(list)
+    for anchor, place in places.items():
+        by_blob[blobs.get(place.path, "")].append(anchor)
+    due = {anchor for anchor, place in places.items() if place.qualified in anywhere}
+    for blob, content in scope.objects.blobs(set(blobs.values())):
+        source = clean_source(content or b"") or b""
+        due |= {a for a in by_blob[blob] if places[a].shape is not Shape.SYMBOL or places[a].name.encode() in source}
+    found = history.find(scope.pool, scope.objects, commit, [trails[anchor] for anchor in due])
+    return {anchor: trail for anchor, trail in zip(due, found, strict=True) if not trail.lost}
 
 
 def _look_under_other_names(
@@ -117,13 +154,8 @@ def _accepted(
     found = {anchor: trail for anchor, trail in found.items() if not trail.lost}
     if not found:
         return {}
-    trails = list(found.values())
-    at_base = [] if not base else trails if base == commit else history.find(scope.pool, scope.objects, base, trails)
-    earlier = {
-        anchor: trail
-        for anchor, trail in zip(found, at_base, strict=False)
-        if trail.place and _same_place(trail.place, found[anchor].version.place)
-    }
+    at_base = {} if not base else found if base == commit else _find(scope, base, found)
+    earlier = {a: one for a, one in at_base.items() if _same_place(one.version.place, found[a].version.place)}
     texts = vouches.note_texts(scope.database, found)
     cases = [(sought[anchor].position.trail.version, found[anchor], texts[anchor]) for anchor in found]
     cases += [(trail.version, found[anchor], texts[anchor]) for anchor, trail in earlier.items()]

@@ -21,7 +21,7 @@ _HOPS_AT_ONCE = 100
 _REMEMBERED_STANDINGS = 64
 
 
-def review_branch(workspace: Workspace, revision: Revision, previous: str | None, progress: Progress) -> None:
+def review_branch(workspace: Workspace, revision: Revision, progress: Progress) -> None:
     """Safe to repeat. `revision` is a branch's real commit, without uncommitted edits."""
     _review(workspace, scope_of(workspace, revision), Tree(revision.objects, revision.commit, revision.graph), progress)
 

@@ -51,9 +51,9 @@ def sync_branch(place: Place, progress: Progress) -> tuple[Revision, Built]:
     with workspace.lock(repository):
         built = graph_of(workspace, repository, place.head, progress)
         revision = _revision(place, built)
-        if not place.private:
+        if not place.private and _newest_commit(place) == place.head:
             workspace.mirror(repository).keep(place.head)
-            review_branch(workspace, revision, _indexed_commit(place), progress)
+            review_branch(workspace, revision, progress)
             repositories.move_branch(workspace.database, repository, place.branch, place.head)
         return revision, built
 
@@ -101,6 +101,13 @@ def _forget_edits(place: Place) -> None:
     with workspace.lock(repository):
         graphs, mirror = workspace.graphs(repository), workspace.mirror(repository)
         graphs.collect({commit for commit in graphs.commits() if commit == place.head or mirror.is_kept(commit)})
+
+
+def _newest_commit(place: Place) -> str | None:
+    """Asked again under the lock, so that a request that waited for it never moves the branch back."""
+    if place.checkout is None:
+        return place.workspace.mirror(place.repository).branch_commit(place.branch)
+    return place.checkout.branch_commit(place.branch) if place.branch else place.checkout.head().commit
 
 
 def _indexed_commit(place: Place) -> str | None:

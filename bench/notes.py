@@ -1,0 +1,164 @@
+"""What anchors add to the cost of a commit, a new branch and a query, on a generated repository.
+
+python -m bench.notes [--anchors 100000]
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from anchorline.api.operations.notes import NoteAddRequest, NoteListRequest, note_add, note_list
+from anchorline.api.service import Service
+from anchorline.api.where import Where
+from anchorline.core.code import SymbolKind
+from anchorline.core.progress import silent
+from anchorline.core.settings import Settings
+from anchorline.memory import notes, vouches
+from anchorline.worker import vouching
+from anchorline.worker.review import review_branch
+from anchorline.worker.workspace import Workspace
+
+from .tools import print_table
+
+FUNCTIONS_PER_FILE = 10
+FILES_PER_COMMIT = 10
+REPEATS = 9
+CAUGHT_UP = 1_000
+
+
+class Project:
+    """Each commit edits one function in each of some files, and so shifts the functions below it."""
+
+    def __init__(self, folder: Path, files: int) -> None:
+        self.checkout, self.files, self.commits = folder / "project", files, 0
+        self.edits = [0] * files
+        self.branch, self.parent = "main", ""
+        subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", self.checkout], check=True)
+        self._import([range(files)])
+        settings = Settings({"ANCHORLINE_HOME": str(folder / "home"), "ANCHORLINE_PRECISE": "false"})
+        self.service = Service(Workspace(settings))
+
+    @property
+    def where(self) -> Where:
+        return Where(checkout=str(self.checkout), branch=self.branch)
+
+    def commit(self, count: int = 1, width: int = FILES_PER_COMMIT) -> None:
+        first = self.commits * FILES_PER_COMMIT
+        self._import([[(first + n * width + k) % self.files for k in range(width)] for n in range(count)])
+
+    def anchor_every_function(self) -> None:
+        revision, database = self.service.locate(self.where), self.service.database
+        symbols = [symbol for path in revision.graph.files for symbol in revision.graph.symbols(path)]
+        targets = [vouching.target_of(symbol) for symbol in symbols if symbol.kind is SymbolKind.FUNCTION]
+        for start in range(0, len(targets), 5_000):
+            captured = vouching.capture(self.service.workspace.pool, revision, targets[start : start + 5_000])
+            with database.write():
+                for code in captured:
+                    note = notes.add(database, "Holds", "fact", "bench", revision.repository.id, notes.Actor("bench"))
+                    anchor = vouches.add_anchor(database, note.id, revision.repository.id)
+                    vouching.vouch(database, revision, anchor, note, code, "bench")
+        self.review()
+
+    def review(self) -> float:
+        """The graph is built first, so that only the work on anchors is timed."""
+        place = self.service.place(self.where)
+        revision = self.service.revision(place, place.head)
+        return _milliseconds(lambda: review_branch(self.service.workspace, revision, silent))
+
+    def _import(self, commits: list[range] | list[list[int]]) -> None:
+        script = []
+        for files in commits:
+            self.commits += 1
+            script.append(f"commit refs/heads/{self.branch}\ncommitter Bench <> {self.commits} +0000\ndata 0\n")
+            script.append(f"from {self.parent}\n" if self.parent else "")
+            self.parent = ""
+            for number in files:
+                self.edits[number] += 1
+                source = _source(number, self.edits[number])
+                script.append(f"M 100644 inline part{number // 100}/file{number}.py\ndata {len(source)}\n{source}\n")
+        subprocess.run(
+            ["git", "-C", self.checkout, "fast-import", "--quiet"], input="".join(script).encode(), check=True
+        )
+        self.parent = f"refs/heads/{self.branch}^0"
+
+
+def measure(anchors: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Project(Path(scratch), max(anchors // FUNCTIONS_PER_FILE, FILES_PER_COMMIT))
+        try:
+            project.anchor_every_function()
+            return dict(_figures(project))
+        finally:
+            project.service.workspace.close()
+
+
+def _figures(project: Project) -> Iterator[tuple[str, float]]:
+    service, checkout = project.service, str(project.checkout)
+
+    def commit() -> float:
+        project.commit()
+        return project.review()
+
+    def branch() -> float:
+        project.branch, project.parent = f"branch{project.commits}", "refs/heads/main^0"
+        edits = list(project.edits)
+        taken = commit()
+        project.branch, project.parent, project.edits = "main", "refs/heads/main^0", edits
+        return taken
+
+    def add() -> float:
+        request = NoteAddRequest(checkout=checkout, text="Holds", on=("work_0_5",), author="bench")
+        return _milliseconds(lambda: note_add(service, request))
+
+    def listing(stale: bool) -> Callable[[], float]:
+        return lambda: _milliseconds(lambda: note_list(service, NoteListRequest(checkout=checkout, stale=stale)))
+
+    service.locate(project.where)
+    yield "A ten-file commit: 100 anchors followed, 10 changed", _median(commit)
+    yield "The same, as the first commit of a new branch", _median(branch)
+    yield "Saving an anchored note", _median(add)
+    yield "A page of 50 notes", _median(listing(stale=False))
+    yield "A page of the stale queue, with diffs", _median(listing(stale=True))
+    project.commit(CAUGHT_UP, 1)
+    yield f"Catching up {CAUGHT_UP:,} one-file commits", project.review()
+
+
+def _source(number: int, edits: int) -> str:
+    return "".join(
+        f"def work_{number}_{index}(order, limit={index}):\n"
+        + "    order.touch()\n" * (edits if index == 0 else 0)
+        + f"    total = sum(line.price for line in order.lines_{number})\n"
+        f"    if total > limit:\n        raise ValueError('over {number}.{index}')\n    return total\n\n\n"
+        for index in range(FUNCTIONS_PER_FILE)
+    )
+
+
+def _milliseconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start)
+
+
+def _median(timed: Callable[[], float]) -> float:
+    return statistics.median(timed() for _ in range(REPEATS))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--anchors", type=int, default=100_000)
+    most = parser.parse_args().anchors
+    few, many = measure(most // 10), measure(most)
+    header = ["Milliseconds", f"{most // 10:,} anchors", f"{most:,} anchors", "Ratio"]
+    print_table(
+        header, ([name, f"{few[name]:,.0f}", f"{many[name]:,.0f}", f"{many[name] / few[name]:.1f}"] for name in few)
+    )
+
+
+if __name__ == "__main__":
+    main()
