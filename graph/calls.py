@@ -10,7 +10,7 @@ from ..core import ids, limits
 from ..core.code import TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
 from .hierarchy import descendants, members
 from .identity import definitions_of, standing_for
-from .ranking import place_of, ranks_last
+from .ranking import place_of
 from .uses import CALLING, DOUBT, GUESSED, POSSIBLE, SURE, Use, Via, answers_to_name, family_of, walk_uses
 from .view import GraphView
 
@@ -122,7 +122,7 @@ def _in_order(view: GraphView, calls: list[Call]) -> list[Call]:
 
     def order(call: Call) -> tuple[object, ...]:
         place = place_of(view, call.callee) if call.callee else (False,)
-        last = place[0] or ranks_last(view, call.caller.path)
+        last = place[0] or call.caller.path in view.listed_last
         return DOUBT[call.via], call.depth, last, call.caller.path, call.edge.line, call.edge.column, place
 
     best: dict[object, Call] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..core.code import EdgeKind, Symbol
+from ..core.code import TYPE_KINDS, EdgeKind, Symbol
 from .identity import all_forms, definitions_of, standing_for
 from .ranking import place_of
 from .view import GraphView
@@ -22,9 +22,11 @@ class Descendant(NamedTuple):
 def members(view: GraphView, symbol: Symbol) -> list[Symbol]:
     """Everything written inside it, at any depth. A member that is defined elsewhere is given by its definition."""
     inside = {symbol.id, ""} if symbol.id == symbol.path else {symbol.id}
+    # Go and Rust write a type's methods beside it.
+    prefixes = (f"{symbol.qualified}.", f"{symbol.qualified}::") if symbol.kind in TYPE_KINDS else ()
     found = []
     for other in sorted(view.symbols(symbol.path), key=lambda one: len(one.qualified)):
-        if other.parent in inside and other.id != symbol.path:
+        if (other.parent in inside or other.qualified.startswith(prefixes)) and other.id != symbol.path:
             inside.add(other.id)
             found.append(other)
     defined = definitions_of(view, found)

@@ -9,7 +9,6 @@ from ..core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, FileRole, Symbol, 
 from .changes import Change, ChangeKind
 from .hierarchy import members
 from .identity import standing_for
-from .ranking import ranks_last
 from .uses import ANY_USE, DOUBT, GUESSED, RUNNING, Use, Via, walk_uses
 from .view import GraphView
 
@@ -81,6 +80,6 @@ def _each_once(view: GraphView, found: Sequence[Affected], roots: Sequence[Symbo
 
     def order(one: Affected) -> tuple[object, ...]:
         doubt, path = DOUBT[one.use.via], one.symbol.path
-        return doubt == GUESSED, one.use.depth, doubt, ranks_last(view, path), path, one.line, one.symbol.id
+        return doubt == GUESSED, one.use.depth, doubt, path in view.listed_last, path, one.line, one.symbol.id
 
     return sorted(best.values(), key=order)

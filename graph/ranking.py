@@ -4,18 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..core.code import FileRole, Symbol
+from ..core.code import Symbol
 
 if TYPE_CHECKING:
     from .view import GraphView
 
-_LAST = frozenset({FileRole.VENDORED, FileRole.GENERATED})
-
-
-def ranks_last(view: GraphView, path: str) -> bool:
-    file = view.file(path)
-    return file is not None and file.role in _LAST
-
 
 def place_of(view: GraphView, symbol: Symbol) -> tuple[bool, str, int, str]:
-    return ranks_last(view, symbol.path), symbol.path, symbol.line, symbol.id
+    return symbol.path in view.listed_last, symbol.path, symbol.line, symbol.id

@@ -13,6 +13,8 @@ from ..core.code import Edge, EdgeKind, FileGraph, FileRole, Pass, SkipReason, S
 
 T = TypeVar("T")
 
+LISTED_LAST = frozenset({FileRole.VENDORED, FileRole.GENERATED})
+
 _PLAIN, _COMPRESSED = b"p", b"z"
 # Below this, setting zlib up costs more than it saves.
 _WORTH_COMPRESSING = 2_048

@@ -13,7 +13,7 @@ from ..core.code import FileGraph
 from ..core.limits import MIB
 from . import catalogue, database
 from .recent import Recent
-from .records import Damaged, FileEdges, FileSymbols, Link, weight_of
+from .records import LISTED_LAST, Damaged, FileEdges, FileSymbols, Link, weight_of
 
 _SEAL = "seal"
 _CACHED_RECORDS = 100_000
@@ -59,6 +59,7 @@ class Snapshot:
         self.names = self._catalogue.names
         self.readers = self._catalogue.readers
         self.troubled = [file for file in self.files.values() if file.problem]
+        self.listed_last = frozenset(path for path, file in self.files.items() if file.role in LISTED_LAST)
         self._symbols: Recent[str, FileSymbols] = Recent(_CACHED_RECORDS)
         self._edges: Recent[str, FileEdges] = Recent(_CACHED_RECORDS)
         self._links: Recent[str, list[Link]] = Recent(_CACHED_RECORDS)

@@ -12,7 +12,6 @@ from ..core.code import SkipReason, Symbol
 from ..core.errors import InvalidInput, LimitExceeded
 from ..indexer.git.objects import GitObjects
 from ..indexer.text import clean_source
-from .ranking import ranks_last
 from .records import FileInfo
 from .view import GraphView, extent
 
@@ -57,7 +56,8 @@ def compile_pattern(pattern: str, *, fixed: bool, ignore_case: bool) -> Any:
 def files_under(view: GraphView, patterns: Sequence[str]) -> list[FileInfo]:
     """In the order for listing. The patterns are those of .gitignore; none means every file."""
     accept = _path_filter(patterns)
-    return sorted((file for path, file in view.files.items() if accept(path)), key=lambda f: ranks_last(view, f.path))
+    files = [file for path, file in view.files.items() if accept(path)]
+    return sorted(files, key=lambda file: file.path in view.listed_last)
 
 
 def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any) -> Iterator[Match]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
-from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,7 +13,6 @@ from ..core import ids, limits
 from ..core.code import CALLABLE_KINDS, EdgeKind, Symbol, SymbolKind
 from .hierarchy import overridden
 from .identity import declarations_of, definitions_of, standing_for
-from .ranking import ranks_last
 from .records import Link
 from .view import GraphView
 
@@ -170,11 +168,10 @@ def _weakness(use: Use) -> tuple[int, bool, str]:
 
 
 def _in_order(view: GraphView, uses: list[Use]) -> list[Use]:
-    last = {path: ranks_last(view, path) for path in {use.link.path for use in uses}}
-    keyed = [
-        ((DOUBT[use.via], use.depth, last[link.path], link.path, link.line, link.column, link.kind, use.used.id), use)
-        for use in uses
-        for link in [use.link]
-    ]
-    keyed.sort(key=itemgetter(0))
-    return [use for _, use in keyed]
+    last = view.listed_last
+
+    def order(use: Use) -> tuple[object, ...]:
+        link = use.link
+        return DOUBT[use.via], use.depth, link.path in last, link.path, link.line, link.column, link.kind, use.used.id
+
+    return sorted(uses, key=order)

@@ -8,7 +8,7 @@ from functools import cached_property
 from ..core import ids
 from ..core.code import Edge, FileGraph, Symbol, SymbolKind
 from .overlay import Overlay
-from .records import FileInfo, FileSymbols, Layer, Link
+from .records import LISTED_LAST, FileInfo, FileSymbols, Layer, Link
 from .snapshot import Snapshot
 
 _NO_SYMBOLS = FileSymbols([])
@@ -105,6 +105,12 @@ class GraphView:
         """The files that were skipped or did not parse cleanly, in order."""
         paths = {file.path for file in self.snapshot.troubled} | self.changed.keys()
         return [file for path in sorted(paths) if (file := self.file(path)) and file.problem]
+
+    @cached_property
+    def listed_last(self) -> frozenset[str]:
+        """The paths of vendored and generated files."""
+        changed = {path for path in self.changed if (file := self.file(path)) and file.role in LISTED_LAST}
+        return self.snapshot.listed_last.difference(self.changed) | changed
 
     def readers(self, keys: set[int]) -> set[str]:
         """The paths whose `reads` hold any of the keys."""

@@ -182,6 +182,13 @@ def test_impact_of_a_symbol(call, shop):
         call("impact", shop)
 
 
+def test_impact_of_a_type_covers_methods_written_beside_it_and_inline_tests(call, make_repo):
+    source = "struct Till;\nimpl Till { fn open() {} }\n"
+    source += "mod tests {\n  #[test]\n  fn opens() { super::Till::open(); }\n}\n"
+    repo = make_repo(files={"src/lib.rs": source})
+    assert [site["name"] for site in call("impact", repo, symbol="Till")["tests"]] == ["opens"]
+
+
 def test_impact_of_a_diff_finds_those_who_still_use_what_was_removed(call, shop):
     shop.git("branch", "old")
     call("note_add", shop, text="Never blocks", on=["flush"])

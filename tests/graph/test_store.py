@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from anchorline.core import ids
-from anchorline.core.code import Edge, EdgeKind, FileGraph, GraphUpdate, Pass, Symbol, SymbolKind
+from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
 from anchorline.core.errors import InvalidInput
 from anchorline.graph import store as storing
 from anchorline.graph.store import GraphStore
@@ -29,7 +29,10 @@ def random_file(rng, path):
         edges.append(Edge(rng.choice(symbols).id, rng.choice(TARGETS), rng.choice(list(EdgeKind)), line, 2**22, *flags))
     reads = array("I", rng.sample(KEYS, rng.randint(0, 2))).tobytes()
     extras = {"problem": rng.choice(("", "Broken.")), "precise": rng.choice(("", "digest"))}
-    return FileGraph(path, f"{rng.getrandbits(64):x}", "python", symbols=symbols, edges=edges, reads=reads, **extras)
+    role = rng.choice((FileRole.SOURCE, FileRole.VENDORED))
+    return FileGraph(
+        path, f"{rng.getrandbits(64):x}", "python", role, symbols=symbols, edges=edges, reads=reads, **extras
+    )
 
 
 def random_step(rng, model):
@@ -44,6 +47,7 @@ def assert_equal(view, model):
     assert list(view.file_graphs()) == [model[path] for path in sorted(model)]
     assert view.precise_digests() == {path: file.precise for path, file in model.items() if file.precise}
     assert [file.path for file in view.troubled] == sorted(path for path in model if model[path].problem)
+    assert view.listed_last == {path for path, file in model.items() if file.role is FileRole.VENDORED}
     for targets in (TARGETS, TARGETS[-2:]):
         found = [
             Edge(view.origin(x).id, x.target, x.kind, x.line, x.column, x.certain, x.source, x.pinned)
