@@ -55,7 +55,7 @@ def run_precise(workspace: Workspace, revision: Revision, inputs: PreciseInputs,
         progress(stage, done, total)
 
     job = _job(workspace, revision, inputs.checkout)
-    with workspace.shared(_Runs).turn(revision) as pool, suppress(_Outdated):
+    with workspace.shared(_Runs).turn(revision, awaited=progress is not silent) as pool, suppress(_Outdated):
         _accept(workspace, pool, job, inputs, progress)
         files, summary, problems = run_passes(pool, job, watched)
         watched("Linking", 0, 0)
@@ -94,8 +94,8 @@ class _Runs:
         self._pools: dict[BackgroundPool, tuple[int, str]] = {}
 
     @contextmanager
-    def turn(self, revision: Revision) -> Iterator[Pool]:
-        with BackgroundPool(self._size) as pool:  # It starts no process before its first task.
+    def turn(self, revision: Revision, *, awaited: bool) -> Iterator[Pool]:
+        with BackgroundPool(self._size, awaited=awaited) as pool:  # It starts no process before its first task.
             with self._lock:
                 self._pools[pool] = revision.repository.id, revision.head
                 turn = self._turns[revision.repository.id]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import resource
+import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
@@ -17,6 +18,7 @@ from ..pool import Pool
 T = TypeVar("T")
 
 _NICENESS = 10
+_NICENESS_WHEN_AWAITED = 2
 _STOPPED = "The server stopped during the precise pass."
 
 
@@ -27,8 +29,9 @@ class Stopped(Unavailable):
 class BackgroundPool(Pool):
     """Apart from the fast pass's pool, so that neither queues behind the other. Any thread may close it."""
 
-    def __init__(self, size: int | None = None) -> None:
+    def __init__(self, size: int, *, awaited: bool) -> None:
         super().__init__(size)
+        self._niceness = _NICENESS_WHEN_AWAITED if awaited else _NICENESS
         self._lock = threading.Lock()
         self._unfinished: set[Future[Any]] = set()
         self._closed = False
@@ -37,7 +40,7 @@ class BackgroundPool(Pool):
         with self._lock:
             if self._closed:
                 raise Stopped(_STOPPED)
-            future = super().submit(_in_background, function, *arguments, seconds=seconds)
+            future = super().submit(_in_background, self._niceness, function, *arguments, seconds=seconds)
             self._unfinished.add(future)
         future.add_done_callback(self._unfinished.discard)
         return future
@@ -52,10 +55,23 @@ class BackgroundPool(Pool):
                 future.set_exception(Stopped(_STOPPED))
 
 
-def _in_background(function: Callable[..., T], *arguments: Any) -> T:
+def with_processor_limit(seconds: float, function: Callable[..., T], *arguments: Any) -> T:
+    """Kills the process when the time is spent. The clock would not do: at low priority, most of it is waiting."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        return function(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def took_too_long(error: BaseException) -> bool:
+    return isinstance(error, TimeoutError) or getattr(error, "exitcode", 0) == -signal.SIGPROF
+
+
+def _in_background(niceness: int, function: Callable[..., T], *arguments: Any) -> T:
     # Each is refused if the server was started with less already.
     with suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, 0, _NICENESS)
+        os.setpriority(os.PRIO_PROCESS, 0, niceness)
     with suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_DATA, (limits.COMPILER_MEMORY_BYTES, limits.COMPILER_MEMORY_BYTES))
     return function(*arguments)

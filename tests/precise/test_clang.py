@@ -150,15 +150,13 @@ def test_a_unit_that_fails_keeps_its_fast_edges(project):
 
 
 def test_a_crash_or_a_hang_costs_only_its_unit(project, monkeypatch):
-    good = "void a(void) {}\nvoid f(void) { a(); }\n"
-    files = {"crash.c": "#pragma clang __debug crash\n", "good.c": good}
+    files = {"crash.c": "#pragma clang __debug crash\n", "good.c": "void a(void) {}\nvoid f(void) { a(); }\n"}
     graph = project.fast(files | {"hang.c": "#pragma clang __debug overflow_stack\n"})
-    project.precise(project.fast({"good.c": good}))  # So that a loaded machine cannot make this unit late too.
-    monkeypatch.setattr(limits, "UNIT_SECONDS", 2)
-    with BackgroundPool(1) as pool:
+    monkeypatch.setattr(limits, "UNIT_SECONDS", 1.5)
+    with BackgroundPool(1, awaited=True) as pool:
         graph = project.precise(graph, pool)
     assert project.problems.keys() == {"crash.c", "hang.c"}
-    assert project.problems["hang.c"] == "libclang did not finish within 2 seconds"
+    assert project.problems["hang.c"] == "libclang did not finish within 1.5 seconds"
     assert calls(graph, "good.c") == {"2 -> good.c:1 a"}
 
 

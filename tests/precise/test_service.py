@@ -45,6 +45,16 @@ def test_it_runs_in_the_background_by_default(call, service, make_repo):
     assert (precise["state"], precise["files"]) == ("done", 1)
 
 
+def test_a_unit_that_never_ends_holds_up_no_index_no_query_and_no_stop(own_cli, make_repo):
+    own_cli.environment["ANCHORLINE_PRECISE"] = "true"
+    repo = make_repo(files={"hang.c": "#pragma clang __debug overflow_stack\n"})
+    own_cli(repo, "index")
+    repo.commit({"f.c": "void f(void) { f(); }\n"})
+    assert exported(own_cli, repo) == {("f", "fast")}
+    assert own_cli(repo, "status", "--json").json["precise"]["state"] == "running"
+    own_cli.stop()
+
+
 def test_headers_of_a_submodule_are_read(call, make_repo):
     make_repo("library", {"lib.h": "#define PICKED b\n"})
     repo = make_repo(files={"main.c": FILES["main.c"].replace("config.h", "lib.h")})

@@ -14,6 +14,7 @@ from ....core.errors import InvalidInput, LimitExceeded
 from ....core.progress import Progress, silent
 from ...pool import Pool
 from ..calls import Outcome, PreciseProblem
+from ..children import took_too_long, with_processor_limit
 from ..job import Job
 from ..layout import Generated, Tracked, laid_out, lay_out, root_of, tracked_files
 from ..submodules import submodule_files
@@ -77,7 +78,8 @@ def _parse_all(pool: Pool, job: Job, plan: _Plan) -> Iterator[tuple[Unit, Future
     running: dict[Future[None], Unit] = {}
     while True:
         for unit in islice(waiting, 2 * pool.size - len(running)):
-            running[pool.submit(_parse, _folder(job), plan.layout, unit, seconds=limits.UNIT_SECONDS)] = unit
+            task = with_processor_limit, limits.UNIT_SECONDS, _parse, _folder(job), plan.layout, unit
+            running[pool.submit(*task, seconds=limits.UNIT_CLOCK_SECONDS)] = unit
         if not running:
             return
         for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -120,6 +122,6 @@ def _folder(job: Job) -> Path:
 
 
 def _explain(error: BaseException) -> str:
-    if isinstance(error, TimeoutError):
+    if took_too_long(error):
         return f"libclang did not finish within {limits.UNIT_SECONDS} seconds"
     return f"libclang failed: {error}"
