@@ -18,7 +18,7 @@ from .wire import Document, Occurrence
 Symbol = tuple[str, str]
 """The path of its document if it is local to one, and its spelling."""
 
-_WORD = re.compile(rb"[\w$\x80-\xff]+")
+_WITHIN_WORD = re.compile(rb"[\w$\x80-\xff]{2}")
 # Indexers give generated members the range of whatever generated them, so a few may not fit even the right text.
 _MISFITS_ALLOWED = 0.1
 _CHARACTER_STARTS = re.compile(rb"[^\x80-\xbf]")
@@ -73,8 +73,8 @@ def read_against(path: str, content: bytes | None, document: Document, encoding:
 
 def _mark(path: str, lines: list[bytes], occurrence: Occurrence, encoding: str) -> _Mark:
     line = lines[occurrence.line] if occurrence.line < len(lines) else b""
-    start, end = (_in_bytes(line, column, encoding) for column in (occurrence.start, occurrence.end))
-    splits_word = any(at and len(line) > at and _WORD.fullmatch(line, at - 1, at + 1) for at in (start, end))
+    start, end = _in_bytes(line, occurrence.start, encoding), _in_bytes(line, occurrence.end, encoding)
+    splits_word = (start and _WITHIN_WORD.match(line, start - 1)) or (end and _WITHIN_WORD.match(line, end - 1))
     text = None if splits_word or end > len(line) else line[start:end].decode(errors="replace")
     symbol = (path if is_local(occurrence.symbol) else "", occurrence.symbol)
     return _Mark(Use(occurrence.line + 1, start, symbol, named(occurrence.symbol)), occurrence.defines, text)

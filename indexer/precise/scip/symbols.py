@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 # Two spaces stand for a space within a part.
@@ -27,6 +28,7 @@ def is_local(symbol: str) -> bool:
     return symbol.startswith("local ")
 
 
+@lru_cache(maxsize=50_000)
 def named(symbol: str) -> Named | None:
     """None unless it is a function, a method or a type."""
     parts = _PARTS.fullmatch(symbol) if symbol.endswith((").", "#")) else None
