@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from tree_sitter import Node
 
 from ....core.code import SymbolKind
@@ -16,13 +18,21 @@ from .vocabulary import CALL, INDEX, MEMBER, SIGNATURE, SPREAD, STATIC, STATIC_M
 _HOLDS_NO_CODE = frozenset({"string", "number", "true", "false", "null", "undefined", "regex"})
 
 
+class _ObjectLiteral(NamedTuple):
+    receiver: Expression
+    expected: Expression | None
+    qualifier: str
+
+
 class DefinitionExtractor(FunctionExtractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         self._decorators: dict[int, Node] = {}
         """For a class's scope, the first decorator of the method that comes next."""
-        self._objects: dict[int, tuple[Expression, Expression | None]] = {}
-        """For an object literal's scope, what `this` is in its methods, and the type that is expected of it."""
+        self.qualifiers: dict[int, str] = {}
+        """What the methods of an object literal are named after, by its node's id: `Till.prototype = {...}`."""
+        self._objects: dict[int, _ObjectLiteral] = {}
+        """By scope."""
 
     def on_namespace(self, node: Node) -> None:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -85,7 +95,8 @@ class DefinitionExtractor(FunctionExtractor):
         key, traits = (STATIC_MEMBER if is_static else MEMBER) + name, ()
         if body is None:
             traits = (DECLARATION if node.type == "method_signature" and owner is SymbolKind.CLASS else SIGNATURE,)
-        index = self.declare(kind, node, written, key, name=name, body=body, traits=traits)
+        qualifier = self._objects[self.scope].qualifier if self.scope in self._objects else ""
+        index = self.declare(kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits)
         if decorator := self._decorators.pop(self.scope, None):
             self.definitions[index].start = decorator.start_byte
             self.definitions[index].start_line = decorator.start_point[0] + 1
@@ -144,7 +155,8 @@ class DefinitionExtractor(FunctionExtractor):
         itself = self.object_of(node)
         given = self.receivers.pop(node.id, None)
         self.open_scope(ScopeKind.BLOCK, node)
-        self._objects[self.scope] = given[0] if given else Either((expected or UNKNOWN, itself)), expected
+        receiver = given[0] if given else Either((expected or UNKNOWN, itself))
+        self._objects[self.scope] = _ObjectLiteral(receiver, expected, self.qualifiers.pop(node.id, ""))
         for member in node.named_children:
             if member.type == "shorthand_property_identifier":
                 self.bind(MEMBER + self.text(member), self.expression(member))
@@ -157,7 +169,8 @@ class DefinitionExtractor(FunctionExtractor):
             return
         name = self.member_name(written)
         receiver = self._prepare_property(value, name)
-        if self.name_value(value, SymbolKind.METHOD, node, written, key=MEMBER + name, name=name):
+        details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.scope].qualifier}
+        if self.name_value(value, SymbolKind.METHOD, node, written, **details):
             self.receivers[(unwrapped(value) or value).id] = receiver
         else:
             self.bind(MEMBER + name, self.expression(value))
@@ -168,7 +181,7 @@ class DefinitionExtractor(FunctionExtractor):
         return name if name.isprintable() and name else ascii(name)
 
     def _prepare_property(self, value: Node, name: str) -> tuple[Expression, Holder]:
-        receiver, expected = self._objects[self.scope]
+        receiver, expected, _ = self._objects[self.scope]
         if expected is not None and value.type == "method_definition":
             self.expected[value.id] = Member(expected, name)
         elif expected is not None:

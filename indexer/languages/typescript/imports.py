@@ -9,12 +9,20 @@ from tree_sitter import Node
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import UNKNOWN, Imported, Name, Special
 from ...extraction.extractor import parts
-from ...extraction.facts import WILDCARD
+from ...extraction.facts import FILE_SCOPE, UNLISTED, WILDCARD
 from .variables import VariableExtractor
-from .vocabulary import EXPORT, MODULE_VALUE, REQUIRED, Form
+from .vocabulary import EXPORT, IS_MODULE, MODULE_VALUE, REQUIRED, Form
 
 
 class ImportExtractor(VariableExtractor):
+    def finish(self) -> None:
+        """Only the top level of a script can be found by name alone."""
+        super().finish()
+        is_module = IS_MODULE in self.scopes[FILE_SCOPE].names
+        for definition in self.definitions:
+            if is_module or definition.outer_scope != FILE_SCOPE:
+                definition.traits += (UNLISTED,)
+
     def on_import(self, node: Node) -> None:
         self.mark_module()
         clause = next(iter(parts(node)), node)
@@ -46,7 +54,7 @@ class ImportExtractor(VariableExtractor):
 
     def on_export(self, node: Node) -> None:
         field = node.child_by_field_name
-        if not self.scope:
+        if self.scope == FILE_SCOPE:
             self.mark_module()
         keywords = {child.type: child for child in node.children}
         if declaration := field("declaration"):

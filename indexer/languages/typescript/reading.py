@@ -203,8 +203,9 @@ def member_of(owner: Expression, name: str) -> Expression:
     """`require("x").name` is an import of that name."""
     if name == "exports" and owner == Name("module"):
         return Name(name)
-    is_module = type(owner) is Imported and owner.name in ("", REQUIRED)
-    return Imported(owner.module, name) if is_module and name != "then" else Member(owner, name)
+    if isinstance(owner, Imported) and owner.name in ("", REQUIRED) and name != "then":
+        return Imported(owner.module, name)
+    return Member(owner, name)
 
 
 def unwrapped(node: Node | None) -> Node | None:

@@ -229,6 +229,7 @@ class VariableExtractor(DefinitionExtractor):
 
     def _assign_whole(self, scope: int, path: str, value: Node) -> None:
         owner = path.removesuffix(f".{PROTOTYPE}")
+        self.qualifiers[value.id] = owner
         is_derived = owner != path and value.type in ("call_expression", "new_expression")
         self.bind(f"{owner}.{BASE}" if is_derived else f"{path}.{SPREAD}", self.expression(value), scope=scope)
         if owner != path and owner.isidentifier():
