@@ -94,6 +94,11 @@ class BodyExtractor(ExpressionReader):
             self.claimed.add(name.id)
             self.add_site(EdgeKind.CALLS, node, name, Special(MACRO, (self.type(called),), self.text(name)))
 
+    def on_macro_body(self, tokens: Node) -> None:
+        tree = self.macro_arguments.get(tokens.id)
+        for last in parts(tree.root_node if tree else None)[-1:]:
+            self.bind(RETURNED, self.expression(last), tokens.end_byte)
+
     def on_struct_literal(self, node: Node) -> None:
         written = node.child_by_field_name("name")
         if written is None:

@@ -39,6 +39,8 @@ VARIANT = "variant"
 TAKES_SELF = "self"
 FOR_REFERENCE = "for reference"
 EXPORTED = "macro_export"
+CONDITION = "#[cfg("
+"""Starts a trait that is a whole attribute."""
 
 BLANKET = "T"
 """The name of an impl block for any type, whatever it calls that type."""
@@ -148,11 +150,11 @@ class RustExtractor(BodyExtractor):
             node,
             node,
             body=node.child_by_field_name("body"),
-            name=BLANKET if is_blanket else name,
+            name="pointer" if written.type == "pointer_type" else BLANKET if is_blanket else name,
             bind=False,
             type=target,
             bases=() if trait is None else (self.type(trait),),
-            traits=(IMPL, FOR_REFERENCE) if written.type == "reference_type" else (IMPL,),
+            traits=(IMPL, *[FOR_REFERENCE] * (written.type == "reference_type"), *self._conditions(node)),
         )
         self.open_scope(ScopeKind.CLASS, node, index)
         self.definitions[index].type_parameters = self._bind_generics(node)
@@ -202,7 +204,7 @@ class RustExtractor(BodyExtractor):
         name, index = field("name"), NONE
         if name is not None and self.text(name)[:1] not in ("", "$") and self.text(name) != "_":
             body = field("body") or field("value") or (name.next_sibling if kind is SymbolKind.MACRO else None)
-            traits += (PUBLIC,) * _is_public(node)
+            traits += (PUBLIC,) * _is_public(node) + self._conditions(node)
             index = self.define(kind, node, name, body=body, traits=traits, **details)
             for first in self._attributes_of(node)[:1]:
                 self.definitions[index].start = first.start_byte
@@ -213,6 +215,10 @@ class RustExtractor(BodyExtractor):
             if index != NONE:
                 self.definitions[index].type_parameters = generics
         return index
+
+    def _conditions(self, node: Node) -> tuple[str, ...]:
+        written = ("".join(self.text(attribute).split()) for attribute in self._attributes_of(node))
+        return tuple(one for one in written if one.startswith(CONDITION))
 
     def _attributes_of(self, node: Node) -> list[Node]:
         last = self._attributes[-1].end_byte if self._attributes else None

@@ -38,9 +38,6 @@ class MacroReader(Extractor):
         found.sort(key=itemgetter(0, 1, 2))
         return found
 
-    def on_macro_body(self, tokens: Node) -> None:
-        """Captured only to be parsed again."""
-
     def macro_name(self, invocation: Node) -> str:
         return self.text(invocation.child_by_field_name("macro")).rpartition("::")[2]
 

@@ -146,8 +146,10 @@ class RustMembers(RustTraits):
             return ()
         met = (one for one in self.blanket_impls(name) if all(self.meets(value, of) for of in self.declared_type(one)))
         blocks = self.applying(tuple(met), value)
-        traits = union(self.trait_in(block) for block, _ in blocks)
-        return self._in_blocks(blocks, value, name) or self._in_traits(traits, value, name)
+        return union(
+            self._in_blocks((one,), value, name) or self._in_traits(self.trait_in(one[0]), value, name)
+            for one in blocks
+        )
 
     def _under_another_name(self, value: Value, name: str) -> Values:
         """Blocks that name the type through an alias. They are found by the item's name, which costs more."""

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import Defined, Expression, Member, Name, Special
@@ -24,8 +27,11 @@ _KEYWORDS = ("crate", "self", "super")
 _STANDARD_CRATES = ("std", "core", "alloc")
 _ONLY_TYPES = frozenset({SymbolKind.NAMESPACE, SymbolKind.INTERFACE, SymbolKind.ENUM, SymbolKind.TYPE_ALIAS})
 
-Glob = tuple[Space, bool]
-"""A module whose names are imported, and whether its private ones are too."""
+
+class Glob(NamedTuple):
+    importer: Space
+    imported: Space
+    sees_private: bool
 
 
 class RustNames(Resolver):
@@ -68,7 +74,7 @@ class RustNames(Resolver):
         return found or self.outside(name, role)
 
     def in_space(self, space: Space, name: str, role: Role) -> Values:
-        if name not in _KEYWORDS:
+        if name not in _KEYWORDS or role is not Role.TYPE:
             return self._named_in(space, name, _namespace(role))
         if name == "self":
             return (module_around(space),)
@@ -88,8 +94,12 @@ class RustNames(Resolver):
     def _named_in(self, space: Space, name: str, role: Role) -> Values:
         if found := self._explicit(space, name, role, True):
             return found
-        for imported, sees_private in self._globs_of(space):
-            if found := self._explicit(imported, name, role, sees_private):
+        return self._through(self._plain_globs(space), name, role) or self._through(self._late_globs(space), name, role)
+
+    def _through(self, globs: Iterable[Glob], name: str, role: Role) -> Values:
+        """The nearest module that has the name. Two globs of one module can both have it, under `#[cfg]`."""
+        for _, together in groupby(globs, attrgetter("importer")):
+            if found := union(self._explicit(glob.imported, name, role, glob.sees_private) for glob in together):
                 return found
         return ()
 
@@ -119,20 +129,20 @@ class RustNames(Resolver):
         found = self.denote(path, Place(file, binding.written_in), role)
         return found if role is Role.TYPE else tuple(one for one in found if not isinstance(one, Space))
 
-    def _globs_of(self, space: Space) -> Iterator[Glob]:
+    def _late_globs(self, space: Space) -> Iterator[Glob]:
         """Globs whose own paths come from globs, like `use Token::*`, are left until the others have failed."""
-        yield from self._plain_globs(space)
         for binding in self.project.bindings(space.file, space.scope, WILDCARD):
             if not self._is_plain(space, binding):
                 for imported in self._glob_targets(space.file, binding):
-                    yield from ((one, False) for one in (imported, *(one for one, _ in self._plain_globs(imported))))
+                    yield Glob(space, imported, False)
+                    yield from (glob._replace(sees_private=False) for glob in self._plain_globs(imported))
 
     @remembered
     def _plain_globs(self, space: Space) -> tuple[Glob, ...]:
         """All that are reached, breadth first. Modules often import each other, so this does not recurse."""
-        found: list[Glob] = [(space, True)]
-        seen = set(found)
-        for importer, sees_private in found:
+        found = [Glob(space, space, True)]
+        seen = {(space, True)}
+        for _, importer, sees_private in found:
             for binding in self.project.bindings(importer.file, importer.scope, WILDCARD):
                 is_visible = sees_private or (isinstance(binding.value, Special) and binding.value.text)
                 if is_visible and self._is_plain(importer, binding):
@@ -140,7 +150,7 @@ class RustNames(Resolver):
                         glob = imported, sees_private and imported in self.tree.ancestry(importer)
                         if glob not in seen:
                             seen.add(glob)
-                            found.append(glob)
+                            found.append(Glob(importer, *glob))
         return tuple(found[1:])
 
     def _is_plain(self, space: Space, glob: Binding) -> bool:

@@ -125,7 +125,7 @@ class ExpressionReader(MacroReader):
                 return Builtin("String")
             case "ready":
                 return Special(TRY, (first,), "Poll")
-        return first
+        return self.result_of(invocation) if first == UNKNOWN else first
 
     def type(self, node: Node | None) -> Expression:
         """Also reads the path to a value."""

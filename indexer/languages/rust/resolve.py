@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import Lambda, Member, Special
+from ...extraction.expressions import Lambda, Special
 from ...extraction.facts import RETURNED, Site
 from ...linking.calls import is_function, site_place
-from ...linking.classes import OUTSIDE
 from ...linking.files import Entity, File, Place
-from ...linking.memo import remembered
 from ...linking.resolver import Target, in_repository
 from ...linking.values import (
     Bound,
@@ -24,20 +22,20 @@ from ...linking.values import (
     Values,
     Variable,
     argument,
-    entity_of,
     union,
 )
 from .bodies import MACRO
-from .extract import FOR_REFERENCE, IMPL, MODULE_FILE, TAKES_SELF, VARIANT, impl_name
-from .members import Maker, RustMembers, Static, trait_name
+from .choices import RustChoices, may_pass
+from .extract import IMPL, MODULE_FILE, VARIANT, impl_name
+from .members import Maker, trait_name
 from .modules import Space, module_around
 from .reading import AWAIT, BLOCK, INDEX, INFERRED, OPERATOR, PART, PATH, TRY, TUPLE
-from .traits import impl_around, is_trait, may_be
+from .traits import impl_around, is_trait
 
 _FOREIGN: Values = (Foreign(),)
 
 
-class RustResolver(RustMembers):
+class RustResolver(RustChoices):
     # Values
 
     def special(self, expression: Special, place: Place) -> Values:
@@ -105,7 +103,7 @@ class RustResolver(RustMembers):
     def _output(self, value: Value, trait: str, operand: Values) -> Values:
         """What an operator gives, by the `Output` of the impl that takes that operand."""
         traits = (one for one in self.traits_of(value) if trait_name(one) == trait)
-        return union(argument(one, -1) for one in traits if _may_pass(operand, argument(one, 0)))
+        return union(argument(one, -1) for one in traits if may_pass(operand, argument(one, 0)))
 
     def _filled(self, written: Values, inferred: Values) -> Values:
         """Fills the `_` of a written type, by position: `Vec<_>` takes the items of whatever was collected."""
@@ -124,63 +122,12 @@ class RustResolver(RustMembers):
 
     # Calls
 
-    @remembered
-    def callees(self, file: File, index: int) -> Values:
-        """In `Trait::method(value)`, the first argument is the receiver."""
-        site, found = file.facts.sites[index], super().callees(file, index)
-        target, place = site.target, site_place(file, site)
-        if not (site.arguments and isinstance(target, Member) and _is_path(target)) or site.kind is not EdgeKind.CALLS:
-            return found
-        if not any(isinstance(one, Maker) or ((method := entity_of(one)) and method.has(TAKES_SELF)) for one in found):
-            return found
-        types = tuple(one.type for one in self.owners(target.owner, place, Role.CALLEE) if isinstance(one, Static))
-        receivers = self.evaluate(site.arguments[0], place)
-        if any(is_trait(one) or isinstance(one, Foreign) for one in types):
-            return self.choose(union(self.of_trait(one, types, target.name) for one in receivers), file, site) or found
-        same = (one for one in receivers if trait_name(one) in map(trait_name, types))
-        return self.choose(union(self.associated(one, target.name) for one in same), file, site) or found
-
-    def choose(self, candidates: Values, file: File, site: Site) -> Values:
-        """Between traits that share a method's name, the arguments decide, then the impl block around the call."""
-        blocks = {one: block for one in candidates if isinstance(one, Bound) and (block := impl_around(one.member))}
-        if not any(block.definition.bases for block in blocks.values()):
-            return candidates
-        place = site_place(file, site)
-        around = self.class_around(place)
-        own = self.trait_in(around) if around and around.has(IMPL) else ()
-        # `Debug` is mostly derived, so the only `fmt` in sight may well be the wrong one.
-        if "Debug" in map(trait_name, own) and all(one.member.name == "fmt" for one in blocks):
-            debug = (one for one, block in blocks.items() if "Debug" in map(trait_name, self.trait_in(block)))
-            return tuple(debug) or OUTSIDE
-        left = [one for one in blocks if self._accepts(one, site, place)]
-        if not left:
-            return tuple(one for one in candidates if one not in blocks) or OUTSIDE
-        if len(left) > 1:
-            same = [one for one in left if set(map(trait_name, own)) & set(map(trait_name, self.trait_in(blocks[one])))]
-            left = same or left
-            left = [one for one in left if not blocks[one].has(FOR_REFERENCE)] or left
-        return tuple(one for one in candidates if one in left or one not in blocks)
-
-    def _accepts(self, method: Bound, site: Site, place: Place) -> bool:
-        parameters = method.member.definition.parameters
-        arguments = site.arguments[_is_path(site.target) and method.member.has(TAKES_SELF) :]
-        if len(arguments) != len(parameters):
-            return False
-        block = impl_around(method.member)
-        if not block or not any(argument(trait, 0) for trait in self.trait_in(block)):
-            return True
-        return all(
-            _may_pass(
-                tuple(step for value in self.evaluate(passed, place) for step in self.dereferenced(value)),
-                self.typed(parameter.type, method.member.signature_place),
-            )
-            for passed, parameter in zip(arguments, parameters, strict=True)
-        )
-
     def call(self, callee: Value, file: File, site: Site) -> Values:
         place = site_place(file, site)
         if isinstance(callee, Maker):
             return (callee.type,)
+        if isinstance(callee, Entity) and callee.kind is SymbolKind.MACRO:
+            return self.kept_in(callee.file, callee.definition.scope, RETURNED)
         if isinstance(callee, Outside):  # A generic function from outside may hand the project's own values back.
             passed = union(self.evaluate(one, place) for one in site.arguments)
             return () if site.type_arguments or any(map(_holds_own, passed)) else _FOREIGN
@@ -252,31 +199,20 @@ class RustResolver(RustMembers):
         if entity.kind is SymbolKind.INTERFACE:
             yield from super().definition_targets(entity)
         elif entity.has(IMPL) and not self._types_here(entity):
-            yield from ((EdgeKind.INHERITS, trait.id, True) for trait in self._own_traits(entity))
+            yield from ((EdgeKind.INHERITS, trait.id, True) for trait in self.own_traits(entity))
         elif entity.is_type:
             blocks = (
                 one for one in entity.file.by_name.get(impl_name(entity.name), ()) if entity in self._types_here(one)
             )
-            yield from ((EdgeKind.INHERITS, trait.id, True) for block in blocks for trait in self._own_traits(block))
+            yield from ((EdgeKind.INHERITS, trait.id, True) for block in blocks for trait in self.own_traits(block))
         elif entity.kind is SymbolKind.METHOD and (block := impl_around(entity)):
-            declared = union(self.declared_in(one, entity.name, Role.VALUE) or () for one in self._own_traits(block))
+            declared = union(self.declared_in(one, entity.name, Role.VALUE) or () for one in self.own_traits(block))
             yield from ((EdgeKind.OVERRIDES, method.id, True) for method in in_repository(declared))
 
     def _types_here(self, block: Entity) -> list[Entity]:
         """An edge starts in its own file: at the type if that is there, and otherwise at the impl block."""
         types = (one.of for one in self.declared_type(block) if isinstance(one, Instance) and not is_trait(one))
         return [cls for cls in types if cls.file is block.file and block.name == impl_name(cls.name)]
-
-    def _own_traits(self, block: Entity) -> list[Entity]:
-        return in_repository(one.of for one in self.trait_in(block) if isinstance(one, Instance))
-
-
-def _is_path(target: object) -> bool:
-    return isinstance(target, Member) and isinstance(target.owner, Special) and target.owner.form == PATH
-
-
-def _may_pass(passed: Values, wanted: Values) -> bool:
-    return not (passed and wanted) or any(may_be(one, other) for one in passed for other in wanted)
 
 
 def _holds_own(value: Value) -> bool:

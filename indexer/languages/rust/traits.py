@@ -142,6 +142,10 @@ class RustTraits(RustNames):
         """The trait that an impl block is for, as written."""
         return union(self.typed(written, block.signature_place) for written in self.project.definition(block).bases)
 
+    def own_traits(self, block: Entity) -> list[Entity]:
+        """That trait, if it is the repository's."""
+        return [one.of for one in self.trait_in(block) if isinstance(one, Instance) and not one.of.is_library]
+
     @remembered
     def _implemented(self, block: Entity) -> Values:
         """That trait, with the block's associated types."""
