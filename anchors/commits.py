@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from heapq import nlargest
 
-from .code import NAME, substitutions
+from .code import NAME, same_code, substitutions
 from .documents import CONTAINER_KINDS, Document, Unit
-from .matching import Change, Link, Matching
+from .matching import REDIRECTED, Change, Link, Matching
 from .model import Rename
+from .verdicts import renamings
 
 _RELATED_FILES = 6
 _MOST_HOLDERS = 200
@@ -40,16 +41,27 @@ class CommitChanges:
         found = [Rename(old.name, new.name)] if old.name != new.name else []
         if old.text == new.text:
             return found
-        if old.kind in CONTAINER_KINDS:
-            links = [self.matching_for(member).successors.get(member) for member in old.members]
-            found += [Rename(one.old.name, one.new.name) for one in links if one and one.old.name != one.new.name]
-        differing = substitutions(old.code, new.code)
-        return found + self.explain(differing if differing is not None else _replaced_names(old, new))
+        if not old.has_methods:
+            return found + self.explain(substitutions(old.code, new.code) or (), old)
+        found += [rename for member in self._member_links(old) if member for rename in self.renames(member)]
+        return list(dict.fromkeys(found + self.explain(substitutions(old.declaration, new.declaration) or ())))
 
-    def explain(self, differing: Iterable[tuple[str, str, str]]) -> list[Rename]:
+    def changed(self, link: Link, renames: list[Rename]) -> bool:
+        """For a class, one changed member settles it, which spares reading the others."""
+        old, new = link.old, link.new
+        if old.text == new.text:
+            return False
+        if old.has_methods and (
+            len(old.members) != len(new.members)
+            or any(member is None or self.changed(member, renames) for member in self._member_links(old))
+        ):
+            return True
+        return not same_code(old.code, new.code, renamings(renames))
+
+    def explain(self, differing: Iterable[tuple[str, str, str]], user: Unit | None = None) -> list[Rename]:
         found = []
         for before, after, member in sorted(differing):
-            if any(link.new.name == after for link in self._links_of(before)):
+            if any(link.new.name == after and _is_rename(link, user) for link in self._links_of(before)):
                 found.append(Rename(before, after))
             elif any(
                 before in link.old.owner_names and after in link.new.owner_names for link in self._links_of(member)
@@ -75,6 +87,10 @@ class CommitChanges:
             if gained >= (1 if inlined else needed):
                 gains[new] = gained
         return nlargest(_RELATED_FILES, gains, key=gains.__getitem__)
+
+    def _member_links(self, old: Unit) -> list[Link | None]:
+        matching = self.matching_for(old)
+        return [matching.successors.get(member) for member in old.members]
 
     def _links_of(self, name: str) -> list[Link]:
         """What became of the definitions that had this name."""
@@ -131,14 +147,16 @@ def _is_settled(link: Link | None) -> bool:
     return link is not None and link.old.qualified == link.new.qualified and link.alike >= _SETTLED
 
 
+def _is_rename(link: Link, user: Unit | None) -> bool:
+    """Using a successor that does something else is a change, and so is setting another field."""
+    old, new = link.old, link.new
+    is_own_field = user and old.family[0] == "value" and old.document is user.document and old.span.start in user.span
+    if is_own_field and user and user.kind not in CONTAINER_KINDS and REDIRECTED not in link.evidence:
+        return False
+    if old.kind not in CONTAINER_KINDS and old.profile.is_trivial:
+        return substitutions(old.code, new.code) is not None
+    return link.alike >= _SETTLED or old.kind in CONTAINER_KINDS
+
+
 def _likely_defines(document: Document | None, name: str) -> int:
     return document.text.count(name) + 100 * (name.lower() in document.path.lower()) if document else 0
-
-
-def _replaced_names(old: Unit, new: Unit) -> set[tuple[str, str, str]]:
-    """Renames may come in one commit with an edit that is later undone, or that a note on a class passes over."""
-    before, after = set(old.code.words), set(new.code.words)
-    lost, gained = (
-        sorted(filter(NAME.fullmatch, words))[:_RELATED_FILES] for words in (before - after, after - before)
-    )
-    return {(one, other, "") for one in lost for other in gained}

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
 from ..core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
-from ..indexer.extraction.facts import DECLARATION, NONE, Definition
-from ..indexer.extraction.files import ReadFile, read_file
+from ..indexer.extraction.facts import DECLARATION, NONE, Definition, Facts
+from ..indexer.extraction.files import read_file
+from ..indexer.languages import language_of
 from ..indexer.languages.token_rules import NO_RULES, TokenRules, token_rules
 from ..indexer.text import clean_source
 from .code import NAME, Code, plain_text
@@ -20,14 +22,22 @@ from .similarity import Profile
 
 CONTAINER_KINDS = TYPE_KINDS | {SymbolKind.NAMESPACE}
 
+_LEADING_MACROS = re.compile(rb"[ \t]*((?:(?:[A-Z_]\w*(?:\([^;{}]*?\))?|\[\[[^]]*]])[ \t]+){1,5})")
+
 
 class Document:
-    """Nothing is parsed until it is asked for. `content` is None for a file that cannot be read."""
+    """Nothing is parsed until it is asked for. `content` is None for a file that cannot be read.
 
-    def __init__(self, path: str, content: bytes | None, blob: str = "") -> None:
+    `known` gives the facts that indexing has already extracted, if it has.
+    """
+
+    def __init__(
+        self, path: str, content: bytes | None, blob: str = "", known: Callable[[], Facts | None] = lambda: None
+    ) -> None:
         self.path = path
         self.blob = blob
         self._content = content
+        self._known = known
 
     @cached_property
     def source(self) -> bytes | None:
@@ -38,16 +48,28 @@ class Document:
         return (self.source or b"").decode()
 
     @cached_property
-    def read(self) -> ReadFile:
-        return read_file(self.path, self.source)
+    def facts(self) -> Facts:
+        if self.source is not None and (known := self._known()):
+            return known
+        read = read_file(self.path, self.source)
+        self.tree = read.tree
+        return read.facts
 
-    @property
+    @cached_property
+    def tree(self) -> Tree | None:
+        language = None if self.facts.skipped else language_of(self.path, self.source or b"")
+        if "tree" in vars(self) or language is None:
+            return vars(self).get("tree")
+        return language.module("extract").EXTRACTOR(language, self.source).parse()
+
+    @cached_property
     def rules(self) -> TokenRules:
-        return token_rules(self.read.language) if self.read.language else NO_RULES
+        language = language_of(self.path, self.source or b"")
+        return token_rules(language) if language else NO_RULES
 
     @property
     def is_damaged(self) -> bool:
-        return bool(self.read.facts.skipped or self.read.facts.error_lines)
+        return bool(self.facts.skipped or self.facts.error_lines)
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -58,7 +80,7 @@ class Document:
 
     @cached_property
     def units(self) -> list[Unit]:
-        facts = self.read.facts
+        facts = self.facts
         seen: Counter[str] = Counter()
         units = []
         for definition in facts.definitions:
@@ -98,13 +120,13 @@ class Document:
 
     def code(self, span: range, name_start: int = -1, body_start: int = 0) -> Code:
         """Of a definition, wherever it stands."""
-        tree = self.read.tree
+        tree = self.tree
         node = tree and tree.root_node.descendant_for_byte_range(span.start, span.stop)
         return self._code(node, span, name_start, body_start)
 
     def code_in_context(self, span: range) -> Code:
         """Of any stretch of text, whose meaning depends on the blocks around it."""
-        tree = self.read.tree
+        tree = self.tree
         code = self._code(tree and tree.root_node, span, -1, 0)
         return code if code.words else self._code(None, span, -1, 0)
 
@@ -130,10 +152,12 @@ class Unit:
 
     @cached_property
     def span(self) -> range:
-        """Takes in the directives among the comments just above it."""
+        """Takes in what an extractor does not see: macros in front of it, and directives in the comments above."""
         source, pattern = self.document.source or b"", self.document.rules.directives
         start = self.definition.start
         line = self.definition.start_line - 1
+        if macros := _LEADING_MACROS.fullmatch(source, self.document.line_starts[line], start):
+            start = macros.start(1)
         while pattern and line > 0:
             line -= 1
             above = source[self.document.line_starts[line] : self.document.line_starts[line + 1]]
@@ -160,6 +184,30 @@ class Unit:
         if code.name_index >= 0 and code.words[code.name_index] != self.name:
             code.name_index = -1
         return code
+
+    @cached_property
+    def declaration(self) -> Code:
+        """Up to its body."""
+        body_start = self.definition.body_start
+        return self.document.code(range(self.span.start, body_start), self.definition.name_start, body_start)
+
+    @cached_property
+    def has_methods(self) -> bool:
+        """Whether it is a class or a namespace that is more than a record of fields."""
+        return self.kind in CONTAINER_KINDS and any(member.family[0] != "value" for member in self.members)
+
+    @cached_property
+    def members_by_name(self) -> dict[str, list[Unit]]:
+        found: dict[str, list[Unit]] = {}
+        for member in self.members:
+            found.setdefault(member.name_in_parent, []).append(member)
+        return found
+
+    @property
+    def name_in_parent(self) -> str:
+        """Keeps the class that an out-of-line definition names."""
+        outer = self.parent.qualified if self.parent else ""
+        return self.qualified.removeprefix(outer).lstrip(".:") if self.qualified.startswith(outer) else self.name
 
     @cached_property
     def profile(self) -> Profile:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from .code import NAME
 from .documents import Document, Unit
+from .likeness import alike, parameter_types
 from .lines import find_range, is_distinctive, text_similarity
-from .matching import alike, parameter_types
 from .model import Place, Shape, State, Trail, Version
 from .versions import file_version, lines_version, unit_of, unit_version
 
@@ -69,7 +69,7 @@ def in_place(version: Version, units: Iterable[Unit]) -> Unit | None:
 
 def hides(document: Document, name: str) -> bool:
     """Whether a definition may be missing only because the file cannot be read."""
-    facts = document.read.facts
+    facts = document.facts
     return bool(facts.skipped) or (
         bool(facts.error_lines)
         and name in NAME.findall(document.text)

@@ -10,8 +10,9 @@ from .code import Code, same_code, substitutions
 from .commits import CommitChanges
 from .documents import Document, Unit
 from .finding import find, found, hides, in_place, lost
+from .likeness import alike
 from .lines import find_range, follow_range, is_distinctive
-from .matching import Change, Link, alike
+from .matching import Change, Link
 from .model import Commit, Event, Followed, Place, Rename, Shape, State, Step, Trail, Version
 from .verdicts import renamings
 from .versions import code_of, file_version, lines_version, unit_of, unit_version
@@ -42,16 +43,15 @@ def advance(trail: Trail, commit: Commit, changes: CommitChanges) -> Followed:
     return _lose(trail, commit, State.GONE, "the lines were deleted")
 
 
-def step_of(link: Link, commit: Commit, renames: list[Rename], went: Iterable[Unit] = ()) -> Step | None:
+def step_of(link: Link, commit: Commit, changed: bool, went: Iterable[Unit] = ()) -> Step | None:
     old, new = link.old, link.new
     events = [Event.RENAMED] if old.name != new.name else []
     if old.document.path != new.document.path or _owner(old.place) != _owner(new.place):
         events.append(Event.MOVED)
-    if old.text != new.text:
-        if not same_code(old.code, new.code, renamings(renames)):
-            events.append(Event.CHANGED)
-        elif not events:
-            events.append(Event.REFORMATTED)
+    if changed:
+        events.append(Event.CHANGED)
+    elif old.text != new.text and not events:
+        events.append(Event.REFORMATTED)
     places = tuple(unit.place for unit in went)
     return Step(commit, tuple(events), old.place, new.place, link.evidence, places) if events else None
 
@@ -77,7 +77,7 @@ def _advance_symbol(
         return _lose(trail, commit, State.GONE, reason, went)
     renames = changes.renames(link)
     went = changes.destinations(old, link.new) if link.alike < 1 else []
-    step = step_of(link, commit, renames, went)
+    step = step_of(link, commit, changes.changed(link, renames), went)
     version = unit_version(link.new) if step else replace(trail.version, place=link.new.place)
     candidates = tuple(unit.place for unit in went) or trail.candidates
     return Followed(Trail(version, candidates=candidates, renames=(*trail.renames, *renames)), (step,) if step else ())
@@ -86,8 +86,10 @@ def _advance_symbol(
 def _broke(old: Unit, link: Link | None, after: Document) -> bool:
     if link is None or link.new.document is not after:
         return hides(after, old.name) and (link is None or link.alike < 1)
-    if old.text == link.new.text or after.rules.often_misparsed:
+    if old.text == link.new.text or after.rules.often_misparsed or not after.is_damaged:
         return False
+    if old.has_methods:
+        return link.new.declaration.broken and not old.declaration.broken
     return link.new.code.broken and not old.code.broken
 
 

@@ -14,7 +14,7 @@ _C_LEXEME = re.compile(
     rb"""|<<=|>>=|\.\.\.|->|\+\+|--|<<|&&|\|\||::|\#\#|[-+*/%&|^<>=!]=|\S""",
     re.DOTALL,
 )
-_ANY_LEXEME = re.compile(rb"\S+")
+_ANY_LEXEME = re.compile(rb"(?P<comment>\\\n)|\S+")
 
 
 def lex(text: bytes, rules: TokenRules) -> Iterator[tuple[int, str, str]]:

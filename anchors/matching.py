@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from heapq import nlargest
-from itertools import product
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.code import SymbolKind
-from .code import NAME
 from .documents import CONTAINER_KINDS, Document, Unit
-from .similarity import similarity
+from .likeness import MOST_COMPARED, alike, forwards, parameter_types, same_text, shortlisted, unchanged
 
 # The similarity at which code is taken for the same, with no other evidence, with one piece, and with more.
 _ENOUGH = (0.7, 0.5, 0.33)
+# New code often lands where old code was deleted, so that alone says little.
+_ENOUGH_IN_POSITION = 0.62
 _EVIDENCE_WEIGHT = 0.15
 _NEAR_TIE = 0.03
 # Leaving a name that is still in use takes this much, and this much more than staying would have.
 _STRONG = 0.8
 _CLEAR_LEAD = 0.2
-_FORWARDER_WORDS = 12
-_SHORTLIST = 8
-_MOST_COMPARED = 50
+
+_SAME_POSITION = "same position"
+REDIRECTED = "its callers now use it"
 
 
 class Change(NamedTuple):
@@ -44,6 +42,15 @@ class Link(NamedTuple):
         return 1 if self.old.text == self.new.text else alike(self.old, self.new)
 
 
+class _Edit(NamedTuple):
+    """The words that an edited function lost, gained and now holds."""
+
+    unit: Unit
+    lost: set[str]
+    gained: set[str]
+    used: set[str]
+
+
 class Matching:
     """Takes the surest evidence first. A definition that existed before is never free to be another's successor."""
 
@@ -54,6 +61,7 @@ class Matching:
         self.olds = [unit for change in changes if change.old for unit in change.old.units]
         self.news = [unit for change in changes if change.new for unit in change.new.units]
         self._new_documents = {change.old: change.new for change in changes}
+        self._edits: list[_Edit] = []
         # Classes go first, since they tell where their members belong, and what stands inside functions goes last.
         for stage in range(3):
             olds = [unit for unit in self.olds if _stage(unit) <= stage and unit not in self.successors]
@@ -62,11 +70,13 @@ class Matching:
             for link in in_place:
                 if self._is_free(link):
                     self._accept(link)
-            self.__dict__.pop("_edits", None)
             self._pair_by_code([unit for unit in olds if unit not in self.successors and unit not in self.doubts])
 
     def _accept(self, link: Link) -> None:
         self.successors[link.old] = self.predecessors[link.new] = link
+
+    def _free_news(self) -> list[Unit]:
+        return [new for new in self.news if new not in self.predecessors]
 
     def _is_free(self, link: Link) -> bool:
         return link.old not in self.successors and link.new not in self.predecessors
@@ -79,7 +89,7 @@ class Matching:
             groups.setdefault((old.document, old.qualified), []).append(old)
         for group in groups.values():
             in_place = {old: self._at_place_of(old, changed) for old in group}
-            for same in (_same_text, _same_code):
+            for same in (same_text, unchanged):
                 for old, news in in_place.items():
                     for new in news:
                         if old not in self.successors and new not in self.predecessors and same(old, new):
@@ -91,9 +101,7 @@ class Matching:
     def _at_place_of(self, old: Unit, changed: dict[Unit, Link]) -> list[Unit]:
         document, qualified = self._new_documents[old.document], old.qualified
         if old.parent and (link := self.successors.get(old.parent) or changed.get(old.parent)):
-            inside = link.new.qualified + qualified.removeprefix(old.parent.qualified)
-            found = link.new.document.by_qualified.get(inside, [])
-            found = [unit for unit in found if unit.parent is link.new or link.new.kind is SymbolKind.NAMESPACE]
+            found = link.new.members_by_name.get(old.name_in_parent, [])
             if found or link.new.kind is not SymbolKind.NAMESPACE:
                 return [unit for unit in found if unit.family == old.family]
         found = document.by_qualified.get(qualified, []) if document else []
@@ -105,7 +113,7 @@ class Matching:
     def _pair_overloads(self, in_place: dict[Unit, list[Unit]], overloaded: bool) -> dict[Unit, Link]:
         links = []
         for old, news in in_place.items():
-            for new in [unit for unit in news if unit not in self.predecessors][:_MOST_COMPARED]:
+            for new in [unit for unit in news if unit not in self.predecessors][:MOST_COMPARED]:
                 score = alike(old, new)
                 if parameter_types(old) == parameter_types(new):
                     links.append(Link(1 + score, old, new, "same name and parameters"))
@@ -120,10 +128,14 @@ class Matching:
         fit = {unit: alike(link.old, link.new) for link in in_place for unit in (link.old, link.new)}
         olds = [unit for unit in self.olds if _stage(unit) == stage and unit not in self.successors]
         links = []
-        for old, new in self._shortlisted(olds) if in_place else ():
-            if ((old in staying or new in holders) and staying.get(old) is not new and old.name != new.name) or (
-                old in staying and new.parent is not staying[old].parent
-            ):  # fmt: skip
+        for old, new in shortlisted(olds, self._free_news()) if in_place else ():
+            occupant = staying.get(old)
+            # An overload that takes over the body is not a new name for the function.
+            is_overload = occupant is not None and (occupant.document, occupant.qualified) == (
+                new.document,
+                new.qualified,
+            )
+            if (occupant or new in holders) and not is_overload:
                 score = alike(old, new)
                 if score == 1 or score >= max(_STRONG, fit.get(old, 0) + _CLEAR_LEAD, fit.get(new, 0) + _CLEAR_LEAD):
                     links.append(Link(score, old, new, _code_evidence(score)))
@@ -133,7 +145,11 @@ class Matching:
             sound = [
                 link
                 for link in links
-                if (link.old not in staying or staying[link.old] in taken or _forwards(staying[link.old], link))
+                if (
+                    link.old not in staying
+                    or staying[link.old] in taken
+                    or forwards(staying[link.old], link.old, link.new)
+                )
                 and (link.new not in holders or holders[link.new] in leaving or self._replaces(link, fit[link.new]))
             ]
             if len(sound) == len(links):
@@ -150,10 +166,11 @@ class Matching:
 
     def _pair_by_code(self, olds: list[Unit]) -> None:
         links, faint = [], []
-        for old, new in self._shortlisted(olds):
+        self._edits = self._find_edits() if olds else []
+        for old, new in shortlisted(olds, self._free_news()):
             score, evidence = alike(old, new), self._evidence(old, new)
             trivial = old.kind not in CONTAINER_KINDS and old.profile.is_trivial
-            needed = _ENOUGH[min(len(evidence), 2)]
+            needed = _ENOUGH_IN_POSITION if evidence == [_SAME_POSITION] else _ENOUGH[min(len(evidence), 2)]
             if trivial and score < 1:
                 needed = _ENOUGH[1] if len(evidence) > 1 or self._is_redirected(old, new) else _STRONG
             link = Link(score + _EVIDENCE_WEIGHT * (len(evidence) + (score == 1)), old, new, "")
@@ -189,34 +206,14 @@ class Matching:
         else:
             self.doubts |= {link.old: [best.new] for link in claims}
 
-    def _shortlisted(self, olds: list[Unit]) -> Iterator[tuple[Unit, Unit]]:
-        """Each old definition with the free ones that share its name, its code, or the most of its rarer words."""
-        families = {old.family for old in olds}
-        news = [new for new in self.news if new not in self.predecessors and new.family in families]
-        if len(news) <= _SHORTLIST:
-            yield from (pair for pair in product(olds, news) if _may_succeed(*pair))
-            return
-        holding: dict[object, list[Unit]] = {}
-        for new in news:
-            for key in _keys(new):
-                holding.setdefault(key, []).append(new)
-        for old in olds:
-            weights: dict[Unit, float] = {}
-            for key in _keys(old):
-                if len(holders := holding.get(key, ())) <= _MOST_COMPARED:
-                    for new in holders:
-                        weights[new] = weights.get(new, 0) + (1 if isinstance(key, str) else 100) / len(holders)
-            fitting = [new for new in weights if _may_succeed(old, new)]
-            yield from ((old, new) for new in nlargest(_SHORTLIST, fitting, key=weights.__getitem__))
-
     def _evidence(self, old: Unit, new: Unit) -> list[str]:
         evidence = []
         if old.name == new.name and not self._unrelated_owners(old, new):
             evidence.append("same name")
         if self._is_redirected(old, new):
-            evidence.append("its callers now use it")
+            evidence.append(REDIRECTED)
         if self._in_same_position(old, new):
-            evidence.append("same position")
+            evidence.append(_SAME_POSITION)
         return evidence
 
     def _unrelated_owners(self, old: Unit, new: Unit) -> bool:
@@ -236,20 +233,21 @@ class Matching:
         return gaps[0] == gaps[1]
 
     def _is_redirected(self, old: Unit, new: Unit) -> bool:
-        before = {old.name} if old.name != new.name else set()
-        after = {new.name} if old.name != new.name else new.owner_names - old.owner_names
+        renamed = old.name != new.name
+        marks = {new.name} if renamed else new.owner_names - old.owner_names
         return any(
-            lost >= before and gained & after and (before or old.name in used) for lost, gained, used in self._edits
+            old.name in (edit.lost if renamed else edit.used)
+            and marks & edit.gained
+            and not (edit.unit.document is old.document and old.span.start in edit.unit.span)
+            for edit in self._edits
         )
 
-    @cached_property
-    def _edits(self) -> list[tuple[set[str], set[str], set[str]]]:
-        """The names that each edited function lost, gained and now holds."""
+    def _find_edits(self) -> list[_Edit]:
         edits = []
         for _, old, new, _ in self.successors.values():
             if old.kind not in CONTAINER_KINDS and old.text != new.text:
                 before, after = Counter(old.code.words), Counter(new.code.words)
-                edits.append((set(before - after), set(after - before), set(after)))
+                edits.append(_Edit(old, set(before - after), set(after - before), set(after)))
         return edits
 
 
@@ -257,65 +255,8 @@ def _stage(unit: Unit) -> int:
     return 2 if unit.is_local else 0 if unit.kind in CONTAINER_KINDS else 1
 
 
-def _may_succeed(old: Unit, new: Unit) -> bool:
-    return old.family == new.family and old.document.rules is new.document.rules
-
-
-def _keys(unit: Unit) -> Iterable[object]:
-    if unit.kind in CONTAINER_KINDS and unit.members:
-        return [(unit.name,), *{member.name: None for member in unit.members}]
-    return [(unit.name,), unit.profile.fingerprint, *unit.profile.terms]
-
-
-def _same_text(old: Unit, new: Unit) -> bool:
-    return old.text == new.text
-
-
-def _same_code(old: Unit, new: Unit) -> bool:
-    if old.kind in CONTAINER_KINDS and old.members:
-        # Reading a whole class is costly, and its members' names are evidence enough.
-        return [member.name for member in old.members] == [member.name for member in new.members] and (
-            alike(old, new) > _STRONG
-        )
-    return old.profile.fingerprint == new.profile.fingerprint
-
-
-def alike(old: Unit, new: Unit) -> float:
-    """1 for the same code only."""
-    if old.kind in CONTAINER_KINDS and old.members and new.members:
-        before, after = (Counter(NAME.findall(unit.text.decode(errors="replace"))) for unit in (old, new))
-        del before[old.name], after[new.name]
-        names = [{member.name for member in unit.members} - {unit.name} for unit in (old, new)]
-        shared_names = len(names[0] & names[1]) / max(len(names[0] | names[1]), 1)
-        shared_words = 2 * (before & after).total() / max(before.total() + after.total(), 1)
-        if shared_words < _ENOUGH[0] or old.name == new.name:
-            return min(0.99, (shared_names + shared_words) / 2)
-    if old.profile.fingerprint == new.profile.fingerprint:
-        return 1
-    return min(0.99, similarity(old.profile, new.profile))
-
-
 def _code_evidence(score: float) -> str:
     return "same code" if score == 1 else f"{score:.0%} of the code is the same"
-
-
-def parameter_types(unit: Unit) -> list[object]:
-    return [parameter.type or parameter.name for parameter in unit.definition.parameters]
-
-
-def _forwards(stub: Unit, link: Link) -> bool:
-    """Whether `stub` does little but use the new definition, which took over the old one's body."""
-    body, moved = stub.code.words[stub.code.body_index :], link.old.profile.body
-    if link.old.profile.is_trivial or link.new.name not in stub.code.words[stub.code.name_index + 1 :]:
-        return False
-    passed = {parameter.name for parameter in stub.definition.parameters}
-    kept = set(body) & set(link.old.profile.body_terms) - passed - {link.new.name}
-    thin = (
-        len(body) <= _FORWARDER_WORDS + 4 * len(passed)
-        or 2 * len(body) < len(moved)
-        or "deprecat" in "".join(body).lower()
-    )
-    return thin and 2 * len(kept) < len(set(link.old.profile.body_terms) - passed) + 1
 
 
 def _siblings(unit: Unit) -> list[Unit]:

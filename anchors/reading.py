@@ -5,27 +5,23 @@ from __future__ import annotations
 import re
 import sys
 from bisect import bisect_left
-from dataclasses import fields
 from functools import cache
-from types import SimpleNamespace
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from ..core import limits
-from ..indexer.languages.token_rules import TokenRules, listed
+from ..indexer.languages.token_rules import TokenRules
 from .code import NAME, STRING, Code
+from .layout import formatting_among, is_idle_group, word_lists
 from .lexing import lex
 from .literals import number_value, quoting_of, string_type, string_value
 from .local_names import LocalNames, Reach, Scope
 
 _FRAMES_PER_LEVEL = 3
-_OPENERS = frozenset(("(", "[", "{", "<", ","))
-_CLOSERS = frozenset((")", "]", "}", ">"))
 _STRING_LIKE = re.compile(r"string|heredoc|regex|char(?:acter)?_|encapsed|nowdoc")
 _LONE_PARAMETER = re.compile(rb"\(\s*([\w$]+)\s*,?\s*\)\s*[=-]>")
 _KEY_END = re.compile(rb"\s*(?::|=(?!=))")
-_SLOT_FIELDS = "needed_groups raw_in block_locals function_locals maybe_locals patterns members pinned"
 
 
 class _Binder(NamedTuple):
@@ -56,16 +52,6 @@ def _has_error(node: Node, span: range) -> bool:
 
 
 @cache
-def _lists(rules: TokenRules) -> SimpleNamespace:
-    written = {field.name: getattr(rules, field.name) for field in fields(rules)}
-    lists = SimpleNamespace(**{name: listed(words) for name, words in written.items() if isinstance(words, str)})
-    lists.shorthands = dict(pair.split("=") for pair in lists.shorthands)
-    lists.scopes = lists.functions | lists.blocks | lists.comprehensions | lists.classes
-    lists.slotted = {slot.partition(".")[0] for name in _SLOT_FIELDS.split() for slot in getattr(lists, name)}
-    return lists
-
-
-@cache
 def _is_string_like(kind: str) -> bool:
     return bool(_STRING_LIKE.search(kind))
 
@@ -76,7 +62,7 @@ class _Reader:
         self.starts: list[int] = []
         self._source = source
         self._rules = rules
-        self._lists = _lists(rules)
+        self._lists = word_lists(rules)
         self._span = span
         self._position = span.start
         self._locals = LocalNames(self.code.words, self._lists.reflection)
@@ -138,8 +124,8 @@ class _Reader:
         first = len(code.words)
         children = node.children
         scoped = whole and not code.broken and kind in lists.scopes and self._open_scope(node)
-        grouping = kind in lists.groups and not code.broken and not self._is_needed_group(node, slot)
-        dropped = self._formatting_among(kind, children, grouping)
+        grouping = not code.broken and is_idle_group(node, slot, self._source, lists)
+        dropped = formatting_among(kind, children, self._rules, grouping, code.broken)
         for index, child in enumerate(children):
             if index in dropped:
                 self._add(*child.byte_range, None)
@@ -158,37 +144,6 @@ class _Reader:
             return
         if kind not in lists.tuples or last - first > 1:
             code.shape.append(("tuple" if kind in lists.tuples else kind, first, last))
-
-    def _formatting_among(self, kind: str, children: list[Node], grouping: bool) -> set[int]:
-        lists = self._lists
-        types = {index: child.type for index, child in enumerate(children)}
-        dropped = set()
-        if kind not in lists.never_ignored_in and not self.code.broken:
-            dropped.update(index for index, name in types.items() if name in lists.ignored)
-        if kind in lists.docstrings_in:
-            dropped.update(index for index, child in enumerate(children) if self._is_docstring(child))
-        if grouping or (kind in lists.optional_parentheses and any(c.is_named and not c.is_extra for c in children)):
-            dropped.update(index for index, name in types.items() if name in ("(", ")"))
-        commas = [index for index, name in types.items() if name == ","]
-        if commas and self._rules.trailing_commas and (len(commas) > 1 or kind not in lists.one_element_tuples):
-            after = [child.type for child in children[commas[-1] + 1 :] if not child.is_extra]
-            before = [child.type for child in children[: commas[-1]] if not child.is_extra]
-            if (not after or (len(after) == 1 and after[0] in _CLOSERS)) and before and before[-1] not in _OPENERS:
-                dropped.add(commas[-1])
-        return dropped
-
-    def _is_docstring(self, node: Node) -> bool:
-        if node.type in self._lists.adjacent_strings or node.type in self._lists.groups:
-            return all(self._is_docstring(part) for part in node.named_children if not part.is_extra)
-        return node.type in self._lists.strings and not any(part.type in self._lists.holes for part in node.children)
-
-    def _is_needed_group(self, node: Node, slot: str) -> bool:
-        needed = self._lists.needed_groups
-        if (slot in needed and slot not in self._lists.patterns) or any(c.type in needed for c in node.named_children):
-            return True
-        # `(a?.b).c` fails where `a?.b.c` does not, and both have one tree.
-        start, end = node.byte_range
-        return b"?." in self._source[start:end] and self._source[end : end + 200].lstrip()[:1] in (b".", b"[", b"(")
 
     def _open_scope(self, node: Node) -> bool:
         kind, lists, outer = node.type, self._lists, self._locals.scope

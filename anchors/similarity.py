@@ -59,10 +59,10 @@ class Profile:
 
 def similarity(old: Profile, new: Profile) -> float:
     """From 0 to 1. A body that survives a new signature counts nearly in full."""
-    whole = (_aligned(old.words, new.words) + _shared(old.terms, new.terms)) / 2
+    whole = (_aligned(old.words, new.words) + 2 * _shared(old.terms, new.terms)) / 3
     if old.is_trivial or new.is_trivial:
         return whole
-    body = (_aligned(old.body, new.body) + _shared(old.body_terms, new.body_terms)) / 2
+    body = (_aligned(old.body, new.body) + 2 * _shared(old.body_terms, new.body_terms)) / 3
     return max(whole, (whole + 3 * body) / 4)
 
 

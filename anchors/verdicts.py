@@ -71,12 +71,12 @@ def _shown_lines(version: Version) -> list[str]:
 def _parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> list[tuple[Code, Code]]:
     """What the note is about. For a class with methods: its declaration, then the members that the note names."""
     old, new = (unit_of(version) if version.place.kind in CONTAINER_KINDS else None for version in (vouched, today))
-    if old is None or new is None or not (_has_methods(old) or _has_methods(new)):
+    if old is None or new is None or not (old.has_methods or new.has_methods):
         return [(code_of(vouched), code_of(today))]
     words = set(NAME.findall(text))
     named = {member.name for unit in (old, new) for member in _members(unit) if _is_named(member, words, text)}
     successors = {name: {after for before, after, _ in allowed if before == name} for name in named}
-    parts = [(_declaration(old), _declaration(new))]
+    parts = [(old.declaration, new.declaration)]
     for name in sorted(named):
         before = [member.code for member in _members(old) if member.name == name]
         after = [member.code for member in _members(new) if member.name == name] or [
@@ -90,10 +90,6 @@ def _parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> l
     return parts
 
 
-def _has_methods(unit: Unit) -> bool:
-    return any(member.kind in CALLABLE_KINDS or member.kind in CONTAINER_KINDS for member in unit.members)
-
-
 def _members(unit: Unit) -> list[Unit]:
     nested = (member for inner in unit.members if inner.kind in CONTAINER_KINDS for member in _members(inner))
     return [*unit.members, *nested]
@@ -105,11 +101,6 @@ def _is_named(member: Unit, words: set[str], text: str) -> bool:
     if member.kind is SymbolKind.CONSTRUCTOR and _CONSTRUCTION.search(text):
         return True
     return member.name.lstrip("#") in words and not (member.parent and member.name == member.parent.name)
-
-
-def _declaration(unit: Unit) -> Code:
-    start, body_start = unit.span.start, unit.definition.body_start
-    return unit.document.code(range(start, body_start), unit.definition.name_start, body_start)
 
 
 def _grade(old: Code, new: Code, vouched: Version, today: Version, allowed: Renamings) -> Grade:

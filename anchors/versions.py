@@ -59,8 +59,10 @@ def lines_version(document: Document, first: int, last: int) -> Version:
 def unit_version(unit: Unit) -> Version:
     version = _in_outline(unit.document, unit.place, unit.span, unit.definition.name_start - unit.span.start)
     again = unit_of(version)
-    if again and again.span == _span_of(version) and _same(again.code, unit.code):
-        return version
+    if again and again.span == _span_of(version):
+        codes = (again.declaration, unit.declaration) if unit.has_methods else (again.code, unit.code)
+        if _same(*codes) and len(again.members) == len(unit.members):
+            return version
     return _in_whole_file(unit.document, version, unit.span)
 
 
@@ -108,7 +110,7 @@ def _in_whole_file(document: Document, version: Version, span: range) -> Version
 
 def _in_outline(document: Document, place: Place, span: range, name_offset: int) -> Version:
     """Keeps what encloses `span`, and drops its neighbours at every level."""
-    source, tree = document.source or b"", document.read.tree
+    source, tree = document.source or b"", document.tree
     cuts = [] if tree else [range(span.start), range(span.stop, len(source))]
     node = tree.root_node if tree else None
     while node is not None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ..anchors.model import Followed, Place, State, Step, Target, Trail, Verdict, Version
@@ -24,22 +26,28 @@ def capture(pool: Pool, objects: GitObjects, commit: str, targets: Sequence[Targ
     def suspects() -> Iterable[tuple[str, str]]:
         return tasks.blobs_at(objects, commit, (target.path for target in targets))
 
-    return _by_file(pool, objects, tasks.capture, commit, targets, [target.path for target in targets], suspects)
+    return _by_file(
+        pool, tasks.Files(objects), tasks.capture, commit, targets, [target.path for target in targets], suspects
+    )
 
 
-def follow(pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[Followed]:
-    """Only trails whose last path is among the hops' paths need to be passed."""
+def follow(
+    pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
+) -> list[Followed]:
+    """Only trails whose last path is among the hops' paths need to be passed. `cache` is `Source.cache`."""
 
     def suspects() -> Iterable[tuple[str, str]]:
         return {side for hop in hops for change in hop.changes for side in (change[:2], change[2:]) if side[0]}
 
-    return _by_file(pool, objects, tasks.follow, hops, trails, _paths(trails), suspects)
+    return _by_file(pool, tasks.Files(objects, cache), tasks.follow, hops, trails, _paths(trails), suspects)
 
 
 def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) -> list[Trail]:
     """Looks for each trail's code in a commit that no route leads to."""
     paths = _paths(trails)
-    return _by_file(pool, objects, tasks.find, commit, trails, paths, lambda: tasks.blobs_at(objects, commit, paths))
+    return _by_file(
+        pool, tasks.Files(objects), tasks.find, commit, trails, paths, lambda: tasks.blobs_at(objects, commit, paths)
+    )
 
 
 def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
@@ -66,7 +74,7 @@ def _paths(trails: Sequence[Trail]) -> list[str]:
 
 def _by_file(
     pool: Pool,
-    objects: GitObjects,
+    files: tasks.Files,
     task: Callable[[tasks.Files, Any, Sequence[Item]], list[Result]],
     where: object,
     items: Sequence[Item],
@@ -84,11 +92,11 @@ def _by_file(
         return [results[index] for index in range(len(items))]
 
     try:
-        return run(tasks.Files(objects))
+        return run(files)
     except LOST:
-        probes = {pool.submit(tasks.probe, tasks.Files(objects), *file): file[1] for file in suspects()}
+        probes = {pool.submit(tasks.probe, tasks.Files(files.objects), *file): file[1] for file in suspects()}
         unparsable = frozenset(blob for future, blob in probes.items() if isinstance(future.exception(), LOST))
     try:
-        return run(tasks.Files(objects, unparsable))
+        return run(replace(files, unparsable=unparsable))
     except LOST:
         raise Unavailable("A process died while following code, perhaps for want of memory.", "Try again.") from None

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from msgspec import DecodeError
 
 from ..anchors import finding, verdicts, versions
 from ..anchors.commits import CommitChanges
@@ -13,6 +19,8 @@ from ..anchors.matching import Change
 from ..anchors.model import Event, Followed, Place, Shape, Step, Target, Trail, Verdict, Version
 from ..core import limits
 from ..core.errors import NotFound
+from ..indexer.cache import FactsCache, FactsKey
+from ..indexer.extraction.facts import Facts
 from ..indexer.git.command import run_git
 from ..indexer.git.objects import GitObjects
 from ..indexer.languages import language_of, suffix_of
@@ -26,6 +34,8 @@ class Files:
     """Reads files as documents. The latest are kept, because one commit's result is the next one's start."""
 
     objects: GitObjects
+    cache: Path | None = None
+    """The facts that indexing keeps, which spare extracting them again."""
     unparsable: frozenset[str] = frozenset()
     """Blobs that have killed a process."""
     _kept: dict[tuple[str, str], Document] = field(default_factory=dict)
@@ -35,7 +45,8 @@ class Files:
         missing = [file for file, document in wanted.items() if document is None]
         contents = dict(self.objects.blobs({blob for _, blob in missing} - self.unparsable))
         found = {
-            file: document or Document(file[0], contents.get(file[1]), file[1]) for file, document in wanted.items()
+            file: document or Document(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
+            for file, document in wanted.items()
         }
         self._kept = dict([*self._kept.items(), *found.items()][-_DOCUMENTS_KEPT:])
         return found
@@ -50,6 +61,13 @@ class Files:
         changes = [one for one in hop.changes if _kind_of(one.old_path) in kinds or _kind_of(one.new_path) in kinds]
         read = self.read(side for one in changes for side in (one[:2], one[2:]) if side[0])
         return CommitChanges([Change(read.get(one[:2]), read.get(one[2:])) for one in changes])
+
+    def _cached_facts(self, path: str, blob: str) -> Facts | None:
+        with suppress(sqlite3.DatabaseError, DecodeError):
+            if self.cache:
+                with closing(FactsCache(self.cache)) as cache:
+                    return cache.get(FactsKey.of(path, blob))
+        return None
 
 
 def blobs_at(objects: GitObjects, commit: str, paths: Iterable[str]) -> list[tuple[str, str]]:
@@ -78,9 +96,10 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
     for hop in hops:
         touched = sorted(just_lost.union(*(by_path.get(path, ()) for path in hop.paths)))
         just_lost = set()
-        changes = files.changes(hop, {current[index].version.place.path for index in touched}) if touched else None
-        for index in touched if changes else ():
-            assert changes is not None
+        if not touched:
+            continue
+        changes = files.changes(hop, {current[index].version.place.path for index in touched})
+        for index in touched:
             before = current[index]
             followed = advance(before, hop.commit, changes)
             current[index] = followed.trail
@@ -142,7 +161,7 @@ def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Plac
         elif place.shape is Shape.SYMBOL:
             unit = versions.pick_unit(change.new, Target.of(place))
             if link := changes.matching_for(unit).predecessors.get(unit):
-                yield parent, link.old.place, step_of(link, hop.commit, changes.renames(link))
+                yield parent, link.old.place, step_of(link, hop.commit, changes.changed(link, changes.renames(link)))
         elif change.old:
             before = versions.file_version(change.old).place
             events = (Event.MOVED,) * (before.path != place.path) + (Event.CHANGED,) * (

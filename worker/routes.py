@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -50,12 +50,11 @@ def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
     line = _first_parents(hops, end)
     if not line:
         return [hop_between(objects, start, end)]
-    # Where `start` is on another branch, a rewritten one or a merged one, one hop leads over to this line of commits.
-    if line[0].parents[:1] != (start,):
-        merged = [index for index, hop in enumerate(line) if start in _side_parents(hops, hop, line)]
-        landing = merged[0] if merged else len(line) - 1
-        return [hop_between(objects, start, line[landing].commit.id), *_with_branches(hops, line[landing + 1 :], line)]
-    return list(_with_branches(hops, line, line))
+    if line[0].parents[:1] == (start,):
+        return list(_with_branches(hops, line, line))
+    # `start` is on a branch that was merged or rewritten. One hop leads from there to this line of commits.
+    landing = _merge_of(hops, line, start)
+    return [hop_between(objects, start, line[landing].commit.id), *_with_branches(hops, line[landing + 1 :], line)]
 
 
 def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
@@ -69,7 +68,7 @@ def describe(objects: GitObjects, commit: str) -> Hop:
     return next(_read_log(objects.run(*_LOG, "-z", "-1", commit, "--")))
 
 
-def _first_parents(hops: dict[str, Hop], commit: str, known: Iterable[str] = ()) -> list[Hop]:
+def _first_parents(hops: dict[str, Hop], commit: str, known: Container[str] = ()) -> list[Hop]:
     line = []
     while commit in hops and commit not in known:
         line.append(hops[commit])
@@ -77,18 +76,18 @@ def _first_parents(hops: dict[str, Hop], commit: str, known: Iterable[str] = ())
     return line[::-1]
 
 
-def _side_parents(hops: dict[str, Hop], merge: Hop, line: Sequence[Hop]) -> set[str]:
-    """The commits that a merge brought in, and their parents."""
-    if len(merge.parents) < 2:
-        return set()
-    seen, pending = {hop.commit.id for hop in line}, list(merge.parents[1:])
-    reached = set()
-    while pending:
-        commit = pending.pop()
-        if commit not in seen and commit not in reached:
-            reached.add(commit)
-            pending += hops[commit].parents if commit in hops else ()
-    return reached
+def _merge_of(hops: dict[str, Hop], line: Sequence[Hop], commit: str) -> int:
+    """The first of `line` that descends from `commit`, or else the last."""
+    seen: set[str] = set()
+    for index, hop in enumerate(line):
+        pending = [hop.commit.id]
+        while pending:
+            if (reached := pending.pop()) not in seen:
+                seen.add(reached)
+                pending += hops[reached].parents if reached in hops else ()
+        if commit in seen:
+            return index
+    return len(line) - 1
 
 
 def _with_branches(hops: dict[str, Hop], wanted: Sequence[Hop], line: Sequence[Hop]) -> Iterator[Hop]:

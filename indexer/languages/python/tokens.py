@@ -7,8 +7,9 @@ TOKENS = TokenRules(
     trailing_commas=True,
     one_element_tuples="tuple tuple_expression expression_list pattern_list tuple_pattern subscript case_clause",
     groups="parenthesized_expression",
-    # The grammar binds these two more tightly, or more loosely, than Python does.
-    needed_groups="named_expression await",
+    # The grammar binds these more tightly, or more loosely, than Python does.
+    needed_groups="named_expression await ^",
+    own_parentheses="call.arguments generator_expression",
     optional_parentheses="tuple tuple_pattern import_from_statement with_clause",
     tuples="tuple tuple_expression expression_list pattern_list tuple_pattern",
     verbatim="format_specifier",

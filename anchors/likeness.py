@@ -1,0 +1,91 @@
+"""Questions about a pair of definitions, one from before a commit and one from after it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from heapq import nlargest
+from itertools import product
+
+from .code import NAME
+from .documents import CONTAINER_KINDS, Unit
+from .similarity import similarity
+
+MOST_COMPARED = 50
+_SHORTLIST = 8
+_SAME_CLASS = 0.75
+_FORWARDER_WORDS = 12
+
+
+def shortlisted(olds: list[Unit], news: list[Unit]) -> Iterator[tuple[Unit, Unit]]:
+    """Each old definition with the new ones that share its name, its code, or the most of its rarer words."""
+    families = {old.family for old in olds}
+    news = [new for new in news if new.family in families]
+    if len(news) <= _SHORTLIST:
+        yield from (pair for pair in product(olds, news) if _may_succeed(*pair))
+        return
+    holding: dict[object, list[Unit]] = {}
+    for new in news:
+        for key in _keys(new):
+            holding.setdefault(key, []).append(new)
+    for old in olds:
+        weights: dict[Unit, float] = {}
+        for key in _keys(old):
+            if len(holders := holding.get(key, ())) <= MOST_COMPARED:
+                for new in holders:
+                    weights[new] = weights.get(new, 0) + (1 if isinstance(key, str) else 100) / len(holders)
+        fitting = [new for new in weights if _may_succeed(old, new)]
+        yield from ((old, new) for new in nlargest(_SHORTLIST, fitting, key=weights.__getitem__))
+
+
+def _may_succeed(old: Unit, new: Unit) -> bool:
+    return old.family == new.family and old.document.rules is new.document.rules
+
+
+def _keys(unit: Unit) -> Iterable[object]:
+    if unit.kind in CONTAINER_KINDS and unit.members:
+        return [(unit.name,), *{member.name: None for member in unit.members}]
+    return [(unit.name,), unit.profile.fingerprint, *unit.profile.terms]
+
+
+def same_text(old: Unit, new: Unit) -> bool:
+    return old.text == new.text
+
+
+def unchanged(old: Unit, new: Unit) -> bool:
+    if old.kind in CONTAINER_KINDS and old.members:
+        # Reading a whole class is costly, and its members' names are evidence enough.
+        return [member.name for member in old.members] == [member.name for member in new.members] and (
+            alike(old, new) > _SAME_CLASS
+        )
+    return old.profile.fingerprint == new.profile.fingerprint
+
+
+def alike(old: Unit, new: Unit) -> float:
+    """1 for the same code only."""
+    if old.kind in CONTAINER_KINDS and old.members and new.members:
+        before, after = (Counter(NAME.findall(unit.text.decode(errors="replace"))) for unit in (old, new))
+        del before[old.name], after[new.name]
+        names = [{member.name for member in unit.members} - {unit.name} for unit in (old, new)]
+        shared_names = len(names[0] & names[1]) / max(len(names[0] | names[1]), 1)
+        shared_words = 2 * (before & after).total() / max(before.total() + after.total(), 1)
+        if shared_words < _SAME_CLASS or old.name == new.name:
+            return min(0.99, (shared_names + shared_words) / 2)
+    if old.profile.fingerprint == new.profile.fingerprint:
+        return 1
+    return min(0.99, similarity(old.profile, new.profile))
+
+
+def parameter_types(unit: Unit) -> list[object]:
+    return [parameter.type or parameter.name for parameter in unit.definition.parameters]
+
+
+def forwards(stub: Unit, old: Unit, new: Unit) -> bool:
+    """Whether `stub`, which has the old name, does little but use `new`. It may also warn that it is deprecated."""
+    if old.profile.is_trivial or new.name not in stub.code.words[stub.code.name_index + 1 :]:
+        return False
+    body = stub.code.words[stub.code.body_index :]
+    passed = {parameter.name for parameter in stub.definition.parameters}
+    terms = set(old.profile.body_terms) - passed - {new.name}
+    is_short = len(body) <= _FORWARDER_WORDS + 4 * len(passed) or 2 * len(body) < len(old.profile.body)
+    return (is_short or "deprecat" in "".join(body).lower()) and 2 * len(terms & set(body)) <= len(terms)
