@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from operator import eq, ge, gt, le, lt, ne
 
 # Ordered so that `and` is `min`, `or` is `max`, and `not` changes the sign.
 NEVER, OTHER_PLATFORM, UNLIKELY, LIKELY, THIS_PLATFORM = -3, -2, -1, 1, 2
@@ -17,23 +18,20 @@ _ELSEWHERE = re.compile(
     re.IGNORECASE,
 )
 _USUALLY_SET = re.compile(
-    rb"(?:\w*_)?(?:HAVE|HAS|CONFIG|has)_\w+|IS_ENABLED|__KERNEL__|__cplusplus|__cpp_\w+|\w*_LINUX"
+    rb"(?:\w*_)?(?:HAVE|HAS|CONFIG|has)_\w+|IS_ENABLED|__KERNEL__|_POSIX_\w+|CLOCK_\w+|__cplusplus|__cpp_\w+|\w*_LINUX"
 )
-_COMPARISONS = (b"<", b"<=", b"==", b"!=", b">", b">=")
+_COMPARISONS = {b"<": lt, b"<=": le, b"==": eq, b"!=": ne, b">": gt, b">=": ge}
+_NUMBER = re.compile(rb"[0-9]{1,18}")
 _MOST_TOKENS = 200
 
 
-def likelihood(condition: bytes, defined: Mapping[bytes, int]) -> int:
-    """`defined` holds, for the macros that the file itself has set so far, how likely each is to be true."""
-    tokens = [token for token in _TOKEN.findall(condition)[:_MOST_TOKENS] if token not in (b"defined", b"\\")]
-    if tokens == [b"0"]:
-        return NEVER
-    if b"defined" in condition:  # That is true even of a macro set to 0.
-        defined = {token: LIKELY for token in tokens if token in defined}
-    return _any(tokens[::-1], defined)
+def likelihood(condition: bytes, defined: Mapping[bytes, bytes]) -> int:
+    """`defined` holds the bodies of the macros that the file itself has probably set so far."""
+    tokens = [token for token in _TOKEN.findall(condition)[:_MOST_TOKENS] if token != b"\\"]
+    return NEVER if tokens == [b"0"] else _any(tokens[::-1], defined)
 
 
-def _any(tokens: list[bytes], defined: Mapping[bytes, int]) -> int:
+def _any(tokens: list[bytes], defined: Mapping[bytes, bytes]) -> int:
     best, current = NEVER, _operand(tokens, defined)
     while tokens and (operator := tokens.pop()) != b")":
         if operator == b"||":
@@ -43,30 +41,36 @@ def _any(tokens: list[bytes], defined: Mapping[bytes, int]) -> int:
     return max(best, current)
 
 
-def _operand(tokens: list[bytes], defined: Mapping[bytes, int]) -> int:
+def _operand(tokens: list[bytes], defined: Mapping[bytes, bytes]) -> int:
     token = tokens.pop() if tokens else b"0"
     if token == b"!":
         return -_operand(tokens, defined)
-    value = _any(tokens, defined) if token == b"(" else _word(token, defined)
+    if token == b"defined":
+        is_set = next((one for one in tokens[:-3:-1] if one != b"("), b"") in defined
+        value = _operand(tokens, defined)
+        return LIKELY if is_set else value
+    written = defined.get(token, token)
+    value = _any(tokens, defined) if token == b"(" else _word(written, token in defined)
     if tokens[-1:] == [b"("]:
         tokens.pop()
         _any(tokens, defined)
-    if tokens and tokens[-1] in _COMPARISONS:
-        operator, is_zero = tokens.pop(), tokens[-1:] == [b"0"]
-        _operand(tokens, defined)
-        # A version is taken to be recent.
-        if operator in (b"<", b"<=") or (operator == b"==" and is_zero):
-            return UNLIKELY if value > 0 else LIKELY
+    if len(tokens) < 2 or tokens[-1] not in _COMPARISONS:
+        return value
+    compare, other = _COMPARISONS[tokens.pop()], defined.get(tokens[-1], tokens[-1])
+    _operand(tokens, defined)
+    if _NUMBER.fullmatch(written) and _NUMBER.fullmatch(other):
+        return LIKELY if compare(int(written), int(other)) else UNLIKELY
+    # A version is taken to be recent, and a macro that is not set is 0.
+    if compare in (lt, le) or (compare is eq and other == b"0"):
+        return UNLIKELY if value > 0 else LIKELY
     return value
 
 
-def _word(word: bytes, defined: Mapping[bytes, int]) -> int:
-    if word[:1].isdigit():
+def _word(word: bytes, is_set: bool) -> int:
+    if is_set or word[:1].isdigit():
         return UNLIKELY if word == b"0" else LIKELY
-    if known := defined.get(word):
-        return known
     if _HERE.fullmatch(word):
         return THIS_PLATFORM
     if _ELSEWHERE.fullmatch(word):
         return OTHER_PLATFORM
-    return LIKELY if _USUALLY_SET.fullmatch(word) else UNLIKELY
+    return LIKELY if _USUALLY_SET.fullmatch(word) and b"HAVE_ARCH" not in word else UNLIKELY

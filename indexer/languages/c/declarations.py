@@ -46,11 +46,15 @@ class DeclarationReader(Scanner):
         self.friends_until = 0
         self.skipped_until = 0
         """The end of a stretch that the grammar misread, and that has been scanned."""
+        self.variables: set[bytes] = set()
+        """The local variables met so far in the function being read. Their uses lead to no symbol."""
         self._given_names: dict[int, Node] = {}
         self._own_names: dict[int, str] = {}
 
     def on_function(self, node: Node) -> None:
         body = node.child_by_field_name("body")
+        if self.scopes[self.scope].local_root == NONE:
+            self.variables.clear()
         if node.start_byte in self.disguises.functions:
             self._define_macro_function(node, body)
             return
@@ -61,6 +65,8 @@ class DeclarationReader(Scanner):
 
     def on_declaration(self, node: Node) -> None:
         declarators = node.children_by_field_name("declarator")
+        if self.scopes[self.scope].local_root == NONE:
+            self.variables.clear()
         self._name_nameless(node, declarators, "<{}>")
         specified = self.specified_type(node)
         if self.scopes[self.scope].kind >= ScopeKind.FUNCTION:
@@ -144,7 +150,9 @@ class DeclarationReader(Scanner):
             for position, part in enumerate(parts(name)):
                 self.bind_local(part, Element(value, position), start)
         elif name is not None:
-            self.bind(self.text(name), value, start, sure_until=len(self.source))
+            spelled = self.source[name.start_byte : name.end_byte]
+            self.variables.add(spelled)
+            self.bind(spelled.decode(errors="replace"), value, start, sure_until=len(self.source))
 
     def parameters(self, written: Node | None, bind: bool) -> tuple[Parameter, ...]:
         found = []
@@ -158,6 +166,7 @@ class DeclarationReader(Scanner):
                 if held != _VOID:
                     found.append(Parameter(name, held, kind.startswith("optional"), kind.startswith("variadic")))
                 if bind and name:
+                    self.variables.add(name.encode())
                     self.bind(name, Typed(held))
             elif kind == "identifier":  # Old style: its type is declared below.
                 found.append(Parameter(self.text(node)))
@@ -197,8 +206,8 @@ class DeclarationReader(Scanner):
         if STATIC in specifiers:
             traits.append(STATIC if in_class else INTERNAL)
         is_pure = node.child_by_field_name("default_value") or node.children[-1].type == "pure_virtual_clause"
-        if not (is_definition or is_pure):
-            traits.append(DECLARATION)
+        if is_pure or not is_definition:
+            traits.append(forms.PURE if is_pure else DECLARATION)
         for part in function.children[1:] if self.is_cpp else ():
             if part.type == "trailing_return_type":
                 returned = self.type(parts(part)[0])

@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .conditions import LIKELY, NEVER, UNLIKELY, likelihood
+from .conditions import LIKELY, NEVER, likelihood
 
 Span = tuple[int, int]
 
@@ -24,6 +24,8 @@ _COMMENT_OR_TEXT = re.compile(
 )
 _DIRECTIVE = re.compile(rb"^[ \t\v\f]*+#[ \t]*(\w*)[ \t]*((?:[^\n\\]+|\\[ \t\r]*\n?)*+)", re.MULTILINE)
 _MACRO = re.compile(rb"([A-Za-z_]\w*)(?:\(([^)]*)\))?\s*")
+_CONDITION = re.compile(rb"#[ \t]*+(?:el)?if(?:[^\n\\]+|\\\n?)*+")
+_WORD = re.compile(rb"\w+")
 _INCLUDED = re.compile(rb'"[^"\n]+"|<[^>\n]+>')
 _OPENING = {b"if": b"", b"ifdef": b"defined ", b"ifndef": b"!defined "}
 _CONTINUING = {b"elif": b"", b"elifdef": b"defined ", b"elifndef": b"!defined ", b"else": b""}
@@ -66,8 +68,9 @@ def preprocess(source: bytes) -> Preprocessed:
     plain = _COMMENT_OR_TEXT.sub(_without_content, source.replace(b"\v", b" "))
     file = Preprocessed(plain, bytearray(plain.replace(b"\v", b"\n")))
     groups: list[list[_Branch]] = []
-    defined: dict[bytes, int] = {}
+    defined: dict[bytes, bytes] = {}
     guard = b""
+    tested = {name for condition in _CONDITION.findall(plain) for name in _WORD.findall(condition)}
     for found in _DIRECTIVE.finditer(plain):
         word, rest = found.groups()
         start, end = found.span()
@@ -77,10 +80,12 @@ def preprocess(source: bytes) -> Preprocessed:
                 body = rest[macro.end() :].rstrip()
                 if body or macro[1] != guard:
                     file.macros.append(_macro(found, macro, len(body)))
-                if all(group[-1].likelihood > 0 for group in groups[-_DEEPEST_EXAMINED:]):
-                    defined[macro[1]] = UNLIKELY if body == b"0" else LIKELY
-                if not body and macro[1] == guard and groups:
+                if macro[1] == guard and body in (b"", b"1") and groups:
                     groups[-1][-1].likelihood = LIKELY
+                if macro[1] in tested and all(group[-1].likelihood > 0 for group in groups[-_DEEPEST_EXAMINED:]):
+                    defined[macro[1]] = body.strip(b"()")
+        elif word == b"undef":
+            defined.pop(rest.strip(), None)
         elif word in (b"include", b"include_next", b"import"):
             if included := _INCLUDED.match(source, found.start(2)):
                 file.includes.append((included.start(), included[0].decode(errors="replace")))
@@ -89,7 +94,7 @@ def preprocess(source: bytes) -> Preprocessed:
         elif word in _CONTINUING and groups:
             group = groups[-1]
             group[-1].end = start
-            own = 3 if word == b"else" else likelihood(_CONTINUING[word] + rest, defined)
+            own = -NEVER if word == b"else" else likelihood(_CONTINUING[word] + rest, defined)
             group.append(_Branch(end, min(own, -max(one.likelihood for one in group[-_DEEPEST_EXAMINED:]))))
         elif word == b"endif" and groups:
             groups[-1][-1].end = start

@@ -14,30 +14,51 @@ from .directives import Preprocessed, Span, blank
 _MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_)(?!\w)"
 _ARGUMENTS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\))*+\)"
 _LOOP = rb"\w*(?:for_?each|FOR_?EACH)\w*+"
-_LOWERCASE_ATTRIBUTES = rb"(?:asmlinkage|noinline|noinline_for_stack|notrace|noinstr|nokprobe_inline|_Noreturn)\b"
-# Most words in capitals are constants inside expressions. What follows rules those out without a step in Python.
+_LOWERCASE_ATTRIBUTES = re.compile(rb" (noinline|noinline_for_stack|notrace|noinstr|nokprobe_inline)(?= \w|\n\w)")
+_LEADING_ATTRIBUTES = re.compile(
+    rb"\n(asmlinkage|noinline|noinline_for_stack|notrace|noinstr|local|_Noreturn)(?= \w+[ *]+\w)"
+)
+# Most words in capitals are constants or calls inside expressions. Ruling those out here saves a step in Python.
 _CANDIDATE = re.compile(
-    rb"(?<![\w.])(?:(%b|%b)(?=\s*[\w(*&~{}\[]|\s*\Z)"
-    rb"|(?<=[\w)\]}] )(%b)(?=\s*(?:[;:]|=[^=]))|(?<=[\w)\]}] )(__\w+)(?=[,)]))"
-    % (_MACRO, _LOWERCASE_ATTRIBUTES, _MACRO)
+    rb"[A-Z_](?<![\w.].)(?:(?<=_)_\w++|(?<=_)[A-Z]\w*_\b|(?<!_)[A-Z0-9_]{2,}+\b)"
+    rb"(?=\s*+(?:[\w*&~{}\[;:]|=[^=]|\Z|%b\s*+(?:[\w*~{}\[;:=]|\Z)))|__(?<=[\w)\]] __)\w++(?=[,)(])" % _ARGUMENTS
+)
+_CONSTRUCTOR = re.compile(
+    rb"\s*(?:(?:\w+::)*(\w+)(?:<[^;(){}]*>)?::(?:~|\1\s*\(|operator )|\w+%b\s*(?::[^:]|= ?de|noexcept\s*:))"
+    % _ARGUMENTS
 )
 _CALL_ARGUMENTS = re.compile(rb"\s*" + _ARGUMENTS)
 _LOOP_WORD = re.compile(rb"for_?each|FOR_?EACH")
 _LOOP_HEAD = re.compile(rb"[ \t]+(%b)\s*%b\s*[\w{(*+]" % (_LOOP, _ARGUMENTS))
+_LOOP_TAIL = re.compile(rb"\} (while_\w+)\(")
 _LONE_CALL = re.compile(rb"\n([a-z_]\w*\(\w+(?:, ?\w+)*\))(?=\n\s*(?:\Z|\n[A-Za-z]))")
 _CLASS_HEAD = re.compile(
     rb"(?:class|struct|union)\s+((?:%b\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:final\s*)?(?:[{<]|:[^:])"
     % (_MACRO, _ARGUMENTS)
 )
-_TYPE_ARGUMENT = re.compile(
-    rb",\s*((?:const |struct |union |enum |unsigned )*)\w+ ?(\**)(?=\s*[,)])(?<![\w])|"
-    rb",\s*((?:const )?(?:struct|union|enum|unsigned) )\w+ ?(\**)(?=\s*[,)])|\(((?:struct|union|enum) )\w+ ?(\**)(?=,)"
+# Each group of these is blanked.
+_TYPE_ARGUMENTS = (
+    re.compile(rb",\s*+((?:const )?(?:(?:struct|union|enum|unsigned) )?)\w++ ?(\**)(?<![ \w])(?=\s*[,)])"),
+    re.compile(rb",\s*+((?:const )?(?:struct|union|enum|unsigned) )\w++(?=\s*[,)])"),
+    re.compile(rb"\((?<=\w\()(?<!sizeof\()((?:struct|union|enum|unsigned) )\w++ ?(\**)(?=[,)])"),
 )
+_UNREADABLE = (
+    re.compile(rb'"\s*((?:PRI|SCN)\w+)'),
+    re.compile(rb"\(([\w:]++)(?<=::)\*"),
+    re.compile(rb"new [\w:]+ ?(\*+)\["),
+    re.compile(rb"va_arg ?\(\w+, ?(const )?[\w:]+ ?(\*+)\)"),
+)
+_OPERATOR_ARGUMENT = re.compile(rb",\s*+([<>!=]=|[<>])(?=\s*[,)])")
+_DECLARING = re.compile(rb"\w*(?:DEFINE_|DECLARE_|LIST_HEAD)\w*")
+_DECLARED_NAME = re.compile(rb"\s*\(\s*(\w+)\s*[,)]")
+_SECOND_NAME = re.compile(rb"\s*\([^,]*,\s*(\w+)\s*[,)]")
+_POINTER_TO_FUNCTION = re.compile(rb"\s*\*\s*\w*\s*\)\s*\(")
 _TOKEN_BEFORE = re.compile(rb"\s*(\w+|::|>-|\S|)")
 _TOKEN_AFTER = re.compile(rb"\s*(\w+|::|->|\S|)")
 _TYPE_THEN_NAME = re.compile(rb"\s*(?:::)?[A-Za-z_][\w:]*+(?:\s*<[^;(){}]*>[\w:]*+)?[\s*&]++(?:[A-Za-z_]|\(\s*\*)")
 _FUNCTION_NAME = re.compile(rb"[\s*]*(?!%b)[A-Za-z_][\w:]*\s*\(" % _MACRO)
 _ONLY_A_TYPE = re.compile(rb"\s*\(\s*[A-Za-z_][\w\s:<>]*[\s*&]*\)")
+_BODY_HEAD = re.compile(rb"(?<!enum )\b(?:struct|union|class|namespace)\b[\w\s:,<>]*\Z")
 _IS_MACRO = re.compile(_MACRO)
 _WORD = re.compile(rb"[A-Za-z_]\w*")
 
@@ -51,7 +72,9 @@ _STATEMENTS = frozenset(
 )
 _STARTS_DECLARATION = _BASIC_TYPES | _TAGS | _SPECIFIERS | {b"template", b"using", b"operator", b"~"}
 _NO_TYPE = _TAGS | _QUALIFIERS | _SPECIFIERS | _STATEMENTS
+_AFTER_OPERATOR = frozenset({b"= ", b"| ", b"+ ", b"- ", b"< ", b"? ", b"/ "})
 _AFTER_PARAMETERS = frozenset(b"const override final noexcept".split())
+_OPERATORS = frozenset(b"= | + - / % < ! ? ^ ~ [ -> :: return case sizeof".split())
 _BOUNDARIES = (b"", b";", b"{", b"}", b":")
 _ATTRIBUTES = re.compile(rb"__(?:attribute(?:__)?|declspec|extension__|packed|\w*aligned\w*|randomize_layout|printf)")
 _KEYWORDS = re.compile(rb"__(?:asm|volatile|typeof|try|except|finally|int\d+)_*")
@@ -70,25 +93,34 @@ class Disguises:
 def disguise_macros(file: Preprocessed, is_cpp: bool) -> Disguises:
     code, made = file.code, Disguises()
     text = bytes(code)
-    for head in _CLASS_HEAD.finditer(text):
-        blank(code, *head.span(1))
+    for pattern in (_CLASS_HEAD, _LOWERCASE_ATTRIBUTES, _LEADING_ATTRIBUTES):
+        for found in pattern.finditer(text):
+            blank(code, *found.span(1))
     _disguise_loops(code, text, made)
     for call in _LONE_CALL.finditer(text):
         if _before(code, call.start())[0] in _BOUNDARIES:
             file.set_aside.append(call.span(1))
             blank(code, *call.span(1))
     for found in _CANDIDATE.finditer(text):
-        if code[found.start()] == text[found.start()] and not _KEYWORDS.fullmatch(found[0]):
-            _disguise(file, made, *found.span())
-    if not is_cpp:  # `container_of(p, struct page, lru)` and `va_arg(list, char *)`.
-        for argument in _TYPE_ARGUMENT.finditer(text):
-            for group in range(1, 7):
-                if argument[group]:
-                    blank(code, *argument.span(group))
+        start, end = found.span()
+        is_operand = text[start - 2 : start] in _AFTER_OPERATOR or text[start - 7 : start] == b"return "
+        if not is_operand and code[start] == text[start] and not _KEYWORDS.fullmatch(found[0]):
+            _disguise(file, made, start, end)
+    # In C: `container_of(p, struct page, lru)`. In C++ the same text may be a parameter that tells overloads apart.
+    for pattern in _UNREADABLE if is_cpp else (_UNREADABLE[0], *_TYPE_ARGUMENTS):
+        for found in pattern.finditer(text):
+            for group in range(1, pattern.groups + 1):
+                blank(code, *found.span(group))
+    for operator in _OPERATOR_ARGUMENT.finditer(text):
+        if code[operator.start(1)] == operator[1][0]:
+            code[operator.start(1) : operator.end(1)] = b"0".ljust(len(operator[1]))
     return made
 
 
 def _disguise_loops(code: bytearray, text: bytes, made: Disguises) -> None:
+    for tail in _LOOP_TAIL.finditer(text):
+        code[tail.start(1) : tail.end(1)] = b"while".ljust(len(tail[1]))
+        made.loops.append(tail.span(1))
     for word in _LOOP_WORD.finditer(text):
         line = text.rfind(b"\n", max(word.start() - _LOOKED_BACK, 0), word.start())
         if line >= 0 and (head := _LOOP_HEAD.match(text, line + 1)) and head.start(1) <= word.start() < head.end(1):
@@ -101,7 +133,7 @@ def _disguise(file: Preprocessed, made: Disguises, start: int, name_end: int) ->
     before, before_start = _before(code, start)
     name = bytes(code[start:name_end])
     is_attribute = name.startswith(b"__") and _ATTRIBUTES.fullmatch(name)
-    if not (is_attribute or before in _BOUNDARIES or before in b")]*&>(," or _WORD.match(before)):
+    if not is_attribute and before in _OPERATORS:
         return
     arguments = _CALL_ARGUMENTS.match(code, name_end)
     end = arguments.end() if arguments else name_end
@@ -109,7 +141,7 @@ def _disguise(file: Preprocessed, made: Disguises, start: int, name_end: int) ->
     if is_attribute or _is_suffix(code, before, before_start, after, bool(arguments)):
         blank(code, start, end)
     elif not arguments:
-        if _is_decoration(code, before, before_start, end, after):
+        if name == b"__force" or _is_decoration(code, before, before_start, end, after):
             made.opens_namespace |= b"NAMESPACE" in name or b"_NS_" in name
             blank(code, start, end)
     elif after == b"{":
@@ -118,19 +150,32 @@ def _disguise(file: Preprocessed, made: Disguises, start: int, name_end: int) ->
             blank(code, start, end)
             code[start : start + 4], code[end - 1] = b"T f(", ord(")")
             made.functions[start] = name_end, end
+    elif after == b";":
+        if _DECLARING.fullmatch(name) and (before == b"static" or (before in b";{" and code[start - 1] == ord("\t"))):
+            _disguise_declaration(file, (start, name_end, end), b"PER_CPU" in name)
     elif after in (b"", b"}", b"~", b"*", b"[") or _WORD.match(after):
         _disguise_call(file, made, before, (start, name_end, end), after)
+
+
+def _disguise_declaration(file: Preprocessed, at: tuple[int, int, int], is_typed: bool) -> None:
+    """Leaves a variable of `DEFINE_MUTEX(lock)` or `DEFINE_PER_CPU(int, count)`."""
+    code, (start, name_end, end) = file.code, at
+    if declared := (_SECOND_NAME if is_typed else _DECLARED_NAME).match(code, name_end, end):
+        name_start, name_stop = declared.span(1)
+        file.set_aside.append((start, end))
+        blank(code, start + 1, name_start)
+        blank(code, name_stop, end)
 
 
 def _disguise_call(file: Preprocessed, made: Disguises, before: bytes, at: tuple[int, int, int], after: bytes) -> None:
     """For `MACRO(...)` that is followed by a word, which no expression is."""
     code, (start, name_end, end) = file.code, at
-    if before in (b"(", b",", b"*", b"&", b"]") or before in _TAGS or before in (b"return", b"case"):
+    ends_line = b"\n" in code[end : end + 2]
+    if before in (b"(", b"*", b"&", b"]") or before in _TAGS or (before == b"," and not ends_line):
         return
     if after in _AFTER_PARAMETERS - {b"const"} or (after == b"}" and before != b";" and before != b"}"):
         return
     is_indented = start > 0 and code[start - 1] in b" \t"
-    ends_line = b"\n" in code[end : end + 2]
     is_function = _FUNCTION_NAME.match(code, end) and after not in _STATEMENTS and after not in _BASIC_TYPES
     if is_function and _ONLY_A_TYPE.fullmatch(code, name_end, end) and not (is_indented and ends_line):
         blank(code, start, code.index(b"(", name_end) + 1)  # `EXPORT(int) f()`
@@ -148,14 +193,19 @@ def _is_decoration(code: bytearray, before: bytes, before_start: int, end: int, 
     if before in _TAGS or before in (b"case", b"goto", b"return", b"new"):
         return False
     if after in (b"", b"}"):
-        return before in (b"", b";", b"}")
+        opens_body = before == b"{" and _BODY_HEAD.search(code, max(before_start - 120, 0), before_start)
+        return before in (b"", b";", b"}") or bool(opens_body)
+    if after == b"{":  # `TRY {`
+        return before in (b";", b"{", b"}") and code[end : end + 1] != b"{"
     if after in (b"*", b"&"):
-        return _is_type(before)
+        return _is_type(before) or (before == b"(" and bool(_POINTER_TO_FUNCTION.match(code, end)))
     if not (after in (b"~", b"[") or _WORD.match(after)) or after in (b"and", b"or"):
         return False
     if after == b"[":
         return code[end : end + 8].lstrip().startswith(b"[[")
     if after in _STARTS_DECLARATION or after in _STATEMENTS or _is_type(before) or before in (b"*", b"&"):
+        return True
+    if _CONSTRUCTOR.match(code, end) and not _IS_MACRO.match(after):
         return True
     if after in _QUALIFIERS:
         end = code.index(after, end) + len(after)
@@ -182,8 +232,7 @@ def _is_suffix(code: bytearray, before: bytes, before_start: int, after: bytes, 
             return False
         if not _WORD.match(name) or name in _STATEMENTS:
             return False
-        lead = _before(code, name_start)[0]
-        return not has_arguments or lead in (b"*", b"&", b">", b"~", b"::") or _is_type(lead) or lead in _SPECIFIERS
+        return not has_arguments or not _IS_MACRO.match(name) or _is_type(_before(code, name_start)[0])
     if not _is_type(before) or before in _BASIC_TYPES or _IS_MACRO.match(before):
         return False
     lead, lead_start = _before(code, before_start)

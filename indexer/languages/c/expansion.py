@@ -45,12 +45,13 @@ class ExpansionResolver(OverloadResolver):
     def called_by(self, site: Site, file: File, denoted: Values) -> Values:
         """Looks through variables, macros that only rename, and objects that can be called."""
         found = []
-        for one in denoted:
-            if is_macro(one) and isinstance(one, Entity) and not one.has(TAKES_ARGUMENTS):
-                renamed = self.project.definition(one).value
-                if isinstance(renamed, Name | Member) and renamed != site.target:
-                    found.append(self.denote(renamed, site_place(file, site), Role.CALLEE))
-            else:
+        likeliest = best((one for one in denoted if isinstance(one, Entity)), lambda one: -doubt(one))
+        for macro in filter(is_renaming, likeliest):
+            renamed = self.project.definition(macro).value
+            if isinstance(renamed, Name | Member) and renamed != site.target and doubt(macro) < 2:
+                found.append(self.denote(renamed, site_place(file, site), Role.CALLEE))
+        for one in () if found else denoted:
+            if not is_renaming(one):
                 held = self.held(one)
                 found += (
                     self.members(it, "operator()", Role.CALLEE) if isinstance(it, Instance) else (it,) for it in held
@@ -144,6 +145,11 @@ class ExpansionResolver(OverloadResolver):
 
 def is_macro(value: Value) -> bool:
     return isinstance(value, Entity) and value.kind is SymbolKind.MACRO
+
+
+def is_renaming(value: Value) -> bool:
+    """A macro with no parameters. Before a parenthesis, it is another name for a function."""
+    return isinstance(value, Entity) and value.kind is SymbolKind.MACRO and not value.has(TAKES_ARGUMENTS)
 
 
 def _root(written: Expression) -> Expression:

@@ -39,10 +39,11 @@ from ...extraction.parsing import parse
 from ...languages.spec import Language
 from . import CPP, conditions, forms
 from .declarations import DeclarationReader
-from .directives import Macro, preprocess
+from .directives import Macro, blank, preprocess
 from .disguises import disguise_macros
 from .forms import AUTO, OTHER_PLATFORM, UNLIKELY
 from .reading import CASTS
+from .recovery import runaway_bodies
 
 # A `.h` file may be either language. Each of these is an error in C.
 _ONLY_CPP = re.compile(
@@ -50,8 +51,11 @@ _ONLY_CPP = re.compile(
     rb"|(?:public|private|protected):|enum class |constexpr |explicit +\w+\()"
 )
 _ONLY_CPP_INSIDE = re.compile(rb"::(?<=\w::)[A-Za-z_~]|\) const\s*[{;]|const \w+ ?& ?\w*[,)]")
+_PERHAPS_CPP = re.compile(rb"struct \w+\s*(?::|\{[^{}]*\)\s*\{)|&(?<=\w&) \w+[,()]")
 _HAS_NAME = re.compile(rb"(?<!\w)[A-Za-z_]")
 _SIGNATURE_BYTES = 200
+_MOST_REPAIRS = 2
+_LONGEST_CHAIN = 120
 
 
 class CExtractor(DeclarationReader):
@@ -59,6 +63,7 @@ class CExtractor(DeclarationReader):
         super().__init__(language, source)
         self._file = preprocess(source)
         self._starts = [(0, FILE_SCOPE)]
+        self._chains: dict[bytes, Expression] = {}
         self._ends: dict[int, int] = {}
         self.plain = self._file.plain
 
@@ -67,7 +72,20 @@ class CExtractor(DeclarationReader):
         if self.language is CPP or _ONLY_CPP.search(b"\n" + code) or _ONLY_CPP_INSIDE.search(code):
             self.language, self.is_cpp = CPP, True
         self.disguises = disguise_macros(self._file, self.is_cpp)
-        return parse(self.language.grammar, bytes(code))
+        tree = parse(self.language.grammar, bytes(code))
+        if not self.is_cpp and tree.root_node.has_error and _PERHAPS_CPP.search(code):
+            other = parse(CPP.grammar, bytes(code))
+            if not other.root_node.has_error:
+                self.language, self.is_cpp = CPP, True
+                return other
+        for _ in range(_MOST_REPAIRS):
+            if not (bodies := runaway_bodies(tree.root_node, code) if tree.root_node.has_error else ()):
+                break
+            self._file.set_aside += bodies
+            for body in bodies:
+                blank(code, *body)
+            tree = parse(self.language.grammar, bytes(code))
+        return tree
 
     def open_scope(self, kind: ScopeKind, node: Node, definition: int = NONE, end: int | None = None) -> int:
         index = super().open_scope(kind, node, definition, end)
@@ -151,17 +169,16 @@ class CExtractor(DeclarationReader):
             callee = callee.named_child(0)
         if callee is None or node.id in self.claimed:
             return
+        if not self.is_cpp and callee.type == "identifier":
+            self._add_plain_call(node, callee)
+            return
         named = callee.child_by_field_name("field") if callee.type == "field_expression" else callee
         name = self.final_name(named) or callee
         self.claimed.update((callee.id, name.id))
         if callee.type == "primitive_type" or (callee.type == "template_function" and self.text(name) in CASTS):
             return
-        passed = parts(node.child_by_field_name("arguments"))
-        if self.is_cpp:
-            arguments, given = map(self.expression, passed), self.type_arguments(named)
-        else:  # With no overloads, an argument matters only as a name that a macro may call.
-            arguments, given = [Name(self.text(one)) if one.type == "identifier" else UNKNOWN for one in passed], ()
-        self.add_site(EdgeKind.CALLS, node, name, self.expression(callee), arguments, (), given)
+        arguments = map(self.expression, parts(node.child_by_field_name("arguments"))) if self.is_cpp else ()
+        self.add_site(EdgeKind.CALLS, node, name, self.expression(callee), arguments, (), self.type_arguments(named))
 
     def on_creation(self, node: Node) -> None:
         field = node.child_by_field_name
@@ -178,7 +195,12 @@ class CExtractor(DeclarationReader):
 
     def on_member(self, node: Node) -> None:
         if node.id not in self.claimed and (name := node.child_by_field_name("field")):
-            self.add_reference(name, self.expression(node))
+            spelled = self.source[node.start_byte : min(node.end_byte, node.start_byte + _LONGEST_CHAIN)]
+            if (written := self._chains.get(spelled)) is None:
+                written = self.expression(node)
+                if b"(" not in spelled and len(spelled) < _LONGEST_CHAIN:
+                    self._chains[spelled] = written
+            self._add_use(name, written)
 
     def on_qualified(self, node: Node) -> None:
         if node.id not in self.claimed and (name := self.final_name(node)) and name.id not in self.claimed:
@@ -186,23 +208,37 @@ class CExtractor(DeclarationReader):
             self.add_reference(name, self.expression(node))
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.claimed:
-            self.add_reference(node, Name(self.text(node)))
+        spelled = self.source[node.start_byte : node.end_byte]
+        if spelled not in self.variables and node.id not in self.claimed:
+            self._add_use(node, Name(spelled.decode(errors="replace")))
 
     def on_type_name(self, node: Node) -> None:
-        start = node.start_byte
-        if start >= self.skipped_until and node.id not in self.claimed:
-            row, column = node.start_point
-            self.sites.append(
-                Site(EdgeKind.REFERENCES, Typed(Name(self.text(node))), self.scope, row + 1, column, start)
-            )
+        if node.start_byte >= self.skipped_until and node.id not in self.claimed:
+            self._add_use(node, Typed(Name(self.text(node))))
+
+    def _add_use(self, name: Node, written: Expression) -> None:
+        row, column = name.start_point
+        self.sites.append(Site(EdgeKind.REFERENCES, written, self.scope, row + 1, column, name.start_byte))
+
+    def _add_plain_call(self, node: Node, name: Node) -> None:
+        """With no overloads, an argument matters only as a function that a macro may call."""
+        self.claimed.add(name.id)
+        passed = []
+        for argument in (node.child_by_field_name("arguments") or name).named_children:
+            spelled = self.source[argument.start_byte : argument.end_byte] if argument.type == "identifier" else b""
+            is_named = spelled and not spelled.isupper() and spelled not in self.variables
+            passed.append(Name(spelled.decode(errors="replace")) if is_named else UNKNOWN)
+        while passed and passed[-1] is UNKNOWN:
+            passed.pop()
+        self.add_site(EdgeKind.CALLS, node, name, Name(self.text(name)), passed)
 
     def finish(self) -> None:
         file = self._file
         for start, included in file.includes:
             self.bind(forms.INCLUDES, Imported(included), scope=FILE_SCOPE)
             self.site_at(EdgeKind.IMPORTS, Imported(included), FILE_SCOPE, start)
-        for start, end in self.disguises.loops:
+        heads = ((start, name_end) for start, (name_end, _) in self.disguises.functions.items())
+        for start, end in (*heads, *self.disguises.loops):
             self.site_at(EdgeKind.CALLS, Name(self.source[start:end].decode()), self._scope_at(start), start)
         for start, end in _merged(file.set_aside):
             if (scope := self._scope_at(start)) == FILE_SCOPE or self.scopes[scope].kind >= ScopeKind.FUNCTION:

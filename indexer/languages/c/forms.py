@@ -10,6 +10,7 @@ INTERNAL = "internal"
 STATIC = "static"
 CONST = "const"
 VIRTUAL = "virtual"
+PURE = "pure"
 EXPLICIT = "explicit"
 SPECIALIZED = "specialized"
 TAKES_ARGUMENTS = "takes arguments"
@@ -41,6 +42,7 @@ AUTO = Builtin("auto")
 INT = Builtin("int")
 BOOL = Builtin("bool")
 CHAR = Builtin("char")
+VA_LIST = Builtin("va_list")
 NULL = Builtin("nullptr")
 STRING = Builtin(POINTER, (CHAR,))
 

@@ -69,7 +69,12 @@ class IncludeResolver(Resolver):
                 return declared if reached else best(declared, lambda one: nearness(one.file.path, file.path)[:2])
             if not reached:
                 return best(declared, lambda one: nearness(one.file.path, file.path))
-            return best(declared, lambda one: (one.file is file, -doubt(one), -steps[one.file.path]))
+            others = [one for one in declared if one.file is not file]
+            kept = [one for one in declared if one.file is file]
+            for are_macros in (True, False):
+                alike = (one for one in others if (one.kind is SymbolKind.MACRO) == are_macros)
+                kept += best(alike, lambda one: (-doubt(one), -steps[one.file.path]))
+            return kept
         return declared
 
     @remembered

@@ -13,6 +13,7 @@ from ...linking.memo import remembered
 from ...linking.values import Instance, Module, Outside, Own, Role, Value, Values, union
 from .forms import SPECIALIZED, TAKES_ARGUMENTS, VEILED
 from .includes import IncludeResolver, doubt
+from .platforms import is_source
 
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS}
 _LIBRARIES = frozenset({"std", "absl", "boost"})
@@ -163,6 +164,8 @@ class NameLookup(IncludeResolver):
         return [one for one in found if _suits(one, role) and not self._is_member(one)]
 
     def _is_member(self, entity: Entity) -> bool:
+        if not self.overloading and entity.kind in CALLABLE_KINDS and not is_source(entity.file.path):
+            return "::" in entity.definition.qualified
         if entity.is_type or not entity.definition.bases:
             return False
         return entity.kind is not SymbolKind.METHOD or self.holder(entity) is not None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....core.code import SymbolKind
+from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Applied, Builtin, Expression, Result, Special
 from ...extraction.facts import DECLARATION, Parameter, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, is_function, pair_arguments, site_place
@@ -26,7 +26,7 @@ from ...linking.values import (
     substitute,
 )
 from . import forms
-from .forms import CONST, INTERNAL, POINTER, RVALUE, SPECIALIZED, last_name
+from .forms import CONST, INTERNAL, POINTER, PURE, RVALUE, SPECIALIZED, last_name
 from .includes import best, doubt
 from .members import Constant, MemberResolver
 from .platforms import build_of, is_source, platform_fit, stem
@@ -58,6 +58,8 @@ class OverloadResolver(MemberResolver):
     def fit(self, argument: Value, parameter: Value) -> float:
         if isinstance(parameter, Variable):
             return _BY_TEMPLATE
+        if _type_name(parameter) == "va_list":
+            return EXACT if argument == parameter else MISFIT
         if isinstance(argument, Variable) or _is_unknown(argument):
             return EXACT if argument == parameter else MAY_FIT
         if (direct := self._standard_fit(argument, parameter)) > MISFIT:
@@ -75,9 +77,11 @@ class OverloadResolver(MemberResolver):
         if not isinstance(wanted, Signature):
             super().unify(wanted, passed, given)
 
-    def bodies(self, function: Entity, file: File) -> tuple[list[Entity], Sequence[Entity]]:
+    def bodies(self, function: Entity, file: File, is_pinned: bool = False) -> tuple[list[Entity], Sequence[Entity]]:
         """The definitions that a use in `file` most likely reaches, and all that it may reach."""
-        if not function.has(DECLARATION) or not (every := self._bodies(function)):
+        if not (function.has(DECLARATION) or (is_pinned and function.has(PURE))) or not (
+            every := self._bodies(function)
+        ):
             return [function], ()
         if len(every) > 1 or every[0].has(INTERNAL):
             every = [one for one in every if one.file is file or not (is_source(one.file.path) and one.has(INTERNAL))]
@@ -89,10 +93,11 @@ class OverloadResolver(MemberResolver):
     @remembered
     def declarations(self, function: Entity) -> Sequence[Entity]:
         found = self._declarations(function)
-        if self.holder(function) is None and len(found) > 1:
-            own = [one for one in found if one.file is function.file]
-            return own + self.visible([one for one in found if not is_source(one.file.path)], function.file)
-        return found
+        if self.holder(function) is not None:
+            return found
+        own = [one for one in found if one.file is function.file]
+        others = [one for one in found if one.file is not function.file and not is_source(one.file.path)]
+        return own + self.visible(others, function.file)
 
     @remembered
     def _declarations(self, definition: Entity) -> Sequence[Entity]:
@@ -107,7 +112,8 @@ class OverloadResolver(MemberResolver):
             return ()
         else:
             namesakes = [one for one in self.project.named(definition.name) if _is_same_name(one, definition)]
-        declared = [one for one in namesakes if one.has(DECLARATION) and is_function(one) == is_function(definition)]
+        declared = [one for one in namesakes if one.has(DECLARATION) or one.has(PURE)]
+        declared = [one for one in declared if is_function(one) == is_function(definition)]
         if definition.has(INTERNAL) and is_source(definition.file.path):
             declared = [one for one in declared if one.file is definition.file]
         declared = [one for one in declared if not one.has(INTERNAL) or _can_share_statics(one, definition)]
@@ -144,7 +150,7 @@ class OverloadResolver(MemberResolver):
         rank -= 0.03 * function.has(SPECIALIZED) + 0.005 * function.has(RVALUE)
         if (
             site.type_arguments
-            and site.kind.value == "calls"
+            and site.kind is EdgeKind.CALLS
             and len(site.type_arguments) > len(written.type_parameters)
         ):
             rank -= EXACT
@@ -157,7 +163,8 @@ class OverloadResolver(MemberResolver):
             wanted = self.parameter_type(function, parameter)
             wanted = substitute(wanted, {name: values for name, values in given.items() if values}) or wanted
             passed = self.evaluate(site.arguments[position], place)
-            rank += max((self.fit(one, other) for one in passed for other in wanted), default=MAY_FIT)
+            unknown = -MAY_FIT if parameter.type == forms.VA_LIST else MAY_FIT
+            rank += max((self.fit(one, other) for one in passed for other in wanted), default=unknown)
             rank += _binding_fit(site.arguments[position], passed, parameter)
         return rank
 
@@ -247,7 +254,7 @@ def _is_number(name: str) -> bool:
 def _is_unknown(value: Value) -> bool:
     """A type from outside, which may be another name for anything."""
     return isinstance(value, Foreign) and not (
-        value.type in (POINTER, "{}", "nullptr", "void") or _is_number(value.type)
+        value.type in (POINTER, "{}", "nullptr", "void", "va_list") or _is_number(value.type)
     )
 
 

@@ -13,10 +13,22 @@ _OTHER = frozenset(
     "solaris aix ibmi os390 zos hpux haiku hurd qnx fuchsia vms os2 wasm emscripten arm arm64 aarch64 mips ppc powerpc "
     "riscv s390 sparc".split()
 )
-_NATIVE = {"linux": 2, "x86": 2, "amd64": 2, "unix": 1, "posix": 1}
+_NATIVE = {"linux": 2, "epoll": 2, "x86": 2, "amd64": 2, "unix": 1, "posix": 1}
 _STAND_INS = frozenset({"no", "none", "null", "stub", "stubs", "dummy", "fake", "mock", "generic", "fallback"})
 _AUXILIARY = frozenset("test tests testing unittest example examples samples tools contrib fuzz bench scripts".split())
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
+
+
+# Portable projects carry their own copies of these, for systems that lack them.
+LIBRARY_FUNCTIONS = frozenset(
+    "arc4random arc4random_buf asprintf basename bcopy bzero calloc clock_gettime close daemon dirname epoll_create "
+    "epoll_ctl epoll_wait explicit_bzero fnmatch free freeaddrinfo fsync getaddrinfo getcwd getdelim getenv getline "
+    "getnameinfo getopt getopt_long getpid getrandom gettimeofday glob gmtime_r inet_aton inet_ntop inet_pton isatty "
+    "localtime_r malloc memchr memcmp memcpy memmem memmove memrchr memset mkdtemp mkstemp mmap munmap nanosleep open "
+    "poll pread pwrite qsort_r read realloc reallocarray realpath regcomp regexec regfree setenv sleep snprintf stpcpy "
+    "strcasecmp strcasestr strchrnul strdup strerror strftime strncasecmp strndup strnlen strptime strsep strtok_r "
+    "strtoll strtoull timegm unsetenv usleep vasprintf vsnprintf write".split()
+)
 
 
 class Build(NamedTuple):
@@ -50,4 +62,4 @@ def is_source(path: str) -> bool:
 
 
 def stem(path: str) -> str:
-    return path.rpartition("/")[2].partition(".")[0]
+    return path.rpartition("/")[2].rpartition(".")[0]

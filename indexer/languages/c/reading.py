@@ -205,7 +205,8 @@ class ExpressionReader(Extractor):
     def _read_type(self, node: Node) -> Expression:
         kind = node.type
         if kind in ("type_identifier", "identifier"):
-            return Name(self.text(node))
+            name = self.text(node)
+            return Builtin(name) if name == "va_list" else Name(name)
         if kind in TAGGED:
             name = node.child_by_field_name("name")
             return self.path(name) if name is not None else Name(self.nameless(node))

@@ -17,14 +17,14 @@ from ...linking.files import Entity, File
 from ...linking.memo import TooDeep
 from ...linking.project import Project
 from ...linking.resolver import Target, in_repository
-from ...linking.values import Bound, Role, Value, entity_of, substitute
+from ...linking.values import Bound, Instance, Role, Value, entity_of, substitute
 from ..spec import Language
 from . import CPP, forms
-from .expansion import ExpansionResolver, is_macro
+from .expansion import ExpansionResolver, is_macro, is_renaming
 from .forms import CONST, OTHER_PLATFORM, TAKES_ARGUMENTS, UNLIKELY, VIRTUAL
 from .includes import best, doubt
 from .overloads import spelling
-from .platforms import platform_fit
+from .platforms import LIBRARY_FUNCTIONS, build_of, platform_fit, stem
 
 _MOST_ALTERNATIVES = 4
 _START = attrgetter("start")
@@ -88,16 +88,21 @@ class CResolver(ExpansionResolver):
         if not denoted:
             yield from self.unresolved(file, site)
         for named in in_repository(denoted):
-            is_renaming = is_macro(named) and not named.has(TAKES_ARGUMENTS)
-            if is_renaming or named.kind in VARIABLE_KINDS or named.kind is SymbolKind.TYPE_ALIAS:
+            if is_renaming(named) or named.kind in VARIABLE_KINDS or named.kind is SymbolKind.TYPE_ALIAS:
                 yield EdgeKind.REFERENCES, named.id, True
         callees = denoted if role is Role.TYPE else self.called_by(site, file, denoted)
         yield from self._reaching(EdgeKind.CALLS, [one for one in callees if is_function(one)], file, site)
         for callee in callees if self.overloading else ():
-            for cls in self.constructed(entity_of(callee) or callee):
+            for cls in self._made_by(callee, file, site):
                 if not cls.is_library and cls.kind is SymbolKind.CLASS:
                     yield EdgeKind.CONSTRUCTS, cls.id, True
                     yield from self._reaching(EdgeKind.CALLS, self.constructors(cls, file, site), file, site)
+
+    def _made_by(self, callee: Value, file: File, site: Site) -> Iterable[Entity]:
+        if isinstance(callee, Entity) and callee.is_library and callee.name in ("make_unique", "make_shared"):
+            made = self.typed(next(iter(site.type_arguments), None), site_place(file, site))
+            return [one.of for one in made if isinstance(one, Instance)]
+        return self.constructed(entity_of(callee) or callee)
 
     def _referred_to(self, file: File, site: Site) -> Iterator[Target]:
         is_type = type(site.target) is Typed
@@ -111,42 +116,40 @@ class CResolver(ExpansionResolver):
         for value in values:
             if (entity := entity_of(value)) and not entity.is_library:
                 families.setdefault(value.receiver if isinstance(value, Bound) else None, []).append(entity)
+        level = _doubt_at(file, site)
         for named in families.values():
-            level = _doubt_at(file, site)
-            likely, possible = {}, {}
-            for entity in named:
-                first, every = self.bodies(entity, file)
-                possible |= dict.fromkeys((*first, *every))
-                own = [one for one in every if one.file is file and doubt(one) == level]
-                for body in own or first:
-                    distance = abs(
-                        max(doubt(entity), doubt(body) if body.file is entity.file else 0)
-                        - level * (entity.file is file)
-                    )
-                    likely[body] = max(likely.get(body, (-3, False)), (-distance, not body.has(DECLARATION)))
-            chosen = best(likely, likely.__getitem__)
-            if all(one.has(DECLARATION) for one in chosen) and not self.overloading:
-                chosen = chosen[:1]
+            chosen, others = self._definitions(named, file, site, level)
             is_tie = sum(not is_macro(one) for one in chosen) > 1
             for entity in chosen:
-                is_built = (
-                    level == 2
-                    or entity.file is file
-                    or (doubt(entity) < 2 and platform_fit(entity.file.path, file.path) >= 0)
-                    or (len(possible) == 1 and not self._could_be_foreign(entity))
-                )
+                is_built = _is_built(entity, file, level)
                 yield kind, entity.id, is_built and not is_tie
-                if is_macro(entity) and (kind is EdgeKind.CALLS or not entity.has(TAKES_ARGUMENTS)):
+                if is_built and is_macro(entity) and (kind is EdgeKind.CALLS or not entity.has(TAKES_ARGUMENTS)):
                     yield from self._calls_inside(entity, file, site)
-            others = [one for one in possible if one not in chosen and not one.has(DECLARATION)]
             if len(others) <= _MOST_ALTERNATIVES:
                 yield from ((kind, one.id, False) for one in others)
             elif kind is EdgeKind.CALLS:
                 yield kind, ids.open_call(others[0].name), False
 
-    def _could_be_foreign(self, entity: Entity) -> bool:
-        """What only another platform defines is often what this one's library has."""
-        return entity.kind in (SymbolKind.FUNCTION, SymbolKind.MACRO)
+    def _definitions(
+        self, named: list[Entity], file: File, site: Site, level: int
+    ) -> tuple[list[Entity], list[Entity]]:
+        """The likeliest definitions, and the others. Code in a doubtful branch prefers those in a branch like it."""
+        if len(named) == 1 and not (named[0].has(DECLARATION) or named[0].has(forms.PURE)):
+            return named, []
+        ranks: dict[Entity, tuple[int, bool, bool]] = {}
+        possible: dict[Entity, None] = {}
+        for entity in named:
+            first, every = self.bodies(entity, file, self.is_pinned(file, site))
+            possible |= dict.fromkeys((*first, *every))
+            for body in [one for one in every if one.file is file and doubt(one) == level] or first:
+                own = max(doubt(entity), doubt(body) if body.file is entity.file else 0)
+                distance = abs(own - level) if entity.file is file else own
+                rank = -distance, not body.has(DECLARATION), body.file is file or self.overloading
+                ranks[body] = max(ranks.get(body, rank), rank)
+        chosen = best(ranks, ranks.__getitem__)
+        if not self.overloading and all(one.has(DECLARATION) for one in chosen):
+            chosen = chosen[:1]
+        return chosen, [one for one in possible if one not in chosen and not one.has(DECLARATION)]
 
     def _calls_inside(self, macro: Entity, file: File, site: Site) -> Iterator[Target]:
         if macro.definition.scope < 0 or ((owner := file.owner(site.scope)) and is_macro(owner)):
@@ -154,7 +157,8 @@ class CResolver(ExpansionResolver):
         self._depends_on_arguments |= bool(self.expansion(macro).open_sites)
         for function in dict.fromkeys(self.expanded(macro, file, site, self.new_budget())):
             bodies = self.bodies(function, file)[0]
-            yield from ((EdgeKind.CALLS, one.id, len(bodies) == 1) for one in bodies)
+            for body in bodies[:_MOST_ALTERNATIVES]:
+                yield EdgeKind.CALLS, body.id, len(bodies) == 1 and _is_built(body, file, _doubt_at(file, site))
 
     def definition_targets(self, entity: Entity) -> Iterator[Target]:
         if entity.is_type:
@@ -183,6 +187,19 @@ class CResolver(ExpansionResolver):
                 if wanted and self.parameter_type(method, mine) not in (wanted, ()):
                     return False
         return above.has(VIRTUAL) or method.has(VIRTUAL) or any(True for _ in self.overridden(above))
+
+
+def _is_built(entity: Entity, file: File, level: int) -> bool:
+    """Whether it is compiled along with code of that doubt. If not, the system's library may have the name."""
+    if level == 2 or entity.kind not in (SymbolKind.FUNCTION, SymbolKind.MACRO):
+        return True
+    if entity.name in LIBRARY_FUNCTIONS and (
+        doubt(entity) > level or stem(entity.file.path).startswith(entity.name[:6])
+    ):
+        return False
+    return (doubt(entity) < 2 or bool(build_of(file.path).other_platforms)) and platform_fit(
+        entity.file.path, file.path
+    ) >= 0
 
 
 def _doubt_at(file: File, site: Site) -> int:

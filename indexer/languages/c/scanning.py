@@ -67,8 +67,17 @@ class Scanner(ExpressionReader):
             elif previous in _JOINTS and token.isidentifier():
                 self._add_member(group, previous, token, found.start())
             else:
+                if (
+                    token in variables
+                    and group.name_start >= 0
+                    and group.current is not None
+                    and previous not in variables
+                ):
+                    # `print arguments`, where the macro is given its arguments in parentheses.
+                    self.site_at(EdgeKind.CALLS, group.current, scope, group.name_start)
+                    group.name_start = -1
                 self._refer(group, scope, unknown)
-                is_declared = previous.isidentifier() and previous not in _KEYWORDS
+                is_declared = previous.isidentifier() and previous not in _KEYWORDS and not previous.isupper()
                 if is_declared:
                     unknown.add(token)
                 group.is_compound |= group.current is not None or not (token[0].isalnum() or token[0] in "_\"'")
