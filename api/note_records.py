@@ -22,7 +22,7 @@ class AnchoredCode(Struct):
 
 
 class CommitView(Struct):
-    id: str
+    id: Annotated[str, Meta(description="Empty for uncommitted edits.")]
     author: str
     at: str
     subject: str
@@ -43,7 +43,7 @@ class AnchorView(Struct):
     def as_text(self) -> str:
         grade = f" ({self.grade})" if self.grade else ""
         candidates = [f"see {', '.join(self.candidates)}"] if self.candidates else []
-        commits = [f"{commit.id[:8]} {commit.subject}" for commit in self.commits]
+        commits = [f"{commit.id[:8]} {commit.subject}".strip() for commit in self.commits]
         said = [f"{self.state}{grade} on {self.on}", self.reason, *candidates, *self.contradictions, *self.hints]
         return "; ".join(filter(None, said + commits)) + (f"\n{self.diff.rstrip()}" if self.diff else "")
 

@@ -13,6 +13,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import msgspec
+from anchorline.anchors.model import Version
 from anchorline.api.operations.notes import NoteAddRequest, NoteListRequest, note_add, note_list
 from anchorline.api.service import Service
 from anchorline.api.where import Where
@@ -53,16 +55,18 @@ class Project:
         self._import([[(first + n * width + k) % self.files for k in range(width)] for n in range(count)])
 
     def anchor_every_function(self) -> None:
+        """The files differ only in their number, so one is captured and renumbered for the others."""
         revision, database = self.service.locate(self.where), self.service.database
-        symbols = [symbol for path in revision.graph.files for symbol in revision.graph.symbols(path)]
-        targets = [vouching.target_of(symbol) for symbol in symbols if symbol.kind is SymbolKind.FUNCTION]
-        for start in range(0, len(targets), 5_000):
-            captured = vouching.capture(self.service.workspace.pool, revision, targets[start : start + 5_000])
-            with database.write():
-                for code in captured:
+        symbols = [symbol for symbol in revision.graph.symbols(_path(0)) if symbol.kind is SymbolKind.FUNCTION]
+        first = vouching.capture(self.service.workspace.pool, revision, list(map(vouching.target_of, symbols)))
+        template = msgspec.json.encode([code.version for code in first]).decode()
+        with database.write():
+            for number in range(self.files):
+                renumbered = template.replace(_path(0), _path(number)).replace("_000000", f"_{number:06}")
+                for version in msgspec.json.decode(renumbered, type=list[Version]):
                     note = notes.add(database, "Holds", "fact", "bench", revision.repository.id, notes.Actor("bench"))
                     anchor = vouches.add_anchor(database, note.id, revision.repository.id)
-                    vouching.vouch(database, revision, anchor, note, code, "bench")
+                    vouching.vouch(database, revision, anchor, note, vouching.Captured(version), "bench")
         self.review()
 
     def review(self) -> float:
@@ -81,7 +85,7 @@ class Project:
             for number in files:
                 self.edits[number] += 1
                 source = _source(number, self.edits[number])
-                script.append(f"M 100644 inline part{number // 100}/file{number}.py\ndata {len(source)}\n{source}\n")
+                script.append(f"M 100644 inline {_path(number)}\ndata {len(source)}\n{source}\n")
         subprocess.run(
             ["git", "-C", self.checkout, "fast-import", "--quiet"], input="".join(script).encode(), check=True
         )
@@ -113,7 +117,7 @@ def _figures(project: Project) -> Iterator[tuple[str, float]]:
         return taken
 
     def add() -> float:
-        request = NoteAddRequest(checkout=checkout, text="Holds", on=("work_0_5",), author="bench")
+        request = NoteAddRequest(checkout=checkout, text="Holds", on=("work_000000_5",), author="bench")
         return _milliseconds(lambda: note_add(service, request))
 
     def listing(stale: bool) -> Callable[[], float]:
@@ -129,12 +133,16 @@ def _figures(project: Project) -> Iterator[tuple[str, float]]:
     yield f"Catching up {CAUGHT_UP:,} one-file commits", project.review()
 
 
+def _path(number: int) -> str:
+    return f"part{number // 100}/file{number}.py"
+
+
 def _source(number: int, edits: int) -> str:
     return "".join(
-        f"def work_{number}_{index}(order, limit={index}):\n"
+        f"def work_{number:06}_{index}(order, limit={index}):\n"
         + "    order.touch()\n" * (edits if index == 0 else 0)
-        + f"    total = sum(line.price for line in order.lines_{number})\n"
-        f"    if total > limit:\n        raise ValueError('over {number}.{index}')\n    return total\n\n\n"
+        + f"    total = sum(line.price for line in order.lines_{number:06})\n"
+        f"    if total > limit:\n        raise ValueError('over_{number:06}.{index}')\n    return total\n\n\n"
         for index in range(FUNCTIONS_PER_FILE)
     )
 

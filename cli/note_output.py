@@ -51,7 +51,8 @@ def say_anchor(anchor: dict[str, Any]) -> None:
     for remark in filter(None, [anchor["reason"], *anchor["hints"], *(f"see {one}" for one in anchor["candidates"])]):
         say("   ", styled(remark, "yellow"))
     for commit in anchor["commits"]:
-        say("   ", styled(commit["id"][:8], "dim"), commit["subject"], styled(f"({commit['author']})", "dim"))
+        parts = styled(commit["id"][:8], "dim"), commit["subject"], styled(f"({commit['author']})", "dim")
+        say("   ", *(parts if commit["id"] else [commit["subject"]]))
     output.diff(anchor["diff"], 4)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from ..anchors.model import Followed, State, Step, Verdict
+from ..anchors.model import State, Step, Verdict
 from ..memory import positions, vouches
 from ..memory.positions import Position
 from . import history
@@ -140,9 +140,7 @@ def _follow(scope: Scope, hops: Sequence[Hop], starts: Mapping[int, Position]) -
     due = [anchor for anchor, one in starts.items() if one.last_place.path in touched]
     carried = {anchor: _Carried(position, judged=True) for anchor, position in starts.items()}
     whole = positions.with_text(scope.database, (starts[anchor] for anchor in due))
-    results: Sequence[Followed] = (
-        history.follow(scope.pool, scope.objects, hops, [p.trail for p in whole]) if due else ()
-    )
+    results = history.follow(scope.pool, scope.objects, hops, [one.trail for one in whole], scope.facts)
     for anchor, position, result in zip(due, whole, results, strict=True):
         unaffected = not result.steps and result.trail.lost == position.trail.lost
         carried[anchor] = _Carried(replace(position, trail=result.trail), result.steps, unaffected)
@@ -153,13 +151,11 @@ def _follow_each(scope: Scope, starts: Mapping[int, Start], end: str) -> dict[in
     by_commit: dict[str, dict[int, Position]] = defaultdict(dict)
     for anchor, (commit, position) in starts.items():
         by_commit[commit][anchor] = position
-    return {
-        anchor: _Carried(one.position, one.steps)
-        for commit, group in by_commit.items()
-        for anchor, one in _follow(
-            scope, (commit != end and history.route(scope.objects, commit, end)) or (), group
-        ).items()
-    }
+    carried: dict[int, _Carried] = {}
+    for commit, group in by_commit.items():
+        followed = _follow(scope, history.route(scope.objects, commit, end) or (), group)
+        carried |= {anchor: _Carried(one.position, one.steps) for anchor, one in followed.items()}
+    return carried
 
 
 def _carry_without_history(move: Move, before: Mapping[int, Position]) -> dict[int, _Carried]:

@@ -103,7 +103,8 @@ def _search(scope: Scope, sought: Mapping[int, _Sought], base: str | None, span:
     for anchor in sought.keys() - starts.keys():
         by_path[sought[anchor].position.last_place.path].append(anchor)
     looks: Counter[str] = Counter()
-    for hop in (by_path and since and history.route(scope.objects, since, end)) or ():
+    hops = history.route(scope.objects, since, end) if by_path and since else None
+    for hop in hops or ():
         paths = [path for path in hop.paths if path in by_path and looks[path] < _LOOKS]
         looks.update(paths)
         if hop.commit.id != end:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 
 from ..core.progress import Progress, silent
 from ..graph.recent import Recent
@@ -31,7 +32,7 @@ def standing_of(workspace: Workspace, revision: Revision) -> Standing:
     scope, tree = scope_of(workspace, revision), Tree(revision.objects, revision.commit, revision.graph)
     if revision.commit == revision.head:
         return standing_at(workspace, scope, tree)
-    return standing_at(workspace, scope, Tree(revision.objects, revision.head), tree)
+    return standing_at(workspace, replace(scope, draft=revision.commit), Tree(revision.objects, revision.head), tree)
 
 
 def standing_at(workspace: Workspace, scope: Scope, *trees: Tree) -> Standing:
@@ -52,7 +53,8 @@ def standing_at(workspace: Workspace, scope: Scope, *trees: Tree) -> Standing:
 
 
 def scope_of(workspace: Workspace, code: Revision | Place) -> Scope:
-    return Scope(workspace.database, workspace.pool, code.repository, code.objects, code.branch)
+    facts = workspace.source(code.repository).cache
+    return Scope(workspace.database, workspace.pool, code.repository, code.objects, facts, code.branch)
 
 
 class _Standings:
@@ -65,13 +67,9 @@ class _Standings:
         def compute(_: Hashable) -> tuple[Standing]:
             reached = advance(plan_move(start, tree))
             # Without its graph, which the cache would otherwise keep open.
-            return (_on(reached, Tree(tree.objects, tree.commit)),)
+            return (replace(reached, tree=Tree(tree.objects, tree.commit)),)
 
-        return _on(self._recent.get(key, compute)[0], tree)
-
-
-def _on(standing: Standing, tree: Tree) -> Standing:
-    return Standing(standing.scope, tree, standing.review, standing.vouch, standing.differences, standing.new_steps)
+        return replace(self._recent.get(key, compute)[0], scope=start.scope, tree=tree)
 
 
 def _review(workspace: Workspace, scope: Scope, end: Tree, progress: Progress) -> None:

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
 
-from ..anchors.model import State, Step
+from msgspec.structs import replace
+
+from ..anchors.model import Commit, State, Step
 from ..indexer.git.objects import GitObjects
 from ..indexer.pool import Pool
 from ..memory import positions, reviews
@@ -24,7 +28,11 @@ class Scope:
     pool: Pool
     repository: Repository
     objects: GitObjects
+    facts: Path
+    """What indexing has extracted, which spares parsing a file again."""
     branch: str
+    draft: str = ""
+    """The mirror's commit of the caller's uncommitted edits, if there are any."""
 
 
 @dataclass(frozen=True)
@@ -81,4 +89,12 @@ class Standing:
         }
         commits = {commit for steps in by_commit.values() for commit in steps}
         here = in_history(self.scope.objects, commits, self.tree.commit)
-        return {anchor: [steps[commit] for commit in steps if commit in here] for anchor, steps in by_commit.items()}
+        return {
+            anchor: [_as_uncommitted(steps[c]) if c == self.scope.draft else steps[c] for c in steps if c in here]
+            for anchor, steps in by_commit.items()
+        }
+
+
+def _as_uncommitted(step: Step) -> Step:
+    """The id of a commit that only the mirror has would mean nothing to anyone."""
+    return replace(step, commit=Commit("", at=datetime.now(UTC).isoformat(), subject="Uncommitted edits"))

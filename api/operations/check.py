@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -44,7 +45,8 @@ def check(service: Service, request: CheckRequest) -> CheckAnswer:
     place = service.place(request)
     head = place.head if request.committed else place.staged() if request.staged else place.working()
     base = place.commit(request.base) if request.base else place.head
-    effect = effect_on_notes(service.workspace, scope_of(service.workspace, place), base, head)
+    scope = replace(scope_of(service.workspace, place), draft="" if head == place.head else head)
+    effect = effect_on_notes(service.workspace, scope, base, head)
     moved = notes.select(service.database, notes.Filter(), vouches.notes_of(service.database, effect.moved).values())
     return CheckAnswer(effect.base, place.head, findings(service, effect), len(moved))
 

@@ -157,7 +157,10 @@ def note_show(service: Service, request: NoteShowRequest) -> NoteDetail:
     if note.repository and (anchors := vouches.anchors_of(database, [note.id])[note.id]):
         steps = outlook.steps(note.repository, anchors)
         story[1:] = sorted([*map(_told, steps), *story[1:]], key=lambda entry: entry.at)
-    versions = [VersionView(**asdict(one) | {"at": timestamp(one.at)}) for one in notes.versions(database, note.id)]
+    versions = [
+        VersionView(one.version, one.kind, one.text, one.author, one.client, one.source, timestamp(one.at))
+        for one in notes.versions(database, note.id)
+    ]
     return NoteDetail(**asdict(view), versions=versions, story=story)
 
 
@@ -198,4 +201,4 @@ def _anchors_on(outlook: Outlook, target: Target) -> dict[int, Position]:
 def _told(step: Step) -> StoryEntry:
     places = dict.fromkeys(str(place) for place in (step.before, step.after) if place)
     about = (step.commit.author, ", ".join(step.events), " -> ".join(places))
-    return StoryEntry(in_utc(step.commit.at), *about, step.commit.id, step.commit.subject, step.evidence)
+    return StoryEntry(in_utc(step.commit.at), *about, step.commit.id or None, step.commit.subject, step.evidence)

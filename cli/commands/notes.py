@@ -181,9 +181,10 @@ def _say_detail(note: dict[str, Any]) -> None:
     say()
     rows = []
     for entry in note["story"]:
-        commit = f"{entry['commit'][:8]} {entry['subject']}" if entry["commit"] else ""
+        commit = f"{entry['commit'][:8]} {entry['subject']}" if entry["commit"] else entry["subject"]
         detail = entry["detail"] + (f" ({entry['evidence']})" if entry["evidence"] and "->" in entry["detail"] else "")
-        rows.append([styled(entry["at"][:10], "dim"), entry["author"], entry["what"], detail, styled(commit, "dim")])
+        rows.append([styled(entry["at"][:10], "dim"), entry["author"], entry["what"], commit or detail])
+        rows += [["", "", "", styled(detail, "dim")]] if commit else []
     output.table([], rows)
     for version in note["versions"][-2::-1]:
         say()

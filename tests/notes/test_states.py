@@ -97,6 +97,7 @@ def test_uncommitted_edits_show_in_their_own_checkout_only(notes, shop, call, tm
     shop.git("worktree", "add", "--quiet", "-b", "other", str(tmp_path / "other"))
     shop.write(mail(send(retries=9)))
     assert notes.state(note) == "changed"
+    assert [(one["id"], one["subject"]) for one in notes.anchor(note)["commits"]] == [("", "Uncommitted edits")]
     assert notes.state(note, committed=True) == "fresh"
     assert Notes(call, tmp_path / "other").state(note) == Notes(call, "shop").state(note) == "fresh"
     notes("note_confirm", ids=[note])
