@@ -57,6 +57,23 @@ void Bake() {
     assert {edge.origin for edge in graph.files["bake.cc"].edges if edge.source == "precise"} == {"bake.cc\x1fBake"}
 
 
+def test_a_template_calls_what_its_copies_call(project):
+    text = """\
+struct Oven { void Heat() {} };
+struct Kiln { void Heat() {} };
+struct Stove { void Heat() {} };
+template <class T> void Inner(T t) { t.Heat(); }
+template <class T> struct Outer { void Run() { Inner(T()); } };
+void Bake() { Outer<Oven>().Run(); Outer<Kiln>().Run(); }
+"""
+    assert calls(project.precise(project.fast({"a.cc": text})), "a.cc") == {
+        "4 -> a.cc:1 Oven::Heat",
+        "4 -> a.cc:2 Kiln::Heat",
+        "5 -> a.cc:4 Inner",
+        "6 -> a.cc:5 Outer::Run",
+    }
+
+
 def test_a_site_that_clang_does_not_see_keeps_its_fast_edge(project):
     text = "void a(void) {}\nvoid b(void) {}\nvoid f(void) {\n#ifdef RARE\n  a();\n#endif\n  b();\n}\n"
     graph = project.precise(project.fast({"f.c": text}))

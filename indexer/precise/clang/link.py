@@ -74,7 +74,7 @@ def link(
             if not unit.inferred:
                 built.add(path)
             found = {
-                _call(line, column, result.callees[number].name, place, tracked)
+                _call(line, column, result.callees[number], place, tracked)
                 for line, column, number in sites
                 if (place := places[number])
             }
@@ -88,11 +88,11 @@ def link(
     }
 
 
-def _call(line: int, column: int, name: str, place: Place, tracked: Collection[str]) -> PreciseCall:
+def _call(line: int, column: int, callee: Callee, place: Place, tracked: Collection[str]) -> PreciseCall:
     if place == _OUTSIDE or place[0] in tracked:
-        return PreciseCall(line, column, name, *place)
+        return PreciseCall(line, column, callee.name, *place, callee.partial)
     # A header in the build folder may be a copy of a tracked one.
-    return PreciseCall(line, column, name, partial=True)
+    return PreciseCall(line, column, callee.name, partial=True)
 
 
 def _has_main(result: UnitResult) -> bool:

@@ -15,6 +15,8 @@ class Callee(Struct, frozen=True, array_like=True, gc=False):
     """Clang's name for it in every unit, when another unit may define it."""
     foreign: bool = False
     """Declared outside the project."""
+    partial: bool = False
+    """Found in one copy of a template. Other copies may call something else."""
 
 
 class Definition(Struct, frozen=True, array_like=True, gc=False):

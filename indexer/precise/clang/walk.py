@@ -7,7 +7,9 @@ from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from clang import cindex
+from msgspec.structs import replace
 
+from ....core import limits
 from . import library
 from .library import Cursor, TranslationUnit
 from .results import Callee, Definition, Place
@@ -47,15 +49,20 @@ class Walk:
         self._unnamed_calls: Counter[int] = Counter()
         """Callees of the calls whose name the walk has yet to reach."""
         library.visit(unit.cursor, self._enter_top_level)
+        self._written_sites = len(self._sites)
+        self._enter_instantiations()
 
     def calls(self) -> dict[str, set[tuple[int, int, Callee]]]:
         callees: dict[int, Callee | None] = {}
         calls: dict[str, set[tuple[int, int, Callee]]] = defaultdict(set)
-        for path, line, column, target in self._sites:
+        for number, (path, line, column, target) in enumerate(self._sites):
             if (key := target.hash) not in callees:
                 callees[key] = self._callee(target)
-            if callee := callees[key]:
+            callee = callees[key]
+            if callee and number < self._written_sites:
                 calls[path].add((line, column - 1, callee))
+            elif callee and not callee.foreign:
+                calls[path].add((line, column - 1, replace(callee, partial=True)))
         return calls
 
     def locate(self, location: Any) -> tuple[str, int, int] | None:
@@ -75,6 +82,19 @@ class Walk:
             self._enter(cursor)
             library.visit(cursor, self._enter)
         return False
+
+    def _enter_instantiations(self) -> None:
+        """A call that depends on a template's parameter is resolved only in the copies that are called."""
+        seen: set[int] = set()
+        copies: Counter[Place] = Counter()
+        for *_, target in self._sites:  # The list grows as it is read.
+            if target.hash in seen or target._kind_id == _MACRO:
+                continue
+            seen.add(target.hash)
+            body = None if target.canonical.hash in self._written else target.get_definition()
+            if body and (place := self._place(body)) and copies[place] < limits.TEMPLATE_COPIES:
+                copies[place] += 1
+                library.visit(body, self._enter)
 
     def _enter(self, cursor: Cursor) -> bool:
         kind = cursor._kind_id
