@@ -15,7 +15,7 @@ def main(lock: str, listener: str, route: str) -> None:
     pool = Pool(settings.processes)
     if route == "v1/index":
         # The children load the parsers while this process loads the rest.
-        pool.start("anchorline.indexer.tasks")
+        pool.start()
 
     from ..worker.workspace import Workspace
     from .server import run_server

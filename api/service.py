@@ -74,6 +74,6 @@ class Service:
         repository = self.repository_at(sent.remote)
         mirror = self.workspace.mirror(repository)
         if not all(map(mirror.holds, sent.commits())):
-            raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.tips())
+            raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.landmarks())
         private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head
         return Place(self.workspace, repository, sent.branch, sent.head, None, sent.folder, private, sent)

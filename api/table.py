@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import inspect
-import logging
 import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -93,8 +92,5 @@ def find_operation(name: str) -> Operation:
 def operations() -> dict[str, Operation]:
     topics = importlib.import_module(".operations", __package__)
     for module in pkgutil.iter_modules(topics.__path__):
-        try:
-            importlib.import_module(f"{topics.__name__}.{module.name}")
-        except ImportError:
-            logging.exception("The operations in %s cannot be loaded", module.name)
+        importlib.import_module(f"{topics.__name__}.{module.name}")
     return dict(sorted(_declared.items()))

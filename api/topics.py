@@ -8,6 +8,7 @@ TOPICS = {
     "describe_checkout": "checkouts",
     "export_calls": "calls",
     "grep": "grep",
+    "history": "track",
     "impact": "impact",
     "implementations": "symbols",
     "import_precise": "precise",
@@ -28,4 +29,5 @@ TOPICS = {
     "references": "symbols",
     "show": "symbols",
     "status": "indexing",
+    "track": "track",
 }

@@ -53,9 +53,8 @@ class Run:
     def ask(self, operation: str, /, **fields: Any) -> Any:
         """Like `call`, about the code that the folder, `--repo`, `--branch` and `--at` select."""
         answer = self.call(operation, **self.client.where(self._where() | fields))
-        edited = answer.get("basis", {}).get("uncommitted") if isinstance(answer, dict) and answer.get("basis") else 0
-        if edited and not self.json:
-            output.warn(output.styled(f"Includes uncommitted edits to {output.count(edited, 'file')}.", "dim"))
+        if not self.json and isinstance(answer, dict) and (basis := answer.get("basis")):
+            self._say_basis(basis)
         return answer
 
     def rows(self, operation: str, /, **fields: Any) -> Iterator[bytes]:
@@ -66,6 +65,15 @@ class Run:
 
     def show(self, answer: Any, render: Callable[[Any], object]) -> None:
         (output.say_json if self.json else render)(answer)
+
+    def _say_basis(self, basis: dict[str, Any]) -> None:
+        if basis["uncommitted"]:
+            remark = f"Includes uncommitted edits to {output.count(basis['uncommitted'], 'file')}."
+        elif "repo" in self._where() and basis["branch"]:
+            remark = f"As of {basis['commit'][:10]}, where {basis['branch']} was last indexed."
+        else:
+            return
+        output.warn(output.styled(remark, "dim"))
 
     def _where(self) -> dict[str, Any]:
         return {name: value for name in ("repo", "branch", "at", "committed") if (value := vars(self.args).get(name))}

@@ -26,10 +26,7 @@ def find_command(words: list[str]) -> Command | None:
 
 def every_command() -> dict[str, Command]:
     for module in MODULES.values():
-        try:
-            _load(module)
-        except ModuleNotFoundError:
-            continue
+        _load(module)
     order = list(MODULES)
     return dict(sorted(declared.items(), key=lambda item: order.index(item[0].split()[0])))
 

@@ -98,6 +98,11 @@ class Client(Connection):
         )
         return self.call("grep", **request)
 
+    def history(self, symbol: str, *, limit: int | None = None, **where: Unpack[models.Where]) -> models.History:
+        """The commits that changed a symbol, and their authors, back through renames and moves."""
+        request = self.where({"symbol": symbol, "limit": limit, **where})
+        return self.call("history", **request)
+
     def impact(
         self,
         *,
@@ -325,3 +330,8 @@ class Client(Connection):
         """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
         request = self.where(where)
         return self.call("status", **request)
+
+    def track(self, start: str, end: str, places: list[str], **where: Unpack[models.Where]) -> models.Tracking:
+        """Follows definitions from one commit to another, and says whether each changed. Needs no index."""
+        request = self.where({"start": start, "end": end, "places": places, **where})
+        return self.call("track", **request)

@@ -82,6 +82,12 @@ class AnchoredCode(TypedDict):
     end_line: int
 
 
+class Author(TypedDict):
+    name: str
+    email: str
+    commits: int
+
+
 class Basis(TypedDict):
     repo: str
     branch: str
@@ -160,8 +166,26 @@ class CheckoutDescription(TypedDict):
     """Null outside a repository, and in an empty one."""
 
 
+class CodeStep(TypedDict):
+    commit: Commit
+    events: list[Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]]
+    before: SymbolBrief | None
+    after: SymbolBrief | None
+    evidence: str
+    """Why `after` is taken for the successor, or why nothing is."""
+
+
+class Commit(TypedDict):
+    id: str
+    author: str
+    email: str
+    at: str
+    subject: str
+
+
 class CommitView(TypedDict):
     id: str
+    """Empty for uncommitted edits."""
     author: str
     at: str
     subject: str
@@ -196,6 +220,17 @@ class Finding(TypedDict):
     line: int
     """Where the code is, or where it was last seen."""
     anchor: AnchorView
+
+
+class History(TypedDict):
+    symbol: SymbolBrief
+    steps: list[CodeStep]
+    """Newest first."""
+    authors: list[Author]
+    """Of `steps`, the busiest first."""
+    complete: bool
+    """Whether `steps` go back to the commit that added it."""
+    basis: Basis
 
 
 class ImpactAnswer(TypedDict):
@@ -560,6 +595,25 @@ class SymbolBrief(TypedDict):
     ]
     path: str
     line: int
+
+
+class Tracked(TypedDict):
+    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
+    symbol: SymbolBrief | None
+    """Where it is now. Null when gone or unsure."""
+    was: SymbolBrief
+    grade: Literal["signature", "body", "rewrite"] | None
+    diff: str
+    reason: str
+    """Why it is gone or unsure."""
+    candidates: list[SymbolBrief]
+    """What fits when unsure, or else where parts of it went."""
+    steps: list[CodeStep]
+
+
+class Tracking(TypedDict):
+    results: list[Tracked]
+    """One for each place, in order."""
 
 
 class VersionView(TypedDict):

@@ -23,20 +23,29 @@ class Pool:
     def __init__(self, size: int | None = None) -> None:
         self.size = size or _usable_cores()
         self._started = False
-        # Spawned, because a Kùzu handle inherited through fork hangs.
-        context: Any = multiprocessing.get_context("spawn")
-        self._processes = ProcessPool(self.size, initializer=_prepare_child, context=context)
+        self._swapping = threading.Lock()
+        self._processes = _process_pool(self.size)
 
     def submit(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> Future[T]:
         """`function` must be importable, and its arguments and result picklable."""
-        return self._processes.schedule(function, list(arguments), timeout=seconds)  # pyright: ignore[reportArgumentType]
+        with self._swapping:
+            return self._processes.schedule(function, list(arguments), timeout=seconds)  # pyright: ignore[reportArgumentType]
 
-    def start(self, module: str) -> None:
-        """Has the processes start and load a module, without waiting. They otherwise start with the first task."""
+    def start(self) -> None:
+        """Has the processes start and load the indexer, without waiting. They otherwise start with the first task."""
         if not self._started:
             self._started = True
             for _ in range(self.size):
-                self.submit(_load, module)
+                self.submit(_load_indexer)
+
+    def renew(self) -> None:
+        """Gives later tasks new processes, and waits for the old ones to finish theirs."""
+        with self._swapping:
+            old, self._processes = self._processes, _process_pool(self.size)
+        self._started = False
+        self.start()
+        old.close()
+        old.join()
 
     def close(self) -> None:
         self._processes.stop()
@@ -49,12 +58,18 @@ class Pool:
         self.close()
 
 
+def _process_pool(size: int) -> ProcessPool:
+    # Spawned, because a Kùzu handle inherited through fork hangs.
+    context: Any = multiprocessing.get_context("spawn")
+    return ProcessPool(size, initializer=_prepare_child, context=context)
+
+
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _load(module: str) -> None:
-    importlib.import_module(module)
+def _load_indexer() -> None:
+    importlib.import_module(".tasks", __package__)
 
 
 def _prepare_child() -> None:

@@ -16,6 +16,7 @@ from .workspace import Workspace
 _ANCESTORS_SEARCHED = 500
 _CLOSE_ANCESTORS = 3
 _RECENT_COMPARED = 6
+_FILES_BEFORE_RENEWAL = 1_000
 
 
 class Built(NamedTuple):
@@ -44,6 +45,9 @@ def build(
     parsed, linked = update.parsed, len(update.files)
     graph = workspace.graphs(repository).publish(commit, update, base)
     workspace.shared(Upkeep).published(repository)
+    if linked > _FILES_BEFORE_RENEWAL:
+        # Exiting frees the children's garbage at once. Collecting it would hold up some later commit by a second.
+        workspace.jobs.submit("renew", workspace.pool.renew)
     return Built(graph, parsed, linked)
 
 

@@ -93,7 +93,7 @@ def index(service: Service, request: IndexRequest) -> IndexAnswer:
     given = [_input_file(service, name) for name in (request.compile_commands, request.scip)]
     if any(given) and request.precise is False:
         raise InvalidInput("A compile database or a SCIP index is of no use without the precise pass.")
-    service.workspace.pool.start("anchorline.indexer.tasks")
+    service.workspace.pool.start()
     place = _newest_place(service, request)
     if isinstance(place.edits, LocalEdits):
         service.workspace.jobs.submit(("look", place.checkout), place.edits.known.look)

@@ -34,6 +34,7 @@ _CONFIG = """\
 [maintenance]
 	auto = false
 """
+_LANDMARK_DEPTH = 10_000
 _HEAD = "ref: refs/heads/unset\n"
 _FETCH = ("fetch", "--quiet", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
 
@@ -111,10 +112,14 @@ class Mirror:
         listing = self.objects.run("cat-file", "--batch-check", stdin="".join(f"{one}\n" for one in commits).encode())
         return [row[0] for row in map(str.split, listing.decode().splitlines()) if row[1] == "commit"]
 
-    def tips(self) -> list[str]:
-        """The newest commits that have a ref."""
-        options = (f"--count={limits.KNOWN_COMMITS}", "--sort=-committerdate", "--format=%(objectname)")
-        return self.objects.run("for-each-ref", *options, "refs/heads", _KEPT).decode().split()
+    def landmarks(self) -> list[str]:
+        """The newest commits, and older ones ever further apart: another clone has one near its own."""
+        arguments = ("rev-list", f"--max-count={_LANDMARK_DEPTH}", "--branches", f"--glob={_KEPT}", "--")
+        commits = self.objects.run(*arguments).decode().split()
+        steps = (
+            int(_LANDMARK_DEPTH ** (step / limits.KNOWN_COMMITS)) + step - 1 for step in range(limits.KNOWN_COMMITS)
+        )
+        return [commits[step] for step in steps if step < len(commits)]
 
     def receive(self, pack: bytes, commits: Collection[str]) -> None:
         """Takes in a client's pack, which must complete each of `commits`."""
