@@ -32,6 +32,7 @@ Version = tuple[str, str | None, str | None]
 
 _FRAMES_PER_INFERENCE = 60
 _MOST_FILES_LOADED = 3_000
+_MOST_DEFINITIONS = 500_000
 _MOST_REMEMBERED = 300_000
 
 
@@ -82,7 +83,10 @@ class _Linker:
         return self._cache.blobs_defining(name)
 
     def link(self, path: str, precise: PreciseFile | None) -> FileGraph:
-        if self._project.files_loaded > _MOST_FILES_LOADED or len(self._project.memo) > _MOST_REMEMBERED:
+        is_full = (
+            self._project.files_loaded > _MOST_FILES_LOADED or self._project.definitions_loaded > _MOST_DEFINITIONS
+        )
+        if is_full or len(self._project.memo) > _MOST_REMEMBERED:
             self._forget()
             gc.collect()
         project = self._project

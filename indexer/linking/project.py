@@ -23,6 +23,7 @@ class Contents(Protocol):
 class Project:
     def __init__(self, layout: Layout, contents: Contents) -> None:
         self.memo = Memo()
+        self.definitions_loaded = 0
         self._layout = layout
         self._contents = contents
         self._files: dict[str, File] = {}
@@ -42,6 +43,7 @@ class Project:
             if not file.facts.language:  # It holds nothing that is worth keeping, or that has an identity.
                 return file
             self._files[path] = file
+            self.definitions_loaded += len(file.facts.definitions)
         return self._files[path]
 
     def has_file(self, path: str) -> bool:
@@ -69,12 +71,16 @@ class Project:
     @remembered
     def named(self, name: str) -> tuple[Entity, ...]:
         """Every definition of that name outside functions, in the languages that have `global_names`."""
-        self.memo.reads.add((NAMED, name))
-        by_blob = self._layout.by_blob
-        paths = sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ()))
-        files = [file for path in paths if (file := self.file(path))]
+        files = [self._load(path) for path in self.paths_defining(name)]
         namesakes = (entity for file in files for entity in file.by_name.get(name, ()))
         return tuple(entity for entity in namesakes if not (entity.is_local or entity.has(UNLISTED)))
+
+    @remembered
+    def paths_defining(self, name: str) -> tuple[str, ...]:
+        """Where `named` would look, without loading those files."""
+        self.memo.reads.add((NAMED, name))
+        by_blob = self._layout.by_blob
+        return tuple(sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ())))
 
     def named_in(self, folder: str, name: str) -> Sequence[Entity]:
         """Like `named`, for the files directly in one folder. It reads one key, however many files those are."""
