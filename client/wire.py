@@ -17,7 +17,7 @@ _BLOCK_BYTES = 1 << 16
 class Response:
     """Raises `EOFError` where the answer is cut short."""
 
-    def __init__(self, stream: io.BufferedReader) -> None:
+    def __init__(self, stream: io.BufferedReader[Any]) -> None:
         self._stream = stream
         start = stream.readline(_BLOCK_BYTES).split()
         if len(start) < 2 or not start[0].startswith(b"HTTP/") or not start[1].isdigit():

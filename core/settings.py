@@ -28,7 +28,7 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
     "overlay_seconds": (3600, "How long the graph of a working tree or of `--at` is kept after its last use."),
 }
 FILE_NAME = "settings.toml"
-_BOOLEANS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+_BOOLEANS = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 _EXPECTED = {str: "text", int: "a whole number, 0 or more", bool: "true or false", tuple: "a list of patterns"}
 
 
