@@ -8,6 +8,7 @@ from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
 from ..indexer.git.urls import parse_url
 from ..memory import repositories
+from ..memory.access.caller import OWNER, Caller
 from ..memory.repositories import Repository
 from ..worker import places, sync
 from ..worker.place import Place
@@ -20,11 +21,15 @@ from .where import SentCheckout, Where
 class Service:
     """One is made for each call."""
 
-    def __init__(self, workspace: Workspace, progress: Progress = silent, client: str = "http") -> None:
+    def __init__(
+        self, workspace: Workspace, progress: Progress = silent, client: str = "http", caller: Caller = OWNER
+    ) -> None:
+        self.caller = caller
         self.client = client
         """What the caller says it is: `cli`, `sdk`, `mcp` or `http`."""
         self.workspace = workspace
-        self.database = workspace.database
+        self.database = workspace.database.seen_by(caller)
+        """Shows only what the caller may read. The workspace's own handle shows everything."""
         self.settings = workspace.settings
         self.progress = progress
 

@@ -21,10 +21,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Permission(StrEnum):
+    PUBLIC = "public"
+    SIGNED_IN = "signed_in"
     READ_CODE = "read_code"
     READ_NOTES = "read_notes"
     WRITE_NOTES = "write_notes"
     INDEX = "index"
+    MAINTAIN = "maintain"
     ADMIN = "admin"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import sqlite3
 import threading
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import Unavailable
+from .access.caller import OWNER, Caller
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _BUSY_SECONDS = 30
@@ -21,6 +23,8 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.caller = OWNER
+        """Whose rights the queries made through this handle have."""
         self._idle: list[sqlite3.Connection] = []
         self._held = threading.local()
         self._writer = threading.RLock()
@@ -28,6 +32,12 @@ class Database:
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         self._migrate()
+
+    def seen_by(self, caller: Caller) -> Database:
+        """Another handle on the same connections and transactions."""
+        handle = copy.copy(self)
+        handle.caller = caller
+        return handle
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:

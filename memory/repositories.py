@@ -80,7 +80,8 @@ def get(database: Database, repository: int) -> Repository:
 
 def named(database: Database, name: str) -> Repository:
     with database.read() as connection:
-        if row := connection.execute("SELECT * FROM repositories WHERE name = ?", (name,)).fetchone():
+        row = connection.execute("SELECT * FROM repositories WHERE name = ?", (name,)).fetchone()
+        if row and name in database.caller.repositories:
             return _repository(row)
     near = get_close_matches(name, [repository.name for repository in every(database)], cutoff=0.4)
     raise NotFound(f"There is no repository called {name!r}.", "`anchorline repo list` shows the known ones.", near)
@@ -89,12 +90,14 @@ def named(database: Database, name: str) -> Repository:
 def with_url(database: Database, url: str) -> Repository | None:
     with database.read() as connection:
         found = _at(connection, "folder" if os.path.isabs(url) else "url", url)
-    return get(database, found) if found else None
+    repository = get(database, found) if found else None
+    return repository if repository and repository.name in database.caller.repositories else None
 
 
 def every(database: Database) -> list[Repository]:
     with database.read() as connection:
-        return [_repository(row) for row in connection.execute("SELECT * FROM repositories ORDER BY name")]
+        query = f"SELECT * FROM repositories WHERE {database.caller.readable_repository('id')} ORDER BY name"
+        return [_repository(row) for row in connection.execute(query)]
 
 
 def set_precise(database: Database, repository: Repository, precise: bool | None) -> Repository:

@@ -46,16 +46,34 @@ def service(tmp_path, shared_pool):
 
 @pytest.fixture
 def call(service):
-    """Runs an operation as HTTP and MCP do, and gives its answer as plain data. `repo` is a checkout or a name."""
-    from anchorline.api.dispatch import dispatch
+    """Runs an operation as HTTP and MCP do, and gives its answer as plain data. `repo` is a checkout or a name.
 
-    def run(operation, /, repo=None, **fields):
+    The home's owner calls, unless `by` is what `make_caller` gave.
+    """
+    from anchorline.api.dispatch import dispatch
+    from anchorline.api.service import Service
+
+    def run(operation, /, repo=None, by=None, **fields):
+        acting = Service(service.workspace, caller=by) if by else service
         if repo is not None:
             fields["repo" if isinstance(repo, str) else "checkout"] = repo
-        answer = dispatch(service, operation, msgspec.json.encode(fields, enc_hook=os.fspath))
+        answer = dispatch(acting, operation, msgspec.json.encode(fields, enc_hook=os.fspath))
         return msgspec.json.decode(msgspec.json.encode(list(answer) if isinstance(answer, Iterator) else answer))
 
     return run
+
+
+@pytest.fixture
+def make_caller():
+    """Someone with these rights and no others."""
+    from anchorline.memory.access.caller import OWNER, Caller, Reach, Role
+
+    def make(name="agent", role="member", read=(), write=(), repos=()):
+        if role == "admin":
+            return Caller(name, Role.ADMIN, OWNER.reads, OWNER.writes, OWNER.repositories)
+        return Caller(name, Role(role), Reach.of([*read, *write]), Reach.of(write), Reach.of(repos))
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""Who may do what: accounts, grants, stored secrets and the audit log."""
