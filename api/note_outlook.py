@@ -25,6 +25,8 @@ from .note_views import add_evidence, anchor_views, note_views
 from .service import Service
 from .where import Where, text_field
 
+_UNKNOWN = "unknown"
+
 NoteId = Annotated[str, text_field("A note's id.", limits.NAME_CHARS)]
 
 
@@ -95,7 +97,8 @@ class Outlook:
         if not author.strip() and self.place and self.place.checkout:
             name = run_git(self.place.checkout.root, ["config", "user.name"], accept=(0, 1))
             author = name.decode(errors="replace")
-        return Actor(author.strip() or _login(), self.service.client, source)
+        fallback = _UNKNOWN if self._where.sent else _login()
+        return Actor(author.strip() or fallback, self.service.client, source)
 
     def _anchor_views(self, repository: int, anchors: list[int], evidence: bool) -> dict[int, AnchorView]:
         try:
@@ -122,4 +125,4 @@ def _login() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container may run as a user that has no name.
-        return "unknown"
+        return _UNKNOWN

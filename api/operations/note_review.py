@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -11,6 +12,7 @@ from ...anchors.model import State, Target
 from ...core import limits
 from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
 from ...memory import notes, repositories, vouches
+from ...memory.database import Database
 from ...memory.notes import Action, Actor, Kind, Note
 from ...memory.positions import STALE, Position
 from ...worker import vouching
@@ -134,25 +136,13 @@ def note_move(service: Service, request: NoteMoveRequest) -> NoteView:
 @operation(Permission.WRITE_NOTES)
 def note_retire(service: Service, request: NoteRetireRequest) -> NotesAnswer:
     """Take notes out of every answer. Nothing is erased, and `note_restore` brings them back."""
-    outlook, database = Outlook(service, request), service.database
-    wanted = list(dict.fromkeys(notes.named(database, given).id for given in request.ids))
-    actor = outlook.actor(request.author)
-    with database.write():
-        for note in wanted:
-            notes.retire(database, note, actor, request.reason)
-    return NotesAnswer(outlook.views(wanted))
+    return _change_each(service, request, partial(notes.retire, reason=request.reason))
 
 
 @operation(Permission.WRITE_NOTES)
 def note_restore(service: Service, request: NotesRequest) -> NotesAnswer:
     """Bring back retired notes. Their anchors were followed all along."""
-    outlook, database = Outlook(service, request), service.database
-    wanted = list(dict.fromkeys(notes.named(database, given).id for given in request.ids))
-    actor = outlook.actor(request.author)
-    with database.write():
-        for note in wanted:
-            notes.restore(database, note, actor)
-    return NotesAnswer(outlook.views(wanted))
+    return _change_each(service, request, notes.restore)
 
 
 @operation(Permission.WRITE_NOTES, tool="review_note")
@@ -166,6 +156,18 @@ def note_review(service: Service, request: NoteReviewRequest) -> NoteView:
     if request.action == "retire":
         return note_retire(service, NoteRetireRequest(ids=[request.id], reason=request.text, **shared)).notes[0]
     return note_confirm(service, NotesRequest(ids=[request.id], **shared)).notes[0]
+
+
+def _change_each(
+    service: Service, request: NotesRequest, change: Callable[[Database, int, Actor], None]
+) -> NotesAnswer:
+    outlook, database = Outlook(service, request), service.database
+    wanted = list(dict.fromkeys(notes.named(database, given).id for given in request.ids))
+    actor = outlook.actor(request.author)
+    with database.write():
+        for note in wanted:
+            change(database, note, actor)
+    return NotesAnswer(outlook.views(wanted))
 
 
 def _active(note: Note) -> Note:

@@ -37,7 +37,7 @@ _SOURCE = argument("--source", metavar="TEXT", help="where this was learned, suc
 )
 def add(run: Run) -> None:
     """Without --on, the note is anchored to the code that its text names, such as `Cache.evict` or src/cache.py:40."""
-    fields = _fields(run, "on", "namespace", "kind", "source", "author")
+    fields = _signed(run, "on", "namespace", "kind", "source")
     run.show(run.ask("note_add", text=_text(run.args.text), auto_anchor=not run.args.no_anchor, **fields), _say_added)
 
 
@@ -72,7 +72,7 @@ def show(run: Run) -> None:
 @command("note confirm", "Vouch for notes against today's code", _IDS, _AUTHOR, where=True)
 def confirm(run: Run) -> None:
     """If one of them cannot be confirmed, none is. Other branches keep their own states."""
-    _say_done(run, "Confirmed", run.ask("note_confirm", **_fields(run, "ids", "author")))
+    _say_done(run, "Confirmed", run.ask("note_confirm", **_signed(run, "ids")))
 
 
 @command(
@@ -89,7 +89,7 @@ def confirm(run: Run) -> None:
 def edit(run: Run) -> None:
     """A new text also vouches for the note against today's code. Earlier versions are kept."""
     text = run.args.text and _text(run.args.text)
-    answer = run.ask("note_edit", text=text, **_fields(run, "id", "kind", "based_on", "source", "author"))
+    answer = run.ask("note_edit", text=text, **_signed(run, "id", "kind", "based_on", "source"))
     run.show(answer, note_output.say_note)
 
 
@@ -105,7 +105,7 @@ def edit(run: Run) -> None:
 )
 def move(run: Run) -> None:
     """This settles a note that is unsure or gone. Of several anchors, the stale one is moved."""
-    run.show(run.ask("note_move", **_fields(run, "id", "to", "anchor", "add", "author")), note_output.say_note)
+    run.show(run.ask("note_move", **_signed(run, "id", "to", "anchor", "add")), note_output.say_note)
 
 
 @command(
@@ -118,16 +118,28 @@ def move(run: Run) -> None:
 )
 def retire(run: Run) -> None:
     """Nothing is erased: `note list --retired` shows them, and `note restore` brings them back."""
-    _say_done(run, "Retired", run.ask("note_retire", **_fields(run, "ids", "reason", "author")))
+    _say_done(run, "Retired", run.ask("note_retire", **_signed(run, "ids", "reason")))
 
 
 @command("note restore", "Bring back retired notes", _IDS, _AUTHOR, where=True)
 def restore(run: Run) -> None:
-    _say_done(run, "Restored", run.ask("note_restore", **_fields(run, "ids", "author")))
+    _say_done(run, "Restored", run.ask("note_restore", **_signed(run, "ids")))
 
 
 def _fields(run: Run, *names: str) -> dict[str, Any]:
     return {name: getattr(run.args, name) for name in names}
+
+
+def _signed(run: Run, *names: str) -> dict[str, Any]:
+    """With the author, whom a server on another machine cannot look up."""
+    author = run.args.author
+    if not author and run.client.url:
+        import subprocess
+        from contextlib import suppress
+
+        with suppress(FileNotFoundError):
+            author = subprocess.run(["git", "config", "user.name"], capture_output=True).stdout.decode(errors="replace")
+    return _fields(run, *names) | {"author": author}
 
 
 def _text(given: str) -> str:

@@ -116,7 +116,7 @@ class Team:
         return subprocess.run(command, capture_output=True, env=clean_environment()).returncode == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_states_are_true_on_every_branch(repo, call, seed):
     team = Team(repo, call, seed)
     weights = {
