@@ -101,6 +101,7 @@ class Filter(Struct, frozen=True, kw_only=True):
 
 
 def add(database: Database, text: str, kind: str, namespace: str, repository: int | None, actor: Actor) -> Note:
+    database.caller.require_write(namespace)
     text, now = checked_text(text), time.time()
     with database.write() as connection:
         row = (_new_id(connection), _namespace(connection, namespace), repository, kind, text, actor.author, now, now)
@@ -161,7 +162,8 @@ def named(database: Database, public_id: str) -> Note:
     wanted = public_id.strip().lower()
     end = wanted + "~" if len(wanted) >= _SHORTEST_PREFIX else wanted
     with database.read() as connection:
-        query = f"{_SELECT} WHERE public_id BETWEEN ? AND ? ORDER BY public_id LIMIT 10"
+        readable = database.caller.readable("namespace")
+        query = f"{_SELECT} WHERE public_id BETWEEN ? AND ? AND {readable} ORDER BY public_id LIMIT 10"
         found = [Note(*row) for row in connection.execute(query, (wanted, end))]
     if not found:
         raise NotFound(f"There is no note {public_id!r}.", "`anchorline note list` shows their ids.")
@@ -181,7 +183,9 @@ def select(database: Database, wanted: Filter, among: Iterable[int] | None = Non
         f"id IN {EACH}": among is not None and listed(among),
     }
     given = {condition: value for condition, value in conditions.items() if value}
-    where = " AND ".join([f"retired_at IS {'NOT' if wanted.retired else ''} NULL", *given])
+    where = " AND ".join(
+        [f"retired_at IS {'NOT' if wanted.retired else ''} NULL", database.caller.readable("namespace"), *given]
+    )
     with database.read() as connection:
         rows = connection.execute(f"SELECT id FROM notes WHERE {where} ORDER BY id DESC", list(given.values()))
         return [note for (note,) in rows]
@@ -189,7 +193,8 @@ def select(database: Database, wanted: Filter, among: Iterable[int] | None = Non
 
 def require_namespace(database: Database, name: str) -> None:
     with database.read() as connection:
-        known = [known for (known,) in connection.execute("SELECT name FROM namespaces")]
+        query = f"SELECT name FROM namespaces WHERE {database.caller.readable('id')}"
+        known = [known for (known,) in connection.execute(query)]
     if name not in known:
         hint = "A namespace is created by the first note written to it."
         raise NotFound(f"There is no namespace {name!r}.", hint, get_close_matches(name, known))
