@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import nlargest
 
@@ -14,6 +15,7 @@ from .model import Rename
 from .verdicts import renamings
 
 _RELATED_FILES = 6
+_MOST_SUSPECTS = 20
 _MOST_HOLDERS = 200
 # A link within one file stands if the definition kept its name and this much of its code.
 _SETTLED = 0.75
@@ -61,10 +63,12 @@ class CommitChanges:
     def explain(self, differing: Iterable[tuple[str, str, str]], user: Unit | None = None) -> list[Rename]:
         found = []
         for before, after, member in sorted(differing):
-            if any(link.new.name == after and _is_rename(link, user) for link in self._links_of(before)):
+            renamed = self._links_of(before, self._edited_words.get(before, []))
+            if any(link.new.name == after and _is_rename(link, user) for link in renamed):
                 found.append(Rename(before, after))
-            elif any(
-                before in link.old.owner_names and after in link.new.owner_names for link in self._links_of(member)
+            elif member and any(
+                before in link.old.owner_names and after in link.new.owner_names and _is_rename(link, user)
+                for link in self._links_of(member, [*self._edited_words.get(member, []), *self._moved_from(before)])
             ):
                 found.append(Rename(before, after, member))
         return found
@@ -82,9 +86,11 @@ class CommitChanges:
             link = matching.predecessors.get(new)
             if new.family[0] != "callable" or new is successor or (link and link.old.text == new.text):
                 continue
-            gained = len(lost & new.profile.phrases - (link.old.profile.phrases if link else set()))
+            added = new.profile.phrases - (link.old.profile.phrases if link else set())
+            gained = len(lost & added)
             inlined = link and link.old.code.words.count(old.name) > new.code.words.count(old.name)
-            if gained >= (1 if inlined else needed):
+            # A part that was split off is mostly old code. Code that is merely in the same style is not.
+            if gained >= (1 if inlined else max(needed, len(added) / 2)):
                 gains[new] = gained
         return nlargest(_RELATED_FILES, gains, key=gains.__getitem__)
 
@@ -92,14 +98,19 @@ class CommitChanges:
         matching = self.matching_for(old)
         return [matching.successors.get(member) for member in old.members]
 
-    def _links_of(self, name: str) -> list[Link]:
-        """What became of the definitions that had this name."""
-        holders = [change for change in self.changes if name and change.old and name in change.old.text]
-        if len(holders) > _RELATED_FILES:
-            # A definition's file is often named after it, and otherwise tends to mention it most.
-            holders = nlargest(_RELATED_FILES * 4, holders, key=lambda change: _likely_defines(change.old, name))
-        olds = [unit for change in holders if change.old for unit in change.old.units if unit.name == name]
-        return [link for old in olds if (link := self.matching_for(old).successors.get(old))]
+    def _links_of(self, name: str, suspects: list[Change]) -> Iterator[Link]:
+        """What became of the definitions in `suspects` that had this name. The likeliest files come first."""
+        holders = [change.old for change in suspects if change.old and name in change.old.text]
+        for document in nlargest(_MOST_SUSPECTS, holders, key=lambda holder: _likely_defines(holder, name)):
+            for old in document.units:
+                if old.name == name and (link := self.matching_for(old).successors.get(old)):
+                    yield link
+
+    def _moved_from(self, name: str) -> list[Change]:
+        """The files that git saw moved, and whose path held this name."""
+        return [
+            Change(old, new) for old, new in self.changes if old and new and old.path != new.path and name in old.path
+        ]
 
     def _change_of(self, document: Document) -> Change:
         change = self.by_old_path.get(document.path)
@@ -158,5 +169,7 @@ def _is_rename(link: Link, user: Unit | None) -> bool:
     return link.alike >= _SETTLED or old.kind in CONTAINER_KINDS
 
 
-def _likely_defines(document: Document | None, name: str) -> int:
-    return document.text.count(name) + 100 * (name.lower() in document.path.lower()) if document else 0
+def _likely_defines(document: Document, name: str) -> tuple[bool, bool, int]:
+    """A file is often named after its definition, and a definition's name follows a keyword or a type."""
+    declared = re.search(rf"[\w>*&)](?<!return)(?<!new)(?<!import) +[*&]*{re.escape(name)}\b", document.text)
+    return document.path.rpartition("/")[2].startswith(f"{name}."), bool(declared), document.text.count(name)

@@ -67,14 +67,14 @@ def in_place(version: Version, units: Iterable[Unit]) -> Unit | None:
     return unit if same_parameters or score >= _SAME_CODE or not overloads else None
 
 
-def hides(document: Document, name: str) -> bool:
+def hides(document: Document, name: str, parsed_before: bool = False) -> bool:
     """Whether a definition may be missing only because the file cannot be read."""
     facts = document.facts
     return bool(facts.skipped) or (
         bool(facts.error_lines)
         and name in NAME.findall(document.text)
         and all(unit.name != name for unit in document.units)
-        and not document.rules.often_misparsed
+        and (parsed_before or not document.rules.often_misparsed)
     )
 
 

@@ -85,7 +85,7 @@ def _advance_symbol(
 
 def _broke(old: Unit, link: Link | None, after: Document) -> bool:
     if link is None or link.new.document is not after:
-        return hides(after, old.name) and (link is None or link.alike < 1)
+        return (link is None or link.alike < 1) and hides(after, old.name, not old.document.is_damaged)
     if old.text == link.new.text or after.rules.often_misparsed or not after.is_damaged:
         return False
     if old.has_methods:

@@ -12,7 +12,11 @@ from ..indexer.languages.token_rules import TokenRules, listed
 
 _OPENERS = frozenset(("(", "[", "{", "<", ","))
 _CLOSERS = frozenset((")", "]", "}", ">"))
-_SLOT_FIELDS = "needed_groups own_parentheses raw_in block_locals function_locals maybe_locals patterns members pinned"
+_WRAPPERS = frozenset("(){}|&")
+_SLOT_FIELDS = (
+    "needed_groups own_parentheses optional_braces raw_in block_locals function_locals maybe_locals patterns members "
+    "pinned"
+)
 
 
 @cache
@@ -27,9 +31,14 @@ def word_lists(rules: TokenRules) -> SimpleNamespace:
 
 
 def is_idle_group(node: Node, slot: str, source: bytes, lists: SimpleNamespace) -> bool:
-    """Whether the node is a pair of parentheses that says no more than the tree does without it."""
+    """Whether the node only wraps another in marks that say no more than the tree does without them."""
     if slot in lists.own_parentheses:
         return node.child_count == 3 and node.children[1].type in lists.own_parentheses
+    if slot in lists.optional_braces and node.type in lists.blocks and source.startswith(b"{", node.start_byte):
+        inside = [child for child in node.named_children if not child.is_extra]
+        return len(inside) == 1 and not source.startswith(b";", inside[0].end_byte - 1)
+    if node.type in lists.leading_operators:
+        return not node.children[0].is_named
     if node.type not in lists.groups or slot in lists.needed_groups:
         return False
     for inner in node.named_children:
@@ -50,7 +59,9 @@ def formatting_among(kind: str, children: list[Node], rules: TokenRules, groupin
         dropped.update(index for index, name in enumerate(types) if name in lists.ignored)
     if kind in lists.docstrings_in:
         dropped.update(index for index, child in enumerate(children) if _is_docstring(child, lists))
-    if grouping or (kind in lists.optional_parentheses and any(c.is_named and not c.is_extra for c in children)):
+    if grouping:
+        dropped.update(index for index, name in enumerate(types) if name in _WRAPPERS)
+    elif kind in lists.optional_parentheses and any(child.is_named and not child.is_extra for child in children):
         dropped.update(index for index, name in enumerate(types) if name in ("(", ")"))
     if rules.trailing_commas and types.count(",") > (kind in lists.one_element_tuples):
         kept = [index for index, child in enumerate(children) if not child.is_extra]

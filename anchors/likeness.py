@@ -9,12 +9,15 @@ from itertools import product
 
 from .code import NAME
 from .documents import CONTAINER_KINDS, Unit
+from .local_names import LOCAL
 from .similarity import similarity
 
 MOST_COMPARED = 50
 _SHORTLIST = 8
 _SAME_CLASS = 0.75
-_FORWARDER_WORDS = 12
+# One to reach the new owner, and one to the code.
+_FORWARDER_CALLS = 2
+_CONTROL = frozenset(("if", "for", "while", "loop", "try", "with", "switch", "match", "?"))
 
 
 def shortlisted(olds: list[Unit], news: list[Unit]) -> Iterator[tuple[Unit, Unit]]:
@@ -85,7 +88,9 @@ def forwards(stub: Unit, old: Unit, new: Unit) -> bool:
     if old.profile.is_trivial or new.name not in stub.code.words[stub.code.name_index + 1 :]:
         return False
     body = stub.code.words[stub.code.body_index :]
-    passed = {parameter.name for parameter in stub.definition.parameters}
-    terms = set(old.profile.body_terms) - passed - {new.name}
-    is_short = len(body) <= _FORWARDER_WORDS + 4 * len(passed) or 2 * len(body) < len(old.profile.body)
-    return (is_short or "deprecat" in "".join(body).lower()) and 2 * len(terms & set(body)) <= len(terms)
+    if not _CONTROL.isdisjoint(body) or any(word.startswith(LOCAL) for word in body):
+        return False
+    signature = stub.code.words[: stub.code.body_index]
+    kept = set(old.profile.body_terms).intersection(body) - {*signature, *new.owner_names, new.name}
+    warns = "deprecat" in "".join(body).lower()
+    return warns or (body.count("(") <= _FORWARDER_CALLS and not kept)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.code import SymbolKind
+from .code import NAME
 from .documents import CONTAINER_KINDS, Document, Unit
 from .likeness import MOST_COMPARED, alike, forwards, parameter_types, same_text, shortlisted, unchanged
 
@@ -22,6 +23,10 @@ _CLEAR_LEAD = 0.2
 
 _SAME_POSITION = "same position"
 REDIRECTED = "its callers now use it"
+
+
+_Positions = dict[Unit, tuple[Unit | None, int]]
+"""For each definition, the nearest lasting one above it, and how many others stand between."""
 
 
 class Change(NamedTuple):
@@ -62,6 +67,7 @@ class Matching:
         self.news = [unit for change in changes if change.new for unit in change.new.units]
         self._new_documents = {change.old: change.new for change in changes}
         self._edits: list[_Edit] = []
+        self._positions: dict[Unit | Document, _Positions] = {}
         # Classes go first, since they tell where their members belong, and what stands inside functions goes last.
         for stage in range(3):
             olds = [unit for unit in self.olds if _stage(unit) <= stage and unit not in self.successors]
@@ -116,7 +122,7 @@ class Matching:
             for new in [unit for unit in news if unit not in self.predecessors][:MOST_COMPARED]:
                 score = alike(old, new)
                 if parameter_types(old) == parameter_types(new):
-                    links.append(Link(1 + score, old, new, "same name and parameters"))
+                    links.append(Link(1 + score, old, new, "same name and parameters" if overloaded else "same name"))
                 elif not overloaded or score >= _ENOUGH[-1]:
                     links.append(Link(score, old, new, "same name"))
         return {link.old: link for link in _one_to_one(links)}
@@ -166,7 +172,7 @@ class Matching:
 
     def _pair_by_code(self, olds: list[Unit]) -> None:
         links, faint = [], []
-        self._edits = self._find_edits() if olds else []
+        self._edits, self._positions = self._find_edits() if olds else [], {}
         for old, new in shortlisted(olds, self._free_news()):
             score, evidence = alike(old, new), self._evidence(old, new)
             trivial = old.kind not in CONTAINER_KINDS and old.profile.is_trivial
@@ -226,11 +232,14 @@ class Matching:
         owner = old.parent and self.successors.get(old.parent)
         if (owner and owner.new) is not new.parent or not (owner or self._new_documents[old.document] is new.document):
             return False
-        before = [link.new if (link := self.successors.get(unit)) else unit for unit in _siblings(old)]
-        after = _siblings(new)
-        kept = set(before) & set(after)
-        gaps = [_gap(siblings, unit, kept) for siblings, unit in ((before, old), (after, new))]
-        return gaps[0] == gaps[1]
+        key = old.parent or old.document
+        if key not in self._positions:
+            olds, news = _siblings(old), _siblings(new)
+            kept = {
+                unit: link.new for unit in olds if (link := self.successors.get(unit)) and link.new.parent is new.parent
+            }
+            self._positions[key] = _positions(olds, kept) | _positions(news, {unit: unit for unit in kept.values()})
+        return self._positions[key].get(old) == self._positions[key].get(new)
 
     def _is_redirected(self, old: Unit, new: Unit) -> bool:
         renamed = old.name != new.name
@@ -246,7 +255,7 @@ class Matching:
         edits = []
         for _, old, new, _ in self.successors.values():
             if old.kind not in CONTAINER_KINDS and old.text != new.text:
-                before, after = Counter(old.code.words), Counter(new.code.words)
+                before, after = (Counter(NAME.findall(unit.text.decode(errors="replace"))) for unit in (old, new))
                 edits.append(_Edit(old, set(before - after), set(after - before), set(after)))
         return edits
 
@@ -263,10 +272,13 @@ def _siblings(unit: Unit) -> list[Unit]:
     return unit.parent.members if unit.parent else [other for other in unit.document.units if other.parent is None]
 
 
-def _gap(siblings: list[Unit], unit: Unit, kept: set[Unit]) -> tuple[Unit | None, int]:
-    """The nearest lasting definition above `unit`, and how many others stand between."""
-    above = siblings[: siblings.index(unit)][::-1]
-    return next(((other, distance) for distance, other in enumerate(above) if other in kept), (None, len(above)))
+def _positions(siblings: list[Unit], kept: dict[Unit, Unit]) -> _Positions:
+    positions: _Positions = {}
+    above, distance = None, 0
+    for unit in siblings:
+        positions[unit] = above, distance
+        above, distance = (kept[unit], 0) if unit in kept else (above, distance + 1)
+    return positions
 
 
 def _one_to_one(links: list[Link]) -> list[Link]:

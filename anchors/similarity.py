@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
 
 from rapidfuzz.distance import Indel
@@ -18,14 +19,16 @@ _COMMON = frozenset(
     "nil None not null nullptr or Override private protected pub public raise return self Self static str string "
     "String struct switch this throw throws true True try var void while with".split()
 )
+_OPERATORS = frozenset(("+", "-", "*", "/", "%", "**", "==", "!=", "<=", ">=", "+=", "-="))
 _PHRASE_WORDS = 4
 # Comparing sequences takes time in the product of their lengths.
 _LONGEST_ALIGNED = 20_000
 
 
 class Profile:
-    def __init__(self, code: Code, name: str) -> None:
+    def __init__(self, code: Code, name: str, parameters: Collection[str] = ()) -> None:
         self._code = code
+        self._parameters = parameters
         self.words = [_OWN_NAME if word == name else LOCAL if word[:1] == LOCAL else word for word in code.words]
         self.body = self.words[code.body_index :]
 
@@ -37,17 +40,20 @@ class Profile:
 
     @cached_property
     def terms(self) -> Counter[str]:
-        """The names and literals that tell it from other code."""
-        return _terms(self.words)
+        """The names, literals and operators that tell it from other code. Its siblings have its parameters too."""
+        return self._terms(self.words)
 
     @cached_property
     def body_terms(self) -> Counter[str]:
-        return _terms(self.body)
+        return self._terms(self.body)
 
     @cached_property
     def is_trivial(self) -> bool:
         """Whether unrelated definitions often have just this body."""
-        return len(self.body_terms) < 2 and sum(map(len, self.body)) < 60
+        return (
+            len({word for word in self.body if is_term(word) or word in _OPERATORS}) < 2
+            and sum(map(len, self.body)) < 60
+        )
 
     @cached_property
     def phrases(self) -> set[tuple[str, ...]]:
@@ -55,6 +61,11 @@ class Profile:
         written = self._code.written[self._code.body_index :]
         runs = zip(*(written[offset:] for offset in range(_PHRASE_WORDS)), strict=False)
         return {run for run in runs if any(map(is_term, run))}
+
+    def _terms(self, words: list[str]) -> Counter[str]:
+        counts = Counter(words)
+        telling = (word for word in counts if word in _OPERATORS or (is_term(word) and word not in self._parameters))
+        return Counter({word: counts[word] for word in telling})
 
 
 def similarity(old: Profile, new: Profile) -> float:
@@ -66,6 +77,11 @@ def similarity(old: Profile, new: Profile) -> float:
     return max(whole, (whole + 3 * body) / 4)
 
 
+def is_rewrite(old: Profile, new: Profile) -> bool:
+    """Whether the body kept neither its outline nor most of what it uses."""
+    return _aligned(old.body, new.body) < 0.6 and _shared(old.body_terms, new.body_terms) < 0.35
+
+
 def _aligned(old: list[str], new: list[str]) -> float:
     return Indel.normalized_similarity(old[:_LONGEST_ALIGNED], new[:_LONGEST_ALIGNED])
 
@@ -73,10 +89,6 @@ def _aligned(old: list[str], new: list[str]) -> float:
 def _shared(old: Counter[str], new: Counter[str]) -> float:
     total = old.total() + new.total()
     return 2 * (old & new).total() / total if total else 1.0
-
-
-def _terms(words: list[str]) -> Counter[str]:
-    return Counter(filter(is_term, words))
 
 
 def is_term(word: str) -> bool:

@@ -12,10 +12,9 @@ from .code import NAME, Code, Renamings, same_code
 from .contradictions import find_contradictions
 from .documents import CONTAINER_KINDS, Unit
 from .model import Grade, Rename, Shape, State, Trail, Verdict, Version
-from .similarity import Profile, similarity
+from .similarity import Profile, is_rewrite
 from .versions import code_of, unit_of
 
-_REWRITTEN_BELOW = 0.4
 _HUNK = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@")
 _CONSTRUCTION = re.compile(r"construct|initiali[sz]", re.IGNORECASE)
 
@@ -105,8 +104,8 @@ def _is_named(member: Unit, words: set[str], text: str) -> bool:
 
 def _grade(old: Code, new: Code, vouched: Version, today: Version, allowed: Renamings) -> Grade:
     is_value = vouched.place.kind in (SymbolKind.CONSTANT, SymbolKind.FIELD)
-    before, after = Profile(code_of(vouched), vouched.place.name), Profile(code_of(today), today.place.name)
-    if not is_value and not before.is_trivial and similarity(before, after) < _REWRITTEN_BELOW:
+    before, after = Profile(old, vouched.place.name), Profile(new, today.place.name)
+    if not is_value and not before.is_trivial and is_rewrite(before, after):
         return Grade.REWRITE
-    heads = [Code(code.words[: code.body_index], name_index=code.name_index) for code in (old, new)]
-    return Grade.BODY if same_code(*heads, allowed) else Grade.SIGNATURE
+    old, new = (Code(code.words[: code.body_index], name_index=code.name_index) for code in (old, new))
+    return Grade.BODY if same_code(old, new, allowed) else Grade.SIGNATURE

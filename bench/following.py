@@ -10,8 +10,10 @@ import json
 import re
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,15 +85,15 @@ def outcomes(files: history_tasks.Files, hop: Hop, units: list[Unit]) -> Iterato
         yield dict(zip(WAYS, (ours, by_name, by_file), strict=True))
 
 
-def score_step(objects: GitObjects, row: Row, tally: Tally) -> None:
-    files = history_tasks.Files(objects)
+def score_step(files: history_tasks.Files, row: Row, tally: Tally) -> None:
     before = _method(files, row["parent"], row["before"])
     after = _method(files, row["commit"], row["after"])
     if before is None or after is None:
         for way in WAYS:
             tally.add(MEASURES[0], way, False, f"no definition for {row}")
         return
-    for way, outcome in next(outcomes(files, hop_between(objects, row["parent"], row["commit"]), [before])).items():
+    hop = hop_between(files.objects, row["parent"], row["commit"])
+    for way, outcome in next(outcomes(files, hop, [before])).items():
         case = f"{row['repo']} {row['commit'][:10]} {before.place}:{before.place.line} -> {after.place}:"
         case += f"{after.place.line} {row['changes']}, got {outcome.detail}"
         right, flagged = outcome.place == after.place, outcome.flagged
@@ -106,9 +108,9 @@ def score_step(objects: GitObjects, row: Row, tally: Tally) -> None:
             tally.add(MEASURES[4], way, flagged, "" if flagged else case)
 
 
-def score_commit(objects: GitObjects, row: Row, tally: Tally) -> str:
+def score_commit(files: history_tasks.Files, row: Row, tally: Tally) -> str:
     """The right place is worked out from git's own file renames and the row's list of renamed functions."""
-    files, hop = history_tasks.Files(objects), hop_between(objects, row["parent"], row["commit"])
+    hop = hop_between(files.objects, row["parent"], row["commit"])
     label = f"{row['repo']} {row['commit'][:7]} ({row['kind']})"
     impure = set(row["impure_files"])
     paths = {one.old_path: one.new_path for one in hop.changes if one.old_path and not impure & {one[0], one[2]}}
@@ -138,19 +140,15 @@ def _differ_in_names_only(before: Unit, after: Unit) -> bool:
     )
 
 
-def _rows(path: Path | None, clones: str, only: list[str]) -> Iterator[tuple[GitObjects, Row]]:
-    missing: dict[str, int] = defaultdict(int)
-    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines() if path else ()):
-        owner, name = row["repo"].split("/")
-        objects = GitObjects(Path(clones.format(owner=owner, name=name)))
-        if only and name not in only:
-            continue
-        if objects.folder.exists() and objects.find_commit(row["commit"]):
-            yield objects, row
-        else:
-            missing[row["repo"]] += 1
-    for repository, count in missing.items():
-        print(f"Left out, for want of their commits: {count} rows of {repository}.\n")
+def _rows(path: Path | None, clones: str, only: list[str]) -> Iterator[tuple[history_tasks.Files, Row]]:
+    """Rows about one file come together, so that each of its versions is parsed once."""
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path else []
+    rows.sort(key=lambda row: (row["repo"], row.get("before", {}).get("path", "")))
+    for repository, group in groupby(rows, itemgetter("repo")):
+        owner, name = repository.split("/")
+        if not only or name in only:
+            files = history_tasks.Files(GitObjects(Path(clones.format(owner=owner, name=name))))
+            yield from ((files, row) for row in group)
 
 
 def main() -> None:
@@ -162,8 +160,8 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="list the misses on stderr")
     arguments = parser.parse_args()
     tally = Tally(arguments.show)
-    for objects, row in _rows(arguments.steps, arguments.clones, arguments.only):
-        score_step(objects, row, tally)
+    for files, row in _rows(arguments.steps, arguments.clones, arguments.only):
+        score_step(files, row, tally)
     if arguments.steps:
         tally.print_table("Method steps", list(MEASURES))
     labels = [score_commit(*case, tally) for case in _rows(arguments.commits, arguments.clones, arguments.only)]

@@ -74,5 +74,5 @@ def _step_cells(step: Data) -> list[object]:
     if before and after:
         origin = before["path"] if before["path"] != after["path"] else before["qualified"]
         told = {"renamed": f"renamed from {before['name']}", "moved": f"moved from {origin}"}
-    events = ", ".join(told.get(event, event) for event in step["events"])
+    events = ", ".join(told.get(event) or event for event in step["events"])
     return [styled(commit["id"][:10], "cyan"), commit["at"][:10], commit["author"], events, commit["subject"]]

@@ -32,6 +32,13 @@ def test_a_forwarder_may_lead_to_another_file():
     assert str(tell("a.py:send", {"a.py": SEND}, after)) == "moved post.py:send"
 
 
+def test_a_forwarder_may_warn_but_a_wrapper_with_logic_is_a_change():
+    warning = 'def send(mail):\n    warn("Use deliver()", DeprecationWarning)\n    return deliver(mail)\n'
+    wrapper = "def send(mail):\n    if mail.urgent:\n        return deliver(mail)\n"
+    assert str(tell("a.py:send", {"a.py": SEND}, {"a.py": DELIVER + warning})) == "moved a.py:deliver"
+    assert str(tell("a.py:send", {"a.py": SEND}, {"a.py": DELIVER + wrapper})) == "changed a.py:send"
+
+
 def test_a_copy_of_the_old_code_does_not_hide_an_edit():
     assert str(tell("a.py:send", {"a.py": SEND}, {"a.py": DELIVER + SEND.replace("3", "5")})) == "changed a.py:send"
 
@@ -84,6 +91,19 @@ def test_small_methods_follow_their_renamed_class():
 @pytest.mark.parametrize("after", [{"a.py": DELIVER, "b.py": DELIVER}, {"a.py": DELIVER, "b.py": DELIVER + TOTAL}])
 def test_a_deleted_function_is_gone_though_look_alikes_remain(after):
     assert str(tell("a.py:send", {"a.py": SEND + DELIVER, "b.py": DELIVER}, after)) == "gone"
+
+
+def test_a_new_function_in_the_style_of_a_deleted_one_is_no_successor():
+    user = 'def load_user(db, key):\n    row = db.query("users", key)\n    return User(row)\n'
+    order = user.replace("user", "order").replace("User", "Order")
+    assert str(tell("a.py:load_user", {"a.py": user}, {"a.py": order})) == "gone"
+
+
+def test_setting_another_field_is_a_change_and_renaming_one_is_not():
+    setter, reader = "def open(self): self.ready = True", "def check(self): return require(self.ready)"
+    for methods, state in (((setter,), "changed"), ((setter, reader), "fresh")):
+        before, after = ({"a.py": in_class("Shop", *methods).replace("ready", name)} for name in ("ready", "done"))
+        assert tell("a.py:Shop.open", before, after).verdict.state == state
 
 
 def test_a_stub_in_an_unrelated_new_class_is_no_successor():

@@ -64,6 +64,8 @@ rs   | let a = p; g(a, q)          | let b = (p); /* c */ g(b, q,)
 rs   | g("a\"", 255u8)             | g(r#"a""#, 0xff_u8)
 rs   | match p { Some(a) => a, _ => 0 } | match p { Some(b) => b, _ => 0, }
 rs   | let a = p; S { a }          | let b = p; S { a: b }
+rs   | match p { 0 => g(), _ => h(|a| a) } | match p { 0 => { g() } _ => h(|a| { a }) }
+ts   | let a: B | C | D;           | let a:¶| B¶| C¶| D;
 rs   | let a = p; m!(a, q.a)       | let b = p; m!(b, q.a)
 '''
 
@@ -149,6 +151,7 @@ go   | p, a := g(); h(p, a)        | b, a := g(); h(b, a)
 go   | for i = range p { g() }     | for j = range p { g() }
 go   | g("\xe9")                   | g("é")
 rs   | g(p)                        | g(p);
+rs   | h(|a| g(a))                 | h(|a| { g(a); })
 rs   | g((p,))                     | g((p))
 rs   | (p.a)()                     | p.a()
 rs   | let _a = g(); h()           | let _ = g(); h()

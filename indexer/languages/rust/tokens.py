@@ -4,7 +4,8 @@ TOKENS = TokenRules(
     trailing_commas=True,
     one_element_tuples="tuple_expression tuple_pattern tuple_type token_tree token_tree_pattern token_repetition "
     "token_repetition_pattern",
-    groups="parenthesized_expression",
+    groups="parenthesized_expression expression_statement",
+    optional_braces="match_arm.value closure_expression.body",
     # `(a.f)()` calls a field, and `a.f()` a method.
     needed_groups="call_expression.function",
     free_form=True,

@@ -6,6 +6,7 @@ TOKENS = TokenRules(
     never_ignored_in="for_statement empty_statement",
     trailing_commas=True,
     groups="parenthesized_expression parenthesized_type",
+    leading_operators="union_type intersection_type",
     lone_parameters="formal_parameters",
     prose="jsx_text",
     # A tagged template sees its escapes as they were written.
