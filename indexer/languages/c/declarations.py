@@ -1,4 +1,4 @@
-"""The definitions of C and C++: functions, variables, classes, enums and aliases."""
+"""The definitions of C and C++: functions and variables, and how any definition is recorded."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from ...extraction.expressions import (
     Defined,
     Element,
     Expression,
-    FunctionType,
     Imported,
     Name,
     Typed,
@@ -48,8 +47,8 @@ class DeclarationReader(Scanner):
         """The end of a stretch that the grammar misread, and that has been scanned."""
         self.variables: set[bytes] = set()
         """The local variables met so far in the function being read. Their uses lead to no symbol."""
-        self._given_names: dict[int, Node] = {}
-        self._own_names: dict[int, str] = {}
+        self.given_names: dict[int, Node] = {}
+        self.own_names: dict[int, str] = {}
 
     def on_function(self, node: Node) -> None:
         body = node.child_by_field_name("body")
@@ -67,7 +66,7 @@ class DeclarationReader(Scanner):
         declarators = node.children_by_field_name("declarator")
         if self.scopes[self.scope].local_root == NONE:
             self.variables.clear()
-        self._name_nameless(node, declarators, "<{}>")
+        self.name_nameless(node, declarators, "<{}>")
         specified = self.specified_type(node)
         if self.scopes[self.scope].kind >= ScopeKind.FUNCTION:
             for declarator in declarators:
@@ -84,43 +83,6 @@ class DeclarationReader(Scanner):
                 self._define_function(node, declared, None, is_definition=False, opens=len(declarators) == 1)
         if not declarators and (tag := node.child_by_field_name("type")) and tag.type in TAGGED:
             self._declare_nested_class(tag)
-
-    def on_typedef(self, node: Node) -> None:
-        declarators = node.children_by_field_name("declarator")
-        is_plain = bool(declarators) and declarators[0].type == "type_identifier"
-        self._name_nameless(node, declarators, "{}" if is_plain else "<{}>")
-        specified = self.specified_type(node)
-        for declarator in declarators:
-            name, written, function, _ = self.declarator(declarator, specified)
-            if name is not None and written != Name(self.text(name)):
-                self.add(SymbolKind.TYPE_ALIAS, node, name, type=FunctionType((), written) if function else written)
-            elif name is not None:
-                self.claimed.add(name.id)
-
-    def on_alias(self, node: Node) -> None:
-        if name := node.child_by_field_name("name"):
-            index = self.add(SymbolKind.TYPE_ALIAS, node, name, type=self.type(node.child_by_field_name("type")))
-            if node.id in self.templates:
-                self._open(ScopeKind.BLOCK, node, index)
-
-    def on_class(self, node: Node) -> None:
-        if (body := node.child_by_field_name("body")) is None:
-            return
-        clause = next((part for part in node.named_children if part.type == "base_class_clause"), None)
-        bases = tuple(self.type(base) for base in parts(clause) if base.type != "access_specifier")
-        if (index := self._define_tag(SymbolKind.CLASS, node, body, bases=bases)) != NONE:
-            self._open(ScopeKind.CLASS, node, index)
-
-    def on_enum(self, node: Node) -> None:
-        body = node.child_by_field_name("body")
-        index = self._define_tag(SymbolKind.ENUM, node, body)
-        if index != NONE and node.children[1].type in ("class", "struct"):
-            self.open_scope(ScopeKind.CLASS, node, index)
-        written = forms.INT if index == NONE else Name(self.definitions[index].name)
-        for member in parts(body):
-            if name := member.child_by_field_name("name"):
-                value = member.child_by_field_name("value")
-                self.add(SymbolKind.CONSTANT, member, name, body=value, type=written, value=None)
 
     def add(self, kind: SymbolKind, node: Node, name_node: Node, traits: tuple[str, ...] = (), **details: Any) -> int:
         """Whatever belongs to a namespace is bound in the file's scope: namespaces are told by qualified names."""
@@ -143,7 +105,7 @@ class DeclarationReader(Scanner):
         return index
 
     def nameless(self, node: Node) -> str:
-        return self._own_names.get(node.id, "")
+        return self.own_names.get(node.id, "")
 
     def bind_local(self, name: Node | None, value: Expression, start: int) -> None:
         if name is not None and name.type == "structured_binding_declarator":
@@ -192,7 +154,7 @@ class DeclarationReader(Scanner):
         name_node, function = self.final_name(declared.name), declared.function
         if name_node is None or function is None:
             return
-        name, (qualifier, holder), returned = self.spelling(name_node), self._qualifier(declared.name), declared.type
+        name, (qualifier, holder), returned = self.spelling(name_node), self.qualifier(declared.name), declared.type
         scope, specifiers = self.scopes[self.scope], self._specifiers(node)
         in_class = scope.kind is ScopeKind.CLASS and node.start_byte >= self.friends_until
         kind, key = SymbolKind.METHOD if in_class or qualifier else SymbolKind.FUNCTION, None
@@ -226,7 +188,7 @@ class DeclarationReader(Scanner):
         }
         index = self.add(kind, node, name_node, tuple(traits), body=body, key=key, **details)
         if opens:
-            self._open(ScopeKind.FUNCTION, node, index)
+            self.open_definition(ScopeKind.FUNCTION, node, index)
         written = function.child_by_field_name("parameters")
         self.definitions[index].parameters = self.parameters(written, bind=is_definition)
 
@@ -253,14 +215,14 @@ class DeclarationReader(Scanner):
         value = declared.value or node.child_by_field_name("default_value")
         traits = (DECLARATION,) if "extern" in specifiers and value is None else ()
         traits += ((STATIC if is_field else INTERNAL),) if STATIC in specifiers else ()
-        qualifier, holder = self._qualifier(declared.name)
+        qualifier, holder = self.qualifier(declared.name)
         is_auto = declared.type is AUTO
         details = {"type": None if is_auto else declared.type, "value": self.expression(value) if is_auto else None}
         kind = SymbolKind.FIELD if is_field or qualifier else SymbolKind.CONSTANT
         index = self.add(kind, whole, name, traits, body=value, qualifier=qualifier, bases=holder, **details)
         tag = node.child_by_field_name("type")
         if is_only and value is not None and not (tag is not None and tag.child_by_field_name("body")):
-            self._open(ScopeKind.BLOCK, node, index)
+            self.open_definition(ScopeKind.BLOCK, node, index)
 
     def _declare_local(self, node: Node, declarator: Node, specified: Expression) -> None:
         name, written, function, value = self.declarator(declarator, specified)
@@ -286,31 +248,19 @@ class DeclarationReader(Scanner):
             self.claimed.add((inner := pending.pop()).id)
             pending += inner.named_children
 
-    def _define_tag(self, kind: SymbolKind, node: Node, body: Node | None, **details: Any) -> int:
-        written = node.child_by_field_name("name")
-        if (name_node := self.final_name(written) or self._given_names.get(node.id)) is None:
-            return NONE
-        name = self.text(name_node) if written else self._own_names[node.id]
-        traits = () if name.isidentifier() else (UNLISTED,)
-        if given := self.type_arguments(written):
-            traits, details["value"] = (forms.SPECIALIZED,), Applied(Name(name), given)
-        qualifier, holder = self._qualifier(written)
-        details |= {"name": name, "qualifier": qualifier, "type": holder[0] if holder else None}
-        return self.add(kind, node, name_node, traits, body=body, **details)
-
     def _declare_nested_class(self, tag: Node) -> None:
         """`class Inner;` inside a class, whose body may stand outside it."""
         scope, name = self.scopes[self.scope], tag.child_by_field_name("name")
         if scope.kind is ScopeKind.CLASS and name is not None and tag.child_by_field_name("body") is None:
             self.bind(self.text(name), Imported(self.definitions[scope.owner].qualified, self.text(name)))
 
-    def _name_nameless(self, node: Node, declarators: list[Node], pattern: str) -> None:
+    def name_nameless(self, node: Node, declarators: list[Node], pattern: str) -> None:
         tag = node.child_by_field_name("type")
         is_nameless = tag is not None and tag.type in TAGGED and tag.child_by_field_name("name") is None
         if tag and is_nameless and declarators and (name := self.declarator(declarators[0], UNKNOWN).name):
-            self._given_names[tag.id], self._own_names[tag.id] = name, pattern.format(self.text(name))
+            self.given_names[tag.id], self.own_names[tag.id] = name, pattern.format(self.text(name))
 
-    def _qualifier(self, name: Node | None) -> tuple[str, tuple[Expression, ...]]:
+    def qualifier(self, name: Node | None) -> tuple[str, tuple[Expression, ...]]:
         """What an out-of-line definition writes before its name, as text and as an expression."""
         if name is None or name.type != "qualified_identifier":
             return "", ()
@@ -323,7 +273,7 @@ class DeclarationReader(Scanner):
     def _specifiers(self, node: Node) -> list[str]:
         return [self.text(child) for child in node.children if child.type in _SPECIFIERS]
 
-    def _open(self, kind: ScopeKind, node: Node, index: int) -> None:
+    def open_definition(self, kind: ScopeKind, node: Node, index: int) -> None:
         self.open_scope(kind, node, index)
         names = []
         for parameter in self.templates[node.id][1] if node.id in self.templates else ():

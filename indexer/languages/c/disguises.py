@@ -24,8 +24,8 @@ _CANDIDATE = re.compile(
     rb"(?=\s*+(?:[\w*&~{}\[;:]|=[^=]|\Z|%b\s*+(?:[\w*~{}\[;:=]|\Z)))|__(?<=[\w)\]] __)\w++(?=[,)(])" % _ARGUMENTS
 )
 _CONSTRUCTOR = re.compile(
-    rb"\s*(?:(?:\w+::)*(\w+)(?:<[^;(){}]*>)?::(?:~|\1\s*\(|operator )|\w+%b\s*(?::[^:]|= ?de|noexcept\s*:))"
-    % _ARGUMENTS
+    rb"\s*(?:(?:\w+::)*(\w+)(?:<[^;(){}]*>)?::(?:~|\1\s*\(|operator )"
+    rb"|\w+%b\s*(?::[^:]|= ?de|(?:noexcept|[A-Z_]+)\s*:[^:]))" % _ARGUMENTS
 )
 _CALL_ARGUMENTS = re.compile(rb"\s*" + _ARGUMENTS)
 _LOOP_WORD = re.compile(rb"for_?each|FOR_?EACH")
@@ -33,8 +33,11 @@ _LOOP_HEAD = re.compile(rb"[ \t]+(%b)\s*%b\s*[\w{(*+]" % (_LOOP, _ARGUMENTS))
 _LOOP_TAIL = re.compile(rb"\} (while_\w+)\(")
 _LONE_CALL = re.compile(rb"\n([a-z_]\w*\(\w+(?:, ?\w+)*\))(?=\n\s*(?:\Z|\n[A-Za-z]))")
 _CLASS_HEAD = re.compile(
-    rb"(?:class|struct|union)\s+((?:%b\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:final\s*)?(?:[{<]|:[^:])"
+    rb"(?:class|struct|union)\s+((?:%b\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:\w*(?:final|FINAL)\w*\s*)?(?:[{<]|:[^:])"
     % (_MACRO, _ARGUMENTS)
+)
+_CLASS_TAIL = re.compile(
+    rb"(?:class|struct) +(?:%b +)?(?!%b)\w+(?:<[^;{}]{0,200}>)?\s+(%b)\s*(?:\{|:[^:])" % ((_MACRO,) * 3)
 )
 # Each group of these is blanked.
 _TYPE_ARGUMENTS = (
@@ -45,6 +48,8 @@ _TYPE_ARGUMENTS = (
 _UNREADABLE = (
     re.compile(rb'"\s*((?:PRI|SCN)\w+)'),
     re.compile(rb"\(([\w:]++)(?<=::)\*"),
+    re.compile(rb"\((?<=[A-Z]{3}\()\s*((?:const )?auto[&* ]+)\w+,"),
+    re.compile(rb"template (?:class|struct) (%b) " % _MACRO),
     re.compile(rb"new [\w:]+ ?(\*+)\["),
     re.compile(rb"va_arg ?\(\w+, ?(const )?[\w:]+ ?(\*+)\)"),
 )
@@ -93,7 +98,7 @@ class Disguises:
 def disguise_macros(file: Preprocessed, is_cpp: bool) -> Disguises:
     code, made = file.code, Disguises()
     text = bytes(code)
-    for pattern in (_CLASS_HEAD, _LOWERCASE_ATTRIBUTES, _LEADING_ATTRIBUTES):
+    for pattern in (_CLASS_TAIL, _CLASS_HEAD, _LOWERCASE_ATTRIBUTES, _LEADING_ATTRIBUTES):
         for found in pattern.finditer(text):
             blank(code, *found.span(1))
     _disguise_loops(code, text, made)
@@ -173,7 +178,7 @@ def _disguise_call(file: Preprocessed, made: Disguises, before: bytes, at: tuple
     ends_line = b"\n" in code[end : end + 2]
     if before in (b"(", b"*", b"&", b"]") or before in _TAGS or (before == b"," and not ends_line):
         return
-    if after in _AFTER_PARAMETERS - {b"const"} or (after == b"}" and before != b";" and before != b"}"):
+    if after in _AFTER_PARAMETERS - {b"const"} or (after == b"}" and before not in b";},"):
         return
     is_indented = start > 0 and code[start - 1] in b" \t"
     is_function = _FUNCTION_NAME.match(code, end) and after not in _STATEMENTS and after not in _BASIC_TYPES

@@ -13,10 +13,10 @@ from ...extraction.facts import NONE, Site
 from ...linking.calls import is_function, site_place
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
-from ...linking.values import Instance, Role, Value, Values, entity_of, union
+from ...linking.values import Role, Value, Values, entity_of, union
+from .bodies import BodyResolver
 from .forms import EXPANSION, TAKES_ARGUMENTS
 from .includes import best, doubt
-from .overloads import OverloadResolver
 
 _MOST_CALLS = 40
 _DEEPEST = 5
@@ -35,7 +35,7 @@ class Expansion(NamedTuple):
     """Calls in its body whose meaning depends on its arguments, or on where it is used."""
 
 
-class ExpansionResolver(OverloadResolver):
+class ExpansionResolver(BodyResolver):
     def special(self, expression: Special, place: Place) -> Values:
         return expression.values if isinstance(expression, Known) else super().special(expression, place)
 
@@ -52,27 +52,25 @@ class ExpansionResolver(OverloadResolver):
                 found.append(self.denote(renamed, site_place(file, site), Role.CALLEE))
         for one in () if found else denoted:
             if not is_renaming(one):
-                held = self.held(one)
-                found += (
-                    self.members(it, "operator()", Role.CALLEE) if isinstance(it, Instance) else (it,) for it in held
-                )
+                found += map(self.callable_parts, self.held(one))
         return self.choose(union(found), file, site)
 
     def expansion(self, macro: Entity) -> Expansion:
         return self._expansion(macro) or Expansion()
 
-    def expanded(self, macro: Entity, file: File, site: Site, budget: list[int], depth: int = 0) -> Iterator[Entity]:
-        """The functions that one use of a macro calls. `budget` holds how many more calls may be worked out."""
+    def expanded(self, macro: Entity, file: File, site: Site) -> Iterator[Entity]:
+        """The functions that one use of a macro calls."""
+        return self._expanded(macro, file, site, iter(range(_MOST_CALLS)), 0)
+
+    def _expanded(self, macro: Entity, file: File, site: Site, budget: Iterator[int], depth: int) -> Iterator[Entity]:
+        """Nested macros draw on one `budget` of calls to work out, because each level can double them."""
         functions, open_sites = self.expansion(macro)
         yield from functions
         if depth == _DEEPEST:
             return
         given: dict[str | int, Expression] = {one.name: UNKNOWN for one in macro.definition.parameters}
         given |= zip((one.name for one in macro.definition.parameters), site.arguments, strict=False)
-        for index in open_sites:
-            if budget[0] == 0:
-                return
-            budget[0] -= 1
+        for index, _ in zip(open_sites, budget, strict=False):
             inner = macro.file.facts.sites[index]
             arguments = tuple(self._rewritten(one, macro, given) for one in inner.arguments)
             moved = replace(
@@ -82,10 +80,7 @@ class ExpansionResolver(OverloadResolver):
             if self.overloading:
                 given[index] = Known("", values=union(self.call(one, file, moved) for one in callees))
             for reached in self._surely_reached(callees, macro):
-                yield from self.expanded(reached, file, moved, budget, depth + 1) if is_macro(reached) else (reached,)
-
-    def new_budget(self) -> list[int]:
-        return [_MOST_CALLS]
+                yield from self._expanded(reached, file, moved, budget, depth + 1) if is_macro(reached) else (reached,)
 
     @remembered
     def _expansion(self, macro: Entity) -> Expansion:
@@ -96,7 +91,7 @@ class ExpansionResolver(OverloadResolver):
         open_sites: list[int] = []
         for index in (one.value.site for one in calls[:_MOST_CALLS] if type(one.value) is Result):
             site = file.facts.sites[index]
-            root = _root(site.target)
+            root = root_of(site.target)
             if (type(root) is Name and root.name in parameters) or (type(root) is Result and root.site in open_sites):
                 open_sites.append(index)
                 continue
@@ -111,11 +106,13 @@ class ExpansionResolver(OverloadResolver):
         return Expansion(tuple(dict.fromkeys(functions))[:_MOST_CALLS], tuple(open_sites))
 
     def _depends_on_use(self, site: Site, callees: Values, reached: Sequence[Entity]) -> bool:
-        root = _root(site.target)
+        root = root_of(site.target)
         if self.overloading:
             return type(root) is Name or (not reached and sum(map(is_function, callees)) > 1)
         # A static function of the file that uses the macro.
-        return not reached and type(root) is Name and root is site.target and bool(self.project.named(root.name))
+        return (
+            not reached and type(root) is Name and root is site.target and bool(self.project.paths_defining(root.name))
+        )
 
     def _surely_reached(self, callees: Values, macro: Entity) -> list[Entity]:
         """A macro does not expand inside itself, and overloads that tie are left out."""
@@ -143,7 +140,7 @@ class ExpansionResolver(OverloadResolver):
         return written
 
 
-def is_macro(value: Value) -> bool:
+def is_macro(value: Value | None) -> bool:
     return isinstance(value, Entity) and value.kind is SymbolKind.MACRO
 
 
@@ -152,7 +149,7 @@ def is_renaming(value: Value) -> bool:
     return isinstance(value, Entity) and value.kind is SymbolKind.MACRO and not value.has(TAKES_ARGUMENTS)
 
 
-def _root(written: Expression) -> Expression:
+def root_of(written: Expression) -> Expression:
     """What a chain of members starts from."""
     while True:
         if type(written) is Member:

@@ -38,7 +38,7 @@ from ...extraction.facts import (
 from ...extraction.parsing import parse
 from ...languages.spec import Language
 from . import CPP, conditions, forms
-from .declarations import DeclarationReader
+from .classes import TypeReader
 from .directives import Macro, blank, preprocess
 from .disguises import disguise_macros
 from .forms import AUTO, OTHER_PLATFORM, UNLIKELY
@@ -58,7 +58,7 @@ _MOST_REPAIRS = 2
 _LONGEST_CHAIN = 120
 
 
-class CExtractor(DeclarationReader):
+class CExtractor(TypeReader):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         self._file = preprocess(source)

@@ -12,11 +12,12 @@ from ...linking.flow import reaching
 from ...linking.memo import remembered
 from ...linking.values import Instance, Module, Outside, Own, Role, Value, Values, union
 from .forms import SPECIALIZED, TAKES_ARGUMENTS, VEILED
-from .includes import IncludeResolver, doubt
+from .includes import IncludeResolver, best, doubt, nearness
 from .platforms import is_source
 
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS}
 _LIBRARIES = frozenset({"std", "absl", "boost"})
+_LANGUAGES = ("c", "cpp")
 _MOST_DIRECTIVES = 16
 
 
@@ -90,10 +91,14 @@ class NameLookup(IncludeResolver):
     @remembered
     def free(self, name: str, file: File, namespace: str, role: Role) -> Values:
         """A name that no block or class around it declares."""
-        own = self._own(file, name, role)
-        if not self.overloading:
-            is_settled = any(not (one.has(DECLARATION) or doubt(one)) for one in own)
-            return self._settle(own if is_settled else self.visible(self._namesakes(name, role), file), role)
+        found = (
+            self._in_cpp(name, file, namespace, role)
+            if self.overloading
+            else self._settle(self._in_c(name, file, role), role)
+        )
+        return found or (Outside(name if role is Role.TYPE else ""),)
+
+    def _in_cpp(self, name: str, file: File, namespace: str, role: Role) -> Values:
         namesakes = self._namesakes(name, role)
         brought = self.project.bindings(file, FILE_SCOPE, f"using {name}")
         outer = union(self.denote(one.value, Place(file, one.written_in), role) for one in brought)
@@ -107,6 +112,26 @@ class NameLookup(IncludeResolver):
             return known
         # Found through an argument's namespace, a header's `using`, or a namespace that a macro opens.
         return self._settle(self._reached(namesakes, file), role)
+
+    def _in_c(self, name: str, file: File, role: Role) -> Sequence[Entity]:
+        """Loads as few files as it can: in a kernel, thirty headers may define one name."""
+        own = self._own(file, name, role)
+        if any(not (one.has(DECLARATION) or doubt(one)) for one in own):
+            return own
+        paths = [path for path in self.project.paths_defining(name) if not is_source(path) and path != file.path]
+        if len(paths) > 1:
+            steps = self.headers(file)
+            paths = [path for path in paths if path in steps] or best(paths, lambda path: nearness(path, file.path))
+        declared = [one for path in paths for one in self._declared_in(path, name, role)]
+        if len(declared) == 1 and not own:
+            return declared
+        return self.visible([*own, *declared] if declared else self._namesakes(name, role), file)
+
+    @remembered
+    def _declared_in(self, path: str, name: str, role: Role) -> Sequence[Entity]:
+        header = self.project.file(path)
+        found = self._own(header, name, role) if header and header.facts.language in _LANGUAGES else ()
+        return [one for one in found if not self._is_member(one)]
 
     def qualifier(self, written: Expression | None, place: Place) -> Values:
         """What stands before `::`: an instance of a class, a type parameter, or a namespace."""
@@ -136,7 +161,7 @@ class NameLookup(IncludeResolver):
         if library in _LIBRARIES and (known := self.in_scope(self.library, FILE_SCOPE, name, role)):
             return known
         loose = [one for one in namesakes if written and _may_be_in(one, written)]
-        return self._settle(self.visible(loose, file), role) if loose else (Outside(_inside(written, name)),)
+        return self._settle(self.visible(loose, file), role) or (Outside(_inside(written, name)),)
 
     def imported(self, module: str, name: str, file: File) -> Values:
         if name:  # A nested class that is only declared in its class.
@@ -156,11 +181,11 @@ class NameLookup(IncludeResolver):
     def _own(self, file: File, name: str, role: Role) -> list[Entity]:
         values = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, name))
         found = (file.entities[value.definition] for value in values if type(value) is Defined)
-        return [one for one in found if (one.kind in _TYPE_NAMES) == (role is Role.TYPE) and _suits(one, role)]
+        return [one for one in found if _suits(one, role) and (role is Role.TYPE or one.kind not in _TYPE_NAMES)]
 
     @remembered
     def _namesakes(self, name: str, role: Role) -> Sequence[Entity]:
-        found = (one for one in self.project.named(name) if one.file.facts.language in ("c", "cpp"))
+        found = (one for one in self.project.named(name) if one.file.facts.language in _LANGUAGES)
         return [one for one in found if _suits(one, role) and not self._is_member(one)]
 
     def _is_member(self, entity: Entity) -> bool:
@@ -178,10 +203,8 @@ class NameLookup(IncludeResolver):
 
     def _settle(self, found: Sequence[Entity], role: Role) -> Values:
         """Of the definitions in several `#if` branches, functions are all kept: the call chooses."""
-        if not found:
-            return (Outside(),)
-        if len(found) == 1:
-            return (found[0],)
+        if len(found) < 2:
+            return tuple(found)
         if role is not Role.TYPE and (values := [one for one in found if one.kind not in _TYPE_NAMES]):
             found = values
         if any(one.kind in CALLABLE_KINDS for one in found) and role is not Role.TYPE:

@@ -19,6 +19,7 @@ from ...linking.values import (
     Signature,
     Value,
     Values,
+    Variable,
     argument,
     entity_of,
     substitute,
@@ -43,6 +44,8 @@ class MemberResolver(NameLookup):
 
     def typed(self, written: Expression | None, place: Place) -> Values:
         if type(written) is Builtin:
+            if written == forms.AUTO:  # A parameter of a generic lambda.
+                return ()
             return (Foreign(written.type, tuple(self.typed(one, place) for one in written.arguments)),)
         if type(written) is Special and written.form in (CONST, forms.RVALUE):
             found = self.typed(written.operands[0], place)
@@ -59,7 +62,18 @@ class MemberResolver(NameLookup):
             return substitute(self.instance_of(named.member, arguments), dict(named.given))
         if isinstance(named, Entity) and named.kind is SymbolKind.MACRO:
             return self._macro_type(named)
+        if isinstance(named, Entity) and named.is_type and (outer := self._outer_parameters(named)):
+            own = len(named.definition.type_parameters)
+            arguments = (*(*arguments, *[()] * own)[:own], *((Variable(name),) for name in outer))
         return super().instance_of(named, arguments)
+
+    def type_parameters(self, cls: Entity) -> tuple[str, ...]:
+        """A class inside a template has that template's parameters too."""
+        return super().type_parameters(cls) + self._outer_parameters(cls)
+
+    def _outer_parameters(self, cls: Entity) -> tuple[str, ...]:
+        outer = cls.parent
+        return self.type_parameters(outer) if outer is not None and outer.is_type else ()
 
     def evaluate(self, expression: Expression, place: Place) -> Values:
         if type(expression) is Receiver:
@@ -128,7 +142,7 @@ class MemberResolver(NameLookup):
         given = self.given_by(holder)
         return tuple(
             Bound(one, receiver, given)
-            if given and isinstance(one, Entity) and one.kind is SymbolKind.TYPE_ALIAS
+            if given and isinstance(one, Entity) and one.kind in (SymbolKind.TYPE_ALIAS, SymbolKind.CLASS)
             else one
             for one in super().through(found, holder, receiver)
         )
@@ -153,8 +167,18 @@ class MemberResolver(NameLookup):
             return self.macro_value(entity)
         if isinstance(callee, Signature):
             return callee.returns
+        if isinstance(callee, Bound) and callee.member.kind is SymbolKind.TYPE_ALIAS:
+            return self.instance_of(callee, ())
         found = super().call(callee, file, site)
         return self._with_const_of(callee, found)
+
+    def callable_parts(self, value: Value) -> Values:
+        """What runs when a value is called."""
+        if not isinstance(value, Instance):
+            return (value,)
+        if value.of.is_library and value.of.name == "function":
+            return argument(value, 0)
+        return self.members(value, "operator()", Role.CALLEE)
 
     def element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, Foreign):

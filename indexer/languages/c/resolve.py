@@ -9,8 +9,8 @@ from operator import attrgetter
 
 from ....core import ids
 from ....core.code import Edge, EdgeKind, SymbolKind
-from ...extraction.expressions import Member, Name, Special, Typed
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, Site
+from ...extraction.expressions import Builtin, Member, Name, Special, Typed
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, Site
 from ...linking.calls import is_function, site_place
 from ...linking.evaluation import VARIABLE_KINDS
 from ...linking.files import Entity, File
@@ -20,10 +20,10 @@ from ...linking.resolver import Target, in_repository
 from ...linking.values import Bound, Instance, Role, Value, entity_of, substitute
 from ..spec import Language
 from . import CPP, forms
-from .expansion import ExpansionResolver, is_macro, is_renaming
+from .bodies import spelling
+from .expansion import ExpansionResolver, is_macro, is_renaming, root_of
 from .forms import CONST, OTHER_PLATFORM, TAKES_ARGUMENTS, UNLIKELY, VIRTUAL
 from .includes import best, doubt
-from .overloads import spelling
 from .platforms import LIBRARY_FUNCTIONS, build_of, platform_fit, stem
 
 _MOST_ALTERNATIVES = 4
@@ -41,21 +41,23 @@ class CResolver(ExpansionResolver):
         edges: list[Edge] = []
         answers: dict[Hashable, list[Target]] = {}
         owner_ids, has_branches = file.owner_ids, f"<{UNLIKELY}>" in file.scopes[FILE_SCOPE].names
-        variables = {name for scope in file.scopes if scope.local_root >= 0 for name in scope.names}
-        for index, site in enumerate(file.facts.sites):
-            if site.line == NO_SITE.line:
+        variables = {name for scope in file.scopes if scope.local_root != NONE for name in scope.names}
+        macro_scopes = {entity.definition.scope for entity in file.entities if entity.kind is SymbolKind.MACRO}
+        local_types = {entity.name for entity in file.entities if entity.is_local}
+        for site in file.facts.sites:
+            kind, target, scope, line, column = site.kind, site.target, site.scope, site.line, site.column
+            if line == NO_SITE.line:
                 continue
-            named = site.target.type if type(site.target) is Typed else site.target
-            is_global = not self.overloading and type(named) is Name and named.name not in variables
-            question = site.kind, site.target, -1 if is_global else site.scope, has_branches and _doubt_at(file, site)
+            context = scope if self.overloading else _context_in_c(file, site, variables, local_types)
+            question = kind, target, context, has_branches and _doubt_at(file, site), scope in macro_scopes
             if (targets := answers.get(question)) is None:
-                self._depends_on_arguments = self.overloading and site.kind is not EdgeKind.REFERENCES
-                targets = self._targets(file, index, site)
+                self._depends_on_arguments = self.overloading and kind is not EdgeKind.REFERENCES
+                targets = self._targets(file, site)
                 if not self._depends_on_arguments:
                     answers[question] = targets
-            origin, pinned = owner_ids[site.scope], self.overloading and self.is_pinned(file, site)
-            for kind, to, certain in targets:
-                edges.append(Edge(origin, to, kind, site.line, site.column, certain, pinned=pinned))
+            origin, pinned = owner_ids[scope], self.overloading and self.is_pinned(file, site)
+            for edge_kind, to, certain in targets:
+                edges.append(Edge(origin, to, edge_kind, line, column, certain, pinned=pinned))
         for entity in file.entities:
             if entity.kind is not SymbolKind.MACRO:
                 with suppress(TooDeep):
@@ -70,7 +72,7 @@ class CResolver(ExpansionResolver):
         owner = site.target.owner if type(site.target) is Member else None
         return site.kind is EdgeKind.CALLS and type(owner) is Special and owner.form == forms.SCOPE
 
-    def _targets(self, file: File, index: int, site: Site) -> list[Target]:
+    def _targets(self, file: File, site: Site) -> list[Target]:
         try:
             if site.kind is EdgeKind.IMPORTS:
                 return list(self.use_targets(file, site))
@@ -108,6 +110,8 @@ class CResolver(ExpansionResolver):
         is_type = type(site.target) is Typed
         written = site.target.type if type(site.target) is Typed else site.target
         found = self.denote(written, site_place(file, site), Role.TYPE if is_type else Role.VALUE)
+        if len(found) == 1 and type(only := found[0]) is Bound and only.member.kind is SymbolKind.FIELD:
+            return iter(() if only.member.is_library else [(EdgeKind.REFERENCES, only.member.id, True)])
         return self._reaching(EdgeKind.REFERENCES, found, file, site)
 
     def _reaching(self, kind: EdgeKind, values: Iterable[Value], file: File, site: Site) -> Iterator[Target]:
@@ -116,14 +120,19 @@ class CResolver(ExpansionResolver):
         for value in values:
             if (entity := entity_of(value)) and not entity.is_library:
                 families.setdefault(value.receiver if isinstance(value, Bound) else None, []).append(entity)
-        level = _doubt_at(file, site)
+        level, expands = _doubt_at(file, site), not is_macro(file.owner(site.scope))
         for named in families.values():
             chosen, others = self._definitions(named, file, site, level)
             is_tie = sum(not is_macro(one) for one in chosen) > 1
             for entity in chosen:
                 is_built = _is_built(entity, file, level)
                 yield kind, entity.id, is_built and not is_tie
-                if is_built and is_macro(entity) and (kind is EdgeKind.CALLS or not entity.has(TAKES_ARGUMENTS)):
+                if (
+                    expands
+                    and is_built
+                    and is_macro(entity)
+                    and (kind is EdgeKind.CALLS or not entity.has(TAKES_ARGUMENTS))
+                ):
                     yield from self._calls_inside(entity, file, site)
             if len(others) <= _MOST_ALTERNATIVES:
                 yield from ((kind, one.id, False) for one in others)
@@ -152,10 +161,10 @@ class CResolver(ExpansionResolver):
         return chosen, [one for one in possible if one not in chosen and not one.has(DECLARATION)]
 
     def _calls_inside(self, macro: Entity, file: File, site: Site) -> Iterator[Target]:
-        if macro.definition.scope < 0 or ((owner := file.owner(site.scope)) and is_macro(owner)):
+        if macro.definition.scope == NONE:
             return
         self._depends_on_arguments |= bool(self.expansion(macro).open_sites)
-        for function in dict.fromkeys(self.expanded(macro, file, site, self.new_budget())):
+        for function in dict.fromkeys(self.expanded(macro, file, site)):
             bodies = self.bodies(function, file)[0]
             for body in bodies[:_MOST_ALTERNATIVES]:
                 yield EdgeKind.CALLS, body.id, len(bodies) == 1 and _is_built(body, file, _doubt_at(file, site))
@@ -187,6 +196,26 @@ class CResolver(ExpansionResolver):
                 if wanted and self.parameter_type(method, mine) not in (wanted, ()):
                     return False
         return above.has(VIRTUAL) or method.has(VIRTUAL) or any(True for _ in self.overridden(above))
+
+
+def _context_in_c(file: File, site: Site, variables: set[str], local_types: set[str]) -> Hashable:
+    """What a site's meaning depends on, apart from its text: for `p->next`, only on the declared type of `p`."""
+    root = site.target.type if type(site.target) is Typed else root_of(site.target)
+    if type(root) is not Name:
+        return site.scope
+    if root.name not in variables:
+        return None
+    index = site.scope
+    while index != FILE_SCOPE and root.name not in file.scopes[index].names:
+        index = file.scopes[index].parent
+    bindings = file.scopes[index].names.get(root.name, ())
+    if len(bindings) == 1 and type(declared := bindings[0].value) is Typed and bindings[0].start <= site.start:
+        written = declared.type
+        while type(written) is Builtin and written.arguments:
+            written = written.arguments[0]
+        if type(written) is Name and written.name not in local_types:
+            return declared
+    return site.scope
 
 
 def _is_built(entity: Entity, file: File, level: int) -> bool:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from ....core import limits
 from ....core.code import EdgeKind
-from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Expression, Member, Name, Result, Special
+from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Expression, Member, Name, Result, Special, Typed
 from ...extraction.facts import Site
 from . import forms
 from .reading import ExpressionReader
@@ -48,6 +48,8 @@ class Scanner(ExpressionReader):
     def scan(self, start: int, end: int, scope: int, variables: Collection[str] = ()) -> list[Expression]:
         """Adds the sites in a stretch of text, and returns its comma-separated expressions."""
         groups, previous, unknown = [_Group()], "", set(variables)
+        declared: dict[str, Expression] = {}
+        inferred = ""
         for found in _TOKEN.finditer(self.plain, start, end):
             if found[1] is None:
                 continue
@@ -80,9 +82,14 @@ class Scanner(ExpressionReader):
                 is_declared = previous.isidentifier() and previous not in _KEYWORDS and not previous.isupper()
                 if is_declared:
                     unknown.add(token)
+                    declared[token] = Typed(group.current) if type(group.current) is Name else UNKNOWN
+                    inferred = token if previous == "auto" else inferred
+                elif token == ";" and inferred:
+                    declared[inferred] = group.current if isinstance(group.current, Name | Result) else UNKNOWN
+                    inferred = ""
                 group.is_compound |= group.current is not None or not (token[0].isalnum() or token[0] in "_\"'")
-                group.current, group.length = None if is_declared else _operand(token), 0
-                group.name_start = found.start() if type(group.current) is Name else -1
+                group.current, group.length = None if is_declared else declared.get(token) or _operand(token), 0
+                group.name_start = found.start() if type(group.current) is Name and token not in declared else -1
             previous = token
         self._end_item(groups[0], scope, unknown)
         return groups[0].items
