@@ -11,6 +11,9 @@ STRING = "\x02"
 
 NAME = re.compile(r"[^\W\d][\w$]*|\$[\w$]*")
 
+_ACCESS = frozenset((".", "?.", "->", "::"))
+_RECEIVERS = frozenset(("self", "this", "cls", "Self", "$this"))
+
 Renamings = Collection[tuple[str, str, str]]
 """An old name, its new name, and the member that must follow it, if any."""
 
@@ -28,6 +31,13 @@ class Code:
     broken: bool = False
     """It has a syntax error, so it has no shape and no locals."""
 
+    def names_itself(self, index: int) -> bool:
+        """Whether the word there is its own name. In `session.get()`, inside a `get`, it may well be another's."""
+        words = self.words
+        if self.name_index < 0 or words[index] != words[self.name_index]:
+            return False
+        return index == self.name_index or words[index - 1] not in _ACCESS or words[index - 2] in _RECEIVERS
+
 
 def substitutions(old: Code, new: Code) -> set[tuple[str, str, str]] | None:
     """The names that differ apart from its own, each with the member after it. None if anything else differs."""
@@ -35,7 +45,7 @@ def substitutions(old: Code, new: Code) -> set[tuple[str, str, str]] | None:
         return None
     found = set()
     for index, (before, after) in enumerate(zip(old.words, new.words, strict=True)):
-        if before != after and not index == old.name_index == new.name_index:
+        if before != after and not (old.names_itself(index) and new.names_itself(index)):
             if not (NAME.fullmatch(before) and NAME.fullmatch(after)):
                 return None
             following = new.words[index + 1 : index + 3]

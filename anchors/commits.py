@@ -40,12 +40,13 @@ class CommitChanges:
     def renames(self, link: Link) -> list[Rename]:
         """The names in this code that changed because their definitions were renamed or moved."""
         old, new = link.old, link.new
-        found = [Rename(old.name, new.name)] if old.name != new.name else []
         if old.text == new.text:
-            return found
+            return []
         if not old.has_methods:
-            return found + self.explain(substitutions(old.code, new.code) or (), old)
-        found += [rename for member in self._member_links(old) if member for rename in self.renames(member)]
+            return self.explain(substitutions(old.code, new.code) or (), old)
+        members = [member for member in self._member_links(old) if member]
+        found = [Rename(one.old.name, one.new.name) for one in (link, *members) if one.old.name != one.new.name]
+        found += [rename for member in members for rename in self.renames(member)]
         return list(dict.fromkeys(found + self.explain(substitutions(old.declaration, new.declaration) or ())))
 
     def changed(self, link: Link, renames: list[Rename]) -> bool:
@@ -159,11 +160,12 @@ def _is_settled(link: Link | None) -> bool:
 
 
 def _is_rename(link: Link, user: Unit | None) -> bool:
-    """Using a successor that does something else is a change, and so is setting another field."""
+    """Using a successor that does something else is a change. Code cannot vouch for its own rename or its field's."""
     old, new = link.old, link.new
-    is_own_field = user and old.family[0] == "value" and old.document is user.document and old.span.start in user.span
-    if is_own_field and user and user.kind not in CONTAINER_KINDS and REDIRECTED not in link.evidence:
-        return False
+    if user and old.name != new.name and REDIRECTED not in link.evidence:
+        is_own_field = old.family[0] == "value" and old.document is user.document and old.span.start in user.span
+        if old is user or (is_own_field and user.kind not in CONTAINER_KINDS):
+            return False
     if old.kind not in CONTAINER_KINDS and old.profile.is_trivial:
         return substitutions(old.code, new.code) is not None
     return link.alike >= _SETTLED or old.kind in CONTAINER_KINDS

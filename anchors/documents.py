@@ -211,7 +211,7 @@ class Unit:
 
     @cached_property
     def profile(self) -> Profile:
-        return Profile(self.code, self.name, {parameter.name for parameter in self.definition.parameters})
+        return Profile(self.code, {parameter.name for parameter in self.definition.parameters})
 
     @cached_property
     def family(self) -> tuple[str, bool]:

@@ -26,10 +26,13 @@ _LONGEST_ALIGNED = 20_000
 
 
 class Profile:
-    def __init__(self, code: Code, name: str, parameters: Collection[str] = ()) -> None:
+    def __init__(self, code: Code, parameters: Collection[str] = ()) -> None:
         self._code = code
         self._parameters = parameters
-        self.words = [_OWN_NAME if word == name else LOCAL if word[:1] == LOCAL else word for word in code.words]
+        self.words = [
+            _OWN_NAME if code.names_itself(index) else LOCAL if word[:1] == LOCAL else word
+            for index, word in enumerate(code.words)
+        ]
         self.body = self.words[code.body_index :]
 
     @cached_property

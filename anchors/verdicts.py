@@ -31,11 +31,12 @@ def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
         return unchanged if vouched.blob == today.blob else Verdict(State.CHANGED, Grade.REWRITE)
     if vouched.source == today.source and (before.shape is not Shape.LINES or vouched.before == today.before):
         return unchanged
-    allowed = renamings([*trail.renames, Rename(before.name, after.name)])
+    own = [Rename(before.name, after.name)] if before.kind in CONTAINER_KINDS else []
+    allowed = renamings([*trail.renames, *own])
     parts = [pair for pair in _parts(vouched, today, text, allowed) if not same_code(*pair, allowed)]
     if not parts:
         return unchanged
-    grade = _grade(*parts[0], vouched, today, allowed)
+    grade = _grade(*parts[0], before.kind, allowed)
     return Verdict(State.CHANGED, grade, diff_of(vouched, today), find_contradictions(text, parts, allowed))
 
 
@@ -102,9 +103,9 @@ def _is_named(member: Unit, words: set[str], text: str) -> bool:
     return member.name.lstrip("#") in words and not (member.parent and member.name == member.parent.name)
 
 
-def _grade(old: Code, new: Code, vouched: Version, today: Version, allowed: Renamings) -> Grade:
-    is_value = vouched.place.kind in (SymbolKind.CONSTANT, SymbolKind.FIELD)
-    before, after = Profile(old, vouched.place.name), Profile(new, today.place.name)
+def _grade(old: Code, new: Code, kind: SymbolKind, allowed: Renamings) -> Grade:
+    is_value = kind in (SymbolKind.CONSTANT, SymbolKind.FIELD)
+    before, after = Profile(old), Profile(new)
     if not is_value and not before.is_trivial and is_rewrite(before, after):
         return Grade.REWRITE
     old, new = (Code(code.words[: code.body_index], name_index=code.name_index) for code in (old, new))

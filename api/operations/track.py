@@ -13,6 +13,8 @@ from ...core import limits
 from ...core.code import SymbolKind
 from ...core.errors import InvalidInput
 from ...graph.identity import standing_for
+from ...indexer.problems import SKIPPED_BECAUSE
+from ...indexer.source import commit_files
 from ...worker import history as following
 from ...worker.history_tasks import blobs_at
 from ..code_views import Spelling, SymbolBrief, brief
@@ -101,6 +103,9 @@ def track(service: Service, request: TrackRequest) -> Tracking:
         present = dict(blobs_at(place.objects, start, [*nearby, *nearby.values()]))
         paths = {path: near for path, near in nearby.items() if path not in present and near in present}
         targets = [Target(Shape.SYMBOL, paths.get(target.path, target.path), target.line) for target in targets]
+    refused = commit_files(service.workspace.source(place.repository), start).refused
+    if path := next((target.path for target in targets if target.path in refused), ""):
+        raise InvalidInput(f"{path} cannot be tracked.", SKIPPED_BECAUSE[refused[path]])
     versions = following.capture(pool, place.objects, start, targets)
     hops = following.route(place.objects, start, end) or []
     followed = following.follow(pool, place.objects, hops, [Trail(version) for version in versions])

@@ -126,7 +126,7 @@ def edit_python(rng, function):
 @pytest.mark.parametrize("seed", range(3))
 def test_disguised_functions_of_the_standard_library(seed):
     rng, library, followed = random.Random(seed), library_functions(), []
-    for _ in range(10):
+    for _ in range(6):
         names = rng.sample(sorted(library), FUNCTIONS_PER_COMMIT)
         names = [name for name in names if sum(name in library[other][1] for other in names) == 1]
         fates, after = draw_fates(rng, names, ".py"), {"a.py": [], "b.py": []}

@@ -106,6 +106,27 @@ def test_setting_another_field_is_a_change_and_renaming_one_is_not():
         assert tell("a.py:Shop.open", before, after).verdict.state == state
 
 
+def test_a_renamed_function_may_call_itself_but_not_something_else_of_its_name():
+    recursive = "def get(url):\n    return fetch(url) or get(mirror_of(url))\n"
+    wrapper = "def get(url):\n    return session.get(url, timeout=TIMEOUT, verify=check(url)).json()\n"
+    for text, expected in ((recursive, "moved a.py:post"), (wrapper, "changed a.py:post")):
+        assert str(tell("a.py:get", {"a.py": text}, {"a.py": text.replace("get", "post")})) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "symbol"),
+    [
+        ("a.cc", "struct Shop { int total(); int rows; };\nint Shop::total() { return sum(rows); }", "{}::total"),
+        ("a.go", "package a\ntype Shop struct { rows int }\nfunc (s *Shop) total() int { return s.rows }", "{}.total"),
+        ("a.rs", "struct Shop { rows: u8 }\nimpl Shop { fn new() -> Shop { Shop { rows: 1 } } }", "{}::new"),
+        ("a.java", "class Shop { int rows; Shop(int rows) { this.rows = rows; } }", "{0}.{0}"),
+    ],
+)
+def test_a_method_that_spells_out_its_type_follows_the_rename_of_it(path, text, symbol):
+    story = tell(f"{path}:{symbol.format('Shop')}", {path: text}, {path: text.replace("Shop", "Store")})
+    assert str(story) == f"moved {path}:{symbol.format('Store')}"
+
+
 def test_a_stub_in_an_unrelated_new_class_is_no_successor():
     before = {"a.py": in_class("Shop", "def close(self): pass", TOTAL)}
     assert str(tell("a.py:Shop.close", before, {"b.py": in_class("Post", SEND, "def close(self): pass")})) == "gone"

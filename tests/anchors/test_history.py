@@ -91,12 +91,14 @@ def test_history_goes_back_through_renames_and_merges(merged, call, cli):
         ("a.py:0", InvalidInput, "not PATH:LINE"),
         ("a.py:99", NotFound, "in no definition"),
         ("../a.py:1", NotFound, "has no file"),
+        ("secret.py:1", InvalidInput, "cannot be tracked"),
         ("b.py:1", NotFound, "has no file"),
     ],
 )
 def test_a_bad_place_is_named(repo, call, place, error, says):
+    start = repo.commit({"a.py": SEND, "secret.py": SEND, ".anchorline.toml": 'exclude = ["secret.py"]'})
     with pytest.raises(error, match=says):
-        track(call, repo, repo.commit({"a.py": SEND}), place)
+        track(call, repo, start, place)
 
 
 @pytest.mark.parametrize(
