@@ -174,21 +174,19 @@ def named(database: Database, public_id: str) -> Note:
 
 def select(database: Database, wanted: Filter, among: Iterable[int] | None = None) -> list[int]:
     """Newest first."""
-    conditions = {
-        "(repository = ? OR repository IS NULL)": wanted.repository,
-        "namespace = (SELECT id FROM namespaces WHERE name = ?)": wanted.namespace,
-        "kind = ?": wanted.kind,
-        "author = ?": wanted.author,
-        "instr(lower(text), lower(?))": wanted.containing,
-        f"id IN {EACH}": among is not None and listed(among),
-    }
-    given = {condition: value for condition, value in conditions.items() if value}
-    where = " AND ".join(
-        [f"retired_at IS {'NOT' if wanted.retired else ''} NULL", database.caller.readable("namespace"), *given]
-    )
+    rows, values = _filtered(database, wanted, among)
     with database.read() as connection:
-        rows = connection.execute(f"SELECT id FROM notes WHERE {where} ORDER BY id DESC", list(given.values()))
-        return [note for (note,) in rows]
+        return [note for (note,) in connection.execute(f"SELECT id {rows} ORDER BY id DESC", values)]
+
+
+def page(database: Database, wanted: Filter, offset: int, limit: int) -> tuple[list[int], int]:
+    """A part of what `select` gives, and how many it gives in all. A `limit` of 0 is none."""
+    rows, values = _filtered(database, wanted, None)
+    with database.read() as connection:
+        (total,) = connection.execute(f"SELECT count(*) {rows}", values).fetchone()
+        bounds = (min(limit or total, total), min(offset, total))
+        found = connection.execute(f"SELECT id {rows} ORDER BY id DESC LIMIT ? OFFSET ?", (*values, *bounds))
+        return [note for (note,) in found], total
 
 
 def require_namespace(database: Database, name: str) -> None:
@@ -225,6 +223,22 @@ def checked_text(text: str) -> str:
     if len(text) > limits.NOTE_CHARS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_CHARS:,} characters.", "Split it into several.")
     return text
+
+
+def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -> tuple[str, list[object]]:
+    conditions = {
+        "(repository = ? OR repository IS NULL)": wanted.repository,
+        "namespace = (SELECT id FROM namespaces WHERE name = ?)": wanted.namespace,
+        "kind = ?": wanted.kind,
+        "author = ?": wanted.author,
+        "instr(lower(text), lower(?))": wanted.containing,
+        f"id IN {EACH}": among is not None and listed(among),
+    }
+    given = {condition: value for condition, value in conditions.items() if value}
+    where = " AND ".join(
+        [f"retired_at IS {'NOT' if wanted.retired else ''} NULL", database.caller.readable("namespace"), *given]
+    )
+    return f"FROM notes WHERE {where}", list(given.values())
 
 
 def _keep_version(connection: sqlite3.Connection, note: int, actor: Actor) -> None:

@@ -140,11 +140,11 @@ def note_list(service: Service, request: NoteListRequest) -> NoteListAnswer:
         if request.stale or request.state in STALE:
             ranks = {note_of[a]: urgency(found[a]) for a in sorted(note_of, key=lambda a: urgency(found[a]))[::-1]}
             selected.sort(key=ranks.__getitem__)
+        shown, total = selected[request.offset :][: request.limit or None], len(selected)
     else:
-        selected = notes.select(database, wanted)
-    end = request.offset + request.limit if request.limit else len(selected)
-    views = outlook.views(selected[request.offset : end], evidence=request.stale)
-    return NoteListAnswer(views, len(selected), end if end < len(selected) else None)
+        shown, total = notes.page(database, wanted, request.offset, request.limit)
+    end = request.offset + len(shown)
+    return NoteListAnswer(outlook.views(shown, evidence=request.stale), total, end if end < total else None)
 
 
 @operation(Permission.READ_NOTES)

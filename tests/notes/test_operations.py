@@ -65,6 +65,8 @@ def test_the_queue_puts_contradictions_first_and_then_the_graver_change(notes, s
     page = notes("note_list", stale=True, limit=2, offset=1)
     assert (ids(page), page["total"], page["next_offset"]) == ([gone, signature], 4, 3)
     assert ids(notes("note_list", state="fresh")) == ids(notes("note_list", on="check")) == [fresh]
+    page = notes("note_list", limit=2, offset=3)
+    assert (ids(page), page["total"], page["next_offset"]) == ([gone, contradicted], 5, None)
     assert ids(notes("note_list", on="mail.py")) == [fresh, signature]
     assert ids(notes("note_list", containing="14 DAYS")) == [contradicted]
 
