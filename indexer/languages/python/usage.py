@@ -152,5 +152,6 @@ class UsageResolver(Resolver):
 
 def _needs_receiver(callee: Value) -> bool:
     """In `Base.method(self, x)`, the arguments are shifted by one."""
-    is_unbound = isinstance(callee, Bound) and isinstance(callee.receiver, Entity)
-    return is_unbound and not (callee.member.has(STATIC) or callee.member.has(CLASS_METHOD))
+    if not isinstance(callee, Bound) or not isinstance(callee.receiver, Entity):
+        return False
+    return not (callee.member.has(STATIC) or callee.member.has(CLASS_METHOD))
