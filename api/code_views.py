@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple, TypedDict, TypeVar
 
@@ -9,7 +10,10 @@ from msgspec import Meta, Struct
 
 from ..core import limits
 from ..core.code import EdgeKind, Pass, Symbol, SymbolKind
+from ..core.errors import NotFound
 from ..graph.identity import all_forms, standing_for
+from ..graph.records import FileInfo
+from ..graph.text import files_under
 from ..graph.uses import DOUBT, SURE, Use, Via
 from ..graph.view import GraphView
 from ..worker.revision import Revision
@@ -23,6 +27,10 @@ T = TypeVar("T")
 Spelling = Annotated[str, text_field("name, Class.method, path:name or path:LINE")]
 Depth = Annotated[int, Meta(description="How many steps to follow.", ge=1, le=limits.QUERY_DEPTH)]
 Limit = Annotated[int, Meta(description="0 for all.", ge=0)]
+PathPatterns = Annotated[
+    tuple[Annotated[str, text_field("A file, a folder or a pattern as in .gitignore.")], ...],
+    Meta(description="Where to look.", max_length=limits.GREP_PATHS),
+]
 
 
 class Paged(Where, kw_only=True):
@@ -140,6 +148,13 @@ def ask_about(service: Service, where: Where, spelling: str) -> Asked:
     return Asked(revision, graph, standing_for(graph, graph.find(spelling, revision.folder)))
 
 
+def chosen_files(revision: Revision, patterns: Sequence[str]) -> list[FileInfo]:
+    files = files_under(revision.graph, [_from_root(pattern, revision.folder) for pattern in patterns])
+    if patterns and not files:
+        raise NotFound(f"No tracked file matches {' '.join(patterns)}.")
+    return files
+
+
 def brief(symbol: Symbol) -> SymbolBrief:
     return SymbolBrief(symbol.name, symbol.qualified, symbol.kind, symbol.path, symbol.line)
 
@@ -160,3 +175,11 @@ def placed_notes(service: Service, revision: Revision, symbols: Sequence[Symbol]
         for note in notes.get(symbol.id, ()):
             placed.setdefault((note.id, note.state), PlacedNote(brief(symbol), note))
     return list(placed.values())
+
+
+def _from_root(written: str, folder: str) -> str:
+    """`./name` and `../name` start from the user's folder."""
+    if written not in (".", "..") and not written.startswith(("./", "../")):
+        return written
+    path = posixpath.normpath(posixpath.join(folder, written))
+    return "*" if path == "." else f"/{path}"

@@ -27,6 +27,7 @@ TOPICS = {
     "pack_checkout": "checkouts",
     "receive_checkout": "checkouts",
     "references": "symbols",
+    "search": "search",
     "show": "symbols",
     "status": "indexing",
     "track": "track",

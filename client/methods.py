@@ -319,6 +319,23 @@ class Client(Connection):
         request = self.where({"limit": limit, "offset": offset, "symbol": symbol, "kinds": kinds, **where})
         return self.call("references", **request)
 
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        offset: int | None = None,
+        paths: list[str] | None = None,
+        tokens: int | None = None,
+        wait: bool | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.SearchResults:
+        """Finds code by meaning, words or name, best first, with its notes."""
+        request = self.where(
+            {"limit": limit, "offset": offset, "query": query, "paths": paths, "tokens": tokens, "wait": wait, **where}
+        )
+        return self.call("search", **request)
+
     def show(
         self, symbol: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Shown:

@@ -222,6 +222,21 @@ class Finding(TypedDict):
     anchor: AnchorView
 
 
+class FoundCode(TypedDict):
+    path: str
+    line: int
+    end_line: int
+    code: str
+    """The lines from `line` to `end_line`."""
+    cut: bool
+    """Whether the budget left out part of the passage."""
+    symbol: SymbolBrief | None
+    """The definition that it is part of."""
+    role: Literal["source", "test", "vendored", "generated"]
+    score: float
+    """Comparable only with those of the same search."""
+
+
 class History(TypedDict):
     symbol: SymbolBrief
     steps: list[CodeStep]
@@ -490,6 +505,29 @@ class RepositoryRow(TypedDict):
     default_branch: str
     branches: dict[str, str]
     """The indexed commit of each branch."""
+
+
+class SearchCoverage(TypedDict):
+    files: int
+    """How many files hold text."""
+    read: int
+    """How many of them were searched by their words."""
+    embedded: int
+    """How many of them are fully embedded."""
+    detail: str
+    """What the search had to do without. Empty when it lacked nothing."""
+
+
+class SearchResults(TypedDict):
+    total: int
+    """How many results all pages hold."""
+    next_offset: int | None
+    """The offset of the next page, if there is one."""
+    notes: list[PlacedNote]
+    """On the symbol asked about, and on those of this page."""
+    basis: Basis
+    results: list[FoundCode]
+    coverage: SearchCoverage
 
 
 class SentCheckout(TypedDict):

@@ -16,7 +16,7 @@ from .records import FileInfo
 from .view import GraphView, extent
 
 # A file that could not be parsed is still text.
-_READABLE = (None, SkipReason.TOO_DEEP, SkipReason.TIMED_OUT, SkipReason.CRASHED)
+READABLE = (None, SkipReason.TOO_DEEP, SkipReason.TIMED_OUT, SkipReason.CRASHED)
 
 
 class Match(NamedTuple):
@@ -27,7 +27,7 @@ class Match(NamedTuple):
 
 def texts(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[str, bytes]]:
     """The path and the clean source of each file that has any."""
-    readable = [file for file in files if file.skipped in _READABLE]
+    readable = [file for file in files if file.skipped in READABLE]
     for file, (_, content) in zip(readable, objects.blobs(file.blob for file in readable), strict=True):
         if content is not None and (source := clean_source(content)) is not None:
             yield file.path, source

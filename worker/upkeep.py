@@ -48,6 +48,7 @@ class Upkeep:
             mirror.collect({*branches.values(), *kept}, workspace.settings.overlay_seconds)
             self._collect_facts(repository, graphs.commits())
         mirror.repack()
+        self._collect_search(repository, graphs.commits())
 
     def _tend(self, repository: Repository) -> None:
         workspace = self._workspace
@@ -76,6 +77,13 @@ class Upkeep:
             with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
                 if len(cache.keys()) > _FACTS_GROWTH * len(source.objects.tree(commits[0])):
                     cache.keep_only({entry.blob for one in commits for entry in source.objects.tree(one).values()})
+
+    def _collect_search(self, repository: Repository, commits: Collection[str]) -> None:
+        workspace = self._workspace
+        if workspace.search_store(repository).exists() and (commits := workspace.mirror(repository).present(commits)):
+            from .search import Searches  # It loads NumPy, which a server that is never searched does without.
+
+            workspace.shared(Searches).collect(repository, commits)
 
 
 def _compact(folder: Path, version: str, commit: str) -> None:

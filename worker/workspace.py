@@ -49,6 +49,9 @@ class Workspace:
         key = (GraphStore, repository.id)
         return self._once(key, lambda: GraphStore(self.folder(repository) / "graphs", self.graph_version()))
 
+    def search_store(self, repository: Repository) -> Path:
+        return self.folder(repository) / "search.sqlite"
+
     def graph_version(self) -> str:
         """Graphs that were made under other patterns are as useless as those of another indexer."""
         return f"{indexer_version()}-{zlib.crc32(ascii((self.settings.include, self.settings.exclude)).encode()):08x}"

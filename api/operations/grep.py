@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from itertools import islice
 from typing import Annotated
 
@@ -10,12 +9,11 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.code import SkipReason, SymbolKind
-from ...core.errors import NotFound
-from ...graph.text import compile_pattern, files_under, matching_lines, symbols_around
-from ..code_views import Paged, PlacedNote, SymbolBrief, brief, placed_notes
+from ...graph.text import compile_pattern, matching_lines, symbols_around
+from ..code_views import Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files, placed_notes
 from ..service import Service
 from ..table import Permission, operation
-from ..where import Basis, basis_of, text_field
+from ..where import Basis, basis_of
 
 _UNSEARCHED = (SkipReason.TOO_LARGE, SkipReason.EXCLUDED, SkipReason.UNREADABLE_PATH)
 
@@ -24,10 +22,7 @@ class GrepRequest(Paged, kw_only=True):
     pattern: Annotated[
         str, Meta(description="A regular expression (RE2).", min_length=1, max_length=limits.QUERY_CHARS)
     ]
-    paths: Annotated[
-        tuple[Annotated[str, text_field("A file, a folder or a pattern as in .gitignore.")], ...],
-        Meta(description="Where to look.", max_length=limits.GREP_PATHS),
-    ] = ()
+    paths: PathPatterns = ()
     fixed_strings: Annotated[bool, Meta(description="Take the pattern as plain text.")] = False
     ignore_case: bool = False
 
@@ -53,9 +48,7 @@ def grep(service: Service, request: GrepRequest) -> Matches:
     pattern = compile_pattern(request.pattern, fixed=request.fixed_strings, ignore_case=request.ignore_case)
     revision = service.locate(request)
     graph = revision.graph
-    files = files_under(graph, [_from_root(path, revision.folder) for path in request.paths])
-    if request.paths and not files:
-        raise NotFound(f"No tracked file matches {' '.join(request.paths)}.")
+    files = chosen_files(revision, request.paths)
     size = min(request.limit or limits.GREP_MATCHES, limits.GREP_MATCHES)
     matches = (
         match
@@ -71,11 +64,3 @@ def grep(service: Service, request: GrepRequest) -> Matches:
         placed_notes(service, revision, [symbol for _, symbol in page if symbol]),
         basis_of(revision),
     )
-
-
-def _from_root(written: str, folder: str) -> str:
-    """`./name` and `../name` start from the user's folder."""
-    if written not in (".", "..") and not written.startswith(("./", "../")):
-        return written
-    path = posixpath.normpath(posixpath.join(folder, written))
-    return "*" if path == "." else f"/{path}"

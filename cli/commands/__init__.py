@@ -13,6 +13,7 @@ MODULES = {
     "outline": "symbols",
     "references": "symbols",
     "implementations": "symbols",
+    "search": "search",
     "grep": "grep",
     "export": "calls",
     "note": "notes",

@@ -1,0 +1,33 @@
+"""Vectors as they are stored: one byte to a dimension."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+# No coordinate of a sentence vector comes near a half, so the range is spent on what lies below.
+_SCALE = 254
+
+
+def quantize(vector: np.ndarray) -> bytes:
+    scaled = vector * (_SCALE / (np.linalg.norm(vector) or 1))
+    return np.clip(scaled.round(), -127, 127).astype(np.int8).tobytes()
+
+
+def unpack(vectors: Sequence[bytes]) -> np.ndarray:
+    """A row of length about 1 for each."""
+    return _rows(b"".join(vectors), len(vectors[0])).astype(np.float32) / _SCALE
+
+
+def similarities(vectors: Sequence[bytes], query: np.ndarray) -> np.ndarray:
+    """NaN for a vector that is empty. Whole numbers are summed, so the result never depends on a row's place."""
+    result = np.full(len(vectors), np.nan, np.float32)
+    known = np.fromiter(map(bool, vectors), bool, len(vectors))
+    wanted = np.frombuffer(quantize(query), np.int8)
+    result[known] = np.einsum("ij,j->i", _rows(b"".join(vectors), len(wanted)), wanted, dtype=np.int32) / _SCALE**2
+    return result
+
+
+def _rows(joined: bytes, dimensions: int) -> np.ndarray:
+    return np.frombuffer(joined, np.int8).reshape(-1, dimensions)

@@ -1,0 +1,78 @@
+"""The search indexes of a workspace: opens them, mends them and collects what they no longer need."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+
+from ..core.errors import Unavailable
+from ..indexer.cache import discard
+from ..indexer.precise.children import BackgroundPool
+from ..indexer.search.store import SearchStore
+from ..memory.repositories import Repository
+from .search_index import Found, SearchIndex
+from .workspace import Workspace
+
+# Entries are collected when there are this many for each file of a commit.
+_GROWTH = 1.25
+
+
+class Searches:
+    """Get it with `workspace.shared(Searches)`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._indexes: dict[int, SearchIndex] = {}
+        self._lock = threading.Lock()
+        self._embedding_pool = BackgroundPool(1, awaited=False)
+
+    def using(self, repository: Repository, use: Callable[[SearchIndex], Found]) -> Found:
+        """If the store turns out to be deleted or damaged, `use` is called again on a new one."""
+        try:
+            return self._attempt(repository, use)
+        except sqlite3.DatabaseError:
+            try:
+                return self._attempt(repository, use)
+            except sqlite3.DatabaseError as error:
+                raise Unavailable(f"The search index cannot be used: {error}.") from error
+
+    def collect(self, repository: Repository, commits: Sequence[str]) -> None:
+        """Drops what none of these commits holds, once there is enough of it."""
+        objects, index = self._workspace.mirror(repository).objects, self._indexes.get(repository.id)
+        try:
+            with SearchStore(self._workspace.search_store(repository)) as store:
+                if store.count() <= _GROWTH * len(objects.tree(commits[0])):
+                    return
+                kept = {(path, entry.blob) for commit in commits for path, entry in objects.tree(commit).items()}
+                if store.keep_only(kept):
+                    self._forget(repository, index)
+        except sqlite3.DatabaseError as error:
+            self._forget(repository, index, error)
+
+    def close(self) -> None:
+        for index in list(self._indexes.values()):
+            index.close()
+        self._embedding_pool.close()
+
+    def _attempt(self, repository: Repository, use: Callable[[SearchIndex], Found]) -> Found:
+        index = None
+        try:
+            with self._lock:
+                if repository.id not in self._indexes:
+                    self._indexes[repository.id] = SearchIndex(self._workspace, repository, self._embedding_pool)
+                index = self._indexes[repository.id]
+            return use(index)
+        except sqlite3.DatabaseError as error:
+            self._forget(repository, index, error)
+            raise
+
+    def _forget(self, repository: Repository, index: SearchIndex | None, error: sqlite3.Error | None = None) -> None:
+        with self._lock:
+            if self._indexes.get(repository.id) is not index:
+                return
+            if index:
+                self._indexes.pop(repository.id).close()
+            # A full disk or a missing row is no reason to lose hours of embedding.
+            if error and not isinstance(error, sqlite3.OperationalError):
+                discard(self._workspace.search_store(repository))
