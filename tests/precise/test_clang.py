@@ -120,6 +120,12 @@ def test_include_paths_are_inferred_without_a_database(project):
     assert project.outcome.summary == "libclang read 3 of 3 units (3 with inferred flags, 0 unchanged)"
 
 
+def test_without_a_database_no_definition_is_chosen_among_several(project):
+    files = {"src/main.c": "int now(void);\nint main(void) { return now(); }\n"}
+    files |= dict.fromkeys(("src/freebsd.c", "ports/linux.c"), "int now(void) { return 1; }\n")
+    assert calls(project.precise(project.fast(files)), "src/main.c") == set()
+
+
 def test_a_generated_header_is_followed_by_its_content(project):
     configure(project, "-include config.h")
     project.write("build/config.h", "#define WALL\n")

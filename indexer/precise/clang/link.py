@@ -41,6 +41,8 @@ class Definitions:
                 return _OUTSIDE
             # The project has a function of the system's name, which only some of its programs may link.
             offers = [offer for offer in offers if unit.program and offer.unit.program == unit.program]
+        if all(offer.unit.inferred for offer in offers) and len({offer.definition.place for offer in offers}) > 1:
+            return None  # One for each platform, most likely, and no build says which. The fast pass chooses.
         preferences: list[Callable[[_Offer], int]] = [
             lambda offer: not offer.unit.inferred,
             lambda offer: bool(unit.program) and offer.unit.program == unit.program,
