@@ -39,6 +39,8 @@ class TypeReader(DeclarationReader):
 
     def on_class(self, node: Node) -> None:
         if (body := node.child_by_field_name("body")) is None:
+            if node.id in self.templates:
+                self.declare_nested_class(node)
             return
         clause = next((part for part in node.named_children if part.type == "base_class_clause"), None)
         bases = tuple(self.type(base) for base in parts(clause) if base.type != "access_specifier")

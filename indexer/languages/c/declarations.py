@@ -82,7 +82,7 @@ class DeclarationReader(Scanner):
             elif can_be_prototype:
                 self._define_function(node, declared, None, is_definition=False, opens=len(declarators) == 1)
         if not declarators and (tag := node.child_by_field_name("type")) and tag.type in TAGGED:
-            self._declare_nested_class(tag)
+            self.declare_nested_class(tag)
 
     def add(self, kind: SymbolKind, node: Node, name_node: Node, traits: tuple[str, ...] = (), **details: Any) -> int:
         """Whatever belongs to a namespace is bound in the file's scope: namespaces are told by qualified names."""
@@ -248,7 +248,7 @@ class DeclarationReader(Scanner):
             self.claimed.add((inner := pending.pop()).id)
             pending += inner.named_children
 
-    def _declare_nested_class(self, tag: Node) -> None:
+    def declare_nested_class(self, tag: Node) -> None:
         """`class Inner;` inside a class, whose body may stand outside it."""
         scope, name = self.scopes[self.scope], tag.child_by_field_name("name")
         if scope.kind is ScopeKind.CLASS and name is not None and tag.child_by_field_name("body") is None:

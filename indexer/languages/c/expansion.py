@@ -15,7 +15,7 @@ from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
 from ...linking.values import Role, Value, Values, entity_of, union
 from .bodies import BodyResolver
-from .forms import EXPANSION, TAKES_ARGUMENTS
+from .forms import EXPANSION, PASTED, TAKES_ARGUMENTS, last_name
 from .includes import best, doubt
 
 _MOST_CALLS = 40
@@ -92,7 +92,12 @@ class ExpansionResolver(BodyResolver):
         for index in (one.value.site for one in calls[:_MOST_CALLS] if type(one.value) is Result):
             site = file.facts.sites[index]
             root = root_of(site.target)
-            if (type(root) is Name and root.name in parameters) or (type(root) is Result and root.site in open_sites):
+            is_given = type(root) is Special and root.form == PASTED
+            if (
+                is_given
+                or (type(root) is Name and root.name in parameters)
+                or (type(root) is Result and root.site in open_sites)
+            ):
                 open_sites.append(index)
                 continue
             callees = self.callees(file, index)
@@ -135,6 +140,9 @@ class ExpansionResolver(BodyResolver):
             return Member(
                 self._rewritten(written.owner, macro, given), name.name if type(name) is Name else written.name
             )
+        if type(written) is Special and written.form == PASTED:
+            names = [last_name(self._rewritten(one, macro, given)) for one in written.operands]
+            return Name("".join(names)) if all(names) else UNKNOWN
         if type(written) is Special:
             return replace(written, operands=tuple(self._rewritten(one, macro, given) for one in written.operands))
         return written
@@ -154,7 +162,7 @@ def root_of(written: Expression) -> Expression:
     while True:
         if type(written) is Member:
             written = written.owner
-        elif type(written) is Special and written.operands:
+        elif type(written) is Special and written.operands and written.form != PASTED:
             written = written.operands[0]
         else:
             return written

@@ -29,6 +29,7 @@ SCOPE = "::"
 OPERATOR = "operator"
 RVALUE = "&&"
 DECLTYPE = "decltype"
+PASTED = "##"
 INITIALIZED = "initialized"
 
 # Names under which a scope keeps other things. `<unlikely>` and `<other platform>` hold stretches of a file.

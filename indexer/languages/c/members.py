@@ -98,7 +98,7 @@ class MemberResolver(NameLookup):
         form, first = expression.form, next(iter(expression.operands), None)
         if form == forms.SCOPE:
             return self._qualifier(first, place.file, place.scope)
-        if first is None:
+        if first is None or form == forms.PASTED:
             return ()
         if form == forms.INITIALIZED:
             found = union(map(self._class_initialized, self.denote(first, place, Role.VALUE)))

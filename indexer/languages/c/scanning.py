@@ -89,7 +89,10 @@ class Scanner(ExpressionReader):
                     inferred = ""
                 group.is_compound |= group.current is not None or not (token[0].isalnum() or token[0] in "_\"'")
                 group.current, group.length = None if is_declared else declared.get(token) or _operand(token), 0
-                group.name_start = found.start() if type(group.current) is Name and token not in declared else -1
+                if previous in _JOINTS:
+                    group.current = UNKNOWN
+                is_named = isinstance(group.current, Name | Special) and token not in declared
+                group.name_start = found.start() if is_named else -1
             previous = token
         self._end_item(groups[0], scope, unknown)
         return groups[0].items
@@ -145,4 +148,6 @@ def _operand(token: str) -> Expression | None:
         return None if token in _KEYWORDS or token in _BASIC_TYPES else Name(token)
     if token[0].isdigit():
         return forms.number(token)
-    return {'"': forms.STRING, "'": forms.CHAR}.get(token[0], UNKNOWN if "##" in token else None)
+    if "##" in token:
+        return Special(forms.PASTED, tuple(Name(part.strip()) for part in token.split("##")))
+    return {'"': forms.STRING, "'": forms.CHAR}.get(token[0])
