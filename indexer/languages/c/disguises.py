@@ -54,6 +54,7 @@ _UNREADABLE = (
     re.compile(rb"va_arg ?\(\w+, ?(const )?[\w:]+ ?(\*+)\)"),
 )
 _OPERATOR_ARGUMENT = re.compile(rb",\s*+([<>!=]=|[<>])(?=\s*[,)])")
+_BASIC_TYPE_ARGUMENT = re.compile(rb"[(,]\s*(?:int|bool|char|long|unsigned|float|double|void)\b")
 _DECLARING = re.compile(rb"\w*(?:DEFINE_|DECLARE_|LIST_HEAD)\w*")
 _DECLARED_NAME = re.compile(rb"\s*\(\s*(\w+)\s*[,)]")
 _SECOND_NAME = re.compile(rb"\s*\([^,]*,\s*(\w+)\s*[,)]")
@@ -158,6 +159,9 @@ def _disguise(file: Preprocessed, made: Disguises, start: int, name_end: int) ->
     elif after == b";":
         if _DECLARING.fullmatch(name) and (before == b"static" or (before in b";{" and code[start - 1] == ord("\t"))):
             _disguise_declaration(file, (start, name_end, end), b"PER_CPU" in name)
+        elif before in b";{}" and code[start - 1 : start] == b"\n" and _BASIC_TYPE_ARGUMENT.search(code, name_end, end):
+            file.set_aside.append((start, end))  # `DEFINE_FLAG(int, limit, 8);`
+            blank(code, start, end + (code[end] == ord(";")))
     elif after in (b"", b"}", b"~", b"*", b"[") or _WORD.match(after):
         _disguise_call(file, made, before, (start, name_end, end), after)
 
@@ -178,7 +182,8 @@ def _disguise_call(file: Preprocessed, made: Disguises, before: bytes, at: tuple
     ends_line = b"\n" in code[end : end + 2]
     if before in (b"(", b"*", b"&", b"]") or before in _TAGS or (before == b"," and not ends_line):
         return
-    if after in _AFTER_PARAMETERS - {b"const"} or (after == b"}" and before not in b";},"):
+    is_member = before in b";}," or _opens_body(code, _before(code, start)[1])
+    if after in _AFTER_PARAMETERS - {b"const"} or (after == b"}" and not is_member):
         return
     is_indented = start > 0 and code[start - 1] in b" \t"
     is_function = _FUNCTION_NAME.match(code, end) and after not in _STATEMENTS and after not in _BASIC_TYPES
@@ -198,8 +203,7 @@ def _is_decoration(code: bytearray, before: bytes, before_start: int, end: int, 
     if before in _TAGS or before in (b"case", b"goto", b"return", b"new"):
         return False
     if after in (b"", b"}"):
-        opens_body = before == b"{" and _BODY_HEAD.search(code, max(before_start - 120, 0), before_start)
-        return before in (b"", b";", b"}") or bool(opens_body)
+        return before in (b"", b";", b"}") or _opens_body(code, before_start)
     if after == b"{":  # `TRY {`
         return before in (b";", b"{", b"}") and code[end : end + 1] != b"{"
     if after in (b"*", b"&"):
@@ -217,7 +221,7 @@ def _is_decoration(code: bytearray, before: bytes, before_start: int, end: int, 
     if before == b">" and _FUNCTION_NAME.match(code, end):
         return b"template" not in code[max(before_start - 80, 0) : before_start]
     is_alone = code[end : end + 2] == b"\n\n" or (code[end : end + 1] == b"\n" and bool(_IS_MACRO.match(after)))
-    return (is_alone and before in _BOUNDARIES) or bool(_TYPE_THEN_NAME.match(code, end))
+    return (is_alone and before in (*_BOUNDARIES, b",")) or bool(_TYPE_THEN_NAME.match(code, end))
 
 
 def _is_suffix(code: bytearray, before: bytes, before_start: int, after: bytes, has_arguments: bool) -> bool:
@@ -246,6 +250,11 @@ def _is_suffix(code: bytearray, before: bytes, before_start: int, after: bytes, 
     if lead == b">":
         return b"template" not in code[max(lead_start - 80, 0) : lead_start]
     return lead in (b"*", b"&") or _is_type(lead)
+
+
+def _opens_body(code: bytearray, at: int) -> bool:
+    """Whether the brace of a class or a namespace stands here, as opposed to that of a list of values."""
+    return code[at] == ord("{") and bool(_BODY_HEAD.search(code, max(at - 120, 0), at))
 
 
 def _is_type(word: bytes) -> bool:
