@@ -10,8 +10,9 @@ from typing import Any
 import msgspec
 
 from ..core.errors import AnchorlineError, InvalidInput, Unavailable
+from . import guard
 from .service import Service
-from .table import find_operation
+from .table import Operation, find_operation
 
 _log = logging.getLogger(__name__)
 
@@ -29,14 +30,25 @@ class ErrorAnswer(msgspec.Struct):
 
 def dispatch(service: Service, name: str, body: bytes) -> Any:
     """Checks a request in JSON and runs it. The answer is an iterator if the operation streams."""
-    operation = find_operation(name)
+    operation, request = find_operation(name), None
     try:
-        request = msgspec.json.decode(body or b"{}", type=operation.request)
+        guard.require_role(service, operation)
+        request = _decoded(operation, body)
+        answer = operation.function(service, guard.admitted(service, request))
+    except Exception as error:
+        guard.record_failure(service, operation, request, error)
+        raise
+    guard.record_success(service, operation, request, answer)
+    return answer
+
+
+def _decoded(operation: Operation, body: bytes) -> msgspec.Struct:
+    try:
+        return msgspec.json.decode(body or b"{}", type=operation.request)
     except msgspec.ValidationError as error:
         raise InvalidInput(_in_words(str(error))) from None
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         raise InvalidInput("The request is not valid JSON.") from None
-    return operation.function(service, request)
 
 
 def as_reported(error: Exception) -> AnchorlineError:

@@ -1,19 +1,20 @@
-"""What every request passes before it is routed: where it came from, and whether this server should still answer."""
+"""What every request passes before it is routed: who sent it, and whether this server should still answer."""
 
 from __future__ import annotations
 
-import re
 import time
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..client.connection import BUILD_HEADER, RETIRING
-from ..core.errors import AnchorlineError, Forbidden, Unavailable
-from .replies import error_response
+from ..core.errors import AnchorlineError, Unavailable
+from ..memory.access.caller import OWNER
+from .replies import error_response, run_in_thread
+from .trust import Trust
 
-_LOOPBACK_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?", re.IGNORECASE)
 _STOP_SECONDS = 5
 
 
@@ -29,6 +30,7 @@ class Lifetime:
     requests: int = 0
     last_busy: float = field(default_factory=time.monotonic)
     ending: bool = False
+    restarts: bool = False
     patience: int | None = None
     """How many seconds unfinished requests get once it is ending; None for as long as they need."""
 
@@ -37,14 +39,20 @@ class Lifetime:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, lifetime: Lifetime) -> None:
+    def __init__(self, app: ASGIApp, lifetime: Lifetime, trust: Trust) -> None:
         self._app = app
         self._lifetime = lifetime
+        self._trust = trust
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         lifetime = self._lifetime
         if refusal := self._refusal(scope):
             return await error_response(refusal)(scope, receive, send)
+        request = Request(scope)
+        try:
+            request.state.caller = OWNER if came_by_socket(scope) else await run_in_thread(self._trust.admit, request)
+        except AnchorlineError as error:
+            return await error_response(error)(scope, receive, send)
         lifetime.requests += 1
         try:
             return await self._app(scope, receive, send)
@@ -54,14 +62,7 @@ class Gate:
 
     def _refusal(self, scope: Scope) -> AnchorlineError | None:
         headers, lifetime = Headers(scope=scope), self._lifetime
-        if not came_by_socket(scope):
-            # A web page can reach loopback: by a name that it made resolve there, or straight from its own origin.
-            host = headers.get("host", "")
-            if not _LOOPBACK_HOST.fullmatch(host):
-                return Forbidden("The Host header must name this machine: localhost or 127.0.0.1.")
-            if headers.get("origin", f"http://{host}") != f"http://{host}":
-                return Forbidden("Pages from another origin may not use this server.")
-        elif lifetime.automatic and headers.get(BUILD_HEADER, lifetime.build) != lifetime.build:
+        if came_by_socket(scope) and lifetime.automatic and headers.get(BUILD_HEADER, lifetime.build) != lifetime.build:
             lifetime.ending = True
         return Retiring("The server is shutting down.", "Try again.") if lifetime.ending else None
 

@@ -14,35 +14,48 @@ from starlette.routing import Route
 
 from ..core import limits
 from ..core.errors import AnchorlineError, Conflict, Forbidden, LimitExceeded
+from ..memory.access import audit
+from ..memory.access.caller import NOBODY
 from ..worker.workspace import Workspace
 from .gate import Gate, Lifetime, came_by_socket
 from .mcp import answer_message
 from .openapi import openapi_document
 from .replies import error_response, json_response, run_in_thread, run_operation
 from .service import Service
+from .trust import Trust
 from .uploads import UploadAnswer, new_upload
 
 
-def create_app(workspace: Workspace, lifetime: Lifetime) -> Starlette:
+def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starlette:
     async def operate(request: Request) -> Response:
-        return await run_operation(workspace, request.path_params["operation"], await _body(request), request.headers)
+        name, body = request.path_params["operation"], await _body(request)
+        return await run_operation(workspace, request.state.caller, name, body, request.headers)
+
+    async def session(request: Request) -> Response:
+        from .sessions import answer_session
+
+        service = Service(workspace, caller=request.state.caller)
+        return await run_in_thread(answer_session, service, request, await _body(request))
 
     async def mcp(request: Request) -> Response:
-        service = Service(workspace, client="mcp")
+        service = Service(workspace, client="mcp", caller=request.state.caller)
         status, reply = await run_in_thread(answer_message, service, await _body(request), request.headers)
         return json_response(reply, status) if reply else Response(status_code=status)
 
     async def upload(request: Request) -> Response:
-        with new_upload(workspace.home) as (name, file):
+        with new_upload(workspace.home, request.state.caller) as (name, file):
             async for block in _blocks(request, limits.UPLOAD_BYTES):
                 file.write(block)
+        await run_in_thread(audit.record, workspace.database, request.state.caller, "http", "upload", audit.OK)
         return json_response(UploadAnswer(name))
 
     async def stop(request: Request) -> Response:
         if not came_by_socket(request.scope):
+            await run_in_thread(audit.record, workspace.database, request.state.caller, "http", "stop", Forbidden.code)
             raise Forbidden("A server can be stopped only through its socket.", "Run `anchorline stop` on its machine.")
         if "only_automatic" in request.query_params and not lifetime.automatic:
             raise Conflict("This server was started by hand.")
+        lifetime.restarts = "restart" in request.query_params and not lifetime.automatic
         lifetime.stop()
         return json_response({})
 
@@ -54,6 +67,7 @@ def create_app(workspace: Workspace, lifetime: Lifetime) -> Starlette:
 
     routes = [
         Route("/v1/uploads", upload, methods=["POST"]),
+        Route("/v1/session", session, methods=["POST", "DELETE"]),
         Route("/v1/stop", stop, methods=["POST"]),
         Route("/v1/{operation}", operate, methods=["POST"]),
         Route("/mcp", mcp, methods=["POST"]),
@@ -61,7 +75,7 @@ def create_app(workspace: Workspace, lifetime: Lifetime) -> Starlette:
         Route("/healthz", health),
     ]
     handlers = dict.fromkeys((AnchorlineError, HTTPException, ClientDisconnect, Exception), _failed)
-    return Starlette(routes=routes, middleware=[Middleware(Gate, lifetime)], exception_handlers=handlers)
+    return Starlette(routes=routes, middleware=[Middleware(Gate, lifetime, trust)], exception_handlers=handlers)
 
 
 async def _failed(request: Request, error: Exception) -> Response:
@@ -77,11 +91,13 @@ async def _failed(request: Request, error: Exception) -> Response:
 
 
 async def _body(request: Request) -> bytes:
-    return b"".join([block async for block in _blocks(request, limits.REQUEST_BYTES)])
+    limit = limits.ANONYMOUS_REQUEST_BYTES if request.state.caller == NOBODY else limits.REQUEST_BYTES
+    return b"".join([block async for block in _blocks(request, limit)])
 
 
 async def _blocks(request: Request, limit: int) -> AsyncIterator[bytes]:
-    too_large = LimitExceeded(f"The request is larger than {limit // limits.MIB} MiB.")
+    size = f"{limit // limits.MIB} MiB" if limit >= limits.MIB else f"{limit // limits.KIB} KiB"
+    too_large = LimitExceeded(f"The request is larger than {size}.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     async for block in request.stream():

@@ -33,7 +33,9 @@ NoteId = Annotated[str, text_field("A note's id.", limits.NAME_CHARS)]
 class NoteWrite(Where, kw_only=True):
     """The base of every request that changes a note."""
 
-    author: Annotated[str, text_field("By default, git's user.name.", limits.NAME_CHARS)] = ""
+    author: Annotated[str, text_field("For the home's owner only. By default, git's user.name.", limits.NAME_CHARS)] = (
+        ""
+    )
 
 
 class Outlook:
@@ -94,6 +96,7 @@ class Outlook:
             yield
 
     def actor(self, author: str, source: str = "") -> Actor:
+        author = self.service.caller.name or author
         if not author.strip() and self.place and self.place.checkout:
             name = run_git(self.place.checkout.root, ["config", "user.name"], accept=(0, 1))
             author = name.decode(errors="replace")

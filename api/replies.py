@@ -17,6 +17,8 @@ from msgspec import json
 from starlette.responses import Response, StreamingResponse
 
 from ..client.connection import CLIENT_HEADER, JSON_LINES
+from ..core.errors import RateLimited, Unauthorized
+from ..memory.access.caller import Caller
 from ..worker.workspace import Workspace
 from .dispatch import ErrorAnswer, as_reported, dispatch, error_fields
 from .service import Service
@@ -34,17 +36,26 @@ def json_response(value: object, status: int = 200) -> Response:
 
 def error_response(error: Exception) -> Response:
     reported = as_reported(error)
-    return json_response(ErrorAnswer(error_fields(reported)), reported.status)
+    response = json_response(ErrorAnswer(error_fields(reported)), reported.status)
+    if isinstance(reported, Unauthorized):
+        response.headers["www-authenticate"] = "Bearer"
+    if isinstance(reported, RateLimited):
+        response.headers["retry-after"] = str(reported.retry_after)
+    return response
 
 
 def run_in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
     return asyncio.get_running_loop().run_in_executor(_threads, function, *arguments)
 
 
-async def run_operation(workspace: Workspace, name: str, body: bytes, headers: Mapping[str, str]) -> Response:
+async def run_operation(
+    workspace: Workspace, caller: Caller, name: str, body: bytes, headers: Mapping[str, str]
+) -> Response:
     events = _Events(JSON_LINES in headers.get("accept", ""))
     client = headers.get(CLIENT_HEADER, "")
-    call = _Call(Service(workspace, events.progress, client if client in ("cli", "sdk") else "http"), name, body)
+    call = _Call(
+        Service(workspace, events.progress, client if client in ("cli", "sdk") else "http", caller), name, body
+    )
     first = run_in_thread(call.next_block)
     if (event := await events.before(first)) is None:
         try:

@@ -23,27 +23,31 @@ from ..worker.upkeep import Upkeep
 from ..worker.workspace import Workspace
 from .gate import Lifetime
 from .http import create_app
+from .trust import Trust
 from .uploads import expire_uploads
 
 LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 _COLLECT_SECONDS = 600
 
 
-def run_server(workspace: Workspace, listeners: Sequence[socket.socket], *, automatic: bool) -> NoReturn:
+def run_server(
+    workspace: Workspace, listeners: Sequence[socket.socket], *, automatic: bool, exposed: bool = False
+) -> NoReturn:
     """The caller holds the home's lock, which is let go only when the process has ended."""
     logging.basicConfig(format=LOG_FORMAT)
     # Indexing makes millions of objects and few cycles.
     gc.set_threshold(50_000, 20, 20)
     lifetime = Lifetime(build_id(workspace.settings), automatic)
     config = uvicorn.Config(
-        create_app(workspace, lifetime),
+        create_app(workspace, lifetime, Trust(workspace, exposed=exposed)),
         http="h11",
         loop="asyncio",
         ws="none",
         lifespan="off",
         log_config=None,
         access_log=False,
-        proxy_headers=False,
+        proxy_headers=bool(workspace.settings.proxies),
+        forwarded_allow_ips=list(workspace.settings.proxies),
         server_header=False,
     )
     try:
@@ -54,6 +58,8 @@ def run_server(workspace: Workspace, listeners: Sequence[socket.socket], *, auto
     sys.stdout.flush()
     # Jobs that still run are safe to cut short, and Python would wait for them.
     atexit._run_exitfuncs()
+    if lifetime.restarts:
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "anchorline.cli", *sys.argv[sys.argv.index("serve") :]])
     os._exit(0)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
 from ..indexer.git.urls import parse_url
 from ..memory import repositories
-from ..memory.access.caller import OWNER, Caller
+from ..memory.access.caller import OWNER, Caller, Role
 from ..memory.repositories import Repository
 from ..worker import places, sync
 from ..worker.place import Place
@@ -16,6 +17,8 @@ from ..worker.revision import Revision
 from ..worker.workspace import Workspace
 from .uploads import find_upload
 from .where import SentCheckout, Where
+
+_HIDDEN_FOLDER = "a folder on the server"
 
 
 class Service:
@@ -47,9 +50,13 @@ class Service:
         if where.at and where.branch:
             raise InvalidInput("Give a branch or a revision, not both.")
         if where.repo:
+            repositories.named(self.database, where.repo)
             return places.place_by_name(self.workspace, where.repo, where.branch, where.at)
         if where.sent:
             return self._sent_place(where.sent)
+        if not where.checkout:
+            raise places.no_checkout(self.database, "")
+        self.caller.require(Role.ADMIN, "Naming a path on the server")
         return places.place_in_folder(self.workspace, where.checkout, where.branch, where.at, where.git_index)
 
     def find_place(self, where: Where) -> Place | None:
@@ -64,7 +71,10 @@ class Service:
         return sync.revision_at(place, commit, self.progress)
 
     def upload(self, upload: str) -> Path:
-        return find_upload(self.workspace.home, upload)
+        return find_upload(self.workspace.home, upload, self.caller)
+
+    def shown_source(self, repository: Repository) -> str:
+        return repository.source if self.caller.is_admin or not os.path.isabs(repository.source) else _HIDDEN_FOLDER
 
     def repository_at(self, remote: str) -> Repository:
         """The repository that a checkout on another machine was cloned from."""

@@ -39,14 +39,12 @@ class Operation:
     tool: str
     """Its name as an MCP tool, if it is one."""
     destructive: bool
+    read_only: bool
+    """Any other is recorded in the audit log."""
 
     @property
     def description(self) -> str:
         return inspect.getdoc(self.function) or ""
-
-    @property
-    def read_only(self) -> bool:
-        return self.permission in (Permission.READ_CODE, Permission.READ_NOTES)
 
     @property
     def request(self) -> type[Struct]:
@@ -69,14 +67,20 @@ class Operation:
 _declared: dict[str, Operation] = {}
 
 
-def operation(permission: Permission, *, tool: str = "", destructive: bool = False) -> Callable[[Function], Function]:
-    """Declares `def name(service: Service, request: SomeRequest) -> SomeAnswer`. Its docstring is shown to users."""
+def operation(
+    permission: Permission, *, tool: str = "", destructive: bool = False, reads: bool | None = None
+) -> Callable[[Function], Function]:
+    """Declares `def name(service: Service, request: SomeRequest) -> SomeAnswer`. Its docstring is shown to users.
+
+    `reads` says whether it changes nothing, where its permission suggests otherwise.
+    """
+    read_only = permission in (Permission.READ_CODE, Permission.READ_NOTES) if reads is None else reads
 
     def declare(function: Function) -> Function:
         name = function.__name__
         if name in _declared:
             raise ValueError(f"Two operations are called {name}.")
-        _declared[name] = Operation(name, function, permission, tool, destructive)
+        _declared[name] = Operation(name, function, permission, tool, destructive, read_only)
         return function
 
     return declare

@@ -57,6 +57,16 @@ def stop_server(home: str) -> bool:
     return running
 
 
+def restart_server(home: str) -> None:
+    """Does not wait. A server that a client started only stops."""
+    if connection := connect_if_running(home):
+        connection.settimeout(WAIT_SECONDS)
+        try:
+            wire.post(connection, "/v1/stop?restart", {"Host": "localhost"}, b"").read()
+        except (EOFError, OSError):
+            return
+
+
 def take_over(home: str, *, only_automatic: bool) -> int:
     """Has the home's server exit, and returns the lock."""
     deadline = time.monotonic() + WAIT_SECONDS

@@ -15,6 +15,57 @@ if TYPE_CHECKING:
 class Client(Connection):
     """Answers are plain dictionaries, typed in `models`. An argument that is None takes the server's default."""
 
+    def add_repository(
+        self,
+        url: str,
+        *,
+        name: str | None = None,
+        branches: list[str] | None = None,
+        forge: Literal["github", "gitlab", "gitea", "forgejo", "plain"] | None = None,
+        secret: str | None = None,
+        poll_seconds: int | None = None,
+        token: str | None = None,
+        ssh_key: str | None = None,
+        github_app: str | None = None,
+        github_app_key: str | None = None,
+        api_url: str | None = None,
+        project: str | None = None,
+    ) -> models.AddedRepository:
+        """Watches a remote, or changes how it is watched. It returns once it has fetched; indexing follows."""
+        request = {
+            "url": url,
+            "name": name,
+            "branches": branches,
+            "forge": forge,
+            "secret": secret,
+            "poll_seconds": poll_seconds,
+            "token": token,
+            "ssh_key": ssh_key,
+            "github_app": github_app,
+            "github_app_key": github_app_key,
+            "api_url": api_url,
+            "project": project,
+        }
+        return self.call("add_repository", **request)
+
+    def audit_log(
+        self,
+        *,
+        who: str | None = None,
+        action: str | None = None,
+        failed: bool | None = None,
+        before: int | None = None,
+        limit: int | None = None,
+    ) -> models.AuditLog:
+        """Every write and every refusal, newest first."""
+        request = {"who": who, "action": action, "failed": failed, "before": before, "limit": limit}
+        return self.call("audit_log", **request)
+
+    def browser_ticket(self) -> models.Ticket:
+        """Lets a browser sign in as the caller without a password."""
+        request = {}
+        return self.call("browser_ticket", **request)
+
     def call_path(
         self, start: str, end: str, *, depth: int | None = None, **where: Unpack[models.Where]
     ) -> models.CallPath:
@@ -55,6 +106,11 @@ class Client(Connection):
         )
         return self.call("callers", **request)
 
+    def change_password(self, password: str, new_password: str) -> models.SignedIn:
+        """Signs the user out everywhere, and in again here. The user's agents keep their tokens."""
+        request = {"password": password, "new_password": new_password}
+        return self.call("change_password", **request)
+
     def check(
         self, *, base: str | None = None, staged: bool | None = None, **where: Unpack[models.Where]
     ) -> models.CheckAnswer:
@@ -72,6 +128,18 @@ class Client(Connection):
         """Every call and construction that is certain, by path and line."""
         request = self.where(where)
         return self.rows("export_calls", **request)
+
+    def grant(
+        self,
+        name: str,
+        *,
+        read: list[str] | None = None,
+        write: list[str] | None = None,
+        repos: list[str] | None = None,
+    ) -> models.Granted:
+        """Opens namespaces and repositories to a user, a token, or `everyone`, which is every user."""
+        request = {"name": name, "read": read, "write": write, "repos": repos}
+        return self.call("grant", **request)
 
     def grep(
         self,
@@ -150,6 +218,21 @@ class Client(Connection):
             {"url": url, "precise": precise, "compile_commands": compile_commands, "scip": scip, "full": full, **where}
         )
         return self.call("index", **request)
+
+    def job_list(self, *, repo: str | None = None, failed: bool | None = None) -> models.JobList:
+        """Lists the jobs that wait, run or have failed."""
+        request = {"repo": repo, "failed": failed}
+        return self.call("job_list", **request)
+
+    def job_retry(self, *, ids: list[int] | None = None, repo: str | None = None) -> models.JobList:
+        """Runs jobs again now, with a fresh count of attempts, and lists them as they were."""
+        request = {"ids": ids, "repo": repo}
+        return self.call("job_retry", **request)
+
+    def join(self, code: str, password: str) -> models.SignedIn:
+        """Accepts an invitation, sets the user's password, and signs in."""
+        request = {"code": code, "password": password}
+        return self.call("join", **request)
 
     def list_repositories(self) -> models.RepositoryList:
         """Lists the repositories that the server knows."""
@@ -319,6 +402,11 @@ class Client(Connection):
         request = self.where({"limit": limit, "offset": offset, "symbol": symbol, "kinds": kinds, **where})
         return self.call("references", **request)
 
+    def remove_repository(self, repo: str) -> models.RemovedRepository:
+        """Stops watching a repository, and deletes its index and credentials. Every note is kept."""
+        request = {"repo": repo}
+        return self.call("remove_repository", **request)
+
     def search(
         self,
         query: str,
@@ -343,12 +431,91 @@ class Client(Connection):
         request = self.where({"limit": limit, "offset": offset, "symbol": symbol, **where})
         return self.call("show", **request)
 
+    def sign_in(self, name: str, password: str) -> models.SignedIn:
+        """Exchanges a user's password for a bearer token."""
+        request = {"name": name, "password": password}
+        return self.call("sign_in", **request)
+
+    def sign_out(self) -> models.SignedOut:
+        """Ends every login and browser session of the user. The user's agents keep their tokens."""
+        request = {}
+        return self.call("sign_out", **request)
+
     def status(self, **where: Unpack[models.Where]) -> models.StatusAnswer:
         """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
         request = self.where(where)
         return self.call("status", **request)
 
+    def token_create(
+        self,
+        name: str,
+        *,
+        read: list[str] | None = None,
+        write: list[str] | None = None,
+        repos: list[str] | None = None,
+        role: Literal["viewer", "member", "maintainer", "admin"] | None = None,
+        expires_in: int | None = None,
+    ) -> models.NewToken:
+        """Makes a token for an agent. It reaches only what it is given, and never more than its maker."""
+        request = {"name": name, "read": read, "write": write, "repos": repos, "role": role, "expires_in": expires_in}
+        return self.call("token_create", **request)
+
+    def token_list(self) -> models.TokenList:
+        """The caller's tokens. An admin sees everyone's."""
+        request = {}
+        return self.call("token_list", **request)
+
+    def token_revoke(self, name: str) -> models.Ended:
+        """Ends a token at once. What it wrote stays."""
+        request = {"name": name}
+        return self.call("token_revoke", **request)
+
     def track(self, start: str, end: str, places: list[str], **where: Unpack[models.Where]) -> models.Tracking:
         """Follows definitions from one commit to another, and says whether each changed. Needs no index."""
         request = self.where({"start": start, "end": end, "places": places, **where})
         return self.call("track", **request)
+
+    def ungrant(
+        self,
+        name: str,
+        *,
+        read: list[str] | None = None,
+        write: list[str] | None = None,
+        repos: list[str] | None = None,
+    ) -> models.Granted:
+        """Takes grants away. It holds from the next request, for a user's tokens too."""
+        request = {"name": name, "read": read, "write": write, "repos": repos}
+        return self.call("ungrant", **request)
+
+    def user_invite(
+        self,
+        name: str,
+        *,
+        read: list[str] | None = None,
+        write: list[str] | None = None,
+        repos: list[str] | None = None,
+        role: Literal["viewer", "member", "maintainer", "admin"] | None = None,
+    ) -> models.Invitation:
+        """Adds a user, and gives the code to join with. For an existing user, this resets the password."""
+        request = {"name": name, "read": read, "write": write, "repos": repos, "role": role}
+        return self.call("user_invite", **request)
+
+    def user_list(self) -> models.UserList:
+        """The users, with their roles and grants."""
+        request = {}
+        return self.call("user_list", **request)
+
+    def user_remove(self, name: str) -> models.Ended:
+        """Offboards a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
+        request = {"name": name}
+        return self.call("user_remove", **request)
+
+    def user_role(self, name: str, role: Literal["viewer", "member", "maintainer", "admin"]) -> models.AccountView:
+        """Changes a user's role. A lower one also lowers the user's tokens."""
+        request = {"name": name, "role": role}
+        return self.call("user_role", **request)
+
+    def whoami(self) -> models.Identity:
+        """The caller's name, and the rights that it has now."""
+        request = {}
+        return self.call("whoami", **request)

@@ -18,6 +18,20 @@ class Where(TypedDict):
     """Leave out uncommitted edits."""
 
 
+class AccountView(TypedDict):
+    name: str
+    read: list[str]
+    write: list[str]
+    repos: list[str]
+    role: Literal["viewer", "member", "maintainer", "admin"]
+    state: str
+    """`active`, `invited` or `expired`."""
+    created_at: str
+    expires_at: str | None
+    used_at: str | None
+    """To the hour."""
+
+
 class AddedNote(TypedDict):
     id: str
     text: str
@@ -35,6 +49,16 @@ class AddedNote(TypedDict):
     anchors: list[AnchorView]
     unclear: list[str]
     """Names in the text that could mean several symbols."""
+
+
+class AddedRepository(TypedDict):
+    name: str
+    source: str
+    default_branch: str
+    """Empty while no branch matches the patterns."""
+    watch: WatchView
+    secret: str
+    """The webhook's secret if one was made. It is never shown again."""
 
 
 class AnchorView(TypedDict):
@@ -80,6 +104,23 @@ class AnchoredCode(TypedDict):
     shape: Literal["symbol", "file", "lines"]
     start_line: int
     end_line: int
+
+
+class AuditEntry(TypedDict):
+    id: int
+    at: str
+    caller: str
+    address: str
+    """Empty for the home's socket."""
+    client: str
+    action: str
+    about: dict[str, str]
+    outcome: str
+    """`ok`, or the error's code."""
+
+
+class AuditLog(TypedDict):
+    entries: list[AuditEntry]
 
 
 class Author(TypedDict):
@@ -200,6 +241,11 @@ class Counts(TypedDict):
     """How many files are in each."""
 
 
+class Ended(TypedDict):
+    ended: list[str]
+    """The one that was named, and every token made from it."""
+
+
 class ExportedCall(TypedDict):
     caller_path: str
     line: int
@@ -237,6 +283,13 @@ class FoundCode(TypedDict):
     """Comparable only with those of the same search."""
 
 
+class Granted(TypedDict):
+    name: str
+    read: list[str]
+    write: list[str]
+    repos: list[str]
+
+
 class History(TypedDict):
     symbol: SymbolBrief
     steps: list[CodeStep]
@@ -246,6 +299,15 @@ class History(TypedDict):
     complete: bool
     """Whether `steps` go back to the commit that added it."""
     basis: Basis
+
+
+class Identity(TypedDict):
+    name: str
+    role: Literal["viewer", "member", "maintainer", "admin"]
+    read: list[str]
+    """Namespaces. A pattern ends in `*`."""
+    write: list[str]
+    repos: list[str]
 
 
 class ImpactAnswer(TypedDict):
@@ -312,6 +374,39 @@ class IndexAnswer(TypedDict):
     seconds: float
 
 
+class Invitation(TypedDict):
+    name: str
+    read: list[str]
+    write: list[str]
+    repos: list[str]
+    role: Literal["viewer", "member", "maintainer", "admin"]
+    state: str
+    """`active`, `invited` or `expired`."""
+    created_at: str
+    expires_at: str | None
+    used_at: str | None
+    """To the hour."""
+    code: str
+    """For `join`, once and within a week. It is shown only once."""
+
+
+class JobList(TypedDict):
+    jobs: list[JobView]
+
+
+class JobView(TypedDict):
+    id: int
+    kind: str
+    repo: str
+    subject: str
+    """A branch, the number of a pull request, or empty."""
+    state: Literal["waiting", "running", "failed"]
+    since: str
+    attempts: int
+    """How many have failed."""
+    problem: str
+
+
 class MatchedLine(TypedDict):
     path: str
     line: int
@@ -328,6 +423,22 @@ class Matches(TypedDict):
     """How many files are too large or excluded."""
     notes: list[PlacedNote]
     basis: Basis
+
+
+class NewToken(TypedDict):
+    name: str
+    read: list[str]
+    write: list[str]
+    repos: list[str]
+    role: Literal["viewer", "member", "maintainer", "admin"]
+    state: str
+    """`active`, `invited` or `expired`."""
+    created_at: str
+    expires_at: str | None
+    used_at: str | None
+    """To the hour."""
+    token: str
+    """It is shown only once."""
 
 
 class NoteBrief(TypedDict):
@@ -495,6 +606,10 @@ class References(TypedDict):
     references: list[Site]
 
 
+class RemovedRepository(TypedDict):
+    name: str
+
+
 class RepositoryList(TypedDict):
     repositories: list[RepositoryRow]
 
@@ -562,6 +677,17 @@ class Shown(TypedDict):
     """From the line `start_line` + `offset`."""
     also_at: list[SymbolBrief]
     """Its separate declarations or definitions."""
+
+
+class SignedIn(TypedDict):
+    name: str
+    role: Literal["viewer", "member", "maintainer", "admin"]
+    token: str
+    """A bearer token with all of the user's rights. It is shown only once."""
+
+
+class SignedOut(TypedDict):
+    name: str
 
 
 class Site(TypedDict):
@@ -635,6 +761,15 @@ class SymbolBrief(TypedDict):
     line: int
 
 
+class Ticket(TypedDict):
+    ticket: str
+    """For `POST /v1/session`, once and within a minute."""
+
+
+class TokenList(TypedDict):
+    tokens: list[AccountView]
+
+
 class Tracked(TypedDict):
     state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
     symbol: SymbolBrief | None
@@ -654,6 +789,12 @@ class Tracking(TypedDict):
     """One for each place, in order."""
 
 
+class UserList(TypedDict):
+    users: list[AccountView]
+    everyone: Granted
+    """What every user has besides."""
+
+
 class VersionView(TypedDict):
     version: int
     kind: str
@@ -662,3 +803,23 @@ class VersionView(TypedDict):
     client: str
     source: str
     at: str
+
+
+class WatchView(TypedDict):
+    forge: Literal["github", "gitlab", "gitea", "forgejo", "plain"]
+    branches: list[str]
+    """Patterns. With none, every branch is indexed."""
+    poll_seconds: int
+    login: str
+    """Which credentials it has: token, ssh_key, github_app."""
+    webhook: str
+    """The path at which its webhooks arrive."""
+    delivered_at: str | None
+    """When the last webhook came."""
+    reached_at: str | None
+    """When the remote last answered."""
+    problem: str
+    """Why the remote cannot be read. Empty when it can."""
+    jobs: list[JobView]
+    workers: int | None
+    """How many are alive. Null when the server does the work."""

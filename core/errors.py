@@ -26,6 +26,11 @@ class InvalidInput(AnchorlineError):
     status = 400
 
 
+class Unauthorized(AnchorlineError):
+    code = "unauthorized"
+    status = 401
+
+
 class Forbidden(AnchorlineError):
     code = "forbidden"
     status = 403
@@ -65,6 +70,13 @@ class LimitExceeded(AnchorlineError):
 class GitError(AnchorlineError):
     code = "git_failed"
     status = 422
+
+
+class RateLimited(AnchorlineError):
+    code = "rate_limited"
+    status = 429
+    retry_after = 1
+    """Seconds."""
 
 
 class Unavailable(AnchorlineError):

@@ -16,6 +16,8 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
     "home": ("", "The folder that holds all state. By default, `anchorline` in the platform's user data folder."),
     "url": ("", "A server to use in place of the one that starts by itself, such as `http://127.0.0.1:7777`."),
     "token": ("", "The bearer token that is sent to that server."),
+    "public_url": ("", "The address at which people reach this server through a proxy. It makes sign-in necessary."),
+    "proxies": ((), "The addresses or networks of the proxies whose `X-Forwarded-For` is believed."),
     "include": ((), "Index only the paths that match one of these gitignore-style patterns."),
     "exclude": ((), "Skip the paths that match one of these gitignore-style patterns."),
     "precise": (True, "Run the precise pass in the background, unless `index` was told otherwise."),
@@ -23,6 +25,11 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
         "Xenova/all-MiniLM-L6-v2",
         "An ONNX sentence model: its name on the Hugging Face hub, an absolute folder, or `none` to do without.",
     ),
+    "redis_url": (
+        "",
+        "A Redis server, such as `redis://127.0.0.1:6379/0`. With one, `anchorline worker` indexes pushes.",
+    ),
+    "log_format": ("text", "How `serve` and `worker` write their logs: `text`, or `json` for one object to a line."),
     "processes": (0, "How many processes parse files. 0 means one for each core."),
     "idle_seconds": (1800, "A server that started by itself exits after this long without work."),
     "overlay_seconds": (3600, "How long the graph of a working tree or of `--at` is kept after its last use."),
@@ -36,10 +43,14 @@ class Settings:
     home: str
     url: str
     token: str
+    public_url: str
+    proxies: tuple[str, ...]
     include: tuple[str, ...]
     exclude: tuple[str, ...]
     precise: bool
     embedding_model: str
+    redis_url: str
+    log_format: str
     processes: int
     idle_seconds: int
     overlay_seconds: int

@@ -12,7 +12,10 @@ from pathlib import Path
 
 from ..core.errors import Unavailable
 from .access.caller import OWNER, Caller
+from .access.write_guard import GuardedConnection
 
+FILE_NAME = "notes.sqlite"
+STAGED_RESTORE = "restore.staged"
 MIGRATIONS = Path(__file__).with_name("migrations")
 _BUSY_SECONDS = 30
 _STORAGE_FAULTS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_CORRUPT", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOTADB")
@@ -25,7 +28,7 @@ class Database:
         self.path = path
         self.caller = OWNER
         """Whose rights the queries made through this handle have."""
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[GuardedConnection] = []
         self._held = threading.local()
         self._writer = threading.RLock()
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,7 +43,7 @@ class Database:
         return handle
 
     @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
+    def read(self) -> Iterator[GuardedConnection]:
         """Each statement sees what was committed when it began."""
         if held := getattr(self._held, "connection", None):
             yield held
@@ -60,7 +63,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """One transaction, which is on disk when the block ends."""
-        with self._writer, self.read() as connection:
+        with self._writer, self.read() as connection, connection.writing_as(self.caller):
             if connection.in_transaction:
                 yield connection
                 return
@@ -72,11 +75,13 @@ class Database:
         while self._idle:
             self._idle.pop().close()
 
-    def _take(self) -> sqlite3.Connection:
+    def _take(self) -> GuardedConnection:
         try:
             return self._idle.pop()
         except IndexError:
-            connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=GuardedConnection
+            )
         connection.row_factory = sqlite3.Row
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         return connection

@@ -126,7 +126,8 @@ def anchors_since(database: Database, repository: int, vouch: int) -> set[int]:
 def anchors_of(database: Database, notes: Iterable[int]) -> dict[int, list[int]]:
     """In the order in which they were added."""
     found: dict[int, list[int]] = defaultdict(list)
-    query = f"SELECT note, id FROM anchors WHERE note IN {EACH} AND detached_at IS NULL ORDER BY id"
+    readable = database.caller.readable_repository("repository")
+    query = f"SELECT note, id FROM anchors WHERE note IN {EACH} AND detached_at IS NULL AND {readable} ORDER BY id"
     with database.read() as connection:
         for note, anchor in connection.execute(query, (listed(notes),)):
             found[note].append(anchor)
@@ -134,8 +135,12 @@ def anchors_of(database: Database, notes: Iterable[int]) -> dict[int, list[int]]
 
 
 def notes_of(database: Database, anchors: Iterable[int]) -> dict[int, int]:
+    """Leaves out those that the caller may not read."""
     with database.read() as connection:
-        query = f"SELECT id, note FROM anchors WHERE id IN {EACH} AND detached_at IS NULL"
+        query = (
+            f"SELECT anchors.id, note FROM anchors CROSS JOIN notes ON notes.id = note WHERE anchors.id IN {EACH}"
+            f" AND detached_at IS NULL AND {database.caller.readable('namespace')}"
+        )
         return dict(map(tuple, connection.execute(query, (listed(anchors),))))
 
 
@@ -152,6 +157,9 @@ def any_in(database: Database, repository: int) -> bool:
 
 def repositories(database: Database) -> list[int]:
     """Those that have anchors."""
-    query = "SELECT id FROM repositories WHERE EXISTS (SELECT 1 FROM anchor_paths WHERE repository = repositories.id)"
+    query = (
+        f"SELECT id FROM repositories WHERE {database.caller.readable_repository('id')}"
+        " AND EXISTS (SELECT 1 FROM anchor_paths WHERE repository = repositories.id)"
+    )
     with database.read() as connection:
         return [repository for (repository,) in connection.execute(query)]

@@ -51,7 +51,9 @@ class Place:
         branches = repositories.branches(self.workspace.database, self.repository)
         start = self.head if name in ("HEAD", "@") else name and branches.get(name.removeprefix("origin/"))
         spellings = [start + steps] if start else [revision, revision.removeprefix("origin/")]
-        if found := next(filter(None, map(self.objects.find_commit, spellings)), None):
+        found = next(filter(None, map(self.objects.find_commit, spellings)), None)
+        # The mirror also holds what other people have not pushed.
+        if found and self.workspace.mirror(self.repository).is_shared(found, self.head):
             return found
         raise NotFound(
             f"The server knows no commit, branch or tag called {revision!r} in {self.repository.name}.",

@@ -12,6 +12,7 @@ from ..indexer.git.checkout import Checkout, find_checkout
 from ..indexer.git.mirror import list_remote
 from ..indexer.git.urls import RemoteUrl, parse_url
 from ..memory import repositories
+from ..memory.database import Database
 from ..memory.repositories import Repository, Sighting
 from .checkouts import Checkouts, LocalEdits
 from .place import Place, mirrored
@@ -109,11 +110,15 @@ def checkout_around(workspace: Workspace, path: str) -> Checkout:
         raise NoCode(f"There is no folder {path}.")
     if path and (checkout := find_checkout(path)):
         return checkout
-    names = [repository.name for repository in repositories.every(workspace.database)]
+    raise no_checkout(workspace.database, path)
+
+
+def no_checkout(database: Database, path: str) -> NoCode:
+    names = [repository.name for repository in repositories.every(database)]
     hint = "Run this in a git checkout, or name one with `anchorline -C DIR`."
     if names:
         hint += f" Or add `--repo NAME`: {', '.join(names[:_NAMES_SHOWN])}{', …' * (len(names) > _NAMES_SHOWN)}."
-    raise NoCode(
+    return NoCode(
         f"{path} is not inside a git repository."
         if path
         else "The request names no checkout with commits, and no repository.",

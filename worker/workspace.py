@@ -14,7 +14,7 @@ from ..indexer.git.mirror import Mirror
 from ..indexer.pool import Pool
 from ..indexer.source import Source
 from ..indexer.version import indexer_version
-from ..memory.database import Database
+from ..memory.database import FILE_NAME, STAGED_RESTORE, Database
 from ..memory.repositories import Repository
 from .jobs import Jobs
 
@@ -27,7 +27,11 @@ class Workspace:
     def __init__(self, settings: Settings, pool: Pool | None = None) -> None:
         self.settings = settings
         self.home = Path(settings.home)
-        self.database = Database(self.home / "notes.sqlite")
+        if (self.home / STAGED_RESTORE).exists():
+            from ..memory.backups import finish_restore
+
+            finish_restore(self.home)
+        self.database = Database(self.home / FILE_NAME)
         self.jobs = Jobs()
         self._made: dict[Hashable, Any] = {}
         self._making: dict[Hashable, threading.RLock] = {}

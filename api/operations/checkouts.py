@@ -44,7 +44,7 @@ class Received(Struct):
     repo: str
 
 
-@operation(Permission.ADMIN)
+@operation(Permission.ADMIN, reads=True)
 def describe_checkout(service: Service, request: Where) -> CheckoutDescription:
     """Describes a checkout on this machine for a server on another."""
     place = service.find_place(request)
@@ -55,17 +55,17 @@ def describe_checkout(service: Service, request: Where) -> CheckoutDescription:
     return CheckoutDescription(SentCheckout(address, place.head, place.branch, place.folder, *edits))
 
 
-@operation(Permission.ADMIN)
+@operation(Permission.ADMIN, reads=True)
 def pack_checkout(service: Service, request: PackRequest) -> Pack:
     """Packs what another server lacks of a checkout on this machine."""
     workspace = service.workspace
     repository = workspace.shared(Checkouts).get(checkout_around(workspace, request.checkout)).repository
-    with new_upload(workspace.home) as (upload, file):
+    with new_upload(workspace.home, service.caller) as (upload, file):
         file.write(workspace.mirror(repository).pack(request.sent.commits(), request.known))
     return Pack(str(service.upload(upload)))
 
 
-@operation(Permission.READ_CODE)
+@operation(Permission.READ_CODE, reads=False)
 def receive_checkout(service: Service, request: ReceiveRequest) -> Received:
     """Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
     repository, pack = service.repository_at(request.sent.remote), service.upload(request.pack)

@@ -14,8 +14,9 @@ from ...core.code import SkipReason
 from ...core.errors import InvalidInput
 from ...graph.view import GraphView
 from ...indexer.git.checkout_edits import changed_paths
-from ...indexer.git.urls import parse_url
+from ...indexer.git.urls import RemoteUrl, parse_url
 from ...memory import repositories
+from ...memory.access.caller import Role
 from ...worker import places, sync
 from ...worker.checkouts import LocalEdits
 from ...worker.place import Place
@@ -90,6 +91,8 @@ class RepositoryList(Struct):
 def index(service: Service, request: IndexRequest) -> IndexAnswer:
     """Brings the index and every anchor up to the branch's newest commit."""
     started, progress = time.monotonic(), service.progress
+    if request.full or request.precise is not None or request.compile_commands or request.scip:
+        service.caller.require(Role.MAINTAINER, "Choosing how a repository is indexed")
     given = [_input_file(service, name) for name in (request.compile_commands, request.scip)]
     if any(given) and request.precise is False:
         raise InvalidInput("A compile database or a SCIP index is of no use without the precise pass.")
@@ -97,7 +100,8 @@ def index(service: Service, request: IndexRequest) -> IndexAnswer:
     place = _newest_place(service, request)
     if isinstance(place.edits, LocalEdits):
         service.workspace.jobs.submit(("look", place.checkout), place.edits.known.look)
-    if (precise := True if any(given) else request.precise) != place.repository.precise:
+    precise = True if any(given) else request.precise
+    if precise != place.repository.precise and service.caller.is_at_least(Role.MAINTAINER):
         place = replace(place, repository=repositories.set_precise(service.database, place.repository, precise))
     rebuilt = sync.rebuild(place, progress) if request.full else None
     revision, built = sync.sync_branch(place, progress)
@@ -125,7 +129,7 @@ def status(service: Service, request: Where) -> StatusAnswer:
     """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
     place, workspace = service.place(request), service.workspace
     repository = place.repository
-    answer = StatusAnswer(repository.name, repository.source, place.branch, place.head)
+    answer = StatusAnswer(repository.name, service.shown_source(repository), place.branch, place.head)
     if not request.committed and (working := place.working()) != place.head:
         answer.uncommitted = list(changed_paths(workspace.mirror(repository), place.head, working))
     commit = place.head if place.private else repositories.branch_commit(service.database, repository, place.branch)
@@ -145,7 +149,9 @@ def list_repositories(service: Service, request: Request) -> RepositoryList:
     """Lists the repositories that the server knows."""
     return RepositoryList(
         [
-            RepositoryRow(one.name, one.source, one.default_branch, repositories.branches(service.database, one))
+            RepositoryRow(
+                one.name, service.shown_source(one), one.default_branch, repositories.branches(service.database, one)
+            )
             for one in repositories.every(service.database)
         ]
     )
@@ -159,10 +165,12 @@ def _newest_place(service: Service, request: IndexRequest) -> Place:
     if request.repo:
         return places.place_after_update(service.workspace, request.repo, request.branch, service.progress)
     if request.url:
-        return places.place_after_fetch(service.workspace, parse_url(request.url), request.branch, service.progress)
+        return places.place_after_fetch(
+            service.workspace, _permitted_url(service, request.url), request.branch, service.progress
+        )
     if request.sent:
         # The team's index follows what was pushed. The rest of the checkout is indexed privately, by its first query.
-        url, branch = parse_url(request.sent.remote), request.sent.branch
+        url, branch = _permitted_url(service, request.sent.remote), request.sent.branch
         try:
             return places.place_after_fetch(service.workspace, url, branch, service.progress)
         except places.NoBranch:
@@ -170,9 +178,20 @@ def _newest_place(service: Service, request: IndexRequest) -> Place:
     return service.place(request)
 
 
+def _permitted_url(service: Service, text: str) -> RemoteUrl:
+    """Only an admin chooses where the server connects to, since it goes there with its own keys."""
+    url = parse_url(text)
+    if known := not service.caller.is_admin and repositories.with_url(service.database, url.normal):
+        return parse_url(known.source)
+    service.caller.require(Role.ADMIN, "Adding a repository")
+    return url
+
+
 def _input_file(service: Service, name: str) -> str:
     if name and not os.path.isabs(name):
         return str(service.upload(name))
+    if name:
+        service.caller.require(Role.ADMIN, "Naming a path on the server")
     if name and not os.path.exists(name):
         raise InvalidInput(f"There is no file {name}.")
     return name

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import State, Target
 from ...core import limits
-from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
+from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitExceeded, NotFound
 from ...memory import notes, repositories, vouches
 from ...memory.database import Database
 from ...memory.notes import Action, Actor, Kind, Note
@@ -98,7 +98,7 @@ def note_edit(service: Service, request: NoteEditRequest) -> NoteView:
             if code and edited.version == note.version:
                 notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(outlook))
         if note.repository:
-            anchors = vouches.anchors_of(database, [note.id])[note.id]
+            anchors = vouches.anchors_of(service.workspace.database, [note.id])[note.id]
             judge_sightings(database, service.workspace.pool, note.repository, anchors)
     return outlook.views([note.id])[0]
 
@@ -110,7 +110,7 @@ def note_move(service: Service, request: NoteMoveRequest) -> NoteView:
     if not (request.to or request.anchor) or (request.add and (request.anchor or not request.to)):
         raise InvalidInput("Say where to move the note, what to add, or which anchor to untie.")
     note = _active(notes.named(database, request.id))
-    if vouches.anchors_of(database, [note.id]):
+    if vouches.anchors_of(service.workspace.database, [note.id]):
         _require_here(outlook, note)
     found, revision = outlook.positions(note), outlook.revision
     old = None if request.add or not (found or request.anchor) else _chosen(note, found, request.anchor)
@@ -179,6 +179,8 @@ def _active(note: Note) -> Note:
 def _require_here(outlook: Outlook, note: Note) -> None:
     if note.repository and not outlook.is_here(note.repository):
         name = repositories.get(outlook.service.database, note.repository).name
+        if name not in outlook.service.caller.repositories:
+            raise Forbidden(f"Note {note.public_id} is about a repository that you may not use.")
         hint = f"Run this in a checkout of it, or add `--repo {name}`."
         raise InvalidInput(f"Note {note.public_id} is about the code of {name}.", hint)
 

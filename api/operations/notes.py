@@ -153,7 +153,12 @@ def note_show(service: Service, request: NoteShowRequest) -> NoteDetail:
     outlook, database = Outlook(service, request), service.database
     note = notes.named(database, request.id)
     (view,) = outlook.views([note.id], evidence=True)
-    story = [StoryEntry(timestamp(act.at), act.author, act.action, act.detail) for act in notes.acts(database, note.id)]
+    # The details of some acts are paths and branches.
+    untold = (notes.Action.CONFIRMED, notes.Action.MOVED) if note.repository and not view.repo else ()
+    story = [
+        StoryEntry(timestamp(act.at), act.author, act.action, "" if act.action in untold else act.detail)
+        for act in notes.acts(database, note.id)
+    ]
     if note.repository and (anchors := vouches.anchors_of(database, [note.id])[note.id]):
         steps = outlook.steps(note.repository, anchors)
         story[1:] = sorted([*map(_told, steps), *story[1:]], key=lambda entry: entry.at)

@@ -29,7 +29,7 @@ class ImportPreciseAnswer(Struct):
     precise: PreciseStatus
 
 
-@operation(Permission.INDEX)
+@operation(Permission.MAINTAIN)
 def import_precise(service: Service, request: ImportPreciseRequest) -> ImportPreciseAnswer:
     """Takes a SCIP index or a compile database made from one commit, which need no longer be its branch's newest."""
     given = [name and str(service.upload(name)) for name in (request.compile_commands, request.scip)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 
@@ -15,7 +16,10 @@ _HIGHEST_PORT = 65_535
 
 @command(
     "serve",
-    "Run the server in the foreground, with HTTP and MCP on loopback",
+    "Run the server in the foreground, with HTTP and MCP",
+    argument(
+        "--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen; beyond loopback, all need tokens"
+    ),
     argument("--port", type=int, default=7777, metavar="PORT", help="the TCP port (default: 7777; 0 picks a free one)"),
 )
 def serve(run: Run) -> None:
@@ -24,27 +28,35 @@ def serve(run: Run) -> None:
     import socket
 
     from ...api.server import LOG_FORMAT, run_server
+    from ...api.trust import public_origin
     from ...worker.workspace import Workspace
 
     settings, port = run.client.settings, run.args.port
     if not 0 <= port <= _HIGHEST_PORT:
         raise InvalidInput(f"A port is a number from 0 to {_HIGHEST_PORT}.")
+    public_origin(settings.public_url)
+    host = run.args.host.strip("[]")
     try:
-        loopback = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        problem = f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}."
+        tcp = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", 0) not in (errno.EADDRINUSE, errno.EACCES):
+            raise InvalidInput(f"{host!r} is not an address of this machine.", "0.0.0.0 stands for all.") from None
+        problem = f"Cannot listen on port {port}: {os.strerror(getattr(error, 'errno', 0))}."
         raise Unavailable(problem, "Choose another with --port, or run `anchorline stop`.") from None
     # Asyncio does this only for sockets that it opened itself. Without it, a reply in two parts waits 40 ms.
-    loopback.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     local.take_over(settings.home, only_automatic=True)
-    listeners = [socket.socket(fileno=local.listen(settings.home).detach()), loopback]
+    listeners = [socket.socket(fileno=local.listen(settings.home).detach()), tcp]
     handlers = [logging.StreamHandler(), logging.FileHandler(local.log_path(settings.home))]
     logging.basicConfig(format=LOG_FORMAT, handlers=handlers)
     workspace = Workspace(settings)
-    url = f"http://127.0.0.1:{loopback.getsockname()[1]}"
+    address, port = tcp.getsockname()[:2]
+    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    if exposed := address not in ("127.0.0.1", "::1"):
+        warn("Every request needs a token: see `anchorline token create`. Put a proxy in front for TLS.")
     run.show({"url": url}, lambda _: warn(f"Serving {settings.home} at {url}, with MCP at /mcp. Ctrl-C stops it."))
     sys.stdout.flush()
-    run_server(workspace, listeners, automatic=False)
+    run_server(workspace, listeners, automatic=False, exposed=exposed)
 
 
 @command("stop", "Stop the server that holds this home")

@@ -20,6 +20,7 @@ from .urls import SCHEMES, RemoteUrl
 # Commits that were indexed; and those of working trees and of other machines, which expire.
 _KEPT = "refs/anchorline/kept"
 _PRIVATE = "refs/anchorline/private"
+_INCOMING = "refs/anchorline/incoming"
 # Written by hand, to save starting git. Refs stay loose, so that `holds` is one read of a file.
 _CONFIG = """\
 [core]
@@ -59,6 +60,14 @@ class Mirror:
         """False for a private commit."""
         return self._has_ref(_KEPT, commit)
 
+    def is_shared(self, commit: str, own_head: str) -> bool:
+        """Whether it is in the history of `own_head`, or of anything but a private commit."""
+        if commit == own_head or self.is_kept(commit):
+            return True
+        return not self.objects.run(
+            "rev-list", "-1", commit, "--not", own_head, f"--exclude={_PRIVATE}/*", "--all", "--"
+        )
+
     def is_sound(self) -> bool:
         try:
             run_git(self.folder, ["fsck", "--no-dangling", "--connectivity-only"], seconds=limits.FETCH_SECONDS)
@@ -89,6 +98,26 @@ class Mirror:
             self._create(any_commit)
         refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
         _run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
+
+    def fetch_ref(self, url: RemoteUrl, ref: str) -> str:
+        """Brings in the commit at one ref, such as a pull request's. It expires like any private commit."""
+        _run_remote(self.folder, [*_FETCH, "--no-tags", "--", url.shown, f"+{ref}:{_INCOMING}"], url)
+        commit = self.objects.commit(_INCOMING)
+        self.keep_private(commit)
+        return commit
+
+    def drop_locks(self) -> None:
+        """A git that was killed leaves them, and no later one could write."""
+        for lock in (*self.folder.glob("*.lock"), *self.folder.glob("refs/**/*.lock")):
+            lock.unlink(missing_ok=True)
+
+    def branch_tips(self) -> dict[str, str]:
+        """As they were at the last `fetch`, the most recently committed first."""
+        if not self.exists():
+            return {}
+        options = ("--sort=-committerdate", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        rows = self.objects.run("for-each-ref", *options).decode(errors="replace").split("\n")[:-1]
+        return {name: tip for name, _, tip in (row.partition(" ") for row in rows)}
 
     def branch_commit(self, branch: str) -> str | None:
         """As it was at the last `fetch`."""
@@ -182,7 +211,8 @@ class Mirror:
 
 def list_remote(url: RemoteUrl, folder: Path) -> tuple[str, dict[str, str]]:
     """The remote's default branch, and the commit of each branch. Git is started in `folder`."""
-    listing = _run_remote(folder, ["ls-remote", "--symref", "--", url.shown, "HEAD", "refs/heads/*"], url)
+    arguments = ["ls-remote", "--symref", "--", url.shown, "HEAD", "refs/heads/*"]
+    listing = _run_remote(folder, arguments, url, limits.REMOTE_SECONDS)
     rows = [row.split("\t") for row in listing.decode(errors="replace").splitlines()]
     heads = {ref.removeprefix("refs/heads/"): tip for tip, ref in rows if ref.startswith("refs/heads/")}
     named = [tip.removeprefix("ref: refs/heads/") for tip, ref in rows if ref == "HEAD"]
@@ -198,7 +228,9 @@ def config_environment(config: Mapping[str, str]) -> dict[str, str]:
     return environment
 
 
-def _run_remote(folder: Path, arguments: list[str], url: RemoteUrl | None = None) -> bytes:
+def _run_remote(
+    folder: Path, arguments: list[str], url: RemoteUrl | None = None, seconds: float = limits.FETCH_SECONDS
+) -> bytes:
     secret = (
         {f"http.{url.shown}.extraHeader": f"Authorization: {url.authorization}"} if url and url.authorization else {}
     )
@@ -206,8 +238,13 @@ def _run_remote(folder: Path, arguments: list[str], url: RemoteUrl | None = None
         "GIT_ALLOW_PROTOCOL": ":".join(SCHEMES),
         "GIT_NO_LAZY_FETCH": "1",
         "GIT_CEILING_DIRECTORIES": str(folder.parent),
+        # A remote that has stalled must not hold the repository's lock for the whole time limit.
+        "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+        "GIT_HTTP_LOW_SPEED_TIME": str(limits.GIT_SECONDS),
     }
-    return run_git(folder, arguments, seconds=limits.FETCH_SECONDS, environment=environment)
+    if url and url.ssh_command:
+        environment["GIT_SSH_COMMAND"] = url.ssh_command
+    return run_git(folder, arguments, seconds=seconds, environment=environment)
 
 
 def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:

@@ -23,10 +23,15 @@ class RemoteUrl:
     normal: str
     """The same for every spelling of one repository: `host/owner/name`, or the absolute path of a folder."""
     authorization: str = field(default="", repr=False)
+    ssh_command: str = ""
 
     @property
     def name(self) -> str:
         return self.normal.rpartition("/")[2].removesuffix(".git")
+
+    @property
+    def is_http(self) -> bool:
+        return self.shown.startswith(("http://", "https://"))
 
     @property
     def is_folder(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ...core.errors import Forbidden
@@ -75,6 +75,8 @@ class Caller:
     account: int | None = None
     """Its row in `accounts`."""
     is_token: bool = False
+    address: str = field(default="", compare=False)
+    """Where the request came from. Empty for the home's socket."""
 
     @property
     def is_admin(self) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ...core.errors import Unavailable
@@ -16,27 +17,38 @@ KEY_FILE = "secret.key"
 def seal(database: Database, secret: str) -> str:
     from cryptography.fernet import Fernet
 
-    path = key_path(database)
+    path = database.path.with_name(KEY_FILE)
     if not path.exists():
         _publish(path, Fernet.generate_key())
     try:
-        return Fernet(path.read_bytes().strip()).encrypt(secret.encode()).decode()
+        key = Fernet(path.read_bytes().strip())
     except (OSError, ValueError):
         raise _wrong_key(path) from None
+    with database.write() as connection:
+        connection.execute("REPLACE INTO key_check (rowid, sealed) VALUES (1, ?)", (key.encrypt(b"").decode(),))
+    return key.encrypt(secret.encode()).decode()
 
 
 def unseal(database: Database, sealed: str) -> str:
+    return _opened(database.path.with_name(KEY_FILE), sealed)
+
+
+def check_key(database_file: Path) -> bool:
+    """Whether any secret was stored. Raises if the key does not open the newest."""
+    with closing(sqlite3.connect(database_file)) as connection:
+        row = connection.execute("SELECT sealed FROM key_check").fetchone()
+    if row:
+        _opened(database_file.with_name(KEY_FILE), row[0])
+    return bool(row)
+
+
+def _opened(path: Path, sealed: str) -> str:
     from cryptography.fernet import Fernet, InvalidToken
 
-    path = key_path(database)
     try:
         return Fernet(path.read_bytes().strip()).decrypt(sealed).decode()
     except (OSError, ValueError, InvalidToken):
         raise _wrong_key(path) from None
-
-
-def key_path(database: Database) -> Path:
-    return database.path.with_name(KEY_FILE)
 
 
 def _publish(path: Path, key: bytes) -> None:

@@ -9,6 +9,7 @@ CREATE TABLE accounts (
     -- Argon2id.
     password TEXT,
     created_at REAL NOT NULL,
+    expires_at REAL,
     ended_at REAL
 );
 CREATE UNIQUE INDEX accounts_by_name ON accounts (name) WHERE ended_at IS NULL;
@@ -17,7 +18,7 @@ CREATE INDEX accounts_by_maker ON accounts (maker);
 -- Random secrets that prove an account. Only their SHA-256 is kept.
 CREATE TABLE passes (
     digest BLOB PRIMARY KEY,
-    kind TEXT NOT NULL CHECK (kind IN ('token', 'login', 'browser', 'invitation')),
+    kind TEXT NOT NULL CHECK (kind IN ('token', 'login', 'browser', 'ticket', 'invitation')),
     -- Null for a browser of the home's owner.
     account INTEGER REFERENCES accounts (id),
     expires_at REAL,
@@ -34,6 +35,9 @@ CREATE TABLE grants (
     PRIMARY KEY (account, kind, pattern)
 ) WITHOUT ROWID;
 
+-- An empty text, sealed along with the newest secret. It tells `doctor` whether the key still fits.
+CREATE TABLE key_check (sealed TEXT NOT NULL);
+
 CREATE TABLE audit (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     at REAL NOT NULL,
@@ -46,4 +50,3 @@ CREATE TABLE audit (
     -- `ok`, or the code of the error.
     outcome TEXT NOT NULL
 );
-CREATE INDEX audit_by_caller ON audit (caller);

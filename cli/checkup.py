@@ -1,0 +1,111 @@
+"""The checks of `doctor`."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ..client import Client
+from ..core import limits
+from ..core.errors import AnchorlineError
+from ..indexer.git.command import run_git
+from ..memory.access import vault
+from ..memory.backups import damage_in
+from ..memory.database import FILE_NAME
+
+# The first that takes settings from the environment, which keeps credentials out of the process list.
+_OLDEST_GIT = (2, 31)
+_NATIVE_LIBRARIES = (
+    "tree_sitter_language_pack",
+    "kuzu",
+    "onnxruntime",
+    "clang.cindex",
+    "cryptography.fernet",
+    "argon2",
+)
+_LOW_DISK_BYTES = 1_024 * limits.MIB
+
+
+class Finding(NamedTuple):
+    check: str
+    state: Literal["ok", "warning", "problem"]
+    detail: str
+    hint: str = ""
+
+
+def examine(client: Client) -> Iterator[Finding]:
+    """The server goes first, because starting it makes a new home."""
+    home = Path(client.settings.home)
+    checks: dict[str, Callable[[], Finding]] = {
+        "server": lambda: _server(client),
+        "git": _git,
+        "libraries": _libraries,
+        "home": lambda: _home(home),
+        "database": lambda: _database(home),
+        "secrets": lambda: _secrets(home),
+    }
+    for name, check in checks.items():
+        try:
+            yield check()
+        except AnchorlineError as error:
+            yield Finding(name, "problem", error.message, error.hint)
+        except (OSError, ImportError, sqlite3.Error) as error:
+            yield Finding(name, "problem", f"{error}.")
+
+
+def _server(client: Client) -> Finding:
+    caller, url = client.whoami(), client.url
+    detail = f"{url or 'The local server'} answers, and takes you for {caller['name']} ({caller['role']})."
+    if url.startswith("http:") and not re.match(r"http://(localhost|127\.0\.0\.1|\[::1\])([:/]|$)", url):
+        return Finding("server", "warning", detail, "Your token travels unencrypted: use https.")
+    return Finding("server", "ok", detail)
+
+
+def _git() -> Finding:
+    version = run_git(Path("/"), ["version"]).decode().strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        return Finding("git", "problem", f"{version} is too old.", "Install {}.{} or later.".format(*_OLDEST_GIT))
+    return Finding("git", "ok", f"{version}.")
+
+
+def _libraries() -> Finding:
+    for name in _NATIVE_LIBRARIES:
+        importlib.import_module(name)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript("CREATE VIRTUAL TABLE t USING fts5 (x); INSERT INTO t VALUES (json(1)) RETURNING x")
+    return Finding("libraries", "ok", f"All load, and SQLite {sqlite3.sqlite_version} has what is needed.")
+
+
+def _home(home: Path) -> Finding:
+    if not home.is_dir():
+        return Finding("home", "ok", f"{home} is made on first use.")
+    free = shutil.disk_usage(home).free
+    detail = f"{home}, with {free // limits.MIB:,} MiB free."
+    if home.stat().st_mode & 0o077:
+        return Finding("home", "warning", detail, f"Other users can look into it: run `chmod 700 {home}`.")
+    if free < _LOW_DISK_BYTES:
+        return Finding("home", "warning", detail, "Free some space; the folder derived/ can be deleted.")
+    return Finding("home", "ok", detail)
+
+
+def _database(home: Path) -> Finding:
+    if not (file := home / FILE_NAME).exists():
+        return Finding("database", "ok", "There is none yet.")
+    if damage := damage_in(file):
+        return Finding("database", "problem", f"{file} is damaged: {damage}.", "Run `anchorline restore FILE`.")
+    return Finding("database", "ok", f"{FILE_NAME} is sound.")
+
+
+def _secrets(home: Path) -> Finding:
+    key = home / vault.KEY_FILE
+    if not ((home / FILE_NAME).exists() and vault.check_key(home / FILE_NAME)):
+        return Finding("secrets", "ok", "None are stored.")
+    if key.stat().st_mode & 0o077:
+        return Finding("secrets", "problem", f"Other users can read {key}.", f"Run `chmod 600 {key}`.")
+    return Finding("secrets", "ok", f"{key.name} opens the stored secrets.")

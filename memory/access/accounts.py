@@ -1,0 +1,160 @@
+"""Users and agents' tokens, and the rights that each has now."""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import replace
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ...core import limits
+from ...core.errors import Conflict, InvalidInput, LimitExceeded
+from ..database import Database
+from . import grants
+from .caller import EVERYTHING, NOBODY, OWNER, Caller, Reach, Role
+
+EVERYONE = "everyone"
+OWNER_NAME = "owner"
+_NAME = re.compile(r"\w[\w.@+-]*", re.ASCII)
+_SELECT = "SELECT id, kind, name, role, maker, password IS NOT NULL, created_at, expires_at, ended_at FROM accounts"
+_WITH_ITS_TOKENS = (
+    "(WITH RECURSIVE made (id) AS (VALUES (:id) UNION SELECT accounts.id FROM accounts JOIN made ON maker = made.id)"
+    " SELECT id FROM made)"
+)
+
+
+class Kind(StrEnum):
+    USER = "user"
+    TOKEN = "token"
+
+
+class Account(Struct, frozen=True):
+    id: int
+    kind: str
+    name: str
+    role: str
+    maker: int | None
+    has_password: bool
+    created_at: float
+    expires_at: float | None
+    ended_at: float | None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= time.time()
+
+
+def any_exist(database: Database) -> bool:
+    """Ended ones count: revoking the last token must not open the server again."""
+    with database.read() as connection:
+        return bool(connection.execute("SELECT 1 FROM accounts LIMIT 1").fetchone())
+
+
+def add_user(database: Database, name: str, role: Role) -> Account:
+    """One who was removed gets the same account back, with none of its grants or tokens."""
+    with database.write() as connection:
+        earlier = _where(database, "name = ? AND kind = 'user' AND ended_at", _checked(name))
+        if not earlier:
+            return _add(database, Kind.USER, name, role, None, None)
+        connection.execute("UPDATE accounts SET ended_at = NULL, role = ? WHERE id = ?", (role, earlier[0].id))
+        return get(database, earlier[0].id)
+
+
+def add_token(database: Database, name: str, role: Role, maker: Caller, seconds: int) -> Account:
+    """Its name starts with its maker's. With 0 `seconds` it never expires."""
+    name = f"{maker.name}/{_checked(name)}" if maker.name else _checked(name)
+    with database.write():
+        if (old := find(database, name)) and old.has_expired:
+            end(database, old.id)
+        if len(_where(database, "maker IS ? AND kind = 'token' AND ended_at IS NULL", maker.account)) >= limits.TOKENS:
+            raise LimitExceeded(f"One maker may have at most {limits.TOKENS:,} tokens.", "Revoke some.")
+        return _add(database, Kind.TOKEN, name, role, maker.account, time.time() + seconds if seconds else None)
+
+
+def get(database: Database, account: int) -> Account:
+    return _where(database, "id = ?", account)[0]
+
+
+def find(database: Database, name: str) -> Account | None:
+    """Among those that have not been removed or revoked."""
+    return next(iter(_where(database, "name = ? AND ended_at IS NULL", name)), None)
+
+
+def every(database: Database, kind: Kind) -> list[Account]:
+    return _where(database, "kind = ? AND ended_at IS NULL ORDER BY name", kind)
+
+
+def set_role(database: Database, account: int, role: Role) -> None:
+    with database.write() as connection:
+        connection.execute("UPDATE accounts SET role = ? WHERE id = ?", (role, account))
+
+
+def end(database: Database, account: int) -> list[str]:
+    """Ends it and every token made from it, and returns their names. What they wrote stays."""
+    values = {"id": account, "now": time.time()}
+    with database.write() as connection:
+        connection.execute(f"DELETE FROM passes WHERE account IN {_WITH_ITS_TOKENS}", values)
+        connection.execute(f"DELETE FROM grants WHERE account IN {_WITH_ITS_TOKENS}", values)
+        ended = connection.execute(
+            "UPDATE accounts SET ended_at = :now, password = NULL"
+            f" WHERE id IN {_WITH_ITS_TOKENS} AND ended_at IS NULL RETURNING name",
+            values,
+        )
+        return sorted(name for (name,) in ended)
+
+
+def caller_of(database: Database, account: int | None) -> Caller | None:
+    """None if it has ended or expired. A token has what it was granted, as far as its maker has that now."""
+    if account is None:
+        return OWNER
+    one = get(database, account)
+    maker = None if one.ended_at or one.has_expired else caller_of(database, one.maker)
+    if maker is None:
+        return None
+    role = min(Role(one.role), maker.role, key=lambda role: role.rank)
+    held = _own_rights(database, one)
+    return replace(
+        held,
+        role=role,
+        reads=held.reads & maker.reads,
+        writes=Reach() if role is Role.VIEWER else held.writes & maker.writes,
+        repositories=held.repositories & maker.repositories,
+    )
+
+
+def personal_namespaces(user: str) -> Reach:
+    return Reach.of([f"user/{user}", f"user/{user}/*"])
+
+
+def _own_rights(database: Database, one: Account) -> Caller:
+    role, is_token = Role(one.role), one.kind == Kind.TOKEN
+    if role is Role.ADMIN:
+        return Caller(one.name, role, EVERYTHING, EVERYTHING, EVERYTHING, one.id, is_token)
+    given = grants.held_by(database, [one.id] if is_token else [one.id, grants.EVERY_USER])
+    writes = Reach.of(given.write) | (Reach() if is_token else personal_namespaces(one.name))
+    return Caller(one.name, role, Reach.of(given.read) | writes, writes, Reach.of(given.repos), one.id, is_token)
+
+
+def _add(database: Database, kind: Kind, name: str, role: Role, maker: int | None, expiry: float | None) -> Account:
+    if len(name) > limits.NAME_CHARS:
+        raise LimitExceeded(f"A name, with its maker's, may have at most {limits.NAME_CHARS} characters.")
+    with database.write() as connection:
+        if taken := _where(database, "name = ? AND (ended_at IS NULL OR kind != ?)", name, kind):
+            raise Conflict(f"The name {taken[0].name} belongs to a {taken[0].kind}.", "Choose another name.")
+        query = "INSERT INTO accounts (kind, name, role, maker, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)"
+        return get(database, connection.execute(query, (kind, name, role, maker, time.time(), expiry)).lastrowid or 0)
+
+
+def _checked(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(f"{name!r} cannot be a name.", "Use ASCII letters, digits and any of . @ + - _.")
+    if name.lower() in (EVERYONE, OWNER_NAME, NOBODY.name):
+        raise InvalidInput(f"The name {name} is reserved.", "Choose another name.")
+    return name
+
+
+def _where(database: Database, condition: str, *values: object) -> list[Account]:
+    with database.read() as connection:
+        return [Account(*row) for row in connection.execute(f"{_SELECT} WHERE {condition}", values)]

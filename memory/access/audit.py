@@ -1,0 +1,56 @@
+"""The record of every write and every refusal."""
+
+from __future__ import annotations
+
+import json
+import logging
+import time
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from ...core.errors import Unavailable
+from ..database import Database
+from .accounts import OWNER_NAME
+from .caller import Caller
+
+OK = "ok"
+_log = logging.getLogger(__name__)
+
+
+class Entry(Struct, frozen=True):
+    id: int
+    at: float
+    caller: str
+    address: str
+    client: str
+    action: str
+    about: dict[str, str]
+    outcome: str
+
+
+def record(
+    database: Database, caller: Caller, client: str, action: str, outcome: str, about: Mapping[str, str] | None = None
+) -> None:
+    """Never fails: a write that is already stored must not be reported as lost."""
+    row = (time.time(), caller.name or OWNER_NAME, caller.address, client, action, json.dumps(about or {}), outcome)
+    try:
+        with database.write() as connection:
+            connection.execute("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+    except Unavailable as error:
+        _log.error("Not in the audit log: %r (%s)", row, error)
+
+
+def entries(database: Database, *, who: str, action: str, failed: bool, before: int, limit: int) -> list[Entry]:
+    """Newest first. Empty arguments select everything, and `who` includes that user's tokens."""
+    conditions = {
+        "instr(lower(caller) || '/', lower(?) || '/') = 1": who,
+        "action = ?": action,
+        "outcome != ?": failed and OK,
+        "id < ?": before,
+    }
+    given = {condition: value for condition, value in conditions.items() if value}
+    query = f"SELECT * FROM audit WHERE {' AND '.join(given) or 1} ORDER BY id DESC LIMIT ?"
+    with database.read() as connection:
+        rows = connection.execute(query, (*given.values(), limit))
+        return [Entry(**dict(row) | {"about": json.loads(row["about"])}) for row in rows]
