@@ -161,6 +161,10 @@ class _Reader:
         declared = slot in lists.maybe_locals and any(child.type in lists.declarers for child in node.children)
         # The parameters of the outermost function are its signature.
         if (declared or slot in lists.block_locals) and scope and (scope.parent or node.type not in lists.functions):
+            declaration = node if node.type in lists.declarations else lists.declarations and node.parent
+            if declaration and declaration.type in lists.declarations:
+                equals = self._source.find(b"=", *declaration.byte_range)
+                return _Binder(range(equals, declaration.end_byte) if equals >= 0 else range(0))
             value = node.child_by_field_name("right") or node.child_by_field_name("value")
             return _Binder(range(*value.byte_range) if value and node.type != "match_arm" else range(0))
         return None

@@ -31,6 +31,8 @@ class Language:
     """Whether a definition can be used without naming its file, so that linking must find it by its name."""
     infers_from_uses: bool = False
     """Whether linking works back from a definition to its callers and subclasses, through `Project.mentions`."""
+    scoped_calls: bool = False
+    """Whether it follows only scopes and plainly typed receivers, so that its answers are always a lower bound."""
 
     def module(self, name: str) -> ModuleType:
         return import_module(f"{self.package}.{name}")

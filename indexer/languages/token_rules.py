@@ -102,6 +102,8 @@ class TokenRules:
     maybe_locals: str = ""
     """Slots that bind like `block_locals` when one of `declarers` stands beside them."""
     declarers: str = ""
+    declarations: str = ""
+    """Types whose value is in no field: what follows their `=` does not see the names that they bind."""
     patterns: str = ""
     """Slots that pass a binding on to the names inside."""
     members: str = ""

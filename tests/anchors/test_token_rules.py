@@ -9,7 +9,7 @@ NODE_LISTS = (
     "ignored never_ignored_in docstrings_in one_element_tuples groups needed_groups own_parentheses "
     "optional_parentheses tuples lone_parameters prose verbatim numbers strings characters raw_in holes "
     "adjacent_strings sums functions blocks comprehensions classes block_locals function_locals maybe_locals "
-    "declarers patterns members pinned optional_braces leading_operators token_soup"
+    "declarers declarations patterns members pinned optional_braces leading_operators token_soup"
 )
 
 

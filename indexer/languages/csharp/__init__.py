@@ -1,0 +1,3 @@
+from ..spec import Language
+
+LANGUAGES = (Language("csharp", __name__, "csharp", (".cs", ".csx"), global_names=True, scoped_calls=True),)

@@ -1,0 +1,55 @@
+"""C#'s global usings and extension methods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from ...extraction.expressions import UNKNOWN, Imported
+from ...extraction.facts import FILE_SCOPE, Site
+from ...linking.files import Entity, File, Place
+from ...linking.layout import folders_above
+from ...linking.memo import remembered
+from ...linking.values import Values
+from ..scoped.names import scopes_around
+from ..scoped.resolve import ScopedResolver
+from ..scoped.words import EXTENSION
+from .extract import GLOBAL_USING
+
+
+class CSharpResolver(ScopedResolver):
+    nested_namespaces = True
+
+    def wildcards(self, place: Place) -> list[str]:
+        shared = self._global_usings(self._project_folder(place.file)) if place.scope == FILE_SCOPE else ()
+        return [*super().wildcards(place), *shared]
+
+    def extensions(self, name: str, place: Place) -> Iterable[Entity]:
+        methods = {
+            owner: extending
+            for owner, group in self.by_owner(name).items()
+            if (extending := [one for one in group if one.has(EXTENSION)])
+        }
+        if not methods:
+            return ()
+        used = (path for index in scopes_around(place) for path in self.wildcards(Place(place.file, index)))
+        seen = {"", *self.namespaces_around(place), *used}
+        return [one for owner, group in methods.items() if {owner, owner.rpartition(".")[0]} & seen for one in group]
+
+    def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
+        as_static = structs.replace(site, arguments=(UNKNOWN, *site.arguments), keywords=("", *site.keywords))
+        return self.choose(functions, file, as_static)
+
+    @remembered
+    def _global_usings(self, folder: str) -> tuple[str, ...]:
+        directives = (one for one in self.defined_in("", GLOBAL_USING) if self._project_folder(one.file) == folder)
+        return tuple(one.definition.value.module for one in directives if isinstance(one.definition.value, Imported))
+
+    @remembered
+    def _project_folder(self, file: File) -> str:
+        folders = folders_above(file.path)
+        return next((up for up in folders if any(path.endswith(".csproj") for path in self.project.paths_in(up))), "")
+
+
+RESOLVER = CSharpResolver

@@ -1,0 +1,18 @@
+from ..token_rules import TokenRules
+
+TOKENS = TokenRules(
+    trailing_commas=True,
+    groups="parenthesized_expression",
+    often_misparsed=True,
+    overloads=True,
+    numbers="integer_literal hex_literal bin_literal real_literal",
+    variables="simple_identifier",
+    functions="function_declaration secondary_constructor lambda_literal anonymous_function",
+    blocks="control_structure_body for_statement catch_block try_expression when_expression",
+    classes="class_body",
+    block_locals="variable_declaration",
+    declarations="property_declaration",
+    pinned="callable_reference",
+    # The name of an argument is an identifier like any other.
+    token_soup="value_argument",
+)

@@ -1,0 +1,161 @@
+"""Lua, where definitions are assignments. The file's scope binds a table's member under its dotted path."""
+
+from __future__ import annotations
+
+import re
+from types import MappingProxyType
+
+from tree_sitter import Node
+
+from ....core.code import EdgeKind, SymbolKind
+from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member
+from ...extraction.extractor import parts
+from ...extraction.facts import FILE_SCOPE, NONE, RETURNED, ScopeKind
+from ..scoped.extract import ScopedExtractor
+from ..scoped.forms import Form
+from ..scoped.words import PRIVATE
+from ..spec import Language
+
+NIL = Builtin("nil")
+
+_PATH = re.compile(r"\w+(?:[.:]\w+)*")
+_DEEPEST_TABLE = 3
+
+
+class LuaExtractor(ScopedExtractor):
+    wrappers = frozenset({"parenthesized_expression"})
+    literals = MappingProxyType({"string": "string", "nil": "nil"})
+    keywords = MappingProxyType({})
+
+    def __init__(self, language: Language, source: bytes) -> None:
+        super().__init__(language, source)
+        self._defined: dict[int, int] = {}
+        """The definition of each function that was assigned to a name."""
+        self._private: set[str] = set()
+
+    def read_expression(self, node: Node) -> Expression:
+        if node.type == "function_call":
+            if module := self._required(node):
+                return Imported(module)
+            arguments = parts(node.child_by_field_name("arguments"))
+            if self._calls(node, "setmetatable") and len(arguments) == 2:
+                return self.expression(arguments[1])
+        return super().read_expression(node)
+
+    def on_call(self, form: Form, node: Node) -> None:
+        if module := self._required(node):
+            self.add_site(EdgeKind.IMPORTS, node, node, Imported(module))
+        else:
+            super().on_call(form, node)
+
+    def on_function(self, form: Form, node: Node) -> None:
+        target = form["name"] or node
+        owner, colon, _ = self.text(target).rpartition(":")
+        index = self._define_function(node, target, self.text(target), node.children[0].type == "local", form["body"])
+        self.open_scope(ScopeKind.FUNCTION, node, index)
+        if colon:
+            self.bind("self", self.path(owner))
+
+    def on_lambda(self, form: Form, node: Node) -> None:
+        self.open_scope(ScopeKind.FUNCTION, node, self._defined.get(node.id, NONE))
+
+    def on_declared(self, form: Form, node: Node) -> None:
+        self._assign(node, node, self.text(node), None, True)
+
+    def on_assignments(self, form: Form, node: Node) -> None:
+        lists = parts(node)
+        outer = node.parent
+        whole = outer if outer is not None and outer.type == "variable_declaration" else node
+        values = parts(lists[-1]) if len(lists) > 1 else []
+        for position, target in enumerate(lists[0].children_by_field_name("name") if lists else ()):
+            value = values[position] if position < len(values) else target.parent
+            self._assign(whole, target, self.text(target), value, whole is not node)
+
+    def on_return(self, form: Form, node: Node) -> None:
+        function = self.enclosing(ScopeKind.FUNCTION)
+        for value in [one for values in parts(node) for one in parts(values)][:1]:
+            if function == FILE_SCOPE and value.type == "table_constructor":
+                self._define_fields(RETURNED, value)
+            else:
+                self.bind(RETURNED, self.expression(value), value.end_byte, scope=function)
+
+    def scope_binding(self, name: str) -> int:
+        index = self.scope
+        while index != NONE and name not in self.scopes[index].names:
+            index = self.scopes[index].parent
+        return index
+
+    def _assign(self, whole: Node, target: Node, path: str, value: Node | None, is_local: bool) -> None:
+        if not _PATH.fullmatch(path.replace(RETURNED, "_")):
+            return
+        self.claimed.add(target.id)
+        if value is not None and value.type == "function_definition":
+            self._defined[value.id] = self._define_function(whole, target, path, is_local, value)
+            return
+        scope, held = self._scope_of(path, is_local), self.expression(value)
+        is_new = self.scope == FILE_SCOPE and path not in self.scopes[FILE_SCOPE].names
+        if is_new and value is not None and not _is_import(held):
+            self._define(SymbolKind.CONSTANT, whole, target, path, scope, value, held)
+            if value.type == "table_constructor" and path.count(".") < _DEEPEST_TABLE:
+                self._define_fields(path, value)
+        else:
+            self.bind(path, NIL if value is None else held, whole.end_byte, scope=scope)
+
+    def _define_fields(self, table: str, constructor: Node) -> None:
+        for field in parts(constructor):
+            name = field.child_by_field_name("name")
+            if name is not None and name == field.child(0):
+                self._assign(field, name, f"{table}.{self.text(name)}", field.child_by_field_name("value"), False)
+
+    def _define_function(self, whole: Node, target: Node, path: str, is_local: bool, body: Node | None) -> int:
+        kind = SymbolKind.METHOD if ":" in path else SymbolKind.FUNCTION
+        path = path.replace(":", ".")
+        if body is not None and body.type == "function_definition":
+            body = body.child_by_field_name("body")
+        return self._define(kind, whole, target, path, self._scope_of(path, is_local), body)
+
+    def _define(
+        self,
+        kind: SymbolKind,
+        whole: Node,
+        target: Node,
+        path: str,
+        scope: int,
+        body: Node | None,
+        value: Expression | None = None,
+    ) -> int:
+        table, _, name = path.rpartition(".")
+        root = path.partition(".")[0]
+        traits = (PRIVATE,) if root in self._private or root == RETURNED else ()
+        named = target.named_children[-1] if target.named_children else target
+        qualifier = table.removeprefix(RETURNED).lstrip(".")
+        index = self.define(
+            kind, whole, named, body=body, name=name, qualifier=qualifier, scope=scope, bind=False, traits=traits
+        )
+        self.definitions[index].value = value
+        self.bind(path, Defined(index), scope=scope)
+        return index
+
+    def _scope_of(self, path: str, is_local: bool) -> int:
+        if is_local:
+            if self.scope == FILE_SCOPE:
+                self._private.add(path)
+            return self.scope
+        return max(self.scope_binding(path.partition(".")[0]), FILE_SCOPE)
+
+    def _calls(self, call: Node, function: str) -> bool:
+        callee = call.child_by_field_name("name")
+        return callee is not None and callee.type == "identifier" and self.text(callee) == function
+
+    def _required(self, call: Node) -> str:
+        if not self._calls(call, "require"):
+            return ""
+        arguments = parts(call.child_by_field_name("arguments"))
+        return self.text(arguments[0].child_by_field_name("content")) if arguments else ""
+
+
+def _is_import(value: Expression) -> bool:
+    return isinstance(value, Imported) or (isinstance(value, Member) and _is_import(value.owner))
+
+
+EXTRACTOR = LuaExtractor

@@ -1,0 +1,3 @@
+from ..spec import Language
+
+LANGUAGES = (Language("swift", __name__, "swift", (".swift",), global_names=True, scoped_calls=True),)

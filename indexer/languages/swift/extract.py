@@ -1,0 +1,59 @@
+"""What Swift's query cannot say."""
+
+from __future__ import annotations
+
+import re
+from types import MappingProxyType
+
+from tree_sitter import Node, Tree
+
+from ....core.code import EdgeKind, SymbolKind
+from ...extraction.expressions import RECEIVER, SUPER, Expression, Member, Name
+from ...extraction.parsing import parse
+from ..scoped.extract import ScopedExtractor
+from ..scoped.forms import Form
+from ..scoped.words import CONSTRUCTOR, EXTENSION
+
+_UNREADABLE = re.compile(
+    rb"^[ \t]*#(?:if|elseif|else|endif|error|warning)\b[^\n/]*|\b(?:sending|consume) (?=[@\w])", re.MULTILINE
+)
+_EMPTY_TUPLE = re.compile(rb"(?<=[(])\(\)(?=\))|(?<=: )\(\)(?=[,)])")
+
+
+class SwiftExtractor(ScopedExtractor):
+    names = frozenset({"simple_identifier"})
+    wrappers = frozenset({"value_argument", "try_expression", "await_expression"})
+    loose_operators = frozenset(
+        "prefix_expression additive_expression multiplicative_expression comparison_expression equality_expression "
+        "conjunction_expression disjunction_expression nil_coalescing_expression ternary_expression range_expression "
+        "try_expression await_expression".split()
+    )
+    literals = MappingProxyType(
+        {"line_string_literal": "String", "array_literal": "Array", "dictionary_literal": "Dictionary"}
+    )
+    keywords = MappingProxyType({"self_expression": RECEIVER, "Self": RECEIVER, "super_expression": SUPER})
+
+    def parse(self) -> Tree:
+        """The grammar trips over `#if` among members, and over `()` as a value."""
+        readable = _UNREADABLE.sub(lambda found: b" " * len(found[0]), self.source)
+        return parse(self.language.grammar, _EMPTY_TUPLE.sub(b"__", readable))
+
+    def on_class(self, form: Form, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
+        if EXTENSION in form.traits:
+            form.name = self.text(form["name"]).partition("<")[0]
+        is_enum = self.text(node.child_by_field_name("declaration_kind")) == "enum"
+        super().on_class(form, node, SymbolKind.ENUM if is_enum else kind)
+
+    def add_call(self, kind: EdgeKind, form: Form, name: Node, target: Expression) -> None:
+        arguments = form["arguments"]
+        if arguments is not None and self.source.startswith(b"[", arguments.start_byte):
+            self.add_reference(name, target)  # The grammar reads a subscript as a call.
+        elif isinstance(target, Member) and target.name == "init" and target.owner in (RECEIVER, SUPER):
+            super().add_call(kind, form, name, Member(target.owner, CONSTRUCTOR))
+        elif isinstance(target, Member) and target.name == "init" and isinstance(target.owner, Name):
+            super().add_call(EdgeKind.CONSTRUCTS, form, name, target.owner)
+        else:
+            super().add_call(EdgeKind.CONSTRUCTS if target == RECEIVER else kind, form, name, target)
+
+
+EXTRACTOR = SwiftExtractor
