@@ -9,14 +9,16 @@ from posixpath import splitext
 
 from ..core import ids, limits
 from ..core.code import CALLABLE_KINDS, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
+from ..indexer.languages import all_languages
 from .identity import all_forms
-from .uses import Via, answers_to_name, family_of
+from .uses import FAMILIES, Via, answers_to_name, family_of
 from .view import GraphView
 
 CUT = f"The search stopped after {limits.WALK_EDGES:,} edges; ask with a smaller depth."
 
 _CALLED_BY_THE_LANGUAGE = re.compile(r"__\w+__$|~|operator\b")
 _NEVER_CODE = (SkipReason.BINARY, SkipReason.SYMLINK, SkipReason.SUBMODULE)
+_PARTLY_RESOLVED = "In {} files, only uses through scopes, imports and plainly typed receivers are found."
 _DOUBTS = {
     Via.BASE: "{} through a base class or interface, where the receiver decides which method runs.",
     Via.TIE: "{} where several overloads or definitions fit.",
@@ -68,6 +70,17 @@ def unseen_references(symbol: Symbol) -> list[str]:
     if symbol.kind not in (SymbolKind.FIELD, SymbolKind.METHOD):
         return []
     return ["Reading a member of an object whose type is not known leaves no trace; `grep` finds those."]
+
+
+def partly_resolved(view: GraphView, symbols: Collection[Symbol]) -> list[str]:
+    """Languages in which only scoped calls are followed: the symbols' own, or ones that can call them directly."""
+    families = {family_of(view, symbol.path) for symbol in symbols}
+    names = [
+        name
+        for name, language in sorted(all_languages().items())
+        if language.scoped_calls and (name in families or (FAMILIES.get(name) in families and name in view.languages))
+    ]
+    return [_PARTLY_RESOLVED.format(name) for name in names]
 
 
 def unread_files(view: GraphView, symbols: Collection[Symbol], among: Collection[str] | None = None) -> list[str]:

@@ -24,7 +24,7 @@ RUNNING = ANY_USE - {EdgeKind.IMPORTS, EdgeKind.OVERRIDES}
 _SYMBOLS_AT_ONCE = 2_000
 _DISPATCHED = (EdgeKind.CALLS, EdgeKind.REFERENCES)
 # Languages that can call each other directly.
-_FAMILIES = {"cpp": "c", "tsx": "javascript", "typescript": "javascript", "kotlin": "java", "scala": "java"}
+FAMILIES = {"cpp": "c", "tsx": "javascript", "typescript": "javascript", "kotlin": "java", "scala": "java"}
 # In these, a call on a receiver of unknown type reaches a method, not a free function.
 _RECEIVER_MEANS_METHOD = frozenset({"go", "python", "rust"})
 
@@ -102,7 +102,7 @@ def walk_uses(
 
 def family_of(view: GraphView, path: str) -> str:
     file = view.file(path)
-    return _FAMILIES.get(file.language, file.language) if file else ""
+    return FAMILIES.get(file.language, file.language) if file else ""
 
 
 def answers_to_name(view: GraphView, symbol: Symbol) -> bool:

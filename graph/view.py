@@ -101,6 +101,10 @@ class GraphView:
         return self._symbols(link.path).listed[link.origin]
 
     @cached_property
+    def languages(self) -> frozenset[str]:
+        return frozenset(file.language for file in self.files.values())
+
+    @cached_property
     def troubled(self) -> list[FileInfo]:
         """The files that were skipped or did not parse cleanly, in order."""
         paths = {file.path for file in self.snapshot.troubled} | self.changed.keys()

@@ -79,6 +79,7 @@ def callers(service: Service, request: CallsRequest) -> Callers:
     uses, cut = walk_uses(graph, [symbol], CALLING, request.depth)
     reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_callers(graph, symbol)
     reasons += caveats.unread_files(graph, [symbol]) + [caveats.CUT] * cut
+    reasons += caveats.partly_resolved(graph, [symbol])
     if not reasons and request.depth > 1:
         reasons = caveats.unseen_further(graph, [graph.origin(use.link) for use in uses if use.depth < request.depth])
     if request.certain:
@@ -99,6 +100,7 @@ def callees(service: Service, request: CallsRequest) -> Callees:
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
     reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
     reasons += caveats.unread_files(graph, callers, {caller.path for caller in callers}) + [caveats.CUT] * cut
+    reasons += caveats.partly_resolved(graph, callers)
     if request.certain:
         calls = [call for call in calls if DOUBT[call.via] == SURE]
     page = request.page(calls)

@@ -88,6 +88,7 @@ def impact(service: Service, request: ImpactRequest) -> ImpactAnswer:
     forms = [form for root in roots for form in all_forms(graph, root)]
     notes += placed_notes(service, revision, [*forms, *(one.symbol for one in affected)])
     reasons = caveats.doubtful_calls(one.use.via for one in affected) + caveats.unread_files(graph, roots)
+    reasons += caveats.partly_resolved(graph, roots)
     reasons += [caveats.CUT] * cut
     if any(one.use.depth == request.depth for one in affected):
         reasons.append(f"Uses were followed to a distance of {request.depth}, and no further.")

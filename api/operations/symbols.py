@@ -165,6 +165,7 @@ def references(service: Service, request: ReferencesRequest) -> References:
     uses, _ = walk_uses(graph, [symbol], frozenset(request.kinds) or ANY_USE)
     reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_references(symbol)
     reasons += caveats.unread_files(graph, [symbol])
+    reasons += caveats.partly_resolved(graph, [symbol])
     page = [(graph.origin(use.link), use) for use in request.page(uses)]
     return References(
         symbol=brief(symbol),
@@ -182,6 +183,7 @@ def implementations(service: Service, request: SymbolRequest) -> Implementations
     asked = Asked(revision, graph, symbol)
     found = hierarchy.implementations(graph, symbol)
     reasons = caveats.unread_files(graph, [symbol])
+    reasons += caveats.partly_resolved(graph, [symbol])
     page = request.page(found)
     return Implementations(
         symbol=brief(symbol),
