@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from ..core.errors import Unavailable
 from ..indexer.cache import discard
 from ..indexer.precise.children import BackgroundPool
-from ..indexer.search.store import SearchStore
+from ..indexer.search.store import SearchStore, is_damage
 from ..memory.repositories import Repository
 from .search_index import Found, SearchIndex
 from .workspace import Workspace
@@ -73,6 +73,5 @@ class Searches:
                 return
             if index:
                 self._indexes.pop(repository.id).close()
-            # A full disk or a missing row is no reason to lose hours of embedding.
-            if error and not isinstance(error, sqlite3.OperationalError):
+            if error and is_damage(error):
                 discard(self._workspace.search_store(repository))

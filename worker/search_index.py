@@ -22,7 +22,7 @@ from ..indexer.search.corpus import Corpus
 from ..indexer.search.query import Query
 from ..indexer.search.ranking import Hit, rank
 from ..indexer.search.shelf import Shelf
-from ..indexer.search.store import SearchStore
+from ..indexer.search.store import SearchStore, is_damage
 from ..indexer.search.tasks import embed_files, read_files
 from ..indexer.version import indexer_version
 from ..memory.repositories import Repository
@@ -49,7 +49,7 @@ class Found(NamedTuple):
     read: int
     embedded: int
     problem: str
-    """Why nothing is being embedded, if that is so."""
+    """What is wrong with the model or with embedding, if anything is."""
 
 
 @dataclass(eq=False)
@@ -97,10 +97,12 @@ class SearchIndex:
         with SearchStore(self._path) as store:
             hits = rank(corpus, store, query, model.embed(query.sentence) if model else None, allowed)
         commit.found_lately = list(dict.fromkeys(hit.file for hit in hits))[:_FOUND_LATELY]
-        problem = "" if model else self._embedder.problem
+        problem = "" if model else f"Searched by words alone. {self._embedder.problem}"
         if embedded < len(corpus) and self._embedder.name != "none":
             earlier, commit.embedding = commit.embedding, self._embedding.ask(commit)
             if earlier and earlier.done() and (failure := earlier.exception()):
+                if is_damage(failure):
+                    raise failure
                 problem = f"Embedding failed and has begun again: {failure}"
         return Found(hits, len(corpus), read, embedded, problem)
 
@@ -121,10 +123,12 @@ class SearchIndex:
         progress: Progress,
     ) -> None:
         deadline = time.monotonic() + seconds
-        while done() < len(commit.corpus) and time.monotonic() < deadline:
+        while done() < len(commit.corpus):
             if self._closed:
                 raise sqlite3.OperationalError("it was closed")
             future = chore.ask(commit)
+            if time.monotonic() >= deadline:
+                return
             if wait([future], _PROGRESS_SECONDS).done:
                 future.result()
             else:

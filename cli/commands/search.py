@@ -34,6 +34,7 @@ def _say_results(answer: Data) -> None:
             say()
         name = [styled(result["symbol"]["qualified"], "bold")] if result["symbol"] else []
         remarks = [result["role"]] * (result["role"] != "source") + ["cut"] * result["cut"]
+        remarks += [output.count(result["more_notes"], "more note")] * bool(result["more_notes"])
         place = styled(f"{result['path']}:{result['line']}-{result['end_line']}", "cyan")
         say(place, *name, *(styled(f"({remark})", "dim") for remark in remarks), separator="  ")
         for line, text in enumerate(result["code"].split("\n"), result["line"]):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from enum import StrEnum
-from functools import lru_cache
 from itertools import chain
 from typing import Any
 from zlib import crc32
@@ -14,15 +14,14 @@ import numpy as np
 from msgspec import Struct
 
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Symbol, SymbolKind
-from .passages import Definition, Passage, cut_passages, outline_of, passage_at
-from .words import IDENTIFIER, split_words, terms_of
+from .passages import Definition, Passage, cut_passages, outline_of
+from .words import IDENTIFIER, terms_of
 
-# Anything longer is data, such as a picture in base 64.
-_LONGEST_IDENTIFIER = 100
 _TITLE_CHARS = 200
 # Such a file stands for its folder.
 _FOLDER_FILES = frozenset({"__init__", "index", "init", "lib", "main", "mod"})
 _MOST_COUNTED = 255
+_MOST_KNOWN = 50_000
 
 STRONGEST_NAME = 10
 
@@ -40,7 +39,7 @@ class Field(StrEnum):
     """The same in small letters, without underscores."""
 
     def term(self, word: str) -> int:
-        return crc32((self.value + word).encode(errors="replace"))
+        return crc32((self + word).encode(errors="replace"))
 
 
 class FileTerms(Struct, array_like=True, gc=False):
@@ -90,11 +89,13 @@ def make_entry(path: str, lines: Sequence[str], symbols: Sequence[Symbol]) -> En
         bag += set(_terms(passage.title, Field.TITLE))
     strongest: dict[int, tuple[int, int]] = {}
     for one in outline:
+        strength = _strength(one)
         for term in Field.DEFINED.term(one.name), Field.DEFINED_LOOSELY.term(loosely(one.name)):
-            if (strength := _strength(one)) > strongest.get(term, (0, 0))[0]:
+            if strength > strongest.get(term, (0, 0))[0]:
                 strongest[term] = strength, one.line
+    ends = [passage.end_line for passage in passages[:-1]]
     for term, (strength, line) in strongest.items():
-        bags[passage_at(passages, line)] += [term] * strength
+        bags[bisect_left(ends, line)] += [term] * strength
     bags[0] += {*_terms(posixpath.dirname(path), Field.FOLDER), *_terms(file_name(path), Field.FILE_NAME)}
     return _tabulate(passages, lengths, bags)
 
@@ -106,7 +107,7 @@ def file_name(path: str) -> str:
 
 
 def loosely(name: str) -> str:
-    return "".join(split_words(name))
+    return name.replace("_", "").casefold()
 
 
 def positions_in(held: np.ndarray, terms: np.ndarray) -> tuple[list[int], list[int]]:
@@ -150,14 +151,21 @@ def _strength(definition: Definition) -> int:
 
 
 def _terms(text: str, field: Field) -> list[int]:
-    hashed = _text_terms if field is Field.TEXT else lambda identifier: _hashed(identifier, field)
-    return list(chain.from_iterable(map(hashed, IDENTIFIER.findall(text))))
+    return list(chain.from_iterable(map(_KNOWN[field].__getitem__, IDENTIFIER.findall(text))))
 
 
-@lru_cache(maxsize=100_000)
-def _text_terms(identifier: str) -> Iterable[int]:
-    return _hashed(identifier, Field.TEXT)
+class _Known(dict[str, tuple[int, ...]]):
+    """The terms of identifiers that were seen lately. Most of a file's words are looked up here and no more."""
+
+    def __init__(self, field: Field) -> None:
+        self._field = field
+
+    def __missing__(self, identifier: str) -> tuple[int, ...]:
+        if len(self) > _MOST_KNOWN:
+            self.clear()
+        if terms := tuple(map(self._field.term, terms_of(identifier))):
+            self[identifier] = terms
+        return terms
 
 
-def _hashed(identifier: str, field: Field) -> tuple[int, ...]:
-    return tuple(map(field.term, terms_of(identifier))) if len(identifier) <= _LONGEST_IDENTIFIER else ()
+_KNOWN = {field: _Known(field) for field in Field}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _HAS_WORD = re.compile(r"\w")
 _LIKELY_DEFINITION = re.compile(
     r"[ \t]{0,8}(?:(?:pub|public|private|export|local|static|abstract|final|inline|async) +){0,3}"
     r"(?:(?P<type>class|module|defmodule|defprotocol|struct|interface|trait|enum|data|newtype|type|message|service)"
-    r"|def|defp|defmacro|fn|fun|func|function|sub|proc|rpc) +(?:\w+[.:]+)*(?P<name>\w+)(?![ ,]+[a-z]+ [a-z]+ )"
+    r"|def|defp|defmacro|fn|fun|func|function|sub|proc|rpc) +(?:\w+[.:]+)*(?P<name>\w+)\b(?![ ,]+[a-z]+ [a-z]+ )"
 )
 _HEADING = re.compile(r"#{1,6} +(\S.*)")
 _UNDERLINE = re.compile(r"([=~^-])\1{3,}\s*$")
@@ -85,10 +85,6 @@ def cut_passages(lines: Sequence[str], outline: Sequence[Definition]) -> list[Pa
         for first, last in _pieces(lines, offsets, start, following - 1):
             passages.append(Passage(first, last, owner.qualified if owner else "", owner.line if owner else 0))
     return passages
-
-
-def passage_at(passages: Sequence[Passage], line: int) -> int:
-    return min(bisect_left(passages, line, key=lambda passage: passage.end_line), len(passages) - 1)
 
 
 def _pieces(lines: Sequence[str], offsets: Sequence[int], start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -13,6 +13,12 @@ from .words import IDENTIFIER, STOP_WORDS, split_words, stem, terms_of
 
 _WORD_FIELDS = (Field.TEXT, Field.TITLE, Field.FOLDER, Field.FILE_NAME)
 _PAIR_WEIGHT = 0.5
+# They shape a question and say little of its subject, as in "where are retries handled".
+_FILLERS = frozenset(
+    """code dealt declared defined done find handled happen happens implemented live lives located logic managed
+    performed show used work works""".split()
+)
+_FILLER_WEIGHT = 0.2
 _LOOSE_NAME = 0.7
 # How much it means that a definition is called as one word of a sentence is.
 _CODE_NAME, _CAPITALISED_NAME = 0.4, 0.15
@@ -26,8 +32,9 @@ class Query:
         telling = telling[: limits.SEARCH_WORDS]
         is_name = len(text.split()) == 1
         # `web socket` may be written WebSocket.
-        weights = {stem(loosely(first + second)): _PAIR_WEIGHT for first, second in pairwise(telling)}
-        weights |= {term: 1.0 for identifier in telling for term in terms_of(identifier)}
+        weights = {term: _PAIR_WEIGHT for pair in pairwise(telling) for term in terms_of("_".join(pair))[-1:]}
+        weights |= {stem(one): _FILLER_WEIGHT for one in telling if one in _FILLERS}
+        weights |= {term: 1.0 for one in telling if one not in _FILLERS for term in terms_of(one)}
         self.words = sorted(weights, key=lambda word: -weights[word])[: limits.SEARCH_WORDS]
         """Stems."""
         self.weights = np.array([weights[word] for word in self.words], np.float32)

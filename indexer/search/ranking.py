@@ -21,12 +21,12 @@ _TITLE_WORTH, _FOLDER_WORTH, _FILE_NAME_WORTH = 2.0, 1.0, 3.0
 _USUAL_PASSAGE_LENGTH = 120
 
 # What each signal adds to a score at its best.
-_FILE_WORDS = 1.0
+_FILE_WORDS = 1.1
 _FILE_MEANING = 0.6
 _FILE_NAME = 0.5
-_FILE_SIZE = 0.1
+_FILE_SIZE = 0.3
 _PASSAGE_WORDS = 0.7
-_PASSAGE_MEANING = 0.7
+_PASSAGE_MEANING = 0.6
 _DEFINITION = 2.0
 
 # Texts less alike than this have nothing to do with each other.
@@ -42,7 +42,7 @@ _WEAK = 0.4
 class Hit(NamedTuple):
     file: int
     """Its place in the corpus."""
-    key: Key
+    path: str
     passage: Passage
     score: float
 
@@ -85,7 +85,7 @@ def rank(corpus: Corpus, store: SearchStore, query: Query, vector: np.ndarray | 
         # A file may match by its path alone.
         chosen = best_first[matches[best_first]] if matches[best_first].any() else best_first[:1]
         for repeat, one in enumerate(chosen[: limits.SEARCH_PASSAGES]):
-            hits.append(Hit(int(files.places[file]), key, passages[one], float(scores[one]) * _REPEAT**repeat))
+            hits.append(Hit(int(files.places[file]), key[0], passages[one], float(scores[one]) * _REPEAT**repeat))
     weak = _WEAK * max(hit.score for hit in hits)
     return sorted(hits, key=lambda hit: (hit.score < weak, tiers[hit.file], -hit.score, hit.file))
 

@@ -135,6 +135,11 @@ class SearchStore:
         return row
 
 
+def is_damage(error: BaseException) -> bool:
+    """A full disk or a missing row is none, and no reason to lose hours of embedding."""
+    return isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.OperationalError)
+
+
 def _decode(stored: bytes, shape: type[T]) -> T:
     try:
         return msgpack.decode(stored, type=shape)

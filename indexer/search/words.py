@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 import threading
 import unicodedata
+from functools import lru_cache
 
 from Stemmer import Stemmer
 
 IDENTIFIER = re.compile(r"\w+")
+# Anything longer is data, such as a picture in base 64.
+_LONGEST_IDENTIFIER = 100
 
 STOP_WORDS = frozenset(
     """a about an and are as at be been being but by can could did do does for from had has have how i if in into is it
@@ -28,9 +31,12 @@ _stemming = threading.Lock()
 
 def split_words(text: str) -> list[str]:
     """In small letters and without accents: `parseHTTPHeaders(raw_text)` gives parse, http, headers, raw, text."""
+    if text.isascii():
+        return list(map(str.lower, _ASCII_PART.findall(text)))
     return [word for identifier in IDENTIFIER.findall(text) for word in _parts(identifier)]
 
 
+@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     """What retry, retries and retrying share."""
     with _stemming:
@@ -39,20 +45,18 @@ def stem(word: str) -> str:
 
 def terms_of(identifier: str) -> list[str]:
     """The stem of each word, and of all of them joined, so that `WebSocket` is found by websocket too."""
-    words = split_words(identifier)
-    return [stem(word) for word in ([*words, "".join(words)] if len(words) > 1 else words)]
+    words = split_words(identifier) if len(identifier) <= _LONGEST_IDENTIFIER else []
+    return list(map(stem, [*words, "".join(words)] if len(words) > 1 else words))
 
 
 def _parts(identifier: str) -> list[str]:
-    if identifier.isascii():
-        return [part.lower() for part in _ASCII_PART.findall(identifier)]
     words: list[str] = []
     for number, run in enumerate(_UNSPACED.split(identifier)):
         if number % 2:
             # Without a dictionary, each pair of characters may be a word.
             words += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
         elif (plain := unicodedata.normalize("NFKD", run).translate(_ACCENTS)).isascii():
-            words += _parts(plain)
+            words += split_words(plain)
         else:
             words += filter(None, plain.casefold().split("_"))
     return words

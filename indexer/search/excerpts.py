@@ -1,4 +1,4 @@
-"""Fits the passages that a search found into a budget of tokens."""
+"""Picks the part of a passage to show when there is no room for all of it."""
 
 from __future__ import annotations
 
@@ -7,12 +7,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from ..core import limits
-from ..indexer.search.passages import Passage
-from ..indexer.search.words import IDENTIFIER, terms_of
-
-# Tokenizers differ. Code takes three to four bytes to a token with the usual ones, so this errs on the safe side.
-BYTES_PER_TOKEN = 3
+from ...core import limits
+from .passages import Passage
+from .words import IDENTIFIER, terms_of
 
 
 class Excerpt(NamedTuple):

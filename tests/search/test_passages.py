@@ -1,0 +1,93 @@
+"""Words, passages and the tables that count them."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+from anchorline.core.code import Symbol, SymbolKind
+from anchorline.indexer.search.entries import Field, make_entry
+from anchorline.indexer.search.passages import cut_passages, outline_of
+from anchorline.indexer.search.shelf import Shelf
+from anchorline.indexer.search.store import Meaning
+from anchorline.indexer.search.words import split_words, terms_of
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("parseHTTPHeaders(raw_text)", "parse http headers raw text"),
+        ("allURLs IPv6Address utf8 MAX_SIZE", "all urls ipv 6 address utf 8 max size"),
+        ("créerFichier Привет_мир", "creer fichier привет мир"),
+        ("重试次数max", "重试 试次 次数 max"),
+        ("__ -> ;", ""),
+    ],
+)
+def test_words(text, words):
+    assert split_words(text) == words.split()
+
+
+def test_forms_of_a_word_share_a_term():
+    assert terms_of("retries") == terms_of("Retrying") == terms_of("retry")
+    assert terms_of("websockets")[0] in terms_of("WebSocket")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        (
+            "a.ex",
+            "defmodule Shop.Till do\n  # Adds up.\n  def total([]), do: 0\n  def total(a), do: 1\n  defp tax do\n  end",
+            [(1, 1, "Till"), (2, 4, "total"), (5, 6, "tax")],
+        ),
+        (
+            "a.md",
+            "# Use\nRun it.\n```\n# a comment\n```\n\nLimits\n------\nNone\nat all.",
+            [(1, 5, "Use"), (7, 10, "Limits")],
+        ),
+    ],
+)
+def test_text_without_a_grammar_is_cut_at_what_looks_like_a_definition(path, text, expected):
+    lines = text.split("\n")
+    passages = cut_passages(lines, outline_of(path, lines, []))
+    assert [(one.start_line, one.end_line, one.title) for one in passages] == expected
+
+
+def random_lines(chance, count):
+    choices = ["", "  ", "}", "# red", "  green(blue)", "def red", "blue blue", "x" * 2_000]
+    return chance.choices(choices, k=count)
+
+
+def test_every_line_with_a_word_is_in_exactly_one_passage():
+    for seed in range(200):
+        chance = random.Random(seed)
+        lines = random_lines(chance, chance.randint(1, 300))
+        spans = [sorted(chance.choices(range(1, len(lines) + 1), k=2)) for _ in range(chance.randint(0, 8))]
+        symbols = [Symbol("", "f", "f", chance.choice(list(SymbolKind)), "a", a, a, b) for a, b in spans]
+        passages = cut_passages(lines, outline_of("a", lines, symbols))
+        covered = [line for one in passages for line in range(one.start_line, one.end_line + 1)]
+        assert covered == sorted(set(covered))
+        assert {number for number, line in enumerate(lines, 1) if re.search(r"\w", line)} <= set(covered)
+        assert all(one.end_line - one.start_line < 60 for one in passages)
+
+
+def test_counts_match_the_text_however_files_arrive():
+    chance = random.Random(1)
+    words = ["red", "green", "blue", "absent"]
+    terms = np.array([Field.TEXT.term(word) for word in words], np.uint32)
+
+    def counted(lines):
+        return [min(split_words("\n".join(lines)).count(word), 255) for word in words]
+
+    files = [random_lines(chance, size) for size in (5_000, 0, *chance.choices(range(40), k=60))]
+    entries = [make_entry("a", lines, []) for lines in files]
+    assert len(entries[0].parts.passages) > 255
+    for lines, entry in zip(files, entries, strict=True):
+        expected = [counted(lines[one.start_line - 1 : one.end_line]) for one in entry.parts.passages]
+        assert entry.counts_of(terms).T.tolist() == expected
+    shelf = Shelf()
+    while len(shelf.rows) < len(files):
+        arriving = chance.sample(range(len(files)), chance.randint(1, 9))
+        shelf.add((("a", str(number)), entries[number].file, Meaning(0, b"")) for number in arriving)
+    rows = np.array([shelf.rows["a", str(number)] for number in range(len(files))])
+    assert shelf.counts_of(terms, rows).T.tolist() == [counted(lines) for lines in files]
