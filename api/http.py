@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
 from http import HTTPStatus
 
 from starlette.applications import Starlette
@@ -13,15 +12,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ..core import limits
-from ..core.errors import AnchorlineError, Conflict, Forbidden, LimitExceeded
+from ..core.errors import AnchorlineError, Conflict, Forbidden
 from ..memory.access import audit
 from ..memory.access.caller import NOBODY
 from ..worker.workspace import Workspace
+from .bodies import body_blocks, whole_body
 from .gate import Gate, Lifetime, came_by_socket
 from .mcp import answer_message
 from .openapi import openapi_document
 from .replies import error_response, json_response, run_in_thread, run_operation
 from .service import Service
+from .team_routes import team_routes
 from .trust import Trust
 from .uploads import UploadAnswer, new_upload
 
@@ -44,7 +45,7 @@ def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starle
 
     async def upload(request: Request) -> Response:
         with new_upload(workspace.home, request.state.caller) as (name, file):
-            async for block in _blocks(request, limits.UPLOAD_BYTES):
+            async for block in body_blocks(request, limits.UPLOAD_BYTES):
                 file.write(block)
         await run_in_thread(audit.record, workspace.database, request.state.caller, "http", "upload", audit.OK)
         return json_response(UploadAnswer(name))
@@ -73,6 +74,7 @@ def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starle
         Route("/mcp", mcp, methods=["POST"]),
         Route("/openapi.json", openapi),
         Route("/healthz", health),
+        *team_routes(workspace),
     ]
     handlers = dict.fromkeys((AnchorlineError, HTTPException, ClientDisconnect, Exception), _failed)
     return Starlette(routes=routes, middleware=[Middleware(Gate, lifetime, trust)], exception_handlers=handlers)
@@ -92,15 +94,4 @@ async def _failed(request: Request, error: Exception) -> Response:
 
 async def _body(request: Request) -> bytes:
     limit = limits.ANONYMOUS_REQUEST_BYTES if request.state.caller == NOBODY else limits.REQUEST_BYTES
-    return b"".join([block async for block in _blocks(request, limit)])
-
-
-async def _blocks(request: Request, limit: int) -> AsyncIterator[bytes]:
-    size = f"{limit // limits.MIB} MiB" if limit >= limits.MIB else f"{limit // limits.KIB} KiB"
-    too_large = LimitExceeded(f"The request is larger than {size}.")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    async for block in request.stream():
-        if (limit := limit - len(block)) < 0:
-            raise too_large
-        yield block
+    return await whole_body(request, limit)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import gc
-import logging
 import os
 import socket
 import sys
@@ -18,7 +17,9 @@ import uvicorn
 
 from ..client.installation import build_id
 from ..client.local import socket_path
-from ..memory import repositories
+from ..core.logs import start_logging
+from ..memory import repositories, watches
+from ..worker.queue.scheduler import Scheduler
 from ..worker.upkeep import Upkeep
 from ..worker.workspace import Workspace
 from .gate import Lifetime
@@ -26,7 +27,6 @@ from .http import create_app
 from .trust import Trust
 from .uploads import expire_uploads
 
-LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 _COLLECT_SECONDS = 600
 
 
@@ -34,7 +34,9 @@ def run_server(
     workspace: Workspace, listeners: Sequence[socket.socket], *, automatic: bool, exposed: bool = False
 ) -> NoReturn:
     """The caller holds the home's lock, which is let go only when the process has ended."""
-    logging.basicConfig(format=LOG_FORMAT)
+    start_logging(workspace.settings.log_format)
+    if watches.exist(workspace.database):
+        workspace.shared(Scheduler)
     # Indexing makes millions of objects and few cycles.
     gc.set_threshold(50_000, 20, 20)
     lifetime = Lifetime(build_id(workspace.settings), automatic)
@@ -76,6 +78,8 @@ class _Server(uvicorn.Server):
         if lifetime.requests or workspace.jobs.unfinished():
             lifetime.last_busy = now
         idle = lifetime.automatic and now - lifetime.last_busy > max(workspace.settings.idle_seconds, 1)
+        if idle and watches.exist(workspace.database):
+            idle, lifetime.last_busy = False, now
         # Without its socket, as when the home was deleted, nobody can reach or stop it.
         if idle or (counter % 10 == 0 and not os.path.exists(self._socket)):
             lifetime.stop()

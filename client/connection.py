@@ -89,6 +89,13 @@ class Connection:
             raise LimitExceeded(f"The upload is larger than {limits.UPLOAD_BYTES // limits.MIB} MiB.")
         return self._decode(b"".join(self._exchange("v1/uploads", "application/octet-stream", body)))["upload"]
 
+    def send(self, route: str, body: bytes, seconds: float) -> bytes:
+        """Bytes in and bytes out. It gives up when the server has been silent for that long."""
+        try:
+            return self._request(route, "application/octet-stream", body, seconds).read()
+        except (EOFError, OSError):
+            raise Unavailable("The server stopped before it had answered.", "Try again.") from None
+
     def where(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Adds to a request the fields that say which repository it is about."""
         fields = {name: value for name, value in fields.items() if value is not None}
@@ -132,9 +139,10 @@ class Connection:
             hint = "Try again." if self.url else f"Try again, or see {local.log_path(self.settings.home)}."
             raise Unavailable("The server stopped before it had answered.", hint) from None
 
-    def _request(self, route: str, content_type: str, body: bytes | str) -> wire.Response:
+    def _request(self, route: str, content_type: str, body: bytes | str, seconds: float | None = None) -> wire.Response:
         for _ in range(_ATTEMPTS):
             connection, prefix, headers = self._connect(route)
+            connection.settimeout(seconds)
             headers |= {"Content-Type": content_type, "Accept": f"{JSON_LINES}, application/json"}
             try:
                 response = wire.post(connection, f"{prefix}/{route}", headers | {CLIENT_HEADER: self.kind}, body)

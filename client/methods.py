@@ -235,7 +235,7 @@ class Client(Connection):
         return self.call("join", **request)
 
     def list_repositories(self) -> models.RepositoryList:
-        """Lists the repositories that the server knows."""
+        """Lists the repositories that are indexed or watched."""
         request = {}
         return self.call("list_repositories", **request)
 
@@ -245,10 +245,22 @@ class Client(Connection):
         *,
         author: str | None = None,
         on: list[str] | None = None,
-        kind: Literal["fact", "preference", "procedure", "rule"] | None = None,
+        kind: Literal[
+            "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
+        ]
+        | None = None,
         namespace: str | None = None,
         source: str | None = None,
         auto_anchor: bool | None = None,
+        key: str | None = None,
+        based_on: int | None = None,
+        tags: list[str] | None = None,
+        pinned: bool | None = None,
+        expires: str | None = None,
+        confidence: float | None = None,
+        session: str | None = None,
+        task_state: Literal["open", "doing", "blocked", "done", "dropped"] | None = None,
+        owner: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.AddedNote:
         """Save something learned. A note on code follows renames and moves, and is flagged when that code
@@ -262,6 +274,15 @@ class Client(Connection):
                 "namespace": namespace,
                 "source": source,
                 "auto_anchor": auto_anchor,
+                "key": key,
+                "based_on": based_on,
+                "tags": tags,
+                "pinned": pinned,
+                "expires": expires,
+                "confidence": confidence,
+                "session": session,
+                "task_state": task_state,
+                "owner": owner,
                 **where,
             }
         )
@@ -280,14 +301,31 @@ class Client(Connection):
         *,
         author: str | None = None,
         text: str | None = None,
-        kind: Literal["fact", "preference", "procedure", "rule"] | None = None,
+        kind: Literal[
+            "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
+        ]
+        | None = None,
+        tags: list[str] | None = None,
+        task_state: Literal["open", "doing", "blocked", "done", "dropped"] | None = None,
+        owner: str | None = None,
         source: str | None = None,
         based_on: int | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
         request = self.where(
-            {"author": author, "id": id, "text": text, "kind": kind, "source": source, "based_on": based_on, **where}
+            {
+                "author": author,
+                "id": id,
+                "text": text,
+                "kind": kind,
+                "tags": tags,
+                "task_state": task_state,
+                "owner": owner,
+                "source": source,
+                "based_on": based_on,
+                **where,
+            }
         )
         return self.call("note_edit", **request)
 
@@ -298,9 +336,19 @@ class Client(Connection):
         on: str | None = None,
         containing: str | None = None,
         state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None = None,
-        kind: Literal["fact", "preference", "procedure", "rule"] | None = None,
+        kind: Literal[
+            "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
+        ]
+        | None = None,
         namespace: str | None = None,
         author: str | None = None,
+        key: str | None = None,
+        session: str | None = None,
+        tag: str | None = None,
+        task_state: Literal["open", "doing", "blocked", "done", "dropped"] | None = None,
+        owner: str | None = None,
+        pinned: bool | None = None,
+        conflicts: bool | None = None,
         retired: bool | None = None,
         limit: int | None = None,
         offset: int | None = None,
@@ -316,6 +364,13 @@ class Client(Connection):
                 "kind": kind,
                 "namespace": namespace,
                 "author": author,
+                "key": key,
+                "session": session,
+                "tag": tag,
+                "task_state": task_state,
+                "owner": owner,
+                "pinned": pinned,
+                "conflicts": conflicts,
                 "retired": retired,
                 "limit": limit,
                 "offset": offset,
@@ -337,6 +392,13 @@ class Client(Connection):
         """Tie one of a note's anchors to other code, add an anchor, or untie one."""
         request = self.where({"author": author, "id": id, "to": to, "anchor": anchor, "add": add, **where})
         return self.call("note_move", **request)
+
+    def note_pin(
+        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+    ) -> models.NotesAnswer:
+        """Keep notes from being superseded by a new value of their key. That becomes a conflict."""
+        request = self.where({"author": author, "ids": ids, **where})
+        return self.call("note_pin", **request)
 
     def note_restore(
         self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
@@ -370,6 +432,13 @@ class Client(Connection):
         """One note with its versions, its story, and what has changed in its code since it was vouched for."""
         request = self.where({"id": id, **where})
         return self.call("note_show", **request)
+
+    def note_unpin(
+        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+    ) -> models.NotesAnswer:
+        """Let pinned notes be superseded again."""
+        request = self.where({"author": author, "ids": ids, **where})
+        return self.call("note_unpin", **request)
 
     def outline(
         self, path: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]

@@ -47,6 +47,24 @@ class AddedNote(TypedDict):
     state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
     """The most urgent of its anchors' states."""
     anchors: list[AnchorView]
+    tags: list[str]
+    pinned: bool
+    session: str | None
+    confidence: float
+    origin: str
+    task_state: str | None
+    owner: str | None
+    """Of a task."""
+    expires_at: str | None
+    superseded_at: str | None
+    superseded_by: str | None
+    conflicts: list[RivalView]
+    """Notes that contradict it, until that is resolved."""
+    outcome: Literal["stored", "duplicate", "merged", "conflict", "rejected"]
+    reason: str
+    supersedes: list[str]
+    masked: list[str]
+    """The kinds of secret that were taken out."""
     unclear: list[str]
     """Names in the text that could mean several symbols."""
 
@@ -281,6 +299,8 @@ class FoundCode(TypedDict):
     role: Literal["source", "test", "vendored", "generated"]
     score: float
     """Comparable only with those of the same search."""
+    more_notes: int
+    """How many of its notes the budget left out."""
 
 
 class Granted(TypedDict):
@@ -467,6 +487,19 @@ class NoteDetail(TypedDict):
     state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
     """The most urgent of its anchors' states."""
     anchors: list[AnchorView]
+    tags: list[str]
+    pinned: bool
+    session: str | None
+    confidence: float
+    origin: str
+    task_state: str | None
+    owner: str | None
+    """Of a task."""
+    expires_at: str | None
+    superseded_at: str | None
+    superseded_by: str | None
+    conflicts: list[RivalView]
+    """Notes that contradict it, until that is resolved."""
     versions: list[VersionView]
     story: list[StoryEntry]
     """Oldest first, with the commits of this branch."""
@@ -494,6 +527,19 @@ class NoteView(TypedDict):
     state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
     """The most urgent of its anchors' states."""
     anchors: list[AnchorView]
+    tags: list[str]
+    pinned: bool
+    session: str | None
+    confidence: float
+    origin: str
+    task_state: str | None
+    owner: str | None
+    """Of a task."""
+    expires_at: str | None
+    superseded_at: str | None
+    superseded_by: str | None
+    conflicts: list[RivalView]
+    """Notes that contradict it, until that is resolved."""
 
 
 class NotesAnswer(TypedDict):
@@ -620,6 +666,14 @@ class RepositoryRow(TypedDict):
     default_branch: str
     branches: dict[str, str]
     """The indexed commit of each branch."""
+    watch: WatchView | None
+    """Null unless it is watched."""
+
+
+class RivalView(TypedDict):
+    id: str
+    text: str
+    reason: str
 
 
 class SearchCoverage(TypedDict):
@@ -726,6 +780,8 @@ class StatusAnswer(TypedDict):
     skipped: list[Problem]
     problems: list[Problem]
     precise: PreciseStatus | None
+    watch: WatchView | None
+    """Null unless the repository is watched."""
 
 
 class StoryEntry(TypedDict):

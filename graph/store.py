@@ -76,6 +76,10 @@ class GraphStore:
                     break
         return None
 
+    def has(self, commit: str) -> bool:
+        """Quicker than `open`, and blind to damage."""
+        return bool(self._layers(commit))
+
     def commits(self) -> list[str]:
         """Those that are indexed, the most recently published first."""
         times = {}

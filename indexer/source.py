@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from ..core.code import SkipReason
 from ..core.errors import InvalidInput
+from .cache import FactsCache
 from .git.objects import Entry, GitObjects
 from .linking.layout import Layout
 from .selection import SETTINGS_FILE, Selection
 from .text import clean_source
+from .version import indexer_version
+
+# Facts are collected when the cache holds this many times what the newest commit needs.
+_FACTS_GROWTH = 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,14 @@ class CommitFiles:
     layout: Layout
     """The entries that were not refused."""
     settings_problem: str
+
+
+def collect_facts(source: Source, commits: Sequence[str]) -> None:
+    """Once the cache has grown, drops the facts that none of the commits needs. The newest comes first."""
+    if commits:
+        with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
+            if len(cache.keys()) > _FACTS_GROWTH * len(source.objects.tree(commits[0])):
+                cache.keep_only({entry.blob for one in commits for entry in source.objects.tree(one).values()})
 
 
 @lru_cache(maxsize=2)

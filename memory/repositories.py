@@ -54,9 +54,10 @@ def identify(
             return repository if not commits or holds_any(commits) else None
 
         remote = _at(connection, remote_kind, seen.url)
+        is_certain = remote_kind == "url" or _is_watched(connection, remote)
         found = (
             _at(connection, "mark", seen.mark)
-            or (remote if remote_kind == "url" else related(remote))
+            or (remote if is_certain else related(remote))
             or related(_at(connection, "folder", seen.folder))
             or next(filter(related, _vanished(connection) if seen.folder else []), None)
             or _add(connection, seen, witness())
@@ -65,7 +66,7 @@ def identify(
             if address:
                 connection.execute("REPLACE INTO repository_addresses VALUES (?, ?, ?)", (kind, address, found))
         if seen.url:
-            verb = "INSERT OR IGNORE" if remote_kind == "url" or related(remote) else "REPLACE"
+            verb = "INSERT OR IGNORE" if is_certain or related(remote) else "REPLACE"
             connection.execute(f"{verb} INTO repository_addresses VALUES (?, ?, ?)", (remote_kind, seen.url, found))
         source = get(database, found).source
         if not seen.folder or (os.path.isabs(source) and not os.path.exists(source)):
@@ -121,14 +122,38 @@ def branch_commit(database: Database, repository: Repository, branch: str) -> st
 
 
 def move_branch(database: Database, repository: Repository, branch: str, commit: str) -> None:
-    """The first branch to be indexed is the default, until `main` or `master` is."""
+    """The first branch to be indexed is the default, until `main` or `master` is. A watched remote names its own."""
     with database.write() as connection:
         connection.execute("REPLACE INTO branches VALUES (?, ?, ?, ?)", (repository.id, branch, commit, time.time()))
         connection.execute(
             "UPDATE repositories SET default_branch = :branch WHERE id = :id AND (default_branch = ''"
-            " OR :branch IN ('main', 'master') AND default_branch NOT IN ('main', 'master'))",
+            " OR :branch IN ('main', 'master') AND default_branch NOT IN ('main', 'master'))"
+            " AND id NOT IN (SELECT repository FROM watches)",
             {"branch": branch, "id": repository.id},
         )
+
+
+def set_default_branch(database: Database, repository: Repository, branch: str) -> None:
+    with database.write() as connection:
+        connection.execute("UPDATE repositories SET default_branch = ? WHERE id = ?", (branch, repository.id))
+
+
+def forget_branches(database: Database, repository: Repository, names: Iterable[str]) -> None:
+    with database.write() as connection:
+        rows = [(repository.id, name) for name in names]
+        connection.executemany("DELETE FROM branches WHERE repository = ? AND name = ?", rows)
+
+
+def register(database: Database, known: Repository | None, seen: Sighting) -> Repository:
+    """Adds a repository under exactly this name and remote, or gives them to the one that is `known`."""
+    with database.write() as connection:
+        number = known.id if known else _add(connection, seen, "")
+        connection.execute(
+            "UPDATE repositories SET name = ?, source = ? WHERE id = ?", (seen.name, seen.source, number)
+        )
+        kind = "folder" if os.path.isabs(seen.url) else "url"
+        connection.execute("REPLACE INTO repository_addresses VALUES (?, ?, ?)", (kind, seen.url, number))
+        return get(database, number)
 
 
 def _repository(row: sqlite3.Row) -> Repository:
@@ -140,6 +165,11 @@ def _at(connection: sqlite3.Connection, kind: str, address: str) -> int | None:
     query = "SELECT repository FROM repository_addresses WHERE kind = ? AND address = ?"
     row = connection.execute(query, (kind, address)).fetchone()
     return row[0] if row else None
+
+
+def _is_watched(connection: sqlite3.Connection, repository: int | None) -> bool:
+    """The server then keeps up with whatever its folder holds, so a clone that is behind is still a clone of it."""
+    return bool(connection.execute("SELECT 1 FROM watches WHERE repository = ?", (repository,)).fetchone())
 
 
 def _known_commits(connection: sqlite3.Connection, repository: int) -> list[str]:

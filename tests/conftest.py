@@ -84,6 +84,40 @@ def cli(tmp_path_factory):
     shared.stop()
 
 
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    from team_harness import Gitea
+
+    forge = Gitea(tmp_path_factory.mktemp("gitea"))
+    yield forge
+    forge.stop()
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    from team_harness import RedisServer
+
+    server = RedisServer(tmp_path / "redis")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def make_team(tmp_path, request):
+    """`anchorline serve` on a home of its own. With workers, each has its own home too, and they share a Redis."""
+    from team_harness import Team
+
+    def make(workers=0, **variables):
+        if workers:
+            variables["ANCHORLINE_REDIS_URL"] = request.getfixturevalue("redis_server").url
+        team = Team(tmp_path / "team", variables)
+        request.addfinalizer(team.stop)
+        team.start(workers)
+        return team
+
+    return make
+
+
 @pytest.fixture
 def own_cli(tmp_path):
     own = Cli(tmp_path / "home")

@@ -16,7 +16,7 @@ from .workspace import Workspace
 _ANCESTORS_SEARCHED = 500
 _CLOSE_ANCESTORS = 3
 _RECENT_COMPARED = 6
-_FILES_BEFORE_RENEWAL = 1_000
+FILES_BEFORE_RENEWAL = 500
 
 
 class Built(NamedTuple):
@@ -33,7 +33,7 @@ def graph_of(workspace: Workspace, repository: Repository, commit: str, progress
     with workspace.lock(repository):
         if graph := graphs.open(commit):
             return Built(graph)
-        return build(workspace, repository, commit, _nearest(workspace, repository, commit), progress)
+        return build(workspace, repository, commit, nearest_graph(workspace, repository, commit), progress)
 
 
 def build(
@@ -45,13 +45,13 @@ def build(
     parsed, linked = update.parsed, len(update.files)
     graph = workspace.graphs(repository).publish(commit, update, base)
     workspace.shared(Upkeep).published(repository)
-    if linked > _FILES_BEFORE_RENEWAL:
+    if linked > FILES_BEFORE_RENEWAL:
         # Exiting frees the children's garbage at once. Collecting it would hold up some later commit by a second.
         workspace.jobs.submit("renew", workspace.pool.renew)
     return Built(graph, parsed, linked)
 
 
-def _nearest(workspace: Workspace, repository: Repository, commit: str) -> GraphView | None:
+def nearest_graph(workspace: Workspace, repository: Repository, commit: str) -> GraphView | None:
     graphs, mirror = workspace.graphs(repository), workspace.mirror(repository)
     if not (indexed := graphs.commits()):
         return None

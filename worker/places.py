@@ -11,11 +11,13 @@ from ..core.progress import Progress
 from ..indexer.git.checkout import Checkout, find_checkout
 from ..indexer.git.mirror import list_remote
 from ..indexer.git.urls import RemoteUrl, parse_url
-from ..memory import repositories
+from ..memory import repositories, watches
 from ..memory.database import Database
 from ..memory.repositories import Repository, Sighting
+from ..memory.watches import Watch
 from .checkouts import Checkouts, LocalEdits
 from .place import Place, mirrored
+from .watching.fetching import refresh
 from .workspace import Workspace
 
 _NAMES_SHOWN = 5
@@ -49,7 +51,7 @@ def place_in_folder(workspace: Workspace, path: str, branch: str = "", at: str =
         mirrored(workspace, repository, checkout, head),
         checkout,
         os.path.realpath(path)[len(str(checkout.root)) :].lstrip("/"),
-        private=bool(at),
+        private=bool(at) or _strays_from_remote(workspace, repository, branch or current, head),
         edits=None if at or branch or checkout.bare else LocalEdits(known, index_file),
     )
 
@@ -76,6 +78,9 @@ def place_by_name(workspace: Workspace, name: str, branch: str = "", at: str = "
 
 def place_after_fetch(workspace: Workspace, url: RemoteUrl, branch: str, progress: Progress) -> Place:
     """Adds the repository if it is new."""
+    known = repositories.with_url(workspace.database, url.normal)
+    if known and (watch := watches.find(workspace.database, known)):
+        return _watched_place(workspace, watch, branch, progress)
     if url.is_folder:
         # Only the folder itself: a path that is no repository must not stand for one above it.
         checkout = find_checkout(url.normal)
@@ -100,6 +105,8 @@ def place_after_fetch(workspace: Workspace, url: RemoteUrl, branch: str, progres
 
 def place_after_update(workspace: Workspace, name: str, branch: str, progress: Progress) -> Place:
     repository = repositories.named(workspace.database, name)
+    if watch := watches.find(workspace.database, repository):
+        return _watched_place(workspace, watch, branch, progress)
     return place_after_fetch(workspace, parse_url(repository.source), branch or repository.default_branch, progress)
 
 
@@ -123,6 +130,25 @@ def no_checkout(database: Database, path: str) -> NoCode:
         if path
         else "The request names no checkout with commits, and no repository.",
         hint,
+    )
+
+
+def _watched_place(workspace: Workspace, watch: Watch, branch: str, progress: Progress) -> Place:
+    progress("Fetching", 0, 0)
+    refresh(workspace, watch)
+    repository = repositories.get(workspace.database, watch.repository.id)
+    if not (tips := workspace.mirror(repository).branch_tips()):
+        raise NoCode(f"The repository {repository.name} has no commits yet.", "Push something first.")
+    if (branch := branch or repository.default_branch) not in tips:
+        raise _no_branch(branch, list(tips))
+    return Place(workspace, repository, branch, _kept(workspace, repository, tips[branch]))
+
+
+def _strays_from_remote(workspace: Workspace, repository: Repository, branch: str, head: str) -> bool:
+    """The branches of a watched repository follow its remote. A checkout that is ahead or behind must not move them."""
+    return (
+        watches.find(workspace.database, repository) is not None
+        and repositories.branch_commit(workspace.database, repository, branch) != head
     )
 
 

@@ -12,21 +12,23 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ..core.code import GraphUpdate
 from ..core.errors import Unavailable
 from ..core.progress import Progress, silent
 from ..indexer.pipeline import merge_precise
 from ..indexer.pool import LOST, Pool
 from ..indexer.precise.calls import PreciseFile, PreciseProblem
 from ..indexer.precise.children import BackgroundPool
-from ..indexer.precise.clang.choice import choose_build
+from ..indexer.precise.clang.choice import choose_build, has_build
 from ..indexer.precise.job import Job
 from ..indexer.precise.passes import run_passes
-from ..indexer.precise.scip.imports import import_index
+from ..indexer.precise.scip.imports import has_imports, import_index
 from ..indexer.precise.storage import load, save
-from ..memory import repositories
+from ..memory import queued_jobs, repositories
 from .revision import Revision
 
 if TYPE_CHECKING:
+    from ..graph.view import GraphView
     from .workspace import Workspace
 
 
@@ -50,7 +52,7 @@ def run_precise(workspace: Workspace, revision: Revision, inputs: PreciseInputs,
     """Raises only for `inputs` that are refused. What goes wrong later is listed by `precise_status`."""
 
     def watched(stage: str, done: int, total: int) -> None:
-        if _is_outdated(workspace, revision):
+        if is_outdated(workspace, revision):
             raise _Outdated
         progress(stage, done, total)
 
@@ -60,8 +62,13 @@ def run_precise(workspace: Workspace, revision: Revision, inputs: PreciseInputs,
         files, summary, problems = run_passes(pool, job, watched)
         watched("Linking", 0, 0)
         _publish(workspace, pool, revision, files, progress)
-        detail = f"{summary}." if summary else "There is no C or C++, no SCIP index, and nothing for pyrefly to read."
-        _record(workspace, revision, PreciseStatus("done" if summary else "none", detail, len(files), problems))
+        record_report(workspace, revision, summary, len(files), problems)
+
+
+def has_inputs_here(workspace: Workspace, revision: Revision) -> bool:
+    """Whether the pass would use a compile database or a SCIP index that no other machine has."""
+    job = _job(workspace, revision, None)
+    return has_imports(job) or has_build(job)
 
 
 def drop_precise(workspace: Workspace, revision: Revision) -> None:
@@ -73,6 +80,8 @@ def drop_precise(workspace: Workspace, revision: Revision) -> None:
 def precise_status(workspace: Workspace, revision: Revision) -> PreciseStatus:
     files = len(revision.graph.precise_digests())
     is_queued = ("precise", revision.repository.id, revision.head) in workspace.jobs.unfinished()
+    owed = queued_jobs.every(workspace.database, revision.repository)
+    is_queued |= any((job.kind, job.subject) == ("precise", revision.branch) and not job.attempts for job in owed)
     if is_queued or workspace.shared(_Runs).has(revision):
         return PreciseStatus("running", "Fast edges answer until it is done.", files)
     if report := load(_report_file(workspace, revision), PreciseStatus):
@@ -133,7 +142,7 @@ def _accept(workspace: Workspace, pool: Pool, job: Job, inputs: PreciseInputs, p
         raise Unavailable("The process that read the file died, perhaps for want of memory.") from None
 
 
-def _is_outdated(workspace: Workspace, revision: Revision) -> bool:
+def is_outdated(workspace: Workspace, revision: Revision) -> bool:
     if repositories.get(workspace.database, revision.repository.id).precise is False:
         return True
     newest = repositories.branch_commit(workspace.database, revision.repository, revision.branch)
@@ -147,18 +156,29 @@ def _publish(
     repository, graphs = revision.repository, workspace.graphs(revision.repository)
     while before := graphs.open(revision.commit):
         update = merge_precise(pool, workspace.source(repository), before, files, progress)
-        if not update.files:
+        if publish_if_unchanged(workspace, revision, before, update):
             return
-        with workspace.lock(repository):
-            base = graphs.open(revision.commit)
-            if base and base.precise_digests() == before.precise_digests():
-                graphs.publish(revision.commit, update, base)
-                return
 
 
-def _record(workspace: Workspace, revision: Revision, report: PreciseStatus) -> None:
+def publish_if_unchanged(workspace: Workspace, revision: Revision, before: GraphView, update: GraphUpdate) -> bool:
+    """False when other precise edges were published since `before`, on which the update was made."""
+    if not update.files:
+        return True
+    graphs = workspace.graphs(revision.repository)
+    with workspace.lock(revision.repository):
+        base = graphs.open(revision.commit)
+        if base is None or base.precise_digests() != before.precise_digests():
+            return False
+        graphs.publish(revision.commit, update, base)
+        return True
+
+
+def record_report(
+    workspace: Workspace, revision: Revision, summary: str, files: int, problems: list[PreciseProblem]
+) -> None:
+    detail = f"{summary}." if summary else "There is no C or C++, no SCIP index, and nothing for pyrefly to read."
     file = _report_file(workspace, revision)
-    save(file, report)
+    save(file, PreciseStatus("done" if summary else "none", detail, files, problems))
     indexed = set(workspace.graphs(revision.repository).commits())
     for other in file.parent.iterdir():
         if other.name not in indexed:

@@ -11,6 +11,7 @@ from ..memory import repositories
 from .graphs import Built, build, graph_of
 from .place import Place
 from .precise import PreciseInputs, drop_precise, run_precise
+from .queue.scheduler import enqueue
 from .review import review_branch
 from .revision import Revision
 from .upkeep import Upkeep
@@ -54,7 +55,10 @@ def sync_branch(place: Place, progress: Progress) -> tuple[Revision, Built]:
         if not place.private and _newest_commit(place) == place.head:
             workspace.mirror(repository).keep(place.head)
             review_branch(workspace, revision, progress)
-            repositories.move_branch(workspace.database, repository, place.branch, place.head)
+            with workspace.database.write():
+                if _indexed_commit(place) != place.head:
+                    enqueue(workspace, "branch_moved", repository, place.branch)
+                repositories.move_branch(workspace.database, repository, place.branch, place.head)
         return revision, built
 
 
@@ -81,15 +85,15 @@ def finish_precise(place: Place, progress: Progress, compile_commands: str = "",
     root = place.checkout.root if place.checkout and not place.checkout.bare else None
     revision = revision_at(place, place.head, progress)
     run_precise(place.workspace, revision, PreciseInputs(root, compile_commands, scip), progress)
-    _follow_new_graph(place, revision)
+    follow_new_graph(place, revision)
 
 
 def undo_precise(place: Place, revision: Revision) -> None:
     drop_precise(place.workspace, revision)
-    _follow_new_graph(place, revision)
+    follow_new_graph(place, revision)
 
 
-def _follow_new_graph(place: Place, before: Revision) -> None:
+def follow_new_graph(place: Place, before: Revision) -> None:
     if place.workspace.graphs(place.repository).open(place.head) is not before.graph:
         _forget_edits(place)
         place.workspace.shared(Upkeep).published(place.repository)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
-from contextlib import closing
 from pathlib import Path
 
 from ..graph.store import GraphStore
-from ..indexer.cache import FactsCache
-from ..indexer.version import indexer_version
+from ..indexer.source import collect_facts
 from ..memory import repositories
 from ..memory.repositories import Repository
 from .workspace import Workspace
@@ -18,8 +16,6 @@ from .workspace import Workspace
 _BRANCHES_KEPT = 50
 _OTHER_COMMITS_KEPT = 32
 _COLLECT_SECONDS = 60
-# Facts are collected when the cache holds this many times what the newest commit needs.
-_FACTS_GROWTH = 3
 
 
 class Upkeep:
@@ -46,7 +42,7 @@ class Upkeep:
             kept += filter(None, [branches.get(repository.default_branch)])
             graphs.collect(set(kept))
             mirror.collect({*branches.values(), *kept}, workspace.settings.overlay_seconds)
-            self._collect_facts(repository, graphs.commits())
+            collect_facts(workspace.source(repository), mirror.present(graphs.commits()))
         mirror.repack()
         self._collect_search(repository, graphs.commits())
 
@@ -70,13 +66,6 @@ class Upkeep:
             if rank >= _OTHER_COMMITS_KEPT or when < expiry:
                 del used[commit]
         return list(used)
-
-    def _collect_facts(self, repository: Repository, commits: Collection[str]) -> None:
-        source = self._workspace.source(repository)
-        if commits := self._workspace.mirror(repository).present(commits):
-            with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
-                if len(cache.keys()) > _FACTS_GROWTH * len(source.objects.tree(commits[0])):
-                    cache.keep_only({entry.blob for one in commits for entry in source.objects.tree(one).values()})
 
     def _collect_search(self, repository: Repository, commits: Collection[str]) -> None:
         workspace = self._workspace

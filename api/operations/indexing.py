@@ -24,6 +24,7 @@ from ...worker.precise import PreciseStatus, precise_status
 from ...worker.revision import Revision
 from ..service import Service
 from ..table import Permission, operation
+from ..watch_views import WatchView, watch_of
 from ..where import PATH_CHARS, Request, Where, text_field
 
 
@@ -74,6 +75,7 @@ class StatusAnswer(Struct):
     skipped: list[Problem] = []
     problems: list[Problem] = []
     precise: PreciseStatus | None = None
+    watch: Annotated[WatchView | None, Meta(description="Null unless the repository is watched.")] = None
 
 
 class RepositoryRow(Struct):
@@ -81,6 +83,7 @@ class RepositoryRow(Struct):
     source: str
     default_branch: str
     branches: Annotated[dict[str, str], Meta(description="The indexed commit of each branch.")]
+    watch: Annotated[WatchView | None, Meta(description="Null unless it is watched.")]
 
 
 class RepositoryList(Struct):
@@ -130,6 +133,7 @@ def status(service: Service, request: Where) -> StatusAnswer:
     place, workspace = service.place(request), service.workspace
     repository = place.repository
     answer = StatusAnswer(repository.name, service.shown_source(repository), place.branch, place.head)
+    answer.watch = watch_of(service, repository)
     if not request.committed and (working := place.working()) != place.head:
         answer.uncommitted = list(changed_paths(workspace.mirror(repository), place.head, working))
     commit = place.head if place.private else repositories.branch_commit(service.database, repository, place.branch)
@@ -146,15 +150,18 @@ def status(service: Service, request: Where) -> StatusAnswer:
 
 @operation(Permission.READ_CODE)
 def list_repositories(service: Service, request: Request) -> RepositoryList:
-    """Lists the repositories that the server knows."""
-    return RepositoryList(
-        [
-            RepositoryRow(
-                one.name, service.shown_source(one), one.default_branch, repositories.branches(service.database, one)
-            )
-            for one in repositories.every(service.database)
-        ]
+    """Lists the repositories that are indexed or watched."""
+    rows = (
+        RepositoryRow(
+            one.name,
+            service.shown_source(one),
+            one.default_branch,
+            repositories.branches(service.database, one),
+            watch_of(service, one),
+        )
+        for one in repositories.every(service.database)
     )
+    return RepositoryList([row for row in rows if row.branches or row.watch])
 
 
 def _newest_place(service: Service, request: IndexRequest) -> Place:

@@ -4,7 +4,7 @@ MODULES = {
     "index": "indexing",
     "status": "indexing",
     "upload": "precise",
-    "repo": "indexing",
+    "repo": "watching",
     "callers": "calls",
     "callees": "calls",
     "path": "calls",
@@ -34,6 +34,8 @@ MODULES = {
     "restore": "upkeep",
     "doctor": "upkeep",
     "serve": "serving",
+    "worker": "watching",
+    "job": "watching",
     "stop": "serving",
     "mcp": "serving",
 }

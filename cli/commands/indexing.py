@@ -1,4 +1,4 @@
-"""`index`, `status` and `repo list`."""
+"""`index` and `status`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 from ...core.errors import InvalidInput
 from ..command import BRANCH, REPO, Run, argument, command
 from ..output import count, say, styled, table
+from ..watch_output import watch_rows
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -51,11 +52,6 @@ def index(run: Run) -> None:
 def status(run: Run) -> None:
     """It indexes nothing."""
     run.show(run.ask("status"), _show_status)
-
-
-@command("repo list", "List the known repositories")
-def list_repositories(run: Run) -> None:
-    run.show(run.call("list_repositories"), _show_repositories)
 
 
 def _input_file(run: Run, given: str | None) -> str | None:
@@ -110,6 +106,8 @@ def _show_status(answer: dict[str, Any]) -> None:
         rows.append(
             ("Precise pass", ": ".join(filter(None, (answer["precise"]["state"], answer["precise"]["detail"]))))
         )
+    if answer["watch"]:
+        rows += watch_rows(answer["watch"])
     table((), [(styled(label, "dim"), value) for label, value in rows])
     _show_problems("Skipped", answer["skipped"], "detail")
     _show_problems("Indexed in part", answer["problems"], "detail")
@@ -120,13 +118,6 @@ def _show_problems(title: str, problems: list[dict[str, str]], why: str) -> None
     if problems:
         say(styled(f"\n{title}: {count(len(problems), 'file')}", "bold"))
         table((), [(styled(problem["path"], "cyan"), problem[why]) for problem in problems], indent=2)
-
-
-def _show_repositories(answer: dict[str, Any]) -> None:
-    if not answer["repositories"]:
-        say("No repository is known yet. Run `anchorline index` in a git checkout.")
-    rows = [(one["name"], ", ".join(filter(None, one["branches"])), one["source"]) for one in answer["repositories"]]
-    table(("Name", "Indexed branches", "Source"), rows)
 
 
 def _sizes(counts: dict[str, Any]) -> str:

@@ -24,11 +24,11 @@ _HIGHEST_PORT = 65_535
 )
 def serve(run: Run) -> None:
     """Other commands need no `serve`: they start a server of their own. This takes over from such a server."""
-    import logging
     import socket
 
-    from ...api.server import LOG_FORMAT, run_server
+    from ...api.server import run_server
     from ...api.trust import public_origin
+    from ...core.logs import start_logging
     from ...worker.workspace import Workspace
 
     settings, port = run.client.settings, run.args.port
@@ -47,8 +47,7 @@ def serve(run: Run) -> None:
     tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     local.take_over(settings.home, only_automatic=True)
     listeners = [socket.socket(fileno=local.listen(settings.home).detach()), tcp]
-    handlers = [logging.StreamHandler(), logging.FileHandler(local.log_path(settings.home))]
-    logging.basicConfig(format=LOG_FORMAT, handlers=handlers)
+    start_logging(settings.log_format, local.log_path(settings.home))
     workspace = Workspace(settings)
     address, port = tcp.getsockname()[:2]
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

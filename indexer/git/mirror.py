@@ -81,7 +81,7 @@ class Mirror:
     def take(self, checkout: Checkout, commit: str) -> None:
         """Brings in a commit of a repository on this machine, with its history."""
         if not self.exists():
-            self._create(commit)
+            self.create(commit)
             self._link(checkout)
         elif read_text(checkout.common_folder / "shallow") or read_text(self.folder / "shallow"):
             self._link(checkout)
@@ -95,7 +95,7 @@ class Mirror:
     def fetch(self, url: RemoteUrl, any_commit: str) -> None:
         """Brings in every branch and tag. A commit's id tells a new mirror which hash the remote uses."""
         if not self.exists():
-            self._create(any_commit)
+            self.create(any_commit)
         refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
         _run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
 
@@ -126,6 +126,14 @@ class Mirror:
     def keep(self, commit: str) -> None:
         if not self.is_kept(commit):
             self.objects.run("update-ref", f"{_KEPT}/{commit}", commit)
+
+    def kept(self) -> list[str]:
+        """The commits that `keep` was given, the oldest first."""
+        return [ref.name for ref in self._refs(_KEPT)]
+
+    def keep_newest(self, count: int) -> None:
+        for ref in self._refs(_KEPT)[:-count]:
+            ref.unlink()
 
     def keep_private(self, commit: str) -> None:
         self.objects.run("update-ref", f"{_PRIVATE}/{commit}", commit)
@@ -180,7 +188,7 @@ class Mirror:
         refs = [ref for ref in (self.folder / prefix).glob("*") if not ref.suffix]
         return sorted(refs, key=lambda ref: ref.stat().st_mtime)
 
-    def _create(self, any_commit: str) -> None:
+    def create(self, any_commit: str) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         for part in ("objects", "refs"):
             (self.folder / part).mkdir(parents=True)

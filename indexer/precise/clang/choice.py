@@ -21,6 +21,10 @@ class _Given(Struct):
     uploaded: bool
 
 
+def has_build(job: Job) -> bool:
+    return (job.folder / "database").exists() or bool(job.checkout and find_database(job.checkout))
+
+
 def chosen_build(job: Job, paths: Collection[str]) -> Build | None:
     given = load(job.folder / "database", _Given)
     if given and Path(given.database).is_file():

@@ -1,0 +1,56 @@
+"""The text of /metrics: what was counted as it happened, and what is true at the moment of asking."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from ..memory import queued_jobs, watches
+from ..memory.queued_jobs import JobState
+from ..worker.queue.kinds import KINDS
+from ..worker.queue.measures import Measures
+from ..worker.workspace import Workspace
+
+
+def metrics_text(workspace: Workspace) -> bytes:
+    present = CollectorRegistry()
+    present.register(_Present(workspace))
+    ProcessCollector(registry=present)
+    return generate_latest(workspace.shared(Measures).registry) + generate_latest(present)
+
+
+class _Present(Collector):
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        workspace, now = self._workspace, time.time()
+        jobs = queued_jobs.every(workspace.database)
+        counts = Counter((job.kind, job.state) for job in jobs)
+        owed = GaugeMetricFamily("anchorline_jobs", "Jobs that wait, run or have failed.", labels=["kind", "state"])
+        for kind in KINDS:
+            for state in JobState:
+                owed.add_metric([kind, state.value], counts[kind, state])
+        up = GaugeMetricFamily("anchorline_remote_up", "Whether the remote last answered.", labels=["repo"])
+        lag = GaugeMetricFamily(
+            "anchorline_index_lag_seconds", "The age of the oldest unindexed push.", labels=["repo"]
+        )
+        oldest: dict[int, float] = {}
+        for job in jobs:
+            if job.kind == "sync":
+                oldest[job.repository.id] = min(job.since, oldest.get(job.repository.id, now))
+        for watch in watches.every(workspace.database):
+            up.add_metric([watch.repository.name], not watch.failures)
+            lag.add_metric([watch.repository.name], now - oldest.get(watch.repository.id, now))
+        yield from (owed, up, lag)
+        if workspace.settings.redis_url:
+            from ..worker.queue.desk import Desk
+
+            desk = workspace.shared(Desk)
+            yield GaugeMetricFamily("anchorline_workers", "Workers that are alive.", len(desk.workers()))
+            yield GaugeMetricFamily("anchorline_redis_up", "Whether Redis answers.", desk.reaches_redis())

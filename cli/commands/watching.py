@@ -1,0 +1,150 @@
+"""`repo add`, `repo list`, `repo remove`, `job list`, `job retry` and `worker`."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from ...core import limits
+from ...core.errors import InvalidInput
+from ..command import Run, argument, command
+from ..output import count, say, styled, table
+from ..watch_output import job_name, watch_rows, watch_state
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from typing import Any
+
+_FORGES = ("github", "gitlab", "gitea", "forgejo", "plain")
+_OF_REPO = argument("--repo", metavar="NAME", help="only those of this repository")
+
+
+@command(
+    "repo add",
+    "Watch a remote, and index every push",
+    argument("url", metavar="URL", help="a git URL, or a folder on the server"),
+    argument("--name", metavar="NAME", help="what --repo and the webhook call it (default: the end of the URL)"),
+    argument("--branch", action="append", metavar="B", help="a branch or a pattern; `!B` leaves out (default: all)"),
+    argument("--forge", choices=_FORGES, help="whose webhooks to expect (default: guessed from the host, else plain)"),
+    argument("--secret", metavar="S", help="the webhook's secret (default: one is made, and printed once)"),
+    argument("--secret-file", metavar="FILE", help="the same, kept out of the process list"),
+    argument("--poll", type=int, metavar="SECONDS", help="how often to ask the remote (default: 60; 0 for never)"),
+    argument("--token-file", metavar="FILE", help="an access token, for git over HTTPS and the forge's API"),
+    argument("--ssh-key", metavar="FILE", help="a private key without a passphrase, for git over SSH"),
+    argument("--github-app", metavar="ID", help="a GitHub App that is installed on the repository"),
+    argument("--github-app-key", metavar="FILE", help="its private key"),
+    argument("--api-url", metavar="URL", help="the forge's API, where the repository's URL does not tell it"),
+    argument("--project", metavar="PATH", help="the project on the forge, such as team/shop, likewise"),
+)
+def add(run: Run) -> None:
+    """Run it again to change a setting; the rest stay as they were. A FILE may be `-`, for standard input."""
+    args = run.args
+    if args.secret and args.secret_file:
+        raise InvalidInput("Give --secret or --secret-file, not both.")
+    answer = run.call(
+        "add_repository",
+        url=run.path(args.url) if ":" not in args.url and os.path.exists(args.url) else args.url,
+        name=args.name,
+        branches=args.branch,
+        forge=args.forge,
+        secret=args.secret or _read_secret(args.secret_file),
+        poll_seconds=args.poll,
+        token=_read_secret(args.token_file),
+        ssh_key=_read_secret(args.ssh_key),
+        github_app=args.github_app,
+        github_app_key=_read_secret(args.github_app_key),
+        api_url=args.api_url,
+        project=args.project,
+    )
+    run.show(answer, lambda _: _show_added(answer, run.client.settings.public_url or run.client.url))
+
+
+@command("repo list", "List the known repositories")
+def list_repositories(run: Run) -> None:
+    run.show(run.call("list_repositories"), _show_repositories)
+
+
+@command("repo remove", "Stop watching a repository, and delete its index", argument("name", metavar="NAME"))
+def remove(run: Run) -> None:
+    """Its notes are kept, and follow the code again when it is added or indexed again."""
+    answer = run.call("remove_repository", repo=run.args.name)
+    run.show(answer, lambda _: say("Removed", styled(answer["name"], "bold"), "and its index. Its notes are kept."))
+
+
+@command(
+    "job list",
+    "List the jobs that wait, run or have failed",
+    argument("--failed", action="store_true", help="only those that have used up their attempts"),
+    _OF_REPO,
+)
+def list_jobs(run: Run) -> None:
+    run.show(run.call("job_list", repo=run.args.repo, failed=run.args.failed), _show_jobs)
+
+
+@command(
+    "job retry",
+    "Run failed jobs again",
+    argument("ids", nargs="*", type=int, metavar="ID", help="a job (default: every one that has failed)"),
+    _OF_REPO,
+)
+def retry_jobs(run: Run) -> None:
+    answer = run.call("job_retry", ids=run.args.ids, repo=run.args.repo)
+    jobs = answer["jobs"]
+    run.show(answer, lambda _: say(f"{count(len(jobs), 'job')} will run again." if jobs else "No job has failed."))
+
+
+@command("worker", "Index pushes for a server, taking jobs from Redis")
+def worker(run: Run) -> None:
+    """It needs ANCHORLINE_REDIS_URL. On another host it also needs ANCHORLINE_URL and an admin's ANCHORLINE_TOKEN."""
+    settings = run.client.settings
+    if not settings.redis_url:
+        hint = "Set it here and for the server. Without Redis, the server does this work itself."
+        raise InvalidInput("A worker needs ANCHORLINE_REDIS_URL.", hint)
+    from ...core.logs import start_logging
+    from ...worker.queue.consumer import run_worker
+
+    start_logging(settings.log_format)
+    run_worker(run.client)
+
+
+def _read_secret(path: str | None) -> str | None:
+    if path is None:
+        return None
+    from ...indexer.text import clean_source
+
+    with sys.stdin.buffer if path == "-" else open(path, "rb") as file:
+        text = (clean_source(file.read(4 * limits.SECRET_CHARS)) or b"").decode().strip()
+    if not text:
+        raise InvalidInput(f"{'Standard input' if path == '-' else path} holds no text.")
+    return text
+
+
+def _show_added(answer: dict[str, Any], server: str) -> None:
+    watch = answer["watch"]
+    say(styled("Watching", "green"), styled(answer["name"], "bold"), f"({answer['source']})")
+    rows = watch_rows(watch, server.rstrip("/"))
+    if answer["secret"]:
+        rows.append(("Secret", f"{answer['secret']} (for the webhook; it is not shown again)"))
+    table((), [(styled(label, "dim"), value) for label, value in rows], indent=2)
+    if not answer["default_branch"]:
+        say(styled(f"The remote has no {'such branch' if watch['branches'] else 'commits'} yet.", "yellow"))
+
+
+def _show_repositories(answer: dict[str, Any]) -> None:
+    if not answer["repositories"]:
+        say("No repository is known yet. Run `anchorline index` in a git checkout, or `anchorline repo add URL`.")
+    rows = [
+        (one["name"], ", ".join(filter(None, one["branches"])), one["source"], watch_state(one["watch"]))
+        for one in answer["repositories"]
+    ]
+    table(("Name", "Indexed branches", "Source", "Watched"), rows)
+
+
+def _show_jobs(answer: dict[str, Any]) -> None:
+    if not answer["jobs"]:
+        say("There are no such jobs.")
+    rows = [
+        (job["id"], job["repo"], job_name(job), job["state"], job["since"], job["attempts"], job["problem"])
+        for job in answer["jobs"]
+    ]
+    table(("Id", "Repository", "Job", "State", "Since", "Failures", "Problem"), rows)

@@ -1,0 +1,1 @@
+"""Durable jobs, and the workers that take the heavy part of them."""

@@ -1,0 +1,115 @@
+"""The process that `anchorline worker` runs: one RQ worker for each lane, and a heartbeat to the server."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from redis import RedisError
+from rq import SimpleWorker
+from rq.job import Job
+from rq.serializers import JSONSerializer
+from rq.timeouts import BaseDeathPenalty
+
+from ...client.connection import Connection
+from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput, Unauthorized
+from .errands import BEAT_SECONDS, Lane, connect_to_redis
+from .runner import Runner
+
+ALIVE_FILE = "worker.alive"
+"""In the home. It is touched while both the server and Redis answer, for a container's health check."""
+_PARTING_SECONDS = 5
+_log = logging.getLogger(__name__)
+
+
+class _NoTimeLimit(BaseDeathPenalty):
+    """The child processes that do the work have limits of their own."""
+
+    def setup_death_penalty(self) -> None:
+        pass
+
+    def cancel_death_penalty(self) -> None:
+        pass
+
+
+class _LaneWorker(SimpleWorker):
+    """Does not fork for each job, so the parsers stay loaded. They still run in children, which may crash."""
+
+    death_penalty_class = _NoTimeLimit
+    max_connection_wait_time = 2.0
+
+    def _install_signal_handlers(self) -> None:
+        """It runs in a thread. The main thread takes the signals."""
+
+    def subscribe(self) -> None:
+        """It takes no commands through Redis."""
+
+
+def run_worker(server: Connection) -> NoReturn:
+    """Waits for a server or a Redis that is away. A server that refuses this worker ends it."""
+    settings, stopping = server.settings, threading.Event()
+    redis = connect_to_redis(settings.redis_url)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    # RQ would report each failed attempt to reach Redis. The loop below says it once.
+    logging.getLogger("rq.worker").disabled = True
+    runner, problem, has_begun = Runner(server), None, False
+    try:
+        while not stopping.is_set():
+            before = problem
+            try:
+                runner.beat()
+                redis.ping()
+            except (Unauthorized, Forbidden, Conflict, InvalidInput):
+                raise
+            except AnchorlineError as error:
+                problem = error.message
+            except RedisError as error:
+                problem = f"Redis cannot be reached: {error}"
+            else:
+                problem = ""
+                with suppress(OSError):
+                    Path(settings.home, ALIVE_FILE).touch()
+            if problem != before:
+                _log.log(logging.WARNING if problem else logging.INFO, "%s", problem or f"{runner.name} is ready")
+            if not problem and not has_begun:
+                has_begun = True
+                for lane in Lane:
+                    arguments = (settings.redis_url, lane, runner.carry_out)
+                    threading.Thread(target=_consume, args=arguments, name=lane, daemon=True).start()
+            stopping.wait(BEAT_SECONDS)
+    except AnchorlineError:
+        runner.close()
+        raise
+    parting = threading.Thread(target=runner.close, daemon=True)
+    parting.start()
+    parting.join(_PARTING_SECONDS)
+    sys.stdout.flush()
+    os._exit(0)
+
+
+def _consume(url: str, lane: Lane, carry_out: Callable[[str], None]) -> NoReturn:
+    class Ticket(Job):
+        """Whatever function, callback or webhook a job in Redis names, none is imported or called."""
+
+        success_callback = failure_callback = stopped_callback = None  # pyright: ignore[reportAssignmentType]
+
+        def _execute(self) -> None:
+            carry_out(str(self.args[0]))
+
+        def send_webhooks(self, *arguments: object, **options: object) -> None:
+            pass
+
+    while True:
+        with suppress(RedisError), connect_to_redis(url) as redis:
+            options = {"worker_ttl": 60, "maintenance_interval": 60}
+            _LaneWorker(lane.value, connection=redis, job_class=Ticket, serializer=JSONSerializer, **options).work()
+        time.sleep(BEAT_SECONDS)

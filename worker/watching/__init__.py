@@ -1,0 +1,1 @@
+"""Following remotes: credentials, webhooks, fetching and syncing."""

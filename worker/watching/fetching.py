@@ -1,0 +1,100 @@
+"""Asks a remote what it holds now, and asks for a sync of each branch that is behind. Git alone is believed."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ...core import limits
+from ...core.errors import AnchorlineError, GitError
+from ...indexer.git.mirror import list_remote
+from ...memory import repositories, watches
+from ...memory.queued_jobs import QueuedJob
+from ...memory.repositories import Repository
+from ...memory.watches import Forge, Watch
+from ..queue.kinds import Later
+from ..queue.scheduler import enqueue, jittered
+from .credentials import opened_remote
+
+if TYPE_CHECKING:
+    from ...indexer.git.mirror import Mirror
+    from ..workspace import Workspace
+
+_LONGEST_BACK_OFF_SECONDS = 300
+_log = logging.getLogger(__name__)
+
+
+def fetch_job(workspace: Workspace, job: QueuedJob) -> None:
+    """Never fails for good because of the remote, which may be back at any time."""
+    if watch := watches.find(workspace.database, job.repository):
+        try:
+            refresh(workspace, watch, job.since)
+        except AnchorlineError as error:
+            _log.warning("The remote cannot be read: %s", error, extra={"repo": watch.repository.name})
+            seconds = min(2 ** min(watch.failures + 1, 20), max(watch.poll_seconds, _LONGEST_BACK_OFF_SECONDS))
+            raise Later(error.message, jittered(seconds)) from None
+
+
+def refresh(workspace: Workspace, watch: Watch, since: float = 0) -> None:
+    """Brings the mirror up to the remote. `since` is when we were told that it had changed."""
+    database, repository = workspace.database, watch.repository
+    mirror = workspace.mirror(repository)
+    try:
+        with opened_remote(workspace, watch) as url:
+            default, heads = list_remote(url, workspace.home)
+            if (tips := mirror.branch_tips()) != heads and heads:
+                with _writing(workspace, repository):
+                    mirror.fetch(url, heads[default])
+                tips = mirror.branch_tips()
+    except AnchorlineError as error:
+        watches.record_failure(database, repository, error.message)
+        raise
+    with database.write():
+        watches.record_contact(database, repository)
+        # A remote that has lost every branch is more likely being restored than abandoned.
+        if heads and tips:
+            _follow_tips(workspace, watch, default, tips, since)
+
+
+def fetch_pull_request(workspace: Workspace, watch: Watch, number: int) -> str:
+    """Returns the commit at its head, which the mirror then holds, along with the newest of every branch."""
+    refresh(workspace, watch)
+    ref = f"refs/merge-requests/{number}/head" if watch.forge is Forge.GITLAB else f"refs/pull/{number}/head"
+    with opened_remote(workspace, watch) as url, _writing(workspace, watch.repository) as mirror:
+        if not mirror.exists():
+            raise GitError(f"The repository {watch.repository.name} has no commits.")
+        return mirror.fetch_ref(url, ref)
+
+
+@contextmanager
+def _writing(workspace: Workspace, repository: Repository) -> Iterator[Mirror]:
+    mirror = workspace.mirror(repository)
+    with workspace.lock(repository):
+        if watches.find(workspace.database, repository) is None:
+            raise GitError(f"The repository {repository.name} is no longer watched.")
+        try:
+            yield mirror
+        except GitError:
+            mirror.drop_locks()
+            raise
+
+
+def _follow_tips(workspace: Workspace, watch: Watch, default: str, tips: Mapping[str, str], since: float) -> None:
+    """`tips` has the most recently committed first."""
+    database, repository = workspace.database, watch.repository
+    covered = [branch for branch in tips if watch.covers(branch)]
+    if default not in covered:
+        default = watch.repository.default_branch if watch.repository.default_branch in covered else ""
+    default = default or next(iter(covered), "")
+    indexed = repositories.branches(database, repository)
+    repositories.set_default_branch(database, repository, default)
+    # Notes, and where their anchors stood, stay: the branch may come back, or have been merged.
+    repositories.forget_branches(database, repository, indexed.keys() - tips.keys())
+    graphs = workspace.graphs(repository)
+    for branch in dict.fromkeys([default, *covered[: limits.WATCHED_BRANCHES], *indexed]):
+        tip = tips.get(branch)
+        # A graph is missing after an upgrade, or when derived data was deleted. Other branches wait for a query.
+        if tip and (indexed.get(branch) != tip or (branch == default and not graphs.has(tip))):
+            enqueue(workspace, "sync", repository, branch, tip, since)
