@@ -25,6 +25,9 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
         "Xenova/all-MiniLM-L6-v2",
         "An ONNX sentence model: its name on the Hugging Face hub, an absolute folder, or `none` to do without.",
     ),
+    "reranker_model": ("", "An ONNX cross-encoder that reorders what `recall` finds: a name on the hub, or a folder."),
+    "traces_url": ("", "Where runs are sent as OpenTelemetry traces, such as `http://127.0.0.1:4318/v1/traces`."),
+    "traces_headers": ((), "Headers to send with them, each as `Name=value`."),
     "redis_url": (
         "",
         "A Redis server, such as `redis://127.0.0.1:6379/0`. With one, `anchorline worker` indexes pushes.",
@@ -49,6 +52,9 @@ class Settings:
     exclude: tuple[str, ...]
     precise: bool
     embedding_model: str
+    reranker_model: str
+    traces_url: str
+    traces_headers: tuple[str, ...]
     redis_url: str
     log_format: str
     processes: int
