@@ -37,6 +37,7 @@ def dispatch(service: Service, name: str, body: bytes) -> Any:
         answer = operation.function(service, guard.admitted(service, request))
     except Exception as error:
         guard.record_failure(service, operation, request, error)
+        guard.hide_server_paths(service, error)
         raise
     guard.record_success(service, operation, request, answer)
     return answer

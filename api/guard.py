@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+import os
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core import limits
-from ..core.errors import AnchorlineError, Forbidden, NotFound, RateLimited, Unauthorized
+from ..core.errors import (
+    AnchorlineError,
+    Forbidden,
+    GitError,
+    InvalidInput,
+    NotFound,
+    RateLimited,
+    Unauthorized,
+    Unavailable,
+)
 from ..memory import repositories
 from ..memory.access import accounts, audit
 from ..memory.access.caller import NOBODY, Role
+from ..worker.places import NoCode
 from .rates import Repeated
 from .service import Service
 from .table import Operation, Permission
@@ -68,11 +80,21 @@ def record_failure(service: Service, operation: Operation, request: Struct | Non
     about = _names(request, _ASKED)
     if isinstance(error, Repeated) or (operation.read_only and not _is_refusal(service, about, error)):
         return
+    # Nothing limits how many malformed requests a stranger sends.
+    if service.caller == NOBODY and isinstance(error, InvalidInput):
+        return
     # People type their password where the name belongs.
     if operation.permission is Permission.PUBLIC and not accounts.find(service.database, about.get("name", "")):
         about = {}
     code = error.code if isinstance(error, AnchorlineError) else AnchorlineError.code
     audit.record(service.database, service.caller, service.client, operation.name, code, about)
+
+
+def hide_server_paths(service: Service, error: Exception) -> None:
+    if isinstance(error, (GitError, NoCode, Unavailable)) and not service.caller.is_admin:
+        sources = [one.source for one in repositories.every(service.database) if os.path.isabs(one.source)]
+        for path in (service.settings.home, *sources):
+            error.message, error.hint = (text.replace(path, "…") for text in (error.message, error.hint))
 
 
 def _is_refusal(service: Service, about: dict[str, str], error: Exception) -> bool:

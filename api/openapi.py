@@ -44,10 +44,12 @@ def openapi_document() -> dict[str, Any]:
     }
     purpose = "Stores a file for an operation that names it by its id."
     paths["/v1/uploads"] = route("upload", purpose, {"application/octet-stream": {}}, UploadAnswer, "application/json")
+    paths["/readyz"] = {"get": {"operationId": "ready", "responses": {"200": {"description": "It can answer."}}}}
     paths["/healthz"] = {"get": {"operationId": "health", "responses": {"200": {"description": "The server is up."}}}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "Anchorline", "version": version()},
         "paths": paths,
-        "components": {"schemas": components},
+        "security": [{"token": []}, {}],
+        "components": {"schemas": components, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     }

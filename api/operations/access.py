@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput, NotFound
@@ -198,7 +198,7 @@ def ungrant(service: Service, request: GrantRequest) -> Granted:
 def audit_log(service: Service, request: AuditRequest) -> AuditLog:
     """Every write and every refusal, newest first."""
     entries = audit.entries(service.database, **asdict(request))
-    return AuditLog([AuditEntry(**asdict(entry) | {"at": timestamp(entry.at)}) for entry in entries])
+    return AuditLog([AuditEntry(entry.id, timestamp(entry.at), *astuple(entry)[2:]) for entry in entries])
 
 
 def _holder(service: Service, request: GrantRequest) -> Account | None:

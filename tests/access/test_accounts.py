@@ -1,0 +1,223 @@
+"""Tokens, users, grants and the audit log, in this process."""
+
+import json
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+from anchorline.core import limits
+from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable
+from anchorline.memory.access import passes, vault
+from anchorline.memory.access.caller import NOBODY, Reach
+from anchorline.memory.access.passes import Pass
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+PASSWORD = "caf\u00e9 and biscuits"
+
+
+@pytest.fixture
+def holder(service):
+    return lambda secret: passes.holder(service.database, secret, (Pass.TOKEN, Pass.LOGIN))
+
+
+@pytest.fixture
+def user(call, service):
+    """Invites one, and gives a function for the rights that they have at that moment."""
+    from anchorline.memory.access import accounts
+
+    def invite(name, **fields):
+        call("user_invite", name=name, **fields)
+        account = accounts.find(service.database, name).id
+        return lambda: accounts.caller_of(service.database, account)
+
+    return invite
+
+
+@pytest.fixture
+def later(monkeypatch):
+    real = time.time
+    return lambda seconds: monkeypatch.setattr(time, "time", lambda: real() + seconds)
+
+
+names = st.text("ab/_%'", min_size=1, max_size=3)
+reaches = st.frozensets(names | names.map("{}*".format) | st.just("*"), max_size=3).map(Reach)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(reaches, reaches, st.sets(names, max_size=8))
+def test_reaches_intersect_as_sets_do_and_sql_agrees(one, other, known):
+    expected = {name for name in known if name in one and name in other}
+    assert {name for name in known if name in one & other} == expected
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE things (id INTEGER PRIMARY KEY, name TEXT)")
+        connection.executemany("INSERT INTO things (name) VALUES (?)", [(name,) for name in known])
+        rows = connection.execute(f"SELECT name FROM things WHERE {(one & other).condition('id', 'things')}")
+        assert {name for (name,) in rows} == expected
+
+
+def test_a_token_never_exceeds_its_maker_then_or_later(call, user, holder):
+    maker = user("dev", read=["docs"], write=["team/*"], repos=["shop"])
+    for beyond in ({"read": ["*"]}, {"write": ["docs"]}, {"repos": ["shop*"]}, {"role": "maintainer"}):
+        with pytest.raises(Forbidden):
+            call("token_create", by=maker(), name="agent", **beyond)
+    secret = call("token_create", by=maker(), name="agent", write=["team/a"], repos=["shop"])["token"]
+    expected = {"name": "dev/agent", "role": "member", "read": ["team/a"], "write": ["team/a"], "repos": ["shop"]}
+    assert call("whoami", by=holder(secret)) == expected
+    for caller in (maker(), holder(secret)):
+        with pytest.raises(Forbidden):
+            call("grant", by=caller, name="dev/agent", read=["payroll"])
+    with pytest.raises(Forbidden):
+        call("token_create", by=holder(secret), name="another")
+    call("ungrant", name="dev", repos=["shop"])
+    call("user_role", name="dev", role="viewer")
+    assert call("whoami", by=holder(secret)) == expected | {"role": "viewer", "write": [], "repos": []}
+
+
+def test_a_token_expires_with_those_made_from_it_and_its_name_is_free_again(call, holder, later):
+    parent = call("token_create", name="ops", role="admin", expires_in=100)["token"]
+    child = call("token_create", by=holder(parent), name="job", expires_in=0)["token"]
+    with pytest.raises(Conflict):
+        call("token_create", name="OPS")
+    later(101)
+    assert holder(parent) is holder(child) is None
+    assert holder(call("token_create", name="ops")["token"]).name == "ops"
+    assert holder(parent) is holder(child) is None
+
+
+def test_offboarding_ends_everything_and_keeps_the_notes(call, user, holder):
+    leaver = user("dev", write=["team"])
+    secret = call("token_create", by=leaver(), name="agent", write=["team"])["token"]
+    call("note_add", by=holder(secret), text="Deploy on Mondays.", namespace="team", author="someone else")
+    assert call("user_remove", name="dev")["ended"] == ["dev", "dev/agent"]
+    assert leaver() is holder(secret) is None
+    assert [note["author"] for note in call("note_list")["notes"]] == ["dev/agent"]
+    with pytest.raises(Conflict):
+        call("token_create", name="dev")
+    assert "team" not in user("dev")().reads
+    assert holder(secret) is None
+
+
+def test_a_user_shares_only_their_own_namespace_and_sees_only_their_own_tokens(call, user):
+    one, other = user("one", write=["team"]), user("other", read=["payroll"])
+    call("note_add", by=one(), text="I prefer tabs.", namespace="user/one")
+    assert call("note_list", by=other())["notes"] == []
+    assert call("grant", by=one(), name="other", read=["user/one"])["read"] == ["user/one"]
+    (note,) = call("note_list", by=other())["notes"]
+    for fields in ({"name": "other", "read": ["team"]}, {"name": "one", "read": ["user/one*"]}):
+        with pytest.raises(Forbidden):
+            call("grant", by=one(), **fields)
+    for operation, fields in (("note_retire", {"ids": [note["id"]]}), ("note_edit", {"id": note["id"], "text": "No."})):
+        with pytest.raises(Forbidden, match="may not write to the namespace 'user/one'"):
+            call(operation, by=other(), **fields)
+    assert call("note_list", by=other())["notes"] == [note]
+    call("token_create", by=one(), name="agent")
+    assert call("token_list", by=other())["tokens"] == []
+    with pytest.raises(NotFound):
+        call("token_revoke", by=other(), name="one/agent")
+    assert call("token_revoke", by=one(), name="agent")["ended"] == ["one/agent"]
+
+
+def test_a_grant_to_everyone_reaches_users_and_no_token(call, user, holder):
+    member, secret = user("dev"), call("token_create", name="agent")["token"]
+    call("grant", name="everyone", read=["team"])
+    assert "team" in member().reads
+    assert "team" not in holder(secret).reads
+    with pytest.raises(InvalidInput, match="no grant"):
+        call("ungrant", name="dev", read=["team"])
+
+
+def test_the_database_refuses_a_write_that_an_operation_forgot_to_check(call, service, make_caller):
+    call("note_add", text="Deploy on Mondays.", namespace="team")
+    database = service.database.seen_by(make_caller(read=["team"], write=["own"]))
+    for statement in ("UPDATE notes SET text = ''", "DELETE FROM notes", "DELETE FROM note_versions"):
+        with pytest.raises(Forbidden), database.write() as connection:
+            connection.execute(statement)
+    with database.write(), service.database.write() as connection:
+        assert connection.execute("UPDATE notes SET text = 'Deploy on Tuesdays.'").rowcount == 1
+
+
+def test_an_invitation_works_once_and_a_new_password_ends_other_logins(call, holder, later):
+    code = call("user_invite", name="dev")["code"]
+    assert holder(code) is None
+    with pytest.raises(InvalidInput, match="at least"):
+        call("join", by=NOBODY, code=code, password="short")
+    first = call("join", by=NOBODY, code=code, password=PASSWORD)["token"]
+    with pytest.raises(Unauthorized):
+        call("join", by=NOBODY, code=code, password=PASSWORD)
+    second = call("change_password", by=holder(first), password="cafe\u0301 and biscuits", new_password="x" * 10)[
+        "token"
+    ]
+    assert (holder(first), holder(second).name) == (None, "dev")
+    code = call("user_invite", name="dev")["code"]
+    assert holder(second) is None
+    later(limits.INVITATION_SECONDS + 1)
+    with pytest.raises(Unauthorized):
+        call("join", by=NOBODY, code=code, password=PASSWORD)
+
+
+def test_guessing_a_password_is_slowed_and_says_nothing_of_who_exists(call, monkeypatch):
+    monkeypatch.setattr(limits, "FAILED_SIGN_INS_AS_USER", 1)
+    call("join", by=NOBODY, code=call("user_invite", name="dev")["code"], password=PASSWORD)
+    assert call("sign_in", by=NOBODY, name="dev", password=PASSWORD)["name"] == "dev"
+    for name in ("dev", "a-password-by-mistake"):
+        with pytest.raises(Unauthorized, match="The name or the password is wrong"):
+            call("sign_in", by=NOBODY, name=name, password="wrong")
+        for _ in range(3):
+            with pytest.raises(RateLimited):
+                call("sign_in", by=NOBODY, name=name.upper(), password=PASSWORD)
+    logged = [(entry["outcome"], entry["about"]) for entry in call("audit_log", failed=True)["entries"]]
+    assert logged[::-1] == [
+        ("unauthorized", {"name": "dev"}),
+        ("rate_limited", {"name": "DEV"}),
+        ("unauthorized", {}),
+        ("rate_limited", {}),
+    ]
+
+
+def test_the_audit_log_has_writes_and_refusals_and_the_database_no_secret(call, service, holder):
+    secret = call("token_create", name="agent", write=["team"])["token"]
+    note = call("note_add", by=holder(secret), text="Deploy on Mondays.", namespace="team")["id"]
+    call("note_list", by=holder(secret))
+    with pytest.raises(Forbidden):
+        call("note_add", by=holder(secret), text="Deploy on Mondays.", namespace="payroll")
+    with pytest.raises(NotFound):
+        call("note_list", by=holder(secret), namespace="payroll")
+    entries = call("audit_log", who="agent")["entries"][::-1]
+    assert [(one["action"], one["outcome"], one["about"]) for one in entries] == [
+        ("note_add", "ok", {"namespace": "team", "id": note}),
+        ("note_add", "forbidden", {"namespace": "payroll"}),
+        ("note_list", "not_found", {"namespace": "payroll"}),
+    ]
+    assert "Mondays" not in json.dumps(call("audit_log"))
+    assert not any(secret.encode() in file.read_bytes() for file in service.workspace.home.glob("notes.sqlite*"))
+
+
+def test_a_sealed_secret_needs_the_key(service):
+    sealed, key = vault.seal(service.database, "deploy-key"), service.workspace.home / vault.KEY_FILE
+    assert "deploy-key" not in sealed
+    assert (vault.unseal(service.database, sealed), key.stat().st_mode & 0o777) == ("deploy-key", 0o600)
+    key.unlink()
+    vault.seal(service.database, "another")
+    with pytest.raises(Unavailable, match="not the key"):
+        vault.unseal(service.database, sealed)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"name": "a/b"},
+        {"name": "Everyone"},
+        {"name": "d\u0435v"},
+        {"name": "a", "read": ["a*b"]},
+        {"name": "a", "read": [""]},
+        {"name": "a", "role": "viewer", "write": ["team"]},
+        {"name": "a", "role": "admin", "read": ["team"]},
+    ],
+    ids=str,
+)
+def test_a_bad_token_request_leaves_no_token(call, fields):
+    with pytest.raises(InvalidInput):
+        call("token_create", **fields)
+    assert call("token_list")["tokens"] == []
