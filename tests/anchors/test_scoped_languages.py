@@ -24,7 +24,7 @@ rb    ¦ a = p; a.each { |x| g(x) }    ¦ b = p¶b.each { |y| g(y) }
 php   ¦ return g($p + $q * 2, 'a');   ¦ /** a */ return g(¶  $p + ($q*2), # b¶  "a",¶);
 php   ¦ $a = $p; g("x $a");           ¦ $b = $p;¶g("x $b");
 swift ¦ return g(p + 1, to: 255)      ¦ /* a */ return g(¶  p + 1, // b¶  to: 0xFF¶)
-swift ¦ let a = p; g(a: a)            ¦ let b = p¶g(a: b)
+swift ¦ let a = p¶g(a: a)             ¦ let b = p¶g(a: b)
 scala ¦ g(p + 1, 255)                 ¦ /* a */ g(¶  (p + 1), // b¶  0xFF,¶)
 scala ¦ val a = p; g(a)               ¦ val b = p¶g(b)
 sh    ¦ if g "$1"; then h 1; fi       ¦ # a¶if  g "$1"¶then¶  h \¶ 1  # b¶fi

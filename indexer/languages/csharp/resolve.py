@@ -11,7 +11,7 @@ from ...extraction.facts import FILE_SCOPE, Site
 from ...linking.files import Entity, File, Place
 from ...linking.layout import folders_above
 from ...linking.memo import remembered
-from ...linking.values import Values
+from ...linking.values import Foreign, Role, Value, Values
 from ..scoped.names import scopes_around
 from ..scoped.resolve import ScopedResolver
 from ..scoped.words import EXTENSION
@@ -20,6 +20,9 @@ from .extract import GLOBAL_USING
 
 class CSharpResolver(ScopedResolver):
     nested_namespaces = True
+
+    def members(self, owner: Value, name: str, role: Role) -> Values:
+        return () if owner == Foreign("dynamic") else super().members(owner, name, role)
 
     def wildcards(self, place: Place) -> list[str]:
         shared = self._global_usings(self._project_folder(place.file)) if place.scope == FILE_SCOPE else ()

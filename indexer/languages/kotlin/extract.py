@@ -15,7 +15,8 @@ from ..scoped.forms import Form
 
 _KINDS = {"interface": SymbolKind.INTERFACE, "enum": SymbolKind.ENUM}
 _LAST_COMMA = re.compile(rb",(?=\s*(?:;|->))")
-_CONSTRUCTOR_BELOW = re.compile(rb"(\bclass [\w<>, :]+)\n((?:[ \t]*(?://|@)[^\n]*\n){0,8}[\w @]*constructor)\(")
+_USE_SITE = re.compile(rb"@(get|set|field|param|property):")
+_CONSTRUCTOR_BELOW = re.compile(rb"(\bclass [\w<>, :]+)\n((?:[ \t]*[/*@][^\n]*\n){0,20}[\w @]*constructor)\(")
 
 
 class KotlinExtractor(ScopedExtractor):
@@ -43,9 +44,9 @@ class KotlinExtractor(ScopedExtractor):
     )
 
     def parse(self) -> Tree:
-        """The grammar trips over some trailing commas, and over a primary constructor on a line of its own."""
+        """The grammar trips over some trailing commas, `@get:`, and a primary constructor on a line of its own."""
         readable = _CONSTRUCTOR_BELOW.sub(_join_constructor, _LAST_COMMA.sub(b" ", self.source))
-        return parse(self.language.grammar, readable)
+        return parse(self.language.grammar, _USE_SITE.sub(rb"@\1_", readable))
 
     def read_expression(self, node: Node) -> Expression:
         if node.type in ("this_expression", "super_expression"):

@@ -39,7 +39,7 @@ class LuaExtractor(ScopedExtractor):
                 return Imported(module)
             arguments = parts(node.child_by_field_name("arguments"))
             if self._calls(node, "setmetatable") and len(arguments) == 2:
-                return self.expression(arguments[1])
+                return self.expression(self._index_of(arguments[1]))
         return super().read_expression(node)
 
     def on_call(self, form: Form, node: Node) -> None:
@@ -142,6 +142,13 @@ class LuaExtractor(ScopedExtractor):
                 self._private.add(path)
             return self.scope
         return max(self.scope_binding(path.partition(".")[0]), FILE_SCOPE)
+
+    def _index_of(self, metatable: Node) -> Node | None:
+        """Where a table's missing members are looked for. A named metatable is taken to be its own `__index`."""
+        if metatable.type != "table_constructor":
+            return metatable
+        fields = (field for field in parts(metatable) if self.text(field.child_by_field_name("name")) == "__index")
+        return next((field.child_by_field_name("value") for field in fields), None)
 
     def _calls(self, call: Node, function: str) -> bool:
         callee = call.child_by_field_name("name")

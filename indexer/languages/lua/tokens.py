@@ -1,7 +1,7 @@
 from ..token_rules import TokenRules
 
 TOKENS = TokenRules(
-    ignored="empty_statement",
+    ignored="empty_statement ;",
     trailing_commas=True,
     numbers="number",
     strings="string",

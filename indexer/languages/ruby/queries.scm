@@ -21,6 +21,7 @@
 (assignment left: (identifier) @name right: (_) @value) @assignment
 (operator_assignment left: (identifier) @name) @assignment
 [(left_assignment_list (identifier) @assignment) (rest_assignment (identifier) @assignment) (destructured_left_assignment (identifier) @assignment) (exception_variable (identifier) @assignment) (for pattern: (identifier) @assignment)]
+[(in_clause pattern: (identifier) @assignment) (array_pattern (identifier) @assignment) (find_pattern (identifier) @assignment) (keyword_pattern value: (identifier) @assignment) (as_pattern name: (identifier) @assignment)]
 
 [(block) (do_block) (lambda)] @lambda
 ((call method: (_) @_method block: (_) @lambda) (#match? @_method "^((instance|class|module)_(eval|exec)|define_method|new)$") (#set! trait "rebinding"))

@@ -34,6 +34,7 @@
 (lambda_parameter name: (simple_identifier) @local)
 (lambda_parameter name: (simple_identifier) @local (user_type) @type)
 (pattern (simple_identifier) @local)
+(capture_list_item name: (simple_identifier) @local value: (_))
 [(if_statement bound_identifier: (_) @local) (guard_statement bound_identifier: (_) @local) (while_statement bound_identifier: (_) @local)]
 (_ (value_binding_pattern) . bound_identifier: (_) @local . "=" . (_) @value)
 
