@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import Protocol, TypeVar
 
 from msgspec import DecodeError, msgpack
@@ -32,6 +35,7 @@ __all__ = ["Indexed", "Source", "build_graph", "merge_precise"]
 T = TypeVar("T")
 
 _FILES_PER_EXTRACTION = 40
+_OTHERS_PER_EXTRACTION = 250
 # Files linked together share what was worked out, so few large batches are cheaper than many small ones.
 _FILES_PER_LINK = 1_000
 _FEWEST_WORTH_A_PROCESS = 16
@@ -112,7 +116,8 @@ def _extract(pool: Pool, source: Source, files: Collection[tuple[str, str]], pro
     with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
         known = cache.keys()
         missing = {key: (path, blob) for path, blob in files if (key := FactsKey.of(path, blob)) not in known}
-        waiting = list(_batches(list(missing.values()), pool, _FILES_PER_EXTRACTION))
+        code, others = _code_and_others(missing.values(), itemgetter(0))
+        waiting = [*_batches(code, pool, _FILES_PER_EXTRACTION), *_batches(others, pool, _OTHERS_PER_EXTRACTION)]
         running = {}
         done = 0
         while waiting or running:
@@ -138,12 +143,10 @@ def _extract(pool: Pool, source: Source, files: Collection[tuple[str, str]], pro
 def _link(
     pool: Pool, source: Source, commit: str, paths: list[str], precise: Mapping[str, PreciseFile], progress: Progress
 ) -> list[FileGraph]:
-    # Code is shared out apart from other files, which cost next to nothing.
-    code = [path for path in paths if language_of(path)]
-    others = [path for path in paths if not language_of(path)]
+    code, others = _code_and_others(paths, str)
     futures = [
         pool.submit(tasks.link_files, source, commit, batch, {path: precise[path] for path in batch if path in precise})
-        for batch in (*_batches(code, pool, _FILES_PER_LINK), *_batches(others, pool, _FILES_PER_LINK))
+        for batch in (*_batches(others, pool, _FILES_PER_LINK), *_even_batches(code, pool, source, commit))
     ]
     graphs: list[FileGraph] = []
     for future in futures:
@@ -153,6 +156,26 @@ def _link(
         except LOST:
             raise Unavailable("A linking process died, perhaps for want of memory.", "Run the command again.") from None
     return graphs
+
+
+def _code_and_others(items: Collection[T], path_of: Callable[[T], str]) -> tuple[list[T], list[T]]:
+    """They are shared out apart, because files in no known language cost next to nothing."""
+    groups: tuple[list[T], list[T]] = [], []
+    for item in items:
+        groups[language_of(path_of(item)) is None].append(item)
+    return groups
+
+
+def _even_batches(paths: list[str], pool: Pool, source: Source, commit: str) -> list[list[str]]:
+    """Runs of neighbouring files with about as many facts in each, so that all processes finish together."""
+    count = min(-(-len(paths) // (_FILES_PER_LINK * pool.size)) * pool.size, len(paths) // _FEWEST_WORTH_A_PROCESS)
+    if count < 2:
+        return [paths] if paths else []
+    blobs = commit_files(source, commit).layout.blobs
+    with closing(FactsCache(source.cache)) as cache:
+        ends = list(accumulate(cache.size(FactsKey.of(path, blobs[path])) for path in paths))
+    cuts = [bisect_right(ends, ends[-1] * part // count) for part in range(count + 1)]
+    return [paths[start:end] for start, end in pairwise([0, *cuts[1:]]) if start < end]
 
 
 def _batches(items: Sequence[T], pool: Pool, largest: int) -> Iterator[Sequence[T]]:

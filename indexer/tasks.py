@@ -34,6 +34,7 @@ _FRAMES_PER_INFERENCE = 60
 _MOST_FILES_LOADED = 3_000
 _MOST_DEFINITIONS = 500_000
 _MOST_REMEMBERED = 300_000
+_MOST_FREED_AT_ONCE = 40_000
 
 
 def extract_files(source: Source, files: Sequence[tuple[str, str]]) -> None:
@@ -56,9 +57,16 @@ def find_changed_keys(source: Source, versions: Sequence[Version]) -> set[int]:
 def link_files(source: Source, commit: str, paths: Sequence[str], precise: Mapping[str, PreciseFile]) -> bytes:
     """Returns the files' graphs encoded, which is several times quicker than pickling them."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_INFERENCE * limits.INFERENCE_DEPTH))
+    if gc.get_freeze_count():
+        gc.unfreeze()
+        gc.collect()
     with closing(FactsCache(source.cache)) as cache, _without_collection():
         linker = _Linker(source, commit, cache)
-        return msgpack.encode([linker.link(path, precise.get(path)) for path in paths])
+        graphs = msgpack.encode([linker.link(path, precise.get(path)) for path in paths])
+        if linker.is_large:
+            # Freeing it all would hold up the answer by a second. That is left to the next task, or to the exit.
+            gc.freeze()
+        return graphs
 
 
 class _Linker:
@@ -70,6 +78,10 @@ class _Linker:
         self._source = source
         self._texts: dict[str, str] = {}
         self._forget()
+
+    @property
+    def is_large(self) -> bool:
+        return len(self._project.memo) > _MOST_FREED_AT_ONCE
 
     def facts(self, path: str, blob: str) -> Facts:
         return self._cache.get(FactsKey.of(path, blob))
@@ -107,7 +119,10 @@ class _Linker:
             edges, graph.precise = with_precise(project, file, edges, precise), precise.digest()
         graph.symbols = file.symbols()
         graph.edges = sorted(set(edges), key=_edge_order)
-        graph.reads = pack_keys(key for key in project.memo.file_reads() if ids.path_of(key[0]) not in ("", path))
+        # What it read of itself or of a library stub needs no key: those change only along with the file.
+        own = ids.symbol_id(path, ""), ids.symbol_id("", "")
+        keys = project.memo.file_reads()
+        graph.reads = pack_keys([key for key in keys if key[0] not in ("", path) and not key[0].startswith(own)])
         return graph
 
     def _resolver(self, name: str) -> Resolver:

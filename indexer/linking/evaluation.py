@@ -28,6 +28,7 @@ from .memo import remembered
 from .values import Above, Closure, Instance, Role, Value, Values, Variable, entity_of, substitute, union
 
 VARIABLE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD})
+_NAMING = frozenset({Name, Member, Imported, Defined})
 _MOST_ASSIGNMENTS = 32
 
 
@@ -54,10 +55,10 @@ class Evaluator(CallResolver):
         return self.evaluate(written, place)
 
     def evaluate(self, expression: Expression, place: Place) -> Values:
+        if type(expression) in _NAMING:
+            denoted = self.denote(expression, place, Role.VALUE)
+            return self.held(denoted[0]) if len(denoted) == 1 else denoted and union(map(self.held, denoted))
         match expression:
-            case Name() | Member() | Imported() | Defined():
-                denoted = self.denote(expression, place, Role.VALUE)
-                return self.held(denoted[0]) if len(denoted) == 1 else union(map(self.held, denoted))
             case Result(site):
                 return self.result(place.file, site)
             case Receiver():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...core import ids
 from ...core.code import TYPE_KINDS, Symbol, SymbolKind
 from ..extraction.facts import DECLARATION, NONE, Definition, Facts, Scope, ScopeKind
+from .keys import LOCALS, Key
 from .mentions import mentions
 
 
@@ -47,6 +48,11 @@ class File:
     def owner_ids(self) -> list[str]:
         """For each scope, the id of the symbol that its code belongs to."""
         return [self.path if scope.owner == NONE else self.entities[scope.owner].id for scope in self.scopes]
+
+    @cached_property
+    def local_keys(self) -> list[Key]:
+        """For each scope inside a function, the one key that stands for all of that function."""
+        return [(self.owner_ids[scope.local_root], LOCALS) for scope in self.scopes]
 
     def owner(self, scope: int) -> Entity | None:
         index = self.scopes[scope].owner

@@ -15,6 +15,9 @@ _START = attrgetter("start")
 
 def reaching(bindings: Sequence[Binding], at: int) -> list[Binding]:
     """The last binding that has surely run, and those after it that may have. `bindings` are sorted by start."""
+    if len(bindings) == 1:
+        only = bindings[0]
+        return [only] if only.start <= at and (at < only.sure_until or not only.temporary) else []
     end = bisect_right(bindings, at, key=_START)
     found = []
     for binding in reversed(bindings[max(end - _MOST_LOOKED_AT, 0) : end]):

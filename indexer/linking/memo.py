@@ -7,14 +7,18 @@ file only. And a remembered answer would hide its depth from the limit: its heig
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import wraps
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from ...core import limits
 from .keys import Key
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+Question = tuple[Callable[..., Any], tuple[Any, ...]]
+
+_READS, _SOURCES = attrgetter("reads"), attrgetter("sources")
 
 
 class TooDeep(Exception):
@@ -36,17 +40,17 @@ class _Work:
 
 class Memo:
     def __init__(self) -> None:
-        self._settled: dict[Hashable, _Work] = {}
-        self._cyclic: dict[Hashable, _Work] = {}
-        self._active: set[Hashable] = set()
+        self.settled: dict[Question, _Work] = {}
+        self._cyclic: dict[Question, _Work] = {}
+        self.active: set[Question] = set()
         self.start_file()
 
     def __len__(self) -> int:
-        return len(self._settled)
+        return len(self.settled)
 
     def start_file(self) -> None:
-        self._work = _Work()
-        self.reads = self._work.reads
+        self.work = _Work()
+        self.reads = self.work.reads
         """Where the work in hand notes what it looks up."""
         self._cyclic.clear()
 
@@ -54,47 +58,37 @@ class Memo:
         """Every key that the answers since `start_file` rest on."""
         keys: set[Key] = set()
         seen: set[_Work] = set()
-        level = {self._work}
+        level = {self.work}
         while level:
             seen |= level
-            keys.update(*(work.reads for work in level))
-            level = set().union(*(work.sources for work in level)) - seen
+            keys.update(*map(_READS, level))
+            level = set().union(*map(_SOURCES, level)) - seen
         return keys
 
-    def recall(self, compute: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        question = compute, arguments
-        asker = self._work
-        known = self._settled.get(question)
-        if known is None:
-            if question in self._active:
-                asker.met_cycle = True
-                return ()
-            known = self._cyclic.get(question) or self._work_out(question)
-            asker.met_cycle |= known.met_cycle
-        asker.sources.append(known)
-        if known.height > asker.height:
-            asker.height = known.height
-        if len(self._active) + known.height > limits.INFERENCE_DEPTH:
+    def work_out(self, question: Question) -> _Work | None:
+        """For a question that is not settled. None if it is being worked out already."""
+        if question in self.active:
+            self.work.met_cycle = True
+            return None
+        if known := self._cyclic.get(question):
+            self.work.met_cycle = True
+            return known
+        if len(self.active) >= limits.INFERENCE_DEPTH:
             raise TooDeep
-        return known.answer
-
-    def _work_out(self, question: tuple[Callable[..., Any], tuple[Any, ...]]) -> _Work:
-        if len(self._active) >= limits.INFERENCE_DEPTH:
-            raise TooDeep
-        asker, work = self._work, _Work()
-        self._work, self.reads = work, work.reads
-        self._active.add(question)
+        asker, work = self.work, _Work()
+        self.work, self.reads = work, work.reads
+        self.active.add(question)
         try:
             work.answer = question[0](*question[1])
         except TooDeep:
             asker.sources.append(work)
-            asker.met_cycle |= work.met_cycle
             raise
         finally:
-            self._active.remove(question)
-            self._work, self.reads = asker, asker.reads
+            asker.met_cycle |= work.met_cycle
+            self.active.remove(question)
+            self.work, self.reads = asker, asker.reads
         work.height += 1
-        (self._cyclic if work.met_cycle else self._settled)[question] = work
+        (self._cyclic if work.met_cycle else self.settled)[question] = work
         return work
 
 
@@ -104,6 +98,17 @@ def remembered(method: Method) -> Method:
 
     @wraps(method)
     def recall(*arguments: Any) -> Any:
-        return arguments[0].memo.recall(method, arguments)
+        memo: Memo = arguments[0].memo
+        question = method, arguments
+        known = memo.settled.get(question) or memo.work_out(question)
+        if known is None:
+            return ()
+        asker, height = memo.work, known.height
+        asker.sources.append(known)
+        if height > asker.height:
+            asker.height = height
+        if len(memo.active) + height > limits.INFERENCE_DEPTH:
+            raise TooDeep
+        return known.answer
 
     return cast(Method, recall)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ..extraction.facts import NONE, UNLISTED, Binding, Definition, Facts
 from .files import Entity, File
-from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, LOCALS, MENTIONED, NAMED
+from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, MENTIONED, NAMED
 from .layout import Layout
 from .memo import Memo, remembered
 
@@ -105,18 +105,15 @@ class Project:
         return file.mentions.get(mention, ())
 
     def bindings(self, file: File, scope: int, name: str) -> Sequence[Binding]:
-        self._read_scope(file, scope, name)
-        return file.scopes[scope].names.get(name, ())
+        found = file.scopes[scope]
+        self.memo.reads.add((file.owner_ids[scope], name) if found.local_root == NONE else file.local_keys[scope])
+        return found.names.get(name, ())
 
     def names(self, file: File, scope: int) -> Iterable[str]:
-        self._read_scope(file, scope, ALL_NAMES)
+        self.bindings(file, scope, ALL_NAMES)
         return file.scopes[scope].names.keys()
 
     def definition(self, entity: Entity) -> Definition:
         """For an entity that was not found by its name, such as the class around a method."""
         self.memo.reads.add((entity.id, DEFINITION))
         return entity.definition
-
-    def _read_scope(self, file: File, scope: int, name: str) -> None:
-        root = file.scopes[scope].local_root
-        self.memo.reads.add((file.owner_ids[scope], name) if root == NONE else (file.owner_ids[root], LOCALS))

@@ -34,8 +34,9 @@ class Resolver(Evaluator):
             origin = file.owner_ids[site.scope]
             try:
                 targets = self.call_targets(file, index) if site.kind in _CALLING else self.use_targets(file, site)
-                line, column, pinned = site.line, site.column, self.is_pinned(file, site)
-                edges += [Edge(origin, to, kind, line, column, certain, pinned=pinned) for kind, to, certain in targets]
+                for kind, to, certain in [*targets]:
+                    pinned = self.is_pinned(file, site)
+                    edges.append(Edge(origin, to, kind, site.line, site.column, certain, pinned=pinned))
             except TooDeep:
                 if site.kind is EdgeKind.CALLS and isinstance(site.target, Member):
                     edges.append(

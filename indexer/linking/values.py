@@ -24,6 +24,9 @@ class Role(Enum):
     TYPE = 1
     CALLEE = 2
 
+    # Roles are part of most remembered questions, and an enum's own hash is written in Python.
+    __hash__ = object.__hash__
+
 
 class Instance(Struct, frozen=True):
     of: Entity
@@ -96,9 +99,9 @@ Given = tuple[tuple[str, Values], ...]
 
 
 def union(groups: Iterable[Values]) -> Values:
-    found = [group for group in groups if group]
-    if len(found) == 1:
-        return found[0]
+    found = [*filter(None, groups)]
+    if len(found) < 2:
+        return found[0] if found else ()
     return tuple(dict.fromkeys(chain.from_iterable(found)))[:_MOST_POSSIBILITIES]
 
 

@@ -11,10 +11,12 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
 from logging import Logger
 from pathlib import Path
 from socket import socket
 from threading import Thread
+from typing import Self
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import RECEIVER, Expression, Member, Name
@@ -39,28 +41,41 @@ _MOST_CALLS = 12
 
 
 class UsageResolver(Resolver):
+    _asks_callers = True
+
+    @cached_property
+    def _in_callers(self) -> Self:
+        """Reads what callers pass. Asking their callers in turn would tie a whole project into one cycle."""
+        resolver = type(self)(self.project, self.language)
+        resolver.library, resolver._asks_callers = self.library, False
+        return resolver
+
     def denote(self, expression: Expression, place: Place, role: Role) -> Values:
-        found = super().denote(expression, place, role)
-        if found or type(expression) is not Member or role is Role.TYPE or not place.file.path:
-            return found
+        if type(expression) is Name:
+            return self.lookup(expression.name, place, role)
+        if type(expression) is not Member or role is Role.TYPE or not place.file.path:
+            return super().denote(expression, place, role)
         if owners := self.evaluate(expression.owner, place):
+            if found := union([self.members(owner, expression.name, role) for owner in owners]):
+                return found
             classes = (owner.of for owner in owners if isinstance(owner, Instance))
             is_own = self._is_receiver(expression.owner, place)
             return union(self._from_heirs(cls, expression.name) for cls in classes) if is_own else ()
         used = self._attributes_used(expression.owner, place)
         fitting = self._classes_with(used if expression.name in used else (expression.name,), is_test(place.file.path))
-        return self._one_member([self.members(value, expression.name, role) for value in fitting])
+        return fitting and self._one_member([self.members(value, expression.name, role) for value in fitting])
 
     @remembered
     def passed_to(self, function: Entity, parameter: str) -> Values:
         """What callers pass, as far as it has the attributes that the function uses."""
-        scope = function.definition.scope
-        used = self._noted(function.file, scope, parameter)
+        if not self._asks_callers:
+            return ()
+        used = self._noted(function.file, function.definition.scope, parameter)
         passed = []
-        for file, index in self._calls_of(function):
+        for file, index in self._in_callers._calls_of(function):
             site = file.facts.sites[index]
             positions = [at for at, receiving in pair_arguments(function, site) if receiving.name == parameter]
-            passed += (self.evaluate(site.arguments[at], site_place(file, site)) for at in positions)
+            passed += (self._in_callers.evaluate(site.arguments[at], site_place(file, site)) for at in positions)
         return tuple(value for value in union(passed) if self._may_have(value, used))
 
     @remembered
