@@ -9,11 +9,15 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Annotated
 
+from msgspec import Meta
+
 from ..anchors.model import State, Step
 from ..core import limits
 from ..core.errors import AnchorlineError
 from ..indexer.git.command import run_git
-from ..memory import notes, repositories, vouches
+from ..memory import namespaces, notes, repositories, vouches
+from ..memory.access.accounts import UNKNOWN_AUTHOR
+from ..memory.drafts import cleaned_actor
 from ..memory.notes import Actor, Note
 from ..memory.positions import Position
 from ..worker.place import Place
@@ -25,8 +29,8 @@ from .note_views import add_evidence, anchor_views, note_views
 from .service import Service
 from .where import Where, text_field
 
-_UNKNOWN = "unknown"
-
+Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
+Tags = Annotated[tuple[Name, ...], Meta(max_length=limits.NOTE_TAGS)]
 NoteId = Annotated[str, text_field("A note's id.", limits.NAME_CHARS)]
 
 
@@ -53,6 +57,10 @@ class Outlook:
     def revision(self) -> Revision:
         """The caller's own code. Raises outside a repository."""
         return self.service.locate(self._where)
+
+    def namespace(self, given: str) -> str:
+        """Where a write goes."""
+        return given or namespaces.default_for(self.service.database, self.place and self.place.repository)
 
     def is_here(self, repository: int | None) -> bool:
         return self.place is not None and self.place.repository.id == repository
@@ -85,7 +93,7 @@ class Outlook:
         for repository, tied in by_repository.items():
             views |= self._anchor_views(repository, tied, evidence)
         by_note = {note: [views[anchor] for anchor in tied] for note, tied in anchors.items()}
-        return note_views(self.service, [held[note] for note in shown], by_note)
+        return note_views(self.service, [held[note] for note in shown if note in held], by_note)
 
     @contextmanager
     def lock(self, about: Iterable[Note]) -> Iterator[None]:
@@ -100,8 +108,8 @@ class Outlook:
         if not author.strip() and self.place and self.place.checkout:
             name = run_git(self.place.checkout.root, ["config", "user.name"], accept=(0, 1))
             author = name.decode(errors="replace")
-        fallback = _UNKNOWN if self._where.sent else _login()
-        return Actor(author.strip() or fallback, self.service.client, source)
+        fallback = UNKNOWN_AUTHOR if self._where.sent else _login()
+        return cleaned_actor(self.service.database, Actor(author.strip() or fallback, self.service.client, source))
 
     def _anchor_views(self, repository: int, anchors: list[int], evidence: bool) -> dict[int, AnchorView]:
         try:
@@ -128,4 +136,4 @@ def _login() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container may run as a user that has no name.
-        return _UNKNOWN
+        return UNKNOWN_AUTHOR

@@ -48,6 +48,12 @@ class AnchorView(Struct):
         return "; ".join(filter(None, said + commits)) + (f"\n{self.diff.rstrip()}" if self.diff else "")
 
 
+class RivalView(Struct):
+    id: str
+    text: str
+    reason: str
+
+
 class NoteView(Struct):
     id: str
     text: str
@@ -62,10 +68,24 @@ class NoteView(Struct):
     retired: bool
     state: Annotated[State | None, Meta(description="The most urgent of its anchors' states.")]
     anchors: list[AnchorView]
+    tags: list[str] = []
+    pinned: bool = False
+    session: str | None = None
+    confidence: float = 1.0
+    origin: str = "person"
+    task_state: str | None = None
+    owner: Annotated[str | None, Meta(description="Of a task.")] = None
+    expires_at: str | None = None
+    superseded_at: str | None = None
+    superseded_by: str | None = None
+    conflicts: Annotated[list[RivalView], Meta(description="Notes that contradict it, until that is resolved.")] = []
 
     def as_text(self) -> str:
-        head = f"[{self.id}] {self.kind}{', retired' if self.retired else ''}: {self.text}"
-        return "\n".join([head, *(f"  {anchor.as_text()}" for anchor in self.anchors)])
+        marks = [self.kind, self.task_state, self.owner and f"owner {self.owner}", self.key and f"key {self.key}"]
+        marks += [self.pinned and "pinned", self.retired and "retired", self.superseded_at and "superseded"]
+        head = f"[{self.id}] {', '.join(mark for mark in marks if mark)}: {self.text}"
+        rivals = [f"  conflicts with [{rival.id}]: {' '.join(rival.text.split())}" for rival in self.conflicts]
+        return "\n".join([head, *(f"  {anchor.as_text()}" for anchor in self.anchors), *rivals])
 
 
 class NoteBrief(Struct):

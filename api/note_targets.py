@@ -40,7 +40,7 @@ def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[
     unclear = []
     for mention in mentions[: limits.NOTE_ANCHORS]:
         try:
-            targets[find_target(revision, _spelling(mention))] = None
+            targets[find_target(revision, mentioned_spelling(mention))] = None
         except Ambiguous:
             unclear.append(mention.written)
         except (NotFound, InvalidInput, LimitExceeded):
@@ -48,7 +48,7 @@ def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[
     return list(targets), unclear
 
 
-def _spelling(mention: Mention) -> str:
+def mentioned_spelling(mention: Mention) -> str:
     if (target := mention.target) is None:
         return mention.spelling
     lines = {Shape.FILE: "", Shape.SYMBOL: f":{target.line}", Shape.LINES: f":{target.line}-{target.end_line}"}

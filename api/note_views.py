@@ -2,34 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
-from ..anchors.model import Event, Grade, Place, Shape, State
+from ..anchors.model import Event, Place, Shape, State
 from ..core.code import Symbol
-from ..memory import notes, repositories, vouches
+from ..memory import conflicts, notes, repositories, vouches
 from ..memory.notes import Note
-from ..memory.positions import MATCHING, STALE, Position
+from ..memory.positions import MATCHING, STALE, URGENCY, Position, urgency
 from ..worker.ancestry import in_history
 from ..worker.hints import changed_uses
 from ..worker.review import standing_of
 from ..worker.revision import Revision
 from ..worker.standing import Standing
 from ..worker.verdicts import diffs
-from .note_records import AnchoredCode, AnchorView, CommitView, NoteBrief, NoteView
+from .note_records import AnchoredCode, AnchorView, CommitView, NoteBrief, NoteView, RivalView
 from .service import Service
 
-_URGENCY = (
-    (State.GONE, None),
-    (State.CHANGED, Grade.REWRITE),
-    (State.CHANGED, Grade.SIGNATURE),
-    (State.CHANGED, Grade.BODY),
-    (State.CHANGED, None),
-    (State.UNSURE, None),
-    (State.PENDING, None),
-    (State.MOVED, None),
-    (State.FRESH, None),
-)
 _STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
 
 
@@ -55,11 +44,6 @@ def is_on(place: Place, symbol: Symbol) -> bool:
         return True
     overlaps = place.start_line <= symbol.end_line and symbol.start_line <= place.end_line
     return place.shape is Shape.LINES and place.path == symbol.path and overlaps
-
-
-def urgency(position: Position) -> tuple[bool, int]:
-    """Sorts the review queue: a note that the code contradicts comes first, then the graver change."""
-    return not position.verdict.contradictions, _URGENCY.index((position.state, position.verdict.grade))
 
 
 def anchor_views(service: Service, standing: Standing, found: Mapping[int, Position]) -> dict[int, AnchorView]:
@@ -95,15 +79,37 @@ def add_evidence(standing: Standing, found: Mapping[int, Position], views: Mappi
         views[anchor].commits = [CommitView(one.id, one.author, one.at, one.subject) for one in commits]
 
 
-def note_views(service: Service, shown: Iterable[Note], anchors: Mapping[int, Sequence[AnchorView]]) -> list[NoteView]:
+def note_views(service: Service, shown: Sequence[Note], anchors: Mapping[int, Sequence[AnchorView]]) -> list[NoteView]:
     names = {repository.id: repository.name for repository in repositories.every(service.database)}
+    rivals = conflicts.rivals(service.database, (note.id for note in shown))
+    successors = notes.get(service.database, (note.superseded_by for note in shown if note.superseded_by))
 
     def view(note: Note) -> NoteView:
         tied = list(anchors.get(note.id, ()))
-        worst = min(tied, key=lambda anchor: _URGENCY.index((anchor.state, anchor.grade)), default=None)
+        worst = min(tied, key=lambda anchor: URGENCY.index((anchor.state, anchor.grade)), default=None)
         about = (note.public_id, note.text, note.kind, note.namespace, note.key, names.get(note.repository or 0))
         times = (timestamp(note.created_at), timestamp(note.updated_at))
-        return NoteView(*about, note.version, note.author, *times, bool(note.retired_at), worst and worst.state, tied)
+        successor = successors.get(note.superseded_by or 0)
+        return NoteView(
+            *about,
+            note.version,
+            note.author,
+            *times,
+            bool(note.retired_at),
+            worst and worst.state,
+            tied,
+            tags=list(note.tags),
+            pinned=note.pinned,
+            session=note.session,
+            confidence=note.confidence,
+            origin=note.origin,
+            task_state=note.task_state,
+            owner=note.owner,
+            expires_at=None if note.expires_at is None else timestamp(note.expires_at),
+            superseded_at=None if note.superseded_at is None else timestamp(note.superseded_at),
+            superseded_by=successor.public_id if successor and successor.namespace in service.caller.reads else None,
+            conflicts=[RivalView(rival.public_id, rival.text, rival.reason) for rival in rivals[note.id]],
+        )
 
     return [view(note) for note in shown]
 
@@ -138,12 +144,14 @@ def _briefs(service: Service, standing: Standing | None, found: Mapping[int, Pos
         return {}
     note_of = vouches.notes_of(service.database, found)
     held = notes.get(service.database, note_of.values())
-    active = {anchor: found[anchor] for anchor, note in note_of.items() if not held[note].retired_at}
+    active = {anchor: found[anchor] for anchor, note in note_of.items() if held[note].holds}
+    rivals = conflicts.rivals(service.database, held)
     views = anchor_views(service, standing, active)
     briefs = {}
     for anchor in sorted(active, key=lambda anchor: (urgency(active[anchor]), -anchor)):
         note, view = held[note_of[anchor]], views[anchor]
         warnings = view.contradictions + view.hints
+        warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
         briefs[anchor] = NoteBrief(note.public_id, note.text, note.kind, view.state, view.grade, view.on, warnings)
     return briefs
 

@@ -21,7 +21,7 @@ from anchorline.api.where import Where
 from anchorline.core.code import SymbolKind
 from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
-from anchorline.memory import notes, vouches
+from anchorline.memory import notes, vouches, writing
 from anchorline.worker import vouching
 from anchorline.worker.review import review_branch
 from anchorline.worker.workspace import Workspace
@@ -64,7 +64,9 @@ class Project:
             for number in range(self.files):
                 renumbered = template.replace(_path(0), _path(number)).replace("_000000", f"_{number:06}")
                 for version in msgspec.json.decode(renumbered, type=list[Version]):
-                    note = notes.add(database, "Holds", "fact", "bench", revision.repository.id, notes.Actor("bench"))
+                    draft = writing.Draft(text=f"Holds for {version.place}", namespace="bench")
+                    note = writing.save(database, draft, notes.Actor("bench")).note
+                    assert note is not None
                     anchor = vouches.add_anchor(database, note.id, revision.repository.id)
                     vouching.vouch(database, revision, anchor, note, vouching.Captured(version), "bench")
         self.review()
@@ -117,7 +119,9 @@ def _figures(project: Project) -> Iterator[tuple[str, float]]:
         return taken
 
     def add() -> float:
-        request = NoteAddRequest(checkout=checkout, text="Holds", on=("work_000000_5",), author="bench")
+        request = NoteAddRequest(
+            checkout=checkout, text=f"Holds {time.time_ns()}", on=("work_000000_5",), author="bench"
+        )
         return _milliseconds(lambda: note_add(service, request))
 
     def listing(stale: bool) -> Callable[[], float]:

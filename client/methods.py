@@ -61,6 +61,25 @@ class Client(Connection):
         request = {"who": who, "action": action, "failed": failed, "before": before, "limit": limit}
         return self.call("audit_log", **request)
 
+    def bot_configure(
+        self,
+        repo: str,
+        *,
+        open: list[str] | None = None,
+        close: list[str] | None = None,
+        status: Literal["advisory", "blocking", "off"] | None = None,
+        webhook: str | None = None,
+    ) -> models.ConfiguredBot:
+        """Changes what the bot may do. Everyone who can read a pull request can read the notes of an open
+        namespace."""
+        request = {"repo": repo, "open": open, "close": close, "status": status, "webhook": webhook}
+        return self.call("bot_configure", **request)
+
+    def bot_show(self, repo: str) -> models.BotView:
+        """Says what the pull request bot may do in a watched repository."""
+        request = {"repo": repo}
+        return self.call("bot_show", **request)
+
     def browser_ticket(self) -> models.Ticket:
         """Lets a browser sign in as the caller without a password."""
         request = {}
@@ -128,6 +147,12 @@ class Client(Connection):
         """Every call and construction that is certain, by path and line."""
         request = self.where(where)
         return self.rows("export_calls", **request)
+
+    def flag_list(self, repo: str, *, owner: str | None = None) -> models.FlagList:
+        """Lists the notes that are stale on the default branch, each with its owner: its author, else by
+        CODEOWNERS."""
+        request = {"repo": repo, "owner": owner}
+        return self.call("flag_list", **request)
 
     def grant(
         self,
@@ -238,6 +263,11 @@ class Client(Connection):
         """Lists the repositories that are indexed or watched."""
         request = {}
         return self.call("list_repositories", **request)
+
+    def list_runs(self, *, limit: int | None = None, offset: int | None = None) -> models.RunList:
+        """The caller's runs, latest first. An admin sees everyone's."""
+        request = {"limit": limit, "offset": offset}
+        return self.call("list_runs", **request)
 
     def note_add(
         self,
@@ -452,10 +482,73 @@ class Client(Connection):
         request = {"checkout": checkout, "sent": sent, "known": known}
         return self.call("pack_checkout", **request)
 
+    def recall(
+        self,
+        query: str,
+        *,
+        namespace: str | None = None,
+        kind: str | None = None,
+        limit: int | None = None,
+        as_of: str | None = None,
+        budget: int | None = None,
+        run: str | None = None,
+        exclude: list[str] | None = None,
+        without: list[Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]]
+        | None = None,
+        quick: bool | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.Recalled:
+        """Finds what the team has noted about a question, best first, and says when nothing answers it."""
+        request = self.where(
+            {
+                "query": query,
+                "namespace": namespace,
+                "kind": kind,
+                "limit": limit,
+                "as_of": as_of,
+                "budget": budget,
+                "run": run,
+                "exclude": exclude,
+                "without": without,
+                "quick": quick,
+                **where,
+            }
+        )
+        return self.call("recall", **request)
+
     def receive_checkout(self, sent: models.SentCheckout, pack: str) -> models.Received:
         """Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
         request = {"sent": sent, "pack": pack}
         return self.call("receive_checkout", **request)
+
+    def record_run(
+        self,
+        run: str,
+        *,
+        agent: str | None = None,
+        task: str | None = None,
+        model: str | None = None,
+        loaded: list[str] | None = None,
+        helped: list[str] | None = None,
+        outcome: Literal["", "abandoned", "failure", "success"] | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cost: float | None = None,
+    ) -> models.RunView:
+        """Begins the caller's run of that name, or adds to it. What is left out stays as it was."""
+        request = {
+            "run": run,
+            "agent": agent,
+            "task": task,
+            "model": model,
+            "loaded": loaded,
+            "helped": helped,
+            "outcome": outcome,
+            "input_tokens": input_tokens,
+            "output_tokens": output_tokens,
+            "cost": cost,
+        }
+        return self.call("record_run", **request)
 
     def references(
         self,
@@ -499,6 +592,11 @@ class Client(Connection):
         """A symbol's source and place, with the notes on it and whether each still holds."""
         request = self.where({"limit": limit, "offset": offset, "symbol": symbol, **where})
         return self.call("show", **request)
+
+    def show_run(self, run: str) -> models.RunView:
+        """One run, with the notes that it loaded."""
+        request = {"run": run}
+        return self.call("show_run", **request)
 
     def sign_in(self, name: str, password: str) -> models.SignedIn:
         """Exchanges a user's password for a bearer token."""
@@ -556,6 +654,11 @@ class Client(Connection):
         request = {"name": name, "read": read, "write": write, "repos": repos}
         return self.call("ungrant", **request)
 
+    def usage(self, *, days: int | None = None, namespace: str | None = None) -> models.Usage:
+        """What the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's."""
+        request = {"days": days, "namespace": namespace}
+        return self.call("usage", **request)
+
     def user_invite(
         self,
         name: str,
@@ -583,6 +686,13 @@ class Client(Connection):
         """Changes a user's role. A lower one also lowers the user's tokens."""
         request = {"name": name, "role": role}
         return self.call("user_role", **request)
+
+    def vote(
+        self, id: str, vote: Literal["down", "none", "up"], *, author: str | None = None, **where: Unpack[models.Where]
+    ) -> models.Votes:
+        """Says whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
+        request = self.where({"author": author, "id": id, "vote": vote, **where})
+        return self.call("vote", **request)
 
     def whoami(self) -> models.Identity:
         """The caller's name, and the rights that it has now."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 
 class Where(TypedDict):
@@ -155,6 +155,19 @@ class Basis(TypedDict):
     """How many files are seen with their uncommitted edits."""
 
 
+class BotView(TypedDict):
+    repo: str
+    namespaces: list[str]
+    """Those that are open to the bot, and that you may read."""
+    default_namespace: str
+    """Where the repository's notes go. Empty if you may not read it."""
+    can_comment: bool
+    """Whether it has a forge's API, and a token or an App for it."""
+    status: Literal["advisory", "blocking", "off"]
+    webhook: bool
+    """Whether flags are sent to an outgoing webhook."""
+
+
 class CallPath(TypedDict):
     total: int
     """How many results all pages hold."""
@@ -250,6 +263,12 @@ class CommitView(TypedDict):
     subject: str
 
 
+class ConfiguredBot(TypedDict):
+    bot: BotView
+    secret: str
+    """What signs messages to a new webhook. It is never shown again."""
+
+
 class Counts(TypedDict):
     files: int
     symbols: int
@@ -257,6 +276,13 @@ class Counts(TypedDict):
     skipped: int
     languages: dict[str, int]
     """How many files are in each."""
+
+
+class EarlierValue(TypedDict):
+    text: str
+    author: str
+    since: str
+    until: str
 
 
 class Ended(TypedDict):
@@ -284,6 +310,25 @@ class Finding(TypedDict):
     line: int
     """Where the code is, or where it was last seen."""
     anchor: AnchorView
+
+
+class FlagList(TypedDict):
+    branch: str
+    commit: str
+    flags: list[FlagView]
+    """One for each anchor, the most urgent first."""
+
+
+class FlagView(TypedDict):
+    id: str
+    """The note's."""
+    text: str
+    namespace: str
+    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
+    grade: Literal["signature", "body", "rewrite"] | None
+    on: str
+    owners: list[str]
+    owner_source: Literal["author", "codeowners", "nobody"]
 
 
 class FoundCode(TypedDict):
@@ -445,6 +490,15 @@ class Matches(TypedDict):
     basis: Basis
 
 
+class NearbyTurn(TypedDict):
+    id: str
+    offset: int
+    """-1 for the turn before, 1 for the one after."""
+    author: str
+    text: str
+    """Cut short if it is long."""
+
+
 class NewToken(TypedDict):
     name: str
     read: list[str]
@@ -510,6 +564,16 @@ class NoteListAnswer(TypedDict):
     total: int
     next_offset: int | None
     """Null on the last page."""
+
+
+class NoteUsage(TypedDict):
+    id: str
+    text: str
+    """Its start."""
+    loaded: int
+    helped: int
+    votes: int
+    """Those for it, less those against."""
 
 
 class NoteView(TypedDict):
@@ -632,6 +696,58 @@ class Problem(TypedDict):
     detail: str
 
 
+class Recalled(TypedDict):
+    answerable: bool
+    """False when every result is a weak match."""
+    results: list[RecalledNote]
+    tokens: int
+    """About how many the results take as text."""
+    window: list[Any] | None
+    """The time that the question names."""
+    detail: str
+    """What it had to do without. Empty when it lacked nothing."""
+
+
+class RecalledNote(TypedDict):
+    id: str
+    text: str
+    kind: str
+    namespace: str
+    key: str | None
+    repo: str | None
+    version: int
+    author: str
+    created_at: str
+    updated_at: str
+    retired: bool
+    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
+    """The most urgent of its anchors' states."""
+    anchors: list[AnchorView]
+    tags: list[str]
+    pinned: bool
+    session: str | None
+    confidence: float
+    origin: str
+    task_state: str | None
+    owner: str | None
+    """Of a task."""
+    expires_at: str | None
+    superseded_at: str | None
+    superseded_by: str | None
+    conflicts: list[RivalView]
+    """Notes that contradict it, until that is resolved."""
+    scores: Scores
+    weak: bool
+    """Whether it is only the nearest thing, and probably no answer."""
+    draft: bool
+    """Whether it is tagged `draft`, and nobody has voted for it yet."""
+    excerpt: str
+    """The part of a long text that fits best."""
+    earlier: list[EarlierValue]
+    """Newest first, if the question is about them."""
+    around: list[NearbyTurn]
+
+
 class Received(TypedDict):
     repo: str
 
@@ -674,6 +790,70 @@ class RivalView(TypedDict):
     id: str
     text: str
     reason: str
+
+
+class RunList(TypedDict):
+    runs: list[RunView]
+    next_offset: int | None
+    """Null on the last page."""
+
+
+class RunTotals(TypedDict):
+    name: str
+    """Of the agent or the day."""
+    runs: int
+    succeeded: int
+    failed: int
+    recalls: int
+    unanswered: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+
+class RunView(TypedDict):
+    name: str
+    owner: str
+    """The user or token. Empty for the home's owner."""
+    agent: str
+    task: str
+    model: str
+    outcome: str
+    """Empty until it has ended."""
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    recalls: int
+    unanswered: int
+    started_at: str
+    updated_at: str
+    loaded: list[str]
+    helped: list[str]
+
+
+class Scores(TypedDict):
+    total: float
+    words: NotRequired[float]
+    """BM25."""
+    meaning: NotRequired[float]
+    """The likeness of the vectors."""
+    chunks: NotRequired[float]
+    """How much better one chunk of a long text fits than the whole."""
+    turns: NotRequired[float]
+    """What the neighbouring turns add or take away."""
+    entities: NotRequired[float]
+    """It names what the question names, or something related."""
+    code: NotRequired[float]
+    """It is anchored on or near code that the question names."""
+    author: NotRequired[float]
+    """The question names its author."""
+    time: NotRequired[float]
+    """It was written in the time that the question names."""
+    reranker: NotRequired[float]
+    standing: NotRequired[float]
+    """Votes, use, confidence, origin and age. It breaks near ties."""
+    repeats: NotRequired[float]
+    """What it loses for repeating a better result."""
 
 
 class SearchCoverage(TypedDict):
@@ -845,6 +1025,19 @@ class Tracking(TypedDict):
     """One for each place, in order."""
 
 
+class Usage(TypedDict):
+    total: RunTotals
+    agents: list[RunTotals]
+    days: list[RunTotals]
+    notes: int
+    """How many ordinary recall can find."""
+    unused: int
+    """How many of them no run loaded."""
+    most_useful: list[NoteUsage]
+    least_useful: list[NoteUsage]
+    """Voted down, or often loaded and never of help."""
+
+
 class UserList(TypedDict):
     users: list[AccountView]
     everyone: Granted
@@ -859,6 +1052,12 @@ class VersionView(TypedDict):
     client: str
     source: str
     at: str
+
+
+class Votes(TypedDict):
+    id: str
+    up: int
+    down: int
 
 
 class WatchView(TypedDict):
@@ -879,3 +1078,4 @@ class WatchView(TypedDict):
     jobs: list[JobView]
     workers: int | None
     """How many are alive. Null when the server does the work."""
+    bot: BotView

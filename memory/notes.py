@@ -1,91 +1,36 @@
-"""Notes, their versions, and the record of who did what to them."""
+"""Notes, their versions, and the record of who did what to them. Text is written through `writing`."""
 
 from __future__ import annotations
 
-import re
+import json
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
 
 from ..core import limits
 from ..core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
+from . import masking, namespaces
 from .database import Database
+from .note_model import KINDS, ORDINARY_KINDS, Act, Action, Actor, Kind, Note, NoteVersion, Origin, TaskState
 from .rows import EACH, listed
 
-DEFAULT_NAMESPACE = "default"
-"""For notes written outside any repository. Inside one, the default is the repository's name."""
+__all__ = ["KINDS", "ORDINARY_KINDS", "Act", "Action", "Actor", "Kind", "Note", "NoteVersion", "Origin", "TaskState"]
+
+GIVEN_COLUMNS = "text kind key session tags confidence origin pinned expires_at task_state owner repository".split()
+"""Those that a writer chooses."""
 
 # Crockford's base 32: no letter that looks like a digit.
 _ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _ID_CHARS = 10
 _SHORTEST_PREFIX = 4
-_NAMESPACE = re.compile(r"\w[\w.:/@+-]*")
-_SELECT = (
-    "SELECT notes.id, public_id, namespaces.name, repository, key, kind, text, version, author, notes.created_at,"
-    " updated_at, retired_at FROM notes JOIN namespaces ON namespaces.id = namespace"
-)
-
-
-class Kind(StrEnum):
-    FACT = "fact"
-    PREFERENCE = "preference"
-    PROCEDURE = "procedure"
-    RULE = "rule"
-
-
-class Action(StrEnum):
-    ADDED = "added"
-    EDITED = "edited"
-    CONFIRMED = "confirmed"
-    MOVED = "moved"
-    RETIRED = "retired"
-    RESTORED = "restored"
-
-
-class Actor(Struct, frozen=True):
-    author: str
-    client: str = ""
-    """The program that the author used."""
-    source: str = ""
-    """Where the knowledge came from, such as a link or a session."""
-
-
-class Note(Struct, frozen=True):
-    id: int
-    public_id: str
-    namespace: str
-    repository: int | None
-    key: str | None
-    kind: str
-    text: str
-    version: int
-    author: str
-    created_at: float
-    updated_at: float
-    retired_at: float | None
-
-
-class NoteVersion(Struct, frozen=True):
-    version: int
-    kind: str
-    text: str
-    author: str
-    client: str
-    source: str
-    at: float
-
-
-class Act(Struct, frozen=True):
-    action: str
-    detail: str
-    author: str
-    client: str
-    at: float
+_COLUMNS = ", ".join("namespaces.name" if name == "namespace" else f"notes.{name}" for name in Note.__struct_fields__)
+_SELECT = f"SELECT {_COLUMNS} FROM notes JOIN namespaces ON namespaces.id = namespace"
+_IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
 
 
 class Filter(Struct, frozen=True, kw_only=True):
@@ -97,64 +42,110 @@ class Filter(Struct, frozen=True, kw_only=True):
     kind: str = ""
     author: str = ""
     containing: str = ""
+    key: str = ""
+    session: str = ""
+    tag: str = ""
+    task_state: str = ""
+    owner: str = ""
+    pinned: bool = False
     retired: bool = False
+    """Those that no longer hold, for whatever reason, in place of the others."""
 
 
-def add(database: Database, text: str, kind: str, namespace: str, repository: int | None, actor: Actor) -> Note:
-    database.caller.require_write(namespace)
-    text, now = checked_text(text), time.time()
+def holding(table: str, at: float | None = None) -> str:
+    """An SQL condition without parameters: the note holds now, or held at that time."""
+    if at is None:
+        unexpired = f"({table}.expires_at IS NULL OR {table}.expires_at > {time.time()!r})"
+        return f"({table}.retired_at IS NULL AND {table}.superseded_at IS NULL AND {unexpired})"
+    ends = (f"coalesce({table}.{end} > {at:f}, 1)" for end in ("retired_at", "superseded_at", "expires_at"))
+    return f"({table}.created_at <= {at:f} AND {' AND '.join(ends)})"
+
+
+def insert(database: Database, namespace: str, row: Mapping[str, Any]) -> int:
+    """Only the row, for those who have masked it and will add its versions. By default it ends its session."""
     with database.write() as connection:
-        row = (_new_id(connection), _namespace(connection, namespace), repository, kind, text, actor.author, now, now)
-        ((note,),) = connection.execute(
-            "INSERT INTO notes (public_id, namespace, repository, kind, text, author, created_at, updated_at, version)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1) RETURNING id",
-            row,
-        )
-        _keep_version(connection, note, actor)
-        record(database, note, Action.ADDED, actor)
-        return get(database, [note])[note]
+        row = {**row, "namespace": namespaces.ensure(database, namespace), "tags": listed(row["tags"])}
+        row["public_id"] = row.get("public_id") or _new_id(connection)
+        if row["session"] is not None and row.get("position") is None:
+            query = "SELECT coalesce(max(position), 0) + 1 FROM notes WHERE namespace = ? AND session = ?"
+            (row["position"],) = connection.execute(query, (row["namespace"], row["session"])).fetchone()
+        query = f"INSERT INTO notes ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
+        return connection.execute(query, list(row.values())).fetchall()[0][0]
 
 
-def edit(database: Database, note: int, text: str, kind: str, actor: Actor, based_on: int = 0) -> Note:
-    """An empty `text` or `kind` stays as it is. `based_on`, if given, must still be the newest version."""
-    with database.write() as connection:
-        old = get(database, [note])[note]
-        if based_on not in (0, old.version):
-            message = f"Note {old.public_id} is now at version {old.version}, not {based_on}."
-            raise Conflict(message, "Read it again, then repeat the edit.")
-        text, kind = checked_text(text) if text else old.text, kind or old.kind
-        if (text, kind) == (old.text, old.kind):
-            return old
-        query = "UPDATE notes SET text = ?, kind = ?, version = version + 1, updated_at = ? WHERE id = ?"
-        connection.execute(query, (text, kind, time.time(), note))
-        _keep_version(connection, note, actor)
-        record(database, note, Action.EDITED, actor, f"version {old.version + 1}")
-        return get(database, [note])[note]
+def changeable(database: Database, note: int) -> Note:
+    """Raises unless the caller may change it, and it is still in use."""
+    if (found := get(database, [note]).get(note)) is None:
+        raise NotFound("The note has just been deleted.")
+    namespaces.require_changeable(database, found.namespace)
+    return in_use(found)
+
+
+def in_use(note: Note) -> Note:
+    name = note.public_id
+    if note.superseded_at is not None:
+        raise Conflict(f"Note {name} has been superseded.", f"`anchorline note show {name}` says by what.")
+    if note.retired_at:
+        raise Conflict(f"Note {name} is retired.", f"`anchorline note restore {name}` undoes that.")
+    return note
 
 
 def retire(database: Database, note: int, actor: Actor, reason: str = "") -> None:
-    with database.write() as connection:
-        query = "UPDATE notes SET retired_at = ? WHERE id = ? AND retired_at IS NULL"
-        if connection.execute(query, (time.time(), note)).rowcount:
-            record(database, note, Action.RETIRED, actor, reason)
+    _change(database, note, "retired_at = ? WHERE retired_at IS NULL", time.time(), Action.RETIRED, actor, reason)
 
 
 def restore(database: Database, note: int, actor: Actor) -> None:
+    """Also brings back a note that has expired or lost a conflict."""
+    with database.write():
+        old = get(database, [note])[note]
+        if old.key is not None and old.superseded_at is not None and with_key(database, old.namespace, old.key):
+            hint = f"`anchorline note revert {old.public_id} {old.version}` makes this its value again."
+            raise Conflict(f"The key {old.key!r} has a newer value.", hint)
+        change = "retired_at = NULL, superseded_at = NULL, superseded_by = NULL, expires_at = ?"
+        expires_at = old.expires_at if old.expires_at and old.expires_at > time.time() else None
+        _change(database, note, f"{change} WHERE NOT {holding('notes')}", expires_at, Action.RESTORED, actor)
+
+
+def pin(database: Database, note: int, actor: Actor, pinned: bool) -> None:
+    _change(
+        database, note, "pinned = ?1 WHERE pinned != ?1", pinned, Action.PINNED if pinned else Action.UNPINNED, actor
+    )
+
+
+def supersede(database: Database, old: Note, new: Note, actor: Actor, at: float) -> None:
+    at = max(at, old.created_at)
     with database.write() as connection:
-        if connection.execute("UPDATE notes SET retired_at = NULL WHERE id = ? AND retired_at", (note,)).rowcount:
-            record(database, note, Action.RESTORED, actor)
+        connection.execute("UPDATE notes SET superseded_at = ?, superseded_by = ? WHERE id = ?", (at, new.id, old.id))
+        record(database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", at)
 
 
-def record(database: Database, note: int, action: Action, actor: Actor, detail: str = "") -> None:
+def record(database: Database, note: int, action: str, actor: Actor, detail: str = "", at: float | None = None) -> None:
+    detail, at = detail and masking.mask(database, detail), time.time() if at is None else at
     with database.write() as connection:
         query = "INSERT INTO note_actions (note, action, detail, author, client, at) VALUES (?, ?, ?, ?, ?, ?)"
-        connection.execute(query, (note, action, detail, actor.author, actor.client, time.time()))
+        connection.execute(query, (note, action, detail, actor.author, actor.client, at))
+
+
+def with_key(database: Database, namespace: str, key: str) -> list[Note]:
+    """Those that are not superseded, oldest first."""
+    query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NULL ORDER BY notes.id"
+    with database.read() as connection:
+        return [_note(row) for row in connection.execute(query, (namespace, key))]
+
+
+def newest_version(database: Database, namespace: str, key: str | None) -> int:
+    """Of all the values that the key has had, or 0."""
+    if key is None:
+        return 0
+    with database.read() as connection:
+        query = f"SELECT max(version) FROM notes WHERE {_IN_NAMESPACE} AND key = ?"
+        return connection.execute(query, (namespace, key)).fetchone()[0] or 0
 
 
 def get(database: Database, notes: Iterable[int]) -> dict[int, Note]:
     with database.read() as connection:
         rows = connection.execute(f"{_SELECT} WHERE notes.id IN {EACH}", (listed(notes),))
-        return {row[0]: Note(*row) for row in rows}
+        return {row[0]: _note(row) for row in rows}
 
 
 def named(database: Database, public_id: str) -> Note:
@@ -164,7 +155,7 @@ def named(database: Database, public_id: str) -> Note:
     with database.read() as connection:
         readable = database.caller.readable("namespace")
         query = f"{_SELECT} WHERE public_id BETWEEN ? AND ? AND {readable} ORDER BY public_id LIMIT 10"
-        found = [Note(*row) for row in connection.execute(query, (wanted, end))]
+        found = [_note(row) for row in connection.execute(query, (wanted, end))]
     if not found:
         raise NotFound(f"There is no note {public_id!r}.", "`anchorline note list` shows their ids.")
     if len(found) > 1 and found[0].public_id != wanted:
@@ -179,9 +170,11 @@ def select(database: Database, wanted: Filter, among: Iterable[int] | None = Non
         return [note for (note,) in connection.execute(f"SELECT id {rows} ORDER BY id DESC", values)]
 
 
-def page(database: Database, wanted: Filter, offset: int, limit: int) -> tuple[list[int], int]:
+def page(
+    database: Database, wanted: Filter, offset: int, limit: int, among: Iterable[int] | None = None
+) -> tuple[list[int], int]:
     """A part of what `select` gives, and how many it gives in all. A `limit` of 0 is none."""
-    rows, values = _filtered(database, wanted, None)
+    rows, values = _filtered(database, wanted, among)
     with database.read() as connection:
         (total,) = connection.execute(f"SELECT count(*) {rows}", values).fetchone()
         bounds = (min(limit or total, total), min(offset, total))
@@ -199,9 +192,14 @@ def require_namespace(database: Database, name: str) -> None:
 
 
 def versions(database: Database, note: int) -> list[NoteVersion]:
-    query = "SELECT version, kind, text, author, client, source, at FROM note_versions WHERE note = ? ORDER BY version"
-    with database.read() as connection:
-        return [NoteVersion(*row) for row in connection.execute(query, (note,))]
+    return _versions(database, "notes.id = ?", note)
+
+
+def history(database: Database, note: Note) -> list[NoteVersion]:
+    """Its versions, with those of every other value of its key."""
+    if note.key is None:
+        return versions(database, note.id)
+    return _versions(database, f"{_IN_NAMESPACE} AND key = ?", note.namespace, note.key)
 
 
 def acts(database: Database, note: int) -> list[Act]:
@@ -211,9 +209,9 @@ def acts(database: Database, note: int) -> list[Act]:
 
 
 def last_act(database: Database) -> int:
-    """Grows with every change to any note."""
+    """Grows with every change to any note, and with every erasure."""
     with database.read() as connection:
-        return connection.execute("SELECT max(id) FROM note_actions").fetchone()[0] or 0
+        return connection.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'note_actions'").fetchone()[0] or 0
 
 
 def checked_text(text: str) -> str:
@@ -228,22 +226,42 @@ def checked_text(text: str) -> str:
 def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -> tuple[str, list[object]]:
     conditions = {
         "(repository = ? OR repository IS NULL)": wanted.repository,
-        "namespace = (SELECT id FROM namespaces WHERE name = ?)": wanted.namespace,
+        _IN_NAMESPACE: wanted.namespace,
+        "key = ?": wanted.key,
+        "session = ?": wanted.session,
+        "? IN (SELECT value FROM json_each(tags))": wanted.tag,
+        "task_state = ?": wanted.task_state,
+        "owner = ?": wanted.owner,
+        "pinned = ?": wanted.pinned,
         "kind = ?": wanted.kind,
         "author = ?": wanted.author,
         "instr(lower(text), lower(?))": wanted.containing,
         f"id IN {EACH}": among is not None and listed(among),
     }
     given = {condition: value for condition, value in conditions.items() if value}
-    where = " AND ".join(
-        [f"retired_at IS {'NOT' if wanted.retired else ''} NULL", database.caller.readable("namespace"), *given]
-    )
+    where = " AND ".join(["NOT " * wanted.retired + holding("notes"), database.caller.readable("namespace"), *given])
     return f"FROM notes WHERE {where}", list(given.values())
 
 
-def _keep_version(connection: sqlite3.Connection, note: int, actor: Actor) -> None:
-    query = "INSERT INTO note_versions SELECT id, version, kind, text, ?, ?, ?, updated_at FROM notes WHERE id = ?"
-    connection.execute(query, (actor.author, actor.client, actor.source, note))
+def _change(
+    database: Database, note: int, change: str, value: object, action: Action, actor: Actor, detail: str = ""
+) -> None:
+    with database.write() as connection:
+        namespaces.require_changeable(database, get(database, [note])[note].namespace)
+        if connection.execute(f"UPDATE notes SET {change} AND id = ?", (value, note)).rowcount:
+            record(database, note, action, actor, detail)
+
+
+def _versions(database: Database, condition: str, *values: object) -> list[NoteVersion]:
+    columns = ", ".join(f"kept.{name}" for name in NoteVersion.__struct_fields__[:-2])
+    query = f"SELECT {columns}, public_id, kept.tags FROM notes JOIN note_versions AS kept ON note = notes.id"
+    with database.read() as connection:
+        rows = connection.execute(f"{query} WHERE {condition} ORDER BY kept.version", values)
+        return [NoteVersion(*row[:-1], tags=tuple(json.loads(row[-1]))) for row in rows]
+
+
+def _note(row: sqlite3.Row) -> Note:
+    return Note(*row[:-2], pinned=bool(row[-2]), tags=() if row[-1] == "[]" else tuple(json.loads(row[-1])))
 
 
 def _new_id(connection: sqlite3.Connection) -> str:
@@ -251,15 +269,3 @@ def _new_id(connection: sqlite3.Connection) -> str:
         public_id = "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in secrets.token_bytes(_ID_CHARS))
         if not connection.execute("SELECT 1 FROM notes WHERE public_id = ?", (public_id,)).fetchone():
             return public_id
-
-
-def _namespace(connection: sqlite3.Connection, name: str) -> int:
-    if row := connection.execute("SELECT id FROM namespaces WHERE name = ?", (name,)).fetchone():
-        return row[0]
-    if len(name) > limits.NAME_CHARS or not _NAMESPACE.fullmatch(name):
-        hint = (
-            f"Use up to {limits.NAME_CHARS} letters, digits and any of . : / @ + - _, starting with a letter or digit."
-        )
-        raise InvalidInput(f"{name[: limits.NAME_CHARS]!r} cannot be the name of a namespace.", hint)
-    query = "INSERT INTO namespaces (name, created_at) VALUES (?, ?) RETURNING id"
-    return connection.execute(query, (name, time.time())).fetchall()[0][0]

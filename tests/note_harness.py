@@ -1,5 +1,7 @@
 """What the tests of notes share: a small shop, and short ways to ask about a note."""
 
+import itertools
+
 CHECK = """\
 def check(mail):
     if not mail.address:
@@ -28,13 +30,14 @@ def mail(*definitions):
 
 class Notes:
     def __init__(self, call, repo):
-        self.call, self.repo = call, repo
+        self.call, self.repo, self._numbers = call, repo, itertools.count(1)
 
     def __call__(self, operation, **fields):
         return self.call(operation, self.repo, **fields)
 
-    def add(self, *on, text="Worth knowing"):
-        return self("note_add", text=text, on=list(on))["id"]
+    def add(self, *on, text=None):
+        # The same words would be merged into one note.
+        return self("note_add", text=text or f"Worth knowing ({next(self._numbers)})", on=list(on))["id"]
 
     def anchor(self, note, **where):
         (anchor,) = self("note_show", id=note, **where)["anchors"]

@@ -38,7 +38,7 @@ def capture(pool: Pool, revision: Revision, targets: Sequence[Target]) -> list[C
     distinct = list(dict.fromkeys(itertools.chain(targets, *used)))
     versions = dict(zip(distinct, history.capture(pool, revision.objects, revision.commit, distinct), strict=True))
     return [
-        Captured(versions[target], [Use(_blob(revision, versions[use].place), versions[use]) for use in uses])
+        Captured(versions[target], [Use(blob_of(revision, versions[use].place), versions[use]) for use in uses])
         for target, uses in zip(targets, used, strict=True)
     ]
 
@@ -49,7 +49,7 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
     origin = Origin(revision.branch, revision.head, revision.commit if place.path in revision.uncommitted else "")
     with database.write():
         given = vouches.add(database, anchor, note, code.version, code.uses, origin, author)
-        seen = (origin.commit, origin.draft, _blob(revision, place))
+        seen = (origin.commit, origin.draft, blob_of(revision, place))
         position = Position(Trail(code.version), Verdict(State.FRESH), given, given, *seen)
         positions.save_sightings(database, revision.repository.id, [(anchor, position)])
 
@@ -71,6 +71,6 @@ def _used(graph: GraphView, target: Target) -> list[Target]:
     return [target_of(symbol) for symbol in itertools.islice(used.values(), limits.ANCHOR_USES)]
 
 
-def _blob(revision: Revision, place: Place) -> str:
+def blob_of(revision: Revision, place: Place) -> str:
     file = revision.graph.file(place.path)
     return file.blob if file else ""

@@ -54,7 +54,7 @@ def check(service: Service, request: CheckRequest) -> CheckAnswer:
 def findings(service: Service, effect: Effect) -> list[Finding]:
     note_of = vouches.notes_of(service.database, effect.stale)
     held = notes.get(service.database, note_of.values())
-    stale = {anchor: effect.stale[anchor] for anchor, note in note_of.items() if not held[note].retired_at}
+    stale = {anchor: effect.stale[anchor] for anchor, note in note_of.items() if held[note].holds}
     views = anchor_views(service, effect.standing, stale)
     add_evidence(effect.standing, stale, views)
     result = []

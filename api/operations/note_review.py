@@ -11,13 +11,13 @@ from msgspec import Meta, Struct
 from ...anchors.model import State, Target
 from ...core import limits
 from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitExceeded, NotFound
-from ...memory import notes, repositories, vouches
+from ...memory import notes, repositories, vouches, writing
 from ...memory.database import Database
-from ...memory.notes import Action, Actor, Kind, Note
+from ...memory.notes import Action, Actor, Kind, Note, TaskState
 from ...memory.positions import STALE, Position
 from ...worker import vouching
 from ...worker.verdicts import judge_sightings
-from ..note_outlook import NoteId, NoteWrite, Outlook
+from ..note_outlook import Name, NoteId, NoteWrite, Outlook, Tags
 from ..note_records import NoteView
 from ..note_targets import find_target
 from ..service import Service
@@ -37,6 +37,9 @@ class NoteEditRequest(NoteWrite, kw_only=True):
     id: NoteId
     text: str | None = None
     kind: Kind | None = None
+    tags: Annotated[Tags | None, Meta(description="These replace the note's tags.")] = None
+    task_state: TaskState | None = None
+    owner: Annotated[Name | None, Meta(description="Of a task. Empty for nobody.")] = None
     source: Annotated[str, text_field("Where this was learned.")] = ""
     based_on: Annotated[int, Meta(ge=0, description="Refuse unless this is still the newest version.")] = 0
 
@@ -62,7 +65,7 @@ class NotesAnswer(Struct):
 def note_confirm(service: Service, request: NotesRequest) -> NotesAnswer:
     """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
     outlook, database = Outlook(service, request), service.database
-    wanted = {note.id: note for note in (_active(notes.named(database, given)) for given in request.ids)}
+    wanted = {note.id: note for note in (notes.in_use(notes.named(database, given)) for given in request.ids)}
     anchors = vouches.anchors_of(database, wanted)
     for note in anchors:
         _require_here(outlook, wanted[note])
@@ -85,15 +88,15 @@ def note_confirm(service: Service, request: NotesRequest) -> NotesAnswer:
 def note_edit(service: Service, request: NoteEditRequest) -> NoteView:
     """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
     outlook, database = Outlook(service, request), service.database
-    if request.text is None and request.kind is None:
-        raise InvalidInput("There is nothing to change.", "Give a new text or a new kind.")
-    note = _active(notes.named(database, request.id))
-    text = "" if request.text is None else notes.checked_text(request.text)
-    code = _capture(outlook, outlook.positions(note)) if text and outlook.is_here(note.repository) else {}
+    changes = {name: getattr(request, name) for name in ("text", "kind", "tags", "task_state", "owner")}
+    if all(change is None for change in changes.values()):
+        raise InvalidInput("There is nothing to change.", "Give a new text, kind, tags, state or owner.")
+    note = notes.changeable(database, notes.named(database, request.id).id)
+    code = _capture(outlook, outlook.positions(note)) if request.text and outlook.is_here(note.repository) else {}
     actor = outlook.actor(request.author, request.source)
     with outlook.lock([note]):
         with database.write():
-            edited = notes.edit(database, note.id, text, request.kind or "", actor, request.based_on)
+            edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
             _vouch(outlook, edited, code, actor)
             if code and edited.version == note.version:
                 notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(outlook))
@@ -109,7 +112,7 @@ def note_move(service: Service, request: NoteMoveRequest) -> NoteView:
     outlook, database = Outlook(service, request), service.database
     if not (request.to or request.anchor) or (request.add and (request.anchor or not request.to)):
         raise InvalidInput("Say where to move the note, what to add, or which anchor to untie.")
-    note = _active(notes.named(database, request.id))
+    note = notes.changeable(database, notes.named(database, request.id).id)
     if vouches.anchors_of(service.workspace.database, [note.id]):
         _require_here(outlook, note)
     found, revision = outlook.positions(note), outlook.revision
@@ -145,7 +148,19 @@ def note_restore(service: Service, request: NotesRequest) -> NotesAnswer:
     return _change_each(service, request, notes.restore)
 
 
-@operation(Permission.WRITE_NOTES, tool="review_note")
+@operation(Permission.WRITE_NOTES)
+def note_pin(service: Service, request: NotesRequest) -> NotesAnswer:
+    """Keep notes from being superseded by a new value of their key. That becomes a conflict."""
+    return _change_each(service, request, partial(notes.pin, pinned=True))
+
+
+@operation(Permission.WRITE_NOTES)
+def note_unpin(service: Service, request: NotesRequest) -> NotesAnswer:
+    """Let pinned notes be superseded again."""
+    return _change_each(service, request, partial(notes.pin, pinned=False))
+
+
+@operation(Permission.WRITE_NOTES)
 def note_review(service: Service, request: NoteReviewRequest) -> NoteView:
     """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire it."""
     shared = {name: getattr(request, name) for name in NoteWrite.__struct_fields__}
@@ -168,12 +183,6 @@ def _change_each(
         for note in wanted:
             change(database, note, actor)
     return NotesAnswer(outlook.views(wanted))
-
-
-def _active(note: Note) -> Note:
-    if note.retired_at:
-        raise Conflict(f"Note {note.public_id} is retired.", f"`anchorline note restore {note.public_id}` undoes that.")
-    return note
 
 
 def _require_here(outlook: Outlook, note: Note) -> None:

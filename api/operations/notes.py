@@ -10,12 +10,14 @@ from msgspec.structs import asdict
 from ...anchors.mentions import find_mentions
 from ...anchors.model import Shape, State, Step, Target
 from ...core import ids, limits
-from ...memory import notes, vouches
-from ...memory.notes import Kind
+from ...memory import conflicts, masking, notes, vouches
+from ...memory.notes import Kind, Origin, TaskState
 from ...memory.positions import STALE, Position
-from ...worker import vouching
-from ..note_outlook import NoteId, NoteWrite, Outlook
+from ...memory.times import parse_expiry
+from ...memory.writing import Draft, Outcome
+from ..note_outlook import Name, NoteId, NoteWrite, Outlook, Tags
 from ..note_records import NoteView
+from ..note_saving import save_on
 from ..note_targets import find_target, mentioned_targets
 from ..note_views import in_utc, is_on, timestamp, urgency
 from ..service import Service
@@ -36,15 +38,35 @@ class NoteAddRequest(NoteWrite, kw_only=True):
     namespace: Annotated[str, text_field("By default, the repository's name.", limits.NAME_CHARS)] = ""
     source: Annotated[str, text_field("Where this was learned.")] = ""
     auto_anchor: bool = True
+    key: Annotated[str, text_field("A new value for a key supersedes the old.", limits.KEY_CHARS)] = ""
+    based_on: Annotated[int, Meta(ge=0, description="Refuse unless the key is still at this version.")] = 0
+    tags: Tags = ()
+    pinned: bool = False
+    expires: Annotated[str, text_field("A time, or a span such as 12h.", limits.NAME_CHARS)] = ""
+    confidence: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    session: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+    task_state: TaskState | None = None
+    owner: Name = ""
 
 
-class AddedNote(NoteView):
+class AddedNote(NoteView, kw_only=True):
+    """The new note, or the one that already said it. A rejected one has an empty id."""
+
+    outcome: Outcome
+    reason: str
+    supersedes: list[str]
+    masked: Annotated[list[str], Meta(description="The kinds of secret that were taken out.")]
     unclear: Annotated[list[str], Meta(description="Names in the text that could mean several symbols.")]
 
     def as_text(self) -> str:
+        if self.outcome in (Outcome.REJECTED, Outcome.DUPLICATE, Outcome.MERGED):
+            return f"{self.outcome.title()}: {self.reason}."
         where = "; ".join(anchor.on for anchor in self.anchors)
-        unclear = f" Ambiguous, so not anchored: {', '.join(self.unclear)}." if self.unclear else ""
-        return f"Saved note {self.id}, {f'anchored to {where}' if where else 'with no anchor'}.{unclear}"
+        said = [f"Saved note {self.id}, {f'anchored to {where}' if where else 'with no anchor'}."]
+        said += [f"It supersedes {note}." for note in self.supersedes]
+        said += [f"Conflict: [{rival.id}] says: {' '.join(rival.text.split())}" for rival in self.conflicts]
+        said += [f"Masked: {', '.join(self.masked)}."] if self.masked else []
+        return " ".join(said + ([f"Ambiguous, so not anchored: {', '.join(self.unclear)}."] if self.unclear else []))
 
 
 class NoteListRequest(Where, kw_only=True):
@@ -55,7 +77,14 @@ class NoteListRequest(Where, kw_only=True):
     kind: Kind | None = None
     namespace: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
     author: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
-    retired: bool = False
+    key: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+    session: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+    tag: Name = ""
+    task_state: TaskState | None = None
+    owner: Name = ""
+    pinned: bool = False
+    conflicts: Annotated[bool, Meta(description="Only those that another note contradicts.")] = False
+    retired: Annotated[bool, Meta(description="Those that are retired, superseded or expired.")] = False
     limit: Annotated[int, Meta(ge=0, description="0 gives all.")] = 50
     offset: Annotated[int, Meta(ge=0)] = 0
 
@@ -94,32 +123,45 @@ class StoryEntry(Struct):
     evidence: Annotated[str, Meta(description="Why the code is taken to have gone where it did.")] = ""
 
 
-class NoteDetail(NoteView):
+class NoteDetail(NoteView, kw_only=True):
     versions: list[VersionView]
     story: Annotated[list[StoryEntry], Meta(description="Oldest first, with the commits of this branch.")]
 
 
-@operation(Permission.WRITE_NOTES, tool="add_note")
+@operation(Permission.WRITE_NOTES)
 def note_add(service: Service, request: NoteAddRequest) -> AddedNote:
     """Save something learned. A note on code follows renames and moves, and is flagged when that code changes."""
-    outlook, database, text = Outlook(service, request), service.database, notes.checked_text(request.text)
+    outlook, text = Outlook(service, request), notes.checked_text(request.text)
     targets: list[Target] = list(dict.fromkeys(find_target(outlook.revision, spelling) for spelling in request.on))
     unclear: list[str] = []
-    if not targets and request.auto_anchor and outlook.place and (mentions := find_mentions(text)):
-        targets, unclear = mentioned_targets(outlook.revision, mentions)
-    captured = vouching.capture(service.workspace.pool, outlook.revision, targets) if targets else []
-    repository, actor = outlook.place and outlook.place.repository, outlook.actor(request.author, request.source)
-    namespace = request.namespace or (repository.name if repository else notes.DEFAULT_NAMESPACE)
-    # No review knows of a new anchor yet, so this needs no lock.
-    with database.write():
-        note = notes.add(database, text, request.kind, namespace, repository and repository.id, actor)
-        for code in captured:
-            anchor = vouches.add_anchor(database, note.id, outlook.revision.repository.id)
-            vouching.vouch(database, outlook.revision, anchor, note, code, actor.author)
-    return AddedNote(**asdict(outlook.views([note.id])[0]), unclear=unclear)
+    # What a private section names must not show in an anchor.
+    if not targets and request.auto_anchor and outlook.place:
+        mentions = find_mentions(masking.mask(service.database, text))
+        targets, unclear = mentioned_targets(outlook.revision, mentions) if mentions else ([], [])
+    copied = ("kind", "key", "based_on", "pinned", "confidence", "session", "task_state", "owner")
+    draft = Draft(
+        text=text,
+        namespace=outlook.namespace(request.namespace),
+        tags=request.tags,
+        origin=Origin.AGENT if service.client == "mcp" or service.caller.is_token else Origin.PERSON,
+        expires_at=parse_expiry(request.expires) if request.expires else None,
+        repository=outlook.place and outlook.place.repository.id,
+        **{name: getattr(request, name) for name in copied},
+    )
+    actor = outlook.actor(request.author, request.source)
+    saved = save_on(outlook, draft, actor, targets)
+    unsaved = NoteView("", "", draft.kind, draft.namespace, None, None, 0, actor.author, "", "", False, None, [])
+    return AddedNote(
+        **asdict(outlook.views([saved.note.id])[0] if saved.note else unsaved),
+        outcome=saved.outcome,
+        reason=saved.reason,
+        supersedes=[other.public_id for other in saved.others if saved.outcome is Outcome.STORED],
+        masked=list(saved.masked),
+        unclear=unclear,
+    )
 
 
-@operation(Permission.READ_NOTES, tool="list_notes")
+@operation(Permission.READ_NOTES)
 def note_list(service: Service, request: NoteListRequest) -> NoteListAnswer:
     """List notes, newest first, with the state of the code that each is on."""
     outlook, database = Outlook(service, request), service.database
@@ -131,18 +173,27 @@ def note_list(service: Service, request: NoteListRequest) -> NoteListAnswer:
         kind=request.kind or "",
         author=request.author,
         containing=request.containing,
+        key=request.key,
+        session=request.session,
+        tag=request.tag,
+        task_state=request.task_state or "",
+        owner=request.owner,
+        pinned=request.pinned,
         retired=request.retired,
     )
+    among = conflicts.in_conflict(database) if request.conflicts else None
     if request.stale or request.state or request.on:
         found = _matching_anchors(outlook, request, wanted)
         note_of = vouches.notes_of(database, found)
-        selected = notes.select(database, wanted, note_of.values())
+        selected = notes.select(
+            database, wanted, set(note_of.values()) & set(note_of.values() if among is None else among)
+        )
         if request.stale or request.state in STALE:
             ranks = {note_of[a]: urgency(found[a]) for a in sorted(note_of, key=lambda a: urgency(found[a]))[::-1]}
             selected.sort(key=ranks.__getitem__)
         shown, total = selected[request.offset :][: request.limit or None], len(selected)
     else:
-        shown, total = notes.page(database, wanted, request.offset, request.limit)
+        shown, total = notes.page(database, wanted, request.offset, request.limit, among)
     end = request.offset + len(shown)
     return NoteListAnswer(outlook.views(shown, evidence=request.stale), total, end if end < total else None)
 

@@ -29,6 +29,7 @@ ALTER TABLE notes ADD COLUMN topic INTEGER;
 -- Superseded values keep their key, and so do both sides of a conflict with a pinned note.
 DROP INDEX notes_by_key;
 CREATE INDEX notes_by_key ON notes (namespace, key, superseded_at) WHERE key IS NOT NULL;
+CREATE INDEX notes_by_key_version ON notes (namespace, key, version) WHERE key IS NOT NULL;
 CREATE INDEX notes_by_session ON notes (namespace, session, position) WHERE session IS NOT NULL;
 CREATE INDEX notes_by_successor ON notes (superseded_by) WHERE superseded_by IS NOT NULL;
 CREATE INDEX notes_by_wording ON notes (wording, namespace) WHERE wording IS NOT NULL;
