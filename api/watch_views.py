@@ -11,6 +11,7 @@ from ..memory import queued_jobs, watches
 from ..memory.queued_jobs import JobState, QueuedJob
 from ..memory.repositories import Repository
 from ..memory.watches import Forge, Watch
+from .bot_views import BotView, bot_view
 from .service import Service
 
 
@@ -36,6 +37,7 @@ class WatchView(Struct):
     problem: Annotated[str, Meta(description="Why the remote cannot be read. Empty when it can.")]
     jobs: list[JobView]
     workers: Annotated[int | None, Meta(description="How many are alive. Null when the server does the work.")]
+    bot: BotView
 
 
 def job_view(service: Service, job: QueuedJob) -> JobView:
@@ -60,6 +62,7 @@ def watch_view(service: Service, watch: Watch) -> WatchView:
         _shown(service, watch.repository, watch.problem),
         [job_view(service, job) for job in queued_jobs.every(service.database, watch.repository)],
         workers,
+        bot_view(service, watch),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .bot_output import bot_row
 from .output import count, styled
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
@@ -31,6 +32,7 @@ def watch_rows(watch: dict[str, Any], server: str = "") -> list[tuple[str, objec
         ("Branches", f"{' '.join(watch['branches']) or 'all'}, {polled}"),
         ("Webhook", f"{server}{watch['webhook']} ({watch['forge']}), {delivered}"),
         ("Remote", remote),
+        bot_row(watch["bot"]),
     ]
     if watch["workers"] is not None:
         rows.append(("Workers", watch["workers"] or styled("none; pushes wait for `anchorline worker`", "red")))

@@ -21,7 +21,12 @@ I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = {port}
 ROOT_URL = http://127.0.0.1:{port}/
-DISABLE_SSH = true
+START_SSH_SERVER = true
+BUILTIN_SSH_SERVER_USER = git
+SSH_LISTEN_HOST = 127.0.0.1
+SSH_LISTEN_PORT = {ssh_port}
+SSH_ROOT_PATH = {folder}/ssh
+SSH_SERVER_HOST_KEYS = {folder}/host-key
 OFFLINE_MODE = true
 [database]
 DB_TYPE = sqlite3
@@ -112,9 +117,10 @@ class Gitea(Process):
     user = "test-user"
 
     def __init__(self, folder):
-        port, settings = free_port(), folder / "app.ini"
-        self.url = f"http://127.0.0.1:{port}"
-        settings.write_text(_GITEA_SETTINGS.format(folder=folder, port=port))
+        port, ssh_port, settings = free_port(), free_port(), folder / "app.ini"
+        self.url, self.ssh_url = f"http://127.0.0.1:{port}", f"ssh://git@127.0.0.1:{ssh_port}"
+        subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / "host-key"], check=True)
+        settings.write_text(_GITEA_SETTINGS.format(folder=folder, port=port, ssh_port=ssh_port))
         self._gitea = [program("gitea"), "--work-path", str(folder), "--config", str(settings)]
         # Gitea writes git's global settings, and git does that by replacing the file. It must not be the null device.
         environment = clean_environment() | {"HOME": str(folder), "GIT_CONFIG_GLOBAL": str(folder / "gitconfig")}

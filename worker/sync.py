@@ -8,6 +8,7 @@ from ..core.progress import Progress, silent
 from ..indexer.cache import discard
 from ..indexer.git.checkout_edits import changed_paths
 from ..memory import repositories
+from .ancestry import merge_base
 from .graphs import Built, build, graph_of
 from .place import Place
 from .precise import PreciseInputs, drop_precise, run_precise
@@ -52,7 +53,7 @@ def sync_branch(place: Place, progress: Progress) -> tuple[Revision, Built]:
     with workspace.lock(repository):
         built = graph_of(workspace, repository, place.head, progress)
         revision = _revision(place, built)
-        if not place.private and _newest_commit(place) == place.head:
+        if not place.private and _may_move_branch(place):
             workspace.mirror(repository).keep(place.head)
             review_branch(workspace, revision, progress)
             with workspace.database.write():
@@ -107,11 +108,19 @@ def _forget_edits(place: Place) -> None:
         graphs.collect({commit for commit in graphs.commits() if commit == place.head or mirror.is_kept(commit)})
 
 
-def _newest_commit(place: Place) -> str | None:
-    """Asked again under the lock, so that a request that waited for it never moves the branch back."""
-    if place.checkout is None:
-        return place.workspace.mirror(place.repository).branch_commit(place.branch)
-    return place.checkout.branch_commit(place.branch) if place.branch else place.checkout.head().commit
+def _may_move_branch(place: Place) -> bool:
+    """Asked under the lock, so that a request that waited for it never moves the branch back."""
+    if checkout := place.checkout:
+        return place.head == (checkout.branch_commit(place.branch) if place.branch else checkout.head().commit)
+    newest = place.workspace.mirror(place.repository).branch_commit(place.branch)
+    if newest is None or newest == place.head:
+        return bool(newest)
+    # A step on the way there counts too, or a steady stream of pushes would keep the branch from ever moving.
+    indexed = _indexed_commit(place) or place.head
+    return (
+        merge_base(place.objects, indexed, place.head) == indexed
+        and merge_base(place.objects, place.head, newest) == place.head
+    )
 
 
 def _indexed_commit(place: Place) -> str | None:

@@ -7,6 +7,7 @@ import sys
 
 from ...core import limits
 from ...core.errors import InvalidInput
+from ..bot_output import accepts_bot
 from ..command import Run, argument, command
 from ..output import count, say, styled, table
 from ..watch_output import job_name, watch_rows, watch_state
@@ -35,6 +36,7 @@ _OF_REPO = argument("--repo", metavar="NAME", help="only those of this repositor
     argument("--github-app-key", metavar="FILE", help="its private key"),
     argument("--api-url", metavar="URL", help="the forge's API, where the repository's URL does not tell it"),
     argument("--project", metavar="PATH", help="the project on the forge, such as team/shop, likewise"),
+    argument("--bot", action="store_true", help="let the bot post the repository's own notes on pull requests"),
 )
 def add(run: Run) -> None:
     """Run it again to change a setting; the rest stay as they were. A FILE may be `-`, for standard input."""
@@ -56,6 +58,9 @@ def add(run: Run) -> None:
         api_url=args.api_url,
         project=args.project,
     )
+    bot = answer["watch"]["bot"]
+    if args.bot or (not run.json and accepts_bot(bot)):
+        answer["watch"]["bot"] = run.call("bot_configure", repo=bot["repo"], open=[bot["default_namespace"]])["bot"]
     run.show(answer, lambda _: _show_added(answer, run.client.settings.public_url or run.client.url))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -24,8 +25,6 @@ from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput, U
 from .errands import BEAT_SECONDS, Lane, connect_to_redis
 from .runner import Runner
 
-ALIVE_FILE = "worker.alive"
-"""In the home. It is touched while both the server and Redis answer, for a container's health check."""
 _PARTING_SECONDS = 5
 _log = logging.getLogger(__name__)
 
@@ -61,6 +60,8 @@ def run_worker(server: Connection) -> NoReturn:
         signal.signal(number, lambda *_: stopping.set())
     # RQ would report each failed attempt to reach Redis. The loop below says it once.
     logging.getLogger("rq.worker").disabled = True
+    # For a container's health check. It is fresh while both the server and Redis answer.
+    alive = Path(settings.home, "derived", "workers", f"alive-{socket.gethostname()}")
     runner, problem, has_begun = Runner(server), None, False
     try:
         while not stopping.is_set():
@@ -76,8 +77,8 @@ def run_worker(server: Connection) -> NoReturn:
                 problem = f"Redis cannot be reached: {error}"
             else:
                 problem = ""
-                with suppress(OSError):
-                    Path(settings.home, ALIVE_FILE).touch()
+            with suppress(OSError):
+                alive.unlink() if problem else alive.touch()
             if problem != before:
                 _log.log(logging.WARNING if problem else logging.INFO, "%s", problem or f"{runner.name} is ready")
             if not problem and not has_begun:
@@ -110,6 +111,12 @@ def _consume(url: str, lane: Lane, carry_out: Callable[[str], None]) -> NoReturn
 
     while True:
         with suppress(RedisError), connect_to_redis(url) as redis:
-            options = {"worker_ttl": 60, "maintenance_interval": 60}
-            _LaneWorker(lane.value, connection=redis, job_class=Ticket, serializer=JSONSerializer, **options).work()
+            _LaneWorker(
+                lane.value,
+                connection=redis,
+                job_class=Ticket,
+                serializer=JSONSerializer,
+                worker_ttl=60,
+                maintenance_interval=60,
+            ).work()
         time.sleep(BEAT_SECONDS)

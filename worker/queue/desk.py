@@ -142,5 +142,12 @@ class Desk:
 
 def _offer(queue: Queue, ticket: str, errand: Errand) -> Job:
     about = f"{errand.name} at {errand.commit[:12]}"
-    lasts = {"timeout": -1, "ttl": _OFFER_SECONDS, "result_ttl": 0, "failure_ttl": _OFFER_SECONDS}
-    return queue.enqueue_call("anchorline.errand", (ticket,), description=about, **lasts)
+    return queue.enqueue_call(
+        "anchorline.errand",
+        (ticket,),
+        description=about,
+        timeout=-1,
+        ttl=_OFFER_SECONDS,
+        result_ttl=0,
+        failure_ttl=_OFFER_SECONDS,
+    )

@@ -10,7 +10,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from ...core.errors import AnchorlineError
-from ...memory import queued_jobs, watches
+from ...memory import bots, queued_jobs, watches
 from ...memory.queued_jobs import JobState, QueuedJob
 from ...memory.repositories import Repository
 from .kinds import KINDS, Later
@@ -69,6 +69,10 @@ class Scheduler:
                 if time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + _TICK_SECONDS
                     self._poll()
+                if bots.has_news(self._workspace.database):
+                    from ..bot.news import follow_news
+
+                    follow_news(self._workspace)
                 self._start_due()
             except Exception:
                 if not self._closed:

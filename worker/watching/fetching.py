@@ -38,13 +38,15 @@ def fetch_job(workspace: Workspace, job: QueuedJob) -> None:
 
 
 def refresh(workspace: Workspace, watch: Watch, since: float = 0) -> None:
-    """Brings the mirror up to the remote. `since` is when we were told that it had changed."""
+    """Brings the mirror up to the remote. `since` is when a job was asked for; it is 0 when a user waits."""
     database, repository = workspace.database, watch.repository
     mirror = workspace.mirror(repository)
     try:
         with opened_remote(workspace, watch) as url:
             default, heads = list_remote(url, workspace.home)
-            if (tips := mirror.branch_tips()) != heads and heads:
+            # A poll compares only branches. Whoever asked outright may be after a new tag.
+            was_asked = not since or (watch.delivered_at or 0) > (watch.reached_at or 0)
+            if ((tips := mirror.branch_tips()) != heads or was_asked) and heads:
                 with _writing(workspace, repository):
                     mirror.fetch(url, heads[default])
                 tips = mirror.branch_tips()

@@ -41,7 +41,7 @@ def sync_job(workspace: Workspace, job: QueuedJob) -> None:
         return
     sync.sync_branch(place, silent)
     if repositories.branch_commit(database, repository, branch) != head:
-        return  # It has moved on, and the fetch that saw so has asked for this job again.
+        return  # It has moved elsewhere, and the fetch that saw so has asked for this job again.
     if before != head:
         lag = time.time() - job.since
         workspace.shared(Measures).lag.labels(repository.name).observe(lag)
