@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 LISTED_CANDIDATES = 50
 NEAR_NAMES = 5
 
-_SEPARATOR = re.compile(r"::|\.")
+# PHP writes `Shop\Oven`, and Ruby's documentation `Oven#heat`.
+_SEPARATOR = re.compile(r"::|\.|(?<=\w)[\\#](?=[^\W\d])")
 _PATH_END = re.compile(r"(?<!:):(?!:)|(?<!:):(?=::)")
 # A compiler's or an editor's column may follow the line.
 _LINE = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
@@ -168,7 +169,7 @@ def _endings(spelling: str) -> list[str]:
 
 
 def _dotted(name: str) -> str:
-    return name.removeprefix("::").replace("::", ".")
+    return _SEPARATOR.sub(".", name.removeprefix("::"))
 
 
 def _ends_with(dotted: str, ending: str) -> bool:

@@ -17,3 +17,13 @@ def test_an_answer_about_java_is_a_lower_bound_once_kotlin_could_call_it(call, m
     assert call("callers", repo, symbol="heat")["exact"]
     repo.commit({"Bakery.kt": "fun open() {}"})
     assert "In kotlin files" in " ".join(call("callers", repo, symbol="heat")["caveats"])
+
+
+def test_a_symbol_can_be_spelled_as_its_language_does(call, make_repo):
+    files = {
+        "a.php": "<?php namespace Shop; class Oven { function heat() {} }",
+        "a.rb": "class Kiln; def heat; end; end",
+    }
+    repo = make_repo(files=files)
+    assert call("callers", repo, symbol="Shop\\Oven::heat")["symbol"]["path"] == "a.php"
+    assert call("callers", repo, symbol="Kiln#heat")["symbol"]["path"] == "a.rb"
