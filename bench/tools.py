@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from anchorline.client import Client
+
 MARK = "ANCHORLINE_BENCH"
 """Set in the environment of every process that a tool starts, so that they can all be found."""
 
@@ -60,6 +62,11 @@ def tool_on(name: str, repository: Path, *, in_place: bool = False) -> Iterator[
         finally:
             if name == "anchorline":
                 tool.run("stop")
+
+
+def client_of(tool: Tool) -> Client:
+    """The SDK, on the same home."""
+    return Client(tool.checkout, home=tool.environment["ANCHORLINE_HOME"])
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

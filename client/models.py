@@ -698,7 +698,7 @@ class Problem(TypedDict):
 
 class Recalled(TypedDict):
     answerable: bool
-    """False when every result is a weak match."""
+    """False when every match is weak."""
     results: list[RecalledNote]
     tokens: int
     """About how many the results take as text."""

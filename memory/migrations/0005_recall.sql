@@ -57,6 +57,8 @@ CREATE TABLE runs (
     has_credited INTEGER NOT NULL DEFAULT 0,
     started_at REAL NOT NULL,
     updated_at REAL NOT NULL,
+    -- When it last gave an outcome. It may go on after that.
+    ended_at REAL,
     UNIQUE (owner, name)
 );
 CREATE INDEX runs_by_time ON runs (updated_at);

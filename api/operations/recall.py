@@ -1,0 +1,41 @@
+"""Finding what the team knows."""
+
+from __future__ import annotations
+
+import time
+
+from ...core import limits
+from ...memory import masking, runs
+from ...worker.traces import Traces
+from ..note_outlook import Outlook
+from ..note_views import timestamp
+from ..recall_records import Recalled, RecallRequest
+from ..service import Service
+from ..table import Permission, operation
+
+_USUAL_RESULTS = 10
+
+
+@operation(Permission.READ_NOTES)
+def recall(service: Service, request: RecallRequest) -> Recalled:
+    """Finds what the team has noted about a question, best first, and says when nothing answers it."""
+    # They load NumPy, which a server that is never asked does without.
+    from ..recall_search import find
+    from ..recall_views import results_of, tokens_of
+
+    started, outlook, database = time.time(), Outlook(service, request), service.database
+    wanted = request.limit or (limits.RECALL_RESULTS if request.budget else _USUAL_RESULTS)
+    found = find(outlook, request, wanted)
+    results = results_of(outlook, found, wanted, request.budget)
+    shown = {result.id for result in results}
+    good = [found.held[hit.note] for hit in found.hits[:wanted] if hit.support > 0]
+    answerable, remarks = bool(good), found.remarks
+    if left_out := [note.public_id for note in good if note.public_id not in shown]:
+        remarks.append(f"The budget had no room for {len(left_out)} more, the best of them {left_out[0]}.")
+    loaded = [note for note in good if note.public_id in shown]
+    run = runs.record_recall(database, request.run, [note.id for note in loaded], answerable) if request.run else None
+    if service.settings.traces_url:
+        question, ids = masking.mask(database, request.query), [note.public_id for note in loaded]
+        service.workspace.shared(Traces).recalled(run, started, question, ids, answerable)
+    window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
+    return Recalled(answerable, results, tokens_of(results), window or None, " ".join(remarks))

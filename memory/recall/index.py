@@ -1,0 +1,184 @@
+"""Every note as rows of arrays in memory: one for each version, and one for each chunk of a long newest version."""
+
+from __future__ import annotations
+
+import math
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from ..database import Database
+from ..rows import EACH, listed
+from .entries import analysed
+from .postings import Postings
+from .scope import Scope
+from .terms import ANALYSIS, TERM_BITS, term
+from .vectors import Vectors
+
+_COLUMNS = {
+    "note": np.int64,
+    "version": np.int32,
+    "chunk": np.int16,
+    "length": np.float32,
+    "namespace": np.int32,
+    "kind": np.int16,
+    "author": np.int32,
+    "turn": np.int64,
+    "since": np.float64,
+    "until": np.float64,
+    "ended": np.float64,
+    "keyed": np.bool_,
+    "stored": np.bool_,
+    "embedded": np.bool_,
+    "alive": np.bool_,
+}
+_READ_AT_ONCE = 20_000
+_VERSIONS = """
+    SELECT notes.id, versions.version, notes.version, namespace, notes.kind, notes.author, session, position,
+        iif(versions.version = 1, created_at, versions.at),
+        iif(versions.version = notes.version, NULL,
+            (SELECT min(at) FROM note_versions WHERE note = notes.id AND version > versions.version)),
+        superseded_at, min(ifnull(retired_at, 1e999), ifnull(expires_at, 1e999)), key IS NOT NULL,
+        iif(terms IS NULL, versions.text, NULL), terms, chunks, iif(model = ?, vectors, NULL)
+    FROM notes CROSS JOIN note_versions AS versions ON versions.note = notes.id
+    LEFT JOIN recall_entries AS entries
+        ON entries.note = notes.id AND entries.version = versions.version AND analysis = ?
+    WHERE
+"""
+
+
+class NoteIndex:
+    """Not safe to share between threads."""
+
+    note: np.ndarray
+    version: np.ndarray
+    chunk: np.ndarray
+    """0 for the whole text."""
+    length: np.ndarray
+    namespace: np.ndarray
+    kind: np.ndarray
+    author: np.ndarray
+    turn: np.ndarray
+    """Grows by one from a turn of a session to the next. 0 outside any."""
+    since: np.ndarray
+    until: np.ndarray
+    """When an edit or a new value took its place."""
+    ended: np.ndarray
+    """When it was retired, or expires."""
+    keyed: np.ndarray
+    stored: np.ndarray
+    embedded: np.ndarray
+    alive: np.ndarray
+    """False once the note has changed, and has been given new rows."""
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self.terms, self.turns, self.wholes, self.vectors = Postings(), Postings(), Postings(), Vectors()
+        self.kinds: dict[str, int] = defaultdict(count().__next__)
+        self.authors_by_name: dict[str, list[int]] = {}
+        """By each word of the name."""
+        self._namespaces: set[int] = set()
+        self._authors: dict[str, int] = {}
+        self._arrays = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
+        self._size = self._newest_note = 0
+        self._last_change: int | None = None
+        vars(self).update(self._arrays)
+
+    def catch_up(self, database: Database) -> None:
+        """`database` must not be inside a transaction, which might yet be rolled back."""
+        with database.read() as connection, connection:
+            connection.execute("BEGIN")
+            newest = "SELECT (SELECT ifnull(max(id), 0) FROM notes), (SELECT ifnull(max(id), 0) FROM recall_changes)"
+            newest_note, last_change = connection.execute(newest).fetchone()
+            if self._last_change not in (None, last_change):
+                query = "SELECT note FROM recall_changes WHERE id > ? AND +note <= ?"
+                changed = [note for (note,) in connection.execute(query, (self._last_change, self._newest_note))]
+                self._drop(changed)
+                self._read(connection, f"notes.id IN {EACH}", listed(changed))
+            self._last_change = last_change
+            while self._newest_note < newest_note:
+                last = min(self._newest_note + _READ_AT_ONCE, newest_note)
+                self._read(connection, "notes.id > ? AND notes.id <= ?", self._newest_note, last)
+                self._newest_note = last
+
+    def in_scope(self, scope: Scope, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """For each row, whether it is of the scope's namespaces and kinds."""
+        allowed = self.alive[rows].copy()
+        if not scope.namespaces >= self._namespaces:
+            allowed &= _among(self.namespace[rows], scope.namespaces & self._namespaces)
+        if not scope.kinds.issuperset(self.kinds):
+            allowed &= _among(self.kind[rows], [code for kind, code in self.kinds.items() if kind in scope.kinds])
+        return allowed
+
+    def count_without_vectors(self, scope: Scope) -> int:
+        return int(np.count_nonzero(self.in_scope(scope, np.flatnonzero(self.alive & ~self.embedded))))
+
+    def put_vectors(self, rows: np.ndarray, vectors: Sequence[bytes]) -> None:
+        if len(rows):
+            self.vectors.put(rows, np.frombuffer(b"".join(vectors), np.int8).reshape(len(rows), -1))
+            self.embedded[rows] = True
+
+    def _drop(self, notes: Sequence[int]) -> None:
+        rows = np.flatnonzero(np.isin(self.note, notes))
+        if len(embedded := rows[self.embedded[rows]]):
+            self.vectors.put(embedded, 0 * self.vectors.get(embedded))
+        self.alive[rows] = self.embedded[rows] = False
+
+    def _read(self, connection: sqlite3.Connection, condition: str, *values: object) -> None:
+        rows: list[tuple[Any, ...]] = []
+        terms: list[bytes] = []
+        vectors: dict[int, bytes] = {}
+        for found in connection.execute(_VERSIONS + condition, (self.model, ANALYSIS, *values)):
+            note, version, newest, namespace, kind, author, session, position, since, *rest = found
+            edited, superseded, ended, keyed, text, whole, chunks, joined = rest
+            if text is not None:
+                whole, chunks = analysed(text)
+            parts = [whole, *msgpack.decode(chunks)] if chunks else [whole]
+            vectors_of_parts = msgpack.decode(joined) if joined else ()
+            until = edited or superseded or math.inf
+            turn = 0 if session is None or position is None else _turn(namespace, session, position)
+            about = (namespace, self.kinds[kind], self._author(author), turn, since, until, ended, keyed, text is None)
+            for chunk, part in enumerate(parts if version == newest else parts[:1]):
+                if chunk < len(vectors_of_parts) and vectors_of_parts[chunk]:
+                    vectors[self._size + len(rows)] = vectors_of_parts[chunk]
+                rows.append((note, version, chunk, len(part) // 8, *about, False, True))
+                terms.append(part)
+        if rows:
+            added = self._append(np.array(rows, list(_COLUMNS.items())))
+            lengths = self.length[added].astype(np.int64)
+            self.terms.add(np.frombuffer(b"".join(terms), np.uint64), np.repeat(added, lengths))
+            self._namespaces.update(np.unique(self.namespace[added]).tolist())
+            wholes = added[self.chunk[added] == 0]
+            self.wholes.add(self.note[wholes], wholes)
+            turns = wholes[self.turn[wholes] > 0]
+            self.turns.add(self.turn[turns], turns)
+            self.put_vectors(np.array(list(vectors)), list(vectors.values()))
+
+    def _author(self, name: str) -> int:
+        if name not in self._authors:
+            self._authors[name] = len(self._authors)
+            for word in name.partition("@")[0].lower().replace(".", " ").split():
+                self.authors_by_name.setdefault(word, []).append(self._authors[name])
+        return self._authors[name]
+
+    def _append(self, rows: np.ndarray) -> np.ndarray:
+        start, self._size = self._size, self._size + len(rows)
+        for name, array in self._arrays.items():
+            if len(array) < self._size:
+                self._arrays[name] = array = np.concatenate([array, np.zeros(self._size, array.dtype)])
+            array[start : self._size] = rows[name]
+            setattr(self, name, array[: self._size])
+        return np.arange(start, self._size)
+
+
+def _turn(namespace: int, session: str, position: int) -> int:
+    return (term(f"{namespace} {session}") >> 1) + (1 << TERM_BITS - 2) + position
+
+
+def _among(column: np.ndarray, values: Collection[int]) -> np.ndarray:
+    return np.isin(column, list(values), kind="sort" if len(values) < 10 else "table")

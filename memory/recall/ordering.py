@@ -1,0 +1,97 @@
+"""From the best rows to the order in which notes are shown."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from .. import conflicts, notes, usefulness
+from ..database import Database
+from ..note_model import Note, Origin
+from ..rows import EACH, listed
+from .question import Hit, Scores
+from .scope import Scope
+
+NEAR_TIE = 0.03
+"""The share of a score that standing can add or take away at most."""
+
+_DAY = 86_400
+_FADING_DAYS = 180
+_BY_ORIGIN = {Origin.PERSON: 0.0, Origin.IMPORT: -0.02, Origin.AGENT: -0.03, Origin.DERIVED: -0.05}
+# Texts that share more of their words than this repeat each other, and the later one loses up to that much.
+_REPEATS_FROM, _REPEAT_COST = 0.7, 0.35
+_WORD = re.compile(r"\w+")
+
+
+def to_current_values(database: Database, hits: Sequence[Hit], scope: Scope, at: float, keep_past: bool) -> list[Hit]:
+    """A match with an earlier value counts for the note that has taken its place."""
+    found: dict[int, Hit] = {}
+    for hit in hits:
+        if keep_past or not hit.is_replaced:
+            found.setdefault(hit.note, hit)
+        if hit.is_replaced and (current := _current(database, hit.note, scope, at)):
+            found.setdefault(current, Hit(current, 0, 0, hit.scores.plus(), hit.support, True))
+    return list(found.values())
+
+
+def add_standing(database: Database, hits: Sequence[Hit], held: Mapping[int, Note], at: float) -> None:
+    uses = usefulness.of_notes(database, held)
+    for hit in hits:
+        note, use = held[hit.note], uses[hit.note]
+        # Whole days, so that asking twice gives the same scores.
+        idle_days = max(at - max(note.updated_at, use.last_helped), 0) // _DAY
+        standing = (
+            0.6 * math.tanh(use.votes)
+            + 0.25 * math.tanh(use.helped / 2)
+            - 0.1 * math.tanh(use.unhelpful / 10)
+            - 0.1 * (1 - 0.5 ** (idle_days / _FADING_DAYS))
+            - 0.15 * (1 - note.confidence)
+            + 0.1 * note.pinned
+            + _BY_ORIGIN[Origin(note.origin)]
+        )
+        hit.scores = hit.scores.plus(standing=abs(hit.scores.total) * NEAR_TIE * standing)
+
+
+def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> list[Hit]:
+    """Best first. A note that repeats a better one gives way to those that say something else."""
+    words = {hit.note: frozenset(_WORD.findall(texts[hit.note].lower())) for hit in hits}
+    waiting, losses, chosen = {hit.note: hit for hit in hits}, dict.fromkeys(words, 0.0), []
+    while waiting and len(chosen) < wanted:
+        best = waiting.pop(max(waiting, key=lambda note: waiting[note].scores.total - losses[note]))
+        best.scores = best.scores.plus(repeats=-losses[best.note])
+        chosen.append(best)
+        for note, hit in waiting.items():
+            shared = len(words[note] & words[best.note])
+            overlap = shared / (len(words[note]) + len(words[best.note]) - shared or 1)
+            repeated = (overlap - _REPEATS_FROM) / (1 - _REPEATS_FROM)
+            losses[note] = max(losses[note], abs(hit.scores.total) * _REPEAT_COST * repeated)
+    return chosen
+
+
+def with_rivals(database: Database, hits: Sequence[Hit], scope: Scope) -> list[Hit]:
+    """Puts the other side of a conflict right after each note, however it ranks."""
+    rivals = conflicts.rivals(database, (hit.note for hit in hits)) if scope.at is None else {}
+    ranked = {hit.note: hit for hit in hits}
+    shown: dict[int, Hit] = {}
+    for hit in hits:
+        shown.setdefault(hit.note, hit)
+        for rival in rivals.get(hit.note, ()):
+            shown.setdefault(rival.note, ranked.get(rival.note) or Hit(rival.note, 0, 0, Scores(0), hit.support))
+    return list(shown.values())
+
+
+def still_visible(database: Database, hits: Sequence[Hit], scope: Scope) -> dict[int, Note]:
+    """A note may have been erased or moved since the index caught up."""
+    with database.read() as connection:
+        query = f"SELECT id FROM notes WHERE id IN {EACH} AND {scope.condition()}"
+        return notes.get(database, [note for (note,) in connection.execute(query, [listed(hit.note for hit in hits)])])
+
+
+def _current(database: Database, note: int, scope: Scope, at: float) -> int | None:
+    query = (
+        "WITH RECURSIVE line (id) AS (SELECT ? UNION SELECT superseded_by FROM line JOIN notes USING (id))"
+        f" SELECT id FROM line CROSS JOIN notes USING (id) WHERE {notes.holding('notes', at)} AND {scope.condition()}"
+    )
+    with database.read() as connection:
+        return next((current for (current,) in connection.execute(query, (note,))), None)

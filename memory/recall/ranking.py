@@ -1,0 +1,209 @@
+"""Gathers rows from every channel, scores each by all of them, and keeps the best row of each note.
+
+Scores are added, not ranks: a rank does not tell the best of many poor matches from a good one.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .abstention import support_of
+from .dates import Window
+from .index import NoteIndex
+from .matching import WordMatches
+from .question import Channel, Hit, Scores
+from .scope import Scope
+from .terms import Word
+
+_WEIGHTS = {"words": 1.0, "meaning": 1.3, "entities": 0.15, "code": 0.6, "author": 0.3, "time": 0.3}
+_OFFSETS = np.array([0, -1, 1, -2, 2])
+# An answer follows its question, so the turn before counts for more than the one after.
+_WORDS_AROUND = np.array([1, 0.5, 0.35, 0.35, 0.35])
+_MEANING_AROUND = np.array([1, 0.6, 0.35, 0.45, 0])
+_REPLACED = 0.85
+_CANDIDATES = 60
+_DAY = 86_400
+# What happened on a day is often told some days later.
+_DAYS_BEFORE, _DAYS_AFTER = 1, 7
+_ALIKE_IN_MEANING, _ALIKE_IN_WORDS = 0.7, 0.7
+
+
+@dataclass(frozen=True)
+class Question:
+    words: Sequence[Word]
+    scope: Scope
+    vector: np.ndarray | None = None
+    floor: float = 0
+    """The cosine that the model gives to texts which have nothing to do with each other."""
+    window: Window | None = None
+    about_the_past: bool = False
+    by_entity: Mapping[int, float] = field(default_factory=dict)
+    by_code: Mapping[int, float] = field(default_factory=dict)
+    """By note, from 0 to 1."""
+    without: frozenset[Channel] = frozenset()
+    now: float = field(default_factory=time.time)
+
+    @property
+    def at(self) -> float:
+        return self.now if self.scope.at is None else self.scope.at
+
+
+def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
+    """At least `wanted` notes if so many match at all, best first."""
+    allowed = _searchable(index, question)
+    authors = _named_authors(index, question, allowed)
+    matches = WordMatches(index, allowed, () if Channel.WORDS in question.without else question.words, authors)
+    rows = _candidates(index, question, allowed, matches, max(_CANDIDATES, 2 * wanted))
+    around = _around(index, question, allowed, rows)
+    _, wholes, _ = index.wholes.find(index.note[rows[index.chunk[rows] > 0]])
+    rows = np.union1d(around[around >= 0], wholes[allowed[wholes]])
+    if not len(rows):
+        return []
+    around = _around(index, question, allowed, rows)
+    present, alone = around >= 0, np.ones((len(rows), 1))
+    likeness = _likeness(index, question, around)
+
+    own = {"words": matches.scores(rows[:, None], alone), "meaning": likeness[:, 0]}
+    blend = _MEANING_AROUND * (present & index.embedded[around])
+    blend[:, 0] = 1
+    together = {
+        "words": matches.scores(around, _WORDS_AROUND * present),
+        "meaning": (likeness * blend).sum(axis=1) / blend.sum(axis=1),
+    }
+    notes = index.note[rows].tolist()
+    signals = own | {
+        "entities": np.array([question.by_entity.get(note, 0) for note in notes]),
+        "code": np.array([question.by_code.get(note, 0) for note in notes]),
+        "author": np.isin(index.author[rows], [author for named in authors.values() for author in named]),
+        "time": _timeliness(question.window, index.since[rows]),
+    }
+    parts = {name: _WEIGHTS[name] * signal for name, signal in signals.items()}
+    parts["turns"] = sum((_WEIGHTS[name] * (together[name] - own[name]) for name in own), np.zeros(len(rows)))
+    replaced = index.until[rows] <= question.at
+    parts = {
+        name: part * np.where(replaced & (not question.about_the_past), _REPLACED, 1) for name, part in parts.items()
+    }
+    support = support_of(matches, around, likeness[:, 0], index.embedded[rows] & (question.vector is not None))
+    support = np.maximum(support, signals["code"] - 0.4)
+    if question.window and not question.words:  # "What happened yesterday?"
+        support = signals["time"] - 0.9
+    return _best_of_each_note(index, rows, parts, support, replaced, max(_CANDIDATES // 2, 2 * wanted))
+
+
+def alike(index: NoteIndex, question: Question, wanted: int) -> list[int]:
+    """The notes that say much the same as the question, closest first."""
+    allowed = _searchable(index, question) & (index.until > question.at)
+    if question.vector is None:
+        rows, scores = WordMatches(index, allowed, question.words).every_score()
+        scores = scores - _ALIKE_IN_WORDS
+    else:
+        rows = _nearest_rows(index, allowed, question.vector, _CANDIDATES)
+        scores = _likeness(index, question, rows) - _ALIKE_IN_MEANING
+    rows, scores = rows[scores > 0], scores[scores > 0]
+    return list(dict.fromkeys(index.note[rows[np.argsort(-scores)]].tolist()))[:wanted]
+
+
+def _nearest_rows(index: NoteIndex, allowed: np.ndarray, vector: np.ndarray, wanted: int) -> np.ndarray:
+    rows = index.vectors.short_list(allowed & index.embedded, vector)
+    return _best_rows(rows, index.vectors.similarities(rows, vector), wanted)
+
+
+def _best_rows(rows: np.ndarray, scores: np.ndarray, wanted: int) -> np.ndarray:
+    """In no order. Of equals, the later rows are taken."""
+    if len(rows) <= wanted:
+        return rows
+    least = np.partition(scores, -wanted)[-wanted]
+    return np.concatenate([rows[scores == least], rows[scores > least]])[-wanted:]
+
+
+def _searchable(index: NoteIndex, question: Question) -> np.ndarray:
+    """An earlier value of a key leads to the current one. The text before an edit is searched only on request."""
+    allowed = index.in_scope(question.scope) & (index.ended > question.at)
+    if question.scope.at is not None:
+        allowed &= index.since <= question.at
+    if not question.about_the_past:
+        allowed &= (index.until > question.at) | index.keyed
+    if Channel.CHUNKS in question.without:
+        allowed &= index.chunk == 0
+    return allowed
+
+
+def _candidates(
+    index: NoteIndex, question: Question, allowed: np.ndarray, matches: WordMatches, wanted: int
+) -> np.ndarray:
+    rows, scores = matches.every_score()
+    _, linked, _ = index.wholes.find(np.array([*question.by_entity, *question.by_code], np.int64))
+    found, masks = [_best_rows(rows, scores, wanted), linked[allowed[linked]]], [allowed]
+    if window := question.window:
+        timely = allowed & (index.since >= window.start) & (index.since < window.end + _DAYS_AFTER * _DAY)
+        found += [_best_rows(rows[timely[rows]], scores[timely[rows]], wanted), np.flatnonzero(timely)[-wanted:]]
+        masks.append(timely)
+    if question.vector is not None:
+        found += [_nearest_rows(index, mask, question.vector, wanted) for mask in masks]
+    return np.unique(np.concatenate(found))
+
+
+def _around(index: NoteIndex, question: Question, allowed: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A line for each row, with the rows at `_OFFSETS` from it in its session, or -1."""
+    around = np.full((len(rows), len(_OFFSETS)), -1)
+    turns = np.flatnonzero(index.turn[rows])
+    if Channel.TURNS not in question.without:
+        which, found, _ = index.turns.find((index.turn[rows[turns], None] + _OFFSETS).ravel())
+        kept = allowed[found] & (index.until[found] > question.at)
+        around[turns[which[kept] // len(_OFFSETS)], which[kept] % len(_OFFSETS)] = found[kept]
+    around[:, 0] = rows
+    return around
+
+
+def _likeness(index: NoteIndex, question: Question, rows: np.ndarray) -> np.ndarray:
+    """0 for unrelated texts and 1 for equal ones, whichever the model."""
+    likeness = np.zeros(rows.shape)
+    if question.vector is not None:
+        known = (rows >= 0) & index.embedded[rows]
+        distinct, places = np.unique(rows[known], return_inverse=True)
+        cosines = index.vectors.similarities(distinct, question.vector)[places]
+        likeness[known] = np.maximum((cosines - question.floor) / (1 - question.floor), 0)
+    return likeness
+
+
+def _named_authors(index: NoteIndex, question: Question, allowed: np.ndarray) -> dict[str, list[int]]:
+    """By the word that names them. Only those who wrote something that the question may see."""
+    words = () if Channel.AUTHOR in question.without else question.words
+    known = {word.text: authors for word in words if (authors := index.authors_by_name.get(word.text))}
+    return {name: authors for name, authors in known.items() if (np.isin(index.author, authors) & allowed).any()}
+
+
+def _timeliness(window: Window | None, times: np.ndarray) -> np.ndarray:
+    if window is None:
+        return np.zeros(len(times))
+    early, late = (window.start - times) / (_DAYS_BEFORE * _DAY), (times - window.end) / (_DAYS_AFTER * _DAY)
+    outside = np.maximum(early, late)
+    return np.where(outside < 0, 1, 0.8 * np.clip(1 - outside, 0, 1))
+
+
+def _best_of_each_note(
+    index: NoteIndex,
+    rows: np.ndarray,
+    parts: Mapping[str, np.ndarray],
+    support: np.ndarray,
+    replaced: np.ndarray,
+    wanted: int,
+) -> list[Hit]:
+    totals = sum(parts.values(), np.zeros(len(rows)))
+    notes, chunks = index.note[rows], index.chunk[rows]
+    wholes = {(notes[place], index.version[rows[place]]): place for place in np.flatnonzero(chunks == 0).tolist()}
+    hits: dict[int, Hit] = {}
+    for place in np.lexsort((-rows, -totals)).tolist():
+        note, version = int(notes[place]), int(index.version[rows[place]])
+        if len(hits) == wanted or totals[place] <= 0:
+            break
+        if note not in hits:
+            whole = wholes.get((note, version), place)
+            shown = {name: float(part[whole]) for name, part in parts.items()}
+            scores = Scores(float(totals[place]), chunks=float(totals[place] - totals[whole]), **shown)
+            hits[note] = Hit(note, version, int(chunks[place]), scores, float(support[place]), bool(replaced[place]))
+    return list(hits.values())

@@ -1,0 +1,148 @@
+"""Turns the text of notes and questions into terms, which are hashes of stems."""
+
+from __future__ import annotations
+
+import re
+import string
+import unicodedata
+from array import array
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import blake2b
+from importlib.metadata import version
+from typing import NamedTuple
+
+from ...core import limits
+from ...indexer.search.words import split_words
+from .languages import FREQUENT, IN_LATIN_LETTERS, language_by_script, language_of, stem_in
+
+ANALYSIS = f"1 {version('pystemmer')}"
+"""Stored with terms and chunks. Raise the number with any change to how either is made."""
+TERM_BITS = 38
+
+# With the combining marks that `\w` leaves out. Dots and dashes stay inside, as in 10.0.3.7 or eu-west-1.
+_LETTERS = r"[\w\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u1000-\u109f\u1780-\u17d3]+"
+_TOKEN = re.compile(rf"{_LETTERS}(?:[.:/@-]{_LETTERS})*")
+_PIECE = re.compile(_LETTERS)
+# Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean.
+_UNSPACED = re.compile(r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)")
+_IDEOGRAPH = re.compile(r"[\u3400-\u9fff]")
+_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+_TYPO_LETTERS = range(5, 21)
+_CACHED_CHARS = 40
+# A stemmer takes only endings off.
+_IRREGULAR = {
+    form: forms[0]
+    for forms in map(
+        str.split,
+        """become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+        child children, choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate eaten, feel felt,
+        find found, fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given,
+        go went gone, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, index indices, keep kept,
+        know knew known, lose lost, make made, mean meant, meet met, pay paid, run ran, say said, see saw seen,
+        sell sold, send sent, sleep slept, speak spoke spoken, spend spent, take took taken, teach taught, tell told,
+        think thought, throw threw thrown, understand understood, write wrote written""".split(","),
+    )
+    for form in forms[1:]
+}
+
+
+class Word(NamedTuple):
+    """One word of a question."""
+
+    text: str
+    terms: tuple[int, ...]
+    """Its stem in every language that it might be in."""
+    is_name: bool
+
+
+def terms_of(text: str) -> bytes:
+    """Eight bytes to a term, with repeats."""
+    tokens, language = _tokens(text)
+    terms = array("Q")
+    for token in tokens:
+        terms.extend((_cached_terms if len(token) <= _CACHED_CHARS else _token_terms)(token, language))
+    return terms.tobytes()
+
+
+def words_of(question: str) -> list[Word]:
+    tokens, language = _tokens(question)
+    found: dict[str, Word] = {}
+    has_case = any(token.islower() for token in tokens) and language != "german"
+    for number, token in enumerate(tokens):
+        for word in _words(token):
+            if word not in FREQUENT["english"] and word not in FREQUENT[language]:
+                terms = {term for one in IN_LATIN_LETTERS for term in _stems(word, one)}
+                found.setdefault(word, Word(word, tuple(terms), has_case and number > 0 and token.istitle()))
+    return list(found.values())[: limits.SEARCH_WORDS]
+
+
+def is_english(text: str) -> bool:
+    tokens, language = _tokens(text)
+    return language == "english" and 2 * sum(len(token) for token in tokens if token.isascii()) >= sum(map(len, tokens))
+
+
+def misspellings(word: str) -> list[int]:
+    """The terms of every word that is one slip of the fingers away."""
+    if len(word) not in _TYPO_LETTERS or not word.isalpha():
+        return []
+    letters = set(word) | set(string.ascii_lowercase if word.isascii() else "")
+    near: set[str] = set()
+    for left, right in ((word[:cut], word[cut:]) for cut in range(1, len(word) + 1)):
+        near |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
+        near |= {left + letter + rest for letter in letters for rest in (right, right[1:])}
+    return list({term for one in near for term in _stems(one, "english")})
+
+
+def term(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest()) >> (64 - TERM_BITS)
+
+
+def forget_words() -> None:
+    _cached_terms.cache_clear()
+
+
+def _tokens(text: str) -> tuple[list[str], str]:
+    if not text.isascii():
+        text = _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text))
+    tokens = _TOKEN.findall(text)
+    return tokens, language_of(map(str.lower, tokens))
+
+
+def _token_terms(token: str, language: str) -> list[int]:
+    words = [word for word in _words(token) if word not in FREQUENT["english"]]
+    # Many Chinese and Japanese words are a single character.
+    words += _IDEOGRAPH.findall(token) if token[1:] else []
+    return [term for word in words for term in _stems(word, language)]
+
+
+_cached_terms = lru_cache(100_000)(_token_terms)
+
+
+def _words(token: str) -> Iterator[str]:
+    """`RetryPolicy.max_wait` gives each of its four words, both halves, and the whole."""
+    if _UNSPACED.match(token):
+        yield from (token[start : start + 2] for start in range(max(len(token) - 1, 1)))
+        return
+    everything: list[str] = []
+    pieces = _PIECE.findall(token)
+    for piece in pieces:
+        parts = split_words(piece) if piece.isascii() else [part for part in piece.lower().split("_") if part]
+        everything += parts
+        yield from parts
+        if parts[1:]:
+            yield "".join(parts)
+    if pieces[1:]:
+        yield "".join(everything)
+
+
+def _stems(word: str, language: str) -> list[int]:
+    """Notes mix English with other languages, so the English stem is always among them."""
+    if not word.isascii() and (own := language_by_script(word)):
+        return [term(_plain(stem_in(own, word)))]
+    english = term(stem_in("english", _IRREGULAR.get(word) or _plain(word)))
+    return [english] if language == "english" else [english, term(f"{language} {_plain(stem_in(language, word))}")]
+
+
+def _plain(word: str) -> str:
+    return word if word.isascii() else unicodedata.normalize("NFKD", word.casefold()).translate(_ACCENTS)

@@ -1,0 +1,35 @@
+"""What the rest of the server asks of recall. Importing this loads neither NumPy nor a model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..core.progress import Progress, silent
+from ..memory.database import Database
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .recall_index import RecallIndex
+
+
+def await_searchable(workspace: Workspace, progress: Progress = silent) -> str:
+    """Returns when every channel has every note. If there can be no vectors, it says why. Not inside a transaction."""
+    return index_of(workspace).complete(progress)
+
+
+def purge(workspace: Workspace) -> None:
+    """Drops from memory what was erased or redacted. The database drops its own part in the same transaction."""
+    index_of(workspace).purge()
+
+
+def nearest(workspace: Workspace, database: Database, text: str, namespace: str, limit: int = 5) -> list[int]:
+    """The notes that say much the same as `text`, closest first. It waits for nothing that is still loading."""
+    from ..memory.recall.scope import Scope, kinds_named, namespaces_named
+
+    return index_of(workspace).nearest(text, Scope(namespaces_named(database, namespace), kinds_named("")), limit)
+
+
+def index_of(workspace: Workspace) -> RecallIndex:
+    from .recall_index import RecallIndex
+
+    return workspace.shared(RecallIndex)
