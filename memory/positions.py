@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..anchors.model import Place, State, Trail, Verdict, Version
+from ..anchors.model import Grade, Place, State, Trail, Verdict, Version
 from . import code_texts
 from .database import Database
 from .rows import EACH, encoded, listed
@@ -19,6 +19,17 @@ STALE = frozenset({State.CHANGED, State.GONE, State.UNSURE})
 """The states that ask for a review."""
 MATCHING = frozenset({State.FRESH, State.MOVED})
 ABSENT = frozenset({State.GONE, State.UNSURE, State.PENDING})
+URGENCY = (
+    (State.GONE, None),
+    (State.CHANGED, Grade.REWRITE),
+    (State.CHANGED, Grade.SIGNATURE),
+    (State.CHANGED, Grade.BODY),
+    (State.CHANGED, None),
+    (State.UNSURE, None),
+    (State.PENDING, None),
+    (State.MOVED, None),
+    (State.FRESH, None),
+)
 
 Blobs = Callable[[Collection[str]], Mapping[str, str]]
 """Gives the blob that one commit has at each of these paths, leaving out those that it lacks."""
@@ -56,6 +67,11 @@ class Position(Struct, frozen=True, omit_defaults=True):
 
 
 _POSITION = msgspec.json.Decoder(Position)
+
+
+def urgency(position: Position) -> tuple[bool, int]:
+    """Sorts the review queue: a note that the code contradicts comes first, then the graver change."""
+    return not position.verdict.contradictions, URGENCY.index((position.state, position.verdict.grade))
 
 
 def anchors_at(database: Database, repository: int, paths: Iterable[str]) -> set[int]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..anchors.model import State
 from ..core.errors import GitError
+from ..indexer.git.objects import GitObjects
 from ..memory import vouches
 from ..memory.positions import STALE, Position
 from .ancestry import Tree, merge_base
@@ -25,6 +26,8 @@ class Effect:
     """By anchor. One that was already in that state at the base is not the range's doing."""
     moved: Mapping[int, Position]
     """Renamed or moved, with nothing to review."""
+    before: Mapping[int, Position]
+    """Where those anchors were at the merge base."""
 
 
 def effect_on_notes(workspace: Workspace, scope: Scope, base: str, head: str) -> Effect:
@@ -34,10 +37,9 @@ def effect_on_notes(workspace: Workspace, scope: Scope, base: str, head: str) ->
         raise GitError(f"The commits {base[:12]} and {head[:12]} have no history in common.", hint)
     start, end = Tree(scope.objects, fork), Tree(scope.objects, head)
     if not vouches.any_in(scope.database, scope.repository.id):
-        return Effect(fork, Standing(scope, end, None), {}, {})
+        return Effect(fork, Standing(scope, end, None), {}, {}, {})
     before, after = standing_at(workspace, scope, start), standing_at(workspace, scope, start, end)
-    listing = scope.objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", fork, head, "--")
-    touched = after.in_files(set(listing.decode(errors="surrogateescape").split("\0")[:-1]))
+    touched = after.in_files(touched_paths(scope.objects, fork, head))
     # Code that was added and then deleted within the range is in no file of the diff.
     now = touched | after.positions(after.lost())
     was = before.positions(now)
@@ -47,4 +49,9 @@ def effect_on_notes(workspace: Workspace, scope: Scope, base: str, head: str) ->
         for anchor, one in now.items()
         if one.state is State.MOVED and (anchor not in was or str(was[anchor].last_place) != str(one.last_place))
     }
-    return Effect(fork, after, stale, moved)
+    return Effect(fork, after, stale, moved, was)
+
+
+def touched_paths(objects: GitObjects, start: str, end: str) -> set[str]:
+    listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", start, end, "--")
+    return set(listing.decode(errors="surrogateescape").split("\0")[:-1])

@@ -17,6 +17,7 @@ from .caller import EVERYTHING, NOBODY, OWNER, Caller, Reach, Role
 
 EVERYONE = "everyone"
 OWNER_NAME = "owner"
+UNKNOWN_AUTHOR = "unknown"
 _NAME = re.compile(r"\w[\w.@+-]*", re.ASCII)
 _SELECT = "SELECT id, kind, name, role, maker, password IS NOT NULL, created_at, expires_at, ended_at FROM accounts"
 _WITH_ITS_TOKENS = (
@@ -80,6 +81,14 @@ def get(database: Database, account: int) -> Account:
 def find(database: Database, name: str) -> Account | None:
     """Among those that have not been removed or revoked."""
     return next(iter(_where(database, "name = ? AND ended_at IS NULL", name)), None)
+
+
+def person_behind(database: Database, author: str) -> str:
+    """Who answers for what `author` wrote. Empty for a user who was removed, and for a token that no user made."""
+    if not _where(database, "name = ?", author):
+        return "" if author == UNKNOWN_AUTHOR else author
+    user = find(database, author.partition("/")[0])
+    return user.name if user and user.kind == Kind.USER else ""
 
 
 def every(database: Database, kind: Kind) -> list[Account]:

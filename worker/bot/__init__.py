@@ -1,0 +1,1 @@
+"""The pull request bot, and the flags that reach a default branch."""

@@ -1,0 +1,161 @@
+"""The text of the bot's comment. It does no I/O."""
+
+from __future__ import annotations
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...anchors.model import Grade, State
+from ...core import limits
+from .markdown import block, code, link
+
+MARKER = "<!-- anchorline:notes -->"
+"""Later releases find their comment by it, so it never changes."""
+_NOTE_LINES = 20
+_NOTE_WIDTH = 100
+_DIFF_LINES = 30
+_ITEMS = 5
+_RENAMES = 30
+_WHAT_HAPPENED = {
+    (State.CHANGED, Grade.SIGNATURE): "its signature changed",
+    (State.CHANGED, Grade.BODY): "its body changed",
+    (State.CHANGED, Grade.REWRITE): "it was rewritten",
+    (State.CHANGED, None): "it changed",
+    (State.GONE, None): "it was deleted",
+    (State.UNSURE, None): "it could not be followed",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    """What became of the code at one anchor."""
+
+    on: str
+    url: str
+    state: State
+    grade: Grade | None = None
+    remarks: Sequence[str] = ()
+    diff: str = ""
+
+
+@dataclass(frozen=True)
+class StaleNote:
+    id: str
+    text: str
+    author: str
+    review_url: str
+    changes: Sequence[Change]
+
+
+@dataclass(frozen=True)
+class Rename:
+    note: str
+    old: str
+    new: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Report:
+    repo: str
+    head: str
+    stale: Sequence[StaleNote] = ()
+    """The most urgent first."""
+    renames: Sequence[Rename] = ()
+
+    @property
+    def summary(self) -> str:
+        number = len(self.stale)
+        return f"This change makes {f'{number:,} notes' if number > 1 else '1 note' if number else 'no note'} stale"
+
+
+def render(report: Report) -> str:
+    """Within the length limit: the first notes in full, the next on a line each, and then a count."""
+    if not report.stale:
+        opening = f"{MARKER}\n{report.summary} now. What was listed here has been settled or undone."
+        return "\n\n".join([opening, *_renames(report.renames)])
+    parts, renames = [f"{MARKER}\n### {report.summary}"], _renames(report.renames)
+    room = limits.COMMENT_BYTES - _size(*parts, *renames, _left_out(len(report.stale)))
+    rest = list(reversed(report.stale))
+    while rest and len(parts) <= limits.COMMENT_NOTES:
+        entry = _in_full(report, rest[-1])
+        if _size(entry) > room - (limits.COMMENT_BYTES // 4 if rest[1:] else 0):
+            break
+        parts.append(entry)
+        room -= _size(entry)
+        rest.pop()
+    lines = ["#### Also stale\n" if parts[1:] else "#### Too long to show in full\n"] if rest else []
+    room -= _size(*lines)
+    while rest and _size(line := _in_brief(rest[-1])) <= room:
+        lines.append(line)
+        room -= _size(line)
+        rest.pop()
+    return "\n\n".join(filter(None, [*parts, "\n".join(lines), _left_out(len(rest)) if rest else "", *renames]))
+
+
+def _in_full(report: Report, note: StaleNote) -> str:
+    parts = [f"#### Note {code(note.id)} by {code(note.author)}", block("text", _wrapped(note.text))]
+    for change in note.changes[:_ITEMS]:
+        parts.append(f"On {_where(change)}: **{_WHAT_HAPPENED[change.state, change.grade]}**.")
+        parts.append("\n".join(f"- ⚠ {code(remark)}" for remark in change.remarks[:_ITEMS]))
+        if change.diff:
+            parts.append(block("diff", _cut(change.diff.rstrip("\n").split("\n"), _DIFF_LINES)))
+    if others := len(note.changes[_ITEMS:]):
+        parts.append(f"And on {others} more.")
+    opening = f"To settle it, {link('review it', note.review_url)} or run" if note.review_url else "To settle it, run"
+    return "\n\n".join(filter(None, [*parts, f"{opening} one of:", block("sh", _commands(report, note), 400)]))
+
+
+def _commands(report: Report, note: StaleNote) -> list[str]:
+    """They name the commit: it is the code that is shown, and unlike a branch's name it needs no quoting."""
+    where = f"--repo {shlex.quote(report.repo)} --at {report.head[:12]}"
+    if all(change.state is State.CHANGED for change in note.changes):
+        actions = (f"confirm {note.id}", f"edit {note.id} 'NEW TEXT'")
+    else:
+        actions = (f"move {note.id} SYMBOL", f"retire {note.id}")
+    return [f"anchorline note {action} {where}" for action in actions]
+
+
+def _in_brief(note: StaleNote) -> str:
+    change = note.changes[0]
+    name = link(code(note.id), note.review_url) if note.review_url else code(note.id)
+    return f"- Note {name} on {_where(change)}: {_WHAT_HAPPENED[change.state, change.grade]}."
+
+
+def _left_out(number: int) -> str:
+    return f"And {number:,} more. In a checkout, `anchorline check --base TARGET_BRANCH` lists them all."
+
+
+def _renames(renames: Sequence[Rename]) -> list[str]:
+    lines: list[str] = []
+    for one in renames[:_RENAMES]:
+        line = f"- Note {code(one.note)}: {code(one.old)} → {link(code(one.new), one.url)}"
+        if _size(*lines, line) < limits.COMMENT_BYTES // 8:
+            lines.append(line)
+    if len(lines) < len(renames):
+        lines.append(f"- And {len(renames) - len(lines):,} more")
+    number = len({one.note for one in renames})
+    title = f"{number:,} note{'s' * (number > 1)} followed a rename or a move, with nothing to review"
+    return [f"<details><summary>{title}</summary>", "\n".join(lines), "</details>"] if renames else []
+
+
+def _where(change: Change) -> str:
+    return link(code(change.on), change.url) if change.url else code(change.on)
+
+
+def _wrapped(text: str) -> list[str]:
+    """A forge does not wrap code."""
+    start = text[: 2 * _NOTE_LINES * _NOTE_WIDTH].replace("\r\n", "\n").split("\n")
+    wrapper = textwrap.TextWrapper(_NOTE_WIDTH, tabsize=4, replace_whitespace=False, break_on_hyphens=False)
+    return _cut([piece for line in start for piece in wrapper.wrap(line) or [""]], _NOTE_LINES)
+
+
+def _cut(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], "…"]
+
+
+def _size(*parts: str) -> int:
+    """With the line breaks that join them."""
+    return sum(len(part.encode()) + 2 for part in parts)

@@ -1,0 +1,89 @@
+"""Works out what a pull request does to the notes that the bot may show. It reads git objects, and runs nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from ...anchors.model import Place as Spot
+from ...anchors.model import State
+from ...memory import notes, vouches
+from ...memory.bots import Bot
+from ...memory.database import Database
+from ...memory.note_model import Note
+from ...memory.positions import Position, urgency
+from ..check import Effect, effect_on_notes
+from ..forges.client import ForgeClient, PullRequest
+from ..place import Place
+from ..review import scope_of
+from ..verdicts import diffs
+from ..workspace import Workspace
+from .comment import Change, Rename, Report, StaleNote
+
+
+@dataclass(frozen=True)
+class Findings:
+    report: Report
+    paths: set[str]
+    """Where the notes in it are."""
+    expires_at: float | None
+    """When the first of them stops holding."""
+
+
+def find(workspace: Workspace, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
+    # From the target's review: a fork's branch has none, and may have the name of one of ours.
+    scope = scope_of(workspace, Place(workspace, bot.repository, pull.base_branch, base))
+    effect = effect_on_notes(workspace, scope, base, pull.head)
+    found = {**effect.stale, **effect.moved}
+    note_of = holding_notes(workspace.database.seen_by(bot.caller), found)
+    stale = sorted(effect.stale.keys() & note_of.keys(), key=lambda anchor: (urgency(found[anchor]), anchor))
+    changed = {anchor: found[anchor] for anchor in stale if found[anchor].state is State.CHANGED}
+    diff_of = diffs(scope.database, scope.pool, changed)
+
+    def url(commit: str, spot: Spot | None) -> str:
+        return forge.line_url(pull, commit, spot.path, spot.line) if spot else ""
+
+    changes: dict[Note, list[Change]] = {}
+    for anchor in stale:
+        one = found[anchor]
+        at = url(pull.head, one.place) or url(effect.base, _earlier_place(effect, anchor))
+        change = Change(str(one.last_place), at, one.state, one.verdict.grade, remarks(one), diff_of.get(anchor, ""))
+        changes.setdefault(note_of[anchor], []).append(change)
+    listed = [
+        StaleNote(note.public_id, note.text, note.author, review_url(workspace, bot, note, pull.branch, pull.head), its)
+        for note, its in changes.items()
+    ]
+    renames = [
+        Rename(note_of[anchor].public_id, str(old), str(one.last_place), url(pull.head, one.place))
+        for anchor, one in sorted(effect.moved.items())
+        if anchor in note_of and (old := _earlier_place(effect, anchor))
+    ]
+    return Findings(
+        Report(bot.repository.name, pull.head, listed, renames),
+        {found[anchor].last_place.path for anchor in note_of},
+        min(filter(None, (note.expires_at for note in note_of.values())), default=None),
+    )
+
+
+def holding_notes(database: Database, found: dict[int, Position]) -> dict[int, Note]:
+    """By anchor. Leaves out what the handle may not read, and what is retired, superseded or expired."""
+    note_of = vouches.notes_of(database, found)
+    held = notes.get(database, note_of.values())
+    return {anchor: held[note] for anchor, note in note_of.items() if note in held and held[note].holds}
+
+
+def remarks(position: Position) -> list[str]:
+    trail = position.trail
+    said = [*map(str, position.verdict.contradictions), trail.reason if position.state is State.UNSURE else ""]
+    return [*filter(None, said), *(f"see {one} (line {one.line})" for one in trail.candidates)]
+
+
+def review_url(workspace: Workspace, bot: Bot, note: Note, branch: str, commit: str) -> str:
+    """Empty when the server has no public address."""
+    site = workspace.settings.public_url.rstrip("/")
+    where = {"repo": bot.repository.name} | ({"branch": branch} if branch else {"at": commit})
+    return site and f"{site}/notes/{note.public_id}?{urlencode(where)}"
+
+
+def _earlier_place(effect: Effect, anchor: int) -> Spot | None:
+    return effect.before[anchor].place if anchor in effect.before else None

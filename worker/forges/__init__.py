@@ -1,0 +1,1 @@
+"""Clients for the REST APIs of GitHub, GitLab, Gitea and Forgejo."""

@@ -1,0 +1,128 @@
+"""Requests to a forge: signing in, paging and rate limits. The token goes to the configured address and no other."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+import msgspec
+
+from ...core import limits
+from ...core.errors import AnchorlineError, Forbidden, LimitExceeded, NotFound, Unavailable
+from ...memory.watches import Forge, Watch
+from ..queue.kinds import Later
+from ..watching.credentials import api_token
+
+if TYPE_CHECKING:
+    from ..workspace import Workspace
+
+T = TypeVar("T")
+
+_GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_USUAL_PAUSE_SECONDS = 60
+_LONGEST_PAUSE_SECONDS = 3_600
+
+
+class Http:
+    """Get it with `workspace.shared(Http)`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.client = httpx.Client(timeout=limits.REMOTE_SECONDS, headers={"User-Agent": "Anchorline"})
+        self.paused_until: dict[tuple[str, str], float] = {}
+
+    def close(self) -> None:
+        self.client.close()
+
+
+class Connection:
+    def __init__(self, workspace: Workspace, watch: Watch) -> None:
+        self.workspace = workspace
+        self.watch = watch
+        self._http = workspace.shared(Http)
+
+    def get(self, path: str, shape: type[T], token: str = "") -> T:
+        """`token` is used in place of the repository's own."""
+        return self._decoded(self.send("GET", path, token=token), shape)
+
+    def pages(self, path: str, shape: type[T]) -> Iterator[T]:
+        """Goes by the Link header alone: Gitea answers with every comment, whichever page it is asked for."""
+        route = path.partition("?")[0]
+        for _ in range(limits.FORGE_PAGES):
+            reply = self.send("GET", path)
+            yield from self._decoded(reply, list[shape])
+            if "next" not in reply.links:
+                return
+            # Behind a proxy, the link names another host.
+            path = f"{route}?{urlsplit(reply.links['next']['url']).query}"
+        raise LimitExceeded(f"The forge's list {route} has more than {limits.FORGE_PAGES} pages.")
+
+    def send(self, method: str, path: str, body: Mapping[str, object] | None = None, token: str = "") -> httpx.Response:
+        watch = self.watch
+        # A forge may ban a client that keeps asking while it is limited, so every job of this login waits.
+        login = (watch.api_url, watch.sealed_credentials)
+        if (seconds := self._http.paused_until.get(login, 0) - time.time()) > 0:
+            raise _limited(watch, seconds)
+        headers = _headers(watch.forge, token or api_token(self.workspace, watch))
+        try:
+            reply = self._http.client.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Unavailable(f"{watch.api_url} cannot be reached ({type(error).__name__}).") from None
+        if reply.is_success:
+            return reply
+        if _is_throttled(reply):
+            seconds = min(max(_pause(reply.headers), 1), _LONGEST_PAUSE_SECONDS)
+            self._http.paused_until[login] = time.time() + seconds
+            raise _limited(watch, seconds)
+        raise _refusal(reply.status_code, f"{method} {watch.api_url}/{path.partition('?')[0]}")
+
+    def _decoded(self, reply: httpx.Response, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(reply.content, type=shape)
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            raise Unavailable(
+                f"{self.watch.api_url} does not answer as {self.watch.forge} does; check --forge and --api-url."
+            ) from None
+
+
+def _headers(forge: Forge, token: str) -> dict[str, str]:
+    if forge is Forge.GITLAB:
+        return {"PRIVATE-TOKEN": token}
+    return {"Authorization": f"Bearer {token}"} | (_GITHUB_HEADERS if forge is Forge.GITHUB else {})
+
+
+def _is_throttled(reply: httpx.Response) -> bool:
+    """GitHub also says so with 403, at times in words alone."""
+    told = "retry-after" in reply.headers or reply.headers.get("x-ratelimit-remaining") == "0"
+    return reply.status_code == 429 or (reply.status_code == 403 and (told or b"rate limit" in reply.content.lower()))
+
+
+def _pause(headers: httpx.Headers) -> float:
+    with suppress(ValueError, OverflowError):
+        if told := headers.get("retry-after"):
+            return int(told) if told.isdecimal() else parsedate_to_datetime(told).timestamp() - time.time()
+        if headers.get("x-ratelimit-remaining") == "0":
+            return int(headers.get("x-ratelimit-reset", "")) - time.time() + 1
+    return _USUAL_PAUSE_SECONDS
+
+
+def _limited(watch: Watch, seconds: float) -> Later:
+    return Later(f"{watch.api_url} has limited the rate of requests.", seconds)
+
+
+def _refusal(status: int, request: str) -> AnchorlineError:
+    """The reply's own words are left out: every reader of the repository sees a job's problem."""
+    said = f"{request} got HTTP status {status}"
+    if status == 401:
+        return Forbidden(f"{said}: the token is wrong or has expired.")
+    if status == 403:
+        return Forbidden(f"{said}: the token lacks that permission, or the project is locked.")
+    if status == 404:
+        return NotFound(f"{said}: it does not exist, or the token may not use it.")
+    if 300 <= status < 400 or status == 405:
+        return Unavailable(f"{said}: if the project has moved, run `anchorline repo add` with its new URL.")
+    return Unavailable(f"{said}.")

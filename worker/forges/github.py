@@ -1,0 +1,94 @@
+"""GitHub, and Gitea and Forgejo, whose API follows it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from ..watching.credentials import app_jwt
+from .client import STATUS_NAME, Comment, ForgeClient, PullRequest, Status
+
+
+class _Project(Struct):
+    id: int
+
+
+class _Side(Struct):
+    ref: str
+    sha: str
+    repo: _Project | None = None
+
+
+class _Pull(Struct):
+    number: int
+    state: str
+    html_url: str
+    head: _Side
+    base: _Side
+
+    def plain(self) -> PullRequest:
+        # Gitea gives a ref in place of the name when there is no such branch.
+        is_ours = self.head.repo == self.base.repo and not self.head.ref.startswith("refs/pull/")
+        branch = self.head.ref if is_ours else ""
+        return PullRequest(self.number, self.state == "open", self.head.sha, branch, self.base.ref, self.html_url)
+
+
+class _User(Struct):
+    id: int
+    login: str
+
+
+class _Comment(Struct):
+    id: int
+    user: _User | None = None
+    body: str | None = None
+
+
+class _App(Struct):
+    slug: str
+
+
+class GitHub(ForgeClient):
+    file_route = "blob"
+    page_size = "per_page=100"
+
+    def open_pull_requests(self) -> Iterator[PullRequest]:
+        return map(_Pull.plain, self.connection.pages(self._route(f"pulls?state=open&{self.page_size}"), _Pull))
+
+    def pull_request(self, number: int) -> PullRequest:
+        return self.connection.get(self._route(f"pulls/{number}"), _Pull).plain()
+
+    def own_comments(self, number: int) -> list[Comment]:
+        connection = self.connection
+        # An App has no user to ask about. Nobody else can have a login with brackets.
+        if claim := app_jwt(connection.workspace, connection.watch):
+            me = f"{connection.get('app', _App, claim).slug}[bot]"
+        else:
+            me = connection.get("user", _User).id
+        every = connection.pages(self._route(f"issues/{number}/comments?{self.page_size}"), _Comment)
+        return [Comment(one.id, one.body or "") for one in every if one.user and me in (one.user.id, one.user.login)]
+
+    def add_comment(self, number: int, body: str) -> None:
+        self.connection.send("POST", self._route(f"issues/{number}/comments"), {"body": body})
+
+    def edit_comment(self, number: int, comment: int, body: str) -> None:
+        self.connection.send("PATCH", self._route(f"issues/comments/{comment}"), {"body": body})
+
+    def delete_comment(self, number: int, comment: int) -> None:
+        self.connection.send("DELETE", self._route(f"issues/comments/{comment}"))
+
+    def set_status(self, pull: PullRequest, status: Status) -> None:
+        state = "success" if status.passes else "failure"
+        fields = {"state": state, "context": STATUS_NAME, "description": status.description, "target_url": pull.url}
+        self.connection.send("POST", self._route(f"statuses/{pull.head}"), fields)
+
+    def _route(self, rest: str) -> str:
+        return f"repos/{quote(self.connection.watch.project)}/{rest}"
+
+
+class Gitea(GitHub):
+    file_route = "src/commit"
+    source_query = "?display=source"
+    page_size = "limit=50"

@@ -1,0 +1,83 @@
+"""GitLab, where a pull request is a merge request and a comment is a note."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from .client import STATUS_NAME, Comment, ForgeClient, PullRequest, Status
+
+
+class _Pipeline(Struct):
+    id: int
+    sha: str
+    project_id: int = 0
+
+
+class _MergeRequest(Struct):
+    iid: int
+    state: str
+    web_url: str
+    source_branch: str
+    target_branch: str
+    target_project_id: int
+    source_project_id: int | None = None
+    sha: str | None = None
+    head_pipeline: _Pipeline | None = None
+
+    def plain(self) -> PullRequest:
+        branch = self.source_branch if self.source_project_id == self.target_project_id else ""
+        run = self.head_pipeline
+        pipeline = run.id if run and (run.sha, run.project_id) == (self.sha, self.target_project_id) else 0
+        is_open = self.state == "opened"
+        return PullRequest(self.iid, is_open, self.sha or "", branch, self.target_branch, self.web_url, pipeline)
+
+
+class _User(Struct):
+    id: int
+
+
+class _Note(Struct):
+    id: int
+    body: str = ""
+    author: _User | None = None
+
+
+class GitLab(ForgeClient):
+    file_route = "-/blob"
+    pull_route_steps = 3
+
+    def open_pull_requests(self) -> Iterator[PullRequest]:
+        route = self._route("merge_requests?state=opened&per_page=100")
+        return map(_MergeRequest.plain, self.connection.pages(route, _MergeRequest))
+
+    def pull_request(self, number: int) -> PullRequest:
+        return self.connection.get(self._route(f"merge_requests/{number}"), _MergeRequest).plain()
+
+    def own_comments(self, number: int) -> list[Comment]:
+        me = self.connection.get("user", _User)
+        # Oldest first, so that a comment written meanwhile shifts no page.
+        route = self._route(f"merge_requests/{number}/notes?order_by=created_at&sort=asc&per_page=100")
+        return [Comment(one.id, one.body) for one in self.connection.pages(route, _Note) if one.author == me]
+
+    def add_comment(self, number: int, body: str) -> None:
+        self.connection.send("POST", self._route(f"merge_requests/{number}/notes"), {"body": body})
+
+    def edit_comment(self, number: int, comment: int, body: str) -> None:
+        self.connection.send("PUT", self._route(f"merge_requests/{number}/notes/{comment}"), {"body": body})
+
+    def delete_comment(self, number: int, comment: int) -> None:
+        self.connection.send("DELETE", self._route(f"merge_requests/{number}/notes/{comment}"))
+
+    def set_status(self, pull: PullRequest, status: Status) -> None:
+        state = "success" if status.passes else "failed"
+        fields = {"state": state, "name": STATUS_NAME, "description": status.description, "target_url": pull.url}
+        # Without a pipeline to join, GitLab makes one for the ref. A fork's commit is on no branch here.
+        ref = pull.branch or f"refs/merge-requests/{pull.number}/head"
+        where = {"pipeline_id": pull.pipeline} if pull.pipeline else {"ref": ref}
+        self.connection.send("POST", self._route(f"statuses/{pull.head}"), fields | where)
+
+    def _route(self, rest: str) -> str:
+        return f"projects/{quote(self.connection.watch.project, safe='')}/{rest}"
