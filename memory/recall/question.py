@@ -8,6 +8,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
+ANY_EVENT = frozenset(
+    """change changed decide decided discuss discussed done find found happen happened learn learned learnt new note
+    noted notes said save saved say talk talked work worked""".split()
+)
+"""A question with a time and no other words than these, such as "What happened yesterday?", asks only for the time."""
+
 _ABOUT_THE_PAST = re.compile(
     r"\b(?:(?:was|were|did|had)\b.{0,200}\b(?:before|earlier|old)|previous(?:ly)?|former(?:ly)?|originally"
     r"|used? to be|(?:we|did|it) used? to|(?:old|earlier) values?)\b",

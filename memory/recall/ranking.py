@@ -15,7 +15,7 @@ from .abstention import support_of
 from .dates import Window
 from .index import NoteIndex
 from .matching import WordMatches
-from .question import Channel, Hit, Scores
+from .question import ANY_EVENT, Channel, Hit, Scores
 from .scope import Scope
 from .terms import Word
 
@@ -89,7 +89,7 @@ def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
     }
     support = support_of(matches, around, likeness[:, 0], index.embedded[rows] & (question.vector is not None))
     support = np.maximum(support, signals["code"] - 0.4)
-    if question.window and not question.words:  # "What happened yesterday?"
+    if question.window and all(word.text in ANY_EVENT for word in question.words):
         support = signals["time"] - 0.9
     return _best_of_each_note(index, rows, parts, support, replaced, max(_CANDIDATES // 2, 2 * wanted))
 
