@@ -9,16 +9,12 @@ import numpy as np
 
 from ...core import limits
 from .entries import Field, loosely
-from .words import IDENTIFIER, STOP_WORDS, split_words, stem, terms_of
+from .words import IDENTIFIER, STOP_WORDS, split_words, terms_of
 
 _WORD_FIELDS = (Field.TEXT, Field.TITLE, Field.FOLDER, Field.FILE_NAME)
 _PAIR_WEIGHT = 0.5
-# They shape a question and say little of its subject, as in "where are retries handled".
-_FILLERS = frozenset(
-    """code dealt declared defined done find handled happen happens implemented live lives located logic managed
-    performed show used work works""".split()
-)
-_FILLER_WEIGHT = 0.2
+# They shape a question and say nothing of its subject, as in "where are retries handled".
+_FILLERS = frozenset("dealt declared defined done handled happen happens implemented located performed used".split())
 _LOOSE_NAME = 0.7
 # How much it means that a definition is called as one word of a sentence is.
 _CODE_NAME, _CAPITALISED_NAME = 0.4, 0.15
@@ -29,12 +25,11 @@ class Query:
     def __init__(self, text: str) -> None:
         identifiers = IDENTIFIER.findall(text)
         telling = [one for one in identifiers if one.lower() not in STOP_WORDS] or identifiers
-        telling = telling[: limits.SEARCH_WORDS]
+        telling = ([one for one in telling if one not in _FILLERS] or telling)[: limits.SEARCH_WORDS]
         is_name = len(text.split()) == 1
         # `web socket` may be written WebSocket.
         weights = {term: _PAIR_WEIGHT for pair in pairwise(telling) for term in terms_of("_".join(pair))[-1:]}
-        weights |= {stem(one): _FILLER_WEIGHT for one in telling if one in _FILLERS}
-        weights |= {term: 1.0 for one in telling if one not in _FILLERS for term in terms_of(one)}
+        weights |= {term: 1.0 for one in telling for term in terms_of(one)}
         self.words = sorted(weights, key=lambda word: -weights[word])[: limits.SEARCH_WORDS]
         """Stems."""
         self.weights = np.array([weights[word] for word in self.words], np.float32)

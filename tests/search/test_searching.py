@@ -4,7 +4,8 @@ import random
 import shutil
 
 import pytest
-from anchorline.api.mcp_tools import call_tool, tools
+from anchorline.api.mcp_calls import call_tool
+from anchorline.api.mcp_tools import TOOLS
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.search.store import SearchStore
@@ -50,7 +51,8 @@ def test_finds_real_code_with_its_place_and_notes(make_repo, call):
 
 def test_the_subject_of_a_question_outweighs_its_verb(make_repo, found):
     repo = make_repo("shop", SHOP | {"shop/handle.py": "def handle(handle):\n    return handle\n"})
-    assert found(repo, "where are attempts handled")[0] == "shop/net.py:retry_request"
+    assert found(repo, "where are attempts handled") == ["shop/net.py:retry_request"]
+    assert found(repo, "handled") == ["shop/handle.py:handle"]
 
 
 def test_names_paths_and_plain_text(make_repo, call, found):
@@ -132,9 +134,7 @@ def test_pages_keep_their_budget_and_add_up(make_repo, call, service):
         paged, offset = [], 0
         while offset is not None:
             fields = {"query": "cookie price", "tokens": tokens, "offset": offset}
-            text = call_tool(service, tools()["search"], fields | {"checkout": str(repo.path)}, {})["content"][0][
-                "text"
-            ]
+            text = call_tool(service, TOOLS["search"], fields | {"checkout": str(repo.path)}, {})["content"][0]["text"]
             page = call("search", repo, **fields)
             assert page["results"][0]["code"] in text
             assert len(text.encode()) <= 3 * tokens
