@@ -4,8 +4,7 @@ import random
 import shutil
 
 import pytest
-from anchorline.api.mcp_calls import call_tool
-from anchorline.api.mcp_tools import TOOLS
+from anchorline.api.operations.search import SearchRequest, search
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.search.store import SearchStore
@@ -134,7 +133,7 @@ def test_pages_keep_their_budget_and_add_up(make_repo, call, service):
         paged, offset = [], 0
         while offset is not None:
             fields = {"query": "cookie price", "tokens": tokens, "offset": offset}
-            text = call_tool(service, TOOLS["search"], fields | {"checkout": str(repo.path)}, {})["content"][0]["text"]
+            text = search(service, SearchRequest(checkout=str(repo.path), **fields)).as_text()
             page = call("search", repo, **fields)
             assert page["results"][0]["code"] in text
             assert len(text.encode()) <= 3 * tokens
