@@ -24,6 +24,8 @@ from .where import Basis, Where, basis_of, text_field
 
 T = TypeVar("T")
 
+_NOTES_AS_TEXT = 12
+
 Spelling = Annotated[str, text_field("name, Class.method, path:name or path:LINE")]
 Depth = Annotated[int, Meta(description="How many steps to follow.", ge=1, le=limits.QUERY_DEPTH)]
 Limit = Annotated[int, Meta(description="0 for all.", ge=0)]
@@ -77,12 +79,29 @@ class Site(Struct, gc=False):
     previous: Annotated[str, Meta(description="The symbol that it was found from, one step nearer to the question's.")]
     through: Annotated[str, Meta(description="The declaration or base method that the site names instead.")] = ""
 
-    def as_text(self) -> str:
-        how = [] if self.certain else [f"uncertain: {self.via} {self.through}".rstrip()]
-        how += [f"depth {self.depth}, {self.kind} {self.previous}"] if self.depth > 1 else []
-        how += [self.kind] if self.depth == 1 and self.kind is not EdgeKind.CALLS else []
-        name = self.symbol.qualified if self.symbol else self.name
-        return f"{self.path}:{self.line} {name}" + (f" ({'; '.join(how)})" if how else "")
+    @property
+    def qualified(self) -> str:
+        return self.symbol.qualified if self.symbol else self.name
+
+    def remark(self) -> str:
+        how = [self.kind] * (self.kind is not EdgeKind.CALLS) if self.depth == 1 else [f"{self.kind} {self.previous}"]
+        how += [] if self.certain else [f"uncertain: {self.via} {self.through}".rstrip()]
+        return f" ({', '.join(how)})" if how else ""
+
+
+def site_lines(sites: Sequence[Site]) -> list[str]:
+    """One line to a file, as `path: Class.method:12,30; function:44`, under a heading for each further distance."""
+    found: dict[int, dict[str, dict[tuple[str, str], dict[str, None]]]] = {}
+    for site in sites:
+        name = "(top level)" if site.symbol and site.symbol.kind is SymbolKind.FILE else site.qualified
+        users = found.setdefault(site.depth, {}).setdefault(site.path, {})
+        users.setdefault((name, site.remark()), {})[str(site.line)] = None
+    lines = []
+    for depth, files in sorted(found.items()):
+        lines += [f"At distance {depth}:"] * (depth > 1)
+        for path, users in files.items():
+            lines.append(f"{path}: " + "; ".join(f"{name}:{','.join(at)}{how}" for (name, how), at in users.items()))
+    return lines
 
 
 class PlacedNote(Struct):
@@ -93,6 +112,11 @@ class PlacedNote(Struct):
         return f"{self.on.qualified}: {self.note.as_text()}"
 
 
+def note_lines(notes: Sequence[PlacedNote]) -> list[str]:
+    more = [f"{len(notes) - _NOTES_AS_TEXT} more notes: list_notes with `on`."] * (len(notes) > _NOTES_AS_TEXT)
+    return ["Notes:", *(note.as_text() for note in notes[:_NOTES_AS_TEXT]), *more] if notes else []
+
+
 class CodeAnswer(Struct, kw_only=True):
     total: Annotated[int, Meta(description="How many results all pages hold.")]
     next_offset: Annotated[int | None, Meta(description="The offset of the next page, if there is one.")]
@@ -100,8 +124,8 @@ class CodeAnswer(Struct, kw_only=True):
     basis: Basis
 
     def closing_lines(self) -> list[str]:
-        lines = ["Notes:", *(note.as_text() for note in self.notes)] if self.notes else []
-        return lines + ([f"More: offset={self.next_offset} of {self.total}"] if self.next_offset else [])
+        more = [f"More: offset={self.next_offset} of {self.total}"] if self.next_offset else []
+        return note_lines(self.notes) + more
 
 
 class GraphAnswer(CodeAnswer, kw_only=True):

@@ -40,7 +40,8 @@ def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starle
 
     async def mcp(request: Request) -> Response:
         service = Service(workspace, client="mcp", caller=request.state.caller)
-        status, reply = await run_in_thread(answer_message, service, await _body(request), request.headers)
+        body, repo = await _body(request), request.query_params.get("repo", "")
+        status, reply = await run_in_thread(answer_message, service, body, request.headers, repo)
         return json_response(reply, status) if reply else Response(status_code=status)
 
     async def upload(request: Request) -> Response:

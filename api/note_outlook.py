@@ -62,6 +62,13 @@ class Outlook:
         """Where a write goes."""
         return given or namespaces.default_for(self.service.database, self.place and self.place.repository)
 
+    def foreign_namespaces(self) -> set[str]:
+        """Those that are named after another repository than the caller's."""
+        if self.place is None:
+            return set()
+        names = {repository.name for repository in repositories.every(self.service.database)}
+        return names - {self.place.repository.name, self.namespace("")}
+
     def is_here(self, repository: int | None) -> bool:
         return self.place is not None and self.place.repository.id == repository
 

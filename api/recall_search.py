@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..core import limits
 from ..core.errors import InvalidInput, Unavailable
-from ..memory import namespaces, notes, repositories
+from ..memory import notes
 from ..memory.note_model import Note
 from ..memory.recall import links, ordering, ranking
 from ..memory.recall.dates import Window, window_in
@@ -92,10 +92,7 @@ def matched_text(hit: Hit, note: Note) -> str:
 
 def _scope(outlook: Outlook, request: RecallRequest) -> Scope:
     """In a checkout, what belongs to other repositories is left out unless it is asked for."""
-    database, foreign = outlook.service.database, set()
-    if not request.namespace and outlook.place:
-        own = {outlook.place.repository.name, namespaces.default_for(database, outlook.place.repository)}
-        foreign = {repository.name for repository in repositories.every(database)} - own
+    database, foreign = outlook.service.database, () if request.namespace else outlook.foreign_namespaces()
     at = parse_time(request.as_of) if request.as_of else None
     if at is not None and ":" not in request.as_of and at % _DAY == 0:
         at += _DAY - 0.001  # A day is meant with all that was written on it.

@@ -36,8 +36,6 @@ class Operation:
     name: str
     function: Callable[..., Any]
     permission: Permission
-    tool: str
-    """Its name as an MCP tool, if it is one."""
     destructive: bool
     read_only: bool
     """Any other is recorded in the audit log."""
@@ -68,7 +66,7 @@ _declared: dict[str, Operation] = {}
 
 
 def operation(
-    permission: Permission, *, tool: str = "", destructive: bool = False, reads: bool | None = None
+    permission: Permission, *, destructive: bool = False, reads: bool | None = None
 ) -> Callable[[Function], Function]:
     """Declares `def name(service: Service, request: SomeRequest) -> SomeAnswer`. Its docstring is shown to users.
 
@@ -80,7 +78,7 @@ def operation(
         name = function.__name__
         if name in _declared:
             raise ValueError(f"Two operations are called {name}.")
-        _declared[name] = Operation(name, function, permission, tool, destructive, read_only)
+        _declared[name] = Operation(name, function, permission, destructive, read_only)
         return function
 
     return declare

@@ -18,6 +18,11 @@ _BROKEN_PIPE_STATUS = 141
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        # Before anything that could fail: an agent takes the status 2 as a refusal.
+        from .agents.hook import run_hook
+
+        run_hook("".join(sys.argv[2:3]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -19,30 +19,44 @@ _CALLS_AT_ONCE = 16
 def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
     """Returns when the input has ended and every request has its answer. A slow call holds up no other."""
     writing = threading.Lock()
+    awaited: set[str] = set()
 
-    def answer(line: bytes) -> None:
-        if reply := _reply(client, line):
-            with writing:
-                outgoing.write(reply.rstrip() + b"\n")
-                outgoing.flush()
+    def send(reply: bytes) -> None:
+        with writing:
+            outgoing.write(reply.rstrip() + b"\n")
+            outgoing.flush()
+
+    def answer(message: Any, key: str) -> None:
+        reply = _reply(client, message) if not key or key in awaited else b""
+        if reply and (not key or key in awaited):
+            awaited.discard(key)
+            send(reply)
 
     with ThreadPoolExecutor(_CALLS_AT_ONCE) as threads:
         while line := incoming.readline(limits.REQUEST_BYTES):
             rest = line
             while len(rest) == limits.REQUEST_BYTES and not rest.endswith(b"\n"):
                 rest = incoming.readline(limits.REQUEST_BYTES)  # What was kept of it is then refused as cut short.
-            if line.strip():
-                threads.submit(answer, line)
+            try:
+                message = quick_json.loads(line)
+            except ValueError:
+                if line.strip():
+                    send(_error(None, _PARSE_ERROR, "The message is not valid JSON, or is too large."))
+                continue
+            if not isinstance(message, dict):
+                threads.submit(answer, message, "")
+            elif "id" in message:
+                awaited.add(key := repr(message["id"]))
+                threads.submit(answer, message, key)
+            elif message.get("method") == "notifications/cancelled" and isinstance(message.get("params"), dict):
+                awaited.discard(repr(message["params"].get("requestId")))
 
 
-def _reply(client: Client, line: bytes) -> bytes:
-    try:
-        message = quick_json.loads(line)
-    except ValueError:
-        return _error(None, _PARSE_ERROR, "The message is not valid JSON, or is too large.")
+def _reply(client: Client, message: Any) -> bytes:
+    if isinstance(message, list) and message and all(isinstance(one, dict) for one in message):
+        replies = [reply.strip() for one in message if "id" in one and (reply := _reply(client, one))]
+        return b"[%b]" % b",".join(replies) if replies else b""
     fields = message if isinstance(message, dict) else {"id": None}
-    if "id" not in fields:
-        return b""  # A notification, and none needs anything of us.
     try:
         where = _add_where(client, fields.get("params")) if fields.get("method") == "tools/call" else {}
         return b"".join(client.post("mcp", message, where))

@@ -2,4 +2,17 @@
 
 from .methods import Client
 
-__all__ = ["Client"]
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from .async_methods import AsyncClient
+else:
+
+    def __getattr__(name: str) -> type:
+        if name != "AsyncClient":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .async_methods import AsyncClient  # asyncio is slow to load.
+
+        return AsyncClient
+
+
+__all__ = ["AsyncClient", "Client"]

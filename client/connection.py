@@ -23,6 +23,8 @@ CLIENT_HEADER = "anchorline-client"
 JSON_LINES = "application/x-ndjson"
 WHERE_KEY = "anchorline/where"
 """In the `_meta` of an MCP tool call: the checkout or repository that the stdio server was started for."""
+NOTES_TAG = "anchorline-notes"
+"""Hooks put what they tell an agent inside this tag, so that it is never taken for the user's words."""
 RETIRING = "retiring"
 """The error code of a server that did nothing with a request, because it is making way for another."""
 _EVENT = b'{"event":'

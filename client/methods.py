@@ -7,7 +7,7 @@ from .connection import Connection
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Literal, Unpack
+    from typing import Any, Literal, Unpack
 
     from . import models
 
@@ -80,6 +80,33 @@ class Client(Connection):
         request = {"repo": repo}
         return self.call("bot_show", **request)
 
+    def briefing(
+        self,
+        moment: Literal["prompt", "start", "stop", "tool"],
+        *,
+        shown: list[str] | None = None,
+        prompt: str | None = None,
+        paths: list[str] | None = None,
+        lines: list[Any] | None = None,
+        command: str | None = None,
+        baseline: models.Baseline | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.Briefing:
+        """The notes that an agent should see at one moment of its work, as quoted text within a budget."""
+        request = self.where(
+            {
+                "moment": moment,
+                "shown": shown,
+                "prompt": prompt,
+                "paths": paths,
+                "lines": lines,
+                "command": command,
+                "baseline": baseline,
+                **where,
+            }
+        )
+        return self.call("briefing", **request)
+
     def browser_ticket(self) -> models.Ticket:
         """Lets a browser sign in as the caller without a password."""
         request = {}
@@ -143,10 +170,71 @@ class Client(Connection):
         request = self.where(where)
         return self.call("describe_checkout", **request)
 
+    def document_add(
+        self,
+        upload: str,
+        name: str,
+        *,
+        author: str | None = None,
+        namespace: str | None = None,
+        tags: list[str] | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.DocumentChange:
+        """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same
+        name."""
+        request = self.where(
+            {"author": author, "upload": upload, "name": name, "namespace": namespace, "tags": tags, **where}
+        )
+        return self.call("document_add", **request)
+
+    def document_list(self, *, namespace: str | None = None) -> models.DocumentList:
+        """The documents that the caller may read."""
+        request = {"namespace": namespace}
+        return self.call("document_list", **request)
+
+    def document_remove(
+        self,
+        name: str,
+        *,
+        author: str | None = None,
+        namespace: str | None = None,
+        hard: bool | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.DocumentRemoved:
+        """Retire a document's chunks, or erase them."""
+        request = self.where({"author": author, "name": name, "namespace": namespace, "hard": hard, **where})
+        return self.call("document_remove", **request)
+
+    def draft_rule(
+        self, prompt: str, *, author: str | None = None, source: str | None = None, **where: Unpack[models.Where]
+    ) -> models.DraftedRule:
+        """Saves a user's correction as a rule with the tag `draft`, which hooks show only once it is voted up."""
+        request = self.where({"author": author, "prompt": prompt, "source": source, **where})
+        return self.call("draft_rule", **request)
+
+    def entity_list(
+        self, *, containing: str | None = None, namespace: str | None = None, limit: int | None = None
+    ) -> models.EntityList:
+        """The people, systems and code that notes name."""
+        request = {"containing": containing, "namespace": namespace, "limit": limit}
+        return self.call("entity_list", **request)
+
+    def entity_show(
+        self, name: str, *, namespace: str | None = None, limit: int | None = None, **where: Unpack[models.Where]
+    ) -> models.EntityAnswer:
+        """An entity's symbol, its notes, and its relations with the times that they held."""
+        request = self.where({"name": name, "namespace": namespace, "limit": limit, **where})
+        return self.call("entity_show", **request)
+
     def export_calls(self, **where: Unpack[models.Where]) -> Iterator[models.ExportedCall]:
         """Every call and construction that is certain, by path and line."""
         request = self.where(where)
         return self.rows("export_calls", **request)
+
+    def export_notes(self, *, namespaces: list[str] | None = None) -> Iterator[models.NoteRecord]:
+        """Every note with its versions, story and anchors, in the form that `import_notes` reads."""
+        request = {"namespaces": namespaces}
+        return self.rows("export_notes", **request)
 
     def flag_list(self, repo: str, *, owner: str | None = None) -> models.FlagList:
         """Lists the notes that are stale on the default branch, each with its owner: its author, else by
@@ -220,6 +308,20 @@ class Client(Connection):
         request = self.where({"limit": limit, "offset": offset, "symbol": symbol, **where})
         return self.call("implementations", **request)
 
+    def import_notes(
+        self,
+        upload: str,
+        *,
+        author: str | None = None,
+        name: str | None = None,
+        namespace: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.ImportReport:
+        """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is
+        searchable."""
+        request = self.where({"author": author, "upload": upload, "name": name, "namespace": namespace, **where})
+        return self.call("import_notes", **request)
+
     def import_precise(
         self, *, compile_commands: str | None = None, scip: str | None = None, **where: Unpack[models.Where]
     ) -> models.ImportPreciseAnswer:
@@ -268,6 +370,23 @@ class Client(Connection):
         """The caller's runs, latest first. An admin sees everyone's."""
         request = {"limit": limit, "offset": offset}
         return self.call("list_runs", **request)
+
+    def namespace_list(self, **where: Unpack[models.Where]) -> models.NamespaceList:
+        """The namespaces that the caller may read, each with its mode and how many of its notes hold."""
+        request = self.where(where)
+        return self.call("namespace_list", **request)
+
+    def namespace_set(
+        self,
+        namespace: str,
+        *,
+        mode: Literal["open", "approval", "closed"] | None = None,
+        default: bool | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.Namespace:
+        """Set how a namespace takes notes, or make it a repository's default. It is created if need be."""
+        request = self.where({"namespace": namespace, "mode": mode, "default": default, **where})
+        return self.call("namespace_set", **request)
 
     def note_add(
         self,
@@ -325,6 +444,11 @@ class Client(Connection):
         request = self.where({"author": author, "ids": ids, **where})
         return self.call("note_confirm", **request)
 
+    def note_diff(self, id: str, *, old: int | None = None, new: int | None = None) -> models.NoteDiff:
+        """What changed between two versions of a note."""
+        request = {"id": id, "old": old, "new": new}
+        return self.call("note_diff", **request)
+
     def note_edit(
         self,
         id: str,
@@ -358,6 +482,17 @@ class Client(Connection):
             }
         )
         return self.call("note_edit", **request)
+
+    def note_erase(self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]) -> models.Erased:
+        """Erase notes for good, with every version, index entry and embedding, and the earlier values of their
+        keys."""
+        request = self.where({"author": author, "ids": ids, **where})
+        return self.call("note_erase", **request)
+
+    def note_history(self, id: str) -> models.NoteHistory:
+        """Every version of a note, with its author, client, source and time."""
+        request = {"id": id}
+        return self.call("note_history", **request)
 
     def note_list(
         self,
@@ -430,6 +565,13 @@ class Client(Connection):
         request = self.where({"author": author, "ids": ids, **where})
         return self.call("note_pin", **request)
 
+    def note_resolve(
+        self, id: str, *, author: str | None = None, keep_all: bool | None = None, **where: Unpack[models.Where]
+    ) -> models.NotesAnswer:
+        """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
+        request = self.where({"author": author, "id": id, "keep_all": keep_all, **where})
+        return self.call("note_resolve", **request)
+
     def note_restore(
         self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
     ) -> models.NotesAnswer:
@@ -443,6 +585,19 @@ class Client(Connection):
         """Take notes out of every answer. Nothing is erased, and `note_restore` brings them back."""
         request = self.where({"author": author, "ids": ids, "reason": reason, **where})
         return self.call("note_retire", **request)
+
+    def note_revert(
+        self,
+        id: str,
+        version: int,
+        *,
+        author: str | None = None,
+        based_on: int | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.NoteView:
+        """Save an earlier version as the newest. For a key, any of its values will do as the note."""
+        request = self.where({"author": author, "id": id, "version": version, "based_on": based_on, **where})
+        return self.call("note_revert", **request)
 
     def note_review(
         self,
@@ -481,6 +636,38 @@ class Client(Connection):
         """Packs what another server lacks of a checkout on this machine."""
         request = {"checkout": checkout, "sent": sent, "known": known}
         return self.call("pack_checkout", **request)
+
+    def promote(
+        self, id: str, *, author: str | None = None, namespace: str | None = None, **where: Unpack[models.Where]
+    ) -> models.PromotionAnswer:
+        """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
+        request = self.where({"author": author, "id": id, "namespace": namespace, **where})
+        return self.call("promote", **request)
+
+    def promotion_approve(
+        self, id: str, *, author: str | None = None, version: int | None = None, **where: Unpack[models.Where]
+    ) -> models.PromotionAnswer:
+        """Let a note into the namespace that it was proposed for."""
+        request = self.where({"author": author, "id": id, "version": version, **where})
+        return self.call("promotion_approve", **request)
+
+    def promotion_decline(
+        self,
+        id: str,
+        *,
+        author: str | None = None,
+        version: int | None = None,
+        reason: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.PromotionAnswer:
+        """Turn a promotion down. The note stays where it is."""
+        request = self.where({"author": author, "id": id, "version": version, "reason": reason, **where})
+        return self.call("promotion_decline", **request)
+
+    def promotion_list(self) -> models.PromotionList:
+        """The promotions that wait: those that the caller may decide, and those of the caller's own notes."""
+        request = {}
+        return self.call("promotion_list", **request)
 
     def recall(
         self,
@@ -549,6 +736,18 @@ class Client(Connection):
             "cost": cost,
         }
         return self.call("record_run", **request)
+
+    def redact(
+        self,
+        *,
+        pattern: str | None = None,
+        name: str | None = None,
+        forget: str | None = None,
+        dry_run: bool | None = None,
+    ) -> models.Redacted:
+        """Mask secrets in everything that is already stored, earlier versions too, and wipe the traces."""
+        request = {"pattern": pattern, "name": name, "forget": forget, "dry_run": dry_run}
+        return self.call("redact", **request)
 
     def references(
         self,

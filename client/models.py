@@ -32,6 +32,14 @@ class AccountView(TypedDict):
     """To the hour."""
 
 
+class ActRecord(TypedDict):
+    action: str
+    author: str
+    at: str
+    client: NotRequired[str]
+    detail: NotRequired[str]
+
+
 class AddedNote(TypedDict):
     id: str
     text: str
@@ -63,6 +71,8 @@ class AddedNote(TypedDict):
     outcome: Literal["stored", "duplicate", "merged", "conflict", "rejected"]
     reason: str
     supersedes: list[str]
+    similar: list[SimilarNote]
+    """Close in meaning, so worth a look. Nothing was done."""
     masked: list[str]
     """The kinds of secret that were taken out."""
     unclear: list[str]
@@ -77,6 +87,14 @@ class AddedRepository(TypedDict):
     watch: WatchView
     secret: str
     """The webhook's secret if one was made. It is never shown again."""
+
+
+class AnchorRecord(TypedDict):
+    codes: list[Version]
+    vouches: list[VouchRecord]
+    sightings: NotRequired[list[Position]]
+    steps: NotRequired[list[Step]]
+    detached_at: NotRequired[str | None]
 
 
 class AnchorView(TypedDict):
@@ -147,6 +165,12 @@ class Author(TypedDict):
     commits: int
 
 
+class Baseline(TypedDict):
+    repo: str
+    """The repository."""
+    stale: list[str]
+
+
 class Basis(TypedDict):
     repo: str
     branch: str
@@ -166,6 +190,17 @@ class BotView(TypedDict):
     status: Literal["advisory", "blocking", "off"]
     webhook: bool
     """Whether flags are sent to an outgoing webhook."""
+
+
+class Briefing(TypedDict):
+    text: str
+    """For the agent. Empty when there is nothing to say."""
+    shown: list[str]
+    """The notes in it."""
+    baseline: Baseline | None
+    """After a prompt."""
+    corrects: bool
+    """Whether `draft_rule` would find a rule in the prompt."""
 
 
 class CallPath(TypedDict):
@@ -269,6 +304,16 @@ class ConfiguredBot(TypedDict):
     """What signs messages to a new webhook. It is never shown again."""
 
 
+class ConflictRecord(TypedDict):
+    id: str
+    reason: str
+
+
+class Contradiction(TypedDict):
+    said: str
+    now: str
+
+
 class Counts(TypedDict):
     files: int
     symbols: int
@@ -276,6 +321,35 @@ class Counts(TypedDict):
     skipped: int
     languages: dict[str, int]
     """How many files are in each."""
+
+
+class DocumentChange(TypedDict):
+    name: str
+    namespace: str
+    added: int
+    kept: int
+    dropped: int
+    masked: list[str]
+
+
+class DocumentList(TypedDict):
+    documents: list[DocumentView]
+
+
+class DocumentRemoved(TypedDict):
+    chunks: int
+
+
+class DocumentView(TypedDict):
+    name: str
+    namespace: str
+    chunks: int
+    updated_at: str
+
+
+class DraftedRule(TypedDict):
+    id: str | None
+    """Null if the prompt corrects nothing, or a note says so already."""
 
 
 class EarlierValue(TypedDict):
@@ -288,6 +362,30 @@ class EarlierValue(TypedDict):
 class Ended(TypedDict):
     ended: list[str]
     """The one that was named, and every token made from it."""
+
+
+class Entity(TypedDict):
+    name: str
+    notes: int
+
+
+class EntityAnswer(TypedDict):
+    name: str
+    symbol: LinkedSymbol | None
+    """The one symbol of this name in the repository at hand."""
+    relations: list[RelationView]
+    notes: list[NoteView]
+    """The newest that name it."""
+    total: int
+
+
+class EntityList(TypedDict):
+    entities: list[Entity]
+    """Those that most notes name come first."""
+
+
+class Erased(TypedDict):
+    erased: list[str]
 
 
 class ExportedCall(TypedDict):
@@ -426,6 +524,27 @@ class ImportPreciseAnswer(TypedDict):
     precise: PreciseStatus
 
 
+class ImportReport(TypedDict):
+    stored: int
+    duplicates: int
+    """Rows that were here already."""
+    merged: int
+    conflicts: int
+    """Stored, beside a note that contradicts them."""
+    rejected: int
+    problems: list[ImportingProblem]
+    """Why the first of them were rejected."""
+    namespaces: list[str]
+    kinds: list[str]
+    warning: str
+
+
+class ImportingProblem(TypedDict):
+    file: str
+    line: int
+    reason: str
+
+
 class IndexAnswer(TypedDict):
     repo: str
     branch: str
@@ -437,6 +556,26 @@ class IndexAnswer(TypedDict):
     """How many files had to be linked."""
     precise: PreciseStatus
     seconds: float
+
+
+class IndexingProblem(TypedDict):
+    path: str
+    reason: (
+        Literal[
+            "binary",
+            "too_large",
+            "too_deep",
+            "timed_out",
+            "crashed",
+            "symlink",
+            "submodule",
+            "excluded",
+            "unreadable_path",
+        ]
+        | None
+    )
+    """Null for a file that is indexed in part."""
+    detail: str
 
 
 class Invitation(TypedDict):
@@ -472,6 +611,13 @@ class JobView(TypedDict):
     problem: str
 
 
+class LinkedSymbol(TypedDict):
+    name: str
+    qualified: str
+    path: str
+    line: int
+
+
 class MatchedLine(TypedDict):
     path: str
     line: int
@@ -488,6 +634,19 @@ class Matches(TypedDict):
     """How many files are too large or excluded."""
     notes: list[PlacedNote]
     basis: Basis
+
+
+class Namespace(TypedDict):
+    name: str
+    mode: Literal["open", "approval", "closed"]
+    notes: int
+    writable: bool
+
+
+class NamespaceList(TypedDict):
+    namespaces: list[Namespace]
+    default: str
+    """Where a note that is written here goes."""
 
 
 class NearbyTurn(TypedDict):
@@ -524,6 +683,7 @@ class NoteBrief(TypedDict):
     on: str
     warnings: list[str]
     """Contradictions and hints."""
+    author: str
 
 
 class NoteDetail(TypedDict):
@@ -559,11 +719,51 @@ class NoteDetail(TypedDict):
     """Oldest first, with the commits of this branch."""
 
 
+class NoteDiff(TypedDict):
+    old: VersionView
+    new: VersionView
+    diff: str
+
+
+class NoteHistory(TypedDict):
+    versions: list[VersionView]
+    """Oldest first, with every other value of its key."""
+
+
 class NoteListAnswer(TypedDict):
     notes: list[NoteView]
     total: int
     next_offset: int | None
     """Null on the last page."""
+
+
+class NoteRecord(TypedDict):
+    id: str
+    text: str
+    kind: Literal[
+        "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
+    ]
+    namespace: str
+    author: str
+    at: str
+    key: NotRequired[str | None]
+    session: NotRequired[str | None]
+    position: NotRequired[int | None]
+    tags: NotRequired[list[str]]
+    confidence: NotRequired[float]
+    origin: NotRequired[Literal["person", "agent", "import", "derived"]]
+    pinned: NotRequired[bool]
+    task_state: NotRequired[Literal["open", "doing", "blocked", "done", "dropped"] | None]
+    owner: NotRequired[str | None]
+    expires_at: NotRequired[str | None]
+    retired_at: NotRequired[str | None]
+    superseded_at: NotRequired[str | None]
+    superseded_by: NotRequired[str | None]
+    conflicts: NotRequired[list[ConflictRecord]]
+    repository: NotRequired[RepositoryRecord | None]
+    versions: list[VersionRecord]
+    actions: NotRequired[list[ActRecord]]
+    anchors: NotRequired[list[AnchorRecord]]
 
 
 class NoteUsage(TypedDict):
@@ -657,9 +857,45 @@ class Pack(TypedDict):
     """A file for the caller to upload, and then to delete."""
 
 
+class Place(TypedDict):
+    shape: Literal["symbol", "file", "lines"]
+    path: str
+    name: str
+    line: int
+    start_line: int
+    end_line: int
+    kind: Literal[
+        "file",
+        "namespace",
+        "class",
+        "interface",
+        "enum",
+        "type_alias",
+        "function",
+        "method",
+        "constructor",
+        "macro",
+        "constant",
+        "field",
+    ]
+    qualified: str
+    repeat: int
+
+
 class PlacedNote(TypedDict):
     on: SymbolBrief
     note: NoteBrief
+
+
+class Position(TypedDict):
+    trail: Trail
+    verdict: Verdict
+    vouch: int
+    against: int
+    commit: str
+    draft: NotRequired[str]
+    blob: NotRequired[str]
+    code: NotRequired[int]
 
 
 class PreciseProblem(TypedDict):
@@ -676,24 +912,27 @@ class PreciseStatus(TypedDict):
     """What kept its fast edges, and why."""
 
 
-class Problem(TypedDict):
-    path: str
-    reason: (
-        Literal[
-            "binary",
-            "too_large",
-            "too_deep",
-            "timed_out",
-            "crashed",
-            "symlink",
-            "submodule",
-            "excluded",
-            "unreadable_path",
-        ]
-        | None
-    )
-    """Null for a file that is indexed in part."""
-    detail: str
+class PromotionAnswer(TypedDict):
+    outcome: str
+    """`pending`, `declined`, or what the write gate answered."""
+    reason: str
+    namespace: str
+    note: NoteView | None
+    """The note in the shared namespace, once it is there."""
+
+
+class PromotionList(TypedDict):
+    promotions: list[PromotionView]
+
+
+class PromotionView(TypedDict):
+    id: str
+    version: int
+    text: str
+    kind: str
+    namespace: str
+    author: str
+    at: str
 
 
 class Recalled(TypedDict):
@@ -752,6 +991,13 @@ class Received(TypedDict):
     repo: str
 
 
+class Redacted(TypedDict):
+    notes: list[str]
+    other_texts: int
+    patterns: list[str]
+    """The names of the team's own."""
+
+
 class References(TypedDict):
     total: int
     """How many results all pages hold."""
@@ -768,12 +1014,36 @@ class References(TypedDict):
     references: list[Site]
 
 
+class RelationView(TypedDict):
+    subject: str
+    predicate: str
+    object: str
+    since: str
+    until: str | None
+    """Null while it holds."""
+    note: str
+
+
 class RemovedRepository(TypedDict):
     name: str
 
 
+class Rename(TypedDict):
+    old: str
+    new: str
+    member: NotRequired[str]
+
+
 class RepositoryList(TypedDict):
     repositories: list[RepositoryRow]
+
+
+class RepositoryRecord(TypedDict):
+    name: str
+    source: NotRequired[str]
+    witness: NotRequired[str]
+    urls: NotRequired[list[str]]
+    folders: NotRequired[list[str]]
 
 
 class RepositoryRow(TypedDict):
@@ -924,6 +1194,11 @@ class SignedOut(TypedDict):
     name: str
 
 
+class SimilarNote(TypedDict):
+    id: str
+    text: str
+
+
 class Site(TypedDict):
     name: str
     """Of `symbol`."""
@@ -957,11 +1232,20 @@ class StatusAnswer(TypedDict):
     uncommitted: list[str]
     """The files that queries see with their edits."""
     counts: Counts | None
-    skipped: list[Problem]
-    problems: list[Problem]
+    skipped: list[IndexingProblem]
+    problems: list[IndexingProblem]
     precise: PreciseStatus | None
     watch: WatchView | None
     """Null unless the repository is watched."""
+
+
+class Step(TypedDict):
+    commit: Commit
+    events: list[Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]]
+    before: Place | None
+    after: Place | None
+    evidence: str
+    candidates: list[Place]
 
 
 class StoryEntry(TypedDict):
@@ -1025,6 +1309,14 @@ class Tracking(TypedDict):
     """One for each place, in order."""
 
 
+class Trail(TypedDict):
+    version: Version
+    lost: NotRequired[Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None]
+    reason: NotRequired[str]
+    candidates: NotRequired[list[Place]]
+    renames: NotRequired[list[Rename]]
+
+
 class Usage(TypedDict):
     total: RunTotals
     agents: list[RunTotals]
@@ -1038,10 +1330,46 @@ class Usage(TypedDict):
     """Voted down, or often loaded and never of help."""
 
 
+class UseRecord(TypedDict):
+    blob: str
+    version: Version
+
+
 class UserList(TypedDict):
     users: list[AccountView]
     everyone: Granted
     """What every user has besides."""
+
+
+class Verdict(TypedDict):
+    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
+    grade: NotRequired[Literal["signature", "body", "rewrite"] | None]
+    diff: NotRequired[str]
+    contradictions: NotRequired[list[Contradiction]]
+
+
+class Version(TypedDict):
+    place: Place
+    source: str
+    before: NotRequired[str]
+    after: NotRequired[str]
+    name_offset: NotRequired[int]
+    blob: NotRequired[str]
+
+
+class VersionRecord(TypedDict):
+    version: int
+    text: str
+    kind: Literal[
+        "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
+    ]
+    author: str
+    at: str
+    client: NotRequired[str]
+    source: NotRequired[str]
+    tags: NotRequired[list[str]]
+    task_state: NotRequired[Literal["open", "doing", "blocked", "done", "dropped"] | None]
+    owner: NotRequired[str | None]
 
 
 class VersionView(TypedDict):
@@ -1052,12 +1380,28 @@ class VersionView(TypedDict):
     client: str
     source: str
     at: str
+    task_state: str | None
+    owner: str | None
+    note: str
+    tags: list[str]
 
 
 class Votes(TypedDict):
     id: str
     up: int
     down: int
+
+
+class VouchRecord(TypedDict):
+    note_version: int
+    place: Place
+    code: int
+    branch: str
+    commit: str
+    author: str
+    at: str
+    draft: NotRequired[str]
+    uses: NotRequired[list[UseRecord]]
 
 
 class WatchView(TypedDict):

@@ -23,6 +23,7 @@ from ..code_views import (
     ask_about,
     brief,
     placed_notes,
+    site_lines,
     site_of,
 )
 from ..service import Service
@@ -41,12 +42,22 @@ class Callers(GraphAnswer, kw_only=True):
 
     def as_text(self) -> str:
         heading = f"{self.total} calls of {self.symbol.as_text()}"
-        return "\n".join([heading, *(site.as_text() for site in self.callers), *self.closing_lines()])
+        return "\n".join([heading, *site_lines(self.callers), *self.closing_lines()])
 
 
 class Callees(GraphAnswer, kw_only=True):
     symbol: SymbolBrief
     callees: list[Site]
+
+    def as_text(self) -> str:
+        calls: dict[str, list[str]] = {}
+        for site in self.callees:
+            place = f" at {site.symbol.path}:{site.symbol.line}" if site.symbol else ""
+            how = "" if site.certain else f" (uncertain: {site.via})"
+            caller = f"{site.previous} " if site.depth > 1 else ""
+            calls.setdefault(f"{site.qualified}{place}{how}, from {caller}line", []).append(str(site.line))
+        lines = [f"{callee} {','.join(at)}" for callee, at in calls.items()]
+        return "\n".join([f"{self.total} calls in {self.symbol.as_text()}", *lines, *self.closing_lines()])
 
 
 class PathRequest(Where, kw_only=True):
@@ -60,6 +71,11 @@ class CallPath(GraphAnswer, kw_only=True):
     end: SymbolBrief
     steps: Annotated[list[Site], Meta(description="Each caller in turn, from `start`. Empty when none was found.")]
 
+    def as_text(self) -> str:
+        lines = [f"{step.qualified} at {step.path}:{step.line}{step.remark()}" for step in self.steps]
+        heading = f"{'Path' if lines else 'No path'} from {self.start.qualified} to {self.end.as_text()}"
+        return "\n".join([heading, *lines, *self.closing_lines()])
+
 
 class ExportedCall(Struct, gc=False):
     caller_path: str
@@ -72,7 +88,7 @@ class ExportedCall(Struct, gc=False):
     kind: EdgeKind
 
 
-@operation(Permission.READ_CODE, tool="callers")
+@operation(Permission.READ_CODE)
 def callers(service: Service, request: CallsRequest) -> Callers:
     """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
     _, graph, symbol = asked = ask_about(service, request, request.symbol)

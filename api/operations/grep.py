@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import islice
+from itertools import groupby, islice
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from ...core import limits
 from ...core.code import SkipReason, SymbolKind
 from ...graph.text import compile_pattern, matching_lines, symbols_around
-from ..code_views import Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files, placed_notes
+from ..code_views import Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files, note_lines, placed_notes
 from ..service import Service
 from ..table import Permission, operation
 from ..where import Basis, basis_of
@@ -40,6 +40,15 @@ class Matches(Struct):
     unsearched: Annotated[int, Meta(description="How many files are too large or excluded.")]
     notes: list[PlacedNote]
     basis: Basis
+
+    def as_text(self) -> str:
+        lines = []
+        for path, matches in groupby(self.matches, lambda match: match.path):
+            lines.append(path)
+            lines += [f"{m.line}{f' in {m.symbol.qualified}' if m.symbol else ''}: {m.text.strip()}" for m in matches]
+        skipped = [f"{self.unsearched} files are too large or excluded."] if self.unsearched else []
+        more = [f"More: offset={self.next_offset}"] if self.next_offset else []
+        return "\n".join([*(lines or ["Nothing found."]), *skipped, *note_lines(self.notes), *more])
 
 
 @operation(Permission.READ_CODE)

@@ -28,6 +28,7 @@ from ..code_views import (
     ask_about,
     brief,
     placed_notes,
+    site_lines,
     site_of,
 )
 from ..note_views import notes_in
@@ -60,12 +61,12 @@ class ImpactAnswer(GraphAnswer, kw_only=True):
     def as_text(self) -> str:
         lines = [f"Impact of {self.symbol.as_text()}"] if self.symbol else [f"Changed ({self.totals['changed']}):"]
         lines += [f"{one.change} {one.symbol.as_text()}" for one in self.changed]
-        lines += [f"Affected ({self.totals['affected']}):", *(site.as_text() for site in self.affected)]
-        lines += [f"Tests ({self.totals['tests']}):", *(site.as_text() for site in self.tests)]
+        lines += [f"Affected ({self.totals['affected']}):", *site_lines(self.affected)]
+        lines += [f"Tests ({self.totals['tests']}):", *site_lines(self.tests)]
         return "\n".join(lines + self.closing_lines())
 
 
-@operation(Permission.READ_CODE, tool="impact")
+@operation(Permission.READ_CODE)
 def impact(service: Service, request: ImpactRequest) -> ImpactAnswer:
     """What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it, and notes."""
     if bool(request.symbol) == bool(request.diff):

@@ -160,7 +160,7 @@ def note_unpin(service: Service, request: NotesRequest) -> NotesAnswer:
     return _change_each(service, request, partial(notes.pin, pinned=False))
 
 
-@operation(Permission.WRITE_NOTES)
+@operation(Permission.WRITE_NOTES, destructive=True)
 def note_review(service: Service, request: NoteReviewRequest) -> NoteView:
     """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire it."""
     shared = {name: getattr(request, name) for name in NoteWrite.__struct_fields__}

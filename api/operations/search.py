@@ -42,7 +42,7 @@ class SearchResults(CodeAnswer, kw_only=True):
         return "\n\n".join(filter(None, [*([one.as_text() for one in self.results] or ["Nothing found."]), closing]))
 
 
-@operation(Permission.READ_CODE, tool="search")
+@operation(Permission.READ_CODE)
 def search(service: Service, request: SearchRequest) -> SearchResults:
     """Finds code by meaning, words or name, best first, with its notes."""
     from ...indexer.search.query import Query

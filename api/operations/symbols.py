@@ -25,6 +25,7 @@ from ..code_views import (
     ask_about,
     brief,
     placed_notes,
+    site_lines,
     site_of,
 )
 from ..service import Service
@@ -70,6 +71,10 @@ class Outline(CodeAnswer, kw_only=True):
     problem: Annotated[str, Meta(description="Why symbols may be missing.")]
     symbols: list[Outlined]
 
+    def as_text(self) -> str:
+        lines = [f"{' ' * s.depth}{s.start_line}-{s.end_line} {s.signature or s.name}" for s in self.symbols]
+        return "\n".join(filter(None, [self.path, self.problem, *lines, *self.closing_lines()]))
+
 
 class ReferencesRequest(SymbolRequest, kw_only=True):
     kinds: Annotated[tuple[EdgeKind, ...], Meta(description="Only uses of these kinds.")] = ()
@@ -78,6 +83,10 @@ class ReferencesRequest(SymbolRequest, kw_only=True):
 class References(GraphAnswer, kw_only=True):
     symbol: SymbolBrief
     references: list[Site]
+
+    def as_text(self) -> str:
+        heading = f"{self.total} uses of {self.symbol.as_text()}"
+        return "\n".join([heading, *site_lines(self.references), *self.closing_lines()])
 
 
 class Implementation(Struct):
@@ -91,8 +100,15 @@ class Implementations(GraphAnswer, kw_only=True):
     symbol: SymbolBrief
     implementations: list[Implementation]
 
+    def as_text(self) -> str:
+        heading = f"{self.total} implementations of {self.symbol.as_text()}"
+        lines = [
+            one.symbol.as_text() + f" ({one.kind} {one.of.qualified})" * (one.depth > 1) for one in self.implementations
+        ]
+        return "\n".join([heading, *lines, *self.closing_lines()])
 
-@operation(Permission.READ_CODE, tool="show")
+
+@operation(Permission.READ_CODE)
 def show(service: Service, request: ShowRequest) -> Shown:
     """A symbol's source and place, with the notes on it and whether each still holds."""
     revision, graph, symbol = ask_about(service, request, request.symbol)

@@ -127,7 +127,7 @@ def track(service: Service, request: TrackRequest) -> Tracking:
     )
 
 
-@operation(Permission.READ_CODE, tool="history")
+@operation(Permission.READ_CODE)
 def history(service: Service, request: HistoryRequest) -> History:
     """The commits that changed a symbol, and their authors, back through renames and moves."""
     revision, pool = service.locate_committed(request), service.workspace.pool

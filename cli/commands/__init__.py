@@ -50,6 +50,8 @@ MODULES = {
     "worker": "watching",
     "job": "watching",
     "stop": "serving",
+    "setup": "agents",
     "mcp": "serving",
+    "hook": "agents",
 }
 """Where each command is declared, by its first word, in the order that `--help` lists them."""

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from ...api.table import operations
-from . import pages, sdk
+from . import pages, plugins, sdk, typescript
 from .shapes import Shapes
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,6 +20,7 @@ def generated_files() -> dict[str, str]:
     code = {
         "api/topics.py": ("The module of each operation.", f"TOPICS = {topics!r}\n"),
         "client/methods.py": ("One method for each operation.", sdk.methods(shapes)),
+        "client/async_methods.py": ("The same methods for asyncio.", sdk.async_methods(shapes)),
         "client/models.py": ("The shapes of requests and answers.", sdk.models(shapes)),
     }
     texts = {
@@ -28,6 +29,9 @@ def generated_files() -> dict[str, str]:
         "docs/reference/settings.md": pages.settings(),
     }
     files = {name: _formatted(name, f'"""{title} {_NOTICE}"""\n\n{text}') for name, (title, text) in code.items()}
+    scripts = {"methods": typescript.methods(shapes), "models": typescript.models(shapes)}
+    files |= {f"sdk/typescript/src/{name}.ts": f"// {_NOTICE}\n\n{text}" for name, text in scripts.items()}
+    files |= plugins.plugin_files()
     return files | {name: f"<!-- {_NOTICE} -->\n\n{text}\n" for name, text in texts.items()}
 
 

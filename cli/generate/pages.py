@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import msgspec.inspect
 
+from ...api.mcp_tools import TOOLS
 from ...api.where import Where
 from ...core.settings import FILE_NAME, SETTINGS, variable
 from ..command import JSON, WHERE
@@ -53,7 +54,7 @@ def operations_page(shapes: Shapes) -> str:
         facts = [
             f"Permission: `{one.permission}`.",
             f"Answer: {'JSON Lines of ' * one.streams}`{answer}`.",
-            *[f"MCP tool: `{one.tool}`."] * bool(one.tool),
+            *(f"MCP tool: `{name}`." for name, tool in TOOLS.items() if one.name in tool.operations),
             *["It selects code."] * issubclass(one.request, Where),
         ]
         parts += [f"## {one.name}", one.description, " ".join(facts), _request_table(shapes, shapes.own_fields(one))]

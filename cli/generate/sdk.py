@@ -13,8 +13,6 @@ from ...api.where import Where
 from .shapes import Field, Shapes
 
 _WIDTH = 110
-# The client fills in the others.
-_WHERE_FIELDS = ("checkout", "repo", "branch", "at", "committed")
 
 
 def methods(shapes: Shapes) -> str:
@@ -37,14 +35,25 @@ class Client(Connection):
 {textwrap.indent(body, "    ")}'''
 
 
+def async_methods(shapes: Shapes) -> str:
+    lines = [f"{one.name} = {'streamed' if one.streams else 'awaited'}(Client.{one.name})" for one in shapes.operations]
+    body = textwrap.indent(
+        "\n".join(["call = awaited(Client.call)", "upload = awaited(Client.upload)", *lines]), "    "
+    )
+    return f'''from .awaiting import AsyncConnection, awaited, streamed
+from .methods import Client
+
+
+class AsyncClient(AsyncConnection):
+    """Has the methods of the `Client` that it is given, to be awaited."""
+
+{body}
+'''
+
+
 def models(shapes: Shapes) -> str:
-    where = [field._replace(present=False) for field in shapes.fields(Where) if field.name in _WHERE_FIELDS]
-    records = [_typed_dict(shapes, "Where", where)]
-    for record in shapes.records:
-        fields = shapes.fields(record)
-        if record in shapes.sent:
-            fields = [field._replace(present=field.required) for field in fields]
-        records.append(_typed_dict(shapes, shapes.name(record), fields))
+    records = [_typed_dict(shapes, "Where", shapes.where_fields())]
+    records += [_typed_dict(shapes, shapes.name(record), shapes.wire_fields(record)) for record in shapes.records]
     body = "\n".join(records)
     names = _used(body, "Any", "Literal", "NotRequired", "TypedDict")
     return f"from __future__ import annotations\n\nfrom typing import {names}\n\n{body}"

@@ -20,6 +20,8 @@ _SCALARS = {
     inspect.RawType: "Any",
     **dict.fromkeys((inspect.StrType, inspect.BytesType, inspect.DateTimeType, inspect.DateType), "str"),
 }
+# The client fills in the others.
+_WHERE_FIELDS = ("checkout", "repo", "branch", "at", "committed")
 _RECORDS = (inspect.StructType, inspect.DataclassType, inspect.TypedDictType)
 
 
@@ -66,6 +68,14 @@ class Shapes:
             shown = None if default in (NODEFAULT, UNSET) else to_builtins(default)
             found.append(Field(field.encode_name, field.type, description, field.required, present, shown))
         return found
+
+    def wire_fields(self, record: type) -> list[Field]:
+        """In a record that clients send, only the required fields are sure to be present."""
+        sent = record in self.sent
+        return [field._replace(present=field.required) if sent else field for field in self.fields(record)]
+
+    def where_fields(self) -> list[Field]:
+        return [field._replace(present=False) for field in self.fields(Where) if field.name in _WHERE_FIELDS]
 
     def own_fields(self, operation: Operation) -> list[Field]:
         """Those of its request, less the ones that select code."""

@@ -1,7 +1,8 @@
 """The questions about code, asked of real repositories through the operations."""
 
 import pytest
-from anchorline.api.mcp_tools import call_tool, tools
+from anchorline.api.mcp_calls import call_tool
+from anchorline.api.mcp_tools import TOOLS
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
 
@@ -269,16 +270,15 @@ def test_answers_carry_notes_with_their_states(call, shop):
 
 def test_the_tools_answer_in_short_text(service, shop):
     def text(tool, **arguments):
-        result = call_tool(service, tools()[tool], arguments | {"checkout": str(shop.path)}, {})
+        result = call_tool(service, TOOLS[tool], arguments | {"checkout": str(shop.path)}, {})
         return result["content"][0]["text"].split("\n")
 
-    assert text("callers", symbol="Disk.save", limit=2)[:3] == [
+    assert text("callers", symbol="Disk.save", limit=2)[:2] == [
         "3 calls of method Disk.save at store.py:6",
-        "till.py:5 backup",
-        "till.py:3 close (uncertain: base Store.save)",
+        "till.py: backup:5; close:3 (uncertain: base Store.save)",
     ]
     assert text("show", symbol="flush", limit=1)[1:] == ["def flush():", "More: offset=1 of 2"]
-    assert "tests/test_till.py:3 test_night (depth 2, calls night)" in text("impact", symbol="backup")
+    assert "tests/test_till.py: test_night:3 (calls night)" in text("impact", symbol="backup")
 
 
 def test_every_command_prints_for_people_and_for_scripts(cli, shop):

@@ -3,7 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from anchorline.api.mcp_tools import call_tool, tools
+from anchorline.api.mcp_calls import call_tool
+from anchorline.api.mcp_tools import TOOLS
 from anchorline.core import limits
 from anchorline.core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
 from note_harness import mail, refund, send
@@ -126,7 +127,7 @@ def test_anchors_are_moved_added_and_untied(notes):
 
 def test_an_agent_adds_finds_and_revises_a_note(service, shop):
     def use(tool, **arguments):
-        result = call_tool(service, tools()[tool], arguments | {"checkout": str(shop.path)}, {})
+        result = call_tool(service, TOOLS[tool], arguments | {"checkout": str(shop.path)}, {})
         assert not result["isError"], result
         return result["content"][0]["text"]
 

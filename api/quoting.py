@@ -1,0 +1,32 @@
+"""Text that people and agents wrote, made fit to show to another agent: quoted, and counted in tokens."""
+
+from __future__ import annotations
+
+import json
+import re
+
+# Tokenizers differ. Code takes three to four bytes to a token with the usual ones, so this errs on the safe side.
+BYTES_PER_TOKEN = 3
+# The start of a tag, line ends that JSON leaves alone, and what a model reads but a person does not see.
+_UNSAFE = re.compile(
+    "<(?=/|[a-zA-Z]+[-_|:]|[|])|[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
+
+
+def quoted(text: str, longest: int = 0) -> str:
+    """A JSON string, so that it cannot pass for anything around it. Past `longest` bytes it ends in an ellipsis."""
+    if longest and size_of(text) > longest:
+        text = cut(text, longest) + "…"
+    return defused(json.dumps(text, ensure_ascii=False))
+
+
+def defused(text: str) -> str:
+    return _UNSAFE.sub(lambda match: "\\u003c" if match[0] == "<" else json.dumps(match[0])[1:-1], text)
+
+
+def size_of(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def cut(text: str, size: int) -> str:
+    return text.encode(errors="replace")[:size].decode(errors="ignore")

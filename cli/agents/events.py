@@ -1,0 +1,102 @@
+"""What each agent sends to a hook, and what it takes back. The adapters for Hermes and pi speak as Claude Code does."""
+
+from __future__ import annotations
+
+import os
+
+from ...core import limits
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from typing import Any
+
+_MOMENTS = {
+    "sessionstart": "start",
+    "userpromptsubmit": "prompt",
+    "beforesubmitprompt": "prompt",
+    "pretooluse": "tool",
+    "posttooluse": "tool",
+    "stop": "stop",
+    "sessionend": "end",
+}
+_EDITING_TOOLS = ("edit", "multiedit", "write", "notebookedit", "apply_patch", "patch", "write_file", "delete")
+_PATH_FIELDS = ("file_path", "notebook_path", "path")
+_PATCH_HEADS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+_SEPARATORS = str.maketrans(";&|()<>", " " * 7)
+_COMMAND_CHARS = 4_000
+
+
+class Event:
+    def __init__(self, agent: str, payload: dict[str, Any]) -> None:
+        # Cursor also runs the hooks in Claude Code's settings.
+        self.agent = "cursor" if "cursor_version" in payload else agent
+        self.name = _text(payload, "hook_event_name")
+        self.moment = _MOMENTS.get(self.name.lower(), "")
+        self.conversation = _text(payload, "conversation_id", "session_id")
+        self.listener = _text(payload, "agent_id")
+        """The subagent, which has seen nothing of what its parent was shown."""
+        self.folder = _text(payload, "cwd") or next(iter(payload.get("workspace_roots") or ()), "") or os.getcwd()
+        self.transcript = _text(payload, "transcript_path")
+        self.model = _text(payload, "model")[: limits.NAME_CHARS]
+        self.prompt = _text(payload, "prompt")[: limits.NOTE_CHARS]
+        self.forgets = payload.get("source") in ("clear", "compact")
+        again = payload.get("stop_hook_active") or payload.get("loop_count")
+        self.may_continue = not again and payload.get("status", "completed") == "completed"
+        self.edits = _text(payload, "tool_name").lower() in _EDITING_TOOLS
+        self.files: list[str] = []
+        self.command = ""
+        self.lines: tuple[int, int] | None = None
+        if isinstance(given := payload.get("tool_input"), dict):
+            self._read_tool(given)
+
+    def reply(self, text: str) -> dict[str, Any]:
+        if self.agent == "cursor":
+            return {"followup_message" if self.moment == "stop" else "additional_context": text}
+        if self.moment == "stop":
+            return {"decision": "block", "reason": text}
+        return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
+
+    def _read_tool(self, given: dict[str, Any]) -> None:
+        script = _text(given, "command", "cmd", "patch")
+        folder = os.path.join(self.folder, _text(given, "workdir", "working_directory", "cwd"))
+        named = [line.partition(": ")[2].strip() for line in script.splitlines() if line.startswith(_PATCH_HEADS)]
+        self.edits = self.edits or bool(named)
+        if script and not self.edits:
+            self.command = script[:_COMMAND_CHARS]
+            self.folder, named = _files_of_command(folder, self.command)
+        elif path := _text(given, *_PATH_FIELDS):
+            named.append(os.path.expanduser(path))
+        self.files = [os.path.realpath(os.path.join(folder, name)) for name in named[: limits.HOOK_PATHS]]
+        first, count = given.get("offset") or 1, given.get("limit")
+        if isinstance(first, int) and isinstance(count, int):
+            self.lines = (first, first + count - 1)
+
+
+def _files_of_command(folder: str, command: str) -> tuple[str, list[str]]:
+    """Any word that names a file, since agents read with `cat` and `sed` too. Also the folder that it ends in."""
+    words, files = _words(command), []
+    for before, word in zip(["", *words], words, strict=False):
+        path = os.path.join(folder, os.path.expanduser(word))
+        if before == "cd" and os.path.isdir(path):
+            folder = path
+        elif os.path.isfile(path):
+            files.append(path)
+    return folder, files
+
+
+def _words(command: str) -> list[str]:
+    """Without `shlex`, which loads `re`, and gives up at an unmatched quote."""
+    words, word, quote = [], "", ""
+    for char in command.replace("\0", " ").replace("\\ ", "\0"):
+        if char == quote or (not quote and char in "'\""):
+            quote = "" if quote else char
+        elif quote or not char.translate(_SEPARATORS).isspace():
+            word += char.replace("\0", " ")
+        else:
+            words, word = [*words, word] if word else words, ""
+    return [*words, word] if word else words
+
+
+def _text(fields: dict[str, Any], *names: str) -> str:
+    found = next((value for name in names if isinstance(value := fields.get(name), str) and value), "")
+    return found.encode(errors="replace").decode()

@@ -1,0 +1,78 @@
+"""`anchorline hook AGENT`. Whatever happens, it exits with 0 and in time; what went wrong goes to hooks.log."""
+
+from __future__ import annotations
+
+import _signal  # pyright: ignore[reportMissingImports]  (`signal` loads `enum`.)
+import os
+import sys
+import time
+
+from ...client import Client, quick_json
+from ...core import limits
+from ...core.settings import Settings
+from .events import Event
+from .moments import respond
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import NoReturn
+
+LOG_NAME = "hooks.log"
+# For starting Python before the timer runs, and for ending.
+_SPARE_SECONDS = 0.35
+_BACKGROUND_SECONDS = 900
+_LOG_BYTES = 200_000
+
+
+def run_hook(agent: str) -> NoReturn:
+    try:
+        _end_after(limits.HOOK_SECONDS - _SPARE_SECONDS)
+        event = Event(agent, quick_json.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
+        client = Client(event.folder)
+        client.kind = "cli"
+        if chores := respond(client, event, _print):
+            _detach(chores)
+    except BaseException as error:
+        _log(repr(error))
+    os._exit(0)
+
+
+def _print(reply: object) -> None:
+    sys.stdout.write(quick_json.dumps(reply, ascii_only=True) + "\n")
+    sys.stdout.flush()
+
+
+def _detach(chores: Sequence[Callable[[], object]]) -> None:
+    """The agent waits for this process and for its pipes, and the child keeps neither."""
+    if os.fork():
+        return
+    os.setsid()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in range(3):
+        os.dup2(nowhere, descriptor)
+    _end_after(_BACKGROUND_SECONDS)
+    for chore in chores:
+        try:
+            chore()
+        except Exception as error:
+            _log(repr(error))
+
+
+def _end_after(seconds: float) -> None:
+    def end(*_: object) -> None:
+        _log(f"No answer within {seconds:g} s.")
+        os._exit(0)
+
+    _signal.signal(_signal.SIGALRM, end)
+    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+
+
+def _log(problem: str) -> None:
+    try:
+        path = os.path.join(Settings().home, LOG_NAME)
+        full = os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES
+        with open(path, "w" if full else "a", encoding="utf-8") as log:
+            log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {problem[:500]}\n")
+    except Exception:
+        return

@@ -1,0 +1,1 @@
+"""Files that `setup` copies to an agent."""

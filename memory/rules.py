@@ -1,0 +1,59 @@
+"""Rules, and the drafts of rules that are taken from a user's corrections. A draft counts once it is voted up."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..core import limits
+from . import drafts, gate, notes, usefulness, writing
+from .database import Database
+from .drafts import Draft
+from .note_model import Actor, Kind, Note, Origin
+from .rows import EACH, listed
+
+DRAFT_TAG = "draft"
+_DRAFT_CONFIDENCE = 0.3
+
+
+def unanchored(database: Database, namespaces: Collection[int]) -> list[Note]:
+    """Newest first."""
+    anchored = "EXISTS (SELECT 1 FROM anchors WHERE note = notes.id AND detached_at IS NULL)"
+    return _rules(database, f"namespace IN {EACH} AND NOT {anchored}", namespaces)
+
+
+def among(database: Database, public_ids: Collection[str]) -> list[Note]:
+    return _rules(database, f"public_id IN {EACH} AND {database.caller.readable('+namespace')}", public_ids)
+
+
+def awaits_vote(database: Database, note: Note) -> bool:
+    if note.kind != Kind.RULE or DRAFT_TAG not in note.tags:
+        return False
+    up, down = usefulness.tally(database, note.id)
+    return up <= down
+
+
+def save_draft(database: Database, text: str, namespace: str, repository: int | None, actor: Actor) -> Note | None:
+    """None if a note says so already, or the namespace does not take it."""
+    draft = Draft(
+        text=text,
+        namespace=namespace,
+        kind=Kind.RULE,
+        tags=(DRAFT_TAG,),
+        confidence=_DRAFT_CONFIDENCE,
+        origin=Origin.DERIVED,
+        repository=repository,
+    )
+    database.caller.require_write(namespace)
+    with database.write():
+        # Saving would give the tag to a rule that is in force.
+        if gate.twin(database, drafts.cleaned(database, draft)[0], (), ()):
+            return None
+        return writing.save(database, draft, actor).note
+
+
+def _rules(database: Database, condition: str, values: Collection[object]) -> list[Note]:
+    query = f"SELECT id FROM notes WHERE kind = 'rule' AND {condition} AND {notes.holding('notes')} ORDER BY id DESC"
+    with database.read() as connection:
+        found = [note for (note,) in connection.execute(f"{query} LIMIT {limits.HOOK_RULES}", (listed(values),))]
+    held = notes.get(database, found)
+    return [held[note] for note in found if note in held]
