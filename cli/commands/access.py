@@ -69,7 +69,10 @@ def user_list(run: Run) -> None:
     def render(answer: dict[str, Any]) -> None:
         if not answer["users"]:
             say("There are no users. `anchorline user invite NAME` adds one.")
-        rows = [(one["name"], one["role"], one["state"], _day(one["used_at"]), _reach(one)) for one in answer["users"]]
+        rows = [
+            (one["name"], one["role"], one["state"], _day(one["used_at"], "signed out"), _reach(one))
+            for one in answer["users"]
+        ]
         table(("Name", "Role", "State", "Last seen", "Given"), rows)
         say(f"Everyone has {_reach(answer['everyone'])}; each user also writes to user/NAME.")
 
@@ -142,8 +145,8 @@ def _say_granted(answer: dict[str, Any]) -> None:
     say(f"Given to {answer['name']}: {_reach(answer)}.")
 
 
-def _day(time: str | None) -> str:
-    return time[:10] if time else "never"
+def _day(time: str | None, otherwise: str = "never") -> str:
+    return time[:10] if time else otherwise
 
 
 def _expiry(token: dict[str, Any]) -> str:

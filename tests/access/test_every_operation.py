@@ -15,7 +15,7 @@ import msgspec
 import pytest
 from anchorline.api.dispatch import dispatch
 from anchorline.api.guard import ROLE_FOR
-from anchorline.api.mcp_tools import call_tool, tools
+from anchorline.api.mcp import answer_message
 from anchorline.api.service import Service
 from anchorline.api.table import Permission, operations
 from anchorline.api.trust import OPEN_PATHS
@@ -26,6 +26,7 @@ from anchorline.memory.access import accounts
 from anchorline.memory.access.caller import NOBODY, OWNER, Role
 from anchorline.worker.workspace import Workspace
 from msgspec import inspect
+from team_harness import drain
 
 VALUES = {
     "symbol": "total",
@@ -44,6 +45,9 @@ EXAMPLES = {
     "impact": {"symbol": "total"},
     "track": {"start": "HEAD~1", "end": "HEAD", "places": ["till.py:1"]},
     "note_edit": {"text": "Till rounds `total` down."},
+    "note_diff": {"old": 1},
+    "namespace_set": {"mode": "open"},
+    "promote": {"namespace": "user/outsider"},
     "note_move": {"to": "pay"},
     "search": {"wait": True},
     "grant": {"name": "everyone", "read": ["user/outsider"]},
@@ -65,6 +69,7 @@ class World:
         self._dice, self._calls = dice, {}
 
     def call(self, caller, operation, /, **fields):
+        drain(self.workspace)
         # The same random ids on both servers.
         self._calls[caller.name] = self._calls.get(caller.name, 0) + 1
         self._dice.seed(f"{caller.name} {self._calls[caller.name]}")
@@ -80,6 +85,10 @@ class World:
     def user(self, name, **grants):
         self.call(OWNER, "user_invite", name=name, role="maintainer", **grants)
         return accounts.caller_of(self.workspace.database, accounts.find(self.workspace.database, name).id)
+
+    def watch(self, repo):
+        self.call(OWNER, "add_repository", url=str(repo.path), name=repo.path.name)
+        self.call(OWNER, "index", repo=repo.path.name)
 
     def hidden_rows(self):
         with self.workspace.database.read() as connection:
@@ -146,12 +155,12 @@ def test_what_is_hidden_looks_like_what_does_not_exist(worlds, make_repo, tmp_pa
     # Near the open names, so that a suggestion would give them away.
     shop, shops = (make_repo(name, {"till.py": code.format(len(name))}) for name in ("shop", "shops"))
     for world in worlds:
-        world.call(OWNER, "index", checkout=str(shop.path))
+        world.watch(shop)
         outsider = world.user("outsider", write=["open"], repos=["shop"])
         world.call(outsider, "note_add", repo="shop", namespace="open", text="Till rounds `total` up.")
     insider = full.user("insider", write=["opens"], repos=["*"])
     full.call(insider, "token_create", name="seed")
-    full.call(OWNER, "index", checkout=str(shops.path))
+    full.watch(shops)
 
     def hidden_note(repo, text):
         return full.call(insider, "note_add", repo=repo, namespace="opens", text=f"Till rounds `total` {text}.")["id"]
@@ -213,9 +222,18 @@ def test_an_operation_refuses_every_role_below_its_own(service, call, make_calle
             call(operation.name, by=caller)
     logged = call("audit_log", failed=True, limit=1_000)["entries"]
     assert [entry["action"] for entry in reversed(logged)] == [one.name for one in refused] != []
-    for tool in (one for one in tools().values() if one in refused):
-        result = call_tool(Service(service.workspace, caller=caller), tool, {}, {})
-        assert re.search("takes the role|needs a valid token", result["content"][0]["text"])
+
+
+def test_no_mcp_tool_goes_round_the_checks(service):
+    def ask(method, **params):
+        message = json.dumps({"id": 1, "method": method, "params": params}).encode()
+        return answer_message(Service(service.workspace, caller=NOBODY), message, {})[1]["result"]
+
+    for tool in ask("tools/list")["tools"]:
+        schema = tool["inputSchema"]
+        given = {*schema.get("required", ()), "symbol"} & schema["properties"].keys()
+        arguments = {name: schema["properties"][name].get("enum", ["a"])[0] for name in given}
+        assert "needs a valid token" in ask("tools/call", name=tool["name"], arguments=arguments)["content"][0]["text"]
 
 
 def test_only_signing_in_is_open_to_all():
