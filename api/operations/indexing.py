@@ -134,12 +134,14 @@ def status(service: Service, request: Where) -> StatusAnswer:
     repository = place.repository
     answer = StatusAnswer(repository.name, service.shown_source(repository), place.branch, place.head)
     answer.watch = watch_of(service, repository)
+    if answer.watch and request.repo and not request.at:
+        answer.head = workspace.mirror(repository).branch_commit(place.branch) or place.head
     if not request.committed and (working := place.working()) != place.head:
         answer.uncommitted = list(changed_paths(workspace.mirror(repository), place.head, working))
     commit = place.head if place.private else repositories.branch_commit(service.database, repository, place.branch)
     if commit and (graph := workspace.graphs(repository).open(commit)):
         problems = [Problem(f.path, f.skipped, f.problem) for f in graph.files.values() if f.skipped or f.problem]
-        answer.commit, answer.current, answer.counts = commit, commit == place.head, _counts(graph)
+        answer.commit, answer.current, answer.counts = commit, commit == answer.head, _counts(graph)
         answer.skipped = [problem for problem in problems if problem.reason]
         answer.problems = [problem for problem in problems if not problem.reason]
         answer.precise = precise_status(

@@ -86,11 +86,14 @@ def _show_indexed(answer: dict[str, Any]) -> None:
 
 def _show_status(answer: dict[str, Any]) -> None:
     commit, head = answer["commit"], answer["head"][:10]
-    if answer["current"]:
+    if answer["current"] and answer["watch"] and answer["watch"]["problem"]:
+        indexed = styled(f"{head}, the newest when the remote last answered", "yellow")
+    elif answer["current"]:
         indexed = styled(f"{head}, up to date", "green")
     else:
         state = f"{commit[:10]}, behind {head}" if commit else "nothing yet"
-        indexed = styled(f"{state}; `anchorline index` or any query catches up", "yellow")
+        cure = "a job catches up" if answer["watch"] else "`anchorline index` or any query catches up"
+        indexed = styled(f"{state}; {cure}", "yellow")
     rows: list[tuple[str, object]] = [
         ("Repository", f"{answer['repo']} ({answer['source']})"),
         ("Branch", answer["branch"] or "none (a single commit)"),

@@ -70,6 +70,16 @@ def test_a_remote_that_is_down_shows_while_the_last_index_serves(call, watch, fe
     assert call("status", "shop")["watch"]["problem"] == ""
 
 
+def test_polling_goes_on_after_a_users_own_fetch_has_failed(call, watch, indexed, shop):
+    watch(shop, poll_seconds=2)
+    head = shop.commit()
+    away = shop.path.rename(shop.path.with_name("away"))
+    with pytest.raises(GitError):
+        call("index", "shop")
+    away.rename(shop.path)
+    until(lambda: indexed()["main"] == head and not call("status", "shop")["watch"]["problem"])
+
+
 def test_deleted_derived_data_and_the_locks_of_a_killed_git_mend_themselves(call, watch, fetch, service, shop):
     watch(shop)
     shutil.rmtree(service.workspace.home / "derived")

@@ -94,6 +94,7 @@ def test_a_late_result_moves_no_branch_back(redis_server, service, call, indexed
     with pytest.raises(NotFound):
         desk.answer("claim", Message("second", indexer_version(), ticket))
 
+    assert not call("status", "shop")["current"]
     head = add_caller(shop, "close_day")
     call("index", "shop")
     desk.answer("end", Message("slow", indexer_version(), ticket, result=Result(GraphUpdate([]))))

@@ -86,11 +86,10 @@ class Scheduler:
             last = self._polled.get(watch.repository.id)
             if last is None or (watch.poll_seconds and now > last[0] + last[1] * watch.poll_seconds):
                 self._polled[watch.repository.id] = (now, jittered(1))
-                # A fetch that failed comes back by itself, ever more slowly.
-                if last is None or not watch.failures:
-                    enqueue(self._workspace, "fetch", watch.repository)
-                    if watch.can_use_api:
-                        enqueue(self._workspace, "pull_requests", watch.repository, version="poll")
+                # With a version, it does not hurry a fetch that is backing off.
+                enqueue(self._workspace, "fetch", watch.repository, version="poll" if last else "")
+                if watch.can_use_api and not watch.failures:
+                    enqueue(self._workspace, "pull_requests", watch.repository, version="poll")
 
     def _start_due(self) -> None:
         database, has_workers = self._workspace.database, bool(self._workspace.settings.redis_url)
@@ -102,7 +101,7 @@ class Scheduler:
         kinds = Counter(job.kind for job in running.values())
         busy = {(job.kind, job.repository.id) for job in running.values()}
         kept_waiting = False
-        for job in sorted(due, key=lambda job: (KINDS[job.kind].background, job.since)):
+        for job in sorted(due, key=_turn):
             kind = KINDS[job.kind]
             if kind.heavy and has_workers:
                 is_free = kinds[job.kind] < _WAITING_AT_ONCE
@@ -148,6 +147,11 @@ class Scheduler:
             return "failed"
         queued_jobs.succeed(database, job)
         return "succeeded"
+
+
+def _turn(job: QueuedJob) -> tuple[bool, bool, float]:
+    """Most questions are about the default branch, so it does not queue behind the others."""
+    return KINDS[job.kind].background, job.subject != job.repository.default_branch, job.since
 
 
 def _about(job: QueuedJob) -> dict[str, object]:

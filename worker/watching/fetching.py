@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..workspace import Workspace
 
 _LONGEST_BACK_OFF_SECONDS = 300
+_MOST_POLLS_SKIPPED = 10
 _log = logging.getLogger(__name__)
 
 
@@ -33,8 +34,7 @@ def fetch_job(workspace: Workspace, job: QueuedJob) -> None:
             refresh(workspace, watch, job.since)
         except AnchorlineError as error:
             _log.warning("The remote cannot be read: %s", error, extra={"repo": watch.repository.name})
-            seconds = min(2 ** min(watch.failures + 1, 20), max(watch.poll_seconds, _LONGEST_BACK_OFF_SECONDS))
-            raise Later(error.message, jittered(seconds)) from None
+            raise Later(error.message, jittered(_back_off(watch))) from None
 
 
 def refresh(workspace: Workspace, watch: Watch, since: float = 0) -> None:
@@ -68,6 +68,12 @@ def fetch_pull_request(workspace: Workspace, watch: Watch, number: int) -> str:
         if not mirror.exists():
             raise GitError(f"The repository {watch.repository.name} has no commits.")
         return mirror.fetch_ref(url, ref)
+
+
+def _back_off(watch: Watch) -> float:
+    poll = watch.poll_seconds or _LONGEST_BACK_OFF_SECONDS
+    longest = max(poll, min(_MOST_POLLS_SKIPPED * poll, _LONGEST_BACK_OFF_SECONDS))
+    return min(2 ** min(watch.failures + 1, 30), longest)
 
 
 @contextmanager
