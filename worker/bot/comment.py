@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import textwrap
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ MARKER = "<!-- anchorline:notes -->"
 _NOTE_LINES = 20
 _NOTE_WIDTH = 100
 _DIFF_LINES = 30
+_DIFF_HEADER = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _ITEMS = 5
 _RENAMES = 30
 _WHAT_HAPPENED = {
@@ -74,7 +76,7 @@ class Report:
 def render(report: Report) -> str:
     """Within the length limit: the first notes in full, the next on a line each, and then a count."""
     if not report.stale:
-        opening = f"{MARKER}\n{report.summary} now. What was listed here has been settled or undone."
+        opening = f"{MARKER}\n{report.summary} now, of the notes that may be shown here."
         return "\n\n".join([opening, *_renames(report.renames)])
     parts, renames = [f"{MARKER}\n### {report.summary}"], _renames(report.renames)
     room = limits.COMMENT_BYTES - _size(*parts, *renames, _left_out(len(report.stale)))
@@ -101,7 +103,8 @@ def _in_full(report: Report, note: StaleNote) -> str:
         parts.append(f"On {_where(change)}: **{_WHAT_HAPPENED[change.state, change.grade]}**.")
         parts.append("\n".join(f"- ⚠ {code(remark)}" for remark in change.remarks[:_ITEMS]))
         if change.diff:
-            parts.append(block("diff", _cut(change.diff.rstrip("\n").split("\n"), _DIFF_LINES)))
+            hunks = _DIFF_HEADER.sub("", change.diff).rstrip("\n")
+            parts.append(block("diff", _cut(hunks.split("\n"), _DIFF_LINES)))
     if others := len(note.changes[_ITEMS:]):
         parts.append(f"And on {others} more.")
     opening = f"To settle it, {link('review it', note.review_url)} or run" if note.review_url else "To settle it, run"

@@ -1,0 +1,39 @@
+name: Anchorline check
+description: Annotates a pull request with the notes that it makes stale.
+
+inputs:
+  url:
+    description: The address of the team's Anchorline server.
+    required: true
+  token:
+    description: A token that may read the repository and the namespaces to check. Without one, the check is skipped.
+    required: true
+  base:
+    description: The revision to compare with. By default, the pull request's target, or what was there before the push.
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+  blocking:
+    description: Whether the step fails when a note becomes stale, or when there is no token.
+    default: "false"
+  source:
+    description: A git URL to install Anchorline from, such as git+https://HOST/anchorline.git@TAG. By default, this action's own checkout.
+    default: ""
+  python:
+    description: The command for Python 3.11 or later.
+    default: python3
+  path:
+    description: The folder of the checkout, which needs its history (fetch-depth 0).
+    default: "."
+
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      env:
+        ANCHORLINE_URL: ${{ inputs.url }}
+        ANCHORLINE_TOKEN: ${{ inputs.token }}
+        BASE: ${{ inputs.base }}
+        BLOCKING: ${{ inputs.blocking }}
+        SOURCE: ${{ inputs.source }}
+        PYTHON: ${{ inputs.python }}
+        CHECKOUT: ${{ inputs.path }}
+      run: bash "$GITHUB_ACTION_PATH/ci/github.sh"

@@ -1,0 +1,37 @@
+# Lists the notes that a merge request makes stale. docs/bot.md says how to include it.
+# It needs the CI/CD variables ANCHORLINE_URL and ANCHORLINE_TOKEN.
+spec:
+  inputs:
+    source:
+      description: A git URL to install Anchorline from, such as git+https://HOST/anchorline.git@TAG.
+    image:
+      description: An image with git and Python 3.11 or later.
+      default: python:3.12
+    stage:
+      default: test
+---
+anchorline-check:
+  stage: $[[ inputs.stage ]]
+  image: $[[ inputs.image ]]
+  needs: []
+  inherit:
+    default: [tags]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $ANCHORLINE_TOKEN
+  variables:
+    GIT_DEPTH: "0"
+    ANCHORLINE_SOURCE: $[[ inputs.source ]]
+  script:
+    - test -n "$ANCHORLINE_URL" || { echo "The variable ANCHORLINE_URL is not set."; exit 1; }
+    # Python must not start in the checkout, where it could import the merge request's files.
+    - cd "$(mktemp -d)"
+    - python3 -I -m venv venv
+    - env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet -- "$ANCHORLINE_SOURCE"
+    - export ANCHORLINE_HOME="$PWD/home"
+    - status=0
+    - venv/bin/anchorline -C "$CI_PROJECT_DIR" check --committed
+      --base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" || status=$?
+    - venv/bin/anchorline stop >/dev/null
+    - exit $status
+  allow_failure:
+    exit_codes: [3]

@@ -1,0 +1,95 @@
+"""Whatever notes, paths and diffs hold, a comment keeps its structure. Two real parsers are the judges."""
+
+import random
+import re
+from html.parser import HTMLParser
+
+import cmarkgfm
+import pytest
+from anchorline.anchors.model import Grade, State
+from anchorline.core import limits
+from anchorline.worker.bot.comment import MARKER, Change, Rename, Report, StaleNote, render
+from cmarkgfm.cmark import Options
+from markdown_it import MarkdownIt
+
+PIECES = [
+    *"` `` ``` ~~~ @all @team/ops #1 !1 /close /merge </details> </code> <b> <!-- --> [a](b) ]: ]( [ ] ) | \\".split(),
+    *"![x](y) &amp; www.example.com https://example.com a@example.com :smile: $x$ ** _ # > - 1. === é 日本 …".split(),
+    *["\n", "\n", "\n\n", "\r", "\r\n", " ", "    ", "\t", "\0", "\x0b", "\x85", "\u2028", "\u202e", "\udc80"],
+    *["\n/close\n", "\n```\n", "`" * 90, "\n" + "`" * 300 + "\n", MARKER],
+]
+PARSERS = {
+    "GitHub's": lambda text: cmarkgfm.github_flavored_markdown_to_html(text, Options.CMARK_OPT_UNSAFE),
+    "markdown-it": MarkdownIt("commonmark").enable(["table", "strikethrough"]).render,
+}
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.outside, self.code, self._in_code = [], [], False
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.outside.append(f"<{tag}>")
+        if tag == "code":
+            self._in_code = True
+            self.code.append("")
+
+    def handle_endtag(self, tag):
+        self._in_code = False
+
+    def handle_comment(self, data):
+        self.outside.append(data)
+
+    def handle_data(self, data):
+        if self._in_code:
+            self.code[-1] += data
+        else:
+            self.outside.append(data)
+
+
+def report_of(text, notes=2):
+    def url():
+        return f"https://forge.example/{text()}"
+
+    def note():
+        changed = Change(text(), url(), State.CHANGED, Grade.BODY, [text()], text())
+        return StaleNote("abcd", text(), text(), url(), [changed, Change(text(), "", State.GONE)])
+
+    return Report("shop", "f" * 40, [note() for _ in range(notes)], [Rename("efgh", text(), text(), url())])
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_text_stays_text(parser):
+    notes = limits.COMMENT_NOTES + 1
+    plain = {count: Page(PARSERS[parser](render(report_of(lambda: "word", count)))).outside for count in (2, notes)}
+    for seed in range(200):
+        chance, count = random.Random(seed), 2 if seed % 20 else notes
+        body = render(report_of(lambda c=chance: "".join(c.choices(PIECES, k=c.randint(1, 7))), count))
+        assert Page(PARSERS[parser](body)).outside == plain[count], seed
+        assert not any(line.startswith("/") for line in body.splitlines()), seed
+        assert body.splitlines() == body.split("\n") and "\u202e" not in body, seed
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_text_is_shown_as_it_was_written(parser):
+    text, path = "@ops: use `x` & <b>\n/close\n```\n  indented", "`a]: b|c.py`"
+    note = StaleNote("abcd", text, "me", "", [Change(path, "https://forge.example/a (1).py#L2", State.GONE)])
+    html = PARSERS[parser](render(Report("shop", "f" * 40, [note])))
+    assert Page(html).code[:4] == ["abcd", "me", text + "\n", path]
+    assert 'href="https://forge.example/a%20%281%29.py#L2"' in html
+
+
+@pytest.mark.parametrize(
+    ("text", "notes"),
+    [("word", 3000), ("🙂" * 3000, 3), ("\x01" * 150 + "\n", 40), ("x" * 99, 16)],
+    ids=["many", "wide", "escaped", "one over"],
+)
+def test_a_long_comment_fits_and_counts_what_it_leaves_out(text, notes):
+    body = render(report_of(lambda: text * (30 if "\n" in text else 1), notes))
+    assert len(body.encode()) <= limits.COMMENT_BYTES
+    left_out = re.search(r"^And ([\d,]+) more\. In a checkout", body, re.M)
+    shown = len(re.findall(r"^(?:####|-) Note \[?`abcd`", body, re.M))
+    assert shown + (int(left_out[1].replace(",", "")) if left_out else 0) == notes
+    assert body.endswith("</details>")

@@ -1,0 +1,224 @@
+"""Stand-ins for GitHub and GitLab, written from their API descriptions, and a receiver for outgoing webhooks."""
+
+import itertools
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode
+
+import jwt
+
+TOKEN = "token-of-the-bot"
+BOT = {"id": 7, "login": "notes-bot"}
+STRANGER = {"id": 8, "login": "stranger"}
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict
+    headers: object
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Server:
+    """`interfere` may answer a request in the server's place, with a status, a body and headers."""
+
+    def __init__(self):
+        self.requests, self.interfere = [], lambda request: None
+        outer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def serve(self):
+                path, _, query = self.path.partition("?")
+                body = self.rfile.read(int(self.headers.get("content-length", 0)))
+                outer.requests.append(
+                    request := Request(self.command, path, dict(parse_qsl(query)), self.headers, body)
+                )
+                status, answer, headers = outer.interfere(request) or outer.answer(request)
+                content = b"" if status == 204 else json.dumps(answer).encode()
+                self.send_response(status)
+                for name, value in (headers | {"Content-Length": len(content)}).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
+
+            def log_message(self, *arguments):
+                pass
+
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+
+    def answer(self, request):
+        return 204, None, {}
+
+    def close(self):
+        self._http.shutdown()
+        self._http.server_close()
+
+
+@dataclass
+class Pull:
+    number: int
+    branch: str
+    head: str
+    base: str = "main"
+    fork: bool = False
+    is_open: bool = True
+    pipeline: int = 0
+    comments: list = field(default_factory=list)
+
+
+class StandIn(Server):
+    """The project team/shop, whose git side is the real repository `repo`."""
+
+    def __init__(self, repo):
+        super().__init__()
+        self.repo, self.pulls, self.statuses, self._ids = repo, {}, [], itertools.count(100)
+
+    def push(self, number, branch, **fields):
+        """Opens or updates a pull request with the commit that is checked out."""
+        pull = self.pulls.setdefault(number, Pull(number, branch, "", **fields))
+        self.repo.git("update-ref", self.ref.format(number), head := self.repo.head)
+        pull.head = head
+        return pull
+
+    def comment(self, number, user, body):
+        self.pulls[number].comments.append(made := {"id": next(self._ids), self.author_field: user, "body": body})
+        return made
+
+    def writes(self):
+        return [one.method for one in self.requests if one.method != "GET" and "/statuses/" not in one.path]
+
+    def answer(self, request):
+        for pattern, handle in self.routes().items():
+            if found := re.fullmatch(pattern, f"{request.method} {request.path}"):
+                if not (user := self.signed_in(request)):
+                    return 401, {"message": "Bad credentials"}, {}
+                if int(found.groupdict().get("pull", 0)) in (0, *self.pulls):
+                    return handle(request, user, *found.groups())
+        return 404, {"message": "Not Found"}, {}
+
+    def page(self, request, items):
+        size, page = min(int(request.query.get("per_page", 20)), 100), int(request.query.get("page", 1))
+        following = f'<{self.url}/elsewhere/1?{urlencode(request.query | {"page": page + 1})}>; rel="next"'
+        return 200, items[(page - 1) * size : page * size], {"Link": following} if page * size < len(items) else {}
+
+    def list_pulls(self, request, user):
+        shown = map(self.shown, self.pulls.values())
+        return self.page(request, [one for one in shown if one["state"] == request.query["state"]])
+
+    def get_pull(self, request, user, number):
+        return 200, self.shown(self.pulls[int(number)]), {}
+
+    def list_comments(self, request, user, number):
+        return self.page(request, self.pulls[int(number)].comments)
+
+    def add_comment(self, request, user, number):
+        if len(request.json["body"]) > self.longest_comment:
+            return 422, {"message": "Body is too long"}, {}
+        return 201, self.comment(int(number), user, request.json["body"]), {}
+
+    def change_comment(self, request, user, *numbers):
+        for pull in self.pulls.values():
+            for one in (one for one in pull.comments if one["id"] == int(numbers[-1])):
+                if request.method == "DELETE":
+                    pull.comments.remove(one)
+                    return 204, None, {}
+                one["body"] = request.json["body"]
+                return 200, one, {}
+        return 404, {"message": "Not Found"}, {}
+
+    def add_status(self, request, user, commit):
+        if request.json["state"] not in ("success", self.failure) or len(request.json["description"]) > 140:
+            return 422, {"message": "Validation Failed"}, {}
+        self.statuses.append(request.json | {"sha": commit})
+        return 201, self.statuses[-1], {}
+
+
+class GitHub(StandIn):
+    name, api, ref, failure = "github", "/api/v3", "refs/pull/{}/head", "failure"
+    author_field, longest_comment, files = "user", 65_536, "https://forge.example/team/shop/blob"
+    app_public_key = None
+
+    def routes(self):
+        project = "/api/v3/repos/team/shop"
+        return {
+            "GET /api/v3/user": self.get_user,
+            "GET /api/v3/app": lambda request, user: (200, {"id": 12, "slug": "notes"}, {}),
+            f"GET {project}/installation": lambda request, user: (200, {"id": 34}, {}),
+            "POST /api/v3/app/installations/34/access_tokens": lambda request, user: (201, {"token": "ghs_1"}, {}),
+            f"GET {project}/pulls": self.list_pulls,
+            rf"GET {project}/pulls/(?P<pull>\d+)": self.get_pull,
+            rf"GET {project}/issues/(?P<pull>\d+)/comments": self.list_comments,
+            rf"POST {project}/issues/(?P<pull>\d+)/comments": self.add_comment,
+            rf"(?:PATCH|DELETE) {project}/issues/comments/(\d+)": self.change_comment,
+            rf"POST {project}/statuses/(\w+)": self.add_status,
+        }
+
+    def signed_in(self, request):
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if re.search("/app$|/app/|/installation$", request.path):
+            return token.count(".") == 2 and jwt.decode(token, self.app_public_key, ["RS256"], issuer="12")
+        return {TOKEN: BOT, "ghs_1": {"id": 9, "login": "notes[bot]"}}.get(token)
+
+    def get_user(self, request, user):
+        return (200, user, {}) if user == BOT else (403, {"message": "Resource not accessible by integration"}, {})
+
+    def shown(self, pull):
+        return {
+            "number": pull.number,
+            "state": "open" if pull.is_open else "closed",
+            "html_url": f"https://forge.example/team/shop/pull/{pull.number}",
+            "head": {"ref": pull.branch, "sha": pull.head, "repo": None if pull.fork else {"id": 1}},
+            "base": {"ref": pull.base, "sha": "0" * 40, "repo": {"id": 1}},
+        }
+
+
+class GitLab(StandIn):
+    name, api, ref, failure = "gitlab", "/api/v4", "refs/merge-requests/{}/head", "failed"
+    author_field, longest_comment, files = "author", 1_000_000, "https://forge.example/team/shop/-/blob"
+
+    def routes(self):
+        project = "/api/v4/projects/team%2Fshop"
+        pull = rf"{project}/merge_requests/(?P<pull>\d+)"
+        return {
+            "GET /api/v4/user": lambda request, user: (200, user, {}),
+            f"GET {project}/merge_requests": self.list_pulls,
+            f"GET {pull}": self.get_pull,
+            f"GET {pull}/notes": self.list_comments,
+            f"POST {pull}/notes": self.add_comment,
+            rf"(?:PUT|DELETE) {pull}/notes/(\d+)": self.change_comment,
+            rf"POST {project}/statuses/(\w+)": self.add_status,
+        }
+
+    def signed_in(self, request):
+        return request.headers.get("PRIVATE-TOKEN") == TOKEN and BOT
+
+    def add_status(self, request, user, commit):
+        if not ({"ref", "pipeline_id"} & request.json.keys() or self.repo.git("branch", "--contains", commit)):
+            return 404, {"message": "404 References for commit Not Found"}, {}
+        return super().add_status(request, user, commit)
+
+    def shown(self, pull):
+        return {
+            "iid": pull.number,
+            "state": "opened" if pull.is_open else "merged",
+            "web_url": f"https://forge.example/team/shop/-/merge_requests/{pull.number}",
+            "sha": pull.head,
+            "source_branch": pull.branch,
+            "target_branch": pull.base,
+            "source_project_id": 2 if pull.fork else 1,
+            "target_project_id": 1,
+            "head_pipeline": {"id": pull.pipeline, "sha": pull.head, "project_id": 1} if pull.pipeline else None,
+        }
