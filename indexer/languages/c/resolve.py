@@ -14,7 +14,7 @@ from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, Site
 from ...linking.calls import is_function, site_place
 from ...linking.evaluation import VARIABLE_KINDS
 from ...linking.files import Entity, File
-from ...linking.memo import TooDeep
+from ...linking.memo import TooDeep, remembered
 from ...linking.project import Project
 from ...linking.resolver import Target, in_repository
 from ...linking.values import Bound, Instance, Role, Value, entity_of, substitute
@@ -195,7 +195,12 @@ class CResolver(ExpansionResolver):
                 wanted = substitute(self.parameter_type(above, theirs), given)
                 if wanted and self.parameter_type(method, mine) not in (wanted, ()):
                     return False
-        return above.has(VIRTUAL) or method.has(VIRTUAL) or any(True for _ in self.overridden(above))
+        return method.has(VIRTUAL) or bool(self._is_virtual(above))
+
+    @remembered
+    def _is_virtual(self, method: Entity) -> bool:
+        """Remembered, because specializations of a template may inherit from each other in a ring."""
+        return method.has(VIRTUAL) or any(True for _ in self.overridden(method))
 
 
 def _context_in_c(file: File, site: Site, variables: set[str], local_types: set[str]) -> Hashable:
