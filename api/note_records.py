@@ -8,6 +8,9 @@ from msgspec import Meta, Struct
 
 from ..anchors.model import Grade, Shape, State
 from ..core.code import SymbolKind
+from .quoting import quoted
+
+_BRIEF_BYTES = 400
 
 
 class AnchoredCode(Struct):
@@ -48,6 +51,20 @@ class AnchorView(Struct):
         return "; ".join(filter(None, said + commits)) + (f"\n{self.diff.rstrip()}" if self.diff else "")
 
 
+class VersionView(Struct):
+    version: int
+    kind: str
+    text: str
+    author: str
+    client: str
+    source: str
+    at: str
+    task_state: str | None
+    owner: str | None
+    note: str
+    tags: tuple[str, ...]
+
+
 class RivalView(Struct):
     id: str
     text: str
@@ -83,8 +100,8 @@ class NoteView(Struct):
     def as_text(self) -> str:
         marks = [self.kind, self.task_state, self.owner and f"owner {self.owner}", self.key and f"key {self.key}"]
         marks += [self.pinned and "pinned", self.retired and "retired", self.superseded_at and "superseded"]
-        head = f"[{self.id}] {', '.join(mark for mark in marks if mark)}: {self.text}"
-        rivals = [f"  conflicts with [{rival.id}]: {' '.join(rival.text.split())}" for rival in self.conflicts]
+        head = f"[{self.id}] {', '.join(mark for mark in marks if mark)}, by {quoted(self.author)}: {quoted(self.text)}"
+        rivals = [f"  conflicts with [{rival.id}]: {quoted(rival.text, _BRIEF_BYTES)}" for rival in self.conflicts]
         return "\n".join([head, *(f"  {anchor.as_text()}" for anchor in self.anchors), *rivals])
 
 
@@ -98,6 +115,8 @@ class NoteBrief(Struct):
     grade: Grade | None
     on: str
     warnings: Annotated[list[str], Meta(description="Contradictions and hints.")]
+    author: str
 
     def as_text(self) -> str:
-        return f"[{self.id}] {self.state}: {' '.join(self.text.split())}" + "".join(f" ({w})" for w in self.warnings)
+        warnings = "".join(f" ({warning})" for warning in self.warnings)
+        return f"[{self.id}] {self.state}, by {quoted(self.author)}: {quoted(self.text, _BRIEF_BYTES)}{warnings}"

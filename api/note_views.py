@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
+from msgspec.structs import asdict
+
 from ..anchors.model import Event, Place, Shape, State
 from ..core.code import Symbol
 from ..memory import conflicts, notes, repositories, vouches
-from ..memory.notes import Note
+from ..memory.notes import Note, NoteVersion
 from ..memory.positions import MATCHING, STALE, URGENCY, Position, urgency
 from ..worker.ancestry import in_history
 from ..worker.hints import changed_uses
@@ -16,7 +18,7 @@ from ..worker.review import standing_of
 from ..worker.revision import Revision
 from ..worker.standing import Standing
 from ..worker.verdicts import diffs
-from .note_records import AnchoredCode, AnchorView, CommitView, NoteBrief, NoteView, RivalView
+from .note_records import AnchoredCode, AnchorView, CommitView, NoteBrief, NoteView, RivalView, VersionView
 from .service import Service
 
 _STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
@@ -114,6 +116,10 @@ def note_views(service: Service, shown: Sequence[Note], anchors: Mapping[int, Se
     return [view(note) for note in shown]
 
 
+def version_view(version: NoteVersion) -> VersionView:
+    return VersionView(**{**asdict(version), "at": timestamp(version.at)})
+
+
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
@@ -152,7 +158,8 @@ def _briefs(service: Service, standing: Standing | None, found: Mapping[int, Pos
         note, view = held[note_of[anchor]], views[anchor]
         warnings = view.contradictions + view.hints
         warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
-        briefs[anchor] = NoteBrief(note.public_id, note.text, note.kind, view.state, view.grade, view.on, warnings)
+        about = (note.public_id, note.text, note.kind)
+        briefs[anchor] = NoteBrief(*about, view.state, view.grade, view.on, warnings, note.author)
     return briefs
 
 

@@ -31,8 +31,9 @@ def every_command() -> dict[str, Command]:
     return dict(sorted(declared.items(), key=lambda item: order.index(item[0].split()[0])))
 
 
-def _load(module: str) -> None:
-    __import__(f"{__package__}.commands.{module}")
+def _load(modules: str) -> None:
+    for module in modules.split():
+        __import__(f"{__package__}.commands.{module}")
 
 
 def _unknown(name: str, known: list[str]) -> UsageError:

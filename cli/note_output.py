@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from ..core.errors import InvalidInput
 from . import output
-from .output import say, styled
+from .output import count, say, styled
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
+
+    from .command import Run
 
 _STYLES = {"fresh": "green", "moved": "green", "changed": "yellow", "gone": "red", "unsure": "yellow"}
 _GIST_CHARS = 100
@@ -30,11 +33,33 @@ def say_briefs(briefs: Iterable[dict[str, Any]], indent: int = 0) -> None:
 
 
 def say_note(note: dict[str, Any]) -> None:
-    about = [note["kind"], f"in {note['namespace']}", f"by {note['author']}", *["(retired)"] * note["retired"]]
+    about = [note["kind"], f"in {note['namespace']}", f"by {note['author']}", *(f"({mark})" for mark in _marks(note))]
     say(styled(note["id"], "bold"), styled(" ".join(about), "dim"))
     say_text(note["text"])
     for anchor in note["anchors"]:
         say_anchor(anchor)
+    _say_rivals(note)
+
+
+def show_added(run: Run, note: dict[str, Any]) -> None:
+    """What the write gate answered. A rejection is an error, which with --json follows the answer."""
+    rejected = note["outcome"] == "rejected"
+    if run.json or not rejected:
+        run.show(note, _say_added)
+    if rejected:
+        raise InvalidInput(f"The note was rejected: {note['reason']}.")
+
+
+def done(verb: str) -> Callable[[dict[str, Any]], None]:
+    def render(answer: dict[str, Any]) -> None:
+        say(f"{verb} {count(len(answer['notes']), 'note')}.")
+        say_table(answer["notes"])
+
+    return render
+
+
+def task_of(note: dict[str, Any]) -> str:
+    return f"[{', '.join(filter(None, [note['task_state'], note['owner']]))}]" if note["task_state"] else ""
 
 
 def say_text(text: str, indent: int = 2) -> None:
@@ -64,8 +89,16 @@ def say_table(notes: list[dict[str, Any]]) -> None:
         state, on = (state_of(anchors[0]), anchors[0]["on"] + more) if anchors else ("", "")
         if any(anchor["hints"] for anchor in anchors):
             state = styled(f"{state}*", "yellow")
-        rows.append([styled(note["id"], "dim"), state, styled(on, "cyan"), gist(note["text"])])
-    output.table(["id", "state", "on", "note"], rows)
+        rows.append(
+            [
+                styled(note["id"], "dim"),
+                state,
+                styled(on, "cyan"),
+                styled(gist(note["text"]), "red" if note["conflicts"] else ""),
+            ]
+        )
+        rows[-1].append(styled(", ".join([note["kind"]] * (note["kind"] != "fact") + _marks(note)), "dim"))
+    output.table(["id", "state", "on", "note", ""], rows)
     if any(row[1].endswith("*") for row in rows):
         say(styled("* has a hint, which `anchorline note show ID` gives.", "dim"))
 
@@ -78,6 +111,51 @@ def state_of(anchor: dict[str, Any]) -> str:
 def gist(text: str) -> str:
     line = _one_line(text)
     return line if len(line) <= _GIST_CHARS else f"{line[: _GIST_CHARS - 1]}…"
+
+
+def _marks(note: dict[str, Any]) -> list[str]:
+    successor = f"superseded by {note['superseded_by']}" if note["superseded_by"] else "superseded"
+    marks = [
+        task_of(note).strip("[]"),
+        note["key"] and not note["session"] and f"key {note['key']}",
+        " ".join(f"#{tag}" for tag in note["tags"]),
+        note["pinned"] and "pinned",
+        note["conflicts"] and "in conflict",
+        note["expires_at"] and f"until {note['expires_at'][:16].replace('T', ' ')} UTC",
+        note["superseded_at"] and successor,
+        note["retired"] and "retired",
+    ]
+    return [mark for mark in marks if mark]
+
+
+def _say_added(note: dict[str, Any]) -> None:
+    name = note["id"]
+    if note["outcome"] in ("duplicate", "merged"):
+        say(f"{note['outcome'].title()}: {note['reason']}.")
+    else:
+        ending = ", anchored to:" if note["anchors"] else ", with no anchor."
+        say("Saved note ", styled(name, "bold"), f" in {note['namespace']}{ending}", separator="")
+    for anchor in note["anchors"]:
+        say_anchor(anchor)
+    _say_rivals(note)
+    remarks = [
+        f"It supersedes {old}, which `anchorline note history {name}` still shows." for old in note["supersedes"]
+    ]
+    remarks += [f"Both are kept until `anchorline note resolve {name}`, or the other's id."] * bool(note["conflicts"])
+    remarks += [f"Masked: {', '.join(note['masked'])}."] * bool(note["masked"])
+    remarks += [f"Similar: {other['id']} {gist(other['text'])}" for other in note["similar"]]
+    remarks += [
+        f"{unclear} could mean several symbols. `anchorline note move {name} SYMBOL --add` ties one."
+        for unclear in note["unclear"]
+    ]
+    for remark in remarks:
+        say(styled(remark, "dim"))
+
+
+def _say_rivals(note: dict[str, Any]) -> None:
+    for rival in note["conflicts"]:
+        say(" ", styled("conflicts with", "red"), styled(rival["id"], "bold"), styled(f"({rival['reason']})", "dim"))
+        say_text(rival["text"], 4)
 
 
 def _one_line(text: str) -> str:

@@ -68,6 +68,18 @@ def detect(database: Database, note: Note, beside: Iterable[int] = ()) -> None:
         connection.executemany("INSERT INTO conflicts VALUES (?, ?, ?)", rows)
 
 
+def keep(database: Database, one: int, other: int, reason: str) -> None:
+    """For a conflict that was found by other means than comparing words."""
+    with database.write() as connection:
+        connection.execute("INSERT OR IGNORE INTO conflicts VALUES (?, ?, ?)", (*sorted((one, other)), reason))
+
+
+def forget_reasons(database: Database, note: int) -> None:
+    """They quote the note."""
+    with database.write() as connection:
+        connection.execute("UPDATE conflicts SET reason = 'they differ' WHERE ? IN (earlier, later)", (note,))
+
+
 def rivals(database: Database, of: Iterable[int]) -> dict[int, list[Rival]]:
     """For notes that hold, those that hold too and contradict them. A conflict never crosses namespaces."""
     side = (

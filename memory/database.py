@@ -71,6 +71,17 @@ class Database:
             with connection:
                 yield connection
 
+    def scrub(self) -> None:
+        """Rewrites the files, so that nothing that was deleted stays in a word index, a free page or the log."""
+        with self._writer, self.read() as connection:
+            query = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%USING fts5%'"
+            for (table,) in connection.execute(query).fetchall():
+                connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+            connection.execute("VACUUM")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                message = "The text is gone from the database, but a reader keeps its log from being wiped."
+                raise Unavailable(message, "`anchorline redact` wipes it.")
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -17,7 +16,6 @@ from .database import Database
 from .notes import Actor, Kind, Origin, TaskState
 
 SCRATCH_SECONDS = 24 * 3_600
-_LATEST = 253_402_214_400  # The end of the year 9999.
 
 
 class Draft(Struct, frozen=True, kw_only=True):
@@ -28,6 +26,8 @@ class Draft(Struct, frozen=True, kw_only=True):
     session: str | None = None
     at: float | None = None
     """When it was learned, if not now."""
+    updated_at: float | None = None
+    """For a note from elsewhere that was edited there after `at`."""
     tags: tuple[str, ...] = ()
     confidence: float = 1.0
     origin: str = Origin.PERSON
@@ -51,9 +51,6 @@ def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
         raise InvalidInput("Only a task has a state and an owner.")
     if draft.based_on and not draft.key:
         raise InvalidInput("A new note is based on a version only if it has a key.")
-    for moment in (draft.at, draft.expires_at):
-        if moment is not None and not (math.isfinite(moment) and 0 <= moment <= _LATEST):
-            raise InvalidInput("A time must lie between the years 1970 and 9999.")
     lasts = (time.time() if draft.at is None else draft.at) + SCRATCH_SECONDS if draft.kind == Kind.SCRATCH else None
     return replace(
         draft,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -63,9 +63,13 @@ def secrets_in(database: Database, text: str) -> list[str]:
 
 def masked(database: Database, text: str) -> Masked:
     """Masking a second time changes nothing."""
+    return masked_with(own_patterns(database), text)
+
+
+def masked_with(own: Mapping[str, str], text: str) -> Masked:
     public = _without_private(text)
     found, pieces, end = [PRIVATE] * (public != text), [], 0
-    for start, _, stop, name in sorted(_secrets(tuple(own_patterns(database).items()), public)):
+    for start, _, stop, name in sorted(_secrets(own, public)):
         if start >= end:
             pieces += [public[end:start], f"[masked {name}]"]
             found.append(name)
@@ -78,7 +82,7 @@ def own_patterns(database: Database) -> dict[str, str]:
         return dict(map(tuple, connection.execute("SELECT name, pattern FROM secret_patterns")))
 
 
-def add_pattern(database: Database, name: str, pattern: str) -> None:
+def checked_pattern(name: str, pattern: str) -> str:
     if not _PATTERN_NAME.fullmatch(name):
         raise InvalidInput(f"{name!r} cannot be the name of a pattern.", "Use letters, digits, - and _.")
     try:
@@ -88,6 +92,11 @@ def add_pattern(database: Database, name: str, pattern: str) -> None:
         raise InvalidInput(f"The pattern is not a regular expression that RE2 reads: {cause}.") from None
     if matches_anything:
         raise InvalidInput("The pattern matches empty text.")
+    return pattern
+
+
+def add_pattern(database: Database, name: str, pattern: str) -> None:
+    checked_pattern(name, pattern)
     with database.write() as connection:
         if len(own_patterns(database).keys() - {name}) >= limits.SECRET_PATTERNS:
             raise LimitExceeded(f"There may be at most {limits.SECRET_PATTERNS} patterns.")
@@ -114,7 +123,7 @@ def _without_private(text: str) -> str:
     return "".join(kept) + ("" if depth else text[end:])
 
 
-def _secrets(own: tuple[tuple[str, str], ...], text: str) -> Iterator[tuple[int, int, int, str]]:
+def _secrets(own: Mapping[str, str], text: str) -> Iterator[tuple[int, int, int, str]]:
     """Each with its start, the rank of its pattern, its end and its pattern's name."""
     text = text.encode(errors="replace").decode()
     suspects = list(_BUILT_IN.items()) if _any_built_in().search(text) else []
@@ -122,7 +131,7 @@ def _secrets(own: tuple[tuple[str, str], ...], text: str) -> Iterator[tuple[int,
         return
     # Hidden from the patterns, which could otherwise mask a mask.
     text = MASK.sub(lambda match: "\n" * len(match[0]), text)
-    for rank, (name, pattern) in enumerate([*suspects, *own]):
+    for rank, (name, pattern) in enumerate([*suspects, *own.items()]):
         for match in _compiled(pattern).finditer(text):
             start, stop = match.span(1 if match.re.groups and match[1] else 0)
             if rank < len(suspects) and name in _DOUBTFUL:
@@ -135,6 +144,7 @@ def _secret_value(name: str, text: str, start: int, stop: int) -> tuple[int, int
     """The span without its quotes, and empty if it holds a type, an expression, a placeholder or a plain word."""
     quote = text[start] if text[start] in "\"'`" else ""
     start, value = (start + 1, text[start + 1 : stop - 1]) if quote else (start, text[start:stop].rstrip("."))
+    value = value if quote or "(" in value else value.rstrip(")")
     mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
     random = mixed or (len(value) >= 20 and sum(map(str.isupper, value)) * 4 > len(value) and not value.isupper())
     assigned = text[max(start - 2, 0) : start]

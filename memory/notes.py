@@ -126,6 +126,17 @@ def record(database: Database, note: int, action: str, actor: Actor, detail: str
         connection.execute(query, (note, action, detail, actor.author, actor.client, at))
 
 
+def with_id(database: Database, public_id: str) -> Note | None:
+    """Whether or not the caller may read it."""
+    with database.read() as connection:
+        row = connection.execute(f"{_SELECT} WHERE public_id = ?", (public_id,)).fetchone()
+    return _note(row) if row else None
+
+
+def id_from(entropy: bytes) -> str:
+    return "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in entropy[:_ID_CHARS])
+
+
 def with_key(database: Database, namespace: str, key: str) -> list[Note]:
     """Those that are not superseded, oldest first."""
     query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NULL ORDER BY notes.id"
@@ -266,6 +277,6 @@ def _note(row: sqlite3.Row) -> Note:
 
 def _new_id(connection: sqlite3.Connection) -> str:
     while True:
-        public_id = "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in secrets.token_bytes(_ID_CHARS))
+        public_id = id_from(secrets.token_bytes(_ID_CHARS))
         if not connection.execute("SELECT 1 FROM notes WHERE public_id = ?", (public_id,)).fetchone():
             return public_id

@@ -60,7 +60,7 @@ def identify(
             or (remote if is_certain else related(remote))
             or related(_at(connection, "folder", seen.folder))
             or next(filter(related, _vanished(connection) if seen.folder else []), None)
-            or _add(connection, seen, witness())
+            or add(connection, seen, witness())
         )
         for kind, address in (("mark", seen.mark), ("folder", seen.folder)):
             if address:
@@ -147,7 +147,7 @@ def forget_branches(database: Database, repository: Repository, names: Iterable[
 def register(database: Database, known: Repository | None, seen: Sighting) -> Repository:
     """Adds a repository under exactly this name and remote, or gives them to the one that is `known`."""
     with database.write() as connection:
-        number = known.id if known else _add(connection, seen, "")
+        number = known.id if known else add(connection, seen, "")
         connection.execute(
             "UPDATE repositories SET name = ?, source = ? WHERE id = ?", (seen.name, seen.source, number)
         )
@@ -188,7 +188,7 @@ def _vanished(connection: sqlite3.Connection) -> Iterable[int]:
     return [repository for repository, source in rows if not os.path.exists(source)]
 
 
-def _add(connection: sqlite3.Connection, seen: Sighting, witness: str) -> int:
+def add(connection: sqlite3.Connection, seen: Sighting, witness: str) -> int:
     stem = re.sub(r"[^\w.-]+", "-", seen.name).strip("-.")[:100] or "repository"
     taken = {name for (name,) in connection.execute("SELECT name FROM repositories")}
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))

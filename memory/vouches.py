@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -50,9 +51,9 @@ def add_anchor(database: Database, note: int, repository: int) -> int:
         return connection.execute(query, (note, repository)).fetchall()[0][0]
 
 
-def detach(database: Database, anchor: int) -> None:
+def detach(database: Database, anchor: int, at: float | None = None) -> None:
     with database.write() as connection:
-        connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (time.time(), anchor))
+        connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (at or time.time(), anchor))
         for table in ("anchor_paths", "sightings", "absences"):
             connection.execute(f"DELETE FROM {table} WHERE anchor = ?", (anchor,))
 
@@ -61,15 +62,29 @@ def add(
     database: Database, anchor: int, note: Note, version: Version, uses: Sequence[Use], origin: Origin, author: str
 ) -> int:
     with database.write() as connection:
-        code = (encoded(version.place), code_texts.save(connection, version))
-        ((vouch,),) = connection.execute(
-            "INSERT INTO vouches (anchor, note_version, place, code, branch, commit_id, draft, author, at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (anchor, note.version, *code, origin.branch, origin.commit, origin.draft, author, time.time()),
-        )
-        rows = [(vouch, use.blob, encoded(use.version.place), code_texts.save(connection, use.version)) for use in uses]
-        connection.executemany("INSERT INTO vouch_uses VALUES (?, ?, ?, ?)", rows)
-        return vouch
+        code = code_texts.save(connection, version)
+        return insert(connection, anchor, note.version, version.place, code, uses, origin, author, time.time())
+
+
+def insert(
+    connection: sqlite3.Connection,
+    anchor: int,
+    note_version: int,
+    place: Place,
+    code: int,
+    uses: Sequence[Use],
+    origin: Origin,
+    author: str,
+    at: float,
+) -> int:
+    ((vouch,),) = connection.execute(
+        "INSERT INTO vouches (anchor, note_version, place, code, branch, commit_id, draft, author, at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        (anchor, note_version, encoded(place), code, origin.branch, origin.commit, origin.draft, author, at),
+    )
+    rows = [(vouch, use.blob, encoded(use.version.place), code_texts.save(connection, use.version)) for use in uses]
+    connection.executemany("INSERT INTO vouch_uses VALUES (?, ?, ?, ?)", rows)
+    return vouch
 
 
 def of_anchors(database: Database, anchors: Iterable[int]) -> dict[int, list[Vouch]]:

@@ -39,13 +39,13 @@ def save(database: Database, draft: Draft, actor: Actor, code: Sequence[Tie] = (
         holders = gate.holders(database, draft)
         outdated = draft.at is not None and any(draft.at < note.created_at for note in holders)
         if not outdated and (twin := gate.twin(database, draft, holders, code)):
-            return replace(absorb(database, twin, draft, actor, code), masked=masked)
+            return replace(_absorb(database, twin, draft, actor, code), masked=masked)
         note = _insert(database, draft, actor)
         for tie in code:
             tie.attach(note)
         if outdated:
             return replace(_file_as_earlier(database, note, actor), masked=masked)
-        return replace(take_place(database, note, holders, actor, note.created_at, code), masked=masked)
+        return replace(_take_place(database, note, holders, actor, note.created_at, code), masked=masked)
 
 
 def edit(
@@ -129,7 +129,15 @@ def hashes(text: str, kind: str, session: str | None) -> tuple[int | None, int |
     return None if gate.bypasses(kind, session) else statements.wording(text), conflicts.topic_of(text, kind, session)
 
 
-def absorb(database: Database, twin: Note, draft: Draft, actor: Actor, code: Sequence[Tie] = ()) -> Saved:
+def join_key(database: Database, note: Note, holders: Sequence[Note], actor: Actor) -> None:
+    """For a note that was loaded whole, and finds that its key has other values here. The newest holds."""
+    if any(note.created_at < other.created_at for other in holders):
+        _file_as_earlier(database, note, actor)
+    else:
+        _take_place(database, note, holders, actor, note.created_at)
+
+
+def _absorb(database: Database, twin: Note, draft: Draft, actor: Actor, code: Sequence[Tie] = ()) -> Saved:
     """Gives a note the anchors and tags of a draft that says the same."""
     ties, tags = gate.new_ties(database, twin, code), [tag for tag in draft.tags if tag not in twin.tags]
     if tags:
@@ -147,7 +155,7 @@ def absorb(database: Database, twin: Note, draft: Draft, actor: Actor, code: Seq
     return Saved(Outcome.MERGED, f"note {twin.public_id} says the same, and now has {', '.join(added)}", twin)
 
 
-def take_place(
+def _take_place(
     database: Database, note: Note, holders: Sequence[Note], actor: Actor, at: float, code: Sequence[Tie] = ()
 ) -> Saved:
     """Lets a note that is new in its namespace supersede the other values of its key, and finds its conflicts."""
@@ -170,7 +178,9 @@ def _insert(database: Database, draft: Draft, actor: Actor) -> Note:
     row |= {"version": notes.newest_version(database, draft.namespace, draft.key) + 1, "author": actor.author}
     row |= dict(zip(("wording", "topic"), hashes(draft.text, draft.kind, draft.session), strict=True))
     with database.write() as connection:
-        note = notes.insert(database, draft.namespace, row | {"created_at": at, "updated_at": at})
+        note = notes.insert(
+            database, draft.namespace, row | {"created_at": at, "updated_at": max(at, draft.updated_at or at)}
+        )
         _keep_version(database, note, actor)
         notes.record(database, note, Action.ADDED, actor, at=at)
         entities.take_from(connection, note, draft.text, at)

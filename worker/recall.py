@@ -29,6 +29,13 @@ def nearest(workspace: Workspace, database: Database, text: str, namespace: str,
     return index_of(workspace).nearest(text, Scope(namespaces_named(database, namespace), kinds_named("")), limit)
 
 
+def is_loaded(workspace: Workspace) -> bool:
+    """Whether anything has needed the index, and so the model, since the server started."""
+    from .recall_index import RecallIndex
+
+    return workspace.has(RecallIndex)
+
+
 def index_of(workspace: Workspace) -> RecallIndex:
     from .recall_index import RecallIndex
 

@@ -68,6 +68,10 @@ class Workspace:
         """The one thing that `factory` makes for this workspace. It is closed with the workspace, if it can be."""
         return self._once(factory, lambda: factory(self))
 
+    def has(self, factory: Callable[[Workspace], object]) -> bool:
+        """Whether `shared` has made it yet."""
+        return factory in self._made
+
     def close(self) -> None:
         self.jobs.close()
         for made in reversed(list(self._made.values())):

@@ -14,15 +14,19 @@ from ...memory import conflicts, masking, notes, vouches
 from ...memory.notes import Kind, Origin, TaskState
 from ...memory.positions import STALE, Position
 from ...memory.times import parse_expiry
-from ...memory.writing import Draft, Outcome
+from ...memory.writing import Draft, Outcome, Saved
+from ...worker import recall
 from ..note_outlook import Name, NoteId, NoteWrite, Outlook, Tags
-from ..note_records import NoteView
+from ..note_records import NoteView, VersionView
 from ..note_saving import save_on
 from ..note_targets import find_target, mentioned_targets
-from ..note_views import in_utc, is_on, timestamp, urgency
+from ..note_views import in_utc, is_on, timestamp, urgency, version_view
 from ..service import Service
 from ..table import Permission, operation
 from ..where import Where, text_field
+
+_SIMILAR = 3
+_SIMILAR_CHARS = 300
 
 
 class NoteAddRequest(NoteWrite, kw_only=True):
@@ -49,12 +53,18 @@ class NoteAddRequest(NoteWrite, kw_only=True):
     owner: Name = ""
 
 
+class SimilarNote(Struct):
+    id: str
+    text: str
+
+
 class AddedNote(NoteView, kw_only=True):
     """The new note, or the one that already said it. A rejected one has an empty id."""
 
     outcome: Outcome
     reason: str
     supersedes: list[str]
+    similar: Annotated[list[SimilarNote], Meta(description="Close in meaning, so worth a look. Nothing was done.")]
     masked: Annotated[list[str], Meta(description="The kinds of secret that were taken out.")]
     unclear: Annotated[list[str], Meta(description="Names in the text that could mean several symbols.")]
 
@@ -65,6 +75,7 @@ class AddedNote(NoteView, kw_only=True):
         said = [f"Saved note {self.id}, {f'anchored to {where}' if where else 'with no anchor'}."]
         said += [f"It supersedes {note}." for note in self.supersedes]
         said += [f"Conflict: [{rival.id}] says: {' '.join(rival.text.split())}" for rival in self.conflicts]
+        said += [f"Similar, so check that it still holds: [{other.id}]." for other in self.similar]
         said += [f"Masked: {', '.join(self.masked)}."] if self.masked else []
         return " ".join(said + ([f"Ambiguous, so not anchored: {', '.join(self.unclear)}."] if self.unclear else []))
 
@@ -101,16 +112,6 @@ class NoteListAnswer(Struct):
 
 class NoteShowRequest(Where, kw_only=True):
     id: NoteId
-
-
-class VersionView(Struct):
-    version: int
-    kind: str
-    text: str
-    author: str
-    client: str
-    source: str
-    at: str
 
 
 class StoryEntry(Struct):
@@ -156,6 +157,7 @@ def note_add(service: Service, request: NoteAddRequest) -> AddedNote:
         outcome=saved.outcome,
         reason=saved.reason,
         supersedes=[other.public_id for other in saved.others if saved.outcome is Outcome.STORED],
+        similar=_similar(service, saved),
         masked=list(saved.masked),
         unclear=unclear,
     )
@@ -213,11 +215,21 @@ def note_show(service: Service, request: NoteShowRequest) -> NoteDetail:
     if note.repository and (anchors := vouches.anchors_of(database, [note.id])[note.id]):
         steps = outlook.steps(note.repository, anchors)
         story[1:] = sorted([*map(_told, steps), *story[1:]], key=lambda entry: entry.at)
-    versions = [
-        VersionView(one.version, one.kind, one.text, one.author, one.client, one.source, timestamp(one.at))
-        for one in notes.versions(database, note.id)
-    ]
+    versions = [version_view(one) for one in notes.versions(database, note.id)]
     return NoteDetail(**asdict(view), versions=versions, story=story)
+
+
+def _similar(service: Service, saved: Saved) -> list[SimilarNote]:
+    """The gate goes by words alone. What only a model finds alike is left to the writer to judge."""
+    note = saved.note
+    if saved.outcome is not Outcome.STORED or not note or note.session or note.kind not in notes.ORDINARY_KINDS:
+        return []
+    if not recall.is_loaded(service.workspace):  # A save does not load a model for this.
+        return []
+    near = recall.nearest(service.workspace, service.database, note.text, note.namespace, _SIMILAR + 1)
+    held = notes.get(service.database, near)
+    others = [held[other] for other in near if other in held and other != note.id]
+    return [SimilarNote(other.public_id, other.text[:_SIMILAR_CHARS]) for other in others[:_SIMILAR]]
 
 
 def _matching_anchors(outlook: Outlook, request: NoteListRequest, wanted: notes.Filter) -> dict[int, Position]:

@@ -1,0 +1,170 @@
+"""`import`, `export`, and `document add`, `list` and `remove`."""
+
+from __future__ import annotations
+
+import sys
+
+from ...core.errors import InvalidInput
+from .. import output
+from ..command import Run, argument, command
+from ..note_input import AUTHOR, INTO, KINDS, ONLY_IN, TAGS, signed
+from ..output import count, say, styled, warn
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+_RECALLED_KINDS = KINDS[:5]
+
+
+@command(
+    "import",
+    "Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0",
+    argument("file", metavar="FILE", help="a file, a zip archive or a folder of Markdown; - is standard input"),
+    argument("--namespace", metavar="N", help="for every row (default: the row's own, else the repository's)"),
+    AUTHOR,
+    where=True,
+)
+def import_notes(run: Run) -> int:
+    """It is safe to repeat. A bad row is named by its line and costs no other; the exit status is then 1."""
+    from pathlib import Path
+
+    from ..note_files import to_send
+
+    path = Path("/dev/stdin" if run.args.file == "-" else run.path(run.args.file))
+    upload, name = run.client.upload(to_send(path)), path.name.removesuffix(".age")
+    answer = run.ask("import_notes", upload=upload, name=name, **signed(run, "namespace"))
+    for problem in answer["problems"]:
+        warn(styled(f"{problem['file']}, line {problem['line']}:", "yellow"), problem["reason"])
+    if untold := answer["rejected"] - len(answer["problems"]):
+        warn(f"And {count(untold, 'more bad row')}.")
+    if answer["warning"]:
+        warn(styled(answer["warning"], "dim"))
+    run.show(answer, _say_imported)
+    return 1 if answer["rejected"] else 0
+
+
+@command(
+    "export",
+    "Export notes with their history and anchors",
+    argument("--output", "-o", metavar="PATH", help="a file, or a new folder for Markdown (default: standard output)"),
+    argument("--format", choices=("jsonl", "markdown"), default="jsonl", help="default: jsonl"),
+    argument("--namespace", metavar="N", action="append", help="may be repeated (default: all that you may read)"),
+    argument("--encrypt", action="store_true", help="with a passphrase, asked for or from ANCHORLINE_PASSPHRASE"),
+)
+def export(run: Run) -> None:
+    """`anchorline import` reads all of these forms. Encrypted Markdown is one file. See also `export calls`."""
+    from pathlib import Path
+
+    from .. import note_files
+
+    args, markdown, exported = run.args, run.args.format == "markdown", 0
+    if not args.output and (markdown or args.encrypt):
+        raise InvalidInput("This form of export needs a place to go.", "Add --output PATH.")
+    secret = note_files.passphrase(new=True) if args.encrypt else ""
+
+    def rows() -> Iterator[bytes]:
+        nonlocal exported
+        for row in run.client.lines("export_notes", namespaces=args.namespace or []):
+            exported += 1
+            yield row
+
+    if not args.output:
+        sys.stdout.buffer.writelines(_as_array(rows()) if run.json else rows())
+        return
+    path = Path(run.path(args.output))
+    if markdown and not secret:
+        note_files.write_folder(path, note_files.markdown_pages(rows()))
+    else:
+        pieces = [note_files.zipped(note_files.markdown_pages(rows()))] if markdown else rows()
+        with note_files.replacing(path) as file:
+            file.writelines([note_files.encrypted(b"".join(pieces), secret)] if secret else pieces)
+    run.show({"notes": exported, "path": str(path)}, lambda _: say(f"Exported {count(exported, 'note')} to {path}."))
+
+
+@command(
+    "document add",
+    "Make Markdown, text, HTML or PDF files searchable",
+    argument("files", metavar="FILE", nargs="+", help="each replaces the document of the same name"),
+    argument("--name", metavar="NAME", help="what to call it (default: the path, from here or else the last part)"),
+    INTO,
+    TAGS,
+    AUTHOR,
+    where=True,
+)
+def add_document(run: Run) -> None:
+    """It is cut into chunks at its headings and paragraphs. `anchorline recall` finds them."""
+    from pathlib import Path
+
+    from ..note_files import to_send
+
+    if run.args.name and run.args.files[1:]:
+        raise InvalidInput("Several files cannot have one name.")
+    changes, fields = [], signed(run, "namespace", "tags")
+    for path in (Path(run.path(file)) for file in run.args.files):
+        if path.is_dir():
+            raise InvalidInput(f"{path} is a folder.", "`anchorline import` takes a folder of Markdown.")
+        name = path.relative_to(run.folder).as_posix() if path.is_relative_to(run.folder) else path.name
+        changes.append(
+            run.ask("document_add", upload=run.client.upload(to_send(path)), name=run.args.name or name, **fields)
+        )
+        if not run.json:
+            _say_document(changes[-1])
+    if run.json:
+        output.say_json({"documents": changes})
+
+
+@command("document list", "List the documents", ONLY_IN)
+def list_documents(run: Run) -> None:
+    """`anchorline note list --session NAME` lists the chunks of one."""
+    run.show(run.call("document_list", namespace=run.args.namespace), _say_documents)
+
+
+@command(
+    "document remove",
+    "Retire a document's chunks, or erase them",
+    argument("name", metavar="NAME", help="as `document list` gives it"),
+    argument("--hard", action="store_true", help="erase it for good, with every chunk that it ever had"),
+    INTO,
+    AUTHOR,
+    where=True,
+)
+def remove_document(run: Run) -> None:
+    answer = run.ask("document_remove", **signed(run, "name", "hard", "namespace"))
+    run.show(answer, lambda _: say(f"{'Erased' if run.args.hard else 'Retired'} {count(answer['chunks'], 'chunk')}."))
+
+
+def _as_array(rows: Iterable[bytes]) -> Iterator[bytes]:
+    opening = b"["
+    for row in rows:
+        yield opening + row
+        opening = b","
+    yield b"[]\n" if opening == b"[" else b"]\n"
+
+
+def _say_imported(answer: dict[str, Any]) -> None:
+    new = answer["stored"] + answer["conflicts"]
+    into = f" into {', '.join(answer['namespaces'])}" if answer["namespaces"] else ""
+    rest = {"duplicates": "already here", "merged": "merged", "conflicts": "in conflict", "rejected": "rejected"}
+    others = "".join(f"; {answer[name]:,} {words}" for name, words in rest.items() if answer[name])
+    say(f"Imported {count(new, 'row')}{into}{others}.")
+    if hidden := [kind for kind in answer["kinds"] if kind not in _RECALLED_KINDS]:
+        say(styled(f"Some are recalled only on request: anchorline recall QUERY --kind {hidden[0]}", "dim"))
+
+
+def _say_document(change: dict[str, Any]) -> None:
+    rest = "".join(f", {change[name]:,} {name}" for name in ("kept", "dropped") if change[name])
+    masked = f" Masked: {', '.join(change['masked'])}." if change["masked"] else ""
+    added = f" in {change['namespace']}: {count(change['added'], 'new chunk')}{rest}.{masked}"
+    say(styled(change["name"], "cyan"), added, separator="")
+
+
+def _say_documents(answer: dict[str, Any]) -> None:
+    rows = [
+        [styled(one["name"], "cyan"), one["namespace"], one["chunks"], one["updated_at"][:10]]
+        for one in answer["documents"]
+    ]
+    output.table(["document", "namespace", "chunks", "updated"], rows)
+    if not rows:
+        say("No documents. `anchorline document add FILE` saves one.")

@@ -1,0 +1,138 @@
+"""The files of `import` and `export` on the user's side: folders, Markdown and encryption."""
+
+from __future__ import annotations
+
+import getpass
+import io
+import json
+import os
+import re
+import sys
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from ..core import limits
+from ..core.errors import InvalidInput, LimitExceeded
+
+PASSPHRASE = "ANCHORLINE_PASSPHRASE"
+
+_ENCRYPTED = b"age-encryption.org/v1\n"
+_SLUG_CHARS = 50
+_ZIP_YEARS = (315_532_800, 4_102_444_800)
+
+
+def to_send(path: Path) -> bytes | Path:
+    """A folder as an archive of its Markdown, an encrypted file as what it holds, and any other as it is."""
+    if path.is_dir():
+        return _archived(_markdown_in(path))
+    with path.open("rb") as file:
+        start = file.read(len(_ENCRYPTED))
+        if start != _ENCRYPTED and path.is_file():
+            return path
+        content = start + file.read(limits.UPLOAD_BYTES)
+    return _decrypted(content, path.name) if start == _ENCRYPTED else content
+
+
+def passphrase(*, new: bool) -> str:
+    if given := os.environ.get(PASSPHRASE):
+        return given
+    if not sys.stdin.isatty():
+        raise InvalidInput("A passphrase is needed, and there is no terminal to ask at.", f"Set {PASSPHRASE}.")
+    if not (typed := getpass.getpass("Passphrase: ")):
+        raise InvalidInput("The passphrase is empty.")
+    if new and getpass.getpass("Once more: ") != typed:
+        raise InvalidInput("The two passphrases differ.")
+    return typed
+
+
+def encrypted(content: bytes, secret: str) -> bytes:
+    """In the format of age, so `age --decrypt` opens it too."""
+    from pyrage import passphrase as age
+
+    return age.encrypt(content, secret)
+
+
+def markdown_pages(rows: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Each note's path and page. The front matter is YAML whose values are also JSON, one to a line."""
+    for order, row in enumerate(rows, 1):
+        note = json.loads(row) | {"order": order}
+        text = note.pop("text")
+        matter = "".join(f"{name}: {_inline(value)}\n" for name, value in note.items())
+        name = "-".join(filter(None, [_slug(note.get("key") or text), note["id"]]))
+        yield f"{_slug(note['namespace']) or 'notes'}/{name}.md", f"---\n{matter}---\n{text}\n".encode()
+
+
+def write_folder(folder: Path, pages: Iterable[tuple[str, bytes]]) -> None:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InvalidInput(f"{folder} is not an empty folder.", "Name a new one.")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    for name, page in pages:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(page)
+
+
+def zipped(pages: Iterable[tuple[str, bytes]]) -> bytes:
+    return _archived((name, page, time.time()) for name, page in pages)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """An earlier export stays until the new one is whole. Only its owner can read the file."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as file:
+            yield file
+        return
+    if not path.parent.is_dir():
+        raise InvalidInput(f"There is no folder {path.parent}.")
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _markdown_in(folder: Path) -> Iterator[tuple[str, bytes, float]]:
+    size = 0
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
+        for path in (Path(parent, name) for name in files if name.lower().endswith((".md", ".markdown"))):
+            if path.name.startswith(".") or not path.is_file():
+                continue
+            if (size := size + path.stat().st_size) > limits.UPLOAD_BYTES:
+                raise LimitExceeded(f"The Markdown in {folder} is over {limits.UPLOAD_BYTES // limits.MIB} MiB.")
+            name = os.fsencode(path.relative_to(folder.parent).as_posix()).decode(errors="replace")
+            yield name, path.read_bytes(), path.stat().st_mtime
+
+
+def _archived(files: Iterable[tuple[str, bytes, float]]) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, page, modified in files:
+            moment = time.gmtime(min(max(modified, _ZIP_YEARS[0]), _ZIP_YEARS[1]))
+            archive.writestr(zipfile.ZipInfo(name, moment[:6]), page)
+    return content.getvalue()
+
+
+def _decrypted(content: bytes, name: str) -> bytes:
+    import pyrage
+    from pyrage import passphrase as age
+
+    try:
+        return age.decrypt(content, passphrase(new=False))
+    except pyrage.DecryptError:
+        raise InvalidInput(f"{name} cannot be decrypted: the passphrase is wrong, or the file is damaged.") from None
+
+
+def _inline(value: object) -> str:
+    written = json.dumps(value, ensure_ascii=False)
+    return written if written.isprintable() else json.dumps(value)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"\W+", "-", text[:_SLUG_CHARS].lower()).strip("-")

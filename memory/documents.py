@@ -1,0 +1,81 @@
+"""A document is its chunks: notes of the kind `document` whose session is the document's name."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..core import limits
+from ..core.errors import InvalidInput, NotFound
+from . import drafts, masking, namespaces, notes, writing
+from .database import Database
+from .document_text import chunks_of
+from .drafts import Draft
+from .notes import Actor, Kind, Note
+
+
+class DocumentChange(Struct):
+    name: str
+    namespace: str
+    added: int
+    kept: int
+    dropped: int
+    masked: list[str]
+
+
+class Document(Struct):
+    name: str
+    namespace: str
+    chunks: int
+    updated_at: float
+
+
+def save(database: Database, name: str, whole: Draft, actor: Actor) -> DocumentChange:
+    """Replaces the document of that name. Chunks that are still in it stay as they are, and the rest are retired."""
+    name = drafts.label(database, name, "A document's name", limits.KEY_CHARS) or ""
+    # Before it is cut, since a secret or a private section may span chunks.
+    text, masked = masking.masked(database, whole.text)
+    chunks = [chunk for chunk in chunks_of(text) if any(map(str.isalnum, masking.MASK.sub("", chunk)))]
+    if not (name and chunks):
+        raise InvalidInput(f"{name} has no text to keep." if name else "A document needs a name.")
+    with database.write() as connection:
+        namespaces.require_changeable(database, whole.namespace)
+        earlier: dict[str, list[Note]] = defaultdict(list)
+        for note in _chunks(database, whole.namespace, name):
+            earlier[note.text].append(note)
+        added = 0
+        for position, chunk in enumerate(chunks, 1):
+            if not (note := earlier[chunk] and earlier[chunk].pop()):
+                draft = replace(whole, text=chunk, kind=Kind.DOCUMENT, session=name, key=None)
+                note, added = writing.save(database, draft, actor).note, added + 1
+            if note and note.position != position:
+                connection.execute("UPDATE notes SET position = ? WHERE id = ?", (position, note.id))
+        dropped = [note for left in earlier.values() for note in left if not note.pinned]
+        for note in dropped:
+            notes.retire(database, note.id, actor, "no longer in the document")
+    return DocumentChange(name, whole.namespace, added, len(chunks) - added, len(dropped), masked)
+
+
+def named(database: Database, namespace: str, name: str, *, ever: bool) -> list[Note]:
+    """Its chunks. `ever` adds those that it once had."""
+    found = _chunks(database, namespace, name) + (_chunks(database, namespace, name, retired=True) if ever else [])
+    if not found:
+        raise NotFound(f"There is no document {name!r} in {namespace}.", "`anchorline document list` shows them.")
+    return found
+
+
+def every(database: Database, namespace: str) -> list[Document]:
+    query = (
+        "SELECT session, name, count(*), max(updated_at) FROM notes JOIN namespaces ON namespaces.id = namespace"
+        f" WHERE kind = 'document' AND session IS NOT NULL AND ?1 IN ('', name) AND {notes.holding('notes')}"
+        f" AND {database.caller.readable('namespace')} GROUP BY name, session ORDER BY name, session"
+    )
+    with database.read() as connection:
+        return [Document(*row) for row in connection.execute(query, (namespace,))]
+
+
+def _chunks(database: Database, namespace: str, name: str, retired: bool = False) -> list[Note]:
+    wanted = notes.Filter(namespace=namespace, kind=Kind.DOCUMENT, session=name, retired=retired)
+    return sorted(notes.get(database, notes.select(database, wanted)).values(), key=lambda note: -note.id)

@@ -1,0 +1,143 @@
+"""Saves the rows of a file. A bad row is reported and costs no other, and a row that came before is skipped."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from ...core import limits
+from ...core.errors import AnchorlineError, InvalidInput, Unavailable
+from ...core.progress import Progress
+from .. import documents, masking, notes, writing
+from ..database import Database
+from ..notes import Actor
+from ..rows import encoded
+from ..writing import Outcome
+from .anchor_records import Holder
+from .load import Loader, signed
+from .records import NoteRecord
+from .rows import Row
+from .sources import Item
+
+# Other writers wait for one batch at most.
+_ROWS_AT_ONCE = 100
+
+
+class Problem(Struct):
+    file: str
+    line: int
+    reason: str
+
+
+class ImportReport(Struct):
+    stored: int = 0
+    duplicates: Annotated[int, Meta(description="Rows that were here already.")] = 0
+    merged: int = 0
+    conflicts: Annotated[int, Meta(description="Stored, beside a note that contradicts them.")] = 0
+    rejected: int = 0
+    problems: Annotated[list[Problem], Meta(description="Why the first of them were rejected.")] = field(
+        default_factory=list
+    )
+    namespaces: list[str] = field(default_factory=list)
+    kinds: list[str] = field(default_factory=list)
+    warning: str = ""
+
+
+class Import:
+    def __init__(self, database: Database, actor: Actor, chosen: str, default: str, at_hand: Holder) -> None:
+        """Every row goes into the `chosen` namespace. Without one it goes into its own, or else the `default`."""
+        self._database, self._actor, self._chosen, self._default = database, actor, chosen, default
+        self._loader = Loader(database, actor, chosen, at_hand)
+        self._repeats: Counter[bytes] = Counter()
+        self._last_skipped: dict[tuple[str, str], Item] = {}
+        self._counts: Counter[Outcome] = Counter()
+        self._places: set[tuple[str, str]] = set()
+        self._problems: list[Problem] = []
+
+    def run(self, items: Iterator[Item], progress: Progress) -> ImportReport:
+        try:
+            while batch := list(itertools.islice(items, _ROWS_AT_ONCE)):
+                with self._database.write():
+                    for item in batch:
+                        self._take(item)
+                progress("Importing", self._counts.total(), 0)
+        finally:
+            self._loader.finish()
+        # After A, B and A again, the value is A, though that row came before.
+        for item in list(self._last_skipped.values()):
+            self._counts[Outcome.DUPLICATE] -= 1
+            with self._database.write():
+                self._take(item, again=True)
+        places = (sorted({place[part] for place in self._places}) for part in (0, 1))
+        return ImportReport(*(self._counts[outcome] for outcome in Outcome), self._problems, *places)
+
+    def _take(self, item: Item, again: bool = False) -> None:
+        with self._database.write() as connection:
+            connection.execute("SAVEPOINT row")
+            try:
+                # A block of its own turns a refusal by the database's guard into the error that is caught here.
+                with self._database.write():
+                    self._counts[self._save(item, again)] += 1
+            except Unavailable:
+                raise
+            except AnchorlineError as error:
+                connection.execute("ROLLBACK TO row")
+                self._counts[Outcome.REJECTED] += 1
+                if len(self._problems) < limits.IMPORT_PROBLEMS:
+                    self._problems.append(Problem(item.file, item.line, masking.mask(self._database, error.message)))
+            connection.execute("RELEASE row")
+
+    def _save(self, item: Item, again: bool) -> Outcome:
+        row, database = item.content, self._database
+        if isinstance(row, AnchorlineError):
+            raise row
+        if isinstance(row, NoteRecord):
+            outcome, place = self._loader.put(row), (self._chosen or row.namespace, row.kind)
+        else:
+            draft = replace(row.draft, namespace=self._chosen or row.draft.namespace or self._default)
+            database.caller.require_write(draft.namespace)
+            actor, row = signed(database, self._actor, row.author, row.source), row._replace(draft=draft)
+            place = (draft.namespace, notes.Kind.DOCUMENT if row.document else draft.kind)
+            if row.document:
+                change = documents.save(database, row.document, draft, actor)
+                outcome = Outcome.STORED if change.added or change.dropped else Outcome.DUPLICATE
+            elif again:
+                outcome = writing.save(database, replace(draft, at=None), actor).outcome
+            else:
+                outcome = self._save_once(item, row, actor)
+        self._places.add(place)
+        return outcome
+
+    def _save_once(self, item: Item, row: Row, actor: Actor) -> Outcome:
+        draft, digest = row.draft, self._digest(row)
+        undated = draft.at is None or not row.dated
+        with self._database.write() as connection:
+            query = "SELECT superseded_at FROM imported_rows JOIN notes ON id = note WHERE digest = ?"
+            known = connection.execute(query, (digest,)).fetchone()
+            if draft.key:
+                self._last_skipped.pop((draft.namespace, draft.key), None)
+                if known and known[0] is not None and undated:
+                    self._last_skipped[draft.namespace, draft.key] = item
+            if known:
+                return Outcome.DUPLICATE
+            saved = writing.save(self._database, draft, actor)
+            if saved.note is None:
+                raise InvalidInput(f"Rejected: {saved.reason}.")
+            connection.execute("INSERT INTO imported_rows VALUES (?, ?)", (digest, saved.note.id))
+            return saved.outcome
+
+    def _digest(self, row: Row) -> bytes:
+        """Two turns may well say the same, so it counts how often the row has occurred in this file."""
+        draft = row.draft
+        # Without the team's own patterns, which change. A hash of a password would let it be guessed.
+        text = masking.masked_with({}, notes.checked_text(draft.text)).text
+        about = (draft.namespace, draft.kind, draft.key, draft.session, draft.tags, draft.task_state, draft.owner)
+        same = blake2b(encoded((text, about, row.author, row.dated and draft.at)).encode(), digest_size=16).digest()
+        self._repeats[same] += 1
+        return blake2b(same + b"%d" % self._repeats[same], digest_size=16).digest()

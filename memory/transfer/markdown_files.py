@@ -1,0 +1,66 @@
+"""What a Markdown file means: a note that we exported, a short note of someone's own, or a document."""
+
+from __future__ import annotations
+
+import json
+import re
+from datetime import date
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...core.errors import InvalidInput
+from ..document_text import CHUNK_CHARS
+from ..notes import Kind
+from .rows import Row, own_row
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+# What other tools keep under our other names means something else.
+_BORROWED = ("kind", "key", "namespace", "author", "at", "tags", "pinned", "source")
+_LONGEST_YAML = 100_000
+
+
+def fields_of(text: str) -> dict[str, Any]:
+    """Those of its front matter, and the rest as `text`."""
+    if not (matter := _FRONT_MATTER.match(text)):
+        return {"text": text}
+    try:
+        fields = {name: json.loads(value) for name, value in (x.split(": ", 1) for x in matter[1].split("\n")[:-1])}
+    except (ValueError, AttributeError, RecursionError):
+        fields = _yaml(matter[1] or "")
+    # Text between two rules is no front matter.
+    return {**fields, "text": text[matter.end() :]} if isinstance(fields, dict) else {"text": text}
+
+
+def is_exported(fields: dict[str, Any]) -> bool:
+    return "versions" in fields and "id" in fields
+
+
+def row_of(name: str, fields: dict[str, Any], modified: float | None) -> Row:
+    """The file's name is its key, so an edited file supersedes what it said before."""
+    given = {one: fields[one] for one in _BORROWED if fields.get(one) is not None}
+    if "at" not in given and (day := fields.get("date") or fields.get("created")):
+        given["at"] = day
+    given = {one: value.isoformat() if isinstance(value, date) else value for one, value in given.items()}
+    title, text = fields.get("title"), fields["text"]
+    text = f"# {title}\n\n{text}" if isinstance(title, str) and title not in text[:CHUNK_CHARS] else text
+    row = own_row({"key": name, "source": name, "text": text} | given)
+    if "at" not in given:
+        row = row._replace(draft=replace(row.draft, at=modified), dated=False)
+    is_document = row.draft.kind == Kind.DOCUMENT or ("kind" not in given and len(text) > CHUNK_CHARS)
+    return row._replace(document=name) if is_document else row
+
+
+def _yaml(text: str) -> object:
+    import yaml
+
+    if len(text) > _LONGEST_YAML:
+        raise InvalidInput("Its front matter is damaged.")
+    try:
+        events = yaml.parse(text, yaml.SafeLoader)
+        # Aliases can make a few lines into gigabytes.
+        if any(isinstance(event, yaml.AliasEvent) for event in events):
+            raise InvalidInput("Its front matter uses a YAML alias.")
+        return yaml.safe_load(text) or {}
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"Its front matter is not valid YAML: {getattr(error, 'problem', error)}.") from None

@@ -1,0 +1,107 @@
+"""A note as it is exported: a row of the import format, with everything else that is known of it.
+
+Exports are kept for years, so fields may be added but never renamed. Times are ISO 8601.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...anchors.model import Place, Step, Version
+from ...core import limits
+from ..note_model import Kind, Origin, TaskState
+from ..positions import Position
+
+Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
+PublicId = Annotated[str, Meta(pattern=r"^[0-9a-z]{10}\Z")]
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+
+
+class VersionRecord(Struct, omit_defaults=True):
+    version: Annotated[int, Meta(ge=1, lt=2**31)]
+    text: str
+    kind: Kind
+    author: Name
+    at: str
+    client: Name = ""
+    source: str = ""
+    tags: tuple[str, ...] = ()
+    task_state: TaskState | None = None
+    owner: Name | None = None
+
+
+class ActRecord(Struct, omit_defaults=True):
+    action: Name
+    author: Name
+    at: str
+    client: Name = ""
+    detail: str = ""
+
+
+class UseRecord(Struct):
+    blob: str
+    version: Version
+
+
+class VouchRecord(Struct, omit_defaults=True):
+    note_version: Count
+    place: Place
+    code: Count
+    branch: str
+    commit: str
+    author: Name
+    at: str
+    draft: str = ""
+    uses: tuple[UseRecord, ...] = ()
+
+
+class AnchorRecord(Struct, omit_defaults=True):
+    """In here, `code` counts into `codes`, and a sighting's `vouch` and `against` into `vouches`, each from 1."""
+
+    codes: list[Version]
+    vouches: Annotated[list[VouchRecord], Meta(min_length=1)]
+    sightings: tuple[Position, ...] = ()
+    steps: tuple[Step, ...] = ()
+    detached_at: str | None = None
+
+
+class RepositoryRecord(Struct, frozen=True, omit_defaults=True):
+    name: Name
+    source: str = ""
+    witness: str = ""
+    urls: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+
+class ConflictRecord(Struct):
+    id: PublicId
+    reason: str
+
+
+class NoteRecord(Struct, kw_only=True, omit_defaults=True):
+    id: PublicId
+    text: str
+    kind: Kind
+    namespace: str
+    author: Name
+    at: str
+    key: str | None = None
+    session: str | None = None
+    position: Count | None = None
+    tags: tuple[str, ...] = ()
+    confidence: float = 1.0
+    origin: Origin = Origin.PERSON
+    pinned: bool = False
+    task_state: TaskState | None = None
+    owner: str | None = None
+    expires_at: str | None = None
+    retired_at: str | None = None
+    superseded_at: str | None = None
+    superseded_by: PublicId | None = None
+    conflicts: tuple[ConflictRecord, ...] = ()
+    repository: RepositoryRecord | None = None
+    versions: Annotated[list[VersionRecord], Meta(min_length=1)]
+    actions: tuple[ActRecord, ...] = ()
+    anchors: tuple[AnchorRecord, ...] = ()
