@@ -1,5 +1,6 @@
 """Fixtures for every test: repositories, the service in this process, and the command line."""
 
+import json
 import os
 from collections.abc import Iterator
 
@@ -82,6 +83,17 @@ def cli(tmp_path_factory):
     shared = Cli(tmp_path_factory.mktemp("home"))
     yield shared
     shared.stop()
+
+
+@pytest.fixture(scope="session")
+def served_cli(tmp_path_factory):
+    """A `Cli` whose home is held by `anchorline serve`, which listens at `.url`."""
+    cli = Cli(tmp_path_factory.mktemp("served"), ANCHORLINE_EMBEDDING_MODEL="none")
+    server = cli.start("/", "serve", "--port", "0", "--json")
+    cli.url = json.loads(server.stdout.readline())["url"]
+    yield cli
+    cli.stop()
+    cli.finish(server)
 
 
 @pytest.fixture(scope="session")
