@@ -249,6 +249,9 @@ def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -
         "instr(lower(text), lower(?))": wanted.containing,
         f"id IN {EACH}": among is not None and listed(among),
     }
+    # Transcripts would drown the rest of a general listing.
+    if among is None and not (wanted.namespace or wanted.kind or wanted.session or wanted.tag):
+        conditions["instr(tags, ?) != 1"] = '["transcript",'
     given = {condition: value for condition, value in conditions.items() if value}
     where = " AND ".join(["NOT " * wanted.retired + holding("notes"), database.caller.readable("namespace"), *given])
     return f"FROM notes WHERE {where}", list(given.values())

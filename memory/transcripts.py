@@ -1,0 +1,226 @@
+"""Conversations with coding agents. Each turn is a note of the kind `episode`, whose session is the conversation."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ..core import limits
+from ..core.errors import Ambiguous, InvalidInput, NotFound
+from . import masking, namespaces, notes, writing
+from .access.accounts import OWNER_NAME, person_behind
+from .database import Database
+from .drafts import Draft
+from .note_model import Actor, Kind, Note, Origin
+from .times import exact, parse_time
+
+TAG = "transcript"
+"""The first tag of every turn and summary. A turn's second is its role."""
+FAILED = "failed"
+OUTPUT_MARK = "\n→ "
+"""In a tool's turn, it parts the call from its output."""
+
+_TOOL_CHARS = 300
+_OUTPUT_CHARS = 700
+_REQUESTS_SUMMARISED = 8
+_REQUEST_CHARS = 200
+_OUTCOME_CHARS = 600
+_FILES_SUMMARISED = 15
+_EDIT = re.compile(r"(?i)(?:edit|multiedit|write|write_file|patch|apply_patch|notebookedit): (.+)")
+
+
+class Turn(Struct, forbid_unknown_fields=True):
+    """The one form that every agent's history is read into."""
+
+    id: Annotated[str, Meta(description="The same whenever the record is met again.", max_length=limits.KEY_CHARS)]
+    conversation: Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS)]
+    role: Annotated[Literal["user", "assistant", "tool", "parent"], Meta(description="`parent` briefs a subagent.")]
+    text: Annotated[str, Meta(description="For a tool, its name and input.", max_length=limits.NOTE_CHARS)]
+    output: Annotated[str, Meta(max_length=limits.NOTE_CHARS)] = ""
+    failed: bool = False
+    at: Annotated[str, Meta(description="ISO 8601, or seconds since 1970.", max_length=limits.NAME_CHARS)] = ""
+    folder: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+
+
+class Conversation(Struct, frozen=True):
+    name: str
+    namespace: str
+
+
+def private_namespace(database: Database) -> str:
+    """A token's transcripts belong to the user who made it."""
+    name = database.caller.name
+    return f"user/{(person_behind(database, name) or name.replace('/', '-')) if name else OWNER_NAME}/transcripts"
+
+
+def cursor(database: Database, namespace: str, source: str) -> str:
+    database.caller.require_write(namespace)
+    query = "SELECT cursor FROM transcript_cursors JOIN namespaces ON id = namespace WHERE name = ? AND source = ?"
+    with database.read() as connection:
+        row = connection.execute(query, (namespace, source)).fetchone()
+    return row[0] if row else ""
+
+
+def save_cursor(database: Database, namespace: str, source: str, reached: str) -> None:
+    with database.write() as connection:
+        row = (namespaces.ensure(database, namespace), source, reached)
+        connection.execute("REPLACE INTO transcript_cursors VALUES (?, ?, ?)", row)
+
+
+def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn], person: Actor) -> int:
+    """Gives how many were new."""
+    added = 0
+    with database.write():
+        namespaces.require_changeable(database, namespace)
+        for turn in turns:
+            if not _is_first_sight(database, namespace, f"{agent} {turn.id}") or not (text := _text(database, turn)):
+                continue
+            draft = Draft(
+                text=text,
+                namespace=namespace,
+                kind=Kind.EPISODE,
+                session=f"{agent}:{turn.conversation}",
+                at=_time(turn.at),
+                tags=(TAG, turn.role, *[FAILED] * turn.failed),
+                origin=Origin.AGENT,
+            )
+            actor = Actor(person.author if turn.role == "user" else agent, agent, turn.folder)
+            added += writing.save(database, draft, actor).note is not None
+    return added
+
+
+def share(database: Database, conversation: Conversation, target: str, actor: Actor) -> int:
+    """Copies the turns that the target lacks, and gives their number. Later turns stay private."""
+    copied = 0
+    with database.write():
+        namespaces.require_changeable(database, namespaces.checked_name(target))
+        for turn in turns_of(database, conversation) if target != conversation.namespace else ():
+            if _is_first_sight(database, target, turn.public_id):
+                fields = {name: getattr(turn, name) for name in ("text", "kind", "session", "tags", "origin")}
+                author = turn.author if role_of(turn) != "user" else actor.author
+                draft = Draft(namespace=target, at=turn.created_at, **fields)
+                copied += writing.save(database, draft, Actor(author, actor.client)).note is not None
+        summarise(database, Conversation(conversation.name, target))
+    return copied
+
+
+def summarise(database: Database, conversation: Conversation) -> None:
+    """Keeps one note that says what was asked, which files were edited and how it ended, in the speakers' own words."""
+    turns = turns_of(database, conversation)
+    asked = [turn.text for turn in turns if role_of(turn) == "user"]
+    if not asked:
+        return
+    if len(asked) > _REQUESTS_SUMMARISED:
+        asked = [asked[0], *sorted(asked[1:], key=len, reverse=True)[: _REQUESTS_SUMMARISED - 1]]
+    calls = (_EDIT.match(turn.text) for turn in turns if role_of(turn) == "tool" and FAILED not in turn.tags)
+    edited = [path for path, _ in Counter(call[1] for call in calls if call).most_common(_FILES_SUMMARISED)]
+    answers = [turn.text for turn in turns if role_of(turn) == "assistant"]
+    lines = [f"Conversation {conversation.name} of {exact(turns[0].created_at)[:10]}."]
+    lines += [f"Asked: {gist(text, _REQUEST_CHARS)}" for text in asked]
+    lines += [f"Edited: {', '.join(edited)}"] if edited else []
+    lines += [f"Last answer: {gist(answers[-1], _OUTCOME_CHARS)}"] if answers else []
+    text, key, actor = "\n".join(lines), conversation.name, Actor(agent_of(conversation.name))
+    with database.write():
+        if known := notes.with_key(database, conversation.namespace, key):
+            if known[-1].holds:
+                writing.edit(database, known[-1].id, actor, text=text)
+        elif _is_first_sight(database, conversation.namespace, f"summary {key}"):
+            about = {"kind": Kind.DOCUMENT, "key": key, "tags": (TAG, "summary"), "origin": Origin.DERIVED}
+            writing.save(database, Draft(text=text, namespace=conversation.namespace, **about), actor)
+
+
+def named(database: Database, name: str, namespace: str = "") -> Conversation:
+    """Of one that was shared, the caller's own copy is meant unless a namespace is given."""
+    query = (
+        "SELECT name FROM namespaces WHERE ?2 IN ('', name)"
+        f" AND EXISTS (SELECT 1 FROM notes WHERE namespace = namespaces.id AND session = ?1 AND {_turns(database)})"
+    )
+    with database.read() as connection:
+        found = [one for (one,) in connection.execute(query, (name, namespace))]
+    if not found:
+        raise NotFound(f"There is no conversation {name!r}.", "`anchorline transcript list` shows their names.")
+    if (own := private_namespace(database)) not in found and found[1:]:
+        raise Ambiguous(f"Several namespaces hold the conversation {name!r}.", "Choose one of them.", found)
+    return Conversation(name, own if own in found else found[0])
+
+
+def conversation_of(note: Note) -> Conversation | None:
+    """For a turn or a summary."""
+    name = note.session if note.kind == Kind.EPISODE else note.key if TAG in note.tags else None
+    return Conversation(name, note.namespace) if name else None
+
+
+def turn_ids(database: Database, conversation: Conversation) -> list[int]:
+    query = (
+        "SELECT id FROM notes WHERE session = ? AND namespace = (SELECT id FROM namespaces WHERE name = ?)"
+        f" AND {_turns(database)} ORDER BY position"
+    )
+    with database.read() as connection:
+        return [note for (note,) in connection.execute(query, (conversation.name, conversation.namespace))]
+
+
+def turns_of(database: Database, conversation: Conversation) -> list[Note]:
+    return in_order(database, turn_ids(database, conversation))
+
+
+def in_order(database: Database, ids: Sequence[int]) -> list[Note]:
+    held = notes.get(database, ids)
+    return [held[note] for note in ids if note in held]
+
+
+def spans(database: Database, namespace: str) -> list[tuple[int, int, float, float]]:
+    """For each conversation, latest first: its first turn, how many it has, and when it started and ended."""
+    query = (
+        "SELECT min(id), count(*), min(created_at), max(created_at) FROM notes"
+        f" WHERE (?1 = '' OR namespace = (SELECT id FROM namespaces WHERE name = ?1)) AND {_turns(database)}"
+        " GROUP BY namespace, session ORDER BY 4 DESC, 1 DESC"
+    )
+    with database.read() as connection:
+        return list(map(tuple, connection.execute(query, (namespace,))))
+
+
+def role_of(turn: Note) -> str:
+    """Empty for an episode that came from an import."""
+    return turn.tags[1] if turn.tags[1:] and turn.tags[0] == TAG else ""
+
+
+def agent_of(name: str) -> str:
+    return name.partition(":")[0]
+
+
+def gist(text: str, longest: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= longest else f"{line[:longest]}…"
+
+
+def _turns(database: Database) -> str:
+    visible = f"{notes.holding('notes')} AND {database.caller.readable('namespace')}"
+    return f"kind = 'episode' AND session IS NOT NULL AND {visible}"
+
+
+def _is_first_sight(database: Database, namespace: str, name: str) -> bool:
+    with database.write() as connection:
+        row = (namespaces.ensure(database, namespace), blake2b(name.encode(), digest_size=12).digest())
+        return bool(connection.execute("INSERT OR IGNORE INTO indexed_turns VALUES (?, ?)", row).rowcount)
+
+
+def _text(database: Database, turn: Turn) -> str:
+    """A tool's is masked before it is cut, since half a secret matches no pattern."""
+    if turn.role != "tool":
+        return turn.text.replace("\ufeff", "").strip()
+    call, output = gist(masking.mask(database, turn.text), _TOOL_CHARS), masking.mask(database, turn.output).strip()
+    if len(output) > _OUTPUT_CHARS:
+        output = f"{output[: _OUTPUT_CHARS // 2]}\n…\n{output[-_OUTPUT_CHARS // 2 :]}"
+    return (call + OUTPUT_MARK + output if output else call).replace("\ufeff", "").strip()
+
+
+def _time(written: str) -> float | None:
+    try:
+        return parse_time(written)
+    except InvalidInput:
+        return None
