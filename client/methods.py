@@ -165,6 +165,20 @@ class Client(Connection):
         request = self.where({"base": base, "staged": staged, **where})
         return self.call("check", **request)
 
+    def conversation_list(
+        self, *, namespace: str | None = None, limit: int | None = None, offset: int | None = None
+    ) -> models.ConversationList:
+        """The conversations that the caller may read, latest first."""
+        request = {"namespace": namespace, "limit": limit, "offset": offset}
+        return self.call("conversation_list", **request)
+
+    def conversation_share(
+        self, name: str, *, author: str | None = None, to: str | None = None, **where: Unpack[models.Where]
+    ) -> models.TurnsAdded:
+        """Copy one of the caller's own conversations, as it is now, into a namespace that others read."""
+        request = self.where({"author": author, "name": name, "to": to, **where})
+        return self.call("conversation_share", **request)
+
     def describe_checkout(self, **where: Unpack[models.Where]) -> models.CheckoutDescription:
         """Describes a checkout on this machine for a server on another."""
         request = self.where(where)
@@ -236,11 +250,85 @@ class Client(Connection):
         request = {"namespaces": namespaces}
         return self.rows("export_notes", **request)
 
+    def file_delete(
+        self,
+        path: str,
+        *,
+        author: str | None = None,
+        namespace: str | None = None,
+        hash: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.MemoryFile:
+        """Retire a file's note, unless it has changed since it was read. `file_revert` brings it back."""
+        request = self.where({"author": author, "namespace": namespace, "path": path, "hash": hash, **where})
+        return self.call("file_delete", **request)
+
+    def file_history(
+        self, path: str, *, namespace: str | None = None, **where: Unpack[models.Where]
+    ) -> models.NoteHistory:
+        """Every version of a file, even of one that was deleted."""
+        request = self.where({"namespace": namespace, "path": path, **where})
+        return self.call("file_history", **request)
+
+    def file_list(
+        self, *, namespace: str | None = None, content: bool | None = None, **where: Unpack[models.Where]
+    ) -> models.FileTree:
+        """The files of a namespace, after the generated memory.md."""
+        request = self.where({"namespace": namespace, "content": content, **where})
+        return self.call("file_list", **request)
+
+    def file_read(self, path: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.MemoryFile:
+        """One file, with the hash that a write to it must carry."""
+        request = self.where({"namespace": namespace, "path": path, **where})
+        return self.call("file_read", **request)
+
+    def file_revert(
+        self,
+        path: str,
+        version: int,
+        *,
+        author: str | None = None,
+        namespace: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.MemoryFile:
+        """Save an earlier version of a file as the newest, and bring the file back if it was deleted."""
+        request = self.where({"author": author, "namespace": namespace, "path": path, "version": version, **where})
+        return self.call("file_revert", **request)
+
+    def file_write(
+        self,
+        path: str,
+        content: str,
+        *,
+        author: str | None = None,
+        namespace: str | None = None,
+        hash: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.MemoryFile:
+        """Create a file, or save a new version of it. It is refused if the file has changed since it was read."""
+        request = self.where(
+            {"author": author, "namespace": namespace, "path": path, "hash": hash, "content": content, **where}
+        )
+        return self.call("file_write", **request)
+
     def flag_list(self, repo: str, *, owner: str | None = None) -> models.FlagList:
         """Lists the notes that are stale on the default branch, each with its owner: its author, else by
         CODEOWNERS."""
         request = {"repo": repo, "owner": owner}
         return self.call("flag_list", **request)
+
+    def get(
+        self,
+        id: str,
+        *,
+        around: int | None = None,
+        offset: int | None = None,
+        namespace: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.Opened:
+        """A note in full, a turn among those around it, or a page of a conversation."""
+        request = self.where({"id": id, "around": around, "offset": offset, "namespace": namespace, **where})
+        return self.call("get", **request)
 
     def grant(
         self,
@@ -840,6 +928,36 @@ class Client(Connection):
         """Follows definitions from one commit to another, and says whether each changed. Needs no index."""
         request = self.where({"start": start, "end": end, "places": places, **where})
         return self.call("track", **request)
+
+    def transcript_append(
+        self,
+        agent: str,
+        turns: list[models.Turn],
+        *,
+        author: str | None = None,
+        source: str | None = None,
+        cursor: str | None = None,
+        finished: list[str] | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.TurnsAdded:
+        """Add turns to the caller's private transcripts, with secrets masked. One that came before is skipped."""
+        request = self.where(
+            {
+                "author": author,
+                "agent": agent,
+                "turns": turns,
+                "source": source,
+                "cursor": cursor,
+                "finished": finished,
+                **where,
+            }
+        )
+        return self.call("transcript_append", **request)
+
+    def transcript_cursor(self, source: str) -> models.TranscriptCursor:
+        """How far the caller has sent one transcript."""
+        request = {"source": source}
+        return self.call("transcript_cursor", **request)
 
     def ungrant(
         self,

@@ -314,6 +314,21 @@ class Contradiction(TypedDict):
     now: str
 
 
+class ConversationList(TypedDict):
+    conversations: list[ConversationView]
+    total: int
+
+
+class ConversationView(TypedDict):
+    name: str
+    namespace: str
+    agent: str
+    title: str
+    turns: int
+    started_at: str
+    ended_at: str
+
+
 class Counts(TypedDict):
     files: int
     symbols: int
@@ -397,6 +412,11 @@ class ExportedCall(TypedDict):
     source: Literal["fast", "precise"]
     caller_name: str
     kind: Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
+
+
+class FileTree(TypedDict):
+    namespace: str
+    files: list[MemoryFile]
 
 
 class Finding(TypedDict):
@@ -636,6 +656,20 @@ class Matches(TypedDict):
     basis: Basis
 
 
+class MemoryFile(TypedDict):
+    path: str
+    hash: str
+    """SHA-256 of its content in UTF-8."""
+    size: int
+    content: str | None
+    id: str
+    """Its note's. Empty for memory.md."""
+    kind: str
+    version: int
+    author: str
+    updated_at: str
+
+
 class Namespace(TypedDict):
     name: str
     mode: Literal["open", "approval", "closed"]
@@ -808,6 +842,16 @@ class NoteView(TypedDict):
 
 class NotesAnswer(TypedDict):
     notes: list[NoteView]
+
+
+class Opened(TypedDict):
+    note: NoteDetail | None
+    conversation: str | None
+    namespace: str
+    turns: list[TurnView]
+    total: int
+    """How many turns the conversation has."""
+    next_offset: int | None
 
 
 class Outline(TypedDict):
@@ -1315,6 +1359,42 @@ class Trail(TypedDict):
     reason: NotRequired[str]
     candidates: NotRequired[list[Place]]
     renames: NotRequired[list[Rename]]
+
+
+class TranscriptCursor(TypedDict):
+    cursor: str
+    """As `transcript_append` last got it, or empty."""
+
+
+class Turn(TypedDict):
+    id: str
+    """The same whenever the record is met again."""
+    conversation: str
+    role: Literal["assistant", "parent", "tool", "user"]
+    """`parent` briefs a subagent."""
+    text: str
+    """For a tool, its name and input."""
+    output: NotRequired[str]
+    failed: NotRequired[bool]
+    at: NotRequired[str]
+    """ISO 8601, or seconds since 1970."""
+    folder: NotRequired[str]
+
+
+class TurnView(TypedDict):
+    id: str
+    position: int
+    role: str
+    author: str
+    at: str
+    text: str
+    failed: bool
+
+
+class TurnsAdded(TypedDict):
+    namespace: str
+    added: int
+    """Turns that were not there before."""
 
 
 class Usage(TypedDict):

@@ -49,6 +49,8 @@ EXAMPLES = {
     "namespace_set": {"mode": "open"},
     "promote": {"namespace": "user/outsider"},
     "note_move": {"to": "pay"},
+    "file_write": {"path": "till.md"},
+    "file_delete": {"path": "till.md"},
     "search": {"wait": True},
     "grant": {"name": "everyone", "read": ["user/outsider"]},
     "ungrant": {"name": "everyone", "read": ["user/outsider"]},

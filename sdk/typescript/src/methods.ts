@@ -59,6 +59,16 @@ export class Client extends Connection {
     return this.call("check", this.where(request), options);
   }
 
+  /** The conversations that the caller may read, latest first. */
+  conversationList(request: models.ConversationListFields = {}, options?: CallOptions): Promise<models.ConversationList> {
+    return this.call("conversation_list", request, options);
+  }
+
+  /** Copy one of the caller's own conversations, as it is now, into a namespace that others read. */
+  conversationShare(request: models.ConversationShareFields, options?: CallOptions): Promise<models.TurnsAdded> {
+    return this.call("conversation_share", this.where(request), options);
+  }
+
   /** Describes a checkout on this machine for a server on another. */
   describeCheckout(request: models.DescribeCheckoutFields = {}, options?: CallOptions): Promise<models.CheckoutDescription> {
     return this.call("describe_checkout", this.where(request), options);
@@ -104,9 +114,44 @@ export class Client extends Connection {
     return this.rows("export_notes", request, options);
   }
 
+  /** Retire a file's note, unless it has changed since it was read. `file_revert` brings it back. */
+  fileDelete(request: models.FileDeleteFields, options?: CallOptions): Promise<models.MemoryFile> {
+    return this.call("file_delete", this.where(request), options);
+  }
+
+  /** Every version of a file, even of one that was deleted. */
+  fileHistory(request: models.FileHistoryFields, options?: CallOptions): Promise<models.NoteHistory> {
+    return this.call("file_history", this.where(request), options);
+  }
+
+  /** The files of a namespace, after the generated memory.md. */
+  fileList(request: models.FileListFields = {}, options?: CallOptions): Promise<models.FileTree> {
+    return this.call("file_list", this.where(request), options);
+  }
+
+  /** One file, with the hash that a write to it must carry. */
+  fileRead(request: models.FileReadFields, options?: CallOptions): Promise<models.MemoryFile> {
+    return this.call("file_read", this.where(request), options);
+  }
+
+  /** Save an earlier version of a file as the newest, and bring the file back if it was deleted. */
+  fileRevert(request: models.FileRevertFields, options?: CallOptions): Promise<models.MemoryFile> {
+    return this.call("file_revert", this.where(request), options);
+  }
+
+  /** Create a file, or save a new version of it. It is refused if the file has changed since it was read. */
+  fileWrite(request: models.FileWriteFields, options?: CallOptions): Promise<models.MemoryFile> {
+    return this.call("file_write", this.where(request), options);
+  }
+
   /** Lists the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS. */
   flagList(request: models.FlagListFields, options?: CallOptions): Promise<models.FlagList> {
     return this.call("flag_list", request, options);
+  }
+
+  /** A note in full, a turn among those around it, or a page of a conversation. */
+  get(request: models.GetFields, options?: CallOptions): Promise<models.Opened> {
+    return this.call("get", this.where(request), options);
   }
 
   /** Opens namespaces and repositories to a user, a token, or `everyone`, which is every user. */
@@ -372,6 +417,16 @@ export class Client extends Connection {
   /** Follows definitions from one commit to another, and says whether each changed. Needs no index. */
   track(request: models.TrackFields, options?: CallOptions): Promise<models.Tracking> {
     return this.call("track", this.where(request), options);
+  }
+
+  /** Add turns to the caller's private transcripts, with secrets masked. One that came before is skipped. */
+  transcriptAppend(request: models.TranscriptAppendFields, options?: CallOptions): Promise<models.TurnsAdded> {
+    return this.call("transcript_append", this.where(request), options);
+  }
+
+  /** How far the caller has sent one transcript. */
+  transcriptCursor(request: models.TranscriptCursorFields, options?: CallOptions): Promise<models.TranscriptCursor> {
+    return this.call("transcript_cursor", request, options);
   }
 
   /** Takes grants away. It holds from the next request, for a user's tokens too. */

@@ -133,6 +133,21 @@ export interface CheckFields extends Where {
   staged?: boolean;
 }
 
+export interface ConversationListFields {
+  namespace?: string;
+  limit?: number;
+  offset?: number;
+}
+
+export interface ConversationShareFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** As `conversation_list` gives it. */
+  name: string;
+  /** A namespace. By default, the repository's. */
+  to?: string;
+}
+
 export interface DescribeCheckoutFields extends Where {
 }
 
@@ -190,11 +205,75 @@ export interface ExportNotesFields {
   namespaces?: string[];
 }
 
+export interface FileDeleteFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** By default, the repository's. */
+  namespace?: string;
+  /** Such as rules/testing.md. */
+  path: string;
+  /** The file's hash when it was read. Empty for a new file. */
+  hash?: string;
+}
+
+export interface FileHistoryFields extends Where {
+  /** By default, the repository's. */
+  namespace?: string;
+  /** Such as rules/testing.md. */
+  path: string;
+}
+
+export interface FileListFields extends Where {
+  /** By default, the repository's. */
+  namespace?: string;
+  /** Give each file's content too. */
+  content?: boolean;
+}
+
+export interface FileReadFields extends Where {
+  /** By default, the repository's. */
+  namespace?: string;
+  /** Such as rules/testing.md. */
+  path: string;
+}
+
+export interface FileRevertFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** By default, the repository's. */
+  namespace?: string;
+  /** Such as rules/testing.md. */
+  path: string;
+  version: number;
+}
+
+export interface FileWriteFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** By default, the repository's. */
+  namespace?: string;
+  /** Such as rules/testing.md. */
+  path: string;
+  /** The file's hash when it was read. Empty for a new file. */
+  hash?: string;
+  content: string;
+}
+
 export interface FlagListFields {
   /** A repository's name. */
   repo: string;
   /** Only those of this owner. */
   owner?: string;
+}
+
+export interface GetFields extends Where {
+  /** A note's or a turn's id, or a conversation's name. */
+  id: string;
+  /** Turns on either side. */
+  around?: number;
+  offset?: number | null;
+  /** Of a conversation that several hold. */
+  namespace?: string;
 }
 
 export interface GrantFields {
@@ -682,6 +761,25 @@ export interface TrackFields extends Where {
   places: string[];
 }
 
+export interface TranscriptAppendFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** Such as claude, codex, pi or hermes. */
+  agent: string;
+  turns: Turn[];
+  /** The client's name for one transcript. */
+  source?: string;
+  /** How far `source` has now been read. */
+  cursor?: string;
+  /** Conversations to summarise. */
+  finished?: string[];
+}
+
+export interface TranscriptCursorFields {
+  /** The client's name for one transcript. */
+  source: string;
+}
+
 export interface UngrantFields {
   /** A user's or a token's name. */
   name: string;
@@ -1022,6 +1120,21 @@ export interface Contradiction {
   now: string;
 }
 
+export interface ConversationList {
+  conversations: ConversationView[];
+  total: number;
+}
+
+export interface ConversationView {
+  name: string;
+  namespace: string;
+  agent: string;
+  title: string;
+  turns: number;
+  started_at: string;
+  ended_at: string;
+}
+
 export interface Counts {
   files: number;
   symbols: number;
@@ -1105,6 +1218,11 @@ export interface ExportedCall {
   source: "fast" | "precise";
   caller_name: string;
   kind: "calls" | "constructs" | "references" | "imports" | "inherits" | "overrides" | "defines";
+}
+
+export interface FileTree {
+  namespace: string;
+  files: MemoryFile[];
 }
 
 export interface Finding {
@@ -1331,6 +1449,20 @@ export interface Matches {
   basis: Basis;
 }
 
+export interface MemoryFile {
+  path: string;
+  /** SHA-256 of its content in UTF-8. */
+  hash: string;
+  size: number;
+  content: string | null;
+  /** Its note's. Empty for memory.md. */
+  id: string;
+  kind: string;
+  version: number;
+  author: string;
+  updated_at: string;
+}
+
 export interface Namespace {
   name: string;
   mode: "open" | "approval" | "closed";
@@ -1501,6 +1633,16 @@ export interface NoteView {
 
 export interface NotesAnswer {
   notes: NoteView[];
+}
+
+export interface Opened {
+  note: NoteDetail | null;
+  conversation: string | null;
+  namespace: string;
+  turns: TurnView[];
+  /** How many turns the conversation has. */
+  total: number;
+  next_offset: number | null;
 }
 
 export interface Outline {
@@ -1969,6 +2111,42 @@ export interface Trail {
   reason?: string;
   candidates?: Place[];
   renames?: Rename[];
+}
+
+export interface TranscriptCursor {
+  /** As `transcript_append` last got it, or empty. */
+  cursor: string;
+}
+
+export interface Turn {
+  /** The same whenever the record is met again. */
+  id: string;
+  conversation: string;
+  /** `parent` briefs a subagent. */
+  role: "assistant" | "parent" | "tool" | "user";
+  /** For a tool, its name and input. */
+  text: string;
+  output?: string;
+  failed?: boolean;
+  /** ISO 8601, or seconds since 1970. */
+  at?: string;
+  folder?: string;
+}
+
+export interface TurnView {
+  id: string;
+  position: number;
+  role: string;
+  author: string;
+  at: string;
+  text: string;
+  failed: boolean;
+}
+
+export interface TurnsAdded {
+  namespace: string;
+  /** Turns that were not there before. */
+  added: number;
 }
 
 export interface Usage {

@@ -1,0 +1,169 @@
+"""A namespace as a tree of Markdown files."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...core.errors import Conflict, InvalidInput, NotFound
+from ...memory import files, namespaces, notes, writing
+from ...memory.note_model import Note, Origin
+from ...memory.writing import Draft
+from ..memory_index import memory_index
+from ..note_outlook import NoteWrite, Outlook
+from ..note_views import timestamp, version_view
+from ..service import Service
+from ..table import Permission, operation
+from ..where import PATH_CHARS, Where, text_field
+from .note_review import NoteEditRequest, note_edit
+from .note_versions import NoteHistory, NoteRevertRequest, VersionNumber, note_revert
+
+Namespace = Annotated[str, text_field("By default, the repository's.", limits.NAME_CHARS)]
+FilePath = Annotated[str, text_field("Such as rules/testing.md.", PATH_CHARS)]
+Hash = Annotated[str, text_field("The file's hash when it was read. Empty for a new file.", limits.NAME_CHARS)]
+
+
+class FileListRequest(Where, kw_only=True):
+    namespace: Namespace = ""
+    content: Annotated[bool, Meta(description="Give each file's content too.")] = False
+
+
+class FileRequest(Where, kw_only=True):
+    namespace: Namespace = ""
+    path: FilePath
+
+
+class FileChange(NoteWrite, kw_only=True):
+    namespace: Namespace = ""
+    path: FilePath
+    hash: Hash = ""
+
+
+class FileWriteRequest(FileChange, kw_only=True):
+    content: str
+
+
+class FileRevertRequest(NoteWrite, kw_only=True):
+    namespace: Namespace = ""
+    path: FilePath
+    version: VersionNumber
+
+
+class MemoryFile(Struct):
+    path: str
+    hash: Annotated[str, Meta(description="SHA-256 of its content in UTF-8.")]
+    size: int
+    content: str | None
+    id: Annotated[str, Meta(description="Its note's. Empty for memory.md.")] = ""
+    kind: str = ""
+    version: int = 0
+    author: str = ""
+    updated_at: str = ""
+
+
+class FileTree(Struct):
+    namespace: str
+    files: list[MemoryFile]
+
+
+@operation(Permission.READ_NOTES)
+def file_list(service: Service, request: FileListRequest) -> FileTree:
+    """The files of a namespace, after the generated memory.md."""
+    namespace = Outlook(service, request).namespace(request.namespace)
+    tree = [_index(service, namespace), *(_view(*file) for file in files.every(service.database, namespace))]
+    for file in tree if not request.content else ():
+        file.content = None
+    return FileTree(namespace, tree)
+
+
+@operation(Permission.READ_NOTES)
+def file_read(service: Service, request: FileRequest) -> MemoryFile:
+    """One file, with the hash that a write to it must carry."""
+    namespace = Outlook(service, request).namespace(request.namespace)
+    if request.path == files.INDEX:
+        return _index(service, namespace)
+    if not (note := _ever_at(service, namespace, request.path)).holds:
+        raise NotFound(f"{request.path} has been deleted.", "`anchorline memory revert` brings it back.")
+    return _view(request.path, note)
+
+
+@operation(Permission.WRITE_NOTES)
+def file_write(service: Service, request: FileWriteRequest) -> MemoryFile:
+    """Create a file, or save a new version of it. It is refused if the file has changed since it was read."""
+    outlook, database, path = Outlook(service, request), service.database, request.path
+    namespace, actor = outlook.namespace(request.namespace), outlook.actor(request.author)
+    with database.write():
+        if (note := _as_read(service, namespace, request)) is None:
+            origin = Origin.AGENT if service.caller.is_token else Origin.PERSON
+            about = {"key": files.checked_path(path), "kind": files.kind_for(path), "origin": origin}
+            saved = writing.save(database, Draft(text=request.content, namespace=namespace, **about), actor)
+            if saved.note is None or saved.note.key != path:
+                raise InvalidInput(f"{path} was rejected: {'its name holds a secret' if saved.note else saved.reason}.")
+            return _view(path, saved.note)
+    # It names no checkout, so it vouches for no code: whoever edits a file has not been shown any.
+    edit = NoteEditRequest(id=note.public_id, text=request.content, based_on=note.version, author=actor.author)
+    note_edit(service, edit)
+    return _view(path, notes.get(database, [note.id])[note.id])
+
+
+@operation(Permission.WRITE_NOTES)
+def file_delete(service: Service, request: FileChange) -> MemoryFile:
+    """Retire a file's note, unless it has changed since it was read. `file_revert` brings it back."""
+    outlook, database = Outlook(service, request), service.database
+    namespace, actor = outlook.namespace(request.namespace), outlook.actor(request.author)
+    with database.write():
+        note = _as_read(service, namespace, request) or _ever_at(service, namespace, request.path)
+        notes.retire(database, note.id, actor, "its file was deleted")
+    return _view(request.path, note)
+
+
+@operation(Permission.READ_NOTES)
+def file_history(service: Service, request: FileRequest) -> NoteHistory:
+    """Every version of a file, even of one that was deleted."""
+    note = _ever_at(service, Outlook(service, request).namespace(request.namespace), request.path)
+    return NoteHistory([version_view(one) for one in notes.history(service.database, note)])
+
+
+@operation(Permission.WRITE_NOTES)
+def file_revert(service: Service, request: FileRevertRequest) -> MemoryFile:
+    """Save an earlier version of a file as the newest, and bring the file back if it was deleted."""
+    outlook, database = Outlook(service, request), service.database
+    note, actor = _ever_at(service, outlook.namespace(request.namespace), request.path), outlook.actor(request.author)
+    writing.version_of(database, note, request.version)
+    notes.restore(database, note.id, actor)
+    note_revert(service, NoteRevertRequest(id=note.public_id, version=request.version, author=actor.author))
+    return _view(request.path, notes.get(database, [note.id])[note.id])
+
+
+def _as_read(service: Service, namespace: str, request: FileChange) -> Note | None:
+    """The file's note, if the request's hash is the file's. None if there is no such file, as the request expects."""
+    namespaces.require_changeable(service.database, namespace)
+    note = files.at(service.database, namespace, request.path)
+    note = note if note and note.holds else None
+    if note is None:
+        files.checked_path(request.path)
+    if request.hash != (files.hash_of(files.content_of(note)) if note else ""):
+        fault = "is gone" if not note else "has changed since it was read" if request.hash else "exists already"
+        raise Conflict(f"{request.path} {fault}.", "Read it again, and repeat the change with its hash.")
+    return note
+
+
+def _ever_at(service: Service, namespace: str, path: str) -> Note:
+    if note := files.at(service.database, namespace, path):
+        return note
+    raise NotFound(f"There is no file {path!r} in {namespace}.", "`anchorline memory list` shows the files.")
+
+
+def _index(service: Service, namespace: str) -> MemoryFile:
+    return _with_content(files.INDEX, (memory_index(service, namespace) or "No notes yet.") + "\n")
+
+
+def _view(path: str, note: Note) -> MemoryFile:
+    about = (note.public_id, note.kind, note.version, note.author, timestamp(note.updated_at))
+    return _with_content(path, files.content_of(note), *about)
+
+
+def _with_content(path: str, content: str, *about: Any) -> MemoryFile:
+    return MemoryFile(path, files.hash_of(content), len(content.encode()), content, *about)

@@ -1,0 +1,125 @@
+"""Mirrors a namespace's files to a real folder and back. A manifest there keeps the hash that each was read with."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from ..core import limits
+from ..core.errors import AnchorlineError, Conflict, InvalidInput, LimitExceeded
+from ..indexer.text import clean_source
+from .note_files import replacing
+
+MANIFEST = ".anchorline-memory.json"
+THEIRS = ".theirs"
+_INDEX = "memory.md"
+
+
+def text_in(content: bytes, name: str) -> str:
+    """In the form in which the server keeps it, so that an editor's line ends and BOM are no change."""
+    if (cleaned := clean_source(content)) is None:
+        raise InvalidInput(f"{name} is not text.")
+    return cleaned.decode().strip() + "\n"
+
+
+class MemoryFolder:
+    def __init__(self, root: Path, namespace: str | None) -> None:
+        self.root = root.resolve()
+        self.report: dict[str, list[str]] = {"written": [], "deleted": [], "problems": []}
+        self.namespace, self._known = namespace, {}
+        if (self.root / MANIFEST).exists():
+            try:
+                saved = json.loads((self.root / MANIFEST).read_bytes())
+                self.namespace, self._known = str(saved["namespace"]), dict(saved["files"])
+            except (ValueError, KeyError, TypeError):
+                raise InvalidInput(f"{self.root / MANIFEST} is damaged.", "Delete it, and pull again.") from None
+        if namespace and namespace != self.namespace:
+            raise InvalidInput(f"{self.root} mirrors {self.namespace}, not {namespace}.", "Use another folder.")
+
+    def pull(self, tree: dict[str, Any]) -> None:
+        """It never overwrites or deletes an edit that was not pushed."""
+        self.namespace, theirs = tree["namespace"], {file["path"]: file for file in tree["files"]}
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._each(sorted(self._known.keys() - theirs.keys()), self._drop)
+        self._each(list(theirs), lambda path: self._take(path, theirs[path]))
+
+    def push(self, call: Callable[..., Any]) -> None:
+        if not (self.root / MANIFEST).exists():
+            raise InvalidInput(f"{self.root} mirrors no namespace.", "Run `anchorline memory pull` for it first.")
+        found = (file.relative_to(self.root) for file in self.root.rglob("*.md") if not file.is_dir())
+        here = {path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts)}
+        self._each(sorted((here | self._known.keys()) - {_INDEX}), lambda path: self._give(path, call))
+
+    def _each(self, paths: list[str], step: Callable[[str], None]) -> None:
+        try:
+            for path in paths:
+                try:
+                    step(path)
+                except (Conflict, InvalidInput, LimitExceeded, OSError) as error:
+                    problem = error.message if isinstance(error, AnchorlineError) else f"{error.strerror}."
+                    self.report["problems"].append(problem if path in problem else f"{path}: {problem}")
+        finally:
+            self._write(MANIFEST, json.dumps({"namespace": self.namespace, "files": self._known}, indent=1))
+
+    def _take(self, path: str, file: dict[str, Any]) -> None:
+        ours, known = _hash(self._read(path)), self._known.get(path, "")
+        if file["hash"] not in (ours, known) and ours not in ("", known) and not (path == _INDEX and known):
+            self._write(path + THEIRS, file["content"])
+            # A stranger's memory.md is never ours to replace.
+            self._known |= {} if path == _INDEX else {path: file["hash"]}
+            raise Conflict(f"{path} was changed on both sides: merge {path}{THEIRS} into it, and delete that.")
+        if file["hash"] not in (ours, known):
+            self._write(path, file["content"])
+            self.report["written"].append(path)
+        self._known[path] = file["hash"]
+
+    def _drop(self, path: str) -> None:
+        known = self._known.pop(path)
+        if (ours := _hash(self._read(path))) not in ("", known):
+            raise Conflict(f"{path} was edited here and deleted on the server: a push would add it again.")
+        if ours:
+            self._inside(path).unlink()
+            self.report["deleted"].append(path)
+
+    def _give(self, path: str, call: Callable[..., Any]) -> None:
+        text, known = self._read(path), self._known.get(path, "")
+        if self._inside(path + THEIRS).exists():
+            raise Conflict(f"{path} is not merged yet: merge {path}{THEIRS} into it, and delete that.")
+        if _hash(text) == known:
+            return
+        if text is None:
+            call("file_delete", namespace=self.namespace, path=path, hash=known)
+            del self._known[path]
+            self.report["deleted"].append(path)
+            return
+        saved = call("file_write", namespace=self.namespace, path=path, content=text, hash=known)
+        # Where a secret was masked the two differ, and the file here is left as its writer had it.
+        self._known[path] = saved["hash"]
+        self.report["written"].append(path)
+
+    def _read(self, path: str) -> str | None:
+        if not (file := self._inside(path)).is_file():
+            return None
+        if file.stat().st_size > 4 * limits.NOTE_CHARS:
+            raise LimitExceeded(f"{path} has more than {limits.NOTE_CHARS:,} characters.")
+        return text_in(file.read_bytes(), path)
+
+    def _write(self, path: str, content: str) -> None:
+        (file := self._inside(path)).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(file) as opened:
+            opened.write(content.encode())
+
+    def _inside(self, path: str) -> Path:
+        """Neither a server's answer, nor the manifest, nor a link may lead elsewhere."""
+        file = self.root / path
+        is_ours = path == MANIFEST or (path.endswith((".md", f".md{THEIRS}")) and "/." not in f"/{path}")
+        if not is_ours or "\0" in path or file.resolve() != file or not file.is_relative_to(self.root):
+            raise InvalidInput(f"{path} is a link, or no Markdown file inside the folder.")
+        return file
+
+
+def _hash(text: str | None) -> str:
+    return "" if text is None else sha256(text.encode()).hexdigest()
