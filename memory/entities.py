@@ -60,8 +60,10 @@ def take_again(connection: sqlite3.Connection, note: int) -> None:
 
 
 def most_named(database: Database, namespace: str, containing: str, limit: int) -> list[Entity]:
+    """A document counts once, or its headings would crowd out all else."""
     query = (
-        "SELECT min(spelling), count(*) FROM note_entities JOIN notes ON notes.id = note WHERE instr(entity, ?)"
+        "SELECT min(spelling), count(DISTINCT iif(kind = 'document', coalesce(session, note), note))"
+        " FROM note_entities JOIN notes ON notes.id = note WHERE instr(entity, ?)"
         f" AND {notes.holding('notes')} AND {_visible(database)} GROUP BY entity ORDER BY 2 DESC, entity LIMIT ?"
     )
     with database.read() as connection:

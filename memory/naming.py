@@ -15,7 +15,7 @@ from .masking import MASK
 ENDED = "no longer "
 """Starts the predicate of a relation that a note says is over."""
 
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+| [|>] ")
 _WORD = re.compile(r"`([^`\n]{1,100})`|(?<![\w`])([^\W\d]\w*(?:(?:[./-]|::)\w+)*)(\(\))?")
 _CODE = re.compile(r"\w_\w|\w\w(?:\.|::)[^\W\d]|/.*[/.]|[a-z][A-Z]")
 _MONTHS = "january february march april may june july august september october november december".split()

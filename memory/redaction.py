@@ -11,7 +11,13 @@ from .database import Database
 from .notes import Action, Actor
 from .rows import listed
 
-OTHER_TEXTS = [("runs", "task")]
+OTHER_TEXTS = [
+    ("runs", "task"),
+    ("proposals", "title"),
+    ("proposals", "reason"),
+    ("proposal_texts", "text"),
+    ("dream_settings", "guidance"),
+]
 """Tables and columns, apart from those of notes, that hold what users or agents wrote."""
 
 _ROWS_AT_ONCE = 2_000

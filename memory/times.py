@@ -13,6 +13,7 @@ _DURATION = re.compile(r"([0-9]{1,5}) ?([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _COUNT = re.compile(r"[0-9]{9,13}(\.[0-9]+)?")
 _YEAR_FIRST = re.compile(r"^([0-9]{4})[/.-]([0-9]{1,2})[/.-]([0-9]{1,2})\b")
+_WITH_MONTH_NAMES = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 # In seconds this is the year 5138, and in milliseconds 1973.
 _MILLISECONDS_FROM = 1e11
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
@@ -48,4 +49,7 @@ def _seconds(given: str | float) -> float:
         iso = _YEAR_FIRST.sub(lambda date: f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}", written.upper())
         moment = datetime.fromisoformat(iso.removesuffix(" UTC"))
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    for form in _WITH_MONTH_NAMES:
+        with suppress(ValueError):
+            return datetime.strptime(written.replace(",", ""), form).replace(tzinfo=UTC).timestamp()
     raise InvalidInput(f"{written[:50]!r} is not a time like 2025-03-01 or 2025-03-01T09:30:00Z.")

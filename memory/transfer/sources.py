@@ -69,7 +69,7 @@ def _in_archive(pool: Pool, file: IO[bytes], name: str) -> Iterator[Item]:
                 with archive.open(member) as content:
                     if chats:
                         yield from _in_json(content, member.filename)
-                    else:
+                    elif member.file_size:
                         pages.append(_markdown(pool, content, member.filename, _modified(member)))
             yield from (item for _, item in sorted(pages, key=lambda page: (page[0], page[1].file)))
     except _DAMAGE as error:

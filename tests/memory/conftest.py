@@ -16,15 +16,15 @@ class Memory:
     def texts(self, **fields):
         return [note["text"] for note in self.call("note_list", limit=0, **fields)["notes"]][::-1]
 
-    def upload(self, content):
-        with new_upload(self.service.workspace.home) as (upload, file):
+    def upload(self, content, by=None):
+        with new_upload(self.service.workspace.home, by or self.service.caller) as (upload, file):
             file.write(content)
         return upload
 
     def load(self, content, *where, name="notes.jsonl", **fields):
         if isinstance(content, list):
             content = "".join(json.dumps(row) + "\n" for row in content).encode()
-        return self.call("import_notes", *where, upload=self.upload(content), name=name, **fields)
+        return self.call("import_notes", *where, upload=self.upload(content, fields.get("by")), name=name, **fields)
 
     def export(self, **fields):
         return list(self.call("export_notes", **fields))

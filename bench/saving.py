@@ -1,0 +1,105 @@
+"""Times saving a note in a large store, through the SDK and a real server, beside a bare SQLite commit."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import sqlite3
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from .tools import Tool, client_of, print_table, tool_on
+
+_SYLLABLES = "ba ce di fo gu ha ke li mo nu pa re si to vu wa xe yi zo".split()
+_FUNCTIONS = 200
+_CLIENTS = 20
+
+
+class Sentences:
+    """Made-up words, as unevenly frequent as real ones."""
+
+    def __init__(self, seed: int) -> None:
+        self._random = random.Random(seed)
+
+    def word(self) -> str:
+        rank = int(20_000 ** self._random.random())
+        return "".join(random.Random(rank).choices(_SYLLABLES, k=3))
+
+    def sentence(self) -> str:
+        rest = " ".join(self.word() for _ in range(self._random.randint(6, 25)))
+        return f"{self.word().title()} uses {self.word().title()} for the {rest} at {self._random.randint(1, 999)} ms."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--notes", type=int, default=100_000, help="how many are in the store beforehand")
+    parser.add_argument("--saves", type=int, default=1_000, help="how many of each sort are timed")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["git", "init", "--quiet", project := Path(scratch, "project")], check=True)
+        with tool_on("anchorline", project, in_place=True) as tool:
+            _fill(tool, Path(scratch, "notes.jsonl"), options.notes)
+            print_table(["Save", "Median ms", "p99 ms", "Median / bare commit"], _rows(tool, scratch, options.saves))
+
+
+def _fill(tool: Tool, file: Path, notes: int) -> None:
+    for number in range(_FUNCTIONS // 10):
+        functions = (f"def work_{n}(load):\n    return load * {n}\n" for n in range(number * 10, number * 10 + 10))
+        (tool.checkout / f"part_{number}.py").write_text("\n\n".join(functions))
+    tool.git("add", "--all")
+    tool.git("commit", "--quiet", "--message", "Start")
+    tool.run("index", "--no-precise")
+    sentences, start = Sentences(1), time.perf_counter()
+    file.write_text("".join(json.dumps({"text": sentences.sentence()}) + "\n" for _ in range(notes)))
+    tool.run("import", file)
+    print(f"Imported {notes:,} notes in {time.perf_counter() - start:.0f} s.\n", flush=True)
+
+
+def _rows(tool: Tool, scratch: str, saves: int) -> list[list[str]]:
+    client, sentences = client_of(tool), Sentences(2)
+    new = [sentences.sentence() for _ in range(saves)]
+    bare = sqlite3.connect(Path(scratch, "bare.sqlite"), isolation_level=None)
+    bare.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE notes (text)")
+
+    def crowd(number: int) -> list[float]:
+        own, said = client_of(tool), Sentences(100 + number)
+        return _timed(lambda _: own.note_add(said.sentence()), saves // _CLIENTS)
+
+    sorts: dict[str, Callable[[int], object]] = {
+        "A bare SQLite commit": lambda n: bare.execute("INSERT INTO notes VALUES (?)", (new[n],)),
+        "A new note": lambda n: client.note_add(new[n]),
+        "A duplicate": lambda n: client.note_add(new[n]),
+        "A conflict": lambda n: client.note_add(new[n].removesuffix(" ms.") + "0 ms."),
+        "A new value for a key": lambda n: client.note_add(sentences.sentence(), key=f"key {n % 10}"),
+        "A note on a symbol": lambda n: client.note_add(sentences.sentence(), on=[f"work_{n % _FUNCTIONS}"]),
+    }
+    taken = {name: _timed(save, saves) for name, save in sorts.items()}
+    with ThreadPoolExecutor(_CLIENTS) as threads:
+        taken[f"{_CLIENTS} clients without a pause"] = [ms for own in threads.map(crowd, range(_CLIENTS)) for ms in own]
+    row = partial(_row, statistics.median(taken["A bare SQLite commit"]))
+    return [row(name, times) for name, times in taken.items()]
+
+
+def _timed(save: Callable[[int], object], times: int) -> list[float]:
+    taken = []
+    for number in range(times):
+        start = time.perf_counter()
+        save(number)
+        taken.append(1_000 * (time.perf_counter() - start))
+    return taken
+
+
+def _row(floor: float, name: str, times: list[float]) -> list[str]:
+    median, slow = statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[-1]
+    return [name, f"{median:.1f}", f"{slow:.1f}", f"{median / floor:.1f}"]
+
+
+if __name__ == "__main__":
+    main()
