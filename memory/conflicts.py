@@ -84,7 +84,7 @@ def rivals(database: Database, of: Iterable[int]) -> dict[int, list[Rival]]:
     """For notes that hold, those that hold too and contradict them. A conflict never crosses namespaces."""
     side = (
         "SELECT own.id, other.id, other.public_id, other.text, reason FROM conflicts"
-        " JOIN notes AS own ON own.id = {0} JOIN notes AS other ON other.id = {1}"
+        " CROSS JOIN notes AS own ON own.id = {0} CROSS JOIN notes AS other ON other.id = {1}"
         f" WHERE {{0}} IN {EACH} AND own.namespace = other.namespace AND {notes.holding('own')}"
         f" AND {notes.holding('other')}"
     ).format

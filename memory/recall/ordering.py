@@ -65,7 +65,8 @@ def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> l
             shared = len(words[note] & words[best.note])
             overlap = shared / (len(words[note]) + len(words[best.note]) - shared or 1)
             repeated = (overlap - _REPEATS_FROM) / (1 - _REPEATS_FROM)
-            losses[note] = max(losses[note], abs(hit.scores.total) * _REPEAT_COST * repeated)
+            if repeated > 0:
+                losses[note] = max(losses[note], abs(hit.scores.total) * _REPEAT_COST * repeated)
     return chosen
 
 

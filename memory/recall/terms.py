@@ -67,14 +67,13 @@ def terms_of(text: str) -> bytes:
 
 def words_of(question: str) -> list[Word]:
     tokens, language = _tokens(question)
-    found: dict[str, Word] = {}
+    found: dict[str, bool] = {}
     has_case = any(token.islower() for token in tokens) and language != "german"
     for number, token in enumerate(tokens):
         for word in _words(token):
             if word not in FREQUENT["english"] and word not in FREQUENT[language]:
-                terms = {term for one in IN_LATIN_LETTERS for term in _stems(word, one)}
-                found.setdefault(word, Word(word, tuple(terms), has_case and number > 0 and token.istitle()))
-    return list(found.values())[: limits.SEARCH_WORDS]
+                found.setdefault(word, has_case and number > 0 and token.istitle())
+    return [Word(word, _every_stem(word), is_name) for word, is_name in list(found.items())[: limits.SEARCH_WORDS]]
 
 
 def is_english(text: str) -> bool:
@@ -100,6 +99,7 @@ def term(text: str) -> int:
 
 def forget_words() -> None:
     _cached_terms.cache_clear()
+    _every_stem.cache_clear()
 
 
 def _tokens(text: str) -> tuple[list[str], str]:
@@ -134,6 +134,11 @@ def _words(token: str) -> Iterator[str]:
             yield "".join(parts)
     if pieces[1:]:
         yield "".join(everything)
+
+
+@lru_cache(10_000)
+def _every_stem(word: str) -> tuple[int, ...]:
+    return tuple({term for language in IN_LATIN_LETTERS for term in _stems(word, language)})
 
 
 def _stems(word: str, language: str) -> list[int]:

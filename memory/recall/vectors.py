@@ -9,7 +9,7 @@ from ...indexer.search.vectors import quantize
 _BLOCK = 1 << 15
 # Up to this many rows are all compared in full. Of more, the signs alone choose a short list first.
 _EXACT_ROWS = 8_000
-_SHORT_LIST = 3_000
+_SHORT_LIST = 2_000
 
 
 class Vectors:

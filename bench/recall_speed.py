@@ -1,0 +1,106 @@
+"""How long `recall` takes in a large store, from a client of a running server. See docs/recall.md.
+
+The notes are made up and written straight into the database. Their vectors are synthetic; each question's is real.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import random
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from pydoc_data.topics import topics
+
+import numpy as np
+import psutil
+from anchorline.core.settings import Settings
+from anchorline.indexer.search.vectors import quantize
+from anchorline.memory import namespaces
+from anchorline.memory.database import Database
+from anchorline.memory.recall import entries
+
+from .tools import MARK, client_of, print_table, tool_on
+
+_QUESTIONS = 200
+_NAMESPACES = 10
+_DIMENSIONS = 384
+_WRITTEN_AT_ONCE = 10_000
+_TWO_YEARS = 730 * 86_400
+# Python's own reference gives the words their frequencies. Its most common ones are in a fifth of all notes.
+_WORDS = re.findall(r"[a-z]+", " ".join(topics.values()).lower())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[100_000, 1_000_000])
+    header = ["Notes", "Searched", "Median", "95th", "Server CPU a question", "First answer", "Server memory"]
+    print_table(header, (row for size in parser.parse_args().sizes for row in _measure(size)))
+
+
+def _measure(size: int) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder, tool_on("anchorline", Path(folder), in_place=True) as tool:
+        questions = _fill(Settings(tool.environment), size)
+        tool.run("usage")  # Starts the server.
+        client, started = client_of(tool), time.perf_counter()
+        if shortfall := client.call("recall", query=questions[0])["detail"]:
+            raise SystemExit(shortfall)
+        first = time.perf_counter() - started
+        ours = (
+            one
+            for one in psutil.process_iter(["environ"])
+            if (one.info["environ"] or {}).get(MARK) == tool.environment[MARK]
+        )
+        server = max(ours, key=lambda process: process.memory_info().rss)
+        for searched, namespace in (("all", ""), ("a tenth", "team-0")):
+            seconds, spent = [], sum(server.cpu_times()[:2])
+            for question in questions:
+                started = time.perf_counter()
+                client.call("recall", query=question, namespace=namespace)
+                seconds.append(time.perf_counter() - started)
+            cpu = (sum(server.cpu_times()[:2]) - spent) / len(questions)
+            times = (statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1], cpu)
+            memory = f"{server.memory_info().rss / 1e6:,.0f} MB"
+            yield [f"{size:,}", searched, *(f"{one * 1000:.0f} ms" for one in times), f"{first:.1f} s", memory]
+
+
+def _fill(settings: Settings, size: int) -> list[str]:
+    """Gives questions, each made of some words of one note."""
+    database, dice, vectors = Database(Path(settings.home) / "notes.sqlite"), random.Random(0), np.random.default_rng(0)
+    spaces = itertools.cycle([namespaces.ensure(database, f"team-{number}") for number in range(_NAMESPACES)])
+    questions = []
+    for start in range(1, size + 1, _WRITTEN_AT_ONCE):
+        made = []
+        with database.write() as connection:
+            for note in range(start, min(start + _WRITTEN_AT_ONCE, size + 1)):
+                words, name = (
+                    dice.choices(_WORDS, k=dice.randint(10, 40)),
+                    f"{dice.choice(_WORDS)}_{dice.choice(_WORDS)}",
+                )
+                text, at = " ".join([*words, name]), time.time() - dice.random() * _TWO_YEARS
+                connection.execute(
+                    "INSERT INTO notes (id, public_id, namespace, kind, text, version, author, created_at, updated_at)"
+                    " VALUES (?1, printf('%010d', ?1), ?2, 'fact', ?3, 1, 'bench', ?4, ?4)",
+                    (note, next(spaces), text, at),
+                )
+                connection.execute(
+                    "INSERT INTO note_versions (note, version, kind, text, author, client, source, at)"
+                    " VALUES (?, 1, 'fact', ?, 'bench', '', '', ?)",
+                    (note, text, at),
+                )
+                connection.execute("INSERT INTO note_entities VALUES (?1, ?2, ?1)", (name, note))
+                made.append(entries.Entry(note, 1, text, [quantize(vectors.standard_normal(_DIMENSIONS))]))
+                if note % max(size // _QUESTIONS, 1) == 0:
+                    extra = dice.choice(["", "", f" in {name}", " last month"])
+                    questions.append(f"What do we know about {' '.join(dice.sample(words, 8))}{extra}?")
+            entries.save(database, settings.embedding_model, made)
+    database.close()
+    return questions
+
+
+if __name__ == "__main__":
+    main()
