@@ -92,7 +92,7 @@ def test_settling_a_note_updates_the_comment_without_a_push(shop, forge, operati
 def test_a_note_that_is_erased_or_expires_leaves_the_comment(shop):
     other = shop.add("Refunds end after 14 days", "refund")
     shop.push(mail(send(retries=5), refund(days=30)))
-    shop("note_delete", ids=[other], hard=True)
+    shop("note_erase", ids=[other])
     assert other not in shop.body() and shop.note in shop.body()
     with shop.workspace.database.write() as connection:
         connection.execute("UPDATE notes SET expires_at = ?", (time.time() + 1,))
