@@ -105,8 +105,10 @@ def _abstention(
     for size in (len(pairs), _SMALL_STORE):
         stores = {f"notes-{size}-{start}": pairs[start : start + size] for start in range(0, len(pairs), size)}
         for name, own in stores.items():
-            _import(tool, name, [{"text": text, "key": text, "kind": "episode"} for text, _ in own])
-        asked = [Question(name, question, frozenset([text])) for name, own in stores.items() for text, question in own]
+            _import(tool, name, [{"text": text, "key": str(n), "kind": "episode"} for n, (text, _) in enumerate(own)])
+        asked = [
+            Question(name, pair[1], frozenset([str(n)])) for name, own in stores.items() for n, pair in enumerate(own)
+        ]
         yield row(f"{size} notes", "evidence found", [answer for answer in _ask(client, asked) if answer.found])
         yield row(f"{size} notes", "unrelated", _ask(client, [Question(n, text) for n in stores for text in unrelated]))
         if near := [Question(name, pair[1]) for name, own in stores.items() for pair in pairs if pair not in own]:

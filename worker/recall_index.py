@@ -149,13 +149,15 @@ class RecallIndex:
         made: dict[tuple[int, int], entries.Entry] = {}
         with self._lock:
             rows, texts = self._with_texts(rows)
-            vectors = iter(index.vectors.get(rows[index.embedded[rows]]))
+            embedded = index.embedded[rows]
+            vectors = iter(index.vectors.get(rows[embedded]))
             for row, text in zip(rows.tolist(), texts, strict=True):
                 key = int(index.note[row]), int(index.version[row])
                 entry = made.setdefault(key, entries.Entry(*key, text, []))
                 entry.vectors.append(next(vectors).tobytes() if index.embedded[row] else b"")
-            index.stored[rows] = True
         entries.save(self._database, index.model, list(made.values()))
+        with self._lock:  # A question may have embedded some of them meanwhile.
+            index.stored[rows] = index.embedded[rows] == embedded
 
     def _with_texts(self, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Those of the rows that are alive. Catching up afterwards shows that each text is still its row's."""

@@ -22,7 +22,7 @@ CREATE TABLE recall_changes (
 );
 
 CREATE TRIGGER recall_note_updated AFTER UPDATE OF
-    namespace, kind, key, author, version, session, position, created_at, retired_at, expires_at, superseded_at
+    namespace, kind, key, tags, author, version, session, position, created_at, retired_at, expires_at, superseded_at
 ON notes BEGIN
     DELETE FROM recall_changes WHERE note = OLD.id;
     INSERT INTO recall_changes (note) VALUES (OLD.id);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import sqlite3
 from collections import defaultdict
@@ -17,7 +18,7 @@ from ..rows import EACH, listed
 from .entries import analysed
 from .postings import Postings
 from .scope import Scope
-from .terms import ANALYSIS, TERM_BITS, term
+from .terms import ANALYSIS, TERM_BITS, term, terms_of
 from .vectors import Vectors
 
 _COLUMNS = {
@@ -44,6 +45,7 @@ _VERSIONS = """
         iif(versions.version = notes.version, NULL,
             (SELECT min(at) FROM note_versions WHERE note = notes.id AND version > versions.version)),
         superseded_at, min(ifnull(retired_at, 1e999), ifnull(expires_at, 1e999)), key IS NOT NULL,
+        iif(session IS NULL, key, NULL), nullif(notes.tags, '[]'),
         iif(terms IS NULL, versions.text, NULL), terms, chunks, iif(model = ?, vectors, NULL)
     FROM notes CROSS JOIN note_versions AS versions ON versions.note = notes.id
     LEFT JOIN recall_entries AS entries
@@ -135,9 +137,11 @@ class NoteIndex:
         vectors: dict[int, bytes] = {}
         for found in connection.execute(_VERSIONS + condition, (self.model, ANALYSIS, *values)):
             note, version, newest, namespace, kind, author, session, position, since, *rest = found
-            edited, superseded, ended, keyed, text, whole, chunks, joined = rest
+            edited, superseded, ended, keyed, key, tags, text, whole, chunks, joined = rest
             if text is not None:
                 whole, chunks = analysed(text)
+            if key or tags:  # They count as words of the note. The key of a turn or a chunk is only a number.
+                whole += terms_of(" ".join([key or "", *json.loads(tags or "[]")]))
             parts = [whole, *msgpack.decode(chunks)] if chunks else [whole]
             vectors_of_parts = msgpack.decode(joined) if joined else ()
             until = edited or superseded or math.inf

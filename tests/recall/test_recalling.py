@@ -32,6 +32,11 @@ def test_some_kinds_come_only_on_request(save, texts):
         texts("turbines", kind="saga")
 
 
+def test_a_key_and_tags_count_as_words(save, texts):
+    save("Postgres 16.", key="database.engine", tags=("größe",))
+    assert texts("which database engine") == texts("Größe") == ["Postgres 16."]
+
+
 def test_it_follows_every_change(service, save, texts):
     note, actor = save("The kiln is hot."), Actor("ada")
     assert texts("kiln") == ["The kiln is hot."]
