@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import random
 import sqlite3
@@ -18,6 +19,7 @@ from pathlib import Path
 from .tools import Tool, client_of, print_table, tool_on
 
 _SYLLABLES = "ba ce di fo gu ha ke li mo nu pa re si to vu wa xe yi zo".split()
+_WORDS = ["".join(syllables) for syllables in itertools.product(_SYLLABLES, repeat=3)]
 _FUNCTIONS = 200
 _CLIENTS = 20
 
@@ -29,8 +31,7 @@ class Sentences:
         self._random = random.Random(seed)
 
     def word(self) -> str:
-        rank = int(20_000 ** self._random.random())
-        return "".join(random.Random(rank).choices(_SYLLABLES, k=3))
+        return _WORDS[int(len(_WORDS) ** self._random.random()) - 1]
 
     def sentence(self) -> str:
         rest = " ".join(self.word() for _ in range(self._random.randint(6, 25)))

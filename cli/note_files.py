@@ -13,7 +13,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..core import limits
 from ..core.errors import InvalidInput, LimitExceeded
@@ -51,9 +51,7 @@ def passphrase(*, new: bool) -> str:
 
 def encrypted(content: bytes, secret: str) -> bytes:
     """In the format of age, so `age --decrypt` opens it too."""
-    from pyrage import passphrase as age
-
-    return age.encrypt(content, secret)
+    return _age().passphrase.encrypt(content, secret)
 
 
 def markdown_pages(rows: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
@@ -120,13 +118,18 @@ def _archived(files: Iterable[tuple[str, bytes, float]]) -> bytes:
 
 
 def _decrypted(content: bytes, name: str) -> bytes:
-    import pyrage
-    from pyrage import passphrase as age
-
+    age = _age()
     try:
-        return age.decrypt(content, passphrase(new=False))
-    except pyrage.DecryptError:
+        return age.passphrase.decrypt(content, passphrase(new=False))
+    except age.DecryptError:
         raise InvalidInput(f"{name} cannot be decrypted: the passphrase is wrong, or the file is damaged.") from None
+
+
+def _age() -> Any:
+    """It ships no types."""
+    import pyrage
+
+    return pyrage
 
 
 def _inline(value: object) -> str:

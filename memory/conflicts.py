@@ -40,13 +40,13 @@ def topic_of(text: str, kind: str, session: str | None) -> int | None:
     return statements.topic(text) if kind in _STATING and session is None else None
 
 
-def detect(database: Database, note: Note, beside: Iterable[int] = ()) -> None:
-    """Renews the note's conflicts. `beside` are anchors that are known to be on the same code as one of its own."""
+def detect(database: Database, note: Note, beside: Iterable[int] = ()) -> bool:
+    """Renews the note's conflicts, and says if it has any. `beside` are anchors known to be on the same code."""
     with database.write() as connection:
-        connection.execute("DELETE FROM conflicts WHERE ? IN (earlier, later)", (note.id,))
+        connection.execute("DELETE FROM conflicts WHERE earlier = ?1 OR later = ?1", (note.id,))
         query = f"SELECT topic, namespace, {_ANCHORED('notes.id')} FROM notes WHERE id = ? AND {notes.holding('notes')}"
         if not (row := connection.execute(query, (note.id,)).fetchone()):
-            return
+            return False
         topic, namespace, anchored = row
         others = f"SELECT id, text FROM notes WHERE namespace = :namespace AND id != :note AND {notes.holding('notes')}"
         values = {"namespace": namespace, "note": note.id, "topic": topic, "key": note.key, "beside": listed(beside)}
@@ -66,6 +66,7 @@ def detect(database: Database, note: Note, beside: Iterable[int] = ()) -> None:
                 found[other] = "they have the same key, and a pinned note is never superseded"
         rows = [(min(other, note.id), max(other, note.id), reason) for other, reason in found.items() if reason]
         connection.executemany("INSERT INTO conflicts VALUES (?, ?, ?)", rows)
+        return bool(rows)
 
 
 def keep(database: Database, one: int, other: int, reason: str) -> None:
@@ -77,7 +78,7 @@ def keep(database: Database, one: int, other: int, reason: str) -> None:
 def forget_reasons(database: Database, note: int) -> None:
     """They quote the note."""
     with database.write() as connection:
-        connection.execute("UPDATE conflicts SET reason = 'they differ' WHERE ? IN (earlier, later)", (note,))
+        connection.execute("UPDATE conflicts SET reason = 'they differ' WHERE earlier = ?1 OR later = ?1", (note,))
 
 
 def rivals(database: Database, of: Iterable[int]) -> dict[int, list[Rival]]:
@@ -134,5 +135,5 @@ def _disputed(database: Database, disputed: int) -> tuple[Note, list[Note]]:
 
 def _settle(database: Database, note: Note, actor: Actor, detail: str) -> None:
     with database.write() as connection:
-        connection.execute("DELETE FROM conflicts WHERE ? IN (earlier, later)", (note.id,))
+        connection.execute("DELETE FROM conflicts WHERE earlier = ?1 OR later = ?1", (note.id,))
         notes.record(database, note.id, Action.RESOLVED, actor, detail)

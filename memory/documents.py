@@ -47,7 +47,7 @@ def save(database: Database, name: str, whole: Draft, actor: Actor) -> DocumentC
             earlier[note.text].append(note)
         added = 0
         for position, chunk in enumerate(chunks, 1):
-            if not (note := earlier[chunk] and earlier[chunk].pop()):
+            if not (note := earlier[chunk].pop() if earlier[chunk] else None):
                 draft = replace(whole, text=chunk, kind=Kind.DOCUMENT, session=name, key=None)
                 note, added = writing.save(database, draft, actor).note, added + 1
             if note and note.position != position:

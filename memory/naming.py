@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -18,12 +18,12 @@ ENDED = "no longer "
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+| [|>] ")
 _WORD = re.compile(r"`([^`\n]{1,100})`|(?<![\w`])([^\W\d]\w*(?:(?:[./-]|::)\w+)*)(\(\))?")
 _CODE = re.compile(r"\w_\w|\w\w(?:\.|::)[^\W\d]|/.*[/.]|[a-z][A-Z]")
-_MONTHS = "january february march april may june july august september october november december".split()
+_MONTHS: Sequence[str] = "january february march april may june july august september october november december".split()
 _COMMON = STOP_WORDS | set(
     """after all also always any avoid before both don each every hello here hey hi just let never no not note now oh ok
     once only please prefer run see she he his her since some sure thanks today until use wow yeah yes yesterday am pm
     monday tuesday wednesday thursday friday saturday sunday because without except instead again too""".split()
-    + _MONTHS
+    + list(_MONTHS)
 )
 # Each predicate, then other ways to say it. After `<` the two names change places.
 _PREDICATES = """owns, own, owned, is the owner of, <owned by, <belongs to

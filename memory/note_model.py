@@ -57,6 +57,7 @@ class Action(StrEnum):
     PROMOTED = "promoted"
     DECLINED = "declined"
     REDACTED = "redacted"
+    UNDONE = "undone"
 
 
 class Actor(Struct, frozen=True):
@@ -94,7 +95,7 @@ class Note(Struct, frozen=True):
 
     @property
     def holds(self) -> bool:
-        expired = self.expires_at is not None and self.expires_at <= time.time()
+        expired = self.expires_at is not None and self.expires_at <= int(time.time())
         return self.retired_at is None and self.superseded_at is None and not expired
 
 

@@ -55,7 +55,8 @@ class Filter(Struct, frozen=True, kw_only=True):
 def holding(table: str, at: float | None = None) -> str:
     """An SQL condition without parameters: the note holds now, or held at that time."""
     if at is None:
-        unexpired = f"({table}.expires_at IS NULL OR {table}.expires_at > {time.time()!r})"
+        # In whole seconds, or SQLite would have to compile every statement anew.
+        unexpired = f"({table}.expires_at IS NULL OR {table}.expires_at > {int(time.time())})"
         return f"({table}.retired_at IS NULL AND {table}.superseded_at IS NULL AND {unexpired})"
     ends = (f"coalesce({table}.{end} > {at:f}, 1)" for end in ("retired_at", "superseded_at", "expires_at"))
     return f"({table}.created_at <= {at:f} AND {' AND '.join(ends)})"

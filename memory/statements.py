@@ -37,12 +37,12 @@ _UNITS = {
     for unit in units.split()
 }
 _NEGATIONS = frozenset("not no never cannot".split())
-_OPPOSITES = dict(
-    pair.split(":")
+_OPPOSITES = {
+    pair.partition(":")[0]: pair.partition(":")[2]
     for pair in """disabled:enabled disable:enable disables:enables false:true forbidden:allowed disallowed:allowed
     optional:required unsafe:safe immutable:mutable asynchronous:synchronous async:sync descending:ascending
     unsupported:supported excluded:included excludes:includes avoid:use dislikes:likes off:enabled""".split()
-)
+}
 _CHOICES = frozenset("tabs spaces monday tuesday wednesday thursday friday saturday sunday".split())
 # Tense, direction and condition change what is said.
 _FILLERS = STOP_WORDS - set("was were had did will from if when i we you my our your their".split()) | set(

@@ -162,11 +162,14 @@ def _take_place(
     superseded = [old for old in holders if not (old.pinned and old.holds)]
     for old in superseded:
         notes.supersede(database, old, note, actor, at)
-    if holders or not gate.bypasses(note.kind, note.session):
-        conflicts.detect(database, note, {anchor for tie in code for anchor in tie.beside})
-        if rivals := conflicts.rivals(database, [note.id])[note.id]:
-            reason = f"it conflicts with note {rivals[-1].public_id}: {rivals[-1].reason}"
-            return Saved(Outcome.CONFLICT, reason, note, list(notes.get(database, (r.note for r in rivals)).values()))
+    gated, beside = holders or not gate.bypasses(note.kind, note.session), {a for tie in code for a in tie.beside}
+    if (
+        gated
+        and conflicts.detect(database, note, beside)
+        and (rivals := conflicts.rivals(database, [note.id])[note.id])
+    ):
+        reason = f"it conflicts with note {rivals[-1].public_id}: {rivals[-1].reason}"
+        return Saved(Outcome.CONFLICT, reason, note, list(notes.get(database, (r.note for r in rivals)).values()))
     reason = f"it supersedes note {superseded[-1].public_id}" if superseded else "it is new"
     return Saved(Outcome.STORED, reason, note, superseded)
 

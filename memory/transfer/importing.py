@@ -74,8 +74,17 @@ class Import:
             self._counts[Outcome.DUPLICATE] -= 1
             with self._database.write():
                 self._take(item, again=True)
-        places = (sorted({place[part] for place in self._places}) for part in (0, 1))
-        return ImportReport(*(self._counts[outcome] for outcome in Outcome), self._problems, *places)
+        counts = self._counts
+        return ImportReport(
+            stored=counts[Outcome.STORED],
+            duplicates=counts[Outcome.DUPLICATE],
+            merged=counts[Outcome.MERGED],
+            conflicts=counts[Outcome.CONFLICT],
+            rejected=counts[Outcome.REJECTED],
+            problems=self._problems,
+            namespaces=sorted({namespace for namespace, _ in self._places}),
+            kinds=sorted({kind for _, kind in self._places}),
+        )
 
     def _take(self, item: Item, again: bool = False) -> None:
         with self._database.write() as connection:

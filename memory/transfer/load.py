@@ -215,7 +215,7 @@ def _content(record: NoteRecord) -> dict[str, object]:
     return copied | {"updated_at": parse_time(newest.at), "wording": wording, "topic": topic}
 
 
-def _standing(record: NoteRecord) -> dict[str, object]:
+def _standing(record: NoteRecord) -> dict[str, float | None]:
     ends = {name: getattr(record, name) for name in ("expires_at", "retired_at", "superseded_at")}
     return {name: parse_time(end) if end else None for name, end in ends.items()} | {"pinned": record.pinned}
 
