@@ -18,6 +18,7 @@ from .table import find_operation
 _LEAST_TOKENS = 200
 # These fit their answer to a budget themselves, which they take in this field.
 _OWN_BUDGET = {"search": "tokens", "recall": "budget"}
+_BEST = 10
 _REMARK_TOKENS = 60
 # What one row of a page takes, about. The first try asks for as many as would fit.
 _ROW_BYTES = {"callers": 20, "references": 20, "show": 30, "callees": 60, "impact": 100, "outline": 50, "grep": 80}
@@ -50,7 +51,7 @@ def _fitted(service: Service, name: str, fields: Arguments, tokens: int) -> str:
     room = tokens * BYTES_PER_TOKEN
     known = find_operation(name).request.__struct_fields__
     if name in _OWN_BUDGET:
-        fields = {_OWN_BUDGET[name]: max(tokens - _REMARK_TOKENS, _LEAST_TOKENS)} | fields
+        fields = {_OWN_BUDGET[name]: max(tokens - _REMARK_TOKENS, _LEAST_TOKENS), "limit": _BEST} | fields
     elif "offset" in known:
         fields = {"limit": room // _ROW_BYTES.get(name, 200)} | fields
     text = ""

@@ -63,7 +63,7 @@ def _result(database: Database, found: Found, hit: Hit, view: NoteView) -> Recal
         result.text, result.version, result.updated_at = then.text, then.version, timestamp(then.at)
     elif (matched := matched_text(hit, note)) != note.text:
         result.excerpt = matched.strip()
-    if (found.about_the_past or hit.is_replaced) and not (result.superseded_at and at is None):
+    if (found.about_the_past or (hit.is_replaced and not result.weak)) and not (result.superseded_at and at is None):
         result.earlier = _earlier_values(notes.history(database, note), result)
     if note.session is not None and note.kind == Kind.EPISODE:
         result.around = _nearby_turns(database, note, at)
@@ -87,7 +87,7 @@ def _nearby_turns(database: Database, note: Note, at: float | None) -> list[Near
         f" WHERE own.id = ? AND {notes.holding('notes', at)} ORDER BY 2"
     )
     with database.read() as connection:
-        return [NearbyTurn(*about, _cut(text)) for *about, text in connection.execute(query, (note.id,))]
+        return [NearbyTurn(row[0], row[1], row[2], _cut(row[3])) for row in connection.execute(query, (note.id,))]
 
 
 def _cut(text: str) -> str:

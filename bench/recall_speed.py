@@ -6,7 +6,6 @@ The notes are made up and written straight into the database. Their vectors are 
 from __future__ import annotations
 
 import argparse
-import itertools
 import random
 import re
 import statistics
@@ -22,17 +21,28 @@ from anchorline.core.settings import Settings
 from anchorline.indexer.search.vectors import quantize
 from anchorline.memory import namespaces
 from anchorline.memory.database import Database
-from anchorline.memory.recall import entries
+from anchorline.memory.recall.terms import ANALYSIS, terms_of
+from msgspec import msgpack
 
 from .tools import MARK, client_of, print_table, tool_on
 
 _QUESTIONS = 200
 _NAMESPACES = 10
 _DIMENSIONS = 384
-_WRITTEN_AT_ONCE = 10_000
+_WRITTEN_AT_ONCE = 50_000
 _TWO_YEARS = 730 * 86_400
 # Python's own reference gives the words their frequencies. Its most common ones are in a fifth of all notes.
 _WORDS = re.findall(r"[a-z]+", " ".join(topics.values()).lower())
+_STATEMENTS = (
+    "INSERT INTO notes (id, public_id, namespace, kind, text, version, author, created_at, updated_at)"
+    " SELECT note, printf('%010d', note), namespace, 'fact', text, 1, 'bench', at, at FROM made",
+    "INSERT INTO note_versions (note, version, kind, text, author, client, source, at)"
+    " SELECT note, 1, 'fact', text, 'bench', '', '', at FROM made",
+    "INSERT INTO note_entities SELECT name, note, name FROM made ORDER BY name",
+    "INSERT INTO recall_entries (note, version, analysis, terms, model, vectors)"
+    " SELECT note, 1, :analysis, terms, :model, vectors FROM made",
+    "DROP TABLE made",
+)
 
 
 def main() -> None:
@@ -69,35 +79,28 @@ def _measure(size: int) -> Iterator[list[str]]:
 
 
 def _fill(settings: Settings, size: int) -> list[str]:
-    """Gives questions, each made of some words of one note."""
-    database, dice, vectors = Database(Path(settings.home) / "notes.sqlite"), random.Random(0), np.random.default_rng(0)
-    spaces = itertools.cycle([namespaces.ensure(database, f"team-{number}") for number in range(_NAMESPACES)])
-    questions = []
+    """Each note joins two phrases, whose terms are made once. Gives questions, each of some words of one note."""
+    database, dice = Database(Path(settings.home) / "notes.sqlite"), random.Random(0)
+    spaces = [namespaces.ensure(database, f"team-{number}") for number in range(_NAMESPACES)]
+    names = [f"{dice.choice(_WORDS)}_{dice.choice(_WORDS)}" for _ in range(size // 20)]
+    phrases = [" ".join([*dice.choices(_WORDS, k=dice.randint(5, 20)), name]) for name in names]
+    terms, questions = [terms_of(phrase) for phrase in phrases], []
     for start in range(1, size + 1, _WRITTEN_AT_ONCE):
-        made = []
+        rows = []
+        vectors = np.random.default_rng(start).standard_normal((_WRITTEN_AT_ONCE, _DIMENSIONS), np.float32)
+        for note, vector in zip(range(start, size + 1), vectors, strict=False):
+            one, other = dice.randrange(len(phrases)), dice.randrange(len(phrases))
+            text, at = f"{phrases[one]} {phrases[other]}", time.time() - dice.random() * _TWO_YEARS
+            entry = (terms[one] + terms[other], msgpack.encode([quantize(vector)]))
+            rows.append((note, spaces[note % _NAMESPACES], text, at, names[one], *entry))
+            if note % max(size // _QUESTIONS, 1) == 0:
+                extra = dice.choice(["", "", f" in {names[one]}", " last month"])
+                questions.append(f"What do we know about {' '.join(dice.sample(text.split(), 8))}{extra}?")
         with database.write() as connection:
-            for note in range(start, min(start + _WRITTEN_AT_ONCE, size + 1)):
-                words, name = (
-                    dice.choices(_WORDS, k=dice.randint(10, 40)),
-                    f"{dice.choice(_WORDS)}_{dice.choice(_WORDS)}",
-                )
-                text, at = " ".join([*words, name]), time.time() - dice.random() * _TWO_YEARS
-                connection.execute(
-                    "INSERT INTO notes (id, public_id, namespace, kind, text, version, author, created_at, updated_at)"
-                    " VALUES (?1, printf('%010d', ?1), ?2, 'fact', ?3, 1, 'bench', ?4, ?4)",
-                    (note, next(spaces), text, at),
-                )
-                connection.execute(
-                    "INSERT INTO note_versions (note, version, kind, text, author, client, source, at)"
-                    " VALUES (?, 1, 'fact', ?, 'bench', '', '', ?)",
-                    (note, text, at),
-                )
-                connection.execute("INSERT INTO note_entities VALUES (?1, ?2, ?1)", (name, note))
-                made.append(entries.Entry(note, 1, text, [quantize(vectors.standard_normal(_DIMENSIONS))]))
-                if note % max(size // _QUESTIONS, 1) == 0:
-                    extra = dice.choice(["", "", f" in {name}", " last month"])
-                    questions.append(f"What do we know about {' '.join(dice.sample(words, 8))}{extra}?")
-            entries.save(database, settings.embedding_model, made)
+            connection.execute("CREATE TEMP TABLE made (note, namespace, text, at, name, terms, vectors)")
+            connection.executemany("INSERT INTO made VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            for statement in _STATEMENTS:
+                connection.execute(statement, {"analysis": ANALYSIS, "model": settings.embedding_model})
     database.close()
     return questions
 

@@ -48,6 +48,12 @@ class Client(Connection):
         }
         return self.call("add_repository", **request)
 
+    def ask(self, query: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.Answer:
+        """Answers a question from notes and code, with citations. Without a language model, it gives the
+        evidence."""
+        request = self.where({"query": query, "namespace": namespace, **where})
+        return self.call("ask", **request)
+
     def audit_log(
         self,
         *,
@@ -225,6 +231,30 @@ class Client(Connection):
         """Saves a user's correction as a rule with the tag `draft`, which hooks show only once it is voted up."""
         request = self.where({"author": author, "prompt": prompt, "source": source, **where})
         return self.call("draft_rule", **request)
+
+    def dream(self, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.Dreamt:
+        """Read transcripts and notes, and propose lessons and tidying. No note is changed."""
+        request = self.where({"namespace": namespace, **where})
+        return self.call("dream", **request)
+
+    def dream_configure(
+        self,
+        *,
+        namespace: str | None = None,
+        guidance: str | None = None,
+        every_hours: int | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.DreamSettingsView:
+        """Set a namespace's guidance or schedule. What is left out stays as it is."""
+        request = self.where({"namespace": namespace, "guidance": guidance, "every_hours": every_hours, **where})
+        return self.call("dream_configure", **request)
+
+    def dream_settings(
+        self, *, namespace: str | None = None, **where: Unpack[models.Where]
+    ) -> models.DreamSettingsView:
+        """A namespace's guidance and schedule."""
+        request = self.where({"namespace": namespace, **where})
+        return self.call("dream_settings", **request)
 
     def entity_list(
         self, *, containing: str | None = None, namespace: str | None = None, limit: int | None = None
@@ -706,6 +736,12 @@ class Client(Connection):
         request = self.where({"id": id, **where})
         return self.call("note_show", **request)
 
+    def note_undo(self, id: str, *, author: str | None = None, **where: Unpack[models.Where]) -> models.NoteView:
+        """Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed
+        since."""
+        request = self.where({"author": author, "id": id, **where})
+        return self.call("note_undo", **request)
+
     def note_unpin(
         self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
     ) -> models.NotesAnswer:
@@ -756,6 +792,71 @@ class Client(Connection):
         """The promotions that wait: those that the caller may decide, and those of the caller's own notes."""
         request = {}
         return self.call("promotion_list", **request)
+
+    def proposal_accept(
+        self,
+        id: str,
+        *,
+        author: str | None = None,
+        text: str | None = None,
+        to: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.AcceptedProposal:
+        """Do what a proposal says, unless what it rests on has changed. It takes a person, not an agent's token."""
+        request = self.where({"author": author, "id": id, "text": text, "to": to, **where})
+        return self.call("proposal_accept", **request)
+
+    def proposal_list(
+        self,
+        *,
+        namespace: str | None = None,
+        state: Literal["open", "accepted", "rejected"] | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+    ) -> models.ProposalList:
+        """What dreaming has proposed, the most often seen first, with its evidence."""
+        request = {"namespace": namespace, "state": state, "limit": limit, "offset": offset}
+        return self.call("proposal_list", **request)
+
+    def proposal_reject(
+        self, id: str, *, author: str | None = None, reason: str | None = None, **where: Unpack[models.Where]
+    ) -> models.ProposalView:
+        """Turn a proposal down. It is not made again from the same evidence."""
+        request = self.where({"author": author, "id": id, "reason": reason, **where})
+        return self.call("proposal_reject", **request)
+
+    def provider_add(
+        self,
+        name: str,
+        api: Literal["ollama", "openai", "anthropic"],
+        url: str,
+        model: str,
+        *,
+        key: str | None = None,
+        input_price: float | None = None,
+        output_price: float | None = None,
+    ) -> models.ProviderList:
+        """Add a language model to the end of the chain, or change the one of that name."""
+        request = {
+            "name": name,
+            "api": api,
+            "url": url,
+            "model": model,
+            "key": key,
+            "input_price": input_price,
+            "output_price": output_price,
+        }
+        return self.call("provider_add", **request)
+
+    def provider_list(self) -> models.ProviderList:
+        """The language models, with what each has cost."""
+        request = {}
+        return self.call("provider_list", **request)
+
+    def provider_remove(self, name: str) -> models.ProviderList:
+        """Remove a language model and its key."""
+        request = {"name": name}
+        return self.call("provider_remove", **request)
 
     def recall(
         self,

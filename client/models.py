@@ -18,6 +18,26 @@ class Where(TypedDict):
     """Leave out uncommitted edits."""
 
 
+class AcceptedProposal(TypedDict):
+    id: str
+    namespace: str
+    kind: Literal["lesson", "failure", "merge", "split", "resolve", "revise", "retire"]
+    title: str
+    texts: list[str]
+    """What accepting would write."""
+    seen: int
+    """In how many turns or notes."""
+    state: Literal["open", "accepted", "rejected"]
+    model: str
+    """Empty if a rule found it."""
+    created_at: str
+    decided_by: str
+    reason: str
+    evidence: list[CitedNote]
+    notes: list[str]
+    """Those that were written or changed."""
+
+
 class AccountView(TypedDict):
     name: str
     read: list[str]
@@ -140,6 +160,21 @@ class AnchoredCode(TypedDict):
     shape: Literal["symbol", "file", "lines"]
     start_line: int
     end_line: int
+
+
+class Answer(TypedDict):
+    status: Literal["answered", "evidence", "unknown"]
+    """`evidence`: no model has read what was found."""
+    answer: str | None
+    """Each [N] in it is the `number` of some evidence."""
+    evidence: list[Evidence]
+    warnings: list[str]
+    """Stale notes and contradictions, found without a model."""
+    model: str
+    cost: float
+    """US dollars."""
+    detail: str
+    """What it had to do without."""
 
 
 class AuditEntry(TypedDict):
@@ -273,6 +308,15 @@ class CheckoutDescription(TypedDict):
     """Null outside a repository, and in an empty one."""
 
 
+class CitedNote(TypedDict):
+    id: str
+    conversation: str | None
+    author: str
+    at: str
+    text: str
+    """Cut short if it is long."""
+
+
 class CodeStep(TypedDict):
     commit: Commit
     events: list[Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]]
@@ -367,6 +411,22 @@ class DraftedRule(TypedDict):
     """Null if the prompt corrects nothing, or a note says so already."""
 
 
+class DreamSettingsView(TypedDict):
+    namespace: str
+    guidance: str
+    every_hours: int
+    last_at: str | None
+
+
+class Dreamt(TypedDict):
+    proposed: int
+    waiting: int
+    """Open proposals, with the new ones."""
+    cost: float
+    detail: str
+    """What went wrong with language models."""
+
+
 class EarlierValue(TypedDict):
     text: str
     author: str
@@ -401,6 +461,17 @@ class EntityList(TypedDict):
 
 class Erased(TypedDict):
     erased: list[str]
+
+
+class Evidence(TypedDict):
+    number: int
+    kind: Literal["code", "note"]
+    source: str
+    """A note's id, or path:first-last."""
+    about: str
+    """Its author, date and state, or its symbol."""
+    text: str
+    cited: bool
 
 
 class ExportedCall(TypedDict):
@@ -977,6 +1048,49 @@ class PromotionView(TypedDict):
     namespace: str
     author: str
     at: str
+
+
+class ProposalList(TypedDict):
+    proposals: list[ProposalView]
+    total: int
+
+
+class ProposalView(TypedDict):
+    id: str
+    namespace: str
+    kind: Literal["lesson", "failure", "merge", "split", "resolve", "revise", "retire"]
+    title: str
+    texts: list[str]
+    """What accepting would write."""
+    seen: int
+    """In how many turns or notes."""
+    state: Literal["open", "accepted", "rejected"]
+    model: str
+    """Empty if a rule found it."""
+    created_at: str
+    decided_by: str
+    reason: str
+    evidence: list[CitedNote]
+
+
+class ProviderList(TypedDict):
+    providers: list[ProviderView]
+    """In the order in which they are tried."""
+
+
+class ProviderView(TypedDict):
+    name: str
+    api: str
+    url: str
+    model: str
+    has_key: bool
+    input_price: float
+    output_price: float
+    calls: int
+    failures: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
 
 
 class Recalled(TypedDict):

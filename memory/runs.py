@@ -96,13 +96,6 @@ def notes_of(database: Database, run: Run) -> dict[str, bool]:
         return {note: bool(helped) for note, helped in connection.execute(query, (run.id,))}
 
 
-def loaded_notes(database: Database, name: str) -> list[str]:
-    """The ids of the notes that the caller's run of that name has loaded, if there is such a run."""
-    with database.read() as connection:
-        row = connection.execute(f"{_SELECT} WHERE owner = ? AND name = ?", (database.caller.name, name)).fetchone()
-    return list(notes_of(database, Run(*row))) if row else []
-
-
 def visible(database: Database) -> str:
     """An SQL condition with the parameter `:caller`. A run tells what its owner works on, so only admins see all."""
     return f"(runs.owner = :caller OR {database.caller.is_admin:d})"

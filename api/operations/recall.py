@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 
-from ...core import limits
 from ...memory import masking, runs
 from ...worker.traces import Traces
 from ..note_outlook import Outlook
@@ -14,6 +13,7 @@ from ..service import Service
 from ..table import Permission, operation
 
 _USUAL_RESULTS = 10
+_RESULTS_IN_A_BUDGET = 200
 
 
 @operation(Permission.READ_NOTES)
@@ -24,7 +24,7 @@ def recall(service: Service, request: RecallRequest) -> Recalled:
     from ..recall_views import results_of, tokens_of
 
     started, outlook, database = time.time(), Outlook(service, request), service.database
-    wanted = request.limit or (limits.RECALL_RESULTS if request.budget else _USUAL_RESULTS)
+    wanted = request.limit or (_RESULTS_IN_A_BUDGET if request.budget else _USUAL_RESULTS)
     found = find(outlook, request, wanted)
     results = results_of(outlook, found, wanted, request.budget)
     shown = {result.id for result in results}

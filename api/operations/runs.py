@@ -149,5 +149,5 @@ def _still_there(service: Service, public_ids: Iterable[str]) -> list[int]:
 def _view(service: Service, run: Run) -> RunView:
     loaded = runs.notes_of(service.database, run)
     plain = {name: getattr(run, name) for name in RunView.__struct_fields__ if hasattr(run, name)}
-    times = {"started_at": timestamp(run.started_at), "updated_at": timestamp(run.updated_at)}
-    return RunView(**plain | times, loaded=list(loaded), helped=[note for note, helped in loaded.items() if helped])
+    plain["started_at"], plain["updated_at"] = timestamp(run.started_at), timestamp(run.updated_at)
+    return RunView(**plain, loaded=list(loaded), helped=[note for note, helped in loaded.items() if helped])

@@ -66,7 +66,7 @@ class WordMatches:
     def coverage(self, rows: np.ndarray) -> np.ndarray:
         """For each line of `rows`, the share of the question that it holds. Rare words count for more."""
         parts = (self._share(match) * match.counts_at(rows).any(axis=1) for match in self.matches)
-        return sum(parts, np.zeros(len(rows)))
+        return np.asarray(sum(parts, np.zeros(len(rows))))
 
     def _part(self, match: Match, counts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths / self._ordinary_length)

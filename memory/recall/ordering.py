@@ -21,6 +21,7 @@ _FADING_DAYS = 180
 _BY_ORIGIN = {Origin.PERSON: 0.0, Origin.IMPORT: -0.02, Origin.AGENT: -0.03, Origin.DERIVED: -0.05}
 # Texts that share more of their words than this repeat each other, and the later one loses up to that much.
 _REPEATS_FROM, _REPEAT_COST = 0.7, 0.35
+_DIVERSIFIED = 30
 _WORD = re.compile(r"\w+")
 
 
@@ -57,7 +58,7 @@ def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> l
     """Best first. A note that repeats a better one gives way to those that say something else."""
     words = {hit.note: frozenset(_WORD.findall(texts[hit.note].lower())) for hit in hits}
     waiting, losses, chosen = {hit.note: hit for hit in hits}, dict.fromkeys(words, 0.0), []
-    while waiting and len(chosen) < wanted:
+    while waiting and len(chosen) < min(wanted, _DIVERSIFIED):
         best = waiting.pop(max(waiting, key=lambda note: waiting[note].scores.total - losses[note]))
         best.scores = best.scores.plus(repeats=-losses[best.note])
         chosen.append(best)
@@ -67,7 +68,9 @@ def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> l
             repeated = (overlap - _REPEATS_FROM) / (1 - _REPEATS_FROM)
             if repeated > 0:
                 losses[note] = max(losses[note], abs(hit.scores.total) * _REPEAT_COST * repeated)
-    return chosen
+    for note, hit in waiting.items():
+        hit.scores = hit.scores.plus(repeats=-losses[note])
+    return [*chosen, *sorted(waiting.values(), key=lambda hit: -hit.scores.total)][:wanted]
 
 
 def with_rivals(database: Database, hits: Sequence[Hit], scope: Scope) -> list[Hit]:

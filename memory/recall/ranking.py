@@ -194,11 +194,12 @@ def _best_of_each_note(
     wanted: int,
 ) -> list[Hit]:
     totals = sum(parts.values(), np.zeros(len(rows)))
-    notes, chunks = index.note[rows], index.chunk[rows]
-    wholes = {(notes[place], index.version[rows[place]]): place for place in np.flatnonzero(chunks == 0).tolist()}
+    keys = list(zip(index.note[rows].tolist(), index.version[rows].tolist(), strict=True))
+    chunks = index.chunk[rows]
+    wholes = {keys[place]: place for place in np.flatnonzero(chunks == 0).tolist()}
     hits: dict[int, Hit] = {}
     for place in np.lexsort((-rows, -totals)).tolist():
-        note, version = int(notes[place]), int(index.version[rows[place]])
+        note, version = keys[place]
         if len(hits) == wanted or totals[place] <= 0:
             break
         if note not in hits:

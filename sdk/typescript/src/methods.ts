@@ -9,6 +9,11 @@ export class Client extends Connection {
     return this.call("add_repository", request, options);
   }
 
+  /** Answers a question from notes and code, with citations. Without a language model, it gives the evidence. */
+  ask(request: models.AskFields, options?: CallOptions): Promise<models.Answer> {
+    return this.call("ask", this.where(request), options);
+  }
+
   /** Every write and every refusal, newest first. */
   auditLog(request: models.AuditLogFields = {}, options?: CallOptions): Promise<models.AuditLog> {
     return this.call("audit_log", request, options);
@@ -92,6 +97,21 @@ export class Client extends Connection {
   /** Saves a user's correction as a rule with the tag `draft`, which hooks show only once it is voted up. */
   draftRule(request: models.DraftRuleFields, options?: CallOptions): Promise<models.DraftedRule> {
     return this.call("draft_rule", this.where(request), options);
+  }
+
+  /** Read transcripts and notes, and propose lessons and tidying. No note is changed. */
+  dream(request: models.DreamFields = {}, options?: CallOptions): Promise<models.Dreamt> {
+    return this.call("dream", this.where(request), options);
+  }
+
+  /** Set a namespace's guidance or schedule. What is left out stays as it is. */
+  dreamConfigure(request: models.DreamConfigureFields = {}, options?: CallOptions): Promise<models.DreamSettingsView> {
+    return this.call("dream_configure", this.where(request), options);
+  }
+
+  /** A namespace's guidance and schedule. */
+  dreamSettings(request: models.DreamSettingsFields = {}, options?: CallOptions): Promise<models.DreamSettingsView> {
+    return this.call("dream_settings", this.where(request), options);
   }
 
   /** The people, systems and code that notes name. */
@@ -304,6 +324,11 @@ export class Client extends Connection {
     return this.call("note_show", this.where(request), options);
   }
 
+  /** Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed since. */
+  noteUndo(request: models.NoteUndoFields, options?: CallOptions): Promise<models.NoteView> {
+    return this.call("note_undo", this.where(request), options);
+  }
+
   /** Let pinned notes be superseded again. */
   noteUnpin(request: models.NoteUnpinFields, options?: CallOptions): Promise<models.NotesAnswer> {
     return this.call("note_unpin", this.where(request), options);
@@ -337,6 +362,36 @@ export class Client extends Connection {
   /** The promotions that wait: those that the caller may decide, and those of the caller's own notes. */
   promotionList(request: models.PromotionListFields = {}, options?: CallOptions): Promise<models.PromotionList> {
     return this.call("promotion_list", request, options);
+  }
+
+  /** Do what a proposal says, unless what it rests on has changed. It takes a person, not an agent's token. */
+  proposalAccept(request: models.ProposalAcceptFields, options?: CallOptions): Promise<models.AcceptedProposal> {
+    return this.call("proposal_accept", this.where(request), options);
+  }
+
+  /** What dreaming has proposed, the most often seen first, with its evidence. */
+  proposalList(request: models.ProposalListFields = {}, options?: CallOptions): Promise<models.ProposalList> {
+    return this.call("proposal_list", request, options);
+  }
+
+  /** Turn a proposal down. It is not made again from the same evidence. */
+  proposalReject(request: models.ProposalRejectFields, options?: CallOptions): Promise<models.ProposalView> {
+    return this.call("proposal_reject", this.where(request), options);
+  }
+
+  /** Add a language model to the end of the chain, or change the one of that name. */
+  providerAdd(request: models.ProviderAddFields, options?: CallOptions): Promise<models.ProviderList> {
+    return this.call("provider_add", request, options);
+  }
+
+  /** The language models, with what each has cost. */
+  providerList(request: models.ProviderListFields = {}, options?: CallOptions): Promise<models.ProviderList> {
+    return this.call("provider_list", request, options);
+  }
+
+  /** Remove a language model and its key. */
+  providerRemove(request: models.ProviderRemoveFields, options?: CallOptions): Promise<models.ProviderList> {
+    return this.call("provider_remove", request, options);
   }
 
   /** Finds what the team has noted about a question, best first, and says when nothing answers it. */

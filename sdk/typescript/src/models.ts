@@ -39,6 +39,12 @@ export interface AddRepositoryFields {
   project?: string;
 }
 
+export interface AskFields extends Where {
+  query: string;
+  /** Such as a,b or team/*. */
+  namespace?: string;
+}
+
 export interface AuditLogFields {
   /** Only this user or token, with the tokens that it made. */
   who?: string;
@@ -182,6 +188,23 @@ export interface DraftRuleFields extends Where {
   prompt: string;
   /** The conversation. */
   source?: string;
+}
+
+export interface DreamFields extends Where {
+  /** By default, each that the caller may change. */
+  namespace?: string;
+}
+
+export interface DreamConfigureFields extends Where {
+  /** By default, the repository's. */
+  namespace?: string;
+  guidance?: string | null;
+  every_hours?: number | null;
+}
+
+export interface DreamSettingsFields extends Where {
+  /** By default, the repository's. */
+  namespace?: string;
 }
 
 export interface EntityListFields {
@@ -559,6 +582,13 @@ export interface NoteShowFields extends Where {
   id: string;
 }
 
+export interface NoteUndoFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** A note's id. */
+  id: string;
+}
+
 export interface NoteUnpinFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
@@ -612,6 +642,54 @@ export interface PromotionDeclineFields extends Where {
 }
 
 export interface PromotionListFields {
+}
+
+export interface ProposalAcceptFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** A proposal's id. */
+  id: string;
+  /** In place of the proposed text. */
+  text?: string;
+  /** For a lesson or a failure, another namespace. */
+  to?: string;
+}
+
+export interface ProposalListFields {
+  namespace?: string;
+  state?: "open" | "accepted" | "rejected";
+  limit?: number;
+  offset?: number;
+}
+
+export interface ProposalRejectFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** A proposal's id. */
+  id: string;
+  /** Why. */
+  reason?: string;
+}
+
+export interface ProviderAddFields {
+  name: string;
+  api: "ollama" | "openai" | "anthropic";
+  /** For `openai`, the part before /chat/completions. */
+  url: string;
+  model: string;
+  /** Stored encrypted, and never shown again. */
+  key?: string;
+  /** US dollars for a million tokens. */
+  input_price?: number;
+  /** US dollars for a million tokens. */
+  output_price?: number;
+}
+
+export interface ProviderListFields {
+}
+
+export interface ProviderRemoveFields {
+  name: string;
 }
 
 export interface RecallFields extends Where {
@@ -837,6 +915,26 @@ export interface VoteFields extends Where {
 export interface WhoamiFields {
 }
 
+export interface AcceptedProposal {
+  id: string;
+  namespace: string;
+  kind: "lesson" | "failure" | "merge" | "split" | "resolve" | "revise" | "retire";
+  title: string;
+  /** What accepting would write. */
+  texts: string[];
+  /** In how many turns or notes. */
+  seen: number;
+  state: "open" | "accepted" | "rejected";
+  /** Empty if a rule found it. */
+  model: string;
+  created_at: string;
+  decided_by: string;
+  reason: string;
+  evidence: CitedNote[];
+  /** Those that were written or changed. */
+  notes: string[];
+}
+
 export interface AccountView {
   name: string;
   read: string[];
@@ -946,6 +1044,21 @@ export interface AnchoredCode {
   shape: "symbol" | "file" | "lines";
   start_line: number;
   end_line: number;
+}
+
+export interface Answer {
+  /** `evidence`: no model has read what was found. */
+  status: "answered" | "evidence" | "unknown";
+  /** Each [N] in it is the `number` of some evidence. */
+  answer: string | null;
+  evidence: Evidence[];
+  /** Stale notes and contradictions, found without a model. */
+  warnings: string[];
+  model: string;
+  /** US dollars. */
+  cost: number;
+  /** What it had to do without. */
+  detail: string;
 }
 
 export interface AuditEntry {
@@ -1079,6 +1192,15 @@ export interface CheckoutDescription {
   sent: SentCheckout | null;
 }
 
+export interface CitedNote {
+  id: string;
+  conversation: string | null;
+  author: string;
+  at: string;
+  /** Cut short if it is long. */
+  text: string;
+}
+
 export interface CodeStep {
   commit: Commit;
   events: ("added" | "renamed" | "moved" | "changed" | "reformatted" | "deleted" | "unsure" | "restored")[];
@@ -1173,6 +1295,22 @@ export interface DraftedRule {
   id: string | null;
 }
 
+export interface DreamSettingsView {
+  namespace: string;
+  guidance: string;
+  every_hours: number;
+  last_at: string | null;
+}
+
+export interface Dreamt {
+  proposed: number;
+  /** Open proposals, with the new ones. */
+  waiting: number;
+  cost: number;
+  /** What went wrong with language models. */
+  detail: string;
+}
+
 export interface EarlierValue {
   text: string;
   author: string;
@@ -1207,6 +1345,17 @@ export interface EntityList {
 
 export interface Erased {
   erased: string[];
+}
+
+export interface Evidence {
+  number: number;
+  kind: "code" | "note";
+  /** A note's id, or path:first-last. */
+  source: string;
+  /** Its author, date and state, or its symbol. */
+  about: string;
+  text: string;
+  cited: boolean;
 }
 
 export interface ExportedCall {
@@ -1742,6 +1891,49 @@ export interface PromotionView {
   namespace: string;
   author: string;
   at: string;
+}
+
+export interface ProposalList {
+  proposals: ProposalView[];
+  total: number;
+}
+
+export interface ProposalView {
+  id: string;
+  namespace: string;
+  kind: "lesson" | "failure" | "merge" | "split" | "resolve" | "revise" | "retire";
+  title: string;
+  /** What accepting would write. */
+  texts: string[];
+  /** In how many turns or notes. */
+  seen: number;
+  state: "open" | "accepted" | "rejected";
+  /** Empty if a rule found it. */
+  model: string;
+  created_at: string;
+  decided_by: string;
+  reason: string;
+  evidence: CitedNote[];
+}
+
+export interface ProviderList {
+  /** In the order in which they are tried. */
+  providers: ProviderView[];
+}
+
+export interface ProviderView {
+  name: string;
+  api: string;
+  url: string;
+  model: string;
+  has_key: boolean;
+  input_price: number;
+  output_price: number;
+  calls: number;
+  failures: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost: number;
 }
 
 export interface Recalled {
