@@ -17,8 +17,8 @@ from .note_targets import mentioned_spelling
 from .note_views import is_on
 
 _ON, _INSIDE, _NEAR = 1.0, 0.6, 0.45
-# A plain word, such as "send", may name a function by chance.
-_PLAIN_WORD = 0.35
+# A plain word, such as "send", may name a function by chance, and "Flask" may mean the project and not its class.
+_PLAIN_WORD, _PROPER_NAME = 0.35, 0.6
 _MOST_NAMES = 20
 _MOST_NAMESAKES = 5
 _MOST_NEIGHBOURS = 50
@@ -32,7 +32,9 @@ def by_code(outlook: Outlook, question: str) -> dict[int, float]:
     graph, mentions = outlook.revision.graph, find_mentions(question)[:_MOST_NAMES]
     named = [(one, _ON) for mention in mentions for one in _meant(outlook.revision, mentioned_spelling(mention))]
     words = list(dict.fromkeys(re.findall(r"\w{3,}", question)))[:_MOST_NAMES]
-    named += [(one, _ON if one.name[0].isupper() else _PLAIN_WORD) for word in words for one in _named(graph, word)]
+    named += [
+        (one, _PROPER_NAME if one.name[0].isupper() else _PLAIN_WORD) for word in words for one in _named(graph, word)
+    ]
     near = [(other, _NEAR * weight) for one, weight in named if weight == _ON for other in _neighbours(graph, one)]
     found = outlook.standing(outlook.place.repository.id).in_files({symbol.path for symbol, _ in named + near})
     scores: dict[int, float] = {}

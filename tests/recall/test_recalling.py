@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from anchorline.core.errors import InvalidInput, NotFound
@@ -55,6 +56,18 @@ def test_what_was_rolled_back_is_never_found(service, save, texts):
         raise KeyError
     save("The oven is cold.")
     assert (texts("kiln"), texts("oven")) == ([], ["The oven is cold."])
+
+
+def test_each_of_many_writers_finds_its_own_write_at_once(service, save, texts):
+    def write_and_ask(number):
+        note = save(f"Crate c{number}x holds apples.")
+        first = texts(f"c{number}x apples", limit=1)
+        writing.edit(service.database, note.id, Actor("ada"), text=f"Crate c{number}x holds pears.")
+        return first + texts(f"c{number}x pears", limit=1)
+
+    with ThreadPoolExecutor(6) as writers:
+        found = list(writers.map(write_and_ask, range(24)))
+    assert found == [[f"Crate c{number}x holds {fruit}." for fruit in ("apples", "pears")] for number in range(24)]
 
 
 def test_a_scratch_note_expires(save, texts):
