@@ -19,8 +19,8 @@ MASK = re.compile(r"\[masked [\w-]+\]")
 _ASSIGNED = r"""["']?[ \t]*(?::=|=>|[:=]|\bis\b:?)[ \t]*("[^"\n]+"|'[^'\n]+'|`[^`\n]+`|[^\s"'`,;]+)"""
 # RE2 takes linear time, whoever wrote the pattern. Where one has a group, only that is masked.
 _BUILT_IN = {
-    "private-key": r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
-    r"(?:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})+)",
+    "private-key": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+    r"(?:(?:-?[^-])*-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})+)",
     "anchorline-token": r"\banl_[0-9a-f]{48}",
     "aws-key": r"\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
     "github-token": r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})",

@@ -48,6 +48,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     task_state: str = ""
     owner: str = ""
     pinned: bool = False
+    without_chunks: bool = False
     retired: bool = False
     """Those that no longer hold, for whatever reason, in place of the others."""
 
@@ -245,6 +246,7 @@ def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -
         "task_state = ?": wanted.task_state,
         "owner = ?": wanted.owner,
         "pinned = ?": wanted.pinned,
+        "(kind != ? OR session IS NULL)": wanted.without_chunks and Kind.DOCUMENT,
         "kind = ?": wanted.kind,
         "author = ?": wanted.author,
         "instr(lower(text), lower(?))": wanted.containing,

@@ -181,6 +181,7 @@ def note_list(service: Service, request: NoteListRequest) -> NoteListAnswer:
         task_state=request.task_state or "",
         owner=request.owner,
         pinned=request.pinned,
+        without_chunks=not any((request.kind, request.session, request.containing, request.tag, request.on)),
         retired=request.retired,
     )
     among = conflicts.in_conflict(database) if request.conflicts else None

@@ -7,13 +7,13 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import IO
 
 from ...core.errors import InvalidInput
 
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN = re.compile(r"[\s,\ufeff]*")
+_BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")
 _WRAPPED = re.compile(r'\s*\{(?:\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,)*\s*"(?:results|memories)"\s*:\s*\[')
 _ARRAY = re.compile(r"\s*\[\s*(?=[{\]])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -34,33 +34,40 @@ def values_in(file: IO[bytes]) -> Iterator[Found]:
     head = text.read(_SNIFFED_CHARS)
     if "\0" in head:
         raise InvalidInput("The file is not text in UTF-8, or in UTF-16 with a byte order mark.")
-    if opening := _ARRAY.match(head) or _WRAPPED.match(head):
+    if opening := _WRAPPED.match(head):
         yield from _in_sequence(head + text.read(), opening.end())
+    elif opening := _ARRAY.match(head):
+        whole = head + text.read()
+        end = yield from _in_sequence(whole, opening.end())
+        yield from _in_lines(io.StringIO(whole[end:]), whole.count("\n", 0, end) + 1)
     elif re.match(r'\s*\{[ \t]*\n\s+"', head):
         yield from _in_sequence(head + text.read(), 0)
     else:
-        lines = itertools.chain(io.StringIO(head + text.readline()), text)
-        for number, line in enumerate(lines, 1):
-            yield from ((number, value) for _, value in _in_sequence(line, 0, whole=False))
+        yield from _in_lines(itertools.chain(io.StringIO(head + text.readline()), text), 1)
 
 
-def _in_sequence(text: str, at: int, whole: bool = True) -> Iterator[Found]:
-    """Up to the end or a closing bracket. Past a syntax error nothing tells where the next value starts."""
+def _in_lines(lines: Iterable[str], first: int) -> Iterator[Found]:
+    for number, line in enumerate(lines, first):
+        yield from ((number, value) for _, value in _in_sequence(line, 0, whole=False))
+
+
+def _in_sequence(text: str, at: int, whole: bool = True) -> Generator[Found, None, int]:
+    """Up to the end or a closing bracket, and returns how far. Past a syntax error, the next value cannot be found."""
     line, counted, bracketed = 1, 0, at > 0
     while True:
         at = _BETWEEN.match(text, at).end()  # pyright: ignore[reportOptionalMemberAccess]
         line, counted = line + text.count("\n", counted, at), at
         if bracketed and at == len(text):
             yield line, InvalidInput("The file is cut off here.")
-        if at == len(text) or (bracketed and text[at] == "]") or text[at:] == "\x1a":
-            return
+        if at == len(text) or (bracketed and text[at] == "]"):
+            return at + 1
         try:
             value, end = _DECODER.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply, or too long a number").removesuffix(" at").lower()
             rest = " Nothing after it was read." if whole else ""
             yield getattr(error, "lineno", line), InvalidInput(f"It is not valid JSON: {cause}.{rest}")
-            return
+            return len(text)
         if _SURROGATE.search(text, at, end):
             value = InvalidInput("It is not in UTF-8.")
         elif _ESCAPED_SURROGATE.search(text, at, end):
@@ -68,5 +75,5 @@ def _in_sequence(text: str, at: int, whole: bool = True) -> Iterator[Found]:
             value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         yield line, value
         if not whole and not isinstance(value, dict):
-            return
+            return len(text)
         at = end

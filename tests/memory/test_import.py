@@ -40,6 +40,8 @@ def test_each_bad_row_is_named_by_its_line_and_costs_no_other(memory):
     report = memory.load(b"".join(row + b'\n{"text": "Good %c"}\n' % (98 + n) for n, row in enumerate(bad)))
     assert [problem["line"] for problem in report["problems"]] == list(range(1, 2 * len(bad), 2))
     assert len(memory.texts()) == report["stored"] == len(bad)
+    assert memory.load(b'[{"text": "In an array"}]\n{"text": "After it"}\n?')["problems"][0]["line"] == 3
+    assert memory.texts()[-2:] == ["In an array", "After it"]
 
 
 def test_the_newest_value_of_a_key_holds_whatever_the_order_of_the_rows(memory, call):
@@ -120,7 +122,8 @@ def test_documents_are_chunked_and_a_new_edition_replaces_only_what_changed(memo
     add("c.md", b"# Ops\n## Deploy\nFrom main.\n## Undo\nRevert.\n")
     change = add("c.md", b"# Ops\r\n## Deploy\r\nFrom a tag.\r\n## Undo\r\nRevert.\r\n")
     assert (change["added"], change["kept"], change["dropped"]) == (1, 1, 1)
-    assert memory.texts() == [
+    assert memory.texts() == []
+    assert memory.texts(kind="document") == [
         "Page 1\n\nRefunds take a fortnight",
         "Tax\n\nPer **line** & day",
         "Ops > Undo\n\nRevert.",
