@@ -1,0 +1,87 @@
+"""Setting up the language models that `ask` and dreaming use."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...memory import providers
+from ...memory.providers import ModelApi, Provider
+from ..service import Service
+from ..table import Permission, operation
+from ..where import Request, text_field
+
+ProviderName = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS)]
+Price = Annotated[float, Meta(description="US dollars for a million tokens.", ge=0, le=1_000_000)]
+
+
+class ProviderAddRequest(Request):
+    name: ProviderName
+    api: ModelApi
+    url: Annotated[str, text_field("For `openai`, the part before /chat/completions.", limits.KEY_CHARS)]
+    model: ProviderName
+    key: Annotated[str, text_field("Stored encrypted, and never shown again.", limits.KEY_CHARS)] = ""
+    input_price: Price = 0
+    output_price: Price = 0
+
+
+class ProviderListRequest(Request):
+    pass
+
+
+class ProviderRemoveRequest(Request):
+    name: ProviderName
+
+
+class ProviderView(Struct):
+    name: str
+    api: str
+    url: str
+    model: str
+    has_key: bool
+    input_price: float
+    output_price: float
+    calls: int
+    failures: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+
+class ProviderList(Struct):
+    providers: Annotated[list[ProviderView], Meta(description="In the order in which they are tried.")]
+
+
+@operation(Permission.ADMIN)
+def provider_add(service: Service, request: ProviderAddRequest) -> ProviderList:
+    """Add a language model to the end of the chain, or change the one of that name."""
+    about = (request.name, request.api, request.url, request.model, request.input_price, request.output_price)
+    providers.save(service.database, Provider(*about), request.key.strip())
+    return _listed(service)
+
+
+@operation(Permission.ADMIN, reads=True)
+def provider_list(service: Service, request: ProviderListRequest) -> ProviderList:
+    """The language models, with what each has cost."""
+    return _listed(service)
+
+
+@operation(Permission.ADMIN, destructive=True)
+def provider_remove(service: Service, request: ProviderRemoveRequest) -> ProviderList:
+    """Remove a language model and its key."""
+    providers.remove(service.database, request.name)
+    return _listed(service)
+
+
+def _listed(service: Service) -> ProviderList:
+    return ProviderList(
+        [
+            ProviderView(
+                *(one.name, one.api, one.url, one.model, bool(one.sealed_key), one.input_price, one.output_price),
+                *providers.spending(service.database, one.name),
+            )
+            for one in providers.chain(service.database)
+        ]
+    )
