@@ -18,7 +18,7 @@ import uvicorn
 from ..client.installation import build_id
 from ..client.local import socket_path
 from ..core.logs import start_logging
-from ..memory import repositories, watches
+from ..memory import proposals, repositories, watches
 from ..worker.queue.scheduler import Scheduler
 from ..worker.upkeep import Upkeep
 from ..worker.workspace import Workspace
@@ -31,7 +31,7 @@ _COLLECT_SECONDS = 600
 
 
 def run_server(
-    workspace: Workspace, listeners: Sequence[socket.socket], *, automatic: bool, exposed: bool = False
+    workspace: Workspace, listeners: Sequence[socket.socket], *, automatic: bool, exposed: bool = False, url: str = ""
 ) -> NoReturn:
     """The caller holds the home's lock, which is let go only when the process has ended."""
     start_logging(workspace.settings.log_format)
@@ -39,7 +39,7 @@ def run_server(
         workspace.shared(Scheduler)
     # Indexing makes millions of objects and few cycles.
     gc.set_threshold(50_000, 20, 20)
-    lifetime = Lifetime(build_id(workspace.settings), automatic)
+    lifetime = Lifetime(build_id(workspace.settings), automatic, url)
     config = uvicorn.Config(
         create_app(workspace, lifetime, Trust(workspace, exposed=exposed)),
         http="h11",
@@ -96,5 +96,9 @@ class _Server(uvicorn.Server):
 
 def _collect(workspace: Workspace) -> None:
     expire_uploads(workspace.home)
+    if proposals.due(workspace.database):
+        from .dreaming.dream import dream_when_due
+
+        workspace.jobs.submit("dream", dream_when_due, workspace)
     for repository in repositories.every(workspace.database):
         workspace.shared(Upkeep).collect(repository)
