@@ -24,7 +24,7 @@ def push_seconds(team: Team, file: str, number: int) -> float:
     head = _commit(team, [file], f"pushed_{number}")
     started = time.perf_counter()
     git("push", "--quiet")
-    wait_until(lambda: team.branches()[branch] == head)
+    wait_until(lambda: team.branches()[branch] == head, 0.05)
     callers = team.client.call("callers", repo=NAME, symbol=f"pushed_{number}")["callers"]
     if [caller["name"] for caller in callers] != [f"use_pushed_{number}"]:
         sys.exit(f"The answer is wrong: {callers}")
@@ -41,8 +41,17 @@ def branches_a_minute(team: Team, series: str, branches: int, files: int) -> flo
         git("switch", "--quiet", "-")
     started = time.perf_counter()
     git("push", "--quiet", "origin", *heads)
-    wait_until(lambda: heads.items() <= team.branches().items(), 0.1)
+    wait_until(lambda: heads.items() <= team.branches().items(), 0.25)
     return 60 * branches / (time.perf_counter() - started)
+
+
+def _processor_seconds(team: Team) -> tuple[float, float]:
+    wait_until(team.is_idle, 0.1)
+    return team.server.processor_seconds(), sum(worker.processor_seconds() for worker in team.workers)
+
+
+def _each(before: tuple[float, float], after: tuple[float, float], count: int) -> str:
+    return " + ".join(f"{(late - early) / count:.2f}" for early, late in zip(before, after, strict=True))
 
 
 def _commit(team: Team, paths: list[str], name: str) -> str:
@@ -65,11 +74,22 @@ def main() -> None:
     def row(workers: int) -> list[object]:
         with team_on(args.repository, workers, poll_seconds=0, processes=1) as team:
             branches_a_minute(team, "warm", 2 * max(workers, 1), 1)
+            start = _processor_seconds(team)
             seconds = [push_seconds(team, args.file, number) for number in range(args.pushes)]
+            middle = _processor_seconds(team)
             rate = branches_a_minute(team, "timed", args.branches, args.files)
-        return [workers or "none", f"{statistics.median(seconds):.2f}", f"{max(seconds):.2f}", f"{rate:.0f}"]
+            end = _processor_seconds(team)
+        return [
+            workers or "none",
+            f"{statistics.median(seconds):.2f} ({max(seconds):.2f})",
+            _each(start, middle, args.pushes),
+            f"{rate:.0f}",
+            _each(middle, end, args.branches),
+        ]
 
-    print_table(("Workers", "Push to answer, median (s)", "Slowest (s)", "Branches a minute"), map(row, args.workers))
+    cost = "CPU s each, server + workers"
+    header = ("Workers", "Push to answer, median (slowest) s", cost, "Branches a minute", cost)
+    print_table(header, map(row, args.workers))
 
 
 if __name__ == "__main__":

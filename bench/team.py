@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from anchorline.client import Client
 
 from .tools import Tool
@@ -25,14 +26,22 @@ _PATIENCE_SECONDS = 900
 
 class Daemon:
     def __init__(self, command: Sequence[str], environment: dict[str, str], log: Path) -> None:
-        self._command, self._environment, self.log = command, environment, log
+        self._command, self._environment, self._log = command, environment, log
         self.start()
 
     def start(self) -> None:
-        with self.log.open("ab") as log:
+        with self._log.open("ab") as log:
             self._process = subprocess.Popen(
                 self._command, env=self._environment, stdout=log, stderr=log, start_new_session=True
             )
+
+    def processor_seconds(self) -> float:
+        """With those of its children, living or ended."""
+        root, total = psutil.Process(self._process.pid), 0.0
+        for process in (root, *root.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+        return total
 
     def kill(self, *, with_children: bool = True) -> None:
         with suppress(ProcessLookupError):

@@ -101,7 +101,7 @@ def _consume(url: str, lane: Lane, carry_out: Callable[[str], None]) -> NoReturn
     class Ticket(Job):
         """Whatever function, callback or webhook a job in Redis names, none is imported or called."""
 
-        success_callback = failure_callback = stopped_callback = property(lambda self: None)
+        success_callback = failure_callback = stopped_callback = None  # pyright: ignore
 
         def _execute(self) -> None:
             carry_out(str(self.args[0]))
