@@ -49,10 +49,10 @@ def _budget(given: object) -> int:
 def _fitted(service: Service, name: str, fields: Arguments, tokens: int) -> str:
     """A page that is too long is asked for again with fewer rows, so that its last line names the right offset."""
     room = tokens * BYTES_PER_TOKEN
-    known = find_operation(name).request.__struct_fields__
+    is_paged = name not in _OWN_BUDGET and {"limit", "offset"} <= set(find_operation(name).request.__struct_fields__)
     if name in _OWN_BUDGET:
         fields = {_OWN_BUDGET[name]: max(tokens - _REMARK_TOKENS, _LEAST_TOKENS), "limit": _BEST} | fields
-    elif "offset" in known:
+    elif is_paged:
         fields = {"limit": room // _ROW_BYTES.get(name, 200)} | fields
     text = ""
     for _ in range(_TRIES):
@@ -61,7 +61,7 @@ def _fitted(service: Service, name: str, fields: Arguments, tokens: int) -> str:
             return text
         total = getattr(answer, "total", limits.GREP_MATCHES)
         rows = min(fields.get("limit") or total, total - fields.get("offset", 0))
-        if name in _OWN_BUDGET or "offset" not in known or rows <= 1:
+        if not is_paged or rows <= 1:
             break
         fields["limit"] = max(int(0.9 * rows * room / size), 1)
     return _shortened(text, room)

@@ -106,9 +106,9 @@ TOOLS = {
         "query! kind namespace as_of tokens repo",
     ),
     "get": Tool(
-        "One note in full, by the id in [brackets], with what has changed in its code.",
-        ("note_show",),
-        "id! tokens repo",
+        "Open a note in full by the id in [brackets], with the turns around it if it is from a conversation.",
+        ("get",),
+        "id! around offset tokens repo",
     ),
     "list_notes": Tool(
         "List notes with the state of their code. `stale` gives those that need review.",

@@ -91,6 +91,7 @@ TOPICS = {
     "sign_in": "signing_in",
     "sign_out": "signing_in",
     "status": "indexing",
+    "sync_export": "syncing",
     "token_create": "access",
     "token_list": "access",
     "token_revoke": "access",

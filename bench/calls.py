@@ -43,8 +43,7 @@ class Truth:
         """One answer is all that a tool offers for one caller and one name. Each target takes an equal share of it."""
         answers: dict[tuple[int, str], dict[tuple[str, int], bool]] = defaultdict(dict)
         for call in calls:
-            callers = self._around(call.caller_path, call.line)
-            question = max(callers, key=lambda number: self.functions[number]["start"], default=-1), call.callee_name
+            question = self.function_at(call.caller_path, call.line), call.callee_name
             if question in self.targets:
                 place = call.callee_path, call.callee_line
                 named = {number for number in self._around(*place) if self.functions[number]["name"] == question[1]}
@@ -56,6 +55,10 @@ class Truth:
             self._show("wrong", [question for question, places in answers.items() if not all(places.values())])
         precision = sum(sum(places.values()) / len(places) for places in answers.values()) / max(len(answers), 1)
         return f"{precision:.3f} / {1 - len(missed) / len(wanted):.3f}"
+
+    def function_at(self, path: str, line: int) -> int:
+        """The innermost one, or -1."""
+        return max(self._around(path, line), key=lambda number: self.functions[number]["start"], default=-1)
 
     def _around(self, path: str, line: int, slack: int = 0) -> set[int]:
         functions = self.functions

@@ -99,6 +99,7 @@ class AsyncClient(AsyncConnection):
     sign_in = awaited(Client.sign_in)
     sign_out = awaited(Client.sign_out)
     status = awaited(Client.status)
+    sync_export = streamed(Client.sync_export)
     token_create = awaited(Client.token_create)
     token_list = awaited(Client.token_list)
     token_revoke = awaited(Client.token_revoke)

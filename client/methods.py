@@ -1001,6 +1001,12 @@ class Client(Connection):
         request = self.where(where)
         return self.call("status", **request)
 
+    def sync_export(self, namespace: str) -> Iterator[models.SyncRow]:
+        """A namespace's notes, less those with a secret in any version or in their code, and the ids of erased
+        ones."""
+        request = {"namespace": namespace}
+        return self.rows("sync_export", **request)
+
     def token_create(
         self,
         name: str,

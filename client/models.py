@@ -1439,6 +1439,14 @@ class SymbolBrief(TypedDict):
     line: int
 
 
+class SyncRow(TypedDict):
+    id: str
+    note: NoteRecord | None
+    """Null if it was erased here, or holds a secret."""
+    secrets: list[str]
+    """The kinds that were found in it."""
+
+
 class Ticket(TypedDict):
     ticket: str
     """For `POST /v1/session`, once and within a minute."""

@@ -32,6 +32,7 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
         "",
         "A Redis server, such as `redis://127.0.0.1:6379/0`. With one, `anchorline worker` indexes pushes.",
     ),
+    "index_transcripts": (True, "Whether hooks index an agent's conversations, which stay private until shared."),
     "log_format": ("text", "How `serve` and `worker` write their logs: `text`, or `json` for one object to a line."),
     "processes": (0, "How many processes parse files. 0 means one for each core."),
     "idle_seconds": (1800, "A server that started by itself exits after this long without work."),
@@ -56,6 +57,7 @@ class Settings:
     traces_url: str
     traces_headers: tuple[str, ...]
     redis_url: str
+    index_transcripts: bool
     log_format: str
     processes: int
     idle_seconds: int

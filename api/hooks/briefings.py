@@ -15,6 +15,7 @@ from ...memory.recall.scope import namespaces_named
 from ...worker.ancestry import Tree
 from ...worker.review import scope_of, standing_at
 from ...worker.standing import Standing
+from ..memory_index import memory_index
 from ..note_outlook import Outlook
 from ..note_records import NoteView
 from ..note_views import anchor_views, note_views, urgency
@@ -27,7 +28,7 @@ from .page import Page, entry_of
 
 _CANDIDATES = 20
 _RECALLED = 6
-_REVIEW = "check each against today's code, then review_note."
+_INDEX_TOKENS = 400
 
 
 class Briefer:
@@ -39,6 +40,8 @@ class Briefer:
 
     def start(self) -> Page:
         page = Page(limits.HOOK_TOKENS)
+        index = memory_index(self._service, self.outlook.namespace(""), _INDEX_TOKENS)
+        page.add_quotation("The index, memory.md:", index)
         stale = self._unshown(self._stale)
         self._add_anchored(page, "These await review, because their code changed:", stale, "list_notes with `stale`.")
         return page
@@ -84,7 +87,7 @@ class Briefer:
             for anchor, note in held.items()
             if (self._stale[anchor].last_place.path in files if before is None else note.public_id not in before)
         }
-        heading = f"The code of these changed in this turn. To settle them, {_REVIEW}"
+        heading = "The code of these changed in this turn. review_note confirms, edits or retires each:"
         self._add_anchored(page, heading, caused, "list_notes with `stale`.")
         shown = rules.among(database, [note for note in earlier if note not in page.shown])
         heading = "These rules were shown earlier. Do this turn's edits keep to them?"

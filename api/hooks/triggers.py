@@ -13,6 +13,7 @@ from ...core import limits
 _READ_CHARS = 2_000
 _WORD = re.compile(r"[\w./*@+=-]+")
 _CODE = re.compile(r"`([^`\n]+)`")
+_IN_QUOTES = re.compile(r"\"[^\"]*\"|'[^']*'")
 _STEP_END = re.compile(r"[;&|()\n]")
 _LAUNCHERS = frozenset({"sudo", "env", "time", "timeout", "nice", "npx", "uvx", "xargs", "exec", "do", "then"})
 _RUNNERS = frozenset({"run", "exec", "-m"})
@@ -32,8 +33,8 @@ def names_path(rule: str, paths: Iterable[str]) -> bool:
 def steps_of(command: str) -> list[list[str]]:
     """The words of each program that a command line runs, from its name on."""
     steps = []
-    for step in _STEP_END.split(command[:_READ_CHARS]):
-        words = _WORD.findall(re.sub(r"\"[^\"]*\"|'[^']*'", " ", step))
+    for step in _STEP_END.split(_IN_QUOTES.sub(" ", command[:_READ_CHARS])):
+        words = _WORD.findall(step)
         while words and (words[0] in _LAUNCHERS or "=" in words[0] or words[0][0] in "-0123456789"):
             del words[0]
         if words:

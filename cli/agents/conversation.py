@@ -24,7 +24,8 @@ class Conversation:
     """Hooks that run side by side take turns: each holds the file's lock until it closes it."""
 
     def __init__(self, home: str, name: str) -> None:
-        self.introduced = False
+        self.started = False
+        self.introduction_due = False
         self.recorded = False
         """Whether its run has been given a task."""
         self.prompts = 0

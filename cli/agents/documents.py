@@ -5,16 +5,21 @@ from __future__ import annotations
 import json
 import re
 import textwrap
+import tomllib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any, Protocol
 
 import tomlkit
-import tomlkit.exceptions
 import yaml
 
 from .syntax import JSON_GAP, YAML_GAP, Node, Unreadable, read_json, read_yaml
 
 Key = Sequence[str | int]
+
+_COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 
 
 class Document(Protocol):
@@ -66,7 +71,7 @@ class _Spliced:
         parent, node, text = self._node(key[:-1]), self._node(key), self.text
         if parent.block and len(parent.children) == 1 and key[:-1]:
             # Without brackets it would be null.
-            self._replace(parent.start, parent.end, "{}" if isinstance(parent.value, dict) else "[]")
+            self._replace(parent.start, parent.end, "  {}" if isinstance(parent.value, dict) else "  []")
         elif parent.block:
             self._replace(self._line_start(node.entry), self._line_end(node.end), "")
         else:
@@ -143,41 +148,46 @@ class _Spliced:
 
 
 class _Toml:
-    def __init__(self, text: str) -> None:
-        try:
-            self._document = tomlkit.parse(text)
-        except tomlkit.exceptions.TOMLKitError as error:
-            line = getattr(error, "line", 1)
-            raise Unreadable("\n" * (line - 1), line, str(error).partition(" at line")[0]) from None
+    """Tables are added and removed as lines, since tomlkit gives a table's comment to the table before it."""
 
-    @property
-    def text(self) -> str:
-        return tomlkit.dumps(self._document)
+    def __init__(self, text: str) -> None:
+        self.text = text
+        try:
+            tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise Unreadable(str(error)) from None
 
     @property
     def value(self) -> Any:
-        return tomlkit.parse(self.text).unwrap()
+        return tomllib.loads(self.text)
 
     def insert(self, key: Key, value: Any) -> None:
-        self._item(key[:-1])[key[-1]] = value
+        if isinstance(value, dict):
+            table = reduce(lambda inner, part: {part: inner}, reversed(key), value)
+            gap = "\n" * (1 if self.text.endswith("\n") else 2) if self.text else ""
+            # It fails if the parent is an inline table.
+            with suppress(tomllib.TOMLDecodeError):
+                tomllib.loads(longer := self.text + gap + tomlkit.dumps(table))
+                self.text = longer
+                return
+        document = tomlkit.parse(self.text)
+        _item(document, key[:-1])[key[-1]] = value
+        self.text = tomlkit.dumps(document)
 
     def delete(self, key: Key) -> None:
-        before = self.text
-        del self._item(key[:-1])[key[-1]]
-        # A table takes with it the comments that stand above the next one.
-        after = self.text
-        start = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), len(after))
-        start = before.rfind("\n", 0, start) + 1
-        removed = before[start : start + len(before) - len(after)]
-        comments = re.search(r"^#.*\n(?:[ \t]*(?:#.*)?\n)*\Z", removed, re.MULTILINE)
-        text = after[:start] + (comments[0] if comments else "") + after[start:]
-        self._document = tomlkit.parse(text if before.endswith("\n\n") else re.sub(r"\n\n\Z", "\n", text))
+        heading = re.escape(".".join(map(str, key)))
+        # From its heading to its last line that is neither blank nor a comment.
+        table = rf"^\n?\[{heading}(?:\.[^\]\n]+)?\].*(?:(?:\n[ \t]*(?:#.*)?)*\n[ \t]*[^\s#\[].*)*\n?"
+        self.text = re.sub(table, lambda found: "".join(_COMMENT.findall(found[0])), self.text, flags=re.MULTILINE)
+        document = tomlkit.parse(self.text)
+        with suppress(KeyError):
+            del _item(document, key[:-1])[key[-1]]
+            self.text = tomlkit.dumps(document)
 
     def is_bare(self, key: Key) -> bool:
-        return not (item := self._item(key)) and "#" not in item.as_string()
+        """One that is still there has a heading or braces, which the user wrote."""
+        return False
 
-    def _item(self, key: Key) -> Any:
-        item: Any = self._document
-        for part in key:
-            item = item[part]
-        return item
+
+def _item(document: Any, key: Key) -> Any:
+    return reduce(getitem, key, document)

@@ -52,7 +52,8 @@ class Event:
     def reply(self, text: str) -> dict[str, Any]:
         if self.agent == "cursor":
             return {"followup_message" if self.moment == "stop" else "additional_context": text}
-        if self.moment == "stop":
+        # Claude Code takes this too, but shows it as an error, and tells the model twice.
+        if self.moment == "stop" and self.agent != "claude":
             return {"decision": "block", "reason": text}
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
 

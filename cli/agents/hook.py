@@ -22,20 +22,29 @@ LOG_NAME = "hooks.log"
 # For starting Python before the timer runs, and for ending.
 _SPARE_SECONDS = 0.35
 _BACKGROUND_SECONDS = 900
+_DESCRIPTORS = 256
 _LOG_BYTES = 200_000
 
 
 def run_hook(agent: str) -> NoReturn:
+    chores: list[Callable[[], object]] = []
+
+    def finish() -> NoReturn:
+        try:
+            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            _detach(chores)
+        finally:
+            os._exit(0)
+
     try:
-        _end_after(limits.HOOK_SECONDS - _SPARE_SECONDS)
+        _end_after(limits.HOOK_SECONDS - _SPARE_SECONDS, finish)
         event = Event(agent, quick_json.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
         client = Client(event.folder)
         client.kind = "cli"
-        if chores := respond(client, event, _print):
-            _detach(chores)
+        respond(client, event, _print, chores)
     except BaseException as error:
         _log(repr(error))
-    os._exit(0)
+    finish()
 
 
 def _print(reply: object) -> None:
@@ -45,13 +54,15 @@ def _print(reply: object) -> None:
 
 def _detach(chores: Sequence[Callable[[], object]]) -> None:
     """The agent waits for this process and for its pipes, and the child keeps neither."""
-    if os.fork():
+    if not chores or os.fork():
         return
     os.setsid()
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in range(3):
         os.dup2(nowhere, descriptor)
-    _end_after(_BACKGROUND_SECONDS)
+    # After a time-out, these include the conversation's lock.
+    os.closerange(3, _DESCRIPTORS)
+    _end_after(_BACKGROUND_SECONDS, lambda: os._exit(0))
     for chore in chores:
         try:
             chore()
@@ -59,10 +70,10 @@ def _detach(chores: Sequence[Callable[[], object]]) -> None:
             _log(repr(error))
 
 
-def _end_after(seconds: float) -> None:
+def _end_after(seconds: float, finish: Callable[[], object]) -> None:
     def end(*_: object) -> None:
         _log(f"No answer within {seconds:g} s.")
-        os._exit(0)
+        finish()
 
     _signal.signal(_signal.SIGALRM, end)
     _signal.setitimer(_signal.ITIMER_REAL, seconds)

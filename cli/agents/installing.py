@@ -70,7 +70,7 @@ def _merged(file: Settings, remove: bool) -> Edit:
     old = _read(file.path) or ""
     windows = old.count("\r\n") == old.count("\n") > 0
     text = old.removeprefix(_BOM).replace("\r\n", "\n") if windows else old.removeprefix(_BOM)
-    hint = "Nothing was changed. Repair the file, and run this again."
+    merge = None
     try:
         merge = Merge(open_document(file.path.suffix, text))
         for name, value in file.frame.items():
@@ -78,12 +78,12 @@ def _merged(file: Settings, remove: bool) -> Edit:
                 merge.put([name], value)
         for entry in file.entries:
             (entry.remove if remove else entry.add)(merge)
-        # By their text, since NaN differs from itself.
         if _canonical(merge.document.value) != _canonical(merge.expected):
             raise LookupError
-    except (Unreadable, Misshapen) as error:
-        raise InvalidInput(f"{file.path} cannot be used: {error}.", hint) from None
-    except (LookupError, ValueError, RecursionError):
+    except (Unreadable, Misshapen, LookupError, ValueError, RecursionError) as error:
+        if isinstance(error, Misshapen) or (isinstance(error, Unreadable) and merge is None):
+            hint = "Nothing was changed. Repair the file, and run this again."
+            raise InvalidInput(f"{file.path} cannot be used: {error}.", hint) from None
         hint = "Nothing was changed. Aliases and merge keys around the entries for MCP and plugins can be the cause."
         raise InvalidInput(f"{file.path} is written in a way that cannot be edited safely.", hint) from None
     text = merge.document.text
@@ -96,6 +96,7 @@ def _merged(file: Settings, remove: bool) -> Edit:
 
 
 def _canonical(value: Any) -> Any:
+    """With scalars as text, since NaN differs from itself."""
     if isinstance(value, dict):
         return {key: _canonical(inner) for key, inner in value.items()}
     return list(map(_canonical, value)) if isinstance(value, list) else repr(value)

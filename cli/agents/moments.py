@@ -23,18 +23,17 @@ _MISSES_BEFORE_PAUSE = 3
 _PAUSE_SECONDS = 20
 
 
-def respond(client: Client, event: Event, say: Callable[[object], None]) -> Chores:
-    """Says what the agent should see, and returns what is left to do, for which the agent need not wait."""
+def respond(client: Client, event: Event, say: Callable[[object], None], chores: Chores) -> None:
+    """Says what the agent should see. It adds to `chores` what the agent need not wait for, even if it fails."""
     # Some agents submit what the end of a turn told them as the next prompt.
     if not (event.moment and event.conversation) or event.prompt.lstrip().startswith(f"<{NOTES_TAG}>"):
-        return []
+        return
     known = Conversation(client.settings.home, event.conversation)
     try:
-        step = _Step(client, event, known)
+        step = _Step(client, event, known, chores)
         if text := getattr(step, event.moment)():
             say(event.reply(text))
         known.save()
-        return step.chores
     finally:
         known.close()
 
@@ -42,8 +41,8 @@ def respond(client: Client, event: Event, say: Callable[[object], None]) -> Chor
 class _Step:
     """What it changes before it asks is saved even if no answer comes. What it was shown is saved only when printed."""
 
-    def __init__(self, client: Client, event: Event, known: Conversation) -> None:
-        self.chores: Chores = []
+    def __init__(self, client: Client, event: Event, known: Conversation, chores: Chores) -> None:
+        self.chores = chores
         self._client = client
         self._event = event
         self._known = known
@@ -51,7 +50,8 @@ class _Step:
     def start(self) -> str:
         if self._event.forgets:
             self._known.shown.pop("", None)
-            self._known.introduced = False
+        if self._event.forgets or not self._known.started:
+            self._known.started = self._known.introduction_due = True
         self._save_as_missed()
         return self._introduction()
 
@@ -84,7 +84,7 @@ class _Step:
 
     def stop(self) -> str:
         event, known = self._event, self._known
-        self.chores.append(self._record_run)
+        self.chores += [self._record_run, self._send_transcript]
         if known.reminded or not (known.acted and event.may_continue):
             return ""
         self._save_as_missed()
@@ -96,15 +96,14 @@ class _Step:
         return answer["text"]
 
     def end(self) -> str:
-        if self._known.prompts:
-            self.chores.append(self._record_run)
+        self.chores += [self._record_run] * bool(self._known.prompts) + [self._send_transcript]
         return ""
 
     def _introduction(self) -> str:
-        if self._known.introduced:
+        if not self._known.introduction_due:
             return ""
         text = self._ask("start")["text"]
-        self._known.introduced = True
+        self._known.introduction_due = False
         return text
 
     def _save_as_missed(self) -> None:
@@ -124,6 +123,13 @@ class _Step:
     def _record_run(self, task: str = "") -> None:
         event, loaded = self._event, self._known.every_shown()
         self._client.record_run(event.conversation, agent=event.agent, task=task, model=event.model, loaded=loaded)
+
+    def _send_transcript(self) -> None:
+        from ..transcripts.sending import send_transcript
+
+        event = self._event
+        if self._client.settings.index_transcripts:
+            send_transcript(self._client, event.agent, event.transcript, event.conversation, event.moment == "end")
 
 
 def _folder_of(file: str) -> str:

@@ -29,25 +29,38 @@ class Node:
 
 
 class Unreadable(Exception):
-    def __init__(self, text: str, position: int, problem: str) -> None:
-        line = text.count("\n", 0, position) + 1
-        super().__init__(f"line {line}: {problem}")
+    """Says where and why."""
+
+
+class _Unaliased(yaml.SafeLoader):
+    """Gives an alias its own place, and not that of its anchor."""
+
+    def compose_node(self, parent: Any, index: Any) -> yaml.Node | None:
+        if not self.check_event(yaml.AliasEvent):
+            return super().compose_node(parent, index)
+        event: Any = self.get_event()
+        return yaml.ScalarNode("", "", event.start_mark, event.end_mark)
 
 
 def read_json(text: str) -> Node:
     root = _json_value(text, _skip(text, 0))
     if (rest := _skip(text, root.end)) < len(text):
-        raise Unreadable(text, rest, "something follows the end of the settings")
+        raise _unreadable(text, rest, "something follows the end of the settings")
     return root
 
 
 def read_yaml(text: str) -> Node:
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
+        root = yaml.compose(text, _Unaliased)
         return Node({}, len(text), len(text), block=True) if root is None else _yaml(text, root, yaml.safe_load(text))
     except yaml.YAMLError as error:
         position = getattr(getattr(error, "problem_mark", error), "index", 0)
-        raise Unreadable(text, position, getattr(error, "problem", "it is not YAML")) from None
+        raise _unreadable(text, position, getattr(error, "problem", "it is not YAML")) from None
+
+
+def _unreadable(text: str, position: int, problem: str) -> Unreadable:
+    line = text.count("\n", 0, position) + 1
+    return Unreadable(f"line {line}: {problem}")
 
 
 def _skip(text: str, position: int) -> int:
@@ -61,7 +74,7 @@ def _json_value(text: str, start: int) -> Node:
         try:
             return Node(json.loads(match[0] if match else ""), start, match.end() if match else start)
         except ValueError:
-            raise Unreadable(text, start, "a JSON value was expected") from None
+            raise _unreadable(text, start, "a JSON value was expected") from None
     children: dict[Any, Node] = {}
     position = _skip(text, start + 1)
     while not text.startswith(closing, position):
@@ -69,14 +82,14 @@ def _json_value(text: str, start: int) -> Node:
         if closing == "}":
             key, colon = child.value, _skip(text, child.end)
             if not (isinstance(key, str) and text.startswith(":", colon)):
-                raise Unreadable(text, position, "a name in quotes and a colon were expected")
+                raise _unreadable(text, position, "a name in quotes and a colon were expected")
             child = _json_value(text, _skip(text, colon + 1))
         children.pop(key, None)  # The last of a repeated key counts.
         children[key], child.entry, position = child, position, _skip(text, child.end)
         if text.startswith(",", position):
             position = _skip(text, position + 1)
         elif not text.startswith(closing, position):
-            raise Unreadable(text, position, f"a comma or {closing} was expected")
+            raise _unreadable(text, position, f"a comma or {closing} was expected")
     values = {key: child.value for key, child in children.items()}
     return Node(values if closing == "}" else list(values.values()), start, position + 1, children=children)
 
@@ -92,9 +105,6 @@ def _yaml(text: str, parsed: yaml.Node, value: Any) -> Node:
     else:
         return node
     for key, entry, child in entries:
-        # An alias has the place of its anchor.
-        if child.start_mark.index < entry:
-            child = yaml.ScalarNode("", "", parsed.end_mark, parsed.end_mark)
         node.children[key] = _yaml(text, child, value.get(key) if isinstance(value, dict) else value[key])
         node.children[key].entry = entry
     if not parsed.flow_style:

@@ -15,7 +15,13 @@ _MAIN_INPUTS = ("command", "cmd", "file_path", "notebook_path", "path", "pattern
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)", re.MULTILINE)
 # What hooks and the agents themselves put into a message, and nobody said. One that is not closed is left alone.
 _INJECTED_TAGS = (NOTES_TAG, "system-reminder", "environment_context", "user_instructions", "local-command-stdout")
-_INJECTED_STARTS = ("# AGENTS.md instructions", "[Request interrupted by user", "Stop hook feedback:", "<command-")
+_INJECTED_STARTS = (
+    "# AGENTS.md instructions",
+    "[Request interrupted by user",
+    "Stop hook feedback:",
+    "<hook_prompt",
+    "<command-",
+)
 
 
 class Turns:

@@ -10,6 +10,8 @@ COMMAND = ["anchorline", "hook", "hermes"]
 # fmt: on
 TOOLS = ("read_file", "write_file", "patch", "terminal")
 
+_started: set[str] = set()
+
 
 def register(context: Any) -> None:
     context.register_hook("pre_llm_call", _prompted)
@@ -20,7 +22,9 @@ def register(context: Any) -> None:
 
 
 def _prompted(session_id: str = "", user_message: Any = "", model: str = "", **_: Any) -> dict[str, str] | None:
-    text = _send("UserPromptSubmit", session_id, prompt=user_message, model=model)
+    start = "" if session_id in _started else _send("SessionStart", session_id)
+    _started.add(session_id)
+    text = f"{start}\n{_send('UserPromptSubmit', session_id, prompt=user_message, model=model)}".strip()
     return {"context": text} if text else None
 
 

@@ -28,8 +28,19 @@ function send(event, context, fields = {}) {
 }
 
 export default function (pi) {
+  let introduction = "";
+
+  pi.on("session_start", async (_event, context) => {
+    introduction = await send("SessionStart", context);
+  });
+
+  pi.on("session_compact", async (_event, context) => {
+    introduction = await send("SessionStart", context, { source: "compact" });
+  });
+
   pi.on("before_agent_start", async (event, context) => {
-    const content = await send("UserPromptSubmit", context, { prompt: event.prompt });
+    const content = `${introduction}\n${await send("UserPromptSubmit", context, { prompt: event.prompt })}`.trim();
+    introduction = "";
     if (content) return { message: { customType: "anchorline", content, display: false } };
   });
 
@@ -44,11 +55,6 @@ export default function (pi) {
     if (!content) return;
     const entry = { type: "custom_message", customType: "anchorline", content, display: true };
     return { entries: [...event.entries, entry], continue: true };
-  });
-
-  pi.on("session_compact", async (_event, context) => {
-    const content = await send("SessionStart", context, { source: "compact" });
-    if (content) pi.sendMessage({ customType: "anchorline", content, display: false }, { deliverAs: "nextTurn" });
   });
 
   pi.on("session_shutdown", async (event, context) => {

@@ -454,6 +454,11 @@ export class Client extends Connection {
     return this.call("status", this.where(request), options);
   }
 
+  /** A namespace's notes, less those with a secret in any version or in their code, and the ids of erased ones. */
+  syncExport(request: models.SyncExportFields, options?: CallOptions): AsyncIterable<models.SyncRow> {
+    return this.rows("sync_export", request, options);
+  }
+
   /** Makes a token for an agent. It reaches only what it is given, and never more than its maker. */
   tokenCreate(request: models.TokenCreateFields, options?: CallOptions): Promise<models.NewToken> {
     return this.call("token_create", request, options);

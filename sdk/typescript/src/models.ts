@@ -807,6 +807,10 @@ export interface SignOutFields {
 export interface StatusFields extends Where {
 }
 
+export interface SyncExportFields {
+  namespace: string;
+}
+
 export interface TokenCreateFields {
   /** A user's or a token's name. */
   name: string;
@@ -2267,6 +2271,14 @@ export interface SymbolBrief {
   kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field";
   path: string;
   line: number;
+}
+
+export interface SyncRow {
+  id: string;
+  /** Null if it was erased here, or holds a secret. */
+  note: NoteRecord | null;
+  /** The kinds that were found in it. */
+  secrets: string[];
 }
 
 export interface Ticket {
