@@ -57,6 +57,7 @@ class Action(StrEnum):
     PROMOTED = "promoted"
     DECLINED = "declined"
     REDACTED = "redacted"
+    FORKED = "forked"
     UNDONE = "undone"
 
 

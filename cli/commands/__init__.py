@@ -1,6 +1,8 @@
 """The commands, one module to a topic. Only the module of the command that runs is loaded."""
 
 MODULES = {
+    "demo": "dashboard",
+    "open": "dashboard",
     "index": "indexing",
     "status": "indexing",
     "upload": "precise",
@@ -29,6 +31,11 @@ MODULES = {
     "get": "transcripts",
     "transcript": "transcripts",
     "memory": "files",
+    "dream": "dreaming",
+    "proposal": "dreaming",
+    "ask": "ask",
+    "provider": "ask",
+    "sync": "syncing",
     "vote": "runs",
     "run": "runs",
     "usage": "runs",

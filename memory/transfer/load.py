@@ -125,11 +125,16 @@ class Loader:
         ours = [(one.version, one.text, one.kind, one.tags, one.task_state) for one in notes.versions(database, old.id)]
         theirs = [(one.version, one.text, one.kind, one.tags, one.task_state) for one in record.versions]
         with database.write() as connection:
-            changes = {}
+            changes, newer = {}, []
             if len(theirs) > len(ours) and theirs[: len(ours)] == ours:
-                changes = _content(record) | {"tags": listed(record.versions[-1].tags)}
+                newer = record.versions[len(ours) :]
+            elif self._follows_ours(old, record):
+                version = max(old.version, notes.newest_version(database, old.namespace, old.key)) + 1
+                newer = [replace(record.versions[-1], version=version)]
             elif record.versions[-1].text not in {text for _, text, *_ in ours}:
                 outcome = self._fork(old, record)
+            if newer:
+                changes = _content(replace(record, versions=newer)) | {"tags": listed(newer[-1].tags)}
             acts = notes.acts(database, old.id)
             # Pinned, retired and the like are as the side that acted last has them.
             latest = max((act.at for act in acts if act.action in _STANDING_ACTS), default=0)
@@ -140,11 +145,28 @@ class Loader:
             if changes:
                 assignments = ", ".join(f"{column} = ?" for column in changes)
                 connection.execute(f"UPDATE notes SET {assignments} WHERE id = ?", (*changes.values(), old.id))
-            if "version" in changes:
-                self._add_versions(old.id, record.versions[len(ours) :])
+            if newer:
+                self._add_versions(old.id, newer)
+            if newer and newer[-1].text != old.text:
+                # As the edit did on their side.
+                conflicts.detect(database, notes.get(database, [old.id])[old.id])
             if outcome is Outcome.DUPLICATE:
                 self._add_acts(old.id, record, acts)
         return outcome
+
+    def _follows_ours(self, old: Note, record: NoteRecord) -> bool:
+        """After a fork the histories differ for good. Their edit still follows ours if they have ours, or forked it."""
+        ours = [(one.text, exact(one.at)) for one in notes.versions(self._database, old.id)]
+        theirs = [(one.text, exact(parse_time(one.at))) for one in record.versions]
+        if theirs[-1] in ours:
+            return False
+        if any(act.detail == _fork_remark(old.public_id, *ours[-1]) for act in record.actions):
+            # Each side may have forked the other's at once.
+            remark = _fork_remark(old.public_id, *theirs[-1])
+            return theirs[-1][1] > ours[-1][1] or all(
+                act.detail != remark for act in notes.acts(self._database, old.id)
+            )
+        return ours[-1] in theirs
 
     def _fork(self, old: Note, record: NoteRecord) -> Outcome:
         """Both sides have edited it. Their text becomes a note of its own, in conflict with ours."""
@@ -157,6 +179,8 @@ class Loader:
         notes.record(
             self._database, other, notes.Action.ADDED, self._actor, f"an edit of {old.public_id} from elsewhere"
         )
+        remark = _fork_remark(old.public_id, theirs[0].text, exact(parse_time(theirs[0].at)))
+        notes.record(self._database, old.id, notes.Action.FORKED, self._actor, remark)
         conflicts.keep(self._database, old.id, other, "both were edited from the same version")
         return Outcome.CONFLICT
 
@@ -224,6 +248,10 @@ def _vouch_count(database: Database, note: int) -> int:
     with database.read() as connection:
         query = "SELECT count(*) FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ?"
         return connection.execute(query, (note,)).fetchone()[0]
+
+
+def _fork_remark(public_id: str, text: str, at: str) -> str:
+    return f"an edit of {at} from elsewhere became {_derived_id(public_id, text)}"
 
 
 def _derived_id(public_id: str, salt: str) -> str:

@@ -1,0 +1,151 @@
+import json
+import random
+from contextlib import ExitStack, closing
+
+import msgspec
+import pytest
+from anchorline.api.dispatch import dispatch
+from anchorline.api.service import Service
+from anchorline.cli.sync_sides import GitRemote, SharedFolder
+from anchorline.cli.syncing import Sync
+from anchorline.client import Client
+from anchorline.core.errors import InvalidInput
+from anchorline.core.settings import Settings
+from anchorline.worker.workspace import Workspace
+from harness import Repo
+
+
+class InProcess(Client):
+    """A whole server's stores and operations, without its socket."""
+
+    def __init__(self, home, pool):
+        super().__init__(home=home)
+        settings = {"HOME": str(home), "EMBEDDING_MODEL": "none", "PRECISE": "false"}
+        self.workspace = Workspace(Settings({f"ANCHORLINE_{name}": one for name, one in settings.items()}), pool)
+        self.close = self.workspace.close
+
+    def lines(self, operation, /, **fields):
+        service = Service(self.workspace)
+        service.upload = lambda _: self.uploaded
+        answer = dispatch(service, operation, json.dumps(fields).encode())
+        return map(msgspec.json.encode, answer if operation == "sync_export" else [answer])
+
+    def upload(self, content):
+        self.uploaded = self.workspace.home / "upload"
+        self.uploaded.write_bytes(content)
+        return "upload"
+
+    def add(self, text, namespace="team", **fields):
+        return self.call("note_add", text=text, namespace=namespace, **fields)["id"]
+
+    def held(self):
+        notes = self.call("note_list", limit=0)["notes"]
+        return {note["id"]: (note["text"], sorted(rival["text"] for rival in note["conflicts"])) for note in notes}
+
+
+@pytest.fixture
+def sides(tmp_path, shared_pool):
+    with ExitStack() as running:
+        yield [running.enter_context(closing(InProcess(tmp_path / name, shared_pool))) for name in "ab"]
+
+
+@pytest.fixture(params=["server", "folder"])
+def sync(request, tmp_path, sides):
+    def run(skip_secrets=False):
+        one, two = sides
+        folder = [(side, SharedFolder(tmp_path / "shared", side)) for side in (one, two, one)]
+        for side, other in [(one, two)] if request.param == "server" else folder:
+            (exchange := Sync(side, other, tmp_path, {})).run(["team"], skip_secrets)
+        return exchange.report
+
+    return run
+
+
+@pytest.mark.parametrize("key", ["", "oven.md"])
+def test_concurrent_edits_become_one_conflict_on_both_sides(sides, sync, key):
+    one, two = sides
+    note = one.add("Bake for long.", key=key)
+    sync()
+    one.call("note_edit", id=note, text="Bake briefly.")
+    two.call("note_edit", id=note, text="Fry it.")
+    sync()
+    assert one.held() == two.held()
+    assert sorted(one.held().values()) == [("Bake briefly.", ["Fry it."]), ("Fry it.", ["Bake briefly."])]
+    two.call("note_resolve", id=note)
+    for side, text in ((two, "Steam it."), (one, "Bake for long."), (two, "Grill it.")):
+        side.call("note_edit", id=note, text=text)
+        sync()
+        assert one.held() == two.held() == {note: (text, [])}
+    assert not any(sync()["received"].values())
+
+
+def test_random_edits_converge_and_none_is_lost(sides, sync):
+    dice = random.Random(7)
+    for turn in range(8):
+        last = {}
+        for step in range(4):
+            side, text = dice.choice(sides), " ".join(dice.choices("ab cd ef gh ij".split(), k=6)) + f" x{turn}{step}"
+            if (held := sorted(side.held().items(), key=lambda item: item[1])) and dice.random() < 0.8:
+                last[side, side.call("note_edit", id=dice.choice(held[:2])[0], text=text)["id"]] = text
+            else:
+                last[side, side.add(text)] = text
+        sync()
+        assert sides[0].held() == sides[1].held()
+        assert set(last.values()) <= {text for text, _ in sides[0].held().values()}
+
+
+def test_only_chosen_namespaces_leave_and_erased_notes_stay_away(sides, sync):
+    one, two = sides
+    one.add("Mine alone.", "private")
+    retired, erased, kept = (one.add(text) for text in ("Retired.", "Erased.", "Kept."))
+    sync()
+    two.call("note_retire", ids=[retired])
+    one.call("note_erase", ids=[erased])
+    sync()
+    assert set(two.held()) == {erased, kept} and {erased, retired} & set(one.held()) == set()
+
+
+def test_a_secret_in_anchored_code_stops_everything(sides, sync, make_repo, tmp_path):
+    one, two = sides
+    repo = make_repo(files={"pay.py": f"def pay():\n    return 'ghp_{'a1B2' * 9}'\n"})
+    note, harmless = one.add("It pays.", checkout=str(repo.path), on=["pay"]), one.add("Harmless.")
+    with pytest.raises(InvalidInput, match=rf"{note} \(github-token\)"):
+        sync()
+    assert two.held() == {} and not (tmp_path / "shared").exists()
+    assert list(sync(skip_secrets=True)["withheld"]) == [note] and list(two.held()) == [harmless]
+
+
+def test_two_who_push_at_once_both_arrive(sides, tmp_path):
+    bare = Repo.create(tmp_path / "remote.git", "--bare")
+
+    def prepared(side, clone):
+        remote = GitRemote(str(bare.path), tmp_path / clone)
+        Sync(side, SharedFolder(tmp_path / clone, side), tmp_path, {}).run(["team"], False)
+        return remote
+
+    written = {side.add(text) for side, text in zip(sides, ("From one.", "From two."), strict=True)}
+    for remote in [prepared(side, f"first{n}") for n, side in enumerate(sides)]:
+        remote.publish()
+    for number, side in enumerate(sides):
+        prepared(side, f"second{number}").publish()
+        assert set(side.held()) == written
+    assert bare.git("branch") == "anchorline-memory"
+
+
+def test_an_anchored_note_reaches_a_real_server_and_comes_back_edited(own_cli, make_team, make_repo, tmp_path):
+    own_cli.environment["ANCHORLINE_EMBEDDING_MODEL"] = "none"
+    team, repo = (
+        make_team(ANCHORLINE_EMBEDDING_MODEL="none"),
+        make_repo(files={"till.py": "def total():\n    return 1\n"}),
+    )
+    note = own_cli(repo, "note", "add", "It is one.", "--on", "total", "--json").json["id"]
+    team.cli(repo, "index")
+    token = team.cli(repo, "token", "create", "laptop", "--write", "shop", "--repo", "shop").out
+    command = ("sync", "shop", "--server", team.url)
+    own_cli.environment["ANCHORLINE_TOKEN"] = token.strip()
+    assert "needs a valid token" in own_cli(repo, *command, ok=False).err
+    assert "sent 1 new note" in own_cli(repo, *command, "--token-file", "-", stdin=token).out
+    team.cli(repo, "note", "edit", note, "It is always one.")
+    own_cli(repo, *command, "--token-file", "-", stdin=token)
+    (back,) = own_cli(repo, "note", "list", "--json").json["notes"]
+    assert (back["id"], back["text"], back["state"]) == (note, "It is always one.", "fresh")
