@@ -26,14 +26,17 @@ class Postings:
     def find(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each row that holds one of `terms`: the place of that term among them, the row, and how often."""
         first = terms.astype(np.uint64) << _ROW_BITS
-        which, found = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
+        last = first | _ROW_MASK
+        places, found = [], [first[:0]]
         for run in self._runs:
-            starts = run.searchsorted(first)
-            sizes = run.searchsorted(first | _ROW_MASK, "right") - starts
-            which.append(np.repeat(np.arange(len(terms)), sizes))
-            found.append(run[np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)])
-        places, entries = np.concatenate(which), np.concatenate(found)
-        is_first = np.ones(len(entries), bool)
-        is_first[1:] = (entries[1:] != entries[:-1]) | (places[1:] != places[:-1])
+            starts, ends = run.searchsorted(first), run.searchsorted(last, "right")
+            held = np.flatnonzero(ends > starts)
+            places += held.tolist()
+            found += [run[start:end] for start, end in zip(starts[held].tolist(), ends[held].tolist(), strict=True)]
+        entries, bounds = np.concatenate(found), np.cumsum([len(part) for part in found])
+        is_first = np.ones(len(entries) + 1, bool)
+        np.not_equal(entries[1:], entries[:-1], out=is_first[1:-1])
+        is_first[bounds] = True
         firsts = np.flatnonzero(is_first)
-        return places[firsts], (entries[firsts] & _ROW_MASK).astype(np.int64), np.diff(firsts, append=len(entries))
+        which = np.repeat(np.array(places, np.int64), np.diff(firsts.searchsorted(bounds)))
+        return which, (entries[firsts[:-1]] & _ROW_MASK).view(np.int64), np.diff(firsts)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 import numpy as np
 
 from ...indexer.search.vectors import quantize
@@ -57,7 +59,10 @@ class Vectors:
                 for part, bits in zip(signs, ~wanted, strict=True):
                     agreeing[place] += np.bitwise_count(part ^ bits)
         agreeing = (agreeing[: len(allowed)] + 1) * allowed
-        return np.flatnonzero(agreeing >= np.partition(agreeing, -_SHORT_LIST)[-_SHORT_LIST])
+        # Counting a few times is quicker than partitioning, which is slow among so many equals.
+        levels = range(64 * len(wanted) + 2)
+        least = bisect_left(levels, True, key=lambda level: int(np.count_nonzero(agreeing > level)) < _SHORT_LIST)
+        return np.flatnonzero(agreeing >= least)
 
 
 def _quantized(vector: np.ndarray) -> np.ndarray:
