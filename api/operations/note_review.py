@@ -22,6 +22,7 @@ from ..note_records import NoteView
 from ..note_targets import find_target
 from ..service import Service
 from ..table import Permission, operation
+from ..undoing import undoable
 from ..where import text_field
 
 
@@ -74,7 +75,7 @@ def note_confirm(service: Service, request: NotesRequest) -> NotesAnswer:
     for note, tied in anchors.items():
         _require_confirmable(wanted[note], [found[anchor] for anchor in tied if anchor in found])
     actor, code = outlook.actor(request.author), _capture(outlook, found)
-    with outlook.lock(wanted.values()):
+    with outlook.lock(wanted.values()), undoable(service, wanted.values()):
         with database.write():
             for note in wanted.values():
                 _vouch(outlook, note, {anchor: code[anchor] for anchor in anchors[note.id] if anchor in code}, actor)
@@ -94,7 +95,7 @@ def note_edit(service: Service, request: NoteEditRequest) -> NoteView:
     note = notes.changeable(database, notes.named(database, request.id).id)
     code = _capture(outlook, outlook.positions(note)) if request.text and outlook.is_here(note.repository) else {}
     actor = outlook.actor(request.author, request.source)
-    with outlook.lock([note]):
+    with outlook.lock([note]), undoable(service, [note]):
         with database.write():
             edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
             _vouch(outlook, edited, code, actor)
@@ -125,7 +126,7 @@ def note_move(service: Service, request: NoteMoveRequest) -> NoteView:
     if code and not (old or twin) and len(found) >= limits.NOTE_ANCHORS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
     actor = outlook.actor(request.author)
-    with service.workspace.lock(revision.repository), database.write():
+    with service.workspace.lock(revision.repository), undoable(service, [note]), database.write():
         anchor = code and (twin or successor or vouches.add_anchor(database, note.id, revision.repository.id))
         if old and old != anchor:
             vouches.detach(database, old)

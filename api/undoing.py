@@ -1,0 +1,51 @@
+"""Keeps what the latest reviews of notes replaced, in memory, for `note_undo`."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ..core import limits
+from ..memory import notes, undo
+from ..memory.notes import Act, Note
+from ..worker.workspace import Workspace
+from .service import Service
+
+
+class Undoable(NamedTuple):
+    before: undo.AnchorsCopy
+    caller: str
+    act: Act
+    """The note's last, once it was reviewed."""
+
+
+class Undoables:
+    def __init__(self, workspace: Workspace) -> None:
+        self._lock = threading.Lock()
+        self._by_note: dict[int, Undoable] = {}
+
+    def get(self, note: Note) -> Undoable | None:
+        return self._by_note.get(note.id)
+
+    def keep(self, undoable: Undoable) -> None:
+        with self._lock:
+            self._by_note.pop(undoable.before.note.id, None)
+            self._by_note[undoable.before.note.id] = undoable
+            if len(self._by_note) > limits.UNDOABLE_REVIEWS:
+                del self._by_note[next(iter(self._by_note))]
+
+
+@contextmanager
+def undoable(service: Service, reviewed: Collection[Note]) -> Iterator[None]:
+    """Around a change, inside the repository's lock. A change to several notes at once is not kept."""
+    if len(reviewed) != 1:
+        yield
+        return
+    (note,), database = reviewed, service.database
+    before = undo.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
+    earlier = len(notes.acts(database, note.id))
+    yield
+    if acts := notes.acts(database, note.id)[earlier:]:
+        service.workspace.shared(Undoables).keep(Undoable(before, service.caller.name, acts[-1]))
