@@ -21,7 +21,11 @@ BRANCH = "anchorline-memory"
 
 _PUSH_ATTEMPTS = 3
 _LEADING_ID = re.compile(rb'\W*"id": ?"(\w+)"')
-_IDENTITY = ("-c", "user.name=Anchorline", "-c", "user.email=anchorline@localhost", "-c", "commit.gpgSign=false")
+_IDENTITY = {
+    f"GIT_{who}_{field}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Anchorline"), ("EMAIL", "anchorline@localhost"))
+}
 
 
 class Snapshot:
@@ -100,7 +104,7 @@ class GitRemote:
         self._git("add", "--all", "--force")
         if not self._git("status", "--porcelain"):
             return
-        self._git(*_IDENTITY, "commit", "--quiet", "--message", "Sync notes")
+        self._git("commit", "--quiet", "--message", "Sync notes")
         for attempts_left in reversed(range(_PUSH_ATTEMPTS)):
             try:
                 self._git("push", "--quiet", "--", self._url, f"HEAD:refs/heads/{BRANCH}")
@@ -110,13 +114,13 @@ class GitRemote:
                     raise
             # Someone else pushed first. Their files are not ours, so this merges cleanly.
             self._fetch()
-            self._git(*_IDENTITY, "merge", "--quiet", "--no-edit", "--allow-unrelated-histories", "FETCH_HEAD")
+            self._git("merge", "--quiet", "--no-edit", "--allow-unrelated-histories", "FETCH_HEAD")
 
     def _fetch(self) -> None:
         self._git("fetch", "--quiet", "--no-tags", "--", self._url, f"refs/heads/{BRANCH}")
 
     def _git(self, *arguments: str) -> bytes:
-        return run_git(self._clone, arguments)
+        return run_git(self._clone, arguments, environment=_IDENTITY)
 
 
 def _without(lines: Iterable[bytes], erased: Collection[str]) -> Iterator[bytes]:

@@ -97,6 +97,8 @@ def _post(url: str, headers: dict[str, str], body: object) -> Any:
                 content += piece
                 if len(content) > limits.MODEL_ANSWER_BYTES or time.monotonic() > deadline:
                     raise Unavailable("Its answer is too long or too slow.")
+    except httpx.ReadTimeout:
+        raise Unavailable(f"It did not answer within {limits.MODEL_SECONDS} seconds.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise Unavailable(f"It could not be reached ({type(error).__name__}).") from None
     return msgspec.json.decode(content)

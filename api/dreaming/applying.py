@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ...core.errors import Conflict, InvalidInput
 from ...memory import conflicts, namespaces, notes, proposals, repositories, writing
 from ...memory.database import Database
@@ -52,8 +54,8 @@ def _revise(service: Service, proposal: Proposal, actor: Actor, text: str) -> li
     """Outside a transaction, since it vouches for the note against the code. The version guards against a repeat."""
     (note,) = _unchanged(service.database, proposal)
     repo = repositories.get(service.database, proposal.repository or 0).name
-    about = {"repo": repo, "author": actor.author, "source": actor.source}
-    note_edit(service, NoteEditRequest(id=note.public_id, text=text, based_on=note.version, **about))
+    edit = NoteEditRequest(id=note.public_id, text=text, based_on=note.version, repo=repo)
+    note_edit(service, replace(edit, author=actor.author, source=actor.source))
     proposals.decide(service.database, proposal.id, ProposalState.ACCEPTED, actor.author)
     return [note.public_id]
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...core import limits
+from ...core.errors import NotFound
 from ...memory import notes, transcripts
 from ...memory.note_model import Note
 from ...memory.transcripts import Conversation, Turn
@@ -158,14 +159,16 @@ def conversation_share(service: Service, request: ConversationShareRequest) -> T
 def get(service: Service, request: GetRequest) -> Opened:
     """A note in full, a turn among those around it, or a page of a conversation."""
     database, note, detail = service.database, None, None
-    if request.id.strip().isalnum() and not request.namespace:
+    try:
+        conversation = transcripts.named(database, request.id, request.namespace)
+    except NotFound:
+        if ":" in request.id:
+            raise
         note = notes.named(database, request.id)
         where = {name: getattr(request, name) for name in Where.__struct_fields__}
         detail = note_show(service, NoteShowRequest(id=note.public_id, **where))
         if (conversation := transcripts.conversation_of(note)) is None:
             return Opened(detail, None, note.namespace, [], 0, None)
-    else:
-        conversation = transcripts.named(database, request.id, request.namespace)
     ids = transcripts.turn_ids(database, conversation)
     start, end = request.offset or 0, (request.offset or 0) + 2 * request.around + 1
     if request.offset is None and note and note.id in ids:

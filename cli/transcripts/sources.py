@@ -85,6 +85,8 @@ class LineFile:
                     yield Entry(None, start, offset)
                 elif (record := _decoded(line)) is not None or (line.endswith(b"\n") and not line.isspace()):
                     yield Entry(record, start, offset)
+                elif b"}\r{" in line:
+                    raise InvalidInput(f"{self.path} ends its lines with CR alone.", "Save it with LF.")
 
     @contextmanager
     def _open(self, offset: int) -> Iterator[BinaryIO]:

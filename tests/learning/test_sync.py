@@ -115,7 +115,9 @@ def test_a_secret_in_anchored_code_stops_everything(sides, sync, make_repo, tmp_
     assert list(sync(skip_secrets=True)["withheld"]) == [note] and list(two.held()) == [harmless]
 
 
-def test_two_who_push_at_once_both_arrive(sides, tmp_path):
+def test_two_who_push_at_once_both_arrive(sides, tmp_path, monkeypatch):
+    (tmp_path / "gitconfig").touch()
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     bare = Repo.create(tmp_path / "remote.git", "--bare")
 
     def prepared(side, clone):

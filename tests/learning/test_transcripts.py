@@ -10,7 +10,7 @@ import pytest
 import zstandard
 from anchorline.cli.transcripts.sending import send_transcript
 from anchorline.core import limits
-from anchorline.core.errors import Forbidden, NotFound
+from anchorline.core.errors import Forbidden, InvalidInput, NotFound
 
 AT = "2026-03-01T09:00:00Z"
 ASKED, ANSWERED = "Why is the tax off by a cent?", "Tax is rounded per line, not per basket."
@@ -141,6 +141,14 @@ def test_bad_lines_cost_no_other(index, call, monkeypatch):
         b"\xef\xbb\xbf" + lines(HISTORIES["claude"][:3]).replace(b"\n", b"\r\n") + bad + lines(HISTORIES["claude"][3:])
     )
     assert turns(call) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "resave", [lambda saved: saved.replace(b"\n", b"\r"), lambda saved: saved.decode().encode("utf-16")]
+)
+def test_a_file_that_no_agent_wrote_is_refused_by_its_cause(index, resave):
+    with pytest.raises(InvalidInput, match=r"CR alone|UTF-16"):
+        index(resave(lines(HISTORIES["pi"])))
 
 
 def test_secrets_are_masked_before_output_is_cut(index, service):
