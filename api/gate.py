@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from starlette.datastructures import Headers
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..client.connection import BUILD_HEADER, RETIRING
-from ..core.errors import AnchorlineError, Unavailable
+from ..core.errors import AnchorlineError, Unauthorized, Unavailable
 from ..memory.access.caller import OWNER
 from .replies import error_response, run_in_thread
 from .trust import Trust
@@ -27,6 +29,8 @@ class Lifetime:
     build: str
     automatic: bool
     """Whether a client started it. Only such a server exits when idle, or makes way for another version."""
+    url: str = ""
+    """Where a browser on this machine reaches it. Empty when it has only its socket."""
     requests: int = 0
     last_busy: float = field(default_factory=time.monotonic)
     ending: bool = False
@@ -52,6 +56,9 @@ class Gate:
         try:
             request.state.caller = OWNER if came_by_socket(scope) else await run_in_thread(self._trust.admit, request)
         except AnchorlineError as error:
+            if isinstance(error, Unauthorized) and _wants_page(request):
+                wanted = quote(scope["raw_path"] + b"?" * bool(scope["query_string"]) + scope["query_string"])
+                return await RedirectResponse(f"/sign-in?next={wanted}", 303)(scope, receive, send)
             return await error_response(error)(scope, receive, send)
         lifetime.requests += 1
         try:
@@ -65,6 +72,10 @@ class Gate:
         if came_by_socket(scope) and lifetime.automatic and headers.get(BUILD_HEADER, lifetime.build) != lifetime.build:
             lifetime.ending = True
         return Retiring("The server is shutting down.", "Try again.") if lifetime.ending else None
+
+
+def _wants_page(request: Request) -> bool:
+    return request.method == "GET" and "text/html" in request.headers.get("accept", "")
 
 
 def came_by_socket(scope: Scope) -> bool:

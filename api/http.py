@@ -26,6 +26,8 @@ from .team_routes import team_routes
 from .trust import Trust
 from .uploads import UploadAnswer, new_upload
 
+_DASHBOARD_SECTIONS = ("notes", "code", "memory", "repositories", "health", "team", "sign-in", "join", "assets")
+
 
 def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starlette:
     async def operate(request: Request) -> Response:
@@ -61,6 +63,14 @@ def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starle
         lifetime.stop()
         return json_response({})
 
+    async def address(request: Request) -> Response:
+        return json_response({"url": lifetime.url if came_by_socket(request.scope) else ""})
+
+    def dashboard(request: Request) -> Response:
+        from .dashboard.app import answer
+
+        return answer(Service(workspace, client="dashboard", caller=request.state.caller), request)
+
     def openapi(request: Request) -> Response:
         return json_response(openapi_document())
 
@@ -71,11 +81,14 @@ def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starle
         Route("/v1/uploads", upload, methods=["POST"]),
         Route("/v1/session", session, methods=["POST", "DELETE"]),
         Route("/v1/stop", stop, methods=["POST"]),
+        Route("/v1/address", address, methods=["POST"]),
         Route("/v1/{operation}", operate, methods=["POST"]),
         Route("/mcp", mcp, methods=["POST"]),
         Route("/openapi.json", openapi),
         Route("/healthz", health),
         *team_routes(workspace),
+        Route("/", dashboard),
+        *(Route(f"/{section}{rest}", dashboard) for section in _DASHBOARD_SECTIONS for rest in ("", "/{rest:path}")),
     ]
     handlers = dict.fromkeys((AnchorlineError, HTTPException, ClientDisconnect, Exception), _failed)
     return Starlette(routes=routes, middleware=[Middleware(Gate, lifetime, trust)], exception_handlers=handlers)

@@ -54,7 +54,9 @@ async def run_operation(
     events = _Events(JSON_LINES in headers.get("accept", ""))
     client = headers.get(CLIENT_HEADER, "")
     call = _Call(
-        Service(workspace, events.progress, client if client in ("cli", "sdk") else "http", caller), name, body
+        Service(workspace, events.progress, client if client in ("cli", "sdk", "dashboard") else "http", caller),
+        name,
+        body,
     )
     first = run_in_thread(call.next_block)
     if (event := await events.before(first)) is None:

@@ -17,7 +17,7 @@ from .guard import sign_in_needed
 from .rates import Rates, Repeated
 
 COOKIE = "anchorline_session"
-OPEN_PATHS = re.compile(r"/healthz|/readyz|/v1/(join|sign_in|session|webhooks/[^/]+)")
+OPEN_PATHS = re.compile(r"/healthz|/readyz|/sign-in|/join|/assets/[a-z.]+|/v1/(join|sign_in|session|webhooks/[^/]+)")
 """These are reached without signing in. Their caller may be `NOBODY`."""
 _LOOPBACK_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")

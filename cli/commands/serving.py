@@ -55,7 +55,8 @@ def serve(run: Run) -> None:
         warn("Every request needs a token: see `anchorline token create`. Put a proxy in front for TLS.")
     run.show({"url": url}, lambda _: warn(f"Serving {settings.home} at {url}, with MCP at /mcp. Ctrl-C stops it."))
     sys.stdout.flush()
-    run_server(workspace, listeners, automatic=False, exposed=exposed)
+    reached_at = settings.public_url or url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+    run_server(workspace, listeners, automatic=False, exposed=exposed, url=reached_at)
 
 
 @command("stop", "Stop the server that holds this home")

@@ -1,0 +1,1 @@
+"""A small shop whose commits put its notes in every state."""

@@ -1,0 +1,46 @@
+"""What the demo prints."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any
+
+from .. import output
+from ..note_output import say_anchor, state_of
+from ..output import say, styled
+from . import shop
+
+_MEANINGS = {
+    "fresh": "its code still does the same",
+    "moved": "renamed and moved; the note followed",
+    "changed": "the note may no longer be true",
+    "gone": "its code was deleted",
+    "unsure": "two successors fit; it does not guess",
+    "pending": "its code is still on a branch",
+}
+
+
+def tell(demo: dict[str, Any]) -> None:
+    if demo["built"]:
+        say(f"Built a small shop, wrote notes on its code, then made {len(shop.COMMITS)} commits. The notes are now:")
+    else:
+        say("The demo is there already. Its notes are now:")
+    say()
+    anchors = [anchor for note in demo["notes"] for anchor in note["anchors"]]
+    anchors.sort(key=lambda anchor: list(_MEANINGS).index(anchor["state"]))
+    output.table([], [[state_of(one), styled(one["on"], "cyan"), _MEANINGS[one["state"]]] for one in anchors], 2)
+    for note in demo["flagged"][:1]:
+        say("\nThe most doubtful one, which an agent would otherwise have believed:\n")
+        say(" ", styled(note["text"], "bold"))
+        for anchor in note["anchors"]:
+            # The diff's first lines repeat the path.
+            say_anchor(anchor | {"diff": anchor["diff"].partition(" @@\n")[2]})
+    say("\nNext:")
+    steps = {
+        "anchorline open": "review them in the dashboard",
+        f"cd {shlex.quote(demo['folder'])}": "",
+        "anchorline callers charge": "ask about the code",
+        "anchorline demo --remove": "when you are done",
+    }
+    for command, why in steps.items():
+        say(" ", *([command.ljust(26), styled(why, "dim")] if why else [command]))
