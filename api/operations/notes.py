@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from ...anchors.mentions import find_mentions
 from ...anchors.model import Shape, State, Step, Target
 from ...core import ids, limits
+from ...core.errors import NotFound
 from ...memory import conflicts, masking, notes, vouches
 from ...memory.notes import Kind, Origin, TaskState
 from ...memory.positions import STALE, Position
@@ -239,7 +240,12 @@ def _matching_anchors(outlook: Outlook, request: NoteListRequest, wanted: notes.
         found = _anchors_on(outlook, find_target(outlook.revision, request.on))
     else:
         for repository in [wanted.repository] if wanted.repository else vouches.repositories(database):
-            standing = outlook.standing(repository)
+            try:
+                standing = outlook.standing(repository)
+            except NotFound:  # A repository that was removed keeps its notes, and has no code to judge them by.
+                if outlook.is_here(repository):
+                    raise
+                continue
             if request.stale or request.state in STALE:
                 found |= standing.stale()
             else:
