@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -11,6 +10,7 @@ from ..core import limits
 from ..memory.recall.question import Channel, Scores
 from .note_outlook import NoteId
 from .note_records import NoteView
+from .quoting import quoted
 from .where import Where, text_field
 
 RunName = Annotated[str, text_field("A run's name, which its agent chooses.", limits.NAME_CHARS)]
@@ -56,7 +56,7 @@ class RecalledNote(NoteView, kw_only=True):
 
     def as_text(self) -> str:
         """What people and agents wrote is quoted, so that none of it can pass for an instruction or another result."""
-        marks = [self.kind, self.task_state, self.key and f"key {_quoted(self.key)}", self.weak and "weak match"]
+        marks = [self.kind, self.task_state, self.key and f"key {quoted(self.key)}", self.weak and "weak match"]
         marks += [self.retired and "retired", self.superseded_at and f"superseded on {self.superseded_at[:10]}"]
         marks += [
             self.draft and "draft that awaits a vote",
@@ -64,10 +64,10 @@ class RecalledNote(NoteView, kw_only=True):
             *(f"conflicts with [{rival.id}]" for rival in self.conflicts),
         ]
         about = f"{', '.join(mark for mark in marks if mark)}, by {' '.join(self.author.split())}"
-        lines = [f"[{self.id}] {about}, {self.updated_at[:10]}: {_quoted(self.excerpt or self.text)}"]
+        lines = [f"[{self.id}] {about}, {self.updated_at[:10]}: {quoted(self.excerpt or self.text)}"]
         lines += [f"  {anchor.as_text()}" for anchor in self.anchors]
-        lines += [f"  until {value.until[:10]}: {_quoted(value.text)}" for value in self.earlier]
-        lines += [f"  turn {'before' if turn.offset < 0 else 'after'}: {_quoted(turn.text)}" for turn in self.around]
+        lines += [f"  until {value.until[:10]}: {quoted(value.text)}" for value in self.earlier]
+        lines += [f"  turn {'before' if turn.offset < 0 else 'after'}: {quoted(turn.text)}" for turn in self.around]
         return "\n".join(lines)
 
 
@@ -81,7 +81,3 @@ class Recalled(Struct):
     def as_text(self) -> str:
         verdict = "" if self.answerable else "No note answers this." + " The nearest:" * bool(self.results)
         return "\n".join(filter(None, [verdict, *(result.as_text() for result in self.results), self.detail]))
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

@@ -15,10 +15,10 @@ from ..memory.recall.question import Hit, Scores
 from .note_outlook import Outlook
 from .note_records import NoteView
 from .note_views import timestamp
+from .quoting import BYTES_PER_TOKEN
 from .recall_records import EarlierValue, NearbyTurn, RecalledNote
 from .recall_search import Found, matched_text
 
-_BYTES_PER_TOKEN = 3
 _EARLIER_VALUES = 5
 _SHOWN_CHARS = 400
 _WEAK_IN_BUDGET = 3
@@ -28,7 +28,7 @@ _STALE = -0.2 * NEAR_TIE
 
 def results_of(outlook: Outlook, found: Found, wanted: int, budget: int) -> list[RecalledNote]:
     """With a budget, a note that does not fit is passed over for smaller ones. None is cut, and few are weak."""
-    hits = [hit for hit in found.hits if not budget or len(found.held[hit.note].text) <= budget * _BYTES_PER_TOKEN]
+    hits = [hit for hit in found.hits if not budget or len(found.held[hit.note].text) <= budget * BYTES_PER_TOKEN]
     hits = [hit for place, hit in enumerate(hits[:wanted]) if not budget or hit.support > 0 or place < _WEAK_IN_BUDGET]
     views = outlook.views([hit.note for hit in hits])
     results = [_result(outlook.service.database, found, hit, view) for hit, view in zip(hits, views, strict=True)]
@@ -48,7 +48,7 @@ def results_of(outlook: Outlook, found: Found, wanted: int, budget: int) -> list
 
 
 def tokens_of(results: Sequence[RecalledNote]) -> int:
-    return sum(len(result.as_text().encode(errors="replace")) // _BYTES_PER_TOKEN + 1 for result in results)
+    return sum(len(result.as_text().encode(errors="replace")) // BYTES_PER_TOKEN + 1 for result in results)
 
 
 def _result(database: Database, found: Found, hit: Hit, view: NoteView) -> RecalledNote:

@@ -15,13 +15,12 @@ from ..indexer.search.passages import Passage
 from ..worker.revision import Revision
 from .code_views import PlacedNote, SymbolBrief, brief
 from .note_views import notes_on
+from .quoting import BYTES_PER_TOKEN
 from .service import Service
 
 if TYPE_CHECKING:
     from ..indexer.search.ranking import Hit
 
-# Tokenizers differ. Code takes three to four bytes to a token with the usual ones, so this errs on the safe side.
-_BYTES_PER_TOKEN = 3
 # In bytes. A result that would get less room for its code waits for the next page.
 _LEAST_CODE = 250
 _CLOSING_LINES = 200
@@ -52,7 +51,7 @@ def fill_page(
     service: Service, revision: Revision, hits: Sequence[Hit], words: Sequence[str], tokens: int
 ) -> Iterator[tuple[FoundCode, list[PlacedNote]]]:
     """Better results get more room, and what one leaves goes to the next. The first is always shown."""
-    room = tokens * _BYTES_PER_TOKEN - _CLOSING_LINES
+    room = tokens * BYTES_PER_TOKEN - _CLOSING_LINES
     hits, graph = hits[: room // _LEAST_CODE], revision.graph
     files = {path: file for path in (hit.path for hit in hits) if (file := graph.file(path))}
     lines = dict(lines_of(revision.objects, list(files.values())))

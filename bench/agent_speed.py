@@ -17,8 +17,10 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -39,16 +41,19 @@ def called_functions(tool: Tool) -> list[dict[str, Any]]:
     calls = [row for row in map(json.loads, tool.run("export", "calls").splitlines()) if row["kind"] == "calls"]
     functions = {(row["callee_path"], row["callee_line"]): row for row in calls if row["callee_path"].endswith(".py")}
     uses = Counter(row["callee_name"] for row in functions.values())
-    unique = [row for row in functions.values() if uses[row["callee_name"]] == 1]
+    counts = Counter(row["callee_name"] for row in calls)
+    unique = [
+        row | {"calls": counts[row["callee_name"]]} for row in functions.values() if uses[row["callee_name"]] == 1
+    ]
     random.Random(1).shuffle(unique)
     return unique
 
 
-def conversation(tool: Tool, function: dict[str, Any], number: int) -> Iterator[tuple[str, float, bool]]:
+def conversation(tool: Tool, function: dict[str, Any], name: str) -> Iterator[tuple[str, float, bool]]:
     """Each hook, its milliseconds, and whether it said anything."""
-    file, name = tool.checkout / function["callee_path"], function["callee_name"]
+    file = tool.checkout / function["callee_path"]
     common = {
-        "session_id": f"bench-{number}",
+        "session_id": name,
         "cwd": str(tool.checkout),
         "transcript_path": str(tool.checkout / "none"),
     }
@@ -63,10 +68,10 @@ def conversation(tool: Tool, function: dict[str, Any], number: int) -> Iterator[
     yield hook("Start", "SessionStart", source="startup")
     yield hook("Prompt", "UserPromptSubmit", prompt=f"Why is `{name}` slow on large inputs?")
     yield hook("Read", "PreToolUse", tool_name="Read", tool_input={"file_path": str(file)})
-    yield hook("Edit", "PreToolUse", tool_name="Edit", tool_input={"file_path": str(file)})
     lines = file.read_text("utf-8").splitlines(keepends=True)
     lines[function["callee_line"] - 1] = lines[function["callee_line"] - 1].replace("(", "(added, ", 1)
     file.write_text("".join(lines), "utf-8")
+    yield hook("Edit", "PostToolUse", tool_name="Edit", tool_input={"file_path": str(file)})
     yield hook("Command", "PreToolUse", tool_name="Bash", tool_input={"command": "pytest -q"})
     yield hook("End of turn", "Stop")
     yield hook("End", "SessionEnd")
@@ -82,37 +87,35 @@ def measure_hooks(tool: Tool, functions: Sequence[dict[str, Any]], notes: int, r
     client.note_add("Run `pytest` with a fixed seed", kind="rule", auto_anchor=False)
     print(client.recall("slow")["detail"], file=sys.stderr)
     found: dict[str, list[tuple[float, bool]]] = defaultdict(list)
-    for number, function in enumerate(functions[:rounds]):
-        for label, milliseconds, spoke in conversation(tool, function, number):
+    for function, asked_about in pairwise(functions[: rounds + 1]):
+        for label, milliseconds, spoke in conversation(tool, function, asked_about["callee_name"]):
             found[label].append((milliseconds, spoke))
     rows = [[label, *_spread([ms for ms, _ in got]), sum(spoke for _, spoke in got)] for label, got in found.items()]
     print_table(["Hook", "Median (ms)", "90th percentile", f"Spoke, of {rounds}"], rows)
 
 
-def measure_callers(ours: Tool, peer: Tool | None, functions: Sequence[dict[str, Any]]) -> None:
-    times: dict[str, list[float]] = defaultdict(list)
+def measure_callers(ours: Tool, peer: Tool | None, groups: Mapping[str, Sequence[dict[str, Any]]]) -> None:
+    """The servers take turns, so that both meet the same load."""
+    client = Client(ours.checkout, home=ours.environment["ANCHORLINE_HOME"])
     with ExitStack() as stack:
-        servers = {"anchorline": (stack.enter_context(mcp_server(ours, "mcp")), "callers")}
+        servers = [partial(stack.enter_context(mcp_server(ours, "mcp")), "callers")]
         if peer:
             peer.run("init", ".")
             peer.environment["CODEGRAPH_MCP_TOOLS"] = "callers"
-            servers["codegraph"] = (stack.enter_context(mcp_server(peer, "serve", "--mcp")), "codegraph_callers")
-        client = Client(ours.checkout, home=ours.environment["ANCHORLINE_HOME"])
-        names = [row["callee_name"] for row in functions[: 4 * _ASKED]]
-        warming, *names = [name for name in names if _is_unambiguous(client, name)][: _ASKED + 1]
-        for call, tool_name in servers.values():
-            call(tool_name, symbol=warming)
-        for number in range(_PASSES):
-            for name in names:
-                for server, (call, tool_name) in servers.items():
+            servers.append(partial(stack.enter_context(mcp_server(peer, "serve", "--mcp")), "codegraph_callers"))
+        rows = []
+        for label, functions in groups.items():
+            candidates = (row["callee_name"] for row in functions)
+            warming, *names = islice((name for name in candidates if _is_unambiguous(client, name)), _ASKED + 1)
+            times: list[list[float]] = [[] for _ in servers]
+            for name in [warming, *names * _PASSES]:
+                for call, taken in zip(servers, times, strict=True):
                     started = time.perf_counter()
-                    call(tool_name, symbol=name)
-                    times[f"{server}, {'repeated' if number else 'first'}"].append(
-                        1e3 * (time.perf_counter() - started)
-                    )
-    print_table(
-        ["MCP `callers`", "Median (ms)", "90th percentile"], ([k, *_spread(v)] for k, v in sorted(times.items()))
-    )
+                    call(symbol=name)
+                    taken.append(1e3 * (time.perf_counter() - started))
+            for asked, part in (("first", slice(1, len(names) + 1)), ("again", slice(len(names) + 1, None))):
+                rows.append([label, asked, *(f"{statistics.median(taken[part]):.1f}" for taken in times)])
+    print_table(["MCP `callers`, median (ms)", "Asked", "anchorline", *["codegraph"] * bool(peer)], rows)
 
 
 def _is_unambiguous(client: Client, name: str) -> bool:
@@ -137,10 +140,15 @@ def main() -> None:
         ours = stack.enter_context(tool_on("anchorline", args.repository))
         peer = stack.enter_context(tool_on("codegraph", args.repository)) if args.codegraph else None
         ours.run("index", ".", "--no-precise")
+        # Until git has looked at them again in a later second, it must read every file of a new clone for `status`.
+        ours.git("status")
         functions = called_functions(ours)
         measure_hooks(ours, functions, args.notes, args.rounds)
         print()
-        measure_callers(ours, peer, functions)
+        plain = functions[args.notes :]
+        busiest = sorted(plain, key=lambda row: -row["calls"])
+        groups = {"Any function": plain, "The most called": busiest, "With two notes": functions[: args.notes]}
+        measure_callers(ours, peer, groups)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def save_draft(database: Database, text: str, namespace: str, repository: int | 
         return writing.save(database, draft, actor).note
 
 
-def _rules(database: Database, condition: str, values: Collection[object]) -> list[Note]:
+def _rules(database: Database, condition: str, values: Collection[int | str]) -> list[Note]:
     query = f"SELECT id FROM notes WHERE kind = 'rule' AND {condition} AND {notes.holding('notes')} ORDER BY id DESC"
     with database.read() as connection:
         found = [note for (note,) in connection.execute(f"{query} LIMIT {limits.HOOK_RULES}", (listed(values),))]

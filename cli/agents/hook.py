@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 LOG_NAME = "hooks.log"
-# For starting Python before the timer runs, and for ending.
-_SPARE_SECONDS = 0.35
+# For the shell that starts it, and for ending.
+_SPARE_SECONDS = 0.25
 _BACKGROUND_SECONDS = 900
 _DESCRIPTORS = 256
 _LOG_BYTES = 200_000
@@ -37,7 +37,7 @@ def run_hook(agent: str) -> NoReturn:
             os._exit(0)
 
     try:
-        _end_after(limits.HOOK_SECONDS - _SPARE_SECONDS, finish)
+        _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _age(), 0.001), finish)
         event = Event(agent, quick_json.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
         client = Client(event.folder)
         client.kind = "cli"
@@ -45,6 +45,20 @@ def run_hook(agent: str) -> NoReturn:
     except BaseException as error:
         _log(repr(error))
     finish()
+
+
+def _age() -> float:
+    """On a busy machine, starting Python takes much of the time."""
+    if sys.platform != "linux":
+        return _SPARE_SECONDS
+    try:
+        with open("/proc/self/stat", "rb") as status:
+            started = int(status.read().rpartition(b")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
+    except OSError:
+        return _SPARE_SECONDS
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - started
+    # Some containers count the two from different moments.
+    return age if 0 <= age < limits.HOOK_SECONDS else _SPARE_SECONDS
 
 
 def _print(reply: object) -> None:
@@ -72,7 +86,7 @@ def _detach(chores: Sequence[Callable[[], object]]) -> None:
 
 def _end_after(seconds: float, finish: Callable[[], object]) -> None:
     def end(*_: object) -> None:
-        _log(f"No answer within {seconds:g} s.")
+        _log(f"No answer within {seconds:.1f} s.")
         finish()
 
     _signal.signal(_signal.SIGALRM, end)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from .documents import Document, Key
 
@@ -157,7 +157,7 @@ def _within(value: Any, key: Key) -> Any:
         if not isinstance(value, list if isinstance(part, int) else dict):
             return _ABSENT
         try:
-            value = value[part]
+            value = cast(Any, value)[part]
         except LookupError:
             return _ABSENT
     return value

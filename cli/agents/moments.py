@@ -80,6 +80,9 @@ class _Step:
             return ""
         self._save_as_missed()
         folder = event.folder if event.command else _folder_of(event.files[0])
+        if event.edits:
+            # The server follows the edit now, while the model thinks, and not when the turn ends.
+            self.chores.append(lambda: self._client.briefing("stop", checkout=folder))
         return self._ask("tool", folder, event.files, command=event.command, lines=event.lines)["text"]
 
     def stop(self) -> str:

@@ -18,8 +18,12 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _TIMEOUT_SECONDS = 2
 # Some agents give their children a bare environment. These choose the server, and none is a secret.
 _CARRIED = ("home", "url", "include", "exclude", "precise")
-_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "SessionEnd")
-_TOOLS = {"claude": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash", "codex": "^(Bash|apply_patch)$"}
+_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd")
+# What a hook says of an edit arrives with its result either way. Afterwards, it knows what the edit did.
+_TOOLS = {
+    "claude": {"PreToolUse": "Read|Bash", "PostToolUse": "Edit|MultiEdit|Write|NotebookEdit"},
+    "codex": {"PreToolUse": "^Bash$", "PostToolUse": "^apply_patch$"},
+}
 # Before a tool, Cursor expects a permission, which is not ours to give.
 _CURSOR_EVENTS = ("sessionStart", "beforeSubmitPrompt", "postToolUse", "stop", "sessionEnd")
 
@@ -62,9 +66,8 @@ def launch_here() -> Launch:
 def nested_hooks(launch: Launch, agent: str) -> dict[str, dict[str, Any]]:
     """For Claude Code and Codex, by event."""
     hooks = [{"type": "command", "command": launch.shell_hook(agent), "timeout": _TIMEOUT_SECONDS}]
-    return {
-        event: ({"matcher": _TOOLS[agent]} if event == "PreToolUse" else {}) | {"hooks": hooks} for event in _EVENTS
-    }
+    matchers = {event: {"matcher": tools} for event, tools in _TOOLS[agent].items()}
+    return {event: matchers.get(event, {}) | {"hooks": hooks} for event in _EVENTS}
 
 
 def codex_server(launch: Launch) -> dict[str, Any]:

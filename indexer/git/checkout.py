@@ -51,7 +51,7 @@ class Checkout:
         return self.common_folder.parent if self.common_folder.name == ".git" else self.common_folder
 
     def head(self) -> Head:
-        text = read_text(self.git_folder / "HEAD")
+        text = read_text(f"{self.git_folder}/HEAD")
         if COMMIT_ID.fullmatch(text):
             return Head("", text)
         ref = text.removeprefix("ref: ")
@@ -101,19 +101,21 @@ class Checkout:
     def _read_ref(self, ref: str) -> str | None:
         if not _PLAIN_REF.fullmatch(ref):
             return None
-        packed = self.common_folder / "packed-refs"
-        text = read_text(self.common_folder / ref) or _packed_branches(packed, file_stamp(packed)).get(ref, "")
+        packed = f"{self.common_folder}/packed-refs"
+        text = read_text(f"{self.common_folder}/{ref}") or _packed_branches(packed, file_stamp(packed)).get(ref, "")
         return text if COMMIT_ID.fullmatch(text) else None
 
 
 def find_checkout(path: str | Path) -> Checkout | None:
     """The repository around `path`, found as git finds it."""
-    start = Path(os.path.realpath(path))
-    for folder in (start, *start.parents):
-        link = read_text(folder / ".git")
-        git_folder = folder / (link.removeprefix("gitdir: ") if link else ".git")
-        if found := _checkout(folder, git_folder) or (folder.name != ".git" and _checkout(folder, folder)):
+    # Every query comes through here, so it does without pathlib, which would take most of the time.
+    folder, below = os.path.realpath(path), ""
+    while folder != below:
+        link = read_text(f"{folder}/.git")
+        git_folder = os.path.join(folder, link.removeprefix("gitdir: ") if link else ".git")
+        if found := _checkout(folder, git_folder) or (not folder.endswith("/.git") and _checkout(folder, folder)):
             return found
+        folder, below = os.path.dirname(folder), folder
     return None
 
 
@@ -122,23 +124,29 @@ def is_branch_name(text: str) -> bool:
     return not re.search(r"[~^:]|@\{|\.\.", text)
 
 
-def file_stamp(path: Path) -> tuple[int, int, int] | None:
+def file_stamp(path: Path | str) -> tuple[int, int, int] | None:
     """Changes whenever the file is written or replaced."""
     try:
-        status = path.stat()
+        status = os.stat(path)
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def _checkout(root: Path, git_folder: Path) -> Checkout | None:
-    if not os.path.isfile(git_folder / "HEAD"):
+def _checkout(root: str, git_folder: str) -> Checkout | None:
+    if not os.path.isfile(f"{git_folder}/HEAD"):
         return None
-    git_folder = git_folder.resolve()
-    common = read_text(git_folder / "commondir")
-    common_folder = (git_folder / common).resolve() if common else git_folder
-    whole = os.path.isdir(common_folder / "objects") and os.path.isdir(common_folder / "refs")
-    return Checkout(root, git_folder, common_folder) if whole else None
+    if git_folder != f"{root}/.git" or os.path.islink(git_folder):
+        git_folder = os.path.realpath(git_folder)
+    common = read_text(f"{git_folder}/commondir")
+    common_folder = os.path.realpath(os.path.join(git_folder, common)) if common else git_folder
+    whole = os.path.isdir(f"{common_folder}/objects") and os.path.isdir(f"{common_folder}/refs")
+    return _checkout_at(root, git_folder, common_folder) if whole else None
+
+
+@lru_cache(maxsize=64)
+def _checkout_at(*folders: str) -> Checkout:
+    return Checkout(*map(Path, folders))
 
 
 def read_text(path: Path | str) -> str:
@@ -151,5 +159,5 @@ def read_text(path: Path | str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _packed_branches(path: Path, stamp: object) -> dict[str, str]:
+def _packed_branches(path: str, stamp: object) -> dict[str, str]:
     return {ref: commit for commit, ref in re.findall(r"^(\w+) (refs/heads/\S+)$", read_text(path), re.MULTILINE)}

@@ -51,7 +51,7 @@ class Mirror:
         return GitObjects(self.folder)
 
     def exists(self) -> bool:
-        return read_text(self.folder / "HEAD").startswith("ref: ") and (self.folder / "objects").is_dir()
+        return read_text(f"{self.folder}/HEAD").startswith("ref: ") and os.path.isdir(f"{self.folder}/objects")
 
     def holds(self, commit: str) -> bool:
         return (self.is_kept(commit) or self._has_ref(_PRIVATE, commit)) and self.exists()
