@@ -301,10 +301,16 @@ class Client(Connection):
         return self.call("file_history", **request)
 
     def file_list(
-        self, *, namespace: str | None = None, content: bool | None = None, **where: Unpack[models.Where]
+        self,
+        *,
+        namespace: str | None = None,
+        content: bool | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+        **where: Unpack[models.Where],
     ) -> models.FileTree:
         """The files of a namespace, after the generated memory.md."""
-        request = self.where({"namespace": namespace, "content": content, **where})
+        request = self.where({"namespace": namespace, "content": content, "limit": limit, "offset": offset, **where})
         return self.call("file_list", **request)
 
     def file_read(self, path: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.MemoryFile:

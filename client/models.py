@@ -488,6 +488,8 @@ class ExportedCall(TypedDict):
 class FileTree(TypedDict):
     namespace: str
     files: list[MemoryFile]
+    total: int
+    """Without memory.md, which is on every page."""
 
 
 class Finding(TypedDict):

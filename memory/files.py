@@ -61,10 +61,11 @@ def checked_path(path: str) -> str:
     return path
 
 
-def every(database: Database, namespace: str) -> list[File]:
+def every(database: Database, namespace: str, limit: int = 0, offset: int = 0) -> list[File]:
+    """By path. Pages are cut newest first, since a path is known only once its note has been read."""
     with database.read() as connection:
-        query = f"SELECT id FROM notes WHERE {_shown(database)} AND kind IN {EACH}"
-        found = [note for (note,) in connection.execute(query, (namespace, listed(FOLDERS)))]
+        query = f"SELECT id FROM notes WHERE {_shown(database)} AND kind IN {EACH} ORDER BY id DESC LIMIT ? OFFSET ?"
+        found = [note for (note,) in connection.execute(query, (namespace, listed(FOLDERS), limit or -1, offset))]
     return sorted(_files(database, found), key=lambda file: file.path)
 
 

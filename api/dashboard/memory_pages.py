@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import groupby
+from posixpath import dirname
 
 from msgspec.structs import asdict
 
@@ -33,11 +34,12 @@ def recall(visit: Visit) -> Page:
 def files(visit: Visit) -> Page:
     namespaces = _namespaces(visit)
     namespace = visit["namespace"] or next(iter(namespaces), "")
-    listed = visit.call("file_list", namespace=namespace).files if namespace else []
-    shown = listed[visit.number("offset") :][:PAGE_ROWS]
-    folders = [(folder, list(group)) for folder, group in groupby(shown, lambda file: file.path.rpartition("/")[0])]
-    file = visit.call("file_read", namespace=namespace, path=visit["path"] or shown[0].path) if shown else None
-    return page("files", namespaces=namespaces, namespace=namespace, folders=folders, total=len(listed), file=file)
+    if not namespace:
+        return page("files", namespaces=namespaces, file=None)
+    tree = visit.call("file_list", namespace=namespace, **visit.paging)
+    folders = [(folder, list(group)) for folder, group in groupby(tree.files, lambda one: dirname(one.path))]
+    file = visit.call("file_read", namespace=namespace, path=visit["path"] or tree.files[0].path)
+    return page("files", namespaces=namespaces, namespace=namespace, folders=folders, total=tree.total, file=file)
 
 
 @view("/memory/entities")

@@ -28,6 +28,8 @@ Hash = Annotated[str, text_field("The file's hash when it was read. Empty for a 
 class FileListRequest(Where, kw_only=True):
     namespace: Namespace = ""
     content: Annotated[bool, Meta(description="Give each file's content too.")] = False
+    limit: Annotated[int, Meta(ge=0, le=2**53, description="Only this many of the newest; 0 gives all.")] = 0
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
 
 
 class FileRequest(Where, kw_only=True):
@@ -66,16 +68,18 @@ class MemoryFile(Struct):
 class FileTree(Struct):
     namespace: str
     files: list[MemoryFile]
+    total: Annotated[int, Meta(description="Without memory.md, which is on every page.")]
 
 
 @operation(Permission.READ_NOTES)
 def file_list(service: Service, request: FileListRequest) -> FileTree:
     """The files of a namespace, after the generated memory.md."""
     namespace = Outlook(service, request).namespace(request.namespace)
-    tree = [_index(service, namespace), *(_view(*file) for file in files.every(service.database, namespace))]
+    found = files.every(service.database, namespace, request.limit, request.offset)
+    tree = [_index(service, namespace), *(_view(*file) for file in found)]
     for file in tree if not request.content else ():
         file.content = None
-    return FileTree(namespace, tree)
+    return FileTree(namespace, tree, sum(files.counts(service.database, namespace).values()))
 
 
 @operation(Permission.READ_NOTES)

@@ -86,7 +86,7 @@ if (source) {
   }
 }
 
-for (const graph of document.querySelectorAll(".graph")) {
+for (const graph of document.querySelectorAll(".canvas")) {
   const svg = graph.querySelector("svg");
   const size = svg.viewBox.baseVal;
   let scale;

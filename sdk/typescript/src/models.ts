@@ -251,6 +251,9 @@ export interface FileListFields extends Where {
   namespace?: string;
   /** Give each file's content too. */
   content?: boolean;
+  /** Only this many of the newest; 0 gives all. */
+  limit?: number;
+  offset?: number;
 }
 
 export interface FileReadFields extends Where {
@@ -1376,6 +1379,8 @@ export interface ExportedCall {
 export interface FileTree {
   namespace: string;
   files: MemoryFile[];
+  /** Without memory.md, which is on every page. */
+  total: number;
 }
 
 export interface Finding {

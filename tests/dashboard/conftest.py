@@ -1,0 +1,75 @@
+"""Real Chromium on a real server. A test fails if any page that it opened logged an error."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from anchorline.client import Client
+from axe_playwright_python.sync_playwright import Axe
+from harness import Cli
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)
+
+
+@dataclass
+class Site:
+    cli: Cli
+    url: str
+    sign_in: str
+
+    def call(self, operation, /, **fields):
+        """As the home's owner."""
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in self.cli.environment.items():
+                patch.setenv(name, value)
+            fields = json.loads(json.dumps(fields, default=os.fspath))
+            return Client(home=self.cli.home).call(operation, **fields)
+
+
+@pytest.fixture
+def site(tmp_path):
+    cli = Cli(tmp_path / "home", ANCHORLINE_EMBEDDING_MODEL="none")
+    opened = cli("/", "open", "--port", 0, "--no-browser", "--json").json
+    yield Site(cli, opened["url"], opened["sign_in"])
+    cli.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "These tests need chromium on PATH. scripts/test installs it."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def refusals():
+    """The statuses that a test expects the browser to log, in order."""
+    return []
+
+
+@pytest.fixture
+def page(browser, site, refusals):
+    context = browser.new_context(base_url=site.url, viewport={"width": 1280, "height": 800})
+    context.set_default_timeout(60_000)
+    errors, elsewhere = [], []
+    context.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    context.on("weberror", lambda error: errors.append(str(error.error)))
+    context.on("request", lambda request: request.url.startswith(site.url) or elsewhere.append(request.url))
+    yield context.new_page()
+    context.close()
+    assert [error.partition("status of ")[2][:3] or error for error in errors] == list(map(str, refusals))
+    assert not elsewhere
+
+
+@pytest.fixture
+def serious_findings(page):
+    def find():
+        violations = Axe().run(page).response["violations"]
+        serious = [one for one in violations if one["impact"] in ("serious", "critical")]
+        return [(page.url, one["id"], node["html"]) for one in serious for node in one["nodes"]]
+
+    return find

@@ -1,0 +1,109 @@
+import html
+import re
+import socket
+from difflib import unified_diff
+
+import pytest
+from anchorline.api.dashboard.app import answer
+from anchorline.api.dashboard.highlighting import diff_lines, source_lines
+from anchorline.api.dashboard.visit import VIEWS
+from anchorline.api.service import Service
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from starlette.requests import Request
+
+LINES = st.lists(st.text("ab \t\"'<>&#/*\\é\f", max_size=12).map("x{}".format), min_size=1, max_size=8)
+
+
+@pytest.fixture
+def get(service):
+    def get(address, by=None):
+        path, _, query = address.partition("?")
+        request = Request({"type": "http", "path": path, "query_string": query.encode(), "headers": []})
+        response = answer(Service(service.workspace, caller=by) if by else service, request)
+        return response.status_code, html.unescape(response.body.decode())
+
+    return get
+
+
+def text_of(markup):
+    return html.unescape(re.sub(r"</?(span|mark)[^>]*>", "", markup))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(LINES, LINES, st.sampled_from(["a.py", "a.c", "a.ts", "a.md", "a.php", "a"]))
+def test_highlighting_keeps_every_line_and_its_number(old, new, path):
+    assert [text_of(line) for line in source_lines("\n".join(old), path)] == old
+    for line in diff_lines("\n".join(unified_diff(old, new, lineterm="")), path):
+        assert "<" not in re.sub(r"</?(span|mark)[^>]*>", "", line.html)
+        assert all(side[at - 1] == text_of(line.html) for side, at in ((old, line.old), (new, line.new)) if at)
+
+
+def test_every_page_of_a_new_home_opens(get):
+    need_a_subject = {"/notes/*": 404, "/code/symbol": 400, "/repositories/show": 404}
+    assert {path: status for path in VIEWS if (status := get(path)[0]) != 200} == need_a_subject
+
+
+def test_a_bad_address_gets_a_sentence_and_no_crash(get, call, make_repo):
+    repo = make_repo("shop", {"a.py": "def one():\n    one()\n"})
+    call("index", repo)
+    note = call("note_add", repo, text="`one` never ends.")["id"]
+    fields = "offset n days depth version before branches limit line tab branch at name path q as_of state namespace"
+    for path in VIEWS:
+        good = path.replace("*", note) + "?repo=shop&path=a.py" * (not path.startswith(("/memory", "/team")))
+        for field in fields.split():
+            for value in ("-1", "999999999", "%00%22%3E"):
+                status, text = get(f"{good}{'&' if '?' in good else '?'}{field}={value}")
+                assert status < 500, (path, field, value, text[-1500:])
+    for elsewhere in ("//example.invalid", "/%5Cexample.invalid", "/%09/example.invalid", "https://example.invalid"):
+        assert "example.invalid" not in get(f"/sign-in?next={elsewhere}")[1]
+
+
+def test_pages_show_only_what_the_caller_may_read(get, call, make_repo, make_caller):
+    repo = make_repo("vault", {"a.py": "def unlock():\n    return 1\n"})
+    call("index", repo)
+    note = call("note_add", repo, text="`unlock` is a secret of Vault.")["id"]
+    repo.commit({"a.py": "def unlock():\n    return 2\n"})
+    call("index", repo)
+    assert "is a secret" in get("/")[1]
+    for path in VIEWS:
+        text = get(path.replace("*", note), make_caller(role="maintainer"))[1]
+        assert "vault" not in text.lower() and "unlock" not in text, path
+
+
+def test_the_inbox_outlives_a_removed_repository(get, call, make_repo):
+    for name in ("kept", "removed"):
+        repo = make_repo(name, {"a.py": f"def {name}():\n    return 1\n"})
+        call("index", repo)
+        call("note_add", repo, text=f"`{name}` gives one.")
+        repo.commit({"a.py": f"def {name}():\n    return 2\n"})
+        call("index", repo)
+    call("remove_repository", "removed")
+    assert "gives one" in get("/")[1] and get("/health")[0] == get("/memory")[0] == 200
+
+
+def test_lists_are_paged_and_overloads_have_addresses(get, call, make_repo):
+    users = "".join(f"  void user{number}() {{ pay(1); }}\n" for number in range(60))
+    call("index", make_repo("shop", {"A.java": f"class A {{\n  void pay(int a) {{}}\n  void pay() {{}}\n{users}}}\n"}))
+    pay = "/code/symbol?repo=shop&path=A.java&name=A.pay"
+    pages = [get(f"{pay}&line=2&tab=callers&offset={offset}")[1] for offset in (0, 50)]
+    assert [len(re.findall(r">A\.user\d+<", page)) for page in pages] == [50, 10] and "51–60 of 60" in pages[1]
+    status, text = get(pay)
+    assert status == 409 and [get(link)[0] for link in re.findall(r'href="(/code/symbol[^"]*)', text)] == [200, 200]
+
+
+def test_the_demo_has_every_state_and_leaves_nothing_behind(own_cli):
+    for _ in range(2):
+        demo = own_cli("/", "demo", "--json").json
+        anchored = [note for note in demo["notes"] if note["anchors"]]
+        assert {note["state"] for note in anchored} == {"fresh", "moved", "changed", "gone", "pending", "unsure"}
+        assert {note["repo"] for note in anchored} == {"anchorline-demo"}
+        assert "the note says 3; the code now says 8" in own_cli("/", "demo").out
+        own_cli("/", "demo", "--remove")
+        assert own_cli("/", "note", "list", "--json").json["notes"] == []
+
+
+def test_open_names_a_port_that_is_taken(own_cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Cannot listen on port {port}" in own_cli("/", "open", "--port", port, ok=False).err
