@@ -57,7 +57,7 @@ def _rendered(visit: Visit, shown: Page, status: int) -> Response:
 
 @cache
 def _assets() -> dict[str, bytes]:
-    return {f"/assets/{file.name}": file.read_bytes() for file in (files(__package__) / "assets").iterdir()}
+    return {f"/assets/{file.name}": file.read_bytes() for file in (files(str(__package__)) / "assets").iterdir()}
 
 
 @cache

@@ -22,7 +22,7 @@ def repository(visit: Visit) -> Page:
     names = sorted(filter(None, row.branches), key=lambda name: (name != row.default_branch, name))
     shown = names[visit.number("branches") :][:_BRANCHES_SHOWN]
     branches = [visit.call("status", repo=row.name, branch=name, committed=True) for name in shown]
-    status = visit.ask("status", committed=True) if row.branches else None
+    status = visit.ask("status", committed=True) if visit["branch"] else next(iter(branches), None)
     problems = [*status.skipped, *status.problems] if status else []
     values = {"row": row, "branches": branches, "status": status, "problems": problems}
     return page("repository", **values, branch_count=len(names), size=_BRANCHES_SHOWN)

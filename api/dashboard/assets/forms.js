@@ -82,8 +82,10 @@ function leave(message, undo, address) {
 async function undoLast() {
   const earlier = undos();
   if (busy || !earlier.length) return;
-  busy = true;
   const [operation, fields, address] = earlier.pop();
+  // A stray key in the inbox must not take back, say, a change of someone's role.
+  if (address.split("?")[0] !== location.pathname) return;
+  busy = true;
   sessionStorage.setItem("undos", JSON.stringify(earlier));
   try {
     await call(operation, fields);
@@ -131,7 +133,7 @@ async function send(form, fields) {
     const answer = await call(operation, fields, { method: options.method, progress });
     if (options.also) await call(...options.also);
     if (operation === "join") await call("session", { name: answer.name, password: fields.password });
-    if (operation === "session") sessionStorage.clear();
+    if (!options.undo) sessionStorage.removeItem("undos");
     if (options.reveal) {
       form.closest("dialog").close();
       form.reset();

@@ -48,8 +48,12 @@ function scrollToMiddle(box, item) {
   const [outer, inner] = [box.getBoundingClientRect(), item.getBoundingClientRect()];
   box.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y - (outer.height - inner.height) / 2);
 }
-for (const item of document.querySelectorAll(":is(.aside .list, .tabs) [aria-current]")) {
-  scrollToMiddle(item.closest(".list, .tabs"), item);
+for (const item of document.querySelectorAll(".aside [aria-current]")) scrollToMiddle(item.closest(".list"), item);
+
+// On a phone, these tables lose their headings, and each cell shows its own.
+for (const cell of document.querySelectorAll(".stacked td")) {
+  const heading = cell.closest("table").tHead.rows[0].cells[cell.cellIndex];
+  if (!heading.firstElementChild) cell.dataset.label = heading.textContent;
 }
 
 const source = document.querySelector(".source");
