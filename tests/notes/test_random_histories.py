@@ -82,7 +82,7 @@ class Team:
 
     def add_note(self):
         identity, ((path, name, limit), *_) = self.random.choice(sorted(self.functions().items()))
-        note = self.call("note_add", self.repo, text="Holds", on=[f"{path}:{name}"])
+        note = self.call("note_add", self.repo, text=f"Holds, for reason {len(self.notes)}", on=[f"{path}:{name}"])
         self.notes[note["id"]] = Known(identity, {limit}, [self.repo.head])
 
     def confirm(self):
