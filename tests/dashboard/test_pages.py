@@ -11,6 +11,7 @@ from anchorline.api.service import Service
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.requests import Request
+from team_harness import drain
 
 LINES = st.lists(st.text("ab \t\"'<>&#/*\\é\f", max_size=12).map("x{}".format), min_size=1, max_size=8)
 
@@ -107,3 +108,16 @@ def test_open_names_a_port_that_is_taken(own_cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"Cannot listen on port {port}" in own_cli("/", "open", "--port", port, ok=False).err
+
+
+def test_a_failed_job_shows_its_problem_and_a_retry(get, call, service, make_repo, make_caller):
+    call("add_repository", url=make_repo("shop", {"a.py": "x = 1\n"}), poll_seconds=0)
+    drain(service.workspace)
+    with service.database.write() as connection:
+        connection.execute(
+            "INSERT INTO jobs (kind, repository, subject, version, state, since, due_at, attempts, problem)"
+            " SELECT 'sync', repository, 'main', '', 'failed', 1, 1, 5, 'The disk is full.' FROM watches"
+        )
+    for role in ("member", "maintainer"):
+        text = get("/repositories/show?repo=shop", make_caller(role=role, repos=["shop"]))[1]
+        assert "The disk is full." in text and ("job_retry" in text) == (role == "maintainer")
