@@ -191,16 +191,18 @@ class Matching:
             rivals.setdefault(link.new, []).append(link)
         for link in links:
             if self._is_free(link) and link.old not in self.doubts:
-                self._settle(link, rivals[link.old], rivals[link.new])
+                self._settle(link, rivals)
         for link in faint:
             if self._is_free(link) and link.old.document.path == link.new.document.path:
                 self.doubts.setdefault(link.old, []).append(link.new)
 
-    def _settle(self, best: Link, for_old: list[Link], for_new: list[Link]) -> None:
-        def tied(links: list[Link]) -> list[Link]:
-            return [link for link in links if self._is_free(link) and best.score - link.score <= _NEAR_TIE]
+    def _settle(self, best: Link, rivals: dict[Unit, list[Link]]) -> None:
+        def tied(link: Link) -> bool:
+            # Position tells twins apart that were both there before. It cannot choose between copies of one original.
+            by_position = _SAME_POSITION in best.evidence and link.old is best.old and len(rivals[link.new]) == 1
+            return self._is_free(link) and best.score - link.score <= _NEAR_TIE + _EVIDENCE_WEIGHT * by_position
 
-        successors, claims = [link.new for link in tied(for_old)], tied(for_new)
+        successors, claims = [link.new for link in filter(tied, rivals[best.old])], [*filter(tied, rivals[best.new])]
         if len(successors) > 1:
             # Successors that are unlike each other are the parts of a split, and leave no doubt that it is gone.
             copies = any(alike(best.new, other) >= _ENOUGH[0] for other in successors if other is not best.new)

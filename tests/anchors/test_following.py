@@ -136,6 +136,11 @@ def test_a_near_tie_is_unsure():
     assert str(tell("a.py:send", {"a.py": SEND}, {"b.py": SEND, "c.py": SEND})) == "unsure b.py:send c.py:send"
 
 
+def test_position_does_not_choose_between_two_copies():
+    after = {"a.py": SEND.replace("send", "post") + DELIVER}
+    assert str(tell("a.py:send", {"a.py": SEND}, after)) == "unsure a.py:deliver a.py:post"
+
+
 def test_redirected_callers_break_a_tie():
     before = {"a.py": SEND, "main.py": "def main():\n    send(read())\n"}
     after = {"b.py": SEND.replace("send", "post") + DELIVER, "main.py": "def main():\n    deliver(read())\n"}
