@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -140,7 +141,12 @@ class Gitea(Process):
     def api(self, method, path, json=None, token=None):
         headers = {"Authorization": f"token {token or self.token}"}
         url = f"{self.url}/api/v1/{path.lstrip('/')}"
-        reply = httpx.request(method, url, json=json, headers=headers, timeout=60, trust_env=False)
+        for _ in range(60):
+            reply = httpx.request(method, url, json=json, headers=headers, timeout=60, trust_env=False)
+            # Gitea learns of a push from a queue, and until then refuses to open or merge a pull request.
+            if not (method == "POST" and "/pulls" in path and reply.status_code in (404, 405)):
+                break
+            time.sleep(0.5)
         assert reply.is_success, f"{reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 
