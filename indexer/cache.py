@@ -67,10 +67,6 @@ class FactsCache:
             raise sqlite3.DatabaseError(f"the facts of blob {key.blob} are missing")
         return _DECODER.decode(row[0])
 
-    def size(self, key: FactsKey) -> int:
-        row = self._database.execute("SELECT length(data) FROM facts WHERE blob = ? AND reading = ?", key).fetchone()
-        return row[0] if row else 0
-
     def put(self, items: Iterable[tuple[FactsKey, Facts]]) -> None:
         """Everything is encoded first, so the write lock is held briefly."""
         rows = [(key, msgpack.encode(facts), _global_names(facts) | mentions(facts).keys()) for key, facts in items]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing
-from itertools import accumulate, pairwise
 from operator import itemgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol, TypeVar
 
 from msgspec import DecodeError, msgpack
@@ -27,6 +27,7 @@ from .pool import LOST, Pool
 from .precise.calls import PreciseFile
 from .problems import SKIPPED_BECAUSE
 from .selection import SETTINGS_FILE, printable
+from .shares import Share, from_both_ends
 from .source import CommitFiles, Source, commit_files
 from .version import indexer_version
 
@@ -143,19 +144,31 @@ def _extract(pool: Pool, source: Source, files: Collection[tuple[str, str]], pro
 def _link(
     pool: Pool, source: Source, commit: str, paths: list[str], precise: Mapping[str, PreciseFile], progress: Progress
 ) -> list[FileGraph]:
+    graphs: dict[str, FileGraph] = {}
+    with TemporaryDirectory() as scratch:
+        futures = [
+            pool.submit(tasks.link_files, source, commit, share, {p: precise[p] for p in share.paths if p in precise})
+            for share in _shares(paths, pool, Path(scratch))
+        ]
+        for future in futures:
+            progress("Linking", len(graphs), len(paths))
+            try:
+                graphs.update((graph.path, graph) for graph in _GRAPHS.decode(future.result()))
+            except LOST:
+                problem = "A linking process died, perhaps for want of memory."
+                raise Unavailable(problem, "Run the command again.") from None
+    return [graphs[path] for path in paths]
+
+
+def _shares(paths: list[str], pool: Pool, scratch: Path) -> Iterator[Share]:
     code, others = _code_and_others(paths, str)
-    futures = [
-        pool.submit(tasks.link_files, source, commit, batch, {path: precise[path] for path in batch if path in precise})
-        for batch in (*_batches(others, pool, _FILES_PER_LINK), *_even_batches(code, pool, source, commit))
-    ]
-    graphs: list[FileGraph] = []
-    for future in futures:
-        progress("Linking", len(graphs), len(paths))
-        try:
-            graphs += _GRAPHS.decode(future.result())
-        except LOST:
-            raise Unavailable("A linking process died, perhaps for want of memory.", "Run the command again.") from None
-    return graphs
+    yield from map(Share, _batches(others, pool, _FILES_PER_LINK))
+    if pool.size < 2 or len(code) < 2 * _FEWEST_WORTH_A_PROCESS:
+        yield from map(Share, _batches(code, pool, _FILES_PER_LINK))
+        return
+    size = 2 * min(_FILES_PER_LINK, max(-(-len(code) // pool.size), _FEWEST_WORTH_A_PROCESS))
+    for start in range(0, len(code), size):
+        yield from from_both_ends(code[start : start + size], scratch / str(start))
 
 
 def _code_and_others(items: Collection[T], path_of: Callable[[T], str]) -> tuple[list[T], list[T]]:
@@ -164,18 +177,6 @@ def _code_and_others(items: Collection[T], path_of: Callable[[T], str]) -> tuple
     for item in items:
         groups[language_of(path_of(item)) is None].append(item)
     return groups
-
-
-def _even_batches(paths: list[str], pool: Pool, source: Source, commit: str) -> list[list[str]]:
-    """Runs of neighbouring files with about as many facts in each, so that all processes finish together."""
-    count = min(-(-len(paths) // (_FILES_PER_LINK * pool.size)) * pool.size, len(paths) // _FEWEST_WORTH_A_PROCESS)
-    if count < 2:
-        return [paths] if paths else []
-    blobs = commit_files(source, commit).layout.blobs
-    with closing(FactsCache(source.cache)) as cache:
-        ends = list(accumulate(cache.size(FactsKey.of(path, blobs[path])) for path in paths))
-    cuts = [bisect_right(ends, ends[-1] * part // count) for part in range(count + 1)]
-    return [paths[start:end] for start, end in pairwise([0, *cuts[1:]]) if start < end]
 
 
 def _batches(items: Sequence[T], pool: Pool, largest: int) -> Iterator[Sequence[T]]:

@@ -25,6 +25,7 @@ from .linking.surface import changed_keys
 from .precise.calls import PreciseFile
 from .problems import describe_problem
 from .selection import SETTINGS_FILE
+from .shares import Share
 from .source import Source, commit_files
 
 Version = tuple[str, str | None, str | None]
@@ -54,7 +55,7 @@ def find_changed_keys(source: Source, versions: Sequence[Version]) -> set[int]:
     return hash_keys(keys)
 
 
-def link_files(source: Source, commit: str, paths: Sequence[str], precise: Mapping[str, PreciseFile]) -> bytes:
+def link_files(source: Source, commit: str, share: Share, precise: Mapping[str, PreciseFile]) -> bytes:
     """Returns the files' graphs encoded, which is several times quicker than pickling them."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_INFERENCE * limits.INFERENCE_DEPTH))
     if gc.get_freeze_count():
@@ -62,7 +63,7 @@ def link_files(source: Source, commit: str, paths: Sequence[str], precise: Mappi
         gc.collect()
     with closing(FactsCache(source.cache)) as cache, _without_collection():
         linker = _Linker(source, commit, cache)
-        graphs = msgpack.encode([linker.link(path, precise.get(path)) for path in paths])
+        graphs = msgpack.encode([linker.link(path, precise.get(path)) for path in share.taken()])
         if linker.is_large:
             # Freeing it all would hold up the answer by a second. That is left to the next task, or to the exit.
             gc.freeze()

@@ -104,7 +104,8 @@ def remembered(method: Method) -> Method:
         if known is None:
             return ()
         asker, height = memo.work, known.height
-        asker.sources.append(known)
+        if known.reads or known.sources:
+            asker.sources.append(known)
         if height > asker.height:
             asker.height = height
         if len(memo.active) + height > limits.INFERENCE_DEPTH:

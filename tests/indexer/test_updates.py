@@ -1,6 +1,7 @@
 """A commit costs what it changes."""
 
 import pytest
+from anchorline.indexer.pool import Pool
 from language_fixtures import Project
 
 SHOP = {
@@ -37,3 +38,13 @@ def test_a_moved_file_is_not_parsed_again(tmp_path):
     moved = {path.replace("audit", "review"): text for path, text in SHOP.items()}
     update = project.update(project.commit(moved), before)
     assert (update.parsed, update.removed) == (0, ["audit.py"])
+
+
+def test_two_processes_give_the_graph_that_one_does(tmp_path):
+    files = {f"m{n}.py": f"from m{n + 1} import f{n + 1}\n\ndef f{n}():\n    f{n + 1}()\n" for n in range(75)}
+    project = Project(tmp_path)
+    commit = project.commit(files)
+    alone = project.update(commit).files
+    with Pool(2) as project.pool:
+        assert project.update(commit).files == alone
+    assert sum(len(graph.edges) for graph in alone) == 2 * 74

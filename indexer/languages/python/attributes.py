@@ -17,7 +17,7 @@ Variable = tuple[int, str]
 
 
 def note_attributes(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Variable]:
-    """Returns the local variables through which a method is called."""
+    """Returns the variables and fields through which a method is called. Only they are worth the cost of inference."""
     used: dict[Variable, set[str]] = defaultdict(set)
     receivers = set()
     for site in sites:
@@ -28,14 +28,17 @@ def note_attributes(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Varia
         if not attributes or type(root) is not Name or (scope := _binding_scope(scopes, site.scope, root.name)) == NONE:
             continue
         if scopes[scope].names[root.name][0].value != RECEIVER:
-            used[scope, root.name].add(attributes[-1])
-            if site.kind is EdgeKind.CALLS:
-                receivers.add((scope, root.name))
+            variable = scope, root.name
         elif len(attributes) > 1:
-            used[scopes[scope].parent, attributes[-1]].add(attributes[-2])
-    for (scope, variable), names in used.items():
-        notes = [Binding(Name(name), scope) for name in sorted(names) if not name.startswith("__")]
-        scopes[scope].names[USED + variable] = notes
+            variable = scopes[scope].parent, attributes.pop()
+        else:
+            continue
+        used[variable].add(attributes[-1])
+        if site.kind is EdgeKind.CALLS:
+            receivers.add(variable)
+    for scope, name in sorted(receivers):
+        notes = [Binding(Name(one), scope) for one in sorted(used[scope, name]) if not one.startswith("__")]
+        scopes[scope].names[USED + name] = notes
     return receivers
 
 

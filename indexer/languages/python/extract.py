@@ -165,6 +165,7 @@ class PythonExtractor(StatementReader):
         stored = {
             (binding.written_in, binding.value.name)
             for scope, _, name, _ in self.attributes
+            if (scope, self.text(name)) in receivers
             for binding in self.scopes[scope].names[self.text(name)][:_ASSIGNMENTS_READ]
             if isinstance(binding.value, Name)
         }

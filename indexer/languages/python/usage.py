@@ -37,7 +37,8 @@ _COMMON = frozenset(
 )
 # A name that is mentioned more widely than this says little, and would be slow to follow.
 _MOST_FILES = 12
-_MOST_CALLS = 12
+_MOST_CALLS = 8
+_MOST_NAMES = 3
 
 
 class UsageResolver(Resolver):
@@ -62,7 +63,11 @@ class UsageResolver(Resolver):
             is_own = self._is_receiver(expression.owner, place)
             return union(self._from_heirs(cls, expression.name) for cls in classes) if is_own else ()
         used = self._attributes_used(expression.owner, place)
-        fitting = self._classes_with(used if expression.name in used else (expression.name,), is_test(place.file.path))
+        if expression.name not in used:
+            if role is not Role.CALLEE:
+                return ()
+            used = (expression.name,)
+        fitting = self._classes_with(used, is_test(place.file.path))
         return fitting and self._one_member([self.members(value, expression.name, role) for value in fitting])
 
     @remembered
@@ -113,7 +118,7 @@ class UsageResolver(Resolver):
         if not telling or (len(used) < 2 and not telling[0].startswith("_")):
             return ()
         holders = []
-        for name in telling[:4]:
+        for name in telling[:_MOST_NAMES]:
             holders += (file.entities[index].parent for file, index in self._mentions(Mention.MEMBER, name, with_tests))
         instances = [Instance(cls) for cls in dict.fromkeys(holders) if cls]
         fitting = [one for one in instances if all(self._has(one, name) for name in used)]
