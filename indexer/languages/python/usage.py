@@ -18,14 +18,14 @@ from socket import socket
 from threading import Thread
 from typing import Self
 
-from ....core.code import SymbolKind
+from ....core.code import Edge, SymbolKind
 from ...extraction.expressions import RECEIVER, Expression, Member, Name
-from ...extraction.facts import NONE, ScopeKind
+from ...extraction.facts import NONE, ScopeKind, Site
 from ...linking.calls import pair_arguments, site_place
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
 from ...linking.mentions import Mention
-from ...linking.resolver import Resolver
+from ...linking.resolver import Resolver, Target
 from ...linking.values import Bound, Foreign, Instance, Role, Value, Values, entity_of, union
 from ...selection import is_test
 from .attributes import USED
@@ -50,6 +50,19 @@ class UsageResolver(Resolver):
         resolver = type(self)(self.project, self.language)
         resolver.library, resolver._asks_callers = self.library, False
         return resolver
+
+    def edges(self, file: File) -> list[Edge]:
+        self._uses: dict[tuple[int, Expression], list[Target]] = {}
+        return super().edges(file)
+
+    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
+        """Most references are to `self.x` or to a global, which mean the same throughout a class's methods."""
+        around = _steady_scope(file, site)
+        if around == NONE:
+            return super().use_targets(file, site)
+        if (around, site.target) not in self._uses:
+            self._uses[around, site.target] = [*super().use_targets(file, site)]
+        return iter(self._uses[around, site.target])
 
     def denote(self, expression: Expression, place: Place, role: Role) -> Values:
         if type(expression) is Name:
@@ -168,6 +181,20 @@ class UsageResolver(Resolver):
                 return scope
             scope = file.scopes[scope].parent
         return NONE
+
+
+def _steady_scope(file: File, site: Site) -> int:
+    """The class or file around a function, if a reference in its body does not depend on that function."""
+    root = site.target.owner if type(site.target) is Member else site.target
+    scope = file.scopes[site.scope]
+    if type(root) is not Name or scope.local_root != site.scope or scope.owner == NONE:
+        return NONE
+    function = file.facts.definitions[scope.owner]
+    if function.scope != site.scope or site.start < function.body_start:
+        return NONE
+    bindings = scope.names.get(root.name)
+    is_steady = [one.value for one in bindings or ()] == ([RECEIVER] if root.name == "self" else [])
+    return scope.parent if is_steady else NONE
 
 
 def _needs_receiver(callee: Value) -> bool:
