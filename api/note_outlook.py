@@ -24,6 +24,7 @@ from ..worker.place import Place
 from ..worker.review import standing_of
 from ..worker.revision import Revision
 from ..worker.standing import Standing
+from ..worker.verdicts import judge_sightings
 from .note_records import AnchorView, NoteView
 from .note_views import add_evidence, anchor_views, note_views
 from .service import Service
@@ -109,6 +110,13 @@ class Outlook:
             for repository in sorted({note.repository for note in about if note.repository}):
                 held.enter_context(self.service.workspace.lock(repositories.get(self.service.database, repository)))
             yield
+
+    def judge_again(self, note: Note) -> None:
+        """After its text changed, which decides the members that count in a class and what contradicts it."""
+        if note.repository:
+            workspace = self.service.workspace
+            anchors = vouches.anchors_of(workspace.database, [note.id])[note.id]
+            judge_sightings(self.service.database, workspace.pool, note.repository, anchors)
 
     def actor(self, author: str, source: str = "") -> Actor:
         author = self.service.caller.name or author

@@ -101,9 +101,7 @@ def note_edit(service: Service, request: NoteEditRequest) -> NoteView:
             _vouch(outlook, edited, code, actor)
             if code and edited.version == note.version:
                 notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(outlook))
-        if note.repository:
-            anchors = vouches.anchors_of(service.workspace.database, [note.id])[note.id]
-            judge_sightings(database, service.workspace.pool, note.repository, anchors)
+        outlook.judge_again(note)
     return outlook.views([note.id])[0]
 
 

@@ -9,10 +9,9 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ...memory import conflicts, erasing, masking, notes, redaction, vouches, writing
+from ...memory import conflicts, erasing, masking, notes, redaction, writing
 from ...memory.notes import Actor, NoteVersion
 from ...worker import recall
-from ...worker.verdicts import judge_sightings
 from ..note_outlook import Name, NoteId, NoteWrite, Outlook
 from ..note_records import NoteView, VersionView
 from ..note_views import version_view
@@ -106,9 +105,7 @@ def note_revert(service: Service, request: NoteRevertRequest) -> NoteView:
     actor = outlook.actor(request.author)
     with outlook.lock([note]):
         writing.revert(database, note.id, request.version, actor, request.based_on)
-        if note.repository:
-            anchors = vouches.anchors_of(service.workspace.database, [note.id])[note.id]
-            judge_sightings(database, service.workspace.pool, note.repository, anchors)
+        outlook.judge_again(note)
     return outlook.views([note.id])[0]
 
 
