@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from ..core import limits
 from ..worker.revision import Revision
 
-PATH_CHARS = 4_096
+PATH_CHARS = limits.PATH_CHARS
 _NO_NUL = r"^[^\x00]*$"
 CommitId = Annotated[str, Meta(pattern="^[0-9a-f]{40}([0-9a-f]{24})?$")]
 

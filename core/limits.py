@@ -1,134 +1,262 @@
-"""Every limit on input, in one place. docs/limits.md says what happens past each."""
+"""Every limit on input, each with what it bounds and what happens past it. docs/limits.md is generated from this."""
 
 KIB = 1024
 MIB = 1024 * KIB
 
 # Indexing
 FILE_BYTES = 4 * MIB
+"""Size of a file | The file is skipped, and `status` lists it."""
 PARSE_SECONDS = 20
+"""Time to parse a file | The file is skipped, and `status` lists it."""
 INDENT_LEVELS = 200
+"""Depth of indentation | The file is skipped, and `status` lists it."""
 SYNTAX_DEPTH = 5_000
+"""Depth of syntax | The file is skipped, and `status` lists it."""
 SCOPE_DEPTH = 100
+"""Depth of scopes | The file is skipped, and `status` lists it."""
 EXPRESSION_DEPTH = 40
+"""Depth of an expression | The value counts as unknown."""
 INFERENCE_DEPTH = 150
+"""Depth of type inference | The value counts as unknown."""
 GIT_SECONDS = 120
+"""Time of a git command | Git is stopped, and the command fails."""
 FETCH_SECONDS = 3_600
+"""Time of a fetch | Git is stopped, and the command fails."""
+FETCH_SILENCE_SECONDS = 600
+"""Time in which a fetch reports no progress | Git is stopped, and the command fails."""
 
 # Precise passes
 UNIT_SECONDS = 120
+"""Processor time for a translation unit | It keeps its fast edges."""
 UNIT_CLOCK_SECONDS = 1_200
+"""The same, by the clock | It keeps its fast edges."""
 INDEXER_SECONDS = 1_800
+"""Time for pyrefly | The fast edges stay."""
 COMPILER_MEMORY_BYTES = 8_192 * MIB
+"""Memory of a compiler process | The fast edges stay."""
 SUBMODULE_DEPTH = 5
+"""Depth of submodules | The rest are not read."""
 TEMPLATE_COPIES = 8
+"""Copies of one template that are followed in a unit | The calls of the others are not added."""
 RESPONSE_FILES = 100
+"""Response files of one command | The rest are not read."""
 UPLOAD_BYTES = 512 * MIB
+"""Size of an upload, or of an imported file when unpacked | Refused."""
 UNPACKED_BYTES = 2_048 * MIB
+"""Size of a bundle, unpacked | Refused."""
 UPLOAD_FILES = 100_000
+"""Files in a bundle | Refused."""
 
 # Requests
 REQUEST_BYTES = 32 * MIB
+"""Size of a request or a webhook | Refused with status 413."""
 KNOWN_COMMITS = 200
+"""Commits by which a server says what it already has | Refused."""
 STORED_UPLOAD_BYTES = 4_096 * MIB
+"""Uploads held | New ones are refused."""
 UPLOAD_SECONDS = 3_600
+"""Life of an upload | It is deleted."""
+PATH_CHARS = 4_096
+"""Length of a path or a URL | Refused."""
 SPELLING_CHARS = 1_000
+"""Length of a symbol's name, a branch or a revision | Refused."""
+LISTED_CANDIDATES = 50
+"""Symbols listed for an ambiguous name | The rest are counted."""
 QUERY_CHARS = 2_000
+"""Length of a pattern, a query or a question | Refused."""
 QUERY_DEPTH = 20
+"""Depth of a walk | Refused."""
 QUERY_SECONDS = 30
+"""Time of a text search | Refused."""
 WALK_EDGES = 100_000
+"""Edges in a walk | The answer is cut, and says so."""
 GREP_MATCHES = 100_000
+"""Matches on a page | The answer is cut, and says so."""
 GREP_PATHS = 1_000
+"""Paths given to `grep` or `search` | Refused."""
 SHOWN_LINE_CHARS = 400
+"""A line shown by `grep` | The part around the match is shown."""
 WORKING_TREE_FILES = 5_000
+"""Uncommitted files | The query is refused; `--committed` still works."""
 WORKING_TREE_BYTES = 256 * MIB
+"""Their size | The query is refused; `--committed` still works."""
 
 # Agents
 TOOL_TOKENS = 20_000
+"""An MCP answer | It is paged or cut, and says so."""
 BATCHED_MESSAGES = 100
+"""Messages in an MCP batch | The batch is refused."""
 HOOK_SECONDS = 1.5
+"""Time of a hook | It says nothing, and exits with 0."""
 PROMPT_TOKENS = 400
+"""What a hook says on a prompt | Notes that do not fit wait for a later moment."""
 HOOK_TOKENS = 800
+"""What it says at other moments | Notes that do not fit wait for a later moment."""
 HOOK_PATHS = 50
+"""Files of one tool call that hooks look at | The rest are passed over."""
 HOOK_RULES = 1_000
+"""Rules that hooks look at | The oldest are passed over."""
 
 # Search
 SEARCH_WORDS = 64
+"""Words of a query or a question | The rest count only for its meaning."""
 SEARCH_FILES = 60
+"""Source files in the results; a quarter as many tests, and vendored files | The weaker are not listed."""
 SEARCH_PASSAGES = 5
+"""Passages of each file | The weaker are not listed."""
 SEARCH_TOKENS = 200_000
+"""Budget of a search | Refused."""
 SEARCH_READING_SECONDS = 20
+SEARCH_AWAITED_FILES = 10_000
+SEARCH_LIKELY_SECONDS = 3
+"""Time that a search waits for files to be read | It answers from those that are, and says so."""
 
 # Recall
 RECALL_RESULTS = 1_000
+"""Results | Refused."""
 RECALL_TOKENS = 1_000_000
+"""Budget of a recall | Refused."""
 RUN_TASK_CHARS = 2_000
+"""A run's task | Cut."""
 
 # Watching
 REMOTE_SECONDS = 60
+"""Time for a remote to list its branches, or for a forge to answer | It counts as unreachable."""
 WATCHED_BRANCHES = 40
+"""Branches indexed ahead of time, besides the default | An older one is indexed by its first query."""
 BRANCH_PATTERNS = 100
+"""Branch patterns | Refused."""
+POLL_SECONDS = 30 * 86_400
+"""Time between polls | Refused."""
+WEBHOOK_AGE_SECONDS = 300
+"""Age of a webhook whose time is signed | Refused."""
 SECRET_CHARS = 20_000
+"""Length of a secret, token or key | Refused."""
 WORKER_SILENCE_SECONDS = 15
+"""Silence of a worker | Its job goes to another."""
 RESULT_BYTES = 2_048 * MIB
+"""Size of a worker's result | Refused with status 413."""
 
 # The pull request bot
 COMMENT_BYTES = 60_000
+"""Size of a comment | The next notes get a line each, and the rest a count."""
 COMMENT_NOTES = 15
+"""Notes that it shows in full | The next notes get a line each, and the rest a count."""
+COMMENT_NOTE_LINES = 20
+"""Lines of a note in a comment | Cut, and marked with `…`."""
+COMMENT_DIFF_LINES = 30
+"""Lines of a diff in a comment | Cut, and marked with `…`."""
 FORGE_PAGES = 200
+"""Pages of a forge's list | The job fails, and says so."""
 BOT_NAMESPACES = 100
+"""Namespaces open to one repository's bot | Refused."""
 CODEOWNERS_RULES = 20_000
+"""Rules in CODEOWNERS | The rest are not read."""
 
 # Access
 ANONYMOUS_REQUEST_BYTES = 16 * KIB
+"""Size of a request to sign in | Refused with status 413."""
 CALLER_UPLOAD_BYTES = 1_024 * MIB
+"""Uploads held for one caller | New ones are refused."""
 REQUESTS_PER_MINUTE = 30_000
+"""Requests a minute of a user with their tokens, admins apart | Refused with status 429 and `Retry-After`."""
 REFUSALS_PER_MINUTE = 120
+"""Requests a minute from one address without a valid token | Refused with status 429. Valid tokens pass."""
 SIGN_IN_SECONDS = 600
+"""Time over which failed sign-ins are counted | They are forgotten."""
 FAILED_SIGN_INS_AS_USER = 10
+"""Failed sign-ins as one user | Refused with status 429, also for the right password. Sessions go on."""
 FAILED_SIGN_INS_FROM_ADDRESS = 50
+"""Failed sign-ins from one address | Refused with status 429, also for the right password."""
 SHORTEST_PASSWORD_CHARS = 10
+"""Shortest password | Refused."""
 PASSWORD_CHARS = 1_000
+"""Longest password | Refused."""
 TOKENS = 10_000
+"""Bearer tokens of one maker | Refused."""
 GRANTS = 400
+"""Grants of one user or token | Refused."""
 AUDIT_ENTRIES = 100_000
+"""Audit entries on a page | Refused; `--before` gives the next page."""
 TICKET_SECONDS = 60
+"""Life of a ticket | It no longer works."""
 INVITATION_SECONDS = 7 * 86_400
+"""Life of an invitation | It no longer works."""
 BROWSER_SECONDS = 14 * 86_400
+"""Life of a browser session | It no longer works."""
 LOGIN_SECONDS = 90 * 86_400
+"""Life of a login | It no longer works."""
 TOKEN_SECONDS = 90 * 86_400
+"""Life of a token, unless it is given another | It no longer works."""
 
-# Following
+# Following code
 RENAMED_FILES = 5_000
+"""Files in a commit among which git looks for edited renames | Git reports only exact renames."""
 FILES_SEARCHED = 50
+"""Other files searched for a symbol's successor | The rest are not searched."""
 DIFF_LINES = 10_000
+"""Lines of code in a diff | The diff is left out."""
 HIGHLIGHTED_CHARS = 200_000
+"""Code that the dashboard highlights on a page | It is shown without colours."""
 HIGHLIGHTED_LINE_CHARS = 1_000
+"""The same, on a line | It is shown without colours."""
 TRACK_TARGETS = 100_000
+"""Targets of `track` | Refused."""
 HISTORY_STEPS = 10_000
+"""Steps of `history` | The list is cut."""
 
 # Notes
 NOTE_CHARS = 100_000
+"""Length of a note, or of a message in a transcript | A note is refused, and a message cut."""
 NOTE_ANCHORS = 100
+"""Anchors of a note | Refused; further mentions in its text are not anchored."""
 ANCHOR_USES = 50
+"""Callees and constants watched for an anchor | The rest give no hint."""
 NOTE_TAGS = 100
+"""Tags of a note | Refused."""
 NOTE_ENTITIES = 100
+"""Entities, and relations, taken from a note | The rest are left out."""
 NOTE_CONFLICTS = 20
+"""Notes on the same topic that a new one is compared with | Older ones are not marked as in conflict."""
 KEY_CHARS = 1_000
+"""Length of a key or a session's name | Refused."""
 SECRET_PATTERNS = 100
+"""A team's own secret patterns | Refused."""
 DOCUMENT_BYTES = 64 * MIB
+"""Size of a document | Refused."""
 DOCUMENT_CHARS = 10_000_000
+"""Length of its text | Refused."""
 DOCUMENT_SECONDS = 120
+"""Time to read a PDF or a web page | Refused."""
+FRONT_MATTER_CHARS = 100_000
+"""Front matter in YAML of an imported page | The page is rejected."""
 IMPORT_PROBLEMS = 1_000
+"""Bad rows of an import that are named | The rest are counted."""
 NOTES_AT_ONCE = 10_000
+"""Notes confirmed or retired at once; rows on a page | Refused."""
 UNDOABLE_REVIEWS = 1_000
+"""Notes whose last review can be undone | The oldest can no longer be."""
 NAME_CHARS = 200
+"""Length of a namespace, an author, a tag or a user's name | Refused."""
+DATABASE_WAIT_SECONDS = 30
+"""Time that a write waits for another program's lock on the notes | Refused."""
 
 # Transcripts, dreaming and language models
 TRANSCRIPT_LINE_BYTES = 64 * MIB
+"""A line of a transcript | Skipped, and counted as unreadable."""
 TURNS_AT_ONCE = 1_000
+"""Turns in one request, or on either side in `get` | Refused."""
 DREAM_NOTES = 20_000
+"""Notes, and turns, that a dream reads in a namespace | The oldest are left out."""
 DREAM_PROPOSALS = 100
+"""New proposals of a dream in a namespace | The rest wait for the next dream."""
 DREAM_MODEL_CALLS = 20
+"""Its calls of a model | The rest wait for the next dream."""
+DREAM_PAUSE_HOURS = 24 * 366
+"""Hours between dreams | Refused."""
 GUIDANCE_CHARS = 4_000
+"""Guidance | Refused."""
 MODEL_SECONDS = 120
+"""Time for a model's answer | The next provider is tried."""
 MODEL_ANSWER_BYTES = 1 * MIB
+"""Its size | The next provider is tried."""

@@ -17,7 +17,7 @@ from .ranking import place_of
 if TYPE_CHECKING:
     from .view import GraphView
 
-LISTED_CANDIDATES = 50
+LISTED_CANDIDATES = limits.LISTED_CANDIDATES
 NEAR_NAMES = 5
 
 # PHP writes `Shop\Oven`, and Ruby's documentation `Oven#heat`.

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..core import limits
 from ..core.errors import Unavailable
 from .access.caller import OWNER, Caller
 from .access.write_guard import GuardedConnection
@@ -17,7 +18,6 @@ from .access.write_guard import GuardedConnection
 FILE_NAME = "notes.sqlite"
 STAGED_RESTORE = "restore.staged"
 MIGRATIONS = Path(__file__).with_name("migrations")
-_BUSY_SECONDS = 30
 _STORAGE_FAULTS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_CORRUPT", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOTADB")
 
 
@@ -91,7 +91,11 @@ class Database:
             return self._idle.pop()
         except IndexError:
             connection = sqlite3.connect(
-                self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=GuardedConnection
+                self.path,
+                limits.DATABASE_WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                factory=GuardedConnection,
             )
         connection.row_factory = sqlite3.Row
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")

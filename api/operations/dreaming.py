@@ -24,7 +24,6 @@ from ..where import Request, Where, text_field
 
 ProposalId = Annotated[str, text_field("A proposal's id.", limits.NAME_CHARS)]
 _QUOTED_CHARS = 400
-_LONGEST_PAUSE_HOURS = 24 * 366
 
 
 class DreamRequest(Where, kw_only=True):
@@ -44,7 +43,9 @@ class DreamSettingsRequest(Where, kw_only=True):
 
 class DreamConfigureRequest(DreamSettingsRequest, kw_only=True):
     guidance: Annotated[str, Meta(max_length=limits.GUIDANCE_CHARS)] | None = None
-    every_hours: Annotated[int, Meta(description="0 is only on demand.", ge=0, le=_LONGEST_PAUSE_HOURS)] | None = None
+    every_hours: Annotated[int, Meta(description="0 is only on demand.", ge=0, le=limits.DREAM_PAUSE_HOURS)] | None = (
+        None
+    )
 
 
 class DreamSettingsView(Struct):

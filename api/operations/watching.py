@@ -20,7 +20,6 @@ from ..table import Permission, operation
 from ..watch_views import JobView, WatchView, job_view, watch_view
 from ..where import PATH_CHARS, Request, text_field
 
-_LONGEST_POLL_SECONDS = 30 * 86_400
 RepositoryName = Annotated[str, text_field("A repository's name.")]
 
 
@@ -34,7 +33,7 @@ class AddRepositoryRequest(Request):
     forge: Annotated[Forge | None, Meta(description="By default, guessed from the host's name.")] = None
     secret: Annotated[str, text_field("The webhook's secret. By default, one is made.", limits.SECRET_CHARS)] = ""
     poll_seconds: (
-        Annotated[int, Meta(description="How often to ask the remote; 0 for never.", ge=0, le=_LONGEST_POLL_SECONDS)]
+        Annotated[int, Meta(description="How often to ask the remote; 0 for never.", ge=0, le=limits.POLL_SECONDS)]
         | None
     ) = None
     token: Annotated[str, text_field("An access token, for git and the forge's API.", limits.SECRET_CHARS)] = ""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...api.table import operations
 from . import pages, plugins, sdk, typescript
+from .limits_page import limits_page
 from .shapes import Shapes
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -24,6 +25,7 @@ def generated_files() -> dict[str, str]:
         "client/models.py": ("The shapes of requests and answers.", sdk.models(shapes)),
     }
     texts = {
+        "docs/limits.md": limits_page(),
         "docs/reference/commands.md": pages.commands(),
         "docs/reference/operations.md": pages.operations_page(shapes),
         "docs/reference/settings.md": pages.settings(),

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ...core import limits
 from ...core.errors import InvalidInput
 from ..document_text import CHUNK_CHARS
 from ..notes import Kind
@@ -17,7 +18,6 @@ from .rows import Row, own_row
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 # What other tools keep under our other names means something else.
 _BORROWED = ("kind", "key", "namespace", "author", "at", "tags", "pinned", "source")
-_LONGEST_YAML = 100_000
 
 
 def fields_of(text: str) -> dict[str, Any]:
@@ -54,8 +54,8 @@ def row_of(name: str, fields: dict[str, Any], modified: float | None) -> Row:
 def _yaml(text: str) -> object:
     import yaml
 
-    if len(text) > _LONGEST_YAML:
-        raise InvalidInput("Its front matter is damaged.")
+    if len(text) > limits.FRONT_MATTER_CHARS:
+        raise InvalidInput(f"Its front matter has more than {limits.FRONT_MATTER_CHARS:,} characters.")
     try:
         events = yaml.parse(text, yaml.SafeLoader)
         # Aliases can make a few lines into gigabytes.

@@ -14,9 +14,7 @@ from .markdown import block, code, link
 
 MARKER = "<!-- anchorline:notes -->"
 """Later releases find their comment by it, so it never changes."""
-_NOTE_LINES = 20
 _NOTE_WIDTH = 100
-_DIFF_LINES = 30
 _DIFF_HEADER = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _ITEMS = 5
 _RENAMES = 30
@@ -104,7 +102,7 @@ def _in_full(report: Report, note: StaleNote) -> str:
         parts.append("\n".join(f"- ⚠ {code(remark)}" for remark in change.remarks[:_ITEMS]))
         if change.diff:
             hunks = _DIFF_HEADER.sub("", change.diff).rstrip("\n")
-            parts.append(block("diff", _cut(hunks.split("\n"), _DIFF_LINES)))
+            parts.append(block("diff", _cut(hunks.split("\n"), limits.COMMENT_DIFF_LINES)))
     if others := len(note.changes[_ITEMS:]):
         parts.append(f"And on {others} more.")
     opening = f"To settle it, {link('review it', note.review_url)} or run" if note.review_url else "To settle it, run"
@@ -150,9 +148,9 @@ def _where(change: Change) -> str:
 
 def _wrapped(text: str) -> list[str]:
     """A forge does not wrap code."""
-    start = text[: 2 * _NOTE_LINES * _NOTE_WIDTH].replace("\r\n", "\n").split("\n")
+    start = text[: 2 * limits.COMMENT_NOTE_LINES * _NOTE_WIDTH].replace("\r\n", "\n").split("\n")
     wrapper = textwrap.TextWrapper(_NOTE_WIDTH, tabsize=4, replace_whitespace=False, break_on_hyphens=False)
-    return _cut([piece for line in start for piece in wrapper.wrap(line) or [""]], _NOTE_LINES)
+    return _cut([piece for line in start for piece in wrapper.wrap(line) or [""]], limits.COMMENT_NOTE_LINES)
 
 
 def _cut(lines: list[str], most: int) -> list[str]:

@@ -12,9 +12,9 @@ from urllib.parse import unquote_to_bytes
 import msgspec
 from msgspec import Struct
 
+from ...core import limits
 from ...memory.watches import Forge
 
-_CLOCK_SKEW_SECONDS = 300
 _REF_EVENTS = frozenset({"push", "create", "delete", "ping", "Push Hook", "Tag Push Hook"})
 _PULL_EVENTS = frozenset({"pull_request", "Merge Request Hook"})
 _EVENT_HEADERS = {
@@ -80,7 +80,7 @@ def _has_gitlab_signature(secret: str, headers: Mapping[str, str], body: bytes) 
     message = f"{headers.get('webhook-id', '')}.{sent_at}.".encode() + body
     expected = f"v1,{b64encode(hmac.digest(key, message, 'sha256')).decode()}"
     signatures = headers.get("webhook-signature", "").split()
-    return bool(key) and age <= _CLOCK_SKEW_SECONDS and any(_same(one, expected) for one in signatures)
+    return bool(key) and age <= limits.WEBHOOK_AGE_SECONDS and any(_same(one, expected) for one in signatures)
 
 
 def _digest(secret: str, message: bytes) -> str:
