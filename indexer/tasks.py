@@ -139,7 +139,7 @@ class _Linker:
 
 def _facts(path: str, content: bytes | None) -> Facts:
     try:
-        return read_file(path, content).facts
+        return read_file(path, content, with_tree=False).facts
     except (AttributeError, LookupError, TypeError, ValueError):
         logging.getLogger(__name__).exception("Reading %s failed", path)
         return Facts(skipped=SkipReason.CRASHED)

@@ -35,6 +35,9 @@ class Extractor:
     def __init__(self, language: Language, source: bytes) -> None:
         self.language = language
         self.source = source
+        self.suffix = ""
+        """Of the file's name, if it has one."""
+        self.is_partial = False
         self.definitions: list[Definition] = []
         self.scopes = [Scope(ScopeKind.FILE, NONE, NONE)]
         self.sites: list[Site] = []
@@ -51,6 +54,10 @@ class Extractor:
     def parse(self) -> Tree:
         """A language may blank out text that its grammar cannot read, or switch `self.language`. Offsets must hold."""
         return parse(self.language.grammar, self.source)
+
+    def outline(self) -> Tree:
+        """The tree that `extract` reads. A language may leave out what it reads without one, and set `is_partial`."""
+        return self.parse()
 
     def extract(self, tree: Tree) -> Facts:
         open_scopes = self._open_scopes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Tree
 
 from ...core.code import SkipReason
-from ..languages import language_of
+from ..languages import language_of, suffix_of
 from ..languages.spec import Language
 from ..text import clean_source
 from .extractor import Extractor
@@ -31,24 +31,30 @@ class ReadFile(NamedTuple):
     tree: Tree | None = None
 
 
-def read_file(path: str, content: bytes | None) -> ReadFile:
-    """`content` is None for a blob that was too large to load."""
+def read_file(path: str, content: bytes | None, with_tree: bool = True) -> ReadFile:
+    """`content` is None for a blob that was too large to load. Without `with_tree`, a tree comes only if it is free."""
     if content is None:
         return ReadFile(Facts(skipped=SkipReason.TOO_LARGE))
     source = clean_source(content)
     if source is None:
         return ReadFile(Facts(skipped=SkipReason.BINARY))
-    read = read_code(language, source) if (language := language_of(path, source)) else ReadFile(Facts(), source)
+    language = language_of(path, source)
+    read = read_code(language, source, suffix_of(path), with_tree) if language else ReadFile(Facts(), source)
     read.facts.lines = source.count(b"\n") + (not source.endswith(b"\n"))
     read.facts.generated |= bool(_GENERATED.search(source[:_HEADER_BYTES]))
     return read
 
 
-def read_code(language: Language, source: bytes) -> ReadFile:
-    extractor: Extractor = language.module("extract").EXTRACTOR(language, source)
+def read_code(language: Language, source: bytes, suffix: str = "", with_tree: bool = True) -> ReadFile:
+    make: type[Extractor] = language.module("extract").EXTRACTOR
+    extractor = make(language, source)
+    extractor.suffix = suffix
     try:
-        tree = extractor.parse()
-        return ReadFile(extractor.extract(tree), source, extractor.language, tree)
+        tree: Tree | None = extractor.outline()
+        facts = extractor.extract(tree)
+        if extractor.is_partial:
+            tree = make(language, source).parse() if with_tree else None
+        return ReadFile(facts, source, extractor.language, tree)
     except Unparsable as refusal:
         return ReadFile(Facts(language.name, skipped=refusal.reason), source, language)
     except RecursionError:

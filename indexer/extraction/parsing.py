@@ -31,10 +31,12 @@ def grammar(name: Any) -> tree_sitter.Language:
     return get_language(name)
 
 
-def parse(grammar_name: str, source: bytes | bytearray, only: Range | None = None) -> Tree:
+def parse(grammar_name: str, source: bytes | bytearray, only: Range | list[Range] | None = None) -> Tree:
     deadline = time.process_time() + limits.PARSE_SECONDS
     # Only a parse through a read callback can be halted.
-    tree: Tree | None = Parser(grammar(grammar_name), included_ranges=[only] if only else None).parse(
+    tree: Tree | None = Parser(
+        grammar(grammar_name), included_ranges=[only] if isinstance(only, Range) else only
+    ).parse(
         lambda offset, _point: source[offset : offset + _CHUNK_BYTES],
         progress_callback=lambda _offset, _has_error: time.process_time() > deadline,
     )

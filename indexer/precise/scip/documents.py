@@ -55,7 +55,7 @@ class _Mark(NamedTuple):
 
 def read_against(path: str, content: bytes | None, document: Document, encoding: str) -> Reading | None:
     """None when the document was made from another version of the file."""
-    read = read_file(path, content)
+    read = read_file(path, content, with_tree=False)
     lines = read.source.split(b"\n")
     marks = [_mark(path, lines, one, document.encoding or encoding) for one in document.occurrences]
     if clean_source(document.text) != read.source if document.text else not _fit(marks):
