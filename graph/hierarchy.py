@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from typing import NamedTuple
 
 from ..core.code import TYPE_KINDS, EdgeKind, Symbol
@@ -31,6 +32,14 @@ def members(view: GraphView, symbol: Symbol) -> list[Symbol]:
             found.append(other)
     defined = definitions_of(view, found)
     return list(dict.fromkeys(bodies[0] if len(bodies := defined.get(one.id, [])) == 1 else one for one in found))
+
+
+def inherited(view: GraphView, kind: Symbol, name: str) -> list[Symbol]:
+    """The members of that name which a type has from its bases, less those that a nearer base hides."""
+    above = _ancestors(view, kind)
+    declared = {base: found for base in above if (found := _own_members(view, base, name))}
+    hidden = {further for base in declared for further in _ancestors(view, base)}
+    return [standing_for(view, member) for base, found in declared.items() if base not in hidden for member in found]
 
 
 def overridden(view: GraphView, method: Symbol) -> list[Symbol]:
@@ -68,3 +77,22 @@ def implementations(view: GraphView, symbol: Symbol) -> list[Descendant]:
     bodies = [body for body in definitions_of(view, [symbol]).get(symbol.id, ()) if not body.declaration]
     found = [*(Descendant(body, EdgeKind.DEFINES, symbol, 0) for body in bodies), *descendants(view, symbol)]
     return sorted(found, key=lambda one: (one.depth, place_of(view, one.symbol)))
+
+
+def _ancestors(view: GraphView, kind: Symbol) -> list[Symbol]:
+    found = [kind]
+    for below in found:
+        for edge in view.edges_from(below):
+            is_base = edge.kind is EdgeKind.INHERITS and edge.certain
+            if is_base and (base := view.symbol(edge.target)) and base not in found:
+                found.append(base)
+    return found[1:]
+
+
+def _own_members(view: GraphView, kind: Symbol, name: str) -> list[Symbol]:
+    spellings, folder = (f"{kind.qualified}.{name}", f"{kind.qualified}::{name}"), posixpath.dirname(kind.path)
+    found = view.named(name, lambda path, qualified: qualified in spellings and posixpath.dirname(path) == folder)
+    # Go writes a type's methods in any file of its folder. One that stands inside a type belongs to that type.
+    return [member for member in found if member.path == kind.path] or [
+        member for member in found if member.parent in ("", member.path)
+    ]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ..core import limits
 from ..core.code import TYPE_KINDS, Symbol, SymbolKind
 from ..core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
+from .hierarchy import inherited
 from .identity import declarations_of, distinct
 from .ranking import place_of
 
@@ -36,7 +37,7 @@ def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
         raise InvalidInput("The symbol's name is empty.", "Write it as name, Class.method, path:name or path:LINE.")
     if len(spelling) > limits.SPELLING_CHARS:
         raise LimitExceeded(f"A symbol's name may have at most {limits.SPELLING_CHARS:,} characters.")
-    found = _matches(view, spelling, folder)
+    found = _matches(view, spelling, folder) or _by_inheritance(view, spelling, folder)
     if not found:
         raise _unknown(view, spelling, folder)
     if len(found) > 1:
@@ -153,6 +154,15 @@ def _by_module(view: GraphView, spelling: str) -> list[Symbol]:
         return distinct(view, [symbol for symbol in found if symbol.kind is not SymbolKind.FILE])
 
     return matching(_file_modules) or matching(lambda path: [posixpath.dirname(path).replace("/", ".")])
+
+
+def _by_inheritance(view: GraphView, spelling: str, folder: str) -> list[Symbol]:
+    """`Sub.method`, where only a base class defines it."""
+    if not (separators := list(_SEPARATOR.finditer(spelling))):
+        return []
+    owner, name = spelling[: separators[-1].start()], spelling[separators[-1].end() :]
+    types = [symbol for symbol in _matches(view, owner, folder) if symbol.kind in TYPE_KINDS] if owner and name else []
+    return distinct(view, [member for one in types for member in inherited(view, one, name)])
 
 
 def _file_modules(path: str) -> list[str]:

@@ -27,6 +27,13 @@ FILES = {
     "win/clock.c": '#include "../clock.h"\nint tick(void) { return 2; }\n',
     "main.c": '#include "clock.h"\nint main(void) { return tick(); }\n',
     "logo.png": b"\x89PNG\0",
+    "zoo/base.py": "class Animal:\n    def eat(self): ...\n    def rest(self): ...\n",
+    "zoo/kinds.py": "from .base import Animal\nclass Bird(Animal):\n    def move(self): ...\n"
+    "class Fish(Animal):\n    def eat(self): ...\n    def move(self): ...\nclass Penguin(Bird, Fish): ...\n",
+    "zoo/toys.py": "class Animal:\n    def squeak(self): ...\n",
+    "range.h": '#include "oven.h"\nstruct Range : home::Oven {};\n',
+    "pump/types.go": "package pump\ntype Motor struct{}\ntype Pump struct{ Motor }\n",
+    "pump/motor.go": "package pump\nfunc (m Motor) Spin() {}\n",
 }
 
 
@@ -41,6 +48,13 @@ def view(tmp_path_factory):
     ("spelling", "place"),
     [
         ("Cart.add", "shop/cart.py:2"),
+        ("Bird.eat", "zoo/base.py:2"),
+        ("Penguin.rest", "zoo/base.py:3"),
+        ("Penguin.eat", "zoo/kinds.py:5"),
+        ("zoo/kinds.py:Bird.eat", "zoo/base.py:2"),
+        ("zoo.kinds.Bird.eat", "zoo/base.py:2"),
+        ("Range::Heat", "oven.cc:3"),
+        ("Pump.Spin", "pump/motor.go:2"),
         (" Cart::add ", "shop/cart.py:2"),
         ("shop/cart.py:3", "shop/cart.py:2"),
         ("shop/cart.py:3:9", "shop/cart.py:2"),
@@ -136,3 +150,11 @@ def test_a_declaration_and_its_definition_have_the_same_callers(view):
         (3, "oven.h"),
     ]
     assert [one.symbol.path for one in implementations(view, view.find("Stove::Heat"))] == ["oven.cc"]
+
+
+def test_an_inherited_member_is_never_guessed(view):
+    with pytest.raises(Ambiguous) as raised:
+        view.find("Penguin.move")
+    assert raised.value.candidates == ["zoo/kinds.py:Bird.move", "zoo/kinds.py:Fish.move"]
+    with pytest.raises(NotFound):
+        view.find("Bird.squeak")
