@@ -62,8 +62,10 @@ def detect(database: Database, note: Note, beside: Iterable[int] = ()) -> bool:
                 texts = (text, note.text) if other < note.id else (note.text, text)
                 found[other] = statements.contradiction(*texts)
         if note.key is not None:
-            for other, _ in connection.execute(f"{others} AND key = :key", values):
-                found[other] = "they have the same key, and a pinned note is never superseded"
+            same_key = [other for other, _ in connection.execute(f"{others} AND key = :key", values)]
+            pinned = note.pinned or any(other.pinned for other in notes.get(database, same_key).values())
+            reason = "they have the same key" + ", and a pinned note is never superseded" * pinned
+            found |= dict.fromkeys(same_key, reason)
         rows = [(min(other, note.id), max(other, note.id), reason) for other, reason in found.items() if reason]
         connection.executemany("INSERT INTO conflicts VALUES (?, ?, ?)", rows)
         return bool(rows)

@@ -41,7 +41,7 @@ def bypasses(kind: str, session: str | None) -> bool:
 
 
 def holders(database: Database, draft: Draft) -> list[Note]:
-    """The notes that have the draft's key and are not superseded. There are two only beside a pinned one."""
+    """The notes that have the draft's key and are not superseded. There are two only in a conflict."""
     found = notes.with_key(database, draft.namespace, draft.key) if draft.key else []
     newest = max((note.version for note in found), default=0)
     if draft.based_on not in (0, newest):

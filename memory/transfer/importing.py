@@ -68,7 +68,8 @@ class Import:
                         self._take(item)
                 progress("Importing", self._counts.total(), 0)
         finally:
-            self._loader.finish()
+            disputed = self._loader.finish()
+        self._counts.update({Outcome.STORED: -disputed, Outcome.CONFLICT: disputed})
         # After A, B and A again, the value is A, though that row came before.
         for item in list(self._last_skipped.values()):
             self._counts[Outcome.DUPLICATE] -= 1

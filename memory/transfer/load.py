@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput
-from .. import conflicts, drafts, entities, masking, namespaces, notes, writing
+from .. import conflicts, drafts, entities, gate, masking, namespaces, notes, writing
 from ..database import Database
 from ..notes import Actor, Note
 from ..rows import listed
@@ -31,6 +31,8 @@ class Loader:
         self._successors: list[tuple[int, str]] = []
         self._rivals: list[tuple[int, str, str]] = []
         self._keyed: list[int] = []
+        self._changed: set[int] = set()
+        self._stored: set[int] = set()
 
     def put(self, record: NoteRecord) -> Outcome:
         """Stored, duplicate, merged into the note that is here, or conflict if both sides have edited it."""
@@ -56,26 +58,41 @@ class Loader:
             if outcome is Outcome.DUPLICATE and record.anchors and _vouch_count(database, note) > vouched:
                 outcome = Outcome.MERGED
         self._loaded[record.id] = note
+        self._rivals += [(note, rival.id, rival.reason) for rival in record.conflicts]
+        if old is None:
+            self._stored.add(note)
         if outcome is not Outcome.DUPLICATE:
+            self._changed.add(note)
             self._successors += [(note, record.superseded_by)] if record.superseded_by else []
-            self._rivals += [(note, rival.id, rival.reason) for rival in record.conflicts]
             self._keyed += [note] if record.key and old is None else []
         return outcome
 
-    def finish(self) -> None:
-        database, loaded = self._database, set(self._loaded.values())
+    def finish(self) -> int:
+        """Gives how many of the stored notes turned out to be in conflict."""
+        database, loaded, disputed = self._database, set(self._loaded.values()), 0
         with database.write() as connection:
             for note, successor in self._successors:
                 query = "UPDATE notes SET superseded_by = ? WHERE id = ? AND superseded_by IS NULL AND superseded_at"
                 connection.execute(query, (self._find(successor), note))
             for note, rival, reason in self._rivals:
-                if (other := self._find(rival)) and other != note:
+                # Only one of the two names the conflict. Between notes that were here already, it may be settled.
+                if (other := self._find(rival)) and other != note and (note in self._changed or other in self._stored):
                     conflicts.keep(database, note, other, masking.mask(database, reason[: limits.KEY_CHARS]))
             for note in notes.get(database, self._keyed).values():
                 # This database may have given the key a value of its own.
                 holders = notes.with_key(database, note.namespace, note.key or "") if note.holds else []
-                if others := [one for one in holders if one.id not in loaded]:
-                    writing.join_key(database, note, others, self._actor)
+                disputed += self._join_key(note, [one for one in holders if one.id not in loaded])
+        return disputed
+
+    def _join_key(self, note: Note, unseen: list[Note]) -> bool:
+        """Neither side knew of the other's value, so the later one has no better claim. Says if they conflict."""
+        is_statement = not gate.bypasses(note.kind, note.session)
+        rivals = [one for one in unseen if is_statement and one.holds and one.text != note.text]
+        for rival in rivals:
+            conflicts.keep(self._database, rival.id, note.id, "each side gave the key a value of its own")
+        if unseen and not rivals:
+            writing.join_key(self._database, note, unseen, self._actor)
+        return bool(rivals)
 
     def _find(self, public_id: str) -> int | None:
         if public_id in self._loaded:

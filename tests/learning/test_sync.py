@@ -79,6 +79,34 @@ def test_concurrent_edits_become_one_conflict_on_both_sides(sides, sync, key):
     assert not any(sync()["received"].values())
 
 
+@pytest.mark.parametrize("settled_by", ["resolve", "a new value"])
+def test_concurrent_values_of_a_key_become_a_conflict(sides, sync, settled_by):
+    one, two = sides
+    one.add("Bake it.", key="method")
+    sync()
+    first = one.add("Fry it.", key="method")
+    two.add("Steam it.", key="method")
+    sync()
+    assert one.held() == two.held()
+    assert sorted(one.held().values()) == [("Fry it.", ["Steam it."]), ("Steam it.", ["Fry it."])]
+    assert not any(sync()["received"].values())
+    if settled_by == "resolve":
+        two.call("note_resolve", id=first)
+    else:
+        two.add("Grill it.", key="method")
+    sync()
+    assert one.held() == two.held()
+    assert list(one.held().values()) == [("Fry it." if settled_by == "resolve" else "Grill it.", [])]
+
+
+def test_values_of_a_key_that_agree_or_follow_each_other_do_not_conflict(sides, sync):
+    for writers, text in ((sides, "Bake it."), (sides[:1], "Fry it."), (sides[1:], "Steam it.")):
+        for side in writers:
+            side.add(text, key="method")
+        sync()
+        assert sides[0].held() == sides[1].held() and list(sides[0].held().values()) == [(text, [])]
+
+
 def test_random_edits_converge_and_none_is_lost(sides, sync):
     dice = random.Random(7)
     for turn in range(8):
