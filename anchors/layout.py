@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import fields
 from functools import cache
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from ..indexer.languages.token_rules import TokenRules, listed
 
 _OPENERS = frozenset(("(", "[", "{", "<", ","))
 _CLOSERS = frozenset((")", "]", "}", ">"))
+_BRACKETS = frozenset("()[]{}")
 _WRAPPERS = frozenset("(){}|&")
 _SLOT_FIELDS = (
     "needed_groups own_parentheses optional_braces raw_in block_locals function_locals maybe_locals patterns members "
@@ -70,6 +72,21 @@ def formatting_among(kind: str, children: list[Node], rules: TokenRules, groupin
         if len(kept) > 1 and types[kept[-1]] == "," and types[kept[-2]] not in _OPENERS:
             dropped.add(kept[-1])
     return dropped
+
+
+def holds_two_statements(node: Node, source: bytes, rules: TokenRules) -> bool:
+    """Whether a line break ends a statement after the node's first part. In parentheses and brackets none does."""
+    parts = [child for child in node.children if not child.is_extra]
+    if len(parts) < 2 or source.find(b"\n", parts[0].end_byte, parts[1].start_byte) < 0:
+        return False
+    if not re.compile(rules.statement_starts.encode()).match(source, parts[1].start_byte):
+        return False
+    while parent := node.parent:
+        marks = (one.type for one in parent.children if one.end_byte <= node.start_byte and one.type in _BRACKETS)
+        if (mark := "".join(marks)[-1:]) in ("(", "[", "{"):
+            return mark == "{"
+        node = parent
+    return True
 
 
 def _is_docstring(node: Node, lists: SimpleNamespace) -> bool:

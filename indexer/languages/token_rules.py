@@ -50,6 +50,10 @@ class TokenRules:
     """Types of text in which a line break is a space."""
     verbatim: str = ""
     """Types in which every byte counts. Any type named like a string is, unless `strings` lists it."""
+    wrongly_continued: str = ""
+    """Types that the grammar lets run on into the next line, even where the language starts a new statement there."""
+    statement_starts: str = ""
+    """A pattern for the start of such a line."""
     free_form: bool = False
     """Whether line breaks mean nothing, even where the grammar is lost, and comments are C's."""
     often_misparsed: bool = False

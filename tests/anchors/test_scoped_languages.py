@@ -18,6 +18,10 @@ SAME = r"""
 cs    ¦ return g(p + q * 2, 255);     ¦ /* a */ return g(¶  p + (q*2), // b¶  0xFF);
 cs    ¦ var a = new[] {1, 2}; g(a);   ¦ var b = new[] {1, 2,};¶g(b);
 kt    ¦ return g(p + q * 2, 255)      ¦ /* a */ return g(¶  p + (q*2), // b¶  0xFF,¶)
+kt    ¦ val a = p -¶q                 ¦ val a = p - q
+kt    ¦ g(p¶- q, a[p¶+ q])            ¦ g(p - q, a[p + q])
+kt    ¦ val a = (p¶- q)               ¦ val a = p - q
+kt    ¦ if (p¶- q > 0) g(p)¶.h()      ¦ if (p - q > 0) g(p).h()
 kt    ¦ val a = p¶g(a)                ¦ val b = p¶g(b)
 rb    ¦ g(p + 1, 'a', 1000)           ¦ # a¶g(¶  p + 1, # b¶  "a", 1_000,¶)
 rb    ¦ a = p; a.each { |x| g(x) }    ¦ b = p¶b.each { |y| g(y) }
@@ -39,6 +43,13 @@ cs    ¦ g("a b");                     ¦ g("a  b");
 cs    ¦ return (p + q) * 2;           ¦ return p + q * 2;
 cs    ¦ var a = p; g(new { a });      ¦ var b = p; g(new { b });
 kt    ¦ return p + q                  ¦ return p - q
+kt    ¦ val a = p¶-q                  ¦ val a = p - q
+kt    ¦ g { p // a¶+ q }              ¦ g { p + q }
+kt    ¦ g(h { p¶+ q })                ¦ g(h { p + q })
+kt    ¦ if (p > 0) g(p)¶-q            ¦ if (p > 0) g(p) - q
+kt    ¦ val a = p¶(q).g()             ¦ val a = p(q).g()
+kt    ¦ val a = p¶[q]                 ¦ val a = p[q]
+kt    ¦ val a = p¶::g                 ¦ val a = p::g
 kt    ¦ g(16)                         ¦ g(32)
 kt    ¦ g("a b")                      ¦ g("a  b")
 kt    ¦ g(p?.a)                       ¦ g(p!!.a)
@@ -98,11 +109,6 @@ def test_formatting_is_not_flagged(suffix, before, after):
 @pytest.mark.parametrize(("suffix", "before", "after"), rows(DIFFERENT))
 def test_a_change_of_meaning_is_flagged(suffix, before, after):
     assert state(suffix, before, after) == state(suffix, after, before) == "changed"
-
-
-def test_kotlins_grammar_reads_a_sign_that_starts_a_line_as_an_operator():
-    """A known miss: the first is two statements, so this should be `changed`."""
-    assert state("kt", "val a = p¶-q", "val a = p - q") == "fresh"
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,9 @@ from ..token_rules import TokenRules
 TOKENS = TokenRules(
     trailing_commas=True,
     groups="parenthesized_expression",
+    wrongly_continued="additive_expression call_expression indexing_expression navigation_expression "
+    "check_expression callable_reference",
+    statement_starts=r"[-+(\[]|::|!?i[ns]\b",
     often_misparsed=True,
     overloads=True,
     numbers="integer_literal hex_literal bin_literal real_literal",
