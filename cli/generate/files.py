@@ -29,6 +29,7 @@ def generated_files() -> dict[str, str]:
         "docs/reference/commands.md": pages.commands(),
         "docs/reference/operations.md": pages.operations_page(shapes),
         "docs/reference/settings.md": pages.settings(),
+        "docs/reference/tools.md": pages.tools(),
     }
     files = {name: _formatted(name, f'"""{title} {_NOTICE}"""\n\n{text}') for name, (title, text) in code.items()}
     scripts = {"methods": typescript.methods(shapes), "models": typescript.models(shapes)}

@@ -6,11 +6,11 @@ import argparse
 import inspect
 import json
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec.inspect
 
-from ...api.mcp_tools import TOOLS
+from ...api.mcp_tools import TOOLS, list_tools
 from ...api.where import Where
 from ...core.settings import FILE_NAME, SETTINGS, variable
 from ..command import JSON, WHERE
@@ -65,6 +65,34 @@ def operations_page(shapes: Shapes) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def tools() -> str:
+    parts = [
+        "# MCP tools",
+        "[MCP](../mcp.md) says how to connect. A tool also accepts the other fields of its operations.",
+    ]
+    for tool in list_tools():
+        schema, hints = tool["inputSchema"], tool["annotations"]
+        links = ", ".join(f"[`{name}`](operations.md#{name})" for name in TOOLS[tool["name"]].operations)
+        effect = "read-only" if hints["readOnlyHint"] else "destructive" if hints["destructiveHint"] else "writing"
+        rows = [
+            (
+                f"`{name}`",
+                _json_type(field),
+                "required" if name in schema.get("required", ()) else _shown(field.get("default")),
+                field.get("description", ""),
+            )
+            for name, field in schema["properties"].items()
+        ]
+        facts = f"Marked as {effect}. Operations: {links}."
+        parts += [
+            f"## {tool['name']}",
+            tool["description"],
+            facts,
+            _table(("Field", "Type", "Default", "Meaning"), rows),
+        ]
+    return "\n\n".join(parts)
+
+
 def settings() -> str:
     rows = [(f"`{name}`", f"`{variable(name)}`", _shown(value), about) for name, (value, about) in SETTINGS.items()]
     introduction = (
@@ -80,6 +108,12 @@ def _request_table(shapes: Shapes, fields: list[Field]) -> str:
         for f in fields
     ]
     return _table(("Field", "Type", "Default", "Meaning"), rows)
+
+
+def _json_type(schema: dict[str, Any]) -> str:
+    if "items" in schema:
+        return f"list of {_json_type(schema['items'])}"
+    return ", ".join(f"`{value}`" for value in schema.get("enum", ())) or schema.get("type", "any")
 
 
 def _usage(argument: Argument) -> str:
