@@ -82,6 +82,11 @@ class Project:
         by_blob = self._layout.by_blob
         return tuple(sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ())))
 
+    def named_at(self, path: str, name: str) -> Sequence[Entity]:
+        """Like `named`, for one of `paths_defining`."""
+        self.memo.reads.add((NAMED, name))
+        return [one for one in self._load(path).by_name.get(name, ()) if not (one.is_local or one.has(UNLISTED))]
+
     def named_in(self, folder: str, name: str) -> Sequence[Entity]:
         """Like `named`, for the files directly in one folder. It reads one key, however many files those are."""
         if folder not in self._folders:
