@@ -107,9 +107,11 @@ SEARCH_PASSAGES = 5
 SEARCH_TOKENS = 200_000
 """Budget of a search | Refused."""
 SEARCH_READING_SECONDS = 20
-SEARCH_AWAITED_FILES = 10_000
-SEARCH_LIKELY_SECONDS = 3
 """Time that a search waits for files to be read | It answers from those that are, and says so."""
+SEARCH_AWAITED_FILES = 10_000
+"""Unread files that a search waits for | It waits only for those that are likely to hold the answer."""
+SEARCH_LIKELY_SECONDS = 3
+"""Time that a search waits for those likely files | It answers from those that are read, and says so."""
 
 # Recall
 RECALL_RESULTS = 1_000

@@ -34,18 +34,17 @@ class Chore(Generic[Subject]):
             return future
 
     def _run(self) -> None:
-        while True:
-            with self._lock:
-                if not self._wanted:
-                    self._running = False
-                    return
-                subject = next(reversed(self._wanted))
-            failure = None
-            try:
-                if self._step(subject):
-                    continue
-            except Exception as error:
-                failure = error
-            with self._lock:
-                if future := self._wanted.pop(subject, None):
-                    future.set_exception(failure) if failure else future.set_result(None)
+        """One step, after which it queues again: hours of work must not keep a thread from other jobs."""
+        with self._lock:
+            subject = next(reversed(self._wanted))
+        failure, has_more = None, False
+        try:
+            has_more = self._step(subject)
+        except Exception as error:
+            failure = error
+        with self._lock:
+            if not has_more and (future := self._wanted.pop(subject, None)):
+                future.set_exception(failure) if failure else future.set_result(None)
+            self._running = bool(self._wanted)
+            if self._running:
+                self._jobs.submit(self._key, self._run)

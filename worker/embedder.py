@@ -42,12 +42,15 @@ class SharedEmbedder:
         return self._model
 
     def _load(self) -> None:
-        from ..indexer.search.models import Embedder
-
         try:
+            from ..indexer.search.models import Embedder
+
             self._model, self.problem = Embedder(self.name), ""
         except Unavailable as error:
             self.problem = error.message
             logging.getLogger(__name__).warning("%s", error)
+        except Exception as error:
+            self.problem = f"The model {self.name} cannot be loaded: {error!r}"
+            logging.getLogger(__name__).exception("The model cannot be loaded")
         finally:
             self._retry_at = time.monotonic() + _RETRY_SECONDS

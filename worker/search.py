@@ -14,7 +14,7 @@ from ..memory.repositories import Repository
 from .search_index import Found, SearchIndex
 from .workspace import Workspace
 
-# Entries are collected when there are this many for each file of a commit.
+# Entries are collected when there are this many for each that was needed the last time.
 _GROWTH = 1.25
 
 
@@ -24,6 +24,7 @@ class Searches:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._indexes: dict[int, SearchIndex] = {}
+        self._needed: dict[int, int] = {}
         self._lock = threading.Lock()
         self._embedding_pool = BackgroundPool(1, awaited=False)
 
@@ -42,9 +43,12 @@ class Searches:
         objects, index = self._workspace.mirror(repository).objects, self._indexes.get(repository.id)
         try:
             with SearchStore(self._workspace.search_store(repository)) as store:
-                if store.count() <= _GROWTH * len(objects.tree(commits[0])):
+                if repository.id not in self._needed:
+                    self._needed[repository.id] = len(objects.tree(commits[0]))
+                if store.count() <= _GROWTH * self._needed[repository.id]:
                     return
-                kept = {(path, entry.blob) for commit in commits for path, entry in objects.tree(commit).items()}
+                kept = objects.files_of(commits)
+                self._needed[repository.id] = len(kept)
                 if store.keep_only(kept):
                     self._forget(repository, index)
         except sqlite3.DatabaseError as error:

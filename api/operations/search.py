@@ -31,6 +31,7 @@ class SearchCoverage(Struct):
     read: Annotated[int, Meta(description="How many of them were searched by their words.")]
     embedded: Annotated[int, Meta(description="How many of them are fully embedded.")]
     detail: Annotated[str, Meta(description="What the search had to do without. Empty when it lacked nothing.")]
+    summarized: Annotated[int, Meta(description="How many of them have at least a summary embedded.")] = 0
 
 
 class SearchResults(CodeAnswer, kw_only=True):
@@ -60,7 +61,7 @@ def search(service: Service, request: SearchRequest) -> SearchResults:
     following = request.offset + len(page)
     return SearchResults(
         results=[result for result, _ in page],
-        coverage=SearchCoverage(found.files, found.read, found.embedded, _shortfall(found)),
+        coverage=SearchCoverage(found.files, found.read, found.embedded, _shortfall(found), found.summarized),
         total=len(found.hits),
         next_offset=following if following < len(found.hits) else None,
         notes=[note for _, notes in page for note in notes],
@@ -73,4 +74,5 @@ def _shortfall(found: Found) -> str:
         return f"Only {found.read:,} of {found.files:,} files have been read so far; the rest follow in the background."
     if found.problem or found.embedded == found.files:
         return found.problem
-    return f"{found.embedded:,} of {found.files:,} files are embedded so far; results improve meanwhile."
+    partly = f", and {found.summarized - found.embedded:,} more in summary" * (found.summarized > found.embedded)
+    return f"{found.embedded:,} of {found.files:,} files are embedded so far{partly}; results improve meanwhile."

@@ -38,6 +38,8 @@ class Query:
 
         names = {one: _CODE_NAME if _CODE_LIKE.search(one) else _CAPITALISED_NAME * one.istitle() for one in telling}
         names |= {telling[-1]: 1.0} if is_name and telling else {}
+        self.names = [name for name, weight in names.items() if weight >= _CODE_NAME]
+        """The words that are written as names in code are."""
         name_terms = {Field.DEFINED.term(name): weight for name, weight in names.items() if weight}
         name_terms |= {Field.DEFINED_LOOSELY.term(loosely(name)): _LOOSE_NAME for name in telling[-1:] if is_name}
         self._name_weights = np.array(list(name_terms.values()), np.float32)

@@ -95,13 +95,13 @@ def _score_files(corpus: Corpus, query: Query, vector: np.ndarray | None) -> tup
     places = np.flatnonzero(corpus.rows >= 0)
     shelf, rows = corpus.shelf, corpus.rows[places]
     table = shelf.counts_of(query.terms, rows)
-    lengths = np.array(shelf.lengths, np.float32)[rows]
+    lengths = shelf.lengths[rows]
     counts = _discounted(query.field(table, Field.TEXT), lengths, max(lengths.sum() / max(len(rows), 1), 1))
     counts += _TITLE_WORTH * np.sqrt(query.field(table, Field.TITLE))
     counts += _FOLDER_WORTH * query.field(table, Field.FOLDER) + _FILE_NAME_WORTH * query.field(table, Field.FILE_NAME)
     holders = np.count_nonzero(counts, axis=1)
     rarities = query.weights * np.log1p((len(rows) + 1) / (holders + 0.5)).astype(np.float32) * (holders > 0)
-    similarity = np.full(len(rows), np.nan) if vector is None else similarities(shelf.vectors[:], vector)[rows]
+    similarity = np.full(len(rows), np.nan) if vector is None else shelf.similarities(vector, rows)
     files = _Files(places, _bm25(counts, rarities), similarity, query.named(table) / STRONGEST_NAME)
     return _chosen(files, lengths > 0), rarities
 

@@ -8,7 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
+from zlib import crc32
 
+import numpy as np
 from msgspec import DecodeError, msgpack
 
 from ..cache import discard
@@ -85,7 +87,7 @@ class SearchStore:
         return Entry(_decode(file, FileTerms), _decode(parts, PassageTerms))
 
     def put_entries(self, entries: Iterable[tuple[Key, Entry]]) -> None:
-        rows = [(*key, msgpack.encode(entry.file), msgpack.encode(entry.parts)) for key, entry in entries]
+        rows = [(*key, _encode(entry.file), _encode(entry.parts)) for key, entry in entries]
         with self._database:
             self._database.executemany("INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?)", rows)
 
@@ -117,9 +119,12 @@ class SearchStore:
             if not (dropped := [row[:1] for row in rows if row[1:] not in keys]):
                 return False
             database.executemany("DELETE FROM entries WHERE id = ?", dropped)
-            used = {text for (texts,) in database.execute("SELECT texts FROM meanings") for text in array("q", texts)}
-            unused = [row for row in database.execute("SELECT text FROM vectors") if row[0] not in used]
-            database.executemany("DELETE FROM vectors WHERE text = ?", unused)
+            # As arrays, because there may be millions.
+            used = np.frombuffer(
+                b"".join(texts for (texts,) in database.execute("SELECT texts FROM meanings")), np.int64
+            )
+            held = np.fromiter((text for (text,) in database.execute("SELECT text FROM vectors")), np.int64)
+            database.executemany("DELETE FROM vectors WHERE text = ?", zip(held[~np.isin(held, used)].tolist()))
         self._database.executescript("PRAGMA incremental_vacuum")
         return True
 
@@ -140,8 +145,15 @@ def is_damage(error: BaseException) -> bool:
     return isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.OperationalError)
 
 
+def _encode(value: object) -> bytes:
+    content = msgpack.encode(value)
+    return crc32(content).to_bytes(4) + content
+
+
 def _decode(stored: bytes, shape: type[T]) -> T:
+    if not isinstance(stored, bytes) or stored[:4] != crc32(content := memoryview(stored)[4:]).to_bytes(4):
+        raise sqlite3.DatabaseError("an entry of the search index is damaged")
     try:
-        return msgpack.decode(stored, type=shape)
-    except (DecodeError, TypeError, UnicodeDecodeError) as error:
+        return msgpack.decode(content, type=shape)
+    except DecodeError as error:
         raise sqlite3.DatabaseError(f"an entry of the search index is damaged: {error}") from error

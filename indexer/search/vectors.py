@@ -21,12 +21,17 @@ def unpack(vectors: Sequence[bytes]) -> np.ndarray:
 
 
 def similarities(vectors: Sequence[bytes], query: np.ndarray) -> np.ndarray:
-    """NaN for a vector that is empty. Whole numbers are summed, so the result never depends on a row's place."""
+    """NaN for a vector that is empty."""
     result = np.full(len(vectors), np.nan, np.float32)
     known = np.fromiter(map(bool, vectors), bool, len(vectors))
-    wanted = np.frombuffer(quantize(query), np.int8)
-    result[known] = np.einsum("ij,j->i", _rows(b"".join(vectors), len(wanted)), wanted, dtype=np.int32) / _SCALE**2
+    result[known] = row_similarities(_rows(b"".join(vectors), len(query)), query)
     return result
+
+
+def row_similarities(rows: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """Whole numbers are summed, so the result never depends on a row's place."""
+    sums = np.einsum("ij,j->i", rows, np.frombuffer(quantize(query), np.int8), dtype=np.int32)
+    return (sums / _SCALE**2).astype(np.float32)
 
 
 def _rows(joined: bytes, dimensions: int) -> np.ndarray:

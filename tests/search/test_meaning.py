@@ -1,8 +1,11 @@
 """Search with the real embedding model, which is downloaded on first need."""
 
+import random
 import sqlite3
 from contextlib import closing
 
+# Pytest rewrites this package as it loads, which Python 3.11 can fail at on the model's own thread.
+import huggingface_hub.file_download  # noqa: F401
 import numpy as np
 import pytest
 from anchorline.core.code import FileRole
@@ -79,3 +82,29 @@ def test_the_most_useful_is_embedded_first():
         (["large.py", "tiny.py"], Depth.PASSAGES),
         (["data.json", "a_test.py"], Depth.SUMMARY),
     ]
+
+
+def test_the_core_is_read_before_drivers_and_tables_last():
+    symbols = {"core/registers.h": 9_000, "core/sched.c": 5, "core/Makefile.am": 0, "drivers/net/card.c": 90}
+    files = [(path, "", FileRole.SOURCE, count) for path, count in sorted(symbols.items())]
+    corpus = Corpus(Shelf(), files, tables={"core/registers.h"})
+    order = [files[file][0] for file in corpus.unread()]
+    assert order == ["core/sched.c", "drivers/net/card.c", "core/Makefile.am", "core/registers.h"]
+
+
+def test_an_updated_corpus_equals_a_new_one():
+    chance, shelf, files = random.Random(1), Shelf(), {}
+    paths = [f"{folder}{name}" for folder in ("", "a/", "a.b/c/", "docs/") for name in ("a", "a.py", "b.md", "c.json")]
+    corpus = Corpus(shelf, [])
+    for step in range(100):
+        changed = chance.sample(paths, chance.randrange(6))
+        added = {path: (path, str(step), chance.choice(list(FileRole)), chance.randrange(9)) for path in changed[:3]}
+        files = {path: file for path, file in files.items() if path not in changed} | added
+        corpus, new = (
+            corpus.updated(changed, Corpus(shelf, sorted(added.values()))),
+            Corpus(shelf, sorted(files.values())),
+        )
+        assert (corpus.keys, corpus.unread()) == (new.keys, new.unread())
+        assert all(
+            (getattr(corpus, name) == getattr(new, name)).all() for name in ("tiers", "weights", "wanted_depths")
+        )

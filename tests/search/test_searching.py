@@ -2,6 +2,9 @@
 
 import random
 import shutil
+import sqlite3
+import threading
+from contextlib import closing
 
 import pytest
 from anchorline.api.operations.search import SearchRequest, search
@@ -9,6 +12,7 @@ from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.search.store import SearchStore
 from anchorline.memory import repositories
+from anchorline.worker import search_reading
 from anchorline.worker.upkeep import Upkeep
 from harness import Cli, until
 
@@ -45,7 +49,7 @@ def test_finds_real_code_with_its_place_and_notes(make_repo, call):
         ("retry_request", "Three is what the bank allows.")
     ]
     detail = "Searched by words alone. The embedding model is turned off."
-    assert answer["coverage"] == {"files": 5, "read": 5, "embedded": 0, "detail": detail}
+    assert answer["coverage"] == {"files": 5, "read": 5, "embedded": 0, "summarized": 0, "detail": detail}
 
 
 def test_the_subject_of_a_question_outweighs_its_verb(make_repo, found):
@@ -162,13 +166,38 @@ def test_a_first_search_that_takes_long_answers_from_what_is_read(make_repo, cal
     until(lambda: call("search", repo, query="cookie")["coverage"]["read"] == 30)
 
 
-@pytest.mark.parametrize("harm", ["overwritten", "emptied", "deleted", "all deleted"])
+def test_a_large_repository_is_read_where_the_question_points(make_repo, call, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_AWAITED_FILES", 5)
+    monkeypatch.setattr(limits, "SEARCH_LIKELY_SECONDS", 300)
+    monkeypatch.setattr(search_reading, "_LIKELY_FILES", 2)
+    read_some, rest_may_follow = search_reading.Reader.read_some, threading.Event()
+
+    def held_back(reader, commit):
+        if commit.looked_in_store and (commit.corpus.rows[commit.sought] >= 0).all() and not rest_may_follow.wait(0.01):
+            return True
+        return read_some(reader, commit)
+
+    monkeypatch.setattr(search_reading.Reader, "read_some", held_back)
+    sought = {"deep/down/scheduling.py": "def pick():\n    return 'scheduler'\n", "deep/down/z.py": RETRY}
+    repo = make_repo("shop", random_files(4, 30) | sought)
+    answer = call("search", repo, query="how the scheduler uses retry_request")
+    assert ({one["path"] for one in answer["results"]}, answer["coverage"]["read"]) == (sought.keys(), 2)
+    rest_may_follow.set()
+    until(lambda: call("search", repo, query="cookie")["coverage"]["read"] == 32)
+
+
+@pytest.mark.parametrize("harm", ["one bit", "overwritten", "emptied", "deleted", "all deleted"])
 def test_a_damaged_store_is_made_again(make_repo, found, store_path, harm):
     repo = make_repo("shop", SHOP)
     before = found(repo, "retry")
     path = store_path()
     if harm == "all deleted":
         shutil.rmtree(path.parent)
+    elif harm == "one bit":
+        with closing(sqlite3.connect(path)) as database, database:
+            for number, parts in database.execute("SELECT id, parts FROM entries").fetchall():
+                flipped = parts.replace(b"retry_request", b"setry_request").replace(b"\x94\x04", b"\x94\x00")
+                database.execute("UPDATE entries SET parts = ? WHERE id = ?", (flipped, number))
     elif harm == "deleted":
         path.unlink()
     else:
