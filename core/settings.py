@@ -36,6 +36,7 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
     "log_format": ("text", "How `serve` and `worker` write their logs: `text`, or `json` for one object to a line."),
     "processes": (0, "How many processes parse files. 0 means one for each core."),
     "idle_seconds": (1800, "A server that started by itself exits after this long without work."),
+    "audit_days": (0, "Entries of the audit log that are older than this are deleted. 0 keeps them all."),
     "overlay_seconds": (3600, "How long the graph of a working tree or of `--at` is kept after its last use."),
 }
 FILE_NAME = "settings.toml"
@@ -61,6 +62,7 @@ class Settings:
     log_format: str
     processes: int
     idle_seconds: int
+    audit_days: int
     overlay_seconds: int
 
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:

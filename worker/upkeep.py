@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import os
+import threading
 import time
 from collections.abc import Collection
 from pathlib import Path
 
 from ..graph.store import GraphStore
+from ..indexer.pool import Pool
 from ..indexer.source import collect_facts
-from ..memory import repositories
+from ..memory import pruning, repositories
 from ..memory.repositories import Repository
+from .ancestry import Tree
 from .workspace import Workspace
 
 # An older branch loses only its graph, which is built again when it is asked for.
 _BRANCHES_KEPT = 50
 _OTHER_COMMITS_KEPT = 32
 _COLLECT_SECONDS = 60
+# Objects that are unreachable but too young to go make git repack every time it is asked, walking the whole history.
+_REPACK_SECONDS = 3_600
+_COMPACTION_NICENESS = 5
 
 
 class Upkeep:
@@ -23,6 +30,8 @@ class Upkeep:
         self._workspace = workspace
         self._used: dict[int, dict[str, float]] = {}
         self._collected: dict[int, float] = {}
+        self._repack_at: dict[int, float] = {}
+        self._tending: dict[int, threading.Lock] = {}
 
     def used(self, repository: Repository, commit: str) -> None:
         self._used.setdefault(repository.id, {})[commit] = time.monotonic()
@@ -43,17 +52,31 @@ class Upkeep:
             graphs.collect(set(kept))
             mirror.collect({*branches.values(), *kept}, workspace.settings.overlay_seconds)
             collect_facts(workspace.source(repository), mirror.present(graphs.commits()))
-        mirror.repack()
+            self._prune_bookkeeping(repository)
         self._collect_search(repository, graphs.commits())
+        if time.monotonic() >= self._repack_at.get(repository.id, 0):
+            self._repack_at[repository.id] = time.monotonic() + _REPACK_SECONDS
+            mirror.repack()
+        mirror.write_commit_graph()
 
     def _tend(self, repository: Repository) -> None:
+        """One at a time, or each push that arrives during a compaction would start another."""
+        tending = self._tending.setdefault(repository.id, threading.Lock())
+        if tending.acquire(blocking=False):
+            try:
+                self._compact_and_collect(repository)
+            finally:
+                tending.release()
+
+    def _compact_and_collect(self, repository: Repository) -> None:
         workspace = self._workspace
         graphs = workspace.graphs(repository)
         with workspace.lock(repository):  # Waits for the branch to have moved.
             newest = next(iter(repositories.branches(workspace.database, repository).values()), "")
         if (graph := graphs.open(newest)) and graphs.needs_compaction(graph):
-            # In a child, because seconds of Python here would slow every query.
-            workspace.pool.submit(_compact, graphs.folder, workspace.graph_version(), newest).result()
+            # In a process of its own: no query or push waits for it, and its memory is given back.
+            with Pool(1) as pool:
+                pool.submit(_compact, graphs.folder, workspace.graph_version(), newest).result()
             graphs.open(newest)
         elif time.monotonic() - self._collected.setdefault(repository.id, time.monotonic()) < _COLLECT_SECONDS:
             return
@@ -67,6 +90,17 @@ class Upkeep:
                 del used[commit]
         return list(used)
 
+    def _prune_bookkeeping(self, repository: Repository) -> None:
+        database, mirror = self._workspace.database, self._workspace.mirror(repository)
+        pruning.forget_deleted_branches(database, repository)
+        if not (repeated := pruning.repeated_sightings(database, repository)):
+            return
+        reviewed, paths = pruning.reviewed_commits(database, repository), {one.path for one in repeated}
+        # Without a commit, as in a mirror that was made again, there is no telling which sightings it needs.
+        if len(mirror.present(reviewed)) == len(reviewed):
+            needed = {file for commit in reviewed for file in Tree(mirror.objects, commit).blobs(paths).items()}
+            pruning.drop_sightings(database, (one for one in repeated if (one.path, one.blob) not in needed))
+
     def _collect_search(self, repository: Repository, commits: Collection[str]) -> None:
         workspace = self._workspace
         if workspace.search_store(repository).exists() and (commits := workspace.mirror(repository).present(commits)):
@@ -76,4 +110,5 @@ class Upkeep:
 
 
 def _compact(folder: Path, version: str, commit: str) -> None:
+    os.nice(_COMPACTION_NICENESS)
     GraphStore(folder, version).compact(commit)

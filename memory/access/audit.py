@@ -54,3 +54,11 @@ def entries(database: Database, *, who: str, action: str, failed: bool, before: 
     with database.read() as connection:
         rows = connection.execute(query, (*given.values(), limit))
         return [Entry(**dict(row) | {"about": json.loads(row["about"])}) for row in rows]
+
+
+def expire(database: Database, days: int) -> None:
+    """With 0, everything is kept."""
+    query = "DELETE FROM audit WHERE at < ?"
+    if days:
+        with database.write() as connection:
+            connection.execute(query, (time.time() - days * 86_400,))
