@@ -6,8 +6,8 @@ Only numbers go through the CSV files, so no path or name can break them.
 from __future__ import annotations
 
 import threading
-from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from hashlib import blake2b
 from itertools import product
 from pathlib import Path
@@ -19,19 +19,23 @@ from .records import Damaged, Link, positions_of
 
 FILE_NAME = "graph.kuzu"
 
-# Reading the origin from the edge spares a join with the node table, which would double the cost of a query.
+# Loading and reading cost by the column, so an edge has two: `place` holds its line and column, and `source` its file,
+# origin and tag. It is stored at its target only, since a file's own edges are in the catalogue.
 _SCHEMA = """
 CREATE NODE TABLE Symbol(key INT64 PRIMARY KEY);
-CREATE REL TABLE Edge(FROM Symbol TO Symbol, file UINT32, line UINT32, col UINT32, origin UINT32, tag UINT8);
+CREATE NODE TABLE File(number INT64 PRIMARY KEY);
+CREATE REL TABLE UsedIn(FROM Symbol TO File, place INT64, source INT64) WITH (storage_direction = 'fwd');
 """
-_MATCH = "MATCH (:Symbol)-[edge:Edge]->(target:Symbol)"
-_RETURN = "RETURN edge.file, edge.line, edge.col, edge.origin, edge.tag"
-_TO_ONE = f"{_MATCH} WHERE target.key = $key {_RETURN}"
-_TO_MANY = f"{_MATCH} WHERE target.key IN $keys {_RETURN}, target.key"
+_USES = "MATCH (target:Symbol {key: %s})-[use:UsedIn]->(:File)"
+_COLUMNS = "collect(use.place), collect(use.source)"
+_TO_ONE = f"{_USES % '$key'} RETURN {_COLUMNS}"
+_TO_MANY = f"UNWIND $keys AS wanted {_USES % 'wanted'} RETURN wanted, {_COLUMNS}"
 
+_TARGETS, _FILES, _EDGES = _TABLES = "targets.csv", "files.csv", "edges.csv"
+_CSV = "(header=false, auto_detect=false)"
 _TAGS = list(product(EdgeKind, (True, False), Pass, (True, False)))
-_TAG_OF = {tag: str(number) for number, tag in enumerate(_TAGS)}
-_KEY_BUCKETS = 64
+_TAG_OF = {tag: number for number, tag in enumerate(_TAGS)}
+_KEYS_REMEMBERED = 200_000
 # Kùzu reserves this much address space for each open database. With its default, the 15th fails to open.
 _ADDRESS_SPACE = 1 << 32
 _READ_POOL = 256 * MIB
@@ -41,53 +45,61 @@ _NODES_PER_LOOKUP = 4_000
 
 
 class EdgeWriter:
-    """Takes edges file by file, and holds only the keys of their ends in memory."""
+    """Takes edges file by file, and writes them in the form that Kùzu loads."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._edges = (folder / "edges.csv").open("w", encoding="ascii")
-        self._ends = [array("q") for _ in range(_KEY_BUCKETS)]
+        self._closing = ExitStack()
+        tables = [self._closing.enter_context((folder / name).open("w", encoding="ascii")) for name in _TABLES]
+        self._targets, self._files, self._edges = tables
+        self._keys: dict[str, str] = {}
 
     def add(self, number: int, file: FileGraph) -> None:
         if not (edges := file.edges):
             return
-        keys = {}
-        for end in {edge.origin for edge in edges} | {edge.target for edge in edges}:
-            key = _key_of(end)
-            keys[end] = str(key)
-            self._ends[key % _KEY_BUCKETS].append(key)
-        positions = positions_of(file)
+        keys = self._keys
+        if len(keys) > _KEYS_REMEMBERED:
+            keys.clear()
+        new = {target: str(_key_of(target)) for target in {edge.target for edge in edges} if target not in keys}
+        keys |= new
+        self._targets.write("".join([f"{key}\n" for key in new.values()]))
+        self._files.write(f"{number}\n")
+        positions, own, between = positions_of(file), number << 32, f",{number},"
         rows = [
-            f"{keys[e.origin]},{keys[e.target]},{number},{e.line},{e.column},{positions[e.origin]},"
-            f"{_TAG_OF[e.kind, e.certain, e.source, e.pinned]}\n"
+            f"{keys[e.target]}{between}{e.line << 32 | e.column},"
+            f"{own | positions[e.origin] << 8 | _TAG_OF[e.kind, e.certain, e.source, e.pinned]}\n"
             for e in edges
         ]
         self._edges.write("".join(rows))
 
     def close(self) -> None:
-        self._edges.close()
+        self._closing.close()
 
-    def load(self) -> None:
-        """Builds the database. Nobody opens it before the snapshot is renamed into place, so a crash does no harm."""
+    def load(self, parts: Sequence[Path] = ()) -> None:
+        """Builds the database, also from what other writers left in the folders `parts`.
+
+        Nobody opens it before the snapshot is renamed into place, so a crash does no harm.
+        """
         self.close()
-        nodes, edges = self._folder / "nodes.csv", self._folder / "edges.csv"
-        with nodes.open("w", encoding="ascii") as output:
-            while self._ends:
-                output.write("".join([f"{key}\n" for key in set(self._ends.pop())]))
-        size = edges.stat().st_size
+        sizes = {folder: size for folder in (self._folder, *parts) if (size := (folder / _EDGES).stat().st_size)}
+        size = sum(sizes.values())
         database, connection = _connect(self._folder, size, buffer_pool_size=_WRITE_POOL + size, max_num_threads=1)
         with database, connection:
             connection.execute(_SCHEMA)
-            for table, source in (("Symbol", nodes), ("Edge", edges)):
-                if size:
-                    connection.execute(f"COPY {table} FROM {_literal(source)} (header=false, auto_detect=false)")
-                source.unlink()
+            if sizes:
+                targets, files, edges = (f"[{', '.join(_literal(at / name) for at in sizes)}]" for name in _TABLES)
+                distinct = f"LOAD WITH HEADERS (key INT64) FROM {targets} {_CSV} RETURN DISTINCT key"
+                connection.execute(f"COPY Symbol FROM ({distinct})")
+                connection.execute(f"COPY File FROM {files} {_CSV}")
+                connection.execute(f"COPY UsedIn FROM {edges} {_CSV}")
+        for name in _TABLES:
+            (self._folder / name).unlink()
 
 
 class EdgeDatabase:
     """Read-only. It goes on working when its file is deleted, and closes when the last reference to it goes."""
 
-    def __init__(self, folder: Path, paths: Sequence[str], nodes: int) -> None:
+    def __init__(self, folder: Path, paths: Mapping[int, str] | Sequence[str], nodes: int) -> None:
         size = (folder / FILE_NAME).stat().st_size
         try:
             self._database, self._connection = _connect(
@@ -101,22 +113,28 @@ class EdgeDatabase:
         self._lock = threading.Lock()
 
     def links_to(self, targets: Collection[str]) -> list[Link]:
-        paths = self._paths
-        if len(targets) <= self._most_lookups:
-            return [
-                Link(target, paths[file], line, column, origin, *_TAGS[tag])
-                for target in targets
-                for file, line, column, origin, tag in self._rows(self._to_one, key=_key_of(target))
-            ]
         by_key = {_key_of(target): target for target in targets}
+        if len(by_key) <= self._most_lookups:
+            rows = [(key, *row) for key in by_key for row in self._rows(self._to_one, key=key)]
+        else:
+            rows = self._rows(_TO_MANY, keys=list(by_key))
+        return [link for key, places, sources in rows if places for link in self._links(by_key[key], places, sources)]
+
+    def _links(self, target: str, places: list[int], sources: list[int]) -> list[Link]:
+        paths = self._paths
         return [
-            Link(by_key[key], paths[file], line, column, origin, *_TAGS[tag])
-            for file, line, column, origin, tag, key in self._rows(_TO_MANY, keys=list(by_key))
+            Link(target, paths[at >> 32], place >> 32, place & 0xFFFFFFFF, at >> 8 & 0xFFFFFF, *_TAGS[at & 0xFF])
+            for place, at in zip(places, sources, strict=True)
         ]
 
-    def _rows(self, query: Any, **parameters: Any) -> list[list[int]]:
+    def _rows(self, query: Any, **parameters: Any) -> list[Any]:
         with self._lock, self._connection.execute(query, parameters) as result:
             return result.get_all()
+
+
+def load_library() -> None:
+    """For a caller that has time to spare now, and will have none when it needs a database."""
+    _kuzu()
 
 
 def _key_of(symbol: str) -> int:

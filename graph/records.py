@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import zlib
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, Protocol, TypeVar
 
 import msgspec
+import zstandard
 from msgspec import Struct
 
 from ..core.code import Edge, EdgeKind, FileGraph, FileRole, Pass, SkipReason, Symbol
@@ -16,8 +17,8 @@ T = TypeVar("T")
 LISTED_LAST = frozenset({FileRole.VENDORED, FileRole.GENERATED})
 
 _PLAIN, _COMPRESSED = b"p", b"z"
-# Below this, setting zlib up costs more than it saves.
-_WORTH_COMPRESSING = 2_048
+# Below this, compressing costs more than it saves.
+_WORTH_COMPRESSING = 512
 
 
 class Damaged(Exception):
@@ -37,6 +38,32 @@ class FileInfo(Struct, frozen=True, array_like=True, gc=False):
     symbols: int
     """Not counting the file's own."""
     edges: int
+
+
+class Totals(Struct, frozen=True):
+    """Of the files that were not skipped, but for `skipped`."""
+
+    files: int = 0
+    symbols: int = 0
+    edges: int = 0
+    skipped: int = 0
+    languages: dict[str, int] = {}
+    """How many files are in each, the commonest first."""
+
+    def changed(self, gone: Iterable[FileInfo], come: Iterable[FileInfo]) -> Totals:
+        files, symbols, edges, skipped = self.files, self.symbols, self.edges, self.skipped
+        languages = Counter(self.languages)
+        for sign, group in ((-1, gone), (1, come)):
+            for file in group:
+                if file.skipped:
+                    skipped += sign
+                    continue
+                files += sign
+                symbols += sign * file.symbols
+                edges += sign * file.edges
+                languages[file.language] += sign
+        ranked = sorted(languages.items(), key=lambda item: (-item[1], item[0]))
+        return Totals(files, symbols, edges, skipped, {name: count for name, count in ranked if name and count})
 
 
 class Link(Struct, frozen=True, gc=False):
@@ -83,6 +110,8 @@ class Layer(Protocol):
 
     name: str
     files: dict[str, FileInfo]
+    removed: list[str]
+    weight: int
 
     def symbols(self, path: str) -> FileSymbols: ...
 
@@ -94,7 +123,7 @@ class Layer(Protocol):
         """The path and the qualified name of each symbol called `name`."""
         ...
 
-    def names(self, shortest: int, longest: int) -> Iterable[str]: ...
+    def names(self, shortest: int, longest: int, around: str = "") -> Iterable[str]: ...
 
     def links_to(self, targets: Collection[str]) -> Iterable[Link]: ...
 
@@ -118,17 +147,20 @@ def weight_of(file: FileInfo) -> int:
 
 def pack(value: Any) -> bytes:
     content = msgspec.msgpack.encode(value)
-    return _PLAIN + content if len(content) < _WORTH_COMPRESSING else _COMPRESSED + zlib.compress(content, 1)
+    return _PLAIN + content if len(content) < _WORTH_COMPRESSING else _COMPRESSED + zstandard.compress(content, 1)
 
 
 def unpack(stored: bytes, shape: type[T]) -> T:
     content = memoryview(stored)[1:]
     try:
-        return msgspec.msgpack.decode(content if stored[:1] == _PLAIN else zlib.decompress(content), type=shape)
-    except (zlib.error, ValueError, msgspec.MsgspecError) as error:
+        return msgspec.msgpack.decode(
+            content if stored[:1] == _PLAIN else zstandard.ZstdDecompressor().decompressobj().decompress(content),
+            type=shape,
+        )
+    except (zstandard.ZstdError, ValueError, msgspec.MsgspecError) as error:
         raise Damaged(str(error)) from error
 
 
 def pack_checked(value: Any) -> bytes:
-    """Always compressed, for zlib's checksum: no seal covers what this is used for."""
-    return _COMPRESSED + zlib.compress(msgspec.msgpack.encode(value), 1)
+    """Always compressed, with a checksum: no seal covers what this is used for."""
+    return _COMPRESSED + zstandard.ZstdCompressor(1, write_checksum=True).compress(msgspec.msgpack.encode(value))

@@ -1,19 +1,20 @@
-"""A whole commit in one folder that is written once: a Kùzu database, a catalogue, and a seal over both."""
+"""A commit, or a large change to one, in a folder that is written once: a Kùzu database, a catalogue and a seal."""
 
 from __future__ import annotations
 
+import os
 import sqlite3
-import zlib
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 from ..core.code import FileGraph
-from ..core.limits import MIB
 from . import catalogue, database
+from .folders import checksums
+from .parts import FILES_PER_PART
 from .recent import Recent
-from .records import LISTED_LAST, Damaged, FileEdges, FileSymbols, Link, weight_of
+from .records import LISTED_LAST, Damaged, FileEdges, FileSymbols, Link, Totals, weight_of
 
 _SEAL = "seal"
 _CACHED_RECORDS = 100_000
@@ -21,40 +22,44 @@ _CACHED_RECORDS = 100_000
 _CACHED_TARGETS = 8
 
 
-def write_snapshot(folder: Path, files: Iterable[FileGraph]) -> None:
-    """Keeps none of `files`, which may be a stream."""
-    with closing(catalogue.CatalogueWriter(folder)) as records, closing(database.EdgeWriter(folder)) as edges:
-        # Files that are all in memory can be gone through twice, so their records are written while Kùzu loads.
-        later = files if isinstance(files, Sequence) else ()
-        for number, file in enumerate(files):
+def write_snapshot(
+    folder: Path, files: Iterable[FileGraph], parts: Sequence[Path] = (), removed: Iterable[str] = ()
+) -> None:
+    """Keeps none of `files`, which may be a stream. `parts` are the folders of parts that hold further files."""
+    parts = sorted(parts, key=lambda part: int(part.name))
+    first = (int(parts[-1].name) + 1) * FILES_PER_PART if parts else 0
+    with closing(catalogue.CatalogueWriter(folder, first)) as records, closing(database.EdgeWriter(folder)) as edges:
+        for number, file in enumerate(files, first):
             edges.add(number, file)
-            if not later:
-                records.add(file)
+            records.add(file)
         with ThreadPoolExecutor(1) as background:
-            loading = background.submit(edges.load)
-            for file in later:
-                records.add(file)
-            records.finish()
+            loading = background.submit(edges.load, parts)
+            records.finish(parts, removed)
+            sums = checksums([folder / catalogue.FILE_NAME])
             loading.result()
-    (folder / _SEAL).write_bytes(_checksums(folder))
+    (folder / _SEAL).write_bytes(sums + checksums([folder / database.FILE_NAME]))
 
 
 class Snapshot:
-    """The bottom `Layer` of every view."""
+    """The bottom `Layer` of every view, and sometimes one above it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_new: bool = False) -> None:
+        """One that this process has only just sealed need not be checked."""
+        stored = [folder / catalogue.FILE_NAME, folder / database.FILE_NAME]
         try:
+            self._stamps = {str(file): _stamp(str(file)) for file in stored}
             # Kùzu trusts its file, and a corrupt one can crash the process.
-            if (folder / _SEAL).read_bytes() != _checksums(folder):
+            if not is_new and (folder / _SEAL).read_bytes() != checksums(stored):
                 raise Damaged(f"{folder} is not as it was written.")
             self._catalogue = catalogue.Catalogue(folder)
             self.files = self._catalogue.files
-            nodes = sum(1 + file.symbols for file in self.files.values())
-            self._database = database.EdgeDatabase(folder, self._catalogue.paths, nodes)
+            self.totals = Totals().changed((), self.files.values())
+            self._database = database.EdgeDatabase(folder, self._catalogue.paths, self.totals.symbols)
         except (OSError, sqlite3.Error) as error:
             raise Damaged(str(error)) from error
         self.name = folder.name
-        self.weight = sum(map(weight_of, self.files.values()))
+        self.removed = self._catalogue.removed
+        self.weight = len(self.removed) + sum(map(weight_of, self.files.values()))
         self.named = self._catalogue.named
         self.names = self._catalogue.names
         self.readers = self._catalogue.readers
@@ -63,6 +68,10 @@ class Snapshot:
         self._symbols: Recent[str, FileSymbols] = Recent(_CACHED_RECORDS)
         self._edges: Recent[str, FileEdges] = Recent(_CACHED_RECORDS)
         self._links: Recent[str, list[Link]] = Recent(_CACHED_RECORDS)
+
+    def was_written_to(self) -> bool:
+        """Since it was checked. A file that was deleted can still be read."""
+        return any(_stamp(file) not in (stamp, None) for file, stamp in self._stamps.items())
 
     def symbols(self, path: str) -> FileSymbols:
         return self._symbols.get(path, lambda path: FileSymbols(self._catalogue.symbols(path)))
@@ -84,12 +93,9 @@ class Snapshot:
         return FileGraph(*about, stored.symbols(path), stored.edges(path), stored.reads(path), file.precise)
 
 
-def _checksums(folder: Path) -> bytes:
-    lines = []
-    for name in (catalogue.FILE_NAME, database.FILE_NAME):
-        checksum = 0
-        with (folder / name).open("rb") as stored:
-            while block := stored.read(MIB):
-                checksum = zlib.crc32(block, checksum)
-            lines.append(f"{name} {stored.tell()} {checksum:08x}\n")
-    return "".join(lines).encode()
+def _stamp(file: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns

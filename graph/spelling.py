@@ -201,7 +201,7 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
             )
     name = _endings(spelling)[-1]
     size = len(name)
-    names = _closest(name, view.names(size * 2 // 3, size * 3 // 2 + 1))
+    names = _closest(name, view.names(size * 2 // 3, size * 3 // 2 + 1, name))
     groups = islice((symbols for name in names if (symbols := view.named(name))), NEAR_NAMES)
     near = _near(view, spelling, [symbol for symbols in groups for symbol in symbols])
     return NotFound(f"No symbol is called {spelling!r}.", "" if near else "`anchorline grep` looks for any text.", near)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from ..core import ids
 from ..core.code import Edge, FileGraph, Symbol, SymbolKind
-from .overlay import Overlay
-from .records import LISTED_LAST, FileInfo, FileSymbols, Layer, Link
+from .records import LISTED_LAST, FileInfo, FileSymbols, Layer, Link, Totals
 from .snapshot import Snapshot
 
 _NO_SYMBOLS = FileSymbols([])
@@ -17,13 +17,13 @@ _NO_SYMBOLS = FileSymbols([])
 class GraphView:
     """Never changes, is safe to share between threads, and stays usable whatever happens to its files on disk."""
 
-    def __init__(self, commit: str, snapshot: Snapshot, overlays: Sequence[Overlay] = ()) -> None:
+    def __init__(self, commit: str, snapshot: Snapshot, overlays: Sequence[Layer] = ()) -> None:
         self.commit = commit
         self.snapshot = snapshot
         self.overlays = tuple(overlays)
-        self._layers: list[Layer] = [snapshot, *overlays]
+        self.layers: tuple[Layer, ...] = snapshot, *overlays
         # The overlay that holds each path that is not the snapshot's; None for a removed path.
-        self.changed: dict[str, Overlay | None] = {}
+        self.changed: dict[str, Layer | None] = {}
         for overlay in overlays:
             self.changed.update(dict.fromkeys(overlay.removed))
             self.changed.update(dict.fromkeys(overlay.files, overlay))
@@ -41,8 +41,19 @@ class GraphView:
     @cached_property
     def files(self) -> Mapping[str, FileInfo]:
         """Every tracked path, in order."""
-        paths = sorted(self.snapshot.files.keys() | self.changed.keys())
-        return {path: file for path in paths if (file := self.file(path))}
+        files = self.snapshot.files.copy()
+        for path, layer in self.changed.items():
+            if layer:
+                files[path] = layer.files[path]
+            else:
+                files.pop(path, None)
+        is_in_order = all(path in self.snapshot.files for path, layer in self.changed.items() if layer)
+        return files if is_in_order else {path: files[path] for path in sorted(files)}
+
+    @cached_property
+    def totals(self) -> Totals:
+        hidden = filter(None, map(self.snapshot.files.get, self.changed))
+        return self.snapshot.totals.changed(hidden, filter(None, map(self.file, self.changed)))
 
     def file_graph(self, path: str) -> FileGraph | None:
         layer = self._layer_of(path)
@@ -66,7 +77,7 @@ class GraphView:
 
     def named(self, name: str, accept: Callable[[str, str], bool] = lambda path, qualified: True) -> list[Symbol]:
         """The symbols whose own name is `name`. `accept` sees each path and qualified name before any is loaded."""
-        places = {place for layer in self._layers for place in layer.named(name) if self._layer_of(place[0]) is layer}
+        places = {place for layer in self.layers for place in layer.named(name) if self._layer_of(place[0]) is layer}
         places = {place for place in places if accept(*place)}
         return [
             symbol
@@ -75,10 +86,13 @@ class GraphView:
             if symbol.name == name and (path, symbol.qualified) in places and symbol.id != path
         ]
 
-    def names(self, shortest: int, longest: int) -> Iterator[str]:
-        """Each name of such a length, at least once. Some may belong only to files that an overlay hides."""
-        for layer in self._layers:
-            yield from layer.names(shortest, longest)
+    def names(self, shortest: int, longest: int, around: str = "") -> Iterator[str]:
+        """Each name of such a length, at least once. Some may belong only to files that an overlay hides.
+
+        With `around`, of very many names only those come that are near it in the alphabet.
+        """
+        for layer in self.layers:
+            yield from layer.names(shortest, longest, around)
 
     def edges(self, path: str) -> list[Edge]:
         """Those that start in a file."""
@@ -102,13 +116,14 @@ class GraphView:
 
     @cached_property
     def languages(self) -> frozenset[str]:
-        return frozenset(file.language for file in self.files.values())
+        return frozenset(self.totals.languages)
 
     @cached_property
     def troubled(self) -> list[FileInfo]:
         """The files that were skipped or did not parse cleanly, in order."""
-        paths = {file.path for file in self.snapshot.troubled} | self.changed.keys()
-        return [file for path in sorted(paths) if (file := self.file(path)) and file.problem]
+        kept = [file for file in self.snapshot.troubled if file.path not in self.changed]
+        changed = [file for file in map(self.file, self.changed) if file and file.problem]
+        return sorted(kept + changed, key=attrgetter("path"))
 
     @cached_property
     def listed_last(self) -> frozenset[str]:
@@ -118,7 +133,7 @@ class GraphView:
 
     def readers(self, keys: set[int]) -> set[str]:
         """The paths whose `reads` hold any of the keys."""
-        return {path for layer in self._layers for path in layer.readers(keys) if self._layer_of(path) is layer}
+        return {path for layer in self.layers for path in layer.readers(keys) if self._layer_of(path) is layer}
 
     def precise_digests(self) -> dict[str, str]:
         return {path: file.precise for path, file in self.files.items() if file.precise}

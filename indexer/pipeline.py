@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
+from uuid import uuid4
 
-from msgspec import DecodeError, msgpack
+from msgspec import msgpack
 
 from ..core import limits
 from ..core.code import FileGraph, GraphUpdate, SkipReason
 from ..core.errors import Unavailable
 from ..core.progress import Progress, silent
 from . import tasks
-from .cache import FactsCache, FactsKey, discard
+from .batches import FEWEST_WORTH_A_PROCESS, as_finished, code_and_others, even_batches, shrinking_batches
+from .cache import FactsCache, FactsKey, discard, is_damage
 from .extraction.facts import Facts
-from .languages import language_of
 from .linking.keys import hash_keys
 from .linking.layout import changed_layout_keys
 from .pool import LOST, Pool
@@ -28,18 +30,20 @@ from .precise.calls import PreciseFile
 from .problems import SKIPPED_BECAUSE
 from .selection import SETTINGS_FILE, printable
 from .shares import Share, from_both_ends
-from .source import CommitFiles, Source, commit_files
+from .source import CommitFiles, Source, changed_entries, commit_files
 from .version import indexer_version
 
-__all__ = ["Indexed", "Source", "build_graph", "merge_precise"]
+__all__ = ["MANY_FILES", "Drafted", "Indexed", "Source", "build_graph", "merge_precise"]
 
 T = TypeVar("T")
 
-_FILES_PER_EXTRACTION = 40
-_OTHERS_PER_EXTRACTION = 250
+MANY_FILES = 500
+"""Linking more leaves the pool's processes large, and goes into a draft if there is one."""
+
+_FILES_PER_EXTRACTION = 100
+_OTHERS_PER_EXTRACTION = 500
 # Files linked together share what was worked out, so few large batches are cheaper than many small ones.
 _FILES_PER_LINK = 1_000
-_FEWEST_WORTH_A_PROCESS = 16
 _GRAPHS = msgpack.Decoder(list[FileGraph])
 
 
@@ -54,15 +58,32 @@ class Indexed(Protocol):
     def precise_digests(self) -> dict[str, str]: ...
 
 
+class Drafted(Protocol):
+    """Takes files' graphs from the processes that link them, so that they are never all in memory."""
+
+    @property
+    def paths(self) -> set[str]:
+        """Those that it has, perhaps from a build that was interrupted."""
+        ...
+
+    @property
+    def write(self) -> Callable[[Iterable[FileGraph]], Any]:
+        """Picklable, as is its result, which goes to `add`."""
+        ...
+
+    def add(self, written: Any) -> int: ...
+
+
 def build_graph(
-    pool: Pool, source: Source, commit: str, previous: Indexed | None = None, progress: Progress = silent
+    pool: Pool,
+    source: Source,
+    commit: str,
+    previous: Indexed | None = None,
+    progress: Progress = silent,
+    draft: Drafted | None = None,
 ) -> GraphUpdate:
-    """`previous` may be of any commit that the repository still holds, related or not."""
-    try:
-        return _build(pool, source, commit, previous, progress)
-    except (sqlite3.DatabaseError, DecodeError):
-        discard(source.cache)
-        return _build(pool, source, commit, previous, progress)
+    """`previous` may be of any commit that the repository still holds. The files in `draft` are not returned."""
+    return _mending(source, lambda: _build(pool, source, commit, previous, progress, draft))
 
 
 def merge_precise(
@@ -72,113 +93,153 @@ def merge_precise(
     blobs, merged = commit_files(source, current.commit).layout.blobs, current.precise_digests()
     wanted = {path: calls.digest() for path, calls in files.items() if path in blobs}
     paths = sorted({path for path, _ in wanted.items() ^ merged.items()})
-    parsed = _extract(pool, source, blobs.items(), progress) if paths else 0
-    return GraphUpdate(_link(pool, source, current.commit, paths, files, progress), parsed=parsed)
+
+    def merge() -> GraphUpdate:
+        parsed = _extract(pool, source, current.commit, current.commit, [], progress) if paths else 0
+        return GraphUpdate(_link(pool, source, current.commit, paths, files, progress), parsed=parsed)
+
+    return _mending(source, merge)
 
 
-def _build(pool: Pool, source: Source, commit: str, previous: Indexed | None, progress: Progress) -> GraphUpdate:
+def _mending(source: Source, work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        discard(source.cache)
+        return work()
+
+
+def _build(
+    pool: Pool, source: Source, commit: str, previous: Indexed | None, progress: Progress, draft: Drafted | None
+) -> GraphUpdate:
     before = commit_files(source, previous.commit) if previous else None
     now = commit_files(source, commit)
     blobs = now.layout.blobs
     if previous is None or before is None:
-        parsed = _extract(pool, source, blobs.items(), progress)
+        parsed = _extract(pool, source, commit, commit, [], progress)
         stale, removed = set(now.entries), []
     else:
-        old_blobs = before.layout.blobs
-        changed = sorted({path for path, _ in old_blobs.items() ^ blobs.items()})
-        replaced = [(path, old_blobs[path]) for path in changed if path in old_blobs]
-        parsed = _extract(pool, source, [*blobs.items(), *replaced], progress)
-        stale = _stale_paths(pool, source, previous, before, now, changed)
-        removed = [printable(path) for path in before.entries if path not in now.entries]
-    graphs = _link(pool, source, commit, sorted(stale & blobs.keys()), {}, progress)
-    for path, reason in now.refused.items():
-        if path in stale:
-            blob, role = now.entries[path].blob, now.selection.role(path, False)
-            graphs.append(FileGraph(printable(path), blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason]))
+        changes = changed_entries(source.objects, previous.commit, commit)
+        removed = [printable(path) for path, entry in sorted(changes.items()) if entry is None]
+        if SETTINGS_FILE in changes:
+            parsed, stale = _extract(pool, source, commit, commit, [], progress), set(now.entries)
+        else:
+            versions = [(path, before.layout.blobs.get(path), blobs.get(path)) for path in sorted(changes)]
+            versions = [(path, old, new) for path, old, new in versions if old != new]
+            files = [(path, blob) for path, *pair in versions for blob in pair if blob]
+            parsed = _extract(pool, source, commit, previous.commit, files, progress)
+            stale = {*changes, *_readers(pool, source, previous, before, now, versions)}
+    paths = sorted(path for path in stale.difference(draft.paths if draft else ()) if path in blobs)
+    if draft and len(paths) > MANY_FILES:
+        _link_into(draft, pool, source, commit, paths, progress)
+        paths = []
+    graphs = _link(pool, source, commit, paths, {}, progress)
+    for path in sorted(stale & now.refused.keys()):
+        blob, role, reason = now.entries[path].blob, now.selection.role(path, False), now.refused[path]
+        graphs.append(FileGraph(printable(path), blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason]))
     return GraphUpdate(graphs, removed, parsed)
 
 
-def _stale_paths(
-    pool: Pool, source: Source, previous: Indexed, before: CommitFiles, now: CommitFiles, changed: list[str]
+def _readers(
+    pool: Pool, source: Source, previous: Indexed, before: CommitFiles, now: CommitFiles, versions: list[tasks.Version]
 ) -> set[str]:
-    if before.entries.get(SETTINGS_FILE) != now.entries.get(SETTINGS_FILE):
-        return set(now.entries)
-    keys = hash_keys(changed_layout_keys(before.layout, now.layout, changed))
-    versions = [(path, before.layout.blobs.get(path), now.layout.blobs.get(path)) for path in changed]
-    batches = _batches(versions, pool, _FILES_PER_LINK)
-    for future in [pool.submit(tasks.find_changed_keys, source, batch) for batch in batches]:
-        keys |= future.result()
-    edited = {path for path, _ in now.entries.items() - before.entries.items()}
-    return edited | (previous.readers(keys) if keys else set())
+    keys = hash_keys(changed_layout_keys(before.layout, now.layout, (path for path, _, _ in versions)))
+    batches = deque(even_batches(versions, pool, _FILES_PER_LINK))
+    for _, future in as_finished(pool, batches, lambda batch: pool.submit(tasks.find_changed_keys, source, batch)):
+        keys |= _result(future)
+    return previous.readers(keys) if keys else set()
 
 
-def _extract(pool: Pool, source: Source, files: Collection[tuple[str, str]], progress: Progress) -> int:
-    """A batch that kills its process is split, until the one file to blame is known and marked as skipped."""
+def _extract(
+    pool: Pool, source: Source, commit: str, near: str, differing: list[tuple[str, str]], progress: Progress
+) -> int:
+    """Has the cache hold the commit's facts, and those of the paths and blobs in which `near` and it differ."""
+
+    def tree(one: str) -> str:
+        return ascii((one, source.include, source.exclude))
+
     with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
-        known = cache.keys()
-        missing = {key: (path, blob) for path, blob in files if (key := FactsKey.of(path, blob)) not in known}
-        code, others = _code_and_others(missing.values(), itemgetter(0))
-        waiting = [*_batches(code, pool, _FILES_PER_EXTRACTION), *_batches(others, pool, _OTHERS_PER_EXTRACTION)]
-        running = {}
-        done = 0
-        while waiting or running:
-            while waiting:
-                batch = waiting.pop(0)
-                seconds = limits.PARSE_SECONDS * (len(batch) + 5)
-                running[pool.submit(tasks.extract_files, source, batch, seconds=seconds)] = batch
-            progress("Parsing", done, len(missing))
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                batch = running.pop(future)
-                try:
-                    future.result()
-                except LOST as loss:
-                    if len(batch) > 1:
-                        waiting += ([file] for file in batch)
-                        continue
-                    reason = SkipReason.TIMED_OUT if isinstance(loss, TimeoutError) else SkipReason.CRASHED
-                    cache.put([(FactsKey.of(*batch[0]), Facts(skipped=reason))])
-                done += len(batch)
+        rest = () if cache.is_whole(tree(near)) else commit_files(source, commit).layout.blobs.items()
+        files = {FactsKey.of(path, blob): (path, blob) for path, blob in (*rest, *differing)}
+        missing = [files[key] for key in cache.missing(files)]
+        _parse(pool, source, cache, missing, progress)
+        cache.index_names()
+        cache.note_whole(tree(commit))
     return len(missing)
+
+
+def _parse(pool: Pool, source: Source, cache: FactsCache, files: list[tuple[str, str]], progress: Progress) -> None:
+    """A batch that kills its process is split, until the one file to blame is known and marked as skipped."""
+    code, others = code_and_others(files, itemgetter(0))
+    waiting = deque(shrinking_batches(code, pool, _FILES_PER_EXTRACTION))
+    waiting += shrinking_batches(others, pool, _OTHERS_PER_EXTRACTION)
+
+    def submit(batch: Sequence[tuple[str, str]]) -> Future[None]:
+        progress("Parsing", done, len(files))
+        return pool.submit(tasks.extract_files, source, batch, seconds=limits.PARSE_SECONDS * (len(batch) + 5))
+
+    done = 0
+    for batch, future in as_finished(pool, waiting, submit):
+        try:
+            future.result()
+        except LOST as loss:
+            if len(batch) > 1:
+                waiting += ([file] for file in batch)
+                continue
+            reason = SkipReason.TIMED_OUT if isinstance(loss, TimeoutError) else SkipReason.CRASHED
+            cache.put([(FactsKey.of(*batch[0]), Facts(skipped=reason))])
+        done += len(batch)
 
 
 def _link(
     pool: Pool, source: Source, commit: str, paths: list[str], precise: Mapping[str, PreciseFile], progress: Progress
 ) -> list[FileGraph]:
     graphs: dict[str, FileGraph] = {}
-    with TemporaryDirectory() as scratch:
-        futures = [
-            pool.submit(tasks.link_files, source, commit, share, {p: precise[p] for p in share.paths if p in precise})
-            for share in _shares(paths, pool, Path(scratch))
-        ]
-        for future in futures:
-            progress("Linking", len(graphs), len(paths))
-            try:
-                graphs.update((graph.path, graph) for graph in _GRAPHS.decode(future.result()))
-            except LOST:
-                problem = "A linking process died, perhaps for want of memory."
-                raise Unavailable(problem, "Run the command again.") from None
+    build = uuid4().hex if len(paths) > MANY_FILES else ""
+
+    def submit(share: Share) -> Future[bytes]:
+        progress("Linking", len(graphs), len(paths))
+        calls = {path: precise[path] for path in share.paths if path in precise}
+        return pool.submit(tasks.link_files, source, commit, share, calls, build)
+
+    for encoded in _shared_out(pool, paths, submit):
+        graphs.update((graph.path, graph) for graph in _GRAPHS.decode(encoded))
     return [graphs[path] for path in paths]
 
 
+def _link_into(draft: Drafted, pool: Pool, source: Source, commit: str, paths: list[str], progress: Progress) -> None:
+    build, done = uuid4().hex, len(draft.paths)
+    total = done + len(paths)
+
+    def submit(share: Share) -> Future[Any]:
+        progress("Linking", done, total)
+        return pool.submit(tasks.link_and_write, source, commit, share, draft.write, build)
+
+    for written in _shared_out(pool, paths, submit):
+        done += draft.add(written)
+
+
+def _shared_out(pool: Pool, paths: list[str], submit: Callable[[Share], Future[T]]) -> Iterator[T]:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        for _, future in as_finished(pool, deque(_shares(paths, pool, Path(scratch))), submit):
+            yield _result(future)
+
+
+def _result(future: Future[T]) -> T:
+    try:
+        return future.result()
+    except LOST:
+        raise Unavailable("A linking process died, perhaps for want of memory.", "Run the command again.") from None
+
+
 def _shares(paths: list[str], pool: Pool, scratch: Path) -> Iterator[Share]:
-    code, others = _code_and_others(paths, str)
-    yield from map(Share, _batches(others, pool, _FILES_PER_LINK))
-    if pool.size < 2 or len(code) < 2 * _FEWEST_WORTH_A_PROCESS:
-        yield from map(Share, _batches(code, pool, _FILES_PER_LINK))
+    code, others = code_and_others(paths, str)
+    yield from map(Share, even_batches(others, pool, _FILES_PER_LINK))
+    if pool.size < 2 or len(code) < 2 * FEWEST_WORTH_A_PROCESS:
+        yield from map(Share, even_batches(code, pool, _FILES_PER_LINK))
         return
-    size = 2 * min(_FILES_PER_LINK, max(-(-len(code) // pool.size), _FEWEST_WORTH_A_PROCESS))
+    size = 2 * min(_FILES_PER_LINK, max(-(-len(code) // pool.size), FEWEST_WORTH_A_PROCESS))
     for start in range(0, len(code), size):
         yield from from_both_ends(code[start : start + size], scratch / str(start))
-
-
-def _code_and_others(items: Collection[T], path_of: Callable[[T], str]) -> tuple[list[T], list[T]]:
-    """They are shared out apart, because files in no known language cost next to nothing."""
-    groups: tuple[list[T], list[T]] = [], []
-    for item in items:
-        groups[language_of(path_of(item)) is None].append(item)
-    return groups
-
-
-def _batches(items: Sequence[T], pool: Pool, largest: int) -> Iterator[Sequence[T]]:
-    size = min(largest, max(-(-len(items) // pool.size), _FEWEST_WORTH_A_PROCESS))
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -9,6 +9,7 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, Self, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
@@ -40,10 +41,14 @@ class Pool:
 
     def renew(self) -> None:
         """Gives later tasks new processes, and waits for the old ones to finish theirs."""
+        self.rest()
+        self.start()
+
+    def rest(self) -> None:
+        """Like `renew`, but the new processes start only when they are needed."""
         with self._swapping:
             old, self._processes = self._processes, _process_pool(self.size)
         self._started = False
-        self.start()
         old.close()
         old.join()
 
@@ -58,9 +63,21 @@ class Pool:
         self.close()
 
 
+class _Child(SpawnProcess):
+    """Spawned, because a Kùzu handle inherited through fork hangs."""
+
+    def start(self) -> None:
+        # It inherits the mask, so Ctrl-C cannot reach it before `_prepare_child` has run.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            super().start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _process_pool(size: int) -> ProcessPool:
-    # Spawned, because a Kùzu handle inherited through fork hangs.
-    context: Any = multiprocessing.get_context("spawn")
+    context: Any = SpawnContext()
+    context.Process = _Child
     return ProcessPool(size, initializer=_prepare_child, context=context)
 
 
@@ -74,6 +91,7 @@ def _load_indexer() -> None:
 
 def _prepare_child() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -6,6 +6,7 @@ need the same things worked out.
 
 from __future__ import annotations
 
+import fcntl
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import NamedTuple
 class Share(NamedTuple):
     paths: Sequence[str]
     claims: Path | None = None
-    """A file with a byte for each path, set by whoever takes it. Both may take the path at which they meet."""
+    """A file with a byte for each path, set by whoever takes it."""
     backwards: bool = False
 
     def taken(self) -> Iterator[str]:
@@ -25,9 +26,11 @@ class Share(NamedTuple):
         order = range(len(self.paths))
         with self.claims.open("r+b") as claims:
             for index in reversed(order) if self.backwards else order:
+                fcntl.flock(claims, fcntl.LOCK_EX)
                 if os.pread(claims.fileno(), 1, index) == b"x":
                     return
                 os.pwrite(claims.fileno(), b"x", index)
+                fcntl.flock(claims, fcntl.LOCK_UN)
                 yield self.paths[index]
 
 

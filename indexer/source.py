@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import closing
+import sqlite3
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from ..core.code import SkipReason
-from ..core.errors import InvalidInput
-from .cache import FactsCache
+from ..core.errors import GitError, InvalidInput
+from .cache import FactsCache, discard, is_damage
 from .git.objects import Entry, GitObjects
 from .linking.layout import Layout
 from .selection import SETTINGS_FILE, Selection
@@ -19,6 +21,7 @@ from .version import indexer_version
 
 # Facts are collected when the cache holds this many times what the newest commit needs.
 _FACTS_GROWTH = 3
+_COMMITS_REMEMBERED = 4
 
 
 @dataclass(frozen=True)
@@ -43,16 +46,67 @@ class CommitFiles:
     settings_problem: str
 
 
+_remembered: deque[tuple[Source, str, CommitFiles]] = deque(maxlen=_COMMITS_REMEMBERED)
+
+
 def collect_facts(source: Source, commits: Sequence[str]) -> None:
     """Once the cache has grown, drops the facts that none of the commits needs. The newest comes first."""
-    if commits:
+    if not commits:
+        return
+    try:
         with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
-            if len(cache.keys()) > _FACTS_GROWTH * len(source.objects.tree(commits[0])):
-                cache.keep_only({entry.blob for one in commits for entry in source.objects.tree(one).values()})
+            if cache.count() > _FACTS_GROWTH * len(commit_files(source, commits[0]).entries):
+                cache.keep_only({blob for _, blob in source.objects.files_of(commits)})
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        discard(source.cache)
 
 
-@lru_cache(maxsize=2)
 def commit_files(source: Source, commit: str) -> CommitFiles:
+    """Worked out from the difference to a commit that this process was asked for before, if there is one."""
+    known = {other: files for owner, other, files in _remembered.copy() if owner == source}
+    if files := known.get(commit):
+        return files
+    if known:
+        near, before = known.popitem()
+        with suppress(GitError):  # The mirror may have dropped it.
+            if SETTINGS_FILE not in (changes := changed_entries(source.objects, near, commit)):
+                files = _changed(before, changes)
+    files = files or _listed(source, commit)
+    _remembered.append((source, commit, files))
+    return files
+
+
+@lru_cache(maxsize=1)
+def changed_entries(objects: GitObjects, before: str, after: str) -> Mapping[str, Entry | None]:
+    """By path, with None for what is gone."""
+    listing = objects.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after, "--")
+    rows = listing.decode(errors="surrogateescape").split("\0")[:-1]
+    changes = {}
+    for about, path in zip(rows[::2], rows[1::2], strict=True):
+        _, mode, _, blob, status = about.split(" ")
+        changes[path] = None if status == "D" else Entry(mode, blob)
+    return changes
+
+
+def _changed(before: CommitFiles, changes: Mapping[str, Entry | None]) -> CommitFiles:
+    entries, refused = before.entries.copy(), before.refused.copy()
+    blobs: dict[str, str | None] = dict.fromkeys(changes)
+    for path, entry in changes.items():
+        refused.pop(path, None)
+        if entry is None:
+            del entries[path]
+            continue
+        entries[path] = entry
+        if reason := before.selection.refusal(path, entry):
+            refused[path] = reason
+        else:
+            blobs[path] = entry.blob
+    return CommitFiles(entries, before.selection, refused, before.layout.changed(blobs), before.settings_problem)
+
+
+def _listed(source: Source, commit: str) -> CommitFiles:
     entries = source.objects.tree(commit)
     settings = entries.get(SETTINGS_FILE)
     problem = ""

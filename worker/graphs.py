@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ..core.errors import GitError
 from ..core.progress import Progress
+from ..graph.database import load_library
 from ..graph.view import GraphView
 from ..indexer.git.checkout_edits import changed_paths
-from ..indexer.pipeline import build_graph
+from ..indexer.pipeline import MANY_FILES, build_graph
 from ..memory.repositories import Repository
 from .upkeep import Upkeep
 from .workspace import Workspace
@@ -16,7 +17,7 @@ from .workspace import Workspace
 _ANCESTORS_SEARCHED = 500
 _CLOSE_ANCESTORS = 3
 _RECENT_COMPARED = 6
-FILES_BEFORE_RENEWAL = 500
+FILES_BEFORE_RENEWAL = MANY_FILES
 
 
 class Built(NamedTuple):
@@ -40,15 +41,22 @@ def build(
     workspace: Workspace, repository: Repository, commit: str, base: GraphView | None, progress: Progress
 ) -> Built:
     """Replaces the commit's graph, if it has one. The caller holds the repository's lock."""
-    update = build_graph(workspace.pool, workspace.source(repository), commit, base, progress)
-    progress("Storing the graph", 0, 0)
-    parsed, linked = update.parsed, len(update.files)
-    graph = workspace.graphs(repository).publish(commit, update, base)
+    pool, graphs = workspace.pool, workspace.graphs(repository)
+    if base is None:
+        workspace.jobs.submit("load Kùzu", load_library)
+    with graphs.draft(commit) as draft:
+        resumed = len(draft.paths)
+        update = build_graph(pool, workspace.source(repository), commit, base, progress, draft)
+        linked = len(update.files) + len(draft.paths) - resumed
+        if linked > FILES_BEFORE_RENEWAL:
+            # Exiting frees the children's memory at once, for storing. Collecting it would hold up a later commit.
+            workspace.jobs.submit("rest", pool.rest)
+        progress("Storing the graph", 0, 0)
+        graph = graphs.publish(commit, update, base, draft)
     workspace.shared(Upkeep).published(repository)
     if linked > FILES_BEFORE_RENEWAL:
-        # Exiting frees the children's garbage at once. Collecting it would hold up some later commit by a second.
-        workspace.jobs.submit("renew", workspace.pool.renew)
-    return Built(graph, parsed, linked)
+        workspace.jobs.submit("start", pool.start)
+    return Built(graph, update.parsed, linked)
 
 
 def nearest_graph(workspace: Workspace, repository: Repository, commit: str) -> GraphView | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from collections import Counter
 from dataclasses import replace
 from typing import Annotated
 
@@ -207,12 +206,5 @@ def _input_file(service: Service, name: str) -> str:
 
 
 def _counts(graph: GraphView) -> Counts:
-    files = [file for file in graph.files.values() if not file.skipped]
-    languages = Counter(file.language for file in files if file.language)
-    return Counts(
-        len(files),
-        sum(file.symbols for file in files),
-        sum(file.edges for file in files),
-        len(graph.files) - len(files),
-        dict(languages.most_common()),
-    )
+    totals = graph.totals
+    return Counts(totals.files, totals.symbols, totals.edges, totals.skipped, totals.languages)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from .keys import BASENAME, CONTENT, EXISTS, LISTING, Key
@@ -18,7 +18,7 @@ class Layout:
     def listings(self) -> dict[str, list[str]]:
         """The files directly in each folder. The root is ""."""
         listings: dict[str, list[str]] = {"": []}
-        for path in self.blobs:
+        for path in sorted(self.blobs):
             folder = path.rpartition("/")[0]
             if folder not in listings:
                 listings |= {above: [] for above in folders_above(path) if above not in listings}
@@ -27,11 +27,30 @@ class Layout:
 
     @cached_property
     def by_basename(self) -> dict[str, list[str]]:
-        return _grouped((path.rpartition("/")[2], path) for path in self.blobs)
+        return _grouped((path.rpartition("/")[2], path) for path in sorted(self.blobs))
 
     @cached_property
     def by_blob(self) -> dict[str, list[str]]:
-        return _grouped((blob, path) for path, blob in self.blobs.items())
+        return _grouped((self.blobs[path], path) for path in sorted(self.blobs))
+
+    def changed(self, changes: Mapping[str, str | None]) -> Layout:
+        """With these blobs, and without the paths that have None. What was worked out is carried over."""
+        after = Layout(self.blobs.copy())
+        gone = [(path, self.blobs[path]) for path in changes if path in self.blobs]
+        come = [(path, blob) for path, blob in changes.items() if blob]
+        for path, _ in gone:
+            del after.blobs[path]
+        after.blobs.update(come)
+        if "by_blob" in vars(self):
+            after.by_blob = _regrouped(self.by_blob, gone, come, lambda path, blob: blob)
+        if "by_basename" in vars(self):
+            after.by_basename = _regrouped(self.by_basename, gone, come, lambda path, blob: path.rpartition("/")[2])
+        if "listings" in vars(self):
+            listings = _regrouped(self.listings, gone, come, lambda path, blob: path.rpartition("/")[0])
+            # A folder that comes or goes may take others with it.
+            if listings.keys() == self.listings.keys():
+                after.listings = listings
+        return after
 
 
 def changed_layout_keys(before: Layout, after: Layout, changed: Iterable[str]) -> set[Key]:
@@ -41,6 +60,7 @@ def changed_layout_keys(before: Layout, after: Layout, changed: Iterable[str]) -
         if (path in before.blobs) != (path in after.blobs):
             folder, _, name = path.rpartition("/")
             keys |= {(EXISTS, path), (LISTING, folder), (BASENAME, name)}
+            keys.add((BASENAME, "/".join(path.split("/")[-2:])))
             flipped = (up for up in folders_above(path) if (up in before.listings) != (up in after.listings))
             keys.update((EXISTS, folder) for folder in flipped)
     return keys
@@ -70,6 +90,21 @@ def shared_folders(first: str, second: str) -> int:
     """How near two paths are: the number of leading folders that they share."""
     pairs = list(zip(first.split("/")[:-1], second.split("/")[:-1], strict=False))
     return next((depth for depth, (left, right) in enumerate(pairs) if left != right), len(pairs))
+
+
+def _regrouped(
+    groups: dict[str, list[str]],
+    gone: Iterable[tuple[str, str]],
+    come: Iterable[tuple[str, str]],
+    key_of: Callable[[str, str], str],
+) -> dict[str, list[str]]:
+    """`gone` and `come` hold paths with their blobs."""
+    left, joined = (_grouped((key_of(path, blob), path) for path, blob in files) for files in (gone, come))
+    groups = groups.copy()
+    for key in left.keys() | joined.keys():
+        if paths := sorted(set(groups.pop(key, ())).difference(left.get(key, ())).union(joined.get(key, ()))):
+            groups[key] = paths
+    return groups
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

@@ -1,0 +1,99 @@
+"""Links files of one commit, in a child process, within bounds on what it remembers."""
+
+from __future__ import annotations
+
+import gc
+import logging
+from collections.abc import Sequence
+
+from ..core import ids
+from ..core.code import Edge, FileGraph
+from .cache import FactsCache, FactsKey
+from .extraction.facts import Facts
+from .languages import all_languages
+from .linking.files import File
+from .linking.keys import pack_keys
+from .linking.precise_edges import with_precise
+from .linking.project import Project
+from .linking.resolver import Resolver
+from .precise.calls import PreciseFile
+from .problems import describe_problem
+from .selection import SETTINGS_FILE
+from .source import Source, commit_files
+
+_MOST_FILES_LOADED = 3_000
+_MOST_DEFINITIONS = 500_000
+_MOST_REMEMBERED = 300_000
+_MOST_FREED_AT_ONCE = 40_000
+
+
+class Linker:
+    """It is also the `Contents` that its project reads."""
+
+    def __init__(self, source: Source, commit: str, cache: FactsCache) -> None:
+        self._files = commit_files(source, commit)
+        self.cache = cache
+        self._source = source
+        self._texts: dict[str, str] = {}
+        self._forget()
+
+    @property
+    def is_large(self) -> bool:
+        return len(self._project.memo) > _MOST_FREED_AT_ONCE
+
+    def facts(self, path: str, blob: str) -> Facts:
+        return self.cache.get(FactsKey.of(path, blob))
+
+    def text(self, blob: str) -> str:
+        if blob not in self._texts:
+            self._texts[blob] = self._source.text(blob)
+        return self._texts[blob]
+
+    def blobs_defining(self, name: str) -> Sequence[str]:
+        return self.cache.blobs_defining(name)
+
+    def link(self, path: str, precise: PreciseFile | None) -> FileGraph:
+        is_full = (
+            self._project.files_loaded > _MOST_FILES_LOADED or self._project.definitions_loaded > _MOST_DEFINITIONS
+        )
+        if is_full or len(self._project.memo) > _MOST_REMEMBERED:
+            self._forget()
+            gc.unfreeze()
+            gc.collect()
+        project = self._project
+        project.memo.start_file()
+        file = project.file(path) or File(path, Facts())
+        facts = file.facts
+        role = self._files.selection.role(path, facts.generated)
+        graph = FileGraph(path, self._files.entries[path].blob, facts.language, role, facts.skipped)
+        graph.problem = (path == SETTINGS_FILE and self._files.settings_problem) or describe_problem(facts)
+        if facts.skipped:
+            return graph
+        try:
+            edges = self._resolver(facts.language).edges(file) if facts.language else []
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+            logging.getLogger(__name__).exception("Linking %s failed", path)
+            edges, graph.problem = [], "Its calls could not be linked; the server's log has the cause."
+        if precise is not None:
+            edges, graph.precise = with_precise(project, file, edges, precise), precise.digest()
+        graph.symbols = file.symbols()
+        graph.edges = sorted(set(edges), key=_edge_order)
+        # What it read of itself or of a library stub needs no key: those change only along with the file.
+        own = ids.symbol_id(path, ""), ids.symbol_id("", "")
+        keys = project.memo.file_reads()
+        graph.reads = pack_keys([key for key in keys if key[0] not in ("", path) and not key[0].startswith(own)])
+        return graph
+
+    def _resolver(self, name: str) -> Resolver:
+        if name not in self._resolvers:
+            language = all_languages()[name]
+            self._resolvers[name] = language.module("resolve").RESOLVER(self._project, language)
+        return self._resolvers[name]
+
+    def _forget(self) -> None:
+        self._project = Project(self._files.layout, self)
+        self._resolvers: dict[str, Resolver] = {}
+
+
+def _edge_order(edge: Edge) -> tuple[int, int, str, str, str, bool]:
+    return edge.line, edge.column, edge.kind, edge.target, edge.origin, edge.certain
