@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 def bot_row(bot: dict[str, Any]) -> tuple[str, object]:
     names, flags = ", ".join(bot["namespaces"]), "; flags go to a webhook" * bot["webhook"]
     if not bot["can_comment"] and not bot["webhook"]:
-        return "PR bot", "off; `anchorline repo add` needs --forge, and --token-file or --github-app"
+        opened = f", though {names} may be posted" if names else ""
+        return "PR bot", f"off{opened}; `anchorline repo add` needs --forge, and --token-file or --github-app"
     if not names:
         remedy = f"`anchorline bot open {bot['default_namespace'] or 'NAMESPACE'} --repo {bot['repo']}`"
         return "PR bot", styled(f"silent, since no namespace is open to it; {remedy} opens one", "yellow")

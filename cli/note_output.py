@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..core.errors import InvalidInput
 from . import output
-from .output import count, say, styled
+from .output import count, minute, say, styled
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def _marks(note: dict[str, Any]) -> list[str]:
         " ".join(f"#{tag}" for tag in note["tags"]),
         note["pinned"] and "pinned",
         note["conflicts"] and "in conflict",
-        note["expires_at"] and f"until {note['expires_at'][:16].replace('T', ' ')} UTC",
+        note["expires_at"] and f"until {minute(note['expires_at'])} UTC",
         note["superseded_at"] and successor,
         note["retired"] and "retired",
     ]

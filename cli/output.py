@@ -74,6 +74,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def minute(time: str) -> str:
+    """Of a time in an answer, which is always in UTC."""
+    return time[:16].replace("T", " ")
+
+
 def harmless(text: str) -> str:
     return text if text.isprintable() else text.replace("\r\n", "\n").translate(_VISIBLE)
 

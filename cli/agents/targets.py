@@ -149,9 +149,9 @@ def _folder(environment: Mapping[str, str], name: str, default: str) -> Path:
 
 
 AGENTS = {
-    "claude": Agent("Claude Code", _claude, "Start it again to load them."),
+    "claude": Agent("Claude Code", _claude, "Start it again to load the tools and hooks."),
     "codex": Agent("Codex", _codex, "Start it again, and approve the hooks with /hooks."),
-    "cursor": Agent("Cursor", _cursor, "Start it again to load them."),
-    "hermes": Agent("Hermes", _hermes, "Start it again to load them."),
+    "cursor": Agent("Cursor", _cursor, "Start it again to load the tools and hooks."),
+    "hermes": Agent("Hermes", _hermes, "Start it again to load the tools and hooks."),
     "pi": Agent("pi", _pi, "Start it again, or type /reload."),
 }

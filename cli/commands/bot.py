@@ -76,7 +76,7 @@ def _show_bot(bot: dict[str, Any], secret: str = "") -> None:
 
 def _show_flags(answer: dict[str, Any]) -> None:
     if not answer["flags"]:
-        say(f"There are no such flags on {answer['branch']}.")
+        say(f"No flag to list on {answer['branch']}.")
     rows = [
         (flag["id"], " ".join(flag["owners"]) or "nobody", state_of(flag), flag["on"], _start(flag["text"]))
         for flag in answer["flags"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..command import Run, argument, command
 from ..note_input import AUTHOR, INTO, ONLY_IN, given, read_text, signed
 from ..note_output import say_text
-from ..output import count, say, styled, warn
+from ..output import count, minute, say, styled, warn
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -71,7 +71,8 @@ def reject(run: Run) -> None:
 
 def _say_settings(kept: Data) -> None:
     when = f"every {count(kept['every_hours'], 'hour')}" if kept["every_hours"] else "on demand"
-    say(styled(kept["namespace"], "cyan"), f"dreams {when}; last: {kept['last_at'] or 'never'}.")
+    last = f"{minute(kept['last_at'])} UTC" if kept["last_at"] else "never"
+    say(styled(kept["namespace"], "cyan"), f"dreams {when}; last: {last}.")
     say_text(kept["guidance"] or "No guidance.")
 
 
@@ -84,4 +85,5 @@ def _say_proposals(answer: Data) -> None:
         for cited in one["evidence"]:
             say(" ", styled(f"{cited['id']} {cited['author']}, {cited['at'][:10]}:", "dim"), cited["text"])
         say()
-    say(f"{count(answer['total'], 'proposal')}; {len(answer['proposals']):,} shown.")
+    shown = f"{count(answer['total'], 'proposal')}; {len(answer['proposals']):,} shown."
+    say(shown if answer["total"] else "No proposals. `anchorline dream` looks for some.")

@@ -6,7 +6,7 @@ from .. import output
 from ..command import Run, argument, command
 from ..note_input import AUTHOR, INTO, given, read_text, signed
 from ..note_output import gist
-from ..output import count, say, styled, warn
+from ..output import count, minute, say, styled, warn
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ def delete(run: Run) -> None:
 @command("memory history", "List a file's versions", _PATH, INTO, where=True)
 def history(run: Run) -> None:
     answer = run.ask("file_history", **given(run, "path", "namespace"))
-    rows = [[one["version"], one["at"], one["author"], gist(one["text"])] for one in answer["versions"]]
-    run.show(answer, lambda _: output.table(["version", "at", "author", "text"], rows))
+    rows = [[one["version"], minute(one["at"]), one["author"], gist(one["text"])] for one in answer["versions"]]
+    run.show(answer, lambda _: output.table(["version", "UTC", "author", "text"], rows))
 
 
 @command(

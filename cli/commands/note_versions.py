@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import note_output, output
 from ..command import Run, argument, command
 from ..note_input import AUTHOR, BASED_ON, ID, IDS, given, signed
-from ..output import count, say, styled
+from ..output import count, minute, say, styled
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _say_history(answer: dict[str, Any]) -> None:
         [
             one["version"],
             styled(one["note"], "dim"),
-            one["at"][:16].replace("T", " "),
+            minute(one["at"]),
             f"{one['author']} ({one['client']})" if one["client"] else one["author"],
             " ".join(filter(None, [note_output.task_of(one), note_output.gist(one["text"])])),
             styled(one["source"], "dim"),

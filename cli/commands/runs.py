@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import output
 from ..command import Run, argument, command
 from ..note_output import gist
-from ..output import say, styled
+from ..output import minute, say, styled
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def _say_runs(answer: Data) -> None:
     rows = [
         [
             one["name"],
-            one["updated_at"][:16],
+            minute(one["updated_at"]),
             one["agent"],
             one["outcome"] or "running",
             len(one["loaded"]),
@@ -101,7 +101,7 @@ def _say_runs(answer: Data) -> None:
         ]
         for one in answer["runs"]
     ]
-    output.table(["run", "last seen", "agent", "outcome", "notes", "cost", "task"], rows)
+    output.table(["run", "last seen (UTC)", "agent", "outcome", "notes", "cost", "task"], rows)
     if answer["next_offset"]:
         output.warn(f"There are more: --offset {answer['next_offset']}.")
     return None

@@ -93,6 +93,8 @@ def _say_indexed(totals: Data) -> None:
     say(f"Indexed {count(totals['added'], 'new turn')} from {count(totals['transcripts'], 'transcript')}.")
     if totals["added"]:
         say(styled("Search them with: anchorline recall QUERY --kind episode", "dim"))
+    elif not totals["transcripts"]:
+        say(styled("None was found. If an agent keeps them elsewhere: anchorline transcript index PATH", "dim"))
 
 
 def _say_conversations(answer: Data) -> None:

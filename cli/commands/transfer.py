@@ -149,7 +149,7 @@ def _say_imported(answer: dict[str, Any]) -> None:
     rest = {"duplicates": "already here", "merged": "merged", "conflicts": "in conflict", "rejected": "rejected"}
     others = "".join(f"; {answer[name]:,} {words}" for name, words in rest.items() if answer[name])
     say(f"Imported {count(new, 'row')}{into}{others}.")
-    if hidden := [kind for kind in answer["kinds"] if kind not in _RECALLED_KINDS]:
+    if new and (hidden := [kind for kind in answer["kinds"] if kind not in _RECALLED_KINDS]):
         say(styled(f"Some are recalled only on request: anchorline recall QUERY --kind {hidden[0]}", "dim"))
 
 
