@@ -12,20 +12,16 @@ import argparse
 import statistics
 import subprocess
 import sys
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
+from .memory import memory_samples
 from .tools import MARK, Tool, print_table, tool_on
 
 _COMMITS = 3
 _QUERIES = 10
-_SAMPLE_SECONDS = 0.2
 _INDEX = ("index", ".", "--no-precise")
 # The first index, and each later one.
 _COMMANDS = {"anchorline": (_INDEX, _INDEX), "codegraph": (("init", "."), ("sync", "."))}
@@ -37,7 +33,7 @@ def measure(name: str, repository: Path, file: str, symbol: str) -> Iterator[tup
         # Until git has looked at them again in a later second, it must read every file of a new clone for `status`.
         time.sleep(1)
         tool.git("status")
-        with _memory_samples(tool.environment[MARK]) as samples:
+        with memory_samples(tool.environment[MARK]) as samples:
             yield "Cold index (s)", _seconds(tool, *index)
         yield "Peak memory of all processes (MB)", max(samples) / 1e6
         for _ in range(_QUERIES):
@@ -55,30 +51,6 @@ def _seconds(tool: Tool, *arguments: str, expected: str = "") -> float:
     if expected not in tool.run(*arguments):
         sys.exit(f"{tool.program} did not find {expected}.")
     return time.perf_counter() - started
-
-
-@contextmanager
-def _memory_samples(mark: str) -> Iterator[list[int]]:
-    """Summed resident sizes. Processes are found by their environment, since a server is nobody's child."""
-    samples, ended = [0], threading.Event()
-    ours: dict[psutil.Process, bool] = {}
-
-    def sample() -> None:
-        while not ended.wait(_SAMPLE_SECONDS):
-            total = 0
-            for process in psutil.process_iter():
-                with suppress(psutil.Error):
-                    ours[process] = ours.get(process, True) and process.environ().get(MARK) == mark
-                    total += process.memory_info().rss if ours[process] else 0
-            samples.append(total)
-
-    sampler = threading.Thread(target=sample)
-    sampler.start()
-    try:
-        yield samples
-    finally:
-        ended.set()
-        sampler.join()
 
 
 def _bare_start_ms() -> float:
