@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Applied, Builtin, Expression, Special
-from ...extraction.facts import DECLARATION
+from ...extraction.expressions import Applied, Builtin, Defined, Expression, Special
+from ...extraction.facts import DECLARATION, FILE_SCOPE, UNLISTED
 from ...linking.calls import is_function
 from ...linking.files import Entity, File
 from ...linking.layout import shared_folders
@@ -19,14 +19,21 @@ from .forms import CONST, INTERNAL, PURE, RVALUE, SPECIALIZED, last_name
 from .includes import best, doubt
 from .overloads import OverloadResolver
 from .platforms import build_of, is_source, platform_fit, stem
+from .vantages import Vantage
 
 
 class BodyResolver(OverloadResolver):
     def bodies(self, function: Entity, file: File, is_pinned: bool = False) -> tuple[list[Entity], Sequence[Entity]]:
         """The definitions that a use in `file` most likely reaches, and all that it may reach."""
-        if not (function.has(DECLARATION) or (is_pinned and function.has(PURE))) or not (
-            every := self._bodies(function)
-        ):
+        if not (function.has(DECLARATION) or (is_pinned and function.has(PURE))):
+            return [function], ()
+        every = self._bodies(function)
+        if type(file) is Vantage:
+            file.names.add(function.name)
+            file.passed_over.update(one.file.path for one in every if len(every) > 1)
+        elif function.file is not file and function.has(INTERNAL):
+            every = [*every, *(one for one in self._unlisted(file, function.name) if _is_body_of(one, function))]
+        if not every:
             return [function], ()
         if len(every) > 1 or every[0].has(INTERNAL):
             every = [one for one in every if one.file is file or not (is_source(one.file.path) and one.has(INTERNAL))]
@@ -56,7 +63,9 @@ class BodyResolver(OverloadResolver):
         elif definition.parent is not None and definition.parent.is_type:
             return ()
         else:
-            namesakes = [one for one in self.project.named(definition.name) if _is_same_name(one, definition)]
+            listed = () if definition.has(UNLISTED) else self.project.named(definition.name)
+            unlisted = self._unlisted(definition.file, definition.name)
+            namesakes = [one for one in (*unlisted, *listed) if _is_same_name(one, definition)]
         declared = [one for one in namesakes if one.has(DECLARATION) or one.has(PURE)]
         declared = [one for one in declared if is_function(one) == is_function(definition)]
         if definition.has(INTERNAL) and is_source(definition.file.path):
@@ -73,7 +82,8 @@ class BodyResolver(OverloadResolver):
         if declared.is_library:
             return ()
         cls = declared.parent if declared.parent is not None and declared.parent.is_type else None
-        namesakes = (one for one in self.project.named(declared.name) if not one.has(DECLARATION))
+        every = (*self.project.named(declared.name), *self._unlisted(declared.file, declared.name))
+        namesakes = (one for one in every if not one.has(DECLARATION))
         if cls is not None:
             found = [
                 one for one in namesakes if one.definition.bases and last_name(one.definition.bases[0]) == cls.name
@@ -84,6 +94,12 @@ class BodyResolver(OverloadResolver):
         if not self.overloading:
             return [one for one in found if is_function(one) == is_function(declared) and _can_define(one, declared)]
         return [one for one in found if declared in self._declarations(one)]
+
+    def _unlisted(self, file: File, name: str) -> list[Entity]:
+        """What a C source file keeps to itself."""
+        bindings = self.project.bindings(file, FILE_SCOPE, name) if file.path.endswith(".c") else ()
+        found = (file.entities[one.value.definition] for one in bindings if type(one.value) is Defined)
+        return [one for one in found if one.has(UNLISTED)]
 
 
 def spelling(written: Expression | None, with_const: bool = False) -> object:
@@ -104,6 +120,10 @@ def _is_same_name(first: Entity, second: Entity) -> bool:
     shorter, longer = sorted((first.definition.qualified, second.definition.qualified), key=len)
     is_loose = "::" in shorter or first.has(forms.VEILED) != second.has(forms.VEILED)
     return shorter == longer or (is_loose and longer.endswith(f"::{shorter}"))
+
+
+def _is_body_of(definition: Entity, declared: Entity) -> bool:
+    return definition.kind is declared.kind and not definition.has(DECLARATION)
 
 
 def _can_share_statics(first: Entity, second: Entity) -> bool:

@@ -53,10 +53,11 @@ class TypeReader(DeclarationReader):
         if index != NONE and node.children[1].type in ("class", "struct"):
             self.open_scope(ScopeKind.CLASS, node, index)
         written = forms.INT if index == NONE else Name(self.definitions[index].name)
+        traits = (UNLISTED,) if self.is_c_source else ()
         for member in parts(body):
             if name := member.child_by_field_name("name"):
                 value = member.child_by_field_name("value")
-                self.add(SymbolKind.CONSTANT, member, name, body=value, type=written, value=None)
+                self.add(SymbolKind.CONSTANT, member, name, traits, body=value, type=written, value=None)
 
     def _define_tag(self, kind: SymbolKind, node: Node, body: Node | None, **details: Any) -> int:
         written = node.child_by_field_name("name")

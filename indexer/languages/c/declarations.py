@@ -31,6 +31,7 @@ from .scanning import Scanner
 
 _SPECIFIERS = frozenset({"storage_class_specifier", "virtual", "explicit_function_specifier"})
 _FIXTURE_MACRO = re.compile(r"(?:TEST_[FP]|TYPED_TEST\w*|TEST_CASE_METHOD|TEST_CASE_FIXTURE|BENCHMARK\w*_F)")
+_LINKED = frozenset({SymbolKind.FUNCTION, SymbolKind.CONSTANT})
 _VOID = Builtin("void")
 
 
@@ -49,6 +50,11 @@ class DeclarationReader(Scanner):
         """The local variables met so far in the function being read. Their uses lead to no symbol."""
         self.given_names: dict[int, Node] = {}
         self.own_names: dict[int, str] = {}
+
+    @property
+    def is_c_source(self) -> bool:
+        """Such a file lists only what it offers the linker. The rest is found by those who include it."""
+        return self.suffix == ".c" and not self.is_cpp
 
     def on_function(self, node: Node) -> None:
         body = node.child_by_field_name("body")
@@ -94,6 +100,8 @@ class DeclarationReader(Scanner):
             traits += (UNLISTED,)
         elif node.start_byte < self.internal_until:
             traits += (INTERNAL,)
+        elif self.is_c_source and (kind not in _LINKED or INTERNAL in traits or DECLARATION in traits):
+            traits += (UNLISTED,)
         key = details.pop("key", None)
         whole = self.templates[node.id][0] if node.id in self.templates else node
         index = self.define(kind, whole, name_node, bind=False, traits=traits, **details)

@@ -61,7 +61,9 @@ _SECOND_NAME = re.compile(rb"\s*\([^,]*,\s*(\w+)\s*[,)]")
 _POINTER_TO_FUNCTION = re.compile(rb"\s*\*\s*\w*\s*\)\s*\(")
 _TOKEN_BEFORE = re.compile(rb"\s*(\w+|::|>-|\S|)")
 _TOKEN_AFTER = re.compile(rb"\s*(\w+|::|->|\S|)")
-_TYPE_THEN_NAME = re.compile(rb"\s*(?:::)?[A-Za-z_][\w:]*+(?:\s*<[^;(){}]*>[\w:]*+)?[\s*&]++(?:[A-Za-z_]|\(\s*\*)")
+_TYPE_THEN_NAME = re.compile(
+    rb"\s*(?:::)?[A-Za-z_][\w:]*+(?:\s*<[^;(){}]*>[\w:]*+)?[\s*&]++(?:[A-Za-z_]|\(\s*\*|\(\w+\) ?\()"
+)
 _FUNCTION_NAME = re.compile(rb"[\s*]*(?!%b)[A-Za-z_][\w:]*\s*\(" % _MACRO)
 _ONLY_A_TYPE = re.compile(rb"\s*\(\s*[A-Za-z_][\w\s:<>]*[\s*&]*\)")
 _BODY_HEAD = re.compile(rb"(?<!enum )\b(?:struct|union|class|namespace)\b[\w\s:,<>]*\Z")

@@ -115,9 +115,7 @@ class ExpansionResolver(BodyResolver):
         if self.overloading:
             return type(root) is Name or (not reached and sum(map(is_function, callees)) > 1)
         # A static function of the file that uses the macro.
-        return (
-            not reached and type(root) is Name and root is site.target and bool(self.project.paths_defining(root.name))
-        )
+        return not reached and type(root) is Name and root is site.target and not root.name.startswith("__builtin")
 
     def _surely_reached(self, callees: Values, macro: Entity) -> list[Entity]:
         """A macro does not expand inside itself, and overloads that tie are left out."""

@@ -1,25 +1,21 @@
-"""The facts of a C or C++ file: its namespaces, macros, includes, calls and references."""
+"""The facts of a C or C++ file: how it is parsed, its scopes, and what its directives add."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_right
 from operator import itemgetter
-from zlib import crc32
 
 from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import (
     UNKNOWN,
-    Applied,
-    Defined,
+    Builtin,
     Element,
     Expression,
     Imported,
     Name,
-    Result,
-    Special,
     Typed,
 )
 from ...extraction.extractor import parts
@@ -28,44 +24,42 @@ from ...extraction.facts import (
     NONE,
     RETURNED,
     WILDCARD,
-    Binding,
-    Definition,
-    Parameter,
-    Scope,
     ScopeKind,
-    Site,
 )
 from ...extraction.parsing import parse
 from ...languages.spec import Language
 from . import CPP, conditions, forms
-from .classes import TypeReader
-from .directives import Macro, blank, preprocess
+from .compact import Compact
+from .directives import blank, preprocess
 from .disguises import disguise_macros
 from .forms import AUTO, OTHER_PLATFORM, UNLIKELY
-from .reading import CASTS
+from .macros import MacroReader
+from .outline import Hollow, hollows
+from .platforms import base_name
 from .recovery import runaway_bodies
+from .statements import StatementReader
 
 # A `.h` file may be either language. Each of these is an error in C.
 _ONLY_CPP = re.compile(
     rb"\n[ \t]*+(?:(?:class|namespace) +\w[\w: ]*+\s*[{;]|namespace\s*\{|template ?<|using +\w+[ :]|virtual +[\w~]"
     rb"|(?:public|private|protected):|enum class |constexpr |explicit +\w+\()"
 )
-_ONLY_CPP_INSIDE = re.compile(rb"::(?<=\w::)[A-Za-z_~]|\) const\s*[{;]|const \w+ ?& ?\w*[,)]")
+_QUALIFIED = re.compile(rb"::(?<=\w::)[A-Za-z_~]")
+_ONLY_CPP_INSIDE = re.compile(_QUALIFIED.pattern + rb"|\) const\s*[{;]|const \w+ ?& ?\w*[,)]")
 _PERHAPS_CPP = re.compile(rb"struct \w+\s*(?::|\{[^{}]*\)\s*\{)|&(?<=\w&) \w+[,()]")
-_HAS_NAME = re.compile(rb"(?<!\w)[A-Za-z_]")
-_SIGNATURE_BYTES = 200
 _MOST_REPAIRS = 2
-_LONGEST_CHAIN = 120
 
 
-class CExtractor(TypeReader):
+class CExtractor(MacroReader):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         self._file = preprocess(source)
         self._starts = [(0, FILE_SCOPE)]
-        self._chains: dict[bytes, Expression] = {}
         self._ends: dict[int, int] = {}
         self.plain = self._file.plain
+        self._hollows: list[Hollow] = []
+        self._whole = b""
+        """The code before it was hollowed out."""
 
     def parse(self) -> Tree:
         code = self._file.code
@@ -78,8 +72,34 @@ class CExtractor(TypeReader):
             if not other.root_node.has_error:
                 self.language, self.is_cpp = CPP, True
                 return other
+        return self._repaired(tree)
+
+    def outline(self) -> Tree:
+        file = self._file
+        if self.language is CPP or (b"::" in file.code and _QUALIFIED.search(file.code)):
+            return self.parse()
+        self._whole, set_aside = bytes(file.code), len(file.set_aside)
+        self._hollows = hollows(self._whole, file.set_aside)
+        for opening, closing, _ in self._hollows:
+            blank(file.code, opening + 1, closing)
+        compact = Compact(file.code)
+        if not (_ONLY_CPP.search(b"\n" + compact.code) or _ONLY_CPP_INSIDE.search(compact.code)):
+            self.disguises = compact.disguise(file)
+            tree = parse(self.language.grammar, bytes(file.code), compact.ranges(self.line_starts))
+            has_error = tree.root_node.has_error
+            if not (has_error and _PERHAPS_CPP.search(self._whole)):
+                self.is_partial = True
+                return self._repaired(tree)
+        file.code[:], self._hollows = self._whole, []
+        del file.set_aside[set_aside:]
+        return self.parse()
+
+    def _repaired(self, tree: Tree) -> Tree:
+        code = self._file.code
+        hollowed = {opening + 1 for opening, _, _ in self._hollows}
         for _ in range(_MOST_REPAIRS):
-            if not (bodies := runaway_bodies(tree.root_node, code) if tree.root_node.has_error else ()):
+            bodies = runaway_bodies(tree.root_node, code) if tree.root_node.has_error else ()
+            if not (bodies := [body for body in bodies if body[0] not in hollowed]):
                 break
             self._file.set_aside += bodies
             for body in bodies:
@@ -127,7 +147,9 @@ class CExtractor(TypeReader):
 
     def on_block(self, node: Node) -> None:
         """A block that declares nothing needs no scope."""
-        if node.type == "for_statement":
+        if self._hollows and not node.named_child_count:
+            declares = False
+        elif node.type == "for_statement":
             declares = (first := node.child_by_field_name("initializer")) is not None and first.type == "declaration"
         else:
             declares = self.is_cpp or any(child.type == "declaration" for child in node.named_children)
@@ -163,79 +185,15 @@ class CExtractor(TypeReader):
         for value in parts(node) if function != FILE_SCOPE else ():
             self.bind(RETURNED, self.expression(value), value.start_byte + 1, scope=function)
 
-    def on_call(self, node: Node) -> None:
-        callee = node.child_by_field_name("function")
-        while callee is not None and callee.type == "parenthesized_expression" and callee.named_child_count:
-            callee = callee.named_child(0)
-        if callee is None or node.id in self.claimed:
-            return
-        if not self.is_cpp and callee.type == "identifier":
-            self._add_plain_call(node, callee)
-            return
-        named = callee.child_by_field_name("field") if callee.type == "field_expression" else callee
-        name = self.final_name(named) or callee
-        self.claimed.update((callee.id, name.id))
-        if callee.type == "primitive_type" or (callee.type == "template_function" and self.text(name) in CASTS):
-            return
-        arguments = map(self.expression, parts(node.child_by_field_name("arguments"))) if self.is_cpp else ()
-        self.add_site(EdgeKind.CALLS, node, name, self.expression(callee), arguments, (), self.type_arguments(named))
-
-    def on_creation(self, node: Node) -> None:
-        field = node.child_by_field_name
-        self.construct(
-            node, field("type"), [self.expression(one) for one in parts(field("arguments") or field("value"))]
-        )
-
-    def on_initializer(self, node: Node) -> None:
-        named, *_, passed = parts(node)
-        if name := self.final_name(named):
-            written = self.path(named)
-            target = Special(forms.INITIALIZED, (written.base if type(written) is Applied else written,))
-            self.add_site(EdgeKind.CONSTRUCTS, node, name, target, map(self.expression, parts(passed)))
-
-    def on_member(self, node: Node) -> None:
-        if node.id not in self.claimed and (name := node.child_by_field_name("field")):
-            spelled = self.source[node.start_byte : min(node.end_byte, node.start_byte + _LONGEST_CHAIN)]
-            if (written := self._chains.get(spelled)) is None:
-                written = self.expression(node)
-                if b"(" not in spelled and len(spelled) < _LONGEST_CHAIN:
-                    self._chains[spelled] = written
-            self._add_use(name, written)
-
-    def on_qualified(self, node: Node) -> None:
-        if node.id not in self.claimed and (name := self.final_name(node)) and name.id not in self.claimed:
-            self.claimed.add(name.id)
-            self.add_reference(name, self.expression(node))
-
-    def on_identifier(self, node: Node) -> None:
-        spelled = self.source[node.start_byte : node.end_byte]
-        if spelled not in self.variables and node.id not in self.claimed:
-            self._add_use(node, Name(spelled.decode(errors="replace")))
-
-    def on_type_name(self, node: Node) -> None:
-        if node.start_byte >= self.skipped_until and node.id not in self.claimed:
-            self._add_use(node, Typed(Name(self.text(node))))
-
-    def _add_use(self, name: Node, written: Expression) -> None:
-        row, column = name.start_point
-        self.sites.append(Site(EdgeKind.REFERENCES, written, self.scope, row + 1, column, name.start_byte))
-
-    def _add_plain_call(self, node: Node, name: Node) -> None:
-        """With no overloads, an argument matters only as a function that a macro may call."""
-        self.claimed.add(name.id)
-        passed = []
-        for argument in (node.child_by_field_name("arguments") or name).named_children:
-            spelled = self.source[argument.start_byte : argument.end_byte] if argument.type == "identifier" else b""
-            is_named = spelled and not spelled.isupper() and spelled not in self.variables
-            passed.append(Name(spelled.decode(errors="replace")) if is_named else UNKNOWN)
-        while passed and passed[-1] is UNKNOWN:
-            passed.pop()
-        self.add_site(EdgeKind.CALLS, node, name, Name(self.text(name)), passed)
-
     def finish(self) -> None:
         file = self._file
+        if self._hollows:
+            self._read_hollows()
         for start, included in file.includes:
             self.bind(forms.INCLUDES, Imported(included), scope=FILE_SCOPE)
+            if not self.is_c_source:
+                narrow = forms.QUOTED_INCLUDES if included[0] == '"' else forms.INCLUDES + base_name(included[1:-1])
+                self.bind(narrow, Imported(included), scope=FILE_SCOPE)
             self.site_at(EdgeKind.IMPORTS, Imported(included), FILE_SCOPE, start)
         heads = ((start, name_end) for start, (name_end, _) in self.disguises.functions.items())
         for start, end in (*heads, *self.disguises.loops):
@@ -243,12 +201,26 @@ class CExtractor(TypeReader):
         for start, end in _merged(file.set_aside):
             if (scope := self._scope_at(start)) == FILE_SCOPE or self.scopes[scope].kind >= ScopeKind.FUNCTION:
                 self._scan_set_aside(start, end, scope)
-        for macro in file.macros:
-            self._define_macro(macro)
+        self.define_macros(file.macros)
         self._mark_doubtful()
         if self.disguises.opens_namespace:
             for definition in self.definitions:
                 definition.traits += (forms.VEILED,)
+
+    def _read_hollows(self) -> None:
+        macros = {macro.name.encode() for macro in self._file.macros if macro.parameters is not None}
+        reader = StatementReader(self._whole, self.line_starts, self.sites, macros)
+        for opening, closing, is_body in self._hollows:
+            index = self._scope_at(opening)
+            scope = self.scopes[index]
+            if not is_body:
+                reader.read_values(opening, closing, index)
+            elif scope.kind is ScopeKind.FUNCTION:
+                parameters = [(name.encode(), _type_name(bound[0].value)) for name, bound in scope.names.items()]
+                reader.read_body(opening, closing, index, parameters)
+                scope.names = {}
+            else:
+                reader.read_body(opening, closing, index, ())
 
     def _scan_set_aside(self, start: int, end: int, scope: int) -> None:
         """Outside functions, a name before a parenthesis is more often declared than called."""
@@ -261,30 +233,6 @@ class CExtractor(TypeReader):
             scope = self.scopes[scope].parent
         return scope
 
-    def _define_macro(self, macro: Macro) -> None:
-        name, written, start, name_start, body_start, end = macro
-        index, line = len(self.definitions), self.line_at(name_start)
-        shown = self.source[start : min(end if written is None else body_start, start + _SIGNATURE_BYTES)]
-        signature = " ".join(shown.decode(errors="ignore").replace("\\\n", " ").split())
-        lines, offsets = (line, self.line_at(start), self.line_at(end - 1)), (start, end, name_start, body_start)
-        definition = Definition(name, name, SymbolKind.MACRO, *lines, *offsets, signature, FILE_SCOPE)
-        self.definitions.append(definition)
-        self.bind(name, Defined(index), scope=FILE_SCOPE)
-        if written is not None:
-            definition.traits = (forms.TAKES_ARGUMENTS,)
-            definition.parameters = tuple(Parameter(one.rstrip("."), variadic=one.endswith(".")) for one in written)
-        if not _HAS_NAME.search(self.plain, body_start, end):
-            definition.value = forms.STRING if self.plain[body_start : body_start + 1] == b'"' else forms.INT
-            return
-        scope = definition.scope = len(self.scopes)
-        names = {one.name: [Binding(UNKNOWN, scope)] for one in definition.parameters}
-        self.scopes.append(Scope(ScopeKind.FUNCTION, FILE_SCOPE, index, scope, crc32(self.source[start:end]), names))
-        first = len(self.sites)
-        values: list[Expression] = self.scan(body_start, end, scope, names)
-        definition.value = values[0] if len(values) == 1 else None
-        calls = (site for site in range(first, len(self.sites)) if self.sites[site].kind is EdgeKind.CALLS)
-        names[forms.EXPANSION] = [Binding(Result(site), scope) for site in calls]
-
     def _mark_doubtful(self) -> None:
         for trait, at_most in ((UNLIKELY, conditions.UNLIKELY), (OTHER_PLATFORM, conditions.OTHER_PLATFORM)):
             spans = _merged([(start, end) for start, end, likelihood in self._file.doubtful if likelihood <= at_most])
@@ -294,6 +242,13 @@ class CExtractor(TypeReader):
                 position = bisect_right(spans, definition.name_start, key=itemgetter(0))
                 if position and definition.name_start < spans[position - 1][1]:
                     definition.traits += (trait,)
+
+
+def _type_name(written: Expression) -> str:
+    written = written.type if type(written) is Typed else written
+    while type(written) is Builtin and written.arguments:
+        written = written.arguments[0]
+    return written.name if type(written) is Name else ""
 
 
 def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -34,6 +34,8 @@ INITIALIZED = "initialized"
 
 # Names under which a scope keeps other things. `<unlikely>` and `<other platform>` hold stretches of a file.
 INCLUDES = "<includes>"
+"""Alone for all of them. In a header, also followed by a base name for those that end with it."""
+QUOTED_INCLUDES = "<quoted includes>"
 CONSTRUCTORS = "<constructors>"
 CONVERSIONS = "<conversions>"
 EXPANSION = "<expansion>"

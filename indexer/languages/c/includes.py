@@ -6,7 +6,7 @@ are followed beyond the first step. So no file depends on all that a common head
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 from ....core.code import CALLABLE_KINDS, SymbolKind
@@ -16,8 +16,8 @@ from ...linking.files import Entity, File
 from ...linking.layout import join, shared_folders
 from ...linking.memo import remembered
 from ...linking.resolver import Resolver
-from .forms import INCLUDES, INTERNAL, OTHER_PLATFORM, UNLIKELY
-from .platforms import build_of, is_source, platform_fit
+from .forms import INCLUDES, INTERNAL, OTHER_PLATFORM, QUOTED_INCLUDES, UNLIKELY
+from .platforms import base_name, build_of, is_public, is_source, platform_fit
 
 T = TypeVar("T")
 
@@ -38,10 +38,30 @@ class IncludeResolver(Resolver):
         if is_quoted and (beside := join(folder, name)) and self.project.has_file(beside):
             return beside
         tail = "/" + "/".join(part for part in name.split("/") if part not in (".", ".."))
-        paths = [path for path in self.project.paths_called(tail.rpartition("/")[2]) if f"/{path}".endswith(tail)]
+        paths = self._ending_with(tail)
         if not is_quoted and name in _STANDARD_HEADERS:
             paths = [path for path in paths if f"/{path}".endswith(f"/include{tail}") and _is_near(path, folder)]
-        return max(paths, key=lambda path: (*nearness(path, f"{folder}/"), -len(path)), default="")
+        if len(paths) < 2 and not tail.startswith("/asm/"):
+            return paths[0] if paths else ""
+        found = max(paths, key=lambda path: (*nearness(path, f"{folder}/"), -len(path)), default="")
+        if tail.startswith("/asm/") and (not found or platform_fit(found, f"{folder}/") < 0):
+            # A kernel's build lends this to each architecture that has no header of its own.
+            return self.included(f"<asm-generic{tail[4:]}>", folder) or found
+        return found
+
+    @remembered
+    def _ending_with(self, tail: str) -> Sequence[str]:
+        return [path for path in self.project.paths_called(base_name(tail)) if f"/{path}".endswith(tail)]
+
+    def steps_to(self, paths: Collection[str], file: File) -> dict[str, int]:
+        """As `headers`, for a few. A common header is asked for them by name, so its other includes may change."""
+        if is_source(file.path) or self.spelled(file, QUOTED_INCLUDES):
+            steps = self.headers(file)
+        else:
+            folder, names = file.path.rpartition("/")[0], {INCLUDES + base_name(path) for path in paths}
+            steps = {self.included(one, folder): 1 for name in names for one in self.spelled(file, name)}
+            steps[file.path] = 0
+        return {path: steps[path] for path in paths if path in steps}
 
     @remembered
     def headers(self, file: File) -> dict[str, int]:
@@ -55,11 +75,16 @@ class IncludeResolver(Resolver):
                         waiting.append(header)
         return steps
 
+    @remembered
+    def included_sources(self, file: File) -> Sequence[File]:
+        paths = (path for path in self.headers(file) if path.endswith(".c") and path != file.path)
+        return [source for path in paths if (source := self.project.file(path))]
+
     def visible(self, namesakes: Sequence[Entity], file: File) -> list[Entity]:
         """What the file itself or a header declares. Failing that, what another source file offers the linker."""
         declared = [one for one in namesakes if one.file is file or not is_source(one.file.path)]
         if len({one.file for one in declared}) > 1 or (namesakes and not declared):
-            steps = self.headers(file)
+            steps = self.steps_to([one.file.path for one in namesakes], file)
             if reached := [one for one in namesakes if one.file.path in steps]:
                 declared = best(reached, lambda one: min(platform_fit(one.file.path, file.path), 0))
             elif not declared:
@@ -107,6 +132,16 @@ def doubt(entity: Entity) -> int:
 def nearness(path: str, user: str) -> tuple[int, bool, int, int]:
     build, shared = build_of(path), shared_folders(path, user)
     return platform_fit(path, user), not build.is_auxiliary or build_of(user).is_auxiliary, shared, build.native
+
+
+def nearest_headers(paths: Iterable[str], user: str) -> list[str]:
+    """Of headers that the user is not known to include. One that is private to a folder would have been known."""
+
+    def rank(path: str) -> tuple[int, ...]:
+        fit, belongs, *rest = nearness(path, user)
+        return fit, belongs, is_public(path, user), *rest
+
+    return best(paths, rank)
 
 
 def _is_near(path: str, folder: str) -> bool:

@@ -92,7 +92,9 @@ class MemberResolver(NameLookup):
         return found
 
     def owners(self, written: Expression, place: Place, role: Role) -> Values:
-        return self.evaluate(written, place)
+        """C keeps no note of the pointers along a chain."""
+        found = self.evaluate(written, place)
+        return found if self.overloading else union(map(without_pointers, found))
 
     def special(self, expression: Special, place: Place) -> Values:
         form, first = expression.form, next(iter(expression.operands), None)
@@ -274,6 +276,12 @@ _END = 1 << 40
 
 def as_const(values: Values) -> Values:
     return tuple(Constant(one.of, one.arguments) if type(one) is Instance else one for one in values)
+
+
+def without_pointers(value: Value) -> Values:
+    if type(value) is Foreign and value.type == POINTER:
+        return union(map(without_pointers, argument(value, 0)))
+    return (value,)
 
 
 def _is_iterator(value: Value) -> bool:

@@ -42,6 +42,8 @@ class Build(NamedTuple):
 def build_of(path: str) -> Build:
     words = {_SAME_AS.get(word, word) for word in re.split(r"[/_.-]", path.lower())}
     other = words & _OTHER
+    if path.endswith((".c", ".h")) and "/mac/" not in f"/{path}":
+        other.discard("mac")  # More often a network address or a checksum.
     if path.startswith("arch/") and path.count("/") > 1:
         other |= {path.split("/")[1]} - _NATIVE.keys()
     native = -1 if words & _STAND_INS else max(_NATIVE.get(word, 0) for word in words)
@@ -56,9 +58,19 @@ def platform_fit(path: str, user: str) -> int:
     return -1 if _WINDOWS in wanted and own.native > 0 else 0
 
 
+def is_public(header: str, user: str) -> bool:
+    """Whether it lies in an `include` folder that the user's build is likely to search."""
+    root, found, _ = f"/{header}".rpartition("/include/")
+    return bool(found) and (f"/{user}".startswith(f"{root}/") or (root.startswith("/arch/") and root.count("/") == 2))
+
+
 def is_source(path: str) -> bool:
     """As opposed to a header."""
     return path.endswith(_SOURCE_SUFFIXES)
+
+
+def base_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def stem(path: str) -> str:

@@ -7,8 +7,8 @@ import re
 from tree_sitter import Node
 
 from .directives import Span
+from .outline import closing_brace
 
-_BRACE = re.compile(rb"[{}]")
 _ENDS_FUNCTION_HEAD = re.compile(rb"\)\s*(?:(?:const|override|noexcept|final)\s*)*\Z")
 _HOLDING = frozenset(
     "translation_unit namespace_definition linkage_specification declaration_list template_declaration class_specifier "
@@ -34,17 +34,8 @@ def runaway_bodies(root: Node, code: bytearray) -> list[Span]:
             opening = next((at for at in braces if _ENDS_FUNCTION_HEAD.search(code, max(at - 80, 0), at)), None)
         if (
             opening is not None
-            and (closing := _closing(code, opening))
+            and (closing := closing_brace(code, opening + 1))
             and (node.is_error or closing + 1 != node.end_byte)
         ):
             found.append((opening + 1, closing))
     return found
-
-
-def _closing(code: bytearray, opening: int) -> int | None:
-    depth = 0
-    for brace in _BRACE.finditer(code, opening):
-        depth += 1 if brace[0] == b"{" else -1
-        if depth == 0:
-            return brace.start()
-    return None

@@ -2,64 +2,33 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterator, Sequence
 from contextlib import suppress
-from operator import attrgetter
 
-from ....core import ids
 from ....core.code import Edge, EdgeKind, SymbolKind
-from ...extraction.expressions import Builtin, Member, Name, Special, Typed
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, Site
-from ...linking.calls import is_function, site_place
-from ...linking.evaluation import VARIABLE_KINDS
+from ...extraction.expressions import Name, Typed
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, ScopeKind, Site
+from ...linking.calls import is_function
 from ...linking.files import Entity, File
 from ...linking.memo import TooDeep, remembered
-from ...linking.project import Project
 from ...linking.resolver import Target, in_repository
-from ...linking.values import Bound, Instance, Role, Value, entity_of, substitute
-from ..spec import Language
-from . import CPP, forms
+from ...linking.values import Bound, Value, substitute
+from . import forms
 from .bodies import spelling
-from .expansion import ExpansionResolver, is_macro, is_renaming, root_of
-from .forms import CONST, OTHER_PLATFORM, TAKES_ARGUMENTS, UNLIKELY, VIRTUAL
-from .includes import best, doubt
-from .platforms import LIBRARY_FUNCTIONS, build_of, platform_fit, stem
+from .expansion import is_macro, root_of
+from .forms import CONST, UNLIKELY, VIRTUAL
+from .platforms import is_source
+from .sharing import Known, SharingResolver
+from .targets import doubt_at
 
-_MOST_ALTERNATIVES = 4
-_START = attrgetter("start")
+_WITHOUT_EDGES = frozenset({SymbolKind.MACRO, SymbolKind.FIELD, SymbolKind.TYPE_ALIAS})
 
 
-class CResolver(ExpansionResolver):
-    def __init__(self, project: Project, language: Language) -> None:
-        super().__init__(project, language)
-        self.overloading = language is CPP
-        self._depends_on_arguments = False
-
+class CResolver(SharingResolver):
     def edges(self, file: File) -> list[Edge]:
-        """Most sites repeat an earlier one of the file, and share its answer."""
-        edges: list[Edge] = []
-        answers: dict[Hashable, list[Target]] = {}
-        owner_ids, has_branches = file.owner_ids, f"<{UNLIKELY}>" in file.scopes[FILE_SCOPE].names
-        variables = {name for scope in file.scopes if scope.local_root != NONE for name in scope.names}
-        macro_scopes = {entity.definition.scope for entity in file.entities if entity.kind is SymbolKind.MACRO}
-        local_types = {entity.name for entity in file.entities if entity.is_local}
-        for site in file.facts.sites:
-            kind, target, scope, line, column = site.kind, site.target, site.scope, site.line, site.column
-            if line == NO_SITE.line:
-                continue
-            context = scope if self.overloading else _context_in_c(file, site, variables, local_types)
-            question = kind, target, context, has_branches and _doubt_at(file, site), scope in macro_scopes
-            if (targets := answers.get(question)) is None:
-                self._depends_on_arguments = self.overloading and kind is not EdgeKind.REFERENCES
-                targets = self._targets(file, site)
-                if not self._depends_on_arguments:
-                    answers[question] = targets
-            origin, pinned = owner_ids[scope], self.overloading and self.is_pinned(file, site)
-            for edge_kind, to, certain in targets:
-                edges.append(Edge(origin, to, edge_kind, line, column, certain, pinned=pinned))
+        edges = self._site_edges(file) if self.overloading else self._site_edges_in_c(file)
         for entity in file.entities:
-            if entity.kind is not SymbolKind.MACRO:
+            if entity.kind not in _WITHOUT_EDGES and (self.overloading or not entity.is_type):
                 with suppress(TooDeep):
                     edges += [
                         Edge(entity.id, to, kind, entity.definition.line, 0, certain)
@@ -67,107 +36,52 @@ class CResolver(ExpansionResolver):
                     ]
         return edges
 
-    def is_pinned(self, file: File, site: Site) -> bool:
-        """`Base::f()` is never dispatched."""
-        owner = site.target.owner if type(site.target) is Member else None
-        return site.kind is EdgeKind.CALLS and type(owner) is Special and owner.form == forms.SCOPE
+    def _site_edges(self, file: File) -> list[Edge]:
+        """Most sites repeat an earlier one of the file, and share its answer."""
+        edges: list[Edge] = []
+        answers: dict[Hashable, list[Target]] = {}
+        owner_ids, has_branches = file.owner_ids, f"<{UNLIKELY}>" in file.scopes[FILE_SCOPE].names
+        for site in file.facts.sites:
+            kind, scope, line, column = site.kind, site.scope, site.line, site.column
+            if line == NO_SITE.line:
+                continue
+            question = kind, site.target, scope, has_branches and doubt_at(file, site)
+            if (targets := answers.get(question)) is None:
+                self.depends_on_arguments = kind is not EdgeKind.REFERENCES
+                targets = self.targets(file, site)
+                if not self.depends_on_arguments:
+                    answers[question] = targets
+            origin, pinned = owner_ids[scope], self.is_pinned(file, site)
+            for edge_kind, to, certain in targets:
+                edges.append(Edge(origin, to, edge_kind, line, column, certain, pinned=pinned))
+        return edges
 
-    def _targets(self, file: File, site: Site) -> list[Target]:
-        try:
-            if site.kind is EdgeKind.IMPORTS:
-                return list(self.use_targets(file, site))
-            return list(self._referred_to(file, site) if site.kind is EdgeKind.REFERENCES else self._called(file, site))
-        except TooDeep:
-            return list(self.unresolved(file, site))
-
-    def unresolved(self, file: File, site: Site) -> Iterator[Target]:
-        """C has no methods to guess at."""
-        return super().unresolved(file, site) if self.overloading and site.kind is EdgeKind.CALLS else iter(())
-
-    def _called(self, file: File, site: Site) -> Iterator[Target]:
-        role = Role.TYPE if site.kind is EdgeKind.CONSTRUCTS else Role.CALLEE
-        denoted = self.denote(site.target, site_place(file, site), role)
-        if not denoted:
-            yield from self.unresolved(file, site)
-        for named in in_repository(denoted):
-            if is_renaming(named) or named.kind in VARIABLE_KINDS or named.kind is SymbolKind.TYPE_ALIAS:
-                yield EdgeKind.REFERENCES, named.id, True
-        callees = denoted if role is Role.TYPE else self.called_by(site, file, denoted)
-        yield from self._reaching(EdgeKind.CALLS, [one for one in callees if is_function(one)], file, site)
-        for callee in callees if self.overloading else ():
-            for cls in self._made_by(callee, file, site):
-                if not cls.is_library and cls.kind is SymbolKind.CLASS:
-                    yield EdgeKind.CONSTRUCTS, cls.id, True
-                    yield from self._reaching(EdgeKind.CALLS, self.constructors(cls, file, site), file, site)
-
-    def _made_by(self, callee: Value, file: File, site: Site) -> Iterable[Entity]:
-        if isinstance(callee, Entity) and callee.is_library and callee.name in ("make_unique", "make_shared"):
-            made = self.typed(next(iter(site.type_arguments), None), site_place(file, site))
-            return [one.of for one in made if isinstance(one, Instance)]
-        return self.constructed(entity_of(callee) or callee)
-
-    def _referred_to(self, file: File, site: Site) -> Iterator[Target]:
-        is_type = type(site.target) is Typed
-        written = site.target.type if type(site.target) is Typed else site.target
-        found = self.denote(written, site_place(file, site), Role.TYPE if is_type else Role.VALUE)
-        if len(found) == 1 and type(only := found[0]) is Bound and only.member.kind is SymbolKind.FIELD:
-            return iter(() if only.member.is_library else [(EdgeKind.REFERENCES, only.member.id, True)])
-        return self._reaching(EdgeKind.REFERENCES, found, file, site)
-
-    def _reaching(self, kind: EdgeKind, values: Iterable[Value], file: File, site: Site) -> Iterator[Target]:
-        """Of several definitions, the one that a default build uses is certain and the others are guesses."""
-        families: dict[object, list[Entity]] = {}
-        for value in values:
-            if (entity := entity_of(value)) and not entity.is_library:
-                families.setdefault(value.receiver if isinstance(value, Bound) else None, []).append(entity)
-        level, expands = _doubt_at(file, site), not is_macro(file.owner(site.scope))
-        for named in families.values():
-            chosen, others = self._definitions(named, file, site, level)
-            is_tie = sum(not is_macro(one) for one in chosen) > 1
-            for entity in chosen:
-                is_built = _is_built(entity, file, level)
-                yield kind, entity.id, is_built and not is_tie
-                if (
-                    expands
-                    and is_built
-                    and is_macro(entity)
-                    and (kind is EdgeKind.CALLS or not entity.has(TAKES_ARGUMENTS))
-                ):
-                    yield from self._calls_inside(entity, file, site)
-            if len(others) <= _MOST_ALTERNATIVES:
-                yield from ((kind, one.id, False) for one in others)
-            elif kind is EdgeKind.CALLS:
-                yield kind, ids.open_call(others[0].name), False
-
-    def _definitions(
-        self, named: list[Entity], file: File, site: Site, level: int
-    ) -> tuple[list[Entity], list[Entity]]:
-        """The likeliest definitions, and the others. Code in a doubtful branch prefers those in a branch like it."""
-        if len(named) == 1 and not (named[0].has(DECLARATION) or named[0].has(forms.PURE)):
-            return named, []
-        ranks: dict[Entity, tuple[int, bool, bool]] = {}
-        possible: dict[Entity, None] = {}
-        for entity in named:
-            first, every = self.bodies(entity, file, self.is_pinned(file, site))
-            possible |= dict.fromkeys((*first, *every))
-            for body in [one for one in every if one.file is file and doubt(one) == level] or first:
-                own = max(doubt(entity), doubt(body) if body.file is entity.file else 0)
-                distance = abs(own - level) if entity.file is file else own
-                rank = -distance, not body.has(DECLARATION), body.file is file or self.overloading
-                ranks[body] = max(ranks.get(body, rank), rank)
-        chosen = best(ranks, ranks.__getitem__)
-        if not self.overloading and all(one.has(DECLARATION) for one in chosen):
-            chosen = chosen[:1]
-        return chosen, [one for one in possible if one not in chosen and not one.has(DECLARATION)]
-
-    def _calls_inside(self, macro: Entity, file: File, site: Site) -> Iterator[Target]:
-        if macro.definition.scope == NONE:
-            return
-        self._depends_on_arguments |= bool(self.expansion(macro).open_sites)
-        for function in dict.fromkeys(self.expanded(macro, file, site)):
-            bodies = self.bodies(function, file)[0]
-            for body in bodies[:_MOST_ALTERNATIVES]:
-                yield EdgeKind.CALLS, body.id, len(bodies) == 1 and _is_built(body, file, _doubt_at(file, site))
+    def _site_edges_in_c(self, file: File) -> list[Edge]:
+        """Few sites lie in sight of a local name, since most functions keep none. The others ignore their scope."""
+        edges: list[Edge] = []
+        answers: dict[Hashable, Sequence[Target]] = {}
+        known, add = Known(file, self.headers(file) if is_source(file.path) else {}), edges.append
+        has_branches = f"<{UNLIKELY}>" in file.scopes[FILE_SCOPE].names
+        scope, origin, variables, in_macro = NONE, "", (), False
+        for site in file.facts.sites:
+            if site.scope != scope:
+                scope = site.scope
+                origin, variables, in_macro = (
+                    file.owner_ids[scope],
+                    _names_in_sight(file, scope),
+                    is_macro(file.owner(scope)),
+                )
+            level = doubt_at(file, site) if has_branches else 0
+            is_local = bool(variables) and _mentions_any(site, variables)
+            question = site.target, site.kind, site.arguments, level, in_macro, is_local and site.start
+            if (targets := answers.get(question)) is None:
+                if site.line == NO_SITE.line:
+                    continue
+                targets = self.targets(file, site) if is_local else self.shared_targets(known, site, level, in_macro)
+                answers[question] = targets
+            for kind, to, certain in targets:
+                add(Edge(origin, to, kind, site.line, site.column, certain))
+        return edges
 
     def definition_targets(self, entity: Entity) -> Iterator[Target]:
         if entity.is_type:
@@ -203,47 +117,21 @@ class CResolver(ExpansionResolver):
         return method.has(VIRTUAL) or any(True for _ in self.overridden(method))
 
 
-def _context_in_c(file: File, site: Site, variables: set[str], local_types: set[str]) -> Hashable:
-    """What a site's meaning depends on, apart from its text: for `p->next`, only on the declared type of `p`."""
-    root = site.target.type if type(site.target) is Typed else root_of(site.target)
-    if type(root) is not Name:
-        return site.scope
-    if root.name not in variables:
-        return None
-    index = site.scope
-    while index != FILE_SCOPE and root.name not in file.scopes[index].names:
-        index = file.scopes[index].parent
-    bindings = file.scopes[index].names.get(root.name, ())
-    if len(bindings) == 1 and type(declared := bindings[0].value) is Typed and bindings[0].start <= site.start:
-        written = declared.type
-        while type(written) is Builtin and written.arguments:
-            written = written.arguments[0]
-        if type(written) is Name and written.name not in local_types:
-            return declared
-    return site.scope
+def _names_in_sight(file: File, index: int) -> Sequence[Container[str]]:
+    found = []
+    while index != FILE_SCOPE:
+        scope = file.scopes[index]
+        if scope.names and scope.kind >= ScopeKind.FUNCTION:
+            found.append(scope.names)
+        index = scope.parent
+    return found
 
 
-def _is_built(entity: Entity, file: File, level: int) -> bool:
-    """Whether it is compiled along with code of that doubt. If not, the system's library may have the name."""
-    if level == 2 or entity.kind not in (SymbolKind.FUNCTION, SymbolKind.MACRO):
-        return True
-    if entity.name in LIBRARY_FUNCTIONS and (
-        doubt(entity) > level or stem(entity.file.path).startswith(entity.name[:6])
-    ):
-        return False
-    return (doubt(entity) < 2 or bool(build_of(file.path).other_platforms)) and platform_fit(
-        entity.file.path, file.path
-    ) >= 0
-
-
-def _doubt_at(file: File, site: Site) -> int:
-    """As `doubt`, for a place in the file being linked."""
-    level = 0
-    for trait in (UNLIKELY, OTHER_PLATFORM):
-        if spans := file.scopes[FILE_SCOPE].names.get(f"<{trait}>"):
-            position = bisect_right(spans, site.start, key=_START)
-            level += bool(position) and site.start < spans[position - 1].sure_until
-    return level
+def _mentions_any(site: Site, variables: Sequence[Container[str]]) -> bool:
+    """Whether it may start from one of those names."""
+    root = root_of(site.target)
+    root = root.type if type(root) is Typed else root
+    return type(root) is not Name or any(root.name in names for names in variables)
 
 
 RESOLVER = CResolver

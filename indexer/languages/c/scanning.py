@@ -7,6 +7,8 @@ from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
+from itertools import accumulate
 
 from ....core import limits
 from ....core.code import EdgeKind
@@ -99,15 +101,16 @@ class Scanner(ExpressionReader):
 
     def site_at(self, kind: EdgeKind, target: Expression, scope: int, start: int, *arguments: Expression) -> Result:
         line = self.line_at(start)
-        self.sites.append(Site(kind, target, scope, line, start - self._line_starts[line - 1], start, arguments))
+        self.sites.append(Site(kind, target, scope, line, start - self.line_starts[line - 1], start, arguments))
         return Result(len(self.sites) - 1)
 
     def line_at(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
+        return bisect_right(self.line_starts, offset)
 
     @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in re.finditer(rb"\n", self.source))]
+    def line_starts(self) -> list[int]:
+        starts = [0, *accumulate(map(len, BytesIO(self.source)))]
+        return starts if self.source.endswith(b"\n") else starts[:-1] or starts
 
     def _add_member(self, group: _Group, joint: str, name: str, start: int) -> None:
         group.length += 1
