@@ -20,7 +20,14 @@ def main(lock: str, listener: str, route: str) -> None:
     from ..worker.workspace import Workspace
     from .server import run_server
 
-    run_server(Workspace(settings, pool), [socket.socket(fileno=int(listener))], automatic=True)
+    listening = socket.socket(fileno=int(listener))
+    try:
+        run_server(Workspace(settings, pool), [listening], automatic=True)
+    except Exception as error:
+        from .failed_start import refuse_waiting_clients
+
+        refuse_waiting_clients(listening, error)
+        pool.close()
 
 
 main(*sys.argv[1:])

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import errno
 import logging
 import re
+import time
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from ..core.errors import AnchorlineError, InvalidInput, Unavailable
+from ..core.disk import disk_full, has_no_room, says_disk_is_full
+from ..core.errors import AnchorlineError, GitError, InvalidInput, Unavailable
+from ..worker.mending import Mender
 from . import guard
 from .service import Service
-from .table import Operation, find_operation
+from .table import Operation, Permission, find_operation
 
 _log = logging.getLogger(__name__)
 
@@ -34,13 +37,33 @@ def dispatch(service: Service, name: str, body: bytes) -> Any:
     try:
         guard.require_role(service, operation)
         request = _decoded(operation, body)
-        answer = operation.function(service, guard.admitted(service, request))
+        answer = _run(service, operation, guard.admitted(service, request))
     except Exception as error:
-        guard.record_failure(service, operation, request, error)
+        with suppress(Unavailable):  # The first failure is the one to tell of.
+            guard.record_failure(service, operation, request, error)
         guard.hide_server_paths(service, error)
         raise
     guard.record_success(service, operation, request, answer)
     return answer
+
+
+def _run(service: Service, operation: Operation, request: msgspec.Struct, may_retry: bool = True) -> Any:
+    """After damage to derived data has been cleared away, it runs once more, unless that could save something twice."""
+    started, writes = time.monotonic(), service.database.writes_of_thread()
+    try:
+        return operation.function(service, request)
+    except Exception as error:
+        is_refusal = isinstance(error, AnchorlineError) and not isinstance(error, (GitError, Unavailable))
+        if not is_refusal and has_no_room(service.settings.home):
+            raise disk_full() from error
+        if is_refusal or not may_retry or says_disk_is_full(str(error)):
+            raise
+        if not service.workspace.shared(Mender).mend(error, service.placed, started):
+            raise
+        is_repeatable = operation.read_only or operation.permission is Permission.INDEX
+        if not is_repeatable and service.database.writes_of_thread() != writes:
+            raise
+    return _run(service, operation, request, may_retry=False)
 
 
 def _decoded(operation: Operation, body: bytes) -> msgspec.Struct:
@@ -56,9 +79,9 @@ def as_reported(error: Exception) -> AnchorlineError:
     """What a caller is told of any failure. The cause of an unforeseen one goes to the log alone."""
     if isinstance(error, AnchorlineError):
         return error
+    if says_disk_is_full(str(error)):
+        return disk_full()
     _log.error("A request failed", exc_info=error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Unavailable("The server's disk is full.", "Free some space, and run the command again.")
     return AnchorlineError(
         f"Anchorline failed with an internal error ({type(error).__name__}).",
         "The details are in server.log in the server's home folder.",

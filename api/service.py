@@ -35,6 +35,13 @@ class Service:
         """Shows only what the caller may read. The workspace's own handle shows everything."""
         self.settings = workspace.settings
         self.progress = progress
+        self.placed: Repository | None = None
+        """The repository whose derived data is suspected if the call fails."""
+
+    @property
+    def sender(self) -> str:
+        """Whose unpushed commits are whose. A revoked token's name can be given again, but not its number."""
+        return f"{self.caller.account}:{self.caller.name}"
 
     def locate(self, where: Where) -> Revision:
         """The graph of the code as the caller sees it now, indexed first if need be."""
@@ -47,17 +54,9 @@ class Service:
 
     def place(self, where: Where) -> Place:
         """For work that needs git's objects, but no graph."""
-        if where.at and where.branch:
-            raise InvalidInput("Give a branch or a revision, not both.")
-        if where.repo:
-            repositories.named(self.database, where.repo)
-            return places.place_by_name(self.workspace, where.repo, where.branch, where.at)
-        if where.sent:
-            return self._sent_place(where.sent)
-        if not where.checkout:
-            raise places.no_checkout(self.database, "")
-        self.caller.require(Role.ADMIN, "Naming a path on the server")
-        return places.place_in_folder(self.workspace, where.checkout, where.branch, where.at, where.git_index)
+        place = self._place(where)
+        self.placed = place.repository
+        return place
 
     def find_place(self, where: Where) -> Place | None:
         """For work that can do without a repository."""
@@ -85,10 +84,23 @@ class Service:
             raise NotFound(f"The server has no copy of {repository.name}.", "Run `anchorline index`.")
         return repository
 
+    def _place(self, where: Where) -> Place:
+        if where.at and where.branch:
+            raise InvalidInput("Give a branch or a revision, not both.")
+        if where.repo:
+            places.restore_mirror(self.workspace, repositories.named(self.database, where.repo), self.progress)
+            return places.place_by_name(self.workspace, where.repo, where.branch, where.at)
+        if where.sent:
+            return self._sent_place(where.sent)
+        if not where.checkout:
+            raise places.no_checkout(self.database, "")
+        self.caller.require(Role.ADMIN, "Naming a path on the server")
+        return places.place_in_folder(self.workspace, where.checkout, where.branch, where.at, where.git_index)
+
     def _sent_place(self, sent: SentCheckout) -> Place:
         repository = self.repository_at(sent.remote)
         mirror = self.workspace.mirror(repository)
-        if not all(map(mirror.holds, sent.commits())):
+        if not all(mirror.is_open_to(self.sender, commit) for commit in sent.commits()):
             raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.landmarks())
         private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head
         return Place(self.workspace, repository, sent.branch, sent.head, None, sent.folder, private, sent)

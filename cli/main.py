@@ -1,20 +1,9 @@
-"""The `anchorline` command."""
+"""The `anchorline` command. It imports next to nothing before it can answer Ctrl-C."""
 
-from __future__ import annotations
-
-import io
-import os
+import _signal  # pyright: ignore[reportMissingImports]  # `signal` loads `enum`, which takes milliseconds.
 import sys
 
-from ..core.errors import Ambiguous, AnchorlineError
-from . import output
-from .arguments import read_plain
-from .command import Arguments, Run
-from .lookup import UsageError, find_command
-
-_USAGE_STATUS = 2
 _INTERRUPTED_STATUS = 130
-_BROKEN_PIPE_STATUS = 141
 
 
 def main() -> int:
@@ -23,78 +12,35 @@ def main() -> int:
         from .agents.hook import run_hook
 
         run_hook("".join(sys.argv[2:3]))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        status = _run(sys.argv[1:])
-        sys.stdout.flush()
-        return status
-    except AnchorlineError as error:
-        _report(error)
-        return _USAGE_STATUS if isinstance(error, UsageError) else 1
-    except KeyboardInterrupt:
-        output.warn("Interrupted.")
-        return _INTERRUPTED_STATUS
-    except BrokenPipeError:
-        # Python flushes stdout once more on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE_STATUS
-    except OSError as error:
-        _report(AnchorlineError(f"{error.filename}: {error.strerror}." if error.filename else f"{error}."))
-        return 1
+    interrupted = False
 
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
 
-def _run(words: list[str]) -> int:
-    wants_json = False
-    while words and words[0].startswith("-") and words[0] not in ("-h", "--help"):
-        option = words.pop(0)
-        if option == "--version":
-            from ..client.installation import version
-
-            output.say("anchorline", version())
-            return 0
-        if option == "--json":
-            wants_json = True
-        elif option.startswith("-C") and (option[2:] or words):
-            _enter(option[2:] or words.pop(0))
+    def unraisable(event: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception that is raised inside a finalizer, so this one is sent again."""
+        if event.exc_type is KeyboardInterrupt:
+            _signal.signal(_signal.SIGALRM, interrupt)
+            _signal.setitimer(_signal.ITIMER_REAL, 0.001)
         else:
-            problem = "-C needs a folder." if option == "-C" else f"{option} cannot stand before the command."
-            raise UsageError(problem, "See `anchorline --help`.")
-    if words and words[0] in ("help", "-h", "--help"):
-        words = [*words[1:], "--help"] if words[1:] else []
-    command = find_command(words) if words else None
-    if command is None:
-        from .parser import overview
+            sys.__unraisablehook__(event)
 
-        output.say(overview(words[0] if words else ""))
-        return 0
-    words = words[len(command.name.split()) :]
-    if (values := read_plain(command.arguments, words)) is None:
-        from .parser import parser_of
-
-        values = vars(parser_of(command).parse_intermixed_args(words))
-    run = Run(Arguments(values | {"json": values["json"] or wants_json}))
     try:
-        return command.handler(run) or 0
+        if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
+            _signal.signal(_signal.SIGINT, interrupt)
+            sys.unraisablehook = unraisable
+        from .invocation import invoke
+
+        return invoke(sys.argv[1:])
+    except BaseException as error:
+        # A library that is interrupted as it loads raises errors of its own.
+        if not (interrupted or isinstance(error, KeyboardInterrupt)):
+            raise
+        _signal.signal(_signal.SIGINT, _signal.SIG_IGN)
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED_STATUS
     finally:
-        run.progress.clear()
-
-
-def _enter(folder: str) -> None:
-    # A relative home is meant from where the user stands.
-    if home := os.environ.get("ANCHORLINE_HOME"):
-        os.environ["ANCHORLINE_HOME"] = os.path.abspath(os.path.expanduser(home))
-    try:
-        os.chdir(folder or ".")
-    except OSError as error:
-        raise UsageError(f"Cannot enter {folder}: {error.strerror}.") from None
-
-
-def _report(error: AnchorlineError) -> None:
-    output.warn(output.styled("error:", "red"), error.message)
-    if error.candidates:
-        output.warn("It could be:" if isinstance(error, Ambiguous) else "Did you mean:")
-        for candidate in error.candidates:
-            output.warn(" ", output.styled(candidate, "cyan"))
-    if error.hint:
-        output.warn(output.styled(error.hint, "dim"))
+        if interrupted or sys.unraisablehook is unraisable:
+            _signal.signal(_signal.SIGINT, _signal.SIG_IGN if interrupted else _signal.SIG_DFL)

@@ -7,6 +7,7 @@ import io
 import json
 import os
 import re
+import shutil
 import sys
 import time
 import zipfile
@@ -68,9 +69,17 @@ def write_folder(folder: Path, pages: Iterable[tuple[str, bytes]]) -> None:
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InvalidInput(f"{folder} is not an empty folder.", "Name a new one.")
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    for name, page in pages:
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(page)
+    parts: set[Path] = set()
+    try:
+        for name, page in pages:
+            parts.add(part := (folder / name).parent)
+            part.mkdir(exist_ok=True)
+            (folder / name).write_bytes(page)
+    except BaseException:
+        # Half an export would pass for a whole one.
+        for part in parts:
+            shutil.rmtree(part, ignore_errors=True)
+        raise
 
 
 def zipped(pages: Iterable[tuple[str, bytes]]) -> bytes:
@@ -90,6 +99,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

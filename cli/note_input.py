@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from ..core import limits
-from ..core.errors import InvalidInput
+from ..core.errors import GitError, InvalidInput
 from .command import Run, argument
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
@@ -32,11 +32,13 @@ def signed(run: Run, *names: str) -> dict[str, Any]:
     """With the author, whom a server on another machine cannot look up."""
     author = run.args.author
     if not author and run.client.url:
-        import subprocess
         from contextlib import suppress
+        from pathlib import Path
 
-        with suppress(FileNotFoundError):
-            author = subprocess.run(["git", "config", "user.name"], capture_output=True).stdout.decode(errors="replace")
+        from ..indexer.git.command import run_git
+
+        with suppress(GitError):
+            author = run_git(Path(), ["config", "user.name"]).decode(errors="replace")
     return given(run, *names) | {"author": author}
 
 

@@ -120,7 +120,7 @@ class GitRemote:
         self._git("fetch", "--quiet", "--no-tags", "--", self._url, f"refs/heads/{BRANCH}")
 
     def _git(self, *arguments: str) -> bytes:
-        return run_git(self._clone, arguments, environment=_IDENTITY)
+        return run_git(self._clone, arguments, environment=_IDENTITY, interactive=True)
 
 
 def _without(lines: Iterable[bytes], erased: Collection[str]) -> Iterator[bytes]:

@@ -70,6 +70,14 @@ class LimitExceeded(AnchorlineError):
 class GitError(AnchorlineError):
     code = "git_failed"
     status = 422
+    folder = ""
+    """Where git ran."""
+    names_damage = False
+    """Whether git said that an object in that folder is corrupt."""
+
+
+class GitStalled(GitError):
+    """Git ran out of time or was killed, which says nothing about the repository."""
 
 
 class RateLimited(AnchorlineError):
@@ -82,3 +90,7 @@ class RateLimited(AnchorlineError):
 class Unavailable(AnchorlineError):
     code = "unavailable"
     status = 503
+
+
+class DiskFull(Unavailable):
+    pass

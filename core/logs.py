@@ -22,6 +22,8 @@ def start_logging(log_format: str, file: str = "") -> None:
         handlers.append(RotatingFileHandler(file, maxBytes=5_000_000, backupCount=1, encoding="utf-8"))
     for handler in handlers:
         handler.setFormatter(_Lines(as_json=log_format == "json"))
+    # On a full disk, each lost line would otherwise print a traceback.
+    logging.raiseExceptions = False
     logging.basicConfig(handlers=handlers)
     logging.getLogger(__name__.partition(".")[0]).setLevel(logging.INFO)
 

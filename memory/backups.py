@@ -18,7 +18,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core import settings
-from ..core.errors import Conflict, InvalidInput, NotFound, Unavailable
+from ..core.disk import has_no_room, says_disk_is_full
+from ..core.errors import Conflict, DiskFull, InvalidInput, NotFound, Unavailable
 from .access import audit
 from .access.caller import OWNER
 from .access.vault import KEY_FILE
@@ -49,6 +50,8 @@ def write_backup(home: Path, archive: Path, *, with_key: bool) -> Contents:
                 # Unlike a copy of the pages, this leaves out what was deleted.
                 live.execute("VACUUM INTO ?", (str(copy),))
         except sqlite3.DatabaseError as error:
+            if says_disk_is_full(str(error)) or has_no_room(scratch):
+                raise DiskFull(f"The disk has no room for {archive}.", "Choose another, or free some space.") from None
             raise Unavailable(f"The notes database cannot be copied: {error}.", "Run `anchorline doctor`.") from None
         copy.chmod(0o600)
         names = [settings.FILE_NAME, *([KEY_FILE] if with_key else [])]

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core import limits
+from ..core.disk import disk_full, has_no_room
 from ..core.errors import Unavailable
 from .access.caller import OWNER, Caller
 from .access.write_guard import GuardedConnection
@@ -19,6 +20,7 @@ FILE_NAME = "notes.sqlite"
 STAGED_RESTORE = "restore.staged"
 MIGRATIONS = Path(__file__).with_name("migrations")
 _STORAGE_FAULTS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_CORRUPT", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOTADB")
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_CORRUPT_INDEX", "SQLITE_NOTADB")
 
 
 class Database:
@@ -31,9 +33,15 @@ class Database:
         self._idle: list[GuardedConnection] = []
         self._held = threading.local()
         self._writer = threading.RLock()
+        self._damage: list[str] = []
         path.parent.mkdir(parents=True, exist_ok=True)
+        if _size(path) <= 1 and (_size(Path(f"{path}-wal")) or any(path.parent.glob("derived/[0-9]*"))):
+            # SQLite would take it for a new database, and delete the log.
+            hint = f"Run `anchorline restore FILE`. To start without notes, move {path.parent} away."
+            raise Unavailable(f"The notes database {path} is empty or missing, but was in use.", hint)
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        self._identity = _identity(path)
         self._migrate()
 
     def seen_by(self, caller: Caller) -> Database:
@@ -56,8 +64,13 @@ class Database:
                 self._held.connection = None
                 self._idle.append(connection)
         except sqlite3.DatabaseError as error:
-            if not getattr(error, "sqlite_errorname", "").startswith(_STORAGE_FAULTS):
+            if not (fault := getattr(error, "sqlite_errorname", "")).startswith(_STORAGE_FAULTS):
                 raise
+            if fault in _DAMAGE:
+                self._damage[:] = [str(error)]
+                raise self._damaged(str(error)) from error
+            if fault == "SQLITE_FULL" or has_no_room(self.path.parent):
+                raise disk_full() from error
             raise Unavailable(f"The notes database {self.path} cannot be used: {error}.") from error
 
     @contextmanager
@@ -67,9 +80,19 @@ class Database:
             if connection.in_transaction:
                 yield connection
                 return
+            # What went into such a file would be acknowledged, and then lost.
+            if self._damage:
+                raise self._damaged(self._damage[0])
+            if _identity(self.path) != self._identity:
+                raise Unavailable(f"The notes database {self.path} was deleted or replaced.", "Run `anchorline stop`.")
             connection.execute("BEGIN IMMEDIATE")
             with connection:
                 yield connection
+            self._held.writes = self.writes_of_thread() + 1
+
+    def writes_of_thread(self) -> int:
+        """How many transactions the calling thread has committed."""
+        return getattr(self._held, "writes", 0)
 
     def scrub(self) -> None:
         """Rewrites the files, so that nothing that was deleted stays in a word index, a free page or the log."""
@@ -85,6 +108,12 @@ class Database:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    def _damaged(self, cause: str) -> Unavailable:
+        hint = (
+            "Nothing more is written to it. `anchorline restore FILE` puts a backup in its place, and keeps this file."
+        )
+        return Unavailable(f"The notes database {self.path} is damaged: {cause}.", hint)
 
     def _take(self) -> GuardedConnection:
         try:
@@ -111,3 +140,11 @@ class Database:
             if due := [path.read_text("utf-8") for number, path in sorted(scripts.items()) if number > version]:
                 with connection:
                     connection.executescript(";\n".join(["BEGIN IMMEDIATE", *due, f"PRAGMA user_version = {newest}"]))
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size if file.exists() else 0
+
+
+def _identity(file: Path) -> int | None:
+    return file.stat().st_ino if file.exists() else None

@@ -110,6 +110,12 @@ def place_after_update(workspace: Workspace, name: str, branch: str, progress: P
     return place_after_fetch(workspace, parse_url(repository.source), branch or repository.default_branch, progress)
 
 
+def restore_mirror(workspace: Workspace, repository: Repository, progress: Progress) -> None:
+    """Fetches an indexed repository again if its mirror has been deleted."""
+    if not workspace.mirror(repository).exists() and repositories.branches(workspace.database, repository):
+        place_after_update(workspace, repository.name, "", progress)
+
+
 def checkout_around(workspace: Workspace, path: str) -> Checkout:
     if path and not os.path.isabs(path):
         raise InvalidInput("The checkout's path must be absolute.")

@@ -53,6 +53,10 @@ class Workspace:
         key = (GraphStore, repository.id)
         return self._once(key, lambda: GraphStore(self.folder(repository) / "graphs", self.graph_version()))
 
+    def forget_graphs(self, repository: Repository) -> None:
+        """The next to ask reads them from disk, and so checks them."""
+        self._made.pop((GraphStore, repository.id), None)
+
     def search_store(self, repository: Repository) -> Path:
         return self.folder(repository) / "search.sqlite"
 
@@ -80,8 +84,11 @@ class Workspace:
         self.database.close()
 
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self._made:
-            with self._making.setdefault(key, threading.RLock()):
-                if key not in self._made:
-                    self._made[key] = make()
-        return self._made[key]
+        try:
+            return self._made[key]
+        except KeyError:
+            pass
+        with self._making.setdefault(key, threading.RLock()):
+            if (made := self._made.get(key)) is None:
+                made = self._made[key] = make()
+            return made

@@ -9,12 +9,13 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import State
 from ...core import limits
-from ...core.errors import GitError, InvalidInput, NotFound
+from ...core.errors import InvalidInput, NotFound
 from ...graph import caveats
 from ...graph.changes import Change, ChangeKind, changed_symbols
 from ...graph.identity import all_forms
 from ...graph.impact import Affected, impact_of_changes, impact_of_symbol, is_test
 from ...graph.uses import DOUBT, GUESSED
+from ...worker.ancestry import merge_base
 from ...worker.revision import Revision
 from ..code_views import (
     Depth,
@@ -118,11 +119,8 @@ def _both_ends(service: Service, request: ImpactRequest) -> tuple[Revision, Revi
     place = service.place(request)
     start = place.commit(first) if first else place.head
     end = place.commit(last) if last else place.head
-    if dots == "...":
-        try:
-            start = place.objects.run("merge-base", start, end).decode().strip()
-        except GitError:
-            raise NotFound(f"The two ends of {request.diff!r} have no commit in common.") from None
+    if dots == "..." and not (start := merge_base(place.objects, start, end) or ""):
+        raise NotFound(f"The two ends of {request.diff!r} have no commit in common.")
     current = service.locate_committed(request) if dots else service.locate(request)
     return (
         current if start == current.commit else service.revision(place, start),

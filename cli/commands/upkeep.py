@@ -33,22 +33,19 @@ def backup(run: Run) -> None:
 @command("restore", "Replace this home's notes, users and secrets with a backup's", argument("file", metavar="FILE"))
 def restore(run: Run) -> None:
     """What it replaces is kept in a folder before-restore-* of the home. A running `serve` restarts by itself."""
-    from ...memory.backups import finish_restore, stage_restore
+    from ...memory.backups import stage_restore
     from ...memory.database import STAGED_RESTORE
 
     home = _own_home(run)
     earlier = set(home.glob("before-restore-*"))
-    contents = stage_restore(home, Path(run.path(run.args.file)))
-    local.restart_server(str(home))
-    deadline = time.monotonic() + local.WAIT_SECONDS
-    while (home / STAGED_RESTORE).exists():
-        if time.monotonic() > deadline:
-            raise Unavailable("The server did not restart.", "The restore is finished when it next starts.")
-        if (lock := local.try_lock(str(home))) is not None:
-            if (home / STAGED_RESTORE).exists():
-                finish_restore(home)
-            os.close(lock)
-        time.sleep(0.02)
+    try:
+        contents = stage_restore(home, Path(run.path(run.args.file)))
+        _await_restore(home)
+    except KeyboardInterrupt:
+        if (home / STAGED_RESTORE).exists():
+            warn("It is too late to stop the restore, which is being finished.")
+            _await_restore(home)
+        raise
     previous = next((str(folder) for folder in set(home.glob("before-restore-*")) - earlier), None)
     run.show({**contents._asdict(), "previous": previous}, lambda _: say(f"Restored {count(contents.notes, 'note')}."))
     if previous:
@@ -71,3 +68,19 @@ def _own_home(run: Run) -> Path:
         hint = "Run it on the server's machine, or unset ANCHORLINE_URL to work on this machine's own home."
         raise InvalidInput(f"This cannot be done to the server at {run.client.url} from here.", hint)
     return Path(run.client.settings.home)
+
+
+def _await_restore(home: Path) -> None:
+    from ...memory.backups import finish_restore
+    from ...memory.database import STAGED_RESTORE
+
+    local.restart_server(str(home))
+    deadline = time.monotonic() + local.WAIT_SECONDS
+    while (home / STAGED_RESTORE).exists():
+        if time.monotonic() > deadline:
+            raise Unavailable("The server did not restart.", "The restore is finished when it next starts.")
+        if (lock := local.try_lock(str(home))) is not None:
+            if (home / STAGED_RESTORE).exists():
+                finish_restore(home)
+            os.close(lock)
+        time.sleep(0.02)

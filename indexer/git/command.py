@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...core import limits
-from ...core.errors import GitError
+from ...core.disk import disk_full, says_disk_is_full
+from ...core.errors import GitError, GitStalled
+from .process import run_limited
 
 # Set inside git hooks, where they would point our commands at the user's repository.
 _REDIRECTING = frozenset(
@@ -24,6 +28,12 @@ _REDIRECTING = frozenset(
     }
 )
 _FIXED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
+_DAMAGE = re.compile(
+    rb"^(?:fatal|error): (?:(?:loose|packed) object .* is corrupt|object file .* is empty|corrupt loose object"
+    rb"|unable to unpack \w+ header|packfile .* (?:does not match index|cannot be accessed)"
+    rb"|bad config line .* \./config)",
+    re.MULTILINE,
+)
 
 
 def git_environment() -> dict[str, str]:
@@ -38,23 +48,34 @@ def run_git(
     seconds: float = limits.GIT_SECONDS,
     environment: Mapping[str, str] | None = None,
     accept: Sequence[int] = (0,),
+    silence: float | None = None,
+    interactive: bool = False,
 ) -> bytes:
-    """Returns what git printed. An exit status outside `accept` raises `GitError` with git's own reason."""
+    """Returns what git printed. An exit status outside `accept` raises `GitError` with git's own reason.
+
+    `silence` is how long a command with `--progress` may report none. Only an `interactive` one can use the terminal.
+    """
+    command, name = ["git", "-C", str(folder), *arguments], f"git {arguments[0]}"
     try:
-        done = subprocess.run(
-            ["git", "-C", str(folder), *arguments],
-            input=stdin,
-            capture_output=True,
-            timeout=seconds,
-            env=git_environment() | dict(environment or {}),
-        )
+        done = run_limited(command, stdin, git_environment() | dict(environment or {}), seconds, silence, interactive)
     except FileNotFoundError:
         raise GitError("git is not installed.", "Install git and put it on PATH.") from None
-    except subprocess.TimeoutExpired:
-        raise GitError(f"git {arguments[0]} did not finish within {seconds:g} seconds.") from None
-    if done.returncode not in accept:
-        raise GitError(f"git {arguments[0]} failed: {_reason(done.stderr) or f'exit status {done.returncode}'}")
-    return done.stdout
+    except subprocess.TimeoutExpired as expired:
+        what = "did not finish within" if expired.timeout == seconds else "made no progress for"
+        hint = "Check that git works by hand there, and that the remote answers."
+        raise GitStalled(f"{name} {what} {expired.timeout:g} seconds.", hint) from None
+    # An accepted status stands for "not found", which damage must not be taken for.
+    names_damage = done.returncode != 0 and bool(_DAMAGE.search(done.stderr))
+    if done.returncode in accept and not names_damage:
+        return done.stdout
+    reason = _reason(done.stderr)
+    if done.returncode == -signal.SIGXFSZ or (says_disk_is_full(reason) and b"remote: error" not in done.stderr):
+        raise disk_full()
+    if -done.returncode in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        raise GitStalled(f"{name} was killed.", "Run the command again.")
+    error = GitError(f"{name} failed: {reason or f'exit status {done.returncode}'}")
+    error.folder, error.names_damage = str(folder), names_damage
+    raise error
 
 
 def _reason(stderr: bytes) -> str:

@@ -11,16 +11,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core import limits
-from ...core.errors import GitError
+from ...core.errors import GitError, GitStalled
 from .checkout import Checkout, is_branch_name, read_text
 from .command import run_git
 from .objects import GitObjects
+from .sent_packs import is_complete
 from .urls import SCHEMES, RemoteUrl
 
 # Commits that were indexed; and those of working trees and of other machines, which expire.
 _KEPT = "refs/anchorline/kept"
 _PRIVATE = "refs/anchorline/private"
 _INCOMING = "refs/anchorline/incoming"
+# A file for each private commit, which lists those who have shown that they have it.
+_SENDERS = "senders"
+_ANYONE = "*"
 # Written by hand, to save starting git. Refs stay loose, so that `holds` is one read of a file.
 _CONFIG = """\
 [core]
@@ -37,7 +41,7 @@ _CONFIG = """\
 """
 _LANDMARK_DEPTH = 10_000
 _HEAD = "ref: refs/heads/unset\n"
-_FETCH = ("fetch", "--quiet", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
+_FETCH = ("fetch", "--progress", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,11 @@ class Mirror:
         """False for a private commit."""
         return self._has_ref(_KEPT, commit)
 
+    def is_open_to(self, sender: str, commit: str) -> bool:
+        """Like `holds`, but false for a private commit of someone else."""
+        senders = read_text(f"{self.folder}/{_SENDERS}/{commit}").split("\n")
+        return self.holds(commit) and (self.is_kept(commit) or sender in senders or _ANYONE in senders)
+
     def is_shared(self, commit: str, own_head: str) -> bool:
         """Whether it is in the history of `own_head`, or of anything but a private commit."""
         if commit == own_head or self.is_kept(commit):
@@ -74,6 +83,8 @@ class Mirror:
             for commit in self._refs(_KEPT)[-1:]:
                 for _ in self.objects.blobs(e.blob for e in self.objects.tree(commit.name).values() if e.is_file):
                     pass
+        except GitStalled:
+            raise
         except (GitError, ValueError):
             return False
         return True
@@ -87,7 +98,8 @@ class Mirror:
             self._link(checkout)
         else:
             try:
-                _run_remote(self.folder, [*_FETCH, "--no-tags", "--", str(checkout.common_folder), commit])
+                arguments = [*_FETCH, "--no-tags", "--", str(checkout.common_folder), commit]
+                _run_remote(self.folder, arguments, seconds=limits.GIT_SECONDS)
             except GitError:
                 self._link(checkout)  # A partial clone cannot send a history whose old files it lacks.
         self.keep(commit)
@@ -104,11 +116,16 @@ class Mirror:
         _run_remote(self.folder, [*_FETCH, "--no-tags", "--", url.shown, f"+{ref}:{_INCOMING}"], url)
         commit = self.objects.commit(_INCOMING)
         self.keep_private(commit)
+        self._open_to(_ANYONE, commit)
         return commit
 
     def drop_locks(self) -> None:
         """A git that was killed leaves them, and no later one could write."""
-        for lock in (*self.folder.glob("*.lock"), *self.folder.glob("refs/**/*.lock")):
+        for lock in (
+            *self.folder.glob("*.lock"),
+            *self.folder.glob("refs/**/*.lock"),
+            *self.folder.glob("objects/info/**/*.lock"),
+        ):
             lock.unlink(missing_ok=True)
 
     def branch_tips(self) -> dict[str, str]:
@@ -158,13 +175,22 @@ class Mirror:
         )
         return [commits[step] for step in steps if step < len(commits)]
 
-    def receive(self, pack: bytes, commits: Collection[str]) -> None:
-        """Takes in a client's pack, which must complete each of `commits`."""
+    def receive(self, pack: bytes, commits: Collection[str], sender: str = _ANYONE) -> None:
+        """Takes in a client's pack, which must complete each of `commits` without the private commits of others."""
         if pack:
             self.objects.run("unpack-objects", "-q", "--strict", stdin=pack)
-        self.objects.run("rev-list", "--objects", "--quiet", *commits, "--not", "--all", "--")
+        own = [ref.name for ref in self._refs(_PRIVATE) if self.is_open_to(sender, ref.name)]
+        try:
+            complete = is_complete(self.objects, pack, commits, [f"--exclude={_PRIVATE}/*", "--all", *own])
+        except GitStalled:
+            raise
+        except GitError:
+            complete = False  # Git's reason would tell what the mirror has.
+        if not complete:
+            raise GitError("the pack lacks some of their history or files")
         for commit in commits:
             self.keep_private(commit)
+            self._open_to(sender, commit)
 
     def collect(self, wanted: Collection[str], private_seconds: float) -> None:
         """Drops private commits that expired, and refs that others make needless. Real commits all stay reachable."""
@@ -176,10 +202,23 @@ class Mirror:
         for ref in dropped:
             if ref.name not in wanted:
                 ref.unlink()
+                (self.folder / _SENDERS / ref.name).unlink(missing_ok=True)
 
     def repack(self) -> None:
         """Does nothing until git finds it worth while. Needs no lock."""
         run_git(self.folder, ["gc", "--auto", "--quiet"], seconds=limits.FETCH_SECONDS)
+
+    def write_commit_graph(self) -> None:
+        """With it, git tells which commit comes from which without reading them. Each call adds only the new ones."""
+        arguments = ["commit-graph", "write", "--reachable", "--split", "--no-progress"]
+        with suppress(GitError):  # It only saves time, and another git may be writing it.
+            run_git(self.folder, arguments, seconds=limits.FETCH_SECONDS)
+
+    def _open_to(self, sender: str, commit: str) -> None:
+        if not self.is_open_to(sender, commit):
+            (self.folder / _SENDERS).mkdir(exist_ok=True)
+            with (self.folder / _SENDERS / commit).open("a", encoding="utf-8") as senders:
+                senders.write(f"{sender}\n")
 
     def _has_ref(self, prefix: str, commit: str) -> bool:
         return read_text(f"{self.folder}/{prefix}/{commit}") == commit
@@ -252,7 +291,7 @@ def _run_remote(
     }
     if url and url.ssh_command:
         environment["GIT_SSH_COMMAND"] = url.ssh_command
-    return run_git(folder, arguments, seconds=seconds, environment=environment)
+    return run_git(folder, arguments, seconds=seconds, environment=environment, silence=limits.FETCH_SILENCE_SECONDS)
 
 
 def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:

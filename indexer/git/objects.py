@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +61,15 @@ class GitObjects:
             entries[path] = Entry(mode, blob)
         return entries
 
+    def files_of(self, commits: Sequence[str]) -> set[tuple[str, str]]:
+        """Each path and blob that any of them has. All but the first cost only their difference from it."""
+        first, *others = commits
+        files = {(path, entry.blob) for path, entry in self.tree(first).items()}
+        arguments = ("diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=d")
+        listing = self.run(*arguments, stdin=_lines([f"{other} {first}" for other in others]))
+        rows = listing.decode(errors="surrogateescape").split("\0")
+        return files | {(path, about.split()[3]) for about, path in zip(rows[::2], rows[1::2], strict=False)}
+
     def blob(self, blob: str) -> bytes | None:
         return next(self.blobs([blob]))[1]
 
@@ -77,11 +87,20 @@ class GitObjects:
                     batch, held = [], 0
             yield from self._read(batch)
 
+    def small_blobs(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
+        """Like `blobs`, with one process, for a few that are known to be within the size limit."""
+        output = BytesIO(self.run("cat-file", "--batch", "--buffer", stdin=_lines(list(blobs))) if blobs else b"")
+        for blob in blobs:
+            size = output.readline().split()[-1]
+            yield (blob, output.read(int(size) + 1)[:-1]) if size.isdigit() else (blob, self.blob(blob))
+
     def _sizes(self, blobs: list[str]) -> list[int]:
         rows = self.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=_lines(blobs)).splitlines()
         for row in rows:
             if not row.isdigit():
-                raise GitError(f"The repository lacks the object {row.split()[0].decode()}.")
+                error = GitError(f"The repository lacks the object {row.split()[0].decode()}.")
+                error.folder = str(self.folder)
+                raise error
         return [int(row) for row in rows]
 
     def _read(self, batch: list[tuple[str, int]]) -> Iterator[tuple[str, bytes | None]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,7 @@ def _from_hub(name: str, choices: tuple[str, ...]) -> str | None:
     try:
         for file in choices:
             if isinstance(cached := try_to_load_from_cache(name, file), str):
-                return cached
+                return cached if _is_intact(Path(cached)) else hf_hub_download(name, file, force_download=True)
         for file in choices:
             try:
                 return hf_hub_download(name, file)
@@ -76,3 +77,13 @@ def _from_hub(name: str, choices: tuple[str, ...]) -> str | None:
     except (OSError, ValueError) as error:
         raise Unavailable(f"The model {name} cannot be had: {str(error).splitlines()[0]}") from error
     return None
+
+
+def _is_intact(cached: Path) -> bool:
+    """The hub's cache names a large file by its SHA-256, and a small one as git does. Damaged weights may well load."""
+    name = cached.resolve().name
+    if not name.isalnum() or len(name) not in (40, 64):
+        return True
+    digest = hashlib.sha256() if len(name) == 64 else hashlib.sha1(b"blob %d\0" % cached.stat().st_size)
+    with cached.open("rb") as file:
+        return hashlib.file_digest(file, lambda: digest).hexdigest() == name

@@ -7,12 +7,14 @@ import random
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...core.errors import AnchorlineError
 from ...memory import bots, queued_jobs, watches
 from ...memory.queued_jobs import JobState, QueuedJob
 from ...memory.repositories import Repository
+from ..mending import Mender
 from .kinds import KINDS, Later
 from .measures import Measures
 
@@ -130,15 +132,17 @@ class Scheduler:
             self.wake()
 
     def _attempt(self, job: QueuedJob) -> str:
-        database = self._workspace.database
+        database, started = self._workspace.database, time.monotonic()
         try:
             KINDS[job.kind].load()(self._workspace, job)
         except Later as later:
+            self._mend(later.__context__, job, started)
             queued_jobs.fail(database, job, later.message, job.attempts, later.seconds)
             return "postponed"
         except Exception as error:
             if self._closed:
                 raise
+            self._mend(error, job, started)
             foreseen = isinstance(error, AnchorlineError)
             problem = str(error) if foreseen else f"An internal error ({type(error).__name__}); see the server's log."
             _log.warning("A job failed: %s", problem, extra=_about(job), exc_info=not foreseen)
@@ -147,6 +151,15 @@ class Scheduler:
             return "failed"
         queued_jobs.succeed(database, job)
         return "succeeded"
+
+    def _mend(self, error: BaseException | None, job: QueuedJob, started: float) -> None:
+        """A fetch makes a discarded mirror again, and asks for whatever is then due."""
+        with suppress(AnchorlineError):
+            mended = isinstance(error, Exception) and self._workspace.shared(Mender).mend(
+                error, job.repository, started
+            )
+            if mended and job.kind != "fetch":
+                enqueue(self._workspace, "fetch", job.repository)
 
 
 def _turn(job: QueuedJob) -> tuple[bool, bool, float]:
