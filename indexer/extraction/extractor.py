@@ -251,9 +251,7 @@ class Extractor:
 
     def _signature(self, start: int, name_node: Node, end: int) -> str:
         """From the line that holds the name, which leaves out decorators."""
-        start = max(start, name_node.start_byte - name_node.start_point[1])
-        written = self.source[start : min(end, start + 4 * _SIGNATURE_CHARS)].decode(errors="ignore")
-        return " ".join(written.split()).replace("( ", "(").replace(", )", ")").rstrip(" :{;=")[:_SIGNATURE_CHARS]
+        return signature_of(self.source, max(start, name_node.start_byte - name_node.start_point[1]), end)
 
     def captures(self, tree: Tree) -> list[Capture]:
         """In source order, outer nodes first. Captures of one node come in the order that the query names them."""
@@ -268,6 +266,11 @@ class Extractor:
                 found += [(node.start_byte, -node.end_byte, rank, node, handle) for node in nodes]
         found.sort(key=itemgetter(0, 1, 2))
         return found
+
+
+def signature_of(source: bytes, start: int, end: int) -> str:
+    written = source[start : min(end, start + 4 * _SIGNATURE_CHARS)].decode(errors="ignore")
+    return " ".join(written.split()).replace("( ", "(").replace(", )", ")").rstrip(" :{;=")[:_SIGNATURE_CHARS]
 
 
 def parts(node: Node | None) -> list[Node]:
