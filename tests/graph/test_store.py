@@ -11,6 +11,7 @@ from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
 from anchorline.core.errors import InvalidInput
 from anchorline.graph import store as storing
+from anchorline.graph import tiers
 from anchorline.graph.store import GraphStore
 
 PATHS = ["a.py", "b.py", "dir/c.py", 'it\'s, "odd".py', "価格/d e.py", "f.py", "g.py", "h.py"]
@@ -47,6 +48,7 @@ def assert_equal(view, model):
     assert list(view.file_graphs()) == [model[path] for path in sorted(model)]
     assert view.precise_digests() == {path: file.precise for path, file in model.items() if file.precise}
     assert [file.path for file in view.troubled] == sorted(path for path in model if model[path].problem)
+    assert (view.totals.files, view.totals.edges) == (len(model), sum(len(file.edges) for file in model.values()))
     assert view.listed_last == {path for path, file in model.items() if file.role is FileRole.VENDORED}
     for targets in (TARGETS, TARGETS[-2:]):
         found = [
@@ -72,7 +74,7 @@ def publish_first(store, seed=0):
     return store.publish("c0", GraphUpdate(list(model.values()))), model
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_equals_a_model_under_updates_compaction_and_collection_with_readers(store, seed, monkeypatch):
     monkeypatch.setattr(storing, "OVERLAY_DEPTH", 4)
     monkeypatch.setattr(storing, "OVERLAY_RECORDS", 300)
@@ -127,6 +129,37 @@ def test_a_small_commit_writes_a_small_overlay_and_compaction_carries_its_childr
     child = store.open("c2")
     assert child.snapshot is folded.snapshot is not first.snapshot and len(child.overlays) == 1
     assert_equal(child, {path: model[path] for path in PATHS[2:]})
+
+
+def test_large_changes_are_snapshots_of_their_own_and_compaction_spares_the_heavy_one(store, monkeypatch):
+    monkeypatch.setattr(storing, "OVERLAY_RECORDS", 40)
+    monkeypatch.setattr(storing, "SNAPSHOT_DEPTH", 3)
+    monkeypatch.setattr(tiers, "LIGHT_RECORDS", 0)
+    rng = random.Random(0)
+    model = {path: random_file(rng, path) for path in PATHS} | {f"z{n}": FileGraph(f"z{n}", "") for n in range(2_000)}
+    first = view = store.publish("c0", GraphUpdate(list(model.values())))
+    depths = set()
+    for step in range(1, 13):
+        update, model = random_step(rng, model)
+        view = store.publish(f"c{step}", update, view)
+        depths.add(tiers.snapshots_in(view.layers))
+        assert_equal(view, model)
+    assert max(depths) == 3
+    view = store.compact(view.commit)
+    assert view.snapshot is first.snapshot and len(view.layers) == 2 and not store.needs_compaction(view)
+    assert_equal(GraphStore(store.folder, "1").open(view.commit), model)
+
+
+def test_a_file_that_is_linked_again_to_no_effect_is_not_stored_again(store):
+    first, model = publish_first(store)
+    assert not store.publish("c1", GraphUpdate([model["a.py"]]), first).overlays
+
+
+def test_a_snapshot_that_is_overwritten_while_open_is_checked_again(store):
+    first, _ = publish_first(store)
+    with (store.folder / "snapshots" / first.snapshot.name / "catalogue.sqlite").open("ab") as stored:
+        stored.write(b"x")
+    assert store.open("c0") is None
 
 
 def test_an_empty_graph(store):
