@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Annotated, NamedTuple, TypedDict, TypeVar
 
 from msgspec import Meta, Struct
@@ -11,6 +12,7 @@ from msgspec import Meta, Struct
 from ..core import limits
 from ..core.code import EdgeKind, Pass, Symbol, SymbolKind
 from ..core.errors import NotFound
+from ..graph.caveats import CUT, doubtful_calls, partly_resolved, unread_files
 from ..graph.identity import all_forms, standing_for
 from ..graph.records import FileInfo
 from ..graph.text import files_under
@@ -164,6 +166,19 @@ class Asked(NamedTuple):
             exact=not caveats,
             caveats=caveats,
         )
+
+    def doubts(self, uses: Iterable[Use], unseen: list[str], cut: bool = False) -> list[str]:
+        """Why the symbol may have other uses than these."""
+        graph, symbols = self.graph, [self.symbol]
+        reasons = doubtful_calls(map(attrgetter("via"), uses)) + unseen + unread_files(graph, symbols)
+        return reasons + [CUT] * cut + partly_resolved(graph, symbols)
+
+    def page_of(
+        self, service: Service, request: Paged, uses: Sequence[Use], caveats: list[str]
+    ) -> tuple[list[Site], Closing]:
+        page = [(self.graph.origin(use.link), use) for use in request.page(uses)]
+        closing = self.closing(service, request, len(uses), caveats, (user for user, _ in page))
+        return [site_of(user, use) for user, use in page], closing
 
 
 def ask_about(service: Service, where: Where, spelling: str) -> Asked:

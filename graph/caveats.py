@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from operator import attrgetter, countOf
 from posixpath import splitext
 
 from ..core import ids, limits
 from ..core.code import CALLABLE_KINDS, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
 from ..indexer.languages import all_languages
 from .identity import all_forms
+from .records import FileInfo
 from .uses import FAMILIES, Via, answers_to_name, family_of
 from .view import GraphView
 
@@ -40,7 +42,7 @@ def unseen_callers(view: GraphView, symbol: Symbol) -> list[str]:
         found.append("The language itself calls it, with no call written.")
     if symbol.kind in CALLABLE_KINDS:
         links = view.links_to([form.id for form in all_forms(view, symbol)])
-        if passed := sum(link.kind is EdgeKind.REFERENCES for link in links):
+        if passed := countOf(map(attrgetter("kind"), links), EdgeKind.REFERENCES):
             found.append(f"It is used as a value in {_counted(passed, 'place')}, which `references` lists.")
     return found
 
@@ -88,16 +90,27 @@ def unread_files(view: GraphView, symbols: Collection[Symbol], among: Collection
     families = {family_of(view, symbol.path) for symbol in symbols} - {""}
     # A file that was skipped unread has no language.
     suffixes = tuple({splitext(symbol.path)[1] for symbol in symbols} - {""})
-    files = [
-        file
-        for file in view.troubled
-        if file.skipped not in _NEVER_CODE and (among is None or file.path in among)
-        if family_of(view, file.path) in families or file.path.endswith(suffixes)
-    ]
+
+    def among_all(key: object) -> list[FileInfo]:
+        return _hiding(view.troubled, families, suffixes)
+
+    if among is None:
+        files = view.answers.get(("unread", frozenset(families), frozenset(suffixes)), among_all)
+    else:
+        files = _hiding([file for file in map(view.file, sorted(among)) if file and file.problem], families, suffixes)
     if not files:
         return []
-    example = min(files, key=lambda file: file.role is not FileRole.SOURCE).path
+    example = next((file for file in files if file.role is FileRole.SOURCE), files[0]).path
     return [f"{_counted(len(files), 'file')} could not be read in full, such as {example}; `status` has the reasons."]
+
+
+def _hiding(files: Iterable[FileInfo], families: set[str], suffixes: tuple[str, ...]) -> list[FileInfo]:
+    return [
+        file
+        for file in files
+        if FAMILIES.get(file.language, file.language) in families or file.path.endswith(suffixes)
+        if file.skipped not in _NEVER_CODE
+    ]
 
 
 def _is_called_by_the_language(symbol: Symbol) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ RUNNING = ANY_USE - {EdgeKind.IMPORTS, EdgeKind.OVERRIDES}
 """To import a function or to override it is not to run it, so such a use does not lead on to what that one uses."""
 
 _SYMBOLS_AT_ONCE = 2_000
+_SITE = attrgetter("link.path", "link.line", "link.column", "link.kind", "used.id")
 _DISPATCHED = (EdgeKind.CALLS, EdgeKind.REFERENCES)
 # Languages that can call each other directly.
 FAMILIES = {"cpp": "c", "tsx": "javascript", "typescript": "javascript", "kotlin": "java", "scala": "java"}
@@ -100,6 +102,13 @@ def walk_uses(
     return Walk(_in_order(view, found), False)
 
 
+def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: int = 1) -> Walk:
+    """Like `walk_uses`, but direct uses are remembered. The caller must not change them."""
+    if depth > 1:
+        return walk_uses(view, [symbol], kinds, depth)
+    return Walk(view.answers.get((symbol.id, kinds), lambda _: walk_uses(view, [symbol], kinds).uses), False)
+
+
 def family_of(view: GraphView, path: str) -> str:
     file = view.file(path)
     return FAMILIES.get(file.language, file.language) if file else ""
@@ -169,9 +178,10 @@ def _weakness(use: Use) -> tuple[int, bool, str]:
 
 def _in_order(view: GraphView, uses: list[Use]) -> list[Use]:
     last = view.listed_last
-
-    def order(use: Use) -> tuple[object, ...]:
-        link = use.link
-        return DOUBT[use.via], use.depth, link.path in last, link.path, link.line, link.column, link.kind, use.used.id
-
-    return sorted(uses, key=order)
+    ranks: defaultdict[tuple[Via, int, bool], list[Use]] = defaultdict(list)
+    for use in uses:
+        ranks[use.via, use.depth, use.link.path in last].append(use)
+    merged: defaultdict[tuple[int, int, bool], list[Use]] = defaultdict(list)
+    for (via, depth, is_last), group in ranks.items():
+        merged[DOUBT[via], depth, is_last] += group
+    return [use for rank in sorted(merged) for use in sorted(merged[rank], key=_SITE)]

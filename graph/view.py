@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from operator import attrgetter
+from typing import Any
 
 from ..core import ids
 from ..core.code import Edge, FileGraph, Symbol, SymbolKind
+from .recent import Recent
 from .records import LISTED_LAST, FileInfo, FileSymbols, Layer, Link, Totals
 from .snapshot import Snapshot
 
 _NO_SYMBOLS = FileSymbols([])
+_REMEMBERED_ROWS = 50_000
 
 
 class GraphView:
@@ -27,6 +30,8 @@ class GraphView:
         for overlay in overlays:
             self.changed.update(dict.fromkeys(overlay.removed))
             self.changed.update(dict.fromkeys(overlay.files, overlay))
+        self.answers: Recent[Hashable, list[Any]] = Recent(_REMEMBERED_ROWS)
+        """For what is slow to work out and asked for again, such as by the next page."""
 
     def find(self, spelling: str, folder: str = "") -> Symbol:
         """Raises `NotFound` or `Ambiguous`, with candidates. `folder` is the user's, relative to the root."""
@@ -106,7 +111,9 @@ class GraphView:
     def links_to(self, targets: Collection[str]) -> list[Link]:
         """The edges that end at any of these ids, in no order."""
         changed, targets = self.changed, set(targets)
-        links = [link for link in self.snapshot.links_to(targets) if link.path not in changed]
+        links = self.snapshot.links_to(targets)
+        if changed:
+            links = [link for link in links if link.path not in changed]
         for overlay in self.overlays:
             links += [link for link in overlay.links_to(targets) if changed[link.path] is overlay]
         return links

@@ -12,7 +12,7 @@ from ...core.code import EdgeKind, Pass
 from ...graph import caveats
 from ...graph.calls import Call, certain_calls, shortest_path, walk_calls
 from ...graph.identity import standing_for
-from ...graph.uses import CALLING, DOUBT, SURE, walk_uses
+from ...graph.uses import CALLING, DOUBT, SURE, uses_of
 from ..code_views import (
     Depth,
     GraphAnswer,
@@ -92,20 +92,14 @@ class ExportedCall(Struct, gc=False):
 def callers(service: Service, request: CallsRequest) -> Callers:
     """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
     _, graph, symbol = asked = ask_about(service, request, request.symbol)
-    uses, cut = walk_uses(graph, [symbol], CALLING, request.depth)
-    reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_callers(graph, symbol)
-    reasons += caveats.unread_files(graph, [symbol]) + [caveats.CUT] * cut
-    reasons += caveats.partly_resolved(graph, [symbol])
+    uses, cut = uses_of(graph, symbol, CALLING, request.depth)
+    reasons = asked.doubts(uses, caveats.unseen_callers(graph, symbol), cut)
     if not reasons and request.depth > 1:
         reasons = caveats.unseen_further(graph, [graph.origin(use.link) for use in uses if use.depth < request.depth])
     if request.certain:
         uses = [use for use in uses if DOUBT[use.via] == SURE]
-    page = [(graph.origin(use.link), use) for use in request.page(uses)]
-    return Callers(
-        symbol=brief(symbol),
-        callers=[site_of(user, use) for user, use in page],
-        **asked.closing(service, request, len(uses), reasons, (user for user, _ in page)),
-    )
+    sites, closing = asked.page_of(service, request, uses, reasons)
+    return Callers(symbol=brief(symbol), callers=sites, **closing)
 
 
 @operation(Permission.READ_CODE)

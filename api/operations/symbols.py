@@ -12,7 +12,7 @@ from ...graph import caveats, hierarchy
 from ...graph.identity import all_forms
 from ...graph.spelling import find_path
 from ...graph.text import lines_of
-from ...graph.uses import ANY_USE, walk_uses
+from ...graph.uses import ANY_USE, uses_of
 from ..code_views import (
     Asked,
     CodeAnswer,
@@ -26,7 +26,6 @@ from ..code_views import (
     brief,
     placed_notes,
     site_lines,
-    site_of,
 )
 from ..service import Service
 from ..table import Permission, operation
@@ -178,16 +177,9 @@ def outline(service: Service, request: OutlineRequest) -> Outline:
 def references(service: Service, request: ReferencesRequest) -> References:
     """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
     _, graph, symbol = asked = ask_about(service, request, request.symbol)
-    uses, _ = walk_uses(graph, [symbol], frozenset(request.kinds) or ANY_USE)
-    reasons = caveats.doubtful_calls(use.via for use in uses) + caveats.unseen_references(symbol)
-    reasons += caveats.unread_files(graph, [symbol])
-    reasons += caveats.partly_resolved(graph, [symbol])
-    page = [(graph.origin(use.link), use) for use in request.page(uses)]
-    return References(
-        symbol=brief(symbol),
-        references=[site_of(user, use) for user, use in page],
-        **asked.closing(service, request, len(uses), reasons, (user for user, _ in page)),
-    )
+    uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE)
+    sites, closing = asked.page_of(service, request, uses, asked.doubts(uses, caveats.unseen_references(symbol)))
+    return References(symbol=brief(symbol), references=sites, **closing)
 
 
 @operation(Permission.READ_CODE)
