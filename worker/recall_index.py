@@ -31,6 +31,8 @@ _EMBEDDED_AT_ONCE = 128
 _STORED_AT_ONCE = 1_000
 # A question embeds this many rows itself, so that a note can be found by its meaning as soon as it is saved.
 _EMBEDDED_BY_A_QUESTION = 24
+# Storing an entry after every save would make the next save wait for it. One that is lost is made again.
+_STORED_AFTER_SAVES = 8
 _QUICK_SECONDS = 0.5
 _PROGRESS_SECONDS = 0.25
 _MOST_THREADS = 4
@@ -49,6 +51,7 @@ class RecallIndex:
         self._lock = threading.RLock()
         self._loading = self._jobs.submit("load notes", self._load)
         self._chore = Chore(workspace.jobs, "embed notes", self._work_some)
+        self._at_hand: dict[str, np.ndarray] = {}
         self._closed = False
 
     @property
@@ -67,11 +70,7 @@ class RecallIndex:
         if quick and not wait([self._loading], _QUICK_SECONDS).done:
             raise Unavailable("The notes are still being loaded.", "Ask again in a few seconds.")
         with self._lock:
-            self._index.catch_up(self._committed)
-            if len(unfinished := self._unfinished()):
-                own = unfinished[~self._index.embedded[unfinished] & self._index.in_scope(scope, unfinished)]
-                if self._model and len(own) <= _EMBEDDED_BY_A_QUESTION:
-                    self._embed(self._model.embedder, own, 1)
+            if self._catch_up(scope):
                 self._chore.ask(1)
             yield self._index
 
@@ -79,9 +78,11 @@ class RecallIndex:
         model = self.model(0)
         if not self._loading.done():
             return []
-        vector, floor = model.read(text) if model else (None, 0)
-        with self.current(scope) as index:
-            return ranking.alike(index, ranking.Question(words_of(text), scope, vector, floor), limit)
+        with self._embedding(text, model) as (vector, floor), self._lock:
+            if self._catch_up(scope) >= _STORED_AFTER_SAVES:
+                self._chore.ask(1)
+            question = ranking.Question(() if model else words_of(text), scope, vector, floor)
+            return ranking.alike(self._index, question, limit)
 
     def complete(self, progress: Progress) -> str:
         self.model(None)
@@ -112,6 +113,28 @@ class RecallIndex:
         with self._lock:
             self._index.catch_up(self._committed)
 
+    def _catch_up(self, scope: Scope) -> int:
+        """Says how many rows are left for the background."""
+        self._index.catch_up(self._committed)
+        if len(unfinished := self._unfinished()) and self._model:
+            own = unfinished[~self._index.embedded[unfinished] & self._index.in_scope(scope, unfinished)]
+            if 0 < len(own) <= _EMBEDDED_BY_A_QUESTION:
+                self._embed(self._model.embedder, own, 1)
+        return len(unfinished)
+
+    @contextmanager
+    def _embedding(self, text: str, model: CalibratedModel | None) -> Iterator[tuple[np.ndarray | None, float]]:
+        """Meanwhile a note with that text, which has most likely just been saved, is not embedded a second time."""
+        if model is None:
+            yield None, 0
+            return
+        vector, floor = model.read(text)
+        self._at_hand[text] = vector
+        try:
+            yield vector, floor
+        finally:
+            self._at_hand.pop(text, None)
+
     def _unfinished(self) -> np.ndarray:
         index = self._index
         return np.flatnonzero(index.alive & ~(index.stored & index.embedded if self._model else index.stored))
@@ -124,7 +147,7 @@ class RecallIndex:
             if self._closed or not len(rows):
                 return False
             # A note's entry is stored whole.
-            rows = np.flatnonzero(self._index.alive & np.isin(self._index.note, self._index.note[rows]))
+            rows = self._index.rows_of(self._index.note[rows])
             lacking = rows[~self._index.embedded[rows]]
         if model:
             self._embed(model.embedder, lacking, threads)
@@ -137,8 +160,13 @@ class RecallIndex:
             chunks = self._index.chunk[rows].tolist()
         spans = {text: entries.spans_of(text) for text in set(texts)}
         parts = [text[slice(*spans[text][chunk])] for text, chunk in zip(texts, chunks, strict=True)]
+
+        def vector_of(part: str) -> bytes:
+            known = self._at_hand.get(part)
+            return quantize(embedder.embed(part) if known is None else known)
+
         with ThreadPoolExecutor(threads) as pool:
-            vectors = [quantize(vector) for vector in pool.map(embedder.embed, parts)]
+            vectors = list((pool.map if threads > 1 else map)(vector_of, parts))
         with self._lock:
             alive = self._index.alive[rows]
             self._index.put_vectors(rows[alive], [vector for vector, kept in zip(vectors, alive, strict=True) if kept])

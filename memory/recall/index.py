@@ -120,13 +120,18 @@ class NoteIndex:
     def count_without_vectors(self, scope: Scope) -> int:
         return int(np.count_nonzero(self.in_scope(scope, np.flatnonzero(self.alive & ~self.embedded))))
 
+    def rows_of(self, notes: np.ndarray) -> np.ndarray:
+        """Those that are alive, in order. A note's chunks follow the row of its whole text."""
+        start = self.wholes.find(np.unique(notes))[1].min(initial=self._size)
+        return start + np.flatnonzero(self.alive[start:] & np.isin(self.note[start:], notes))
+
     def put_vectors(self, rows: np.ndarray, vectors: Sequence[bytes]) -> None:
         if len(rows):
             self.vectors.put(rows, np.frombuffer(b"".join(vectors), np.int8).reshape(len(rows), -1))
             self.embedded[rows] = True
 
     def _drop(self, notes: Sequence[int]) -> None:
-        rows = np.flatnonzero(np.isin(self.note, notes))
+        rows = self.rows_of(np.array(notes, np.int64))
         if len(embedded := rows[self.embedded[rows]]):
             self.vectors.put(embedded, 0 * self.vectors.get(embedded))
         self.alive[rows] = self.embedded[rows] = False

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class WordMatches:
         self._lengths = index.length
         self.size = size = int(np.count_nonzero(allowed))
         self._ordinary_length = max(float(np.einsum("i,i", index.length, allowed, dtype=float)) / max(size, 1), 1)
-        self.matches = [_match(index, allowed, word, size + _UNSEEN_ROWS) for word in words]
+        self.matches = list(_matches(index, allowed, words, size + _UNSEEN_ROWS))
         names = [match for match in self.matches if match.word.is_name and match.word.text not in authors]
         self.unknown_names = sum(not len(match.rows) for match in names) / max(sum(word.is_name for word in words), 1)
         """The share of the question's proper names that no row holds or has as its author."""
@@ -51,16 +52,16 @@ class WordMatches:
 
     def every_score(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that hold any of the words, and their scores."""
-        scores = np.zeros(len(self._lengths), np.float32)
+        scores, damping = np.zeros(len(self._lengths), np.float32), self._damping(self._lengths)
         for match in self.matches:
-            scores[match.rows] += self._part(match, match.counts, self._lengths[match.rows])
+            np.add.at(scores, match.rows, self._part(match, match.counts.astype(np.float32), damping.take(match.rows)))
         rows = np.flatnonzero(scores > 0)
         return rows, scores[rows]
 
     def scores(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Each line of `rows` is scored as one text, in which the words of each row count with its weight."""
-        lengths = (self._lengths[rows] * weights).sum(axis=1) / weights.sum(axis=1)
-        parts = (self._part(match, (match.counts_at(rows) * weights).sum(axis=1), lengths) for match in self.matches)
+        damping = self._damping((self._lengths[rows] * weights).sum(axis=1) / weights.sum(axis=1))
+        parts = (self._part(match, (match.counts_at(rows) * weights).sum(axis=1), damping) for match in self.matches)
         return sum(parts, np.zeros(len(rows)))
 
     def coverage(self, rows: np.ndarray) -> np.ndarray:
@@ -68,29 +69,37 @@ class WordMatches:
         parts = (self._share(match) * match.counts_at(rows).any(axis=1) for match in self.matches)
         return np.asarray(sum(parts, np.zeros(len(rows))))
 
-    def _part(self, match: Match, counts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths / self._ordinary_length)
-        return self._share(match) * counts * (_SATURATION + 1) / (counts + damping)
+    def _damping(self, lengths: np.ndarray) -> np.ndarray:
+        return _SATURATION * (1 - _LENGTH_EFFECT) + _SATURATION * _LENGTH_EFFECT / self._ordinary_length * lengths
+
+    def _part(self, match: Match, counts: np.ndarray, damping: np.ndarray) -> np.ndarray:
+        return self._share(match) * (_SATURATION + 1) * counts / (counts + damping)
 
     def _share(self, match: Match) -> float:
         return match.rarity / self._whole * (_MISSPELT if match.is_misspelt else 1)
 
 
-def _match(index: NoteIndex, allowed: np.ndarray, word: Word, size: int) -> Match:
-    rows, counts = _rows_with(index, allowed, word.terms)
-    is_misspelt = not len(rows)
-    if is_misspelt:
-        rows, counts = _rows_with(index, allowed, misspellings(word.text))
-    return Match(word, rows, counts, math.log(1 + (size - len(rows) + 0.5) / (len(rows) + 0.5)), is_misspelt)
+def _matches(index: NoteIndex, allowed: np.ndarray, words: Sequence[Word], size: int) -> Iterator[Match]:
+    """The terms of all the words are looked up at once."""
+    held = index.terms.by_term(np.array([term for word in words for term in word.terms], np.uint64))
+    places = count()
+    for word in words:
+        rows, counts = _rows_of(allowed, [held[place] for place in islice(places, len(word.terms)) if place in held])
+        if is_misspelt := not len(rows):
+            near = index.terms.by_term(np.array(misspellings(word.text), np.uint64))
+            rows, counts = _rows_of(allowed, list(near.values()))
+        yield Match(word, rows, counts, math.log(1 + (size - len(rows) + 0.5) / (len(rows) + 0.5)), is_misspelt)
 
 
-def _rows_with(index: NoteIndex, allowed: np.ndarray, terms: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    which, rows, counts = index.terms.find(np.array(terms, np.uint64))
-    kept = allowed[rows]
-    rows, counts = rows[kept], counts[kept]
-    if len(rows) and which.min() != which.max():
+def _rows_of(allowed: np.ndarray, lists: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    if not lists:
+        return np.empty(0, np.int64), np.empty(0, np.uint16)
+    rows, counts = lists[0]
+    if lists[1:]:
         # The terms stand for one word, so the most frequent counts and the others do not add to it.
-        order = np.lexsort((-counts, rows))
+        rows, counts = map(np.concatenate, zip(*lists, strict=True))
+        order = np.lexsort((~counts, rows))
         rows, first = np.unique(rows[order], return_index=True)
         counts = counts[order][first]
-    return rows, counts
+    kept = allowed.take(rows)
+    return (rows, counts) if kept.all() else (rows[kept], counts[kept])

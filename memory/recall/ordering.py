@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
+from heapq import heappop, heappush
 
 from .. import conflicts, notes, usefulness
 from ..database import Database
@@ -56,21 +58,27 @@ def add_standing(database: Database, hits: Sequence[Hit], held: Mapping[int, Not
 
 def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> list[Hit]:
     """Best first. A note that repeats a better one gives way to those that say something else."""
-    words = {hit.note: frozenset(_WORD.findall(texts[hit.note].lower())) for hit in hits}
-    waiting, losses, chosen = {hit.note: hit for hit in hits}, dict.fromkeys(words, 0.0), []
+    words = cache(lambda note: frozenset(_WORD.findall(texts[note].lower())))
+    chosen: list[Hit] = []
+
+    def loss_of(hit: Hit) -> float:
+        overlap = max((_overlap(words(hit.note), words(better.note)) for better in chosen), default=0)
+        return abs(hit.scores.total) * _REPEAT_COST * max((overlap - _REPEATS_FROM) / (1 - _REPEATS_FROM), 0)
+
+    # A loss only grows, so a note need not be compared before it comes to the top.
+    waiting = sorted((-hit.scores.total, place) for place, hit in enumerate(hits))
     while waiting and len(chosen) < min(wanted, _DIVERSIFIED):
-        best = waiting.pop(max(waiting, key=lambda note: waiting[note].scores.total - losses[note]))
-        best.scores = best.scores.plus(repeats=-losses[best.note])
-        chosen.append(best)
-        for note, hit in waiting.items():
-            shared = len(words[note] & words[best.note])
-            overlap = shared / (len(words[note]) + len(words[best.note]) - shared or 1)
-            repeated = (overlap - _REPEATS_FROM) / (1 - _REPEATS_FROM)
-            if repeated > 0:
-                losses[note] = max(losses[note], abs(hit.scores.total) * _REPEAT_COST * repeated)
-    for note, hit in waiting.items():
-        hit.scores = hit.scores.plus(repeats=-losses[note])
-    return [*chosen, *sorted(waiting.values(), key=lambda hit: -hit.scores.total)][:wanted]
+        _, place = heappop(waiting)
+        loss = loss_of(hit := hits[place])
+        if waiting and (rank := (loss - hit.scores.total, place)) > waiting[0]:
+            heappush(waiting, rank)
+        else:
+            hit.scores = hit.scores.plus(repeats=-loss)
+            chosen.append(hit)
+    rest = [hits[place] for place in sorted(place for _, place in waiting)] if len(chosen) < wanted else []
+    for hit in rest:
+        hit.scores = hit.scores.plus(repeats=-loss_of(hit))
+    return [*chosen, *sorted(rest, key=lambda hit: -hit.scores.total)][:wanted]
 
 
 def with_rivals(database: Database, hits: Sequence[Hit], scope: Scope) -> list[Hit]:
@@ -90,6 +98,11 @@ def still_visible(database: Database, hits: Sequence[Hit], scope: Scope) -> dict
     with database.read() as connection:
         query = f"SELECT id FROM notes WHERE id IN {EACH} AND {scope.condition()}"
         return notes.get(database, [note for (note,) in connection.execute(query, [listed(hit.note for hit in hits)])])
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared or 1)
 
 
 def _current(database: Database, note: int, scope: Scope, at: float) -> int | None:

@@ -42,23 +42,25 @@ class Vectors:
 
     def similarities(self, rows: np.ndarray, query: np.ndarray) -> np.ndarray:
         """Cosines. Whole numbers are summed, so the result never depends on a row's place."""
-        if not len(rows):
-            return np.empty(0)
-        wanted = _quantized(query).astype(np.float32)
-        return np.einsum("ij,j->i", self.get(rows).astype(np.float32), wanted) / float(wanted @ wanted)
+        wanted, sums, blocks = _quantized(query).astype(np.float32), np.empty(len(rows), np.float32), rows // _BLOCK
+        for block, values in self._values.items():
+            if len(inside := (blocks == block).nonzero()[0]):
+                sums[inside] = np.einsum("ij,j->i", values.take(rows[inside] % _BLOCK, 0), wanted, dtype=np.float32)
+        return sums / float(wanted @ wanted)
 
     def short_list(self, allowed: np.ndarray, query: np.ndarray) -> np.ndarray:
         """Rows among which the nearest of the `allowed` ones are."""
         if np.count_nonzero(allowed) <= _EXACT_ROWS:
             return np.flatnonzero(allowed)
         wanted = _signs_of(_quantized(query)[None])[0]
-        agreeing = np.zeros(len(allowed) + _BLOCK, np.uint16)
+        agreeing = np.zeros(len(allowed), np.uint16)
         for block, signs in self._signs.items():
             place = slice(block * _BLOCK, (block + 1) * _BLOCK)
             if allowed[place].any():
-                for part, bits in zip(signs, ~wanted, strict=True):
-                    agreeing[place] += np.bitwise_count(part ^ bits)
-        agreeing = (agreeing[: len(allowed)] + 1) * allowed
+                sums = agreeing[place]
+                for part, bits in zip(signs[:, : len(sums)], ~wanted, strict=True):
+                    sums += np.bitwise_count(part ^ bits)
+        agreeing = (agreeing + 1) * allowed
         # Counting a few times is quicker than partitioning, which is slow among so many equals.
         levels = range(64 * len(wanted) + 2)
         least = bisect_left(levels, True, key=lambda level: int(np.count_nonzero(agreeing > level)) < _SHORT_LIST)
@@ -71,4 +73,4 @@ def _quantized(vector: np.ndarray) -> np.ndarray:
 
 def _signs_of(vectors: np.ndarray) -> np.ndarray:
     packed = np.packbits(vectors > 0, axis=1)
-    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+    return np.hstack([packed, np.zeros((len(packed), -packed.shape[1] % 8), np.uint8)]).view(np.uint64)
