@@ -15,6 +15,7 @@ from .model import Contradiction
 from .similarity import is_term
 
 _NUMBER = re.compile(r"(?<![\w.:])(?:0[xXbBoO][\da-fA-F_]+|\d{1,3}(?:,\d{3})+|\d[\d_]*(?:\.\d+)?)(?!\.?\d)")
+_LEADING_NUMBER = re.compile(r"\d+(?:e-?\d+)?")
 _CONSTANTS = frozenset({"True", "False", "true", "false"})
 _SHORTEST_WORD = 3
 _LONGEST_SHOWN = 60
@@ -23,7 +24,7 @@ _MOST_SHOWN = 5
 
 def find_contradictions(text: str, parts: Sequence[tuple[Code, Code]], renamed: Renamings) -> tuple[Contradiction, ...]:
     """Only what is gone from all of the new code counts, and only if the note does not give its replacement too."""
-    remaining = {_meaning(word) for _, new in parts for word in (*new.words, *new.written)}
+    remaining = set(map(_meaning, {word for _, new in parts for word in (*new.words, *new.written)}))
     remaining |= {before for before, after, _ in renamed if after in remaining}
     found: dict[str, Contradiction] = {}
     for old, new in parts if text else ():
@@ -42,7 +43,7 @@ def find_contradictions(text: str, parts: Sequence[tuple[Code, Code]], renamed: 
 
 def _meaning(word: str) -> str:
     """A note's 30 stands for 30, 30.0 and 30L alike."""
-    if number := re.match(r"\d+(?:e-?\d+)?", word):
+    if number := _LEADING_NUMBER.match(word):
         return number_value(number[0] if "e" in number[0] else number[0] + ".0", NO_RULES)
     return word
 

@@ -13,7 +13,7 @@ from tree_sitter import Node
 from ..core import limits
 from ..indexer.languages.token_rules import TokenRules
 from .code import NAME, STRING, Code
-from .layout import formatting_among, is_idle_group, word_lists
+from .layout import formatting_among, holds_two_statements, is_idle_group, word_lists
 from .lexing import lex
 from .literals import number_value, quoting_of, string_type, string_value
 from .local_names import LocalNames, Reach, Scope
@@ -76,7 +76,8 @@ class _Reader:
         if kind in lists.pinned or (slot in lists.pinned and "." in slot):
             self._locals.pin(NAME.findall(self._text(start, end)))
         if not node.is_named:
-            self._add_leaf(node)
+            if not (text := self._text(start, end)).isspace():
+                self._add(start, end, " ".join(text.split()), text)
         elif "comment" in kind:
             text = self._text(start, end)
             is_directive = self._rules.directives and re.match(self._rules.directives, text)
@@ -126,10 +127,11 @@ class _Reader:
         scoped = whole and not code.broken and kind in lists.scopes and self._open_scope(node)
         grouping = not code.broken and is_idle_group(node, slot, self._source, lists)
         dropped = formatting_among(kind, children, self._rules, grouping, code.broken)
+        slotted = kind in lists.slotted
         for index, child in enumerate(children):
             if index in dropped:
                 self._add(*child.byte_range, None)
-            elif kind in lists.slotted:
+            elif slotted:
                 name = node.field_name_for_child(index)
                 inner = f"{kind}.{name}" if name else kind
                 self.visit(child, inner, binder if inner in lists.patterns and binder else self._binder(node, inner))
@@ -137,6 +139,8 @@ class _Reader:
                 self.visit(child, kind, None)
         if scoped:
             self._locals.close()
+        if kind in lists.wrongly_continued and holds_two_statements(node, self._source, self._rules):
+            self._append(node.end_byte, "\n", "\n")
         last = len(code.words)
         if last == first or code.broken or grouping or kind in lists.adjacent_strings:
             return
@@ -172,7 +176,7 @@ class _Reader:
     def _add_variable(self, node: Node, slot: str, binder: _Binder | None) -> None:
         start, end = node.byte_range
         name, words = self._text(start, end), self.code.words
-        self._add(start, end, name)
+        self._add(start, end, name, name)
         if slot in self._lists.members or (len(words) > 1 and words[-2] in (".", "::")):
             return
         self._locals.use(start)
@@ -229,24 +233,19 @@ class _Reader:
         del words[-2:], self.code.written[-2:], self.starts[-2:]
         return True
 
-    def _add_leaf(self, node: Node) -> None:
-        start, end = node.byte_range
-        text = self._text(start, end)
-        if not text.isspace():
-            self._add(start, end, " ".join(text.split()))
-
     def _add_verbatim(self, start: int, end: int) -> None:
         text = self._text(start, end)
         self._add(start, end, text)
         self._locals.pin(NAME.findall(text))
 
-    def _add(self, start: int, end: int, word: str | None) -> None:
-        """With no word, the text is passed over."""
-        if start > self._position:
+    def _add(self, start: int, end: int, word: str | None, text: str = "") -> None:
+        """With no word, the text is passed over. A caller that has the `text` spares reading it again."""
+        if start > self._position and self._source[self._position : start] != b" ":
             self.skip_to(start)
-        self._position = max(self._position, end)
+        if end > self._position:
+            self._position = end
         if word is not None:
-            self._append(start, word, self._text(start, end) or word)
+            self._append(start, word, text or self._text(start, end) or word)
 
     def _append(self, start: int, word: str, written: str) -> None:
         self.code.words.append(word)
@@ -254,7 +253,8 @@ class _Reader:
         self.starts.append(start)
 
     def _text(self, start: int, end: int) -> str:
-        return self._source[max(start, self._span.start) : min(end, self._span.stop)].decode(errors="replace")
+        first, stop = self._span.start, self._span.stop
+        return self._source[start if start > first else first : end if end < stop else stop].decode("utf-8", "replace")
 
 
 def _joinable(left: str, right: str) -> bool:

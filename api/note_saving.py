@@ -22,7 +22,8 @@ def save_on(outlook: Outlook, draft: Draft, actor: Actor, targets: Sequence[Targ
     if not targets:
         return writing.save(service.database, draft, actor)
     revision, database = outlook.revision, service.database
-    captured = vouching.capture(service.workspace.pool, revision, targets)
+    facts = service.workspace.source(revision.repository).cache
+    captured = vouching.capture(service.workspace.pool, revision, targets, facts)
     around = outlook.standing(revision.repository.id).in_files({target.path for target in targets})
 
     # No review knows of a new anchor yet, so this needs no lock.

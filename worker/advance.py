@@ -15,7 +15,7 @@ from ..memory.positions import Position
 from . import history
 from .ancestry import Tree, commits_between, in_history, is_shallow, merge_base
 from .arrival import Span, Start, arrivals, returns
-from .routes import Hop
+from .routes import Hop, descends
 from .standing import Scope, Standing
 from .verdicts import judged
 
@@ -61,7 +61,8 @@ def plan_move(start: Standing, end: Tree) -> Move:
     objects, commit = start.scope.objects, start.tree.commit
     if not commit or commit == end.commit:
         return Move(start, end, [] if commit else None, commit or None)
-    return Move(start, end, history.route(objects, commit, end.commit), merge_base(objects, commit, end.commit))
+    hops = history.route(objects, commit, end.commit)
+    return Move(start, end, hops, commit if descends(hops, commit) else merge_base(objects, commit, end.commit))
 
 
 def advance(move: Move) -> Standing:

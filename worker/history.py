@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,13 +22,21 @@ Result = TypeVar("Result")
 _FEWEST_WORTH_A_PROCESS = 50
 
 
-def capture(pool: Pool, objects: GitObjects, commit: str, targets: Sequence[Target]) -> list[Version]:
+def capture(
+    pool: Pool,
+    objects: GitObjects,
+    commit: str,
+    targets: Sequence[Target],
+    cache: Path | None = None,
+    parsed: Mapping[str, str] | None = None,
+) -> list[Version]:
+    """`cache` and `parsed` are as in `Files`, and only save time."""
+
     def suspects() -> Iterable[tuple[str, str]]:
         return tasks.blobs_at(objects, commit, (target.path for target in targets))
 
-    return _by_file(
-        pool, tasks.Files(objects), tasks.capture, commit, targets, [target.path for target in targets], suspects
-    )
+    files = tasks.Files(objects, cache, parsed=parsed or {})
+    return _by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets], suspects)
 
 
 def follow(
@@ -87,7 +95,7 @@ def _by_file(
     batches = [[items[index] for index in order[start : start + size]] for start in range(0, len(items), size)]
 
     def run(files: tasks.Files) -> list[Result]:
-        futures = [pool.submit(task, files, where, batch) for batch in batches]
+        futures = [pool.submit(tasks.run, task, files, where, batch) for batch in batches]
         results = dict(zip(order, (result for future in futures for result in future.result()), strict=True))
         return [results[index] for index in range(len(items))]
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import DecodeError
 
@@ -26,6 +27,8 @@ from ..indexer.git.objects import GitObjects
 from ..indexer.languages import language_of, suffix_of
 from .routes import Hop, describe, hop_between
 
+T = TypeVar("T")
+
 _DOCUMENTS_KEPT = 200
 
 
@@ -38,12 +41,16 @@ class Files:
     """The facts that indexing keeps, which spare extracting them again."""
     unparsable: frozenset[str] = frozenset()
     """Blobs that have killed a process."""
+    parsed: Mapping[str, str] = field(default_factory=dict)
+    """The blobs that indexing has read at the commit in question, by path. Git need not find or measure them."""
     _kept: dict[tuple[str, str], Document] = field(default_factory=dict)
+    _opened: FactsCache | None = None
 
     def read(self, files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Document]:
         wanted = {file: self._kept.get(file) for file in files}
         missing = [file for file, document in wanted.items() if document is None]
-        contents = dict(self.objects.blobs({blob for _, blob in missing} - self.unparsable))
+        blobs = {blob for _, blob in missing} - self.unparsable
+        contents = dict((self.objects.small_blobs if blobs <= {*self.parsed.values()} else self.objects.blobs)(blobs))
         found = {
             file: document or Document(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
             for file, document in wanted.items()
@@ -52,7 +59,9 @@ class Files:
         return found
 
     def at(self, commit: str, paths: Iterable[str]) -> dict[str, Document]:
-        files = blobs_at(self.objects, commit, paths)
+        paths = list(paths)
+        files = [(path, self.parsed[path]) for path in paths if path in self.parsed]
+        files += blobs_at(self.objects, commit, (path for path in paths if path not in self.parsed))
         return {path: document for (path, _), document in self.read(files).items()}
 
     def changes(self, hop: Hop, followed: set[str]) -> CommitChanges:
@@ -62,19 +71,31 @@ class Files:
         read = self.read(side for one in changes for side in (one[:2], one[2:]) if side[0])
         return CommitChanges([Change(read.get(one[:2]), read.get(one[2:])) for one in changes])
 
+    def close(self) -> None:
+        if self._opened:
+            self._opened.close()
+            self._opened = None
+
     def _cached_facts(self, path: str, blob: str) -> Facts | None:
         with suppress(sqlite3.DatabaseError, DecodeError):
             if self.cache:
-                with closing(FactsCache(self.cache)) as cache:
-                    return cache.get(FactsKey.of(path, blob))
+                self._opened = self._opened or FactsCache(self.cache)
+                return self._opened.get(FactsKey.of(path, blob))
         return None
 
 
 def blobs_at(objects: GitObjects, commit: str, paths: Iterable[str]) -> list[tuple[str, str]]:
     asked = [path for path in dict.fromkeys(paths) if path.isprintable() and not path.startswith(("./", "../"))]
+    if not asked:
+        return []
     names = "".join(f"{commit}:{path}\n" for path in asked).encode()
     rows = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=names).decode().splitlines()
     return [(path, row[5:]) for path, row in zip(asked, rows, strict=True) if row.startswith("blob ")]
+
+
+def run(task: Callable[..., T], files: Files, *arguments: object) -> T:
+    with closing(files):
+        return task(files, *arguments)
 
 
 def capture(files: Files, commit: str, targets: Sequence[Target]) -> list[Version]:

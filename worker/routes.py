@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ..anchors.model import Commit
 from ..core import limits
+from ..core.errors import GitError
 from ..indexer.git.objects import SUBMODULE, GitObjects
 
 # Spelled out, so that no setting of the user's changes the output.
@@ -33,6 +34,8 @@ class Hop(Struct, frozen=True):
     parents: tuple[str, ...] = ()
     resumable: bool = True
     """Whether all files are as `commit` has them after this hop. Inside a merged branch they are not."""
+    is_commit: bool = True
+    """False for a leap, whose `parents` is where it starts and need not be in its history."""
 
     @property
     def paths(self) -> set[str]:
@@ -43,9 +46,12 @@ def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
     """Oldest first. None if the repository no longer holds `start`."""
     if start == end:
         return []
-    if objects.find_commit(start) is None:
-        return None
-    log = objects.run(*_LOG, *_RAW, "--root", "--diff-merges=first-parent", end, f"^{start}", "--")
+    try:
+        log = objects.run(*_LOG, *_RAW, "--root", "--diff-merges=first-parent", end, f"^{start}", "--")
+    except GitError:
+        if objects.find_commit(start) is None:
+            return None
+        raise
     hops = {hop.commit.id: hop for hop in _read_log(log)}
     line = _first_parents(hops, end)
     if not line:
@@ -57,10 +63,15 @@ def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
     return [hop_between(objects, start, line[landing].commit.id), *_with_branches(hops, line[landing + 1 :], line)]
 
 
+def descends(hops: Sequence[Hop] | None, start: str) -> bool:
+    """Whether a route shows by itself that its end comes from `start`. False if it does not tell."""
+    return any(hop.parents[:1] == (start,) and hop.is_commit for hop in hops or ())
+
+
 def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
     hop = describe(objects, end)
     rows = objects.run("diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
-    return replace(hop, changes=tuple(_read_changes(rows, 0)[0]), parents=(start,))
+    return replace(hop, changes=tuple(_read_changes(rows, 0)[0]), parents=(start,), is_commit=False)
 
 
 def describe(objects: GitObjects, commit: str) -> Hop:

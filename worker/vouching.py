@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ..anchors.model import Place, Shape, State, Target, Trail, Verdict, Version
@@ -32,11 +33,14 @@ def target_of(symbol: Symbol) -> Target:
     return Target(Shape.SYMBOL, symbol.path, symbol.line, symbol.end_line, symbol.qualified, repeat)
 
 
-def capture(pool: Pool, revision: Revision, targets: Sequence[Target]) -> list[Captured]:
-    """Today's code of each target, and of the functions and constants that it uses."""
+def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Path | None = None) -> list[Captured]:
+    """Today's code of each target, and of the functions and constants that it uses. `facts` is `Source.cache`."""
     used = [_used(revision.graph, target) for target in targets]
     distinct = list(dict.fromkeys(itertools.chain(targets, *used)))
-    versions = dict(zip(distinct, history.capture(pool, revision.objects, revision.commit, distinct), strict=True))
+    files = filter(None, map(revision.graph.file, {target.path for target in distinct}))
+    parsed = {file.path: file.blob for file in files if file.language and not file.skipped}
+    captured = history.capture(pool, revision.objects, revision.commit, distinct, facts, parsed)
+    versions = dict(zip(distinct, captured, strict=True))
     return [
         Captured(versions[target], [Use(blob_of(revision, versions[use].place), versions[use]) for use in uses])
         for target, uses in zip(targets, used, strict=True)
