@@ -19,6 +19,7 @@ from ..worker.workspace import Workspace
 from .bodies import body_blocks, whole_body
 from .gate import Gate, Lifetime, came_by_socket
 from .mcp import answer_message
+from .mcp_socket import Shortcut
 from .openapi import openapi_document
 from .replies import error_response, json_response, run_in_thread, run_operation
 from .service import Service
@@ -30,6 +31,8 @@ _DASHBOARD_SECTIONS = ("notes", "code", "memory", "repositories", "health", "tea
 
 
 def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starlette:
+    shortcut = Shortcut(workspace, lifetime)
+
     async def operate(request: Request) -> Response:
         name, body = request.path_params["operation"], await _body(request)
         return await run_operation(workspace, request.state.caller, name, body, request.headers)
@@ -41,6 +44,8 @@ def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starle
         return await run_in_thread(answer_session, service, request, await _body(request))
 
     async def mcp(request: Request) -> Response:
+        if came_by_socket(request.scope):
+            shortcut.open()
         service = Service(workspace, client="mcp", caller=request.state.caller)
         body, repo = await _body(request), request.query_params.get("repo", "")
         status, reply = await run_in_thread(answer_message, service, body, request.headers, repo)

@@ -39,6 +39,10 @@ class Tool:
     route: Callable[[Arguments], tuple[str, Arguments]] | None = None
     """Picks among several operations."""
 
+    @property
+    def read_only(self) -> bool:
+        return all(find_operation(name).read_only for name in self.operations)
+
     def request(self, arguments: Arguments) -> tuple[str, Arguments]:
         return self.route(dict(arguments)) if self.route else (self.operations[0], arguments)
 
@@ -139,7 +143,7 @@ def list_tools() -> list[dict[str, Any]]:
 def _hints(tool: Tool) -> dict[str, bool]:
     operations = [find_operation(name) for name in tool.operations]
     return {
-        "readOnlyHint": all(one.read_only for one in operations),
+        "readOnlyHint": tool.read_only,
         "destructiveHint": any(one.destructive for one in operations),
         "openWorldHint": False,
     }

@@ -14,12 +14,12 @@ from msgspec import Meta
 from ..anchors.model import State, Step
 from ..core import limits
 from ..core.errors import AnchorlineError
-from ..indexer.git.command import run_git
 from ..memory import namespaces, notes, repositories, vouches
 from ..memory.access.accounts import UNKNOWN_AUTHOR
 from ..memory.drafts import cleaned_actor
 from ..memory.notes import Actor, Note
 from ..memory.positions import Position
+from ..worker.checkouts import Checkouts
 from ..worker.place import Place
 from ..worker.review import standing_of
 from ..worker.revision import Revision
@@ -121,8 +121,7 @@ class Outlook:
     def actor(self, author: str, source: str = "") -> Actor:
         author = self.service.caller.name or author
         if not author.strip() and self.place and self.place.checkout:
-            name = run_git(self.place.checkout.root, ["config", "user.name"], accept=(0, 1))
-            author = name.decode(errors="replace")
+            author = self.service.workspace.shared(Checkouts).get(self.place.checkout).user_name.get()
         fallback = UNKNOWN_AUTHOR if self._where.sent else _login()
         return cleaned_actor(self.service.database, Actor(author.strip() or fallback, self.service.client, source))
 

@@ -19,6 +19,9 @@ from ..client.installation import build_id
 from ..client.local import socket_path
 from ..core.logs import start_logging
 from ..memory import proposals, repositories, watches
+from ..memory.access import audit
+from ..memory.database import STAGED_RESTORE
+from ..worker.checkouts import Checkouts
 from ..worker.queue.scheduler import Scheduler
 from ..worker.upkeep import Upkeep
 from ..worker.workspace import Workspace
@@ -83,6 +86,11 @@ class _Server(uvicorn.Server):
         # Without its socket, as when the home was deleted, nobody can reach or stop it.
         if idle or (counter % 10 == 0 and not os.path.exists(self._socket)):
             lifetime.stop()
+        # The command that staged it may have been killed. Notes that were saved meanwhile would be replaced.
+        if counter % 10 == 0 and not lifetime.ending and (workspace.home / STAGED_RESTORE).exists():
+            lifetime.restarts = not lifetime.automatic
+            lifetime.stop()
+        workspace.shared(Checkouts).look_when_settled()
         if now - self._collected > _COLLECT_SECONDS:
             self._collected = now
             threading.Thread(target=_collect, args=(workspace,), daemon=True).start()
@@ -96,6 +104,7 @@ class _Server(uvicorn.Server):
 
 def _collect(workspace: Workspace) -> None:
     expire_uploads(workspace.home)
+    audit.expire(workspace.database, workspace.settings.audit_days)
     if proposals.due(workspace.database):
         from .dreaming.dream import dream_when_due
 

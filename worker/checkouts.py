@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import math
 import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.errors import AnchorlineError
 from ..indexer.git.checkout import Checkout, file_stamp
 from ..indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged_edits
 from ..indexer.git.checkout_watch import Watch
+from ..indexer.git.user_name import UserName
 from ..memory import repositories
 from ..memory.repositories import Repository, Sighting
 from .workspace import Workspace
 
 # Each holds an inotify queue, of which Linux gives a user 128 by default.
 _MOST_CHECKOUTS = 32
+# Looking ahead is a guess that a query will come, so it gets a small share of the time, and only in a checkout in use.
+_LOOKING_SHARE = 0.1
+_IN_USE_SECONDS = 1_800
 
 
 class KnownCheckout:
@@ -25,11 +33,14 @@ class KnownCheckout:
         seen = Sighting(str(folder), name, remote.normal if remote else "", str(folder), checkout.mark())
         self.address = remote.shown if remote else str(folder)
         """What another server would know its repository by."""
+        self.user_name = UserName(checkout)
         self._repository = repositories.identify(workspace.database, seen, checkout.holds_any, checkout.witness).id
         self._workspace = workspace
         self._checkout = checkout
         self._lock = threading.Lock()
         self._watch = Watch(checkout)
+        self._unseen: object = None
+        self._used_at, self._rested_at = time.monotonic(), 0.0
         self._working: tuple[str, str] | None = None
         self._staged: tuple[object, str] | None = None
 
@@ -43,7 +54,15 @@ class KnownCheckout:
             if self._watch.changed():
                 self._working = None
 
+    def look_when_settled(self) -> None:
+        """Starts a `look` if the tree has changed, but not since the last call. It never waits."""
+        before, self._unseen = self._unseen, self._watch.unseen()
+        if before and before == self._unseen and self._rested_at < time.monotonic() < self._used_at + _IN_USE_SECONDS:
+            self._rested_at = math.inf
+            threading.Thread(target=self._look_and_rest, name="look", daemon=True).start()
+
     def working(self, head: str) -> str:
+        self._used_at = time.monotonic()
         repository = self.repository
         with self._lock:
             if self._watch.changed():
@@ -66,6 +85,14 @@ class KnownCheckout:
     def close(self) -> None:
         with self._lock:
             self._watch.close()
+
+    def _look_and_rest(self) -> None:
+        started = time.monotonic()
+        try:
+            with suppress(AnchorlineError, OSError):  # The next query meets it too, and reports it.
+                self.look()
+        finally:
+            self._rested_at = started + (time.monotonic() - started) / _LOOKING_SHARE
 
     def _is_kept(self, repository: Repository, commit: str) -> bool:
         return self._workspace.mirror(repository).holds(commit)
@@ -97,7 +124,7 @@ class Checkouts:
 
     def get(self, checkout: Checkout) -> KnownCheckout:
         # The first changes with its remotes, the second when the folder is given to another repository.
-        stamp = (file_stamp(checkout.common_folder / "config"), checkout.mark())
+        stamp = (file_stamp(f"{checkout.common_folder}/config"), checkout.mark())
         dropped = None
         with self._lock:
             known = self._known.pop(checkout, None)
@@ -109,6 +136,11 @@ class Checkouts:
         if dropped:
             dropped.close()
         return known
+
+    def look_when_settled(self) -> None:
+        """Call it several times a second. A query that comes a moment after an edit then finds `git status` done."""
+        for known in list(self._known.values()):
+            known.look_when_settled()
 
     def close(self) -> None:
         for known in list(self._known.values()):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ...core import limits
+from ...indexer.git.objects import GitObjects
 from ...memory import notes, positions, rules, vouches
 from ...memory.note_model import Note
 from ...memory.positions import Position
@@ -102,7 +103,7 @@ class Briefer:
         place, workspace = self.outlook.place, self._service.workspace
         if place is None or not vouches.any_in(self._service.database, place.repository.id):
             return None
-        return standing_at(workspace, scope_of(workspace, place), Tree(place.objects, place.head))
+        return standing_at(workspace, scope_of(workspace, place), _tree(place.objects, place.head))
 
     @cached_property
     def _working(self) -> Standing | None:
@@ -110,7 +111,7 @@ class Briefer:
         if place is None or committed is None or (working := place.working()) == place.head:
             return committed
         scope = replace(committed.scope, draft=working)
-        return standing_at(self._service.workspace, scope, committed.tree, Tree(place.objects, working))
+        return standing_at(self._service.workspace, scope, committed.tree, _tree(place.objects, working))
 
     @cached_property
     def _stale(self) -> dict[int, Position]:
@@ -155,6 +156,12 @@ class Briefer:
     def _from_root(self, paths: Sequence[str]) -> set[str]:
         folder = self.outlook.place.folder if self.outlook.place else ""
         return {posixpath.normpath(posixpath.join(folder, path)) for path in paths}
+
+
+@lru_cache(maxsize=16)
+def _tree(objects: GitObjects, commit: str) -> Tree:
+    """It remembers what git said of the commit's files, so that the next hook starts no git."""
+    return Tree(objects, commit)
 
 
 def _add(page: Page, heading: str, views: Sequence[NoteView], total: int = 0, rest: str = "") -> None:

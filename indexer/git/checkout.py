@@ -18,6 +18,7 @@ from .urls import RemoteUrl, parse_url
 COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _PLAIN_REF = re.compile(r"refs/heads(?:/\w[\w.+-]*)+")
 _WITNESS_DEPTH = 1_000
+_SMALL_BYTES = 4_096
 
 
 class Head(NamedTuple):
@@ -86,7 +87,7 @@ class Checkout:
 
     def mark(self) -> str:
         """Survives a move, but not a copy or a new `git init`: git writes this file once and never again."""
-        stamp = file_stamp(self.common_folder / "description")
+        stamp = file_stamp(f"{self.common_folder}/description")
         return f"{stamp[0]}:{stamp[1]}" if stamp else ""
 
     def witness(self) -> str:
@@ -151,11 +152,18 @@ def _checkout_at(*folders: str) -> Checkout:
 
 def read_text(path: Path | str) -> str:
     """One of git's small files; empty when it is not there."""
+    # A query reads ten of these, and `open` makes five more system calls for each.
     try:
-        with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.read()).strip()
+        file = os.open(path, os.O_RDONLY)
+        try:
+            content = os.read(file, _SMALL_BYTES)
+            if len(content) == _SMALL_BYTES:
+                content += os.read(file, os.fstat(file).st_size)
+        finally:
+            os.close(file)
     except OSError:
         return ""
+    return os.fsdecode(content).strip()
 
 
 @lru_cache(maxsize=32)

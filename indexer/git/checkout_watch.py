@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import fcntl
 import os
 import re
 import struct
 import sys
+import termios
 from pathlib import Path
 
 from .checkout import Checkout, file_stamp
@@ -34,6 +36,7 @@ class Watch:
         self._checkout = checkout
         self._queue = -1
         self._stamps: object = None
+        self._index: object = None
         self._unwatched: set[str] | None = None
         """The folders that were left out as ignored. None when the folders must be walked again."""
         user = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
@@ -57,8 +60,19 @@ class Watch:
             self._watch_folders(ignored)
             self._unwatched = ignored
             self.paths, _ = working_status(self._checkout)
-        self._stamps = stamps
+        self._stamps, self._index = stamps, stamps[1]
         return True
+
+    def unseen(self) -> object:
+        """None unless `changed` is likely to be true. It differs after each further change, and takes no event away."""
+        if self._queue < 0 or self._stamps is None:
+            return None
+        try:
+            waiting = fcntl.ioctl(self._queue, termios.FIONREAD, bytes(4))
+        except (OSError, ValueError):  # Another thread has closed it.
+            return None
+        index = file_stamp(self._rules[0])
+        return (waiting, index) if any(waiting) or index != self._index else None
 
     def close(self) -> None:
         if self._queue >= 0:
