@@ -23,6 +23,8 @@ from ..queue.scheduler import enqueue
 from ..upkeep import Upkeep
 from ..workspace import Workspace
 
+# A worker sends its result in one piece, and each would have to parse the whole repository first.
+_MOST_FILES_FOR_A_WORKER = 20_000
 _log = logging.getLogger(__name__)
 
 
@@ -97,6 +99,8 @@ def _graph_from_worker(workspace: Workspace, repository: Repository, commit: str
     if not mirror.exists():
         raise Withdrawn
     base = nearest_graph(workspace, repository, commit)
+    if len(base.files if base else mirror.objects.tree(commit)) > _MOST_FILES_FOR_A_WORKER:
+        return graph_of(workspace, repository, commit, silent).graph
     errand = _errand(workspace, repository, Lane.FAST, commit)
     errand.base = base.commit if base else ""
     try:
