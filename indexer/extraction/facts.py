@@ -88,7 +88,7 @@ class Scope(Struct, array_like=True, gc=False):
     local_root: int = NONE
     """The outermost function or block that it is part of, or `NONE` outside those."""
     checksum: int = 0
-    """Of the source text, for a scope that is its own `local_root`."""
+    """Of the source text, for a scope that is its own `local_root`. With 0, others read only its bindings."""
     names: dict[str, list[Binding]] = {}
 
 

@@ -62,6 +62,13 @@ class Project:
         self.memo.reads.add((BASENAME, basename))
         return self._layout.by_basename.get(basename, ())
 
+    @remembered
+    def paths_ending(self, tail: str) -> Sequence[str]:
+        """`tail` starts with a slash. A new `net/types.h` is no news to those who asked for `/linux/types.h`."""
+        parts = tail.split("/")[1:]
+        self.memo.reads.add((BASENAME, "/".join(parts[-2:])))
+        return [path for path in self._layout.by_basename.get(parts[-1], ()) if f"/{path}".endswith(tail)]
+
     def text(self, path: str) -> str | None:
         """For manifests and settings. Any edit to the file links its readers again."""
         self.memo.reads.add((CONTENT, path))

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from ..extraction.expressions import Defined, Lambda, LambdaParameter, Result
-from ..extraction.facts import NONE, UNLISTED
+from ..extraction.facts import NONE, UNLISTED, Scope
 from .files import File
 from .keys import ALL_NAMES, DEFINITION, LOCALS, MENTIONED, NAMED, Key
 from .mentions import Mention
@@ -41,7 +41,7 @@ class _Surface:
         for index, scope in enumerate(file.scopes):
             owner = file.owner_ids[index]
             if scope.local_root == index:
-                surface[owner, LOCALS].append(scope.checksum)
+                surface[owner, LOCALS].append(scope.checksum or self._bindings(scope))
             elif scope.local_root == NONE:
                 surface[owner, ALL_NAMES].append(list(scope.names))
                 for name, bindings in scope.names.items():
@@ -52,6 +52,9 @@ class _Surface:
                 self._site if mention.startswith(Mention.CALL) else self._definition, indexes
             )
         return surface
+
+    def _bindings(self, scope: Scope) -> int:
+        return self._digest(tuple((name, *(one.value for one in bound)) for name, bound in scope.names.items()))
 
     def _definition(self, index: int) -> int:
         entity = self.file.entities[index]
