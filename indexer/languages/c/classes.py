@@ -9,6 +9,7 @@ from tree_sitter import Node
 from ....core.code import SymbolKind
 from ...extraction.expressions import (
     Applied,
+    Expression,
     FunctionType,
     Name,
 )
@@ -52,7 +53,9 @@ class TypeReader(DeclarationReader):
         index = self._define_tag(SymbolKind.ENUM, node, body)
         if index != NONE and node.children[1].type in ("class", "struct"):
             self.open_scope(ScopeKind.CLASS, node, index)
-        written = forms.INT if index == NONE else Name(self.definitions[index].name)
+        self.define_enumerators(body, forms.INT if index == NONE else Name(self.definitions[index].name))
+
+    def define_enumerators(self, body: Node | None, written: Expression) -> None:
         traits = (UNLISTED,) if self.is_c_source else ()
         for member in parts(body):
             if name := member.child_by_field_name("name"):

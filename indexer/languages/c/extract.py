@@ -11,9 +11,7 @@ from tree_sitter import Node, Tree
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import (
     UNKNOWN,
-    Builtin,
     Element,
-    Expression,
     Imported,
     Name,
     Typed,
@@ -27,17 +25,15 @@ from ...extraction.facts import (
     ScopeKind,
 )
 from ...extraction.parsing import parse
-from ...languages.spec import Language
 from . import CPP, conditions, forms
 from .compact import Compact
-from .directives import blank, preprocess
+from .directives import blank
 from .disguises import disguise_macros
 from .forms import AUTO, OTHER_PLATFORM, UNLIKELY
-from .macros import MacroReader
-from .outline import Hollow, hollows
+from .items import ItemReader
+from .outline import Outline, survey
 from .platforms import base_name
 from .recovery import runaway_bodies
-from .statements import StatementReader
 
 # A `.h` file may be either language. Each of these is an error in C.
 _ONLY_CPP = re.compile(
@@ -50,22 +46,12 @@ _PERHAPS_CPP = re.compile(rb"struct \w+\s*(?::|\{[^{}]*\)\s*\{)|&(?<=\w&) \w+[,(
 _MOST_REPAIRS = 2
 
 
-class CExtractor(MacroReader):
-    def __init__(self, language: Language, source: bytes) -> None:
-        super().__init__(language, source)
-        self._file = preprocess(source)
-        self._starts = [(0, FILE_SCOPE)]
-        self._ends: dict[int, int] = {}
-        self.plain = self._file.plain
-        self._hollows: list[Hollow] = []
-        self._whole = b""
-        """The code before it was hollowed out."""
-
+class CExtractor(ItemReader):
     def parse(self) -> Tree:
-        code = self._file.code
+        code = self.file.code
         if self.language is CPP or _ONLY_CPP.search(b"\n" + code) or _ONLY_CPP_INSIDE.search(code):
             self.language, self.is_cpp = CPP, True
-        self.disguises = disguise_macros(self._file, self.is_cpp)
+        self.disguises = disguise_macros(self.file, self.is_cpp)
         tree = parse(self.language.grammar, bytes(code))
         if not self.is_cpp and tree.root_node.has_error and _PERHAPS_CPP.search(code):
             other = parse(CPP.grammar, bytes(code))
@@ -75,33 +61,33 @@ class CExtractor(MacroReader):
         return self._repaired(tree)
 
     def outline(self) -> Tree:
-        file = self._file
+        file = self.file
         if self.language is CPP or (b"::" in file.code and _QUALIFIED.search(file.code)):
             return self.parse()
-        self._whole, set_aside = bytes(file.code), len(file.set_aside)
-        self._hollows = hollows(self._whole, file.set_aside)
-        for opening, closing, _ in self._hollows:
-            blank(file.code, opening + 1, closing)
+        self.whole, set_aside = bytes(file.code), len(file.set_aside)
+        self.surveyed = survey(self.whole, file.set_aside)
+        for start, end in self.surveyed.spans():
+            blank(file.code, start, end)
         compact = Compact(file.code)
         if not (_ONLY_CPP.search(b"\n" + compact.code) or _ONLY_CPP_INSIDE.search(compact.code)):
             self.disguises = compact.disguise(file)
             tree = parse(self.language.grammar, bytes(file.code), compact.ranges(self.line_starts))
             has_error = tree.root_node.has_error
-            if not (has_error and _PERHAPS_CPP.search(self._whole)):
+            if not (has_error and _PERHAPS_CPP.search(self.whole)):
                 self.is_partial = True
                 return self._repaired(tree)
-        file.code[:], self._hollows = self._whole, []
+        file.code[:], self.surveyed = self.whole, Outline()
         del file.set_aside[set_aside:]
         return self.parse()
 
     def _repaired(self, tree: Tree) -> Tree:
-        code = self._file.code
-        hollowed = {opening + 1 for opening, _, _ in self._hollows}
+        code = self.file.code
+        hollowed = {opening + 1 for opening, _, _ in self.surveyed.hollows}
         for _ in range(_MOST_REPAIRS):
             bodies = runaway_bodies(tree.root_node, code) if tree.root_node.has_error else ()
             if not (bodies := [body for body in bodies if body[0] not in hollowed]):
                 break
-            self._file.set_aside += bodies
+            self.file.set_aside += bodies
             for body in bodies:
                 blank(code, *body)
             tree = parse(self.language.grammar, bytes(code))
@@ -109,8 +95,8 @@ class CExtractor(MacroReader):
 
     def open_scope(self, kind: ScopeKind, node: Node, definition: int = NONE, end: int | None = None) -> int:
         index = super().open_scope(kind, node, definition, end)
-        self._starts.append((node.start_byte, index))
-        self._ends[index] = node.end_byte
+        self.scope_starts.append((node.start_byte, index))
+        self.scope_ends[index] = node.end_byte
         return index
 
     def on_namespace(self, node: Node) -> None:
@@ -147,7 +133,7 @@ class CExtractor(MacroReader):
 
     def on_block(self, node: Node) -> None:
         """A block that declares nothing needs no scope."""
-        if self._hollows and not node.named_child_count:
+        if self.is_partial and not node.named_child_count:
             declares = False
         elif node.type == "for_statement":
             declares = (first := node.child_by_field_name("initializer")) is not None and first.type == "declaration"
@@ -186,9 +172,11 @@ class CExtractor(MacroReader):
             self.bind(RETURNED, self.expression(value), value.start_byte + 1, scope=function)
 
     def finish(self) -> None:
-        file = self._file
-        if self._hollows:
-            self._read_hollows()
+        file = self.file
+        for opening, closing, is_body in self.surveyed.hollows:
+            self.read_hollow(opening, closing, is_body, self._scope_at(opening))
+        for start, end in self.surveyed.calls:
+            self.read_hollow(start, end, False, FILE_SCOPE)
         for start, included in file.includes:
             self.bind(forms.INCLUDES, Imported(included), scope=FILE_SCOPE)
             if not self.is_c_source:
@@ -207,48 +195,26 @@ class CExtractor(MacroReader):
             for definition in self.definitions:
                 definition.traits += (forms.VEILED,)
 
-    def _read_hollows(self) -> None:
-        macros = {macro.name.encode() for macro in self._file.macros if macro.parameters is not None}
-        reader = StatementReader(self._whole, self.line_starts, self.sites, macros)
-        for opening, closing, is_body in self._hollows:
-            index = self._scope_at(opening)
-            scope = self.scopes[index]
-            if not is_body:
-                reader.read_values(opening, closing, index)
-            elif scope.kind is ScopeKind.FUNCTION:
-                parameters = [(name.encode(), _type_name(bound[0].value)) for name, bound in scope.names.items()]
-                reader.read_body(opening, closing, index, parameters)
-                scope.names = {}
-            else:
-                reader.read_body(opening, closing, index, ())
-
     def _scan_set_aside(self, start: int, end: int, scope: int) -> None:
         """Outside functions, a name before a parenthesis is more often declared than called."""
         if scope != FILE_SCOPE or self.plain[start : start + 1].isalpha():
             self.scan(start, end, scope)
 
     def _scope_at(self, offset: int) -> int:
-        scope = self._starts[bisect_right(self._starts, offset, key=itemgetter(0)) - 1][1]
-        while scope != FILE_SCOPE and self._ends[scope] <= offset:
+        scope = self.scope_starts[bisect_right(self.scope_starts, offset, key=itemgetter(0)) - 1][1]
+        while scope != FILE_SCOPE and self.scope_ends[scope] <= offset:
             scope = self.scopes[scope].parent
         return scope
 
     def _mark_doubtful(self) -> None:
         for trait, at_most in ((UNLIKELY, conditions.UNLIKELY), (OTHER_PLATFORM, conditions.OTHER_PLATFORM)):
-            spans = _merged([(start, end) for start, end, likelihood in self._file.doubtful if likelihood <= at_most])
+            spans = _merged([(start, end) for start, end, likelihood in self.file.doubtful if likelihood <= at_most])
             for start, end in spans:
                 self.bind(f"<{trait}>", UNKNOWN, start, scope=FILE_SCOPE, sure_until=end)
             for definition in self.definitions if spans else ():
                 position = bisect_right(spans, definition.name_start, key=itemgetter(0))
                 if position and definition.name_start < spans[position - 1][1]:
                     definition.traits += (trait,)
-
-
-def _type_name(written: Expression) -> str:
-    written = written.type if type(written) is Typed else written
-    while type(written) is Builtin and written.arguments:
-        written = written.arguments[0]
-    return written.name if type(written) is Name else ""
 
 
 def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:

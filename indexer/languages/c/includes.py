@@ -38,7 +38,7 @@ class IncludeResolver(Resolver):
         if is_quoted and (beside := join(folder, name)) and self.project.has_file(beside):
             return beside
         tail = "/" + "/".join(part for part in name.split("/") if part not in (".", ".."))
-        paths = self._ending_with(tail)
+        paths = self.project.paths_ending(tail)
         if not is_quoted and name in _STANDARD_HEADERS:
             paths = [path for path in paths if f"/{path}".endswith(f"/include{tail}") and _is_near(path, folder)]
         if len(paths) < 2 and not tail.startswith("/asm/"):
@@ -48,10 +48,6 @@ class IncludeResolver(Resolver):
             # A kernel's build lends this to each architecture that has no header of its own.
             return self.included(f"<asm-generic{tail[4:]}>", folder) or found
         return found
-
-    @remembered
-    def _ending_with(self, tail: str) -> Sequence[str]:
-        return [path for path in self.project.paths_called(base_name(tail)) if f"/{path}".endswith(tail)]
 
     def steps_to(self, paths: Collection[str], file: File) -> dict[str, int]:
         """As `headers`, for a few. A common header is asked for them by name, so its other includes may change."""

@@ -228,7 +228,7 @@ class NameLookup(IncludeResolver):
         if not (bindings := self.project.bindings(file, FILE_SCOPE, name)):
             return []
         found = [file.entities[one.value.definition] for one in bindings if type(one.value) is Defined]
-        return [one for one in found if _suits(one, role) and (role is Role.TYPE or one.kind not in _TYPE_NAMES)]
+        return [one for one in found if _suits(one, role) and (role is Role.TYPE or not one.is_type)]
 
     @remembered
     def _namesakes(self, name: str, role: Role) -> Sequence[Entity]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from zlib import crc32
 
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import UNKNOWN, Defined, Result
@@ -58,8 +57,8 @@ class MacroReader(UseReader):
     def _read_body(self, macro: Definition) -> None:
         scope = macro.scope = len(self.scopes)
         names = {one.name: [Binding(UNKNOWN, scope)] for one in macro.parameters}
-        checksum = crc32(self.source[macro.start : macro.end])
-        self.scopes.append(Scope(ScopeKind.FUNCTION, FILE_SCOPE, len(self.definitions) - 1, scope, checksum, names))
+        # With no checksum, an edit that leaves its calls alone links none of its users again.
+        self.scopes.append(Scope(ScopeKind.FUNCTION, FILE_SCOPE, len(self.definitions) - 1, scope, 0, names))
         first = len(self.sites)
         values = self.scan(macro.body_start, macro.end, scope, names)
         macro.value = values[0] if len(values) == 1 else None

@@ -55,6 +55,16 @@ _BASIC = {
 _NEEDLESS_SPACE = re.compile(r"\s+(?=\W)|(?<=\W)\s+")
 
 
+_PRIMITIVE = re.compile(r"bool|char|int|float|double|void|(?:s?size|ptrdiff|u?intptr|u?int(?:8|16|32|64))_t|va_list")
+_SIZES = ("signed", "unsigned", "long", "short")
+
+
+def basic_type(words: list[str]) -> Expression:
+    """What the grammar makes of a type that is written in plain words."""
+    name = " ".join(words)
+    return Builtin(_BASIC.get(name, name)) if words[0] in _SIZES or _PRIMITIVE.fullmatch(name) else Name(name)
+
+
 class Declarator(NamedTuple):
     name: Node | None
     type: Expression

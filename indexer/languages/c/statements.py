@@ -30,18 +30,21 @@ Plan = tuple[tuple[EdgeKind, Expression, int], ...]
 _USE = re.compile(
     rb"([A-Za-z_.-](?:(?<=\w)(?<![\w'.].)\w*+|(?<=-)(?=>)|(?<=[)\]]\.)))"
     rb"(?:(?:(?<=\bstruct)|(?<=\bunion)|(?<=\benum)|(?<=\bgoto))\s++\w++|(?<=__attribute__)\s*+%b"
-    rb"|(?:(?<!\w)>?\s*+\w++)?+(?:\s*+(?:->|\.)\s*+\w++)*+(?:\s*+\(|:)?+)" % PARENTHESES
+    rb"| ?\*[ *]*+(?:const ?)?+\)|\)(?= ?[\w&(~])|(?:(?<!\w)>?\s*+\w++)?+(?:\s*+(?:->|\.)\s*+\w++)*+(?:\s*+\(|:)?+)"
+    % PARENTHESES
 )
 _WORD = re.compile(rb"\w+")
 _ENDS_ARGUMENT = re.compile(rb"\s*+([,)])")
 _CAST = re.compile(rb"\([\s*]*+\(\s*+(?:(?:const|volatile|struct|union)\s++)*+(\w++)[\w\s*]*+\)\s*+[\w(&]")
 _FIRST_OPERAND = re.compile(rb"\([\s*&+-]*+\w++(?:(?:->|\.)\w++)*+(?=\s*+(?:=[^=]|[+-][^>]))")
 _PREFIXES = re.compile(rb"\([\s*&]*+")
+_LIKE_A_TYPE = re.compile(rb"[A-Z0-9_]+|\w+_t|_*(?:[usif]|[lb]e)\d+")
 _NAMES_MEMBER_LAST = re.compile(rb"container_of\w*|offsetof\w*|sizeof_field|(?:\w*list\w*|rb)_entry\w*")
 
 # These read the text backwards.
 _BRACKETS_BEFORE = re.compile(rb"\s*+(?:(%b)\s*+(\w*+)|%b)" % (nested(rb"\)", rb"\("), nested(rb"\]", rb"\[")))
 _NAME_BEFORE = re.compile(rb"\s*+(\w++)(\s*+(?:>-|\.))?")
+_OPENS_CAST = re.compile(rb"(?: tsnoc| ecrof__)?\(\s*+(?:nruter|esac|(?!\w))")
 _SIGN_BEFORE = re.compile(rb"\s*+(.?)")
 _ARGUMENT_BEFORE = re.compile(rb"\s*+,(?:[^(),;{}]++|%b)*+" % nested(rb"\)", rb"\("))
 _CALLEE_BEFORE = re.compile(rb"\s*+\(\s*+(\w++)")
@@ -88,7 +91,7 @@ class StatementReader:
                 blocks.append((closing_brace(text, head) or end, depth, {}))
             name, type_name, uses = declared
             for kind, target, distance in uses:
-                self._add_site(kind, target, head + distance)
+                self.add_site(kind, target, scope, head + distance)
             hidden, at = blocks[-1][2], found.end(1)
             while name:
                 hidden.setdefault(name, types.get(name))
@@ -128,9 +131,9 @@ class StatementReader:
                     line_start, line_end = line_starts[line - 1], line_starts[line]
                 add(Site(kind, target, scope, line, at - line_start, at))
 
-    def _add_site(self, kind: EdgeKind, target: Expression, at: int) -> None:
+    def add_site(self, kind: EdgeKind, target: Expression, scope: int, at: int) -> None:
         line = bisect_right(self._line_starts, at)
-        self._sites.append(Site(kind, target, self._scope, line, at - self._line_starts[line - 1], at))
+        self._sites.append(Site(kind, target, scope, line, at - self._line_starts[line - 1], at))
 
     def _plan(self, found: re.Match[bytes]) -> Plan:
         """It is kept for the next time, unless it depends on what stands around the words."""
@@ -149,13 +152,20 @@ class StatementReader:
             plan = ((EdgeKind.REFERENCES, Name(first.decode()), 0),)
         elif (rest := words[len(first) :].lstrip()) == b"(":
             plan = ((EdgeKind.CALLS, Name(first.decode()), 0),)
-        elif rest in b":":
+        elif rest.endswith(b")") and (b"*" in rest or self._is_cast(found.start(), found.end(), first)):
+            return ((EdgeKind.REFERENCES, Typed(Name(first.decode())), 0),)
+        elif rest in (b"", b":", b")"):
             return self._lone_name(Name(first.decode()), found.start(), found.end(1))
         else:
             root = Name(first.decode())
             plan = ((EdgeKind.REFERENCES, root, 0), *_members(root, words, len(first)))
         self._plans[type_name][words] = plan
         return plan
+
+    def _is_cast(self, start: int, end: int, name: bytes) -> bool:
+        """For a name before `)` and an operand. `(f)(x)` is taken for a call unless it is spelled like a type."""
+        is_enclosed = _OPENS_CAST.match(self._backwards, len(self._text) - start)
+        return bool(is_enclosed and (self._text[end] != ord("(") or _LIKE_A_TYPE.fullmatch(name)))
 
     def _lone_name(self, name: Name, start: int, end: int) -> Plan:
         """It may be a label, a callee in parentheses, or a function that is handed to a macro."""
