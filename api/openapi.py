@@ -19,6 +19,8 @@ def openapi_document() -> dict[str, Any]:
     table = operations().values()
     types = [ErrorAnswer, UploadAnswer, *(kind for one in table for kind in (one.request, one.answer))]
     schemas, components = json.schema_components(types, ref_template="#/components/schemas/{name}")
+    # JSON Schema's patterns are JavaScript's, which spell Python's \Z as $.
+    components = json.decode(json.encode(components).replace(rb'\\Z"', b'$"'))
     schema_of = dict(zip(types, schemas, strict=True))
 
     def route(name: str, description: str, request: object, answer: object, media_type: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from ..worker.revision import Revision
 
 PATH_CHARS = limits.PATH_CHARS
 _NO_NUL = r"^[^\x00]*$"
-CommitId = Annotated[str, Meta(pattern="^[0-9a-f]{40}([0-9a-f]{24})?$")]
+CommitId = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?\Z")]
 
 
 def text_field(description: str, longest: int = limits.SPELLING_CHARS) -> Meta:

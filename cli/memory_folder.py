@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
@@ -34,7 +35,8 @@ class MemoryFolder:
             try:
                 saved = json.loads((self.root / MANIFEST).read_bytes())
                 self.namespace, self._known = str(saved["namespace"]), dict(saved["files"])
-            except (ValueError, KeyError, TypeError):
+                os.fsencode("".join(self._known))  # Each must be able to name a file.
+            except (ValueError, KeyError, TypeError, RecursionError):
                 raise InvalidInput(f"{self.root / MANIFEST} is damaged.", "Delete it, and pull again.") from None
         if namespace and namespace != self.namespace:
             raise InvalidInput(f"{self.root} mirrors {self.namespace}, not {namespace}.", "Use another folder.")

@@ -89,14 +89,14 @@ def _matches(spec: GitIgnoreSpec | None, path: str, otherwise: bool) -> bool:
 def _compile(patterns: Sequence[str]) -> GitIgnoreSpec | None:
     try:
         return GitIgnoreSpec.from_lines(patterns) if patterns else None
-    except (ValueError, re.error) as error:
+    except Exception as error:  # Each engine that pathspec may choose has its own.
         raise InvalidInput(f"A file pattern is not valid: {error}.") from None
 
 
 def _read_lists(text: str) -> dict[str, list[str]]:
     try:
         settings = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{SETTINGS_FILE} is not valid TOML: {error}.") from None
     for name, patterns in settings.items():
         if name not in _LISTS:

@@ -109,10 +109,13 @@ def _converted(name: str, content: bytes) -> str:
 
 
 def _from_html(name: str, content: bytes) -> str:
-    from bs4 import BeautifulSoup
+    from bs4 import BeautifulSoup, ParserRejectedMarkup
     from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(content, "html.parser")
+    try:
+        page = BeautifulSoup(content, "html.parser")
+    except ParserRejectedMarkup:
+        raise InvalidInput(f"{name} is not HTML that can be read.", "Save it again from a browser.") from None
     title = page.title.get_text(" ", strip=True) if page.title and not page.h1 else ""
     for element in page.find_all(_UNSEEN):
         element.extract()

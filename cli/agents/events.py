@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ...core import limits
+from ...core.errors import InvalidInput
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ _COMMAND_CHARS = 4_000
 
 class Event:
     def __init__(self, agent: str, payload: dict[str, Any]) -> None:
+        if not isinstance(payload, dict):
+            raise InvalidInput("The hook's input is not a JSON object.")
         # Cursor also runs the hooks in Claude Code's settings.
         self.agent = "cursor" if "cursor_version" in payload else agent
         self.name = _text(payload, "hook_event_name")

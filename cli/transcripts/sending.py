@@ -9,7 +9,7 @@ from pathlib import Path
 from ...client import Client
 from .formats import READERS
 from .sources import HermesSession, LineFile, files_in, transcripts_in, usual_files
-from .turns import Turns
+from .turns import Turns, as_name
 
 # Other writers wait for one batch at most.
 _TURNS_IN_BATCH = 200
@@ -40,7 +40,7 @@ def send(client: Client, transcript: LineFile | HermesSession, finished: bool, a
     end = offset if offset and transcript.cursor(offset) == cursor else 0
     turns, counts, chars = Turns(), Counter(added=0, unreadable=0), 0
     turns.conversation, turns.folder = transcript.conversation, transcript.folder
-    met = {transcript.conversation}
+    met = {as_name(transcript.conversation)}
 
     def flush(last: bool) -> None:
         met.update(turn["conversation"] for turn in turns.ready)

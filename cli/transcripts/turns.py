@@ -56,9 +56,18 @@ class Turns:
             self._add(name, "tool", _cut(text, _TOOL_CHARS), output=output, failed=failed)
 
     def _add(self, name: str, role: str, text: str, **rest: object) -> None:
-        about = {"id": name, "conversation": self.conversation, "at": self.at, "folder": self.folder}
-        about = {field: _cut(value, limits.NAME_CHARS) for field, value in about.items()}
+        about = {
+            "id": name,
+            "conversation": self.conversation.strip() or "unnamed",
+            "at": self.at,
+            "folder": self.folder,
+        }
+        about = {field: as_name(value) for field, value in about.items()}
         self.ready.append(about | {"role": role, "text": text} | rest)
+
+
+def as_name(text: str) -> str:
+    return _cut(text, limits.NAME_CHARS)
 
 
 def text_of(content: object) -> str:

@@ -46,6 +46,15 @@ def values_in(file: IO[bytes]) -> Iterator[Found]:
         yield from _in_lines(itertools.chain(io.StringIO(head + text.readline()), text), 1)
 
 
+def in_whole_characters(value: object) -> object:
+    """Replaces each half of an emoji, as is left where a program has cut a string."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {in_whole_characters(name): in_whole_characters(one) for name, one in value.items()}
+    return list(map(in_whole_characters, value)) if isinstance(value, list) else value
+
+
 def _in_lines(lines: Iterable[str], first: int) -> Iterator[Found]:
     for number, line in enumerate(lines, first):
         yield from ((number, value) for _, value in _in_sequence(line, 0, whole=False))
@@ -63,6 +72,7 @@ def _in_sequence(text: str, at: int, whole: bool = True) -> Generator[Found, Non
             return at + 1
         try:
             value, end = _DECODER.raw_decode(text, at)
+            value = in_whole_characters(value) if _ESCAPED_SURROGATE.search(text, at, end) else value
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply, or too long a number").removesuffix(" at").lower()
             rest = " Nothing after it was read." if whole else ""
@@ -70,9 +80,6 @@ def _in_sequence(text: str, at: int, whole: bool = True) -> Generator[Found, Non
             return len(text)
         if _SURROGATE.search(text, at, end):
             value = InvalidInput("It is not in UTF-8.")
-        elif _ESCAPED_SURROGATE.search(text, at, end):
-            # Half of an emoji, where a program has cut a string.
-            value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         yield line, value
         if not whole and not isinstance(value, dict):
             return len(text)

@@ -13,6 +13,7 @@ from ...core import limits
 from ...core.errors import InvalidInput
 from ..document_text import CHUNK_CHARS
 from ..notes import Kind
+from .json_files import in_whole_characters
 from .rows import Row, own_row
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -26,6 +27,7 @@ def fields_of(text: str) -> dict[str, Any]:
         return {"text": text}
     try:
         fields = {name: json.loads(value) for name, value in (x.split(": ", 1) for x in matter[1].split("\n")[:-1])}
+        fields = in_whole_characters(fields)
     except (ValueError, AttributeError, RecursionError):
         fields = _yaml(matter[1] or "")
     # Text between two rules is no front matter.
@@ -61,6 +63,7 @@ def _yaml(text: str) -> object:
         # Aliases can make a few lines into gigabytes.
         if any(isinstance(event, yaml.AliasEvent) for event in events):
             raise InvalidInput("Its front matter uses a YAML alias.")
-        return yaml.safe_load(text) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        return in_whole_characters(yaml.safe_load(text) or {})
+    # PyYAML lets Python's own errors through when a value does not fit its tag.
+    except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError, OverflowError) as error:
         raise InvalidInput(f"Its front matter is not valid YAML: {getattr(error, 'problem', error)}.") from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import calendar
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from .records import NoteRecord
 from .rows import Row, rows_of
 
 _MARKDOWN = (".md", ".markdown")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
 class Item(NamedTuple):

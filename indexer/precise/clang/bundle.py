@@ -20,6 +20,7 @@ from .build import Build
 from .database import DATABASE_NAME
 
 _DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+_DAMAGED += (ValueError, OverflowError)  # A name that is not UTF-8, or an offset that is none.
 
 
 def pack(build: Build, tracked: Collection[str]) -> bytes:

@@ -58,7 +58,9 @@ def absolute(directory: str, path: str) -> str:
     if _DRIVE.match(path):
         path = f"/{path[0].upper()}{path[1:]}"
     joined = posixpath.join(directory, path)
-    return posixpath.normpath(joined.replace("\\", "/") if _is_windows(joined) else joined)
+    normal = posixpath.normpath(joined.replace("\\", "/") if _is_windows(joined) else joined)
+    # POSIX keeps two leading slashes. Below the root, the rest would then be an absolute path of its own.
+    return normal[1:] if normal.startswith("//") else normal
 
 
 def with_response_files(command: Command, read: Callable[[str], bytes | None]) -> Command:
