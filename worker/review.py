@@ -20,6 +20,7 @@ from .workspace import Workspace
 # A long catch-up is saved this often, and goes on from there if it is interrupted.
 _HOPS_AT_ONCE = 100
 _REMEMBERED_STANDINGS = 64
+_VOUCHES_PLACED_IN_MEMORY = 1_000
 
 
 def review_branch(workspace: Workspace, revision: Revision, progress: Progress) -> None:
@@ -39,10 +40,14 @@ def standing_at(workspace: Workspace, scope: Scope, *trees: Tree) -> Standing:
     """At the last of `trees`, reached by way of the others. No branch moves."""
     standing = _stored(scope, trees[0])
     current = standing.review and (standing.review.branch, standing.review.commit) == (scope.branch, trees[0].commit)
-    if current and standing.vouch < vouches.newest(scope.database):
-        with workspace.lock(scope.repository):
+    lock, unreviewed = workspace.lock(scope.repository), vouches.newest(scope.database) - standing.vouch
+    # While a push holds the lock, a few new notes are placed in memory below, so that no query waits for indexing.
+    if current and unreviewed > 0 and lock.acquire(blocking=unreviewed > _VOUCHES_PLACED_IN_MEMORY):
+        try:
             if _stored(scope, trees[0]).review == standing.review:
                 _review(workspace, scope, trees[0], silent)
+        finally:
+            lock.release()
         standing = _stored(scope, trees[0])
     key: Hashable = (scope.repository.id, scope.branch, standing.review, notes.last_act(scope.database))
     for tree in trees:

@@ -5,7 +5,7 @@ import itertools
 import os
 import threading
 import time
-from concurrent.futures import wait
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from anchorline.graph import store
@@ -170,3 +170,11 @@ def test_long_chores_leave_threads_for_other_jobs():
     jobs.submit("other", is_over.set).result(60)
     assert not wait(chores, 60).not_done
     jobs.close()
+
+
+def test_a_new_note_is_read_while_indexing_holds_the_lock(shop, call, service, repository):
+    notes = Notes(call, shop)
+    notes.add("check")
+    with ThreadPoolExecutor(1) as client, service.workspace.lock(repository):
+        note = client.submit(notes.add, "send").result(60)
+        assert client.submit(notes.state, note).result(60) == "fresh"
