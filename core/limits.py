@@ -8,6 +8,8 @@ FILE_BYTES = 4 * MIB
 """Size of a file | The file is skipped, and `status` lists it."""
 PARSE_SECONDS = 20
 """Time to parse a file | The file is skipped, and `status` lists it."""
+LINK_SECONDS = 60
+"""Processor time to link a file | It keeps its symbols but has no edges, and `status` lists it."""
 INDENT_LEVELS = 200
 """Depth of indentation | The file is skipped, and `status` lists it."""
 SYNTAX_DEPTH = 5_000

@@ -6,7 +6,7 @@ import gc
 import logging
 from collections.abc import Sequence
 
-from ..core import ids
+from ..core import ids, limits
 from ..core.code import Edge, FileGraph
 from .cache import FactsCache, FactsKey
 from .extraction.facts import Facts
@@ -71,6 +71,8 @@ class Linker:
             return graph
         try:
             edges = self._resolver(facts.language).edges(file) if facts.language else []
+        except TimeoutError:
+            edges, graph.problem = [], f"Linking its calls took more than {limits.LINK_SECONDS} seconds."
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
             logging.getLogger(__name__).exception("Linking %s failed", path)
             edges, graph.problem = [], "Its calls could not be linked; the server's log has the cause."

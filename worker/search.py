@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from ..core.errors import Unavailable
 from ..indexer.cache import discard
@@ -30,13 +31,14 @@ class Searches:
 
     def using(self, repository: Repository, use: Callable[[SearchIndex], Found]) -> Found:
         """If the store turns out to be deleted or damaged, `use` is called again on a new one."""
+        # Damage may first show as a missing row, which costs one attempt and discards nothing.
+        for _ in range(2):
+            with suppress(sqlite3.DatabaseError):
+                return self._attempt(repository, use)
         try:
             return self._attempt(repository, use)
-        except sqlite3.DatabaseError:
-            try:
-                return self._attempt(repository, use)
-            except sqlite3.DatabaseError as error:
-                raise Unavailable(f"The search index cannot be used: {error}.") from error
+        except sqlite3.DatabaseError as error:
+            raise Unavailable(f"The search index cannot be used: {error}.") from error
 
     def collect(self, repository: Repository, commits: Sequence[str]) -> None:
         """Drops what none of these commits holds, once there is enough of it."""

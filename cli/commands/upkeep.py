@@ -80,7 +80,9 @@ def _await_restore(home: Path) -> None:
         if time.monotonic() > deadline:
             raise Unavailable("The server did not restart.", "The restore is finished when it next starts.")
         if (lock := local.try_lock(str(home))) is not None:
-            if (home / STAGED_RESTORE).exists():
-                finish_restore(home)
-            os.close(lock)
+            try:
+                if (home / STAGED_RESTORE).exists():
+                    finish_restore(home)
+            finally:
+                os.close(lock)
         time.sleep(0.02)

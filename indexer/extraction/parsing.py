@@ -33,15 +33,15 @@ def grammar(name: Any) -> tree_sitter.Language:
 
 def parse(grammar_name: str, source: bytes | bytearray, only: Range | list[Range] | None = None) -> Tree:
     deadline = time.process_time() + limits.PARSE_SECONDS
-    # Only a parse through a read callback can be halted.
-    tree: Tree | None = Parser(
-        grammar(grammar_name), included_ranges=[only] if isinstance(only, Range) else only
-    ).parse(
-        lambda offset, _point: source[offset : offset + _CHUNK_BYTES],
-        progress_callback=lambda _offset, _has_error: time.process_time() > deadline,
-    )
-    if tree is None:
-        raise Unparsable(SkipReason.TIMED_OUT)
+    parser = Parser(grammar(grammar_name), included_ranges=[only] if isinstance(only, Range) else only)
+    try:
+        # Only a parse through a read callback can be halted.
+        tree = parser.parse(
+            lambda offset, _point: source[offset : offset + _CHUNK_BYTES],
+            progress_callback=lambda _offset, _has_error: time.process_time() > deadline,
+        )
+    except ValueError:
+        raise Unparsable(SkipReason.TIMED_OUT) from None
     if _deeper_than(tree.root_node, limits.SYNTAX_DEPTH):
         raise Unparsable(SkipReason.TOO_DEEP)
     return tree

@@ -18,6 +18,8 @@ from .project import Project
 from .values import Module, Outside, Role, Values, union
 
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
+# A name with more bindings than this is worked out once, or its uses would cost quadratic time.
+_CROWDED = 64
 
 
 class NameResolver(ABC):
@@ -88,7 +90,18 @@ class NameResolver(ABC):
     def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
         """For scopes outside functions, where order does not count. Definitions and imports come before assignments."""
         bindings = self.project.bindings(file, scope, name)
-        if not bindings or not (bindings := [one for one in bindings if self.fits(file, one, role)]):
+        if not bindings:
+            return None
+        if len(bindings) > _CROWDED:
+            return self._among_many(file, scope, name, role)
+        return self._among(file, bindings, role)
+
+    @remembered
+    def _among_many(self, file: File, scope: int, name: str, role: Role) -> Values | None:
+        return self._among(file, self.project.bindings(file, scope, name), role)
+
+    def _among(self, file: File, every: Sequence[Binding], role: Role) -> Values | None:
+        if not (bindings := [one for one in every if self.fits(file, one, role)]):
             return None
         declaring = [one for one in bindings if isinstance(one.value, Defined | Imported)]
         return self.bound(file, declaring or bindings)

@@ -5,11 +5,12 @@ The layers below are names.py, classes.py, calls.py and evaluation.py. Any publi
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ...core import ids
+from ...core import ids, limits
 from ...core.code import Edge, EdgeKind, SymbolKind
 from ..extraction.expressions import SUPER, Member, Name, Result
 from ..extraction.facts import DECLARATION, NO_SITE, Site
@@ -23,12 +24,17 @@ Target = tuple[EdgeKind, str, bool]
 """An edge's kind, the id that it leads to, and whether it is certain."""
 
 _CALLING = (EdgeKind.CALLS, EdgeKind.CONSTRUCTS)
+_BETWEEN_LOOKS_AT_CLOCK = 256
 
 
 class Resolver(Evaluator):
     def edges(self, file: File) -> list[Edge]:
+        """Raises `TimeoutError` for a file that takes too long: some shapes of generated code cost quadratic time."""
         edges = []
+        deadline = time.process_time() + limits.LINK_SECONDS
         for index, site in enumerate(file.facts.sites):
+            if index % _BETWEEN_LOOKS_AT_CLOCK == 0 and index and time.process_time() > deadline:
+                raise TimeoutError
             if site.line == NO_SITE.line:
                 continue
             origin = file.owner_ids[site.scope]
@@ -42,7 +48,9 @@ class Resolver(Evaluator):
                     edges.append(
                         Edge(origin, ids.open_call(site.target.name), site.kind, site.line, site.column, False)
                     )
-        for entity in file.entities:
+        for index, entity in enumerate(file.entities):
+            if index % _BETWEEN_LOOKS_AT_CLOCK == 0 and index and time.process_time() > deadline:
+                raise TimeoutError
             with suppress(TooDeep):
                 edges += [self._definition_edge(entity, target) for target in self.definition_targets(entity)]
         return edges

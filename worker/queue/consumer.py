@@ -54,17 +54,18 @@ class _LaneWorker(SimpleWorker):
 
 def run_worker(server: Connection) -> NoReturn:
     """Waits for a server or a Redis that is away. A server that refuses this worker ends it."""
-    settings, stopping = server.settings, threading.Event()
+    settings = server.settings
     redis = connect_to_redis(settings.redis_url)
+    # An exception also ends the wait for a server that does not answer.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+        signal.signal(number, signal.default_int_handler)
     # RQ would report each failed attempt to reach Redis. The loop below says it once.
     logging.getLogger("rq.worker").disabled = True
     # For a container's health check. It is fresh while both the server and Redis answer.
     alive = Path(settings.home, "derived", "workers", f"alive-{socket.gethostname()}")
     runner, problem, has_begun = Runner(server), None, False
     try:
-        while not stopping.is_set():
+        while True:
             before = problem
             try:
                 runner.beat()
@@ -86,10 +87,13 @@ def run_worker(server: Connection) -> NoReturn:
                 for lane in Lane:
                     arguments = (settings.redis_url, lane, runner.carry_out)
                     threading.Thread(target=_consume, args=arguments, name=lane, daemon=True).start()
-            stopping.wait(BEAT_SECONDS)
+            time.sleep(BEAT_SECONDS)
     except AnchorlineError:
         runner.close()
         raise
+    except KeyboardInterrupt:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
     parting = threading.Thread(target=runner.close, daemon=True)
     parting.start()
     parting.join(_PARTING_SECONDS)
