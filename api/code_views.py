@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
 from typing import Annotated, NamedTuple, TypedDict, TypeVar
 
 from msgspec import Meta, Struct
@@ -16,7 +15,7 @@ from ..graph.caveats import CUT, doubtful_calls, partly_resolved, unread_files
 from ..graph.identity import all_forms, standing_for
 from ..graph.records import FileInfo
 from ..graph.text import files_under
-from ..graph.uses import DOUBT, SURE, Use, Via
+from ..graph.uses import DOUBT, SURE, Use, Via, ways_of
 from ..graph.view import GraphView
 from ..worker.revision import Revision
 from .note_records import NoteBrief
@@ -43,6 +42,10 @@ class Paged(Where, kw_only=True):
 
     def page(self, rows: Sequence[T]) -> Sequence[T]:
         return rows[self.offset : self.offset + self.limit if self.limit else None]
+
+    def page_end(self) -> int:
+        """0 when the page has no end."""
+        return self.limit and self.offset + self.limit
 
     def next_offset(self, total: int) -> int | None:
         return self.offset + self.limit if self.limit and self.offset + self.limit < total else None
@@ -170,14 +173,14 @@ class Asked(NamedTuple):
     def doubts(self, uses: Iterable[Use], unseen: list[str], cut: bool = False) -> list[str]:
         """Why the symbol may have other uses than these."""
         graph, symbols = self.graph, [self.symbol]
-        reasons = doubtful_calls(map(attrgetter("via"), uses)) + unseen + unread_files(graph, symbols)
+        reasons = doubtful_calls(ways_of(uses)) + unseen + unread_files(graph, symbols)
         return reasons + [CUT] * cut + partly_resolved(graph, symbols)
 
     def page_of(
         self, service: Service, request: Paged, uses: Sequence[Use], caveats: list[str]
     ) -> tuple[list[Site], Closing]:
         page = [(self.graph.origin(use.link), use) for use in request.page(uses)]
-        closing = self.closing(service, request, len(uses), caveats, (user for user, _ in page))
+        closing = self.closing(service, request, ways_of(uses).total(), caveats, (user for user, _ in page))
         return [site_of(user, use) for user, use in page], closing
 
 

@@ -21,14 +21,14 @@ from typing import Any, cast
 from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, GraphUpdate, Symbol, SymbolKind
 from anchorline.graph.store import GraphStore
-from anchorline.graph.uses import CALLING, walk_uses
+from anchorline.graph.uses import CALLING, uses_of
 from anchorline.graph.view import GraphView
 
 from .tools import print_table
 
 FUNCTIONS_PER_FILE = 10
 CALLS_PER_FUNCTION = 4
-POPULAR_CALLERS = 5_000
+POPULAR_CALLERS = 30_000
 PAGE = 100
 
 
@@ -43,8 +43,8 @@ def generated_file(number: int, files: int) -> FileGraph:
         for call in range(CALLS_PER_FUNCTION):
             target = _id(rng.randrange(1, files), rng.randrange(FUNCTIONS_PER_FILE))
             edges.append(Edge(symbols[-1].id, target, EdgeKind.CALLS, line + call, 4))
-    if number < POPULAR_CALLERS:
-        edges.append(Edge(symbols[-1].id, _id(0, 0), EdgeKind.CALLS, symbols[-1].end_line, 4))
+    for call in range(number, POPULAR_CALLERS, files):
+        edges.append(Edge(symbols[-1].id, _id(0, 0), EdgeKind.CALLS, symbols[-1].end_line, call))
     return FileGraph(path, f"{number:040x}", "c", symbols=symbols, edges=edges)
 
 
@@ -103,7 +103,7 @@ def main() -> None:
 
 def _first_page_ms(view: GraphView, name: str, depth: int = 1) -> float:
     return _cpu_ms(
-        lambda: [view.origin(u.link) for u in walk_uses(view, [view.find(name)], CALLING, depth).uses[:PAGE]]
+        lambda: [view.origin(u.link) for u in uses_of(view, view.find(name), CALLING, depth, PAGE).uses[:PAGE]]
     )
 
 

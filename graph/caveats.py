@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from operator import attrgetter, countOf
 from posixpath import splitext
 
 from ..core import ids, limits
@@ -40,10 +39,9 @@ def unseen_callers(view: GraphView, symbol: Symbol) -> list[str]:
     found = []
     if _is_called_by_the_language(symbol):
         found.append("The language itself calls it, with no call written.")
-    if symbol.kind in CALLABLE_KINDS:
-        links = view.links_to([form.id for form in all_forms(view, symbol)])
-        if passed := countOf(map(attrgetter("kind"), links), EdgeKind.REFERENCES):
-            found.append(f"It is used as a value in {_counted(passed, 'place')}, which `references` lists.")
+    forms = [form.id for form in all_forms(view, symbol)] if symbol.kind in CALLABLE_KINDS else []
+    if passed := len(view.links_to(forms, EdgeKind.REFERENCES)):
+        found.append(f"It is used as a value in {_counted(passed, 'place')}, which `references` lists.")
     return found
 
 

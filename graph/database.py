@@ -9,18 +9,18 @@ import threading
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from hashlib import blake2b
-from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..core.code import EdgeKind, FileGraph, Pass
+from ..core.code import FileGraph
 from ..core.limits import MIB
-from .records import Damaged, Link, positions_of
+from .inbound import Inbound, rows_of
+from .records import Damaged, Link
 
 FILE_NAME = "graph.kuzu"
 
-# Loading and reading cost by the column, so an edge has two: `place` holds its line and column, and `source` its file,
-# origin and tag. It is stored at its target only, since a file's own edges are in the catalogue.
+# Loading and reading cost by the column, so an edge has only the two of `Inbound`. It is stored at its target alone,
+# since a file's own edges are in the catalogue.
 _SCHEMA = """
 CREATE NODE TABLE Symbol(key INT64 PRIMARY KEY);
 CREATE NODE TABLE File(number INT64 PRIMARY KEY);
@@ -33,15 +33,13 @@ _TO_MANY = f"UNWIND $keys AS wanted {_USES % 'wanted'} RETURN wanted, {_COLUMNS}
 
 _TARGETS, _FILES, _EDGES = _TABLES = "targets.csv", "files.csv", "edges.csv"
 _CSV = "(header=false, auto_detect=false)"
-_TAGS = list(product(EdgeKind, (True, False), Pass, (True, False)))
-_TAG_OF = {tag: number for number, tag in enumerate(_TAGS)}
 _KEYS_REMEMBERED = 200_000
 # Kùzu reserves this much address space for each open database. With its default, the 15th fails to open.
 _ADDRESS_SPACE = 1 << 32
 _READ_POOL = 256 * MIB
 _WRITE_POOL = 256 * MIB
-# One look-up by key costs about as much as scanning this many nodes.
-_NODES_PER_LOOKUP = 4_000
+# One look-up by key costs about as much as scanning this many symbols and edges.
+_RECORDS_PER_LOOKUP = 6_000
 
 
 class EdgeWriter:
@@ -64,13 +62,7 @@ class EdgeWriter:
         keys |= new
         self._targets.write("".join([f"{key}\n" for key in new.values()]))
         self._files.write(f"{number}\n")
-        positions, own, between = positions_of(file), number << 32, f",{number},"
-        rows = [
-            f"{keys[e.target]}{between}{e.line << 32 | e.column},"
-            f"{own | positions[e.origin] << 8 | _TAG_OF[e.kind, e.certain, e.source, e.pinned]}\n"
-            for e in edges
-        ]
-        self._edges.write("".join(rows))
+        self._edges.write(rows_of(number, file, keys))
 
     def close(self) -> None:
         self._closing.close()
@@ -88,7 +80,8 @@ class EdgeWriter:
             connection.execute(_SCHEMA)
             if sizes:
                 targets, files, edges = (f"[{', '.join(_literal(at / name) for at in sizes)}]" for name in _TABLES)
-                distinct = f"LOAD WITH HEADERS (key INT64) FROM {targets} {_CSV} RETURN DISTINCT key"
+                # The order scatters popular targets. Kùzu gives each group of nodes the room that the fullest needs.
+                distinct = f"LOAD WITH HEADERS (key INT64) FROM {targets} {_CSV} RETURN DISTINCT key ORDER BY key"
                 connection.execute(f"COPY Symbol FROM ({distinct})")
                 connection.execute(f"COPY File FROM {files} {_CSV}")
                 connection.execute(f"COPY UsedIn FROM {edges} {_CSV}")
@@ -109,23 +102,21 @@ class EdgeDatabase:
         except RuntimeError as error:
             raise Damaged(str(error)) from error
         self._paths = paths
-        self._most_lookups = 3 + nodes // _NODES_PER_LOOKUP
+        self._most_lookups = 3 + nodes // _RECORDS_PER_LOOKUP
         self._lock = threading.Lock()
 
     def links_to(self, targets: Collection[str]) -> list[Link]:
+        return [link for inbound in self.inbound(targets) for link in inbound.links()]
+
+    def inbound(self, targets: Collection[str]) -> list[Inbound]:
+        """One for each target."""
         by_key = {_key_of(target): target for target in targets}
         if len(by_key) <= self._most_lookups:
-            rows = [(key, *row) for key in by_key for row in self._rows(self._to_one, key=key)]
+            found = {key: row for key in by_key for row in self._rows(self._to_one, key=key) if row[0]}
         else:
-            rows = self._rows(_TO_MANY, keys=list(by_key))
-        return [link for key, places, sources in rows if places for link in self._links(by_key[key], places, sources)]
-
-    def _links(self, target: str, places: list[int], sources: list[int]) -> list[Link]:
-        paths = self._paths
-        return [
-            Link(target, paths[at >> 32], place >> 32, place & 0xFFFFFFFF, at >> 8 & 0xFFFFFF, *_TAGS[at & 0xFF])
-            for place, at in zip(places, sources, strict=True)
-        ]
+            found = {key: row for key, *row in self._rows(_TO_MANY, keys=list(by_key))}
+        columns = ((target, *found.get(key, ((), ()))) for key, target in by_key.items())
+        return [Inbound(target, places, sources, self._paths) for target, places, sources in columns]
 
     def _rows(self, query: Any, **parameters: Any) -> list[Any]:
         with self._lock, self._connection.execute(query, parameters) as result:

@@ -49,11 +49,9 @@ def definitions_of(view: GraphView, symbols: Sequence[Symbol]) -> dict[str, list
     if not declarations:
         return {}
     found: defaultdict[str, dict[str, Symbol]] = defaultdict(dict)
-    defines = EdgeKind.DEFINES  # Looking it up costs more than the rest of the loop, which may be long.
-    for link in view.links_to(declarations):
-        if link.kind is defines:
-            definition = view.origin(link)
-            found[link.target][definition.id] = definition
+    for link in view.links_to(declarations, EdgeKind.DEFINES):
+        definition = view.origin(link)
+        found[link.target][definition.id] = definition
     for symbol in declarations.values():
         if symbol.id not in found and (stubs := _namesakes(view, symbol)):
             # With no body anywhere, as in a stub file, the first signature stands for the others.

@@ -79,6 +79,8 @@ class Link(Struct, frozen=True, gc=False):
     certain: bool
     source: Pass
     pinned: bool
+    copies: int = 1
+    """More only in an answer that was asked to be thinned, where it stands for the like of it on later pages."""
 
 
 class FileSymbols:

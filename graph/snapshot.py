@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from ..core.code import FileGraph
+from ..core import ids
+from ..core.code import EdgeKind, FileGraph
 from . import catalogue, database
 from .folders import checksums
+from .inbound import Inbound
 from .parts import FILES_PER_PART
 from .recent import Recent
 from .records import LISTED_LAST, Damaged, FileEdges, FileSymbols, Link, Totals, weight_of
@@ -54,7 +56,8 @@ class Snapshot:
             self._catalogue = catalogue.Catalogue(folder)
             self.files = self._catalogue.files
             self.totals = Totals().changed((), self.files.values())
-            self._database = database.EdgeDatabase(folder, self._catalogue.paths, self.totals.symbols)
+            records = self.totals.symbols + self.totals.edges
+            self._database = database.EdgeDatabase(folder, self._catalogue.paths, records)
         except (OSError, sqlite3.Error) as error:
             raise Damaged(str(error)) from error
         self.name = folder.name
@@ -67,7 +70,7 @@ class Snapshot:
         self.listed_last = frozenset(path for path, file in self.files.items() if file.role in LISTED_LAST)
         self._symbols: Recent[str, FileSymbols] = Recent(_CACHED_RECORDS)
         self._edges: Recent[str, FileEdges] = Recent(_CACHED_RECORDS)
-        self._links: Recent[str, list[Link]] = Recent(_CACHED_RECORDS)
+        self._inbound: Recent[str, Inbound] = Recent(_CACHED_RECORDS)
 
     def was_written_to(self) -> bool:
         """Since it was checked. A file that was deleted can still be read."""
@@ -79,18 +82,31 @@ class Snapshot:
     def edges(self, path: str) -> FileEdges:
         return self._edges.get(path, lambda path: FileEdges(self._catalogue.edges(path)))
 
-    def links_to(self, targets: Collection[str]) -> list[Link]:
-        if len(targets) > _CACHED_TARGETS:
-            return self._database.links_to(targets)
-        return [
-            link for target in targets for link in self._links.get(target, lambda one: self._database.links_to([one]))
-        ]
+    def links_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[Link]:
+        return [link for inbound in self._inbound_of(targets) for link in inbound.links(kind)]
+
+    def first_links_to(self, targets: Collection[str], first: int, hidden: Collection[str]) -> list[Link]:
+        """With those of the most used target thinned, as `Inbound.thinned` says."""
+        *others, most_used = sorted(self._inbound_of(targets), key=len)
+        links = [link for inbound in others for link in inbound.links()]
+        # Whether a call by name counts depends on the file that it is in.
+        if len(most_used) <= first or ids.open_call_name(most_used.target) is not None:
+            return links + most_used.links()
+        return links + most_used.thinned(first, {*hidden, *(link.path for link in links)}, self._in_order)
 
     def file_graph(self, path: str) -> FileGraph:
         """Goes past the caches, which reading every file would only flush."""
         file, stored = self.files[path], self._catalogue
         about = (path, file.blob, file.language, file.role, file.skipped, file.problem)
         return FileGraph(*about, stored.symbols(path), stored.edges(path), stored.reads(path), file.precise)
+
+    def _inbound_of(self, targets: Collection[str]) -> list[Inbound]:
+        if len(targets) > _CACHED_TARGETS:
+            return self._database.inbound(targets)
+        return [self._inbound.get(target, lambda one: self._database.inbound([one])[0]) for target in targets]
+
+    def _in_order(self, paths: Iterable[str]) -> list[str]:
+        return sorted(sorted(paths), key=self.listed_last.__contains__)
 
 
 def _stamp(file: str) -> tuple[int, int] | None:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -23,7 +22,6 @@ RUNNING = ANY_USE - {EdgeKind.IMPORTS, EdgeKind.OVERRIDES}
 """To import a function or to override it is not to run it, so such a use does not lead on to what that one uses."""
 
 _SYMBOLS_AT_ONCE = 2_000
-_SITE = attrgetter("link.path", "link.line", "link.column", "link.kind", "used.id")
 _DISPATCHED = (EdgeKind.CALLS, EdgeKind.REFERENCES)
 # Languages that can call each other directly.
 FAMILIES = {"cpp": "c", "tsx": "javascript", "typescript": "javascript", "kotlin": "java", "scala": "java"}
@@ -102,11 +100,22 @@ def walk_uses(
     return Walk(_in_order(view, found), False)
 
 
-def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: int = 1) -> Walk:
-    """Like `walk_uses`, but direct uses are remembered. The caller must not change them."""
-    if depth > 1:
+def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: int = 1, first: int = 0) -> Walk:
+    """Like `walk_uses`. With `first`, later direct uses may be left out, but `ways_of` still counts them."""
+    if depth > 1 or not first:
         return walk_uses(view, [symbol], kinds, depth)
-    return Walk(view.answers.get((symbol.id, kinds), lambda _: walk_uses(view, [symbol], kinds).uses), False)
+
+    def direct(key: object) -> list[Use]:
+        return _in_order(view, _uses(view, {standing_for(view, symbol): Via.DIRECT}, kinds, 1, GUESSED, first))
+
+    return Walk(list(view.answers.get((symbol.id, kinds, first), direct)), False)
+
+
+def ways_of(uses: Iterable[Use]) -> Counter[Via]:
+    ways: Counter[Via] = Counter()
+    for use in uses:
+        ways[use.via] += use.link.copies
+    return ways
 
 
 def family_of(view: GraphView, path: str) -> str:
@@ -122,7 +131,7 @@ def answers_to_name(view: GraphView, symbol: Symbol) -> bool:
 
 
 def _uses(
-    view: GraphView, level: Mapping[Symbol, Via], kinds: Collection[EdgeKind], depth: int, doubt: int
+    view: GraphView, level: Mapping[Symbol, Via], kinds: Collection[EdgeKind], depth: int, doubt: int, first: int = 0
 ) -> list[Use]:
     entrances: defaultdict[str, list[_Entrance]] = defaultdict(list)
     for symbol in level:
@@ -133,7 +142,7 @@ def _uses(
     doubtful = {symbol.id for symbol, via in level.items() if via is Via.BASE}
     direct, base, tie, name = Via.DIRECT, Via.BASE, Via.TIE, Via.NAME
     best: dict[tuple[str, int, int, EdgeKind, str], Use] = {}
-    for link in view.links_to(entrances):
+    for link in view.first_links_to(entrances, first) if first else view.links_to(entrances):
         if link.kind not in kinds:
             continue
         for used, via, through in entrances[link.target]:
@@ -178,10 +187,9 @@ def _weakness(use: Use) -> tuple[int, bool, str]:
 
 def _in_order(view: GraphView, uses: list[Use]) -> list[Use]:
     last = view.listed_last
-    ranks: defaultdict[tuple[Via, int, bool], list[Use]] = defaultdict(list)
-    for use in uses:
-        ranks[use.via, use.depth, use.link.path in last].append(use)
-    merged: defaultdict[tuple[int, int, bool], list[Use]] = defaultdict(list)
-    for (via, depth, is_last), group in ranks.items():
-        merged[DOUBT[via], depth, is_last] += group
-    return [use for rank in sorted(merged) for use in sorted(merged[rank], key=_SITE)]
+
+    def order(use: Use) -> tuple[object, ...]:
+        link = use.link
+        return DOUBT[use.via], use.depth, link.path in last, link.path, link.line, link.column, link.kind, use.used.id
+
+    return sorted(uses, key=order)

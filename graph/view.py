@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from ..core import ids
-from ..core.code import Edge, FileGraph, Symbol, SymbolKind
+from ..core.code import Edge, EdgeKind, FileGraph, Symbol, SymbolKind
 from .recent import Recent
 from .records import LISTED_LAST, FileInfo, FileSymbols, Layer, Link, Totals
 from .snapshot import Snapshot
@@ -108,15 +108,14 @@ class GraphView:
         layer = self._layer_of(symbol.path)
         return layer.edges(symbol.path).by_origin.get(symbol.id, []) if layer else []
 
-    def links_to(self, targets: Collection[str]) -> list[Link]:
+    def links_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[Link]:
         """The edges that end at any of these ids, in no order."""
-        changed, targets = self.changed, set(targets)
-        links = self.snapshot.links_to(targets)
-        if changed:
-            links = [link for link in links if link.path not in changed]
-        for overlay in self.overlays:
-            links += [link for link in overlay.links_to(targets) if changed[link.path] is overlay]
-        return links
+        targets = set(targets)
+        return self._seen(self.snapshot.links_to(targets, kind), targets, kind)
+
+    def first_links_to(self, targets: Collection[str], first: int) -> list[Link]:
+        """Enough of them for the `first` sites in any listing. `Link.copies` counts the others."""
+        return self._seen(self.snapshot.first_links_to(targets, first, self.changed), targets, None)
 
     def origin(self, link: Link) -> Symbol:
         return self._symbols(link.path).listed[link.origin]
@@ -144,6 +143,15 @@ class GraphView:
 
     def precise_digests(self) -> dict[str, str]:
         return {path: file.precise for path, file in self.files.items() if file.precise}
+
+    def _seen(self, lowest: list[Link], targets: Collection[str], kind: EdgeKind | None) -> list[Link]:
+        """The snapshot's links that no overlay hides, and the overlays' own."""
+        changed = self.changed
+        links = [link for link in lowest if link.path not in changed]
+        for overlay in self.overlays:
+            own = overlay.links_to(targets)
+            links += [link for link in own if changed[link.path] is overlay and kind in (None, link.kind)]
+        return links
 
     def _layer_of(self, path: str) -> Layer | None:
         if path in self.changed:

@@ -92,7 +92,7 @@ class ExportedCall(Struct, gc=False):
 def callers(service: Service, request: CallsRequest) -> Callers:
     """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
     _, graph, symbol = asked = ask_about(service, request, request.symbol)
-    uses, cut = uses_of(graph, symbol, CALLING, request.depth)
+    uses, cut = uses_of(graph, symbol, CALLING, request.depth, request.page_end())
     reasons = asked.doubts(uses, caveats.unseen_callers(graph, symbol), cut)
     if not reasons and request.depth > 1:
         reasons = caveats.unseen_further(graph, [graph.origin(use.link) for use in uses if use.depth < request.depth])

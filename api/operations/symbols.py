@@ -177,7 +177,7 @@ def outline(service: Service, request: OutlineRequest) -> Outline:
 def references(service: Service, request: ReferencesRequest) -> References:
     """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
     _, graph, symbol = asked = ask_about(service, request, request.symbol)
-    uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE)
+    uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE, first=request.page_end())
     sites, closing = asked.page_of(service, request, uses, asked.doubts(uses, caveats.unseen_references(symbol)))
     return References(symbol=brief(symbol), references=sites, **closing)
 

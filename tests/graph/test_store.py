@@ -13,6 +13,7 @@ from anchorline.core.errors import InvalidInput
 from anchorline.graph import store as storing
 from anchorline.graph import tiers
 from anchorline.graph.store import GraphStore
+from anchorline.graph.uses import ANY_USE, CALLING, uses_of, ways_of
 
 PATHS = ["a.py", "b.py", "dir/c.py", 'it\'s, "odd".py', "価格/d e.py", "f.py", "g.py", "h.py"]
 NAMES = ["load", "save", "Löwe", "operator,"]
@@ -160,6 +161,32 @@ def test_a_snapshot_that_is_overwritten_while_open_is_checked_again(store):
     with (store.folder / "snapshots" / first.snapshot.name / "catalogue.sqlite").open("ab") as stored:
         stored.write(b"x")
     assert store.open("c0") is None
+
+
+def test_the_first_uses_of_a_much_used_symbol_and_their_count_are_those_of_the_whole_list(store):
+    rng = random.Random(0)
+    used = Symbol(ids.symbol_id("used.c", "free"), "free", "free", SymbolKind.FUNCTION, "used.c", 1, 1, 1)
+
+    def user(number):
+        file = random_file(rng, f"{number}.c")
+        file.language, file.edges = "c", []
+        for _ in range(rng.randint(1, 4)):
+            target = used.id if rng.random() < 0.9 else ids.open_call("free")
+            kind = EdgeKind.CALLS if rng.random() < 0.9 else EdgeKind.REFERENCES
+            file.edges.append(Edge(rng.choice(file.symbols).id, target, kind, rng.randint(1, 3), 0, rng.random() < 0.9))
+        return file
+
+    def sites(uses):
+        return [(use.link.path, use.link.line, use.link.kind, use.via) for use in uses]
+
+    base = store.publish("c0", GraphUpdate([FileGraph("used.c", "", "c", symbols=[used]), *map(user, range(200))]))
+    for view in (base, store.publish("c1", GraphUpdate([user(n) for n in range(0, 300, 9)], ["10.c", "97.c"]), base)):
+        for kinds in (CALLING, ANY_USE, frozenset({EdgeKind.REFERENCES})):
+            whole = uses_of(view, used, kinds).uses
+            for first in (1, 7, 60, 150, 1_000):
+                uses = uses_of(view, used, kinds, first=first).uses
+                assert sites(uses[:first]) == sites(whole[:first]) and ways_of(uses) == ways_of(whole)
+        assert len(uses_of(view, used, CALLING, first=1).uses) < len(uses_of(view, used, CALLING).uses) * 0.7
 
 
 def test_an_empty_graph(store):
