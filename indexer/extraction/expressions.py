@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 
-class _Expression(Struct, frozen=True, array_like=True, gc=False, tag_field="_form"):
+class _Expression(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False, tag_field="_form"):
     pass
 
 

@@ -18,14 +18,15 @@ from ...core import limits
 from ...core.code import EdgeKind, SkipReason, SymbolKind
 from ..languages.spec import Language
 from .expressions import UNKNOWN, Defined, Expression, Imported, Lambda, LambdaParameter, Member, Name, Result
-from .facts import FILE_SCOPE, NO_SITE, NONE, Binding, Definition, Facts, Scope, ScopeKind, Site
+from .facts import FILE_SCOPE, NO_SITE, NONE, REFERENCES, Binding, Definition, Facts, Scope, ScopeKind, Site
 from .parsing import Unparsable, error_lines, grammar, parse
 
 Capture = tuple[int, int, int, Node, Callable[[Node], None]]
 """Three numbers to sort by, a node, and its handler."""
 
 _SIGNATURE_CHARS = 200
-_LOCAL_KINDS = (ScopeKind.FUNCTION, ScopeKind.BLOCK)
+_LOCAL_KINDS = frozenset({ScopeKind.FUNCTION, ScopeKind.BLOCK})
+_START = attrgetter("start")
 
 
 class Extractor:
@@ -68,8 +69,10 @@ class Extractor:
             handle(node)
         self.finish()
         for scope in self.scopes:
-            for bindings in scope.names.values() if scope.kind in _LOCAL_KINDS else ():
-                bindings.sort(key=attrgetter("start"))
+            if scope.kind in _LOCAL_KINDS:
+                for bindings in scope.names.values():
+                    if len(bindings) > 1:
+                        bindings.sort(key=_START)
         return Facts(
             language=self.language.name,
             definitions=self.definitions,
@@ -86,7 +89,13 @@ class Extractor:
         return UNKNOWN
 
     def expression(self, node: Node | None) -> Expression:
-        return self.nested(self.read_expression, node)
+        """`nested`, written out because it is called so often."""
+        if node is None or self._depth >= limits.EXPRESSION_DEPTH:
+            return UNKNOWN
+        self._depth += 1
+        expression = self.read_expression(node)
+        self._depth -= 1
+        return expression
 
     def nested(self, read: Callable[[Node], Expression], node: Node | None) -> Expression:
         """Calls a recursive reader, unless the node is missing or lies too deep."""
@@ -98,7 +107,7 @@ class Extractor:
         return expression
 
     def text(self, node: Node | None) -> str:
-        return "" if node is None else self.source[node.start_byte : node.end_byte].decode(errors="replace")
+        return "" if node is None else self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")
 
     def define(
         self,
@@ -196,8 +205,8 @@ class Extractor:
     ) -> int:
         """Records the call, construction or import that `node` is. `result_of(node)` stands for what it yields."""
         row, column = name_node.start_point
-        details = tuple(arguments), tuple(keywords), tuple(type_arguments)
-        site = Site(kind, target, self.scope, row + 1, column, name_node.start_byte, *details)
+        start, passed, types = name_node.start_byte, tuple(arguments), tuple(type_arguments)
+        site = Site(kind, target, self.scope, row + 1, column, start, passed, tuple(keywords), types)
         index = self._reserved_sites.setdefault(node.id, len(self.sites))
         if index < len(self.sites) and self.sites[index] is NO_SITE:
             self.sites[index] = site
@@ -209,7 +218,7 @@ class Extractor:
         """Records a use that is not a call. Uses of plain local variables are dropped: they lead to no symbol."""
         if type(target) is Member or (type(target) is Name and not self._is_local_variable(target.name)):
             row, column = name_node.start_point
-            self.sites.append(Site(EdgeKind.REFERENCES, target, self.scope, row + 1, column, name_node.start_byte))
+            self.sites.append(Site(REFERENCES, target, self.scope, row + 1, column, name_node.start_byte))
 
     def result_of(self, node: Node) -> Result:
         """Stands for a call that may not have been handled yet, so a chain of calls is read once, without recursion."""
@@ -247,7 +256,7 @@ class Extractor:
 
     def may_name_symbol(self, value: Expression) -> bool:
         """Whether a local name bound to `value` is a definition or an import, and not a variable."""
-        return isinstance(value, Defined | Imported)
+        return type(value) is Defined or type(value) is Imported
 
     def _signature(self, start: int, name_node: Node, end: int) -> str:
         """From the line that holds the name, which leaves out decorators."""
@@ -275,7 +284,13 @@ def signature_of(source: bytes, start: int, end: int) -> str:
 
 def parts(node: Node | None) -> list[Node]:
     """A node's named children, without comments."""
-    return [] if node is None else [child for child in node.named_children if not child.is_extra]
+    if node is None:
+        return []
+    children = node.named_children
+    for child in children:
+        if child.is_extra:
+            return [one for one in children if not one.is_extra]
+    return children
 
 
 @cache

@@ -22,14 +22,14 @@ UNLISTED = "unlisted"
 """The trait of a definition that is never looked for by its name alone, so `Project.named` leaves it out."""
 
 
-class Parameter(Struct, frozen=True, array_like=True, gc=False):
+class Parameter(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     name: str
     type: Expression | None = None
     optional: bool = False
     variadic: bool = False
 
 
-class Definition(Struct, array_like=True, gc=False):
+class Definition(Struct, array_like=True, omit_defaults=True, gc=False):
     name: str
     qualified: str
     kind: SymbolKind
@@ -58,7 +58,7 @@ class Definition(Struct, array_like=True, gc=False):
     """`DECLARATION`, and whatever its language wants to remember: "static", "private", "property"."""
 
 
-class Binding(Struct, frozen=True, array_like=True, gc=False):
+class Binding(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """One place that gives a name a value."""
 
     value: Expression
@@ -80,7 +80,12 @@ class ScopeKind(IntEnum):
     BLOCK = 4
 
 
-class Scope(Struct, array_like=True, gc=False):
+# For the hottest paths: Python 3.11 is slow to read a member from its enum.
+CLASS_SCOPE, FUNCTION_SCOPE = ScopeKind.CLASS, ScopeKind.FUNCTION
+CALLS, CONSTRUCTS, REFERENCES = EdgeKind.CALLS, EdgeKind.CONSTRUCTS, EdgeKind.REFERENCES
+
+
+class Scope(Struct, array_like=True, omit_defaults=True, gc=False):
     kind: ScopeKind
     parent: int
     owner: int
@@ -92,7 +97,7 @@ class Scope(Struct, array_like=True, gc=False):
     names: dict[str, list[Binding]] = {}
 
 
-class Site(Struct, frozen=True, array_like=True, gc=False):
+class Site(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """A place that may start an edge."""
 
     kind: EdgeKind

@@ -41,7 +41,7 @@ def read_file(path: str, content: bytes | None, with_tree: bool = True) -> ReadF
     language = language_of(path, source)
     read = read_code(language, source, suffix_of(path), with_tree) if language else ReadFile(Facts(), source)
     read.facts.lines = source.count(b"\n") + (not source.endswith(b"\n"))
-    read.facts.generated |= bool(_GENERATED.search(source[:_HEADER_BYTES]))
+    read.facts.generated |= _says_generated(source[:_HEADER_BYTES].lower())
     return read
 
 
@@ -59,3 +59,7 @@ def read_code(language: Language, source: bytes, suffix: str = "", with_tree: bo
         return ReadFile(Facts(language.name, skipped=refusal.reason), source, language)
     except RecursionError:
         return ReadFile(Facts(language.name, skipped=SkipReason.TOO_DEEP), source, language)
+
+
+def _says_generated(header: bytes) -> bool:
+    return (b"generated" in header or b"do not edit" in header) and bool(_GENERATED.search(header))

@@ -33,12 +33,14 @@ def grammar(name: Any) -> tree_sitter.Language:
 
 def parse(grammar_name: str, source: bytes | bytearray, only: Range | list[Range] | None = None) -> Tree:
     deadline = time.process_time() + limits.PARSE_SECONDS
+    # CPU time costs a system call, so it is not asked for until the clock says that it may be up.
+    soonest = time.monotonic() + limits.PARSE_SECONDS
     parser = Parser(grammar(grammar_name), included_ranges=[only] if isinstance(only, Range) else only)
     try:
         # Only a parse through a read callback can be halted.
         tree = parser.parse(
             lambda offset, _point: source[offset : offset + _CHUNK_BYTES],
-            progress_callback=lambda _offset, _has_error: time.process_time() > deadline,
+            progress_callback=lambda _offset, _has_error: time.monotonic() > soonest and time.process_time() > deadline,
         )
     except ValueError:
         raise Unparsable(SkipReason.TIMED_OUT) from None
@@ -49,6 +51,8 @@ def parse(grammar_name: str, source: bytes | bytearray, only: Range | list[Range
 
 def refuse_deep_indentation(source: bytes) -> None:
     """For grammars that keep a stack of indents: it overflows at about 500 levels."""
+    if b" " * limits.INDENT_LEVELS not in source.replace(b"\t", b" "):
+        return
     if len({len(indent) for indent in _DEEP_INDENT.findall(source)}) > limits.INDENT_LEVELS:
         raise Unparsable(SkipReason.TOO_DEEP)
 
@@ -73,6 +77,7 @@ def _deeper_than(root: Node, limit: int) -> bool:
         node, depth = pending.pop()
         if depth > limit:
             return True
-        if depth + node.descendant_count > limit:
-            pending += ((child, depth + 1) for child in node.children)
+        # Each child that is passed over takes a node away from the deepest path.
+        if depth + node.descendant_count - node.child_count >= limit:
+            pending += [(one, depth + 1) for one in node.children if depth + one.descendant_count >= limit]
     return False

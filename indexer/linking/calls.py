@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from itertools import chain
 
-from ...core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
+from ...core.code import CALLABLE_KINDS, SymbolKind
 from ..extraction.expressions import Lambda, LambdaParameter
-from ..extraction.facts import DECLARATION, NONE, RETURNED, Parameter, Site
+from ..extraction.facts import CONSTRUCTS, DECLARATION, NONE, RETURNED, Parameter, Site
 from .classes import ClassResolver
 from .files import Entity, File, Place
 from .memo import remembered
 from .values import (
+    AS_CALLEE,
+    AS_TYPE,
     SELF,
     Bound,
     Closure,
     Foreign,
-    Generic,
     Instance,
     Outside,
     Role,
@@ -27,6 +29,7 @@ from .values import (
     entity_of,
     substitute,
     union,
+    union_of,
 )
 
 # How well an argument fits a parameter.
@@ -50,14 +53,14 @@ class CallResolver(ClassResolver):
     @remembered
     def denoted_at(self, file: File, index: int) -> Values:
         site = file.facts.sites[index]
-        role = Role.TYPE if site.kind is EdgeKind.CONSTRUCTS else Role.CALLEE
-        return self.denote(site.target, site_place(file, site), role)
+        role = AS_TYPE if site.kind is CONSTRUCTS else AS_CALLEE
+        return self.denote(site.target, Place(file, site.scope, site.start), role)
 
     @remembered
     def callees(self, file: File, index: int) -> Values:
         """What a site calls or constructs, with variables looked through and overloads told apart."""
-        found = union(self.held(denoted) for denoted in self.denoted_at(file, index))
-        return self.choose(found, file, file.facts.sites[index])
+        found = union_of(self.held, self.denoted_at(file, index))
+        return found and self.choose(found, file, file.facts.sites[index])
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
         if self.constructor_name:
@@ -79,7 +82,7 @@ class CallResolver(ClassResolver):
 
     def implementations(self, function: Entity) -> tuple[Entity, ...]:
         """Where a call of `function` goes: to itself, or for a declaration, to the body that stands elsewhere."""
-        if not function.has(DECLARATION):
+        if DECLARATION not in function.definition.traits:
             return (function,)
         namesakes = self.in_scope(function.file, function.definition.outer_scope, function.name, Role.CALLEE) or ()
         bodies = [one for one in namesakes if isinstance(one, Entity) and is_function(one) and not one.has(DECLARATION)]
@@ -124,17 +127,17 @@ class CallResolver(ClassResolver):
     @remembered
     def result(self, file: File, index: int) -> Values:
         site = file.facts.sites[index]
-        return union(self.call(callee, file, site) for callee in self.callees(file, index))
+        return union([self.call(callee, file, site) for callee in self.callees(file, index)])
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
         """What calling one callee yields."""
         entity = entity_of(callee)
         if entity and entity.kind in CALLABLE_KINDS:
             returned = self.returns(entity)
-            if any(is_open(value) for value in returned):
+            if any(map(is_open, returned)):
                 return substitute(returned, self.infer(callee, file, site, len(site.arguments)))
             return returned
-        if (entity and entity.kind is not SymbolKind.NAMESPACE) or (site.kind is EdgeKind.CONSTRUCTS):
+        if (entity and entity.kind is not SymbolKind.NAMESPACE) or (site.kind is CONSTRUCTS):
             return self.construct(callee, file, site)
         return () if isinstance(callee, Outside) else self.returned_by(callee)
 
@@ -170,7 +173,7 @@ class CallResolver(ClassResolver):
 
     def given_to(self, member: Value) -> dict[str, Values]:
         """What the type parameters in a member's signature stand for, going by its receiver."""
-        if not isinstance(member, Bound):
+        if type(member) is not Bound:
             return {}
         receiver = member.receiver
         return {SELF: (Instance(receiver),) if isinstance(receiver, Entity) else (receiver,), **dict(member.given)}
@@ -251,12 +254,10 @@ def is_function(value: Value) -> bool:
 
 def is_open(value: Value) -> bool:
     """Whether its type mentions a type parameter."""
-    match value:
-        case Instance(_, groups) | Foreign(_, groups) | Generic(groups):
-            return any(is_open(inner) for group in groups for inner in group)
-        case Signature(parameters, returns):
-            return any(is_open(inner) for group in (*parameters, returns) for inner in group)
-    return isinstance(value, Variable)
+    if type(value) is Variable:
+        return True
+    groups = (*value.parameters, value.returns) if type(value) is Signature else getattr(value, "arguments", ())
+    return bool(groups) and any(map(is_open, chain.from_iterable(groups)))
 
 
 def pair_arguments(function: Entity, site: Site) -> Iterator[tuple[int, Parameter]]:

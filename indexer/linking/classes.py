@@ -7,11 +7,12 @@ from collections.abc import Iterable
 
 from ...core.code import SymbolKind
 from ..extraction.expressions import Applied, Either, Expression, FunctionType, Member, Name
-from ..extraction.facts import NONE, ScopeKind
+from ..extraction.facts import CLASS_SCOPE, NONE
 from .files import Entity, Place
 from .memo import remembered
 from .names import NameResolver
 from .values import (
+    AS_TYPE,
     Above,
     Bound,
     Foreign,
@@ -44,14 +45,14 @@ class ClassResolver(NameResolver):
 
     def typed(self, written: Expression | None, place: Place) -> Values:
         """The values that a written type admits."""
+        if written is None:
+            return ()
+        if type(written) is Name or type(written) is Member:
+            return union([self.instance_of(found, ()) for found in self.denote(written, place, AS_TYPE)])
         match written:
-            case None:
-                return ()
-            case Name() | Member():
-                return union(self.instance_of(found, ()) for found in self.denote(written, place, Role.TYPE))
             case Applied(base, arguments):
                 given = tuple(self.typed(argument, place) for argument in arguments)
-                return union(self.instance_of(found, given) for found in self.denote(base, place, Role.TYPE))
+                return union(self.instance_of(found, given) for found in self.denote(base, place, AS_TYPE))
             case Either(options):
                 return union(self.typed(option, place) for option in options)
             case FunctionType(parameters, returns):
@@ -60,20 +61,24 @@ class ClassResolver(NameResolver):
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         """A value of the type that a name denotes."""
+        if type(named) is Entity and named.is_type:
+            return (Instance(named, arguments),)
+        if type(named) is Outside:
+            return (Foreign(named.name, arguments),)
         match named:
-            case Entity(is_type=True):
-                return (Instance(named, arguments),)
             case Entity(kind=SymbolKind.TYPE_ALIAS):
                 given = dict(zip(named.definition.type_parameters, arguments, strict=False))
                 return substitute(self.declared_type(named), given)
-            case Outside(name):
-                return (Foreign(name, arguments),)
             case Variable():
                 return (named,)
         return ()
 
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
-        return union(self.instance_of(found, arguments) for found in self.outside(name, Role.TYPE))
+        return union([self.instance_of(found, arguments) for found in self._builtin_type(name)])
+
+    @remembered
+    def _builtin_type(self, name: str) -> Values:
+        return self.outside(name, AS_TYPE)
 
     @remembered
     def declared_type(self, entity: Entity) -> Values:
@@ -94,8 +99,8 @@ class ClassResolver(NameResolver):
         return (Instance(cls, tuple(self.typed(Name(name), place) or (Variable(name),) for name in names)),)
 
     def class_around(self, place: Place) -> Entity | None:
-        file, index, _ = place
-        while index != NONE and file.scopes[index].kind is not ScopeKind.CLASS:
+        file, index = place.file, place.scope
+        while index != NONE and file.scopes[index].kind is not CLASS_SCOPE:
             index = file.scopes[index].parent
         return None if index == NONE else file.owner(index)
 
@@ -123,7 +128,8 @@ class ClassResolver(NameResolver):
     def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
         """The instance, then the same instance seen as each of its ancestors."""
         above = self.ancestors(instance.of)
-        if above and (given := dict(self.given_by(instance))):
+        if above and self.type_parameters(instance.of):
+            given = dict(self.given_by(instance))
             seen = (value for ancestor in above for value in substitute((ancestor,), given))
             above = tuple(value for value in seen if isinstance(value, Ancestor))
         return (instance, *above)
@@ -135,18 +141,24 @@ class ClassResolver(NameResolver):
     def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
         if not self.implicit_receiver:
             return self.declared_in(cls, name, role) if name in self.type_parameters(cls) else None
-        if role is Role.TYPE and (found := self.declared_in(cls, name, role)):
+        if role is AS_TYPE and (found := self.declared_in(cls, name, role)):
             return found
-        if role is Role.TYPE and place.at == cls.definition.start:
+        if role is AS_TYPE and place.at == cls.definition.start:
             return None  # Its bases are being read, so it has inherited nothing yet.
         found = union(self.members(instance, name, role) for instance in self.own_instance(cls))
         return found if found and found != OUTSIDE else None
 
     @remembered
     def members(self, owner: Value, name: str, role: Role) -> Values:
+        if isinstance(owner, Instance):
+            return self.inherited(self.lineage(owner), owner, name, role)
+        if type(owner) is Foreign:
+            return OUTSIDE
+        if type(owner) is Outside:
+            return self.outside_member(owner.name, name, role)
+        if type(owner) is Module:
+            return self.in_module(owner, name, role) or ()
         match owner:
-            case Instance():
-                return self.inherited(self.lineage(owner), owner, name, role)
             case Above(instance):
                 return self.inherited(self.lineage(instance)[1:], instance, name, role) or OUTSIDE
             case Entity(is_type=True):
@@ -155,12 +167,8 @@ class ClassResolver(NameResolver):
                 return self.in_namespace(owner, name, role) or ()
             case Entity(kind=SymbolKind.TYPE_ALIAS):
                 return union(self.members(aliased, name, role) for aliased in self.declared_type(owner))
-            case Module():
-                return self.in_module(owner, name, role) or ()
             case Variable(_, bound):
                 return union(self.members(value, name, role) for value in bound)
-            case Outside(dotted):
-                return self.outside_member(dotted, name, role)
         return OUTSIDE
 
     def outside_member(self, owner: str, name: str, role: Role) -> Values:
@@ -182,8 +190,10 @@ class ClassResolver(NameResolver):
         """Ties the methods and fields found in `holder` to the receiver that reached them."""
         given = self.given_by(holder)
         return tuple(
-            Bound(one, receiver, given) if isinstance(one, Entity) and one.kind in _HELD_BY_RECEIVER else one
-            for one in found
+            [
+                Bound(one, receiver, given) if type(one) is Entity and one.kind in _HELD_BY_RECEIVER else one
+                for one in found
+            ]
         )
 
     def element(self, collection: Value, position: int) -> Values:
@@ -199,6 +209,6 @@ class ClassResolver(NameResolver):
 
     def library_arguments(self, value: Value, name: str) -> tuple[Values, ...]:
         """The type arguments of a value seen as a class of the library stub: what makes it an `Iterable`, say."""
-        classes = (one for one in self.outside(name, Role.TYPE) if isinstance(one, Entity))
+        classes = (one for one in self.outside(name, AS_TYPE) if isinstance(one, Entity))
         seen = next(filter(None, (self.seen_as(value, cls) for cls in classes)), None)
         return seen.arguments if seen else ()

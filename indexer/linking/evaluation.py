@@ -21,11 +21,27 @@ from ..extraction.expressions import (
     Super,
     Typed,
     TypeParameter,
+    Unknown,
 )
 from .calls import CallResolver
 from .files import Entity, Place
 from .memo import remembered
-from .values import Above, Closure, Instance, Role, Value, Values, Variable, entity_of, substitute, union
+from .names import DECLARING
+from .values import (
+    AS_TYPE,
+    AS_VALUE,
+    Above,
+    Closure,
+    Instance,
+    Role,
+    Value,
+    Values,
+    Variable,
+    entity_of,
+    substitute,
+    union,
+    union_of,
+)
 
 VARIABLE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD})
 _NAMING = frozenset({Name, Member, Imported, Defined})
@@ -50,32 +66,35 @@ class Evaluator(CallResolver):
 
     def owners(self, written: Expression, place: Place, role: Role) -> Values:
         """What stands before the dot."""
-        if role is Role.TYPE and self.types_apart:
+        if role is AS_TYPE and self.types_apart:
             return self.denote(written, place, role)
         return self.evaluate(written, place)
 
     def evaluate(self, expression: Expression, place: Place) -> Values:
+        """The commonest forms come first, and are tested by `type`, which is several times quicker than `match`."""
         if type(expression) in _NAMING:
-            denoted = self.denote(expression, place, Role.VALUE)
+            denoted = self.denote(expression, place, AS_VALUE)
             return self.held(denoted[0]) if len(denoted) == 1 else denoted and union(map(self.held, denoted))
+        if type(expression) is Result:
+            return self.result(place.file, expression.site)
+        if type(expression) is Unknown:
+            return ()
+        if type(expression) is Receiver:
+            cls = self.class_around(place)
+            return self.own_instance(cls) if cls else ()
+        if type(expression) is Typed:
+            return self.typed(expression.type, place)
+        if type(expression) is Builtin:
+            return self.builtin(expression.type, tuple([self.evaluate(one, place) for one in expression.arguments]))
+        if type(expression) is Either:
+            return union([self.evaluate(option, place) for option in expression.options])
+        if type(expression) is Element:
+            return union([self.element(one, expression.position) for one in self.evaluate(expression.of, place)])
+        if isinstance(expression, Special):
+            return self.special(expression, place)
         match expression:
-            case Result(site):
-                return self.result(place.file, site)
-            case Receiver():
-                cls = self.class_around(place)
-                return self.own_instance(cls) if cls else ()
-            case Typed(written):
-                return self.typed(written, place)
-            case Builtin(name, arguments):
-                return self.builtin(name, tuple(self.evaluate(argument, place) for argument in arguments))
-            case Special():
-                return self.special(expression, place)
-            case Either(options):
-                return union(self.evaluate(option, place) for option in options)
-            case Element(of, position):
-                return union(self.element(collection, position) for collection in self.evaluate(of, place))
             case Applied(base, _):
-                return union(self.subscript(value) for value in self.evaluate(base, place))
+                return union_of(self.subscript, self.evaluate(base, place))
             case Lambda(scope):
                 return (Closure(place.file, scope),)
             case LambdaParameter():
@@ -115,5 +134,5 @@ class Evaluator(CallResolver):
         file, definition = variable.file, variable.definition
         first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
         bindings = self.project.bindings(file, definition.outer_scope, variable.name)[:_MOST_ASSIGNMENTS]
-        assignments = [binding for binding in bindings if not isinstance(binding.value, Defined | Imported)]
+        assignments = [binding for binding in bindings if type(binding.value) not in DECLARING]
         return union((first, self.bound(file, assignments)))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ...core import ids
 from ...core.code import TYPE_KINDS, Symbol, SymbolKind
@@ -25,12 +25,11 @@ class File:
 
     @cached_property
     def entities(self) -> list[Entity]:
-        repeats: Counter[str] = Counter()
+        repeats: dict[str, int] = {}
         entities = []
         for definition in self.facts.definitions:
-            identity = ids.symbol_id(self.path, definition.qualified, repeats[definition.qualified])
-            repeats[definition.qualified] += 1
-            entities.append(Entity(self, definition, identity))
+            repeat = repeats[definition.qualified] = repeats.get(definition.qualified, -1) + 1
+            entities.append(Entity(self, definition, ids.symbol_id(self.path, definition.qualified, repeat)))
         return entities
 
     @cached_property
@@ -64,7 +63,7 @@ class File:
         return [own, *(entity.symbol() for entity in self.entities)]
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """Where an expression stands."""
 
     file: File
@@ -75,7 +74,7 @@ class Place(NamedTuple):
 class Entity:
     """A definition. As a value, it is that function, class or variable itself."""
 
-    __slots__ = ("definition", "file", "id", "kind", "name")
+    __slots__ = ("definition", "file", "id", "is_library", "is_type", "kind", "name")
 
     def __init__(self, file: File, definition: Definition, identity: str) -> None:
         self.file = file
@@ -83,17 +82,11 @@ class Entity:
         self.id = identity
         self.name = definition.name
         self.kind = definition.kind
+        self.is_type = definition.kind in TYPE_KINDS
+        self.is_library = not file.path
 
     def __repr__(self) -> str:
         return f"Entity({self.id!r})"
-
-    @property
-    def is_type(self) -> bool:
-        return self.kind in TYPE_KINDS
-
-    @property
-    def is_library(self) -> bool:
-        return not self.file.path
 
     @property
     def is_local(self) -> bool:
@@ -115,6 +108,16 @@ class Entity:
 
     def symbol(self) -> Symbol:
         written, parent = self.definition, self.parent
-        lines = written.line, written.start_line, written.end_line
-        about = written.signature, parent.id if parent else "", self.has(DECLARATION)
-        return Symbol(self.id, self.name, written.qualified, self.kind, self.file.path, *lines, *about)
+        return Symbol(
+            self.id,
+            self.name,
+            written.qualified,
+            self.kind,
+            self.file.path,
+            written.line,
+            written.start_line,
+            written.end_line,
+            written.signature,
+            parent.id if parent else "",
+            DECLARATION in written.traits,
+        )

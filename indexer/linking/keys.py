@@ -28,7 +28,7 @@ CONTENT = "<content>"
 
 def hash_keys(keys: Iterable[Key]) -> set[int]:
     """A collision only links a file that did not need it."""
-    return {crc32(f"{owner}\0{name}".encode(errors="replace")) for owner, name in keys}
+    return {crc32(text.encode("utf-8", "replace")) for text in map("\0".join, keys)}
 
 
 def pack_keys(keys: Iterable[Key]) -> bytes:

@@ -12,83 +12,90 @@ from functools import wraps
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
-from ...core import limits
+from msgspec import Struct
+
+from ...core.limits import INFERENCE_DEPTH
 from .keys import Key
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Question = tuple[Callable[..., Any], tuple[Any, ...]]
 
-_READS, _SOURCES = attrgetter("reads"), attrgetter("sources")
+_RESTS_ON = attrgetter("rests_on")
+_RUNNING = 0
+_FEW_READS = 8
 
 
 class TooDeep(Exception):
     """The site being linked stays unresolved."""
 
 
-class _Work:
+class _Work(Struct, eq=False):
     """One answer, with what it rests on. Keys are gathered once for a file, not copied into every answer above."""
 
-    __slots__ = ("answer", "height", "met_cycle", "reads", "sources")
-
-    def __init__(self) -> None:
-        self.answer: Any = ()
-        self.height = 0
-        self.met_cycle = False
-        self.reads: set[Key] = set()
-        self.sources: list[_Work] = []
+    answer: Any = ()
+    height: int = _RUNNING
+    met_cycle: bool = True
+    rests_on: tuple[Key | _Work, ...] = ()
 
 
 class Memo:
+    __slots__ = ("_cyclic", "depth", "height", "known", "met_cycle", "reads")
+
     def __init__(self) -> None:
-        self.settled: dict[Question, _Work] = {}
-        self._cyclic: dict[Question, _Work] = {}
-        self.active: set[Question] = set()
-        self.start_file()
+        self.known: dict[Question, _Work] = {}
+        self.reads: list[Key | _Work] = []
+        """What was looked up for the current file. Each work in hand owns the stretch added since it began."""
+        self.depth = 0
+        self.height = 0
+        self.met_cycle = False
+        self._cyclic: list[Question] = []
 
     def __len__(self) -> int:
-        return len(self.settled)
+        return len(self.known)
 
     def start_file(self) -> None:
-        self.work = _Work()
-        self.reads = self.work.reads
-        """Where the work in hand notes what it looks up."""
-        self._cyclic.clear()
+        self.reads.clear()
+        while self._cyclic:
+            del self.known[self._cyclic.pop()]
 
     def file_reads(self) -> set[Key]:
         """Every key that the answers since `start_file` rest on."""
-        keys: set[Key] = set()
+        keys: set[Any] = set()
         seen: set[_Work] = set()
-        level = {self.work}
+        level: set[Any] = set(self.reads)
         while level:
-            seen |= level
-            keys.update(*map(_READS, level))
-            level = set().union(*map(_SOURCES, level)) - seen
+            works = {one for one in level if type(one) is _Work}
+            keys |= level - works
+            works -= seen
+            seen |= works
+            level = set().union(*map(_RESTS_ON, works))
         return keys
 
-    def work_out(self, question: Question) -> _Work | None:
-        """For a question that is not settled. None if it is being worked out already."""
-        if question in self.active:
-            self.work.met_cycle = True
-            return None
-        if known := self._cyclic.get(question):
-            self.work.met_cycle = True
-            return known
-        if len(self.active) >= limits.INFERENCE_DEPTH:
+    def work_out(self, question: Question) -> _Work:
+        if self.depth >= INFERENCE_DEPTH:
             raise TooDeep
-        asker, work = self.work, _Work()
-        self.work, self.reads = work, work.reads
-        self.active.add(question)
+        work = self.known[question] = _Work()
+        reads = self.reads
+        first, height, met_cycle = len(reads), self.height, self.met_cycle
+        self.height, self.met_cycle = 0, False
+        self.depth += 1
         try:
             work.answer = question[0](*question[1])
-        except TooDeep:
-            asker.sources.append(work)
+        except BaseException:
+            # What it read so far stays with the asker.
+            del self.known[question]
             raise
+        else:
+            work.height, work.met_cycle = self.height + 1, self.met_cycle
         finally:
-            asker.met_cycle |= work.met_cycle
-            self.active.remove(question)
-            self.work, self.reads = asker, asker.reads
-        work.height += 1
-        (self._cyclic if work.met_cycle else self.settled)[question] = work
+            self.depth -= 1
+            self.height = height
+            self.met_cycle = self.met_cycle or met_cycle
+        if work.met_cycle:
+            self._cyclic.append(question)
+        if count := len(reads) - first:
+            work.rests_on = tuple(reads[first:] if count <= _FEW_READS else set(reads[first:]))
+            del reads[first:]
         return work
 
 
@@ -100,16 +107,18 @@ def remembered(method: Method) -> Method:
     def recall(*arguments: Any) -> Any:
         memo: Memo = arguments[0].memo
         question = method, arguments
-        known = memo.settled.get(question) or memo.work_out(question)
-        if known is None:
-            return ()
-        asker, height = memo.work, known.height
-        if known.reads or known.sources:
-            asker.sources.append(known)
-        if height > asker.height:
-            asker.height = height
-        if len(memo.active) + height > limits.INFERENCE_DEPTH:
+        work = memo.known.get(question)
+        if work is None:
+            work = memo.work_out(question)
+        elif work.met_cycle:
+            memo.met_cycle = True
+        if work.rests_on:
+            memo.reads.append(work)
+        height = work.height
+        if height > memo.height:
+            memo.height = height
+        if memo.depth + height > INFERENCE_DEPTH:
             raise TooDeep
-        return known.answer
+        return work.answer
 
     return cast(Method, recall)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from enum import StrEnum
 
-from ...core.code import EdgeKind
 from ..extraction.expressions import Applied, Expression, Member, Name
-from ..extraction.facts import NONE, Facts, ScopeKind
+from ..extraction.facts import CALLS, CLASS_SCOPE, NONE, Facts
 from ..languages import all_languages
 
 
@@ -27,19 +26,20 @@ def mentions(facts: Facts) -> dict[str, list[int]]:
     if not facts.language or not all_languages()[facts.language].infers_from_uses:
         return {}
     found: dict[str, list[int]] = defaultdict(list)
+    call = Mention.CALL.value
     for index, site in enumerate(facts.sites):
-        if site.kind is EdgeKind.CALLS and (name := _last_name(site.target)):
-            found[Mention.CALL + name].append(index)
+        if site.kind is CALLS and (name := _last_name(site.target)):
+            found[call + name].append(index)
     for index, definition in enumerate(facts.definitions):
         around = facts.scopes[definition.outer_scope]
         if around.local_root == NONE:
             for name in filter(None, map(_last_name, definition.bases)):
                 found[Mention.BASE + name].append(index)
-            if around.kind is ScopeKind.CLASS:
+            if around.kind is CLASS_SCOPE:
                 found[Mention.MEMBER + definition.name].append(index)
     return dict(found)
 
 
 def _last_name(written: Expression) -> str:
     written = written.base if type(written) is Applied else written
-    return written.name if isinstance(written, Name | Member) else ""
+    return written.name if type(written) is Name or type(written) is Member else ""

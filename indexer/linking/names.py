@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from functools import cache
 
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
-from ..extraction.expressions import Defined, Expression, Imported, TypeParameter
-from ..extraction.facts import FILE_SCOPE, NONE, Binding, Facts, ScopeKind
+from ..extraction.expressions import Defined, Expression, Imported, TypeParameter, Unknown
+from ..extraction.facts import CLASS_SCOPE, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Facts
 from ..extraction.files import read_code
 from ..languages.spec import Language
 from .files import Entity, File, Place
 from .flow import lasting, reaching
 from .memo import remembered
 from .project import Project
-from .values import Module, Outside, Role, Values, union
+from .values import AS_CALLEE, AS_TYPE, Module, Outside, Role, Values, union
 
+DECLARING = frozenset({Defined, Imported})
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
 # A name with more bindings than this is worked out once, or its uses would cost quadratic time.
 _CROWDED = 64
@@ -64,23 +65,23 @@ class NameResolver(ABC):
         return known or (Outside(dotted),)
 
     def lookup(self, name: str, place: Place, role: Role) -> Values:
-        file, index, at = place
+        file, index, at = place.file, place.scope, place.at
         left_function = False
         while index != NONE:
             scope = file.scopes[index]
-            if scope.kind >= ScopeKind.FUNCTION:
+            if scope.kind >= FUNCTION_SCOPE:
                 bindings = self.project.bindings(file, index, name)
-                found = self._in_function(file, bindings, at, role, left_function) if bindings else None
-                left_function |= scope.kind is ScopeKind.FUNCTION
+                found = self.in_function(file, bindings, at, role, left_function) if bindings else None
+                left_function |= scope.kind is FUNCTION_SCOPE
             elif index != FILE_SCOPE and (owner := file.owner(index)):
-                is_class = scope.kind is ScopeKind.CLASS
+                is_class = scope.kind is CLASS_SCOPE
                 found = self.in_class(owner, name, place, role) if is_class else self.in_namespace(owner, name, role)
             else:
                 found = self.in_scope(file, index, name, role)
             if found is not None:
                 return found
             index = scope.parent
-        return self._unbound(name, file, role) if file.path else (Outside(name),)
+        return self.undeclared(name, file, role) if file.path else (Outside(name),)
 
     def declared_in(self, owner: Entity, name: str, role: Role) -> Values | None:
         """What the body of a class or namespace binds."""
@@ -92,6 +93,8 @@ class NameResolver(ABC):
         bindings = self.project.bindings(file, scope, name)
         if not bindings:
             return None
+        if len(bindings) == 1:
+            return self.bound(file, bindings) if self.fits(file, bindings[0], role) else None
         if len(bindings) > _CROWDED:
             return self._among_many(file, scope, name, role)
         return self._among(file, bindings, role)
@@ -103,19 +106,17 @@ class NameResolver(ABC):
     def _among(self, file: File, every: Sequence[Binding], role: Role) -> Values | None:
         if not (bindings := [one for one in every if self.fits(file, one, role)]):
             return None
-        declaring = [one for one in bindings if isinstance(one.value, Defined | Imported)]
+        declaring = [one for one in bindings if type(one.value) in DECLARING]
         return self.bound(file, declaring or bindings)
 
     def fits(self, file: File, binding: Binding, role: Role) -> bool:
         value = binding.value
-        if role is Role.VALUE and not self.methods_apart:
+        if (role is not AS_TYPE and not self.methods_apart) or type(value) is Imported:
             return True
-        if isinstance(value, Imported):
-            return True
-        kind = file.entities[value.definition].kind if isinstance(value, Defined) else None
-        if role is Role.TYPE:
+        kind = file.entities[value.definition].kind if type(value) is Defined else None
+        if role is AS_TYPE:
             return not self.types_apart or kind in _TYPE_NAMES or isinstance(value, TypeParameter)
-        return not self.methods_apart or (kind in CALLABLE_KINDS) == (role is Role.CALLEE)
+        return (kind in CALLABLE_KINDS) == (role is AS_CALLEE)
 
     def local(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
         """A local name's value, given the bindings that can hold here and all that it has."""
@@ -123,16 +124,16 @@ class NameResolver(ABC):
 
     def bound(self, file: File, bindings: Sequence[Binding]) -> Values:
         if len(bindings) == 1:
-            return self._binding(file, bindings[0])
-        return union(self._binding(file, binding) for binding in bindings)
+            return self.value_of(file, bindings[0])
+        return union([self.value_of(file, binding) for binding in bindings])
 
-    def _binding(self, file: File, binding: Binding) -> Values:
+    def value_of(self, file: File, binding: Binding) -> Values:
         value = binding.value
         if type(value) is Defined:
             return (file.entities[value.definition],)
         if type(value) is Imported:
             return self.import_of(value, file)
-        return self._assigned(file, binding)
+        return () if type(value) is Unknown else self._assigned(file, binding)
 
     @remembered
     def import_of(self, written: Imported, file: File) -> Values:
@@ -143,10 +144,10 @@ class NameResolver(ABC):
         return self.evaluate(binding.value, Place(file, binding.written_in, binding.start - 1))
 
     @remembered
-    def _unbound(self, name: str, file: File, role: Role) -> Values:
+    def undeclared(self, name: str, file: File, role: Role) -> Values:
         return self.unbound(name, file, role)
 
-    def _in_function(self, file: File, every: Sequence[Binding], at: int, role: Role, nested: bool) -> Values | None:
+    def in_function(self, file: File, every: Sequence[Binding], at: int, role: Role, nested: bool) -> Values | None:
         holding = reaching(every, at) or (lasting(every) if nested else ())
         holding = [binding for binding in holding if self.fits(file, binding, role)]
         return self.local(file, holding, every) if holding else None

@@ -27,7 +27,7 @@ class _Answer(NamedTuple):
 
 def with_precise(project: Project, file: File, fast: list[Edge], precise: PreciseFile) -> list[Edge]:
     for path in precise.inputs:  # A new file of the same name may be found in its place.
-        project.memo.reads.update(((CONTENT, path), (BASENAME, posixpath.basename(path))))
+        project.memo.reads.extend(((CONTENT, path), (BASENAME, posixpath.basename(path))))
     origins = {(s.line, s.column): file.owner_ids[s.scope] for s in file.facts.sites if s.kind in _CALLING}
     columns = {(edge.line, _called_name(edge)): edge.column for edge in reversed(fast) if edge.kind in _CALLING}
     resolved = {(edge.line, edge.column, _called_name(edge)) for edge in fast if edge.certain}

@@ -47,31 +47,31 @@ class Project:
         return self._files[path]
 
     def has_file(self, path: str) -> bool:
-        self.memo.reads.add((EXISTS, path))
+        self.memo.reads.append((EXISTS, path))
         return path in self._layout.blobs
 
     def has_folder(self, folder: str) -> bool:
-        self.memo.reads.add((EXISTS, folder))
+        self.memo.reads.append((EXISTS, folder))
         return folder in self._layout.listings
 
     def paths_in(self, folder: str) -> Sequence[str]:
-        self.memo.reads.add((LISTING, folder))
+        self.memo.reads.append((LISTING, folder))
         return self._layout.listings.get(folder, ())
 
     def paths_called(self, basename: str) -> Sequence[str]:
-        self.memo.reads.add((BASENAME, basename))
+        self.memo.reads.append((BASENAME, basename))
         return self._layout.by_basename.get(basename, ())
 
     @remembered
     def paths_ending(self, tail: str) -> Sequence[str]:
         """`tail` starts with a slash. A new `net/types.h` is no news to those who asked for `/linux/types.h`."""
         parts = tail.split("/")[1:]
-        self.memo.reads.add((BASENAME, "/".join(parts[-2:])))
+        self.memo.reads.append((BASENAME, "/".join(parts[-2:])))
         return [path for path in self._layout.by_basename.get(parts[-1], ()) if f"/{path}".endswith(tail)]
 
     def text(self, path: str) -> str | None:
         """For manifests and settings. Any edit to the file links its readers again."""
-        self.memo.reads.add((CONTENT, path))
+        self.memo.reads.append((CONTENT, path))
         blob = self._layout.blobs.get(path)
         return None if blob is None else self._contents.text(blob)
 
@@ -85,13 +85,13 @@ class Project:
     @remembered
     def paths_defining(self, name: str) -> tuple[str, ...]:
         """Where `named` would look, without loading those files."""
-        self.memo.reads.add((NAMED, name))
+        self.memo.reads.append((NAMED, name))
         by_blob = self._layout.by_blob
         return tuple(sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ())))
 
     def named_at(self, path: str, name: str) -> Sequence[Entity]:
         """Like `named`, for one of `paths_defining`."""
-        self.memo.reads.add((NAMED, name))
+        self.memo.reads.append((NAMED, name))
         return [one for one in self._load(path).by_name.get(name, ()) if not (one.is_local or one.has(UNLISTED))]
 
     def named_in(self, folder: str, name: str) -> Sequence[Entity]:
@@ -102,23 +102,23 @@ class Project:
                 for entity in self._load(path).entities:
                     if not entity.is_local:
                         self._folders[folder].setdefault(entity.name, []).append(entity)
-        self.memo.reads.add((NAMED, name))
+        self.memo.reads.append((NAMED, name))
         return self._folders[folder].get(name, ())
 
     @remembered
     def paths_mentioning(self, mention: str) -> tuple[str, ...]:
         """In the languages that have `infers_from_uses`."""
-        self.memo.reads.add((MENTIONED, mention))
+        self.memo.reads.append((MENTIONED, mention))
         by_blob = self._layout.by_blob
         return tuple(sorted(path for blob in self._contents.blobs_defining(mention) for path in by_blob.get(blob, ())))
 
     def mentions(self, file: File, mention: str) -> Sequence[int]:
-        self.memo.reads.add((file.path, mention))
+        self.memo.reads.append((file.path, mention))
         return file.mentions.get(mention, ())
 
     def bindings(self, file: File, scope: int, name: str) -> Sequence[Binding]:
         found = file.scopes[scope]
-        self.memo.reads.add((file.owner_ids[scope], name) if found.local_root == NONE else file.local_keys[scope])
+        self.memo.reads.append((file.owner_ids[scope], name) if found.local_root == NONE else file.local_keys[scope])
         return found.names.get(name, ())
 
     def names(self, file: File, scope: int) -> Iterable[str]:
@@ -127,5 +127,5 @@ class Project:
 
     def definition(self, entity: Entity) -> Definition:
         """For an entity that was not found by its name, such as the class around a method."""
-        self.memo.reads.add((entity.id, DEFINITION))
+        self.memo.reads.append((entity.id, DEFINITION))
         return entity.definition

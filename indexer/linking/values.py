@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from itertools import chain
+from typing import TypeVar
 
 from msgspec import Struct, structs
 
 from .files import Entity, File
+
+T = TypeVar("T")
 
 SELF = "Self"
 """The type variable that stands for the receiver's own type."""
@@ -26,6 +29,10 @@ class Role(Enum):
 
     # Roles are part of most remembered questions, and an enum's own hash is written in Python.
     __hash__ = object.__hash__
+
+
+# For the hottest paths: Python 3.11 is slow to read a member from its enum.
+AS_VALUE, AS_TYPE, AS_CALLEE = Role.VALUE, Role.TYPE, Role.CALLEE
 
 
 class Instance(Struct, frozen=True):
@@ -105,10 +112,17 @@ def union(groups: Iterable[Values]) -> Values:
     return tuple(dict.fromkeys(chain.from_iterable(found)))[:_MOST_POSSIBILITIES]
 
 
+def union_of(answer: Callable[[T], Values], questions: tuple[T, ...]) -> Values:
+    """There is seldom more than one question."""
+    if len(questions) == 1:
+        return answer(questions[0])
+    return union(map(answer, questions)) if questions else ()
+
+
 def entity_of(value: Value) -> Entity | None:
-    if isinstance(value, Bound):
-        return value.member
-    return value if isinstance(value, Entity) else None
+    if type(value) is Entity:
+        return value
+    return value.member if type(value) is Bound else None
 
 
 def argument(value: Value, position: int) -> Values:
@@ -119,24 +133,25 @@ def argument(value: Value, position: int) -> Values:
 
 def substitute(values: Values, given: Mapping[str, Values], depth: int = _DEEPEST_TYPE) -> Values:
     """Also cuts types off at a depth, because each call of a chain can double their size."""
-    if depth == 0:
+    if depth == 0 or not values:
         return ()
-    return union(_substitute(value, given, depth) for value in values)
+    if len(values) == 1:
+        return _substitute(values[0], given, depth)
+    return union([_substitute(value, given, depth) for value in values])
 
 
 def _substitute(value: Value, given: Mapping[str, Values], depth: int) -> Values:
-    def inside(groups: tuple[Values, ...]) -> tuple[Values, ...]:
-        return tuple(substitute(group, given, depth - 1) for group in groups)
-
-    match value:
-        case Variable(name, bound) if name in given:
-            return substitute(given[name] or bound, {}, depth)
-        case Instance(of, arguments) if arguments:
-            return (type(value)(of, inside(arguments)),)
-        case Foreign(name, arguments) if arguments:
-            return (Foreign(name, inside(arguments)),)
-        case Generic(arguments) if arguments:
-            return (structs.replace(value, arguments=inside(arguments)),)
-        case Signature(parameters, returns):
-            return (Signature(inside(parameters), substitute(returns, given, depth - 1)),)
+    if type(value) is Variable:
+        return substitute(given[value.name] or value.bound, {}, depth) if value.name in given else (value,)
+    if type(value) is Signature:
+        return (Signature(_inside(value.parameters, given, depth), substitute(value.returns, given, depth - 1)),)
+    if arguments := getattr(value, "arguments", None):
+        if isinstance(value, Instance):
+            return (type(value)(value.of, _inside(arguments, given, depth)),)
+        if isinstance(value, (Foreign, Generic)):
+            return (structs.replace(value, arguments=_inside(arguments, given, depth)),)
     return (value,)
+
+
+def _inside(groups: tuple[Values, ...], given: Mapping[str, Values], depth: int) -> tuple[Values, ...]:
+    return tuple([substitute(group, given, depth - 1) for group in groups])

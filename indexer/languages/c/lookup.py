@@ -33,7 +33,7 @@ class Namespace(Own, frozen=True):
 
 class NameLookup(IncludeResolver):
     def lookup(self, name: str, place: Place, role: Role) -> Values:
-        file, index, at = place
+        file, index, at = place.file, place.scope, place.at
         while index != FILE_SCOPE:
             scope, found = file.scopes[index], None
             if scope.kind >= ScopeKind.FUNCTION:
@@ -55,7 +55,7 @@ class NameLookup(IncludeResolver):
         return self.free(name, file, self.namespace_at(file, place.scope) if self.overloading else "", role)
 
     def class_around(self, place: Place) -> Entity | None:
-        file, index, _ = place
+        file, index = place.file, place.scope
         while index != FILE_SCOPE:
             opener = _opened_by(file, index)
             if opener and (found := opener if opener.is_type else self.holder(opener)):

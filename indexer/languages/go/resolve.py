@@ -79,7 +79,7 @@ class GoResolver(GoNames):
 
     def bound_of(self, bound: Expression | None, place: Place) -> Values:
         """It may name any type parameter of the list, even a later one."""
-        return self.typed(bound, place._replace(at=place.at + 1))
+        return self.typed(bound, Place(place.file, place.scope, place.at + 1))
 
     def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
         """`S ~[]E` learns `E` too, and a named slice is passed as a slice."""

@@ -37,7 +37,7 @@ class LuaResolver(ScopedResolver):
         return tuple(usual) or (Outside(module),)
 
     def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
-        file, index, at = place
+        file, index, at = place.file, place.scope, place.at
         every = self.project.bindings(file, index, name)
         if index == FILE_SCOPE:
             return self._member(file, name) if every else self._global("", name) or None

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ....core.code import EdgeKind
 from ...extraction.expressions import RECEIVER, Member, Name
-from ...extraction.facts import NONE, Binding, Scope, ScopeKind, Site
+from ...extraction.facts import CALLS, FUNCTION_SCOPE, NONE, Binding, Scope, Site
 
 USED = "<used>"
 """Followed by a variable's name. It is bound once to the name of each attribute that is used on that variable."""
@@ -21,20 +20,23 @@ def note_attributes(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Varia
     used: dict[Variable, set[str]] = defaultdict(set)
     receivers = set()
     for site in sites:
-        root, attributes = site.target, []
+        root = site.target
+        if type(root) is not Member:
+            continue
+        attributes = []
         while type(root) is Member:
             attributes.append(root.name)
             root = root.owner
-        if not attributes or type(root) is not Name or (scope := _binding_scope(scopes, site.scope, root.name)) == NONE:
+        if type(root) is not Name or (scope := binding_scope(scopes, site.scope, root.name)) == NONE:
             continue
-        if scopes[scope].names[root.name][0].value != RECEIVER:
+        if scopes[scope].names[root.name][0].value is not RECEIVER:
             variable = scope, root.name
         elif len(attributes) > 1:
             variable = scopes[scope].parent, attributes.pop()
         else:
             continue
         used[variable].add(attributes[-1])
-        if site.kind is EdgeKind.CALLS:
+        if site.kind is CALLS:
             receivers.add(variable)
     for scope, name in sorted(receivers):
         notes = [Binding(Name(one), scope) for one in sorted(used[scope, name]) if not one.startswith("__")]
@@ -42,8 +44,8 @@ def note_attributes(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Varia
     return receivers
 
 
-def _binding_scope(scopes: Sequence[Scope], index: int, name: str) -> int:
-    while (scope := scopes[index]).kind >= ScopeKind.FUNCTION:
+def binding_scope(scopes: Sequence[Scope], index: int, name: str) -> int:
+    while (scope := scopes[index]).kind >= FUNCTION_SCOPE:
         if name in scope.names:
             return index
         index = scope.parent

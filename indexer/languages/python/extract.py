@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import structs
 from tree_sitter import Node, Tree
 
-from ....core.code import EdgeKind, SymbolKind
+from ....core.code import SymbolKind
 from ...extraction.expressions import (
     RECEIVER,
     UNKNOWN,
@@ -19,7 +19,7 @@ from ...extraction.expressions import (
     TypeParameter,
 )
 from ...extraction.extractor import parts
-from ...extraction.facts import DECLARATION, RETURNED, Binding, Parameter, ScopeKind
+from ...extraction.facts import CALLS, DECLARATION, RETURNED, Binding, Parameter, ScopeKind
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
 from .annotations import read_annotation
@@ -139,22 +139,29 @@ class PythonExtractor(StatementReader):
             return
         arguments: list[Expression] = []
         named: dict[str, Expression] = {}
-        for argument in parts(passed) if passed.type == "argument_list" else [passed]:
-            if argument.type == "keyword_argument":
+        for argument in passed.named_children if passed.type == "argument_list" else [passed]:
+            kind = argument.type
+            if kind == "identifier":
+                arguments.append(self.named(argument))
+            elif kind == "keyword_argument":
                 named[self.text(argument.child(0))] = self.expression(argument.child_by_field_name("value"))
-            else:
+            elif not argument.is_extra:
                 arguments.append(self.expression(argument))
-        if len(arguments) == 2 and self.called_name(node) == "cast":
+        if (
+            len(arguments) == 2
+            and self.source.endswith(b"cast", 0, callee.end_byte)
+            and self.called_name(node) == "cast"
+        ):
             arguments[0] = read_annotation(self.text(parts(passed)[0]))
         self._add_call(node, callee, [*arguments, *named.values()], list(named))
 
     def on_attribute(self, node: Node) -> None:
         if node.id not in self.claimed and (name := node.child_by_field_name("attribute")):
-            self.add_reference(name, self.expression(node))
+            self.add_reference(name, self.named(node))
 
     def on_identifier(self, node: Node) -> None:
         if node.id not in self.claimed:
-            self.add_reference(node, Name(self.text(node)))
+            self.add_reference(node, self.named(node))
 
     def finish(self) -> None:
         self._define_attributes()
@@ -188,7 +195,7 @@ class PythonExtractor(StatementReader):
     def _add_call(self, node: Node, callee: Node, arguments: list[Expression], keywords: list[str]) -> None:
         self.claimed.add(callee.id)
         name = callee.child_by_field_name("attribute") if callee.type == "attribute" else callee
-        self.add_site(EdgeKind.CALLS, node, name or callee, self.expression(callee), arguments, keywords)
+        self.add_site(CALLS, node, name or callee, self.expression(callee), arguments, keywords)
 
     def _traits(self, whole: Node, name: str) -> tuple[str, ...]:
         traits = [CLASS_METHOD] if name in _IMPLICIT_CLASS_METHODS else []

@@ -1,4 +1,5 @@
-[(block) (conditional_expression) (boolean_operator)] @branch
+(block) @block
+[(conditional_expression) (boolean_operator)] @branch
 (decorated_definition) @decorated
 (function_definition) @function
 (class_definition) @class

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from tree_sitter import Node
 
 from ...extraction.expressions import (
@@ -30,20 +32,19 @@ _LITERALS: dict[str, Expression] = {
 _COMPREHENSIONS = {"list_comprehension": "list", "set_comprehension": "set", "generator_expression": "Iterator"}
 # A long table is a list of one kind of thing; its first rows say which.
 _ITEMS_READ = 12
+_LONGEST_DOTTED = 60
 
 
 class ExpressionReader(Extractor):
     def read_expression(self, node: Node) -> Expression:
         kind = node.type
-        field = node.child_by_field_name
-        if kind == "identifier":
-            return Name(self.text(node))
-        if kind == "attribute":
-            return Member(self.expression(field("object")), self.text(field("attribute")))
+        if kind == "identifier" or kind == "attribute":
+            return self.named(node)
         if kind == "call":
             return self.result_of(node)
         if literal := _LITERALS.get(kind):
             return literal
+        field = node.child_by_field_name
         if collection := _COMPREHENSIONS.get(kind):
             return Builtin(collection, (Special("returned", (self.lambda_of(node),)),))
         match kind:
@@ -76,6 +77,16 @@ class ExpressionReader(Extractor):
                 return self.lambda_of(node)
         return UNKNOWN
 
+    def named(self, node: Node) -> Expression:
+        """An identifier or an attribute. Most are plain dotted names, which are quicker to read from their text."""
+        start, end = node.start_byte, node.end_byte
+        if end - start <= _LONGEST_DOTTED and (dotted := _dotted(self.source[start:end])):
+            return dotted
+        if node.type == "identifier":
+            return Name(self.text(node))
+        field = node.child_by_field_name
+        return Member(self.expression(field("object")), self.text(field("attribute")))
+
     def annotation(self, node: Node | None) -> Expression | None:
         return None if node is None else read_annotation(self.text(node))
 
@@ -105,7 +116,7 @@ class ExpressionReader(Extractor):
         return found
 
     def _items(self, node: Node) -> tuple[Expression, ...]:
-        return tuple(self.expression(item) for item in parts(node)[:_ITEMS_READ])
+        return tuple(map(self.expression, parts(node)[:_ITEMS_READ]))
 
     def _subscript(self, node: Node) -> Expression:
         owner = self.expression(node.child_by_field_name("value"))
@@ -114,3 +125,15 @@ class ExpressionReader(Extractor):
             return owner
         position = self.text(keys[0]) if keys[0].type == "integer" else ""
         return Special("item", (owner,), position if position.isdecimal() and len(position) < 3 else "")
+
+
+@lru_cache(maxsize=20_000)
+def _dotted(text: bytes) -> Name | Member | None:
+    before, dot, last = text.rpartition(b".")
+    name = last.decode("utf-8", "replace")
+    if not name.isidentifier() or name in ("True", "False", "None"):
+        return None
+    if not dot:
+        return Name(name)
+    owner = _dotted(before)
+    return owner and Member(owner, name)

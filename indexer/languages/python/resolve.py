@@ -1,26 +1,25 @@
-"""Python's rules for imports, attributes and annotations."""
+"""Python's rules for annotations, attributes and calls."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import RECEIVER, Applied, Expression, Name, Special, Typed
-from ...extraction.facts import DECLARATION, FILE_SCOPE, RETURNED, WILDCARD, Binding, Site
-from ...languages.spec import Language
+from ...extraction.expressions import RECEIVER, Applied, Expression, Name, Special
+from ...extraction.facts import DECLARATION, RETURNED, Site
 from ...linking.calls import is_function, site_place
 from ...linking.classes import OUTSIDE
+from ...linking.evaluation import VARIABLE_KINDS
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
-from ...linking.project import Project
 from ...linking.values import (
+    AS_CALLEE,
     SELF,
     Above,
     Bound,
     Closure,
     Foreign,
     Instance,
-    Module,
     Outside,
     Role,
     Value,
@@ -30,19 +29,12 @@ from ...linking.values import (
     entity_of,
     substitute,
     union,
+    union_of,
 )
-from .annotations import NONE_VALUE
 from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
-from .modules import ModuleFinder
-from .statements import EXPORTED, YIELDED
+from .statements import YIELDED
 from .usage import UsageResolver
 
-_MODELLED_MODULES = frozenset(
-    """
-    asyncio builtins collections contextlib contextvars copy dataclasses functools itertools queue typing
-    typing_extensions weakref
-    """.split()
-)
 # Annotations that stand for their first argument, or their last.
 _WRAPPERS = frozenset(
     ["Annotated", "Awaitable", "ClassVar", "Final", "InitVar", "NotRequired", "Optional", "Required", "TypeGuard"]
@@ -60,81 +52,8 @@ _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&"
 
 
 class PythonResolver(UsageResolver):
-    types_apart = False
     infers_returns = True
     constructor_name = "__init__"
-
-    def __init__(self, project: Project, language: Language) -> None:
-        super().__init__(project, language)
-        self._modules = ModuleFinder(project)
-
-    # Names
-
-    def imported(self, module: str, name: str, file: File) -> Values:
-        path = self._modules.find(module, file.path.rpartition("/")[0])
-        if path is None:
-            return self.outside(f"{module}.{name}") if name else (Outside(module),)
-        if name and path == file.path:  # A package's `from . import module`.
-            return self._submodule(path, name) or ()
-        return (self.in_module(Module(path), name, Role.VALUE) or ()) if name else (Module(path),)
-
-    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
-        file = self.project.file(module.path)
-        found = file and (self.in_scope(file, FILE_SCOPE, name, role) or self._from_wildcards(file, name))
-        return found or self._submodule(module.path, name)
-
-    def unbound(self, name: str, file: File, role: Role) -> Values:
-        return self._from_wildcards(file, name) or self.outside(name)
-
-    def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
-        if "." in dotted and dotted.partition(".")[0] not in _MODELLED_MODULES:
-            return (Outside(dotted),)
-        return union(self.held(found) for found in super().outside(dotted, role))
-
-    def outside_member(self, owner: str, name: str, role: Role) -> Values:
-        return self.outside(f"{owner}.{name}") if owner else ()
-
-    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
-        """Only the class body and the heads of its methods see its names, and only those bound further up."""
-        file, scope, at = place
-        inner = file.owner(scope)
-        if name in cls.definition.type_parameters:
-            return self.declared_in(cls, name, role)
-        if inner is not cls and not (inner and inner.parent is cls and at < inner.definition.body_start):
-            return None
-        found = self.declared_in(cls, name, role) or ()
-        earlier = (
-            one for one in found if not isinstance(one, Entity) or one.file is not file or one.definition.end <= at
-        )
-        return tuple(one for one in earlier if role is not Role.TYPE or not is_function(one)) or None
-
-    def local(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
-        """A variable that is None so far gets its value later in a loop. One that is declared keeps its type."""
-        if values := self.bound(file, holding):
-            return values
-        if all(binding.value == NONE_VALUE for binding in holding):
-            return self.bound(file, [binding for binding in every[:8] if not binding.temporary])
-        return self.bound(file, [one for one in every[:1] if _is_declared(one.value) and not one.temporary])
-
-    @remembered
-    def _from_wildcards(self, file: File, name: str) -> Values:
-        for binding in reversed(self.project.bindings(file, FILE_SCOPE, WILDCARD)):
-            for module in self.evaluate(binding.value, Place(file, FILE_SCOPE)):
-                source = self.project.file(module.path) if isinstance(module, Module) else None
-                if source and self._exports(source, name):
-                    found = self.in_scope(source, FILE_SCOPE, name, Role.VALUE) or self._from_wildcards(source, name)
-                    if found:
-                        return found
-        return ()
-
-    def _exports(self, file: File, name: str) -> bool:
-        if self.project.bindings(file, FILE_SCOPE, EXPORTED + name):
-            return True
-        return not name.startswith("_") and len(self.project.bindings(file, FILE_SCOPE, EXPORTED)) != 1
-
-    def _submodule(self, module: str, name: str) -> Values | None:
-        path = self._modules.submodule(module, name)
-        return None if path is None else (Module(path),)
 
     # Types
 
@@ -160,7 +79,7 @@ class PythonResolver(UsageResolver):
         value = variable.definition.value
         written = value.operands[0] if isinstance(value, Special) and value.form == "type_or_value" else value
         values = self.typed(written, variable.signature_place)
-        return union(self.instance_of(one, ()) if isinstance(one, Entity) else (one,) for one in values)
+        return union([self.instance_of(one, ()) if isinstance(one, Entity) else (one,) for one in values])
 
     def _classes_of(self, values: Values) -> Iterator[Value]:
         for value in values:
@@ -182,31 +101,32 @@ class PythonResolver(UsageResolver):
         """Without brackets of its own, a class takes the type variables that its bases mention."""
         definition = self.project.definition(cls)
         written = [part for base in reversed(definition.bases) if isinstance(base, Applied) for part in base.arguments]
-        values = union(self.typed(part, cls.signature_place) for part in written)
+        values = union([self.typed(part, cls.signature_place) for part in written])
         return definition.type_parameters or tuple(value.name for value in values if isinstance(value, Variable))
 
     # Values
 
     def members(self, owner: Value, name: str, role: Role) -> Values:
-        match owner:
-            case Foreign("type", (values,)):
-                return union(self.members(value, name, role) for value in values)
-            case Instance(cls) if name == "__class__":
-                return (cls,)
-        return super().members(owner, name, role)
+        if type(owner) is Foreign:
+            is_class = owner.type == "type" and len(owner.arguments) == 1
+            return union([self.members(one, name, role) for one in owner.arguments[0]]) if is_class else OUTSIDE
+        if name == "__class__" and type(owner) is Instance:
+            return (owner.of,)
+        # One answer serves every role.
+        return super().members(owner, name, AS_CALLEE)
 
     def held(self, denoted: Value) -> Values:
         entity = entity_of(denoted)
         if entity is None:
             return (denoted,)
-        if entity.has(ACCESSOR):
+        if entity.kind in VARIABLE_KINDS:
+            return self._field(denoted) if type(denoted) is Bound else super().held(denoted)
+        traits = entity.definition.traits
+        if ACCESSOR in traits:
             return ()
-        if entity.has(PROPERTY):
-            return substitute(self.returns(entity), self.given_to(denoted))
-        if entity.kind is SymbolKind.FIELD and isinstance(denoted, Bound):
-            return self._field(denoted)
-        return super().held(denoted)
+        return substitute(self.returns(entity), self.given_to(denoted)) if PROPERTY in traits else (denoted,)
 
+    @remembered
     def _field(self, field: Bound) -> Values:
         cls = field.member.parent
         if cls and cls.kind is SymbolKind.ENUM and field.member.definition.value is not None:
@@ -214,12 +134,12 @@ class PythonResolver(UsageResolver):
         values = super().held(field)
         if not values and cls:  # A base may declare what this class only assigns.
             above = self.members(Above(Instance(cls)), field.member.name, Role.VALUE)
-            return union(self.held(one) for one in above if isinstance(one, Bound) and not is_function(one))
-        return union(self._described(value) for value in values) if field.member.definition.value else values
+            return union([self.held(one) for one in above if isinstance(one, Bound) and not is_function(one)])
+        return union_of(self._described, values) if field.member.definition.value else values
 
     def _described(self, value: Value) -> Values:
         """What reading a class attribute gives, which for a descriptor is not the attribute."""
-        getter = self.members(value, "__get__", Role.CALLEE) if isinstance(value, Instance) else ()
+        getter = self.members(value, "__get__", AS_CALLEE) if isinstance(value, Instance) else ()
         return union(map(self.returned_by, getter)) if getter and getter != OUTSIDE else (value,)
 
     def special(self, expression: Special, place: Place) -> Values:
@@ -229,19 +149,19 @@ class PythonResolver(UsageResolver):
         if form == "declared":
             return self.typed(operands[0], place) or self.evaluate(operands[1], place)
         if form == "at":
-            return self.evaluate(operands[0], place._replace(at=int(expression.text)))
+            return self.evaluate(operands[0], Place(place.file, place.scope, int(expression.text)))
         if form == "type_or_value":
             return self.evaluate(operands[1], place)
         values = self.evaluate(operands[0], place)
         if form == "parameter":
-            return union(self.passed_to(one, expression.text) for one in values if isinstance(one, Entity))
+            return union([self.passed_to(one, expression.text) for one in values if isinstance(one, Entity)])
         if form == "returned":
-            return union(self.kept_in(one.file, one.scope, RETURNED) for one in values if isinstance(one, Closure))
+            return union([self.kept_in(one.file, one.scope, RETURNED) for one in values if isinstance(one, Closure)])
         if form == "item":
-            return union(self._item(value, int(expression.text or -1)) for value in values)
+            return union([self._item(value, int(expression.text or -1)) for value in values])
         if form == "enter":
-            return union(self._dunder(value, "__enter__", "__aenter__") for value in values)
-        return union(self._dunder(value, f"__{_OPERATORS.get(expression.text)}__") for value in values)
+            return union([self._dunder(value, "__enter__", "__aenter__") for value in values])
+        return union([self._dunder(value, f"__{_OPERATORS.get(expression.text)}__") for value in values])
 
     def _item(self, owner: Value, position: int) -> Values:
         if isinstance(owner, Foreign) and owner.type == "tuple":
@@ -250,7 +170,7 @@ class PythonResolver(UsageResolver):
 
     def _dunder(self, value: Value, *names: str) -> Values:
         """What a special method returns. One that we cannot see is taken to give the like of its receiver."""
-        found = union(self.members(value, name, Role.CALLEE) for name in names)
+        found = union([self.members(value, name, AS_CALLEE) for name in names])
         if methods := [method for method in found if is_function(method)]:
             return union(map(self.returned_by, methods))
         keeps_type = "__getitem__" not in names or (isinstance(value, Foreign) and value.type in _PLAIN_TYPES)
@@ -266,11 +186,12 @@ class PythonResolver(UsageResolver):
             return ()
         iterators = [one for one in self._dunder(collection, "__iter__", "__aiter__") if one != collection]
         items = union(union(self.library_arguments(one, "Iterable")) for one in iterators or [collection])
-        stepped = (self.members(one, "__next__", Role.CALLEE) for one in iterators or [collection])
-        return items or union(self.returned_by(method) for methods in stepped for method in methods)
+        stepped = (self.members(one, "__next__", AS_CALLEE) for one in iterators or [collection])
+        return items or union([self.returned_by(method) for methods in stepped for method in methods])
 
     # Calls
 
+    @remembered
     def returns(self, function: Entity) -> Values:
         definition = function.definition
         values = super().returns(function)
@@ -284,6 +205,8 @@ class PythonResolver(UsageResolver):
 
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         """Overload signatures say more of the result than the one body that serves them all."""
+        if len(candidates) == 1:
+            return candidates
         signatures = [
             one
             for one in candidates
@@ -300,16 +223,18 @@ class PythonResolver(UsageResolver):
         super().unify(wanted, passed, given)
 
     def callees(self, file: File, index: int) -> Values:
-        """Calling an instance calls its `__call__`."""
-        return union(
-            self.members(one, "__call__", Role.CALLEE) if isinstance(one, Instance) else (one,)
-            for one in super().callees(file, index)
-        )
+        """Calling an instance calls its `__call__`. It is not remembered: a site is seldom asked about twice."""
+        denoted = self.denoted_at(file, index)
+        held = denoted and self.choose(union_of(self.held, denoted), file, file.facts.sites[index])
+        return union_of(self._when_called, held)
+
+    def _when_called(self, value: Value) -> Values:
+        return self.members(value, "__call__", AS_CALLEE) if type(value) is Instance else (value,)
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
-        if isinstance(callee, Foreign) and callee.type == "type":
+        if type(callee) is Foreign and callee.type == "type":
             return argument(callee, 0)
-        if not isinstance(callee, Outside):
+        if type(callee) is not Outside:
             return super().call(callee, file, site)
         place, name = site_place(file, site), callee.name.rpartition(".")[2]
         match callee.name.removeprefix("typing."), site.arguments:
@@ -320,7 +245,7 @@ class PythonResolver(UsageResolver):
             case "cast", (written, value):
                 return self.typed(written, place) or self.evaluate(value, place)
             case "object.__new__", (cls, *_):
-                return union(self.instance_of(one, ()) for one in self.evaluate(cls, place))
+                return union([self.instance_of(one, ()) for one in self.evaluate(cls, place)])
             case "tuple", (items,):
                 return (Foreign("tuple", (union(self.element(one, -1) for one in self.evaluate(items, place)),)),)
             case "staticmethod" | "classmethod", (function,):
@@ -332,10 +257,6 @@ class PythonResolver(UsageResolver):
     def replaces(self, method: Entity, inherited: Bound) -> bool:
         is_private = method.name.startswith("__") and not method.name.endswith("__")
         return super().replaces(method, inherited) and not is_private and not inherited.member.has(ACCESSOR)
-
-
-def _is_declared(value: Expression) -> bool:
-    return isinstance(value, Typed) or (isinstance(value, Special) and value.form == "declared")
 
 
 RESOLVER = PythonResolver

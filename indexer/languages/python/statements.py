@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
+
 from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
@@ -17,7 +20,7 @@ from ...extraction.expressions import (
     TypeParameter,
 )
 from ...extraction.extractor import parts
-from ...extraction.facts import FILE_SCOPE, RETURNED, WILDCARD, ScopeKind
+from ...extraction.facts import FILE_SCOPE, FUNCTION_SCOPE, RETURNED, WILDCARD, ScopeKind
 from ...languages.spec import Language
 from .annotations import read_annotation
 from .reading import ExpressionReader
@@ -36,11 +39,18 @@ class StatementReader(ExpressionReader):
         self.attributes: list[tuple[int, Node, Node, Expression | None]] = []
         """Each `self.name = …`: the class's scope, the statement, the name and its annotation."""
         self._branch_ends = [len(source)]
+        self._type_tests = [found.start() for found in re.finditer(b"isinstance", source)]
+        self._has_type_variables = b"TypeVar" in source
         self._outer_names: dict[tuple[int, str], int] = {}
 
-    def on_branch(self, node: Node) -> None:
+    def on_block(self, node: Node) -> None:
         self._branch_end(node)
         self._branch_ends.append(node.end_byte)
+
+    def on_branch(self, node: Node) -> None:
+        self.on_block(node)
+        if not self._tests_a_type(node):
+            return
         if node.type == "conditional_expression" and len(branches := parts(node)) == 3:
             self._narrow(branches[1], True, branches[0].start_byte, branches[0].end_byte)
         elif node.type == "boolean_operator" and (right := node.child_by_field_name("right")):
@@ -54,8 +64,10 @@ class StatementReader(ExpressionReader):
 
     def on_test(self, node: Node) -> None:
         test = node.child_by_field_name("condition")
+        if test is None or not self._tests_a_type(test):
+            return
         body = node.child_by_field_name("consequence") or node.child_by_field_name("body")
-        if test is None or body is None or b"isinstance" not in self.source[test.start_byte : test.end_byte]:
+        if body is None:
             return
         self._narrow(test, True, body.start_byte, body.end_byte)
         leaves = node.type == "if_statement" and any(last.type in _LEAVING for last in parts(body)[-1:])
@@ -165,12 +177,13 @@ class StatementReader(ExpressionReader):
         """Outside functions, the first assignment to a name defines a symbol."""
         scope = self.scopes[self.scope]
         held = Special("declared", (written, value or UNKNOWN)) if written else value or UNKNOWN
-        if target.type in _UNPACKED:
+        form = target.type
+        if form in _UNPACKED:
             for part, piece in self._unpack(target, held):
                 self.assign(part, piece, statement, None)
-        elif target.type == "attribute":
+        elif form == "attribute":
             self._assign_attribute(target, held, statement, written)
-        elif target.type == "identifier" and scope.kind in (ScopeKind.FILE, ScopeKind.CLASS):
+        elif form == "identifier" and scope.kind < FUNCTION_SCOPE:
             if self.text(target) in scope.names:
                 self.bind_targets(target, held, statement.end_byte, 0)
             else:
@@ -211,12 +224,12 @@ class StatementReader(ExpressionReader):
     def _assigned(self, value: Node | None) -> Expression | None:
         if value is None:
             return None
-        if value.type == "call" and self.called_name(value) == "TypeVar":
+        if self._has_type_variables and value.type == "call" and self.called_name(value) == "TypeVar":
             arguments = parts(value.child_by_field_name("arguments"))
             bounds = [one.child_by_field_name("value") for one in arguments if self.text(one).startswith("bound")]
             name = self.text(next(iter(arguments), None)).strip("'\"")
             return TypeParameter(name, self.annotation(next(iter(bounds), None)))
-        if value.type in ("subscript", "binary_operator") and self.scopes[self.scope].kind is not ScopeKind.FUNCTION:
+        if value.type in ("subscript", "binary_operator") and self.scopes[self.scope].kind is not FUNCTION_SCOPE:
             # `Rows = list[Row]` is a type, and `first = rows[0]` is not; only linking can tell.
             return Special("type_or_value", (read_annotation(self.text(value)), self.expression(value)))
         return self.expression(value)
@@ -224,12 +237,16 @@ class StatementReader(ExpressionReader):
     def _assign_attribute(self, target: Node, value: Expression, statement: Node, written: Expression | None) -> None:
         owner, name = target.child_by_field_name("object"), target.child_by_field_name("attribute")
         function = self.scopes[self.scope]
-        if owner is None or name is None or function.kind is not ScopeKind.FUNCTION:
+        if owner is None or name is None or function.kind is not FUNCTION_SCOPE:
             return
         first = function.names.get(self.text(owner), ())
         if first and first[0].value == RECEIVER:
             self.bind(self.text(name), value, statement.end_byte, scope=function.parent)
             self.attributes.append((function.parent, statement, name, written))
+
+    def _tests_a_type(self, node: Node) -> bool:
+        after = bisect_left(self._type_tests, node.start_byte)
+        return after < len(self._type_tests) and self._type_tests[after] < node.end_byte
 
     def _narrow(self, test: Node | None, holds: bool, start: int, end: int) -> None:
         if self.scopes[self.scope].kind in (ScopeKind.FUNCTION, ScopeKind.BLOCK):

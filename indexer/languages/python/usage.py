@@ -20,16 +20,29 @@ from typing import Self
 
 from ....core.code import Edge, SymbolKind
 from ...extraction.expressions import RECEIVER, Expression, Member, Name
-from ...extraction.facts import NONE, ScopeKind, Site
+from ...extraction.facts import NONE, Site
 from ...linking.calls import pair_arguments, site_place
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
 from ...linking.mentions import Mention
-from ...linking.resolver import Resolver, Target
-from ...linking.values import Bound, Foreign, Instance, Role, Value, Values, entity_of, union
+from ...linking.resolver import Target
+from ...linking.values import (
+    AS_CALLEE,
+    AS_TYPE,
+    AS_VALUE,
+    Bound,
+    Foreign,
+    Instance,
+    Role,
+    Value,
+    Values,
+    entity_of,
+    union,
+)
 from ...selection import is_test
-from .attributes import USED
+from .attributes import USED, binding_scope
 from .extract import CLASS_METHOD, STATIC
+from .names import PythonNames
 
 _COMMON_TYPES = (str, bytes, list, dict, set, int, float, io.StringIO, re.Match, re.Pattern)
 _COMMON = frozenset(
@@ -41,7 +54,7 @@ _MOST_CALLS = 8
 _MOST_NAMES = 3
 
 
-class UsageResolver(Resolver):
+class UsageResolver(PythonNames):
     _asks_callers = True
 
     @cached_property
@@ -52,7 +65,7 @@ class UsageResolver(Resolver):
         return resolver
 
     def edges(self, file: File) -> list[Edge]:
-        self._uses: dict[tuple[int, Expression], list[Target]] = {}
+        self._targets: dict[tuple[int, Expression, int], list[Target]] = {}
         return super().edges(file)
 
     def use_targets(self, file: File, site: Site) -> Iterator[Target]:
@@ -60,26 +73,44 @@ class UsageResolver(Resolver):
         around = _steady_scope(file, site)
         if around == NONE:
             return super().use_targets(file, site)
-        if (around, site.target) not in self._uses:
-            self._uses[around, site.target] = [*super().use_targets(file, site)]
-        return iter(self._uses[around, site.target])
+        known = self._targets.get(key := (around, site.target, NONE))
+        if known is None:
+            known = self._targets[key] = [*super().use_targets(file, site)]
+        return iter(known)
+
+    def call_targets(self, file: File, index: int) -> Iterator[Target]:
+        """The same goes for calls. Of the arguments, only their number tells overloads apart."""
+        site = file.facts.sites[index]
+        around = _steady_scope(file, site)
+        if around == NONE:
+            return super().call_targets(file, index)
+        known = self._targets.get(key := (around, site.target, len(site.arguments)))
+        if known is None:
+            known = self._targets[key] = [*super().call_targets(file, index)]
+        return iter(known)
 
     def denote(self, expression: Expression, place: Place, role: Role) -> Values:
         if type(expression) is Name:
             return self.lookup(expression.name, place, role)
-        if type(expression) is not Member or role is Role.TYPE or not place.file.path:
+        if type(expression) is not Member or role is AS_TYPE or not place.file.path:
             return super().denote(expression, place, role)
         if owners := self.evaluate(expression.owner, place):
-            if found := union([self.members(owner, expression.name, role) for owner in owners]):
+            if len(owners) == 1:
+                found = self.members(owners[0], expression.name, role)
+            else:
+                found = union([self.members(owner, expression.name, role) for owner in owners])
+            if found:
                 return found
             classes = (owner.of for owner in owners if isinstance(owner, Instance))
             is_own = self._is_receiver(expression.owner, place)
             return union(self._from_heirs(cls, expression.name) for cls in classes) if is_own else ()
         used = self._attributes_used(expression.owner, place)
         if expression.name not in used:
-            if role is not Role.CALLEE:
+            if role is not AS_CALLEE:
                 return ()
             used = (expression.name,)
+        if len(used) == 1 and not used[0].startswith("_"):
+            return ()
         fitting = self._classes_with(used, is_test(place.file.path))
         return fitting and self._one_member([self.members(value, expression.name, role) for value in fitting])
 
@@ -120,7 +151,7 @@ class UsageResolver(Resolver):
         for file, index in self._mentions(Mention.BASE, cls.name, is_test(cls.file.path)):
             heir = file.entities[index]
             if self.seen_as(Instance(heir), cls):
-                members = self.members(Instance(heir), name, Role.VALUE) or self._from_heirs(heir, name)
+                members = self.members(Instance(heir), name, AS_VALUE) or self._from_heirs(heir, name)
                 found += (one for one in members if isinstance(one, Bound))
         return tuple({one.member: one for one in reversed(found)}.values())
 
@@ -128,7 +159,7 @@ class UsageResolver(Resolver):
     def _classes_with(self, used: tuple[str, ...], with_tests: bool) -> Values:
         """The topmost classes that have all these attributes."""
         telling = [name for name in used if name not in _COMMON and not name.startswith("__")]
-        if not telling or (len(used) < 2 and not telling[0].startswith("_")):
+        if not telling:
             return ()
         holders = []
         for name in telling[:_MOST_NAMES]:
@@ -141,11 +172,11 @@ class UsageResolver(Resolver):
         return choices[0] if len({tuple(map(entity_of, choice)) for choice in choices}) == 1 else ()
 
     def _has(self, value: Value, name: str) -> bool:
-        return any(map(entity_of, self.members(value, name, Role.VALUE)))
+        return any(map(entity_of, self.members(value, name, AS_VALUE)))
 
     def _may_have(self, value: Value, used: tuple[str, ...]) -> bool:
         if isinstance(value, Instance | Entity):
-            return not used or any(self.members(value, name, Role.VALUE) for name in used)
+            return not used or any(self.members(value, name, AS_VALUE) for name in used)
         return isinstance(value, Foreign)
 
     def _mentions(self, kind: Mention, name: str, with_tests: bool) -> list[tuple[File, int]]:
@@ -166,8 +197,8 @@ class UsageResolver(Resolver):
         return ()
 
     def _noted(self, file: File, scope: int, name: str) -> tuple[str, ...]:
-        notes = (binding.value for binding in self.project.bindings(file, scope, USED + name))
-        return tuple(note.name for note in notes if isinstance(note, Name))
+        notes = self.project.bindings(file, scope, USED + name)
+        return tuple([note.value.name for note in notes if type(note.value) is Name]) if notes else ()
 
     def _is_receiver(self, written: Expression, place: Place) -> bool:
         if type(written) is not Name or (scope := self._binding_scope(written.name, place)) == NONE:
@@ -175,12 +206,8 @@ class UsageResolver(Resolver):
         return self.project.bindings(place.file, scope, written.name)[0].value == RECEIVER
 
     def _binding_scope(self, name: str, place: Place) -> int:
-        file, scope, _ = place
-        while file.scopes[scope].kind >= ScopeKind.FUNCTION:
-            if self.project.bindings(file, scope, name):
-                return scope
-            scope = file.scopes[scope].parent
-        return NONE
+        self.project.bindings(place.file, place.scope, name)  # One key stands for every scope of a function.
+        return binding_scope(place.file.scopes, place.scope, name)
 
 
 def _steady_scope(file: File, site: Site) -> int:
@@ -193,8 +220,9 @@ def _steady_scope(file: File, site: Site) -> int:
     if function.scope != site.scope or site.start < function.body_start:
         return NONE
     bindings = scope.names.get(root.name)
-    is_steady = [one.value for one in bindings or ()] == ([RECEIVER] if root.name == "self" else [])
-    return scope.parent if is_steady else NONE
+    if root.name == "self":
+        return scope.parent if bindings and len(bindings) == 1 and bindings[0].value == RECEIVER else NONE
+    return NONE if bindings else scope.parent
 
 
 def _needs_receiver(callee: Value) -> bool:

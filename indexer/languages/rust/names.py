@@ -40,7 +40,7 @@ class RustNames(Resolver):
         self.tree = ModuleTree(project)
 
     def lookup(self, name: str, place: Place, role: Role) -> Values:
-        file, index, at = place
+        file, index, at = place.file, place.scope, place.at
         if role is Role.TYPE and name in _KEYWORDS:
             return self.in_space(Space(file, index), name, role)
         if name.startswith(EXTERN_PREFIX):
@@ -184,7 +184,7 @@ class RustNames(Resolver):
 
     def macro(self, path: Expression, name: str, place: Place) -> Values:
         """The last one above the call in its file; else one of its crate; else one that a dependency exports."""
-        file, index, at = place
+        file, index, at = place.file, place.scope, place.at
         while index != NONE and isinstance(path, Name):
             defined = self.bound(file, self.project.bindings(file, index, f"{name}!"))
             if above := [one for one in defined if isinstance(one, Entity) and one.definition.start < at]:

@@ -40,7 +40,7 @@ class ScopedNames(Resolver):
         return (Outside(name),)
 
     def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
-        file, index, at = place
+        file, index, at = place.file, place.scope, place.at
         kind, owner = file.scopes[index].kind, file.owner(index)
         every = [one for one in self.project.bindings(file, index, name) if self.fits(file, one, role)]
         if imports := [one.value for one in every if isinstance(one.value, Imported) and one.value.name]:

@@ -33,7 +33,7 @@ class ScopeResolver(Resolver):
         self.modules = ModuleFinder(project)
 
     def lookup(self, name: str, place: Place, role: Role) -> Values:
-        file, index, _ = place
+        file, index = place.file, place.scope
         while index != NONE:
             scope = file.scopes[index]
             if scope.kind is ScopeKind.NAMESPACE and (namespace := file.owner(index)):
@@ -43,7 +43,7 @@ class ScopeResolver(Resolver):
             if found is not None:
                 return found
             index = scope.parent
-        return self._unbound(name, file, role) if file.path else (Outside(name),)
+        return self.undeclared(name, file, role) if file.path else (Outside(name),)
 
     def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
         bindings = self.project.bindings(file, scope, name)

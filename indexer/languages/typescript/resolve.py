@@ -137,7 +137,7 @@ class TypeScriptResolver(GuardResolver):
         return union(self.indexed(owner, -1) for owner in owners)
 
     def _scope_of(self, name: str, place: Place) -> int:
-        file, scope, _ = place
+        file, scope = place.file, place.scope
         while scope and not self.project.bindings(file, scope, name):
             scope = file.scopes[scope].parent
         return scope
