@@ -236,8 +236,10 @@ FRONT_MATTER_CHARS = 100_000
 """Front matter in YAML of an imported page | The page is rejected."""
 IMPORT_PROBLEMS = 1_000
 """Bad rows of an import that are named | The rest are counted."""
+FRONT_MATTER_DEPTH = 30
+"""Nesting in the YAML front matter of an imported file | That file is rejected."""
 NOTES_AT_ONCE = 10_000
-"""Notes confirmed or retired at once; rows on a page | Refused."""
+"""Notes confirmed or retired at once; rows on a page; items of any other list | Refused."""
 UNDOABLE_REVIEWS = 1_000
 """Notes whose last review can be undone | The oldest can no longer be."""
 NAME_CHARS = 200

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ...core import limits
-from ...core.errors import InvalidInput
+from ...core.errors import InvalidInput, LimitExceeded
 from ..document_text import CHUNK_CHARS
 from ..notes import Kind
 from .json_files import in_whole_characters
@@ -59,10 +59,14 @@ def _yaml(text: str) -> object:
     if len(text) > limits.FRONT_MATTER_CHARS:
         raise InvalidInput(f"Its front matter has more than {limits.FRONT_MATTER_CHARS:,} characters.")
     try:
-        events = yaml.parse(text, yaml.SafeLoader)
-        # Aliases can make a few lines into gigabytes.
-        if any(isinstance(event, yaml.AliasEvent) for event in events):
-            raise InvalidInput("Its front matter uses a YAML alias.")
+        depth = 0
+        for event in yaml.parse(text, yaml.SafeLoader):
+            # Aliases can make a few lines into gigabytes, and each open bracket slows the reading of all the rest.
+            if isinstance(event, yaml.AliasEvent):
+                raise InvalidInput("Its front matter uses a YAML alias.")
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits.FRONT_MATTER_DEPTH:
+                raise LimitExceeded(f"Its front matter is nested more than {limits.FRONT_MATTER_DEPTH} deep.")
         return in_whole_characters(yaml.safe_load(text) or {})
     # PyYAML lets Python's own errors through when a value does not fit its tag.
     except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError, OverflowError) as error:

@@ -12,6 +12,7 @@ from anchorline.api.uploads import new_upload
 from anchorline.cli.agents.events import Event
 from anchorline.cli.memory_folder import MANIFEST, MemoryFolder
 from anchorline.cli.transcripts.sending import send_transcript
+from anchorline.core import limits
 from anchorline.core.errors import InvalidInput
 from anchorline.indexer.precise.clang.build import Build
 from anchorline.indexer.precise.clang.bundle import unpack
@@ -58,6 +59,11 @@ def test_a_damaged_zip_is_refused_as_notes_and_as_a_bundle(damage, import_file, 
 def test_front_matter_whose_value_does_not_fit_its_tag_costs_one_file(line, import_file):
     (problem,) = import_file("a.md", f"---\n{line}\n---\nTills are grey.".encode())["problems"]
     assert "not valid YAML" in problem["reason"]
+
+
+def test_deep_front_matter_is_refused_before_it_is_read_through(import_file):
+    (problem,) = import_file("a.md", b"---\ntags: %b\n---\nTills are grey." % (b"[" * 50_000))["problems"]
+    assert f"more than {limits.FRONT_MATTER_DEPTH} deep" in problem["reason"]
 
 
 @pytest.mark.parametrize("rest", ["", "kind: fact\n"], ids=["json", "yaml"])
