@@ -239,8 +239,9 @@ class Mirror:
     def _link(self, checkout: Checkout) -> None:
         """What `git clone` does with a folder, but also for a shallow or a partial clone."""
         for objects in _object_folders(checkout.common_folder / "objects", set()):
-            for part in os.listdir(objects):
-                if part == "pack" or len(part) == 2:
+            # Packs go last: what a running `git gc` deletes meanwhile, it has put in one first.
+            for part in (*(name for name in os.listdir(objects) if len(name) == 2), "pack"):
+                with suppress(FileNotFoundError):
                     _link_files(objects / part, self.folder / "objects" / part)
         ends = {*read_text(checkout.common_folder / "shallow").split(), *read_text(self.folder / "shallow").split()}
         if cut := sorted(self._lacking_parents(ends)):
@@ -276,7 +277,7 @@ def config_environment(config: Mapping[str, str]) -> dict[str, str]:
 
 
 def _run_remote(
-    folder: Path, arguments: list[str], url: RemoteUrl | None = None, seconds: float = limits.FETCH_SECONDS
+    folder: Path, arguments: list[str], url: RemoteUrl | None = None, seconds: float | None = None
 ) -> bytes:
     secret = (
         {f"http.{url.shown}.extraHeader": f"Authorization: {url.authorization}"} if url and url.authorization else {}
@@ -289,6 +290,7 @@ def _run_remote(
         "GIT_HTTP_LOW_SPEED_LIMIT": "1",
         "GIT_HTTP_LOW_SPEED_TIME": str(limits.GIT_SECONDS),
     }
+    seconds = seconds or limits.FETCH_SECONDS
     if url and url.ssh_command:
         environment["GIT_SSH_COMMAND"] = url.ssh_command
     return run_git(folder, arguments, seconds=seconds, environment=environment, silence=limits.FETCH_SILENCE_SECONDS)

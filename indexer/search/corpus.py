@@ -88,8 +88,11 @@ class Corpus:
         paths = [path.lower() for path, _ in self.keys]
         scores = np.zeros(len(paths))
         for start in {word[:_PATH_LETTERS] for word in words[:_PATH_WORDS] if len(word) > 2}:
-            holds = np.array([start in path for path in paths], bool)
-            scores += holds * np.log((len(paths) + 1) / (holds.sum() + 1))
+            at_word_start = re.compile(f"(?<![a-zA-Z])(?i:{re.escape(start)})|{re.escape(start.title())}").search
+            holders = [
+                place for place, path in enumerate(paths) if start in path and at_word_start(self.keys[place][0])
+            ]
+            scores[holders] += self.weights[holders] * np.log((len(paths) + 1) / (len(holders) + 1))
         scores[self.places(defining)] = np.inf
         order = self._most_useful_first(allowed)
         return order[np.argsort(-scores[order], kind="stable")]

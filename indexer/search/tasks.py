@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _TOKENS = 128
 _TEXT_CHARS = 2_000
-_EMBEDDED_PASSAGES = 400
+EMBEDDED_PASSAGES = 400
 _EMBEDDING_SECONDS = 2
 # They say nothing of what code is for, and would use up the model's few tokens.
 _KEYWORDS = frozenset(
@@ -49,7 +49,7 @@ def embed_files(objects: GitObjects, store_path: Path, model: str, keys: Sequenc
     deadline = time.monotonic() + _EMBEDDING_SECONDS
     with SearchStore(store_path) as store:
         for key, lines in zip(keys, _lines(objects, keys), strict=True):
-            passages = store.entry(key).parts.passages[:_EMBEDDED_PASSAGES]
+            passages = store.entry(key).parts.passages[:EMBEDDED_PASSAGES]
             texts = [_summary(key[0], lines, passages)]
             texts += [_text(lines, one) for one in passages] if depth is Depth.PASSAGES else []
             digests = [_digest(text) for text in texts]

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from anchorline.graph import store
+from anchorline.indexer.git import mirror
 from anchorline.indexer.git.objects import GitObjects
 from anchorline.indexer.precise.clang.cache import UnitCache
 from anchorline.indexer.precise.clang.results import UnitInputs, UnitResult
@@ -120,14 +121,14 @@ def test_the_objects_of_old_working_trees_go_and_history_stays(shop, call, servi
     shop.commit(mail(send(retries=4)))
     shop.write({"a.py": next(texts), "b.py": next(texts)})
     call("callers", shop, symbol="check")
-    mirror, blob = Repo(service.workspace.mirror(repository).folder), shop.git("hash-object", "a.py")
-    mirror.git("config", "gc.auto", "1")
-    for file in mirror.path.glob("objects/??/*"):
+    copy, blob = Repo(service.workspace.mirror(repository).folder), shop.git("hash-object", "a.py")
+    copy.git("config", "gc.auto", "1")
+    for file in copy.path.glob("objects/??/*"):
         os.utime(file, (time.time() - 2 * 86_400,) * 2)
-    assert blob in mirror.git("cat-file", "--batch-all-objects", "--batch-check")
+    assert blob in copy.git("cat-file", "--batch-all-objects", "--batch-check")
     collect()
-    assert blob not in mirror.git("cat-file", "--batch-all-objects", "--batch-check")
-    assert mirror.git("rev-list", "--all") == shop.git("rev-list", "HEAD")
+    assert blob not in copy.git("cat-file", "--batch-all-objects", "--batch-check")
+    assert copy.git("rev-list", "--all") == shop.git("rev-list", "HEAD")
 
 
 def test_the_mirror_gets_a_commit_graph(service, repository, collect):
@@ -178,3 +179,14 @@ def test_a_new_note_is_read_while_indexing_holds_the_lock(shop, call, service, r
     with ThreadPoolExecutor(1) as client, service.workspace.lock(repository):
         note = client.submit(notes.add, "send").result(60)
         assert client.submit(notes.state, note).result(60) == "fresh"
+
+
+def test_a_checkout_is_indexed_while_git_packs_it(make_repo, call, monkeypatch):
+    repo, link_files = make_repo(files=mail(send())), mirror._link_files
+
+    def pack_first(source, target):
+        repo.git("repack", "-d", "-q")
+        link_files(source, target)
+
+    monkeypatch.setattr(mirror, "_link_files", pack_first)
+    assert [caller["name"] for caller in call("callers", repo, symbol="check")["callers"]] == ["send"]
