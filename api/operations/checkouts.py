@@ -71,7 +71,7 @@ def receive_checkout(service: Service, request: ReceiveRequest) -> Received:
     repository, pack = service.repository_at(request.sent.remote), service.upload(request.pack)
     try:
         with service.workspace.lock(repository):
-            service.workspace.mirror(repository).receive(pack.read_bytes(), request.sent.commits())
+            service.workspace.mirror(repository).receive(pack.read_bytes(), request.sent.commits(), service.sender)
     except GitError as error:
         hint = "If the checkout is a shallow clone, run `anchorline index` first."
         raise InvalidInput(f"The server cannot complete the checkout's commits ({error.message}).", hint) from None

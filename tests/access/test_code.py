@@ -1,8 +1,10 @@
 """Rights to repositories, to the server's files, and to what others have not pushed."""
 
+import subprocess
+
 import pytest
 from anchorline.api.uploads import new_upload
-from anchorline.core.errors import Forbidden, InvalidInput, NotFound
+from anchorline.core.errors import Forbidden, InvalidInput, MissingCommits, NotFound
 from anchorline.indexer.git.urls import parse_url
 
 FILES = {"till.py": "def total():\n    pass\n\ndef pay():\n    total()\n"}
@@ -67,6 +69,39 @@ def test_uploads_and_unpushed_commits_are_the_senders_alone(call, service, shop,
         with pytest.raises(NotFound, match="knows no commit"):
             call("status", "shop", by=other, at=spelling)
     assert call("status", "shop", by=other)["head"] == shop.head
+
+
+def test_knowing_the_id_of_an_unpushed_commit_is_not_having_it(call, service, shop, make_caller, tmp_path):
+    laptop = shop.clone(tmp_path / "laptop")
+    sender, other = (make_caller(name, repos=["shop"]) for name in ("sender", "other"))
+
+    def send(caller, head, *ids):
+        command = ["git", "-C", laptop, "pack-objects", "-q", "--stdout"]
+        with new_upload(service.workspace.home, caller) as (upload, file):
+            subprocess.run(command, input="".join(f"{one}\n" for one in ids).encode(), stdout=file, check=True)
+        call("receive_checkout", by=caller, sent={"remote": shop, "head": head}, pack=upload)
+
+    def show(caller, **sent):
+        return call("show", by=caller, sent={"remote": shop, "head": shop.head} | sent, symbol="takeover")
+
+    commit = laptop.commit({"plan.py": "def takeover():\n    pass\n"})
+    tree, blob = laptop.git("rev-parse", "HEAD^{tree}", "HEAD:plan.py").split()
+    send(sender, commit, commit, tree, blob)
+    for field in ("head", "working_commit", "staged_commit"):
+        with pytest.raises(MissingCommits):
+            show(other, **{field: commit})
+    child, sibling = (laptop.git("commit-tree", tree, "-p", parent, "-m", "Mine") for parent in (commit, shop.head))
+    refusals = set()
+    for head, *ids in [("1" * 40,), (commit,), (tree,), (commit, commit), (child, child), (sibling, sibling, tree)]:
+        with pytest.raises(InvalidInput) as refused:
+            send(other, head, *ids)
+        refusals.add(refused.value.message)
+    assert len(refusals) == 1
+
+    send(sender, child, child)
+    send(other, shop.head)
+    send(other, commit, commit, tree, blob)
+    assert "plan.py" in str(show(sender, head=child)) and "plan.py" in str(show(other, head=commit))
 
 
 @pytest.mark.parametrize(
