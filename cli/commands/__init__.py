@@ -19,7 +19,7 @@ MODULES = {
     "grep": "grep",
     "note": "notes note_versions",
     "task": "tasks",
-    "document": "transfer",
+    "document": "documents",
     "entity": "entities",
     "namespace": "namespaces",
     "promote": "namespaces",
