@@ -165,5 +165,6 @@ def _kept(workspace: Workspace, repository: Repository, commit: str) -> str:
 
 
 def _no_branch(branch: str, known: list[str]) -> NoBranch:
+    known = [name for name in known if not name.endswith("/HEAD")]
     near = get_close_matches(branch, known) or known[:_NAMES_SHOWN]
     return NoBranch(f"The repository has no branch called {branch!r}.", "", near)
