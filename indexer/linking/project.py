@@ -85,6 +85,10 @@ class Project:
     @remembered
     def paths_defining(self, name: str) -> tuple[str, ...]:
         """Where `named` would look, without loading those files."""
+        return self.find_defining(name)
+
+    def find_defining(self, name: str) -> tuple[str, ...]:
+        """As `paths_defining`, for a caller that remembers its own answer."""
         self.memo.reads.append((NAMED, name))
         by_blob = self._layout.by_blob
         return tuple(sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ())))
