@@ -1,6 +1,6 @@
 """What anchors add to the cost of a commit, a new branch and a query, on a generated repository.
 
-python -m bench.notes [--anchors 100000]
+python -m bench.notes [--anchors 100000] [--keep DIR]
 """
 
 from __future__ import annotations
@@ -8,9 +8,9 @@ from __future__ import annotations
 import argparse
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -21,17 +21,18 @@ from anchorline.api.where import Where
 from anchorline.core.code import SymbolKind
 from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
-from anchorline.memory import notes, vouches, writing
+from anchorline.memory import notes, vouches
 from anchorline.worker import vouching
 from anchorline.worker.review import review_branch
 from anchorline.worker.workspace import Workspace
 
-from .tools import print_table
+from .tools import prepared, print_table
 
 FUNCTIONS_PER_FILE = 10
 FILES_PER_COMMIT = 10
 REPEATS = 9
 CAUGHT_UP = 1_000
+_NOTE = {"kind": "fact", "session": None, "tags": (), "version": 1, "author": "bench", "created_at": 0, "updated_at": 0}
 
 
 class Project:
@@ -41,8 +42,11 @@ class Project:
         self.checkout, self.files, self.commits = folder / "project", files, 0
         self.edits = [0] * files
         self.branch, self.parent = "main", ""
-        subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", self.checkout], check=True)
-        self._import([range(files)])
+        if self.checkout.exists():
+            self.edits, self.commits, self.parent = [1] * files, 1, "refs/heads/main^0"
+        else:
+            subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", self.checkout], check=True)
+            self._import([range(files)])
         settings = Settings({"ANCHORLINE_HOME": str(folder / "home"), "ANCHORLINE_PRECISE": "false"})
         self.service = Service(Workspace(settings))
 
@@ -64,9 +68,8 @@ class Project:
             for number in range(self.files):
                 renumbered = template.replace(_path(0), _path(number)).replace("_000000", f"_{number:06}")
                 for version in msgspec.json.decode(renumbered, type=list[Version]):
-                    draft = writing.Draft(text=f"Holds for {version.place}", namespace="bench")
-                    note = writing.save(database, draft, notes.Actor("bench")).note
-                    assert note is not None
+                    row = notes.insert(database, "bench", _NOTE | {"text": f"Holds for {version.place}"})
+                    note = notes.get(database, [row])[row]
                     anchor = vouches.add_anchor(database, note.id, revision.repository.id)
                     vouching.vouch(database, revision, anchor, note, vouching.Captured(version), "bench")
         self.review()
@@ -94,14 +97,18 @@ class Project:
         self.parent = f"refs/heads/{self.branch}^0"
 
 
-def measure(anchors: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        project = Project(Path(scratch), max(anchors // FUNCTIONS_PER_FILE, FILES_PER_COMMIT))
-        try:
+def measure(anchors: int, keep: Path | None) -> dict[str, float]:
+    files = max(anchors // FUNCTIONS_PER_FILE, FILES_PER_COMMIT)
+
+    def prepare(folder: Path) -> None:
+        project = Project(folder, files)
+        with closing(project.service.workspace):
             project.anchor_every_function()
+
+    with prepared(keep, f"anchors-{anchors}", prepare) as folder:
+        project = Project(folder, files)
+        with closing(project.service.workspace):
             return dict(_figures(project))
-        finally:
-            project.service.workspace.close()
 
 
 def _figures(project: Project) -> Iterator[tuple[str, float]]:
@@ -164,8 +171,10 @@ def _median(timed: Callable[[], float]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--anchors", type=int, default=100_000)
-    most = parser.parse_args().anchors
-    few, many = measure(most // 10), measure(most)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="anchor only once, and keep the stores there")
+    options = parser.parse_args()
+    most = options.anchors
+    few, many = measure(most // 10, options.keep), measure(most, options.keep)
     header = ["Milliseconds", f"{most // 10:,} anchors", f"{most:,} anchors", "Ratio"]
     print_table(
         header, ([name, f"{few[name]:,.0f}", f"{many[name]:,.0f}", f"{many[name] / few[name]:.1f}"] for name in few)

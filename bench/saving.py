@@ -9,19 +9,27 @@ import random
 import sqlite3
 import statistics
 import subprocess
-import tempfile
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from .tools import Tool, client_of, print_table, tool_on
+import numpy as np
+from anchorline.core.settings import Settings
+from anchorline.indexer.search.vectors import quantize
+from msgspec import msgpack
+
+from .tools import Tool, client_of, prepared, print_table, tool_on
 
 _SYLLABLES = "ba ce di fo gu ha ke li mo nu pa re si to vu wa xe yi zo".split()
 _WORDS = ["".join(syllables) for syllables in itertools.product(_SYLLABLES, repeat=3)]
 _FUNCTIONS = 200
 _CLIENTS = 20
+_DIMENSIONS = 384
+_NAMESPACE = "project"
 
 
 class Sentences:
@@ -42,31 +50,50 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--notes", type=int, default=100_000, help="how many are in the store beforehand")
     parser.add_argument("--saves", type=int, default=1_000, help="how many of each sort are timed")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="import only once, and keep the store there")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run(["git", "init", "--quiet", project := Path(scratch, "project")], check=True)
+    with prepared(options.keep, f"saving-{options.notes}", partial(_import, options.notes)) as store:
+        subprocess.run(["git", "init", "--quiet", project := store / _NAMESPACE], check=True)
         with tool_on("anchorline", project, in_place=True) as tool:
-            _fill(tool, Path(scratch, "notes.jsonl"), options.notes)
-            print_table(["Save", "Median ms", "p99 ms", "Median / bare commit"], _rows(tool, scratch, options.saves))
+            tool.environment["ANCHORLINE_HOME"] = str(store / "home")
+            _add_vectors(store / "home", Settings(tool.environment).embedding_model)
+            _add_code(tool)
+            print(client_of(tool).recall("first")["detail"], file=sys.stderr)  # Loads the index and the model.
+            print_table(["Save", "Median ms", "p99 ms", "Median / bare commit"], _rows(tool, store, options.saves))
 
 
-def _fill(tool: Tool, file: Path, notes: int) -> None:
+def _import(notes: int, store: Path) -> None:
+    sentences, file = Sentences(1), store / "notes.jsonl"
+    file.write_text("".join(json.dumps({"text": sentences.sentence()}) + "\n" for _ in range(notes)))
+    with tool_on("anchorline", store, in_place=True) as tool:
+        tool.environment.update(ANCHORLINE_HOME=str(store / "home"), ANCHORLINE_EMBEDDING_MODEL="none")
+        start = time.perf_counter()
+        tool.run("import", file, "--namespace", _NAMESPACE)
+        print(f"Imported {notes:,} notes without a model in {time.perf_counter() - start:.0f} s.\n", flush=True)
+
+
+def _add_vectors(home: Path, model: str) -> None:
+    """Synthetic ones, as if the model had caught up with the import."""
+    dice = np.random.default_rng(0)
+    with closing(sqlite3.connect(home / "notes.sqlite")) as database, database:
+        database.create_function("made_up", 0, lambda: msgpack.encode([quantize(dice.standard_normal(_DIMENSIONS))]))
+        database.execute("UPDATE recall_entries SET model = ?1, vectors = made_up() WHERE model != ?1", (model,))
+
+
+def _add_code(tool: Tool) -> None:
     for number in range(_FUNCTIONS // 10):
         functions = (f"def work_{n}(load):\n    return load * {n}\n" for n in range(number * 10, number * 10 + 10))
         (tool.checkout / f"part_{number}.py").write_text("\n\n".join(functions))
     tool.git("add", "--all")
     tool.git("commit", "--quiet", "--message", "Start")
     tool.run("index", "--no-precise")
-    sentences, start = Sentences(1), time.perf_counter()
-    file.write_text("".join(json.dumps({"text": sentences.sentence()}) + "\n" for _ in range(notes)))
-    tool.run("import", file)
-    print(f"Imported {notes:,} notes in {time.perf_counter() - start:.0f} s.\n", flush=True)
+    tool.run("search", "--wait", "work")
 
 
-def _rows(tool: Tool, scratch: str, saves: int) -> list[list[str]]:
+def _rows(tool: Tool, store: Path, saves: int) -> list[list[str]]:
     client, sentences = client_of(tool), Sentences(2)
     new = [sentences.sentence() for _ in range(saves)]
-    bare = sqlite3.connect(Path(scratch, "bare.sqlite"), isolation_level=None)
+    bare = sqlite3.connect(store / "bare.sqlite", isolation_level=None)
     bare.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE notes (text)")
 
     def crowd(number: int) -> list[float]:

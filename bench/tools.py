@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +62,25 @@ def tool_on(name: str, repository: Path, *, in_place: bool = False) -> Iterator[
         finally:
             if name == "anchorline":
                 tool.run("stop")
+
+
+@contextmanager
+def prepared(keep: Path | None, name: str, prepare: Callable[[Path], None]) -> Iterator[Path]:
+    """A folder that `prepare` has filled. With `keep` that is done once, and each run gets a copy at the same path."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (keep or Path(scratch)).resolve() / name
+        original = folder.with_name(f"{name}.kept")
+        shutil.rmtree(folder, ignore_errors=True)
+        if not original.exists():
+            folder.mkdir(parents=True)
+            prepare(folder)
+            folder.rename(original)
+        shutil.copytree(original, folder, ignore=shutil.ignore_patterns("*.sock"))
+        os.sync()  # Or the first commit that is timed would wait for the whole copy.
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder)
 
 
 def client_of(tool: Tool) -> Client:
