@@ -58,9 +58,10 @@ def twin(database: Database, draft: Draft, holding_key: Sequence[Note], code: Se
     elif bypasses(draft.kind, draft.session):
         return None
     else:
+        # Without the `+`, the index of rules would make SQLite compile this again for every value of `kind`.
         query = (
             "SELECT id FROM notes WHERE wording = ? AND namespace = (SELECT id FROM namespaces WHERE name = ?)"
-            f" AND kind = ? AND {notes.holding('notes')} ORDER BY id DESC LIMIT {_TWINS_TRIED}"
+            f" AND +kind = ? AND {notes.holding('notes')} ORDER BY id DESC LIMIT {_TWINS_TRIED}"
         )
         with database.read() as connection:
             found = [note for (note,) in connection.execute(query, (wording, draft.namespace, draft.kind))]

@@ -20,6 +20,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _FEWEST_WORTH_A_PROCESS = 50
+# Few of the anchors in a touched file need parsing, but nearly all of those that are judged do.
+_FEWEST_JUDGED_APART = 4
 
 
 def capture(
@@ -60,8 +62,10 @@ def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) 
 
 def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
     """Each case is the version that was vouched for, today's trail, and the note's text."""
+    size = max(-(-len(cases) // pool.size), _FEWEST_JUDGED_APART)
+    futures = [pool.submit(tasks.judge, cases[start : start + size]) for start in range(0, len(cases), size)]
     try:
-        return pool.submit(tasks.judge, cases).result() if cases else []
+        return [verdict for future in futures for verdict in future.result()]
     except LOST:
         if len(cases) == 1:
             return [Verdict(State.UNSURE)]

@@ -64,14 +64,16 @@ def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
     if not len(rows):
         return []
     around = _around(index, question, allowed, rows)
+    width = len(_OFFSETS) if (around[:, 1:] >= 0).any() else 1
+    around = around[:, :width]
     present, alone = around >= 0, np.ones((len(rows), 1))
     likeness = _likeness(index, question, around)
 
     own = {"words": matches.scores(rows[:, None], alone), "meaning": likeness[:, 0]}
-    blend = _MEANING_AROUND * (present & index.embedded[around])
+    blend = _MEANING_AROUND[:width] * (present & index.embedded[around])
     blend[:, 0] = 1
     together = {
-        "words": matches.scores(around, _WORDS_AROUND * present),
+        "words": matches.scores(around, _WORDS_AROUND * present) if width > 1 else own["words"],
         "meaning": (likeness * blend).sum(axis=1) / blend.sum(axis=1),
     }
     notes = index.note[rows].tolist()
@@ -151,7 +153,7 @@ def _around(index: NoteIndex, question: Question, allowed: np.ndarray, rows: np.
     """A line for each row, with the rows at `_OFFSETS` from it in its session, or -1."""
     around = np.full((len(rows), len(_OFFSETS)), -1)
     turns = np.flatnonzero(index.turn[rows])
-    if Channel.TURNS not in question.without:
+    if len(turns) and Channel.TURNS not in question.without:
         which, found, _ = index.turns.find((index.turn[rows[turns], None] + _OFFSETS).ravel())
         kept = allowed[found] & (index.until[found] > question.at)
         around[turns[which[kept] // len(_OFFSETS)], which[kept] % len(_OFFSETS)] = found[kept]

@@ -1,0 +1,80 @@
+"""What spares an agent HTTP and git must never give an outdated answer."""
+
+import json
+import os
+import stat
+
+from anchorline.client.shortcut import Shortcut, shortcut_path
+from anchorline.core.settings import Settings
+from anchorline.indexer.git.checkout import find_checkout
+from anchorline.indexer.git.user_name import UserName
+from anchorline.worker.checkouts import Checkouts
+from harness import until
+
+FILES = {"till.py": "def settle():\n    pass\n", "night.py": "from till import settle\n\ndef close():\n    settle()\n"}
+
+
+def message(tool, **arguments):
+    return json.dumps({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
+
+
+def test_the_shortcut_only_reads_sees_edits_and_outlives_its_server(own_cli, make_repo):
+    repo, settings = make_repo("till", FILES), Settings(own_cli.environment)
+    relay, shortcut = own_cli.start(repo, "mcp"), Shortcut(settings)
+
+    def callers():
+        print(message("callers", symbol="settle"), file=relay.stdin, flush=True)
+        return json.loads(relay.stdout.readline())["result"]["content"][0]["text"]
+
+    assert "1 calls" in callers()
+    assert stat.S_IMODE(os.stat(shortcut_path(settings.home)).st_mode) == 0o600
+    repo.write({"day.py": "from till import settle\n\ndef begin():\n    settle()\n"})
+    assert "begin" in callers()
+
+    assert shortcut.ask(message("add_note", text="It rounds down", checkout=str(repo.path)).encode()) == b""
+    assert shortcut.ask(b"not json") == b""
+    listing = message("list_notes", checkout=str(repo.path)).encode()
+    assert b"No notes." in shortcut.ask(listing)
+    assert Shortcut(Settings(own_cli.environment | {"ANCHORLINE_EXCLUDE": "day.py"})).ask(listing) == b""
+
+    own_cli.stop()
+    assert shortcut.ask(listing) == b""
+    assert "2 calls" in callers()
+    assert b"No notes." in shortcut.ask(listing)
+    shortcut.close()
+    own_cli.finish(relay)
+
+
+def test_looking_ahead_hides_no_edit(service, call, make_repo):
+    repo = make_repo("till", FILES)
+    assert call("callers", repo, symbol="settle")["total"] == 1
+    checkouts = service.workspace.shared(Checkouts)
+    watch = checkouts.get(find_checkout(repo.path))._watch
+    repo.write({"night.py": FILES["night.py"] + "    settle()\n"})
+
+    def has_looked():
+        checkouts.look_when_settled()
+        return watch.unseen() is None
+
+    until(has_looked)
+    assert call("callers", repo, symbol="settle")["total"] == 2
+
+
+def test_the_user_name_follows_every_file_that_sets_it(make_repo, tmp_path):
+    repo = make_repo("till", FILES)
+    name = UserName(find_checkout(repo.path))
+
+    def settled():
+        (only,) = {name.get() for _ in range(3)}
+        return only
+
+    repo.git("config", "user.name", "First")
+    assert settled() == "First"
+    repo.git("config", "include.path", str(tmp_path / "later"))
+    repo.git("config", "includeIf.onbranch:side.path", str(tmp_path / "side"))
+    (tmp_path / "side").write_text("[user]\nname = Third\n")
+    assert settled() == "First"
+    (tmp_path / "later").write_text("[user]\nname = Second\n")
+    assert settled() == "Second"
+    repo.git("checkout", "-b", "side")
+    assert settled() == "Third"
