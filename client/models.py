@@ -1295,6 +1295,8 @@ class SearchCoverage(TypedDict):
     """How many of them are fully embedded."""
     detail: str
     """What the search had to do without. Empty when it lacked nothing."""
+    summarized: int
+    """How many of them have at least a summary embedded."""
 
 
 class SearchResults(TypedDict):

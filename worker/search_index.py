@@ -116,12 +116,13 @@ class SearchIndex:
         if not reader.is_behind and len(corpus) - corpus.read() <= limits.SEARCH_AWAITED_FILES:
             until(lambda: corpus.read() == len(corpus), deadline)
         if corpus.read() < len(corpus):
+            # The first search has nothing else to answer from, and its processes have yet to start.
+            if reader.is_behind and corpus.read():
+                deadline = min(deadline, time.monotonic() + limits.SEARCH_LIKELY_SECONDS)
             reader.is_behind = True
             commit.sought = sought = likely_files(commit, query, allowed)
             self._reading.ask(commit)
-            until(
-                lambda: (corpus.rows[sought] >= 0).all(), min(deadline, time.monotonic() + limits.SEARCH_LIKELY_SECONDS)
-            )
+            until(lambda: (corpus.rows[sought] >= 0).all(), deadline)
 
     def _await_everything(self, commit: SearchedCommit, progress: Progress) -> None:
         corpus = commit.corpus

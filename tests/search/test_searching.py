@@ -168,12 +168,12 @@ def test_a_first_search_that_takes_long_answers_from_what_is_read(make_repo, cal
 
 def test_a_large_repository_is_read_where_the_question_points(make_repo, call, monkeypatch):
     monkeypatch.setattr(limits, "SEARCH_AWAITED_FILES", 5)
-    monkeypatch.setattr(limits, "SEARCH_LIKELY_SECONDS", 300)
+    monkeypatch.setattr(limits, "SEARCH_READING_SECONDS", 300)
     monkeypatch.setattr(search_reading, "_LIKELY_FILES", 2)
     read_some, rest_may_follow = search_reading.Reader.read_some, threading.Event()
 
     def held_back(reader, commit):
-        if commit.looked_in_store and (commit.corpus.rows[commit.sought] >= 0).all() and not rest_may_follow.wait(0.01):
+        if commit.looked_in_store and (commit.corpus.read() or not commit.sought) and not rest_may_follow.wait(0.01):
             return True
         return read_some(reader, commit)
 
@@ -182,6 +182,9 @@ def test_a_large_repository_is_read_where_the_question_points(make_repo, call, m
     repo = make_repo("shop", random_files(4, 30) | sought)
     answer = call("search", repo, query="how the scheduler uses retry_request")
     assert ({one["path"] for one in answer["results"]}, answer["coverage"]["read"]) == (sought.keys(), 2)
+    monkeypatch.setattr(limits, "SEARCH_READING_SECONDS", 1_000_000)
+    monkeypatch.setattr(limits, "SEARCH_LIKELY_SECONDS", 0.05)
+    assert "Only 2 of 32 files" in call("search", repo, query="cookie")["coverage"]["detail"]
     rest_may_follow.set()
     until(lambda: call("search", repo, query="cookie")["coverage"]["read"] == 32)
 

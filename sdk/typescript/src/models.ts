@@ -2145,6 +2145,8 @@ export interface SearchCoverage {
   embedded: number;
   /** What the search had to do without. Empty when it lacked nothing. */
   detail: string;
+  /** How many of them have at least a summary embedded. */
+  summarized: number;
 }
 
 export interface SearchResults {
