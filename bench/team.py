@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 from anchorline.client import Client
 
+from .footprint import processor_seconds
 from .tools import Tool
 
 NAME = "watched"
@@ -35,13 +36,12 @@ class Daemon:
                 self._command, env=self._environment, stdout=log, stderr=log, start_new_session=True
             )
 
+    @property
+    def process(self) -> psutil.Process:
+        return psutil.Process(self._process.pid)
+
     def processor_seconds(self) -> float:
-        """With those of its children, living or ended."""
-        root, total = psutil.Process(self._process.pid), 0.0
-        for process in (root, *root.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                total += sum(process.cpu_times()[:4])
-        return total
+        return processor_seconds(self.process)
 
     def kill(self, *, with_children: bool = True) -> None:
         with suppress(ProcessLookupError):
@@ -58,11 +58,17 @@ class Team:
     redis: Daemon | None
     workers: list[Daemon]
 
+    @property
+    def home(self) -> Path:
+        """The server's."""
+        return self.developer.checkout.with_name("server")
+
     def is_idle(self) -> bool:
         return not self.client.call("job_list")["jobs"]
 
     def branches(self) -> dict[str, str]:
-        return self.client.call("list_repositories")["repositories"][0]["branches"]
+        known = self.client.call("list_repositories")["repositories"]
+        return next(repository["branches"] for repository in known if repository["name"] == NAME)
 
 
 @contextmanager
