@@ -73,6 +73,12 @@ class Outlook:
     def is_here(self, repository: int | None) -> bool:
         return self.place is not None and self.place.repository.id == repository
 
+    def checked(self, note: Note) -> Note:
+        """Before a change whose answer shows the note: a wrong branch must be refused while nothing is stored."""
+        if note.repository:
+            self.is_here(note.repository)
+        return note
+
     def standing(self, repository: int) -> Standing:
         if self.is_here(repository):
             return standing_of(self.service.workspace, self.revision)

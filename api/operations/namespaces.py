@@ -91,7 +91,7 @@ def namespace_set(service: Service, request: NamespaceSetRequest) -> Namespace:
 def promote(service: Service, request: PromoteRequest) -> PromotionAnswer:
     """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
     outlook = Outlook(service, request)
-    note, namespace = notes.named(service.database, request.id), outlook.namespace(request.namespace)
+    note, namespace = outlook.checked(notes.named(service.database, request.id)), outlook.namespace(request.namespace)
     if saved := promotions.promote(service.database, note.id, namespace, outlook.actor(request.author)):
         return _arrived(outlook, saved)
     return PromotionAnswer("pending", f"a maintainer of {namespace} has to approve it", namespace)

@@ -176,7 +176,7 @@ def _change_each(
     service: Service, request: NotesRequest, change: Callable[[Database, int, Actor], None]
 ) -> NotesAnswer:
     outlook, database = Outlook(service, request), service.database
-    wanted = list(dict.fromkeys(notes.named(database, given).id for given in request.ids))
+    wanted = list(dict.fromkeys(outlook.checked(notes.named(database, given)).id for given in request.ids))
     actor = outlook.actor(request.author)
     with database.write():
         for note in wanted:

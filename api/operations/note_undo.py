@@ -20,7 +20,7 @@ class NoteUndoRequest(NoteWrite, kw_only=True):
 def note_undo(service: Service, request: NoteUndoRequest) -> NoteView:
     """Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed since."""
     outlook, database = Outlook(service, request), service.database
-    named, actor = notes.named(database, request.id), outlook.actor(request.author)
+    named, actor = outlook.checked(notes.named(database, request.id)), outlook.actor(request.author)
     with outlook.lock([named]), database.write():
         note = notes.changeable(database, named.id)
         last = service.workspace.shared(Undoables).get(note)

@@ -113,7 +113,10 @@ def note_revert(service: Service, request: NoteRevertRequest) -> NoteView:
 def note_resolve(service: Service, request: NoteResolveRequest) -> NotesAnswer:
     """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
     outlook, database = Outlook(service, request), service.database
-    note, settle = notes.named(database, request.id), conflicts.dismiss if request.keep_all else conflicts.resolve
+    note, settle = (
+        outlook.checked(notes.named(database, request.id)),
+        conflicts.dismiss if request.keep_all else conflicts.resolve,
+    )
     return NotesAnswer(outlook.views([note.id, *settle(database, note.id, outlook.actor(request.author))]))
 
 

@@ -13,7 +13,7 @@ from anchorline.cli.agents.events import Event
 from anchorline.cli.memory_folder import MANIFEST, MemoryFolder
 from anchorline.cli.transcripts.sending import send_transcript
 from anchorline.core import limits
-from anchorline.core.errors import InvalidInput
+from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.precise.clang.build import Build
 from anchorline.indexer.precise.clang.bundle import unpack
 from anchorline.indexer.selection import Selection
@@ -116,6 +116,16 @@ def test_two_leading_slashes_do_not_lead_out_of_a_bundle(tmp_path):
     (database := folder / "compile_commands.json").write_text(json.dumps([entry]))
     ((_, flags),) = Build(database, folder, {"a.c"}, uploaded=True).commands
     assert flags.dialect == ("-DINSIDE",)
+
+
+def test_a_change_that_is_refused_for_its_branch_is_not_stored(call, make_repo):
+    shop = make_repo(files={"till.py": "def total():\n    return 1\n"})
+    note = call("note_add", repo=shop, text="Till rounds `total` up.")["id"]
+    before = call("export_notes")
+    for operation, fields in (("note_retire", {"ids": [note]}), ("promote", {"id": note, "namespace": "team"})):
+        with pytest.raises(NotFound, match="missing"):
+            call(operation, repo="shop", branch="missing", author="a", **fields)
+    assert call("export_notes") == before
 
 
 def test_a_commit_id_may_not_end_in_a_line_break(call, tmp_path):
