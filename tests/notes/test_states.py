@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from anchorline.api.service import Service
+from anchorline.core.errors import Unavailable
 from anchorline.worker import review
 from anchorline.worker.workspace import Workspace
 from note_harness import CHECK, Notes, mail, refund, send
@@ -157,10 +158,10 @@ def test_a_long_catch_up_goes_on_from_where_it_was_interrupted(notes, shop, serv
         if stage == "Checking notes":
             reported.append((done, total))
             if done == 4:
-                raise InterruptedError
+                raise Unavailable("The server is stopping.")
 
     service.progress = interrupt
-    with pytest.raises(InterruptedError):
+    with pytest.raises(Unavailable):
         notes("index")
     notes("index")
     assert reported == [(0, 6), (2, 6), (4, 6), (0, 2)]
