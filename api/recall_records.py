@@ -28,7 +28,9 @@ class RecallRequest(Where, kw_only=True):
     exclude: Annotated[
         tuple[NoteId, ...], Meta(description="Notes to leave out.", max_length=limits.NOTES_AT_ONCE)
     ] = ()
-    without: Annotated[frozenset[Channel], Meta(description="Channels to do without.")] = frozenset()
+    without: Annotated[
+        frozenset[Channel], Meta(description="Channels to do without.", max_length=limits.NOTES_AT_ONCE)
+    ] = frozenset()
     quick: Annotated[bool, Meta(description="Wait for no model, and never look for earlier values.")] = False
 
 

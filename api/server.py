@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import atexit
 import gc
+import logging
 import os
 import socket
 import sys
@@ -40,6 +42,7 @@ def run_server(
     start_logging(workspace.settings.log_format)
     if watches.exist(workspace.database):
         workspace.shared(Scheduler)
+    logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
     # Indexing makes millions of objects and few cycles.
     gc.set_threshold(50_000, 20, 20)
     lifetime = Lifetime(build_id(workspace.settings), automatic, url)
@@ -100,6 +103,11 @@ class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self.force_exit = self._lifetime.ending
         self._lifetime.stop()
+
+
+def _is_not_cancellation(record: logging.LogRecord) -> bool:
+    """A request that a shutdown cuts short is no failure, and needs no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _collect(workspace: Workspace) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...core import limits
 from ...core.code import EdgeKind, FileRole, SymbolKind
 from ...core.errors import NotFound
 from ...graph import caveats, hierarchy
@@ -76,7 +77,9 @@ class Outline(CodeAnswer, kw_only=True):
 
 
 class ReferencesRequest(SymbolRequest, kw_only=True):
-    kinds: Annotated[tuple[EdgeKind, ...], Meta(description="Only uses of these kinds.")] = ()
+    kinds: Annotated[
+        tuple[EdgeKind, ...], Meta(description="Only uses of these kinds.", max_length=limits.NOTES_AT_ONCE)
+    ] = ()
 
 
 class References(GraphAnswer, kw_only=True):

@@ -38,7 +38,9 @@ class ImportRequest(NoteWrite, kw_only=True):
 
 
 class ExportRequest(Request):
-    namespaces: Annotated[tuple[Name, ...], Meta(description="By default, all that the caller may read.")] = ()
+    namespaces: Annotated[
+        tuple[Name, ...], Meta(description="By default, all that the caller may read.", max_length=limits.NOTES_AT_ONCE)
+    ] = ()
 
 
 class DocumentAddRequest(NoteWrite, kw_only=True):

@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+from anchorline.core import limits
 from anchorline.memory import queued_jobs
 from anchorline.worker.bot.comment import MARKER
 from cryptography.hazmat.primitives import serialization
@@ -139,3 +140,9 @@ def test_each_refusal_is_explained_without_the_token(shop, forge):
         until(lambda words=words: any(words in problem for problem in shop.problems()))
         assert TOKEN not in shop.problems()[0]
     assert not any(request.path == "/moved" for request in forge.requests)
+
+
+def test_a_list_with_too_many_pages_fails_the_job(shop, monkeypatch):
+    monkeypatch.setattr(limits, "FORGE_PAGES", 0)
+    shop.ask_for("pull_requests")
+    until(lambda: "more than 0 pages" in str(shop.problems()))

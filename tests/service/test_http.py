@@ -62,7 +62,8 @@ def test_a_foreign_host_or_origin_is_refused(http, served_cli, headers):
 
 
 @pytest.mark.parametrize(
-    ("route", "limit"), [("/v1/status", limits.REQUEST_BYTES), ("/v1/uploads", limits.UPLOAD_BYTES)]
+    ("route", "limit"),
+    [("/v1/status", limits.REQUEST_BYTES), ("/v1/uploads", limits.UPLOAD_BYTES), ("/v1/work/end", limits.RESULT_BYTES)],
 )
 def test_too_large_a_body_is_refused_unread(served_cli, route, limit):
     connection = HTTPConnection(served_cli.url.removeprefix("http://"))

@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 import httpx
 import pytest
+from anchorline.core import limits
 from anchorline.indexer.git.urls import parse_url
 from anchorline.memory.watches import Forge
 from anchorline.worker.watching.deliveries import Hint, is_authentic, read_hint
@@ -62,7 +63,7 @@ def test_only_the_right_secret_is_accepted(forge, sign, body):
 
 def test_the_sender_chooses_neither_the_scheme_nor_the_time():
     assert not is_authentic(Forge.GITHUB, SECRET, {"x-gitlab-token": SECRET}, PUSH)
-    assert not is_authentic(Forge.GITLAB, SECRET, signed_by_gitlab(PUSH, age=3600), PUSH)
+    assert not is_authentic(Forge.GITLAB, SECRET, signed_by_gitlab(PUSH, age=limits.WEBHOOK_AGE_SECONDS + 2), PUSH)
 
 
 @pytest.mark.parametrize(

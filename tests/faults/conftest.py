@@ -1,0 +1,14 @@
+import pytest
+from fault_harness import FILES, Home
+
+
+@pytest.fixture
+def shop(make_repo):
+    return make_repo("shop", FILES)
+
+
+@pytest.fixture
+def home(tmp_path, shared_pool):
+    opened = Home(tmp_path / "home", shared_pool)
+    yield opened
+    opened.workspace.close()
