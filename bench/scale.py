@@ -13,6 +13,7 @@ import argparse
 import os
 import posixpath
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -113,14 +114,14 @@ def cold_index(tool: Tool, samples: list[int]) -> Figures:
     yield _MEMORY, max(samples) / 1e6
     for stage, ((start, first), (end, last)) in zip(stages, pairwise(marks), strict=True):
         yield f"{stage}, s", end - start
-        yield f"{stage}, peak MB", max(samples[first : last + 1]) / 1e6
+        yield f"{stage}, peak MB", max(samples[first + 1 : last + 1], default=samples[first]) / 1e6
     yield "Graph on disk, MB", _megabytes(tool, "graphs/**/*")
     yield "Facts on disk, MB", _megabytes(tool, "facts.*")
 
 
 def questions(tool: Tool, symbol: str) -> Figures:
     client = client_of(tool)
-    client.outline(symbol.partition(":")[0])
+    client.callers(symbol.partition(":")[0])  # Of the file, so that the server has loaded its code for the question.
     started = time.perf_counter()
     total = client.callers(symbol)["total"]
     yield "First page of callers, first time, ms", 1e3 * (time.perf_counter() - started)
@@ -179,10 +180,9 @@ def write_plot(target: Path, columns: Sequence[dict[str, float]]) -> None:
     for figure, side in ((_SECONDS, "left"), (_MEMORY, "right")):
         points = sorted((column[_FILES], round(column[figure])) for column in columns)
         chart.add(f"{figure} ({side})", points, secondary=side == "right")
-    chart.config.xrange = 0, max(column[_FILES] for column in columns)
-    chart.config.range = 0, max(column[_SECONDS] for column in columns) + 1
-    chart.config.secondary_range = 0, 100 * (max(column[_MEMORY] for column in columns) // 100 + 1)
-    target.write_bytes(chart.render())
+    ranges = ((0, _round_above(max(column[figure] for column in columns))) for figure in (_FILES, _SECONDS, _MEMORY))
+    chart.config.xrange, chart.config.range, chart.config.secondary_range = ranges
+    target.write_bytes(re.sub(rb"<script.*?</script>", b"", chart.render(), flags=re.DOTALL))
 
 
 def main() -> None:
@@ -211,6 +211,11 @@ def main() -> None:
     figures = {figure: None for column in columns.values() for figure in column}
     rows = ([name, *(_shown(one[name]) if name in one else "" for one in columns.values())] for name in figures)
     print_table(["", *(f"{fraction:g} of it" for fraction in columns)], rows)
+
+
+def _round_above(value: float) -> int:
+    step = 10 ** (len(str(int(value))) - 1)
+    return (int(value) // step + 1) * step
 
 
 def _median_seconds(work: Callable[[], object]) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import NamedTuple
 
 from ..core.errors import GitError
@@ -50,7 +51,8 @@ def build(
         linked = len(update.files) + len(draft.paths) - resumed
         if linked > FILES_BEFORE_RENEWAL:
             # Exiting frees the children's memory at once, for storing. Collecting it would hold up a later commit.
-            workspace.jobs.submit("rest", pool.rest)
+            # Not as a job, since those may all be waiting for the lock that this one holds.
+            threading.Thread(target=pool.rest, daemon=True).start()
         progress("Storing the graph", 0, 0)
         graph = graphs.publish(commit, update, base, draft)
     workspace.shared(Upkeep).published(repository)
