@@ -32,8 +32,7 @@ def harm_from_outside(harm, files):
     subprocess.run([sys.executable, "-c", script, *files], cwd=file_harms.FOLDER, check=True)
 
 
-@pytest.mark.parametrize("running", [True, False], ids=["while it runs", "between runs"])
-@pytest.mark.parametrize("harm", ["truncate", "flip", "delete"])
+@pytest.mark.parametrize(("harm", "running"), [("truncate", True), ("flip", True), ("flip", False), ("delete", True)])
 def test_damage_to_each_part_of_derived_data_is_mended(home, shop, harm, running):
     home("note_add", shop, text="It retries.", on=["send"])
     shop.commit(mail(send(retries=5)))

@@ -44,9 +44,9 @@ def test_what_an_agent_is_told(home, shop, monkeypatch):
     assert limits.HOOK_TOKENS < len(said) <= limits.HOOK_TOKENS * BYTES_PER_TOKEN
 
     monkeypatch.setattr(limits, "TOOL_TOKENS", 200)
-    shop.commit({"many.py": "needle = 1\n" * 1_000})
+    shop.commit({"many.py": "def long():\n" + "    needle = 1\n" * 1_000})
     home("index", shop)
-    asked = {"name": "grep", "arguments": {"pattern": "needle", "repo": "shop", "tokens": 10**6}}
+    asked = {"name": "show", "arguments": {"symbol": "long", "repo": "shop", "tokens": 10**6}}
     message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": asked}).encode()
     text = mcp.answer_message(Service(home.workspace), message, {})[1]["result"]["content"][0]["text"]
     assert "needle" in text and len(text) <= 200 * BYTES_PER_TOKEN
