@@ -61,6 +61,20 @@ def test_five_notes_answer_by_meaning_and_know_what_they_do_not(service, save):
     assert len(close) == 1
 
 
+def test_a_saved_note_is_embedded_once_and_shown_what_is_similar(service, call, monkeypatch):
+    texts, embedded, embed = (
+        ["The logs are kept in Loki for a month.", "Loki keeps the logs for a month."],
+        [],
+        Embedder.embed,
+    )
+    await_searchable(service.workspace)
+    monkeypatch.setattr(Embedder, "embed", lambda model, text: embedded.append(text) or embed(model, text))
+    first, second = (call("note_add", text=text) for text in texts)
+    assert [other["id"] for other in second["similar"]] == [first["id"]]
+    await_searchable(service.workspace)
+    assert embedded == texts
+
+
 def test_sharing_a_language_is_not_taken_for_an_answer(service, save):
     for text in (
         "Резервные копии хранятся неделю.",
