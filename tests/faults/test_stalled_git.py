@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 
 import psutil
@@ -60,3 +61,17 @@ def test_progress_does_not_lift_the_time_limit(tmp_path):
     chatter = ["-c", "alias.chatter=!while :; do echo . >&2; sleep 0.02; done", "chatter"]
     with pytest.raises(GitStalled, match=r"did not finish within 2\.5 seconds"):
         run_git(tmp_path, chatter, seconds=2.5, silence=2)
+
+
+def test_a_server_that_is_interrupted_takes_its_waiting_git_along(own_cli):
+    server = own_cli.start("/", "serve", "--port", "0", "--json")
+    server.stdout.readline()
+    with socket.create_server(("127.0.0.1", 0)) as remote:
+        remote.settimeout(120)
+        indexing = own_cli.start("/", "index", f"http://127.0.0.1:{remote.getsockname()[1]}/shop.git")
+        with remote.accept()[0]:
+            gits = [one.pid for one in psutil.Process(server.pid).children(True) if one.name().startswith("git")]
+            server.send_signal(signal.SIGINT)
+            assert "Traceback" not in own_cli.finish(server).err
+            until(lambda: gits and all(map(has_ended, gits)))
+    assert told(own_cli.finish(indexing, ok=False)) == "The server stopped before it had answered."
