@@ -131,7 +131,10 @@ def _can_share_statics(first: Entity, second: Entity) -> bool:
 
 
 def _can_define(definition: Entity, declared: Entity) -> bool:
-    return not (definition.has(INTERNAL) or declared.has(INTERNAL)) or _can_share_statics(definition, declared)
+    if not (definition.has(INTERNAL) or declared.has(INTERNAL)):
+        return True
+    is_mock = build_of(definition.file.path).is_auxiliary and not build_of(declared.file.path).is_auxiliary
+    return not is_mock and _can_share_statics(definition, declared)
 
 
 def _likelihood(definition: Entity, declared: Entity, file: File) -> tuple[object, ...]:
@@ -139,7 +142,8 @@ def _likelihood(definition: Entity, declared: Entity, file: File) -> tuple[objec
     belongs = not build_of(path).is_auxiliary or build_of(home).is_auxiliary
     in_use = definition.file is file and not doubt(definition), platform_fit(path, file.path), -doubt(definition) // 2
     near = shared_folders(path, file.path), not definition.has(INTERNAL), -doubt(definition), shared_folders(path, home)
-    return not definition.has(SPECIALIZED), *in_use, belongs, *near, build_of(path).native, stem(path) == stem(home)
+    named_alike = stem(path) == stem(home), stem(path).startswith(f"{stem(home)}_")
+    return not definition.has(SPECIALIZED), *in_use, belongs, *near, build_of(path).native, *named_alike
 
 
 def _likeness(declared: Entity, definition: Entity) -> tuple[int, ...]:

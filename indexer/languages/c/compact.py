@@ -15,7 +15,7 @@ from tree_sitter import Range
 from .directives import Preprocessed, Span
 from .disguises import Disguises, disguise_macros
 
-_GAP = re.compile(rb"\n\s{80,}+")
+_GAP = re.compile(rb"\n[ \t\n]{80,}+")
 # Kept at both ends of a gap, where line breaks and indents tell what a macro is.
 _MARGIN = 8
 # The parser goes through its ranges one by one, for each word.

@@ -20,6 +20,11 @@ _ELSEWHERE = re.compile(
 _USUALLY_SET = re.compile(
     rb"(?:\w*_)?(?:HAVE|HAS|CONFIG|has)_\w+|IS_ENABLED|__KERNEL__|_POSIX_\w+|CLOCK_\w+|__cplusplus|__cpp_\w+|\w*_LINUX"
 )
+# Among those, a kernel's options for debugging and for small or real-time systems.
+_SELDOM_SET = re.compile(
+    rb"HAVE_ARCH|^CONFIG_(?:DEBUG_(?!FS|KERNEL|BUGVERBOSE)|PROVE_|LOCKDEP|LOCK_STAT|TRACE_IRQFLAGS|K[ACM]SAN|UBSAN"
+    rb"|PREEMPT_RT|SLOB|TINY_|X86_32|UML|CPU_BIG_ENDIAN|TRACE_BRANCH)"
+)
 _COMPARISONS = {b"<": lt, b"<=": le, b"==": eq, b"!=": ne, b">": gt, b">=": ge}
 _NUMBER = re.compile(rb"[0-9]{1,18}")
 _MOST_TOKENS = 200
@@ -73,4 +78,4 @@ def _word(word: bytes, is_set: bool) -> int:
         return THIS_PLATFORM
     if _ELSEWHERE.fullmatch(word):
         return OTHER_PLATFORM
-    return LIKELY if _USUALLY_SET.fullmatch(word) and b"HAVE_ARCH" not in word else UNLIKELY
+    return LIKELY if _USUALLY_SET.fullmatch(word) and not _SELDOM_SET.search(word) else UNLIKELY

@@ -18,12 +18,13 @@ Span = tuple[int, int]
 _BLANK_COMMENT = bytes(11 if byte == 10 else 32 for byte in range(256))
 _BLANK = bytes(10 if byte in (10, 11) else 32 for byte in range(256))
 _COMMENT_OR_TEXT = re.compile(
-    rb"""/\*.*?(?:\*/|\Z)|//(?:[^\n\\]+|\\.)*+|"(?:[^"\\\n]+|\\.)*+"?|'(?:[^'\\\n]|\\.[^'\n]{0,8})'"""
+    rb"""/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|//(?:[^\n\\]+|\\.)*+|"(?:[^"\\\n]+|\\.)*+"?|'(?:[^'\\\n]|\\.[^'\n]{0,8})'"""
     rb"""|R"([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z)""",
     re.DOTALL,
 )
-_DIRECTIVE = re.compile(rb"^[ \t\v\f]*+#[ \t]*(\w*)[ \t]*((?:[^\n\\]+|\\[ \t\r]*\n?)*+)", re.MULTILINE)
+_DIRECTIVE = re.compile(rb"#[ \t]*+(\w*+)[ \t]*+((?:[^\n\\]++|\\[ \t\r]*+\n?)*+)")
 _MACRO = re.compile(rb"([A-Za-z_]\w*)(?:\(([^)]*)\))?\s*")
+_PARAMETER = re.compile(r"\w+(?:\.\.\.)?|\.\.\.")
 _CONDITION = re.compile(rb"#[ \t]*+(?:el)?if(?:[^\n\\]+|\\\n?)*+")
 _WORD = re.compile(rb"\w+")
 _INCLUDED = re.compile(rb'"[^"\n]+"|<[^>\n]+>')
@@ -62,11 +63,14 @@ class Preprocessed:
     """The start, end and likelihood of each branch that a default build may leave out."""
     set_aside: list[Span] = field(default_factory=list)
     """Code that was blanked but may hold calls."""
+    undefined: dict[str, int] = field(default_factory=dict)
+    """Where each name last stands after `#undef`."""
 
 
 def preprocess(source: bytes) -> Preprocessed:
     plain = _COMMENT_OR_TEXT.sub(_without_content, source.replace(b"\v", b" "))
     file = Preprocessed(plain, bytearray(plain.replace(b"\v", b"\n")))
+    code = file.code
     groups: list[list[_Branch]] = []
     defined: dict[bytes, bytes] = {}
     guard = b""
@@ -74,18 +78,21 @@ def preprocess(source: bytes) -> Preprocessed:
     for found in _DIRECTIVE.finditer(plain):
         word, rest = found.groups()
         start, end = found.span()
-        blank(file.code, start, end)
+        if plain[start - 1] != 10 and plain[plain.rfind(b"\n", 0, start) + 1 : start].strip():
+            continue
+        code[start:end] = found[0].translate(_BLANK)
         if word == b"define":
-            if macro := _MACRO.match(rest):
-                body = rest[macro.end() :].rstrip()
-                if body or macro[1] != guard:
-                    file.macros.append(_macro(found, macro, len(body)))
-                if macro[1] == guard and body in (b"", b"1") and groups:
+            if head := _MACRO.match(rest):
+                name, body = head[1], rest[head.end() :].rstrip()
+                if body or name != guard:
+                    file.macros.append(_macro(start, end - len(rest), head, len(body)))
+                if name == guard and body in (b"", b"1") and groups:
                     groups[-1][-1].likelihood = LIKELY
-                if macro[1] in tested and all(group[-1].likelihood > 0 for group in groups[-_DEEPEST_EXAMINED:]):
-                    defined[macro[1]] = body.strip(b"()")
+                if name in tested and all(group[-1].likelihood > 0 for group in groups[-_DEEPEST_EXAMINED:]):
+                    defined[name] = body.strip(b"()")
         elif word == b"undef":
             defined.pop(rest.strip(), None)
+            file.undefined[rest.strip().decode(errors="replace")] = start
         elif word in (b"include", b"include_next", b"import"):
             if included := _INCLUDED.match(source, found.start(2)):
                 file.includes.append((included.start(), included[0].decode(errors="replace")))
@@ -119,11 +126,9 @@ def _without_content(found: re.Match[bytes]) -> bytes:
     return b'"' + b" " * (len(text) - 2) + b'"' if len(text) > 1 else b" "
 
 
-def _macro(directive: re.Match[bytes], head: re.Match[bytes], body_length: int) -> Macro:
-    name_start = directive.start(2)
-    parameters = None if head[2] is None else re.findall(r"\w+(?:\.\.\.)?|\.\.\.", head[2].decode(errors="replace"))
+def _macro(start: int, name_start: int, head: re.Match[bytes], body_length: int) -> Macro:
+    parameters = None if head[2] is None else _PARAMETER.findall(head[2].decode(errors="replace"))
     body_start = name_start + (head.end() if body_length else len(head[0].rstrip()))
-    start = directive.start() + directive[0].index(b"#")
     return Macro(head[1].decode(), parameters, start, name_start, body_start, body_start + body_length)
 
 

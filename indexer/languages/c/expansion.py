@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ....core.code import SymbolKind
 from ...extraction.expressions import UNKNOWN, Expression, Member, Name, Result, Special
 from ...extraction.facts import NONE, Site
 from ...linking.calls import is_function, site_place
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
-from ...linking.values import Role, Value, Values, entity_of, union
+from ...linking.values import AS_CALLEE, Value, Values, entity_of, union
 from .bodies import BodyResolver
-from .forms import EXPANSION, PASTED, TAKES_ARGUMENTS, last_name
+from .forms import EXPANSION, MACRO, PASTED, TAKES_ARGUMENTS, last_name
 from .includes import best, doubt
 
 _MOST_CALLS = 40
@@ -49,7 +48,7 @@ class ExpansionResolver(BodyResolver):
         for macro in filter(is_renaming, likeliest):
             renamed = self.project.definition(macro).value
             if isinstance(renamed, Name | Member) and renamed != site.target and doubt(macro) < 2:
-                found.append(self.denote(renamed, site_place(file, site), Role.CALLEE))
+                found.append(self.denote(renamed, site_place(file, site), AS_CALLEE))
         for one in () if found else denoted:
             if not is_renaming(one):
                 found += map(self.callable_parts, self.held(one))
@@ -66,7 +65,7 @@ class ExpansionResolver(BodyResolver):
         """Nested macros draw on one `budget` of calls to work out, because each level can double them."""
         functions, open_sites = self.expansion(macro)
         yield from functions
-        if depth == _DEEPEST:
+        if depth == _DEEPEST or not open_sites:
             return
         given: dict[str | int, Expression] = {one.name: UNKNOWN for one in macro.definition.parameters}
         given |= zip((one.name for one in macro.definition.parameters), site.arguments, strict=False)
@@ -76,7 +75,7 @@ class ExpansionResolver(BodyResolver):
             moved = replace(
                 site, target=self._rewritten(inner.target, macro, given), arguments=arguments, type_arguments=()
             )
-            callees = self.called_by(moved, file, self.denote(moved.target, site_place(file, site), Role.CALLEE))
+            callees = self.called_by(moved, file, self.denote(moved.target, site_place(file, site), AS_CALLEE))
             if self.overloading:
                 given[index] = Known("", values=union(self.call(one, file, moved) for one in callees))
             for reached in self._surely_reached(callees, macro):
@@ -147,12 +146,12 @@ class ExpansionResolver(BodyResolver):
 
 
 def is_macro(value: Value | None) -> bool:
-    return isinstance(value, Entity) and value.kind is SymbolKind.MACRO
+    return type(value) is Entity and value.kind is MACRO
 
 
 def is_renaming(value: Value) -> bool:
     """A macro with no parameters. Before a parenthesis, it is another name for a function."""
-    return isinstance(value, Entity) and value.kind is SymbolKind.MACRO and not value.has(TAKES_ARGUMENTS)
+    return type(value) is Entity and value.kind is MACRO and not value.has(TAKES_ARGUMENTS)
 
 
 def root_of(written: Expression) -> Expression:

@@ -11,6 +11,7 @@ from tree_sitter import Node, Tree
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import (
     UNKNOWN,
+    Defined,
     Element,
     Imported,
     Name,
@@ -191,6 +192,7 @@ class CExtractor(ItemReader):
                 self._scan_set_aside(start, end, scope)
         self.define_macros(file.macros)
         self._mark_doubtful()
+        self._mark_undefined()
         if self.disguises.opens_namespace:
             for definition in self.definitions:
                 definition.traits += (forms.VEILED,)
@@ -205,6 +207,13 @@ class CExtractor(ItemReader):
         while scope != FILE_SCOPE and self.scope_ends[scope] <= offset:
             scope = self.scopes[scope].parent
         return scope
+
+    def _mark_undefined(self) -> None:
+        for name, offset in self.file.undefined.items():
+            for binding in self.scopes[FILE_SCOPE].names.get(name, ()):
+                definition = self.definitions[binding.value.definition] if type(binding.value) is Defined else None
+                if definition and definition.kind is SymbolKind.MACRO and definition.start < offset:
+                    definition.traits += (forms.UNDEFINED,)
 
     def _mark_doubtful(self) -> None:
         for trait, at_most in ((UNLIKELY, conditions.UNLIKELY), (OTHER_PLATFORM, conditions.OTHER_PLATFORM)):

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from ....core.code import SymbolKind
 from ...extraction.expressions import Applied, Builtin, Expression, FunctionType, Member, Name, Special
+
+# A member of an enum is slow to reach, and these are asked for at every site.
+MACRO, FIELD, FUNCTION = SymbolKind.MACRO, SymbolKind.FIELD, SymbolKind.FUNCTION
 
 # Traits.
 INTERNAL = "internal"
@@ -15,6 +19,8 @@ EXPLICIT = "explicit"
 SPECIALIZED = "specialized"
 TAKES_ARGUMENTS = "takes arguments"
 """Of a function-like macro."""
+UNDEFINED = "undefined"
+"""Of a macro that its file takes back with `#undef`."""
 VEILED = "veiled"
 """In a file where a macro opens a namespace, so that its true namespace is not known."""
 UNLIKELY = "unlikely"

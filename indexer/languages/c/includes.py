@@ -17,11 +17,12 @@ from ...linking.layout import join, shared_folders
 from ...linking.memo import remembered
 from ...linking.resolver import Resolver
 from .forms import INCLUDES, INTERNAL, OTHER_PLATFORM, QUOTED_INCLUDES, UNLIKELY
-from .platforms import base_name, build_of, is_public, is_source, platform_fit
+from .platforms import base_name, build_of, folder_of, is_public, is_source, platform_fit
 
 T = TypeVar("T")
 
 _MOST_HEADERS = 300
+_MOST_COMPARED = 12
 _STANDARD_HEADERS = frozenset(
     f"{name}.h"
     for name in "assert ctype endian errno fcntl float inttypes limits locale malloc math memory poll pthread sched "
@@ -54,10 +55,10 @@ class IncludeResolver(Resolver):
         if is_source(file.path) or self.spelled(file, QUOTED_INCLUDES):
             steps = self.headers(file)
         else:
-            folder, names = file.path.rpartition("/")[0], {INCLUDES + base_name(path) for path in paths}
+            folder, names = folder_of(file.path), {INCLUDES + base_name(path) for path in paths}
             steps = {self.included(one, folder): 1 for name in names for one in self.spelled(file, name)}
             steps[file.path] = 0
-        return {path: steps[path] for path in paths if path in steps}
+        return {path: steps[path] for path in filter(steps.__contains__, paths)}
 
     @remembered
     def headers(self, file: File) -> dict[str, int]:
@@ -130,14 +131,16 @@ def nearness(path: str, user: str) -> tuple[int, bool, int, int]:
     return platform_fit(path, user), not build.is_auxiliary or build_of(user).is_auxiliary, shared, build.native
 
 
-def nearest_headers(paths: Iterable[str], user: str) -> list[str]:
+def nearest_headers(paths: Iterable[str], user: str, doubt_in: Callable[[str], int]) -> list[str]:
     """Of headers that the user is not known to include. One that is private to a folder would have been known."""
-
-    def rank(path: str) -> tuple[int, ...]:
-        fit, belongs, *rest = nearness(path, user)
-        return fit, belongs, is_public(path, user), *rest
-
-    return best(paths, rank)
+    is_auxiliary = build_of(user).is_auxiliary
+    found = best(
+        paths,
+        lambda path: (platform_fit(path, user), is_auxiliary or not build_of(path).is_auxiliary, is_public(path, user)),
+    )
+    if len(found) <= _MOST_COMPARED:
+        found = best(found, lambda path: -doubt_in(path))
+    return best(found, lambda path: (shared_folders(path, user), build_of(path).native))
 
 
 def _is_near(path: str, folder: str) -> bool:

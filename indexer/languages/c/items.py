@@ -10,13 +10,23 @@ from zlib import crc32
 
 from tree_sitter import Node, Tree
 
-from ....core.code import EdgeKind, SymbolKind
+from ....core.code import SymbolKind
 from ...extraction.expressions import Builtin, Defined, Expression, Name, Typed
 from ...extraction.extractor import Capture, signature_of
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, UNLISTED, Binding, Definition, Scope, ScopeKind
+from ...extraction.facts import (
+    DECLARATION,
+    FILE_SCOPE,
+    NONE,
+    REFERENCES,
+    UNLISTED,
+    Binding,
+    Definition,
+    Scope,
+    ScopeKind,
+)
 from ...languages.spec import Language
 from .directives import preprocess
-from .forms import INTERNAL
+from .forms import FIELD, FUNCTION, INTERNAL
 from .macros import MacroReader
 from .outline import Item, Outline
 from .shapes import written_type
@@ -74,7 +84,7 @@ class ItemReader(MacroReader):
             return
         written = written_type(words, stars.count(b"*") + (sizes.count(b"[") if sizes else 0))
         body_start = end if sign == b";" else found.end() - 1
-        kind = SymbolKind.FIELD if is_field else SymbolKind.CONSTANT if parameters is None else SymbolKind.FUNCTION
+        kind = FIELD if is_field else SymbolKind.CONSTANT if parameters is None else FUNCTION
         offsets = start, found.start(4), body_start, end
         shown_until = end if parameters is None else body_start
         definition = self._define(name.decode(), kind, scope, written.type, offsets, shown_until)
@@ -83,11 +93,11 @@ class ItemReader(MacroReader):
             scope = self._open(ScopeKind.BLOCK if parameters is None else ScopeKind.FUNCTION, definition)
         statements = self._statements
         if written.name:
-            statements.add_site(EdgeKind.REFERENCES, written.target, scope, found.end(2) - len(written.name))
+            statements.add_site(REFERENCES, written.target, scope, found.end(2) - len(written.name))
         if parameters is not None:
             definition.parameters = parameters.declared
             for target, distance in parameters.uses:
-                statements.add_site(EdgeKind.REFERENCES, target, scope, found.start(5) + distance)
+                statements.add_site(REFERENCES, target, scope, found.start(5) + distance)
             if sign != b";":
                 statements.read_body(body_start, end - 1, scope, parameters.type_names)
         elif sign != b";" or (sizes and _HAS_NAME.search(sizes)):

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Defined, Expression, Member, Name, Special
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, WILDCARD, ScopeKind
+from ...extraction.facts import FILE_SCOPE, NONE, WILDCARD, ScopeKind
 from ...linking.files import Entity, File, Place
 from ...linking.flow import reaching
 from ...linking.memo import remembered
-from ...linking.values import Instance, Module, Outside, Own, Role, Value, Values, union
-from .forms import SPECIALIZED, TAKES_ARGUMENTS, VEILED
-from .includes import IncludeResolver, doubt, nearest_headers
+from ...linking.values import AS_TYPE, Instance, Module, Outside, Own, Role, Value, Values, union
+from .forms import MACRO, SPECIALIZED, TAKES_ARGUMENTS, VEILED
+from .includes import IncludeResolver, doubt
 from .platforms import is_source
-from .vantages import Vantage, vantages
 
-_TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS}
+TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS}
 _LIBRARIES = frozenset({"std", "absl", "boost"})
 _LANGUAGES = ("c", "cpp")
 _MOST_DIRECTIVES = 16
@@ -49,9 +48,6 @@ class NameLookup(IncludeResolver):
             index = scope.parent
         if not file.path:
             return self.outside(name, role)
-        if type(file) is Vantage:
-            file.names.add(name)
-            return self.in_c(name, file, role)
         return self.free(name, file, self.namespace_at(file, place.scope) if self.overloading else "", role)
 
     def class_around(self, place: Place) -> Entity | None:
@@ -95,89 +91,31 @@ class NameLookup(IncludeResolver):
     @remembered
     def free(self, name: str, file: File, namespace: str, role: Role) -> Values:
         """A name that no block or class around it declares."""
-        if not self.overloading:
-            return self.in_c(name, file, role)
-        return self._in_cpp(name, file, namespace, role) or _outside(name, role)
+        return self._in_cpp(name, file, namespace, role) or not_found(name, role)
 
     def _in_cpp(self, name: str, file: File, namespace: str, role: Role) -> Values:
-        namesakes = self._namesakes(name, role)
+        namesakes = self.namesakes(name, role)
         brought = self.project.bindings(file, FILE_SCOPE, f"using {name}")
         outer = union(self.denote(one.value, Place(file, one.written_in), role) for one in brought)
-        macros = [one for one in namesakes if one.kind is SymbolKind.MACRO and not doubt(one)]
+        macros = [one for one in namesakes if one.kind is MACRO and not doubt(one)]
         for path in self._searched(file, namespace) if namesakes else ():
             if found := self.visible([one for one in namesakes if _namespace_of(one) == path], file):
-                return union((self._settle(found, role), outer))
+                return union((self.settle(found, role), outer))
         if outer:
             return outer
         if known := not macros and self.in_scope(self.library, FILE_SCOPE, name, role):
             return known
         # Found through an argument's namespace, a header's `using`, or a namespace that a macro opens.
-        return self._settle(self._reached(namesakes, file) or self._in_included_sources(name, file, role), role)
+        return self.settle(self._reached(namesakes, file) or self.in_included_sources(name, file, role), role)
 
-    def in_c(self, name: str, file: File, role: Role) -> Values:
-        """Loads as few files as it can: in a kernel, thirty headers may define one name."""
-        own = () if type(file) is Vantage else self._own(file, name, role)
-        for one in own:
-            if not (one.has(DECLARATION) or doubt(one)):
-                return self._settle(own, role)
-        declared: Sequence[Entity]
-        paths, declared = self._offered(name, role) or ((), ())
-        if len(paths) > 1 or file.path in paths:
-            declared = [
-                one for path in self._likeliest(name, paths, file) for one in self._declared_in(path, name, role)
-            ]
-        if not own and type(file) is not Vantage and name in file.scopes[FILE_SCOPE].names:
-            own = self._own(file, name, Role.TYPE) if all(one.kind in _TYPE_NAMES for one in declared) else own
-        included = self._in_included_sources(name, file, role)
-        if len(declared) == 1 and not (own or included):
-            return (declared[0],)
-        others = declared or [one for one in self._namesakes(name, role) if one.file is not file]
-        if type(file) is Vantage and not declared:
-            file.passed_over.update(one.file.path for one in others)
-        namesakes = list(dict.fromkeys((*own, *others, *(() if declared else included))))
-        return self._settle(self.visible(namesakes, file), role) or _outside(name, role)
-
-    @remembered
-    def _offered(self, name: str, role: Role) -> tuple[tuple[str, ...], Sequence[Entity]]:
-        """The headers that define a name. If that is one, also what it defines."""
-        paths = tuple(path for path in self.project.paths_defining(name) if not is_source(path))
-        return paths, self._declared_in(paths[0], name, role) if len(paths) == 1 else ()
-
-    def _likeliest(self, name: str, paths: Sequence[str], file: File) -> Collection[str]:
-        if type(file) is not Vantage and (steps := self.steps_to(paths, file)):
-            if reached := [path for path in steps if path != file.path]:
-                return reached
-            return nearest_headers((path for path in paths if path != file.path), file.path)
-        area, folder = vantages(file.path)
-        nearest = self._nearest(name, area, area is folder) or self._nearest(name, folder, True)
-        if type(file) is Vantage:
-            file.passed_over.update(path for path in paths if path not in nearest)
-        return nearest
-
-    @remembered
-    def _nearest(self, name: str, vantage: Vantage, is_exact: bool) -> Sequence[str]:
-        """Nothing, if it depends on where in the vantage's folder a file lies."""
-        paths = [path for path in self.project.paths_defining(name) if not is_source(path)]
-        if not is_exact and any(path.startswith(vantage.folder) for path in paths):
-            return ()
-        return nearest_headers(paths, vantage.path)
-
-    @remembered
-    def _declared_in(self, path: str, name: str, role: Role) -> Sequence[Entity]:
-        """Outside the role of a type, a type counts only if nothing else has the name: it may stand in a cast."""
-        found = [one for one in self.project.named_at(path, name) if self._is_global(one, role)]
-        return [one for one in found if role is Role.TYPE or one.kind not in _TYPE_NAMES] or [
-            one for one in found if one.kind is SymbolKind.TYPE_ALIAS
-        ]
-
-    def _is_global(self, entity: Entity, role: Role) -> bool:
+    def is_global(self, entity: Entity, role: Role) -> bool:
         return entity.file.facts.language in _LANGUAGES and _suits(entity, role) and not self._is_member(entity)
 
-    def _in_included_sources(self, name: str, file: File, role: Role) -> Sequence[Entity]:
+    def in_included_sources(self, name: str, file: File, role: Role) -> Sequence[Entity]:
         """A C source file does not list its statics, types and macros."""
-        if type(file) is Vantage or not is_source(file.path):
+        if not is_source(file.path):
             return ()
-        return [one for source in self.included_sources(file) for one in self._own(source, name, role)]
+        return [one for source in self.included_sources(file) for one in self.own_definitions(source, name, role)]
 
     def qualifier(self, written: Expression | None, place: Place) -> Values:
         """What stands before `::`: an instance of a class, a type parameter, or a namespace."""
@@ -200,14 +138,14 @@ class NameLookup(IncludeResolver):
     def in_namespaces(self, namespace: Namespace, name: str, role: Role) -> Values:
         written, file = namespace.written, namespace.user
         library = written.partition("::")[0]
-        namesakes = self._namesakes(name, role) if library != "std" and file.path else []
+        namesakes = self.namesakes(name, role) if library != "std" and file.path else []
         for path in namespace.paths:
             if found := self.visible([one for one in namesakes if _namespace_of(one) == path], file):
-                return self._settle(found, role)
+                return self.settle(found, role)
         if library in _LIBRARIES and (known := self.in_scope(self.library, FILE_SCOPE, name, role)):
             return known
         loose = [one for one in namesakes if written and _may_be_in(one, written)]
-        return self._settle(self.visible(loose, file), role) or (Outside(_inside(written, name)),)
+        return self.settle(self.visible(loose, file), role) or (Outside(_inside(written, name)),)
 
     def imported(self, module: str, name: str, file: File) -> Values:
         if name:  # A nested class that is only declared in its class.
@@ -217,22 +155,22 @@ class NameLookup(IncludeResolver):
         return (Module(path),) if path else ()
 
     def _names_type(self, written: Expression, place: Place) -> bool:
-        return any(not _is_absent(one) for one in self.denote(written, place, Role.TYPE))
+        return any(not _is_absent(one) for one in self.denote(written, place, AS_TYPE))
 
     def _searched(self, file: File, namespace: str) -> list[str]:
         around = list(_outwards(namespace))
         used = self.spelled(file, WILDCARD)[:_MOST_DIRECTIVES]
         return [*around, *(_inside(path, one.removeprefix("::")) for one in used for path in around)]
 
-    def _own(self, file: File, name: str, role: Role) -> list[Entity]:
+    def own_definitions(self, file: File, name: str, role: Role) -> list[Entity]:
         if not (bindings := self.project.bindings(file, FILE_SCOPE, name)):
             return []
         found = [file.entities[one.value.definition] for one in bindings if type(one.value) is Defined]
-        return [one for one in found if _suits(one, role) and (role is Role.TYPE or not one.is_type)]
+        return [one for one in found if _suits(one, role) and (role is AS_TYPE or not one.is_type)]
 
     @remembered
-    def _namesakes(self, name: str, role: Role) -> Sequence[Entity]:
-        return [one for one in self.project.named(name) if self._is_global(one, role)]
+    def namesakes(self, name: str, role: Role) -> Sequence[Entity]:
+        return [one for one in self.project.named(name) if self.is_global(one, role)]
 
     def _is_member(self, entity: Entity) -> bool:
         if not self.overloading and entity.kind in CALLABLE_KINDS and not is_source(entity.file.path):
@@ -247,19 +185,19 @@ class NameLookup(IncludeResolver):
         steps = self.headers(file)
         return self.visible([one for one in namesakes if one.file.path in steps or one.has(VEILED)], file)
 
-    def _settle(self, found: Sequence[Entity], role: Role) -> Values:
+    def settle(self, found: Sequence[Entity], role: Role) -> Values:
         """Of the definitions in several `#if` branches, functions are all kept: the call chooses."""
         if len(found) < 2:
             return tuple(found)
-        if role is not Role.TYPE and (values := [one for one in found if one.kind not in _TYPE_NAMES]):
+        if role is not AS_TYPE and (values := [one for one in found if one.kind not in TYPE_NAMES]):
             found = values
-        if any(one.kind in CALLABLE_KINDS for one in found) and role is not Role.TYPE:
+        if any(one.kind in CALLABLE_KINDS for one in found) and role is not AS_TYPE:
             return tuple(found)
-        return (max(found, key=lambda one: (one.kind is not SymbolKind.MACRO, not one.has(SPECIALIZED), -doubt(one))),)
+        return (max(found, key=lambda one: (one.kind is not MACRO, not one.has(SPECIALIZED), -doubt(one))),)
 
 
-def _outside(name: str, role: Role) -> Values:
-    return (Outside(name if role is Role.TYPE else ""),)
+def not_found(name: str, role: Role) -> Values:
+    return (Outside(name if role is AS_TYPE else ""),)
 
 
 def _opened_by(file: File, scope: int) -> Entity | None:
@@ -268,13 +206,13 @@ def _opened_by(file: File, scope: int) -> Entity | None:
 
 
 def _suits(entity: Entity, role: Role) -> bool:
-    if entity.kind is SymbolKind.MACRO and entity.has(TAKES_ARGUMENTS):
-        return role is not Role.TYPE
-    return role is not Role.TYPE or entity.kind in _TYPE_NAMES or entity.kind is SymbolKind.MACRO
+    if entity.kind is MACRO and entity.has(TAKES_ARGUMENTS):
+        return role is not AS_TYPE
+    return role is not AS_TYPE or entity.kind in TYPE_NAMES or entity.kind is MACRO
 
 
 def _is_absent(value: Value) -> bool:
-    return isinstance(value, Outside) or (isinstance(value, Entity) and value.kind is SymbolKind.MACRO)
+    return isinstance(value, Outside) or (isinstance(value, Entity) and value.kind is MACRO)
 
 
 def _may_be_in(entity: Entity, written: str) -> bool:

@@ -6,16 +6,15 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import UNKNOWN, Defined, Result
-from ...extraction.facts import FILE_SCOPE, UNLISTED, Binding, Definition, Parameter, Scope, ScopeKind
+from ...extraction.facts import CALLS, FILE_SCOPE, UNLISTED, Binding, Definition, Parameter, Scope, ScopeKind
 from . import forms
 from .directives import Macro
+from .forms import MACRO
 from .uses import UseReader
 
 _HAS_NAME = re.compile(rb"[A-Za-z_](?<!\w.)")
 _SIGNATURE_BYTES = 200
-_MACRO = SymbolKind.MACRO
 
 
 class MacroReader(UseReader):
@@ -32,7 +31,7 @@ class MacroReader(UseReader):
             definition = Definition(
                 name,
                 name,
-                _MACRO,
+                MACRO,
                 line,
                 first_line,
                 last_line,
@@ -62,6 +61,6 @@ class MacroReader(UseReader):
         first = len(self.sites)
         values = self.scan(macro.body_start, macro.end, scope, names)
         macro.value = values[0] if len(values) == 1 else None
-        calls = [site for site in range(first, len(self.sites)) if self.sites[site].kind is EdgeKind.CALLS]
+        calls = [site for site in range(first, len(self.sites)) if self.sites[site].kind is CALLS]
         if calls:
             names[forms.EXPANSION] = [Binding(Result(site), scope) for site in calls]

@@ -27,8 +27,9 @@ from ...linking.values import (
 )
 from . import forms
 from .forms import CONST, POINTER, SPECIALIZED, TAKES_ARGUMENTS
+from .headers import HeaderLookup
 from .includes import best, doubt
-from .lookup import NameLookup, Namespace
+from .lookup import Namespace
 
 _MOST_ARROWS = 4
 # The const of these does not reach what they point at.
@@ -39,7 +40,7 @@ class Constant(Instance, frozen=True):
     """An instance that is const."""
 
 
-class MemberResolver(NameLookup):
+class MemberResolver(HeaderLookup):
     infers_returns = True
 
     def typed(self, written: Expression | None, place: Place) -> Values:

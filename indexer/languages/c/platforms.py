@@ -50,6 +50,7 @@ def build_of(path: str) -> Build:
     return Build(frozenset(other), native, not words.isdisjoint(_AUXILIARY))
 
 
+@lru_cache(maxsize=2_000)
 def platform_fit(path: str, user: str) -> int:
     """1 if both are for one other platform, -1 if they are never built together."""
     own, wanted = build_of(path), build_of(user).other_platforms
@@ -67,6 +68,10 @@ def is_public(header: str, user: str) -> bool:
 def is_source(path: str) -> bool:
     """As opposed to a header."""
     return path.endswith(_SOURCE_SUFFIXES)
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
 
 
 def base_name(path: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ....core.code import Edge, EdgeKind, SymbolKind
 from ...extraction.expressions import Name, Typed
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, ScopeKind, Site
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, REFERENCES, ScopeKind, Site
 from ...linking.calls import is_function
 from ...linking.files import Entity, File
 from ...linking.memo import TooDeep, remembered
@@ -16,12 +16,11 @@ from ...linking.values import Bound, Value, substitute
 from . import forms
 from .bodies import spelling
 from .expansion import is_macro, root_of
-from .forms import CONST, UNLIKELY, VIRTUAL
-from .platforms import is_source
+from .forms import CONST, FIELD, MACRO, UNLIKELY, VIRTUAL
 from .sharing import Known, SharingResolver
 from .targets import doubt_at
 
-_WITHOUT_EDGES = frozenset({SymbolKind.MACRO, SymbolKind.FIELD, SymbolKind.TYPE_ALIAS})
+_WITHOUT_EDGES = frozenset({MACRO, FIELD, SymbolKind.TYPE_ALIAS})
 
 
 class CResolver(SharingResolver):
@@ -47,7 +46,7 @@ class CResolver(SharingResolver):
                 continue
             question = kind, site.target, scope, has_branches and doubt_at(file, site)
             if (targets := answers.get(question)) is None:
-                self.depends_on_arguments = kind is not EdgeKind.REFERENCES
+                self.depends_on_arguments = kind is not REFERENCES
                 targets = self.targets(file, site)
                 if not self.depends_on_arguments:
                     answers[question] = targets
@@ -60,18 +59,16 @@ class CResolver(SharingResolver):
         """Few sites lie in sight of a local name, since most functions keep none. The others ignore their scope."""
         edges: list[Edge] = []
         answers: dict[Hashable, Sequence[Target]] = {}
-        known, add = Known(file, self.headers(file) if is_source(file.path) else {}), edges.append
-        has_branches = f"<{UNLIKELY}>" in file.scopes[FILE_SCOPE].names
+        known, add = Known(file, self.headers(file), bool(self.included_sources(file))), edges.append
+        branches = file.scopes[FILE_SCOPE].names.get(f"<{UNLIKELY}>")
+        doubtful_from, doubtful_until = (branches[0].start, branches[-1].sure_until) if branches else (0, 0)
         scope, origin, variables, in_macro = NONE, "", (), False
         for site in file.facts.sites:
             if site.scope != scope:
                 scope = site.scope
-                origin, variables, in_macro = (
-                    file.owner_ids[scope],
-                    _names_in_sight(file, scope),
-                    is_macro(file.owner(scope)),
-                )
-            level = doubt_at(file, site) if has_branches else 0
+                origin, variables = file.owner_ids[scope], _names_in_sight(file, scope)
+                in_macro = is_macro(file.owner(scope))
+            level = doubt_at(file, site) if doubtful_from <= site.start < doubtful_until else 0
             is_local = bool(variables) and _mentions_any(site, variables)
             question = site.target, site.kind, site.arguments, level, in_macro, is_local and site.start
             if (targets := answers.get(question)) is None:

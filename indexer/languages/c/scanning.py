@@ -13,7 +13,7 @@ from itertools import accumulate
 from ....core import limits
 from ....core.code import EdgeKind
 from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Expression, Member, Name, Result, Special, Typed
-from ...extraction.facts import Site
+from ...extraction.facts import CALLS, REFERENCES, Site
 from . import forms
 from .reading import ExpressionReader
 
@@ -78,7 +78,7 @@ class Scanner(ExpressionReader):
                     and previous not in variables
                 ):
                     # `print arguments`, where the macro is given its arguments in parentheses.
-                    self.site_at(EdgeKind.CALLS, group.current, scope, group.name_start)
+                    self.site_at(CALLS, group.current, scope, group.name_start)
                     group.name_start = -1
                 self._refer(group, scope, unknown)
                 is_declared = previous.isidentifier() and previous not in _KEYWORDS and not previous.isupper()
@@ -125,7 +125,7 @@ class Scanner(ExpressionReader):
 
     def _close(self, group: _Group, scope: int) -> Expression:
         if group.callee is not None:
-            return self.site_at(EdgeKind.CALLS, group.callee, scope, group.callee_start, *group.items)
+            return self.site_at(CALLS, group.callee, scope, group.callee_start, *group.items)
         only = group.items[0] if len(group.items) == 1 else UNKNOWN
         return UNKNOWN if type(only) is Member else only  # Nesting would get past the limit on a chain's length.
 
@@ -140,7 +140,7 @@ class Scanner(ExpressionReader):
         is_free = type(named) is Name and named.name not in unknown
         is_qualified = type(named) is Member and type(named.owner) is Special and named.owner.form == forms.SCOPE
         if group.name_start >= 0 and named is not None and (is_free or is_qualified):
-            self.site_at(EdgeKind.REFERENCES, named, scope, group.name_start)
+            self.site_at(REFERENCES, named, scope, group.name_start)
         group.name_start = -1
 
 

@@ -6,17 +6,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import Expression, Member, Name, Typed
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, Site
+from ....core.code import EdgeKind
+from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member, Name, Typed
+from ...extraction.facts import CALLS, DECLARATION, FILE_SCOPE, NO_SITE, NONE, REFERENCES, UNLISTED, Site
 from ...linking.files import Entity, File, Place
 from ...linking.memo import TooDeep, remembered
 from ...linking.resolver import Target
-from ...linking.values import Bound, Role, Value, Values, union
-from .forms import TAKES_ARGUMENTS
+from ...linking.values import AS_CALLEE, AS_TYPE, AS_VALUE, Instance, Role, Value, Values, union
+from .expansion import is_macro
+from .forms import FIELD, FUNCTION, INTERNAL, MACRO, POINTER, TAKES_ARGUMENTS
 from .members import without_pointers
+from .platforms import folder_of, is_public, platform_fit
 from .targets import TargetResolver, is_built_with
 from .vantages import Vantage, vantages
+
+_PLAIN_TRAITS = frozenset({INTERNAL, UNLISTED, TAKES_ARGUMENTS})
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Known:
 
     file: File
     headers: Collection[str]
+    includes_sources: bool
     owners: dict[Expression, Values] = field(default_factory=dict)
 
 
@@ -36,12 +41,6 @@ class _Answer(NamedTuple):
     """Whether it holds in the folders below the vantage's."""
 
 
-class _Field(NamedTuple):
-    targets: tuple[Target, ...]
-    owners: Values
-    """What has the members that may follow it."""
-
-
 class SharingResolver(TargetResolver):
     def shared_targets(self, known: Known, site: Site, level: int, in_macro: bool) -> Sequence[Target]:
         """As `targets`, for a site that mentions no local name."""
@@ -49,22 +48,29 @@ class SharingResolver(TargetResolver):
         try:
             if type(target) is Member:
                 owners = self._owners(known, target.owner)
-                if len(owners) == 1 and (found := self._field(owners[0], target.name)):
-                    return found.targets
+                if found := self._field(owners, target.name):
+                    return ((REFERENCES, found.id, True),)
                 return self.targets(file, site) if owners else ()
             if type(target) is Name:
-                denoted = self.in_c(target.name, file, Role.CALLEE if kind is EdgeKind.CALLS else Role.VALUE)
+                denoted = self._named(known, target.name, AS_CALLEE if kind is CALLS else AS_VALUE)
+                if kind is REFERENCES and target.name.isalpha() and target.name.islower():
+                    denoted = tuple(one for one in denoted if _is_in_sight(one, known))
             elif type(target) is Typed and type(target.type) is Name:
-                denoted = self.in_c(target.type.name, file, Role.TYPE)
+                denoted = self._named(known, target.type.name, AS_TYPE)
+            elif type(target) is Imported:
+                path = self.included(target.module, folder_of(file.path))
+                return ((kind, path, True),) if path else ()
             else:
                 return self.targets(file, site)
+            if not denoted:
+                return ()
             if len(denoted) == 1:
                 only = denoted[0]
                 if type(only) is not Entity:
                     return ()
                 if _is_plain(only, kind, in_macro):
                     return ((kind, only.id, is_built_with(only, file, level)),)
-            if not (site.arguments or level or in_macro) and known.headers:
+            if not level and not ((site.arguments or in_macro) and any(map(is_macro, denoted))):
                 shared = self._from_afar(known, denoted, kind)
                 if shared is not None:
                     return shared
@@ -72,8 +78,21 @@ class SharingResolver(TargetResolver):
         except TooDeep:
             return ()
 
+    def _named(self, known: Known, name: str, role: Role) -> Values:
+        """As `in_c`. Most names have one definition, in the file or in a header."""
+        file = known.file
+        if (bindings := file.scopes[FILE_SCOPE].names.get(name)) is None:
+            declared = () if known.includes_sources else self.offered(name, role)[1]
+            if len(declared) == 1:
+                return (declared[0],)
+        elif len(bindings) == 1 and type(value := bindings[0].value) is Defined:
+            own = file.entities[value.definition]
+            if own.is_type == (role is AS_TYPE) and _PLAIN_TRAITS.issuperset(own.definition.traits):
+                return (own,)
+        return self.in_c(name, file, role)
+
     def _worked_out(self, denoted: Values, file: File, site: Site) -> tuple[Target, ...]:
-        if site.kind is EdgeKind.CALLS:
+        if site.kind is CALLS:
             return tuple(self.calls_through(denoted, file, site))
         return tuple(self.reaching(site.kind, denoted, file, site))
 
@@ -90,7 +109,7 @@ class SharingResolver(TargetResolver):
         is_same = file.scopes[FILE_SCOPE].names.keys().isdisjoint(answer.names) and (
             not answer.passed_over or answer.passed_over.isdisjoint(known.headers)
         )
-        return answer.targets if is_same and not (answer.names and self.included_sources(file)) else None
+        return answer.targets if is_same and not (answer.names and known.includes_sources) else None
 
     @remembered
     def _answer(self, denoted: Values, kind: EdgeKind, vantage: Vantage) -> _Answer:
@@ -102,33 +121,50 @@ class SharingResolver(TargetResolver):
         return _Answer(targets, frozenset(vantage.names), frozenset(vantage.passed_over), is_wide)
 
     def _owners(self, known: Known, written: Expression) -> Values:
+        """What has the members that may follow an expression."""
         if (found := known.owners.get(written)) is None:
-            owners = self._owners(known, written.owner) if type(written) is Member else ()
-            if type(written) is Member and len(owners) == 1 and (member := self._field(owners[0], written.name)):
-                found = member.owners
+            if type(written) is Member and (member := self._field(self._owners(known, written.owner), written.name)):
+                found = self._held_in(member)
+            elif type(written) is Typed and type(written.type) is Name:
+                named = self._named(known, written.type.name, AS_TYPE)
+                found = union(without_pointers(value) for one in named for value in self.instance_of(one, ()))
             else:
-                found = self.owners(written, Place(known.file, FILE_SCOPE), Role.VALUE)
+                found = self.owners(written, Place(known.file, FILE_SCOPE), AS_VALUE)
             known.owners[written] = found
         return found
 
-    @remembered
-    def _field(self, owner: Value, name: str) -> _Field | None:
-        """None for anything but one field, or no member at all."""
-        found = [one for one in self.members(owner, name, Role.VALUE) if type(one) is Bound or type(one) is Entity]
-        if not found:
-            return _Field((), ())
-        only = found[0]
-        if len(found) > 1 or type(only) is not Bound or only.member.kind is not SymbolKind.FIELD:
+    def _field(self, owners: Values, name: str) -> Entity | None:
+        """None for anything but the one field of that name in one struct."""
+        if len(owners) != 1 or type(owner := owners[0]) is not Instance or owner.arguments:
             return None
-        targets = () if only.member.is_library else ((EdgeKind.REFERENCES, only.member.id, True),)
-        return _Field(targets, union(map(without_pointers, self.held(only))))
+        file, scope = owner.of.file, owner.of.definition.scope
+        bindings = self.project.bindings(file, scope, name) if scope != NONE and file.path else ()
+        if len(bindings) != 1 or type(value := bindings[0].value) is not Defined:
+            return None
+        found = file.entities[value.definition]
+        return found if found.kind is FIELD else None
+
+    @remembered
+    def _held_in(self, member: Entity) -> Values:
+        written = member.definition.type
+        while type(written) is Builtin and written.type == POINTER:
+            written = written.arguments[0]
+        return union(map(without_pointers, self.typed(written, member.signature_place)))
+
+
+def _is_in_sight(value: Value, known: Known) -> bool:
+    """A plain word, such as `req`, may be a local that a macro declares. Some far corner is sure to have a namesake."""
+    if type(value) is not Entity or value.file.path in known.headers:
+        return True
+    path, user = value.file.path, known.file.path
+    return platform_fit(path, user) >= 0 and (is_public(path, user) or folder_of(path) == folder_of(user))
 
 
 def _is_plain(entity: Entity, kind: EdgeKind, in_macro: bool) -> bool:
     """Whether a use leads to it and to nothing else."""
     definition = entity.definition
-    if entity.kind is SymbolKind.MACRO:
-        if kind is EdgeKind.CALLS and TAKES_ARGUMENTS not in definition.traits:
+    if entity.kind is MACRO:
+        if kind is CALLS and TAKES_ARGUMENTS not in definition.traits:
             return False
         return in_macro or definition.scope == NONE
-    return DECLARATION not in definition.traits and (kind is not EdgeKind.CALLS or entity.kind is SymbolKind.FUNCTION)
+    return DECLARATION not in definition.traits and (kind is not CALLS or entity.kind is FUNCTION)

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from ....core import limits
 from ....core.code import EdgeKind
 from ...extraction.expressions import UNKNOWN, Expression, Member, Name, Result, Typed
-from ...extraction.facts import Site
+from ...extraction.facts import CALLS, REFERENCES, Site
 from .outline import closing_brace
 from .variables import DECLARATION, KEYWORDS, NEXT_DECLARATOR, PARENTHESES, declared_by, nested
 
@@ -144,21 +144,21 @@ class StatementReader:
             plan = _members(Typed(Name(type_name)), words, len(first)) if type_name and words != first else ()
         elif first in KEYWORDS:
             tag = words[len(first) :].lstrip() if first in _TAGS else b""
-            plan = ((EdgeKind.REFERENCES, Typed(Name(tag.decode())), len(words) - len(tag)),) if tag else ()
+            plan = ((REFERENCES, Typed(Name(tag.decode())), len(words) - len(tag)),) if tag else ()
         elif first in b"-.":
             owner = self._operand_before(found.start(), limits.EXPRESSION_DEPTH // 2)
             return () if owner is UNKNOWN else _members(owner, words, 0)
         elif words == first and first.isupper() and first not in self._macros:
-            plan = ((EdgeKind.REFERENCES, Name(first.decode()), 0),)
+            plan = ((REFERENCES, Name(first.decode()), 0),)
         elif (rest := words[len(first) :].lstrip()) == b"(":
-            plan = ((EdgeKind.CALLS, Name(first.decode()), 0),)
+            plan = ((CALLS, Name(first.decode()), 0),)
         elif rest.endswith(b")") and (b"*" in rest or self._is_cast(found.start(), found.end(), first)):
-            return ((EdgeKind.REFERENCES, Typed(Name(first.decode())), 0),)
+            return ((REFERENCES, Typed(Name(first.decode())), 0),)
         elif rest in (b"", b":", b")"):
             return self._lone_name(Name(first.decode()), found.start(), found.end(1))
         else:
             root = Name(first.decode())
-            plan = ((EdgeKind.REFERENCES, root, 0), *_members(root, words, len(first)))
+            plan = ((REFERENCES, root, 0), *_members(root, words, len(first)))
         self._plans[type_name][words] = plan
         return plan
 
@@ -179,14 +179,14 @@ class StatementReader:
                 at, position = argument.end(), position + 1
             if not (callee := _CALLEE_BEFORE.match(backwards, at)) or callee[1] == b"nruter":
                 if position == 0 and text.startswith(b")(", end):
-                    return ((EdgeKind.CALLS, name, 0),)
+                    return ((CALLS, name, 0),)
             elif position and after[1] == b")" and _NAMES_MEMBER_LAST.fullmatch(callee[1][::-1]):
                 return ()
             elif (index := self._call_at(len(text) - callee.end())) is not None:
                 passed = self._sites[index].arguments
                 arguments = *passed, *[UNKNOWN] * (position - len(passed)), name
                 self._sites[index] = replace(self._sites[index], arguments=arguments)
-        return ((EdgeKind.REFERENCES, name, 0),)
+        return ((REFERENCES, name, 0),)
 
     def _operand_before(self, end: int, steps: int) -> Expression:
         return self._operand(end, steps)[0]
@@ -223,7 +223,7 @@ class StatementReader:
     def _call_at(self, start: int) -> int | None:
         index = bisect_left(self._sites, start, self._first_site, key=_START)
         is_found = index < len(self._sites) and self._sites[index].start == start
-        return index if is_found and self._sites[index].kind is EdgeKind.CALLS else None
+        return index if is_found and self._sites[index].kind is CALLS else None
 
     @cached_property
     def _backwards(self) -> bytes:
@@ -236,7 +236,7 @@ def _members(owner: Expression, words: bytes, start: int) -> Plan:
         if len(plan) == limits.EXPRESSION_DEPTH // 2:
             return tuple(plan)
         owner = Member(owner, word[0].decode())
-        plan.append((EdgeKind.REFERENCES, owner, word.start()))
+        plan.append((REFERENCES, owner, word.start()))
     if plan and words.endswith(b"("):
-        plan[-1] = EdgeKind.CALLS, owner, plan[-1][2]
+        plan[-1] = CALLS, owner, plan[-1][2]
     return tuple(plan)
