@@ -13,13 +13,14 @@ from ...extraction.expressions import (
     Defined,
     Element,
     Expression,
+    Imported,
     Name,
     Special,
     Typed,
     TypeParameter,
 )
 from ...extraction.extractor import parts
-from ...extraction.facts import CALLS, DECLARATION, RETURNED, Binding, Parameter, ScopeKind
+from ...extraction.facts import CALLS, DECLARATION, FUNCTION_SCOPE, RETURNED, Binding, Parameter, ScopeKind
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
 from .annotations import read_annotation
@@ -160,8 +161,14 @@ class PythonExtractor(StatementReader):
             self.add_reference(name, self.named(node))
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.claimed:
-            self.add_reference(node, self.named(node))
+        if node.id in self.claimed:
+            return
+        name = self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")
+        scope = self.scopes[self.scope]
+        bindings = scope.names.get(name)
+        # Most are variables of the function in hand, which is worth finding out without a call.
+        if not bindings or scope.kind is not FUNCTION_SCOPE or type(bindings[-1].value) in (Defined, Imported):
+            self.add_reference(node, Name(name))
 
     def finish(self) -> None:
         self._define_attributes()

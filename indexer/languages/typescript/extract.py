@@ -19,6 +19,7 @@ from .vocabulary import EXPORT, Form
 
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
 _ASSERTION = re.compile(r"assert|invariant|ok$")
+_WRAPPED = re.compile(rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+[!(]function\(", re.DOTALL)
 _MINIFIED_BYTES = 20_000
 _MINIFIED_LINE_BYTES = 500
 _OUTLINE_DEPTH = 2
@@ -30,6 +31,11 @@ class TypeScriptExtractor(ImportExtractor):
         if not tree.root_node.has_error or (respelled := repaired(self.source, self.language.grammar)) == self.source:
             return tree
         return min(parse(self.language.grammar, respelled), tree, key=_lines_in_error)
+
+    def outline(self) -> Tree:
+        """A minified bundle that is one wrapping function has no top level to read."""
+        self.is_partial = bool(_WRAPPED.match(self.source)) and _is_minified(self.source)
+        return parse(self.language.grammar, b"") if self.is_partial else self.parse()
 
     def extract(self, tree: Tree) -> Facts:
         """Of a minified file, only the top level is read."""
@@ -95,8 +101,8 @@ class TypeScriptExtractor(ImportExtractor):
         self.claimed.add(name.id)
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.claimed:
-            self._add_use(node, Name(self.text(node)), node.type == "type_identifier")
+        if node.id not in self.claimed and not self._is_local_variable(name := self.text(node)):
+            self._add_use(node, Name(name), node.type == "type_identifier")
 
     def _add_use(self, name: Node, target: Expression, is_type: bool) -> None:
         if is_type:

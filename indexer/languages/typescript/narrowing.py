@@ -29,19 +29,19 @@ class _Finding(NamedTuple):
 class NarrowingExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
-        self._findings: dict[str, list[_Finding]] = {}
+        self._findings: dict[bytes, list[_Finding]] = {}
         self._branches_read: set[int] = set()
 
     def narrowed(self, node: Node, value: Expression) -> Expression:
         start, end = node.byte_range
-        for finding in self._findings.get(self.text(node), ()) if end - start <= _LONGEST_PATH else ():
+        for finding in self._findings.get(self.source[start:end], ()) if end - start <= _LONGEST_PATH else ():
             if finding.start <= start < finding.end:
                 value = Special(finding.form, (value, *finding.operands), finding.text)
         return value
 
     def forget(self, path: str, at: int) -> None:
         """An assignment ends what was known."""
-        if findings := self._findings.get(path):
+        if findings := self._findings.get(path.encode()):
             findings[:] = [one._replace(end=min(one.end, at)) if one.start < at else one for one in findings]
 
     def on_branch(self, node: Node) -> None:
@@ -137,6 +137,6 @@ class NarrowingExtractor(Extractor):
 
     def _note(self, subject: Node | None, finding: _Finding) -> None:
         if subject is not None and subject.type in _PATHS and subject.end_byte - subject.start_byte <= _LONGEST_PATH:
-            path = self.text(subject)
+            path = self.source[subject.start_byte : subject.end_byte]
             holding = [one for one in self._findings.get(path, ()) if one.end > subject.start_byte]
             self._findings[path] = [*holding[-_MOST_TESTS:], finding]
