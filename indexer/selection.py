@@ -7,13 +7,14 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Self
 
 from ..core.code import FileRole, SkipReason
 from ..core.errors import InvalidInput
 from .git.objects import SUBMODULE, SYMLINK, Entry
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 SETTINGS_FILE = ".anchorline.toml"
 
@@ -87,8 +88,12 @@ def _matches(spec: GitIgnoreSpec | None, path: str, otherwise: bool) -> bool:
 
 
 def _compile(patterns: Sequence[str]) -> GitIgnoreSpec | None:
+    if not patterns:
+        return None
+    from pathspec import GitIgnoreSpec  # Slow to load, and most repositories have no patterns.
+
     try:
-        return GitIgnoreSpec.from_lines(patterns) if patterns else None
+        return GitIgnoreSpec.from_lines(patterns)
     except Exception as error:  # Each engine that pathspec may choose has its own.
         raise InvalidInput(f"A file pattern is not valid: {error}.") from None
 

@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from google.protobuf.message import DecodeError
-
 from ....core.errors import InvalidInput
 
 _DEFINITION_ROLE = 0x1
@@ -83,6 +80,8 @@ def _occurrences(document: Any) -> Iterator[Occurrence]:
 
 
 def _decode(message: str, content: bytes) -> Any:
+    from google.protobuf.message import DecodeError
+
     try:
         return _classes()[message].FromString(content)
     except DecodeError:
@@ -92,6 +91,9 @@ def _decode(message: str, content: bytes) -> Any:
 
 @cache
 def _classes() -> dict[str, Any]:
+    # Slow to load, and every server's start would pay.
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
     field_type: Any = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="scip.proto", syntax="proto3")
     for name, fields in _MESSAGES.items():
