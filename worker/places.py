@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from ..core.errors import InvalidInput, NotFound
 from ..core.progress import Progress
 from ..indexer.git.checkout import Checkout, find_checkout
-from ..indexer.git.mirror import list_remote
+from ..indexer.git.remotes import list_remote
 from ..indexer.git.urls import RemoteUrl, parse_url
 from ..memory import repositories, watches
 from ..memory.database import Database

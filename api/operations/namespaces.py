@@ -112,6 +112,8 @@ def promotion_list(service: Service, request: Request) -> PromotionList:
 def promotion_approve(service: Service, request: DecisionRequest) -> PromotionAnswer:
     """Let a note into the namespace that it was proposed for."""
     outlook = Outlook(service, request)
+    if request.branch:
+        outlook.is_here(None)  # Refuses a wrong one while nothing is stored.
     actor = outlook.actor(request.author)
     return _arrived(outlook, promotions.approve(service.database, request.id, request.version, actor))
 

@@ -14,8 +14,9 @@ from ...core import limits
 from ...core.errors import LimitExceeded
 from .checkout import Checkout
 from .command import run_git
-from .mirror import Mirror, config_environment
+from .mirror import Mirror
 from .objects import EXECUTABLE, SUBMODULE, SYMLINK
+from .remotes import config_environment
 
 _REGULAR = "100644"
 _DELETED = "000000"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +14,13 @@ from ...core import limits
 from ...core.errors import GitError, GitStalled
 from .checkout import Checkout, is_branch_name, read_text
 from .command import run_git
+from .linked_objects import link_objects
 from .objects import GitObjects
+from .remotes import config_environment, list_remote, run_remote
 from .sent_packs import is_complete
-from .urls import SCHEMES, RemoteUrl
+from .urls import RemoteUrl
+
+__all__ = ["Mirror", "config_environment", "list_remote"]
 
 # Commits that were indexed; and those of working trees and of other machines, which expire.
 _KEPT = "refs/anchorline/kept"
@@ -99,7 +103,7 @@ class Mirror:
         else:
             try:
                 arguments = [*_FETCH, "--no-tags", "--", str(checkout.common_folder), commit]
-                _run_remote(self.folder, arguments, seconds=limits.GIT_SECONDS)
+                run_remote(self.folder, arguments, seconds=limits.GIT_SECONDS)
             except GitError:
                 self._link(checkout)  # A partial clone cannot send a history whose old files it lacks.
         self.keep(commit)
@@ -109,11 +113,11 @@ class Mirror:
         if not self.exists():
             self.create(any_commit)
         refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-        _run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
+        run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
 
     def fetch_ref(self, url: RemoteUrl, ref: str) -> str:
         """Brings in the commit at one ref, such as a pull request's. It expires like any private commit."""
-        _run_remote(self.folder, [*_FETCH, "--no-tags", "--", url.shown, f"+{ref}:{_INCOMING}"], url)
+        run_remote(self.folder, [*_FETCH, "--no-tags", "--", url.shown, f"+{ref}:{_INCOMING}"], url)
         commit = self.objects.commit(_INCOMING)
         self.keep_private(commit)
         self._open_to(_ANYONE, commit)
@@ -238,11 +242,7 @@ class Mirror:
 
     def _link(self, checkout: Checkout) -> None:
         """What `git clone` does with a folder, but also for a shallow or a partial clone."""
-        for objects in _object_folders(checkout.common_folder / "objects", set()):
-            # Packs go last: what a running `git gc` deletes meanwhile, it has put in one first.
-            for part in (*(name for name in os.listdir(objects) if len(name) == 2), "pack"):
-                with suppress(FileNotFoundError):
-                    _link_files(objects / part, self.folder / "objects" / part)
+        link_objects(checkout.common_folder, self.folder)
         ends = {*read_text(checkout.common_folder / "shallow").split(), *read_text(self.folder / "shallow").split()}
         if cut := sorted(self._lacking_parents(ends)):
             (self.folder / "shallow").write_text("".join(f"{commit}\n" for commit in cut))
@@ -255,67 +255,3 @@ class Mirror:
             parents = b"".join(line[7:] + b"\n" for line in header if line.startswith(b"parent "))
             if parents and b"missing" in self.objects.run("cat-file", "--batch-check", stdin=parents):
                 yield commit
-
-
-def list_remote(url: RemoteUrl, folder: Path) -> tuple[str, dict[str, str]]:
-    """The remote's default branch, and the commit of each branch. Git is started in `folder`."""
-    arguments = ["ls-remote", "--symref", "--", url.shown, "HEAD", "refs/heads/*"]
-    listing = _run_remote(folder, arguments, url, limits.REMOTE_SECONDS)
-    rows = [row.split("\t") for row in listing.decode(errors="replace").splitlines()]
-    heads = {ref.removeprefix("refs/heads/"): tip for tip, ref in rows if ref.startswith("refs/heads/")}
-    named = [tip.removeprefix("ref: refs/heads/") for tip, ref in rows if ref == "HEAD"]
-    return next((name for name in (*named, "main", "master", *heads) if name in heads), ""), heads
-
-
-def config_environment(config: Mapping[str, str]) -> dict[str, str]:
-    """Settings for git that, unlike `-c`, stay out of the process list and may hold any character."""
-    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    environment = {"GIT_CONFIG_COUNT": str(inherited + len(config))}
-    for number, (key, value) in enumerate(config.items(), inherited):
-        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return environment
-
-
-def _run_remote(
-    folder: Path, arguments: list[str], url: RemoteUrl | None = None, seconds: float | None = None
-) -> bytes:
-    secret = (
-        {f"http.{url.shown}.extraHeader": f"Authorization: {url.authorization}"} if url and url.authorization else {}
-    )
-    environment = config_environment(secret) | {
-        "GIT_ALLOW_PROTOCOL": ":".join(SCHEMES),
-        "GIT_NO_LAZY_FETCH": "1",
-        "GIT_CEILING_DIRECTORIES": str(folder.parent),
-        # A remote that has stalled must not hold the repository's lock for the whole time limit.
-        "GIT_HTTP_LOW_SPEED_LIMIT": "1",
-        "GIT_HTTP_LOW_SPEED_TIME": str(limits.GIT_SECONDS),
-    }
-    seconds = seconds or limits.FETCH_SECONDS
-    if url and url.ssh_command:
-        environment["GIT_SSH_COMMAND"] = url.ssh_command
-    return run_git(folder, arguments, seconds=seconds, environment=environment, silence=limits.FETCH_SILENCE_SECONDS)
-
-
-def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:
-    if (objects := objects.resolve()) not in seen and objects.is_dir():
-        seen.add(objects)
-        yield objects
-        for line in read_text(objects / "info" / "alternates").splitlines():
-            if line and not line.startswith("#"):
-                yield from _object_folders(objects / line, seen)
-
-
-def _link_files(source: Path, target: Path) -> None:
-    target.mkdir(exist_ok=True)
-    # A pack goes before its index, which is what makes it visible.
-    for name in sorted(set(os.listdir(source)) - set(os.listdir(target)), reverse=True):
-        if not (name.isalnum() or (name.startswith("pack-") and name.endswith((".pack", ".idx")))):
-            continue
-        with suppress(FileNotFoundError):  # Git may be repacking.
-            if (source / name).is_symlink():
-                continue
-            try:
-                os.link(f"{source}/{name}", f"{target}/{name}")
-            except OSError:
-                shutil.copyfile(source / name, target / "tmp_copy")
-                os.replace(target / "tmp_copy", target / name)

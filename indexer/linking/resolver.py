@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TypeVar
 
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, Edge, EdgeKind, Pass, SymbolKind
@@ -19,6 +21,7 @@ from .files import Entity, File, Place
 from .memo import TooDeep
 from .values import AS_CALLEE, AS_VALUE, Bound, Instance, Module, Value, Values, entity_of
 
+T = TypeVar("T")
 Target = tuple[EdgeKind, str, bool]
 """An edge's kind, the id that it leads to, and whether it is certain."""
 
@@ -33,10 +36,8 @@ class Resolver(Evaluator):
         """Raises `TimeoutError` for a file that takes too long: some shapes of generated code cost quadratic time."""
         edges = []
         owners = file.owner_ids
-        deadline = time.process_time() + limits.LINK_SECONDS
-        for index, site in enumerate(file.facts.sites):
-            if index % _BETWEEN_LOOKS_AT_CLOCK == 0 and index and time.process_time() > deadline:
-                raise TimeoutError
+        deadline = link_deadline()
+        for index, site in enumerate(in_time(file.facts.sites, deadline)):
             line = site.line
             if not line:  # It was reserved, and never filled.
                 continue
@@ -50,9 +51,7 @@ class Resolver(Evaluator):
                 if site.kind is CALLS and type(site.target) is Member:
                     unknown = ids.open_call(site.target.name)
                     edges.append(Edge(owners[site.scope], unknown, CALLS, line, site.column, False))
-        for index, entity in enumerate(file.entities):
-            if index % _BETWEEN_LOOKS_AT_CLOCK == 0 and index and time.process_time() > deadline:
-                raise TimeoutError
+        for entity in in_time(file.entities, deadline):
             try:
                 for kind, to, certain in [*self.definition_targets(entity)]:
                     edges.append(Edge(entity.id, to, kind, entity.definition.line, 0, certain))
@@ -159,6 +158,21 @@ class Resolver(Evaluator):
 
     def replaces(self, method: Entity, inherited: Bound) -> bool:
         return inherited.member.kind is SymbolKind.METHOD
+
+
+def link_deadline() -> float:
+    return time.process_time() + limits.LINK_SECONDS
+
+
+def in_time(items: Sequence[T], deadline: float) -> Iterator[T]:
+    """Raises `TimeoutError` once the deadline has passed. It looks at the clock only now and then."""
+
+    def stretch(start: int) -> Sequence[T]:
+        if start and time.process_time() > deadline:
+            raise TimeoutError
+        return items[start : start + _BETWEEN_LOOKS_AT_CLOCK]
+
+    return chain.from_iterable(map(stretch, range(0, len(items), _BETWEEN_LOOKS_AT_CLOCK)))
 
 
 def in_repository(values: Iterable[Value]) -> list[Entity]:

@@ -294,10 +294,15 @@ def test_a_slow_or_wordy_model_is_given_up(monkeypatch):
         language_models._post(model.url, {}, {})
 
 
-def test_a_file_that_links_too_slowly_keeps_its_symbols(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [("a.py", "def f(): ...\n" + "f()\n" * 300), ("a.c", "void f() {" + "f();" * 300 + "}")],
+    ids=["py", "c"],
+)
+def test_a_file_that_links_too_slowly_keeps_its_symbols(path, code, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "LINK_SECONDS", -1)
     project = Project(tmp_path)
-    graph = project.index(project.commit({"a.py": "def f(): ...\n" + "f()\n" * 300})).files["a.py"]
+    graph = project.index(project.commit({path: code})).files[path]
     assert (graph.symbols[-1].name, graph.edges) == ("f", [])
     assert graph.problem.startswith("Linking its calls took more than")
 

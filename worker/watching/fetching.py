@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...core import limits
 from ...core.errors import AnchorlineError, GitError
-from ...indexer.git.mirror import list_remote
+from ...indexer.git.remotes import list_remote
 from ...memory import repositories, watches
 from ...memory.queued_jobs import QueuedJob
 from ...memory.repositories import Repository

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from ...core.errors import Conflict, GitError, InvalidInput
 from ...core.progress import Progress
-from ...indexer.git.mirror import list_remote
+from ...indexer.git.remotes import list_remote
 from ...indexer.git.urls import RemoteUrl
 from ...memory import repositories, watches
 from ...memory.access.vault import seal

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ....core.code import Edge, EdgeKind, SymbolKind
@@ -11,7 +11,7 @@ from ...extraction.facts import DECLARATION, FILE_SCOPE, NO_SITE, NONE, REFERENC
 from ...linking.calls import is_function
 from ...linking.files import Entity, File
 from ...linking.memo import TooDeep, remembered
-from ...linking.resolver import Target, in_repository
+from ...linking.resolver import Target, in_repository, in_time, link_deadline
 from ...linking.values import Bound, Value, substitute
 from . import forms
 from .bodies import spelling
@@ -25,8 +25,10 @@ _WITHOUT_EDGES = frozenset({MACRO, FIELD, SymbolKind.TYPE_ALIAS})
 
 class CResolver(SharingResolver):
     def edges(self, file: File) -> list[Edge]:
-        edges = self._site_edges(file) if self.overloading else self._site_edges_in_c(file)
-        for entity in file.entities:
+        deadline = link_deadline()
+        sites = in_time(file.facts.sites, deadline)
+        edges = self._site_edges(file, sites) if self.overloading else self._site_edges_in_c(file, sites)
+        for entity in in_time(file.entities, deadline):
             if entity.kind not in _WITHOUT_EDGES and (self.overloading or not entity.is_type):
                 with suppress(TooDeep):
                     edges += [
@@ -35,12 +37,12 @@ class CResolver(SharingResolver):
                     ]
         return edges
 
-    def _site_edges(self, file: File) -> list[Edge]:
+    def _site_edges(self, file: File, sites: Iterable[Site]) -> list[Edge]:
         """Most sites repeat an earlier one of the file, and share its answer."""
         edges: list[Edge] = []
         answers: dict[Hashable, list[Target]] = {}
         owner_ids, has_branches = file.owner_ids, f"<{UNLIKELY}>" in file.scopes[FILE_SCOPE].names
-        for site in file.facts.sites:
+        for site in sites:
             kind, scope, line, column = site.kind, site.scope, site.line, site.column
             if line == NO_SITE.line:
                 continue
@@ -55,7 +57,7 @@ class CResolver(SharingResolver):
                 edges.append(Edge(origin, to, edge_kind, line, column, certain, pinned=pinned))
         return edges
 
-    def _site_edges_in_c(self, file: File) -> list[Edge]:
+    def _site_edges_in_c(self, file: File, sites: Iterable[Site]) -> list[Edge]:
         """Few sites lie in sight of a local name, since most functions keep none. The others ignore their scope."""
         edges: list[Edge] = []
         answers: dict[Hashable, Sequence[Target]] = {}
@@ -63,7 +65,7 @@ class CResolver(SharingResolver):
         branches = file.scopes[FILE_SCOPE].names.get(f"<{UNLIKELY}>")
         doubtful_from, doubtful_until = (branches[0].start, branches[-1].sure_until) if branches else (0, 0)
         scope, origin, variables, in_macro = NONE, "", (), False
-        for site in file.facts.sites:
+        for site in sites:
             if site.scope != scope:
                 scope = site.scope
                 origin, variables = file.owner_ids[scope], _names_in_sight(file, scope)
