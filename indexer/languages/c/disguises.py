@@ -31,7 +31,9 @@ _CALL_ARGUMENTS = re.compile(rb"\s*" + _ARGUMENTS)
 _LOOP_WORD = re.compile(rb"for_?each|FOR_?EACH")
 _LOOP_HEAD = re.compile(rb"[ \t]+(%b)\s*%b\s*[\w{(*+]" % (_LOOP, _ARGUMENTS))
 _LOOP_TAIL = re.compile(rb"\} (while_\w+)\(")
-_LONE_CALL = re.compile(rb"\n([a-z_]\w*\(\w+(?:, ?\w+)*\))(?=\n\s*(?:\Z|\n[A-Za-z]))")
+# With no semicolon, as `module_init(start)`. Several may follow each other.
+_LINE_OF_CALL = rb"[a-z_]\w*+\(\w++(?:, ?\w++)*+\)"
+_LONE_CALL = re.compile(rb"\n(%b)(?=(?:\n%b){0,4}\n(?:static |\s*(?:\Z|\n[A-Za-z])))" % (_LINE_OF_CALL, _LINE_OF_CALL))
 _CLASS_HEAD = re.compile(
     rb"(?:class|struct|union)\s+((?:%b\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:\w*(?:final|FINAL)\w*\s*)?(?:[{<]|:[^:])"
     % (_MACRO, _ARGUMENTS)
