@@ -9,10 +9,12 @@ from typing import Any
 
 import yaml
 
+from ...core.patterns import regex
+
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-JSON_GAP = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-YAML_GAP = re.compile(r"(?:\s+|#[^\n]*)*+")
-_JSON_SCALAR = re.compile(rf"{_STRING}|[\w.+-]+")
+JSON_GAP = regex(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+YAML_GAP = regex(r"(?:\s+|#[^\n]*)*+")
+_JSON_SCALAR = regex(rf"{_STRING}|[\w.+-]+")
 
 
 @dataclass

@@ -10,6 +10,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ....core.patterns import regex
 from .conditions import LIKELY, NEVER, likelihood
 
 Span = tuple[int, int]
@@ -17,17 +18,17 @@ Span = tuple[int, int]
 # A line break inside a comment does not end a directive, so until the end it is kept as a vertical tab.
 _BLANK_COMMENT = bytes(11 if byte == 10 else 32 for byte in range(256))
 _BLANK = bytes(10 if byte in (10, 11) else 32 for byte in range(256))
-_COMMENT_OR_TEXT = re.compile(
+_COMMENT_OR_TEXT = regex(
     rb"""/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|//(?:[^\n\\]+|\\.)*+|"(?:[^"\\\n]+|\\.)*+"?|'(?:[^'\\\n]|\\.[^'\n]{0,8})'"""
     rb"""|R"([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z)""",
     re.DOTALL,
 )
-_DIRECTIVE = re.compile(rb"#[ \t]*+(\w*+)[ \t]*+((?:[^\n\\]++|\\[ \t\r]*+\n?)*+)")
-_MACRO = re.compile(rb"([A-Za-z_]\w*)(?:\(([^)]*)\))?\s*")
-_PARAMETER = re.compile(r"\w+(?:\.\.\.)?|\.\.\.")
-_CONDITION = re.compile(rb"#[ \t]*+(?:el)?if(?:[^\n\\]+|\\\n?)*+")
-_WORD = re.compile(rb"\w+")
-_INCLUDED = re.compile(rb'"[^"\n]+"|<[^>\n]+>')
+_DIRECTIVE = regex(rb"#[ \t]*+(\w*+)[ \t]*+((?:[^\n\\]++|\\[ \t\r]*+\n?)*+)")
+_MACRO = regex(rb"([A-Za-z_]\w*)(?:\(([^)]*)\))?\s*")
+_PARAMETER = regex(r"\w+(?:\.\.\.)?|\.\.\.")
+_CONDITION = regex(rb"#[ \t]*+(?:el)?if(?:[^\n\\]+|\\\n?)*+")
+_WORD = regex(rb"\w+")
+_INCLUDED = regex(rb'"[^"\n]+"|<[^>\n]+>')
 _OPENING = {b"if": b"", b"ifdef": b"defined ", b"ifndef": b"!defined "}
 _CONTINUING = {b"elif": b"", b"elifdef": b"defined ", b"elifndef": b"!defined ", b"else": b""}
 _DEEPEST_EXAMINED = 20

@@ -6,71 +6,71 @@ it is in another file.
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 
+from ....core.patterns import regex
 from .directives import Preprocessed, Span, blank
 
 _MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_)(?!\w)"
 _ARGUMENTS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\))*+\)"
 _LOOP = rb"\w*(?:for_?each|FOR_?EACH)\w*+"
-_LOWERCASE_ATTRIBUTES = re.compile(rb" (noinline|noinline_for_stack|notrace|noinstr|nokprobe_inline)(?= \w|\n\w)")
-_LEADING_ATTRIBUTES = re.compile(
+_LOWERCASE_ATTRIBUTES = regex(rb" (noinline|noinline_for_stack|notrace|noinstr|nokprobe_inline)(?= \w|\n\w)")
+_LEADING_ATTRIBUTES = regex(
     rb"\n(asmlinkage|noinline|noinline_for_stack|notrace|noinstr|local|_Noreturn)(?= \w+[ *]+\w)"
 )
 # Most words in capitals are constants or calls inside expressions. Ruling those out here saves a step in Python.
-_CANDIDATE = re.compile(
+_CANDIDATE = regex(
     rb"[A-Z_](?<![\w.].)(?:(?<=_)_\w++|(?<=_)[A-Z]\w*_\b|(?<!_)[A-Z0-9_]{2,}+\b)"
     rb"(?=\s*+(?:[\w*&~{}\[;:]|=[^=]|\Z|%b\s*+(?:[\w*~{}\[;:=]|\Z)))|__(?<=[\w)\]] __)\w++(?=[,)(])" % _ARGUMENTS
 )
-_CONSTRUCTOR = re.compile(
+_CONSTRUCTOR = regex(
     rb"\s*(?:(?:\w+::)*(\w+)(?:<[^;(){}]*>)?::(?:~|\1\s*\(|operator )"
     rb"|\w+%b\s*(?::[^:]|= ?de|(?:noexcept|[A-Z_]+)\s*:[^:]))" % _ARGUMENTS
 )
-_CALL_ARGUMENTS = re.compile(rb"\s*" + _ARGUMENTS)
-_LOOP_WORD = re.compile(rb"for_?each|FOR_?EACH")
-_LOOP_HEAD = re.compile(rb"[ \t]+(%b)\s*%b\s*[\w{(*+]" % (_LOOP, _ARGUMENTS))
-_LOOP_TAIL = re.compile(rb"\} (while_\w+)\(")
+_CALL_ARGUMENTS = regex(rb"\s*" + _ARGUMENTS)
+_LOOP_WORD = regex(rb"for_?each|FOR_?EACH")
+_LOOP_HEAD = regex(rb"[ \t]+(%b)\s*%b\s*[\w{(*+]" % (_LOOP, _ARGUMENTS))
+_LOOP_TAIL = regex(rb"\} (while_\w+)\(")
 # With no semicolon, as `module_init(start)`. Several may follow each other.
 _LINE_OF_CALL = rb"[a-z_]\w*+\(\w++(?:, ?\w++)*+\)"
-_LONE_CALL = re.compile(rb"\n(%b)(?=(?:\n%b){0,4}\n(?:static |\s*(?:\Z|\n[A-Za-z])))" % (_LINE_OF_CALL, _LINE_OF_CALL))
-_CLASS_HEAD = re.compile(
+_LONE_CALL = regex(rb"\n(%b)(?=(?:\n%b){0,4}\n(?:static |\s*(?:\Z|\n[A-Za-z])))" % (_LINE_OF_CALL, _LINE_OF_CALL))
+_CLASS_HEAD = regex(
     rb"(?:class|struct|union)\s+((?:%b\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:\w*(?:final|FINAL)\w*\s*)?(?:[{<]|:[^:])"
     % (_MACRO, _ARGUMENTS)
 )
-_CLASS_TAIL = re.compile(
+_CLASS_TAIL = regex(
     rb"(?:class|struct) +(?:%b +)?(?!%b)\w+(?:<[^;{}]{0,200}>)?\s+(%b)\s*(?:\{|:[^:])" % ((_MACRO,) * 3)
 )
 # Each group of these is blanked.
 _TYPE_ARGUMENTS = (
-    re.compile(rb",\s*+((?:const )?(?:(?:struct|union|enum|unsigned) )?)\w++ ?(\**)(?<![ \w])(?=\s*[,)])"),
-    re.compile(rb",\s*+((?:const )?(?:struct|union|enum|unsigned) )\w++(?=\s*[,)])"),
-    re.compile(rb"\((?<=\w\()(?<!sizeof\()((?:struct|union|enum|unsigned) )\w++ ?(\**)(?=[,)])"),
+    regex(rb",\s*+((?:const )?(?:(?:struct|union|enum|unsigned) )?)\w++ ?(\**)(?<![ \w])(?=\s*[,)])"),
+    regex(rb",\s*+((?:const )?(?:struct|union|enum|unsigned) )\w++(?=\s*[,)])"),
+    regex(rb"\((?<=\w\()(?<!sizeof\()((?:struct|union|enum|unsigned) )\w++ ?(\**)(?=[,)])"),
 )
 _UNREADABLE = (
-    re.compile(rb'"\s*((?:PRI|SCN)\w+)'),
-    re.compile(rb"\(([\w:]++)(?<=::)\*"),
-    re.compile(rb"\((?<=[A-Z]{3}\()\s*((?:const )?auto[&* ]+)\w+,"),
-    re.compile(rb"template (?:class|struct) (%b) " % _MACRO),
-    re.compile(rb"new [\w:]+ ?(\*+)\["),
-    re.compile(rb"va_arg ?\(\w+, ?(const )?[\w:]+ ?(\*+)\)"),
+    regex(rb'"\s*((?:PRI|SCN)\w+)'),
+    regex(rb"\(([\w:]++)(?<=::)\*"),
+    regex(rb"\((?<=[A-Z]{3}\()\s*((?:const )?auto[&* ]+)\w+,"),
+    regex(rb"template (?:class|struct) (%b) " % _MACRO),
+    regex(rb"new [\w:]+ ?(\*+)\["),
+    regex(rb"va_arg ?\(\w+, ?(const )?[\w:]+ ?(\*+)\)"),
 )
-_OPERATOR_ARGUMENT = re.compile(rb",\s*+([<>!=]=|[<>])(?=\s*[,)])")
-_BASIC_TYPE_ARGUMENT = re.compile(rb"[(,]\s*(?:int|bool|char|long|unsigned|float|double|void)\b")
-_DECLARING = re.compile(rb"\w*(?:DEFINE_|DECLARE_|LIST_HEAD)\w*")
-_DECLARED_NAME = re.compile(rb"\s*\(\s*(\w+)\s*[,)]")
-_SECOND_NAME = re.compile(rb"\s*\([^,]*,\s*(\w+)\s*[,)]")
-_POINTER_TO_FUNCTION = re.compile(rb"\s*\*\s*\w*\s*\)\s*\(")
-_TOKEN_BEFORE = re.compile(rb"\s*(\w+|::|>-|\S|)")
-_TOKEN_AFTER = re.compile(rb"\s*(\w+|::|->|\S|)")
-_TYPE_THEN_NAME = re.compile(
+_OPERATOR_ARGUMENT = regex(rb",\s*+([<>!=]=|[<>])(?=\s*[,)])")
+_BASIC_TYPE_ARGUMENT = regex(rb"[(,]\s*(?:int|bool|char|long|unsigned|float|double|void)\b")
+_DECLARING = regex(rb"\w*(?:DEFINE_|DECLARE_|LIST_HEAD)\w*")
+_DECLARED_NAME = regex(rb"\s*\(\s*(\w+)\s*[,)]")
+_SECOND_NAME = regex(rb"\s*\([^,]*,\s*(\w+)\s*[,)]")
+_POINTER_TO_FUNCTION = regex(rb"\s*\*\s*\w*\s*\)\s*\(")
+_TOKEN_BEFORE = regex(rb"\s*(\w+|::|>-|\S|)")
+_TOKEN_AFTER = regex(rb"\s*(\w+|::|->|\S|)")
+_TYPE_THEN_NAME = regex(
     rb"\s*(?:::)?[A-Za-z_][\w:]*+(?:\s*<[^;(){}]*>[\w:]*+)?[\s*&]++(?:[A-Za-z_]|\(\s*\*|\(\w+\) ?\()"
 )
-_FUNCTION_NAME = re.compile(rb"[\s*]*(?!%b)[A-Za-z_][\w:]*\s*\(" % _MACRO)
-_ONLY_A_TYPE = re.compile(rb"\s*\(\s*[A-Za-z_][\w\s:<>]*[\s*&]*\)")
-_BODY_HEAD = re.compile(rb"(?<!enum )\b(?:struct|union|class|namespace)\b[\w\s:,<>]*\Z")
-_IS_MACRO = re.compile(_MACRO)
-_WORD = re.compile(rb"[A-Za-z_]\w*")
+_FUNCTION_NAME = regex(rb"[\s*]*(?!%b)[A-Za-z_][\w:]*\s*\(" % _MACRO)
+_ONLY_A_TYPE = regex(rb"\s*\(\s*[A-Za-z_][\w\s:<>]*[\s*&]*\)")
+_BODY_HEAD = regex(rb"(?<!enum )\b(?:struct|union|class|namespace)\b[\w\s:,<>]*\Z")
+_IS_MACRO = regex(_MACRO)
+_WORD = regex(rb"[A-Za-z_]\w*")
 
 _BASIC_TYPES = frozenset(b"void char short int long float double signed unsigned bool auto".split())
 _TAGS = frozenset(b"struct class union enum typename namespace".split())
@@ -86,8 +86,8 @@ _AFTER_OPERATOR = frozenset({b"= ", b"| ", b"+ ", b"- ", b"< ", b"? ", b"/ "})
 _AFTER_PARAMETERS = frozenset(b"const override final noexcept".split())
 _OPERATORS = frozenset(b"= | + - / % < ! ? ^ ~ [ -> :: return case sizeof".split())
 _BOUNDARIES = (b"", b";", b"{", b"}", b":")
-_ATTRIBUTES = re.compile(rb"__(?:attribute(?:__)?|declspec|extension__|packed|\w*aligned\w*|randomize_layout|printf)")
-_KEYWORDS = re.compile(rb"__(?:asm|volatile|typeof|try|except|finally|int\d+)_*")
+_ATTRIBUTES = regex(rb"__(?:attribute(?:__)?|declspec|extension__|packed|\w*aligned\w*|randomize_layout|printf)")
+_KEYWORDS = regex(rb"__(?:asm|volatile|typeof|try|except|finally|int\d+)_*")
 _LOOKED_BACK = 400
 
 

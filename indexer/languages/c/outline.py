@@ -12,18 +12,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ....core.patterns import regex
 from .directives import Span
 from .shapes import DECLARATION, ENUMERATOR, MACRO_CALL, Parameters, parameters_in
 from .variables import PARENTHESES
 
-_REST = re.compile(rb"(?:[^;{}(]++|%b|\()*+" % PARENTHESES)
-_HEADS_RECORD = re.compile(rb"(?:struct|union)(?:\s++(?:[A-Z_]\w*+\s*+%b|\w++))*+\Z" % PARENTHESES)
-_HEADS_ENUM = re.compile(rb"\s*+(?:typedef\s++)?+enum(?:\s++\w++)?+")
+_REST = regex(rb"(?:[^;{}(]++|%b|\()*+" % PARENTHESES)
+_HEADS_RECORD = regex(rb"(?:struct|union)(?:\s++(?:[A-Z_]\w*+\s*+%b|\w++))*+\Z" % PARENTHESES)
+_HEADS_ENUM = regex(rb"\s*+(?:typedef\s++)?+enum(?:\s++\w++)?+")
 # Apart, because a pattern that starts with a fixed word is found ten times sooner.
 _STRUCT, _UNION, _ENUM = (
-    re.compile(rb"%b(?:\s++\w++(?:\(\([^;{}]{0,80}\)\))?+){0,4}+\s*+\{" % tag) for tag in (b"struct", b"union", b"enum")
+    regex(rb"%b(?:\s++\w++(?:\(\([^;{}]{0,80}\)\))?+){0,4}+\s*+\{" % tag) for tag in (b"struct", b"union", b"enum")
 )
-_DECLARES = re.compile(rb"[;{]|[(,]\s*+\w++[ *]++\w")
+_DECLARES = regex(rb"[;{]|[(,]\s*+\w++[ *]++\w")
 _LOOKED_BACK = 120
 
 

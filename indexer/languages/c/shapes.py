@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from ....core.patterns import regex
 from ...extraction.expressions import Builtin, Expression, Name, Typed
 from ...extraction.facts import Parameter
 from .forms import pointer_to
@@ -28,17 +28,17 @@ _TYPE = (
 ) % (_ATTRIBUTES, _SIZED, _NOT_A_TYPE, _ATTRIBUTES)
 
 # Groups: the head and its type, stars and name; then parameters, or else sizes; and the sign that ends it.
-DECLARATION = re.compile(
+DECLARATION = regex(
     rb"\s*+(%b(?!(?:operator|long|short|int|char|double)\b)(_*+[a-z]\w*+))\s*+(?:\(([^(){};]*+)\)|((?:\[[^\[\];{}]*+\])*+)(?:\s*+:\s*+\d++)?+)"
     rb"\s*+(;|\{|=\s*+\{)" % _TYPE
 )
 # `MODULE_AUTHOR("...");` or `static DEVICE_ATTR(...);`, but not what the grammar reads as a variable.
-MACRO_CALL = re.compile(
+MACRO_CALL = regex(
     rb"\s*+((?:static (?:const )?+(?=[A-Z]))?+(?!\w*(?:DEFINE_|DECLARE_|LIST_HEAD)|_*[Ss]tatic_assert)"
     rb"(?:[A-Z_][A-Z0-9_]++|[a-z]++_\w++(?=\(\w++[,)]))%b);" % PARENTHESES
 )
-ENUMERATOR = re.compile(rb"\s*+([A-Za-z_]\w*+)(?:\s*+=\s*+((?:\s*+(?:[^,(){}\s]++|%b))++))?\s*+(?:,|\Z)" % PARENTHESES)
-_PARAMETER = re.compile(rb"\s*+%b((?!__)[A-Za-z_]\w*+)?+((?:\[\d*+\])*+)\s*+" % _TYPE)
+ENUMERATOR = regex(rb"\s*+([A-Za-z_]\w*+)(?:\s*+=\s*+((?:\s*+(?:[^,(){}\s]++|%b))++))?\s*+(?:,|\Z)" % PARENTHESES)
+_PARAMETER = regex(rb"\s*+%b((?!__)[A-Za-z_]\w*+)?+((?:\[\d*+\])*+)\s*+" % _TYPE)
 _VOID = Builtin("void")
 _MOST_KEPT = 20_000
 

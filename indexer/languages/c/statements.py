@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from ....core import limits
 from ....core.code import EdgeKind
+from ....core.patterns import regex
 from ...extraction.expressions import UNKNOWN, Expression, Member, Name, Result, Typed
 from ...extraction.facts import CALLS, REFERENCES, Site
 from .outline import closing_brace
@@ -27,27 +28,27 @@ Plan = tuple[tuple[EdgeKind, Expression, int], ...]
 """The sites that some words give, each with its distance from their start."""
 
 # A name with the members that follow it, or the members that follow a bracket. The group is the first word.
-_USE = re.compile(
+_USE = regex(
     rb"([A-Za-z_.-](?:(?<=\w)(?<![\w'.].)\w*+|(?<=-)(?=>)|(?<=[)\]]\.)))"
     rb"(?:(?:(?<=\bstruct)|(?<=\bunion)|(?<=\benum)|(?<=\bgoto))\s++\w++|(?<=__attribute__)\s*+%b"
     rb"| ?\*[ *]*+(?:const ?)?+\)|\)(?= ?[\w&(~])|(?:(?<!\w)>?\s*+\w++)?+(?:\s*+(?:->|\.)\s*+\w++)*+(?:\s*+\(|:)?+)"
     % PARENTHESES
 )
-_WORD = re.compile(rb"\w+")
-_ENDS_ARGUMENT = re.compile(rb"\s*+([,)])")
-_CAST = re.compile(rb"\([\s*]*+\(\s*+(?:(?:const|volatile|struct|union)\s++)*+(\w++)[\w\s*]*+\)\s*+[\w(&]")
-_FIRST_OPERAND = re.compile(rb"\([\s*&+-]*+\w++(?:(?:->|\.)\w++)*+(?=\s*+(?:=[^=]|[+-][^>]))")
-_PREFIXES = re.compile(rb"\([\s*&]*+")
-_LIKE_A_TYPE = re.compile(rb"[A-Z0-9_]+|\w+_t|_*(?:[usif]|[lb]e)\d+")
-_NAMES_MEMBER_LAST = re.compile(rb"container_of\w*|offsetof\w*|sizeof_field|(?:\w*list\w*|rb)_entry\w*")
+_WORD = regex(rb"\w+")
+_ENDS_ARGUMENT = regex(rb"\s*+([,)])")
+_CAST = regex(rb"\([\s*]*+\(\s*+(?:(?:const|volatile|struct|union)\s++)*+(\w++)[\w\s*]*+\)\s*+[\w(&]")
+_FIRST_OPERAND = regex(rb"\([\s*&+-]*+\w++(?:(?:->|\.)\w++)*+(?=\s*+(?:=[^=]|[+-][^>]))")
+_PREFIXES = regex(rb"\([\s*&]*+")
+_LIKE_A_TYPE = regex(rb"[A-Z0-9_]+|\w+_t|_*(?:[usif]|[lb]e)\d+")
+_NAMES_MEMBER_LAST = regex(rb"container_of\w*|offsetof\w*|sizeof_field|(?:\w*list\w*|rb)_entry\w*")
 
 # These read the text backwards.
-_BRACKETS_BEFORE = re.compile(rb"\s*+(?:(%b)\s*+(\w*+)|%b)" % (nested(rb"\)", rb"\("), nested(rb"\]", rb"\[")))
-_NAME_BEFORE = re.compile(rb"\s*+(\w++)(\s*+(?:>-|\.))?")
-_OPENS_CAST = re.compile(rb"(?: tsnoc| ecrof__)?\(\s*+(?:nruter|esac|(?!\w))")
-_SIGN_BEFORE = re.compile(rb"\s*+(.?)")
-_ARGUMENT_BEFORE = re.compile(rb"\s*+,(?:[^(),;{}]++|%b)*+" % nested(rb"\)", rb"\("))
-_CALLEE_BEFORE = re.compile(rb"\s*+\(\s*+(\w++)")
+_BRACKETS_BEFORE = regex(rb"\s*+(?:(%b)\s*+(\w*+)|%b)" % (nested(rb"\)", rb"\("), nested(rb"\]", rb"\[")))
+_NAME_BEFORE = regex(rb"\s*+(\w++)(\s*+(?:>-|\.))?")
+_OPENS_CAST = regex(rb"(?: tsnoc| ecrof__)?\(\s*+(?:nruter|esac|(?!\w))")
+_SIGN_BEFORE = regex(rb"\s*+(.?)")
+_ARGUMENT_BEFORE = regex(rb"\s*+,(?:[^(),;{}]++|%b)*+" % nested(rb"\)", rb"\("))
+_CALLEE_BEFORE = regex(rb"\s*+\(\s*+(\w++)")
 
 _TAGS = (b"struct", b"union", b"enum")
 _MOST_ARGUMENTS = 12

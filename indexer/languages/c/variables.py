@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from ....core.code import EdgeKind
+from ....core.patterns import regex
 from ...extraction.expressions import Expression, Name, Typed
 
 _DEEPEST_BRACKETS = 8
@@ -36,12 +36,12 @@ _DECLARATOR = b"|".join(
 
 # The group runs to the end of the first declarator, but for the size of an array. Before it, a word on a line of its
 # own is a macro that needs no semicolon.
-DECLARATION = re.compile(
+DECLARATION = regex(
     rb"[;{}(](?:(?<!\()|(?<=\bfor\()|(?<=\bfor \())\s*+(?!(?:if|while|switch|return|goto|else|do|case|_*asm_*)\b)"
     rb"(?:[A-Z]\w*+\n\s*+)?+((?:static )?+%b\s*+\(\s*+%b(?=\s*+[,)])|%b+(?:%b))"
     % (_DECLARING_MACRO, _NAME, _TYPE_WORD, _DECLARATOR)
 )
-NEXT_DECLARATOR = re.compile(
+NEXT_DECLARATOR = regex(
     rb"(?:[^,;(){}]++|%b)*+,[\s*(]*+(?:(?:const|__iomem|__user)\b[\s*]*+)*+(%b)" % (_BRACKETS, _NAME)
 )
 
@@ -59,10 +59,10 @@ KEYWORDS = (_BASIC_TYPES | _QUALIFIERS | _TAGS).union(
     b"if else for while do switch case default break continue return goto sizeof alignof _Alignof __alignof__ _Generic "
     b"asm __asm __asm__ __volatile__ true false TRUE FALSE NULL nullptr __func__ __FILE__ __LINE__".split()
 )
-_DECLARED_BY_MACRO = re.compile(rb"(?:static )?(%b)\s*\(\s*(\w+)" % _DECLARING_MACRO)
-_OPERAND = re.compile(rb"\b(%b)\s*%b" % (_OPERATOR, PARENTHESES))
-_POINTER_NAME = re.compile(rb"\s*\*[\s*]*(?:const\s+)?(\w+)")
-_WORD = re.compile(rb"\w+")
+_DECLARED_BY_MACRO = regex(rb"(?:static )?(%b)\s*\(\s*(\w+)" % _DECLARING_MACRO)
+_OPERAND = regex(rb"\b(%b)\s*%b" % (_OPERATOR, PARENTHESES))
+_POINTER_NAME = regex(rb"\s*\*[\s*]*(?:const\s+)?(\w+)")
+_WORD = regex(rb"\w+")
 _MOST_HEADS_KEPT = 20_000
 
 

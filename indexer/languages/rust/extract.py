@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from tree_sitter import Node
 
 from ....core import limits
 from ....core.code import EdgeKind, SymbolKind
+from ....core.patterns import regex
 from ...extraction.expressions import (
     RECEIVER,
     UNKNOWN,
@@ -46,8 +46,8 @@ BLANKET = "T"
 """The name of an impl block for any type, whatever it calls that type."""
 
 _KINDS = {"enum_item": SymbolKind.ENUM, "trait_item": SymbolKind.INTERFACE}
-_PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*"([^"]+)"')
-_ONLY_COMMENTS = re.compile(rb"(?:\s|//[^\n]*)*+")
+_PATH_ATTRIBUTE = regex(r'\bpath\s*=\s*"([^"]+)"')
+_ONLY_COMMENTS = regex(rb"(?:\s|//[^\n]*)*+")
 
 
 def impl_name(type_name: str) -> str:

@@ -7,6 +7,7 @@ import re
 from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind
+from ....core.patterns import regex
 from ...extraction.expressions import UNKNOWN, Expression, Imported, Member, Name, Special, Typed
 from ...extraction.extractor import parts
 from ...extraction.facts import FILE_SCOPE, Facts
@@ -18,8 +19,8 @@ from .repairs import repaired
 from .vocabulary import EXPORT, Form
 
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
-_ASSERTION = re.compile(r"assert|invariant|ok$")
-_WRAPPED = re.compile(rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+[!(]function\(", re.DOTALL)
+_ASSERTION = regex(r"assert|invariant|ok$")
+_WRAPPED = regex(rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+[!(]function\(", re.DOTALL)
 _MINIFIED_BYTES = 20_000
 _MINIFIED_LINE_BYTES = 500
 _OUTLINE_DEPTH = 2
