@@ -2,7 +2,7 @@
 
 python -m bench.search_speed REPOSITORY [--home HOME] [--reading-seconds 200] [--embedding-seconds 30]
 
-With --home, which may hold the index already, REPOSITORY is used in place, and has an untracked file for a moment.
+With --home, which may hold the index already, REPOSITORY is used in place, and one file is edited for a moment.
 Reading and embedding are watched for only so long, and the rest is extrapolated. Another run goes on from there.
 """
 
@@ -81,13 +81,15 @@ class Run:
                 yield "Every passage, extrapolated", f"at most {texts:,.0f} texts, {texts / rate / 60:,.0f} min"
 
     def after_an_edit(self) -> float:
-        file = self._tool.checkout / "bench_addition.txt"
+        path = self.answer["results"][0]["path"]
+        file = self._tool.checkout / path
+        content = file.read_bytes()
         try:
-            file.write_text("Retries are handled here.\n")
-            self._tool.run("grep", "Retries", file.name)  # Indexing is not what is timed.
+            file.write_bytes(content + b"\nRetries are handled here.\n")
+            self._tool.run("grep", "Retries", path)  # Indexing is not what is timed.
             return _seconds(self.search)
         finally:
-            file.unlink()
+            file.write_bytes(content)
 
     def _search_until(self, is_done: Callable[[], object], deadline: float) -> list[float]:
         times = []
