@@ -19,6 +19,7 @@ import uvicorn
 
 from ..client.installation import build_id
 from ..client.local import socket_path
+from ..core.allocator import share_arenas
 from ..core.logs import start_logging
 from ..memory import proposals, repositories, watches
 from ..memory.access import audit
@@ -40,6 +41,7 @@ def run_server(
 ) -> NoReturn:
     """The caller holds the home's lock, which is let go only when the process has ended."""
     start_logging(workspace.settings.log_format)
+    share_arenas()
     if watches.exist(workspace.database):
         workspace.shared(Scheduler)
     logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 import sys
 import threading
+import weakref
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
@@ -101,6 +102,8 @@ class Catalogue:
     def __init__(self, folder: Path) -> None:
         address = f"{(folder / FILE_NAME).absolute().as_uri()}?immutable=1&mode=ro"
         self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+        # A connection refers to itself, so its file and its cache would otherwise wait for a full collection.
+        weakref.finalize(self, self._connection.close)
         self._lock = threading.Lock()
         listing = self._rows("SELECT first, files FROM listing")
         files = {n: file for first, stored in listing for n, file in enumerate(unpack(stored, list[FileInfo]), first)}

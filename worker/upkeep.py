@@ -8,6 +8,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from ..core.allocator import release_freed_memory
 from ..graph.store import GraphStore
 from ..indexer.pool import Pool
 from ..indexer.source import collect_facts
@@ -58,6 +59,7 @@ class Upkeep:
             self._repack_at[repository.id] = time.monotonic() + _REPACK_SECONDS
             mirror.repack()
         mirror.write_commit_graph()
+        release_freed_memory()
 
     def _tend(self, repository: Repository) -> None:
         """One at a time, or each push that arrives during a compaction would start another."""

@@ -1,11 +1,14 @@
 """A snapshot with its overlays must equal a plain dictionary of files, whatever is done to the store meanwhile."""
 
+import gc
 import random
 import shutil
 import threading
 from array import array
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import psutil
 import pytest
 from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
@@ -230,3 +233,15 @@ def test_a_failed_build_leaves_the_published_graph(store):
 def test_a_commit_name_is_never_a_path(store):
     with pytest.raises(InvalidInput):
         store.publish("../outside", GraphUpdate([]))
+
+
+def test_a_snapshot_that_nobody_uses_closes_its_files_at_once(tmp_path):
+    store, process = GraphStore(tmp_path, "1"), psutil.Process()
+    gc.disable()
+    try:
+        for number in range(storing.IDLE_VIEWS + 3):
+            store.publish(f"c{number}", GraphUpdate([random_file(random.Random(number), "a.py")]))
+        folders = {Path(file.path).parent for file in process.open_files() if file.path.startswith(str(tmp_path))}
+    finally:
+        gc.enable()
+    assert len(folders) == storing.IDLE_VIEWS
