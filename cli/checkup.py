@@ -24,7 +24,7 @@ _OLDEST_GIT = (2, 31)
 _NATIVE_LIBRARIES = (
     "tree_sitter_language_pack",
     "kuzu",
-    "onnxruntime",
+    "anchorline.indexer.search.models",  # It loads ONNX Runtime, with its telemetry off.
     "clang.cindex",
     "cryptography.fernet",
     "argon2",
