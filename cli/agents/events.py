@@ -70,7 +70,8 @@ class Event:
             self.folder, named = _files_of_command(folder, self.command)
         elif path := _text(given, *_PATH_FIELDS):
             named.append(os.path.expanduser(path))
-        self.files = [os.path.realpath(os.path.join(folder, name)) for name in named[: limits.HOOK_PATHS]]
+        paths = (os.path.join(folder, name) for name in named[: limits.HOOK_PATHS])
+        self.files = [os.path.realpath(path) for path in paths if "\0" not in path]
         first, count = given.get("offset") or 1, given.get("limit")
         if isinstance(first, int) and isinstance(count, int):
             self.lines = (first, first + count - 1)

@@ -93,6 +93,20 @@ def test_hook_input_that_is_no_object_is_named_as_such():
         Event("claude", [])
 
 
+def test_a_path_with_nul_in_a_hook_names_no_file(tmp_path):
+    def files(path):
+        payload = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"path": path}}
+        return Event("claude", payload | {"session_id": "c", "cwd": str(tmp_path)}).files
+
+    assert files("till.py") == [str(tmp_path / "till.py")]
+    assert files("til\0l.py") == []
+
+
+def test_a_bundle_whose_member_has_no_name_is_refused(tmp_path):
+    with pytest.raises(InvalidInput, match="not a path below"):
+        unpack(archive().replace("é".encode(), b"\0\0"), tmp_path / "bundle")
+
+
 @pytest.mark.parametrize("name", ["a" * 300, "\ud800", " " * 300], ids=["long", "surrogate", "blank"])
 def test_a_conversation_with_an_odd_name_is_indexed(name, call, tmp_path):
     record = {"type": "user", "uuid": "1", "sessionId": name, "message": {"content": "Why is the total off?"}}

@@ -69,7 +69,7 @@ def _members(bundle: bytes) -> Iterator[tuple[str, int, IO[bytes] | None]]:
     elif bundle.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(bundle)) as zipped:
             for item in zipped.infolist():
-                plain = not item.is_dir() and not stat.S_ISLNK(item.external_attr >> 16)
+                plain = not item.filename.endswith("/") and not stat.S_ISLNK(item.external_attr >> 16)
                 yield item.filename.replace("\\", "/"), item.file_size, zipped.open(item) if plain else None
     else:
         with tarfile.open(fileobj=io.BytesIO(bundle)) as archive:
