@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 import time
@@ -59,6 +60,7 @@ class Upkeep:
             self._repack_at[repository.id] = time.monotonic() + _REPACK_SECONDS
             mirror.repack()
         mirror.write_commit_graph()
+        gc.collect()  # The server seldom does, and a cycle can hold a deleted snapshot open.
         release_freed_memory()
 
     def _tend(self, repository: Repository) -> None:
