@@ -12,6 +12,7 @@ import msgspec
 
 from ..core.disk import disk_full, has_no_room, says_disk_is_full
 from ..core.errors import AnchorlineError, GitError, InvalidInput, Unavailable
+from ..memory import notices
 from ..worker.mending import Mender
 from . import guard
 from .service import Service
@@ -37,12 +38,15 @@ def dispatch(service: Service, name: str, body: bytes) -> Any:
     try:
         guard.require_role(service, operation)
         request = _decoded(operation, body)
-        answer = _run(service, operation, guard.admitted(service, request))
+        with notices.collecting() as told:
+            answer = _run(service, operation, guard.admitted(service, request))
     except Exception as error:
         with suppress(Unavailable):  # The first failure is the one to tell of.
             guard.record_failure(service, operation, request, error)
         guard.hide_server_paths(service, error)
         raise
+    if not operation.read_only and hasattr(answer, "notices"):
+        answer.notices = notices.capped(told)
     guard.record_success(service, operation, request, answer)
     return answer
 

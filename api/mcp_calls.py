@@ -57,7 +57,8 @@ def _fitted(service: Service, name: str, fields: Arguments, tokens: int) -> str:
     text = ""
     for _ in range(_TRIES):
         answer = dispatch(service, name, json.encode(fields))
-        if (size := size_of(text := answer.as_text())) <= room:
+        text = "\n".join([*(getattr(answer, "notices", None) or ()), answer.as_text()])
+        if (size := size_of(text)) <= room:
             return text
         total = getattr(answer, "total", limits.GREP_MATCHES)
         rows = min(fields.get("limit") or total, total - fields.get("offset", 0))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from ..anchors.model import Grade, Shape, State
 from ..core.code import SymbolKind
+from ..memory.notices import Notices
 from .quoting import quoted
 
 _BRIEF_BYTES = 400
@@ -96,6 +97,7 @@ class NoteView(Struct):
     superseded_at: str | None = None
     superseded_by: str | None = None
     conflicts: Annotated[list[RivalView], Meta(description="Notes that contradict it, until that is resolved.")] = []
+    notices: Notices = UNSET
 
     def as_text(self) -> str:
         marks = [self.kind, self.task_state, self.owner and f"owner {self.owner}", self.key and f"key {self.key}"]

@@ -44,11 +44,14 @@ class Run:
         return os.path.abspath(os.path.join(self.folder, given))
 
     def call(self, operation: str, /, **fields: Any) -> Any:
-        """Fields that are None are left out."""
+        """Fields that are None are left out. The writer is told of whatever was taken out of a text."""
         try:
-            return self.client.call(operation, **fields)
+            answer = self.client.call(operation, **fields)
         finally:
             self.progress.clear()
+        for notice in answer.get("notices", ()) if isinstance(answer, dict) else ():
+            output.warn(output.styled(notice, "yellow"))
+        return answer
 
     def ask(self, operation: str, /, **fields: Any) -> Any:
         """Like `call`, about the code that the folder, `--repo`, `--branch` and `--at` select."""

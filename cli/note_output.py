@@ -142,7 +142,6 @@ def _say_added(note: dict[str, Any]) -> None:
         f"It supersedes {old}, which `anchorline note history {name}` still shows." for old in note["supersedes"]
     ]
     remarks += [f"Both are kept until `anchorline note resolve {name}`, or the other's id."] * bool(note["conflicts"])
-    remarks += [f"Masked: {', '.join(note['masked'])}."] * bool(note["masked"])
     remarks += [f"Similar: {other['id']} {gist(other['text'])}" for other in note["similar"]]
     remarks += [
         f"{unclear} could mean several symbols. `anchorline note move {name} SYMBOL --add` ties one."

@@ -226,6 +226,8 @@ KEY_CHARS = 1_000
 """Length of a key or a session's name | Refused."""
 SECRET_PATTERNS = 100
 """A team's own secret patterns | Refused."""
+NOTICES = 100
+"""Masked secrets and private sections that an answer names | The rest are counted."""
 DOCUMENT_BYTES = 64 * MIB
 """Size of a document | Refused."""
 DOCUMENT_CHARS = 10_000_000

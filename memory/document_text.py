@@ -19,7 +19,8 @@ _TRAIL_CHARS = 300
 _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HTML = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECASE)
-_UNSEEN = ["head", "script", "style", "template", "noscript", "nav", "svg", "private"]
+_UNSEEN = ["head", "script", "style", "template", "noscript", "nav", "svg"]
+_PRIVATE_TAG = re.compile(r"<(?=/?private[\s>])", re.IGNORECASE)
 
 
 def is_rendered(name: str, content: bytes) -> bool:
@@ -109,11 +110,13 @@ def _converted(name: str, content: bytes) -> str:
 
 
 def _from_html(name: str, content: bytes) -> str:
-    from bs4 import BeautifulSoup, ParserRejectedMarkup
+    from bs4 import BeautifulSoup, ParserRejectedMarkup, UnicodeDammit
     from markdownify import MarkdownConverter
 
+    # Kept as text for `masking`, since the parser would close a tag that the writer did not.
+    markup = _PRIVATE_TAG.sub("&lt;", UnicodeDammit(content, is_html=True).unicode_markup or "")
     try:
-        page = BeautifulSoup(content, "html.parser")
+        page = BeautifulSoup(markup, "html.parser")
     except ParserRejectedMarkup:
         raise InvalidInput(f"{name} is not HTML that can be read.", "Save it again from a browser.") from None
     title = page.title.get_text(" ", strip=True) if page.title and not page.h1 else ""

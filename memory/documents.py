@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from ..core import limits
@@ -14,6 +14,7 @@ from .database import Database
 from .document_text import chunks_of
 from .drafts import Draft
 from .notes import Actor, Kind, Note
+from .notices import Notices
 
 
 class DocumentChange(Struct):
@@ -23,6 +24,7 @@ class DocumentChange(Struct):
     kept: int
     dropped: int
     masked: list[str]
+    notices: Notices = UNSET
 
 
 class Document(Struct):
@@ -36,7 +38,7 @@ def save(database: Database, name: str, whole: Draft, actor: Actor) -> DocumentC
     """Replaces the document of that name. Chunks that are still in it stay as they are, and the rest are retired."""
     name = drafts.label(database, name, "A document's name", limits.KEY_CHARS) or ""
     # Before it is cut, since a secret or a private section may span chunks.
-    text, masked = masking.masked(database, whole.text)
+    text, masked = masking.clean(database, whole.text, name)
     chunks = [chunk for chunk in chunks_of(text) if any(map(str.isalnum, masking.MASK.sub("", chunk)))]
     if not (name and chunks):
         raise InvalidInput(f"{name} has no text to keep." if name else "A document needs a name.")
@@ -48,7 +50,7 @@ def save(database: Database, name: str, whole: Draft, actor: Actor) -> DocumentC
         added = 0
         for position, chunk in enumerate(chunks, 1):
             if not (note := earlier[chunk].pop() if earlier[chunk] else None):
-                draft = replace(whole, text=chunk, kind=Kind.DOCUMENT, session=name, key=None)
+                draft = replace(whole, text=chunk, kind=Kind.DOCUMENT, session=name, key=None, is_excerpt=True)
                 note, added = writing.save(database, draft, actor).note, added + 1
             if note and note.position != position:
                 connection.execute("UPDATE notes SET position = ? WHERE id = ?", (position, note.id))

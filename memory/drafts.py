@@ -38,11 +38,13 @@ class Draft(Struct, frozen=True, kw_only=True):
     repository: int | None = None
     based_on: int = 0
     """With a key: the version that must still be its newest."""
+    is_excerpt: bool = False
+    """Whether it is taken from text that has lost its private sections. Out of context, a tag may read otherwise."""
 
 
 def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
     """With defaults filled in and secrets masked, and the names of what was masked. Its text may come out empty."""
-    text, masked = masking.masked(database, notes.checked_text(draft.text))
+    text, masked = cleaned_text(database, draft.text, draft.is_excerpt)
     if draft.kind not in notes.KINDS:
         raise InvalidInput(f"{draft.kind[:50]!r} is not a kind of note.", f"The kinds are {', '.join(Kind)}.")
     if not 0 <= draft.confidence <= 1:
@@ -54,7 +56,7 @@ def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
     lasts = (time.time() if draft.at is None else draft.at) + SCRATCH_SECONDS if draft.kind == Kind.SCRATCH else None
     return replace(
         draft,
-        text=text.strip(),
+        text=text,
         namespace=namespaces.checked_name(draft.namespace),
         key=label(database, draft.key, "A key", limits.KEY_CHARS),
         session=label(database, draft.session, "A session's name", limits.KEY_CHARS),
@@ -65,9 +67,19 @@ def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
     ), masked
 
 
+def cleaned_text(database: Database, text: str, is_excerpt: bool) -> masking.Masked:
+    text = notes.checked_text(text)
+    if is_excerpt:
+        masked = masking.mask_with(masking.own_patterns(database), text)
+    else:
+        masked = masking.clean(database, text, "the text")
+    return masked._replace(text=masked.text.strip())
+
+
 def cleaned_actor(database: Database, actor: Actor) -> Actor:
     author = label(database, actor.author, "An author's name") or "unknown"
-    return Actor(author, actor.client, actor.source and masking.mask(database, actor.source[: limits.KEY_CHARS]))
+    source = actor.source and masking.clean(database, actor.source, "the source").text[: limits.KEY_CHARS]
+    return Actor(author, actor.client, source)
 
 
 def cleaned_tags(database: Database, tags: Iterable[str]) -> tuple[str, ...]:
@@ -83,7 +95,7 @@ def label(database: Database, given: str | None, what: str, longest: int = limit
         return None
     if len(given) > longest:
         raise LimitExceeded(f"{what} may have at most {longest:,} characters.")
-    if (masked := masking.mask(database, given)) == given:
+    if (masked := masking.clean(database, given, what.lower()).text) == given:
         return given
     return f"{masked[: longest - 5]}~{blake2b(given.encode(errors='replace'), digest_size=2).hexdigest()}"
 

@@ -1,9 +1,10 @@
-"""Keeps secrets and `<private>` sections out of whatever is stored."""
+"""Takes secrets and `<private>` sections out of text before it is stored, and says what went."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,70 +12,58 @@ import re2
 
 from ..core import limits
 from ..core.errors import InvalidInput, LimitExceeded, NotFound
+from . import notices
 from .database import Database
+from .private_sections import Span, find_sections, first_opening_a_line
+from .secret_scanner import find_secrets
 
 PRIVATE = "private"
 MASK = re.compile(r"\[masked [\w-]+\]")
 
-_ASSIGNED = r"""["']?[ \t]*(?::=|=>|[:=]|\bis\b:?)[ \t]*("[^"\n]+"|'[^'\n]+'|`[^`\n]+`|[^\s"'`,;]+)"""
-# RE2 takes linear time, whoever wrote the pattern. Where one has a group, only that is masked.
-_BUILT_IN = {
-    "private-key": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
-    r"(?:(?:-?[^-])*-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})+)",
-    "anchorline-token": r"\banl_[0-9a-f]{48}",
-    "aws-key": r"\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-    "github-token": r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})",
-    "gitlab-token": r"\bgl(?:pat|dt|rt|ptt|cbt|oas)-[\w-]{20,}",
-    "slack-token": r"\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
-    "webhook": r"(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
-    "model-key": r"\b(?:sk-(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|sk-[A-Za-z0-9]{20,}|(?:hf|gsk)_[A-Za-z0-9]{30,})",
-    "stripe-key": r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
-    "google-key": r"\b(?:AIza[\w-]{35}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,})",
-    "registry-token": r"\b(?:npm_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|dckr_pat_[\w-]{20,})",
-    "service-token": r"\b(?:SG\.[\w-]{20,}\.[\w-]{20,}|hv[sb]\.[\w-]{24,}|dop_v1_[0-9a-f]{64}|shpat_[0-9a-f]{32})",
-    "age-key": r"\bAGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    "jwt": r"\beyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{8,}",
-    "url-password": r"://[^\s:/@]*:([^\s/]+)@[\w\[]",
-    "authorization": r"(?i)\b(?:bearer|authorization[\"']?:\s*[\"']?(?:basic|token))\s+([\w.~+/=-]{12,})",
-    "password": rf"(?i)(?:password|passwd|passphrase|_pwd|_pass){_ASSIGNED}",
-    "credential": rf"(?i)(?:secret|token|(?:api|access|secret|private|account|signing)[ _-]?key){_ASSIGNED}",
-}
-# What these match is as often code or prose as a secret. Each has the least length of one.
-_DOUBTFUL = {"url-password": 1, "authorization": 12, "password": 4, "credential": 8}
-_STAND_IN = re.compile(r"[$<{%\[*(]|.*[(\[]$|[\w.]+[(\[].*[)\]]$|[A-Z]+(_[A-Z]+)+$|\w+://|[~.]*/[\w./-]+/[\w.-]+$")
-# A tag in backticks is being talked about.
-_PRIVATE_TAG = re.compile(r"`</?private>`|<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 _PATTERN_NAME = re.compile(r"[\w-]+")
 
 
 class Masked(NamedTuple):
     text: str
     found: list[str]
-    """The names of the patterns that matched, and `private`."""
+    """The kinds of secret that were in it, and `private`."""
+
+
+def clean(database: Database, text: str, what: str, *, unattended: bool = False) -> Masked:
+    """Return what may be stored of a writer's text, and tell the writer of each change to `what`, such as "a tag".
+
+    In `unattended` text, whose writer sees no answer, a tag that opens a line and is never closed hides all the rest.
+    """
+    hidden, unclosed = find_sections(text)
+    if unattended and (rest := first_opening_a_line(text, unclosed)) is not None:
+        hidden = [*(span for span in hidden if span[0] < rest), (rest, len(text))]
+        unclosed = [start for start in unclosed if start < rest]
+    public = _without(text, hidden)
+    secrets = _secrets(own_patterns(database), public)
+    starts = _before_removal([start for start, _, _ in secrets], hidden)
+    told = [
+        *((start, "Left out the private section at {}.") for start, _ in hidden),
+        *((start, "The <private> tag at {} is never closed, so it hides nothing.") for start in unclosed),
+        *((start, f"Masked a secret ({kind}) at {{}}.") for start, (_, _, kind) in zip(starts, secrets, strict=True)),
+    ]
+    notices.tell(_located(text, what, sorted(told)))
+    kinds = [PRIVATE] if hidden else []
+    return Masked(_with_masks(public, secrets), list(dict.fromkeys([*kinds, *(kind for _, _, kind in secrets)])))
+
+
+def without_private(text: str) -> str:
+    return _without(text, find_sections(text).closed)
 
 
 def mask(database: Database, text: str) -> str:
-    return masked(database, text).text
+    """Mask the secrets alone, in text that is past `clean` or that no writer gave."""
+    return mask_with(own_patterns(database), text).text
 
 
-def secrets_in(database: Database, text: str) -> list[str]:
-    return masked(database, text).found
-
-
-def masked(database: Database, text: str) -> Masked:
-    """Masking a second time changes nothing."""
-    return masked_with(own_patterns(database), text)
-
-
-def masked_with(own: Mapping[str, str], text: str) -> Masked:
-    public = _without_private(text)
-    found, pieces, end = [PRIVATE] * (public != text), [], 0
-    for start, _, stop, name in sorted(_secrets(own, public)):
-        if start >= end:
-            pieces += [public[end:start], f"[masked {name}]"]
-            found.append(name)
-        end = max(end, stop)
-    return Masked("".join([*pieces, public[end:]]), list(dict.fromkeys(found)))
+def mask_with(own: Mapping[str, str], text: str) -> Masked:
+    """Like `mask`, with these patterns beside the built-in ones. Masking a second time changes nothing."""
+    secrets = _secrets(own, text)
+    return Masked(_with_masks(text, secrets), list(dict.fromkeys(kind for _, _, kind in secrets)))
 
 
 def own_patterns(database: Database) -> dict[str, str]:
@@ -109,64 +98,64 @@ def remove_pattern(database: Database, name: str) -> None:
             raise NotFound(f"There is no pattern {name!r}.", candidates=list(own_patterns(database)))
 
 
-def _without_private(text: str) -> str:
-    """A section that is never closed runs to the end."""
-    if "<" not in text:
-        return text
-    kept, depth, end = [], 0, 0
-    for tag in _PRIVATE_TAG.finditer(text):
-        if tag[1] == "":
-            kept += [] if depth else [text[end : tag.start()]]
-            depth += 1
-        elif tag[1] and depth:
-            depth, end = depth - 1, tag.end()
-    return "".join(kept) + ("" if depth else text[end:])
-
-
-def _secrets(own: Mapping[str, str], text: str) -> Iterator[tuple[int, int, int, str]]:
-    """Each with its start, the rank of its pattern, its end and its pattern's name."""
+def _secrets(own: Mapping[str, str], text: str) -> list[tuple[int, int, str]]:
+    """Return the start, end and kind of each secret, in order, with those that overlap joined."""
     text = text.encode(errors="replace").decode()
-    suspects = list(_BUILT_IN.items()) if _any_built_in().search(text) else []
-    if not (suspects or own):
-        return
-    # Hidden from the patterns, which could otherwise mask a mask.
-    text = MASK.sub(lambda match: "\n" * len(match[0]), text)
-    for rank, (name, pattern) in enumerate([*suspects, *own.items()]):
+    joined: list[tuple[int, int, str]] = []
+    for start, end, kind in sorted([*find_secrets(text), *_matches(own, text)], key=lambda secret: secret[0]):
+        if joined and start < joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
+        else:
+            joined.append((start, end, kind))
+    return joined
+
+
+def _matches(own: Mapping[str, str], text: str) -> Iterator[tuple[int, int, str]]:
+    """Where a pattern has a group, only that is the secret."""
+    if own:
+        # Hidden from the patterns, which could otherwise mask a mask.
+        text = MASK.sub(lambda match: "\n" * len(match[0]), text)
+    for name, pattern in own.items():
         for match in _compiled(pattern).finditer(text):
-            start, stop = match.span(1 if match.re.groups and match[1] else 0)
-            if rank < len(suspects) and name in _DOUBTFUL:
-                start, stop = _secret_value(name, text, start, stop)
-            if stop > start:
-                yield start, rank, stop, name
+            start, end = match.span(1 if match.re.groups and match[1] else 0)
+            if end > start:
+                yield start, end, name
 
 
-def _secret_value(name: str, text: str, start: int, stop: int) -> tuple[int, int]:
-    """The span without its quotes, and empty if it holds a type, an expression, a placeholder or a plain word."""
-    quote = text[start] if text[start] in "\"'`" else ""
-    start, value = (start + 1, text[start + 1 : stop - 1]) if quote else (start, text[start:stop].rstrip("."))
-    value = value if quote or "(" in value else value.rstrip(")")
-    mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    random = mixed or (len(value) >= 20 and sum(map(str.isupper, value)) * 4 > len(value) and not value.isupper())
-    assigned = text[max(start - 2, 0) : start]
-    if name == "url-password":
-        secret = True
-    elif name == "password":
-        tight = assigned[-1:] == "=" and not assigned[0].isspace() and value not in ("None", "null", "true", "false")
-        odd = value.isdigit() or any(sign in value[:-1] for sign in "!@#$%^&*")
-        secret = random or odd or quote in ('"', "'") or (tight and "." not in value and value.lower() != name)
-    else:
-        secret = " " not in value and (random or quote in ('"', "'") or (assigned[0].isupper() and assigned[-1] == "="))
-    secret = secret and len(value) >= _DOUBTFUL[name] and not _STAND_IN.match(value[:200])
-    return start, start + len(value) * secret
+def _with_masks(text: str, secrets: Iterable[tuple[int, int, str]]) -> str:
+    pieces, position = [], 0
+    for start, end, kind in secrets:
+        pieces += [text[position:start], f"[masked {kind}]"]
+        position = end
+    return "".join([*pieces, text[position:]])
 
 
-@lru_cache(maxsize=1)
-def _any_built_in() -> Any:
-    return _compiled("|".join(f"(?:{pattern})" for pattern in _BUILT_IN.values()))
+def _without(text: str, spans: list[Span]) -> str:
+    starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
+    return "".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _before_removal(positions: list[int], removed: list[Span]) -> list[int]:
+    """Map positions in a text that lacks the `removed` spans to those in the text that had them."""
+    cuts, shifts = [], [0]
+    for start, end in removed:
+        cuts.append(start - shifts[-1])
+        shifts.append(shifts[-1] + end - start)
+    return [position + shifts[bisect_right(cuts, position)] for position in positions]
+
+
+def _located(text: str, what: str, sentences: list[tuple[int, str]]) -> Iterator[str]:
+    """Put the line and column of each position, which are in order, into its sentence."""
+    line, line_start, counted = 1, 0, 0
+    for position, sentence in sentences:
+        line += text.count("\n", counted, position)
+        line_start, counted = text.rfind("\n", counted, position) + 1 or line_start, position
+        yield sentence.format(f"line {line}, column {position - line_start + 1} of {what}")
 
 
 @lru_cache(maxsize=2 * limits.SECRET_PATTERNS)
 def _compiled(pattern: str) -> Any:
+    """RE2 takes linear time, whoever wrote the pattern."""
     options = re2.Options()
     options.log_errors = False
     return re2.compile(pattern, options)

@@ -122,7 +122,7 @@ def supersede(database: Database, old: Note, new: Note, actor: Actor, at: float)
 
 
 def record(database: Database, note: int, action: str, actor: Actor, detail: str = "", at: float | None = None) -> None:
-    detail, at = detail and masking.mask(database, detail), time.time() if at is None else at
+    detail, at = detail and masking.clean(database, detail, "the reason").text, time.time() if at is None else at
     with database.write() as connection:
         query = "INSERT INTO note_actions (note, action, detail, author, client, at) VALUES (?, ?, ?, ?, ?, ?)"
         connection.execute(query, (note, action, detail, actor.author, actor.client, at))
@@ -228,10 +228,11 @@ def last_act(database: Database) -> int:
 
 
 def checked_text(text: str) -> str:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
-    if not text:
+    """Return it without a BOM and with LF line ends."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    if not text.strip():
         raise InvalidInput("The note's text is empty.")
-    if len(text) > limits.NOTE_CHARS:
+    if len(text.strip()) > limits.NOTE_CHARS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_CHARS:,} characters.", "Split it into several.")
     return text
 

@@ -104,7 +104,9 @@ def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
             gate.Tie(seen[anchor][0].last_place, seen[anchor][0].blob, (), partial(_hand_over, database, anchor, old))
             for anchor in anchors
         ]
-        draft = Draft(namespace=namespace, **{name: getattr(old, name) for name in notes.GIVEN_COLUMNS})
+        draft = Draft(
+            namespace=namespace, is_excerpt=True, **{name: getattr(old, name) for name in notes.GIVEN_COLUMNS}
+        )
         source = notes.versions(database, old.id)[-1].source
         saved = writing.save(database, draft, Actor(old.author, actor.client, source), ties)
         connection.execute("DELETE FROM promotions WHERE note = ?", (old.id,))

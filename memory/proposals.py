@@ -156,7 +156,7 @@ def named(database: Database, public_id: str) -> Proposal:
 def decide(database: Database, proposal: int, state: ProposalState, author: str, reason: str = "") -> None:
     with database.write() as connection:
         query = "UPDATE proposals SET state = ?, decided_by = ?, reason = ? WHERE id = ?"
-        connection.execute(query, (state, author, masking.mask(database, reason), proposal))
+        connection.execute(query, (state, author, masking.clean(database, reason, "the reason").text, proposal))
 
 
 def withdraw(database: Database, outdated: Collection[int]) -> None:

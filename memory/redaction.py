@@ -51,7 +51,7 @@ def preview(database: Database, name: str, pattern: str) -> tuple[list[int], int
     owners = [
         owner
         for table, column, note, _ in _columns()
-        for rows in _affected(database, table, column, note, lambda _, text: masking.masked_with(own, text).text)
+        for rows in _affected(database, table, column, note, lambda _, text: masking.mask_with(own, text).text)
         for _, owner, _, _ in rows
     ]
     return sorted(set(filter(None, owners))), owners.count(None)

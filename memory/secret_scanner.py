@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import re2
@@ -73,6 +73,6 @@ def _any_built_in() -> Any:
     return _compiled("|".join(f"(?:{pattern})" for pattern in _BUILT_IN.values()))
 
 
-@lru_cache(maxsize=None)
+@cache
 def _compiled(pattern: str) -> Any:
     return re2.compile(pattern)

@@ -88,6 +88,7 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
                 at=_time(turn.at),
                 tags=(TAG, turn.role, *[FAILED] * turn.failed),
                 origin=Origin.AGENT,
+                is_excerpt=True,
             )
             actor = Actor(person.author if turn.role == "user" else agent, agent, turn.folder)
             added += writing.save(database, draft, actor).note is not None
@@ -103,7 +104,7 @@ def share(database: Database, conversation: Conversation, target: str, actor: Ac
             if _is_first_sight(database, target, turn.public_id):
                 fields = {name: getattr(turn, name) for name in ("text", "kind", "session", "tags", "origin")}
                 author = turn.author if role_of(turn) != "user" else actor.author
-                draft = Draft(namespace=target, at=turn.created_at, **fields)
+                draft = Draft(namespace=target, at=turn.created_at, is_excerpt=True, **fields)
                 copied += writing.save(database, draft, Actor(author, actor.client)).note is not None
         summarise(database, Conversation(conversation.name, target))
     return copied
@@ -128,10 +129,10 @@ def summarise(database: Database, conversation: Conversation) -> None:
     with database.write():
         if known := notes.with_key(database, conversation.namespace, key):
             if known[-1].holds:
-                writing.edit(database, known[-1].id, actor, text=text)
+                writing.edit(database, known[-1].id, actor, text=text, is_excerpt=True)
         elif _is_first_sight(database, conversation.namespace, f"summary {key}"):
             about = {"kind": Kind.DOCUMENT, "key": key, "tags": (TAG, "summary"), "origin": Origin.DERIVED}
-            writing.save(database, Draft(text=text, namespace=conversation.namespace, **about), actor)
+            writing.save(database, Draft(text=text, namespace=conversation.namespace, is_excerpt=True, **about), actor)
 
 
 def named(database: Database, name: str, namespace: str = "") -> Conversation:
@@ -211,9 +212,13 @@ def _is_first_sight(database: Database, namespace: str, name: str) -> bool:
 
 def _text(database: Database, turn: Turn) -> str:
     """A tool's is masked before it is cut, since half a secret matches no pattern."""
+    text = masking.clean(database, turn.text, f"the turn {turn.id}", unattended=True).text
     if turn.role != "tool":
-        return turn.text.replace("\ufeff", "").strip()
-    call, output = gist(masking.mask(database, turn.text), _TOOL_CHARS), masking.mask(database, turn.output).strip()
+        text = text.replace("\ufeff", "").strip()
+        # Masks can be longer than what they replace.
+        return text if len(text) <= limits.NOTE_CHARS else f"{text[: limits.NOTE_CHARS - 1]}…"
+    call = gist(text, _TOOL_CHARS)
+    output = masking.clean(database, turn.output, f"the output of the turn {turn.id}", unattended=True).text.strip()
     if len(output) > _OUTPUT_CHARS:
         output = f"{output[: _OUTPUT_CHARS // 2]}\n…\n{output[-_OUTPUT_CHARS // 2 :]}"
     return (call + OUTPUT_MARK + output if output else call).replace("\ufeff", "").strip()

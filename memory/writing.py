@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.errors import Conflict, InvalidInput, NotFound
-from . import conflicts, drafts, entities, gate, masking, namespaces, notes, statements
+from . import conflicts, drafts, entities, gate, namespaces, notes, statements
 from .database import Database
 from .drafts import Draft
 from .gate import Outcome, Tie
@@ -60,11 +60,12 @@ def edit(
     owner: str | None = None,
     based_on: int = 0,
     remark: str = "",
+    is_excerpt: bool = False,
 ) -> Note:
     """What is None stays as it is. `based_on`, if given, must still be the newest version."""
     if text is not None:
-        text, masked = masking.masked(database, notes.checked_text(text))
-        if refusal := drafts.says_nothing(text := text.strip(), masked):
+        text, masked = drafts.cleaned_text(database, text, is_excerpt)
+        if refusal := drafts.says_nothing(text, masked):
             raise InvalidInput(f"The new text was rejected: {refusal}.")
     with database.write() as connection:
         old = notes.changeable(database, note)
@@ -113,7 +114,8 @@ def revert(database: Database, note: int, version: int, actor: Actor, based_on: 
         then = version_of(database, notes.get(database, [note])[note], version)
         content = {"text": then.text, "kind": then.kind, "tags": then.tags, "task_state": then.task_state}
         remark = f"back to version {version}"
-        return edit(database, note, actor, **content, owner=then.owner or "", based_on=based_on, remark=remark)
+        content |= {"owner": then.owner or "", "is_excerpt": True}
+        return edit(database, note, actor, **content, based_on=based_on, remark=remark)
 
 
 def version_of(database: Database, note: Note, version: int) -> notes.NoteVersion:

@@ -37,7 +37,7 @@ class Models:
 
     def ask(self, instructions: str, prompt: str, read: Callable[[str], T | None]) -> T | None:
         """`read` makes sense of a reply, or gives None to pass it over. Secrets are masked on the way out."""
-        prompt = masking.mask(self._database, prompt)
+        prompt = masking.mask(self._database, masking.without_private(prompt))
         for provider in list(self.chain):
             try:
                 key = provider.sealed_key and vault.unseal(self._database, provider.sealed_key)

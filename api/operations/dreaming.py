@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 from msgspec.structs import asdict, replace
 
 from ...core import limits
 from ...core.errors import Forbidden
 from ...memory import masking, namespaces, notes, proposals
 from ...memory.note_model import Actor
+from ...memory.notices import Notices
 from ...memory.proposals import Proposal, ProposalKind, ProposalState
 from ...memory.transcripts import gist, in_order
 from ...worker.language_models import Models
@@ -53,6 +54,7 @@ class DreamSettingsView(Struct):
     guidance: str
     every_hours: int
     last_at: str | None
+    notices: Notices = UNSET
 
 
 class ProposalListRequest(Request):
@@ -94,9 +96,10 @@ class ProposalView(Struct):
     decided_by: str
     reason: str
     evidence: list[CitedNote]
+    notices: Notices = UNSET
 
 
-class AcceptedProposal(ProposalView):
+class AcceptedProposal(ProposalView, kw_only=True):
     notes: Annotated[list[str], Meta(description="Those that were written or changed.")]
 
 
@@ -140,7 +143,7 @@ def dream_configure(service: Service, request: DreamConfigureRequest) -> DreamSe
     """Set a namespace's guidance or schedule. What is left out stays as it is."""
     database, namespace = service.database, Outlook(service, request).namespace(request.namespace)
     namespaces.require_changeable(database, namespace)
-    guidance = request.guidance and masking.mask(database, request.guidance).strip()
+    guidance = request.guidance and masking.clean(database, request.guidance, "the guidance").text.strip()
     proposals.configure(database, namespace, guidance=guidance, every_hours=request.every_hours)
     return dream_settings(service, request)
 

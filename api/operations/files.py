@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, NotFound
 from ...memory import files, namespaces, notes, writing
 from ...memory.note_model import Note, Origin
+from ...memory.notices import Notices
 from ...memory.writing import Draft
 from ..memory_index import memory_index
 from ..note_outlook import NoteWrite, Outlook
@@ -63,6 +64,7 @@ class MemoryFile(Struct):
     version: int = 0
     author: str = ""
     updated_at: str = ""
+    notices: Notices = UNSET
 
 
 class FileTree(Struct):

@@ -81,7 +81,7 @@ def briefing(service: Service, request: BriefingRequest) -> Briefing:
 def draft_rule(service: Service, request: DraftRuleRequest) -> DraftedRule:
     """Saves a user's correction as a rule with the tag `draft`, which hooks show only once it is voted up."""
     outlook, database = Outlook(service, request), service.database
-    if not (text := correction_in(masking.mask(database, request.prompt))):
+    if not (text := correction_in(masking.clean(database, request.prompt, "the prompt", unattended=True).text)):
         return DraftedRule(None)
     repository, actor = outlook.place and outlook.place.repository.id, outlook.actor(request.author, request.source)
     note = rules.save_draft(database, text, outlook.namespace(""), repository, actor)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from ...core.errors import InvalidInput
 from ...memory import namespaces, notes, promotions
 from ...memory.namespaces import Mode, Namespace
+from ...memory.notices import Notices
 from ...memory.writing import Saved
 from ..note_outlook import Name, NoteId, NoteWrite, Outlook
 from ..note_records import NoteView
@@ -39,6 +40,7 @@ class PromotionAnswer(Struct):
     reason: str
     namespace: str
     note: Annotated[NoteView | None, Meta(description="The note in the shared namespace, once it is there.")] = None
+    notices: Notices = UNSET
 
 
 class PromotionView(Struct):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from ...anchors.model import State, Target
 from ...core import limits
@@ -14,6 +14,7 @@ from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitEx
 from ...memory import notes, repositories, vouches, writing
 from ...memory.database import Database
 from ...memory.notes import Action, Actor, Kind, Note, TaskState
+from ...memory.notices import Notices
 from ...memory.positions import STALE, Position
 from ...worker import vouching
 from ...worker.verdicts import judge_sightings
@@ -60,6 +61,7 @@ class NoteReviewRequest(NoteWrite, kw_only=True):
 
 class NotesAnswer(Struct):
     notes: list[NoteView]
+    notices: Notices = UNSET
 
 
 @operation(Permission.WRITE_NOTES)

@@ -77,7 +77,6 @@ class AddedNote(NoteView, kw_only=True):
         said += [f"It supersedes {note}." for note in self.supersedes]
         said += [f"Conflict: [{rival.id}] says: {' '.join(rival.text.split())}" for rival in self.conflicts]
         said += [f"Similar, so check that it still holds: [{other.id}]." for other in self.similar]
-        said += [f"Masked: {', '.join(self.masked)}."] if self.masked else []
         return " ".join(said + ([f"Ambiguous, so not anchored: {', '.join(self.unclear)}."] if self.unclear else []))
 
 
@@ -138,7 +137,7 @@ def note_add(service: Service, request: NoteAddRequest) -> AddedNote:
     unclear: list[str] = []
     # What a private section names must not show in an anchor.
     if not targets and request.auto_anchor and outlook.place:
-        mentions = find_mentions(masking.mask(service.database, text))
+        mentions = find_mentions(masking.mask(service.database, masking.without_private(text)))
         targets, unclear = mentioned_targets(outlook.revision, mentions) if mentions else ([], [])
     copied = ("kind", "key", "based_on", "pinned", "confidence", "session", "task_state", "owner")
     draft = Draft(

@@ -35,7 +35,7 @@ def recall(service: Service, request: RecallRequest) -> Recalled:
     loaded = [note for note in good if note.public_id in shown]
     run = runs.record_recall(database, request.run, [note.id for note in loaded], answerable) if request.run else None
     if service.settings.traces_url:
-        question, ids = masking.mask(database, request.query), [note.public_id for note in loaded]
+        question, ids = masking.clean(database, request.query, "the query").text, [note.public_id for note in loaded]
         service.workspace.shared(Traces).recalled(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
     return Recalled(answerable, results, tokens_of(results), window or None, " ".join(remarks))

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from ...core import limits
 from ...core.errors import NotFound
 from ...memory import masking, notes, runs, usefulness
+from ...memory.notices import Notices
 from ...memory.recall.scope import Scope, kinds_named, namespaces_named
 from ...memory.runs import Run
 from ...memory.usage import Usage, report
@@ -59,6 +60,7 @@ class RunView(Struct):
     updated_at: str
     loaded: list[str]
     helped: list[str]
+    notices: Notices = UNSET
 
 
 class ShowRunRequest(Request, kw_only=True):
@@ -96,7 +98,9 @@ def record_run(service: Service, request: RecordRunRequest) -> RunView:
     """Begins the caller's run of that name, or adds to it. What is left out stays as it was."""
     database = service.database
     given = {name: getattr(request, name) for name in ("agent", "model", "outcome", "input_tokens", "output_tokens")}
-    task = masking.mask(database, request.task[: limits.NOTE_CHARS])[: limits.RUN_TASK_CHARS]
+    task = masking.clean(database, request.task[: limits.NOTE_CHARS], "the task", unattended=True).text[
+        : limits.RUN_TASK_CHARS
+    ]
     facts = {name: value for name, value in (given | {"task": task, "cost": request.cost}).items() if value}
     loaded, helped = _still_there(service, request.loaded), [notes.named(database, one).id for one in request.helped]
     with database.write():

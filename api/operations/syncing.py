@@ -46,7 +46,7 @@ def sync_export(service: Service, request: SyncExportRequest) -> Iterator[SyncRo
 
 def _secrets(patterns: Mapping[str, str], record: object) -> set[str]:
     """Text is masked when it is written, but a pattern may be newer than a note, and code is kept as it was."""
-    found = {name for text in set(_texts(record)) for name in masking.masked_with(patterns, text).found}
+    found = {name for text in set(_texts(record)) for name in masking.mask_with(patterns, text).found}
     return found - {masking.PRIVATE}
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from ...core import limits
 from ...core.errors import NotFound
 from ...memory import notes, transcripts
 from ...memory.note_model import Note
+from ...memory.notices import Notices
 from ...memory.transcripts import Conversation, Turn
 from ..note_outlook import Name, NoteWrite, Outlook
 from ..note_views import timestamp
@@ -46,6 +47,7 @@ class TranscriptAppendRequest(NoteWrite, kw_only=True):
 class TurnsAdded(Struct):
     namespace: str
     added: Annotated[int, Meta(description="Turns that were not there before.")]
+    notices: Notices = UNSET
 
 
 class ConversationListRequest(Request):

@@ -67,8 +67,7 @@ def remove_document(run: Run) -> None:
 
 def _say_document(change: dict[str, Any]) -> None:
     rest = "".join(f", {change[name]:,} {name}" for name in ("kept", "dropped") if change[name])
-    masked = f" Masked: {', '.join(change['masked'])}." if change["masked"] else ""
-    added = f" in {change['namespace']}: {count(change['added'], 'new chunk')}{rest}.{masked}"
+    added = f" in {change['namespace']}: {count(change['added'], 'new chunk')}{rest}."
     say(styled(change["name"], "cyan"), added, separator="")
 
 

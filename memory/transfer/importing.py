@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, field
 from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ...core.progress import Progress
-from .. import documents, masking, notes, writing
+from .. import documents, masking, notes, notices, writing
 from ..database import Database
 from ..notes import Actor
+from ..notices import Notices
 from ..rows import encoded
 from ..writing import Outcome
 from .anchor_records import Holder
@@ -47,6 +48,7 @@ class ImportReport(Struct):
     namespaces: list[str] = field(default_factory=list)
     kinds: list[str] = field(default_factory=list)
     warning: str = ""
+    notices: Notices = UNSET
 
 
 class Import:
@@ -92,8 +94,10 @@ class Import:
             connection.execute("SAVEPOINT row")
             try:
                 # A block of its own turns a refusal by the database's guard into the error that is caught here.
-                with self._database.write():
-                    self._counts[self._save(item, again)] += 1
+                with self._database.write(), notices.collecting() as told:
+                    outcome = self._save(item, again)
+                self._counts[outcome] += 1
+                notices.tell(f"{item.file}, line {item.line}: {notice}" for notice in told)
             except Unavailable:
                 raise
             except AnchorlineError as error:
@@ -146,7 +150,7 @@ class Import:
         """Two turns may well say the same, so it counts how often the row has occurred in this file."""
         draft = row.draft
         # Without the team's own patterns, which change. A hash of a password would let it be guessed.
-        text = masking.masked_with({}, notes.checked_text(draft.text)).text
+        text = masking.mask_with({}, masking.without_private(notes.checked_text(draft.text).strip())).text
         about = (draft.namespace, draft.kind, draft.key, draft.session, draft.tags, draft.task_state, draft.owner)
         same = blake2b(encoded((text, about, row.author, row.dated and draft.at)).encode(), digest_size=16).digest()
         self._repeats[same] += 1

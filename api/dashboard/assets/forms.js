@@ -72,9 +72,10 @@ function undos() {
   return JSON.parse(sessionStorage.getItem("undos") ?? "[]");
 }
 
-function leave(message, undo, address) {
+function leave(message, undo, address, notices = []) {
   if (undo) sessionStorage.setItem("undos", JSON.stringify([...undos(), undo].slice(-UNDOS_KEPT)));
-  if (message) sessionStorage.setItem("said", JSON.stringify({ message, undoable: Boolean(undo) }));
+  message = [message, ...notices].filter(Boolean).join(" ");
+  if (message) sessionStorage.setItem("said", JSON.stringify({ message, undoable: Boolean(undo), stays: notices.length > 0 }));
   if (address) location.assign(address);
   else location.reload();
 }
@@ -115,8 +116,8 @@ function reveal(dialog, answer) {
 }
 
 function outcomeOf(answer) {
-  if (["duplicate", "merged", "conflict", "pending"].includes(answer.outcome)) return `Note ${answer.outcome}: ${answer.reason}.`;
-  return answer.masked?.length ? `Saved, with secrets masked: ${answer.masked.join(", ")}.` : "";
+  const isUnusual = ["duplicate", "merged", "conflict", "pending"].includes(answer.outcome);
+  return isUnusual ? `Note ${answer.outcome}: ${answer.reason}.` : "";
 }
 
 async function send(form, fields) {
@@ -139,7 +140,7 @@ async function send(form, fields) {
       form.reset();
       return reveal(document.getElementById(options.reveal), answer);
     }
-    leave(outcomeOf(answer) || options.done, options.undo && [...options.undo, location.pathname + location.search], options.then);
+    leave(outcomeOf(answer) || options.done, options.undo && [...options.undo, location.pathname + location.search], options.then, answer.notices);
   } catch (error) {
     busy = false;
     form.ariaBusy = "false";
@@ -159,7 +160,7 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 const said = JSON.parse(sessionStorage.getItem("said"));
 sessionStorage.removeItem("said");
 if (said) {
-  const shown = toast(said.message, said.undoable ? "" : "passing");
+  const shown = toast(said.message, said.undoable || said.stays ? "" : "passing");
   if (said.undoable) {
     const button = shown.appendChild(element("button", "small", "Undo"));
     button.appendChild(element("kbd", "", "u")).ariaHidden = "true";
