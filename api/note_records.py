@@ -97,6 +97,9 @@ class NoteView(Struct):
     superseded_at: str | None = None
     superseded_by: str | None = None
     conflicts: Annotated[list[RivalView], Meta(description="Notes that contradict it, until that is resolved.")] = []
+    awaits_approval: Annotated[
+        str | None, Meta(description="`erase` or `redact`, if `sync` brought such a request.")
+    ] = None
     notices: Notices = UNSET
 
     def as_text(self) -> str:

@@ -12,6 +12,7 @@ from ..core.code import Symbol
 from ..memory import conflicts, notes, repositories, vouches
 from ..memory.notes import Note, NoteVersion
 from ..memory.positions import MATCHING, STALE, URGENCY, Position, urgency
+from ..memory.transfer import removals
 from ..worker.ancestry import in_history
 from ..worker.hints import changed_uses
 from ..worker.review import standing_of
@@ -85,6 +86,8 @@ def note_views(service: Service, shown: Sequence[Note], anchors: Mapping[int, Se
     names = {repository.id: repository.name for repository in repositories.every(service.database)}
     rivals = conflicts.rivals(service.database, (note.id for note in shown))
     successors = notes.get(service.database, (note.superseded_by for note in shown if note.superseded_by))
+    retired = [note.id for note in shown if note.retired_at]
+    requests = removals.awaiting_approval(service.database, retired) if retired else {}
 
     def view(note: Note) -> NoteView:
         tied = list(anchors.get(note.id, ()))
@@ -111,6 +114,7 @@ def note_views(service: Service, shown: Sequence[Note], anchors: Mapping[int, Se
             superseded_at=None if note.superseded_at is None else timestamp(note.superseded_at),
             superseded_by=successor.public_id if successor and successor.namespace in service.caller.reads else None,
             conflicts=[RivalView(rival.public_id, rival.text, rival.reason) for rival in rivals[note.id]],
+            awaits_approval=requests.get(note.id),
         )
 
     return [view(note) for note in shown]

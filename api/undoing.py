@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class Undoables:
 
     def get(self, note: Note) -> Undoable | None:
         return self._by_note.get(note.id)
+
+    def forget(self, notes: Iterable[int]) -> None:
+        with self._lock:
+            for note in notes:
+                self._by_note.pop(note, None)
 
     def keep(self, undoable: Undoable) -> None:
         with self._lock:

@@ -123,7 +123,7 @@ def _marks(note: dict[str, Any]) -> list[str]:
         note["conflicts"] and "in conflict",
         note["expires_at"] and f"until {minute(note['expires_at'])} UTC",
         note["superseded_at"] and successor,
-        note["retired"] and "retired",
+        note["retired"] and (f"to {request} once approved" if (request := note["awaits_approval"]) else "retired"),
     ]
     return [mark for mark in marks if mark]
 

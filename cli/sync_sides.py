@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-import shutil
 import socket
-from collections.abc import Collection, Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from ..client import Client
+from ..core import limits
 from ..core.errors import GitError, InvalidInput
 from ..indexer.git.command import run_git
 from .note_files import replacing
@@ -20,7 +19,10 @@ from .note_files import replacing
 BRANCH = "anchorline-memory"
 
 _PUSH_ATTEMPTS = 3
-_LEADING_ID = re.compile(rb'\W*"id": ?"(\w+)"')
+_PUBLIC_ID = re.compile(r"[0-9a-z]{10}")
+_ERASURES = ".erased"
+_REDACTED = re.compile(rb'"action": ?"redacted"')
+_ID = re.compile(rb'\W*"id": ?"(\w+)"')
 _IDENTITY = {
     f"GIT_{who}_{field}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -28,59 +30,82 @@ _IDENTITY = {
 }
 
 
-class Snapshot:
+class Batch:
+    """What one side has of a namespace."""
+
+    def __init__(self, files: list[Path]) -> None:
+        self.files = files
+        self.erasures: list[dict[str, Any]] = []
+        self.secrets: dict[str, list[str]] = {}
+        """The kinds of secret in each note that is left out for them."""
+        self.problems: list[str] = []
+        self.is_empty = not any(file.exists() and file.stat().st_size for file in files)
+
+    def removed(self) -> set[str]:
+        """Return the ids of the notes that were erased or redacted."""
+        ids = {erasure["id"] for erasure in self.erasures}
+        for path in self.files:
+            with path.open("rb") as file:
+                ids |= {named[1].decode() for line in file if _REDACTED.search(line) and (named := _ID.match(line))}
+        return ids
+
+
+class Snapshot(Batch):
     """What a server holds of a namespace now."""
 
     def __init__(self, client: Client, namespace: str, path: Path) -> None:
-        self.path = path
-        self.erased: set[str] = set()
-        self.secrets: dict[str, list[str]] = {}
+        super().__init__([path])
+        self.path, self.is_empty = path, True
         with path.open("w", encoding="ascii") as file:
             for row in client.rows("sync_export", namespace=namespace):
+                if row["secrets"]:
+                    self.secrets[row["id"]] = row["secrets"]
+                    continue
+                self.is_empty = False
                 if row["note"]:
                     file.write(json.dumps(row["note"]) + "\n")
-                elif row["secrets"]:
-                    self.secrets[row["id"]] = row["secrets"]
-                else:
-                    self.erased.add(row["id"])
-
-
-def load(client: Client, namespace: str, path: Path, erased: Collection[str], **fields: Any) -> dict[str, Any]:
-    """Imports the file, less the notes that this server has erased. Whatever it says, all goes into `namespace`."""
-    with path.open("rb") as file:
-        content = b"".join(_without(file, erased))
-    if not content.strip():
-        return {}
-    request = {"upload": client.upload(content), "name": path.name, "namespace": namespace}
-    return client.call("import_notes", **request, **fields)
+                elif row["erasure"]:
+                    self.erasures.append(row["erasure"])
 
 
 class SharedFolder:
-    """Each server writes one file of its own in each namespace's folder, so no two ever write the same file."""
+    """Each server writes files of its own in each namespace's folder, so no two ever write the same file."""
 
     def __init__(self, root: Path, client: Client) -> None:
         self._root = root.resolve()
         server = client.url or f"{socket.gethostname()} {client.settings.home}"
         self._own = f"{sha256(server.encode(errors='replace')).hexdigest()[:12]}.jsonl"
 
-    def files(self, namespace: str) -> list[Path]:
-        """Its own too, which brings the notes back to a home that was lost."""
-        return sorted(file for file in self._folder(namespace).glob("*.jsonl") if not file.is_symlink())
+    def read(self, namespace: str) -> Batch:
+        """Its own files too, which bring the notes back to a home that was lost."""
+        found = sorted(file for file in self._folder(namespace).glob("*") if file.is_file() and not file.is_symlink())
+        batch = Batch([file for file in found if file.suffix == ".jsonl" and not file.name.startswith(".")])
+        for file in (file for file in found if file.suffix == _ERASURES and not file.name.startswith(".")):
+            try:
+                batch.erasures += [_erasure(**row) for row in json.loads(file.read_bytes())]
+            except (ValueError, TypeError, RecursionError):
+                batch.problems.append(f"Not received: {namespace}/{file.name} is not a list of erasures.")
+        batch.is_empty = batch.is_empty and not batch.erasures
+        return batch
 
     def put(self, namespace: str, snapshot: Snapshot) -> int:
-        """Gives the number of notes."""
-        target = self._folder(namespace) / self._own
-        if not (snapshot.path.stat().st_size or target.exists()):
-            return 0
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if target.is_symlink():
-            target.unlink()
-        with replacing(target) as file, snapshot.path.open("rb") as source:
-            shutil.copyfileobj(source, file)
-        # Others who share the folder must be able to read it.
-        target.chmod(target.parent.stat().st_mode & 0o666)
-        with target.open("rb") as file:
-            return sum(1 for _ in file)
+        """Return the number of notes."""
+        target, notes = self._folder(namespace) / self._own, snapshot.path.read_bytes()
+        erasures = json.dumps(snapshot.erasures).encode()
+        for path, content, is_empty in (
+            (target.with_suffix(_ERASURES), erasures, not snapshot.erasures),
+            (target, notes, not notes),
+        ):
+            if is_empty and not path.exists():
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_symlink():
+                path.unlink()
+            with replacing(path) as file:
+                file.write(content)
+            # Others who share the folder must be able to read it.
+            path.chmod(path.parent.stat().st_mode & 0o666)
+        return notes.count(b"\n")
 
     def _folder(self, namespace: str) -> Path:
         folder = self._root / quote(namespace, safe="")
@@ -123,7 +148,11 @@ class GitRemote:
         return run_git(self._clone, arguments, environment=_IDENTITY, interactive=True)
 
 
-def _without(lines: Iterable[bytes], erased: Collection[str]) -> Iterator[bytes]:
-    """A blank line stands in for each, so that problems keep their line numbers."""
-    for line in lines:
-        yield b"\n" if (named := _LEADING_ID.match(line)) and named[1].decode() in erased else line
+def _erasure(id: str, author: str, at: str, versions: list[str], **later_fields: object) -> dict[str, Any]:
+    """Raise TypeError for what the server would refuse, along with everyone else's erasures."""
+    texts = [id, author, at, *versions]
+    if not (
+        all(isinstance(text, str) and len(text) <= limits.NAME_CHARS for text in texts) and _PUBLIC_ID.fullmatch(id)
+    ):
+        raise TypeError
+    return {"id": id, "author": author, "at": at, "versions": list(versions)}

@@ -439,11 +439,14 @@ class Client(Connection):
         author: str | None = None,
         name: str | None = None,
         namespace: str | None = None,
+        sender: Literal["user", "server", "unverified"] | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImportReport:
         """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is
         searchable."""
-        request = self.where({"author": author, "upload": upload, "name": name, "namespace": namespace, **where})
+        request = self.where(
+            {"author": author, "upload": upload, "name": name, "namespace": namespace, "sender": sender, **where}
+        )
         return self.call("import_notes", **request)
 
     def import_precise(
@@ -561,6 +564,14 @@ class Client(Connection):
         )
         return self.call("note_add", **request)
 
+    def note_approve(
+        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+    ) -> models.Approved:
+        """Carry out the erasures and redactions from `sync` that these notes await. `note_restore` turns one
+        down."""
+        request = self.where({"author": author, "ids": ids, **where})
+        return self.call("note_approve", **request)
+
     def note_confirm(
         self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
     ) -> models.NotesAnswer:
@@ -608,8 +619,8 @@ class Client(Connection):
         return self.call("note_edit", **request)
 
     def note_erase(self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]) -> models.Erased:
-        """Erase notes for good, with every version, index entry and embedding, and the earlier values of their
-        keys."""
+        """Erase notes for good, with every version, index entry and embedding, their copies and the earlier
+        values of their keys. It takes each note's author, or a maintainer."""
         request = self.where({"author": author, "ids": ids, **where})
         return self.call("note_erase", **request)
 
@@ -638,6 +649,7 @@ class Client(Connection):
         owner: str | None = None,
         pinned: bool | None = None,
         conflicts: bool | None = None,
+        awaiting_approval: bool | None = None,
         retired: bool | None = None,
         limit: int | None = None,
         offset: int | None = None,
@@ -660,6 +672,7 @@ class Client(Connection):
                 "owner": owner,
                 "pinned": pinned,
                 "conflicts": conflicts,
+                "awaiting_approval": awaiting_approval,
                 "retired": retired,
                 "limit": limit,
                 "offset": offset,
@@ -699,7 +712,7 @@ class Client(Connection):
     def note_restore(
         self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
     ) -> models.NotesAnswer:
-        """Bring back retired notes. Their anchors were followed all along."""
+        """Bring back retired notes. The loser of a conflict brings the conflict back."""
         request = self.where({"author": author, "ids": ids, **where})
         return self.call("note_restore", **request)
 
@@ -1007,9 +1020,25 @@ class Client(Connection):
         request = self.where(where)
         return self.call("status", **request)
 
+    def sync_erase(
+        self,
+        namespace: str,
+        erasures: list[models.Erasure],
+        *,
+        author: str | None = None,
+        sender: Literal["user", "server", "unverified"] | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.SyncErased:
+        """Erase what another server erased. A note is only retired if the sender is in doubt, or did not see an
+        edit."""
+        request = self.where(
+            {"author": author, "namespace": namespace, "erasures": erasures, "sender": sender, **where}
+        )
+        return self.call("sync_erase", **request)
+
     def sync_export(self, namespace: str) -> Iterator[models.SyncRow]:
-        """A namespace's notes, less those with a secret in any version or in their code, and the ids of erased
-        ones."""
+        """A namespace's notes and erasures. A note that awaits approval is left out, and one with a secret only
+        named."""
         request = {"namespace": namespace}
         return self.rows("sync_export", **request)
 

@@ -34,6 +34,8 @@ class AcceptedProposal(TypedDict):
     decided_by: str
     reason: str
     evidence: list[CitedNote]
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
     notes: list[str]
     """Those that were written or changed."""
 
@@ -58,6 +60,8 @@ class ActRecord(TypedDict):
     at: str
     client: NotRequired[str]
     detail: NotRequired[str]
+    covers: NotRequired[list[str]]
+    """The times of the versions that a redaction saw, or of a declined request."""
 
 
 class AddedNote(TypedDict):
@@ -88,6 +92,10 @@ class AddedNote(TypedDict):
     superseded_by: str | None
     conflicts: list[RivalView]
     """Notes that contradict it, until that is resolved."""
+    awaits_approval: str | None
+    """`erase` or `redact`, if `sync` brought such a request."""
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
     outcome: Literal["stored", "duplicate", "merged", "conflict", "rejected"]
     reason: str
     supersedes: list[str]
@@ -175,6 +183,11 @@ class Answer(TypedDict):
     """US dollars."""
     detail: str
     """What it had to do without."""
+
+
+class Approved(TypedDict):
+    erased: list[str]
+    redacted: list[str]
 
 
 class AuditEntry(TypedDict):
@@ -351,6 +364,9 @@ class ConfiguredBot(TypedDict):
 class ConflictRecord(TypedDict):
     id: str
     reason: str
+    at: NotRequired[str | None]
+    forked: NotRequired[bool]
+    """It arose between servers, and no edit ends it."""
 
 
 class Contradiction(TypedDict):
@@ -389,6 +405,8 @@ class DocumentChange(TypedDict):
     kept: int
     dropped: int
     masked: list[str]
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class DocumentList(TypedDict):
@@ -416,6 +434,8 @@ class DreamSettingsView(TypedDict):
     guidance: str
     every_hours: int
     last_at: str | None
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class Dreamt(TypedDict):
@@ -461,6 +481,16 @@ class EntityList(TypedDict):
 
 class Erased(TypedDict):
     erased: list[str]
+    remaining: list[str]
+    """Notes that share text with them, but are someone else's or hold other work too."""
+
+
+class Erasure(TypedDict):
+    id: str
+    author: str
+    at: str
+    versions: list[str]
+    """The times of the edits that were erased."""
 
 
 class Evidence(TypedDict):
@@ -630,6 +660,12 @@ class ImportReport(TypedDict):
     namespaces: list[str]
     kinds: list[str]
     warning: str
+    redacted: int
+    """Notes that were masked as the sender had masked them."""
+    awaiting_approval: list[str]
+    """Notes that are retired until `note_approve`."""
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class ImportingProblem(TypedDict):
@@ -741,6 +777,8 @@ class MemoryFile(TypedDict):
     version: int
     author: str
     updated_at: str
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class Namespace(TypedDict):
@@ -821,6 +859,10 @@ class NoteDetail(TypedDict):
     superseded_by: str | None
     conflicts: list[RivalView]
     """Notes that contradict it, until that is resolved."""
+    awaits_approval: str | None
+    """`erase` or `redact`, if `sync` brought such a request."""
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
     versions: list[VersionView]
     story: list[StoryEntry]
     """Oldest first, with the commits of this branch."""
@@ -867,6 +909,10 @@ class NoteRecord(TypedDict):
     superseded_at: NotRequired[str | None]
     superseded_by: NotRequired[str | None]
     conflicts: NotRequired[list[ConflictRecord]]
+    settled: NotRequired[list[ConflictRecord]]
+    """Conflicts that have ended."""
+    file: NotRequired[str | None]
+    """A hash of where the file lay that it was read from."""
     repository: NotRequired[RepositoryRecord | None]
     versions: list[VersionRecord]
     actions: NotRequired[list[ActRecord]]
@@ -911,10 +957,16 @@ class NoteView(TypedDict):
     superseded_by: str | None
     conflicts: list[RivalView]
     """Notes that contradict it, until that is resolved."""
+    awaits_approval: str | None
+    """`erase` or `redact`, if `sync` brought such a request."""
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class NotesAnswer(TypedDict):
     notes: list[NoteView]
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class Opened(TypedDict):
@@ -1036,6 +1088,8 @@ class PromotionAnswer(TypedDict):
     namespace: str
     note: NoteView | None
     """The note in the shared namespace, once it is there."""
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class PromotionList(TypedDict):
@@ -1073,6 +1127,8 @@ class ProposalView(TypedDict):
     decided_by: str
     reason: str
     evidence: list[CitedNote]
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class ProviderList(TypedDict):
@@ -1135,6 +1191,10 @@ class RecalledNote(TypedDict):
     superseded_by: str | None
     conflicts: list[RivalView]
     """Notes that contradict it, until that is resolved."""
+    awaits_approval: str | None
+    """`erase` or `redact`, if `sync` brought such a request."""
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
     scores: Scores
     weak: bool
     """Whether it is only the nearest thing, and probably no answer."""
@@ -1259,6 +1319,8 @@ class RunView(TypedDict):
     updated_at: str
     loaded: list[str]
     helped: list[str]
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class Scores(TypedDict):
@@ -1443,12 +1505,20 @@ class SymbolBrief(TypedDict):
     line: int
 
 
+class SyncErased(TypedDict):
+    erased: list[str]
+    awaiting_approval: list[str]
+    """Notes that are retired until `note_approve`."""
+
+
 class SyncRow(TypedDict):
     id: str
     note: NoteRecord | None
     """Null if it was erased here, or holds a secret."""
     secrets: list[str]
     """The kinds that were found in it."""
+    erasure: Erasure | None
+    """For `sync_erase` on the other side."""
 
 
 class Ticket(TypedDict):
@@ -1521,6 +1591,8 @@ class TurnsAdded(TypedDict):
     namespace: str
     added: int
     """Turns that were not there before."""
+    notices: NotRequired[list[str]]
+    """After a write: what was taken out of the text, and where."""
 
 
 class Usage(TypedDict):
@@ -1576,6 +1648,10 @@ class VersionRecord(TypedDict):
     tags: NotRequired[list[str]]
     task_state: NotRequired[Literal["open", "doing", "blocked", "done", "dropped"] | None]
     owner: NotRequired[str | None]
+    follows: NotRequired[list[str] | None]
+    """The times of the versions that it was written on top of. By default, of all before it."""
+    is_merge: NotRequired[bool]
+    """It only combines edits from several servers."""
 
 
 class VersionView(TypedDict):

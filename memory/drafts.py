@@ -36,6 +36,8 @@ class Draft(Struct, frozen=True, kw_only=True):
     task_state: str | None = None
     owner: str | None = None
     repository: int | None = None
+    file: str | None = None
+    """A hash of where the file lay that it was read from."""
     based_on: int = 0
     """With a key: the version that must still be its newest."""
     is_excerpt: bool = False

@@ -73,7 +73,8 @@ def at(database: Database, namespace: str, path: str) -> Note | None:
     """It may have been deleted, and then does not hold."""
     if namespace not in database.caller.reads:
         return None
-    found = notes.with_key(database, namespace, path)
+    # Of two in conflict, the same one on every server.
+    found = sorted(notes.with_key(database, namespace, path), key=lambda one: (not one.holds, one.created_at))
     if not found and (named := _ID_AT_END.search(path)) and (note := notes.with_id(database, named[1])):
         found = [note] if note.namespace == namespace and note.superseded_at is None else []
     return next((note for note in found if note.session is None and note.kind in FOLDERS), None)

@@ -66,6 +66,21 @@ def mask_with(own: Mapping[str, str], text: str) -> Masked:
     return Masked(_with_masks(text, secrets), list(dict.fromkeys(kind for _, _, kind in secrets)))
 
 
+def masked_parts(text: str, masked: str) -> dict[str, str] | None:
+    """Return the parts of `text` that `masked` has masks for, each with its mask. None if it differs in other ways."""
+    first, *rest = MASK.split(masked)
+    if not (text.startswith(first) and rest):
+        return {} if text == masked else None
+    parts, position = {}, len(first)
+    for number, (mask, piece) in enumerate(zip(MASK.findall(masked), rest, strict=True), 1):
+        earliest = position + (len(mask) if text.startswith(mask, position) else 1)
+        end = len(text) - len(piece) if number == len(rest) else text.find(piece, earliest)
+        if end <= position or not text.startswith(piece, end):
+            return None
+        parts[text[position:end]], position = mask, end + len(piece)
+    return parts
+
+
 def own_patterns(database: Database) -> dict[str, str]:
     with database.read() as connection:
         return dict(map(tuple, connection.execute("SELECT name, pattern FROM secret_patterns")))

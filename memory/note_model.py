@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import time
 from enum import StrEnum
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+PublicId = Annotated[str, Meta(pattern=r"^[0-9a-z]{10}\Z")]
 
 
 class Kind(StrEnum):
@@ -59,6 +62,9 @@ class Action(StrEnum):
     REDACTED = "redacted"
     FORKED = "forked"
     UNDONE = "undone"
+    RENAMED = "renamed"
+    REVIVED = "revived"
+    WITHHELD = "withheld"
 
 
 class Actor(Struct, frozen=True):
@@ -91,6 +97,7 @@ class Note(Struct, frozen=True):
     origin: str
     task_state: str | None
     owner: str | None
+    file: str | None
     pinned: bool
     tags: tuple[str, ...]
 
@@ -121,3 +128,5 @@ class Act(Struct, frozen=True):
     author: str
     client: str
     at: float
+    covers: tuple[str, ...]
+    """For a redaction, the times of the edits that it saw. For a refusal to erase or redact, that of the request."""

@@ -18,12 +18,27 @@ from . import masking, namespaces
 from .database import Database
 from .note_model import KINDS, ORDINARY_KINDS, Act, Action, Actor, Kind, Note, NoteVersion, Origin, TaskState
 from .rows import EACH, listed
+from .times import exact
 
 __all__ = ["KINDS", "ORDINARY_KINDS", "Act", "Action", "Actor", "Kind", "Note", "NoteVersion", "Origin", "TaskState"]
 
-GIVEN_COLUMNS = "text kind key session tags confidence origin pinned expires_at task_state owner repository".split()
+GIVEN_COLUMNS = (
+    "text kind key session tags confidence origin pinned expires_at task_state owner repository file".split()
+)
 """Those that a writer chooses."""
 
+MOMENT = 1e-5
+"""The least time, in seconds, that parts two acts which must keep their order through an export."""
+
+_ORDERED_ACTS = (
+    Action.RETIRED,
+    Action.RESTORED,
+    Action.SUPERSEDED,
+    Action.REVIVED,
+    Action.PINNED,
+    Action.UNPINNED,
+    Action.RENAMED,
+)
 # Crockford's base 32: no letter that looks like a digit.
 _ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _ID_CHARS = 10
@@ -97,12 +112,9 @@ def retire(database: Database, note: int, actor: Actor, reason: str = "") -> Non
 
 
 def restore(database: Database, note: int, actor: Actor) -> None:
-    """Also brings back a note that has expired or lost a conflict."""
+    """Only the row. `restoring.restore` also looks after its key and its conflicts."""
     with database.write():
         old = get(database, [note])[note]
-        if old.key is not None and old.superseded_at is not None and with_key(database, old.namespace, old.key):
-            hint = f"`anchorline note revert {old.public_id} {old.version}` makes this its value again."
-            raise Conflict(f"The key {old.key!r} has a newer value.", hint)
         change = "retired_at = NULL, superseded_at = NULL, superseded_by = NULL, expires_at = ?"
         expires_at = old.expires_at if old.expires_at and old.expires_at > time.time() else None
         _change(database, note, f"{change} WHERE NOT {holding('notes')}", expires_at, Action.RESTORED, actor)
@@ -114,18 +126,37 @@ def pin(database: Database, note: int, actor: Actor, pinned: bool) -> None:
     )
 
 
+def set_key(database: Database, note: int, key: str, actor: Actor) -> None:
+    _change(database, note, "key = ?1 WHERE key IS NOT ?1", key, Action.RENAMED, actor, f"to {key}")
+
+
 def supersede(database: Database, old: Note, new: Note, actor: Actor, at: float) -> None:
     at = max(at, old.created_at)
+    with database.write():
+        update(database, old.id, {"superseded_at": at, "superseded_by": new.id})
+        record(database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", _in_turn(database, old.id, at))
+
+
+def update(database: Database, note: int, columns: Mapping[str, object]) -> None:
+    """Only the row, for those who have masked the values and will record the change."""
+    assignments = ", ".join(f"{column} = ?" for column in columns)
     with database.write() as connection:
-        connection.execute("UPDATE notes SET superseded_at = ?, superseded_by = ? WHERE id = ?", (at, new.id, old.id))
-        record(database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", at)
+        connection.execute(f"UPDATE notes SET {assignments} WHERE id = ?", (*columns.values(), note))
 
 
-def record(database: Database, note: int, action: str, actor: Actor, detail: str = "", at: float | None = None) -> None:
+def record(
+    database: Database,
+    note: int,
+    action: str,
+    actor: Actor,
+    detail: str = "",
+    at: float | None = None,
+    covers: Iterable[str] = (),
+) -> None:
     detail, at = detail and masking.clean(database, detail, "the reason").text, time.time() if at is None else at
     with database.write() as connection:
-        query = "INSERT INTO note_actions (note, action, detail, author, client, at) VALUES (?, ?, ?, ?, ?, ?)"
-        connection.execute(query, (note, action, detail, actor.author, actor.client, at))
+        row = (note, action, detail, actor.author, actor.client, at, listed(covers))
+        connection.execute("INSERT INTO note_actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def with_id(database: Database, public_id: str) -> Note | None:
@@ -153,6 +184,20 @@ def newest_version(database: Database, namespace: str, key: str | None) -> int:
     with database.read() as connection:
         query = f"SELECT max(version) FROM notes WHERE {_IN_NAMESPACE} AND key = ?"
         return connection.execute(query, (namespace, key)).fetchone()[0] or 0
+
+
+def key_has_version(database: Database, namespace: str, key: str | None, numbers: Iterable[int]) -> bool:
+    query = f"SELECT 1 FROM notes JOIN note_versions AS kept ON note = id WHERE {_IN_NAMESPACE} AND key = ?"
+    with database.read() as connection:
+        return bool(
+            connection.execute(f"{query} AND kept.version IN {EACH}", (namespace, key, listed(numbers))).fetchone()
+        )
+
+
+def earlier_values(database: Database, note: Note) -> list[Note]:
+    query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NOT NULL"
+    with database.read() as connection:
+        return [_note(row) for row in connection.execute(query, (note.namespace, note.key))]
 
 
 def get(database: Database, notes: Iterable[int]) -> dict[int, Note]:
@@ -215,10 +260,17 @@ def history(database: Database, note: Note) -> list[NoteVersion]:
     return _versions(database, f"{_IN_NAMESPACE} AND key = ?", note.namespace, note.key)
 
 
-def acts(database: Database, note: int) -> list[Act]:
-    query = "SELECT action, detail, author, client, at FROM note_actions WHERE note = ? ORDER BY id"
+def edit_times(database: Database, note: int) -> list[str]:
+    """Return the times of the versions that someone wrote, by which other servers know them."""
+    query = "SELECT at FROM note_versions WHERE note = ? AND NOT is_merge ORDER BY version"
     with database.read() as connection:
-        return [Act(*row) for row in connection.execute(query, (note,))]
+        return [exact(at) for (at,) in connection.execute(query, (note,))]
+
+
+def acts(database: Database, note: int) -> list[Act]:
+    query = "SELECT action, detail, author, client, at, covers FROM note_actions WHERE note = ? ORDER BY id"
+    with database.read() as connection:
+        return [Act(*row[:-1], covers=tuple(json.loads(row[-1]))) for row in connection.execute(query, (note,))]
 
 
 def last_act(database: Database) -> int:
@@ -267,7 +319,15 @@ def _change(
     with database.write() as connection:
         namespaces.require_changeable(database, get(database, [note])[note].namespace)
         if connection.execute(f"UPDATE notes SET {change} AND id = ?", (value, note)).rowcount:
-            record(database, note, action, actor, detail)
+            record(database, note, action, actor, detail, _in_turn(database, note, time.time()))
+
+
+def _in_turn(database: Database, note: int, at: float) -> float:
+    """Return a time after the acts that a new one overrules, even if those came from a server whose clock is ahead."""
+    query = f"SELECT max(at) FROM note_actions WHERE note = ? AND action IN {EACH}"
+    with database.read() as connection:
+        (last,) = connection.execute(query, (note, listed(_ORDERED_ACTS))).fetchone()
+    return at if last is None else max(at, last + MOMENT)
 
 
 def _versions(database: Database, condition: str, *values: object) -> list[NoteVersion]:

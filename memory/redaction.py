@@ -1,14 +1,18 @@
-"""Applies today's secret patterns to what is already stored. It is the one thing that rewrites a version."""
+"""Masks secrets in what is already stored. It is the one thing that rewrites a version."""
 
 from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
 
-from . import conflicts, drafts, entities, masking, notes, writing
+from . import conflicts, copies, drafts, entities, masking, notes, transcripts, writing
+from .access.caller import OWNER
 from .database import Database
-from .notes import Action, Actor
+from .notes import Action, Actor, Note
 from .rows import listed
 
 OTHER_TEXTS = [
@@ -21,66 +25,117 @@ OTHER_TEXTS = [
 """Tables and columns, apart from those of notes, that hold what users or agents wrote."""
 
 _ROWS_AT_ONCE = 2_000
-Rewrite = Callable[[Database, str], str]
+Rewrite = Callable[[str], str]
+
+
+class _Column(NamedTuple):
+    table: str
+    name: str
+    note: str
+    """The column that says which note a row belongs to, or NULL."""
+    rewrite: Rewrite
 
 
 def redact(database: Database, actor: Actor) -> tuple[list[int], int]:
-    """Gives the notes that changed, and how many other texts did. Call `Database.scrub` afterwards."""
-    changed: set[int] = set()
-    others = 0
-    for table, column, note, rewrite in _columns():
-        for rows in _affected(database, table, column, note, rewrite):
-            with database.write() as connection:
-                for row, owner, old, new in rows:
-                    # If it was edited meanwhile, today's patterns have been applied already.
-                    query = f"UPDATE {table} SET {column} = ? WHERE rowid = ? AND {column} = ?"
-                    connection.execute(query, (new, row, old))
-                    changed |= {owner} if owner else set()
-                    others += not owner
-                for one in notes.get(database, {owner for _, owner, _, _ in rows if owner}).values():
-                    _derive_again(database, one)
-    with database.write():
-        for note in notes.get(database, changed):
-            notes.record(database, note, Action.REDACTED, actor)
-    return sorted(changed), others
+    """Return the notes that changed, and how many other texts did. Call `Database.scrub` afterwards."""
+    mask = partial(masking.mask, database)
+    for rows in _affected(database, _Column("notes", "text", "id", mask), "kind = 'episode'"):
+        requote(database, notes.get(database, (row for row, *_ in rows)).values(), mask, actor)
+    return _rewrite(database, _columns(mask, partial(_label, database)), actor)
+
+
+def redact_note(database: Database, note: Note, rewrite: Rewrite, actor: Actor) -> None:
+    """Rewrite every text of one note and of its copies. The caller has the right to erase the note."""
+    made = [one for one in copies.of(database, note) if one.namespace in database.caller.writes]
+    reached = [note, *made, *transcripts.shared_copies(database, note)]
+    database = database.seen_by(OWNER)
+    requote(database, reached, rewrite, actor)
+    columns = [column for column in _columns(rewrite, rewrite) if column.note != "NULL"]
+    _rewrite(database, columns, actor, [one.id for one in reached])
+
+
+def requote(database: Database, turns: Iterable[Note], rewrite: Rewrite, actor: Actor) -> None:
+    """Have summaries quote these turns as `rewrite` gives them. A quotation may end in the middle of a secret."""
+    quotes: dict[transcripts.Conversation, dict[str, str]] = defaultdict(dict)
+    for turn in turns:
+        if turn.session and transcripts.role_of(turn):
+            for version in notes.versions(database, turn.id):
+                old, new = (transcripts.quotation(turn, text) for text in (version.text, rewrite(version.text)))
+                if old and old != new:
+                    conversation = transcripts.Conversation(turn.session, turn.namespace)
+                    quotes[conversation] |= dict.fromkeys((old, masking.mask(database, old)), new or rewrite(old))
+    for conversation, replacements in quotes.items():
+        replace = partial(transcripts.with_quotations, replacements)
+        columns = [_Column("note_versions", "text", "note", replace), _Column("notes", "text", "id", replace)]
+        _rewrite(database, columns, actor, transcripts.summaries(database, conversation))
 
 
 def preview(database: Database, name: str, pattern: str) -> tuple[list[int], int]:
     """What `redact` would give, with this pattern beside the stored ones if it is not empty."""
     own = masking.own_patterns(database) | ({name: masking.checked_pattern(name, pattern)} if pattern else {})
+
+    def mask(text: str) -> str:
+        return masking.mask_with(own, text).text
+
     owners = [
-        owner
-        for table, column, note, _ in _columns()
-        for rows in _affected(database, table, column, note, lambda _, text: masking.mask_with(own, text).text)
-        for _, owner, _, _ in rows
+        owner for column in _columns(mask, mask) for rows in _affected(database, column) for _, owner, _, _ in rows
     ]
     return sorted(set(filter(None, owners))), owners.count(None)
 
 
-def _columns() -> list[tuple[str, str, str, Rewrite]]:
-    """Each with its table, and the column that says which note a row belongs to."""
+def _columns(text: Rewrite, label: Rewrite) -> list[_Column]:
+    def tags(stored: str) -> str:
+        return listed(map(label, json.loads(stored)))
+
     return [
-        *(("note_versions", column, "note", _text) for column in ("text", "source")),
-        ("note_versions", "tags", "note", _tags),
-        ("note_versions", "owner", "note", _label),
-        ("note_actions", "detail", "note", _text),
-        ("notes", "text", "id", _text),
-        ("notes", "tags", "id", _tags),
-        *(("notes", column, "id", _label) for column in ("key", "session", "owner")),
-        *((table, column, "NULL", _text) for table, column in OTHER_TEXTS),
+        *(_Column("note_versions", name, "note", text) for name in ("text", "source")),
+        _Column("note_versions", "tags", "note", tags),
+        _Column("note_versions", "owner", "note", label),
+        _Column("note_actions", "detail", "note", text),
+        _Column("notes", "text", "id", text),
+        _Column("notes", "tags", "id", tags),
+        *(_Column("notes", name, "id", label) for name in ("key", "session", "owner")),
+        *(_Column(table, name, "NULL", text) for table, name in OTHER_TEXTS),
     ]
 
 
+def _rewrite(
+    database: Database, columns: list[_Column], actor: Actor, only: list[int] | None = None
+) -> tuple[list[int], int]:
+    changed: set[int] = set()
+    others = 0
+    for column in columns:
+        condition = "1" if only is None else f"{column.note} IN ({', '.join(map(str, only))})"
+        # If a row was edited meanwhile, today's patterns have been applied to it already.
+        query = f"UPDATE {column.table} SET {column.name} = ? WHERE rowid = ? AND {column.name} = ?"
+        for rows in _affected(database, column, condition):
+            owners = [owner for _, owner, _, _ in rows if owner]
+            with database.write() as connection:
+                connection.executemany(query, [(new, row, old) for row, _, old, new in rows])
+                for note in notes.get(database, owners).values():
+                    _derive_again(database, note)
+                    if note.id not in changed:
+                        notes.record(
+                            database, note.id, Action.REDACTED, actor, covers=notes.edit_times(database, note.id)
+                        )
+            changed.update(owners)
+            others += len(rows) - len(owners)
+    return sorted(changed), others
+
+
 def _affected(
-    database: Database, table: str, column: str, note: str, rewrite: Rewrite
+    database: Database, column: _Column, condition: str = "1"
 ) -> Iterator[list[tuple[int, int | None, str, str]]]:
-    """In batches, so that writers get their turn."""
-    query = f"SELECT rowid, {note}, {column} FROM {table} WHERE rowid > ? AND {column} NOT IN ('', '[]')"
+    """Yield the row, note, text and new text wherever the two differ. In batches, so that writers get their turn."""
+    query = (
+        f"SELECT rowid, {column.note}, {column.name} FROM {column.table} WHERE rowid > ? AND {condition}"
+        f" AND {column.name} NOT IN ('', '[]') ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
+    )
     last = 0
     while True:
         with database.read() as connection:
-            rows = connection.execute(f"{query} ORDER BY rowid LIMIT {_ROWS_AT_ONCE}", (last,)).fetchall()
-            found = [(row, owner, old, new) for row, owner, old in rows if (new := rewrite(database, old)) != old]
+            rows = connection.execute(query, (last,)).fetchall()
+            found = [(row, owner, old, new) for row, owner, old in rows if (new := column.rewrite(old)) != old]
         if not rows:
             return
         last = rows[-1][0]
@@ -88,21 +143,13 @@ def _affected(
             yield found
 
 
-def _derive_again(database: Database, note: notes.Note) -> None:
+def _derive_again(database: Database, note: Note) -> None:
     with database.write() as connection:
-        hashes = writing.hashes(note.text, note.kind, note.session)
-        connection.execute("UPDATE notes SET wording = ?, topic = ? WHERE id = ?", (*hashes, note.id))
+        wording, topic = writing.hashes(note.text, note.kind, note.session)
+        notes.update(database, note.id, {"wording": wording, "topic": topic})
         entities.take_again(connection, note.id)
         conflicts.forget_reasons(database, note.id)
 
 
-def _text(database: Database, text: str) -> str:
-    return masking.mask(database, text) or f"[masked {masking.PRIVATE}]"
-
-
 def _label(database: Database, text: str) -> str:
     return drafts.label(database, text, "A name", sys.maxsize) or text
-
-
-def _tags(database: Database, tags: str) -> str:
-    return listed(_label(database, tag) for tag in json.loads(tags))

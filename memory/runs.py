@@ -69,6 +69,15 @@ def record_recall(database: Database, name: str, loaded: Collection[int], answer
         return run
 
 
+def forget_task(database: Database, name: str, prompt: str) -> None:
+    """Clear the task of a run that has the start of this prompt as its task."""
+    query = (
+        "UPDATE runs SET task = '' WHERE name = ? AND task != '' AND instr(?, trim(task, ' ' || char(9, 10, 13))) = 1"
+    )
+    with database.write() as connection:
+        connection.execute(query, (name, prompt))
+
+
 def named(database: Database, name: str) -> Run:
     """The caller's own. For an admin who has none of that name, anyone's latest."""
     query = f"{_SELECT} WHERE name = :name AND {visible(database)} ORDER BY owner = :caller DESC, updated_at DESC"

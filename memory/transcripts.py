@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Annotated, Literal
 
@@ -135,6 +135,49 @@ def summarise(database: Database, conversation: Conversation) -> None:
             writing.save(database, Draft(text=text, namespace=conversation.namespace, is_excerpt=True, **about), actor)
 
 
+def summaries(database: Database, conversation: Conversation) -> list[int]:
+    """Return its summary, and any that a sync has superseded."""
+    query = "SELECT id FROM notes WHERE key = ? AND namespace = (SELECT id FROM namespaces WHERE name = ?)"
+    with database.read() as connection:
+        return [note for (note,) in connection.execute(query, (conversation.name, conversation.namespace))]
+
+
+def quotation(turn: Note, text: str) -> str:
+    """Return what a summary would quote of the turn, if this were its text."""
+    if role_of(turn) == "tool":
+        return call[1] if (call := _EDIT.match(text)) else ""
+    return gist(text, _REQUEST_CHARS if role_of(turn) == "user" else _OUTCOME_CHARS)
+
+
+def with_quotations(replacements: Mapping[str, str], summary: str) -> str:
+    """Return the summary with some of its quotations replaced."""
+    lines = []
+    for line in summary.split("\n"):
+        label, colon, quoted = line.partition(": ")
+        if label == "Edited":
+            quoted = f", {quoted}, "
+            for old, new in replacements.items():
+                quoted = quoted.replace(f", {old}, ", f", {new}, ")
+            quoted = quoted[2:-2]
+        lines.append(label + colon + replacements.get(quoted, quoted))
+    return "\n".join(lines)
+
+
+def shared_copies(database: Database, turn: Note) -> list[Note]:
+    """Return what `share` made of the turn, in any namespace."""
+    if turn.kind != Kind.EPISODE:
+        return []
+    query = (
+        "SELECT notes.id FROM namespaces CROSS JOIN indexed_turns AS shared ON shared.namespace = namespaces.id"
+        " CROSS JOIN notes ON notes.namespace = namespaces.id WHERE digest = ? AND session = ?"
+        " AND abs(notes.created_at - ?) < 1e-5 AND EXISTS (SELECT 1 FROM note_versions AS copy JOIN note_versions AS own"
+        " USING (text) WHERE copy.note = notes.id AND own.note = ?)"
+    )
+    with database.read() as connection:
+        found = connection.execute(query, (_digest(turn.public_id), turn.session, turn.created_at, turn.id))
+        return list(notes.get(database, [note for (note,) in found]).values())
+
+
 def named(database: Database, name: str, namespace: str = "") -> Conversation:
     """Of one that was shared, the caller's own copy is meant unless a namespace is given."""
     query = (
@@ -206,8 +249,12 @@ def _turns(database: Database) -> str:
 
 def _is_first_sight(database: Database, namespace: str, name: str) -> bool:
     with database.write() as connection:
-        row = (namespaces.ensure(database, namespace), blake2b(name.encode(), digest_size=12).digest())
+        row = (namespaces.ensure(database, namespace), _digest(name))
         return bool(connection.execute("INSERT OR IGNORE INTO indexed_turns VALUES (?, ?)", row).rowcount)
+
+
+def _digest(name: str) -> bytes:
+    return blake2b(name.encode(), digest_size=12).digest()
 
 
 def _text(database: Database, turn: Turn) -> str:

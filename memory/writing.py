@@ -131,14 +131,6 @@ def hashes(text: str, kind: str, session: str | None) -> tuple[int | None, int |
     return None if gate.bypasses(kind, session) else statements.wording(text), conflicts.topic_of(text, kind, session)
 
 
-def join_key(database: Database, note: Note, holders: Sequence[Note], actor: Actor) -> None:
-    """For a note that was loaded whole, and finds that its key has other values here. The newest holds."""
-    if any(note.created_at < other.created_at for other in holders):
-        _file_as_earlier(database, note, actor)
-    else:
-        _take_place(database, note, holders, actor, note.created_at)
-
-
 def _absorb(database: Database, twin: Note, draft: Draft, actor: Actor, code: Sequence[Tie] = ()) -> Saved:
     """Gives a note the anchors and tags of a draft that says the same."""
     ties, tags = gate.new_ties(database, twin, code), [tag for tag in draft.tags if tag not in twin.tags]
@@ -212,7 +204,7 @@ def _file_as_earlier(database: Database, note: Note, actor: Actor) -> Saved:
 def _keep_version(database: Database, note: int, actor: Actor) -> None:
     with database.write() as connection:
         connection.execute(
-            "INSERT INTO note_versions SELECT id, version, kind, text, ?, ?, ?, updated_at, tags, task_state, owner"
-            " FROM notes WHERE id = ?",
+            "INSERT INTO note_versions SELECT id, version, kind, text, ?, ?, ?, updated_at, tags, task_state, owner,"
+            " NULL, 0 FROM notes WHERE id = ?",
             (actor.author, actor.client, actor.source, note),
         )

@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, Struct
 
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, NotFound
-from ...memory import files, namespaces, notes, writing
+from ...memory import files, namespaces, notes, restoring, writing
 from ...memory.note_model import Note, Origin
 from ...memory.notices import Notices
 from ...memory.writing import Draft
@@ -138,7 +138,7 @@ def file_revert(service: Service, request: FileRevertRequest) -> MemoryFile:
     outlook, database = Outlook(service, request), service.database
     note, actor = _ever_at(service, outlook.namespace(request.namespace), request.path), outlook.actor(request.author)
     writing.version_of(database, note, request.version)
-    notes.restore(database, note.id, actor)
+    restoring.restore(database, note.id, actor)
     note_revert(service, NoteRevertRequest(id=note.public_id, version=request.version, author=actor.author))
     return _view(request.path, notes.get(database, [note.id])[note.id])
 

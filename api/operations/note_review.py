@@ -11,7 +11,7 @@ from msgspec import UNSET, Meta, Struct
 from ...anchors.model import State, Target
 from ...core import limits
 from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitExceeded, NotFound
-from ...memory import notes, repositories, vouches, writing
+from ...memory import notes, repositories, restoring, vouches, writing
 from ...memory.database import Database
 from ...memory.notes import Action, Actor, Kind, Note, TaskState
 from ...memory.notices import Notices
@@ -145,8 +145,8 @@ def note_retire(service: Service, request: NoteRetireRequest) -> NotesAnswer:
 
 @operation(Permission.WRITE_NOTES)
 def note_restore(service: Service, request: NotesRequest) -> NotesAnswer:
-    """Bring back retired notes. Their anchors were followed all along."""
-    return _change_each(service, request, notes.restore)
+    """Bring back retired notes. The loser of a conflict brings the conflict back."""
+    return _change_each(service, request, restoring.restore)
 
 
 @operation(Permission.WRITE_NOTES)

@@ -25,7 +25,7 @@ def note_undo(service: Service, request: NoteUndoRequest) -> NoteView:
         note = notes.changeable(database, named.id)
         last = service.workspace.shared(Undoables).get(note)
         if not last or (last.caller, [last.act]) != (service.caller.name, notes.acts(database, note.id)[-1:]):
-            hint = "Only your own last confirm, edit or move can be undone, and only until the server restarts."
+            hint = "Only your own last confirm, edit or move can be undone, and only until a sync or a restart."
             raise Conflict(f"There is nothing to undo on note {note.public_id}.", hint)
         undo.put_back(database, last.before)
         if note.version != last.before.note.version:

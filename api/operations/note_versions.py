@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -11,6 +12,7 @@ from ...core import limits
 from ...core.errors import InvalidInput
 from ...memory import conflicts, erasing, masking, notes, redaction, writing
 from ...memory.notes import Actor, NoteVersion
+from ...memory.transfer import removals
 from ...worker import recall
 from ..note_outlook import Name, NoteId, NoteWrite, Outlook
 from ..note_records import NoteView, VersionView
@@ -55,6 +57,14 @@ class NoteResolveRequest(NoteWrite, kw_only=True):
 
 class Erased(Struct):
     erased: list[str]
+    remaining: Annotated[
+        list[str], Meta(description="Notes that share text with them, but are someone else's or hold other work too.")
+    ] = []
+
+
+class Approved(Struct):
+    erased: list[str]
+    redacted: list[str]
 
 
 class RedactRequest(Request):
@@ -122,8 +132,26 @@ def note_resolve(service: Service, request: NoteResolveRequest) -> NotesAnswer:
 
 @operation(Permission.WRITE_NOTES, destructive=True)
 def note_erase(service: Service, request: NotesRequest) -> Erased:
-    """Erase notes for good, with every version, index entry and embedding, and the earlier values of their keys."""
-    return erase_for_good(service, [notes.named(service.database, given) for given in request.ids])
+    """Erase notes for good, with their versions, index entries and copies, and the earlier values of their keys.
+
+    It takes each note's author, or a maintainer.
+    """
+    wanted = [notes.named(service.database, given) for given in request.ids]
+    return erase_for_good(Outlook(service, request), wanted, request.author)
+
+
+@operation(Permission.WRITE_NOTES, destructive=True)
+def note_approve(service: Service, request: NotesRequest) -> Approved:
+    """Carry out the erasures and redactions from `sync` that these notes await. `note_restore` turns one down."""
+    outlook, database = Outlook(service, request), service.database
+    wanted = list({note.id: note for note in (notes.named(database, given) for given in request.ids)}.values())
+    actor, erased = outlook.actor(request.author), dict[int, notes.Note]()
+    with outlook.lock(wanted), database.write():
+        for note in wanted:
+            if note.id not in erased:
+                erased |= {one.id: one for one in removals.approve(database, note, actor)}
+    wipe(service)
+    return Approved(readable_ids(service, erased.values()), [one.public_id for one in wanted if one.id not in erased])
 
 
 @operation(Permission.ADMIN, destructive=True)
@@ -140,20 +168,26 @@ def redact(service: Service, request: RedactRequest) -> Redacted:
         if request.pattern:
             masking.add_pattern(database, request.name, request.pattern)
         changed, others = redaction.redact(database, Actor(service.caller.name or "owner", service.client))
-        _wipe(service)
+        wipe(service)
     ids = [note.public_id for note in notes.get(database, changed).values()]
     return Redacted(ids, others, list(masking.own_patterns(database)))
 
 
-def erase_for_good(service: Service, wanted: list[notes.Note]) -> Erased:
+def erase_for_good(outlook: Outlook, wanted: list[notes.Note], author: str) -> Erased:
+    service, actor = outlook.service, outlook.actor(author)
     # A review that is under way would write to anchors that are gone.
-    with Outlook(service, NoteWrite()).lock(wanted):
-        erased = erasing.erase(service.database, wanted)
-    _wipe(service)
-    return Erased([note.public_id for note in erased])
+    with outlook.lock(wanted):
+        erased, remaining = erasing.erase(service.database, wanted, actor)
+    wipe(service)
+    return Erased(readable_ids(service, erased), readable_ids(service, remaining))
 
 
-def _wipe(service: Service) -> None:
+def readable_ids(service: Service, found: Iterable[notes.Note]) -> list[str]:
+    return [note.public_id for note in found if note.namespace in service.caller.reads]
+
+
+def wipe(service: Service) -> None:
+    """Clear memory and files of what was erased or redacted."""
     service.progress("Wiping the database's files", 0, 0)
     recall.purge(service.workspace)
     service.database.scrub()

@@ -15,6 +15,7 @@ from ...memory import conflicts, masking, notes, vouches
 from ...memory.notes import Kind, Origin, TaskState
 from ...memory.positions import STALE, Position
 from ...memory.times import parse_expiry
+from ...memory.transfer import removals
 from ...memory.writing import Draft, Outcome, Saved
 from ...worker import recall
 from ..note_outlook import Name, NoteId, NoteWrite, Outlook, Tags
@@ -95,6 +96,7 @@ class NoteListRequest(Where, kw_only=True):
     owner: Name = ""
     pinned: bool = False
     conflicts: Annotated[bool, Meta(description="Only those that another note contradicts.")] = False
+    awaiting_approval: Annotated[bool, Meta(description="Only those that `sync` asks to erase or redact.")] = False
     retired: Annotated[bool, Meta(description="Those that are retired, superseded or expired.")] = False
     limit: Annotated[int, Meta(ge=0, description="0 gives all.")] = 50
     offset: Annotated[int, Meta(ge=0)] = 0
@@ -170,7 +172,9 @@ def note_list(service: Service, request: NoteListRequest) -> NoteListAnswer:
     if request.namespace:
         notes.require_namespace(database, request.namespace)
     wanted = notes.Filter(
-        repository=outlook.place.repository.id if outlook.place and not request.namespace else None,
+        repository=outlook.place.repository.id
+        if outlook.place and not (request.namespace or request.awaiting_approval)
+        else None,
         namespace=request.namespace,
         kind=request.kind or "",
         author=request.author,
@@ -181,10 +185,14 @@ def note_list(service: Service, request: NoteListRequest) -> NoteListAnswer:
         task_state=request.task_state or "",
         owner=request.owner,
         pinned=request.pinned,
-        without_chunks=not any((request.kind, request.session, request.containing, request.tag, request.on)),
-        retired=request.retired,
+        without_chunks=not any(
+            (request.kind, request.session, request.containing, request.tag, request.on, request.awaiting_approval)
+        ),
+        retired=request.retired or request.awaiting_approval,
     )
     among = conflicts.in_conflict(database) if request.conflicts else None
+    if request.awaiting_approval:
+        among = list(removals.awaiting_approval(database))
     if request.stale or request.state or request.on:
         found = _matching_anchors(outlook, request, wanted)
         note_of = vouches.notes_of(database, found)

@@ -18,6 +18,7 @@ from ...memory.notes import Origin
 from ...memory.transfer import dump
 from ...memory.transfer.importing import Import, ImportReport
 from ...memory.transfer.records import NoteRecord
+from ...memory.transfer.removals import Sender
 from ...memory.transfer.sources import items_in
 from ...memory.writing import Draft
 from ...worker import recall
@@ -26,7 +27,7 @@ from ..note_views import timestamp
 from ..service import Service
 from ..table import Permission, operation
 from ..where import Request, text_field
-from .note_versions import erase_for_good
+from .note_versions import erase_for_good, wipe
 
 FileName = Annotated[str, text_field("The file's name. Its ending helps to tell its format.", limits.KEY_CHARS)]
 
@@ -35,6 +36,7 @@ class ImportRequest(NoteWrite, kw_only=True):
     upload: Annotated[str, Meta(description="A folder of Markdown is sent as a zip archive.", max_length=100)]
     name: FileName = "the file"
     namespace: Annotated[Name, Meta(description="For every row. By default, the row's own, else the usual one.")] = ""
+    sender: Annotated[Sender, Meta(description="For `sync`: who wrote the file, if not the caller.")] = Sender.USER
 
 
 class ExportRequest(Request):
@@ -88,8 +90,10 @@ def import_notes(service: Service, request: ImportRequest) -> ImportReport:
         if request.namespace:
             namespaces.require_changeable(service.database, namespaces.checked_name(request.namespace))
         place, actor = outlook.place, outlook.actor(request.author)
-        job = Import(service.database, actor, request.namespace, outlook.namespace(""), at_hand)
+        job = Import(service.database, actor, request.namespace, outlook.namespace(""), at_hand, request.sender)
         report = job.run(items_in(service.workspace.pool, path, request.name), service.progress)
+    if report.redacted:
+        wipe(service)
     report.warning = recall.await_searchable(service.workspace, service.progress)
     return report
 
@@ -128,7 +132,7 @@ def document_remove(service: Service, request: DocumentRemoveRequest) -> Documen
     outlook, database = Outlook(service, request), service.database
     chunks = documents.named(database, outlook.namespace(request.namespace), request.name, ever=request.hard)
     if request.hard:
-        return DocumentRemoved(len(erase_for_good(service, chunks).erased))
+        return DocumentRemoved(len(erase_for_good(outlook, chunks, request.author).erased))
     actor = outlook.actor(request.author)
     with database.write():
         for chunk in chunks:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import note_output, output
 from ..command import Run, argument, command
 from ..note_input import AUTHOR, BASED_ON, ID, IDS, given, signed
-from ..output import count, minute, say, styled
+from ..output import count, minute, say, styled, warn
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -82,12 +82,29 @@ def unpin(run: Run) -> None:
     where=True,
 )
 def delete(run: Run) -> None:
-    """Without --hard this is `note retire`. With it, a key's current value takes the earlier ones along."""
+    """Without --hard this is `note retire`. With it, the copies go too, and the earlier values of a key.
+
+    Erasing takes the note's author or a maintainer.
+    """
     if run.args.hard:
         answer = run.ask("note_erase", **signed(run, "ids"))
         run.show(answer, lambda _: say(f"Erased {_some(answer['erased'])}."))
+        if answer["remaining"]:
+            warn(styled(f"Some of the same text is still in {_some(answer['remaining'])}.", "yellow"))
     else:
         run.show(run.ask("note_retire", **signed(run, "ids")), note_output.done("Retired"))
+
+
+@command("note approve", "Carry out the erasures and redactions that `sync` brought", IDS, AUTHOR, where=True)
+def approve(run: Run) -> None:
+    """`note list --awaiting-approval` shows the notes, `note show` who asked, and `note restore` turns one down."""
+
+    def render(answer: dict[str, Any]) -> None:
+        for done in ("erased", "redacted"):
+            if answer[done]:
+                say(f"{done.title()} {_some(answer[done])}.")
+
+    run.show(run.ask("note_approve", **signed(run, "ids")), render)
 
 
 @command(

@@ -70,6 +70,7 @@ def add(run: Run) -> None:
     argument("--session", metavar="NAME", help="only the turns of this conversation, or the chunks of this document"),
     argument("--pinned", action="store_true", help="only pinned notes"),
     argument("--conflicts", action="store_true", help="only notes that another contradicts"),
+    argument("--awaiting-approval", action="store_true", help="only notes that `sync` asks to erase or redact"),
     argument("--retired", action="store_true", help="retired, superseded and expired notes, in place of the others"),
     argument("--limit", metavar="N", type=int, help=f"0 gives all (default: {_PAGE}, or all with --json)"),
     argument("--offset", metavar="N", type=int, help="skip this many"),
@@ -78,7 +79,7 @@ def add(run: Run) -> None:
 def list_notes(run: Run) -> None:
     """In a repository: its notes, and those written outside any. Elsewhere: all notes."""
     names = ("stale", "state", "on", "containing", "namespace", "kind", "author", "retired", "offset")
-    names += ("key", "tag", "session", "pinned", "conflicts")
+    names += ("key", "tag", "session", "pinned", "conflicts", "awaiting_approval")
     limit = run.args.limit if run.args.limit is not None else 0 if run.json else _PAGE
     answer = run.ask("note_list", limit=limit, **given(run, *names))
     run.show(answer, _say_queue if run.args.stale else _say_conflicts if run.args.conflicts else _say_list)

@@ -50,7 +50,7 @@ def sync(run: Run) -> int:
             remote.publish()
     for note, kinds in exchange.report["withheld"].items():
         warn(styled(f"Left out {note}, which holds a secret ({', '.join(kinds)}).", "yellow"))
-    for problem in exchange.report["problems"]:
+    for problem in (*exchange.report["notices"], *exchange.report["problems"]):
         warn(styled(problem, "yellow"))
     run.show(exchange.report, lambda report: _say_synced(report, bool(args.server)))
     return 1 if exchange.report["problems"] else 0
@@ -70,9 +70,15 @@ def _server(run: Run) -> Client:
 
 def _say_synced(report: Data, with_server: bool) -> None:
     def moved(counts: Data) -> str:
-        return f"{count(counts['stored'], 'new note')} and {count(counts['merged'], 'update')}"
+        removals = {"erasure": counts["erased"], "redaction": counts["redacted"]}
+        rest = "".join(f", {count(number, what)}" for what, number in removals.items() if number)
+        return f"{count(counts['stored'], 'new note')}{rest} and {count(counts['merged'], 'update')}"
 
     given = f"sent {moved(report['sent'])}" if with_server else f"published {count(report['published'], 'note')}"
     say(f"Received {moved(report['received'])}; {given}.")
     if conflicts := report["received"]["conflicts"] + report["sent"]["conflicts"]:
         say(styled(f"{count(conflicts, 'conflict')}: anchorline note list --conflicts", "yellow"))
+    for direction, where in (("received", "here"), ("sent", "on the other server")):
+        if waiting := report["awaiting_approval"][direction]:
+            said = f"{count(len(waiting), 'note')} {where} retired until an erasure or a redaction is approved"
+            say(styled(f"{said}: anchorline note list --awaiting-approval", "yellow"))

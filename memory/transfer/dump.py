@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from .. import notes
+from ..conflicts import State
 from ..database import Database
 from ..notes import Action, Kind, Note, Origin, TaskState
 from ..rows import EACH, listed
@@ -47,43 +49,64 @@ def _snapshot(database: Database) -> Iterator[sqlite3.Connection]:
             connection.execute("RELEASE dump")
 
 
-def _record(database: Database, connection: sqlite3.Connection, note: Note) -> NoteRecord:
-    repository = dump_repository(database, note.repository) if note.repository else None
-    # The details of these are paths and branches.
-    untold = (Action.CONFIRMED, Action.MOVED) if note.repository and not repository else ()
+def without_code(database: Database, note: Note) -> NoteRecord:
+    """Return the note's record, less its repository, anchors and conflicts."""
     successor = notes.get(database, [note.superseded_by])[note.superseded_by] if note.superseded_by else None
-    rivals = connection.execute(
-        "SELECT public_id, reason FROM conflicts JOIN notes ON id = earlier WHERE later = ? ORDER BY id", (note.id,)
-    )
     ends = {name: getattr(note, name) for name in ("expires_at", "retired_at", "superseded_at")}
-    record = NoteRecord(
+    return NoteRecord(
         id=note.public_id,
         kind=Kind(note.kind),
         at=exact(note.created_at),
         origin=Origin(note.origin),
         task_state=_task_state(note.task_state),
         superseded_by=successor.public_id if successor and successor.namespace in database.caller.reads else None,
-        conflicts=tuple(ConflictRecord(*row) for row in rivals),
-        repository=repository,
-        versions=[
-            VersionRecord(
-                *(one.version, one.text, Kind(one.kind), one.author, exact(one.at), one.client, one.source),
-                *(one.tags, _task_state(one.task_state), one.owner),
-            )
-            for one in notes.versions(database, note.id)
-        ],
+        versions=_versions(database, note.id),
         actions=tuple(
-            ActRecord(act.action, act.author, exact(act.at), act.client, "" if act.action in untold else act.detail)
+            ActRecord(act.action, act.author, exact(act.at), act.client, act.detail, act.covers)
             for act in notes.acts(database, note.id)
         ),
-        anchors=tuple(dump_anchors(database, note.id)) if repository else (),
         **{name: getattr(note, name) for name in _COPIED},
+        **{name: exact(end) for name, end in ends.items() if end is not None},
     )
-    return replace(record, **{name: exact(end) for name, end in ends.items() if end is not None})
+
+
+def _record(database: Database, connection: sqlite3.Connection, note: Note) -> NoteRecord:
+    record = without_code(database, note)
+    if repository := dump_repository(database, note.repository) if note.repository else None:
+        record = replace(record, repository=repository, anchors=tuple(dump_anchors(database, note.id)))
+    elif note.repository:
+        # The details of these are paths and branches.
+        untold = (Action.CONFIRMED, Action.MOVED)
+        record.actions = tuple(replace(act, detail="") if act.action in untold else act for act in record.actions)
+    query = "SELECT public_id, reason, at, state FROM conflicts JOIN notes ON id = earlier WHERE later = ? ORDER BY id"
+    for rival, reason, at, state in connection.execute(query, (note.id,)):
+        conflict = ConflictRecord(rival, reason, exact(at) if at else None, forked=state == State.FORKED)
+        if state == State.SETTLED:
+            record.settled += (conflict,)
+        else:
+            record.conflicts += (conflict,)
+    return record
+
+
+def _versions(database: Database, note: int) -> list[VersionRecord]:
+    with database.read() as connection:
+        rows = connection.execute("SELECT * FROM note_versions WHERE note = ? ORDER BY version", (note,)).fetchall()
+    return [
+        VersionRecord(
+            kind=Kind(row["kind"]),
+            at=exact(row["at"]),
+            tags=tuple(json.loads(row["tags"])),
+            task_state=_task_state(row["task_state"]),
+            follows=None if row["follows"] is None else tuple(json.loads(row["follows"])),
+            is_merge=bool(row["is_merge"]),
+            **{name: row[name] for name in ("version", "text", "author", "client", "source", "owner")},
+        )
+        for row in rows
+    ]
 
 
 def _task_state(state: str | None) -> TaskState | None:
     return TaskState(state) if state else None
 
 
-_COPIED = "text namespace author key session position tags confidence pinned owner".split()
+_COPIED = "text namespace author key session position tags confidence pinned owner file".split()

@@ -21,8 +21,10 @@ from ..notices import Notices
 from ..rows import encoded
 from ..writing import Outcome
 from .anchor_records import Holder
-from .load import Loader, signed
+from .cleaning import signed
+from .load import Loader
 from .records import NoteRecord
+from .removals import Sender
 from .rows import Row
 from .sources import Item
 
@@ -48,14 +50,20 @@ class ImportReport(Struct):
     namespaces: list[str] = field(default_factory=list)
     kinds: list[str] = field(default_factory=list)
     warning: str = ""
+    redacted: Annotated[int, Meta(description="Notes that were masked as the sender had masked them.")] = 0
+    awaiting_approval: Annotated[list[str], Meta(description="Notes that are retired until `note_approve`.")] = field(
+        default_factory=list
+    )
     notices: Notices = UNSET
 
 
 class Import:
-    def __init__(self, database: Database, actor: Actor, chosen: str, default: str, at_hand: Holder) -> None:
+    def __init__(
+        self, database: Database, actor: Actor, chosen: str, default: str, at_hand: Holder, sender: Sender
+    ) -> None:
         """Every row goes into the `chosen` namespace. Without one it goes into its own, or else the `default`."""
         self._database, self._actor, self._chosen, self._default = database, actor, chosen, default
-        self._loader = Loader(database, actor, chosen, at_hand)
+        self._loader = Loader(database, actor, chosen, at_hand, sender)
         self._repeats: Counter[bytes] = Counter()
         self._last_skipped: dict[tuple[str, str], Item] = {}
         self._counts: Counter[Outcome] = Counter()
@@ -71,7 +79,8 @@ class Import:
                 progress("Importing", self._counts.total(), 0)
         finally:
             disputed = self._loader.finish()
-        self._counts.update({Outcome.STORED: -disputed, Outcome.CONFLICT: disputed})
+        self._counts.subtract(disputed)
+        self._counts[Outcome.CONFLICT] += len(disputed)
         # After A, B and A again, the value is A, though that row came before.
         for item in list(self._last_skipped.values()):
             self._counts[Outcome.DUPLICATE] -= 1
@@ -85,6 +94,8 @@ class Import:
             conflicts=counts[Outcome.CONFLICT],
             rejected=counts[Outcome.REJECTED],
             problems=self._problems,
+            redacted=self._loader.redacted,
+            awaiting_approval=self._loader.awaiting_approval,
             namespaces=sorted({namespace for namespace, _ in self._places}),
             kinds=sorted({kind for _, kind in self._places}),
         )

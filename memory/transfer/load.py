@@ -1,98 +1,108 @@
-"""Puts whole notes, as an export has them, into the database. A note is known by its id, so this is safe to repeat."""
+"""Puts whole notes, as an export has them, into the database. A note is known by its id, so this is safe to repeat.
+
+Servers that have loaded each other's records hold the same notes, in whatever order they did so.
+"""
 
 from __future__ import annotations
 
-import time
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
 from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput
-from .. import conflicts, drafts, entities, gate, masking, namespaces, notes, writing
+from .. import conflicts, entities, erasing, gate, masking, namespaces, notes, writing
+from ..conflicts import State
 from ..database import Database
-from ..notes import Actor, Note
+from ..notes import Action, Actor, Note
 from ..rows import listed
 from ..times import exact, parse_time
-from ..writing import Draft, Outcome
-from .anchor_records import Holder, find_repository, load_anchor
-from .records import NoteRecord, RepositoryRecord, VersionRecord
+from ..writing import Outcome
+from . import dump, lifecycle, removals
+from .anchor_records import Holder, dump_anchors, find_repository, load_anchor
+from .cleaning import cleaned_record, lined_up
+from .edit_graph import Content, EditGraph
+from .records import ActRecord, AnchorRecord, NoteRecord, VersionRecord
 
-_SAME_MOMENT = 1e-5
+_FIELD_NAMES = {"task_state": "state"}
 
 
 class Loader:
     """`put` each record, then `finish`, which links those that refer to each other."""
 
-    def __init__(self, database: Database, actor: Actor, namespace: str = "", at_hand: Holder = lambda _: None) -> None:
+    def __init__(
+        self,
+        database: Database,
+        actor: Actor,
+        namespace: str = "",
+        at_hand: Holder = lambda _: None,
+        sender: removals.Sender = removals.Sender.USER,
+    ) -> None:
         """`namespace`, if given, stands in for that of every record."""
         self._database, self._actor, self._namespace, self._at_hand = database, actor, namespace, at_hand
+        self._sender = sender
+        self.redacted = 0
+        self.awaiting_approval: list[str] = []
         self._loaded: dict[str, int] = {}
-        self._successors: list[tuple[int, str]] = []
-        self._rivals: list[tuple[int, str, str]] = []
-        self._keyed: list[int] = []
+        self._outcomes: dict[int, Outcome] = {}
+        self._links: list[tuple[int, NoteRecord]] = []
+        self._successors: dict[int, str] = {}
+        self._revived: list[int] = []
+        self._branched: dict[int, str] = {}
         self._changed: set[int] = set()
-        self._stored: set[int] = set()
 
     def put(self, record: NoteRecord) -> Outcome:
-        """Stored, duplicate, merged into the note that is here, or conflict if both sides have edited it."""
-        database, record = self._database, self._cleaned(record)
+        """Stored, duplicate, or merged into the note that is here."""
+        database = self._database
+        record = cleaned_record(database, self._actor, replace(record, namespace=self._namespace or record.namespace))
         with database.write() as connection:
             if refusal := namespaces.refusal(database, record.namespace):
                 raise Forbidden(f"Rejected: {refusal}.")
-            public_id, old = record.id, notes.with_id(database, record.id)
-            if old and old.namespace != record.namespace:
-                public_id = _derived_id(record.id, record.namespace)
-                old = notes.with_id(database, public_id)
+            public_id = self._local_id(record.id, record.namespace)
+            if (old := notes.with_id(database, public_id)) and old.namespace != record.namespace:
+                raise InvalidInput("Its id is taken.")
+            is_erased = old is None and erasing.was_erased(database, record.namespace, public_id)
+            if is_erased and self._sender is not removals.Sender.USER:
+                return Outcome.DUPLICATE
             before = connection.total_changes
             if old is None:
                 note, outcome = self._add(record, public_id), Outcome.STORED
-            elif old.namespace != record.namespace:
-                raise InvalidInput("Its id is taken.")
+                if is_erased:
+                    erasing.bring_back(database, note, self._actor)
+            elif self._awaits_approval(old, record):
+                return Outcome.DUPLICATE
             else:
-                note, outcome = old.id, self._update(old, record)
-            if outcome is Outcome.DUPLICATE and connection.total_changes > before:
-                outcome = Outcome.MERGED
-            vouched = _vouch_count(database, note) if record.anchors else 0
-            self._add_anchors(note, record)
-            if outcome is Outcome.DUPLICATE and record.anchors and _vouch_count(database, note) > vouched:
-                outcome = Outcome.MERGED
-        self._loaded[record.id] = note
-        self._rivals += [(note, rival.id, rival.reason) for rival in record.conflicts]
-        if old is None:
-            self._stored.add(note)
+                note, outcome = old.id, self._update(old.id, record, before)
+        self._loaded[record.id], self._outcomes[note] = note, outcome
+        if record.conflicts or record.settled:
+            self._links.append((note, replace(record, versions=record.versions[-1:], actions=(), anchors=())))
         if outcome is not Outcome.DUPLICATE:
             self._changed.add(note)
-            self._successors += [(note, record.superseded_by)] if record.superseded_by else []
-            self._keyed += [note] if record.key and old is None else []
         return outcome
 
-    def finish(self) -> int:
-        """Gives how many of the stored notes turned out to be in conflict."""
-        database, loaded, disputed = self._database, set(self._loaded.values()), 0
+    def finish(self) -> list[Outcome]:
+        """Return what `put` gave for each note that turns out to be in a conflict which its sender did not know."""
+        database = self._database
         with database.write() as connection:
-            for note, successor in self._successors:
-                query = "UPDATE notes SET superseded_by = ? WHERE id = ? AND superseded_by IS NULL AND superseded_at"
-                connection.execute(query, (self._find(successor), note))
-            for note, rival, reason in self._rivals:
-                # Only one of the two names the conflict. Between notes that were here already, it may be settled.
-                if (other := self._find(rival)) and other != note and (note in self._changed or other in self._stored):
-                    conflicts.keep(database, note, other, masking.mask(database, reason[: limits.KEY_CHARS]))
-            for note in notes.get(database, self._keyed).values():
-                # This database may have given the key a value of its own.
-                holders = notes.with_key(database, note.namespace, note.key or "") if note.holds else []
-                disputed += self._join_key(note, [one for one in holders if one.id not in loaded])
-        return disputed
+            for note, successor in self._successors.items():
+                connection.execute("UPDATE notes SET superseded_by = ? WHERE id = ?", (self._find(successor), note))
+            for note, record in self._links:
+                self._take_conflicts(note, record)
+            disputed = {note for note, name in self._branched.items() if self._fork_rivals(note, name)}
+            for note in self._revived:
+                disputed |= self._revive([note], "it was edited elsewhere meanwhile")
+            for note in self._successors:
+                disputed |= self._revive(self._circle_from(note), "each side kept another of them")
+            loaded = set(self._loaded.values())
+            for note in sorted(self._changed):
+                disputed |= self._meet_neighbours(note, loaded)
+        return [self._outcomes[note] for note in disputed if note in self._outcomes]
 
-    def _join_key(self, note: Note, unseen: list[Note]) -> bool:
-        """Neither side knew of the other's value, so the later one has no better claim. Says if they conflict."""
-        is_statement = not gate.bypasses(note.kind, note.session)
-        rivals = [one for one in unseen if is_statement and one.holds and one.text != note.text]
-        for rival in rivals:
-            conflicts.keep(self._database, rival.id, note.id, "each side gave the key a value of its own")
-        if unseen and not rivals:
-            writing.join_key(self._database, note, unseen, self._actor)
-        return bool(rivals)
+    def _local_id(self, public_id: str, namespace: str) -> str:
+        """A copy in another namespace of the same database needs an id of its own."""
+        original = notes.with_id(self._database, public_id)
+        return _derived_id(public_id, namespace) if original and original.namespace != namespace else public_id
 
     def _find(self, public_id: str) -> int | None:
         if public_id in self._loaded:
@@ -100,175 +110,246 @@ class Loader:
         note = notes.with_id(self._database, public_id)
         return note.id if note and note.namespace in self._database.caller.reads else None
 
-    def _cleaned(self, record: NoteRecord) -> NoteRecord:
-        database, namespace = self._database, self._namespace or record.namespace
-        if [one.version for one in record.versions] != sorted({one.version for one in record.versions}):
-            raise InvalidInput("Its versions are out of order.")
-        given = {name: getattr(record, name) for name in ("key", "session", "confidence")}
-        expires_at = None if record.expires_at is None else parse_time(record.expires_at)
-        content = ("text", "kind", "tags", "task_state", "owner")
-
-        def clean(one: NoteRecord | VersionRecord) -> Draft:
-            fields = {name: getattr(one, name) for name in content} | given
-            draft = Draft(namespace=namespace, at=parse_time(one.at), expires_at=expires_at, **fields)
-            draft = drafts.cleaned(database, draft)[0]
-            return replace(draft, text=draft.text or f"[masked {masking.PRIVATE}]")
-
-        def version(one: VersionRecord, draft: Draft) -> VersionRecord:
-            actor = signed(database, self._actor, one.author, one.source)
-            fields = {name: getattr(draft, name) for name in content}
-            return replace(one, author=actor.author, source=actor.source, **fields)
-
-        head, versions = clean(record), [version(one, clean(one)) for one in record.versions]
-        if any(getattr(head, name) != getattr(versions[-1], name) for name in content):
-            # Someone has edited the exported file.
-            edit = VersionRecord(versions[-1].version + 1, "", record.kind, self._actor.author, exact(time.time()))
-            versions.append(version(replace(edit, client=self._actor.client), head))
-        author = signed(database, self._actor, record.author).author
-        return replace(
-            record, namespace=namespace, key=head.key, session=head.session, author=author, versions=versions
-        )
-
     def _add(self, record: NoteRecord, public_id: str) -> int:
-        row = {name: getattr(record, name) for name in "key session position confidence origin author".split()}
-        row |= _content(record) | _standing(record) | {"public_id": public_id, "created_at": parse_time(record.at)}
-        note = notes.insert(self._database, record.namespace, row | {"repository": self._repository(record.repository)})
-        self._add_versions(note, record.versions)
-        self._add_acts(note, record, [])
+        database, newest = self._database, notes.newest_version(self._database, record.namespace, record.key)
+        numbers = {version.version: version.version for version in record.versions}
+        # The values of a key are numbered as one history, and this database may have given it others.
+        if newest >= min(numbers) and notes.key_has_version(database, record.namespace, record.key, numbers):
+            numbers = {number: newest + offset for offset, number in enumerate(numbers, 1)}
+        versions = [replace(version, version=numbers[version.version]) for version in record.versions]
+        row = {name: getattr(record, name) for name in "session position confidence origin author file".split()}
+        row |= _content_columns(versions[-1], record.session) | _lifecycle_columns(record)
+        row |= {"public_id": public_id, "created_at": parse_time(record.at), "tags": versions[-1].tags}
+        note = notes.insert(database, record.namespace, row | {"repository": self._repository(record)})
+        self._add_versions(note, versions)
+        self._add_acts(note, record.actions)
+        self._add_anchors(note, record, numbers)
+        if record.superseded_by:
+            self._successors[note] = record.superseded_by
         return note
 
-    def _update(self, old: Note, record: NoteRecord) -> Outcome:
-        database, outcome = self._database, Outcome.DUPLICATE
-        ours = [(one.version, one.text, one.kind, one.tags, one.task_state) for one in notes.versions(database, old.id)]
-        theirs = [(one.version, one.text, one.kind, one.tags, one.task_state) for one in record.versions]
+    def _awaits_approval(self, old: Note, record: NoteRecord) -> bool:
+        """Take up a redaction that the record brings. While one waits, the note takes nothing else."""
+        outcome = removals.receive_redaction(self._database, old, record, self._actor, self._sender)
+        self.redacted += outcome is removals.Outcome.DONE
+        if outcome is removals.Outcome.PENDING:
+            self.awaiting_approval.append(old.public_id)
+        return outcome is removals.Outcome.PENDING
+
+    def _update(self, note: int, record: NoteRecord, changes_before: int) -> Outcome:
+        database = self._database
         with database.write() as connection:
-            changes, newer = {}, []
-            if len(theirs) > len(ours) and theirs[: len(ours)] == ours:
-                newer = record.versions[len(ours) :]
-            elif self._follows_ours(old, record):
-                version = max(old.version, notes.newest_version(database, old.namespace, old.key)) + 1
-                newer = [replace(record.versions[-1], version=version)]
-            elif record.versions[-1].text not in {text for _, text, *_ in ours}:
-                outcome = self._fork(old, record)
-            if newer:
-                changes = _content(replace(record, versions=newer)) | {"tags": listed(newer[-1].tags)}
-            acts = notes.acts(database, old.id)
-            # Pinned, retired and the like are as the side that acted last has them.
-            latest = max((act.at for act in acts if act.action in _STANDING_ACTS), default=0)
-            if any(
-                parse_time(act.at) > latest + _SAME_MOMENT for act in record.actions if act.action in _STANDING_ACTS
-            ):
-                changes |= _standing(record)
-            if changes:
-                assignments = ", ".join(f"{column} = ?" for column in changes)
-                connection.execute(f"UPDATE notes SET {assignments} WHERE id = ?", (*changes.values(), old.id))
-            if newer:
-                self._add_versions(old.id, newer)
-            if newer and newer[-1].text != old.text:
-                # As the edit did on their side.
-                conflicts.detect(database, notes.get(database, [old.id])[old.id])
-            if outcome is Outcome.DUPLICATE:
-                self._add_acts(old.id, record, acts)
-        return outcome
+            ours = dump.without_code(database, notes.get(database, [note])[note])
+            graph = EditGraph(ours.versions)
+            theirs = EditGraph(lined_up(record.versions, graph))
+            edits_of = {id(ours): set(graph.edits), id(record): set(theirs.edits)}
+            numbers, kind = self._merge_versions(note, ours, graph, theirs)
+            if not graph.is_linear:
+                self._branched[note] = record.id
 
-    def _follows_ours(self, old: Note, record: NoteRecord) -> bool:
-        """After a fork the histories differ for good. Their edit still follows ours if they have ours, or forked it."""
-        ours = [(one.text, exact(one.at)) for one in notes.versions(self._database, old.id)]
-        theirs = [(one.text, exact(parse_time(one.at))) for one in record.versions]
-        if theirs[-1] in ours:
+            result = lifecycle.merged(ours, record, kind)
+            if (columns := _lifecycle_columns(result)) != _lifecycle_columns(ours):
+                notes.update(database, note, columns | ({} if result.superseded_at else {"superseded_by": None}))
+            if result.superseded_by not in (None, ours.superseded_by):
+                self._successors[note] = result.superseded_by
+            superseding = result.superseded_at and not result.retired_at and lifecycle.superseding_side(ours, record)
+            if superseding and edits_of[id(superseding)] != set(graph.edits):
+                self._revived.append(note)
+            told = {(act.action, act.at) for act in ours.actions}
+            self._add_acts(note, [act for act in record.actions if (act.action, act.at) not in told])
+
+            is_changed, anchored = connection.total_changes > changes_before, _anchor_counts(database, note)
+            newest = notes.get(database, [note])[note]
+            if record.versions[-1].is_merge and record.versions[-1].text == newest.text:
+                numbers[record.versions[-1].version] = newest.version
+            self._add_anchors(note, record, numbers)
+        return Outcome.MERGED if is_changed or _anchor_counts(database, note) != anchored else Outcome.DUPLICATE
+
+    def _merge_versions(
+        self, note: int, ours: NoteRecord, graph: EditGraph, theirs: EditGraph
+    ) -> tuple[dict[int, int], notes.Kind]:
+        """Add their edits to ours and to `graph`. Return our number for each of theirs, and the note's kind."""
+        database, last = self._database, ours.versions[-1]
+        followed, arrived = graph.follows(), graph.take_in(theirs)
+        follows, added = graph.follows(), list[VersionRecord]()
+        number = max(last.version, notes.newest_version(database, ours.namespace, ours.key))
+        for at in arrived:
+            number = max(number + 1, graph.edits[at].version)
+            graph.edits[at] = last = replace(graph.edits[at], version=number, follows=follows[at])
+            added.append(last)
+        if not graph.is_linear and (content := graph.combine().content) != Content.of(last):
+            about = {"author": self._actor.author, "client": self._actor.client, "source": "edits from several servers"}
+            last = VersionRecord(number + 1, at=max(graph.edits), is_merge=True, **about, **content._asdict())
+            added.append(last)
+        with database.write() as connection:
+            query = "UPDATE note_versions SET follows = ? WHERE note = ? AND version = ?"
+            moved = [at for at in followed if followed[at] != follows[at]]
+            connection.executemany(query, [(_listed(follows[at]), note, graph.edits[at].version) for at in moved])
+        if added:
+            columns = _content_columns(last, ours.session) | {"updated_at": parse_time(max(graph.edits))}
+            notes.update(database, note, columns)
+            self._add_versions(note, added)
+        return {edit.version: graph.edits[at].version for at, edit in theirs.edits.items()}, last.kind
+
+    def _fork_rivals(self, note: int, exported_id: str) -> bool:
+        """Make a note of each edit that lost to another, in conflict with this one. Return whether any was new."""
+        database, main = self._database, notes.get(self._database, [note])[note]
+        if not main.holds and note not in self._revived:
             return False
-        if any(act.detail == _fork_remark(old.public_id, *ours[-1]) for act in record.actions):
-            # Each side may have forked the other's at once.
-            remark = _fork_remark(old.public_id, *theirs[-1])
-            return theirs[-1][1] > ours[-1][1] or all(
-                act.detail != remark for act in notes.acts(self._database, old.id)
-            )
-        return ours[-1] in theirs
+        ours = dump.without_code(database, main)
+        graph = EditGraph(ours.versions)
+        if not (rivals := graph.combine().rivals):
+            return False
+        # The same on every server, so that two who fork the same edit make one note.
+        ids = {at: self._local_id(_derived_id(exported_id, at), main.namespace) for at in graph.edits}
+        shown = [
+            graph.edits[at]
+            for at, fork in ids.items()
+            if notes.with_id(database, fork) or erasing.was_erased(database, main.namespace, fork)
+        ]
+        known = len(shown)
+        for at, fields in sorted(rivals.items(), reverse=True):
+            edit = graph.edits[at]
+            if not any(all(getattr(edit, field) == getattr(other, field) for field in fields) for other in shown):
+                self._fork(main, ours, edit, ids[at], fields)
+                shown.append(edit)
+        return len(shown) > known
 
-    def _fork(self, old: Note, record: NoteRecord) -> Outcome:
-        """Both sides have edited it. Their text becomes a note of its own, in conflict with ours."""
-        public_id = _derived_id(old.public_id, record.versions[-1].text)
-        if notes.with_id(self._database, public_id):
-            return Outcome.DUPLICATE
-        newest = notes.newest_version(self._database, old.namespace, old.key)
-        theirs = [replace(record.versions[-1], version=newest + 1)]
-        other = self._add(replace(record, versions=theirs, actions=(), position=None), public_id)
-        notes.record(
-            self._database, other, notes.Action.ADDED, self._actor, f"an edit of {old.public_id} from elsewhere"
+    def _fork(self, main: Note, ours: NoteRecord, edit: VersionRecord, public_id: str, fields: list[str]) -> None:
+        database = self._database
+        added = ActRecord(Action.ADDED, edit.author, edit.at, edit.client, f"an edit of {main.public_id} elsewhere")
+        blank = dict.fromkeys(("position", "retired_at", "superseded_at", "superseded_by", "repository"))
+        record = replace(ours, author=edit.author, at=edit.at, pinned=False, actions=(added,), **blank)
+        if edit.kind != ours.kind and notes.Kind.SCRATCH in (edit.kind, ours.kind):
+            record = replace(record, expires_at=None)
+        fork = self._add(replace(record, versions=[replace(edit, follows=None)]), public_id)
+        notes.update(database, fork, {"repository": main.repository})
+        numbers = {edit.version: notes.get(database, [fork])[fork].version}
+        for anchor in list(dump_anchors(database, main.id)):
+            if main.repository and not anchor.detached_at:
+                load_anchor(database, fork, main.repository, _renumbered(anchor, numbers))
+        forked = ActRecord(Action.FORKED, edit.author, edit.at, edit.client, f"this edit became {public_id}")
+        self._add_acts(
+            main.id, [] if (forked.action, forked.at) in {(a.action, a.at) for a in ours.actions} else [forked]
         )
-        remark = _fork_remark(old.public_id, theirs[0].text, exact(parse_time(theirs[0].at)))
-        notes.record(self._database, old.id, notes.Action.FORKED, self._actor, remark)
-        conflicts.keep(self._database, old.id, other, "both were edited from the same version")
-        return Outcome.CONFLICT
+        what = " and ".join(_FIELD_NAMES.get(field, field) for field in fields)
+        conflicts.take(database, main.id, fork, conflicts.Row(0, State.FORKED, f"each side changed its {what}"))
+        self._changed.add(fork)
 
-    def _add_versions(self, note: int, versions: list[VersionRecord]) -> None:
+    def _take_conflicts(self, note: int, record: NoteRecord) -> None:
+        database = self._database
+        rivals = [(one, State.FORKED if one.forked else State.FOUND) for one in record.conflicts]
+        for rival, state in [*rivals, *((one, State.SETTLED) for one in record.settled)]:
+            other = self._find(rival.id)
+            if other and other != note and notes.get(database, [other])[other].namespace == record.namespace:
+                reason = masking.mask(database, rival.reason[: limits.KEY_CHARS])
+                conflicts.take(database, note, other, conflicts.Row(parse_time(rival.at or 0), state, reason))
+
+    def _circle_from(self, note: int) -> list[int]:
+        """Return the notes that supersede each other in a circle with this one, which would leave none that holds."""
+        chain = {note: None}
+        while (successor := notes.get(self._database, [note])[note].superseded_by) and successor not in chain:
+            chain[note := successor] = None
+        return list(chain) if successor == next(iter(chain)) else []
+
+    def _revive(self, superseded: Sequence[int], reason: str) -> set[int]:
+        """Let the notes hold again, each in conflict with what superseded it."""
+        database = self._database
+        for note in notes.get(database, superseded).values():
+            last = lifecycle.last_succession([dump.without_code(database, note)])
+            notes.update(database, note.id, {"superseded_at": None, "superseded_by": None})
+            # Just after what it undoes, so that it undoes nothing later, and is one act wherever it is made.
+            at = (last[0] if last else note.created_at) + notes.MOMENT
+            notes.record(database, note.id, Action.REVIVED, self._actor, reason, at)
+            if note.superseded_by:
+                conflicts.reopen(database, note.id, note.superseded_by, State.FORKED, reason)
+            self._changed.add(note.id)
+        return set(superseded)
+
+    def _meet_neighbours(self, changed: int, loaded: set[int]) -> set[int]:
+        """Compare a note with those that its sender did not have, and with the other values of its key."""
+        database, note = self._database, notes.get(self._database, [changed])[changed]
+        if not note.holds:
+            return set()
+        disputed = False
+        for other, reason in conflicts.contradicting(database, note).items():
+            disputed |= other not in loaded and conflicts.take(
+                database, note.id, other, conflicts.Row(0, State.FOUND, reason)
+            )
+        holders = notes.with_key(database, note.namespace, note.key) if note.key else []
+        others = [other for other in holders if other.holds and other.id != note.id]
+        known = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]} if others else ()
+        for other in (other for other in others if other.id not in known):
+            older, newer = sorted((note, other), key=lambda one: (exact(one.created_at), one.public_id))
+            # Neither side knew of the other's value, so the later one has no better claim.
+            if older.pinned or not (older.text == newer.text or gate.bypasses(note.kind, note.session)):
+                conflicts.reopen(database, note.id, other.id, State.FOUND, "each side gave the key a value of its own")
+                disputed = True
+            else:
+                notes.supersede(database, older, newer, self._actor, newer.created_at)
+                if older is note:
+                    break
+        return {note.id} if disputed else set()
+
+    def _add_versions(self, note: int, versions: Iterable[VersionRecord]) -> None:
         rows = [
             (
                 *(note, one.version, one.kind, one.text, one.author, one.client, one.source, parse_time(one.at)),
-                *(listed(one.tags), one.task_state, one.owner),
+                *(listed(one.tags), one.task_state, one.owner, _listed(one.follows), one.is_merge),
             )
             for one in versions
         ]
         with self._database.write() as connection:
-            connection.executemany("INSERT INTO note_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            connection.executemany("INSERT INTO note_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             entities.take_again(connection, note)
 
-    def _add_acts(self, note: int, record: NoteRecord, known: list[notes.Act]) -> None:
-        told = {(act.action, exact(act.at)) for act in known}
-        for act in record.actions:
-            if (act.action, exact(at := parse_time(act.at))) not in told:
-                actor = Actor(signed(self._database, self._actor, act.author).author, act.client)
-                notes.record(self._database, note, act.action, actor, act.detail[: limits.NOTE_CHARS], at)
+    def _add_acts(self, note: int, acts: Iterable[ActRecord]) -> None:
+        for act in acts:
+            actor = Actor(act.author, act.client)
+            notes.record(self._database, note, act.action, actor, act.detail, parse_time(act.at), act.covers)
 
-    def _add_anchors(self, note: int, record: NoteRecord) -> None:
+    def _add_anchors(self, note: int, record: NoteRecord, numbers: dict[int, int]) -> None:
         if not record.anchors:
             return
         own = notes.get(self._database, [note])[note].repository
-        if (repository := self._repository(record.repository)) is None or own not in (None, repository):
+        if (repository := self._repository(record)) is None or own not in (None, repository):
             name = record.repository.name if record.repository else "unnamed"
             raise InvalidInput(f"It is anchored in the repository {name}, which is not known here: index that first.")
         if sum(not anchor.detached_at for anchor in record.anchors) > limits.NOTE_ANCHORS:
             raise InvalidInput(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
         for anchor in record.anchors:
-            given = [
-                replace(one, author=signed(self._database, self._actor, one.author).author) for one in anchor.vouches
-            ]
-            load_anchor(self._database, note, repository, replace(anchor, vouches=given))
+            load_anchor(self._database, note, repository, _renumbered(anchor, numbers))
 
-    def _repository(self, record: RepositoryRecord | None) -> int | None:
-        return find_repository(self._database, record, self._at_hand) if record else None
+    def _repository(self, record: NoteRecord) -> int | None:
+        return find_repository(self._database, record.repository, self._at_hand) if record.repository else None
 
 
-def signed(database: Database, importer: Actor, author: str | None, source: str = "") -> Actor:
-    """Only an admin may write in another's name. For anyone else, the name that the file gives goes into the source."""
-    if author and author != importer.author and not database.caller.is_admin:
-        author, source = None, f"{source}{source and ', '}written by {author}"
-    return drafts.cleaned_actor(database, Actor(author or importer.author, importer.client, source))
+def _content_columns(version: VersionRecord, session: str | None) -> dict[str, object]:
+    wording, topic = writing.hashes(version.text, version.kind, session)
+    copied = {name: getattr(version, name) for name in ("version", "text", "kind", "task_state", "owner")}
+    derived = {"updated_at": parse_time(version.at), "wording": wording, "topic": topic}
+    return copied | derived | {"tags": listed(version.tags)}
 
 
-_STANDING_ACTS = frozenset("added retired restored superseded pinned unpinned".split())
-
-
-def _content(record: NoteRecord) -> dict[str, object]:
-    newest = record.versions[-1]
-    wording, topic = writing.hashes(newest.text, newest.kind, record.session)
-    copied = {name: getattr(newest, name) for name in ("version", "text", "kind", "tags", "task_state", "owner")}
-    return copied | {"updated_at": parse_time(newest.at), "wording": wording, "topic": topic}
-
-
-def _standing(record: NoteRecord) -> dict[str, float | None]:
+def _lifecycle_columns(record: NoteRecord) -> dict[str, object]:
     ends = {name: getattr(record, name) for name in ("expires_at", "retired_at", "superseded_at")}
-    return {name: parse_time(end) if end else None for name, end in ends.items()} | {"pinned": record.pinned}
+    return {name: end and parse_time(end) for name, end in ends.items()} | {"pinned": record.pinned, "key": record.key}
 
 
-def _vouch_count(database: Database, note: int) -> int:
+def _renumbered(anchor: AnchorRecord, numbers: dict[int, int]) -> AnchorRecord:
+    """A vouch for a version that is not here counts as one for some earlier text."""
+    vouches = [replace(vouch, note_version=numbers.get(vouch.note_version, 0)) for vouch in anchor.vouches]
+    return replace(anchor, vouches=vouches)
+
+
+def _anchor_counts(database: Database, note: int) -> tuple[int, int]:
+    query = "SELECT count(*), count(detached_at) FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ?"
     with database.read() as connection:
-        query = "SELECT count(*) FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ?"
-        return connection.execute(query, (note,)).fetchone()[0]
+        return tuple(connection.execute(query, (note,)).fetchone())
 
 
-def _fork_remark(public_id: str, text: str, at: str) -> str:
-    return f"an edit of {at} from elsewhere became {_derived_id(public_id, text)}"
+def _listed(times: tuple[str, ...] | None) -> str | None:
+    return None if times is None else listed(times)
 
 
 def _derived_id(public_id: str, salt: str) -> str:

@@ -11,11 +11,10 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import Place, Step, Version
 from ...core import limits
-from ..note_model import Kind, Origin, TaskState
+from ..note_model import Kind, Origin, PublicId, TaskState
 from ..positions import Position
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
-PublicId = Annotated[str, Meta(pattern=r"^[0-9a-z]{10}\Z")]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
@@ -30,6 +29,11 @@ class VersionRecord(Struct, omit_defaults=True):
     tags: tuple[str, ...] = ()
     task_state: TaskState | None = None
     owner: Name | None = None
+    follows: Annotated[
+        tuple[Name, ...] | None,
+        Meta(description="The times of the versions that it was written on top of. By default, of all before it."),
+    ] = None
+    is_merge: Annotated[bool, Meta(description="It only combines edits from several servers.")] = False
 
 
 class ActRecord(Struct, omit_defaults=True):
@@ -38,6 +42,9 @@ class ActRecord(Struct, omit_defaults=True):
     at: str
     client: Name = ""
     detail: str = ""
+    covers: Annotated[
+        tuple[Name, ...], Meta(description="The times of the versions that a redaction saw, or of a declined request.")
+    ] = ()
 
 
 class UseRecord(Struct):
@@ -75,9 +82,11 @@ class RepositoryRecord(Struct, frozen=True, omit_defaults=True):
     folders: tuple[str, ...] = ()
 
 
-class ConflictRecord(Struct):
+class ConflictRecord(Struct, omit_defaults=True):
     id: PublicId
     reason: str
+    at: str | None = None
+    forked: Annotated[bool, Meta(description="It arose between servers, and no edit ends it.")] = False
 
 
 class NoteRecord(Struct, kw_only=True, omit_defaults=True):
@@ -101,6 +110,8 @@ class NoteRecord(Struct, kw_only=True, omit_defaults=True):
     superseded_at: str | None = None
     superseded_by: PublicId | None = None
     conflicts: tuple[ConflictRecord, ...] = ()
+    settled: Annotated[tuple[ConflictRecord, ...], Meta(description="Conflicts that have ended.")] = ()
+    file: Annotated[Name | None, Meta(description="A hash of where the file lay that it was read from.")] = None
     repository: RepositoryRecord | None = None
     versions: Annotated[list[VersionRecord], Meta(min_length=1)]
     actions: tuple[ActRecord, ...] = ()

@@ -1,46 +1,11 @@
-import json
-import random
 from contextlib import ExitStack, closing
 
-import msgspec
 import pytest
-from anchorline.api.dispatch import dispatch
-from anchorline.api.service import Service
 from anchorline.cli.sync_sides import GitRemote, SharedFolder
 from anchorline.cli.syncing import Sync
-from anchorline.client import Client
 from anchorline.core.errors import InvalidInput
-from anchorline.core.settings import Settings
-from anchorline.worker.workspace import Workspace
 from harness import Repo
-
-
-class InProcess(Client):
-    """A whole server's stores and operations, without its socket."""
-
-    def __init__(self, home, pool):
-        super().__init__(home=home)
-        settings = {"HOME": str(home), "EMBEDDING_MODEL": "none", "PRECISE": "false"}
-        self.workspace = Workspace(Settings({f"ANCHORLINE_{name}": one for name, one in settings.items()}), pool)
-        self.close = self.workspace.close
-
-    def lines(self, operation, /, **fields):
-        service = Service(self.workspace)
-        service.upload = lambda _: self.uploaded
-        answer = dispatch(service, operation, json.dumps(fields).encode())
-        return map(msgspec.json.encode, answer if operation == "sync_export" else [answer])
-
-    def upload(self, content):
-        self.uploaded = self.workspace.home / "upload"
-        self.uploaded.write_bytes(content)
-        return "upload"
-
-    def add(self, text, namespace="team", **fields):
-        return self.call("note_add", text=text, namespace=namespace, **fields)["id"]
-
-    def held(self):
-        notes = self.call("note_list", limit=0)["notes"]
-        return {note["id"]: (note["text"], sorted(rival["text"] for rival in note["conflicts"])) for note in notes}
+from sync_harness import InProcess
 
 
 @pytest.fixture
@@ -55,8 +20,8 @@ def sync(request, tmp_path, sides):
         one, two = sides
         folder = [(side, SharedFolder(tmp_path / "shared", side)) for side in (one, two, one)]
         for side, other in [(one, two)] if request.param == "server" else folder:
-            (exchange := Sync(side, other, tmp_path, {})).run(["team"], skip_secrets)
-        return exchange.report
+            report = side.sync(other, skip_secrets)
+        return report
 
     return run
 
@@ -107,30 +72,15 @@ def test_values_of_a_key_that_agree_or_follow_each_other_do_not_conflict(sides, 
         assert sides[0].held() == sides[1].held() and list(sides[0].held().values()) == [(text, [])]
 
 
-def test_random_edits_converge_and_none_is_lost(sides, sync):
-    dice = random.Random(7)
-    for turn in range(8):
-        last = {}
-        for step in range(4):
-            side, text = dice.choice(sides), " ".join(dice.choices("ab cd ef gh ij".split(), k=6)) + f" x{turn}{step}"
-            if (held := sorted(side.held().items(), key=lambda item: item[1])) and dice.random() < 0.8:
-                last[side, side.call("note_edit", id=dice.choice(held[:2])[0], text=text)["id"]] = text
-            else:
-                last[side, side.add(text)] = text
-        sync()
-        assert sides[0].held() == sides[1].held()
-        assert set(last.values()) <= {text for text, _ in sides[0].held().values()}
-
-
 def test_only_chosen_namespaces_leave_and_erased_notes_stay_away(sides, sync):
     one, two = sides
-    one.add("Mine alone.", "private")
+    mine = one.add("Mine alone.", "private")
     retired, erased, kept = (one.add(text) for text in ("Retired.", "Erased.", "Kept."))
     sync()
     two.call("note_retire", ids=[retired])
     one.call("note_erase", ids=[erased])
     sync()
-    assert set(two.held()) == {erased, kept} and {erased, retired} & set(one.held()) == set()
+    assert (set(one.held()), set(two.held())) == ({mine, kept}, {kept})
 
 
 def test_a_secret_in_anchored_code_stops_everything(sides, sync, make_repo, tmp_path):

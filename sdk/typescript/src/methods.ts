@@ -254,6 +254,11 @@ export class Client extends Connection {
     return this.call("note_add", this.where(request), options);
   }
 
+  /** Carry out the erasures and redactions from `sync` that these notes await. `note_restore` turns one down. */
+  noteApprove(request: models.NoteApproveFields, options?: CallOptions): Promise<models.Approved> {
+    return this.call("note_approve", this.where(request), options);
+  }
+
   /** Vouch for notes against today's code. If one of them cannot be confirmed, none is. */
   noteConfirm(request: models.NoteConfirmFields, options?: CallOptions): Promise<models.NotesAnswer> {
     return this.call("note_confirm", this.where(request), options);
@@ -269,7 +274,8 @@ export class Client extends Connection {
     return this.call("note_edit", this.where(request), options);
   }
 
-  /** Erase notes for good, with every version, index entry and embedding, and the earlier values of their keys. */
+  /** Erase notes for good, with every version, index entry and embedding, their copies and the earlier values of
+   * their keys. It takes each note's author, or a maintainer. */
   noteErase(request: models.NoteEraseFields, options?: CallOptions): Promise<models.Erased> {
     return this.call("note_erase", this.where(request), options);
   }
@@ -299,7 +305,7 @@ export class Client extends Connection {
     return this.call("note_resolve", this.where(request), options);
   }
 
-  /** Bring back retired notes. Their anchors were followed all along. */
+  /** Bring back retired notes. The loser of a conflict brings the conflict back. */
   noteRestore(request: models.NoteRestoreFields, options?: CallOptions): Promise<models.NotesAnswer> {
     return this.call("note_restore", this.where(request), options);
   }
@@ -454,7 +460,12 @@ export class Client extends Connection {
     return this.call("status", this.where(request), options);
   }
 
-  /** A namespace's notes, less those with a secret in any version or in their code, and the ids of erased ones. */
+  /** Erase what another server erased. A note is only retired if the sender is in doubt, or did not see an edit. */
+  syncErase(request: models.SyncEraseFields, options?: CallOptions): Promise<models.SyncErased> {
+    return this.call("sync_erase", this.where(request), options);
+  }
+
+  /** A namespace's notes and erasures. A note that awaits approval is left out, and one with a secret only named. */
   syncExport(request: models.SyncExportFields, options?: CallOptions): AsyncIterable<models.SyncRow> {
     return this.rows("sync_export", request, options);
   }

@@ -362,6 +362,8 @@ export interface ImportNotesFields extends Where {
   name?: string;
   /** For every row. By default, the row's own, else the usual one. */
   namespace?: string;
+  /** For `sync`: who wrote the file, if not the caller. */
+  sender?: "user" | "server" | "unverified";
 }
 
 export interface ImportPreciseFields extends Where {
@@ -448,6 +450,12 @@ export interface NoteAddFields extends Where {
   owner?: string;
 }
 
+export interface NoteApproveFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  ids: string[];
+}
+
 export interface NoteConfirmFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
@@ -511,6 +519,8 @@ export interface NoteListFields extends Where {
   pinned?: boolean;
   /** Only those that another note contradicts. */
   conflicts?: boolean;
+  /** Only those that `sync` asks to erase or redact. */
+  awaiting_approval?: boolean;
   /** Those that are retired, superseded or expired. */
   retired?: boolean;
   /** 0 gives all. */
@@ -810,6 +820,15 @@ export interface SignOutFields {
 export interface StatusFields extends Where {
 }
 
+export interface SyncEraseFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  namespace: string;
+  erasures: Erasure[];
+  /** Who says that they were erased. */
+  sender?: "user" | "server" | "unverified";
+}
+
 export interface SyncExportFields {
   namespace: string;
 }
@@ -938,6 +957,8 @@ export interface AcceptedProposal {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
   /** Those that were written or changed. */
   notes: string[];
 }
@@ -962,6 +983,8 @@ export interface ActRecord {
   at: string;
   client?: string;
   detail?: string;
+  /** The times of the versions that a redaction saw, or of a declined request. */
+  covers?: string[];
 }
 
 export interface AddedNote {
@@ -992,6 +1015,10 @@ export interface AddedNote {
   superseded_by: string | null;
   /** Notes that contradict it, until that is resolved. */
   conflicts: RivalView[];
+  /** `erase` or `redact`, if `sync` brought such a request. */
+  awaits_approval: string | null;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
   outcome: "stored" | "duplicate" | "merged" | "conflict" | "rejected";
   reason: string;
   supersedes: string[];
@@ -1066,6 +1093,11 @@ export interface Answer {
   cost: number;
   /** What it had to do without. */
   detail: string;
+}
+
+export interface Approved {
+  erased: string[];
+  redacted: string[];
 }
 
 export interface AuditEntry {
@@ -1242,6 +1274,9 @@ export interface ConfiguredBot {
 export interface ConflictRecord {
   id: string;
   reason: string;
+  at?: string | null;
+  /** It arose between servers, and no edit ends it. */
+  forked?: boolean;
 }
 
 export interface Contradiction {
@@ -1280,6 +1315,8 @@ export interface DocumentChange {
   kept: number;
   dropped: number;
   masked: string[];
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface DocumentList {
@@ -1307,6 +1344,8 @@ export interface DreamSettingsView {
   guidance: string;
   every_hours: number;
   last_at: string | null;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface Dreamt {
@@ -1352,6 +1391,16 @@ export interface EntityList {
 
 export interface Erased {
   erased: string[];
+  /** Notes that share text with them, but are someone else's or hold other work too. */
+  remaining: string[];
+}
+
+export interface Erasure {
+  id: string;
+  author: string;
+  at: string;
+  /** The times of the edits that were erased. */
+  versions: string[];
 }
 
 export interface Evidence {
@@ -1521,6 +1570,12 @@ export interface ImportReport {
   namespaces: string[];
   kinds: string[];
   warning: string;
+  /** Notes that were masked as the sender had masked them. */
+  redacted: number;
+  /** Notes that are retired until `note_approve`. */
+  awaiting_approval: string[];
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface ImportingProblem {
@@ -1619,6 +1674,8 @@ export interface MemoryFile {
   version: number;
   author: string;
   updated_at: string;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface Namespace {
@@ -1699,6 +1756,10 @@ export interface NoteDetail {
   superseded_by: string | null;
   /** Notes that contradict it, until that is resolved. */
   conflicts: RivalView[];
+  /** `erase` or `redact`, if `sync` brought such a request. */
+  awaits_approval: string | null;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
   versions: VersionView[];
   /** Oldest first, with the commits of this branch. */
   story: StoryEntry[];
@@ -1743,6 +1804,10 @@ export interface NoteRecord {
   superseded_at?: string | null;
   superseded_by?: string | null;
   conflicts?: ConflictRecord[];
+  /** Conflicts that have ended. */
+  settled?: ConflictRecord[];
+  /** A hash of where the file lay that it was read from. */
+  file?: string | null;
   repository?: RepositoryRecord | null;
   versions: VersionRecord[];
   actions?: ActRecord[];
@@ -1787,10 +1852,16 @@ export interface NoteView {
   superseded_by: string | null;
   /** Notes that contradict it, until that is resolved. */
   conflicts: RivalView[];
+  /** `erase` or `redact`, if `sync` brought such a request. */
+  awaits_approval: string | null;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface NotesAnswer {
   notes: NoteView[];
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface Opened {
@@ -1886,6 +1957,8 @@ export interface PromotionAnswer {
   namespace: string;
   /** The note in the shared namespace, once it is there. */
   note: NoteView | null;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface PromotionList {
@@ -1923,6 +1996,8 @@ export interface ProposalView {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface ProviderList {
@@ -1985,6 +2060,10 @@ export interface RecalledNote {
   superseded_by: string | null;
   /** Notes that contradict it, until that is resolved. */
   conflicts: RivalView[];
+  /** `erase` or `redact`, if `sync` brought such a request. */
+  awaits_approval: string | null;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
   scores: Scores;
   /** Whether it is only the nearest thing, and probably no answer. */
   weak: boolean;
@@ -2109,6 +2188,8 @@ export interface RunView {
   updated_at: string;
   loaded: string[];
   helped: string[];
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface Scores {
@@ -2280,12 +2361,20 @@ export interface SymbolBrief {
   line: number;
 }
 
+export interface SyncErased {
+  erased: string[];
+  /** Notes that are retired until `note_approve`. */
+  awaiting_approval: string[];
+}
+
 export interface SyncRow {
   id: string;
   /** Null if it was erased here, or holds a secret. */
   note: NoteRecord | null;
   /** The kinds that were found in it. */
   secrets: string[];
+  /** For `sync_erase` on the other side. */
+  erasure: Erasure | null;
 }
 
 export interface Ticket {
@@ -2358,6 +2447,8 @@ export interface TurnsAdded {
   namespace: string;
   /** Turns that were not there before. */
   added: number;
+  /** After a write: what was taken out of the text, and where. */
+  notices?: string[];
 }
 
 export interface Usage {
@@ -2411,6 +2502,10 @@ export interface VersionRecord {
   tags?: string[];
   task_state?: "open" | "doing" | "blocked" | "done" | "dropped" | null;
   owner?: string | null;
+  /** The times of the versions that it was written on top of. By default, of all before it. */
+  follows?: string[] | null;
+  /** It only combines edits from several servers. */
+  is_merge?: boolean;
 }
 
 export interface VersionView {

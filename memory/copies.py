@@ -1,0 +1,78 @@
+"""Finds what was made from a note's text, so that erasing or redacting the note can reach it."""
+
+from __future__ import annotations
+
+import re
+
+from . import notes, transcripts
+from .database import Database
+from .note_model import Action, Note, Origin
+from .rows import EACH, listed
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n`]+")
+_FEWEST_WORDS = 3
+
+
+def of(database: Database, note: Note) -> list[Note]:
+    """Return the notes, in any namespace, that hold its words because they were made from it or it from them."""
+    texts = {version.text for version in notes.versions(database, note.id)}
+    found = _promoted(database, note, texts)
+    if transcripts.role_of(note):
+        found += [one for one in _lessons(database, note) if any(_quotes(database, one, text) for text in texts)]
+    return found
+
+
+def forks(database: Database, note: Note) -> list[Note]:
+    """Return the notes that share an edit with it, because two servers changed one note at once."""
+    query = (
+        "SELECT other.note FROM note_versions AS own JOIN note_versions AS other USING (at, text)"
+        " WHERE own.note = ?1 AND other.note IN"
+        " (SELECT later FROM conflicts WHERE earlier = ?1 UNION SELECT earlier FROM conflicts WHERE later = ?1)"
+    )
+    with database.read() as connection:
+        return list(notes.get(database, [other for (other,) in connection.execute(query, (note.id,))]).values())
+
+
+def is_edited_since(database: Database, copy: Note, original: Note) -> bool:
+    """Whether a promoted note has a text of its own, which would be lost along with the original's."""
+    texts = {version.text for version in notes.versions(database, original.id)}
+    return original.superseded_by == copy.id and any(one.text not in texts for one in notes.versions(database, copy.id))
+
+
+def _promoted(database: Database, note: Note, texts: set[str]) -> list[Note]:
+    """Only a promotion supersedes a note by one in another namespace."""
+    with database.read() as connection:
+        earlier = [one for (one,) in connection.execute("SELECT id FROM notes WHERE superseded_by = ?", (note.id,))]
+    found = [one for one in notes.get(database, earlier).values() if one.text in texts]
+    for successor in notes.get(database, filter(None, [note.superseded_by])).values():
+        # One that said the same already was only merged with, and is no copy.
+        if [act.action for act in notes.acts(database, successor.id)[:2]] == [Action.ADDED, Action.PROMOTED]:
+            found += [successor] if successor.author == note.author else []
+    return [one for one in found if one.namespace != note.namespace]
+
+
+def _lessons(database: Database, turn: Note) -> list[Note]:
+    """Return the rules drafted in the turn's conversation, and the notes from proposals that cite it."""
+    cited = "SELECT public_id FROM proposals JOIN proposal_evidence ON proposal = proposals.id WHERE note = ?"
+    query = (
+        f"SELECT DISTINCT id FROM notes JOIN note_versions ON note = id WHERE origin = '{Origin.DERIVED}'"
+        f" AND session IS NULL AND source IN {EACH}"
+    )
+    with database.read() as connection:
+        sources = [f"proposal {proposal}" for (proposal,) in connection.execute(cited, (turn.id,))]
+        sources.append((turn.session or "").partition("/")[0].replace(":", " ", 1))
+        return list(notes.get(database, [one for (one,) in connection.execute(query, (listed(sources),))]).values())
+
+
+def _quotes(database: Database, lesson: Note, text: str) -> bool:
+    """A draft may differ from what was typed in its capitals, its apostrophes, and "do not" for "not to"."""
+    said = _plain(text)
+    for version in notes.versions(database, lesson.id):
+        for sentence in _SENTENCE_END.split(version.text):
+            if len(sentence.split()) >= _FEWEST_WORDS and _plain(sentence).removeprefix("do not ") in said:
+                return True
+    return False
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.replace("’", "'").casefold().split())

@@ -1,0 +1,117 @@
+"""Checks and masks a note's record from elsewhere, and tells which of its versions are those of a note that is here."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ...core import limits
+from ...core.errors import InvalidInput
+from .. import drafts, masking, notices
+from ..database import Database
+from ..drafts import Draft
+from ..note_model import Actor, Origin
+from ..times import exact, parse_time
+from .edit_graph import Content, EditGraph, free_time
+from .records import NoteRecord, VersionRecord
+
+_EDITED_BY_HAND = "an edit of the exported file"
+
+
+def signed(database: Database, importer: Actor, author: str | None, source: str = "") -> Actor:
+    """Only an admin may write in another's name. For anyone else, the name that the file gives goes into the source."""
+    if author and author != importer.author and not database.caller.is_admin:
+        author, source = None, f"{source}{source and ', '}written by {author}"
+    return drafts.cleaned_actor(database, Actor(author or importer.author, importer.client, source))
+
+
+def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> NoteRecord:
+    """Return it masked and signed, with its times in one form. An edit of the exported file becomes a version."""
+    if [one.version for one in record.versions] != sorted({one.version for one in record.versions}):
+        raise InvalidInput("Its versions are out of order.")
+    if all(version.is_merge for version in record.versions):
+        raise InvalidInput("It has no version that anyone wrote.")
+    ends = {name: _time(getattr(record, name)) for name in ("expires_at", "retired_at", "superseded_at")}
+    shared = {name: getattr(record, name) for name in ("namespace", "key", "session", "confidence")}
+    shared["is_excerpt"] = record.session is not None or record.origin is Origin.DERIVED
+
+    def clean(one: NoteRecord | VersionRecord) -> Draft:
+        content = {name: getattr(one, name) for name in Content._fields}
+        with notices.collecting() as told:
+            draft, masked = drafts.cleaned(database, Draft(**content, **shared))
+        # Its writer was told of an unclosed tag when it was first saved.
+        notices.tell(told if masked or draft.tags != one.tags or draft.key != record.key else ())
+        return replace(draft, text=draft.text or f"[masked {masking.PRIVATE}]")
+
+    def version(one: VersionRecord, draft: Draft) -> VersionRecord:
+        actor = signed(database, importer, one.author, one.source)
+        content = {name: getattr(draft, name) for name in Content._fields}
+        follows = one.follows and tuple(map(_exact, one.follows))
+        return replace(one, author=actor.author, source=actor.source, at=_exact(one.at), follows=follows, **content)
+
+    def author_of(name: str) -> str:
+        return signed(database, importer, name).author
+
+    head, versions = clean(record), [version(one, clean(one)) for one in record.versions]
+    if any(getattr(head, name) != getattr(versions[-1], name) for name in Content._fields):
+        edit = VersionRecord(versions[-1].version + 1, "", record.kind, importer.author, exact(time.time()))
+        versions.append(version(replace(edit, client=importer.client, source=_EDITED_BY_HAND), head))
+    return replace(
+        record,
+        key=head.key,
+        session=head.session,
+        author=author_of(record.author),
+        versions=versions,
+        actions=tuple(
+            replace(act, author=author_of(act.author), at=_exact(act.at), detail=act.detail[: limits.NOTE_CHARS])
+            for act in record.actions
+        ),
+        anchors=tuple(
+            replace(anchor, vouches=[replace(vouch, author=author_of(vouch.author)) for vouch in anchor.vouches])
+            for anchor in record.anchors
+        ),
+        **Content.of(versions[-1])._asdict(),
+        **ends,
+    )
+
+
+def lined_up(versions: Sequence[VersionRecord], ours: EditGraph) -> list[VersionRecord]:
+    """Return their versions with times that are those of our edits exactly where they are the same edits."""
+    theirs, taken = EditGraph(versions), dict(ours.edits)
+    follows, times = theirs.follows(), dict[str, str]()
+    for at, edit in theirs.edits.items():
+        if edit.source == _EDITED_BY_HAND and at not in ours.edits:
+            # It gets a new time whenever the file is read.
+            earlier = (
+                one for one in ours.edits.values() if one.source == _EDITED_BY_HAND and one.at not in theirs.edits
+            )
+            times[at] = next((one.at for one in earlier if Content.of(one) == Content.of(edit)), at)
+            continue
+        times[at] = at
+        while times[at] in taken and not _is_same_edit(taken[times[at]], edit):
+            times[at] = free_time(times[at], {times[at]: None})
+    return [
+        replace(edit, at=times[at], follows=follows[at] and tuple(times[parent] for parent in follows[at] or ()))
+        for at, edit in theirs.edits.items()
+    ]
+
+
+def _is_same_edit(one: VersionRecord, other: VersionRecord) -> bool:
+    """Two servers may have masked it differently. Any other difference means that a file was changed by hand."""
+    first, second = ("\n".join(map(str, (*Content.of(edit)[:-1], *edit.tags))) for edit in (one, other))
+    return (
+        first == second
+        or masking.MASK.findall(first) != masking.MASK.findall(second)
+        or masking.masked_parts(first, second) is not None
+        or masking.masked_parts(second, first) is not None
+    )
+
+
+def _exact(written: str) -> str:
+    return exact(parse_time(written))
+
+
+def _time(written: str | None) -> str | None:
+    return _exact(written) if written else None

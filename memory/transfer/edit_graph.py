@@ -1,0 +1,150 @@
+"""Combines the edits that a note had on different servers. The result depends on the edits alone, not on their order.
+
+Each edit sets the fields in which it differs from what its writer saw. A field's value is that of the edit which no
+other has set it after. Where several such edits disagree, the earliest stays, and the others are reported as rivals.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...core import limits
+from ..note_model import Kind, TaskState
+from ..times import exact, parse_time
+from .records import VersionRecord
+
+FIELDS = ("text", "kind", "task_state", "owner")
+_TAG = "tag "
+
+Writers = dict[str, frozenset[str]]
+"""For each field and each tag, the times of the edits that set it last."""
+
+
+class Content(NamedTuple):
+    text: str
+    kind: Kind
+    task_state: TaskState | None
+    owner: str | None
+    tags: tuple[str, ...]
+
+    @classmethod
+    def of(cls, version: VersionRecord) -> Content:
+        return cls(*(getattr(version, field) for field in cls._fields))
+
+
+class Combined(NamedTuple):
+    content: Content
+    rivals: dict[str, list[str]]
+    """The times of the edits that `content` goes against, each with the fields in which it does."""
+
+
+class EditGraph:
+    """A note's edits by their times, each with those that it was written on top of."""
+
+    def __init__(self, versions: Iterable[VersionRecord]) -> None:
+        self.edits: dict[str, VersionRecord] = {}
+        self.parents: dict[str, frozenset[str]] = {}
+        heads: frozenset[str] = frozenset()
+        for version in versions:
+            if not version.is_merge:
+                at = free_time(version.at, self.edits)
+                self.edits[at] = replace(version, at=at)
+                self.parents[at] = heads if version.follows is None else frozenset(version.follows)
+                heads = heads - self.parents[at] | {at}
+        self._drop_impossible_parents()
+
+    @property
+    def is_linear(self) -> bool:
+        return all(self.parents[at] == {before} for before, at in pairwise(self.edits))
+
+    def take_in(self, other: EditGraph) -> list[str]:
+        """Add the other's edits, and return the times of those that were new, in its order."""
+        new = [at for at in other.edits if at not in self.edits]
+        self.edits |= {at: other.edits[at] for at in new}
+        for at, parents in other.parents.items():
+            self.parents[at] = parents | self.parents.get(at, frozenset())
+        self._drop_impossible_parents()
+        return new
+
+    def follows(self) -> dict[str, tuple[str, ...] | None]:
+        """For each edit, the `follows` that gives this graph again when the edits are read in this order."""
+        stored, heads = {}, frozenset[str]()
+        for at in self.edits:
+            stored[at] = None if self.parents[at] == heads else tuple(sorted(self.parents[at]))
+            heads = heads - self.parents[at] | {at}
+        return stored
+
+    def combine(self) -> Combined:
+        bits = {at: 1 << number for number, at in enumerate(self.edits)}
+        ancestors: dict[str, int] = {}
+        writers: dict[str, Writers] = {}
+
+        def joined(times: Iterable[str]) -> Writers:
+            every: Writers = {}
+            for at in times:
+                every |= {field: setters | every.get(field, frozenset()) for field, setters in writers[at].items()}
+            return {
+                field: frozenset(one for one in setters if not any(ancestors[other] & bits[one] for other in setters))
+                for field, setters in every.items()
+            }
+
+        for at in TopologicalSorter(self.parents).static_order():
+            parents = self.parents[at]
+            ancestors[at] = 0
+            for parent in parents:
+                ancestors[at] |= ancestors[parent] | bits[parent]
+            seen = joined(parents)
+            changed = _changes(self._content(seen, parents) if parents else None, self.edits[at])
+            writers[at] = seen | dict.fromkeys(changed, frozenset({at}))
+
+        heads = self.edits.keys() - set().union(*self.parents.values())
+        last = joined(heads)
+        content, rivals = self._content(last, heads), dict[str, list[str]]()
+        for field in FIELDS:
+            for at in last[field]:
+                if getattr(self.edits[at], field) != getattr(content, field):
+                    rivals.setdefault(at, []).append(field)
+        return Combined(content, rivals)
+
+    def _content(self, writers: Writers, heads: Iterable[str]) -> Content:
+        text, kind, state, owner = (getattr(self.edits[min(writers[field])], field) for field in FIELDS)
+        tags = {
+            field.removeprefix(_TAG)
+            for field, setters in writers.items()
+            if field.startswith(_TAG) and any(field.removeprefix(_TAG) in self.edits[at].tags for at in setters)
+        }
+        in_order = [tag for tag in self.edits[max(heads)].tags if tag in tags]
+        in_order += sorted(tags.difference(in_order))
+        task = (state or TaskState.OPEN, owner) if kind == Kind.TASK else (None, None)
+        return Content(text, kind, *task, tuple(in_order[: limits.NOTE_TAGS]))
+
+    def _drop_impossible_parents(self) -> None:
+        """Two histories can tell the same edits in opposite orders. The clock then decides."""
+        self.parents = {at: frozenset(one for one in ones if one in self.edits) for at, ones in self.parents.items()}
+        try:
+            TopologicalSorter(self.parents).prepare()
+        except CycleError:
+            self.parents = {at: frozenset(one for one in ones if one < at) for at, ones in self.parents.items()}
+
+
+def free_time(written: str, taken: Mapping[str, object]) -> str:
+    """Return the time in the form that names an edit, moved on by microseconds until it is not `taken`."""
+    at = exact(parse_time(written))
+    while at in taken:
+        at = exact(parse_time(at) + 1e-6)
+    return at
+
+
+def _changes(before: Content | None, after: VersionRecord) -> Sequence[str]:
+    if before is None:
+        return [*FIELDS, *(_TAG + tag for tag in after.tags)]
+    changed = [field for field in FIELDS if getattr(before, field) != getattr(after, field)]
+    # Only a task has these, so making or unmaking one decides them too.
+    if (before.kind == Kind.TASK) != (after.kind == Kind.TASK):
+        changed += ["task_state", "owner"]
+    return [*changed, *(_TAG + tag for tag in set(before.tags) ^ set(after.tags))]

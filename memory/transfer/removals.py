@@ -1,0 +1,222 @@
+"""Erasures and redactions that come from another server.
+
+One is carried out at once only if its sender is verified, has the right to it, and had seen every edit. Any other
+retires the note until someone approves.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...core.errors import Conflict
+from .. import erasing, masking, namespaces, notes, redaction
+from ..access.caller import Role
+from ..database import Database
+from ..erasing import Erasure
+from ..notes import Action, Actor, Note
+from ..rows import EACH, encoded, listed
+from . import dump
+from .edit_graph import EditGraph
+from .records import NoteRecord
+
+_LABEL_HASH = re.compile(r"~[0-9a-f]{4}\Z")
+
+
+class Sender(StrEnum):
+    USER = "user"
+    """The caller, who chose the file. That brings back even a note that was erased here."""
+    SERVER = "server"
+    """A server that the caller signed in to, or that signed in as the caller."""
+    UNVERIFIED = "unverified"
+    """Whoever can write to a shared folder or branch."""
+
+
+class Outcome(StrEnum):
+    NOTHING = "nothing"
+    DONE = "done"
+    PENDING = "pending"
+
+
+class Removal(Struct, frozen=True):
+    """A request to erase a note or, if it has a `redacted` record, to mask what that record masks."""
+
+    author: str
+    at: str
+    versions: tuple[str, ...]
+    """Those that its author had."""
+    redacted: NoteRecord | None = None
+
+
+def receive_erasures(
+    database: Database, namespace: str, erasures: Iterable[Erasure], actor: Actor, sender: Sender
+) -> tuple[list[Note], list[Note]]:
+    """Return the notes that were erased, and those that now await approval."""
+    erased, pending = [], []
+    with database.write():
+        namespaces.require_changeable(database, namespace)
+        for erasure in erasures:
+            note, removal = notes.with_id(database, erasure.id), Removal(erasure.author, erasure.at, erasure.versions)
+            if note is None or note.namespace != namespace:
+                # It is passed on to others, so nobody may have it stored for a note whose author cannot be checked.
+                if sender is not Sender.UNVERIFIED and database.caller.is_at_least(Role.MAINTAINER):
+                    erasing.remember(database, namespace, erasure)
+            elif _was_declined(database, note, removal):
+                continue
+            elif doubt := _doubt(database, note, removal, sender):
+                _put_off(database, note, removal, actor, doubt)
+                pending.append(note)
+            else:
+                erased += _erase(database, note, removal)
+    gone = {note.id for note in erased}
+    return erased, [note for note in pending if note.id not in gone]
+
+
+def receive_redaction(database: Database, note: Note, record: NoteRecord, actor: Actor, sender: Sender) -> Outcome:
+    """Mask in the note what a redaction masked in the record. PENDING also if an earlier request still waits."""
+    acts = [act for act in record.actions if act.action == Action.REDACTED and act.covers]
+    waiting = _pending(database, note)
+    if acts and not (waiting and waiting.redacted is None):
+        last, seen = max(acts, key=lambda act: act.at), {at for act in acts for at in act.covers}
+        removal = Removal(last.author, last.at, tuple(sorted(seen)), replace(record, anchors=()))
+        changes = {old: new for old, new in _texts(database, note, record).items() if old != new}
+        if changes and not _was_declined(database, note, removal):
+            # What this server's own patterns would mask needs nobody's word.
+            is_ours_too = all(masking.mask(database, old) == new for old, new in changes.items())
+            if doubt := "" if is_ours_too else _doubt(database, note, removal, sender):
+                _put_off(database, note, removal, actor, doubt)
+                return Outcome.PENDING
+            _end_pending(database, note)
+            _redact(database, note, record, actor)
+            return Outcome.DONE
+    return Outcome.PENDING if waiting else Outcome.NOTHING
+
+
+def approve(database: Database, note: Note, actor: Actor) -> list[Note]:
+    """Carry out the request that the note awaits, and return the notes that this erased."""
+    with database.write():
+        if (removal := _pending(database, note)) is None:
+            hint = "`anchorline note list --awaiting-approval` shows those that do."
+            raise Conflict(f"Note {note.public_id} awaits no approval.", hint)
+        erasing.require_erasable(database, note)
+        if removal.redacted is None:
+            return _erase(database, note, removal)
+        _end_pending(database, note)
+        _redact(database, note, removal.redacted, actor)
+        return []
+
+
+def decline(database: Database, note: Note, actor: Actor) -> None:
+    """Turn down for good the request that the note awaits, if there is one."""
+    with database.write():
+        if removal := _pending(database, note):
+            _end_pending(database, note)
+            detail = f"to {_verb(removal)} it, as {removal.author} had asked"
+            notes.record(database, note.id, Action.DECLINED, actor, detail, covers=[removal.at])
+
+
+def awaiting_approval(database: Database, among: Iterable[int] | None = None) -> dict[int, str]:
+    """Return `erase` or `redact` for each such note, of every namespace."""
+    query = f"SELECT note, json_extract(request, '$.redacted') IS NULL FROM pending_removals WHERE ? OR note IN {EACH}"
+    with database.read() as connection:
+        rows = connection.execute(query, (among is None, listed(among or ())))
+        return {note: "erase" if erases else "redact" for note, erases in rows}
+
+
+def _doubt(database: Database, note: Note, removal: Removal, sender: Sender) -> str:
+    """Return why the request needs approval, or nothing."""
+    if sender is Sender.UNVERIFIED:
+        return "the sender cannot be verified"
+    if not erasing.may_erase(database, note):
+        return "the sender is neither its author nor a maintainer"
+    if not set(removal.versions).issuperset(notes.edit_times(database, note.id)):
+        return "it was edited meanwhile"
+    return ""
+
+
+def _put_off(database: Database, note: Note, removal: Removal, actor: Actor, doubt: str) -> None:
+    """No act says that it is retired, and `sync` leaves it out, so that this stays on one server."""
+    before = _pending(database, note)
+    with database.write() as connection:
+        connection.execute(
+            "INSERT INTO pending_removals VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET request = ?2",
+            (note.id, encoded(removal), note.retired_at),
+        )
+        if before is None or _verb(before) != _verb(removal):
+            notes.update(database, note.id, {"retired_at": note.retired_at or time.time()})
+            detail = f"{removal.author} asks to {_verb(removal)} it, but {doubt}"
+            notes.record(database, note.id, Action.WITHHELD, actor, detail)
+
+
+def _pending(database: Database, note: Note) -> Removal | None:
+    with database.read() as connection:
+        row = connection.execute("SELECT request FROM pending_removals WHERE note = ?", (note.id,)).fetchone()
+    return msgspec.json.decode(row[0], type=Removal) if row else None
+
+
+def _end_pending(database: Database, note: Note) -> None:
+    with database.write() as connection:
+        query = "DELETE FROM pending_removals WHERE note = ? RETURNING retired_before"
+        for (retired_at,) in connection.execute(query, (note.id,)).fetchall():
+            notes.update(database, note.id, {"retired_at": retired_at})
+
+
+def _was_declined(database: Database, note: Note, removal: Removal) -> bool:
+    return any(act.action == Action.DECLINED and removal.at in act.covers for act in notes.acts(database, note.id))
+
+
+def _verb(removal: Removal) -> str:
+    return "erase" if removal.redacted is None else "redact"
+
+
+def _erase(database: Database, note: Note, removal: Removal) -> list[Note]:
+    seen = tuple(sorted({*removal.versions, *notes.edit_times(database, note.id)}))
+    erased = erasing.erase(database, [note], Actor(removal.author), with_history=False).erased
+    # Under its own time, by which a server that declined it knows it again.
+    erasing.remember(database, note.namespace, Erasure(note.public_id, removal.author, removal.at, seen), renew=True)
+    return erased
+
+
+def _redact(database: Database, note: Note, record: NoteRecord, actor: Actor) -> None:
+    """In texts that the record lacks, such as a later edit, the same secrets are looked for word for word."""
+    known = _texts(database, note, record)
+    parts = (masking.masked_parts(old, _LABEL_HASH.sub("", new)) or {} for old, new in known.items() if old != new)
+    masks = {secret: mask for found in parts for secret, mask in found.items() if not masking.MASK.search(secret)}
+    any_secret = re.compile("|".join([masking.MASK.pattern, *map(re.escape, sorted(masks, key=len, reverse=True))]))
+
+    def rewrite(text: str) -> str:
+        return known.get(text) or any_secret.sub(lambda match: masks.get(match[0], match[0]), text)
+
+    redaction.redact_note(database, note, rewrite, actor)
+
+
+def _texts(database: Database, note: Note, record: NoteRecord) -> dict[str, str]:
+    """Map each of our texts that the record has too, as it is or with more masks, to the record's."""
+    known = {}
+    for ours, theirs in _pairs(dump.without_code(database, note), record):
+        if ours == theirs:
+            known.setdefault(ours, theirs)
+        # Of two that differ only in the names of their masks, both sides must take the same.
+        elif masking.masked_parts(ours, _LABEL_HASH.sub("", theirs)) is not None and (
+            theirs < ours or masking.masked_parts(theirs, ours) is None
+        ):
+            known[ours] = theirs
+    return known
+
+
+def _pairs(ours: NoteRecord, theirs: NoteRecord) -> Iterator[tuple[str, str]]:
+    pairs = [(ours.key, theirs.key), (ours.session, theirs.session)]
+    their_edits = EditGraph(theirs.versions).edits
+    for at, edit in EditGraph(ours.versions).edits.items():
+        if other := their_edits.get(at):
+            pairs += [(edit.text, other.text), (edit.source, other.source), (edit.owner, other.owner)]
+            pairs += zip(edit.tags, other.tags, strict=False)
+    details = {(act.action, act.at): act.detail for act in theirs.actions}
+    pairs += [(act.detail, details.get((act.action, act.at))) for act in ours.actions]
+    return ((one, other) for one, other in pairs if one and other)

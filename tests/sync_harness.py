@@ -1,0 +1,50 @@
+"""Servers in this process, and syncs between them."""
+
+import json
+
+import msgspec
+from anchorline.api.dispatch import dispatch
+from anchorline.api.service import Service
+from anchorline.cli.syncing import Sync
+from anchorline.client import Client
+from anchorline.core.settings import Settings
+from anchorline.memory.access.caller import OWNER
+from anchorline.worker.workspace import Workspace
+
+
+class InProcess(Client):
+    """A whole server's stores and operations, without its socket."""
+
+    caller = OWNER
+
+    def __init__(self, home, pool):
+        super().__init__(home=home)
+        settings = {"HOME": str(home), "EMBEDDING_MODEL": "none", "PRECISE": "false"}
+        self.workspace = Workspace(Settings({f"ANCHORLINE_{name}": one for name, one in settings.items()}), pool)
+        self.close = self.workspace.close
+
+    def lines(self, operation, /, **fields):
+        service = Service(self.workspace, caller=self.caller)
+        service.upload = lambda _: self.uploaded
+        answer = dispatch(service, operation, json.dumps(fields).encode())
+        return map(msgspec.json.encode, answer if operation == "sync_export" else [answer])
+
+    def upload(self, content):
+        self.uploaded = self.workspace.home / "upload"
+        self.uploaded.write_bytes(content)
+        return "upload"
+
+    def add(self, text, namespace="team", **fields):
+        return self.call("note_add", text=text, namespace=namespace, **fields)["id"]
+
+    def held(self):
+        notes = self.call("note_list", limit=0)["notes"]
+        return {note["id"]: (note["text"], sorted(rival["text"] for rival in note["conflicts"])) for note in notes}
+
+    def sync(self, other, skip_secrets=False, namespace="team"):
+        (exchange := Sync(self, other, self.workspace.home, {})).run([namespace], skip_secrets)
+        return exchange.report
+
+    def stores(self, text):
+        files = (path for path in self.workspace.home.glob("notes.sqlite*"))
+        return any(text.encode() in path.read_bytes() for path in files)
