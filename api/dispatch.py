@@ -10,11 +10,14 @@ from typing import Any
 
 import msgspec
 
+from ..core import limits
 from ..core.disk import disk_full, has_no_room, says_disk_is_full
 from ..core.errors import AnchorlineError, GitError, InvalidInput, Unavailable
+from ..core.waiting import waiting_at_most
 from ..memory import notices
 from ..worker.mending import Mender
 from . import guard
+from .admission import InFlight
 from .service import Service
 from .table import Operation, Permission, find_operation
 
@@ -38,8 +41,17 @@ def dispatch(service: Service, name: str, body: bytes) -> Any:
     try:
         guard.require_role(service, operation)
         request = _decoded(operation, body)
-        with notices.collecting() as told:
-            answer = _run(service, operation, guard.admitted(service, request))
+        acting = guard.acting(service, operation, request)
+        if acting is not service.caller:
+            service = Service(service.workspace, service.progress, service.client, acting)
+        admitted = guard.admitted(service, request)
+        patience = limits.INDEX_WAIT_SECONDS if name in ("index", "add_repository") else limits.WAIT_SECONDS
+        with (
+            service.workspace.shared(InFlight).counted(admitted),
+            waiting_at_most(patience),
+            notices.collecting() as told,
+        ):
+            answer = _run(service, operation, admitted)
     except Exception as error:
         with suppress(Unavailable):  # The first failure is the one to tell of.
             guard.record_failure(service, operation, request, error)

@@ -13,11 +13,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..client.connection import BUILD_HEADER, RETIRING
 from ..core.errors import AnchorlineError, Unauthorized, Unavailable
-from ..memory.access.caller import OWNER
+from ..memory.access.caller import NOBODY, OWNER, Caller
 from .replies import error_response, run_in_thread
 from .trust import Trust
 
 _STOP_SECONDS = 5
+_HEALTH_PATHS = ("/healthz", "/readyz")
 
 
 class Retiring(Unavailable):
@@ -54,7 +55,7 @@ class Gate:
             return await error_response(refusal)(scope, receive, send)
         request = Request(scope)
         try:
-            request.state.caller = OWNER if came_by_socket(scope) else await run_in_thread(self._trust.admit, request)
+            request.state.caller = await self._caller(request)
         except AnchorlineError as error:
             if isinstance(error, Unauthorized) and _wants_page(request):
                 wanted = quote(scope["raw_path"] + b"?" * bool(scope["query_string"]) + scope["query_string"])
@@ -66,6 +67,14 @@ class Gate:
         finally:
             lifetime.requests -= 1
             lifetime.last_busy = time.monotonic()
+
+    async def _caller(self, request: Request) -> Caller:
+        if came_by_socket(request.scope):
+            return OWNER
+        # A health check must get through even when every thread is taken.
+        if request.scope["path"] in _HEALTH_PATHS and self._trust.is_own_site(request):
+            return NOBODY
+        return await run_in_thread(self._trust.admit, request)
 
     def _refusal(self, scope: Scope) -> AnchorlineError | None:
         headers, lifetime = Headers(scope=scope), self._lifetime

@@ -20,7 +20,8 @@ from ..core.errors import (
 )
 from ..memory import repositories
 from ..memory.access import accounts, audit
-from ..memory.access.caller import NOBODY, Role
+from ..memory.access.caller import NOBODY, Caller, Role
+from ..memory.gate import Outcome
 from ..worker.places import NoCode
 from .rates import Repeated
 from .service import Service
@@ -42,6 +43,7 @@ _SERVER_PATHS = ("checkout", "git_index")
 _ASKED = ("repo", "branch", "namespace", "id", "ids", "action", "name", "who", "role", "read", "write", "repos")
 _ANSWERED = ("repo", "namespace", "id", "name")
 _IDS_RECORDED = 100
+_SEEING_ALL = ("whoami", "namespace_list", "export_notes")
 
 
 def sign_in_needed() -> Unauthorized:
@@ -70,10 +72,23 @@ def admitted(service: Service, request: Struct) -> Struct:
     return replace(request, **paths) if paths else request
 
 
+def acting(service: Service, operation: Operation, request: Struct) -> Caller:
+    """Return whose rights the operation has. An admin meets other people's personal notes only by naming them."""
+    caller = service.caller
+    is_general = not any(getattr(request, field, None) for field in ("namespace", "id", "ids"))
+    is_search = operation.name == "dream" or (operation.read_only and operation.name not in _SEEING_ALL)
+    if not (caller.is_admin and is_general and is_search):
+        return caller
+    # The home's owner and the owner's tokens see it whole, but hooks bring their agents nobody else's words.
+    is_user = bool(caller.name and accounts.person_behind(service.database, caller.name))
+    return accounts.without_others_personal(service.database) if is_user or operation.name == "briefing" else caller
+
+
 def record_success(service: Service, operation: Operation, request: Struct, answer: object) -> None:
     if not operation.read_only:
         about = _names(request, _ASKED) | _names(answer, _ANSWERED)
-        audit.record(service.database, service.caller, service.client, operation.name, audit.OK, about)
+        outcome = Outcome.REJECTED if getattr(answer, "outcome", None) is Outcome.REJECTED else audit.OK
+        audit.record(service.database, service.caller, service.client, operation.name, outcome, about)
 
 
 def record_failure(service: Service, operation: Operation, request: Struct | None, error: Exception) -> None:

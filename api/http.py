@@ -71,10 +71,14 @@ def create_app(workspace: Workspace, lifetime: Lifetime, trust: Trust) -> Starle
     async def address(request: Request) -> Response:
         return json_response({"url": lifetime.url if came_by_socket(request.scope) else ""})
 
-    def dashboard(request: Request) -> Response:
+    def page(request: Request) -> Response:
         from .dashboard.app import answer
 
         return answer(Service(workspace, client="dashboard", caller=request.state.caller), request)
+
+    async def dashboard(request: Request) -> Response:
+        # Starlette's own few threads are left to the readiness check.
+        return await run_in_thread(page, request)
 
     def openapi(request: Request) -> Response:
         return json_response(openapi_document())

@@ -7,6 +7,7 @@ Lines: events, then the answer or its rows. An error that comes after the first 
 from __future__ import annotations
 
 import asyncio
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,8 @@ from msgspec import json
 from starlette.responses import Response, StreamingResponse
 
 from ..client.connection import CLIENT_HEADER, JSON_LINES
-from ..core.errors import RateLimited, Unauthorized
+from ..core import limits
+from ..core.errors import Busy, RateLimited, Unauthorized
 from ..memory.access.caller import Caller
 from ..worker.workspace import Workspace
 from .dispatch import ErrorAnswer, as_reported, dispatch, error_fields
@@ -27,7 +29,9 @@ T = TypeVar("T")
 
 _ROWS_AT_ONCE = 2_000
 _PROGRESS_SECONDS = 0.08
-_threads = ThreadPoolExecutor(64, "request")
+# A thread starts only when none is idle, so nothing ever queues behind requests that wait.
+_threads = ThreadPoolExecutor(limits.REQUESTS_AT_ONCE, "request")
+_free_threads = threading.Semaphore(limits.REQUESTS_AT_ONCE)
 
 
 def json_response(value: object, status: int = 200) -> Response:
@@ -39,13 +43,17 @@ def error_response(error: Exception) -> Response:
     response = json_response(ErrorAnswer(error_fields(reported)), reported.status)
     if isinstance(reported, Unauthorized):
         response.headers["www-authenticate"] = "Bearer"
-    if isinstance(reported, RateLimited):
+    if isinstance(reported, (RateLimited, Busy)):
         response.headers["retry-after"] = str(reported.retry_after)
     return response
 
 
 def run_in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-    return asyncio.get_running_loop().run_in_executor(_threads, function, *arguments)
+    if not _free_threads.acquire(blocking=False):
+        raise Busy(f"The server is working on {limits.REQUESTS_AT_ONCE} requests already.", "Try again in a moment.")
+    work = _threads.submit(function, *arguments)
+    work.add_done_callback(lambda _: _free_threads.release())
+    return asyncio.wrap_future(work)
 
 
 async def run_operation(

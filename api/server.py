@@ -7,11 +7,13 @@ import atexit
 import gc
 import logging
 import os
+import resource
 import socket
 import sys
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
@@ -34,6 +36,7 @@ from .trust import Trust
 from .uploads import expire_uploads
 
 _COLLECT_SECONDS = 600
+_OPEN_FILES = 8_192
 
 
 def run_server(
@@ -42,6 +45,10 @@ def run_server(
     """The caller holds the home's lock, which is let go only when the process has ended."""
     start_logging(workspace.settings.log_format)
     share_arenas()
+    # Each request that waits keeps a socket open, and the usual soft limit is 1,024 files.
+    with suppress(ValueError, OSError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     if watches.exist(workspace.database):
         workspace.shared(Scheduler)
     logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)

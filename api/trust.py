@@ -9,18 +9,17 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 
 from ..core.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
-from ..memory.access import accounts, audit, passes
-from ..memory.access.caller import NOBODY, OWNER, Caller
+from ..memory.access import audit, passes
+from ..memory.access.caller import NOBODY, Caller
 from ..memory.access.passes import Pass
 from ..worker.workspace import Workspace
 from .guard import sign_in_needed
 from .rates import Rates, Repeated
 
 COOKIE = "anchorline_session"
-OPEN_PATHS = re.compile(r"/healthz|/readyz|/sign-in|/join|/assets/[a-z.]+|/v1/(join|sign_in|session|webhooks/[^/]+)")
+OPEN_PATHS = re.compile(r"/sign-in|/join|/assets/[a-z.]+|/v1/(join|sign_in|session|webhooks/[^/]+)")
 """These are reached without signing in. Their caller may be `NOBODY`."""
 _LOOPBACK_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _ROUTE = re.compile(r"(?:/[a-z0-9_.]{1,40}){0,2}")
 
 
@@ -50,6 +49,14 @@ class Trust:
             raise refusal from None
         return caller
 
+    def is_own_site(self, request: Request) -> bool:
+        """Whether its Host and Origin are acceptable. This reads nothing, so it never waits."""
+        try:
+            self._check_host_and_origin(request)
+        except Forbidden:
+            return False
+        return True
+
     def _counted(self, error: Forbidden | Unauthorized, address: str) -> Forbidden | Unauthorized | RateLimited:
         """Counted only once refused, so that a flood from a shared address never locks out a valid token."""
         try:
@@ -76,8 +83,7 @@ class Trust:
         session = request.cookies.get(COOKIE) if request.method in ("GET", "HEAD") or "origin" in headers else None
         if session and (caller := passes.holder(self._database, session, (Pass.BROWSER,))):
             return caller
-        shared = self._exposed or self._public_origin or any(name in headers for name in _PROXY_HEADERS)
-        return NOBODY if shared or accounts.any_exist(self._database) else OWNER
+        return NOBODY
 
 
 def public_origin(url: str) -> str:

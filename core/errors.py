@@ -94,3 +94,10 @@ class Unavailable(AnchorlineError):
 
 class DiskFull(Unavailable):
     pass
+
+
+class Busy(Unavailable):
+    """Other work is in the way, and the request may be sent again."""
+
+    retry_after = 5
+    """Seconds."""

@@ -52,6 +52,14 @@ UPLOAD_FILES = 100_000
 # Requests
 REQUEST_BYTES = 32 * MIB
 """Size of a request or a webhook | Refused with status 413."""
+REQUESTS_AT_ONCE = 512
+"""Requests under way, apart from health checks | Refused with status 503 and `Retry-After`."""
+REPOSITORY_REQUESTS = 128
+"""Those about one repository or checkout | Refused with status 503 and `Retry-After`."""
+WAIT_SECONDS = 60
+"""Time that a request waits for other work on its repository, or on the notes | Refused with status 503."""
+INDEX_WAIT_SECONDS = 600
+"""The same, for `index` and `repo add` | Refused with status 503."""
 KNOWN_COMMITS = 200
 """Commits by which a server says what it already has | Refused."""
 STORED_UPLOAD_BYTES = 4_096 * MIB

@@ -20,6 +20,7 @@ from typing import NamedTuple
 from ..core import settings
 from ..core.disk import has_no_room, says_disk_is_full
 from ..core.errors import Conflict, DiskFull, InvalidInput, NotFound, Unavailable
+from . import revocations
 from .access import audit
 from .access.caller import OWNER
 from .access.vault import KEY_FILE
@@ -89,6 +90,8 @@ def finish_restore(home: Path) -> None:
     previous = staged / _PREVIOUS
     previous.mkdir(0o700, exist_ok=True)
     if (staged / FILE_NAME).exists():
+        with closing(Database(staged / FILE_NAME)) as database:
+            revocations.carry_over(home / FILE_NAME, database)
         # Derived data goes by a repository's number, which may mean another one in the backup.
         kept = {str(row[0]) for row in _repositories(home / FILE_NAME) & _repositories(staged / FILE_NAME)}
         for entry in (home / "derived").glob("*"):

@@ -13,6 +13,7 @@ from pathlib import Path
 from ..core import limits
 from ..core.disk import disk_full, has_no_room
 from ..core.errors import Unavailable
+from ..core.waiting import BoundedLock
 from .access.caller import OWNER, Caller
 from .access.write_guard import GuardedConnection
 
@@ -32,7 +33,7 @@ class Database:
         """Whose rights the queries made through this handle have."""
         self._idle: list[GuardedConnection] = []
         self._held = threading.local()
-        self._writer = threading.RLock()
+        self._writer = BoundedLock("The notes database is still busy with another write.")
         self._damage: list[str] = []
         path.parent.mkdir(parents=True, exist_ok=True)
         if _size(path) <= 1 and (_size(Path(f"{path}-wal")) or any(path.parent.glob("derived/[0-9]*"))):

@@ -113,7 +113,17 @@ def bring_back(database: Database, note: int, actor: Actor) -> None:
     query = "DELETE FROM erasures WHERE (namespace, public_id) = (SELECT namespace, public_id FROM notes WHERE id = ?)"
     with database.write() as connection:
         for (at,) in connection.execute(f"{query} RETURNING at", (note,)).fetchall():
-            notes.record(database, note, Action.DECLINED, actor, "to keep it erased", covers=[at])
+            decline(database, note, actor, at)
+
+
+def decline(database: Database, note: int, actor: Actor, at: str, what: str = "to keep it erased") -> None:
+    """Have every server that gets the note ignore the erasure or redaction of that time."""
+    if not is_declined(database, note, at):
+        notes.record(database, note, Action.DECLINED, actor, what, covers=[at])
+
+
+def is_declined(database: Database, note: int, at: str) -> bool:
+    return any(act.action == Action.DECLINED and at in act.covers for act in notes.acts(database, note))
 
 
 def erased_in(database: Database, namespace: str) -> dict[str, Erasure | None]:

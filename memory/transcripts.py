@@ -13,7 +13,8 @@ from msgspec import Meta, Struct
 from ..core import limits
 from ..core.errors import Ambiguous, InvalidInput, NotFound
 from . import masking, namespaces, notes, writing
-from .access.accounts import OWNER_NAME, person_behind
+from .access.accounts import person_of
+from .access.caller import PERSONAL
 from .database import Database
 from .drafts import Draft
 from .note_model import Actor, Kind, Note, Origin
@@ -53,9 +54,8 @@ class Conversation(Struct, frozen=True):
 
 
 def private_namespace(database: Database) -> str:
-    """A token's transcripts belong to the user who made it."""
-    name = database.caller.name
-    return f"user/{(person_behind(database, name) or name.replace('/', '-')) if name else OWNER_NAME}/transcripts"
+    """Return where the caller's conversations go, with all that is derived from them."""
+    return f"{PERSONAL}{person_of(database)}/transcripts"
 
 
 def cursor(database: Database, namespace: str, source: str) -> str:
@@ -167,12 +167,13 @@ def shared_copies(database: Database, turn: Note) -> list[Note]:
     """Return what `share` made of the turn, in any namespace."""
     if turn.kind != Kind.EPISODE:
         return []
-    query = (
-        "SELECT notes.id FROM namespaces CROSS JOIN indexed_turns AS shared ON shared.namespace = namespaces.id"
-        " CROSS JOIN notes ON notes.namespace = namespaces.id WHERE digest = ? AND session = ?"
-        " AND abs(notes.created_at - ?) < 1e-5 AND EXISTS (SELECT 1 FROM note_versions AS copy JOIN note_versions AS own"
-        " USING (text) WHERE copy.note = notes.id AND own.note = ?)"
-    )
+    query = """
+        SELECT notes.id FROM namespaces CROSS JOIN indexed_turns AS shared ON shared.namespace = namespaces.id
+        CROSS JOIN notes ON notes.namespace = namespaces.id
+        WHERE digest = ? AND session = ? AND abs(notes.created_at - ?) < 1e-5 AND EXISTS (
+            SELECT 1 FROM note_versions AS copy JOIN note_versions AS own USING (text)
+            WHERE copy.note = notes.id AND own.note = ?
+        )"""
     with database.read() as connection:
         found = connection.execute(query, (_digest(turn.public_id), turn.session, turn.created_at, turn.id))
         return list(notes.get(database, [note for (note,) in found]).values())

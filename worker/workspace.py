@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.settings import Settings
+from ..core.waiting import BoundedLock
 from ..graph.store import GraphStore
 from ..indexer.git.mirror import Mirror
 from ..indexer.pool import Pool
@@ -35,7 +36,7 @@ class Workspace:
         self.jobs = Jobs()
         self._made: dict[Hashable, Any] = {}
         self._making: dict[Hashable, threading.RLock] = {}
-        self._locks: dict[int, threading.RLock] = {}
+        self._locks: dict[int, BoundedLock] = {}
         self.pool = pool or self._once(Pool, lambda: Pool(settings.processes))
 
     def folder(self, repository: Repository) -> Path:
@@ -64,9 +65,11 @@ class Workspace:
         """Graphs that were made under other patterns are as useless as those of another indexer."""
         return f"{indexer_version()}-{zlib.crc32(ascii((self.settings.include, self.settings.exclude)).encode()):08x}"
 
-    def lock(self, repository: Repository) -> threading.RLock:
+    def lock(self, repository: Repository) -> BoundedLock:
         """Held by whoever writes to the repository's mirror, facts or graphs. Readers need none."""
-        return self._locks.setdefault(repository.id, threading.RLock())
+        return self._locks.setdefault(
+            repository.id, BoundedLock("The repository is still busy with indexing or fetching.")
+        )
 
     def shared(self, factory: Callable[[Workspace], T]) -> T:
         """The one thing that `factory` makes for this workspace. It is closed with the workspace, if it can be."""

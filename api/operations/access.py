@@ -45,6 +45,7 @@ class GrantRequest(AccountRequest, kw_only=True):
 
 class InviteRequest(GrantRequest, kw_only=True):
     role: Annotated[Role | None, Meta(description="By default, member; an existing user's stays.")] = None
+    revive: Annotated[bool, Meta(description="Give a removed user their account and private notes back.")] = False
 
 
 class TokenRequest(GrantRequest, kw_only=True):
@@ -104,7 +105,7 @@ class AuditEntry(Struct):
     client: str
     action: str
     about: dict[str, str]
-    outcome: Annotated[str, Meta(description="`ok`, or the error's code.")]
+    outcome: Annotated[str, Meta(description="`ok`, `rejected` for a note, or the error's code.")]
 
 
 class AuditLog(Struct):
@@ -146,7 +147,7 @@ def user_invite(service: Service, request: InviteRequest) -> Invitation:
     with database.write():
         user = accounts.find(database, request.name)
         if user is None or user.kind != Kind.USER:
-            user = accounts.add_user(database, request.name, Role.MEMBER)
+            user = accounts.add_user(database, request.name, Role.MEMBER, revive=request.revive)
         if request.role:
             accounts.set_role(database, user.id, request.role)
         _give(service, user := accounts.get(database, user.id), request.grants)

@@ -23,8 +23,8 @@ class ProviderAddRequest(Request):
     url: Annotated[str, text_field("For `openai`, the part before /chat/completions.", limits.KEY_CHARS)]
     model: ProviderName
     key: Annotated[str, text_field("Stored encrypted, and never shown again.", limits.KEY_CHARS)] = ""
-    input_price: Price = 0
-    output_price: Price = 0
+    input_price: Price | None = None
+    output_price: Price | None = None
 
 
 class ProviderListRequest(Request):
@@ -56,9 +56,16 @@ class ProviderList(Struct):
 
 @operation(Permission.ADMIN)
 def provider_add(service: Service, request: ProviderAddRequest) -> ProviderList:
-    """Add a language model to the end of the chain, or change the one of that name."""
-    about = (request.name, request.api, request.url, request.model, request.input_price, request.output_price)
-    providers.save(service.database, Provider(*about), request.key.strip())
+    """Add a language model to the chain, or change the one of that name. A price left out stays, or is 0."""
+    database = service.database
+    with database.write():
+        old = next((one for one in providers.chain(database) if one.name == request.name), None)
+        prices = {
+            name: given if (given := getattr(request, name)) is not None else getattr(old, name, 0)
+            for name in ("input_price", "output_price")
+        }
+        provider = Provider(request.name, request.api, request.url, request.model, **prices)
+        providers.save(database, provider, request.key.strip())
     return _listed(service)
 
 

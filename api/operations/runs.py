@@ -12,6 +12,8 @@ from msgspec import UNSET, Meta, Struct
 from ...core import limits
 from ...core.errors import NotFound
 from ...memory import masking, notes, runs, usefulness
+from ...memory.access.accounts import OWNER_NAME
+from ...memory.access.caller import PERSONAL
 from ...memory.notices import Notices
 from ...memory.recall.scope import Scope, kinds_named, namespaces_named
 from ...memory.runs import Run
@@ -119,10 +121,18 @@ def show_run(service: Service, request: ShowRunRequest) -> RunView:
 
 @operation(Permission.READ_NOTES)
 def list_runs(service: Service, request: ListRunsRequest) -> RunList:
-    """The caller's runs, latest first. An admin sees everyone's."""
+    """The caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
     found = runs.latest(service.database, request.limit + 1, request.offset)
     following = request.offset + request.limit if found[request.limit :] else None
-    return RunList([_view(service, run) for run in found[: request.limit]], following)
+    views = [_view(service, run) for run in found[: request.limit]]
+    for view in views:
+        # A hook takes it from what the person typed.
+        if (
+            view.owner != service.caller.name
+            and f"{PERSONAL}{view.owner.partition('/')[0] or OWNER_NAME}" not in service.caller.reads
+        ):
+            view.task = ""
+    return RunList(views, following)
 
 
 @operation(Permission.WRITE_NOTES)

@@ -56,10 +56,17 @@ def token_revoke(run: Run) -> None:
     run.show(answer, lambda _: say(f"Revoked {', '.join(answer['ended'])}."))
 
 
-@command("user invite", "Add a user, and print the code that they join with", _NAME, *_GRANTS, _ROLE)
+@command(
+    "user invite",
+    "Add a user, and print the code that they join with",
+    _NAME,
+    *_GRANTS,
+    _ROLE,
+    argument("--revive", action="store_true", help="give a removed user their account and private notes back"),
+)
 def user_invite(run: Run) -> None:
     """For a user who exists, it resets the password."""
-    answer = run.call("user_invite", **_granting(run), role=run.args.role)
+    answer = run.call("user_invite", **_granting(run), role=run.args.role, revive=run.args.revive)
     run.show(answer, lambda _: say(answer["code"]))
     warn(f"Within a week, {answer['name']} sets ANCHORLINE_URL and runs `anchorline join CODE`.")
 

@@ -17,9 +17,7 @@ _HIGHEST_PORT = 65_535
 @command(
     "serve",
     "Run the server in the foreground, with HTTP and MCP",
-    argument(
-        "--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen; beyond loopback, all need tokens"
-    ),
+    argument("--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (default: 127.0.0.1)"),
     argument("--port", type=int, default=7777, metavar="PORT", help="the TCP port (default: 7777; 0 picks a free one)"),
 )
 def serve(run: Run) -> None:
@@ -52,7 +50,8 @@ def serve(run: Run) -> None:
     address, port = tcp.getsockname()[:2]
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
     if exposed := address not in ("127.0.0.1", "::1"):
-        warn("Every request needs a token: see `anchorline token create`. Put a proxy in front for TLS.")
+        warn("This is plain HTTP. Put a proxy in front for TLS.")
+    warn("Every request needs a token from `anchorline token create`. `anchorline open` signs a browser in.")
     run.show({"url": url}, lambda _: warn(f"Serving {settings.home} at {url}, with MCP at /mcp. Ctrl-C stops it."))
     sys.stdout.flush()
     reached_at = settings.public_url or url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")

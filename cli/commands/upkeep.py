@@ -32,9 +32,13 @@ def backup(run: Run) -> None:
 
 @command("restore", "Replace this home's notes, users and secrets with a backup's", argument("file", metavar="FILE"))
 def restore(run: Run) -> None:
-    """What it replaces is kept in a folder before-restore-* of the home. A running `serve` restarts by itself."""
+    """What this home has revoked stays revoked. What it replaces is kept in a folder before-restore-* of the home.
+
+    A running `serve` restarts by itself.
+    """
     from ...memory.backups import stage_restore
-    from ...memory.database import STAGED_RESTORE
+    from ...memory.database import FILE_NAME, STAGED_RESTORE
+    from ...memory.revocations import live_accounts
 
     home = _own_home(run)
     earlier = set(home.glob("before-restore-*"))
@@ -47,9 +51,18 @@ def restore(run: Run) -> None:
             _await_restore(home)
         raise
     previous = next((str(folder) for folder in set(home.glob("before-restore-*")) - earlier), None)
-    run.show({**contents._asdict(), "previous": previous}, lambda _: say(f"Restored {count(contents.notes, 'note')}."))
+    tokens, users = live_accounts(home / FILE_NAME)
+
+    def render(_: object) -> None:
+        say(f"Restored {count(contents.notes, 'note')}.")
+        if tokens:
+            say(f"These tokens work: {', '.join(tokens)}. `anchorline token revoke NAME` ends one.")
+        if users:
+            say(f"These users can sign in: {', '.join(users)}. `anchorline user remove NAME` ends that.")
+
+    run.show({**contents._asdict(), "previous": previous, "tokens": tokens, "users": users}, render)
     if previous:
-        warn(f"What was here is in {previous}. Tokens that were revoked since the backup work again.")
+        warn(f"What was here is in {previous}.")
 
 
 @command("doctor", "Check the installation, the home and the server, and say how to mend what is wrong")

@@ -13,7 +13,7 @@ from ...core import limits
 from ...core.errors import Conflict, InvalidInput, LimitExceeded
 from ..database import Database
 from . import grants
-from .caller import EVERYTHING, NOBODY, OWNER, Caller, Reach, Role
+from .caller import EVERYTHING, NOBODY, OWNER, PERSONAL, Caller, Reach, Role
 
 EVERYONE = "everyone"
 OWNER_NAME = "owner"
@@ -47,18 +47,15 @@ class Account(Struct, frozen=True):
         return self.expires_at is not None and self.expires_at <= time.time()
 
 
-def any_exist(database: Database) -> bool:
-    """Ended ones count: revoking the last token must not open the server again."""
-    with database.read() as connection:
-        return bool(connection.execute("SELECT 1 FROM accounts LIMIT 1").fetchone())
-
-
-def add_user(database: Database, name: str, role: Role) -> Account:
-    """One who was removed gets the same account back, with none of its grants or tokens."""
+def add_user(database: Database, name: str, role: Role, *, revive: bool = False) -> Account:
+    """With `revive`, one who was removed gets the same account back, with none of its grants or tokens."""
     with database.write() as connection:
         earlier = _where(database, "name = ? AND kind = 'user' AND ended_at", _checked(name))
         if not earlier:
             return _add(database, Kind.USER, name, role, None, None)
+        if not revive:
+            message = f"{earlier[0].name} was removed, and whoever gets that name gets their private notes."
+            raise Conflict(message, "Give a new person another name. For the same person, add --revive.")
         connection.execute("UPDATE accounts SET ended_at = NULL, role = ? WHERE id = ?", (role, earlier[0].id))
         return get(database, earlier[0].id)
 
@@ -134,7 +131,22 @@ def caller_of(database: Database, account: int | None) -> Caller | None:
 
 
 def personal_namespaces(user: str) -> Reach:
-    return Reach.of([f"user/{user}", f"user/{user}/*"])
+    return Reach.of([f"{PERSONAL}{user}", f"{PERSONAL}{user}/*"])
+
+
+def person_of(database: Database) -> str:
+    """Return the name under which the caller has personal namespaces. A token has those of the user who made it."""
+    name = database.caller.name
+    return (person_behind(database, name) or name.replace("/", "-")) if name else OWNER_NAME
+
+
+def without_others_personal(database: Database) -> Caller:
+    """Return an admin who reads, of the personal namespaces, only their own and those shared with them."""
+    caller = database.caller
+    user = find(database, person := person_of(database))
+    shared = grants.held_by(database, [grants.EVERY_USER, *([user.id] if user else [])])
+    reads = Reach.of(["*", *shared.read, *shared.write]) | personal_namespaces(person)
+    return replace(caller, reads=reads)
 
 
 def _own_rights(database: Database, one: Account) -> Caller:

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from ...core.errors import Forbidden
 
+PERSONAL = "user/"
 _NAMES_SHOWN = 5
 
 
@@ -29,38 +30,52 @@ _RANKS = {role: rank for rank, role in enumerate(Role)}
 
 @dataclass(frozen=True)
 class Reach:
-    """A set of names. A pattern that ends in `*` stands for every name that starts with the rest of it."""
+    """A set of names. A pattern that ends in `*` stands for every name that starts with the rest of it.
+
+    That leaves out the personal namespaces, `user/NAME` and those below it, unless the pattern starts `user/NAME/`.
+    """
 
     patterns: frozenset[str] = frozenset()
+    is_everything: bool = False
+    """An admin's, which has the personal namespaces too."""
 
     @classmethod
     def of(cls, patterns: Iterable[str]) -> Reach:
         return cls(frozenset(patterns))
 
-    @property
-    def is_everything(self) -> bool:
-        return "*" in self.patterns
-
     def __contains__(self, name: str) -> bool:
         """A pattern is contained if every name that it stands for is."""
-        return name in self.patterns or any(one[-1] == "*" and name.startswith(one[:-1]) for one in self.patterns)
+        if self.is_everything or name in self.patterns:
+            return True
+        is_personal = name.startswith(PERSONAL) and not (name.endswith("*") and not _names_a_person(name))
+        return any(
+            one[-1] == "*" and name.startswith(one[:-1]) and (_names_a_person(one) or not is_personal)
+            for one in self.patterns
+        )
 
     def __and__(self, other: Reach) -> Reach:
+        if self.is_everything or other.is_everything:
+            return other if self.is_everything else self
         return Reach.of(one for one in self.patterns | other.patterns if one in self and one in other)
 
     def __or__(self, other: Reach) -> Reach:
-        return Reach(self.patterns | other.patterns)
+        return Reach(self.patterns | other.patterns, self.is_everything or other.is_everything)
 
     def condition(self, column: str, table: str) -> str:
         """SQL without parameters, true where `column` holds the id of a row of `table` whose name is in reach."""
         if self.is_everything:
             return "1"
         exact = ", ".join(_quoted(one) for one in self.patterns if one[-1] != "*")
-        starts = [f"instr(name, {_quoted(one[:-1])}) = 1" for one in self.patterns if one[-1] == "*"]
+        shared = f" AND instr(name, {_quoted(PERSONAL)}) != 1"
+        starts = [
+            f"instr(name, {_quoted(one[:-1])}) = 1{'' if _names_a_person(one) else shared}"
+            for one in self.patterns
+            if one[-1] == "*"
+        ]
         return f"{column} IN (SELECT id FROM {table} WHERE {' OR '.join([f'name IN ({exact})', *starts])})"
 
 
-EVERYTHING = Reach.of("*")
+EVERYTHING = Reach(frozenset("*"), is_everything=True)
 
 
 @dataclass(frozen=True)
@@ -112,6 +127,10 @@ OWNER = Caller("", Role.ADMIN, EVERYTHING, EVERYTHING, EVERYTHING)
 """Whoever can open the home's socket, and every background job."""
 NOBODY = Caller("anonymous", Role.VIEWER)
 """One who has not signed in."""
+
+
+def _names_a_person(pattern: str) -> bool:
+    return pattern.startswith(PERSONAL) and "/" in pattern.removeprefix(PERSONAL)
 
 
 def _quoted(text: str) -> str:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ...core.errors import InvalidInput
 from .. import notes
-from ..access.caller import Reach
 from ..database import Database
 from ..note_model import KINDS, ORDINARY_KINDS, Kind
 
@@ -30,10 +29,12 @@ def namespaces_named(database: Database, written: str, unless_named: Collection[
     for name in patterns:
         if not name.endswith("*"):
             notes.require_namespace(database, name)
-    wanted = Reach.of(patterns)
+    starts = tuple(pattern[:-1] for pattern in patterns if pattern.endswith("*"))
     with database.read() as connection:
         rows = connection.execute(f"SELECT id, name FROM namespaces WHERE {database.caller.readable('id')}")
-        return frozenset(number for number, name in rows if (name in wanted if patterns else name not in unless_named))
+        if not patterns:
+            return frozenset(number for number, name in rows if name not in unless_named)
+        return frozenset(number for number, name in rows if name in patterns or name.startswith(starts))
 
 
 def kinds_named(written: str) -> frozenset[Kind]:

@@ -198,22 +198,18 @@ class Loader:
             return False
         ours = dump.without_code(database, main)
         graph = EditGraph(ours.versions)
-        if not (rivals := graph.combine().rivals):
-            return False
+        rivals = graph.combine().rivals
         # The same on every server, so that two who fork the same edit make one note.
-        ids = {at: self._local_id(_derived_id(exported_id, at), main.namespace) for at in graph.edits}
-        shown = [
-            graph.edits[at]
-            for at, fork in ids.items()
-            if notes.with_id(database, fork) or erasing.was_erased(database, main.namespace, fork)
-        ]
-        known = len(shown)
-        for at, fields in sorted(rivals.items(), reverse=True):
-            edit = graph.edits[at]
-            if not any(all(getattr(edit, field) == getattr(other, field) for field in fields) for other in shown):
-                self._fork(main, ours, edit, ids[at], fields)
-                shown.append(edit)
-        return len(shown) > known
+        ids = {at: self._local_id(_derived_id(exported_id, at), main.namespace) for at in rivals}
+        unshown = rivals.keys() - {act.at for act in ours.actions if act.action == Action.FORKED}
+        for at in sorted(unshown, reverse=True):
+            edit, forks = graph.edits[at], filter(None, (notes.with_id(database, fork) for fork in ids.values()))
+            alike = (one for one in forks if all(getattr(one, name) == getattr(edit, name) for name in rivals[at]))
+            fork = next((one.public_id for one in alike if one.holds), ids[at])
+            if not (notes.with_id(database, fork) or erasing.was_erased(database, main.namespace, fork)):
+                self._fork(main, ours, edit, fork, rivals[at])
+            self._add_acts(note, [ActRecord(Action.FORKED, edit.author, at, edit.client, f"this edit is in {fork}")])
+        return bool(unshown)
 
     def _fork(self, main: Note, ours: NoteRecord, edit: VersionRecord, public_id: str, fields: list[str]) -> None:
         database = self._database
@@ -228,10 +224,6 @@ class Loader:
         for anchor in list(dump_anchors(database, main.id)):
             if main.repository and not anchor.detached_at:
                 load_anchor(database, fork, main.repository, _renumbered(anchor, numbers))
-        forked = ActRecord(Action.FORKED, edit.author, edit.at, edit.client, f"this edit became {public_id}")
-        self._add_acts(
-            main.id, [] if (forked.action, forked.at) in {(a.action, a.at) for a in ours.actions} else [forked]
-        )
         what = " and ".join(_FIELD_NAMES.get(field, field) for field in fields)
         conflicts.take(database, main.id, fork, conflicts.Row(0, State.FORKED, f"each side changed its {what}"))
         self._changed.add(fork)

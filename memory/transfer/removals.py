@@ -67,7 +67,7 @@ def receive_erasures(
                 # It is passed on to others, so nobody may have it stored for a note whose author cannot be checked.
                 if sender is not Sender.UNVERIFIED and database.caller.is_at_least(Role.MAINTAINER):
                     erasing.remember(database, namespace, erasure)
-            elif _was_declined(database, note, removal):
+            elif erasing.is_declined(database, note.id, removal.at):
                 continue
             elif doubt := _doubt(database, note, removal, sender):
                 _put_off(database, note, removal, actor, doubt)
@@ -86,7 +86,7 @@ def receive_redaction(database: Database, note: Note, record: NoteRecord, actor:
         last, seen = max(acts, key=lambda act: act.at), {at for act in acts for at in act.covers}
         removal = Removal(last.author, last.at, tuple(sorted(seen)), replace(record, anchors=()))
         changes = {old: new for old, new in _texts(database, note, record).items() if old != new}
-        if changes and not _was_declined(database, note, removal):
+        if changes and not erasing.is_declined(database, note.id, removal.at):
             # What this server's own patterns would mask needs nobody's word.
             is_ours_too = all(masking.mask(database, old) == new for old, new in changes.items())
             if doubt := "" if is_ours_too else _doubt(database, note, removal, sender):
@@ -117,8 +117,7 @@ def decline(database: Database, note: Note, actor: Actor) -> None:
     with database.write():
         if removal := _pending(database, note):
             _end_pending(database, note)
-            detail = f"to {_verb(removal)} it, as {removal.author} had asked"
-            notes.record(database, note.id, Action.DECLINED, actor, detail, covers=[removal.at])
+            erasing.decline(database, note.id, actor, removal.at, f"to {_verb(removal)} it, as {removal.author} asked")
 
 
 def awaiting_approval(database: Database, among: Iterable[int] | None = None) -> dict[int, str]:
@@ -165,10 +164,6 @@ def _end_pending(database: Database, note: Note) -> None:
         query = "DELETE FROM pending_removals WHERE note = ? RETURNING retired_before"
         for (retired_at,) in connection.execute(query, (note.id,)).fetchall():
             notes.update(database, note.id, {"retired_at": retired_at})
-
-
-def _was_declined(database: Database, note: Note, removal: Removal) -> bool:
-    return any(act.action == Action.DECLINED and removal.at in act.covers for act in notes.acts(database, note.id))
 
 
 def _verb(removal: Removal) -> str:

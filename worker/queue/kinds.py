@@ -41,7 +41,7 @@ KINDS = {
     "fetch": Kind("watching.fetching:fetch_job", at_once=16),
     "sync": Kind("watching.syncing:sync_job", heavy=True),
     "precise": Kind("watching.syncing:precise_job", at_once=1, heavy=True, background=True),
-    "pull_request": Kind("bot.pulls:pull_request_job", at_once=2),
+    "pull_request": Kind("bot.pulls:pull_request_job"),
     "pull_requests": Kind("bot.pulls:poll_job"),
     "branch_moved": Kind("bot.pulls:branch_moved_job"),
     "flags": Kind("bot.outgoing:flags_job"),

@@ -101,21 +101,23 @@ class Scheduler:
             jobs = [job for job in queued_jobs.every(database) if job.kind in KINDS and job.id not in running]
         due = [job for job in jobs if job.state is not JobState.FAILED and job.due_at <= time.time()]
         kinds = Counter(job.kind for job in running.values())
-        busy = {(job.kind, job.repository.id) for job in running.values()}
+        busy = Counter((job.kind, job.repository.id) for job in running.values())
         kept_waiting = False
         for job in sorted(due, key=_turn):
             kind = KINDS[job.kind]
             if kind.heavy and has_workers:
                 is_free = kinds[job.kind] < _WAITING_AT_ONCE
             else:
-                is_free = kinds[job.kind] < kind.at_once and not (kind.heavy and (job.kind, job.repository.id) in busy)
+                # The jobs of one repository may all be waiting for its lock, so they get half of the places at most.
+                share = 1 if kind.heavy else kind.at_once // 2
+                is_free = kinds[job.kind] < kind.at_once and busy[job.kind, job.repository.id] < share
             if not is_free or (kind.background and kept_waiting):
                 kept_waiting |= not kind.background
                 continue
             queued_jobs.begin(database, job)
             self._running[job.id] = job
             kinds[job.kind] += 1
-            busy.add((job.kind, job.repository.id))
+            busy[job.kind, job.repository.id] += 1
             threading.Thread(target=self._run, args=(job,), name=f"job-{job.id}", daemon=True).start()
 
     def _run(self, job: QueuedJob) -> None:

@@ -1,0 +1,61 @@
+"""Locks for which a request waits only so long. Background work waits for them as long as it takes."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from .errors import Busy
+
+_patience: ContextVar[tuple[float, float] | None] = ContextVar("patience", default=None)
+
+
+@contextmanager
+def waiting_at_most(seconds: float) -> Iterator[None]:
+    """Bound each wait for a `BoundedLock` inside the block."""
+    token = _patience.set((seconds, time.monotonic()))
+    try:
+        yield
+    finally:
+        _patience.reset(token)
+
+
+class BoundedLock:
+    """A re-entrant lock that raises `Busy` with `message` when a request has waited too long."""
+
+    def __init__(self, message: str) -> None:
+        self._message = message
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._held_since = 0.0
+
+    def acquire(self, blocking: bool = True) -> bool:
+        if not self._lock.acquire(blocking=False):
+            if not blocking:
+                return False
+            if not self._lock.acquire(timeout=self._seconds_left()):
+                raise Busy(self._message, "Try again in a moment.")
+        self._depth += 1
+        if self._depth == 1:
+            self._held_since = time.monotonic()
+        return True
+
+    def release(self) -> None:
+        self._depth -= 1
+        self._lock.release()
+
+    def __enter__(self) -> bool:
+        return self.acquire()
+
+    def __exit__(self, *error: object) -> None:
+        self.release()
+
+    def _seconds_left(self) -> float:
+        if (patience := _patience.get()) is None:
+            return -1
+        seconds, started = patience
+        # A request may have queued elsewhere behind the same holder, and must not wait for it all over again.
+        return max(max(started, self._held_since) + seconds - time.monotonic(), 0)
