@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from ..anchors.model import State, Step
 from ..core import limits
-from ..core.errors import AnchorlineError
-from ..memory import namespaces, notes, repositories, vouches
+from ..core.errors import AnchorlineError, Conflict
+from ..memory import conflicts, namespaces, notes, repositories, vouches
 from ..memory.access.accounts import UNKNOWN_AUTHOR
 from ..memory.drafts import cleaned_actor
 from ..memory.notes import Actor, Note
@@ -28,7 +29,7 @@ from ..worker.verdicts import judge_sightings
 from .note_records import AnchorView, NoteView
 from .note_views import add_evidence, anchor_views, note_views
 from .service import Service
-from .where import Where, text_field
+from .where import CommitId, Request, Where, text_field
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Tags = Annotated[tuple[Name, ...], Meta(max_length=limits.NOTE_TAGS)]
@@ -43,12 +44,32 @@ class NoteWrite(Where, kw_only=True):
     )
 
 
+class Seen(Request):
+    """What a person was looking at when they decided. The request is refused if that is no longer so."""
+
+    versions: Annotated[
+        dict[NoteId, int], Meta(description="Of the note, and of each rival shown.", max_length=limits.NOTES_AT_ONCE)
+    ]
+    anchors: Annotated[
+        tuple[Annotated[str, Meta(max_length=limits.PATH_CHARS)], ...] | None,
+        Meta(description="The `on` of each of the note's anchors.", max_length=limits.NOTE_ANCHORS),
+    ] = None
+    commit: Annotated[CommitId | None, Meta(description="The commit at which the code was shown.")] = None
+
+
+class NoteDecision(NoteWrite, kw_only=True):
+    """The base of every request that acts on a note which someone has read."""
+
+    seen: Seen | None = None
+
+
 class Outlook:
     """Indexes nothing until an anchor needs it."""
 
     def __init__(self, service: Service, where: Where) -> None:
         self.service = service
         self._where = where
+        self._seen = where.seen if isinstance(where, NoteDecision) else None
 
     @cached_property
     def place(self) -> Place | None:
@@ -58,6 +79,35 @@ class Outlook:
     def revision(self) -> Revision:
         """The caller's own code. Raises outside a repository."""
         return self.service.locate(self._where)
+
+    def as_seen(self) -> Outlook:
+        """Return the outlook at the commit that the caller was shown, if the branch has moved on since."""
+        commit = self._seen and self._seen.commit
+        if not commit or self.place is None or self.place.head == commit:
+            return self
+        return Outlook(self.service, replace(self._where, branch="", at=commit))
+
+    def require_seen_anchors(self, note: Note) -> None:
+        """Refuse if the note was tied to other code after the caller saw it."""
+        if self._seen and self._seen.anchors is not None and self.is_here(note.repository):
+            shown = self.as_seen().positions(note).values()
+            if self._seen.anchors != tuple(str(position.last_place) for position in shown):
+                raise unseen(f"The anchors of note {note.public_id} have")
+
+    @contextmanager
+    def deciding(self, *, among_rivals_of: Note | None = None) -> Iterator[None]:
+        """Begin a transaction, unless a note has changed since the caller saw it, or has gained a rival."""
+        database, versions = self.service.database, self._seen.versions if self._seen else {}
+        with database.write():
+            seen = {given: notes.named(database, given) for given in versions}
+            for given, note in seen.items():
+                if note.version != versions[given]:
+                    raise unseen(f"Note {note.public_id} has")
+            if self._seen and (note := among_rivals_of):
+                rivals = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]}
+                if not rivals <= {one.id for one in seen.values()}:
+                    raise unseen(f"The conflict of note {note.public_id} has")
+            yield
 
     def namespace(self, given: str) -> str:
         """Where a write goes."""
@@ -150,6 +200,10 @@ class Outlook:
             anchor: AnchorView(state, None, str(given[0].version.place), reason=reason)
             for anchor, given in vouches.of_anchors(self.service.database, anchors).items()
         }
+
+
+def unseen(what: str) -> Conflict:
+    return Conflict(f"{what} changed since this page was loaded.", "Reload it, and look again.")
 
 
 def _login() -> str:

@@ -70,6 +70,9 @@ class RivalView(Struct):
     id: str
     text: str
     reason: str
+    version: int
+    task_state: str | None
+    owner: str | None
 
 
 class NoteView(Struct):

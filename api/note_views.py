@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from ..anchors.model import Event, Place, Shape, State
 from ..core.code import Symbol
@@ -113,7 +113,7 @@ def note_views(service: Service, shown: Sequence[Note], anchors: Mapping[int, Se
             expires_at=None if note.expires_at is None else timestamp(note.expires_at),
             superseded_at=None if note.superseded_at is None else timestamp(note.superseded_at),
             superseded_by=successor.public_id if successor and successor.namespace in service.caller.reads else None,
-            conflicts=[RivalView(rival.public_id, rival.text, rival.reason) for rival in rivals[note.id]],
+            conflicts=[RivalView(*astuple(rival)[1:]) for rival in rivals[note.id]],
             awaits_approval=requests.get(note.id),
         )
 

@@ -5,9 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import extract
 
 from ..core import limits
 from ..core.errors import AnchorlineError, Conflict, InvalidInput, LimitExceeded
@@ -17,6 +21,7 @@ from .note_files import replacing
 MANIFEST = ".anchorline-memory.json"
 THEIRS = ".theirs"
 _INDEX = "memory.md"
+_RENAMED_FROM = 0.5
 
 
 def text_in(content: bytes, name: str) -> str:
@@ -29,7 +34,7 @@ def text_in(content: bytes, name: str) -> str:
 class MemoryFolder:
     def __init__(self, root: Path, namespace: str | None) -> None:
         self.root = root.resolve()
-        self.report: dict[str, list[str]] = {"written": [], "deleted": [], "problems": []}
+        self.report: dict[str, list[str]] = {"written": [], "deleted": [], "renamed": [], "problems": []}
         self.namespace, self._known = namespace, {}
         if (self.root / MANIFEST).exists():
             try:
@@ -53,7 +58,39 @@ class MemoryFolder:
             raise InvalidInput(f"{self.root} mirrors no namespace.", "Run `anchorline memory pull` for it first.")
         found = (file.relative_to(self.root) for file in self.root.rglob("*.md") if not file.is_dir())
         here = {path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts)}
-        self._each(sorted((here | self._known.keys()) - {_INDEX}), lambda path: self._give(path, call))
+        renamed = self._renames(sorted(self._known.keys() - here - {_INDEX}), sorted(here - self._known.keys()), call)
+        self._each(list(renamed), lambda path: self._rename(renamed[path], path, call))
+        # If a rename was refused, deleting and adding in its place would lose the note's anchors.
+        refused = {path for new, old in renamed.items() if new not in self._known for path in (new, old)}
+        self._each(sorted((here | self._known.keys()) - refused - {_INDEX}), lambda path: self._give(path, call))
+
+    def _renames(self, missing: list[str], added: list[str], call: Callable[..., Any]) -> dict[str, str]:
+        """Map each new file to the missing one that it most resembles, as git would."""
+        if not (missing and added):
+            return {}
+        tree = call("file_list", namespace=self.namespace, content=True)
+        contents = {file["path"]: file["content"] for file in tree["files"]}
+        before = {path: contents[path].split() for path in missing if path in contents}
+        likely = []
+        for new in added:
+            with suppress(AnchorlineError, OSError):  # `_give` reports it.
+                words = (self._read(new) or "").split()
+                for _, likeness, old in extract(
+                    words, before, scorer=Indel.normalized_similarity, score_cutoff=_RENAMED_FROM
+                ):
+                    likely.append((-likeness, Path(old).name != Path(new).name, new, old))
+        renamed: dict[str, str] = {}
+        for *_, new, old in sorted(likely):
+            if new not in renamed and before.pop(old, None) is not None:
+                renamed[new] = old
+        return renamed
+
+    def _rename(self, old: str, new: str, call: Callable[..., Any]) -> None:
+        self._known[new] = call("file_rename", namespace=self.namespace, path=old, to=new, hash=self._known[old])[
+            "hash"
+        ]
+        del self._known[old]
+        self.report["renamed"].append(new)
 
     def _each(self, paths: list[str], step: Callable[[str], None]) -> None:
         try:

@@ -18,6 +18,7 @@ from typing import Any, BinaryIO
 
 from ..core import limits
 from ..core.errors import InvalidInput, LimitExceeded
+from ..indexer.git.checkout import find_checkout
 
 PASSPHRASE = "ANCHORLINE_PASSPHRASE"
 
@@ -36,6 +37,17 @@ def to_send(path: Path) -> bytes | Path:
             return path
         content = start + file.read(limits.UPLOAD_BYTES)
     return _decrypted(content, path.name) if start == _ENCRYPTED else content
+
+
+def location_of(path: Path) -> str:
+    """Return the same for a file in every clone of its repository, and its absolute path outside one."""
+    # Not through a link to the file, whose own name is what the user goes by.
+    path = path.parent.resolve() / path.name
+    if (checkout := find_checkout(path.parent)) is None:
+        return _printable(path.as_posix())
+    remote = checkout.remote()
+    root = remote.normal if remote else checkout.main_folder.as_posix()
+    return _printable(f"{root}/{path.relative_to(checkout.root).as_posix()}")
 
 
 def passphrase(*, new: bool) -> str:
@@ -115,7 +127,7 @@ def _markdown_in(folder: Path) -> Iterator[tuple[str, bytes, float]]:
                 continue
             if (size := size + path.stat().st_size) > limits.UPLOAD_BYTES:
                 raise LimitExceeded(f"The Markdown in {folder} is over {limits.UPLOAD_BYTES // limits.MIB} MiB.")
-            name = os.fsencode(path.relative_to(folder.parent).as_posix()).decode(errors="replace")
+            name = _printable(path.relative_to(folder.parent).as_posix())
             yield name, path.read_bytes(), path.stat().st_mtime
 
 
@@ -146,6 +158,10 @@ def _age() -> Any:
 def _inline(value: object) -> str:
     written = json.dumps(value, ensure_ascii=False)
     return written if written.isprintable() else json.dumps(value)
+
+
+def _printable(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")
 
 
 def _slug(text: str) -> str:

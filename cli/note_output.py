@@ -154,7 +154,7 @@ def _say_added(note: dict[str, Any]) -> None:
 def _say_rivals(note: dict[str, Any]) -> None:
     for rival in note["conflicts"]:
         say(" ", styled("conflicts with", "red"), styled(rival["id"], "bold"), styled(f"({rival['reason']})", "dim"))
-        say_text(rival["text"], 4)
+        say_text(f"{task_of(rival)} {rival['text']}".strip(), 4)
 
 
 def _one_line(text: str) -> str:

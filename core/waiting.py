@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ class BoundedLock:
         self._message = message
         self._lock = threading.RLock()
         self._depth = 0
-        self._held_since = 0.0
+        self._held_since = math.inf
 
     def acquire(self, blocking: bool = True) -> bool:
         if not self._lock.acquire(blocking=False):
@@ -45,6 +46,8 @@ class BoundedLock:
 
     def release(self) -> None:
         self._depth -= 1
+        if not self._depth:
+            self._held_since = math.inf
         self._lock.release()
 
     def __enter__(self) -> bool:
@@ -58,4 +61,4 @@ class BoundedLock:
             return -1
         seconds, started = patience
         # A request may have queued elsewhere behind the same holder, and must not wait for it all over again.
-        return max(max(started, self._held_since) + seconds - time.monotonic(), 0)
+        return min(max(max(started, self._held_since) + seconds - time.monotonic(), 0), seconds)

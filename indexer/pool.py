@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from multiprocessing.context import SpawnContext, SpawnProcess
@@ -16,6 +17,7 @@ from pebble import ProcessExpired, ProcessPool
 
 T = TypeVar("T")
 
+_SLOW_SECONDS = 2
 LOST = (ProcessExpired, TimeoutError)
 """What a future raises when its process died, or was killed for taking too long."""
 
@@ -25,12 +27,18 @@ class Pool:
         self.size = size or _usable_cores()
         self._started = False
         self._swapping = threading.Lock()
-        self._processes = _process_pool(self.size)
+        self._processes, self._spare = _process_pool(self.size), _process_pool(1)
+        self._unfinished_since: dict[Future[Any], tuple[int, float]] = {}
 
     def submit(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> Future[T]:
         """`function` must be importable, and its arguments and result picklable."""
         with self._swapping:
-            return self._processes.schedule(function, list(arguments), timeout=seconds)  # pyright: ignore[reportArgumentType]
+            processes = self._spare if self._is_held_by_others() else self._processes
+            future: Any = processes.schedule(function, list(arguments), timeout=seconds)  # pyright: ignore[reportArgumentType]
+            if processes is self._processes and function is not _load_indexer:
+                self._unfinished_since[future] = (threading.get_ident(), time.monotonic())
+                future.add_done_callback(self._unfinished_since.pop)
+        return future
 
     def start(self) -> None:
         """Has the processes start and load the indexer, without waiting. They otherwise start with the first task."""
@@ -47,20 +55,29 @@ class Pool:
     def rest(self) -> None:
         """Like `renew`, but the new processes start only when they are needed."""
         with self._swapping:
-            old, self._processes = self._processes, _process_pool(self.size)
+            old = (self._processes, self._spare)
+            self._processes, self._spare = _process_pool(self.size), _process_pool(1)
         self._started = False
-        old.close()
-        old.join()
+        for processes in old:
+            processes.close()
+            processes.join()
 
     def close(self) -> None:
-        self._processes.stop()
-        self._processes.join()
+        for processes in (self._processes, self._spare):
+            processes.stop()
+            processes.join()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _is_held_by_others(self) -> bool:
+        """Whether other threads' slow tasks take every process. A spare one then starts, so that this need not wait."""
+        own, long_ago = threading.get_ident(), time.monotonic() - _SLOW_SECONDS
+        tasks = list(self._unfinished_since.values())
+        return sum(thread != own and since < long_ago for thread, since in tasks) >= self.size
 
 
 class _Child(SpawnProcess):

@@ -50,6 +50,9 @@ class Rival(Struct, frozen=True):
     public_id: str
     text: str
     reason: str
+    version: int
+    task_state: str | None
+    owner: str | None
 
 
 def topic_of(text: str, kind: str, session: str | None) -> int | None:
@@ -145,7 +148,8 @@ def forget_reasons(database: Database, note: int) -> None:
 def rivals(database: Database, of: Iterable[int]) -> dict[int, list[Rival]]:
     """For notes that hold, those that hold too and contradict them. A conflict never crosses namespaces."""
     side = (
-        "SELECT own.id, other.id, other.public_id, other.text, reason FROM conflicts"
+        "SELECT own.id, other.id, other.public_id, other.text, reason, other.version, other.task_state, other.owner"
+        " FROM conflicts"
         " CROSS JOIN notes AS own ON own.id = {0} CROSS JOIN notes AS other ON other.id = {1}"
         f" WHERE {{0}} IN {EACH} AND own.namespace = other.namespace AND {notes.holding('own')}"
         f" AND {notes.holding('other')} AND state != 'settled'"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..core import limits
 from ..core.errors import InvalidInput, NotFound
-from . import drafts, masking, namespaces, notes, writing
+from . import drafts, file_names, masking, namespaces, notes, writing
 from .database import Database
 from .document_text import chunks_of
 from .drafts import Draft
@@ -34,8 +34,11 @@ class Document(Struct):
     updated_at: float
 
 
-def save(database: Database, name: str, whole: Draft, actor: Actor) -> DocumentChange:
-    """Replaces the document of that name. Chunks that are still in it stay as they are, and the rest are retired."""
+def save(database: Database, name: str, whole: Draft, actor: Actor, location: str = "") -> DocumentChange:
+    """Replaces the document of that name. Chunks that are still in it stay as they are, and the rest are retired.
+
+    With the `location` of its file, it replaces no document from another, and may get a longer name for that.
+    """
     name = drafts.label(database, name, "A document's name", limits.KEY_CHARS) or ""
     # Before it is cut, since a secret or a private section may span chunks.
     text, masked = masking.clean(database, whole.text, name)
@@ -44,6 +47,10 @@ def save(database: Database, name: str, whole: Draft, actor: Actor) -> DocumentC
         raise InvalidInput(f"{name} has no text to keep." if name else "A document needs a name.")
     with database.write() as connection:
         namespaces.require_changeable(database, whole.namespace)
+        name = file_names.name_for(
+            database, whole.namespace, name, location, lambda held: {note.text for note in held} == set(chunks)
+        )
+        whole = replace(whole, file=file_names.fingerprint(location))
         earlier: dict[str, list[Note]] = defaultdict(list)
         for note in _chunks(database, whole.namespace, name):
             earlier[note.text].append(note)
@@ -52,6 +59,8 @@ def save(database: Database, name: str, whole: Draft, actor: Actor) -> DocumentC
             if not (note := earlier[chunk].pop() if earlier[chunk] else None):
                 draft = replace(whole, text=chunk, kind=Kind.DOCUMENT, session=name, key=None, is_excerpt=True)
                 note, added = writing.save(database, draft, actor).note, added + 1
+            if note:
+                file_names.adopt(database, note, whole.file)
             if note and note.position != position:
                 connection.execute("UPDATE notes SET position = ? WHERE id = ?", (position, note.id))
         dropped = [note for left in earlier.values() for note in left if not note.pinned]

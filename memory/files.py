@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import itertools
 import re
+import time
 from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
 from ..core import limits
 from ..core.errors import InvalidInput
-from . import notes
+from . import drafts, notes, notices, writing
 from .database import Database
-from .note_model import Kind, Note
+from .note_model import Actor, Kind, Note
 from .rows import EACH, listed
 
 INDEX = "memory.md"
@@ -78,6 +79,21 @@ def at(database: Database, namespace: str, path: str) -> Note | None:
     if not found and (named := _ID_AT_END.search(path)) and (note := notes.with_id(database, named[1])):
         found = [note] if note.namespace == namespace and note.superseded_at is None else []
     return next((note for note in found if note.session is None and note.kind in FOLDERS), None)
+
+
+def rename(database: Database, note: Note, old: str, new: str, actor: Actor) -> None:
+    """Make the path its key. A move into the folder of another kind also gives it that kind."""
+    if drafts.label(database, checked_path(new), "A path") != new:
+        raise InvalidInput(f"{new} was rejected: its name holds a secret.")
+    if note.key and note.key != old:
+        notices.tell([f"Note {note.public_id} had the key {note.key!r}. Its key is now its path, {new}."])
+    with database.write():
+        for deleted in notes.with_key(database, note.namespace, new):
+            if deleted.id != note.id:
+                notes.supersede(database, deleted, note, actor, time.time())
+        notes.set_key(database, note.id, new, actor)
+        if kind_for(new) != kind_for(old) and new.startswith(f"{FOLDERS[kind_for(new)]}/"):
+            writing.edit(database, note.id, actor, kind=kind_for(new))
 
 
 def counts(database: Database, namespace: str) -> dict[Kind, int]:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from ..core import limits
-from . import drafts, gate, notes, usefulness, writing
+from . import drafts, gate, notes, transcripts, usefulness, writing
+from .access.caller import OWNER
 from .database import Database
 from .drafts import Draft
 from .note_model import Actor, Kind, Note, Origin
@@ -32,23 +35,28 @@ def awaits_vote(database: Database, note: Note) -> bool:
     return up <= down
 
 
-def save_draft(database: Database, text: str, namespace: str, repository: int | None, actor: Actor) -> Note | None:
-    """None if a note says so already, or the namespace does not take it."""
+def save_draft(database: Database, text: str, shared: str, repository: int | None, actor: Actor) -> Note | None:
+    """Save it in the caller's private namespace. None if a note says so already, there or in the `shared` one."""
     draft = Draft(
         text=text,
-        namespace=namespace,
+        namespace=transcripts.private_namespace(database),
         kind=Kind.RULE,
         tags=(DRAFT_TAG,),
         confidence=_DRAFT_CONFIDENCE,
         origin=Origin.DERIVED,
         repository=repository,
+        is_excerpt=True,
     )
-    database.caller.require_write(namespace)
+    # A token that may tell the whole team may also leave a draft for its own maker.
+    if draft.namespace not in database.caller.writes:
+        database.caller.require_write(shared)
     with database.write():
+        cleaned, _ = drafts.cleaned(database, draft)
         # Saving would give the tag to a rule that is in force.
-        if gate.twin(database, drafts.cleaned(database, draft)[0], (), ()):
-            return None
-        return writing.save(database, draft, actor).note
+        for namespace in (draft.namespace, *([shared] if shared in database.caller.reads else [])):
+            if gate.twin(database, replace(cleaned, namespace=namespace), (), ()):
+                return None
+        return writing.save(database.seen_by(OWNER), draft, actor).note
 
 
 def _rules(database: Database, condition: str, values: Collection[int | str]) -> list[Note]:

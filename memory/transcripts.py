@@ -9,7 +9,9 @@ from hashlib import blake2b
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from ..client.prompts import typed_part
 from ..core import limits
 from ..core.errors import Ambiguous, InvalidInput, NotFound
 from . import masking, namespaces, notes, writing
@@ -40,7 +42,10 @@ class Turn(Struct, forbid_unknown_fields=True):
 
     id: Annotated[str, Meta(description="The same whenever the record is met again.", max_length=limits.KEY_CHARS)]
     conversation: Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS)]
-    role: Annotated[Literal["user", "assistant", "tool", "parent"], Meta(description="`parent` briefs a subagent.")]
+    role: Annotated[
+        Literal["user", "assistant", "tool", "parent", "system"],
+        Meta(description="`parent` briefs a subagent. `system` is a program that writes where the user does."),
+    ]
     text: Annotated[str, Meta(description="For a tool, its name and input.", max_length=limits.NOTE_CHARS)]
     output: Annotated[str, Meta(max_length=limits.NOTE_CHARS)] = ""
     failed: bool = False
@@ -77,7 +82,7 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
     added = 0
     with database.write():
         namespaces.require_changeable(database, namespace)
-        for turn in turns:
+        for turn in map(_attributed, turns):
             if not _is_first_sight(database, namespace, f"{agent} {turn.id}") or not (text := _text(database, turn)):
                 continue
             draft = Draft(
@@ -95,12 +100,12 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
     return added
 
 
-def share(database: Database, conversation: Conversation, target: str, actor: Actor) -> int:
-    """Copies the turns that the target lacks, and gives their number. Later turns stay private."""
+def share(database: Database, conversation: Conversation, target: str, actor: Actor, most: int | None = None) -> int:
+    """Copy those of the first `most` turns that the target lacks, and return their number. The rest stay private."""
     copied = 0
     with database.write():
         namespaces.require_changeable(database, namespaces.checked_name(target))
-        for turn in turns_of(database, conversation) if target != conversation.namespace else ():
+        for turn in turns_of(database, conversation)[:most] if target != conversation.namespace else ():
             if _is_first_sight(database, target, turn.public_id):
                 fields = {name: getattr(turn, name) for name in ("text", "kind", "session", "tags", "origin")}
                 author = turn.author if role_of(turn) != "user" else actor.author
@@ -252,6 +257,13 @@ def _is_first_sight(database: Database, namespace: str, name: str) -> bool:
     with database.write() as connection:
         row = (namespaces.ensure(database, namespace), _digest(name))
         return bool(connection.execute("INSERT OR IGNORE INTO indexed_turns VALUES (?, ?)", row).rowcount)
+
+
+def _attributed(turn: Turn) -> Turn:
+    """Only what the person typed stays under their name."""
+    if turn.role != "user":
+        return turn
+    return replace(turn, text=typed) if (typed := typed_part(turn.text)) else replace(turn, role="system")
 
 
 def _digest(name: str) -> bytes:

@@ -87,10 +87,11 @@ def cli(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def served_cli(tmp_path_factory):
-    """A `Cli` whose home is held by `anchorline serve`, which listens at `.url`."""
+    """A `Cli` whose home is held by `anchorline serve`, which listens at `.url` for an admin's `.token`."""
     cli = Cli(tmp_path_factory.mktemp("served"), ANCHORLINE_EMBEDDING_MODEL="none")
     server = cli.start("/", "serve", "--port", "0", "--json")
     cli.url = json.loads(server.stdout.readline())["url"]
+    cli.token = cli("/", "token", "create", "tests", "--role", "admin").out.strip()
     yield cli
     cli.stop()
     cli.finish(server)

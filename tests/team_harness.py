@@ -170,7 +170,7 @@ class Gitea(Process):
 
 
 class Team:
-    """`cli` and `client` act as the owner of the server's home."""
+    """`cli` acts as the owner of the server's home, and `client` as an admin."""
 
     def __init__(self, folder, variables):
         port = free_port()
@@ -179,15 +179,13 @@ class Team:
         self.server = Process(
             self.cli.command("/", "serve", "--port", port), self.cli.environment, folder / "log", port
         )
-        self.client = Client(url=self.url)
-        self.token, self.workers = "", []
+        self.client, self.token, self.workers = None, "", []
 
     def start(self, workers):
         self.server.start()
-        if workers:
-            self.token = token = self.cli("/", "token", "create", "workers", "--role", "admin").out.strip()
-            self.client = Client(url=self.url, token=token)
-            self._variables = self._variables | {"ANCHORLINE_URL": self.url, "ANCHORLINE_TOKEN": token}
+        self.token = self.cli("/", "token", "create", "workers", "--role", "admin").out.strip()
+        self.client = Client(url=self.url, token=self.token)
+        self._variables = self._variables | {"ANCHORLINE_URL": self.url, "ANCHORLINE_TOKEN": self.token}
         for number in range(workers):
             cli = Cli(self.folder / f"worker-{number}", **self._variables)
             self.workers.append(Process(cli.command("/", "worker"), cli.environment, cli.home / "log"))
@@ -204,9 +202,7 @@ class Team:
         return next((row["branches"].get(branch) for row in rows if row["name"] == name), None)
 
     def metrics(self):
-        return httpx.get(
-            f"{self.url}/metrics", headers={"Authorization": f"Bearer {self.token}"} if self.token else {}
-        ).text
+        return httpx.get(f"{self.url}/metrics", headers={"Authorization": f"Bearer {self.token}"}).text
 
     def settle(self):
         until(lambda: not self.client.call("job_list")["jobs"])

@@ -74,6 +74,7 @@ def _templates() -> jinja2.Environment:
     shared = {
         "address": address,
         "symbol_address": code_pages.symbol_address,
+        "seen": review_pages.seen,
         "source_lines": highlighting.source_lines,
         "diff_lines": highlighting.diff_lines,
         "assets_version": sha256(b"".join(_assets().values())).hexdigest()[:12],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ...core.errors import NotFound
@@ -18,6 +19,7 @@ def inbox(visit: Visit) -> Page:
     tab, position = visit["tab"] or "flagged", visit.number("n")
     if tab not in _TABS:
         raise NotFound("The inbox has no such tab.")
+    commits = visit.commits()
     totals = {name: _queue(visit, name, _PAST_THE_END, 1)[1] for name in _TABS}
     # Once the last one is settled, its place is past the end.
     position = max(min(position, totals[tab] - 1), 0)
@@ -29,16 +31,26 @@ def inbox(visit: Visit) -> Page:
     if chosen and tab in ("flagged", "conflicts", "rules"):
         where = _where_of(visit, chosen)
     values = {"tab": tab, "totals": totals, "items": items, "first": first, "position": position, "chosen": chosen}
-    return page("review", **values, where=where, repositories=repositories, size=_QUEUE_ROWS)
+    return page("review", **values, where=where, commits=commits, repositories=repositories, size=_QUEUE_ROWS)
 
 
 @view("/notes/*")
 def note(visit: Visit) -> Page:
+    commits = visit.commits()
     shown = visit.ask("note_show", id=visit.path.rpartition("/")[2])
     versions = visit.call("note_history", id=shown.id).versions
     compared = visit.number("version", shown.version)
     change = visit.call("note_diff", id=shown.id, new=compared) if compared > versions[0].version else None
-    return page("note", note=shown, versions=versions, change=change, where=_where_of(visit, shown))
+    return page("note", note=shown, versions=versions, change=change, where=_where_of(visit, shown), commits=commits)
+
+
+def seen(shown: Any, commits: Mapping[str, str]) -> dict[str, Any]:
+    """Return what a decision on the note carries, so that it is refused if any of this has changed meanwhile."""
+    return {
+        "versions": {shown.id: shown.version} | {rival.id: rival.version for rival in shown.conflicts},
+        "anchors": [anchor.on for anchor in shown.anchors],
+        "commit": commits.get(shown.repo),
+    }
 
 
 def _where_of(visit: Visit, shown: Any) -> dict[str, str]:

@@ -12,6 +12,7 @@ from ...core.errors import InvalidInput
 from ...memory.access.caller import Role
 from ..dispatch import dispatch
 from ..service import Service
+from ..where import Where
 
 PAGE_ROWS = 50
 _NUMBER_DIGITS = 9
@@ -59,6 +60,15 @@ class Visit:
     def ask(self, operation: str, /, **fields: Any) -> Any:
         """Like `call`, about the code that the address selects."""
         return self.call(operation, **self.where | fields)
+
+    def commits(self) -> dict[str, str]:
+        """Return the commit at which each repository's code is shown. Ask before the code, which may only be newer."""
+        rows = self.call("list_repositories").repositories
+        shown = {row.name: commit for row in rows if (commit := row.branches.get(row.default_branch))}
+        if self["branch"] or self["at"]:
+            shown.pop(self["repo"], None)
+            shown |= {self["repo"]: self._service.place(Where(**self.where)).head} if self["repo"] else {}
+        return shown
 
     def given(self, *names: str) -> dict[str, str]:
         return {name: self[name] for name in names if self[name]}

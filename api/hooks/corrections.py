@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ...client.prompts import typed_part
+
 _LONGEST_SENTENCE = 300
 _FEWEST_WORDS = 3
 _MOST_SENTENCES = 3
@@ -36,7 +38,7 @@ _PASSING = re.compile(r"\b(?:for now|this time|yet|just now|right now)\b|\?$", r
 
 def correction_in(prompt: str) -> str:
     """Empty if it holds none. "No, use tabs" is one, and so is "Never push to main"; "Use tabs" alone is a task."""
-    typed = _PASTED.sub("", prompt).replace("’", "'").strip()
+    typed = _PASTED.sub("", typed_part(prompt)).replace("’", "'").strip()
     if len(typed) > _LONGEST_PROMPT:
         return ""
     found, objected = [], False

@@ -48,6 +48,10 @@ class FileWriteRequest(FileChange, kw_only=True):
     content: str
 
 
+class FileRenameRequest(FileChange, kw_only=True):
+    to: FilePath
+
+
 class FileRevertRequest(NoteWrite, kw_only=True):
     namespace: Namespace = ""
     path: FilePath
@@ -112,6 +116,18 @@ def file_write(service: Service, request: FileWriteRequest) -> MemoryFile:
     edit = NoteEditRequest(id=note.public_id, text=request.content, based_on=note.version, author=actor.author)
     note_edit(service, edit)
     return _view(path, notes.get(database, [note.id])[note.id])
+
+
+@operation(Permission.WRITE_NOTES)
+def file_rename(service: Service, request: FileRenameRequest) -> MemoryFile:
+    """Give a file another path. It stays the same note, with its anchors and its history."""
+    outlook, database = Outlook(service, request), service.database
+    namespace, actor = outlook.namespace(request.namespace), outlook.actor(request.author)
+    with database.write():
+        note = _as_read(service, namespace, request) or _ever_at(service, namespace, request.path)
+        _as_read(service, namespace, FileChange(path=request.to))
+        files.rename(database, notes.in_use(note), request.path, request.to, actor)
+    return _view(request.to, notes.get(database, [note.id])[note.id])
 
 
 @operation(Permission.WRITE_NOTES)

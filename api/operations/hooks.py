@@ -79,7 +79,10 @@ def briefing(service: Service, request: BriefingRequest) -> Briefing:
 
 @operation(Permission.WRITE_NOTES)
 def draft_rule(service: Service, request: DraftRuleRequest) -> DraftedRule:
-    """Saves a user's correction as a rule with the tag `draft`, which hooks show only once it is voted up."""
+    """Saves a user's correction in their private namespace, as a rule with the tag `draft`.
+
+    Hooks show it only once it is voted up, and others see it only once it is promoted.
+    """
     outlook, database = Outlook(service, request), service.database
     if not (text := correction_in(masking.clean(database, request.prompt, "the prompt", unattended=True).text)):
         return DraftedRule(None)

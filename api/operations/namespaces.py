@@ -11,7 +11,7 @@ from ...memory import namespaces, notes, promotions
 from ...memory.namespaces import Mode, Namespace
 from ...memory.notices import Notices
 from ...memory.writing import Saved
-from ..note_outlook import Name, NoteId, NoteWrite, Outlook
+from ..note_outlook import Name, NoteDecision, NoteId, NoteWrite, Outlook
 from ..note_records import NoteView
 from ..note_views import timestamp
 from ..service import Service
@@ -30,7 +30,7 @@ class NamespaceSetRequest(Where, kw_only=True):
     default: Annotated[bool, Meta(description="Make it this repository's default.")] = False
 
 
-class PromoteRequest(NoteWrite, kw_only=True):
+class PromoteRequest(NoteDecision, kw_only=True):
     id: NoteId
     namespace: Annotated[Name, Meta(description="Where to. By default, the repository's default namespace.")] = ""
 
@@ -94,7 +94,10 @@ def promote(service: Service, request: PromoteRequest) -> PromotionAnswer:
     """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
     outlook = Outlook(service, request)
     note, namespace = outlook.checked(notes.named(service.database, request.id)), outlook.namespace(request.namespace)
-    if saved := promotions.promote(service.database, note.id, namespace, outlook.actor(request.author)):
+    actor = outlook.actor(request.author)
+    with outlook.deciding():
+        saved = promotions.promote(service.database, note.id, namespace, actor)
+    if saved:
         return _arrived(outlook, saved)
     return PromotionAnswer("pending", f"a maintainer of {namespace} has to approve it", namespace)
 

@@ -18,7 +18,7 @@ from ...memory.notices import Notices
 from ...memory.positions import STALE, Position
 from ...worker import vouching
 from ...worker.verdicts import judge_sightings
-from ..note_outlook import Name, NoteId, NoteWrite, Outlook, Tags
+from ..note_outlook import Name, NoteDecision, NoteId, Outlook, Tags, unseen
 from ..note_records import NoteView
 from ..note_targets import find_target
 from ..service import Service
@@ -27,7 +27,7 @@ from ..undoing import undoable
 from ..where import text_field
 
 
-class NotesRequest(NoteWrite, kw_only=True):
+class NotesRequest(NoteDecision, kw_only=True):
     ids: Annotated[list[NoteId], Meta(min_length=1, max_length=limits.NOTES_AT_ONCE)]
 
 
@@ -35,7 +35,7 @@ class NoteRetireRequest(NotesRequest, kw_only=True):
     reason: Annotated[str, text_field("Why they no longer hold.")] = ""
 
 
-class NoteEditRequest(NoteWrite, kw_only=True):
+class NoteEditRequest(NoteDecision, kw_only=True):
     id: NoteId
     text: str | None = None
     kind: Kind | None = None
@@ -46,14 +46,14 @@ class NoteEditRequest(NoteWrite, kw_only=True):
     based_on: Annotated[int, Meta(ge=0, description="Refuse unless this is still the newest version.")] = 0
 
 
-class NoteMoveRequest(NoteWrite, kw_only=True):
+class NoteMoveRequest(NoteDecision, kw_only=True):
     id: NoteId
     to: Annotated[str, text_field("The code to anchor to. Leave it out to only untie `anchor`.")] = ""
     anchor: Annotated[str, text_field("Which anchor: its number from 1, or the end of its `on`.")] = ""
     add: Annotated[bool, Meta(description="Keep every anchor, and add one.")] = False
 
 
-class NoteReviewRequest(NoteWrite, kw_only=True):
+class NoteReviewRequest(NoteDecision, kw_only=True):
     id: NoteId
     action: Literal["confirm", "edit", "move", "retire"]
     text: Annotated[str, Meta(description="For edit, the new text. For move, the symbol. For retire, why.")] = ""
@@ -77,8 +77,10 @@ def note_confirm(service: Service, request: NotesRequest) -> NotesAnswer:
     for note, tied in anchors.items():
         _require_confirmable(wanted[note], [found[anchor] for anchor in tied if anchor in found])
     actor, code = outlook.actor(request.author), _capture(outlook, found)
+    for note, tied in anchors.items():
+        _require_seen_code(outlook, wanted[note], {anchor: code[anchor] for anchor in tied if anchor in code})
     with outlook.lock(wanted.values()), undoable(service, wanted.values()):
-        with database.write():
+        with outlook.deciding():
             for note in wanted.values():
                 _vouch(outlook, note, {anchor: code[anchor] for anchor in anchors[note.id] if anchor in code}, actor)
                 notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(outlook) if every else "")
@@ -97,8 +99,10 @@ def note_edit(service: Service, request: NoteEditRequest) -> NoteView:
     note = notes.changeable(database, notes.named(database, request.id).id)
     code = _capture(outlook, outlook.positions(note)) if request.text and outlook.is_here(note.repository) else {}
     actor = outlook.actor(request.author, request.source)
+    if code:
+        _require_seen_code(outlook, note, code)
     with outlook.lock([note]), undoable(service, [note]):
-        with database.write():
+        with outlook.deciding():
             edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
             _vouch(outlook, edited, code, actor)
             if code and edited.version == note.version:
@@ -110,12 +114,13 @@ def note_edit(service: Service, request: NoteEditRequest) -> NoteView:
 @operation(Permission.WRITE_NOTES)
 def note_move(service: Service, request: NoteMoveRequest) -> NoteView:
     """Tie one of a note's anchors to other code, add an anchor, or untie one."""
-    outlook, database = Outlook(service, request), service.database
+    outlook, database = Outlook(service, request).as_seen(), service.database
     if not (request.to or request.anchor) or (request.add and (request.anchor or not request.to)):
         raise InvalidInput("Say where to move the note, what to add, or which anchor to untie.")
     note = notes.changeable(database, notes.named(database, request.id).id)
     if vouches.anchors_of(service.workspace.database, [note.id]):
         _require_here(outlook, note)
+    outlook.require_seen_anchors(note)
     found, revision = outlook.positions(note), outlook.revision
     old = None if request.add or not (found or request.anchor) else _chosen(note, found, request.anchor)
     targets = [find_target(revision, request.to)] if request.to else []
@@ -126,7 +131,7 @@ def note_move(service: Service, request: NoteMoveRequest) -> NoteView:
     if code and not (old or twin) and len(found) >= limits.NOTE_ANCHORS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
     actor = outlook.actor(request.author)
-    with service.workspace.lock(revision.repository), undoable(service, [note]), database.write():
+    with service.workspace.lock(revision.repository), undoable(service, [note]), outlook.deciding():
         anchor = code and (twin or successor or vouches.add_anchor(database, note.id, revision.repository.id))
         if old and old != anchor:
             vouches.detach(database, old)
@@ -164,7 +169,7 @@ def note_unpin(service: Service, request: NotesRequest) -> NotesAnswer:
 @operation(Permission.WRITE_NOTES, destructive=True)
 def note_review(service: Service, request: NoteReviewRequest) -> NoteView:
     """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire it."""
-    shared = {name: getattr(request, name) for name in NoteWrite.__struct_fields__}
+    shared = {name: getattr(request, name) for name in NoteDecision.__struct_fields__}
     if request.action == "edit":
         return note_edit(service, NoteEditRequest(id=request.id, text=request.text, **shared))
     if request.action == "move":
@@ -180,7 +185,7 @@ def _change_each(
     outlook, database = Outlook(service, request), service.database
     wanted = list(dict.fromkeys(outlook.checked(notes.named(database, given)).id for given in request.ids))
     actor = outlook.actor(request.author)
-    with database.write():
+    with outlook.deciding():
         for note in wanted:
             change(database, note, actor)
     return NotesAnswer(outlook.views(wanted))
@@ -204,6 +209,19 @@ def _require_confirmable(note: Note, found: Sequence[Position]) -> None:
     if all(position.state is State.PENDING for position in found):
         message = f"Note {note.public_id} cannot be confirmed: its code has not reached this branch."
         raise Conflict(message, f"If the code is here in another form: `anchorline note move {note.public_id} SYMBOL`.")
+
+
+def _require_seen_code(outlook: Outlook, note: Note, code: Mapping[int, vouching.Captured]) -> None:
+    """Nobody vouches for code that arrived after they looked."""
+    outlook.require_seen_anchors(note)
+    if (then := outlook.as_seen()) is not outlook:
+        seen = _capture(then, then.positions(note))
+        if any(anchor not in seen or _content(seen[anchor]) != _content(now) for anchor, now in code.items()):
+            raise unseen(f"The code of note {note.public_id} has")
+
+
+def _content(code: vouching.Captured) -> tuple[str, str]:
+    return code.version.source, code.version.blob
 
 
 def _capture(outlook: Outlook, found: Mapping[int, Position]) -> dict[int, vouching.Captured]:

@@ -14,7 +14,7 @@ from ...memory import conflicts, erasing, masking, notes, redaction, writing
 from ...memory.notes import Actor, NoteVersion
 from ...memory.transfer import removals
 from ...worker import recall
-from ..note_outlook import Name, NoteId, NoteWrite, Outlook
+from ..note_outlook import Name, NoteDecision, NoteId, Outlook
 from ..note_records import NoteView, VersionView
 from ..note_views import version_view
 from ..service import Service
@@ -44,13 +44,13 @@ class NoteDiff(Struct):
     diff: str
 
 
-class NoteRevertRequest(NoteWrite, kw_only=True):
+class NoteRevertRequest(NoteDecision, kw_only=True):
     id: NoteId
     version: VersionNumber
     based_on: Annotated[VersionNumber, Meta(description="Refuse unless this is still the newest version.")] = 0
 
 
-class NoteResolveRequest(NoteWrite, kw_only=True):
+class NoteResolveRequest(NoteDecision, kw_only=True):
     id: NoteId
     keep_all: Annotated[bool, Meta(description="The notes do not contradict each other after all.")] = False
 
@@ -114,7 +114,8 @@ def note_revert(service: Service, request: NoteRevertRequest) -> NoteView:
         note = next(iter(notes.with_key(database, note.namespace, note.key)), note)
     actor = outlook.actor(request.author)
     with outlook.lock([note]):
-        writing.revert(database, note.id, request.version, actor, request.based_on)
+        with outlook.deciding():
+            writing.revert(database, note.id, request.version, actor, request.based_on)
         outlook.judge_again(note)
     return outlook.views([note.id])[0]
 
@@ -123,11 +124,11 @@ def note_revert(service: Service, request: NoteRevertRequest) -> NoteView:
 def note_resolve(service: Service, request: NoteResolveRequest) -> NotesAnswer:
     """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
     outlook, database = Outlook(service, request), service.database
-    note, settle = (
-        outlook.checked(notes.named(database, request.id)),
-        conflicts.dismiss if request.keep_all else conflicts.resolve,
-    )
-    return NotesAnswer(outlook.views([note.id, *settle(database, note.id, outlook.actor(request.author))]))
+    note, actor = outlook.checked(notes.named(database, request.id)), outlook.actor(request.author)
+    settle = conflicts.dismiss if request.keep_all else conflicts.resolve
+    with outlook.deciding(among_rivals_of=note):
+        others = settle(database, note.id, actor)
+    return NotesAnswer(outlook.views([note.id, *others]))
 
 
 @operation(Permission.WRITE_NOTES, destructive=True)
@@ -146,7 +147,7 @@ def note_approve(service: Service, request: NotesRequest) -> Approved:
     outlook, database = Outlook(service, request), service.database
     wanted = list({note.id: note for note in (notes.named(database, given) for given in request.ids)}.values())
     actor, erased = outlook.actor(request.author), dict[int, notes.Note]()
-    with outlook.lock(wanted), database.write():
+    with outlook.lock(wanted), outlook.deciding():
         for note in wanted:
             if note.id not in erased:
                 erased |= {one.id: one for one in removals.approve(database, note, actor)}
@@ -176,7 +177,7 @@ def redact(service: Service, request: RedactRequest) -> Redacted:
 def erase_for_good(outlook: Outlook, wanted: list[notes.Note], author: str) -> Erased:
     service, actor = outlook.service, outlook.actor(author)
     # A review that is under way would write to anchors that are gone.
-    with outlook.lock(wanted):
+    with outlook.lock(wanted), outlook.deciding():
         erased, remaining = erasing.erase(service.database, wanted, actor)
     wipe(service)
     return Erased(readable_ids(service, erased), readable_ids(service, remaining))

@@ -19,7 +19,7 @@ from ...memory.recall.scope import Scope, kinds_named, namespaces_named
 from ...memory.runs import Run
 from ...memory.usage import Usage, report
 from ...worker.traces import Traces
-from ..note_outlook import NoteId, NoteWrite, Outlook
+from ..note_outlook import NoteDecision, NoteId, Outlook
 from ..note_views import timestamp
 from ..recall_records import RunName
 from ..service import Service
@@ -79,7 +79,7 @@ class RunList(Struct):
     next_offset: Annotated[int | None, Meta(description="Null on the last page.")]
 
 
-class VoteRequest(NoteWrite, kw_only=True):
+class VoteRequest(NoteDecision, kw_only=True):
     id: NoteId
     vote: Annotated[Literal["up", "down", "none"], Meta(description="`none` takes the caller's vote back.")]
 
@@ -139,8 +139,10 @@ def list_runs(service: Service, request: ListRunsRequest) -> RunList:
 def vote(service: Service, request: VoteRequest) -> Votes:
     """Says whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
     note = notes.named(service.database, request.id)
-    voter = Outlook(service, request).actor(request.author).author
-    usefulness.vote(service.database, note.id, voter, _VOTES[request.vote])
+    outlook = Outlook(service, request)
+    voter = outlook.actor(request.author).author
+    with outlook.deciding():
+        usefulness.vote(service.database, note.id, voter, _VOTES[request.vote])
     return Votes(note.public_id, *usefulness.tally(service.database, note.id))
 
 

@@ -74,6 +74,7 @@ class ConversationList(Struct):
 class ConversationShareRequest(NoteWrite, kw_only=True):
     name: ConversationName
     to: Annotated[str, text_field("A namespace. By default, the repository's.", limits.NAME_CHARS)] = ""
+    turns: Annotated[int, Meta(ge=0, description="Only this many from its start, as were seen. 0 is all.")] = 0
 
 
 class GetRequest(Where, kw_only=True):
@@ -154,7 +155,8 @@ def conversation_share(service: Service, request: ConversationShareRequest) -> T
     outlook, database = Outlook(service, request), service.database
     conversation = transcripts.named(database, request.name, transcripts.private_namespace(database))
     target = outlook.namespace(request.to)
-    return TurnsAdded(target, transcripts.share(database, conversation, target, outlook.actor(request.author)))
+    actor = outlook.actor(request.author)
+    return TurnsAdded(target, transcripts.share(database, conversation, target, actor, request.turns or None))
 
 
 @operation(Permission.READ_NOTES)

@@ -31,12 +31,17 @@ from .note_versions import erase_for_good, wipe
 
 FileName = Annotated[str, text_field("The file's name. Its ending helps to tell its format.", limits.KEY_CHARS)]
 
+Location = Annotated[
+    str, text_field("Where it lies, to tell it from a namesake elsewhere. Only a hash is kept.", limits.PATH_CHARS)
+]
+
 
 class ImportRequest(NoteWrite, kw_only=True):
     upload: Annotated[str, Meta(description="A folder of Markdown is sent as a zip archive.", max_length=100)]
     name: FileName = "the file"
     namespace: Annotated[Name, Meta(description="For every row. By default, the row's own, else the usual one.")] = ""
     sender: Annotated[Sender, Meta(description="For `sync`: who wrote the file, if not the caller.")] = Sender.USER
+    folder: Location = ""
 
 
 class ExportRequest(Request):
@@ -50,6 +55,7 @@ class DocumentAddRequest(NoteWrite, kw_only=True):
     name: FileName
     namespace: Name = ""
     tags: Tags = ()
+    location: Location = ""
 
 
 class DocumentListRequest(Request):
@@ -90,7 +96,9 @@ def import_notes(service: Service, request: ImportRequest) -> ImportReport:
         if request.namespace:
             namespaces.require_changeable(service.database, namespaces.checked_name(request.namespace))
         place, actor = outlook.place, outlook.actor(request.author)
-        job = Import(service.database, actor, request.namespace, outlook.namespace(""), at_hand, request.sender)
+        job = Import(
+            service.database, actor, request.namespace, outlook.namespace(""), at_hand, request.sender, request.folder
+        )
         report = job.run(items_in(service.workspace.pool, path, request.name), service.progress)
     if report.redacted:
         wipe(service)
@@ -108,13 +116,18 @@ def export_notes(service: Service, request: ExportRequest) -> Iterator[NoteRecor
 
 @operation(Permission.WRITE_NOTES)
 def document_add(service: Service, request: DocumentAddRequest) -> DocumentChange:
-    """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same name."""
+    """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same name.
+
+    With `location`, a file from elsewhere gets a longer name instead.
+    """
     outlook = Outlook(service, request)
     with _consumed(service, request.upload) as path, path.open("rb") as file:
         namespaces.require_changeable(service.database, namespace := outlook.namespace(request.namespace))
         text = text_of(service.workspace.pool, request.name, file.read(limits.DOCUMENT_BYTES + 1))
     whole = Draft(text=text, namespace=namespace, tags=request.tags, origin=Origin.IMPORT)
-    change = documents.save(service.database, request.name, whole, outlook.actor(request.author, request.name))
+    change = documents.save(
+        service.database, request.name, whole, outlook.actor(request.author, request.name), request.location
+    )
     recall.await_searchable(service.workspace, service.progress)
     return change
 

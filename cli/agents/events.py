@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from ...client.connection import NOTES_TAG
+from ...client.prompts import is_marked_as_program, typed_part
 from ...core import limits
 from ...core.errors import InvalidInput
 
@@ -41,7 +43,13 @@ class Event:
         self.folder = _text(payload, "cwd") or next(iter(payload.get("workspace_roots") or ()), "") or os.getcwd()
         self.transcript = _text(payload, "transcript_path")
         self.model = _text(payload, "model")[: limits.NAME_CHARS]
-        self.prompt = _text(payload, "prompt")[: limits.NOTE_CHARS]
+        submitted = _text(payload, "prompt")
+        self.is_echo = submitted.lstrip().startswith(f"<{NOTES_TAG}>")
+        """Some agents submit what the end of a turn told them as the next prompt."""
+        self.prompt = submitted[: limits.NOTE_CHARS]
+        is_typed = not (self.listener or is_marked_as_program(payload)) and len(submitted) <= limits.NOTE_CHARS
+        self.typed = typed_part(submitted) if is_typed else ""
+        """The person's own words, the only ones that are saved. None are if cutting might open a private section."""
         self.forgets = payload.get("source") in ("clear", "compact")
         again = payload.get("stop_hook_active") or payload.get("loop_count")
         self.may_continue = not again and payload.get("status", "completed") == "completed"

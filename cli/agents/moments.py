@@ -6,7 +6,6 @@ import os
 import time
 
 from ...client import Client
-from ...client.connection import NOTES_TAG
 from ...core import limits
 from .conversation import Conversation, forget_old
 from .events import Event
@@ -25,8 +24,7 @@ _PAUSE_SECONDS = 20
 
 def respond(client: Client, event: Event, say: Callable[[object], None], chores: Chores) -> None:
     """Says what the agent should see. It adds to `chores` what the agent need not wait for, even if it fails."""
-    # Some agents submit what the end of a turn told them as the next prompt.
-    if not (event.moment and event.conversation) or event.prompt.lstrip().startswith(f"<{NOTES_TAG}>"):
+    if not (event.moment and event.conversation) or event.is_echo:
         return
     known = Conversation(client.settings.home, event.conversation)
     try:
@@ -63,11 +61,11 @@ class _Step:
         introduction = self._introduction()
         answer = self._ask("prompt", prompt=event.prompt)
         known.baseline = answer["baseline"]
-        if not known.recorded:
+        if event.typed and not known.recorded:
             known.recorded = True
-            self.chores += [lambda: self._record_run(event.prompt), lambda: forget_old(client.settings.home)]
-        if answer["corrects"] and known.prompts > 1:
-            self.chores.append(lambda: client.draft_rule(event.prompt, source=f"{event.agent} {event.conversation}"))
+            self.chores += [lambda: self._record_run(event.typed), lambda: forget_old(client.settings.home)]
+        if answer["corrects"] and event.typed and known.prompts > 1:
+            self.chores.append(lambda: client.draft_rule(event.typed, source=f"{event.agent} {event.conversation}"))
         return "\n".join(filter(None, (introduction, answer["text"])))
 
     def tool(self) -> str:

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 @command(
     "document add",
     "Make Markdown, text, HTML or PDF files searchable",
-    argument("files", metavar="FILE", nargs="+", help="each replaces the document of the same name"),
-    argument("--name", metavar="NAME", help="what to call it (default: the path, from here or else the last part)"),
+    argument("files", metavar="FILE", nargs="+", help="each replaces what was read from it before"),
+    argument(
+        "--name", metavar="NAME", help="the document to add or replace (default: the path from here, or the last part)"
+    ),
     INTO,
     TAGS,
     AUTHOR,
@@ -27,7 +29,7 @@ def add_document(run: Run) -> None:
     """It is cut into chunks at its headings and paragraphs. `anchorline recall` finds them."""
     from pathlib import Path
 
-    from ..note_files import to_send
+    from ..note_files import location_of, to_send
 
     if run.args.name and run.args.files[1:]:
         raise InvalidInput("Several files cannot have one name.")
@@ -36,9 +38,8 @@ def add_document(run: Run) -> None:
         if path.is_dir():
             raise InvalidInput(f"{path} is a folder.", "`anchorline import` takes a folder of Markdown.")
         name = path.relative_to(run.folder).as_posix() if path.is_relative_to(run.folder) else path.name
-        changes.append(
-            run.ask("document_add", upload=run.client.upload(to_send(path)), name=run.args.name or name, **fields)
-        )
+        named = {"name": run.args.name} if run.args.name else {"name": name, "location": location_of(path)}
+        changes.append(run.ask("document_add", upload=run.client.upload(to_send(path)), **named, **fields))
         if not run.json:
             _say_document(changes[-1])
     if run.json:

@@ -79,7 +79,9 @@ def pull(run: Run) -> int:
     return _report(run, "Pulled", folder.report)
 
 
-@command("memory push", "Save what was added, edited or deleted in a pulled folder", _FOLDER, AUTHOR, where=True)
+@command(
+    "memory push", "Save what was added, edited, renamed or deleted in a pulled folder", _FOLDER, AUTHOR, where=True
+)
 def push(run: Run) -> int:
     """A file that changed on the server since you pulled it is refused, and costs no other."""
     from functools import partial
@@ -95,9 +97,9 @@ def push(run: Run) -> int:
 def _report(run: Run, verb: str, report: Data) -> int:
     for problem in report["problems"]:
         warn(styled(problem, "yellow"))
-    run.show(
-        report, lambda _: say(f"{verb} {count(len(report['written']), 'file')}; {len(report['deleted']):,} deleted.")
-    )
+    renamed = f"{len(report['renamed']):,} renamed, " if report["renamed"] else ""
+    summary = f"{verb} {count(len(report['written']), 'file')}; {renamed}{len(report['deleted']):,} deleted."
+    run.show(report, lambda _: say(summary))
     return 1 if report["problems"] else 0
 
 

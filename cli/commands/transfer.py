@@ -24,7 +24,11 @@ _RECALLED_KINDS = KINDS[:5]
     "import",
     "Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0",
     argument("file", metavar="FILE", help="a file, a zip archive or a folder of Markdown; - is standard input"),
-    argument("--namespace", metavar="N", help="for every row (default: the row's own, else the repository's)"),
+    argument(
+        "--namespace",
+        metavar="N",
+        help="for every row (default: the row's own, else the repository's; for chats, your private one)",
+    ),
     AUTHOR,
     where=True,
 )
@@ -32,15 +36,23 @@ def import_notes(run: Run) -> int:
     """It is safe to repeat. A bad row is named by its line and costs no other; the exit status is then 1."""
     from pathlib import Path
 
-    from ..note_files import to_send
+    from ..note_files import location_of, to_send
 
     path = Path("/dev/stdin" if run.args.file == "-" else run.path(run.args.file))
     upload, name = run.client.upload(to_send(path)), path.name.removesuffix(".age")
-    answer = run.ask("import_notes", upload=upload, name=name, **signed(run, "namespace"))
+    # The server names a file from here: a folder's own name is part of that, and an archive's is not.
+    folder = location_of(path).rpartition("/")[0] if path.suffix.lower() != ".zip" else location_of(path)
+    answer = run.ask("import_notes", upload=upload, name=name, folder=folder, **signed(run, "namespace"))
     for problem in answer["problems"]:
         warn(styled(f"{problem['file']}, line {problem['line']}:", "yellow"), problem["reason"])
     if untold := answer["rejected"] - len(answer["problems"]):
         warn(f"And {count(untold, 'more bad row')}.")
+    if waiting := answer["awaiting_approval"]:
+        warn(
+            styled(
+                f"{count(len(waiting), 'note')} retired until a redaction is approved: {', '.join(waiting)}", "yellow"
+            )
+        )
     if answer["warning"]:
         warn(styled(answer["warning"], "dim"))
     run.show(answer, _say_imported)

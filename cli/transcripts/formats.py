@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ...client.prompts import is_marked_as_program
 from .turns import Turns, parts_of, text_of, unpacked
 
 Record = dict[str, Any]
@@ -22,6 +23,11 @@ def header_of(first: Record) -> tuple[str, str, str]:
     return (agent, str(about.get("id") or ""), str(about.get("cwd") or "")) if agent else ("claude", "", "")
 
 
+def is_subagent(first: Record) -> bool:
+    """Whether a file's first record says that another agent started this conversation, as Codex's does."""
+    return "subagent" in _fields(_fields(first.get("payload")).get("source"))
+
+
 def read_claude(record: Record, turns: Turns) -> None:
     role, content = record.get("type"), _fields(record.get("message")).get("content")
     if role not in ("user", "assistant") or record.get("isMeta") or record.get("isCompactSummary"):
@@ -31,6 +37,7 @@ def read_claude(record: Record, turns: Turns) -> None:
     if record.get("isSidechain"):
         turns.conversation += f"/{record.get('agentId') or 'subagent'}"
         role = "parent" if role == "user" else role
+    role = "system" if role == "user" and is_marked_as_program(record) else role
     # A resumed conversation repeats records in another file, so this names no file.
     name = str(record.get("uuid") or f"{turns.conversation} {turns.place}")
     for part in parts_of(content, "tool_result"):

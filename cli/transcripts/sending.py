@@ -39,7 +39,7 @@ def send(client: Client, transcript: LineFile | HermesSession, finished: bool, a
     offset = int(written) if (written := cursor.partition(" ")[0]).isdecimal() else 0
     end = offset if offset and transcript.cursor(offset) == cursor else 0
     turns, counts, chars = Turns(), Counter(added=0, unreadable=0), 0
-    turns.conversation, turns.folder = transcript.conversation, transcript.folder
+    turns.conversation, turns.folder, turns.prompter = transcript.conversation, transcript.folder, transcript.prompter
     met = {as_name(transcript.conversation)}
 
     def flush(last: bool) -> None:

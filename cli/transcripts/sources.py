@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from .formats import Record, header_of
+from .formats import Record, header_of, is_subagent
 
 _PATTERNS = ("*.jsonl", "*.jsonl.zst", "state.db")
 _WITNESS_BYTES = 1_024
@@ -68,6 +68,7 @@ class LineFile:
             first = next((entry.record for entry in entries if entry.record is not None), {})
         self.agent, conversation, self.folder = header_of(first)
         self.conversation = conversation or str(first.get("sessionId") or path.name.partition(".")[0])
+        self.prompter = "parent" if is_subagent(first) else "user"
         self.source = _digest(os.fsencode(path.resolve()))
 
     def cursor(self, offset: int) -> str:
@@ -109,6 +110,7 @@ class HermesSession:
     """Its cursor is the id of the next row."""
 
     agent = "hermes"
+    prompter = "user"
 
     def __init__(self, path: Path, conversation: str, folder: str) -> None:
         self.path, self.conversation, self.folder = path, conversation, folder

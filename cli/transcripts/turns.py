@@ -7,14 +7,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from ...client.connection import NOTES_TAG
+from ...client.prompts import typed_part, without_context
 from ...core import limits
 
 _TOOL_CHARS = 8_000
 _MAIN_INPUTS = ("command", "cmd", "file_path", "notebook_path", "path", "pattern", "query", "url")
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)", re.MULTILINE)
-# What hooks and the agents themselves put into a message, and nobody said. One that is not closed is left alone.
-_INJECTED_TAGS = (NOTES_TAG, "system-reminder", "environment_context", "user_instructions", "local-command-stdout")
+_PRIVATE_START = re.compile(r"<private[\s>]", re.IGNORECASE)
+_PRIVATE_END = "</private>"
 _INJECTED_STARTS = (
     "# AGENTS.md instructions",
     "[Request interrupted by user",
@@ -29,6 +29,8 @@ class Turns:
 
     def __init__(self) -> None:
         self.conversation = self.folder = self.at = ""
+        self.prompter = "user"
+        """The role of whoever writes this history's prompts: `parent` in a subagent's."""
         self.place = 0
         """Where the record starts."""
         self.ready: list[dict[str, Any]] = []
@@ -39,9 +41,10 @@ class Turns:
         return min((place for place, _ in self._calls.values()), default=end)
 
     def said(self, name: str, role: str, content: object) -> None:
-        text = _spoken(text_of(content))
+        text = without_context(text_of(content))
+        role = self.prompter if role == "user" else role
         if text and not text.startswith(_INJECTED_STARTS):
-            if role == "user":
+            if role == "user" and typed_part(text):
                 self._calls.clear()
             self._add(name, role, _cut(text, limits.NOTE_CHARS))
 
@@ -52,7 +55,7 @@ class Turns:
         """What Anchorline's own tools gave is in the store already."""
         _, text = self._calls.pop(str(call), (0, ""))
         if text and "anchorline" not in text.partition(":")[0]:
-            output = _cut(_spoken(text_of(output)), _TOOL_CHARS)
+            output = _cut(without_context(text_of(output)), _TOOL_CHARS)
             self._add(name, "tool", _cut(text, _TOOL_CHARS), output=output, failed=failed)
 
     def _add(self, name: str, role: str, text: str, **rest: object) -> None:
@@ -100,16 +103,12 @@ def _main_input(given: object) -> str:
     return ", ".join(_PATCHED.findall(text)) or text
 
 
-def _spoken(text: str) -> str:
-    for tag in _INJECTED_TAGS:
-        first, *rest = text.split(f"<{tag}>")
-        closed = (piece.partition(f"</{tag}>") for piece in rest)
-        text = first + "".join(after if end else f"<{tag}>{inside}" for inside, end, after in closed)
-    return text.strip()
-
-
 def _cut(text: str, longest: int) -> str:
     """Between words if it can, so that no half of a secret is left for the server to miss."""
     if len(text) > longest:
-        text = text[: longest - 1].rsplit(None, 1)[0] + "…" if text[: longest - 1].strip() else ""
+        # A private section stays closed.
+        end = _PRIVATE_END if _PRIVATE_END in text[max(longest - 2 * len(_PRIVATE_END), 0) :].lower() else "…"
+        kept = (text[: longest - len(end)].rsplit(None, 1) or [""])[0]
+        is_open = len(_PRIVATE_START.findall(kept)) > kept.lower().count(_PRIVATE_END)
+        text = kept and kept + (end if is_open else "…")
     return text.encode(errors="replace").decode()

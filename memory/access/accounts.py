@@ -55,7 +55,9 @@ def add_user(database: Database, name: str, role: Role, *, revive: bool = False)
             return _add(database, Kind.USER, name, role, None, None)
         if not revive:
             message = f"{earlier[0].name} was removed, and whoever gets that name gets their private notes."
-            raise Conflict(message, "Give a new person another name. For the same person, add --revive.")
+            raise Conflict(
+                message, "Give a new person another name. For the same person, ask to revive the account (--revive)."
+            )
         connection.execute("UPDATE accounts SET ended_at = NULL, role = ? WHERE id = ?", (role, earlier[0].id))
         return get(database, earlier[0].id)
 

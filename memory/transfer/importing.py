@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ...core.progress import Progress
-from .. import documents, masking, notes, notices, writing
+from .. import documents, file_names, masking, notes, notices, transcripts, writing
 from ..database import Database
+from ..drafts import Draft
 from ..notes import Actor
 from ..notices import Notices
 from ..rows import encoded
@@ -30,6 +31,7 @@ from .sources import Item
 
 # Other writers wait for one batch at most.
 _ROWS_AT_ONCE = 100
+_ASSISTANT = "assistant"
 
 
 class Problem(Struct):
@@ -59,9 +61,20 @@ class ImportReport(Struct):
 
 class Import:
     def __init__(
-        self, database: Database, actor: Actor, chosen: str, default: str, at_hand: Holder, sender: Sender
+        self,
+        database: Database,
+        actor: Actor,
+        chosen: str,
+        default: str,
+        at_hand: Holder,
+        sender: Sender,
+        location: str,
     ) -> None:
-        """Every row goes into the `chosen` namespace. Without one it goes into its own, or else the `default`."""
+        """Every row goes into the `chosen` namespace. Without one it goes into its own, or else the `default`.
+
+        For conversations, the default is the caller's private namespace. The files lie in `location`.
+        """
+        self._location = location
         self._database, self._actor, self._chosen, self._default = database, actor, chosen, default
         self._loader = Loader(database, actor, chosen, at_hand, sender)
         self._repeats: Counter[bytes] = Counter()
@@ -125,12 +138,18 @@ class Import:
         if isinstance(row, NoteRecord):
             outcome, place = self._loader.put(row), (self._chosen or row.namespace, row.kind)
         else:
-            draft = replace(row.draft, namespace=self._chosen or row.draft.namespace or self._default)
+            default = transcripts.private_namespace(database) if row.is_chat else self._default
+            draft = replace(row.draft, namespace=self._chosen or row.draft.namespace or default)
             database.caller.require_write(draft.namespace)
+            location = f"{self._location}/{row.file}" if self._location and row.file else ""
+            if location and not row.document:
+                draft = self._keyed_apart(draft, location)
             actor, row = signed(database, self._actor, row.author, row.source), row._replace(draft=draft)
+            if row.is_chat and row.author == _ASSISTANT:
+                actor = Actor(_ASSISTANT, actor.client, row.source)
             place = (draft.namespace, notes.Kind.DOCUMENT if row.document else draft.kind)
             if row.document:
-                change = documents.save(database, row.document, draft, actor)
+                change = documents.save(database, row.document, draft, actor, location)
                 outcome = Outcome.STORED if change.added or change.dropped else Outcome.DUPLICATE
             elif again:
                 outcome = writing.save(database, replace(draft, at=None), actor).outcome
@@ -138,6 +157,16 @@ class Import:
                 outcome = self._save_once(item, row, actor)
         self._places.add(place)
         return outcome
+
+    def _keyed_apart(self, draft: Draft, location: str) -> Draft:
+        database, file = self._database, file_names.fingerprint(location)
+        text = masking.mask(database, masking.without_private(notes.checked_text(draft.text))).strip()
+        key = file_names.name_for(
+            database, draft.namespace, draft.key or "", location, lambda held: [note.text for note in held] == [text]
+        )
+        for note in notes.with_key(database, draft.namespace, key):
+            file_names.adopt(database, note, file)
+        return replace(draft, key=key, file=file)
 
     def _save_once(self, item: Item, row: Row, actor: Actor) -> Outcome:
         draft, digest = row.draft, self._digest(row)

@@ -50,7 +50,9 @@ def row_of(name: str, fields: dict[str, Any], modified: float | None) -> Row:
     if "at" not in given:
         row = row._replace(draft=replace(row.draft, at=modified), dated=False)
     is_document = row.draft.kind == Kind.DOCUMENT or ("kind" not in given and len(text) > CHUNK_CHARS)
-    return row._replace(document=name) if is_document else row
+    if is_document:
+        return row._replace(document=name, file=name)
+    return row if "key" in given else row._replace(file=name)
 
 
 def _yaml(text: str) -> object:

@@ -25,6 +25,10 @@ class Row(NamedTuple):
     """False when its time is only that of its file."""
     document: str = ""
     """If set, the text is a whole document of this name."""
+    file: str = ""
+    """If set, its key or its document's name is only the name of this file."""
+    is_chat: bool = False
+    """Whether it is a message from an exported conversation."""
 
 
 def rows_of(value: object) -> Iterator[Row | NoteRecord | InvalidInput]:
@@ -101,7 +105,7 @@ def _conversation(fields: dict[str, Any]) -> Iterator[Row | InvalidInput]:
         for part, piece in enumerate(cut(text, limits.NOTE_CHARS) if text.strip() else ()):
             about = {"kind": Kind.EPISODE, "session": session, "at": at, "origin": Origin.IMPORT}
             draft = Draft(text=piece, namespace="", key=f"{key}+{part}" if part else key, **about)
-            yield Row(draft, author, f"{product}: {title}" if title else product)
+            yield Row(draft, author, f"{product}: {title}" if title else product, is_chat=True)
 
 
 def _chatgpt_turns(fields: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, str]]:

@@ -44,7 +44,7 @@ def items_in(pool: Pool, path: Path, name: str) -> Iterator[Item]:
             draft = Draft(
                 text=text_of(pool, name, file.read(limits.DOCUMENT_BYTES + 1)), namespace="", origin=Origin.IMPORT
             )
-            yield Item(name, 1, Row(draft, source=name, document=name))
+            yield Item(name, 1, Row(draft, source=name, document=name, file=name))
         else:
             yield from _in_json(file, name)
 

@@ -59,7 +59,10 @@ def page(browser, site, refusals):
     context.on("console", lambda message: message.type == "error" and errors.append(message.text))
     context.on("weberror", lambda error: errors.append(str(error.error)))
     context.on("request", lambda request: request.url.startswith(site.url) or elsewhere.append(request.url))
-    yield context.new_page()
+    page = context.new_page()
+    page.goto(site.sign_in)
+    page.wait_for_url(f"{site.url}/")
+    yield page
     context.close()
     assert [error.partition("status of ")[2][:3] or error for error in errors] == list(map(str, refusals))
     assert not elsewhere

@@ -17,7 +17,13 @@ FILES = {"till.py": "def total():\n    pass\n\ndef pay():\n    total()\n"}
 
 @pytest.fixture
 def http(served_cli):
-    with httpx.Client(base_url=served_cli.url, timeout=120, trust_env=False, verify=False) as client:
+    with httpx.Client(
+        base_url=served_cli.url,
+        headers={"Authorization": f"Bearer {served_cli.token}"},
+        timeout=120,
+        trust_env=False,
+        verify=False,
+    ) as client:
         yield client
 
 

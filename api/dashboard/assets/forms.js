@@ -1,9 +1,8 @@
 // Sends each form that names an operation to /v1. Its options:
 //   ask     a question to answer first          done    what to say afterwards
-//   seen    the note as the page showed it      undo    [operation, fields] that takes it back
+//   undo    [operation, fields] that takes it back
 //   also    [operation, fields] to call next    reveal  the dialog that shows the answer's secrets
-//   then    where to go, in place of reloading  first   it may create the first account
-//   method  in place of POST
+//   then    where to go, in place of reloading  method  in place of POST
 
 const SECONDS_IN_A_DAY = 86400;
 const UNDOS_KEPT = 20;
@@ -40,9 +39,10 @@ async function call(operation, fields, { method = "POST", progress } = {}) {
 
 function fieldsOf(form) {
   const fields = JSON.parse(form.dataset.fields);
-  for (const { name, value, type, dataset } of form.elements) {
+  for (const { name, value, type, checked, dataset } of form.elements) {
     if (!name || value === "") continue;
-    if (dataset.kind === "list") fields[name] = value.split(",").map((one) => one.trim()).filter(Boolean);
+    if (type === "checkbox") fields[name] = checked;
+    else if (dataset.kind === "list") fields[name] = value.split(",").map((one) => one.trim()).filter(Boolean);
     else if (dataset.kind === "one") fields[name] = [value];
     else if (dataset.kind === "days") fields[name] = Number(value) * SECONDS_IN_A_DAY;
     else fields[name] = type === "number" ? Number(value) : value;
@@ -97,14 +97,6 @@ async function undoLast() {
   }
 }
 
-// Nobody should vouch for code or words that arrived after the page did.
-async function requireUnchanged([fields, version, diffs]) {
-  const note = await call("note_show", fields);
-  if (JSON.stringify([note.version, note.anchors.map((anchor) => anchor.diff)]) !== JSON.stringify([version, diffs])) {
-    throw new Error("The note or its code has changed since this page was loaded. Reload it, and look again.");
-  }
-}
-
 function reveal(dialog, answer) {
   for (const place of dialog.querySelectorAll("[data-answer]")) {
     const value = place.dataset.answer.split(".").reduce((inside, name) => inside[name], answer);
@@ -128,9 +120,6 @@ async function send(form, fields) {
   form.ariaBusy = "true";
   const progress = ({ stage, done, total }) => tell(form, total ? `${stage}: ${done} of ${total}` : `${stage}…`, "");
   try {
-    if (options.seen) await requireUnchanged(options.seen);
-    // The first account ends the time in which this browser needed no session.
-    if (options.first) await call("session", await call("browser_ticket", {}));
     const answer = await call(operation, fields, { method: options.method, progress });
     if (options.also) await call(...options.also);
     if (operation === "join") await call("session", { name: answer.name, password: fields.password });
