@@ -33,6 +33,9 @@ from .where import CommitId, Request, Where, text_field
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Tags = Annotated[tuple[Name, ...], Meta(max_length=limits.NOTE_TAGS)]
+Spellings = Annotated[
+    tuple[Annotated[str, Meta(max_length=limits.PATH_CHARS)], ...], Meta(max_length=limits.NOTE_ANCHORS)
+]
 NoteId = Annotated[str, text_field("A note's id.", limits.NAME_CHARS)]
 
 
@@ -50,10 +53,7 @@ class Seen(Request):
     versions: Annotated[
         dict[NoteId, int], Meta(description="Of the note, and of each rival shown.", max_length=limits.NOTES_AT_ONCE)
     ]
-    anchors: Annotated[
-        tuple[Annotated[str, Meta(max_length=limits.PATH_CHARS)], ...] | None,
-        Meta(description="The `on` of each of the note's anchors.", max_length=limits.NOTE_ANCHORS),
-    ] = None
+    anchors: Annotated[Spellings | None, Meta(description="The `on` of each of the note's anchors.")] = None
     commit: Annotated[CommitId | None, Meta(description="The commit at which the code was shown.")] = None
 
 

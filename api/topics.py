@@ -31,6 +31,7 @@ TOPICS = {
     "file_history": "files",
     "file_list": "files",
     "file_read": "files",
+    "file_rename": "files",
     "file_revert": "files",
     "file_write": "files",
     "flag_list": "bot",

@@ -93,14 +93,13 @@ def team_on(repository: Path, workers: int, poll_seconds: int, processes: int = 
             (sys.executable, "-P", "-m", "anchorline.cli"),
         )
         options = ("--bind", "127.0.0.1", "--port", str(redis_port), "--save", "", "--dir", name)
-        team = Team(
-            developer,
-            Client(url=url),
-            daemon("server", *anchorline, "serve", "--port", str(port)),
-            daemon("redis", "redis-server", *options) if workers else None,
-            [daemon(f"worker-{number}", *anchorline, "worker", ANCHORLINE_URL=url) for number in range(workers)],
-        )
+        server = daemon("server", *anchorline, "serve", "--port", str(port))
+        redis = daemon("redis", "redis-server", *options) if workers else None
         wait_until(lambda: _listens(port))
+        token = Client(home=scratch / "server").call("token_create", name="bench", role="admin")["token"]
+        signed_in = {"ANCHORLINE_URL": url, "ANCHORLINE_TOKEN": token}
+        started = [daemon(f"worker-{number}", *anchorline, "worker", **signed_in) for number in range(workers)]
+        team = Team(developer, Client(url=url, token=token), server, redis, started)
         added = team.client.call("add_repository", url=str(bare), name=NAME, poll_seconds=poll_seconds)
         shutil.copy(Path(__file__).parents[1] / "scripts/post-receive", bare / "hooks")
         developer.git("-C", bare, "config", "anchorline.webhook", url + added["watch"]["webhook"])

@@ -39,6 +39,7 @@ class AsyncClient(AsyncConnection):
     file_history = awaited(Client.file_history)
     file_list = awaited(Client.file_list)
     file_read = awaited(Client.file_read)
+    file_rename = awaited(Client.file_rename)
     file_revert = awaited(Client.file_revert)
     file_write = awaited(Client.file_write)
     flag_list = awaited(Client.flag_list)

@@ -179,10 +179,16 @@ class Client(Connection):
         return self.call("conversation_list", **request)
 
     def conversation_share(
-        self, name: str, *, author: str | None = None, to: str | None = None, **where: Unpack[models.Where]
+        self,
+        name: str,
+        *,
+        author: str | None = None,
+        to: str | None = None,
+        turns: int | None = None,
+        **where: Unpack[models.Where],
     ) -> models.TurnsAdded:
         """Copy one of the caller's own conversations, as it is now, into a namespace that others read."""
-        request = self.where({"author": author, "name": name, "to": to, **where})
+        request = self.where({"author": author, "name": name, "to": to, "turns": turns, **where})
         return self.call("conversation_share", **request)
 
     def describe_checkout(self, **where: Unpack[models.Where]) -> models.CheckoutDescription:
@@ -198,12 +204,21 @@ class Client(Connection):
         author: str | None = None,
         namespace: str | None = None,
         tags: list[str] | None = None,
+        location: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.DocumentChange:
         """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same
-        name."""
+        name. With `location`, a file from elsewhere gets a longer name instead."""
         request = self.where(
-            {"author": author, "upload": upload, "name": name, "namespace": namespace, "tags": tags, **where}
+            {
+                "author": author,
+                "upload": upload,
+                "name": name,
+                "namespace": namespace,
+                "tags": tags,
+                "location": location,
+                **where,
+            }
         )
         return self.call("document_add", **request)
 
@@ -228,7 +243,8 @@ class Client(Connection):
     def draft_rule(
         self, prompt: str, *, author: str | None = None, source: str | None = None, **where: Unpack[models.Where]
     ) -> models.DraftedRule:
-        """Saves a user's correction as a rule with the tag `draft`, which hooks show only once it is voted up."""
+        """Saves a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it
+        only once it is voted up, and others see it only once it is promoted."""
         request = self.where({"author": author, "prompt": prompt, "source": source, **where})
         return self.call("draft_rule", **request)
 
@@ -317,6 +333,20 @@ class Client(Connection):
         """One file, with the hash that a write to it must carry."""
         request = self.where({"namespace": namespace, "path": path, **where})
         return self.call("file_read", **request)
+
+    def file_rename(
+        self,
+        path: str,
+        to: str,
+        *,
+        author: str | None = None,
+        namespace: str | None = None,
+        hash: str | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.MemoryFile:
+        """Give a file another path. It stays the same note, with its anchors and its history."""
+        request = self.where({"author": author, "namespace": namespace, "path": path, "hash": hash, "to": to, **where})
+        return self.call("file_rename", **request)
 
     def file_revert(
         self,
@@ -440,12 +470,21 @@ class Client(Connection):
         name: str | None = None,
         namespace: str | None = None,
         sender: Literal["user", "server", "unverified"] | None = None,
+        folder: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImportReport:
         """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is
         searchable."""
         request = self.where(
-            {"author": author, "upload": upload, "name": name, "namespace": namespace, "sender": sender, **where}
+            {
+                "author": author,
+                "upload": upload,
+                "name": name,
+                "namespace": namespace,
+                "sender": sender,
+                "folder": folder,
+                **where,
+            }
         )
         return self.call("import_notes", **request)
 
@@ -494,7 +533,7 @@ class Client(Connection):
         return self.call("list_repositories", **request)
 
     def list_runs(self, *, limit: int | None = None, offset: int | None = None) -> models.RunList:
-        """The caller's runs, latest first. An admin sees everyone's."""
+        """The caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
         request = {"limit": limit, "offset": offset}
         return self.call("list_runs", **request)
 
@@ -565,18 +604,28 @@ class Client(Connection):
         return self.call("note_add", **request)
 
     def note_approve(
-        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+        self,
+        ids: list[str],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        **where: Unpack[models.Where],
     ) -> models.Approved:
         """Carry out the erasures and redactions from `sync` that these notes await. `note_restore` turns one
         down."""
-        request = self.where({"author": author, "ids": ids, **where})
+        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
         return self.call("note_approve", **request)
 
     def note_confirm(
-        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+        self,
+        ids: list[str],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
-        request = self.where({"author": author, "ids": ids, **where})
+        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
         return self.call("note_confirm", **request)
 
     def note_diff(self, id: str, *, old: int | None = None, new: int | None = None) -> models.NoteDiff:
@@ -589,6 +638,7 @@ class Client(Connection):
         id: str,
         *,
         author: str | None = None,
+        seen: models.Seen | None = None,
         text: str | None = None,
         kind: Literal[
             "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
@@ -605,6 +655,7 @@ class Client(Connection):
         request = self.where(
             {
                 "author": author,
+                "seen": seen,
                 "id": id,
                 "text": text,
                 "kind": kind,
@@ -618,10 +669,17 @@ class Client(Connection):
         )
         return self.call("note_edit", **request)
 
-    def note_erase(self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]) -> models.Erased:
-        """Erase notes for good, with every version, index entry and embedding, their copies and the earlier
-        values of their keys. It takes each note's author, or a maintainer."""
-        request = self.where({"author": author, "ids": ids, **where})
+    def note_erase(
+        self,
+        ids: list[str],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        **where: Unpack[models.Where],
+    ) -> models.Erased:
+        """Erase notes for good, with their versions, index entries and copies, and the earlier values of their
+        keys. It takes each note's author, or a maintainer."""
+        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
         return self.call("note_erase", **request)
 
     def note_history(self, id: str) -> models.NoteHistory:
@@ -686,41 +744,66 @@ class Client(Connection):
         id: str,
         *,
         author: str | None = None,
+        seen: models.Seen | None = None,
         to: str | None = None,
         anchor: str | None = None,
         add: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Tie one of a note's anchors to other code, add an anchor, or untie one."""
-        request = self.where({"author": author, "id": id, "to": to, "anchor": anchor, "add": add, **where})
+        request = self.where(
+            {"author": author, "seen": seen, "id": id, "to": to, "anchor": anchor, "add": add, **where}
+        )
         return self.call("note_move", **request)
 
     def note_pin(
-        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+        self,
+        ids: list[str],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Keep notes from being superseded by a new value of their key. That becomes a conflict."""
-        request = self.where({"author": author, "ids": ids, **where})
+        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
         return self.call("note_pin", **request)
 
     def note_resolve(
-        self, id: str, *, author: str | None = None, keep_all: bool | None = None, **where: Unpack[models.Where]
+        self,
+        id: str,
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        keep_all: bool | None = None,
+        **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
-        request = self.where({"author": author, "id": id, "keep_all": keep_all, **where})
+        request = self.where({"author": author, "seen": seen, "id": id, "keep_all": keep_all, **where})
         return self.call("note_resolve", **request)
 
     def note_restore(
-        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+        self,
+        ids: list[str],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Bring back retired notes. The loser of a conflict brings the conflict back."""
-        request = self.where({"author": author, "ids": ids, **where})
+        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
         return self.call("note_restore", **request)
 
     def note_retire(
-        self, ids: list[str], *, author: str | None = None, reason: str | None = None, **where: Unpack[models.Where]
+        self,
+        ids: list[str],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        reason: str | None = None,
+        **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Take notes out of every answer. Nothing is erased, and `note_restore` brings them back."""
-        request = self.where({"author": author, "ids": ids, "reason": reason, **where})
+        request = self.where({"author": author, "seen": seen, "ids": ids, "reason": reason, **where})
         return self.call("note_retire", **request)
 
     def note_revert(
@@ -729,11 +812,14 @@ class Client(Connection):
         version: int,
         *,
         author: str | None = None,
+        seen: models.Seen | None = None,
         based_on: int | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Save an earlier version as the newest. For a key, any of its values will do as the note."""
-        request = self.where({"author": author, "id": id, "version": version, "based_on": based_on, **where})
+        request = self.where(
+            {"author": author, "seen": seen, "id": id, "version": version, "based_on": based_on, **where}
+        )
         return self.call("note_revert", **request)
 
     def note_review(
@@ -742,12 +828,13 @@ class Client(Connection):
         action: Literal["confirm", "edit", "move", "retire"],
         *,
         author: str | None = None,
+        seen: models.Seen | None = None,
         text: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or
         retire it."""
-        request = self.where({"author": author, "id": id, "action": action, "text": text, **where})
+        request = self.where({"author": author, "seen": seen, "id": id, "action": action, "text": text, **where})
         return self.call("note_review", **request)
 
     def note_show(self, id: str, **where: Unpack[models.Where]) -> models.NoteDetail:
@@ -762,10 +849,15 @@ class Client(Connection):
         return self.call("note_undo", **request)
 
     def note_unpin(
-        self, ids: list[str], *, author: str | None = None, **where: Unpack[models.Where]
+        self,
+        ids: list[str],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Let pinned notes be superseded again."""
-        request = self.where({"author": author, "ids": ids, **where})
+        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
         return self.call("note_unpin", **request)
 
     def outline(
@@ -781,10 +873,16 @@ class Client(Connection):
         return self.call("pack_checkout", **request)
 
     def promote(
-        self, id: str, *, author: str | None = None, namespace: str | None = None, **where: Unpack[models.Where]
+        self,
+        id: str,
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        namespace: str | None = None,
+        **where: Unpack[models.Where],
     ) -> models.PromotionAnswer:
         """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
-        request = self.where({"author": author, "id": id, "namespace": namespace, **where})
+        request = self.where({"author": author, "seen": seen, "id": id, "namespace": namespace, **where})
         return self.call("promote", **request)
 
     def promotion_approve(
@@ -855,7 +953,7 @@ class Client(Connection):
         input_price: float | None = None,
         output_price: float | None = None,
     ) -> models.ProviderList:
-        """Add a language model to the end of the chain, or change the one of that name."""
+        """Add a language model to the chain, or change the one of that name. A price left out stays, or is 0."""
         request = {
             "name": name,
             "api": api,
@@ -1126,9 +1224,10 @@ class Client(Connection):
         write: list[str] | None = None,
         repos: list[str] | None = None,
         role: Literal["viewer", "member", "maintainer", "admin"] | None = None,
+        revive: bool | None = None,
     ) -> models.Invitation:
         """Adds a user, and gives the code to join with. For an existing user, this resets the password."""
-        request = {"name": name, "read": read, "write": write, "repos": repos, "role": role}
+        request = {"name": name, "read": read, "write": write, "repos": repos, "role": role, "revive": revive}
         return self.call("user_invite", **request)
 
     def user_list(self) -> models.UserList:
@@ -1147,10 +1246,16 @@ class Client(Connection):
         return self.call("user_role", **request)
 
     def vote(
-        self, id: str, vote: Literal["down", "none", "up"], *, author: str | None = None, **where: Unpack[models.Where]
+        self,
+        id: str,
+        vote: Literal["down", "none", "up"],
+        *,
+        author: str | None = None,
+        seen: models.Seen | None = None,
+        **where: Unpack[models.Where],
     ) -> models.Votes:
         """Says whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
-        request = self.where({"author": author, "id": id, "vote": vote, **where})
+        request = self.where({"author": author, "seen": seen, "id": id, "vote": vote, **where})
         return self.call("vote", **request)
 
     def whoami(self) -> models.Identity:

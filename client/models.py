@@ -200,7 +200,7 @@ class AuditEntry(TypedDict):
     action: str
     about: dict[str, str]
     outcome: str
-    """`ok`, or the error's code."""
+    """`ok`, `rejected` for a note, or the error's code."""
 
 
 class AuditLog(TypedDict):
@@ -1280,6 +1280,9 @@ class RivalView(TypedDict):
     id: str
     text: str
     reason: str
+    version: int
+    task_state: str | None
+    owner: str | None
 
 
 class RunList(TypedDict):
@@ -1371,6 +1374,15 @@ class SearchResults(TypedDict):
     basis: Basis
     results: list[FoundCode]
     coverage: SearchCoverage
+
+
+class Seen(TypedDict):
+    versions: dict[str, int]
+    """Of the note, and of each rival shown."""
+    anchors: NotRequired[list[str] | None]
+    """The `on` of each of the note's anchors."""
+    commit: NotRequired[str | None]
+    """The commit at which the code was shown."""
 
 
 class SentCheckout(TypedDict):
@@ -1566,8 +1578,8 @@ class Turn(TypedDict):
     id: str
     """The same whenever the record is met again."""
     conversation: str
-    role: Literal["assistant", "parent", "tool", "user"]
-    """`parent` briefs a subagent."""
+    role: Literal["assistant", "parent", "system", "tool", "user"]
+    """`parent` briefs a subagent. `system` is a program that writes where the user does."""
     text: str
     """For a tool, its name and input."""
     output: NotRequired[str]

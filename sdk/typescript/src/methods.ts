@@ -79,7 +79,8 @@ export class Client extends Connection {
     return this.call("describe_checkout", this.where(request), options);
   }
 
-  /** Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same name. */
+  /** Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same name. With
+   * `location`, a file from elsewhere gets a longer name instead. */
   documentAdd(request: models.DocumentAddFields, options?: CallOptions): Promise<models.DocumentChange> {
     return this.call("document_add", this.where(request), options);
   }
@@ -94,7 +95,8 @@ export class Client extends Connection {
     return this.call("document_remove", this.where(request), options);
   }
 
-  /** Saves a user's correction as a rule with the tag `draft`, which hooks show only once it is voted up. */
+  /** Saves a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it only once
+   * it is voted up, and others see it only once it is promoted. */
   draftRule(request: models.DraftRuleFields, options?: CallOptions): Promise<models.DraftedRule> {
     return this.call("draft_rule", this.where(request), options);
   }
@@ -152,6 +154,11 @@ export class Client extends Connection {
   /** One file, with the hash that a write to it must carry. */
   fileRead(request: models.FileReadFields, options?: CallOptions): Promise<models.MemoryFile> {
     return this.call("file_read", this.where(request), options);
+  }
+
+  /** Give a file another path. It stays the same note, with its anchors and its history. */
+  fileRename(request: models.FileRenameFields, options?: CallOptions): Promise<models.MemoryFile> {
+    return this.call("file_rename", this.where(request), options);
   }
 
   /** Save an earlier version of a file as the newest, and bring the file back if it was deleted. */
@@ -234,7 +241,7 @@ export class Client extends Connection {
     return this.call("list_repositories", request, options);
   }
 
-  /** The caller's runs, latest first. An admin sees everyone's. */
+  /** The caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`. */
   listRuns(request: models.ListRunsFields = {}, options?: CallOptions): Promise<models.RunList> {
     return this.call("list_runs", request, options);
   }
@@ -274,8 +281,8 @@ export class Client extends Connection {
     return this.call("note_edit", this.where(request), options);
   }
 
-  /** Erase notes for good, with every version, index entry and embedding, their copies and the earlier values of
-   * their keys. It takes each note's author, or a maintainer. */
+  /** Erase notes for good, with their versions, index entries and copies, and the earlier values of their keys. It
+   * takes each note's author, or a maintainer. */
   noteErase(request: models.NoteEraseFields, options?: CallOptions): Promise<models.Erased> {
     return this.call("note_erase", this.where(request), options);
   }
@@ -385,7 +392,7 @@ export class Client extends Connection {
     return this.call("proposal_reject", this.where(request), options);
   }
 
-  /** Add a language model to the end of the chain, or change the one of that name. */
+  /** Add a language model to the chain, or change the one of that name. A price left out stays, or is 0. */
   providerAdd(request: models.ProviderAddFields, options?: CallOptions): Promise<models.ProviderList> {
     return this.call("provider_add", request, options);
   }

@@ -152,6 +152,8 @@ export interface ConversationShareFields extends Where {
   name: string;
   /** A namespace. By default, the repository's. */
   to?: string;
+  /** Only this many from its start, as were seen. 0 is all. */
+  turns?: number;
 }
 
 export interface DescribeCheckoutFields extends Where {
@@ -165,6 +167,8 @@ export interface DocumentAddFields extends Where {
   name: string;
   namespace?: string;
   tags?: string[];
+  /** Where it lies, to tell it from a namesake elsewhere. Only a hash is kept. */
+  location?: string;
 }
 
 export interface DocumentListFields {
@@ -261,6 +265,19 @@ export interface FileReadFields extends Where {
   namespace?: string;
   /** Such as rules/testing.md. */
   path: string;
+}
+
+export interface FileRenameFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** By default, the repository's. */
+  namespace?: string;
+  /** Such as rules/testing.md. */
+  path: string;
+  /** The file's hash when it was read. Empty for a new file. */
+  hash?: string;
+  /** Such as rules/testing.md. */
+  to: string;
 }
 
 export interface FileRevertFields extends Where {
@@ -364,6 +381,8 @@ export interface ImportNotesFields extends Where {
   namespace?: string;
   /** For `sync`: who wrote the file, if not the caller. */
   sender?: "user" | "server" | "unverified";
+  /** Where it lies, to tell it from a namesake elsewhere. Only a hash is kept. */
+  folder?: string;
 }
 
 export interface ImportPreciseFields extends Where {
@@ -453,12 +472,14 @@ export interface NoteAddFields extends Where {
 export interface NoteApproveFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   ids: string[];
 }
 
 export interface NoteConfirmFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   ids: string[];
 }
 
@@ -474,6 +495,7 @@ export interface NoteDiffFields {
 export interface NoteEditFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   /** A note's id. */
   id: string;
   text?: string | null;
@@ -492,6 +514,7 @@ export interface NoteEditFields extends Where {
 export interface NoteEraseFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   ids: string[];
 }
 
@@ -531,6 +554,7 @@ export interface NoteListFields extends Where {
 export interface NoteMoveFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   /** A note's id. */
   id: string;
   /** The code to anchor to. Leave it out to only untie `anchor`. */
@@ -544,12 +568,14 @@ export interface NoteMoveFields extends Where {
 export interface NotePinFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   ids: string[];
 }
 
 export interface NoteResolveFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   /** A note's id. */
   id: string;
   /** The notes do not contradict each other after all. */
@@ -559,12 +585,14 @@ export interface NoteResolveFields extends Where {
 export interface NoteRestoreFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   ids: string[];
 }
 
 export interface NoteRetireFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   ids: string[];
   /** Why they no longer hold. */
   reason?: string;
@@ -573,6 +601,7 @@ export interface NoteRetireFields extends Where {
 export interface NoteRevertFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   /** A note's id. */
   id: string;
   version: number;
@@ -583,6 +612,7 @@ export interface NoteRevertFields extends Where {
 export interface NoteReviewFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   /** A note's id. */
   id: string;
   action: "confirm" | "edit" | "move" | "retire";
@@ -605,6 +635,7 @@ export interface NoteUndoFields extends Where {
 export interface NoteUnpinFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   ids: string[];
 }
 
@@ -628,6 +659,7 @@ export interface PackCheckoutFields {
 export interface PromoteFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   /** A note's id. */
   id: string;
   /** Where to. By default, the repository's default namespace. */
@@ -692,10 +724,8 @@ export interface ProviderAddFields {
   model: string;
   /** Stored encrypted, and never shown again. */
   key?: string;
-  /** US dollars for a million tokens. */
-  input_price?: number;
-  /** US dollars for a million tokens. */
-  output_price?: number;
+  input_price?: number | null;
+  output_price?: number | null;
 }
 
 export interface ProviderListFields {
@@ -913,6 +943,8 @@ export interface UserInviteFields {
   repos?: string[];
   /** By default, member; an existing user's stays. */
   role?: "viewer" | "member" | "maintainer" | "admin" | null;
+  /** Give a removed user their account and private notes back. */
+  revive?: boolean;
 }
 
 export interface UserListFields {
@@ -932,6 +964,7 @@ export interface UserRoleFields {
 export interface VoteFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
+  seen?: Seen | null;
   /** A note's id. */
   id: string;
   /** `none` takes the caller's vote back. */
@@ -1109,7 +1142,7 @@ export interface AuditEntry {
   client: string;
   action: string;
   about: Record<string, string>;
-  /** `ok`, or the error's code. */
+  /** `ok`, `rejected` for a note, or the error's code. */
   outcome: string;
 }
 
@@ -2149,6 +2182,9 @@ export interface RivalView {
   id: string;
   text: string;
   reason: string;
+  version: number;
+  task_state: string | null;
+  owner: string | null;
 }
 
 export interface RunList {
@@ -2240,6 +2276,15 @@ export interface SearchResults {
   basis: Basis;
   results: FoundCode[];
   coverage: SearchCoverage;
+}
+
+export interface Seen {
+  /** Of the note, and of each rival shown. */
+  versions: Record<string, number>;
+  /** The `on` of each of the note's anchors. */
+  anchors?: string[] | null;
+  /** The commit at which the code was shown. */
+  commit?: string | null;
 }
 
 export interface SentCheckout {
@@ -2422,8 +2467,8 @@ export interface Turn {
   /** The same whenever the record is met again. */
   id: string;
   conversation: string;
-  /** `parent` briefs a subagent. */
-  role: "assistant" | "parent" | "tool" | "user";
+  /** `parent` briefs a subagent. `system` is a program that writes where the user does. */
+  role: "assistant" | "parent" | "system" | "tool" | "user";
   /** For a tool, its name and input. */
   text: string;
   output?: string;
