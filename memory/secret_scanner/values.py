@@ -1,0 +1,285 @@
+"""Judges a value by how it looks: generated, thought up by a person, a plain word, or no secret at all."""
+
+from __future__ import annotations
+
+import sys
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+from .text import HIDDEN, Text, compiled
+from .words import (
+    COMMON_PAIRS,
+    CREDENTIAL_WORDS,
+    FUNCTION_WORDS,
+    ORDINARY_WORDS,
+    PASSWORD_WORDS,
+    PLACEHOLDER_WORDS,
+    split_words,
+)
+
+
+class Look(IntEnum):
+    """How much a value looks like a secret. The surer its place, the less is asked of it."""
+
+    NONE = 0
+    """A placeholder, a reference, code, a path, a quantity or an ordinary word."""
+    LABEL = 1
+    """Words that include a secret's name: `db-password`."""
+    NAME = 2
+    """Several words: `open sesame`, `blue_falcon`."""
+    WORD = 3
+    """One word or number: `swordfish`."""
+    MIXED = 4
+    """Letters with digits or signs: `hunter2`."""
+    RANDOM = 5
+    """Generated: `Zq7rT4mW`."""
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    chars: str
+    quote: str
+    """The quotation mark around it, if any."""
+    stops: str = ""
+    """The signs that end it where it stands."""
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it goes on past what was read."""
+        return len(self.chars) >= JUDGED_CHARS
+
+    def following(self, text: Text) -> str:
+        """Return the start of what follows on the line, or nothing if the value's end was not read."""
+        return "" if self.is_cut else text.after(self.end + len(self.quote))
+
+
+JUDGED_CHARS = 200
+"""A value is judged by its start, so that the work at each place is bounded."""
+
+_KEY_SIZES = ("128", "256", "384", "512", "1024", "2048", "4096")
+_QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
+# A separator ends a bare value only where the next setting or word begins: passwords hold such signs too.
+_BARE = (
+    rf"(?:[^\s\"'`<\\,;&|”’，。；、）{HIDDEN}]|[,;&|](?![,;&|]{{0,3}}\s|[\w .-]{{1,30}}=|\w{{1,30}}:)|\\(?![nrt\s\"'])"
+    r"|<(?![/!]|\w{1,9} ?/?>))"
+)
+# A value that holds one of these is filled in later, or was shortened by its writer.
+_TEMPLATE = (
+    r"\$[{(]|[#%]\{|\{[{%]|<%|%\(\w+\)|\\\(\w|\{[\w.:\[\]!-]*\}|<[A-Za-z][\w .|/:-]*>"
+    r"|\.\.\.|…|\*\*\*|•••|(?i:xxxx)|^xxx"
+    r"|^(?:<|\[[\w .-]*\]?$|\(\(|%\w+%$|%[sdvqr]\b|@\w+@$|__\w+__$)"
+    r"|^\$(?:[A-Z]+\d?(?:$|[/:$_])|\d$|env:)"
+)
+_NOT_A_SECRET = "|".join(
+    (
+        # References to where a secret is kept
+        r"[a-z][a-z0-9+.-]*://.*|(?:arn|urn|env|file|vault|classpath|secretsmanager|ssm|sha\d+):.*",
+        # Hashes, and encrypted values
+        r"\{\w+\}.*|\$\d\w?\$.*|\$?(?i:pbkdf2|bcrypt|argon2|scrypt|scram)\w*[-$:].*|ENC[\[(].*",
+        # Versions, dates and ranges
+        r"v?\d+(?:\.[\dx]+)+(?:[-+][\w.]+)?|\d{4}-\d\d(?:-\d\d)?(?:T[\d:.Z+-]+)?|\d+(?:[:/-]\d+)+",
+        # Quantities
+        r"\d{1,3}(?:,\d{3})+|0x[0-9a-fA-F]{1,8}",
+        r"[<>~+-]?\d[\d_,.]{0,8}(?i:[+%hdkm]|[nmu]?s|(?:sec|min|hr|day|bit|byte|char)s?|[kmg]i?b|px|th)",
+        # Addresses, hosts and files
+        r"[\w.+-]+@[a-z][\w-]*(?:\.[\w-]+)*\.[a-z]{2,6}|[\w.-]+\.(?:com|org|net|io|local|internal)(?::\d+)?",
+        r"[\w./\\-]+\.(?:pem|key|crt|cer|pub|p8|p12|pfx|jks|gpg|enc|json|ya?ml|toml|txt|env|ini|conf|cfg|xml)",
+        r"[\w./\\-]+\.(?:html?|md|py|sh|[jt]sx?)",
+        # Flags, JSON and regular expressions
+        r"--?[a-z][a-z-]*(?:=.*)?|[{\[]\\?\".*|\^.*\$|.*(?:\\[dswSW][+*{]|\[\^|\[a-z|a-zA-Z|0-9\]|\.[*+]\)).*",
+    )
+)
+_PATH = r"(?:[~.]{0,2}/|[A-Za-z]:\\)[\w./\\*@ -]*|[\w.-]+(?:/[\w.-]+)+/?(?:#\w+)?"
+_CODE = (
+    r"[-&*!@$:#~+(\[{]*[A-Za-z_]\w*(?:(?:[?!]?\.|::|->|#(?=[a-z]{3}))[\w$]+)*!?(?:[(\[{<].*|[?!)\]}]*|=.*)"
+    r"|[(\[{/].*|[A-Za-z_][\w.]*(?:(?:[+|&*?,;:]+|[=!]=+)[A-Za-z_][\w.]*)+(?:[(\[].*)?"
+)
+# Terms with digits in them, which are words all the same.
+_TERM = (
+    r"(?:(?<![A-Za-z])|(?<=[a-z]{3})(?=[A-Z]))(?i:sha-?(?:1|2|3|224|256|384|512)|md[45]|base-?(?:16|32|58|62|64)(?:url)?|b64|utf-?(?:8|16|32)|latin-?1"
+    r"|argon2(?:id|i|d)?|pbkdf2|blake[23][bs]?|(?:aes|rsa|[hrep]s|[uif]|u?int|float|secp|crc|win)-?(?:8|16|32|64|128|192|256|384|512|[1-4]0\d\d)"
+    r"|(?:ed|x|curve)25519|x?chacha20|x?salsa20|secp256[kr]1|poly1305|x\.?509|pkcs#?\d+|oauth-?[12]|(?:rfc|iso|pep|cve)-?\d+|ipv[46]|http[23]|tls-?1"
+    r"|uuid-?v?\d|[23]fa|k8s|s3|ec2|i18n|auth0|1password|v\d{1,2})(?!\d)"
+)
+
+
+def read_value(text: Text, start: int, stops: str = "") -> Value | None:
+    """Read the quoted or bare value at `start`. A bare one ends at any of `stops`, and has no closing punctuation."""
+    opening = text.chars[start : start + 3]
+    if opening in ('"""', "'''"):
+        return _read_quoted(text, start + 3, opening)
+    if opening[:2] in ('\\"', "\\'"):
+        return _read_quoted(text, start + 2, opening[:2])
+    if text.chars.startswith("&quot;", start):
+        return _read_quoted(text, start + 6, "&quot;")
+    if opening[:1] == "{" and ";" in stops and compiled(r"\{[^{}]*;[^{}]*\}").match(text.after(start)):
+        return _read_quoted(text, start + 1, "}")  # ODBC's way to quote a semicolon.
+    if opening[:1] in _QUOTES:
+        return _read_quoted(text, start + 1, _QUOTES[opening[0]])
+    if not (bare := compiled(f"{_BARE}{{1,{JUDGED_CHARS}}}").match(text.chars, start)):
+        return None
+    chars = bare[0]
+    for stop in stops:
+        chars = chars.partition(stop)[0]
+    if text.chars.startswith(HIDDEN, start + len(chars)):
+        return None
+    if len(chars) < JUDGED_CHARS:
+        chars = _without_punctuation(chars)
+    return Value(start, start + len(chars), chars, "", stops) if chars else None
+
+
+def end_of(text: Text, value: Value, limit: int = sys.maxsize) -> int:
+    """Return where a value ends. If it is longer than what was judged, read on, but not past `limit`."""
+    if not value.is_cut:
+        return value.end
+    rest = compiled(f"(?:(?![{value.stops} ]){_BARE})+").match(text.chars, value.end, limit)
+    return value.end + len(_without_punctuation(rest[0])) if rest else value.end
+
+
+def look_of(value: str, may_be_code: bool = False) -> Look:
+    """Judge a value. With `may_be_code`, one that reads as an expression or a variable is no secret."""
+    if len(value) < 3 or len(set(value)) < 2 or HIDDEN in value or not any(map(str.isalnum, value)):
+        return Look.NONE
+    if compiled(_TEMPLATE).search(value) or compiled(_NOT_A_SECRET).fullmatch(value):
+        return Look.NONE
+    if " " in value:
+        return _look_of_phrase(value)
+    if is_random(value) and not (may_be_code and _is_call(value)):
+        return Look.RANDOM
+    if compiled(_PATH).fullmatch(value) or compiled(r"\$[A-Za-z_][\w.:/-]*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+").fullmatch(
+        value
+    ):
+        return Look.NONE
+    plain = compiled(_TERM).sub("", value)
+    words = split_words(plain)
+    if _is_placeholder(words) or (may_be_code and _is_code(value)):
+        return Look.NONE
+    return _look_of_words(plain, words)
+
+
+def is_random(value: str) -> bool:
+    """Return whether neighbouring characters are as unlikely in words and names as they are in generated text."""
+    if len(value) < 8:
+        return False
+    value = value[:64]
+    if compiled(r"(?:0x)?[0-9a-fA-F-]{16,}").fullmatch(value):
+        return len(set(value)) > 5
+    pairs = odd = 0
+    for run in compiled("[A-Za-z0-9]{2,}").findall(compiled(_TERM).sub(" ", value)):
+        # An acronym that runs into a word is rare in names, and common in generated text.
+        odd += len(compiled("[A-Z][A-Z][a-z]").findall(run)) / 2
+        for first, second in pairwise(run):
+            if not (first.isdigit() and second.isdigit()):
+                pairs += 1
+                odd += (first.islower() and second.isupper()) or (first + second).lower() not in COMMON_PAIRS
+    return odd >= 4 and odd >= pairs * (0.38 if pairs >= 18 else 0.5)
+
+
+def is_filler(body: str) -> bool:
+    """Return whether what follows a vendor's prefix is a row of x, or words such as `your-key-here`."""
+    body = body[:JUDGED_CHARS]
+    if "xxxxxxxx" in body.lower() or not body.strip("0-_"):
+        return True
+    if body.isalnum() and body.isupper():
+        return False
+    return not is_random(body) and sum(map(str.isdigit, body)) < 3 and len(set(body)) > 3
+
+
+def _read_quoted(text: Text, start: int, quote: str) -> Value | None:
+    line = text.after(start, JUDGED_CHARS)
+    length = line.find(quote)
+    while length > 0 and line[length - 1] == "\\" and (later := line.find(quote, length + 1)) >= 0:
+        length = later
+    if length < 0:
+        # Cut off, or longer than what is judged.
+        return read_value(text, start) if line[:1].isalnum() or line[:1] in ("/", "+", "_", "-") else None
+    # A quote that closes one string, and the one that opens the next, have code between them.
+    if not length or line[0].isspace() or line[length - 1].isspace() or line[0] in ",;)]}":
+        return None
+    if line[length + len(quote) :][:1].isalnum() and line[length + len(quote)].isascii():
+        return None
+    return Value(start, start + length, line[:length], quote)
+
+
+def _without_punctuation(chars: str) -> str:
+    unopened = {closing: chars.count(closing) - chars.count(opening) for opening, closing in ("()", "[]", "{}", "<>")}
+    end = len(chars.removesuffix("**"))
+    while end and (chars[end - 1] in ".,;:?|" or unopened.get(chars[end - 1], 0) > 0):
+        end -= 1
+        if chars[end] in unopened:
+            unopened[chars[end]] -= 1
+    return chars if chars.endswith("...") else chars[:end].removesuffix("**")
+
+
+def _is_call(value: str) -> bool:
+    """Return whether a value is a call, a subscript or an attribute, however short and odd its names."""
+    return bool(
+        compiled(
+            r"[&*$@]?[a-z_][a-z0-9_]*(?:(?:\.|::|->)[A-Za-z_]\w*)*[(\[].*|[a-z_]+(?:(?:\.|::|->)[a-z_]+\d*)+"
+            r"|[A-Z]+(?:_[A-Z]+)+\W.*"
+        ).fullmatch(value)
+    )
+
+
+def _is_code(value: str) -> bool:
+    if compiled(r"[A-Za-z0-9]+(?:Key|Token|Hash|Data|String|Bytes|Type|Value|Provider|Config)").fullmatch(value):
+        return True
+    if compiled(r"[^\W_]+!*|[A-Za-z]+\d*[!&*?+:.$][A-Za-z]*\d+!?|[A-Z][a-z][A-Za-z]*_\d{2,}!?").fullmatch(value):
+        return False
+    return bool(compiled(_CODE).fullmatch(value))
+
+
+def _is_placeholder(words: list[str]) -> bool:
+    """Return whether the words only show where a secret goes, or say something about it."""
+    letters = [word for word in words if not word.isdigit()]
+    if any(word in PLACEHOLDER_WORDS or word.startswith(("your", "xxx", "fake", "dummy")) for word in letters):
+        return True
+    digits = sum(len(word) for word in words if word.isdigit() and word not in _KEY_SIZES)
+    return not words or (digits <= 1 and all(map(_is_ordinary, letters)))
+
+
+def _is_ordinary(word: str) -> bool:
+    """Return whether a word is an ordinary one, or two such run together."""
+    return word in _VOCABULARY or any(
+        word[:cut] in _VOCABULARY and word[cut:] in _VOCABULARY for cut in range(2, min(len(word) - 1, 13))
+    )
+
+
+def _look_of_words(value: str, words: list[str]) -> Look:
+    if value.isalpha() and not (value.isascii() or value.islower()):
+        return Look.LABEL  # Mostly the word for a password, in a translation.
+    if compiled("[A-Za-z][a-z]{2,6}[^e]ed").fullmatch(value):
+        return Look.NAME  # Mostly a remark: "prompted".
+    if value.isdigit() or compiled(r"[^\W\d_][^\W\d_A-Z]*!?|[A-Z]+").fullmatch(value):
+        return Look.WORD
+    separated = compiled(r"[\w.:/-]+").fullmatch(value) and compiled("[_.:/-]").search(value)
+    if not (separated or value.isalpha()):
+        return Look.MIXED
+    if any(word in PASSWORD_WORDS or word in CREDENTIAL_WORDS for word in words):
+        return Look.LABEL
+    # People describe passwords as "32-character" or "case-sensitive", and make them as "blue-falcon-42".
+    if value[0].isdigit() or compiled(r"-[a-z]+(?:ed|ive|ble|ant|ent|ic|ly)$").search(value):
+        return Look.NAME
+    if words[-1].isdigit() or compiled(r"[A-Za-z]\d").search(value):
+        return Look.MIXED
+    uncommon = [word for word in words if word not in FUNCTION_WORDS and word not in _VOCABULARY]
+    if value.count("-") == len(words) - 1 and len(uncommon) >= 2:
+        return Look.MIXED if len(uncommon) >= 3 else Look.WORD
+    return Look.NAME if len(uncommon) == len(words) else Look.LABEL
+
+
+def _look_of_phrase(value: str) -> Look:
+    """Tell a passphrase from a message or a caption."""
+    words = value.lower().split()
+    if not compiled(r"[A-Za-z0-9][A-Za-z0-9!@#$]*(?: [A-Za-z0-9][A-Za-z0-9!@#$]*){1,11}").fullmatch(value):
+        return Look.NONE
+    if any(word in FUNCTION_WORDS or word in PLACEHOLDER_WORDS for word in words) or all(map(_is_ordinary, words)):
+        return Look.NONE
+    if any(word in PASSWORD_WORDS or word in CREDENTIAL_WORDS for word in words):
+        return Look.NONE
+    return Look.NAME if value[0].islower() or any(map(str.isdigit, value)) else Look.LABEL
+
+
+_VOCABULARY = ORDINARY_WORDS | PASSWORD_WORDS | CREDENTIAL_WORDS
