@@ -155,7 +155,7 @@ def _miss_rows(samples: Iterable[Sample], show: bool) -> Iterator[list[str]]:
 
 
 def _noseyparker_samples(checkout: Path) -> Iterator[Sample]:
-    """Yield the examples of each rule for a secret. The secret is the last group of the rule's pattern."""
+    """Yield the examples of each rule for a secret. The secret is the pattern's only group, or its second."""
     for path in sorted(checkout.glob("crates/noseyparker/data/default/builtin/rules/*.yml")):
         for rule in yaml.safe_load(path.read_text(encoding="utf-8"))["rules"]:
             categories = set(rule.get("categories", ()))
@@ -168,7 +168,7 @@ def _noseyparker_samples(checkout: Path) -> Iterator[Sample]:
                 continue
             for example in rule["examples"]:
                 if (match := pattern.search(example)) and (groups := [group for group in match.groups() if group]):
-                    yield Sample("Nosey Parker's examples", example, groups[-1])
+                    yield Sample("Nosey Parker's examples", example, groups[:2][-1])
 
 
 def _credsweeper_samples(checkout: Path) -> Iterator[Sample]:

@@ -136,7 +136,9 @@ def _key(dice: random.Random) -> str:
 
 
 def _random_password(dice: random.Random) -> str:
-    return _chars(dice, dice.choice((_ALNUM, _ALNUM + "!@#$%^&*-_+")), dice.randint(10, 24))
+    return _chars(
+        dice, dice.choice((_ALNUM, _ALNUM + "!@#$%^&*-_+", _ALNUM + "!#$%&()*+,-./:;=?@[]^_{}~")), dice.randint(10, 24)
+    )
 
 
 def _human_password(dice: random.Random) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .names import KEYWORDS, Role, Syntax, is_secret, is_signature, role_of
 from .text import Secret, Text, compiled, occurrences
-from .values import Look, Value, end_of, is_random, look_of, read_value
+from .values import Look, Value, end_of, is_random, is_scrambled, look_of, read_value
 from .words import FUNCTION_WORDS
 
 
@@ -25,7 +25,7 @@ _TAGS = r"(?:</?(?:b|i|em|strong|code|tt|span|td|th|dt|dd|string|value|kbd)(?: [
 _CLOSING = r"(?:\\?[\"'`”]|&quot;|\*{1,2}|_{1,2})?\]?\*{0,2}"
 _TYPE = r"(?:\[\d{0,4}\]|[?!]?:[ ]?[&\w][\w.<>\[\]|?&' ]{0,40}?|[ ](?:string|String|As String|TEXT))"
 _OWNER = (
-    r"(?: \([^()\n]{1,40}\)|, which [^,\n]{1,60},"
+    r"(?: \([^()\n]{1,40}\)| \d(?=:)|, which [^,\n]{1,60},"
     r"| (?:for|of|on|to|in|at|from|we|I|you|FOR)(?: [^\s,;:=]{1,40}+(?<![.!?])){1,9}?)?"
 )
 _CHANGED = "(?:set|changed|reset|rotated|updated|defaults)"
@@ -178,19 +178,21 @@ def _is_secret_after(text: Text, name: _Name, link: _Link, between: str, value: 
     role = name.role
     if role is Role.TOKEN and syntax is Syntax.LITERAL and name.chars.endswith("_TOKEN"):
         role = Role.DOUBTFUL_SECRET
-    return is_secret(value, role, syntax, name.chars)
+    return is_secret(value, role, syntax, name.chars) and not _repeats_user(text, value)
+
+
+def _repeats_user(text: Text, value: Value) -> bool:
+    """Return whether a password is the user's name given just before it, which masking would not hide."""
+    users = compiled(r"(?i)user(?:_?name)?\W{1,5}([a-z]+)\b").findall(text.chars, max(value.start - 80, 0), value.start)
+    return value.chars in users
 
 
 def _may_be_key(name: _Name, link: _Link, value: Value) -> bool:
     """Return whether a value could be a secret key, where its name might as well be a dictionary's key."""
-    if link in (
-        _Link.CALL,
-        _Link.COMPARISON,
-        _Link.SPACE,
-        _Link.PAIR,
-        _Link.HEADING,
-        _Link.NEXT_LINE,
-    ) and not name.chars.startswith("--"):
+    loose = (_Link.CALL, _Link.COMPARISON, _Link.SPACE, _Link.HEADING, _Link.NEXT_LINE)
+    if link in loose and not name.chars.startswith("--"):
+        return False
+    if link is _Link.PAIR and not name.chars.isupper():
         return False
     if value.chars.count("-") == 4 and len(value.chars) == 36 and not name.chars.isupper():
         return False  # A UUID
@@ -217,8 +219,11 @@ def _syntax(text: Text, name: _Name, link: _Link, between: str, value: Value, af
         if compiled(r"<(?:\w+:)?$").search(name.before) and closed:
             return Syntax.QUOTED if after.startswith(("</", "]]>")) and name.chars in after else Syntax.OPEN
         return Syntax.QUOTED if closed and name.before.endswith(('name="', 'key="')) else None
-    if link in (_Link.CALL, _Link.COMPARISON):
-        return Syntax.OPEN if after.startswith(")") or link is _Link.COMPARISON else None
+    if link is _Link.CALL:
+        setter = name.role is Role.PASSWORD or _if_random(value) is not None
+        return Syntax.OPEN if setter and after.startswith(")") else None
+    if link is _Link.COMPARISON:
+        return Syntax.LINE
     if link is _Link.SPACE:
         return _syntax_after_space(name, value, after)
     if link is _Link.SENTENCE:
@@ -257,6 +262,8 @@ def _syntax_of_bare(text: Text, name: _Name, between: str, value: Value, after: 
 
 def _is_tight_literal(name: _Name, value: Value, after: str) -> bool:
     """Return whether `name=value` is an environment variable, a flag or a parameter, and not a keyword argument."""
+    if is_scrambled(value.chars):
+        return True
     if compiled(r"[\w.]*[(\[]|[a-z]+\.[A-Za-z_]").match(value.chars) or value.chars.startswith(("$", "@", ":")):
         return False
     if name.chars.startswith("-") or name.before.endswith(("?", "&", "&amp;")):
@@ -283,6 +290,7 @@ def _syntax_after_space(name: _Name, value: Value, after: str) -> Syntax | None:
         return Syntax.LINE if not after.strip() else Syntax.OPEN
     if value.quote in ("'", '"') and name.role is Role.PASSWORD:
         stated = name.chars.isupper() or name.before.lower().endswith(("with ", "and ", "encrypted ", "#define "))
+        stated = stated or not (name.before + after).strip()
         return Syntax.QUOTED if stated else Syntax.OPEN
     if name.role is Role.PASSWORD and name.chars.lower() in ("password", "passphrase", "pw", "pwd"):
         return Syntax.OPEN if compiled(r".*[A-Za-z]{3}.*[\d!@#].*").fullmatch(value.chars) else _if_random(value)

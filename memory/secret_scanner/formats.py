@@ -59,6 +59,7 @@ _FORMATS = {
         "pypi-AgE": f"{_BASE64_URL}{{30,}}",
         "dckr_pat_ dckr_oat_": f"{_BASE64_URL}{{20,}}",
         "AKCp cmVmdGtu": f"{_ALNUM}{{55,}}",
+        "cio": f"{_ALNUM}{{32}}{_ENDS}",
         "oy2": f"[a-z0-9]{{43}}{_ENDS}",
     },
     "service-token": {
@@ -70,6 +71,7 @@ _FORMATS = {
         "SK key-": f"[0-9a-f]{{32}}{_ENDS}",
         "lin_api_ lin_oauth_ ntn_ pnu_ phx_ apify_api_ rdme_ ico- p8e- sqco_ cfk_ cfut_ cfat_": f"{_ALNUM}{{32,}}",
         "vcp_ vci_ vca_ vcr_ vck_ nfp_ EZAK EZTK": f"{_ALNUM}{{36,}}",
+        "aio_ odt_ jina_": f"{_ALNUM}{{28,}}",
         "secret_": f"{_ALNUM}{{43}}{_ENDS}",
         "glsa_ CCIPAT_ CCIPRJ_ CFPAT- figd_ figp_ tfp_ sgp_ PMAK- HRKU- fio-u- fo1_ tk-us-": f"{_BASE64_URL}{{36,}}",
         "xkeysib- xsmtpsib- pscale_tkn_ pscale_pw_ pscale_oauth_ FLWSECK- FLWSECK_TEST-": f"{_BASE64_URL}{{32,}}",
@@ -109,6 +111,7 @@ _INFIXES = {
         "Q~": r"[A-Za-z0-9_~.-]{3}\dQ~[A-Za-z0-9_~.-]{30,33}[A-Za-z0-9_~-]",  # Microsoft Entra
         ":AA": rf"\d{{8,12}}:AA{_BASE64_URL}{{32,}}",  # Telegram
         "-us": rf"[0-9a-f]{{32}}-us\d\d?{_ENDS}",  # Mailchimp
+        "NRAL": "[a-z0-9]{36}NRAL",  # New Relic
         "JQQJ99": rf"{_ALNUM}{{52}}JQQJ99{_ALNUM}{{26,}}",  # Azure
         # Many vendors name a key in this way. A `pk_` key is meant to be published.
         "_live_ _pat_ _sk_ _api_ _secret_": rf"(?!p[a-z]?k_)[a-z]{{2,12}}_(?:live|pat|sk|api|secret)_{_ALNUM}{{24,}}",

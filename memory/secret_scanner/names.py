@@ -180,7 +180,7 @@ def is_secret(value: Value, role: Role, syntax: Syntax, name: str = "") -> bool:
     if syntax is Syntax.OPEN and "-" in chars:
         return False
     # Lower-case words with hyphens, dots or underscores are the name of a resource, a header or a setting.
-    return not (chars.islower() and any(sign in chars for sign in "-_./:")) and not chars.isdigit()
+    return not compiled("[a-z0-9]*(?:[-_./:][a-z0-9]*)+").fullmatch(chars) and not chars.isdigit()
 
 
 def _fits_key(value: str, role: Role, name: str) -> bool:

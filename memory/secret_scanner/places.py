@@ -45,7 +45,7 @@ _PLACES = (
     _Place("docker login,podman login,buildah login,skopeo login,oras login,registry login", f"{_ARGUMENTS}-p[ =]?"),
     _Place("az login,oc login,cf login,fly login,nerdctl login,crane auth login", f"{_ARGUMENTS}-p[ =]"),
     _Place("mongo", rf"(?:sh|dump|restore|export|import|stat)?(?= (?:-|mongodb|\S{{1,80}} -[uh])){_ARGUMENTS}-p "),
-    _Place("cqlsh,cypher-shell,twine upload,rabbitmqadmin", f"{_ARGUMENTS}-p "),
+    _Place("psexec,cqlsh,cypher-shell,twine upload,rabbitmqadmin", rf"(?:\.exe)?{_ARGUMENTS}-p "),
     _Place("sqlcmd,bcp,osql,ipmitool,mosquitto_pub,mosquitto_sub,zip,unzip", f"{_ARGUMENTS}-P ?"),
     _Place("ldap", f"(?:search|add|modify|delete|whoami|passwd){_ARGUMENTS}-w "),
     _Place("7z,7za,rar,unrar", f" [aextl]{_ARGUMENTS}-h?p"),
@@ -58,7 +58,8 @@ _PLACES = (
     _Place("htpasswd", rf"(?={_OPTIONS} -\w*b)(?={_OPTIONS} -\w*n){_OPTIONS} {_ARGUMENT} "),
     _Place("htpasswd", rf"(?={_OPTIONS} -\w*b)(?!{_OPTIONS} -\w*n){_OPTIONS} {_ARGUMENT} {_ARGUMENT} "),
     _Place("rabbitmqctl", f" (?:add_user|change_password|authenticate_user) (?P<user>{_ARGUMENT}) "),
-    _Place("vault login", " (?:token=)?", role=Role.KEY),
+    _Place("vault login,vault operator unseal", " (?:token=)?", role=Role.KEY),
+    _Place("sonar.login,dsonar.login", "=", role=Role.KEY),
     _Place("convertto-securestring", " (?:-String )?(?=[\"'])"),
     _Place(
         "echo,printf", r" (?:-n )?", follows=r" ?\| ?(?:sudo -\w?S|[^\n|]{0,100}(?:--password-stdin|passwd --stdin))"
@@ -102,7 +103,7 @@ _PLACES_BY_START = {
 }
 
 _SCHEME = (
-    r"(?i)(?:bearer|basic|token|api-?key|bot|key|ssws|digest|ntlm|negotiate|splunk|geniekey|sharedkey|oauth|dpop)[ ]"
+    r"(?i)(?:bearer|basic|token|api-?key|bot|key|ssws|digest|ntlm|negotiate|splunk|geniekey|sharedkey|oauth|dpop):? "
 )
 _AUTHORIZATION = r"(?:\\?[\"'`*]){0,2}\]?[ ]?(?:[:=,]|=>)?\**[ ]{0,8}(?:\\?[\"'`])?"
 # Oracle's sample login, which the docs of many database tools use.
@@ -131,6 +132,8 @@ def _in_urls(text: Text) -> Iterator[Secret]:
             continue
         if account := compiled(r"([^:/?#\[]*+):").match(url[0]):
             password = _url_password(url[0][account.end() :])
+            if account[1].startswith("$") and password.isdigit():
+                continue  # A host's variable, and a port
             published = password.lower() == account[1].lower() or (account[1], password) == _DEMO_ACCOUNT
             if not published and look_of(password[:JUDGED_CHARS]):
                 yield Secret(start + account.end(), start + account.end() + len(password), "url-password")
@@ -175,7 +178,7 @@ def _in_addresses(text: Text) -> Iterator[Secret]:
 
 def _in_authorization(text: Text) -> Iterator[Secret]:
     done = 0
-    for index, literal in occurrences(text.lower, ("authorization", "bearer ", "basic ")):
+    for index, literal in occurrences(text.lower, ("authorization", "bearer", "basic ")):
         if index < done:
             continue
         start = index
@@ -188,7 +191,7 @@ def _in_authorization(text: Text) -> Iterator[Secret]:
         chars = value[0].rstrip(".:") if not value[0].endswith("...") else value[0]
         look = look_of(chars)
         if literal == "authorization" and scheme:
-            found = look >= Look.MIXED
+            found = look >= Look.MIXED and not compiled("[a-z_]+=[^=]").match(chars)
         else:
             padded = literal != "basic " or (len(chars) % 4 == 0 and not chars.islower())
             found = (

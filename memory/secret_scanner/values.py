@@ -62,14 +62,15 @@ _KEY_SIZES = ("128", "256", "384", "512", "1024", "2048", "4096")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
 # A separator ends a bare value only where the next setting or word begins: passwords hold such signs too.
 _BARE = (
-    rf"(?:[^\s\"'`<\\,;&|”’，。；、）{HIDDEN}]|[,;&|](?![,;&|]{{0,3}}\s|[\w .-]{{1,30}}=|\w{{1,30}}:)|\\(?![nrt\s\"'])"
-    r"|<(?![/!]|\w{1,9} ?/?>))"
+    rf"(?:[^\s\"'`<\\,;&|”’\u3000-\u9fff\uff01-\uff20{HIDDEN}]"
+    r"|[,;&|](?![,;&|]{0,3}\s|[A-Za-z_][\w .-]{1,30}=|[A-Za-z_]{2,30}:)|\\(?![nrt\s\"'])|<(?![/!]|\w{1,9} ?/?>))"
 )
 # A value that holds one of these is filled in later, or was shortened by its writer.
 _TEMPLATE = (
-    r"\$[{(]|[#%]\{|\{[{%]|<%|%\(\w+\)|\\\(\w|\{[\w.:\[\]!-]*\}|<[A-Za-z][\w .|/:-]*>"
+    r"^\$[{(]|[$#%]\{\w+[}.:\[ ]|\$\([\w.]+[) ]|\{[{%]|<%|%\(\w+\)[sdr]|\\\(\w"
+    r"|\{[\w.:\[\]!-]*\}|<[A-Za-z][\w .|/:-]*>|\]\([#h.]"
     r"|\.\.\.|…|\*\*\*|•••|(?i:xxxx)|^xxx"
-    r"|^(?:<|\[[\w .-]*\]?$|\(\(|%\w+%$|%[sdvqr]\b|@\w+@$|__\w+__$)"
+    r"|^(?:<[\w<.|-]*$|<\||\[[\w .-]*\]?$|\(\(|%\w+%$|%[sdvqr](?:$|[%:/ ])|@\w+@$|__\w+__$)"
     r"|^\$(?:[A-Z]+\d?(?:$|[/:$_])|\d$|env:)"
 )
 _NOT_A_SECRET = "|".join(
@@ -87,6 +88,9 @@ _NOT_A_SECRET = "|".join(
         r"[\w.+-]+@[a-z][\w-]*(?:\.[\w-]+)*\.[a-z]{2,6}|[\w.-]+\.(?:com|org|net|io|local|internal)(?::\d+)?",
         r"[\w./\\-]+\.(?:pem|key|crt|cer|pub|p8|p12|pfx|jks|gpg|enc|json|ya?ml|toml|txt|env|ini|conf|cfg|xml)",
         r"[\w./\\-]+\.(?:html?|md|py|sh|[jt]sx?)",
+        # Validation rules, a class in a namespace, a key's first line, escaped bytes, an emphasised word
+        r"[a-z_]+(?::[\w,]+)?(?:\|[a-z_]+(?::[\w,]+)?)+|\\?(?:[A-Z][A-Za-z]+\\)+\w+|-----.*|(?:\\[a-z]|\\x\w\w){2}.*",
+        r"[*_#][a-z-]+[*_]?",
         # Flags, JSON and regular expressions
         r"--?[a-z][a-z-]*(?:=.*)?|[{\[]\\?\".*|\^.*\$|.*(?:\\[dswSW][+*{]|\[\^|\[a-z|a-zA-Z|0-9\]|\.[*+]\)).*",
     )
@@ -116,6 +120,8 @@ def read_value(text: Text, start: int, stops: str = "") -> Value | None:
         return _read_quoted(text, start + 6, "&quot;")
     if opening[:1] == "{" and ";" in stops and compiled(r"\{[^{}]*;[^{}]*\}").match(text.after(start)):
         return _read_quoted(text, start + 1, "}")  # ODBC's way to quote a semicolon.
+    if opening[:1] == "`" and opening[1:2] in ("'", '"'):
+        return _read_quoted(text, start + 2, opening[1])
     if opening[:1] in _QUOTES:
         return _read_quoted(text, start + 1, _QUOTES[opening[0]])
     if not (bare := compiled(f"{_BARE}{{1,{JUDGED_CHARS}}}").match(text.chars, start)):
@@ -144,9 +150,11 @@ def look_of(value: str, may_be_code: bool = False) -> Look:
         return Look.NONE
     if compiled(_TEMPLATE).search(value) or compiled(_NOT_A_SECRET).fullmatch(value):
         return Look.NONE
+    if not value.isascii() and compiled(r"[\u3040-\u9fff\uac00-\ud7af]{3}").search(value):
+        return Look.NONE  # Prose, in a script that has no spaces to end a value.
     if " " in value:
         return _look_of_phrase(value)
-    if is_random(value) and not (may_be_code and _is_call(value)):
+    if is_random(value) and not (may_be_code and _is_call(value) and not is_scrambled(value)):
         return Look.RANDOM
     if compiled(_PATH).fullmatch(value) or compiled(r"\$[A-Za-z_][\w.:/-]*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+").fullmatch(
         value
@@ -166,7 +174,7 @@ def is_random(value: str) -> bool:
     value = value[:64]
     if compiled(r"(?:0x)?[0-9a-fA-F-]{16,}").fullmatch(value):
         return len(set(value)) > 5
-    pairs = odd = 0
+    pairs = odd = sum(map(value[1:-1].count, "#@^%~"))
     for run in compiled("[A-Za-z0-9]{2,}").findall(compiled(_TERM).sub(" ", value)):
         # An acronym that runs into a word is rare in names, and common in generated text.
         odd += len(compiled("[A-Z][A-Z][a-z]").findall(run)) / 2
@@ -175,6 +183,11 @@ def is_random(value: str) -> bool:
                 pairs += 1
                 odd += (first.islower() and second.isupper()) or (first + second).lower() not in COMMON_PAIRS
     return odd >= 4 and odd >= pairs * (0.38 if pairs >= 18 else 0.5)
+
+
+def is_scrambled(value: str) -> bool:
+    """Return whether a value is random with signs that code has little use for, so that its brackets mean nothing."""
+    return " " not in value and sum(map(value.count, "#@^!%$~*&+=|;")) >= 2 and is_random(value)
 
 
 def is_filler(body: str) -> bool:
@@ -196,7 +209,9 @@ def _read_quoted(text: Text, start: int, quote: str) -> Value | None:
         # Cut off, or longer than what is judged.
         return read_value(text, start) if line[:1].isalnum() or line[:1] in ("/", "+", "_", "-") else None
     # A quote that closes one string, and the one that opens the next, have code between them.
-    if not length or line[0].isspace() or line[length - 1].isspace() or line[0] in ",;)]}":
+    if not length or line[0].isspace() or line[length - 1].isspace():
+        return None
+    if line[0] in ",;)]}" and not is_scrambled(line[:length]):
         return None
     if line[length + len(quote) :][:1].isalnum() and line[length + len(quote)].isascii():
         return None
@@ -250,7 +265,7 @@ def _is_ordinary(word: str) -> bool:
 def _look_of_words(value: str, words: list[str]) -> Look:
     if value.isalpha() and not (value.isascii() or value.islower()):
         return Look.LABEL  # Mostly the word for a password, in a translation.
-    if compiled("[A-Za-z][a-z]{2,6}[^e]ed").fullmatch(value):
+    if compiled("[A-Za-z][a-z]{2,6}[^e]ed|un[a-z]+ed").fullmatch(value):
         return Look.NAME  # Mostly a remark: "prompted".
     if value.isdigit() or compiled(r"[^\W\d_][^\W\d_A-Z]*!?|[A-Z]+").fullmatch(value):
         return Look.WORD

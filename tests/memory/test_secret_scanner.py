@@ -171,6 +171,8 @@ KEY_PLACES = lines("""
     SECRET_KEY_BASE=§
     secret_key_base: §
     MAILGUN_KEY=§
+    os.getenv("MAILGUN_KEY", "§")
+    Unseal Key 2: §
     API_KEY_STRIPE=§
     aws_secret_access_key = §
     aws configure set aws_secret_access_key §
@@ -223,6 +225,13 @@ ORDINARY = lines(r"""
     Password reset is tracked in AUTH-1234
     The password was changed 2024-03-01, and the token was rotated in Q3-2024
     Password: see the runbook
+    It only checks if the password is *present*.
+    - [Customizing Password Resets](#customizing-password-resets)
+    | `password.confirm` | `Auth\Middleware\RequirePassword` |
+    'password' => 'required|min:8|confirmed',
+    `password` はフォームデータとして送ります（2回）。
+    username: 'root',¶password: 'root',
+    Authorization: OAuth realm=movies
     The passphrase is stored inside encrypted vaults
     We moved the password to Keycloak22
     Ask for the password for admin. The build is 7c1e9a04b5d3
@@ -366,6 +375,12 @@ def test_a_key_of_no_known_format_is_found_by_its_place(place):
 )
 def test_a_password_in_a_url_may_hold_the_urls_own_signs(password):
     assert found(f"postgres://app:{password}@db/shop?to=a@b") == [(password, "url-password")]
+
+
+@pytest.mark.parametrize("place", ["SECRET_KEY = '§'", "SECRET_KEY=§", "password: §"])
+def test_brackets_and_signs_in_a_generated_value_are_not_taken_for_code(place):
+    secret = "qf(x3vr" + "1##d&0a9gy*+z@3t8" + "%(^8j)b-7w"
+    assert [value for value, _ in found(place.replace("§", secret))] == [secret]
 
 
 def test_a_url_password_ends_before_a_version_or_a_branch():
