@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
+from ..indexer.git.memory_branch import require_code, require_code_branch
 from ..indexer.git.urls import parse_url
 from ..memory import repositories
 from ..memory.access.caller import OWNER, Caller, Role
@@ -98,9 +99,12 @@ class Service:
         return places.place_in_folder(self.workspace, where.checkout, where.branch, where.at, where.git_index)
 
     def _sent_place(self, sent: SentCheckout) -> Place:
+        require_code_branch(sent.branch)
         repository = self.repository_at(sent.remote)
         mirror = self.workspace.mirror(repository)
         if not all(mirror.is_open_to(self.sender, commit) for commit in sent.commits()):
             raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.landmarks())
+        for commit in sent.commits():
+            require_code(mirror.objects, commit)
         private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head
         return Place(self.workspace, repository, sent.branch, sent.head, None, sent.folder, private, sent)

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from ..core.errors import NotFound
 from ..indexer.git.checkout import Checkout
+from ..indexer.git.memory_branch import require_code
 from ..indexer.git.objects import GitObjects
 from ..memory import repositories
 from ..memory.repositories import Repository
@@ -46,7 +47,8 @@ class Place:
     def commit(self, revision: str) -> str:
         """What the user means by a git revision. Afterwards `objects` holds it."""
         if self.checkout:
-            return mirrored(self.workspace, self.repository, self.checkout, self.checkout.objects.commit(revision))
+            commit = require_code(self.checkout.objects, self.checkout.objects.commit(revision))
+            return mirrored(self.workspace, self.repository, self.checkout, commit)
         name, steps = _NAME_AND_STEPS.findall(revision)[0]
         branches = repositories.branches(self.workspace.database, self.repository)
         start = self.head if name in ("HEAD", "@") else name and branches.get(name.removeprefix("origin/"))
@@ -54,7 +56,7 @@ class Place:
         found = next(filter(None, map(self.objects.find_commit, spellings)), None)
         # The mirror also holds what other people have not pushed.
         if found and self.workspace.mirror(self.repository).is_shared(found, self.head):
-            return found
+            return require_code(self.objects, found)
         raise NotFound(
             f"The server knows no commit, branch or tag called {revision!r} in {self.repository.name}.",
             f"`anchorline index --repo {self.repository.name}` fetches what is new.",

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from ..core.errors import InvalidInput, NotFound
 from ..core.progress import Progress
 from ..indexer.git.checkout import Checkout, find_checkout
+from ..indexer.git.memory_branch import require_code, require_code_branch
 from ..indexer.git.remotes import list_remote
 from ..indexer.git.urls import RemoteUrl, parse_url
 from ..memory import repositories, watches
@@ -42,6 +43,8 @@ def place_in_folder(workspace: Workspace, path: str, branch: str = "", at: str =
         if others := checkout.branches():
             raise NoCode(f"The branch {current} has no commits yet.", f"Commit, or add `--branch {others[0]}`.")
         raise NoCode(f"The repository in {checkout.root} has no commits yet.", "Commit something first.")
+    require_code_branch("" if at else branch or current)
+    require_code(checkout.objects, head)
     known = workspace.shared(Checkouts).get(checkout)
     repository = known.repository
     return Place(
@@ -58,6 +61,7 @@ def place_in_folder(workspace: Workspace, path: str, branch: str = "", at: str =
 
 def place_by_name(workspace: Workspace, name: str, branch: str = "", at: str = "") -> Place:
     """Never fetches."""
+    require_code_branch(branch)
     repository = repositories.named(workspace.database, name)
     mirror = workspace.mirror(repository)
     branch = branch or repository.default_branch
@@ -72,12 +76,13 @@ def place_by_name(workspace: Workspace, name: str, branch: str = "", at: str = "
             f"Run `anchorline index --repo {name}{option}`.",
             [near for near in get_close_matches(branch, list(known)) if near != branch],
         )
-    place = Place(workspace, repository, branch, head)
+    place = Place(workspace, repository, branch, require_code(mirror.objects, head))
     return replace(place, branch="", head=place.commit(at), private=True) if at else place
 
 
 def place_after_fetch(workspace: Workspace, url: RemoteUrl, branch: str, progress: Progress) -> Place:
     """Adds the repository if it is new."""
+    require_code_branch(branch)
     known = repositories.with_url(workspace.database, url.normal)
     if known and (watch := watches.find(workspace.database, known)):
         return _watched_place(workspace, watch, branch, progress)
@@ -104,6 +109,7 @@ def place_after_fetch(workspace: Workspace, url: RemoteUrl, branch: str, progres
 
 
 def place_after_update(workspace: Workspace, name: str, branch: str, progress: Progress) -> Place:
+    require_code_branch(branch)
     repository = repositories.named(workspace.database, name)
     if watch := watches.find(workspace.database, repository):
         return _watched_place(workspace, watch, branch, progress)
@@ -160,7 +166,8 @@ def _strays_from_remote(workspace: Workspace, repository: Repository, branch: st
 
 def _kept(workspace: Workspace, repository: Repository, commit: str) -> str:
     with workspace.lock(repository):
-        workspace.mirror(repository).keep(commit)
+        mirror = workspace.mirror(repository)
+        mirror.keep(require_code(mirror.objects, commit))
     return commit
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ...core.errors import InvalidInput
 from .command import run_git
+from .memory_branch import MEMORY_BRANCH
 from .objects import GitObjects
 from .urls import RemoteUrl, parse_url
 
@@ -73,7 +74,8 @@ class Checkout:
 
     def branches(self) -> list[str]:
         listing = self.objects.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes")
-        return listing.decode(errors="replace").splitlines()
+        names = listing.decode(errors="replace").splitlines()
+        return [name for name in names if name.rpartition("/")[2] != MEMORY_BRANCH]
 
     def remote(self) -> RemoteUrl | None:
         """`origin`, else the first remote. None also when its URL is of a kind that we do not fetch."""

@@ -15,6 +15,7 @@ from ...core.errors import GitError, GitStalled
 from .checkout import Checkout, is_branch_name, read_text
 from .command import run_git
 from .linked_objects import link_objects
+from .memory_branch import MEMORY_BRANCH
 from .objects import GitObjects
 from .remotes import config_environment, list_remote, run_remote
 from .sent_packs import is_complete
@@ -109,10 +110,10 @@ class Mirror:
         self.keep(commit)
 
     def fetch(self, url: RemoteUrl, any_commit: str) -> None:
-        """Brings in every branch and tag. A commit's id tells a new mirror which hash the remote uses."""
+        """Brings in every tag and branch of code. A commit's id tells a new mirror which hash the remote uses."""
         if not self.exists():
             self.create(any_commit)
-        refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        refspecs = ["+refs/heads/*:refs/heads/*", f"^refs/heads/{MEMORY_BRANCH}", "+refs/tags/*:refs/tags/*"]
         run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
 
     def fetch_ref(self, url: RemoteUrl, ref: str) -> str:
@@ -138,7 +139,7 @@ class Mirror:
             return {}
         options = ("--sort=-committerdate", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         rows = self.objects.run("for-each-ref", *options).decode(errors="replace").split("\n")[:-1]
-        return {name: tip for name, _, tip in (row.partition(" ") for row in rows)}
+        return {name: tip for name, _, tip in (row.partition(" ") for row in rows) if name != MEMORY_BRANCH}
 
     def branch_commit(self, branch: str) -> str | None:
         """As it was at the last `fetch`."""

@@ -8,15 +8,17 @@ from pathlib import Path
 
 from ...core import limits
 from .command import run_git
+from .memory_branch import MEMORY_BRANCH
 from .urls import SCHEMES, RemoteUrl
 
 
 def list_remote(url: RemoteUrl, folder: Path) -> tuple[str, dict[str, str]]:
-    """The remote's default branch, and the commit of each branch. Git is started in `folder`."""
+    """The remote's default branch, and the commit of each branch of code. Git is started in `folder`."""
     arguments = ["ls-remote", "--symref", "--", url.shown, "HEAD", "refs/heads/*"]
     listing = run_remote(folder, arguments, url, limits.REMOTE_SECONDS)
     rows = [row.split("\t") for row in listing.decode(errors="replace").splitlines()]
     heads = {ref.removeprefix("refs/heads/"): tip for tip, ref in rows if ref.startswith("refs/heads/")}
+    heads.pop(MEMORY_BRANCH, None)
     named = [tip.removeprefix("ref: refs/heads/") for tip, ref in rows if ref == "HEAD"]
     return next((name for name in (*named, "main", "master", *heads) if name in heads), ""), heads
 

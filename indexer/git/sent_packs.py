@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from .memory_branch import is_memory_commit
 from .objects import GitObjects
 
 
@@ -20,6 +21,9 @@ def is_complete(objects: GitObjects, pack: bytes, commits: Collection[str], open
     parents = objects.run("rev-list", "--no-walk", "--parents", "--stdin", stdin=_lines(own)).decode().split()
     bases = [f"{base}^{{commit}}" for base in {*commits, *parents} - sent]
     if objects.run("rev-list", "-1", "--stdin", "--not", *open_refs, "--", stdin=_lines(bases)):
+        return False
+    # A commit on top of one would inherit its files without sending them.
+    if any(is_memory_commit(objects, base) for base in bases):
         return False
     # The very walk by which the client chose what to pack.
     revisions = _lines([*commits, *(f"^{base}" for base in bases)])

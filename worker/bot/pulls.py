@@ -6,6 +6,7 @@ import hashlib
 import time
 
 from ...core.errors import NotFound, Unavailable
+from ...indexer.git.memory_branch import MEMORY_BRANCH, is_memory_commit
 from ...memory import bots, pull_requests, watches
 from ...memory.bots import Bot, StatusMode
 from ...memory.pull_requests import Seen
@@ -61,6 +62,10 @@ def pull_request_job(workspace: Workspace, job: QueuedJob) -> None:
         return
     if fetch_pull_request(workspace, watch, number) != pull.head:
         raise Unavailable(f"The forge's API and its git do not yet agree on the head of pull request {number}.")
+    if pull.base_branch == MEMORY_BRANCH or is_memory_commit(workspace.mirror(repository).objects, pull.head):
+        # On record as seen, so that no poll asks again.
+        pull_requests.save(database, repository, Seen(number, pull.head, pull.base_branch))
+        return
     # A note's new verdicts are saved under this lock, after its change has been announced.
     with workspace.lock(repository):
         fork = _merge_base(workspace, watch, pull)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...core import limits
 from ...core.errors import AnchorlineError, GitError
+from ...indexer.git.memory_branch import is_memory_commit
 from ...indexer.git.remotes import list_remote
 from ...memory import repositories, watches
 from ...memory.queued_jobs import QueuedJob
@@ -50,6 +51,9 @@ def refresh(workspace: Workspace, watch: Watch, since: float = 0) -> None:
                 with _writing(workspace, repository):
                     mirror.fetch(url, heads[default])
                 tips = mirror.branch_tips()
+            # The remote's default may be a copy of the memory branch.
+            if default in tips and is_memory_commit(mirror.objects, tips[default]):
+                del tips[default]
     except AnchorlineError as error:
         watches.record_failure(database, repository, error.message)
         raise

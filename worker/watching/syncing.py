@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from ...core.progress import silent
 from ...graph.view import GraphView
+from ...indexer.git.memory_branch import is_memory_commit
 from ...memory import repositories
 from ...memory.queued_jobs import QueuedJob
 from ...memory.repositories import Repository
@@ -33,7 +34,7 @@ def sync_job(workspace: Workspace, job: QueuedJob) -> None:
     database, repository, branch = workspace.database, job.repository, job.subject
     mirror = workspace.mirror(repository)
     with workspace.lock(repository):
-        if (head := mirror.branch_commit(branch)) is None:
+        if (head := mirror.branch_commit(branch)) is None or is_memory_commit(mirror.objects, head):
             return
         mirror.keep(head)
     place, before = Place(workspace, repository, branch, head), repositories.branch_commit(database, repository, branch)
