@@ -7,12 +7,18 @@ from pathlib import Path
 
 from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
+from ..indexer.git.history import History
 from ..indexer.git.memory_branch import require_code, require_code_branch
 from ..indexer.git.urls import parse_url
 from ..memory import repositories
 from ..memory.access.caller import OWNER, Caller, Role
+from ..memory.addresses import Sighting
 from ..memory.repositories import Repository
 from ..worker import places, sync
+from ..worker.identity.admission import in_doubt, spelling_of
+from ..worker.identity.evidence import Evidence
+from ..worker.identity.recognition import Recognition
+from ..worker.identity.twins import require_no_fuller_twin
 from ..worker.place import Place
 from ..worker.revision import Revision
 from ..worker.workspace import Workspace
@@ -53,18 +59,21 @@ class Service:
     def locate_committed(self, where: Where) -> Revision:
         return sync.current_revision(self.place(where), self.progress)
 
-    def place(self, where: Where) -> Place:
-        """For work that needs git's objects, but no graph."""
-        place = self._place(where)
+    def place(self, where: Where, *, may_refuse: bool = True) -> Place:
+        """For work that needs git's objects, but no graph. `may_refuse` is as in `Checkouts.get`."""
+        place = self._place(where, may_refuse)
         self.placed = place.repository
         return place
 
     def find_place(self, where: Where) -> Place | None:
-        """For work that can do without a repository."""
+        """For work on notes, which can do without a repository, but must not be done in an empty twin."""
         try:
-            return self.place(where)
+            place = self.place(where)
         except places.NoCode:
             return None
+        if not where.repo:
+            require_no_fuller_twin(self.workspace, self.database, place.repository)
+        return place
 
     def revision(self, place: Place, commit: str) -> Revision:
         """The graph of any commit in `place.objects`. It moves no branch, and expires."""
@@ -76,16 +85,27 @@ class Service:
     def shown_source(self, repository: Repository) -> str:
         return repository.source if self.caller.is_admin or not os.path.isabs(repository.source) else _HIDDEN_FOLDER
 
-    def repository_at(self, remote: str) -> Repository:
-        """The repository that a checkout on another machine was cloned from."""
-        url = parse_url(remote)
-        if (repository := repositories.with_url(self.database, url.normal)) is None:
-            raise places.NoCode(f"The server does not know the repository {url.shown}.", "Run `anchorline index`.")
+    def recognise(self, sent: SentCheckout) -> Repository:
+        """The repository of a checkout on another machine. Nothing is stored: a client cannot teach an address."""
+        url = parse_url(sent.remote)
+        seen = Sighting(url.shown, url.name, url.normal, sent.aliases, sent.related)
+        evidence = Evidence(History(sent.history or [sent.head], sent.shallow), History(sent.trunk))
+        recognition = Recognition(self.workspace, self.caller, seen, lambda: evidence)
+        if recognition.match:
+            return recognition.match.repository
+        if recognition.relatives:
+            raise in_doubt(self.database, recognition, spelling_of(url), recognition.relatives[0])
+        hint = "Run `anchorline index`. If it is a known one at a new address, `anchorline repo join` says so."
+        raise places.NoCode(f"The server does not know the repository {url.shown}.", hint)
+
+    def repository_of(self, sent: SentCheckout) -> Repository:
+        """Like `recognise`, for work that needs the repository's mirror."""
+        repository = self.recognise(sent)
         if not self.workspace.mirror(repository).exists():
             raise NotFound(f"The server has no copy of {repository.name}.", "Run `anchorline index`.")
         return repository
 
-    def _place(self, where: Where) -> Place:
+    def _place(self, where: Where, may_refuse: bool) -> Place:
         if where.at and where.branch:
             raise InvalidInput("Give a branch or a revision, not both.")
         if where.repo:
@@ -96,11 +116,13 @@ class Service:
         if not where.checkout:
             raise places.no_checkout(self.database, "")
         self.caller.require(Role.ADMIN, "Naming a path on the server")
-        return places.place_in_folder(self.workspace, where.checkout, where.branch, where.at, where.git_index)
+        return places.place_in_folder(
+            self.workspace, where.checkout, where.branch, where.at, where.git_index, may_refuse=may_refuse
+        )
 
     def _sent_place(self, sent: SentCheckout) -> Place:
         require_code_branch(sent.branch)
-        repository = self.repository_at(sent.remote)
+        repository = self.repository_of(sent)
         mirror = self.workspace.mirror(repository)
         if not all(mirror.is_open_to(self.sender, commit) for commit in sent.commits()):
             raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.landmarks())

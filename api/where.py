@@ -19,6 +19,13 @@ def text_field(description: str, longest: int = limits.SPELLING_CHARS) -> Meta:
     return Meta(description=description, max_length=longest, pattern=_NO_NUL)
 
 
+SENT_ADDRESSES = 16
+Addresses = Annotated[
+    tuple[Annotated[str, text_field("An address.", PATH_CHARS)], ...], Meta(max_length=SENT_ADDRESSES)
+]
+Commits = Annotated[tuple[CommitId, ...], Meta(max_length=limits.KNOWN_COMMITS)]
+
+
 class Request(Struct, forbid_unknown_fields=True):
     """The base of every request."""
 
@@ -32,6 +39,11 @@ class SentCheckout(Request):
     folder: Annotated[str, text_field("Where in it the user stands.", PATH_CHARS)] = ""
     working_commit: Annotated[CommitId | None, Meta(description="A commit of all uncommitted edits.")] = None
     staged_commit: Annotated[CommitId | None, Meta(description="A commit of the staged edits.")] = None
+    aliases: Annotated[Addresses, Meta(description="What git and ssh turn `remote` into, as `host/path`.")] = ()
+    related: Annotated[Addresses, Meta(description="Its upstreams and its earlier remotes, likewise.")] = ()
+    history: Annotated[Commits, Meta(description="A sample of the commits that lead to its HEAD.")] = ()
+    trunk: Annotated[Commits, Meta(description="The same for its main branch, if it is on another.")] = ()
+    shallow: Annotated[bool, Meta(description="Whether it lacks older commits.")] = False
 
     def commits(self) -> set[str]:
         return {self.head, self.working(self.head), self.staged(self.head)}

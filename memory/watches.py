@@ -64,10 +64,8 @@ def find(database: Database, repository: Repository) -> Watch | None:
 
 
 def named(database: Database, name: str) -> Watch | None:
-    query = "SELECT watches.* FROM watches JOIN repositories ON id = repository WHERE name = ?"
-    with database.read() as connection:
-        row = connection.execute(query, (name,)).fetchone()
-        return _watch(database, row) if row and name in database.caller.repositories else None
+    repository = repositories.with_name(database, name)
+    return repository and find(database, repository)
 
 
 def every(database: Database) -> list[Watch]:

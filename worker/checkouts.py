@@ -8,14 +8,21 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from ..core.errors import AnchorlineError
 from ..indexer.git.checkout import Checkout, file_stamp
 from ..indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged_edits
+from ..indexer.git.checkout_remotes import read_remotes
 from ..indexer.git.checkout_watch import Watch
+from ..indexer.git.history import History
 from ..indexer.git.user_name import UserName
-from ..memory import repositories
-from ..memory.repositories import Repository, Sighting
+from ..memory import addresses, repositories
+from ..memory.access.caller import OWNER
+from ..memory.repositories import Repository
+from .identity.admission import admit, require_decided
+from .identity.evidence import Evidence, evidence_in, sighting_of_checkout
+from .identity.recognition import Recognition
 from .workspace import Workspace
 
 # Each holds an inotify queue, of which Linux gives a user 128 by default.
@@ -23,18 +30,27 @@ _MOST_CHECKOUTS = 32
 # Looking ahead is a guess that a query will come, so it gets a small share of the time, and only in a checkout in use.
 _LOOKING_SHARE = 0.1
 _IN_USE_SECONDS = 1_800
+_DESCRIBED_DEPTH = 1_000
 
 
 class KnownCheckout:
-    def __init__(self, workspace: Workspace, checkout: Checkout, stamp: object) -> None:
-        self.stamp = stamp
-        remote, folder = checkout.remote(), checkout.main_folder
-        name = remote.name if remote and not remote.is_folder else folder.name.removesuffix(".git")
-        seen = Sighting(str(folder), name, remote.normal if remote else "", str(folder), checkout.mark())
-        self.address = remote.shown if remote else str(folder)
+    def __init__(self, workspace: Workspace, checkout: Checkout, *, may_refuse: bool) -> None:
+        database, self._stamp, head = workspace.database, _stamp(checkout), checkout.head().commit
+        remotes = read_remotes(checkout)
+        self.seen = sighting_of_checkout(checkout, remotes)
+        recognition = Recognition(workspace, OWNER, self.seen, lambda: evidence_in(checkout))
+        if may_refuse:
+            require_decided(database, recognition, self.seen.folder)
+        match = admit(workspace, recognition)
+        self.address = remotes[0].url.shown if remotes else self.seen.folder
         """What another server would know its repository by."""
+        self.is_fork = match.fork
         self.user_name = UserName(checkout)
-        self._repository = repositories.identify(workspace.database, seen, checkout.holds_any, checkout.witness).id
+        self._repository, self._epoch = match.repository.id, match.repository.epoch
+        self._only_at = head if match.trial or match.ignores_remote else None
+        own = {one.address for one in addresses.of(database, self._repository) if not one.fork}
+        self._own_remotes = [remote.name for remote in remotes if own.intersection(remote.addresses)]
+        self._evidence: tuple[str | None, Evidence] | None = None
         self._workspace = workspace
         self._checkout = checkout
         self._lock = threading.Lock()
@@ -47,6 +63,30 @@ class KnownCheckout:
     @property
     def repository(self) -> Repository:
         return repositories.get(self._workspace.database, self._repository)
+
+    def is_current(self) -> bool:
+        """False once anything has changed that decided which repository it is."""
+        repository = repositories.find(self._workspace.database, self._repository)
+        return (
+            repository is not None
+            and (repository.epoch, _stamp(self._checkout)) == (self._epoch, self._stamp)
+            and (self._only_at is None or self._only_at == self._checkout.head().commit)
+        )
+
+    def may_share(self, branch: str, commit: str) -> bool:
+        """False for a fork, unless the commit is where the repository's own remote has that branch."""
+        return not self.is_fork or any(
+            self._checkout.tracking_commit(one, branch) == commit for one in self._own_remotes
+        )
+
+    def evidence(self) -> Evidence:
+        """The landmarks of its history, by which another server can recognise it."""
+        head = self._checkout.head().commit
+        if self._evidence is None or self._evidence[0] != head:
+            found = evidence_in(self._checkout, _DESCRIBED_DEPTH)
+            samples = (History(one.landmarks(), one.is_shallow) for one in (found.head, found.trunk))
+            self._evidence = (head, Evidence(next(samples), next(samples)))
+        return self._evidence[1]
 
     def look(self) -> None:
         """Does ahead of time the slow part of the next `working`."""
@@ -121,19 +161,23 @@ class Checkouts:
         self._workspace = workspace
         self._known: dict[Checkout, KnownCheckout] = {}
         self._lock = threading.Lock()
+        """Guards the two dictionaries, and is never held while git runs."""
+        self._identifying: WeakValueDictionary[Checkout, threading.Lock] = WeakValueDictionary()
 
-    def get(self, checkout: Checkout) -> KnownCheckout:
-        # The first changes with its remotes, the second when the folder is given to another repository.
-        stamp = (file_stamp(f"{checkout.common_folder}/config"), checkout.mark())
-        dropped = None
+    def get(self, checkout: Checkout, *, may_refuse: bool = True) -> KnownCheckout:
+        """Without `may_refuse`, a checkout that is in doubt becomes a twin of the repository that it may be."""
         with self._lock:
-            known = self._known.pop(checkout, None)
-            if known is None or known.stamp != stamp:
-                dropped, known = known, KnownCheckout(self._workspace, checkout, stamp)
-            self._known[checkout] = known
-            if len(self._known) > _MOST_CHECKOUTS:
-                dropped = self._known.pop(next(iter(self._known)))
-        if dropped:
+            identifying = self._identifying.setdefault(checkout, threading.Lock())
+        with identifying:
+            known = self._known.get(checkout)
+            if known is None or not known.is_current():
+                known = KnownCheckout(self._workspace, checkout, may_refuse=may_refuse)
+            with self._lock:
+                dropped = self._known.pop(checkout, None)
+                self._known[checkout] = known
+                if len(self._known) > _MOST_CHECKOUTS:
+                    dropped = self._known.pop(next(iter(self._known)))
+        if dropped and dropped is not known:
             dropped.close()
         return known
 
@@ -145,3 +189,8 @@ class Checkouts:
     def close(self) -> None:
         for known in list(self._known.values()):
             known.close()
+
+
+def _stamp(checkout: Checkout) -> object:
+    """The first part changes with its remotes, the second when the folder is given to another repository."""
+    return file_stamp(f"{checkout.common_folder}/config"), checkout.mark()

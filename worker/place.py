@@ -39,6 +39,8 @@ class Place:
     private: bool = False
     """Whether `head` is one caller's view, which must not become the branch's commit for everybody."""
     edits: Uncommitted | None = None
+    shares_commits: bool = False
+    """Whether what is taken from the checkout is open to all who may use the repository."""
 
     @property
     def objects(self) -> GitObjects:
@@ -48,7 +50,7 @@ class Place:
         """What the user means by a git revision. Afterwards `objects` holds it."""
         if self.checkout:
             commit = require_code(self.checkout.objects, self.checkout.objects.commit(revision))
-            return mirrored(self.workspace, self.repository, self.checkout, commit)
+            return mirrored(self.workspace, self.repository, self.checkout, commit, private=not self.shares_commits)
         name, steps = _NAME_AND_STEPS.findall(revision)[0]
         branches = repositories.branches(self.workspace.database, self.repository)
         start = self.head if name in ("HEAD", "@") else name and branches.get(name.removeprefix("origin/"))
@@ -69,11 +71,11 @@ class Place:
         return self.edits.staged(self.head) if self.edits else self.head
 
 
-def mirrored(workspace: Workspace, repository: Repository, checkout: Checkout, commit: str) -> str:
+def mirrored(workspace: Workspace, repository: Repository, checkout: Checkout, commit: str, *, private: bool) -> str:
     """Returns `commit`, once the mirror holds it."""
     mirror = workspace.mirror(repository)
     if not mirror.holds(commit):
         with workspace.lock(repository):
             if not mirror.holds(commit):
-                mirror.take(checkout, commit)
+                mirror.take(checkout, commit, private=private)
     return commit

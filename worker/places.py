@@ -8,15 +8,19 @@ from difflib import get_close_matches
 
 from ..core.errors import InvalidInput, NotFound
 from ..core.progress import Progress
-from ..indexer.git.checkout import Checkout, find_checkout
+from ..indexer.git.checkout import Checkout, checkout_at, find_checkout
 from ..indexer.git.memory_branch import require_code, require_code_branch
 from ..indexer.git.remotes import list_remote
 from ..indexer.git.urls import RemoteUrl, parse_url
-from ..memory import repositories, watches
+from ..memory import addresses, repositories, watches
+from ..memory.access.caller import OWNER
 from ..memory.database import Database
-from ..memory.repositories import Repository, Sighting
+from ..memory.repositories import Repository
 from ..memory.watches import Watch
 from .checkouts import Checkouts, LocalEdits
+from .identity.admission import admit, require_decided, spelling_of
+from .identity.evidence import TrialFetch, sighting_of_url
+from .identity.recognition import Recognition, recognise_checkout
 from .place import Place, mirrored
 from .watching.fetching import refresh
 from .workspace import Workspace
@@ -32,7 +36,9 @@ class NoBranch(NotFound):
     """The branch that was named does not exist."""
 
 
-def place_in_folder(workspace: Workspace, path: str, branch: str = "", at: str = "", index_file: str = "") -> Place:
+def place_in_folder(
+    workspace: Workspace, path: str, branch: str = "", at: str = "", index_file: str = "", *, may_refuse: bool = True
+) -> Place:
     checkout = checkout_around(workspace, path)
     current, head = checkout.head()
     if at:
@@ -45,17 +51,23 @@ def place_in_folder(workspace: Workspace, path: str, branch: str = "", at: str =
         raise NoCode(f"The repository in {checkout.root} has no commits yet.", "Commit something first.")
     require_code_branch("" if at else branch or current)
     require_code(checkout.objects, head)
-    known = workspace.shared(Checkouts).get(checkout)
-    repository = known.repository
+    known = workspace.shared(Checkouts).get(checkout, may_refuse=may_refuse)
+    repository, name = known.repository, "" if at else branch or current
+    if is_watched := watches.find(workspace.database, repository) is not None:
+        # Its branches follow its remote. A checkout that is ahead or behind must not move them.
+        is_shared = repositories.branch_commit(workspace.database, repository, name) == head
+    else:
+        is_shared = known.may_share(name, head)
     return Place(
         workspace,
         repository,
-        "" if at else branch or current,
-        mirrored(workspace, repository, checkout, head),
+        name,
+        mirrored(workspace, repository, checkout, head, private=not is_shared),
         checkout,
         os.path.realpath(path)[len(str(checkout.root)) :].lstrip("/"),
-        private=bool(at) or _strays_from_remote(workspace, repository, branch or current, head),
+        private=bool(at) or not is_shared,
         edits=None if at or branch or checkout.bare else LocalEdits(known, index_file),
+        shares_commits=not (is_watched or known.is_fork),
     )
 
 
@@ -81,39 +93,45 @@ def place_by_name(workspace: Workspace, name: str, branch: str = "", at: str = "
 
 
 def place_after_fetch(workspace: Workspace, url: RemoteUrl, branch: str, progress: Progress) -> Place:
-    """Adds the repository if it is new."""
+    """For an admin, who may name any URL. It adds the repository if it is new."""
     require_code_branch(branch)
-    known = repositories.with_url(workspace.database, url.normal)
-    if known and (watch := watches.find(workspace.database, known)):
-        return _watched_place(workspace, watch, branch, progress)
+    database = workspace.database
+    if address := addresses.find(database, url.normal):
+        known = repositories.get(database, address.repository)
+        if watches.find(database, known) or (address.fork and not url.is_folder):
+            return place_after_update(workspace, known.name, branch, progress)
     if url.is_folder:
-        # Only the folder itself: a path that is no repository must not stand for one above it.
-        checkout = find_checkout(url.normal)
-        if checkout is None or str(checkout.root) != url.normal:
-            raise NoCode(f"There is no git repository at {url.shown}.", "If it moved, run `anchorline index` in it.")
-        return place_in_folder(workspace, url.normal, branch)
-    progress("Fetching", 0, 0)
+        return place_in_folder(workspace, str(_checkout_of(url).root), branch)
     # Asked first, so that a mistyped URL leaves no repository behind.
-    default, heads = list_remote(url, workspace.home)
-    if not heads:
-        raise NoCode(f"The repository at {url.shown} has no commits yet.", "Push something first.")
-    if (branch := branch or default) not in heads:
-        raise _no_branch(branch, list(heads))
-    seen = Sighting(url.shown, url.name, url.normal)
-    repository = repositories.identify(workspace.database, seen, lambda commits: True, lambda: "")
-    mirror = workspace.mirror(repository)
-    with workspace.lock(repository):
-        mirror.fetch(url, heads[branch])
-        head = _kept(workspace, repository, mirror.objects.commit(f"refs/heads/{branch}"))
-    return Place(workspace, repository, branch, head)
+    default, heads = _branches_at(workspace, url, branch, progress)
+    with TrialFetch(workspace, url, heads[default]) as trial:
+        recognition = Recognition(workspace, OWNER, sighting_of_url(url), trial.evidence)
+        require_decided(database, recognition, spelling_of(url))
+        match = admit(workspace, recognition)
+        if match.fork or watches.find(database, match.repository):
+            return place_after_update(workspace, match.repository.name, branch, progress)
+        trial.give_to(match.repository)
+    return _fetched_place(workspace, repositories.get(database, match.repository.id), url, branch or default, heads)
 
 
 def place_after_update(workspace: Workspace, name: str, branch: str, progress: Progress) -> Place:
+    """Fetches from the repository's own source, and never gives a place in another repository."""
     require_code_branch(branch)
     repository = repositories.named(workspace.database, name)
     if watch := watches.find(workspace.database, repository):
         return _watched_place(workspace, watch, branch, progress)
-    return place_after_fetch(workspace, parse_url(repository.source), branch or repository.default_branch, progress)
+    url, branch = parse_url(repository.source), branch or repository.default_branch
+    if url.is_folder:
+        match = recognise_checkout(workspace, _checkout_of(url)).match
+        if match and match.repository.id == repository.id and not match.fork:
+            return place_in_folder(workspace, url.normal, branch)
+    elif (known := addresses.find(workspace.database, url.normal)) is None or known.repository == repository.id:
+        default, heads = _branches_at(workspace, url, branch, progress)
+        return _fetched_place(workspace, repository, url, branch or default, heads)
+    raise NoCode(
+        f"{repository.name} was indexed from {url.shown}, which now holds a fork or another repository.",
+        f"Run `anchorline index` in a clone of {repository.name}, or with its URL.",
+    )
 
 
 def restore_mirror(workspace: Workspace, repository: Repository, progress: Progress) -> None:
@@ -156,12 +174,31 @@ def _watched_place(workspace: Workspace, watch: Watch, branch: str, progress: Pr
     return Place(workspace, repository, branch, _kept(workspace, repository, tips[branch]))
 
 
-def _strays_from_remote(workspace: Workspace, repository: Repository, branch: str, head: str) -> bool:
-    """The branches of a watched repository follow its remote. A checkout that is ahead or behind must not move them."""
-    return (
-        watches.find(workspace.database, repository) is not None
-        and repositories.branch_commit(workspace.database, repository, branch) != head
-    )
+def _checkout_of(url: RemoteUrl) -> Checkout:
+    if checkout := checkout_at(url.normal):
+        return checkout
+    raise NoCode(f"There is no git repository at {url.shown}.", "If it moved, run `anchorline index` in it.")
+
+
+def _branches_at(workspace: Workspace, url: RemoteUrl, branch: str, progress: Progress) -> tuple[str, dict[str, str]]:
+    """Return the remote's default branch and the commit of each branch. `branch`, if given, must be one of them."""
+    progress("Fetching", 0, 0)
+    default, heads = list_remote(url, workspace.home)
+    if not heads:
+        raise NoCode(f"The repository at {url.shown} has no commits yet.", "Push something first.")
+    if branch and branch not in heads:
+        raise _no_branch(branch, list(heads))
+    return default, heads
+
+
+def _fetched_place(
+    workspace: Workspace, repository: Repository, url: RemoteUrl, branch: str, heads: dict[str, str]
+) -> Place:
+    mirror = workspace.mirror(repository)
+    with workspace.lock(repository):
+        mirror.fetch(url, heads[branch])
+        head = _kept(workspace, repository, mirror.objects.commit(f"refs/heads/{branch}"))
+    return Place(workspace, repository, branch, head)
 
 
 def _kept(workspace: Workspace, repository: Repository, commit: str) -> str:

@@ -10,6 +10,7 @@ from ..indexer.git.checkout_edits import changed_paths
 from ..memory import repositories
 from .ancestry import merge_base
 from .graphs import Built, build, graph_of
+from .identity.sampling import Sampler
 from .place import Place
 from .precise import PreciseInputs, drop_precise, run_precise
 from .queue.scheduler import enqueue
@@ -55,6 +56,8 @@ def sync_branch(place: Place, progress: Progress) -> tuple[Revision, Built]:
         revision = _revision(place, built)
         if not place.private and _may_move_branch(place):
             workspace.mirror(repository).keep(place.head)
+            if place.branch == repository.default_branch or not repository.witness:
+                workspace.shared(Sampler).refresh(repository, place.head)
             review_branch(workspace, revision, progress)
             with workspace.database.write():
                 if _indexed_commit(place) != place.head:

@@ -8,7 +8,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...memory import notes, vouches
-from ...worker.check import Effect, effect_on_notes
+from ...worker.check import Effect, effect_on_notes, touched_paths
+from ...worker.identity.twins import require_no_missed_notes, twins_of_commit
 from ...worker.review import scope_of
 from ..note_records import AnchorView
 from ..note_views import add_evidence, anchor_views, urgency
@@ -37,6 +38,7 @@ class CheckAnswer(Struct):
     head: str
     stale: Annotated[list[Finding], Meta(description="One for each anchor, the most urgent first.")]
     moved: Annotated[int, Meta(description="How many notes followed a rename or a move, and need no review.")]
+    twins: Annotated[list[str], Meta(description="Repositories with the same history, whose notes were not checked.")]
 
 
 @operation(Permission.READ_NOTES)
@@ -48,7 +50,13 @@ def check(service: Service, request: CheckRequest) -> CheckAnswer:
     scope = replace(scope_of(service.workspace, place), draft="" if head == place.head else head)
     effect = effect_on_notes(service.workspace, scope, base, head)
     moved = notes.select(service.database, notes.Filter(), vouches.notes_of(service.database, effect.moved).values())
-    return CheckAnswer(effect.base, place.head, findings(service, effect), len(moved))
+    stale = findings(service, effect)
+    twins = twins_of_commit(service.workspace, service.database, place.repository, place.head)
+    if twins and not stale:
+        paths = touched_paths(place.objects, effect.base, head)
+        require_no_missed_notes(service.database, place.repository, twins, paths)
+    names = [twin.name for twin in twins if twin.name in service.caller.repositories]
+    return CheckAnswer(effect.base, place.head, stale, len(moved), names)
 
 
 def findings(service: Service, effect: Effect) -> list[Finding]:

@@ -5,18 +5,20 @@ That machine's own server describes the checkout as commits, and packs those tha
 
 from __future__ import annotations
 
+import os
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.errors import GitError, InvalidInput
+from ...memory import addresses
 from ...worker.checkouts import Checkouts
-from ...worker.places import checkout_around
+from ...worker.places import NoCode, checkout_around
 from ..service import Service
 from ..table import Permission, operation
 from ..uploads import new_upload
-from ..where import PATH_CHARS, CommitId, Request, SentCheckout, Where, text_field
+from ..where import PATH_CHARS, SENT_ADDRESSES, CommitId, Request, SentCheckout, Where, text_field
 
 
 class CheckoutDescription(Struct):
@@ -47,19 +49,43 @@ class Received(Struct):
 @operation(Permission.ADMIN, reads=True)
 def describe_checkout(service: Service, request: Where) -> CheckoutDescription:
     """Describes a checkout on this machine for a server on another."""
-    place = service.find_place(request)
-    if place is None or place.checkout is None:
+    try:
+        # Which repository it is, is for the other server to say.
+        place = service.place(request, may_refuse=False)
+    except NoCode:
         return CheckoutDescription(None)
-    address = service.workspace.shared(Checkouts).get(place.checkout).address
-    edits = () if request.committed else (place.working(), place.staged())
-    return CheckoutDescription(SentCheckout(address, place.head, place.branch, place.folder, *edits))
+    if place.checkout is None:
+        return CheckoutDescription(None)
+    known = service.workspace.shared(Checkouts).get(place.checkout, may_refuse=False)
+    seen, evidence = known.seen, known.evidence()
+    # Where the remote is a URL, the repository's folders mean nothing to another machine.
+    earlier = [
+        one.address
+        for one in addresses.of(service.database, place.repository.id)
+        if one.address not in seen.urls and seen.url and os.path.isabs(one.address) <= os.path.isabs(seen.url)
+    ]
+    sent = SentCheckout(
+        known.address,
+        place.head,
+        place.branch,
+        place.folder,
+        working_commit=None if request.committed else place.working(),
+        staged_commit=None if request.committed else place.staged(),
+        aliases=seen.aliases,
+        related=tuple(dict.fromkeys([*seen.upstreams, *earlier]))[:SENT_ADDRESSES],
+        history=tuple(evidence.head.commits),
+        trunk=tuple(evidence.trunk.commits),
+        shallow=evidence.head.is_shallow,
+    )
+    return CheckoutDescription(sent)
 
 
 @operation(Permission.ADMIN, reads=True)
 def pack_checkout(service: Service, request: PackRequest) -> Pack:
     """Packs what another server lacks of a checkout on this machine."""
     workspace = service.workspace
-    repository = workspace.shared(Checkouts).get(checkout_around(workspace, request.checkout)).repository
+    checkout = checkout_around(workspace, request.checkout)
+    repository = workspace.shared(Checkouts).get(checkout, may_refuse=False).repository
     with new_upload(workspace.home, service.caller) as (upload, file):
         file.write(workspace.mirror(repository).pack(request.sent.commits(), request.known))
     return Pack(str(service.upload(upload)))
@@ -68,7 +94,7 @@ def pack_checkout(service: Service, request: PackRequest) -> Pack:
 @operation(Permission.READ_CODE, reads=False)
 def receive_checkout(service: Service, request: ReceiveRequest) -> Received:
     """Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
-    repository, pack = service.repository_at(request.sent.remote), service.upload(request.pack)
+    repository, pack = service.repository_of(request.sent), service.upload(request.pack)
     try:
         with service.workspace.lock(repository):
             service.workspace.mirror(repository).receive(pack.read_bytes(), request.sent.commits(), service.sender)

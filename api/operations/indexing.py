@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ...core.code import SkipReason
-from ...core.errors import InvalidInput
+from ...core.errors import Forbidden, InvalidInput
+from ...core.progress import Progress
 from ...graph.view import GraphView
 from ...indexer.git.checkout_edits import changed_paths
-from ...indexer.git.urls import RemoteUrl, parse_url
-from ...memory import repositories
+from ...indexer.git.urls import parse_url
+from ...memory import addresses, histories, repositories
 from ...memory.access.caller import Role
+from ...memory.histories import Undecided
 from ...worker import places, sync
 from ...worker.checkouts import LocalEdits
 from ...worker.place import Place
@@ -24,7 +28,7 @@ from ...worker.revision import Revision
 from ..service import Service
 from ..table import Permission, operation
 from ..watch_views import WatchView, watch_of
-from ..where import PATH_CHARS, Request, Where, text_field
+from ..where import PATH_CHARS, Request, SentCheckout, Where, text_field
 
 
 class IndexRequest(Where, kw_only=True):
@@ -54,6 +58,7 @@ class IndexAnswer(Struct):
     linked: Annotated[int, Meta(description="How many files had to be linked.")]
     precise: PreciseStatus
     seconds: float
+    private: Annotated[bool, Meta(description="True if only this checkout sees the commit, and no branch moved.")]
 
 
 class Problem(Struct):
@@ -83,6 +88,7 @@ class RepositoryRow(Struct):
     default_branch: str
     branches: Annotated[dict[str, str], Meta(description="The indexed commit of each branch.")]
     watch: Annotated[WatchView | None, Meta(description="Null unless it is watched.")]
+    twins: Annotated[list[str], Meta(description="Others with the same history, neither joined nor declared apart.")]
 
 
 class RepositoryList(Struct):
@@ -123,6 +129,7 @@ def index(service: Service, request: IndexRequest) -> IndexAnswer:
         built.linked,
         precise_status(service.workspace, revision),
         round(time.monotonic() - started, 3),
+        place.private,
     )
 
 
@@ -152,6 +159,7 @@ def status(service: Service, request: Where) -> StatusAnswer:
 @operation(Permission.READ_CODE)
 def list_repositories(service: Service, request: Request) -> RepositoryList:
     """Lists the repositories that are indexed or watched."""
+    twins = histories.every_twin(service.database)
     rows = (
         RepositoryRow(
             one.name,
@@ -159,6 +167,7 @@ def list_repositories(service: Service, request: Request) -> RepositoryList:
             one.default_branch,
             repositories.branches(service.database, one),
             watch_of(service, one),
+            twins.get(one.id, []),
         )
         for one in repositories.every(service.database)
     )
@@ -173,26 +182,33 @@ def _newest_place(service: Service, request: IndexRequest) -> Place:
     if request.repo:
         return places.place_after_update(service.workspace, request.repo, request.branch, service.progress)
     if request.url:
-        return places.place_after_fetch(
-            service.workspace, _permitted_url(service, request.url), request.branch, service.progress
-        )
+        return _fetcher(service, request.url)(request.branch, service.progress)
     if request.sent:
         # The team's index follows what was pushed. The rest of the checkout is indexed privately, by its first query.
-        url, branch = _permitted_url(service, request.sent.remote), request.sent.branch
+        fetch = _fetcher(service, request.sent)
         try:
-            return places.place_after_fetch(service.workspace, url, branch, service.progress)
+            return fetch(request.sent.branch, service.progress)
         except places.NoBranch:
-            return places.place_after_fetch(service.workspace, url, "", service.progress)
+            return fetch("", service.progress)
     return service.place(request)
 
 
-def _permitted_url(service: Service, text: str) -> RemoteUrl:
+def _fetcher(service: Service, remote: str | SentCheckout) -> Callable[[str, Progress], Place]:
     """Only an admin chooses where the server connects to, since it goes there with its own keys."""
-    url = parse_url(text)
-    if known := not service.caller.is_admin and repositories.with_url(service.database, url.normal):
-        return parse_url(known.source)
+    url = parse_url(remote if isinstance(remote, str) else remote.remote)
+    known = addresses.repository_at(service.database, url.normal)
+    if known and service.caller.is_admin:
+        return partial(places.place_after_fetch, service.workspace, url)
+    if known is None and isinstance(remote, SentCheckout):
+        try:
+            known = service.recognise(remote)
+        except (places.NoCode, Undecided) as refusal:
+            if isinstance(refusal, Undecided) and not service.caller.is_admin:
+                raise Forbidden(f"Adding a repository takes the role admin, and {refusal}", refusal.hint) from None
+    if known:
+        return partial(places.place_after_update, service.workspace, known.name)
     service.caller.require(Role.ADMIN, "Adding a repository")
-    return url
+    return partial(places.place_after_fetch, service.workspace, url)
 
 
 def _input_file(service: Service, name: str) -> str:

@@ -82,7 +82,7 @@ def add_repository(service: Service, request: AddRepositoryRequest) -> AddedRepo
     url = parse_url(request.url)
     wanted = Wanted(
         url,
-        request.name or url.name,
+        request.name,
         _credentials(request),
         request.branches,
         request.forge,

@@ -44,6 +44,11 @@ def check(run: Run) -> int:
             say(_annotation(finding))
     else:
         _say_findings(answer)
+    if twins := answer["twins"]:
+        remedy = "`anchorline repo join` joins them, or keeps them apart."
+        output.warn(
+            styled(f"The notes of {', '.join(twins)}, with the same history, were not checked. {remedy}", "yellow")
+        )
     return _STALE_STATUS if answer["stale"] and not run.args.exit_zero else 0
 
 

@@ -76,6 +76,8 @@ def _show_indexed(answer: dict[str, Any]) -> None:
     else:
         say(styled(answer["repo"], "bold"), f"({place}) is", styled("up to date.", "green"))
     say(" ", _sizes(counts))
+    if answer["private"]:
+        say(f"  Only this checkout sees that commit: the branches of {answer['repo']} follow its own remote.")
     if counts["skipped"]:
         say(f"  {count(counts['skipped'], 'file')} skipped; `anchorline status` says why.")
     if (precise := answer["precise"])["state"] == "done":

@@ -1,4 +1,4 @@
-"""`repo add`, `repo list`, `repo remove`, `job list`, `job retry` and `worker`."""
+"""`repo add`, `repo list`, `repo remove`, `repo join`, `job list`, `job retry` and `worker`."""
 
 from __future__ import annotations
 
@@ -77,6 +77,27 @@ def remove(run: Run) -> None:
 
 
 @command(
+    "repo join",
+    "Make two repositories one, or keep them apart",
+    argument("other", metavar="OTHER", help="a repository's name, a URL, or the path of a checkout, such as `.`"),
+    argument("name", nargs="?", metavar="NAME", help="the repository that stays (with --apart, default: every twin)"),
+    argument("--apart", action="store_true", help="they are different projects: part them, or keep them apart"),
+    argument("--moved", action="store_true", help="OTHER is where the project is now: its commits move the branches"),
+    argument("--fork", action="store_true", help="OTHER shares the notes, but moves no branch"),
+)
+def join(run: Run) -> None:
+    """Every note is kept, and stays in its namespace. Without --moved or --fork, OTHER counts as a fork if NAME is
+    watched, or if someone could otherwise read code that they were not given.
+    """
+    args = run.args
+    if args.moved and args.fork:
+        raise InvalidInput("Give --moved or --fork, not both.")
+    fork = args.fork if args.moved or args.fork else None
+    answer = run.call("join_repositories", other=_other(run), repo=args.name, apart=args.apart, fork=fork)
+    run.show(answer, lambda _: _show_parted(answer, args.name) if args.apart else _show_joined(answer, args.fork))
+
+
+@command(
     "job list",
     "List the jobs that wait, run or have failed",
     argument("--failed", action="store_true", help="only those that have used up their attempts"),
@@ -112,6 +133,21 @@ def worker(run: Run) -> None:
     run_worker(run.client)
 
 
+def _other(run: Run) -> str:
+    """A team's server knows a checkout on this machine by its remote."""
+    other = run.args.other
+    if other not in (".", "..") and ("/" not in other or (":" in other and not os.path.exists(other))):
+        return other
+    path = run.path(other)
+    # An absolute path that is no checkout here may be one on the server.
+    is_local = os.path.exists(f"{path}/.git" if os.path.isabs(other) else path)
+    if run.client.url and is_local and (sent := run.client.where({"checkout": path, "committed": True}).get("sent")):
+        from urllib.parse import quote
+
+        return f"file://{quote(sent['remote'])}" if os.path.isabs(sent["remote"]) else sent["remote"]
+    return path
+
+
 def _read_secret(path: str | None) -> str | None:
     if path is None:
         return None
@@ -135,6 +171,27 @@ def _show_added(answer: dict[str, Any], server: str) -> None:
         say(styled(f"The remote has no {'such branch' if watch['branches'] else 'commits'} yet.", "yellow"))
 
 
+def _show_joined(answer: dict[str, Any], asked_for_fork: bool) -> None:
+    name = answer["repo"]
+    brought = f", with {count(answer['notes'], 'note')}" if answer["notes"] else ""
+    say(styled("Joined", "green"), " to ", styled(name, "bold"), f"{brought}.", separator="")
+    if answer["fork"]:
+        say(f"It counts as a fork: it shares the notes, but its commits stay private and move no branch of {name}.")
+    if answer["fork"] and not asked_for_fork:
+        say(f"If the project has moved there, run `anchorline repo add URL --name {name}` to watch it,")
+        say(f"or `anchorline repo join URL {name} --moved`.")
+    for ended in answer["ended_watches"]:
+        say(styled(f"The remote of {ended} is no longer watched.", "yellow"))
+    for who in answer["locked_out"]:
+        say(styled(f"{who} may not use {name}. `anchorline grant {who} --repo {name}` changes that.", "yellow"))
+
+
+def _show_parted(answer: dict[str, Any], kept: str | None) -> None:
+    say(styled(answer["repo"], "bold"), f"is a repository of its own, apart from {kept or 'every twin'}.")
+    if answer["notes"]:
+        say(f"{count(answer['notes'], 'note')} went with it. No note has changed its namespace.")
+
+
 def _show_repositories(answer: dict[str, Any]) -> None:
     if not answer["repositories"]:
         say("No repository is known yet. Run `anchorline index` in a git checkout, or `anchorline repo add URL`.")
@@ -143,6 +200,10 @@ def _show_repositories(answer: dict[str, Any]) -> None:
         for one in answer["repositories"]
     ]
     table(("Name", "Indexed branches", "Source", "Watched"), rows)
+    pairs = {tuple(sorted((one["name"], twin))) for one in answer["repositories"] for twin in one["twins"]}
+    for name, twin in sorted(pairs):
+        advice = f"`anchorline repo join {twin} {name}` makes them one; with `--apart` they stay two."
+        say(styled(f"{twin} shares history with {name}.", "yellow"), advice)
 
 
 def _show_jobs(answer: dict[str, Any]) -> None:

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.errors import InvalidInput
 from .command import run_git
 from .memory_branch import MEMORY_BRANCH
 from .objects import GitObjects
-from .urls import RemoteUrl, parse_url
 
 COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_PLAIN_REF = re.compile(r"refs/heads(?:/\w[\w.+-]*)+")
-_WITNESS_DEPTH = 1_000
+_PLAIN_REF = re.compile(r"refs/(?:heads|remotes)(?:/\w[\w.+-]*)+")
 _SMALL_BYTES = 4_096
 
 
@@ -77,29 +73,14 @@ class Checkout:
         names = listing.decode(errors="replace").splitlines()
         return [name for name in names if name.rpartition("/")[2] != MEMORY_BRANCH]
 
-    def remote(self) -> RemoteUrl | None:
-        """`origin`, else the first remote. None also when its URL is of a kind that we do not fetch."""
-        arguments = ["config", "--local", "--includes", "--null", "--get-regexp", r"^remote\..*\.url$"]
-        rows = os.fsdecode(run_git(self.root, arguments, accept=(0, 1))).split("\0")[:-1]
-        urls = [row.partition("\n")[2] for row in sorted(rows, key=lambda row: not row.startswith("remote.origin."))]
-        if urls and urls[0]:
-            with suppress(InvalidInput):
-                return parse_url(urls[0] if ":" in urls[0] else os.path.join(self.main_folder, urls[0]))
-        return None
+    def tracking_commit(self, remote: str, branch: str) -> str | None:
+        """Where the remote's branch was at the last fetch. It starts no git."""
+        return self._read_ref(f"refs/remotes/{remote}/{branch}")
 
     def mark(self) -> str:
         """Survives a move, but not a copy or a new `git init`: git writes this file once and never again."""
         stamp = file_stamp(f"{self.common_folder}/description")
         return f"{stamp[0]}:{stamp[1]}" if stamp else ""
-
-    def witness(self) -> str:
-        """A commit old enough to outlive rebases, found without walking a long history."""
-        arguments = ["rev-list", "--first-parent", f"--max-count={_WITNESS_DEPTH}", "--ignore-missing", "HEAD", "--"]
-        return run_git(self.root, arguments, accept=(0, 128)).decode().strip().rpartition("\n")[2]
-
-    def holds_any(self, commits: list[str]) -> bool:
-        found = self.objects.run("cat-file", "--batch-check=%(objecttype)", stdin="\n".join(commits).encode())
-        return b"commit" in found.splitlines()
 
     def _read_ref(self, ref: str) -> str | None:
         if not _PLAIN_REF.fullmatch(ref):
@@ -120,6 +101,12 @@ def find_checkout(path: str | Path) -> Checkout | None:
             return found
         folder, below = os.path.dirname(folder), folder
     return None
+
+
+def checkout_at(folder: str) -> Checkout | None:
+    """The repository whose root is `folder`: a path that is no repository must not stand for one above it."""
+    checkout = find_checkout(folder)
+    return checkout if checkout and str(checkout.root) == folder else None
 
 
 def is_branch_name(text: str) -> bool:
@@ -170,4 +157,5 @@ def read_text(path: Path | str) -> str:
 
 @lru_cache(maxsize=32)
 def _packed_branches(path: str, stamp: object) -> dict[str, str]:
-    return {ref: commit for commit, ref in re.findall(r"^(\w+) (refs/heads/\S+)$", read_text(path), re.MULTILINE)}
+    rows = re.findall(r"^(\w+) (refs/(?:heads|remotes)/\S+)$", read_text(path), re.MULTILINE)
+    return {ref: commit for commit, ref in rows}

@@ -13,7 +13,7 @@ SYNC_EMAIL = "anchorline@localhost"
 
 # People may have committed by hand on top of the last sync.
 _COMMITS_READ = 20
-_NOTES_FILE = re.compile(rb"[^/]+/[0-9a-f]{12}\.jsonl")
+_NOTES_FILE = re.compile(rb"[^/]+/[0-9a-f]{12}\.(?:jsonl|erased)")
 
 
 def require_code_branch(branch: str) -> None:

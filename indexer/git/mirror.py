@@ -94,7 +94,7 @@ class Mirror:
             return False
         return True
 
-    def take(self, checkout: Checkout, commit: str) -> None:
+    def take(self, checkout: Checkout, commit: str, *, private: bool = False) -> None:
         """Brings in a commit of a repository on this machine, with its history."""
         if not self.exists():
             self.create(commit)
@@ -107,7 +107,10 @@ class Mirror:
                 run_remote(self.folder, arguments, seconds=limits.GIT_SECONDS)
             except GitError:
                 self._link(checkout)  # A partial clone cannot send a history whose old files it lacks.
-        self.keep(commit)
+        if private:
+            self.keep_private(commit)
+        else:
+            self.keep(commit)
 
     def fetch(self, url: RemoteUrl, any_commit: str) -> None:
         """Brings in every tag and branch of code. A commit's id tells a new mirror which hash the remote uses."""
@@ -161,6 +164,17 @@ class Mirror:
         self.objects.run("update-ref", f"{_PRIVATE}/{commit}", commit)
         os.utime(self.folder / _PRIVATE / commit)
 
+    def public_tips(self) -> set[str]:
+        """The commits of every ref that is not private."""
+        return set(self.objects.run("rev-list", "--no-walk", f"--exclude={_PRIVATE}/*", "--all", "--").decode().split())
+
+    def drop_refs(self, commits: Collection[str]) -> None:
+        """Deletes every ref to one of `commits`."""
+        listing = self.objects.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)")
+        rows = [row.split() for row in listing.splitlines()]
+        commands = [b"delete %s\n" % row[0] for row in rows if row[-1].decode() in commits]
+        self.objects.run("update-ref", "--stdin", stdin=b"".join(commands))
+
     def pack(self, commits: Collection[str], known: Collection[str]) -> bytes:
         """What a mirror that has the `known` commits needs in order to have `commits` too."""
         revisions = [*commits, *(f"^{commit}" for commit in self.present(known))]
@@ -168,8 +182,7 @@ class Mirror:
 
     def present(self, commits: Collection[str]) -> list[str]:
         """Those of the commits that are here, with a ref or without."""
-        listing = self.objects.run("cat-file", "--batch-check", stdin="".join(f"{one}\n" for one in commits).encode())
-        return [row[0] for row in map(str.split, listing.decode().splitlines()) if row[1] == "commit"]
+        return self.objects.present(commits)
 
     def landmarks(self) -> list[str]:
         """The newest commits, and older ones ever further apart: another clone has one near its own."""

@@ -51,6 +51,11 @@ class GitObjects:
             return found
         raise NotFound(f"The repository has no commit, branch or tag called {revision!r}.")
 
+    def present(self, commits: Collection[str]) -> list[str]:
+        """Those of the commits that git has, with a ref or without."""
+        listing = self.run("cat-file", "--batch-check", stdin=_lines(list(commits)))
+        return [row[0] for row in map(str.split, listing.decode().splitlines()) if row[1] == "commit"]
+
     def tree(self, commit: str) -> dict[str, Entry]:
         """Every tracked path. Bytes of a path that are not UTF-8 are kept as lone surrogates."""
         listing = self.run("ls-tree", "-r", "-z", "--full-tree", commit).decode(errors="surrogateescape")

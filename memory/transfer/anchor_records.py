@@ -5,18 +5,21 @@ What a branch lacks is not carried over: its next review works that out from the
 
 from __future__ import annotations
 
+import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
 from ...anchors.model import Version
-from ...core.errors import InvalidInput
+from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
-from .. import code_texts, positions, repositories, reviews, vouches
+from .. import addresses, code_texts, histories, positions, repositories, reviews, vouches
 from ..database import Database
 from ..positions import ABSENT, Position
+from ..repositories import Repository
 from ..rows import encoded
 from ..times import exact, parse_time
 from .records import AnchorRecord, RepositoryRecord, UseRecord, VouchRecord
@@ -27,37 +30,40 @@ Holder = Callable[[str], int | None]
 
 
 def dump_repository(database: Database, repository: int) -> RepositoryRecord | None:
-    """None if the caller may not use it. Only an admin learns of the server's folders."""
-    with database.read() as connection:
-        query = "SELECT name, source, witness FROM repositories WHERE id = ?"
-        name, source, witness = connection.execute(query, (repository,)).fetchone()
-        query = "SELECT kind, address FROM repository_addresses WHERE repository = ? ORDER BY address"
-        addresses = connection.execute(query, (repository,)).fetchall()
-    if name not in database.caller.repositories:
+    """None if the caller may not use it. Only an admin learns of the server's folders, and nobody of its forks."""
+    known = repositories.get(database, repository)
+    if known.name not in database.caller.repositories:
         return None
-    urls, folders = (tuple(address for kind, address in addresses if kind == wanted) for wanted in ("url", "folder"))
-    admin = database.caller.is_admin
-    return RepositoryRecord(name, source if admin else "", witness, urls, folders if admin else ())
+    own = [one.address for one in addresses.of(database, repository) if not one.fork]
+    urls = tuple(address for address in own if not os.path.isabs(address))
+    if not database.caller.is_admin:
+        return RepositoryRecord(known.name, "", known.witness, urls)
+    return RepositoryRecord(known.name, known.source, known.witness, urls, tuple(filter(os.path.isabs, own)))
 
 
 def find_repository(database: Database, record: RepositoryRecord, at_hand: Holder) -> int | None:
-    """By its remote, its folder, or an old commit. For an admin, one that is unknown is added, to be indexed later."""
+    """By its remote, or by its history and a second sign. For an admin, one that is unknown is added."""
     _require_ids(record.witness)
-    known = {one.id for one in repositories.every(database)}
-    with database.write() as connection:
-        query = "SELECT id FROM repositories WHERE witness = ? AND witness != '' AND name = ?"
-        same = [repository for (repository,) in connection.execute(query, (record.witness, record.name))]
-        addressed = [one.id for url in record.urls if (one := repositories.with_url(database, url))]
-        if found := next((one for one in [*addressed, at_hand(record.witness), *same] if one in known), None):
-            return found
-        if not (database.caller.is_admin and (source := record.source or next(iter(record.urls), ""))):
-            return None
-        if record.source:
-            parse_url(source)  # It refuses what git could take for an option or a command.
-        added = repositories.add(connection, repositories.Sighting(source, record.name), record.witness)
-        rows = [("url", url, added) for url in record.urls] + [("folder", path, added) for path in record.folders]
-        connection.executemany("INSERT OR IGNORE INTO repository_addresses VALUES (?, ?, ?)", rows)
-        return added
+    with database.write():
+        for url in record.urls:
+            if known := addresses.repository_at(database, url):
+                return known.id
+        for folder in record.folders:
+            # Another machine may have other code at the same path, so a folder counts alone only without a witness.
+            if (known := addresses.repository_at(database, folder)) and not (known.witness and record.witness):
+                return known.id
+        here = at_hand(record.witness)
+        sharing = [one for one in (here, *histories.sharing(database, [record.witness])) if one]
+        relatives = _usable(database, sharing)
+        for relative in relatives:
+            if _is_same(database, record, relative, is_at_hand=relative.id == here):
+                return relative.id
+        same_path = [one.repository for url in record.urls for one in addresses.of_project(database, url)]
+        for relative in (*relatives, *_usable(database, same_path)):
+            # One that was never indexed here came with an import, and an export may hold several related ones.
+            if _has_remote(record.urls, record.folders) and repositories.branches(database, relative):
+                raise _in_doubt(database, record, relative)
+        return _add_repository(database, record) if database.caller.is_admin else None
 
 
 def dump_anchors(database: Database, note: int) -> Iterator[AnchorRecord]:
@@ -93,6 +99,52 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
             if own.get((one.last_place.path, one.blob), 0) < given[one.vouch - 1]
         ]
         positions.save_sightings(database, repository, sightings)
+
+
+def _usable(database: Database, found: Iterable[int]) -> list[Repository]:
+    known = (repositories.get(database, repository) for repository in dict.fromkeys(found))
+    return [repository for repository in known if repository.name in database.caller.repositories]
+
+
+def _is_same(database: Database, record: RepositoryRecord, relative: Repository, *, is_at_hand: bool) -> bool:
+    """Whether more than history ties the two, since projects can start from one template."""
+    known = [one.address for one in addresses.of(database, relative.id)]
+    urls = [address for address in known if not os.path.isabs(address)]
+    if any(relative.id in addresses.forks_of(database, url) for url in record.urls):
+        return True
+    if {url.partition("/")[2] for url in urls} & {url.partition("/")[2] for url in record.urls}:
+        return True
+    if urls and record.urls:
+        return False
+    is_unclaimed = not (_has_remote(urls, known) and _has_remote(record.urls, record.folders))
+    is_same_place = relative.source == record.source or not set(known).isdisjoint(record.folders)
+    return relative.name == record.name or is_same_place or (is_at_hand and is_unclaimed)
+
+
+def _has_remote(urls: Sequence[str], folders: Sequence[str]) -> bool:
+    """A second folder is most likely the first one's remote."""
+    return bool(urls) or len(folders) > 1
+
+
+def _in_doubt(database: Database, record: RepositoryRecord, relative: Repository) -> Conflict:
+    address = f"https://{record.urls[0]}" if record.urls else f"file://{quote(record.folders[0])}"
+    problem = f"It is anchored in {address}, which may be the repository {relative.name}."
+    refusal = histories.undecided(database, problem, address, relative.name)
+    # An import reports only the message of each note that it rejects.
+    return Conflict(f"{refusal.message} {refusal.hint}")
+
+
+def _add_repository(database: Database, record: RepositoryRecord) -> int | None:
+    if not (source := record.source or next(iter(record.urls), "")):
+        return None
+    if record.source:
+        parse_url(source)  # It refuses what git could take for an option or a command.
+    added = repositories.add(database, record.name, source)
+    histories.record(database, added.id, (), record.witness)
+    for address in (*record.urls, *record.folders):
+        if addresses.find(database, address) is None:
+            addresses.save(database, address, added.id)
+    return added.id
 
 
 def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:

@@ -12,8 +12,9 @@ from ...memory.bots import Bot
 from ...memory.database import Database
 from ...memory.note_model import Note
 from ...memory.positions import Position, urgency
-from ..check import Effect, effect_on_notes
+from ..check import Effect, effect_on_notes, touched_paths
 from ..forges.client import ForgeClient, PullRequest
+from ..identity.twins import require_no_missed_notes, twins_of_commit
 from ..place import Place
 from ..review import scope_of
 from ..verdicts import diffs
@@ -35,8 +36,11 @@ def find(workspace: Workspace, bot: Bot, forge: ForgeClient, pull: PullRequest, 
     scope = scope_of(workspace, Place(workspace, bot.repository, pull.base_branch, base))
     effect = effect_on_notes(workspace, scope, base, pull.head)
     found = {**effect.stale, **effect.moved}
-    note_of = holding_notes(workspace.database.seen_by(bot.caller), found)
+    database = workspace.database.seen_by(bot.caller)
+    note_of = holding_notes(database, found)
     stale = sorted(effect.stale.keys() & note_of.keys(), key=lambda anchor: (urgency(found[anchor]), anchor))
+    if not stale and (twins := twins_of_commit(workspace, database, bot.repository, base)):
+        require_no_missed_notes(database, bot.repository, twins, touched_paths(scope.objects, base, pull.head))
     changed = {anchor: found[anchor] for anchor in stale if found[anchor].state is State.CHANGED}
     diff_of = diffs(scope.database, scope.pool, changed)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import secrets
 import shutil
@@ -13,12 +14,20 @@ from msgspec import structs
 
 from ...core.errors import Conflict, GitError, InvalidInput
 from ...core.progress import Progress
+from ...indexer.git.history import History
 from ...indexer.git.remotes import list_remote
 from ...indexer.git.urls import RemoteUrl
-from ...memory import repositories, watches
+from ...memory import addresses, repositories, watches
+from ...memory.access.caller import OWNER
 from ...memory.access.vault import seal
-from ...memory.repositories import Repository, Sighting
+from ...memory.addresses import Sighting
+from ...memory.database import Database
+from ...memory.repositories import Repository
 from ...memory.watches import Forge, Watch
+from ..identity.admission import in_doubt, remember, require_decided, spelling_of
+from ..identity.evidence import TrialFetch, sighting_of_url
+from ..identity.recognition import Match, Recognition
+from ..identity.sampling import Sampler
 from ..queue.scheduler import enqueue
 from ..workspace import Workspace
 from .credentials import Credentials, credentials_of, opened_remote, seal_credentials
@@ -48,34 +57,39 @@ class Wanted:
 def start_watching(workspace: Workspace, wanted: Wanted, progress: Progress) -> tuple[Watch, str]:
     """Also returns the webhook's secret, if it had to be made up. A remote that cannot be read changes nothing."""
     database, url = workspace.database, wanted.url
-    if not _NAME.fullmatch(wanted.name):
-        raise InvalidInput(f"{wanted.name!r} cannot name a repository.", "Use letters, digits, `.`, `_` and `-`.")
-    at_url = repositories.with_url(database, url.normal)
-    namesake = next((one for one in repositories.every(database) if one.name == wanted.name), None)
-    if at_url and at_url != namesake and (namesake or watches.find(database, at_url)):
-        raise Conflict(f"{url.shown} is already known as {at_url.name}.", f"Give `--name {at_url.name}`.")
-    known = at_url or namesake
-    before = watches.find(database, known) if known else None
-    made_secret = "" if wanted.secret or before else secrets.token_hex(24)
-    watch = _settle(workspace, wanted, before, wanted.secret or made_secret)
+    if wanted.name:
+        _checked_name(wanted.name)
+    at_url = addresses.find(database, url.normal)
+    known = repositories.get(database, at_url.repository) if at_url else repositories.with_name(database, wanted.name)
+    if known and at_url:
+        _require_own_name(database, wanted, known, at_url.fork)
+    made_secret = secrets.token_hex(24)
+    watch = _settle(workspace, wanted, known, made_secret)
     progress("Asking the remote", 0, 0)
     with opened_remote(workspace, watch) as opened:
         try:
-            _, heads = list_remote(opened, workspace.home)
+            default, heads = list_remote(opened, workspace.home)
         except GitError as error:
             hint = "Check the URL. A private repository needs --token-file, --ssh-key or --github-app."
             raise GitError(error.message, error.hint or hint) from None
-    if known and not at_url and not _shares_history(workspace, known, list(heads.values())):
-        raise Conflict(f"Another repository is called {known.name}: {known.source}.", "Choose another with --name.")
-    with database.write():
-        repository = repositories.register(database, known, Sighting(url.shown, wanted.name, url.normal))
-        watches.save(database, watch := replace(watch, repository=repository))
+        with TrialFetch(workspace, opened, heads.get(default, "")) as trial:
+            recognition = Recognition(workspace, OWNER, sighting_of_url(url), trial.evidence)
+            known = known if at_url and not at_url.trial else _known_at_new_url(workspace, wanted, recognition)
+            name = _name(database, wanted, known, is_new_url=at_url is None)
+            was_watched = bool(known and watches.find(database, known))
+            watch = _settle(workspace, wanted, known, made_secret)
+            history = History() if at_url and known else recognition.evidence.head
+            with database.write():
+                repository = _register(database, known, name, recognition.seen)
+                workspace.shared(Sampler).record(repository, history)
+                watches.save(database, watch := replace(watch, repository=repository))
+            trial.give_to(repository)
     progress("Fetching", 0, 0)
     try:
         refresh(workspace, watch)
     finally:
         enqueue(workspace, "fetch", repository)
-    return watches.find(database, repository) or watch, made_secret
+    return watches.find(database, repository) or watch, "" if wanted.secret or was_watched else made_secret
 
 
 def forget(workspace: Workspace, repository: Repository) -> None:
@@ -108,8 +122,71 @@ def forge_address(url: RemoteUrl, forge: Forge) -> tuple[str, str]:
     return "/".join([site, *under, _API_PATHS[forge]]), "/".join(project)
 
 
-def _settle(workspace: Workspace, wanted: Wanted, before: Watch | None, secret: str) -> Watch:
-    url = wanted.url
+def _require_own_name(database: Database, wanted: Wanted, known: Repository, is_fork: bool) -> None:
+    """Refuse to rename a watched repository, to take another's name, or to turn to a fork unasked."""
+    namesake = repositories.with_name(database, wanted.name)
+    if wanted.name and (namesake.id != known.id if namesake else watches.find(database, known)):
+        raise Conflict(f"{wanted.url.shown} is already known as {known.name}.", f"Give `--name {known.name}`.")
+    if is_fork and not wanted.name:
+        hint = f"To watch it in place of the present remote, give `--name {known.name}`."
+        raise Conflict(f"{wanted.url.shown} is known as a fork of {known.name}.", hint)
+
+
+def _known_at_new_url(workspace: Workspace, wanted: Wanted, recognition: Recognition) -> Repository | None:
+    """Return the repository that has moved to the URL, or None for a new one. Giving its name asks for that."""
+    database, match = workspace.database, recognition.match
+    namesake = repositories.with_name(database, wanted.name or wanted.url.name)
+    if wanted.name and namesake and (_is_blank(database, namesake) or recognition.shares_history(namesake)):
+        return namesake
+    if match:
+        _require_own_name(database, wanted, match.repository, match.fork)
+        return match.repository
+    if namesake and namesake in recognition.relatives:
+        raise in_doubt(database, recognition, spelling_of(wanted.url), namesake)
+    require_decided(database, recognition, spelling_of(wanted.url))
+    if namesake:
+        raise Conflict(
+            f"Another repository is called {namesake.name}: {namesake.source}.", "Choose another with --name."
+        )
+    return None
+
+
+def _is_blank(database: Database, repository: Repository) -> bool:
+    """Whether nothing is known of its history, so that any may be its own."""
+    return not (repository.witness or repositories.branches(database, repository) or watches.find(database, repository))
+
+
+def _name(database: Database, wanted: Wanted, known: Repository | None, *, is_new_url: bool) -> str:
+    """Grants go by name, so a repository with several remotes is not renamed after one of them unasked."""
+    name = wanted.name or wanted.url.name
+    if known:
+        urls = [one for one in addresses.of(database, known.id) if one.former_name or not os.path.isabs(one.address)]
+        is_settled = is_new_url or len(urls) > 1 or watches.find(database, known)
+        if repositories.with_name(database, name) or (is_settled and not wanted.name):
+            return known.name
+    return _checked_name(name)
+
+
+def _checked_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(f"{name!r} cannot name a repository.", "Use letters, digits, `.`, `_` and `-`.")
+    return name
+
+
+def _register(database: Database, known: Repository | None, name: str, seen: Sighting) -> Repository:
+    """Give the repository exactly this name and remote, adding it if it is new."""
+    repository = known or repositories.add(database, name, seen.source)
+    if (namesake := repositories.with_name(database, name)) and namesake.id != repository.id:
+        raise Conflict(f"Another repository has just been called {name}.", "Try again.")
+    repositories.rename(database, repository, name)
+    remember(database, seen, Match(repository))
+    repositories.set_source(database, repository, seen.source)
+    return repositories.advance_epoch(database, repository)
+
+
+def _settle(workspace: Workspace, wanted: Wanted, known: Repository | None, made_secret: str) -> Watch:
+    url, before = wanted.url, known and watches.find(workspace.database, known)
+    secret = wanted.secret or ("" if before else made_secret)
     forge = wanted.forge or (before.forge if before else guess_forge(url))
     api_url, project = forge_address(url, forge)
     if before and (before.forge, before.repository.source) == (forge, url.shown):
@@ -149,11 +226,3 @@ def _checked_api_url(text: str) -> str:
     if text and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", text):
         raise InvalidInput("The API's address must look like https://git.example.com/api/v1, with no login in it.")
     return text.rstrip("/")
-
-
-def _shares_history(workspace: Workspace, known: Repository, heads: list[str]) -> bool:
-    """Whether a new URL may take over the name, as when the repository has moved to another forge."""
-    mirror = workspace.mirror(known)
-    if mirror.exists():
-        return bool(mirror.present(heads))
-    return not repositories.branches(workspace.database, known) and not watches.find(workspace.database, known)

@@ -1,0 +1,96 @@
+"""Joining and parting repositories."""
+
+from __future__ import annotations
+
+import os
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core.errors import InvalidInput
+from ...indexer.git.checkout import find_checkout
+from ...indexer.git.history import History
+from ...indexer.git.urls import parse_url
+from ...memory import histories, joining, repositories
+from ...memory.access.caller import OWNER
+from ...memory.repositories import Repository
+from ...worker.identity import parting
+from ...worker.identity.evidence import Evidence, sighting_of_url
+from ...worker.identity.joining import join_repository, join_sighting
+from ...worker.identity.parting import Parted
+from ...worker.identity.recognition import Recognition, recognise_checkout
+from ...worker.workspace import Workspace
+from ..service import Service
+from ..table import Permission, operation
+from ..where import PATH_CHARS, Request, text_field
+
+
+class JoinRepositoriesRequest(Request):
+    other: Annotated[str, text_field("A repository's name, a URL, or a checkout's path on the server.", PATH_CHARS)]
+    repo: Annotated[str, text_field("The repository that stays. With `apart` and a name, by default every twin.")] = ""
+    apart: Annotated[bool, Meta(description="Part the two, or declare that they are different projects.")] = False
+    fork: Annotated[
+        bool | None,
+        Meta(description="Whether `other` moves no branch. By default, true if that might show someone more code."),
+    ] = None
+
+
+class JoinedRepositories(Struct):
+    repo: Annotated[str, Meta(description="The repository that `other` now belongs to.")]
+    notes: Annotated[int, Meta(description="How many notes went there with it.")]
+    fork: Annotated[bool, Meta(description="Whether it shares the notes, but moves no branch.")] = False
+    ended_watches: Annotated[list[str], Meta(description="Repositories whose remote is no longer watched.")] = []
+    locked_out: Annotated[list[str], Meta(description="Users and tokens whose grants covered only `other`.")] = []
+
+
+@operation(Permission.ADMIN, destructive=True)
+def join_repositories(service: Service, request: JoinRepositoriesRequest) -> JoinedRepositories:
+    """Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept."""
+    workspace = service.workspace
+    if request.apart and request.fork is not None:
+        raise InvalidInput("A repository that is kept apart is neither a fork nor a moved remote of the other.")
+    if not request.repo and not (request.apart and _is_name(request.other)):
+        raise InvalidInput("Name the repository too.", "`anchorline repo list` shows the known ones.")
+    if request.apart:
+        parted = _part(service, request)
+        return JoinedRepositories(parted.repository.name, parted.notes)
+    into = repositories.named(service.database, request.repo)
+    if not _is_name(request.other):
+        joined = join_sighting(workspace, _recognition(workspace, request.other), into, request.fork)
+    else:
+        joined = join_repository(workspace, _other_than(service, request.other, into), into, request.fork)
+    return JoinedRepositories(into.name, joined.notes, joined.fork, joined.ended_watches, joined.locked_out)
+
+
+def _part(service: Service, request: JoinRepositoriesRequest) -> Parted:
+    workspace, database = service.workspace, service.workspace.database
+    if not request.repo:
+        repository = repositories.named(service.database, request.other)
+        return parting.declare_apart(database, repository, histories.twins(database, repository.id))
+    kept = repositories.named(service.database, request.repo)
+    if not _is_name(request.other):
+        return parting.part_sighting(workspace, _recognition(workspace, request.other), kept)
+    if (former := joining.former(database, request.other)) and former.repository == kept.id:
+        return parting.part_former(workspace, former, kept)
+    return parting.declare_apart(database, _other_than(service, request.other, kept), [kept.id])
+
+
+def _is_name(text: str) -> bool:
+    return "/" not in text and ":" not in text
+
+
+def _other_than(service: Service, name: str, repository: Repository) -> Repository:
+    if (other := repositories.named(service.database, name)).id == repository.id:
+        raise InvalidInput(f"{name} already is the repository {repository.name}.")
+    return other
+
+
+def _recognition(workspace: Workspace, other: str) -> Recognition:
+    """A URL is not fetched: a remote that the server cannot reach can be joined too."""
+    url = parse_url(other)
+    if os.path.isabs(other):
+        if (checkout := os.path.exists(other) and find_checkout(other)) and not checkout.bare:
+            return recognise_checkout(workspace, checkout)
+        if not checkout:
+            raise InvalidInput(f"There is no git repository at {other}.", "Write a remote that is gone as file://PATH.")
+    return Recognition(workspace, OWNER, sighting_of_url(url), lambda: Evidence(History()))

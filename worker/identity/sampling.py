@@ -1,0 +1,51 @@
+"""Keeps each repository's landmarks, the sample of commits by which its history is recognised."""
+
+from __future__ import annotations
+
+import math
+import time
+from contextlib import suppress
+
+from ...core.errors import GitError
+from ...indexer.git.history import History, read_history
+from ...memory import histories, repositories
+from ...memory.repositories import Repository
+from ..workspace import Workspace
+
+# Between two samples, the tips of the indexed branches stand for the newer history.
+_REFRESH_SECONDS = 3_600
+
+
+class Sampler:
+    """Get it with `workspace.shared(Sampler)`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._sampled_at: dict[int, float] = {}
+
+    def record(self, repository: Repository, history: History) -> None:
+        """Runs no git, so it may be called inside a transaction."""
+        if history.commits:
+            database = self._workspace.database
+            shared = histories.landmarks_of_others(database, repository.id, history.commits)
+            histories.record(database, repository.id, [*history.landmarks(), *shared], history.witness)
+            self._sampled_at[repository.id] = time.monotonic()
+
+    def refresh(self, repository: Repository, commit: str) -> None:
+        """Sample the history of a commit in the mirror, unless the repository was sampled lately."""
+        if time.monotonic() - self._sampled_at.get(repository.id, -math.inf) > _REFRESH_SECONDS:
+            self.record(repository, read_history(self._workspace.mirror(repository).objects, commit))
+
+    def ensure(self, repository: Repository) -> None:
+        """Sample the default branch once in the server's life, if the mirror has it."""
+        if repository.id in self._sampled_at or not self._workspace.mirror(repository).exists():
+            return
+        if commit := repositories.branch_commit(self._workspace.database, repository, repository.default_branch):
+            self._sampled_at[repository.id] = -math.inf
+            with suppress(GitError):  # Damage to one mirror must not fail a request about another.
+                self.refresh(repository, commit)
+
+    def ensure_others(self) -> None:
+        """Sample the repositories with notes whose history is wholly unknown."""
+        for repository in histories.never_sampled(self._workspace.database):
+            self.ensure(repository)

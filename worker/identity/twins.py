@@ -1,0 +1,77 @@
+"""Guards against answering from one of two repositories that may be one project, while the notes are in the other."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from ...indexer.git.history import History, read_history
+from ...indexer.git.objects import GitObjects
+from ...memory import histories, repositories, watches
+from ...memory.database import Database
+from ...memory.histories import Undecided
+from ...memory.repositories import Repository
+from ..workspace import Workspace
+from .evidence import resembling
+from .sampling import Sampler
+
+_COMMITS_COMPARED = 1_000
+
+
+def require_no_fuller_twin(workspace: Workspace, database: Database, repository: Repository) -> None:
+    """Refuse if the repository has no notes and a twin has some. `database` carries the caller's rights."""
+    if not histories.has_notes(database, repository.id):
+        for twin in _twins(workspace, database, repository):
+            raise _refusal(database, repository, twin)
+
+
+def twins_of_commit(workspace: Workspace, database: Database, repository: Repository, commit: str) -> list[Repository]:
+    """Return the twins with notes that the caller may read. The commit's history counts along with the known one."""
+    if not histories.others_have_notes(database, repository.id):
+        return []
+    objects = workspace.mirror(repository).objects
+    history = _recent(objects, commit)
+    alike = resembling(workspace, objects, commit) if history.is_shallow else []
+    return _twins(workspace, database, repository, history.commits, alike)
+
+
+def require_no_missed_notes(
+    database: Database, repository: Repository, twins: Collection[Repository], paths: set[str]
+) -> None:
+    """Refuse to pass a change to `paths` if a twin has notes there, or has anchors while the repository has none."""
+    for twin in twins:
+        noted = histories.noted_paths(database, twin.id)
+        if noted & paths or (noted and not histories.noted_paths(database, repository.id)):
+            raise _refusal(database, repository, twin)
+
+
+def _twins(
+    workspace: Workspace,
+    database: Database,
+    repository: Repository,
+    commits: Collection[str] = (),
+    alike: Collection[int] = (),
+) -> list[Repository]:
+    if not histories.others_have_notes(database, repository.id):
+        return []
+    workspace.shared(Sampler).ensure_others()
+    workspace.shared(Sampler).ensure(repository)
+    found = histories.twins(database, repository.id, commits, alike)
+    return [repositories.get(database, twin) for twin in found if histories.has_notes(database, twin)]
+
+
+@lru_cache(maxsize=16)
+def _recent(objects: GitObjects, commit: str) -> History:
+    return read_history(objects, commit, _COMMITS_COMPARED)
+
+
+def _refusal(database: Database, repository: Repository, twin: Repository) -> Undecided:
+    if twin.name not in database.caller.repositories:
+        return Undecided(
+            f"Notes that you may read are in another repository, which shares history with {repository.name}.",
+            "An admin can join the two or keep them apart; `anchorline repo list` shows them the two.",
+        )
+    problem = f"The repository {repository.name} shares history with {twin.name}, whose notes it does not see."
+    # The watched one stays, else the older.
+    kept, other = sorted((repository, twin), key=lambda one: (watches.find(database, one) is None, one.id))
+    return histories.undecided(database, problem, other.name, kept.name)
