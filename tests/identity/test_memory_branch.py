@@ -1,0 +1,94 @@
+"""Rights to a repository never open the notes that `sync --git` keeps on a branch of it."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+from anchorline.api.uploads import new_upload
+from anchorline.cli.sync_sides import GitRemote, SharedFolder
+from anchorline.core.errors import InvalidInput, NotFound
+from anchorline.memory import repositories
+from anchorline.memory.database import MIGRATIONS, Database
+from identity_harness import SHOP_URL
+from team_harness import drain
+
+BRANCH = "anchorline-memory"
+
+
+@pytest.fixture
+def remote(first, publish, tmp_path, service):
+    """The shop's remote after two syncs. A tag and another branch name the notes too."""
+    bare, snapshot = publish(first, SHOP_URL), SimpleNamespace(path=tmp_path / "snapshot", erasures=[])
+    for number in range(2):
+        side = GitRemote(str(bare.path), tmp_path / f"sync{number}")
+        snapshot.path.write_text(f'{{"text": "Salary {number}"}}\n')
+        SharedFolder(tmp_path / f"sync{number}", SimpleNamespace(url="server")).put("hr", snapshot)
+        side.publish()
+    bare.git("tag", "notes", BRANCH)
+    bare.git("branch", "copy", BRANCH)
+    return bare
+
+
+@pytest.mark.parametrize("how", ["watched", "fetched", "checkout", "fetched earlier"])
+def test_no_spelling_reaches_the_notes(call, service, remote, clone, make_caller, how):
+    member, tip, checkout = make_caller(repos=["shop"]), remote.git("rev-parse", BRANCH), clone(SHOP_URL, of=remote)
+    if how == "watched":
+        remote.git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
+        call("add_repository", url=SHOP_URL)
+        drain(service.workspace)
+        assert [*call("list_repositories")["repositories"][0]["branches"]] == ["main"]
+    else:
+        call("index", **{"checkout": checkout} if how == "checkout" else {"url": SHOP_URL})
+    if how == "fetched earlier":
+        repository = repositories.named(service.database, "shop")
+        (mirror := service.workspace.mirror(repository)).objects.run("fetch", str(remote.path), f"{BRANCH}:{BRANCH}")
+        mirror.keep(tip)
+        repositories.move_branch(service.database, repository, "copy", tip)
+
+    revisions = (BRANCH, f"origin/{BRANCH}", f"{BRANCH}~1", tip, tip[:8], f"{tip}^", "notes", "origin/copy", ":/Sync")
+    wheres = [*({"at": one} for one in revisions), *({"branch": one} for one in (BRANCH, f"origin/{BRANCH}", "copy"))]
+    for where in wheres:
+        for repo, by in ((checkout, None), ("shop", member)):
+            with pytest.raises(NotFound):
+                call("grep", repo, by=by, pattern="Salary", **where)
+    for operation, fields in {
+        "index": {"branch": BRANCH},
+        "track": {"start": "main", "end": tip, "places": ["till.py:1"]},
+    }.items():
+        with pytest.raises(NotFound):
+            call(operation, "shop", by=member, **fields)
+    checkout.git("switch", "--quiet", BRANCH)
+    with pytest.raises(NotFound, match="never read as code"):
+        call("note_add", checkout, text="Lost?")
+    assert call("status", "shop", by=member)["branch"] == "main"
+
+
+def test_a_sent_commit_cannot_stand_on_the_notes(call, service, remote, clone, make_caller):
+    call("index", url=SHOP_URL)
+    member, laptop, tip = make_caller(repos=["shop"]), clone(SHOP_URL, of=remote), remote.git("rev-parse", BRANCH)
+    merge = laptop.git("commit-tree", f"{tip}^{{tree}}", "-p", "main", "-p", tip, "-m", "Merge")
+    for head in (tip, merge):
+        with new_upload(service.workspace.home, member) as (upload, file):
+            command = ["git", "-C", laptop, "pack-objects", "-q", "--stdout"]
+            subprocess.run(command, input=f"{merge}\n".encode(), stdout=file, check=True)
+        with pytest.raises(InvalidInput, match="cannot complete"):
+            call("receive_checkout", by=member, sent={"remote": SHOP_URL, "head": head}, pack=upload)
+
+
+def test_code_that_only_looks_like_it_is_indexed(call, first):
+    first.git("switch", "--quiet", "--create", f"feature/{BRANCH}")
+    head = first.commit({"data/0123456789ab.jsonl": "{}\n"}, "Sync notes")
+    assert call("index", first)["commit"] == head
+
+
+def test_an_older_home_forgets_the_branch(tmp_path):
+    scripts = "".join(path.read_text() for path in sorted(MIGRATIONS.glob("000*.sql")))
+    with closing(sqlite3.connect(tmp_path / "notes.sqlite")) as connection:
+        connection.executescript(f"""{scripts}; PRAGMA user_version = 9;
+            INSERT INTO repositories (id, name, source, default_branch) VALUES (1, 'shop', '/shop', '{BRANCH}');
+            INSERT INTO branches VALUES (1, '{BRANCH}', 'a', 1), (1, 'trunk', 'b', 2);""")
+    with closing(Database(tmp_path / "notes.sqlite")) as database:
+        shop = repositories.named(database, "shop")
+        assert (shop.default_branch, repositories.branches(database, shop)) == ("trunk", {"trunk": "b"})
