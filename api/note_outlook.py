@@ -6,13 +6,13 @@ import getpass
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta
 
 from ..anchors.model import State, Step
 from ..core import limits
+from ..core.caching import cached_property
 from ..core.errors import AnchorlineError
 from ..memory import namespaces, notes, repositories, vouches
 from ..memory.access.accounts import UNKNOWN_AUTHOR
@@ -67,8 +67,7 @@ class Outlook:
         """Those that are named after another repository than the caller's."""
         if self.place is None:
             return set()
-        names = {repository.name for repository in repositories.every(self.service.database)}
-        return names - {self.place.repository.name, self.namespace("")}
+        return repositories.names_of_others(self.service.database, self.place.repository) - {self.namespace("")}
 
     def is_here(self, repository: int | None) -> bool:
         return self.place is not None and self.place.repository.id == repository

@@ -49,7 +49,8 @@ def standing_at(workspace: Workspace, scope: Scope, *trees: Tree) -> Standing:
         finally:
             lock.release()
         standing = _stored(scope, trees[0])
-    key: Hashable = (scope.repository.id, scope.branch, standing.review, notes.last_act(scope.database))
+    repository = (scope.repository.id, scope.repository.epoch)
+    key: Hashable = (repository, scope.branch, standing.review, notes.last_act(scope.database))
     for tree in trees:
         if (standing.tree.commit, standing.vouch) != (tree.commit, vouches.newest(scope.database)):
             key = (key, tree.commit)
