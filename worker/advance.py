@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from msgspec.structs import replace
 
 from ..anchors.model import State, Step, Verdict
+from ..core.caching import cached_property
 from ..memory import positions, vouches
 from ..memory.positions import Position
 from . import history

@@ -5,9 +5,10 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from ...core import limits
+from ...core.caching import cached_property
 from ...indexer.git.objects import GitObjects
 from ...memory import notes, positions, rules, vouches
 from ...memory.note_model import Note
