@@ -30,7 +30,7 @@ FILES = {
     "CODEOWNERS": "*.py @tills\n",
 }
 ADDRESSES = ("checkout", "git_index", "remote", "folder", "url", "api_url", "project", "webhook")
-ADDRESSES += ("compile_commands", "scip")
+ADDRESSES += ("compile_commands", "scip", "other")
 """Fields that name a host, or a place on the server's disk. Other paths are only looked up in git or among notes."""
 
 _USERS_TABLES = ("notes", "note_versions", "anchors", "vouches", "namespaces", "accounts", "providers")
@@ -80,7 +80,7 @@ class World:
             return [self.pinned(one, operation) for one in value]
         if not isinstance(value, dict):
             return value
-        own = dict.fromkeys(ADDRESSES, "") | dict.fromkeys(("checkout", "remote", "url"), str(self.repo.path))
+        own = dict.fromkeys(ADDRESSES, "") | dict.fromkeys(("checkout", "remote", "url", "other"), str(self.repo.path))
         own |= {"api_url": self.elsewhere, "webhook": self.elsewhere, "project": "team/shop"}
         own |= {"url": self.elsewhere} if operation == "provider_add" else {}
         own |= {"paths": ["till.py"]} if operation == "briefing" else {}
