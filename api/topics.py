@@ -46,6 +46,7 @@ TOPICS = {
     "job_list": "watching",
     "job_retry": "watching",
     "join": "signing_in",
+    "join_repositories": "joining",
     "list_repositories": "indexing",
     "list_runs": "runs",
     "namespace_list": "namespaces",

@@ -54,6 +54,7 @@ class AsyncClient(AsyncConnection):
     job_list = awaited(Client.job_list)
     job_retry = awaited(Client.job_retry)
     join = awaited(Client.join)
+    join_repositories = awaited(Client.join_repositories)
     list_repositories = awaited(Client.list_repositories)
     list_runs = awaited(Client.list_runs)
     namespace_list = awaited(Client.namespace_list)

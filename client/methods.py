@@ -485,6 +485,13 @@ class Client(Connection):
         request = {"code": code, "password": password}
         return self.call("join", **request)
 
+    def join_repositories(
+        self, other: str, *, repo: str | None = None, apart: bool | None = None, fork: bool | None = None
+    ) -> models.JoinedRepositories:
+        """Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept."""
+        request = {"other": other, "repo": repo, "apart": apart, "fork": fork}
+        return self.call("join_repositories", **request)
+
     def list_repositories(self) -> models.RepositoryList:
         """Lists the repositories that are indexed or watched."""
         request = {}

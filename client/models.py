@@ -301,6 +301,8 @@ class CheckAnswer(TypedDict):
     """One for each anchor, the most urgent first."""
     moved: int
     """How many notes followed a rename or a move, and need no review."""
+    twins: list[str]
+    """Repositories with the same history, whose notes were not checked."""
 
 
 class CheckoutDescription(TypedDict):
@@ -649,6 +651,8 @@ class IndexAnswer(TypedDict):
     """How many files had to be linked."""
     precise: PreciseStatus
     seconds: float
+    private: bool
+    """True if only this checkout sees the commit, and no branch moved."""
 
 
 class IndexingProblem(TypedDict):
@@ -702,6 +706,19 @@ class JobView(TypedDict):
     attempts: int
     """How many have failed."""
     problem: str
+
+
+class JoinedRepositories(TypedDict):
+    repo: str
+    """The repository that `other` now belongs to."""
+    notes: int
+    """How many notes went there with it."""
+    fork: bool
+    """Whether it shares the notes, but moves no branch."""
+    ended_watches: list[str]
+    """Repositories whose remote is no longer watched."""
+    locked_out: list[str]
+    """Users and tokens whose grants covered only `other`."""
 
 
 class LinkedSymbol(TypedDict):
@@ -1214,6 +1231,8 @@ class RepositoryRow(TypedDict):
     """The indexed commit of each branch."""
     watch: WatchView | None
     """Null unless it is watched."""
+    twins: list[str]
+    """Others with the same history, neither joined nor declared apart."""
 
 
 class RivalView(TypedDict):
@@ -1323,6 +1342,16 @@ class SentCheckout(TypedDict):
     """A commit of all uncommitted edits."""
     staged_commit: NotRequired[str | None]
     """A commit of the staged edits."""
+    aliases: NotRequired[list[str]]
+    """What git and ssh turn `remote` into, as `host/path`."""
+    related: NotRequired[list[str]]
+    """Its upstreams and its earlier remotes, likewise."""
+    history: NotRequired[list[str]]
+    """A sample of the commits that lead to its HEAD."""
+    trunk: NotRequired[list[str]]
+    """The same for its main branch, if it is on another."""
+    shallow: NotRequired[bool]
+    """Whether it lacks older commits."""
 
 
 class Shown(TypedDict):

@@ -229,6 +229,11 @@ export class Client extends Connection {
     return this.call("join", request, options);
   }
 
+  /** Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept. */
+  joinRepositories(request: models.JoinRepositoriesFields, options?: CallOptions): Promise<models.JoinedRepositories> {
+    return this.call("join_repositories", request, options);
+  }
+
   /** Lists the repositories that are indexed or watched. */
   listRepositories(request: models.ListRepositoriesFields = {}, options?: CallOptions): Promise<models.RepositoryList> {
     return this.call("list_repositories", request, options);

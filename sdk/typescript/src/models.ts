@@ -404,6 +404,17 @@ export interface JoinFields {
   password: string;
 }
 
+export interface JoinRepositoriesFields {
+  /** A repository's name, a URL, or a checkout's path on the server. */
+  other: string;
+  /** The repository that stays. With `apart` and a name, by default every twin. */
+  repo?: string;
+  /** Part the two, or declare that they are different projects. */
+  apart?: boolean;
+  /** Whether `other` moves no branch. By default, true if that might show someone more code. */
+  fork?: boolean | null;
+}
+
 export interface ListRepositoriesFields {
 }
 
@@ -1192,6 +1203,8 @@ export interface CheckAnswer {
   stale: Finding[];
   /** How many notes followed a rename or a move, and need no review. */
   moved: number;
+  /** Repositories with the same history, whose notes were not checked. */
+  twins: string[];
 }
 
 export interface CheckoutDescription {
@@ -1540,6 +1553,8 @@ export interface IndexAnswer {
   linked: number;
   precise: PreciseStatus;
   seconds: number;
+  /** True if only this checkout sees the commit, and no branch moved. */
+  private: boolean;
 }
 
 export interface IndexingProblem {
@@ -1580,6 +1595,19 @@ export interface JobView {
   /** How many have failed. */
   attempts: number;
   problem: string;
+}
+
+export interface JoinedRepositories {
+  /** The repository that `other` now belongs to. */
+  repo: string;
+  /** How many notes went there with it. */
+  notes: number;
+  /** Whether it shares the notes, but moves no branch. */
+  fork: boolean;
+  /** Repositories whose remote is no longer watched. */
+  ended_watches: string[];
+  /** Users and tokens whose grants covered only `other`. */
+  locked_out: string[];
 }
 
 export interface LinkedSymbol {
@@ -2064,6 +2092,8 @@ export interface RepositoryRow {
   branches: Record<string, string>;
   /** Null unless it is watched. */
   watch: WatchView | null;
+  /** Others with the same history, neither joined nor declared apart. */
+  twins: string[];
 }
 
 export interface RivalView {
@@ -2173,6 +2203,16 @@ export interface SentCheckout {
   working_commit?: string | null;
   /** A commit of the staged edits. */
   staged_commit?: string | null;
+  /** What git and ssh turn `remote` into, as `host/path`. */
+  aliases?: string[];
+  /** Its upstreams and its earlier remotes, likewise. */
+  related?: string[];
+  /** A sample of the commits that lead to its HEAD. */
+  history?: string[];
+  /** The same for its main branch, if it is on another. */
+  trunk?: string[];
+  /** Whether it lacks older commits. */
+  shallow?: boolean;
 }
 
 export interface Shown {
