@@ -15,6 +15,7 @@ from ...core.errors import GitError, GitStalled
 from .checkout import Checkout, is_branch_name, read_text
 from .command import run_git
 from .linked_objects import link_objects
+from .memory_branch import MEMORY_BRANCH
 from .objects import GitObjects
 from .remotes import config_environment, list_remote, run_remote
 from .sent_packs import is_complete
@@ -93,7 +94,7 @@ class Mirror:
             return False
         return True
 
-    def take(self, checkout: Checkout, commit: str) -> None:
+    def take(self, checkout: Checkout, commit: str, *, private: bool = False) -> None:
         """Brings in a commit of a repository on this machine, with its history."""
         if not self.exists():
             self.create(commit)
@@ -106,13 +107,16 @@ class Mirror:
                 run_remote(self.folder, arguments, seconds=limits.GIT_SECONDS)
             except GitError:
                 self._link(checkout)  # A partial clone cannot send a history whose old files it lacks.
-        self.keep(commit)
+        if private:
+            self.keep_private(commit)
+        else:
+            self.keep(commit)
 
     def fetch(self, url: RemoteUrl, any_commit: str) -> None:
-        """Brings in every branch and tag. A commit's id tells a new mirror which hash the remote uses."""
+        """Brings in every tag and branch of code. A commit's id tells a new mirror which hash the remote uses."""
         if not self.exists():
             self.create(any_commit)
-        refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        refspecs = ["+refs/heads/*:refs/heads/*", f"^refs/heads/{MEMORY_BRANCH}", "+refs/tags/*:refs/tags/*"]
         run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
 
     def fetch_ref(self, url: RemoteUrl, ref: str) -> str:
@@ -138,7 +142,7 @@ class Mirror:
             return {}
         options = ("--sort=-committerdate", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         rows = self.objects.run("for-each-ref", *options).decode(errors="replace").split("\n")[:-1]
-        return {name: tip for name, _, tip in (row.partition(" ") for row in rows)}
+        return {name: tip for name, _, tip in (row.partition(" ") for row in rows) if name != MEMORY_BRANCH}
 
     def branch_commit(self, branch: str) -> str | None:
         """As it was at the last `fetch`."""
@@ -160,6 +164,17 @@ class Mirror:
         self.objects.run("update-ref", f"{_PRIVATE}/{commit}", commit)
         os.utime(self.folder / _PRIVATE / commit)
 
+    def public_tips(self) -> set[str]:
+        """The commits of every ref that is not private."""
+        return set(self.objects.run("rev-list", "--no-walk", f"--exclude={_PRIVATE}/*", "--all", "--").decode().split())
+
+    def drop_refs(self, commits: Collection[str]) -> None:
+        """Deletes every ref to one of `commits`."""
+        listing = self.objects.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)")
+        rows = [row.split() for row in listing.splitlines()]
+        commands = [b"delete %s\n" % row[0] for row in rows if row[-1].decode() in commits]
+        self.objects.run("update-ref", "--stdin", stdin=b"".join(commands))
+
     def pack(self, commits: Collection[str], known: Collection[str]) -> bytes:
         """What a mirror that has the `known` commits needs in order to have `commits` too."""
         revisions = [*commits, *(f"^{commit}" for commit in self.present(known))]
@@ -167,8 +182,7 @@ class Mirror:
 
     def present(self, commits: Collection[str]) -> list[str]:
         """Those of the commits that are here, with a ref or without."""
-        listing = self.objects.run("cat-file", "--batch-check", stdin="".join(f"{one}\n" for one in commits).encode())
-        return [row[0] for row in map(str.split, listing.decode().splitlines()) if row[1] == "commit"]
+        return self.objects.present(commits)
 
     def landmarks(self) -> list[str]:
         """The newest commits, and older ones ever further apart: another clone has one near its own."""
