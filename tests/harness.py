@@ -63,8 +63,7 @@ class Repo:
     def commit(self, files=None, message="Change"):
         self.write(files or {})
         self.git("add", "--all")
-        # Tests that share a home must not make the very same commit within one second: that is shared history.
-        self.git("commit", "--quiet", "--allow-empty", "--message", message, "--message", self.path.parent.name)
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.head
 
     def clone(self, path, *options):
