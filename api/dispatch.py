@@ -57,7 +57,7 @@ def dispatch(service: Service, name: str, body: bytes) -> Any:
             guard.record_failure(service, operation, request, error)
         guard.hide_server_paths(service, error)
         raise
-    if not operation.read_only and hasattr(answer, "notices"):
+    if told and not operation.read_only and hasattr(answer, "notices"):
         answer.notices = notices.capped(told)
     guard.record_success(service, operation, request, answer)
     return answer

@@ -34,7 +34,7 @@ def text_in(content: bytes, name: str) -> str:
 class MemoryFolder:
     def __init__(self, root: Path, namespace: str | None) -> None:
         self.root = root.resolve()
-        self.report: dict[str, list[str]] = {"written": [], "deleted": [], "renamed": [], "problems": []}
+        self.report: dict[str, list[str]] = {"written": [], "deleted": [], "problems": []}
         self.namespace, self._known = namespace, {}
         if (self.root / MANIFEST).exists():
             try:
@@ -63,6 +63,7 @@ class MemoryFolder:
         # If a rename was refused, deleting and adding in its place would lose the note's anchors.
         refused = {path for new, old in renamed.items() if new not in self._known for path in (new, old)}
         self._each(sorted((here | self._known.keys()) - refused - {_INDEX}), lambda path: self._give(path, call))
+        self.report["written"] = sorted(set(self.report["written"]))
 
     def _renames(self, missing: list[str], added: list[str], call: Callable[..., Any]) -> dict[str, str]:
         """Map each new file to the missing one that it most resembles, as git would."""
@@ -90,7 +91,8 @@ class MemoryFolder:
             "hash"
         ]
         del self._known[old]
-        self.report["renamed"].append(new)
+        self.report["deleted"].append(old)
+        self.report["written"].append(new)
 
     def _each(self, paths: list[str], step: Callable[[str], None]) -> None:
         try:

@@ -14,9 +14,8 @@ from ..client import Client
 from ..core import limits
 from ..core.errors import GitError, InvalidInput
 from ..indexer.git.command import run_git
+from ..indexer.git.memory_branch import MEMORY_BRANCH, SYNC_EMAIL
 from .note_files import replacing
-
-BRANCH = "anchorline-memory"
 
 _PUSH_ATTEMPTS = 3
 _PUBLIC_ID = re.compile(r"[0-9a-z]{10}")
@@ -26,7 +25,7 @@ _ID = re.compile(rb'\W*"id": ?"(\w+)"')
 _IDENTITY = {
     f"GIT_{who}_{field}": value
     for who in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "Anchorline"), ("EMAIL", "anchorline@localhost"))
+    for field, value in (("NAME", "Anchorline"), ("EMAIL", SYNC_EMAIL))
 }
 
 
@@ -120,8 +119,8 @@ class GitRemote:
     def __init__(self, url: str, clone: Path) -> None:
         self._url, self._clone = url, clone
         clone.mkdir()
-        self._git("init", "--quiet", f"--initial-branch={BRANCH}")
-        if self._git("ls-remote", "--", url, f"refs/heads/{BRANCH}"):
+        self._git("init", "--quiet", f"--initial-branch={MEMORY_BRANCH}")
+        if self._git("ls-remote", "--", url, f"refs/heads/{MEMORY_BRANCH}"):
             self._fetch()
             self._git("reset", "--quiet", "--hard", "FETCH_HEAD")
 
@@ -132,17 +131,17 @@ class GitRemote:
         self._git("commit", "--quiet", "--message", "Sync notes")
         for attempts_left in reversed(range(_PUSH_ATTEMPTS)):
             try:
-                self._git("push", "--quiet", "--", self._url, f"HEAD:refs/heads/{BRANCH}")
+                self._git("push", "--quiet", "--", self._url, f"HEAD:refs/heads/{MEMORY_BRANCH}")
                 return
             except GitError:
-                if not (attempts_left and self._git("ls-remote", "--", self._url, f"refs/heads/{BRANCH}")):
+                if not (attempts_left and self._git("ls-remote", "--", self._url, f"refs/heads/{MEMORY_BRANCH}")):
                     raise
             # Someone else pushed first. Their files are not ours, so this merges cleanly.
             self._fetch()
             self._git("merge", "--quiet", "--no-edit", "--allow-unrelated-histories", "FETCH_HEAD")
 
     def _fetch(self) -> None:
-        self._git("fetch", "--quiet", "--no-tags", "--", self._url, f"refs/heads/{BRANCH}")
+        self._git("fetch", "--quiet", "--no-tags", "--", self._url, f"refs/heads/{MEMORY_BRANCH}")
 
     def _git(self, *arguments: str) -> bytes:
         return run_git(self._clone, arguments, environment=_IDENTITY, interactive=True)
@@ -155,4 +154,4 @@ def _erasure(id: str, author: str, at: str, versions: list[str], **later_fields:
         all(isinstance(text, str) and len(text) <= limits.NAME_CHARS for text in texts) and _PUBLIC_ID.fullmatch(id)
     ):
         raise TypeError
-    return {"id": id, "author": author, "at": at, "versions": list(versions)}
+    return {"id": id, "author": author, "at": at, "versions": list(versions)[: limits.ERASED_EDITS]}

@@ -61,7 +61,7 @@ class Sync:
             for outcome in _COUNTS:
                 counts[outcome] += imported.get(outcome, 0)
             awaiting += imported["awaiting_approval"]
-            self.report["notices"] += [f"{direction.title()}: {notice}" for notice in imported["notices"]]
+            self.report["notices"] += [f"{direction.title()}: {notice}" for notice in imported.get("notices", ())]
             self.report["problems"] += [
                 f"Not {direction}: line {problem['line']} of {namespace}/{problem['file']}. {problem['reason']}"
                 for problem in imported["problems"]

@@ -35,7 +35,7 @@ class AcceptedProposal(TypedDict):
     reason: str
     evidence: list[CitedNote]
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
     notes: list[str]
     """Those that were written or changed."""
 
@@ -95,7 +95,7 @@ class AddedNote(TypedDict):
     awaits_approval: str | None
     """`erase` or `redact`, if `sync` brought such a request."""
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
     outcome: Literal["stored", "duplicate", "merged", "conflict", "rejected"]
     reason: str
     supersedes: list[str]
@@ -408,7 +408,7 @@ class DocumentChange(TypedDict):
     dropped: int
     masked: list[str]
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class DocumentList(TypedDict):
@@ -437,7 +437,7 @@ class DreamSettingsView(TypedDict):
     every_hours: int
     last_at: str | None
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class Dreamt(TypedDict):
@@ -492,7 +492,7 @@ class Erasure(TypedDict):
     author: str
     at: str
     versions: list[str]
-    """The times of the edits that were erased."""
+    """The times of its edits."""
 
 
 class Evidence(TypedDict):
@@ -667,7 +667,7 @@ class ImportReport(TypedDict):
     awaiting_approval: list[str]
     """Notes that are retired until `note_approve`."""
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class ImportingProblem(TypedDict):
@@ -795,7 +795,7 @@ class MemoryFile(TypedDict):
     author: str
     updated_at: str
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class Namespace(TypedDict):
@@ -879,7 +879,7 @@ class NoteDetail(TypedDict):
     awaits_approval: str | None
     """`erase` or `redact`, if `sync` brought such a request."""
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
     versions: list[VersionView]
     story: list[StoryEntry]
     """Oldest first, with the commits of this branch."""
@@ -977,13 +977,13 @@ class NoteView(TypedDict):
     awaits_approval: str | None
     """`erase` or `redact`, if `sync` brought such a request."""
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class NotesAnswer(TypedDict):
     notes: list[NoteView]
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class Opened(TypedDict):
@@ -1106,7 +1106,7 @@ class PromotionAnswer(TypedDict):
     note: NoteView | None
     """The note in the shared namespace, once it is there."""
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class PromotionList(TypedDict):
@@ -1145,7 +1145,7 @@ class ProposalView(TypedDict):
     reason: str
     evidence: list[CitedNote]
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class ProviderList(TypedDict):
@@ -1211,7 +1211,7 @@ class RecalledNote(TypedDict):
     awaits_approval: str | None
     """`erase` or `redact`, if `sync` brought such a request."""
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
     scores: Scores
     weak: bool
     """Whether it is only the nearest thing, and probably no answer."""
@@ -1342,7 +1342,7 @@ class RunView(TypedDict):
     loaded: list[str]
     helped: list[str]
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class Scores(TypedDict):
@@ -1633,7 +1633,7 @@ class TurnsAdded(TypedDict):
     added: int
     """Turns that were not there before."""
     notices: NotRequired[list[str]]
-    """After a write: what was taken out of the text, and where."""
+    """After a write, if there is any: what was taken out, and where."""
 
 
 class Usage(TypedDict):

@@ -234,6 +234,8 @@ KEY_CHARS = 1_000
 """Length of a key or a session's name | Refused."""
 SECRET_PATTERNS = 100
 """A team's own secret patterns | Refused."""
+ERASED_EDITS = 10_000
+"""Edits of a note that its erasure names to other servers | It needs approval there."""
 NOTICES = 100
 """Masked secrets and private sections that an answer names | The rest are counted."""
 DOCUMENT_BYTES = 64 * MIB

@@ -135,3 +135,9 @@ def _where(database: Database, condition: str, *values: object) -> list[Address]
     with database.read() as connection:
         rows = connection.execute(f"{_SELECT} WHERE {condition}", values).fetchall()
     return [Address(address, repository, bool(fork), *rest) for address, repository, fork, *rest in rows]
+
+
+def has_no_remote(database: Database, repository: int) -> bool:
+    """Whether it is known only by one folder on this machine."""
+    known = of(database, repository)
+    return len(known) == 1 and os.path.isabs(known[0].address)

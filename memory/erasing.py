@@ -32,7 +32,7 @@ class Erasure(Struct, frozen=True):
     id: PublicId
     author: Short
     at: Short
-    versions: Annotated[tuple[Short, ...], Meta(description="The times of the edits that were erased.")]
+    versions: Annotated[tuple[Short, ...], Meta(description="The times of its edits.", max_length=limits.ERASED_EDITS)]
 
 
 class Result(NamedTuple):
@@ -105,7 +105,7 @@ def remember(database: Database, namespace: str, erasure: Erasure, *, renew: boo
         row = (namespaces.ensure(database, namespace), erasure.id)
         connection.execute("INSERT OR IGNORE INTO erased_notes VALUES (?, ?)", row)
         query = f"INSERT OR {'REPLACE' if renew else 'IGNORE'} INTO erasures VALUES (?, ?, ?, ?, ?)"
-        connection.execute(query, (*row, erasure.author, erasure.at, listed(erasure.versions)))
+        connection.execute(query, (*row, erasure.author, erasure.at, listed(erasure.versions[: limits.ERASED_EDITS])))
 
 
 def bring_back(database: Database, note: int, actor: Actor) -> None:

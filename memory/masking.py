@@ -15,10 +15,9 @@ from ..core.errors import InvalidInput, LimitExceeded, NotFound
 from . import notices
 from .database import Database
 from .private_sections import Span, find_sections, first_opening_a_line
-from .secret_scanner import find_secrets
+from .secret_scanner import MASK, find_secrets
 
 PRIVATE = "private"
-MASK = re.compile(r"\[masked [\w-]+\]")
 
 _PATTERN_NAME = re.compile(r"[\w-]+")
 

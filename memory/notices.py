@@ -12,7 +12,7 @@ from msgspec import Meta, UnsetType
 from ..core import limits
 
 Notices = (
-    Annotated[list[str], Meta(description="After a write: what was taken out of the text, and where.")] | UnsetType
+    Annotated[list[str], Meta(description="After a write, if there is any: what was taken out, and where.")] | UnsetType
 )
 """The type of an answer's field `notices`, which `dispatch` fills in."""
 

@@ -25,10 +25,10 @@ class Jobs:
     def submit(self, key: Hashable, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """While a job with this key has not begun, it stands for this one too.
 
-        Jobs whose keys start with the same two items, a kind and a repository, run one at a time. So those of a slow
-        repository never take every thread.
+        Jobs whose keys are a kind, a repository and more run one at a time for each kind and repository. So those of
+        a slow repository never take every thread.
         """
-        lane = key[:2] if isinstance(key, tuple) else key
+        lane = key[:2] if isinstance(key, tuple) and len(key) > 2 else object()
         future: Future[Any] = Future()
 
         def run() -> None:

@@ -97,8 +97,7 @@ def push(run: Run) -> int:
 def _report(run: Run, verb: str, report: Data) -> int:
     for problem in report["problems"]:
         warn(styled(problem, "yellow"))
-    renamed = f"{len(report['renamed']):,} renamed, " if report["renamed"] else ""
-    summary = f"{verb} {count(len(report['written']), 'file')}; {renamed}{len(report['deleted']):,} deleted."
+    summary = f"{verb} {count(len(report['written']), 'file')}; {len(report['deleted']):,} deleted."
     run.show(report, lambda _: say(summary))
     return 1 if report["problems"] else 0
 

@@ -51,8 +51,9 @@ def serve(run: Run) -> None:
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
     if exposed := address not in ("127.0.0.1", "::1"):
         warn("This is plain HTTP. Put a proxy in front for TLS.")
-    warn("Every request needs a token from `anchorline token create`. `anchorline open` signs a browser in.")
-    run.show({"url": url}, lambda _: warn(f"Serving {settings.home} at {url}, with MCP at /mcp. Ctrl-C stops it."))
+    ways_in = "Requests need a token from `anchorline token create`; `anchorline open` signs a browser in."
+    said = f"Serving {settings.home} at {url}, with MCP at /mcp. Ctrl-C stops it.\n{ways_in}"
+    run.show({"url": url}, lambda _: warn(said))
     sys.stdout.flush()
     reached_at = settings.public_url or url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     run_server(workspace, listeners, automatic=False, exposed=exposed, url=reached_at)

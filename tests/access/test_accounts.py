@@ -95,6 +95,9 @@ def test_offboarding_ends_everything_and_keeps_the_notes(call, user, holder):
     assert [note["author"] for note in call("note_list")["notes"]] == ["dev/agent"]
     with pytest.raises(Conflict):
         call("token_create", name="dev")
+    with pytest.raises(Conflict, match="private notes"):
+        call("user_invite", name="Dev")
+    call("user_invite", name="dev", revive=True)
     assert "team" not in user("dev")().reads
     assert holder(secret) is None
 
@@ -221,3 +224,55 @@ def test_a_bad_token_request_leaves_no_token(call, fields):
     with pytest.raises(InvalidInput):
         call("token_create", **fields)
     assert call("token_list")["tokens"] == []
+
+
+@pytest.mark.parametrize("pattern", ["*", "u*", "user/*", "user/de*", "user/dev*"])
+def test_a_wildcard_leaves_out_personal_namespaces(call, holder, pattern):
+    for namespace in ("user/dev", "user/dev/transcripts", "users"):
+        call("note_add", text=f"In {namespace}", namespace=namespace)
+    token = holder(call("token_create", name="wide", write=[pattern])["token"])
+    shared = ["In users"] if "/" not in pattern else []
+    assert [note["text"] for note in call("note_list", by=token)["notes"]] == shared
+    with pytest.raises(NotFound):
+        call("note_list", by=token, namespace="user/dev/transcripts")
+    with pytest.raises(Forbidden):
+        call("note_add", by=token, text="Planted", namespace="user/dev")
+    named = holder(call("token_create", name="named", read=["user/dev/*"])["token"])
+    assert [note["text"] for note in call("note_list", by=named)["notes"]] == ["In user/dev/transcripts"]
+
+
+def test_a_wildcard_passes_no_personal_namespace_to_a_token(call, user):
+    with pytest.raises(Forbidden, match="never exceeds"):
+        call("token_create", by=user("dev", read=["*"])(), name="agent", read=["user/other/*"])
+
+
+def test_an_admin_meets_personal_notes_only_by_naming_them(call, user, service):
+    service.settings.embedding_model = "none"
+    admin, dev = user("lead", role="admin")(), user("dev")()
+    call("note_add", by=dev, text="The merger is in May.", namespace="user/dev")
+    call("note_add", by=admin, text="The merger is secret.", namespace="user/lead")
+    call("record_run", by=dev, run="talk", task="Plan the merger")
+    assert [one["text"] for one in call("recall", by=admin, query="merger")["results"]] == ["The merger is secret."]
+    assert [one["text"] for one in call("note_list", by=admin)["notes"]] == ["The merger is secret."]
+    assert [run["task"] for run in call("list_runs", by=admin)["runs"]] == [""]
+    assert "May" not in call("briefing", moment="prompt", prompt="When is the merger?")["text"]
+    assert call("note_list", by=admin, namespace="user/dev")["total"] == 1
+
+
+def test_inviting_a_user_again_keeps_their_role(call):
+    call("user_invite", name="lead", role="maintainer")
+    assert call("user_invite", name="lead")["role"] == "maintainer"
+
+
+def test_a_rejected_note_is_a_refusal_in_the_audit_log(call, user):
+    call("namespace_set", namespace="handbook", mode="approval")
+    call("note_add", by=user("dev", write=["handbook"])(), text="Mine.", namespace="handbook")
+    (entry,) = call("audit_log", failed=True)["entries"]
+    assert (entry["action"], entry["outcome"]) == ("note_add", "rejected")
+
+
+def test_a_new_key_keeps_a_providers_prices(call):
+    provider = {"name": "main", "api": "openai", "url": "http://127.0.0.1:1/v1", "model": "m"}
+    call("provider_add", **provider, key="first", input_price=3, output_price=15)
+    (kept,) = call("provider_add", **provider, key="second", output_price=0)["providers"]
+    assert (kept["input_price"], kept["output_price"]) == (3, 0)

@@ -50,6 +50,7 @@ EXAMPLES = {
     "promote": {"namespace": "user/outsider"},
     "note_move": {"to": "pay"},
     "file_write": {"path": "till.md"},
+    "file_rename": {"path": "till.md", "to": "tills.md"},
     "file_delete": {"path": "till.md"},
     "search": {"wait": True},
     "grant": {"name": "everyone", "read": ["user/outsider"]},

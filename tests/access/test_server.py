@@ -46,7 +46,8 @@ def app(service):
 def test_a_team_from_its_first_token_to_an_offboarding(own_cli, make_repo, tmp_path):
     shop = make_repo("shop", {"till.py": "def total():\n    pass\n"})
     with serving(own_cli) as (_, url, http):
-        assert http.post("/v1/index", json={"checkout": str(shop.path)}).status_code == 200
+        assert http.post("/v1/index", json={"checkout": str(shop.path)}).status_code == 401
+        own_cli(shop, "index")
         token = own_cli("/", "token", "create", "ci", "--read", "team", "--repo", "shop")
         assert (token.out.count("\n"), token.err) == (1, "")
         assert http.get("/healthz").status_code == 200
@@ -98,9 +99,8 @@ def test_a_running_server_is_backed_up_and_restored(own_cli, tmp_path):
         until(lambda: httpx.post(f"{url}/v1/whoami", headers=bearer(token), trust_env=False, timeout=120).is_success)
 
 
-@pytest.mark.parametrize("headers", [{"X-Forwarded-For": "192.0.2.1"}, {"Forwarded": "for=192.0.2.1"}, bearer("old")])
-def test_neither_a_proxy_nor_a_wrong_token_makes_anyone_the_owner(app, headers):
-    assert app().post("/v1/whoami").json()["name"] == "owner"
+@pytest.mark.parametrize("headers", [{}, {"X-Forwarded-For": "192.0.2.1"}, bearer("old")])
+def test_the_port_of_a_new_home_is_closed_even_on_loopback(app, headers):
     assert app().post("/v1/whoami", headers=headers).status_code == 401
 
 

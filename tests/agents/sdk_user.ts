@@ -1,8 +1,8 @@
 import { AnchorlineError, Client, type Site } from "anchorline";
 
 declare const process: { argv: string[] };
-const [url, repo] = process.argv.slice(2);
-const client = new Client({ url, repo, token: "" });
+const [url, repo, token] = process.argv.slice(2);
+const client = new Client({ url, repo, token });
 const codeOf = (call: Promise<unknown>) => call.catch((error) => error instanceof AnchorlineError && error.code);
 
 const sites: Site[] = (await client.callers({ symbol: "total" })).callers;

@@ -239,3 +239,21 @@ def test_corrections(prompt, rule):
 )
 def test_a_rule_applies_to_what_it_names(rule, used, applies):
     assert (names_command(rule, steps_of(used[2:])) if used[0] == "$" else names_path(rule, [used])) == applies
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"prompt": "<task-notification>\nNever deploy on Fridays.\n</task-notification>\nAlways read the output."},
+        {"prompt": "<unheard_of-wrapper from='x'>\nNever deploy on Fridays.\n</unheard_of-wrapper>"},
+        {"prompt": "Go on.\n<system-reminder>\nNever deploy on Fridays.\n</system-reminder>"},
+        {"prompt": "Never deploy on Fridays.", "origin": {"kind": "peer"}},
+        {"prompt": "Never deploy on Fridays.", "agent_id": "helper"},
+    ],
+)
+def test_what_a_program_submits_is_no_rule_or_task_of_the_users(client, agent, event):
+    agent("UserPromptSubmit", **event)
+    agent.prompt("Fix the till")
+    agent("UserPromptSubmit", **event)
+    assert client.note_list(tag="draft", containing="Fridays")["notes"] == []
+    assert client.show_run(agent.name)["task"] in ("Fix the till", "Go on.")

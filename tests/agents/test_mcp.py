@@ -4,12 +4,14 @@ import asyncio
 import json
 import re
 
+import httpx2
 import pytest
 from anchorline.api.mcp import answer_message
 from anchorline.api.mcp_calls import call_tool
 from anchorline.api.mcp_tools import TOOLS, list_tools
 from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 TILL = """\
 class Till:
@@ -29,7 +31,9 @@ HEADERS = {"mcp-protocol-version": "2026-07-28", "mcp-method": "tools/list"}
 
 def connect(cli, repo, transport, mode="auto"):
     if transport == "http":
-        return Client(f"{cli.url}/mcp?repo={cli(repo, 'index', '--json').json['repo']}", mode=mode)
+        url = f"{cli.url}/mcp?repo={cli(repo, 'index', '--json').json['repo']}"
+        signed_in = httpx2.AsyncClient(headers={"Authorization": f"Bearer {cli.token}"}, timeout=120, trust_env=False)
+        return Client(streamable_http_client(url, http_client=signed_in), mode=mode)
     program, *arguments = cli.command(repo, "mcp")
     return Client(StdioServerParameters(command=program, args=arguments, env=cli.environment), mode=mode)
 

@@ -29,7 +29,7 @@ def shop(served_cli, make_repo, request):
 
 
 def test_python_with_and_without_asyncio(served_cli, shop):
-    client = Client(url=served_cli.url, repo=shop)
+    client = Client(url=served_cli.url, token=served_cli.token, repo=shop)
     assert [site["name"] for site in client.callers("total")["callers"]] == ["settle"]
     assert all(hasattr(AsyncClient, name) for name in operations())
 
@@ -49,7 +49,8 @@ def test_python_needs_nothing_but_the_standard_library(served_cli, shop, tmp_pat
         shutil.copytree(ROOT / package, tmp_path / "anchorline" / package)
     program = (
         "import asyncio; from anchorline.client import AsyncClient, Client\n"
-        f"print(asyncio.run(AsyncClient(Client(url={served_cli.url!r}, repo={shop!r})).callers('total'))['total'])"
+        f"client = Client(url={served_cli.url!r}, token={served_cli.token!r}, repo={shop!r});"
+        "print(asyncio.run(AsyncClient(client).callers('total'))['total'])"
     )
     assert run(tmp_path, sys.executable, "-S", "-c", program) == "1\n"
 
@@ -67,7 +68,7 @@ def test_typescript_as_a_packed_and_installed_package(served_cli, shop, tmp_path
     shutil.copy(Path(__file__).with_name("sdk_user.ts"), user)
     run(user, "npm", "install", source / f"anchorline-{version()}.tgz", *quietly)
     run(user, source / "node_modules/.bin/tsc", "--strict", "--module", "nodenext", "--target", "es2022", "sdk_user.ts")
-    assert json.loads(run(user, "node", "sdk_user.js", served_cli.url, shop)) == {
+    assert json.loads(run(user, "node", "sdk_user.js", served_cli.url, shop, served_cli.token)) == {
         "callers": ["settle"],
         "state": "fresh",
         "rows": ["total"],

@@ -37,7 +37,7 @@ def press(page, key, said):
     expect(page.get_by_role("status")).to_contain_text(said)
 
 
-def test_a_note_is_reviewed_by_keys_and_each_step_is_undone(page, site, shop, serious_findings):
+def test_a_note_is_reviewed_by_keys_and_each_step_is_undone(page, site, shop, serious_findings, refusals):
     def undo():
         expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
         press(page, "u", "Undone")
@@ -62,6 +62,7 @@ def test_a_note_is_reviewed_by_keys_and_each_step_is_undone(page, site, shop, se
     press(page, "r", "Retired")
     undo()
 
+    refusals.append(409)
     shop.commit({"pay.py": CODE.format(9)})
     site.call("index", checkout=shop)
     page.keyboard.press("c")
@@ -177,7 +178,9 @@ def test_a_form_on_another_site_changes_nothing(browser, site, shop, tmp_path):
         other.shutdown()
     assert not site.call("note_show", id=shop.note)["retired"]
     # Only its origin was wrong with it.
-    assert httpx.post(f"{site.url}/v1/note_retire", content=sent, trust_env=False).json()["notes"][0]["retired"]
+    headers = {"Authorization": f"Bearer {site.call('token_create', name='ci', role='admin')['token']}"}
+    answer = httpx.post(f"{site.url}/v1/note_retire", content=sent, headers=headers, trust_env=False)
+    assert answer.json()["notes"][0]["retired"]
 
 
 def test_every_page_is_accessible_fits_a_phone_and_keeps_text_as_text(page, site, serious_findings):
@@ -227,3 +230,56 @@ def test_every_page_is_accessible_fits_a_phone_and_keeps_text_as_text(page, site
         findings += [] if number % 2 else serious_findings()
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, address
     assert not findings
+
+
+def test_a_note_on_lines_is_anchored_to_what_was_shown(page, site, shop):
+    page.goto("/code/symbol?repo=shop&path=pay.py")
+    shown = shop.git("show", "HEAD:pay.py").splitlines()
+    shop.commit({"pay.py": "import os\nimport re\n\n\n" + CODE.format(8)})
+    site.call("index", checkout=shop)
+    page.keyboard.press("n")
+    page.get_by_role("textbox", name="Text").fill("About the first two lines.")
+    page.get_by_role("textbox", name="On", exact=True).fill("pay.py:1-2")
+    press(page, "Enter", "Saved")
+    (note,) = site.call("note_list", repo="shop", containing="first two")["notes"]
+    now = shop.git("show", "HEAD:pay.py").splitlines()
+    code = note["anchors"][0]["symbol"]
+    assert now[code["start_line"] - 1 : code["end_line"]] == shown[:2]
+
+
+def test_a_conflict_is_not_settled_for_text_that_nobody_saw(page, site, refusals):
+    first, second = (site.call("note_add", text=f"The pool size is {size}")["id"] for size in (16, 32))
+    page.goto(f"/notes/{first}")
+    site.call("note_edit", id=first, text="The pool size is 64")
+    refusals.append(409)
+    page.get_by_role("button", name="Keep this one").click()
+    expect(page.get_by_role("status")).to_contain_text("has changed since this page was loaded")
+    assert site.call("note_show", id=second)["superseded_at"] is None
+    page.reload()
+    page.keyboard.press("e")
+    page.get_by_role("textbox", name="Text").fill("The pool size is 8 <private>for now</private>")
+    press(page, "Control+Enter", "Left out the private section at line 1, column 20")
+
+
+def test_inviting_a_name_again_changes_no_role_and_revives_only_when_asked(page, site, refusals):
+    def invite(name):
+        page.goto("/team/people")
+        page.keyboard.press("n")
+        page.get_by_role("textbox", name="Name", exact=True).fill(name)
+        page.keyboard.press("Enter")
+
+    for name in ("lead", "gone"):
+        site.call("user_invite", name=name, role="maintainer")
+    site.call("user_remove", name="gone")
+    invite("lead")
+    expect(page.get_by_role("heading", name="Send them this link")).to_be_visible()
+    refusals.append(409)
+    invite("gone")
+    expect(page.get_by_role("alert")).to_contain_text("private notes")
+    page.get_by_role("checkbox", name="They were removed").check()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Send them this link")).to_be_visible()
+    assert {one["name"]: one["role"] for one in site.call("user_list")["users"]} == {
+        "lead": "maintainer",
+        "gone": "member",
+    }

@@ -129,3 +129,58 @@ def test_an_anchored_note_reaches_a_real_server_and_comes_back_edited(own_cli, m
     own_cli(repo, *command, "--token-file", "-", stdin=token)
     (back,) = own_cli(repo, "note", "list", "--json").json["notes"]
     assert (back["id"], back["text"], back["state"]) == (note, "It is always one.", "fresh")
+
+
+def test_changes_to_different_fields_are_all_kept(sides, sync):
+    one, two = sides
+    task = one.add("Fix the oven.", kind="task", tags=["old"])
+    sync()
+    one.call("note_edit", id=task, task_state="done", tags=["hot"])
+    one.call("note_pin", ids=[task])
+    two.call("note_edit", id=task, owner="ann", tags=["old", "gas"])
+    sync()
+    for side in sides:
+        (note,) = side.call("note_list")["notes"]
+        assert (note["task_state"], note["owner"], sorted(note["tags"]), note["pinned"]) == (
+            "done",
+            "ann",
+            ["gas", "hot"],
+            True,
+        )
+    assert not any(sync()["received"].values())
+
+
+def test_opposite_resolutions_bring_the_conflict_back(sides, sync):
+    notes = [sides[0].add(f"The limit is {limit}") for limit in (1, 2)]
+    sync()
+    for side, note in zip(sides, notes, strict=True):
+        side.call("note_resolve", id=note)
+    sync()
+    assert sides[0].held() == sides[1].held()
+    assert sorted(sides[0].held().values()) == [
+        ("The limit is 1", ["The limit is 2"]),
+        ("The limit is 2", ["The limit is 1"]),
+    ]
+
+
+def test_an_edit_that_meets_a_new_value_of_its_key_is_shown(sides, sync):
+    one, two = sides
+    note = one.add("Bake it.", key="method")
+    sync()
+    one.call("note_edit", id=note, text="Bake it slowly.")
+    two.add("Fry it.", key="method")
+    sync()
+    assert one.held() == two.held() and one.held()[note] == ("Bake it slowly.", ["Fry it."])
+
+
+def test_both_sides_of_a_fork_keep_the_anchors_and_plain_code_syncs(sides, sync, make_repo):
+    repo = make_repo(files={"pay.py": "def pay(db_password):\n    return connect(password=db_password)\n"})
+    here = {"checkout": str(repo.path)}
+    sides[1].call("index", **here)
+    note = sides[0].add("It pays.", on=["pay"], **here)
+    sync()
+    for side, text in zip(sides, ("It pays early.", "It pays late."), strict=True):
+        side.call("note_edit", id=note, text=text)
+    sync()
+    for side in sides:
+        assert [one["state"] for one in side.call("note_list", **here)["notes"]] == ["fresh", "fresh"]

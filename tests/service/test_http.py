@@ -73,7 +73,9 @@ def test_a_foreign_host_or_origin_is_refused(http, served_cli, headers):
 )
 def test_too_large_a_body_is_refused_unread(served_cli, route, limit):
     connection = HTTPConnection(served_cli.url.removeprefix("http://"))
-    connection.request("POST", route, headers={"Content-Length": limit + 1})
+    connection.request(
+        "POST", route, headers={"Content-Length": limit + 1, "Authorization": f"Bearer {served_cli.token}"}
+    )
     assert connection.getresponse().status == 413
 
 
@@ -98,7 +100,10 @@ def test_the_sdk_reports_progress_streams_rows_and_raises_errors(served_cli, mak
 
 def test_a_laptop_sees_its_own_commits_and_edits_on_a_remote_server(served_cli, cli, make_repo, tmp_path):
     origin = make_repo("remote-shop", FILES)
-    laptop, checkout = Cli(cli.home, ANCHORLINE_URL=served_cli.url), origin.clone(tmp_path / "laptop")
+    laptop, checkout = (
+        Cli(cli.home, ANCHORLINE_URL=served_cli.url, ANCHORLINE_TOKEN=served_cli.token),
+        origin.clone(tmp_path / "laptop"),
+    )
     assert "does not know the repository" in laptop(checkout, "callers", "total", ok=False).err
     laptop(checkout, "index")
 

@@ -6,7 +6,10 @@ from note_harness import mail, refund, send
 
 def test_a_note_on_unpushed_code_waits_on_a_remote_server(served_cli, cli, make_repo, tmp_path):
     origin = make_repo("remote-notes", mail(send()))
-    remote, laptop = Cli(cli.home, ANCHORLINE_URL=served_cli.url), origin.clone(tmp_path / "laptop")
+    remote, laptop = (
+        Cli(cli.home, ANCHORLINE_URL=served_cli.url, ANCHORLINE_TOKEN=served_cli.token),
+        origin.clone(tmp_path / "laptop"),
+    )
     laptop.git("config", "user.name", "Laptop User")
     remote(laptop, "index")
     laptop.commit({"orders.py": refund()})

@@ -22,10 +22,14 @@ def require_decided(database: Database, recognition: Recognition, spelling: str)
     """Refuse an unknown checkout or URL that may be a repository with notes. `spelling` names it to `repo join`.
 
     While a relative has no notes there is nothing to miss. If it gets some, the guards in `twins` refuse then.
+    Two folders that have no remote are two repositories, as when a script makes the same commits in each.
     """
     if recognition.match is None:
         for relative in recognition.relatives:
-            if histories.has_notes(database, relative.id):
+            are_local = (
+                recognition.seen.folder and not recognition.seen.url and addresses.has_no_remote(database, relative.id)
+            )
+            if histories.has_notes(database, relative.id) and not are_local:
                 raise in_doubt(database, recognition, spelling, relative)
 
 

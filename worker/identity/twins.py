@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ...indexer.git.history import History, read_history
 from ...indexer.git.objects import GitObjects
-from ...memory import histories, repositories, watches
+from ...memory import addresses, histories, repositories, watches
 from ...memory.database import Database
 from ...memory.histories import Undecided
 from ...memory.repositories import Repository
@@ -22,7 +22,8 @@ def require_no_fuller_twin(workspace: Workspace, database: Database, repository:
     """Refuse if the repository has no notes and a twin has some. `database` carries the caller's rights."""
     if not histories.has_notes(database, repository.id):
         for twin in _twins(workspace, database, repository):
-            raise _refusal(database, repository, twin)
+            if not _are_local(database, repository, twin):
+                raise _refusal(database, repository, twin)
 
 
 def twins_of_commit(workspace: Workspace, database: Database, repository: Repository, commit: str) -> list[Repository]:
@@ -41,8 +42,14 @@ def require_no_missed_notes(
     """Refuse to pass a change to `paths` if a twin has notes there, or has anchors while the repository has none."""
     for twin in twins:
         noted = histories.noted_paths(database, twin.id)
-        if noted & paths or (noted and not histories.noted_paths(database, repository.id)):
+        is_touched = noted & paths and not _are_local(database, repository, twin)
+        if is_touched or (noted and not histories.noted_paths(database, repository.id)):
             raise _refusal(database, repository, twin)
+
+
+def _are_local(database: Database, *pair: Repository) -> bool:
+    """Folders that have no remote each keep their own notes. Only a `check` that looked at none is in doubt."""
+    return all(addresses.has_no_remote(database, repository.id) for repository in pair)
 
 
 def _twins(

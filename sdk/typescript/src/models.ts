@@ -1001,7 +1001,7 @@ export interface AcceptedProposal {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   /** Those that were written or changed. */
   notes: string[];
@@ -1061,7 +1061,7 @@ export interface AddedNote {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   outcome: "stored" | "duplicate" | "merged" | "conflict" | "rejected";
   reason: string;
@@ -1361,7 +1361,7 @@ export interface DocumentChange {
   kept: number;
   dropped: number;
   masked: string[];
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -1390,7 +1390,7 @@ export interface DreamSettingsView {
   guidance: string;
   every_hours: number;
   last_at: string | null;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -1445,7 +1445,7 @@ export interface Erasure {
   id: string;
   author: string;
   at: string;
-  /** The times of the edits that were erased. */
+  /** The times of its edits. */
   versions: string[];
 }
 
@@ -1620,7 +1620,7 @@ export interface ImportReport {
   redacted: number;
   /** Notes that are retired until `note_approve`. */
   awaiting_approval: string[];
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -1735,7 +1735,7 @@ export interface MemoryFile {
   version: number;
   author: string;
   updated_at: string;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -1819,7 +1819,7 @@ export interface NoteDetail {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   versions: VersionView[];
   /** Oldest first, with the commits of this branch. */
@@ -1915,13 +1915,13 @@ export interface NoteView {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
 export interface NotesAnswer {
   notes: NoteView[];
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -2018,7 +2018,7 @@ export interface PromotionAnswer {
   namespace: string;
   /** The note in the shared namespace, once it is there. */
   note: NoteView | null;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -2057,7 +2057,7 @@ export interface ProposalView {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -2123,7 +2123,7 @@ export interface RecalledNote {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   scores: Scores;
   /** Whether it is only the nearest thing, and probably no answer. */
@@ -2254,7 +2254,7 @@ export interface RunView {
   updated_at: string;
   loaded: string[];
   helped: string[];
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
@@ -2532,7 +2532,7 @@ export interface TurnsAdded {
   namespace: string;
   /** Turns that were not there before. */
   added: number;
-  /** After a write: what was taken out of the text, and where. */
+  /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
 
