@@ -19,6 +19,7 @@ from typing import Any, BinaryIO
 from ..core import limits
 from ..core.errors import InvalidInput, LimitExceeded
 from ..indexer.git.checkout import find_checkout
+from ..indexer.git.checkout_remotes import read_remotes
 
 PASSPHRASE = "ANCHORLINE_PASSPHRASE"
 
@@ -45,8 +46,9 @@ def location_of(path: Path) -> str:
     path = path.parent.resolve() / path.name
     if (checkout := find_checkout(path.parent)) is None:
         return _printable(path.as_posix())
-    remote = checkout.remote()
-    root = remote.normal if remote else checkout.main_folder.as_posix()
+    remotes = read_remotes(checkout)
+    # Without the host, which an alias or another port spells differently.
+    root = remotes[0].url.normal.partition("/")[2] if remotes else checkout.main_folder.as_posix()
     return _printable(f"{root}/{path.relative_to(checkout.root).as_posix()}")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from ..core import limits
-from ..core.errors import GitError, InvalidInput
+from ..core.errors import InvalidInput
 from .command import Run, argument
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
@@ -29,17 +29,7 @@ def given(run: Run, *names: str) -> dict[str, Any]:
 
 
 def signed(run: Run, *names: str) -> dict[str, Any]:
-    """With the author, whom a server on another machine cannot look up."""
-    author = run.args.author
-    if not author and run.client.url:
-        from contextlib import suppress
-        from pathlib import Path
-
-        from ..indexer.git.command import run_git
-
-        with suppress(GitError):
-            author = run_git(Path(), ["config", "user.name"]).decode(errors="replace")
-    return given(run, *names) | {"author": author}
+    return given(run, *names, "author")
 
 
 def read_text(typed: str) -> str:

@@ -63,7 +63,8 @@ class Repo:
     def commit(self, files=None, message="Change"):
         self.write(files or {})
         self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "--message", message)
+        # Tests that share a home must not make the very same commit within one second: that is shared history.
+        self.git("commit", "--quiet", "--allow-empty", "--message", message, "--message", self.path.parent.name)
         return self.head
 
     def clone(self, path, *options):

@@ -17,13 +17,15 @@ def test_namesakes_are_kept_apart_and_each_replaces_only_itself(run, make_repo, 
     shop = make_repo(
         files={f"{part}/{name}": f"About {part}." for part in ("api", "web") for name in ("README.md", "docs/a.md")}
     )
+    shop.git("remote", "add", "origin", "https://forge.example/team/shop.git")
     for part in ("api", "web"):
         run(shop.path / part, "document", "add", "README.md")
         run(shop, "import", f"{part}/docs")
     assert [one["name"] for one in run(shop, "document", "list")["documents"]] == ["README.md", "web/README.md"]
     assert [note["key"] for note in run(shop, "note", "list")["notes"]] == ["web/docs/a.md", "docs/a.md"]
 
-    shop.git("remote", "add", "origin", "https://forge.example/team/shop.git")
+    shop = shop.clone(tmp_path / "another clone")
+    shop.git("remote", "set-url", "origin", "ssh://git@forge.example:2222/team/shop.git")
     shop.write({"web/README.md": "More about web.", "web/docs/a.md": "More about web."})
     run(shop, "document", "add", "web/README.md")
     run(shop.path / "web/docs", "import", "a.md")

@@ -93,7 +93,7 @@ def test_erasing_a_turn_reaches_all_that_was_made_from_it(memory, talk, call, de
 
 def test_redacting_reaches_a_summary_that_quotes_half_of_the_secret(memory, talk, call):
     talk("c", "x" * 185 + " code ZEPPELINHANGAR99 opens it")
-    call("redact", name="door", pattern=r"ZEPPELINHANGAR\d+")
+    call("redact", name="door", pattern=r"[A-Z]{14}\d+")
     assert memory.files_with("zeppelin") == []
 
 

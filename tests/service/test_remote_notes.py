@@ -10,11 +10,10 @@ def test_a_note_on_unpushed_code_waits_on_a_remote_server(served_cli, cli, make_
         Cli(cli.home, ANCHORLINE_URL=served_cli.url, ANCHORLINE_TOKEN=served_cli.token),
         origin.clone(tmp_path / "laptop"),
     )
-    laptop.git("config", "user.name", "Laptop User")
     remote(laptop, "index")
     laptop.commit({"orders.py": refund()})
     note = remote(laptop, "note", "add", "Two weeks", "--on", "refund", "--json").json
-    assert (note["state"], note["author"]) == ("fresh", "Laptop User")
+    assert (note["state"], note["author"]) == ("fresh", "tests")
 
     def shared_state():
         return remote(tmp_path, "note", "show", note["id"], "--repo", "remote-notes", "--json").json["state"]

@@ -27,8 +27,7 @@ WAITERS = 70
 def http(service, call):
     token = call("token_create", name="ci", role="admin")["token"]
     app = create_app(service.workspace, Lifetime("", False), Trust(service.workspace, exposed=False))
-    with TestClient(app, "http://localhost", headers={"Authorization": f"Bearer {token}"}) as client:
-        yield client
+    return TestClient(app, "http://localhost", headers={"Authorization": f"Bearer {token}"})
 
 
 @pytest.fixture
