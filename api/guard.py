@@ -79,9 +79,13 @@ def acting(service: Service, operation: Operation, request: Struct) -> Caller:
     is_search = operation.name == "dream" or (operation.read_only and operation.name not in _SEEING_ALL)
     if not (caller.is_admin and is_general and is_search):
         return caller
-    # The home's owner and the owner's tokens see it whole, but hooks bring their agents nobody else's words.
+    # The home's owner and the owner's tokens see it whole, but no agent or model gets another's words.
     is_user = bool(caller.name and accounts.person_behind(service.database, caller.name))
-    return accounts.without_others_personal(service.database) if is_user or operation.name == "briefing" else caller
+    return (
+        accounts.without_others_personal(service.database)
+        if is_user or operation.name in ("briefing", "ask")
+        else caller
+    )
 
 
 def record_success(service: Service, operation: Operation, request: Struct, answer: object) -> None:

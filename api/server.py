@@ -22,6 +22,7 @@ import uvicorn
 from ..client.installation import build_id
 from ..client.local import socket_path
 from ..core.allocator import share_arenas
+from ..core.disk import keep_private
 from ..core.logs import start_logging
 from ..memory import proposals, repositories, watches
 from ..memory.access import audit
@@ -44,6 +45,7 @@ def run_server(
 ) -> NoReturn:
     """The caller holds the home's lock, which is let go only when the process has ended."""
     start_logging(workspace.settings.log_format)
+    keep_private(workspace.settings.home)
     share_arenas()
     # Each request that waits keeps a socket open, and the usual soft limit is 1,024 files.
     with suppress(ValueError, OSError):

@@ -187,6 +187,7 @@ class GitHub(StandIn):
 
 class GitLab(StandIn):
     name, api, ref, failure = "gitlab", "/api/v4", "refs/merge-requests/{}/head", "failed"
+    is_gated = False
     author_field, longest_comment, files = "author", 1_000_000, "https://forge.example/team/shop/-/blob"
 
     def routes(self):
@@ -194,6 +195,7 @@ class GitLab(StandIn):
         pull = rf"{project}/merge_requests/(?P<pull>\d+)"
         return {
             "GET /api/v4/user": lambda request, user: (200, user, {}),
+            f"GET {project}": lambda request, user: (200, {"only_allow_merge_if_pipeline_succeeds": self.is_gated}, {}),
             f"GET {project}/merge_requests": self.list_pulls,
             f"GET {pull}": self.get_pull,
             f"GET {pull}/notes": self.list_comments,

@@ -65,9 +65,10 @@ class Visit:
         """Return the commit at which each repository's code is shown. Ask before the code, which may only be newer."""
         rows = self.call("list_repositories").repositories
         shown = {row.name: commit for row in rows if (commit := row.branches.get(row.default_branch))}
-        if self["branch"] or self["at"]:
-            shown.pop(self["repo"], None)
-            shown |= {self["repo"]: self._service.place(Where(**self.where)).head} if self["repo"] else {}
+        if self["repo"] and (self["branch"] or self["at"]):
+            shown[self["repo"]] = self._service.place(
+                Where(repo=self["repo"], branch=self["branch"], at=self["at"])
+            ).head
         return shown
 
     def given(self, *names: str) -> dict[str, str]:

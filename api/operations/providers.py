@@ -60,11 +60,9 @@ def provider_add(service: Service, request: ProviderAddRequest) -> ProviderList:
     database = service.database
     with database.write():
         old = next((one for one in providers.chain(database) if one.name == request.name), None)
-        prices = {
-            name: given if (given := getattr(request, name)) is not None else getattr(old, name, 0)
-            for name in ("input_price", "output_price")
-        }
-        provider = Provider(request.name, request.api, request.url, request.model, **prices)
+        read = request.input_price if request.input_price is not None else old.input_price if old else 0
+        written = request.output_price if request.output_price is not None else old.output_price if old else 0
+        provider = Provider(request.name, request.api, request.url, request.model, read, written)
         providers.save(database, provider, request.key.strip())
     return _listed(service)
 

@@ -53,7 +53,7 @@ def without_code(database: Database, note: Note) -> NoteRecord:
     """Return the note's record, less its repository, anchors and conflicts."""
     successor = notes.get(database, [note.superseded_by])[note.superseded_by] if note.superseded_by else None
     ends = {name: getattr(note, name) for name in ("expires_at", "retired_at", "superseded_at")}
-    return NoteRecord(
+    record = NoteRecord(
         id=note.public_id,
         kind=Kind(note.kind),
         at=exact(note.created_at),
@@ -66,8 +66,8 @@ def without_code(database: Database, note: Note) -> NoteRecord:
             for act in notes.acts(database, note.id)
         ),
         **{name: getattr(note, name) for name in _COPIED},
-        **{name: exact(end) for name, end in ends.items() if end is not None},
     )
+    return replace(record, **{name: exact(end) for name, end in ends.items() if end is not None})
 
 
 def _record(database: Database, connection: sqlite3.Connection, note: Note) -> NoteRecord:

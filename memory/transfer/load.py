@@ -320,7 +320,7 @@ def _content_columns(version: VersionRecord, session: str | None) -> dict[str, o
     wording, topic = writing.hashes(version.text, version.kind, session)
     copied = {name: getattr(version, name) for name in ("version", "text", "kind", "task_state", "owner")}
     derived = {"updated_at": parse_time(version.at), "wording": wording, "topic": topic}
-    return copied | derived | {"tags": listed(version.tags)}
+    return {**copied, **derived, "tags": listed(version.tags)}
 
 
 def _lifecycle_columns(record: NoteRecord) -> dict[str, object]:

@@ -213,3 +213,12 @@ def test_who_may_change_what(shop, make_caller):
         with pytest.raises(error):
             shop("bot_configure", by=by, **fields)
     assert shop("bot_show")["namespaces"] == ["shop", "team"]
+
+
+@on_both
+def test_a_status_is_never_the_only_pipeline_that_lets_a_merge_through(shop, forge):
+    forge.is_gated = True
+    shop.push(MORE_RETRIES)
+    assert len(forge.statuses) == (0 if forge.name == "gitlab" else 1)
+    shop.push(mail(send(retries=6), refund()), pipeline=55)
+    assert forge.statuses[-1]["state"] == "success"

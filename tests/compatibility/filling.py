@@ -6,6 +6,7 @@ from contextlib import closing
 from anchorline.client import Client
 from compatibility.homes import PASSWORD, REMOTE, WEBHOOK_SECRET
 from forge_stand_ins import Server
+from harness import Repo
 
 CORRECTION = "No, always use pnpm for installing packages."
 TILL = """\
@@ -86,6 +87,20 @@ def anchored_notes(owner, shop, tools):
     add("Deploying restarts the host", "deploy", repo="tools")
 
 
+def related_repositories(owner, scratch):
+    """A twin that was joined, one that was kept apart, and a fork whose upstream is not known."""
+    template = Repo.create(scratch / "template")
+    template.commit({"site.py": "def render(): ...\n"})
+    for name in ("site", "site-moved", "blog"):
+        clone = template.clone(scratch / name)
+        clone.git("remote", "set-url", "origin", f"https://forge.invalid/team/{name}.git")
+        clone.git("remote", "add", "upstream", f"https://forge.invalid/templates/{name}.git")
+        owner.index(checkout=str(clone.path))
+    owner.call("join_repositories", other="blog", apart=True)
+    owner.note_add("The site is static", checkout=str(scratch / "site-moved"), author="dev")
+    owner.call("join_repositories", other="site-moved", repo="site")
+
+
 def plain_notes(owner):
     def add(text, namespace="team", **fields):
         return owner.call("note_add", text=text, namespace=namespace, author="dev", **fields)["id"]
@@ -104,6 +119,8 @@ def plain_notes(owner):
     owner.call("note_edit", id=task, task_state="doing", owner="lead", author="dev")
     owner.call("note_retire", ids=[add("The old build is in use")], reason="It was replaced", author="dev")
     owner.call("note_erase", ids=[add("Erased for good")], author="dev")
+    waiting = {"id": add("Another server has erased this"), "author": "lead", "at": "2026-01-01", "versions": []}
+    owner.call("sync_erase", namespace="team", erasures=[waiting], author="dev")
     owner.call("redact", name="ticket", pattern=r"TICKET-\d+")
     owner.call("file_write", namespace="team", path="rules/testing.md", content="Test before a push.", author="dev")
     guide = owner.upload(b"# Guide\n\nOpen at eight.\n\n## Closing\n\nCount the till twice.\n")

@@ -24,6 +24,7 @@ def keep_release(scratch, kept):
     (home / "settings.toml").write_text(SETTINGS)
     with serving(home, shop.path) as (_, owner, url):
         filling.anchored_notes(owner, shop, tools)
+        filling.related_repositories(owner, scratch)
         filling.plain_notes(owner)
         filling.conversations(owner)
         filling.provider(owner)

@@ -55,3 +55,10 @@ def test_a_port_in_use_is_named(own_cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"Cannot listen on port {port}" in own_cli("/", "serve", "--port", port, ok=False).err
+
+
+def test_a_home_that_others_can_enter_shows_them_no_code_or_note(own_cli, make_repo):
+    (own_cli.home / "derived").mkdir(parents=True)
+    own_cli.home.chmod(0o755)
+    own_cli(make_repo(files={"till.py": "def total():\n    pass\n"}), "note", "add", "`total` is empty")
+    assert [path.name for path in own_cli.home.iterdir() if path.stat().st_mode & 0o077] == []

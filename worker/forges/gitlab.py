@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from urllib.parse import quote
 
 from msgspec import Struct
 
+from ...core.errors import NotFound
 from .client import STATUS_NAME, Comment, ForgeClient, PullRequest, Status
 
 
@@ -33,6 +35,10 @@ class _MergeRequest(Struct):
         pipeline = run.id if run and (run.sha, run.project_id) == (self.sha, self.target_project_id) else 0
         is_open = self.state == "opened"
         return PullRequest(self.iid, is_open, self.sha or "", branch, self.target_branch, self.web_url, pipeline)
+
+
+class _Project(Struct):
+    only_allow_merge_if_pipeline_succeeds: bool | None = None
 
 
 class _User(Struct):
@@ -72,12 +78,22 @@ class GitLab(ForgeClient):
         self.connection.send("DELETE", self._route(f"merge_requests/{number}/notes/{comment}"))
 
     def set_status(self, pull: PullRequest, status: Status) -> None:
+        # The pipeline that GitLab would make for it must not stand in for tests that never ran.
+        if status.passes and not pull.pipeline and self._merges_depend_on_pipelines():
+            return
         state = "success" if status.passes else "failed"
         fields = {"state": state, "name": STATUS_NAME, "description": status.description, "target_url": pull.url}
         # Without a pipeline to join, GitLab makes one for the ref. A fork's commit is on no branch here.
         ref = pull.branch or f"refs/merge-requests/{pull.number}/head"
         where = {"pipeline_id": pull.pipeline} if pull.pipeline else {"ref": ref}
         self.connection.send("POST", self._route(f"statuses/{pull.head}"), fields | where)
+
+    def _merges_depend_on_pipelines(self) -> bool:
+        with suppress(NotFound):  # Posting the status then fails too, and says so.
+            return bool(
+                self.connection.get(self._route("").rstrip("/"), _Project).only_allow_merge_if_pipeline_succeeds
+            )
+        return False
 
     def _route(self, rest: str) -> str:
         return f"projects/{quote(self.connection.watch.project, safe='')}/{rest}"

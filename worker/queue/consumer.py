@@ -21,6 +21,7 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
 
 from ...client.connection import Connection
+from ...core.disk import keep_private
 from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput, Unauthorized
 from .errands import BEAT_SECONDS, Lane, connect_to_redis
 from .runner import Runner
@@ -55,6 +56,7 @@ class _LaneWorker(SimpleWorker):
 def run_worker(server: Connection) -> NoReturn:
     """Waits for a server or a Redis that is away. A server that refuses this worker ends it."""
     settings = server.settings
+    keep_private(settings.home)
     redis = connect_to_redis(settings.redis_url)
     # An exception also ends the wait for a server that does not answer.
     for number in (signal.SIGINT, signal.SIGTERM):
