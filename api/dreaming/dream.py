@@ -36,8 +36,7 @@ def flagged_views(service: Service, wanted: Sequence[int]) -> list[NoteView]:
 
 
 class Dream:
-    def __init__(self, service: Service, namespace: str, models: Models, *, asks_models: bool = True) -> None:
-        self._asks_models = asks_models
+    def __init__(self, service: Service, namespace: str, models: Models) -> None:
         self._service, self._database, self._namespace, self._models = service, service.database, namespace, models
         self._settings = proposals.settings_of(service.database, namespace)
         self._calls_left = limits.DREAM_MODEL_CALLS
@@ -117,7 +116,7 @@ class Dream:
 
     def _may_call(self) -> bool:
         self._calls_left -= 1
-        return self._asks_models and bool(self._models.chain) and self._calls_left >= 0
+        return bool(self._models.chain) and self._calls_left >= 0
 
 
 def _versions(finding: Finding) -> dict[int, int]:

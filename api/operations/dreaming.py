@@ -10,7 +10,6 @@ from msgspec.structs import asdict, replace
 from ...core import limits
 from ...core.errors import Forbidden
 from ...memory import masking, namespaces, notes, proposals
-from ...memory.access import accounts
 from ...memory.note_model import Actor
 from ...memory.notices import Notices
 from ...memory.proposals import Proposal, ProposalKind, ProposalState
@@ -121,11 +120,10 @@ def dream(service: Service, request: DreamRequest) -> Dreamt:
     names = [
         one.name for one in namespaces.every(database, "1") if one.writable and request.namespace in ("", one.name)
     ]
-    # Someone else's private words go to a model only if their namespace is named.
-    proposed, own = 0, accounts.without_others_personal(database).reads
+    proposed = 0
     for done, name in enumerate(names):
         service.progress("Dreaming", done, len(names))
-        proposed += Dream(service, name, models, asks_models=bool(request.namespace) or name in own).run()
+        proposed += Dream(service, name, models).run()
     waiting = len(proposals.select(database, request.namespace, ProposalState.OPEN))
     return Dreamt(proposed, waiting, models.cost, " ".join(dict.fromkeys(models.problems)))
 

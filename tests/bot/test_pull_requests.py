@@ -220,5 +220,5 @@ def test_a_status_is_never_the_only_pipeline_that_lets_a_merge_through(shop, for
     forge.is_gated = True
     shop.push(MORE_RETRIES)
     assert len(forge.statuses) == (0 if forge.name == "gitlab" else 1)
-    shop.push(mail(send(retries=6), refund()), pipeline=55)
+    shop.push(mail(send(retries=6), refund()), 2, branch="tested", pipeline=55)
     assert forge.statuses[-1]["state"] == "success"

@@ -119,5 +119,7 @@ def test_a_worker_runs_the_precise_pass_and_nothing_that_redis_names(make_team, 
 def test_a_worker_that_cannot_work_says_why(make_team, redis_server, tmp_path):
     assert "ANCHORLINE_REDIS_URL" in Cli(tmp_path / "lone")("/", "worker", ok=False).err
     team = make_team()
-    cli = Cli(tmp_path / "lone", ANCHORLINE_REDIS_URL=redis_server.url, ANCHORLINE_URL=team.url)
+    cli = Cli(
+        tmp_path / "lone", ANCHORLINE_REDIS_URL=redis_server.url, ANCHORLINE_URL=team.url, ANCHORLINE_TOKEN=team.token
+    )
     assert "The server does its own work." in cli("/", "worker", ok=False).err

@@ -109,7 +109,7 @@ class Scheduler:
                 is_free = kinds[job.kind] < _WAITING_AT_ONCE
             else:
                 # The jobs of one repository may all be waiting for its lock, so they get half of the places at most.
-                share = 1 if kind.heavy else kind.at_once // 2
+                share = 1 if kind.heavy else max(kind.at_once // 2, 1)
                 is_free = kinds[job.kind] < kind.at_once and busy[job.kind, job.repository.id] < share
             if not is_free or (kind.background and kept_waiting):
                 kept_waiting |= not kind.background
