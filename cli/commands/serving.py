@@ -53,8 +53,11 @@ def serve(run: Run) -> None:
         warn("This is plain HTTP. Put a proxy in front for TLS.")
     ways_in = "Requests need a token from `anchorline token create`; `anchorline open` signs a browser in."
     said = f"Serving {settings.home} at {url}, with MCP at /mcp. Ctrl-C stops it.\n{ways_in}"
-    run.show({"url": url}, lambda _: warn(said))
-    sys.stdout.flush()
+    try:
+        run.show({"url": url}, lambda _: warn(said))
+        sys.stdout.flush()
+    except BrokenPipeError:  # After a restore, the `open` that started it has long gone.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     reached_at = settings.public_url or url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     run_server(workspace, listeners, automatic=False, exposed=exposed, url=reached_at)
 

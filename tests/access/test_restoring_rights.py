@@ -1,13 +1,16 @@
 """A restore gives back no right that the home has taken away."""
 
 import itertools
-from contextlib import closing
+from contextlib import closing, suppress
 
+import httpx
 import pytest
 from anchorline.memory import backups
 from anchorline.memory.access import passes, passwords
 from anchorline.memory.access.passes import Pass
+from harness import until
 from sync_harness import InProcess
+from team_harness import free_port
 
 OLD, NEW = "the first password", "the second password"
 
@@ -87,3 +90,18 @@ def test_a_note_that_a_restore_brings_back_is_not_erased_again_by_sync(home):
     with home.open() as server, type(home)("other").open() as other:
         server.sync(other)
         assert list(server.held()) == [note]
+
+
+def test_the_dashboards_port_comes_back_closed_after_a_restore(own_cli, tmp_path):
+    own_cli("/", "note", "add", "Older than any token")
+    own_cli("/", "backup", tmp_path / "old.tar.gz")
+    url = own_cli("/", "open", "--port", free_port(), "--no-browser", "--json").json["url"]
+    own_cli("/", "token", "create", "ci")
+    own_cli("/", "restore", tmp_path / "old.tar.gz")
+
+    def status():
+        with suppress(httpx.TransportError):
+            return httpx.post(f"{url}/v1/note_list", trust_env=False, timeout=120).status_code
+
+    until(status)
+    assert status() == 401
