@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ from ..core.errors import (
 )
 from ..memory import repositories
 from ..memory.access import accounts, audit
-from ..memory.access.caller import NOBODY, Caller, Role
+from ..memory.access.caller import NOBODY, Caller, Reach, Role
 from ..memory.gate import Outcome
 from ..worker.places import NoCode
 from .rates import Repeated
@@ -75,17 +76,17 @@ def admitted(service: Service, request: Struct) -> Struct:
 def acting(service: Service, operation: Operation, request: Struct) -> Caller:
     """Return whose rights the operation has. An admin meets other people's personal notes only by naming them."""
     caller = service.caller
-    is_general = not any(getattr(request, field, None) for field in ("namespace", "id", "ids"))
+    named = getattr(request, "namespace", None) or ""
+    is_general = not any(getattr(request, field, None) for field in ("id", "ids")) and (not named or "*" in named)
     is_search = operation.name == "dream" or (operation.read_only and operation.name not in _SEEING_ALL)
     if not (caller.is_admin and is_general and is_search):
         return caller
     # The home's owner and the owner's tokens see it whole, but no agent or model gets another's words.
     is_user = bool(caller.name and accounts.person_behind(service.database, caller.name))
-    return (
-        accounts.without_others_personal(service.database)
-        if is_user or operation.name in ("briefing", "ask")
-        else caller
-    )
+    if not (is_user or operation.name in ("briefing", "ask")):
+        return caller
+    narrowed, patterns = accounts.without_others_personal(service.database), map(str.strip, named.split(","))
+    return dataclasses.replace(narrowed, reads=narrowed.reads | Reach.of(filter(None, patterns)))
 
 
 def record_success(service: Service, operation: Operation, request: Struct, answer: object) -> None:

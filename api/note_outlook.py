@@ -20,6 +20,7 @@ from ..memory.access.accounts import UNKNOWN_AUTHOR
 from ..memory.drafts import cleaned_actor
 from ..memory.notes import Actor, Note
 from ..memory.positions import Position
+from ..memory.transfer import removals
 from ..worker.checkouts import Checkouts
 from ..worker.place import Place
 from ..worker.review import standing_of
@@ -55,6 +56,7 @@ class Seen(Request):
     ]
     anchors: Annotated[Spellings | None, Meta(description="The `on` of each of the note's anchors.")] = None
     commit: Annotated[CommitId | None, Meta(description="The commit at which the code was shown.")] = None
+    awaits_approval: Annotated[Name | None, Meta(description="`erase`, `redact` or empty, as was shown.")] = None
 
 
 class NoteDecision(NoteWrite, kw_only=True):
@@ -103,10 +105,15 @@ class Outlook:
             for given, note in seen.items():
                 if note.version != versions[given]:
                     raise unseen(f"Note {note.public_id} has")
+            if self._seen and self._seen.awaits_approval is not None:
+                waiting = removals.awaiting_approval(database, (note.id for note in seen.values()))
+                if (set(waiting.values()) or {""}) != {self._seen.awaits_approval}:
+                    raise unseen("What another server asks for has")
             if self._seen and (note := among_rivals_of):
                 rivals = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]}
                 if not rivals <= {one.id for one in seen.values()}:
-                    raise unseen(f"The conflict of note {note.public_id} has")
+                    message = f"Note {note.public_id} is also in conflict with a note that you have not seen."
+                    raise Conflict(message, "Open it, and decide there.")
             yield
 
     def namespace(self, given: str) -> str:

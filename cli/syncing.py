@@ -50,7 +50,13 @@ class Sync:
             if isinstance(other, SharedFolder):
                 self.report["published"] += other.put(name, merged)
             else:
+                erased_there = self.report["sent"]["erased"]
                 self._give("sent", other, name, merged, sender="server")
+                # What came from there a moment ago may quote what has now been erased there.
+                if self.report["sent"]["erased"] > erased_there and self.report["received"]["merged"]:
+                    again = Snapshot(other, name, next(self._paths))
+                    self._give("received", client, name, again, sender=sender, **self._where)
+        self.report["problems"][:] = dict.fromkeys(self.report["problems"])
 
     def _give(self, direction: str, client: Client, namespace: str, batch: Batch, **fields: Any) -> None:
         """Whatever the files say, all goes into `namespace`. Erasures come last, since a file may hold their notes."""

@@ -184,11 +184,11 @@ class Client(Connection):
         *,
         author: str | None = None,
         to: str | None = None,
-        turns: int | None = None,
+        through: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.TurnsAdded:
         """Copy one of the caller's own conversations, as it is now, into a namespace that others read."""
-        request = self.where({"author": author, "name": name, "to": to, "turns": turns, **where})
+        request = self.where({"author": author, "name": name, "to": to, "through": through, **where})
         return self.call("conversation_share", **request)
 
     def describe_checkout(self, **where: Unpack[models.Where]) -> models.CheckoutDescription:
@@ -893,10 +893,16 @@ class Client(Connection):
         return self.call("promote", **request)
 
     def promotion_approve(
-        self, id: str, *, author: str | None = None, version: int | None = None, **where: Unpack[models.Where]
+        self,
+        id: str,
+        *,
+        author: str | None = None,
+        version: int | None = None,
+        namespace: str | None = None,
+        **where: Unpack[models.Where],
     ) -> models.PromotionAnswer:
         """Let a note into the namespace that it was proposed for."""
-        request = self.where({"author": author, "id": id, "version": version, **where})
+        request = self.where({"author": author, "id": id, "version": version, "namespace": namespace, **where})
         return self.call("promotion_approve", **request)
 
     def promotion_decline(
@@ -905,11 +911,14 @@ class Client(Connection):
         *,
         author: str | None = None,
         version: int | None = None,
+        namespace: str | None = None,
         reason: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.PromotionAnswer:
         """Turn a promotion down. The note stays where it is."""
-        request = self.where({"author": author, "id": id, "version": version, "reason": reason, **where})
+        request = self.where(
+            {"author": author, "id": id, "version": version, "namespace": namespace, "reason": reason, **where}
+        )
         return self.call("promotion_decline", **request)
 
     def promotion_list(self) -> models.PromotionList:

@@ -994,6 +994,8 @@ class Opened(TypedDict):
     total: int
     """How many turns the conversation has."""
     next_offset: int | None
+    last_turn: str | None
+    """The id of the conversation's last turn."""
 
 
 class Outline(TypedDict):
@@ -1402,6 +1404,8 @@ class Seen(TypedDict):
     """The `on` of each of the note's anchors."""
     commit: NotRequired[str | None]
     """The commit at which the code was shown."""
+    awaits_approval: NotRequired[str | None]
+    """`erase`, `redact` or empty, as was shown."""
 
 
 class SentCheckout(TypedDict):

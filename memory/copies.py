@@ -33,26 +33,35 @@ def forks(database: Database, note: Note) -> list[Note]:
         return list(notes.get(database, [other for (other,) in connection.execute(query, (note.id,))]).values())
 
 
-def is_edited_since(database: Database, copy: Note, original: Note) -> bool:
-    """Whether a promoted note has a text of its own, which would be lost along with the original's."""
-    texts = {version.text for version in notes.versions(database, original.id)}
-    return original.superseded_by == copy.id and any(one.text not in texts for one in notes.versions(database, copy.id))
+def has_own_text(database: Database, copy: Note, original: Note) -> bool:
+    """Whether a note that was promoted from the original, or drafted from it, has been reworded since."""
+    is_made_from_it = original.superseded_by == copy.id or bool(transcripts.role_of(original))
+    first, *later = (version.text for version in notes.versions(database, copy.id))
+    given = {first, *(version.text for version in notes.versions(database, original.id))}
+    return is_made_from_it and not given.issuperset(later)
 
 
 def _promoted(database: Database, note: Note, texts: set[str]) -> list[Note]:
     """Only a promotion supersedes a note by one in another namespace."""
     with database.read() as connection:
         earlier = [one for (one,) in connection.execute("SELECT id FROM notes WHERE superseded_by = ?", (note.id,))]
-    found = [one for one in notes.get(database, earlier).values() if one.text in texts]
-    for successor in notes.get(database, filter(None, [note.superseded_by])).values():
-        # One that said the same already was only merged with, and is no copy.
-        if [act.action for act in notes.acts(database, successor.id)[:2]] == [Action.ADDED, Action.PROMOTED]:
-            found += [successor] if successor.author == note.author else []
-    return [one for one in found if one.namespace != note.namespace]
+    originals = [one for one in notes.get(database, earlier).values() if one.text in texts]
+    successors = notes.get(database, filter(None, [note.superseded_by])).values()
+    return [
+        *(one for one in originals if _is_promoted_from(database, note, one)),
+        *(one for one in successors if _is_promoted_from(database, one, note)),
+    ]
+
+
+def _is_promoted_from(database: Database, successor: Note, original: Note) -> bool:
+    """One that said the same already was only merged with, and is no copy."""
+    first_acts = [act.action for act in notes.acts(database, successor.id)[:2]]
+    is_moved = successor.namespace != original.namespace and successor.author == original.author
+    return is_moved and first_acts == [Action.ADDED, Action.PROMOTED]
 
 
 def _lessons(database: Database, turn: Note) -> list[Note]:
-    """Return the rules drafted in the turn's conversation, and the notes from proposals that cite it."""
+    """Return the notes from proposals that cite the turn and, for a user's, the rules drafted in its conversation."""
     cited = "SELECT public_id FROM proposals JOIN proposal_evidence ON proposal = proposals.id WHERE note = ?"
     query = (
         f"SELECT DISTINCT id FROM notes JOIN note_versions ON note = id WHERE origin = '{Origin.DERIVED}'"
@@ -60,7 +69,8 @@ def _lessons(database: Database, turn: Note) -> list[Note]:
     )
     with database.read() as connection:
         sources = [f"proposal {proposal}" for (proposal,) in connection.execute(cited, (turn.id,))]
-        sources.append((turn.session or "").partition("/")[0].replace(":", " ", 1))
+        if transcripts.role_of(turn) == "user":
+            sources.append((turn.session or "").partition("/")[0].replace(":", " ", 1))
         return list(notes.get(database, [one for (one,) in connection.execute(query, (listed(sources),))]).values())
 
 

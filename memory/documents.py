@@ -45,24 +45,25 @@ def save(database: Database, name: str, whole: Draft, actor: Actor, location: st
     chunks = [chunk for chunk in chunks_of(text) if any(map(str.isalnum, masking.MASK.sub("", chunk)))]
     if not (name and chunks):
         raise InvalidInput(f"{name} has no text to keep." if name else "A document needs a name.")
-    with database.write() as connection:
+    with database.write():
         namespaces.require_changeable(database, whole.namespace)
-        name = file_names.name_for(
-            database, whole.namespace, name, location, lambda held: {note.text for note in held} == set(chunks)
-        )
+        name = file_names.name_for(database, whole.namespace, name, location)
         whole = replace(whole, file=file_names.fingerprint(location))
         earlier: dict[str, list[Note]] = defaultdict(list)
         for note in _chunks(database, whole.namespace, name):
             earlier[note.text].append(note)
         added = 0
         for position, chunk in enumerate(chunks, 1):
-            if not (note := earlier[chunk].pop() if earlier[chunk] else None):
-                draft = replace(whole, text=chunk, kind=Kind.DOCUMENT, session=name, key=None, is_excerpt=True)
-                note, added = writing.save(database, draft, actor).note, added + 1
-            if note:
+            if earlier[chunk]:
+                note = earlier[chunk].pop()
                 file_names.adopt(database, note, whole.file)
-            if note and note.position != position:
-                connection.execute("UPDATE notes SET position = ? WHERE id = ?", (position, note.id))
+                if note.position != position:
+                    notes.set_position(database, note.id, position, actor)
+            else:
+                draft = replace(whole, text=chunk, kind=Kind.DOCUMENT, session=name, key=None, is_excerpt=True)
+                if note := writing.save(database, draft, actor).note:
+                    notes.update(database, note.id, {"position": position})
+                added += 1
         dropped = [note for left in earlier.values() for note in left if not note.pinned]
         for note in dropped:
             notes.retire(database, note.id, actor, "no longer in the document")
@@ -75,6 +76,18 @@ def named(database: Database, namespace: str, name: str, *, ever: bool) -> list[
     if not found:
         raise NotFound(f"There is no document {name!r} in {namespace}.", "`anchorline document list` shows them.")
     return found
+
+
+def in_place_of(database: Database, note: Note) -> list[Note]:
+    """Return the other chunks that hold at its position in its document. Only a sync brings that about."""
+    if note.kind != Kind.DOCUMENT or note.session is None:
+        return []
+    query = (
+        "SELECT other.id FROM notes AS own JOIN notes AS other USING (namespace, session, position, kind)"
+        f" WHERE own.id = ? AND other.id != own.id AND {notes.holding('other')}"
+    )
+    with database.read() as connection:
+        return list(notes.get(database, [other for (other,) in connection.execute(query, (note.id,))]).values())
 
 
 def every(database: Database, namespace: str) -> list[Document]:

@@ -53,11 +53,11 @@ def may_erase(database: Database, note: Note) -> bool:
     )
 
 
-def require_erasable(database: Database, note: Note) -> None:
+def require_erasable(database: Database, note: Note, verb: str = "erase") -> None:
     namespaces.require_changeable(database, note.namespace)
     if not may_erase(database, note):
-        message = f"Only its author, {note.author}, or a maintainer may erase note {note.public_id}."
-        raise Forbidden(message, "Retiring it takes it out of every answer.")
+        message = f"Only its author, {note.author}, or a maintainer may {verb} note {note.public_id}."
+        raise Forbidden(message, "Retiring it takes it out of every answer." if note.holds else "")
 
 
 def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_history: bool = True) -> Result:
@@ -147,9 +147,7 @@ def _with_copies(database: Database, named: dict[int, Note], with_history: bool)
         related = copies.of(database, note)
         if with_history and note.key is not None and note.superseded_at is None:
             related += notes.earlier_values(database, note)
-        erasable = [
-            one for one in related if may_erase(database, one) and not copies.is_edited_since(database, one, note)
-        ]
+        erasable = [one for one in related if may_erase(database, one) and not copies.has_own_text(database, one, note)]
         for copy in (*erasable, *transcripts.shared_copies(database, note)):
             if copy.id not in doomed:
                 doomed[copy.id] = copy

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
 from hashlib import blake2b
 
 from . import notes
@@ -15,13 +15,8 @@ def fingerprint(location: str) -> str | None:
     return blake2b(location.encode(errors="replace"), digest_size=8).hexdigest() if location else None
 
 
-def name_for(
-    database: Database, namespace: str, name: str, location: str, is_same: Callable[[list[Note]], bool]
-) -> str:
-    """Return the name that the file had before, else `name` with as many of its folders as make it distinct.
-
-    `is_same` says whether notes hold just what the file does. It is then taken for a copy of theirs.
-    """
+def name_for(database: Database, namespace: str, name: str, location: str) -> str:
+    """Return the name that the file had before, else `name` with as many of its folders as make it distinct."""
     if (file := fingerprint(location)) is None:
         return name
     for note in _holding(database, namespace, "file = ?", file):
@@ -33,9 +28,29 @@ def name_for(
         namesakes = _holding(database, namespace, "key = ?", longer) + _holding(
             database, namespace, "session = ?", longer
         )
-        if not any(note.file for note in namesakes) or is_same(namesakes):
+        if not any(note.file for note in namesakes):
             return longer
-    return f"{file}/{name}"
+    return set_apart(file, name)
+
+
+def set_apart(file: str, name: str) -> str:
+    """Return a name of its own for a file whose folders are unknown, or all taken."""
+    return f"{file[:8]}/{name}"
+
+
+def part_documents(database: Database, namespace: str) -> None:
+    """Give each file's document one name, and no two files the same. Each server has named its own alone."""
+    chunks = "namespace = (SELECT id FROM namespaces WHERE name = ?) AND kind = 'document' AND session IS NOT NULL"
+    query = f"SELECT DISTINCT file, session FROM notes WHERE {chunks} AND file IS NOT NULL AND {notes.holding('notes')}"
+    with database.write() as connection:
+        names, taken = defaultdict[str, list[str]](list), set[str]()
+        for file, name in sorted(map(tuple, connection.execute(query, (namespace,)))):
+            names[file].append(name)
+        for file, given in names.items():
+            name = max(given, key=len)
+            taken.add(name := set_apart(file, name) if name in taken else name)
+            if given != [name]:
+                connection.execute(f"UPDATE notes SET session = ? WHERE {chunks} AND file = ?", (name, namespace, file))
 
 
 def adopt(database: Database, note: Note, file: str | None) -> None:

@@ -21,6 +21,8 @@ _NAME = re.compile(r"\w[\w.:/@+-]*")
 
 
 class Mode(StrEnum):
+    """Each is stricter than those before it."""
+
     OPEN = "open"
     APPROVAL = "approval"
     CLOSED = "closed"

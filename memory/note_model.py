@@ -63,6 +63,7 @@ class Action(StrEnum):
     FORKED = "forked"
     UNDONE = "undone"
     RENAMED = "renamed"
+    REORDERED = "reordered"
     REVIVED = "revived"
     WITHHELD = "withheld"
 

@@ -38,6 +38,7 @@ _ORDERED_ACTS = (
     Action.PINNED,
     Action.UNPINNED,
     Action.RENAMED,
+    Action.REORDERED,
 )
 # Crockford's base 32: no letter that looks like a digit.
 _ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -128,6 +129,10 @@ def pin(database: Database, note: int, actor: Actor, pinned: bool) -> None:
 
 def set_key(database: Database, note: int, key: str, actor: Actor) -> None:
     _change(database, note, "key = ?1 WHERE key IS NOT ?1", key, Action.RENAMED, actor, f"to {key}")
+
+
+def set_position(database: Database, note: int, position: int, actor: Actor) -> None:
+    _change(database, note, "position = ?1 WHERE position != ?1", position, Action.REORDERED, actor)
 
 
 def supersede(database: Database, old: Note, new: Note, actor: Actor, at: float) -> None:

@@ -11,8 +11,12 @@ from typing import NamedTuple
 Span = tuple[int, int]
 
 _TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
+# As in `PKey<Private>`, which must not take the closing tag of the section that it stands in.
+_TYPE_ARGUMENT = re.compile(r"(?<=\w)<Private>")
 _FENCE = re.compile(r"^(?:[ \t>*+-]|\d[.)])*(`{3,}(?!.*`)|~{3,})(.*)", re.MULTILINE)
 _BACKTICKS = re.compile(r"`+")
+# An apostrophe, an escaped backtick, or one that stands alone.
+_NO_CODE_START = re.compile(r"(?<=[A-Za-z\\])`|`\s")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
@@ -32,7 +36,8 @@ def find_sections(text: str) -> Sections:
     for start, end in _prose(text):
         for tag in _TAG.finditer(text, start, end):
             if not tag[1]:
-                opened.append(tag.start())
+                if not (opened and _TYPE_ARGUMENT.match(text, tag.start())):
+                    opened.append(tag.start())
             elif opened:
                 first = opened.pop()
                 while closed and closed[-1][0] > first:
@@ -92,8 +97,7 @@ def _code_spans(text: str, paragraph: Span) -> Iterator[Span]:
         start, end = runs[index]
         alike = starts_by_length[end - start]
         partner = bisect_right(alike, start)
-        # Right after a letter or a backslash, a backtick is an apostrophe or is escaped.
-        if partner == len(alike) or (start and re.match(r"[A-Za-z\\]", text[start - 1])):
+        if partner == len(alike) or _NO_CODE_START.match(text, start):
             index += 1
         else:
             yield start, alike[partner] + end - start

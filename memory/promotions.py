@@ -16,7 +16,8 @@ from . import gate, namespaces, notes, positions, vouches, writing
 from .access.caller import OWNER, Role
 from .database import Database
 from .namespaces import Mode
-from .notes import Action, Actor, Note
+from .notes import Action, Actor, Kind, Note
+from .rules import DRAFT_TAG
 from .writing import Draft, Saved
 
 
@@ -63,15 +64,15 @@ def pending(database: Database) -> list[Promotion]:
         return [Promotion(*row) for row in connection.execute(query)]
 
 
-def approve(database: Database, public_id: str, version: int, actor: Actor) -> Saved:
+def approve(database: Database, public_id: str, version: int, namespace: str, actor: Actor) -> Saved:
     with database.write():
-        request = _to_decide(database, public_id, version)
+        request = _to_decide(database, public_id, version, namespace)
         return _move(database, notes.get(database, [request.note])[request.note], request.namespace, actor)
 
 
-def decline(database: Database, public_id: str, version: int, actor: Actor, reason: str) -> Promotion:
+def decline(database: Database, public_id: str, version: int, namespace: str, actor: Actor, reason: str) -> Promotion:
     with database.write() as connection:
-        request = _to_decide(database, public_id, version)
+        request = _to_decide(database, public_id, version, namespace)
         connection.execute("DELETE FROM promotions WHERE note = ?", (request.note,))
         detail = f"for {request.namespace}{reason and ': '}{reason}"
         notes.record(database.seen_by(OWNER), request.note, Action.DECLINED, actor, detail)
@@ -82,7 +83,7 @@ def _reviews(database: Database, namespace: str) -> bool:
     return database.caller.is_at_least(Role.MAINTAINER) and namespace in database.caller.writes
 
 
-def _to_decide(database: Database, public_id: str, version: int) -> Promotion:
+def _to_decide(database: Database, public_id: str, version: int, namespace: str) -> Promotion:
     wanted = public_id.strip().lower()
     found = [one for one in pending(database) if wanted and one.public_id.startswith(wanted)]
     if len(found) != 1:
@@ -91,6 +92,8 @@ def _to_decide(database: Database, public_id: str, version: int) -> Promotion:
     database.caller.require_write(found[0].namespace)
     if version not in (0, found[0].version):
         raise Conflict(f"The request is now for version {found[0].version}, not {version}.", "Read it again.")
+    if namespace not in ("", found[0].namespace):
+        raise Conflict(f"The request is now for {found[0].namespace}, not {namespace}.", "Read it again.")
     return found[0]
 
 
@@ -104,9 +107,11 @@ def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
             gate.Tie(seen[anchor][0].last_place, seen[anchor][0].blob, (), partial(_hand_over, database, anchor, old))
             for anchor in anchors
         ]
-        draft = Draft(
-            namespace=namespace, is_excerpt=True, **{name: getattr(old, name) for name in notes.GIVEN_COLUMNS}
-        )
+        given = {name: getattr(old, name) for name in notes.GIVEN_COLUMNS}
+        if old.kind == Kind.RULE:
+            # Its votes stay behind, and to share a draft is to stand by it.
+            given["tags"] = tuple(tag for tag in old.tags if tag != DRAFT_TAG)
+        draft = Draft(namespace=namespace, is_excerpt=True, **given)
         source = notes.versions(database, old.id)[-1].source
         saved = writing.save(database, draft, Actor(old.author, actor.client, source), ties)
         connection.execute("DELETE FROM promotions WHERE note = ?", (old.id,))

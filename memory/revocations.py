@@ -15,7 +15,9 @@ from .access.accounts import OWNER_NAME, Kind
 from .access.caller import Role
 from .access.grants import EVERY_USER
 from .database import Database
+from .namespaces import Mode
 from .note_model import Actor
+from .rows import EACH, listed
 
 
 def carry_over(replaced: Path, restored: Database) -> None:
@@ -28,6 +30,7 @@ def carry_over(replaced: Path, restored: Database) -> None:
         pairs = [(row, known.get((row["name"], row["created_at"]))) for row in _rows(replaced, "accounts") or ()]
         _keep_accounts_ended(restored, pairs)
         _keep_rights_narrowed(restored, replaced, [(now, then) for now, then in pairs if then])
+        _keep_guards(restored, replaced)
         _keep_notes_back(restored, _rows(replaced, "erasures") or ())
 
 
@@ -85,6 +88,17 @@ def _keep_rights_narrowed(restored: Database, replaced: Path, pairs: list[tuple[
             for digest, account in connection.execute("SELECT digest, account FROM passes").fetchall():
                 if (account is None or account in numbers) and digest not in kept:
                     connection.execute("DELETE FROM passes WHERE digest = ?", (digest,))
+
+
+def _keep_guards(restored: Database, replaced: Path) -> None:
+    """A namespace keeps the stricter of its two modes, and today's patterns of secrets stay."""
+    modes = list(Mode)
+    with restored.write() as connection:
+        for now in _rows(replaced, "namespaces") or ():
+            query = f"UPDATE namespaces SET mode = ? WHERE name = ? AND mode IN {EACH}"
+            connection.execute(query, (now["mode"], now["name"], listed(modes[: modes.index(now["mode"])])))
+        patterns = [(row["name"], row["pattern"]) for row in _rows(replaced, "secret_patterns") or ()]
+        connection.executemany("REPLACE INTO secret_patterns VALUES (?, ?)", patterns)
 
 
 def _keep_notes_back(restored: Database, erasures: Iterable[Row]) -> None:

@@ -11,15 +11,16 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from ..client.prompts import typed_part
+from ..client.prompts import split_prompt
 from ..core import limits
-from ..core.errors import Ambiguous, InvalidInput, NotFound
+from ..core.errors import Ambiguous, Conflict, InvalidInput, NotFound
 from . import masking, namespaces, notes, writing
 from .access.accounts import person_of
 from .access.caller import PERSONAL
 from .database import Database
 from .drafts import Draft
 from .note_model import Actor, Kind, Note, Origin
+from .private_sections import find_sections
 from .times import exact, parse_time
 
 TAG = "transcript"
@@ -82,7 +83,7 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
     added = 0
     with database.write():
         namespaces.require_changeable(database, namespace)
-        for turn in map(_attributed, turns):
+        for turn in (part for whole in turns for part in _attributed(whole)):
             if not _is_first_sight(database, namespace, f"{agent} {turn.id}") or not (text := _text(database, turn)):
                 continue
             draft = Draft(
@@ -100,12 +101,17 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
     return added
 
 
-def share(database: Database, conversation: Conversation, target: str, actor: Actor, most: int | None = None) -> int:
-    """Copy those of the first `most` turns that the target lacks, and return their number. The rest stay private."""
+def share(database: Database, conversation: Conversation, target: str, actor: Actor, through: str = "") -> int:
+    """Copy the turns that the target lacks, up to the one with the id `through`, and return their number."""
     copied = 0
     with database.write():
         namespaces.require_changeable(database, namespaces.checked_name(target))
-        for turn in turns_of(database, conversation)[:most] if target != conversation.namespace else ():
+        turns = turns_of(database, conversation)
+        while through and turns and turns[-1].public_id != through:
+            turns.pop()
+        if through and not turns:
+            raise Conflict(f"The conversation no longer has the turn {through}.", "Read it again.")
+        for turn in turns if target != conversation.namespace else ():
             if _is_first_sight(database, target, turn.public_id):
                 fields = {name: getattr(turn, name) for name in ("text", "kind", "session", "tags", "origin")}
                 author = turn.author if role_of(turn) != "user" else actor.author
@@ -234,6 +240,10 @@ def spans(database: Database, namespace: str) -> list[tuple[int, int, float, flo
         return list(map(tuple, connection.execute(query, (namespace,))))
 
 
+def is_summary(note: Note) -> bool:
+    return note.origin == Origin.DERIVED and note.tags[:2] == (TAG, "summary")
+
+
 def role_of(turn: Note) -> str:
     """Empty for an episode that came from an import."""
     return turn.tags[1] if turn.tags[1:] and turn.tags[0] == TAG else ""
@@ -259,11 +269,17 @@ def _is_first_sight(database: Database, namespace: str, name: str) -> bool:
         return bool(connection.execute("INSERT OR IGNORE INTO indexed_turns VALUES (?, ?)", row).rowcount)
 
 
-def _attributed(turn: Turn) -> Turn:
-    """Only what the person typed stays under their name."""
+def _attributed(turn: Turn) -> list[Turn]:
+    """Only what the person typed stays under their name. What a program added becomes a turn of its own."""
     if turn.role != "user":
-        return turn
-    return replace(turn, text=typed) if (typed := typed_part(turn.text)) else replace(turn, role="system")
+        return [turn]
+    typed, added = split_prompt(turn.text)
+    if not typed:
+        return [replace(turn, role="system")]
+    # It may lie inside a private section.
+    if added and find_sections(turn.text) == ([], []):
+        return [replace(turn, text=typed), replace(turn, id=f"{turn.id}+", role="system", text=added)]
+    return [replace(turn, text=typed)]
 
 
 def _digest(name: str) -> bytes:

@@ -119,7 +119,7 @@ def revert(database: Database, note: int, version: int, actor: Actor, based_on: 
 
 
 def version_of(database: Database, note: Note, version: int) -> notes.NoteVersion:
-    known = {one.version: one for one in notes.history(database, note)}
+    known = {one.version: one for one in (*notes.history(database, note), *notes.versions(database, note.id))}
     if version not in known:
         hint = f"`anchorline note history {note.public_id}` lists its versions."
         raise NotFound(f"Note {note.public_id} has no version {version}.", hint)

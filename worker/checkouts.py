@@ -11,6 +11,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from ..core.errors import AnchorlineError
+from ..core.waiting import BoundedLock
 from ..indexer.git.checkout import Checkout, file_stamp
 from ..indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged_edits
 from ..indexer.git.checkout_remotes import read_remotes
@@ -162,12 +163,12 @@ class Checkouts:
         self._known: dict[Checkout, KnownCheckout] = {}
         self._lock = threading.Lock()
         """Guards the two dictionaries, and is never held while git runs."""
-        self._identifying: WeakValueDictionary[Checkout, threading.Lock] = WeakValueDictionary()
+        self._identifying: WeakValueDictionary[Checkout, BoundedLock] = WeakValueDictionary()
 
     def get(self, checkout: Checkout, *, may_refuse: bool = True) -> KnownCheckout:
         """Without `may_refuse`, a checkout that is in doubt becomes a twin of the repository that it may be."""
         with self._lock:
-            identifying = self._identifying.setdefault(checkout, threading.Lock())
+            identifying = self._identifying.setdefault(checkout, BoundedLock("The checkout is still being read."))
         with identifying:
             known = self._known.get(checkout)
             if known is None or not known.is_current():

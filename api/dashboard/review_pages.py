@@ -50,6 +50,7 @@ def seen(shown: Any, commits: Mapping[str, str]) -> dict[str, Any]:
         "versions": {shown.id: shown.version} | {rival.id: rival.version for rival in shown.conflicts},
         "anchors": [anchor.on for anchor in shown.anchors],
         "commit": commits.get(shown.repo),
+        "awaits_approval": shown.awaits_approval or "",
     }
 
 

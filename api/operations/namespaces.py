@@ -60,6 +60,7 @@ class PromotionList(Struct):
 class DecisionRequest(NoteWrite, kw_only=True):
     id: NoteId
     version: Annotated[int, Meta(ge=0, description="Refuse unless the request is for this version.")] = 0
+    namespace: Annotated[Name, Meta(description="Refuse unless the request is for this namespace.")] = ""
 
 
 class DeclineRequest(DecisionRequest, kw_only=True):
@@ -120,14 +121,18 @@ def promotion_approve(service: Service, request: DecisionRequest) -> PromotionAn
     if request.branch:
         outlook.is_here(None)  # Refuses a wrong one while nothing is stored.
     actor = outlook.actor(request.author)
-    return _arrived(outlook, promotions.approve(service.database, request.id, request.version, actor))
+    return _arrived(
+        outlook, promotions.approve(service.database, request.id, request.version, request.namespace, actor)
+    )
 
 
 @operation(Permission.MAINTAIN)
 def promotion_decline(service: Service, request: DeclineRequest) -> PromotionAnswer:
     """Turn a promotion down. The note stays where it is."""
     actor = Outlook(service, request).actor(request.author)
-    declined = promotions.decline(service.database, request.id, request.version, actor, request.reason)
+    declined = promotions.decline(
+        service.database, request.id, request.version, request.namespace, actor, request.reason
+    )
     return PromotionAnswer("declined", request.reason, declined.namespace)
 
 

@@ -168,7 +168,9 @@ def redact(service: Service, request: RedactRequest) -> Redacted:
             masking.remove_pattern(database, request.forget)
         if request.pattern:
             masking.add_pattern(database, request.name, request.pattern)
-        changed, others = redaction.redact(database, Actor(service.caller.name or "owner", service.client))
+        actor = Actor(service.caller.name or "owner", service.client)
+        changed, others = redaction.redact(database, actor)
+        removals.mask_requests(database, actor)
         wipe(service)
     ids = [note.public_id for note in notes.get(database, changed).values()]
     return Redacted(ids, others, list(masking.own_patterns(database)))

@@ -74,7 +74,7 @@ class ConversationList(Struct):
 class ConversationShareRequest(NoteWrite, kw_only=True):
     name: ConversationName
     to: Annotated[str, text_field("A namespace. By default, the repository's.", limits.NAME_CHARS)] = ""
-    turns: Annotated[int, Meta(ge=0, description="Only this many from its start, as were seen. 0 is all.")] = 0
+    through: Annotated[Name, Meta(description="The id of the last turn that was seen. Later ones stay private.")] = ""
 
 
 class GetRequest(Where, kw_only=True):
@@ -101,6 +101,7 @@ class Opened(Struct):
     turns: list[TurnView]
     total: Annotated[int, Meta(description="How many turns the conversation has.")]
     next_offset: int | None
+    last_turn: Annotated[str | None, Meta(description="The id of the conversation's last turn.")] = None
 
     def as_text(self) -> str:
         is_turn = self.note and any(turn.id == self.note.id for turn in self.turns)
@@ -156,7 +157,7 @@ def conversation_share(service: Service, request: ConversationShareRequest) -> T
     conversation = transcripts.named(database, request.name, transcripts.private_namespace(database))
     target = outlook.namespace(request.to)
     actor = outlook.actor(request.author)
-    return TurnsAdded(target, transcripts.share(database, conversation, target, actor, request.turns or None))
+    return TurnsAdded(target, transcripts.share(database, conversation, target, actor, request.through))
 
 
 @operation(Permission.READ_NOTES)
@@ -178,7 +179,9 @@ def get(service: Service, request: GetRequest) -> Opened:
     if request.offset is None and note and note.id in ids:
         start, end = max(ids.index(note.id) - request.around, 0), ids.index(note.id) + request.around + 1
     turns = [_turn_view(turn) for turn in transcripts.in_order(database, ids[start:end])]
-    return Opened(detail, conversation.name, conversation.namespace, turns, len(ids), end if end < len(ids) else None)
+    last = next((turn.public_id for turn in transcripts.in_order(database, ids[-1:])), None)
+    next_offset = end if end < len(ids) else None
+    return Opened(detail, conversation.name, conversation.namespace, turns, len(ids), next_offset, last)
 
 
 def _turn_view(turn: Note) -> TurnView:

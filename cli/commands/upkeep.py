@@ -55,6 +55,8 @@ def restore(run: Run) -> None:
 
     def render(_: object) -> None:
         say(f"Restored {count(contents.notes, 'note')}.")
+        if previous and (tokens or users):
+            say("Where this home had narrower roles, grants or modes than the backup, it keeps them.")
         if tokens:
             say(f"These tokens work: {', '.join(tokens)}. `anchorline token revoke NAME` ends one.")
         if users:

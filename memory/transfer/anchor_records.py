@@ -90,13 +90,14 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
         if detached_at:
             vouches.detach(database, anchor, detached_at)
             return
-        own = {
-            (one.last_place.path, one.blob): one.vouch for one in positions.every_sighting(database, [anchor])[anchor]
-        }
+        # By the clock, since each server numbers the vouches in the order in which they reach it.
+        times = {vouch.id: exact(vouch.at) for vouch in vouches.of_anchors(database, [anchor])[anchor]}
+        seen = positions.every_sighting(database, [anchor])[anchor]
+        own = {(one.last_place.path, one.blob): times[one.vouch] for one in seen}
         sightings = [
             (anchor, replace(one, vouch=given[one.vouch - 1], against=given[one.against - 1], code=codes[one.code - 1]))
             for one in record.sightings
-            if own.get((one.last_place.path, one.blob), 0) < given[one.vouch - 1]
+            if own.get((one.last_place.path, one.blob), "") < times[given[one.vouch - 1]]
         ]
         positions.save_sightings(database, repository, sightings)
 

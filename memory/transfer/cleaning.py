@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 
 from msgspec.structs import replace
 
@@ -35,12 +37,13 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
         raise InvalidInput("It has no version that anyone wrote.")
     ends = {name: _time(getattr(record, name)) for name in ("expires_at", "retired_at", "superseded_at")}
     shared = {name: getattr(record, name) for name in ("namespace", "key", "session", "confidence")}
-    shared["is_excerpt"] = record.session is not None or record.origin is Origin.DERIVED
+    is_excerpt = record.session is not None or record.origin is Origin.DERIVED
 
     def clean(one: NoteRecord | VersionRecord) -> Draft:
         content = {name: getattr(one, name) for name in Content._fields}
         with notices.collecting() as told:
-            draft, masked = drafts.cleaned(database, Draft(**content, **shared))
+            is_as_stored = one is not record or record.text == record.versions[-1].text
+            draft, masked = drafts.cleaned(database, Draft(**content, **shared, is_excerpt=is_excerpt and is_as_stored))
         # Its writer was told of an unclosed tag when it was first saved.
         notices.tell(told if masked or draft.tags != one.tags or draft.key != record.key else ())
         return replace(draft, text=draft.text or f"[masked {masking.PRIVATE}]")
@@ -54,6 +57,9 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
     def author_of(name: str) -> str:
         return signed(database, importer, name).author
 
+    def detail(text: str) -> str:
+        return text and masking.mask(database, text[: limits.NOTE_CHARS])
+
     head, versions = clean(record), [version(one, clean(one)) for one in record.versions]
     if any(getattr(head, name) != getattr(versions[-1], name) for name in Content._fields):
         edit = VersionRecord(versions[-1].version + 1, "", record.kind, importer.author, exact(time.time()))
@@ -65,7 +71,7 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
         author=author_of(record.author),
         versions=versions,
         actions=tuple(
-            replace(act, author=author_of(act.author), at=_exact(act.at), detail=act.detail[: limits.NOTE_CHARS])
+            replace(act, author=author_of(act.author), at=_exact(act.at), detail=detail(act.detail))
             for act in record.actions
         ),
         anchors=tuple(
@@ -106,7 +112,20 @@ def _is_same_edit(one: VersionRecord, other: VersionRecord) -> bool:
         or masking.MASK.findall(first) != masking.MASK.findall(second)
         or masking.masked_parts(first, second) is not None
         or masking.masked_parts(second, first) is not None
+        or _is_masked_crosswise(first, second)
+        or _is_masked_crosswise(second, first)
     )
+
+
+def _is_masked_crosswise(first: str, second: str) -> bool:
+    """Whether, of the stretch in which they differ, the first has masked the start and the second the end."""
+    start, end = _shared_start(first, second), len(second) - _shared_start(first[::-1], second[::-1])
+    starts_masked = any(mask.start() <= start < mask.end() for mask in masking.MASK.finditer(first))
+    return starts_masked and any(mask.start() < end <= mask.end() for mask in masking.MASK.finditer(second))
+
+
+def _shared_start(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def _exact(written: str) -> str:

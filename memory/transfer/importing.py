@@ -160,10 +160,7 @@ class Import:
 
     def _keyed_apart(self, draft: Draft, location: str) -> Draft:
         database, file = self._database, file_names.fingerprint(location)
-        text = masking.mask(database, masking.without_private(notes.checked_text(draft.text))).strip()
-        key = file_names.name_for(
-            database, draft.namespace, draft.key or "", location, lambda held: [note.text for note in held] == [text]
-        )
+        key = file_names.name_for(database, draft.namespace, draft.key or "", location)
         for note in notes.with_key(database, draft.namespace, key):
             file_names.adopt(database, note, file)
         return replace(draft, key=key, file=file)

@@ -1,4 +1,4 @@
-"""Decides between two servers' records of a note whether it is pinned, retired or superseded, and its key and expiry.
+"""Decides between two servers' records of a note whether it is pinned, retired or superseded, and where it belongs.
 
 Each of these goes by the last act that bears on it, so a change to one never undoes a change to another.
 """
@@ -23,12 +23,18 @@ def merged(ours: NoteRecord, theirs: NoteRecord, kind: Kind) -> NoteRecord:
         result = replace(result, pinned=act[1] == Action.PINNED)
     if ours.key != theirs.key and (renamers := _with_last(sides, Action.RENAMED)):
         result = replace(result, key=min(side.key or "" for side in renamers) or None)
+    if ours.position != theirs.position and (movers := _with_last(sides, Action.REORDERED)):
+        result = replace(result, position=min(side.position or 0 for side in movers))
+    result = replace(result, file=min(filter(None, (ours.file, theirs.file)), default=None))
+    # A document's name only grows, when it is set apart from a namesake.
+    if result.file and ours.session and (theirs.session or "").endswith(f"/{ours.session}"):
+        result = replace(result, session=theirs.session)
     retiring = (Action.RETIRED, Action.RESTORED)
     if ours.retired_at != theirs.retired_at and (act := _last(sides, *retiring)):
         times = [side.retired_at for side in _with_last(sides, *retiring) if side.retired_at]
         result = replace(result, retired_at=min(times, default=exact(act[0])) if act[1] == Action.RETIRED else None)
     if (ours.superseded_at, ours.superseded_by) != (theirs.superseded_at, theirs.superseded_by):
-        if (side := superseding_side(ours, theirs)) is not None:
+        if (side := _superseding_side(ours, theirs)) is not None:
             result = replace(result, superseded_at=side.superseded_at, superseded_by=side.superseded_by)
         elif last_succession(sides):
             result = replace(result, superseded_at=None, superseded_by=None)
@@ -39,7 +45,7 @@ def merged(ours: NoteRecord, theirs: NoteRecord, kind: Kind) -> NoteRecord:
     )
 
 
-def superseding_side(ours: NoteRecord, theirs: NoteRecord) -> NoteRecord | None:
+def _superseding_side(ours: NoteRecord, theirs: NoteRecord) -> NoteRecord | None:
     """Return the record that says by what the note is superseded, or None if it is not."""
     act = last_succession((ours, theirs))
     sides = [side for side in (ours, theirs) if side.superseded_at and last_succession([side]) == act]

@@ -12,14 +12,24 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput
-from .. import conflicts, entities, erasing, gate, masking, namespaces, notes, writing
+from .. import (
+    conflicts,
+    entities,
+    erasing,
+    file_names,
+    masking,
+    namespaces,
+    notes,
+    transcripts,
+    writing,
+)
 from ..conflicts import State
 from ..database import Database
 from ..notes import Action, Actor, Note
 from ..rows import listed
-from ..times import exact, parse_time
+from ..times import parse_time
 from ..writing import Outcome
-from . import dump, lifecycle, removals
+from . import dump, lifecycle, neighbours, removals
 from .anchor_records import Holder, dump_anchors, find_repository, load_anchor
 from .cleaning import cleaned_record, lined_up
 from .edit_graph import Content, EditGraph
@@ -94,9 +104,11 @@ class Loader:
                 disputed |= self._revive([note], "it was edited elsewhere meanwhile")
             for note in self._successors:
                 disputed |= self._revive(self._circle_from(note), "each side kept another of them")
-            loaded = set(self._loaded.values())
+            loaded, changed = set(self._loaded.values()), notes.get(database, self._changed).values()
+            for namespace in {note.namespace for note in changed if note.file and note.session}:
+                file_names.part_documents(database, namespace)
             for note in sorted(self._changed):
-                disputed |= self._meet_neighbours(note, loaded)
+                disputed |= {note} if neighbours.meet(database, note, loaded, self._actor) else set()
         return [self._outcomes[note] for note in disputed if note in self._outcomes]
 
     def _local_id(self, public_id: str, namespace: str) -> str:
@@ -117,7 +129,7 @@ class Loader:
         if newest >= min(numbers) and notes.key_has_version(database, record.namespace, record.key, numbers):
             numbers = {number: newest + offset for offset, number in enumerate(numbers, 1)}
         versions = [replace(version, version=numbers[version.version]) for version in record.versions]
-        row = {name: getattr(record, name) for name in "session position confidence origin author file".split()}
+        row = {name: getattr(record, name) for name in ("confidence", "origin", "author")}
         row |= _content_columns(versions[-1], record.session) | _lifecycle_columns(record)
         row |= {"public_id": public_id, "created_at": parse_time(record.at), "tags": versions[-1].tags}
         note = notes.insert(database, record.namespace, row | {"repository": self._repository(record)})
@@ -142,7 +154,7 @@ class Loader:
             ours = dump.without_code(database, notes.get(database, [note])[note])
             graph = EditGraph(ours.versions)
             theirs = EditGraph(lined_up(record.versions, graph))
-            edits_of = {id(ours): set(graph.edits), id(record): set(theirs.edits)}
+            our_edits = set(graph.edits)
             numbers, kind = self._merge_versions(note, ours, graph, theirs)
             if not graph.is_linear:
                 self._branched[note] = record.id
@@ -152,9 +164,10 @@ class Loader:
                 notes.update(database, note, columns | ({} if result.superseded_at else {"superseded_by": None}))
             if result.superseded_by not in (None, ours.superseded_by):
                 self._successors[note] = result.superseded_by
-            superseding = result.superseded_at and not result.retired_at and lifecycle.superseding_side(ours, record)
-            if superseding and edits_of[id(superseding)] != set(graph.edits):
-                self._revived.append(note)
+            if result.superseded_at and not result.retired_at and not (ours.superseded_at and record.superseded_at):
+                seen_when_superseded = our_edits if ours.superseded_at else set(theirs.edits)
+                if seen_when_superseded != set(graph.edits):
+                    self._revived.append(note)
             told = {(act.action, act.at) for act in ours.actions}
             self._add_acts(note, [act for act in record.actions if (act.action, act.at) not in told])
 
@@ -194,7 +207,8 @@ class Loader:
     def _fork_rivals(self, note: int, exported_id: str) -> bool:
         """Make a note of each edit that lost to another, in conflict with this one. Return whether any was new."""
         database, main = self._database, notes.get(self._database, [note])[note]
-        if not main.holds and note not in self._revived:
+        # A summary is made anew from its turns, so nobody's words are lost with an edit of it.
+        if transcripts.is_summary(main) or not (main.holds or note in self._revived):
             return False
         ours = dump.without_code(database, main)
         graph = EditGraph(ours.versions)
@@ -258,31 +272,6 @@ class Loader:
             self._changed.add(note.id)
         return set(superseded)
 
-    def _meet_neighbours(self, changed: int, loaded: set[int]) -> set[int]:
-        """Compare a note with those that its sender did not have, and with the other values of its key."""
-        database, note = self._database, notes.get(self._database, [changed])[changed]
-        if not note.holds:
-            return set()
-        disputed = False
-        for other, reason in conflicts.contradicting(database, note).items():
-            disputed |= other not in loaded and conflicts.take(
-                database, note.id, other, conflicts.Row(0, State.FOUND, reason)
-            )
-        holders = notes.with_key(database, note.namespace, note.key) if note.key else []
-        others = [other for other in holders if other.holds and other.id != note.id]
-        known = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]} if others else ()
-        for other in (other for other in others if other.id not in known):
-            older, newer = sorted((note, other), key=lambda one: (exact(one.created_at), one.public_id))
-            # Neither side knew of the other's value, so the later one has no better claim.
-            if older.pinned or not (older.text == newer.text or gate.bypasses(note.kind, note.session)):
-                conflicts.reopen(database, note.id, other.id, State.FOUND, "each side gave the key a value of its own")
-                disputed = True
-            else:
-                notes.supersede(database, older, newer, self._actor, newer.created_at)
-                if older is note:
-                    break
-        return {note.id} if disputed else set()
-
     def _add_versions(self, note: int, versions: Iterable[VersionRecord]) -> None:
         rows = [
             (
@@ -325,7 +314,8 @@ def _content_columns(version: VersionRecord, session: str | None) -> dict[str, o
 
 def _lifecycle_columns(record: NoteRecord) -> dict[str, object]:
     ends = {name: getattr(record, name) for name in ("expires_at", "retired_at", "superseded_at")}
-    return {name: end and parse_time(end) for name, end in ends.items()} | {"pinned": record.pinned, "key": record.key}
+    copied = {name: getattr(record, name) for name in ("pinned", "key", "session", "position", "file")}
+    return {name: end and parse_time(end) for name, end in ends.items()} | copied
 
 
 def _renumbered(anchor: AnchorRecord, numbers: dict[int, int]) -> AnchorRecord:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
 import msgspec
@@ -16,13 +17,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core.errors import Conflict
-from .. import erasing, masking, namespaces, notes, redaction
+from .. import erasing, masking, namespaces, notes, notices, redaction
 from ..access.caller import Role
 from ..database import Database
 from ..erasing import Erasure
 from ..notes import Action, Actor, Note
 from ..rows import EACH, encoded, listed
 from . import dump
+from .cleaning import cleaned_record
 from .edit_graph import EditGraph
 from .records import NoteRecord
 
@@ -58,7 +60,7 @@ def receive_erasures(
     database: Database, namespace: str, erasures: Iterable[Erasure], actor: Actor, sender: Sender
 ) -> tuple[list[Note], list[Note]]:
     """Return the notes that were erased, and those that now await approval."""
-    erased, pending = [], []
+    accepted, pending = [], []
     with database.write():
         namespaces.require_changeable(database, namespace)
         for erasure in erasures:
@@ -73,7 +75,8 @@ def receive_erasures(
                 _put_off(database, note, removal, actor, doubt)
                 pending.append(note)
             else:
-                erased += _erase(database, note, removal)
+                accepted.append((note, removal))
+        erased = _erase(database, accepted)
     gone = {note.id for note in erased}
     return erased, [note for note in pending if note.id not in gone]
 
@@ -84,7 +87,9 @@ def receive_redaction(database: Database, note: Note, record: NoteRecord, actor:
     waiting = _pending(database, note)
     if acts and not (waiting and waiting.redacted is None):
         last, seen = max(acts, key=lambda act: act.at), {at for act in acts for at in act.covers}
-        removal = Removal(last.author, last.at, tuple(sorted(seen)), replace(record, anchors=()))
+        removal = Removal(
+            last.author, last.at, tuple(sorted(seen)), replace(record, anchors=(), conflicts=(), settled=())
+        )
         changes = {old: new for old, new in _texts(database, note, record).items() if old != new}
         if changes and not erasing.is_declined(database, note.id, removal.at):
             # What this server's own patterns would mask needs nobody's word.
@@ -104,9 +109,9 @@ def approve(database: Database, note: Note, actor: Actor) -> list[Note]:
         if (removal := _pending(database, note)) is None:
             hint = "`anchorline note list --awaiting-approval` shows those that do."
             raise Conflict(f"Note {note.public_id} awaits no approval.", hint)
-        erasing.require_erasable(database, note)
+        erasing.require_erasable(database, note, "decide about")
         if removal.redacted is None:
-            return _erase(database, note, removal)
+            return _erase(database, [(note, removal)])
         _end_pending(database, note)
         _redact(database, note, removal.redacted, actor)
         return []
@@ -116,8 +121,18 @@ def decline(database: Database, note: Note, actor: Actor) -> None:
     """Turn down for good the request that the note awaits, if there is one."""
     with database.write():
         if removal := _pending(database, note):
+            erasing.require_erasable(database, note, "decide about")
             _end_pending(database, note)
             erasing.decline(database, note.id, actor, removal.at, f"to {_verb(removal)} it, as {removal.author} asked")
+
+
+def mask_requests(database: Database, actor: Actor) -> None:
+    """Apply today's patterns to the texts that waiting redactions have brought along."""
+    with database.write() as connection, notices.collecting():
+        for note in notes.get(database, awaiting_approval(database)).values():
+            if (removal := _pending(database, note)) and removal.redacted:
+                masked = replace(removal, redacted=cleaned_record(database, actor, removal.redacted))
+                connection.execute("UPDATE pending_removals SET request = ? WHERE note = ?", (encoded(masked), note.id))
 
 
 def awaiting_approval(database: Database, among: Iterable[int] | None = None) -> dict[int, str]:
@@ -170,11 +185,19 @@ def _verb(removal: Removal) -> str:
     return "erase" if removal.redacted is None else "redact"
 
 
-def _erase(database: Database, note: Note, removal: Removal) -> list[Note]:
-    seen = tuple(sorted({*removal.versions, *notes.edit_times(database, note.id)}))
-    erased = erasing.erase(database, [note], Actor(removal.author), with_history=False).erased
-    # Under its own time, by which a server that declined it knows it again.
-    erasing.remember(database, note.namespace, Erasure(note.public_id, removal.author, removal.at, seen), renew=True)
+def _erase(database: Database, requests: Sequence[tuple[Note, Removal]]) -> list[Note]:
+    """Each author's at once, since every erasure of turns makes their conversation's summary anew."""
+    passed_on, by_author = [], defaultdict[str, list[Note]](list)
+    for note, removal in requests:
+        seen = tuple(sorted({*removal.versions, *notes.edit_times(database, note.id)}))
+        # Under its own time, by which a server that declined it knows it again.
+        passed_on.append((note.namespace, Erasure(note.public_id, removal.author, removal.at, seen)))
+        by_author[removal.author].append(note)
+    erased = []
+    for author, doomed in by_author.items():
+        erased += erasing.erase(database, doomed, Actor(author), with_history=False).erased
+    for namespace, erasure in passed_on:
+        erasing.remember(database, namespace, erasure, renew=True)
     return erased
 
 

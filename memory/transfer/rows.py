@@ -9,6 +9,7 @@ import msgspec
 
 from ...core import limits
 from ...core.errors import InvalidInput
+from .. import masking, notices
 from ..document_text import cut
 from ..drafts import Draft
 from ..notes import Kind, Origin, TaskState
@@ -102,6 +103,10 @@ def _conversation(fields: dict[str, Any]) -> Iterator[Row | InvalidInput]:
         except InvalidInput as error:
             yield InvalidInput(f"Message {number}: {error.message}")
             continue
+        # A private section may span the cut.
+        if len(text) > limits.NOTE_CHARS and (public := masking.without_private(text)) != text:
+            notices.tell([f"Left out the private sections of message {number} of {session}."])
+            text = public
         for part, piece in enumerate(cut(text, limits.NOTE_CHARS) if text.strip() else ()):
             about = {"kind": Kind.EPISODE, "session": session, "at": at, "origin": Origin.IMPORT}
             draft = Draft(text=piece, namespace="", key=f"{key}+{part}" if part else key, **about)

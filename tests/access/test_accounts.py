@@ -257,6 +257,8 @@ def test_an_admin_meets_personal_notes_only_by_naming_them(call, user, service):
     assert [run["task"] for run in call("list_runs", by=admin)["runs"]] == [""]
     assert "May" not in call("briefing", moment="prompt", prompt="When is the merger?")["text"]
     assert call("note_list", by=admin, namespace="user/dev")["total"] == 1
+    for namespace, found in (("*", 1), ("user/*", 1), ("*, user/dev", 2)):
+        assert len(call("recall", by=admin, query="merger", namespace=namespace)["results"]) == found
 
 
 def test_inviting_a_user_again_keeps_their_role(call):

@@ -105,3 +105,16 @@ def test_the_dashboards_port_comes_back_closed_after_a_restore(own_cli, tmp_path
 
     until(status)
     assert status() == 401
+
+
+def test_a_closed_namespace_and_a_new_pattern_outlive_a_restore(home):
+    with home.open() as side:
+        side.add("Salaries are paid monthly.", namespace="hr")
+    archive = home.backup()
+    with home.open() as side:
+        side.call("namespace_set", namespace="hr", mode="closed")
+        side.call("redact", name="door", pattern=r"ZEP\d+")
+    home.restore(archive)
+    with home.open() as side:
+        assert [one["mode"] for one in side.call("namespace_list")["namespaces"] if one["name"] == "hr"] == ["closed"]
+        assert side.call("note_add", text="The door opens with ZEP42.")["masked"] == ["door"]

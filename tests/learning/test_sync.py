@@ -184,3 +184,18 @@ def test_both_sides_of_a_fork_keep_the_anchors_and_plain_code_syncs(sides, sync,
     sync()
     for side in sides:
         assert [one["state"] for one in side.call("note_list", **here)["notes"]] == ["fresh", "fresh"]
+
+
+def test_the_later_confirmation_counts_on_both_sides(sides, sync, make_repo):
+    one, two = sides[:2]
+    repo = make_repo(files={"till.py": "def total():\n    return 1\n"})
+    where = {"checkout": str(repo.path)}
+    two.call("index", **where)
+    note = one.add("The total is small.", on=["total"], **where)
+    sync()
+    for side, total in ((two, 2), (one, 3)):
+        repo.commit({"till.py": f"def total():\n    return {total}\n"})
+        side.call("note_confirm", ids=[note], **where)
+    assert two.call("note_show", id=note, **where)["state"] == "changed"
+    two.sync(one)
+    assert [side.call("note_show", id=note, **where)["state"] for side in (one, two)] == ["fresh", "fresh"]

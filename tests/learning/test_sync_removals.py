@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 from anchorline.cli.sync_sides import SharedFolder
 from anchorline.core import limits
-from anchorline.core.errors import Forbidden
+from anchorline.core.errors import Conflict, Forbidden
 from sync_harness import InProcess
 
 SECRET, TEXT = "ZEPPELIN42", "The door opens with ZEPPELIN42 at night."
@@ -88,10 +88,11 @@ def test_one_from_a_member_who_is_not_the_author_waits_and_can_be_turned_down(si
     owner, two.caller = two.caller, make_caller("laptop", write=["team"])
     remove(one)
     assert one.sync(two)["awaiting_approval"]["sent"] == [note]
-    with pytest.raises(Forbidden):
-        two.call("note_approve", ids=[note])
-    two.call("note_restore", ids=[note])
+    for decision in ("note_approve", "note_restore"):
+        with pytest.raises(Forbidden):
+            two.call(decision, ids=[note])
     two.caller = owner
+    two.call("note_restore", ids=[note])
     one.sync(two)
     assert two.held() == {note: (TEXT, [])} and one.held() == remove.left and waiting(two) == []
 
@@ -139,3 +140,42 @@ def test_a_damaged_list_of_erasures_costs_nothing_else(sides, note, tmp_path):
     (tmp_path / "shared/team/other.erased").write_text('[{"id": 1}]')
     report = one.sync(SharedFolder(tmp_path / "shared", one))
     assert report["published"] == 1 and "other.erased" in report["problems"][0]
+
+
+def through_folder(folder, *sides):
+    for side in sides:
+        side.sync(SharedFolder(folder, side))
+
+
+def test_an_approval_is_for_the_request_that_was_shown(sides, note, tmp_path):
+    one, two, _ = sides
+    one.call("redact", name="door", pattern=SECRET)
+    through_folder(tmp_path, one, two)
+    seen = {"versions": {note: 1}, "awaits_approval": two.call("note_show", id=note)["awaits_approval"]}
+    one.call("note_erase", ids=[note])
+    through_folder(tmp_path, one, two)
+    with pytest.raises(Conflict, match="asks for"):
+        two.call("note_approve", ids=[note], seen=seen)
+    assert two.call("note_approve", ids=[note], seen=seen | {"awaits_approval": "erase"})["erased"] == [note]
+
+
+def test_redacting_reaches_a_request_that_waits(sides, note, tmp_path):
+    one, two, _ = sides
+    one.call("redact", name="door", pattern=SECRET)
+    through_folder(tmp_path, one, two)
+    two.call("redact", name="time", pattern="at n[a-z]+")
+    assert waiting(two) == [note] and not two.stores("at night")
+
+
+def test_turns_that_were_erased_on_either_side_leave_one_summary(sides):
+    one, two, _ = sides
+    texts, namespace = ("Hello", "About zeppelins", "About blimps"), "user/owner/transcripts"
+    turns = [{"id": text, "conversation": "c", "role": "user", "text": text} for text in texts]
+    one.call("transcript_append", agent="claude", turns=turns, finished=["c"])
+    one.sync(two, namespace=namespace)
+    for number, side in enumerate((one, two), 1):
+        side.call("note_erase", ids=[side.call("get", id="claude:c")["turns"][number]["id"]])
+    one.sync(two, namespace=namespace)
+    for side in (one, two):
+        assert side.call("note_list", kind="document")["total"] == 1
+        assert not side.stores("zeppelins") and not side.stores("blimps")

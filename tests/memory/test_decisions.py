@@ -55,10 +55,23 @@ def test_only_code_that_was_shown_is_vouched_for(call, make_repo):
 
 
 def test_only_the_turns_that_were_shown_are_shared(memory, call):
-    turns = [{"id": text, "conversation": "c", "role": "user", "text": text} for text in ("Seen", "Later")]
-    call("transcript_append", agent="claude", turns=turns)
-    assert call("conversation_share", name="claude:c", to="team", turns=1)["added"] == 1
+    turns = [{"id": text, "conversation": "c", "role": "user", "text": text} for text in ("First", "Seen", "Later")]
+    call("transcript_append", agent="claude", turns=turns[:2])
+    shown = call("get", id="claude:c")
+    call("note_erase", ids=[shown["turns"][0]["id"]])
+    call("transcript_append", agent="claude", turns=turns[2:])
+    assert call("conversation_share", name="claude:c", to="team", through=shown["last_turn"])["added"] == 1
     assert not any("Later" in text for text in memory.texts(namespace="team"))
+
+
+def test_a_promotion_is_approved_only_for_the_namespace_that_was_shown(memory, call, make_caller):
+    dev = make_caller("dev", write=["own", "team", "company"])
+    note = memory.add("The pool size is 16", by=dev, namespace="own")["id"]
+    for namespace in ("team", "company"):
+        call("namespace_set", namespace=namespace, mode="approval")
+        call("promote", by=dev, id=note, namespace=namespace)
+    with pytest.raises(Conflict, match="now for company"):
+        call("promotion_approve", id=note, version=1, namespace="team")
 
 
 @pytest.mark.parametrize("key", ["", "pool"])

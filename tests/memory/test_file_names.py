@@ -33,12 +33,12 @@ def test_namesakes_are_kept_apart_and_each_replaces_only_itself(run, make_repo, 
         assert texts(run, shop, *options) == ["About api.", "More about web."]
 
 
-def test_outside_a_checkout_a_copy_is_no_new_document(run, tmp_path):
-    for folder, text in (("one", "The same."), ("two", "The same."), ("three", "Another.")):
-        (tmp_path / folder).mkdir()
+def test_namesakes_that_start_alike_are_two_documents(run, tmp_path):
+    for folder, text in (("one", "To do."), ("two", "To do."), ("one", "Done.")):
+        (tmp_path / folder).mkdir(exist_ok=True)
         (tmp_path / folder / "guide.md").write_text(text)
         run(tmp_path / folder, "document", "add", "guide.md")
-    assert [one["name"] for one in run(tmp_path, "document", "list")["documents"]] == ["guide.md", "three/guide.md"]
+    assert texts(run, tmp_path, "--kind", "document") == ["Done.", "To do."]
 
 
 @pytest.mark.parametrize("addition", ["", "And it logs that.\n"])

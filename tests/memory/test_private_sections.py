@@ -19,6 +19,8 @@ UNCLOSED = "Load keys as PKey<Private>, and never log them."
         ("a <private>b</private>c", "a c"),
         ("a <private>b <PRIVATE>c</private> d</Private>e", "a e"),
         ("PKey<Private> and <private>x</private>.", "PKey<Private> and ."),
+        ("a <private>b PKey<Private> c</private>d", "a d"),
+        ("<private>a ` b</private> and `c`", " and `c`"),
         ("<private>one\n\n```\n</private>\n```\ntwo</private>three", "three"),
         ("it`s <private>x</private> and `y`", "it`s  and `y`"),
         ("```\nnever closed <private>x</private>", "```\nnever closed "),

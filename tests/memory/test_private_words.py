@@ -37,6 +37,7 @@ def test_a_draft_rule_is_private_until_it_is_promoted(memory, call, dev, other):
     assert call("recall", by=other, query="zeppelin merger")["results"] == memory.texts(by=other) == []
     call("promote", by=dev, id=draft, namespace="team")
     assert memory.texts(by=other) == ["Never mention the zeppelin merger to anyone."]
+    assert memory.texts(by=other, tag="draft") == []
 
 
 def test_a_token_that_writes_only_to_the_team_leaves_its_drafts_with_its_maker(memory, call, make_caller):
@@ -59,12 +60,18 @@ def test_imported_chats_are_private_and_keep_the_assistant_apart(memory, call, d
 
 def test_a_programs_message_is_not_the_users_turn(talk, call, dev):
     notice = "<task-notification>\nNever use the old build.\n</task-notification>"
-    turns = talk("c", "Fix the build", notice, f"Thanks {notice}", "What is `<channel>x</channel>` for?")
+    own = (
+        "Why does <rss><channel>x</channel></rss> fail?",
+        "[System design] Do we shard?",
+        "Parse `<bash-stdout>`",
+    )
+    turns = talk("c", "Fix the build", notice, f"Thanks\n{notice}", *own)
     assert [(turn["role"], turn["author"], turn["text"]) for turn in turns] == [
         ("user", "dev", "Fix the build"),
         ("system", "claude", notice),
         ("user", "dev", "Thanks"),
-        ("user", "dev", "What is `<channel>x</channel>` for?"),
+        ("system", "claude", notice),
+        *(("user", "dev", text) for text in own),
     ]
     assert "old build" not in call("note_list", by=dev, key="claude:c", kind="document")["notes"][0]["text"]
     assert call("draft_rule", by=dev, prompt=notice)["id"] is None
@@ -121,3 +128,29 @@ def test_erasing_an_original_spares_a_promoted_note_that_has_moved_on(memory, ca
     shared = call("promote", by=dev, id=original, namespace="team")["note"]["id"]
     call("note_edit", id=shared, text="Better words")
     assert call("note_erase", by=dev, ids=[original]) == {"erased": [original], "remaining": [shared]}
+
+
+def test_erasing_a_turn_spares_what_only_echoes_it_or_was_reworded(memory, talk, call, dev):
+    talk("c", SAID)
+    turn, echo = talk("c", "I will never mention the zeppelin merger to anyone.", role="assistant")
+    draft = call("draft_rule", by=dev, prompt=SAID, source="claude c")["id"]
+    assert call("note_erase", by=dev, ids=[echo["id"]])["erased"] == [echo["id"]]
+    shared = call("promote", by=dev, id=draft, namespace="team")["note"]["id"]
+    call("note_edit", id=shared, text="Deals are announced by the board.")
+    assert call("note_erase", by=dev, ids=[turn["id"]]) == {"erased": [turn["id"], draft], "remaining": [shared]}
+
+
+def test_erasing_a_shared_note_spares_anothers_that_was_merged_with_it(memory, call, dev, other):
+    shared = memory.add("No deploys on Fridays", by=other, namespace="team")["id"]
+    own = memory.add("No deploys on Fridays", by=dev, namespace="user/dev/notes")["id"]
+    call("promote", by=dev, id=own, namespace="team")
+    assert call("note_erase", ids=[shared])["erased"] == [shared]
+
+
+def test_a_private_section_survives_neither_a_long_chat_nor_an_edited_export(memory, call, dev):
+    text = f"See <private>{'zeppelin ' * 20_000}</private> there"
+    memory.load(json.dumps([{"chat_messages": [{"sender": "human", "text": text}]}]).encode(), name="chats.json")
+    (record,) = call("export_notes")
+    record["text"] += "<private>zeppelin</private>"
+    assert memory.load(json.dumps(record).encode(), name="notes.jsonl")["notices"]
+    assert memory.files_with("zeppelin") == []

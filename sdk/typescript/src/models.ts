@@ -152,8 +152,8 @@ export interface ConversationShareFields extends Where {
   name: string;
   /** A namespace. By default, the repository's. */
   to?: string;
-  /** Only this many from its start, as were seen. 0 is all. */
-  turns?: number;
+  /** The id of the last turn that was seen. Later ones stay private. */
+  through?: string;
 }
 
 export interface DescribeCheckoutFields extends Where {
@@ -684,6 +684,8 @@ export interface PromotionApproveFields extends Where {
   id: string;
   /** Refuse unless the request is for this version. */
   version?: number;
+  /** Refuse unless the request is for this namespace. */
+  namespace?: string;
 }
 
 export interface PromotionDeclineFields extends Where {
@@ -693,6 +695,8 @@ export interface PromotionDeclineFields extends Where {
   id: string;
   /** Refuse unless the request is for this version. */
   version?: number;
+  /** Refuse unless the request is for this namespace. */
+  namespace?: string;
   /** Why. It goes into the note's story. */
   reason?: string;
 }
@@ -1933,6 +1937,8 @@ export interface Opened {
   /** How many turns the conversation has. */
   total: number;
   next_offset: number | null;
+  /** The id of the conversation's last turn. */
+  last_turn: string | null;
 }
 
 export interface Outline {
@@ -2315,6 +2321,8 @@ export interface Seen {
   anchors?: string[] | null;
   /** The commit at which the code was shown. */
   commit?: string | null;
+  /** `erase`, `redact` or empty, as was shown. */
+  awaits_approval?: string | null;
 }
 
 export interface SentCheckout {
