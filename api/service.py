@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
 from ..indexer.git.history import History
-from ..indexer.git.memory_branch import require_code, require_code_branch
+from ..indexer.git.memory_branch import MemoryBranch, require_code, require_code_branch
 from ..indexer.git.urls import parse_url
 from ..memory import repositories
 from ..memory.access.caller import OWNER, Caller, Role
@@ -71,6 +71,11 @@ class Service:
             place = self.place(where)
         except places.NoCode:
             return None
+        except MemoryBranch:
+            # Without the repository, only a request that names its namespace is sure to reach the right notes.
+            if where.branch or where.at or not getattr(where, "namespace", ""):
+                raise
+            return None
         if not where.repo:
             require_no_fuller_twin(self.workspace, self.database, place.repository)
         return place
@@ -125,7 +130,9 @@ class Service:
         repository = self.repository_of(sent)
         mirror = self.workspace.mirror(repository)
         if not all(mirror.is_open_to(self.sender, commit) for commit in sent.commits()):
-            raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", mirror.landmarks())
+            raise MissingCommits(
+                "The server lacks the checkout's commits.", "Send them first.", mirror.common_candidates()
+            )
         for commit in sent.commits():
             require_code(mirror.objects, commit)
         private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head

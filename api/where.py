@@ -40,7 +40,7 @@ class SentCheckout(Request):
     working_commit: Annotated[CommitId | None, Meta(description="A commit of all uncommitted edits.")] = None
     staged_commit: Annotated[CommitId | None, Meta(description="A commit of the staged edits.")] = None
     aliases: Annotated[Addresses, Meta(description="What git and ssh turn `remote` into, as `host/path`.")] = ()
-    related: Annotated[Addresses, Meta(description="Its upstreams and its earlier remotes, likewise.")] = ()
+    related: Annotated[Addresses, Meta(description="Its upstreams, likewise.")] = ()
     history: Annotated[Commits, Meta(description="A sample of the commits that lead to its HEAD.")] = ()
     trunk: Annotated[Commits, Meta(description="The same for its main branch, if it is on another.")] = ()
     shallow: Annotated[bool, Meta(description="Whether it lacks older commits.")] = False

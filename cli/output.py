@@ -104,3 +104,7 @@ def _write(stream: TextIO, parts: Sequence[object], separator: str) -> None:
         code = _STYLES.get(part.style) if colour and isinstance(part, Styled) else None
         texts.append(f"\x1b[{code}m{text}\x1b[0m" if code else text)
     stream.write(separator.join(texts) + "\n")
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -755,6 +755,9 @@ class JoinedRepositories(TypedDict):
     """Repositories whose remote is no longer watched."""
     locked_out: list[str]
     """Users and tokens whose grants covered only `other`."""
+    source: str
+    """After a join, where the repository is fetched from."""
+    is_watched: bool
 
 
 class LinkedSymbol(TypedDict):
@@ -1423,7 +1426,7 @@ class SentCheckout(TypedDict):
     aliases: NotRequired[list[str]]
     """What git and ssh turn `remote` into, as `host/path`."""
     related: NotRequired[list[str]]
-    """Its upstreams and its earlier remotes, likewise."""
+    """Its upstreams, likewise."""
     history: NotRequired[list[str]]
     """A sample of the commits that lead to its HEAD."""
     trunk: NotRequired[list[str]]

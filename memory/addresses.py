@@ -10,15 +10,15 @@ from . import repositories
 from .database import Database
 from .repositories import Repository
 
-_SELECT = "SELECT address, repository, fork, mark, trial, base, former_name FROM repository_addresses"
+_SELECT = "SELECT address, repository, fork, mark, base, former_name FROM repository_addresses"
 # An address that stays with its repository keeps the record of how it came there.
 _SAVE = """
-    INSERT INTO repository_addresses (kind, address, repository, fork, mark, trial, base)
-    VALUES (:kind, :address, :id, :fork, :mark, :trial, coalesce((
+    INSERT INTO repository_addresses (kind, address, repository, fork, mark, base)
+    VALUES (:kind, :address, :id, :fork, :mark, coalesce((
         SELECT commit_id FROM branches JOIN repositories ON id = repository
         WHERE id = :id AND branches.name = default_branch
     ), ''))
-    ON CONFLICT DO UPDATE SET repository = :id, fork = :fork, mark = :mark, trial = :trial,
+    ON CONFLICT DO UPDATE SET repository = :id, fork = :fork, mark = :mark,
         base = iif(repository = :id, base, excluded.base), former_name = iif(repository = :id, former_name, '')
 """
 
@@ -35,7 +35,6 @@ class Sighting:
     """Other spellings of that very remote."""
     upstreams: tuple[str, ...] = ()
     """Remotes that it may be a fork of."""
-    other_remotes: tuple[str, ...] = ()
     folder: str = ""
     mark: str = ""
     """Stays the same when the folder moves, and differs for a new repository in the same folder."""
@@ -54,8 +53,6 @@ class Address:
     """It shares the repository's notes, but moves no branch, and its commits stay private."""
     mark: str
     """Of the git folder that was last seen at a folder's path."""
-    trial: str
-    """The commit of the checkout that was given this remote, until the remote is known to have the same history."""
     base: str
     """The commit of the repository's default branch when the address was added."""
     former_name: str
@@ -103,11 +100,9 @@ def forks_of(database: Database, address: str) -> list[int]:
         return [repository for (repository,) in connection.execute(query, (address,))]
 
 
-def save(
-    database: Database, address: str, repository: int, *, fork: bool = False, mark: str = "", trial: str = ""
-) -> None:
+def save(database: Database, address: str, repository: int, *, fork: bool = False, mark: str = "") -> None:
     """Give a normal URL or a folder to the repository."""
-    values = {"kind": _kind(address), "address": address, "id": repository, "fork": fork, "mark": mark, "trial": trial}
+    values = {"kind": _kind(address), "address": address, "id": repository, "fork": fork, "mark": mark}
     with database.write() as connection:
         connection.execute(_SAVE, values)
 
@@ -117,7 +112,7 @@ def save_checkout(database: Database, seen: Sighting, repository: int, *, fork: 
         if seen.folder:
             save(database, seen.folder, repository, fork=fork, mark=seen.mark)
         if seen.mark:
-            values = {"kind": "mark", "address": seen.mark, "id": repository, "fork": fork, "mark": "", "trial": ""}
+            values = {"kind": "mark", "address": seen.mark, "id": repository, "fork": fork, "mark": ""}
             connection.execute(_SAVE, values)
 
 

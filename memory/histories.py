@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from ..core.errors import Conflict
 from . import notes, repositories
@@ -47,16 +47,21 @@ def landmarks_of_others(database: Database, repository: int, commits: Collection
         return [commit for (commit,) in rows]
 
 
-def sharing(database: Database, commits: Collection[str]) -> list[int]:
-    """Return the repositories that are known by any of `commits`, those with the most first."""
-    query = f"""
-        SELECT repository FROM (
-            SELECT repository, commit_id FROM landmarks WHERE commit_id IN {EACH}
-            UNION SELECT repository, commit_id FROM branches WHERE commit_id IN {EACH}
-        ) GROUP BY repository ORDER BY count(*) DESC, repository
+def sharing(database: Database, commits: Sequence[str]) -> list[int]:
+    """Return the repositories that are known by any of `commits`, which are newest first. The nearest come first."""
+    return list(distances(database, commits))
+
+
+def distances(database: Database, commits: Sequence[str]) -> dict[int, int]:
+    """Like `sharing`, with how many of `commits` precede the first that each is known by."""
+    query = """
+        SELECT repository, min(key) FROM (
+            SELECT repository, key FROM json_each(?1) CROSS JOIN landmarks ON commit_id = value
+            UNION SELECT repository, key FROM json_each(?1) JOIN branches ON commit_id = value
+        ) GROUP BY repository ORDER BY min(key), count(*) DESC, repository
     """
     with database.read() as connection:
-        return [repository for (repository,) in connection.execute(query, [listed(commits)] * 2)]
+        return dict(map(tuple, connection.execute(query, (listed(commits),))))
 
 
 def landmarks(database: Database, repository: int) -> list[str]:
@@ -68,7 +73,7 @@ def landmarks(database: Database, repository: int) -> list[str]:
 def twins(database: Database, repository: int, commits: Collection[str] = (), alike: Collection[int] = ()) -> list[int]:
     """Return those that share history with the repository or with `commits`, and `alike`, unless declared apart."""
     excluded = {repository, *apart_from(database, repository)}
-    found = dict.fromkeys([*sharing(database, [*landmarks(database, repository), *commits]), *alike])
+    found = dict.fromkeys([*sharing(database, [*commits, *landmarks(database, repository)]), *alike])
     return [other for other in found if other not in excluded]
 
 
@@ -109,8 +114,12 @@ def never_sampled(database: Database) -> list[Repository]:
 
 
 def has_notes(database: Database, repository: int) -> bool:
-    """Whether it has a note that holds, and that the caller may read."""
-    query = f"SELECT 1 FROM notes WHERE repository = ? AND {_counted(database)} LIMIT 1"
+    """Whether it, or the namespace of its name, has a note that holds and that the caller may read."""
+    namesake = "SELECT namespaces.id FROM namespaces JOIN repositories USING (name) WHERE repositories.id = ?1"
+    query = (
+        f"SELECT 1 FROM notes WHERE repository = ?1 AND {_counted(database)} UNION ALL"
+        f" SELECT 1 FROM notes WHERE namespace = ({namesake}) AND +repository IS NULL AND {_counted(database)} LIMIT 1"
+    )
     with database.read() as connection:
         return bool(connection.execute(query, (repository,)).fetchone())
 

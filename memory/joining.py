@@ -44,7 +44,7 @@ def absorb(database: Database, other: Repository, into: Repository, *, fork: boo
             _take_watch(database, other, into)
         move_notes(database, moved, into)
         connection.execute(
-            "UPDATE repository_addresses SET repository = :into, fork = fork OR :fork, trial = '',"
+            "UPDATE repository_addresses SET repository = :into, fork = fork OR :fork,"
             " former_name = iif(former_name = '', :name, former_name), base = :base WHERE repository = :other",
             values,
         )

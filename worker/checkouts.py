@@ -48,7 +48,7 @@ class KnownCheckout:
         self.is_fork = match.fork
         self.user_name = UserName(checkout)
         self._repository, self._epoch = match.repository.id, match.repository.epoch
-        self._only_at = head if match.trial or match.ignores_remote else None
+        self._only_at = head if match.ignores_remote else None
         own = {one.address for one in addresses.of(database, self._repository) if not one.fork}
         self._own_remotes = [remote.name for remote in remotes if own.intersection(remote.addresses)]
         self._evidence: tuple[str | None, Evidence] | None = None

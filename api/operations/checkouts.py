@@ -5,14 +5,12 @@ That machine's own server describes the checkout as commits, and packs those tha
 
 from __future__ import annotations
 
-import os
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.errors import GitError, InvalidInput
-from ...memory import addresses
 from ...worker.checkouts import Checkouts
 from ...worker.places import NoCode, checkout_around
 from ..service import Service
@@ -58,12 +56,6 @@ def describe_checkout(service: Service, request: Where) -> CheckoutDescription:
         return CheckoutDescription(None)
     known = service.workspace.shared(Checkouts).get(place.checkout, may_refuse=False)
     seen, evidence = known.seen, known.evidence()
-    # Where the remote is a URL, the repository's folders mean nothing to another machine.
-    earlier = [
-        one.address
-        for one in addresses.of(service.database, place.repository.id)
-        if one.address not in seen.urls and seen.url and os.path.isabs(one.address) <= os.path.isabs(seen.url)
-    ]
     sent = SentCheckout(
         known.address,
         place.head,
@@ -72,7 +64,7 @@ def describe_checkout(service: Service, request: Where) -> CheckoutDescription:
         working_commit=None if request.committed else place.working(),
         staged_commit=None if request.committed else place.staged(),
         aliases=seen.aliases,
-        related=tuple(dict.fromkeys([*seen.upstreams, *earlier]))[:SENT_ADDRESSES],
+        related=seen.upstreams[:SENT_ADDRESSES],
         history=tuple(evidence.head.commits),
         trunk=tuple(evidence.trunk.commits),
         shallow=evidence.head.is_shallow,

@@ -22,6 +22,7 @@ from ...memory.access.caller import Role
 from ...memory.histories import Undecided
 from ...worker import places, sync
 from ...worker.checkouts import LocalEdits
+from ...worker.identity.sampling import Sampler
 from ...worker.place import Place
 from ...worker.precise import PreciseStatus, precise_status
 from ...worker.revision import Revision
@@ -159,6 +160,7 @@ def status(service: Service, request: Where) -> StatusAnswer:
 @operation(Permission.READ_CODE)
 def list_repositories(service: Service, request: Request) -> RepositoryList:
     """Lists the repositories that are indexed or watched."""
+    service.workspace.shared(Sampler).ensure_all()
     twins = histories.every_twin(service.database)
     rows = (
         RepositoryRow(
@@ -171,7 +173,7 @@ def list_repositories(service: Service, request: Request) -> RepositoryList:
         )
         for one in repositories.every(service.database)
     )
-    return RepositoryList([row for row in rows if row.branches or row.watch])
+    return RepositoryList([row for row in rows if row.branches or row.watch or row.twins])
 
 
 def _newest_place(service: Service, request: IndexRequest) -> Place:

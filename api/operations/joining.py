@@ -11,7 +11,7 @@ from ...core.errors import InvalidInput
 from ...indexer.git.checkout import find_checkout
 from ...indexer.git.history import History
 from ...indexer.git.urls import parse_url
-from ...memory import histories, joining, repositories
+from ...memory import histories, joining, repositories, watches
 from ...memory.access.caller import OWNER
 from ...memory.repositories import Repository
 from ...worker.identity import parting
@@ -19,6 +19,7 @@ from ...worker.identity.evidence import Evidence, sighting_of_url
 from ...worker.identity.joining import join_repository, join_sighting
 from ...worker.identity.parting import Parted
 from ...worker.identity.recognition import Recognition, recognise_checkout
+from ...worker.identity.sampling import Sampler
 from ...worker.workspace import Workspace
 from ..service import Service
 from ..table import Permission, operation
@@ -26,7 +27,9 @@ from ..where import PATH_CHARS, Request, text_field
 
 
 class JoinRepositoriesRequest(Request):
-    other: Annotated[str, text_field("A repository's name, a URL, or a checkout's path on the server.", PATH_CHARS)]
+    other: Annotated[
+        str, text_field("A repository's name, a URL, a checkout's path on the server, or with `apart`, *.", PATH_CHARS)
+    ]
     repo: Annotated[str, text_field("The repository that stays. With `apart` and a name, by default every twin.")] = ""
     apart: Annotated[bool, Meta(description="Part the two, or declare that they are different projects.")] = False
     fork: Annotated[
@@ -41,6 +44,8 @@ class JoinedRepositories(Struct):
     fork: Annotated[bool, Meta(description="Whether it shares the notes, but moves no branch.")] = False
     ended_watches: Annotated[list[str], Meta(description="Repositories whose remote is no longer watched.")] = []
     locked_out: Annotated[list[str], Meta(description="Users and tokens whose grants covered only `other`.")] = []
+    source: Annotated[str, Meta(description="After a join, where the repository is fetched from.")] = ""
+    is_watched: bool = False
 
 
 @operation(Permission.ADMIN, destructive=True)
@@ -51,6 +56,10 @@ def join_repositories(service: Service, request: JoinRepositoriesRequest) -> Joi
         raise InvalidInput("A repository that is kept apart is neither a fork nor a moved remote of the other.")
     if not request.repo and not (request.apart and _is_name(request.other)):
         raise InvalidInput("Name the repository too.", "`anchorline repo list` shows the known ones.")
+    if request.apart and (request.other, request.repo) == ("*", ""):
+        workspace.shared(Sampler).ensure_all()
+        parting.part_all_twins(service.database)
+        return JoinedRepositories("", 0)
     if request.apart:
         parted = _part(service, request)
         return JoinedRepositories(parted.repository.name, parted.notes)
@@ -59,7 +68,9 @@ def join_repositories(service: Service, request: JoinRepositoriesRequest) -> Joi
         joined = join_sighting(workspace, _recognition(workspace, request.other), into, request.fork)
     else:
         joined = join_repository(workspace, _other_than(service, request.other, into), into, request.fork)
-    return JoinedRepositories(into.name, joined.notes, joined.fork, joined.ended_watches, joined.locked_out)
+    source, watch = repositories.get(service.database, into.id).source, watches.find(service.database, into)
+    about = (joined.notes, joined.fork, joined.ended_watches, joined.locked_out)
+    return JoinedRepositories(into.name, *about, source, watch is not None)
 
 
 def _part(service: Service, request: JoinRepositoriesRequest) -> Parted:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ...memory import masking, runs
+from ...worker.identity.twins import unsearched_twin
 from ...worker.traces import Traces
 from ..note_outlook import Outlook
 from ..note_views import timestamp
@@ -32,6 +33,10 @@ def recall(service: Service, request: RecallRequest) -> Recalled:
     answerable, remarks = bool(good), found.remarks
     if left_out := [note.public_id for note in good if note.public_id not in shown]:
         remarks.append(f"The budget had no room for {len(left_out)} more, the best of them {left_out[0]}.")
+    place = None if answerable else outlook.place
+    if twin := place and unsearched_twin(service.workspace, database, place.repository):
+        remarks.append(f"The notes of {twin.name}, which has the same history, were not searched.")
+        remarks.append("`anchorline repo join` joins the two, or keeps them apart.")
     loaded = [note for note in good if note.public_id in shown]
     run = runs.record_recall(database, request.run, [note.id for note in loaded], answerable) if request.run else None
     if service.settings.traces_url:

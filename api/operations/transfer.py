@@ -11,7 +11,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...core import limits
-from ...memory import documents, namespaces, notes
+from ...memory import documents, namespaces, notes, repositories
 from ...memory.document_text import text_of
 from ...memory.documents import DocumentChange
 from ...memory.notes import Origin
@@ -22,6 +22,7 @@ from ...memory.transfer.removals import Sender
 from ...memory.transfer.sources import items_in
 from ...memory.writing import Draft
 from ...worker import recall
+from ...worker.identity.sampling import Sampler
 from ..note_outlook import Name, NoteWrite, Outlook, Tags
 from ..note_views import timestamp
 from ..service import Service
@@ -99,7 +100,10 @@ def import_notes(service: Service, request: ImportRequest) -> ImportReport:
         job = Import(
             service.database, actor, request.namespace, outlook.namespace(""), at_hand, request.sender, request.folder
         )
+        known = repositories.every(service.workspace.database)
         report = job.run(items_in(service.workspace.pool, path, request.name), service.progress)
+    if len(repositories.every(service.workspace.database)) > len(known):
+        service.workspace.shared(Sampler).expire()
     if report.redacted:
         wipe(service)
     report.warning = recall.await_searchable(service.workspace, service.progress)

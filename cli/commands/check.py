@@ -47,7 +47,7 @@ def check(run: Run) -> int:
     if twins := answer["twins"]:
         remedy = "`anchorline repo join` joins them, or keeps them apart."
         output.warn(
-            styled(f"The notes of {', '.join(twins)}, with the same history, were not checked. {remedy}", "yellow")
+            styled(f"The notes of {output.some_of(twins)}, with the same history, were not checked. {remedy}", "yellow")
         )
     return _STALE_STATUS if answer["stale"] and not run.args.exit_zero else 0
 

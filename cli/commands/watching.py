@@ -9,7 +9,7 @@ from ...core import limits
 from ...core.errors import InvalidInput
 from ..bot_output import accepts_bot
 from ..command import Run, argument, command
-from ..output import count, say, styled, table
+from ..output import count, say, some_of, styled, table
 from ..watch_output import job_name, watch_rows, watch_state
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
@@ -87,7 +87,7 @@ def remove(run: Run) -> None:
 )
 def join(run: Run) -> None:
     """Every note is kept, and stays in its namespace. Without --moved or --fork, OTHER counts as a fork if NAME is
-    watched, or if someone could otherwise read code that they were not given.
+    watched, or if someone could otherwise read code that they were not given. `'*' --apart` parts all twins.
     """
     args = run.args
     if args.moved and args.fork:
@@ -177,9 +177,11 @@ def _show_joined(answer: dict[str, Any], asked_for_fork: bool) -> None:
     say(styled("Joined", "green"), " to ", styled(name, "bold"), f"{brought}.", separator="")
     if answer["fork"]:
         say(f"It counts as a fork: it shares the notes, but its commits stay private and move no branch of {name}.")
-    if answer["fork"] and not asked_for_fork:
-        say(f"If the project has moved there, run `anchorline repo add URL --name {name}` to watch it,")
-        say(f"or `anchorline repo join URL {name} --moved`.")
+    say(f"{name} is {'watched at' if answer['is_watched'] else 'fetched from'} {answer['source']}.")
+    if answer["is_watched"] and not asked_for_fork:
+        say(f"If the project has moved, run `anchorline repo add URL --name {name}` to watch the new remote.")
+    elif answer["fork"] and not asked_for_fork:
+        say(f"If the project has moved, run `anchorline repo join URL {name} --moved`.")
     for ended in answer["ended_watches"]:
         say(styled(f"The remote of {ended} is no longer watched.", "yellow"))
     for who in answer["locked_out"]:
@@ -187,7 +189,8 @@ def _show_joined(answer: dict[str, Any], asked_for_fork: bool) -> None:
 
 
 def _show_parted(answer: dict[str, Any], kept: str | None) -> None:
-    say(styled(answer["repo"], "bold"), f"is a repository of its own, apart from {kept or 'every twin'}.")
+    name = styled(answer["repo"], "bold") if answer["repo"] else "Each"
+    say(name, f"is a repository of its own, apart from {kept or 'every twin'}.")
     if answer["notes"]:
         say(f"{count(answer['notes'], 'note')} went with it. No note has changed its namespace.")
 
@@ -200,10 +203,15 @@ def _show_repositories(answer: dict[str, Any]) -> None:
         for one in answer["repositories"]
     ]
     table(("Name", "Indexed branches", "Source", "Watched"), rows)
-    pairs = {tuple(sorted((one["name"], twin))) for one in answer["repositories"] for twin in one["twins"]}
-    for name, twin in sorted(pairs):
-        advice = f"`anchorline repo join {twin} {name}` makes them one; with `--apart` they stay two."
-        say(styled(f"{twin} shares history with {name}.", "yellow"), advice)
+    shown: set[str] = set()
+    for one in answer["repositories"]:
+        if twins := [twin for twin in one["twins"] if not shown.issuperset((one["name"], twin))]:
+            shown.update([one["name"], *twins])
+            other = "OTHER" if twins[1:] else twins[0]
+            advice = f"`anchorline repo join {other} {one['name']}` makes two one; with `--apart` they stay two."
+            say(styled(f"{one['name']} shares history with {some_of(twins)}.", "yellow"), advice)
+    if len(shown) > 2:
+        say("Once those that are one project are joined, `anchorline repo join '*' --apart` keeps all the rest apart.")
 
 
 def _show_jobs(answer: dict[str, Any]) -> None:

@@ -30,7 +30,10 @@ class Remote(NamedTuple):
 
 
 def read_remotes(checkout: Checkout) -> list[Remote]:
-    """Return the remotes, `origin` first. Those whose URL is of a kind that we do not fetch are left out."""
+    """Return the remotes, `origin` first. Those whose URL is of a kind that we do not fetch are left out.
+
+    If `origin` is such a one, there are none: another remote may be a template, and must not take its place.
+    """
     arguments = ["config", "--includes", "--null", "--get-regexp", r"^(remote\..*\.url|url\..*\.insteadof)$"]
     rows = os.fsdecode(run_git(checkout.root, arguments, accept=(0, 1))).split("\0")[:-1]
     urls: dict[str, str] = {}
@@ -46,6 +49,8 @@ def read_remotes(checkout: Checkout) -> list[Remote]:
         if parsed := [url for text in spellings if (url := _parsed(checkout, text))]:
             normals = dict.fromkeys([*(url.normal for url in parsed), _behind_ssh_alias(parsed[-1])])
             remotes.append(Remote(name, parsed[0], tuple(normals)[1:]))
+        elif name == "origin":
+            break
     return remotes
 
 
@@ -62,7 +67,7 @@ def _parsed(checkout: Checkout, text: str) -> RemoteUrl | None:
 
 
 def _behind_ssh_alias(url: RemoteUrl) -> str:
-    """Return the normal form with the host and port that ssh would connect to. `ssh -G` only reads its settings."""
+    """Return the normal form with the host and port that ssh would connect to. `ssh -G` does not connect."""
     if url.is_folder or url.is_http or url.shown.startswith("git://"):
         return url.normal
     with suppress(OSError, KeyError, ValueError, InvalidInput, subprocess.TimeoutExpired):

@@ -32,7 +32,8 @@ class History:
     def landmarks(self) -> list[str]:
         """Both ends, and the lowest ids of ever longer stretches, which overlapping histories pick alike."""
         lowest = [commit for size in _WINDOWS for commit in sorted(self.commits[:size])[:_PER_WINDOW]]
-        return list(dict.fromkeys([*self.commits[:1], *lowest, *self.commits[-1:]]))
+        chosen = {*self.commits[:1], *lowest, *self.commits[-1:]}
+        return [commit for commit in self.commits if commit in chosen]
 
 
 def read_history(objects: GitObjects, commit: str, depth: int = DEPTH) -> History:

@@ -184,7 +184,7 @@ class Mirror:
         """Those of the commits that are here, with a ref or without."""
         return self.objects.present(commits)
 
-    def landmarks(self) -> list[str]:
+    def common_candidates(self) -> list[str]:
         """The newest commits, and older ones ever further apart: another clone has one near its own."""
         arguments = ("rev-list", f"--max-count={_LANDMARK_DEPTH}", "--branches", f"--glob={_KEPT}", "--")
         commits = self.objects.run(*arguments).decode().split()

@@ -6,7 +6,6 @@ CREATE INDEX notes_by_repository ON notes (repository) WHERE repository IS NOT N
 -- The columns are those of Address in memory/addresses.py.
 ALTER TABLE repository_addresses ADD COLUMN fork INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE repository_addresses ADD COLUMN mark TEXT NOT NULL DEFAULT '';
-ALTER TABLE repository_addresses ADD COLUMN trial TEXT NOT NULL DEFAULT '';
 ALTER TABLE repository_addresses ADD COLUMN base TEXT NOT NULL DEFAULT '';
 ALTER TABLE repository_addresses ADD COLUMN former_name TEXT NOT NULL DEFAULT '';
 CREATE INDEX addresses_by_repository ON repository_addresses (repository);

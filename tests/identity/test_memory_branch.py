@@ -28,6 +28,7 @@ def remote(first, publish, tmp_path, service):
         side.publish()
     bare.git("tag", "notes", BRANCH)
     bare.git("branch", "copy", BRANCH)
+    bare.git("tag", "purged", bare.git("commit-tree", f"{BRANCH}^{{tree}}", "-m", "Without its history"))
     return bare
 
 
@@ -48,6 +49,7 @@ def test_no_spelling_reaches_the_notes(call, service, remote, clone, make_caller
         repositories.move_branch(service.database, repository, "copy", tip)
 
     revisions = (BRANCH, f"origin/{BRANCH}", f"{BRANCH}~1", tip, tip[:8], f"{tip}^", "notes", "origin/copy", ":/Sync")
+    revisions += ("purged",)
     wheres = [*({"at": one} for one in revisions), *({"branch": one} for one in (BRANCH, f"origin/{BRANCH}", "copy"))]
     for where in wheres:
         for repo, by in ((checkout, None), ("shop", member)):
@@ -62,6 +64,7 @@ def test_no_spelling_reaches_the_notes(call, service, remote, clone, make_caller
     checkout.git("switch", "--quiet", BRANCH)
     with pytest.raises(NotFound, match="never read as code"):
         call("note_add", checkout, text="Lost?")
+    assert call("note_add", checkout, text="Paid monthly.", namespace="hr")["outcome"] == "stored"
     assert call("status", "shop", by=member)["branch"] == "main"
 
 

@@ -142,15 +142,76 @@ def test_a_fork_that_came_first_is_found_by_its_upstream(call, first, clone, tex
     assert texts(first) == CENTS
 
 
-def test_a_checkout_keeps_its_repository_when_only_its_remote_changes(call, from_laptop, shop, clone, texts):
-    laptop = clone(SHOP_URL)
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_known_checkout_with_a_new_remote_may_have_moved_or_be_a_new_project(
+    call, from_laptop, shop, clone, obey, texts, make_caller, apart
+):
+    laptop, head = clone(SHOP_URL), shop.head
     from_laptop("status", laptop)
-    laptop.git("remote", "set-url", "origin", MOVED_URL)
-    assert from_laptop("status", laptop)["repo"] == "shop"
-    shop.git("remote", "set-url", "origin", MOVED_URL)
-    assert texts(shop) == texts(clone(MOVED_URL)) == CENTS
-    start_over(shop, {"till.py": TILL})
-    assert call("index", shop)["repo"] == "shop"
+    for repo, ask in ((laptop, from_laptop), (shop, call)):
+        repo.git("remote", "set-url", "origin", MOVED_URL)
+        repo.commit({"plan.py": "def takeover(): ...\n"})
+        with pytest.raises(Conflict, match="shares history") as refusal:
+            ask("note_add", repo, text="Not yet.", on=["takeover"])
+    with pytest.raises(InvalidInput, match="now holds"):
+        call("index", "shop", by=make_caller(repos=["shop"]))
+    assert call("status", "shop")["head"] == head
+    obey(refusal, apart)
+    assert texts(shop) == texts(clone(MOVED_URL)) == ({} if apart else CENTS)
+    assert texts("shop") == CENTS
+
+
+def test_a_checkout_keeps_its_repository_when_it_gets_its_first_remote(call, first, clone, texts):
+    repo = clone(None)
+    call("note_add", repo, text="Totals are in cents.", on=["total"])
+    repo.git("remote", "add", "origin", SHOP_URL)
+    assert texts(repo) == texts(first) == CENTS
+
+
+def test_notes_that_only_lie_in_its_namespace_count(call, first, clone):
+    call("index", first)
+    call("note_add", text="Totals are in cents.", namespace="shop")
+    with pytest.raises(Conflict, match="shares history"):
+        call("recall", clone(MOVED_URL), query="cents")
+
+
+def test_the_nearest_relative_is_named_and_stays_in_doubt_until_then(call, shop, clone):
+    blog = clone("https://forge.example/team/blog.git")
+    call("join_repositories", "shop", other=str(blog.path), apart=True)
+    blog.commit({"post.py": "def words(): ...\n"})
+    call("note_add", blog, text="Words are counted.", on=["words"])
+    journal = clone("https://forge.example/team/journal.git", of=blog)
+    for _ in range(2):
+        with pytest.raises(Conflict, match=r"repository blog|with blog"):
+            call("check", journal)
+        call("join_repositories", "shop", other=str(journal.path), apart=True)
+
+
+def test_an_unrelated_shallow_clone_on_another_port_takes_nothing_over(call, shop, clone, make_repo):
+    other = make_repo("other", {"plan.py": ""})
+    for _ in range(3):
+        other.commit()
+    with pytest.raises(Conflict, match="shallow clone"):
+        call("index", clone(SIGNS["port"][0], "--depth=1", of=other))
+
+
+def test_a_second_remote_does_not_stand_in_for_an_origin_that_cannot_be_fetched(call, shop, clone):
+    repo = clone("codecommit::eu-west-1://billing", template=SHOP_URL)
+    with pytest.raises(Conflict, match="shares history"):
+        call("index", repo)
+
+
+def test_a_family_of_twins_is_listed_briefly_and_parted_at_once(own_cli, clone):
+    repos = [clone(f"https://forge.example/team/svc{number}.git") for number in range(4)]
+    own_cli.environment["ANCHORLINE_EMBEDDING_MODEL"] = "none"
+    for repo in repos:
+        own_cli(repo, "index")
+    for repo in repos[:2]:
+        own_cli(repo, "note", "add", "Totals are in cents.", "--repo", "svc" + str(repos.index(repo)))
+    assert "were not searched" in own_cli(repos[0], "recall", "zeppelins", "--json").out
+    assert own_cli(repos[0], "repo", "list").out.count("shares history") == 1
+    own_cli(repos[0], "repo", "join", "*", "--apart")
+    assert "shares history" not in own_cli(repos[0], "repo", "list").out
 
 
 def test_a_new_remote_with_an_unrelated_history_is_another_repository(call, shop, make_caller, texts, clone):
@@ -164,13 +225,20 @@ def test_a_new_remote_with_an_unrelated_history_is_another_repository(call, shop
     assert call("index", "shop")["commit"] == head
 
 
-@pytest.mark.parametrize("remote_first", [True, False])
-def test_a_query_between_the_new_remote_and_the_new_history_joins_nothing(call, shop, obey, clone, texts, remote_first):
+def test_a_query_between_the_new_remote_and_the_new_history_joins_nothing(call, shop, clone, texts):
     old = clone(SHOP_URL)
-    steps = [lambda: shop.git("remote", "set-url", "origin", MOVED_URL), lambda: start_over(shop, {"plan.py": ""})]
-    steps.pop(not remote_first)()
+    shop.git("remote", "set-url", "origin", MOVED_URL)
+    with pytest.raises(Conflict):
+        call("index", shop)
+    start_over(shop, {"plan.py": ""})
+    assert (call("index", shop)["repo"], texts(shop), texts(old)) == ("store", {}, CENTS)
+
+
+def test_a_query_between_the_new_history_and_the_new_remote_joins_nothing(call, shop, obey, clone, texts):
+    old = clone(SHOP_URL)
+    start_over(shop, {"plan.py": ""})
     call("index", shop)
-    steps[0]()
+    shop.git("remote", "set-url", "origin", MOVED_URL)
     with pytest.raises(Conflict) as refusal:
         call("index", shop)
     obey(refusal, apart=True)
@@ -205,8 +273,12 @@ def test_a_url_is_judged_by_the_history_behind_it(
         call(operation, url=MOVED_URL)
     assert stored(service) == before
     obey(refusal)
-    answers = [call(operation, url=url) for url in (MOVED_URL, port, unrelated)]
-    assert [answer.get("repo") or answer["name"] for answer in answers] == ["shop", "shop", "blog"]
+    answers = [call(operation, url=url) for url in (MOVED_URL, unrelated)]
+    if operation == "add_repository":
+        with pytest.raises(Conflict, match="watched already"):
+            call(operation, url=port)
+    answers.append(call(operation, url=port, **{"name": "shop"} if operation == "add_repository" else {}))
+    assert [answer.get("repo") or answer["name"] for answer in answers] == ["shop", "blog", "shop"]
     drain(service.workspace)
     assert (call("status", "shop")["commit"], texts("shop")) == (shop.head, CENTS)
 

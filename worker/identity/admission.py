@@ -37,8 +37,6 @@ def in_doubt(database: Database, recognition: Recognition, spelling: str, relati
     head = recognition.evidence.head
     if head.is_shallow:
         reason = f"is a shallow clone that resembles the repository {relative.name}"
-    elif recognition.is_on_trial:
-        reason = f"has a new history, under a remote that the repository {relative.name} was only just given"
     else:
         reason = f"shares history with the repository {relative.name}, but is not known by its remote"
     return histories.undecided(database, f"{spelling} {reason}.", spelling, relative.name)
@@ -48,12 +46,12 @@ def admit(workspace: Workspace, recognition: Recognition) -> Match:
     """Store what was recognised, or add a new repository. All git runs before the transaction begins."""
     database, seen, match = workspace.database, recognition.seen, recognition.match
     history = recognition.evidence.head if match is None or match.is_new else History()
-    relatives = [] if match or recognition.is_on_trial else recognition.relatives
+    relatives = [] if match else recognition.relatives
     with database.write():
         now = addresses.find(database, seen.url or seen.folder)
         if now and now.repository != recognition.owner_at_first:
             # Another request has decided while git ran.
-            match = Match(repositories.get(database, now.repository), now.fork, trial=now.trial)
+            match = Match(repositories.get(database, now.repository), now.fork)
         elif match is None:
             match = Match(repositories.add(database, seen.name, seen.source), is_new=True)
             addresses.save_upstreams(database, seen.upstreams, match.repository.id)
@@ -71,10 +69,10 @@ def remember(database: Database, seen: Sighting, match: Match) -> None:
         addresses.save_checkout(database, seen, repository.id, fork=match.fork)
         for url in () if match.ignores_remote else seen.urls:
             known = addresses.find(database, url)
-            if url == seen.url or known is None or (known.repository == repository.id and known.trial):
+            if url == seen.url or known is None:
                 checkout = checkout_at(url) if os.path.isabs(url) else None
                 mark = checkout.mark() if checkout else ""
-                addresses.save(database, url, repository.id, fork=match.fork, mark=mark, trial=match.trial)
+                addresses.save(database, url, repository.id, fork=match.fork, mark=mark)
         if not (match.fork or watches.find(database, repository)) and (
             not seen.folder or _is_lost(database, repository)
         ):

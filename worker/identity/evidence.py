@@ -32,7 +32,11 @@ class Evidence:
     trunk: History = field(default_factory=History)
     """The history of the main branch, when the head is on another, which may be an orphan."""
     objects: GitObjects | None = None
-    """None for a checkout on another machine."""
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether it is all that a checkout on another machine has told of itself."""
+        return self.objects is None
 
 
 def sighting_of_url(url: RemoteUrl) -> Sighting:
@@ -47,7 +51,6 @@ def sighting_of_checkout(checkout: Checkout, remotes: Sequence[Remote]) -> Sight
         url=origin.url.normal if origin else "",
         aliases=origin.aliases if origin else (),
         upstreams=tuple(address for remote in upstreams(remotes) for address in remote.addresses),
-        other_remotes=tuple(address for remote in remotes[1:] for address in remote.addresses),
         folder=str(folder),
         mark=checkout.mark(),
         is_bare=checkout.bare,

@@ -71,7 +71,8 @@ def join_sighting(workspace: Workspace, recognition: Recognition, into: Reposito
     history = recognition.evidence.head if recognition.seen.folder else History()
     with database.write():
         remember(database, recognition.seen, Match(into := repositories.get(database, into.id), joined.fork))
-        if not (joined.fork or watches.find(database, into) or (owner and owner.id == into.id and fork is None)):
+        changes_nothing = owner and owner.id == into.id and fork is None
+        if not (joined.fork or watches.find(database, into) or changes_nothing):
             repositories.set_source(database, into, recognition.seen.source)
         workspace.shared(Sampler).record(into, history)
         repositories.advance_epoch(database, into)
@@ -82,7 +83,7 @@ def owner_of(database: Database, recognition: Recognition, named: Repository) ->
     """Return the repository that has the checkout or URL on record. Of two, the one that is not `named`."""
     match, url = recognition.match, recognition.seen.url
     owners = [match.repository.id] if match and not match.is_new else []
-    if (known := addresses.find(database, url)) and not known.trial and (owners or not os.path.isabs(url)):
+    if (known := addresses.find(database, url)) and (owners or not os.path.isabs(url)):
         owners.append(known.repository)
     return repositories.get(database, min(owners, key=lambda owner: owner == named.id)) if owners else None
 

@@ -58,7 +58,8 @@ def part_sighting(workspace: Workspace, recognition: Recognition, kept: Reposito
         )
     checkouts = _checkouts_of(workspace, kept, seen)
     history = recognition.evidence.head if seen.folder else History()
-    if known and not known.base and kept.witness in (history.commits or [kept.witness]):
+    is_unrelated = history.commits and kept.witness not in history.commits
+    if known and not known.base and not is_unrelated:
         _require_another_remote(database, kept, known, [seen, *checkouts])
     sources = [one.source for one in (*checkouts, seen)]
     with _without_commits_of(workspace, kept, known, sources) as theirs, database.write():
@@ -67,12 +68,7 @@ def part_sighting(workspace: Workspace, recognition: Recognition, kept: Reposito
             remember(database, one, Match(parted))
         for alias in seen.aliases:
             addresses.save(database, alias, parted.id)
-        # It starts from the same history as the others of that family.
-        family = {
-            *histories.sharing(database, [*history.commits, *histories.landmarks(database, kept.id)]),
-            kept.id,
-        }
-        histories.declare_apart(database, parted.id, family)
+        histories.declare_apart(database, parted.id, _family(database, kept, history))
         workspace.shared(Sampler).record(parted, history)
         return _hand_over(database, kept, parted, theirs, ())
 
@@ -89,6 +85,21 @@ def part_former(workspace: Workspace, former: Former, kept: Repository) -> Parte
         parted, notes = joining.revive(database, former)
         histories.declare_apart(database, parted.id, {kept.id, *histories.apart_from(database, kept.id)})
         return _hand_over(database, kept, parted, theirs, notes)
+
+
+def _family(database: Database, kept: Repository, history: History) -> set[int]:
+    """Return `kept` and those from the same template. One that shares more with `history` may be that very project."""
+    distances = histories.distances(database, history.commits)
+    nearer = {other for other, distance in distances.items() if distance < distances.get(kept.id, len(history.commits))}
+    return {kept.id, *distances, *histories.sharing(database, histories.landmarks(database, kept.id))} - nearer
+
+
+def part_all_twins(database: Database) -> None:
+    """Declare that no two of the known repositories are one project."""
+    with database.write():
+        for repository in repositories.every(database):
+            if twins := histories.twins(database, repository.id):
+                declare_apart(database, repository, twins)
 
 
 def _hand_over(

@@ -30,9 +30,7 @@ class Match:
     repository: Repository
     fork: bool = False
     is_new: bool = False
-    """Whether a sign led here, and not a stored address."""
-    trial: str = ""
-    """The checkout's commit, if it was given another remote whose history is not known yet."""
+    """Whether the repository has yet to be given this address."""
     ignores_remote: bool = False
     """Whether the checkout stays with its repository although its remote says otherwise."""
 
@@ -49,7 +47,7 @@ class Recognition:
         known = addresses.find(self._database, seen.url or seen.folder)
         self.owner_at_first = known.repository if known else None
         """The repository that had its address before any git ran."""
-        self._sharing: dict[int, list[int]] = {}
+        self._sharing: dict[str, list[int]] = {}
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -64,7 +62,7 @@ class Recognition:
         elif own and self._stays(own):
             found = Match(self._get(own.repository), own.fork, ignores_remote=True)
         elif remote := self._remote:
-            found = self._match_on_trial(remote) if remote.trial else self._match(remote)
+            found = self._match(remote)
         else:
             found = next(filter(self._is_usable, self._signs()), None)
         return found if found and self._is_usable(found) else None
@@ -73,24 +71,16 @@ class Recognition:
     def relatives(self) -> list[Repository]:
         """Without a match: the repositories that it may be, of those that the caller may use. The likeliest first."""
         head, trunk = self.evidence.head, self.evidence.trunk
-        if (remote := self._remote) and not remote.trial:
+        if self._remote:
             return []  # The caller may not use the repository that it is.
-        hinted = [one.repository for one in (*self._same_project, *self._upstreams, self._remote) if one]
+        hinted = [one.repository for one in (*self._same_project, *self._upstreams)]
         hinted += repositories.namesakes(self._database, self.seen.name)
         found = [one for one in hinted if head.is_shallow or self._shares(one, head)]
         found += self._sharing_with(head)
         # A checkout that was given another project may well keep its old branches.
         found += [one for one in self._sharing_with(trunk) if not (self._own and one == self._own.repository)]
-        if remote:
-            found.append(remote.repository)
-        if head.is_shallow and not found and (objects := self.evidence.objects):
-            found += resembling(self._workspace, objects, head.commits[0])
+        found = found or self._resembled
         return [one for one in map(self._get, dict.fromkeys(found)) if one.name in self._caller.repositories]
-
-    @property
-    def is_on_trial(self) -> bool:
-        """Whether its remote was only just given to a repository, by a checkout whose history had stayed."""
-        return bool(self._remote and self._remote.trial)
 
     def shares_history(self, repository: Repository) -> bool:
         return self._shares(repository.id, self.evidence.head)
@@ -103,6 +93,11 @@ class Recognition:
     def _remote(self) -> Address | None:
         found = filter(None, (addresses.find(self._database, url) for url in self.seen.urls))
         return next((one for one in found if not os.path.isabs(one.address) or self._is_same_folder(one)), None)
+
+    @cached_property
+    def _resembled(self) -> list[int]:
+        head, objects = self.evidence.head, self.evidence.objects
+        return resembling(self._workspace, objects, head.commits[0]) if head.is_shallow and objects else []
 
     @cached_property
     def _same_project(self) -> list[Address]:
@@ -127,53 +122,33 @@ class Recognition:
             return True
         return not self._shares(remote.repository, self.evidence.head)
 
-    def _match_on_trial(self, remote: Address) -> Match | None:
-        """People often change the remote first and the history next, with a query in between."""
-        head, repository = self.evidence.head, remote.repository
-        if not (head.is_shallow or self._shares(repository, head) or self._shares(repository, self.evidence.trunk)):
-            return None
-        is_unproven = self._own and remote.trial in head.commits[:1]
-        return Match(self._get(repository), remote.fork, trial=remote.trial if is_unproven else "")
-
     def _signs(self) -> Iterator[Match]:
         """Yield the repositories with which it shares history and a second sign, the strongest sign first."""
         head, trunk, seen = self.evidence.head, self.evidence.trunk, self.seen
         hosts = set(map(_host, seen.urls))
         for address in self._same_project:
             repository, is_same_host = self._get(address.repository), _host(address.address) in hosts
-            if (is_same_host and head.is_shallow) or any(self._shares(repository.id, one) for one in (head, trunk)):
+            is_related = any(self._shares(repository.id, one) for one in (head, trunk))
+            if is_related or (is_same_host and self._may_be_cut_from(repository)):
                 # The copy on another host may have code that the repository's users were never given.
-                fork = address.fork or (not is_same_host and self._has_users(repository))
+                fork = address.fork or (not is_same_host and self._must_stay_private(repository))
                 yield Match(repository, fork, is_new=True)
         for address in self._upstreams:
             if self._shares(address.repository, head):
                 yield Match(self._get(address.repository), fork=True, is_new=True)
-        if (own := self._own) and (match := self._match_after_change(own)):
-            yield match
         for url in seen.urls:
             for repository in map(self._get, addresses.forks_of(self._database, url)):
                 if self._shares(repository.id, head):
-                    yield Match(repository, self._has_users(repository), is_new=True)
+                    yield Match(repository, self._must_stay_private(repository), is_new=True)
         if seen.folder:
             yield from self._matches_by_folder()
 
-    def _match_after_change(self, own: Address) -> Match | None:
-        """Recognise a known checkout whose remote was changed while its history stayed."""
-        head, repository = self.evidence.head, self._get(own.repository)
-        others = filter(None, (addresses.find(self._database, url) for url in self.seen.other_remotes))
-        # A remote that is kept beside the new one has not moved. A history that was replaced first has not stayed.
-        has_left = any(other.repository == repository.id for other in others) or (
-            head.is_whole and repository.witness not in ("", *head.commits)
-        )
-        if has_left or not self._shares(repository.id, head):
-            return None
-        return Match(repository, own.fork, is_new=True, trial=head.commits[0])
-
     def _matches_by_folder(self) -> Iterator[Match]:
-        """Recognise a checkout that was put back from a copy, or moved to another disk."""
+        """Recognise a checkout that got its first remote, was put back from a copy, or moved to another disk."""
         seen, head = self.seen, self.evidence.head
         here = addresses.find(self._database, seen.folder)
-        if here and (not seen.url or self._only_folder(here.repository)) and self._shares(here.repository, head):
+        has_one_remote_at_most = here and (not seen.url or addresses.has_no_remote(self._database, here.repository))
+        if here and has_one_remote_at_most and self._shares(here.repository, head):
             yield Match(self._get(here.repository), here.fork, is_new=True)
         for repository in self._sharing_with(head):
             known = [one.address for one in addresses.of(self._database, repository)]
@@ -204,16 +179,17 @@ class Recognition:
         return False
 
     def _sharing_with(self, history: History) -> list[int]:
-        if id(history) not in self._sharing:
+        if (tip := next(iter(history.commits), "")) not in self._sharing:
             self._workspace.shared(Sampler).ensure_others()
-            self._sharing[id(history)] = histories.sharing(self._database, history.commits)
-        return self._sharing[id(history)]
+            self._sharing[tip] = histories.sharing(self._database, history.commits)
+        return self._sharing[tip]
 
-    def _only_folder(self, repository: int) -> bool:
-        return len(addresses.of(self._database, repository)) == 1
+    def _may_be_cut_from(self, repository: Repository) -> bool:
+        """Whether it is a shallow clone with the repository's files. One on another machine changes nothing here."""
+        return self.evidence.head.is_shallow and (self.evidence.is_elsewhere or repository.id in self._resembled)
 
-    def _has_users(self, repository: Repository) -> bool:
-        return any(users_of(self._database, repository.name))
+    def _must_stay_private(self, repository: Repository) -> bool:
+        return self.evidence.is_elsewhere or any(users_of(self._database, repository.name))
 
     def _is_usable(self, match: Match) -> bool:
         return match.repository.name in self._caller.repositories

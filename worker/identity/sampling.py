@@ -11,6 +11,7 @@ from ...indexer.git.history import History, read_history
 from ...memory import histories, repositories
 from ...memory.repositories import Repository
 from ..workspace import Workspace
+from .evidence import resembling
 
 # Between two samples, the tips of the indexed branches stand for the newer history.
 _REFRESH_SECONDS = 3_600
@@ -43,7 +44,20 @@ class Sampler:
         if commit := repositories.branch_commit(self._workspace.database, repository, repository.default_branch):
             self._sampled_at[repository.id] = -math.inf
             with suppress(GitError):  # Damage to one mirror must not fail a request about another.
-                self.refresh(repository, commit)
+                objects, database = self._workspace.mirror(repository).objects, self._workspace.database
+                self.record(repository, history := read_history(objects, commit))
+                # They are twins, although a shallow clone shows no commit in common.
+                for other in resembling(self._workspace, objects, commit) if history.is_shallow else ():
+                    histories.record(database, repository.id, [repositories.get(database, other).witness], "")
+
+    def ensure_all(self) -> None:
+        self.ensure_others()
+        for repository in repositories.every(self._workspace.database):
+            self.ensure(repository)
+
+    def expire(self) -> None:
+        """Have each sampled anew when it is next needed. An import knows a new repository by one commit alone."""
+        self._sampled_at.clear()
 
     def ensure_others(self) -> None:
         """Sample the repositories with notes whose history is wholly unknown."""

@@ -26,6 +26,13 @@ def require_no_fuller_twin(workspace: Workspace, database: Database, repository:
                 raise _refusal(database, repository, twin)
 
 
+def unsearched_twin(workspace: Workspace, database: Database, repository: Repository) -> Repository | None:
+    """Return a twin whose notes the caller may read, but does not find from here."""
+    twins = _twins(workspace, database, repository)
+    usable = (twin for twin in twins if twin.name in database.caller.repositories)
+    return next((twin for twin in usable if not _are_local(database, repository, twin)), None)
+
+
 def twins_of_commit(workspace: Workspace, database: Database, repository: Repository, commit: str) -> list[Repository]:
     """Return the twins with notes that the caller may read. The commit's history counts along with the known one."""
     if not histories.others_have_notes(database, repository.id):

@@ -74,7 +74,7 @@ def start_watching(workspace: Workspace, wanted: Wanted, progress: Progress) -> 
             raise GitError(error.message, error.hint or hint) from None
         with TrialFetch(workspace, opened, heads.get(default, "")) as trial:
             recognition = Recognition(workspace, OWNER, sighting_of_url(url), trial.evidence)
-            known = known if at_url and not at_url.trial else _known_at_new_url(workspace, wanted, recognition)
+            known = known if at_url else _known_at_new_url(workspace, wanted, recognition)
             name = _name(database, wanted, known, is_new_url=at_url is None)
             was_watched = bool(known and watches.find(database, known))
             watch = _settle(workspace, wanted, known, made_secret)
@@ -140,6 +140,9 @@ def _known_at_new_url(workspace: Workspace, wanted: Wanted, recognition: Recogni
         return namesake
     if match:
         _require_own_name(database, wanted, match.repository, match.fork)
+        if not wanted.name and watches.find(database, known := match.repository):
+            hint = f"To watch it in place of {known.source}, give `--name {known.name}`."
+            raise Conflict(f"{wanted.url.shown} is another remote of {known.name}, which is watched already.", hint)
         return match.repository
     if namesake and namesake in recognition.relatives:
         raise in_doubt(database, recognition, spelling_of(wanted.url), namesake)

@@ -426,7 +426,7 @@ export interface JoinFields {
 }
 
 export interface JoinRepositoriesFields {
-  /** A repository's name, a URL, or a checkout's path on the server. */
+  /** A repository's name, a URL, a checkout's path on the server, or with `apart`, *. */
   other: string;
   /** The repository that stays. With `apart` and a name, by default every twin. */
   repo?: string;
@@ -1700,6 +1700,9 @@ export interface JoinedRepositories {
   ended_watches: string[];
   /** Users and tokens whose grants covered only `other`. */
   locked_out: string[];
+  /** After a join, where the repository is fetched from. */
+  source: string;
+  is_watched: boolean;
 }
 
 export interface LinkedSymbol {
@@ -2339,7 +2342,7 @@ export interface SentCheckout {
   staged_commit?: string | null;
   /** What git and ssh turn `remote` into, as `host/path`. */
   aliases?: string[];
-  /** Its upstreams and its earlier remotes, likewise. */
+  /** Its upstreams, likewise. */
   related?: string[];
   /** A sample of the commits that lead to its HEAD. */
   history?: string[];
