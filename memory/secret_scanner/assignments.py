@@ -25,7 +25,7 @@ _TAGS = r"(?:</?(?:b|i|em|strong|code|tt|span|td|th|dt|dd|string|value|kbd)(?: [
 _CLOSING = r"(?:\\?[\"'`”]|&quot;|\*{1,2}|_{1,2})?\]?\*{0,2}"
 _TYPE = r"(?:\[\d{0,4}\]|[?!]?:[ ]?[&\w][\w.<>\[\]|?&' ]{0,40}?|[ ](?:string|String|As String|TEXT))"
 _OWNER = (
-    r"(?: \([^()\n]{1,40}\)| \d(?=:)|, which [^,\n]{1,60},"
+    r"(?: \([^()\n]{1,40}\)| \d(?=:)|, (?:which|as of|since) [^,\n]{1,60},"
     r"| (?:for|of|on|to|in|at|from|we|I|you|FOR)(?: [^\s,;:=]{1,40}+(?<![.!?])){1,9}?)?"
 )
 _CHANGED = "(?:set|changed|reset|rotated|updated|defaults)"
@@ -53,6 +53,8 @@ class _Link(Enum):
         rf"|[\"'] ?\{{\s{{0,80}}+default{_GAP}={_GAP}"
     )
     ELEMENT = r"[\"']?(?: [\w:-]{1,30}=\"[^\"\n]{0,80}\"){0,3}>\s{0,80}+(?:<!\[CDATA\[)?"
+    # What a setting falls back on, and R's arrow.
+    OPERATOR = r"(?:[\"'][\])])? (?:\|\|=?|\?\?=?|\?:|or|<-) (?=[\"'])"
     CALL = r"\((?=[\"'])"
     COMPARISON = r" ?(?:[=!]==? ?|\.equals\()(?=[\"'])"
     SPACE = r"[ \t]{1,40}+(?![-=:])"
@@ -222,7 +224,7 @@ def _syntax(text: Text, name: _Name, link: _Link, between: str, value: Value, af
     if link is _Link.CALL:
         setter = name.role is Role.PASSWORD or _if_random(value) is not None
         return Syntax.OPEN if setter and after.startswith(")") else None
-    if link is _Link.COMPARISON:
+    if link in (_Link.COMPARISON, _Link.OPERATOR):
         return Syntax.LINE
     if link is _Link.SPACE:
         return _syntax_after_space(name, value, after)
@@ -266,6 +268,12 @@ def _is_tight_literal(name: _Name, value: Value, after: str) -> bool:
         return True
     if compiled(r"[\w.]*[(\[]|[a-z]+\.[A-Za-z_]").match(value.chars) or value.chars.startswith(("$", "@", ":")):
         return False
+    if (
+        compiled(r"(?:^| )\w+=\S+ $").search(name.before)
+        and not after.startswith((",", ")"))
+        and ", " not in name.before
+    ):
+        return True  # One of a row of settings, as in libpq's connection strings.
     if name.chars.startswith("-") or name.before.endswith(("?", "&", "&amp;")):
         return True
     if name.chars.isupper() and not name.before.endswith("("):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, IntEnum, auto
 
 from .text import compiled
-from .values import Look, Value, look_of
+from .values import Look, Value, is_composed, look_of
 from .words import PASSWORD_WORDS, split_words
 
 
@@ -44,7 +44,7 @@ class Syntax(IntEnum):
 
 KEYWORDS = (
     *"pass pw psw secret token key cred auth kennwort wachtwoord senha contrasena".split(),
-    *"пароль 密码 密碼 パスワード 비밀번호 _pat psk salt pepper sig sess".split(),
+    *"пароль 密码 密碼 パスワード 비밀번호 _pat psk salt pepper sig sess _cookie _seed".split(),
 )
 """Every name that has a role holds one of these."""
 
@@ -130,6 +130,14 @@ _VERBS = frozenset(
     invalid wrong missing incorrect enter confirm prompt label error existing pull tls check validate verify update
     """.split()
 )
+_TICKET = r"[A-Z]{2,6}-(?!20\d\d$)\d{1,5}"
+# Secrets whose names do not say so.
+_KNOWN_NAMES: dict[tuple[str, ...], Role] = {
+    ("rediscli", "auth"): Role.PASSWORD,
+    ("erlang", "cookie"): Role.SECRET,
+    ("totp", "seed"): Role.SECRET,
+    ("otp", "seed"): Role.SECRET,
+}
 _SIGNATURES = frozenset("sig signature sessionid jsessionid phpsessid".split())
 
 
@@ -138,6 +146,8 @@ def role_of(name: str) -> Role | None:
     words = [part for word in split_words(name) if not word.isdigit() for part in _separated(word)]
     if words[-2:] in (["pass", "word"], ["pass", "phrase"], ["pass", "code"]):
         words[-2:] = ["password"]
+    if role := _KNOWN_NAMES.get(tuple(words[-2:])):
+        return role
     if words and words[-1] in ("passwords", "secrets", "tokens", "keys"):
         return None if words[-1] == "keys" and _SECRET_KEYS.isdisjoint(words[-2:]) else Role.TOKEN
     head = next((index for index in reversed(range(len(words))) if words[index] in _HEADS), None)
@@ -166,7 +176,9 @@ def is_secret(value: Value, role: Role, syntax: Syntax, name: str = "") -> bool:
     look = look_of(chars, may_be_code=value.quote in ("", "`") and syntax < Syntax.QUOTED)
     if look is Look.WORD and chars.isdigit() and len(chars) >= 6 and role is Role.PASSWORD:
         look = Look.MIXED
-    if look < looks[syntax]:
+    if look is Look.NONE and role is Role.PASSWORD and syntax >= Syntax.QUOTED and is_composed(chars):
+        look = Look.MIXED
+    if look < looks[syntax] or (syntax is Syntax.OPEN and compiled(_TICKET).fullmatch(chars)):
         return False
     if look is Look.RANDOM:
         return _fits_key(chars, role, name)
@@ -177,6 +189,8 @@ def is_secret(value: Value, role: Role, syntax: Syntax, name: str = "") -> bool:
         return True
     if role is Role.DOUBTFUL_PASSWORD and compiled("[a-z]+2[a-z]+").fullmatch(chars):
         return False  # A compiler's pass: mem2reg.
+    if name.lower().endswith("key") and compiled("[a-z]{3,}(?:[A-Z][a-z]{2,})+").fullmatch(chars):
+        return False  # A dictionary's key: shoppingCart.
     if syntax is Syntax.OPEN and "-" in chars:
         return False
     # Lower-case words with hyphens, dots or underscores are the name of a resource, a header or a setting.

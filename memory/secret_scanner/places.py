@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from .names import Role, Syntax, is_secret
 from .text import Secret, Text, compiled, occurrences
-from .values import JUDGED_CHARS, Look, Value, end_of, is_random, look_of, read_value
+from .values import JUDGED_CHARS, Look, Value, end_of, is_composed, is_random, look_of, read_value
+from .words import FUNCTION_WORDS
 
 
 class _Place(NamedTuple):
@@ -26,13 +27,14 @@ class _Place(NamedTuple):
 _ARGUMENTS = r"(?=[ \t\"'])(?:[^\n|;&`]|(?<=\\)\n|(?<=\\\r)\n|(?<=\S)[;&](?=\S)){0,400}?[\s\"']"
 _ARGUMENT = r"(?:\"[^\"\n]{0,80}\"|'[^'\n]{0,80}'|[^\s`-][^\s`]{0,80}+)"
 _OPTIONS = r"(?: -C \d\d?| -\w{1,6}){0,5}"
+_QUOTED = r"\"[^\"]*\"|'[^']*'"
 _USER = r"[\"']?(?P<user>[^\s:\"'`]{0,80}+)"
 _STRING = r"(?:[\"'][^\"'\n]{1,80}+[\"']|\w{1,30}+)"
 
 _PLACES = (
     _Place(
         "mysql,mariadb",
-        rf"(?:dump|admin|import|check|show|sh|binlog|-dump|-admin)?{_ARGUMENTS}-p(?!rint|erm|rune|ath|ort)",
+        rf"(?:dump|admin|import|check|show|sh|binlog|-dump|-admin)?{_ARGUMENTS}-p(?!rint|erm|rune|ath|ort|thread)",
     ),
     _Place("-u ,--user ,--username ", f"{_ARGUMENT} -p ", Syntax.OPEN, Role.DOUBTFUL_PASSWORD),
     _Place("net use", f"{_ARGUMENTS}/(?i:user):{_ARGUMENT} ", Syntax.OPEN),
@@ -58,6 +60,14 @@ _PLACES = (
     _Place("htpasswd", rf"(?={_OPTIONS} -\w*b)(?={_OPTIONS} -\w*n){_OPTIONS} {_ARGUMENT} "),
     _Place("htpasswd", rf"(?={_OPTIONS} -\w*b)(?!{_OPTIONS} -\w*n){_OPTIONS} {_ARGUMENT} {_ARGUMENT} "),
     _Place("rabbitmqctl", f" (?:add_user|change_password|authenticate_user) (?P<user>{_ARGUMENT}) "),
+    _Place("mc alias set", f" {_ARGUMENT} {_ARGUMENT} (?P<user>{_ARGUMENT}) "),
+    _Place("lftp", rf"{_ARGUMENTS}-u [\"']?(?P<user>[^\s,]{{1,80}}+),"),
+    _Place("snmpwalk,snmpget,snmpset,snmpbulkwalk", f"{_ARGUMENTS}-c ?", Syntax.OPEN),
+    _Place("unlock-keychain,create-keychain", f"{_ARGUMENTS}-p "),
+    _Place("acl setuser", f" (?P<user>{_ARGUMENT}){_ARGUMENTS}>"),
+    _Place(
+        "jwt.sign(,jwt.verify(,jwt.encode(,jwt.decode(", r"(?:\w{1,40}+|\{[^{}\n]{0,200}+\}), ?(?=[\"'])", Syntax.OPEN
+    ),
     _Place("vault login,vault operator unseal", " (?:token=)?", role=Role.KEY),
     _Place("sonar.login,dsonar.login", "=", role=Role.KEY),
     _Place("convertto-securestring", " (?:-String )?(?=[\"'])"),
@@ -67,7 +77,7 @@ _PLACES = (
     _Place("echo", rf" (?:-n )?{_USER}:", follows=r"[\"']? ?\| ?(?:sudo )?chpasswd"),
     # In lower case, "identified by" is as often English as SQL.
     _Place("identified ", r"(?:WITH \w{1,40} )?BY "),
-    _Place("identified ", r"(?:with \w{1,40} )?by (?=')", follows=";"),
+    _Place("identified ", r"(?<!are identified )(?<!is identified )(?:with \w{1,40} )?by (?=')", follows=";"),
     _Place("identified ", r"(?:with \w{1,40} )?by (?=')", Syntax.OPEN),
     # .netrc
     _Place(
@@ -93,7 +103,11 @@ _PLACES = (
         "use ,using ,with ,enter ,type ",
         "",
         Syntax.OPEN,
-        follows=r" (?:as|for) (?:the |your |its |a )?(?:\w{1,20} )?pass(?:word|phrase)\b",
+        # In "for password hashing" the name only qualifies another word.
+        follows=(
+            r" (?:as|for) (?:the |your |its |a )?(?:\w{1,20} )?pass(?:word|phrase)"
+            r"(?:\s*$|[^\w\s-]| (?:for|of|to|on|in|at|and|when|if)\b)| to (?:log|sign) in\b"
+        ),
     ),
 )
 _PLACES_BY_START = {
@@ -135,7 +149,7 @@ def _in_urls(text: Text) -> Iterator[Secret]:
             if account[1].startswith("$") and password.isdigit():
                 continue  # A host's variable, and a port
             published = password.lower() == account[1].lower() or (account[1], password) == _DEMO_ACCOUNT
-            if not published and look_of(password[:JUDGED_CHARS]):
+            if not published and (look_of(password[:JUDGED_CHARS]) or is_composed(password[:JUDGED_CHARS])):
                 yield Secret(start + account.end(), start + account.end() + len(password), "url-password")
                 continue
         token = compiled(r"([\w-]{20,}+)(?::[\w-]{0,20})?@").match(url[0])
@@ -235,7 +249,9 @@ def _in_place(text: Text, place: _Place, start: int, limit: int) -> Secret | Non
     end = end_of(text, value, limit)
     if place.follows and not compiled(place.follows).match(text.after(end + len(value.quote), 150)):
         return None
-    if is_secret(value, place.role, place.syntax, lead.groupdict().get("user") or ""):
+    # In a sentence that names a program, a later flag may be another's.
+    is_prose = _ARGUMENTS in place.lead and not FUNCTION_WORDS.isdisjoint(compiled(_QUOTED).sub("", lead[0]).split())
+    if is_secret(value, place.role, Syntax.OPEN if is_prose else place.syntax, lead.groupdict().get("user") or ""):
         return Secret(value.start, end, place.role.kind)
     return None
 

@@ -23,7 +23,8 @@ class _Header(NamedTuple):
     """Whether a line of dashes follows it, so that it is surely a header."""
 
 
-_SEPARATORS = "|\t,"
+_SEPARATORS = "|\t,;"
+_CSV_SEPARATORS = ",;"
 _RULER = r"[\s|:+=-]+"
 _LONGEST_NAME = 50
 
@@ -41,11 +42,11 @@ def find(text: Text) -> Iterator[Secret]:
         elif separator and (header or _may_start_table(line, separator)):
             cells = _cells(line, start, separator)
             roles = [_role(cell.chars) for cell in cells]
-            if separator != ",":
+            if separator not in _CSV_SEPARATORS:
                 yield from _beside_names(text, cells, roles, header)
             if header and len(cells) == len(header.roles):
                 yield from _under_names(text, cells, header)
-            elif separator == "," and header:
+            elif separator in _CSV_SEPARATORS and header:
                 header = None
             else:
                 values = [column for column, cell in enumerate(cells) if cell.chars.lower() in ("value", "default")]
@@ -54,8 +55,8 @@ def find(text: Text) -> Iterator[Secret]:
 
 
 def _may_start_table(line: str, separator: str) -> bool:
-    if separator == ",":
-        return ", " not in line and bool(compiled(r"[\w\" -]++(?:,[\w\" -]++)+\r?").fullmatch(line))
+    if separator in _CSV_SEPARATORS:
+        return f"{separator} " not in line and bool(compiled(r"[\w\" -]++(?:[,;][\w\" -]++)+\r?").fullmatch(line))
     return "||" not in line.strip("|") or line.startswith("||")
 
 
@@ -73,6 +74,7 @@ def _cells(line: str, start: int, separator: str) -> list[_Cell]:
 def _role(cell: str) -> Role | None:
     if len(cell) > _LONGEST_NAME or not any(word in cell.lower() for word in KEYWORDS):
         return None
+    cell = cell.rpartition("/")[2].strip()  # User / Password
     name = compiled(r"[`\"]?([\w.-]++(?: [\w.-]++){0,3})[`\"]?(?: \([^()]*\))?:?").fullmatch(cell)
     role = role_of(name[1]) if name else None
     return None if role is Role.KEY and cell.lower() == "key" else role
@@ -90,12 +92,18 @@ def _beside_names(text: Text, cells: list[_Cell], roles: list[Role | None], head
 
 def _under_names(text: Text, cells: list[_Cell], header: _Header) -> Iterator[Secret]:
     for cell, role in zip(cells, header.roles, strict=True):
-        if role:
+        if role and (user := compiled(r"[\w.@-]+ / ").match(cell.chars)):
+            yield from _in_cell(text, _Cell(cell.start + user.end(), cell.chars[user.end() :]), role, Syntax.OPEN)
+        elif role:
             yield from _in_cell(text, cell, role, Syntax.LINE if header.ruled else Syntax.OPEN)
 
 
 def _in_cell(text: Text, cell: _Cell, role: Role, syntax: Syntax) -> Iterator[Secret]:
-    value = read_value(text, cell.start, "," if "," not in cell.chars else "") if cell.chars else None
+    value = (
+        read_value(text, cell.start, "".join(sign for sign in _CSV_SEPARATORS if sign not in cell.chars))
+        if cell.chars
+        else None
+    )
     if not value:
         return
     if value.end > cell.start + len(cell.chars):

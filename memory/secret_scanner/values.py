@@ -58,6 +58,7 @@ class Value(NamedTuple):
 JUDGED_CHARS = 200
 """A value is judged by its start, so that the work at each place is bounded."""
 
+_PLACEHOLDER_STARTS = ("your", "xxx", "fake", "dummy")
 _KEY_SIZES = ("128", "256", "384", "512", "1024", "2048", "4096")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
 # A separator ends a bare value only where the next setting or word begins: passwords hold such signs too.
@@ -103,7 +104,7 @@ _CODE = (
 # Terms with digits in them, which are words all the same.
 _TERM = (
     r"(?:(?<![A-Za-z])|(?<=[a-z]{3})(?=[A-Z]))(?i:sha-?(?:1|2|3|224|256|384|512)|md[45]|base-?(?:16|32|58|62|64)(?:url)?|b64|utf-?(?:8|16|32)|latin-?1"
-    r"|argon2(?:id|i|d)?|pbkdf2|blake[23][bs]?|(?:aes|rsa|[hrep]s|[uif]|u?int|float|secp|crc|win)-?(?:8|16|32|64|128|192|256|384|512|[1-4]0\d\d)"
+    r"|argon2(?:id|i|d)?|pbkdf2|blake[23][bs]?|(?:aes|rsa|[hrep]s|[uif]|u?int|float|bytes|secp|crc|win)-?(?:8|16|32|64|128|192|256|384|512|[1-4]0\d\d)"
     r"|(?:ed|x|curve)25519|x?chacha20|x?salsa20|secp256[kr]1|poly1305|x\.?509|pkcs#?\d+|oauth-?[12]|(?:rfc|iso|pep|cve)-?\d+|ipv[46]|http[23]|tls-?1"
     r"|uuid-?v?\d|[23]fa|k8s|s3|ec2|i18n|auth0|1password|v\d{1,2})(?!\d)"
 )
@@ -165,6 +166,22 @@ def look_of(value: str, may_be_code: bool = False) -> Look:
     if _is_placeholder(words) or (may_be_code and _is_code(value)):
         return Look.NONE
     return _look_of_words(plain, words)
+
+
+def is_composed(value: str) -> bool:
+    """Return whether a value is words and a number, as people make passwords, whatever else it reads as."""
+    if not compiled(r"[A-Za-z][\w!#@%^&*/-]*").fullmatch(value) or compiled(_TEMPLATE).search(value):
+        return False
+    words = split_words(compiled(_TERM).sub("", value))
+    letters = [word for word in words if not word.isdigit()]
+    if len(letters) == len(words) or any(word.startswith(_PLACEHOLDER_STARTS) for word in letters):
+        return False
+    if compiled(r"[A-Z][a-z]+\d+[!#@]*").fullmatch(value):
+        return PLACEHOLDER_WORDS.isdisjoint(letters)
+    is_name = not (PASSWORD_WORDS | CREDENTIAL_WORDS).isdisjoint(letters)
+    return not is_name and any(
+        len(word) > 3 and word not in PLACEHOLDER_WORDS and not _is_ordinary(word) for word in letters
+    )
 
 
 def is_random(value: str) -> bool:
@@ -249,7 +266,7 @@ def _is_code(value: str) -> bool:
 def _is_placeholder(words: list[str]) -> bool:
     """Return whether the words only show where a secret goes, or say something about it."""
     letters = [word for word in words if not word.isdigit()]
-    if any(word in PLACEHOLDER_WORDS or word.startswith(("your", "xxx", "fake", "dummy")) for word in letters):
+    if any(word in PLACEHOLDER_WORDS or word.startswith(_PLACEHOLDER_STARTS) for word in letters):
         return True
     digits = sum(len(word) for word in words if word.isdigit() and word not in _KEY_SIZES)
     return not words or (digits <= 1 and all(map(_is_ordinary, letters)))

@@ -62,6 +62,10 @@ FORMATS = [
 
 # Nothing but a password can stand in these places, so a plain word is one too.
 SURE_PLACES = lines(r"""
+    REDISCLI_AUTH=§ redis-cli ping
+    mc alias set s3 https://files.example admin §
+    lftp -u deploy,§ ftp.example
+    security unlock-keychain -p § build.keychain
     DB_PASSWORD=§
     DB_PASSWORD: §
     run it with PGPASSWORD=§ psql -h db
@@ -129,6 +133,9 @@ SURE_PLACES = lines(r"""
 """)
 
 LOOSE_PLACES = lines("""
+    const pw = process.env.DB_PASSWORD || '§'
+    db_password <- "§"
+    Use § to log in as admin.
     The password is §.
     The staging password for admin is § until Friday
     The Wi-Fi password's §
@@ -205,6 +212,13 @@ KEY_PLACES = lines("""
 """)
 
 ORDINARY = lines(r"""
+    Use libsodium23 for password hashing.
+    Rows are identified by 'tenant_id';
+    zip the logs and then rsync -P backup.zip host:
+    Password for staging: OPS-4821
+    SESSION_KEY = "shoppingCart"
+    DB_PASSWORD=YourPassword123
+    DB_PASSWORD=example_password1
     Load keys as `PKey<Private>`, and never log them.
     Clone git@host:<public>/<private> and then always run make bootstrap.
     The lexer emits token = "IDENTIFIER" for names
@@ -381,6 +395,18 @@ def test_a_password_in_a_url_may_hold_the_urls_own_signs(password):
 def test_brackets_and_signs_in_a_generated_value_are_not_taken_for_code(place):
     secret = "qf(x3vr" + "1##d&0a9gy*+z@3t8" + "%(^8j)b-7w"
     assert [value for value, _ in found(place.replace("§", secret))] == [secret]
+
+
+@pytest.mark.parametrize("password", ["Sample#Rook72", "FooFighters1994!", "MAPLE_ROOK_72", "Manager1"])
+def test_one_harmless_word_does_not_clear_a_password_in_a_sure_place(password):
+    assert list(find_secrets(f"DB_PASSWORD={password}")) == [(12, 12 + len(password), "password")]
+
+
+@pytest.mark.parametrize("table", ["user;password\napp;§", "| Env | User / Password |\n|---|---|\n| prod | app / § |"])
+def test_other_shapes_of_table(table):
+    assert [span[:2] for span in find_secrets(table.replace("§", RANDOM))] == [
+        (at := table.index("§"), at + len(RANDOM))
+    ]
 
 
 def test_a_url_password_ends_before_a_version_or_a_branch():
