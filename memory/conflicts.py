@@ -100,7 +100,7 @@ def detect_restored(database: Database, note: Note, winner: int | None) -> None:
     """Give a restored note the conflict that it lost, and those that arose while it was away."""
     with database.write():
         found, rows = _opponents(database, note, ()), _rows(database, note.id)
-        shares_key = {one.id for one in notes.with_key(database, note.namespace, note.key)} if note.key else set()
+        shares_key = {other.id for other in notes.other_values(database, note)}
         for other, reason in found.items():
             if other not in rows or other == winner or other in shares_key:
                 _put(database, note.id, other, Row(_after(rows.get(other)), State.FOUND, reason))
@@ -207,8 +207,7 @@ def _settle(database: Database, note: Note, rivals: list[Note], actor: Actor, de
 
 
 def _opponents(database: Database, note: Note, beside: Iterable[int]) -> dict[int, str]:
-    holders = notes.with_key(database, note.namespace, note.key) if note.key is not None else []
-    same_key = [other for other in holders if other.holds and other.id != note.id]
+    same_key = notes.other_values(database, note)
     reason = "they have the same key"
     if any(one.pinned for one in (note, *same_key)):
         reason += ", and a pinned note is never superseded"

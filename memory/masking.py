@@ -15,7 +15,8 @@ from ..core.errors import InvalidInput, LimitExceeded, NotFound
 from . import notices
 from .database import Database
 from .private_sections import Span, find_sections, first_opening_a_line
-from .secret_scanner import MASK, find_secrets
+from .secret_scanner import MASK, find_secrets, merged
+from .secret_scanner.text import Secret
 
 PRIVATE = "private"
 
@@ -112,19 +113,13 @@ def remove_pattern(database: Database, name: str) -> None:
             raise NotFound(f"There is no pattern {name!r}.", candidates=list(own_patterns(database)))
 
 
-def _secrets(own: Mapping[str, str], text: str) -> list[tuple[int, int, str]]:
+def _secrets(own: Mapping[str, str], text: str) -> list[Secret]:
     """Return the start, end and kind of each secret, in order, with those that overlap joined."""
     text = text.encode(errors="replace").decode()
-    joined: list[tuple[int, int, str]] = []
-    for start, end, kind in sorted([*find_secrets(text), *_matches(own, text)], key=lambda secret: secret[0]):
-        if joined and start < joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
-        else:
-            joined.append((start, end, kind))
-    return joined
+    return merged([*find_secrets(text), *_matches(own, text)])
 
 
-def _matches(own: Mapping[str, str], text: str) -> Iterator[tuple[int, int, str]]:
+def _matches(own: Mapping[str, str], text: str) -> Iterator[Secret]:
     """Where a pattern has a group, only that is the secret."""
     if own:
         # Hidden from the patterns, which could otherwise mask a mask.
@@ -133,10 +128,10 @@ def _matches(own: Mapping[str, str], text: str) -> Iterator[tuple[int, int, str]
         for match in _compiled(pattern).finditer(text):
             start, end = match.span(1 if match.re.groups and match[1] else 0)
             if end > start:
-                yield start, end, name
+                yield Secret(start, end, name)
 
 
-def _with_masks(text: str, secrets: Iterable[tuple[int, int, str]]) -> str:
+def _with_masks(text: str, secrets: Iterable[Secret]) -> str:
     pieces, position = [], 0
     for start, end, kind in secrets:
         pieces += [text[position:start], f"[masked {kind}]"]

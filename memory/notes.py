@@ -199,6 +199,12 @@ def key_has_version(database: Database, namespace: str, key: str | None, numbers
         )
 
 
+def other_values(database: Database, note: Note) -> list[Note]:
+    """Return the other notes that have its key and hold."""
+    holders = with_key(database, note.namespace, note.key) if note.key else []
+    return [other for other in holders if other.holds and other.id != note.id]
+
+
 def earlier_values(database: Database, note: Note) -> list[Note]:
     query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NOT NULL"
     with database.read() as connection:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..anchors.model import State
 from ..core.errors import GitError
@@ -52,6 +53,8 @@ def effect_on_notes(workspace: Workspace, scope: Scope, base: str, head: str) ->
     return Effect(fork, after, stale, moved, was)
 
 
-def touched_paths(objects: GitObjects, start: str, end: str) -> set[str]:
+@lru_cache(maxsize=8)
+def touched_paths(objects: GitObjects, start: str, end: str) -> frozenset[str]:
+    """Return the paths that differ between two commits, which must be given by their ids."""
     listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", start, end, "--")
-    return set(listing.decode(errors="surrogateescape").split("\0")[:-1])
+    return frozenset(listing.decode(errors="surrogateescape").split("\0")[:-1])

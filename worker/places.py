@@ -49,10 +49,11 @@ def place_in_folder(
         if others := checkout.branches():
             raise NoCode(f"The branch {current} has no commits yet.", f"Commit, or add `--branch {others[0]}`.")
         raise NoCode(f"The repository in {checkout.root} has no commits yet.", "Commit something first.")
-    require_code_branch("" if at else branch or current)
+    name = "" if at else branch or current
+    require_code_branch(name)
     require_code(checkout.objects, head)
     known = workspace.shared(Checkouts).get(checkout, may_refuse=may_refuse)
-    repository, name = known.repository, "" if at else branch or current
+    repository = known.repository
     if is_watched := watches.find(workspace.database, repository) is not None:
         # Its branches follow its remote. A checkout that is ahead or behind must not move them.
         is_shared = repositories.branch_commit(workspace.database, repository, name) == head

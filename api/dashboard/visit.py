@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from ...core.errors import InvalidInput
+from ...memory import repositories
 from ...memory.access.caller import Role
 from ..dispatch import dispatch
 from ..service import Service
@@ -63,8 +64,12 @@ class Visit:
 
     def commits(self) -> dict[str, str]:
         """Return the commit at which each repository's code is shown. Ask before the code, which may only be newer."""
-        rows = self.call("list_repositories").repositories
-        shown = {row.name: commit for row in rows if (commit := row.branches.get(row.default_branch))}
+        database = self._service.database
+        shown = {
+            one.name: commit
+            for one in repositories.every(database)
+            if (commit := repositories.branch_commit(database, one, one.default_branch))
+        }
         if self["repo"] and (self["branch"] or self["at"]):
             shown[self["repo"]] = self._service.place(
                 Where(repo=self["repo"], branch=self["branch"], at=self["at"])

@@ -6,7 +6,6 @@ import os
 import subprocess
 from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from ...core.errors import InvalidInput
 from .checkout import Checkout
@@ -71,7 +70,7 @@ def _behind_ssh_alias(url: RemoteUrl) -> str:
     if url.is_folder or url.is_http or url.shown.startswith("git://"):
         return url.normal
     with suppress(OSError, KeyError, ValueError, InvalidInput, subprocess.TimeoutExpired):
-        parts = urlsplit(url.shown if "://" in url.shown else f"ssh://{url.shown.replace(':', '/', 1)}")
+        parts = url.parts
         # Unlike `hostname`, this keeps the case, which ssh's patterns go by.
         host = parts.netloc.rpartition("@")[2].removesuffix(f":{parts.port}")
         command = ["ssh", "-G", "-oCanonicalizeHostname=no", *([f"-p{parts.port}"] if parts.port else []), "--", host]

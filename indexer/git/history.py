@@ -25,10 +25,6 @@ class History:
         """A commit old enough to outlive rebases."""
         return self.commits[:_WITNESS_DEPTH][-1] if self.commits else ""
 
-    @property
-    def is_whole(self) -> bool:
-        return not self.is_shallow and len(self.commits) < DEPTH
-
     def landmarks(self) -> list[str]:
         """Both ends, and the lowest ids of ever longer stretches, which overlapping histories pick alike."""
         lowest = [commit for size in _WINDOWS for commit in sorted(self.commits[:size])[:_PER_WINDOW]]

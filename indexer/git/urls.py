@@ -6,7 +6,7 @@ import os
 import re
 from base64 import b64encode
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from ...core.errors import InvalidInput
 
@@ -36,6 +36,11 @@ class RemoteUrl:
     @property
     def is_folder(self) -> bool:
         return os.path.isabs(self.normal)
+
+    @property
+    def parts(self) -> SplitResult:
+        """Of `shown`, with `user@host:path` read as an ssh URL."""
+        return urlsplit(self.shown if "://" in self.shown else f"ssh://{self.shown.replace(':', '/', 1)}")
 
 
 def parse_url(text: str) -> RemoteUrl:

@@ -16,7 +16,7 @@ _SHORTEST_TEXT = 8
 _ROUNDS = 6
 
 
-def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
+def find_secrets(text: str) -> Iterator[Secret]:
     """Yield the start, end and kind of each secret, in order and without overlap.
 
     Masks already in the text are passed over, and the text with these secrets masked has none left.
@@ -29,7 +29,7 @@ def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
     for _ in range(_ROUNDS):
         if not (further := _further_secrets(hidden, secrets)):
             break
-        secrets = _merged([*secrets, *further])
+        secrets = merged([*secrets, *further])
     yield from secrets
 
 
@@ -52,12 +52,12 @@ def _further_secrets(text: str, known: list[Secret]) -> list[Secret]:
     return further
 
 
-def _merged(secrets: list[Secret]) -> list[Secret]:
+def merged(secrets: list[Secret]) -> list[Secret]:
     """Join the secrets that overlap. The one that starts first, or else was found first, gives the kind."""
-    merged: list[Secret] = []
+    joined: list[Secret] = []
     for secret in sorted(secrets, key=lambda secret: secret.start):
-        if merged and secret.start < merged[-1].end:
-            merged[-1] = merged[-1]._replace(end=max(merged[-1].end, secret.end))
+        if joined and secret.start < joined[-1].end:
+            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, secret.end))
         else:
-            merged.append(secret)
-    return merged
+            joined.append(secret)
+    return joined

@@ -39,8 +39,7 @@ def _meet_chunks(database: Database, note: Note, sent: Container[int], actor: Ac
 
 def _meet_values(database: Database, note: Note, actor: Actor) -> bool:
     """Compare it with the other values of its key."""
-    holders, disputed = notes.with_key(database, note.namespace, note.key) if note.key else [], False
-    others = [other for other in holders if other.holds and other.id != note.id]
+    others, disputed = notes.other_values(database, note), False
     known = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]} if others else ()
     for other in (other for other in others if other.id not in known):
         older, newer = _by_age(note, other)

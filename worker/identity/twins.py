@@ -44,13 +44,14 @@ def twins_of_commit(workspace: Workspace, database: Database, repository: Reposi
 
 
 def require_no_missed_notes(
-    database: Database, repository: Repository, twins: Collection[Repository], paths: set[str]
+    database: Database, repository: Repository, twins: Collection[Repository], paths: frozenset[str]
 ) -> None:
     """Refuse to pass a change to `paths` if a twin has notes there, or has anchors while the repository has none."""
+    has_anchors = bool(histories.noted_paths(database, repository.id))
     for twin in twins:
         noted = histories.noted_paths(database, twin.id)
         is_touched = noted & paths and not _are_local(database, repository, twin)
-        if is_touched or (noted and not histories.noted_paths(database, repository.id)):
+        if is_touched or (noted and not has_anchors):
             raise _refusal(database, repository, twin)
 
 

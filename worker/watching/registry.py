@@ -8,7 +8,6 @@ import secrets
 import shutil
 from base64 import b64decode
 from dataclasses import dataclass, replace
-from urllib.parse import urlsplit
 
 from msgspec import structs
 
@@ -111,7 +110,7 @@ def forge_address(url: RemoteUrl, forge: Forge) -> tuple[str, str]:
     """The likely address of the forge's API, and the project's path there."""
     if forge is Forge.PLAIN or url.is_folder:
         return "", ""
-    parts = urlsplit(url.shown if "://" in url.shown else f"ssh://{url.shown.replace(':', '/', 1)}")
+    parts = url.parts
     steps = parts.path.strip("/").removesuffix(".git").split("/")
     # What precedes the owner is the folder that the forge is served under. With GitLab's groups, nobody can tell.
     under, project = ([], steps) if forge is Forge.GITLAB else (steps[:-2], steps[-2:])
