@@ -46,6 +46,8 @@ class Extractor:
         """The scope around the node being handled."""
         self.claimed: set[int] = set()
         """Ids of nodes that already have a site or are no use of a name, so `on_reference` passes over them."""
+        self.handlers: tuple[object, ...] = ()
+        """Collaborators with `on_NAME` methods. The first that has the method gets the node, or else the extractor."""
         self._open_scopes = [(FILE_SCOPE, len(source) + 1)]
         self._reserved_sites: dict[int, int] = {}
         self._reserved_scopes: dict[int, int] = {}
@@ -83,6 +85,10 @@ class Extractor:
 
     def finish(self) -> None:
         """Runs after the last node."""
+
+    def close(self) -> None:
+        """Drop all state. Collaborators point back here, and parsing runs with the cycle collector off."""
+        vars(self).clear()
 
     def read_expression(self, node: Node) -> Expression:
         """Each language translates its own nodes, and calls `expression` for their parts."""
@@ -179,6 +185,15 @@ class Extractor:
         """The innermost open scope of one of these kinds, or the file's."""
         return next((scope for scope, _ in reversed(self._open_scopes) if self.scopes[scope].kind in kinds), FILE_SCOPE)
 
+    @property
+    def scope_end(self) -> int:
+        """The byte at which the current scope ends."""
+        return self._open_scopes[-1][1]
+
+    def is_reserved(self, node: Node) -> bool:
+        """Tell whether `lambda_of` has reserved a scope for `node` that is not yet open."""
+        return node.id in self._reserved_scopes
+
     def bind(
         self,
         name: str,
@@ -216,7 +231,7 @@ class Extractor:
 
     def add_reference(self, name_node: Node, target: Expression) -> None:
         """Records a use that is not a call. Uses of plain local variables are dropped: they lead to no symbol."""
-        if type(target) is Member or (type(target) is Name and not self._is_local_variable(target.name)):
+        if type(target) is Member or (type(target) is Name and not self.is_local_variable(target.name)):
             row, column = name_node.start_point
             self.sites.append(Site(REFERENCES, target, self.scope, row + 1, column, name_node.start_byte))
 
@@ -246,13 +261,15 @@ class Extractor:
         self.scopes.append(Scope(ScopeKind.BLOCK, FILE_SCOPE, NONE))
         return len(self.scopes) - 1
 
-    def _is_local_variable(self, name: str) -> bool:
+    def is_local_variable(self, name: str) -> bool:
         scope = self.scopes[self.scope]
         while scope.kind in _LOCAL_KINDS:
             if bindings := scope.names.get(name):
                 return not self.may_name_symbol(bindings[-1].value)
             scope = self.scopes[scope.parent]
         return False
+
+    _is_local_variable = is_local_variable
 
     def may_name_symbol(self, value: Expression) -> bool:
         """Whether a local name bound to `value` is a definition or an import, and not a variable."""
@@ -271,7 +288,8 @@ class Extractor:
             cursor.set_max_start_depth(self.capture_depth)
         for name, nodes in cursor.captures(tree.root_node).items():
             if not name.startswith("_"):
-                handle, rank = getattr(self, f"on_{name}"), ranks[name]
+                method, rank = f"on_{name}", ranks[name]
+                handle = getattr(next((owner for owner in self.handlers if hasattr(owner, method)), self), method)
                 found += [(node.start_byte, -node.end_byte, rank, node, handle) for node in nodes]
         found.sort(key=itemgetter(0, 1, 2))
         return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import closing
 from typing import NamedTuple
 
 from tree_sitter import Tree
@@ -53,12 +54,20 @@ def read_code(language: Language, source: bytes, suffix: str = "", with_tree: bo
         tree: Tree | None = extractor.outline()
         facts = extractor.extract(tree)
         if extractor.is_partial:
-            tree = make(language, source).parse() if with_tree else None
+            tree = parse_code(language, source) if with_tree else None
         return ReadFile(facts, source, extractor.language, tree)
     except Unparsable as refusal:
         return ReadFile(Facts(language.name, skipped=refusal.reason), source, language)
     except RecursionError:
         return ReadFile(Facts(language.name, skipped=SkipReason.TOO_DEEP), source, language)
+    finally:
+        extractor.close()
+
+
+def parse_code(language: Language, source: bytes) -> Tree:
+    """Parse `source` as its language's extractor does, without extracting facts."""
+    with closing(language.module("extract").EXTRACTOR(language, source)) as extractor:
+        return extractor.parse()
 
 
 def _says_generated(header: bytes) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     """A folder's `__init__.py` lists these as `LANGUAGES`. Its other files are loaded when first needed:
 
@@ -33,6 +33,22 @@ class Language:
     """Whether linking works back from a definition to its callers and subclasses, through `Project.mentions`."""
     scoped_calls: bool = False
     """Whether it follows only scopes and plainly typed receivers, so that its answers are always a lower bound."""
+    family: str = ""
+    """The name that it shares with the languages that it can call directly. Empty if that is its own name."""
+    receiver_means_method: bool = False
+    """Whether a call on a receiver of unknown type can reach only a method, and never a free function."""
+    overloading: bool = False
+    """Whether functions of one name are different functions, told apart by their arguments."""
+    types_apart: bool = True
+    """Whether a type can share its name with a variable or a function."""
+    methods_apart: bool = False
+    """Whether a method can share its name with a variable."""
+    implicit_receiver: bool = True
+    """Whether a bare name inside a class finds its members, inherited ones included."""
+    infers_returns: bool = False
+    """Whether the result of a function with no written return type is inferred from its body."""
+    constructor_name: str = ""
+    """Empty when a constructor is named after its class."""
 
     def module(self, name: str) -> ModuleType:
         return import_module(f"{self.package}.{name}")

@@ -1,5 +1,15 @@
 from ..spec import Language
 
 LANGUAGES = (
-    Language("bash", __name__, "bash", (".sh", ".bash"), ("bash", "sh", "dash"), global_names=True, scoped_calls=True),
+    Language(
+        "bash",
+        __name__,
+        "bash",
+        (".sh", ".bash"),
+        ("bash", "sh", "dash"),
+        global_names=True,
+        scoped_calls=True,
+        implicit_receiver=False,
+        methods_apart=True,
+    ),
 )

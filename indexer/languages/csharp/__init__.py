@@ -1,3 +1,5 @@
 from ..spec import Language
 
-LANGUAGES = (Language("csharp", __name__, "csharp", (".cs", ".csx"), global_names=True, scoped_calls=True),)
+LANGUAGES = (
+    Language("csharp", __name__, "csharp", (".cs", ".csx"), global_names=True, scoped_calls=True, overloading=True),
+)

@@ -10,5 +10,8 @@ LANGUAGES = (
         separator="::",
         global_names=True,
         scoped_calls=True,
+        types_apart=False,
+        methods_apart=True,
+        constructor_name="initialize",
     ),
 )
