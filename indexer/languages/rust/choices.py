@@ -22,10 +22,9 @@ from ...linking.values import (
     entity_of,
     union,
 )
-from .extract import CONDITION, FOR_REFERENCE, IMPL, TAKES_SELF
 from .members import Maker, RustMembers, Static, trait_name
-from .reading import PATH
 from .traits import impl_around, is_trait, may_be
+from .vocabulary import CONDITION, FOR_REFERENCE, IMPL, PATH, TAKES_SELF
 
 
 class RustChoices(RustMembers):

@@ -1,10 +1,12 @@
-"""Rust's items: modules, `use` trees, types, impl blocks, functions and macros."""
+"""Rust's extractor, with its handlers for items: modules, `use` trees, types, impl blocks, functions and macros."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
 from ....core import limits
 from ....core.code import EdgeKind, SymbolKind
@@ -23,66 +25,107 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import parts
+from ...extraction.extractor import Capture, Extractor, parts
 from ...extraction.facts import FILE_SCOPE, NONE, WILDCARD, Parameter, ScopeKind
-from ...languages.spec import Language
-from .bodies import USE, BodyExtractor
-from .reading import EXTERN_PREFIX, below, last_name
-
-MODULE_FILE = "module file"
-"""The form of `Special` for `mod name;`. Its text is the file's path, without `.rs` unless `#[path]` gave it."""
-
-# Traits of a definition.
-PUBLIC = "pub"
-IMPL = "impl"
-VARIANT = "variant"
-TAKES_SELF = "self"
-FOR_REFERENCE = "for reference"
-EXPORTED = "macro_export"
-CONDITION = "#[cfg("
-"""Starts a trait that is a whole attribute."""
-
-BLANKET = "T"
-"""The name of an impl block for any type, whatever it calls that type."""
+from ..spec import Language
+from .bodies import BlockHandlers, PatternBinder, SiteHandlers
+from .syntax import ExpressionReader, MacroParser, TypeReader, last_name, path_to
+from .vocabulary import (
+    BLANKET,
+    CONDITION,
+    EXPORTED,
+    EXTERN_PREFIX,
+    FOR_REFERENCE,
+    IMPL,
+    MODULE_FILE,
+    PUBLIC,
+    TAKES_SELF,
+    USE,
+    VARIANT,
+    generic_key,
+    impl_name,
+    module_key,
+)
 
 _KINDS = {"enum_item": SymbolKind.ENUM, "trait_item": SymbolKind.INTERFACE}
 _PATH_ATTRIBUTE = regex(r'\bpath\s*=\s*"([^"]+)"')
 _ONLY_COMMENTS = regex(rb"(?:\s|//[^\n]*)*+")
 
 
-def impl_name(type_name: str) -> str:
-    return f"impl {type_name}"
-
-
-def generic_key(name: str) -> str:
-    """What a scope keeps a type parameter under, apart from its members and variables."""
-    return f"<type {name}>"
-
-
-def module_key(path: str) -> str:
-    """What a file keeps its `mod` declarations under, by the name of the file that each leads to."""
-    return f"<mod {path.removesuffix('.rs').removesuffix('/mod').rpartition('/')[2]}>"
-
-
-class RustExtractor(BodyExtractor):
+class RustExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
-        self._attributes: list[Node] = []
+        self._macros = macros = MacroParser(self)
+        types = TypeReader(self)
+        patterns, sites = PatternBinder(self, types), SiteHandlers(self, types)
+        attributes = Attributes(self, sites)
+        items = ItemHandlers(self, types, patterns, attributes)
+        modules = ModuleHandlers(self, types, sites, attributes, items)
+        self.read_expression = ExpressionReader(self, types, macros).read
+        self.handlers = sites, attributes, items, modules, BlockHandlers(self, types, macros, patterns)
+
+    def captures(self, tree: Tree) -> list[Capture]:
+        """Return the captures of the file and, level by level, of the code inside its macros."""
+        found: list[Capture] = []
+        trees = [tree]
+        for _ in range(limits.EXPRESSION_DEPTH):
+            level = [capture for parsed in trees for capture in Extractor.captures(self, parsed)]
+            found += level
+            macros = (capture[3] for capture in level if capture[3].type in ("macro_invocation", "token_tree"))
+            trees = [inner for node in macros for inner in self._macros.parse(node)]
+        found.sort(key=itemgetter(0, 1, 2))
+        return found
 
     def finish(self) -> None:
-        """Until now an impl block has had its type's qualified name, so that its methods are `Type::method`."""
+        """Rename each impl block. It was defined under its type's name, so that its methods are `Type::method`."""
         for definition in self.definitions:
             if IMPL in definition.traits:
                 definition.qualified = definition.qualified.removesuffix(definition.name) + impl_name(definition.name)
                 definition.name = impl_name(definition.name)
 
+    def may_name_symbol(self, value: Expression) -> bool:
+        return super().may_name_symbol(value) or (isinstance(value, Special) and value.form == USE)
+
+
+@dataclass
+class Attributes:
+    """Collects each run of `#[...]` attributes for the item that follows it."""
+
+    extractor: Extractor
+    sites: SiteHandlers
+
+    def __post_init__(self) -> None:
+        self._run: list[Node] = []
+
     def on_attribute(self, node: Node) -> None:
-        self._attributes = self._attributes_of(node)
-        self._attributes.append(node)
-        self.read_until = node.end_byte
+        self._run = self.of(node)
+        self._run.append(node)
+        self.sites.skip_until = node.end_byte
+
+    def of(self, node: Node) -> list[Node]:
+        """Return the attributes directly before `node`."""
+        last = self._run[-1].end_byte if self._run else None
+        is_next = last is not None and _ONLY_COMMENTS.fullmatch(self.extractor.source, last, node.start_byte)
+        return self._run if is_next else []
+
+    def conditions(self, node: Node) -> tuple[str, ...]:
+        """Return the `#[cfg(...)]` attributes directly before `node`, without whitespace."""
+        written = ("".join(self.extractor.text(attribute).split()) for attribute in self.of(node))
+        return tuple(text for text in written if text.startswith(CONDITION))
+
+
+@dataclass
+class ModuleHandlers:
+    """Extracts `mod`, `use` and `extern crate`."""
+
+    extractor: Extractor
+    types: TypeReader
+    sites: SiteHandlers
+    attributes: Attributes
+    items: ItemHandlers
 
     def on_use(self, node: Node) -> None:
-        self.read_until = node.end_byte
+        self.sites.skip_until = node.end_byte
         pending: list[tuple[Node | None, Expression | None, int]] = [(node.child_by_field_name("argument"), None, 0)]
         while pending:
             tree, prefix, depth = pending.pop()
@@ -92,60 +135,93 @@ class RustExtractor(BodyExtractor):
             if tree.type == "scoped_use_list":
                 pending.append((field("list"), self._path_after(prefix, field("path")), depth + 1))
             elif tree.type == "use_list":
-                pending += ((one, prefix, depth) for one in parts(tree))
+                pending += ((branch, prefix, depth) for branch in parts(tree))
             elif tree.type == "use_wildcard":
                 self._use(node, tree, WILDCARD, self._path_after(prefix, next(iter(parts(tree)), None)))
             elif isinstance(path := self._path_after(prefix, field("path") if field("alias") else tree), Name | Member):
-                self._use(node, tree, self.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path)
+                self._use(
+                    node, tree, self.extractor.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path
+                )
 
     def on_extern_crate(self, node: Node) -> None:
-        name = self.text(node.child_by_field_name("name"))
+        name = self.extractor.text(node.child_by_field_name("name"))
         crate = Name("crate" if name == "self" else EXTERN_PREFIX + name)
-        self._use(node, node, self.text(node.child_by_field_name("alias")) or name, crate)
+        self._use(node, node, self.extractor.text(node.child_by_field_name("alias")) or name, crate)
 
     def on_module(self, node: Node) -> None:
-        name, body = self.text(node.child_by_field_name("name")), node.child_by_field_name("body")
+        name, body = self.extractor.text(node.child_by_field_name("name")), node.child_by_field_name("body")
         if body is not None:
-            self._define_item(SymbolKind.NAMESPACE, node, ScopeKind.NAMESPACE)
+            self.items.define(SymbolKind.NAMESPACE, node, ScopeKind.NAMESPACE)
             return
-        written = [path for one in self._attributes_of(node) for path in _PATH_ATTRIBUTE.findall(self.text(one))]
+        written = [
+            path
+            for attribute in self.attributes.of(node)
+            for path in _PATH_ATTRIBUTE.findall(self.extractor.text(attribute))
+        ]
         for path in written or [name.removeprefix("r#")]:
             declared = Special(MODULE_FILE, (), path)
             self._use(node, node, name, declared)
-            self.bind(module_key(path), declared, scope=FILE_SCOPE)
+            self.extractor.bind(module_key(path), declared, scope=FILE_SCOPE)
+
+    def _path_after(self, prefix: Expression | None, path: Node | None) -> Expression | None:
+        if path is None or prefix is None:
+            return prefix or (self.types.read(path) if path else None)
+        for step in self.extractor.text(path).split("::")[: limits.EXPRESSION_DEPTH]:
+            prefix = prefix if step.strip() == "self" else path_to(prefix, step.strip())
+        return prefix
+
+    def _use(self, declaration: Node, tree: Node, name: str, path: Expression | None) -> None:
+        if path is not None:
+            self.extractor.bind(name, Special(USE, (path,), PUBLIC if _is_public(declaration) else ""))
+            self.extractor.add_site(EdgeKind.IMPORTS, tree, last_name(tree), path)
+
+
+@dataclass
+class ItemHandlers:
+    """Extracts types, traits, impl blocks, functions, constants and macros."""
+
+    extractor: Extractor
+    types: TypeReader
+    patterns: PatternBinder
+    attributes: Attributes
 
     def on_type(self, node: Node) -> None:
         body, bounds = node.child_by_field_name("body"), node.child_by_field_name("bounds")
-        bases = tuple(one for one in map(self.type, parts(bounds)) if one != UNKNOWN)
-        index = self._define_item(_KINDS.get(node.type, SymbolKind.CLASS), node, ScopeKind.CLASS, bases=bases)
-        self.bind(generic_key("Self"), TypeParameter("Self", RECEIVER) if node.type == "trait_item" else RECEIVER)
+        bases = tuple(part for part in map(self.types.read, parts(bounds)) if part != UNKNOWN)
+        index = self.define(_KINDS.get(node.type, SymbolKind.CLASS), node, ScopeKind.CLASS, bases=bases)
+        self.extractor.bind(
+            generic_key("Self"), TypeParameter("Self", RECEIVER) if node.type == "trait_item" else RECEIVER
+        )
         if index == NONE or body is None:
             return
-        definition = self.definitions[index]
+        definition = self.extractor.definitions[index]
         if body.type == "ordered_field_declaration_list":
             definition.parameters = self._fields(body)
         elif body.type == "field_declaration_list":
             for field in parts(body):
                 if name := field.child_by_field_name("name"):
-                    self.define(SymbolKind.FIELD, field, name, type=self.type(field.child_by_field_name("type")))
-        # To the resolver, an associated type is one more parameter of its trait.
-        associated = (one.child_by_field_name("name") for one in parts(body) if one.type == "associated_type")
-        definition.type_parameters += tuple(map(self.text, associated))
+                    self.extractor.define(
+                        SymbolKind.FIELD, field, name, type=self.types.read(field.child_by_field_name("type"))
+                    )
+        # To the resolver, an associated type is part more parameter of its trait.
+        associated = (part.child_by_field_name("name") for part in parts(body) if part.type == "associated_type")
+        definition.type_parameters += tuple(map(self.extractor.text, associated))
 
     def on_variant(self, node: Node) -> None:
         fields = self._fields(node.child_by_field_name("body"))
-        self._define_item(SymbolKind.CONSTANT, node, None, (VARIANT, PUBLIC), parameters=fields)
+        self.define(SymbolKind.CONSTANT, node, None, (VARIANT, PUBLIC), parameters=fields)
 
     def on_impl(self, node: Node) -> None:
         written, trait = node.child_by_field_name("type"), node.child_by_field_name("trait")
         if written is None:
             return
-        target = self.type(written)
+        target = self.types.read(written)
         head = target.options[0] if isinstance(target, Either) and target.options else target
         head = head.base if isinstance(head, Applied) else head
         name = head.name if isinstance(head, Name | Member) else head.type if isinstance(head, Builtin) else "_"
         is_blanket = isinstance(head, Name) and name in self._generics(node)
-        index = self.define(
+        traits = (IMPL, FOR_REFERENCE) if written.type == "reference_type" else (IMPL,)
+        index = self.extractor.define(
             SymbolKind.NAMESPACE,
             node,
             node,
@@ -153,121 +229,103 @@ class RustExtractor(BodyExtractor):
             name="pointer" if written.type == "pointer_type" else BLANKET if is_blanket else name,
             bind=False,
             type=target,
-            bases=() if trait is None else (self.type(trait),),
-            traits=(IMPL, *[FOR_REFERENCE] * (written.type == "reference_type"), *self._conditions(node)),
+            bases=() if trait is None else (self.types.read(trait),),
+            traits=traits + self.attributes.conditions(node),
         )
-        self.open_scope(ScopeKind.CLASS, node, index)
-        self.definitions[index].type_parameters = self._bind_generics(node)
-        self.bind(generic_key("Self"), Typed(target))
+        self.extractor.open_scope(ScopeKind.CLASS, node, index)
+        self.extractor.definitions[index].type_parameters = self._bind_generics(node)
+        self.extractor.bind(generic_key("Self"), Typed(target))
 
     def on_alias(self, node: Node) -> None:
         written, bounds = node.child_by_field_name("type"), node.child_by_field_name("bounds")
-        name = self.text(node.child_by_field_name("name"))
-        meaning = self.type(written) if node.type == "type_item" else TypeParameter(name, self.type(bounds))
-        self._define_item(SymbolKind.TYPE_ALIAS, node, ScopeKind.CLASS, type=meaning)
+        name = self.extractor.text(node.child_by_field_name("name"))
+        meaning = self.types.read(written) if node.type == "type_item" else TypeParameter(name, self.types.read(bounds))
+        self.define(SymbolKind.TYPE_ALIAS, node, ScopeKind.CLASS, type=meaning)
 
     def on_function(self, node: Node) -> None:
-        declared = [one for one in parts(node.child_by_field_name("parameters")) if one.type.endswith("parameter")]
-        patterns = [one.child_by_field_name("pattern") or one.children[-1] for one in declared]
-        written = [one.child_by_field_name("type") for one in declared]
-        types = [Name("Self") if one is None else self.type(one) for one in written]
+        declared = [part for part in parts(node.child_by_field_name("parameters")) if part.type.endswith("parameter")]
+        patterns = [part.child_by_field_name("pattern") or part.children[-1] for part in declared]
+        written = [part.child_by_field_name("type") for part in declared]
+        types = [Name("Self") if part is None else self.types.read(part) for part in written]
         takes_self = bool(patterns) and patterns[0].type == "self"
-        parameters = tuple(Parameter(self.text(one), type) for one, type in zip(patterns, types, strict=True))
+        parameters = tuple(
+            Parameter(self.extractor.text(part), type) for part, type in zip(patterns, types, strict=True)
+        )
         returned = node.child_by_field_name("return_type")
-        self._define_item(
-            SymbolKind.METHOD if self.scopes[self.scope].kind is ScopeKind.CLASS else SymbolKind.FUNCTION,
+        self.define(
+            SymbolKind.METHOD
+            if self.extractor.scopes[self.extractor.scope].kind is ScopeKind.CLASS
+            else SymbolKind.FUNCTION,
             node,
             ScopeKind.FUNCTION,
             (TAKES_SELF,) if takes_self else (),
-            type=None if returned is None else self.type(returned),
+            type=None if returned is None else self.types.read(returned),
             parameters=parameters[takes_self:],
         )
         for parameter, pattern, declared_type in zip(declared, patterns, types, strict=True):
-            self.bind_pattern(pattern, Typed(declared_type), parameter.end_byte)
+            self.patterns.bind(pattern, Typed(declared_type), parameter.end_byte)
 
     def on_constant(self, node: Node) -> None:
-        written = self.type(node.child_by_field_name("type"))
-        self._define_item(SymbolKind.CONSTANT, node, ScopeKind.BLOCK, type=written, value=None)
+        written = self.types.read(node.child_by_field_name("type"))
+        self.define(SymbolKind.CONSTANT, node, ScopeKind.BLOCK, type=written, value=None)
 
     def on_macro(self, node: Node) -> None:
-        is_exported = any(EXPORTED in self.text(one) for one in self._attributes_of(node))
-        index = self._define_item(SymbolKind.MACRO, node, ScopeKind.FUNCTION, (EXPORTED,) * is_exported, bind=False)
+        is_exported = any(EXPORTED in self.extractor.text(attribute) for attribute in self.attributes.of(node))
+        index = self.define(SymbolKind.MACRO, node, ScopeKind.FUNCTION, (EXPORTED,) if is_exported else (), bind=False)
         if index != NONE:
-            definition = self.definitions[index]
-            self.bind(f"{definition.name}!", Defined(index), scope=definition.outer_scope)
+            definition = self.extractor.definitions[index]
+            self.extractor.bind(f"{definition.name}!", Defined(index), scope=definition.outer_scope)
 
-    def _define_item(
+    def define(
         self, kind: SymbolKind, node: Node, opens: ScopeKind | None, traits: tuple[str, ...] = (), **details: Any
     ) -> int:
-        """`NONE` for an item with no name of its own, as in a macro. Its scope is opened all the same."""
+        """Define an item and open its scope. Return its index, or `NONE` if it has no name, as in a macro."""
         field = node.child_by_field_name
         name, index = field("name"), NONE
-        if name is not None and self.text(name)[:1] not in ("", "$") and self.text(name) != "_":
+        if name is not None and self.extractor.text(name)[:1] not in ("", "$") and self.extractor.text(name) != "_":
             body = field("body") or field("value") or (name.next_sibling if kind is SymbolKind.MACRO else None)
-            traits += (PUBLIC,) * _is_public(node) + self._conditions(node)
-            index = self.define(kind, node, name, body=body, traits=traits, **details)
-            for first in self._attributes_of(node)[:1]:
-                self.definitions[index].start = first.start_byte
-                self.definitions[index].start_line = first.start_point[0] + 1
+            traits += ((PUBLIC,) if _is_public(node) else ()) + self.attributes.conditions(node)
+            index = self.extractor.define(kind, node, name, body=body, traits=traits, **details)
+            for first in self.attributes.of(node)[:1]:
+                self.extractor.definitions[index].start = first.start_byte
+                self.extractor.definitions[index].start_line = first.start_point[0] + 1
         if opens is not None:
-            self.open_scope(ScopeKind.BLOCK if index == NONE else opens, node, index)
+            self.extractor.open_scope(ScopeKind.BLOCK if index == NONE else opens, node, index)
             generics = self._bind_generics(node)
             if index != NONE:
-                self.definitions[index].type_parameters = generics
+                self.extractor.definitions[index].type_parameters = generics
         return index
 
-    def _conditions(self, node: Node) -> tuple[str, ...]:
-        written = ("".join(self.text(attribute).split()) for attribute in self._attributes_of(node))
-        return tuple(one for one in written if one.startswith(CONDITION))
-
-    def _attributes_of(self, node: Node) -> list[Node]:
-        last = self._attributes[-1].end_byte if self._attributes else None
-        is_next = last is not None and _ONLY_COMMENTS.fullmatch(self.source, last, node.start_byte)
-        return self._attributes if is_next else []
-
     def _fields(self, body: Node | None) -> tuple[Parameter, ...]:
-        """Those of a tuple are named by their positions."""
+        """Return the fields of a struct or a variant. Those of a tuple are named by their positions."""
         if body is not None and body.type == "ordered_field_declaration_list":
             types = enumerate(body.children_by_field_name("type"))
-            return tuple(Parameter(str(position), self.type(one)) for position, one in types)
-        fields = (one.child_by_field_name for one in parts(body) if one.type == "field_declaration")
-        return tuple(Parameter(self.text(field("name")), self.type(field("type"))) for field in fields)
+            return tuple(Parameter(str(position), self.types.read(part)) for position, part in types)
+        fields = (part.child_by_field_name for part in parts(body) if part.type == "field_declaration")
+        return tuple(Parameter(self.extractor.text(field("name")), self.types.read(field("type"))) for field in fields)
 
     def _generics(self, item: Node) -> dict[str, list[Expression]]:
-        """Each type parameter with its bounds, including an outer one to which a `where` clause adds some."""
+        """Return each type parameter with its bounds, including an outer one to which a `where` clause adds some."""
         bounds: dict[str, list[Expression]] = {}
         for parameter in parts(item.child_by_field_name("type_parameters")):
-            if parameter.type in ("type_parameter", "const_parameter") and (
-                name := parameter.child_by_field_name("name")
-            ):
-                self.claimed.add(name.id)
-                bounds[self.text(name)] = [self.type(parameter.child_by_field_name("bounds"))]
-        outer = self.scopes[self.scopes[self.scope].parent].names
-        for predicate in (one for clause in item.children if clause.type == "where_clause" for one in parts(clause)):
-            name = self.text(predicate.child_by_field_name("left"))
+            name = parameter.child_by_field_name("name")
+            if name and parameter.type in ("type_parameter", "const_parameter"):
+                self.extractor.claimed.add(name.id)
+                bounds[self.extractor.text(name)] = [self.types.read(parameter.child_by_field_name("bounds"))]
+        outer = self.extractor.scopes[self.extractor.scopes[self.extractor.scope].parent].names
+        for predicate in (part for clause in item.children if clause.type == "where_clause" for part in parts(clause)):
+            name = self.extractor.text(predicate.child_by_field_name("left"))
             for binding in () if name in bounds or name == "Self" else outer.get(generic_key(name), ()):
                 if isinstance(binding.value, TypeParameter) and binding.value.bound:
                     bounds[name] = [binding.value.bound]
-            bounds.get(name, []).append(self.type(predicate.child_by_field_name("bounds")))
+            bounds.get(name, []).append(self.types.read(predicate.child_by_field_name("bounds")))
         return bounds
 
     def _bind_generics(self, item: Node) -> tuple[str, ...]:
         generics = self._generics(item)
         for name, bounds in generics.items():
-            self.bind(generic_key(name), TypeParameter(name, Either(tuple(bounds))))
+            self.extractor.bind(generic_key(name), TypeParameter(name, Either(tuple(bounds))))
         return tuple(generics)
-
-    def _path_after(self, prefix: Expression | None, path: Node | None) -> Expression | None:
-        if path is None or prefix is None:
-            return prefix or (self.type(path) if path else None)
-        for step in self.text(path).split("::")[: limits.EXPRESSION_DEPTH]:
-            prefix = prefix if step.strip() == "self" else below(prefix, step.strip())
-        return prefix
-
-    def _use(self, declaration: Node, tree: Node, name: str, path: Expression | None) -> None:
-        if path is not None:
-            self.bind(name, Special(USE, (path,), PUBLIC if _is_public(declaration) else ""))
-            self.add_site(EdgeKind.IMPORTS, tree, last_name(tree), path)
 
 
 def _is_public(item: Node) -> bool:

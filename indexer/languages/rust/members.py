@@ -20,10 +20,9 @@ from ...linking.values import (
     entity_of,
     union,
 )
-from .extract import TAKES_SELF, VARIANT
 from .modules import Space
-from .reading import PATH, QUALIFIED, TUPLE
 from .traits import Applying, RustTraits, impl_around
+from .vocabulary import PATH, QUALIFIED, TAKES_SELF, TUPLE, VARIANT
 
 _SELF_PATH = Special(PATH, (Name("Self"),))
 

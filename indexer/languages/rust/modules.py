@@ -12,7 +12,7 @@ from ...linking.memo import remembered
 from ...linking.project import Project
 from ...linking.values import Own
 from .cargo import Cargo
-from .extract import module_key
+from .vocabulary import module_key
 
 _FOLDER_OWNERS = ("mod.rs", "lib.rs", "main.rs")
 # Keeps a folder of thousands of one-file tests linear.

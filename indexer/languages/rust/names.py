@@ -18,10 +18,8 @@ from ...linking.memo import remembered
 from ...linking.project import Project
 from ...linking.resolver import Resolver
 from ...linking.values import Instance, Outside, Role, Values, union
-from .bodies import USE
-from .extract import EXPORTED, PUBLIC, VARIANT, generic_key
 from .modules import ModuleTree, Space, module_around
-from .reading import EXTERN_PREFIX
+from .vocabulary import EXPORTED, EXTERN_PREFIX, PUBLIC, USE, VARIANT, generic_key
 
 _KEYWORDS = ("crate", "self", "super")
 _STANDARD_CRATES = ("std", "core", "alloc")

@@ -24,13 +24,26 @@ from ...linking.values import (
     argument,
     union,
 )
-from .bodies import MACRO
 from .choices import RustChoices, may_pass
-from .extract import IMPL, MODULE_FILE, VARIANT, impl_name
 from .members import Maker, trait_name
 from .modules import Space, module_around
-from .reading import AWAIT, BLOCK, INDEX, INFERRED, OPERATOR, PART, PATH, TRY, TUPLE
 from .traits import impl_around, is_trait
+from .vocabulary import (
+    AWAIT,
+    BLOCK,
+    IMPL,
+    INDEX,
+    INFERRED,
+    MACRO,
+    MODULE_FILE,
+    OPERATOR,
+    PART,
+    PATH,
+    TRY,
+    TUPLE,
+    VARIANT,
+    impl_name,
+)
 
 _FOREIGN: Values = (Foreign(),)
 

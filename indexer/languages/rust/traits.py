@@ -23,9 +23,8 @@ from ...linking.values import (
     substitute,
     union,
 )
-from .extract import BLANKET, IMPL, VARIANT, generic_key, impl_name
 from .names import RustNames
-from .reading import BINDING
+from .vocabulary import BINDING, BLANKET, IMPL, VARIANT, generic_key, impl_name
 
 Applying = tuple[Entity, Given]
 """An impl block, and what its type parameters stand for."""

@@ -1,20 +1,55 @@
-"""Classes, interfaces, enums, namespaces and object literals, with their members."""
+"""Extracts functions, classes, interfaces, enums, namespaces and object literals, with their members."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import RECEIVER, UNKNOWN, Defined, Either, Expression, Member, Special, Typed
-from ...extraction.extractor import parts
-from ...extraction.facts import DECLARATION, NONE, ScopeKind
-from ..spec import Language
-from .functions import FunctionExtractor, Holder, modifiers
-from .reading import FUNCTIONS, unwrapped
-from .vocabulary import CALL, INDEX, MEMBER, SIGNATURE, SPREAD, STATIC, STATIC_MEMBER, THIS, Form
+from ...extraction.expressions import (
+    RECEIVER,
+    UNKNOWN,
+    Builtin,
+    Defined,
+    Either,
+    Element,
+    Expression,
+    Member,
+    Special,
+    Typed,
+)
+from ...extraction.extractor import Extractor, parts
+from ...extraction.facts import DECLARATION, NONE, RETURNED, Parameter, ScopeKind
+from .comments import CommentTypes
+from .syntax import FUNCTIONS, ContextualTypes, ExpressionReader, TypeReader, unquoted, unwrapped
+from .vocabulary import (
+    ASYNC,
+    CALL,
+    GENERATOR,
+    GETTER,
+    INDEX,
+    IS_ASYNC,
+    KEPT_UNDER,
+    MEMBER,
+    PROTOTYPE,
+    SETTER,
+    SIGNATURE,
+    SPREAD,
+    STATIC,
+    STATIC_MEMBER,
+    THIS,
+    YIELDED,
+    Form,
+)
 
+PropertyTable = tuple[int, str]
+"""Where the properties of an object are bound: a scope, and the prefix of their names there."""
+ThisBinding = tuple[Expression, PropertyTable | None]
+"""The value of `this`, and where `this.x = y` is bound."""
+
+_MODIFIERS = frozenset({STATIC, ASYNC, GENERATOR, GETTER, SETTER})
 _HOLDS_NO_CODE = frozenset({"string", "number", "true", "false", "null", "undefined", "regex"})
 
 
@@ -24,109 +59,320 @@ class _ObjectLiteral(NamedTuple):
     qualifier: str
 
 
-class DefinitionExtractor(FunctionExtractor):
-    def __init__(self, language: Language, source: bytes) -> None:
-        super().__init__(language, source)
-        self._decorators: dict[int, Node] = {}
-        """For a class's scope, the first decorator of the method that comes next."""
+class Declarer:
+    """Defines symbols, and carries what an outer node has decided to the handler of an inner one."""
+
+    def __init__(self, extractor: Extractor) -> None:
+        self.extractor = extractor
+        self.statements: dict[int, Node] = {}
+        """By node id: the `export`, `declare` or `const` statement at which a definition starts."""
+        self.named_values: dict[int, int] = {}
+        """By node id: the definition made for a function or class expression that is assigned to a name."""
+        self.receivers: dict[int, ThisBinding] = {}
+        """By node id: what `this` is in a function expression or an object literal, going by where it is assigned."""
         self.qualifiers: dict[int, str] = {}
-        """What the methods of an object literal are named after, by its node's id: `Till.prototype = {...}`."""
-        self._objects: dict[int, _ObjectLiteral] = {}
-        """By scope."""
+        """By node id: what the methods of an object literal are named after, as in `Till.prototype = {...}`."""
+        self.property_tables: dict[int, PropertyTable | None] = {}
+        """For each scope that binds `this`: where `this.x = y` is bound."""
+
+    def declare(self, kind: SymbolKind, node: Node, name_node: Node, key: str = "", **details: Any) -> int:
+        """Define a symbol from the start of its statement, and bind it under `key` or else under its name."""
+        index = self.extractor.define(kind, self.statements.get(node.id, node), name_node, bind=not key, **details)
+        if key:
+            self.extractor.definitions[index].traits += (KEPT_UNDER + key,)
+            self.extractor.bind(key, Defined(index), scope=details.get("scope"))
+        return index
+
+    def name_value(self, value: Node | None, kind: SymbolKind, node: Node, name_node: Node, **details: Any) -> bool:
+        """Define `value` under the name that `node` gives it, if it is a function or a class. Return whether it is."""
+        value = unwrapped(value)
+        if value is None or (value.type not in FUNCTIONS and value.type != "class"):
+            return False
+        kind = SymbolKind.CLASS if value.type == "class" else kind
+        body = value.child_by_field_name("body")
+        self.named_values[value.id] = self.declare(kind, node, name_node, body=body, **details)
+        return True
+
+
+@dataclass
+class FunctionHandlers:
+    """Extracts functions in all their forms, with their parameters and what they return."""
+
+    extractor: Extractor
+    types: TypeReader
+    expressions: ExpressionReader
+    contextual: ContextualTypes
+    declarer: Declarer
+
+    def __post_init__(self) -> None:
+        self._returns_wanted: dict[int, Expression] = {}
+
+    def on_function(self, node: Node) -> None:
+        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        if name is not None:
+            index = self.declarer.declare(
+                SymbolKind.FUNCTION, node, name, body=body, traits=() if body else (DECLARATION,)
+            )
+            self.open(node, index, self._own_receiver(index))
+
+    def on_function_value(self, node: Node) -> None:
+        index, name = self.declarer.named_values.pop(node.id, NONE), node.child_by_field_name("name")
+        if name is not None and index == NONE:
+            index = self.extractor.define(
+                SymbolKind.FUNCTION, node, name, body=node.child_by_field_name("body"), bind=False
+            )
+        receiver = self.declarer.receivers.pop(node.id, None) or self._own_receiver(index)
+        self.open(node, index, None if node.type == "arrow_function" else receiver)
+        if name is not None and self.extractor.text(name) not in self.extractor.scopes[self.extractor.scope].names:
+            self.extractor.claimed.add(name.id)
+            self.extractor.bind(self.extractor.text(name), Defined(index))
+
+    def on_return(self, node: Node) -> None:
+        self._return(next(iter(parts(node)), None), self.extractor.enclosing(ScopeKind.FUNCTION))
+
+    def on_yield(self, node: Node) -> None:
+        for value in parts(node):
+            yielded = self.extractor.expression(value)
+            yielded = Element(yielded) if GENERATOR in _modifiers(node) else yielded
+            self.extractor.bind(YIELDED, yielded, scope=self.extractor.enclosing(ScopeKind.FUNCTION))
+
+    def open(self, node: Node, index: int, receiver: ThisBinding | None) -> None:
+        """Open a function's scope and bind its parameters. With no `receiver`, `this` keeps its outer meaning."""
+        field = node.child_by_field_name
+        outer, expected = self.extractor.scope, self.contextual.take(node)
+        definition = None if index == NONE else self.extractor.definitions[index]
+        documented = self.types.documented(definition.start if definition else node.start_byte)
+        expected = Typed(documented.type) if documented.type else expected
+        self.extractor.open_scope(ScopeKind.FUNCTION, node, index)
+        type_parameters = self.types.bind_parameters(node, documented)
+        if definition is not None:
+            definition.type_parameters = type_parameters
+        parameters = self._bind_parameters(node, expected, documented, outer)
+        returns = self.types.optional(field("return_type")) or documented.returns
+        if documented.receiver is not None:
+            self.extractor.bind(THIS, Typed(documented.receiver))
+        if receiver is not None:
+            self.declarer.property_tables[self.extractor.scope] = receiver[1]
+            if THIS not in self.extractor.scopes[self.extractor.scope].names:
+                self.extractor.bind(THIS, receiver[0])
+        traits = _modifiers(node)
+        if definition is not None:
+            definition.parameters, definition.type = parameters, returns
+            definition.traits = tuple(dict.fromkeys((*definition.traits, *traits)))
+            definition.bases = (expected,) if expected else ()
+        elif ASYNC in traits:
+            self.extractor.bind(IS_ASYNC, UNKNOWN)
+        if wanted := Typed(returns) if returns else expected and Special(Form.RETURNED, (expected,)):
+            self._returns_wanted[self.extractor.scope] = Special(Form.AWAITED, (wanted,))
+        if definition is None and returns:
+            self.extractor.bind(RETURNED, Typed(returns))
+        if (body := field("body")) is not None and body.type == "statement_block":
+            self.extractor.claimed.add(body.id)
+        else:
+            self._return(body, self.extractor.scope)
+
+    def _return(self, value: Node | None, function: int) -> None:
+        if value is None:
+            return
+        if wanted := self._returns_wanted.get(function):
+            self.contextual.expect(value, wanted)
+        owner = self.extractor.scopes[function].owner
+        is_named = owner != NONE and self.extractor.definitions[owner].scope == function
+        if is_named and self.extractor.definitions[owner].type is not None:
+            return
+        in_class = self.extractor.scopes[self.extractor.scopes[function].parent].kind is ScopeKind.CLASS
+        is_self = value.type == "this" and in_class and function not in self.declarer.property_tables
+        self.extractor.bind(
+            RETURNED, Special(Form.SELF) if is_self else self.extractor.expression(value), scope=function
+        )
+
+    def _own_receiver(self, index: int) -> ThisBinding:
+        """Return what `this` is in a plain function. One with a capitalised name is taken for a constructor."""
+        if index == NONE or not (definition := self.extractor.definitions[index]).name[:1].isupper():
+            return UNKNOWN, None
+        holder = definition.outer_scope, f"{definition.name}.{PROTOTYPE}."
+        return Special(Form.INSTANCE, (Defined(index),)), holder
+
+    def _bind_parameters(
+        self, function: Node, expected: Expression | None, documented: CommentTypes, outer: int
+    ) -> tuple[Parameter, ...]:
+        only = function.child_by_field_name("parameter")
+        parameters: list[Parameter] = []
+        for node in [only] if only else parts(function.child_by_field_name("parameters")):
+            field = node.child_by_field_name
+            pattern, default = only or field("pattern"), field("value")
+            if pattern is None:
+                continue
+            is_rest = pattern.type == "rest_pattern"
+            name = self.extractor.text(pattern).removeprefix("...") if is_rest or pattern.type == "identifier" else ""
+            written = self.types.optional(field("type")) or documented.parameter(name, len(parameters))
+            if pattern.type == "this":
+                self.extractor.bind(THIS, Typed(written or UNKNOWN))
+                continue
+            value: Expression = UNKNOWN
+            if written is not None:
+                value = Typed(written)
+                self.contextual.expect(default, value)
+            elif expected is not None:
+                value = Special(Form.PARAMETER, (expected,), str(len(parameters)))
+                value = Builtin("Array", (value,)) if is_rest else value
+            elif default is not None and default.type not in FUNCTIONS:
+                value = self.extractor.expression(default)
+            elif is_rest:
+                value = Builtin("Array")
+            for bound, part in self.expressions.destructure(pattern, value):
+                self.extractor.bind(self.extractor.text(bound), part)
+            if name and self.extractor.scopes[outer].kind is ScopeKind.CLASS and _declares_property(node):
+                held = None if written or default is None else value
+                details = {"body": default, "scope": outer, "type": written, "value": held}
+                self.declarer.declare(SymbolKind.FIELD, node, pattern, MEMBER + name, **details)
+            optional = default is not None or node.type == "optional_parameter"
+            parameters.append(Parameter(name, Element(value) if is_rest and written else written, optional, is_rest))
+        return tuple(parameters)
+
+
+@dataclass
+class TypeHandlers:
+    """Extracts namespaces, classes, interfaces, enums and type aliases."""
+
+    extractor: Extractor
+    types: TypeReader
+    declarer: Declarer
 
     def on_namespace(self, node: Node) -> None:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if written is None or body is None:
             return
-        self.claimed.add(body.id)
-        for name in [self.unquoted(written)] if written.type == "string" else self.text(written).split("."):
+        self.extractor.claimed.add(body.id)
+        for name in (
+            [unquoted(self.extractor.text(written))]
+            if written.type == "string"
+            else self.extractor.text(written).split(".")
+        ):
             key = f'"{name}"' if written.type == "string" else ""
-            index = self.declare(SymbolKind.NAMESPACE, node, written, key, name=name.strip(), body=body)
-            self.open_scope(ScopeKind.NAMESPACE, node, index)
+            index = self.declarer.declare(SymbolKind.NAMESPACE, node, written, key, name=name.strip(), body=body)
+            self.extractor.open_scope(ScopeKind.NAMESPACE, node, index)
 
     def on_class(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
-        index = self.named_values.pop(node.id, NONE)
+        index = self.declarer.named_values.pop(node.id, NONE)
         if index == NONE:
             kind = SymbolKind.INTERFACE if node.type == "interface_declaration" else SymbolKind.CLASS
             unnamed = "" if name else "<class>"
             key = "<class>" if node.type == "class" else ""
-            index = self.declare(kind, node, name or body or node, key, name=unnamed, body=body)
-        definition = self.definitions[index]
-        documented = self.comment_types(definition.start)
-        self.open_scope(ScopeKind.CLASS, node, index)
-        definition.type_parameters = self.bind_type_parameters(node, documented)
+            index = self.declarer.declare(kind, node, name or body or node, key, name=unnamed, body=body)
+        definition = self.extractor.definitions[index]
+        documented = self.types.documented(definition.start)
+        self.extractor.open_scope(ScopeKind.CLASS, node, index)
+        definition.type_parameters = self.types.bind_parameters(node, documented)
         definition.bases = (documented.base,) if documented.base else self._bases(node)
-        self.bind(THIS, RECEIVER)
-        self.holders[self.scope] = self.scope, MEMBER
+        self.extractor.bind(THIS, RECEIVER)
+        self.declarer.property_tables[self.extractor.scope] = self.extractor.scope, MEMBER
         if name is not None and node.type == "class":
-            self.claimed.add(name.id)
-            self.bind(self.text(name), Defined(index))
+            self.extractor.claimed.add(name.id)
+            self.extractor.bind(self.extractor.text(name), Defined(index))
 
     def on_enum(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is None:
             return
-        self.open_scope(ScopeKind.CLASS, node, self.declare(SymbolKind.ENUM, node, name, body=body))
+        self.extractor.open_scope(ScopeKind.CLASS, node, self.declarer.declare(SymbolKind.ENUM, node, name, body=body))
         for member in parts(body):
             written, value = member.child_by_field_name("name") or member, member.child_by_field_name("value")
-            own = self.unquoted(written)
-            tag = Special(Form.LITERAL, (), f"{self.text(name)}.{own}")
-            self.declare(SymbolKind.CONSTANT, member, written, STATIC_MEMBER + own, name=own, body=value, value=tag)
+            own = unquoted(self.extractor.text(written))
+            tag = Special(Form.LITERAL, (), f"{self.extractor.text(name)}.{own}")
+            self.declarer.declare(
+                SymbolKind.CONSTANT, member, written, STATIC_MEMBER + own, name=own, body=value, value=tag
+            )
 
     def on_alias(self, node: Node) -> None:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
         if name is not None:
-            index = self.declare(SymbolKind.TYPE_ALIAS, node, name, body=value, value=None)
-            self.open_scope(ScopeKind.BLOCK, node, index)
-            self.definitions[index].type_parameters = self.bind_type_parameters(node)
-            self.definitions[index].type = self.type(value)
+            index = self.declarer.declare(SymbolKind.TYPE_ALIAS, node, name, body=value, value=None)
+            self.extractor.open_scope(ScopeKind.BLOCK, node, index)
+            self.extractor.definitions[index].type_parameters = self.types.bind_parameters(node)
+            self.extractor.definitions[index].type = self.types.read(value)
+
+    def _bases(self, node: Node) -> tuple[Expression, ...]:
+        bases: list[Expression] = []
+        heritage = [part for part in parts(node) if part.type in ("class_heritage", "extends_type_clause")]
+        for clause in parts(heritage[0]) if heritage and heritage[0].type == "class_heritage" else heritage:
+            self.extractor.claimed.update(base.id for base in parts(clause))
+            if clause.type != "extends_clause":
+                bases += map(self.types.read, parts(clause))
+                continue
+            value = clause.child_by_field_name("value")
+            bases.append(Special(Form.INSTANCE, (self.extractor.expression(value), *self.types.arguments(clause))))
+            while value is not None and value.type == "call_expression":  # A mixin extends the class that it is given.
+                value = next(iter(parts(value.child_by_field_name("arguments"))), None)
+                if value is not None and value.type not in FUNCTIONS:
+                    bases.append(Special(Form.INSTANCE, (self.extractor.expression(value),)))
+        return tuple(bases)
+
+
+@dataclass
+class MemberHandlers:
+    """Extracts the members of classes, interfaces, object types and object literals."""
+
+    extractor: Extractor
+    types: TypeReader
+    contextual: ContextualTypes
+    declarer: Declarer
+    functions: FunctionHandlers
+
+    def __post_init__(self) -> None:
+        self._decorators: dict[int, Node] = {}
+        """For a class's scope, the first decorator of the method that comes next."""
+        self._objects: dict[int, _ObjectLiteral] = {}
+        """The object literal that each scope stands for."""
 
     def on_member_decorator(self, node: Node) -> None:
-        self._decorators.setdefault(self.scope, node)
+        self._decorators.setdefault(self.extractor.scope, node)
 
     def on_method(self, node: Node) -> None:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if written is None:
             return
-        name, is_static = self.member_name(written), STATIC in modifiers(node)
+        name, is_static = self._member_name(written), STATIC in _modifiers(node)
         owner = self._owner_kind()
         kind = SymbolKind.CONSTRUCTOR if name == "constructor" and owner is SymbolKind.CLASS else SymbolKind.METHOD
         key, traits = (STATIC_MEMBER if is_static else MEMBER) + name, ()
         if body is None:
             traits = (DECLARATION if node.type == "method_signature" and owner is SymbolKind.CLASS else SIGNATURE,)
-        qualifier = self._objects[self.scope].qualifier if self.scope in self._objects else ""
-        index = self.declare(kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits)
-        if decorator := self._decorators.pop(self.scope, None):
-            self.definitions[index].start = decorator.start_byte
-            self.definitions[index].start_line = decorator.start_point[0] + 1
+        qualifier = self._objects[self.extractor.scope].qualifier if self.extractor.scope in self._objects else ""
+        index = self.declarer.declare(
+            kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits
+        )
+        if decorator := self._decorators.pop(self.extractor.scope, None):
+            self.extractor.definitions[index].start = decorator.start_byte
+            self.extractor.definitions[index].start_line = decorator.start_point[0] + 1
         receiver = self._static_receiver() if is_static else None
-        if self.scope in self._objects:
+        if self.extractor.scope in self._objects:
             receiver = self._prepare_property(node, name)
-        self.open_function(node, index, receiver)
+        self.functions.open(node, index, receiver)
 
     def on_field(self, node: Node) -> None:
         field = node.child_by_field_name
         written, value = field("name"), field("value")
         if written is None:
             return
-        self._decorators.pop(self.scope, None)
-        name, is_static = self.member_name(written), STATIC in modifiers(node)
+        self._decorators.pop(self.extractor.scope, None)
+        name, is_static = self._member_name(written), STATIC in _modifiers(node)
         key = (STATIC_MEMBER if is_static else MEMBER) + name
-        declared = self.written_type(field("type")) or self.comment_types(node.start_byte).type
+        declared = self.types.optional(field("type")) or self.types.documented(node.start_byte).type
         if self._owner_kind() is None:
-            self.bind(key, Typed(declared or UNKNOWN))
+            self.extractor.bind(key, Typed(declared or UNKNOWN))
             return
         if declared is not None:
-            self.expect(value, Typed(declared))
+            self.contextual.expect(value, Typed(declared))
         receiver = self._static_receiver() if is_static else None
         index = NONE
-        if not self.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name):
-            held = self.expression(value) if value else None
+        if not self.declarer.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name):
+            held = self.extractor.expression(value) if value else None
             details = {"name": name, "body": value, "type": declared, "value": held}
-            index = self.declare(SymbolKind.FIELD, node, written, key, **details)
+            index = self.declarer.declare(SymbolKind.FIELD, node, written, key, **details)
         elif (function := unwrapped(value)) and function.type != "arrow_function":
-            self.receivers[function.id] = receiver or (RECEIVER, (self.scope, MEMBER))
+            self.declarer.receivers[function.id] = receiver or (RECEIVER, (self.extractor.scope, MEMBER))
         if holds_code(value) and (receiver or index != NONE):
             self._open_initializer(node, index, receiver)
 
@@ -134,100 +380,97 @@ class DefinitionExtractor(FunctionExtractor):
         self._open_initializer(node, NONE, self._static_receiver())
 
     def on_call_signature(self, node: Node) -> None:
-        self.bind(MEMBER + CALL, Typed(self.function_type(node)))
+        self.extractor.bind(MEMBER + CALL, Typed(self.types.function_type(node)))
 
     def on_index_signature(self, node: Node) -> None:
-        written = self.type(node.child_by_field_name("type"))
+        written = self.types.read(node.child_by_field_name("type"))
         clause = next((part for part in parts(node) if part.type == "mapped_type_clause"), None)
         keys = clause and clause.child_by_field_name("type")
-        if keys is not None and keys.type == "index_type_query" and _looks_up(written):
-            self.bind(SPREAD, Typed(self.type(keys.named_child(0))))  # `{ [K in keyof T]: T[K] }` is much like `T`.
+        if keys is not None and keys.type == "index_type_query" and _is_indexed_access(written):
+            self.extractor.bind(
+                SPREAD, Typed(self.types.read(keys.named_child(0)))
+            )  # `{ [K in keyof T]: T[K] }` is much like `T`.
         else:
-            self.bind(MEMBER + INDEX, Typed(written))
+            self.extractor.bind(MEMBER + INDEX, Typed(written))
 
     def on_object_type(self, node: Node) -> None:
-        self.open_scope(ScopeKind.BLOCK, node)
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
 
     def on_object(self, node: Node) -> None:
-        expected = self.expected.pop(node.id, None)
+        expected = self.contextual.take(node)
         if not node.named_child_count:
             return
-        itself = self.object_of(node)
-        given = self.receivers.pop(node.id, None)
-        self.open_scope(ScopeKind.BLOCK, node)
+        itself = self.types.object_type(node)
+        given = self.declarer.receivers.pop(node.id, None)
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
         receiver = given[0] if given else Either((expected or UNKNOWN, itself))
-        self._objects[self.scope] = _ObjectLiteral(receiver, expected, self.qualifiers.pop(node.id, ""))
+        self._objects[self.extractor.scope] = _ObjectLiteral(
+            receiver, expected, self.declarer.qualifiers.pop(node.id, "")
+        )
         for member in node.named_children:
             if member.type == "shorthand_property_identifier":
-                self.bind(MEMBER + self.text(member), self.expression(member))
+                self.extractor.bind(MEMBER + self.extractor.text(member), self.extractor.expression(member))
             elif member.type == "spread_element":
-                self.bind(SPREAD, self.expression(member.named_child(0)))
+                self.extractor.bind(SPREAD, self.extractor.expression(member.named_child(0)))
 
     def on_pair(self, node: Node) -> None:
         written, value = node.child_by_field_name("key"), node.child_by_field_name("value")
-        if written is None or value is None or self.scope not in self._objects:
+        if written is None or value is None or self.extractor.scope not in self._objects:
             return
-        name = self.member_name(written)
+        name = self._member_name(written)
         receiver = self._prepare_property(value, name)
-        details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.scope].qualifier}
-        if self.name_value(value, SymbolKind.METHOD, node, written, **details):
-            self.receivers[(unwrapped(value) or value).id] = receiver
+        details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.extractor.scope].qualifier}
+        if self.declarer.name_value(value, SymbolKind.METHOD, node, written, **details):
+            self.declarer.receivers[(unwrapped(value) or value).id] = receiver
         else:
-            self.bind(MEMBER + name, self.expression(value))
+            self.extractor.bind(MEMBER + name, self.extractor.expression(value))
 
-    def member_name(self, node: Node) -> str:
-        """Ids and terminals take no control characters, which a quoted name may hold."""
-        name = self.unquoted(node)
+    def _member_name(self, node: Node) -> str:
+        """Return a member's name, escaped if it holds control characters, which ids and terminals do not take."""
+        name = unquoted(self.extractor.text(node))
         return name if name.isprintable() and name else ascii(name)
 
-    def _prepare_property(self, value: Node, name: str) -> tuple[Expression, Holder]:
-        receiver, expected, _ = self._objects[self.scope]
-        if expected is not None and value.type == "method_definition":
-            self.expected[value.id] = Member(expected, name)
-        elif expected is not None:
-            self.expect(value, Member(expected, name))
-        return receiver, (self.scope, MEMBER)
+    def _prepare_property(self, value: Node, name: str) -> ThisBinding:
+        """Pass a property of an object literal its contextual type, and return what `this` is inside it."""
+        receiver, expected, _ = self._objects[self.extractor.scope]
+        if expected is not None:
+            self.contextual.expect(value, Member(expected, name))
+        return receiver, (self.extractor.scope, MEMBER)
 
     def _owner_kind(self) -> SymbolKind | None:
-        """Of the class, interface or alias whose own members stand here."""
-        scope = self.scopes[self.scope]
+        """Return the kind of the class, interface or alias whose own members the current scope holds."""
+        scope = self.extractor.scopes[self.extractor.scope]
         if scope.owner == NONE:
             return None
-        owner = self.definitions[scope.owner]
+        owner = self.extractor.definitions[scope.owner]
         in_alias = owner.kind is SymbolKind.TYPE_ALIAS and owner.scope == scope.parent
         return owner.kind if in_alias or scope.kind is ScopeKind.CLASS else None
 
-    def _static_receiver(self) -> tuple[Expression, Holder] | None:
-        owner = self.scopes[self.scope].owner
-        return None if owner == NONE else (Defined(owner), (self.scope, STATIC_MEMBER))
+    def _static_receiver(self) -> ThisBinding | None:
+        owner = self.extractor.scopes[self.extractor.scope].owner
+        return None if owner == NONE else (Defined(owner), (self.extractor.scope, STATIC_MEMBER))
 
-    def _open_initializer(self, node: Node, index: int, receiver: tuple[Expression, Holder] | None) -> None:
-        self.open_scope(ScopeKind.BLOCK, node, index)
+    def _open_initializer(self, node: Node, index: int, receiver: ThisBinding | None) -> None:
+        self.extractor.open_scope(ScopeKind.BLOCK, node, index)
         if receiver is not None:
-            self.bind(THIS, receiver[0])
-            self.holders[self.scope] = receiver[1]
-
-    def _bases(self, node: Node) -> tuple[Expression, ...]:
-        bases: list[Expression] = []
-        heritage = [part for part in parts(node) if part.type in ("class_heritage", "extends_type_clause")]
-        for clause in parts(heritage[0]) if heritage and heritage[0].type == "class_heritage" else heritage:
-            self.claimed.update(base.id for base in parts(clause))
-            if clause.type != "extends_clause":
-                bases += map(self.type, parts(clause))
-                continue
-            value = clause.child_by_field_name("value")
-            bases.append(Special(Form.INSTANCE, (self.expression(value), *self.type_arguments(clause))))
-            while value is not None and value.type == "call_expression":  # A mixin extends the class that it is given.
-                value = next(iter(parts(value.child_by_field_name("arguments"))), None)
-                if value is not None and value.type not in FUNCTIONS:
-                    bases.append(Special(Form.INSTANCE, (self.expression(value),)))
-        return tuple(bases)
+            self.extractor.bind(THIS, receiver[0])
+            self.declarer.property_tables[self.extractor.scope] = receiver[1]
 
 
 def holds_code(value: Node | None) -> bool:
     return value is not None and value.type not in _HOLDS_NO_CODE
 
 
-def _looks_up(written: Expression) -> bool:
+def _modifiers(node: Node) -> tuple[str, ...]:
+    return tuple(child.type for child in node.children if not child.is_named and child.type in _MODIFIERS)
+
+
+def _declares_property(parameter: Node) -> bool:
+    return any(
+        child.type in ("accessibility_modifier", "readonly", "override_modifier") for child in parameter.children
+    )
+
+
+def _is_indexed_access(written: Expression) -> bool:
     options = written.options if isinstance(written, Either) else (written,)
     return any(isinstance(option, Special) and option.form == Form.LOOKED_UP for option in options)

@@ -1,22 +1,41 @@
-"""Calls and references, on top of the layers that read definitions. TypeScript and JavaScript share them all."""
+"""The extractor of TypeScript and JavaScript, with its handlers for imports, exports, calls and references."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from tree_sitter import Node, Tree
 
-from ....core.code import EdgeKind
+from ....core.code import EdgeKind, SymbolKind
 from ....core.patterns import regex
-from ...extraction.expressions import UNKNOWN, Expression, Imported, Member, Name, Special, Typed
-from ...extraction.extractor import parts
-from ...extraction.facts import FILE_SCOPE, Facts
+from ...extraction.expressions import (
+    UNKNOWN,
+    Expression,
+    Imported,
+    Member,
+    Name,
+    Special,
+    Typed,
+)
+from ...extraction.extractor import Extractor, parts
+from ...extraction.facts import FILE_SCOPE, UNLISTED, WILDCARD, Facts
 from ...extraction.parsing import error_lines, parse
+from ..spec import Language
 from .comments import declared_types
-from .imports import ImportExtractor
-from .reading import unwrapped
+from .definitions import Declarer, FunctionHandlers, MemberHandlers, TypeHandlers
+from .narrowing import Narrowing
 from .repairs import repaired
-from .vocabulary import EXPORT, Form
+from .syntax import ContextualTypes, ExpressionReader, TypeReader, loaded_module, unquoted, unwrapped
+from .variables import AssignmentHandlers, VariableHandlers, mark_module
+from .vocabulary import (
+    EXPORT,
+    IS_MODULE,
+    MODULE_VALUE,
+    REQUIRED,
+    Form,
+)
 
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
 _ASSERTION = regex(r"assert|invariant|ok$")
@@ -26,20 +45,39 @@ _MINIFIED_LINE_BYTES = 500
 _OUTLINE_DEPTH = 2
 
 
-class TypeScriptExtractor(ImportExtractor):
+class TypeScriptExtractor(Extractor):
+    def __init__(self, language: Language, source: bytes) -> None:
+        super().__init__(language, source)
+        types, narrowing, contextual, declarer = TypeReader(self), Narrowing(self), ContextualTypes(), Declarer(self)
+        expressions = ExpressionReader(self, types, narrowing)
+        functions = FunctionHandlers(self, types, expressions, contextual, declarer)
+        self._assignments = assignments = AssignmentHandlers(self, types, narrowing, contextual, declarer)
+        self.read_expression = expressions.read
+        self.handlers = (
+            narrowing,
+            functions,
+            assignments,
+            TypeHandlers(self, types, declarer),
+            MemberHandlers(self, types, contextual, declarer, functions),
+            VariableHandlers(self, types, expressions, contextual, declarer, assignments),
+            ModuleHandlers(self, expressions, declarer),
+            SiteHandlers(self, types, narrowing, contextual, assignments),
+        )
+
     def parse(self) -> Tree:
+        """Parse the source, or its repaired form if that has fewer lines in error."""
         tree = super().parse()
         if not tree.root_node.has_error or (respelled := repaired(self.source, self.language.grammar)) == self.source:
             return tree
         return min(parse(self.language.grammar, respelled), tree, key=_lines_in_error)
 
     def outline(self) -> Tree:
-        """A minified bundle that is one wrapping function has no top level to read."""
+        """Parse the source, unless it is a minified bundle inside one wrapping function, which has no top level."""
         self.is_partial = bool(_WRAPPED.match(self.source)) and _is_minified(self.source)
         return parse(self.language.grammar, b"") if self.is_partial else self.parse()
 
     def extract(self, tree: Tree) -> Facts:
-        """Of a minified file, only the top level is read."""
+        """Return the file's facts. Of a minified file, only the top level is read."""
         is_minified = _is_minified(self.source)
         if is_minified:
             self.capture_depth = _OUTLINE_DEPTH
@@ -49,21 +87,140 @@ class TypeScriptExtractor(ImportExtractor):
         facts.generated = is_minified
         return facts
 
+    def finish(self) -> None:
+        """Define the remaining fields, and unlist every definition but those at the top level of a script."""
+        self._assignments.declare_constructor_fields()
+        is_module = IS_MODULE in self.scopes[FILE_SCOPE].names
+        for definition in self.definitions:
+            if is_module or definition.outer_scope != FILE_SCOPE:
+                definition.traits += (UNLISTED,)
+
+    def _bind_comment_types(self) -> None:
+        for name, written in declared_types(self.source):
+            self.bind(name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
+            self.bind(EXPORT + name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
+
+
+@dataclass
+class ModuleHandlers:
+    """Extracts ES imports and exports."""
+
+    extractor: Extractor
+    expressions: ExpressionReader
+    declarer: Declarer
+
+    def on_import(self, node: Node) -> None:
+        mark_module(self.extractor)
+        clause = next(iter(parts(node)), node)
+        source = node.child_by_field_name("source") or clause.child_by_field_name("source")
+        if source is None:
+            return
+        module = unquoted(self.extractor.text(source))
+        self.extractor.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
+        for part in parts(clause):
+            if part.type == "identifier":
+                name = REQUIRED if clause.type == "import_require_clause" else "default"
+                self._import(part, part, Imported(module, name))
+            elif part.type == "namespace_import":
+                for alias in parts(part):
+                    self.extractor.claimed.add(alias.id)
+                    self.extractor.bind(self.extractor.text(alias), Imported(module))
+            elif part.type == "named_imports":
+                for original, alias in self._specifiers(part):
+                    self._import(original, alias, Imported(module, unquoted(self.extractor.text(original))))
+
+    def on_import_alias(self, node: Node) -> None:
+        if len(inside := parts(node)) == 2:
+            self.extractor.claimed.add(inside[0].id)
+            self.extractor.bind(
+                self.extractor.text(inside[0]), Special(Form.ALIAS, (self.extractor.expression(inside[1]),))
+            )
+
+    def on_ambient(self, node: Node) -> None:
+        for inner in parts(node):
+            self.declarer.statements[inner.id] = self.declarer.statements.get(node.id, node)
+
+    def on_export(self, node: Node) -> None:
+        field = node.child_by_field_name
+        if self.extractor.scope == FILE_SCOPE:
+            mark_module(self.extractor)
+        keywords = {child.type: child for child in node.children}
+        if declaration := field("declaration"):
+            self.declarer.statements[declaration.id] = node
+            for name in self._declared_names(declaration):
+                self.extractor.bind(EXPORT + ("default" if "default" in keywords else name), Name(name))
+        elif source := field("source"):
+            self._export_from(node, source, keywords)
+        elif clause := keywords.get("export_clause"):
+            for original, alias in self._specifiers(clause):
+                self.extractor.bind(EXPORT + unquoted(self.extractor.text(alias)), Name(self.extractor.text(original)))
+        elif keyword := keywords.get("default") or keywords.get("="):
+            key = EXPORT + "default" if keyword.type == "default" else MODULE_VALUE
+            for value in parts(node)[-1:]:
+                if not self.declarer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
+                    self.extractor.bind(key, self.extractor.expression(value))
+
+    def _export_from(self, node: Node, source: Node, keywords: dict[str, Node]) -> None:
+        module = unquoted(self.extractor.text(source))
+        self.extractor.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
+        if "*" in keywords:
+            self.extractor.bind(WILDCARD, Imported(module))
+        for alias in (keywords["namespace_export"].children if "namespace_export" in keywords else [])[-1:]:
+            self.extractor.claimed.add(alias.id)
+            self.extractor.bind(EXPORT + unquoted(self.extractor.text(alias)), Imported(module))
+        for original, alias in self._specifiers(keywords.get("export_clause")):
+            self._import(original, alias, Imported(module, unquoted(self.extractor.text(original))), EXPORT)
+
+    def _import(self, original: Node, alias: Node, imported: Imported, prefix: str = "") -> None:
+        self.extractor.claimed.update((original.id, alias.id))
+        self.extractor.bind(prefix + unquoted(self.extractor.text(alias)), imported)
+        self.extractor.add_site(EdgeKind.IMPORTS, original, original, imported)
+
+    def _specifiers(self, clause: Node | None) -> Iterator[tuple[Node, Node]]:
+        for specifier in parts(clause):
+            if original := specifier.child_by_field_name("name"):
+                alias = specifier.child_by_field_name("alias") or original
+                self.extractor.claimed.update((original.id, alias.id))
+                yield original, alias
+
+    def _declared_names(self, declaration: Node) -> Iterator[str]:
+        if name := declaration.child_by_field_name("name"):
+            yield self.extractor.text(name).partition(".")[0]
+        elif declaration.type == "import_alias":
+            yield self.extractor.text(declaration.named_child(0))
+        else:
+            for part in parts(declaration):
+                if part.type == "variable_declarator":
+                    names = self.expressions.destructure(part.child_by_field_name("name"), UNKNOWN)
+                    yield from (self.extractor.text(name) for name, _ in names)
+                elif declaration.type == "ambient_declaration":
+                    yield from self._declared_names(part)
+
+
+@dataclass
+class SiteHandlers:
+    """Extracts calls, JSX elements and references."""
+
+    extractor: Extractor
+    types: TypeReader
+    narrowing: Narrowing
+    contextual: ContextualTypes
+    assignments: AssignmentHandlers
+
     def on_call(self, node: Node) -> None:
         callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-        if loaded := self.loaded_module(node):
-            self.mark_module()
-            self.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
+        if loaded := loaded_module(self.extractor, node):
+            mark_module(self.extractor)
+            self.extractor.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
             return
         while callee is not None and callee.type in ("await_expression", "unary_expression"):
             callee = callee.named_child(0)  # The grammar binds these too tightly before type arguments.
         passed = parts(arguments) if arguments is not None and arguments.type == "arguments" else []
         name = self._add_call(EdgeKind.CALLS, node, callee, passed)
         if passed and name in _OBJECT_CALLS:
-            self.note_object_call(name, passed)
+            self.assignments.note_object_call(name, passed)
         elif passed and _ASSERTION.match(name):
-            self.assume(passed[0], True, node.end_byte, self.block_end())
-            self.note_guard(node, True, node.end_byte, self.block_end())
+            self.narrowing.assume_asserted(node, passed[0])
 
     def on_new(self, node: Node) -> None:
         field = node.child_by_field_name
@@ -73,23 +230,23 @@ class TypeScriptExtractor(ImportExtractor):
         self._add_call(EdgeKind.CALLS, node, node, [])
 
     def on_element(self, node: Node) -> None:
-        """`<Button>` calls `Button`. A lower-case name is an HTML tag."""
+        """Record `<Button>` as a call of `Button`. A lower-case name is an HTML tag."""
         tag = node.child_by_field_name("name")
         if tag is None:
             return
-        if tag.type != "member_expression" and not self.text(tag)[:1].isupper():
-            self.claimed.add(tag.id)
+        if tag.type != "member_expression" and not self.extractor.text(tag)[:1].isupper():
+            self.extractor.claimed.add(tag.id)
             return
         self._add_call(EdgeKind.CALLS, node, tag, [])
-        properties = Special(Form.ARGUMENT, (self.result_of(node),), "0")
+        properties = Special(Form.ARGUMENT, (self.extractor.result_of(node),), "0")
         for attribute in node.children_by_field_name("attribute"):
             if attribute.type == "jsx_attribute" and len(inside := parts(attribute)) == 2:
-                self.expect(inside[1], Member(properties, self.text(inside[0])))
+                self.contextual.expect(inside[1], Member(properties, self.extractor.text(inside[0])))
 
     def on_closing_element(self, node: Node) -> None:
         tag = node.child_by_field_name("name")
         while tag is not None:
-            self.claimed.add(tag.id)
+            self.extractor.claimed.add(tag.id)
             tag = tag.child_by_field_name("object")
 
     def on_member(self, node: Node) -> None:
@@ -97,49 +254,50 @@ class TypeScriptExtractor(ImportExtractor):
         name = node.child_by_field_name("name" if is_type else "property")
         if name is None:
             return
-        if node.id not in self.claimed and name.id not in self.claimed:
-            self._add_use(name, self.type(node) if is_type else self._target(node), is_type)
-        self.claimed.add(name.id)
+        if node.id not in self.extractor.claimed and name.id not in self.extractor.claimed:
+            self._add_use(name, self.types.read(node) if is_type else self._target(node), is_type)
+        self.extractor.claimed.add(name.id)
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.claimed and not self._is_local_variable(name := self.text(node)):
+        if node.id not in self.extractor.claimed and not self.extractor.is_local_variable(
+            name := self.extractor.text(node)
+        ):
             self._add_use(node, Name(name), node.type == "type_identifier")
 
     def _add_use(self, name: Node, target: Expression, is_type: bool) -> None:
         if is_type:
-            if type(target) is not Name or not self._is_local_variable(target.name):
-                self.add_site(EdgeKind.REFERENCES, name, name, Typed(target))
+            if type(target) is not Name or not self.extractor.is_local_variable(target.name):
+                self.extractor.add_site(EdgeKind.REFERENCES, name, name, Typed(target))
         elif type(target) is Imported:
-            self.add_site(EdgeKind.IMPORTS, name, name, target)
+            self.extractor.add_site(EdgeKind.IMPORTS, name, name, target)
         else:
-            self.add_reference(name, target)
+            self.extractor.add_reference(name, target)
 
     def _add_call(self, kind: EdgeKind, node: Node, callee: Node | None, passed: list[Node]) -> str:
-        """Answers the called name."""
+        """Record a call or a construction, and return the called name."""
         inner = unwrapped(callee)
         if inner is None:
             return ""
-        self.claimed.add(inner.id)
+        self.extractor.claimed.add(inner.id)
         name = inner.child_by_field_name("property") or inner
         target = (
-            self._target(callee or inner) if inner.type != "super" else Member(self.expression(inner), "constructor")
+            self._target(callee or inner)
+            if inner.type != "super"
+            else Member(self.extractor.expression(inner), "constructor")
         )
-        self.add_site(kind, node, name, target, map(self.expression, passed), (), self.type_arguments(node))
+        self.extractor.add_site(
+            kind, node, name, target, map(self.extractor.expression, passed), (), self.types.arguments(node)
+        )
         for position, argument in enumerate(passed):
-            self.expect(argument, Special(Form.ARGUMENT, (self.result_of(node),), str(position)))
-        return "" if name.named_child_count else self.text(name)
+            self.contextual.expect(argument, Special(Form.ARGUMENT, (self.extractor.result_of(node),), str(position)))
+        return "" if name.named_child_count else self.extractor.text(name)
 
     def _target(self, node: Node) -> Expression:
-        """The name itself, whatever a test has shown of its value."""
-        target = self.expression(node)
+        """Read the name that `node` spells, without the narrowing of its value."""
+        target = self.extractor.expression(node)
         while node.type in ("identifier", "member_expression") and isinstance(target, Special):
             target = target.operands[0] if target.operands else UNKNOWN
         return target
-
-    def _bind_comment_types(self) -> None:
-        for name, written in declared_types(self.source):
-            self.bind(name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
-            self.bind(EXPORT + name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
 
 
 def _lines_in_error(tree: Tree) -> int:
@@ -147,7 +305,7 @@ def _lines_in_error(tree: Tree) -> int:
 
 
 def _is_minified(source: bytes) -> bool:
-    """Most of it is in very long lines of code. One long string or table does not make it so."""
+    """Return whether most of the source is in very long lines of code. One long string or table does not count."""
     if len(source) < _MINIFIED_BYTES:
         return False
     long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE_BYTES]

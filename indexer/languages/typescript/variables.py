@@ -1,69 +1,87 @@
-"""Variables and assignments, which is also how JavaScript builds prototypes and CommonJS exports."""
+"""Extracts variables and assignments, which are also how JavaScript builds prototypes and CommonJS exports."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import UNKNOWN, Builtin, Defined, Element, Expression, Imported, Name, Special, Typed
-from ...extraction.extractor import parts
+from ...extraction.expressions import (
+    UNKNOWN,
+    Builtin,
+    Defined,
+    Element,
+    Expression,
+    Imported,
+    Name,
+    Special,
+    Typed,
+)
+from ...extraction.extractor import Extractor, parts
 from ...extraction.facts import FILE_SCOPE, NONE, ScopeKind
-from ..spec import Language
-from .definitions import DefinitionExtractor, holds_code
-from .reading import unwrapped
-from .vocabulary import BASE, EXPORT, IS_MODULE, MEMBER, MODULE_VALUE, PROTOTYPE, SPREAD, THIS, Form
+from .definitions import Declarer, holds_code
+from .narrowing import Narrowing
+from .syntax import ContextualTypes, ExpressionReader, TypeReader, unwrapped
+from .vocabulary import (
+    BASE,
+    EXPORT,
+    IS_MODULE,
+    MEMBER,
+    MODULE_VALUE,
+    PROTOTYPE,
+    SPREAD,
+    THIS,
+    Form,
+)
 
 _PATH = re.compile(r"[#\w$]+(?:\.[#\w$]+){0,4}")
 _EXPORTS = re.compile(r"(?:module\.)?exports(?:\.|$)")
 _EMPTY = frozenset({"null", "undefined"})
 
 
-class VariableExtractor(DefinitionExtractor):
-    def __init__(self, language: Language, source: bytes) -> None:
-        super().__init__(language, source)
-        self._hoisted: set[int] = set()
-        self._unset: set[tuple[int, str]] = set()
-        """Variables declared with neither a type nor a value. Only these take their type from assignments."""
-        self._extended: set[tuple[int, str]] = set()
-        self._prototype_aliases: dict[tuple[int, str], str] = {}
-        self._constructor_fields: dict[tuple[int, str], tuple[Node, Node]] = {}
+@dataclass
+class VariableHandlers:
+    """Extracts block scopes and the variables that are declared in them."""
 
-    def finish(self) -> None:
-        """What a constructor assigns to `this` is a field, unless the class declares it."""
-        for (scope, key), (node, name) in self._constructor_fields.items():
-            if not any(isinstance(binding.value, Defined) for binding in self.scopes[scope].names[key]):
-                value = node.child_by_field_name("right")
-                self.declare(SymbolKind.FIELD, node, name, key, body=value, scope=scope, value=None)
+    extractor: Extractor
+    types: TypeReader
+    expressions: ExpressionReader
+    contextual: ContextualTypes
+    declarer: Declarer
+    assignments: AssignmentHandlers
+
+    def __post_init__(self) -> None:
+        self._hoisted: set[int] = set()
 
     def on_block(self, node: Node) -> None:
-        if node.id not in self.claimed:
-            self.open_scope(ScopeKind.BLOCK, node)
+        if node.id not in self.extractor.claimed:
+            self.extractor.open_scope(ScopeKind.BLOCK, node)
 
     def on_loop(self, node: Node) -> None:
         field = node.child_by_field_name
-        self.open_scope(ScopeKind.BLOCK, node)
-        item = Element(self.expression(field("right")))
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
+        item = Element(self.extractor.expression(field("right")))
         if any(child.type == "await" for child in node.children):
             item = Special(Form.AWAITED, (item,))
-        item = item if self.text(field("operator")) == "of" else Builtin("String")
-        for name, value in self.destructure(field("left"), item):
-            self.bind(self.text(name), value)
+        item = item if self.extractor.text(field("operator")) == "of" else Builtin("String")
+        for name, value in self.expressions.destructure(field("left"), item):
+            self.extractor.bind(self.extractor.text(name), value)
 
     def on_catch(self, node: Node) -> None:
-        self.open_scope(ScopeKind.BLOCK, node)
-        for name, value in self.destructure(node.child_by_field_name("parameter"), UNKNOWN):
-            self.bind(self.text(name), value)
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
+        for name, value in self.expressions.destructure(node.child_by_field_name("parameter"), UNKNOWN):
+            self.extractor.bind(self.extractor.text(name), value)
 
     def on_cast(self, node: Node) -> None:
         if len(inside := parts(node)) == 2:
-            self.expect(unwrapped(inside[0]), Typed(self.type(inside[1])))
+            self.contextual.expect(unwrapped(inside[0]), Typed(self.types.read(inside[1])))
 
     def on_declaration(self, node: Node) -> None:
         declarators = parts(node)
         if len(declarators) == 1:
-            self.wrappers[declarators[0].id] = self.wrappers.get(node.id, node)
+            self.declarer.statements[declarators[0].id] = self.declarer.statements.get(node.id, node)
         if node.type == "variable_declaration":
             self._hoisted.update(declarator.id for declarator in declarators)
 
@@ -72,137 +90,174 @@ class VariableExtractor(DefinitionExtractor):
         pattern, value = field("name"), field("value")
         if pattern is None:
             return
-        scope = self.enclosing(ScopeKind.FUNCTION, ScopeKind.NAMESPACE) if node.id in self._hoisted else self.scope
-        start = self.wrappers.get(node.id, node).start_byte
-        declared = self.written_type(field("type")) or self.comment_types(start).type
+        scope = (
+            self.extractor.enclosing(ScopeKind.FUNCTION, ScopeKind.NAMESPACE)
+            if node.id in self._hoisted
+            else self.extractor.scope
+        )
+        start = self.declarer.statements.get(node.id, node).start_byte
+        declared = self.types.optional(field("type")) or self.types.documented(start).type
         if declared is not None:
-            self.expect(value, Typed(declared))
+            self.contextual.expect(value, Typed(declared))
         is_plain = pattern.type == "identifier"
-        if is_plain and self.name_value(value, SymbolKind.FUNCTION, node, pattern, scope=scope):
+        if is_plain and self.declarer.name_value(value, SymbolKind.FUNCTION, node, pattern, scope=scope):
             return
         if is_plain:
-            self._note_variable(scope, self.text(pattern), value, declared)
-        is_local = self.scopes[scope].local_root != NONE
-        held = Typed(declared) if declared not in (None, UNKNOWN) else self.expression(value)
-        for name, part in self.destructure(pattern, held):
+            self.assignments.note_variable(scope, self.extractor.text(pattern), value, declared)
+        is_local = self.extractor.scopes[scope].local_root != NONE
+        held = Typed(declared) if declared not in (None, UNKNOWN) else self.extractor.expression(value)
+        for name, part in self.expressions.destructure(pattern, held):
             if is_local or isinstance(part, Imported):
-                self.bind(self.text(name), part, scope=scope)
+                self.extractor.bind(self.extractor.text(name), part, scope=scope)
                 if isinstance(part, Imported) and not is_plain:
-                    self.add_site(EdgeKind.IMPORTS, name, name, part)
+                    self.extractor.add_site(EdgeKind.IMPORTS, name, name, part)
                 continue
-            index = self.declare(SymbolKind.CONSTANT, node if is_plain else name, name, scope=scope, value=part)
+            index = self.declarer.declare(
+                SymbolKind.CONSTANT, node if is_plain else name, name, scope=scope, value=part
+            )
             if is_plain and value is not None:
-                self.definitions[index].body_start = value.start_byte
+                self.extractor.definitions[index].body_start = value.start_byte
             if is_plain and holds_code(value):
-                self.open_scope(ScopeKind.BLOCK, node, index)
+                self.extractor.open_scope(ScopeKind.BLOCK, node, index)
+
+
+@dataclass
+class AssignmentHandlers:
+    """Extracts what assignments add to variables, `this`, prototypes, other objects and `module.exports`."""
+
+    extractor: Extractor
+    types: TypeReader
+    narrowing: Narrowing
+    contextual: ContextualTypes
+    declarer: Declarer
+
+    def __post_init__(self) -> None:
+        self._unset: set[tuple[int, str]] = set()
+        """Variables declared with neither a type nor a value. Only these take their type from assignments."""
+        self._extended: set[tuple[int, str]] = set()
+        self._prototype_aliases: dict[tuple[int, str], str] = {}
+        self._constructor_fields: dict[tuple[int, str], tuple[Node, Node]] = {}
 
     def on_assignment(self, node: Node) -> None:
         left, value = node.child_by_field_name("left"), node.child_by_field_name("right")
-        if left is None or value is None or not self.text(node.child(1)).startswith(("=", "?", "||")):
+        if left is None or value is None or not self.extractor.text(node.child(1)).startswith(("=", "?", "||")):
             return
-        path = self.text(left)
-        self.forget(path, node.end_byte)
+        path = self.extractor.text(left)
+        self.narrowing.forget(path, node.end_byte)
         if left.type in ("identifier", "member_expression"):
-            self.expect(value, self.expression(left))
+            self.contextual.expect(value, self.extractor.expression(left))
         if not _PATH.fullmatch(path):
             return
         if exports := _EXPORTS.match(path):
             self._assign_export(node, left, value, path[exports.end() :])
         elif left.type == "identifier":
-            if ((scope := self.declaring_scope(path)), path) in self._unset:
-                self.bind(path, self.expression(value), scope=scope)
+            if ((scope := self._declaring_scope(path)), path) in self._unset:
+                self.extractor.bind(path, self.extractor.expression(value), scope=scope)
         elif path.startswith(f"{THIS}."):
             self._assign_to_receiver(node, left, value, path.removeprefix(f"{THIS}."))
         else:
             self._assign_property(node, left, value, path)
 
+    def note_variable(self, scope: int, name: str, value: Node | None, declared: Expression | None) -> None:
+        """Note how a variable is declared, which decides what later assignments to it and its properties mean."""
+        if declared in (None, UNKNOWN) and (value is None or value.type in _EMPTY):
+            self._unset.add((scope, name))
+        while (value := unwrapped(value)) is not None and value.type == "assignment_expression":
+            left, value = self.extractor.text(value.child_by_field_name("left")), value.child_by_field_name("right")
+            if left == "module.exports":
+                self.extractor.bind(MODULE_VALUE, Name(name), scope=FILE_SCOPE)
+        if value is not None and value.type == "member_expression":
+            if (path := self.extractor.text(value)).endswith(f".{PROTOTYPE}") and _PATH.fullmatch(path):
+                self._prototype_aliases[scope, name] = path
+            elif path == "module.exports":
+                self.extractor.bind(MODULE_VALUE, Name(name), scope=FILE_SCOPE)
+
     def note_object_call(self, callee: str, passed: list[Node]) -> None:
-        """The library calls that give an object a base, or copy properties into it."""
-        path = self.text(passed[0])
+        """Record a library call that gives an object a base, or copies properties into it."""
+        path = self.extractor.text(passed[0])
         if len(passed) < 2 or not _PATH.fullmatch(path):
             return
-        scope, owner = self.declaring_scope(path.partition(".")[0]), path.removesuffix(f".{PROTOTYPE}")
+        scope, owner = self._declaring_scope(path.partition(".")[0]), path.removesuffix(f".{PROTOTYPE}")
         if callee == "inherits":
-            self.bind(f"{path}.{BASE}", Special(Form.INSTANCE, (self.expression(passed[1]),)), scope=scope)
+            self.extractor.bind(
+                f"{path}.{BASE}", Special(Form.INSTANCE, (self.extractor.expression(passed[1]),)), scope=scope
+            )
         elif callee == "setPrototypeOf" and owner != path:
-            self.bind(f"{owner}.{BASE}", self.expression(passed[1]), scope=scope)
+            self.extractor.bind(f"{owner}.{BASE}", self.extractor.expression(passed[1]), scope=scope)
         elif callee == "assign" and _EXPORTS.fullmatch(path):
             for source in passed[1:]:
-                self.bind(MODULE_VALUE, self.expression(source), scope=FILE_SCOPE)
+                self.extractor.bind(MODULE_VALUE, self.extractor.expression(source), scope=FILE_SCOPE)
         elif callee == "assign" and path != THIS:
             for source in passed[1:]:
                 self._assign_whole(scope, path, source)
 
-    def declaring_scope(self, name: str) -> int:
-        scope = self.scope
-        while scope != FILE_SCOPE and name not in self.scopes[scope].names:
-            scope = self.scopes[scope].parent
-        return scope
+    def declare_constructor_fields(self) -> None:
+        """Define a field for each property that a constructor assigns to `this` and its class does not declare."""
+        for (scope, key), (node, name) in self._constructor_fields.items():
+            if not any(isinstance(binding.value, Defined) for binding in self.extractor.scopes[scope].names[key]):
+                value = node.child_by_field_name("right")
+                self.declarer.declare(SymbolKind.FIELD, node, name, key, body=value, scope=scope, value=None)
 
-    def _note_variable(self, scope: int, name: str, value: Node | None, declared: Expression | None) -> None:
-        if declared in (None, UNKNOWN) and (value is None or value.type in _EMPTY):
-            self._unset.add((scope, name))
-        while (value := unwrapped(value)) is not None and value.type == "assignment_expression":
-            left, value = self.text(value.child_by_field_name("left")), value.child_by_field_name("right")
-            if left == "module.exports":
-                self.bind(MODULE_VALUE, Name(name), scope=FILE_SCOPE)
-        if value is not None and value.type == "member_expression":
-            if (path := self.text(value)).endswith(f".{PROTOTYPE}") and _PATH.fullmatch(path):
-                self._prototype_aliases[scope, name] = path
-            elif path == "module.exports":
-                self.bind(MODULE_VALUE, Name(name), scope=FILE_SCOPE)
+    def _declaring_scope(self, name: str) -> int:
+        scope = self.extractor.scope
+        while scope != FILE_SCOPE and name not in self.extractor.scopes[scope].names:
+            scope = self.extractor.scopes[scope].parent
+        return scope
 
     def _assign_export(self, node: Node, left: Node, value: Node, name: str) -> None:
         if "." in name:
             return
-        self.mark_module()
+        mark_module(self.extractor)
         key, inner = EXPORT + name if name else MODULE_VALUE, unwrapped(value) or value
         own = None if name else inner.child_by_field_name("name")
         written = own or left.child_by_field_name("property") or left
-        if not self.name_value(value, SymbolKind.FUNCTION, node, written, key=key, scope=FILE_SCOPE):
+        if not self.declarer.name_value(value, SymbolKind.FUNCTION, node, written, key=key, scope=FILE_SCOPE):
             if name and inner.type not in ("identifier", "member_expression", "assignment_expression"):
                 details = {"body": value, "scope": FILE_SCOPE, "value": None}
-                self.declare(SymbolKind.CONSTANT, node, written, key, **details)
-            self.bind(key, self.expression(value), scope=FILE_SCOPE)
+                self.declarer.declare(SymbolKind.CONSTANT, node, written, key, **details)
+            self.extractor.bind(key, self.extractor.expression(value), scope=FILE_SCOPE)
         elif name and inner.type != "class":
-            self.receivers[inner.id] = Name("exports"), None
-
-    def mark_module(self) -> None:
-        if IS_MODULE not in self.scopes[FILE_SCOPE].names:
-            self.bind(IS_MODULE, UNKNOWN, scope=FILE_SCOPE)
+            self.declarer.receivers[inner.id] = Name("exports"), None
 
     def _assign_to_receiver(self, node: Node, left: Node, value: Node, name: str) -> None:
-        holder = self.holders.get(self.declaring_scope(THIS))
+        holder = self.declarer.property_tables.get(self._declaring_scope(THIS))
         written = left.child_by_field_name("property")
-        if holder is None or written is None or "." in name or self.text(value).startswith(f"{THIS}.{name}.bind("):
+        if (
+            holder is None
+            or written is None
+            or "." in name
+            or self.extractor.text(value).startswith(f"{THIS}.{name}.bind(")
+        ):
             return
         scope, key = holder[0], holder[1] + name
-        in_class = self.scopes[scope].kind is ScopeKind.CLASS
-        if self.language.name != "javascript":
-            if in_class and key in self.scopes[scope].names:
-                self.bind(key, self.expression(value), scope=scope)
+        in_class = self.extractor.scopes[scope].kind is ScopeKind.CLASS
+        if self.extractor.language.name != "javascript":
+            if in_class and key in self.extractor.scopes[scope].names:
+                self.extractor.bind(key, self.extractor.expression(value), scope=scope)
             return
-        owner = self.scopes[self.scope].owner
-        in_constructor = owner != NONE and self.definitions[owner].kind is SymbolKind.CONSTRUCTOR
+        owner = self.extractor.scopes[self.extractor.scope].owner
+        in_constructor = owner != NONE and self.extractor.definitions[owner].kind is SymbolKind.CONSTRUCTOR
         qualifier = "" if in_class else holder[1].partition(".")[0]
         details = {"key": key, "scope": scope, "qualifier": qualifier}
-        if (in_constructor or qualifier) and self.name_value(value, SymbolKind.METHOD, node, written, **details):
-            self.receivers[(unwrapped(value) or value).id] = self._receiver_here(), holder
+        if (in_constructor or qualifier) and self.declarer.name_value(
+            value, SymbolKind.METHOD, node, written, **details
+        ):
+            self.declarer.receivers[(unwrapped(value) or value).id] = self._receiver_here(), holder
             return
-        declared = self.comment_types(node.start_byte).type
-        self.bind(key, Typed(declared) if declared else self.expression(value), scope=scope)
+        declared = self.types.documented(node.start_byte).type
+        self.extractor.bind(key, Typed(declared) if declared else self.extractor.expression(value), scope=scope)
         if in_class and in_constructor and holder[1] == MEMBER:
             self._constructor_fields.setdefault((scope, key), (node, written))
 
     def _receiver_here(self) -> Expression:
-        return self.scopes[self.declaring_scope(THIS)].names[THIS][0].value
+        return self.extractor.scopes[self._declaring_scope(THIS)].names[THIS][0].value
 
     def _assign_property(self, node: Node, left: Node, value: Node, path: str) -> None:
         root, _, rest = path.partition(".")
-        scope = self.declaring_scope(root)
+        scope = self._declaring_scope(root)
         if alias := self._prototype_aliases.get((scope, root)):
             root = alias.partition(".")[0]
-            path, scope = f"{alias}.{rest}", self.declaring_scope(root)
+            path, scope = f"{alias}.{rest}", self._declaring_scope(root)
         owner, _, name = path.rpartition(".")
         if name == PROTOTYPE:
             self._assign_whole(scope, path, value)
@@ -213,31 +268,42 @@ class VariableExtractor(DefinitionExtractor):
         if not is_method and not self._takes_properties(scope, root):
             return
         kind = SymbolKind.METHOD if is_method else SymbolKind.FUNCTION
-        if self.name_value(value, kind, node, written, key=path, scope=scope, qualifier=qualifier):
-            self.receivers[(unwrapped(value) or value).id] = self.expression(left.child(0)), (scope, f"{owner}.")
+        if self.declarer.name_value(value, kind, node, written, key=path, scope=scope, qualifier=qualifier):
+            self.declarer.receivers[(unwrapped(value) or value).id] = (
+                self.extractor.expression(left.child(0)),
+                (scope, f"{owner}."),
+            )
         else:
-            self.bind(path, self.expression(value), scope=scope)
+            self.extractor.bind(path, self.extractor.expression(value), scope=scope)
         self._extend(scope, root)
 
     def _takes_properties(self, scope: int, name: str) -> bool:
-        """In TypeScript only functions do: any other object has the properties that its type declares."""
-        bindings = self.scopes[scope].names.get(name)
-        if self.language.name == "javascript":
+        """Return whether assigning to a property of `name` declares it. In TypeScript only functions allow that."""
+        bindings = self.extractor.scopes[scope].names.get(name)
+        if self.extractor.language.name == "javascript":
             return True
         first = bindings[0].value if bindings else None
-        return isinstance(first, Defined) and self.definitions[first.definition].kind is SymbolKind.FUNCTION
+        return isinstance(first, Defined) and self.extractor.definitions[first.definition].kind is SymbolKind.FUNCTION
 
     def _assign_whole(self, scope: int, path: str, value: Node) -> None:
         owner = path.removesuffix(f".{PROTOTYPE}")
-        self.qualifiers[value.id] = owner
+        self.declarer.qualifiers[value.id] = owner
         is_derived = owner != path and value.type in ("call_expression", "new_expression")
-        self.bind(f"{owner}.{BASE}" if is_derived else f"{path}.{SPREAD}", self.expression(value), scope=scope)
+        self.extractor.bind(
+            f"{owner}.{BASE}" if is_derived else f"{path}.{SPREAD}", self.extractor.expression(value), scope=scope
+        )
         if owner != path and owner.isidentifier():
-            self.receivers[value.id] = Special(Form.INSTANCE, (Name(owner),)), None
+            self.declarer.receivers[value.id] = Special(Form.INSTANCE, (Name(owner),)), None
         elif "." not in path:
             self._extend(scope, path)
 
     def _extend(self, scope: int, name: str) -> None:
-        if (scope, name) not in self._extended and name in self.scopes[scope].names:
+        if (scope, name) not in self._extended and name in self.extractor.scopes[scope].names:
             self._extended.add((scope, name))
-            self.bind(name, Special(Form.EXTENDED, (), name), scope=scope)
+            self.extractor.bind(name, Special(Form.EXTENDED, (), name), scope=scope)
+
+
+def mark_module(extractor: Extractor) -> None:
+    """Record that the file is a module, whose top-level names are not global."""
+    if IS_MODULE not in extractor.scopes[FILE_SCOPE].names:
+        extractor.bind(IS_MODULE, UNKNOWN, scope=FILE_SCOPE)
