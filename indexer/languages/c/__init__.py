@@ -1,6 +1,6 @@
 from ..spec import Language
 
-C = Language("c", __name__, "c", (".c", ".h"), separator="::", global_names=True)
+C = Language("c", __name__, "c", (".c", ".h"), separator="::", global_names=True, infers_returns=True)
 CPP = Language(
     "cpp",
     __name__,
@@ -9,5 +9,8 @@ CPP = Language(
     queries=("queries.scm", "cpp.scm"),
     separator="::",
     global_names=True,
+    family="c",
+    overloading=True,
+    infers_returns=True,
 )
 LANGUAGES = (C, CPP)

@@ -1,3 +1,13 @@
 from ..spec import Language
 
-LANGUAGES = (Language("go", __name__, "go", (".go",), global_names=True),)
+GO = Language(
+    "go",
+    __name__,
+    "go",
+    (".go",),
+    global_names=True,
+    receiver_means_method=True,
+    types_apart=False,
+    implicit_receiver=False,
+)
+LANGUAGES = (GO,)
