@@ -6,6 +6,8 @@ import pytest
 from anchorline.indexer.extraction.files import read_file
 from anchorline.indexer.languages.c import C
 from anchorline.indexer.languages.c.extract import CExtractor
+from anchorline.indexer.languages.c.outline import find_outline
+from anchorline.indexer.languages.c.preprocessor import preprocess
 from msgspec.structs import replace
 
 TYPES = [
@@ -34,7 +36,7 @@ SHAPES = [
 
 def definitions(extractor, tree):
     found = extractor.extract(tree).definitions
-    return [replace(one, scope=0, outer_scope=0, traits=sorted(one.traits)) for one in found]
+    return [replace(definition, scope=0, outer_scope=0, traits=sorted(definition.traits)) for definition in found]
 
 
 @pytest.mark.parametrize("suffix", [".c", ".h"])
@@ -45,7 +47,8 @@ def test_the_outline_gives_the_definitions_of_the_whole_tree(suffix):
     whole, outlined = CExtractor(C, source), CExtractor(C, source)
     whole.suffix = outlined.suffix = suffix
     assert definitions(outlined, outlined.outline()) == definitions(whole, whole.parse())
-    assert len(outlined.surveyed.items) > 150
+    assert outlined.is_partial
+    assert len(find_outline(bytes(preprocess(source).code), ()).declarations) > 150
 
 
 def test_the_tree_that_comes_with_the_facts_holds_the_bodies():

@@ -118,7 +118,7 @@ def _is_same_name(first: Entity, second: Entity) -> bool:
     if first.file.facts.language not in ("c", "cpp"):
         return False
     shorter, longer = sorted((first.definition.qualified, second.definition.qualified), key=len)
-    is_loose = "::" in shorter or first.has(forms.VEILED) != second.has(forms.VEILED)
+    is_loose = "::" in shorter or first.has(forms.IN_MACRO_NAMESPACE) != second.has(forms.IN_MACRO_NAMESPACE)
     return shorter == longer or (is_loose and longer.endswith(f"::{shorter}"))
 
 

@@ -31,12 +31,12 @@ _MOST_TOKENS = 200
 
 
 def likelihood(condition: bytes, defined: Mapping[bytes, bytes]) -> int:
-    """`defined` holds the bodies of the macros that the file itself has probably set so far."""
+    """Rate a condition, given the bodies of the macros that the file has probably `defined` so far."""
     tokens = [token for token in _TOKEN.findall(condition)[:_MOST_TOKENS] if token != b"\\"]
-    return NEVER if tokens == [b"0"] else _any(tokens[::-1], defined)
+    return NEVER if tokens == [b"0"] else _disjunction(tokens[::-1], defined)
 
 
-def _any(tokens: list[bytes], defined: Mapping[bytes, bytes]) -> int:
+def _disjunction(tokens: list[bytes], defined: Mapping[bytes, bytes]) -> int:
     best, current = NEVER, _operand(tokens, defined)
     while tokens and (operator := tokens.pop()) != b")":
         if operator == b"||":
@@ -51,14 +51,14 @@ def _operand(tokens: list[bytes], defined: Mapping[bytes, bytes]) -> int:
     if token == b"!":
         return -_operand(tokens, defined)
     if token == b"defined":
-        is_set = next((one for one in tokens[:-3:-1] if one != b"("), b"") in defined
+        is_set = next((name for name in tokens[:-3:-1] if name != b"("), b"") in defined
         value = _operand(tokens, defined)
         return LIKELY if is_set else value
     written = defined.get(token, token)
-    value = _any(tokens, defined) if token == b"(" else _word(written, token in defined)
+    value = _disjunction(tokens, defined) if token == b"(" else _word(written, token in defined)
     if tokens[-1:] == [b"("]:
         tokens.pop()
-        _any(tokens, defined)
+        _disjunction(tokens, defined)
     if len(tokens) < 2 or tokens[-1] not in _COMPARISONS:
         return value
     compare, other = _COMPARISONS[tokens.pop()], defined.get(tokens[-1], tokens[-1])

@@ -1,85 +1,108 @@
-"""The definitions of C and C++: functions and variables, and how any definition is recorded."""
+"""The definitions in a C or C++ syntax tree: namespaces, functions, variables, classes, enums and aliases."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from tree_sitter import Node
 
-from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import (
-    UNKNOWN,
-    Applied,
-    Builtin,
-    Defined,
-    Element,
-    Expression,
-    Imported,
-    Name,
-    Typed,
-    TypeParameter,
-)
-from ...extraction.extractor import parts
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, UNLISTED, Parameter, ScopeKind
-from ...languages.spec import Language
+from ....core.code import SymbolKind
+from ...extraction.expressions import UNKNOWN, Applied, Defined, Expression, FunctionType, Imported, Name, TypeParameter
+from ...extraction.extractor import Extractor, parts
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, UNLISTED, WILDCARD, Scope, ScopeKind
 from . import forms
-from .disguises import Disguises
-from .forms import AUTO, INTERNAL, STATIC, VIRTUAL, last_name
-from .reading import TAGGED, Declarator
-from .scanning import Scanner
+from .forms import AUTO, INTERNAL, STATIC, VIRTUAL
+from .outline_facts import OutlineReader
+from .reading import TAGGED, Declarator, ExpressionReader, is_c_source
+from .uses import LocalReader, UseReader
 
-_SPECIFIERS = frozenset({"storage_class_specifier", "virtual", "explicit_function_specifier"})
 _FIXTURE_MACRO = re.compile(r"(?:TEST_[FP]|TYPED_TEST\w*|TEST_CASE_METHOD|TEST_CASE_FIXTURE|BENCHMARK\w*_F)")
 _LINKED = frozenset({SymbolKind.FUNCTION, SymbolKind.CONSTANT})
-_VOID = Builtin("void")
 
 
-class DeclarationReader(Scanner):
-    def __init__(self, language: Language, source: bytes) -> None:
-        super().__init__(language, source)
-        self.disguises = Disguises()
-        self.internal_until = 0
-        """The end of the anonymous namespace that is open."""
-        self.templates: dict[int, tuple[Node, list[Node]]] = {}
+class DeclarationReader:
+    """Records the definitions in the tree, and hands the declarations inside functions to a `LocalReader`."""
+
+    def __init__(
+        self,
+        extractor: Extractor,
+        reader: ExpressionReader,
+        uses: UseReader,
+        local: LocalReader,
+        macro_functions: Mapping[int, tuple[int, int]],
+        outline: OutlineReader | None,
+    ) -> None:
+        self._extractor = extractor
+        self._reader = reader
+        self._uses = uses
+        self._local = local
+        self._macro_functions = macro_functions
+        self._outline = outline
+        self._is_c_source = is_c_source(extractor)
+        self._templates: dict[int, tuple[Node, list[Node]]] = {}
         """For a node after `template <...>`: the whole, and the template's parameters."""
-        self.friends_until = 0
-        self.skipped_until = 0
-        """The end of a stretch that the grammar misread, and that has been scanned."""
-        self.variables: set[bytes] = set()
-        """The local variables met so far in the function being read. Their uses lead to no symbol."""
-        self.given_names: dict[int, Node] = {}
-        self.own_names: dict[int, str] = {}
+        self._internal_until = 0
+        """The end of the anonymous namespace that is open."""
+        self._friends_until = 0
 
-    @property
-    def is_c_source(self) -> bool:
-        """Such a file lists only what it offers the linker. The rest is found by those who include it."""
-        return self.suffix == ".c" and not self.is_cpp
+    def on_namespace(self, node: Node) -> None:
+        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        if name is None:
+            self._internal_until = max(self._internal_until, node.end_byte)
+        elif node.children[0].type != "inline":
+            *outer, own = re.findall(r"\w+", self._reader.text(name)) or [""]
+            index = self._add(SymbolKind.NAMESPACE, node, name, name=own, qualifier="::".join(outer), body=body, key="")
+            self._extractor.open_scope(ScopeKind.NAMESPACE, node, index)
+
+    def on_namespace_alias(self, node: Node) -> None:
+        name, *_, target = parts(node)
+        self._extractor.bind(f"{self._reader.text(name)}::", self._namespace(target), scope=FILE_SCOPE)
+
+    def on_using(self, node: Node) -> None:
+        for written in parts(node)[-1:]:
+            name = self._reader.spelling(self._reader.final_name(written))
+            if node.children[1].type == "namespace":
+                self._extractor.bind(WILDCARD, self._namespace(written), scope=FILE_SCOPE)
+            elif written.type == "qualified_identifier":
+                home = self._extractor.scope if self._scope.kind is ScopeKind.CLASS else FILE_SCOPE
+                self._extractor.bind(f"using {name}", self._reader.path(written), scope=home)
+
+    def on_template(self, node: Node) -> None:
+        whole, outer = self._templates.get(node.id, (node, []))
+        written = node.child_by_field_name("parameters")
+        self._templates[parts(node)[-1].id] = whole, parts(written) + outer
+        if written is not None:
+            self._uses.ignore(written)
+
+    def on_friend(self, node: Node) -> None:
+        self._friends_until = node.end_byte
 
     def on_function(self, node: Node) -> None:
         body = node.child_by_field_name("body")
-        if self.scopes[self.scope].local_root == NONE:
-            self.variables.clear()
-        if node.start_byte in self.disguises.functions:
+        if self._scope.local_root == NONE:
+            self._uses.variables.clear()
+        if node.start_byte in self._macro_functions:
             self._define_macro_function(node, body)
             return
-        declared = self._declared(node.child_by_field_name("declarator"), self.specified_type(node))
+        declared = self._declared(node.child_by_field_name("declarator"), self._reader.specified_type(node))
         # Inside a function, this is a macro that heads a block.
-        if declared.function and self.scopes[self.scope].kind < ScopeKind.FUNCTION:
+        if declared.function and self._scope.kind < ScopeKind.FUNCTION:
             self._define_function(node, declared, body, is_definition=True)
 
     def on_declaration(self, node: Node) -> None:
-        declarators = node.children_by_field_name("declarator")
-        if self.scopes[self.scope].local_root == NONE:
-            self.variables.clear()
-        self.name_nameless(node, declarators, "<{}>")
-        specified = self.specified_type(node)
-        if self.scopes[self.scope].kind >= ScopeKind.FUNCTION:
+        declarators, scope = node.children_by_field_name("declarator"), self._scope
+        if scope.local_root == NONE:
+            self._uses.variables.clear()
+        self._reader.name_anonymous(node, declarators, "<{}>")
+        specified = self._reader.specified_type(node)
+        if scope.kind >= ScopeKind.FUNCTION:
             for declarator in declarators:
-                self._declare_local(node, declarator, specified)
+                self._local.declare(node, declarator, specified)
             return
-        in_class = self.scopes[self.scope].kind is ScopeKind.CLASS
-        can_be_prototype = (in_class or node.child_by_field_name("type")) and node.start_byte >= self.friends_until
+        in_class = scope.kind is ScopeKind.CLASS
+        can_be_prototype = (in_class or node.child_by_field_name("type")) and node.start_byte >= self._friends_until
         for declarator in declarators:
             declared = self._declared(declarator, specified)
             whole = node if declarator == declarators[0] else declarator
@@ -88,85 +111,86 @@ class DeclarationReader(Scanner):
             elif can_be_prototype:
                 self._define_function(node, declared, None, is_definition=False, opens=len(declarators) == 1)
         if not declarators and (tag := node.child_by_field_name("type")) and tag.type in TAGGED:
-            self.declare_nested_class(tag)
+            self._declare_nested_class(tag)
 
-    def add(self, kind: SymbolKind, node: Node, name_node: Node, traits: tuple[str, ...] = (), **details: Any) -> int:
-        """Whatever belongs to a namespace is bound in the file's scope: namespaces are told by qualified names."""
-        scope = self.scopes[self.scope]
-        is_member = scope.kind is ScopeKind.CLASS and node.start_byte >= self.friends_until
-        # In C, a struct or an enum inside a struct belongs to the file.
-        is_shared = is_member and not self.is_cpp and kind not in (SymbolKind.FIELD, SymbolKind.METHOD)
-        if (is_member and not is_shared) or kind is SymbolKind.NAMESPACE:
-            traits += (UNLISTED,)
-        elif node.start_byte < self.internal_until:
-            traits += (INTERNAL,)
-        elif self.is_c_source and (kind not in _LINKED or INTERNAL in traits or DECLARATION in traits):
-            traits += (UNLISTED,)
-        key = details.pop("key", None)
-        whole = self.templates[node.id][0] if node.id in self.templates else node
-        index = self.define(kind, whole, name_node, bind=False, traits=traits, **details)
-        if key != "":
-            home = self.scope if is_member or scope.local_root != NONE else FILE_SCOPE
-            self.bind(key or self.definitions[index].name, Defined(index), scope=home)
-            if is_shared:
-                self.bind(self.definitions[index].name, Defined(index), scope=FILE_SCOPE)
-        return index
+    def on_typedef(self, node: Node) -> None:
+        declarators = node.children_by_field_name("declarator")
+        is_plain = bool(declarators) and declarators[0].type == "type_identifier"
+        self._reader.name_anonymous(node, declarators, "{}" if is_plain else "<{}>")
+        specified = self._reader.specified_type(node)
+        for declarator in declarators:
+            name, written, function, _ = self._reader.declarator(declarator, specified)
+            if name is not None and written != Name(self._reader.text(name)):
+                self._add(SymbolKind.TYPE_ALIAS, node, name, type=FunctionType((), written) if function else written)
+            elif name is not None:
+                self._extractor.claimed.add(name.id)
 
-    def nameless(self, node: Node) -> str:
-        return self.own_names.get(node.id, "")
+    def on_alias(self, node: Node) -> None:
+        if name := node.child_by_field_name("name"):
+            aliased = self._reader.type(node.child_by_field_name("type"))
+            index = self._add(SymbolKind.TYPE_ALIAS, node, name, type=aliased)
+            if node.id in self._templates:
+                self._open_definition(ScopeKind.BLOCK, node, index)
 
-    def bind_local(self, name: Node | None, value: Expression, start: int) -> None:
-        if name is not None and name.type == "structured_binding_declarator":
-            for position, part in enumerate(parts(name)):
-                self.bind_local(part, Element(value, position), start)
-        elif name is not None:
-            spelled = self.source[name.start_byte : name.end_byte]
-            self.variables.add(spelled)
-            self.bind(spelled.decode(errors="replace"), value, start, sure_until=len(self.source))
+    def on_class(self, node: Node) -> None:
+        if (body := node.child_by_field_name("body")) is None:
+            if node.id in self._templates:
+                self._declare_nested_class(node)
+            return
+        clause = next((part for part in node.named_children if part.type == "base_class_clause"), None)
+        bases = tuple(self._reader.type(base) for base in parts(clause) if base.type != "access_specifier")
+        if (index := self._define_tag(SymbolKind.CLASS, node, body, bases=bases)) != NONE:
+            self._open_definition(ScopeKind.CLASS, node, index)
 
-    def parameters(self, written: Node | None, bind: bool) -> tuple[Parameter, ...]:
-        found = []
-        for node in written.children if written is not None else ():
-            kind = node.type
-            if kind in ("...", "variadic_parameter"):
-                found.append(Parameter("", variadic=True))
-            elif kind.endswith("parameter_declaration"):
-                declared = self.declarator(node.child_by_field_name("declarator"), self.specified_type(node))
-                name, held = self.text(declared.name), UNKNOWN if declared.function else declared.type
-                if held != _VOID:
-                    found.append(Parameter(name, held, kind.startswith("optional"), kind.startswith("variadic")))
-                if bind and name:
-                    self.variables.add(name.encode())
-                    self.bind(name, Typed(held))
-            elif kind == "identifier":  # Old style: its type is declared below.
-                found.append(Parameter(self.text(node)))
-        return tuple(found)
+    def on_enum(self, node: Node) -> None:
+        body = node.child_by_field_name("body")
+        index = self._define_tag(SymbolKind.ENUM, node, body)
+        if index != NONE and node.children[1].type in ("class", "struct"):
+            self._extractor.open_scope(ScopeKind.CLASS, node, index)
+        written = forms.INT if index == NONE else Name(self._extractor.definitions[index].name)
+        if body is not None and self._outline and self._outline.define_enumerators(body.start_byte, written):
+            return
+        traits = (UNLISTED,) if self._is_c_source else ()
+        for member in parts(body):
+            if name := member.child_by_field_name("name"):
+                value = member.child_by_field_name("value")
+                self._add(SymbolKind.CONSTANT, member, name, traits, body=value, type=written, value=None)
 
-    def construct(self, node: Node, named: Node | None, arguments: list[Expression]) -> None:
-        written, name = self.type(named), self.final_name(named)
-        if name is not None and last_name(written):
-            self.claimed.add(name.id)
-            target, given = (written.base, written.arguments) if type(written) is Applied else (written, ())
-            self.add_site(EdgeKind.CONSTRUCTS, node, name, target, arguments, (), given)
+    def _namespace(self, name: Node) -> Imported:
+        return Imported("".join(self._reader.text(name).split()))
+
+    def _define_tag(self, kind: SymbolKind, node: Node, body: Node | None, **details: Any) -> int:
+        """Record a class, struct, union or enum, or return `NONE` if it has no name."""
+        written = node.child_by_field_name("name")
+        name_node = self._reader.final_name(written)
+        name_node, name = self._reader.anonymous.get(node.id) or (name_node, self._reader.text(name_node))
+        if name_node is None:
+            return NONE
+        traits = () if name.isidentifier() else (UNLISTED,)
+        if given := self._reader.type_arguments(written):
+            traits, details["value"] = (forms.SPECIALIZED,), Applied(Name(name), given)
+        qualifier, holder = self._reader.qualifier(written)
+        details |= {"name": name, "qualifier": qualifier, "type": holder[0] if holder else None}
+        return self._add(kind, node, name_node, traits, body=body, **details)
 
     def _declared(self, node: Node | None, specified: Expression) -> Declarator:
-        declared = self.declarator(node, specified)
-        if self.is_cpp and (last := self.final_name(declared.name)) and last.type == "operator_cast":
-            converted = self.declarator(last.child_by_field_name("declarator"), self.specified_type(last))
-            return converted._replace(name=declared.name)
+        declared = self._reader.declarator(node, specified)
+        if self._reader.is_cpp and (last := self._reader.final_name(declared.name)) and last.type == "operator_cast":
+            return self._reader.declared(last)._replace(name=declared.name)
         return declared
 
     def _define_function(
         self, node: Node, declared: Declarator, body: Node | None, is_definition: bool, opens: bool = True
     ) -> None:
-        name_node, function = self.final_name(declared.name), declared.function
+        name_node, function = self._reader.final_name(declared.name), declared.function
         if name_node is None or function is None:
             return
-        name, (qualifier, holder), returned = self.spelling(name_node), self.qualifier(declared.name), declared.type
-        scope, specifiers = self.scopes[self.scope], self._specifiers(node)
-        in_class = scope.kind is ScopeKind.CLASS and node.start_byte >= self.friends_until
+        name, returned = self._reader.spelling(name_node), declared.type
+        qualifier, holder = self._reader.qualifier(declared.name)
+        scope, specifiers = self._scope, self._reader.specifiers(node)
+        in_class = scope.kind is ScopeKind.CLASS and node.start_byte >= self._friends_until
         kind, key = SymbolKind.METHOD if in_class or qualifier else SymbolKind.FUNCTION, None
-        if name == (self.definitions[scope.owner].name if in_class else qualifier.rpartition("::")[2]):
+        if name == (self._extractor.definitions[scope.owner].name if in_class else qualifier.rpartition("::")[2]):
             kind, key = SymbolKind.CONSTRUCTOR, forms.CONSTRUCTORS if in_class else None
         elif in_class and name_node.type == "operator_cast":
             key = forms.CONVERSIONS
@@ -178,120 +202,105 @@ class DeclarationReader(Scanner):
         is_pure = node.child_by_field_name("default_value") or node.children[-1].type == "pure_virtual_clause"
         if is_pure or not is_definition:
             traits.append(forms.PURE if is_pure else DECLARATION)
-        for part in function.children[1:] if self.is_cpp else ():
+        for part in function.children[1:] if self._reader.is_cpp else ():
             if part.type == "trailing_return_type":
-                returned = self.type(parts(part)[0])
+                returned = self._reader.type(parts(part)[0])
             elif part.type == "virtual_specifier":
                 traits.append(VIRTUAL)
             elif part.type in ("type_qualifier", "ref_qualifier"):
-                traits.append(self.text(part))
-        given = self.type_arguments(declared.name) if self.is_cpp else ()
-        if given or (node.id in self.templates and not self.templates[node.id][1]):
+                traits.append(self._reader.text(part))
+        given = self._reader.type_arguments(declared.name) if self._reader.is_cpp else ()
+        if given or (node.id in self._templates and not self._templates[node.id][1]):
             traits.append(forms.SPECIALIZED)
-        details = {
-            "name": name,
-            "qualifier": qualifier,
-            "bases": holder,
-            "type": None if returned is AUTO else returned,
-        }
-        index = self.add(kind, node, name_node, tuple(traits), body=body, key=key, **details)
+        details = {"qualifier": qualifier, "bases": holder, "type": None if returned is AUTO else returned}
+        index = self._add(kind, node, name_node, tuple(traits), name=name, body=body, key=key, **details)
         if opens:
-            self.open_definition(ScopeKind.FUNCTION, node, index)
+            self._open_definition(ScopeKind.FUNCTION, node, index)
         written = function.child_by_field_name("parameters")
-        self.definitions[index].parameters = self.parameters(written, bind=is_definition)
+        self._extractor.definitions[index].parameters = self._local.parameters(written, bind=is_definition)
 
     def _define_macro_function(self, node: Node, body: Node | None) -> None:
-        name_end, end = self.disguises.functions[node.start_byte]
-        macro = self.source[node.start_byte : name_end].decode()
-        written = self.source[name_end:end].decode(errors="replace").strip()[1:-1]
-        arguments = ["_".join(re.findall(r"\w+", one)) for one in re.findall(r'\s*"[^"]*"|[^,]+', written)] or [""]
+        """Record a function that a macro heads, such as `TEST(Suite, Case) {`."""
+        name_end, end = self._macro_functions[node.start_byte]
+        macro = self._extractor.source[node.start_byte : name_end].decode()
+        written = self._extractor.source[name_end:end].decode(errors="replace").strip()[1:-1]
+        arguments = ["_".join(re.findall(r"\w+", text)) for text in re.findall(r'\s*"[^"]*"|[^,]+', written)] or [""]
+        has_fixture = _FIXTURE_MACRO.fullmatch(macro)
         if "SYSCALL_DEFINE" in macro:
             name = f"{macro.partition('SYSCALL')[0].lower()}sys_{arguments[0]}"
         elif "TEST" in macro and len(arguments) == 2 and '"' not in written:
             name = f"{arguments[0]}_{arguments[1]}_Test"  # As GoogleTest names it.
         else:
-            name = "_".join((macro, *arguments[: 1 + bool(_FIXTURE_MACRO.fullmatch(macro))]))
-        fixture = (Name(arguments[0]),) if _FIXTURE_MACRO.fullmatch(macro) else ()
-        index = self.add(SymbolKind.FUNCTION, node, node, (UNLISTED,), name=name, body=body, key="", bases=fixture)
-        self.open_scope(ScopeKind.FUNCTION, node, index)
-        self.skipped_until = end
+            name = "_".join((macro, *arguments[: 2 if has_fixture else 1]))
+        fixture = (Name(arguments[0]),) if has_fixture else ()
+        index = self._add(SymbolKind.FUNCTION, node, node, (UNLISTED,), name=name, body=body, key="", bases=fixture)
+        self._extractor.open_scope(ScopeKind.FUNCTION, node, index)
+        self._uses.skipped_until = end
 
     def _define_variable(self, node: Node, whole: Node, declared: Declarator, is_only: bool) -> None:
-        if (name := self.final_name(declared.name)) is None or name.type == "structured_binding_declarator":
+        if (name := self._reader.final_name(declared.name)) is None or name.type == "structured_binding_declarator":
             return
-        is_field, specifiers = self.scopes[self.scope].kind is ScopeKind.CLASS, self._specifiers(node)
+        is_field, specifiers = self._scope.kind is ScopeKind.CLASS, self._reader.specifiers(node)
         value = declared.value or node.child_by_field_name("default_value")
         traits = (DECLARATION,) if "extern" in specifiers and value is None else ()
         traits += ((STATIC if is_field else INTERNAL),) if STATIC in specifiers else ()
-        qualifier, holder = self.qualifier(declared.name)
-        is_auto = declared.type is AUTO
-        details = {"type": None if is_auto else declared.type, "value": self.expression(value) if is_auto else None}
+        qualifier, holder = self._reader.qualifier(declared.name)
+        written, inferred = (None, self._reader.expression(value)) if declared.type is AUTO else (declared.type, None)
+        details = {"qualifier": qualifier, "bases": holder, "type": written, "value": inferred}
         kind = SymbolKind.FIELD if is_field or qualifier else SymbolKind.CONSTANT
-        index = self.add(kind, whole, name, traits, body=value, qualifier=qualifier, bases=holder, **details)
+        index = self._add(kind, whole, name, traits, body=value, **details)
         tag = node.child_by_field_name("type")
         if is_only and value is not None and not (tag is not None and tag.child_by_field_name("body")):
-            self.open_definition(ScopeKind.BLOCK, node, index)
+            self._open_definition(ScopeKind.BLOCK, node, index)
 
-    def _declare_local(self, node: Node, declarator: Node, specified: Expression) -> None:
-        name, written, function, value = self.declarator(declarator, specified)
-        if function is not None and (not self.is_cpp or specified == _VOID or "extern" in self._specifiers(node)):
-            return
-        value = value or node.child_by_field_name("value")
-        self.bind_local(name, self.expression(value) if written is AUTO else Typed(written), declarator.end_byte)
-        if not self.is_cpp:
-            return
-        arguments = None
-        if function is not None and (passed := function.child_by_field_name("parameters")):
-            # The grammar takes `Lock lock(mutex);` for a prototype.
-            arguments = self.scan(passed.start_byte + 1, passed.end_byte - 1, self.scope)
-            self.misread(passed)
-        elif value is None or value.type in ("argument_list", "initializer_list"):
-            arguments = [self.expression(argument) for argument in parts(value)]
-        if arguments is not None and written is specified and self.source[declarator.start_byte] != ord("&"):
-            self.construct(declarator, node.child_by_field_name("type"), arguments)
-
-    def misread(self, node: Node) -> None:
-        pending = [node]
-        while pending:
-            self.claimed.add((inner := pending.pop()).id)
-            pending += inner.named_children
-
-    def declare_nested_class(self, tag: Node) -> None:
-        """`class Inner;` inside a class, whose body may stand outside it."""
-        scope, name = self.scopes[self.scope], tag.child_by_field_name("name")
+    def _declare_nested_class(self, tag: Node) -> None:
+        """Record `class Inner;` inside a class. Its body may stand outside that class."""
+        scope, name = self._scope, tag.child_by_field_name("name")
         if scope.kind is ScopeKind.CLASS and name is not None and tag.child_by_field_name("body") is None:
-            self.bind(self.text(name), Imported(self.definitions[scope.owner].qualified, self.text(name)))
+            inner, outer = self._reader.text(name), self._extractor.definitions[scope.owner].qualified
+            self._extractor.bind(inner, Imported(outer, inner))
 
-    def name_nameless(self, node: Node, declarators: list[Node], pattern: str) -> None:
-        tag = node.child_by_field_name("type")
-        is_nameless = tag is not None and tag.type in TAGGED and tag.child_by_field_name("name") is None
-        if tag and is_nameless and declarators and (name := self.declarator(declarators[0], UNKNOWN).name):
-            self.given_names[tag.id], self.own_names[tag.id] = name, pattern.format(self.text(name))
+    def _add(self, kind: SymbolKind, node: Node, name_node: Node, traits: tuple[str, ...] = (), **details: Any) -> int:
+        """Record a definition, and bind it under its name or under `key`. An empty `key` leaves it unbound.
 
-    def qualifier(self, name: Node | None) -> tuple[str, tuple[Expression, ...]]:
-        """What an out-of-line definition writes before its name, as text and as an expression."""
-        if name is None or name.type != "qualified_identifier":
-            return "", ()
-        names = [self.text(self.final_name(piece)) for piece in self.pieces(name)[:-1] if piece is not None]
-        written: Expression | None = None
-        for one in names:
-            written = forms.scoped(written, one) if written else Name(one)
-        return "::".join(names), (written,) if written else ()
+        Whatever belongs to a namespace is bound in the file's scope: namespaces are told apart by qualified names.
+        """
+        scope = self._scope
+        is_member = scope.kind is ScopeKind.CLASS and node.start_byte >= self._friends_until
+        # In C, a struct or an enum inside a struct belongs to the file.
+        is_shared = is_member and not self._reader.is_cpp and kind not in (SymbolKind.FIELD, SymbolKind.METHOD)
+        if (is_member and not is_shared) or kind is SymbolKind.NAMESPACE:
+            traits += (UNLISTED,)
+        elif node.start_byte < self._internal_until:
+            traits += (INTERNAL,)
+        elif self._is_c_source and (kind not in _LINKED or INTERNAL in traits or DECLARATION in traits):
+            traits += (UNLISTED,)
+        key = details.pop("key", None)
+        whole = self._templates[node.id][0] if node.id in self._templates else node
+        index = self._extractor.define(kind, whole, name_node, bind=False, traits=traits, **details)
+        if key != "":
+            name = self._extractor.definitions[index].name
+            home = self._extractor.scope if is_member or scope.local_root != NONE else FILE_SCOPE
+            self._extractor.bind(key or name, Defined(index), scope=home)
+            if is_shared:
+                self._extractor.bind(name, Defined(index), scope=FILE_SCOPE)
+        return index
 
-    def _specifiers(self, node: Node) -> list[str]:
-        return [self.text(child) for child in node.children if child.type in _SPECIFIERS]
-
-    def open_definition(self, kind: ScopeKind, node: Node, index: int) -> None:
-        self.open_scope(kind, node, index)
+    def _open_definition(self, kind: ScopeKind, node: Node, index: int) -> None:
+        """Open the scope of a definition, and declare its template's parameters there."""
+        self._extractor.open_scope(kind, node, index)
         names = []
-        for parameter in self.templates[node.id][1] if node.id in self.templates else ():
+        for parameter in self._templates[node.id][1] if node.id in self._templates else ():
             field = parameter.child_by_field_name
             if parameter.type.endswith("type_parameter_declaration"):
                 name = field("name") or next(iter(parts(parameter)), None)
             else:
-                name = self.declarator(field("declarator"), UNKNOWN).name
-            names.append(self.text(name))
-            self.bind(
-                names[-1], TypeParameter(names[-1], self.type(field("default_type")) if field("default_type") else None)
-            )
-        self.definitions[index].type_parameters = tuple(names)
+                name = self._reader.declarator(field("declarator"), UNKNOWN).name
+            names.append(self._reader.text(name))
+            default = field("default_type")
+            self._extractor.bind(names[-1], TypeParameter(names[-1], self._reader.type(default) if default else None))
+        self._extractor.definitions[index].type_parameters = tuple(names)
+
+    @property
+    def _scope(self) -> Scope:
+        return self._extractor.scopes[self._extractor.scope]

@@ -1,156 +1,88 @@
-"""Stands in for the preprocessor: takes comments, strings and directives out of a file, and keeps every offset.
-
-All branches of an `#if` stay where they can be read one after another. Where they cannot, as when each opens the same
-function, the likeliest stays and the others are set aside.
-"""
+"""The facts that preprocessor directives give: includes, macros, and branches that a build may leave out."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from bisect import bisect_right
+from operator import itemgetter
 
-from ....core.patterns import regex
-from .conditions import LIKELY, NEVER, likelihood
+from ....core.code import EdgeKind
+from ...extraction.expressions import UNKNOWN, Defined, Imported, Result
+from ...extraction.extractor import Extractor
+from ...extraction.facts import CALLS, FILE_SCOPE, UNLISTED, Binding, Definition, Parameter, Scope, ScopeKind
+from . import conditions, forms
+from .forms import MACRO, OTHER_PLATFORM, UNLIKELY
+from .platforms import base_name
+from .preprocessor import Preprocessed, outermost
+from .reading import is_c_source
+from .scanning import HAS_NAME, Scanner, site_at
 
-Span = tuple[int, int]
-
-# A line break inside a comment does not end a directive, so until the end it is kept as a vertical tab.
-_BLANK_COMMENT = bytes(11 if byte == 10 else 32 for byte in range(256))
-_BLANK = bytes(10 if byte in (10, 11) else 32 for byte in range(256))
-_COMMENT_OR_TEXT = regex(
-    rb"""/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|//(?:[^\n\\]+|\\.)*+|"(?:[^"\\\n]+|\\.)*+"?|'(?:[^'\\\n]|\\.[^'\n]{0,8})'"""
-    rb"""|R"([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z)""",
-    re.DOTALL,
-)
-_DIRECTIVE = regex(rb"#[ \t]*+(\w*+)[ \t]*+((?:[^\n\\]++|\\[ \t\r]*+\n?)*+)")
-_MACRO = regex(rb"([A-Za-z_]\w*)(?:\(([^)]*)\))?\s*")
-_PARAMETER = regex(r"\w+(?:\.\.\.)?|\.\.\.")
-_CONDITION = regex(rb"#[ \t]*+(?:el)?if(?:[^\n\\]+|\\\n?)*+")
-_WORD = regex(rb"\w+")
-_INCLUDED = regex(rb'"[^"\n]+"|<[^>\n]+>')
-_OPENING = {b"if": b"", b"ifdef": b"defined ", b"ifndef": b"!defined "}
-_CONTINUING = {b"elif": b"", b"elifdef": b"defined ", b"elifndef": b"!defined ", b"else": b""}
-_DEEPEST_EXAMINED = 20
+_SIGNATURE_BYTES = 200
 
 
-class Macro(NamedTuple):
-    name: str
-    parameters: list[str] | None
-    start: int
-    name_start: int
-    body_start: int
-    end: int
+def add_includes(extractor: Extractor, file: Preprocessed, line_starts: list[int]) -> None:
+    for start, included in file.includes:
+        extractor.bind(forms.INCLUDES, Imported(included), scope=FILE_SCOPE)
+        if not is_c_source(extractor):
+            narrow = forms.QUOTED_INCLUDES if included[0] == '"' else forms.INCLUDES + base_name(included[1:-1])
+            extractor.bind(narrow, Imported(included), scope=FILE_SCOPE)
+        extractor.sites.append(site_at(line_starts, EdgeKind.IMPORTS, Imported(included), FILE_SCOPE, start))
 
 
-@dataclass
-class _Branch:
-    start: int
-    likelihood: int
-    """Of its own condition, with those before it having failed."""
-    end: int = 0
+def define_macros(extractor: Extractor, file: Preprocessed, line_starts: list[int], scanner: Scanner) -> None:
+    """Record each `#define`. A generated header may hold a hundred thousand, so this loop makes few calls."""
+    source, plain, definitions = extractor.source, file.plain, extractor.definitions
+    names, traits = extractor.scopes[FILE_SCOPE].names, (UNLISTED,) if is_c_source(extractor) else ()
+    for name, parameters, start, name_start, body_start, end in file.macros:
+        line = first_line = last_line = bisect_right(line_starts, start)
+        shown = source[start : min(end if parameters is None else body_start, start + _SIGNATURE_BYTES)]
+        if line < len(line_starts) and end > line_starts[line]:
+            line, last_line = bisect_right(line_starts, name_start), bisect_right(line_starts, end - 1)
+            shown = shown.replace(b"\\\n", b" ")
+        signature = " ".join(shown.decode(errors="ignore").split())
+        macro = Definition(
+            name, name, MACRO, line, first_line, last_line, start, end, name_start, body_start, signature, FILE_SCOPE
+        )
+        macro.traits = traits
+        names.setdefault(name, []).append(Binding(Defined(len(definitions)), FILE_SCOPE))
+        definitions.append(macro)
+        if parameters is not None:
+            macro.traits += (forms.TAKES_ARGUMENTS,)
+            macro.parameters = tuple(Parameter(word.rstrip("."), variadic=word[-1] == ".") for word in parameters)
+        if HAS_NAME.search(plain, body_start, end):
+            _read_body(extractor, macro, scanner)
+        else:
+            macro.value = forms.STRING if plain.startswith(b'"', body_start) else forms.INT
 
 
-@dataclass
-class Preprocessed:
-    plain: bytes
-    """Without comments and the contents of strings."""
-    code: bytearray
-    """Without directives either."""
-    macros: list[Macro] = field(default_factory=list)
-    includes: list[tuple[int, str]] = field(default_factory=list)
-    """Each with its quotes or angle brackets."""
-    doubtful: list[tuple[int, int, int]] = field(default_factory=list)
-    """The start, end and likelihood of each branch that a default build may leave out."""
-    set_aside: list[Span] = field(default_factory=list)
-    """Code that was blanked but may hold calls."""
-    undefined: dict[str, int] = field(default_factory=dict)
-    """Where each name last stands after `#undef`."""
+def mark_unlikely(extractor: Extractor, file: Preprocessed) -> None:
+    """Record the branches that a default build probably leaves out, and give their definitions a trait."""
+    for trait, at_most in ((UNLIKELY, conditions.UNLIKELY), (OTHER_PLATFORM, conditions.OTHER_PLATFORM)):
+        spans = outermost([(start, end) for start, end, likelihood in file.unlikely_branches if likelihood <= at_most])
+        for start, end in spans:
+            extractor.bind(f"<{trait}>", UNKNOWN, start, scope=FILE_SCOPE, sure_until=end)
+        for definition in extractor.definitions if spans else ():
+            position = bisect_right(spans, definition.name_start, key=itemgetter(0))
+            if position and definition.name_start < spans[position - 1][1]:
+                definition.traits += (trait,)
 
 
-def preprocess(source: bytes) -> Preprocessed:
-    plain = _COMMENT_OR_TEXT.sub(_without_content, source.replace(b"\v", b" "))
-    file = Preprocessed(plain, bytearray(plain.replace(b"\v", b"\n")))
-    code = file.code
-    groups: list[list[_Branch]] = []
-    defined: dict[bytes, bytes] = {}
-    guard = b""
-    tested = {name for condition in _CONDITION.findall(plain) for name in _WORD.findall(condition)}
-    for found in _DIRECTIVE.finditer(plain):
-        word, rest = found.groups()
-        start, end = found.span()
-        if plain[start - 1] != 10 and plain[plain.rfind(b"\n", 0, start) + 1 : start].strip():
-            continue
-        code[start:end] = found[0].translate(_BLANK)
-        if word == b"define":
-            if head := _MACRO.match(rest):
-                name, body = head[1], rest[head.end() :].rstrip()
-                if body or name != guard:
-                    file.macros.append(_macro(start, end - len(rest), head, len(body)))
-                if name == guard and body in (b"", b"1") and groups:
-                    groups[-1][-1].likelihood = LIKELY
-                if name in tested and all(group[-1].likelihood > 0 for group in groups[-_DEEPEST_EXAMINED:]):
-                    defined[name] = body.strip(b"()")
-        elif word == b"undef":
-            defined.pop(rest.strip(), None)
-            file.undefined[rest.strip().decode(errors="replace")] = start
-        elif word in (b"include", b"include_next", b"import"):
-            if included := _INCLUDED.match(source, found.start(2)):
-                file.includes.append((included.start(), included[0].decode(errors="replace")))
-        elif word in _OPENING:
-            groups.append([_Branch(end, likelihood(_OPENING[word] + rest, defined))])
-        elif word in _CONTINUING and groups:
-            group = groups[-1]
-            group[-1].end = start
-            own = -NEVER if word == b"else" else likelihood(_CONTINUING[word] + rest, defined)
-            group.append(_Branch(end, min(own, -max(one.likelihood for one in group[-_DEEPEST_EXAMINED:]))))
-        elif word == b"endif" and groups:
-            groups[-1][-1].end = start
-            _close(file, groups.pop(), examine=len(groups) < _DEEPEST_EXAMINED)
-        guard = rest.strip() if word == b"ifndef" else b""
-    return file
+def mark_undefined(extractor: Extractor, file: Preprocessed) -> None:
+    """Give a trait to the macros that a later `#undef` takes back."""
+    for name, offset in file.undefined.items():
+        for binding in extractor.scopes[FILE_SCOPE].names.get(name, ()):
+            definition = extractor.definitions[binding.value.definition] if type(binding.value) is Defined else None
+            if definition and definition.kind is MACRO and definition.start < offset:
+                definition.traits += (forms.UNDEFINED,)
 
 
-def blank(code: bytearray, start: int, end: int) -> None:
-    code[start:end] = code[start:end].translate(_BLANK)
-
-
-def _without_content(found: re.Match[bytes]) -> bytes:
-    text = found[0]
-    first = text[0]
-    if first == ord("/"):
-        return text.translate(_BLANK_COMMENT)
-    if first == ord("'"):
-        return b"'c'".ljust(len(text))
-    if b"\n" in text:
-        return b'""' + text[2:].translate(_BLANK_COMMENT)
-    return b'"' + b" " * (len(text) - 2) + b'"' if len(text) > 1 else b" "
-
-
-def _macro(start: int, name_start: int, head: re.Match[bytes], body_length: int) -> Macro:
-    parameters = None if head[2] is None else _PARAMETER.findall(head[2].decode(errors="replace"))
-    body_start = name_start + (head.end() if body_length else len(head[0].rstrip()))
-    return Macro(head[1].decode(), parameters, start, name_start, body_start, body_start + body_length)
-
-
-def _close(file: Preprocessed, group: list[_Branch], examine: bool) -> None:
-    file.doubtful += ((one.start, one.end, one.likelihood) for one in group if one.likelihood < 0)
-    if not examine:
-        return
-    for branch in group:
-        if branch.likelihood == NEVER:
-            blank(file.code, branch.start, branch.end)
-    texts = [text for one in group if (text := file.code[one.start : one.end].rstrip())]
-    balanced = all(text.count(b"{") == text.count(b"}") and text.count(b"(") == text.count(b")") for text in texts)
-    if balanced and (len(texts) < 2 or all(map(_stands_alone, texts))):
-        return
-    kept = max(group, key=lambda one: one.likelihood)
-    for branch in group:
-        if branch.likelihood != NEVER and (branch is not kept or (kept.likelihood < 0 and not balanced)):
-            file.set_aside.append((branch.start, branch.end))
-            blank(file.code, branch.start, branch.end)
-
-
-def _stands_alone(text: bytearray) -> bool:
-    ends_well = text[-1] in b";}," or b";" in text or b"}" in text
-    return ends_well and not text.lstrip().startswith((b"else", b"{", b":"))
+def _read_body(extractor: Extractor, macro: Definition, scanner: Scanner) -> None:
+    scopes, sites = extractor.scopes, extractor.sites
+    scope = macro.scope = len(scopes)
+    names = {parameter.name: [Binding(UNKNOWN, scope)] for parameter in macro.parameters}
+    # With no checksum, an edit that leaves its calls alone links none of its users again.
+    scopes.append(Scope(ScopeKind.FUNCTION, FILE_SCOPE, len(extractor.definitions) - 1, scope, 0, names))
+    first = len(sites)
+    values = scanner.scan(macro.body_start, macro.end, scope, names)
+    macro.value = values[0] if len(values) == 1 else None
+    if calls := [site for site in range(first, len(sites)) if sites[site].kind is CALLS]:
+        names[forms.EXPANSION] = [Binding(Result(site), scope) for site in calls]

@@ -1,4 +1,4 @@
-"""The words in which extraction tells linking about C and C++."""
+"""The traits, expression forms and reserved names that the extractor of C and C++ records and its resolver reads."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ PURE = "pure"
 EXPLICIT = "explicit"
 SPECIALIZED = "specialized"
 TAKES_ARGUMENTS = "takes arguments"
-"""Of a function-like macro."""
+"""A function-like macro."""
 UNDEFINED = "undefined"
-"""Of a macro that its file takes back with `#undef`."""
-VEILED = "veiled"
+"""A macro that its file takes back with `#undef`."""
+IN_MACRO_NAMESPACE = "macro namespace"
 """In a file where a macro opens a namespace, so that its true namespace is not known."""
 UNLIKELY = "unlikely"
 """In an `#if` branch that a default build probably leaves out."""
@@ -40,7 +40,7 @@ INITIALIZED = "initialized"
 
 # Names under which a scope keeps other things. `<unlikely>` and `<other platform>` hold stretches of a file.
 INCLUDES = "<includes>"
-"""Alone for all of them. In a header, also followed by a base name for those that end with it."""
+"""Holds every include. In a header, this name followed by a base name holds the includes that end with it."""
 QUOTED_INCLUDES = "<quoted includes>"
 CONSTRUCTORS = "<constructors>"
 CONVERSIONS = "<conversions>"
@@ -48,6 +48,7 @@ EXPANSION = "<expansion>"
 
 POINTER = "*"
 AUTO = Builtin("auto")
+VOID = Builtin("void")
 INT = Builtin("int")
 BOOL = Builtin("bool")
 CHAR = Builtin("char")
@@ -57,12 +58,12 @@ STRING = Builtin(POINTER, (CHAR,))
 
 
 def pointer_to(written: Expression) -> Expression:
-    """Arrays are pointers too. A function and a pointer to it are called alike, and `auto*` is still `auto`."""
+    """Return the type of a pointer or an array. A function pointer counts as a function, and `auto*` as `auto`."""
     return written if written is AUTO or type(written) is FunctionType else Builtin(POINTER, (written,))
 
 
 def scoped(qualifier: Expression | None, name: str) -> Member:
-    """`qualifier::name`, or `::name`."""
+    """Return the expression `qualifier::name`, or `::name`."""
     return Member(Special(SCOPE, () if qualifier is None else (qualifier,)), name)
 
 
@@ -73,6 +74,7 @@ def last_name(written: Expression | None) -> str:
 
 
 def number(text: str) -> Expression:
+    """Return the type of a numeric literal."""
     text = text.lower()
     if not text.startswith("0x") and ("." in text or "e" in text):
         return Builtin("float" if text.endswith("f") else "double")

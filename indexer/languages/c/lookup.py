@@ -11,7 +11,7 @@ from ...linking.files import Entity, File, Place
 from ...linking.flow import reaching
 from ...linking.memo import remembered
 from ...linking.values import AS_TYPE, Instance, Module, Outside, Own, Role, Value, Values, union
-from .forms import MACRO, SPECIALIZED, TAKES_ARGUMENTS, VEILED
+from .forms import IN_MACRO_NAMESPACE, MACRO, SPECIALIZED, TAKES_ARGUMENTS
 from .includes import IncludeResolver, doubt
 from .platforms import is_source
 
@@ -183,7 +183,7 @@ class NameLookup(IncludeResolver):
         if not namesakes:
             return []
         steps = self.headers(file)
-        return self.visible([one for one in namesakes if one.file.path in steps or one.has(VEILED)], file)
+        return self.visible([one for one in namesakes if one.file.path in steps or one.has(IN_MACRO_NAMESPACE)], file)
 
     def settle(self, found: Sequence[Entity], role: Role) -> Values:
         """Of the definitions in several `#if` branches, functions are all kept: the call chooses."""
@@ -218,7 +218,7 @@ def _is_absent(value: Value) -> bool:
 def _may_be_in(entity: Entity, written: str) -> bool:
     """Allows for namespaces that macros open, and for those that `using` or `inline` make transparent."""
     own = _namespace_of(entity)
-    if entity.has(VEILED) and f"::{written}".endswith(f"::{own}" if own else ""):
+    if entity.has(IN_MACRO_NAMESPACE) and f"::{written}".endswith(f"::{own}" if own else ""):
         return True
     return bool(own) and (f"::{written}::" in f"::{own}::" or f"::{written}".endswith(f"::{own}"))
 

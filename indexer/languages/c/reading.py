@@ -1,4 +1,4 @@
-"""Translates the expressions, written types and declarators of C and C++."""
+"""The expressions, written types and declarators of C and C++, translated from syntax nodes."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ...extraction.expressions import (
     Typed,
 )
 from ...extraction.extractor import Extractor, parts
-from . import forms
+from . import C, forms
 from .forms import AUTO, BOOL, CONST, POINTER, pointer_to, scoped
 
 CASTS = frozenset({"static_cast", "dynamic_cast", "reinterpret_cast", "const_cast"})
@@ -42,6 +42,7 @@ _TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||", "!"})
 _TEMPLATED = frozenset({"template_type", "template_function", "template_method"})
 _POINTING = frozenset({"pointer_declarator", "array_declarator"})
 _WRAPPING = frozenset({"parenthesized_declarator", "attributed_declarator", "variadic_declarator"})
+_SPECIFIERS = frozenset({"storage_class_specifier", "virtual", "explicit_function_specifier"})
 _BASIC = {
     **dict.fromkeys(("size_t", "uint64_t", "uintptr_t", "long unsigned", "unsigned long int"), "unsigned long"),
     **dict.fromkeys(("ssize_t", "int64_t", "intptr_t", "ptrdiff_t", "long int"), "long"),
@@ -53,16 +54,19 @@ _BASIC = {
     "uint8_t": "unsigned char",
 }
 _NEEDLESS_SPACE = re.compile(r"\s+(?=\W)|(?<=\W)\s+")
-
-
 _PRIMITIVE = re.compile(r"bool|char|int|float|double|void|(?:s?size|ptrdiff|u?intptr|u?int(?:8|16|32|64))_t|va_list")
 _SIZES = ("signed", "unsigned", "long", "short")
 
 
 def basic_type(words: list[str]) -> Expression:
-    """What the grammar makes of a type that is written in plain words."""
+    """Return the type that the grammar would read from these plain words."""
     name = " ".join(words)
     return Builtin(_BASIC.get(name, name)) if words[0] in _SIZES or _PRIMITIVE.fullmatch(name) else Name(name)
+
+
+def is_c_source(extractor: Extractor) -> bool:
+    """Tell whether the file lists only what it offers the linker. Its other names are found by including it."""
+    return extractor.suffix == ".c" and extractor.language is C
 
 
 class Declarator(NamedTuple):
@@ -73,8 +77,17 @@ class Declarator(NamedTuple):
     value: Node | None
 
 
-class ExpressionReader(Extractor):
-    is_cpp = False
+class ExpressionReader:
+    """Translates nodes into the shared forms of `Expression`. It records no definitions and no sites."""
+
+    def __init__(self, extractor: Extractor, is_cpp: bool) -> None:
+        self.is_cpp = is_cpp
+        self.expression = extractor.expression
+        self.text = extractor.text
+        self.anonymous: dict[int, tuple[Node, str]] = {}
+        """For a struct, union or enum with no name: the declarator that lends it one, and that name."""
+        self._extractor = extractor
+        self._source = extractor.source
 
     def read_expression(self, node: Node) -> Expression:
         kind = node.type
@@ -86,7 +99,7 @@ class ExpressionReader(Extractor):
         match kind:
             case "field_expression":
                 owner, name = self.expression(field("argument")), field("field")
-                if self.source[(field("operator") or node).start_byte] == ord("-"):
+                if self._source[(field("operator") or node).start_byte] == ord("-"):
                     owner = Special(forms.ARROW, (owner,))
                 if name is not None and name.type == "qualified_identifier":
                     return self.path(name)
@@ -102,7 +115,7 @@ class ExpressionReader(Extractor):
                 return self.expression(node.named_child(0) if node.named_child_count else None)
             case "pointer_expression":
                 operand = self.expression(field("argument"))
-                is_address = self.source[node.start_byte] == ord("&")
+                is_address = self._source[node.start_byte] == ord("&")
                 return Builtin(POINTER, (operand,)) if is_address else Special(forms.DEREFERENCE, (operand,))
             case "subscript_expression":
                 return Special(forms.OPERATOR, (self.expression(field("argument")),), "[]")
@@ -118,22 +131,26 @@ class ExpressionReader(Extractor):
                     return BOOL
                 return Special(forms.OPERATOR, (self.expression(field("left") or field("argument")),), operator)
             case "lambda_expression":
-                return self.lambda_of(node)
+                return self._extractor.lambda_of(node)
         return UNKNOWN
 
     def type(self, node: Node | None) -> Expression:
-        return self.nested(self._read_type, node)
+        return self._extractor.nested(self._read_type, node)
 
     def specified_type(self, declaration: Node) -> Expression:
-        """What stands before the declarators. Only C++ cares whether it is const."""
+        """Return the type that stands before the declarators. Only C++ keeps its `const`."""
         node = declaration.child_by_field_name("type")
         written = self.type(node)
-        if self.is_cpp and node is not None and written is not AUTO and self.has_const(declaration):
+        if self.is_cpp and node is not None and written is not AUTO and self._has_const(declaration):
             return Special(CONST, (written,))
         return written
 
-    def has_const(self, node: Node) -> bool:
-        return any(child.type == "type_qualifier" and self.text(child) == CONST for child in node.children)
+    def specifiers(self, declaration: Node) -> list[str]:
+        return [self.text(child) for child in declaration.children if child.type in _SPECIFIERS]
+
+    def declared(self, node: Node) -> Declarator:
+        """Read a node that has a type and one declarator."""
+        return self.declarator(node.child_by_field_name("declarator"), self.specified_type(node))
 
     def declarator(self, node: Node | None, written: Expression) -> Declarator:
         function = value = None
@@ -148,7 +165,7 @@ class ExpressionReader(Extractor):
             elif kind == "function_declarator":
                 function, returned, written = node, written, FunctionType((), written)
             elif kind == "reference_declarator":
-                if self.source.startswith(b"&&", node.start_byte) and written is not AUTO:
+                if self._source.startswith(b"&&", node.start_byte) and written is not AUTO:
                     written = Special(forms.RVALUE, (written,))
                 inner, function = next(iter(parts(node)), None), None
             elif kind in _WRAPPING:
@@ -161,10 +178,10 @@ class ExpressionReader(Extractor):
         return Declarator(node, returned if function else written, function, value)
 
     def path(self, node: Node | None) -> Expression:
-        """A name with its qualifiers and template arguments."""
+        """Return a name with its qualifiers and template arguments."""
         written: Expression | None = None
         is_qualified = False
-        for piece in self.pieces(node):
+        for piece in self._pieces(node):
             if piece is not None and piece.type == "decltype":
                 written = self.type(piece)
             elif piece is not None:
@@ -175,22 +192,14 @@ class ExpressionReader(Extractor):
             is_qualified = True
         return written or UNKNOWN
 
-    def pieces(self, node: Node | None) -> list[Node | None]:
-        """What stands between the `::`. The first is None in `::name`."""
-        found = []
-        while node is not None and node.type == "qualified_identifier" and len(found) < 16:
-            self.claimed.add(node.id)
-            found.append(node.child_by_field_name("scope"))
-            node = node.child_by_field_name("name")
-        return [parts(one)[0] if one and one.type == "dependent_name" else one for one in (*found, node)]
-
     def final_name(self, node: Node | None) -> Node | None:
-        """The plain name that a qualified or templated one ends with."""
+        """Return the plain name that a qualified or templated one ends with."""
         if node is not None and node.type in ("qualified_identifier", "dependent_name"):
-            node = self.pieces(node)[-1]
+            node = self._pieces(node)[-1]
         return node.child_by_field_name("name") if node is not None and node.type in _TEMPLATED else node
 
     def spelling(self, name: Node | None) -> str:
+        """Return the text of a name, with an operator's spaces normalized."""
         text = self.text(name)
         if text.isidentifier() or name is None:
             return text
@@ -199,10 +208,39 @@ class ExpressionReader(Extractor):
         )
 
     def type_arguments(self, node: Node | None) -> tuple[Expression, ...]:
-        last = self.pieces(node)[-1]
+        last = self._pieces(node)[-1]
         if last is None or last.type not in _TEMPLATED:
             return ()
         return tuple(map(self.type, parts(last.child_by_field_name("arguments"))))
+
+    def qualifier(self, name: Node | None) -> tuple[str, tuple[Expression, ...]]:
+        """Return what an out-of-line definition writes before its name, as text and as an expression."""
+        if name is None or name.type != "qualified_identifier":
+            return "", ()
+        names = [self.text(self.final_name(piece)) for piece in self._pieces(name)[:-1] if piece is not None]
+        written: Expression | None = None
+        for part in names:
+            written = scoped(written, part) if written else Name(part)
+        return "::".join(names), (written,) if written else ()
+
+    def name_anonymous(self, node: Node, declarators: list[Node], pattern: str) -> None:
+        """Name the anonymous type of a declaration, if it has one, by `pattern` and its first declarator."""
+        tag = node.child_by_field_name("type")
+        is_anonymous = tag is not None and tag.type in TAGGED and tag.child_by_field_name("name") is None
+        if tag and is_anonymous and declarators and (name := self.declarator(declarators[0], UNKNOWN).name):
+            self.anonymous[tag.id] = name, pattern.format(self.text(name))
+
+    def _has_const(self, node: Node) -> bool:
+        return any(child.type == "type_qualifier" and self.text(child) == CONST for child in node.children)
+
+    def _pieces(self, node: Node | None) -> list[Node | None]:
+        """Return the nodes between the `::`. The first is None in `::name`."""
+        found = []
+        while node is not None and node.type == "qualified_identifier" and len(found) < 16:
+            self._extractor.claimed.add(node.id)
+            found.append(node.child_by_field_name("scope"))
+            node = node.child_by_field_name("name")
+        return [parts(piece)[0] if piece and piece.type == "dependent_name" else piece for piece in (*found, node)]
 
     def _call_result(self, node: Node) -> Expression:
         callee = node.child_by_field_name("function")
@@ -210,7 +248,7 @@ class ExpressionReader(Extractor):
             return self.type(callee)
         if callee is not None and callee.type == "template_function" and self.text(self.final_name(callee)) in CASTS:
             return Typed(next(iter(self.type_arguments(callee)), UNKNOWN))
-        return self.result_of(node)
+        return self._extractor.result_of(node)
 
     def _read_type(self, node: Node) -> Expression:
         kind = node.type
@@ -219,13 +257,13 @@ class ExpressionReader(Extractor):
             return Builtin(name) if name == "va_list" else Name(name)
         if kind in TAGGED:
             name = node.child_by_field_name("name")
-            return self.path(name) if name is not None else Name(self.nameless(node))
+            return self.path(name) if name is not None else Name(self.anonymous.get(node.id, (None, ""))[1])
         match kind:
             case "primitive_type" | "sized_type_specifier":
                 name = " ".join(self.text(node).split())
                 return Builtin(_BASIC.get(name, name))
             case "type_descriptor":
-                declared = self.declarator(node.child_by_field_name("declarator"), self.specified_type(node))
+                declared = self.declared(node)
                 return FunctionType((), declared.type) if declared.function else declared.type
             case "qualified_identifier" | "template_type":
                 return self.path(node)
@@ -236,7 +274,3 @@ class ExpressionReader(Extractor):
             case "decltype":
                 return Special(forms.DECLTYPE, tuple(map(self.expression, parts(node))))
         return UNKNOWN
-
-    def nameless(self, node: Node) -> str:
-        """What a struct, union or enum with no name is called."""
-        return ""

@@ -1,4 +1,4 @@
-"""Finds calls and names in text that has no syntax tree: the bodies of macros, and code that was set aside."""
+"""The calls and references in text that has no syntax tree: the bodies of macros, and unparsed code."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cached_property
 from io import BytesIO
 from itertools import accumulate
 
@@ -15,7 +14,8 @@ from ....core.code import EdgeKind
 from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Expression, Member, Name, Result, Special, Typed
 from ...extraction.facts import CALLS, REFERENCES, Site
 from . import forms
-from .reading import ExpressionReader
+
+HAS_NAME = re.compile(rb"[A-Za-z_](?<!\w.)")
 
 # Template arguments before a call, and the backslashes that continue a line, are passed over.
 _TOKEN = re.compile(rb"""(?:<[\w:,*& ]{1,80}>(?=\(|::)|\\)|([A-Za-z_]\w*(?:\s*##\s*\w+)*|\d[\w.]*|" *"|'c'|::|->|\S)""")
@@ -27,7 +27,7 @@ _KEYWORDS = frozenset(
     "__VA_ARGS__ __FILE__ __LINE__ __func__".split()
 )
 _BASIC_TYPES = frozenset("void char short int long float double signed unsigned bool auto".split())
-_JOINTS = (".", "->", "::")
+_MEMBER_OPERATORS = (".", "->", "::")
 
 
 @dataclass
@@ -44,15 +44,33 @@ class _Group:
     length: int = 0
 
 
-class Scanner(ExpressionReader):
-    plain = b""
+def find_line_starts(source: bytes) -> list[int]:
+    starts = [0, *accumulate(map(len, BytesIO(source)))]
+    return starts if source.endswith(b"\n") else starts[:-1] or starts
+
+
+def site_at(
+    line_starts: list[int], kind: EdgeKind, target: Expression, scope: int, start: int, *arguments: Expression
+) -> Site:
+    """Return a site for the name at the offset `start`."""
+    line = bisect_right(line_starts, start)
+    return Site(kind, target, scope, line, start - line_starts[line - 1], start, arguments)
+
+
+class Scanner:
+    """Reads `text` token by token, and appends what it finds to `sites`."""
+
+    def __init__(self, text: bytes, line_starts: list[int], sites: list[Site]) -> None:
+        self._text = text
+        self._line_starts = line_starts
+        self._sites = sites
 
     def scan(self, start: int, end: int, scope: int, variables: Collection[str] = ()) -> list[Expression]:
-        """Adds the sites in a stretch of text, and returns its comma-separated expressions."""
+        """Add the sites in a stretch of text, and return its comma-separated expressions."""
         groups, previous, unknown = [_Group()], "", set(variables)
         declared: dict[str, Expression] = {}
         inferred = ""
-        for found in _TOKEN.finditer(self.plain, start, end):
+        for found in _TOKEN.finditer(self._text, start, end):
             if found[1] is None:
                 continue
             group, token = groups[-1], found[1].decode(errors="replace")
@@ -65,10 +83,10 @@ class Scanner(ExpressionReader):
                 groups[-1].current = self._close(group, scope)
             elif token == ",":
                 self._end_item(group, scope, unknown)
-            elif token in _JOINTS:
+            elif token in _MEMBER_OPERATORS:
                 if token != "::":
                     self._refer(group, scope, unknown)
-            elif previous in _JOINTS and token.isidentifier():
+            elif previous in _MEMBER_OPERATORS and token.isidentifier():
                 self._add_member(group, previous, token, found.start())
             else:
                 if (
@@ -78,7 +96,7 @@ class Scanner(ExpressionReader):
                     and previous not in variables
                 ):
                     # `print arguments`, where the macro is given its arguments in parentheses.
-                    self.site_at(CALLS, group.current, scope, group.name_start)
+                    self._sites.append(site_at(self._line_starts, CALLS, group.current, scope, group.name_start))
                     group.name_start = -1
                 self._refer(group, scope, unknown)
                 is_declared = previous.isidentifier() and previous not in _KEYWORDS and not previous.isupper()
@@ -91,7 +109,7 @@ class Scanner(ExpressionReader):
                     inferred = ""
                 group.is_compound |= group.current is not None or not (token[0].isalnum() or token[0] in "_\"'")
                 group.current, group.length = None if is_declared else declared.get(token) or _operand(token), 0
-                if previous in _JOINTS:
+                if previous in _MEMBER_OPERATORS:
                     group.current = UNKNOWN
                 is_named = isinstance(group.current, Name | Special) and token not in declared
                 group.name_start = found.start() if is_named else -1
@@ -99,33 +117,21 @@ class Scanner(ExpressionReader):
         self._end_item(groups[0], scope, unknown)
         return groups[0].items
 
-    def site_at(self, kind: EdgeKind, target: Expression, scope: int, start: int, *arguments: Expression) -> Result:
-        line = self.line_at(start)
-        self.sites.append(Site(kind, target, scope, line, start - self.line_starts[line - 1], start, arguments))
-        return Result(len(self.sites) - 1)
-
-    def line_at(self, offset: int) -> int:
-        return bisect_right(self.line_starts, offset)
-
-    @cached_property
-    def line_starts(self) -> list[int]:
-        starts = [0, *accumulate(map(len, BytesIO(self.source)))]
-        return starts if self.source.endswith(b"\n") else starts[:-1] or starts
-
-    def _add_member(self, group: _Group, joint: str, name: str, start: int) -> None:
+    def _add_member(self, group: _Group, operator: str, name: str, start: int) -> None:
         group.length += 1
         owner = group.current if group.length < limits.EXPRESSION_DEPTH else UNKNOWN
-        if joint == "::":
+        if operator == "::":
             group.current = forms.scoped(owner, name)
         else:
             group.current = Member(
-                Special(forms.ARROW, (owner or UNKNOWN,)) if joint == "->" else owner or UNKNOWN, name
+                Special(forms.ARROW, (owner or UNKNOWN,)) if operator == "->" else owner or UNKNOWN, name
             )
         group.name_start = start
 
     def _close(self, group: _Group, scope: int) -> Expression:
         if group.callee is not None:
-            return self.site_at(CALLS, group.callee, scope, group.callee_start, *group.items)
+            self._sites.append(site_at(self._line_starts, CALLS, group.callee, scope, group.callee_start, *group.items))
+            return Result(len(self._sites) - 1)
         only = group.items[0] if len(group.items) == 1 else UNKNOWN
         return UNKNOWN if type(only) is Member else only  # Nesting would get past the limit on a chain's length.
 
@@ -140,7 +146,7 @@ class Scanner(ExpressionReader):
         is_free = type(named) is Name and named.name not in unknown
         is_qualified = type(named) is Member and type(named.owner) is Special and named.owner.form == forms.SCOPE
         if group.name_start >= 0 and named is not None and (is_free or is_qualified):
-            self.site_at(REFERENCES, named, scope, group.name_start)
+            self._sites.append(site_at(self._line_starts, REFERENCES, named, scope, group.name_start))
         group.name_start = -1
 
 

@@ -1,4 +1,4 @@
-"""Reads the bodies of C functions, and lists of initial values, by their words alone.
+"""The bodies of C functions and lists of initial values, read by their words alone.
 
 They are most of a program's text, and all that linking wants of them is the names that they use. Finding those with a
 pattern costs a fifth of what a syntax tree does. Locals leave no trace: `p->next` is kept as a member of the type that
@@ -11,8 +11,9 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,10 +22,10 @@ from ....core.code import EdgeKind
 from ....core.patterns import regex
 from ...extraction.expressions import UNKNOWN, Expression, Member, Name, Result, Typed
 from ...extraction.facts import CALLS, REFERENCES, Site
-from .outline import closing_brace
-from .variables import DECLARATION, KEYWORDS, NEXT_DECLARATOR, PARENTHESES, declared_by, nested
+from .outline import PARENTHESES, closing_brace, nested
+from .scanning import site_at
 
-Plan = tuple[tuple[EdgeKind, Expression, int], ...]
+_RelativeSites = tuple[tuple[EdgeKind, Expression, int], ...]
 """The sites that some words give, each with its distance from their start."""
 
 # A name with the members that follow it, or the members that follow a bracket. The group is the first word.
@@ -50,39 +51,83 @@ _SIGN_BEFORE = regex(rb"\s*+(.?)")
 _ARGUMENT_BEFORE = regex(rb"\s*+,(?:[^(),;{}]++|%b)*+" % nested(rb"\)", rb"\("))
 _CALLEE_BEFORE = regex(rb"\s*+\(\s*+(\w++)")
 
-_TAGS = (b"struct", b"union", b"enum")
+# These find the declarations of local variables.
+_BRACKETS = nested(rb"({", rb")}")
+_NAME = rb"[A-Za-z_]\w*+"
+_DECLARING_MACRO = rb"(?:[HL]?LIST_HEAD|DE(?:FINE|CLARE)_\w++|[A-Z_]+_ON_STACK)"
+_OPERATOR = rb"(?:__attribute__|(?:__)?typeof_*+|_Alignas|_Atomic|__aligned)"
+
+_TYPE_WORD = rb"(?:%b\s*+%b[\s*]*+|%b[\s*]++)" % (_OPERATOR, PARENTHESES, _NAME)
+_DECLARATOR = b"|".join(
+    (
+        rb"%b(?:\s*+(?=[=;\[])|\s*+(?=,(?:[^;(){}]++|%b)*+;)|\s*+%b\s*+(?=[=;]))" % (_NAME, _BRACKETS, PARENTHESES),
+        rb"\(\s*+\*[\s*]*+(?:const\s++)?+%b\s*+(?:\[\w*+\])?+\)\s*+(?:%b|(?=\[))" % (_NAME, PARENTHESES),
+    )
+)
+
+# The group runs to the end of the first declarator, but for the size of an array. Before it, a word on a line of its
+# own is a macro that needs no semicolon.
+_DECLARATION = regex(
+    rb"[;{}(](?:(?<!\()|(?<=\bfor\()|(?<=\bfor \())\s*+(?!(?:if|while|switch|return|goto|else|do|case|_*asm_*)\b)"
+    rb"(?:[A-Z]\w*+\n\s*+)?+((?:static )?+%b\s*+\(\s*+%b(?=\s*+[,)])|%b+(?:%b))"
+    % (_DECLARING_MACRO, _NAME, _TYPE_WORD, _DECLARATOR)
+)
+_NEXT_DECLARATOR = regex(
+    rb"(?:[^,;(){}]++|%b)*+,[\s*(]*+(?:(?:const|__iomem|__user)\b[\s*]*+)*+(%b)" % (_BRACKETS, _NAME)
+)
+
+_BASIC_TYPES = frozenset(
+    b"void char short int long float double signed unsigned bool _Bool size_t ssize_t ptrdiff_t intptr_t uintptr_t "
+    b"int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t va_list __auto_type "
+    b"typeof __typeof __typeof__ _Atomic".split()
+)
+_QUALIFIERS = frozenset(
+    b"const volatile restrict static extern register auto inline _Thread_local __thread __extension__ __restrict "
+    b"__attribute__ _Alignas __aligned __maybe_unused __always_unused __user __iomem __rcu __percpu __force".split()
+)
+_TAGS = frozenset({b"struct", b"union", b"enum"})
+_KEYWORDS = (_BASIC_TYPES | _QUALIFIERS | _TAGS).union(
+    b"if else for while do switch case default break continue return goto sizeof alignof _Alignof __alignof__ _Generic "
+    b"asm __asm __asm__ __volatile__ true false TRUE FALSE NULL nullptr __func__ __FILE__ __LINE__".split()
+)
+_DECLARED_BY_MACRO = regex(rb"(?:static )?(%b)\s*\(\s*(\w+)" % _DECLARING_MACRO)
+_OPERAND = regex(rb"\b(%b)\s*%b" % (_OPERATOR, PARENTHESES))
+_POINTER_NAME = regex(rb"\s*\*[\s*]*(?:const\s+)?(\w+)")
+_MOST_HEADS_KEPT = 20_000
 _MOST_ARGUMENTS = 12
 _START = attrgetter("start")
 
 
 class StatementReader:
+    """Appends to `sites` the calls and references in stretches of `text`."""
+
     def __init__(self, text: bytes, line_starts: list[int], sites: list[Site], macros: set[bytes]) -> None:
-        """`macros` take arguments, so that alone they can only be handed to another."""
         self._macros = macros
+        """The file's function-like macros. Without parentheses, one can only be an argument of another."""
         self._text = text
         self._line_starts = [*line_starts, len(text) + 1]
         self._sites = sites
         self._first_site = 0
         self._scope = 0
         self._types: dict[bytes, str] = {}
-        """Of the variables in sight. Empty for a type that has no members."""
-        self._plans: dict[str | None, dict[bytes, Plan]] = defaultdict(dict)
-        """By the type of the first word, which is None unless that is a variable."""
+        """The type of each variable in scope. Empty for a type that has no members."""
+        self._cache: dict[str | None, dict[bytes, _RelativeSites]] = defaultdict(dict)
+        """The sites of words met before, by the type of the first word, or by None unless that is a variable."""
 
     def read_values(self, start: int, end: int, scope: int) -> None:
         self._first_site, self._scope, self._types = len(self._sites), scope, {}
         self._read_uses(start, end)
 
     def read_body(self, start: int, end: int, scope: int, parameters: Iterable[tuple[bytes, str]]) -> None:
-        """From the opening brace to the closing one."""
+        """Read from the opening brace to the closing one. `parameters` pairs each name with its type."""
         text, types = self._text, dict(parameters)
         self._first_site, self._scope, self._types = len(self._sites), scope, types
+        # For each open block that declares something: its end, its depth, and what its variables hide.
         blocks: list[tuple[int, int, dict[bytes, str | None]]] = [(end, 1, {})]
-        """Of each that declares something: its end, its depth, and what its variables hide."""
         at, counted, depth = start, start, 0
-        while found := DECLARATION.search(text, at, end):
+        while found := _DECLARATION.search(text, at, end):
             head = found.start(1)
-            if (declared := declared_by(found[1])) is None:
+            if (declared := _declared_by(found[1])) is None:
                 at = self._read_up_to(at, head, blocks)
                 continue
             self._read_up_to(at, head, blocks)
@@ -92,18 +137,19 @@ class StatementReader:
                 blocks.append((closing_brace(text, head) or end, depth, {}))
             name, type_name, uses = declared
             for kind, target, distance in uses:
-                self.add_site(kind, target, scope, head + distance)
+                self._sites.append(site_at(self._line_starts, kind, target, scope, head + distance))
             hidden, at = blocks[-1][2], found.end(1)
             while name:
                 hidden.setdefault(name, types.get(name))
                 types[name] = type_name
-                if (following := NEXT_DECLARATOR.match(text, at, end)) is None:
+                if (following := _NEXT_DECLARATOR.match(text, at, end)) is None:
                     break
                 self._read_uses(at, following.start(1))
                 name, at = following[1], following.end()
         self._read_up_to(at, end, blocks)
 
     def _read_up_to(self, start: int, end: int, blocks: list[tuple[int, int, dict[bytes, str | None]]]) -> int:
+        """Read the uses up to `end`, and forget the variables of the blocks that close before it."""
         while blocks[-1][0] < end:
             closing, _, hidden = blocks.pop()
             self._read_uses(start, closing)
@@ -118,58 +164,54 @@ class StatementReader:
         return end
 
     def _read_uses(self, start: int, end: int) -> None:
-        type_of, plans, add = self._types.get, self._plans, self._sites.append
+        type_of, cache, add = self._types.get, self._cache, self._sites.append
         scope, line_starts = self._scope, self._line_starts
         line = line_start = line_end = 0
         for found in _USE.finditer(self._text, start, end):
-            plan = plans[type_of(found[1])].get(found[0])
-            if plan is None:
-                plan = self._plan(found)
-            for kind, target, distance in plan:
+            sites = cache[type_of(found[1])].get(found[0])
+            if sites is None:
+                sites = self._sites_of(found)
+            for kind, target, distance in sites:
                 at = found.start() + distance
                 if at >= line_end:
                     line = bisect_right(line_starts, at)
                     line_start, line_end = line_starts[line - 1], line_starts[line]
                 add(Site(kind, target, scope, line, at - line_start, at))
 
-    def add_site(self, kind: EdgeKind, target: Expression, scope: int, at: int) -> None:
-        line = bisect_right(self._line_starts, at)
-        self._sites.append(Site(kind, target, scope, line, at - self._line_starts[line - 1], at))
-
-    def _plan(self, found: re.Match[bytes]) -> Plan:
-        """It is kept for the next time, unless it depends on what stands around the words."""
+    def _sites_of(self, found: re.Match[bytes]) -> _RelativeSites:
+        """Return the sites that some words give, and cache them unless they depend on the text around."""
         words, first = found.group(0, 1)
         type_name = self._types.get(first)
-        plan: Plan
+        sites: _RelativeSites
         if type_name is not None:
-            plan = _members(Typed(Name(type_name)), words, len(first)) if type_name and words != first else ()
-        elif first in KEYWORDS:
+            sites = _members(Typed(Name(type_name)), words, len(first)) if type_name and words != first else ()
+        elif first in _KEYWORDS:
             tag = words[len(first) :].lstrip() if first in _TAGS else b""
-            plan = ((REFERENCES, Typed(Name(tag.decode())), len(words) - len(tag)),) if tag else ()
+            sites = ((REFERENCES, Typed(Name(tag.decode())), len(words) - len(tag)),) if tag else ()
         elif first in b"-.":
-            owner = self._operand_before(found.start(), limits.EXPRESSION_DEPTH // 2)
+            owner = self._operand(found.start(), limits.EXPRESSION_DEPTH // 2)[0]
             return () if owner is UNKNOWN else _members(owner, words, 0)
         elif words == first and first.isupper() and first not in self._macros:
-            plan = ((REFERENCES, Name(first.decode()), 0),)
+            sites = ((REFERENCES, Name(first.decode()), 0),)
         elif (rest := words[len(first) :].lstrip()) == b"(":
-            plan = ((CALLS, Name(first.decode()), 0),)
+            sites = ((CALLS, Name(first.decode()), 0),)
         elif rest.endswith(b")") and (b"*" in rest or self._is_cast(found.start(), found.end(), first)):
             return ((REFERENCES, Typed(Name(first.decode())), 0),)
         elif rest in (b"", b":", b")"):
             return self._lone_name(Name(first.decode()), found.start(), found.end(1))
         else:
             root = Name(first.decode())
-            plan = ((REFERENCES, root, 0), *_members(root, words, len(first)))
-        self._plans[type_name][words] = plan
-        return plan
+            sites = ((REFERENCES, root, 0), *_members(root, words, len(first)))
+        self._cache[type_name][words] = sites
+        return sites
 
     def _is_cast(self, start: int, end: int, name: bytes) -> bool:
-        """For a name before `)` and an operand. `(f)(x)` is taken for a call unless it is spelled like a type."""
+        """Tell whether a name before `)` and an operand is a type. `(f)(x)` is a call unless `f` looks like one."""
         is_enclosed = _OPENS_CAST.match(self._backwards, len(self._text) - start)
         return bool(is_enclosed and (self._text[end] != ord("(") or _LIKE_A_TYPE.fullmatch(name)))
 
-    def _lone_name(self, name: Name, start: int, end: int) -> Plan:
-        """It may be a label, a callee in parentheses, or a function that is handed to a macro."""
+    def _lone_name(self, name: Name, start: int, end: int) -> _RelativeSites:
+        """Return the sites of a bare name, which may be a label, a callee in parentheses or a macro's argument."""
         text, backwards, at = self._text, self._backwards, len(self._text) - start
         before = sign[1] if (sign := _SIGN_BEFORE.match(backwards, at)) else b""
         if before in b";{}" and text.startswith(b":", end):
@@ -189,11 +231,8 @@ class StatementReader:
                 self._sites[index] = replace(self._sites[index], arguments=arguments)
         return ((REFERENCES, name, 0),)
 
-    def _operand_before(self, end: int, steps: int) -> Expression:
-        return self._operand(end, steps)[0]
-
     def _operand(self, end: int, steps: int) -> tuple[Expression, int]:
-        """The chain of names, calls and subscripts that ends here, and its start."""
+        """Return the chain of names, calls and subscripts that ends at `end`, and its start."""
         text, at = self._text, len(self._text) - end
         if not steps:
             return UNKNOWN, end
@@ -204,20 +243,20 @@ class StatementReader:
                 return UNKNOWN if owner is UNKNOWN else Member(owner, name.decode()), start
             if (type_name := self._types.get(name)) is not None:
                 return Typed(Name(type_name)) if type_name else UNKNOWN, start
-            return UNKNOWN if name in KEYWORDS else Name(name.decode()), start
+            return UNKNOWN if name in _KEYWORDS else Name(name.decode()), start
         if not (brackets := _BRACKETS_BEFORE.match(self._backwards, at)):
             return UNKNOWN, end
         start = len(text) - brackets.end()
         if brackets[1] is None:
             return self._operand(start, steps - 1)
-        if brackets[2] and brackets[2][::-1] not in KEYWORDS:
+        if brackets[2] and brackets[2][::-1] not in _KEYWORDS:
             index = self._call_at(start)
             return UNKNOWN if index is None else Result(index), start
         opening, closing = len(text) - brackets.end(1), len(text) - brackets.start(1) - 1
         if cast := _CAST.match(text, opening, closing):
             return Typed(Name(cast[1].decode())), opening
         if first := _FIRST_OPERAND.match(text, opening, closing):
-            return self._operand_before(first.end(), steps - 1), opening
+            return self._operand(first.end(), steps - 1)[0], opening
         inner, start = self._operand(closing, steps - 1)
         return inner if _PREFIXES.fullmatch(text, opening, start) else UNKNOWN, opening
 
@@ -231,13 +270,51 @@ class StatementReader:
         return self._text[::-1]
 
 
-def _members(owner: Expression, words: bytes, start: int) -> Plan:
-    plan: list[tuple[EdgeKind, Expression, int]] = []
+def _members(owner: Expression, words: bytes, start: int) -> _RelativeSites:
+    sites: list[tuple[EdgeKind, Expression, int]] = []
     for word in _WORD.finditer(words, start):
-        if len(plan) == limits.EXPRESSION_DEPTH // 2:
-            return tuple(plan)
+        if len(sites) == limits.EXPRESSION_DEPTH // 2:
+            return tuple(sites)
         owner = Member(owner, word[0].decode())
-        plan.append((REFERENCES, owner, word.start()))
-    if plan and words.endswith(b"("):
-        plan[-1] = CALLS, owner, plan[-1][2]
-    return tuple(plan)
+        sites.append((REFERENCES, owner, word.start()))
+    if sites and words.endswith(b"("):
+        sites[-1] = CALLS, owner, sites[-1][2]
+    return tuple(sites)
+
+
+class _Local(NamedTuple):
+    name: bytes
+    """Empty for a prototype."""
+    type: str
+    """Empty if it has no members."""
+    uses: _RelativeSites
+
+
+@lru_cache(maxsize=_MOST_HEADS_KEPT)
+def _declared_by(head: bytes) -> _Local | None:
+    """Read what `_DECLARATION` matched, or return None if it is no declaration after all."""
+    if made := _DECLARED_BY_MACRO.fullmatch(head):
+        return _Local(made[2], "", ((CALLS, Name(made[1].decode()), made.start(1)),))
+    bare = _OPERAND.sub(lambda found: found[1].ljust(len(found[0])), head)
+    before, _, enclosed = bare.partition(b"(")
+    words = [word for word in _WORD.finditer(before) if word[0] not in _QUALIFIERS]
+    while len(words) > 2 and words[0][0].isupper() and words[1][0] in _KEYWORDS:
+        del words[0]
+    if words and words[0][0] in _TAGS:
+        del words[0]
+    if not words:
+        return None
+    specifier, names = words[0], [word[0] for word in words[1:] if word[0] not in _KEYWORDS]
+    is_basic = specifier[0] in _BASIC_TYPES
+    if pointer := _POINTER_NAME.match(enclosed):
+        name = pointer[1]
+    elif enclosed:  # A prototype, unless an attribute follows the name.
+        if len(names) < 2 and specifier[0].isupper() and b"*" not in before:
+            return None
+        name = names[0] if len(names) > 1 and names[-1].startswith(b"__") else b""
+    elif names:
+        name = next((word for word in names if not (word.startswith(b"__") or word.isupper())), names[0])
+    else:
+        return None
+    type_name = "" if is_basic else specifier[0].decode()
+    return _Local(name, type_name, ((REFERENCES, Typed(Name(type_name)), specifier.start()),) if type_name else ())

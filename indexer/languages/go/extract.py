@@ -20,9 +20,9 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import parts
+from ...extraction.extractor import Extractor, parts
 from ...extraction.facts import FILE_SCOPE, WILDCARD, ScopeKind
-from ...languages.spec import Language
+from ..spec import Language
 from .reading import KEY, RANGE, RECEIVER_PARAMETER, RESULT, SLICE, ExpressionReader, last_name, name_nodes
 
 PACKAGE = "<package>"
@@ -31,15 +31,17 @@ UNNAMED_IMPORTS = "<imports>"
 """Imports with no alias. Only the imported package knows the name that they bind."""
 EMBEDDED = "<embedded>"
 FIELD_PREFIX = "."
-"""Before the fields of an unnamed struct, so that they hide no type or package of the same name."""
+"""Put before the field names of an unnamed struct, so that they hide no type or package of the same name."""
 
 _BUILD_LINE = re.compile(rb"^//go:build (.*)", re.MULTILINE)
 _NAMED_TYPES = ("type_identifier", "qualified_type", "generic_type")
 
 
-class GoExtractor(ExpressionReader):
+class GoExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
+        self._reader = ExpressionReader(self)
+        self.read_expression = self._reader.read_expression
         self._literals: dict[int, Expression] = {}
         """The value that each pair of braces builds."""
         self._switched: dict[int, str] = {}
@@ -72,23 +74,24 @@ class GoExtractor(ExpressionReader):
         definition = self.definitions[index]
         definition.type_parameters = self._bind_type_parameters(node)
         if not has_members:
-            definition.type = self.type(written)
+            definition.type = self._reader.type(written)
             return
         self.claimed.add(written.id)
         members = parts(written if kind is SymbolKind.INTERFACE else body)
         definition.bases = tuple(filter(None, map(self._define_member, members)))
 
     def _define_member(self, member: Node) -> Expression | None:
-        """Returns the type, if the member embeds one."""
+        """Record a member of a struct or an interface. Return its type if it is embedded."""
         if member.type == "type_elem":
             options = parts(member)
-            return self.type(member) if len(options) == 1 and options[0].type in _NAMED_TYPES else None
+            return self._reader.type(member) if len(options) == 1 and options[0].type in _NAMED_TYPES else None
         names, written = name_nodes(member), member.child_by_field_name("type")
         if member.type == "method_elem" and names:
-            parameters = self.parameters(member.child_by_field_name("parameters"))
-            self.define(SymbolKind.METHOD, member, names[0], type=self.result_type(member), parameters=parameters)
+            parameters = self._reader.parameters(member.child_by_field_name("parameters"))
+            returned = self._reader.result_type(member)
+            self.define(SymbolKind.METHOD, member, names[0], type=returned, parameters=parameters)
             return None
-        declared = self.type(written)
+        declared = self._reader.type(written)
         for name in names:
             self.define(SymbolKind.FIELD, member, name, type=declared)
         return None if names or written is None else declared
@@ -98,7 +101,7 @@ class GoExtractor(ExpressionReader):
             self.open_scope(ScopeKind.BLOCK, node)
             for member in (member for body in parts(node) for member in parts(body)):
                 if written := member.child_by_field_name("type"):
-                    value, names = Typed(self.type(written)), self.names(member)
+                    value, names = Typed(self._reader.type(written)), self._reader.names(member)
                     if not names:
                         self.bind(EMBEDDED, value, node.start_byte)
                     for name in names or [self.text(last_name(written))]:
@@ -109,7 +112,7 @@ class GoExtractor(ExpressionReader):
         name = field("name")
         if name is None:
             return
-        receiver = next((one.child_by_field_name("type") for one in parts(field("receiver"))), None)
+        receiver = next((part.child_by_field_name("type") for part in parts(field("receiver"))), None)
         index = self.define(
             SymbolKind.FUNCTION if receiver is None else SymbolKind.METHOD,
             node,
@@ -117,8 +120,8 @@ class GoExtractor(ExpressionReader):
             body=field("body"),
             qualifier="" if receiver is None else self.text(last_name(receiver)),
             bind=False,
-            type=self.result_type(node),
-            parameters=self.parameters(field("parameters")),
+            type=self._reader.result_type(node),
+            parameters=self._reader.parameters(field("parameters")),
         )
         definition = self.definitions[index]
         self.bind(definition.qualified, Defined(index))
@@ -135,7 +138,7 @@ class GoExtractor(ExpressionReader):
         written, values = node.child_by_field_name("type"), parts(body)
         if node.type == "const_spec":  # With no value, it repeats the line before it.
             written, values = self._last_constant = (written, values) if values else self._last_constant
-        declared = None if written is None else self.type(written)
+        declared = None if written is None else self._reader.type(written)
         for name, value in zip(names, self._assigned(len(names), values), strict=True):
             if self.scope != FILE_SCOPE:
                 self._declare(self.text(name), value if declared is None else Typed(declared), node.end_byte)
@@ -159,9 +162,9 @@ class GoExtractor(ExpressionReader):
     def on_type_case(self, node: Node) -> None:
         name = self._switched.get(self.scope)
         self.open_scope(ScopeKind.BLOCK, node)
-        types = [one for one in node.children_by_field_name("type") if one.is_named]
+        types = [child for child in node.children_by_field_name("type") if child.is_named]
         if name and len(types) == 1 and self.text(types[0]) != "nil":
-            self._declare(name, Typed(self.type(types[0])), types[0].end_byte)
+            self._declare(name, Typed(self._reader.type(types[0])), types[0].end_byte)
 
     def on_variables(self, node: Node) -> None:
         names, right = parts(node.child_by_field_name("left")), node.child_by_field_name("right")
@@ -177,19 +180,19 @@ class GoExtractor(ExpressionReader):
                 self._declare(self.text(name), value, node.end_byte)
 
     def on_call(self, node: Node) -> None:
-        if not self.makes(node) and (callee := self.callee(node)):
+        if not self._reader.allocates(node) and (callee := self._reader.callee(node)):
             called, indexes = callee
             self.claimed.add(called.id)
             operand = node.child_by_field_name("operand")
             arguments = map(self.expression, [operand] if operand else parts(node.child_by_field_name("arguments")))
-            target = self.expression(called)
-            self.add_site(EdgeKind.CALLS, node, last_name(called), target, arguments, (), map(self.type, indexes))
+            target, types = self.expression(called), map(self._reader.type, indexes)
+            self.add_site(EdgeKind.CALLS, node, last_name(called), target, arguments, type_arguments=types)
 
     def on_literal(self, node: Node) -> None:
         written, body = node.child_by_field_name("type"), node.child_by_field_name("body")
         if written is None or body is None:
             return
-        built = self.type(written)
+        built = self._reader.type(written)
         self._literals[body.id] = Typed(built)
         if written.type in _NAMED_TYPES:
             self.claimed.update((written.id, last_name(written).id))
@@ -219,11 +222,12 @@ class GoExtractor(ExpressionReader):
             self.add_reference(node, Name(name))
 
     def _with_keyword(self, spec: Node) -> Node:
-        """A declaration that is in no group starts at its `type`, `var` or `const`."""
+        """Return a declaration with its `type`, `var` or `const`, unless it shares that with a group."""
         parent = spec.parent
         return parent if parent is not None and parent.child_count == 2 else spec
 
     def _assigned(self, count: int, values: list[Node]) -> list[Expression]:
+        """Return the value of each of `count` names on the left of an assignment."""
         if len(values) == count:
             return [self.expression(value) for value in values]
         whole = self.expression(values[0]) if values else UNKNOWN
@@ -234,23 +238,23 @@ class GoExtractor(ExpressionReader):
             self.bind(name, value, start, sure_until=len(self.source) + 1, temporary=True)
 
     def _bind_parameters(self, function: Node) -> None:
-        """They hold from the body on: in `func(url url.URL)`, the second `url` is still the package."""
+        """Declare the parameters from the body on: in `func(url url.URL)`, the second `url` is still the package."""
         body = function.child_by_field_name("body")
         for written in parts(function):
-            for parameter in self.parameters(written) if written.type == "parameter_list" else ():
+            for parameter in self._reader.parameters(written) if written.type == "parameter_list" else ():
                 declared = parameter.type or UNKNOWN
                 value = Typed(Special(SLICE, (declared,)) if parameter.variadic else declared)
                 self._declare(parameter.name, value, body.start_byte if body else function.end_byte)
 
     def _bind_type_parameters(self, node: Node) -> tuple[str, ...]:
-        declared = self.parameters(node.child_by_field_name("type_parameters"))
+        declared = self._reader.parameters(node.child_by_field_name("type_parameters"))
         for parameter in declared:
             self.bind(parameter.name, TypeParameter(parameter.name, parameter.type), node.start_byte)
         return tuple(parameter.name for parameter in declared)
 
     def _bind_receiver_types(self, receiver: Node | None) -> tuple[str, ...]:
-        """A method may give its own names to the type parameters of its receiver."""
-        written = self.type(receiver)
+        """Declare and return a method's own names for the type parameters of its receiver."""
+        written = self._reader.type(receiver)
         if receiver is None or not isinstance(written, Applied):
             return ()
         names = tuple(argument.name if isinstance(argument, Name) else "_" for argument in written.arguments)
@@ -260,7 +264,7 @@ class GoExtractor(ExpressionReader):
 
 
 def _item_of(literal: Expression) -> Expression:
-    """Braces nested past the limit are left unread, which keeps the expression shallow."""
+    """Return an element of a literal, or `UNKNOWN` for braces nested past the limit."""
     inner, depth = literal, 0
     while isinstance(inner, Element):
         inner, depth = inner.of, depth + 1

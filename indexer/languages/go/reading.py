@@ -1,4 +1,4 @@
-"""Go's expressions and written types, as the shared forms."""
+"""Go's expressions and written types, translated from syntax nodes."""
 
 from __future__ import annotations
 
@@ -41,47 +41,54 @@ _WRAPPERS = ("pointer_type", "parenthesized_type", "negated_type", "parenthesize
 _COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">=", "&&", "||"})
 
 
-class ExpressionReader(Extractor):
+class ExpressionReader:
+    """Translates nodes into the shared forms of `Expression`. It records no definitions and no sites."""
+
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+        self._expression = extractor.expression
+        self._text = extractor.text
+
     def read_expression(self, node: Node) -> Expression:
         field = node.child_by_field_name
         match node.type:
             case "identifier" | "type_identifier":
-                return Name(self.text(node))
+                return Name(self._text(node))
             case "selector_expression":
-                return Member(self.expression(field("operand")), self.text(field("field")))
+                return Member(self._expression(field("operand")), self._text(field("field")))
             case "qualified_type":
                 return self.type(node)
             case "call_expression":
                 arguments = parts(field("arguments"))
-                if arguments and self.makes(node):
+                if arguments and self.allocates(node):
                     return Typed(self.type(arguments[0]))
-                return self.result_of(node)
+                return self._extractor.result_of(node)
             case "type_conversion_expression":
-                return self.result_of(node) if self.callee(node) else Typed(self.type(field("type")))
+                return self._extractor.result_of(node) if self.callee(node) else Typed(self.type(field("type")))
             case "composite_literal" | "type_assertion_expression":
                 return Typed(self.type(field("type")))
             case "func_literal":
-                return Typed(self.function_type(node))
+                return Typed(self._function_type(node))
             case "unary_expression":
-                operand = self.expression(field("operand"))
-                return Element(operand) if self.text(field("operator")) == "<-" else operand
+                operand = self._expression(field("operand"))
+                return Element(operand) if self._text(field("operator")) == "<-" else operand
             case "index_expression":
-                return Applied(self.expression(field("operand")), ())
+                return Applied(self._expression(field("operand")), ())
             case "slice_expression":
-                return self.expression(field("operand"))
+                return self._expression(field("operand"))
             case "type_instantiation_expression":
-                return Applied(self.expression(field("type")), ())
+                return Applied(self._expression(field("type")), ())
             case "parenthesized_expression" | "variadic_argument":
-                return self.expression(next(iter(parts(node)), None))
-            case "binary_expression" if self.text(field("operator")) not in _COMPARISONS:
-                return Special(ARITHMETIC, (self.expression(field("left")), self.expression(field("right"))))
+                return self._expression(next(iter(parts(node)), None))
+            case "binary_expression" if self._text(field("operator")) not in _COMPARISONS:
+                return Special(ARITHMETIC, (self._expression(field("left")), self._expression(field("right"))))
         return _PLAIN
 
-    def makes(self, call: Node) -> bool:
-        return self.text(call.child_by_field_name("function")) in ("make", "new")
+    def allocates(self, call: Node) -> bool:
+        return self._text(call.child_by_field_name("function")) in ("make", "new")
 
     def callee(self, call: Node) -> tuple[Node, list[Node]] | None:
-        """What is called, and what follows it in brackets. The grammar cannot tell `F[T](x)` from a conversion."""
+        """Return the callee and what follows it in brackets. The grammar takes `F[T](x)` for a conversion."""
         if call.type == "type_conversion_expression":
             generic = call.child_by_field_name("type")
             if generic is None or generic.type != "generic_type":
@@ -94,16 +101,16 @@ class ExpressionReader(Extractor):
         return None if called is None else (called, indexes)
 
     def type(self, node: Node | None) -> Expression:
-        return self.nested(self._read_type, node)
+        return self._extractor.nested(self._read_type, node)
 
     def _read_type(self, node: Node) -> Expression:
-        """Also reads the expressions that the grammar took a type for."""
+        """Read a type, also where the grammar took it for an expression."""
         field = node.child_by_field_name
         match node.type:
             case "type_identifier" | "identifier" | "selector_expression":
                 return self.read_expression(node)
             case "qualified_type":
-                return Member(Name(self.text(field("package"))), self.text(field("name")))
+                return Member(Name(self._text(field("package"))), self._text(field("name")))
             case "generic_type":
                 return Applied(self.type(field("type")), tuple(map(self.type, parts(field("type_arguments")))))
             case "map_type":
@@ -111,9 +118,9 @@ class ExpressionReader(Extractor):
             case "channel_type":
                 return Special(CHANNEL, (self.type(field("value")),))
             case "function_type":
-                return self.function_type(node)
+                return self._function_type(node)
             case "struct_type":
-                return Special(STRUCT, (self.lambda_of(node),))
+                return Special(STRUCT, (self._extractor.lambda_of(node),))
             case "interface_type":
                 return _PLAIN
             case "type_elem" | "type_constraint":
@@ -125,15 +132,15 @@ class ExpressionReader(Extractor):
                 return self.type(next(iter(parts(node)), None))
         return UNKNOWN
 
-    def function_type(self, node: Node) -> FunctionType:
+    def _function_type(self, node: Node) -> FunctionType:
         parameters = self.parameters(node.child_by_field_name("parameters"))
-        return FunctionType(tuple(one.type or UNKNOWN for one in parameters), self.result_type(node))
+        return FunctionType(tuple(parameter.type or UNKNOWN for parameter in parameters), self.result_type(node))
 
     def result_type(self, function: Node) -> Expression:
         result = function.child_by_field_name("result")
         if result is not None and result.type != "parameter_list":
             return self.type(result)
-        types = tuple(one.type or UNKNOWN for one in self.parameters(result))
+        types = tuple(parameter.type or UNKNOWN for parameter in self.parameters(result))
         return types[0] if len(types) == 1 else Special(TUPLE, types)
 
     def parameters(self, node: Node | None) -> tuple[Parameter, ...]:
@@ -145,7 +152,7 @@ class ExpressionReader(Extractor):
         return tuple(found)
 
     def names(self, declaration: Node) -> list[str]:
-        return [self.text(name) for name in name_nodes(declaration)]
+        return [self._text(name) for name in name_nodes(declaration)]
 
 
 def name_nodes(declaration: Node) -> list[Node]:
@@ -153,7 +160,7 @@ def name_nodes(declaration: Node) -> list[Node]:
 
 
 def last_name(node: Node) -> Node:
-    """The node that holds `T` in `*pkg.T[U]`, or `f` in `x.f`."""
+    """Return the node that holds `T` in `*pkg.T[U]`, or `f` in `x.f`."""
     while True:
         field = node.child_by_field_name
         if node.type in ("qualified_type", "selector_expression"):

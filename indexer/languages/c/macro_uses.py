@@ -1,4 +1,4 @@
-"""Rewrites the uses of macros that no grammar can read, going by their shape alone. Every offset is kept.
+"""Rewriting of the macro uses that no grammar can read, by their shape alone. Every offset is kept.
 
 A macro is a word in capitals or one that starts with two underscores. Its definition is not needed, which is as well:
 it is in another file.
@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ....core.patterns import regex
-from .directives import Preprocessed, Span, blank
+from .preprocessor import Preprocessed, Span, blank
 
 _MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_)(?!\w)"
 _ARGUMENTS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\))*+\)"
@@ -92,7 +92,9 @@ _LOOKED_BACK = 400
 
 
 @dataclass
-class Disguises:
+class MacroUses:
+    """What the rewriting hid from the parser, and extraction still needs."""
+
     functions: dict[int, tuple[int, int]] = field(default_factory=dict)
     """For each macro that heads a function, as `TEST(A, B)` does: by its start, where its name and arguments end."""
     loops: list[Span] = field(default_factory=list)
@@ -100,22 +102,23 @@ class Disguises:
     opens_namespace: bool = False
 
 
-def disguise_macros(file: Preprocessed, is_cpp: bool) -> Disguises:
-    code, made = file.code, Disguises()
+def rewrite_macro_uses(file: Preprocessed, is_cpp: bool) -> MacroUses:
+    """Edit `file.code` in place, so that the grammar can read it."""
+    code, uses = file.code, MacroUses()
     text = bytes(code)
     for pattern in (_CLASS_TAIL, _CLASS_HEAD, _LOWERCASE_ATTRIBUTES, _LEADING_ATTRIBUTES):
         for found in pattern.finditer(text):
             blank(code, *found.span(1))
-    _disguise_loops(code, text, made)
+    _rewrite_loops(code, text, uses)
     for call in _LONE_CALL.finditer(text):
         if _before(code, call.start())[0] in _BOUNDARIES:
-            file.set_aside.append(call.span(1))
+            file.unparsed.append(call.span(1))
             blank(code, *call.span(1))
     for found in _CANDIDATE.finditer(text):
         start, end = found.span()
         is_operand = text[start - 2 : start] in _AFTER_OPERATOR or text[start - 7 : start] == b"return "
         if not is_operand and code[start] == text[start] and not _KEYWORDS.fullmatch(found[0]):
-            _disguise(file, made, start, end)
+            _rewrite_use(file, uses, start, end)
     # In C: `container_of(p, struct page, lru)`. In C++ the same text may be a parameter that tells overloads apart.
     for pattern in _UNREADABLE if is_cpp else (_UNREADABLE[0], *_TYPE_ARGUMENTS):
         for found in pattern.finditer(text):
@@ -124,21 +127,21 @@ def disguise_macros(file: Preprocessed, is_cpp: bool) -> Disguises:
     for operator in _OPERATOR_ARGUMENT.finditer(text):
         if code[operator.start(1)] == operator[1][0]:
             code[operator.start(1) : operator.end(1)] = b"0".ljust(len(operator[1]))
-    return made
+    return uses
 
 
-def _disguise_loops(code: bytearray, text: bytes, made: Disguises) -> None:
+def _rewrite_loops(code: bytearray, text: bytes, uses: MacroUses) -> None:
     for tail in _LOOP_TAIL.finditer(text):
         code[tail.start(1) : tail.end(1)] = b"while".ljust(len(tail[1]))
-        made.loops.append(tail.span(1))
+        uses.loops.append(tail.span(1))
     for word in _LOOP_WORD.finditer(text):
         line = text.rfind(b"\n", max(word.start() - _LOOKED_BACK, 0), word.start())
         if line >= 0 and (head := _LOOP_HEAD.match(text, line + 1)) and head.start(1) <= word.start() < head.end(1):
             code[head.start(1) : head.end(1)] = b"while".ljust(len(head[1]))
-            made.loops.append(head.span(1))
+            uses.loops.append(head.span(1))
 
 
-def _disguise(file: Preprocessed, made: Disguises, start: int, name_end: int) -> None:
+def _rewrite_use(file: Preprocessed, uses: MacroUses, start: int, name_end: int) -> None:
     code = file.code
     before, before_start = _before(code, start)
     name = bytes(code[start:name_end])
@@ -152,36 +155,36 @@ def _disguise(file: Preprocessed, made: Disguises, start: int, name_end: int) ->
         blank(code, start, end)
     elif not arguments:
         if name == b"__force" or _is_decoration(code, before, before_start, end, after):
-            made.opens_namespace |= b"NAMESPACE" in name or b"_NS_" in name
+            uses.opens_namespace |= b"NAMESPACE" in name or b"_NS_" in name
             blank(code, start, end)
     elif after == b"{":
         is_indented = start > 0 and code[start - 1] != ord("\n")
         if before in _BOUNDARIES[:4] and (not is_indented or b"TEST" in name) and b"\n" not in code[start : start + 4]:
             blank(code, start, end)
             code[start : start + 4], code[end - 1] = b"T f(", ord(")")
-            made.functions[start] = name_end, end
+            uses.functions[start] = name_end, end
     elif after == b";":
         if _DECLARING.fullmatch(name) and (before == b"static" or (before in b";{" and code[start - 1] == ord("\t"))):
-            _disguise_declaration(file, (start, name_end, end), b"PER_CPU" in name)
+            _rewrite_declaration(file, (start, name_end, end), b"PER_CPU" in name)
         elif before in b";{}" and code[start - 1 : start] == b"\n" and _BASIC_TYPE_ARGUMENT.search(code, name_end, end):
-            file.set_aside.append((start, end))  # `DEFINE_FLAG(int, limit, 8);`
+            file.unparsed.append((start, end))  # `DEFINE_FLAG(int, limit, 8);`
             blank(code, start, end + (code[end] == ord(";")))
     elif after in (b"", b"}", b"~", b"*", b"[") or _WORD.match(after):
-        _disguise_call(file, made, before, (start, name_end, end), after)
+        _rewrite_call(file, uses, before, (start, name_end, end), after)
 
 
-def _disguise_declaration(file: Preprocessed, at: tuple[int, int, int], is_typed: bool) -> None:
-    """Leaves a variable of `DEFINE_MUTEX(lock)` or `DEFINE_PER_CPU(int, count)`."""
+def _rewrite_declaration(file: Preprocessed, at: tuple[int, int, int], is_typed: bool) -> None:
+    """Turn `DEFINE_MUTEX(lock)` or `DEFINE_PER_CPU(int, count)` into a variable."""
     code, (start, name_end, end) = file.code, at
     if declared := (_SECOND_NAME if is_typed else _DECLARED_NAME).match(code, name_end, end):
         name_start, name_stop = declared.span(1)
-        file.set_aside.append((start, end))
+        file.unparsed.append((start, end))
         blank(code, start + 1, name_start)
         blank(code, name_stop, end)
 
 
-def _disguise_call(file: Preprocessed, made: Disguises, before: bytes, at: tuple[int, int, int], after: bytes) -> None:
-    """For `MACRO(...)` that is followed by a word, which no expression is."""
+def _rewrite_call(file: Preprocessed, uses: MacroUses, before: bytes, at: tuple[int, int, int], after: bytes) -> None:
+    """Blank a `MACRO(...)` that is followed by a word, as no expression is."""
     code, (start, name_end, end) = file.code, at
     ends_line = b"\n" in code[end : end + 2]
     if before in (b"(", b"*", b"&", b"]") or before in _TAGS or (before == b"," and not ends_line):
@@ -195,15 +198,15 @@ def _disguise_call(file: Preprocessed, made: Disguises, before: bytes, at: tuple
         blank(code, start, code.index(b"(", name_end) + 1)  # `EXPORT(int) f()`
         blank(code, end - 1, end)
     elif after not in (b"*", b"[") and (ends_line or after in _STARTS_DECLARATION or _TYPE_THEN_NAME.match(code, end)):
-        made.opens_namespace |= b"NAMESPACE" in code[start:name_end]
-        file.set_aside.append((start, end))
+        uses.opens_namespace |= b"NAMESPACE" in code[start:name_end]
+        file.unparsed.append((start, end))
         blank(code, start, end)
         if is_indented and before in (b")", b"else"):
             code[start] = ord(";")
 
 
 def _is_decoration(code: bytearray, before: bytes, before_start: int, end: int, after: bytes) -> bool:
-    """For a macro with no arguments that stands before or inside a type."""
+    """Tell whether a macro with no arguments is an attribute before or inside a type."""
     if before in _TAGS or before in (b"case", b"goto", b"return", b"new"):
         return False
     if after in (b"", b"}"):
@@ -229,7 +232,7 @@ def _is_decoration(code: bytearray, before: bytes, before_start: int, end: int, 
 
 
 def _is_suffix(code: bytearray, before: bytes, before_start: int, after: bytes, has_arguments: bool) -> bool:
-    """`void f() LOCKS(mu);` or `int count GUARDED_BY(mu);`"""
+    """Tell whether a macro trails a declarator: `void f() LOCKS(mu);` or `int count GUARDED_BY(mu);`."""
     if not (
         after in (b";", b"{", b"=", b":", b",", b")", b"->") or after in _AFTER_PARAMETERS or _IS_MACRO.match(after)
     ):
@@ -257,7 +260,7 @@ def _is_suffix(code: bytearray, before: bytes, before_start: int, after: bytes, 
 
 
 def _opens_body(code: bytearray, at: int) -> bool:
-    """Whether the brace of a class or a namespace stands here, as opposed to that of a list of values."""
+    """Tell whether the brace at `at` opens a class or a namespace, and not a list of values."""
     return code[at] == ord("{") and bool(_BODY_HEAD.search(code, max(at - 120, 0), at))
 
 
@@ -266,7 +269,7 @@ def _is_type(word: bytes) -> bool:
 
 
 def _before(code: bytearray, at: int) -> tuple[bytes, int]:
-    """The token that ends before `at`, and its start."""
+    """Return the token that ends before `at`, and its start."""
     for reach in (48, 16 * _LOOKED_BACK):
         found = _TOKEN_BEFORE.match(code[max(at - reach, 0) : at][::-1])
         if found and found.end() < reach:
@@ -280,7 +283,7 @@ def _after(code: bytearray, at: int) -> bytes:
 
 
 def _opening(code: bytearray, closing: int) -> int:
-    """Where the parenthesis that closes here was opened."""
+    """Return the offset of the parenthesis that `closing` closes."""
     at, floor = closing, max(closing - 2 * _LOOKED_BACK, 0)
     while (at := code.rfind(b"(", floor, at)) >= 0:
         if code.count(b"(", at, closing) > code.count(b")", at, closing):
