@@ -269,8 +269,6 @@ class Extractor:
             scope = self.scopes[scope.parent]
         return False
 
-    _is_local_variable = is_local_variable
-
     def may_name_symbol(self, value: Expression) -> bool:
         """Whether a local name bound to `value` is a definition or an import, and not a variable."""
         return type(value) is Defined or type(value) is Imported

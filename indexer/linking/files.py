@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
 from ...core import ids
 from ...core.code import TYPE_KINDS, Symbol, SymbolKind
-from ..extraction.facts import DECLARATION, NONE, Definition, Facts, Scope, ScopeKind
+from ..extraction.facts import DECLARATION, NONE, Definition, Facts, Parameter, Scope, ScopeKind, Site
 from .keys import LOCALS, Key
 from .mentions import mentions
 
@@ -121,3 +122,18 @@ class Entity:
             parent.id if parent else "",
             DECLARATION in written.traits,
         )
+
+
+def site_place(file: File, site: Site) -> Place:
+    return Place(file, site.scope, site.start)
+
+
+def pair_arguments(function: Entity, site: Site) -> Iterator[tuple[int, Parameter]]:
+    """Each argument's position, with the parameter that receives it."""
+    parameters = function.definition.parameters
+    positional = len(site.arguments) - len(site.keywords)
+    rest = next((index for index, parameter in enumerate(parameters) if parameter.variadic), None)
+    for position in range(positional if rest is not None else min(positional, len(parameters))):
+        yield position, parameters[position if rest is None else min(position, rest)]
+    for position, keyword in enumerate(site.keywords, positional):
+        yield from ((position, parameter) for parameter in parameters if parameter.name == keyword)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
+from ...core.code import CALLABLE_KINDS, SymbolKind
 from .files import Entity, File
 
 T = TypeVar("T")
@@ -103,6 +104,10 @@ Value = Entity | Instance | Foreign | Outside | Module | Bound | Closure | Signa
 Values = tuple[Value, ...]
 Given = tuple[tuple[str, Values], ...]
 """What type parameters stand for."""
+Ancestor = Instance | Foreign
+
+OUTSIDE: Values = (Outside(),)
+VARIABLE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD})
 
 
 def union(groups: Iterable[Values]) -> Values:
@@ -123,6 +128,35 @@ def entity_of(value: Value) -> Entity | None:
     if type(value) is Entity:
         return value
     return value.member if type(value) is Bound else None
+
+
+def unbind(method: Entity | Bound) -> Entity:
+    return method.member if isinstance(method, Bound) else method
+
+
+def is_function(value: Value) -> bool:
+    entity = entity_of(value)
+    return entity is not None and entity.kind in CALLABLE_KINDS
+
+
+def in_repository(values: Iterable[Value]) -> list[Entity]:
+    return [entity for value in values if (entity := entity_of(value)) and not entity.is_library]
+
+
+def is_open(value: Value) -> bool:
+    """Whether its type mentions a type parameter."""
+    if type(value) is Variable:
+        return True
+    groups = (*value.parameters, value.returns) if type(value) is Signature else getattr(value, "arguments", ())
+    return bool(groups) and any(map(is_open, chain.from_iterable(groups)))
+
+
+def given_to(member: Value) -> dict[str, Values]:
+    """Return what the type parameters in a member's signature stand for, going by its receiver."""
+    if type(member) is not Bound:
+        return {}
+    receiver = member.receiver
+    return {SELF: (Instance(receiver),) if isinstance(receiver, Entity) else (receiver,), **dict(member.given)}
 
 
 def argument(value: Value, position: int) -> Values:

@@ -6,15 +6,21 @@ from collections.abc import Iterable
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import Imported, Special
-from ...extraction.facts import FILE_SCOPE, NONE, WILDCARD, Site
-from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, is_function
-from ...linking.classes import OUTSIDE, Ancestor
+from ...extraction.facts import FILE_SCOPE, NONE, WILDCARD, Parameter
 from ...linking.files import Entity, File, Place
 from ...linking.layout import shared_folders
 from ...linking.memo import remembered
-from ...linking.resolver import Resolver
+from ...linking.parts.evaluator import BaseEvaluator
+from ...linking.parts.members import BaseMembers
+from ...linking.parts.modules import BaseModules
+from ...linking.parts.overloads import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseOverloads
+from ...linking.parts.overrides import BaseOverrides
+from ...linking.parts.resolver import Parts
+from ...linking.parts.types import BaseTypes
 from ...linking.values import (
+    OUTSIDE,
     Above,
+    Ancestor,
     Bound,
     Closure,
     Foreign,
@@ -43,17 +49,14 @@ _BOXING = 1.5
 _OBJECT_METHODS = frozenset({"equals", "hashCode", "toString"})
 
 
-class JavaResolver(Resolver):
-    overloading = True
-    methods_apart = True
-
-    # Names
+class JavaModules(BaseModules):
+    """Packages, and imports of classes and of their static members."""
 
     def imported(self, module: str, name: str, file: File) -> Values:
         classes = self._qualified(module, _folder(file))
         if not name:
             return classes
-        return union(self.members(cls, name, role) for cls in classes for role in (Role.CALLEE, Role.VALUE))
+        return union(self.members.find(cls, name, role) for cls in classes for role in (Role.CALLEE, Role.VALUE))
 
     def unbound(self, name: str, file: File, role: Role) -> Values:
         if role is not Role.CALLEE and (found := self._in_package(self._package(file), name, _folder(file))):
@@ -63,7 +66,7 @@ class JavaResolver(Resolver):
             if role is not Role.CALLEE:
                 imported.append(self._in_package(wildcard, name, _folder(file)))
             for cls in self._qualified(wildcard, _folder(file)):
-                imported.append(tuple(one for one in self.members(cls, name, role) if entity_of(one)))
+                imported.append(tuple(one for one in self.members.find(cls, name, role) if entity_of(one)))
         return union(imported) or self.outside(name, role)
 
     def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
@@ -81,7 +84,7 @@ class JavaResolver(Resolver):
         if found := self._in_package(package, name, near):
             return found
         if package.rpartition(".")[2][:1].isupper():
-            return union(self.members(outer, name, Role.TYPE) for outer in self._qualified(package, near))
+            return union(self.members.find(outer, name, Role.TYPE) for outer in self._qualified(package, near))
         return self.outside(dotted, Role.TYPE)
 
     def _in_package(self, package: str, name: str, near: str) -> Values:
@@ -97,86 +100,62 @@ class JavaResolver(Resolver):
         values = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, marker))
         return [value.module for value in values if isinstance(value, Imported)]
 
-    # Members
 
-    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
-        """Methods of one name are gathered from all ancestors, less those that are overridden."""
-        if role is not Role.CALLEE:
-            return super().inherited(lineage, receiver, name, role) or OUTSIDE
-        methods: list[Bound] = []
-        classes = [one for one in (*lineage, *self.builtin("Object")) if isinstance(one, Instance)]
-        # A method of a class beats the same one of an interface.
-        for holder in sorted(classes, key=lambda one: (one.of.is_library, one.of.kind is SymbolKind.INTERFACE)):
-            own = self.through(self.own_members(holder.of, name, role) or (), holder, receiver)
-            nearer = list(methods)
-            methods += (
-                one for one in own if isinstance(one, Bound) and not any(self._same_parameters(m, one) for m in nearer)
-            )
-        return tuple(methods) or OUTSIDE
-
-    def replaces(self, method: Entity, inherited: Bound) -> bool:
-        can_be_replaced = not (inherited.member.has(STATIC) or inherited.member.has(PRIVATE))
-        return can_be_replaced and super().replaces(method, inherited) and self._same_parameters(method, inherited)
-
-    def _same_parameters(self, first: Entity | Bound, second: Bound) -> bool:
-        return self._erased(first) == self._erased(second)
-
-    def _erased(self, method: Entity | Bound) -> list[object]:
-        function = method.member if isinstance(method, Bound) else method
-        given = self.given_to(method)
-        return [
-            _erasure(substitute(self.parameter_type(function, parameter), given), parameter.variadic)
-            for parameter in function.definition.parameters
-        ]
+class JavaTypes(BaseTypes):
+    """Arrays, iterables and functional interfaces."""
 
     def element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, Foreign):
             return argument(collection, 0)
         return union(self.library_arguments(collection, "Iterable"))
 
-    def members(self, owner: Value, name: str, role: Role) -> Values:
+    def signature_of(self, value: Value) -> Signature | None:
+        """That of a functional interface's one abstract method."""
+        is_interface = isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE
+        for holder in self.lineage(value) if is_interface and isinstance(value, Instance) else ():
+            if isinstance(holder, Instance) and len(methods := self._abstract_methods(holder.of)) == 1:
+                given, method = dict(self.type_arguments(holder)), methods[0]
+                parameters = (self.parameter_type(method, parameter) for parameter in method.definition.parameters)
+                return Signature(
+                    tuple(substitute(values, given) for values in parameters),
+                    substitute(self.calls.returns(method), given),
+                )
+        return None
+
+    @remembered
+    def _abstract_methods(self, interface: Entity) -> tuple[Entity, ...]:
+        scope = interface.definition.scope
+        names = () if scope == NONE else self.project.names(interface.file, scope)
+        found = union(
+            self.names.declared_in(interface, name, Role.CALLEE) or () for name in names if name not in _OBJECT_METHODS
+        )
+        return tuple(one for one in found if isinstance(one, Entity) and one.has(ABSTRACT))
+
+
+class JavaMembers(BaseMembers):
+    """Inherited overloads, and the members of arrays and of `Object`."""
+
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
+        """Methods of one name are gathered from all ancestors, less those that are overridden."""
+        if role is not Role.CALLEE:
+            return super().inherited(lineage, receiver, name, role) or OUTSIDE
+        classes = [one for one in (*lineage, *self.types.builtin("Object")) if isinstance(one, Instance)]
+        # A method of a class beats the same one of an interface.
+        classes.sort(key=lambda holder: (holder.of.is_library, holder.of.kind is SymbolKind.INTERFACE))
+        return self.inherited_overloads(classes, receiver, name) or OUTSIDE
+
+    def find(self, owner: Value, name: str, role: Role) -> Values:
         if isinstance(owner, Foreign) and owner.type == ARRAY and name == "length":
-            return self.builtin("int")
+            return self.types.builtin("int")
         if isinstance(owner, Foreign) and name in _OBJECT_METHODS:
             return self.inherited((), owner, name, role)
-        return super().members(owner, name, role)
+        return super().find(owner, name, role)
 
-    def special(self, expression: Special, place: Place) -> Values:
-        if expression.form == "parameter":
-            signatures = filter(None, map(self.signature_of, self.typed(expression.operands[0], place)))
-            position = int(expression.text)
-            return union(values for one in signatures for values in one.parameters[position : position + 1])
-        operands = [self.evaluate(operand, place) for operand in expression.operands]
-        if expression.form == "arithmetic":
-            return self._arithmetic(operands)
-        if expression.form == "constructors":
-            return union(self._chained_constructors(value) for value in operands[0])
-        if expression.text == "new":
-            return operands[0]
-        return union(self.members(owner, expression.text, Role.CALLEE) for owner in operands[0])
 
-    def _arithmetic(self, operands: list[Values]) -> Values:
-        names = [_type_name(values[0]) if values else "" for values in operands]
-        names = [_UNBOXED.get(name, name) for name in names]
-        if "String" in names or "boolean" in names:
-            return self.builtin("String" if "String" in names else "boolean")
-        if not all(name in _NUMBERS for name in names):
-            return ()
-        return self.builtin(max([*names, "int"], key=_NUMBERS.index))
+class JavaOverloads(BaseOverloads):
+    """Widening, boxing and the conversion of lambdas."""
 
-    def _chained_constructors(self, value: Value) -> Values:
-        lineage = self.lineage(value.instance)[1:2] if isinstance(value, Above) else (value,)
-        classes = (one.of for one in lineage if isinstance(one, Instance))
-        return union(self.own_members(cls, cls.name, Role.CALLEE) or () for cls in classes) or OUTSIDE
-
-    # Calls
-
-    def choose(self, candidates: Values, file: File, site: Site) -> Values:
-        """When no overload takes that many arguments, the call goes to one inherited from a foreign class."""
-        functions = [entity for one in candidates if is_function(one) and (entity := entity_of(one))]
-        if functions and not any(self.takes(function, site) for function in functions):
-            return OUTSIDE
-        return super().choose(candidates, file, site)
+    strict = True
 
     def fit(self, argument: Value, parameter: Value) -> float:
         passed, wanted = _type_name(argument), _type_name(parameter)
@@ -191,7 +170,9 @@ class JavaResolver(Resolver):
         if wanted == "Object":
             return EXACT if passed == wanted else CONVERTS
         if passed == ARRAY and wanted == ARRAY:
-            pairs = ((one, other) for one in self.element(argument, -1) for other in self.element(parameter, -1))
+            pairs = (
+                (one, other) for one in self.types.element(argument, -1) for other in self.types.element(parameter, -1)
+            )
             return max((self.fit(*pair) for pair in pairs), default=MAY_FIT)
         if passed and ARRAY in (passed, wanted):
             return MISFIT
@@ -204,7 +185,7 @@ class JavaResolver(Resolver):
     def _fit_function(self, function: Value, parameter: Value) -> float:
         if isinstance(parameter, Foreign):
             return MISFIT if parameter.type in _PRIMITIVES or parameter.type == ARRAY else MAY_FIT
-        signature = self.signature_of(parameter)
+        signature = self.types.signature_of(parameter)
         if signature is None:
             return MISFIT
         if isinstance(function, Closure):
@@ -216,26 +197,50 @@ class JavaResolver(Resolver):
         """An array can stand for all the arguments of a variadic parameter."""
         return max(self.fit(argument, parameter), self.fit(argument, Foreign(ARRAY, ((parameter,),))))
 
-    def signature_of(self, value: Value) -> Signature | None:
-        """That of a functional interface's one abstract method."""
-        is_interface = isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE
-        for holder in self.lineage(value) if is_interface and isinstance(value, Instance) else ():
-            if isinstance(holder, Instance) and len(methods := self._abstract_methods(holder.of)) == 1:
-                given, method = dict(self.given_by(holder)), methods[0]
-                parameters = (self.parameter_type(method, parameter) for parameter in method.definition.parameters)
-                return Signature(
-                    tuple(substitute(values, given) for values in parameters), substitute(self.returns(method), given)
-                )
-        return None
 
-    @remembered
-    def _abstract_methods(self, interface: Entity) -> tuple[Entity, ...]:
-        scope = interface.definition.scope
-        names = () if scope == NONE else self.project.names(interface.file, scope)
-        found = union(
-            self.declared_in(interface, name, Role.CALLEE) or () for name in names if name not in _OBJECT_METHODS
-        )
-        return tuple(one for one in found if isinstance(one, Entity) and one.has(ABSTRACT))
+class JavaOverrides(BaseOverrides):
+    """Parameters are compared by their erasure."""
+
+    def can_replace(self, method: Entity, inherited: Entity) -> bool:
+        return super().can_replace(method, inherited) and not (inherited.has(STATIC) or inherited.has(PRIVATE))
+
+    def same_parameter(
+        self, method: Entity | Bound, own: Parameter, inherited: Entity | Bound, other: Parameter
+    ) -> bool:
+        ours, theirs = self.seen_type(method, own), self.seen_type(inherited, other)
+        return _erasure(ours, own.variadic) == _erasure(theirs, other.variadic)
+
+
+class JavaEvaluator(BaseEvaluator):
+    """Arithmetic, method references and calls of `this(…)` and `super(…)`."""
+
+    def special(self, expression: Special, place: Place) -> Values:
+        if expression.form == "parameter":
+            signatures = filter(None, map(self.types.signature_of, self.types.resolve(expression.operands[0], place)))
+            position = int(expression.text)
+            return union(values for one in signatures for values in one.parameters[position : position + 1])
+        operands = [self.evaluate(operand, place) for operand in expression.operands]
+        if expression.form == "arithmetic":
+            return self._arithmetic(operands)
+        if expression.form == "constructors":
+            return union(self._chained_constructors(value) for value in operands[0])
+        if expression.text == "new":
+            return operands[0]
+        return union(self.members.find(owner, expression.text, Role.CALLEE) for owner in operands[0])
+
+    def _arithmetic(self, operands: list[Values]) -> Values:
+        names = [_type_name(values[0]) if values else "" for values in operands]
+        names = [_UNBOXED.get(name, name) for name in names]
+        if "String" in names or "boolean" in names:
+            return self.types.builtin("String" if "String" in names else "boolean")
+        if not all(name in _NUMBERS for name in names):
+            return ()
+        return self.types.builtin(max([*names, "int"], key=_NUMBERS.index))
+
+    def _chained_constructors(self, value: Value) -> Values:
+        lineage = self.types.lineage(value.instance)[1:2] if isinstance(value, Above) else (value,)
+        classes = (one.of for one in lineage if isinstance(one, Instance))
+        return union(self.members.own(cls, cls.name, Role.CALLEE) or () for cls in classes) or OUTSIDE
 
 
 def _folder(file: File) -> str:
@@ -276,4 +281,11 @@ def _fit_primitive(passed: str, wanted: str) -> float:
     return MAY_FIT if wanted in ("Object", "Number", "Comparable", "Serializable") else MISFIT
 
 
-RESOLVER = JavaResolver
+PARTS = Parts(
+    modules=JavaModules,
+    types=JavaTypes,
+    members=JavaMembers,
+    overloads=JavaOverloads,
+    overrides=JavaOverrides,
+    evaluator=JavaEvaluator,
+)

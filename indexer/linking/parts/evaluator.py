@@ -1,0 +1,136 @@
+"""Gives each form of expression its meaning."""
+
+from __future__ import annotations
+
+from ...extraction.expressions import (
+    Applied,
+    Builtin,
+    Defined,
+    Either,
+    Element,
+    Expression,
+    Imported,
+    Lambda,
+    LambdaParameter,
+    Member,
+    Name,
+    Receiver,
+    Result,
+    Special,
+    Super,
+    Typed,
+    TypeParameter,
+    Unknown,
+)
+from ..files import Entity, Place
+from ..memo import remembered
+from ..values import (
+    AS_TYPE,
+    AS_VALUE,
+    VARIABLE_KINDS,
+    Above,
+    Closure,
+    Instance,
+    Role,
+    Value,
+    Values,
+    Variable,
+    entity_of,
+    given_to,
+    substitute,
+    union,
+    union_of,
+)
+from .interfaces import Part
+from .names import DECLARING
+
+_NAMING = frozenset({Name, Member, Imported, Defined})
+_MOST_ASSIGNMENTS = 32
+
+
+class BaseEvaluator(Part):
+    """Evaluates the forms that all languages share. A language adds its own in `special`."""
+
+    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
+        """What is named. A constant or a field stays itself, where `evaluate` gives what it holds."""
+        if type(expression) is Name:
+            return self.names.lookup(expression.name, place, role)
+        if type(expression) is Member:
+            owners = self.owners(expression.owner, place, role)
+            if len(owners) == 1:
+                return self.members.find(owners[0], expression.name, role)
+            return union(self.members.find(owner, expression.name, role) for owner in owners)
+        if type(expression) is Imported:
+            return self.modules.import_of(expression, place.file)
+        if type(expression) is Defined:
+            return (place.file.entities[expression.definition],)
+        return self.evaluate(expression, place)
+
+    def owners(self, written: Expression, place: Place, role: Role) -> Values:
+        """What stands before the dot."""
+        if role is AS_TYPE and self.language.types_apart:
+            return self.denote(written, place, role)
+        return self.evaluate(written, place)
+
+    def evaluate(self, expression: Expression, place: Place) -> Values:
+        """The commonest forms come first, and are tested by `type`, which is several times quicker than `match`."""
+        if type(expression) in _NAMING:
+            denoted = self.denote(expression, place, AS_VALUE)
+            return self.held(denoted[0]) if len(denoted) == 1 else denoted and union(map(self.held, denoted))
+        if type(expression) is Result:
+            return self.calls.result(place.file, expression.site)
+        if type(expression) is Unknown:
+            return ()
+        if type(expression) is Receiver:
+            cls = self.names.class_around(place)
+            return self.types.own_instance(cls) if cls else ()
+        if type(expression) is Typed:
+            return self.types.resolve(expression.type, place)
+        if type(expression) is Builtin:
+            return self.types.builtin(
+                expression.type, tuple([self.evaluate(one, place) for one in expression.arguments])
+            )
+        if type(expression) is Either:
+            return union([self.evaluate(option, place) for option in expression.options])
+        if type(expression) is Element:
+            return union([self.types.element(one, expression.position) for one in self.evaluate(expression.of, place)])
+        if isinstance(expression, Special):
+            return self.special(expression, place)
+        match expression:
+            case Applied(base, _):
+                return union_of(self.subscript, self.evaluate(base, place))
+            case Lambda(scope):
+                return (Closure(place.file, scope),)
+            case LambdaParameter():
+                return self.generics.lambda_parameter(expression, place.file)
+            case TypeParameter(name, bound):
+                return (Variable(name, self.types.bound_of(bound, place)),)
+            case Super():
+                return tuple(Above(one) for one in self.evaluate(Receiver(), place) if isinstance(one, Instance))
+        return ()
+
+    def special(self, expression: Special, place: Place) -> Values:
+        return ()
+
+    def subscript(self, value: Value) -> Values:
+        """A generic class or function with arguments is still that class or function."""
+        return (value,) if entity_of(value) else self.types.element(value, -1)
+
+    def held(self, denoted: Value) -> Values:
+        """The value of a variable. Anything else is its own value."""
+        entity = entity_of(denoted)
+        if entity is None or entity.kind not in VARIABLE_KINDS:
+            return (denoted,)
+        values = self.contents(entity)
+        return values if denoted is entity else substitute(values, given_to(denoted))
+
+    @remembered
+    def contents(self, variable: Entity) -> Values:
+        """What its declared type admits or, failing that, whatever is assigned to it."""
+        if declared := self.types.declared_type(variable):
+            return declared
+        file, definition = variable.file, variable.definition
+        first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
+        bindings = self.project.bindings(file, definition.outer_scope, variable.name)[:_MOST_ASSIGNMENTS]
+        assignments = [binding for binding in bindings if type(binding.value) not in DECLARING]
+        return union((first, self.names.values_of(file, assignments)))

@@ -1,0 +1,62 @@
+"""Infers type arguments and the types of lambda parameters from a call."""
+
+from __future__ import annotations
+
+from ...extraction.expressions import Lambda, LambdaParameter
+from ...extraction.facts import Site
+from ..files import Entity, File, pair_arguments, site_place
+from ..values import Foreign, Instance, Value, Values, Variable, entity_of, given_to, is_open, substitute, union
+from .interfaces import Part
+
+
+class BaseGenerics(Part):
+    """Unifies the types of a call's arguments with those of its parameters."""
+
+    def infer(self, callee: Value, file: File, site: Site, lambdas_before: int) -> dict[str, Values]:
+        """Adds what a call's arguments say of type parameters. Later lambdas are left out: they may depend on it."""
+        given = {name: values for name, values in given_to(callee).items() if values}
+        function, place = entity_of(callee), site_place(file, site)
+        if function is None:
+            return given
+        written = zip(function.definition.type_parameters, site.type_arguments, strict=False)
+        given |= {name: self.types.resolve(argument, place) for name, argument in written}
+        for position, parameter in pair_arguments(function, site):
+            argument = site.arguments[position]
+            if parameter.type is not None and (position < lambdas_before or not isinstance(argument, Lambda)):
+                for wanted in self.types.parameter_type(function, parameter):
+                    if is_open(wanted):
+                        self.unify(wanted, self.evaluator.evaluate(argument, place), given)
+        return dict.fromkeys(function.definition.type_parameters, ()) | given_to(callee) | given
+
+    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
+        if isinstance(wanted, Variable):
+            if passed:
+                given.setdefault(wanted.name, passed)
+            return
+        for value in passed:
+            pairs: list[tuple[Values, Values]] = []
+            if isinstance(wanted, Instance) and (seen := self.types.seen_as(value, wanted.of)):
+                pairs += zip(wanted.arguments, seen.arguments, strict=False)
+            elif isinstance(wanted, Foreign) and isinstance(value, Foreign):
+                pairs += zip(wanted.arguments, value.arguments, strict=False)
+            elif signature := self.types.signature_of(wanted):
+                pairs.append((signature.returns, self.calls.returned_by(value)))
+            for inner_wanted, inner_passed in pairs:
+                for inner in inner_wanted:
+                    self.unify(inner, inner_passed, given)
+
+    def lambda_parameter(self, written: LambdaParameter, file: File) -> Values:
+        site = file.facts.sites[written.site]
+        found: list[Values] = []
+        for reached in self.calls.callees(file, written.site):
+            is_class = isinstance(reached, Entity) and reached.is_type
+            for callee in self.calls.constructors(reached, file, site) if is_class else (reached,):  # pyright: ignore[reportArgumentType]
+                function = entity_of(callee)
+                if function and (parameter := dict(pair_arguments(function, site)).get(written.argument)):
+                    given = self.infer(callee, file, site, written.argument)
+                    for signature in filter(
+                        None, map(self.types.signature_of, self.types.parameter_type(function, parameter))
+                    ):
+                        wanted = signature.parameters[written.position : written.position + 1]
+                        found += (substitute(values, given) for values in wanted)
+        return union(found)

@@ -1,0 +1,85 @@
+"""Matches methods with those that they override, and declarations with their bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ....core.code import SymbolKind
+from ...extraction.facts import DECLARATION, Parameter
+from ..files import Entity
+from ..values import (
+    AS_CALLEE,
+    Bound,
+    Instance,
+    Role,
+    Value,
+    Values,
+    given_to,
+    in_repository,
+    is_function,
+    substitute,
+    unbind,
+)
+from .interfaces import Part
+
+
+class BaseOverrides(Part):
+    """Matches by name and, in a language with overloading, by parameters."""
+
+    def implementations(self, function: Entity) -> tuple[Entity, ...]:
+        """Where a call of `function` goes: to itself, or for a declaration, to the body that stands elsewhere."""
+        if DECLARATION not in function.definition.traits:
+            return (function,)
+        namesakes = (
+            self.names.in_scope(function.file, function.definition.outer_scope, function.name, Role.CALLEE) or ()
+        )
+        bodies = [one for one in namesakes if isinstance(one, Entity) and is_function(one) and not one.has(DECLARATION)]
+        return tuple(bodies) or (function,)
+
+    def declarations(self, function: Entity) -> Iterable[Entity]:
+        namesakes = self.names.in_scope(function.file, function.definition.outer_scope, function.name, AS_CALLEE) or ()
+        return [one for one in in_repository(namesakes) if one.has(DECLARATION) and is_function(one)]
+
+    def overridden(self, method: Entity) -> Iterator[Value]:
+        """The nearest methods that it replaces, along each line of its ancestry."""
+        cls = method.parent
+        passed: set[Entity] = set()
+        for ancestor in self.types.ancestors(cls) if cls and not is_function(cls) else ():
+            if isinstance(ancestor, Instance) and ancestor.of not in passed:
+                if not (namesakes := self.members.own(ancestor.of, method.name, AS_CALLEE)):
+                    continue
+                found = self.members.bind(namesakes, ancestor, ancestor)
+                replaced = [one for one in found if isinstance(one, Bound) and self.replaces(method, one)]
+                if replaced:
+                    passed.update(
+                        above.of for above in self.types.ancestors(ancestor.of) if isinstance(above, Instance)
+                    )
+                for one in replaced:
+                    yield from self.implementations(one.member)
+
+    def replaces(self, method: Entity, inherited: Bound) -> bool:
+        """Tell whether `method` overrides an inherited member of the same name."""
+        if not self.can_replace(method, inherited.member):
+            return False
+        return not self.language.overloading or self.same_parameters(method, inherited)
+
+    def can_replace(self, method: Entity, inherited: Entity) -> bool:
+        """Tell whether the kinds and modifiers of the two allow an override."""
+        return inherited.kind is SymbolKind.METHOD
+
+    def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool:
+        """Tell whether two methods take the same parameters, and so are not overloads of each other."""
+        ours, theirs = unbind(method).definition.parameters, unbind(inherited).definition.parameters
+        return len(ours) == len(theirs) and all(
+            self.same_parameter(method, own, inherited, other) for own, other in zip(ours, theirs, strict=True)
+        )
+
+    def same_parameter(
+        self, method: Entity | Bound, own: Parameter, inherited: Entity | Bound, other: Parameter
+    ) -> bool:
+        """Tell whether `own`, of `method`, matches `other`, which has the same position in `inherited`."""
+        return self.seen_type(method, own) == self.seen_type(inherited, other)
+
+    def seen_type(self, method: Entity | Bound, parameter: Parameter) -> Values:
+        """Return a parameter's type, with the type arguments of the method's receiver filled in."""
+        return substitute(self.types.parameter_type(unbind(method), parameter), given_to(method))

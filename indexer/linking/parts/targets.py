@@ -1,0 +1,107 @@
+"""Says where the edges of one site or definition lead."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ....core import ids
+from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
+from ...extraction.expressions import Member, Name, Result, Super
+from ...extraction.facts import CALLS, CONSTRUCTS, DECLARATION, REFERENCES, Site
+from ..files import Entity, File, Place, site_place
+from ..values import AS_VALUE, VARIABLE_KINDS, Bound, Instance, Module, Value, Values, entity_of, in_repository
+from .interfaces import Part, SiteTargets, Target
+
+CALLING = frozenset({CALLS, CONSTRUCTS})
+_SUPER_CALL = Name("super")
+
+
+class BaseTargets(Part):
+    """Calls, constructions, references, imports, inheritance and overrides."""
+
+    def for_file(self, file: File) -> SiteTargets:
+        """Return the function that answers for the file's sites. A language may share answers between them there."""
+
+        def targets_of(index: int, site: Site) -> list[Target]:
+            return [*(self.call_targets(file, index) if site.kind in CALLING else self.use_targets(file, site))]
+
+        return targets_of
+
+    def call_targets(self, file: File, index: int) -> Iterator[Target]:
+        site = file.facts.sites[index]
+        denoted = self.calls.denoted_at(file, index)
+        if not denoted:
+            yield from self.unresolved(file, site)
+        for value in denoted:
+            if (variable := entity_of(value)) and variable.kind in VARIABLE_KINDS and not variable.is_library:
+                yield REFERENCES, variable.id, True
+        if callees := self.calls.callees(file, index):
+            yield from self.calls_to(callees)
+        for callee in callees:
+            for cls in self.constructed(callee):
+                if not cls.is_library:
+                    yield CONSTRUCTS, cls.id, True
+                    yield from self.calls_to(self.calls.constructors(cls, file, site))
+
+    def is_pinned(self, file: File, site: Site) -> bool:
+        """Whether a call goes to a base class's method itself, and never to an override of it."""
+        if type(site.target) is not Member:
+            return False
+        owner = site.target.owner
+        if type(owner) is Result:
+            return file.facts.sites[owner.site].target == _SUPER_CALL
+        if type(owner) is Super:
+            return True
+        # `Base.run(self)` or `Base::run()`, inside another `run`.
+        caller = file.owner(site.scope)
+        if caller is None or caller.name != site.target.name:
+            return False
+        named = self.evaluator.denote(owner, site_place(file, site), AS_VALUE)
+        return any(isinstance(one, Entity) and one.is_type for one in named)
+
+    def unresolved(self, file: File, site: Site) -> Iterator[Target]:
+        """A call whose name denotes nothing known. With an unknown receiver, it could reach any method of that name."""
+        if isinstance(site.target, Member):
+            yield CALLS, ids.open_call(site.target.name), False
+
+    def constructed(self, callee: Value) -> Iterable[Entity]:
+        if type(callee) is not Entity:
+            return ()
+        if callee.kind is SymbolKind.TYPE_ALIAS:
+            return [one.of for one in self.types.declared_type(callee) if isinstance(one, Instance)]
+        return [callee] if callee.is_type else []
+
+    def calls_to(self, callees: Values) -> Iterator[Target]:
+        """Overloads that tie are guesses. Functions reached through different receivers are all possible."""
+        reached: dict[Entity, object] = {}
+        for callee in callees:
+            function = entity_of(callee)
+            if function and function.kind in CALLABLE_KINDS:
+                for body in self.overrides.implementations(function):
+                    reached[body] = callee.receiver if type(callee) is Bound else None, function.name
+        ties = Counter(reached.values()) if self.language.overloading and len(reached) > 1 else {}
+        for function, family in reached.items():
+            if not function.is_library:
+                yield CALLS, function.id, not ties or ties[family] == 1
+
+    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
+        """For imports and references."""
+        for value in self.evaluator.denote(site.target, Place(file, site.scope, site.start), AS_VALUE):
+            if type(value) is Module:
+                if site.kind is EdgeKind.IMPORTS and self.project.has_file(value.path):
+                    yield site.kind, value.path, True
+            elif (entity := entity_of(value)) and not entity.is_library:
+                for target in self.overrides.implementations(entity):
+                    yield site.kind, target.id, True
+
+    def definition_targets(self, entity: Entity) -> Iterable[Target]:
+        if entity.is_type:
+            bases = (base.of for base in self.types.bases(entity) if isinstance(base, Instance))
+            yield from ((EdgeKind.INHERITS, base.id, True) for base in in_repository(bases) if base is not entity)
+        elif entity.kind in CALLABLE_KINDS and DECLARATION not in entity.definition.traits:
+            for declared in self.overrides.declarations(entity):
+                yield EdgeKind.DEFINES, declared.id, True
+            if entity.kind is SymbolKind.METHOD:
+                for above in in_repository(self.overrides.overridden(entity)):
+                    yield EdgeKind.OVERRIDES, above.id, True
