@@ -1,7 +1,7 @@
 import pytest
 from anchorline.core.code import EdgeKind, FileRole
 from anchorline.indexer.extraction.files import read_file
-from anchorline.indexer.languages.typescript.manifests import mapped, read_object
+from anchorline.indexer.languages.typescript.modules import mapped, read_object
 from language_fixtures import Project
 
 CALLER = 'import { log } from "@/log";\nlog();\n'
@@ -68,7 +68,7 @@ def test_the_longest_pattern_wins():
 def test_a_definition_spans_its_decorators_and_its_export():
     source = b"@Injectable()\nexport class Till {\n  @Get()\n  @Log\n  open() {}\n}\nexport const close = () => {};\n"
     definitions = read_file("till.ts", source).facts.definitions
-    assert [(one.name, one.start_line, one.line) for one in definitions] == [
+    assert [(found.name, found.start_line, found.line) for found in definitions] == [
         ("Till", 1, 2),
         ("open", 3, 5),
         ("close", 7, 7),

@@ -8,25 +8,11 @@ from tree_sitter import Node
 
 from ....core import limits
 from ....core.code import EdgeKind
-from ...extraction.expressions import (
-    UNKNOWN,
-    Applied,
-    Element,
-    Expression,
-    Member,
-    Name,
-    Special,
-    Typed,
-)
+from ...extraction.expressions import UNKNOWN, Applied, Element, Expression, Member, Name, Special, Typed
 from ...extraction.extractor import Extractor, parts
 from ...extraction.facts import RETURNED, ScopeKind
 from .syntax import MacroParser, TypeReader, last_name
-from .vocabulary import (
-    INFERRED,
-    MACRO,
-    PART,
-    PATH,
-)
+from .vocabulary import Form
 
 _SAME_VALUE = frozenset({"ref_pattern", "mut_pattern", "reference_pattern", "captured_pattern", "or_pattern"})
 _RESTS = ("remaining_field_pattern", "..")
@@ -36,7 +22,7 @@ _RESTS = ("remaining_field_pattern", "..")
 class PatternBinder:
     """Binds the variables of a pattern to the parts of a value."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
 
     def bind(self, pattern: Node | None, value: Expression, start: int, until: int | None = None) -> None:
@@ -45,13 +31,11 @@ class PatternBinder:
         while pending:
             node, value, depth = pending.pop()
             if node.type in ("identifier", "shorthand_field_identifier", "self"):
-                name = self.extractor.text(node)
+                name = self.unit.text(node)
                 if name[:1].isupper():  # A constant or a variant.
-                    self.extractor.add_reference(node, Name(name))
+                    self.unit.add_reference(node, Name(name))
                 else:
-                    self.extractor.bind(
-                        name, value, start, sure_until=until or len(self.extractor.source) + 1, temporary=True
-                    )
+                    self.unit.bind(name, value, start, sure_until=until or len(self.unit.source) + 1, temporary=True)
             elif depth < limits.EXPRESSION_DEPTH:
                 pending += ((inner, part, depth + 1) for inner, part in self._take_apart(node, value))
 
@@ -61,7 +45,7 @@ class PatternBinder:
         if pattern.type in _SAME_VALUE:
             return [(part, value) for part in inner]
         if pattern.type == "slice_pattern":
-            return [(part, value if self.extractor.text(part).endswith("..") else Element(value)) for part in inner]
+            return [(part, value if self.unit.text(part).endswith("..") else Element(value)) for part in inner]
         if pattern.type == "tuple_pattern":
             if len(inner) == 1 and pattern.child_count == 3:
                 return [(inner[0], value)]
@@ -70,19 +54,15 @@ class PatternBinder:
             return []
         shape = self.types.read(written)
         if pattern.type == "tuple_struct_pattern":
-            if written.type == "identifier" and self.extractor.text(written) not in ("Some", "Ok", "Err"):
-                self.extractor.add_reference(written, shape)
-            return [(part, Special(PART, (value, shape), str(position))) for position, part in _numbered(inner[1:])]
+            if written.type == "identifier" and self.unit.text(written) not in ("Some", "Ok", "Err"):
+                self.unit.add_reference(written, shape)
+            return [(part, Special(Form.FIELD, (value, shape), str(at))) for at, part in _numbered(inner[1:])]
         found: list[tuple[Node, Expression]] = []
         for field in inner[1:]:
             if name := field.child_by_field_name("name"):
-                self.extractor.add_reference(name, Member(Typed(shape), self.extractor.text(name)))
-                found.append(
-                    (
-                        field.child_by_field_name("pattern") or name,
-                        Special(PART, (value, shape), self.extractor.text(name)),
-                    )
-                )
+                self.unit.add_reference(name, Member(Typed(shape), self.unit.text(name)))
+                taken = Special(Form.FIELD, (value, shape), self.unit.text(name))
+                found.append((field.child_by_field_name("pattern") or name, taken))
         return found
 
 
@@ -90,7 +70,7 @@ class PatternBinder:
 class BlockHandlers:
     """Extracts blocks, closures and the statements that bind local variables."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     macros: MacroParser
     patterns: PatternBinder
@@ -108,17 +88,16 @@ class BlockHandlers:
         written, returned = node.child_by_field_name("parameters"), node.child_by_field_name("return_type")
         self._open_with_value(ScopeKind.FUNCTION, node, None if returned else node.child_by_field_name("body"))
         if returned is not None:
-            self.extractor.bind(RETURNED, Typed(self.types.read(returned)), node.end_byte)
+            self.unit.bind(RETURNED, Typed(self.types.read(returned)), node.end_byte)
         for position, parameter in enumerate(_patterns(written)):
             declared = parameter.child_by_field_name("type") if parameter.type == "parameter" else None
             pattern = parameter.child_by_field_name("pattern") if declared else parameter
-            self.patterns.bind(
-                pattern, self._declared(declared, self.extractor.lambda_parameter(node, position)), parameter.end_byte
-            )
+            value = self._declared(declared, self.unit.lambda_parameter(node, position))
+            self.patterns.bind(pattern, value, parameter.end_byte)
 
     def on_let(self, node: Node) -> None:
         field = node.child_by_field_name
-        value = self._declared(field("type"), self.extractor.expression(field("value")))
+        value = self._declared(field("type"), self.unit.expression(field("value")))
         self.patterns.bind(field("pattern"), value, node.end_byte)
 
     def on_conditional(self, node: Node) -> None:
@@ -128,16 +107,16 @@ class BlockHandlers:
             self._guarded_until |= {test.id: body.end_byte for test in (condition, *parts(condition))}
 
     def on_let_condition(self, node: Node) -> None:
-        value, until = self.extractor.expression(node.child_by_field_name("value")), self._guarded_until.get(node.id)
+        value, until = self.unit.expression(node.child_by_field_name("value")), self._guarded_until.get(node.id)
         self.patterns.bind(node.child_by_field_name("pattern"), value, node.end_byte, until)
 
     def on_for(self, node: Node) -> None:
         if value := node.child_by_field_name("value"):
-            item = Element(self.extractor.expression(value))
+            item = Element(self.unit.expression(value))
             self.patterns.bind(node.child_by_field_name("pattern"), item, value.end_byte, node.end_byte)
 
     def on_match(self, node: Node) -> None:
-        value = self.extractor.expression(node.child_by_field_name("value"))
+        value = self.unit.expression(node.child_by_field_name("value"))
         self._matched |= {arm.id: value for arm in parts(node.child_by_field_name("body"))}
 
     def on_match_arm(self, node: Node) -> None:
@@ -147,27 +126,27 @@ class BlockHandlers:
 
     def on_macro_body(self, tokens: Node) -> None:
         for last in self.macros.statements(tokens)[-1:]:
-            self.extractor.bind(RETURNED, self.extractor.expression(last), tokens.end_byte)
+            self.unit.bind(RETURNED, self.unit.expression(last), tokens.end_byte)
 
     def _declared(self, written: Node | None, value: Expression) -> Expression:
         if written is None:
             return value
         declared = self.types.read(written)
-        return Special(INFERRED, (declared, value)) if "_" in self.extractor.text(written) else Typed(declared)
+        return Special(Form.INFERRED, (declared, value)) if "_" in self.unit.text(written) else Typed(declared)
 
     def _open_with_value(self, kind: ScopeKind, node: Node, last: Node | None) -> None:
         """Open a scope whose value is that of `last`, and bind the value if some expression has asked for it."""
-        is_wanted = self.extractor.is_reserved(node)
-        self.extractor.open_scope(kind, node)
-        if is_wanted and last is not None and not self.extractor.source.endswith(b";", 0, last.end_byte):
-            self.extractor.bind(RETURNED, self.extractor.expression(last), last.end_byte)
+        is_wanted = self.unit.is_reserved(node)
+        self.unit.open_scope(kind, node)
+        if is_wanted and last is not None and not self.unit.source.endswith(b";", 0, last.end_byte):
+            self.unit.bind(RETURNED, self.unit.expression(last), last.end_byte)
 
 
 @dataclass
 class SiteHandlers:
     """Extracts calls, struct literals and references."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     skip_until: int = 0
     """Paths before this byte are part of a `use` or an attribute, and so are not references."""
@@ -177,41 +156,40 @@ class SiteHandlers:
         if called is None:
             return
         arguments = [part for part in parts(node.child_by_field_name("arguments")) if part.type != "attribute_item"]
-        name, target = last_name(called), self.extractor.expression(called)
-        self.extractor.claimed.add(name.id)
-        passed = map(self.extractor.expression, arguments)
-        site = self.extractor.add_site(EdgeKind.CALLS, node, name, target, passed, (), self.types.arguments(called))
+        name, target = last_name(called), self.unit.expression(called)
+        self.unit.claimed.add(name.id)
+        passed = map(self.unit.expression, arguments)
+        site = self.unit.add_site(EdgeKind.CALLS, node, name, target, passed, (), self.types.arguments(called))
         for position, argument in enumerate(arguments):
             if argument.type == "closure_expression":
-                self.extractor.pass_lambda(argument, site, position)
+                self.unit.pass_lambda(argument, site, position)
 
     def on_macro_call(self, node: Node) -> None:
         if called := node.child_by_field_name("macro"):
             name = last_name(called)
-            self.extractor.claimed.add(name.id)
-            self.extractor.add_site(
-                EdgeKind.CALLS, node, name, Special(MACRO, (self.types.read(called),), self.extractor.text(name))
-            )
+            self.unit.claimed.add(name.id)
+            target = Special(Form.MACRO, (self.types.read(called),), self.unit.text(name))
+            self.unit.add_site(EdgeKind.CALLS, node, name, target)
 
     def on_struct_literal(self, node: Node) -> None:
         written = node.child_by_field_name("name")
         if written is None:
             return
-        self.extractor.claimed.add(last_name(written).id)
+        self.unit.claimed.add(last_name(written).id)
         built, names, values = self.types.read(written), [], []
         for initializer in parts(node.child_by_field_name("body")):
             is_short = initializer.type == "shorthand_field_initializer"
             if name := parts(initializer)[-1] if is_short else initializer.child_by_field_name("field"):
-                names.append(self.extractor.text(name))
-                values.append(self.extractor.expression(name if is_short else initializer.child_by_field_name("value")))
-                self.extractor.add_reference(name, Member(Typed(built), names[-1]))
+                names.append(self.unit.text(name))
+                values.append(self.unit.expression(name if is_short else initializer.child_by_field_name("value")))
+                self.unit.add_reference(name, Member(Typed(built), names[-1]))
         target, arguments = (built.base, built.arguments) if isinstance(built, Applied) else (built, ())
-        self.extractor.add_site(EdgeKind.CONSTRUCTS, node, last_name(written), target, values, names, arguments)
+        self.unit.add_site(EdgeKind.CONSTRUCTS, node, last_name(written), target, values, names, arguments)
 
     def on_field_access(self, node: Node) -> None:
         name = last_name(node)
-        if name.id not in self.extractor.claimed and name.type == "field_identifier":
-            self.extractor.add_reference(name, self.extractor.expression(node))
+        if name.id not in self.unit.claimed and name.type == "field_identifier":
+            self.unit.add_reference(name, self.unit.expression(node))
 
     def on_path(self, node: Node) -> None:
         if node.start_byte < self.skip_until:
@@ -219,24 +197,24 @@ class SiteHandlers:
         name, owner = last_name(node), node.child_by_field_name("path")
         if node.type == "scoped_type_identifier":
             self._refer_to_type(name, node)
-        elif name.id not in self.extractor.claimed:
-            self.extractor.add_reference(name, self.types.read(node))
-        self.extractor.claimed.add(name.id)
+        elif name.id not in self.unit.claimed:
+            self.unit.add_reference(name, self.types.read(node))
+        self.unit.claimed.add(name.id)
         if owner is not None and owner.type in ("identifier", "scoped_identifier"):
-            if self.extractor.text(last_name(owner))[:1].isupper():
+            if self.unit.text(last_name(owner))[:1].isupper():
                 self._refer_to_type(last_name(owner), owner)
-            self.extractor.claimed.add(last_name(owner).id)
+            self.unit.claimed.add(last_name(owner).id)
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.extractor.claimed and node.start_byte >= self.skip_until:
-            self.extractor.add_reference(node, Name(self.extractor.text(node)))
+        if node.id not in self.unit.claimed and node.start_byte >= self.skip_until:
+            self.unit.add_reference(node, Name(self.unit.text(node)))
 
     def on_type_name(self, node: Node) -> None:
         self._refer_to_type(node, node)
 
     def _refer_to_type(self, name: Node, path: Node) -> None:
-        if name.id not in self.extractor.claimed and self.extractor.text(name) not in ("Self", "_"):
-            self.extractor.add_site(EdgeKind.REFERENCES, name, name, Special(PATH, (self.types.read(path),)))
+        if name.id not in self.unit.claimed and self.unit.text(name) not in ("Self", "_"):
+            self.unit.add_site(EdgeKind.REFERENCES, name, name, Special(Form.PATH, (self.types.read(path),)))
 
 
 def _patterns(node: Node | None) -> list[Node]:

@@ -10,21 +10,10 @@ from ...linking.classes import OUTSIDE
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
 from ...linking.resolver import in_repository
-from ...linking.values import (
-    Bound,
-    Foreign,
-    Instance,
-    Role,
-    Value,
-    Values,
-    Variable,
-    argument,
-    entity_of,
-    union,
-)
+from ...linking.values import Bound, Foreign, Instance, Role, Value, Values, Variable, argument, entity_of, union
 from .members import Maker, RustMembers, Static, trait_name
 from .traits import impl_around, is_trait, may_be
-from .vocabulary import CONDITION, FOR_REFERENCE, IMPL, PATH, TAKES_SELF
+from .vocabulary import Form, Modifier
 
 
 class RustChoices(RustMembers):
@@ -35,7 +24,9 @@ class RustChoices(RustMembers):
         target, place = site.target, site_place(file, site)
         if not (site.arguments and isinstance(target, Member) and _is_path(target)) or site.kind is not EdgeKind.CALLS:
             return found
-        if not any(isinstance(one, Maker) or ((method := entity_of(one)) and method.has(TAKES_SELF)) for one in found):
+        if not any(
+            isinstance(one, Maker) or ((method := entity_of(one)) and method.has(Modifier.TAKES_SELF)) for one in found
+        ):
             return found
         types = tuple(one.type for one in self.owners(target.owner, place, Role.CALLEE) if isinstance(one, Static))
         receivers = self.evaluate(site.arguments[0], place)
@@ -82,7 +73,7 @@ class RustChoices(RustMembers):
         if not any(block.definition.bases for block in blocks.values()):
             return candidates
         around = self.class_around(place)
-        own = self.trait_in(around) if around and around.has(IMPL) else ()
+        own = self.trait_in(around) if around and around.has(Modifier.IMPL) else ()
         # `Debug` is mostly derived, so the only `fmt` in sight may well be the wrong one.
         if "Debug" in map(trait_name, own) and all(one.member.name == "fmt" for one in blocks):
             debug = (one for one, block in blocks.items() if "Debug" in map(trait_name, self.trait_in(block)))
@@ -93,12 +84,12 @@ class RustChoices(RustMembers):
         if len(left) > 1:
             same = [one for one in left if set(map(trait_name, own)) & set(map(trait_name, self.trait_in(blocks[one])))]
             left = same or left
-            left = [one for one in left if not blocks[one].has(FOR_REFERENCE)] or left
+            left = [one for one in left if not blocks[one].has(Modifier.FOR_REFERENCE)] or left
         return tuple(one for one in candidates if one in left or one not in blocks)
 
     def _accepts(self, method: Bound, site: Site, place: Place) -> bool:
         parameters = method.member.definition.parameters
-        arguments = site.arguments[_is_path(site.target) and method.member.has(TAKES_SELF) :]
+        arguments = site.arguments[_is_path(site.target) and method.member.has(Modifier.TAKES_SELF) :]
         if len(arguments) != len(parameters):
             return False
         block = impl_around(method.member)
@@ -116,11 +107,11 @@ class RustChoices(RustMembers):
 def _conditions(entity: Entity | None) -> set[str]:
     """Its own and its impl block's."""
     holders = (entity, entity.parent) if entity and entity.kind is SymbolKind.METHOD else (entity,)
-    return {trait for one in holders if one for trait in one.definition.traits if trait.startswith(CONDITION)}
+    return {trait for one in holders if one for trait in one.definition.traits if trait.startswith(Modifier.CFG)}
 
 
 def _is_path(target: object) -> bool:
-    return isinstance(target, Member) and isinstance(target.owner, Special) and target.owner.form == PATH
+    return isinstance(target, Member) and isinstance(target.owner, Special) and target.owner.form == Form.PATH
 
 
 def may_pass(passed: Values, wanted: Values) -> bool:

@@ -30,22 +30,7 @@ from ...extraction.facts import FILE_SCOPE, NONE, WILDCARD, Parameter, ScopeKind
 from ..spec import Language
 from .bodies import BlockHandlers, PatternBinder, SiteHandlers
 from .syntax import ExpressionReader, MacroParser, TypeReader, last_name, path_to
-from .vocabulary import (
-    BLANKET,
-    CONDITION,
-    EXPORTED,
-    EXTERN_PREFIX,
-    FOR_REFERENCE,
-    IMPL,
-    MODULE_FILE,
-    PUBLIC,
-    TAKES_SELF,
-    USE,
-    VARIANT,
-    generic_key,
-    impl_name,
-    module_key,
-)
+from .vocabulary import BLANKET, EXTERN_PREFIX, Form, Modifier, generic_key, impl_name, module_key
 
 _KINDS = {"enum_item": SymbolKind.ENUM, "trait_item": SymbolKind.INTERFACE}
 _PATH_ATTRIBUTE = regex(r'\bpath\s*=\s*"([^"]+)"')
@@ -79,19 +64,19 @@ class RustExtractor(Extractor):
     def finish(self) -> None:
         """Rename each impl block. It was defined under its type's name, so that its methods are `Type::method`."""
         for definition in self.definitions:
-            if IMPL in definition.traits:
+            if Modifier.IMPL in definition.traits:
                 definition.qualified = definition.qualified.removesuffix(definition.name) + impl_name(definition.name)
                 definition.name = impl_name(definition.name)
 
     def may_name_symbol(self, value: Expression) -> bool:
-        return super().may_name_symbol(value) or (isinstance(value, Special) and value.form == USE)
+        return super().may_name_symbol(value) or (isinstance(value, Special) and value.form == Form.USE)
 
 
 @dataclass
 class Attributes:
     """Collects each run of `#[...]` attributes for the item that follows it."""
 
-    extractor: Extractor
+    unit: Extractor
     sites: SiteHandlers
 
     def __post_init__(self) -> None:
@@ -105,20 +90,20 @@ class Attributes:
     def of(self, node: Node) -> list[Node]:
         """Return the attributes directly before `node`."""
         last = self._run[-1].end_byte if self._run else None
-        is_next = last is not None and _ONLY_COMMENTS.fullmatch(self.extractor.source, last, node.start_byte)
+        is_next = last is not None and _ONLY_COMMENTS.fullmatch(self.unit.source, last, node.start_byte)
         return self._run if is_next else []
 
     def conditions(self, node: Node) -> tuple[str, ...]:
         """Return the `#[cfg(...)]` attributes directly before `node`, without whitespace."""
-        written = ("".join(self.extractor.text(attribute).split()) for attribute in self.of(node))
-        return tuple(text for text in written if text.startswith(CONDITION))
+        written = ("".join(self.unit.text(attribute).split()) for attribute in self.of(node))
+        return tuple(text for text in written if text.startswith(Modifier.CFG))
 
 
 @dataclass
 class ModuleHandlers:
     """Extracts `mod`, `use` and `extern crate`."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     sites: SiteHandlers
     attributes: Attributes
@@ -139,48 +124,43 @@ class ModuleHandlers:
             elif tree.type == "use_wildcard":
                 self._use(node, tree, WILDCARD, self._path_after(prefix, next(iter(parts(tree)), None)))
             elif isinstance(path := self._path_after(prefix, field("path") if field("alias") else tree), Name | Member):
-                self._use(
-                    node, tree, self.extractor.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path
-                )
+                self._use(node, tree, self.unit.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path)
 
     def on_extern_crate(self, node: Node) -> None:
-        name = self.extractor.text(node.child_by_field_name("name"))
+        name = self.unit.text(node.child_by_field_name("name"))
         crate = Name("crate" if name == "self" else EXTERN_PREFIX + name)
-        self._use(node, node, self.extractor.text(node.child_by_field_name("alias")) or name, crate)
+        self._use(node, node, self.unit.text(node.child_by_field_name("alias")) or name, crate)
 
     def on_module(self, node: Node) -> None:
-        name, body = self.extractor.text(node.child_by_field_name("name")), node.child_by_field_name("body")
+        name, body = self.unit.text(node.child_by_field_name("name")), node.child_by_field_name("body")
         if body is not None:
             self.items.define(SymbolKind.NAMESPACE, node, ScopeKind.NAMESPACE)
             return
-        written = [
-            path
-            for attribute in self.attributes.of(node)
-            for path in _PATH_ATTRIBUTE.findall(self.extractor.text(attribute))
-        ]
+        attributes = map(self.unit.text, self.attributes.of(node))
+        written = [path for attribute in attributes for path in _PATH_ATTRIBUTE.findall(attribute)]
         for path in written or [name.removeprefix("r#")]:
-            declared = Special(MODULE_FILE, (), path)
+            declared = Special(Form.MODULE_FILE, (), path)
             self._use(node, node, name, declared)
-            self.extractor.bind(module_key(path), declared, scope=FILE_SCOPE)
+            self.unit.bind(module_key(path), declared, scope=FILE_SCOPE)
 
     def _path_after(self, prefix: Expression | None, path: Node | None) -> Expression | None:
         if path is None or prefix is None:
             return prefix or (self.types.read(path) if path else None)
-        for step in self.extractor.text(path).split("::")[: limits.EXPRESSION_DEPTH]:
+        for step in self.unit.text(path).split("::")[: limits.EXPRESSION_DEPTH]:
             prefix = prefix if step.strip() == "self" else path_to(prefix, step.strip())
         return prefix
 
     def _use(self, declaration: Node, tree: Node, name: str, path: Expression | None) -> None:
         if path is not None:
-            self.extractor.bind(name, Special(USE, (path,), PUBLIC if _is_public(declaration) else ""))
-            self.extractor.add_site(EdgeKind.IMPORTS, tree, last_name(tree), path)
+            self.unit.bind(name, Special(Form.USE, (path,), Modifier.PUBLIC if _is_public(declaration) else ""))
+            self.unit.add_site(EdgeKind.IMPORTS, tree, last_name(tree), path)
 
 
 @dataclass
 class ItemHandlers:
     """Extracts types, traits, impl blocks, functions, constants and macros."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     patterns: PatternBinder
     attributes: Attributes
@@ -189,27 +169,24 @@ class ItemHandlers:
         body, bounds = node.child_by_field_name("body"), node.child_by_field_name("bounds")
         bases = tuple(part for part in map(self.types.read, parts(bounds)) if part != UNKNOWN)
         index = self.define(_KINDS.get(node.type, SymbolKind.CLASS), node, ScopeKind.CLASS, bases=bases)
-        self.extractor.bind(
-            generic_key("Self"), TypeParameter("Self", RECEIVER) if node.type == "trait_item" else RECEIVER
-        )
+        self.unit.bind(generic_key("Self"), TypeParameter("Self", RECEIVER) if node.type == "trait_item" else RECEIVER)
         if index == NONE or body is None:
             return
-        definition = self.extractor.definitions[index]
+        definition = self.unit.definitions[index]
         if body.type == "ordered_field_declaration_list":
             definition.parameters = self._fields(body)
         elif body.type == "field_declaration_list":
             for field in parts(body):
                 if name := field.child_by_field_name("name"):
-                    self.extractor.define(
-                        SymbolKind.FIELD, field, name, type=self.types.read(field.child_by_field_name("type"))
-                    )
-        # To the resolver, an associated type is part more parameter of its trait.
+                    declared = self.types.read(field.child_by_field_name("type"))
+                    self.unit.define(SymbolKind.FIELD, field, name, type=declared)
+        # To the resolver, an associated type is one more parameter of its trait.
         associated = (part.child_by_field_name("name") for part in parts(body) if part.type == "associated_type")
-        definition.type_parameters += tuple(map(self.extractor.text, associated))
+        definition.type_parameters += tuple(map(self.unit.text, associated))
 
     def on_variant(self, node: Node) -> None:
         fields = self._fields(node.child_by_field_name("body"))
-        self.define(SymbolKind.CONSTANT, node, None, (VARIANT, PUBLIC), parameters=fields)
+        self.define(SymbolKind.CONSTANT, node, None, (Modifier.VARIANT, Modifier.PUBLIC), parameters=fields)
 
     def on_impl(self, node: Node) -> None:
         written, trait = node.child_by_field_name("type"), node.child_by_field_name("trait")
@@ -220,8 +197,8 @@ class ItemHandlers:
         head = head.base if isinstance(head, Applied) else head
         name = head.name if isinstance(head, Name | Member) else head.type if isinstance(head, Builtin) else "_"
         is_blanket = isinstance(head, Name) and name in self._generics(node)
-        traits = (IMPL, FOR_REFERENCE) if written.type == "reference_type" else (IMPL,)
-        index = self.extractor.define(
+        traits = (Modifier.IMPL, Modifier.FOR_REFERENCE) if written.type == "reference_type" else (Modifier.IMPL,)
+        index = self.unit.define(
             SymbolKind.NAMESPACE,
             node,
             node,
@@ -232,13 +209,13 @@ class ItemHandlers:
             bases=() if trait is None else (self.types.read(trait),),
             traits=traits + self.attributes.conditions(node),
         )
-        self.extractor.open_scope(ScopeKind.CLASS, node, index)
-        self.extractor.definitions[index].type_parameters = self._bind_generics(node)
-        self.extractor.bind(generic_key("Self"), Typed(target))
+        self.unit.open_scope(ScopeKind.CLASS, node, index)
+        self.unit.definitions[index].type_parameters = self._bind_generics(node)
+        self.unit.bind(generic_key("Self"), Typed(target))
 
     def on_alias(self, node: Node) -> None:
         written, bounds = node.child_by_field_name("type"), node.child_by_field_name("bounds")
-        name = self.extractor.text(node.child_by_field_name("name"))
+        name = self.unit.text(node.child_by_field_name("name"))
         meaning = self.types.read(written) if node.type == "type_item" else TypeParameter(name, self.types.read(bounds))
         self.define(SymbolKind.TYPE_ALIAS, node, ScopeKind.CLASS, type=meaning)
 
@@ -248,20 +225,12 @@ class ItemHandlers:
         written = [part.child_by_field_name("type") for part in declared]
         types = [Name("Self") if part is None else self.types.read(part) for part in written]
         takes_self = bool(patterns) and patterns[0].type == "self"
-        parameters = tuple(
-            Parameter(self.extractor.text(part), type) for part, type in zip(patterns, types, strict=True)
-        )
+        parameters = tuple(Parameter(self.unit.text(part), type) for part, type in zip(patterns, types, strict=True))
         returned = node.child_by_field_name("return_type")
-        self.define(
-            SymbolKind.METHOD
-            if self.extractor.scopes[self.extractor.scope].kind is ScopeKind.CLASS
-            else SymbolKind.FUNCTION,
-            node,
-            ScopeKind.FUNCTION,
-            (TAKES_SELF,) if takes_self else (),
-            type=None if returned is None else self.types.read(returned),
-            parameters=parameters[takes_self:],
-        )
+        kind = SymbolKind.METHOD if self.unit.scopes[self.unit.scope].kind is ScopeKind.CLASS else SymbolKind.FUNCTION
+        returns = None if returned is None else self.types.read(returned)
+        traits = (Modifier.TAKES_SELF,) if takes_self else ()
+        self.define(kind, node, ScopeKind.FUNCTION, traits, type=returns, parameters=parameters[takes_self:])
         for parameter, pattern, declared_type in zip(declared, patterns, types, strict=True):
             self.patterns.bind(pattern, Typed(declared_type), parameter.end_byte)
 
@@ -270,11 +239,12 @@ class ItemHandlers:
         self.define(SymbolKind.CONSTANT, node, ScopeKind.BLOCK, type=written, value=None)
 
     def on_macro(self, node: Node) -> None:
-        is_exported = any(EXPORTED in self.extractor.text(attribute) for attribute in self.attributes.of(node))
-        index = self.define(SymbolKind.MACRO, node, ScopeKind.FUNCTION, (EXPORTED,) if is_exported else (), bind=False)
+        is_exported = any(Modifier.EXPORTED in self.unit.text(attribute) for attribute in self.attributes.of(node))
+        traits = (Modifier.EXPORTED,) if is_exported else ()
+        index = self.define(SymbolKind.MACRO, node, ScopeKind.FUNCTION, traits, bind=False)
         if index != NONE:
-            definition = self.extractor.definitions[index]
-            self.extractor.bind(f"{definition.name}!", Defined(index), scope=definition.outer_scope)
+            definition = self.unit.definitions[index]
+            self.unit.bind(f"{definition.name}!", Defined(index), scope=definition.outer_scope)
 
     def define(
         self, kind: SymbolKind, node: Node, opens: ScopeKind | None, traits: tuple[str, ...] = (), **details: Any
@@ -282,18 +252,18 @@ class ItemHandlers:
         """Define an item and open its scope. Return its index, or `NONE` if it has no name, as in a macro."""
         field = node.child_by_field_name
         name, index = field("name"), NONE
-        if name is not None and self.extractor.text(name)[:1] not in ("", "$") and self.extractor.text(name) != "_":
+        if name is not None and self.unit.text(name)[:1] not in ("", "$") and self.unit.text(name) != "_":
             body = field("body") or field("value") or (name.next_sibling if kind is SymbolKind.MACRO else None)
-            traits += ((PUBLIC,) if _is_public(node) else ()) + self.attributes.conditions(node)
-            index = self.extractor.define(kind, node, name, body=body, traits=traits, **details)
+            traits += ((Modifier.PUBLIC,) if _is_public(node) else ()) + self.attributes.conditions(node)
+            index = self.unit.define(kind, node, name, body=body, traits=traits, **details)
             for first in self.attributes.of(node)[:1]:
-                self.extractor.definitions[index].start = first.start_byte
-                self.extractor.definitions[index].start_line = first.start_point[0] + 1
+                self.unit.definitions[index].start = first.start_byte
+                self.unit.definitions[index].start_line = first.start_point[0] + 1
         if opens is not None:
-            self.extractor.open_scope(ScopeKind.BLOCK if index == NONE else opens, node, index)
+            self.unit.open_scope(ScopeKind.BLOCK if index == NONE else opens, node, index)
             generics = self._bind_generics(node)
             if index != NONE:
-                self.extractor.definitions[index].type_parameters = generics
+                self.unit.definitions[index].type_parameters = generics
         return index
 
     def _fields(self, body: Node | None) -> tuple[Parameter, ...]:
@@ -302,7 +272,7 @@ class ItemHandlers:
             types = enumerate(body.children_by_field_name("type"))
             return tuple(Parameter(str(position), self.types.read(part)) for position, part in types)
         fields = (part.child_by_field_name for part in parts(body) if part.type == "field_declaration")
-        return tuple(Parameter(self.extractor.text(field("name")), self.types.read(field("type"))) for field in fields)
+        return tuple(Parameter(self.unit.text(field("name")), self.types.read(field("type"))) for field in fields)
 
     def _generics(self, item: Node) -> dict[str, list[Expression]]:
         """Return each type parameter with its bounds, including an outer one to which a `where` clause adds some."""
@@ -310,11 +280,11 @@ class ItemHandlers:
         for parameter in parts(item.child_by_field_name("type_parameters")):
             name = parameter.child_by_field_name("name")
             if name and parameter.type in ("type_parameter", "const_parameter"):
-                self.extractor.claimed.add(name.id)
-                bounds[self.extractor.text(name)] = [self.types.read(parameter.child_by_field_name("bounds"))]
-        outer = self.extractor.scopes[self.extractor.scopes[self.extractor.scope].parent].names
+                self.unit.claimed.add(name.id)
+                bounds[self.unit.text(name)] = [self.types.read(parameter.child_by_field_name("bounds"))]
+        outer = self.unit.scopes[self.unit.scopes[self.unit.scope].parent].names
         for predicate in (part for clause in item.children if clause.type == "where_clause" for part in parts(clause)):
-            name = self.extractor.text(predicate.child_by_field_name("left"))
+            name = self.unit.text(predicate.child_by_field_name("left"))
             for binding in () if name in bounds or name == "Self" else outer.get(generic_key(name), ()):
                 if isinstance(binding.value, TypeParameter) and binding.value.bound:
                     bounds[name] = [binding.value.bound]
@@ -324,7 +294,7 @@ class ItemHandlers:
     def _bind_generics(self, item: Node) -> tuple[str, ...]:
         generics = self._generics(item)
         for name, bounds in generics.items():
-            self.extractor.bind(generic_key(name), TypeParameter(name, Either(tuple(bounds))))
+            self.unit.bind(generic_key(name), TypeParameter(name, Either(tuple(bounds))))
         return tuple(generics)
 
 

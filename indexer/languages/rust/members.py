@@ -7,24 +7,12 @@ from ...extraction.expressions import Expression, Member, Name, Special
 from ...linking.classes import OUTSIDE
 from ...linking.files import Entity, Place
 from ...linking.memo import remembered
-from ...linking.values import (
-    Bound,
-    Foreign,
-    Instance,
-    Outside,
-    Own,
-    Role,
-    Value,
-    Values,
-    argument,
-    entity_of,
-    union,
-)
+from ...linking.values import Bound, Foreign, Instance, Outside, Own, Role, Value, Values, argument, entity_of, union
 from .modules import Space
 from .traits import Applying, RustTraits, impl_around
-from .vocabulary import PATH, QUALIFIED, TAKES_SELF, TUPLE, VARIANT
+from .vocabulary import TUPLE, Form, Modifier
 
-_SELF_PATH = Special(PATH, (Name("Self"),))
+_SELF_PATH = Special(Form.PATH, (Name("Self"),))
 
 
 class Static(Own, frozen=True):
@@ -52,10 +40,10 @@ class RustMembers(RustTraits):
         return super().denote(expression, place, role)
 
     def owners(self, written: Expression, place: Place, role: Role) -> Values:
-        if not (isinstance(written, Special) and written.form == PATH):
+        if not (isinstance(written, Special) and written.form == Form.PATH):
             return self.evaluate(written, place)
         path = written.operands[0]
-        if isinstance(path, Special) and path.form == QUALIFIED:
+        if isinstance(path, Special) and path.form == Form.QUALIFIED:
             types, traits = (self.typed(operand, place) for operand in path.operands)
             return tuple(Static(one, traits) for one in types) or tuple(map(Static, traits))
         named = self.denote(path, place, Role.TYPE) if isinstance(path, Name | Member) else self.typed(path, place)
@@ -93,14 +81,16 @@ class RustMembers(RustTraits):
 
     def _methods(self, value: Value, name: str) -> Values:
         return tuple(
-            one for one in self.associated(value, name) if (method := entity_of(one)) and method.has(TAKES_SELF)
+            one
+            for one in self.associated(value, name)
+            if (method := entity_of(one)) and method.has(Modifier.TAKES_SELF)
         )
 
     def _after_colons(self, owner: Static, name: str, role: Role) -> Values:
         value = owner.type
         if isinstance(value, Instance) and value.of.kind is SymbolKind.ENUM:
             declared = self.declared_in(value.of, name, Role.VALUE) or ()
-            if variants := tuple(one for one in declared if isinstance(one, Entity) and one.has(VARIANT)):
+            if variants := tuple(one for one in declared if isinstance(one, Entity) and one.has(Modifier.VARIANT)):
                 return variants
         if role is Role.TYPE:
             return self.associated_type(value, name)

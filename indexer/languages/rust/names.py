@@ -19,7 +19,7 @@ from ...linking.project import Project
 from ...linking.resolver import Resolver
 from ...linking.values import Instance, Outside, Role, Values, union
 from .modules import ModuleTree, Space, module_around
-from .vocabulary import EXPORTED, EXTERN_PREFIX, PUBLIC, USE, VARIANT, generic_key
+from .vocabulary import EXTERN_PREFIX, Form, Modifier, generic_key
 
 _KEYWORDS = ("crate", "self", "super")
 _STANDARD_CRATES = ("std", "core", "alloc")
@@ -108,10 +108,10 @@ class RustNames(Resolver):
             value = binding.value
             if isinstance(value, Defined):
                 entity = file.entities[value.definition]
-                if (sees_private or entity.has(PUBLIC)) and _fits(entity, role):
+                if (sees_private or entity.has(Modifier.PUBLIC)) and _fits(entity, role):
                     is_module = entity.kind is SymbolKind.NAMESPACE
                     found.append(Space(file, entity.definition.scope) if is_module else entity)
-            elif isinstance(value, Special) and value.form == USE and (sees_private or value.text):
+            elif isinstance(value, Special) and value.form == Form.USE and (sees_private or value.text):
                 for one in self._used(file, binding, name, _namespace(role)):
                     (foreign if isinstance(one, Outside) else found).append(one)
         return tuple(dict.fromkeys(found or foreign))
@@ -190,7 +190,7 @@ class RustNames(Resolver):
             for binding in self.project.bindings(file, index, name):
                 if (
                     isinstance(binding.value, Special)
-                    and binding.value.form == USE
+                    and binding.value.form == Form.USE
                     and binding.value.operands[0] != path
                 ):
                     path = binding.value.operands[0] if isinstance(binding.value.operands[0], Member) else path
@@ -208,7 +208,7 @@ class RustNames(Resolver):
         roots = {one: self.tree.ancestry(Space(one.file))[-1].file for one in macros}
         own, dependencies = self.tree.ancestry(Space(file))[-1].file, self._crates_of(file).values()
         found = [one for one in macros if roots[one] is own]
-        found = found or [one for one in macros if one.has(EXPORTED) and roots[one].path in dependencies]
+        found = found or [one for one in macros if one.has(Modifier.EXPORTED) and roots[one].path in dependencies]
         nearest = max((shared_folders(one.file.path, file.path) for one in found), default=0)
         return tuple(one for one in found if shared_folders(one.file.path, file.path) == nearest)
 
@@ -219,7 +219,7 @@ def _namespace(role: Role) -> Role:
 
 def _fits(entity: Entity, role: Role) -> bool:
     if role is Role.TYPE:
-        return entity.kind in _ONLY_TYPES or entity.kind is SymbolKind.CLASS or entity.has(VARIANT)
+        return entity.kind in _ONLY_TYPES or entity.kind is SymbolKind.CLASS or entity.has(Modifier.VARIANT)
     return entity.kind not in _ONLY_TYPES
 
 

@@ -28,22 +28,7 @@ from .choices import RustChoices, may_pass
 from .members import Maker, trait_name
 from .modules import Space, module_around
 from .traits import impl_around, is_trait
-from .vocabulary import (
-    AWAIT,
-    BLOCK,
-    IMPL,
-    INDEX,
-    INFERRED,
-    MACRO,
-    MODULE_FILE,
-    OPERATOR,
-    PART,
-    PATH,
-    TRY,
-    TUPLE,
-    VARIANT,
-    impl_name,
-)
+from .vocabulary import TUPLE, Form, Modifier, impl_name
 
 _FOREIGN: Values = (Foreign(),)
 
@@ -53,33 +38,33 @@ class RustResolver(RustChoices):
 
     def special(self, expression: Special, place: Place) -> Values:
         form, operands, text = expression.form, expression.operands, expression.text
-        if form == MODULE_FILE:
+        if form == Form.MODULE_FILE:
             file = self.tree.child(module_around(Space(place.file, place.scope)), text)
             return (Space(file),) if file else ()
-        if form == MACRO:
+        if form == Form.MACRO:
             return self.macro(operands[0], text, place)
-        if form == PATH:
+        if form == Form.PATH:
             return self.denote(operands[0], place, Role.TYPE)
-        if form == BLOCK and isinstance(operands[0], Lambda):
+        if form == Form.BLOCK and isinstance(operands[0], Lambda):
             return self.kept_in(place.file, operands[0].scope, RETURNED)
-        if form == INFERRED:
+        if form == Form.INFERRED:
             return self._filled(self.typed(operands[0], place), self.evaluate(operands[1], place))
         values = self.evaluate(operands[0], place)
-        if form == PART:
+        if form == Form.FIELD:
             return union(self._part(shape, text, values) for shape in self.denote(operands[1], place, Role.TYPE))
-        if form == TRY:
+        if form == Form.TRY:
             return union(self._unwrapped(value, (text,) if text else ("Option", "Result")) for value in values)
-        if form == AWAIT:
+        if form == Form.AWAIT:
             return union(union(self.library_arguments(value, "Future")) or (value,) for value in values)
-        if form == OPERATOR:
+        if form == Form.OPERATOR:
             return union(self._output(value, text, ()) or (value,) for value in values)
-        if form == INDEX:
+        if form == Form.INDEX:
             return union(self._indexed(value, self.evaluate(operands[-1], place)) for value in values)
         return ()
 
     def held(self, denoted: Value) -> Values:
         """A struct or a variant with no fields is a value; with fields, it is a function."""
-        if isinstance(denoted, Entity) and (denoted.kind is SymbolKind.CLASS or denoted.has(VARIANT)):
+        if isinstance(denoted, Entity) and (denoted.kind is SymbolKind.CLASS or denoted.has(Modifier.VARIANT)):
             return (denoted,) if denoted.definition.parameters else self.instance_of(denoted, ())
         return super().held(denoted)
 
@@ -211,7 +196,7 @@ class RustResolver(RustChoices):
     def definition_targets(self, entity: Entity) -> Iterator[Target]:
         if entity.kind is SymbolKind.INTERFACE:
             yield from super().definition_targets(entity)
-        elif entity.has(IMPL) and not self._types_here(entity):
+        elif entity.has(Modifier.IMPL) and not self._types_here(entity):
             yield from ((EdgeKind.INHERITS, trait.id, True) for trait in self.own_traits(entity))
         elif entity.is_type:
             blocks = (

@@ -22,19 +22,7 @@ from ...extraction.expressions import (
 )
 from ...extraction.extractor import Extractor, parts
 from ...extraction.parsing import parse
-from .vocabulary import (
-    AWAIT,
-    BINDING,
-    BLOCK,
-    EXTERN_PREFIX,
-    INDEX,
-    OPERATOR,
-    PATH,
-    QUALIFIED,
-    SLICE,
-    TRY,
-    TUPLE,
-)
+from .vocabulary import EXTERN_PREFIX, SLICE, TUPLE, Form
 
 # Macros whose arguments are text, or code for another place.
 _QUOTING = frozenset({"cfg", "parse_quote", "parse_quote_spanned", "quote", "quote_spanned", "stringify"})
@@ -71,14 +59,14 @@ _INNER_FIELDS = {
 class MacroParser:
     """Parses a macro's arguments, which are only tokens to the grammar, again in place as the code they resemble."""
 
-    def __init__(self, extractor: Extractor) -> None:
-        self.extractor = extractor
+    def __init__(self, unit: Extractor) -> None:
+        self.unit = unit
         self._trees: dict[int, Tree] = {}
         """By the id of the tokens. Keeping the trees also keeps the ids of their nodes from being used again."""
-        self._scratch = bytearray(extractor.source + b" " * len(_ARM_END))
+        self._scratch = bytearray(unit.source + b" " * len(_ARM_END))
 
     def name(self, invocation: Node) -> str:
-        return self.extractor.text(invocation.child_by_field_name("macro")).rpartition("::")[2]
+        return self.unit.text(invocation.child_by_field_name("macro")).rpartition("::")[2]
 
     def statements(self, tokens: Node) -> list[Node]:
         """Return the statements that `parse` found in a token tree."""
@@ -99,13 +87,13 @@ class MacroParser:
             yield from (self._parse_inside(branch) for branch in tokens.named_children if self._is_braced(branch))
         elif name in _MATCHING and (commas := [child for child in tokens.children if child.type == ","]):
             yield self._parse_as_match(node, tokens, commas)
-        elif self._is_braced(tokens) or _STARTS_AN_ITEM.match(self.extractor.source, tokens.start_byte + 1):
+        elif self._is_braced(tokens) or _STARTS_AN_ITEM.match(self.unit.source, tokens.start_byte + 1):
             yield self._parse_inside(tokens)
         else:
             yield self._parse(tokens, tokens, {tokens.end_byte: b";"})
 
     def _is_braced(self, tokens: Node) -> bool:
-        return self.extractor.source.startswith(b"{", tokens.start_byte)
+        return self.unit.source.startswith(b"{", tokens.start_byte)
 
     def _parse_inside(self, tokens: Node) -> Tree:
         return self._parse(tokens, tokens, {tokens.start_byte: b" ", tokens.end_byte - 1: b";"})
@@ -124,8 +112,8 @@ class MacroParser:
             self._scratch[at : at + len(text)] = text
         row, column = tokens.end_point
         only = Range(first.start_point, (row, column + len(_ARM_END)), start, end)
-        self._trees[tokens.id] = tree = parse(self.extractor.language.grammar, self._scratch, only)
-        self._scratch[start:end] = self.extractor.source[start:end].ljust(end - start)
+        self._trees[tokens.id] = tree = parse(self.unit.language.grammar, self._scratch, only)
+        self._scratch[start:end] = self.unit.source[start:end].ljust(end - start)
         return tree
 
 
@@ -133,10 +121,10 @@ class MacroParser:
 class TypeReader:
     """Reads types and paths. A reference type is read as the type that it refers to."""
 
-    extractor: Extractor
+    unit: Extractor
 
     def read(self, node: Node | None) -> Expression:
-        return self.extractor.nested(self._read_type, node)
+        return self.unit.nested(self._read_type, node)
 
     def arguments(self, node: Node) -> tuple[Expression, ...]:
         arguments = parts(node.child_by_field_name("type_arguments"))
@@ -146,16 +134,16 @@ class TypeReader:
         field = node.child_by_field_name
         match node.type:
             case kind if kind in _NAMES:
-                return UNKNOWN if (name := self.extractor.text(node)) == "_" else Name(name)
-            case "metavariable" if self.extractor.text(node) == "$crate":
+                return UNKNOWN if (name := self.unit.text(node)) == "_" else Name(name)
+            case "metavariable" if self.unit.text(node) == "$crate":
                 return Name("crate")
             case "scoped_identifier" | "scoped_type_identifier":
-                owner, name = field("path"), self.extractor.text(field("name"))
+                owner, name = field("path"), self.unit.text(field("name"))
                 return Name(EXTERN_PREFIX + name) if owner is None else path_to(self.read(owner), name)
             case "generic_type" | "generic_type_with_turbofish":
                 return Applied(self.read(field("type")), self.arguments(node))
             case "type_binding":
-                return Special(BINDING, (self.read(field("type")),), self.extractor.text(field("name")))
+                return Special(Form.BINDING, (self.read(field("type")),), self.unit.text(field("name")))
             case "reference_type" | "pointer_type" | "higher_ranked_trait_bound":
                 return self.read(field("type"))
             case "abstract_type" | "dynamic_type":
@@ -163,7 +151,7 @@ class TypeReader:
             case "bracketed_type":
                 return self.read(parts(node)[0])
             case "qualified_type":
-                return Special(QUALIFIED, (self.read(field("type")), self.read(field("alias"))))
+                return Special(Form.QUALIFIED, (self.read(field("type")), self.read(field("alias"))))
             case "bounded_type" | "trait_bounds":
                 return Either(tuple(part for part in map(self.read, parts(node)) if part != UNKNOWN))
             case "array_type":
@@ -174,10 +162,8 @@ class TypeReader:
             case "unit_type":
                 return Builtin("()")
             case "function_type":
-                written = (
-                    part.child_by_field_name("type") if part.type == "parameter" else part
-                    for part in parts(field("parameters"))
-                )
+                listed = parts(field("parameters"))
+                written = (part.child_by_field_name("type") if part.type == "parameter" else part for part in listed)
                 return FunctionType(tuple(map(self.read, written)), self.read(field("return_type")))
         return UNKNOWN
 
@@ -186,7 +172,7 @@ class TypeReader:
 class ExpressionReader:
     """Reads expressions."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     macros: MacroParser
 
@@ -197,48 +183,43 @@ class ExpressionReader:
             case "identifier" | "self" | "scoped_identifier":
                 return self.types.read(node)
             case "field_expression":
-                return Member(self.extractor.expression(field("value")), self.extractor.text(field("field")))
+                return Member(self.unit.expression(field("value")), self.unit.text(field("field")))
             case "call_expression" | "struct_expression":
-                return self.extractor.result_of(node)
+                return self.unit.result_of(node)
             case "generic_function":
-                return self.extractor.expression(field("function"))
+                return self.unit.expression(field("function"))
             case "try_expression" | "await_expression":
-                return Special(
-                    TRY if node.type == "try_expression" else AWAIT, (self.extractor.expression(parts(node)[0]),)
-                )
+                form = Form.TRY if node.type == "try_expression" else Form.AWAIT
+                return Special(form, (self.unit.expression(parts(node)[0]),))
             case "closure_expression":
-                return self.extractor.lambda_of(node)
+                return self.unit.lambda_of(node)
             case "block" | "match_arm":
-                return Special(BLOCK, (self.extractor.lambda_of(node),))
+                return Special(Form.BLOCK, (self.unit.lambda_of(node),))
             case "if_expression":
-                return Either(
-                    (self.extractor.expression(field("consequence")), self.extractor.expression(field("alternative")))
-                )
+                return Either((self.unit.expression(field("consequence")), self.unit.expression(field("alternative"))))
             case "match_expression":
-                return Either(
-                    tuple(self.extractor.expression(arm) for arm in parts(field("body")) if arm.type == "match_arm")
-                )
+                arms = (arm for arm in parts(field("body")) if arm.type == "match_arm")
+                return Either(tuple(map(self.unit.expression, arms)))
             case "tuple_expression":
-                return Builtin(TUPLE, tuple(map(self.extractor.expression, parts(node))))
+                return Builtin(TUPLE, tuple(map(self.unit.expression, parts(node))))
             case "array_expression":
-                return Builtin(SLICE, tuple(map(self.extractor.expression, parts(node)[:1])))
+                return Builtin(SLICE, tuple(map(self.unit.expression, parts(node)[:1])))
             case "range_expression":
-                return Builtin("Range", tuple(map(self.extractor.expression, parts(node)[:1])))
+                return Builtin("Range", tuple(map(self.unit.expression, parts(node)[:1])))
             case "index_expression":
-                return Special(INDEX, tuple(map(self.extractor.expression, parts(node))))
+                return Special(Form.INDEX, tuple(map(self.unit.expression, parts(node))))
             case "type_cast_expression":
                 return Typed(self.types.read(field("type")))
             case "binary_expression":
-                operator = self.extractor.text(field("operator"))
+                operator = self.unit.text(field("operator"))
                 if operator in _COMPARISONS:
                     return Builtin("bool")
-                return Special(
-                    OPERATOR, (self.extractor.expression(field("left")),), _OPERATOR_TRAITS.get(operator, "")
-                )
+                left = self.unit.expression(field("left"))
+                return Special(Form.OPERATOR, (left,), _OPERATOR_TRAITS.get(operator, ""))
             case "macro_invocation":
                 return self._macro_value(node)
             case kind if kind in _TRANSPARENT:
-                return self.extractor.expression(next(reversed(parts(node)), None))
+                return self.unit.expression(next(reversed(parts(node)), None))
             case kind if kind in _LITERALS:
                 return Builtin(_LITERALS[kind])
         return UNKNOWN
@@ -246,22 +227,20 @@ class ExpressionReader:
     def _macro_value(self, invocation: Node) -> Expression:
         name, statements = self.macros.name(invocation), self.macros.statements(invocation.children[-1])
         arguments = [part for statement in statements[:1] for group in parts(statement)[:1] for part in parts(group)]
-        first = (
-            self.extractor.expression(arguments[0]) if arguments and name in ("vec", "ready", "dbg", "pin") else UNKNOWN
-        )
+        first = self.unit.expression(arguments[0]) if arguments and name in ("vec", "ready", "dbg", "pin") else UNKNOWN
         match name:
             case "vec":
                 return Builtin("Vec", (first,))
             case "format":
                 return Builtin("String")
             case "ready":
-                return Special(TRY, (first,), "Poll")
-        return self.extractor.result_of(invocation) if first == UNKNOWN else first
+                return Special(Form.TRY, (first,), "Poll")
+        return self.unit.result_of(invocation) if first == UNKNOWN else first
 
 
 def path_to(owner: Expression, name: str) -> Member:
     """Return the path `owner::name`."""
-    return Member(Special(PATH, (owner,)), name)
+    return Member(Special(Form.PATH, (owner,)), name)
 
 
 def last_name(node: Node) -> Node:

@@ -24,7 +24,7 @@ from ...linking.values import (
     union,
 )
 from .names import RustNames
-from .vocabulary import BINDING, BLANKET, IMPL, VARIANT, generic_key, impl_name
+from .vocabulary import BLANKET, Form, Modifier, generic_key, impl_name
 
 Applying = tuple[Entity, Given]
 """An impl block, and what its type parameters stand for."""
@@ -39,7 +39,7 @@ class RustTraits(RustNames):
     def typed(self, written: Expression | None, place: Place) -> Values:
         if not isinstance(written, Applied):
             return super().typed(written, place)
-        named = {one.text: one for one in written.arguments if isinstance(one, Special) and one.form == BINDING}
+        named = {one.text: one for one in written.arguments if isinstance(one, Special) and one.form == Form.BINDING}
         found = super().typed(Applied(written.base, written.arguments[: len(written.arguments) - len(named)]), place)
         given = {name: self.typed(binding.operands[0], place) for name, binding in named.items()}
         return tuple(self._with(one, given) if given and isinstance(one, Instance) else one for one in found)
@@ -49,7 +49,7 @@ class RustTraits(RustNames):
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         match named:
-            case Entity(parent=Entity() as enum) if named.has(VARIANT):
+            case Entity(parent=Entity() as enum) if named.has(Modifier.VARIANT):
                 return (Instance(enum, arguments),)
             case Outside(name):
                 return (Foreign(name.rpartition(".")[2], arguments),)
@@ -193,7 +193,7 @@ class RustTraits(RustNames):
         """Of a variant or a tuple struct, whose fields are no symbols."""
         fields = self.project.definition(shape).parameters
         named = fields[int(name) + 1 :][:1] if name.startswith("-") else [one for one in fields if one.name == name]
-        owner = shape.parent if shape.has(VARIANT) else shape
+        owner = shape.parent if shape.has(Modifier.VARIANT) else shape
         instance = value if isinstance(value, Instance) and value.of is owner else Instance(owner or shape)
         declared = union(self.typed(field.type, shape.signature_place) for field in named)
         return substitute(declared, dict(self.given_by(instance)))
@@ -205,7 +205,7 @@ def is_trait(value: Value) -> bool:
 
 def impl_around(method: Entity) -> Entity | None:
     parent = method.parent
-    return parent if parent and parent.has(IMPL) else None
+    return parent if parent and parent.has(Modifier.IMPL) else None
 
 
 def may_be(value: Value, pattern: Value) -> bool:

@@ -26,7 +26,7 @@ from ...linking.values import (
 from .lookup import MOST_BINDINGS
 from .members import MemberResolver
 from .values import Predicate, Shape, Tag, is_array, key_of
-from .vocabulary import ASYNC, CALL, GENERATOR, IS_ASYNC, SIGNATURE, YIELDED, Form
+from .vocabulary import CALL, IS_ASYNC, YIELDED, Form, Modifier
 
 _DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
 _DEEPEST_PROMISE = 3
@@ -86,10 +86,10 @@ class CallingResolver(MemberResolver):
         definition = self.project.definition(function)
         if definition.type is not None:
             return self.declared_type(function)
-        if function.has(GENERATOR):
+        if function.has(Modifier.GENERATOR):
             return self.builtin("Generator", (self.kept_in(function.file, definition.scope, YIELDED),))
         returned = super().returns(function)
-        return self._promise_of(returned) if function.has(ASYNC) else returned
+        return self._promise_of(returned) if function.has(Modifier.ASYNC) else returned
 
     def returned_by(self, callee: Value) -> Values:
         if isinstance(callee, Closure) and self.project.bindings(callee.file, callee.scope, IS_ASYNC):
@@ -227,4 +227,4 @@ class CallingResolver(MemberResolver):
 
 def _is_signature(value: Value) -> bool:
     function = entity_of(value)
-    return function is not None and (function.has(DECLARATION) or function.has(SIGNATURE))
+    return function is not None and (function.has(DECLARATION) or function.has(Modifier.SIGNATURE))

@@ -1,4 +1,4 @@
-"""The types that JavaScript writes in JSDoc comments."""
+"""Reads the types that JavaScript writes in JSDoc comments."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class CommentTypes:
     type_parameters: dict[str, Expression] = field(default_factory=dict)
 
     def parameter(self, name: str, position: int) -> Expression | None:
-        """A pattern has no name, so it goes by its position."""
+        """Return a parameter's type. A destructuring pattern has no name, so it goes by its position."""
         return self.parameters.get(name) if name else next(iter([*self.parameters.values()][position:]), None)
 
 
@@ -55,7 +55,7 @@ NO_TYPES = CommentTypes()
 
 
 def types_before(source: bytes, start: int) -> CommentTypes:
-    """From the comment that ends just before the byte `start`."""
+    """Return the types in the JSDoc comment that ends just before the byte `start`."""
     near = max(start - 100, 0)
     if not source[near:start].rstrip().endswith(b"*/"):
         return NO_TYPES
@@ -69,7 +69,7 @@ def types_before(source: bytes, start: int) -> CommentTypes:
     options: dict[str, dict[str, Expression]] = {}
     for tag, written, name in _tags(comment):
         if tag == "template":
-            variables |= {one: TypeParameter(one, written) for one in name.replace(",", " ").split()}
+            variables |= {variable: TypeParameter(variable, written) for variable in name.replace(",", " ").split()}
         elif written and tag != "param":
             single[_SYNONYMS.get(tag, tag)] = written
         elif written and "." not in name:
@@ -83,7 +83,7 @@ def types_before(source: bytes, start: int) -> CommentTypes:
 
 
 def declared_types(source: bytes) -> Iterator[tuple[str, Expression]]:
-    """The names that `@typedef`, `@callback` and `@import` bring into a file."""
+    """Yield each name that `@typedef`, `@callback` or `@import` brings into a file, with its type."""
     for comment in _COMMENT.findall(source) if _DECLARING_TAG.search(source) else ():
         if _DECLARING_TAG.search(comment) and len(comment) <= _LONGEST_DECLARATION:
             text = comment.decode(errors="replace")
@@ -99,9 +99,11 @@ def _defined_types(comment: str) -> Iterator[tuple[str, Expression]]:
         elif groups and "." not in tag[2]:
             groups[-1].append(tag)
     for (tag, written, name), *details in groups:
-        listed = {own: one or UNKNOWN for kind, one, own in details if kind in ("param", "property", "prop")}
+        listed = {own: declared or UNKNOWN for kind, declared, own in details if kind in ("param", "property", "prop")}
         if tag == "callback":
-            returns = next((one for kind, one, _ in details if one and kind.startswith("return")), UNKNOWN)
+            returns = next(
+                (declared for kind, declared, _ in details if declared and kind.startswith("return")), UNKNOWN
+            )
             yield name, FunctionType(tuple(listed.values()), returns)
         else:
             yield name, _record(listed) if listed else written or UNKNOWN
@@ -143,10 +145,10 @@ def _type(text: str, depth: int) -> Expression:
     if text[0] == "(" and text[-1] == ")":
         return _type(text[1:-1], depth - 1)
     if text[0] == "{":
-        labelled = (_LABEL.match(one) for one in _split(text[1:-1], ",;"))
-        return _record({one[1]: _type(one.string[one.end() :], depth - 1) for one in labelled if one})
+        labelled = (_LABEL.match(part) for part in _split(text[1:-1], ",;"))
+        return _record({found[1]: _type(found.string[found.end() :], depth - 1) for found in labelled if found})
     if text[0] == "[":
-        return Special(Form.TUPLE, tuple(Typed(_type(one, depth - 1)) for one in _split(text[1:-1], ",")))
+        return Special(Form.TUPLE, tuple(Typed(_type(part, depth - 1)) for part in _split(text[1:-1], ",")))
     if text.startswith("typeof "):
         return Special(Form.VALUE, (_type(text.removeprefix("typeof "), depth - 1),))
     if text == "this":
@@ -157,7 +159,7 @@ def _type(text: str, depth: int) -> Expression:
 
 
 def _function_type(text: str, depth: int) -> Expression | None:
-    """`function(A): B` or `(a: A) => B`."""
+    """Parse `function(A): B` or `(a: A) => B`. Return None for any other type."""
     rest = text.removeprefix("function").lstrip()
     if not rest.startswith("("):
         return None
@@ -165,8 +167,8 @@ def _function_type(text: str, depth: int) -> Expression | None:
     after = rest[len(listed) + 2 :].lstrip()
     if rest == text and not after.startswith("=>"):
         return None
-    written = (one[label.end() :] if (label := _LABEL.match(one)) else one for one in _split(listed, ","))
-    return FunctionType(tuple(_type(one, depth - 1) for one in written), _type(after.lstrip(":=>"), depth - 1))
+    written = (part[label.end() :] if (label := _LABEL.match(part)) else part for part in _split(listed, ","))
+    return FunctionType(tuple(_type(part, depth - 1) for part in written), _type(after.lstrip(":=>"), depth - 1))
 
 
 def _named_type(text: str, depth: int) -> Expression:
@@ -178,11 +180,11 @@ def _named_type(text: str, depth: int) -> Expression:
     named: Expression = Imported(module, first) if module else Name("Record" if first == "Object" else first)
     for name in rest:
         named = Member(named, name)
-    return Applied(named, tuple(_type(one, depth - 1) for one in _split(arguments, ","))) if arguments else named
+    return Applied(named, tuple(_type(part, depth - 1) for part in _split(arguments, ","))) if arguments else named
 
 
 def _split(text: str, separators: str) -> Iterator[str]:
-    """At separators that are outside all brackets."""
+    """Split `text` at the separators that are outside all brackets."""
     start = depth = 0
     for at, char in enumerate(text):
         if not depth and char in separators:

@@ -24,32 +24,15 @@ from ...extraction.extractor import Extractor, parts
 from ...extraction.facts import DECLARATION, NONE, RETURNED, Parameter, ScopeKind
 from .comments import CommentTypes
 from .syntax import FUNCTIONS, ContextualTypes, ExpressionReader, TypeReader, unquoted, unwrapped
-from .vocabulary import (
-    ASYNC,
-    CALL,
-    GENERATOR,
-    GETTER,
-    INDEX,
-    IS_ASYNC,
-    KEPT_UNDER,
-    MEMBER,
-    PROTOTYPE,
-    SETTER,
-    SIGNATURE,
-    SPREAD,
-    STATIC,
-    STATIC_MEMBER,
-    THIS,
-    YIELDED,
-    Form,
-)
+from .vocabulary import CALL, INDEX, IS_ASYNC, MEMBER, PROTOTYPE, SPREAD, STATIC_MEMBER, THIS, YIELDED, Form, Modifier
 
 PropertyTable = tuple[int, str]
 """Where the properties of an object are bound: a scope, and the prefix of their names there."""
 ThisBinding = tuple[Expression, PropertyTable | None]
 """The value of `this`, and where `this.x = y` is bound."""
 
-_MODIFIERS = frozenset({STATIC, ASYNC, GENERATOR, GETTER, SETTER})
+_MODIFIERS = frozenset({Modifier.STATIC, Modifier.ASYNC, Modifier.GENERATOR, Modifier.GETTER, Modifier.SETTER})
+_PROPERTY_MODIFIERS = ("accessibility_modifier", "readonly", "override_modifier")
 _HOLDS_NO_CODE = frozenset({"string", "number", "true", "false", "null", "undefined", "regex"})
 
 
@@ -62,8 +45,8 @@ class _ObjectLiteral(NamedTuple):
 class Declarer:
     """Defines symbols, and carries what an outer node has decided to the handler of an inner one."""
 
-    def __init__(self, extractor: Extractor) -> None:
-        self.extractor = extractor
+    def __init__(self, unit: Extractor) -> None:
+        self.unit = unit
         self.statements: dict[int, Node] = {}
         """By node id: the `export`, `declare` or `const` statement at which a definition starts."""
         self.named_values: dict[int, int] = {}
@@ -77,28 +60,30 @@ class Declarer:
 
     def declare(self, kind: SymbolKind, node: Node, name_node: Node, key: str = "", **details: Any) -> int:
         """Define a symbol from the start of its statement, and bind it under `key` or else under its name."""
-        index = self.extractor.define(kind, self.statements.get(node.id, node), name_node, bind=not key, **details)
+        index = self.unit.define(kind, self.statements.get(node.id, node), name_node, bind=not key, **details)
         if key:
-            self.extractor.definitions[index].traits += (KEPT_UNDER + key,)
-            self.extractor.bind(key, Defined(index), scope=details.get("scope"))
+            self.unit.definitions[index].traits += (Modifier.BOUND_AS + key,)
+            self.unit.bind(key, Defined(index), scope=details.get("scope"))
         return index
 
-    def name_value(self, value: Node | None, kind: SymbolKind, node: Node, name_node: Node, **details: Any) -> bool:
-        """Define `value` under the name that `node` gives it, if it is a function or a class. Return whether it is."""
+    def name_value(
+        self, value: Node | None, kind: SymbolKind, node: Node, name_node: Node, **details: Any
+    ) -> Node | None:
+        """Define `value` under the name that `node` gives it, if it is a function or a class, and return its node."""
         value = unwrapped(value)
         if value is None or (value.type not in FUNCTIONS and value.type != "class"):
-            return False
+            return None
         kind = SymbolKind.CLASS if value.type == "class" else kind
         body = value.child_by_field_name("body")
         self.named_values[value.id] = self.declare(kind, node, name_node, body=body, **details)
-        return True
+        return value
 
 
 @dataclass
 class FunctionHandlers:
     """Extracts functions in all their forms, with their parameters and what they return."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     expressions: ExpressionReader
     contextual: ContextualTypes
@@ -110,85 +95,80 @@ class FunctionHandlers:
     def on_function(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is not None:
-            index = self.declarer.declare(
-                SymbolKind.FUNCTION, node, name, body=body, traits=() if body else (DECLARATION,)
-            )
+            traits = () if body else (DECLARATION,)
+            index = self.declarer.declare(SymbolKind.FUNCTION, node, name, body=body, traits=traits)
             self.open(node, index, self._own_receiver(index))
 
     def on_function_value(self, node: Node) -> None:
         index, name = self.declarer.named_values.pop(node.id, NONE), node.child_by_field_name("name")
         if name is not None and index == NONE:
-            index = self.extractor.define(
-                SymbolKind.FUNCTION, node, name, body=node.child_by_field_name("body"), bind=False
-            )
+            index = self.unit.define(SymbolKind.FUNCTION, node, name, body=node.child_by_field_name("body"), bind=False)
         receiver = self.declarer.receivers.pop(node.id, None) or self._own_receiver(index)
         self.open(node, index, None if node.type == "arrow_function" else receiver)
-        if name is not None and self.extractor.text(name) not in self.extractor.scopes[self.extractor.scope].names:
-            self.extractor.claimed.add(name.id)
-            self.extractor.bind(self.extractor.text(name), Defined(index))
+        if name is not None and self.unit.text(name) not in self.unit.scopes[self.unit.scope].names:
+            self.unit.claimed.add(name.id)
+            self.unit.bind(self.unit.text(name), Defined(index))
 
     def on_return(self, node: Node) -> None:
-        self._return(next(iter(parts(node)), None), self.extractor.enclosing(ScopeKind.FUNCTION))
+        self._return(next(iter(parts(node)), None), self.unit.enclosing(ScopeKind.FUNCTION))
 
     def on_yield(self, node: Node) -> None:
         for value in parts(node):
-            yielded = self.extractor.expression(value)
-            yielded = Element(yielded) if GENERATOR in _modifiers(node) else yielded
-            self.extractor.bind(YIELDED, yielded, scope=self.extractor.enclosing(ScopeKind.FUNCTION))
+            yielded = self.unit.expression(value)
+            yielded = Element(yielded) if Modifier.GENERATOR in _modifiers(node) else yielded
+            self.unit.bind(YIELDED, yielded, scope=self.unit.enclosing(ScopeKind.FUNCTION))
 
     def open(self, node: Node, index: int, receiver: ThisBinding | None) -> None:
         """Open a function's scope and bind its parameters. With no `receiver`, `this` keeps its outer meaning."""
         field = node.child_by_field_name
-        outer, expected = self.extractor.scope, self.contextual.take(node)
-        definition = None if index == NONE else self.extractor.definitions[index]
+        outer, expected = self.unit.scope, self.contextual.take(node)
+        definition = None if index == NONE else self.unit.definitions[index]
         documented = self.types.documented(definition.start if definition else node.start_byte)
         expected = Typed(documented.type) if documented.type else expected
-        self.extractor.open_scope(ScopeKind.FUNCTION, node, index)
+        self.unit.open_scope(ScopeKind.FUNCTION, node, index)
         type_parameters = self.types.bind_parameters(node, documented)
         if definition is not None:
             definition.type_parameters = type_parameters
         parameters = self._bind_parameters(node, expected, documented, outer)
         returns = self.types.optional(field("return_type")) or documented.returns
         if documented.receiver is not None:
-            self.extractor.bind(THIS, Typed(documented.receiver))
+            self.unit.bind(THIS, Typed(documented.receiver))
         if receiver is not None:
-            self.declarer.property_tables[self.extractor.scope] = receiver[1]
-            if THIS not in self.extractor.scopes[self.extractor.scope].names:
-                self.extractor.bind(THIS, receiver[0])
+            self.declarer.property_tables[self.unit.scope] = receiver[1]
+            if THIS not in self.unit.scopes[self.unit.scope].names:
+                self.unit.bind(THIS, receiver[0])
         traits = _modifiers(node)
         if definition is not None:
             definition.parameters, definition.type = parameters, returns
             definition.traits = tuple(dict.fromkeys((*definition.traits, *traits)))
             definition.bases = (expected,) if expected else ()
-        elif ASYNC in traits:
-            self.extractor.bind(IS_ASYNC, UNKNOWN)
+        elif Modifier.ASYNC in traits:
+            self.unit.bind(IS_ASYNC, UNKNOWN)
         if wanted := Typed(returns) if returns else expected and Special(Form.RETURNED, (expected,)):
-            self._returns_wanted[self.extractor.scope] = Special(Form.AWAITED, (wanted,))
+            self._returns_wanted[self.unit.scope] = Special(Form.AWAITED, (wanted,))
         if definition is None and returns:
-            self.extractor.bind(RETURNED, Typed(returns))
+            self.unit.bind(RETURNED, Typed(returns))
         if (body := field("body")) is not None and body.type == "statement_block":
-            self.extractor.claimed.add(body.id)
+            self.unit.claimed.add(body.id)
         else:
-            self._return(body, self.extractor.scope)
+            self._return(body, self.unit.scope)
 
     def _return(self, value: Node | None, function: int) -> None:
         if value is None:
             return
         if wanted := self._returns_wanted.get(function):
             self.contextual.expect(value, wanted)
-        owner = self.extractor.scopes[function].owner
-        is_named = owner != NONE and self.extractor.definitions[owner].scope == function
-        if is_named and self.extractor.definitions[owner].type is not None:
+        owner = self.unit.scopes[function].owner
+        is_named = owner != NONE and self.unit.definitions[owner].scope == function
+        if is_named and self.unit.definitions[owner].type is not None:
             return
-        in_class = self.extractor.scopes[self.extractor.scopes[function].parent].kind is ScopeKind.CLASS
+        in_class = self.unit.scopes[self.unit.scopes[function].parent].kind is ScopeKind.CLASS
         is_self = value.type == "this" and in_class and function not in self.declarer.property_tables
-        self.extractor.bind(
-            RETURNED, Special(Form.SELF) if is_self else self.extractor.expression(value), scope=function
-        )
+        self.unit.bind(RETURNED, Special(Form.SELF) if is_self else self.unit.expression(value), scope=function)
 
     def _own_receiver(self, index: int) -> ThisBinding:
         """Return what `this` is in a plain function. One with a capitalised name is taken for a constructor."""
-        if index == NONE or not (definition := self.extractor.definitions[index]).name[:1].isupper():
+        if index == NONE or not (definition := self.unit.definitions[index]).name[:1].isupper():
             return UNKNOWN, None
         holder = definition.outer_scope, f"{definition.name}.{PROTOTYPE}."
         return Special(Form.INSTANCE, (Defined(index),)), holder
@@ -204,10 +184,10 @@ class FunctionHandlers:
             if pattern is None:
                 continue
             is_rest = pattern.type == "rest_pattern"
-            name = self.extractor.text(pattern).removeprefix("...") if is_rest or pattern.type == "identifier" else ""
+            name = self.unit.text(pattern).removeprefix("...") if is_rest or pattern.type == "identifier" else ""
             written = self.types.optional(field("type")) or documented.parameter(name, len(parameters))
             if pattern.type == "this":
-                self.extractor.bind(THIS, Typed(written or UNKNOWN))
+                self.unit.bind(THIS, Typed(written or UNKNOWN))
                 continue
             value: Expression = UNKNOWN
             if written is not None:
@@ -217,12 +197,12 @@ class FunctionHandlers:
                 value = Special(Form.PARAMETER, (expected,), str(len(parameters)))
                 value = Builtin("Array", (value,)) if is_rest else value
             elif default is not None and default.type not in FUNCTIONS:
-                value = self.extractor.expression(default)
+                value = self.unit.expression(default)
             elif is_rest:
                 value = Builtin("Array")
             for bound, part in self.expressions.destructure(pattern, value):
-                self.extractor.bind(self.extractor.text(bound), part)
-            if name and self.extractor.scopes[outer].kind is ScopeKind.CLASS and _declares_property(node):
+                self.unit.bind(self.unit.text(bound), part)
+            if name and self.unit.scopes[outer].kind is ScopeKind.CLASS and _is_property(node):
                 held = None if written or default is None else value
                 details = {"body": default, "scope": outer, "type": written, "value": held}
                 self.declarer.declare(SymbolKind.FIELD, node, pattern, MEMBER + name, **details)
@@ -235,7 +215,7 @@ class FunctionHandlers:
 class TypeHandlers:
     """Extracts namespaces, classes, interfaces, enums and type aliases."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     declarer: Declarer
 
@@ -243,15 +223,12 @@ class TypeHandlers:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if written is None or body is None:
             return
-        self.extractor.claimed.add(body.id)
-        for name in (
-            [unquoted(self.extractor.text(written))]
-            if written.type == "string"
-            else self.extractor.text(written).split(".")
-        ):
-            key = f'"{name}"' if written.type == "string" else ""
+        self.unit.claimed.add(body.id)
+        text, is_quoted = self.unit.text(written), written.type == "string"
+        for name in [unquoted(text)] if is_quoted else text.split("."):
+            key = f'"{name}"' if is_quoted else ""
             index = self.declarer.declare(SymbolKind.NAMESPACE, node, written, key, name=name.strip(), body=body)
-            self.extractor.open_scope(ScopeKind.NAMESPACE, node, index)
+            self.unit.open_scope(ScopeKind.NAMESPACE, node, index)
 
     def on_class(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -261,52 +238,50 @@ class TypeHandlers:
             unnamed = "" if name else "<class>"
             key = "<class>" if node.type == "class" else ""
             index = self.declarer.declare(kind, node, name or body or node, key, name=unnamed, body=body)
-        definition = self.extractor.definitions[index]
+        definition = self.unit.definitions[index]
         documented = self.types.documented(definition.start)
-        self.extractor.open_scope(ScopeKind.CLASS, node, index)
+        self.unit.open_scope(ScopeKind.CLASS, node, index)
         definition.type_parameters = self.types.bind_parameters(node, documented)
         definition.bases = (documented.base,) if documented.base else self._bases(node)
-        self.extractor.bind(THIS, RECEIVER)
-        self.declarer.property_tables[self.extractor.scope] = self.extractor.scope, MEMBER
+        self.unit.bind(THIS, RECEIVER)
+        self.declarer.property_tables[self.unit.scope] = self.unit.scope, MEMBER
         if name is not None and node.type == "class":
-            self.extractor.claimed.add(name.id)
-            self.extractor.bind(self.extractor.text(name), Defined(index))
+            self.unit.claimed.add(name.id)
+            self.unit.bind(self.unit.text(name), Defined(index))
 
     def on_enum(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is None:
             return
-        self.extractor.open_scope(ScopeKind.CLASS, node, self.declarer.declare(SymbolKind.ENUM, node, name, body=body))
+        self.unit.open_scope(ScopeKind.CLASS, node, self.declarer.declare(SymbolKind.ENUM, node, name, body=body))
         for member in parts(body):
             written, value = member.child_by_field_name("name") or member, member.child_by_field_name("value")
-            own = unquoted(self.extractor.text(written))
-            tag = Special(Form.LITERAL, (), f"{self.extractor.text(name)}.{own}")
-            self.declarer.declare(
-                SymbolKind.CONSTANT, member, written, STATIC_MEMBER + own, name=own, body=value, value=tag
-            )
+            own = unquoted(self.unit.text(written))
+            key, literal = STATIC_MEMBER + own, Special(Form.LITERAL, (), f"{self.unit.text(name)}.{own}")
+            self.declarer.declare(SymbolKind.CONSTANT, member, written, key, name=own, body=value, value=literal)
 
     def on_alias(self, node: Node) -> None:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
         if name is not None:
             index = self.declarer.declare(SymbolKind.TYPE_ALIAS, node, name, body=value, value=None)
-            self.extractor.open_scope(ScopeKind.BLOCK, node, index)
-            self.extractor.definitions[index].type_parameters = self.types.bind_parameters(node)
-            self.extractor.definitions[index].type = self.types.read(value)
+            self.unit.open_scope(ScopeKind.BLOCK, node, index)
+            self.unit.definitions[index].type_parameters = self.types.bind_parameters(node)
+            self.unit.definitions[index].type = self.types.read(value)
 
     def _bases(self, node: Node) -> tuple[Expression, ...]:
         bases: list[Expression] = []
         heritage = [part for part in parts(node) if part.type in ("class_heritage", "extends_type_clause")]
         for clause in parts(heritage[0]) if heritage and heritage[0].type == "class_heritage" else heritage:
-            self.extractor.claimed.update(base.id for base in parts(clause))
+            self.unit.claimed.update(base.id for base in parts(clause))
             if clause.type != "extends_clause":
                 bases += map(self.types.read, parts(clause))
                 continue
             value = clause.child_by_field_name("value")
-            bases.append(Special(Form.INSTANCE, (self.extractor.expression(value), *self.types.arguments(clause))))
+            bases.append(Special(Form.INSTANCE, (self.unit.expression(value), *self.types.arguments(clause))))
             while value is not None and value.type == "call_expression":  # A mixin extends the class that it is given.
                 value = next(iter(parts(value.child_by_field_name("arguments"))), None)
                 if value is not None and value.type not in FUNCTIONS:
-                    bases.append(Special(Form.INSTANCE, (self.extractor.expression(value),)))
+                    bases.append(Special(Form.INSTANCE, (self.unit.expression(value),)))
         return tuple(bases)
 
 
@@ -314,7 +289,7 @@ class TypeHandlers:
 class MemberHandlers:
     """Extracts the members of classes, interfaces, object types and object literals."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     contextual: ContextualTypes
     declarer: Declarer
@@ -327,27 +302,28 @@ class MemberHandlers:
         """The object literal that each scope stands for."""
 
     def on_member_decorator(self, node: Node) -> None:
-        self._decorators.setdefault(self.extractor.scope, node)
+        self._decorators.setdefault(self.unit.scope, node)
 
     def on_method(self, node: Node) -> None:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if written is None:
             return
-        name, is_static = self._member_name(written), STATIC in _modifiers(node)
+        name, is_static = self._member_name(written), Modifier.STATIC in _modifiers(node)
         owner = self._owner_kind()
         kind = SymbolKind.CONSTRUCTOR if name == "constructor" and owner is SymbolKind.CLASS else SymbolKind.METHOD
         key, traits = (STATIC_MEMBER if is_static else MEMBER) + name, ()
         if body is None:
-            traits = (DECLARATION if node.type == "method_signature" and owner is SymbolKind.CLASS else SIGNATURE,)
-        qualifier = self._objects[self.extractor.scope].qualifier if self.extractor.scope in self._objects else ""
+            is_overload = node.type == "method_signature" and owner is SymbolKind.CLASS
+            traits = (DECLARATION if is_overload else Modifier.SIGNATURE,)
+        qualifier = self._objects[self.unit.scope].qualifier if self.unit.scope in self._objects else ""
         index = self.declarer.declare(
             kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits
         )
-        if decorator := self._decorators.pop(self.extractor.scope, None):
-            self.extractor.definitions[index].start = decorator.start_byte
-            self.extractor.definitions[index].start_line = decorator.start_point[0] + 1
+        if decorator := self._decorators.pop(self.unit.scope, None):
+            self.unit.definitions[index].start = decorator.start_byte
+            self.unit.definitions[index].start_line = decorator.start_point[0] + 1
         receiver = self._static_receiver() if is_static else None
-        if self.extractor.scope in self._objects:
+        if self.unit.scope in self._objects:
             receiver = self._prepare_property(node, name)
         self.functions.open(node, index, receiver)
 
@@ -356,23 +332,23 @@ class MemberHandlers:
         written, value = field("name"), field("value")
         if written is None:
             return
-        self._decorators.pop(self.extractor.scope, None)
-        name, is_static = self._member_name(written), STATIC in _modifiers(node)
+        self._decorators.pop(self.unit.scope, None)
+        name, is_static = self._member_name(written), Modifier.STATIC in _modifiers(node)
         key = (STATIC_MEMBER if is_static else MEMBER) + name
         declared = self.types.optional(field("type")) or self.types.documented(node.start_byte).type
         if self._owner_kind() is None:
-            self.extractor.bind(key, Typed(declared or UNKNOWN))
+            self.unit.bind(key, Typed(declared or UNKNOWN))
             return
         if declared is not None:
             self.contextual.expect(value, Typed(declared))
         receiver = self._static_receiver() if is_static else None
         index = NONE
-        if not self.declarer.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name):
-            held = self.extractor.expression(value) if value else None
+        if not (function := self.declarer.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name)):
+            held = self.unit.expression(value) if value else None
             details = {"name": name, "body": value, "type": declared, "value": held}
             index = self.declarer.declare(SymbolKind.FIELD, node, written, key, **details)
-        elif (function := unwrapped(value)) and function.type != "arrow_function":
-            self.declarer.receivers[function.id] = receiver or (RECEIVER, (self.extractor.scope, MEMBER))
+        elif function.type != "arrow_function":
+            self.declarer.receivers[function.id] = receiver or (RECEIVER, (self.unit.scope, MEMBER))
         if holds_code(value) and (receiver or index != NONE):
             self._open_initializer(node, index, receiver)
 
@@ -380,21 +356,20 @@ class MemberHandlers:
         self._open_initializer(node, NONE, self._static_receiver())
 
     def on_call_signature(self, node: Node) -> None:
-        self.extractor.bind(MEMBER + CALL, Typed(self.types.function_type(node)))
+        self.unit.bind(MEMBER + CALL, Typed(self.types.function_type(node)))
 
     def on_index_signature(self, node: Node) -> None:
         written = self.types.read(node.child_by_field_name("type"))
         clause = next((part for part in parts(node) if part.type == "mapped_type_clause"), None)
         keys = clause and clause.child_by_field_name("type")
         if keys is not None and keys.type == "index_type_query" and _is_indexed_access(written):
-            self.extractor.bind(
-                SPREAD, Typed(self.types.read(keys.named_child(0)))
-            )  # `{ [K in keyof T]: T[K] }` is much like `T`.
+            # `{ [K in keyof T]: T[K] }` is much like `T`.
+            self.unit.bind(SPREAD, Typed(self.types.read(keys.named_child(0))))
         else:
-            self.extractor.bind(MEMBER + INDEX, Typed(written))
+            self.unit.bind(MEMBER + INDEX, Typed(written))
 
     def on_object_type(self, node: Node) -> None:
-        self.extractor.open_scope(ScopeKind.BLOCK, node)
+        self.unit.open_scope(ScopeKind.BLOCK, node)
 
     def on_object(self, node: Node) -> None:
         expected = self.contextual.take(node)
@@ -402,59 +377,57 @@ class MemberHandlers:
             return
         itself = self.types.object_type(node)
         given = self.declarer.receivers.pop(node.id, None)
-        self.extractor.open_scope(ScopeKind.BLOCK, node)
+        self.unit.open_scope(ScopeKind.BLOCK, node)
         receiver = given[0] if given else Either((expected or UNKNOWN, itself))
-        self._objects[self.extractor.scope] = _ObjectLiteral(
-            receiver, expected, self.declarer.qualifiers.pop(node.id, "")
-        )
+        self._objects[self.unit.scope] = _ObjectLiteral(receiver, expected, self.declarer.qualifiers.pop(node.id, ""))
         for member in node.named_children:
             if member.type == "shorthand_property_identifier":
-                self.extractor.bind(MEMBER + self.extractor.text(member), self.extractor.expression(member))
+                self.unit.bind(MEMBER + self.unit.text(member), self.unit.expression(member))
             elif member.type == "spread_element":
-                self.extractor.bind(SPREAD, self.extractor.expression(member.named_child(0)))
+                self.unit.bind(SPREAD, self.unit.expression(member.named_child(0)))
 
     def on_pair(self, node: Node) -> None:
         written, value = node.child_by_field_name("key"), node.child_by_field_name("value")
-        if written is None or value is None or self.extractor.scope not in self._objects:
+        if written is None or value is None or self.unit.scope not in self._objects:
             return
         name = self._member_name(written)
         receiver = self._prepare_property(value, name)
-        details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.extractor.scope].qualifier}
-        if self.declarer.name_value(value, SymbolKind.METHOD, node, written, **details):
-            self.declarer.receivers[(unwrapped(value) or value).id] = receiver
+        details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.unit.scope].qualifier}
+        if function := self.declarer.name_value(value, SymbolKind.METHOD, node, written, **details):
+            self.declarer.receivers[function.id] = receiver
         else:
-            self.extractor.bind(MEMBER + name, self.extractor.expression(value))
+            self.unit.bind(MEMBER + name, self.unit.expression(value))
 
     def _member_name(self, node: Node) -> str:
         """Return a member's name, escaped if it holds control characters, which ids and terminals do not take."""
-        name = unquoted(self.extractor.text(node))
+        name = unquoted(self.unit.text(node))
         return name if name.isprintable() and name else ascii(name)
 
     def _prepare_property(self, value: Node, name: str) -> ThisBinding:
         """Pass a property of an object literal its contextual type, and return what `this` is inside it."""
-        receiver, expected, _ = self._objects[self.extractor.scope]
+        receiver, expected, _ = self._objects[self.unit.scope]
         if expected is not None:
             self.contextual.expect(value, Member(expected, name))
-        return receiver, (self.extractor.scope, MEMBER)
+        return receiver, (self.unit.scope, MEMBER)
 
     def _owner_kind(self) -> SymbolKind | None:
         """Return the kind of the class, interface or alias whose own members the current scope holds."""
-        scope = self.extractor.scopes[self.extractor.scope]
+        scope = self.unit.scopes[self.unit.scope]
         if scope.owner == NONE:
             return None
-        owner = self.extractor.definitions[scope.owner]
+        owner = self.unit.definitions[scope.owner]
         in_alias = owner.kind is SymbolKind.TYPE_ALIAS and owner.scope == scope.parent
         return owner.kind if in_alias or scope.kind is ScopeKind.CLASS else None
 
     def _static_receiver(self) -> ThisBinding | None:
-        owner = self.extractor.scopes[self.extractor.scope].owner
-        return None if owner == NONE else (Defined(owner), (self.extractor.scope, STATIC_MEMBER))
+        owner = self.unit.scopes[self.unit.scope].owner
+        return None if owner == NONE else (Defined(owner), (self.unit.scope, STATIC_MEMBER))
 
     def _open_initializer(self, node: Node, index: int, receiver: ThisBinding | None) -> None:
-        self.extractor.open_scope(ScopeKind.BLOCK, node, index)
+        self.unit.open_scope(ScopeKind.BLOCK, node, index)
         if receiver is not None:
-            self.extractor.bind(THIS, receiver[0])
-            self.declarer.property_tables[self.extractor.scope] = receiver[1]
+            self.unit.bind(THIS, receiver[0])
+            self.declarer.property_tables[self.unit.scope] = receiver[1]
 
 
 def holds_code(value: Node | None) -> bool:
@@ -465,10 +438,8 @@ def _modifiers(node: Node) -> tuple[str, ...]:
     return tuple(child.type for child in node.children if not child.is_named and child.type in _MODIFIERS)
 
 
-def _declares_property(parameter: Node) -> bool:
-    return any(
-        child.type in ("accessibility_modifier", "readonly", "override_modifier") for child in parameter.children
-    )
+def _is_property(parameter: Node) -> bool:
+    return any(child.type in _PROPERTY_MODIFIERS for child in parameter.children)
 
 
 def _is_indexed_access(written: Expression) -> bool:

@@ -10,15 +10,7 @@ from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind, SymbolKind
 from ....core.patterns import regex
-from ...extraction.expressions import (
-    UNKNOWN,
-    Expression,
-    Imported,
-    Member,
-    Name,
-    Special,
-    Typed,
-)
+from ...extraction.expressions import SUPER, UNKNOWN, Expression, Imported, Member, Name, Special, Typed
 from ...extraction.extractor import Extractor, parts
 from ...extraction.facts import FILE_SCOPE, UNLISTED, WILDCARD, Facts
 from ...extraction.parsing import error_lines, parse
@@ -26,16 +18,9 @@ from ..spec import Language
 from .comments import declared_types
 from .definitions import Declarer, FunctionHandlers, MemberHandlers, TypeHandlers
 from .narrowing import Narrowing
-from .repairs import repaired
 from .syntax import ContextualTypes, ExpressionReader, TypeReader, loaded_module, unquoted, unwrapped
 from .variables import AssignmentHandlers, VariableHandlers, mark_module
-from .vocabulary import (
-    EXPORT,
-    IS_MODULE,
-    MODULE_VALUE,
-    REQUIRED,
-    Form,
-)
+from .vocabulary import EXPORT, IS_MODULE, MODULE_VALUE, REQUIRED, Form
 
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
 _ASSERTION = regex(r"assert|invariant|ok$")
@@ -43,6 +28,13 @@ _WRAPPED = regex(rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+[!(]function\(", re.DOTALL)
 _MINIFIED_BYTES = 20_000
 _MINIFIED_LINE_BYTES = 500
 _OUTLINE_DEPTH = 2
+
+_BLANKED = re.compile(
+    rb"(?<=export )type(?= \*)"  # export type * from "x"
+    rb"|(?:(?<=[<\t])|(?<=[, ] ))(?:in out|in|out)(?= [A-Z_]\w* ?[,>=e\n])"  # <in out T>
+)
+# Without semicolons, a signature that starts with `<` is taken for the type arguments of the line before.
+_UNSEPARATED = re.compile(rb"(?<=[\w>\])}/.`\"']\n)([ \t]*)[ \t](?=<(?:const )?[A-Z_\n])")
 
 
 class TypeScriptExtractor(Extractor):
@@ -67,7 +59,7 @@ class TypeScriptExtractor(Extractor):
     def parse(self) -> Tree:
         """Parse the source, or its repaired form if that has fewer lines in error."""
         tree = super().parse()
-        if not tree.root_node.has_error or (respelled := repaired(self.source, self.language.grammar)) == self.source:
+        if not tree.root_node.has_error or (respelled := _repaired(self.source, self.language.grammar)) == self.source:
             return tree
         return min(parse(self.language.grammar, respelled), tree, key=_lines_in_error)
 
@@ -105,36 +97,34 @@ class TypeScriptExtractor(Extractor):
 class ModuleHandlers:
     """Extracts ES imports and exports."""
 
-    extractor: Extractor
+    unit: Extractor
     expressions: ExpressionReader
     declarer: Declarer
 
     def on_import(self, node: Node) -> None:
-        mark_module(self.extractor)
+        mark_module(self.unit)
         clause = next(iter(parts(node)), node)
         source = node.child_by_field_name("source") or clause.child_by_field_name("source")
         if source is None:
             return
-        module = unquoted(self.extractor.text(source))
-        self.extractor.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
+        module = unquoted(self.unit.text(source))
+        self.unit.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
         for part in parts(clause):
             if part.type == "identifier":
                 name = REQUIRED if clause.type == "import_require_clause" else "default"
                 self._import(part, part, Imported(module, name))
             elif part.type == "namespace_import":
                 for alias in parts(part):
-                    self.extractor.claimed.add(alias.id)
-                    self.extractor.bind(self.extractor.text(alias), Imported(module))
+                    self.unit.claimed.add(alias.id)
+                    self.unit.bind(self.unit.text(alias), Imported(module))
             elif part.type == "named_imports":
                 for original, alias in self._specifiers(part):
-                    self._import(original, alias, Imported(module, unquoted(self.extractor.text(original))))
+                    self._import(original, alias, Imported(module, unquoted(self.unit.text(original))))
 
     def on_import_alias(self, node: Node) -> None:
         if len(inside := parts(node)) == 2:
-            self.extractor.claimed.add(inside[0].id)
-            self.extractor.bind(
-                self.extractor.text(inside[0]), Special(Form.ALIAS, (self.extractor.expression(inside[1]),))
-            )
+            self.unit.claimed.add(inside[0].id)
+            self.unit.bind(self.unit.text(inside[0]), Special(Form.ALIAS, (self.unit.expression(inside[1]),)))
 
     def on_ambient(self, node: Node) -> None:
         for inner in parts(node):
@@ -142,57 +132,57 @@ class ModuleHandlers:
 
     def on_export(self, node: Node) -> None:
         field = node.child_by_field_name
-        if self.extractor.scope == FILE_SCOPE:
-            mark_module(self.extractor)
+        if self.unit.scope == FILE_SCOPE:
+            mark_module(self.unit)
         keywords = {child.type: child for child in node.children}
         if declaration := field("declaration"):
             self.declarer.statements[declaration.id] = node
             for name in self._declared_names(declaration):
-                self.extractor.bind(EXPORT + ("default" if "default" in keywords else name), Name(name))
+                self.unit.bind(EXPORT + ("default" if "default" in keywords else name), Name(name))
         elif source := field("source"):
             self._export_from(node, source, keywords)
         elif clause := keywords.get("export_clause"):
             for original, alias in self._specifiers(clause):
-                self.extractor.bind(EXPORT + unquoted(self.extractor.text(alias)), Name(self.extractor.text(original)))
+                self.unit.bind(EXPORT + unquoted(self.unit.text(alias)), Name(self.unit.text(original)))
         elif keyword := keywords.get("default") or keywords.get("="):
             key = EXPORT + "default" if keyword.type == "default" else MODULE_VALUE
             for value in parts(node)[-1:]:
                 if not self.declarer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
-                    self.extractor.bind(key, self.extractor.expression(value))
+                    self.unit.bind(key, self.unit.expression(value))
 
     def _export_from(self, node: Node, source: Node, keywords: dict[str, Node]) -> None:
-        module = unquoted(self.extractor.text(source))
-        self.extractor.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
+        module = unquoted(self.unit.text(source))
+        self.unit.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
         if "*" in keywords:
-            self.extractor.bind(WILDCARD, Imported(module))
+            self.unit.bind(WILDCARD, Imported(module))
         for alias in (keywords["namespace_export"].children if "namespace_export" in keywords else [])[-1:]:
-            self.extractor.claimed.add(alias.id)
-            self.extractor.bind(EXPORT + unquoted(self.extractor.text(alias)), Imported(module))
+            self.unit.claimed.add(alias.id)
+            self.unit.bind(EXPORT + unquoted(self.unit.text(alias)), Imported(module))
         for original, alias in self._specifiers(keywords.get("export_clause")):
-            self._import(original, alias, Imported(module, unquoted(self.extractor.text(original))), EXPORT)
+            self._import(original, alias, Imported(module, unquoted(self.unit.text(original))), EXPORT)
 
     def _import(self, original: Node, alias: Node, imported: Imported, prefix: str = "") -> None:
-        self.extractor.claimed.update((original.id, alias.id))
-        self.extractor.bind(prefix + unquoted(self.extractor.text(alias)), imported)
-        self.extractor.add_site(EdgeKind.IMPORTS, original, original, imported)
+        self.unit.claimed.update((original.id, alias.id))
+        self.unit.bind(prefix + unquoted(self.unit.text(alias)), imported)
+        self.unit.add_site(EdgeKind.IMPORTS, original, original, imported)
 
     def _specifiers(self, clause: Node | None) -> Iterator[tuple[Node, Node]]:
         for specifier in parts(clause):
             if original := specifier.child_by_field_name("name"):
                 alias = specifier.child_by_field_name("alias") or original
-                self.extractor.claimed.update((original.id, alias.id))
+                self.unit.claimed.update((original.id, alias.id))
                 yield original, alias
 
     def _declared_names(self, declaration: Node) -> Iterator[str]:
         if name := declaration.child_by_field_name("name"):
-            yield self.extractor.text(name).partition(".")[0]
+            yield self.unit.text(name).partition(".")[0]
         elif declaration.type == "import_alias":
-            yield self.extractor.text(declaration.named_child(0))
+            yield self.unit.text(declaration.named_child(0))
         else:
             for part in parts(declaration):
                 if part.type == "variable_declarator":
                     names = self.expressions.destructure(part.child_by_field_name("name"), UNKNOWN)
-                    yield from (self.extractor.text(name) for name, _ in names)
+                    yield from (self.unit.text(name) for name, _ in names)
                 elif declaration.type == "ambient_declaration":
                     yield from self._declared_names(part)
 
@@ -201,7 +191,7 @@ class ModuleHandlers:
 class SiteHandlers:
     """Extracts calls, JSX elements and references."""
 
-    extractor: Extractor
+    unit: Extractor
     types: TypeReader
     narrowing: Narrowing
     contextual: ContextualTypes
@@ -209,9 +199,9 @@ class SiteHandlers:
 
     def on_call(self, node: Node) -> None:
         callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-        if loaded := loaded_module(self.extractor, node):
-            mark_module(self.extractor)
-            self.extractor.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
+        if loaded := loaded_module(self.unit, node):
+            mark_module(self.unit)
+            self.unit.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
             return
         while callee is not None and callee.type in ("await_expression", "unary_expression"):
             callee = callee.named_child(0)  # The grammar binds these too tightly before type arguments.
@@ -234,19 +224,19 @@ class SiteHandlers:
         tag = node.child_by_field_name("name")
         if tag is None:
             return
-        if tag.type != "member_expression" and not self.extractor.text(tag)[:1].isupper():
-            self.extractor.claimed.add(tag.id)
+        if tag.type != "member_expression" and not self.unit.text(tag)[:1].isupper():
+            self.unit.claimed.add(tag.id)
             return
         self._add_call(EdgeKind.CALLS, node, tag, [])
-        properties = Special(Form.ARGUMENT, (self.extractor.result_of(node),), "0")
+        properties = Special(Form.ARGUMENT, (self.unit.result_of(node),), "0")
         for attribute in node.children_by_field_name("attribute"):
             if attribute.type == "jsx_attribute" and len(inside := parts(attribute)) == 2:
-                self.contextual.expect(inside[1], Member(properties, self.extractor.text(inside[0])))
+                self.contextual.expect(inside[1], Member(properties, self.unit.text(inside[0])))
 
     def on_closing_element(self, node: Node) -> None:
         tag = node.child_by_field_name("name")
         while tag is not None:
-            self.extractor.claimed.add(tag.id)
+            self.unit.claimed.add(tag.id)
             tag = tag.child_by_field_name("object")
 
     def on_member(self, node: Node) -> None:
@@ -254,47 +244,40 @@ class SiteHandlers:
         name = node.child_by_field_name("name" if is_type else "property")
         if name is None:
             return
-        if node.id not in self.extractor.claimed and name.id not in self.extractor.claimed:
+        if node.id not in self.unit.claimed and name.id not in self.unit.claimed:
             self._add_use(name, self.types.read(node) if is_type else self._target(node), is_type)
-        self.extractor.claimed.add(name.id)
+        self.unit.claimed.add(name.id)
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.extractor.claimed and not self.extractor.is_local_variable(
-            name := self.extractor.text(node)
-        ):
+        if node.id not in self.unit.claimed and not self.unit.is_local_variable(name := self.unit.text(node)):
             self._add_use(node, Name(name), node.type == "type_identifier")
 
     def _add_use(self, name: Node, target: Expression, is_type: bool) -> None:
         if is_type:
-            if type(target) is not Name or not self.extractor.is_local_variable(target.name):
-                self.extractor.add_site(EdgeKind.REFERENCES, name, name, Typed(target))
+            if type(target) is not Name or not self.unit.is_local_variable(target.name):
+                self.unit.add_site(EdgeKind.REFERENCES, name, name, Typed(target))
         elif type(target) is Imported:
-            self.extractor.add_site(EdgeKind.IMPORTS, name, name, target)
+            self.unit.add_site(EdgeKind.IMPORTS, name, name, target)
         else:
-            self.extractor.add_reference(name, target)
+            self.unit.add_reference(name, target)
 
     def _add_call(self, kind: EdgeKind, node: Node, callee: Node | None, passed: list[Node]) -> str:
         """Record a call or a construction, and return the called name."""
         inner = unwrapped(callee)
         if inner is None:
             return ""
-        self.extractor.claimed.add(inner.id)
+        self.unit.claimed.add(inner.id)
         name = inner.child_by_field_name("property") or inner
-        target = (
-            self._target(callee or inner)
-            if inner.type != "super"
-            else Member(self.extractor.expression(inner), "constructor")
-        )
-        self.extractor.add_site(
-            kind, node, name, target, map(self.extractor.expression, passed), (), self.types.arguments(node)
-        )
+        is_super = inner.type == "super"
+        target = Member(SUPER, "constructor") if is_super else self._target(callee or inner)
+        self.unit.add_site(kind, node, name, target, map(self.unit.expression, passed), (), self.types.arguments(node))
         for position, argument in enumerate(passed):
-            self.contextual.expect(argument, Special(Form.ARGUMENT, (self.extractor.result_of(node),), str(position)))
-        return "" if name.named_child_count else self.extractor.text(name)
+            self.contextual.expect(argument, Special(Form.ARGUMENT, (self.unit.result_of(node),), str(position)))
+        return "" if name.named_child_count else self.unit.text(name)
 
     def _target(self, node: Node) -> Expression:
         """Read the name that `node` spells, without the narrowing of its value."""
-        target = self.extractor.expression(node)
+        target = self.unit.expression(node)
         while node.type in ("identifier", "member_expression") and isinstance(target, Special):
             target = target.operands[0] if target.operands else UNKNOWN
         return target
@@ -310,6 +293,24 @@ def _is_minified(source: bytes) -> bool:
         return False
     long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE_BYTES]
     return sum(len(line) for line in long_lines if line.count(b"(") > len(line) // 200) > len(source) // 2
+
+
+def _repaired(source: bytes, grammar: str) -> bytes:
+    """Respell, at the same byte offsets, the valid code that the grammar cannot read."""
+    source = _BLANKED.sub(lambda found: b" " * len(found[0]), source)
+    return source if grammar == "tsx" else _UNSEPARATED.sub(_separated, source)
+
+
+def _separated(found: re.Match[bytes]) -> bytes:
+    """Insert a semicolon, unless the code before it, comments aside, ends in an arrow, a bracket or a separator."""
+    source, end = found.string, found.start()
+    near = max(end - 4_000, 0)
+    if source.endswith(b"*/\n", 0, end):
+        end = max(source.rfind(b"/*", near, end), near)
+    before = source[max(end - 200, 0) : end].rstrip()
+    if (line := before.rpartition(b"\n"))[2].lstrip().startswith(b"//"):
+        before = line[0].rstrip()
+    return found[0] if before.endswith((b"=>", b"{", b";", b",", b"(", b":", b"=")) else found[1] + b";"
 
 
 EXTRACTOR = TypeScriptExtractor

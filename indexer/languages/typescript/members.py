@@ -27,7 +27,7 @@ from ...linking.values import (
 )
 from .lookup import MOST_BINDINGS, ScopeResolver
 from .values import Extended, Record, Shape, Tag, is_array, key_of
-from .vocabulary import BASE, CALL, GETTER, INDEX, MEMBER, PROTOTYPE, SETTER, SPREAD, STATIC_MEMBER, THIS
+from .vocabulary import BASE, CALL, INDEX, MEMBER, PROTOTYPE, SPREAD, STATIC_MEMBER, THIS, Modifier
 
 _ON_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "toLocaleString", "isPrototypeOf"})
 _ITERATORS = ("[Symbol.iterator]", "[Symbol.asyncIterator]")
@@ -116,9 +116,9 @@ class MemberResolver(ScopeResolver):
         entity = entity_of(denoted)
         if entity is None or entity.kind is not SymbolKind.METHOD:
             return super().held(denoted)
-        if entity.has(GETTER):
+        if entity.has(Modifier.GETTER):
             return self.returned_by(denoted)
-        return () if entity.has(SETTER) else (denoted,)
+        return () if entity.has(Modifier.SETTER) else (denoted,)
 
     @remembered
     def contents(self, variable: Entity) -> Values:

@@ -1,15 +1,17 @@
-"""From a module specifier to a file of the repository, the way TypeScript, Node and bundlers look for one."""
+"""Resolves a module specifier to a file as TypeScript, Node and bundlers do, by package.json and tsconfig.json."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ....core.patterns import regex
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import remembered
 from ...linking.project import Project
-from .manifests import listed_folders, mapped, read_object, strings, table
 
 # Code comes before its declarations, because calls should lead to bodies.
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
@@ -27,6 +29,12 @@ _DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
 _BUILD_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "es", "cjs", "types", "modern", "legacy"})
 _PACKAGE = "package.json"
 
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = regex(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = regex(rf"({_STRING})|,(?=\s*+[\]}}])")
+_LISTED_FOLDER = regex(r"""^[ \t]*-[ \t]*["']?([^"'#\s]+)|["']([^"'\s]+)["'][ \t]*[,\]]""", re.MULTILINE)
+_DEEPEST_CONDITION = 8
+
 
 class ModuleFinder:
     def __init__(self, project: Project) -> None:
@@ -35,7 +43,7 @@ class ModuleFinder:
 
     @remembered
     def find(self, specifier: str, folder: str) -> str | None:
-        """None for what is not in the repository."""
+        """Return the file that `specifier` names in `folder`, or None if it is not in the repository."""
         specifier = specifier.partition("?")[0]
         if specifier.startswith(("./", "../")) or specifier in (".", ".."):
             path = join(folder, specifier)
@@ -72,7 +80,7 @@ class ModuleFinder:
         return self._source_of(folder, entries) or self._file(_inside(folder, "index"))
 
     def _source_of(self, package: str, targets: Iterable[str]) -> str | None:
-        """A manifest names built files, which are seldom tracked. Their sources are."""
+        """Return the source of the first of `targets` that has one. Manifests name built files, seldom tracked."""
         for target in targets:
             for relative in self._before_building(package, join("", target) or ""):
                 path = _inside(package, relative)
@@ -98,7 +106,7 @@ class ModuleFinder:
 
     @remembered
     def _configs_in(self, folder: str) -> tuple[str, ...]:
-        """With those beside it that it refers to: a `tsconfig.app.json` often holds the paths."""
+        """Return the folder's config and those that it refers to: a `tsconfig.app.json` often holds the paths."""
         config = self._existing(_inside(folder, name) for name in ("tsconfig.json", "jsconfig.json"))
         if config is None:
             return ()
@@ -107,7 +115,7 @@ class ModuleFinder:
 
     @remembered
     def _option(self, config: str, name: str) -> tuple[Any, str] | None:
-        """A compiler option, with the folder of the file that sets it."""
+        """Return a compiler option, with the folder of the file that sets it."""
         manifest, folder = self._manifest(config), config.rpartition("/")[0]
         if name in (options := table(manifest.get("compilerOptions"))):
             return options[name], folder
@@ -132,7 +140,7 @@ class ModuleFinder:
         targets = mapped(table(paths), specifier)
         if isinstance(base, str):
             folder = base_folder
-            targets = [one if one.startswith("${") else f"{base}/{one}" for one in (*targets, specifier)]
+            targets = [target if target.startswith("${") else f"{base}/{target}" for target in (*targets, specifier)]
         for target in targets:
             from_config = target.removeprefix("${configDir}")
             path = join(folder if from_config == target else config.rpartition("/")[0], from_config)
@@ -158,7 +166,7 @@ class ModuleFinder:
         return found or self._at(plain) or self._source_of(package, (subpath, f"src/{subpath or 'index'}"))
 
     def _package(self, name: str, above: list[str]) -> str | None:
-        """The folder of the importer's own package, of one that it links to, or of another in its workspace."""
+        """Find the folder of a package: the importer's own, one that it links to, or another in its workspace."""
         for folder in above:
             manifest = self._manifest(_inside(folder, _PACKAGE))
             if manifest.get("name") == name:
@@ -168,12 +176,12 @@ class ModuleFinder:
                 if protocol in ("file", "link", "portal"):
                     return join(folder, linked)
             if namesakes := self._workspace(folder).get(name):
-                return max(namesakes, key=lambda one: shared_folders(f"{one}/", f"{above[0]}/"))
+                return max(namesakes, key=lambda package: shared_folders(f"{package}/", f"{above[0]}/"))
         return None
 
     @remembered
     def _workspace(self, root: str) -> dict[str, list[str]]:
-        """The folders of its packages, by their names."""
+        """Return the folders of the packages in the workspace at `root`, by name."""
         patterns = [
             *strings(self._manifest(_inside(root, _PACKAGE)).get("workspaces")),
             *strings(self._manifest(_inside(root, "lerna.json")).get("packages")),
@@ -192,13 +200,13 @@ class ModuleFinder:
 
 
 def declarations_of(path: str) -> str | None:
-    """Where the types of a JavaScript file may stand."""
+    """Return the path at which the type declarations of a JavaScript file may stand."""
     stem, _, suffix = path.rpartition(".")
     return f"{stem}.d.{suffix.replace('js', 'ts')}" if suffix in ("js", "mjs", "cjs") else None
 
 
 def _matches(folder: str, patterns: list[str]) -> bool:
-    """One `*` stays inside a folder's name."""
+    """Return whether a folder matches one of the globs. A single `*` does not cross a slash."""
     fitting = (pattern for pattern in patterns if "**" in pattern or pattern.count("/") == folder.count("/"))
     return any(fnmatchcase(folder, pattern.replace("**/", "*")) for pattern in fitting)
 
@@ -211,3 +219,42 @@ def _split_package(specifier: str) -> tuple[str, str]:
 
 def _inside(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
+
+
+def read_object(text: str | None) -> dict[str, Any]:
+    """Parse a JSON object that may have comments and trailing commas. Return `{}` for anything else."""
+    plain = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text or ""))
+    try:
+        return table(json.loads(plain, strict=False))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: Any, depth: int = _DEEPEST_CONDITION) -> Iterator[str]:
+    """Yield every string in a JSON value, in order. Any branch of a conditional export may lead to the source."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list) and depth:
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings(inner, depth - 1)
+
+
+def listed_folders(workspace_yaml: str | None) -> list[str]:
+    """Return the folder patterns in a pnpm-workspace.yaml."""
+    return [block or inline for block, inline in _LISTED_FOLDER.findall(workspace_yaml or "")]
+
+
+def mapped(patterns: Mapping[str, Any], specifier: str) -> list[str]:
+    """Map a specifier through `paths`, `exports` or `imports`. An exact key wins, then the longest prefix of a `*`."""
+    if specifier in patterns:
+        return list(strings(patterns[specifier]))
+    for pattern in sorted(patterns, key=lambda pattern: -pattern.find("*")):
+        before, star, after = pattern.partition("*")
+        rest = specifier.removeprefix(before)
+        if star and specifier.startswith(before) and rest.endswith(after):
+            return [target.replace("*", rest.removesuffix(after)) for target in strings(patterns[pattern])]
+    return []

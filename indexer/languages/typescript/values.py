@@ -7,7 +7,7 @@ from typing import TypeGuard
 from ...extraction.expressions import Special
 from ...linking.files import Entity, File, Place
 from ...linking.values import Generic, Instance, Own, Value
-from .vocabulary import KEPT_UNDER
+from .vocabulary import Modifier
 
 
 class Shape(Generic, frozen=True):
@@ -52,5 +52,9 @@ def is_array(value: Value) -> TypeGuard[Instance]:
 
 def key_of(entity: Entity) -> str:
     """The name under which its scope keeps it."""
-    keys = (trait.removeprefix(KEPT_UNDER) for trait in entity.definition.traits if trait.startswith(KEPT_UNDER))
+    keys = (
+        trait.removeprefix(Modifier.BOUND_AS)
+        for trait in entity.definition.traits
+        if trait.startswith(Modifier.BOUND_AS)
+    )
     return next(keys, entity.name)

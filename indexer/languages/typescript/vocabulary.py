@@ -1,8 +1,6 @@
-"""The words that extraction leaves in the facts for the resolver."""
+"""The forms, traits and binding names that the extractor writes into the facts and the resolver reads."""
 
 from __future__ import annotations
-
-from enum import StrEnum
 
 from ...extraction.expressions import Builtin, Expression
 
@@ -11,12 +9,12 @@ NUMBER = Builtin("Number")
 BOOLEAN = Builtin("Boolean")
 PRIMITIVES: dict[str, Expression] = {"string": STRING, "number": NUMBER, "boolean": BOOLEAN}
 
-# Prefixes of the names under which a scope keeps what is not a variable, so that no bare name finds it.
+# Prefixes of the names under which a scope binds what is not a variable, so that no bare name finds it.
 MEMBER = "."
 STATIC_MEMBER = "::"
 EXPORT = "<export>"
 
-# Whole names of that kind. What is assigned to a path is kept under the path: `Shop.prototype.open`.
+# Whole names of that kind. What is assigned to a path is bound under the path: `Shop.prototype.open`.
 IS_MODULE = "<module>"
 IS_ASYNC = "<async>"
 MODULE_VALUE = "<module.exports>"
@@ -31,21 +29,22 @@ BASE = "<base>"
 PROTOTYPE = "prototype"
 
 REQUIRED = "<require>"
-"""In place of an imported name: whatever `require` yields."""
-
-# Traits. Most are the keyword itself.
-STATIC = "static"
-ASYNC = "async"
-GENERATOR = "*"
-GETTER = "get"
-SETTER = "set"
-SIGNATURE = "signature"
-"""A method of an interface or an object type."""
-KEPT_UNDER = "key="
-"""Followed by the name that a definition is bound to, when that is not its own."""
+"""The imported name that stands for whatever `require` returns."""
 
 
-class Form(StrEnum):
+class Modifier:
+    """The values in `Definition.traits`. Most are the keyword itself."""
+
+    STATIC = "static"
+    ASYNC = "async"
+    GENERATOR = "*"
+    GETTER = "get"
+    SETTER = "set"
+    SIGNATURE = "signature"  # a method of an interface or an object type
+    BOUND_AS = "key="  # followed by the name that the definition is bound to, when that is not its own
+
+
+class Form:
     """The forms of `Special`, each with its operands."""
 
     OBJECT = "object"  # its scope, then the type parameters around it
