@@ -86,6 +86,10 @@ def join(folder: str, relative: str) -> str | None:
     return "/".join(parts)
 
 
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
 def shared_folders(first: str, second: str) -> int:
     """How near two paths are: the number of leading folders that they share."""
     pairs = list(zip(first.split("/")[:-1], second.split("/")[:-1], strict=False))
