@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...extraction.facts import FILE_SCOPE
 from ...linking.files import File, Place
 from ...linking.memo import remembered
 from ...linking.values import Module, Role, Values
+from ..scoped.names import ScopedModules
 from ..scoped.paths import file_beside, files_ending_in
-from ..scoped.resolve import ScopedResolver
+from ..scoped.resolve import SCOPED_PARTS
 
 
-class BashResolver(ScopedResolver):
-    overloading = False
-    implicit_receiver = False
-    methods_apart = True
-
+class BashModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         return file_beside(self.project, file.path, module) or files_ending_in(self.project, module.lstrip("./"))
 
@@ -41,4 +40,4 @@ class BashResolver(ScopedResolver):
         return frozenset(seen)
 
 
-RESOLVER = BashResolver
+PARTS = replace(SCOPED_PARTS, modules=BashModules)

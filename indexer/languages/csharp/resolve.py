@@ -1,8 +1,10 @@
 """C#'s global usings and extension methods."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from msgspec import structs
 
@@ -12,37 +14,19 @@ from ...linking.files import Entity, File, Place
 from ...linking.layout import folders_above
 from ...linking.memo import remembered
 from ...linking.values import Foreign, Role, Value, Values
-from ..scoped.names import scopes_around
-from ..scoped.resolve import ScopedResolver
+from ..scoped.members import ScopedMembers
+from ..scoped.names import ScopedModules, scopes_around
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls
 from ..scoped.words import EXTENSION
 from .extract import GLOBAL_USING
 
 
-class CSharpResolver(ScopedResolver):
+class CSharpModules(ScopedModules):
     nested_namespaces = True
-
-    def members(self, owner: Value, name: str, role: Role) -> Values:
-        return () if owner == Foreign("dynamic") else super().members(owner, name, role)
 
     def wildcards(self, place: Place) -> list[str]:
         shared = self._global_usings(self._project_folder(place.file)) if place.scope == FILE_SCOPE else ()
         return [*super().wildcards(place), *shared]
-
-    def extensions(self, name: str, place: Place) -> Iterable[Entity]:
-        methods = {
-            owner: extending
-            for owner, group in self.by_owner(name).items()
-            if (extending := [one for one in group if one.has(EXTENSION)])
-        }
-        if not methods:
-            return ()
-        used = (path for index in scopes_around(place) for path in self.wildcards(Place(place.file, index)))
-        seen = {"", *self.namespaces_around(place), *used}
-        return [one for owner, group in methods.items() if {owner, owner.rpartition(".")[0]} & seen for one in group]
-
-    def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
-        as_static = structs.replace(site, arguments=(UNKNOWN, *site.arguments), keywords=("", *site.keywords))
-        return self.choose(functions, file, as_static)
 
     @remembered
     def _global_usings(self, folder: str) -> tuple[str, ...]:
@@ -55,4 +39,29 @@ class CSharpResolver(ScopedResolver):
         return next((up for up in folders if any(path.endswith(".csproj") for path in self.project.paths_in(up))), "")
 
 
-RESOLVER = CSharpResolver
+class CSharpMembers(ScopedMembers):
+    def find(self, owner: Value, name: str, role: Role) -> Values:
+        return () if owner == Foreign("dynamic") else super().find(owner, name, role)
+
+
+class CSharpCalls(ScopedCalls):
+    modules: ScopedModules
+
+    def extensions(self, name: str, place: Place) -> Iterable[Entity]:
+        methods = {
+            owner: extending
+            for owner, group in self.modules.by_owner(name).items()
+            if (extending := [one for one in group if one.has(EXTENSION)])
+        }
+        if not methods:
+            return ()
+        used = (path for index in scopes_around(place) for path in self.modules.wildcards(Place(place.file, index)))
+        seen = {"", *self.modules.namespaces_around(place), *used}
+        return [one for owner, group in methods.items() if {owner, owner.rpartition(".")[0]} & seen for one in group]
+
+    def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
+        as_static = structs.replace(site, arguments=(UNKNOWN, *site.arguments), keywords=("", *site.keywords))
+        return self.overloads.choose(functions, file, as_static)
+
+
+PARTS = replace(SCOPED_PARTS, modules=CSharpModules, members=CSharpMembers, calls=CSharpCalls)

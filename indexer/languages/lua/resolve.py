@@ -1,32 +1,28 @@
 """Lua's modules and tables. A variable at the top of a file stands for the table that it holds."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import Defined
-from ...extraction.facts import FILE_SCOPE, RETURNED, Binding
-from ...linking.calls import is_function
-from ...linking.classes import OUTSIDE
+from ...extraction.facts import FILE_SCOPE, RETURNED
 from ...linking.files import Entity, File, Place
 from ...linking.flow import reaching
 from ...linking.memo import remembered
-from ...linking.values import Foreign, Module, Outside, Role, Value, Values, union
-from ..scoped.names import first
+from ...linking.values import OUTSIDE, Foreign, Module, Outside, Role, Value, Values, is_function, union
+from ..scoped.members import ScopedMembers
+from ..scoped.names import ScopedEvaluator, ScopedModules, ScopedNames, first
 from ..scoped.paths import files_ending_in
-from ..scoped.resolve import ScopedResolver
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls
 from ..scoped.words import PRIVATE
 from .extract import NIL
 
 _SOURCES = ("/lua/", "/src/", "/lib/")
 
 
-class LuaResolver(ScopedResolver):
-    overloading = False
-    implicit_receiver = False
-    infers_returns = True
-
+class LuaModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         """From the root, or from a folder that search paths commonly name."""
         stem = module.replace(".", "/")
@@ -36,58 +32,74 @@ class LuaResolver(ScopedResolver):
         usual = (one for one, root in roots.items() if file.path.startswith(root) or f"/{root}".endswith(_SOURCES))
         return tuple(usual) or (Outside(module),)
 
+    def in_file(self, file: File, path: str) -> Values:
+        """A variable stays itself whatever is assigned to it later. A function that is replaced is no longer known."""
+        bindings = self.project.bindings(file, FILE_SCOPE, path)
+        defined = self.names.values_of(file, [one for one in bindings if isinstance(one.value, Defined)])
+        return defined if defined and not any(map(is_function, defined)) else self.names.values_of(file, bindings)
+
+    def in_global_table(self, table: str, name: str) -> Values:
+        return tuple(one for one in self.defined_in(table, name) if not one.has(PRIVATE))
+
+
+class LuaNames(ScopedNames):
+    modules: LuaModules
+    null = NIL
+
     def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
         file, index, at = place.file, place.scope, place.at
         every = self.project.bindings(file, index, name)
         if index == FILE_SCOPE:
-            return self._member(file, name) if every else self._global("", name) or None
-        return self.bound(file, every) if reaching(every, at) else None
+            return self.modules.in_file(file, name) if every else self.modules.in_global_table("", name) or None
+        return self.values_of(file, every) if reaching(every, at) else None
 
-    def bound(self, file: File, bindings: Sequence[Binding]) -> Values:
-        return super().bound(file, [one for one in bindings if one.value != NIL])
 
-    def member_of(self, owner: Value, name: str, place: Place, role: Role) -> Values:
-        if isinstance(owner, Outside):
-            return self._global(owner.name, name) or (Outside(f"{owner.name}.{name}"),)
-        return self.members(owner, name, role)
+class LuaMembers(ScopedMembers):
+    modules: LuaModules
 
     @remembered
-    def members(self, owner: Value, name: str, role: Role) -> Values:
+    def find(self, owner: Value, name: str, role: Role) -> Values:
         if isinstance(owner, Module) and (file := self.project.file(owner.path)):
-            returned = self.kept_in(file, FILE_SCOPE, RETURNED)
-            return self._member(file, f"{RETURNED}.{name}") or union(self.members(one, name, role) for one in returned)
+            returned = self.names.bound_to(file, FILE_SCOPE, RETURNED)
+            return self.modules.in_file(file, f"{RETURNED}.{name}") or union(
+                self.find(one, name, role) for one in returned
+            )
         if isinstance(owner, Entity):
             path = owner.definition.qualified
-            own = first(self._member(owner.file, f"{table}.{name}") for table in (path, f"{RETURNED}.{path}"))
-            own = own or (() if owner.has(PRIVATE) else self._global(path, name))
-            held = () if own or is_function(owner) else self.contents(owner)
-            return own or union(self.members(one, name, role) for one in held)
+            own = first(self.modules.in_file(owner.file, f"{table}.{name}") for table in (path, f"{RETURNED}.{path}"))
+            own = own or (() if owner.has(PRIVATE) else self.modules.in_global_table(path, name))
+            held = () if own or is_function(owner) else self.evaluator.contents(owner)
+            return own or union(self.find(one, name, role) for one in held)
         return OUTSIDE if isinstance(owner, Foreign | Outside) else ()
 
-    def held(self, denoted: Value) -> Values:
-        return (denoted,)
 
+class LuaCalls(ScopedCalls):
     def called(self, denoted: Value) -> Values:
         return self._functions_in(denoted) or (denoted,)
 
     @remembered
     def _functions_in(self, holder: Value) -> Values:
         if isinstance(holder, Module) and (file := self.project.file(holder.path)):
-            held = self.kept_in(file, FILE_SCOPE, RETURNED)
+            held = self.names.bound_to(file, FILE_SCOPE, RETURNED)
         elif isinstance(holder, Entity) and holder.kind is SymbolKind.CONSTANT:
-            held = self.contents(holder)
+            held = self.evaluator.contents(holder)
         else:
             return (holder,) if is_function(holder) else ()
         return union(map(self._functions_in, held))
 
-    def _member(self, file: File, path: str) -> Values:
-        """A variable stays itself whatever is assigned to it later. A function that is replaced is no longer known."""
-        bindings = self.project.bindings(file, FILE_SCOPE, path)
-        defined = self.bound(file, [one for one in bindings if isinstance(one.value, Defined)])
-        return defined if defined and not any(map(is_function, defined)) else self.bound(file, bindings)
 
-    def _global(self, table: str, name: str) -> Values:
-        return tuple(one for one in self.defined_in(table, name) if not one.has(PRIVATE))
+class LuaEvaluator(ScopedEvaluator):
+    modules: LuaModules
+
+    def member_of(self, owner: Value, name: str, place: Place, role: Role) -> Values:
+        if isinstance(owner, Outside):
+            return self.modules.in_global_table(owner.name, name) or (Outside(f"{owner.name}.{name}"),)
+        return self.members.find(owner, name, role)
+
+    def held(self, denoted: Value) -> Values:
+        return (denoted,)
 
 
-RESOLVER = LuaResolver
+PARTS = replace(
+    SCOPED_PARTS, modules=LuaModules, names=LuaNames, members=LuaMembers, calls=LuaCalls, evaluator=LuaEvaluator
+)

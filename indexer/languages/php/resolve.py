@@ -2,38 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from ...extraction.expressions import Builtin
-from ...extraction.facts import Binding
 from ...linking.files import File
 from ...linking.values import Foreign, Role, Value, Values
+from ..scoped.members import ScopedMembers
+from ..scoped.names import ScopedModules, ScopedNames
 from ..scoped.paths import file_beside
-from ..scoped.resolve import ScopedResolver
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls
 
-_NULL = Builtin("null")
 _NO_CLASS = (Foreign("mixed"), Foreign("object"))
 
 
-class PhpResolver(ScopedResolver):
-    overloading = False
-    methods_apart = True
-    implicit_receiver = False
-    typed_variables = False
-    inherits_constructors = True
-    constructor_name = "__construct"
-
+class PhpModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         return file_beside(self.project, file.path, module)
 
     def unbound(self, name: str, file: File, role: Role) -> Values:
         return () if name.startswith("$") else super().unbound(name, file, role)
 
-    def bound(self, file: File, bindings: Sequence[Binding]) -> Values:
-        return super().bound(file, [one for one in bindings if one.value != _NULL])
 
-    def members(self, owner: Value, name: str, role: Role) -> Values:
-        return () if owner in _NO_CLASS else super().members(owner, name, role)
+class PhpNames(ScopedNames):
+    typed_variables = False
+    null = Builtin("null")
 
 
-RESOLVER = PhpResolver
+class PhpMembers(ScopedMembers):
+    def find(self, owner: Value, name: str, role: Role) -> Values:
+        return () if owner in _NO_CLASS else super().find(owner, name, role)
+
+
+class PhpCalls(ScopedCalls):
+    inherits_constructors = True
+
+
+PARTS = replace(SCOPED_PARTS, modules=PhpModules, names=PhpNames, members=PhpMembers, calls=PhpCalls)

@@ -7,20 +7,12 @@ from collections.abc import Sequence
 from ...extraction.expressions import Expression, Special, Typed
 from ...extraction.facts import CLASS_SCOPE, FILE_SCOPE, FUNCTION_SCOPE, WILDCARD, Binding
 from ...languages.spec import Language
-from ...linking.calls import is_function
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
+from ...linking.parts.modules import BaseModules
+from ...linking.parts.names import BaseNames
 from ...linking.project import Project
-from ...linking.resolver import Resolver
-from ...linking.values import (
-    AS_TYPE,
-    AS_VALUE,
-    Module,
-    Outside,
-    Role,
-    Values,
-    union_of,
-)
+from ...linking.values import AS_TYPE, AS_VALUE, Module, Outside, Role, Values, is_function, union_of
 from .annotations import NONE_VALUE
 from .modules import ModuleFinder
 from .statements import EXPORTED
@@ -33,12 +25,8 @@ _MODELLED_MODULES = frozenset(
 )
 
 
-class PythonNames(Resolver):
-    types_apart = False
-
-    def __init__(self, project: Project, language: Language) -> None:
-        super().__init__(project, language)
-        self._modules = ModuleFinder(project)
+class PythonNames(BaseNames):
+    """Python's scopes, in which a method does not see the names of its class."""
 
     def lookup(self, name: str, place: Place, role: Role) -> Values:
         """Takes the shortest way to a name that is bound once, as most are."""
@@ -62,30 +50,6 @@ class PythonNames(Resolver):
     def _global(self, name: str, file: File) -> Values:
         return super().lookup(name, Place(file, FILE_SCOPE), AS_VALUE)
 
-    def imported(self, module: str, name: str, file: File) -> Values:
-        path = self._modules.find(module, file.path.rpartition("/")[0])
-        if path is None:
-            return self.outside(f"{module}.{name}") if name else (Outside(module),)
-        if name and path == file.path:  # A package's `from . import module`.
-            return self._submodule(path, name) or ()
-        return (self.in_module(Module(path), name, AS_VALUE) or ()) if name else (Module(path),)
-
-    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
-        file = self.project.file(module.path)
-        found = file and (self.in_scope(file, FILE_SCOPE, name, role) or self._from_wildcards(file, name))
-        return found or self._submodule(module.path, name)
-
-    def unbound(self, name: str, file: File, role: Role) -> Values:
-        return self._from_wildcards(file, name) or self.outside(name)
-
-    def outside(self, dotted: str, role: Role = AS_VALUE) -> Values:
-        if "." in dotted and dotted.partition(".")[0] not in _MODELLED_MODULES:
-            return (Outside(dotted),)
-        return union_of(self.held, super().outside(dotted, role))
-
-    def outside_member(self, owner: str, name: str, role: Role) -> Values:
-        return self.outside(f"{owner}.{name}") if owner else ()
-
     def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
         """Only the class body and the heads of its methods see its names, and only those bound further up."""
         file, scope, at = place.file, place.scope, place.at
@@ -100,21 +64,55 @@ class PythonNames(Resolver):
         )
         return tuple(one for one in earlier if role is not AS_TYPE or not is_function(one)) or None
 
-    def local(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
+    def local_value(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
         """A variable that is None so far gets its value later in a loop. One that is declared keeps its type."""
-        if values := self.bound(file, holding):
+        if values := self.values_of(file, holding):
             return values
         if all(binding.value == NONE_VALUE for binding in holding):
-            return self.bound(file, [binding for binding in every[:8] if not binding.temporary])
-        return self.bound(file, [one for one in every[:1] if _is_declared(one.value) and not one.temporary])
+            return self.values_of(file, [binding for binding in every[:8] if not binding.temporary])
+        return self.values_of(file, [one for one in every[:1] if _is_declared(one.value) and not one.temporary])
+
+
+class PythonModules(BaseModules):
+    """Imports, submodules, wildcard imports and `__all__`."""
+
+    def __init__(self, project: Project, language: Language) -> None:
+        super().__init__(project, language)
+        self._modules = ModuleFinder(project)
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        path = self._modules.find(module, file.path.rpartition("/")[0])
+        if path is None:
+            return self.outside(f"{module}.{name}") if name else (Outside(module),)
+        if name and path == file.path:  # A package's `from . import module`.
+            return self._submodule(path, name) or ()
+        return (self.in_module(Module(path), name, AS_VALUE) or ()) if name else (Module(path),)
+
+    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+        file = self.project.file(module.path)
+        found = file and (self.names.in_scope(file, FILE_SCOPE, name, role) or self._from_wildcards(file, name))
+        return found or self._submodule(module.path, name)
+
+    def unbound(self, name: str, file: File, role: Role) -> Values:
+        return self._from_wildcards(file, name) or self.outside(name)
+
+    def outside(self, dotted: str, role: Role = AS_VALUE) -> Values:
+        if "." in dotted and dotted.partition(".")[0] not in _MODELLED_MODULES:
+            return (Outside(dotted),)
+        return union_of(self.evaluator.held, super().outside(dotted, role))
+
+    def outside_member(self, owner: str, name: str, role: Role) -> Values:
+        return self.outside(f"{owner}.{name}") if owner else ()
 
     @remembered
     def _from_wildcards(self, file: File, name: str) -> Values:
         for binding in reversed(self.project.bindings(file, FILE_SCOPE, WILDCARD)):
-            for module in self.evaluate(binding.value, Place(file, FILE_SCOPE)):
+            for module in self.evaluator.evaluate(binding.value, Place(file, FILE_SCOPE)):
                 source = self.project.file(module.path) if isinstance(module, Module) else None
                 if source and self._exports(source, name):
-                    found = self.in_scope(source, FILE_SCOPE, name, AS_VALUE) or self._from_wildcards(source, name)
+                    found = self.names.in_scope(source, FILE_SCOPE, name, AS_VALUE) or self._from_wildcards(
+                        source, name
+                    )
                     if found:
                         return found
         return ()

@@ -6,16 +6,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from ...extraction.expressions import (
-    UNKNOWN,
-    Builtin,
-    Either,
-    Expression,
-    Member,
-    Name,
-    Special,
-    Typed,
-)
+from ...extraction.expressions import UNKNOWN, Builtin, Either, Expression, Member, Name, Special, Typed
 from ...extraction.extractor import Extractor, parts
 from .annotations import NONE_VALUE, read_annotation
 

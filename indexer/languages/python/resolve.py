@@ -1,20 +1,31 @@
 """Python's rules for annotations, attributes and calls."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from ....core.code import SymbolKind
-from ...extraction.expressions import RECEIVER, Applied, Expression, Name, Special
-from ...extraction.facts import DECLARATION, RETURNED, Site
-from ...linking.calls import is_function, site_place
-from ...linking.classes import OUTSIDE
-from ...linking.evaluation import VARIABLE_KINDS
-from ...linking.files import Entity, File, Place
+from ....core.code import CALLABLE_KINDS, SymbolKind
+from ...extraction.expressions import RECEIVER, Applied, Expression, Member, Name, Special
+from ...extraction.facts import DECLARATION, NONE, RETURNED, Site
+from ...linking.files import Entity, File, Place, site_place
 from ...linking.memo import remembered
+from ...linking.parts.calls import BaseCalls
+from ...linking.parts.evaluator import BaseEvaluator
+from ...linking.parts.generics import BaseGenerics
+from ...linking.parts.interfaces import SiteTargets, Target
+from ...linking.parts.members import BaseMembers
+from ...linking.parts.overloads import BaseOverloads
+from ...linking.parts.overrides import BaseOverrides
+from ...linking.parts.resolver import Parts
+from ...linking.parts.targets import CALLING, BaseTargets
+from ...linking.parts.types import BaseTypes
 from ...linking.values import (
     AS_CALLEE,
+    AS_TYPE,
+    OUTSIDE,
     SELF,
+    VARIABLE_KINDS,
     Above,
     Bound,
     Closure,
@@ -27,13 +38,16 @@ from ...linking.values import (
     Variable,
     argument,
     entity_of,
+    given_to,
+    is_function,
     substitute,
     union,
     union_of,
 )
 from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
+from .names import PythonModules, PythonNames
 from .statements import YIELDED
-from .usage import UsageResolver
+from .usage import Usage
 
 # Annotations that stand for their first argument, or their last.
 _WRAPPERS = frozenset(
@@ -51,11 +65,10 @@ _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool"})
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&": "and", "%": "mod", "@": "matmul"}
 
 
-class PythonResolver(UsageResolver):
-    infers_returns = True
-    constructor_name = "__init__"
+class PythonTypes(BaseTypes):
+    """Annotations, the forms of `typing`, and iteration."""
 
-    # Types
+    members: PythonMembers
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         entity = entity_of(named)
@@ -69,7 +82,7 @@ class PythonResolver(UsageResolver):
         if name == "Union":
             return union(arguments)
         if name in ("type", "Type"):
-            return tuple(self._classes_of(union(arguments)))
+            return tuple(_classes_of(union(arguments)))
         if name == "Self":
             return (Variable(SELF),)
         return () if name in _SAYS_NOTHING else (Foreign("tuple" if name == "Tuple" else named.name, arguments),)
@@ -78,15 +91,8 @@ class PythonResolver(UsageResolver):
     def _aliased(self, variable: Entity) -> Values:
         value = variable.definition.value
         written = value.operands[0] if isinstance(value, Special) and value.form == "type_or_value" else value
-        values = self.typed(written, variable.signature_place)
+        values = self.resolve(written, variable.signature_place)
         return union([self.instance_of(one, ()) if isinstance(one, Entity) else (one,) for one in values])
-
-    def _classes_of(self, values: Values) -> Iterator[Value]:
-        for value in values:
-            if isinstance(value, Instance):
-                yield value.of
-            elif isinstance(value, Variable):
-                yield Foreign("type", ((value,),))
 
     def bases(self, cls: Entity) -> Iterable[Value]:
         for base in super().bases(cls):
@@ -94,26 +100,65 @@ class PythonResolver(UsageResolver):
                 yield base
 
     def base_type(self, written: Expression, cls: Entity, place: Place) -> Values:
-        return (Foreign("ABC"),) if written == Name("object") else self.typed(written, place)
+        return (Foreign("ABC"),) if written == Name("object") else self.resolve(written, place)
 
     @remembered
     def type_parameters(self, cls: Entity) -> tuple[str, ...]:
         """Without brackets of its own, a class takes the type variables that its bases mention."""
         definition = self.project.definition(cls)
         written = [part for base in reversed(definition.bases) if isinstance(base, Applied) for part in base.arguments]
-        values = union([self.typed(part, cls.signature_place) for part in written])
+        values = union([self.resolve(part, cls.signature_place) for part in written])
         return definition.type_parameters or tuple(value.name for value in values if isinstance(value, Variable))
 
-    # Values
+    def element(self, collection: Value, position: int) -> Values:
+        if isinstance(collection, Foreign) and collection.type == "tuple":
+            is_record = position >= 0 and len(collection.arguments) > 1
+            return argument(collection, position) if is_record else union(collection.arguments)
+        if isinstance(collection, Entity) and collection.kind is SymbolKind.ENUM:
+            return (Instance(collection),)
+        if not isinstance(collection, Instance):
+            return ()
+        iterators = [
+            one for one in self.members.special_result(collection, "__iter__", "__aiter__") if one != collection
+        ]
+        items = union(union(self.library_arguments(one, "Iterable")) for one in iterators or [collection])
+        stepped = (self.members.find(one, "__next__", AS_CALLEE) for one in iterators or [collection])
+        return items or union([self.calls.returned_by(method) for methods in stepped for method in methods])
 
-    def members(self, owner: Value, name: str, role: Role) -> Values:
+
+class PythonMembers(BaseMembers):
+    """Attributes and special methods."""
+
+    def find(self, owner: Value, name: str, role: Role) -> Values:
         if type(owner) is Foreign:
             is_class = owner.type == "type" and len(owner.arguments) == 1
-            return union([self.members(one, name, role) for one in owner.arguments[0]]) if is_class else OUTSIDE
+            return union([self.find(one, name, role) for one in owner.arguments[0]]) if is_class else OUTSIDE
         if name == "__class__" and type(owner) is Instance:
             return (owner.of,)
         # One answer serves every role.
-        return super().members(owner, name, AS_CALLEE)
+        return super().find(owner, name, AS_CALLEE)
+
+    def special_result(self, value: Value, *names: str) -> Values:
+        """What a special method returns. One that we cannot see is taken to give the like of its receiver."""
+        found = union([self.find(value, name, AS_CALLEE) for name in names])
+        if methods := [method for method in found if is_function(method)]:
+            return union(map(self.calls.returned_by, methods))
+        keeps_type = "__getitem__" not in names or (isinstance(value, Foreign) and value.type in _PLAIN_TYPES)
+        return (value,) if keeps_type and isinstance(value, Foreign | Instance) else ()
+
+
+class PythonEvaluator(BaseEvaluator):
+    """Properties, descriptors, operators, and receivers with no written type."""
+
+    members: PythonMembers
+    usage: Usage
+
+    def member(self, written: Member, place: Place, role: Role) -> Values:
+        if role is AS_TYPE or not place.file.path:
+            return super().member(written, place, role)
+        if not (owners := self.evaluate(written.owner, place)):
+            return self.usage.member_of_unknown(written, place, role)
+        return self.members_of(owners, written.name, role) or self.usage.member_in_subclasses(written, owners, place)
 
     def held(self, denoted: Value) -> Values:
         entity = entity_of(denoted)
@@ -124,7 +169,7 @@ class PythonResolver(UsageResolver):
         traits = entity.definition.traits
         if ACCESSOR in traits:
             return ()
-        return substitute(self.returns(entity), self.given_to(denoted)) if PROPERTY in traits else (denoted,)
+        return substitute(self.calls.returns(entity), given_to(denoted)) if PROPERTY in traits else (denoted,)
 
     @remembered
     def _field(self, field: Bound) -> Values:
@@ -133,103 +178,69 @@ class PythonResolver(UsageResolver):
             return (Instance(cls),)
         values = super().held(field)
         if not values and cls:  # A base may declare what this class only assigns.
-            above = self.members(Above(Instance(cls)), field.member.name, Role.VALUE)
+            above = self.members.find(Above(Instance(cls)), field.member.name, Role.VALUE)
             return union([self.held(one) for one in above if isinstance(one, Bound) and not is_function(one)])
         return union_of(self._described, values) if field.member.definition.value else values
 
     def _described(self, value: Value) -> Values:
         """What reading a class attribute gives, which for a descriptor is not the attribute."""
-        getter = self.members(value, "__get__", AS_CALLEE) if isinstance(value, Instance) else ()
-        return union(map(self.returned_by, getter)) if getter and getter != OUTSIDE else (value,)
+        getter = self.members.find(value, "__get__", AS_CALLEE) if isinstance(value, Instance) else ()
+        return union(map(self.calls.returned_by, getter)) if getter and getter != OUTSIDE else (value,)
 
     def special(self, expression: Special, place: Place) -> Values:
         form, operands = expression.form, expression.operands
         if form == "class":
-            return tuple(self._classes_of(self.evaluate(RECEIVER, place)))
+            return tuple(_classes_of(self.evaluate(RECEIVER, place)))
         if form == "declared":
-            return self.typed(operands[0], place) or self.evaluate(operands[1], place)
+            return self.types.resolve(operands[0], place) or self.evaluate(operands[1], place)
         if form == "at":
             return self.evaluate(operands[0], Place(place.file, place.scope, int(expression.text)))
         if form == "type_or_value":
             return self.evaluate(operands[1], place)
         values = self.evaluate(operands[0], place)
         if form == "parameter":
-            return union([self.passed_to(one, expression.text) for one in values if isinstance(one, Entity)])
+            return union([self.usage.passed_to(one, expression.text) for one in values if isinstance(one, Entity)])
         if form == "returned":
-            return union([self.kept_in(one.file, one.scope, RETURNED) for one in values if isinstance(one, Closure)])
+            return union(
+                [self.names.bound_to(one.file, one.scope, RETURNED) for one in values if isinstance(one, Closure)]
+            )
         if form == "item":
             return union([self._item(value, int(expression.text or -1)) for value in values])
         if form == "enter":
-            return union([self._dunder(value, "__enter__", "__aenter__") for value in values])
-        return union([self._dunder(value, f"__{_OPERATORS.get(expression.text)}__") for value in values])
+            return union([self.members.special_result(value, "__enter__", "__aenter__") for value in values])
+        return union([self.members.special_result(value, f"__{_OPERATORS.get(expression.text)}__") for value in values])
 
     def _item(self, owner: Value, position: int) -> Values:
         if isinstance(owner, Foreign) and owner.type == "tuple":
-            return self.element(owner, position)
-        return (owner,) if isinstance(owner, Entity) else self._dunder(owner, "__getitem__")
+            return self.types.element(owner, position)
+        return (owner,) if isinstance(owner, Entity) else self.members.special_result(owner, "__getitem__")
 
-    def _dunder(self, value: Value, *names: str) -> Values:
-        """What a special method returns. One that we cannot see is taken to give the like of its receiver."""
-        found = union([self.members(value, name, AS_CALLEE) for name in names])
-        if methods := [method for method in found if is_function(method)]:
-            return union(map(self.returned_by, methods))
-        keeps_type = "__getitem__" not in names or (isinstance(value, Foreign) and value.type in _PLAIN_TYPES)
-        return (value,) if keeps_type and isinstance(value, Foreign | Instance) else ()
 
-    def element(self, collection: Value, position: int) -> Values:
-        if isinstance(collection, Foreign) and collection.type == "tuple":
-            is_record = position >= 0 and len(collection.arguments) > 1
-            return argument(collection, position) if is_record else union(collection.arguments)
-        if isinstance(collection, Entity) and collection.kind is SymbolKind.ENUM:
-            return (Instance(collection),)
-        if not isinstance(collection, Instance):
-            return ()
-        iterators = [one for one in self._dunder(collection, "__iter__", "__aiter__") if one != collection]
-        items = union(union(self.library_arguments(one, "Iterable")) for one in iterators or [collection])
-        stepped = (self.members(one, "__next__", AS_CALLEE) for one in iterators or [collection])
-        return items or union([self.returned_by(method) for methods in stepped for method in methods])
-
-    # Calls
+class PythonCalls(BaseCalls):
+    """Generators, callable instances, and the built-in functions that pass a type on."""
 
     @remembered
     def returns(self, function: Entity) -> Values:
         definition = function.definition
         values = super().returns(function)
         if definition.type is None and self.project.bindings(function.file, definition.scope, YIELDED):
-            values = self.builtin("Iterator", (self.kept_in(function.file, definition.scope, YIELDED),))
+            values = self.types.builtin("Iterator", (self.names.bound_to(function.file, definition.scope, YIELDED),))
         if function.has(CONTEXT_MANAGER):
-            return self.builtin("ContextManager", (union(self.element(value, -1) for value in values),))
+            return self.types.builtin("ContextManager", (union(self.types.element(value, -1) for value in values),))
         # `return self` in a base class gives the receiver, which may be of a subclass.
-        own = self.own_instance(cls) if (cls := function.parent) and cls.is_type and definition.type is None else ()
+        own = (
+            self.types.own_instance(cls) if (cls := function.parent) and cls.is_type and definition.type is None else ()
+        )
         return union((Variable(SELF, own),) if value in own else (value,) for value in values)
-
-    def choose(self, candidates: Values, file: File, site: Site) -> Values:
-        """Overload signatures say more of the result than the one body that serves them all."""
-        if len(candidates) == 1:
-            return candidates
-        signatures = [
-            one
-            for one in candidates
-            if (found := entity_of(one)) and found.has(DECLARATION) and self.takes(found, site)
-        ]
-        others = (one for one in candidates if not is_function(one))
-        return (*signatures, *others) if signatures else candidates
-
-    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
-        if isinstance(wanted, Foreign) and wanted.type == "type":
-            passed = (Foreign("type", (union(self.instance_of(value, ()) for value in passed),)),)
-        elif isinstance(wanted, Instance) and wanted.of.is_library and wanted.of.name == "Iterable":
-            passed = self.builtin("Iterable", (union(self.element(value, -1) for value in passed),))
-        super().unify(wanted, passed, given)
 
     def callees(self, file: File, index: int) -> Values:
         """Calling an instance calls its `__call__`. It is not remembered: a site is seldom asked about twice."""
         denoted = self.denoted_at(file, index)
-        held = denoted and self.choose(union_of(self.held, denoted), file, file.facts.sites[index])
+        held = denoted and self.overloads.choose(union_of(self.evaluator.held, denoted), file, file.facts.sites[index])
         return union_of(self._when_called, held)
 
     def _when_called(self, value: Value) -> Values:
-        return self.members(value, "__call__", AS_CALLEE) if type(value) is Instance else (value,)
+        return self.members.find(value, "__call__", AS_CALLEE) if type(value) is Instance else (value,)
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if type(callee) is Foreign and callee.type == "type":
@@ -239,24 +250,109 @@ class PythonResolver(UsageResolver):
         place, name = site_place(file, site), callee.name.rpartition(".")[2]
         match callee.name.removeprefix("typing."), site.arguments:
             case "super", _:
-                return tuple(Above(one) for one in self.evaluate(RECEIVER, place) if isinstance(one, Instance))
+                return tuple(
+                    Above(one) for one in self.evaluator.evaluate(RECEIVER, place) if isinstance(one, Instance)
+                )
             case "type", (value,):
-                return tuple(self._classes_of(self.evaluate(value, place)))
+                return tuple(_classes_of(self.evaluator.evaluate(value, place)))
             case "cast", (written, value):
-                return self.typed(written, place) or self.evaluate(value, place)
+                return self.types.resolve(written, place) or self.evaluator.evaluate(value, place)
             case "object.__new__", (cls, *_):
-                return union([self.instance_of(one, ()) for one in self.evaluate(cls, place)])
+                return union([self.types.instance_of(one, ()) for one in self.evaluator.evaluate(cls, place)])
             case "tuple", (items,):
-                return (Foreign("tuple", (union(self.element(one, -1) for one in self.evaluate(items, place)),)),)
+                return (
+                    Foreign(
+                        "tuple", (union(self.types.element(one, -1) for one in self.evaluator.evaluate(items, place)),)
+                    ),
+                )
             case "staticmethod" | "classmethod", (function,):
-                return self.evaluate(function, place)
+                return self.evaluator.evaluate(function, place)
         is_class = name[:1].isupper() and not name.isupper()
         is_foreign = is_class or callee.name in _MAKES_FOREIGN or callee.name.startswith(_FOREIGN_MAKERS)
         return (Foreign(callee.name),) if is_foreign else ()
 
+
+class PythonOverloads(BaseOverloads):
+    """Keeps the `@overload` signatures that take the arguments: they say more of the result than the body does."""
+
+    def competes(self, entity: Entity) -> bool:
+        return entity.kind in CALLABLE_KINDS
+
+    def applies(self, callee: Value, function: Entity, file: File, site: Site) -> bool:
+        return function.has(DECLARATION) and self.takes(function, site)
+
+    def best(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
+        return overloads
+
+
+class PythonGenerics(BaseGenerics):
+    """Learns `T` from `type[T]` and `Iterable[T]`."""
+
+    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
+        if isinstance(wanted, Foreign) and wanted.type == "type":
+            passed = (Foreign("type", (union(self.types.instance_of(value, ()) for value in passed),)),)
+        elif isinstance(wanted, Instance) and wanted.of.is_library and wanted.of.name == "Iterable":
+            passed = self.types.builtin("Iterable", (union(self.types.element(value, -1) for value in passed),))
+        super().unify(wanted, passed, given)
+
+
+class PythonOverrides(BaseOverrides):
     def replaces(self, method: Entity, inherited: Bound) -> bool:
         is_private = method.name.startswith("__") and not method.name.endswith("__")
         return super().replaces(method, inherited) and not is_private and not inherited.member.has(ACCESSOR)
 
 
-RESOLVER = PythonResolver
+class PythonTargets(BaseTargets):
+    def for_file(self, file: File) -> SiteTargets:
+        """Share answers between sites: most name `self.x` or a global, which mean the same throughout a class."""
+        answers: dict[tuple[int, Expression, int], list[Target]] = {}
+
+        def targets_of(index: int, site: Site) -> list[Target]:
+            is_call, around = site.kind in CALLING, _steady_scope(file, site)
+            # Of the arguments, only their number tells overloads apart.
+            key = around, site.target, len(site.arguments) if is_call else NONE
+            if around == NONE or (found := answers.get(key)) is None:
+                found = [*(self.call_targets(file, index) if is_call else self.use_targets(file, site))]
+                if around != NONE:
+                    answers[key] = found
+            return found
+
+        return targets_of
+
+
+def _classes_of(values: Values) -> Iterator[Value]:
+    for value in values:
+        if isinstance(value, Instance):
+            yield value.of
+        elif isinstance(value, Variable):
+            yield Foreign("type", ((value,),))
+
+
+def _steady_scope(file: File, site: Site) -> int:
+    """The class or file around a function, if a reference in its body does not depend on that function."""
+    root = site.target.owner if type(site.target) is Member else site.target
+    scope = file.scopes[site.scope]
+    if type(root) is not Name or scope.local_root != site.scope or scope.owner == NONE:
+        return NONE
+    function = file.facts.definitions[scope.owner]
+    if function.scope != site.scope or site.start < function.body_start:
+        return NONE
+    bindings = scope.names.get(root.name)
+    if root.name == "self":
+        return scope.parent if bindings and len(bindings) == 1 and bindings[0].value == RECEIVER else NONE
+    return NONE if bindings else scope.parent
+
+
+PARTS = Parts(
+    names=PythonNames,
+    modules=PythonModules,
+    types=PythonTypes,
+    members=PythonMembers,
+    overloads=PythonOverloads,
+    overrides=PythonOverrides,
+    calls=PythonCalls,
+    generics=PythonGenerics,
+    evaluator=PythonEvaluator,
+    targets=PythonTargets,
+    extra={"usage": Usage},
+)

@@ -2,84 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import RECEIVER, Builtin, Expression
-from ...extraction.facts import Binding, ScopeKind, Site
-from ...linking.classes import OUTSIDE, Ancestor
+from ...extraction.facts import ScopeKind, Site
 from ...linking.files import Entity, File, Place
-from ...linking.resolver import in_repository
-from ...linking.values import Instance, Outside, Role, Value, Values
-from ..scoped.names import first, scopes_around
+from ...linking.values import OUTSIDE, Ancestor, Instance, Outside, Role, Value, Values, in_repository
+from ..scoped.members import ScopedMembers
+from ..scoped.names import ScopedEvaluator, ScopedModules, ScopedNames, first, scopes_around
 from ..scoped.paths import file_beside, files_ending_in
-from ..scoped.resolve import ScopedResolver
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedTargets
 from ..scoped.words import STATIC
 from .extract import RELATIVE
 
-_NIL = Builtin("NilClass")
 
-
-class RubyResolver(ScopedResolver):
-    overloading = False
-    types_apart = False
-    methods_apart = True
-    typed_variables = False
-    inherits_constructors = True
-    constructor_name = "initialize"
-
+class RubyModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         path = module.removesuffix(".rb") + ".rb"
         if module.startswith(RELATIVE):
             return file_beside(self.project, file.path, path)
         return files_ending_in(self.project, f"lib/{path}")
 
+
+class RubyNames(ScopedNames):
+    typed_variables = False
+    null = Builtin("NilClass")
+
     def lookup(self, name: str, place: Place, role: Role) -> Values:
         if role is Role.CALLEE:
-            receivers = self.evaluate(RECEIVER, place)
-            found = first(self.members(one, name, role) for one in receivers)
+            receivers = self.evaluator.evaluate(RECEIVER, place)
+            found = first(self.members.find(one, name, role) for one in receivers)
             return found if in_repository(found) else super().lookup(name, place, role)
         if name[:1].isupper():
             return self._constant(name, place)
         if name.startswith("@"):
-            return first(self.members(one, name, role) for one in self.evaluate(RECEIVER, place))
+            return first(self.members.find(one, name, role) for one in self.evaluator.evaluate(RECEIVER, place))
         return super().lookup(name, place, role)
 
     def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
         """Only the local variables of its body."""
         return (
-            self.bound(place.file, self.project.bindings(place.file, place.scope, name)) if role is Role.VALUE else None
+            self.values_of(place.file, self.project.bindings(place.file, place.scope, name))
+            if role is Role.VALUE
+            else None
         )
-
-    def evaluate(self, expression: Expression, place: Place) -> Values:
-        found = super().evaluate(expression, place)
-        if expression == RECEIVER and not self._in_instance_method(place):
-            return tuple(one.of for one in found if isinstance(one, Instance))
-        return found
-
-    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
-        if role is not Role.CALLEE:
-            return super().inherited(lineage, receiver, name, role)
-        on_class, lineage = isinstance(receiver, Entity), tuple(lineage)
-        for holder in (one for one in lineage if isinstance(one, Instance)):
-            methods = in_repository(self.own_members(holder.of, name, role) or ())
-            found = [one for one in methods if one.has(STATIC) == on_class]
-            # A module answers to its instance methods after `module_function` or `extend self`.
-            if found := found or (methods if holder.of is receiver and holder.of.kind is SymbolKind.INTERFACE else ()):
-                return self.through(tuple(found), holder, receiver)
-        return ()
-
-    def members(self, owner: Value, name: str, role: Role) -> Values:
-        found = super().members(owner, name, role)
-        return () if found == OUTSIDE and name.startswith("@") else found
-
-    def bound(self, file: File, bindings: Sequence[Binding]) -> Values:
-        return super().bound(file, [one for one in bindings if one.value != _NIL])
-
-    def is_sure(self, function: Entity, file: File, site: Site) -> bool:
-        """Nothing says that a function at the top of another file is loaded."""
-        is_far = function.kind is SymbolKind.FUNCTION and function.file is not file
-        return not is_far and super().is_sure(function, file, site)
 
     def _constant(self, name: str, place: Place) -> Values:
         """In the classes around, then in the ancestors of the innermost, then at the top."""
@@ -88,12 +56,42 @@ class RubyResolver(ScopedResolver):
             if file.scopes[index].kind >= ScopeKind.FUNCTION:
                 found = self.in_scope(file, index, name, Role.VALUE)
             else:
-                found = self.own_members(cls, name, Role.VALUE) if (cls := file.owner(index)) else None
+                found = self.members.own(cls, name, Role.VALUE) if (cls := file.owner(index)) else None
             if found:
                 return found
         cls = self.class_around(place)
-        inherited = in_repository(self.members(cls, name, Role.VALUE)) if cls else ()
-        return tuple(inherited) or self.in_package("", name, file, Role.VALUE) or (Outside(name),)
+        inherited = in_repository(self.members.find(cls, name, Role.VALUE)) if cls else ()
+        return tuple(inherited) or self.modules.in_package("", name, file, Role.VALUE) or (Outside(name),)
+
+
+class RubyMembers(ScopedMembers):
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
+        if role is not Role.CALLEE:
+            return super().inherited(lineage, receiver, name, role)
+        on_class, lineage = isinstance(receiver, Entity), tuple(lineage)
+        for holder in (one for one in lineage if isinstance(one, Instance)):
+            methods = in_repository(self.own(holder.of, name, role) or ())
+            found = [one for one in methods if one.has(STATIC) == on_class]
+            # A module answers to its instance methods after `module_function` or `extend self`.
+            if found := found or (methods if holder.of is receiver and holder.of.kind is SymbolKind.INTERFACE else ()):
+                return self.bind(tuple(found), holder, receiver)
+        return ()
+
+    def find(self, owner: Value, name: str, role: Role) -> Values:
+        found = super().find(owner, name, role)
+        return () if found == OUTSIDE and name.startswith("@") else found
+
+
+class RubyCalls(ScopedCalls):
+    inherits_constructors = True
+
+
+class RubyEvaluator(ScopedEvaluator):
+    def evaluate(self, expression: Expression, place: Place) -> Values:
+        found = super().evaluate(expression, place)
+        if expression == RECEIVER and not self._in_instance_method(place):
+            return tuple(one.of for one in found if isinstance(one, Instance))
+        return found
 
     def _in_instance_method(self, place: Place) -> bool:
         owner = place.file.owner(place.scope)
@@ -101,4 +99,19 @@ class RubyResolver(ScopedResolver):
         return is_method and owner is not None and STATIC not in self.project.definition(owner).traits
 
 
-RESOLVER = RubyResolver
+class RubyTargets(ScopedTargets):
+    def is_sure(self, function: Entity, file: File, site: Site) -> bool:
+        """Nothing says that a function at the top of another file is loaded."""
+        is_far = function.kind is SymbolKind.FUNCTION and function.file is not file
+        return not is_far and super().is_sure(function, file, site)
+
+
+PARTS = replace(
+    SCOPED_PARTS,
+    modules=RubyModules,
+    names=RubyNames,
+    members=RubyMembers,
+    calls=RubyCalls,
+    evaluator=RubyEvaluator,
+    targets=RubyTargets,
+)

@@ -1,5 +1,6 @@
-"""From a name to what it denotes, where definitions are found by their qualified names and not by their files."""
+"""Resolves names where definitions are found by their qualified names, and not by their files."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,57 +12,23 @@ from ...linking.files import Entity, File, Place
 from ...linking.flow import reaching
 from ...linking.layout import shared_folders
 from ...linking.memo import remembered
-from ...linking.resolver import Resolver
+from ...linking.parts.evaluator import BaseEvaluator
+from ...linking.parts.modules import BaseModules
+from ...linking.parts.names import BaseNames
 from ...linking.values import Outside, Role, Value, Values, entity_of, union
 from .words import EXTENSION, OBJECT, OPEN, PRIVATE, THIS
 
 _MOST_ASSIGNMENTS = 32
 
 
-class ScopedNames(Resolver):
-    """A namespace is an `Outside` until a path through it reaches a definition."""
+class ScopedModules(BaseModules):
+    """Finds definitions by qualified name. A namespace is an `Outside` until a path through it reaches a definition."""
 
     nested_namespaces = False
     """Whether code in `a.b` sees the names of `a`."""
-    typed_variables = True
-    """Whether a variable keeps the type that it starts with."""
-
-    def lookup(self, name: str, place: Place, role: Role) -> Values:
-        for index in scopes_around(place):
-            here = Place(place.file, index, place.at)
-            found = self.in_one_scope(name, here, role)
-            if found is None:
-                found = self.in_wildcards(name, here, role) or self._in_outer_namespaces(name, here, role)
-            if found is not None:
-                return found
-        return self.unbound(name, place.file, role)
 
     def unbound(self, name: str, file: File, role: Role) -> Values:
         return (Outside(name),)
-
-    def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
-        file, index, at = place.file, place.scope, place.at
-        kind, owner = file.scopes[index].kind, file.owner(index)
-        every = [one for one in self.project.bindings(file, index, name) if self.fits(file, one, role)]
-        if imports := [one.value for one in every if isinstance(one.value, Imported) and one.value.name]:
-            return union(self._import(one, place, role) for one in imports)
-        if kind is ScopeKind.CLASS and owner:
-            return self.in_class(owner, name, place, role)
-        if kind < ScopeKind.CLASS:
-            declared = self.in_package(owner.definition.qualified if owner else "", name, file, role)
-            return declared or (self.bound(file, every) if every else None)
-        if holding := reaching(every, at):
-            return self.bound(file, holding if self.typed_variables else every)
-        receivers = self.kept_in(file, index, THIS) if role is not Role.TYPE else ()
-        return tuple(one for this in receivers for one in self.members(this, name, role) if entity_of(one)) or None
-
-    def bound(self, file: File, bindings: Sequence[Binding]) -> Values:
-        """If one of them is not known, neither is the name."""
-        one_by_one = super().bound
-        if len(bindings) > _MOST_ASSIGNMENTS and not all(isinstance(one.value, Defined) for one in bindings):
-            return ()
-        found = [one_by_one(file, [binding]) for binding in bindings]
-        return union(found) if all(found) else ()
 
     def wildcards(self, place: Place) -> list[str]:
         values = (binding.value for binding in self.project.bindings(place.file, place.scope, WILDCARD))
@@ -82,7 +49,7 @@ class ScopedNames(Resolver):
                 return found
             outer, _, last = whole.rpartition(separator)
             types = self.in_package(outer, last, place.file, Role.VALUE) if last else ()
-            if found := tuple(one for cls in types for one in self.members(cls, name, role) if entity_of(one)):
+            if found := tuple(one for cls in types for one in self.members.find(cls, name, role) if entity_of(one)):
                 return found
         return ()
 
@@ -132,34 +99,96 @@ class ScopedNames(Resolver):
         if role is not Role.CALLEE:  # A constructor may be named after its class.
             found = tuple(one for one in found if not isinstance(one, Entity) or one.kind is not SymbolKind.CONSTRUCTOR)
         entities = [(one, entity) for one in found if (entity := entity_of(one))]
-        if role is Role.TYPE and self.types_apart:
+        if role is Role.TYPE and self.language.types_apart:
             types = [(one, entity) for one, entity in entities if _names_type(entity)]
             return tuple([one for one, entity in types if not entity.has(OBJECT)] or [one for one, _ in types])
         if role is Role.CALLEE:
             chosen = [one for one, entity in entities if entity.kind in CALLABLE_KINDS]
-            chosen += (one for one, entity in entities if _names_type(entity) and not self.methods_apart)
+            chosen += (one for one, entity in entities if _names_type(entity) and not self.language.methods_apart)
         else:
             chosen = [one for one, entity in entities if entity.has(OBJECT)]
             chosen = chosen or [one for one, entity in entities if entity.kind not in CALLABLE_KINDS]
-        return tuple(chosen) if chosen or self.methods_apart else found
+        return tuple(chosen) if chosen or self.language.methods_apart else found
+
+    def imported_name(self, written: Imported, place: Place, role: Role) -> Values:
+        found = self.in_package(written.module, written.name, place.file, role)
+        found = found or (self.in_path(written.module, written.name, place, role) if written.module else ())
+        return found or (Outside(self.language.separator.join(filter(None, (written.module, written.name)))),)
+
+    def in_outer_namespaces(self, name: str, place: Place, role: Role) -> Values | None:
+        if not self.nested_namespaces or place.file.scopes[place.scope].kind is not ScopeKind.NAMESPACE:
+            return None
+        return first(self.in_package(path, name, place.file, role) for path in self.namespaces_around(place)) or None
+
+
+class ScopedNames(BaseNames):
+    """Looks in each scope's own names, then in its wildcard imports and outer namespaces."""
+
+    modules: ScopedModules
+    typed_variables = True
+    """Whether a variable keeps the type that it starts with."""
+    null: Expression | None = None
+    """The literal whose assignment says nothing of a variable's type."""
+
+    def lookup(self, name: str, place: Place, role: Role) -> Values:
+        for index in scopes_around(place):
+            here = Place(place.file, index, place.at)
+            found = self.in_one_scope(name, here, role)
+            if found is None:
+                found = self.modules.in_wildcards(name, here, role) or self.modules.in_outer_namespaces(
+                    name, here, role
+                )
+            if found is not None:
+                return found
+        return self.modules.unbound(name, place.file, role)
+
+    def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
+        file, index, at = place.file, place.scope, place.at
+        kind, owner = file.scopes[index].kind, file.owner(index)
+        every = [one for one in self.project.bindings(file, index, name) if self.suits(file, one, role)]
+        if imports := [one.value for one in every if isinstance(one.value, Imported) and one.value.name]:
+            return union(self.modules.imported_name(one, place, role) for one in imports)
+        if kind is ScopeKind.CLASS and owner:
+            return self.in_class(owner, name, place, role)
+        if kind < ScopeKind.CLASS:
+            declared = self.modules.in_package(owner.definition.qualified if owner else "", name, file, role)
+            return declared or (self.values_of(file, every) if every else None)
+        if holding := reaching(every, at):
+            return self.values_of(file, holding if self.typed_variables else every)
+        receivers = self.bound_to(file, index, THIS) if role is not Role.TYPE else ()
+        return tuple(one for this in receivers for one in self.members.find(this, name, role) if entity_of(one)) or None
+
+    def values_of(self, file: File, bindings: Sequence[Binding]) -> Values:
+        """If one of them is not known, neither is the name."""
+        if self.null is not None:
+            bindings = [binding for binding in bindings if binding.value != self.null]
+        if len(bindings) > _MOST_ASSIGNMENTS and not all(isinstance(one.value, Defined) for one in bindings):
+            return ()
+        found = [self.value_of(file, binding) for binding in bindings]
+        return union(found) if all(found) else ()
+
+
+class ScopedEvaluator(BaseEvaluator):
+    """Gives a value only if every possibility is known."""
+
+    modules: ScopedModules
 
     def denote(self, expression: Expression, place: Place, role: Role) -> Values:
         if isinstance(expression, Imported) and expression.name:
-            return self._import(expression, place, role)
-        if not isinstance(expression, Member):
-            return super().denote(expression, place, role)
-        found = [
-            self.member_of(owner, expression.name, place, role) for owner in self.owners(expression.owner, place, role)
-        ]
+            return self.modules.imported_name(expression, place, role)
+        return super().denote(expression, place, role)
+
+    def member(self, written: Member, place: Place, role: Role) -> Values:
+        found = [self.member_of(owner, written.name, place, role) for owner in self.owners(written.owner, place, role)]
         return union(found) if all(found) else ()
 
     def member_of(self, owner: Value, name: str, place: Place, role: Role) -> Values:
         if not isinstance(owner, Outside):
-            return self.members(owner, name, role)
+            return self.members.find(owner, name, role)
         if (
-            found := self.in_path(owner.name, name, place, role)
+            found := self.modules.in_path(owner.name, name, place, role)
             if owner.name
-            else self.in_package("", name, place.file, role)
+            else self.modules.in_package("", name, place.file, role)
         ):
             return found
         # A name in lower case that nothing binds is more often a variable that was missed than a library.
@@ -172,22 +201,23 @@ class ScopedNames(Resolver):
                 if place.file.scopes[index].kind is ScopeKind.CLASS:
                     break
                 if self.project.bindings(place.file, index, THIS):
-                    return self.kept_in(place.file, index, THIS)
+                    return self.names.bound_to(place.file, index, THIS)
         return super().evaluate(expression, place)
 
     def special(self, expression: Special, place: Place) -> Values:
         """The only special form is the root of all namespaces."""
         return (Outside(),)
 
-    def _import(self, written: Imported, place: Place, role: Role) -> Values:
-        found = self.in_package(written.module, written.name, place.file, role)
-        found = found or (self.in_path(written.module, written.name, place, role) if written.module else ())
-        return found or (Outside(self.language.separator.join(filter(None, (written.module, written.name)))),)
-
-    def _in_outer_namespaces(self, name: str, place: Place, role: Role) -> Values | None:
-        if not self.nested_namespaces or place.file.scopes[place.scope].kind is not ScopeKind.NAMESPACE:
-            return None
-        return first(self.in_package(path, name, place.file, role) for path in self.namespaces_around(place)) or None
+    @remembered
+    def contents(self, variable: Entity) -> Values:
+        definition = self.project.definition(variable)
+        if definition.type is not None:
+            return self.types.declared_type(variable)
+        bindings = self.project.bindings(variable.file, definition.outer_scope, variable.name)
+        assigned = [one for one in bindings if one.start]
+        first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
+        later = self.names.values_of(variable.file, assigned)
+        return () if (definition.value and not first) or (assigned and not later) else union((first, later))
 
 
 def scopes_around(place: Place) -> Iterator[int]:

@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Builtin, Name
 from ...extraction.facts import Parameter, Site
 from ...linking.files import Entity, File
 from ...linking.memo import remembered
-from ...linking.resolver import Target, in_repository
-from ...linking.values import Instance, Role, Values
-from ..scoped.resolve import ScopedResolver
+from ...linking.parts.interfaces import Target
+from ...linking.values import Bound, Instance, Role, Values, in_repository, unbind
+from ..scoped.members import ScopedMembers, ScopedOverloads, ScopedOverrides, ScopedTypes
+from ..scoped.names import ScopedModules
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedTargets
 from ..scoped.words import EXTENSION, TRAILING
 
 _NO_LABEL = "_"
 _NO_CLOSURE = (Name("Int"), Name("String"), Name("Bool"), Builtin("Array"), Builtin("Dictionary"))
 
 
-class SwiftResolver(ScopedResolver):
-    constructor_name = "init"
-    constructs_by_calling = True
-    inherits_constructors = True
-
-    def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
-        extended = [one for one in self.defined_in("", name) if one.is_type]
-        return (Instance(self.main_piece(extended[0])),) if extended else super().builtin(name)
-
+class SwiftModules(ScopedModules):
     @remembered
     def pieces(self, cls: Entity) -> tuple[Entity, ...]:
         """Two types of one name, in different modules or files, are not pieces of each other."""
@@ -37,23 +32,35 @@ class SwiftResolver(ScopedResolver):
         own = [cls] if cls in types else [one for one in types if one.file is cls.file][:1]
         return (*own, *(one for one in found if one.has(EXTENSION) and one.file is cls.file))
 
-    def own_members(self, cls: Entity, name: str, role: Role) -> Values | None:
+
+class SwiftTypes(ScopedTypes):
+    def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
+        extended = [one for one in self.modules.defined_in("", name) if one.is_type]
+        return (Instance(self.modules.main_piece(extended[0])),) if extended else super().builtin(name)
+
+
+class SwiftMembers(ScopedMembers):
+    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
         """A protocol's requirement stands for the default that an extension gives it."""
-        found = super().own_members(cls, name, role) or ()
-        pieces = self.pieces(cls)
+        found = super().own(cls, name, role) or ()
+        pieces = self.modules.pieces(cls)
         members = [one for one in in_repository(found) if one.parent in pieces or one.is_type]
         required = [one for one in members if one.parent and one.parent.kind is SymbolKind.INTERFACE]
         defaults = {
             one
             for one in members
-            if one not in required and any(self.same_parameters(one, other) for other in required)
+            if one not in required and any(self.overrides.same_parameters(one, other) for other in required)
         }
         return tuple(one for one in members if one not in defaults) or None
 
-    def same_parameters(self, method: Entity, above: Entity) -> bool:
-        labels = [[parameter.name for parameter in one.definition.parameters] for one in (method, above)]
-        return labels[0] == labels[1] and super().same_parameters(method, above)
 
+class SwiftOverrides(ScopedOverrides):
+    def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool:
+        labels = [[parameter.name for parameter in unbind(side).definition.parameters] for side in (method, inherited)]
+        return labels[0] == labels[1] and super().same_parameters(method, inherited)
+
+
+class SwiftOverloads(ScopedOverloads):
     def receiving(self, parameters: Sequence[Parameter], labels: Sequence[str]) -> list[Parameter] | None:
         """Labels come in the order of the parameters, and only those with defaults can be left out."""
         left, taken = list(parameters), []
@@ -70,22 +77,31 @@ class SwiftResolver(ScopedResolver):
             taken.append(left.pop(0))
         return taken if all(map(_can_be_left_out, left)) else None
 
+
+class SwiftCalls(ScopedCalls):
+    constructs_by_calling = True
+    inherits_constructors = True
+
+
+class SwiftTargets(ScopedTargets):
     def is_sure(self, function: Entity, file: File, site: Site) -> bool:
         """A library's type has initialisers of its own, and with no label, nothing tells them from ours."""
-        is_added = function.parent is not None and self.main_piece(function.parent).has(EXTENSION)
+        is_added = function.parent is not None and self.modules.main_piece(function.parent).has(EXTENSION)
         return not (is_added and function.kind is SymbolKind.CONSTRUCTOR and not any(site.keywords))
 
     def definition_targets(self, entity: Entity) -> Iterator[Target]:
         yield from super().definition_targets(entity)
         if entity.is_type and not entity.has(EXTENSION):
-            yield from ((EdgeKind.DEFINES, piece.id, True) for piece in self.pieces(entity)[1:])
+            yield from ((EdgeKind.DEFINES, piece.id, True) for piece in self.modules.pieces(entity)[1:])
         elif entity.kind is SymbolKind.METHOD and entity.parent and entity.parent.has(EXTENSION):
-            protocol = self.main_piece(entity.parent)
+            protocol = self.modules.main_piece(entity.parent)
             required = (
-                self.declared_in(protocol, entity.name, Role.CALLEE) if protocol.kind is SymbolKind.INTERFACE else ()
+                self.names.declared_in(protocol, entity.name, Role.CALLEE)
+                if protocol.kind is SymbolKind.INTERFACE
+                else ()
             )
             for above in in_repository(required or ()):
-                if self.same_parameters(entity, above):
+                if self.overrides.same_parameters(entity, above):
                     yield EdgeKind.OVERRIDES, above.id, True
 
 
@@ -93,4 +109,13 @@ def _can_be_left_out(parameter: Parameter) -> bool:
     return parameter.optional or parameter.variadic
 
 
-RESOLVER = SwiftResolver
+PARTS = replace(
+    SCOPED_PARTS,
+    modules=SwiftModules,
+    types=SwiftTypes,
+    members=SwiftMembers,
+    overrides=SwiftOverrides,
+    overloads=SwiftOverloads,
+    calls=SwiftCalls,
+    targets=SwiftTargets,
+)

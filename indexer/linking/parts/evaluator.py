@@ -56,15 +56,21 @@ class BaseEvaluator(Part):
         if type(expression) is Name:
             return self.names.lookup(expression.name, place, role)
         if type(expression) is Member:
-            owners = self.owners(expression.owner, place, role)
-            if len(owners) == 1:
-                return self.members.find(owners[0], expression.name, role)
-            return union(self.members.find(owner, expression.name, role) for owner in owners)
+            return self.member(expression, place, role)
         if type(expression) is Imported:
             return self.modules.import_of(expression, place.file)
         if type(expression) is Defined:
             return (place.file.entities[expression.definition],)
         return self.evaluate(expression, place)
+
+    def member(self, written: Member, place: Place, role: Role) -> Values:
+        """Return what `owner.name` denotes."""
+        return self.members_of(self.owners(written.owner, place, role), written.name, role)
+
+    def members_of(self, owners: Values, name: str, role: Role) -> Values:
+        if len(owners) == 1:
+            return self.members.find(owners[0], name, role)
+        return union([self.members.find(owner, name, role) for owner in owners])
 
     def owners(self, written: Expression, place: Place, role: Role) -> Values:
         """What stands before the dot."""

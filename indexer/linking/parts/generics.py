@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ...extraction.expressions import Lambda, LambdaParameter
-from ...extraction.facts import Site
+from ...extraction.facts import Parameter, Site
 from ..files import Entity, File, pair_arguments, site_place
 from ..values import Foreign, Instance, Value, Values, Variable, entity_of, given_to, is_open, substitute, union
 from .interfaces import Part
@@ -20,13 +22,17 @@ class BaseGenerics(Part):
             return given
         written = zip(function.definition.type_parameters, site.type_arguments, strict=False)
         given |= {name: self.types.resolve(argument, place) for name, argument in written}
-        for position, parameter in pair_arguments(function, site):
+        for position, parameter in self.pairs(function, site):
             argument = site.arguments[position]
             if parameter.type is not None and (position < lambdas_before or not isinstance(argument, Lambda)):
                 for wanted in self.types.parameter_type(function, parameter):
                     if is_open(wanted):
                         self.unify(wanted, self.evaluator.evaluate(argument, place), given)
         return dict.fromkeys(function.definition.type_parameters, ()) | given_to(callee) | given
+
+    def pairs(self, function: Entity, site: Site) -> Iterable[tuple[int, Parameter]]:
+        """Return the position of each argument, with the parameter that receives it."""
+        return pair_arguments(function, site)
 
     def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
         if isinstance(wanted, Variable):
@@ -49,14 +55,13 @@ class BaseGenerics(Part):
         site = file.facts.sites[written.site]
         found: list[Values] = []
         for reached in self.calls.callees(file, written.site):
-            is_class = isinstance(reached, Entity) and reached.is_type
-            for callee in self.calls.constructors(reached, file, site) if is_class else (reached,):  # pyright: ignore[reportArgumentType]
+            cls = reached if isinstance(reached, Entity) and reached.is_type else None
+            for callee in self.calls.constructors(cls, file, site) if cls else (reached,):
                 function = entity_of(callee)
-                if function and (parameter := dict(pair_arguments(function, site)).get(written.argument)):
+                if function and (parameter := dict(self.pairs(function, site)).get(written.argument)):
                     given = self.infer(callee, file, site, written.argument)
-                    for signature in filter(
-                        None, map(self.types.signature_of, self.types.parameter_type(function, parameter))
-                    ):
+                    declared = self.types.parameter_type(function, parameter)
+                    for signature in filter(None, map(self.types.signature_of, declared)):
                         wanted = signature.parameters[written.position : written.position + 1]
                         found += (substitute(values, given) for values in wanted)
         return union(found)
