@@ -29,10 +29,13 @@ from .interfaces import Part
 class BaseCalls(Part):
     """Calls of functions, classes and values that have a signature."""
 
+    constructed_role = AS_TYPE
+    """The role of the name after `new`."""
+
     @remembered
     def denoted_at(self, file: File, index: int) -> Values:
         site = file.facts.sites[index]
-        role = AS_TYPE if site.kind is CONSTRUCTS else AS_CALLEE
+        role = self.constructed_role if site.kind is CONSTRUCTS else AS_CALLEE
         return self.evaluator.denote(site.target, Place(file, site.scope, site.start), role)
 
     @remembered

@@ -22,6 +22,7 @@ from ...extraction.expressions import (
     TypeParameter,
     Unknown,
 )
+from ...extraction.facts import Binding
 from ..files import Entity, Place
 from ..memo import remembered
 from ..values import (
@@ -137,6 +138,9 @@ class BaseEvaluator(Part):
             return declared
         file, definition = variable.file, variable.definition
         first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
-        bindings = self.project.bindings(file, definition.outer_scope, variable.name)[:_MOST_ASSIGNMENTS]
-        assignments = [binding for binding in bindings if type(binding.value) not in DECLARING]
-        return union((first, self.names.values_of(file, assignments)))
+        return union((first, self.names.values_of(file, self.assignments(variable))))
+
+    def assignments(self, variable: Entity) -> list[Binding]:
+        """Return the bindings that assign to a variable after its definition."""
+        bindings = self.project.bindings(variable.file, variable.definition.outer_scope, variable.name)
+        return [binding for binding in bindings[:_MOST_ASSIGNMENTS] if type(binding.value) not in DECLARING]

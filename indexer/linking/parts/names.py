@@ -22,6 +22,9 @@ _CROWDED = 64
 class BaseNames(Part):
     """Lexical scoping: the innermost scope that binds a name decides what it denotes."""
 
+    most_bindings: int | None = None
+    """How many of a name's bindings `bound_to` reads."""
+
     def in_namespace(self, namespace: Entity, name: str, role: Role) -> Values | None:
         return self.declared_in(namespace, name, role)
 
@@ -122,4 +125,4 @@ class BaseNames(Part):
         return found if found and found != OUTSIDE else None
 
     def bound_to(self, file: File, scope: int, name: str) -> Values:
-        return self.values_of(file, self.project.bindings(file, scope, name))
+        return self.values_of(file, self.project.bindings(file, scope, name)[: self.most_bindings])

@@ -22,6 +22,8 @@ class BaseOverloads(Part):
 
     strict = False
     """Whether a function that does not apply is dropped even if none is left: the call then goes to one not seen."""
+    first_wins = False
+    """Whether overloads are tried in order, and the first that applies is chosen."""
 
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         """Return `candidates` without the overloads that lose. More than one that stays is a tie."""
@@ -30,7 +32,12 @@ class BaseOverloads(Part):
         rivals = {callee: entity for callee in candidates if (entity := entity_of(callee)) and self.competes(entity)}
         if not rivals:
             return candidates
-        kept = {callee: function for callee, function in rivals.items() if self.applies(callee, function, file, site)}
+        kept: dict[Value, Entity] = {}
+        for callee, function in rivals.items():
+            if self.applies(callee, function, file, site):
+                kept[callee] = function
+                if self.first_wins:
+                    break
         if not kept and not self.strict:
             kept = rivals
         winners = self.best(kept, file, site) if len(kept) > 1 else kept

@@ -11,7 +11,6 @@ from ..values import (
     AS_CALLEE,
     Bound,
     Instance,
-    Role,
     Value,
     Values,
     given_to,
@@ -30,15 +29,16 @@ class BaseOverrides(Part):
         """Where a call of `function` goes: to itself, or for a declaration, to the body that stands elsewhere."""
         if DECLARATION not in function.definition.traits:
             return (function,)
-        namesakes = (
-            self.names.in_scope(function.file, function.definition.outer_scope, function.name, Role.CALLEE) or ()
-        )
+        namesakes = self.namesakes(function)
         bodies = [one for one in namesakes if isinstance(one, Entity) and is_function(one) and not one.has(DECLARATION)]
         return tuple(bodies) or (function,)
 
     def declarations(self, function: Entity) -> Iterable[Entity]:
-        namesakes = self.names.in_scope(function.file, function.definition.outer_scope, function.name, AS_CALLEE) or ()
-        return [one for one in in_repository(namesakes) if one.has(DECLARATION) and is_function(one)]
+        return [one for one in in_repository(self.namesakes(function)) if one.has(DECLARATION) and is_function(one)]
+
+    def namesakes(self, function: Entity) -> Values:
+        """Return all that the function's scope binds to its name: its declarations and its bodies."""
+        return self.names.in_scope(function.file, function.definition.outer_scope, function.name, AS_CALLEE) or ()
 
     def overridden(self, method: Entity) -> Iterator[Value]:
         """The nearest methods that it replaces, along each line of its ancestry."""

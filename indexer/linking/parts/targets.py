@@ -97,11 +97,15 @@ class BaseTargets(Part):
 
     def definition_targets(self, entity: Entity) -> Iterable[Target]:
         if entity.is_type:
-            bases = (base.of for base in self.types.bases(entity) if isinstance(base, Instance))
-            yield from ((EdgeKind.INHERITS, base.id, True) for base in in_repository(bases) if base is not entity)
+            yield from self.base_targets(entity)
         elif entity.kind in CALLABLE_KINDS and DECLARATION not in entity.definition.traits:
             for declared in self.overrides.declarations(entity):
                 yield EdgeKind.DEFINES, declared.id, True
             if entity.kind is SymbolKind.METHOD:
                 for above in in_repository(self.overrides.overridden(entity)):
                     yield EdgeKind.OVERRIDES, above.id, True
+
+    def base_targets(self, cls: Entity) -> Iterable[Target]:
+        """Return the targets of a class's inheritance edges."""
+        bases = (base.of for base in self.types.bases(cls) if isinstance(base, Instance))
+        return [(EdgeKind.INHERITS, base.id, True) for base in in_repository(bases) if base is not cls]
