@@ -1,14 +1,19 @@
-"""From an import path to a folder, through go.mod, go.work and vendor; and which files are built together."""
+"""Go's packages: the folder that an import path means, what it defines, and which files are built together."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from ...linking.layout import folders_above, join, shared_folders
+from ...extraction.facts import FILE_SCOPE, WILDCARD
+from ...linking.files import Entity, File
+from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.project import Project
+from ...linking.parts.modules import BaseModules
+from ...linking.values import OUTSIDE, Outside, Own, Role, Values, entity_of, union
+from .extract import CONSTRAINT, PACKAGE, UNNAMED_IMPORTS
 
+_VERSION = re.compile(r"[./]v\d+$")
 _MODULE = re.compile(r'^[ \t]*module[ \t]+"?([^\s"]+)', re.MULTILINE)
 _LOCAL_REPLACEMENT = re.compile(
     r'^[ \t]*(?:replace[ \t]+)?"?([^\s"]+)"?(?:[ \t]+v\S+)?[ \t]+=>[ \t]+"?(\.[^\s"]*)', re.MULTILINE
@@ -20,35 +25,95 @@ _UNIX = frozenset(
 _SYSTEMS = _UNIX | {"js", "plan9", "wasip1", "windows", "zos"}
 
 
-class Modules:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.memo = project.memo
+class Package(Own, frozen=True):
+    folder: str
+    name: str
 
-    def folder_of(self, import_path: str, importer: str) -> str | None:
-        return next((folder for folder in self._candidates(import_path, importer) if self._has_code(folder)), None)
+
+class GoModules(BaseModules):
+    """Package scope, and imports through go.mod, go.work and vendor."""
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        return self._import(module, folder_of(file.path))
+
+    def unbound(self, name: str, file: File, role: Role) -> Values:
+        if found := self.in_package(self.package_of(file), name):
+            return self.built_with(found, file)
+        for package in self._imports(file, UNNAMED_IMPORTS):
+            if isinstance(package, Package | Outside) and package.name == name:
+                return (package,)
+        dotted = (package for package in self._imports(file, WILDCARD) if isinstance(package, Package))
+        return union(self.in_package(package, name) for package in dotted) or self.outside(name, role)
+
+    def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
+        """Look a name up in the library stub, which spells `slices.Clone` as `slices_Clone`."""
+        return self.names.in_scope(self.library, FILE_SCOPE, dotted.replace(".", "_"), role) or (Outside(dotted),)
+
+    def outside_member(self, owner: str, name: str, role: Role) -> Values:
+        return self.outside(f"{owner}.{name}", role) if owner else OUTSIDE
+
+    def files_in(self, folder: str) -> Iterator[File]:
+        paths = sorted(path for path in self.project.paths_in(folder) if path.endswith(".go"))
+        return filter(None, map(self.project.file, paths))
+
+    def package_of(self, file: File) -> Package:
+        return Package(folder_of(file.path), self._first_under(file, PACKAGE))
+
+    @remembered
+    def in_package(self, package: Package, qualified: str) -> tuple[Entity, ...]:
+        """Return the package's definitions of a name. Files for different builds may each have one."""
+        named = self.project.named_in(package.folder, qualified.rpartition(".")[2])
+        top_level = (entity for entity in named if entity.definition.qualified == qualified and entity.parent is None)
+        return tuple(entity for entity in top_level if self.package_of(entity.file) == package)
+
+    def built_with(self, namesakes: Values, file: File) -> Values:
+        """Drop the definitions that are never in one build with `file`."""
+        if len(namesakes) < 2:
+            return namesakes
+        files = {value: entity.file for value in namesakes if (entity := entity_of(value))}
+        constraint = self._first_under(file, CONSTRAINT)
+        own = _systems(file.path, constraint)
+        constraints = {value: self._first_under(other, CONSTRAINT) for value, other in files.items()}
+        possible = [value for value, other in files.items() if own & _systems(other.path, constraints[value])]
+        same_build = [value for value in possible if constraint and constraints[value] == constraint]
+        return tuple(same_build or possible or namesakes)
+
+    def _first_under(self, file: File, marker: str) -> str:
+        return next(iter(self.listed_under(file, marker)), "")
+
+    @remembered
+    def _imports(self, file: File, marker: str) -> Values:
+        bindings = self.project.bindings(file, FILE_SCOPE, marker)
+        return tuple(package for binding in bindings for package in self.names.values_of(file, [binding]))
+
+    @remembered
+    def _import(self, import_path: str, importing_folder: str) -> Values:
+        for folder in self._candidates(import_path, _join(importing_folder, "_")):
+            if any(path.endswith(".go") for path in self.project.paths_in(folder)):
+                # Generators that are run by hand lie among a package's files, and call themselves `main`.
+                names = (self.package_of(file).name for file in self.files_in(folder))
+                importable = (name for name in names if name != "main" and not name.endswith("_test"))
+                return (Package(folder, next(importable, "")),)
+        return (Outside(_VERSION.sub("", import_path).rpartition("/")[2].removeprefix("go-")),)
 
     def _candidates(self, import_path: str, importer: str) -> Iterator[str]:
+        """Yield the folders that an import path may mean, the likeliest first."""
         above = list(folders_above(importer))
-        manifests = [
-            path
-            for folder in above
-            for name in ("go.work", "go.mod")
-            if self.project.has_file(path := _in(folder, name))
-        ]
+        possible = (_join(folder, name) for folder in above for name in ("go.work", "go.mod"))
+        manifests = [path for path in possible if self.project.has_file(path)]
         if not manifests:  # The repository's own import path is not written anywhere, so any start may be it.
             steps = import_path.split("/")
             yield from ("/".join(steps[start:]) for start in range(1, len(steps)) if "." in steps[0])
         prefixes = [import_path, *folders_above(import_path)]
         for manifest in sorted(manifests, key=lambda path: path.endswith("go.mod")):
-            yield from _below(self._provided_by(manifest), prefixes, importer)
-        yield from (_in(folder, f"vendor/{import_path}") for folder in above)
-        yield from _below(self._every_module(), prefixes[:-1], importer)
+            yield from _package_folders(self._provided_by(manifest), prefixes, importer)
+        yield from (_join(folder, f"vendor/{import_path}") for folder in above)
+        yield from _package_folders(self._every_module(), prefixes[:-1], importer)
 
     @remembered
     def _provided_by(self, manifest: str) -> dict[str, list[str]]:
-        """The folder of the manifest's own module, and of each that it replaces with a local one."""
-        text, folder = self.project.text(manifest) or "", manifest.rpartition("/")[0]
+        """Return the folder of the manifest's own module, and of each that it replaces with a local one."""
+        text, folder = self.project.text(manifest) or "", folder_of(manifest)
         replaced = ((module, join(folder, path)) for module, path in _LOCAL_REPLACEMENT.findall(text))
         own = {"" if module == "std" else module: [folder] for module in _MODULE.findall(text)}
         return {module: [path] for module, path in replaced if path is not None} | own
@@ -59,15 +124,12 @@ class Modules:
         for manifest in sorted(self.project.paths_called("go.mod")):
             for module in _MODULE.findall(self.project.text(manifest) or ""):
                 if "." in module or self.project.paths_called("go.work"):  # A bare name could be the library's.
-                    folders.setdefault(module, []).append(manifest.rpartition("/")[0])
+                    folders.setdefault(module, []).append(folder_of(manifest))
         return folders
 
-    def _has_code(self, folder: str) -> bool:
-        return any(path.endswith(".go") for path in self.project.paths_in(folder))
 
-
-def systems(path: str, constraint: str) -> frozenset[str]:
-    """The operating systems that a file may be built for, going by its name and its `//go:build` line."""
+def _systems(path: str, constraint: str) -> frozenset[str]:
+    """Return the operating systems that a file may be built for, going by its name and its `//go:build` line."""
     suffixes = path.rpartition("/")[2].removesuffix(".go").removesuffix("_test").split("_")[1:][-2:]
     if named := _SYSTEMS.intersection(suffixes):
         return named
@@ -80,12 +142,12 @@ def systems(path: str, constraint: str) -> frozenset[str]:
     return frozenset((wanted or _SYSTEMS) - refused)
 
 
-def _below(modules: dict[str, list[str]], prefixes: list[str], importer: str) -> Iterator[str]:
-    """Where the package would lie in each module that starts its path: the longest first, then the nearest."""
+def _package_folders(modules: dict[str, list[str]], prefixes: list[str], importer: str) -> Iterator[str]:
+    """Yield the package's folder in each module that starts its path: the longest first, then the nearest."""
     for prefix in prefixes:
         for folder in sorted(modules.get(prefix, ()), key=lambda folder: -shared_folders(f"{folder}/", importer)):
-            yield _in(folder, prefixes[0][len(prefix) :])
+            yield _join(folder, prefixes[0][len(prefix) :])
 
 
-def _in(folder: str, path: str) -> str:
+def _join(folder: str, path: str) -> str:
     return f"{folder}/{path.strip('/')}".strip("/")

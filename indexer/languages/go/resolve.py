@@ -1,20 +1,31 @@
-"""Go's values and calls, and which types satisfy which interfaces."""
+"""Go's rules for types, promoted members, calls, and which types satisfy which interfaces."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import Expression, Lambda, Special
+from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
 from ...extraction.facts import FILE_SCOPE, Site
-from ...linking.calls import site_place
-from ...linking.files import Entity, File, Place
+from ...linking.files import Entity, File, Place, site_place
 from ...linking.memo import remembered
-from ...linking.resolver import Target, in_repository
+from ...linking.parts.calls import BaseCalls
+from ...linking.parts.evaluator import BaseEvaluator
+from ...linking.parts.generics import BaseGenerics
+from ...linking.parts.interfaces import Target
+from ...linking.parts.members import BaseMembers
+from ...linking.parts.overloads import BaseOverloads
+from ...linking.parts.overrides import BaseOverrides
+from ...linking.parts.resolver import Parts
+from ...linking.parts.targets import BaseTargets
+from ...linking.parts.types import BaseTypes
 from ...linking.values import (
+    OUTSIDE,
     Foreign,
     Instance,
     Outside,
+    Own,
     Role,
     Signature,
     Value,
@@ -22,96 +33,271 @@ from ...linking.values import (
     Variable,
     argument,
     entity_of,
+    in_repository,
+    substitute,
     union,
 )
-from .names import GoNames, Package, UnnamedStruct
+from .extract import EMBEDDED, FIELD_PREFIX
+from .packages import GoModules, Package
 from .reading import ARITHMETIC, CHANNEL, KEY, MAP, PLAIN, RANGE, RECEIVER_PARAMETER, RESULT, SLICE, STRUCT, TUPLE
 
 _FOREIGN: Values = (Foreign(),)
 _SAME_TYPE = {"any": PLAIN, "byte": "uint8", "rune": "int32"}
+_MOST_EMBEDDED = 100
 
 
-class GoResolver(GoNames):
-    # Values
+class UnnamedStruct(Own, frozen=True):
+    file: File
+    scope: int
+
+
+class GoTypes(BaseTypes):
+    """Embedding, and the types that underlie named ones."""
+
+    @remembered
+    def embedded_in(self, value: Value) -> tuple[tuple[Value, bool], ...]:
+        """Return a value and all that it embeds, breadth first, each with whether its methods are promoted.
+
+        `type A B` takes B's fields, and not its methods.
+        """
+        found = [(value, True)]
+        for holder, _ in found:
+            inner: list[tuple[Value, bool]] = []
+            if isinstance(holder, UnnamedStruct):
+                inner += ((base, True) for base in self.names.bound_to(holder.file, holder.scope, EMBEDDED))
+            elif isinstance(holder, Instance):
+                given = dict(self.type_arguments(holder))
+                inner += ((base, True) for base in substitute(tuple(self.bases(holder.of)), given))
+                inner += ((base, False) for base in substitute(self.declared_type(holder.of), given))
+            found += [pair for pair in inner if pair not in found][: _MOST_EMBEDDED - len(found)]
+        return tuple(found)
+
+    def underlying(self, value: Value) -> Values:
+        """Return the slice, map, channel or function that a named type or a type parameter stands for."""
+        if isinstance(value, Variable):
+            return union(map(self.underlying, value.bound))
+        if not isinstance(value, Instance):
+            return _FOREIGN if isinstance(value, Outside) else (value,)
+        return tuple(base for base, has_methods in self.embedded_in(value) if not has_methods)[-1:]
+
+    def element(self, collection: Value, position: int) -> Values:
+        containers = (value for value in self.underlying(collection) if isinstance(value, Foreign))
+        return union(argument(container, -1) if container.arguments else _FOREIGN for container in containers)
+
+    def signature_of(self, value: Value) -> Signature | None:
+        return next((base for base in self.underlying(value) if isinstance(base, Signature)), None)
+
+    def bound_of(self, bound: Expression | None, place: Place) -> Values:
+        """Resolve a constraint, which may name any type parameter of its list, even a later one."""
+        return self.resolve(bound, Place(place.file, place.scope, place.at + 1))
+
+
+class GoMembers(BaseMembers):
+    """The members of packages, and the fields and methods that embedding promotes."""
+
+    modules: GoModules
+    types: GoTypes
+
+    @remembered
+    def find(self, owner: Value, name: str, role: Role) -> Values:
+        match owner:
+            case Package():
+                return self.modules.in_package(owner, name)
+            case Instance() | UnnamedStruct():
+                return self._promoted(owner, name)
+            case Entity(is_type=True):
+                return self._promoted(Instance(owner), name)
+        return super().find(owner, name, role)
+
+    def _promoted(self, receiver: Value, name: str) -> Values:
+        """Return the member at the shallowest depth of embedding."""
+        for holder, has_methods in self.types.embedded_in(receiver):
+            found: Values = ()
+            if isinstance(holder, UnnamedStruct):
+                found = self.names.bound_to(holder.file, holder.scope, FIELD_PREFIX + name)
+            elif isinstance(holder, Instance):
+                found = self._methods(holder.of, name) if has_methods else ()
+                if name not in self.types.type_parameters(holder.of):
+                    found = self.own(holder.of, name, Role.VALUE) or found
+                found = self.bind(found, holder, receiver) or self._embedded_field(holder, name)
+            if found:
+                return found
+        return OUTSIDE
+
+    def _methods(self, cls: Entity, name: str) -> Values:
+        modules, qualified = self.modules, f"{cls.name}.{name}"
+        if cls.is_library:
+            return self.names.in_scope(cls.file, FILE_SCOPE, qualified, Role.VALUE) or ()
+        if cls.is_local or cls.kind is SymbolKind.INTERFACE:
+            return ()
+        return modules.built_with(modules.in_package(modules.package_of(cls.file), qualified), cls.file)
+
+    def _embedded_field(self, holder: Instance, name: str) -> Values:
+        """Return the embedded type of that name, which is also a field."""
+        for written in self.project.definition(holder.of).bases:
+            named = written.base if isinstance(written, Applied) else written
+            if isinstance(named, Name | Member) and named.name == name:
+                embedded = self.types.resolve(written, holder.of.signature_place)
+                return substitute(embedded, dict(self.types.type_arguments(holder)))
+        return ()
+
+
+class GoEvaluator(BaseEvaluator):
+    """Composite types, multiple results, `range`, and the keys of literals."""
+
+    types: GoTypes
 
     def special(self, expression: Special, place: Place) -> Values:
         form, operands, text = expression.form, expression.operands, expression.text
         if form in (SLICE, MAP, CHANNEL, TUPLE, PLAIN):
-            return (Foreign(form, tuple(self.typed(operand, place) for operand in operands)),)
+            return (Foreign(form, tuple(self.types.resolve(operand, place) for operand in operands)),)
         if form == STRUCT and isinstance(operands[0], Lambda):
             return (UnnamedStruct(place.file, operands[0].scope),)
         values = self.evaluate(operands[0], place)
         if form == RECEIVER_PARAMETER:
-            instances = union(self.own_instance(one) for one in values if isinstance(one, Entity))
+            instances = union(self.types.own_instance(cls) for cls in values if isinstance(cls, Entity))
             return union(argument(instance, int(text)) for instance in instances)
         if form == RESULT:
             return union(_result(value, int(text)) for value in values)
         if form == RANGE:
-            return union(self._ranged(value, int(text)) for value in values)
+            return union(self._range_variable(value, int(text)) for value in values)
         if form == KEY:
-            is_map = any(
-                isinstance(one, Foreign) and one.arguments for value in values for one in self.underlying(value)
-            )
-            fields = (self.members(value, text, Role.VALUE) for value in values)
-            return self.lookup(text, place, Role.VALUE) if is_map else union(fields)
+            bases = (base for value in values for base in self.types.underlying(value))
+            if any(isinstance(base, Foreign) and base.arguments for base in bases):  # A map, whose keys are values.
+                return self.names.lookup(text, place, Role.VALUE)
+            return union(self.members.find(value, text, Role.VALUE) for value in values)
         if form == ARITHMETIC and not any(isinstance(value, Instance) for value in values):
             return self.evaluate(operands[1], place)
         return values
 
-    def _ranged(self, collection: Value, position: int) -> Values:
+    def _range_variable(self, collection: Value, position: int) -> Values:
         found: list[Values] = []
-        for value in self.underlying(collection):
-            if isinstance(value, Signature):
-                yields = (self.signature_of(one) for group in value.parameters[:1] for one in group)
-                found += (group for one in yields if one for group in one.parameters[position : position + 1])
+        for value in self.types.underlying(collection):
+            if isinstance(value, Signature):  # An iterator, whose first parameter is its `yield` function.
+                for signature in filter(None, map(self.types.signature_of, union(value.parameters[:1]))):
+                    found += signature.parameters[position : position + 1]
             elif isinstance(value, Foreign) and value.type in (MAP, CHANNEL):
                 found.append(argument(value, position))
             else:
-                found.append(self.element(value, -1) if position else _FOREIGN)
+                found.append(self.types.element(value, -1) if position else _FOREIGN)
         return union(found)
 
-    def element(self, collection: Value, position: int) -> Values:
-        containers = (one for one in self.underlying(collection) if isinstance(one, Foreign))
-        return union(argument(one, -1) if one.arguments else _FOREIGN for one in containers)
 
-    def signature_of(self, value: Value) -> Signature | None:
-        return next((one for one in self.underlying(value) if isinstance(one, Signature)), None)
+class GoGenerics(BaseGenerics):
+    """Inference through constraints: `S ~[]E` gives `E` too, and a named slice is passed as a slice."""
 
-    def bound_of(self, bound: Expression | None, place: Place) -> Values:
-        """It may name any type parameter of the list, even a later one."""
-        return self.typed(bound, Place(place.file, place.scope, place.at + 1))
+    types: GoTypes
 
     def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
-        """`S ~[]E` learns `E` too, and a named slice is passed as a slice."""
         if isinstance(wanted, Variable):
             for bound in wanted.bound:
                 self.unify(bound, passed, given)
         elif isinstance(wanted, Foreign):
-            passed = union(map(self.underlying, passed))
+            passed = union(map(self.types.underlying, passed))
         super().unify(wanted, passed, given)
 
-    # Calls
+
+class GoOverloads(BaseOverloads):
+    """The choice among definitions for different builds. Go has no overloads."""
+
+    modules: GoModules
 
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
-        """Brackets after something that is no function or type were an index: `handlers[name](request)`."""
-        if site.type_arguments:
-            candidates = union(map(self.subscript, candidates))
-        return self.built_with(candidates, file)
+        if site.type_arguments:  # After a value, the brackets were an index: `handlers[name](request)`.
+            candidates = union(map(self.evaluator.subscript, candidates))
+        return self.modules.built_with(candidates, file)
+
+
+class GoCalls(BaseCalls):
+    """Calls of foreign functions, and conversions to type parameters. Go has no constructors."""
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
-        if isinstance(callee, Outside | Foreign):
-            return _FOREIGN
-        return (
-            (callee,)
-            if isinstance(callee, Variable) and not self.signature_of(callee)
-            else super().call(callee, file, site)
-        )
+        if isinstance(callee, Variable) and not self.types.signature_of(callee):
+            return (callee,)
+        return _FOREIGN if isinstance(callee, Outside | Foreign) else super().call(callee, file, site)
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
         return ()
 
+
+class GoOverrides(BaseOverrides):
+    """Structural matching with interfaces. A method that hides an embedded one does not override it."""
+
+    modules: GoModules
+    types: GoTypes
+
+    def declarations(self, function: Entity) -> Iterable[Entity]:
+        return ()
+
+    def overridden(self, method: Entity) -> Iterator[Value]:
+        if method.parent is None:
+            receiver_name = method.definition.qualified.partition(".")[0]
+            receivers = self.modules.in_package(self.modules.package_of(method.file), receiver_name)
+            for required in self._interface_methods(method.name):
+                if (interface := required.parent) and any(self._satisfies(cls, interface) for cls in receivers):
+                    yield required
+
+    def interfaces(self, cls: Entity) -> list[Entity]:
+        """Return the interfaces of the repository that a type satisfies, except those with no methods."""
+        candidates = {method.parent for name in self._method_names(cls) for method in self._interface_methods(name)}
+        return [interface for interface in candidates if interface and self._satisfies(cls, interface)]
+
+    @remembered
+    def _interface_methods(self, name: str) -> tuple[Entity, ...]:
+        methods = (entity for entity in self.project.named(name) if entity.kind is SymbolKind.METHOD and entity.parent)
+        return tuple(method for method in methods if method.file.facts.language == self.language.name)
+
+    def _method_names(self, cls: Entity) -> set[str]:
+        """Return the names of a type's own and promoted methods."""
+        names: set[str] = set()
+        for holder, has_methods in self.types.embedded_in(Instance(cls)):
+            if not isinstance(holder, Instance) or holder.of.is_library:
+                continue
+            if holder.of.kind is SymbolKind.INTERFACE:
+                declared = self.project.names(holder.of.file, holder.of.definition.scope)
+                names.update(name for name in declared if name not in self.types.type_parameters(holder.of))
+            elif has_methods:
+                folder = self.modules.package_of(holder.of.file).folder
+                names.update(self._methods_by_type(folder).get(holder.of.name, ()))
+        return names
+
+    @remembered
+    def _methods_by_type(self, folder: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for file in self.modules.files_in(folder):
+            for receiver, _, name in (bound.rpartition(".") for bound in self.project.names(file, FILE_SCOPE)):
+                found.setdefault(receiver, []).append(name)
+        return found
+
+    def _satisfies(self, cls: Entity, interface: Entity) -> bool:
+        """Tell whether a type has an interface's methods. Those of an embedded foreign one are taken as present."""
+        return all(self._provides(cls, method) for method in self._method_set(interface))
+
+    @remembered
+    def _method_set(self, interface: Entity) -> tuple[Entity, ...]:
+        found = (self.members.find(interface, name, Role.CALLEE) for name in sorted(self._method_names(interface)))
+        return tuple(method for methods in found for method in in_repository(methods))
+
+    def _provides(self, cls: Entity, required: Entity) -> bool:
+        found, package_of = self.members.find(Instance(cls), required.name, Role.CALLEE), self.modules.package_of
+        methods = (entity for entity in map(entity_of, found) if entity and entity.kind is SymbolKind.METHOD)
+        if not required.name[0].isupper():
+            methods = (method for method in methods if package_of(method.file) == package_of(required.file))
+        return any(_same_types(self._signature(method), self._signature(required)) for method in methods)
+
+    @remembered
+    def _signature(self, method: Entity) -> tuple[Values, ...]:
+        parameters = self.project.definition(method).parameters
+        return (*(self.types.parameter_type(method, parameter) for parameter in parameters), self.calls.returns(method))
+
+
+class GoTargets(BaseTargets):
+    """Conversions, imports of whole packages, and satisfied interfaces."""
+
+    overrides: GoOverrides
+
     def call_targets(self, file: File, index: int) -> Iterator[Target]:
-        """Calling a type converts to it, which builds nothing."""
+        """Yield a call's targets. Calling a type converts to it, which constructs nothing."""
         is_call = file.facts.sites[index].kind is EdgeKind.CALLS
         for kind, target, certain in super().call_targets(file, index):
             yield EdgeKind.REFERENCES if is_call and kind is EdgeKind.CONSTRUCTS else kind, target, certain
@@ -120,91 +306,29 @@ class GoResolver(GoNames):
         if site.kind is not EdgeKind.IMPORTS:
             yield from super().use_targets(file, site)
             return
-        for package in self.evaluate(site.target, site_place(file, site)):
+        for package in self.evaluator.evaluate(site.target, site_place(file, site)):
             for path in self.project.paths_in(package.folder) if isinstance(package, Package) else ():
                 if path.endswith(".go") and not path.endswith("_test.go"):
                     yield EdgeKind.IMPORTS, path, True
 
-    # Interfaces
-
     def definition_targets(self, entity: Entity) -> Iterator[Target]:
-        """A method that hides an embedded one does not override it: Go dispatches through interfaces only."""
-        if entity.is_type:
-            yield from super().definition_targets(entity)
+        yield from super().definition_targets(entity)
         if entity.kind is SymbolKind.CLASS:
-            names = self._method_names(entity)
-            interfaces = {method.parent for name in names for method in self._required(name)}
-            satisfied = (one for one in interfaces if one and self._satisfies(entity, one))
-            yield from ((EdgeKind.INHERITS, interface.id, True) for interface in satisfied)
-        elif entity.kind is SymbolKind.METHOD and entity.parent is None:
-            receivers = self.in_package(self.package_of(entity.file), entity.definition.qualified.partition(".")[0])
-            for method in self._required(entity.name):
-                if (interface := method.parent) and any(
-                    self._satisfies(one, interface) for one in in_repository(receivers)
-                ):
-                    yield EdgeKind.OVERRIDES, method.id, True
-
-    @remembered
-    def _required(self, name: str) -> tuple[Entity, ...]:
-        """The methods of that name in every interface of the repository."""
-        methods = (one for one in self.project.named(name) if one.kind is SymbolKind.METHOD and one.parent)
-        return tuple(one for one in methods if one.file.facts.language == self.language.name)
-
-    def _method_names(self, cls: Entity) -> set[str]:
-        """Its own and the promoted ones."""
-        names: set[str] = set()
-        for holder, has_methods in self.embedded_in(Instance(cls)):
-            if not isinstance(holder, Instance) or holder.of.is_library:
-                continue
-            if holder.of.kind is SymbolKind.INTERFACE:
-                declared = self.project.names(holder.of.file, holder.of.definition.scope)
-                names.update(name for name in declared if name not in self.type_parameters(holder.of))
-            elif has_methods:
-                names.update(self._methods_by_type(self.package_of(holder.of.file).folder).get(holder.of.name, ()))
-        return names
-
-    @remembered
-    def _methods_by_type(self, folder: str) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for file in self.files_in(folder):
-            for receiver, _, name in (bound.rpartition(".") for bound in self.project.names(file, FILE_SCOPE)):
-                found.setdefault(receiver, []).append(name)
-        return found
-
-    def _satisfies(self, cls: Entity, interface: Entity) -> bool:
-        """What an embedded interface from outside asks for is not known, and is taken as met."""
-        return all(self._provides(cls, method) for method in self._method_set(interface))
-
-    @remembered
-    def _method_set(self, interface: Entity) -> tuple[Entity, ...]:
-        names = sorted(self._method_names(interface))
-        return tuple(one for name in names for one in in_repository(self.members(interface, name, Role.CALLEE)))
-
-    def _provides(self, cls: Entity, required: Entity) -> bool:
-        found = self.members(Instance(cls), required.name, Role.CALLEE)
-        methods = (one for one in map(entity_of, found) if one and one.kind is SymbolKind.METHOD)
-        if not required.name[0].isupper():
-            methods = (one for one in methods if self.package_of(one.file) == self.package_of(required.file))
-        return any(_same_types(self._signature(one), self._signature(required)) for one in methods)
-
-    @remembered
-    def _signature(self, method: Entity) -> tuple[Values, ...]:
-        parameters = self.project.definition(method).parameters
-        return (*(self.parameter_type(method, parameter) for parameter in parameters), self.returns(method))
+            yield from ((EdgeKind.INHERITS, interface.id, True) for interface in self.overrides.interfaces(entity))
 
 
 def _result(value: Value, position: int) -> Values:
-    """One of several results. The second result of an index, a receive or an assertion is a bool."""
+    """Return one of several results. The second result of an index, a receive or an assertion is a bool."""
     if isinstance(value, Foreign) and value.type == TUPLE:
         return argument(value, position)
     return _FOREIGN if position else (value,)
 
 
 def _same_types(first: tuple[Values, ...], second: tuple[Values, ...]) -> bool:
-    """A type parameter, or a type that is not known, matches any."""
+    """Compare two lists of types. A type parameter, or a type that is not known, matches any."""
     return len(first) == len(second) and all(
-        not (left and right) or any(_same_type(one, other) for one in left for other in right)
-        for left, right in zip(first, second, strict=True)
+        not (ours and theirs) or any(_same_type(own, other) for own in ours for other in theirs)
+        for ours, theirs in zip(first, second, strict=True)
     )
 
 
@@ -216,6 +340,7 @@ def _same_type(first: Value, second: Value) -> bool:
 
 
 def _shape(value: Value) -> tuple[Hashable, tuple[Values, ...]]:
+    """Return what identifies a type's constructor, and the types that it is applied to."""
     match value:
         case Instance(cls, arguments):
             return cls, arguments
@@ -226,4 +351,14 @@ def _shape(value: Value) -> tuple[Hashable, tuple[Values, ...]]:
     return type(value), ()
 
 
-RESOLVER = GoResolver
+PARTS = Parts(
+    modules=GoModules,
+    types=GoTypes,
+    members=GoMembers,
+    overloads=GoOverloads,
+    overrides=GoOverrides,
+    calls=GoCalls,
+    generics=GoGenerics,
+    evaluator=GoEvaluator,
+    targets=GoTargets,
+)
