@@ -14,11 +14,9 @@ _OTHER = frozenset(
     "riscv s390 sparc".split()
 )
 _NATIVE = {"linux": 2, "epoll": 2, "x86": 2, "amd64": 2, "unix": 1, "posix": 1}
-_STAND_INS = frozenset({"no", "none", "null", "stub", "stubs", "dummy", "fake", "mock", "generic", "fallback"})
+_STUBS = frozenset({"no", "none", "null", "stub", "stubs", "dummy", "fake", "mock", "generic", "fallback"})
 _AUXILIARY = frozenset("test tests testing unittest example examples samples tools contrib fuzz bench scripts".split())
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
-
-
 # Portable projects carry their own copies of these, for systems that lack them.
 LIBRARY_FUNCTIONS = frozenset(
     "arc4random arc4random_buf asprintf basename bcopy bzero calloc clock_gettime close daemon dirname epoll_create "
@@ -32,10 +30,13 @@ LIBRARY_FUNCTIONS = frozenset(
 
 
 class Build(NamedTuple):
+    """The builds that a file belongs to, going by the words in its path."""
+
     other_platforms: frozenset[str]
     native: int
-    """How plainly it is meant for the default platform. Less than 0 for a stand-in."""
+    """How plainly it is meant for the default platform. Negative for a stub or a fallback."""
     is_auxiliary: bool
+    """Whether it is a test, an example or a tool."""
 
 
 @lru_cache(maxsize=20_000)
@@ -46,13 +47,13 @@ def build_of(path: str) -> Build:
         other.discard("mac")  # More often a network address or a checksum.
     if path.startswith("arch/") and path.count("/") > 1:
         other |= {path.split("/")[1]} - _NATIVE.keys()
-    native = -1 if words & _STAND_INS else max(_NATIVE.get(word, 0) for word in words)
+    native = -1 if words & _STUBS else max(_NATIVE.get(word, 0) for word in words)
     return Build(frozenset(other), native, not words.isdisjoint(_AUXILIARY))
 
 
 @lru_cache(maxsize=2_000)
 def platform_fit(path: str, user: str) -> int:
-    """1 if both are for one other platform, -1 if they are never built together."""
+    """Return 1 if both files are for the same other platform, -1 if they are never built together, or else 0."""
     own, wanted = build_of(path), build_of(user).other_platforms
     if own.other_platforms:
         return 1 if own.other_platforms & wanted else -1
@@ -60,18 +61,14 @@ def platform_fit(path: str, user: str) -> int:
 
 
 def is_public(header: str, user: str) -> bool:
-    """Whether it lies in an `include` folder that the user's build is likely to search."""
+    """Tell whether a header lies in an `include` folder that the build of the file `user` is likely to search."""
     root, found, _ = f"/{header}".rpartition("/include/")
     return bool(found) and (f"/{user}".startswith(f"{root}/") or (root.startswith("/arch/") and root.count("/") == 2))
 
 
 def is_source(path: str) -> bool:
-    """As opposed to a header."""
+    """Tell whether a path is that of a source file, and not of a header."""
     return path.endswith(_SOURCE_SUFFIXES)
-
-
-def folder_of(path: str) -> str:
-    return path.rpartition("/")[0]
 
 
 def base_name(path: str) -> str:
