@@ -1,4 +1,4 @@
-"""Links files of one commit, in a child process, within bounds on what it remembers."""
+"""The linker, which links the files of one commit in a child process, within bounds on its memory."""
 
 from __future__ import annotations
 
@@ -23,19 +23,19 @@ from .source import Source, commit_files
 
 _MOST_FILES_LOADED = 3_000
 _MOST_DEFINITIONS = 500_000
-_MOST_REMEMBERED = 300_000
+_MOST_MEMOIZED = 300_000
 _MOST_FREED_AT_ONCE = 40_000
 
 
 class Linker:
-    """It is also the `Contents` that its project reads."""
+    """The maker of one commit's file graphs. It also serves as the `Contents` that its project reads."""
 
     def __init__(self, source: Source, commit: str, cache: FactsCache) -> None:
         self._files = commit_files(source, commit)
         self.cache = cache
         self._source = source
         self._texts: dict[str, str] = {}
-        self._forget()
+        self._reset()
 
     @property
     def is_large(self) -> bool:
@@ -56,8 +56,8 @@ class Linker:
         is_full = (
             self._project.files_loaded > _MOST_FILES_LOADED or self._project.definitions_loaded > _MOST_DEFINITIONS
         )
-        if is_full or len(self._project.memo) > _MOST_REMEMBERED:
-            self._forget()
+        if is_full or len(self._project.memo) > _MOST_MEMOIZED:
+            self._reset()
             gc.unfreeze()
             gc.collect()
         project = self._project
@@ -80,7 +80,7 @@ class Linker:
             edges, graph.precise = with_precise(project, file, edges, precise), precise.digest()
         graph.symbols = file.symbols()
         graph.edges = sorted(set(edges), key=_edge_order)
-        # What it read of itself or of a library stub needs no key: those change only along with the file.
+        # Reads of the file itself or of a library stub need no key: a change to either links the file again anyway.
         own = ids.symbol_id(path, ""), ids.symbol_id("", "")
         keys = project.memo.file_reads()
         graph.reads = pack_keys([key for key in keys if key[0] not in ("", path) and not key[0].startswith(own)])
@@ -97,7 +97,7 @@ class Linker:
             )
         return self._resolvers[name]
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._project = Project(self._files.layout, self)
         self._resolvers: dict[str, Resolver] = {}
 

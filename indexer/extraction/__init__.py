@@ -1,1 +1,1 @@
-"""From one file's bytes to its facts. Knows neither git, nor a database, nor any other file."""
+"""Extraction, which turns one file's bytes into facts. It reads neither git, nor a database, nor any other file."""

@@ -25,7 +25,7 @@ class Member(_Expression, frozen=True, tag=2):
 
 
 class Result(_Expression, frozen=True, tag=3):
-    """What a call or a construction yields."""
+    """The value that a call or a construction yields."""
 
     site: int
 
@@ -62,7 +62,7 @@ class Applied(_Expression, frozen=True, tag=8):
 
 
 class Element(_Expression, frozen=True, tag=9):
-    """One item of a collection, or with `position`, that part of a tuple."""
+    """One item of a collection or, given a `position`, that item of a tuple."""
 
     of: Expression
     position: int = -1

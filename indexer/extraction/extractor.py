@@ -1,4 +1,4 @@
-"""The part of extraction that every language shares.
+"""The base class of every language's extractor.
 
 A language's query names the nodes that matter. Each `@capture` is handed, in source order, to the extractor's method
 `on_capture`, which records facts through the methods here. Nothing walks the whole tree.
@@ -31,13 +31,13 @@ _START = attrgetter("start")
 
 class Extractor:
     capture_depth: int | None = None
-    """When set, nodes that lie deeper in the tree are passed over."""
+    """The depth in the tree below which nodes are skipped, if there is one."""
 
     def __init__(self, language: Language, source: bytes) -> None:
         self.language = language
         self.source = source
         self.suffix = ""
-        """Of the file's name, if it has one."""
+        """The suffix of the file's name, if it has one."""
         self.is_partial = False
         self.definitions: list[Definition] = []
         self.scopes = [Scope(ScopeKind.FILE, NONE, NONE)]
@@ -45,7 +45,7 @@ class Extractor:
         self.scope = FILE_SCOPE
         """The scope around the node being handled."""
         self.claimed: set[int] = set()
-        """Ids of nodes that already have a site or are no use of a name, so `on_reference` passes over them."""
+        """The ids of nodes that yield no reference, because they already have a site or do not use a name."""
         self.handlers: tuple[object, ...] = ()
         """Collaborators with `on_NAME` methods. The first that has the method gets the node, or else the extractor."""
         self._open_scopes = [(FILE_SCOPE, len(source) + 1)]
@@ -55,11 +55,11 @@ class Extractor:
         self._depth = 0
 
     def parse(self) -> Tree:
-        """A language may blank out text that its grammar cannot read, or switch `self.language`. Offsets must hold."""
+        """Parse the source. A language may switch `self.language`, or blank out text as long as offsets hold."""
         return parse(self.language.grammar, self.source)
 
     def outline(self) -> Tree:
-        """The tree that `extract` reads. A language may leave out what it reads without one, and set `is_partial`."""
+        """Return the tree that `extract` reads. A language may leave some code out of it, and set `is_partial`."""
         return self.parse()
 
     def extract(self, tree: Tree) -> Facts:
@@ -84,18 +84,18 @@ class Extractor:
         )
 
     def finish(self) -> None:
-        """Runs after the last node."""
+        """Complete the facts, after the last node has been handled."""
 
     def close(self) -> None:
         """Drop all state. Collaborators point back here, and parsing runs with the cycle collector off."""
         vars(self).clear()
 
     def read_expression(self, node: Node) -> Expression:
-        """Each language translates its own nodes, and calls `expression` for their parts."""
+        """Translate a node. Each language overrides this, and calls `expression` for the node's children."""
         return UNKNOWN
 
     def expression(self, node: Node | None) -> Expression:
-        """`nested`, written out because it is called so often."""
+        """Translate a node, unless it is missing or lies too deep. This is `nested`, inlined for speed."""
         if node is None or self._depth >= limits.EXPRESSION_DEPTH:
             return UNKNOWN
         self._depth += 1
@@ -104,7 +104,7 @@ class Extractor:
         return expression
 
     def nested(self, read: Callable[[Node], Expression], node: Node | None) -> Expression:
-        """Calls a recursive reader, unless the node is missing or lies too deep."""
+        """Call a recursive reader, unless the node is missing or lies too deep."""
         if node is None or self._depth >= limits.EXPRESSION_DEPTH:
             return UNKNOWN
         self._depth += 1
@@ -128,7 +128,7 @@ class Extractor:
         bind: bool = True,
         **details: Any,
     ) -> int:
-        """Records the definition that spans `node`. `details` are further fields of `Definition`.
+        """Record the definition that spans `node`, and return its index. `details` are further fields of `Definition`.
 
         `qualifier` is what an out-of-line definition writes before its name.
         """
@@ -143,7 +143,7 @@ class Extractor:
         self.definitions.append(
             Definition(
                 name=name,
-                qualified=self.language.separator.join(filter(None, (outer, qualifier, name))),
+                qualified=self.language.qualify(outer, qualifier, name),
                 kind=kind,
                 line=name_node.start_point[0] + 1,
                 start_line=first_line,
@@ -164,7 +164,7 @@ class Extractor:
         return index
 
     def open_scope(self, kind: ScopeKind, node: Node, definition: int = NONE, end: int | None = None) -> int:
-        """Makes a scope current until the end of `node`, or until the byte `end`."""
+        """Open a scope that stays current until the end of `node`, or until the byte `end`. Return its index."""
         if len(self._open_scopes) > limits.SCOPE_DEPTH:
             raise Unparsable(SkipReason.TOO_DEEP)
         index = self._reserved_scopes.pop(node.id, None) or self._new_scope()
@@ -182,8 +182,13 @@ class Extractor:
         return index
 
     def enclosing(self, *kinds: ScopeKind) -> int:
-        """The innermost open scope of one of these kinds, or the file's."""
+        """Return the innermost open scope of one of these kinds, or else the file's scope."""
         return next((scope for scope, _ in reversed(self._open_scopes) if self.scopes[scope].kind in kinds), FILE_SCOPE)
+
+    @property
+    def current(self) -> Scope:
+        """The record of the current scope."""
+        return self.scopes[self.scope]
 
     @property
     def scope_end(self) -> int:
@@ -204,7 +209,7 @@ class Extractor:
         sure_until: int = 0,
         temporary: bool = False,
     ) -> None:
-        """With no `start`, the name holds throughout its scope."""
+        """Give a name a value. Without a `start`, the binding holds throughout its scope."""
         names = self.scopes[self.scope if scope is None else scope].names
         names.setdefault(name, []).append(Binding(value, self.scope, start, sure_until, temporary))
 
@@ -218,7 +223,7 @@ class Extractor:
         keywords: Iterable[str] = (),
         type_arguments: Iterable[Expression] = (),
     ) -> int:
-        """Records the call, construction or import that `node` is. `result_of(node)` stands for what it yields."""
+        """Record `node` as a call, a construction or an import, and return the index of its site."""
         row, column = name_node.start_point
         start, passed, types = name_node.start_byte, tuple(arguments), tuple(type_arguments)
         site = Site(kind, target, self.scope, row + 1, column, start, passed, tuple(keywords), types)
@@ -230,30 +235,30 @@ class Extractor:
         return len(self.sites) - 1
 
     def add_reference(self, name_node: Node, target: Expression) -> None:
-        """Records a use that is not a call. Uses of plain local variables are dropped: they lead to no symbol."""
+        """Record a use that is not a call. Uses of plain local variables are dropped: they lead to no symbol."""
         if type(target) is Member or (type(target) is Name and not self.is_local_variable(target.name)):
             row, column = name_node.start_point
             self.sites.append(Site(REFERENCES, target, self.scope, row + 1, column, name_node.start_byte))
 
     def result_of(self, node: Node) -> Result:
-        """Stands for a call that may not have been handled yet, so a chain of calls is read once, without recursion."""
+        """Return the result of a call, reserving its site if need be, so that a chain is read without recursion."""
         index = self._reserved_sites.setdefault(node.id, len(self.sites))
         if index == len(self.sites):
             self.sites.append(NO_SITE)
         return Result(index)
 
     def lambda_of(self, node: Node) -> Lambda:
-        """Stands for the scope that `open_scope` will open on `node`."""
+        """Return a lambda, reserving the scope that `open_scope` will open on `node`."""
         if node.id not in self._reserved_scopes:
             self._reserved_scopes[node.id] = self._new_scope()
         return Lambda(self._reserved_scopes[node.id])
 
     def pass_lambda(self, node: Node, site: int, argument: int) -> None:
-        """Notes that a lambda is an argument of a call, for `lambda_parameter`."""
+        """Record that a lambda is an argument of a call, for `lambda_parameter`."""
         self._passed_lambdas[node.id] = site, argument
 
     def lambda_parameter(self, node: Node, position: int) -> Expression:
-        """The value of a parameter whose type is not written."""
+        """Return the value of a lambda's parameter whose type is not written."""
         passed = self._passed_lambdas.get(node.id)
         return UNKNOWN if passed is None else LambdaParameter(*passed, position)
 
@@ -270,15 +275,15 @@ class Extractor:
         return False
 
     def may_name_symbol(self, value: Expression) -> bool:
-        """Whether a local name bound to `value` is a definition or an import, and not a variable."""
+        """Tell whether a local name bound to `value` is a definition or an import, and not a variable."""
         return type(value) is Defined or type(value) is Imported
 
     def _signature(self, start: int, name_node: Node, end: int) -> str:
-        """From the line that holds the name, which leaves out decorators."""
+        """Return the signature, starting on the line that holds the name, which leaves out decorators."""
         return signature_of(self.source, max(start, name_node.start_byte - name_node.start_point[1]), end)
 
     def captures(self, tree: Tree) -> list[Capture]:
-        """In source order, outer nodes first. Captures of one node come in the order that the query names them."""
+        """Return the captures in source order, outer nodes first. Those of one node come in the query's order."""
         query, ranks = _query(self.language)
         found = []
         cursor = QueryCursor(query)
@@ -299,13 +304,13 @@ def signature_of(source: bytes, start: int, end: int) -> str:
 
 
 def parts(node: Node | None) -> list[Node]:
-    """A node's named children, without comments."""
+    """Return a node's named children, without comments."""
     if node is None:
         return []
     children = node.named_children
     for child in children:
         if child.is_extra:
-            return [one for one in children if not one.is_extra]
+            return [other for other in children if not other.is_extra]
     return children
 
 

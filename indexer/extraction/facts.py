@@ -1,4 +1,4 @@
-"""What one file says, before any other file is looked at. Records refer to each other by their place in `Facts`."""
+"""The facts of one file, found without looking at any other. Records refer to each other by their index in `Facts`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .expressions import UNKNOWN, Expression
 NONE = -1
 FILE_SCOPE = 0
 
-# Names that no program can bind, under which a scope keeps other things.
+# Names that no program can bind, under which a scope keeps its returned values and wildcard imports.
 RETURNED = "<return>"
 WILDCARD = "<*>"
 
@@ -37,7 +37,7 @@ class Definition(Struct, array_like=True, omit_defaults=True, gc=False):
     start_line: int
     end_line: int
     start: int
-    """Byte offsets into the cleaned source. The span takes in decorators, modifiers and template headers."""
+    """A byte offset into the cleaned source. The span includes decorators, modifiers and template headers."""
     end: int
     name_start: int
     body_start: int
@@ -45,17 +45,17 @@ class Definition(Struct, array_like=True, omit_defaults=True, gc=False):
     signature: str
     outer_scope: int
     scope: int = NONE
-    """The scope that it opens."""
+    """The scope that the definition opens, if any."""
     parameters: tuple[Parameter, ...] = ()
-    """Without the receiver."""
+    """The parameters, without the receiver."""
     type: Expression | None = None
     """The written type: what a function returns, a variable holds or an alias stands for."""
     value: Expression | None = None
-    """What a constant or a field is set to."""
+    """The initial value of a constant or a field."""
     bases: tuple[Expression, ...] = ()
     type_parameters: tuple[str, ...] = ()
     traits: tuple[str, ...] = ()
-    """`DECLARATION`, and whatever its language wants to remember: "static", "private", "property"."""
+    """Flags such as `DECLARATION`, and those of its language, such as "static" or "private"."""
 
 
 class Binding(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -65,11 +65,11 @@ class Binding(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     written_in: int
     """The scope in which to read `value`. It is not the name's own scope for `self.x = y`."""
     start: int = 0
-    """The byte from which it holds."""
+    """The byte from which the binding holds."""
     sure_until: int = 0
-    """Up to this byte it hides the bindings before it; past it, it is one possibility among them."""
+    """The byte up to which the binding hides earlier ones. From there on, it is one possibility among them."""
     temporary: bool = False
-    """It does not hold at all past `sure_until`, like a type narrowed by a test."""
+    """Whether the binding ends at `sure_until`, like a type that a test has narrowed."""
 
 
 class ScopeKind(IntEnum):
@@ -93,7 +93,7 @@ class Scope(Struct, array_like=True, omit_defaults=True, gc=False):
     local_root: int = NONE
     """The outermost function or block that it is part of, or `NONE` outside those."""
     checksum: int = 0
-    """Of the source text, for a scope that is its own `local_root`. With 0, others read only its bindings."""
+    """The checksum of the source text of a `local_root`. It is 0 if other files can depend only on the bindings."""
     names: dict[str, list[Binding]] = {}
 
 
@@ -106,7 +106,7 @@ class Site(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     line: int
     column: int
     start: int
-    """Of the name, like `line` and `column`."""
+    """The byte at which the name starts. `line` and `column` are also those of the name."""
     arguments: tuple[Expression, ...] = ()
     keywords: tuple[str, ...] = ()
     """The names of the last arguments, for those passed by name."""

@@ -1,4 +1,4 @@
-"""The way in: a file's path and bytes give its facts, whatever is wrong with it."""
+"""The entry point of extraction, which gives the facts of any file, however broken it is."""
 
 from __future__ import annotations
 
@@ -27,13 +27,16 @@ _HEADER_BYTES = 1_000
 class ReadFile(NamedTuple):
     facts: Facts
     source: bytes = b""
-    """Cleaned. Offsets in `facts` and `tree` count in this; `Node.text` may not hold it."""
+    """The cleaned source, to which the offsets in `facts` and `tree` refer. `Node.text` may differ from it."""
     language: Language | None = None
     tree: Tree | None = None
 
 
 def read_file(path: str, content: bytes | None, with_tree: bool = True) -> ReadFile:
-    """`content` is None for a blob that was too large to load. Without `with_tree`, a tree comes only if it is free."""
+    """Extract a file's facts. `content` is None for a blob that was too large to load.
+
+    If `with_tree` is false, the syntax tree is included only when that needs no second parse.
+    """
     if content is None:
         return ReadFile(Facts(skipped=SkipReason.TOO_LARGE))
     source = clean_source(content)
@@ -47,6 +50,7 @@ def read_file(path: str, content: bytes | None, with_tree: bool = True) -> ReadF
 
 
 def read_code(language: Language, source: bytes, suffix: str = "", with_tree: bool = True) -> ReadFile:
+    """Extract the facts of cleaned source code in a known language."""
     make: type[Extractor] = language.module("extract").EXTRACTOR
     extractor = make(language, source)
     extractor.suffix = suffix

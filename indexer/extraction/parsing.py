@@ -1,4 +1,4 @@
-"""Parses with tree-sitter, inside the limits. Call it in a child process: a grammar can crash."""
+"""Parsing with tree-sitter, within the limits. Use it in a child process, because a grammar can crash."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def parse(grammar_name: str, source: bytes | bytearray, only: Range | list[Range
 
 
 def refuse_deep_indentation(source: bytes) -> None:
-    """For grammars that keep a stack of indents: it overflows at about 500 levels."""
+    """Raise `Unparsable` if the indentation would overflow a grammar's stack of indents, at about 500 levels."""
     if b" " * limits.INDENT_LEVELS not in source.replace(b"\t", b" "):
         return
     if len({len(indent) for indent in _DEEP_INDENT.findall(source)}) > limits.INDENT_LEVELS:
@@ -71,13 +71,13 @@ def error_lines(root: Node) -> list[tuple[int, int]]:
 
 
 def _deeper_than(root: Node, limit: int) -> bool:
-    """Descends only into subtrees that are large enough to reach the limit, which few are."""
+    """Tell whether the tree is deeper than `limit`. Only subtrees that are large enough for that are visited."""
     pending = [(root, 0)]
     while pending:
         node, depth = pending.pop()
         if depth > limit:
             return True
-        # Each child that is passed over takes a node away from the deepest path.
+        # The deepest path runs through only one child, so the other children do not count.
         if depth + node.descendant_count - node.child_count >= limit:
-            pending += [(one, depth + 1) for one in node.children if depth + one.descendant_count >= limit]
+            pending += [(child, depth + 1) for child in node.children if depth + child.descendant_count >= limit]
     return False

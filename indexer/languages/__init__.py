@@ -1,4 +1,4 @@
-"""One folder for each language, found by looking: adding one needs no edit here."""
+"""The registry of languages. Every folder here that lists `LANGUAGES` is discovered automatically."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def all_languages() -> dict[str, Language]:
 
 
 def language_of(path: str, source: bytes = b"") -> Language | None:
-    """By the suffix or, where there is none, by the `#!` line of `source`."""
+    """Return a file's language, going by its suffix or, if it has none, by the `#!` line of `source`."""
     if suffix := suffix_of(path):
         return _by_suffix().get(suffix) or _by_suffix().get(suffix.lower())
     if found := _SHEBANG.match(source):

@@ -1,4 +1,4 @@
-"""What the engine needs to know of a language."""
+"""The record that describes a language to the engine."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from types import ModuleType
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    """A folder's `__init__.py` lists these as `LANGUAGES`. Its other files are loaded when first needed:
+    """A language's names and rules. Its folder's `__init__.py` lists it in `LANGUAGES`.
+
+    The folder's other files are loaded when first needed:
 
     queries.scm   the nodes that matter
     extract.py    `EXTRACTOR`, which turns those nodes into facts
-    resolve.py    `RESOLVER`, which turns facts into edges
+    resolve.py    `PARTS`, the parts of the resolver that turns facts into edges
     library.stub  optional: the outline of its standard library, in the language itself
     tokens.py     `TOKENS`, which tells code from formatting, for anchors
     """
@@ -48,7 +50,11 @@ class Language:
     infers_returns: bool = False
     """Whether the result of a function with no written return type is inferred from its body."""
     constructor_name: str = ""
-    """Empty when a constructor is named after its class."""
+    """The name of every constructor. It is empty if a constructor is named after its class."""
+
+    def qualify(self, *names: str) -> str:
+        """Join the names that are not empty into a qualified name."""
+        return self.separator.join(filter(None, names))
 
     def module(self, name: str) -> ModuleType:
         return import_module(f"{self.package}.{name}")

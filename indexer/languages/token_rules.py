@@ -1,4 +1,4 @@
-"""What a language's tokens.py fills in, so that anchors can tell its code from its formatting.
+"""The table that a language's tokens.py fills in, so that anchors can tell its code from its formatting.
 
 Every default is the safe one: with an empty table, only white space and comments are formatting.
 
@@ -33,7 +33,7 @@ class TokenRules:
     groups: str = ""
     """Types that only put parentheses around something."""
     needed_groups: str = ""
-    """Slots in which those parentheses mean more than the tree shows, and types and operators around which they do."""
+    """Slots in which parentheses mean more than the tree shows, and types and operators around which they do."""
     own_parentheses: str = ""
     """The slot of a call's arguments, and the types whose parentheses may serve as the call's too."""
     optional_braces: str = ""
@@ -41,9 +41,9 @@ class TokenRules:
     leading_operators: str = ""
     """Types that may start with their operator, as in `| A | B`."""
     optional_parentheses: str = ""
-    """Types that may be written with or without them."""
+    """Types that may be written with or without parentheses."""
     tuples: str = ""
-    """Types that are spellings of one thing."""
+    """Types that are different spellings of a tuple."""
     lone_parameters: str = ""
     """Types for the `(x)` of a lambda that may also be written `x`."""
     prose: str = ""
@@ -53,7 +53,7 @@ class TokenRules:
     wrongly_continued: str = ""
     """Types that the grammar lets run on into the next line, even where the language starts a new statement there."""
     statement_starts: str = ""
-    """A pattern for the start of such a line."""
+    """A pattern for the start of a line that is `wrongly_continued`."""
     free_form: bool = False
     """Whether line breaks mean nothing, even where the grammar is lost, and comments are C's."""
     often_misparsed: bool = False
@@ -72,9 +72,9 @@ class TokenRules:
     raw_in: str = ""
     """Slots in which any string is raw."""
     idle_prefixes: str = ""
-    """The letters in front of a string that leave its type alone."""
+    """The prefix letters that do not change a string's type."""
     holes: str = ""
-    """Types of code inside a string."""
+    """Types of interpolated code inside a string."""
     named_in_strings: str = ""
     """A pattern whose group is a variable that a plain string uses."""
     adjacent_strings: str = ""

@@ -1,1 +1,1 @@
-"""From the facts of many files to edges."""
+"""Linking, which turns the facts of many files into edges."""

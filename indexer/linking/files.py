@@ -17,7 +17,7 @@ from .mentions import mentions
 class File:
     def __init__(self, path: str, facts: Facts) -> None:
         self.path = path
-        """Empty for a language's `library.stub`."""
+        """The path in the repository. It is empty for a language's `library.stub`."""
         self.facts = facts
         self.scopes = facts.scopes or [Scope(ScopeKind.FILE, NONE, NONE)]
 
@@ -73,7 +73,7 @@ class Place(Struct, frozen=True, gc=False):
 
 
 class Entity:
-    """A definition. As a value, it is that function, class or variable itself."""
+    """A definition in a file, with its id. As a value, it is that function, class or variable itself."""
 
     __slots__ = ("definition", "file", "id", "is_library", "is_type", "kind", "name")
 
@@ -99,7 +99,7 @@ class Entity:
 
     @property
     def signature_place(self) -> Place:
-        """Where to read its written types. Its own scope is used only if need be: that depends on its whole body."""
+        """The place to read its written types. Only a generic one uses its own scope, which depends on its body."""
         definition = self.definition
         inside = definition.type_parameters and definition.scope != NONE
         return Place(self.file, definition.scope if inside else definition.outer_scope, definition.start)
@@ -129,7 +129,7 @@ def site_place(file: File, site: Site) -> Place:
 
 
 def pair_arguments(function: Entity, site: Site) -> Iterator[tuple[int, Parameter]]:
-    """Each argument's position, with the parameter that receives it."""
+    """Yield each argument's position, with the parameter that receives it."""
     parameters = function.definition.parameters
     positional = len(site.arguments) - len(site.keywords)
     rest = next((index for index, parameter in enumerate(parameters) if parameter.variadic), None)

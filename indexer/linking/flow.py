@@ -14,7 +14,7 @@ _START = attrgetter("start")
 
 
 def reaching(bindings: Sequence[Binding], at: int) -> list[Binding]:
-    """The last binding that has surely run, and those after it that may have. `bindings` are sorted by start."""
+    """Return the last binding that has surely run by `at`, and later ones that may have. They are sorted by start."""
     if len(bindings) == 1:
         only = bindings[0]
         return [only] if only.start <= at and (at < only.sure_until or not only.temporary) else []
@@ -30,5 +30,5 @@ def reaching(bindings: Sequence[Binding], at: int) -> list[Binding]:
 
 
 def lasting(bindings: Sequence[Binding]) -> list[Binding]:
-    """Those that a nested function may see, whenever it runs."""
+    """Return the bindings that a nested function may see, whenever it runs."""
     return [binding for binding in bindings[:_MOST_LOOKED_AT] if not binding.temporary]

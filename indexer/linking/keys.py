@@ -1,4 +1,4 @@
-"""Names for the things that linking one file can learn from others.
+"""Dependency keys, which name the things that linking one file can learn from others.
 
 Each file's graph keeps the keys that it read. A commit changes some keys, and only their readers are linked again.
 """
@@ -12,12 +12,12 @@ from zlib import crc32
 Key = tuple[str, str]
 """A symbol's id and a name bound in its scope, or one of the markers below with its subject."""
 
-# In place of the name.
+# Markers that stand in place of the name.
 LOCALS = "<locals>"
 ALL_NAMES = "<names>"
 DEFINITION = "<definition>"
 
-# In place of the id.
+# Markers that stand in place of the id.
 NAMED = "<named>"
 MENTIONED = "<mentioned>"
 EXISTS = "<exists>"
@@ -27,7 +27,7 @@ CONTENT = "<content>"
 
 
 def hash_keys(keys: Iterable[Key]) -> set[int]:
-    """A collision only links a file that did not need it."""
+    """Hash the keys. A collision is harmless: it only links a file that did not need it."""
     return {crc32(text.encode("utf-8", "replace")) for text in map("\0".join, keys)}
 
 

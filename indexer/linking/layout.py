@@ -12,7 +12,7 @@ from .keys import BASENAME, CONTENT, EXISTS, LISTING, Key
 class Layout:
     def __init__(self, blobs: dict[str, str]) -> None:
         self.blobs = blobs
-        """By path, for the files that are indexed."""
+        """The blob id of each indexed file, by path."""
 
     @cached_property
     def listings(self) -> dict[str, list[str]]:
@@ -34,26 +34,27 @@ class Layout:
         return _grouped((self.blobs[path], path) for path in sorted(self.blobs))
 
     def changed(self, changes: Mapping[str, str | None]) -> Layout:
-        """With these blobs, and without the paths that have None. What was worked out is carried over."""
+        """Return the layout with these blobs, and without the paths that map to None. Built indexes are reused."""
         after = Layout(self.blobs.copy())
-        gone = [(path, self.blobs[path]) for path in changes if path in self.blobs]
-        come = [(path, blob) for path, blob in changes.items() if blob]
-        for path, _ in gone:
+        removed = [(path, self.blobs[path]) for path in changes if path in self.blobs]
+        added = [(path, blob) for path, blob in changes.items() if blob]
+        for path, _ in removed:
             del after.blobs[path]
-        after.blobs.update(come)
+        after.blobs.update(added)
         if "by_blob" in vars(self):
-            after.by_blob = _regrouped(self.by_blob, gone, come, lambda path, blob: blob)
+            after.by_blob = _regrouped(self.by_blob, removed, added, lambda path, blob: blob)
         if "by_basename" in vars(self):
-            after.by_basename = _regrouped(self.by_basename, gone, come, lambda path, blob: path.rpartition("/")[2])
+            after.by_basename = _regrouped(self.by_basename, removed, added, lambda path, blob: path.rpartition("/")[2])
         if "listings" in vars(self):
-            listings = _regrouped(self.listings, gone, come, lambda path, blob: path.rpartition("/")[0])
-            # A folder that comes or goes may take others with it.
+            listings = _regrouped(self.listings, removed, added, lambda path, blob: path.rpartition("/")[0])
+            # An added or removed folder may add or remove its parents, so the listings are then rebuilt.
             if listings.keys() == self.listings.keys():
                 after.listings = listings
         return after
 
 
 def changed_layout_keys(before: Layout, after: Layout, changed: Iterable[str]) -> set[Key]:
+    """Return the keys that differ between two layouts in which the paths `changed` differ."""
     keys: set[Key] = set()
     for path in changed:
         keys.add((CONTENT, path))
@@ -67,14 +68,14 @@ def changed_layout_keys(before: Layout, after: Layout, changed: Iterable[str]) -
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, ending with the root."""
+    """Yield the folders around `path`, from the nearest to the root."""
     while path:
         path = path.rpartition("/")[0]
         yield path
 
 
 def join(folder: str, relative: str) -> str | None:
-    """None if the path would leave the repository."""
+    """Resolve `relative` against `folder`. Return None if the path would leave the repository."""
     parts = folder.split("/") if folder else []
     for part in relative.split("/"):
         if part == "..":
@@ -91,19 +92,19 @@ def folder_of(path: str) -> str:
 
 
 def shared_folders(first: str, second: str) -> int:
-    """How near two paths are: the number of leading folders that they share."""
+    """Count the leading folders that two paths share, which measures how near they are."""
     pairs = list(zip(first.split("/")[:-1], second.split("/")[:-1], strict=False))
     return next((depth for depth, (left, right) in enumerate(pairs) if left != right), len(pairs))
 
 
 def _regrouped(
     groups: dict[str, list[str]],
-    gone: Iterable[tuple[str, str]],
-    come: Iterable[tuple[str, str]],
+    removed: Iterable[tuple[str, str]],
+    added: Iterable[tuple[str, str]],
     key_of: Callable[[str, str], str],
 ) -> dict[str, list[str]]:
-    """`gone` and `come` hold paths with their blobs."""
-    left, joined = (_grouped((key_of(path, blob), path) for path, blob in files) for files in (gone, come))
+    """Return `groups` without the `removed` files and with the `added` ones. Each file is a path and its blob."""
+    left, joined = (_grouped((key_of(path, blob), path) for path, blob in files) for files in (removed, added))
     groups = groups.copy()
     for key in left.keys() | joined.keys():
         if paths := sorted(set(groups.pop(key, ())).difference(left.get(key, ())).union(joined.get(key, ()))):

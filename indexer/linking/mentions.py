@@ -1,4 +1,4 @@
-"""Where a file names something that may stand in another, so that linking can work back from a definition."""
+"""The names that a file calls, inherits from or has as members, so that linking can work back from a definition."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ from ..languages import all_languages
 
 
 class Mention(StrEnum):
-    """Each is followed by a name."""
+    """The kinds of mention. Each value is a prefix for a name."""
 
     CALL = "<call>"
-    """A site that calls it."""
+    """A site that calls the name."""
     BASE = "<base>"
-    """A class that inherits from it."""
+    """A class that has a base of that name."""
     MEMBER = "<member>"
-    """A method or field that is called so."""
+    """A method or a field of that name."""
 
 
 def mentions(facts: Facts) -> dict[str, list[int]]:
-    """Indexes into `facts.sites` for calls, and into `facts.definitions` for the rest."""
+    """Return the indexes of each mention: into `facts.sites` for calls, and into `facts.definitions` for the rest."""
     if not facts.language or not all_languages()[facts.language].infers_from_uses:
         return {}
     found: dict[str, list[int]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Puts a compiler's answers in place of fast edges, call site by call site."""
+"""The merging of a compiler's answers into the fast pass's edges."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .project import Project
 
 _CODE_OWNERS = CALLABLE_KINDS | TYPE_KINDS | {SymbolKind.NAMESPACE}
 _CALLING = (EdgeKind.CALLS, EdgeKind.CONSTRUCTS)
-# One of these can stand at the place of another call: a conversion at its argument, a macro at what it expands to.
+# These can share a position with another call: a conversion with its argument, a macro with what it expands to.
 _SHARING_A_PLACE = (SymbolKind.CONSTRUCTOR, SymbolKind.MACRO)
 
 
@@ -26,9 +26,10 @@ class _Answer(NamedTuple):
 
 
 def with_precise(project: Project, file: File, fast: list[Edge], precise: PreciseFile) -> list[Edge]:
+    """Return the `fast` edges, with the compiler's answer in their place at each call site that it resolved."""
     for path in precise.inputs:  # A new file of the same name may be found in its place.
         project.memo.reads.extend(((CONTENT, path), (BASENAME, posixpath.basename(path))))
-    origins = {(s.line, s.column): file.owner_ids[s.scope] for s in file.facts.sites if s.kind in _CALLING}
+    origins = {(at.line, at.column): file.owner_ids[at.scope] for at in file.facts.sites if at.kind in _CALLING}
     columns = {(edge.line, _called_name(edge)): edge.column for edge in reversed(fast) if edge.kind in _CALLING}
     resolved = {(edge.line, edge.column, _called_name(edge)) for edge in fast if edge.certain}
     pinned = {(edge.line, edge.column) for edge in fast if edge.pinned}
@@ -38,7 +39,7 @@ def with_precise(project: Project, file: File, fast: list[Edge], precise: Precis
     for call in precise.calls:
         target = _target(project, call)
         if call.target_path and target is None:
-            continue  # The fast pass has no symbol there, so its own edge is the best we have.
+            continue  # The fast pass has no symbol there, so its own edge stays.
         site = call.line, call.column
         if site not in origins:  # A compiler points at the variable in `Oven oven(3)`, and into a macro's arguments.
             site = call.line, columns.get((call.line, call.name), call.column)
@@ -73,7 +74,7 @@ def _replaces(project: Project, answer: _Answer, edge: Edge) -> bool:
 def _is_macro(project: Project, edge: Edge) -> bool:
     file = project.file(ids.path_of(edge.target))
     namesakes = file.by_name.get(_called_name(edge), ()) if file else ()
-    return any(one.id == edge.target and project.definition(one).kind is SymbolKind.MACRO for one in namesakes)
+    return any(project.definition(entity).kind is SymbolKind.MACRO for entity in namesakes if entity.id == edge.target)
 
 
 def _called_name(edge: Edge) -> str:
@@ -84,13 +85,13 @@ def _target(project: Project, call: PreciseCall) -> Entity | None:
     file = project.file(call.target_path) if call.target_path else None
     line = call.target_line
     namesakes = file.by_name.get(call.name, ()) if file else ()
-    around = [one for one in namesakes if one.definition.start_line <= line <= one.definition.end_line]
-    return min(around, key=lambda one: (abs(one.definition.line - line), one.is_type), default=None)
+    around = [entity for entity in namesakes if entity.definition.start_line <= line <= entity.definition.end_line]
+    return min(around, key=lambda entity: (abs(entity.definition.line - line), entity.is_type), default=None)
 
 
 def _owners_by_line(file: File) -> dict[int, str]:
     owners: dict[int, str] = {}
-    for entity in sorted(file.entities, key=lambda one: one.definition.start - one.definition.end):
+    for entity in sorted(file.entities, key=lambda entity: entity.definition.start - entity.definition.end):
         if entity.kind in _CODE_OWNERS:
             owners |= dict.fromkeys(range(entity.definition.start_line, entity.definition.end_line + 1), entity.id)
     return owners

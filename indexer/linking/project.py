@@ -1,4 +1,4 @@
-"""The only way for linking to look beyond one file. Every look-up here notes the key that it read."""
+"""The only way for linking to look beyond one file. Every look-up here records the key that it read."""
 
 from __future__ import annotations
 
@@ -34,13 +34,13 @@ class Project:
         return len(self._files)
 
     def file(self, path: str) -> File | None:
-        """Read its scopes through `bindings` and `names`, which note what was read."""
+        """Return the file at `path`. Read its scopes through `bindings` and `names`, which record what was read."""
         return self._load(path) if self.has_file(path) else None
 
     def _load(self, path: str) -> File:
         if path not in self._files:
             file = File(path, self._contents.facts(path, self._layout.blobs[path]))
-            if not file.facts.language:  # It holds nothing that is worth keeping, or that has an identity.
+            if not file.facts.language:  # A file in no known language has no entities to keep.
                 return file
             self._files[path] = file
             self.definitions_loaded += len(file.facts.definitions)
@@ -64,42 +64,42 @@ class Project:
 
     @remembered
     def paths_ending(self, tail: str) -> Sequence[str]:
-        """`tail` starts with a slash. A new `net/types.h` is no news to those who asked for `/linux/types.h`."""
+        """Return the paths that end in `tail`, which starts with a slash. The key holds only its last two segments."""
         parts = tail.split("/")[1:]
         self.memo.reads.append((BASENAME, "/".join(parts[-2:])))
         return [path for path in self._layout.by_basename.get(parts[-1], ()) if f"/{path}".endswith(tail)]
 
     def text(self, path: str) -> str | None:
-        """For manifests and settings. Any edit to the file links its readers again."""
+        """Return the text of a manifest or a settings file. Any edit to the file links its readers again."""
         self.memo.reads.append((CONTENT, path))
         blob = self._layout.blobs.get(path)
         return None if blob is None else self._contents.text(blob)
 
     @remembered
     def named(self, name: str) -> tuple[Entity, ...]:
-        """Every definition of that name outside functions, in the languages that have `global_names`."""
+        """Return every definition of that name outside functions, in the languages that have `global_names`."""
         files = [self._load(path) for path in self.paths_defining(name)]
         namesakes = (entity for file in files for entity in file.by_name.get(name, ()))
         return tuple(entity for entity in namesakes if not (entity.is_local or entity.has(UNLISTED)))
 
     @remembered
     def paths_defining(self, name: str) -> tuple[str, ...]:
-        """Where `named` would look, without loading those files."""
+        """Return the paths in which `named` would look, without loading those files."""
         return self.find_defining(name)
 
     def find_defining(self, name: str) -> tuple[str, ...]:
-        """As `paths_defining`, for a caller that remembers its own answer."""
+        """Return the same as `paths_defining` without memoizing it, for a caller that memoizes its own result."""
         self.memo.reads.append((NAMED, name))
-        by_blob = self._layout.by_blob
-        return tuple(sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ())))
+        return self._paths_indexed_under(name)
 
     def named_at(self, path: str, name: str) -> Sequence[Entity]:
-        """Like `named`, for one of `paths_defining`."""
+        """Return the definitions that `named` finds in the file at `path`."""
         self.memo.reads.append((NAMED, name))
-        return [one for one in self._load(path).by_name.get(name, ()) if not (one.is_local or one.has(UNLISTED))]
+        namesakes = self._load(path).by_name.get(name, ())
+        return [entity for entity in namesakes if not (entity.is_local or entity.has(UNLISTED))]
 
     def named_in(self, folder: str, name: str) -> Sequence[Entity]:
-        """Like `named`, for the files directly in one folder. It reads one key, however many files those are."""
+        """Return the definitions of `name` in the files directly in `folder`. This reads one key for all of them."""
         if folder not in self._folders:
             self._folders[folder] = {}
             for path in sorted(self._layout.listings.get(folder, ())):
@@ -111,10 +111,13 @@ class Project:
 
     @remembered
     def paths_mentioning(self, mention: str) -> tuple[str, ...]:
-        """In the languages that have `infers_from_uses`."""
+        """Return the files that hold a mention, in the languages that have `infers_from_uses`."""
         self.memo.reads.append((MENTIONED, mention))
+        return self._paths_indexed_under(mention)
+
+    def _paths_indexed_under(self, name: str) -> tuple[str, ...]:
         by_blob = self._layout.by_blob
-        return tuple(sorted(path for blob in self._contents.blobs_defining(mention) for path in by_blob.get(blob, ())))
+        return tuple(sorted(path for blob in self._contents.blobs_defining(name) for path in by_blob.get(blob, ())))
 
     def mentions(self, file: File, mention: str) -> Sequence[int]:
         self.memo.reads.append((file.path, mention))
@@ -130,6 +133,6 @@ class Project:
         return file.scopes[scope].names.keys()
 
     def definition(self, entity: Entity) -> Definition:
-        """For an entity that was not found by its name, such as the class around a method."""
+        """Return an entity's definition, and record the read. Use it for an entity that was not found by its name."""
         self.memo.reads.append((entity.id, DEFINITION))
         return entity.definition

@@ -1,4 +1,4 @@
-"""What other files can learn from a file, by key. Comparing two versions tells which keys a commit changed."""
+"""The surface of a file: what others can learn from it, by key. Two versions of it show the keys a commit changed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from ..extraction.expressions import Defined, Lambda, LambdaParameter, Result
-from ..extraction.facts import NONE, UNLISTED, Scope
+from ..extraction.facts import NONE, UNLISTED, Binding, Scope
 from .files import File
 from .keys import ALL_NAMES, DEFINITION, LOCALS, MENTIONED, NAMED, Key
 from .mentions import Mention
@@ -20,7 +20,7 @@ def changed_keys(before: File, after: File) -> set[Key]:
 
 
 class _Surface:
-    """Digests leave out positions and indexes, which any edit shifts. They compare within one process only."""
+    """A file's digests, by key. They leave out positions, which any edit shifts, and hold within one process only."""
 
     def __init__(self, file: File) -> None:
         self.file = file
@@ -45,16 +45,18 @@ class _Surface:
             elif scope.local_root == NONE:
                 surface[owner, ALL_NAMES].append(list(scope.names))
                 for name, bindings in scope.names.items():
-                    surface[owner, name] += ((self._digest(one.value), self._scope(one.written_in)) for one in bindings)
+                    surface[owner, name] += map(self._binding, bindings)
         for mention, indexes in file.mentions.items():
             surface[MENTIONED, mention].append(True)
-            surface[file.path, mention] += map(
-                self._site if mention.startswith(Mention.CALL) else self._definition, indexes
-            )
+            digest_of = self._site if mention.startswith(Mention.CALL) else self._definition
+            surface[file.path, mention] += map(digest_of, indexes)
         return surface
 
     def _bindings(self, scope: Scope) -> int:
-        return self._digest(tuple((name, *(one.value for one in bound)) for name, bound in scope.names.items()))
+        return self._digest(tuple((name, *(binding.value for binding in bound)) for name, bound in scope.names.items()))
+
+    def _binding(self, binding: Binding) -> tuple[int, int]:
+        return self._digest(binding.value), self._scope(binding.written_in)
 
     def _definition(self, index: int) -> int:
         entity = self.file.entities[index]
@@ -75,8 +77,8 @@ class _Surface:
             self._sites[index] = hash((self._digest(written), self._scope(site.scope)))
         return self._sites[index]
 
-    def _digest(self, part: Any) -> int:
-        match part:
+    def _digest(self, value: Any) -> int:
+        match value:
             case Result(site):
                 return self._site(site)
             case LambdaParameter(site, argument, position):
@@ -86,7 +88,7 @@ class _Surface:
             case Defined(definition):
                 return self._definition(definition)
             case Struct():
-                return hash((type(part), self._digest(structs.astuple(part))))
+                return hash((type(value), self._digest(structs.astuple(value))))
             case tuple():
-                return hash(tuple(self._digest(item) for item in part))
-        return hash(part)
+                return hash(tuple(self._digest(item) for item in value))
+        return hash(value)

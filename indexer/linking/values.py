@@ -1,4 +1,4 @@
-"""What an expression may stand for. `Values` holds every possibility, and is empty when nothing is known."""
+"""The values that an expression may have. `Values` holds every possibility, and is empty when nothing is known."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ _DEEPEST_TYPE = 5
 
 
 class Role(Enum):
-    """How a name is used. Many languages let a type, a variable and a method share one."""
+    """The way in which a name is used. Many languages let a type, a variable and a method share a name."""
 
     VALUE = 0
     TYPE = 1
     CALLEE = 2
 
-    # Roles are part of most remembered questions, and an enum's own hash is written in Python.
+    # Roles are part of most memo keys, and an enum's own hash is written in Python.
     __hash__ = object.__hash__
 
 
@@ -85,17 +85,17 @@ class Variable(Struct, frozen=True):
 
 
 class Above(Struct, frozen=True):
-    """`super`: the instance, seen as its bases."""
+    """The value of `super`: an instance, seen as its bases."""
 
     instance: Instance
 
 
 class Own(Struct, frozen=True):
-    """Base of the values that only one language has."""
+    """The base class of the values that only one language has."""
 
 
 class Generic(Own, frozen=True):
-    """Base of those among them that have type arguments, which `substitute` fills in."""
+    """The base class of a language's own values that have type arguments, which `substitute` fills in."""
 
     arguments: tuple[Values, ...]
 
@@ -103,7 +103,7 @@ class Generic(Own, frozen=True):
 Value = Entity | Instance | Foreign | Outside | Module | Bound | Closure | Signature | Variable | Above | Own
 Values = tuple[Value, ...]
 Given = tuple[tuple[str, Values], ...]
-"""What type parameters stand for."""
+"""The values that type parameters stand for, by name."""
 Ancestor = Instance | Foreign
 
 OUTSIDE: Values = (Outside(),)
@@ -111,17 +111,18 @@ VARIABLE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD})
 
 
 def union(groups: Iterable[Values]) -> Values:
+    """Return the distinct values of all groups, up to a limit."""
     found = [*filter(None, groups)]
     if len(found) < 2:
         return found[0] if found else ()
     return tuple(dict.fromkeys(chain.from_iterable(found)))[:_MOST_POSSIBILITIES]
 
 
-def union_of(answer: Callable[[T], Values], questions: tuple[T, ...]) -> Values:
-    """There is seldom more than one question."""
-    if len(questions) == 1:
-        return answer(questions[0])
-    return union(map(answer, questions)) if questions else ()
+def union_of(function: Callable[[T], Values], items: tuple[T, ...]) -> Values:
+    """Return the union of `function`'s results for `items`, with a shortcut for the usual single item."""
+    if len(items) == 1:
+        return function(items[0])
+    return union(map(function, items)) if items else ()
 
 
 def entity_of(value: Value) -> Entity | None:
@@ -144,7 +145,7 @@ def in_repository(values: Iterable[Value]) -> list[Entity]:
 
 
 def is_open(value: Value) -> bool:
-    """Whether its type mentions a type parameter."""
+    """Tell whether a value's type mentions a type parameter."""
     if type(value) is Variable:
         return True
     groups = (*value.parameters, value.returns) if type(value) is Signature else getattr(value, "arguments", ())
@@ -160,13 +161,13 @@ def given_to(member: Value) -> dict[str, Values]:
 
 
 def argument(value: Value, position: int) -> Values:
-    """One of the type arguments of a value's type."""
+    """Return one of the type arguments of a value's type."""
     arguments = value.arguments if isinstance(value, Instance | Foreign) else ()
     return arguments[position] if -len(arguments) <= position < len(arguments) else ()
 
 
 def substitute(values: Values, given: Mapping[str, Values], depth: int = _DEEPEST_TYPE) -> Values:
-    """Also cuts types off at a depth, because each call of a chain can double their size."""
+    """Replace type variables by their values. Types are cut off at `depth`: a chain of calls can double their size."""
     if depth == 0 or not values:
         return ()
     if len(values) == 1:

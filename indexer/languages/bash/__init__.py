@@ -1,15 +1,7 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
 LANGUAGES = (
-    Language(
-        "bash",
-        __name__,
-        "bash",
-        (".sh", ".bash"),
-        ("bash", "sh", "dash"),
-        global_names=True,
-        scoped_calls=True,
-        implicit_receiver=False,
-        methods_apart=True,
+    scoped_language(
+        "bash", __name__, "bash", (".sh", ".bash"), ("bash", "sh", "dash"), implicit_receiver=False, methods_apart=True
     ),
 )

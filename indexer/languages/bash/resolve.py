@@ -8,26 +8,24 @@ from ...extraction.facts import FILE_SCOPE
 from ...linking.files import File, Place
 from ...linking.memo import remembered
 from ...linking.values import Module, Role, Values
-from ..scoped.names import ScopedModules
-from ..scoped.paths import file_beside, files_ending_in
-from ..scoped.resolve import SCOPED_PARTS
+from ..scoped.resolve import SCOPED_PARTS, ScopedModules
 
 
 class BashModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
-        return file_beside(self.project, file.path, module) or files_ending_in(self.project, module.lstrip("./"))
+        return self.file_beside(file, module) or self.files_ending_in(module.lstrip("./"))
 
     def in_package(self, path: str, name: str, file: File, role: Role) -> Values:
         namesakes = self.defined_in("", name)
-        own = [one for one in namesakes if one.file is file]
-        return self.suited(tuple(own or (one for one in namesakes if one.file in self._sourced(file))), role)
+        own = [entity for entity in namesakes if entity.file is file]
+        return self.for_role(tuple(own or (entity for entity in namesakes if entity.file in self._sourced(file))), role)
 
     def in_wildcards(self, name: str, place: Place, role: Role) -> Values | None:
         return None
 
     @remembered
     def _sourced(self, script: File) -> frozenset[File]:
-        """Directly or not, leaving out a path that several files fit."""
+        """Return a script and the files that it sources, directly or not. A path that fits several files is skipped."""
         seen, pending = {script}, [script]
         while pending:
             file = pending.pop()

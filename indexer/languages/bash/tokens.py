@@ -2,6 +2,6 @@ from ..token_rules import TokenRules
 
 TOKENS = TokenRules(
     ignored=";",
-    # Spaces part the words of a command, so those inside one word are code.
+    # Spaces separate the words of a command, so the spaces inside one word are code.
     verbatim="concatenation expansion",
 )

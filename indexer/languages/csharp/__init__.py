@@ -1,5 +1,3 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
-LANGUAGES = (
-    Language("csharp", __name__, "csharp", (".cs", ".csx"), global_names=True, scoped_calls=True, overloading=True),
-)
+LANGUAGES = (scoped_language("csharp", __name__, "csharp", (".cs", ".csx"), overloading=True),)

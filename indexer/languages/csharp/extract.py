@@ -1,4 +1,4 @@
-"""What C#'s query cannot say."""
+"""C#'s global usings, extension methods and conditional access."""
 
 from __future__ import annotations
 
@@ -9,12 +9,10 @@ from tree_sitter import Node
 from ....core.code import SymbolKind
 from ...extraction.expressions import RECEIVER, SUPER, UNKNOWN, Expression, Imported
 from ...extraction.extractor import parts
-from ..scoped.extract import ScopedExtractor
-from ..scoped.forms import Form
-from ..scoped.reading import segments
+from ..scoped.extract import QueryMatch, ScopedExtractor, segments
 
 GLOBAL_USING = "global using"
-"""The name of a definition for each such directive, by which other files find it."""
+"""The name under which each `global using` directive is defined, so that other files can find it."""
 
 
 class CSharpExtractor(ScopedExtractor):
@@ -22,6 +20,7 @@ class CSharpExtractor(ScopedExtractor):
         {"argument", "parenthesized_expression", "postfix_unary_expression", "conditional_access_expression"}
     )
     names = frozenset({"identifier", "predefined_type"})
+    inferred_type = "implicit_type"
     literals = MappingProxyType(
         {
             "string_literal": "string",
@@ -35,47 +34,46 @@ class CSharpExtractor(ScopedExtractor):
     )
     keywords = MappingProxyType({"this": RECEIVER, "base": SUPER})
 
-    def on_import(self, form: Form, node: Node) -> None:
-        super().on_import(form, node)
-        if form.traits >= {"global", "wildcard"}:
-            path = Imported(".".join(segments(self.text(form["name"]))))
-            self.declare(SymbolKind.NAMESPACE, form, name=GLOBAL_USING, bind=False, value=path)
+    def on_import(self, matched: QueryMatch, node: Node) -> None:
+        super().on_import(matched, node)
+        if matched.traits >= {"global", "wildcard"}:
+            path = Imported(".".join(segments(self.text(matched["name"]))))
+            self.declare(SymbolKind.NAMESPACE, matched, name=GLOBAL_USING, bind=False, value=path)
 
-    def on_class(self, form: Form, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
-        _add_common_parts(form)
-        super().on_class(form, node, kind)
+    def on_class(self, matched: QueryMatch, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
+        _add_common_parts(matched)
+        super().on_class(matched, node, kind)
 
-    def on_function(self, form: Form, node: Node) -> None:
-        _add_common_parts(form)
-        super().on_function(form, node)
+    def on_function(self, matched: QueryMatch, node: Node) -> None:
+        _add_common_parts(matched)
+        super().on_function(matched, node)
         # An extension method has no `this`: its receiver is its first parameter.
-        self.scopes[self.scope].names.clear()
+        self.current.names.clear()
 
-    def owner(self, form: Form) -> Expression:
-        """In `a?.b`, the member does not hold its owner."""
-        if "owner" in form.parts:
-            return super().owner(form)
-        around = form.node.parent
+    def owner(self, matched: QueryMatch) -> Expression:
+        """Return a member's owner. In `a?.b`, the grammar puts it outside the member's node."""
+        if "owner" in matched.children:
+            return super().owner(matched)
+        around = matched.node.parent
         while around is not None:
-            condition = (
-                around.child_by_field_name("condition") if around.type == "conditional_access_expression" else None
-            )
-            if condition is not None and condition.end_byte <= form.node.start_byte:
+            is_access = around.type == "conditional_access_expression"
+            condition = around.child_by_field_name("condition") if is_access else None
+            if condition is not None and condition.end_byte <= matched.node.start_byte:
                 return self.expression(condition)
             around = around.parent
         return UNKNOWN
 
 
-def _add_common_parts(form: Form) -> None:
-    """Once here, in place of a pattern for each part of each kind of declaration."""
-    for child in parts(form.node):
+def _add_common_parts(matched: QueryMatch) -> None:
+    """Add a declaration's modifiers, bases and body, which would otherwise need a pattern for each declaration."""
+    for child in parts(matched.node):
         if child.type == "modifier":
-            form.add("modifier", [child])
+            matched.add("modifier", [child])
         elif child.type == "base_list":
-            bases = (one.child_by_field_name("type") or one for one in parts(child) if one.type != "argument_list")
-            form.add("base", bases)
+            bases = (base.child_by_field_name("type") or base for base in parts(child) if base.type != "argument_list")
+            matched.add("base", bases)
         elif child.type in ("block", "arrow_expression_clause", "declaration_list", "accessor_list"):
-            form.add("body", [child])
+            matched.add("body", [child])
 
 
 EXTRACTOR = CSharpExtractor

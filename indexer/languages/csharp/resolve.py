@@ -14,10 +14,8 @@ from ...linking.files import Entity, File, Place
 from ...linking.layout import folders_above
 from ...linking.memo import remembered
 from ...linking.values import Foreign, Role, Value, Values
-from ..scoped.members import ScopedMembers
-from ..scoped.names import ScopedModules, scopes_around
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls
-from ..scoped.words import EXTENSION
+from ..scoped.extract import EXTENSION
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedMembers, ScopedModules, scopes_around
 from .extract import GLOBAL_USING
 
 
@@ -30,8 +28,9 @@ class CSharpModules(ScopedModules):
 
     @remembered
     def _global_usings(self, folder: str) -> tuple[str, ...]:
-        directives = (one for one in self.defined_in("", GLOBAL_USING) if self._project_folder(one.file) == folder)
-        return tuple(one.definition.value.module for one in directives if isinstance(one.definition.value, Imported))
+        usings = self.defined_in("", GLOBAL_USING)
+        paths = (using.definition.value for using in usings if self._project_folder(using.file) == folder)
+        return tuple(path.module for path in paths if isinstance(path, Imported))
 
     @remembered
     def _project_folder(self, file: File) -> str:
@@ -51,13 +50,14 @@ class CSharpCalls(ScopedCalls):
         methods = {
             owner: extending
             for owner, group in self.modules.by_owner(name).items()
-            if (extending := [one for one in group if one.has(EXTENSION)])
+            if (extending := [method for method in group if method.has(EXTENSION)])
         }
         if not methods:
             return ()
         used = (path for index in scopes_around(place) for path in self.modules.wildcards(Place(place.file, index)))
         seen = {"", *self.modules.namespaces_around(place), *used}
-        return [one for owner, group in methods.items() if {owner, owner.rpartition(".")[0]} & seen for one in group]
+        groups = (group for owner, group in methods.items() if {owner, owner.rpartition(".")[0]} & seen)
+        return [method for group in groups for method in group]
 
     def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
         as_static = structs.replace(site, arguments=(UNKNOWN, *site.arguments), keywords=("", *site.keywords))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import product
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Imported, Special
-from ...extraction.facts import FILE_SCOPE, NONE, WILDCARD, Parameter
+from ...extraction.expressions import Special
+from ...extraction.facts import NONE, WILDCARD, Parameter
 from ...linking.files import Entity, File, Place
 from ...linking.layout import shared_folders
 from ...linking.memo import remembered
@@ -36,10 +37,9 @@ from ...linking.values import (
     substitute,
     union,
 )
-from .extract import ABSTRACT, PACKAGE, PRIVATE, STATIC
-from .reading import ARRAY
+from .extract import ABSTRACT, ARRAY, PACKAGE, PRIVATE, STATIC
 
-# Each widens to those after it.
+# Each of these types widens to the later ones.
 _NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")
 _UNBOXED = {"Integer": "int", "Character": "char", "Boolean": "boolean"} | {
     name.title(): name for name in ("byte", "short", "long", "float", "double")
@@ -62,18 +62,18 @@ class JavaModules(BaseModules):
         if role is not Role.CALLEE and (found := self._in_package(self._package(file), name, _folder(file))):
             return found
         imported: list[Values] = []
-        for wildcard in self._named_by(file, WILDCARD):
+        for wildcard in self.listed_under(file, WILDCARD):
             if role is not Role.CALLEE:
                 imported.append(self._in_package(wildcard, name, _folder(file)))
             for cls in self._qualified(wildcard, _folder(file)):
-                imported.append(tuple(one for one in self.members.find(cls, name, role) if entity_of(one)))
+                imported.append(tuple(value for value in self.members.find(cls, name, role) if entity_of(value)))
         return union(imported) or self.outside(name, role)
 
     def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
         return super().outside(dotted, role) if dotted.startswith("java.") or "." not in dotted else (Outside(dotted),)
 
     def outside_member(self, owner: str, name: str, role: Role) -> Values:
-        """The start of a fully qualified name looks foreign until it reaches a class."""
+        """Look in the package `owner` first: the start of a fully qualified name looks like an external name."""
         if not owner:
             return OUTSIDE if role is Role.CALLEE else ()
         return self._in_package(owner, name, "") or self.outside(f"{owner}.{name}", role)
@@ -88,17 +88,13 @@ class JavaModules(BaseModules):
         return self.outside(dotted, Role.TYPE)
 
     def _in_package(self, package: str, name: str, near: str) -> Values:
-        """When several modules of a build hold the class, the nearest one counts."""
-        top_level = (one for one in self.project.named(name) if one.is_type and one.parent is None)
-        found = [one for one in top_level if one.file.facts.language == "java" and self._package(one.file) == package]
-        return (max(found, key=lambda one: shared_folders(one.file.path, near)),) if found else ()
+        """Return a package's top-level class. If several modules of a build hold it, take the one nearest to `near`."""
+        top_level = (cls for cls in self.project.named(name) if cls.is_type and cls.parent is None)
+        found = [cls for cls in top_level if cls.file.facts.language == "java" and self._package(cls.file) == package]
+        return (max(found, key=lambda cls: shared_folders(cls.file.path, near)),) if found else ()
 
     def _package(self, file: File) -> str:
-        return next(iter(self._named_by(file, PACKAGE)), "")
-
-    def _named_by(self, file: File, marker: str) -> list[str]:
-        values = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, marker))
-        return [value.module for value in values if isinstance(value, Imported)]
+        return next(iter(self.listed_under(file, PACKAGE)), "")
 
 
 class JavaTypes(BaseTypes):
@@ -110,7 +106,7 @@ class JavaTypes(BaseTypes):
         return union(self.library_arguments(collection, "Iterable"))
 
     def signature_of(self, value: Value) -> Signature | None:
-        """That of a functional interface's one abstract method."""
+        """Return the signature of a functional interface's one abstract method."""
         is_interface = isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE
         for holder in self.lineage(value) if is_interface and isinstance(value, Instance) else ():
             if isinstance(holder, Instance) and len(methods := self._abstract_methods(holder.of)) == 1:
@@ -126,20 +122,19 @@ class JavaTypes(BaseTypes):
     def _abstract_methods(self, interface: Entity) -> tuple[Entity, ...]:
         scope = interface.definition.scope
         names = () if scope == NONE else self.project.names(interface.file, scope)
-        found = union(
-            self.names.declared_in(interface, name, Role.CALLEE) or () for name in names if name not in _OBJECT_METHODS
-        )
-        return tuple(one for one in found if isinstance(one, Entity) and one.has(ABSTRACT))
+        own = (name for name in names if name not in _OBJECT_METHODS)
+        found = union(self.names.declared_in(interface, name, Role.CALLEE) or () for name in own)
+        return tuple(method for method in found if isinstance(method, Entity) and method.has(ABSTRACT))
 
 
 class JavaMembers(BaseMembers):
     """Inherited overloads, and the members of arrays and of `Object`."""
 
     def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
-        """Methods of one name are gathered from all ancestors, less those that are overridden."""
+        """Gather the methods of that name from all ancestors, except those that are overridden."""
         if role is not Role.CALLEE:
             return super().inherited(lineage, receiver, name, role) or OUTSIDE
-        classes = [one for one in (*lineage, *self.types.builtin("Object")) if isinstance(one, Instance)]
+        classes = [holder for holder in (*lineage, *self.types.builtin("Object")) if isinstance(holder, Instance)]
         # A method of a class beats the same one of an interface.
         classes.sort(key=lambda holder: (holder.of.is_library, holder.of.kind is SymbolKind.INTERFACE))
         return self.inherited_overloads(classes, receiver, name) or OUTSIDE
@@ -170,13 +165,11 @@ class JavaOverloads(BaseOverloads):
         if wanted == "Object":
             return EXACT if passed == wanted else CONVERTS
         if passed == ARRAY and wanted == ARRAY:
-            pairs = (
-                (one, other) for one in self.types.element(argument, -1) for other in self.types.element(parameter, -1)
-            )
+            pairs = product(self.types.element(argument, -1), self.types.element(parameter, -1))
             return max((self.fit(*pair) for pair in pairs), default=MAY_FIT)
         if passed and ARRAY in (passed, wanted):
             return MISFIT
-        if wanted == "String" and passed:  # It is final.
+        if wanted == "String" and passed:  # String has no subclasses.
             return EXACT if passed == wanted else MISFIT
         if passed in ("String", "Object") and isinstance(parameter, Foreign):
             return MAY_FIT if passed == "String" and wanted in ("Comparable", "Serializable") else MISFIT
@@ -194,12 +187,12 @@ class JavaOverloads(BaseOverloads):
         return CONVERTS
 
     def fit_rest(self, argument: Value, parameter: Value) -> float:
-        """An array can stand for all the arguments of a variadic parameter."""
+        """Also let one array stand for all the arguments of a variadic parameter."""
         return max(self.fit(argument, parameter), self.fit(argument, Foreign(ARRAY, ((parameter,),))))
 
 
 class JavaOverrides(BaseOverrides):
-    """Parameters are compared by their erasure."""
+    """Overrides that compare parameters by their erasure."""
 
     def can_replace(self, method: Entity, inherited: Entity) -> bool:
         return super().can_replace(method, inherited) and not (inherited.has(STATIC) or inherited.has(PRIVATE))
@@ -218,7 +211,7 @@ class JavaEvaluator(BaseEvaluator):
         if expression.form == "parameter":
             signatures = filter(None, map(self.types.signature_of, self.types.resolve(expression.operands[0], place)))
             position = int(expression.text)
-            return union(values for one in signatures for values in one.parameters[position : position + 1])
+            return union(values for signature in signatures for values in signature.parameters[position : position + 1])
         operands = [self.evaluate(operand, place) for operand in expression.operands]
         if expression.form == "arithmetic":
             return self._arithmetic(operands)
@@ -239,7 +232,7 @@ class JavaEvaluator(BaseEvaluator):
 
     def _chained_constructors(self, value: Value) -> Values:
         lineage = self.types.lineage(value.instance)[1:2] if isinstance(value, Above) else (value,)
-        classes = (one.of for one in lineage if isinstance(one, Instance))
+        classes = (holder.of for holder in lineage if isinstance(holder, Instance))
         return union(self.members.own(cls, cls.name, Role.CALLEE) or () for cls in classes) or OUTSIDE
 
 

@@ -1,15 +1,7 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
 LANGUAGES = (
-    Language(
-        "kotlin",
-        __name__,
-        "kotlin",
-        (".kt", ".kts"),
-        global_names=True,
-        scoped_calls=True,
-        family="java",
-        overloading=True,
-        constructor_name="constructor",
+    scoped_language(
+        "kotlin", __name__, "kotlin", (".kt", ".kts"), family="java", overloading=True, constructor_name="constructor"
     ),
 )

@@ -1,4 +1,4 @@
-"""What Kotlin's query cannot say."""
+"""Kotlin's classes, accessors and lambdas, and repairs for its grammar."""
 
 from __future__ import annotations
 
@@ -10,8 +10,11 @@ from tree_sitter import Node, Tree
 from ....core.code import SymbolKind
 from ...extraction.expressions import UNKNOWN, Expression
 from ...extraction.parsing import parse
-from ..scoped.extract import ScopedExtractor
-from ..scoped.forms import Form
+from ..scoped.extract import QueryMatch, ScopedExtractor
+
+EXPECTED = "expect"
+"""The trait of the shared declaration of what each platform defines."""
+ACTUAL = "actual"
 
 _KINDS = {"interface": SymbolKind.INTERFACE, "enum": SymbolKind.ENUM}
 _LAST_COMMA = re.compile(rb",(?=\s*(?:;|->))")
@@ -20,7 +23,7 @@ _CONSTRUCTOR_BELOW = re.compile(rb"(\bclass [\w<>, :]+)\n((?:[ \t]*[/*@][^\n]*\n
 
 
 class KotlinExtractor(ScopedExtractor):
-    """A companion object is no definition: its members count as those of its class."""
+    """Kotlin's extractor. The members of a companion object count as those of its class."""
 
     names = frozenset({"simple_identifier"})
     wrappers = frozenset({"value_argument", "parenthesized_expression", "postfix_expression"})
@@ -42,26 +45,28 @@ class KotlinExtractor(ScopedExtractor):
             "character_literal": "Char",
         }
     )
+    modifiers = MappingProxyType({**ScopedExtractor.modifiers, EXPECTED: EXPECTED, ACTUAL: ACTUAL})
 
     def parse(self) -> Tree:
-        """The grammar trips over some trailing commas, `@get:`, and a primary constructor on a line of its own."""
+        """Parse without what trips the grammar: some trailing commas, `@get:`, and a constructor below its class."""
         readable = _CONSTRUCTOR_BELOW.sub(_join_constructor, _LAST_COMMA.sub(b" ", self.source))
         return parse(self.language.grammar, _USE_SITE.sub(rb"@\1_", readable))
 
     def read_expression(self, node: Node) -> Expression:
         if node.type in ("this_expression", "super_expression"):
-            return self.keywords.get(self.text(node), UNKNOWN)  # With a label, it is another receiver.
+            return self.keywords.get(self.text(node), UNKNOWN)  # `this@label` is some other receiver.
         return super().read_expression(node)
 
-    def on_class(self, form: Form, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
-        super().on_class(form, node, next((_KINDS[one.type] for one in node.children if one.type in _KINDS), kind))
+    def on_class(self, matched: QueryMatch, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
+        kinds = (_KINDS[word.type] for word in node.children if word.type in _KINDS)
+        super().on_class(matched, node, next(kinds, kind))
 
-    def on_lambda(self, form: Form, node: Node) -> None:
-        super().on_lambda(form, node)
+    def on_lambda(self, matched: QueryMatch, node: Node) -> None:
+        super().on_lambda(matched, node)
         self.bind("it", UNKNOWN)
 
     def last_of_variable(self, node: Node) -> Node:
-        """The grammar leaves accessors on lines of their own outside their property."""
+        """Return a property's last accessor. The grammar leaves those on lines of their own outside the property."""
         following = node.next_named_sibling
         while following is not None and (following.is_extra or following.type in ("getter", "setter")):
             node = node if following.is_extra else following
@@ -70,7 +75,7 @@ class KotlinExtractor(ScopedExtractor):
 
 
 def _join_constructor(found: re.Match[bytes]) -> bytes:
-    """The parenthesis and the line break change places, so that offsets and the lines after them hold."""
+    """Swap the parenthesis and the line break, which keeps the offsets and the later line numbers."""
     return found[1] + b"(" + re.sub(rb"[^\n]", b" ", found[2]) + b"\n"
 
 

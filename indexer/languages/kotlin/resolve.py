@@ -11,19 +11,19 @@ from ...extraction.expressions import RECEIVER, Name
 from ...extraction.facts import Site
 from ...linking.files import Entity, File, Place, site_place
 from ...linking.values import Foreign, Instance, Outside, Role, Value, Values, in_repository, is_function
-from ..scoped.names import ScopedModules, ScopedNames, scopes_around
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedTargets
-from ..scoped.words import ACTUAL, EXPECTED, EXTENSION
+from ..scoped.extract import EXTENSION
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedModules, ScopedNames, ScopedTargets, scopes_around
+from .extract import ACTUAL, EXPECTED
 
 _COLLECTION_FACTORY = re.compile(r"(?:mutable|empty|array|hash|linked)?(?:[lL]ist|[sS]et|[mM]ap|\w*[aA]rray)(?:Of)?")
 
 
 class KotlinModules(ScopedModules):
     def in_package(self, path: str, name: str, file: File, role: Role) -> Values:
-        """When no platform's version is the nearest, the shared declaration stands for them all."""
+        """Let the shared `expect` declaration stand for the `actual` ones, unless one of those is nearer."""
         found = super().in_package(path, name, file, role)
-        expected = tuple(one for one in in_repository(found) if one.has(EXPECTED))
-        return tuple(one for one in found if not (expected and isinstance(one, Entity) and one.has(ACTUAL)))
+        expected = tuple(entity for entity in in_repository(found) if entity.has(EXPECTED))
+        return tuple(value for value in found if not (expected and isinstance(value, Entity) and value.has(ACTUAL)))
 
 
 class KotlinCalls(ScopedCalls):
@@ -35,12 +35,9 @@ class KotlinCalls(ScopedCalls):
         found: list[Value] = []
         for index in scopes_around(place):
             here = Place(place.file, index, place.at)
-            found += (
-                self.names.in_one_scope(name, here, Role.CALLEE)
-                or self.modules.in_wildcards(name, here, Role.CALLEE)
-                or ()
-            )
-        return [one for one in in_repository(found) if one.has(EXTENSION) and is_function(one)]
+            own = self.names.in_one_scope(name, here, Role.CALLEE)
+            found += own or self.modules.in_wildcards(name, here, Role.CALLEE) or ()
+        return [function for function in in_repository(found) if function.has(EXTENSION) and is_function(function)]
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if isinstance(callee, Outside) and _COLLECTION_FACTORY.fullmatch(callee.name):
@@ -50,14 +47,12 @@ class KotlinCalls(ScopedCalls):
 
 class KotlinTargets(ScopedTargets):
     def is_sure(self, function: Entity, file: File, site: Site) -> bool:
-        """An extension called by its bare name needs a receiver of its type around it."""
+        """Also require, for an extension that is called by its bare name, a receiver of its type around the call."""
         if function.has(EXTENSION) and isinstance(site.target, Name):
-            wanted = self.types.resolve(function.definition.bases[0], function.signature_place)
+            wanted = self.calls.extended_type(function)
             receivers = self.evaluator.evaluate(RECEIVER, site_place(file, site))
-            known = [
-                seen for one in receivers for seen in (self.types.lineage(one) if isinstance(one, Instance) else (one,))
-            ]
-            if not any(one in known for one in wanted):
+            lineages = [self.types.lineage(this) if isinstance(this, Instance) else (this,) for this in receivers]
+            if not any(value in lineage for lineage in lineages for value in wanted):
                 return False
         return super().is_sure(function, file, site)
 

@@ -1,15 +1,5 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
 LANGUAGES = (
-    Language(
-        "lua",
-        __name__,
-        "lua",
-        (".lua",),
-        ("lua", "luajit"),
-        global_names=True,
-        scoped_calls=True,
-        implicit_receiver=False,
-        infers_returns=True,
-    ),
+    scoped_language("lua", __name__, "lua", (".lua",), ("lua", "luajit"), implicit_receiver=False, infers_returns=True),
 )

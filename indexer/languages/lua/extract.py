@@ -11,9 +11,7 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member
 from ...extraction.extractor import parts
 from ...extraction.facts import FILE_SCOPE, NONE, RETURNED, ScopeKind
-from ..scoped.extract import ScopedExtractor
-from ..scoped.forms import Form
-from ..scoped.words import PRIVATE
+from ..scoped.extract import PRIVATE, QueryMatch, ScopedExtractor
 from ..spec import Language
 
 NIL = Builtin("nil")
@@ -42,27 +40,28 @@ class LuaExtractor(ScopedExtractor):
                 return self.expression(self._index_of(arguments[1]))
         return super().read_expression(node)
 
-    def on_call(self, form: Form, node: Node) -> None:
+    def on_call(self, matched: QueryMatch, node: Node) -> None:
         if module := self._required(node):
             self.add_site(EdgeKind.IMPORTS, node, node, Imported(module))
         else:
-            super().on_call(form, node)
+            super().on_call(matched, node)
 
-    def on_function(self, form: Form, node: Node) -> None:
-        target = form["name"] or node
+    def on_function(self, matched: QueryMatch, node: Node) -> None:
+        target = matched["name"] or node
         owner, colon, _ = self.text(target).rpartition(":")
-        index = self._define_function(node, target, self.text(target), node.children[0].type == "local", form["body"])
+        is_local = node.children[0].type == "local"
+        index = self._define_function(node, target, self.text(target), is_local, matched["body"])
         self.open_scope(ScopeKind.FUNCTION, node, index)
         if colon:
             self.bind("self", self.path(owner))
 
-    def on_lambda(self, form: Form, node: Node) -> None:
+    def on_lambda(self, matched: QueryMatch, node: Node) -> None:
         self.open_scope(ScopeKind.FUNCTION, node, self._defined.get(node.id, NONE))
 
-    def on_declared(self, form: Form, node: Node) -> None:
+    def on_declared(self, matched: QueryMatch, node: Node) -> None:
         self._assign(node, node, self.text(node), None, True)
 
-    def on_assignments(self, form: Form, node: Node) -> None:
+    def on_assignments(self, matched: QueryMatch, node: Node) -> None:
         lists = parts(node)
         outer = node.parent
         whole = outer if outer is not None and outer.type == "variable_declaration" else node
@@ -71,9 +70,9 @@ class LuaExtractor(ScopedExtractor):
             value = values[position] if position < len(values) else target.parent
             self._assign(whole, target, self.text(target), value, whole is not node)
 
-    def on_return(self, form: Form, node: Node) -> None:
+    def on_return(self, matched: QueryMatch, node: Node) -> None:
         function = self.enclosing(ScopeKind.FUNCTION)
-        for value in [one for values in parts(node) for one in parts(values)][:1]:
+        for value in [item for values in parts(node) for item in parts(values)][:1]:
             if function == FILE_SCOPE and value.type == "table_constructor":
                 self._define_fields(RETURNED, value)
             else:
@@ -144,7 +143,7 @@ class LuaExtractor(ScopedExtractor):
         return max(self.scope_binding(path.partition(".")[0]), FILE_SCOPE)
 
     def _index_of(self, metatable: Node) -> Node | None:
-        """Where a table's missing members are looked for. A named metatable is taken to be its own `__index`."""
+        """Return the table that supplies missing members. A named metatable is taken to be its own `__index`."""
         if metatable.type != "table_constructor":
             return metatable
         fields = (field for field in parts(metatable) if self.text(field.child_by_field_name("name")) == "__index")

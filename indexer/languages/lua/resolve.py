@@ -12,11 +12,16 @@ from ...linking.files import Entity, File, Place
 from ...linking.flow import reaching
 from ...linking.memo import remembered
 from ...linking.values import OUTSIDE, Foreign, Module, Outside, Role, Value, Values, is_function, union
-from ..scoped.members import ScopedMembers
-from ..scoped.names import ScopedEvaluator, ScopedModules, ScopedNames, first
-from ..scoped.paths import files_ending_in
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls
-from ..scoped.words import PRIVATE
+from ..scoped.extract import PRIVATE
+from ..scoped.resolve import (
+    SCOPED_PARTS,
+    ScopedCalls,
+    ScopedEvaluator,
+    ScopedMembers,
+    ScopedModules,
+    ScopedNames,
+    first,
+)
 from .extract import NIL
 
 _SOURCES = ("/lua/", "/src/", "/lib/")
@@ -24,22 +29,22 @@ _SOURCES = ("/lua/", "/src/", "/lib/")
 
 class LuaModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
-        """From the root, or from a folder that search paths commonly name."""
+        """Find a module below the root, or below a folder that search paths commonly name."""
         stem = module.replace(".", "/")
         tails = f"{stem}.lua", f"{stem}/init.lua"
-        found = union(files_ending_in(self.project, tail) for tail in tails)
-        roots = {one: one.path.rpartition(stem)[0] for one in found if isinstance(one, Module)}
-        usual = (one for one, root in roots.items() if file.path.startswith(root) or f"/{root}".endswith(_SOURCES))
-        return tuple(usual) or (Outside(module),)
+        found = union(self.files_ending_in(tail) for tail in tails)
+        roots = {value.path: value.path.rpartition(stem)[0] for value in found if isinstance(value, Module)}
+        usual = (path for path, root in roots.items() if file.path.startswith(root) or f"/{root}".endswith(_SOURCES))
+        return tuple(map(Module, usual)) or (Outside(module),)
 
     def in_file(self, file: File, path: str) -> Values:
-        """A variable stays itself whatever is assigned to it later. A function that is replaced is no longer known."""
+        """Find a dotted path in a file. A variable stays itself when assigned again, and a function does not."""
         bindings = self.project.bindings(file, FILE_SCOPE, path)
-        defined = self.names.values_of(file, [one for one in bindings if isinstance(one.value, Defined)])
+        defined = self.names.values_of(file, [bound for bound in bindings if isinstance(bound.value, Defined)])
         return defined if defined and not any(map(is_function, defined)) else self.names.values_of(file, bindings)
 
     def in_global_table(self, table: str, name: str) -> Values:
-        return tuple(one for one in self.defined_in(table, name) if not one.has(PRIVATE))
+        return tuple(entity for entity in self.defined_in(table, name) if not entity.has(PRIVATE))
 
 
 class LuaNames(ScopedNames):
@@ -61,15 +66,14 @@ class LuaMembers(ScopedMembers):
     def find(self, owner: Value, name: str, role: Role) -> Values:
         if isinstance(owner, Module) and (file := self.project.file(owner.path)):
             returned = self.names.bound_to(file, FILE_SCOPE, RETURNED)
-            return self.modules.in_file(file, f"{RETURNED}.{name}") or union(
-                self.find(one, name, role) for one in returned
-            )
+            own = self.modules.in_file(file, f"{RETURNED}.{name}")
+            return own or union(self.find(value, name, role) for value in returned)
         if isinstance(owner, Entity):
             path = owner.definition.qualified
             own = first(self.modules.in_file(owner.file, f"{table}.{name}") for table in (path, f"{RETURNED}.{path}"))
             own = own or (() if owner.has(PRIVATE) else self.modules.in_global_table(path, name))
             held = () if own or is_function(owner) else self.evaluator.contents(owner)
-            return own or union(self.find(one, name, role) for one in held)
+            return own or union(self.find(value, name, role) for value in held)
         return OUTSIDE if isinstance(owner, Foreign | Outside) else ()
 
 

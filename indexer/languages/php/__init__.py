@@ -1,15 +1,13 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
 LANGUAGES = (
-    Language(
+    scoped_language(
         "php",
         __name__,
         "php",
         (".php",),
         ("php",),
         separator="::",
-        global_names=True,
-        scoped_calls=True,
         methods_apart=True,
         implicit_receiver=False,
         constructor_name="__construct",

@@ -1,4 +1,4 @@
-"""What PHP's query cannot say."""
+"""PHP's namespaces, promoted parameters and includes."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from tree_sitter import Node
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import RECEIVER, SUPER, Imported
 from ...extraction.facts import ScopeKind
-from ..scoped.extract import ScopedExtractor
-from ..scoped.forms import Form
+from ..scoped.extract import QueryMatch, ScopedExtractor
 
 _INCLUDED = re.compile(r"""\w+[\s(]*(?:__DIR__\s*\.\s*)?["']/?([^"'$]+)["'][\s)]*""")
 
@@ -27,10 +26,10 @@ class PhpExtractor(ScopedExtractor):
             node = following
         return node
 
-    def on_promoted(self, form: Form, node: Node) -> None:
-        self.declare(SymbolKind.FIELD, form, scope=self.enclosing(ScopeKind.CLASS), type=self.type(form["type"]))
+    def on_promoted(self, matched: QueryMatch, node: Node) -> None:
+        self.declare(SymbolKind.FIELD, matched, scope=self.enclosing(ScopeKind.CLASS), type=self.type(matched["type"]))
 
-    def on_include(self, form: Form, node: Node) -> None:
+    def on_include(self, matched: QueryMatch, node: Node) -> None:
         if found := _INCLUDED.fullmatch(self.text(node)):
             self.add_site(EdgeKind.IMPORTS, node, node, Imported(found[1]))
 

@@ -7,17 +7,14 @@ from dataclasses import replace
 from ...extraction.expressions import Builtin
 from ...linking.files import File
 from ...linking.values import Foreign, Role, Value, Values
-from ..scoped.members import ScopedMembers
-from ..scoped.names import ScopedModules, ScopedNames
-from ..scoped.paths import file_beside
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedMembers, ScopedModules, ScopedNames
 
 _NO_CLASS = (Foreign("mixed"), Foreign("object"))
 
 
 class PhpModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
-        return file_beside(self.project, file.path, module)
+        return self.file_beside(file, module)
 
     def unbound(self, name: str, file: File, role: Role) -> Values:
         return () if name.startswith("$") else super().unbound(name, file, role)

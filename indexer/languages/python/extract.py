@@ -1,6 +1,9 @@
-"""Python's definitions, calls and references."""
+"""Python's definitions, calls and references, and the attributes that are used on each variable."""
 
 from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec import structs
 from tree_sitter import Node, Tree
@@ -14,17 +17,28 @@ from ...extraction.expressions import (
     Element,
     Expression,
     Imported,
+    Member,
     Name,
     Special,
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import parts
-from ...extraction.facts import CALLS, DECLARATION, FUNCTION_SCOPE, RETURNED, Binding, Parameter, ScopeKind
+from ...extraction.extractor import Extractor, parts
+from ...extraction.facts import (
+    CALLS,
+    DECLARATION,
+    FUNCTION_SCOPE,
+    NONE,
+    RETURNED,
+    Binding,
+    Parameter,
+    Scope,
+    ScopeKind,
+    Site,
+)
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
-from .annotations import read_annotation
-from .attributes import Variable, note_attributes
+from .reading import ExpressionReader, read_annotation
 from .statements import StatementReader
 
 PROPERTY = "property"
@@ -32,7 +46,7 @@ CLASS_METHOD = "classmethod"
 STATIC = "static"
 CONTEXT_MANAGER = "contextmanager"
 ACCESSOR = "accessor"
-"""A property's setter or deleter."""
+"""The trait of a property's setter or deleter."""
 
 _TRAITS = {
     "overload": DECLARATION,
@@ -48,10 +62,20 @@ _STARRED = {"list_splat_pattern": "tuple", "dictionary_splat_pattern": "dict"}
 _ASSIGNMENTS_READ = 4
 _ENUM_BASES = frozenset({"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"})
 
+USED = "<used>"
+"""A prefix for a variable's name. The prefixed name is bound to each attribute that is used on the variable."""
 
-class PythonExtractor(StatementReader):
+_Variable = tuple[int, str]
+"""A scope, and a name in it."""
+
+
+class PythonExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
+        self.reader = ExpressionReader(self)
+        self.statements = StatementReader(self, self.reader)
+        self.read_expression = self.reader.read_expression
+        self.handlers = (self.statements,)
         self._decorated: dict[int, Node] = {}
         self._untyped: list[tuple[int, str]] = []
 
@@ -67,15 +91,15 @@ class PythonExtractor(StatementReader):
         name_node, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name_node is None:
             return
-        whole = self._decorated.pop(node.id, node)
+        outer = self._decorated.pop(node.id, node)
         name = self.text(name_node)
-        traits = self._traits(whole, name)
-        is_method = self.scopes[self.scope].kind is ScopeKind.CLASS
+        traits = self._traits(outer, name)
+        is_method = self.current.kind is ScopeKind.CLASS
         kind = SymbolKind.FUNCTION
         if is_method:
             kind = SymbolKind.CONSTRUCTOR if name == "__init__" else SymbolKind.METHOD
-        returns = self.annotation(node.child_by_field_name("return_type"))
-        index = self.define(kind, whole, name_node, body=body, type=returns, traits=traits)
+        returns = self.reader.annotation(node.child_by_field_name("return_type"))
+        index = self.define(kind, outer, name_node, body=body, type=returns, traits=traits)
         self.open_scope(ScopeKind.FUNCTION, node, index)
         definition = self.definitions[index]
         definition.type_parameters = self._bind_type_parameters(node)
@@ -118,13 +142,13 @@ class PythonExtractor(StatementReader):
             target, items = clause.child_by_field_name("left"), clause.child_by_field_name("right")
             if target is not None and items is not None:
                 item = Element(self.expression(items))
-                self.bind_targets(target, item, clause.end_byte, node.end_byte)
+                self.statements.bind_targets(target, item, clause.end_byte, node.end_byte)
                 # The body comes first in the text, and runs last.
                 early = Special("at", (item,), str(items.start_byte))
-                self.bind_targets(target, early, node.start_byte, body.end_byte, temporary=True)
+                self.statements.bind_targets(target, early, node.start_byte, body.end_byte, temporary=True)
         for clause in clauses:
             if clause.type == "if_clause":
-                for name, value in self.narrowings(clause.named_child(0), True):
+                for name, value in self.reader.narrowings(clause.named_child(0), True):
                     self.bind(name, value, node.start_byte, sure_until=body.end_byte, temporary=True)
         result = body.child_by_field_name("value") if body.type == "pair" else body
         self.bind(RETURNED, self.expression(result), body.start_byte + 1)
@@ -143,22 +167,19 @@ class PythonExtractor(StatementReader):
         for argument in passed.named_children if passed.type == "argument_list" else [passed]:
             kind = argument.type
             if kind == "identifier":
-                arguments.append(self.named(argument))
+                arguments.append(self.reader.named(argument))
             elif kind == "keyword_argument":
                 named[self.text(argument.child(0))] = self.expression(argument.child_by_field_name("value"))
             elif not argument.is_extra:
                 arguments.append(self.expression(argument))
-        if (
-            len(arguments) == 2
-            and self.source.endswith(b"cast", 0, callee.end_byte)
-            and self.called_name(node) == "cast"
-        ):
+        may_be_cast = len(arguments) == 2 and self.source.endswith(b"cast", 0, callee.end_byte)
+        if may_be_cast and self.reader.called_name(node) == "cast":
             arguments[0] = read_annotation(self.text(parts(passed)[0]))
         self._add_call(node, callee, [*arguments, *named.values()], list(named))
 
     def on_attribute(self, node: Node) -> None:
         if node.id not in self.claimed and (name := node.child_by_field_name("attribute")):
-            self.add_reference(name, self.named(node))
+            self.add_reference(name, self.reader.named(node))
 
     def on_identifier(self, node: Node) -> None:
         if node.id in self.claimed:
@@ -166,19 +187,19 @@ class PythonExtractor(StatementReader):
         name = self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")
         scope = self.scopes[self.scope]
         bindings = scope.names.get(name)
-        # Most are variables of the function in hand, which is worth finding out without a call.
+        # Most identifiers are variables of the current function. Skipping them here saves a call.
         if not bindings or scope.kind is not FUNCTION_SCOPE or type(bindings[-1].value) in (Defined, Imported):
             self.add_reference(node, Name(name))
 
     def finish(self) -> None:
         self._define_attributes()
-        self._mark_telling_parameters(note_attributes(self.scopes, self.sites))
+        self._mark_inferred_parameters(_record_attribute_uses(self.scopes, self.sites))
 
-    def _mark_telling_parameters(self, receivers: set[Variable]) -> None:
-        """Callers are asked what they pass only where it can lead to a call, since asking is slow."""
+    def _mark_inferred_parameters(self, receivers: set[_Variable]) -> None:
+        """Mark the untyped parameters to infer from callers. That is slow, so only those that lead to a call count."""
         stored = {
             (binding.written_in, binding.value.name)
-            for scope, _, name, _ in self.attributes
+            for scope, _, name, _ in self.statements.attributes
             if (scope, self.text(name)) in receivers
             for binding in self.scopes[scope].names[self.text(name)][:_ASSIGNMENTS_READ]
             if isinstance(binding.value, Name)
@@ -190,8 +211,8 @@ class PythonExtractor(StatementReader):
                 names[name][0] = structs.replace(names[name][0], value=passed)
 
     def _define_attributes(self) -> None:
-        """An attribute that the class body does not define is defined where a method first sets it."""
-        for scope, statement, name, written in self.attributes:
+        """Define each attribute that the class body lacks at the place where a method first sets it."""
+        for scope, statement, name, written in self.statements.attributes:
             bindings = self.scopes[scope].names[self.text(name)]
             if not any(isinstance(binding.value, Defined) for binding in bindings):
                 body = statement.child_by_field_name("right")
@@ -204,9 +225,9 @@ class PythonExtractor(StatementReader):
         name = callee.child_by_field_name("attribute") if callee.type == "attribute" else callee
         self.add_site(CALLS, node, name or callee, self.expression(callee), arguments, keywords)
 
-    def _traits(self, whole: Node, name: str) -> tuple[str, ...]:
+    def _traits(self, outer: Node, name: str) -> tuple[str, ...]:
         traits = [CLASS_METHOD] if name in _IMPLICIT_CLASS_METHODS else []
-        for decorator in parts(whole) if whole.type == "decorated_definition" else ():
+        for decorator in parts(outer) if outer.type == "decorated_definition" else ():
             if decorator.type == "decorator":
                 called = self.text(decorator.named_child(0)).partition("(")[0].rpartition(".")[2]
                 if trait := _TRAITS.get(called, PROPERTY if called.endswith(("property", "reify")) else None):
@@ -236,7 +257,7 @@ class PythonExtractor(StatementReader):
                 receiver = None
                 continue
             receiver = None
-            declared = self.annotation(written.child_by_field_name("type"))
+            declared = self.reader.annotation(written.child_by_field_name("type"))
             default = written.child_by_field_name("value")
             parameters.append(Parameter(name, declared, default is not None, bool(collection)))
             value: Expression = Typed(declared) if declared else UNKNOWN
@@ -246,6 +267,44 @@ class PythonExtractor(StatementReader):
                 value = Builtin(collection, (UNKNOWN, value) if collection == "dict" else (value,))
             self.bind(name, value, start)
         return tuple(parameters)
+
+
+def _record_attribute_uses(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[_Variable]:
+    """Record the attributes used on each variable or field that a method is called on, and return those variables."""
+    used: dict[_Variable, set[str]] = defaultdict(set)
+    receivers = set()
+    for site in sites:
+        root = site.target
+        if type(root) is not Member:
+            continue
+        attributes = []
+        while type(root) is Member:
+            attributes.append(root.name)
+            root = root.owner
+        if type(root) is not Name or (scope := binding_scope(scopes, site.scope, root.name)) == NONE:
+            continue
+        if scopes[scope].names[root.name][0].value is not RECEIVER:
+            variable = scope, root.name
+        elif len(attributes) > 1:
+            variable = scopes[scope].parent, attributes.pop()
+        else:
+            continue
+        used[variable].add(attributes[-1])
+        if site.kind is CALLS:
+            receivers.add(variable)
+    for scope, name in sorted(receivers):
+        uses = [Binding(Name(attr), scope) for attr in sorted(used[scope, name]) if not attr.startswith("__")]
+        scopes[scope].names[USED + name] = uses
+    return receivers
+
+
+def binding_scope(scopes: Sequence[Scope], index: int, name: str) -> int:
+    """Return the function or block around scope `index` that binds `name`, or `NONE`."""
+    while (scope := scopes[index]).kind >= FUNCTION_SCOPE:
+        if name in scope.names:
+            return index
+        index = scope.parent
+    return NONE
 
 
 EXTRACTOR = PythonExtractor

@@ -1,19 +1,83 @@
-"""Finds the file or folder that a Python import names, in a repository with any number of source roots."""
+"""Python's imports, in a repository with any number of source roots."""
 
 from __future__ import annotations
 
 import sys
 
+from ...extraction.facts import FILE_SCOPE, WILDCARD
+from ...languages.spec import Language
+from ...linking.files import File, Place
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import remembered
+from ...linking.parts.modules import BaseModules
 from ...linking.project import Project
+from ...linking.values import AS_VALUE, Module, Outside, Role, Values, union_of
+from .statements import EXPORTED
 
 _MODULE_ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
 _USUAL_ROOTS = ("", "src", "lib", "python")
+_MODELLED_MODULES = frozenset(
+    """
+    asyncio builtins collections contextlib contextvars copy dataclasses functools itertools queue typing
+    typing_extensions weakref
+    """.split()
+)
+
+
+class PythonModules(BaseModules):
+    """Imports, submodules, wildcard imports and `__all__`."""
+
+    def __init__(self, project: Project, language: Language) -> None:
+        super().__init__(project, language)
+        self._finder = ModuleFinder(project)
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        path = self._finder.find(module, file.path.rpartition("/")[0])
+        if path is None:
+            return self.outside(f"{module}.{name}") if name else (Outside(module),)
+        if name and path == file.path:  # A package's `from . import module`.
+            return self._submodule(path, name) or ()
+        return (self.in_module(Module(path), name, AS_VALUE) or ()) if name else (Module(path),)
+
+    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+        file = self.project.file(module.path)
+        found = file and (self.names.in_scope(file, FILE_SCOPE, name, role) or self._from_wildcards(file, name))
+        return found or self._submodule(module.path, name)
+
+    def unbound(self, name: str, file: File, role: Role) -> Values:
+        return self._from_wildcards(file, name) or self.outside(name)
+
+    def outside(self, dotted: str, role: Role = AS_VALUE) -> Values:
+        if "." in dotted and dotted.partition(".")[0] not in _MODELLED_MODULES:
+            return (Outside(dotted),)
+        return union_of(self.evaluator.held, super().outside(dotted, role))
+
+    def outside_member(self, owner: str, name: str, role: Role) -> Values:
+        return self.outside(f"{owner}.{name}") if owner else ()
+
+    @remembered
+    def _from_wildcards(self, file: File, name: str) -> Values:
+        for binding in reversed(self.project.bindings(file, FILE_SCOPE, WILDCARD)):
+            for module in self.evaluator.evaluate(binding.value, Place(file, FILE_SCOPE)):
+                source = self.project.file(module.path) if isinstance(module, Module) else None
+                if source and self._exports(source, name):
+                    own = self.names.in_scope(source, FILE_SCOPE, name, AS_VALUE)
+                    if found := own or self._from_wildcards(source, name):
+                        return found
+        return ()
+
+    def _exports(self, file: File, name: str) -> bool:
+        if self.project.bindings(file, FILE_SCOPE, EXPORTED + name):
+            return True
+        return not name.startswith("_") and len(self.project.bindings(file, FILE_SCOPE, EXPORTED)) != 1
+
+    def _submodule(self, module: str, name: str) -> Values | None:
+        path = self._finder.submodule(module, name)
+        return None if path is None else (Module(path),)
 
 
 class ModuleFinder:
-    """A module is the path of its file, or of its folder when it is a namespace package."""
+    """The search for a module. It answers with the path of a file, or of the folder of a namespace package."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -21,7 +85,7 @@ class ModuleFinder:
 
     @remembered
     def find(self, dotted: str, importer: str) -> str | None:
-        """`importer` is the folder of the importing file."""
+        """Return the path of the module `dotted`, as imported by a file in the folder `importer`."""
         name = dotted.lstrip(".")
         if dots := len(dotted) - len(name):
             base = join(importer, "../" * (dots - 1) + name.replace(".", "/"))
@@ -45,7 +109,7 @@ class ModuleFinder:
         return None if self.project.has_file(module) else self._at(join(module, name) or "")
 
     def _anywhere(self, relative: str, importer: str) -> str | None:
-        """In another source root of a monorepo. The nearest wins, and a tie is no answer."""
+        """Find a module in another source root of a monorepo. The nearest wins, and a tie gives None."""
         found = [
             path
             for ending in _MODULE_ENDINGS[:2]
@@ -57,14 +121,13 @@ class ModuleFinder:
         return nearest[0] if len(nearest) == 1 else None
 
     def _is_root(self, folder: str, module: str) -> bool:
-        """A lone file in some far folder is more likely a script that shares a library's name."""
+        """Tell whether `folder` is a source root. A lone file in a far folder is more likely a script than a module."""
         if any(self._is_package(above) for above in folders_above(f"{folder}/") if above):
             return False
         is_lone_file = module.rpartition("/")[0] == folder
         manifests = (f"{folder}/{name}" for name in ("pyproject.toml", "setup.py"))
-        return (
-            not is_lone_file or folder.rpartition("/")[2] in _USUAL_ROOTS or any(map(self.project.has_file, manifests))
-        )
+        is_usual = folder.rpartition("/")[2] in _USUAL_ROOTS
+        return not is_lone_file or is_usual or any(map(self.project.has_file, manifests))
 
     def _root_of(self, folder: str) -> str:
         while folder and self._is_package(folder):

@@ -1,14 +1,29 @@
-"""Translates Python's expression nodes."""
+"""Python's expressions and type annotations, translated into the shared forms of `Expression`."""
 
 from __future__ import annotations
 
+import ast
+import warnings
 from functools import lru_cache
 
 from tree_sitter import Node
 
-from ...extraction.expressions import UNKNOWN, Builtin, Either, Expression, Member, Name, Special, Typed
+from ....core import limits
+from ...extraction.expressions import (
+    UNKNOWN,
+    Applied,
+    Builtin,
+    Either,
+    Expression,
+    FunctionType,
+    Member,
+    Name,
+    Special,
+    Typed,
+)
 from ...extraction.extractor import Extractor, parts
-from .annotations import NONE_VALUE, read_annotation
+
+NONE_VALUE = Builtin("None")
 
 _LITERALS: dict[str, Expression] = {
     "string": Builtin("str"),
@@ -21,23 +36,30 @@ _LITERALS: dict[str, Expression] = {
     "none": NONE_VALUE,
 }
 _COMPREHENSIONS = {"list_comprehension": "list", "set_comprehension": "set", "generator_expression": "Iterator"}
-# A long table is a list of one kind of thing; its first rows say which.
+# The items of a long literal have one type, so the first few are enough.
 _ITEMS_READ = 12
 _LONGEST_DOTTED = 60
+_LONGEST_ANNOTATION = 2_000
 
 
-class ExpressionReader(Extractor):
+class ExpressionReader:
+    """A translator of syntax nodes into expressions. It records no definitions and no sites."""
+
+    def __init__(self, extractor: Extractor) -> None:
+        self.extractor = extractor
+        self.expression, self.text = extractor.expression, extractor.text
+
     def read_expression(self, node: Node) -> Expression:
         kind = node.type
         if kind == "identifier" or kind == "attribute":
             return self.named(node)
         if kind == "call":
-            return self.result_of(node)
+            return self.extractor.result_of(node)
         if literal := _LITERALS.get(kind):
             return literal
         field = node.child_by_field_name
         if collection := _COMPREHENSIONS.get(kind):
-            return Builtin(collection, (Special("returned", (self.lambda_of(node),)),))
+            return Builtin(collection, (Special("returned", (self.extractor.lambda_of(node),)),))
         match kind:
             case "subscript":
                 return self._subscript(node)
@@ -49,7 +71,7 @@ class ExpressionReader(Extractor):
                 values = (self.expression(pair.child_by_field_name("value")) for pair in parts(node)[:_ITEMS_READ])
                 return Builtin("dict", (UNKNOWN, Either(tuple(values))))
             case "dictionary_comprehension":
-                return Builtin("dict", (UNKNOWN, Special("returned", (self.lambda_of(node),))))
+                return Builtin("dict", (UNKNOWN, Special("returned", (self.extractor.lambda_of(node),))))
             case "parenthesized_expression" | "await":
                 return self.expression(next(iter(parts(node)), None))
             case "conditional_expression":
@@ -65,13 +87,13 @@ class ExpressionReader(Extractor):
             case "assignment":
                 return self.expression(field("right"))
             case "lambda":
-                return self.lambda_of(node)
+                return self.extractor.lambda_of(node)
         return UNKNOWN
 
     def named(self, node: Node) -> Expression:
-        """An identifier or an attribute. Most are plain dotted names, which are quicker to read from their text."""
+        """Read an identifier or an attribute. A plain dotted name is read from its text, which is quicker."""
         start, end = node.start_byte, node.end_byte
-        if end - start <= _LONGEST_DOTTED and (dotted := _dotted(self.source[start:end])):
+        if end - start <= _LONGEST_DOTTED and (dotted := _dotted(self.extractor.source[start:end])):
             return dotted
         if node.type == "identifier":
             return Name(self.text(node))
@@ -88,7 +110,7 @@ class ExpressionReader(Extractor):
         return self.text(callee) if callee is not None and callee.type == "identifier" else ""
 
     def narrowings(self, test: Node | None, holds: bool) -> list[tuple[str, Expression]]:
-        """The names whose type is known where `test` is true, or false."""
+        """Return the names whose type is known where `test` has the value `holds`, with those types."""
         found = []
         pending = [] if test is None else [(test, holds)]
         while pending:
@@ -128,3 +150,45 @@ def _dotted(text: bytes) -> Name | Member | None:
         return Name(name)
     owner = _dotted(before)
     return owner and Member(owner, name)
+
+
+def read_annotation(text: str, depth: int = 0) -> Expression:
+    """Read a type annotation from its text, whether it is written as code or inside a string."""
+    if text.isidentifier():
+        return NONE_VALUE if text == "None" else Name(text)
+    if len(text) > _LONGEST_ANNOTATION:
+        return UNKNOWN
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _read_annotation(ast.parse(f"({text})", mode="eval").body, depth)
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
+        return UNKNOWN
+
+
+def _read_annotation(node: ast.expr, depth: int) -> Expression:
+    depth += 1
+    if depth > limits.EXPRESSION_DEPTH:
+        return UNKNOWN
+    match node:
+        case ast.Name(id=name):
+            return Name(name)
+        case ast.Attribute(value=owner, attr=name):
+            return Member(_read_annotation(owner, depth), name)
+        case ast.Constant(value=str(text)):
+            return read_annotation(text, depth)
+        case ast.Constant(value=None):
+            return NONE_VALUE
+        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
+            return Either((_read_annotation(left, depth), _read_annotation(right, depth)))
+        case ast.Subscript(value=base, slice=inside):
+            return _subscripted(base, inside.elts if isinstance(inside, ast.Tuple) else [inside], depth)
+    return UNKNOWN
+
+
+def _subscripted(base: ast.expr, items: list[ast.expr], depth: int) -> Expression:
+    if getattr(base, "attr", None) == "Callable" or getattr(base, "id", None) == "Callable":
+        parameters = items[0].elts if items and isinstance(items[0], ast.List) else []
+        returns = _read_annotation(items[-1], depth) if items else UNKNOWN
+        return FunctionType(tuple(_read_annotation(parameter, depth) for parameter in parameters), returns)
+    written = [item for item in items if not (isinstance(item, ast.Constant) and item.value is ...)]
+    return Applied(_read_annotation(base, depth), tuple(_read_annotation(item, depth) for item in written))

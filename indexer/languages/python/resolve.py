@@ -1,13 +1,21 @@
-"""Python's rules for annotations, attributes and calls."""
+"""Python's rules for scopes, annotations, attributes and calls."""
 
 # pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ....core.code import CALLABLE_KINDS, SymbolKind
-from ...extraction.expressions import RECEIVER, Applied, Expression, Member, Name, Special
-from ...extraction.facts import DECLARATION, NONE, RETURNED, Site
+from ...extraction.expressions import RECEIVER, SUPER, Applied, Element, Expression, Member, Name, Special, Typed
+from ...extraction.facts import (
+    CLASS_SCOPE,
+    DECLARATION,
+    FILE_SCOPE,
+    FUNCTION_SCOPE,
+    NONE,
+    Binding,
+    Site,
+)
 from ...linking.files import Entity, File, Place, site_place
 from ...linking.memo import remembered
 from ...linking.parts.calls import BaseCalls
@@ -15,6 +23,7 @@ from ...linking.parts.evaluator import BaseEvaluator
 from ...linking.parts.generics import BaseGenerics
 from ...linking.parts.interfaces import SiteTargets, Target
 from ...linking.parts.members import BaseMembers
+from ...linking.parts.names import BaseNames
 from ...linking.parts.overloads import BaseOverloads
 from ...linking.parts.overrides import BaseOverrides
 from ...linking.parts.resolver import Parts
@@ -23,6 +32,7 @@ from ...linking.parts.types import BaseTypes
 from ...linking.values import (
     AS_CALLEE,
     AS_TYPE,
+    AS_VALUE,
     OUTSIDE,
     SELF,
     VARIABLE_KINDS,
@@ -45,7 +55,8 @@ from ...linking.values import (
     union_of,
 )
 from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
-from .names import PythonModules, PythonNames
+from .modules import PythonModules
+from .reading import NONE_VALUE
 from .statements import YIELDED
 from .usage import Usage
 
@@ -53,16 +64,63 @@ from .usage import Usage
 _WRAPPERS = frozenset(
     ["Annotated", "Awaitable", "ClassVar", "Final", "InitVar", "NotRequired", "Optional", "Required", "TypeGuard"]
 )
-_SAYS_NOTHING = frozenset(["Any", "Callable", "Hashable", "None", "NoReturn", "Never", "object", "Sized", "TypeAlias"])
+_UNINFORMATIVE = frozenset(["Any", "Callable", "Hashable", "None", "NoReturn", "Never", "object", "Sized", "TypeAlias"])
 _ADDS_NO_MEMBERS = frozenset({"ABC", "Generic", "Protocol"})
-_MAKES_FOREIGN = frozenset(
+_RETURN_FOREIGN = frozenset(
     """
     bool bytearray bytes chr dir float format hash id int len open ord range repr round slice str sum vars
     """.split()
 )
-_FOREIGN_MAKERS = ("os.", "re.", "datetime.", "time.", "hashlib.", "logging.", "socket.", "base64.", "urllib.", "io.")
+_FOREIGN_MODULES = ("os.", "re.", "datetime.", "time.", "hashlib.", "logging.", "socket.", "base64.", "urllib.", "io.")
 _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool"})
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&": "and", "%": "mod", "@": "matmul"}
+
+
+class PythonNames(BaseNames):
+    """Python's scopes, in which a method does not see the names of its class."""
+
+    def lookup(self, name: str, place: Place, role: Role) -> Values:
+        """Look a name up, with a shortcut for the commonest case: a name that is bound once."""
+        file, index = place.file, place.scope
+        scope = file.scopes[index]
+        if scope.local_root != index or scope.kind is not FUNCTION_SCOPE:
+            return super().lookup(name, place, role)
+        if bindings := self.project.bindings(file, index, name):
+            only = bindings[0]
+            if len(bindings) == 1 and only.start <= place.at and not only.temporary:
+                return self.value_of(file, only)
+            return super().lookup(name, place, role)
+        if scope.parent != FILE_SCOPE:
+            around, method = file.scopes[scope.parent], file.facts.definitions[scope.owner]
+            is_in_body = method.scope == index and place.at >= method.body_start
+            if not is_in_body or around.kind is not CLASS_SCOPE or around.parent != FILE_SCOPE or name in around.names:
+                return super().lookup(name, place, role)
+        return self._global(name, file)
+
+    @remembered
+    def _global(self, name: str, file: File) -> Values:
+        return super().lookup(name, Place(file, FILE_SCOPE), AS_VALUE)
+
+    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+        """Find a name that the class has bound so far. Only its body and the signatures of its methods see those."""
+        file, scope, at = place.file, place.scope, place.at
+        inner = file.owner(scope)
+        if name in cls.definition.type_parameters:
+            return self.declared_in(cls, name, role)
+        if inner is not cls and not (inner and inner.parent is cls and at < inner.definition.body_start):
+            return None
+        found = self.declared_in(cls, name, role) or ()
+        later = [value for value in found if type(value) is Entity and value.file is file and value.definition.end > at]
+        earlier = (value for value in found if value not in later)
+        return tuple(value for value in earlier if role is not AS_TYPE or not is_function(value)) or None
+
+    def local_value(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
+        """Fall back on other bindings: a variable that is None may be set later, and a declared one keeps its type."""
+        if values := self.values_of(file, holding):
+            return values
+        if all(binding.value == NONE_VALUE for binding in holding):
+            return self.values_of(file, [binding for binding in every[:8] if not binding.temporary])
+        return self.values_of(file, [first for first in every[:1] if _is_declared(first.value) and not first.temporary])
 
 
 class PythonTypes(BaseTypes):
@@ -72,7 +130,7 @@ class PythonTypes(BaseTypes):
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         entity = entity_of(named)
-        if entity and entity.kind in (SymbolKind.CONSTANT, SymbolKind.FIELD):
+        if entity and entity.kind in VARIABLE_KINDS:
             return self._aliased(entity)
         if not isinstance(named, Outside):
             return super().instance_of(named, arguments)
@@ -85,14 +143,15 @@ class PythonTypes(BaseTypes):
             return tuple(_classes_of(union(arguments)))
         if name == "Self":
             return (Variable(SELF),)
-        return () if name in _SAYS_NOTHING else (Foreign("tuple" if name == "Tuple" else named.name, arguments),)
+        return () if name in _UNINFORMATIVE else (Foreign("tuple" if name == "Tuple" else named.name, arguments),)
 
     @remembered
     def _aliased(self, variable: Entity) -> Values:
+        """Return the type that a variable stands for when it is used as an alias."""
         value = variable.definition.value
         written = value.operands[0] if isinstance(value, Special) and value.form == "type_or_value" else value
         values = self.resolve(written, variable.signature_place)
-        return union([self.instance_of(one, ()) if isinstance(one, Entity) else (one,) for one in values])
+        return union([self.instance_of(item, ()) if isinstance(item, Entity) else (item,) for item in values])
 
     def bases(self, cls: Entity) -> Iterable[Value]:
         for base in super().bases(cls):
@@ -104,7 +163,7 @@ class PythonTypes(BaseTypes):
 
     @remembered
     def type_parameters(self, cls: Entity) -> tuple[str, ...]:
-        """Without brackets of its own, a class takes the type variables that its bases mention."""
+        """Return the class's own type parameters or, if it has none, the type variables that its bases mention."""
         definition = self.project.definition(cls)
         written = [part for base in reversed(definition.bases) if isinstance(base, Applied) for part in base.arguments]
         values = union([self.resolve(part, cls.signature_place) for part in written])
@@ -118,11 +177,10 @@ class PythonTypes(BaseTypes):
             return (Instance(collection),)
         if not isinstance(collection, Instance):
             return ()
-        iterators = [
-            one for one in self.members.special_result(collection, "__iter__", "__aiter__") if one != collection
-        ]
-        items = union(union(self.library_arguments(one, "Iterable")) for one in iterators or [collection])
-        stepped = (self.members.find(one, "__next__", AS_CALLEE) for one in iterators or [collection])
+        returned = self.members.special_result(collection, "__iter__", "__aiter__")
+        iterators = [value for value in returned if value != collection] or [collection]
+        items = union(union(self.library_arguments(iterator, "Iterable")) for iterator in iterators)
+        stepped = (self.members.find(iterator, "__next__", AS_CALLEE) for iterator in iterators)
         return items or union([self.calls.returned_by(method) for methods in stepped for method in methods])
 
 
@@ -132,14 +190,14 @@ class PythonMembers(BaseMembers):
     def find(self, owner: Value, name: str, role: Role) -> Values:
         if type(owner) is Foreign:
             is_class = owner.type == "type" and len(owner.arguments) == 1
-            return union([self.find(one, name, role) for one in owner.arguments[0]]) if is_class else OUTSIDE
+            return union([self.find(value, name, role) for value in owner.arguments[0]]) if is_class else OUTSIDE
         if name == "__class__" and type(owner) is Instance:
             return (owner.of,)
         # One answer serves every role.
         return super().find(owner, name, AS_CALLEE)
 
     def special_result(self, value: Value, *names: str) -> Values:
-        """What a special method returns. One that we cannot see is taken to give the like of its receiver."""
+        """Return the result of a special method. One that is not found is taken to return its receiver's type."""
         found = union([self.find(value, name, AS_CALLEE) for name in names])
         if methods := [method for method in found if is_function(method)]:
             return union(map(self.calls.returned_by, methods))
@@ -179,11 +237,11 @@ class PythonEvaluator(BaseEvaluator):
         values = super().held(field)
         if not values and cls:  # A base may declare what this class only assigns.
             above = self.members.find(Above(Instance(cls)), field.member.name, Role.VALUE)
-            return union([self.held(one) for one in above if isinstance(one, Bound) and not is_function(one)])
-        return union_of(self._described, values) if field.member.definition.value else values
+            return union([self.held(value) for value in above if isinstance(value, Bound) and not is_function(value)])
+        return union_of(self._through_descriptor, values) if field.member.definition.value else values
 
-    def _described(self, value: Value) -> Values:
-        """What reading a class attribute gives, which for a descriptor is not the attribute."""
+    def _through_descriptor(self, value: Value) -> Values:
+        """Return what reading a class attribute gives. For a descriptor, that is the result of its `__get__`."""
         getter = self.members.find(value, "__get__", AS_CALLEE) if isinstance(value, Instance) else ()
         return union(map(self.calls.returned_by, getter)) if getter and getter != OUTSIDE else (value,)
 
@@ -199,11 +257,9 @@ class PythonEvaluator(BaseEvaluator):
             return self.evaluate(operands[1], place)
         values = self.evaluate(operands[0], place)
         if form == "parameter":
-            return union([self.usage.passed_to(one, expression.text) for one in values if isinstance(one, Entity)])
+            return union([self.usage.passed_to(value, expression.text) for value in values if type(value) is Entity])
         if form == "returned":
-            return union(
-                [self.names.bound_to(one.file, one.scope, RETURNED) for one in values if isinstance(one, Closure)]
-            )
+            return union([self.calls.returned_by(value) for value in values if isinstance(value, Closure)])
         if form == "item":
             return union([self._item(value, int(expression.text or -1)) for value in values])
         if form == "enter":
@@ -228,13 +284,12 @@ class PythonCalls(BaseCalls):
         if function.has(CONTEXT_MANAGER):
             return self.types.builtin("ContextManager", (union(self.types.element(value, -1) for value in values),))
         # `return self` in a base class gives the receiver, which may be of a subclass.
-        own = (
-            self.types.own_instance(cls) if (cls := function.parent) and cls.is_type and definition.type is None else ()
-        )
+        cls = function.parent
+        own = self.types.own_instance(cls) if cls and cls.is_type and definition.type is None else ()
         return union((Variable(SELF, own),) if value in own else (value,) for value in values)
 
     def callees(self, file: File, index: int) -> Values:
-        """Calling an instance calls its `__call__`. It is not remembered: a site is seldom asked about twice."""
+        """Replace a called instance by its `__call__`. This is not memoized: a site is seldom asked about twice."""
         denoted = self.denoted_at(file, index)
         held = denoted and self.overloads.choose(union_of(self.evaluator.held, denoted), file, file.facts.sites[index])
         return union_of(self._when_called, held)
@@ -250,30 +305,24 @@ class PythonCalls(BaseCalls):
         place, name = site_place(file, site), callee.name.rpartition(".")[2]
         match callee.name.removeprefix("typing."), site.arguments:
             case "super", _:
-                return tuple(
-                    Above(one) for one in self.evaluator.evaluate(RECEIVER, place) if isinstance(one, Instance)
-                )
+                return self.evaluator.evaluate(SUPER, place)
             case "type", (value,):
                 return tuple(_classes_of(self.evaluator.evaluate(value, place)))
             case "cast", (written, value):
                 return self.types.resolve(written, place) or self.evaluator.evaluate(value, place)
             case "object.__new__", (cls, *_):
-                return union([self.types.instance_of(one, ()) for one in self.evaluator.evaluate(cls, place)])
+                return union([self.types.instance_of(named, ()) for named in self.evaluator.evaluate(cls, place)])
             case "tuple", (items,):
-                return (
-                    Foreign(
-                        "tuple", (union(self.types.element(one, -1) for one in self.evaluator.evaluate(items, place)),)
-                    ),
-                )
+                return (Foreign("tuple", (self.evaluator.evaluate(Element(items), place),)),)
             case "staticmethod" | "classmethod", (function,):
                 return self.evaluator.evaluate(function, place)
         is_class = name[:1].isupper() and not name.isupper()
-        is_foreign = is_class or callee.name in _MAKES_FOREIGN or callee.name.startswith(_FOREIGN_MAKERS)
+        is_foreign = is_class or callee.name in _RETURN_FOREIGN or callee.name.startswith(_FOREIGN_MODULES)
         return (Foreign(callee.name),) if is_foreign else ()
 
 
 class PythonOverloads(BaseOverloads):
-    """Keeps the `@overload` signatures that take the arguments: they say more of the result than the body does."""
+    """The choice of the `@overload` signatures that take the arguments. They say more of the result than the body."""
 
     def competes(self, entity: Entity) -> bool:
         return entity.kind in CALLABLE_KINDS
@@ -286,7 +335,7 @@ class PythonOverloads(BaseOverloads):
 
 
 class PythonGenerics(BaseGenerics):
-    """Learns `T` from `type[T]` and `Iterable[T]`."""
+    """Inference of `T` from `type[T]` and `Iterable[T]`."""
 
     def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
         if isinstance(wanted, Foreign) and wanted.type == "type":
@@ -308,7 +357,7 @@ class PythonTargets(BaseTargets):
         answers: dict[tuple[int, Expression, int], list[Target]] = {}
 
         def targets_of(index: int, site: Site) -> list[Target]:
-            is_call, around = site.kind in CALLING, _steady_scope(file, site)
+            is_call, around = site.kind in CALLING, _shared_scope(file, site)
             # Of the arguments, only their number tells overloads apart.
             key = around, site.target, len(site.arguments) if is_call else NONE
             if around == NONE or (found := answers.get(key)) is None:
@@ -320,6 +369,10 @@ class PythonTargets(BaseTargets):
         return targets_of
 
 
+def _is_declared(value: Expression) -> bool:
+    return isinstance(value, Typed) or (isinstance(value, Special) and value.form == "declared")
+
+
 def _classes_of(values: Values) -> Iterator[Value]:
     for value in values:
         if isinstance(value, Instance):
@@ -328,8 +381,8 @@ def _classes_of(values: Values) -> Iterator[Value]:
             yield Foreign("type", ((value,),))
 
 
-def _steady_scope(file: File, site: Site) -> int:
-    """The class or file around a function, if a reference in its body does not depend on that function."""
+def _shared_scope(file: File, site: Site) -> int:
+    """Return the scope around the site's function if the site means the same anywhere in it, or else `NONE`."""
     root = site.target.owner if type(site.target) is Member else site.target
     scope = file.scopes[site.scope]
     if type(root) is not Name or scope.local_root != site.scope or scope.owner == NONE:

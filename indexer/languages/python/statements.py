@@ -19,28 +19,29 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import parts
+from ...extraction.extractor import Extractor, parts
 from ...extraction.facts import FILE_SCOPE, FUNCTION_SCOPE, RETURNED, WILDCARD, ScopeKind
-from ...languages.spec import Language
-from .annotations import read_annotation
-from .reading import ExpressionReader
+from .reading import ExpressionReader, read_annotation
 
 YIELDED = "<yield>"
 EXPORTED = "<exported>"
-"""Followed by a name, for each name in `__all__`. Alone, it is bound once for each statement that builds the list."""
+"""A prefix for each name in `__all__`. The prefix alone is bound once for each statement that builds the list."""
 
 _UNPACKED = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"})
 _LEAVING = frozenset({"return_statement", "raise_statement", "continue_statement", "break_statement"})
 
 
-class StatementReader(ExpressionReader):
-    def __init__(self, language: Language, source: bytes) -> None:
-        super().__init__(language, source)
+class StatementReader:
+    """The handlers of the statements that bind names."""
+
+    def __init__(self, extractor: Extractor, reader: ExpressionReader) -> None:
+        self.extractor, self.reader = extractor, reader
+        self.bind, self.expression, self.text = extractor.bind, extractor.expression, extractor.text
         self.attributes: list[tuple[int, Node, Node, Expression | None]] = []
         """Each `self.name = …`: the class's scope, the statement, the name and its annotation."""
-        self._branch_ends = [len(source)]
-        self._type_tests = [found.start() for found in re.finditer(b"isinstance", source)]
-        self._has_type_variables = b"TypeVar" in source
+        self._branch_ends = [len(extractor.source)]
+        self._type_tests = [found.start() for found in re.finditer(b"isinstance", extractor.source)]
+        self._has_type_variables = b"TypeVar" in extractor.source
         self._outer_names: dict[tuple[int, str], int] = {}
 
     def on_block(self, node: Node) -> None:
@@ -80,13 +81,13 @@ class StatementReader(ExpressionReader):
         target, value = node.child_by_field_name("left"), node.child_by_field_name("right")
         if target is None:
             return
-        written = self.annotation(node.child_by_field_name("type"))
-        if self.scope == FILE_SCOPE and self.text(target) == "__all__":
+        written = self.reader.annotation(node.child_by_field_name("type"))
+        if self.extractor.scope == FILE_SCOPE and self.text(target) == "__all__":
             self._note_exports(value)
         self.assign(target, self._assigned(value), node, written)
 
     def on_augmented(self, node: Node) -> None:
-        if self.scope == FILE_SCOPE and self.text(node.child_by_field_name("left")) == "__all__":
+        if self.extractor.scope == FILE_SCOPE and self.text(node.child_by_field_name("left")) == "__all__":
             self.bind(EXPORTED, UNKNOWN)
 
     def on_type_alias(self, node: Node) -> None:
@@ -95,7 +96,7 @@ class StatementReader(ExpressionReader):
             name = name.named_child(0) if name.named_child_count else None
         if name is not None:
             value = node.child_by_field_name("right")
-            self.define(SymbolKind.TYPE_ALIAS, node, name, body=value, type=self.annotation(value))
+            self.extractor.define(SymbolKind.TYPE_ALIAS, node, name, body=value, type=self.reader.annotation(value))
 
     def on_walrus(self, node: Node) -> None:
         value = self.expression(node.child_by_field_name("value"))
@@ -151,15 +152,15 @@ class StatementReader(ExpressionReader):
 
     def on_outer_names(self, node: Node) -> None:
         for name in map(self.text, parts(node)):
-            scope = FILE_SCOPE if node.type == "global_statement" else self.scopes[self.scope].parent
-            while scope > FILE_SCOPE and name not in self.scopes[scope].names:
-                scope = self.scopes[scope].parent
-            self._outer_names[self.scope, name] = max(scope, FILE_SCOPE)
+            scope = FILE_SCOPE if node.type == "global_statement" else self.extractor.current.parent
+            while scope > FILE_SCOPE and name not in self.extractor.scopes[scope].names:
+                scope = self.extractor.scopes[scope].parent
+            self._outer_names[self.extractor.scope, name] = max(scope, FILE_SCOPE)
 
     def on_import(self, node: Node) -> None:
         for item in node.children_by_field_name("name"):
             module, alias = self._name_and_alias(item)
-            self.add_site(EdgeKind.IMPORTS, item, item, Imported(module))
+            self.extractor.add_site(EdgeKind.IMPORTS, item, item, Imported(module))
             package = module.partition(".")[0]
             self.bind(alias or package, Imported(module if alias else package))
 
@@ -167,15 +168,15 @@ class StatementReader(ExpressionReader):
         module = "".join(self.text(node.child_by_field_name("module_name")).split())
         for item in node.children_by_field_name("name"):
             name, alias = self._name_and_alias(item)
-            self.add_site(EdgeKind.IMPORTS, item, item, Imported(module, name))
+            self.extractor.add_site(EdgeKind.IMPORTS, item, item, Imported(module, name))
             self.bind(alias or name, Imported(module, name))
         if (last := node.named_children[-1]).type == "wildcard_import":
-            self.add_site(EdgeKind.IMPORTS, last, last, Imported(module))
+            self.extractor.add_site(EdgeKind.IMPORTS, last, last, Imported(module))
             self.bind(WILDCARD, Imported(module), scope=FILE_SCOPE)
 
     def assign(self, target: Node, value: Expression | None, statement: Node, written: Expression | None) -> None:
-        """Outside functions, the first assignment to a name defines a symbol."""
-        scope = self.scopes[self.scope]
+        """Bind the targets of an assignment. Outside functions, the first assignment to a name defines a symbol."""
+        scope = self.extractor.current
         held = Special("declared", (written, value or UNKNOWN)) if written else value or UNKNOWN
         form = target.type
         if form in _UNPACKED:
@@ -189,7 +190,7 @@ class StatementReader(ExpressionReader):
             else:
                 kind = SymbolKind.FIELD if scope.kind is ScopeKind.CLASS else SymbolKind.CONSTANT
                 body = statement.child_by_field_name("right")
-                self.define(kind, statement, target, body=body, type=written, value=value)
+                self.extractor.define(kind, statement, target, body=body, type=written, value=value)
         else:
             self.bind_targets(target, held, statement.end_byte, self._branch_end(statement))
 
@@ -197,19 +198,18 @@ class StatementReader(ExpressionReader):
         self, target: Node, value: Expression, start: int, sure_until: int, temporary: bool = False
     ) -> None:
         if target.type == "identifier":
-            self.claimed.add(target.id)
+            self.extractor.claimed.add(target.id)
             name = self.text(target)
-            outer = self._outer_names.get((self.scope, name))
-            self.bind(
-                name, value, start, scope=outer, sure_until=sure_until if outer is None else 0, temporary=temporary
-            )
+            outer = self._outer_names.get((self.extractor.scope, name))
+            sure_until = sure_until if outer is None else 0
+            self.bind(name, value, start, scope=outer, sure_until=sure_until, temporary=temporary)
         elif target.type in _UNPACKED:
             for part, piece in self._unpack(target, value):
                 self.bind_targets(part, piece, start, sure_until, temporary)
 
     def _unpack(self, target: Node, value: Expression) -> list[tuple[Node, Expression]]:
         targets = parts(target)
-        if len(targets) == 1 and b"," not in self.source[target.start_byte : target.end_byte]:
+        if len(targets) == 1 and b"," not in self.extractor.source[target.start_byte : target.end_byte]:
             return [(targets[0], value)]
         pieces: list[tuple[Node, Expression]] = []
         counted = True
@@ -224,19 +224,19 @@ class StatementReader(ExpressionReader):
     def _assigned(self, value: Node | None) -> Expression | None:
         if value is None:
             return None
-        if self._has_type_variables and value.type == "call" and self.called_name(value) == "TypeVar":
+        if self._has_type_variables and value.type == "call" and self.reader.called_name(value) == "TypeVar":
             arguments = parts(value.child_by_field_name("arguments"))
-            bounds = [one.child_by_field_name("value") for one in arguments if self.text(one).startswith("bound")]
+            bounds = [node.child_by_field_name("value") for node in arguments if self.text(node).startswith("bound")]
             name = self.text(next(iter(arguments), None)).strip("'\"")
-            return TypeParameter(name, self.annotation(next(iter(bounds), None)))
-        if value.type in ("subscript", "binary_operator") and self.scopes[self.scope].kind is not FUNCTION_SCOPE:
+            return TypeParameter(name, self.reader.annotation(next(iter(bounds), None)))
+        if value.type in ("subscript", "binary_operator") and self.extractor.current.kind is not FUNCTION_SCOPE:
             # `Rows = list[Row]` is a type, and `first = rows[0]` is not; only linking can tell.
             return Special("type_or_value", (read_annotation(self.text(value)), self.expression(value)))
         return self.expression(value)
 
     def _assign_attribute(self, target: Node, value: Expression, statement: Node, written: Expression | None) -> None:
         owner, name = target.child_by_field_name("object"), target.child_by_field_name("attribute")
-        function = self.scopes[self.scope]
+        function = self.extractor.current
         if owner is None or name is None or function.kind is not FUNCTION_SCOPE:
             return
         first = function.names.get(self.text(owner), ())
@@ -249,12 +249,12 @@ class StatementReader(ExpressionReader):
         return after < len(self._type_tests) and self._type_tests[after] < node.end_byte
 
     def _narrow(self, test: Node | None, holds: bool, start: int, end: int) -> None:
-        if self.scopes[self.scope].kind in (ScopeKind.FUNCTION, ScopeKind.BLOCK):
-            for name, value in self.narrowings(test, holds):
+        if self.extractor.current.kind in (ScopeKind.FUNCTION, ScopeKind.BLOCK):
+            for name, value in self.reader.narrowings(test, holds):
                 self.bind(name, value, start, sure_until=end, temporary=True)
 
     def _branch_end(self, node: Node) -> int:
-        """Where the innermost block around the node ends: up to there, its statement has surely run."""
+        """Return the end of the innermost block around `node`. Up to that byte, its statement has surely run."""
         while node.start_byte >= self._branch_ends[-1] and len(self._branch_ends) > 1:
             self._branch_ends.pop()
         return self._branch_ends[-1]

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
@@ -27,8 +26,7 @@ from ...linking.parts.interfaces import Part
 from ...linking.parts.resolver import Resolver
 from ...linking.values import AS_CALLEE, AS_VALUE, Bound, Foreign, Instance, Role, Value, Values, entity_of, union
 from ...selection import is_test
-from .attributes import USED, binding_scope
-from .extract import CLASS_METHOD, STATIC
+from .extract import CLASS_METHOD, STATIC, USED, binding_scope
 
 _COMMON_TYPES = (str, bytes, list, dict, set, int, float, io.StringIO, re.Match, re.Pattern)
 _COMMON = frozenset(
@@ -41,16 +39,13 @@ _MOST_NAMES = 3
 
 
 class Usage(Part):
-    """Infers the types of untyped parameters and receivers."""
+    """The part that infers the types of untyped parameters and receivers."""
 
     asks_callers = True
 
     @cached_property
     def _in_callers(self) -> Usage:
-        """The same part of a second resolver, which reads what callers pass.
-
-        It does not ask their callers in turn, which would tie a whole project into one cycle.
-        """
+        """This part in a second resolver, which does not ask callers in turn: that would make a project one cycle."""
         usage: Usage = Resolver(self.project, self.language, self.language.module("resolve").PARTS).parts["usage"]
         usage.modules.library, usage.asks_callers = self.modules.library, False
         return usage
@@ -70,28 +65,26 @@ class Usage(Part):
             used = (written.name,)
         if len(used) == 1 and not used[0].startswith("_"):
             return ()
-        choices = [
-            self.members.find(value, written.name, role) for value in self._classes_with(used, is_test(place.file.path))
-        ]
+        classes = self._classes_with(used, is_test(place.file.path))
+        choices = [self.members.find(value, written.name, role) for value in classes]
         return choices[0] if len({tuple(map(entity_of, choice)) for choice in choices}) == 1 else ()
 
     @remembered
     def passed_to(self, function: Entity, parameter: str) -> Values:
-        """What callers pass, as far as it has the attributes that the function uses."""
+        """Return the values that callers pass to a parameter and that have the attributes that the function uses."""
         if not self.asks_callers:
             return ()
-        used = self._noted(function.file, function.definition.scope, parameter)
-        passed = []
-        for file, index in self._in_callers._calls_of(function):
+        used = self._recorded_uses(function.file, function.definition.scope, parameter)
+        callers, passed = self._in_callers, []
+        for file, index in callers._calls_of(function):
             site = file.facts.sites[index]
             positions = [at for at, receiving in pair_arguments(function, site) if receiving.name == parameter]
-            passed += (
-                self._in_callers.evaluator.evaluate(site.arguments[at], site_place(file, site)) for at in positions
-            )
+            passed += (callers.evaluator.evaluate(site.arguments[at], site_place(file, site)) for at in positions)
         return tuple(value for value in union(passed) if self._may_have(value, used))
 
     @remembered
     def _calls_of(self, function: Entity) -> tuple[tuple[File, int], ...]:
+        """Return the first few sites that call `function`, each as its file and index."""
         cls = function.parent
         is_constructor = cls is not None and function.kind is SymbolKind.CONSTRUCTOR
         called = cls if cls and is_constructor else function
@@ -101,35 +94,37 @@ class Usage(Part):
         else:
             sites = self._mentions(Mention.CALL, called.name, is_test(function.file.path))
         same = {called, *(entity_of(above) for above in self.overrides.overridden(function) if not is_constructor)}
-        return tuple(
-            (file, index)
-            for file, index in sites[:_MOST_CALLS]
-            if any(entity_of(one) in same and not _needs_receiver(one) for one in self.calls.denoted_at(file, index))
-        )
+        return tuple(site for site in sites[:_MOST_CALLS] if same.intersection(self._callees_at(*site)))
+
+    def _callees_at(self, file: File, index: int) -> list[Entity | None]:
+        return [entity_of(callee) for callee in self.calls.denoted_at(file, index) if not _needs_receiver(callee)]
 
     @remembered
     def _in_subclasses(self, cls: Entity, name: str) -> Values:
-        """A mixin or a template method uses what only its subclasses have."""
+        """Return the member `name` of the subclasses of `cls`, on which a mixin or a template method relies."""
         found = []
         for file, index in self._mentions(Mention.BASE, cls.name, is_test(cls.file.path)):
             subclass = file.entities[index]
             if self.types.seen_as(Instance(subclass), cls):
                 members = self.members.find(Instance(subclass), name, AS_VALUE) or self._in_subclasses(subclass, name)
-                found += (one for one in members if isinstance(one, Bound))
-        return tuple({one.member: one for one in reversed(found)}.values())
+                found += (member for member in members if isinstance(member, Bound))
+        return tuple({member.member: member for member in reversed(found)}.values())
 
     @remembered
     def _classes_with(self, used: tuple[str, ...], with_tests: bool) -> Values:
-        """The topmost classes that have all these attributes."""
-        telling = [name for name in used if name not in _COMMON and not name.startswith("__")]
-        if not telling:
+        """Return instances of the topmost classes that have all the attributes in `used`."""
+        distinctive = [name for name in used if name not in _COMMON and not name.startswith("__")]
+        if not distinctive:
             return ()
         holders = []
-        for name in telling[:_MOST_NAMES]:
+        for name in distinctive[:_MOST_NAMES]:
             holders += (file.entities[index].parent for file, index in self._mentions(Mention.MEMBER, name, with_tests))
         instances = [Instance(cls) for cls in dict.fromkeys(holders) if cls]
-        fitting = [one for one in instances if all(self._has(one, name) for name in used)]
-        return tuple(one for one in fitting if not any(self.types.seen_as(one, o.of) for o in fitting if o is not one))
+        fitting = [instance for instance in instances if all(self._has(instance, name) for name in used)]
+        return tuple(value for value in fitting if not self._has_base_among(value, fitting))
+
+    def _has_base_among(self, value: Instance, others: list[Instance]) -> bool:
+        return any(self.types.seen_as(value, other.of) for other in others if other is not value)
 
     def _has(self, value: Value, name: str) -> bool:
         return any(map(entity_of, self.members.find(value, name, AS_VALUE)))
@@ -140,25 +135,25 @@ class Usage(Part):
         return isinstance(value, Foreign)
 
     def _mentions(self, kind: Mention, name: str, with_tests: bool) -> list[tuple[File, int]]:
-        """What tests pass in or derive says nothing of the code that they test."""
-        paths = [path for path in self.project.paths_mentioning(kind + name) if with_tests or not is_test(path)]
-        return [] if len(paths) > _MOST_FILES else list(self._places(paths, kind + name))
+        """Return the file and index of each mention, or nothing if too many files have one.
 
-    def _places(self, paths: list[str], mention: str) -> Iterator[tuple[File, int]]:
-        for file in filter(None, map(self.project.file, paths)):
-            yield from ((file, index) for index in self.project.mentions(file, mention))
+        Code outside tests leaves tests out, because what a test passes or derives says nothing of that code.
+        """
+        paths = [path for path in self.project.paths_mentioning(kind + name) if with_tests or not is_test(path)]
+        files = filter(None, map(self.project.file, paths)) if len(paths) <= _MOST_FILES else ()
+        return [(file, index) for file in files for index in self.project.mentions(file, kind + name)]
 
     def _attributes_used(self, owner: Expression, place: Place) -> tuple[str, ...]:
         if type(owner) is Name:
             scope = self._binding_scope(owner.name, place)
-            return () if scope == NONE else self._noted(place.file, scope, owner.name)
+            return () if scope == NONE else self._recorded_uses(place.file, scope, owner.name)
         if type(owner) is Member and self._is_receiver(owner.owner, place) and (cls := self.names.class_around(place)):
-            return self._noted(cls.file, cls.definition.scope, owner.name)
+            return self._recorded_uses(cls.file, cls.definition.scope, owner.name)
         return ()
 
-    def _noted(self, file: File, scope: int, name: str) -> tuple[str, ...]:
-        notes = self.project.bindings(file, scope, USED + name)
-        return tuple([note.value.name for note in notes if type(note.value) is Name]) if notes else ()
+    def _recorded_uses(self, file: File, scope: int, name: str) -> tuple[str, ...]:
+        uses = self.project.bindings(file, scope, USED + name)
+        return tuple([use.value.name for use in uses if type(use.value) is Name]) if uses else ()
 
     def _is_receiver(self, written: Expression, place: Place) -> bool:
         if type(written) is not Name or (scope := self._binding_scope(written.name, place)) == NONE:
@@ -171,7 +166,7 @@ class Usage(Part):
 
 
 def _needs_receiver(callee: Value) -> bool:
-    """In `Base.method(self, x)`, the arguments are shifted by one."""
+    """Tell whether the receiver is passed as the first argument, as in `Base.method(self, x)`."""
     if not isinstance(callee, Bound) or not isinstance(callee.receiver, Entity):
         return False
     return not (callee.member.has(STATIC) or callee.member.has(CLASS_METHOD))

@@ -1,15 +1,13 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
 LANGUAGES = (
-    Language(
+    scoped_language(
         "ruby",
         __name__,
         "ruby",
         (".rb", ".rake", ".gemspec", ".ru"),
         ("ruby",),
         separator="::",
-        global_names=True,
-        scoped_calls=True,
         types_apart=False,
         methods_apart=True,
         constructor_name="initialize",

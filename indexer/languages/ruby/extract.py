@@ -1,4 +1,4 @@
-"""What Ruby's query cannot say."""
+"""Ruby's singleton methods, attributes, requires and calls without parentheses."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from tree_sitter import Node
 from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
 from ...extraction.expressions import RECEIVER, SUPER, UNKNOWN, Expression, Imported, Member, Name
 from ...extraction.facts import FILE_SCOPE, NONE, ScopeKind
-from ..scoped.extract import ScopedExtractor
-from ..scoped.forms import Form
-from ..scoped.words import CONSTRUCTOR, STATIC
+from ..scoped.extract import CONSTRUCTOR, STATIC, QueryMatch, ScopedExtractor
 
 RELATIVE = "./"
 
@@ -31,7 +29,7 @@ class RubyExtractor(ScopedExtractor):
         return super().read_expression(node)
 
     def last_of_variable(self, node: Node) -> Node:
-        """The text of a heredoc follows the statement that opens it."""
+        """Return the last node of an assignment. The text of a heredoc follows the statement that opens it."""
         outer = node
         while outer.next_sibling is None and outer.parent is not None:
             outer = outer.parent
@@ -39,46 +37,46 @@ class RubyExtractor(ScopedExtractor):
             node, outer = following if following.type == "heredoc_body" else node, following
         return node
 
-    def on_singleton(self, form: Form, node: Node) -> None:
+    def on_singleton(self, matched: QueryMatch, node: Node) -> None:
         self._singleton = self.scope, node.end_byte
 
-    def on_function(self, form: Form, node: Node) -> None:
-        form.traits.update(self._singleton_traits(node))
-        super().on_function(form, node)
+    def on_function(self, matched: QueryMatch, node: Node) -> None:
+        matched.traits.update(self._singleton_traits(node))
+        super().on_function(matched, node)
 
-    def on_attribute(self, form: Form, node: Node) -> None:
-        if self.scopes[self.scope].kind is ScopeKind.CLASS:
-            self.declare(SymbolKind.METHOD, form, *self._singleton_traits(node), name=self.text(node)[1:])
+    def on_attribute(self, matched: QueryMatch, node: Node) -> None:
+        if self.current.kind is ScopeKind.CLASS:
+            self.declare(SymbolKind.METHOD, matched, *self._singleton_traits(node), name=self.text(node)[1:])
 
-    def on_field(self, form: Form, node: Node) -> None:
-        """The first assignment of an instance variable defines it."""
-        cls, name = self.enclosing(ScopeKind.CLASS), self.text(form["name"])
+    def on_field(self, matched: QueryMatch, node: Node) -> None:
+        """Record the assignment of an instance variable. The first one defines it."""
+        cls, name = self.enclosing(ScopeKind.CLASS), self.text(matched["name"])
         if cls != FILE_SCOPE:
             if name not in self.scopes[cls].names:
-                self.declare(SymbolKind.FIELD, form, scope=cls, value=None)
-            self.bind(name, self.expression(form["value"]), node.end_byte, scope=cls)
+                self.declare(SymbolKind.FIELD, matched, scope=cls, value=None)
+            self.bind(name, self.expression(matched["value"]), node.end_byte, scope=cls)
 
-    def on_require(self, form: Form, node: Node) -> None:
-        prefix = RELATIVE if self.text(form["name"]) == "require_relative" else ""
-        if path := form["value"]:
+    def on_require(self, matched: QueryMatch, node: Node) -> None:
+        prefix = RELATIVE if self.text(matched["name"]) == "require_relative" else ""
+        if path := matched["value"]:
             self.add_site(EdgeKind.IMPORTS, path, path, Imported(prefix + self.text(path)))
 
-    def on_word(self, form: Form, node: Node) -> None:
-        """A word that is no variable is a call."""
+    def on_word(self, matched: QueryMatch, node: Node) -> None:
+        """Record a bare word as a call, unless it is a variable."""
         if node.id not in self.claimed and self.scope_binding(self.text(node)) == NONE:
-            self.add_call(EdgeKind.CALLS, form, node, Name(self.text(node)))
+            self.add_call(EdgeKind.CALLS, matched, node, Name(self.text(node)))
 
-    def add_call(self, kind: EdgeKind, form: Form, name: Node, target: Expression) -> None:
+    def add_call(self, kind: EdgeKind, matched: QueryMatch, name: Node, target: Expression) -> None:
         if target == Name("super"):
             target = self._overridden()
-        elif isinstance(target, Member) and "setter" in form.traits:
+        elif isinstance(target, Member) and "setter" in matched.traits:
             target = Member(target.owner, f"{target.name}=")
         elif isinstance(target, Name | Member) and target.name == "new":
             kind, target = EdgeKind.CONSTRUCTS, target.owner if isinstance(target, Member) else RECEIVER
-        super().add_call(kind, form, name, target)
+        super().add_call(kind, matched, name, target)
 
     def _overridden(self) -> Expression:
-        owner = self.scopes[self.scope].owner
+        owner = self.current.owner
         method = None if owner == NONE else self.definitions[owner]
         if method is None or method.kind not in CALLABLE_KINDS or STATIC in method.traits:
             return UNKNOWN

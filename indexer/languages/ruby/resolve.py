@@ -10,11 +10,18 @@ from ...extraction.expressions import RECEIVER, Builtin, Expression
 from ...extraction.facts import ScopeKind, Site
 from ...linking.files import Entity, File, Place
 from ...linking.values import OUTSIDE, Ancestor, Instance, Outside, Role, Value, Values, in_repository
-from ..scoped.members import ScopedMembers
-from ..scoped.names import ScopedEvaluator, ScopedModules, ScopedNames, first, scopes_around
-from ..scoped.paths import file_beside, files_ending_in
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedTargets
-from ..scoped.words import STATIC
+from ..scoped.extract import STATIC
+from ..scoped.resolve import (
+    SCOPED_PARTS,
+    ScopedCalls,
+    ScopedEvaluator,
+    ScopedMembers,
+    ScopedModules,
+    ScopedNames,
+    ScopedTargets,
+    first,
+    scopes_around,
+)
 from .extract import RELATIVE
 
 
@@ -22,8 +29,8 @@ class RubyModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         path = module.removesuffix(".rb") + ".rb"
         if module.startswith(RELATIVE):
-            return file_beside(self.project, file.path, path)
-        return files_ending_in(self.project, f"lib/{path}")
+            return self.file_beside(file, path)
+        return self.files_ending_in(f"lib/{path}")
 
 
 class RubyNames(ScopedNames):
@@ -33,24 +40,20 @@ class RubyNames(ScopedNames):
     def lookup(self, name: str, place: Place, role: Role) -> Values:
         if role is Role.CALLEE:
             receivers = self.evaluator.evaluate(RECEIVER, place)
-            found = first(self.members.find(one, name, role) for one in receivers)
+            found = first(self.members.find(this, name, role) for this in receivers)
             return found if in_repository(found) else super().lookup(name, place, role)
         if name[:1].isupper():
             return self._constant(name, place)
         if name.startswith("@"):
-            return first(self.members.find(one, name, role) for one in self.evaluator.evaluate(RECEIVER, place))
+            return first(self.members.find(this, name, role) for this in self.evaluator.evaluate(RECEIVER, place))
         return super().lookup(name, place, role)
 
     def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
-        """Only the local variables of its body."""
-        return (
-            self.values_of(place.file, self.project.bindings(place.file, place.scope, name))
-            if role is Role.VALUE
-            else None
-        )
+        """Find only the local variables of the class's body."""
+        return self.bound_to(place.file, place.scope, name) if role is Role.VALUE else None
 
     def _constant(self, name: str, place: Place) -> Values:
-        """In the classes around, then in the ancestors of the innermost, then at the top."""
+        """Find a constant in the classes around `place`, then in the innermost one's ancestors, then at the top."""
         file = place.file
         for index in scopes_around(place):
             if file.scopes[index].kind >= ScopeKind.FUNCTION:
@@ -69,9 +72,9 @@ class RubyMembers(ScopedMembers):
         if role is not Role.CALLEE:
             return super().inherited(lineage, receiver, name, role)
         on_class, lineage = isinstance(receiver, Entity), tuple(lineage)
-        for holder in (one for one in lineage if isinstance(one, Instance)):
+        for holder in (ancestor for ancestor in lineage if isinstance(ancestor, Instance)):
             methods = in_repository(self.own(holder.of, name, role) or ())
-            found = [one for one in methods if one.has(STATIC) == on_class]
+            found = [method for method in methods if method.has(STATIC) == on_class]
             # A module answers to its instance methods after `module_function` or `extend self`.
             if found := found or (methods if holder.of is receiver and holder.of.kind is SymbolKind.INTERFACE else ()):
                 return self.bind(tuple(found), holder, receiver)
@@ -90,7 +93,7 @@ class RubyEvaluator(ScopedEvaluator):
     def evaluate(self, expression: Expression, place: Place) -> Values:
         found = super().evaluate(expression, place)
         if expression == RECEIVER and not self._in_instance_method(place):
-            return tuple(one.of for one in found if isinstance(one, Instance))
+            return tuple(value.of for value in found if isinstance(value, Instance))
         return found
 
     def _in_instance_method(self, place: Place) -> bool:
@@ -101,7 +104,7 @@ class RubyEvaluator(ScopedEvaluator):
 
 class RubyTargets(ScopedTargets):
     def is_sure(self, function: Entity, file: File, site: Site) -> bool:
-        """Nothing says that a function at the top of another file is loaded."""
+        """Doubt a call of a top-level function in another file, because nothing says that the file is loaded."""
         is_far = function.kind is SymbolKind.FUNCTION and function.file is not file
         return not is_far and super().is_sure(function, file, site)
 

@@ -1,15 +1,7 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
 LANGUAGES = (
-    Language(
-        "scala",
-        __name__,
-        "scala",
-        (".scala", ".sc"),
-        global_names=True,
-        scoped_calls=True,
-        family="java",
-        overloading=True,
-        constructor_name="this",
+    scoped_language(
+        "scala", __name__, "scala", (".scala", ".sc"), family="java", overloading=True, constructor_name="this"
     ),
 )

@@ -8,26 +8,21 @@ from ...extraction.expressions import Expression
 from ...extraction.facts import Site
 from ...linking.files import Entity, File, Place
 from ...linking.values import Role, Value, Values, entity_of, given_to, is_function, substitute
-from ..scoped.members import ScopedOverloads
-from ..scoped.names import ScopedEvaluator
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls
-from ..scoped.words import OBJECT, PROPERTY
+from ..scoped.extract import OBJECT, PROPERTY
+from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedEvaluator, ScopedOverloads
 
 CASE = "case"
 
 
 class ScalaOverloads(ScopedOverloads):
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
-        """`Name(…)` means the `apply` of an object, and the class of that name only if the arguments fit it too."""
+        """Prefer an object's `apply`. Keep a class of that name only if it is a case class that takes the arguments."""
         chosen = super().choose(candidates, file, site)
         if not any(map(is_function, chosen)):
             return chosen
-        return tuple(
-            one for one in chosen if not isinstance(one, Entity) or not one.is_type or self._has_apply(one, site)
-        )
-
-    def _has_apply(self, cls: Entity, site: Site) -> bool:
-        return cls.has(CASE) and self.takes(cls, site)
+        classes = (value for value in chosen if isinstance(value, Entity) and value.is_type)
+        without_apply = {cls for cls in classes if not (cls.has(CASE) and self.takes(cls, site))}
+        return tuple(value for value in chosen if value not in without_apply)
 
 
 class ScalaCalls(ScopedCalls):
@@ -41,7 +36,7 @@ class ScalaCalls(ScopedCalls):
 
 class ScalaEvaluator(ScopedEvaluator):
     def owners(self, written: Expression, place: Place, role: Role) -> Values:
-        """The path to a type leads through objects."""
+        """Evaluate the owner even in a type, because the path to a type leads through objects."""
         return self.evaluate(written, place)
 
     def held(self, denoted: Value) -> Values:

@@ -1,24 +1,35 @@
-"""The calls and edges of scoped languages, and the parts that each of them starts from."""
+"""The resolver parts that scoped languages start from. Each language replaces those that it needs to."""
 
 # pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ....core import ids
 from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
-from ...extraction.expressions import Imported, Member, Name, Typed
-from ...extraction.facts import Site
+from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Receiver, Special, Typed
+from ...extraction.facts import NONE, WILDCARD, Binding, Parameter, ScopeKind, Site
 from ...linking.files import Entity, File, Place, site_place
+from ...linking.flow import reaching
+from ...linking.layout import folder_of, join, shared_folders
 from ...linking.memo import remembered
 from ...linking.parts.calls import BaseCalls
+from ...linking.parts.evaluator import BaseEvaluator
 from ...linking.parts.interfaces import Target
+from ...linking.parts.members import BaseMembers
+from ...linking.parts.modules import BaseModules
+from ...linking.parts.names import BaseNames
+from ...linking.parts.overloads import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseOverloads
+from ...linking.parts.overrides import BaseOverrides
 from ...linking.parts.resolver import Parts
 from ...linking.parts.targets import BaseTargets
+from ...linking.parts.types import BaseTypes
 from ...linking.values import (
     OUTSIDE,
     VARIABLE_KINDS,
     Above,
+    Ancestor,
+    Bound,
     Foreign,
     Instance,
     Module,
@@ -26,14 +37,341 @@ from ...linking.values import (
     Role,
     Value,
     Values,
+    Variable,
     entity_of,
     in_repository,
     is_function,
+    unbind,
     union,
 )
-from .members import ScopedMembers, ScopedOverloads, ScopedOverrides, ScopedTypes, takes_anything
-from .names import ScopedEvaluator, ScopedModules, ScopedNames, first, scopes_around
-from .words import CONSTRUCTOR, EXTENSION, PRIMARY, PROPERTY, THIS
+from .extract import CONSTRUCTOR, EXTENSION, OBJECT, PARTIAL, PRIMARY, PRIVATE, PROPERTY, STATIC, THIS, TRAILING
+
+_MOST_ASSIGNMENTS = 32
+
+_ANYTHING = frozenset({"object", "Object", "Any"})
+_MOST_OVERLOADS = 64
+Fits = list[tuple[float, Values]]
+"""For each argument, how well it fits and the type that is wanted."""
+
+
+class ScopedModules(BaseModules):
+    """Look-ups by qualified name. A namespace is an `Outside` until a path through it reaches a definition."""
+
+    nested_namespaces = False
+    """Whether code in `a.b` sees the names of `a`."""
+
+    def unbound(self, name: str, file: File, role: Role) -> Values:
+        return (Outside(name),)
+
+    def files_ending_in(self, tail: str) -> Values:
+        """Return the files that a script may load by this path, when its search path is not known."""
+        return tuple(map(Module, self.project.paths_ending(f"/{tail}")))
+
+    def file_beside(self, script: File, relative: str) -> Values:
+        path = join(folder_of(script.path), relative)
+        return (Module(path),) if path and self.project.has_file(path) else ()
+
+    def wildcards(self, place: Place) -> list[str]:
+        return self.listed_under(place.file, WILDCARD, place.scope)
+
+    def in_wildcards(self, name: str, place: Place, role: Role) -> Values | None:
+        if not (paths := self.wildcards(place)) or not self.by_owner(name):
+            return None
+        found = union(self.in_path(path, name, place, role) for path in paths)
+        return self.for_role(found, role) or None
+
+    def in_path(self, path: str, name: str, place: Place, role: Role) -> Values:
+        """Find `name` in the namespace or type at `path`, which starts at a namespace around `place` or at the root."""
+        for namespace in (*self.namespaces_around(place), ""):
+            whole = self.language.qualify(namespace, path)
+            if found := self.in_package(whole, name, place.file, role):
+                return found
+            outer, _, last = whole.rpartition(self.language.separator)
+            types = self.in_package(outer, last, place.file, Role.VALUE) if last else ()
+            if found := tuple(item for cls in types for item in self.members.find(cls, name, role) if entity_of(item)):
+                return found
+        return ()
+
+    def namespaces_around(self, place: Place) -> Iterator[str]:
+        for index in scopes_around(place):
+            if place.file.scopes[index].kind is ScopeKind.NAMESPACE and (owner := place.file.owner(index)):
+                path = owner.definition.qualified
+                yield path
+                while self.nested_namespaces and (path := path.rpartition(self.language.separator)[0]):
+                    yield path
+
+    @remembered
+    def by_owner(self, name: str) -> dict[str, list[Entity]]:
+        """Return the language's definitions of `name`, by the qualified name of the namespace or type around each."""
+        found: dict[str, list[Entity]] = {}
+        for entity in self.project.named(name):
+            if entity.file.facts.language == self.language.name:
+                found.setdefault(self._qualifier(entity), []).append(entity)
+        return found
+
+    def defined_in(self, owner: str, name: str) -> Sequence[Entity]:
+        return (self.by_owner(name) or {}).get(owner, ())
+
+    def in_package(self, path: str, name: str, file: File, role: Role) -> Values:
+        """Find `name` in the namespace `path`. If several modules of a build hold a type, take the nearest."""
+        namesakes = self.defined_in(path, name)
+        visible = (entity for entity in namesakes if entity.file is file or not _is_file_private(entity))
+        found = [value for value in self.for_role(tuple(visible), role) if isinstance(value, Entity)]
+        nearness = {cls: shared_folders(cls.file.path, file.path) for cls in found if cls.is_type}
+        nearest = max(nearness.values(), default=0)
+        kept = (entity for entity in found if not entity.is_type or nearness[entity] == nearest)
+        return tuple(dict.fromkeys(self.main_piece(entity) if entity.is_type else entity for entity in kept))
+
+    @remembered
+    def pieces(self, cls: Entity) -> tuple[Entity, ...]:
+        """Return the partial definitions and extensions that make up a type, the main piece first."""
+        if not cls.has(PARTIAL) or cls.is_local:
+            return (cls,)
+        namesakes = self.defined_in(self._qualifier(cls), cls.name)
+        pieces = [piece for piece in namesakes if piece.is_type and piece.has(PARTIAL)]
+        return tuple(sorted(pieces, key=_piece_order)) or (cls,)
+
+    def _qualifier(self, entity: Entity) -> str:
+        return entity.definition.qualified.removesuffix(entity.name).removesuffix(self.language.separator)
+
+    def main_piece(self, cls: Entity) -> Entity:
+        return self.pieces(cls)[0]
+
+    def for_role(self, found: Values, role: Role) -> Values:
+        """Return the values in `found` that a name can mean in this role."""
+        if role is not Role.CALLEE:  # A constructor may be named after its class.
+            found = tuple(value for value in found if not _is_constructor(value))
+        entities = [(value, entity) for value in found if (entity := entity_of(value))]
+        if role is Role.TYPE and self.language.types_apart:
+            types = [(value, entity) for value, entity in entities if _names_type(entity)]
+            return tuple([value for value, entity in types if not entity.has(OBJECT)] or [value for value, _ in types])
+        if role is Role.CALLEE:
+            chosen = [value for value, entity in entities if entity.kind in CALLABLE_KINDS]
+            chosen += (value for value, entity in entities if _names_type(entity) and not self.language.methods_apart)
+        else:
+            chosen = [value for value, entity in entities if entity.has(OBJECT)]
+            chosen = chosen or [value for value, entity in entities if entity.kind not in CALLABLE_KINDS]
+        return tuple(chosen) if chosen or self.language.methods_apart else found
+
+    def imported_name(self, written: Imported, place: Place, role: Role) -> Values:
+        """Return what the import of a name, as opposed to a file, denotes."""
+        found = self.in_package(written.module, written.name, place.file, role)
+        found = found or (self.in_path(written.module, written.name, place, role) if written.module else ())
+        return found or (Outside(self.language.qualify(written.module, written.name)),)
+
+    def in_outer_namespaces(self, name: str, place: Place, role: Role) -> Values | None:
+        if not self.nested_namespaces or place.file.scopes[place.scope].kind is not ScopeKind.NAMESPACE:
+            return None
+        return first(self.in_package(path, name, place.file, role) for path in self.namespaces_around(place)) or None
+
+
+class ScopedNames(BaseNames):
+    """Scopes in which a scope's own names come first, then its wildcard imports, then its outer namespaces."""
+
+    modules: ScopedModules
+    typed_variables = True
+    """Whether a variable keeps the type that it starts with."""
+    null: Expression | None = None
+    """The literal whose assignment says nothing of a variable's type."""
+
+    def lookup(self, name: str, place: Place, role: Role) -> Values:
+        for index in scopes_around(place):
+            here = Place(place.file, index, place.at)
+            found = self.in_one_scope(name, here, role)
+            if found is None:
+                imported = self.modules.in_wildcards(name, here, role)
+                found = imported or self.modules.in_outer_namespaces(name, here, role)
+            if found is not None:
+                return found
+        return self.modules.unbound(name, place.file, role)
+
+    def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
+        """Find `name` in the scope of `place` alone."""
+        file, index, at = place.file, place.scope, place.at
+        kind, owner = file.scopes[index].kind, file.owner(index)
+        every = [binding for binding in self.project.bindings(file, index, name) if self.suits(file, binding, role)]
+        if imports := [bound.value for bound in every if isinstance(bound.value, Imported) and bound.value.name]:
+            return union(self.modules.imported_name(imported, place, role) for imported in imports)
+        if kind is ScopeKind.CLASS and owner:
+            return self.in_class(owner, name, place, role)
+        if kind < ScopeKind.CLASS:
+            declared = self.modules.in_package(owner.definition.qualified if owner else "", name, file, role)
+            return declared or (self.values_of(file, every) if every else None)
+        if holding := reaching(every, at):
+            return self.values_of(file, holding if self.typed_variables else every)
+        receivers = self.bound_to(file, index, THIS) if role is not Role.TYPE else ()
+        members = (member for this in receivers for member in self.members.find(this, name, role))
+        return tuple(filter(entity_of, members)) or None
+
+    def values_of(self, file: File, bindings: Sequence[Binding]) -> Values:
+        """Return the values of all the bindings, or nothing if one of them is unknown."""
+        if self.null is not None:
+            bindings = [binding for binding in bindings if binding.value != self.null]
+        if len(bindings) > _MOST_ASSIGNMENTS and not all(isinstance(bound.value, Defined) for bound in bindings):
+            return ()
+        found = [self.value_of(file, binding) for binding in bindings]
+        return union(found) if all(found) else ()
+
+
+class ScopedEvaluator(BaseEvaluator):
+    """An evaluator that gives a value only if every possibility is known."""
+
+    modules: ScopedModules
+
+    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
+        if isinstance(expression, Imported) and expression.name:
+            return self.modules.imported_name(expression, place, role)
+        return super().denote(expression, place, role)
+
+    def member(self, written: Member, place: Place, role: Role) -> Values:
+        found = [self.member_of(owner, written.name, place, role) for owner in self.owners(written.owner, place, role)]
+        return union(found) if all(found) else ()
+
+    def member_of(self, owner: Value, name: str, place: Place, role: Role) -> Values:
+        if not isinstance(owner, Outside):
+            return self.members.find(owner, name, role)
+        if owner.name and (found := self.modules.in_path(owner.name, name, place, role)):
+            return found
+        if not owner.name and (found := self.modules.in_package("", name, place.file, role)):
+            return found
+        # A name in lower case that nothing binds is more often a variable that was missed than a library.
+        is_variable = role is Role.CALLEE and owner.name.rpartition(self.language.separator)[2][:1].islower()
+        return () if is_variable else (Outside(self.language.qualify(owner.name, name)),)
+
+    def evaluate(self, expression: Expression, place: Place) -> Values:
+        if isinstance(expression, Receiver):
+            for index in scopes_around(place):
+                if place.file.scopes[index].kind is ScopeKind.CLASS:
+                    break
+                if self.project.bindings(place.file, index, THIS):
+                    return self.names.bound_to(place.file, index, THIS)
+        return super().evaluate(expression, place)
+
+    def special(self, expression: Special, place: Place) -> Values:
+        """Return the root of all namespaces, which is the only special form."""
+        return (Outside(),)
+
+    @remembered
+    def contents(self, variable: Entity) -> Values:
+        definition = self.project.definition(variable)
+        if definition.type is not None:
+            return self.types.declared_type(variable)
+        bindings = self.project.bindings(variable.file, definition.outer_scope, variable.name)
+        assigned = [binding for binding in bindings if binding.start]
+        first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
+        later = self.names.values_of(variable.file, assigned)
+        return () if (definition.value and not first) or (assigned and not later) else union((first, later))
+
+
+class ScopedTypes(BaseTypes):
+    """Types that may be written in several pieces."""
+
+    modules: ScopedModules
+
+    def own_instance(self, cls: Entity) -> Values:
+        return (Instance(self.modules.main_piece(cls)),)
+
+    def bases(self, cls: Entity) -> Iterable[Value]:
+        for piece in self.modules.pieces(cls):
+            yield from self.written_bases(piece)
+        if self.modules.main_piece(cls).has(EXTENSION):
+            yield Foreign(cls.name)
+
+    def written_bases(self, piece: Entity) -> Iterable[Value]:
+        for written in self.project.definition(piece).bases:
+            found = [base for base in self.resolve(written, piece.signature_place) if base != Instance(piece)]
+            yield found[0] if len(found) == 1 else Foreign()
+
+
+class ScopedMembers(BaseMembers):
+    """Members from all pieces of a type, and overloads from all its ancestors."""
+
+    modules: ScopedModules
+
+    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
+        if not cls.has(PARTIAL) or cls.is_local:
+            found = self.names.declared_in(cls, name, role) or ()
+        else:
+            found = tuple(self.modules.defined_in(cls.definition.qualified, name))
+        found = self.modules.for_role(found, role)
+        members = (self.modules.main_piece(value) if isinstance(value, Entity) else value for value in found)
+        return tuple(dict.fromkeys(members)) or None
+
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
+        lineage = tuple(lineage)
+        found = super().inherited(lineage, receiver, name, role)
+        if not self.language.overloading or role is not Role.CALLEE or not any(map(is_function, found)):
+            return found
+        holders = (ancestor for ancestor in lineage if isinstance(ancestor, Instance))
+        return self.inherited_overloads(holders, receiver, name, _MOST_OVERLOADS)
+
+
+class ScopedOverrides(BaseOverrides):
+    """Overrides in which a class's type parameter matches any type."""
+
+    def can_replace(self, method: Entity, inherited: Entity) -> bool:
+        if inherited.has(PRIVATE) or inherited.has(STATIC) != method.has(STATIC):
+            return False
+        return super().can_replace(method, inherited) and not (self.language.overloading and inherited.has(STATIC))
+
+    def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool:
+        are_alike = unbind(method).has(EXTENSION) == unbind(inherited).has(EXTENSION)
+        return are_alike and super().same_parameters(method, inherited)
+
+    def same_parameter(
+        self, method: Entity | Bound, own: Parameter, inherited: Entity | Bound, other: Parameter
+    ) -> bool:
+        above = unbind(inherited)
+        wanted = self.types.parameter_type(above, other)
+        is_generic = any(isinstance(value, Variable) for value in wanted) and not above.definition.type_parameters
+        return is_generic or _erased(wanted) == _erased(self.types.parameter_type(unbind(method), own))
+
+
+class ScopedOverloads(BaseOverloads):
+    """A choice that drops an overload only if it cannot take the arguments, or another surely takes them better."""
+
+    strict = True
+
+    def receiving(self, parameters: Sequence[Parameter], labels: Sequence[str]) -> list[Parameter] | None:
+        """Return the parameter that takes each argument, or None if the arguments do not match."""
+        by_name = {parameter.name: parameter for parameter in parameters}
+        rest = next((index for index, parameter in enumerate(parameters) if parameter.variadic), len(parameters))
+        taken = []
+        for position, label in enumerate(labels):
+            index = len(parameters) - 1 if label == TRAILING else min(position, rest)
+            by_position = parameters[index] if 0 <= index < len(parameters) else None
+            parameter = by_position if label in ("", TRAILING) else by_name.get(label)
+            if parameter is None:
+                return None
+            taken.append(parameter)
+        given = {parameter.name for parameter in taken}
+        left_out = (parameter for parameter in parameters if parameter.name not in given)
+        return taken if all(parameter.optional or parameter.variadic for parameter in left_out) else None
+
+    def takes(self, function: Entity, site: Site) -> bool:
+        return function.has(PROPERTY) or self.receiving(function.definition.parameters, site.keywords) is not None
+
+    def best(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
+        if len(overloads) > _MOST_OVERLOADS:
+            return overloads
+        fits = {callee: self._fits(function, file, site) for callee, function in overloads.items()}
+        kept = [callee for callee in fits if all(fit > MISFIT for fit, _ in fits[callee])] or list(fits)
+        kept = [callee for callee in kept if not any(_beats(fits[other], fits[callee]) for other in kept)]
+        # Between the same types, the one that needs no default wins.
+        exact = {callee: fits[callee] for callee in kept if _takes_exactly(overloads[callee], site)}
+        return [callee for callee in kept if callee in exact or not _has_same(fits[callee], exact.values())]
+
+    def _fits(self, function: Entity, file: File, site: Site) -> Fits:
+        fits: Fits = []
+        taking = self.receiving(function.definition.parameters, site.keywords) or ()
+        for argument, parameter in zip(site.arguments, taking, strict=False):
+            wanted = self.types.parameter_type(function, parameter)
+            passed = self.evaluator.evaluate(argument, site_place(file, site))
+            fit = max((self.fit(value, other) for value in passed for other in wanted), default=MAY_FIT)
+            if _takes_anything(wanted):
+                fit = CONVERTS
+            fits.append((MAY_FIT if parameter.variadic else fit, wanted))
+        return fits
 
 
 class ScopedCalls(BaseCalls):
@@ -48,50 +386,47 @@ class ScopedCalls(BaseCalls):
         site = file.facts.sites[index]
         target, place = site.target, site_place(file, site)
         if site.kind is EdgeKind.CONSTRUCTS:
-            return union(self._classes(one) for one in self.denoted_at(file, index))
+            return union(self._classes(named) for named in self.denoted_at(file, index))
         if isinstance(target, Member) and target.name == CONSTRUCTOR:
-            return (
-                union(self._delegated(one, file, site) for one in self.evaluator.evaluate(target.owner, place))
-                or OUTSIDE
-            )
+            receivers = self.evaluator.evaluate(target.owner, place)
+            return union(self._delegated(receiver, file, site) for receiver in receivers) or OUTSIDE
         found = self.overloads.choose(union(map(self.called, self.denoted_at(file, index))), file, site)
         if isinstance(target, Member) and not in_repository(found) and (extended := self.extended(target, file, site)):
             return self.choose_extension(extended, file, site)
         return found
 
     def called(self, denoted: Value) -> Values:
-        """What a call of something named reaches."""
-        return (
-            self._classes(denoted)
-            if isinstance(denoted, Entity) and denoted.kind is SymbolKind.TYPE_ALIAS
-            else (denoted,)
-        )
+        """Return what a call of `denoted` reaches."""
+        return self._classes(denoted) if isinstance(denoted, Entity) else (denoted,)
 
     def extensions(self, name: str, place: Place) -> Iterable[Entity]:
-        """The extension functions of that name that code at `place` can see."""
+        """Return the extension functions of that name that code at `place` can see."""
         return ()
 
     def extended(self, target: Member, file: File, site: Site) -> Values:
-        """The extension functions for the nearest type that the receiver is known to have."""
+        """Return the extension functions for the nearest type that the receiver is known to have."""
         place = site_place(file, site)
         functions = list(self.extensions(target.name, place))
         receivers = self.evaluator.evaluate(target.owner, place) if functions else ()
         if len(receivers) != 1:
             return ()
-        wanted = {one: self.types.resolve(one.definition.bases[0], one.signature_place) for one in functions}
+        wanted = {function: self.extended_type(function) for function in functions}
         lineage = self.types.lineage(receivers[0]) if isinstance(receivers[0], Instance) else receivers
-        by_type = (tuple(one for one in functions if seen in wanted[one]) for seen in lineage)
-        return first(by_type) or tuple(one for one in functions if takes_anything(wanted[one]))
+        by_type = (tuple(function for function in functions if seen in wanted[function]) for seen in lineage)
+        return first(by_type) or tuple(function for function in functions if _takes_anything(wanted[function]))
+
+    def extended_type(self, extension: Entity) -> Values:
+        return self.types.resolve(extension.definition.bases[0], extension.signature_place)
 
     def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
         return self.overloads.choose(functions, file, site)
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
-        """The class itself stands for the constructor in its header."""
+        """Return the constructors that a site calls. The class itself stands for the constructor in its header."""
         lineage = self.types.lineage(Instance(cls))[: None if self.inherits_constructors else 1]
-        for holder in (one.of for one in lineage if isinstance(one, Instance)):
+        for holder in (ancestor.of for ancestor in lineage if isinstance(ancestor, Instance)):
             named = self.members.own(holder, self.language.constructor_name or holder.name, Role.CALLEE) or ()
-            written = tuple(one for one in in_repository(named) if one.kind is SymbolKind.CONSTRUCTOR)
+            written = tuple(filter(_is_constructor, in_repository(named)))
             primary = (holder,) if holder.has(PRIMARY) and self.overloads.takes(holder, site) else ()
             if found := primary + self.overloads.choose(written, file, site):
                 return found
@@ -108,26 +443,23 @@ class ScopedCalls(BaseCalls):
 
     @remembered
     def result(self, file: File, index: int) -> Values:
-        """Of overloads that tie, only what they agree on."""
+        """Return the result of a call. Overloads that tie give one only if they all agree."""
         site = file.facts.sites[index]
         results = {self.call(callee, file, site) for callee in self.callees(file, index)}
         return results.pop() if len(results) == 1 else ()
 
     def _classes(self, named: Value) -> Values:
-        values = (
-            self.types.declared_type(named)
-            if isinstance(named, Entity) and named.kind is SymbolKind.TYPE_ALIAS
-            else (named,)
-        )
-        return tuple(one.of if isinstance(one, Instance) else one for one in values)
+        alias = named if isinstance(named, Entity) and named.kind is SymbolKind.TYPE_ALIAS else None
+        values = self.types.declared_type(alias) if alias else (named,)
+        return tuple(value.of if isinstance(value, Instance) else value for value in values)
 
     def _delegated(self, receiver: Value, file: File, site: Site) -> Values:
         lineage = self.types.lineage(receiver.instance)[1:2] if isinstance(receiver, Above) else (receiver,)
-        return union(self.constructors(one.of, file, site) for one in lineage if isinstance(one, Instance))
+        return union(self.constructors(holder.of, file, site) for holder in lineage if isinstance(holder, Instance))
 
 
 class ScopedTargets(BaseTargets):
-    """An edge is certain only when exactly one definition is left."""
+    """Edges that are certain only when exactly one definition is left."""
 
     modules: ScopedModules
     types: ScopedTypes
@@ -138,8 +470,9 @@ class ScopedTargets(BaseTargets):
         callees = self.calls.callees(file, index)
         reached = list(dict.fromkeys(in_repository(callees)))
         if not reached and site.kind is EdgeKind.CALLS:
-            yield from self._guessed(file, site, callees)
-        certain = len({entity_of(one) or one for one in callees}) == 1 and not self._has_lost_its_class(file, site)
+            yield from self._guesses(file, site, callees)
+        is_single = len({entity_of(callee) or callee for callee in callees}) == 1
+        certain = is_single and not self._has_lost_its_class(file, site)
         is_delegation = isinstance(site.target, Member) and site.target.name == CONSTRUCTOR
         for entity in reached:
             if entity.kind in CALLABLE_KINDS:
@@ -150,11 +483,12 @@ class ScopedTargets(BaseTargets):
                 if not entity.has(EXTENSION):
                     yield EdgeKind.CONSTRUCTS, entity.id, certain
                 constructors = self.calls.constructors(entity, file, site)
-                for one in in_repository(filter(is_function, constructors)):
-                    yield EdgeKind.CALLS, one.id, certain and len(constructors) == 1 and self.is_sure(one, file, site)
+                is_only = certain and len(constructors) == 1
+                for constructor in in_repository(filter(is_function, constructors)):
+                    yield EdgeKind.CALLS, constructor.id, is_only and self.is_sure(constructor, file, site)
 
     def is_sure(self, function: Entity, file: File, site: Site) -> bool:
-        """A bare name in a lambda with a receiver of its own may be a method of that receiver."""
+        """Tell whether a call surely reaches `function`. In a lambda, a bare name may be a method of its receiver."""
         if not isinstance(site.target, Name) or function.is_local or function.kind is SymbolKind.CONSTRUCTOR:
             return True
         return not (self._has_unknown_receiver(site_place(file, site)) and self._has_namesake(function))
@@ -162,18 +496,14 @@ class ScopedTargets(BaseTargets):
     def use_targets(self, file: File, site: Site) -> Iterator[Target]:
         target, place = site.target, site_place(file, site)
         if isinstance(target, Imported) and not target.name:
-            paths = [one.path for one in self.modules.import_of(target, file) if isinstance(one, Module)]
+            paths = [module.path for module in self.modules.import_of(target, file) if isinstance(module, Module)]
             yield from ((site.kind, path, len(paths) == 1) for path in paths)
             return
-        is_type = isinstance(target, Typed)
-        found = (
-            self.evaluator.denote(target.type, place, Role.TYPE)
-            if is_type
-            else self.evaluator.denote(target, place, Role.VALUE)
-        )
+        written, role = (target.type, Role.TYPE) if isinstance(target, Typed) else (target, Role.VALUE)
+        found = self.evaluator.denote(written, place, role)
         if site.kind is EdgeKind.IMPORTS:
             found = union((found, self.evaluator.denote(target, place, Role.CALLEE)))
-        entities = [one for one in in_repository(found) if not (one.is_type and one.has(EXTENSION))]
+        entities = [value for value in in_repository(found) if not (value.is_type and value.has(EXTENSION))]
         for entity in entities:
             kind = EdgeKind.CALLS if entity.has(PROPERTY) and site.kind is EdgeKind.REFERENCES else site.kind
             yield kind, entity.id, len(entities) == 1 or site.kind is EdgeKind.IMPORTS
@@ -183,44 +513,96 @@ class ScopedTargets(BaseTargets):
             bases = (base.of for base in self.types.written_bases(entity) if isinstance(base, Instance))
             yield from ((EdgeKind.INHERITS, base.id, True) for base in bases if not base.has(EXTENSION))
         elif entity.kind is SymbolKind.METHOD:
-            yield from (
-                (EdgeKind.OVERRIDES, above.id, True) for above in in_repository(self.overrides.overridden(entity))
-            )
+            for overridden in in_repository(self.overrides.overridden(entity)):
+                yield EdgeKind.OVERRIDES, overridden.id, True
 
-    def _guessed(self, file: File, site: Site, callees: Values) -> Iterator[Target]:
-        """By name, unless the receiver is foreign and nothing extends foreign types with that name."""
+    def _guesses(self, file: File, site: Site, callees: Values) -> Iterator[Target]:
+        """Yield a guess by name for an unresolved call. A foreign receiver gets one only if an extension may apply."""
         if not isinstance(site.target, Name | Member):
             return
         name = site.target.name
-        is_unbound = (
-            isinstance(site.target, Name) and callees == (Outside(name),) and not self._is_imported(name, file, site)
-        )
+        is_bare = isinstance(site.target, Name)
+        is_unbound = is_bare and callees == (Outside(name),) and not self._is_imported(name, file, site)
         if not callees or is_unbound or any(self.calls.extensions(name, site_place(file, site))):
-            namesakes = (one for group in (self.modules.by_owner(name) or {}).values() for one in group)
-            if (not callees and isinstance(site.target, Member)) or any(map(self.answers_bare_name, namesakes)):
+            namesakes = (entity for group in (self.modules.by_owner(name) or {}).values() for entity in group)
+            if (not callees and not is_bare) or any(map(self._answers_bare_name, namesakes)):
                 yield EdgeKind.CALLS, ids.open_call(name), False
 
-    def answers_bare_name(self, entity: Entity) -> bool:
-        return entity.kind is SymbolKind.FUNCTION or (
-            self.language.implicit_receiver and entity.kind is SymbolKind.METHOD
-        )
+    def _answers_bare_name(self, entity: Entity) -> bool:
+        is_method = entity.kind is SymbolKind.METHOD
+        return entity.kind is SymbolKind.FUNCTION or (is_method and self.language.implicit_receiver)
 
     def _has_lost_its_class(self, file: File, site: Site) -> bool:
-        """Inside a syntax error, the class whose member a bare name means may not have been read."""
+        """Tell whether a bare call lies in a syntax error, where the class around it may not have been read."""
         is_bare = self.language.implicit_receiver and isinstance(site.target, Name)
         return is_bare and any(start <= site.line <= end for start, end in file.facts.error_lines)
 
     def _is_imported(self, name: str, file: File, site: Site) -> bool:
         bindings = (self.project.bindings(file, index, name) for index in scopes_around(site_place(file, site)))
-        return any(isinstance(one.value, Imported) for group in bindings for one in group)
+        return any(isinstance(binding.value, Imported) for group in bindings for binding in group)
 
     def _has_unknown_receiver(self, place: Place) -> bool:
         rebinding = (index for index in scopes_around(place) if self.project.bindings(place.file, index, THIS))
         return any(not self.names.bound_to(place.file, index, THIS) for index in rebinding)
 
     def _has_namesake(self, function: Entity) -> bool:
-        """Any method may have one in a library, too."""
+        """Tell whether another function may have this name. For a method, one in a library always may."""
         return function.kind is SymbolKind.METHOD or len(self.modules.by_owner(function.name)) > 1
+
+
+def scopes_around(place: Place) -> Iterator[int]:
+    index = place.scope
+    while index != NONE:
+        yield index
+        index = place.file.scopes[index].parent
+
+
+def first(groups: Iterable[Values]) -> Values:
+    return next(filter(None, groups), ())
+
+
+def _is_file_private(entity: Entity) -> bool:
+    return entity.has(PRIVATE) and not (entity.parent and entity.parent.is_type)
+
+
+def _is_constructor(value: Value) -> bool:
+    return isinstance(value, Entity) and value.kind is SymbolKind.CONSTRUCTOR
+
+
+def _names_type(entity: Entity) -> bool:
+    return entity.is_type or entity.kind is SymbolKind.TYPE_ALIAS
+
+
+def _piece_order(piece: Entity) -> tuple[bool, bool, bool]:
+    stem = piece.file.path.rpartition("/")[2].rpartition(".")[0]
+    return piece.has(EXTENSION), stem.replace("_", "").lower() != piece.name.lower(), not piece.definition.bases
+
+
+def _takes_anything(wanted: Values) -> bool:
+    return any(
+        (isinstance(value, Variable) and not value.bound) or (isinstance(value, Foreign) and value.type in _ANYTHING)
+        for value in wanted
+    )
+
+
+def _takes_exactly(function: Entity, site: Site) -> bool:
+    parameters = function.definition.parameters
+    return len(parameters) == len(site.arguments) and not any(parameter.variadic for parameter in parameters)
+
+
+def _has_same(fits: Fits, others: Collection[Fits]) -> bool:
+    """Tell whether one of `others` wants the same types as `fits`. Unknown types are taken to differ."""
+    return fits in others and all(wanted and Foreign("Array") not in wanted for _, wanted in fits)
+
+
+def _beats(ours: Fits, theirs: Fits) -> bool:
+    pairs = list(zip(ours, theirs, strict=False))
+    applies = all(own == other or own[0] >= max(other[0], CONVERTS) for own, other in pairs)
+    return applies and any(own[0] == EXACT > other[0] for own, other in pairs)
+
+
+def _erased(values: Values) -> list[object]:
+    return [Variable if isinstance(value, Variable) else value for value in values]
 
 
 SCOPED_PARTS = Parts(

@@ -1,14 +1,3 @@
-from ..spec import Language
+from ..scoped import scoped_language
 
-LANGUAGES = (
-    Language(
-        "swift",
-        __name__,
-        "swift",
-        (".swift",),
-        global_names=True,
-        scoped_calls=True,
-        overloading=True,
-        constructor_name="init",
-    ),
-)
+LANGUAGES = (scoped_language("swift", __name__, "swift", (".swift",), overloading=True, constructor_name="init"),)

@@ -1,4 +1,4 @@
-"""What Swift's query cannot say."""
+"""Swift's extensions, initialisers and subscripts, and repairs for its grammar."""
 
 from __future__ import annotations
 
@@ -10,9 +10,7 @@ from tree_sitter import Node, Tree
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import RECEIVER, SUPER, Expression, Member, Name
 from ...extraction.parsing import parse
-from ..scoped.extract import ScopedExtractor
-from ..scoped.forms import Form
-from ..scoped.words import CONSTRUCTOR, EXTENSION
+from ..scoped.extract import CONSTRUCTOR, EXTENSION, PRIVATE, QueryMatch, ScopedExtractor
 
 _UNREADABLE = re.compile(
     rb"^[ \t]*#(?:if|elseif|else|endif|error|warning)\b[^\n/]*|\b(?:sending|consume) (?=[@\w])", re.MULTILINE
@@ -32,28 +30,29 @@ class SwiftExtractor(ScopedExtractor):
         {"line_string_literal": "String", "array_literal": "Array", "dictionary_literal": "Dictionary"}
     )
     keywords = MappingProxyType({"self_expression": RECEIVER, "Self": RECEIVER, "super_expression": SUPER})
+    modifiers = MappingProxyType({**ScopedExtractor.modifiers, "fileprivate": PRIVATE})
 
     def parse(self) -> Tree:
-        """The grammar trips over `#if` among members, and over `()` as a value."""
+        """Parse without what trips the grammar: `#if` among members, and `()` as a value."""
         readable = _UNREADABLE.sub(lambda found: b" " * len(found[0]), self.source)
         return parse(self.language.grammar, _EMPTY_TUPLE.sub(b"__", readable))
 
-    def on_class(self, form: Form, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
-        if EXTENSION in form.traits:
-            form.name = self.text(form["name"]).partition("<")[0]
+    def on_class(self, matched: QueryMatch, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
+        if EXTENSION in matched.traits:
+            matched.name = self.text(matched["name"]).partition("<")[0]
         is_enum = self.text(node.child_by_field_name("declaration_kind")) == "enum"
-        super().on_class(form, node, SymbolKind.ENUM if is_enum else kind)
+        super().on_class(matched, node, SymbolKind.ENUM if is_enum else kind)
 
-    def add_call(self, kind: EdgeKind, form: Form, name: Node, target: Expression) -> None:
-        arguments = form["arguments"]
+    def add_call(self, kind: EdgeKind, matched: QueryMatch, name: Node, target: Expression) -> None:
+        arguments = matched["arguments"]
         if arguments is not None and self.source.startswith(b"[", arguments.start_byte):
             self.add_reference(name, target)  # The grammar reads a subscript as a call.
         elif isinstance(target, Member) and target.name == "init" and target.owner in (RECEIVER, SUPER):
-            super().add_call(kind, form, name, Member(target.owner, CONSTRUCTOR))
+            super().add_call(kind, matched, name, Member(target.owner, CONSTRUCTOR))
         elif isinstance(target, Member) and target.name == "init" and isinstance(target.owner, Name):
-            super().add_call(EdgeKind.CONSTRUCTS, form, name, target.owner)
+            super().add_call(EdgeKind.CONSTRUCTS, matched, name, target.owner)
         else:
-            super().add_call(EdgeKind.CONSTRUCTS if target == RECEIVER else kind, form, name, target)
+            super().add_call(EdgeKind.CONSTRUCTS if target == RECEIVER else kind, matched, name, target)
 
 
 EXTRACTOR = SwiftExtractor

@@ -12,10 +12,17 @@ from ...linking.files import Entity, File
 from ...linking.memo import remembered
 from ...linking.parts.interfaces import Target
 from ...linking.values import Bound, Instance, Role, Values, in_repository, unbind
-from ..scoped.members import ScopedMembers, ScopedOverloads, ScopedOverrides, ScopedTypes
-from ..scoped.names import ScopedModules
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedTargets
-from ..scoped.words import EXTENSION, TRAILING
+from ..scoped.extract import EXTENSION, TRAILING
+from ..scoped.resolve import (
+    SCOPED_PARTS,
+    ScopedCalls,
+    ScopedMembers,
+    ScopedModules,
+    ScopedOverloads,
+    ScopedOverrides,
+    ScopedTargets,
+    ScopedTypes,
+)
 
 _NO_LABEL = "_"
 _NO_CLOSURE = (Name("Int"), Name("String"), Name("Bool"), Builtin("Array"), Builtin("Dictionary"))
@@ -24,34 +31,33 @@ _NO_CLOSURE = (Name("Int"), Name("String"), Name("Bool"), Builtin("Array"), Buil
 class SwiftModules(ScopedModules):
     @remembered
     def pieces(self, cls: Entity) -> tuple[Entity, ...]:
-        """Two types of one name, in different modules or files, are not pieces of each other."""
+        """Keep apart two types that have the same name in different modules or files."""
         found = super().pieces(cls)
-        types = [one for one in found if not one.has(EXTENSION)]
+        types = [piece for piece in found if not piece.has(EXTENSION)]
         if len(types) < 2:
             return found
-        own = [cls] if cls in types else [one for one in types if one.file is cls.file][:1]
-        return (*own, *(one for one in found if one.has(EXTENSION) and one.file is cls.file))
+        own = [cls] if cls in types else [piece for piece in types if piece.file is cls.file][:1]
+        return (*own, *(piece for piece in found if piece.has(EXTENSION) and piece.file is cls.file))
 
 
 class SwiftTypes(ScopedTypes):
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
-        extended = [one for one in self.modules.defined_in("", name) if one.is_type]
+        extended = [entity for entity in self.modules.defined_in("", name) if entity.is_type]
         return (Instance(self.modules.main_piece(extended[0])),) if extended else super().builtin(name)
 
 
 class SwiftMembers(ScopedMembers):
     def own(self, cls: Entity, name: str, role: Role) -> Values | None:
-        """A protocol's requirement stands for the default that an extension gives it."""
+        """Let a protocol's requirement stand for the default that an extension gives it."""
         found = super().own(cls, name, role) or ()
         pieces = self.modules.pieces(cls)
-        members = [one for one in in_repository(found) if one.parent in pieces or one.is_type]
-        required = [one for one in members if one.parent and one.parent.kind is SymbolKind.INTERFACE]
-        defaults = {
-            one
-            for one in members
-            if one not in required and any(self.overrides.same_parameters(one, other) for other in required)
-        }
-        return tuple(one for one in members if one not in defaults) or None
+        members = [entity for entity in in_repository(found) if entity.parent in pieces or entity.is_type]
+        required = [entity for entity in members if entity.parent and entity.parent.kind is SymbolKind.INTERFACE]
+
+        def is_default(member: Entity) -> bool:
+            return member not in required and any(self.overrides.same_parameters(member, other) for other in required)
+
+        return tuple(member for member in members if not is_default(member)) or None
 
 
 class SwiftOverrides(ScopedOverrides):
@@ -62,7 +68,7 @@ class SwiftOverrides(ScopedOverrides):
 
 class SwiftOverloads(ScopedOverloads):
     def receiving(self, parameters: Sequence[Parameter], labels: Sequence[str]) -> list[Parameter] | None:
-        """Labels come in the order of the parameters, and only those with defaults can be left out."""
+        """Match labels in the order of the parameters. Only a parameter with a default can be left out."""
         left, taken = list(parameters), []
         for position, label in enumerate(labels):
             if not label and taken and taken[-1].variadic:
@@ -85,7 +91,7 @@ class SwiftCalls(ScopedCalls):
 
 class SwiftTargets(ScopedTargets):
     def is_sure(self, function: Entity, file: File, site: Site) -> bool:
-        """A library's type has initialisers of its own, and with no label, nothing tells them from ours."""
+        """Doubt an unlabelled call of an initialiser added to a library's type, which has initialisers of its own."""
         is_added = function.parent is not None and self.modules.main_piece(function.parent).has(EXTENSION)
         return not (is_added and function.kind is SymbolKind.CONSTRUCTOR and not any(site.keywords))
 
@@ -95,11 +101,8 @@ class SwiftTargets(ScopedTargets):
             yield from ((EdgeKind.DEFINES, piece.id, True) for piece in self.modules.pieces(entity)[1:])
         elif entity.kind is SymbolKind.METHOD and entity.parent and entity.parent.has(EXTENSION):
             protocol = self.modules.main_piece(entity.parent)
-            required = (
-                self.names.declared_in(protocol, entity.name, Role.CALLEE)
-                if protocol.kind is SymbolKind.INTERFACE
-                else ()
-            )
+            is_protocol = protocol.kind is SymbolKind.INTERFACE
+            required = self.names.declared_in(protocol, entity.name, Role.CALLEE) if is_protocol else ()
             for above in in_repository(required or ()):
                 if self.overrides.same_parameters(entity, above):
                     yield EdgeKind.OVERRIDES, above.id, True

@@ -47,9 +47,9 @@ class BaseModules(Part):
     def undeclared(self, name: str, file: File, role: Role) -> Values:
         return self.unbound(name, file, role)
 
-    def listed_under(self, file: File, marker: str) -> list[str]:
-        """Return the module names that the extractor bound to a reserved name, such as `WILDCARD`, in the file."""
-        values = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, marker))
+    def listed_under(self, file: File, marker: str, scope: int = FILE_SCOPE) -> list[str]:
+        """Return the module names that the extractor bound to a reserved name, such as `WILDCARD`, in a scope."""
+        values = (binding.value for binding in self.project.bindings(file, scope, marker))
         return [value.module for value in values if isinstance(value, Imported)]
 
     def outside_member(self, owner: str, name: str, role: Role) -> Values:
