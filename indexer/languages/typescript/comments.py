@@ -110,7 +110,7 @@ def _defined_types(comment: str) -> Iterator[tuple[str, Expression]]:
 
 
 def _record(properties: dict[str, Expression]) -> Expression:
-    return Special(Form.RECORD, tuple(properties.values()), "\n".join(properties))
+    return Special(Form.COMMENT_OBJECT, tuple(properties.values()), "\n".join(properties))
 
 
 def _imported_types(comment: str) -> Iterator[tuple[str, Expression]]:

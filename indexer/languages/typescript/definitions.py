@@ -444,4 +444,4 @@ def _is_property(parameter: Node) -> bool:
 
 def _is_indexed_access(written: Expression) -> bool:
     options = written.options if isinstance(written, Either) else (written,)
-    return any(isinstance(option, Special) and option.form == Form.LOOKED_UP for option in options)
+    return any(isinstance(option, Special) and option.form == Form.INDEXED_ACCESS for option in options)

@@ -1,17 +1,32 @@
-"""Resolves a module specifier to a file as TypeScript, Node and bundlers do, by package.json and tsconfig.json."""
+"""Name resolution for TypeScript and JavaScript: scopes, imports and exports, and the files that specifiers name."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ....core.code import TYPE_KINDS, SymbolKind
 from ....core.patterns import regex
+from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Special, TypeParameter
+from ...extraction.facts import FILE_SCOPE, WILDCARD, Binding
+from ...linking.files import Entity, File, Place
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.project import Project
+from ...linking.parts.interfaces import Part
+from ...linking.parts.modules import BaseModules
+from ...linking.parts.names import BaseNames
+from ...linking.values import AS_TYPE, AS_VALUE, Module, Outside, Role, Values, union
+from . import LANGUAGES
+from .vocabulary import EXPORT, IS_MODULE, MODULE_VALUE, REQUIRED, THIS, Form, Modifier
+
+_ONLY_TYPES = frozenset({SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS})
+_TYPES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
+_OUR_LANGUAGES = frozenset(language.name for language in LANGUAGES)
+_STUBBED_PACKAGES = {"react": "React", "preact/hooks": "React", "preact/compat": "React"}
 
 # Code comes before its declarations, because calls should lead to bodies.
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
@@ -36,10 +51,157 @@ _LISTED_FOLDER = regex(r"""^[ \t]*-[ \t]*["']?([^"'#\s]+)|["']([^"'\s]+)["'][ \t
 _DEEPEST_CONDITION = 8
 
 
-class ModuleFinder:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.memo = project.memo
+class TypeScriptNames(BaseNames):
+    """Scopes in which a name means the same throughout: its declaration gives the type, as for the compiler."""
+
+    most_bindings = 32
+
+    def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
+        bindings = self.project.bindings(file, scope, name)
+        return self.in_function(file, bindings, 0, role, False) if bindings else None
+
+    def in_function(self, file: File, every: Sequence[Binding], at: int, role: Role, nested: bool) -> Values | None:
+        bindings = [binding for binding in every[: self.most_bindings] if self.suits(file, binding, role)]
+        return self.values_of(file, _declaring(bindings)) if bindings else None
+
+    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+        return self.declared_in(cls, name, role)
+
+    def in_namespace(self, namespace: Entity, name: str, role: Role) -> Values | None:
+        """Look `name` up in every block that opens the namespace."""
+        parent, key = namespace.parent, binding_key(namespace)
+        if parent is not None and parent.kind is SymbolKind.NAMESPACE:
+            namesakes = self.in_namespace(parent, key, AS_TYPE)
+        else:
+            namesakes = self.in_scope(namespace.file, namespace.definition.outer_scope, key, AS_TYPE)
+        blocks = [block for block in namesakes or () if type(block) is Entity and block.kind is SymbolKind.NAMESPACE]
+        found = [held for block in blocks or [namespace] if (held := self.declared_in(block, name, role)) is not None]
+        return union(found) if found else None
+
+    def suits(self, file: File, binding: Binding, role: Role) -> bool:
+        value = binding.value
+        if type(value) is Defined:
+            return has_role(file.entities[value.definition], role)
+        if type(value) is TypeParameter:
+            return role is AS_TYPE
+        return role is not AS_TYPE or type(value) is Imported or (type(value) is Special and value.form == Form.ALIAS)
+
+    def in_any_role(self, written: Expression, place: Place) -> Values:
+        """Return both the value and the type that `written` denotes, as an export or an alias needs."""
+        if type(written) is Imported:
+            return self.modules.import_of(written, place.file)
+        if type(written) is Name or type(written) is Member:
+            found = union(self.evaluator.denote(written, place, role) for role in (AS_VALUE, AS_TYPE))
+            return without_outside(found) or found
+        return self.evaluator.denote(written, place, AS_VALUE)
+
+    def under_key(self, file: File, scope: int, key: str) -> Values | None:
+        """Return the member or export bound under `key`. One that only names another symbol stands for that symbol."""
+        bindings = _declaring(self.project.bindings(file, scope, key)[: self.most_bindings])
+        return union(self.denoted_by(file, binding) for binding in bindings) if bindings else None
+
+    @remembered
+    def denoted_by(self, file: File, binding: Binding) -> Values:
+        return self.in_any_role(binding.value, Place(file, binding.written_in))
+
+
+class TypeScriptModules(BaseModules):
+    """ES modules, CommonJS, and the global scope that scripts share."""
+
+    names: TypeScriptNames
+    finder: ModuleFinder
+
+    def unbound(self, name: str, file: File, role: Role) -> Values:
+        if name == THIS:
+            return ()
+        if name == "exports":
+            return (Module(file.path),)
+        known = self.outside(name, role)
+        return known if isinstance(known[0], Entity) else self._global(name, file, role) or known
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        path = self.finder.find(module, file.path.rpartition("/")[0])
+        if path is None:
+            return self._external(module, name)
+        if not name:
+            return (Module(path),)
+        if name == REQUIRED:
+            return union((self._module_value(path), (Module(path),)))
+        found = self._exported(path, name)
+        return self.imported(module, REQUIRED, file) if not found and name == "default" else found
+
+    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+        return self._exported(module.path, name)
+
+    @remembered
+    def _exported(self, path: str, name: str) -> Values:
+        """Return what a module exports as `name`. `export *` is followed in a loop, as modules export each other."""
+        pending, seen, has_external = [path], {path}, False
+        for current in pending:
+            file = self._source_file(current)
+            if file is None:
+                continue
+            if (found := self.names.under_key(file, FILE_SCOPE, EXPORT + name)) is not None:
+                return found
+            if name == "default":
+                break
+            if found := union(self.members.find(value, name, AS_VALUE) for value in self._module_value(current)):
+                return without_outside(found) or found
+            for further in (*self._wildcards(file), _declarations_of(current)):
+                has_external |= further is None
+                if further is not None and further not in seen:
+                    seen.add(further)
+                    pending.append(further)
+        return (Outside(name),) if has_external else ()
+
+    @remembered
+    def _wildcards(self, file: File) -> tuple[str | None, ...]:
+        """Return the path that each `export *` leads to, or None for a module outside the repository."""
+        written = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, WILDCARD))
+        folder = file.path.rpartition("/")[0]
+        return tuple(self.finder.find(value.module, folder) for value in written if isinstance(value, Imported))
+
+    @remembered
+    def _module_value(self, path: str) -> Values:
+        """Return what `module.exports` or `export =` is set to."""
+        file = self._source_file(path)
+        bindings = self.project.bindings(file, FILE_SCOPE, MODULE_VALUE)[: self.names.most_bindings] if file else ()
+        denoted = (value for binding in bindings if file for value in self.names.denoted_by(file, binding))
+        return union(map(self.evaluator.held, denoted))
+
+    def _source_file(self, path: str) -> File | None:
+        file = self.project.file(path)
+        return file if file and file.facts.language in _OUR_LANGUAGES else None
+
+    def _external(self, module: str, name: str) -> Values:
+        is_whole = name in ("", "default", REQUIRED)
+        if stub := _STUBBED_PACKAGES.get(module):
+            written = Name(stub) if is_whole else Member(Name(stub), name)
+            return self.names.in_any_role(written, Place(self.library, FILE_SCOPE))
+        return (Outside(module if is_whole else f"{module}.{name}"),)
+
+    def _global(self, name: str, user: File, role: Role) -> Values:
+        """Look `name` up in the scope that scripts share. A module sees only the types and namespaces of `.d.ts`."""
+        is_script = not self._is_module(user)
+        found = [
+            entity
+            for entity in self.project.named(name)
+            if entity.file.facts.language in _OUR_LANGUAGES
+            and entity.definition.outer_scope == FILE_SCOPE
+            and binding_key(entity) == name
+            and has_role(entity, role)
+            and (is_script or (entity.kind in _TYPES and entity.file.path.endswith(".d.ts")))
+            and not self._is_module(entity.file)
+        ]
+        merges = all(entity.kind in (SymbolKind.NAMESPACE, SymbolKind.INTERFACE) for entity in found)
+        return tuple(found) if merges or len({entity.file for entity in found}) == 1 else ()
+
+    def _is_module(self, file: File) -> bool:
+        return bool(self.project.bindings(file, FILE_SCOPE, IS_MODULE))
+
+
+class ModuleFinder(Part):
+    """The search for a specifier's file, as TypeScript, Node and bundlers do it by package.json and tsconfig.json."""
 
     @remembered
     def find(self, specifier: str, folder: str) -> str | None:
@@ -57,7 +219,7 @@ class ModuleFinder:
             for config in self._configs_in(configured):
                 if found := self._through_config(specifier, config):
                     return found
-        return self._own_import(specifier, above) if specifier.startswith("#") else self._in_package(specifier, above)
+        return self._in_imports(specifier, above) if specifier.startswith("#") else self._in_package(specifier, above)
 
     def _at(self, path: str) -> str | None:
         return self._file(path) or self._in_folder(path)
@@ -76,19 +238,20 @@ class ModuleFinder:
         if not self.project.has_folder(folder):
             return None
         manifest = self._manifest(_inside(folder, _PACKAGE))
-        entries = (entry for name in _ENTRY_FIELDS for entry in strings(manifest.get(name)))
+        entries = (entry for name in _ENTRY_FIELDS for entry in _strings(manifest.get(name)))
         return self._source_of(folder, entries) or self._file(_inside(folder, "index"))
 
     def _source_of(self, package: str, targets: Iterable[str]) -> str | None:
         """Return the source of the first of `targets` that has one. Manifests name built files, seldom tracked."""
         for target in targets:
-            for relative in self._before_building(package, join("", target) or ""):
+            for relative in self._source_candidates(package, join("", target) or ""):
                 path = _inside(package, relative)
                 if found := self._file(path) or self._file(f"{path}/index"):
                     return found
         return None
 
-    def _before_building(self, package: str, built: str) -> Iterator[str]:
+    def _source_candidates(self, package: str, built: str) -> Iterator[str]:
+        """Yield the paths that the file `built` may have been compiled from, the likeliest first."""
         output, _ = self._option(_inside(package, "tsconfig.json"), "outDir") or ("", "")
         if isinstance(output, str) and (output := join("", output)) and built.startswith(f"{output}/"):
             root, _ = self._option(_inside(package, "tsconfig.json"), "rootDir") or ("src", "")
@@ -110,21 +273,21 @@ class ModuleFinder:
         config = self._existing(_inside(folder, name) for name in ("tsconfig.json", "jsconfig.json"))
         if config is None:
             return ()
-        referred = (join(folder, path) for path in strings(self._manifest(config).get("references")))
+        referred = (join(folder, path) for path in _strings(self._manifest(config).get("references")))
         return config, *(path for path in referred if path and path.endswith(".json"))
 
     @remembered
     def _option(self, config: str, name: str) -> tuple[Any, str] | None:
         """Return a compiler option, with the folder of the file that sets it."""
         manifest, folder = self._manifest(config), config.rpartition("/")[0]
-        if name in (options := table(manifest.get("compilerOptions"))):
+        if name in (options := _table(manifest.get("compilerOptions"))):
             return options[name], folder
-        for extended in reversed(list(strings(manifest.get("extends")))):
-            if (base := self._extended(extended, folder)) and (found := self._option(base, name)):
+        for extended in reversed(list(_strings(manifest.get("extends")))):
+            if (base := self._base_config(extended, folder)) and (found := self._option(base, name)):
                 return found
         return None
 
-    def _extended(self, written: str, folder: str) -> str | None:
+    def _base_config(self, written: str, folder: str) -> str | None:
         if not written.startswith("."):
             name, written = _split_package(written)
             package = self._package(name, list(folders_above(f"{folder}/")))
@@ -137,7 +300,7 @@ class ModuleFinder:
     def _through_config(self, specifier: str, config: str) -> str | None:
         paths, folder = self._option(config, "paths") or ({}, "")
         base, base_folder = self._option(config, "baseUrl") or (None, "")
-        targets = mapped(table(paths), specifier)
+        targets = mapped(_table(paths), specifier)
         if isinstance(base, str):
             folder = base_folder
             targets = [target if target.startswith("${") else f"{base}/{target}" for target in (*targets, specifier)]
@@ -148,9 +311,9 @@ class ModuleFinder:
                 return found
         return None
 
-    def _own_import(self, specifier: str, above: list[str]) -> str | None:
+    def _in_imports(self, specifier: str, above: list[str]) -> str | None:
         for folder in above:
-            if imports := table(self._manifest(_inside(folder, _PACKAGE)).get("imports")):
+            if imports := _table(self._manifest(_inside(folder, _PACKAGE)).get("imports")):
                 return self._source_of(folder, mapped(imports, specifier))
         return None
 
@@ -160,7 +323,7 @@ class ModuleFinder:
         if package is None:
             return None
         exports = self._manifest(_inside(package, _PACKAGE)).get("exports")
-        by_subpath = table(exports) if any(key.startswith(".") for key in table(exports)) else {".": exports}
+        by_subpath = _table(exports) if any(key.startswith(".") for key in _table(exports)) else {".": exports}
         found = self._source_of(package, mapped(by_subpath, f"./{subpath}" if subpath else "."))
         plain = _inside(package, subpath) if subpath else package
         return found or self._at(plain) or self._source_of(package, (subpath, f"src/{subpath or 'index'}"))
@@ -172,7 +335,7 @@ class ModuleFinder:
             if manifest.get("name") == name:
                 return folder
             for field in _DEPENDENCY_FIELDS:
-                protocol, _, linked = str(table(manifest.get(field)).get(name)).partition(":")
+                protocol, _, linked = str(_table(manifest.get(field)).get(name)).partition(":")
                 if protocol in ("file", "link", "portal"):
                     return join(folder, linked)
             if namesakes := self._workspace(folder).get(name):
@@ -183,9 +346,9 @@ class ModuleFinder:
     def _workspace(self, root: str) -> dict[str, list[str]]:
         """Return the folders of the packages in the workspace at `root`, by name."""
         patterns = [
-            *strings(self._manifest(_inside(root, _PACKAGE)).get("workspaces")),
-            *strings(self._manifest(_inside(root, "lerna.json")).get("packages")),
-            *listed_folders(self.project.text(_inside(root, "pnpm-workspace.yaml"))),
+            *_strings(self._manifest(_inside(root, _PACKAGE)).get("workspaces")),
+            *_strings(self._manifest(_inside(root, "lerna.json")).get("packages")),
+            *_listed_folders(self.project.text(_inside(root, "pnpm-workspace.yaml"))),
             *(["**"] if self.project.has_file(_inside(root, "rush.json")) else []),
         ]
         wanted = [join(root, pattern) or "" for pattern in patterns if not pattern.startswith("!")]
@@ -199,14 +362,42 @@ class ModuleFinder:
         return packages
 
 
-def declarations_of(path: str) -> str | None:
-    """Return the path at which the type declarations of a JavaScript file may stand."""
+def binding_key(entity: Entity) -> str:
+    """Return the key under which a definition is bound in its scope."""
+    keys = (trait for trait in entity.definition.traits if trait.startswith(Modifier.BOUND_AS))
+    return next(keys, entity.name).removeprefix(Modifier.BOUND_AS)
+
+
+def has_role(entity: Entity, role: Role) -> bool:
+    """Tell whether a definition can be used as a type or as a value, as `role` asks."""
+    if role is not AS_TYPE:
+        return entity.kind not in _ONLY_TYPES
+    return entity.kind in _TYPES or (is_constructor_function(entity) and entity.file.facts.language == "javascript")
+
+
+def is_constructor_function(entity: Entity) -> bool:
+    return entity.kind is SymbolKind.FUNCTION and entity.name[:1].isupper()
+
+
+def without_outside(values: Values) -> Values:
+    return tuple(value for value in values if not isinstance(value, Outside))
+
+
+def _declaring(bindings: Sequence[Binding]) -> Sequence[Binding]:
+    """Drop the assignments to a name that has a definition, which stands for them."""
+    if len(bindings) < 2 or not any(type(binding.value) is Defined for binding in bindings):
+        return bindings
+    return [binding for binding in bindings if isinstance(binding.value, Defined | Imported)]
+
+
+def _declarations_of(path: str) -> str:
+    """Return the path at which the type declarations of a JavaScript file may stand, or else `path` itself."""
     stem, _, suffix = path.rpartition(".")
-    return f"{stem}.d.{suffix.replace('js', 'ts')}" if suffix in ("js", "mjs", "cjs") else None
+    return f"{stem}.d.{suffix.replace('js', 'ts')}" if suffix in ("js", "mjs", "cjs") else path
 
 
 def _matches(folder: str, patterns: list[str]) -> bool:
-    """Return whether a folder matches one of the globs. A single `*` does not cross a slash."""
+    """Tell whether a folder matches one of the globs. A single `*` does not cross a slash."""
     fitting = (pattern for pattern in patterns if "**" in pattern or pattern.count("/") == folder.count("/"))
     return any(fnmatchcase(folder, pattern.replace("**/", "*")) for pattern in fitting)
 
@@ -225,25 +416,25 @@ def read_object(text: str | None) -> dict[str, Any]:
     """Parse a JSON object that may have comments and trailing commas. Return `{}` for anything else."""
     plain = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text or ""))
     try:
-        return table(json.loads(plain, strict=False))
+        return _table(json.loads(plain, strict=False))
     except (ValueError, RecursionError):
         return {}
 
 
-def table(value: Any) -> dict[str, Any]:
+def _table(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def strings(value: Any, depth: int = _DEEPEST_CONDITION) -> Iterator[str]:
+def _strings(value: Any, depth: int = _DEEPEST_CONDITION) -> Iterator[str]:
     """Yield every string in a JSON value, in order. Any branch of a conditional export may lead to the source."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list) and depth:
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from strings(inner, depth - 1)
+            yield from _strings(inner, depth - 1)
 
 
-def listed_folders(workspace_yaml: str | None) -> list[str]:
+def _listed_folders(workspace_yaml: str | None) -> list[str]:
     """Return the folder patterns in a pnpm-workspace.yaml."""
     return [block or inline for block, inline in _LISTED_FOLDER.findall(workspace_yaml or "")]
 
@@ -251,10 +442,10 @@ def listed_folders(workspace_yaml: str | None) -> list[str]:
 def mapped(patterns: Mapping[str, Any], specifier: str) -> list[str]:
     """Map a specifier through `paths`, `exports` or `imports`. An exact key wins, then the longest prefix of a `*`."""
     if specifier in patterns:
-        return list(strings(patterns[specifier]))
+        return list(_strings(patterns[specifier]))
     for pattern in sorted(patterns, key=lambda pattern: -pattern.find("*")):
         before, star, after = pattern.partition("*")
         rest = specifier.removeprefix(before)
         if star and specifier.startswith(before) and rest.endswith(after):
-            return [target.replace("*", rest.removesuffix(after)) for target in strings(patterns[pattern])]
+            return [target.replace("*", rest.removesuffix(after)) for target in _strings(patterns[pattern])]
     return []

@@ -1,146 +1,702 @@
-"""Resolves TypeScript and JavaScript. The layers below are lookup.py, members.py, calling.py and guards.py."""
+"""Type resolution for TypeScript and JavaScript: types, members, overloads and calls, and the edges that they give."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeGuard
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import Expression, Imported, Lambda, Member, Name, Result, Special, Typed
-from ...extraction.facts import Site
-from ...linking.calls import is_function, site_place
-from ...linking.evaluation import VARIABLE_KINDS
-from ...linking.files import Entity, File, Place
-from ...linking.resolver import Target, in_repository
-from ...linking.values import SELF, Bound, Instance, Module, Outside, Role, Value, Values, Variable, union
-from .guards import GuardResolver
-from .lookup import is_constructor_function
-from .values import Extended, Predicate, Record, Shape, Tag, key_of
-from .vocabulary import MEMBER, PROTOTYPE, Form
+from ...extraction.expressions import (
+    SUPER,
+    Defined,
+    Either,
+    Expression,
+    Imported,
+    Lambda,
+    Member,
+    Name,
+    Result,
+    Special,
+    Typed,
+)
+from ...extraction.facts import CONSTRUCTS, DECLARATION, NONE, REFERENCES, Binding, Site
+from ...linking.files import Entity, File, Place, pair_arguments, site_place
+from ...linking.memo import remembered
+from ...linking.parts.calls import BaseCalls
+from ...linking.parts.evaluator import BaseEvaluator
+from ...linking.parts.generics import BaseGenerics
+from ...linking.parts.interfaces import Part, Target
+from ...linking.parts.members import BaseMembers
+from ...linking.parts.overloads import BaseOverloads
+from ...linking.parts.overrides import BaseOverrides
+from ...linking.parts.resolver import Parts
+from ...linking.parts.targets import BaseTargets
+from ...linking.parts.types import BaseTypes
+from ...linking.values import (
+    OUTSIDE,
+    SELF,
+    VARIABLE_KINDS,
+    Bound,
+    Closure,
+    Foreign,
+    Generic,
+    Instance,
+    Module,
+    Own,
+    Role,
+    Signature,
+    Value,
+    Values,
+    Variable,
+    entity_of,
+    given_to,
+    in_repository,
+    is_function,
+    is_open,
+    substitute,
+    union,
+)
+from .modules import (
+    ModuleFinder,
+    TypeScriptModules,
+    TypeScriptNames,
+    binding_key,
+    has_role,
+    is_constructor_function,
+    without_outside,
+)
+from .vocabulary import (
+    BASE,
+    CALL,
+    INDEX,
+    IS_ASYNC,
+    MEMBER,
+    PROTOTYPE,
+    SPREAD,
+    STATIC_MEMBER,
+    THIS,
+    YIELDED,
+    Form,
+    Modifier,
+)
+
+_ON_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "toLocaleString", "isPrototypeOf"})
+_ITERATORS = ("[Symbol.iterator]", "[Symbol.asyncIterator]")
+_DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
+_DEEPEST_PROMISE = 3
 
 
-class TypeScriptResolver(GuardResolver):
+class ObjectType(Generic, frozen=True):
+    """An object literal, or a value of an object type. Its scope holds its members."""
+
+    file: File
+    scope: int
+    type_parameters: tuple[str, ...]
+
+
+class Expando(Own, frozen=True):
+    """The properties that have been assigned to the variable at `path`."""
+
+    file: File
+    scope: int
+    path: str
+
+
+class CommentObject(Own, frozen=True):
+    """A value of an object type from a JSDoc comment. Its properties are read on demand, as they may name it again."""
+
+    place: Place
+    written: Special
+
+
+class LiteralType(Own, frozen=True):
+    """A known string or member of an enum, which may tell the parts of a union apart."""
+
+    text: str
+
+
+class Predicate(Generic, frozen=True):
+    """The return type of a type guard. Its one argument is the type that it tests for."""
+
+    parameter: str
+
+
+class TypeScriptTypes(BaseTypes):
+    """Constructor functions, arrays, iterables, promises and call signatures."""
+
+    members: TypeScriptMembers
+
+    def resolve(self, written: Expression | None, place: Place) -> Values:
+        if type(written) is Imported:
+            return union(self.instance_of(found, ()) for found in self.evaluator.denote(written, place, Role.TYPE))
+        found = super().resolve(written, place)
+        if type(written) is Either:  # In `T | Promise<T>`, a promise must be unified with the second first.
+            return tuple(sorted(found, key=lambda option: isinstance(option, Variable)))
+        return found
+
+    def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
+        match named:
+            case Entity(kind=SymbolKind.FUNCTION):
+                return (Instance(named, arguments),)
+            case Entity(kind=SymbolKind.CONSTANT) if binding_key(named).startswith(STATIC_MEMBER):
+                return self.evaluator.contents(named)
+            case Entity(kind=SymbolKind.TYPE_ALIAS):
+                arguments = (*arguments, *[()] * len(named.definition.type_parameters))
+            case Instance() | Foreign() | LiteralType() | CommentObject() | Signature() | ObjectType():
+                return (named,)  # A name from a JSDoc comment is bound to its type, already resolved.
+        return super().instance_of(named, arguments)
+
+    def bases(self, cls: Entity) -> Iterable[Value]:
+        return super().bases(cls) if cls.is_type else self.members.assigned_to(cls, BASE) or ()
+
+    def element(self, collection: Value, position: int) -> Values:
+        if isinstance(collection, Variable):
+            return union(self.element(bound, position) for bound in collection.bound)
+        if _is_array(collection):
+            items = collection.arguments
+            return items[position + 1] if 0 <= position < len(items) - 1 else union(items[:1])
+        if items := self.library_arguments(collection, "Iterable"):
+            return items[0]
+        if isinstance(collection, Instance | ObjectType):
+            methods = (method for name in _ITERATORS for method in self.members.values((collection,), name))
+            iterators = union(map(self.calls.returned_by, methods))
+            return union(union(self.library_arguments(iterator, "Iterable")[:1]) for iterator in iterators)
+        return ()
+
+    def signature_of(self, value: Value) -> Signature | None:
+        if isinstance(value, Variable):
+            return next(filter(None, map(self.signature_of, value.bound)), None)
+        found = self.members.find(value, CALL, Role.VALUE) if isinstance(value, Instance | ObjectType) else (value,)
+        return next((signature for signature in found if isinstance(signature, Signature)), None)
+
+    def indexed(self, collection: Value, position: int = -1) -> Values:
+        """Return the type of `collection[position]`. The default position stands for any index."""
+        if isinstance(collection, Variable):
+            return union(self.indexed(bound, position) for bound in collection.bound)
+        found = self.members.values((collection,), INDEX)
+        return self.element(collection, position) if position >= 0 or found in ((), OUTSIDE) else found
+
+    def awaited(self, values: Values, depth: int = _DEEPEST_PROMISE) -> Values:
+        """Return `values`, with each promise replaced by what it resolves to."""
+        found: list[Values] = []
+        for value in values:
+            promised = self.library_arguments(value, "PromiseLike") if depth else ()
+            found.append(self.awaited(promised[0], depth - 1) if promised else (value,))
+        return union(found)
+
+    def promise_of(self, values: Values) -> Values:
+        return self.builtin("Promise", (self.awaited(values),))
+
+
+class TypeScriptMembers(BaseMembers):
+    """The members of classes, prototypes, objects and functions, whether declared or assigned."""
+
+    names: TypeScriptNames
+
+    @remembered
+    def find(self, owner: Value, name: str, role: Role) -> Values:
+        match owner:
+            case Instance(cls):
+                if name == "constructor" and role is Role.VALUE:
+                    return (cls,)
+                found = self.inherited(self.types.lineage(owner), owner, name, role)
+                return found if found and found != OUTSIDE else self._undeclared(owner, name) or found
+            case ObjectType():
+                return self._in_object(owner, name) or self._undeclared(owner, name)
+            case CommentObject(place, written):
+                properties = dict(zip(written.text.split("\n"), written.operands, strict=False))
+                return self.types.resolve(properties.get(name), place)
+            case Expando():
+                return self._in_expando(owner, name) or ()
+            case LiteralType():
+                return union(self.find(string, name, role) for string in self.types.builtin("String"))
+            case Entity(kind=SymbolKind.NAMESPACE):
+                return self.names.in_namespace(owner, name, role) or (OUTSIDE if owner.is_library else ())
+            case Entity(kind=SymbolKind.TYPE_ALIAS):
+                return ()
+            case Entity():
+                return self._static(owner, name) or _function_member(owner, name)
+            case Bound() | Closure() | Signature():
+                return _function_member(owner, name) or OUTSIDE
+            case Module() if name == "then":  # `import("./x").then(x => ...)`
+                return union(self.find(promise, name, role) for promise in self.types.builtin("Promise", ((owner,),)))
+        return super().find(owner, name, role)
+
+    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
+        definition = self.project.definition(cls)
+        has_body = cls.is_type and definition.scope != NONE
+        found = self.names.under_key(cls.file, definition.scope, MEMBER + name) if has_body else None
+        if found is not None or cls.is_library or cls.kind is SymbolKind.INTERFACE:
+            return found
+        return self._in_expando(Expando(cls.file, definition.outer_scope, f"{_path_of(cls)}.{PROTOTYPE}"), name)
+
+    def bind(self, found: Values, holder: Instance, receiver: Value) -> Values:
+        given = dict(self.types.type_arguments(holder))
+        return super().bind(substitute(found, given) if given else found, holder, receiver)
+
+    def values(self, owners: Values, name: str) -> Values:
+        """Return what the member `name` of any of `owners` holds."""
+        return union(self.evaluator.held(member) for owner in owners for member in self.find(owner, name, Role.VALUE))
+
+    def assigned_to(self, owner: Entity, name: str) -> Values | None:
+        """Return what `owner.name = ...` assigns, in the scope that defines `owner`."""
+        return self._in_expando(Expando(owner.file, self.project.definition(owner).outer_scope, _path_of(owner)), name)
+
+    def _undeclared(self, owner: Value, name: str) -> Values:
+        """Return a member that comes from `Object`, from `Function` or from an index signature."""
+        if name in _ON_EVERY_OBJECT:
+            return OUTSIDE
+        if name in (INDEX, CALL):
+            return ()
+        if (member := _function_member(owner, name)) and self.find(owner, CALL, Role.VALUE) not in ((), OUTSIDE):
+            return member
+        return self.find(owner, INDEX, Role.VALUE)
+
+    def _in_object(self, owner: ObjectType, name: str) -> Values:
+        given = tuple(zip(owner.type_parameters, owner.arguments, strict=True))
+        found = self.names.under_key(owner.file, owner.scope, MEMBER + name)
+        if found is None:
+            return self._in_spread(substitute(self.names.bound_to(owner.file, owner.scope, SPREAD), dict(given)), name)
+        members: list[Value] = []
+        for member in substitute(found, dict(given)) if given else found:
+            if isinstance(member, Entity) and member.kind in (SymbolKind.METHOD, SymbolKind.FIELD):
+                self.project.definition(member)  # Records the dependency.
+                member = Bound(member, owner, given)
+            members.append(member)
+        return tuple(members)
+
+    def _in_expando(self, owner: Expando, name: str) -> Values | None:
+        file, scope, path = owner.file, owner.scope, f"{owner.path}.{name}"
+        found = self.names.under_key(file, scope, path)
+        if found is None:
+            return self._in_spread(self.names.bound_to(file, scope, f"{owner.path}.{SPREAD}"), name) or None
+        return (*found, Expando(file, scope, path)) if any(isinstance(value, ObjectType) for value in found) else found
+
+    def _in_spread(self, sources: Values, name: str) -> Values:
+        """Return the member from the last of the spread objects that has it."""
+        found = (self.find(source, name, Role.VALUE) for source in reversed(sources))
+        return next((members for members in found if members and members != OUTSIDE), ())
+
+    def _static(self, owner: Entity, name: str) -> Values:
+        if name == PROTOTYPE:
+            return (Instance(owner),)
+        for ancestor in self.types.lineage(Instance(owner)):
+            if not isinstance(ancestor, Instance):
+                return OUTSIDE
+            cls = ancestor.of
+            declared = cls.is_type and self.names.under_key(cls.file, cls.definition.scope, STATIC_MEMBER + name)
+            if found := declared or self.assigned_to(cls, name):
+                return found
+        return OUTSIDE if owner.is_library else ()
+
+
+class TypeScriptOverloads(BaseOverloads):
+    """Overload signatures. The first that applies is called, or else the last, and never the body behind them."""
+
+    strict = first_wins = True
+
+    def choose(self, candidates: Values, file: File, site: Site) -> Values:
+        if len(candidates) < 2:
+            return candidates
+        families: dict[object, list[Value]] = {}
+        for callee in candidates:
+            function, receiver = entity_of(callee), callee.receiver if isinstance(callee, Bound) else None
+            key = function and (receiver, function.file, function.definition.outer_scope, binding_key(function))
+            families.setdefault(key or callee, []).append(callee)
+        chosen: list[Value] = []
+        for family in families.values():
+            signatures = tuple(callee for callee in family if (entity := entity_of(callee)) and self.competes(entity))
+            chosen += (len(signatures) > 1 and super().choose(signatures, file, site)) or signatures[-1:] or family
+        return tuple(chosen)
+
+    def competes(self, entity: Entity) -> bool:
+        return entity.has(DECLARATION) or entity.has(Modifier.SIGNATURE)
+
+    def applies(self, callee: Value, function: Entity, file: File, site: Site) -> bool:
+        is_spread = any(isinstance(argument, Special) and argument.form == Form.SPREAD for argument in site.arguments)
+        if not (is_spread or self.takes(function, site)):
+            return False
+        for position, parameter in pair_arguments(function, site):
+            wanted = self.types.parameter_type(function, parameter)
+            passed = self.evaluator.evaluate(site.arguments[position], site_place(file, site))
+            if wanted and passed and not any(self._may_pass(value, option) for value in passed for option in wanted):
+                return False
+        return True
+
+    def _may_pass(self, argument: Value, parameter: Value) -> bool:
+        """Tell whether an argument may fit. Types are structural, so only a different category rules it out."""
+        if isinstance(parameter, Variable):
+            return not parameter.bound or any(self._may_pass(argument, bound) for bound in parameter.bound)
+        if isinstance(argument, LiteralType) and isinstance(parameter, LiteralType):
+            return argument == parameter
+        if isinstance(parameter, Signature) and Predicate in map(type, parameter.returns):
+            return not isinstance(argument, Closure) and Predicate in map(type, self.calls.returned_by(argument))
+        categories = self._category(argument), self._category(parameter)
+        return None in categories or categories[0] == categories[1]
+
+    def _category(self, value: Value) -> str | None:
+        if isinstance(value, LiteralType):
+            return "String"
+        if isinstance(value, Instance) and (value.of.is_library or value.of.kind is SymbolKind.ENUM):
+            return value.of.name if value.of.name in _DISTINCT_BUILTINS else None
+        if isinstance(value, Closure | Entity | Bound) or self.types.signature_of(value):
+            return "function"
+        return "object" if isinstance(value, Instance | ObjectType) else None
+
+
+class TypeScriptOverrides(BaseOverrides):
+    """Overrides in classes, in prototypes and in object literals."""
+
+    names: TypeScriptNames
+
+    def namesakes(self, function: Entity) -> Values:
+        return self.names.under_key(function.file, function.definition.outer_scope, binding_key(function)) or ()
+
+    def overridden(self, method: Entity) -> Iterator[Value]:
+        key, parent = binding_key(method), method.parent
+        place = Place(method.file, method.definition.outer_scope)
+        holder, in_prototype, _ = key.partition(f".{PROTOTYPE}.")
+        if in_prototype:
+            for cls in self.names.lookup(holder, place, Role.VALUE):
+                ancestors = self.types.ancestors(cls) if isinstance(cls, Entity) else ()
+                yield from filter(is_function, self.members.inherited(ancestors, cls, method.name, Role.CALLEE))
+        elif parent and parent.is_type and parent.definition.scope == place.scope:
+            yield from dict.fromkeys(super().overridden(method)) if key.startswith(MEMBER) else ()
+        else:  # In an object literal, it implements the member of the type that is expected there.
+            for expected in (base for base in method.definition.bases if isinstance(base, Member)):
+                for member in in_repository(self.evaluator.denote(expected, place, Role.CALLEE)):
+                    if member.parent and member.parent.kind in (SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS):
+                        yield member
+
+    def can_replace(self, method: Entity, inherited: Entity) -> bool:
+        # An interface may write a method as a field of function type.
+        return inherited.kind is SymbolKind.METHOD or inherited.kind in VARIABLE_KINDS
+
+
+class TypeScriptCalls(BaseCalls):
+    """Calls of constructor functions, callable objects, generators and async functions."""
+
+    types: TypeScriptTypes
+    generics: TypeScriptGenerics
+    constructed_role = Role.CALLEE
+
+    def call(self, callee: Value, file: File, site: Site) -> Values:
+        if site.kind is CONSTRUCTS and isinstance(callee, Entity) and callee.kind is SymbolKind.FUNCTION:
+            return (Instance(callee),)
+        if site.kind is CONSTRUCTS and isinstance(callee, Bound) and callee.member.name == "constructor":
+            return (callee.receiver,)
+        if isinstance(callee, Entity) and callee.is_library and callee.definition.qualified == "Promise.all":
+            passed = self.evaluator.evaluate(site.arguments[0], site_place(file, site)) if site.arguments else ()
+            return self.types.promise_of(union(map(self._all_awaited, passed)))
+        if isinstance(callee, Instance | ObjectType | Variable):
+            return union(self.call(function, file, site) for function in self.callables(callee, file, site))
+        if isinstance(callee, Signature) and any(map(is_open, callee.returns)):
+            return substitute(callee.returns, self.generics.infer(callee, file, site, len(site.arguments)))
+        return super().call(callee, file, site)
+
+    @remembered
+    def returns(self, function: Entity) -> Values:
+        definition = self.project.definition(function)
+        if definition.type is not None:
+            return self.types.declared_type(function)
+        if function.has(Modifier.GENERATOR):
+            return self.types.builtin("Generator", (self.names.bound_to(function.file, definition.scope, YIELDED),))
+        returned = super().returns(function)
+        return self.types.promise_of(returned) if function.has(Modifier.ASYNC) else returned
+
+    def returned_by(self, callee: Value) -> Values:
+        if isinstance(callee, Closure) and self.project.bindings(callee.file, callee.scope, IS_ASYNC):
+            return self.types.promise_of(super().returned_by(callee))
+        if (entity := entity_of(callee)) and not is_function(entity) and not entity.is_type:
+            return ()
+        return super().returned_by(callee)
+
+    def callables(self, callee: Value, file: File, site: Site) -> Values:
+        """Return the functions or signatures through which a value is called."""
+        if isinstance(callee, Variable):
+            return union(self.callables(bound, file, site) for bound in callee.bound)
+        if isinstance(callee, Entity) and callee.is_type:
+            given = tuple(self.types.resolve(written, site_place(file, site)) for written in site.type_arguments)
+            constructors = self.members.find(Instance(callee, given), self.language.constructor_name, Role.CALLEE)
+            return self.overloads.choose(constructors, file, site)
+        if not isinstance(callee, Instance | ObjectType):
+            return (callee,)
+        signatures = [found for found in self.members.find(callee, CALL, Role.VALUE) if isinstance(found, Signature)]
+        long_enough = [signature for signature in signatures if len(signature.parameters) >= len(site.arguments)]
+        return tuple(sorted(long_enough, key=lambda signature: len(signature.parameters))[:1] or signatures[-1:])
+
+    def _all_awaited(self, promises: Value) -> Values:
+        items = promises.arguments if _is_array(promises) else (self.types.element(promises, -1),)
+        return self.types.builtin("Array", tuple(map(self.types.awaited, items)))
+
+
+class TypeScriptGenerics(BaseGenerics):
+    """Inference through structural types, and the contextual types of arguments."""
+
+    types: TypeScriptTypes
+    calls: TypeScriptCalls
+
+    def infer(self, callee: Value, file: File, site: Site, lambdas_before: int) -> dict[str, Values]:
+        if not isinstance(callee, Signature):
+            return super().infer(callee, file, site, lambdas_before)
+        given: dict[str, Values] = {}
+        for position, (options, argument) in enumerate(zip(callee.parameters, site.arguments, strict=False)):
+            if position < lambdas_before or not isinstance(argument, Lambda):
+                for wanted in filter(is_open, options):
+                    self.unify(wanted, self.evaluator.evaluate(argument, site_place(file, site)), given)
+        return given
+
+    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
+        for value in passed if not isinstance(wanted, Variable) else ():
+            for options, inner in self._counterparts(wanted, value):
+                for option in filter(is_open, options):
+                    self.unify(option, inner, given)
+        super().unify(wanted, passed, given)
+
+    @remembered
+    def argument_type(self, file: File, index: int, position: int) -> Values:
+        """Return the type that a call expects at `position`, as far as the arguments before a callback tell."""
+        site = file.facts.sites[index]
+        found: list[Values] = []
+        for reached in self.calls.callees(file, index):
+            for callee in self.calls.callables(reached, file, site):
+                if isinstance(callee, Signature):
+                    given = self.infer(callee, file, site, position)
+                    found.append(substitute(self.parameter_of(callee, position), given))
+                elif is_function(callee) and (wanted := self._declared_parameter(callee, position)):
+                    found.append(substitute(wanted, self.infer(callee, file, site, position)))
+        return union(found)
+
+    def parameter_of(self, function: Value, position: int) -> Values:
+        """Return the type of the parameter at `position` of any callable value."""
+        if signature := self.types.signature_of(function):
+            return union(signature.parameters[position : position + 1])
+        return substitute(self._declared_parameter(function, position), given_to(function))
+
+    def _declared_parameter(self, callee: Value, position: int) -> Values:
+        function = entity_of(callee)
+        parameters = self.project.definition(function).parameters if function else ()
+        if function is None or not parameters or (position >= len(parameters) and not parameters[-1].variadic):
+            return ()
+        return self.types.parameter_type(function, parameters[min(position, len(parameters) - 1)])
+
+    def _counterparts(self, wanted: Value, passed: Value) -> Iterable[tuple[Values, Values]]:
+        """Pair the parts of two structural types that must agree."""
+        match wanted, passed:
+            case Predicate(), Predicate():
+                return zip(wanted.arguments, passed.arguments, strict=True)
+            case ObjectType(), ObjectType() if (wanted.file, wanted.scope) == (passed.file, passed.scope):
+                return zip(wanted.arguments, passed.arguments, strict=True)
+            case Instance(), _ if _is_array(wanted):
+                return [(item, self.types.element(passed, at)) for at, item in enumerate(wanted.arguments[1:])]
+            case Instance(cls, [_, values]), ObjectType() | Instance() if cls.is_library and cls.name == "Record":
+                return [(values, self.types.indexed(passed))]
+        return ()
+
+
+class TypeScriptEvaluator(BaseEvaluator):
+    """Accessors, function expressions, and the forms in `Form`."""
+
+    names: TypeScriptNames
+    types: TypeScriptTypes
+    members: TypeScriptMembers
+    generics: TypeScriptGenerics
+    guards: TypeGuards
+
+    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
+        found = super().denote(expression, place, role)
+        if len(found) < 2:
+            return found
+        # An import brings both the type and the value of a name.
+        return tuple(value for value in found if not isinstance(value, Entity) or has_role(value, role))
+
+    def owners(self, written: Expression, place: Place, role: Role) -> Values:
+        for cls in self.names.lookup(THIS, place, Role.VALUE) if written == SUPER else ():
+            if isinstance(cls, Entity):  # In a static method.
+                return tuple(base.of for base in self.types.ancestors(cls)[:1] if isinstance(base, Instance)) or OUTSIDE
+        return super().owners(written, place, role)
+
     def evaluate(self, expression: Expression, place: Place) -> Values:
         if type(expression) is Lambda:
             owner = place.file.owner(expression.scope)
             if owner is not None and owner.definition.scope == expression.scope:
-                self.project.definition(owner)
+                self.project.definition(owner)  # Records the dependency.
                 return (owner,)
         return super().evaluate(expression, place)
 
+    def held(self, denoted: Value) -> Values:
+        entity = entity_of(denoted)
+        if entity is None or entity.kind is not SymbolKind.METHOD:
+            return super().held(denoted)
+        if entity.has(Modifier.GETTER):
+            return self.calls.returned_by(denoted)
+        return () if entity.has(Modifier.SETTER) else (denoted,)
+
+    def assignments(self, variable: Entity) -> list[Binding]:
+        bindings = self.project.bindings(variable.file, variable.definition.outer_scope, binding_key(variable))
+        return [binding for binding in bindings[: self.names.most_bindings] if type(binding.value) is not Defined]
+
     def special(self, expression: Special, place: Place) -> Values:
-        operands, text = expression.operands, expression.text
+        operands, text, resolve = expression.operands, expression.text, self.types.resolve
         match expression.form, operands:
             case Form.LITERAL, _:
-                return (Tag(text),)
+                return (LiteralType(text),)
             case Form.OBJECT, [Lambda(scope), *names]:
                 spelled = tuple(name.name for name in names if isinstance(name, Name))
-                return (Shape(tuple(self.typed(name, place) for name in names), place.file, scope, spelled),)
+                return (ObjectType(tuple(resolve(name, place) for name in names), place.file, scope, spelled),)
             case Form.ARGUMENT, [Result(site)]:
-                return self.argument_type(place.file, site, int(text))
-            case Form.EXTENDED, _:
-                return (Extended(place.file, self._scope_of(text, place), text),)
-            case Form.RECORD, _:
-                return (Record(place, expression),)
+                return self.generics.argument_type(place.file, site, int(text))
+            case Form.EXPANDO, _:
+                scope = place.scope
+                while scope and not self.project.bindings(place.file, scope, text):
+                    scope = place.file.scopes[scope].parent
+                return (Expando(place.file, scope, text),)
+            case Form.COMMENT_OBJECT, _:
+                return (CommentObject(place, expression),)
             case Form.TUPLE, _:
                 items = tuple(self.evaluate(item, place) for item in operands)
-                return self.builtin("Array", (union(items), *items))
+                return self.types.builtin("Array", (union(items), *items))
             case Form.SELF, _:
-                cls = self.class_around(place)
-                return (Variable(SELF, self.own_instance(cls)),) if cls else ()
+                cls = self.names.class_around(place)
+                return (Variable(SELF, self.types.own_instance(cls)),) if cls else ()
             case Form.ALIAS, [Name() | Member() | Imported() as written]:
-                return self.named(written, place)
+                return self.names.in_any_role(written, place)
             case Form.ALIAS, [written]:
-                return self.typed(written, place)
+                return resolve(written, place)
             case Form.PREDICATE, [written]:
-                return (Predicate((self.typed(written, place),), text),)
-            case Form.LOOKED_UP, [owner, key]:
-                return self._looked_up(self.typed(owner, place), self.typed(key, place))
+                return (Predicate((resolve(written, place),), text),)
+            case Form.INDEXED_ACCESS, [owner, key]:
+                return self._indexed_access(resolve(owner, place), resolve(key, place))
             case ((Form.IS | Form.IS_NOT | Form.PASSED | Form.FAILED | Form.TAGGED | Form.NOT_TAGGED), _):
-                return self.after_test(expression, place)
-        return self._derived(expression, self.evaluate(operands[0], place), place) if operands else ()
+                return self.guards.narrow(expression, place)
+        return self._apply(expression, self.evaluate(operands[0], place), place) if operands else ()
 
-    def call_targets(self, file: File, index: int) -> Iterator[Target]:
-        """A variable or a field whose function is not known, such as a wrapped component, is itself the callee."""
-        targets = list(super().call_targets(file, index))
-        is_resolved = any(kind is not EdgeKind.REFERENCES for kind, _, _ in targets)
-        kind = EdgeKind.REFERENCES if is_resolved else file.facts.sites[index].kind
-        yield from ((kind if found is EdgeKind.REFERENCES else found, to, certain) for found, to, certain in targets)
-
-    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
-        if isinstance(site.target, Typed):
-            found = self.denote(site.target.type, site_place(file, site), Role.TYPE)
-        elif isinstance(site.target, Imported):
-            found = self.import_of(site.target, file)
-        else:
-            found = self.denote(site.target, site_place(file, site), Role.VALUE)
-        if site.kind is EdgeKind.IMPORTS:
-            yield from ((site.kind, one.path, True) for one in found if isinstance(one, Module))
-        bodies = dict.fromkeys(body for entity in in_repository(found) for body in self.implementations(entity))
-        yield from ((site.kind, body.id, True) for body in bodies)
-
-    def definition_targets(self, entity: Entity) -> Iterator[Target]:
-        yield from super().definition_targets(entity)
-        if is_constructor_function(entity):
-            bases = in_repository(base.of for base in self.bases(entity) if isinstance(base, Instance))
-            yield from ((EdgeKind.INHERITS, base.id, True) for base in bases if base is not entity)
-
-    def overridden(self, method: Entity) -> Iterator[Value]:
-        key, parent = key_of(method), method.parent
-        place = Place(method.file, method.definition.outer_scope)
-        holder, in_prototype, _ = key.partition(f".{PROTOTYPE}.")
-        if in_prototype:
-            classes = (one for one in self.lookup(holder, place, Role.VALUE) if isinstance(one, Entity))
-            for cls in classes:
-                yield from filter(is_function, self.inherited(self.ancestors(cls), cls, method.name, Role.CALLEE))
-        elif parent and parent.is_type and parent.definition.scope == place.scope:
-            yield from dict.fromkeys(super().overridden(method)) if key.startswith(MEMBER) else ()
-        else:  # In an object literal, it implements the member of the type that is expected there.
-            for expected in (one for one in method.definition.bases if isinstance(one, Member)):
-                for member in in_repository(self.denote(expected, place, Role.CALLEE)):
-                    if member.parent and member.parent.kind in (SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS):
-                        yield member
-
-    def replaces(self, method: Entity, inherited: Bound) -> bool:
-        """An interface may write a method as a field of function type."""
-        return inherited.member.kind is SymbolKind.METHOD or inherited.member.kind in VARIABLE_KINDS
-
-    def _derived(self, expression: Special, values: Values, place: Place) -> Values:
+    def _apply(self, expression: Special, values: Values, place: Place) -> Values:
+        """Evaluate a form that works on the `values` of its first operand."""
         match expression.form:
             case Form.VALUE:
                 return values
             case Form.AWAITED:
-                return self.awaited(values)
+                return self.types.awaited(values)
             case Form.INDEXED:
-                return union(self.indexed(one, int(expression.text or -1)) for one in values)
+                return union(self.types.indexed(value, int(expression.text or -1)) for value in values)
             case Form.KEYED:
-                found = self.member_values(values, expression.text)
-                known = tuple(one for one in found if not isinstance(one, Outside))
-                return known or union(self.indexed(one, -1) for one in values)
+                known = without_outside(self.members.values(values, expression.text))
+                return known or union(map(self.types.indexed, values))
             case Form.SPREAD:
-                return union(self.element(one, -1) for one in values)
+                return union(self.types.element(value, -1) for value in values)
             case Form.PARAMETER:
-                return union(self.parameter_of(one, int(expression.text)) for one in values)
+                return union(self.generics.parameter_of(value, int(expression.text)) for value in values)
             case Form.RETURNED:
-                return union(map(self.returned_by, values))
+                return union(map(self.calls.returned_by, values))
             case Form.INSTANCE:
-                given = tuple(self.typed(written, place) for written in expression.operands[1:])
-                return union(self._made_by(one, given) for one in values)
+                given = tuple(self.types.resolve(written, place) for written in expression.operands[1:])
+                return union(self._constructed_by(value, given) for value in values)
         return ()
 
-    def _made_by(self, constructor: Value, arguments: tuple[Values, ...]) -> Values:
-        signature = self.signature_of(constructor)
-        return signature.returns if signature else self.instance_of(constructor, arguments)
+    def _constructed_by(self, constructor: Value, arguments: tuple[Values, ...]) -> Values:
+        signature = self.types.signature_of(constructor)
+        return signature.returns if signature else self.types.instance_of(constructor, arguments)
 
-    def _looked_up(self, owners: Values, keys: Values) -> Values:
-        if keys and all(isinstance(key, Tag) for key in keys):
-            return union(self.member_values(owners, key.text) for key in keys if isinstance(key, Tag))
-        return union(self.indexed(owner, -1) for owner in owners)
-
-    def _scope_of(self, name: str, place: Place) -> int:
-        file, scope = place.file, place.scope
-        while scope and not self.project.bindings(file, scope, name):
-            scope = file.scopes[scope].parent
-        return scope
+    def _indexed_access(self, owners: Values, keys: Values) -> Values:
+        if keys and all(isinstance(key, LiteralType) for key in keys):
+            return union(self.members.values(owners, key.text) for key in keys if isinstance(key, LiteralType))
+        return union(map(self.types.indexed, owners))
 
 
-RESOLVER = TypeScriptResolver
+class TypeGuards(Part):
+    """Narrowing by `instanceof`, `typeof`, type predicates and the tags of discriminated unions."""
+
+    members: TypeScriptMembers
+
+    def narrow(self, test: Special, place: Place) -> Values:
+        """Return what the test's first operand can still be after the test."""
+        values = self.evaluator.evaluate(test.operands[0], place)
+        if len(values) < 2 and test.form not in (Form.IS, Form.PASSED):
+            return values  # The other forms only rule possibilities out.
+        tested = union(self.evaluator.evaluate(operand, place) for operand in test.operands[1:])
+        if test.form in (Form.TAGGED, Form.NOT_TAGGED):
+            is_known = tested and all(isinstance(tag, LiteralType) for tag in tested)
+            return tuple(value for value in values if is_known and self._may_have_tag(value, test, tested)) or values
+        if test.form in (Form.PASSED, Form.FAILED):
+            guards = (guard for guard in tested if isinstance(guard, Predicate))
+            tested = union(guard.arguments[0] for guard in guards if (guard.parameter == THIS) == (test.text == THIS))
+        if tested and test.form in (Form.IS, Form.PASSED):
+            return union(self._intersect(values, wanted) for wanted in tested)
+        return tuple(value for value in values if not any(self._is_a(value, other) for other in tested)) or values
+
+    def _intersect(self, values: Values, wanted: Value) -> Values:
+        if narrower := tuple(value for value in values if self._is_a(value, wanted)):
+            return narrower
+        is_class = isinstance(wanted, Instance) and wanted.of.kind is not SymbolKind.INTERFACE
+        return (wanted,) if is_class or any(self._is_a(wanted, value) for value in values) else (wanted, *values)
+
+    def _is_a(self, value: Value, wanted: Value) -> bool:
+        if isinstance(wanted, Variable):
+            return value == wanted or any(self._is_a(value, bound) for bound in wanted.bound)
+        return self.types.seen_as(value, wanted.of) is not None if isinstance(wanted, Instance) else value == wanted
+
+    def _may_have_tag(self, value: Value, test: Special, tags: Values) -> bool:
+        held, is_equal = self.members.values((value,), test.text), test.form == Form.TAGGED
+        return not held or any(not isinstance(tag, LiteralType) or (tag in tags) == is_equal for tag in held)
+
+
+class TypeScriptTargets(BaseTargets):
+    """Edges to called variables, to types, to modules and to the bases of constructor functions."""
+
+    def call_targets(self, file: File, index: int) -> Iterator[Target]:
+        """Yield a call's targets. A variable whose function is unknown, such as a wrapped component, is the callee."""
+        targets = list(super().call_targets(file, index))
+        is_resolved = any(kind is not REFERENCES for kind, _, _ in targets)
+        return iter(targets) if is_resolved else ((file.facts.sites[index].kind, to, sure) for _, to, sure in targets)
+
+    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
+        if isinstance(site.target, Typed):
+            found = self.evaluator.denote(site.target.type, site_place(file, site), Role.TYPE)
+        elif isinstance(site.target, Imported):
+            found = self.modules.import_of(site.target, file)
+        else:
+            found = self.evaluator.denote(site.target, site_place(file, site), Role.VALUE)
+        if site.kind is EdgeKind.IMPORTS:
+            yield from ((site.kind, module.path, True) for module in found if isinstance(module, Module))
+        bodies = (body for entity in in_repository(found) for body in self.overrides.implementations(entity))
+        yield from ((site.kind, body.id, True) for body in dict.fromkeys(bodies))
+
+    def definition_targets(self, entity: Entity) -> Iterator[Target]:
+        yield from super().definition_targets(entity)
+        if is_constructor_function(entity):
+            yield from self.base_targets(entity)
+
+
+def _is_array(value: Value) -> TypeGuard[Instance]:
+    """Tell whether a value is an array. A tuple is an array whose further type arguments are its items."""
+    return isinstance(value, Instance) and value.of.is_library and value.of.name == "Array"
+
+
+def _path_of(entity: Entity) -> str:
+    """Return how code in its scope spells a definition: `Shop`, or `shop.Till`."""
+    key = binding_key(entity)
+    return key if key[:1].isidentifier() else entity.name
+
+
+def _function_member(function: Value, name: str) -> Values:
+    """Return `bind`, `call` or `apply` of a function. To call either of the last two is to call the function."""
+    if name == "bind":
+        return (Signature((), (function,)),)
+    return (function,) if name in ("call", "apply") else ()
+
+
+PARTS = Parts(
+    names=TypeScriptNames,
+    modules=TypeScriptModules,
+    types=TypeScriptTypes,
+    members=TypeScriptMembers,
+    overloads=TypeScriptOverloads,
+    overrides=TypeScriptOverrides,
+    calls=TypeScriptCalls,
+    generics=TypeScriptGenerics,
+    evaluator=TypeScriptEvaluator,
+    targets=TypeScriptTargets,
+    extra={"finder": ModuleFinder, "guards": TypeGuards},
+)

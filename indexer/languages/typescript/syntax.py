@@ -146,7 +146,7 @@ class TypeReader:
             case "rest_type":
                 return Element(Typed(self.read(node.named_child(0))))
             case "lookup_type":
-                return Special(Form.LOOKED_UP, tuple(map(self.read, parts(node))))
+                return Special(Form.INDEXED_ACCESS, tuple(map(self.read, parts(node))))
             case "this_type" | "this":
                 return Special(Form.SELF)
             case "type_query" | "literal_type":

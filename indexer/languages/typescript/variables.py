@@ -262,7 +262,7 @@ class AssignmentHandlers:
     def _extend(self, scope: int, name: str) -> None:
         if (scope, name) not in self._extended and name in self.unit.scopes[scope].names:
             self._extended.add((scope, name))
-            self.unit.bind(name, Special(Form.EXTENDED, (), name), scope=scope)
+            self.unit.bind(name, Special(Form.EXPANDO, (), name), scope=scope)
 
 
 def mark_module(unit: Extractor) -> None:

@@ -48,8 +48,8 @@ class Form:
     """The forms of `Special`, each with its operands."""
 
     OBJECT = "object"  # its scope, then the type parameters around it
-    EXTENDED = "extended"  # none; the text is a variable that has properties assigned to it
-    RECORD = "record"  # the types of a JSDoc object's properties; the text is their names
+    EXPANDO = "extended"  # none; the text is a variable that has properties assigned to it
+    COMMENT_OBJECT = "record"  # the types of a JSDoc object's properties; the text is their names
     TUPLE = "tuple"  # the items
     AWAITED = "awaited"  # a promise
     INDEXED = "indexed"  # a collection; the text may be a position
@@ -63,7 +63,7 @@ class Form:
     PARAMETER = "parameter"  # a function; the text is a position
     RETURNED = "returned"  # a function
     PREDICATE = "predicate"  # the type that is tested for; the text is the parameter
-    LOOKED_UP = "looked_up"  # the two types of `A[B]`
+    INDEXED_ACCESS = "looked_up"  # the two types of `A[B]`
     SPREAD = "spread"  # an argument that stands for any number
     IS = "is"  # a value, and the type that a test found it to have
     IS_NOT = "is_not"
