@@ -1,29 +1,34 @@
-"""The extractor of C and C++, which parses a file and hands its parts to these readers:
+"""The extractor of C and C++, which records a file's preprocessor directives and hands the rest to these readers:
 
-declarations.py, uses.py          the syntax tree, which reading.py translates
-outline_facts.py, statements.py   the common shapes of C, which outline.py hides from the parser
-directives.py, scanning.py        what preprocessor.py and macro_uses.py hide from it
+declarations.py             the syntax tree, which reading.py translates
+outline.py, statements.py   the common shapes of C, which are hidden from the parser
+scanning.py                 the bodies of macros, and what preprocessor.py and macro_uses.py leave unparsed
 """
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from operator import itemgetter
 from typing import Any
 
 from tree_sitter import Node, Tree
 
-from ...extraction.expressions import Name
+from ....core.code import EdgeKind
+from ...extraction.expressions import UNKNOWN, Defined, Imported, Name, Result
 from ...extraction.extractor import Capture, Extractor
-from ...extraction.facts import CALLS, FILE_SCOPE, NONE, ScopeKind
+from ...extraction.facts import CALLS, FILE_SCOPE, NONE, UNLISTED, Binding, Definition, Parameter, Scope, ScopeKind
 from ..spec import Language
-from . import CPP, directives, forms
-from .declarations import DeclarationReader
-from .outline_facts import OutlineReader, ScopeSpans
+from . import CPP, forms
+from .declarations import DeclarationReader, LocalReader, UseReader
+from .forms import MACRO
+from .outline import OutlineReader, ScopeSpans
 from .parsing import Parsed, parse_outline, parse_whole
-from .preprocessor import outermost, preprocess
-from .reading import ExpressionReader
-from .scanning import Scanner, find_line_starts, site_at
-from .uses import LocalReader, UseReader
+from .platforms import base_name
+from .preprocessor import OTHER_PLATFORM, UNLIKELY, outermost, preprocess
+from .reading import ExpressionReader, is_c_source
+from .scanning import HAS_NAME, Scanner, find_line_starts, site_at
+
+_SIGNATURE_BYTES = 200
 
 
 class CExtractor(Extractor):
@@ -73,12 +78,12 @@ class CExtractor(Extractor):
     def finish(self) -> None:
         if self._outline:
             self._outline.read_blocks()
-        directives.add_includes(self, self._file, self._line_starts)
+        self._add_includes()
         self._add_rewritten_calls()
         self._scan_unparsed()
-        directives.define_macros(self, self._file, self._line_starts, self._scanner)
-        directives.mark_unlikely(self, self._file)
-        directives.mark_undefined(self, self._file)
+        self._define_macros()
+        self._mark_unlikely()
+        self._mark_undefined()
         if self._macro_uses.opens_namespace:
             for definition in self.definitions:
                 definition.traits += (forms.IN_MACRO_NAMESPACE,)
@@ -97,6 +102,70 @@ class CExtractor(Extractor):
             is_macro_call = scope == FILE_SCOPE and self._file.plain[start : start + 1].isalpha()
             if is_macro_call or self.scopes[scope].kind >= ScopeKind.FUNCTION:
                 self._scanner.scan(start, end, scope)
+
+    def _add_includes(self) -> None:
+        for start, included in self._file.includes:
+            self.bind(forms.INCLUDES, Imported(included), scope=FILE_SCOPE)
+            if not is_c_source(self):
+                narrow = forms.QUOTED_INCLUDES if included[0] == '"' else forms.INCLUDES + base_name(included[1:-1])
+                self.bind(narrow, Imported(included), scope=FILE_SCOPE)
+            self.sites.append(site_at(self._line_starts, EdgeKind.IMPORTS, Imported(included), FILE_SCOPE, start))
+
+    def _define_macros(self) -> None:
+        """Record each `#define`. A generated header may hold a hundred thousand, so this loop makes few calls."""
+        source, plain, definitions = self.source, self._file.plain, self.definitions
+        line_starts = self._line_starts
+        names, traits = self.scopes[FILE_SCOPE].names, (UNLISTED,) if is_c_source(self) else ()
+        for name, parameters, start, name_start, body_start, end in self._file.macros:
+            line = first_line = last_line = bisect_right(line_starts, start)
+            shown = source[start : min(end if parameters is None else body_start, start + _SIGNATURE_BYTES)]
+            if line < len(line_starts) and end > line_starts[line]:
+                line, last_line = bisect_right(line_starts, name_start), bisect_right(line_starts, end - 1)
+                shown = shown.replace(b"\\\n", b" ")
+            signature = " ".join(shown.decode(errors="ignore").split())
+            offsets = start, end, name_start, body_start
+            macro = Definition(name, name, MACRO, line, first_line, last_line, *offsets, signature, FILE_SCOPE)
+            macro.traits = traits
+            names.setdefault(name, []).append(Binding(Defined(len(definitions)), FILE_SCOPE))
+            definitions.append(macro)
+            if parameters is not None:
+                macro.traits += (forms.TAKES_ARGUMENTS,)
+                macro.parameters = tuple(Parameter(word.rstrip("."), variadic=word[-1] == ".") for word in parameters)
+            if HAS_NAME.search(plain, body_start, end):
+                self._read_macro_body(macro)
+            else:
+                macro.value = forms.STRING if plain.startswith(b'"', body_start) else forms.INT
+
+    def _mark_unlikely(self) -> None:
+        """Record the branches that a default build probably leaves out, and give their definitions a trait."""
+        for trait, limit in ((forms.UNLIKELY, UNLIKELY), (forms.OTHER_PLATFORM, OTHER_PLATFORM)):
+            spans = outermost([(start, end) for start, end, rating in self._file.unlikely_branches if rating <= limit])
+            for start, end in spans:
+                self.bind(f"<{trait}>", UNKNOWN, start, scope=FILE_SCOPE, sure_until=end)
+            for definition in self.definitions if spans else ():
+                position = bisect_right(spans, definition.name_start, key=itemgetter(0))
+                if position and definition.name_start < spans[position - 1][1]:
+                    definition.traits += (trait,)
+
+    def _mark_undefined(self) -> None:
+        """Give a trait to the macros that a later `#undef` takes back."""
+        for name, offset in self._file.undefined.items():
+            for binding in self.scopes[FILE_SCOPE].names.get(name, ()):
+                definition = self.definitions[binding.value.definition] if type(binding.value) is Defined else None
+                if definition and definition.kind is MACRO and definition.start < offset:
+                    definition.traits += (forms.UNDEFINED,)
+
+    def _read_macro_body(self, macro: Definition) -> None:
+        scopes, sites = self.scopes, self.sites
+        scope = macro.scope = len(scopes)
+        names = {parameter.name: [Binding(UNKNOWN, scope)] for parameter in macro.parameters}
+        # With no checksum, an edit that leaves the macro's calls alone relinks none of its users.
+        scopes.append(Scope(ScopeKind.FUNCTION, FILE_SCOPE, len(self.definitions) - 1, scope, 0, names))
+        first = len(sites)
+        values = self._scanner.scan(macro.body_start, macro.end, scope, names)
+        macro.value = values[0] if len(values) == 1 else None
+        if calls := [site for site in range(first, len(sites)) if sites[site].kind is CALLS]:
+            names[forms.EXPANSION] = [Binding(Result(site), scope) for site in calls]
 
 
 EXTRACTOR = CExtractor

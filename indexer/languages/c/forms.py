@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....core.code import SymbolKind
 from ...extraction.expressions import Applied, Builtin, Expression, FunctionType, Member, Name, Special
 
-# A member of an enum is slow to reach, and these are asked for at every site.
+# Reading a member from its enum is slow, and these are needed at every site.
 MACRO, FIELD, FUNCTION = SymbolKind.MACRO, SymbolKind.FIELD, SymbolKind.FUNCTION
 
 # Traits.
@@ -38,9 +38,9 @@ DECLTYPE = "decltype"
 PASTED = "##"
 INITIALIZED = "initialized"
 
-# Names under which a scope keeps other things. `<unlikely>` and `<other platform>` hold stretches of a file.
+# Reserved names in a scope. `<unlikely>` and `<other platform>` are two more, and hold the spans of `#if` branches.
 INCLUDES = "<includes>"
-"""Holds every include. In a header, this name followed by a base name holds the includes that end with it."""
+"""Every include. In a header, this name followed by a base name holds the includes that end with that base name."""
 QUOTED_INCLUDES = "<quoted includes>"
 CONSTRUCTORS = "<constructors>"
 CONVERSIONS = "<conversions>"

@@ -1,7 +1,7 @@
 """Rewriting of the macro uses that no grammar can read, by their shape alone. Every offset is kept.
 
-A macro is a word in capitals or one that starts with two underscores. Its definition is not needed, which is as well:
-it is in another file.
+A macro is a word in capitals or one that starts with two underscores. Its definition, which is usually in another
+file, is not needed.
 """
 
 from __future__ import annotations

@@ -12,8 +12,9 @@ from tree_sitter import Node, Range, Tree
 from ...extraction.parsing import parse
 from . import CPP, C
 from .macro_uses import MacroUses, rewrite_macro_uses
-from .outline import Outline, closing_brace, find_outline
+from .outline import Outline, find_outline
 from .preprocessor import Preprocessed, Span, blank
+from .statements import closing_brace
 
 # A `.h` file may be either language. Each of these is an error in C.
 _ONLY_CPP = re.compile(
@@ -25,7 +26,7 @@ _ONLY_CPP_INSIDE = re.compile(_QUALIFIED.pattern + rb"|\) const\s*[{;]|const \w+
 _PERHAPS_CPP = re.compile(rb"struct \w+\s*(?::|\{[^{}]*\)\s*\{)|&(?<=\w&) \w+[,()]")
 
 _ENDS_FUNCTION_HEAD = re.compile(rb"\)\s*(?:(?:const|override|noexcept|final)\s*)*\Z")
-_HOLDING = frozenset(
+_CONTAINERS = frozenset(
     "translation_unit namespace_definition linkage_specification declaration_list template_declaration class_specifier "
     "struct_specifier field_declaration_list ERROR".split()
 )
@@ -107,16 +108,14 @@ def _misparsed_bodies(root: Node, code: bytearray) -> list[Span]:
         if node.type == "function_definition":
             body = node.child_by_field_name("body")
             opening = body.start_byte if body is not None else None
-        elif node.type in _HOLDING:
+        elif node.type in _CONTAINERS:
             children = node.children
             pending += (child for child in children if child.has_error)
             braces = (child.start_byte for child in children if child.type == "{") if node.is_error else ()
             opening = next((at for at in braces if _ENDS_FUNCTION_HEAD.search(code, max(at - 80, 0), at)), None)
-        if (
-            opening is not None
-            and (closing := closing_brace(code, opening + 1))
-            and (node.is_error or closing + 1 != node.end_byte)
-        ):
+        if opening is None or not (closing := closing_brace(code, opening + 1)):
+            continue
+        if node.is_error or closing + 1 != node.end_byte:
             found.append((opening + 1, closing))
     return found
 
@@ -136,13 +135,13 @@ class _CompactCode:
 
     def rewrite_macro_uses(self, file: Preprocessed) -> MacroUses:
         """Rewrite the macro uses in the compact code, and copy the result back into `file`."""
-        short, place = Preprocessed(b"", self.code), self._file_offset
-        uses = rewrite_macro_uses(short, False)
+        compact, moved = Preprocessed(b"", self.code), self._file_offset
+        uses = rewrite_macro_uses(compact, False)
         for (start, end), at in zip(self._kept, self._starts, strict=True):
             file.code[start:end] = self.code[at : at + end - start]
-        file.unparsed += ((place(start), place(end)) for start, end in short.unparsed)
-        functions = {place(start): (place(name), place(end)) for start, (name, end) in uses.functions.items()}
-        return MacroUses(functions, [(place(start), place(end)) for start, end in uses.loops], uses.opens_namespace)
+        file.unparsed += ((moved(start), moved(end)) for start, end in compact.unparsed)
+        functions = {moved(start): (moved(name), moved(end)) for start, (name, end) in uses.functions.items()}
+        return MacroUses(functions, [(moved(start), moved(end)) for start, end in uses.loops], uses.opens_namespace)
 
     def ranges(self, line_starts: list[int]) -> list[Range]:
         def point(offset: int) -> tuple[int, int]:

@@ -85,7 +85,7 @@ class ExpressionReader:
         self.expression = extractor.expression
         self.text = extractor.text
         self.anonymous: dict[int, tuple[Node, str]] = {}
-        """For a struct, union or enum with no name: the declarator that lends it one, and that name."""
+        """For a struct, union or enum with no name: the declarator that it is named after, and that name."""
         self._extractor = extractor
         self._source = extractor.source
 
@@ -203,9 +203,8 @@ class ExpressionReader:
         text = self.text(name)
         if text.isidentifier() or name is None:
             return text
-        return _NEEDLESS_SPACE.sub(
-            "", " ".join((text.partition("(")[0] if name.type == "operator_cast" else text).split())
-        )
+        words = (text.partition("(")[0] if name.type == "operator_cast" else text).split()
+        return _NEEDLESS_SPACE.sub("", " ".join(words))
 
     def type_arguments(self, node: Node | None) -> tuple[Expression, ...]:
         last = self._pieces(node)[-1]

@@ -34,11 +34,10 @@ from ...linking.values import (
     is_function,
     union,
 )
-from .calls import CCalls, CGenerics, Macros, root_of
+from .calls import CCalls, CGenerics, COverloads, Macros, root_of
 from .forms import FIELD, FUNCTION, INTERNAL, MACRO, OTHER_PLATFORM, POINTER, PURE, SCOPE, TAKES_ARGUMENTS, UNLIKELY
 from .modules import CModules, ProbeFile, best, probes_for, rarity
 from .names import CNames, Globals, Namespaces, is_macro
-from .overloads import COverloads
 from .overrides import COverrides
 from .platforms import LIBRARY_FUNCTIONS, build_of, is_public, platform_fit, stem
 from .types import CEvaluator, CMembers, CTypes, is_object_macro, without_pointers

@@ -67,7 +67,7 @@ class Scanner:
 
     def scan(self, start: int, end: int, scope: int, variables: Collection[str] = ()) -> list[Expression]:
         """Add the sites in a stretch of text, and return its comma-separated expressions."""
-        groups, previous, unknown = [_Group()], "", set(variables)
+        groups, previous, local_names = [_Group()], "", set(variables)
         declared: dict[str, Expression] = {}
         inferred = ""
         for found in _TOKEN.finditer(self._text, start, end):
@@ -79,29 +79,25 @@ class Scanner:
                 groups.append(_Group(group.current if is_call else None, group.name_start))
                 group.name_start = -1
             elif token == ")" and len(groups) > 1:
-                self._end_item(groups.pop(), scope, unknown)
+                self._end_item(groups.pop(), scope, local_names)
                 groups[-1].current = self._close(group, scope)
             elif token == ",":
-                self._end_item(group, scope, unknown)
+                self._end_item(group, scope, local_names)
             elif token in _MEMBER_OPERATORS:
                 if token != "::":
-                    self._refer(group, scope, unknown)
+                    self._add_reference(group, scope, local_names)
             elif previous in _MEMBER_OPERATORS and token.isidentifier():
                 self._add_member(group, previous, token, found.start())
             else:
-                if (
-                    token in variables
-                    and group.name_start >= 0
-                    and group.current is not None
-                    and previous not in variables
-                ):
+                follows_name = group.name_start >= 0 and previous not in variables
+                if follows_name and token in variables and group.current is not None:
                     # `print arguments`, where the macro is given its arguments in parentheses.
                     self._sites.append(site_at(self._line_starts, CALLS, group.current, scope, group.name_start))
                     group.name_start = -1
-                self._refer(group, scope, unknown)
+                self._add_reference(group, scope, local_names)
                 is_declared = previous.isidentifier() and previous not in _KEYWORDS and not previous.isupper()
                 if is_declared:
-                    unknown.add(token)
+                    local_names.add(token)
                     declared[token] = Typed(group.current) if type(group.current) is Name else UNKNOWN
                     inferred = token if previous == "auto" else inferred
                 elif token == ";" and inferred:
@@ -114,18 +110,15 @@ class Scanner:
                 is_named = isinstance(group.current, Name | Special) and token not in declared
                 group.name_start = found.start() if is_named else -1
             previous = token
-        self._end_item(groups[0], scope, unknown)
+        self._end_item(groups[0], scope, local_names)
         return groups[0].items
 
     def _add_member(self, group: _Group, operator: str, name: str, start: int) -> None:
         group.length += 1
         owner = group.current if group.length < limits.EXPRESSION_DEPTH else UNKNOWN
-        if operator == "::":
-            group.current = forms.scoped(owner, name)
-        else:
-            group.current = Member(
-                Special(forms.ARROW, (owner or UNKNOWN,)) if operator == "->" else owner or UNKNOWN, name
-            )
+        if operator == "->":
+            owner = Special(forms.ARROW, (owner or UNKNOWN,))
+        group.current = forms.scoped(owner, name) if operator == "::" else Member(owner or UNKNOWN, name)
         group.name_start = start
 
     def _close(self, group: _Group, scope: int) -> Expression:
@@ -135,15 +128,15 @@ class Scanner:
         only = group.items[0] if len(group.items) == 1 else UNKNOWN
         return UNKNOWN if type(only) is Member else only  # Nesting would get past the limit on a chain's length.
 
-    def _end_item(self, group: _Group, scope: int, unknown: set[str]) -> None:
-        self._refer(group, scope, unknown)
+    def _end_item(self, group: _Group, scope: int, local_names: set[str]) -> None:
+        self._add_reference(group, scope, local_names)
         if group.current is not None or group.is_compound:
             group.items.append(UNKNOWN if group.is_compound else group.current or UNKNOWN)
         group.current, group.is_compound = None, False
 
-    def _refer(self, group: _Group, scope: int, unknown: set[str]) -> None:
+    def _add_reference(self, group: _Group, scope: int, local_names: set[str]) -> None:
         named = group.current
-        is_free = type(named) is Name and named.name not in unknown
+        is_free = type(named) is Name and named.name not in local_names
         is_qualified = type(named) is Member and type(named.owner) is Special and named.owner.form == forms.SCOPE
         if group.name_start >= 0 and named is not None and (is_free or is_qualified):
             self._sites.append(site_at(self._line_starts, REFERENCES, named, scope, group.name_start))

@@ -1,6 +1,6 @@
 """The bodies of C functions and lists of initial values, read by their words alone.
 
-They are most of a program's text, and all that linking wants of them is the names that they use. Finding those with a
+They are most of a program's text, and all that linking needs from them is the names that they use. Finding those with a
 pattern costs a fifth of what a syntax tree does. Locals leave no trace: `p->next` is kept as a member of the type that
 `p` was declared with. Pointers and arrays are left out too, since in C they have no members of their own.
 """
@@ -22,11 +22,23 @@ from ....core.code import EdgeKind
 from ....core.patterns import regex
 from ...extraction.expressions import UNKNOWN, Expression, Member, Name, Result, Typed
 from ...extraction.facts import CALLS, REFERENCES, Site
-from .outline import PARENTHESES, closing_brace, nested
 from .scanning import site_at
 
 _RelativeSites = tuple[tuple[EdgeKind, Expression, int], ...]
 """The sites that some words give, each with its distance from their start."""
+
+_DEEPEST_BRACKETS = 8
+
+
+def _nested(opening: bytes, closing: bytes) -> bytes:
+    """Return a pattern for a pair of brackets and all that they hold. Each argument may name several kinds."""
+    pattern = rb"[%b][^%b%b]*+[%b]" % (opening, opening, closing, closing)
+    for _ in range(_DEEPEST_BRACKETS):
+        pattern = rb"[%b](?:[^%b%b]++|%b)*+[%b]" % (opening, opening, closing, pattern, closing)
+    return pattern
+
+
+PARENTHESES = _nested(rb"\(", rb"\)")
 
 # A name with the members that follow it, or the members that follow a bracket. The group is the first word.
 _USE = regex(
@@ -44,15 +56,15 @@ _LIKE_A_TYPE = regex(rb"[A-Z0-9_]+|\w+_t|_*(?:[usif]|[lb]e)\d+")
 _NAMES_MEMBER_LAST = regex(rb"container_of\w*|offsetof\w*|sizeof_field|(?:\w*list\w*|rb)_entry\w*")
 
 # These read the text backwards.
-_BRACKETS_BEFORE = regex(rb"\s*+(?:(%b)\s*+(\w*+)|%b)" % (nested(rb"\)", rb"\("), nested(rb"\]", rb"\[")))
+_BRACKETS_BEFORE = regex(rb"\s*+(?:(%b)\s*+(\w*+)|%b)" % (_nested(rb"\)", rb"\("), _nested(rb"\]", rb"\[")))
 _NAME_BEFORE = regex(rb"\s*+(\w++)(\s*+(?:>-|\.))?")
 _OPENS_CAST = regex(rb"(?: tsnoc| ecrof__)?\(\s*+(?:nruter|esac|(?!\w))")
 _SIGN_BEFORE = regex(rb"\s*+(.?)")
-_ARGUMENT_BEFORE = regex(rb"\s*+,(?:[^(),;{}]++|%b)*+" % nested(rb"\)", rb"\("))
+_ARGUMENT_BEFORE = regex(rb"\s*+,(?:[^(),;{}]++|%b)*+" % _nested(rb"\)", rb"\("))
 _CALLEE_BEFORE = regex(rb"\s*+\(\s*+(\w++)")
 
 # These find the declarations of local variables.
-_BRACKETS = nested(rb"({", rb")}")
+_BRACKETS = _nested(rb"({", rb")}")
 _NAME = rb"[A-Za-z_]\w*+"
 _DECLARING_MACRO = rb"(?:[HL]?LIST_HEAD|DE(?:FINE|CLARE)_\w++|[A-Z_]+_ON_STACK)"
 _OPERATOR = rb"(?:__attribute__|(?:__)?typeof_*+|_Alignas|_Atomic|__aligned)"
@@ -268,6 +280,17 @@ class StatementReader:
     @cached_property
     def _backwards(self) -> bytes:
         return self._text[::-1]
+
+
+def closing_brace(code: bytes | bytearray, at: int) -> int | None:
+    """Return the offset of the brace that closes the block that is open at `at`."""
+    depth = 1
+    while (closing := code.find(b"}", at)) >= 0:
+        depth += code.count(b"{", at, closing) - 1
+        if depth == 0:
+            return closing
+        at = closing + 1
+    return None
 
 
 def _members(owner: Expression, words: bytes, start: int) -> _RelativeSites:

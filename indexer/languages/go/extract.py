@@ -1,4 +1,4 @@
-"""Go's definitions, variables, calls and references."""
+"""The facts in a Go syntax tree: definitions, variables, calls and references, with their expressions and types."""
 
 from __future__ import annotations
 
@@ -12,19 +12,22 @@ from ...extraction.expressions import (
     UNKNOWN,
     Applied,
     Defined,
+    Either,
     Element,
     Expression,
+    FunctionType,
     Imported,
+    Member,
     Name,
     Special,
     Typed,
     TypeParameter,
 )
 from ...extraction.extractor import Extractor, parts
-from ...extraction.facts import FILE_SCOPE, WILDCARD, ScopeKind
+from ...extraction.facts import FILE_SCOPE, WILDCARD, Parameter, ScopeKind
 from ..spec import Language
-from .reading import KEY, RANGE, RECEIVER_PARAMETER, RESULT, SLICE, ExpressionReader, last_name, name_nodes
 
+# Reserved names in a scope.
 PACKAGE = "<package>"
 CONSTRAINT = "<constraint>"
 UNNAMED_IMPORTS = "<imports>"
@@ -33,6 +36,26 @@ EMBEDDED = "<embedded>"
 FIELD_PREFIX = "."
 """Put before the field names of an unnamed struct, so that they hide no type or package of the same name."""
 
+# Forms of `Special` that are types.
+SLICE = "[]"
+MAP = "map"
+CHANNEL = "chan"
+TUPLE = "()"
+PLAIN = "plain"
+"""A number, a string or an unnamed interface: nothing of the project's is reached through it."""
+STRUCT = "struct"
+RECEIVER_PARAMETER = "receiver parameter"
+
+# Forms of `Special` that are values.
+RESULT = "result"
+RANGE = "range"
+KEY = "key"
+ARITHMETIC = "arithmetic"
+
+_PLAIN = Special(PLAIN)
+_SEQUENCES = ("slice_type", "array_type", "implicit_length_array_type")
+_WRAPPERS = ("pointer_type", "parenthesized_type", "negated_type", "parenthesized_expression", "unary_expression")
+_COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">=", "&&", "||"})
 _BUILD_LINE = re.compile(rb"^//go:build (.*)", re.MULTILINE)
 _NAMED_TYPES = ("type_identifier", "qualified_type", "generic_type")
 
@@ -85,7 +108,7 @@ class GoExtractor(Extractor):
         if member.type == "type_elem":
             options = parts(member)
             return self._reader.type(member) if len(options) == 1 and options[0].type in _NAMED_TYPES else None
-        names, written = name_nodes(member), member.child_by_field_name("type")
+        names, written = _name_nodes(member), member.child_by_field_name("type")
         if member.type == "method_elem" and names:
             parameters = self._reader.parameters(member.child_by_field_name("parameters"))
             returned = self._reader.result_type(member)
@@ -104,7 +127,7 @@ class GoExtractor(Extractor):
                     value, names = Typed(self._reader.type(written)), self._reader.names(member)
                     if not names:
                         self.bind(EMBEDDED, value, node.start_byte)
-                    for name in names or [self.text(last_name(written))]:
+                    for name in names or [self.text(_last_name(written))]:
                         self.bind(FIELD_PREFIX + name, value, node.start_byte)
 
     def on_function(self, node: Node) -> None:
@@ -118,7 +141,7 @@ class GoExtractor(Extractor):
             node,
             name,
             body=field("body"),
-            qualifier="" if receiver is None else self.text(last_name(receiver)),
+            qualifier="" if receiver is None else self.text(_last_name(receiver)),
             bind=False,
             type=self._reader.result_type(node),
             parameters=self._reader.parameters(field("parameters")),
@@ -134,7 +157,7 @@ class GoExtractor(Extractor):
         self._bind_parameters(node)
 
     def on_declaration(self, node: Node) -> None:
-        names, body = name_nodes(node), node.child_by_field_name("value")
+        names, body = _name_nodes(node), node.child_by_field_name("value")
         written, values = node.child_by_field_name("type"), parts(body)
         if node.type == "const_spec":  # With no value, it repeats the line before it.
             written, values = self._last_constant = (written, values) if values else self._last_constant
@@ -186,7 +209,7 @@ class GoExtractor(Extractor):
             operand = node.child_by_field_name("operand")
             arguments = map(self.expression, [operand] if operand else parts(node.child_by_field_name("arguments")))
             target, types = self.expression(called), map(self._reader.type, indexes)
-            self.add_site(EdgeKind.CALLS, node, last_name(called), target, arguments, type_arguments=types)
+            self.add_site(EdgeKind.CALLS, node, _last_name(called), target, arguments, type_arguments=types)
 
     def on_literal(self, node: Node) -> None:
         written, body = node.child_by_field_name("type"), node.child_by_field_name("body")
@@ -195,9 +218,9 @@ class GoExtractor(Extractor):
         built = self._reader.type(written)
         self._literals[body.id] = Typed(built)
         if written.type in _NAMED_TYPES:
-            self.claimed.update((written.id, last_name(written).id))
+            self.claimed.update((written.id, _last_name(written).id))
             target = built.base if isinstance(built, Applied) else built
-            self.add_site(EdgeKind.CONSTRUCTS, node, last_name(written), target)
+            self.add_site(EdgeKind.CONSTRUCTS, node, _last_name(written), target)
 
     def on_literal_value(self, node: Node) -> None:
         built = self._literals.pop(node.id, UNKNOWN)
@@ -212,7 +235,7 @@ class GoExtractor(Extractor):
                     self._literals[inner.id] = _item_of(built)
 
     def on_selector(self, node: Node) -> None:
-        name = last_name(node)
+        name = _last_name(node)
         if node.id not in self.claimed and name.id not in self.claimed:
             self.add_reference(name, self.expression(node))
         self.claimed.add(name.id)
@@ -261,6 +284,136 @@ class GoExtractor(Extractor):
         for position, name in enumerate(names):
             self.bind(name, Special(RECEIVER_PARAMETER, (written.base,), str(position)))
         return names
+
+
+class ExpressionReader:
+    """Translates nodes into the shared forms of `Expression`. It records no definitions and no sites."""
+
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+        self._expression = extractor.expression
+        self._text = extractor.text
+
+    def read_expression(self, node: Node) -> Expression:
+        field = node.child_by_field_name
+        match node.type:
+            case "identifier" | "type_identifier":
+                return Name(self._text(node))
+            case "selector_expression":
+                return Member(self._expression(field("operand")), self._text(field("field")))
+            case "qualified_type":
+                return self.type(node)
+            case "call_expression":
+                arguments = parts(field("arguments"))
+                if arguments and self.allocates(node):
+                    return Typed(self.type(arguments[0]))
+                return self._extractor.result_of(node)
+            case "type_conversion_expression":
+                return self._extractor.result_of(node) if self.callee(node) else Typed(self.type(field("type")))
+            case "composite_literal" | "type_assertion_expression":
+                return Typed(self.type(field("type")))
+            case "func_literal":
+                return Typed(self._function_type(node))
+            case "unary_expression":
+                operand = self._expression(field("operand"))
+                return Element(operand) if self._text(field("operator")) == "<-" else operand
+            case "index_expression":
+                return Applied(self._expression(field("operand")), ())
+            case "slice_expression":
+                return self._expression(field("operand"))
+            case "type_instantiation_expression":
+                return Applied(self._expression(field("type")), ())
+            case "parenthesized_expression" | "variadic_argument":
+                return self._expression(next(iter(parts(node)), None))
+            case "binary_expression" if self._text(field("operator")) not in _COMPARISONS:
+                return Special(ARITHMETIC, (self._expression(field("left")), self._expression(field("right"))))
+        return _PLAIN
+
+    def allocates(self, call: Node) -> bool:
+        return self._text(call.child_by_field_name("function")) in ("make", "new")
+
+    def callee(self, call: Node) -> tuple[Node, list[Node]] | None:
+        """Return the callee and what follows it in brackets. The grammar takes `F[T](x)` for a conversion."""
+        if call.type == "type_conversion_expression":
+            generic = call.child_by_field_name("type")
+            if generic is None or generic.type != "generic_type":
+                return None
+            called, indexes = generic.child_by_field_name("type"), parts(generic.child_by_field_name("type_arguments"))
+        else:
+            called, indexes = call.child_by_field_name("function"), parts(call.child_by_field_name("type_arguments"))
+            if called is not None and called.type == "index_expression":
+                called, indexes = called.child_by_field_name("operand"), parts(called)[1:]
+        return None if called is None else (called, indexes)
+
+    def type(self, node: Node | None) -> Expression:
+        return self._extractor.nested(self._read_type, node)
+
+    def _read_type(self, node: Node) -> Expression:
+        """Read a type, also where the grammar took it for an expression."""
+        field = node.child_by_field_name
+        match node.type:
+            case "type_identifier" | "identifier" | "selector_expression":
+                return self.read_expression(node)
+            case "qualified_type":
+                return Member(Name(self._text(field("package"))), self._text(field("name")))
+            case "generic_type":
+                return Applied(self.type(field("type")), tuple(map(self.type, parts(field("type_arguments")))))
+            case "map_type":
+                return Special(MAP, (self.type(field("key")), self.type(field("value"))))
+            case "channel_type":
+                return Special(CHANNEL, (self.type(field("value")),))
+            case "function_type":
+                return self._function_type(node)
+            case "struct_type":
+                return Special(STRUCT, (self._extractor.lambda_of(node),))
+            case "interface_type":
+                return _PLAIN
+            case "type_elem" | "type_constraint":
+                options = tuple(map(self.type, parts(node)))
+                return options[0] if len(options) == 1 else Either(options)
+            case kind if kind in _SEQUENCES:
+                return Special(SLICE, (self.type(field("element")),))
+            case kind if kind in _WRAPPERS:
+                return self.type(next(iter(parts(node)), None))
+        return UNKNOWN
+
+    def _function_type(self, node: Node) -> FunctionType:
+        parameters = self.parameters(node.child_by_field_name("parameters"))
+        return FunctionType(tuple(parameter.type or UNKNOWN for parameter in parameters), self.result_type(node))
+
+    def result_type(self, function: Node) -> Expression:
+        result = function.child_by_field_name("result")
+        if result is not None and result.type != "parameter_list":
+            return self.type(result)
+        types = tuple(parameter.type or UNKNOWN for parameter in self.parameters(result))
+        return types[0] if len(types) == 1 else Special(TUPLE, types)
+
+    def parameters(self, node: Node | None) -> tuple[Parameter, ...]:
+        found: list[Parameter] = []
+        for declaration in parts(node):
+            written = self.type(declaration.child_by_field_name("type"))
+            variadic = declaration.type == "variadic_parameter_declaration"
+            found += (Parameter(name, written, variadic=variadic) for name in self.names(declaration) or [""])
+        return tuple(found)
+
+    def names(self, declaration: Node) -> list[str]:
+        return [self._text(name) for name in _name_nodes(declaration)]
+
+
+def _name_nodes(declaration: Node) -> list[Node]:
+    return [name for name in declaration.children_by_field_name("name") if name.is_named]
+
+
+def _last_name(node: Node) -> Node:
+    """Return the node that holds `T` in `*pkg.T[U]`, or `f` in `x.f`."""
+    while True:
+        field = node.child_by_field_name
+        if node.type in ("qualified_type", "selector_expression"):
+            return field("name") or field("field") or node
+        is_wrapped = node.type in ("pointer_type", "parenthesized_type", "generic_type")
+        if not is_wrapped or not (inner := parts(node)):
+            return node
+        node = inner[0]
 
 
 def _item_of(literal: Expression) -> Expression:

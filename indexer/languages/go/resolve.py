@@ -37,12 +37,11 @@ from ...linking.values import (
     substitute,
     union,
 )
-from .extract import EMBEDDED, FIELD_PREFIX
+from . import extract
 from .packages import GoModules, Package
-from .reading import ARITHMETIC, CHANNEL, KEY, MAP, PLAIN, RANGE, RECEIVER_PARAMETER, RESULT, SLICE, STRUCT, TUPLE
 
 _FOREIGN: Values = (Foreign(),)
-_SAME_TYPE = {"any": PLAIN, "byte": "uint8", "rune": "int32"}
+_SAME_TYPE = {"any": extract.PLAIN, "byte": "uint8", "rune": "int32"}
 _MOST_EMBEDDED = 100
 
 
@@ -64,7 +63,7 @@ class GoTypes(BaseTypes):
         for holder, _ in found:
             inner: list[tuple[Value, bool]] = []
             if isinstance(holder, UnnamedStruct):
-                inner += ((base, True) for base in self.names.bound_to(holder.file, holder.scope, EMBEDDED))
+                inner += ((base, True) for base in self.names.bound_to(holder.file, holder.scope, extract.EMBEDDED))
             elif isinstance(holder, Instance):
                 given = dict(self.type_arguments(holder))
                 inner += ((base, True) for base in substitute(tuple(self.bases(holder.of)), given))
@@ -114,7 +113,7 @@ class GoMembers(BaseMembers):
         for holder, has_methods in self.types.embedded_in(receiver):
             found: Values = ()
             if isinstance(holder, UnnamedStruct):
-                found = self.names.bound_to(holder.file, holder.scope, FIELD_PREFIX + name)
+                found = self.names.bound_to(holder.file, holder.scope, extract.FIELD_PREFIX + name)
             elif isinstance(holder, Instance):
                 found = self._methods(holder.of, name) if has_methods else ()
                 if name not in self.types.type_parameters(holder.of):
@@ -149,24 +148,24 @@ class GoEvaluator(BaseEvaluator):
 
     def special(self, expression: Special, place: Place) -> Values:
         form, operands, text = expression.form, expression.operands, expression.text
-        if form in (SLICE, MAP, CHANNEL, TUPLE, PLAIN):
+        if form in (extract.SLICE, extract.MAP, extract.CHANNEL, extract.TUPLE, extract.PLAIN):
             return (Foreign(form, tuple(self.types.resolve(operand, place) for operand in operands)),)
-        if form == STRUCT and isinstance(operands[0], Lambda):
+        if form == extract.STRUCT and isinstance(operands[0], Lambda):
             return (UnnamedStruct(place.file, operands[0].scope),)
         values = self.evaluate(operands[0], place)
-        if form == RECEIVER_PARAMETER:
+        if form == extract.RECEIVER_PARAMETER:
             instances = union(self.types.own_instance(cls) for cls in values if isinstance(cls, Entity))
             return union(argument(instance, int(text)) for instance in instances)
-        if form == RESULT:
+        if form == extract.RESULT:
             return union(_result(value, int(text)) for value in values)
-        if form == RANGE:
+        if form == extract.RANGE:
             return union(self._range_variable(value, int(text)) for value in values)
-        if form == KEY:
+        if form == extract.KEY:
             bases = (base for value in values for base in self.types.underlying(value))
             if any(isinstance(base, Foreign) and base.arguments for base in bases):  # A map, whose keys are values.
                 return self.names.lookup(text, place, Role.VALUE)
             return union(self.members.find(value, text, Role.VALUE) for value in values)
-        if form == ARITHMETIC and not any(isinstance(value, Instance) for value in values):
+        if form == extract.ARITHMETIC and not any(isinstance(value, Instance) for value in values):
             return self.evaluate(operands[1], place)
         return values
 
@@ -176,7 +175,7 @@ class GoEvaluator(BaseEvaluator):
             if isinstance(value, Signature):  # An iterator, whose first parameter is its `yield` function.
                 for signature in filter(None, map(self.types.signature_of, union(value.parameters[:1]))):
                     found += signature.parameters[position : position + 1]
-            elif isinstance(value, Foreign) and value.type in (MAP, CHANNEL):
+            elif isinstance(value, Foreign) and value.type in (extract.MAP, extract.CHANNEL):
                 found.append(argument(value, position))
             else:
                 found.append(self.types.element(value, -1) if position else _FOREIGN)
@@ -319,7 +318,7 @@ class GoTargets(BaseTargets):
 
 def _result(value: Value, position: int) -> Values:
     """Return one of several results. The second result of an index, a receive or an assertion is a bool."""
-    if isinstance(value, Foreign) and value.type == TUPLE:
+    if isinstance(value, Foreign) and value.type == extract.TUPLE:
         return argument(value, position)
     return _FOREIGN if position else (value,)
 
