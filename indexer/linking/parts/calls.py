@@ -34,13 +34,14 @@ class BaseCalls(Part):
 
     @remembered
     def denoted_at(self, file: File, index: int) -> Values:
+        """Return what the target of a call site names."""
         site = file.facts.sites[index]
         role = self.constructed_role if site.kind is CONSTRUCTS else AS_CALLEE
         return self.evaluator.denote(site.target, Place(file, site.scope, site.start), role)
 
     @remembered
     def callees(self, file: File, index: int) -> Values:
-        """What a site calls or constructs, with variables looked through and overloads told apart."""
+        """Return what a site calls or constructs, after looking through variables and choosing among overloads."""
         found = union_of(self.evaluator.held, self.denoted_at(file, index))
         return found and self.overloads.choose(found, file, file.facts.sites[index])
 
@@ -49,7 +50,7 @@ class BaseCalls(Part):
             found = self.members.find(Instance(cls), self.language.constructor_name, Role.CALLEE)
         else:
             found = self.members.own(cls, cls.name, Role.CALLEE) or ()
-        return self.overloads.choose(tuple(one for one in found if is_function(one)), file, site)
+        return self.overloads.choose(tuple(filter(is_function, found)), file, site)
 
     @remembered
     def result(self, file: File, index: int) -> Values:
@@ -57,7 +58,7 @@ class BaseCalls(Part):
         return union([self.call(callee, file, site) for callee in self.callees(file, index)])
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
-        """What calling one callee yields."""
+        """Return the result of calling one callee at a site."""
         entity = entity_of(callee)
         if entity and entity.kind in CALLABLE_KINDS:
             returned = self.returns(entity)
@@ -71,26 +72,23 @@ class BaseCalls(Part):
     def construct(self, named: Value, file: File, site: Site) -> Values:
         place = site_place(file, site)
         arguments = tuple(self.types.resolve(written, place) for written in site.type_arguments)
-        if (
-            not arguments
-            and isinstance(named, Entity)
-            and named.is_type
-            and (names := self.types.type_parameters(named))
-        ):
-            for constructor in self.constructors(named, file, site)[:1]:
+        if not arguments and isinstance(named, Entity) and named.is_type:
+            names = self.types.type_parameters(named)
+            for constructor in self.constructors(named, file, site)[:1] if names else ():
                 given = self.generics.infer(constructor, file, site, len(site.arguments))
                 arguments = tuple(given.get(name, ()) for name in names)
         return self.types.instance_of(named, arguments)
 
     @remembered
     def returns(self, function: Entity) -> Values:
+        """Return a function's declared or inferred result, with its type parameters still open."""
         definition = self.project.definition(function)
         if definition.type is not None or not self.language.infers_returns or definition.scope == NONE:
             return self.types.declared_type(function)
         return self.names.bound_to(function.file, definition.scope, RETURNED)
 
     def returned_by(self, callee: Value) -> Values:
-        """For a callee that is passed as a value, whose arguments are not known."""
+        """Return the result of a callee whose arguments are not known, such as one that is passed as a value."""
         if isinstance(callee, Closure):
             return self.names.bound_to(callee.file, callee.scope, RETURNED)
         if entity := entity_of(callee):

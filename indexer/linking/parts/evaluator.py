@@ -50,10 +50,10 @@ _MOST_ASSIGNMENTS = 32
 
 
 class BaseEvaluator(Part):
-    """Evaluates the forms that all languages share. A language adds its own in `special`."""
+    """The meaning of the forms that all languages share. A language adds its own in `special`."""
 
     def denote(self, expression: Expression, place: Place, role: Role) -> Values:
-        """What is named. A constant or a field stays itself, where `evaluate` gives what it holds."""
+        """Return what an expression names. A constant or a field stays itself, where `evaluate` gives its value."""
         if type(expression) is Name:
             return self.names.lookup(expression.name, place, role)
         if type(expression) is Member:
@@ -74,13 +74,13 @@ class BaseEvaluator(Part):
         return union([self.members.find(owner, name, role) for owner in owners])
 
     def owners(self, written: Expression, place: Place, role: Role) -> Values:
-        """What stands before the dot."""
+        """Return what stands before the dot of a member."""
         if role is AS_TYPE and self.language.types_apart:
             return self.denote(written, place, role)
         return self.evaluate(written, place)
 
     def evaluate(self, expression: Expression, place: Place) -> Values:
-        """The commonest forms come first, and are tested by `type`, which is several times quicker than `match`."""
+        """Return an expression's values. Common forms are tested by `type`, which is much quicker than `match`."""
         if type(expression) in _NAMING:
             denoted = self.denote(expression, place, AS_VALUE)
             return self.held(denoted[0]) if len(denoted) == 1 else denoted and union(map(self.held, denoted))
@@ -94,13 +94,13 @@ class BaseEvaluator(Part):
         if type(expression) is Typed:
             return self.types.resolve(expression.type, place)
         if type(expression) is Builtin:
-            return self.types.builtin(
-                expression.type, tuple([self.evaluate(one, place) for one in expression.arguments])
-            )
+            arguments = tuple([self.evaluate(argument, place) for argument in expression.arguments])
+            return self.types.builtin(expression.type, arguments)
         if type(expression) is Either:
             return union([self.evaluate(option, place) for option in expression.options])
         if type(expression) is Element:
-            return union([self.types.element(one, expression.position) for one in self.evaluate(expression.of, place)])
+            collections = self.evaluate(expression.of, place)
+            return union([self.types.element(collection, expression.position) for collection in collections])
         if isinstance(expression, Special):
             return self.special(expression, place)
         match expression:
@@ -113,18 +113,18 @@ class BaseEvaluator(Part):
             case TypeParameter(name, bound):
                 return (Variable(name, self.types.bound_of(bound, place)),)
             case Super():
-                return tuple(Above(one) for one in self.evaluate(Receiver(), place) if isinstance(one, Instance))
+                return tuple(Above(this) for this in self.evaluate(Receiver(), place) if isinstance(this, Instance))
         return ()
 
     def special(self, expression: Special, place: Place) -> Values:
         return ()
 
     def subscript(self, value: Value) -> Values:
-        """A generic class or function with arguments is still that class or function."""
+        """Return the value of `value[…]`. A generic class or function with arguments stays itself."""
         return (value,) if entity_of(value) else self.types.element(value, -1)
 
     def held(self, denoted: Value) -> Values:
-        """The value of a variable. Anything else is its own value."""
+        """Return the values that a variable holds. Anything else is its own value."""
         entity = entity_of(denoted)
         if entity is None or entity.kind not in VARIABLE_KINDS:
             return (denoted,)
@@ -133,7 +133,7 @@ class BaseEvaluator(Part):
 
     @remembered
     def contents(self, variable: Entity) -> Values:
-        """What its declared type admits or, failing that, whatever is assigned to it."""
+        """Return the values that a variable's declared type admits or, if it has none, all that is assigned to it."""
         if declared := self.types.declared_type(variable):
             return declared
         file, definition = variable.file, variable.definition

@@ -12,10 +12,10 @@ from .interfaces import Part
 
 
 class BaseGenerics(Part):
-    """Unifies the types of a call's arguments with those of its parameters."""
+    """Inference that unifies the types of a call's arguments with those of its parameters."""
 
     def infer(self, callee: Value, file: File, site: Site, lambdas_before: int) -> dict[str, Values]:
-        """Adds what a call's arguments say of type parameters. Later lambdas are left out: they may depend on it."""
+        """Infer a call's type arguments. Lambdas from position `lambdas_before` on are skipped: they may need them."""
         given = {name: values for name, values in given_to(callee).items() if values}
         function, place = entity_of(callee), site_place(file, site)
         if function is None:
@@ -35,6 +35,7 @@ class BaseGenerics(Part):
         return pair_arguments(function, site)
 
     def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
+        """Add to `given` what passing `passed` where `wanted` is expected says of the type variables in `wanted`."""
         if isinstance(wanted, Variable):
             if passed:
                 given.setdefault(wanted.name, passed)

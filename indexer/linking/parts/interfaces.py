@@ -1,4 +1,4 @@
-"""What each part of a resolver offers the others. Its `Base…` class documents the methods, and adds hooks.
+"""The interface of each part of a resolver. The part's `Base…` class documents the methods, and adds hooks.
 
 A look-up returns None for a name that is not there, and `()` for one whose meaning is not known.
 """
@@ -19,11 +19,11 @@ from ..values import Ancestor, Bound, Given, Instance, Module, Role, Signature, 
 Target = tuple[EdgeKind, str, bool]
 """An edge's kind, the id that it leads to, and whether it is certain."""
 SiteTargets = Callable[[int, Site], Sequence[Target]]
-"""Returns the targets of one file's site, given with its index."""
+"""A function that returns the targets of a site in one file, given the site's index and the site."""
 
 
 class Names(Protocol):
-    """From a name to what the scopes around it bind it to."""
+    """The part that finds what the scopes around a place bind a name to."""
 
     def lookup(self, name: str, place: Place, role: Role) -> Values: ...
     def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None: ...
@@ -35,7 +35,7 @@ class Names(Protocol):
 
 
 class Modules(Protocol):
-    """From an import, or a name that a file does not bind, to what other files and libraries define."""
+    """The part that follows an import, or a name that a file does not bind, to other files and libraries."""
 
     library: File
 
@@ -47,7 +47,7 @@ class Modules(Protocol):
 
 
 class Types(Protocol):
-    """From a written type to the values that it admits, and from a class to its ancestors."""
+    """The part that finds the values that a written type admits, and the ancestors of a class."""
 
     def resolve(self, written: Expression | None, place: Place) -> Values: ...
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values: ...
@@ -68,7 +68,7 @@ class Types(Protocol):
 
 
 class Members(Protocol):
-    """From a value and a name to the member that `value.name` denotes."""
+    """The part that finds the member that `value.name` denotes."""
 
     def find(self, owner: Value, name: str, role: Role) -> Values: ...
     def own(self, cls: Entity, name: str, role: Role) -> Values | None: ...
@@ -77,14 +77,14 @@ class Members(Protocol):
 
 
 class Overloads(Protocol):
-    """From the functions that share a name to those that a call's arguments select."""
+    """The part that chooses, among functions that share a name, those that a call's arguments select."""
 
     def choose(self, candidates: Values, file: File, site: Site) -> Values: ...
     def takes(self, function: Entity, site: Site) -> bool: ...
 
 
 class Overrides(Protocol):
-    """From a function to those that it stands for: overridden methods, declarations and bodies."""
+    """The part that matches methods with those that they override, and declarations with their bodies."""
 
     def overridden(self, method: Entity) -> Iterable[Value]: ...
     def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool: ...
@@ -93,7 +93,7 @@ class Overrides(Protocol):
 
 
 class Calls(Protocol):
-    """From a call site to its callees and its result."""
+    """The part that finds the callees and the result of a call site."""
 
     def denoted_at(self, file: File, index: int) -> Values: ...
     def callees(self, file: File, index: int) -> Values: ...
@@ -105,7 +105,7 @@ class Calls(Protocol):
 
 
 class Generics(Protocol):
-    """From a call's arguments to its type arguments, and to the types of the parameters of its lambdas."""
+    """The part that infers a call's type arguments, and the types of the parameters of its lambdas."""
 
     def infer(self, callee: Value, file: File, site: Site, lambdas_before: int) -> dict[str, Values]: ...
     def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None: ...
@@ -113,7 +113,7 @@ class Generics(Protocol):
 
 
 class Evaluator(Protocol):
-    """From an expression to what it names, or to its value."""
+    """The part that finds what an expression names, or its value."""
 
     def denote(self, expression: Expression, place: Place, role: Role) -> Values: ...
     def owners(self, written: Expression, place: Place, role: Role) -> Values: ...
@@ -124,7 +124,7 @@ class Evaluator(Protocol):
 
 
 class Targets(Protocol):
-    """From a site or a definition to the far ends of its edges."""
+    """The part that finds where the edges of a site or a definition lead."""
 
     def for_file(self, file: File) -> SiteTargets: ...
     def definition_targets(self, entity: Entity) -> Iterable[Target]: ...

@@ -30,10 +30,10 @@ _HELD_BY_RECEIVER = frozenset({SymbolKind.METHOD, SymbolKind.CONSTRUCTOR, Symbol
 
 
 class BaseMembers(Part):
-    """Takes a member from the first class in the receiver's lineage that has one by that name."""
+    """Members that come from the first class in the receiver's lineage that has the name."""
 
     def own(self, cls: Entity, name: str, role: Role) -> Values | None:
-        """A language whose classes can be extended from elsewhere looks there too."""
+        """Return a class's own members of that name. A language whose classes can be extended looks further."""
         return self.names.declared_in(cls, name, role)
 
     @remembered
@@ -60,7 +60,7 @@ class BaseMembers(Part):
         return OUTSIDE
 
     def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
-        """The members of the first class that has any by that name."""
+        """Return the members of the first class in `lineage` that has any of that name."""
         has_foreign_base = False
         for ancestor in lineage:
             if isinstance(ancestor, Instance):
@@ -86,11 +86,10 @@ class BaseMembers(Part):
         return tuple(methods)
 
     def bind(self, found: Values, holder: Instance, receiver: Value) -> Values:
-        """Ties the methods and fields found in `holder` to the receiver that reached them."""
+        """Bind the methods and fields that were found in `holder` to the receiver that reached them."""
         given = self.types.type_arguments(holder)
-        return tuple(
-            [
-                Bound(one, receiver, given) if type(one) is Entity and one.kind in _HELD_BY_RECEIVER else one
-                for one in found
-            ]
-        )
+        members = [
+            Bound(value, receiver, given) if type(value) is Entity and value.kind in _HELD_BY_RECEIVER else value
+            for value in found
+        ]
+        return tuple(members)

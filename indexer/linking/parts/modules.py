@@ -16,14 +16,14 @@ from .interfaces import Part
 
 
 class BaseModules(Part):
-    """Takes every import to lead outside the repository. A language says how its modules are found."""
+    """Modules that all lie outside the repository. A language overrides the way in which its own are found."""
 
     def __init__(self, project: Project, language: Language) -> None:
         super().__init__(project, language)
         self.library = File("", _library_facts(language))
 
     def imported(self, module: str, name: str, file: File) -> Values:
-        """What an `Imported` expression in `file` denotes."""
+        """Return what an import in `file` denotes. Other parts call `import_of`, which memoizes this."""
         return (Outside(f"{module}.{name}" if name else module),)
 
     def in_module(self, module: Module, name: str, role: Role) -> Values | None:
@@ -31,11 +31,11 @@ class BaseModules(Part):
         return file and self.names.in_scope(file, FILE_SCOPE, name, role)
 
     def unbound(self, name: str, file: File, role: Role) -> Values:
-        """A name that no scope of the file binds: from a wildcard import, the same package, or the language."""
+        """Find a name that no scope of the file binds. Other parts call `undeclared`, which memoizes this."""
         return self.outside(name, role)
 
     def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
-        """Something from outside the repository. The library stub outlines a few, under their last name."""
+        """Return something from outside the repository. The library stub outlines a few, under their last name."""
         known = self.names.in_scope(self.library, FILE_SCOPE, dotted.rpartition(".")[2], role)
         return known or (Outside(dotted),)
 

@@ -15,8 +15,8 @@ from .interfaces import Part
 
 DECLARING = frozenset({Defined, Imported})
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
-# A name with more bindings than this is worked out once, or its uses would cost quadratic time.
-_CROWDED = 64
+# A name with more bindings than this is memoized, or its uses would cost quadratic time.
+_MANY_BINDINGS = 64
 
 
 class BaseNames(Part):
@@ -48,18 +48,18 @@ class BaseNames(Part):
         return self.modules.undeclared(name, file, role) if file.path else (Outside(name),)
 
     def declared_in(self, owner: Entity, name: str, role: Role) -> Values | None:
-        """What the body of a class or namespace binds."""
+        """Find a name in the body of a class or a namespace."""
         scope = owner.definition.scope
         return None if scope == NONE else self.in_scope(owner.file, scope, name, role)
 
     def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
-        """For scopes outside functions, where order does not count. Definitions and imports come before assignments."""
+        """Find a name in a scope outside functions. Definitions and imports win over assignments, in any order."""
         bindings = self.project.bindings(file, scope, name)
         if not bindings:
             return None
         if len(bindings) == 1:
             return self.values_of(file, bindings) if self.suits(file, bindings[0], role) else None
-        if len(bindings) > _CROWDED:
+        if len(bindings) > _MANY_BINDINGS:
             return self._among_many(file, scope, name, role)
         return self._among(file, bindings, role)
 
@@ -68,12 +68,13 @@ class BaseNames(Part):
         return self._among(file, self.project.bindings(file, scope, name), role)
 
     def _among(self, file: File, every: Sequence[Binding], role: Role) -> Values | None:
-        if not (bindings := [one for one in every if self.suits(file, one, role)]):
+        if not (bindings := [binding for binding in every if self.suits(file, binding, role)]):
             return None
-        declaring = [one for one in bindings if type(one.value) in DECLARING]
+        declaring = [binding for binding in bindings if type(binding.value) in DECLARING]
         return self.values_of(file, declaring or bindings)
 
     def suits(self, file: File, binding: Binding, role: Role) -> bool:
+        """Tell whether a name that is used in this role can mean this binding."""
         value = binding.value
         if (role is not AS_TYPE and not self.language.methods_apart) or type(value) is Imported:
             return True
@@ -83,7 +84,7 @@ class BaseNames(Part):
         return (kind in CALLABLE_KINDS) == (role is AS_CALLEE)
 
     def local_value(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
-        """A local name's value, given the bindings that can hold here and all that it has."""
+        """Return a local name's values, given the bindings that can hold here and all its bindings."""
         return self.values_of(file, holding)
 
     def values_of(self, file: File, bindings: Sequence[Binding]) -> Values:

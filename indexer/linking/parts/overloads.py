@@ -18,10 +18,10 @@ MISFIT = -100
 
 
 class BaseOverloads(Part):
-    """Keeps the overloads that take the arguments and score best. A language changes the steps of `choose`."""
+    """The choice of the overloads that take the arguments and score best. A language overrides its steps."""
 
     strict = False
-    """Whether a function that does not apply is dropped even if none is left: the call then goes to one not seen."""
+    """Whether to drop overloads that do not apply even if none is left. The call then goes to an unseen one."""
     first_wins = False
     """Whether overloads are tried in order, and the first that applies is chosen."""
 
@@ -64,29 +64,30 @@ class BaseOverloads(Part):
         return required <= len(site.arguments) and (unlimited or len(site.arguments) <= len(parameters))
 
     def fit(self, argument: Value, parameter: Value) -> float:
+        """Rate how well an argument fits a parameter, from `MISFIT` to `EXACT`."""
         match argument, parameter:
             case _, Variable(_, bound):
-                return max((min(self.fit(argument, one), CONVERTS) for one in bound), default=MAY_FIT)
+                return max((min(self.fit(argument, limit), CONVERTS) for limit in bound), default=MAY_FIT)
             case Variable(_, bound), _:
-                return max((self.fit(one, parameter) for one in bound), default=MAY_FIT)
+                return max((self.fit(limit, parameter) for limit in bound), default=MAY_FIT)
             case Closure() | Entity() | Bound(), _ if self.types.signature_of(parameter):
                 return CONVERTS
             case Instance(), Instance(cls):
-                lineage = [one.of if isinstance(one, Instance) else None for one in self.types.lineage(argument)]
+                lineage = [base.of if isinstance(base, Instance) else None for base in self.types.lineage(argument)]
                 if cls in lineage:  # The nearer the base, the better.
                     return CONVERTS + (EXACT - CONVERTS) / (1 + lineage.index(cls))
                 return MAY_FIT if cls.is_library and None in lineage else MISFIT
             case Foreign(name), Foreign(wanted):
                 return EXACT if name.rpartition(".")[2] == wanted.rpartition(".")[2] else MAY_FIT
             case Instance(), Foreign():
-                is_open = any(isinstance(one, Foreign) or one.of.is_library for one in self.types.lineage(argument))
-                return MAY_FIT if is_open else MISFIT
+                bases = self.types.lineage(argument)
+                return MAY_FIT if any(isinstance(base, Foreign) or base.of.is_library for base in bases) else MISFIT
             case Foreign(), Instance(cls):
                 return MAY_FIT if cls.is_library else MISFIT
         return MAY_FIT
 
     def fit_rest(self, argument: Value, parameter: Value) -> float:
-        """For an argument that goes to a variadic parameter."""
+        """Rate how well an argument fits a variadic parameter."""
         return self.fit(argument, parameter)
 
     def score(self, callee: Value, function: Entity, file: File, site: Site) -> float:
@@ -98,5 +99,5 @@ class BaseOverloads(Part):
             wanted = substitute(wanted, given) or wanted
             passed = self.evaluator.evaluate(site.arguments[position], place)
             fit = self.fit_rest if parameter.variadic else self.fit
-            score += max((fit(one, other) for one in passed for other in wanted), default=MAY_FIT)
+            score += max((fit(value, other) for value in passed for other in wanted), default=MAY_FIT)
         return score

@@ -23,25 +23,26 @@ from .interfaces import Part
 
 
 class BaseOverrides(Part):
-    """Matches by name and, in a language with overloading, by parameters."""
+    """Overrides that match by name and, in a language with overloading, by parameters."""
 
     def implementations(self, function: Entity) -> tuple[Entity, ...]:
-        """Where a call of `function` goes: to itself, or for a declaration, to the body that stands elsewhere."""
+        """Return where a call of `function` goes: to itself or, for a declaration, to its bodies."""
         if DECLARATION not in function.definition.traits:
             return (function,)
         namesakes = self.namesakes(function)
-        bodies = [one for one in namesakes if isinstance(one, Entity) and is_function(one) and not one.has(DECLARATION)]
-        return tuple(bodies) or (function,)
+        functions = (value for value in namesakes if isinstance(value, Entity) and is_function(value))
+        return tuple(body for body in functions if not body.has(DECLARATION)) or (function,)
 
     def declarations(self, function: Entity) -> Iterable[Entity]:
-        return [one for one in in_repository(self.namesakes(function)) if one.has(DECLARATION) and is_function(one)]
+        namesakes = in_repository(self.namesakes(function))
+        return [entity for entity in namesakes if entity.has(DECLARATION) and is_function(entity)]
 
     def namesakes(self, function: Entity) -> Values:
         """Return all that the function's scope binds to its name: its declarations and its bodies."""
         return self.names.in_scope(function.file, function.definition.outer_scope, function.name, AS_CALLEE) or ()
 
     def overridden(self, method: Entity) -> Iterator[Value]:
-        """The nearest methods that it replaces, along each line of its ancestry."""
+        """Yield the nearest methods that `method` overrides, along each line of its class's ancestry."""
         cls = method.parent
         passed: set[Entity] = set()
         for ancestor in self.types.ancestors(cls) if cls and not is_function(cls) else ():
@@ -49,13 +50,11 @@ class BaseOverrides(Part):
                 if not (namesakes := self.members.own(ancestor.of, method.name, AS_CALLEE)):
                     continue
                 found = self.members.bind(namesakes, ancestor, ancestor)
-                replaced = [one for one in found if isinstance(one, Bound) and self.replaces(method, one)]
+                replaced = [value for value in found if isinstance(value, Bound) and self.replaces(method, value)]
                 if replaced:
-                    passed.update(
-                        above.of for above in self.types.ancestors(ancestor.of) if isinstance(above, Instance)
-                    )
-                for one in replaced:
-                    yield from self.implementations(one.member)
+                    passed.update(base.of for base in self.types.ancestors(ancestor.of) if isinstance(base, Instance))
+                for member in replaced:
+                    yield from self.implementations(member.member)
 
     def replaces(self, method: Entity, inherited: Bound) -> bool:
         """Tell whether `method` overrides an inherited member of the same name."""

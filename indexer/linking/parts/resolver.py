@@ -30,7 +30,7 @@ from .types import BaseTypes
 
 T = TypeVar("T")
 
-_BETWEEN_LOOKS_AT_CLOCK = 256
+_ITEMS_PER_CLOCK_CHECK = 256
 _FAST = Pass.FAST
 
 
@@ -91,9 +91,9 @@ class Resolver:
 def _in_time(items: Sequence[T], deadline: float) -> Iterator[T]:
     """Yield the items, and raise `TimeoutError` past the deadline. The clock is read only now and then."""
 
-    def stretch(start: int) -> Sequence[T]:
+    def batch(start: int) -> Sequence[T]:
         if start and time.process_time() > deadline:
             raise TimeoutError
-        return items[start : start + _BETWEEN_LOOKS_AT_CLOCK]
+        return items[start : start + _ITEMS_PER_CLOCK_CHECK]
 
-    return chain.from_iterable(map(stretch, range(0, len(items), _BETWEEN_LOOKS_AT_CLOCK)))
+    return chain.from_iterable(map(batch, range(0, len(items), _ITEMS_PER_CLOCK_CHECK)))

@@ -45,7 +45,7 @@ class BaseTargets(Part):
                     yield from self.calls_to(self.calls.constructors(cls, file, site))
 
     def is_pinned(self, file: File, site: Site) -> bool:
-        """Whether a call goes to a base class's method itself, and never to an override of it."""
+        """Tell whether a call goes to a base class's method itself, and never to an override of it."""
         if type(site.target) is not Member:
             return False
         owner = site.target.owner
@@ -58,10 +58,10 @@ class BaseTargets(Part):
         if caller is None or caller.name != site.target.name:
             return False
         named = self.evaluator.denote(owner, site_place(file, site), AS_VALUE)
-        return any(isinstance(one, Entity) and one.is_type for one in named)
+        return any(isinstance(value, Entity) and value.is_type for value in named)
 
     def unresolved(self, file: File, site: Site) -> Iterator[Target]:
-        """A call whose name denotes nothing known. With an unknown receiver, it could reach any method of that name."""
+        """Yield a guess for a call on an unknown receiver, which could reach any method of that name."""
         if isinstance(site.target, Member):
             yield CALLS, ids.open_call(site.target.name), False
 
@@ -69,11 +69,11 @@ class BaseTargets(Part):
         if type(callee) is not Entity:
             return ()
         if callee.kind is SymbolKind.TYPE_ALIAS:
-            return [one.of for one in self.types.declared_type(callee) if isinstance(one, Instance)]
+            return [value.of for value in self.types.declared_type(callee) if isinstance(value, Instance)]
         return [callee] if callee.is_type else []
 
     def calls_to(self, callees: Values) -> Iterator[Target]:
-        """Overloads that tie are guesses. Functions reached through different receivers are all possible."""
+        """Yield the call targets. Overloads that tie are guesses, but methods of different receivers are certain."""
         reached: dict[Entity, object] = {}
         for callee in callees:
             function = entity_of(callee)
@@ -86,7 +86,7 @@ class BaseTargets(Part):
                 yield CALLS, function.id, not ties or ties[family] == 1
 
     def use_targets(self, file: File, site: Site) -> Iterator[Target]:
-        """For imports and references."""
+        """Yield the targets of an import or a reference."""
         for value in self.evaluator.denote(site.target, Place(file, site.scope, site.start), AS_VALUE):
             if type(value) is Module:
                 if site.kind is EdgeKind.IMPORTS and self.project.has_file(value.path):

@@ -32,7 +32,7 @@ class BaseTypes(Part):
     """Nominal types with type arguments, aliases and multiple inheritance."""
 
     def resolve(self, written: Expression | None, place: Place) -> Values:
-        """The values that a written type admits."""
+        """Return the values that a written type admits."""
         if written is None:
             return ()
         if type(written) is Name or type(written) is Member:
@@ -44,11 +44,12 @@ class BaseTypes(Part):
             case Either(options):
                 return union(self.resolve(option, place) for option in options)
             case FunctionType(parameters, returns):
-                return (Signature(tuple(self.resolve(one, place) for one in parameters), self.resolve(returns, place)),)
+                taken = tuple(self.resolve(parameter, place) for parameter in parameters)
+                return (Signature(taken, self.resolve(returns, place)),)
         return self.evaluator.evaluate(written, place)
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
-        """A value of the type that a name denotes."""
+        """Return a value of the type `named`, with these type arguments."""
         if type(named) is Entity and named.is_type:
             return (Instance(named, arguments),)
         if type(named) is Outside:
@@ -76,18 +77,18 @@ class BaseTypes(Part):
         return self.project.definition(cls).type_parameters
 
     def type_arguments(self, instance: Instance) -> Given:
-        """Type parameters that the instance leaves open stand for their bounds."""
+        """Pair a class's type parameters with an instance's arguments. One that is left open stands for its bound."""
         names = self.type_parameters(instance.of)
         return tuple(zip(names, (*instance.arguments, *[()] * len(names)), strict=False)) if names else ()
 
     @remembered
     def own_instance(self, cls: Entity) -> Values:
-        """An instance as the class's own code sees it, with its type parameters still open."""
+        """Return an instance as the class's own code sees it, with its type parameters still open."""
         names, place = self.type_parameters(cls), cls.signature_place
         return (Instance(cls, tuple(self.resolve(Name(name), place) or (Variable(name),) for name in names)),)
 
     def bases(self, cls: Entity) -> Iterable[Value]:
-        """A base that cannot be worked out counts as foreign: it may hold any member."""
+        """Yield a class's direct bases. One that cannot be resolved counts as foreign, and may hold any member."""
         place = cls.signature_place
         for written in self.project.definition(cls).bases:
             yield from self.base_type(written, cls, place) or (Foreign(),)
@@ -97,18 +98,18 @@ class BaseTypes(Part):
 
     @remembered
     def ancestors(self, cls: Entity) -> tuple[Ancestor, ...]:
-        """In the order that members are looked for: depth first, but a class always before its own bases."""
+        """Return a class's ancestors in look-up order: depth first, but each class before its own bases."""
         found: list[Ancestor] = []
         for base in self.bases(cls):
             if isinstance(base, Instance) and base.of is not cls:
                 found += self.lineage(base)
             elif isinstance(base, Foreign):
                 found.append(base)
-        last = {one.of if isinstance(one, Instance) else one.type: one for one in reversed(found)}
+        last = {base.of if isinstance(base, Instance) else base.type: base for base in reversed(found)}
         return tuple(reversed(last.values()))[:_MOST_ANCESTORS]
 
     def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
-        """The instance, then the same instance seen as each of its ancestors."""
+        """Return the instance, followed by the same instance seen as each of its ancestors."""
         above = self.ancestors(instance.of)
         if above and self.type_parameters(instance.of):
             given = dict(self.type_arguments(instance))
@@ -117,33 +118,33 @@ class BaseTypes(Part):
         return (instance, *above)
 
     def element(self, collection: Value, position: int) -> Values:
-        """What iterating over a value gives, or with a `position`, that part of a tuple."""
+        """Return what iterating over a value gives or, with a `position`, that item of a tuple."""
         return ()
 
     def seen_as(self, value: Value, cls: Entity) -> Instance | None:
-        """The value as an instance of `cls`, if it is one."""
+        """Return the value as an instance of `cls`, if it is one."""
         if isinstance(value, Variable):
             return next(filter(None, (self.seen_as(bound, cls) for bound in value.bound)), None)
         lineage = self.lineage(value) if isinstance(value, Instance) else ()
-        return next((one for one in lineage if isinstance(one, Instance) and one.of is cls), None)
+        return next((base for base in lineage if isinstance(base, Instance) and base.of is cls), None)
 
     def library_arguments(self, value: Value, name: str) -> tuple[Values, ...]:
-        """The type arguments of a value seen as a class of the library stub: what makes it an `Iterable`, say."""
-        classes = (one for one in self.modules.outside(name, AS_TYPE) if isinstance(one, Entity))
+        """Return the type arguments of a value seen as a class of the library stub, such as `Iterable`."""
+        classes = (found for found in self.modules.outside(name, AS_TYPE) if isinstance(found, Entity))
         seen = next(filter(None, (self.seen_as(value, cls) for cls in classes)), None)
         return seen.arguments if seen else ()
 
     def signature_of(self, value: Value) -> Signature | None:
-        """How a value of some type is called, if it can be."""
+        """Return the signature with which a value can be called, if it can be."""
         return value if isinstance(value, Signature) else None
 
     @remembered
     def parameter_type(self, function: Entity, parameter: Parameter) -> Values:
-        """For a variadic parameter, the type of each argument."""
+        """Return a parameter's declared type. For a variadic one, that is the type of each argument."""
         return self.resolve(parameter.type, function.signature_place)
 
     def bound_of(self, bound: Expression | None, place: Place) -> Values:
-        """Without its own arguments: `T extends Comparable<T>` would be a cycle."""
+        """Resolve a type parameter's bound without its arguments, since `T extends Comparable<T>` is a cycle."""
         if isinstance(bound, Either):
             return union(self.bound_of(option, place) for option in bound.options)
         return self.resolve(bound.base if isinstance(bound, Applied) else bound, place)
