@@ -1,20 +1,30 @@
-"""Rust's crates and module tree: what Cargo.toml declares, and which file each `mod` leads to."""
+"""Name resolution for Rust: scopes, `use`, globs and macros, over the module tree and the crates of Cargo.toml."""
 
+# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from ...extraction.expressions import Special
-from ...extraction.facts import FILE_SCOPE, ScopeKind
-from ...linking.files import File
-from ...linking.layout import folders_above, join
+from ....core.code import SymbolKind
+from ...extraction.expressions import Defined, Expression, Member, Name, Special
+from ...extraction.facts import CLASS_SCOPE, FILE_SCOPE, NONE, WILDCARD, Binding
+from ...linking.files import Entity, File, Place
+from ...linking.flow import reaching
+from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.project import Project
-from ...linking.values import Own
-from .vocabulary import module_key
+from ...linking.parts.interfaces import Part
+from ...linking.parts.modules import BaseModules
+from ...linking.parts.names import BaseNames
+from ...linking.values import AS_TYPE, AS_VALUE, Instance, Outside, Own, Role, Values, union
+from .vocabulary import EXTERN_PREFIX, Form, Modifier, generic_key, module_key
 
+_KEYWORDS = ("crate", "self", "super")
+_STANDARD_CRATES = ("std", "core", "alloc")
+_ONLY_TYPES = frozenset({SymbolKind.NAMESPACE, SymbolKind.INTERFACE, SymbolKind.ENUM, SymbolKind.TYPE_ALIAS})
 _FOLDER_OWNERS = ("mod.rs", "lib.rs", "main.rs")
 # Keeps a folder of thousands of one-file tests linear.
 _MOST_NEIGHBOURS = 100
@@ -22,23 +32,209 @@ _MOST_NEIGHBOURS = 100
 _DEPENDENCY_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 _TARGET_TABLES = ("bin", "test", "example", "bench")
 
-Table = dict[str, Any]
 
-
-class Space(Own, frozen=True):
+class ItemScope(Own, frozen=True):
     """A module, or a block that holds items."""
 
     file: File
     scope: int = FILE_SCOPE
 
 
-class ModuleTree:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.memo = project.memo
-        self.cargo = Cargo(project)
+class _Glob(NamedTuple):
+    """A `use imported::*` in `importer`."""
 
-    def child(self, parent: Space, written: str) -> File | None:
+    importer: ItemScope
+    imported: ItemScope
+    sees_private: bool
+
+
+class RustNames(BaseNames):
+    """Local variables, type parameters and macros. Items are left to `RustModules`."""
+
+    modules: RustModules
+
+    def lookup(self, name: str, place: Place, role: Role) -> Values:
+        file, index, at = place.file, place.scope, place.at
+        if role is AS_TYPE and name in _KEYWORDS:
+            return self.modules.item(ItemScope(file, index), name, role)
+        if name.startswith(EXTERN_PREFIX):
+            name = name.removeprefix(EXTERN_PREFIX)
+            return self.modules.crate(name, file) or self.modules.in_root(name, file, role) or (Outside(name),)
+        may_be_generic = role is AS_TYPE or name == "Self"
+        while (scope := file.scopes[index]).kind >= CLASS_SCOPE:
+            if may_be_generic and (generic := self.project.bindings(file, index, generic_key(name))):
+                found = self.values_of(file, generic)
+                return found if role is AS_TYPE else tuple(value.of for value in found if isinstance(value, Instance))
+            if scope.kind is not CLASS_SCOPE:
+                bindings = self.project.bindings(file, index, name)
+                if role is not AS_TYPE and (held := [local for local in reaching(bindings, at) if local.temporary]):
+                    return self.values_of(file, held)
+                may_be_item = bindings or WILDCARD in scope.names
+                if may_be_item and (found := self.modules.item(ItemScope(file, index), name, role)):
+                    return found
+            index = scope.parent
+        return self.modules.unqualified(ItemScope(file, index), name, _namespace(role))
+
+    def macro(self, path: Expression, name: str, place: Place) -> Values:
+        """Return the last macro of that name above the call in its file, or else one from another file."""
+        file, index, at = place.file, place.scope, place.at
+        while index != NONE and isinstance(path, Name):
+            defined = self.bound_to(file, index, f"{name}!")
+            if above := [macro for macro in defined if isinstance(macro, Entity) and macro.definition.start < at]:
+                return (above[-1],)
+            for binding in self.project.bindings(file, index, name):
+                match binding.value:
+                    case Special(Form.USE, [Member() as used]):
+                        path = used
+            index = file.scopes[index].parent
+        steps = _steps(path) or [name]
+        is_external = len(steps) > 1 and Outside in map(type, self.modules.crate(steps[0], file))
+        return (not is_external and self.modules.shared_macro(steps[-1], file)) or (Outside(name),)
+
+
+class RustModules(BaseModules):
+    """The items of modules and crates, through `use`, re-exports and globs."""
+
+    tree: ModuleTree
+    cargo: Cargo
+
+    def outside(self, dotted: str, role: Role = AS_VALUE) -> Values:
+        """Return an external item. A type of any crate that is named like one in the stub is taken to behave alike."""
+        name = dotted.rpartition(".")[2]
+        is_standard = name[:1].isupper() or dotted.partition(".")[0] in _STANDARD_CRATES
+        return (is_standard and self._explicit(ItemScope(self.library), name, role)) or (Outside(dotted),)
+
+    def outside_member(self, owner: str, name: str, role: Role) -> Values:
+        return self.outside(f"{owner}.{name}", role) if owner else (Outside(),)
+
+    @remembered
+    def unqualified(self, module: ItemScope, name: str, role: Role) -> Values:
+        """Resolve a bare name: an item, a crate, a name of the prelude or, in the 2015 edition, an item of the root."""
+        if found := self._explicit(module, name, role):
+            return found
+        if role is AS_TYPE and module.file.path and (found := self.crate(name, module.file)):
+            return found
+        found = self.item(module, name, role)
+        if not found and role is AS_TYPE and name.islower() and module.file.path:
+            found = self.in_root(name, module.file, role)
+        return found or self.outside(name, role)
+
+    def item(self, items: ItemScope, name: str, role: Role) -> Values:
+        """Return what `name` denotes in a module or a block, through globs too."""
+        if name not in _KEYWORDS or role is not AS_TYPE:
+            return self._named_in(items, name, _namespace(role))
+        if name == "self":
+            return (module_around(items),)
+        ancestry = self.tree.ancestry(items)
+        return ancestry[-1:] if name == "crate" else ancestry[1:2]
+
+    def in_root(self, name: str, file: File, role: Role) -> Values:
+        return self._explicit(self.tree.root(file), name, role)
+
+    def crate(self, name: str, file: File) -> Values:
+        """Return the crate that `file` knows as `name`, if there is one."""
+        root = "" if name in _STANDARD_CRATES else self.cargo.crates_of(file).get(name)
+        if root is None:
+            return ()
+        library = self.project.file(root) if root else None
+        return (ItemScope(library),) if library else (Outside(name),)
+
+    @remembered
+    def shared_macro(self, name: str, file: File) -> Values:
+        """Return the nearest macros of that name in the file's crate, or else among those that dependencies export."""
+        named = (entity for entity in self.project.named(name) if entity.kind is SymbolKind.MACRO)
+        roots = {macro: self.tree.root(macro.file).file for macro in named if macro.file.facts.language == "rust"}
+        if not roots:
+            return ()
+        own, crates = self.tree.root(file).file, self.cargo.crates_of(file).values()
+        found = [macro for macro, root in roots.items() if root is own]
+        found = found or [macro for macro in roots if macro.has(Modifier.EXPORTED) and roots[macro].path in crates]
+        nearest = max((shared_folders(macro.file.path, file.path) for macro in found), default=0)
+        return tuple(macro for macro in found if shared_folders(macro.file.path, file.path) == nearest)
+
+    @remembered
+    def _named_in(self, items: ItemScope, name: str, role: Role) -> Values:
+        found = self._explicit(items, name, role) or self._in_globs(self._plain_globs(items), name, role)
+        return found or self._in_globs(self._late_globs(items), name, role)
+
+    def _in_globs(self, globs: Iterable[_Glob], name: str, role: Role) -> Values:
+        """Return the item from the nearest importer. Under `#[cfg]`, two of its globs can both have the name."""
+        for _, together in groupby(globs, attrgetter("importer")):
+            if found := union(self._explicit(glob.imported, name, role, glob.sees_private) for glob in together):
+                return found
+        return ()
+
+    def _explicit(self, items: ItemScope, name: str, role: Role, sees_private: bool = True) -> Values:
+        """Return what a scope defines or imports by name: several items, if `#[cfg]` chooses between them."""
+        file, found, external = items.file, [], []
+        for binding in self.project.bindings(file, items.scope, name):
+            value = binding.value
+            if isinstance(value, Defined):
+                entity = file.entities[value.definition]
+                if (sees_private or entity.has(Modifier.PUBLIC)) and _has_role(entity, role):
+                    is_module = entity.kind is SymbolKind.NAMESPACE
+                    found.append(ItemScope(file, entity.definition.scope) if is_module else entity)
+            elif isinstance(value, Special) and value.form == Form.USE and (sees_private or value.text):
+                for used in self._used(file, binding, name, _namespace(role)):
+                    (external if isinstance(used, Outside) else found).append(used)
+        return tuple(dict.fromkeys(found or external))  # An external import may have any role, so it comes last.
+
+    @remembered
+    def _used(self, file: File, binding: Binding, name: str, role: Role) -> Values:
+        """Return what the `use` that binds `name` imports."""
+        path = binding.value.operands[0] if isinstance(binding.value, Special) else binding.value
+        steps = _steps(path)
+        if steps[:1] == [name] and (found := self.crate(name, file)):  # `use log::log` must not find itself.
+            for step in steps[1:]:
+                found = union(self.members.find(owner, step, role if step == steps[-1] else AS_TYPE) for owner in found)
+            return found
+        found = self.evaluator.denote(path, Place(file, binding.written_in), role)
+        return found if role is AS_TYPE else tuple(value for value in found if not isinstance(value, ItemScope))
+
+    def _late_globs(self, items: ItemScope) -> Iterator[_Glob]:
+        """Yield the globs whose own paths come from globs, like `use Token::*`. They are tried after the others."""
+        for binding in self.project.bindings(items.file, items.scope, WILDCARD):
+            if not self._is_plain(items, binding):
+                for imported in self._glob_targets(items.file, binding):
+                    yield _Glob(items, imported, False)
+                    yield from (glob._replace(sees_private=False) for glob in self._plain_globs(imported))
+
+    @remembered
+    def _plain_globs(self, items: ItemScope) -> tuple[_Glob, ...]:
+        """Return every plain glob that is reached, breadth first. It is a loop, as modules often import each other."""
+        found = [_Glob(items, items, True)]
+        seen = {(items, True)}
+        for _, importer, sees_private in found:
+            for binding in self.project.bindings(importer.file, importer.scope, WILDCARD):
+                is_visible = sees_private or (isinstance(binding.value, Special) and binding.value.text)
+                if is_visible and self._is_plain(importer, binding):
+                    for imported in self._glob_targets(importer.file, binding):
+                        glob = imported, sees_private and imported in self.tree.ancestry(importer)
+                        if glob not in seen:
+                            seen.add(glob)
+                            found.append(_Glob(importer, *glob))
+        return tuple(found[1:])
+
+    def _is_plain(self, items: ItemScope, glob: Binding) -> bool:
+        """Tell whether the start of a glob's path can be resolved without other globs."""
+        root = "".join(_steps(glob.value.operands[0])[:1]) if isinstance(glob.value, Special) else ""
+        is_own = root in _KEYWORDS or self.project.bindings(items.file, items.scope, root)
+        return bool(is_own or root.startswith(EXTERN_PREFIX) or self.crate(root, items.file))
+
+    def _glob_targets(self, file: File, glob: Binding) -> Iterator[ItemScope]:
+        for value in self._used(file, glob, WILDCARD, AS_TYPE):
+            if isinstance(value, ItemScope):
+                yield value
+            elif isinstance(value, Entity) and value.kind is SymbolKind.ENUM and value.definition.scope != NONE:
+                yield ItemScope(value.file, value.definition.scope)
+
+
+class ModuleTree(Part):
+    """The file that each `mod` leads to, and the module that declares each file."""
+
+    cargo: Cargo
+
+    def child(self, parent: ItemScope, written: str) -> File | None:
         """Return the file of `mod written;`. A crate root of any name keeps its modules beside it, so try there too."""
         folder, _, name = parent.file.path.rpartition("/")
         owner = parent.file.owner(parent.scope)
@@ -53,26 +249,29 @@ class ModuleTree:
         return None
 
     @remembered
-    def ancestry(self, space: Space) -> tuple[Space, ...]:
-        """Return the module that is or holds `space`, then each module above it, up to the crate's root."""
-        found = [module_around(space)]
+    def ancestry(self, items: ItemScope) -> tuple[ItemScope, ...]:
+        """Return the module that is or holds `items`, then each module above it, up to the crate's root."""
+        found = [module_around(items)]
         while (parent := self._parent(found[-1])) and parent not in found:
             found.append(parent)
         return tuple(found)
 
-    def _parent(self, module: Space) -> Space | None:
+    def root(self, file: File) -> ItemScope:
+        return self.ancestry(ItemScope(file))[-1]
+
+    def _parent(self, module: ItemScope) -> ItemScope | None:
         if module.scope == FILE_SCOPE:
             return self._declarer(module.file)
-        return module_around(Space(module.file, module.file.scopes[module.scope].parent))
+        return module_around(ItemScope(module.file, module.file.scopes[module.scope].parent))
 
     @remembered
-    def _declarer(self, file: File) -> Space | None:
+    def _declarer(self, file: File) -> ItemScope | None:
         for path in self._possible_declarers(file.path):
             other = self.project.file(path)
             for binding in self.project.bindings(other, FILE_SCOPE, module_key(file.path)) if other else ():
-                space = Space(other or file, binding.written_in)
-                if isinstance(binding.value, Special) and self.child(space, binding.value.text) is file:
-                    return module_around(space)
+                items = ItemScope(other or file, binding.written_in)
+                if isinstance(binding.value, Special) and self.child(items, binding.value.text) is file:
+                    return module_around(items)
         return None
 
     def _possible_declarers(self, path: str) -> Iterator[str]:
@@ -90,19 +289,8 @@ class ModuleTree:
             yield from sorted(neighbours) if len(neighbours) <= _MOST_NEIGHBOURS else ()
 
 
-def module_around(space: Space) -> Space:
-    scopes, index = space.file.scopes, space.scope
-    while scopes[index].kind > ScopeKind.NAMESPACE:
-        index = scopes[index].parent
-    return Space(space.file, index)
-
-
-class Cargo:
-    """Reads Cargo.toml files. A package is identified by its folder."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.memo = project.memo
+class Cargo(Part):
+    """The packages and dependencies that Cargo.toml files declare. A package is identified by its folder."""
 
     def package_of(self, path: str) -> str | None:
         return next((folder for folder in folders_above(path) if self.project.has_file(_manifest_in(folder))), None)
@@ -114,7 +302,12 @@ class Cargo:
         return [path for path in (self._library(package)[1], *written) if path]
 
     @remembered
-    def crates(self, package: str) -> dict[str, str]:
+    def crates_of(self, file: File) -> dict[str, str]:
+        package = self.package_of(file.path)
+        return {} if package is None else self._crates(package)
+
+    @remembered
+    def _crates(self, package: str) -> dict[str, str]:
         """Return the root file of each crate that the package can name, or "" for one outside the repository."""
         manifest, workspace = self._manifest(package), self._workspace(package)
         shared = _table(self._manifest(workspace), "workspace", "dependencies")
@@ -146,18 +339,45 @@ class Cargo:
         return next((folder for folder in folders if "workspace" in self._manifest(folder)), package)
 
     @remembered
-    def _manifest(self, package: str) -> Table:
+    def _manifest(self, package: str) -> dict[str, Any]:
         try:
             return tomllib.loads(self.project.text(_manifest_in(package)) or "")
         except (tomllib.TOMLDecodeError, RecursionError):
             return {}
 
 
+def module_around(items: ItemScope) -> ItemScope:
+    scopes, index = items.file.scopes, items.scope
+    while scopes[index].kind >= CLASS_SCOPE:
+        index = scopes[index].parent
+    return ItemScope(items.file, index)
+
+
+def _namespace(role: Role) -> Role:
+    """Return the namespace in which Rust keeps names of that role. Functions share that of values."""
+    return AS_TYPE if role is AS_TYPE else AS_VALUE
+
+
+def _has_role(entity: Entity, role: Role) -> bool:
+    if role is AS_TYPE:
+        return entity.kind in _ONLY_TYPES or entity.kind is SymbolKind.CLASS or entity.has(Modifier.VARIANT)
+    return entity.kind not in _ONLY_TYPES
+
+
+def _steps(path: Expression) -> list[str]:
+    """Return the names in `a::b::c`, or none if the path does not start with a name."""
+    steps: list[str] = []
+    while isinstance(path, Member) and isinstance(path.owner, Special):
+        steps.append(path.name)
+        path = path.owner.operands[0]
+    return [path.name, *reversed(steps)] if isinstance(path, Name) else []
+
+
 def _manifest_in(folder: str) -> str:
     return f"{folder}/Cargo.toml".lstrip("/")
 
 
-def _table(value: Any, *keys: str) -> Table:
+def _table(value: Any, *keys: str) -> dict[str, Any]:
     """Return the table under `keys`, or an empty one if it is missing or is not a table."""
     for key in keys:
         value = _table(value).get(key)
