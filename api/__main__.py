@@ -17,12 +17,12 @@ def main(lock: str, listener: str, route: str) -> None:
         # The children load the parsers while this process loads the rest.
         pool.start()
 
-    from ..worker.workspace import Workspace
+    from ..service.home import Home
     from .server import run_server
 
     listening = socket.socket(fileno=int(listener))
     try:
-        run_server(Workspace(settings, pool), [listening], automatic=True)
+        run_server(Home(settings, pool), [listening], automatic=True)
     except Exception as error:
         from .failed_start import refuse_waiting_clients
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from msgspec import json
 
-from .dispatch import ErrorAnswer, as_reported, error_fields
+from .operations.dispatch import ErrorAnswer, as_reported, error_fields
 
 _PATIENCE_SECONDS = 1
 

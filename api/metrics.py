@@ -10,27 +10,27 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from ..memory import queued_jobs, watches
-from ..memory.queued_jobs import JobState
+from ..memory.repositories import queued_jobs, watches
+from ..memory.repositories.queued_jobs import JobState
+from ..service.home import Home
 from ..worker.queue.kinds import KINDS
 from ..worker.queue.measures import Measures
-from ..worker.workspace import Workspace
 
 
-def metrics_text(workspace: Workspace) -> bytes:
+def metrics_text(home: Home) -> bytes:
     present = CollectorRegistry()
-    present.register(_Present(workspace))
+    present.register(_Present(home))
     ProcessCollector(registry=present)
-    return generate_latest(workspace.shared(Measures).registry) + generate_latest(present)
+    return generate_latest(home.shared(Measures).registry) + generate_latest(present)
 
 
 class _Present(Collector):
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, home: Home) -> None:
+        self._home = home
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        workspace, now = self._workspace, time.time()
-        jobs = queued_jobs.every(workspace.database)
+        home, now = self._home, time.time()
+        jobs = queued_jobs.every(home.database)
         counts = Counter((job.kind, job.state) for job in jobs)
         owed = GaugeMetricFamily("anchorline_jobs", "Jobs that wait, run or have failed.", labels=["kind", "state"])
         for kind in KINDS:
@@ -44,13 +44,13 @@ class _Present(Collector):
         for job in jobs:
             if job.kind == "sync":
                 oldest[job.repository.id] = min(job.since, oldest.get(job.repository.id, now))
-        for watch in watches.every(workspace.database):
+        for watch in watches.every(home.database):
             up.add_metric([watch.repository.name], not watch.failures)
             lag.add_metric([watch.repository.name], now - oldest.get(watch.repository.id, now))
         yield from (owed, up, lag)
-        if workspace.settings.redis_url:
-            from ..worker.queue.desk import Desk
+        if home.settings.redis_url:
+            from ..worker.queue.remote_tasks import RemoteTasks
 
-            desk = workspace.shared(Desk)
+            desk = home.shared(RemoteTasks)
             yield GaugeMetricFamily("anchorline_workers", "Workers that are alive.", len(desk.workers()))
             yield GaugeMetricFamily("anchorline_redis_up", "Whether Redis answers.", desk.reaches_redis())

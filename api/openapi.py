@@ -9,9 +9,9 @@ from msgspec import json
 
 from ..client.connection import JSON_LINES
 from ..client.installation import version
-from .dispatch import ErrorAnswer
-from .table import operations
-from .uploads import UploadAnswer
+from ..service.uploads import UploadAnswer
+from .operations.dispatch import ErrorAnswer
+from .operations.table import operations
 
 
 @cache

@@ -21,9 +21,9 @@ from ..client.connection import CLIENT_HEADER, JSON_LINES
 from ..core import limits
 from ..core.errors import Busy, RateLimited, Unauthorized
 from ..memory.access.caller import Caller
-from ..worker.workspace import Workspace
-from .dispatch import ErrorAnswer, as_reported, dispatch, error_fields
-from .service import Service
+from ..service.context import RequestContext
+from ..service.home import Home
+from .operations.dispatch import ErrorAnswer, as_reported, dispatch, error_fields
 
 T = TypeVar("T")
 
@@ -56,13 +56,11 @@ def run_in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future
     return asyncio.wrap_future(work)
 
 
-async def run_operation(
-    workspace: Workspace, caller: Caller, name: str, body: bytes, headers: Mapping[str, str]
-) -> Response:
+async def run_operation(home: Home, caller: Caller, name: str, body: bytes, headers: Mapping[str, str]) -> Response:
     events = _Events(JSON_LINES in headers.get("accept", ""))
     client = headers.get(CLIENT_HEADER, "")
     call = _Call(
-        Service(workspace, events.progress, client if client in ("cli", "sdk", "dashboard") else "http", caller),
+        RequestContext(home, events.progress, client if client in ("cli", "sdk", "dashboard") else "http", caller),
         name,
         body,
     )
@@ -78,8 +76,8 @@ async def run_operation(
 
 
 class _Call:
-    def __init__(self, service: Service, name: str, body: bytes) -> None:
-        self._arguments = (service, name, body)
+    def __init__(self, context: RequestContext, name: str, body: bytes) -> None:
+        self._arguments = (context, name, body)
         self.rows: Iterator[object] | None = None
 
     def next_block(self) -> bytes:

@@ -24,56 +24,57 @@ from ..client.local import socket_path
 from ..core.allocator import share_arenas
 from ..core.disk import keep_private
 from ..core.logs import start_logging
-from ..memory import proposals, repositories, watches
 from ..memory.access import audit
-from ..memory.database import STAGED_RESTORE
-from ..worker.checkouts import Checkouts
+from ..memory.db.database import STAGED_RESTORE
+from ..memory.notes import proposals
+from ..memory.repositories import repositories, watches
+from ..service.code.checkouts import Checkouts
+from ..service.code.upkeep import Upkeep
+from ..service.home import Home
+from ..service.uploads import expire_uploads
 from ..worker.queue.scheduler import Scheduler
-from ..worker.upkeep import Upkeep
-from ..worker.workspace import Workspace
-from .gate import Lifetime
-from .http import create_app
-from .trust import Trust
-from .uploads import expire_uploads
+from .app import create_app
+from .auth.trust import Trust
+from .lifetime import Lifetime
 
 _COLLECT_SECONDS = 600
 _OPEN_FILES = 8_192
 
 
 def run_server(
-    workspace: Workspace, listeners: Sequence[socket.socket], *, automatic: bool, exposed: bool = False, url: str = ""
+    home: Home, listeners: Sequence[socket.socket], *, automatic: bool, exposed: bool = False, url: str = ""
 ) -> NoReturn:
     """The caller holds the home's lock, which is let go only when the process has ended."""
-    start_logging(workspace.settings.log_format)
-    keep_private(workspace.settings.home)
+    start_logging(home.settings.log_format)
+    keep_private(home.settings.home)
     share_arenas()
     # Each request that waits keeps a socket open, and the usual soft limit is 1,024 files.
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
-    if watches.exist(workspace.database):
-        workspace.shared(Scheduler)
+    if watches.exist(home.database):
+        home.shared(Scheduler)
     logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
     # Indexing makes millions of objects and few cycles.
     gc.set_threshold(50_000, 20, 20)
-    lifetime = Lifetime(build_id(workspace.settings), automatic, url)
+    lifetime = Lifetime(build_id(home.settings), automatic, url)
     config = uvicorn.Config(
-        create_app(workspace, lifetime, Trust(workspace, exposed=exposed)),
+        create_app(home, lifetime, Trust(home, exposed=exposed)),
         http="h11",
         loop="asyncio",
         ws="none",
         lifespan="off",
         log_config=None,
         access_log=False,
-        proxy_headers=bool(workspace.settings.proxies),
-        forwarded_allow_ips=list(workspace.settings.proxies),
+        proxy_headers=bool(home.settings.proxies),
+        forwarded_allow_ips=list(home.settings.proxies),
         server_header=False,
     )
     try:
-        _Server(config, workspace, lifetime).run(list(listeners))
+        _Server(config, home, lifetime).run(list(listeners))
     finally:
-        workspace.close()
-        workspace.pool.close()
+        home.close()
+        home.pool.close()
     sys.stdout.flush()
     # Jobs that still run are safe to cut short, and Python would wait for them.
     atexit._run_exitfuncs()
@@ -83,31 +84,31 @@ def run_server(
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, workspace: Workspace, lifetime: Lifetime) -> None:
+    def __init__(self, config: uvicorn.Config, home: Home, lifetime: Lifetime) -> None:
         super().__init__(config)
-        self._workspace = workspace
+        self._home = home
         self._lifetime = lifetime
         self._collected = time.monotonic()
-        self._socket = socket_path(workspace.settings.home)
+        self._socket = socket_path(home.settings.home)
 
     async def on_tick(self, counter: int) -> bool:
-        workspace, lifetime, now = self._workspace, self._lifetime, time.monotonic()
-        if lifetime.requests or workspace.jobs.unfinished():
+        home, lifetime, now = self._home, self._lifetime, time.monotonic()
+        if lifetime.requests or home.jobs.unfinished():
             lifetime.last_busy = now
-        idle = lifetime.automatic and now - lifetime.last_busy > max(workspace.settings.idle_seconds, 1)
-        if idle and watches.exist(workspace.database):
+        idle = lifetime.automatic and now - lifetime.last_busy > max(home.settings.idle_seconds, 1)
+        if idle and watches.exist(home.database):
             idle, lifetime.last_busy = False, now
         # Without its socket, as when the home was deleted, nobody can reach or stop it.
         if idle or (counter % 10 == 0 and not os.path.exists(self._socket)):
             lifetime.stop()
         # The command that staged it may have been killed. Notes that were saved meanwhile would be replaced.
-        if counter % 10 == 0 and not lifetime.ending and (workspace.home / STAGED_RESTORE).exists():
+        if counter % 10 == 0 and not lifetime.ending and (home.path / STAGED_RESTORE).exists():
             lifetime.restarts = not lifetime.automatic
             lifetime.stop()
-        workspace.shared(Checkouts).look_when_settled()
+        home.shared(Checkouts).look_when_settled()
         if now - self._collected > _COLLECT_SECONDS:
             self._collected = now
-            threading.Thread(target=_collect, args=(workspace,), daemon=True).start()
+            threading.Thread(target=_collect, args=(home,), daemon=True).start()
         self.config.timeout_graceful_shutdown = lifetime.patience
         return await super().on_tick(counter) or lifetime.ending
 
@@ -121,12 +122,12 @@ def _is_not_cancellation(record: logging.LogRecord) -> bool:
     return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
-def _collect(workspace: Workspace) -> None:
-    expire_uploads(workspace.home)
-    audit.expire(workspace.database, workspace.settings.audit_days)
-    if proposals.due(workspace.database):
-        from .dreaming.dream import dream_when_due
+def _collect(home: Home) -> None:
+    expire_uploads(home.path)
+    audit.expire(home.database, home.settings.audit_days)
+    if proposals.due(home.database):
+        from ..service.dreaming.dream import dream_when_due
 
-        workspace.jobs.submit("dream", dream_when_due, workspace)
-    for repository in repositories.every(workspace.database):
-        workspace.shared(Upkeep).collect(repository)
+        home.jobs.submit("dream", dream_when_due, home)
+    for repository in repositories.every(home.database):
+        home.shared(Upkeep).collect(repository)

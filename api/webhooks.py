@@ -7,30 +7,30 @@ from contextlib import suppress
 
 from ..core import limits
 from ..core.errors import RateLimited, Unauthorized
-from ..memory import watches
 from ..memory.access import audit
 from ..memory.access.caller import Caller
 from ..memory.access.vault import unseal
-from ..memory.repositories import Repository
-from ..worker.jobs import Jobs
+from ..memory.repositories import watches
+from ..memory.repositories.repositories import Repository
+from ..service.background import Background
+from ..service.home import Home
+from ..service.rates import Rates
 from ..worker.queue.measures import Measures
 from ..worker.queue.scheduler import enqueue
 from ..worker.watching.deliveries import Hint, is_authentic, read_hint
-from ..worker.workspace import Workspace
-from .rates import Rates
 
 # Another writer may hold the database for longer than a forge waits. The job is then written after the answer.
 _RECORDING_SECONDS = 0.5
 
 
-def accept_delivery(workspace: Workspace, caller: Caller, name: str, headers: Mapping[str, str], body: bytes) -> bool:
+def accept_delivery(home: Home, caller: Caller, name: str, headers: Mapping[str, str], body: bytes) -> bool:
     """Says whether it asked for any work. An unknown name is refused just as a wrong signature is."""
-    database, counted = workspace.database, workspace.shared(Measures).deliveries
+    database, counted = home.database, home.shared(Measures).deliveries
     watch = watches.named(database, name)
     if watch is None or not is_authentic(watch.forge, unseal(database, watch.sealed_secret), headers, body):
         counted.labels("refused").inc()
         with suppress(RateLimited):
-            workspace.shared(Rates).refusals.take(caller.address)
+            home.shared(Rates).refusals.take(caller.address)
             audit.record(database, caller, "http", "webhook", Unauthorized.code, {"repo": name[: limits.NAME_CHARS]})
         raise Unauthorized(
             "The webhook's signature is wrong, or no repository of that name is watched.",
@@ -41,20 +41,18 @@ def accept_delivery(workspace: Workspace, caller: Caller, name: str, headers: Ma
     if hint.refs_changed:
         key = ("delivery", watch.repository.id, hint)
         with suppress(TimeoutError):
-            workspace.shared(_recorder).submit(key, _record, workspace, watch.repository, hint).result(
-                _RECORDING_SECONDS
-            )
+            home.shared(_recorder).submit(key, _record, home, watch.repository, hint).result(_RECORDING_SECONDS)
     return hint.refs_changed
 
 
-def _recorder(workspace: Workspace) -> Jobs:
-    """Apart from the workspace's own jobs, whose threads may all be busy for minutes."""
-    return Jobs()
+def _recorder(home: Home) -> Background:
+    """Apart from the home's own jobs, whose threads may all be busy for minutes."""
+    return Background()
 
 
-def _record(workspace: Workspace, repository: Repository, hint: Hint) -> None:
-    with workspace.database.write():
-        watches.record_delivery(workspace.database, repository)
-        enqueue(workspace, "fetch", repository)
+def _record(home: Home, repository: Repository, hint: Hint) -> None:
+    with home.database.write():
+        watches.record_delivery(home.database, repository)
+        enqueue(home, "fetch", repository)
         if hint.pull_request:
-            enqueue(workspace, "pull_request", repository, str(hint.pull_request))
+            enqueue(home, "pull_request", repository, str(hint.pull_request))

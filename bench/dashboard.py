@@ -12,13 +12,13 @@ from pathlib import Path
 
 import msgspec
 from anchorline.api.dashboard.app import answer
-from anchorline.api.dispatch import dispatch
-from anchorline.api.service import Service
+from anchorline.api.operations.dispatch import dispatch
 from anchorline.core.settings import Settings
-from anchorline.memory import writing
-from anchorline.memory.drafts import Draft
-from anchorline.memory.notes import Actor
-from anchorline.worker.workspace import Workspace
+from anchorline.memory.notes import writing
+from anchorline.memory.notes.notes import Actor
+from anchorline.memory.notes.writing import Draft
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
 from starlette.requests import Request
 
 _SYMBOL = "/code/symbol?repo=shop&path=pay.py&name=charge&tab="
@@ -52,9 +52,9 @@ def main() -> None:
 def _measure(notes: int, callers: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         variables = {"HOME": f"{folder}/home", "PRECISE": "false", "EMBEDDING_MODEL": "none"}
-        workspace = Workspace(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}))
-        with workspace.pool, closing(workspace):
-            service = Service(workspace)
+        home = Home(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}))
+        with home.pool, closing(home):
+            service = RequestContext(home)
             _fill(service, Path(folder, "shop"), notes, callers)
             return {
                 name: statistics.median(_visit(service, address) for _ in range(_VISITS))
@@ -62,7 +62,7 @@ def _measure(notes: int, callers: int) -> dict[str, float]:
             }
 
 
-def _fill(service: Service, checkout: Path, notes: int, callers: int) -> None:
+def _fill(service: RequestContext, checkout: Path, notes: int, callers: int) -> None:
     def call(operation: str, **fields: object) -> None:
         dispatch(service, operation, msgspec.json.encode({"checkout": str(checkout), **fields}))
 
@@ -86,7 +86,7 @@ def _fill(service: Service, checkout: Path, notes: int, callers: int) -> None:
             writing.save(service.database, draft, Actor("bench"))
 
 
-def _visit(service: Service, address: str) -> float:
+def _visit(service: RequestContext, address: str) -> float:
     path, _, query = address.partition("?")
     started = time.thread_time()
     response = answer(service, Request({"type": "http", "path": path, "query_string": query.encode(), "headers": []}))

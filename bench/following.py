@@ -23,8 +23,8 @@ from anchorline.anchors.model import Place, State, Trail
 from anchorline.anchors.verdicts import judge
 from anchorline.core.code import CALLABLE_KINDS
 from anchorline.indexer.git.objects import GitObjects
-from anchorline.worker import history_tasks
-from anchorline.worker.routes import Hop, hop_between
+from anchorline.service.staleness import history_tasks
+from anchorline.service.staleness.routes import Hop, hop_between
 
 Row = dict[str, Any]
 WAYS = ("Anchorline", "same path and name", "the file changed")

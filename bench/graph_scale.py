@@ -20,9 +20,9 @@ from typing import Any, cast
 
 from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, GraphUpdate, Symbol, SymbolKind
-from anchorline.graph.store import GraphStore
-from anchorline.graph.uses import CALLING, uses_of
-from anchorline.graph.view import GraphView
+from anchorline.graph.queries.uses import CALLING, uses_of
+from anchorline.graph.store.graph_store import GraphStore
+from anchorline.graph.store.view import GraphView
 
 from .tools import print_table
 

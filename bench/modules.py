@@ -17,7 +17,7 @@ import os, sys, threading
 from anchorline.cli.main import main
 
 def record(frame, event, argument):
-    name = frame.f_globals.get("__name__", "")
+    name = frame.f_globals.get("__name__") or ""
     if event == "call" and name.startswith("anchorline.") and os.path.exists(os.environ["TRACE"]):
         with open(os.environ["TRACE"], "a") as log:
             print(name.removeprefix("anchorline."), file=log)

@@ -15,16 +15,16 @@ from pathlib import Path
 
 import msgspec
 from anchorline.anchors.model import Version
-from anchorline.api.operations.notes import NoteAddRequest, NoteListRequest, note_add, note_list
-from anchorline.api.service import Service
-from anchorline.api.where import Where
 from anchorline.core.code import SymbolKind
 from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
-from anchorline.memory import notes, vouches
-from anchorline.worker import vouching
-from anchorline.worker.review import review_branch
-from anchorline.worker.workspace import Workspace
+from anchorline.memory.anchors import vouches
+from anchorline.memory.notes import notes
+from anchorline.service.context import RequestContext, Where
+from anchorline.service.home import Home
+from anchorline.service.notes.notes import NoteAddRequest, NoteListRequest, note_add, note_list
+from anchorline.service.staleness import vouching
+from anchorline.service.staleness.review import review_branch
 
 from .tools import prepared, print_table
 
@@ -48,7 +48,7 @@ class Project:
             subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", self.checkout], check=True)
             self._import([range(files)])
         settings = Settings({"ANCHORLINE_HOME": str(folder / "home"), "ANCHORLINE_PRECISE": "false"})
-        self.service = Service(Workspace(settings))
+        self.service = RequestContext(Home(settings))
 
     @property
     def where(self) -> Where:
@@ -62,7 +62,7 @@ class Project:
         """The files differ only in their number, so one is captured and renumbered for the others."""
         revision, database = self.service.locate(self.where), self.service.database
         symbols = [symbol for symbol in revision.graph.symbols(_path(0)) if symbol.kind is SymbolKind.FUNCTION]
-        first = vouching.capture(self.service.workspace.pool, revision, list(map(vouching.target_of, symbols)))
+        first = vouching.capture(self.service.home.pool, revision, list(map(vouching.target_of, symbols)))
         template = msgspec.json.encode([code.version for code in first]).decode()
         with database.write():
             for number in range(self.files):
@@ -78,7 +78,7 @@ class Project:
         """The graph is built first, so that only the work on anchors is timed."""
         place = self.service.place(self.where)
         revision = self.service.revision(place, place.head)
-        return _milliseconds(lambda: review_branch(self.service.workspace, revision, silent))
+        return _milliseconds(lambda: review_branch(self.service.home, revision, silent))
 
     def _import(self, commits: list[range] | list[list[int]]) -> None:
         script = []
@@ -102,12 +102,12 @@ def measure(anchors: int, keep: Path | None) -> dict[str, float]:
 
     def prepare(folder: Path) -> None:
         project = Project(folder, files)
-        with closing(project.service.workspace):
+        with closing(project.service.home):
             project.anchor_every_function()
 
     with prepared(keep, f"anchors-{anchors}", prepare) as folder:
         project = Project(folder, files)
-        with closing(project.service.workspace):
+        with closing(project.service.home):
             return dict(_figures(project))
 
 

@@ -18,10 +18,10 @@ from pydoc_data.topics import topics
 import numpy as np
 import psutil
 from anchorline.core.settings import Settings
-from anchorline.indexer.search.vectors import quantize
-from anchorline.memory import namespaces
-from anchorline.memory.database import Database
+from anchorline.memory.db.database import Database
+from anchorline.memory.notes import namespaces
 from anchorline.memory.recall.terms import ANALYSIS, terms_of
+from anchorline.search.vectors import quantize
 from msgspec import msgpack
 
 from .tools import MARK, client_of, print_table, tool_on

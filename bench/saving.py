@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from anchorline.core.settings import Settings
-from anchorline.indexer.search.vectors import quantize
+from anchorline.search.vectors import quantize
 from msgspec import msgpack
 
 from .tools import Tool, client_of, prepared, print_table, tool_on

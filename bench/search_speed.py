@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from anchorline.indexer.search.store import SearchStore
-from anchorline.indexer.search.tasks import EMBEDDED_PASSAGES
+from anchorline.search.store import SearchStore
+from anchorline.search.tasks import EMBEDDED_PASSAGES
 
 from .footprint import disk_megabytes, memory_megabytes, sampling, server_of
 from .tools import Tool, client_of, print_table, tool_on

@@ -16,15 +16,15 @@ from ..core import limits
 from ..core.errors import AnchorlineError
 from ..indexer.git.command import run_git
 from ..memory.access import vault
-from ..memory.backups import damage_in
-from ..memory.database import FILE_NAME
+from ..memory.db.backups import damage_in
+from ..memory.db.database import FILE_NAME
 
 # The first that takes settings from the environment, which keeps credentials out of the process list.
 _OLDEST_GIT = (2, 31)
 _NATIVE_LIBRARIES = (
     "tree_sitter_language_pack",
     "kuzu",
-    "anchorline.indexer.search.models",  # It loads ONNX Runtime, with its telemetry off.
+    "anchorline.search.models",  # It loads ONNX Runtime, with its telemetry off.
     "clang.cindex",
     "cryptography.fernet",
     "argon2",

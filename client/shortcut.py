@@ -1,4 +1,4 @@
-"""The client's end of `api/mcp_socket.py`, over connections that stay open."""
+"""The client's end of `api/mcp/socket.py`, over connections that stay open."""
 
 from __future__ import annotations
 

@@ -14,14 +14,15 @@ from msgspec.structs import replace
 from ..client.prompts import split_prompt
 from ..core import limits
 from ..core.errors import Ambiguous, Conflict, InvalidInput, NotFound
-from . import masking, namespaces, notes, writing
 from .access.accounts import person_of
 from .access.caller import PERSONAL
-from .database import Database
-from .drafts import Draft
-from .note_model import Actor, Kind, Note, Origin
-from .private_sections import find_sections
-from .times import exact, parse_time
+from .db.database import Database
+from .masking import masking
+from .masking.masking import find_sections
+from .notes import namespaces, notes, writing
+from .notes.notes import Actor, Kind, Note, Origin
+from .notes.times import exact, parse_time
+from .notes.writing import Draft
 
 TAG = "transcript"
 """The first tag of every turn and summary. A turn's second is its role."""

@@ -36,13 +36,13 @@ def shared_pool():
 
 @pytest.fixture
 def service(tmp_path, shared_pool):
-    from anchorline.api.service import Service
-    from anchorline.worker.workspace import Workspace
+    from anchorline.service.context import RequestContext
+    from anchorline.service.home import Home
 
     settings = Settings({"ANCHORLINE_HOME": str(tmp_path / "service-home"), "ANCHORLINE_PRECISE": "false"})
-    workspace = Workspace(settings, shared_pool)
-    yield Service(workspace)
-    workspace.close()
+    home = Home(settings, shared_pool)
+    yield RequestContext(home)
+    home.close()
 
 
 @pytest.fixture
@@ -51,11 +51,11 @@ def call(service):
 
     The home's owner calls, unless `by` is what `make_caller` gave.
     """
-    from anchorline.api.dispatch import dispatch
-    from anchorline.api.service import Service
+    from anchorline.api.operations.dispatch import dispatch
+    from anchorline.service.context import RequestContext
 
     def run(operation, /, repo=None, by=None, **fields):
-        acting = Service(service.workspace, caller=by) if by else service
+        acting = RequestContext(service.home, caller=by) if by else service
         if repo is not None:
             fields["repo" if isinstance(repo, str) else "checkout"] = repo
         answer = dispatch(acting, operation, msgspec.json.encode(fields, enc_hook=os.fspath))

@@ -4,39 +4,39 @@ import os
 from collections.abc import Iterator
 
 import msgspec
-from anchorline.api.dispatch import dispatch
-from anchorline.api.service import Service
+from anchorline.api.operations.dispatch import dispatch
 from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
-from anchorline.worker.workspace import Workspace
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
 from note_harness import mail, refund, send
 
 FILES = mail(send()) | {"orders.py": "from mail import send\n\n\n" + refund() + "\n\ndef ship(o):\n    send(o)\n"}
 
 
-class Home:
+class InProcess:
     """The service in this process. Calling it runs an operation; `repo` is a checkout or a name."""
 
     def __init__(self, path, pool):
         self.path, self._pool = path, pool
-        self.workspace, self.progress = self._open(), silent
+        self.home, self.progress = self._open(), silent
 
     def __call__(self, operation, /, repo=None, **fields):
         if repo is not None:
             fields["repo" if isinstance(repo, str) else "checkout"] = repo
         answer = dispatch(
-            Service(self.workspace, self.progress), operation, msgspec.json.encode(fields, enc_hook=os.fspath)
+            RequestContext(self.home, self.progress), operation, msgspec.json.encode(fields, enc_hook=os.fspath)
         )
         return msgspec.json.decode(msgspec.json.encode(list(answer) if isinstance(answer, Iterator) else answer))
 
     def restart(self, meanwhile=lambda: None):
-        self.workspace.close()
+        self.home.close()
         meanwhile()
-        self.workspace = self._open()
+        self.home = self._open()
 
     def _open(self):
         variables = {"HOME": str(self.path), "PRECISE": "false", "EMBEDDING_MODEL": "none"}
-        return Workspace(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), self._pool)
+        return Home(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), self._pool)
 
 
 def told(result):

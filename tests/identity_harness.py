@@ -20,4 +20,4 @@ def stored(service):
     tables = ("repositories", "repository_addresses", "branches", "notes")
     with service.database.read() as connection:
         rows = [list(map(tuple, connection.execute(f"SELECT * FROM {table}"))) for table in tables]
-    return rows, sorted(service.workspace.home.glob("derived/**/mirror.git"))
+    return rows, sorted(service.home.path.glob("derived/**/mirror.git"))

@@ -3,13 +3,13 @@
 import json
 
 import msgspec
-from anchorline.api.dispatch import dispatch
-from anchorline.api.service import Service
+from anchorline.api.operations.dispatch import dispatch
 from anchorline.cli.syncing import Sync
 from anchorline.client import Client
 from anchorline.core.settings import Settings
 from anchorline.memory.access.caller import OWNER
-from anchorline.worker.workspace import Workspace
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
 
 
 class InProcess(Client):
@@ -20,17 +20,17 @@ class InProcess(Client):
     def __init__(self, home, pool):
         super().__init__(home=home)
         settings = {"HOME": str(home), "EMBEDDING_MODEL": "none", "PRECISE": "false"}
-        self.workspace = Workspace(Settings({f"ANCHORLINE_{name}": one for name, one in settings.items()}), pool)
-        self.close = self.workspace.close
+        self.home = Home(Settings({f"ANCHORLINE_{name}": one for name, one in settings.items()}), pool)
+        self.close = self.home.close
 
     def lines(self, operation, /, **fields):
-        service = Service(self.workspace, caller=self.caller)
+        service = RequestContext(self.home, caller=self.caller)
         service.upload = lambda _: self.uploaded
         answer = dispatch(service, operation, json.dumps(fields).encode())
         return map(msgspec.json.encode, answer if operation == "sync_export" else [answer])
 
     def upload(self, content):
-        self.uploaded = self.workspace.home / "upload"
+        self.uploaded = self.home.path / "upload"
         self.uploaded.write_bytes(content)
         return "upload"
 
@@ -42,9 +42,9 @@ class InProcess(Client):
         return {note["id"]: (note["text"], sorted(rival["text"] for rival in note["conflicts"])) for note in notes}
 
     def sync(self, other, skip_secrets=False, namespace="team"):
-        (exchange := Sync(self, other, self.workspace.home, {})).run([namespace], skip_secrets)
+        (exchange := Sync(self, other, self.home.path, {})).run([namespace], skip_secrets)
         return exchange.report
 
     def stores(self, text):
-        files = (path for path in self.workspace.home.glob("notes.sqlite*"))
+        files = (path for path in self.home.path.glob("notes.sqlite*"))
         return any(text.encode() in path.read_bytes() for path in files)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 from anchorline.client import Client
-from anchorline.memory import queued_jobs
+from anchorline.memory.repositories import queued_jobs
 from harness import Cli, clean_environment, until
 
 _GITEA_SETTINGS = """\
@@ -62,9 +62,9 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def drain(workspace):
-    """Waits until an in-process workspace has no job left that has yet to meet a problem."""
-    until(lambda: all(job.problem and job.state != "running" for job in queued_jobs.every(workspace.database)))
+def drain(home):
+    """Waits until an in-process home has no job left that has yet to meet a problem."""
+    until(lambda: all(job.problem and job.state != "running" for job in queued_jobs.every(home.database)))
 
 
 class Process:

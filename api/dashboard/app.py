@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from ...core.errors import NotFound
-from ...memory.notes import Kind, TaskState
-from ..dispatch import as_reported
-from ..service import Service
+from ...memory.notes.notes import Kind, TaskState
+from ...service.context import RequestContext
+from ..operations.dispatch import as_reported
 from . import code_pages, health_pages, highlighting, memory_pages, repository_pages, review_pages, team_pages, wording
 from .visit import PAGE_ROWS, VIEWS, Page, Visit, address, page
 
@@ -35,12 +35,12 @@ _HEADERS = {
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
-def answer(service: Service, request: Request) -> Response:
+def answer(context: RequestContext, request: Request) -> Response:
     path = request.scope["path"]
     if asset := _assets().get(path):
         headers = _HEADERS | {"cache-control": "max-age=31536000, immutable"}
         return Response(asset, headers=headers, media_type=_MEDIA_TYPES[path.rpartition(".")[2]])
-    visit = Visit(service, path, request.query_params, f"http://{request.headers.get('host', '')}")
+    visit = Visit(context, path, request.query_params, f"http://{request.headers.get('host', '')}")
     try:
         if not (view := VIEWS.get(path) or VIEWS.get(f"{path.rpartition('/')[0]}/*")):
             raise NotFound("There is no page at this address.")

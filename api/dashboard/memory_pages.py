@@ -7,7 +7,7 @@ from posixpath import dirname
 
 from msgspec.structs import asdict
 
-from ...memory.notes import TaskState
+from ...memory.notes.notes import TaskState
 from .drawing import Link, Node, draw
 from .visit import PAGE_ROWS, Page, Visit, page, view
 

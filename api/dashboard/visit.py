@@ -9,11 +9,10 @@ from urllib.parse import urlencode
 import msgspec
 
 from ...core.errors import InvalidInput
-from ...memory import repositories
 from ...memory.access.caller import Role
-from ..dispatch import dispatch
-from ..service import Service
-from ..where import Where
+from ...memory.repositories import repositories
+from ...service.context import RequestContext, Where
+from ..operations.dispatch import dispatch
 
 PAGE_ROWS = 50
 _NUMBER_DIGITS = 9
@@ -43,12 +42,12 @@ def address(path: str, /, **query: Any) -> str:
 
 
 class Visit:
-    def __init__(self, service: Service, path: str, query: Mapping[str, str], origin: str) -> None:
-        self._service = service
+    def __init__(self, context: RequestContext, path: str, query: Mapping[str, str], origin: str) -> None:
+        self._context = context
         self.path = path
         self.query = dict(query)
-        self.origin = service.settings.public_url.rstrip("/") or origin
-        self.caller = service.caller
+        self.origin = context.settings.public_url.rstrip("/") or origin
+        self.caller = context.caller
 
     def __getitem__(self, name: str) -> str:
         return self.query.get(name, "")
@@ -56,7 +55,7 @@ class Visit:
     def call(self, operation: str, /, **fields: Any) -> Any:
         """Empty fields are left out."""
         given = {name: value for name, value in fields.items() if value not in ("", None)}
-        return dispatch(self._service, operation, msgspec.json.encode(given))
+        return dispatch(self._context, operation, msgspec.json.encode(given))
 
     def ask(self, operation: str, /, **fields: Any) -> Any:
         """Like `call`, about the code that the address selects."""
@@ -64,14 +63,14 @@ class Visit:
 
     def commits(self) -> dict[str, str]:
         """Return the commit at which each repository's code is shown. Ask before the code, which may only be newer."""
-        database = self._service.database
+        database = self._context.database
         shown = {
             one.name: commit
             for one in repositories.every(database)
             if (commit := repositories.branch_commit(database, one, one.default_branch))
         }
         if self["repo"] and (self["branch"] or self["at"]):
-            shown[self["repo"]] = self._service.place(
+            shown[self["repo"]] = self._context.place(
                 Where(repo=self["repo"], branch=self["branch"], at=self["at"])
             ).head
         return shown

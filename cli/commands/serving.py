@@ -24,10 +24,10 @@ def serve(run: Run) -> None:
     """Other commands need no `serve`: they start a server of their own. This takes over from such a server."""
     import socket
 
+    from ...api.auth.trust import public_origin
     from ...api.server import run_server
-    from ...api.trust import public_origin
     from ...core.logs import start_logging
-    from ...worker.workspace import Workspace
+    from ...service.home import Home
 
     settings, port = run.client.settings, run.args.port
     if not 0 <= port <= _HIGHEST_PORT:
@@ -46,7 +46,7 @@ def serve(run: Run) -> None:
     local.take_over(settings.home, only_automatic=True)
     listeners = [socket.socket(fileno=local.listen(settings.home).detach()), tcp]
     start_logging(settings.log_format, local.log_path(settings.home))
-    workspace = Workspace(settings)
+    home = Home(settings)
     address, port = tcp.getsockname()[:2]
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
     if exposed := address not in ("127.0.0.1", "::1"):
@@ -59,7 +59,7 @@ def serve(run: Run) -> None:
     except BrokenPipeError:  # After a restore, the `open` that started it has long gone.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     reached_at = settings.public_url or url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
-    run_server(workspace, listeners, automatic=False, exposed=exposed, url=reached_at)
+    run_server(home, listeners, automatic=False, exposed=exposed, url=reached_at)
 
 
 @command("stop", "Stop the server that holds this home")

@@ -22,7 +22,7 @@ _STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
 )
 def backup(run: Run) -> None:
     """Mirrors and graphs are left out: they are built again from git."""
-    from ...memory.backups import write_backup
+    from ...memory.db.backups import write_backup
 
     archive = Path(run.path(run.args.file))
     contents = write_backup(_own_home(run), archive, with_key=not run.args.no_key)
@@ -36,9 +36,9 @@ def restore(run: Run) -> None:
 
     A running `serve` restarts by itself.
     """
-    from ...memory.backups import stage_restore
-    from ...memory.database import FILE_NAME, STAGED_RESTORE
-    from ...memory.revocations import live_accounts
+    from ...memory.access.revocations import live_accounts
+    from ...memory.db.backups import stage_restore
+    from ...memory.db.database import FILE_NAME, STAGED_RESTORE
 
     home = _own_home(run)
     earlier = set(home.glob("before-restore-*"))
@@ -86,8 +86,8 @@ def _own_home(run: Run) -> Path:
 
 
 def _await_restore(home: Path) -> None:
-    from ...memory.backups import finish_restore
-    from ...memory.database import STAGED_RESTORE
+    from ...memory.db.backups import finish_restore
+    from ...memory.db.database import STAGED_RESTORE
 
     local.restart_server(str(home))
     deadline = time.monotonic() + local.WAIT_SECONDS

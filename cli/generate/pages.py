@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec.inspect
 
-from ...api.mcp_tools import TOOLS, list_tools
-from ...api.where import Where
+from ...api.mcp.tools import TOOLS, list_tools
 from ...core.settings import FILE_NAME, SETTINGS, variable
+from ...service.context import Where
 from ..command import JSON, WHERE
 from ..lookup import every_command
 from .shapes import Field, Shapes

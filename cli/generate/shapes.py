@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from msgspec import NODEFAULT, UNSET, inspect, to_builtins
 
-from ...api.table import Operation
-from ...api.where import Where
+from ...api.operations.table import Operation
+from ...service.context import Where
 
 _SCALARS = {
     inspect.AnyType: "Any",

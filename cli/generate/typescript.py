@@ -8,8 +8,8 @@ import textwrap
 
 from msgspec import inspect
 
-from ...api.table import Operation
-from ...api.where import Where
+from ...api.operations.table import Operation
+from ...service.context import Where
 from .shapes import Field, Shapes
 
 _SCALARS = {"Any": "unknown", "bool": "boolean", "float": "number", "int": "number", "str": "string"}

@@ -5,18 +5,16 @@ from __future__ import annotations
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core import limits
 from ...core.errors import LimitExceeded
-from .checkout import Checkout
-from .command import run_git
+from .checkout import Checkout, inspect_tree
 from .mirror import Mirror
 from .objects import EXECUTABLE, SUBMODULE, SYMLINK
-from .remotes import config_environment
 
 _REGULAR = "100644"
 _DELETED = "000000"
@@ -30,15 +28,6 @@ class Edit(NamedTuple):
     content: bytes
 
 
-def working_status(checkout: Checkout) -> tuple[list[str], set[str]]:
-    """The paths that are modified, deleted or new, staged or not; and the folders that git ignores."""
-    options = ("-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=all")
-    rows = _inspect(checkout, "status", "--porcelain", "-z", *options)
-    # A path that ends in a slash is an ignored folder or another repository.
-    paths = {row[3:] for row in rows if not row.endswith("/") and not row.startswith("!!")}
-    return sorted(paths), {row[3:-1] for row in rows if row.endswith("/") and row.startswith("!!")}
-
-
 def read_edits(checkout: Checkout, paths: list[str]) -> list[Edit]:
     _check_count(paths)
     return _within_size(_read_edit(checkout.root, path) for path in paths)
@@ -46,7 +35,7 @@ def read_edits(checkout: Checkout, paths: list[str]) -> list[Edit]:
 
 def staged_edits(checkout: Checkout, head: str, index_file: str = "") -> list[Edit]:
     options = ("--cached", "-z", "--no-renames", "--ita-invisible-in-index", "--diff-filter=u")
-    listing = _inspect(checkout, "diff-index", *options, head, "--", index_file=index_file)
+    listing = inspect_tree(checkout, "diff-index", *options, head, "--", index_file=index_file)
     rows = [(path, *about.split()[1:4:2]) for about, path in zip(listing[::2], listing[1::2], strict=True)]
     _check_count([path for path, _, _ in rows])
     files = [row for row in rows if row[1] not in (_DELETED, SUBMODULE)]
@@ -85,18 +74,6 @@ def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
 def changed_paths(mirror: Mirror, before: str, after: str) -> tuple[str, ...]:
     listing = mirror.objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--")
     return tuple(listing.decode(errors="replace").split("\0")[:-1])
-
-
-def _inspect(checkout: Checkout, *arguments: str, index_file: str = "") -> list[str]:
-    """Runs a git command that looks at the working tree, and none of the programs that the checkout configures."""
-    filters = run_git(checkout.root, ["config", "--null", "--name-only", "--get-regexp", r"^filter\."], accept=(0, 1))
-    config = dict.fromkeys(os.fsdecode(filters).split("\0")[:-1], "") | {"core.fsmonitor": "false"}
-    environment: Mapping[str, str] = {
-        **config_environment(config),
-        **({"GIT_INDEX_FILE": index_file} if index_file else {}),
-        "GIT_ALLOW_PROTOCOL": "none",
-    }
-    return os.fsdecode(run_git(checkout.root, arguments, environment=environment)).split("\0")[:-1]
 
 
 def _read_edit(root: Path, path: str) -> Edit:

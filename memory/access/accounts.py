@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, LimitExceeded
-from ..database import Database
+from ..db.database import Database
 from . import grants
 from .caller import EVERYTHING, NOBODY, OWNER, PERSONAL, Caller, Reach, Role
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from ...core.errors import Unavailable
-from ..database import Database
+from ..db.database import Database
 from .accounts import OWNER_NAME
 from .caller import Caller
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded
-from ..database import Database
-from ..rows import EACH, listed
+from ..db.database import EACH, Database, listed
 
 EVERY_USER = 0
 _KINDS = ("read", "write", "repo")

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from ...core import limits
-from ..database import Database
+from ..db.database import Database
 from . import accounts
 from .caller import Caller
 

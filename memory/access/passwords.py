@@ -10,7 +10,7 @@ from argon2.exceptions import VerificationError
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ..database import Database
+from ..db.database import Database
 
 _hasher = PasswordHasher()
 # Each hash takes 64 MiB.

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from ...core.errors import Unavailable
-from ..database import Database
+from ..db.database import Database
 
 KEY_FILE = "secret.key"
 

@@ -10,7 +10,7 @@ import numpy as np
 from .terms import is_english
 
 if TYPE_CHECKING:
-    from ...indexer.search.models import Embedder
+    from ...search.models import Embedder
 
 _HIGHEST_FLOOR = 0.99
 _UNRELATED = (

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from ..database import Database
-from ..rows import EACH, listed
+from ..db.database import EACH, Database, listed
 from .terms import ANALYSIS, terms_of
 
 # The model reads only the start of a text, and one sentence is lost in the vector of a page.

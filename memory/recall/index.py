@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 from msgspec import msgpack
 
-from ..database import Database
-from ..rows import EACH, listed
+from ..db.database import EACH, Database, listed
 from .entries import analysed
 from .postings import Postings
 from .scope import Scope

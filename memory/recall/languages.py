@@ -10,7 +10,7 @@ from functools import cache
 
 from Stemmer import Stemmer
 
-from ...indexer.search.words import STOP_WORDS
+from ...search.words import STOP_WORDS
 
 _ENGLISH = """after again all also am any anything because before both d don each he her hers herself him himself his
     just ll m many may might much must no not now off once only other out over re same shall she some something such

@@ -6,10 +6,9 @@ import math
 import re
 import sqlite3
 
-from .. import notes
-from ..database import Database
-from ..naming import ENDED, names_in
-from ..rows import EACH, listed
+from ..db.database import EACH, Database, listed
+from ..notes import notes
+from ..notes.entities import ENDED, names_in
 from .scope import Scope
 
 # A name that more notes than this share tells none of them apart.

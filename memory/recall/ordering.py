@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from heapq import heappop, heappush
 
-from .. import conflicts, notes, usefulness
-from ..database import Database
-from ..note_model import Note, Origin
-from ..rows import EACH, listed
+from ..db.database import EACH, Database, listed
+from ..notes import conflicts, notes
+from ..notes.notes import Note, Origin
+from . import usefulness
 from .question import Hit, Scores
 from .scope import Scope
 

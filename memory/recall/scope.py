@@ -6,9 +6,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ...core.errors import InvalidInput
-from .. import notes
-from ..database import Database
-from ..note_model import KINDS, ORDINARY_KINDS, Kind
+from ..db.database import Database
+from ..notes import notes
+from ..notes.notes import KINDS, ORDINARY_KINDS, Kind
 
 
 class Scope(NamedTuple):

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from ...core import limits
-from ...indexer.search.words import split_words
+from ...search.words import split_words
 from .languages import FREQUENT, IN_LATIN_LETTERS, language_by_script, language_of, stem_in
 
 ANALYSIS = f"1 {version('pystemmer')}"

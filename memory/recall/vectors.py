@@ -6,7 +6,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from ...indexer.search.vectors import quantize
+from ...search.vectors import quantize
 
 _BLOCK = 1 << 15
 # Up to this many rows are all compared in full. Of more, the signs alone choose a short list first.

@@ -16,12 +16,12 @@ from msgspec.structs import replace
 from ...anchors.model import Version
 from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
-from .. import addresses, code_texts, histories, positions, repositories, reviews, vouches
-from ..database import Database
-from ..positions import ABSENT, Position
-from ..repositories import Repository
-from ..rows import encoded
-from ..times import exact, parse_time
+from ..anchors import positions, vouches
+from ..anchors.positions import ABSENT, Position
+from ..db.database import Database, encoded
+from ..notes.times import exact, parse_time
+from ..repositories import addresses, histories, repositories
+from ..repositories.repositories import Repository
 from .records import AnchorRecord, RepositoryRecord, UseRecord, VouchRecord
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
@@ -81,7 +81,7 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
         query = "SELECT anchor FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ? AND place = ? AND"
         row = connection.execute(f"{query} abs(at - ?) < 1e-5", (note, encoded(first.place), parse_time(first.at)))
         anchor = (row.fetchone() or [None])[0] or vouches.add_anchor(database, note, repository)
-        codes = [code_texts.save(connection, version) for version in record.codes]
+        codes = [vouches.save_text(connection, version) for version in record.codes]
         given = [_load_vouch(connection, anchor, vouch, codes[vouch.code - 1]) for vouch in record.vouches]
         steps = [(anchor, step.commit.id, encoded(step)) for step in record.steps]
         connection.executemany("INSERT OR IGNORE INTO steps (anchor, commit_id, step) VALUES (?, ?, ?)", steps)
@@ -172,7 +172,7 @@ def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
     ]
     seen = positions.every_sighting(database, [anchor])[anchor][::-1]
     sightings = tuple(map(sighting, seen, positions.with_text(database, seen)))
-    steps = tuple(reviews.steps(database, [anchor])[anchor])
+    steps = tuple(positions.load_steps(database, [anchor])[anchor])
     return AnchorRecord([version for _, version in codes.values()], records, sightings, steps)
 
 

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from .. import drafts, masking, notices
-from ..database import Database
-from ..drafts import Draft
-from ..note_model import Actor, Origin
-from ..times import exact, parse_time
+from ..db.database import Database
+from ..masking import masking, notices
+from ..notes import writing
+from ..notes.notes import Actor, Origin
+from ..notes.times import exact, parse_time
+from ..notes.writing import Draft
 from .edit_graph import Content, EditGraph, free_time
 from .records import NoteRecord, VersionRecord
 
@@ -26,7 +27,7 @@ def signed(database: Database, importer: Actor, author: str | None, source: str 
     """Only an admin may write in another's name. For anyone else, the name that the file gives goes into the source."""
     if author and author != importer.author and not database.caller.is_admin:
         author, source = None, f"{source}{source and ', '}written by {author}"
-    return drafts.cleaned_actor(database, Actor(author or importer.author, importer.client, source))
+    return writing.cleaned_actor(database, Actor(author or importer.author, importer.client, source))
 
 
 def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> NoteRecord:
@@ -43,7 +44,9 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
         content = {name: getattr(one, name) for name in Content._fields}
         with notices.collecting() as told:
             is_as_stored = one is not record or record.text == record.versions[-1].text
-            draft, masked = drafts.cleaned(database, Draft(**content, **shared, is_excerpt=is_excerpt and is_as_stored))
+            draft, masked = writing.cleaned(
+                database, Draft(**content, **shared, is_excerpt=is_excerpt and is_as_stored)
+            )
         # Its writer was told of an unclosed tag when it was first saved.
         notices.tell(told if masked or draft.tags != one.tags or draft.key != record.key else ())
         return replace(draft, text=draft.text or f"[masked {masking.PRIVATE}]")

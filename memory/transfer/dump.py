@@ -9,12 +9,11 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from .. import notes
-from ..conflicts import State
-from ..database import Database
-from ..notes import Action, Kind, Note, Origin, TaskState
-from ..rows import EACH, listed
-from ..times import exact
+from ..db.database import EACH, Database, listed
+from ..notes import notes
+from ..notes.conflicts import State
+from ..notes.notes import Action, Kind, Note, Origin, TaskState
+from ..notes.times import exact
 from .anchor_records import dump_anchors, dump_repository
 from .records import ActRecord, ConflictRecord, NoteRecord, VersionRecord
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...core import limits
-from ..note_model import Kind, TaskState
-from ..times import exact, parse_time
+from ..notes.notes import Kind, TaskState
+from ..notes.times import exact, parse_time
 from .records import VersionRecord
 
 FIELDS = ("text", "kind", "task_state", "owner")

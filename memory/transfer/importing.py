@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ...core.progress import Progress
-from .. import documents, file_names, masking, notes, notices, transcripts, writing
-from ..database import Database
-from ..drafts import Draft
-from ..notes import Actor
-from ..notices import Notices
-from ..rows import encoded
-from ..writing import Outcome
+from .. import transcripts
+from ..db.database import Database, encoded
+from ..masking import masking, notices
+from ..masking.notices import Notices
+from ..notes import documents, file_names, notes, writing
+from ..notes.notes import Actor
+from ..notes.writing import Draft, Outcome
 from .anchor_records import Holder
 from .cleaning import signed
 from .load import Loader

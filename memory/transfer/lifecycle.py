@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..note_model import Action, Kind
-from ..times import exact, parse_time
+from ..notes.notes import Action, Kind
+from ..notes.times import exact, parse_time
 from .records import NoteRecord
 
 LastAct = tuple[float, str]

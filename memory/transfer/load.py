@@ -12,23 +12,14 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput
-from .. import (
-    conflicts,
-    entities,
-    erasing,
-    file_names,
-    masking,
-    namespaces,
-    notes,
-    transcripts,
-    writing,
-)
-from ..conflicts import State
-from ..database import Database
-from ..notes import Action, Actor, Note
-from ..rows import listed
-from ..times import parse_time
-from ..writing import Outcome
+from .. import transcripts
+from ..db.database import Database, listed
+from ..masking import masking
+from ..notes import conflicts, entities, erasing, file_names, namespaces, notes, writing
+from ..notes.conflicts import State
+from ..notes.notes import Action, Actor, Note
+from ..notes.times import parse_time
+from ..notes.writing import Outcome
 from . import dump, lifecycle, neighbours, removals
 from .anchor_records import Holder, dump_anchors, find_repository, load_anchor
 from .cleaning import cleaned_record, lined_up

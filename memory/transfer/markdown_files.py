@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded
-from ..document_text import CHUNK_CHARS
-from ..notes import Kind
+from ..notes.document_text import CHUNK_CHARS
+from ..notes.notes import Kind
 from .json_files import in_whole_characters
 from .rows import Row, own_row
 

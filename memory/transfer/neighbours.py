@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from .. import conflicts, documents, file_names, gate, notes
-from ..conflicts import Row, State
-from ..database import Database
-from ..note_model import Actor, Note
-from ..times import exact
+from ..db.database import Database
+from ..notes import conflicts, documents, file_names, notes, writing
+from ..notes.conflicts import Row, State
+from ..notes.notes import Actor, Note
+from ..notes.times import exact
 
 
 def meet(database: Database, changed: int, sent: Container[int], actor: Actor) -> bool:
@@ -48,7 +48,7 @@ def _meet_values(database: Database, note: Note, actor: Actor) -> bool:
             if newer is note:
                 break
         # Neither side knew of the other's value, so the later one has no better claim.
-        elif older.pinned or not (older.text == newer.text or gate.bypasses(note.kind, note.session)):
+        elif older.pinned or not (older.text == newer.text or writing.bypasses(note.kind, note.session)):
             conflicts.reopen(database, note.id, other.id, State.FOUND, "each side gave the key a value of its own")
             disputed = True
         else:

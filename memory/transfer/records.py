@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import Place, Step, Version
 from ...core import limits
-from ..note_model import Kind, Origin, PublicId, TaskState
-from ..positions import Position
+from ..anchors.positions import Position
+from ..notes.notes import Kind, Origin, PublicId, TaskState
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]

@@ -17,12 +17,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core.errors import Conflict
-from .. import erasing, masking, namespaces, notes, notices, redaction
 from ..access.caller import Role
-from ..database import Database
-from ..erasing import Erasure
-from ..notes import Action, Actor, Note
-from ..rows import EACH, encoded, listed
+from ..db.database import EACH, Database, encoded, listed
+from ..masking import masking, notices
+from ..notes import erasing, namespaces, notes, redaction
+from ..notes.erasing import Erasure
+from ..notes.notes import Action, Actor, Note
 from . import dump
 from .cleaning import cleaned_record
 from .edit_graph import EditGraph

@@ -9,11 +9,11 @@ import msgspec
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from .. import masking, notices
-from ..document_text import cut
-from ..drafts import Draft
-from ..notes import Kind, Origin, TaskState
-from ..times import parse_time
+from ..masking import masking, notices
+from ..notes.document_text import cut
+from ..notes.notes import Kind, Origin, TaskState
+from ..notes.times import parse_time
+from ..notes.writing import Draft
 from .records import NoteRecord
 
 

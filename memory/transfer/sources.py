@@ -13,9 +13,9 @@ from typing import IO, NamedTuple
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, LimitExceeded
 from ...indexer.pool import Pool
-from ..document_text import is_rendered, text_of
-from ..drafts import Draft
-from ..notes import Origin
+from ..notes.document_text import is_rendered, text_of
+from ..notes.notes import Origin
+from ..notes.writing import Draft
 from . import markdown_files
 from .json_files import values_in
 from .records import NoteRecord

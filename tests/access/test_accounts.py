@@ -194,11 +194,11 @@ def test_the_audit_log_has_writes_and_refusals_and_the_database_no_secret(call, 
         ("note_list", "not_found", {"namespace": "payroll"}),
     ]
     assert "Mondays" not in json.dumps(call("audit_log"))
-    assert not any(secret.encode() in file.read_bytes() for file in service.workspace.home.glob("notes.sqlite*"))
+    assert not any(secret.encode() in file.read_bytes() for file in service.home.path.glob("notes.sqlite*"))
 
 
 def test_a_sealed_secret_needs_the_key(service):
-    sealed, key = vault.seal(service.database, "deploy-key"), service.workspace.home / vault.KEY_FILE
+    sealed, key = vault.seal(service.database, "deploy-key"), service.home.path / vault.KEY_FILE
     assert "deploy-key" not in sealed
     assert (vault.unseal(service.database, sealed), key.stat().st_mode & 0o777) == ("deploy-key", 0o600)
     key.unlink()

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from anchorline.core.errors import Conflict, InvalidInput
-from anchorline.memory import backups
 from anchorline.memory.access import vault
-from anchorline.memory.database import FILE_NAME, STAGED_RESTORE, Database
+from anchorline.memory.db import backups
+from anchorline.memory.db.database import FILE_NAME, STAGED_RESTORE, Database
 
 
 def new_home(home, *repositories):
@@ -46,14 +46,14 @@ def test_a_backup_taken_during_writes_holds_all_that_was_acknowledged(call, serv
     try:
         for number in range(3):
             acknowledged, archive = len(written), tmp_path / f"{number}.tar.gz"
-            backups.write_backup(service.workspace.home, archive, with_key=True)
+            backups.write_backup(service.home.path, archive, with_key=True)
             assert backups.stage_restore(tmp_path / f"home{number}", archive).notes >= acknowledged
     finally:
         done.set()
         writer.join()
     assert archive.stat().st_mode & 0o777 == 0o600
     with pytest.raises(Conflict):
-        backups.write_backup(service.workspace.home, archive, with_key=True)
+        backups.write_backup(service.home.path, archive, with_key=True)
 
 
 def test_a_restore_that_is_cut_short_at_any_step_is_finished_and_loses_nothing(saved, tmp_path, monkeypatch):

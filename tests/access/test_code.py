@@ -3,9 +3,9 @@
 import subprocess
 
 import pytest
-from anchorline.api.uploads import new_upload
 from anchorline.core.errors import Forbidden, InvalidInput, MissingCommits, NotFound
 from anchorline.indexer.git.urls import parse_url
+from anchorline.service.uploads import new_upload
 
 FILES = {"till.py": "def total():\n    pass\n\ndef pay():\n    total()\n"}
 
@@ -58,7 +58,7 @@ def test_uploads_and_unpushed_commits_are_the_senders_alone(call, service, shop,
     commit = laptop.commit({"plan.py": "def takeover():\n    pass\n"}, "The plan")
     laptop.git("repack", "--quiet", "-a", "-d")
     (pack,) = laptop.path.glob(".git/objects/pack/*.pack")
-    with new_upload(service.workspace.home, sender) as (upload, file):
+    with new_upload(service.home.path, sender) as (upload, file):
         file.write(pack.read_bytes())
     sent, other = {"remote": shop, "head": commit, "branch": "main"}, make_caller("other", repos=["shop"])
     with pytest.raises(NotFound, match="no such upload"):
@@ -77,7 +77,7 @@ def test_knowing_the_id_of_an_unpushed_commit_is_not_having_it(call, service, sh
 
     def send(caller, head, *ids):
         command = ["git", "-C", laptop, "pack-objects", "-q", "--stdout"]
-        with new_upload(service.workspace.home, caller) as (upload, file):
+        with new_upload(service.home.path, caller) as (upload, file):
             subprocess.run(command, input="".join(f"{one}\n" for one in ids).encode(), stdout=file, check=True)
         call("receive_checkout", by=caller, sent={"remote": shop, "head": head}, pack=upload)
 

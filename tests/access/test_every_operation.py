@@ -13,18 +13,16 @@ from contextlib import closing, suppress
 
 import msgspec
 import pytest
-from anchorline.api.dispatch import dispatch
-from anchorline.api.guard import ROLE_FOR
-from anchorline.api.mcp import answer_message
-from anchorline.api.service import Service
-from anchorline.api.table import Permission, operations
-from anchorline.api.trust import OPEN_PATHS
-from anchorline.api.where import Where
+from anchorline.api.auth.trust import OPEN_PATHS
+from anchorline.api.mcp.messages import answer_message
+from anchorline.api.operations.dispatch import ROLE_FOR, dispatch
+from anchorline.api.operations.table import Permission, operations
 from anchorline.core.errors import AnchorlineError, Forbidden, Unauthorized
 from anchorline.core.settings import Settings
 from anchorline.memory.access import accounts
 from anchorline.memory.access.caller import NOBODY, OWNER, Role
-from anchorline.worker.workspace import Workspace
+from anchorline.service.context import RequestContext, Where
+from anchorline.service.home import Home
 from msgspec import inspect
 from team_harness import drain
 
@@ -68,15 +66,15 @@ _MUST_NOT_CHANGE = "SELECT * FROM notes WHERE namespace = (SELECT id FROM namesp
 class World:
     def __init__(self, home, pool, dice):
         variables = {"HOME": str(home), "PRECISE": "false", "EMBEDDING_MODEL": "none"}
-        self.workspace = Workspace(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), pool)
+        self.home = Home(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), pool)
         self._dice, self._calls = dice, {}
 
     def call(self, caller, operation, /, **fields):
-        drain(self.workspace)
+        drain(self.home)
         # The same random ids on both servers.
         self._calls[caller.name] = self._calls.get(caller.name, 0) + 1
         self._dice.seed(f"{caller.name} {self._calls[caller.name]}")
-        answer = dispatch(Service(self.workspace, caller=caller), operation, json.dumps(fields).encode())
+        answer = dispatch(RequestContext(self.home, caller=caller), operation, json.dumps(fields).encode())
         return msgspec.json.decode(msgspec.json.encode(list(answer) if isinstance(answer, Iterator) else answer))
 
     def outcome(self, caller, operation, fields):
@@ -87,18 +85,18 @@ class World:
 
     def user(self, name, **grants):
         self.call(OWNER, "user_invite", name=name, role="maintainer", **grants)
-        return accounts.caller_of(self.workspace.database, accounts.find(self.workspace.database, name).id)
+        return accounts.caller_of(self.home.database, accounts.find(self.home.database, name).id)
 
     def watch(self, repo):
         self.call(OWNER, "add_repository", url=str(repo.path), name=repo.path.name)
         self.call(OWNER, "index", repo=repo.path.name)
 
     def hidden_rows(self):
-        with self.workspace.database.read() as connection:
+        with self.home.database.read() as connection:
             return list(map(tuple, connection.execute(_MUST_NOT_CHANGE)))
 
     def close(self):
-        self.workspace.close()
+        self.home.close()
 
 
 def filled(kind, name, values):
@@ -230,7 +228,7 @@ def test_an_operation_refuses_every_role_below_its_own(service, call, make_calle
 def test_no_mcp_tool_goes_round_the_checks(service):
     def ask(method, **params):
         message = json.dumps({"id": 1, "method": method, "params": params}).encode()
-        return answer_message(Service(service.workspace, caller=NOBODY), message, {})[1]["result"]
+        return answer_message(RequestContext(service.home, caller=NOBODY), message, {})[1]["result"]
 
     for tool in ask("tools/list")["tools"]:
         schema = tool["inputSchema"]

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-from anchorline.api.gate import Lifetime
-from anchorline.api.http import create_app
-from anchorline.api.trust import Trust
+from anchorline.api.app import create_app
+from anchorline.api.auth.trust import Trust
+from anchorline.api.lifetime import Lifetime
 from anchorline.core import limits
 from harness import Cli, until
 from starlette.testclient import TestClient
@@ -37,8 +37,8 @@ def app(service):
 
     def make(url="http://localhost", *, exposed=False, public_url=""):
         service.settings.public_url = public_url
-        trust = Trust(service.workspace, exposed=exposed)
-        return TestClient(create_app(service.workspace, Lifetime("", False), trust), url)
+        trust = Trust(service.home, exposed=exposed)
+        return TestClient(create_app(service.home, Lifetime("", False), trust), url)
 
     return make
 

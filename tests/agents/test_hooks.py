@@ -5,12 +5,12 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from anchorline.api.hooks.corrections import correction_in
-from anchorline.api.hooks.triggers import names_command, names_path, steps_of
 from anchorline.cli.agents.events import Event
 from anchorline.cli.agents.moments import respond
 from anchorline.client import Client
 from anchorline.core.errors import Unavailable
+from anchorline.service.agents.corrections import correction_in
+from anchorline.service.agents.triggers import names_command, names_path, steps_of
 
 TILL = "def total(rows):\n    return sum(rows) * 100\n\n\ndef pay(rows):\n    return total(rows) + 1\n"
 NUMBERS = itertools.count()

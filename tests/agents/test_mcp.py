@@ -6,9 +6,9 @@ import re
 
 import httpx2
 import pytest
-from anchorline.api.mcp import answer_message
-from anchorline.api.mcp_calls import call_tool
-from anchorline.api.mcp_tools import TOOLS, list_tools
+from anchorline.api.mcp.calls import call_tool
+from anchorline.api.mcp.messages import answer_message
+from anchorline.api.mcp.tools import TOOLS, list_tools
 from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from anchorline.api.table import operations
+from anchorline.api.operations.table import operations
 from anchorline.client import AsyncClient, Client
 from anchorline.client.installation import version
 from anchorline.core.errors import NotFound

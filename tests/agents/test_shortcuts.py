@@ -8,7 +8,7 @@ from anchorline.client.shortcut import Shortcut, shortcut_path
 from anchorline.core.settings import Settings
 from anchorline.indexer.git.checkout import find_checkout
 from anchorline.indexer.git.user_name import UserName
-from anchorline.worker.checkouts import Checkouts
+from anchorline.service.code.checkouts import Checkouts
 from harness import until
 
 FILES = {"till.py": "def settle():\n    pass\n", "night.py": "from till import settle\n\ndef close():\n    settle()\n"}
@@ -48,7 +48,7 @@ def test_the_shortcut_only_reads_sees_edits_and_outlives_its_server(own_cli, mak
 def test_looking_ahead_hides_no_edit(service, call, make_repo):
     repo = make_repo("till", FILES)
     assert call("callers", repo, symbol="settle")["total"] == 1
-    checkouts = service.workspace.shared(Checkouts)
+    checkouts = service.home.shared(Checkouts)
     watch = checkouts.get(find_checkout(repo.path))._watch
     repo.write({"night.py": FILES["night.py"] + "    settle()\n"})
 

@@ -6,7 +6,7 @@ import pytest
 from anchorline.anchors.model import Shape, Target, Trail
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.git.objects import GitObjects
-from anchorline.worker import history, history_tasks
+from anchorline.service.staleness import history, history_tasks
 
 SEND = "def send(mail):\n    check(mail)\n    return queue.put(mail, retries=3)\n"
 DELIVER = SEND.replace("send", "deliver")

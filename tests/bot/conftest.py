@@ -1,7 +1,7 @@
 """A watched shop with one note, on a stand-in forge, with the server in this process."""
 
 import pytest
-from anchorline.memory import bots, queued_jobs, repositories
+from anchorline.memory.repositories import bots, queued_jobs, repositories
 from anchorline.worker.queue.scheduler import enqueue
 from forge_stand_ins import TOKEN, GitHub
 from harness import until
@@ -10,8 +10,8 @@ from team_harness import drain
 
 
 class Shop:
-    def __init__(self, call, workspace, forge):
-        self._call, self.workspace, self.forge, self.repo = call, workspace, forge, forge.repo
+    def __init__(self, call, home, forge):
+        self._call, self.home, self.forge, self.repo = call, home, forge, forge.repo
         self.repo.commit(mail(send(), refund()))
         self.watch(token=TOKEN)
         self.note = self.add("`send` tries 3 times", "send")
@@ -42,7 +42,7 @@ class Shop:
         return pull
 
     def ask_for(self, kind, subject=""):
-        enqueue(self.workspace, kind, repositories.named(self.workspace.database, "shop"), str(subject))
+        enqueue(self.home, kind, repositories.named(self.home.database, "shop"), str(subject))
 
     def run(self, kind, subject=""):
         self.ask_for(kind, subject)
@@ -59,11 +59,11 @@ class Shop:
         self.run("fetch")
 
     def settle(self):
-        until(lambda: not bots.has_news(self.workspace.database))
-        drain(self.workspace)
+        until(lambda: not bots.has_news(self.home.database))
+        drain(self.home)
 
     def problems(self):
-        return [job.problem for job in queued_jobs.every(self.workspace.database)]
+        return [job.problem for job in queued_jobs.every(self.home.database)]
 
     def body(self, number=1):
         (comment,) = self.forge.pulls[number].comments
@@ -79,5 +79,5 @@ def forge(request, repo):
 
 @pytest.fixture
 def shop(forge, call, service):
-    service.workspace.settings.public_url = "https://notes.example/"
-    return Shop(call, service.workspace, forge)
+    service.home.settings.public_url = "https://notes.example/"
+    return Shop(call, service.home, forge)

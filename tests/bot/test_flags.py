@@ -3,7 +3,7 @@
 import pytest
 from anchorline.memory.access import accounts
 from anchorline.memory.access.caller import OWNER, Role
-from anchorline.memory.watches import Forge
+from anchorline.memory.repositories.watches import Forge
 from anchorline.worker.bot.codeowners import CodeOwners
 from forge_stand_ins import Server
 from harness import until
@@ -86,7 +86,7 @@ def test_codeowners_dialects(forge, text, expected):
 
 
 def test_a_flag_belongs_to_its_author_and_else_to_the_code_owners(shop, make_caller):
-    database = shop.workspace.database
+    database = shop.home.database
     user, leaver = (accounts.add_user(database, name, Role.MEMBER) for name in ("user", "leaver"))
     for maker in (OWNER, accounts.caller_of(database, user.id)):
         accounts.add_token(database, "agent", Role.MEMBER, maker, 0)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 from anchorline.core import limits
-from anchorline.memory import queued_jobs
+from anchorline.memory.repositories import queued_jobs
 from anchorline.worker.bot.comment import MARKER
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -79,7 +79,7 @@ def test_a_rate_limit_pauses_every_job_and_spends_no_attempt(shop, forge, status
     started = time.time()
     shop.run("pull_request", 1)
     shop.run("pull_request", 2)
-    jobs = queued_jobs.every(shop.workspace.database)
+    jobs = queued_jobs.every(shop.home.database)
     assert [job.attempts for job in jobs] == [0, 0] and len(forge.requests) == 1
     assert all(started + seconds - 2 < job.due_at < time.time() + seconds + 2 for job in jobs)
 

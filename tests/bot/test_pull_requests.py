@@ -94,7 +94,7 @@ def test_a_note_that_is_erased_or_expires_leaves_the_comment(shop):
     shop.push(mail(send(retries=5), refund(days=30)))
     shop("note_erase", ids=[other])
     assert other not in shop.body() and shop.note in shop.body()
-    with shop.workspace.database.write() as connection:
+    with shop.home.database.write() as connection:
         connection.execute("UPDATE notes SET expires_at = ?", (time.time() + 1,))
     until(lambda: shop.run("pull_requests") or shop.note not in shop.body())
 

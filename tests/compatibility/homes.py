@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from anchorline.client import Client
-from anchorline.memory.database import MIGRATIONS
+from anchorline.memory.db.database import MIGRATIONS
 from harness import Cli
 
 RELEASES = Path(__file__).with_name("releases")

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import yaml
 from anchorline import client
-from anchorline.api.http import create_app
-from anchorline.api.mcp_tools import list_tools
+from anchorline.api.app import create_app
+from anchorline.api.mcp.tools import list_tools
 from anchorline.api.openapi import openapi_document
 from anchorline.cli.generate.files import ROOT
 from anchorline.cli.lookup import every_command

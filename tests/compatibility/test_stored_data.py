@@ -9,9 +9,10 @@ import httpx
 import pytest
 from anchorline.client import Client
 from anchorline.core.errors import Unauthorized
-from anchorline.memory import providers, watches
+from anchorline.memory.access import providers
 from anchorline.memory.access.vault import unseal
-from anchorline.memory.database import Database
+from anchorline.memory.db.database import Database
+from anchorline.memory.repositories import watches
 from compatibility.homes import PASSWORD, RELEASES, REMOTE, SETTINGS, WEBHOOK_SECRET, migration_digests, serving, unpack
 from harness import Cli, Repo
 

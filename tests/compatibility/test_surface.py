@@ -1,7 +1,7 @@
 """Programs that were written against a release keep working."""
 
 import pytest
-from anchorline.api import mcp_tools
+from anchorline.api.mcp import tools
 from anchorline.cli.command import argument
 from anchorline.cli.lookup import every_command
 from anchorline.client import Client
@@ -22,8 +22,8 @@ def test_breaking_the_product_is_noticed(monkeypatch):
     del schemas["UploadAnswer"]["properties"]["upload"]
     schemas["RecallRequest"]["required"].append("budget")
     monkeypatch.setattr(surface, "openapi_document", lambda: document)
-    monkeypatch.delitem(mcp_tools.TOOLS, "history")
-    monkeypatch.setattr(surface, "list_tools", mcp_tools.list_tools.__wrapped__)
+    monkeypatch.delitem(tools.TOOLS, "history")
+    monkeypatch.setattr(surface, "list_tools", tools.list_tools.__wrapped__)
     backup = every_command()["backup"]
     kept = [one for one in backup.arguments if one[0] != ("--no-key",)]
     monkeypatch.setattr(backup, "arguments", [*kept, argument("--to", required=True)])

@@ -7,7 +7,7 @@ import pytest
 from anchorline.api.dashboard.app import answer
 from anchorline.api.dashboard.highlighting import diff_lines, source_lines
 from anchorline.api.dashboard.visit import VIEWS
-from anchorline.api.service import Service
+from anchorline.service.context import RequestContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.requests import Request
@@ -21,7 +21,7 @@ def get(service):
     def get(address, by=None):
         path, _, query = address.partition("?")
         request = Request({"type": "http", "path": path, "query_string": query.encode(), "headers": []})
-        response = answer(Service(service.workspace, caller=by) if by else service, request)
+        response = answer(RequestContext(service.home, caller=by) if by else service, request)
         return response.status_code, html.unescape(response.body.decode())
 
     return get
@@ -112,7 +112,7 @@ def test_open_names_a_port_that_is_taken(own_cli):
 
 def test_a_failed_job_shows_its_problem_and_a_retry(get, call, service, make_repo, make_caller):
     call("add_repository", url=make_repo("shop", {"a.py": "x = 1\n"}), poll_seconds=0)
-    drain(service.workspace)
+    drain(service.home)
     with service.database.write() as connection:
         connection.execute(
             "INSERT INTO jobs (kind, repository, subject, version, state, since, due_at, attempts, problem)"

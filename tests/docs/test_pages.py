@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from anchorline.api.http import create_app
+from anchorline.api.app import create_app
 from anchorline.cli.lookup import every_command
 from anchorline.core.settings import SETTINGS, variable
 from markdown_it import MarkdownIt
@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "sdk/typescript/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FLAG = re.compile(r"(?<![\w-])(--[a-z][\w-]*|-[a-zA-Z]\b)")
-FOLDERS = "anchors api bench ci cli client core docker docs graph indexer memory scripts sdk tests worker".split()
+FOLDERS = [folder.name for folder in ROOT.iterdir() if folder.is_dir() and folder.name[0].isalpha()]
 # Read by the compose file, and by `export --encrypt`.
 OTHER_VARIABLES = {"ANCHORLINE_LISTEN", "ANCHORLINE_WORKERS", "ANCHORLINE_WORKER_TOKEN", "ANCHORLINE_PASSPHRASE"}
 

@@ -1,5 +1,5 @@
 import pytest
-from fault_harness import FILES, Home
+from fault_harness import FILES, InProcess
 
 
 @pytest.fixture
@@ -9,6 +9,6 @@ def shop(make_repo):
 
 @pytest.fixture
 def home(tmp_path, shared_pool):
-    opened = Home(tmp_path / "home", shared_pool)
+    opened = InProcess(tmp_path / "home", shared_pool)
     yield opened
-    opened.workspace.close()
+    opened.home.close()

@@ -10,8 +10,8 @@ import huggingface_hub
 import pytest
 from anchorline.core.errors import Unavailable
 from anchorline.core.settings import SETTINGS
-from anchorline.indexer.search import models
-from anchorline.memory import repositories
+from anchorline.memory.repositories import repositories
+from anchorline.search import models
 from anchorline.worker.queue.scheduler import enqueue
 from harness import until
 from note_harness import mail, send
@@ -44,7 +44,7 @@ def test_damage_to_each_part_of_derived_data_is_mended(home, shop, harm, running
     for part in [*parts, "mirror*/objects", "*"]:
 
         def damage(part=part):
-            until(lambda: not home.workspace.jobs.unfinished())
+            until(lambda: not home.home.jobs.unfinished())
             entries = [entry for top in folder.glob(part) for entry in (top, *top.rglob("*"))]
             # SQLite maps the -shm file into memory, so no program outlives its truncation.
             harm_from_outside(harm, [one for one in entries if one.is_file() and not one.name.endswith("-shm")])
@@ -72,10 +72,10 @@ def test_a_repository_that_is_known_by_name_is_fetched_again(home, shop):
 
 def test_a_watched_repository_mends_its_mirror_with_nobody_asking(home, shop):
     home("add_repository", url=shop.path.as_uri(), name="shop", poll_seconds=0)
-    drain(home.workspace)
+    drain(home.home)
     harm_from_outside("flip", home.path.glob("derived/*/mirror.git/objects/??/*"))
     head = shop.commit(mail(send(retries=5)))
-    enqueue(home.workspace, "fetch", repositories.named(home.workspace.database, "shop"))
+    enqueue(home.home, "fetch", repositories.named(home.home.database, "shop"))
     until(lambda: home("list_repositories")["repositories"][0]["branches"] == {"main": head})
 
 

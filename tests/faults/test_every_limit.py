@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import msgspec.inspect
-from anchorline.api.table import operations
+from anchorline.api.operations.table import operations
 from anchorline.core import limits
 
 TESTS = Path(__file__).parents[1]

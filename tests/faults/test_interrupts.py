@@ -8,7 +8,7 @@ import sys
 import pytest
 from anchorline.client import local
 from anchorline.core import limits
-from anchorline.memory.backups import stage_restore
+from anchorline.memory.db.backups import stage_restore
 from harness import Cli, until
 
 # Sends Ctrl-C at the first audited event that matches, so a test can choose its moment on any machine.

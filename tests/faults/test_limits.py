@@ -10,9 +10,8 @@ import psutil
 import pytest
 from anchor_fixtures import tell
 from anchorline.anchors.model import Grade, State
-from anchorline.api import mcp, rates, uploads
 from anchorline.api.dashboard.highlighting import source_lines
-from anchorline.api.service import Service
+from anchorline.api.mcp import messages
 from anchorline.core import limits
 from anchorline.core.code import SkipReason
 from anchorline.core.errors import (
@@ -29,15 +28,16 @@ from anchorline.indexer.git.objects import SUBMODULE, Entry, GitObjects
 from anchorline.indexer.precise.children import BackgroundPool
 from anchorline.indexer.precise.clang.database import Command, with_response_files
 from anchorline.indexer.precise.submodules import submodule_files
-from anchorline.indexer.search.query import Query
-from anchorline.memory import rules
 from anchorline.memory.access import passes
-from anchorline.memory.naming import read_names
-from anchorline.memory.watches import Forge
-from anchorline.worker import language_models
+from anchorline.memory.notes import rules
+from anchorline.memory.notes.entities import read_names
+from anchorline.memory.repositories.watches import Forge
+from anchorline.search.query import Query
+from anchorline.service import language_models, rates, uploads
+from anchorline.service.context import RequestContext
 from anchorline.worker.bot.codeowners import CodeOwners
 from anchorline.worker.bot.comment import Change, Report, StaleNote, render
-from fault_harness import FILES, Home
+from fault_harness import FILES, InProcess
 from forge_stand_ins import Server
 from harness import Repo
 from language_fixtures import Project
@@ -59,10 +59,10 @@ def shop(tmp_path_factory):
 @pytest.fixture(scope="module")
 def home(tmp_path_factory, shared_pool, shop):
     """Its graph is opened before the cap, which would count the address space that Kùzu only reserves."""
-    opened = Home(tmp_path_factory.mktemp("limits") / "home", shared_pool)
+    opened = InProcess(tmp_path_factory.mktemp("limits") / "home", shared_pool)
     opened("callers", shop, symbol="send")
     yield opened
-    opened.workspace.close()
+    opened.home.close()
 
 
 @pytest.fixture(autouse=True)
@@ -246,7 +246,7 @@ def test_uploads_are_capped_and_expire(tmp_path, make_caller, monkeypatch):
 
 def test_too_many_of_a_kind_are_refused(home, monkeypatch):
     batch = b"[" + b",".join([b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}'] * (limits.BATCHED_MESSAGES + 1)) + b"]"
-    assert "error" in mcp.answer_message(Service(home.workspace), batch, {})[1]
+    assert "error" in messages.answer_message(RequestContext(home.home), batch, {})[1]
     monkeypatch.setattr(limits, "TOKENS", 0)
     with pytest.raises(LimitExceeded, match="tokens"):
         home("token_create", name="agent")
@@ -259,7 +259,7 @@ def test_too_many_of_a_kind_are_refused(home, monkeypatch):
 
 
 def test_failed_sign_ins_from_one_address_are_slowed(home):
-    rate = rates.Rates(home.workspace).sign_ins_from
+    rate = rates.Rates(home.home).sign_ins_from
     with pytest.raises(RateLimited) as refusal:
         for _ in range(limits.FAILED_SIGN_INS_FROM_ADDRESS + 1):
             rate.take("127.0.0.1")
@@ -267,7 +267,7 @@ def test_failed_sign_ins_from_one_address_are_slowed(home):
 
 
 def test_passes_and_tokens_expire(home, monkeypatch):
-    database, now, kinds = home.workspace.database, time.time(), list(passes.Pass)
+    database, now, kinds = home.home.database, time.time(), list(passes.Pass)
     lives = {
         passes.issue(database, passes.Pass.TICKET, None): limits.TICKET_SECONDS,
         passes.issue(database, passes.Pass.BROWSER, None): limits.BROWSER_SECONDS,
@@ -316,7 +316,7 @@ def test_only_the_newest_rules_and_reviews_are_kept_at_hand(home, shop, monkeypa
     monkeypatch.setattr(limits, "HOOK_RULES", 1)
     for text in ("Always run the linter.", "Never push on a Friday."):
         home("note_add", text=text, kind="rule", namespace="rules")
-    newest = rules.unanchored(home.workspace.database, range(100))
+    newest = rules.unanchored(home.home.database, range(100))
     assert [note.text for note in newest] == ["Never push on a Friday."]
     monkeypatch.setattr(limits, "UNDOABLE_REVIEWS", 0)
     note = home("note_add", shop, text="Refunds take two weeks.", on=["refund"])["id"]

@@ -3,14 +3,15 @@
 import json
 
 import pytest
-from anchorline.api import mcp, uploads
-from anchorline.api.quoting import BYTES_PER_TOKEN
-from anchorline.api.service import Service
+from anchorline.api.mcp import messages
 from anchorline.core import limits
 from anchorline.core.errors import LimitExceeded, Unavailable
 from anchorline.indexer.git.objects import GitObjects
 from anchorline.indexer.precise.scip.pyrefly import run_pyrefly
-from anchorline.worker import history_tasks
+from anchorline.service import uploads
+from anchorline.service.context import RequestContext
+from anchorline.service.quoting import BYTES_PER_TOKEN
+from anchorline.service.staleness import history_tasks
 from precise_fixtures import PreciseProject, calls
 from team_harness import drain
 
@@ -19,7 +20,7 @@ def test_branches_indexed_ahead_of_time(home, shop, monkeypatch):
     monkeypatch.setattr(limits, "WATCHED_BRANCHES", 0)
     shop.git("branch", "other")
     home("add_repository", url=shop.path.as_uri(), name="shop", poll_seconds=0)
-    drain(home.workspace)
+    drain(home.home)
     assert list(home("list_repositories")["repositories"][0]["branches"]) == ["main"]
     assert home("callers", "shop", branch="other", symbol="send")["total"] == 1
 
@@ -48,7 +49,7 @@ def test_what_an_agent_is_told(home, shop, monkeypatch):
     home("index", shop)
     asked = {"name": "show", "arguments": {"symbol": "long", "repo": "shop", "tokens": 10**6}}
     message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": asked}).encode()
-    text = mcp.answer_message(Service(home.workspace), message, {})[1]["result"]["content"][0]["text"]
+    text = messages.answer_message(RequestContext(home.home), message, {})[1]["result"]["content"][0]["text"]
     assert "needle" in text and len(text) <= 200 * BYTES_PER_TOKEN
 
 

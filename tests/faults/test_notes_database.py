@@ -9,7 +9,7 @@ import file_harms
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import DiskFull, Unavailable
-from anchorline.memory.database import FILE_NAME
+from anchorline.memory.db.database import FILE_NAME
 from fault_harness import told
 
 
@@ -34,7 +34,7 @@ def test_a_lost_or_cut_file_is_not_taken_for_a_new_one(home, shop, harm):
 
 def test_nothing_is_written_once_damage_has_been_met(home):
     home("note_add", text="It retries.")
-    with home.workspace.database.read() as connection:
+    with home.home.database.read() as connection:
         (page,) = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'notes'").fetchone()
         (size,) = connection.execute("PRAGMA page_size").fetchone()
 
@@ -67,7 +67,7 @@ def test_a_lock_of_another_program_is_waited_for_only_so_long(home, monkeypatch)
 
 def test_a_full_database_keeps_every_acknowledged_note_and_works_again_with_room(home, monkeypatch):
     saved = []
-    with home.workspace.database.read() as connection:
+    with home.home.database.read() as connection:
         (pages,) = connection.execute("PRAGMA page_count").fetchone()
     connect = sqlite3.connect
 

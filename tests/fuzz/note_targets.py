@@ -13,7 +13,7 @@ from anchorline.cli.note_files import markdown_pages
 from anchorline.cli.transcripts.sending import send
 from anchorline.cli.transcripts.sources import transcripts_in
 from anchorline.core.errors import AnchorlineError
-from anchorline.memory.document_text import chunks_of, text_of
+from anchorline.memory.notes.document_text import chunks_of, text_of
 from fuzz import samples
 from fuzz.mutations import as_json, as_lines, as_saved, damaged, mutated, odd_text, retyped, sometimes_damaged
 from language_fixtures import SameProcess
@@ -36,7 +36,7 @@ def import_file(run, name, content):
         report = world.call("import_notes", upload=world.upload(content), name=name, repo="shop")
     if report["rejected"] and not any(report[count] for count in ("stored", "duplicates", "merged", "conflicts")):
         assert world.stored() == before, "A rejected row changed what is stored."
-    with world.workspace.database.read() as connection:
+    with world.home.database.read() as connection:
         query = "SELECT public_id FROM notes WHERE id > ? ORDER BY id DESC LIMIT 2"
         added = connection.execute(query, (max((row[0] for row in before[0]), default=0),)).fetchall()
     try:

@@ -9,15 +9,15 @@ from urllib.parse import quote, urlencode
 import hypothesis
 import schemathesis
 from anchorline.api.dashboard.app import VIEWS
-from anchorline.api.mcp_tools import list_tools
-from anchorline.api.table import operations
-from anchorline.api.where import Where
+from anchorline.api.mcp.tools import list_tools
+from anchorline.api.operations.table import operations
 from anchorline.cli.agents.events import Event
 from anchorline.cli.agents.moments import respond
 from anchorline.cli.mcp_stdio import relay
 from anchorline.client import quick_json
 from anchorline.core.errors import AnchorlineError
-from anchorline.memory import repositories
+from anchorline.memory.repositories import repositories
+from anchorline.service.context import Where
 from fuzz.mutations import ODD_NUMBERS, as_json, as_saved, damaged, mutated, odd_text, sometimes_damaged
 from fuzz.world import ADDRESSES, SECRET
 from msgspec import inspect
@@ -84,7 +84,7 @@ def good_value(dice, kind, name, known, wanted=""):
 def good_request(run, operation, wanted=""):
     world, name = run.world, operation.name
     fields, note = operation.request.__struct_fields__, world.note
-    if not repositories.every(world.workspace.database):
+    if not repositories.every(world.home.database):
         world.watch()
     if {"id", "ids"} & set(fields) and not operation.read_only:
         with suppress(AnchorlineError):
@@ -242,7 +242,7 @@ def webhooks(run):
         assert world.http.post("/v1/webhooks/shop", content=body, headers=headers).status_code in (200, 202, 401)
 
     yield case
-    drain(world.workspace)
+    drain(world.home)
 
 
 def hook_events(run):

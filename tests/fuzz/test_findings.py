@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 from anchorline.api.openapi import openapi_document
-from anchorline.api.uploads import new_upload
 from anchorline.cli.agents.events import Event
 from anchorline.cli.memory_folder import MANIFEST, MemoryFolder
 from anchorline.cli.transcripts.sending import send_transcript
@@ -17,7 +16,8 @@ from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.precise.clang.build import Build
 from anchorline.indexer.precise.clang.bundle import unpack
 from anchorline.indexer.selection import Selection
-from anchorline.memory.document_text import text_of
+from anchorline.memory.notes.document_text import text_of
+from anchorline.service.uploads import new_upload
 from language_fixtures import SameProcess
 
 
@@ -26,7 +26,7 @@ def import_file(service, call):
     service.settings.embedding_model = "none"
 
     def run(name, content):
-        with new_upload(service.workspace.home) as (upload, file):
+        with new_upload(service.home.path) as (upload, file):
             file.write(content)
         return call("import_notes", upload=upload, name=name)
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 from anchorline.api.openapi import openapi_document
-from anchorline.api.table import operations
+from anchorline.api.operations.table import operations
 from fuzz import code_targets, note_targets, server_targets
 from fuzz.running import fuzz
 

@@ -9,16 +9,16 @@ from contextlib import ExitStack, closing, contextmanager
 import httpx
 import msgspec
 import uvicorn
-from anchorline.api.dispatch import dispatch
-from anchorline.api.gate import Lifetime
-from anchorline.api.http import create_app
-from anchorline.api.service import Service
-from anchorline.api.trust import Trust
-from anchorline.api.uploads import new_upload
+from anchorline.api.app import create_app
+from anchorline.api.auth.trust import Trust
+from anchorline.api.lifetime import Lifetime
+from anchorline.api.operations.dispatch import dispatch
 from anchorline.client import Client
 from anchorline.core.errors import AnchorlineError
 from anchorline.core.settings import Settings
-from anchorline.worker.workspace import Workspace
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
+from anchorline.service.uploads import new_upload
 from forge_stand_ins import Server
 from harness import Repo, until
 from team_harness import drain
@@ -37,8 +37,8 @@ _USERS_TABLES = ("notes", "note_versions", "anchors", "vouches", "namespaces", "
 
 
 class World:
-    def __init__(self, folder, workspace, elsewhere):
-        self.folder, self.workspace, self.elsewhere = folder, workspace, elsewhere
+    def __init__(self, folder, home, elsewhere):
+        self.folder, self.home, self.elsewhere = folder, home, elsewhere
         self.repo = Repo.create(folder / "shop")
         self.repo.commit(FILES)
         self.watch()
@@ -55,7 +55,7 @@ class World:
     def watch(self, forge="plain"):
         about = {"name": "shop", "secret": SECRET, "poll_seconds": 0, "forge": forge}
         self.call("add_repository", **self.pinned({"url": "", "api_url": "", "project": ""}), **about)
-        drain(self.workspace)
+        drain(self.home)
 
     def add_note(self, text):
         return self.call("note_add", repo="shop", text=text, key=text)["id"]
@@ -64,13 +64,13 @@ class World:
         return self.send(operation, msgspec.json.encode(fields))
 
     def send(self, operation, body):
-        answer = dispatch(Service(self.workspace), operation, body)
+        answer = dispatch(RequestContext(self.home), operation, body)
         if hasattr(answer, "as_text"):
             answer.as_text().encode()
         return msgspec.json.decode(msgspec.json.encode(list(answer) if isinstance(answer, Iterator) else answer))
 
     def upload(self, content):
-        with new_upload(self.workspace.home) as (name, file):
+        with new_upload(self.home.path) as (name, file):
             file.write(content)
         return name
 
@@ -89,7 +89,7 @@ class World:
         return {name: own[name] if name in own else self.pinned(one, operation) for name, one in value.items()}
 
     def stored(self):
-        with self.workspace.database.read() as connection:
+        with self.home.database.read() as connection:
             return [list(map(tuple, connection.execute(f"SELECT * FROM {table}"))) for table in _USERS_TABLES]
 
     @contextmanager
@@ -109,7 +109,7 @@ class World:
             tcp = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             unix = stack.enter_context(socket.create_server(path, family=socket.AF_UNIX))
             tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            app = create_app(self.workspace, Lifetime("", automatic=False), Trust(self.workspace, exposed=False))
+            app = create_app(self.home, Lifetime("", automatic=False), Trust(self.home, exposed=False))
             options = {"http": "h11", "loop": "asyncio", "ws": "none", "lifespan": "off", "log_config": None}
             server = uvicorn.Server(uvicorn.Config(app, **options))
             (thread := threading.Thread(target=server.run, args=([tcp, unix],))).start()
@@ -119,7 +119,7 @@ class World:
             self.url = f"http://127.0.0.1:{tcp.getsockname()[1]}"
             transport = httpx.HTTPTransport(uds=path, verify=False)
             self.http = stack.enter_context(httpx.Client(transport=transport, base_url=self.url, timeout=300))
-            self.client = _SocketClient(self.repo.path, home=self.workspace.home)
+            self.client = _SocketClient(self.repo.path, home=self.home.path)
             self.client.socket = path
             yield self
 
@@ -139,7 +139,7 @@ def new_world(folder, pool):
     settings = Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()})
     with (
         closing(Server()) as elsewhere,
-        closing(Workspace(settings, pool)) as workspace,
-        World(folder, workspace, elsewhere.url).serving() as world,
+        closing(Home(settings, pool)) as home,
+        World(folder, home, elsewhere.url).serving() as world,
     ):
         yield world

@@ -5,11 +5,11 @@ import random
 
 import pytest
 from anchorline.core.errors import Ambiguous, AnchorlineError, NotFound
-from anchorline.graph.calls import certain_calls
-from anchorline.graph.hierarchy import implementations
-from anchorline.graph.spelling import spell
-from anchorline.graph.store import GraphStore
-from anchorline.graph.uses import CALLING, walk_uses
+from anchorline.graph.queries.calls import certain_calls
+from anchorline.graph.queries.hierarchy import implementations
+from anchorline.graph.queries.spelling import spell
+from anchorline.graph.queries.uses import CALLING, walk_uses
+from anchorline.graph.store.graph_store import GraphStore
 from language_fixtures import Project
 
 FILES = {

@@ -13,10 +13,10 @@ import pytest
 from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
 from anchorline.core.errors import InvalidInput
-from anchorline.graph import store as storing
-from anchorline.graph import tiers
-from anchorline.graph.store import GraphStore
-from anchorline.graph.uses import ANY_USE, CALLING, uses_of, ways_of
+from anchorline.graph.queries.uses import ANY_USE, CALLING, uses_of, ways_of
+from anchorline.graph.store import graph_store as storing
+from anchorline.graph.store import tiers
+from anchorline.graph.store.graph_store import GraphStore
 
 PATHS = ["a.py", "b.py", "dir/c.py", 'it\'s, "odd".py', "価格/d e.py", "f.py", "g.py", "h.py"]
 NAMES = ["load", "save", "Löwe", "operator,"]

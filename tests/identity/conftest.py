@@ -7,12 +7,12 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from anchorline.api.dispatch import dispatch
-from anchorline.api.service import Service
-from anchorline.api.uploads import new_upload
+from anchorline.api.operations.dispatch import dispatch
 from anchorline.core.errors import MissingCommits
 from anchorline.core.settings import Settings
-from anchorline.worker.workspace import Workspace
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
+from anchorline.service.uploads import new_upload
 from harness import Repo, clean_environment
 from identity_harness import SHOP_URL, TILL
 from msgspec import json
@@ -91,19 +91,19 @@ def from_laptop(call, service, tmp_path, shared_pool):
 
     def run(operation, repo, by=None, **fields):
         def own(name, **request):
-            return json.decode(json.encode(dispatch(Service(laptop), name, json.encode(request))))
+            return json.decode(json.encode(dispatch(RequestContext(laptop), name, json.encode(request))))
 
         sent = own("describe_checkout", checkout=str(repo.path))["sent"]
         try:
             return call(operation, by=by, sent=sent, **fields)
         except MissingCommits as missing:
             pack = own("pack_checkout", checkout=str(repo.path), sent=sent, known=missing.candidates)["path"]
-        with new_upload(service.workspace.home, by or service.caller) as (upload, file), open(pack, "rb") as source:
+        with new_upload(service.home.path, by or service.caller) as (upload, file), open(pack, "rb") as source:
             file.write(source.read())
         call("receive_checkout", by=by, sent=sent, pack=upload)
         return call(operation, by=by, sent=sent, **fields)
 
-    with closing(Workspace(settings, shared_pool)) as laptop:
+    with closing(Home(settings, shared_pool)) as laptop:
         yield run
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from anchorline.core.errors import Conflict, InvalidInput, NotFound
-from anchorline.memory import repositories, watches
+from anchorline.memory.repositories import repositories, watches
 from anchorline.worker.queue.scheduler import enqueue
 from identity_harness import CENTS, CHANGED_TILL, MOVED_URL, SHOP_URL, start_over
 from team_harness import drain
@@ -101,12 +101,12 @@ def test_a_watch_goes_along_unless_there_is_one_already(call, service, first, tw
     remote = publish(twin, TWIN_URL)
     call("add_repository", url=TWIN_URL, poll_seconds=0)
     call("bot_configure", "shop-2", open=["shop-2"])
-    drain(service.workspace)
+    drain(service.home)
     assert call("join_repositories", "shop", other="shop-2")["ended_watches"] == []
     head = twin.commit(CHANGED_TILL)
     twin.git("push", "--quiet", remote.path, "main")
-    enqueue(service.workspace, "fetch", watches.named(service.database, "shop-2").repository)
-    drain(service.workspace)
+    enqueue(service.home, "fetch", watches.named(service.database, "shop-2").repository)
+    drain(service.home)
     assert (call("status", "shop")["commit"], texts("shop")) == (head, BOTH | {"Totals are in cents.": "changed"})
     assert "shop-2" in str(call("bot_show", "shop"))
     for other in ("shop-2", TWIN_URL):
@@ -119,7 +119,7 @@ def test_joining_two_watched_repositories_keeps_the_branches_of_the_one_that_sta
     for repo, url in ((first, SHOP_URL), (twin, TWIN_URL)):
         publish(repo, url)
         call("add_repository", url=url, poll_seconds=0)
-    drain(service.workspace)
+    drain(service.home)
     assert call("join_repositories", "shop", other="shop-2")["ended_watches"] == ["shop-2"]
     call("index", twin)
     assert call("index", url=TWIN_URL)["commit"] == first.head

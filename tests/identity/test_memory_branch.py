@@ -6,11 +6,11 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from anchorline.api.uploads import new_upload
 from anchorline.cli.sync_sides import GitRemote, SharedFolder
 from anchorline.core.errors import InvalidInput, NotFound
-from anchorline.memory import repositories
-from anchorline.memory.database import MIGRATIONS, Database
+from anchorline.memory.db.database import MIGRATIONS, Database
+from anchorline.memory.repositories import repositories
+from anchorline.service.uploads import new_upload
 from identity_harness import SHOP_URL
 from team_harness import drain
 
@@ -38,13 +38,13 @@ def test_no_spelling_reaches_the_notes(call, service, remote, clone, make_caller
     if how == "watched":
         remote.git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
         call("add_repository", url=SHOP_URL)
-        drain(service.workspace)
+        drain(service.home)
         assert [*call("list_repositories")["repositories"][0]["branches"]] == ["main"]
     else:
         call("index", **{"checkout": checkout} if how == "checkout" else {"url": SHOP_URL})
     if how == "fetched earlier":
         repository = repositories.named(service.database, "shop")
-        (mirror := service.workspace.mirror(repository)).objects.run("fetch", str(remote.path), f"{BRANCH}:{BRANCH}")
+        (mirror := service.home.mirror(repository)).objects.run("fetch", str(remote.path), f"{BRANCH}:{BRANCH}")
         mirror.keep(tip)
         repositories.move_branch(service.database, repository, "copy", tip)
 
@@ -73,7 +73,7 @@ def test_a_sent_commit_cannot_stand_on_the_notes(call, service, remote, clone, m
     member, laptop, tip = make_caller(repos=["shop"]), clone(SHOP_URL, of=remote), remote.git("rev-parse", BRANCH)
     merge = laptop.git("commit-tree", f"{tip}^{{tree}}", "-p", "main", "-p", tip, "-m", "Merge")
     for head in (tip, merge):
-        with new_upload(service.workspace.home, member) as (upload, file):
+        with new_upload(service.home.path, member) as (upload, file):
             command = ["git", "-C", laptop, "pack-objects", "-q", "--stdout"]
             subprocess.run(command, input=f"{merge}\n".encode(), stdout=file, check=True)
         with pytest.raises(InvalidInput, match="cannot complete"):

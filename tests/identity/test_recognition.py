@@ -6,10 +6,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from anchorline.api.uploads import new_upload
 from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from anchorline.indexer.git import command, history
-from anchorline.worker import checkouts
+from anchorline.service.code import checkouts
+from anchorline.service.uploads import new_upload
 from harness import clean_environment
 from identity_harness import CENTS, CHANGED_TILL, MOVED_URL, SHOP_URL, TILL, start_over, stored
 from msgspec import json
@@ -279,7 +279,7 @@ def test_a_url_is_judged_by_the_history_behind_it(
             call(operation, url=port)
     answers.append(call(operation, url=port, **{"name": "shop"} if operation == "add_repository" else {}))
     assert [answer.get("repo") or answer["name"] for answer in answers] == ["shop", "blog", "shop"]
-    drain(service.workspace)
+    drain(service.home)
     assert (call("status", "shop")["commit"], texts("shop")) == (shop.head, CENTS)
 
 
@@ -291,7 +291,7 @@ def test_a_watch_goes_to_a_url_of_the_same_name_only_when_the_name_is_given(call
     with pytest.raises(Conflict, match="shares history"):
         call("add_repository", url=moved)
     assert call("add_repository", url=moved, name="shop")["source"] == moved
-    drain(service.workspace)
+    drain(service.home)
     assert texts("shop") == CENTS
 
 
@@ -301,7 +301,7 @@ def test_a_fork_moves_no_branch_and_shows_its_commits_to_nobody(call, service, s
     if watched:
         publish(shop, SHOP_URL)
         call("add_repository", url=SHOP_URL)
-        drain(service.workspace)
+        drain(service.home)
     commit = fork.commit({"plan.py": "def takeover(): ...\n"}, "The plan")
     fork.commit()
     publish(fork, FORK_URL)
@@ -344,7 +344,7 @@ def test_imported_notes_need_a_second_sign_too(call, service, shop, obey, texts,
     record["id"], record["repository"]["urls"] = "0123456789", [url]
 
     def problems():
-        with new_upload(service.workspace.home) as (upload, file):
+        with new_upload(service.home.path) as (upload, file):
             file.write(json.encode(record) + b"\n")
         return call("import_notes", shop, upload=upload, name="notes.jsonl")["problems"]
 

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from anchorline.graph import store as storing
-from anchorline.graph.store import GraphStore
+from anchorline.graph.store import graph_store as storing
+from anchorline.graph.store.graph_store import GraphStore
 from anchorline.indexer import pipeline, source
 from anchorline.indexer.cache import FactsCache
 from anchorline.indexer.pipeline import build_graph

@@ -36,7 +36,7 @@ def test_each_api_answers_and_its_cost_is_recorded(call, service, add_model, not
     assert model.requests[0].headers[header].endswith(KEY) and b"30 seconds" in model.requests[0].body
     (listed,) = call("provider_list")["providers"]
     assert (listed["calls"], listed["cost"], listed["has_key"]) == (1, 0.004, True)
-    stored = b"".join(file.read_bytes() for file in service.workspace.home.glob("notes.sqlite*"))
+    stored = b"".join(file.read_bytes() for file in service.home.path.glob("notes.sqlite*"))
     assert KEY not in json.dumps([listed, call("audit_log")]) and KEY.encode() not in stored
 
 

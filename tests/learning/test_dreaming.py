@@ -133,5 +133,5 @@ def test_guidance_and_the_schedule(call, service):
     for port in (80, 8080):
         call("note_add", namespace="timed", text=f"The port is {port}.")
     call("dream_configure", namespace="timed", every_hours=24)
-    _collect(service.workspace)
+    _collect(service.home)
     until(lambda: call("proposal_list", namespace="timed")["total"] == 1)

@@ -1,9 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from anchorline.api.memory_index import memory_index
 from anchorline.cli.memory_folder import MemoryFolder
 from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound
+from anchorline.service.notes.memory_index import memory_index
 
 PATH = "rules/testing.md"
 

@@ -27,7 +27,7 @@ def synced(sides):
     )
     found = [{}, {}]
     for side, documents in zip(sides, found, strict=True):
-        with side.workspace.database.read() as connection:
+        with side.home.database.read() as connection:
             for name, text in connection.execute(query):
                 documents.setdefault(name, []).append(text.split()[0])
     assert found[0] == found[1]

@@ -100,7 +100,7 @@ def test_one_from_a_member_who_is_not_the_author_waits_and_can_be_turned_down(si
 def test_a_secret_that_the_other_side_has_redacted_does_not_stop_the_sync(sides, note):
     one, two, _ = sides
     one.call("redact", name="door", pattern=r"ZEPPELIN\d+")
-    with two.workspace.database.write() as connection:
+    with two.home.database.write() as connection:
         connection.execute("INSERT INTO secret_patterns VALUES ('door', 'ZEPPELIN[0-9]+')")
     assert two.sync(one)["received"]["redacted"] == 1 and not two.stores(SECRET)
 
@@ -108,7 +108,7 @@ def test_a_secret_that_the_other_side_has_redacted_does_not_stop_the_sync(sides,
 def test_what_was_erased_before_erasures_travelled_stays_local(sides, note):
     one, two, _ = sides
     one.call("note_erase", ids=[note])
-    with one.workspace.database.write() as connection:
+    with one.home.database.write() as connection:
         connection.execute("DELETE FROM erasures")
     one.sync(two)
     assert (list(one.held()), list(two.held())) == ([], [note])

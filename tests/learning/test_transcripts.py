@@ -156,7 +156,7 @@ def test_secrets_are_masked_before_output_is_cut(index, service):
     output = f"{'x ' * 165}{secret} <private>{'hidden ' * 300}</private>{' y' * 400}"
     result = claude("u3", "user", [{"type": "tool_result", "tool_use_id": "t", "content": output}])
     index(lines([claude("u1", "user", f"Use {secret} here"), HISTORIES["claude"][3], result]), finished=True)
-    stored = b"".join(file.read_bytes() for file in service.workspace.home.glob("notes.sqlite*"))
+    stored = b"".join(file.read_bytes() for file in service.home.path.glob("notes.sqlite*"))
     assert b"masked github-token" in stored and b"ghp_" not in stored and b"hidden" not in stored
 
 

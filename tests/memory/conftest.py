@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from anchorline.api.uploads import new_upload
+from anchorline.service.uploads import new_upload
 
 
 class Memory:
@@ -17,7 +17,7 @@ class Memory:
         return [note["text"] for note in self.call("note_list", limit=0, **fields)["notes"]][::-1]
 
     def upload(self, content, by=None):
-        with new_upload(self.service.workspace.home, by or self.service.caller) as (upload, file):
+        with new_upload(self.service.home.path, by or self.service.caller) as (upload, file):
             file.write(content)
         return upload
 
@@ -30,7 +30,7 @@ class Memory:
         return list(self.call("export_notes", **fields))
 
     def files_with(self, needle):
-        paths = (path for path in self.service.workspace.home.rglob("*") if path.is_file())
+        paths = (path for path in self.service.home.path.rglob("*") if path.is_file())
         return [path.name for path in paths if needle.lower().encode() in path.read_bytes().lower()]
 
 

@@ -4,10 +4,10 @@ import json
 import random
 
 import pytest
-from anchorline.api.mcp_calls import call_tool
-from anchorline.api.mcp_tools import TOOLS
+from anchorline.api.mcp.calls import call_tool
+from anchorline.api.mcp.tools import TOOLS
 from anchorline.core import limits
-from anchorline.memory.masking import masked_parts, without_private
+from anchorline.memory.masking.masking import masked_parts, without_private
 
 TOKEN = "ghp_" + "a1B2" * 9
 UNCLOSED = "Load keys as PKey<Private>, and never log them."

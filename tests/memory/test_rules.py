@@ -1,10 +1,10 @@
 """The parts that go by rule, and need no database."""
 
 import pytest
-from anchorline.memory.document_text import CHUNK_CHARS, chunks_of
-from anchorline.memory.masking import mask_with
-from anchorline.memory.naming import read_names
-from anchorline.memory.statements import contradiction, topic, wording
+from anchorline.memory.masking.masking import mask_with
+from anchorline.memory.notes.conflicts import contradiction, topic_hash, wording_hash
+from anchorline.memory.notes.document_text import CHUNK_CHARS, chunks_of
+from anchorline.memory.notes.entities import read_names
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -32,8 +32,8 @@ RANDOM = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
     ],
 )
 def test_a_contradiction_is_found(earlier, later):
-    assert wording(earlier) != wording(later)
-    assert topic(earlier) == topic(later) is not None
+    assert wording_hash(earlier) != wording_hash(later)
+    assert topic_hash(earlier) == topic_hash(later) is not None
     assert contradiction(earlier, later) and contradiction(later, earlier)
 
 

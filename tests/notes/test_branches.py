@@ -18,7 +18,7 @@ def forget_dropped_commits(repo, service):
     """In the checkout, and in the mirror, which is made again from it."""
     repo.git("reflog", "expire", "--expire=now", "--all")
     repo.git("gc", "--quiet", "--prune=now")
-    for mirror in service.workspace.home.glob("derived/*/mirror.git"):
+    for mirror in service.home.path.glob("derived/*/mirror.git"):
         shutil.rmtree(mirror)
 
 

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from anchorline.api.service import Service
 from anchorline.core.errors import Unavailable
-from anchorline.worker import review
-from anchorline.worker.workspace import Workspace
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
+from anchorline.service.staleness import review
 from note_harness import CHECK, Notes, mail, refund, send
 
 
@@ -124,7 +124,7 @@ def test_a_note_on_uncommitted_code_binds_when_that_is_committed(notes, shop, co
 
 
 def test_losing_every_derived_file_changes_no_note(notes, shop, service, shared_pool):
-    from anchorline.api.dispatch import dispatch
+    from anchorline.api.operations.dispatch import dispatch
     from msgspec import json
 
     shop.commit(mail(send(), refund()))
@@ -140,9 +140,9 @@ def test_losing_every_derived_file_changes_no_note(notes, shop, service, shared_
     notes("index", full=True)
     assert notes("note_list") == before
 
-    shutil.rmtree(service.workspace.home / "derived")
-    restarted = Workspace(service.settings, shared_pool)
-    after = dispatch(Service(restarted), "note_list", json.encode({"checkout": str(shop.path)}))
+    shutil.rmtree(service.home.path / "derived")
+    restarted = Home(service.settings, shared_pool)
+    after = dispatch(RequestContext(restarted), "note_list", json.encode({"checkout": str(shop.path)}))
     restarted.close()
     assert json.decode(json.encode(after)) == before
 

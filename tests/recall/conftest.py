@@ -1,12 +1,12 @@
 from datetime import UTC, datetime
 
 import pytest
-from anchorline.api.service import Service
 from anchorline.core.settings import Settings
-from anchorline.memory import writing
-from anchorline.memory.drafts import Draft
-from anchorline.memory.notes import Actor
-from anchorline.worker.workspace import Workspace
+from anchorline.memory.notes import writing
+from anchorline.memory.notes.notes import Actor
+from anchorline.memory.notes.writing import Draft
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
 
 
 @pytest.fixture
@@ -25,8 +25,8 @@ def start(tmp_path, shared_pool):
             running.pop().close()
         variables |= {"HOME": str(tmp_path / "service-home"), "PRECISE": "false"}
         settings = Settings({f"ANCHORLINE_{name}": str(value) for name, value in variables.items()})
-        running.append(Workspace(settings, shared_pool))
-        return Service(running[0])
+        running.append(Home(settings, shared_pool))
+        return RequestContext(running[0])
 
     yield start_service
     running.pop().close()

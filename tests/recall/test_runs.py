@@ -3,7 +3,7 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from anchorline.api.dispatch import dispatch
+from anchorline.api.operations.dispatch import dispatch
 from anchorline.core.errors import NotFound
 from msgspec import json
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest

@@ -1,7 +1,7 @@
 import pytest
-from anchorline.api.service import Service
 from anchorline.core.settings import Settings
-from anchorline.worker.workspace import Workspace
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
 
 
 @pytest.fixture
@@ -13,9 +13,9 @@ def model():
 @pytest.fixture
 def service(tmp_path, shared_pool, model):
     variables = {"HOME": str(tmp_path / "service-home"), "PRECISE": "false", "EMBEDDING_MODEL": model}
-    workspace = Workspace(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), shared_pool)
-    yield Service(workspace)
-    workspace.close()
+    home = Home(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), shared_pool)
+    yield RequestContext(home)
+    home.close()
 
 
 @pytest.fixture
@@ -31,4 +31,4 @@ def found(call):
 
 @pytest.fixture
 def store_path(service):
-    return lambda: next(service.workspace.home.glob("derived/*/search.sqlite"))
+    return lambda: next(service.home.path.glob("derived/*/search.sqlite"))

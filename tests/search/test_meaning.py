@@ -11,12 +11,12 @@ import pytest
 from anchorline.core.code import FileRole
 from anchorline.core.errors import Unavailable
 from anchorline.core.settings import Settings
-from anchorline.indexer.search.corpus import Corpus
-from anchorline.indexer.search.entries import make_entry
-from anchorline.indexer.search.shelf import Shelf
-from anchorline.indexer.search.store import Depth, Meaning
-from anchorline.memory import repositories
-from anchorline.worker.upkeep import Upkeep
+from anchorline.memory.repositories import repositories
+from anchorline.search.corpus import Corpus
+from anchorline.search.entries import make_entry
+from anchorline.search.file_index import FileIndex
+from anchorline.search.store import Depth, Meaning
+from anchorline.service.code.upkeep import Upkeep
 from harness import until
 
 LOGIN = "def check_password(user, password):\n    return user.password_hash == digest(password)\n"
@@ -45,7 +45,7 @@ def test_finds_by_meaning_and_embeds_each_text_once(make_repo, call, found, serv
     repo.commit({"a.py": FILES["a.py"].replace("time.sleep", "clock.wait"), "b.py": None, "c.py": FILES["b.py"]})
     assert found(repo, "shrink a photo", wait=True) == ["c.py:resize_picture"]
     assert vectors() == 7, "Only the edited function and the moved file's summary are new."
-    Upkeep(service.workspace).collect(*repositories.every(service.database))
+    Upkeep(service.home).collect(*repositories.every(service.database))
     assert vectors() == 5
     assert found(repo, "login authentication") == ["a.py:check_password"]
 
@@ -68,7 +68,7 @@ def test_the_most_useful_is_embedded_first():
         ("sought.py", "", FileRole.SOURCE, 1),
         ("tiny.py", "", FileRole.SOURCE, 2),
     ]
-    shelf = Shelf()
+    shelf = FileIndex()
     shelf.add((file[:2], make_entry(file[0], ["word"], []).file, Meaning(0, b"")) for file in files)
     corpus, steps = Corpus(shelf, files), []
     while corpus.embedded() < len(files):
@@ -87,13 +87,13 @@ def test_the_most_useful_is_embedded_first():
 def test_the_core_is_read_before_drivers_and_tables_last():
     symbols = {"core/registers.h": 9_000, "core/sched.c": 5, "core/Makefile.am": 0, "drivers/net/card.c": 90}
     files = [(path, "", FileRole.SOURCE, count) for path, count in sorted(symbols.items())]
-    corpus = Corpus(Shelf(), files, tables={"core/registers.h"})
+    corpus = Corpus(FileIndex(), files, tables={"core/registers.h"})
     order = [files[file][0] for file in corpus.unread()]
     assert order == ["core/sched.c", "drivers/net/card.c", "core/Makefile.am", "core/registers.h"]
 
 
 def test_an_updated_corpus_equals_a_new_one():
-    chance, shelf, files = random.Random(1), Shelf(), {}
+    chance, shelf, files = random.Random(1), FileIndex(), {}
     paths = [f"{folder}{name}" for folder in ("", "a/", "a.b/c/", "docs/") for name in ("a", "a.py", "b.md", "c.json")]
     corpus = Corpus(shelf, [])
     for step in range(100):

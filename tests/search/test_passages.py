@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pytest
 from anchorline.core.code import Symbol, SymbolKind
-from anchorline.indexer.search.entries import Field, make_entry
-from anchorline.indexer.search.passages import cut_passages, outline_of
-from anchorline.indexer.search.shelf import Shelf
-from anchorline.indexer.search.store import Meaning
-from anchorline.indexer.search.words import split_words, terms_of
+from anchorline.search.entries import Field, make_entry
+from anchorline.search.file_index import FileIndex
+from anchorline.search.passages import cut_passages, outline_of
+from anchorline.search.store import Meaning
+from anchorline.search.words import split_words, terms_of
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_counts_match_the_text_however_files_arrive():
     for lines, entry in zip(files, entries, strict=True):
         expected = [counted(lines[one.start_line - 1 : one.end_line]) for one in entry.parts.passages]
         assert entry.counts_of(terms).T.tolist() == expected
-    shelf = Shelf()
+    shelf = FileIndex()
     while len(shelf.rows) < len(files):
         arriving = chance.sample(range(len(files)), chance.randint(1, 9))
         shelf.add((("a", str(number)), entries[number].file, Meaning(0, b"")) for number in arriving)

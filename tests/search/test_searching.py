@@ -7,13 +7,13 @@ import threading
 from contextlib import closing
 
 import pytest
-from anchorline.api.operations.search import SearchRequest, search
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
-from anchorline.indexer.search.store import SearchStore
-from anchorline.memory import repositories
-from anchorline.worker import search_reading
-from anchorline.worker.upkeep import Upkeep
+from anchorline.memory.repositories import repositories
+from anchorline.search.store import SearchStore
+from anchorline.service.code.upkeep import Upkeep
+from anchorline.service.search import reading
+from anchorline.service.search.search import SearchRequest, search
 from harness import Cli, until
 
 RETRY = "def retry_request(send):\n    for attempt in range(3):\n        send()"
@@ -169,15 +169,15 @@ def test_a_first_search_that_takes_long_answers_from_what_is_read(make_repo, cal
 def test_a_large_repository_is_read_where_the_question_points(make_repo, call, monkeypatch):
     monkeypatch.setattr(limits, "SEARCH_AWAITED_FILES", 5)
     monkeypatch.setattr(limits, "SEARCH_READING_SECONDS", 300)
-    monkeypatch.setattr(search_reading, "_LIKELY_FILES", 2)
-    read_some, rest_may_follow = search_reading.Reader.read_some, threading.Event()
+    monkeypatch.setattr(reading, "_LIKELY_FILES", 2)
+    read_some, rest_may_follow = reading.Reader.read_some, threading.Event()
 
     def held_back(reader, commit):
         if commit.looked_in_store and (commit.corpus.read() or not commit.sought) and not rest_may_follow.wait(0.01):
             return True
         return read_some(reader, commit)
 
-    monkeypatch.setattr(search_reading.Reader, "read_some", held_back)
+    monkeypatch.setattr(reading.Reader, "read_some", held_back)
     sought = {"deep/down/scheduling.py": "def pick():\n    return 'scheduler'\n", "deep/down/z.py": RETRY}
     repo = make_repo("shop", random_files(4, 30) | sought)
     answer = call("search", repo, query="how the scheduler uses retry_request")
@@ -210,7 +210,7 @@ def test_a_damaged_store_is_made_again(make_repo, found, store_path, harm):
 
 def test_indexing_does_no_work_for_search(make_repo, call, service):
     call("index", make_repo("shop", SHOP))
-    assert not list(service.workspace.home.glob("derived/*/search*"))
+    assert not list(service.home.path.glob("derived/*/search*"))
 
 
 def test_old_entries_are_collected(make_repo, found, service, store_path):
@@ -221,7 +221,7 @@ def test_old_entries_are_collected(make_repo, found, service, store_path):
         repo.commit({"net.py": RETRY.replace("request", word)})
     found(repo, "retry")
     (repository,) = repositories.every(service.database)
-    Upkeep(service.workspace).collect(repository)
+    Upkeep(service.home).collect(repository)
     with SearchStore(store_path()) as store:
         assert store.count() == 1
     assert found(repo, "retry") == ["net.py:retry_third"]

@@ -9,7 +9,7 @@ import os, sys
 seen = []
 sys.addaudithook(lambda event, about: event == "import" and about[0] == "onnxruntime"
                  and seen.append(os.environ.get("ORT_DISABLE_TELEMETRY")))
-import anchorline.indexer.search.models
+import anchorline.search.models
 print(seen[0])
 """
     environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}

@@ -6,7 +6,7 @@ from http.client import HTTPConnection
 import httpx
 import jsonschema
 import pytest
-from anchorline.api.table import operations
+from anchorline.api.operations.table import operations
 from anchorline.client import Client
 from anchorline.core import limits
 from anchorline.core.errors import NotFound

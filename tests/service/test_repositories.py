@@ -7,12 +7,12 @@ import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from anchorline.api.where import Where
 from anchorline.core.errors import GitError, InvalidInput, NotFound
 from anchorline.core.progress import silent
 from anchorline.indexer.git.urls import parse_url
 from anchorline.indexer.pool import Pool
-from anchorline.worker import sync
+from anchorline.service.code import branches
+from anchorline.service.context import Where
 from harness import Repo
 
 FILES = {"a.py": "def first():\n    pass\n", "b.py": "def second():\n    pass\n"}
@@ -103,7 +103,7 @@ def test_a_url_is_fetched_by_index_and_never_by_a_query(call, make_repo, served)
 def test_deleted_derived_data_is_made_again(call, service, make_repo):
     repo = make_repo("shop", FILES)
     before = call("index", repo)["counts"]
-    shutil.rmtree(service.workspace.home / "derived", ignore_errors=True)
+    shutil.rmtree(service.home.path / "derived", ignore_errors=True)
     assert call("status", repo)["commit"] is None
     assert call("index", repo)["counts"] == before
     again = call("index", repo, full=True)
@@ -123,7 +123,7 @@ def test_a_request_that_waited_never_moves_a_branch_back(call, service, make_rep
     early = service.place(Where(checkout=str(repo.path)))
     repo.commit({"c.py": ""})
     call("index", repo)
-    assert sync.current_revision(early, silent).commit == early.head
+    assert branches.current_revision(early, silent).commit == early.head
     assert call("status", "shop")["commit"] == repo.head
 
 

@@ -8,15 +8,15 @@ from contextlib import ExitStack
 
 import pytest
 from anchorline.api import replies
-from anchorline.api.admission import InFlight
-from anchorline.api.gate import Lifetime
-from anchorline.api.http import create_app
-from anchorline.api.trust import Trust
+from anchorline.api.app import create_app
+from anchorline.api.auth.trust import Trust
+from anchorline.api.lifetime import Lifetime
+from anchorline.api.operations.dispatch import InFlight
 from anchorline.core import limits
 from anchorline.core.errors import Busy
 from anchorline.indexer import pool
-from anchorline.memory import repositories
-from anchorline.worker.jobs import Jobs
+from anchorline.memory.repositories import repositories
+from anchorline.service.background import Background
 from harness import until
 from starlette.testclient import TestClient
 
@@ -26,7 +26,7 @@ WAITERS = 70
 @pytest.fixture
 def http(service, call):
     token = call("token_create", name="ci", role="admin")["token"]
-    app = create_app(service.workspace, Lifetime("", False), Trust(service.workspace, exposed=False))
+    app = create_app(service.home, Lifetime("", False), Trust(service.home, exposed=False))
     return TestClient(app, "http://localhost", headers={"Authorization": f"Bearer {token}"})
 
 
@@ -36,7 +36,7 @@ def shop(service, call, make_repo):
     shop = make_repo("shop", {"till.py": "def total():\n    pass\n"})
     call("index", shop)
     shop.commit({"pay.py": "from till import total\n\ntotal()\n"})
-    lock = service.workspace.lock(repositories.named(service.database, "shop"))
+    lock = service.home.lock(repositories.named(service.database, "shop"))
     with ThreadPoolExecutor(1) as holder, ExitStack() as held:
         holder.submit(lock.acquire).result()
         held.callback(lambda: holder.submit(lock.release).result())
@@ -52,7 +52,7 @@ def test_health_and_other_repositories_answer_while_many_wait(http, shop, servic
     )
     with ThreadPoolExecutor(WAITERS) as clients:
         waiting = [clients.submit(http.post, "/v1/callers", json=question) for _ in range(WAITERS)]
-        until(lambda: service.workspace.shared(InFlight)._counts.total() == WAITERS)
+        until(lambda: service.home.shared(InFlight)._counts.total() == WAITERS)
         assert [http.get(path).status_code for path in ("/healthz", "/readyz", "/")] == [200] * 3
         assert http.post("/v1/callers", json={"checkout": str(site.path), "symbol": "render"}).json()["total"] == 0
         assert http.post("/v1/note_add", json={"checkout": str(site.path), "text": "`render` is empty"}).is_success
@@ -83,7 +83,7 @@ def test_health_answers_when_every_thread_is_taken(http):
 
 
 def test_one_repositorys_jobs_leave_threads_for_another():
-    jobs, may_finish = Jobs(), threading.Event()
+    jobs, may_finish = Background(), threading.Event()
     slow = [jobs.submit(("precise", 1, commit), may_finish.wait) for commit in range(100)]
     assert jobs.submit(("precise", 2, 0), str, "done").result(60) == "done"
     may_finish.set()

@@ -8,18 +8,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
-from anchorline.graph import store
+from anchorline.graph.store import graph_store
 from anchorline.indexer.git import linked_objects
 from anchorline.indexer.git.objects import GitObjects
 from anchorline.indexer.precise.clang.cache import UnitCache
 from anchorline.indexer.precise.clang.results import UnitInputs, UnitResult
 from anchorline.indexer.precise.clang.units import Unit
 from anchorline.indexer.precise.layout import Layout
-from anchorline.memory import pruning, repositories
 from anchorline.memory.access import audit
-from anchorline.worker import upkeep
-from anchorline.worker.chore import Chore
-from anchorline.worker.jobs import Jobs
+from anchorline.memory.db import pruning
+from anchorline.memory.repositories import repositories
+from anchorline.service.background import Background, SteppedJob
+from anchorline.service.code import upkeep
 from harness import Repo, until
 from note_harness import Notes, mail, refund, send
 
@@ -38,8 +38,8 @@ def repository(shop, service):
 
 @pytest.fixture
 def collect(service, repository):
-    service.workspace.settings.overlay_seconds = 0
-    return lambda: upkeep.Upkeep(service.workspace).collect(repository)
+    service.home.settings.overlay_seconds = 0
+    return lambda: upkeep.Upkeep(service.home).collect(repository)
 
 
 @pytest.fixture
@@ -61,8 +61,8 @@ def test_pushes_during_a_compaction_start_no_other(shop, call, service, reposito
             return super().submit(*task)
 
     monkeypatch.setattr(upkeep, "Pool", HeldPool)
-    monkeypatch.setattr(store.GraphStore, "needs_compaction", lambda self, view: bool(view.overlays))
-    graphs, jobs = service.workspace.graphs(repository), service.workspace.jobs
+    monkeypatch.setattr(graph_store.GraphStore, "needs_compaction", lambda self, view: bool(view.overlays))
+    graphs, jobs = service.home.graphs(repository), service.home.jobs
     first = graphs.open(shop.head).snapshot.name
     until(lambda: not jobs.unfinished())
     for retries in range(4, 7):
@@ -121,7 +121,7 @@ def test_the_objects_of_old_working_trees_go_and_history_stays(shop, call, servi
     shop.commit(mail(send(retries=4)))
     shop.write({"a.py": next(texts), "b.py": next(texts)})
     call("callers", shop, symbol="check")
-    copy, blob = Repo(service.workspace.mirror(repository).folder), shop.git("hash-object", "a.py")
+    copy, blob = Repo(service.home.mirror(repository).folder), shop.git("hash-object", "a.py")
     copy.git("config", "gc.auto", "1")
     for file in copy.path.glob("objects/??/*"):
         os.utime(file, (time.time() - 2 * 86_400,) * 2)
@@ -133,7 +133,7 @@ def test_the_objects_of_old_working_trees_go_and_history_stays(shop, call, servi
 
 def test_the_mirror_gets_a_commit_graph(service, repository, collect):
     collect()
-    assert list(service.workspace.mirror(repository).folder.glob("objects/info/commit-graphs/*.graph"))
+    assert list(service.home.mirror(repository).folder.glob("objects/info/commit-graphs/*.graph"))
 
 
 def test_the_files_of_several_commits(shop):
@@ -159,15 +159,15 @@ def test_the_audit_log_is_shortened_only_when_asked(shop, call, service, rows):
     count = rows("audit")
     with service.database.write() as connection:
         connection.execute("UPDATE audit SET at = at - 31 * 86400 WHERE id < (SELECT max(id) FROM audit)")
-    audit.expire(service.database, service.workspace.settings.audit_days)
+    audit.expire(service.database, service.home.settings.audit_days)
     assert rows("audit") == count > 1
     audit.expire(service.database, 30)
     assert rows("audit") == 1
 
 
 def test_long_chores_leave_threads_for_other_jobs():
-    jobs, is_over = Jobs(), threading.Event()
-    chores = [Chore(jobs, number, lambda _: not is_over.wait(0.01)).ask("work") for number in range(20)]
+    jobs, is_over = Background(), threading.Event()
+    chores = [SteppedJob(jobs, number, lambda _: not is_over.wait(0.01)).ask("work") for number in range(20)]
     jobs.submit("other", is_over.set).result(60)
     assert not wait(chores, 60).not_done
     jobs.close()
@@ -176,7 +176,7 @@ def test_long_chores_leave_threads_for_other_jobs():
 def test_a_new_note_is_read_while_indexing_holds_the_lock(shop, call, service, repository):
     notes = Notes(call, shop)
     notes.add("check")
-    with ThreadPoolExecutor(1) as client, service.workspace.lock(repository):
+    with ThreadPoolExecutor(1) as client, service.home.lock(repository):
         note = client.submit(notes.add, "send").result(60)
         assert client.submit(notes.state, note).result(60) == "fresh"
 

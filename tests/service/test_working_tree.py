@@ -6,13 +6,13 @@ import subprocess
 import sys
 
 import pytest
-from anchorline.api.where import Where
 from anchorline.core import limits
 from anchorline.core.errors import LimitExceeded
-from anchorline.graph import store
+from anchorline.graph.store import graph_store
 from anchorline.indexer.cache import FactsCache
-from anchorline.memory import repositories
-from anchorline.worker.upkeep import Upkeep
+from anchorline.memory.repositories import repositories
+from anchorline.service.code.upkeep import Upkeep
+from anchorline.service.context import Where
 from harness import until
 
 
@@ -89,22 +89,22 @@ def test_too_many_uncommitted_files_are_refused_with_their_folder(service, make_
 
 
 def test_old_graphs_and_facts_are_collected(service, call, make_repo):
-    repo, workspace = make_repo(), service.workspace
+    repo, home = make_repo(), service.home
     for number in range(5):
         repo.commit({"a.py": function(f"f{number}")})
         call("index", repo)
     repository = repositories.named(service.database, "shop")
-    workspace.settings.overlay_seconds = 0
-    workspace.shared(Upkeep).collect(repository)
-    assert workspace.graphs(repository).commits() == [repo.head]
-    assert {blob for blob, _ in FactsCache(workspace.source(repository).cache).keys()} == {  # noqa: SIM118
+    home.settings.overlay_seconds = 0
+    home.shared(Upkeep).collect(repository)
+    assert home.graphs(repository).commits() == [repo.head]
+    assert {blob for blob, _ in FactsCache(home.source(repository).cache).keys()} == {  # noqa: SIM118
         repo.git("rev-parse", "HEAD:a.py")
     }
     assert defined(service, checkout=str(repo.path), at="HEAD~3") == {"f1"}
 
 
 def test_grown_overlays_are_compacted_in_the_background(service, call, make_repo, monkeypatch):
-    monkeypatch.setattr(store, "COMPACT_RECORDS", (1, 1))
+    monkeypatch.setattr(graph_store, "COMPACT_RECORDS", (1, 1))
     repo = make_repo("shop", {"a.py": function("first")})
     call("index", repo)
     repo.commit({"b.py": function("second")})

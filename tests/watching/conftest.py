@@ -26,7 +26,7 @@ def watch(call, service):
 
     def add(url, name="shop", **fields):
         added = call("add_repository", url=url, name=name, **{"poll_seconds": 0} | fields)
-        drain(service.workspace)
+        drain(service.home)
         return added
 
     return add
@@ -35,12 +35,12 @@ def watch(call, service):
 @pytest.fixture
 def fetch(service):
     """What a webhook or a poll sets off."""
-    from anchorline.memory import repositories
+    from anchorline.memory.repositories import repositories
     from anchorline.worker.queue.scheduler import enqueue
 
     def run(name="shop"):
-        enqueue(service.workspace, "fetch", repositories.named(service.database, name))
-        drain(service.workspace)
+        enqueue(service.home, "fetch", repositories.named(service.database, name))
+        drain(service.home)
 
     return run
 

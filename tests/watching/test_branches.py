@@ -46,7 +46,7 @@ def test_removing_keeps_the_notes_for_when_it_is_added_again(call, watch, servic
     call("note_add", "shop", text="Rows are in cents.", on=["tally"])
     call("remove_repository", "shop")
     assert call("list_repositories")["repositories"] == []
-    assert not list(service.workspace.home.glob("derived/*/mirror.git"))
+    assert not list(service.home.path.glob("derived/*/mirror.git"))
     assert [note["text"] for note in call("note_list")["notes"]] == ["Rows are in cents."]
 
     shop.commit({"sums.py": "def tally(rows):\n    return sum(rows) / 100\n"})
@@ -82,11 +82,11 @@ def test_polling_goes_on_after_a_users_own_fetch_has_failed(call, watch, indexed
 
 def test_deleted_derived_data_and_the_locks_of_a_killed_git_mend_themselves(call, watch, fetch, service, shop):
     watch(shop)
-    shutil.rmtree(service.workspace.home / "derived")
+    shutil.rmtree(service.home.path / "derived")
     fetch()
     assert call("status", "shop")["current"]
 
-    (mirror,) = service.workspace.home.glob("derived/*/mirror.git")
+    (mirror,) = service.home.path.glob("derived/*/mirror.git")
     (mirror / "refs/heads/main.lock").touch()
     head = shop.commit()
     fetch()

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import jwt
 import pytest
 from anchorline.core.errors import GitError, InvalidInput, Unavailable
-from anchorline.memory import watches
-from anchorline.worker.watching.fetching import fetch_pull_request
+from anchorline.memory.repositories import watches
+from anchorline.service.repositories.fetching import fetch_pull_request
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from team_harness import program
@@ -37,7 +37,7 @@ def test_a_password_in_the_url_is_kept_apart(gitea, watch, fetch, call, indexed,
     shop.git("push", "--quiet", "origin", "topic")
     assert call("index", url=url, branch="topic")["commit"] == head
     number = gitea.api("POST", f"repos/{project}/pulls", {"title": "Add", "head": "topic", "base": "main"})["number"]
-    assert fetch_pull_request(service.workspace, watches.named(service.database, "shop"), number) == head
+    assert fetch_pull_request(service.home, watches.named(service.database, "shop"), number) == head
 
     shown = command_lines() + json.dumps([added, call("status", "shop"), call("list_repositories")])
     assert "remote-http" in shown
@@ -56,7 +56,7 @@ def test_an_ssh_key_is_on_disk_only_while_git_runs(gitea, watch, indexed, servic
     gitea.api("POST", f"repos/{project}/keys", {"title": "index", "key": key.with_suffix(".pub").read_text()})
     watch(url, ssh_key=text)
     assert indexed() == {"main": shop.head}
-    files = [file for file in service.workspace.home.rglob("*") if file.is_file()]
+    files = [file for file in service.home.path.rglob("*") if file.is_file()]
     assert not any(b"PRIVATE KEY" in file.read_bytes() for file in files)
 
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 from anchorline.core.errors import NotFound, Unavailable
 from anchorline.indexer.version import indexer_version
-from anchorline.memory import repositories
+from anchorline.memory.repositories import repositories
 from anchorline.worker.queue import scheduler
 from anchorline.worker.queue.kinds import KINDS, Kind, Later
 from harness import until
@@ -21,10 +21,10 @@ def job_kind(monkeypatch, service, watch, shop):
     def declare(name, function, **traits):
         class Controlled(Kind):
             def load(self):
-                return lambda workspace, job: function(job.subject)
+                return lambda home, job: function(job.subject)
 
         monkeypatch.setitem(KINDS, name, Controlled("", **traits))
-        return lambda subject="", version="": scheduler.enqueue(service.workspace, name, repository, subject, version)
+        return lambda subject="", version="": scheduler.enqueue(service.home, name, repository, subject, version)
 
     return declare
 
@@ -37,7 +37,7 @@ def test_a_burst_during_a_job_becomes_one_more_job_after_it(job_kind, service):
     for _ in range(20):
         ask()
     release.set()
-    drain(service.workspace)
+    drain(service.home)
     assert runs == [False, True]
 
 
@@ -45,12 +45,12 @@ def test_background_work_waits_while_other_work_does(job_kind, service):
     release, order = threading.Event(), []
     urgent = job_kind("urgent", lambda subject: (release.wait(60), order.append(subject)), at_once=1)
     background = job_kind("background", order.append, background=True)
-    with service.workspace.database.write():
+    with service.home.database.write():
         background("precise")
         for subject in "123":
             urgent(subject)
     release.set()
-    drain(service.workspace)
+    drain(service.home)
     assert order[:2] == ["1", "2"]
     assert sorted(order[2:]) == ["3", "precise"]
 
@@ -78,13 +78,13 @@ def test_a_job_that_keeps_failing_is_listed_and_can_be_run_again(job_kind, call,
 
 def test_a_late_result_moves_no_branch_back(redis_server, service, call, indexed, shop, add_caller):
     from anchorline.core.code import GraphUpdate
-    from anchorline.worker.queue.desk import Desk
-    from anchorline.worker.queue.errands import Lane, Message, Result, connect_to_redis
+    from anchorline.worker.queue.remote_tasks import RemoteTasks
+    from anchorline.worker.queue.tasks import Lane, Message, Result, connect_to_redis
     from rq import Queue
     from rq.serializers import JSONSerializer
 
     service.settings.redis_url = redis_server.url
-    desk = service.workspace.shared(Desk)
+    desk = service.home.shared(RemoteTasks)
     queue = Queue(Lane.FAST.value, connect_to_redis(redis_server.url), serializer=JSONSerializer)
     old = shop.head
     call("add_repository", url=shop, name="shop", poll_seconds=0)
@@ -98,6 +98,6 @@ def test_a_late_result_moves_no_branch_back(redis_server, service, call, indexed
     head = add_caller(shop, "close_day")
     call("index", "shop")
     desk.answer("end", Message("slow", indexer_version(), ticket, result=Result(GraphUpdate([]))))
-    drain(service.workspace)
+    drain(service.home)
     assert indexed() == {"main": head}
     assert [caller["name"] for caller in call("callers", "shop", symbol="tally")["callers"]] == ["close_day"]

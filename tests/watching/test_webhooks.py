@@ -14,9 +14,9 @@ import httpx
 import pytest
 from anchorline.core import limits
 from anchorline.indexer.git.urls import parse_url
-from anchorline.memory.watches import Forge
+from anchorline.memory.repositories.watches import Forge
+from anchorline.service.repositories.registry import forge_address, guess_forge
 from anchorline.worker.watching.deliveries import Hint, is_authentic, read_hint
-from anchorline.worker.watching.registry import forge_address, guess_forge
 from harness import until
 
 KEY = b"the key itself"

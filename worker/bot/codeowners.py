@@ -11,8 +11,8 @@ import re2
 from ...core import limits
 from ...indexer.git.objects import GitObjects
 from ...indexer.text import clean_source
-from ...memory.watches import Forge
-from ..ancestry import Tree
+from ...memory.repositories.watches import Forge
+from ...service.staleness.ancestry import Tree
 
 _FOLDERS = {
     Forge.GITHUB: (".github/", "", "docs/"),

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ...memory import watches
 from ...memory.access import accounts
-from ...memory.database import Database
-from ...memory.note_model import Note, Origin
-from ...memory.positions import Position, urgency
-from ...memory.watches import Forge
-from ..standing import Standing
+from ...memory.anchors.positions import Position, urgency
+from ...memory.db.database import Database
+from ...memory.notes.notes import Note, Origin
+from ...memory.repositories import watches
+from ...memory.repositories.watches import Forge
+from ...service.staleness.states import AnchorStates
 from .codeowners import read_codeowners
 from .report import holding_notes
 
@@ -30,7 +30,7 @@ class Flag:
     owner_source: OwnerSource
 
 
-def flags_of(database: Database, standing: Standing, stale: dict[int, Position]) -> dict[int, Flag]:
+def flags_of(database: Database, standing: AnchorStates, stale: dict[int, Position]) -> dict[int, Flag]:
     """By anchor, the most urgent first. `standing` is the default branch's, and so is the CODEOWNERS that counts."""
     note_of, scope = holding_notes(database, stale), standing.scope
     people = {author: accounts.person_behind(database, author) for author in {note.author for note in note_of.values()}}

@@ -12,28 +12,28 @@ import msgspec
 
 from ...anchors.model import State
 from ...core.errors import Unavailable
-from ...memory import bots, repositories, sent_flags
 from ...memory.access.vault import unseal
-from ...memory.bots import SECRET_PREFIX, Bot
-from ...memory.queued_jobs import QueuedJob
-from ..ancestry import Tree
+from ...memory.repositories import bots, repositories, sent_flags
+from ...memory.repositories.bots import SECRET_PREFIX, Bot
+from ...memory.repositories.queued_jobs import QueuedJob
+from ...service.code.revisions import ResolvedCommit
+from ...service.home import Home
+from ...service.staleness.ancestry import Tree
+from ...service.staleness.review import branch_of, states_at
+from ...service.staleness.verdicts import diffs
 from ..forges.connection import Http
-from ..place import Place
-from ..review import scope_of, standing_at
-from ..verdicts import diffs
-from ..workspace import Workspace
 from .flags import Flag, flags_of
 from .report import remarks, review_url
 
 
-def flags_job(workspace: Workspace, job: QueuedJob) -> None:
-    database, repository, branch = workspace.database, job.repository, job.repository.default_branch
-    with workspace.lock(repository):
+def flags_job(home: Home, job: QueuedJob) -> None:
+    database, repository, branch = home.database, job.repository, job.repository.default_branch
+    with home.lock(repository):
         bot, commit = bots.of(database, repository), repositories.branch_commit(database, repository, branch)
         if not (bot.sealed_webhook and commit):
             return
-        scope = scope_of(workspace, Place(workspace, repository, branch, commit))
-        standing = standing_at(workspace, scope, Tree(scope.objects, commit))
+        scope = branch_of(home, ResolvedCommit(home, repository, branch, commit))
+        standing = states_at(home, scope, Tree(scope.objects, commit))
         stale = standing.stale()
     # A flag that was sent stays on record while its namespace is closed or its note is retired.
     unsent = sent_flags.unsent(database, repository, {anchor: one.against for anchor, one in stale.items()})
@@ -43,7 +43,7 @@ def flags_job(workspace: Workspace, job: QueuedJob) -> None:
     for anchor, flag in flags.items():
         if bots.of(database, repository) != bot:
             return  # Whoever changed the settings has asked for this job again.
-        status = _deliver(workspace, bot, unsent[anchor], _message(workspace, bot, commit, flag, diff_of.get(anchor)))
+        status = _deliver(home, bot, unsent[anchor], _message(home, bot, commit, flag, diff_of.get(anchor)))
         if httpx.codes.is_success(status):
             sent_flags.mark_sent(database, anchor)
             continue
@@ -55,7 +55,7 @@ def flags_job(workspace: Workspace, job: QueuedJob) -> None:
         raise Unavailable(f"The outgoing webhook answered with HTTP status {refusal}.")
 
 
-def _message(workspace: Workspace, bot: Bot, commit: str, flag: Flag, diff: str | None) -> bytes:
+def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: str | None) -> bytes:
     note, position, branch = flag.note, flag.position, bot.repository.default_branch
     data = {
         "repo": bot.repository.name,
@@ -74,14 +74,14 @@ def _message(workspace: Workspace, bot: Bot, commit: str, flag: Flag, diff: str 
         "line": position.last_place.line,
         "remarks": remarks(position),
         "diff": diff or "",
-        "review_url": review_url(workspace, bot, note, branch, commit),
+        "review_url": review_url(home, bot, note, branch, commit),
     }
     return msgspec.json.encode({"type": "note.flagged", "timestamp": datetime.now(UTC), "data": data})
 
 
-def _deliver(workspace: Workspace, bot: Bot, message_id: str, body: bytes) -> int:
+def _deliver(home: Home, bot: Bot, message_id: str, body: bytes) -> int:
     """Follows no redirect, and reads no reply. The URL is in no message, since it may be a secret itself."""
-    url, secret = (unseal(workspace.database, one) for one in (bot.sealed_webhook, bot.sealed_webhook_secret))
+    url, secret = (unseal(home.database, one) for one in (bot.sealed_webhook, bot.sealed_webhook_secret))
     now = str(int(time.time()))
     digest = hmac.digest(
         b64decode(secret.removeprefix(SECRET_PREFIX)), f"{message_id}.{now}.".encode() + body, "sha256"
@@ -93,7 +93,7 @@ def _deliver(workspace: Workspace, bot: Bot, message_id: str, body: bytes) -> in
         "webhook-signature": f"v1,{b64encode(digest).decode()}",
     }
     try:
-        with workspace.shared(Http).client.stream("POST", url, content=body, headers=headers) as reply:
+        with home.shared(Http).client.stream("POST", url, content=body, headers=headers) as reply:
             return reply.status_code
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Unavailable(f"The outgoing webhook cannot be reached ({type(error).__name__}).") from None

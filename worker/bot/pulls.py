@@ -7,20 +7,20 @@ import time
 
 from ...core.errors import NotFound, Unavailable
 from ...indexer.git.memory_branch import MEMORY_BRANCH, is_memory_commit
-from ...memory import bots, pull_requests, watches
-from ...memory.bots import Bot, StatusMode
-from ...memory.pull_requests import Seen
-from ...memory.queued_jobs import QueuedJob
-from ...memory.watches import Forge, Watch
-from ..ancestry import merge_base
-from ..check import touched_paths
+from ...memory.repositories import bots, pull_requests, watches
+from ...memory.repositories.bots import Bot, StatusMode
+from ...memory.repositories.pull_requests import Seen
+from ...memory.repositories.queued_jobs import QueuedJob
+from ...memory.repositories.watches import Forge, Watch
+from ...service.home import Home
+from ...service.repositories.fetching import fetch_pull_request
+from ...service.staleness.ancestry import merge_base
+from ...service.staleness.ranges import touched_paths
 from ..forges.client import ForgeClient, PullRequest, Status
 from ..forges.connection import Connection
 from ..forges.github import Gitea, GitHub
 from ..forges.gitlab import GitLab
 from ..queue.scheduler import enqueue
-from ..watching.fetching import fetch_pull_request
-from ..workspace import Workspace
 from . import comment
 from .comment import Report
 from .report import Findings, find
@@ -33,49 +33,49 @@ _CLIENTS: dict[Forge, type[ForgeClient]] = {
 }
 
 
-def poll_job(workspace: Workspace, job: QueuedJob) -> None:
+def poll_job(home: Home, job: QueuedJob) -> None:
     """Finds what webhooks missed."""
-    database, repository = workspace.database, job.repository
+    database, repository = home.database, job.repository
     watch, known = watches.find(database, repository), pull_requests.every(database, repository)
     is_idle = bots.of(database, repository).is_idle
     if not (watch and watch.can_use_api) or (is_idle and not known):
         return
-    listed = {pull.number: pull for pull in _client(workspace, watch).open_pull_requests() if pull.head}
+    listed = {pull.number: pull for pull in _client(home, watch).open_pull_requests() if pull.head}
     pull_requests.forget(database, repository, known.keys() - listed.keys())
     for number in listed.keys() & known.keys() if is_idle else listed:
         pull, seen = listed[number], known.get(number, Seen(number))
         is_due = seen.due_at is not None and seen.due_at <= time.time()
         if is_due or (seen.head, seen.base_branch) != (pull.head, pull.base_branch):
-            enqueue(workspace, "pull_request", repository, str(number), f"{pull.head} {pull.base_branch}")
+            enqueue(home, "pull_request", repository, str(number), f"{pull.head} {pull.base_branch}")
 
 
-def pull_request_job(workspace: Workspace, job: QueuedJob) -> None:
-    database, repository, number = workspace.database, job.repository, int(job.subject)
+def pull_request_job(home: Home, job: QueuedJob) -> None:
+    database, repository, number = home.database, job.repository, int(job.subject)
     watch, seen = watches.find(database, repository), pull_requests.find(database, repository, number)
     if not (watch and watch.can_use_api) or (bots.of(database, repository).is_idle and seen is None):
         return
     # Should this job fail for good, a poll brings it back.
     pull_requests.save(database, repository, seen := (seen or Seen(number))._replace(due_at=0))
-    forge = _client(workspace, watch)
+    forge = _client(home, watch)
     if (pull := _open_pull_request(forge, number)) is None:
         pull_requests.forget(database, repository, [number])
         return
-    if fetch_pull_request(workspace, watch, number) != pull.head:
+    if fetch_pull_request(home, watch, number) != pull.head:
         raise Unavailable(f"The forge's API and its git do not yet agree on the head of pull request {number}.")
-    if pull.base_branch == MEMORY_BRANCH or is_memory_commit(workspace.mirror(repository).objects, pull.head):
+    if pull.base_branch == MEMORY_BRANCH or is_memory_commit(home.mirror(repository).objects, pull.head):
         # On record as seen, so that no poll asks again.
         pull_requests.save(database, repository, Seen(number, pull.head, pull.base_branch))
         return
     # A note's new verdicts are saved under this lock, after its change has been announced.
-    with workspace.lock(repository):
-        fork = _merge_base(workspace, watch, pull)
+    with home.lock(repository):
+        fork = _merge_base(home, watch, pull)
         if fork == pull.head == seen.head and seen.merge_base != fork:
             # It is being merged, and its comment stays as the record of what it did.
             pull_requests.save(database, repository, seen._replace(due_at=None))
             return
         bot = bots.of(database, repository)
-        findings = _findings(workspace, bot, forge, pull, fork)
-    seen = _post_comment(workspace, bot, forge, seen, findings.report)
+        findings = _findings(home, bot, forge, pull, fork)
+    seen = _post_comment(home, bot, forge, seen, findings.report)
     seen = _post_status(bot, forge, pull, seen, findings.report)
     if bot.is_idle:
         pull_requests.forget(database, repository, [number])
@@ -84,23 +84,23 @@ def pull_request_job(workspace: Workspace, job: QueuedJob) -> None:
         pull_requests.save(database, repository, seen._replace(**now))
 
 
-def branch_moved_job(workspace: Workspace, job: QueuedJob) -> None:
+def branch_moved_job(home: Home, job: QueuedJob) -> None:
     """A pull request's change shrinks when its target takes in some of its commits, and no webhook says so."""
-    database, repository, branch = workspace.database, job.repository, job.subject
+    database, repository, branch = home.database, job.repository, job.subject
     if branch == repository.default_branch and bots.of(database, repository).sealed_webhook:
-        enqueue(workspace, "flags", repository)
-    mirror = workspace.mirror(repository)
+        enqueue(home, "flags", repository)
+    mirror = home.mirror(repository)
     into = [seen for seen in pull_requests.every(database, repository).values() if seen.base_branch == branch]
     if into and (tip := mirror.branch_commit(branch)):
         for seen in into:
             if merge_base(mirror.objects, tip, seen.head) != seen.merge_base:
-                enqueue(workspace, "pull_request", repository, str(seen.number))
+                enqueue(home, "pull_request", repository, str(seen.number))
 
 
-def _client(workspace: Workspace, watch: Watch) -> ForgeClient:
+def _client(home: Home, watch: Watch) -> ForgeClient:
     if watch.forge not in _CLIENTS:
         raise Unavailable(f"The forge of {watch.repository.name} is not known; give `repo add` its --forge.")
-    return _CLIENTS[watch.forge](Connection(workspace, watch))
+    return _CLIENTS[watch.forge](Connection(home, watch))
 
 
 def _open_pull_request(forge: ForgeClient, number: int) -> PullRequest | None:
@@ -113,19 +113,19 @@ def _open_pull_request(forge: ForgeClient, number: int) -> PullRequest | None:
     return pull if pull.is_open and pull.head else None
 
 
-def _merge_base(workspace: Workspace, watch: Watch, pull: PullRequest) -> str:
-    mirror = workspace.mirror(watch.repository)
+def _merge_base(home: Home, watch: Watch, pull: PullRequest) -> str:
+    mirror = home.mirror(watch.repository)
     tip = mirror.branch_commit(pull.base_branch)
     if not (fork := tip and merge_base(mirror.objects, tip, pull.head)):
         raise Unavailable(f"Pull request {pull.number} has no history in common with its target branch.")
     return fork
 
 
-def _findings(workspace: Workspace, bot: Bot, forge: ForgeClient, pull: PullRequest, fork: str) -> Findings:
-    database, repository, mirror = workspace.database, bot.repository, workspace.mirror(bot.repository)
+def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, fork: str) -> Findings:
+    database, repository, mirror = home.database, bot.repository, home.mirror(bot.repository)
     # Saved first, so that a note which changes from here on brings this job back.
     pull_requests.set_paths(database, repository, pull.number, paths := touched_paths(mirror.objects, fork, pull.head))
-    findings = find(workspace, bot, forge, pull, fork)
+    findings = find(home, bot, forge, pull, fork)
     if findings.paths - paths:
         pull_requests.set_paths(database, repository, pull.number, paths | findings.paths)
     if findings.report.stale:
@@ -133,13 +133,13 @@ def _findings(workspace: Workspace, bot: Bot, forge: ForgeClient, pull: PullRequ
     return findings
 
 
-def _post_comment(workspace: Workspace, bot: Bot, forge: ForgeClient, seen: Seen, report: Report) -> Seen:
+def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: Seen, report: Report) -> Seen:
     """The comment is looked for afresh, so a reply that was lost or a database that was restored adds no second one."""
     body, number = comment.render(report), seen.number
     if (digest := _digest(body)) == seen.comment:
         return seen
     # A request may take effect although it fails.
-    pull_requests.save(workspace.database, bot.repository, seen._replace(comment=""))
+    pull_requests.save(home.database, bot.repository, seen._replace(comment=""))
     ours = sorted(one for one in forge.own_comments(number) if one.body.startswith(comment.MARKER))
     if not ours and report.stale:
         forge.add_comment(number, body)
@@ -147,7 +147,7 @@ def _post_comment(workspace: Workspace, bot: Bot, forge: ForgeClient, seen: Seen
         forge.edit_comment(number, ours[0].id, body)
     for repeat in ours[1:]:
         forge.delete_comment(number, repeat.id)
-    pull_requests.save(workspace.database, bot.repository, seen := seen._replace(comment=digest))
+    pull_requests.save(home.database, bot.repository, seen := seen._replace(comment=digest))
     return seen
 
 
@@ -159,7 +159,7 @@ def _post_status(bot: Bot, forge: ForgeClient, pull: PullRequest, seen: Seen, re
             return seen._replace(status="")
         status = Status(True, "Notes are no longer checked")
     if (digest := _digest(repr((pull.head, pull.pipeline, status)))) != seen.status:
-        pull_requests.save(forge.connection.workspace.database, bot.repository, seen._replace(status="unknown"))
+        pull_requests.save(forge.connection.home.database, bot.repository, seen._replace(status="unknown"))
         forge.set_status(pull, status)
     return seen._replace(status=digest)
 

@@ -7,18 +7,19 @@ from urllib.parse import urlencode
 
 from ...anchors.model import Place as Spot
 from ...anchors.model import State
-from ...memory import notes, vouches
-from ...memory.bots import Bot
-from ...memory.database import Database
-from ...memory.note_model import Note
-from ...memory.positions import Position, urgency
-from ..check import Effect, effect_on_notes, touched_paths
+from ...memory.anchors import vouches
+from ...memory.anchors.positions import Position, urgency
+from ...memory.db.database import Database
+from ...memory.notes import notes
+from ...memory.notes.notes import Note
+from ...memory.repositories.bots import Bot
+from ...service.code.revisions import ResolvedCommit
+from ...service.home import Home
+from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
+from ...service.staleness.ranges import Effect, effect_on_notes, touched_paths
+from ...service.staleness.review import branch_of
+from ...service.staleness.verdicts import diffs
 from ..forges.client import ForgeClient, PullRequest
-from ..identity.twins import require_no_missed_notes, twins_of_commit
-from ..place import Place
-from ..review import scope_of
-from ..verdicts import diffs
-from ..workspace import Workspace
 from .comment import Change, Rename, Report, StaleNote
 
 
@@ -31,15 +32,15 @@ class Findings:
     """When the first of them stops holding."""
 
 
-def find(workspace: Workspace, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
+def find(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
     # From the target's review: a fork's branch has none, and may have the name of one of ours.
-    scope = scope_of(workspace, Place(workspace, bot.repository, pull.base_branch, base))
-    effect = effect_on_notes(workspace, scope, base, pull.head)
+    scope = branch_of(home, ResolvedCommit(home, bot.repository, pull.base_branch, base))
+    effect = effect_on_notes(home, scope, base, pull.head)
     found = {**effect.stale, **effect.moved}
-    database = workspace.database.seen_by(bot.caller)
+    database = home.database.seen_by(bot.caller)
     note_of = holding_notes(database, found)
     stale = sorted(effect.stale.keys() & note_of.keys(), key=lambda anchor: (urgency(found[anchor]), anchor))
-    if not stale and (twins := twins_of_commit(workspace, database, bot.repository, base)):
+    if not stale and (twins := twins_of_commit(home, database, bot.repository, base)):
         require_no_missed_notes(database, bot.repository, twins, touched_paths(scope.objects, base, pull.head))
     changed = {anchor: found[anchor] for anchor in stale if found[anchor].state is State.CHANGED}
     diff_of = diffs(scope.database, scope.pool, changed)
@@ -54,7 +55,7 @@ def find(workspace: Workspace, bot: Bot, forge: ForgeClient, pull: PullRequest, 
         change = Change(str(one.last_place), at, one.state, one.verdict.grade, remarks(one), diff_of.get(anchor, ""))
         changes.setdefault(note_of[anchor], []).append(change)
     listed = [
-        StaleNote(note.public_id, note.text, note.author, review_url(workspace, bot, note, pull.branch, pull.head), its)
+        StaleNote(note.public_id, note.text, note.author, review_url(home, bot, note, pull.branch, pull.head), its)
         for note, its in changes.items()
     ]
     renames = [
@@ -82,9 +83,9 @@ def remarks(position: Position) -> list[str]:
     return [*filter(None, said), *(f"see {one} (line {one.line})" for one in trail.candidates)]
 
 
-def review_url(workspace: Workspace, bot: Bot, note: Note, branch: str, commit: str) -> str:
+def review_url(home: Home, bot: Bot, note: Note, branch: str, commit: str) -> str:
     """Empty when the server has no public address."""
-    site = workspace.settings.public_url.rstrip("/")
+    site = home.settings.public_url.rstrip("/")
     where = {"repo": bot.repository.name} | ({"branch": branch} if branch else {"at": commit})
     return site and f"{site}/notes/{note.public_id}?{urlencode(where)}"
 

@@ -14,12 +14,12 @@ import msgspec
 
 from ...core import limits
 from ...core.errors import AnchorlineError, Forbidden, LimitExceeded, NotFound, Unavailable
-from ...memory.watches import Forge, Watch
+from ...memory.repositories.watches import Forge, Watch
+from ...service.repositories.credentials import api_token
 from ..queue.kinds import Later
-from ..watching.credentials import api_token
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from ...service.home import Home
 
 T = TypeVar("T")
 
@@ -29,9 +29,9 @@ _LONGEST_PAUSE_SECONDS = 3_600
 
 
 class Http:
-    """Get it with `workspace.shared(Http)`."""
+    """Get it with `home.shared(Http)`."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, home: Home) -> None:
         self.client = httpx.Client(timeout=limits.REMOTE_SECONDS, headers={"User-Agent": "Anchorline"})
         self.paused_until: dict[tuple[str, str], float] = {}
 
@@ -40,10 +40,10 @@ class Http:
 
 
 class Connection:
-    def __init__(self, workspace: Workspace, watch: Watch) -> None:
-        self.workspace = workspace
+    def __init__(self, home: Home, watch: Watch) -> None:
+        self.home = home
         self.watch = watch
-        self._http = workspace.shared(Http)
+        self._http = home.shared(Http)
 
     def get(self, path: str, shape: type[T], token: str = "") -> T:
         """`token` is used in place of the repository's own."""
@@ -67,7 +67,7 @@ class Connection:
         login = (watch.api_url, watch.sealed_credentials)
         if (seconds := self._http.paused_until.get(login, 0) - time.time()) > 0:
             raise _limited(watch, seconds)
-        headers = _headers(watch.forge, token or api_token(self.workspace, watch))
+        headers = _headers(watch.forge, token or api_token(self.home, watch))
         try:
             reply = self._http.client.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from ..watching.credentials import app_jwt
+from ...service.repositories.credentials import app_jwt
 from .client import STATUS_NAME, Comment, ForgeClient, PullRequest, Status
 
 
@@ -63,7 +63,7 @@ class GitHub(ForgeClient):
     def own_comments(self, number: int) -> list[Comment]:
         connection = self.connection
         # An App has no user to ask about. Nobody else can have a login with brackets.
-        if claim := app_jwt(connection.workspace, connection.watch):
+        if claim := app_jwt(connection.home, connection.watch):
             me = f"{connection.get('app', _App, claim).slug}[bot]"
         else:
             me = connection.get("user", _User).id

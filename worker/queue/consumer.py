@@ -23,8 +23,8 @@ from rq.timeouts import BaseDeathPenalty
 from ...client.connection import Connection
 from ...core.disk import keep_private
 from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput, Unauthorized
-from .errands import BEAT_SECONDS, Lane, connect_to_redis
 from .runner import Runner
+from .tasks import BEAT_SECONDS, Lane, connect_to_redis
 
 _PARTING_SECONDS = 5
 _log = logging.getLogger(__name__)

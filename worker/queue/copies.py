@@ -14,7 +14,7 @@ from pathlib import Path
 from ...indexer.git.mirror import Mirror
 from ...indexer.git.trees import receive_trees
 from ...indexer.source import Source, collect_facts
-from .errands import Errand
+from .tasks import Task
 
 _COMMITS_KEPT = 20
 _ERRANDS_BETWEEN_TIDYING = 200
@@ -40,11 +40,11 @@ class Copies:
             if folder.is_dir() and folder.stat().st_mtime < time.time() - _UNUSED_SECONDS:
                 shutil.rmtree(folder)
 
-    def folder(self, errand: Errand) -> Path:
+    def folder(self, errand: Task) -> Path:
         # The length of a commit's id tells the hash, which a mirror cannot change.
         return self._root / f"{errand.repository}-{len(errand.commit)}"
 
-    def source(self, errand: Errand, download: Callable[[list[str]], bytes]) -> Source:
+    def source(self, errand: Task, download: Callable[[list[str]], bytes]) -> Source:
         """`download` is told which commits are here, and gives a pack of what the errand needs besides."""
         folder, commits = self.folder(errand), {errand.commit, errand.base or errand.commit}
         mirror = self._mirror(errand)
@@ -60,9 +60,9 @@ class Copies:
             folder.touch()
         return source
 
-    def discard_mirror(self, errand: Errand) -> None:
+    def discard_mirror(self, errand: Task) -> None:
         with self._lock:
             shutil.rmtree(self._mirror(errand).folder, ignore_errors=True)
 
-    def _mirror(self, errand: Errand) -> Mirror:
+    def _mirror(self, errand: Task) -> Mirror:
         return Mirror(self.folder(errand) / "mirror.git")

@@ -1,4 +1,4 @@
-"""The kinds of job. Each is a plain function of the workspace and the job, and is safe to run twice."""
+"""The kinds of job. Each is a plain function of the home and the job, and is safe to run twice."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from ...core.errors import Unavailable
 
 if TYPE_CHECKING:
-    from ...memory.queued_jobs import QueuedJob
-    from ..workspace import Workspace
+    from ...memory.repositories.queued_jobs import QueuedJob
+    from ...service.home import Home
 
 
 class Later(Unavailable):
@@ -32,7 +32,7 @@ class Kind:
     background: bool = False
     """It starts only while no other kind of job is kept waiting."""
 
-    def load(self) -> Callable[[Workspace, QueuedJob], None]:
+    def load(self) -> Callable[[Home, QueuedJob], None]:
         module, _, name = self.function.partition(":")
         return getattr(importlib.import_module(f"..{module}", __package__), name)
 

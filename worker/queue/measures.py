@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from ...service.home import Home
 
 _SECONDS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 900, 3600)
 
 
 class Measures:
-    """Get it with `workspace.shared(Measures)`."""
+    """Get it with `home.shared(Measures)`."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, home: Home) -> None:
         from prometheus_client import CollectorRegistry, Counter, Histogram
 
         self.registry = registry = CollectorRegistry()

@@ -24,9 +24,9 @@ from ...indexer.precise.children import BackgroundPool
 from ...indexer.precise.job import Job
 from ...indexer.precise.passes import run_passes
 from ...indexer.version import indexer_version
-from ..graphs import FILES_BEFORE_RENEWAL
+from ...service.code.graphs import FILES_BEFORE_RENEWAL
 from .copies import Copies
-from .errands import Errand, Lane, Message, Result
+from .tasks import Lane, Message, Result, Task
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ class Runner:
     def carry_out(self, ticket: str) -> None:
         """Raises nothing: whatever goes wrong, the server hears of it or notices the silence."""
         try:
-            errand = msgpack.decode(self._say("claim", ticket), type=Errand)
+            errand = msgpack.decode(self._say("claim", ticket), type=Task)
         except AnchorlineError:
             return
         self._held.add(ticket)
@@ -102,7 +102,7 @@ class Runner:
         for pool in filter(None, (self._pool, self._background)):
             pool.close()
 
-    def _result(self, ticket: str, errand: Errand) -> Result:
+    def _result(self, ticket: str, errand: Task) -> Result:
         def progress(stage: str, done: int, total: int) -> None:
             if ticket not in self._held:
                 raise NotFound("The errand is no longer wanted.")

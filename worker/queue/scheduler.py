@@ -11,15 +11,15 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...core.errors import AnchorlineError
-from ...memory import bots, queued_jobs, watches
-from ...memory.queued_jobs import JobState, QueuedJob
-from ...memory.repositories import Repository
-from ..mending import Mender
+from ...memory.repositories import bots, queued_jobs, watches
+from ...memory.repositories.queued_jobs import JobState, QueuedJob
+from ...memory.repositories.repositories import Repository
+from ...service.code.repair import Repairer
 from .kinds import KINDS, Later
 from .measures import Measures
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from ...service.home import Home
 
 RETRY_SECONDS = (1, 4, 16, 64, 256)
 _TICK_SECONDS = 0.5
@@ -30,11 +30,11 @@ _log = logging.getLogger(__name__)
 
 
 def enqueue(
-    workspace: Workspace, kind: str, repository: Repository, subject: str = "", version: str = "", since: float = 0
+    home: Home, kind: str, repository: Repository, subject: str = "", version: str = "", since: float = 0
 ) -> None:
     """May be called inside a transaction. Asking again for the same non-empty `version` changes nothing."""
-    if kind in KINDS and queued_jobs.add(workspace.database, kind, repository, subject, version, since or time.time()):
-        workspace.shared(Scheduler).wake()
+    if kind in KINDS and queued_jobs.add(home.database, kind, repository, subject, version, since or time.time()):
+        home.shared(Scheduler).wake()
 
 
 def jittered(seconds: float) -> float:
@@ -42,10 +42,10 @@ def jittered(seconds: float) -> float:
 
 
 class Scheduler:
-    """Get it with `workspace.shared(Scheduler)`. It runs from then on."""
+    """Get it with `home.shared(Scheduler)`. It runs from then on."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._running: dict[int, QueuedJob] = {}
         self._polled: dict[int, tuple[float, float]] = {}
         self._woken = threading.Event()
@@ -66,15 +66,15 @@ class Scheduler:
             self._woken.clear()
             try:
                 if not recovered:
-                    queued_jobs.recover(self._workspace.database)
+                    queued_jobs.recover(self._home.database)
                     recovered = True
                 if time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + _TICK_SECONDS
                     self._poll()
-                if bots.has_news(self._workspace.database):
+                if bots.has_news(self._home.database):
                     from ..bot.news import follow_news
 
-                    follow_news(self._workspace)
+                    follow_news(self._home)
                 self._start_due()
             except Exception:
                 if not self._closed:
@@ -83,18 +83,18 @@ class Scheduler:
 
     def _poll(self) -> None:
         """Each remote is asked once at the start, for what happened while no server ran."""
-        watched, now = watches.every(self._workspace.database), time.monotonic()
+        watched, now = watches.every(self._home.database), time.monotonic()
         for watch in watched:
             last = self._polled.get(watch.repository.id)
             if last is None or (watch.poll_seconds and now > last[0] + last[1] * watch.poll_seconds):
                 self._polled[watch.repository.id] = (now, jittered(1))
                 # With a version, it does not hurry a fetch that is backing off.
-                enqueue(self._workspace, "fetch", watch.repository, version="poll" if last else "")
+                enqueue(self._home, "fetch", watch.repository, version="poll" if last else "")
                 if watch.can_use_api and not watch.failures:
-                    enqueue(self._workspace, "pull_requests", watch.repository, version="poll")
+                    enqueue(self._home, "pull_requests", watch.repository, version="poll")
 
     def _start_due(self) -> None:
-        database, has_workers = self._workspace.database, bool(self._workspace.settings.redis_url)
+        database, has_workers = self._home.database, bool(self._home.settings.redis_url)
         # Taken first: a job that is not in it has already written down how it ended.
         running = dict(self._running)
         with database.write():  # Waits for the transaction that woke us.
@@ -124,7 +124,7 @@ class Scheduler:
         started = time.monotonic()
         try:
             outcome = self._attempt(job)
-            self._workspace.shared(Measures).job_ended(job.kind, outcome, time.monotonic() - started)
+            self._home.shared(Measures).job_ended(job.kind, outcome, time.monotonic() - started)
         except Exception:
             if not self._closed:
                 _log.exception("The end of a job could not be recorded", extra=_about(job))
@@ -134,9 +134,9 @@ class Scheduler:
             self.wake()
 
     def _attempt(self, job: QueuedJob) -> str:
-        database, started = self._workspace.database, time.monotonic()
+        database, started = self._home.database, time.monotonic()
         try:
-            KINDS[job.kind].load()(self._workspace, job)
+            KINDS[job.kind].load()(self._home, job)
         except Later as later:
             self._mend(later.__context__, job, started)
             queued_jobs.fail(database, job, later.message, job.attempts, later.seconds)
@@ -157,11 +157,9 @@ class Scheduler:
     def _mend(self, error: BaseException | None, job: QueuedJob, started: float) -> None:
         """A fetch makes a discarded mirror again, and asks for whatever is then due."""
         with suppress(AnchorlineError):
-            mended = isinstance(error, Exception) and self._workspace.shared(Mender).mend(
-                error, job.repository, started
-            )
+            mended = isinstance(error, Exception) and self._home.shared(Repairer).mend(error, job.repository, started)
             if mended and job.kind != "fetch":
-                enqueue(self._workspace, "fetch", job.repository)
+                enqueue(self._home, "fetch", job.repository)
 
 
 def _turn(job: QueuedJob) -> tuple[bool, bool, float]:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from ...core import limits
-from ...memory.watches import Forge
+from ...memory.repositories.watches import Forge
 
 _REF_EVENTS = frozenset({"push", "create", "delete", "ping", "Push Hook", "Tag Push Hook"})
 _PULL_EVENTS = frozenset({"pull_request", "Merge Request Hook"})

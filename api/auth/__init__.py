@@ -1,0 +1,1 @@
+"""Who is calling: tokens, the local owner and dashboard sessions."""

@@ -1,0 +1,100 @@
+"""Decides who sent a request that came over TCP."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from starlette.requests import Request
+
+from ...core.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
+from ...memory.access import audit, passes
+from ...memory.access.caller import NOBODY, Caller
+from ...memory.access.passes import Pass
+from ...service.home import Home
+from ...service.rates import Rates, Repeated
+from ..operations.dispatch import sign_in_needed
+
+COOKIE = "anchorline_session"
+OPEN_PATHS = re.compile(r"/sign-in|/join|/assets/[a-z.]+|/v1/(join|sign_in|session|webhooks/[^/]+)")
+"""These are reached without signing in. Their caller may be `NOBODY`."""
+_LOOPBACK_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
+_ROUTE = re.compile(r"(?:/[a-z0-9_.]{1,40}){0,2}")
+
+
+class Trust:
+    def __init__(self, home: Home, *, exposed: bool) -> None:
+        """`exposed` says that the server listens on more than loopback."""
+        self._database, self._rates = home.database, home.shared(Rates)
+        self._exposed = exposed
+        self._public_origin = public_origin(home.settings.public_url)
+
+    def admit(self, request: Request) -> Caller:
+        """Raises the refusal, after recording it."""
+        address = request.client.host[:50] if request.client else ""
+        caller = replace(NOBODY, address=address)
+        try:
+            self._check_host_and_origin(request)
+            caller = replace(self._identify(request), address=address)
+            if caller == NOBODY and not OPEN_PATHS.fullmatch(request.scope["path"]):
+                raise sign_in_needed()
+            if not caller.is_admin:
+                self._rates.requests.take(caller.name.partition("/")[0] if caller.account else f"/{address}")
+        except (Forbidden, Unauthorized, RateLimited) as error:
+            refusal = error if isinstance(error, RateLimited) else self._counted(error, address)
+            if not isinstance(refusal, Repeated):
+                route = _ROUTE.findall(request.scope["path"])[0]
+                audit.record(self._database, caller, "http", route, refusal.code)
+            raise refusal from None
+        return caller
+
+    def is_own_site(self, request: Request) -> bool:
+        """Whether its Host and Origin are acceptable. This reads nothing, so it never waits."""
+        try:
+            self._check_host_and_origin(request)
+        except Forbidden:
+            return False
+        return True
+
+    def _counted(self, error: Forbidden | Unauthorized, address: str) -> Forbidden | Unauthorized | RateLimited:
+        """Counted only once refused, so that a flood from a shared address never locks out a valid token."""
+        try:
+            self._rates.refusals.take(address)
+        except RateLimited as limited:
+            return limited
+        return error
+
+    def _check_host_and_origin(self, request: Request) -> None:
+        # A web page can reach loopback: by a name that it made resolve there, or straight from its own origin.
+        host, public = request.headers.get("host", "").lower(), self._public_origin
+        if not (self._exposed or _LOOPBACK_HOST.fullmatch(host) or (public and public.endswith(f"://{host}"))):
+            hint = "Behind a proxy, set ANCHORLINE_PUBLIC_URL to the address that people use."
+            raise Forbidden("The Host header must name this machine: localhost or 127.0.0.1.", hint)
+        if request.headers.get("origin", f"http://{host}") not in filter(None, (f"http://{host}", public)):
+            raise Forbidden("Pages from another origin may not use this server.")
+
+    def _identify(self, request: Request) -> Caller:
+        headers = request.headers
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return passes.holder(self._database, secret, (Pass.TOKEN, Pass.LOGIN)) or NOBODY
+        # A browser sends its cookie whichever page asks, and names that page's origin with all but a GET.
+        session = request.cookies.get(COOKIE) if request.method in ("GET", "HEAD") or "origin" in headers else None
+        if session and (caller := passes.holder(self._database, session, (Pass.BROWSER,))):
+            return caller
+        return NOBODY
+
+
+def public_origin(url: str) -> str:
+    """As a browser spells it. Empty for an empty URL."""
+    if not url:
+        return ""
+    try:
+        parts = urlsplit(url)
+        default_port = {"http": 80, "https": 443}[parts.scheme]
+        if not parts.hostname or "@" in parts.netloc or parts.port == 0:
+            raise ValueError
+    except (KeyError, ValueError):
+        raise InvalidInput("The setting public_url must look like https://anchorline.example.com.") from None
+    return f"{parts.scheme}://{parts.netloc.lower().removesuffix(f':{default_port}')}"

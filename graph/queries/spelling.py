@@ -1,0 +1,240 @@
+"""From what a user wrote to the one symbol it means, and back."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ...core import limits
+from ...core.code import TYPE_KINDS, Symbol, SymbolKind
+from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
+from .hierarchy import inherited
+from .identity import declarations_of, distinct, place_of
+
+if TYPE_CHECKING:
+    from ..store.view import GraphView
+
+LISTED_CANDIDATES = limits.LISTED_CANDIDATES
+NEAR_NAMES = 5
+
+# PHP writes `Shop\Oven`, and Ruby's documentation `Oven#heat`.
+_SEPARATOR = re.compile(r"::|\.|(?<=\w)[\\#](?=[^\W\d])")
+_PATH_END = re.compile(r"(?<!:):(?!:)|(?<!:):(?=::)")
+# A compiler's or an editor's column may follow the line.
+_LINE = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
+# Files that stand for their folder in a module's name.
+_FOLDER_MODULES = frozenset({"__init__", "index", "mod", "lib"})
+_NAMES_AT_ONCE = 100_000
+
+
+def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
+    spelling = spelling.strip()
+    if not spelling:
+        raise InvalidInput("The symbol's name is empty.", "Write it as name, Class.method, path:name or path:LINE.")
+    if len(spelling) > limits.SPELLING_CHARS:
+        raise LimitExceeded(f"A symbol's name may have at most {limits.SPELLING_CHARS:,} characters.")
+    found = _matches(view, spelling, folder) or _by_inheritance(view, spelling, folder)
+    if not found:
+        raise _unknown(view, spelling, folder)
+    if len(found) > 1:
+        found.sort(key=lambda symbol: place_of(view, symbol))
+        hint = "Use one of these." if len(found) <= LISTED_CANDIDATES else f"These are the first {LISTED_CANDIDATES}."
+        if len(found) <= LISTED_CANDIDATES and (shared := _shared_declaration(view, found)):
+            hint = f"Use one of these, or their declaration for all of them: {spell(view, shared)}"
+        candidates = [spell(view, symbol) for symbol in found[:LISTED_CANDIDATES]]
+        raise Ambiguous(f"{spelling!r} could mean {len(found):,} symbols.", hint, candidates)
+    return found[0]
+
+
+def find_path(view: GraphView, written: str, folder: str = "") -> str:
+    """The tracked path that `written` means, from the root or else from `folder`."""
+    if path := _tracked(view, written, folder):
+        return path
+    ending = [path for path in view.files if path.endswith(f"/{written}")]
+    near = ending[:NEAR_NAMES] or _closest(written, iter(view.files))[:NEAR_NAMES]
+    raise NotFound(
+        f"The repository has no file {written!r}.", "" if near else "Files that git ignores are not indexed.", near
+    )
+
+
+def spell(view: GraphView, symbol: Symbol) -> str:
+    """A spelling that means this symbol and no other."""
+    if symbol.kind is SymbolKind.FILE:
+        return symbol.path
+    by_name, by_line = f"{symbol.path}:{symbol.qualified}", f"{symbol.path}:{symbol.line}"
+    if _in_file(view, symbol.path, symbol.qualified) == [symbol]:
+        return by_name
+    if view.symbol_at(symbol.path, symbol.line) == symbol:
+        return by_line
+    return f"{by_name}#{_namesakes(view, symbol.path, symbol.qualified).index(symbol) + 1}"
+
+
+def _shared_declaration(view: GraphView, symbols: Sequence[Symbol]) -> Symbol | None:
+    first, *others = (declarations_of(view, symbol) for symbol in symbols)
+    return next((declaration for declaration in first if all(declaration in other for other in others)), None)
+
+
+def _matches(view: GraphView, spelling: str, folder: str) -> list[Symbol]:
+    for written, rest in _splits(spelling):
+        if path := _tracked(view, written, folder):
+            return _in_file(view, path, rest)
+    # A file called `build` must not hide a function called so: `./build` means the file.
+    own = view.symbol(_tracked(view, spelling, folder) or "")
+    if own and "/" in spelling:
+        return [own]
+    found = _by_name(view, spelling) or _by_module(view, spelling)
+    if own and found and "." in spelling:
+        return [own]
+    return found or ([own] if own else [])
+
+
+def _splits(spelling: str) -> list[tuple[str, str]]:
+    """Each way to read it as `path:rest`. A path may hold colons too."""
+    return [(spelling[: colon.start()], spelling[colon.end() :]) for colon in _PATH_END.finditer(spelling)]
+
+
+def _tracked(view: GraphView, written: str, folder: str) -> str | None:
+    nearby = posixpath.normpath(posixpath.join(folder, written))
+    choices = (nearby, posixpath.normpath(written)) if written.startswith(("./", "../")) else (written, nearby)
+    return next((path for path in choices if view.file(path)), None)
+
+
+def _in_file(view: GraphView, path: str, rest: str) -> list[Symbol]:
+    if line := _LINE.fullmatch(rest):
+        own = view.symbol(path)
+        inside = own and 1 <= int(line[1]) <= own.end_line
+        return [symbol] if inside and (symbol := view.symbol_at(path, int(line[1]))) else []
+    qualified, _, ordinal = rest.rpartition("#")
+    if qualified and _LINE.fullmatch(ordinal) and ordinal.isdigit() and int(ordinal):
+        return _namesakes(view, path, qualified)[int(ordinal) - 1 : int(ordinal)]
+    wanted = _dotted(rest)
+    symbols = [symbol for symbol in view.symbols(path) if symbol.id != path and symbol.name in rest]
+    found = [symbol for symbol in symbols if _ends_with(_dotted(symbol.qualified), wanted)]
+    # A path qualifies a name, so the whole name wins here even when it is a bare one.
+    return distinct(view, [symbol for symbol in found if _dotted(symbol.qualified) == wanted] or found)
+
+
+def _namesakes(view: GraphView, path: str, qualified: str) -> list[Symbol]:
+    return [symbol for symbol in view.symbols(path) if symbol.qualified == qualified and symbol.id != path]
+
+
+def _by_name(view: GraphView, spelling: str) -> list[Symbol]:
+    wanted = _dotted(spelling)
+    found = [
+        symbol
+        for name in _endings(spelling)
+        for symbol in view.named(name, lambda _, qualified: _ends_with(_dotted(qualified), wanted))
+        if symbol.kind is not SymbolKind.FILE
+    ]
+    if _SEPARATOR.search(spelling):
+        found = [symbol for symbol in found if _dotted(symbol.qualified) == wanted] or found
+    types = {_dotted(symbol.qualified) for symbol in found if symbol.kind in TYPE_KINDS}
+    found = [symbol for symbol in found if not _constructs(symbol, types)]
+    return distinct(view, found)
+
+
+def _constructs(symbol: Symbol, types: set[str]) -> bool:
+    return symbol.kind is SymbolKind.CONSTRUCTOR and _dotted(symbol.qualified).rpartition(".")[0] in types
+
+
+def _by_module(view: GraphView, spelling: str) -> list[Symbol]:
+    """`flask.app.Flask.run`: the end of a path, then a whole qualified name. Go and Java leave out the file's name."""
+    wanted = _dotted(spelling).removeprefix("crate.")
+
+    def matching(modules: Callable[[str], list[str]]) -> list[Symbol]:
+        def accept(path: str, qualified: str) -> bool:
+            module = wanted.removesuffix(f".{_dotted(qualified)}")
+            return module != wanted and any(_ends_with(known, module) for known in modules(path))
+
+        found = [symbol for name in _endings(spelling) for symbol in view.named(name, accept)]
+        return distinct(view, [symbol for symbol in found if symbol.kind is not SymbolKind.FILE])
+
+    return matching(_file_modules) or matching(lambda path: [posixpath.dirname(path).replace("/", ".")])
+
+
+def _by_inheritance(view: GraphView, spelling: str, folder: str) -> list[Symbol]:
+    """`Sub.method`, where only a base class defines it."""
+    if not (separators := list(_SEPARATOR.finditer(spelling))):
+        return []
+    owner, name = spelling[: separators[-1].start()], spelling[separators[-1].end() :]
+    types = [symbol for symbol in _matches(view, owner, folder) if symbol.kind in TYPE_KINDS] if owner and name else []
+    return distinct(view, [member for one in types for member in inherited(view, one, name)])
+
+
+def _file_modules(path: str) -> list[str]:
+    module = posixpath.splitext(path)[0].replace("/", ".").replace("-", "_")
+    folder, _, stem = module.rpartition(".")
+    modules = [module, folder] if stem in _FOLDER_MODULES else [module]
+    # A Rust crate's name skips its `src`.
+    return modules + [f"{module}.".replace(".src.", ".")[:-1] for module in modules]
+
+
+def _endings(spelling: str) -> list[str]:
+    """What the symbol's own name may be. It can hold a separator itself, like `operator std::string`."""
+    return [spelling, *(spelling[found.end() :] for found in _SEPARATOR.finditer(spelling))]
+
+
+def _dotted(name: str) -> str:
+    return _SEPARATOR.sub(".", name.removeprefix("::"))
+
+
+def _ends_with(dotted: str, ending: str) -> bool:
+    return dotted == ending or dotted.endswith(f".{ending}")
+
+
+def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
+    splits = _splits(spelling)
+    for written, rest in splits:
+        if path := _tracked(view, written, folder):
+            return _unknown_in_file(view, path, rest)
+    if splits or "/" in spelling:
+        written, rest = splits[0] if splits else (spelling, "")
+        try:
+            return _unknown_in_file(view, find_path(view, written, folder), rest)
+        except NotFound as error:
+            return NotFound(
+                error.message, error.hint, [f"{path}:{rest}" if rest else path for path in error.candidates]
+            )
+    name = _endings(spelling)[-1]
+    size = len(name)
+    names = _closest(name, view.names(size * 2 // 3, size * 3 // 2 + 1, name))
+    groups = islice((symbols for name in names if (symbols := view.named(name))), NEAR_NAMES)
+    near = _near(view, spelling, [symbol for symbols in groups for symbol in symbols])
+    return NotFound(f"No symbol is called {spelling!r}.", "" if near else "`anchorline grep` looks for any text.", near)
+
+
+def _unknown_in_file(view: GraphView, path: str, rest: str) -> NotFound:
+    file, own = view.files[path], view.symbol(path)
+    if file.skipped or not own:
+        return NotFound(f"{path} was not indexed: {file.problem or file.skipped}")
+    if line := _LINE.fullmatch(rest):
+        return NotFound(f"{path} has no line {line[1]}: its lines are 1 to {own.end_line}.")
+    symbols = view.symbols(path)
+    names = _closest(_endings(rest)[-1], (symbol.name for symbol in symbols))
+    near = _near(view, rest, [symbol for symbol in symbols if symbol.name in names])
+    return NotFound(f"{path} has no symbol called {rest!r}.", "`anchorline outline` lists a file's symbols.", near)
+
+
+def _closest(wanted: str, choices: Iterator[str]) -> list[str]:
+    from rapidfuzz import fuzz, process  # Only a miss pays for loading it.
+
+    scores: dict[str, float] = {}
+    while chunk := list(islice(choices, _NAMES_AT_ONCE)):
+        found = process.extract(wanted, chunk, scorer=fuzz.ratio, processor=str.lower, score_cutoff=70, limit=None)
+        scores.update({choice: score for choice, score, _ in found})
+    return sorted(scores, key=lambda choice: (-scores[choice], choice))
+
+
+def _near(view: GraphView, spelling: str, symbols: Sequence[Symbol]) -> list[str]:
+    from rapidfuzz import fuzz
+
+    wanted = _dotted(spelling).lower()
+
+    def likeness(symbol: Symbol) -> float:
+        return fuzz.ratio(wanted, ".".join(_dotted(symbol.qualified).lower().split(".")[-1 - wanted.count(".") :]))
+
+    ranked = sorted(symbols, key=lambda symbol: (-likeness(symbol), place_of(view, symbol)))
+    return [spell(view, symbol) for symbol in distinct(view, ranked[: 4 * NEAR_NAMES])[:NEAR_NAMES]]

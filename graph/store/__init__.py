@@ -1,0 +1,1 @@
+"""Stored graphs: write-once snapshots, the overlays above them, and the view of one commit."""

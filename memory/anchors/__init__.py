@@ -1,0 +1,1 @@
+"""Stored anchors: their positions, what was vouched for, and undo."""

@@ -1,0 +1,1 @@
+"""The notes database itself: connections, migrations, backups and pruning."""

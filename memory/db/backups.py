@@ -1,0 +1,158 @@
+"""Copies what a home cannot rebuild into one archive, and puts such an archive in its place.
+
+A restore is staged first. Whoever next holds the home's lock finishes it, so a crash at any point loses nothing.
+"""
+
+from __future__ import annotations
+
+import gzip
+import os
+import shutil
+import sqlite3
+import tarfile
+import tempfile
+import time
+import zlib
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core import settings
+from ...core.disk import has_no_room, says_disk_is_full
+from ...core.errors import Conflict, DiskFull, InvalidInput, NotFound, Unavailable
+from ..access import audit, revocations
+from ..access.caller import OWNER
+from ..access.vault import KEY_FILE
+from .database import FILE_NAME, STAGED_RESTORE, Database
+
+_MEMBERS = (FILE_NAME, KEY_FILE, settings.FILE_NAME)
+_PREVIOUS = "previous"
+
+
+class Contents(NamedTuple):
+    notes: int
+    repositories: int
+    has_key: bool
+
+
+def write_backup(home: Path, archive: Path, *, with_key: bool) -> Contents:
+    """The database is copied as of one moment, while others go on writing."""
+    if not (home / FILE_NAME).exists():
+        raise NotFound(f"There is nothing to back up in {home}.", "Check ANCHORLINE_HOME.")
+    if os.path.lexists(archive):
+        raise Conflict(f"{archive} exists already.", "Choose another name.")
+    if not archive.parent.is_dir():
+        raise InvalidInput(f"There is no folder {archive.parent}.")
+    with tempfile.TemporaryDirectory(prefix=".backup-", dir=archive.parent) as scratch:
+        copy, packed = Path(scratch, FILE_NAME), Path(scratch, "archive")
+        try:
+            with closing(sqlite3.connect(home / FILE_NAME, 30)) as live:
+                # Unlike a copy of the pages, this leaves out what was deleted.
+                live.execute("VACUUM INTO ?", (str(copy),))
+        except sqlite3.DatabaseError as error:
+            if says_disk_is_full(str(error)) or has_no_room(scratch):
+                raise DiskFull(f"The disk has no room for {archive}.", "Choose another, or free some space.") from None
+            raise Unavailable(f"The notes database cannot be copied: {error}.", "Run `anchorline doctor`.") from None
+        copy.chmod(0o600)
+        names = [settings.FILE_NAME, *([KEY_FILE] if with_key else [])]
+        files = [copy, *(home / name for name in names if (home / name).exists())]
+        with open(os.open(packed, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as stream:
+            with tarfile.open(fileobj=stream, mode="w:gz", compresslevel=3, dereference=True) as tar:
+                for file in files:
+                    tar.add(file, file.name)
+            stream.flush()
+            os.fsync(stream.fileno())
+        packed.rename(archive)
+        return _contents(copy, has_key=home / KEY_FILE in files)
+
+
+def stage_restore(home: Path, archive: Path) -> Contents:
+    """Checks the archive through, and changes nothing that is in use."""
+    home.mkdir(0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".restore-", dir=home) as scratch:
+        (folder := Path(scratch, "staged")).mkdir(0o700)
+        _unpack(archive, folder)
+        if not (folder / FILE_NAME).exists() or damage_in(folder / FILE_NAME):
+            raise InvalidInput(f"{archive} holds no sound Anchorline database.")
+        with closing(Database(folder / FILE_NAME)) as database:
+            audit.record(database, OWNER, "cli", "restore", audit.OK, {"name": archive.name})
+        contents = _contents(folder / FILE_NAME, has_key=(folder / KEY_FILE).exists())
+        if (home / STAGED_RESTORE).exists():
+            raise Conflict("An earlier restore is not finished.", "Run `anchorline stop`, then any command.")
+        folder.rename(home / STAGED_RESTORE)
+        return contents
+
+
+def finish_restore(home: Path) -> None:
+    """For the holder of the home's lock. Every step can be repeated."""
+    staged = home / STAGED_RESTORE
+    previous = staged / _PREVIOUS
+    previous.mkdir(0o700, exist_ok=True)
+    if (staged / FILE_NAME).exists():
+        with closing(Database(staged / FILE_NAME)) as database:
+            revocations.carry_over(home / FILE_NAME, database)
+        # Derived data goes by a repository's number, which may mean another one in the backup.
+        kept = {str(row[0]) for row in _repositories(home / FILE_NAME) & _repositories(staged / FILE_NAME)}
+        for entry in (home / "derived").glob("*"):
+            if entry.name not in kept:
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        for name in (FILE_NAME, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm"):
+            _move(home / name, previous)
+        _move(staged / FILE_NAME, home)
+    if (staged / KEY_FILE).exists():
+        _move(home / KEY_FILE, previous)
+        _move(staged / KEY_FILE, home)
+    if not (home / settings.FILE_NAME).exists():
+        _move(staged / settings.FILE_NAME, home)
+    if any(previous.iterdir()):
+        previous.rename(tempfile.mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-%H%M%S-"), dir=home))
+    shutil.rmtree(staged)
+
+
+def damage_in(database_file: Path) -> str:
+    """Empty if there is none."""
+    try:
+        with closing(sqlite3.connect(database_file, 30)) as connection:
+            connection.execute("SELECT count(*) FROM notes")
+            (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    return "" if verdict == "ok" else " ".join(verdict.split())
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Only plain files of the known names are read, so no member can land anywhere else."""
+    with archive.open("rb") as stream:
+        try:
+            with tarfile.open(fileobj=stream, mode="r:gz") as tar:
+                for member in tar:
+                    if member.name in _MEMBERS and member.isfile() and (content := tar.extractfile(member)):
+                        if member.size > shutil.disk_usage(folder).free:
+                            raise Unavailable(f"There is not enough free disk space to unpack {archive}.")
+                        with open(os.open(folder / member.name, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as file:
+                            shutil.copyfileobj(content, file)
+                            file.flush()
+                            os.fsync(file.fileno())
+                # The checksum is compared only at the end of the stream.
+                while tar.fileobj.read(1 << 20):
+                    pass
+        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError):
+            raise InvalidInput(f"{archive} is damaged, or was not made by `anchorline backup`.") from None
+
+
+def _contents(database_file: Path, *, has_key: bool) -> Contents:
+    with closing(sqlite3.connect(database_file)) as connection:
+        query = "SELECT (SELECT count(*) FROM notes), (SELECT count(*) FROM repositories)"
+        return Contents(*connection.execute(query).fetchone(), has_key=has_key)
+
+
+def _repositories(database_file: Path) -> set[tuple[int, str, str]]:
+    if database_file.exists():
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database_file)) as connection:
+            return set(connection.execute("SELECT id, name, source FROM repositories"))
+    return set()
+
+
+def _move(file: Path, folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        file.replace(folder / file.name)

@@ -1,0 +1,66 @@
+"""Drops the bookkeeping that piles up with every push. Notes, their versions, vouches and steps are never touched."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..repositories.repositories import Repository
+from .database import EACH, Database, listed
+
+_DELETED_BRANCHES_KEPT = 50
+_NEWEST_SIGHTINGS_KEPT = 64
+# More than one, since the first may be on a branch that was squashed.
+_FIRST_SIGHTINGS_KEPT = 4
+_CROWDED = 96
+
+
+class Sighting(NamedTuple):
+    id: int
+    path: str
+    blob: str
+
+
+def forget_deleted_branches(database: Database, repository: Repository) -> None:
+    """One that comes back after this starts from the default branch, as a new one does."""
+    query = """
+        SELECT branch FROM reviews WHERE repository = :id AND branch != :default
+        AND branch NOT IN (SELECT name FROM branches WHERE repository = :id) ORDER BY vouch DESC LIMIT -1 OFFSET :kept
+    """
+    values = {"id": repository.id, "default": repository.default_branch, "kept": _DELETED_BRANCHES_KEPT}
+    with database.read() as connection:
+        branches = [branch for (branch,) in connection.execute(query, values)]
+    if branches:
+        with database.write() as connection:
+            for table in ("reviews", "absences"):
+                query = f"DELETE FROM {table} WHERE repository = ? AND branch IN {EACH}"
+                connection.execute(query, (repository.id, listed(branches)))
+
+
+def repeated_sightings(database: Database, repository: Repository) -> list[Sighting]:
+    """Old ones that show the code just as earlier ones do: only the rest of its file had changed."""
+    query = """
+        SELECT id, path, blob FROM (
+            SELECT id, path, blob, row_number() OVER (PARTITION BY anchor ORDER BY id DESC) AS age,
+                row_number() OVER (PARTITION BY anchor, vouch, code, path, state ORDER BY id) AS repeat
+            FROM sightings WHERE anchor IN (
+                SELECT anchor FROM sightings GROUP BY anchor
+                HAVING count(*) > ? AND (SELECT repository FROM anchors WHERE id = anchor) = ?
+            )
+        ) WHERE age > ? AND repeat > ?
+    """
+    with database.read() as connection:
+        rows = connection.execute(query, (_CROWDED, repository.id, _NEWEST_SIGHTINGS_KEPT, _FIRST_SIGHTINGS_KEPT))
+        return [Sighting(*row) for row in rows]
+
+
+def reviewed_commits(database: Database, repository: Repository) -> set[str]:
+    """The sightings in their files must stay."""
+    with database.read() as connection:
+        rows = connection.execute("SELECT commit_id FROM reviews WHERE repository = ?", (repository.id,))
+        return {commit for (commit,) in rows}
+
+
+def drop_sightings(database: Database, sightings: Iterable[Sighting]) -> None:
+    with database.write() as connection:
+        connection.executemany("DELETE FROM sightings WHERE id = ? AND path = ? AND blob = ?", sightings)

@@ -1,0 +1,1 @@
+"""Stored notes, with their namespaces, documents, entities and proposals."""

@@ -1,0 +1,485 @@
+"""The records of notes, as they are stored."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import sqlite3
+import time
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from enum import StrEnum
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
+from ..db.database import EACH, Database, listed
+from ..masking import masking
+from . import namespaces
+from .times import exact
+
+PublicId = Annotated[str, Meta(pattern=r"^[0-9a-z]{10}\Z")]
+
+
+class Kind(StrEnum):
+    FACT = "fact"
+    PREFERENCE = "preference"
+    PROCEDURE = "procedure"
+    RULE = "rule"
+    DOCUMENT = "document"
+    REFLECTION = "reflection"
+    EPISODE = "episode"
+    PROFILE = "profile"
+    SCRATCH = "scratch"
+    TASK = "task"
+
+
+KINDS = frozenset(Kind)
+ORDINARY_KINDS = (Kind.FACT, Kind.PREFERENCE, Kind.PROCEDURE, Kind.RULE, Kind.DOCUMENT)
+"""The others are recalled only on request."""
+
+
+class Origin(StrEnum):
+    PERSON = "person"
+    AGENT = "agent"
+    IMPORT = "import"
+    DERIVED = "derived"
+
+
+class TaskState(StrEnum):
+    OPEN = "open"
+    DOING = "doing"
+    BLOCKED = "blocked"
+    DONE = "done"
+    DROPPED = "dropped"
+
+
+class Action(StrEnum):
+    ADDED = "added"
+    EDITED = "edited"
+    CONFIRMED = "confirmed"
+    MOVED = "moved"
+    RETIRED = "retired"
+    RESTORED = "restored"
+    MERGED = "merged"
+    SUPERSEDED = "superseded"
+    RESOLVED = "resolved"
+    PINNED = "pinned"
+    UNPINNED = "unpinned"
+    PROPOSED = "proposed"
+    PROMOTED = "promoted"
+    DECLINED = "declined"
+    REDACTED = "redacted"
+    FORKED = "forked"
+    UNDONE = "undone"
+    RENAMED = "renamed"
+    REORDERED = "reordered"
+    REVIVED = "revived"
+    WITHHELD = "withheld"
+
+
+class Actor(Struct, frozen=True):
+    author: str
+    client: str = ""
+    """The program that the author used."""
+    source: str = ""
+    """Where the knowledge came from, such as a link or a session."""
+
+
+class Note(Struct, frozen=True):
+    id: int
+    public_id: str
+    namespace: str
+    repository: int | None
+    key: str | None
+    kind: str
+    text: str
+    version: int
+    author: str
+    created_at: float
+    updated_at: float
+    retired_at: float | None
+    superseded_at: float | None
+    superseded_by: int | None
+    expires_at: float | None
+    session: str | None
+    position: int | None
+    confidence: float
+    origin: str
+    task_state: str | None
+    owner: str | None
+    file: str | None
+    pinned: bool
+    tags: tuple[str, ...]
+
+    @property
+    def holds(self) -> bool:
+        expired = self.expires_at is not None and self.expires_at <= int(time.time())
+        return self.retired_at is None and self.superseded_at is None and not expired
+
+
+class NoteVersion(Struct, frozen=True):
+    version: int
+    kind: str
+    text: str
+    author: str
+    client: str
+    source: str
+    at: float
+    task_state: str | None
+    owner: str | None
+    note: str
+    """Its note's public id."""
+    tags: tuple[str, ...]
+
+
+class Act(Struct, frozen=True):
+    action: str
+    detail: str
+    author: str
+    client: str
+    at: float
+    covers: tuple[str, ...]
+    """For a redaction, the times of the edits that it saw. For a refusal to erase or redact, that of the request."""
+
+
+__all__ = ["KINDS", "ORDINARY_KINDS", "Act", "Action", "Actor", "Kind", "Note", "NoteVersion", "Origin", "TaskState"]
+
+GIVEN_COLUMNS = (
+    "text kind key session tags confidence origin pinned expires_at task_state owner repository file".split()
+)
+"""Those that a writer chooses."""
+
+MOMENT = 1e-5
+"""The least time, in seconds, that parts two acts which must keep their order through an export."""
+
+_ORDERED_ACTS = (
+    Action.RETIRED,
+    Action.RESTORED,
+    Action.SUPERSEDED,
+    Action.REVIVED,
+    Action.PINNED,
+    Action.UNPINNED,
+    Action.RENAMED,
+    Action.REORDERED,
+)
+# Crockford's base 32: no letter that looks like a digit.
+_ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_ID_CHARS = 10
+_SHORTEST_PREFIX = 4
+_COLUMNS = ", ".join("namespaces.name" if name == "namespace" else f"notes.{name}" for name in Note.__struct_fields__)
+_SELECT = f"SELECT {_COLUMNS} FROM notes JOIN namespaces ON namespaces.id = namespace"
+_IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
+
+
+class Filter(Struct, frozen=True, kw_only=True):
+    """Empty fields select everything."""
+
+    repository: int | None = None
+    """Its notes, and those of no repository."""
+    namespace: str = ""
+    kind: str = ""
+    author: str = ""
+    containing: str = ""
+    key: str = ""
+    session: str = ""
+    tag: str = ""
+    task_state: str = ""
+    owner: str = ""
+    pinned: bool = False
+    without_chunks: bool = False
+    retired: bool = False
+    """Those that no longer hold, for whatever reason, in place of the others."""
+
+
+def holding(table: str, at: float | None = None) -> str:
+    """An SQL condition without parameters: the note holds now, or held at that time."""
+    if at is None:
+        # In whole seconds, or SQLite would have to compile every statement anew.
+        unexpired = f"({table}.expires_at IS NULL OR {table}.expires_at > {int(time.time())})"
+        return f"({table}.retired_at IS NULL AND {table}.superseded_at IS NULL AND {unexpired})"
+    ends = (f"coalesce({table}.{end} > {at:f}, 1)" for end in ("retired_at", "superseded_at", "expires_at"))
+    return f"({table}.created_at <= {at:f} AND {' AND '.join(ends)})"
+
+
+def insert(database: Database, namespace: str, row: Mapping[str, Any]) -> int:
+    """Only the row, for those who have masked it and will add its versions. By default it ends its session."""
+    with database.write() as connection:
+        row = {**row, "namespace": namespaces.ensure(database, namespace), "tags": listed(row["tags"])}
+        row["public_id"] = row.get("public_id") or _new_id(connection)
+        if row["session"] is not None and row.get("position") is None:
+            query = "SELECT coalesce(max(position), 0) + 1 FROM notes WHERE namespace = ? AND session = ?"
+            (row["position"],) = connection.execute(query, (row["namespace"], row["session"])).fetchone()
+        query = f"INSERT INTO notes ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
+        return connection.execute(query, list(row.values())).fetchall()[0][0]
+
+
+def changeable(database: Database, note: int) -> Note:
+    """Raises unless the caller may change it, and it is still in use."""
+    if (found := get(database, [note]).get(note)) is None:
+        raise NotFound("The note has just been deleted.")
+    namespaces.require_changeable(database, found.namespace)
+    return in_use(found)
+
+
+def in_use(note: Note) -> Note:
+    name = note.public_id
+    if note.superseded_at is not None:
+        raise Conflict(f"Note {name} has been superseded.", f"`anchorline note show {name}` says by what.")
+    if note.retired_at:
+        raise Conflict(f"Note {name} is retired.", f"`anchorline note restore {name}` undoes that.")
+    return note
+
+
+def retire(database: Database, note: int, actor: Actor, reason: str = "") -> None:
+    _change(database, note, "retired_at = ? WHERE retired_at IS NULL", time.time(), Action.RETIRED, actor, reason)
+
+
+def restore(database: Database, note: int, actor: Actor) -> None:
+    """Only the row. `restoring.restore` also looks after its key and its conflicts."""
+    with database.write():
+        old = get(database, [note])[note]
+        change = "retired_at = NULL, superseded_at = NULL, superseded_by = NULL, expires_at = ?"
+        expires_at = old.expires_at if old.expires_at and old.expires_at > time.time() else None
+        _change(database, note, f"{change} WHERE NOT {holding('notes')}", expires_at, Action.RESTORED, actor)
+
+
+def pin(database: Database, note: int, actor: Actor, pinned: bool) -> None:
+    _change(
+        database, note, "pinned = ?1 WHERE pinned != ?1", pinned, Action.PINNED if pinned else Action.UNPINNED, actor
+    )
+
+
+def set_key(database: Database, note: int, key: str, actor: Actor) -> None:
+    _change(database, note, "key = ?1 WHERE key IS NOT ?1", key, Action.RENAMED, actor, f"to {key}")
+
+
+def set_position(database: Database, note: int, position: int, actor: Actor) -> None:
+    _change(database, note, "position = ?1 WHERE position != ?1", position, Action.REORDERED, actor)
+
+
+def supersede(database: Database, old: Note, new: Note, actor: Actor, at: float) -> None:
+    at = max(at, old.created_at)
+    with database.write():
+        update(database, old.id, {"superseded_at": at, "superseded_by": new.id})
+        record(database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", _in_turn(database, old.id, at))
+
+
+def update(database: Database, note: int, columns: Mapping[str, object]) -> None:
+    """Only the row, for those who have masked the values and will record the change."""
+    assignments = ", ".join(f"{column} = ?" for column in columns)
+    with database.write() as connection:
+        connection.execute(f"UPDATE notes SET {assignments} WHERE id = ?", (*columns.values(), note))
+
+
+def record(
+    database: Database,
+    note: int,
+    action: str,
+    actor: Actor,
+    detail: str = "",
+    at: float | None = None,
+    covers: Iterable[str] = (),
+) -> None:
+    detail, at = detail and masking.clean(database, detail, "the reason").text, time.time() if at is None else at
+    with database.write() as connection:
+        row = (note, action, detail, actor.author, actor.client, at, listed(covers))
+        connection.execute("INSERT INTO note_actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def with_id(database: Database, public_id: str) -> Note | None:
+    """Whether or not the caller may read it."""
+    with database.read() as connection:
+        row = connection.execute(f"{_SELECT} WHERE public_id = ?", (public_id,)).fetchone()
+    return _note(row) if row else None
+
+
+def id_from(entropy: bytes) -> str:
+    return "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in entropy[:_ID_CHARS])
+
+
+def with_key(database: Database, namespace: str, key: str) -> list[Note]:
+    """Those that are not superseded, oldest first."""
+    query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NULL ORDER BY notes.id"
+    with database.read() as connection:
+        return [_note(row) for row in connection.execute(query, (namespace, key))]
+
+
+def newest_version(database: Database, namespace: str, key: str | None) -> int:
+    """Of all the values that the key has had, or 0."""
+    if key is None:
+        return 0
+    with database.read() as connection:
+        query = f"SELECT max(version) FROM notes WHERE {_IN_NAMESPACE} AND key = ?"
+        return connection.execute(query, (namespace, key)).fetchone()[0] or 0
+
+
+def key_has_version(database: Database, namespace: str, key: str | None, numbers: Iterable[int]) -> bool:
+    query = f"SELECT 1 FROM notes JOIN note_versions AS kept ON note = id WHERE {_IN_NAMESPACE} AND key = ?"
+    with database.read() as connection:
+        return bool(
+            connection.execute(f"{query} AND kept.version IN {EACH}", (namespace, key, listed(numbers))).fetchone()
+        )
+
+
+def other_values(database: Database, note: Note) -> list[Note]:
+    """Return the other notes that have its key and hold."""
+    holders = with_key(database, note.namespace, note.key) if note.key else []
+    return [other for other in holders if other.holds and other.id != note.id]
+
+
+def earlier_values(database: Database, note: Note) -> list[Note]:
+    query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NOT NULL"
+    with database.read() as connection:
+        return [_note(row) for row in connection.execute(query, (note.namespace, note.key))]
+
+
+def get(database: Database, notes: Iterable[int]) -> dict[int, Note]:
+    with database.read() as connection:
+        rows = connection.execute(f"{_SELECT} WHERE notes.id IN {EACH}", (listed(notes),))
+        return {row[0]: _note(row) for row in rows}
+
+
+def named(database: Database, public_id: str) -> Note:
+    """By its id, or by a start of it that no other note shares."""
+    wanted = public_id.strip().lower()
+    end = wanted + "~" if len(wanted) >= _SHORTEST_PREFIX else wanted
+    with database.read() as connection:
+        readable = database.caller.readable("namespace")
+        query = f"{_SELECT} WHERE public_id BETWEEN ? AND ? AND {readable} ORDER BY public_id LIMIT 10"
+        found = [_note(row) for row in connection.execute(query, (wanted, end))]
+    if not found:
+        raise NotFound(f"There is no note {public_id!r}.", "`anchorline note list` shows their ids.")
+    if len(found) > 1 and found[0].public_id != wanted:
+        raise Ambiguous(f"Several ids start with {wanted!r}.", "Use one of these.", [note.public_id for note in found])
+    return found[0]
+
+
+def select(database: Database, wanted: Filter, among: Iterable[int] | None = None) -> list[int]:
+    """Newest first."""
+    rows, values = _filtered(database, wanted, among)
+    with database.read() as connection:
+        return [note for (note,) in connection.execute(f"SELECT id {rows} ORDER BY id DESC", values)]
+
+
+def page(
+    database: Database, wanted: Filter, offset: int, limit: int, among: Iterable[int] | None = None
+) -> tuple[list[int], int]:
+    """A part of what `select` gives, and how many it gives in all. A `limit` of 0 is none."""
+    rows, values = _filtered(database, wanted, among)
+    with database.read() as connection:
+        (total,) = connection.execute(f"SELECT count(*) {rows}", values).fetchone()
+        bounds = (min(limit or total, total), min(offset, total))
+        found = connection.execute(f"SELECT id {rows} ORDER BY id DESC LIMIT ? OFFSET ?", (*values, *bounds))
+        return [note for (note,) in found], total
+
+
+def require_namespace(database: Database, name: str) -> None:
+    with database.read() as connection:
+        query = f"SELECT name FROM namespaces WHERE {database.caller.readable('id')}"
+        known = [known for (known,) in connection.execute(query)]
+    if name not in known:
+        hint = "A namespace is created by the first note written to it."
+        raise NotFound(f"There is no namespace {name!r}.", hint, get_close_matches(name, known))
+
+
+def versions(database: Database, note: int) -> list[NoteVersion]:
+    return _versions(database, "notes.id = ?", note)
+
+
+def history(database: Database, note: Note) -> list[NoteVersion]:
+    """Its versions, with those of every other value of its key."""
+    if note.key is None:
+        return versions(database, note.id)
+    return _versions(database, f"{_IN_NAMESPACE} AND key = ?", note.namespace, note.key)
+
+
+def edit_times(database: Database, note: int) -> list[str]:
+    """Return the times of the versions that someone wrote, by which other servers know them."""
+    query = "SELECT at FROM note_versions WHERE note = ? AND NOT is_merge ORDER BY version"
+    with database.read() as connection:
+        return [exact(at) for (at,) in connection.execute(query, (note,))]
+
+
+def acts(database: Database, note: int) -> list[Act]:
+    query = "SELECT action, detail, author, client, at, covers FROM note_actions WHERE note = ? ORDER BY id"
+    with database.read() as connection:
+        return [Act(*row[:-1], covers=tuple(json.loads(row[-1]))) for row in connection.execute(query, (note,))]
+
+
+def last_act(database: Database) -> int:
+    """Grows with every change to any note, and with every erasure."""
+    with database.read() as connection:
+        return connection.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'note_actions'").fetchone()[0] or 0
+
+
+def checked_text(text: str) -> str:
+    """Return it without a BOM and with LF line ends."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    if not text.strip():
+        raise InvalidInput("The note's text is empty.")
+    if len(text.strip()) > limits.NOTE_CHARS:
+        raise LimitExceeded(f"A note may have at most {limits.NOTE_CHARS:,} characters.", "Split it into several.")
+    return text
+
+
+def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -> tuple[str, list[object]]:
+    conditions = {
+        "(repository = ? OR repository IS NULL)": wanted.repository,
+        _IN_NAMESPACE: wanted.namespace,
+        "key = ?": wanted.key,
+        "session = ?": wanted.session,
+        "? IN (SELECT value FROM json_each(tags))": wanted.tag,
+        "task_state = ?": wanted.task_state,
+        "owner = ?": wanted.owner,
+        "pinned = ?": wanted.pinned,
+        "(kind != ? OR session IS NULL)": wanted.without_chunks and Kind.DOCUMENT,
+        "kind = ?": wanted.kind,
+        "author = ?": wanted.author,
+        "instr(lower(text), lower(?))": wanted.containing,
+        f"id IN {EACH}": among is not None and listed(among),
+    }
+    # Transcripts would drown the rest of a general listing.
+    if among is None and not (wanted.namespace or wanted.kind or wanted.session or wanted.tag):
+        conditions["instr(tags, ?) != 1"] = '["transcript",'
+    given = {condition: value for condition, value in conditions.items() if value}
+    where = " AND ".join(["NOT " * wanted.retired + holding("notes"), database.caller.readable("namespace"), *given])
+    return f"FROM notes WHERE {where}", list(given.values())
+
+
+def _change(
+    database: Database, note: int, change: str, value: object, action: Action, actor: Actor, detail: str = ""
+) -> None:
+    with database.write() as connection:
+        namespaces.require_changeable(database, get(database, [note])[note].namespace)
+        if connection.execute(f"UPDATE notes SET {change} AND id = ?", (value, note)).rowcount:
+            record(database, note, action, actor, detail, _in_turn(database, note, time.time()))
+
+
+def _in_turn(database: Database, note: int, at: float) -> float:
+    """Return a time after the acts that a new one overrules, even if those came from a server whose clock is ahead."""
+    query = f"SELECT max(at) FROM note_actions WHERE note = ? AND action IN {EACH}"
+    with database.read() as connection:
+        (last,) = connection.execute(query, (note, listed(_ORDERED_ACTS))).fetchone()
+    return at if last is None else max(at, last + MOMENT)
+
+
+def _versions(database: Database, condition: str, *values: object) -> list[NoteVersion]:
+    columns = ", ".join(f"kept.{name}" for name in NoteVersion.__struct_fields__[:-2])
+    query = f"SELECT {columns}, public_id, kept.tags FROM notes JOIN note_versions AS kept ON note = notes.id"
+    with database.read() as connection:
+        rows = connection.execute(f"{query} WHERE {condition} ORDER BY kept.version", values)
+        return [NoteVersion(*row[:-1], tags=tuple(json.loads(row[-1]))) for row in rows]
+
+
+def _note(row: sqlite3.Row) -> Note:
+    return Note(*row[:-2], pinned=bool(row[-2]), tags=() if row[-1] == "[]" else tuple(json.loads(row[-1])))
+
+
+def _new_id(connection: sqlite3.Connection) -> str:
+    while True:
+        public_id = id_from(secrets.token_bytes(_ID_CHARS))
+        if not connection.execute("SELECT 1 FROM notes WHERE public_id = ?", (public_id,)).fetchone():
+            return public_id

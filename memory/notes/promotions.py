@@ -1,0 +1,132 @@
+"""Moves a note up into a shared namespace, through a review where that namespace asks for one.
+
+The note arrives as a new one, through the write gate, with its anchors. Its earlier versions stay behind, because
+nobody agreed to share those.
+"""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+
+from msgspec import Struct
+
+from ...core.errors import Conflict, Forbidden, InvalidInput, NotFound
+from ..access.caller import OWNER, Role
+from ..anchors import positions, vouches
+from ..db.database import Database
+from . import namespaces, notes, writing
+from .namespaces import Mode
+from .notes import Action, Actor, Kind, Note
+from .rules import DRAFT_TAG
+from .writing import Draft, Saved
+
+
+class Promotion(Struct, frozen=True):
+    note: int
+    public_id: str
+    version: int
+    text: str
+    kind: str
+    namespace: str
+    author: str
+    at: float
+
+
+def promote(database: Database, note: int, namespace: str, actor: Actor) -> Saved | None:
+    """None if it now awaits a review."""
+    with database.write() as connection:
+        old = notes.changeable(database, note)
+        if old.namespace == namespace:
+            raise InvalidInput(f"Note {old.public_id} is already in {namespace}.")
+        mode = namespaces.mode_of(database, namespaces.checked_name(namespace))
+        if mode is Mode.APPROVAL and not _reviews(database, namespace):
+            row = (note, old.version, namespaces.ensure(database, namespace), actor.author, time.time())
+            connection.execute("REPLACE INTO promotions VALUES (?, ?, ?, ?, ?)", row)
+            notes.record(database, note, Action.PROPOSED, actor, f"for {namespace}")
+            return None
+        if refusal := namespaces.refusal(database, namespace):
+            raise Forbidden(f"Note {old.public_id} cannot be promoted: {refusal}.")
+        return _move(database, old, namespace, actor)
+
+
+def pending(database: Database) -> list[Promotion]:
+    """Those that the caller may decide, and those of notes that the caller can read. Oldest first."""
+    caller = database.caller
+    decides = caller.writable("promotions.namespace") if caller.is_at_least(Role.MAINTAINER) else "0"
+    readable = f"{caller.readable('notes.namespace')} AND {caller.readable('promotions.namespace')}"
+    query = (
+        "SELECT notes.id, public_id, notes.version, text, kind, name, promotions.author, at FROM promotions"
+        " JOIN notes ON notes.id = note JOIN namespaces ON namespaces.id = promotions.namespace"
+        f" WHERE ({decides} OR {readable}) AND promotions.version = notes.version AND {notes.holding('notes')}"
+        " ORDER BY at"
+    )
+    with database.read() as connection:
+        return [Promotion(*row) for row in connection.execute(query)]
+
+
+def approve(database: Database, public_id: str, version: int, namespace: str, actor: Actor) -> Saved:
+    with database.write():
+        request = _to_decide(database, public_id, version, namespace)
+        return _move(database, notes.get(database, [request.note])[request.note], request.namespace, actor)
+
+
+def decline(database: Database, public_id: str, version: int, namespace: str, actor: Actor, reason: str) -> Promotion:
+    with database.write() as connection:
+        request = _to_decide(database, public_id, version, namespace)
+        connection.execute("DELETE FROM promotions WHERE note = ?", (request.note,))
+        detail = f"for {request.namespace}{reason and ': '}{reason}"
+        notes.record(database.seen_by(OWNER), request.note, Action.DECLINED, actor, detail)
+        return request
+
+
+def _reviews(database: Database, namespace: str) -> bool:
+    return database.caller.is_at_least(Role.MAINTAINER) and namespace in database.caller.writes
+
+
+def _to_decide(database: Database, public_id: str, version: int, namespace: str) -> Promotion:
+    wanted = public_id.strip().lower()
+    found = [one for one in pending(database) if wanted and one.public_id.startswith(wanted)]
+    if len(found) != 1:
+        hint = "`anchorline promotion list` shows those that wait. Editing a note withdraws its request."
+        raise NotFound(f"No one promotion has the id {public_id!r}.", hint, [one.public_id for one in found])
+    database.caller.require_write(found[0].namespace)
+    if version not in (0, found[0].version):
+        raise Conflict(f"The request is now for version {found[0].version}, not {version}.", "Read it again.")
+    if namespace not in ("", found[0].namespace):
+        raise Conflict(f"The request is now for {found[0].namespace}, not {namespace}.", "Read it again.")
+    return found[0]
+
+
+def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
+    """The rights have been checked. A reviewer has none where the note comes from."""
+    database = database.seen_by(OWNER)
+    with database.write() as connection:
+        anchors = vouches.anchors_of(database, [old.id])[old.id]
+        seen = positions.every_sighting(database, anchors)
+        ties = [
+            writing.Tie(
+                seen[anchor][0].last_place, seen[anchor][0].blob, (), partial(_hand_over, database, anchor, old)
+            )
+            for anchor in anchors
+        ]
+        given = {name: getattr(old, name) for name in notes.GIVEN_COLUMNS}
+        if old.kind == Kind.RULE:
+            # Its votes stay behind, and to share a draft is to stand by it.
+            given["tags"] = tuple(tag for tag in old.tags if tag != DRAFT_TAG)
+        draft = Draft(namespace=namespace, is_excerpt=True, **given)
+        source = notes.versions(database, old.id)[-1].source
+        saved = writing.save(database, draft, Actor(old.author, actor.client, source), ties)
+        connection.execute("DELETE FROM promotions WHERE note = ?", (old.id,))
+        if saved.note:
+            notes.record(database, saved.note.id, Action.PROMOTED, actor)
+            notes.supersede(database, old, saved.note, actor, time.time())
+        return saved
+
+
+def _hand_over(database: Database, anchor: int, old: Note, new: Note) -> None:
+    with database.write() as connection:
+        connection.execute("UPDATE anchors SET note = ? WHERE id = ?", (new.id, anchor))
+        connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (old.repository, new.id))
+        query = "UPDATE vouches SET note_version = iif(note_version = ?, ?, 0) WHERE anchor = ?"
+        connection.execute(query, (old.version, new.version, anchor))

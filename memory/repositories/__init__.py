@@ -1,0 +1,1 @@
+"""Stored repositories, with their branches, watches, pull requests and queued jobs."""

@@ -1,0 +1,257 @@
+"""Users, agents' tokens, their grants, and the audit log."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, astuple
+
+from ...core import limits
+from ...core.errors import Forbidden, InvalidInput, NotFound
+from ...memory.access import accounts, audit, grants, passes, passwords
+from ...memory.access.accounts import Account, Kind
+from ...memory.access.caller import Caller, Role
+from ...memory.access.grants import Grants
+from ...memory.access.passes import Pass
+from ..context import Request, RequestContext, text_field
+from ..notes.views import timestamp
+
+_LARGEST_INTEGER = 2**53
+
+AccountName = Annotated[str, text_field("A user's or a token's name.", limits.NAME_CHARS)]
+Patterns = Annotated[tuple[Annotated[str, Meta(max_length=limits.NAME_CHARS)], ...], Meta(max_length=limits.GRANTS)]
+
+
+class AccountRequest(Request):
+    name: AccountName
+
+
+class RoleRequest(AccountRequest):
+    role: Role
+
+
+class GrantRequest(AccountRequest, kw_only=True):
+    read: Annotated[Patterns, Meta(description="Namespaces to read. `team/*` stands for all that start so.")] = ()
+    write: Annotated[Patterns, Meta(description="Namespaces to read and write.")] = ()
+    repos: Annotated[Patterns, Meta(description="Repositories.")] = ()
+
+    @property
+    def grants(self) -> Grants:
+        return Grants(list(self.read), list(self.write), list(self.repos))
+
+
+class InviteRequest(GrantRequest, kw_only=True):
+    role: Annotated[Role | None, Meta(description="By default, member; an existing user's stays.")] = None
+    revive: Annotated[bool, Meta(description="Give a removed user their account and private notes back.")] = False
+
+
+class TokenRequest(GrantRequest, kw_only=True):
+    role: Annotated[Role | None, Meta(description="By default, member; a viewer's is viewer.")] = None
+    expires_in: Annotated[int, Meta(ge=0, le=10**10, description="Seconds; 0 is never.")] = limits.TOKEN_SECONDS
+
+
+class Granted(Struct):
+    name: str
+    read: list[str]
+    write: list[str]
+    repos: list[str]
+
+
+class AccountView(Granted):
+    role: Role
+    state: Annotated[str, Meta(description="`active`, `invited` or `expired`.")]
+    created_at: str
+    expires_at: str | None
+    used_at: Annotated[str | None, Meta(description="To the hour.")]
+
+
+class NewToken(AccountView):
+    token: Annotated[str, Meta(description="It is shown only once.")]
+
+
+class Invitation(AccountView):
+    code: Annotated[str, Meta(description="For `join`, once and within a week. It is shown only once.")]
+
+
+class TokenList(Struct):
+    tokens: list[AccountView]
+
+
+class UserList(Struct):
+    users: list[AccountView]
+    everyone: Annotated[Granted, Meta(description="What every user has besides.")]
+
+
+class Ended(Struct):
+    ended: Annotated[list[str], Meta(description="The one that was named, and every token made from it.")]
+
+
+class AuditRequest(Request):
+    who: Annotated[str, text_field("Only this user or token, with the tokens that it made.", limits.NAME_CHARS)] = ""
+    action: Annotated[str, text_field("Only this operation.", limits.NAME_CHARS)] = ""
+    failed: Annotated[bool, Meta(description="Only refusals and failed writes.")] = False
+    before: Annotated[int, Meta(ge=0, le=_LARGEST_INTEGER, description="Only entries with a lower id.")] = 0
+    limit: Annotated[int, Meta(ge=1, le=limits.AUDIT_ENTRIES)] = 50
+
+
+class AuditEntry(Struct):
+    id: int
+    at: str
+    caller: str
+    address: Annotated[str, Meta(description="Empty for the home's socket.")]
+    client: str
+    action: str
+    about: dict[str, str]
+    outcome: Annotated[str, Meta(description="`ok`, `rejected` for a note, or the error's code.")]
+
+
+class AuditLog(Struct):
+    entries: list[AuditEntry]
+
+
+def token_create(context: RequestContext, request: TokenRequest) -> NewToken:
+    """Makes a token for an agent. It reaches only what it is given, and never more than its maker."""
+    maker, database = context.caller, context.database
+    if maker.is_token and not maker.is_admin:
+        raise Forbidden("An agent's token cannot make tokens.", "Sign in as a user with `anchorline login`.")
+    role = request.role or (Role.MEMBER if maker.is_at_least(Role.MEMBER) else Role.VIEWER)
+    maker.require(role, "Making such a token")
+    _require_within(maker, request.grants)
+    with database.write():
+        token = accounts.add_token(database, request.name, role, maker, request.expires_in)
+        _give(context, token, request.grants)
+        return NewToken(**asdict(_view(context, token)), token=passes.issue(database, Pass.TOKEN, token.id))
+
+
+def token_list(context: RequestContext, request: Request) -> TokenList:
+    """The caller's tokens. An admin sees everyone's."""
+    tokens = accounts.every(context.database, Kind.TOKEN)
+    return TokenList([_view(context, token) for token in tokens if _controls(context.caller, token)])
+
+
+def token_revoke(context: RequestContext, request: AccountRequest) -> Ended:
+    """Ends a token at once. What it wrote stays."""
+    return Ended(accounts.end(context.database, _named(context, request.name, Kind.TOKEN).id))
+
+
+def user_invite(context: RequestContext, request: InviteRequest) -> Invitation:
+    """Adds a user, and gives the code to join with. For an existing user, this resets the password."""
+    database = context.database
+    with database.write():
+        user = accounts.find(database, request.name)
+        if user is None or user.kind != Kind.USER:
+            user = accounts.add_user(database, request.name, Role.MEMBER, revive=request.revive)
+        if request.role:
+            accounts.set_role(database, user.id, request.role)
+        _give(context, user := accounts.get(database, user.id), request.grants)
+        passwords.store(database, user.id, None)
+        passes.sign_out(database, user.id)
+        return Invitation(**asdict(_view(context, user)), code=passes.issue(database, Pass.INVITATION, user.id))
+
+
+def user_list(context: RequestContext, request: Request) -> UserList:
+    """The users, with their roles and grants."""
+    users = [_view(context, user) for user in accounts.every(context.database, Kind.USER)]
+    return UserList(users, _granted(context, None))
+
+
+def user_role(context: RequestContext, request: RoleRequest) -> AccountView:
+    """Changes a user's role. A lower one also lowers the user's tokens."""
+    user = _named(context, request.name, Kind.USER)
+    accounts.set_role(context.database, user.id, request.role)
+    return _view(context, accounts.get(context.database, user.id))
+
+
+def user_remove(context: RequestContext, request: AccountRequest) -> Ended:
+    """Offboards a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
+    return Ended(accounts.end(context.database, _named(context, request.name, Kind.USER).id))
+
+
+def grant(context: RequestContext, request: GrantRequest) -> Granted:
+    """Opens namespaces and repositories to a user, a token, or `everyone`, which is every user."""
+    holder = _holder(context, request)
+    if holder and holder.kind == Kind.TOKEN and (maker := accounts.caller_of(context.database, holder.maker)):
+        _require_within(maker, request.grants)
+    _give(context, holder, request.grants)
+    return _granted(context, holder)
+
+
+def ungrant(context: RequestContext, request: GrantRequest) -> Granted:
+    """Takes grants away. It holds from the next request, for a user's tokens too."""
+    holder = _holder(context, request)
+    grants.take(context.database, holder.id if holder else grants.EVERY_USER, request.grants)
+    return _granted(context, holder)
+
+
+def audit_log(context: RequestContext, request: AuditRequest) -> AuditLog:
+    """Every write and every refusal, newest first."""
+    entries = audit.entries(context.database, **asdict(request))
+    return AuditLog([AuditEntry(entry.id, timestamp(entry.at), *astuple(entry)[2:]) for entry in entries])
+
+
+def _holder(context: RequestContext, request: GrantRequest) -> Account | None:
+    """Whose grants the caller is about to change, if it may. None is everyone."""
+    caller = context.caller
+    if not any(request.grants):
+        raise InvalidInput("Name a namespace or a repository.", "Use --read, --write or --repo.")
+    if caller.is_token:
+        caller.require(Role.ADMIN, "Changing grants with a token")
+    holder = None if request.name == accounts.EVERYONE else _named(context, request.name, None)
+    own = accounts.personal_namespaces(caller.name) & caller.writes
+    shares_own = not request.repos and all(one in own for one in request.read + request.write)
+    if not (shares_own or (holder and holder.kind == Kind.TOKEN)):
+        caller.require(Role.ADMIN, f"Changing a user's grants outside user/{caller.name}")
+    return holder
+
+
+def _named(context: RequestContext, name: str, kind: Kind | None) -> Account:
+    """A user may leave their own name off a token's."""
+    caller = context.caller
+    for spelling in (name, f"{caller.name}/{name}"):
+        one = accounts.find(context.database, spelling)
+        if one and kind in (None, one.kind) and (one.kind == Kind.USER or _controls(caller, one)):
+            return one
+    raise NotFound(
+        f"There is no {kind or 'user or token'} called {name!r}.", f"See `anchorline {kind or 'token'} list`."
+    )
+
+
+def _controls(caller: Caller, token: Account) -> bool:
+    return caller.is_admin or (caller.account is not None and caller.account in (token.id, token.maker))
+
+
+def _require_within(maker: Caller, wanted: Grants) -> None:
+    reaches = {"read": maker.reads, "write to": maker.writes, "use the repository": maker.repositories}
+    for (verb, reach), patterns in zip(reaches.items(), wanted, strict=True):
+        if beyond := [pattern for pattern in patterns if pattern not in reach]:
+            raise Forbidden(f"A token never exceeds its maker, and {maker.name} may not {verb} {beyond[0]!r}.")
+
+
+def _give(context: RequestContext, holder: Account | None, given: Grants) -> None:
+    if holder and holder.role == Role.ADMIN and any(given):
+        raise InvalidInput("An admin reaches everything, so a grant would not limit it.", "Choose a lower role.")
+    if holder and holder.role == Role.VIEWER and given.write:
+        raise InvalidInput("A viewer cannot write.", "Use --read, or the role member.")
+    grants.give(context.database, holder.id if holder else grants.EVERY_USER, given)
+
+
+def _granted(context: RequestContext, holder: Account | None) -> Granted:
+    held = grants.held_by(context.database, [holder.id if holder else grants.EVERY_USER])
+    if not (context.caller.is_admin or (holder and _controls(context.caller, holder))):
+        own = accounts.personal_namespaces(context.caller.name)
+        held = Grants([one for one in held.read if one in own], [one for one in held.write if one in own], [])
+    return Granted(holder.name if holder else accounts.EVERYONE, *held)
+
+
+def _view(context: RequestContext, one: Account) -> AccountView:
+    state = "expired" if one.has_expired else "active" if one.has_password or one.kind == Kind.TOKEN else "invited"
+    used_at = passes.last_use(context.database, one.id)
+    return AccountView(
+        **asdict(_granted(context, one)),
+        role=Role(one.role),
+        state=state,
+        created_at=timestamp(one.created_at),
+        expires_at=timestamp(one.expires_at) if one.expires_at else None,
+        used_at=timestamp(used_at) if used_at else None,
+    )

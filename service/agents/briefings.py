@@ -1,0 +1,176 @@
+"""Chooses the notes for each moment. Only a prompt may need the graph, so a repository is never indexed for a hook."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from ...core import limits
+from ...core.caching import cached_property
+from ...indexer.git.objects import GitObjects
+from ...memory.anchors import positions, vouches
+from ...memory.anchors.positions import Position
+from ...memory.notes import notes, rules
+from ...memory.notes.notes import Note
+from ...memory.recall.scope import namespaces_named
+from ..context import RequestContext, Where
+from ..notes.memory_index import memory_index
+from ..notes.note_context import NoteContext
+from ..notes.records import NoteView
+from ..notes.views import anchor_views, note_views, urgency
+from ..recall.recall import recall
+from ..recall.records import RecallRequest
+from ..staleness.ancestry import Tree
+from ..staleness.review import branch_of, states_at
+from ..staleness.states import AnchorStates
+from . import triggers
+from .page import Page, entry_of
+
+_CANDIDATES = 20
+_RECALLED = 6
+_INDEX_TOKENS = 400
+
+
+class Briefer:
+    def __init__(self, context: RequestContext, where: Where, shown: Collection[str]) -> None:
+        self._context = context
+        self._where = where
+        self._shown = set(shown)
+        self.note_context = NoteContext(context, where)
+
+    def start(self) -> Page:
+        page = Page(limits.HOOK_TOKENS)
+        index = memory_index(self._context, self.note_context.namespace(""), _INDEX_TOKENS)
+        page.add_quotation("The index, memory.md:", index)
+        stale = self._unshown(self._stale)
+        self._add_anchored(page, "These await review, because their code changed:", stale, "list_notes with `stale`.")
+        return page
+
+    def prompt(self, text: str) -> Page:
+        page = Page(limits.PROMPT_TOKENS)
+        if not text.strip():
+            return page
+        # A long prompt mostly says what it wants at its start or its end.
+        half = limits.QUERY_CHARS // 2 - 1
+        query = text if len(text) <= limits.QUERY_CHARS else f"{text[:half]} {text[-half:]}"
+        where = {name: getattr(self._where, name) for name in Where.__struct_fields__}
+        request = RecallRequest(query=query, limit=_RECALLED, exclude=tuple(self._shown), quick=True, **where)
+        found = [one for one in recall(self._context, request).results if not one.weak]
+        found = [one for one in found if self._counts(notes.named(self._context.database, one.id))]
+        entries = [entry_of(one, one.excerpt) for one in found]
+        page.add_notes("These may bear on the request:", entries, [one.id for one in found])
+        return page
+
+    def tool(self, paths: Sequence[str], lines: tuple[int, int] | None, command: str) -> Page:
+        page, files, steps = Page(limits.HOOK_TOKENS), self._from_root(paths), triggers.steps_of(command)
+        database = self._context.database
+        applying = [
+            rule
+            for rule in rules.unanchored(
+                database, namespaces_named(database, "", self.note_context.foreign_namespaces())
+            )
+            if rule.public_id not in self._shown
+            and (triggers.names_path(rule.text, files) or triggers.names_command(rule.text, steps))
+            and self._counts(rule)
+        ]
+        self._add_plain(page, "Rules that name this file or command:", applying[:_RECALLED])
+        if files and self._may_have_news(files) and self._working:
+            found = self._unshown(self._working.in_files(files))
+            found = dict(sorted(found.items(), key=lambda item: not _overlaps(item[1], lines)))
+            self._add_anchored(page, "Notes on this code:", found, "list_notes with `on`.")
+        return page
+
+    def stop(self, before: Collection[str] | None, edited: Sequence[str], earlier: Sequence[str]) -> Page:
+        """Without knowing what was stale before the turn, it takes what is stale in the files that were edited."""
+        page, files, database = Page(limits.HOOK_TOKENS), self._from_root(edited), self._context.database
+        held = self._holding(self._stale)
+        caused = {
+            anchor: self._stale[anchor]
+            for anchor, note in held.items()
+            if (self._stale[anchor].last_place.path in files if before is None else note.public_id not in before)
+        }
+        heading = "The code of these changed in this turn. review_note confirms, edits or retires each:"
+        self._add_anchored(page, heading, caused, "list_notes with `stale`.")
+        shown = rules.among(database, [note for note in earlier if note not in page.shown])
+        heading = "These rules were shown earlier. Do this turn's edits keep to them?"
+        self._add_plain(page, heading, shown[:_CANDIDATES])
+        return page
+
+    def stale_ids(self) -> list[str]:
+        return sorted({note.public_id for note in self._holding(self._stale).values()})[: limits.NOTES_AT_ONCE]
+
+    @cached_property
+    def _committed(self) -> AnchorStates | None:
+        place, home = self.note_context.place, self._context.home
+        if place is None or not vouches.any_in(self._context.database, place.repository.id):
+            return None
+        return states_at(home, branch_of(home, place), _tree(place.objects, place.head))
+
+    @cached_property
+    def _working(self) -> AnchorStates | None:
+        place, committed = self.note_context.place, self._committed
+        if place is None or committed is None or (working := place.working()) == place.head:
+            return committed
+        scope = replace(committed.scope, draft=working)
+        return states_at(self._context.home, scope, committed.tree, _tree(place.objects, working))
+
+    @cached_property
+    def _stale(self) -> dict[int, Position]:
+        return self._working.stale() if self._working else {}
+
+    def _may_have_news(self, files: set[str]) -> bool:
+        """Following uncommitted edits costs far more than this, and most steps have nothing new to show."""
+        if self._committed is None:
+            return False
+        sighted = positions.anchors_at(self._context.database, self._committed.scope.repository.id, files)
+        held = self._holding(sighted | self._committed.in_files(files).keys())
+        return any(note.public_id not in self._shown for note in held.values())
+
+    def _counts(self, note: Note) -> bool:
+        return note.holds and not rules.awaits_vote(self._context.database, note)
+
+    def _holding(self, anchors: Collection[int]) -> dict[int, Note]:
+        note_of = vouches.notes_of(self._context.database, anchors)
+        held = notes.get(self._context.database, note_of.values())
+        return {anchor: held[note] for anchor, note in note_of.items() if self._counts(held[note])}
+
+    def _unshown(self, found: Mapping[int, Position]) -> dict[int, Position]:
+        """The most urgent first."""
+        new = [anchor for anchor, note in self._holding(found).items() if note.public_id not in self._shown]
+        return {anchor: found[anchor] for anchor in sorted(new, key=lambda anchor: (urgency(found[anchor]), -anchor))}
+
+    def _add_anchored(self, page: Page, heading: str, found: Mapping[int, Position], rest: str) -> None:
+        if not (found and self._working):
+            return
+        held, first = self._holding(found), {}
+        for anchor in found:
+            first.setdefault(held[anchor].id, anchor)
+        chosen = list(first.values())[:_CANDIDATES]
+        anchors = anchor_views(self._context, self._working, {anchor: found[anchor] for anchor in chosen})
+        views = note_views(self._context, [held[a] for a in chosen], {held[a].id: [anchors[a]] for a in chosen})
+        _add(page, heading, views, len(first), rest)
+
+    def _add_plain(self, page: Page, heading: str, shown: Sequence[Note]) -> None:
+        if shown:
+            _add(page, heading, note_views(self._context, shown, {}))
+
+    def _from_root(self, paths: Sequence[str]) -> set[str]:
+        folder = self.note_context.place.folder if self.note_context.place else ""
+        return {posixpath.normpath(posixpath.join(folder, path)) for path in paths}
+
+
+@lru_cache(maxsize=16)
+def _tree(objects: GitObjects, commit: str) -> Tree:
+    """It remembers what git said of the commit's files, so that the next hook starts no git."""
+    return Tree(objects, commit)
+
+
+def _add(page: Page, heading: str, views: Sequence[NoteView], total: int = 0, rest: str = "") -> None:
+    page.add_notes(heading, map(entry_of, views), [view.id for view in views], total, rest)
+
+
+def _overlaps(position: Position, lines: tuple[int, int] | None) -> bool:
+    place = position.last_place
+    return lines is None or (place.start_line <= lines[1] and lines[0] <= place.end_line)

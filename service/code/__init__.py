@@ -1,0 +1,1 @@
+"""Indexing code, and questions about it."""

@@ -1,0 +1,158 @@
+"""Who calls a symbol, what it calls, and how one gets to another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core import ids, limits
+from ...core.code import EdgeKind, Pass
+from ...graph.queries import caveats
+from ...graph.queries.calls import Call, certain_calls, shortest_path, walk_calls
+from ...graph.queries.identity import standing_for
+from ...graph.queries.uses import CALLING, DOUBT, SURE, uses_of
+from ..context import RequestContext, Where, basis_of
+from .views import (
+    Depth,
+    GraphAnswer,
+    Site,
+    Spelling,
+    SymbolBrief,
+    SymbolRequest,
+    ask_about,
+    brief,
+    placed_notes,
+    site_lines,
+    site_of,
+)
+
+
+class CallsRequest(SymbolRequest, kw_only=True):
+    depth: Depth = 1
+    certain: Annotated[bool, Meta(description="Leave out uncertain calls.")] = False
+
+
+class Callers(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    callers: list[Site]
+
+    def as_text(self) -> str:
+        heading = f"{self.total} calls of {self.symbol.as_text()}"
+        return "\n".join([heading, *site_lines(self.callers), *self.closing_lines()])
+
+
+class Callees(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    callees: list[Site]
+
+    def as_text(self) -> str:
+        calls: dict[str, list[str]] = {}
+        for site in self.callees:
+            place = f" at {site.symbol.path}:{site.symbol.line}" if site.symbol else ""
+            how = "" if site.certain else f" (uncertain: {site.via})"
+            caller = f"{site.previous} " if site.depth > 1 else ""
+            calls.setdefault(f"{site.qualified}{place}{how}, from {caller}line", []).append(str(site.line))
+        lines = [f"{callee} {','.join(at)}" for callee, at in calls.items()]
+        return "\n".join([f"{self.total} calls in {self.symbol.as_text()}", *lines, *self.closing_lines()])
+
+
+class PathRequest(Where, kw_only=True):
+    start: Spelling
+    end: Spelling
+    depth: Depth = limits.QUERY_DEPTH
+
+
+class CallPath(GraphAnswer, kw_only=True):
+    start: SymbolBrief
+    end: SymbolBrief
+    steps: Annotated[list[Site], Meta(description="Each caller in turn, from `start`. Empty when none was found.")]
+
+    def as_text(self) -> str:
+        lines = [f"{step.qualified} at {step.path}:{step.line}{step.remark()}" for step in self.steps]
+        heading = f"{'Path' if lines else 'No path'} from {self.start.qualified} to {self.end.as_text()}"
+        return "\n".join([heading, *lines, *self.closing_lines()])
+
+
+class ExportedCall(Struct, gc=False):
+    caller_path: str
+    line: int
+    callee_name: str
+    callee_path: str
+    callee_line: int
+    source: Pass
+    caller_name: str
+    kind: EdgeKind
+
+
+def callers(context: RequestContext, request: CallsRequest) -> Callers:
+    """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
+    _, graph, symbol = asked = ask_about(context, request, request.symbol)
+    uses, cut = uses_of(graph, symbol, CALLING, request.depth, request.page_end())
+    reasons = asked.doubts(uses, caveats.unseen_callers(graph, symbol), cut)
+    if not reasons and request.depth > 1:
+        reasons = caveats.unseen_further(graph, [graph.origin(use.link) for use in uses if use.depth < request.depth])
+    if request.certain:
+        uses = [use for use in uses if DOUBT[use.via] == SURE]
+    sites, closing = asked.page_of(context, request, uses, reasons)
+    return Callers(symbol=brief(symbol), callers=sites, **closing)
+
+
+def callees(context: RequestContext, request: CallsRequest) -> Callees:
+    """What a symbol calls and constructs within the repository."""
+    _, graph, symbol = asked = ask_about(context, request, request.symbol)
+    calls, cut = walk_calls(graph, symbol, request.depth)
+    callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
+    reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
+    reasons += caveats.unread_files(graph, callers, {caller.path for caller in callers}) + [caveats.CUT] * cut
+    reasons += caveats.partly_resolved(graph, callers)
+    if request.certain:
+        calls = [call for call in calls if DOUBT[call.via] == SURE]
+    page = request.page(calls)
+    return Callees(
+        symbol=brief(symbol),
+        callees=[_callee_site(call) for call in page],
+        **asked.closing(context, request, len(calls), reasons, (c.callee for c in page if c.callee)),
+    )
+
+
+def call_path(context: RequestContext, request: PathRequest) -> CallPath:
+    """The shortest chain of calls from one symbol to another."""
+    revision, graph, start = ask_about(context, request, request.start)
+    end = standing_for(graph, graph.find(request.end, revision.folder))
+    uses, cut = shortest_path(graph, start, end, request.depth)
+    users = [graph.origin(use.link) for use in uses]
+    if uses:
+        reasons = caveats.doubtful_calls(use.via for use in uses)
+    else:
+        reasons = [caveats.CUT if cut else f"Only resolved calls were followed, for up to {request.depth} steps."]
+    return CallPath(
+        start=brief(start),
+        end=brief(end),
+        steps=[site_of(user, use) for user, use in zip(users, uses, strict=True)],
+        total=len(uses),
+        next_offset=None,
+        exact=not reasons,
+        caveats=reasons,
+        notes=placed_notes(context, revision, [start, *users, end]),
+        basis=basis_of(revision),
+    )
+
+
+def export_calls(context: RequestContext, request: Where) -> Iterator[ExportedCall]:
+    """Every call and construction that is certain, by path and line."""
+    graph = context.locate(request).graph
+    return (
+        ExportedCall(path, e.line, callee.name, callee.path, callee.line, e.source, ids.own_name(e.origin), e.kind)
+        for path, e, callee in certain_calls(graph)
+    )
+
+
+def _callee_site(call: Call) -> Site:
+    edge, callee = call.edge, call.callee
+    name = callee.name if callee else ids.open_call_name(edge.target) or ""
+    place = name, call.caller.path, edge.line, edge.column + 1
+    way = edge.source, DOUBT[call.via] == SURE, call.via, edge.kind, call.depth
+    through = call.through.qualified if call.through else ""
+    return Site(*place, *way, brief(callee) if callee else None, call.caller.qualified, through)

@@ -1,0 +1,77 @@
+"""Gives any commit of a mirror its graph, built on the nearest commit that has one."""
+
+from __future__ import annotations
+
+import threading
+from typing import NamedTuple
+
+from ...core.errors import GitError
+from ...core.progress import Progress
+from ...graph.store.database import load_library
+from ...graph.store.view import GraphView
+from ...indexer.git.checkout_edits import changed_paths
+from ...indexer.pipeline import MANY_FILES, build_graph
+from ...memory.repositories.repositories import Repository
+from ..home import Home
+from .upkeep import Upkeep
+
+_ANCESTORS_SEARCHED = 500
+_CLOSE_ANCESTORS = 3
+_RECENT_COMPARED = 6
+FILES_BEFORE_RENEWAL = MANY_FILES
+
+
+class Built(NamedTuple):
+    graph: GraphView
+    parsed: int = 0
+    linked: int = 0
+
+
+def graph_of(home: Home, repository: Repository, commit: str, progress: Progress) -> Built:
+    upkeep, graphs = home.shared(Upkeep), home.graphs(repository)
+    upkeep.used(repository, commit)
+    if graph := graphs.open(commit):
+        return Built(graph)
+    with home.lock(repository):
+        if graph := graphs.open(commit):
+            return Built(graph)
+        return build(home, repository, commit, nearest_graph(home, repository, commit), progress)
+
+
+def build(home: Home, repository: Repository, commit: str, base: GraphView | None, progress: Progress) -> Built:
+    """Replaces the commit's graph, if it has one. The caller holds the repository's lock."""
+    pool, graphs = home.pool, home.graphs(repository)
+    if base is None:
+        home.jobs.submit("load Kùzu", load_library)
+    with graphs.draft(commit) as draft:
+        resumed = len(draft.paths)
+        update = build_graph(pool, home.source(repository), commit, base, progress, draft)
+        linked = len(update.files) + len(draft.paths) - resumed
+        if linked > FILES_BEFORE_RENEWAL:
+            # Exiting frees the children's memory at once, for storing. Collecting it would hold up a later commit.
+            # Not as a job, since those may all be waiting for the lock that this one holds.
+            threading.Thread(target=pool.rest, daemon=True).start()
+        progress("Storing the graph", 0, 0)
+        graph = graphs.publish(commit, update, base, draft)
+    home.shared(Upkeep).published(repository)
+    if linked > FILES_BEFORE_RENEWAL:
+        home.jobs.submit("start", pool.start)
+    return Built(graph, update.parsed, linked)
+
+
+def nearest_graph(home: Home, repository: Repository, commit: str) -> GraphView | None:
+    graphs, mirror = home.graphs(repository), home.mirror(repository)
+    if not (indexed := graphs.commits()):
+        return None
+    history = mirror.objects.run("rev-list", f"--max-count={_ANCESTORS_SEARCHED}", commit, "--").decode().split()
+    known = set(indexed) - {commit}
+    ancestors = [one for one in history if one in known][:1]
+    if ancestors and history.index(ancestors[0]) <= _CLOSE_ANCESTORS and (graph := graphs.open(ancestors[0])):
+        return graph
+    distances = {}
+    for other in (*ancestors, *indexed[:_RECENT_COMPARED]):
+        try:
+            distances[other] = len(changed_paths(mirror, other, commit))
+        except GitError:
+            continue  # The mirror was made again since, and lacks it.
+    return next(filter(None, map(graphs.open, sorted(distances, key=distances.__getitem__))), None)

@@ -1,0 +1,141 @@
+"""What may break if a symbol changes, or because of a range of commits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...anchors.model import State
+from ...core import limits
+from ...core.errors import InvalidInput, NotFound
+from ...graph.queries import caveats
+from ...graph.queries.changes import Change, ChangeKind, changed_symbols
+from ...graph.queries.identity import all_forms
+from ...graph.queries.impact import Affected, impact_of_changes, impact_of_symbol, is_test
+from ...graph.queries.uses import DOUBT, GUESSED
+from ..context import RequestContext, basis_of, text_field
+from ..notes.views import notes_in
+from ..staleness.ancestry import merge_base
+from .revisions import Revision
+from .views import (
+    Depth,
+    GraphAnswer,
+    Limit,
+    Paged,
+    PlacedNote,
+    Site,
+    Spelling,
+    SymbolBrief,
+    ask_about,
+    brief,
+    placed_notes,
+    site_lines,
+    site_of,
+)
+
+
+class ImpactRequest(Paged, kw_only=True):
+    symbol: Spelling = ""
+    diff: Annotated[str, text_field("In place of symbol: A..B, A...B, or A for the edits since A.")] = ""
+    depth: Depth = limits.QUERY_DEPTH
+    limit: Limit = 50
+
+
+class Changed(Struct):
+    symbol: SymbolBrief
+    change: ChangeKind
+
+
+class ImpactAnswer(GraphAnswer, kw_only=True):
+    """`changed`, `affected`, `tests` and `notes` are paged side by side, and `total` is that of the longest."""
+
+    symbol: SymbolBrief | None
+    changed: Annotated[list[Changed], Meta(description="What the diff touches.")]
+    affected: Annotated[list[Site], Meta(description="Each user once, nearest first, apart from tests.")]
+    tests: list[Site]
+    totals: Annotated[dict[str, int], Meta(description="The full length of each list.")]
+
+    def as_text(self) -> str:
+        lines = [f"Impact of {self.symbol.as_text()}"] if self.symbol else [f"Changed ({self.totals['changed']}):"]
+        lines += [f"{one.change} {one.symbol.as_text()}" for one in self.changed]
+        lines += [f"Affected ({self.totals['affected']}):", *site_lines(self.affected)]
+        lines += [f"Tests ({self.totals['tests']}):", *site_lines(self.tests)]
+        return "\n".join(lines + self.closing_lines())
+
+
+def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
+    """What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it, and notes."""
+    if bool(request.symbol) == bool(request.diff):
+        raise InvalidInput(
+            "Give either a symbol or a diff.", "For example: impact Cache.evict, or impact --diff main..HEAD."
+        )
+    symbol, notes = None, []
+    changes: list[Change] = []
+    if request.symbol:
+        revision, graph, symbol = ask_about(context, request, request.symbol)
+        roots, (affected, cut) = impact_of_symbol(graph, symbol, request.depth)
+    else:
+        before, revision = _both_ends(context, request)
+        graph = revision.graph
+        changes = changed_symbols(revision.objects, before.graph, graph)
+        affected, cut = impact_of_changes(before.graph, graph, changes, request.depth)
+        roots = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
+        notes = _stranded_notes(context, revision, changes)
+    reached = [one.symbol for one in affected if DOUBT[one.use.via] < GUESSED]
+    forms = [form for root in roots for form in all_forms(graph, root)]
+    notes += placed_notes(context, revision, [*forms, *(one.symbol for one in affected)])
+    reasons = caveats.doubtful_calls(one.use.via for one in affected) + caveats.unread_files(graph, roots)
+    reasons += caveats.partly_resolved(graph, roots)
+    reasons += [caveats.CUT] * cut
+    if any(one.use.depth == request.depth for one in affected):
+        reasons.append(f"Uses were followed to a distance of {request.depth}, and no further.")
+    reasons = reasons or caveats.unseen_further(graph, [*roots, *reached], values_followed=True)
+    tests = [one for one in affected if is_test(graph, one.symbol)]
+    users = [one for one in affected if not is_test(graph, one.symbol)]
+    totals = {"changed": len(changes), "affected": len(users), "tests": len(tests), "notes": len(notes)}
+    return ImpactAnswer(
+        symbol=brief(symbol) if symbol else None,
+        changed=[Changed(brief(change.symbol), change.kind) for change in request.page(changes)],
+        affected=_sites(request.page(users)),
+        tests=_sites(request.page(tests)),
+        totals=totals,
+        total=max(totals.values()),
+        next_offset=request.next_offset(max(totals.values())),
+        exact=not reasons,
+        caveats=reasons,
+        notes=list(request.page(notes)),
+        basis=basis_of(revision),
+    )
+
+
+def _both_ends(context: RequestContext, request: ImpactRequest) -> tuple[Revision, Revision]:
+    """The range means what it means to `git diff`."""
+    first, dots, last = request.diff.partition("..." if "..." in request.diff else "..")
+    place = context.place(request)
+    start = place.commit(first) if first else place.head
+    end = place.commit(last) if last else place.head
+    if dots == "..." and not (start := merge_base(place.objects, start, end) or ""):
+        raise NotFound(f"The two ends of {request.diff!r} have no commit in common.")
+    current = context.locate_committed(request) if dots else context.locate(request)
+    return (
+        current if start == current.commit else context.revision(place, start),
+        current if end == current.head else context.revision(place, end),
+    )
+
+
+def _stranded_notes(context: RequestContext, revision: Revision, changes: Sequence[Change]) -> list[PlacedNote]:
+    """Those on removed symbols that could not follow their code anywhere."""
+    gone = [change.symbol for change in changes if change.kind is ChangeKind.REMOVED]
+    removed = {one.path if one.id == one.path else f"{one.path}:{one.qualified}": one for one in gone}
+    notes = notes_in(context, revision, {one.path for one in gone})
+    lost = [note for note in notes if note.on in removed and note.state in (State.GONE, State.UNSURE)]
+    return [PlacedNote(brief(removed[note.on]), note) for note in lost]
+
+
+def _sites(affected: Sequence[Affected]) -> list[Site]:
+    sites = [site_of(one.symbol, one.use) for one in affected]
+    for site, one in zip(sites, affected, strict=True):
+        site.line = one.line
+    return sites

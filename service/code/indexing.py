@@ -1,0 +1,220 @@
+"""Indexing a repository, and seeing how far that is."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core.code import SkipReason
+from ...core.errors import Forbidden, InvalidInput
+from ...core.progress import Progress
+from ...graph.store.view import GraphView
+from ...indexer.git.checkout_edits import changed_paths
+from ...indexer.git.urls import parse_url
+from ...memory.access.caller import Role
+from ...memory.repositories import addresses, histories, repositories
+from ...memory.repositories.histories import Undecided
+from ..context import PATH_CHARS, Request, RequestContext, SentCheckout, Where, text_field
+from ..repositories.sampling import Sampler
+from ..repositories.views import WatchView, watch_of
+from . import branches, resolving
+from .checkouts import LocalEdits
+from .precise import PreciseStatus, precise_status
+from .revisions import ResolvedCommit, Revision
+
+
+class IndexRequest(Where, kw_only=True):
+    url: Annotated[str, text_field("A URL to fetch from, in place of a checkout.", PATH_CHARS)] = ""
+    precise: Annotated[
+        bool | None, Meta(description="True waits for the precise pass, false turns it off, null leaves it to run.")
+    ] = None
+    compile_commands: Annotated[str, text_field("A compile database: an absolute path or an upload.", PATH_CHARS)] = ""
+    scip: Annotated[str, text_field("A SCIP index: an absolute path or an upload.", PATH_CHARS)] = ""
+    full: Annotated[bool, Meta(description="Parse and link every file again.")] = False
+
+
+class Counts(Struct):
+    files: int
+    symbols: int
+    edges: int
+    skipped: int
+    languages: Annotated[dict[str, int], Meta(description="How many files are in each.")]
+
+
+class IndexAnswer(Struct):
+    repo: str
+    branch: str
+    commit: str
+    counts: Counts
+    parsed: Annotated[int, Meta(description="How many files had to be parsed.")]
+    linked: Annotated[int, Meta(description="How many files had to be linked.")]
+    precise: PreciseStatus
+    seconds: float
+    private: Annotated[bool, Meta(description="True if only this checkout sees the commit, and no branch moved.")]
+
+
+class Problem(Struct):
+    path: str
+    reason: Annotated[SkipReason | None, Meta(description="Null for a file that is indexed in part.")]
+    detail: str
+
+
+class StatusAnswer(Struct):
+    repo: str
+    source: str
+    branch: str
+    head: Annotated[str, Meta(description="The branch's newest commit.")]
+    commit: Annotated[str | None, Meta(description="The commit that is indexed, if any is.")] = None
+    current: Annotated[bool, Meta(description="Whether those two are the same.")] = False
+    uncommitted: Annotated[list[str], Meta(description="The files that queries see with their edits.")] = []
+    counts: Counts | None = None
+    skipped: list[Problem] = []
+    problems: list[Problem] = []
+    precise: PreciseStatus | None = None
+    watch: Annotated[WatchView | None, Meta(description="Null unless the repository is watched.")] = None
+
+
+class RepositoryRow(Struct):
+    name: str
+    source: str
+    default_branch: str
+    branches: Annotated[dict[str, str], Meta(description="The indexed commit of each branch.")]
+    watch: Annotated[WatchView | None, Meta(description="Null unless it is watched.")]
+    twins: Annotated[list[str], Meta(description="Others with the same history, neither joined nor declared apart.")]
+
+
+class RepositoryList(Struct):
+    repositories: list[RepositoryRow]
+
+
+def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
+    """Brings the index and every anchor up to the branch's newest commit."""
+    started, progress = time.monotonic(), context.progress
+    if request.full or request.precise is not None or request.compile_commands or request.scip:
+        context.caller.require(Role.MAINTAINER, "Choosing how a repository is indexed")
+    given = [_input_file(context, name) for name in (request.compile_commands, request.scip)]
+    if any(given) and request.precise is False:
+        raise InvalidInput("A compile database or a SCIP index is of no use without the precise pass.")
+    context.home.pool.start()
+    place = _newest_place(context, request)
+    if isinstance(place.edits, LocalEdits):
+        context.home.jobs.submit(("look", place.checkout), place.edits.known.look)
+    precise = True if any(given) else request.precise
+    if precise != place.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
+        place = replace(place, repository=repositories.set_precise(context.database, place.repository, precise))
+    rebuilt = branches.rebuild(place, progress) if request.full else None
+    revision, built = branches.sync_branch(place, progress)
+    if precise:
+        branches.finish_precise(place, progress, *given)
+    elif precise is False:
+        branches.undo_precise(place, revision)
+    elif branches.wants_precise(place):
+        branches.start_precise(place)
+    revision, built = context.revision(place, place.head), rebuilt or built
+    return IndexAnswer(
+        place.repository.name,
+        place.branch,
+        place.head,
+        _counts(revision.graph),
+        built.parsed,
+        built.linked,
+        precise_status(context.home, revision),
+        round(time.monotonic() - started, 3),
+        place.private,
+    )
+
+
+def status(context: RequestContext, request: Where) -> StatusAnswer:
+    """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
+    place, home = context.place(request), context.home
+    repository = place.repository
+    answer = StatusAnswer(repository.name, context.shown_source(repository), place.branch, place.head)
+    answer.watch = watch_of(context, repository)
+    if answer.watch and request.repo and not request.at:
+        answer.head = home.mirror(repository).branch_commit(place.branch) or place.head
+    if not request.committed and (working := place.working()) != place.head:
+        answer.uncommitted = list(changed_paths(home.mirror(repository), place.head, working))
+    commit = place.head if place.private else repositories.branch_commit(context.database, repository, place.branch)
+    if commit and (graph := home.graphs(repository).open(commit)):
+        problems = [Problem(f.path, f.skipped, f.problem) for f in graph.files.values() if f.skipped or f.problem]
+        answer.commit, answer.current, answer.counts = commit, commit == answer.head, _counts(graph)
+        answer.skipped = [problem for problem in problems if problem.reason]
+        answer.problems = [problem for problem in problems if not problem.reason]
+        answer.precise = precise_status(home, Revision(repository, place.branch, commit, commit, place.objects, graph))
+    return answer
+
+
+def list_repositories(context: RequestContext, request: Request) -> RepositoryList:
+    """Lists the repositories that are indexed or watched."""
+    context.home.shared(Sampler).ensure_all()
+    twins = histories.every_twin(context.database)
+    rows = (
+        RepositoryRow(
+            one.name,
+            context.shown_source(one),
+            one.default_branch,
+            repositories.branches(context.database, one),
+            watch_of(context, one),
+            twins.get(one.id, []),
+        )
+        for one in repositories.every(context.database)
+    )
+    return RepositoryList([row for row in rows if row.branches or row.watch or row.twins])
+
+
+def _newest_place(context: RequestContext, request: IndexRequest) -> ResolvedCommit:
+    if request.at:
+        raise InvalidInput("Only a branch is indexed ahead of time.", "A query with `at` indexes that revision itself.")
+    if request.url and request.repo:
+        raise InvalidInput("Give a URL or a repository's name, not both.")
+    if request.repo:
+        return resolving.fetch_repository(context.home, request.repo, request.branch, context.progress)
+    if request.url:
+        return _fetcher(context, request.url)(request.branch, context.progress)
+    if request.sent:
+        # The team's index follows what was pushed. The rest of the checkout is indexed privately, by its first query.
+        fetch = _fetcher(context, request.sent)
+        try:
+            return fetch(request.sent.branch, context.progress)
+        except resolving.NoBranch:
+            return fetch("", context.progress)
+    return context.place(request)
+
+
+def _fetcher(context: RequestContext, remote: str | SentCheckout) -> Callable[[str, Progress], ResolvedCommit]:
+    """Only an admin chooses where the server connects to, since it goes there with its own keys."""
+    url = parse_url(remote if isinstance(remote, str) else remote.remote)
+    known = addresses.repository_at(context.database, url.normal)
+    if known and context.caller.is_admin:
+        return partial(resolving.fetch_url, context.home, url)
+    if known is None and isinstance(remote, SentCheckout):
+        try:
+            known = context.recognise(remote)
+        except (resolving.NoCode, Undecided) as refusal:
+            if isinstance(refusal, Undecided) and not context.caller.is_admin:
+                raise Forbidden(f"Adding a repository takes the role admin, and {refusal}", refusal.hint) from None
+    if known:
+        return partial(resolving.fetch_repository, context.home, known.name)
+    context.caller.require(Role.ADMIN, "Adding a repository")
+    return partial(resolving.fetch_url, context.home, url)
+
+
+def _input_file(context: RequestContext, name: str) -> str:
+    if name and not os.path.isabs(name):
+        return str(context.upload(name))
+    if name:
+        context.caller.require(Role.ADMIN, "Naming a path on the server")
+    if name and not os.path.exists(name):
+        raise InvalidInput(f"There is no file {name}.")
+    return name
+
+
+def _counts(graph: GraphView) -> Counts:
+    totals = graph.totals
+    return Counts(totals.files, totals.symbols, totals.edges, totals.skipped, totals.languages)

@@ -1,0 +1,51 @@
+"""Taking in what CI built from a commit."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated
+
+from msgspec import Struct
+
+from ...core.errors import InvalidInput
+from ...memory.repositories import repositories
+from ..context import Basis, RequestContext, Where, basis_of, text_field
+from . import branches, resolving
+from .precise import PreciseStatus, precise_status
+from .revisions import ResolvedCommit
+
+
+class ImportPreciseRequest(Where, kw_only=True):
+    compile_commands: Annotated[
+        str, text_field("An upload: a compile database, or an archive that holds it and its generated headers.")
+    ] = ""
+    scip: Annotated[str, text_field("An upload: a SCIP index.")] = ""
+
+
+class ImportPreciseAnswer(Struct):
+    basis: Basis
+    precise: PreciseStatus
+
+
+def import_precise(context: RequestContext, request: ImportPreciseRequest) -> ImportPreciseAnswer:
+    """Takes a SCIP index or a compile database made from one commit, which need no longer be its branch's newest."""
+    given = [name and str(context.upload(name)) for name in (request.compile_commands, request.scip)]
+    if not any(given):
+        raise InvalidInput("Give a SCIP index, a compile database, or both.")
+    place = _built_place(context, request)
+    place = replace(place, repository=repositories.set_precise(context.database, place.repository, True))
+    branches.sync_branch(place, context.progress)
+    branches.finish_precise(replace(place, branch=""), context.progress, *given)
+    branch = place.branch or request.branch or place.repository.default_branch
+    if (newest := repositories.branch_commit(context.database, place.repository, branch)) not in (None, place.head):
+        branches.start_precise(replace(place, branch=branch, head=newest, private=False))
+    revision = context.revision(place, place.head)
+    return ImportPreciseAnswer(basis_of(revision), precise_status(context.home, revision))
+
+
+def _built_place(context: RequestContext, request: ImportPreciseRequest) -> ResolvedCommit:
+    """A named repository is fetched first, because CI can be quicker than a webhook."""
+    if not request.repo:
+        return context.place(request)
+    place = resolving.fetch_repository(context.home, request.repo, request.branch, context.progress)
+    return replace(place, branch="", head=place.commit(request.at), private=True) if request.at else place

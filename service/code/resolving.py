@@ -1,0 +1,215 @@
+"""Finds the place that a checkout, a repository's name or a URL stands for."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from difflib import get_close_matches
+
+from ...core.errors import InvalidInput, NotFound
+from ...core.progress import Progress
+from ...indexer.git.checkout import Checkout, checkout_at, find_checkout
+from ...indexer.git.memory_branch import require_code, require_code_branch
+from ...indexer.git.remotes import list_remote
+from ...indexer.git.urls import RemoteUrl, parse_url
+from ...memory.access.caller import OWNER
+from ...memory.db.database import Database
+from ...memory.repositories import addresses, repositories, watches
+from ...memory.repositories.repositories import Repository
+from ...memory.repositories.watches import Watch
+from ..home import Home
+from ..repositories.admission import admit, require_decided, spelling_of
+from ..repositories.evidence import TrialFetch, sighting_of_url
+from ..repositories.fetching import refresh
+from ..repositories.recognition import Recognition, recognise_checkout
+from .checkouts import Checkouts, LocalEdits
+from .revisions import ResolvedCommit, mirrored
+
+_NAMES_SHOWN = 5
+
+
+class NoCode(InvalidInput):
+    """There is no repository here, or nothing in it."""
+
+
+class NoBranch(NotFound):
+    """The branch that was named does not exist."""
+
+
+def resolve_folder(
+    home: Home, path: str, branch: str = "", at: str = "", index_file: str = "", *, may_refuse: bool = True
+) -> ResolvedCommit:
+    checkout = checkout_around(home, path)
+    current, head = checkout.head()
+    if at:
+        branch, head = "", checkout.objects.commit(at)
+    elif branch and not (head := checkout.branch_commit(branch)):
+        raise _no_branch(branch, checkout.branches())
+    if head is None:
+        if others := checkout.branches():
+            raise NoCode(f"The branch {current} has no commits yet.", f"Commit, or add `--branch {others[0]}`.")
+        raise NoCode(f"The repository in {checkout.root} has no commits yet.", "Commit something first.")
+    name = "" if at else branch or current
+    require_code_branch(name)
+    require_code(checkout.objects, head)
+    known = home.shared(Checkouts).get(checkout, may_refuse=may_refuse)
+    repository = known.repository
+    if is_watched := watches.find(home.database, repository) is not None:
+        # Its branches follow its remote. A checkout that is ahead or behind must not move them.
+        is_shared = repositories.branch_commit(home.database, repository, name) == head
+    else:
+        is_shared = known.may_share(name, head)
+    return ResolvedCommit(
+        home,
+        repository,
+        name,
+        mirrored(home, repository, checkout, head, private=not is_shared),
+        checkout,
+        os.path.realpath(path)[len(str(checkout.root)) :].lstrip("/"),
+        private=bool(at) or not is_shared,
+        edits=None if at or branch or checkout.bare else LocalEdits(known, index_file),
+        shares_commits=not (is_watched or known.is_fork),
+    )
+
+
+def resolve_name(home: Home, name: str, branch: str = "", at: str = "") -> ResolvedCommit:
+    """Never fetches."""
+    require_code_branch(branch)
+    repository = repositories.named(home.database, name)
+    mirror = home.mirror(repository)
+    branch = branch or repository.default_branch
+    head = repositories.branch_commit(home.database, repository, branch) or mirror.branch_commit(branch)
+    if head and not mirror.holds(head):
+        head = _kept(home, repository, head) if mirror.exists() and mirror.present([head]) else None
+    if head is None:
+        known = filter(None, repositories.branches(home.database, repository))
+        option = f" --branch {branch}" if branch else ""
+        raise NotFound(
+            f"{f'The branch {branch!r} of {name}' if branch else name} is not indexed.",
+            f"Run `anchorline index --repo {name}{option}`.",
+            [near for near in get_close_matches(branch, list(known)) if near != branch],
+        )
+    place = ResolvedCommit(home, repository, branch, require_code(mirror.objects, head))
+    return replace(place, branch="", head=place.commit(at), private=True) if at else place
+
+
+def fetch_url(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> ResolvedCommit:
+    """For an admin, who may name any URL. It adds the repository if it is new."""
+    require_code_branch(branch)
+    database = home.database
+    if address := addresses.find(database, url.normal):
+        known = repositories.get(database, address.repository)
+        if watches.find(database, known) or (address.fork and not url.is_folder):
+            return fetch_repository(home, known.name, branch, progress)
+    if url.is_folder:
+        return resolve_folder(home, str(_checkout_of(url).root), branch)
+    # Asked first, so that a mistyped URL leaves no repository behind.
+    default, heads = _branches_at(home, url, branch, progress)
+    with TrialFetch(home, url, heads[default]) as trial:
+        recognition = Recognition(home, OWNER, sighting_of_url(url), trial.evidence)
+        require_decided(database, recognition, spelling_of(url))
+        match = admit(home, recognition)
+        if match.fork or watches.find(database, match.repository):
+            return fetch_repository(home, match.repository.name, branch, progress)
+        trial.give_to(match.repository)
+    return _fetched_place(home, repositories.get(database, match.repository.id), url, branch or default, heads)
+
+
+def fetch_repository(home: Home, name: str, branch: str, progress: Progress) -> ResolvedCommit:
+    """Fetches from the repository's own source, and never gives a place in another repository."""
+    require_code_branch(branch)
+    repository = repositories.named(home.database, name)
+    if watch := watches.find(home.database, repository):
+        return _watched_place(home, watch, branch, progress)
+    url, branch = parse_url(repository.source), branch or repository.default_branch
+    if url.is_folder:
+        match = recognise_checkout(home, _checkout_of(url)).match
+        if match and match.repository.id == repository.id and not match.fork:
+            return resolve_folder(home, url.normal, branch)
+    elif (known := addresses.find(home.database, url.normal)) is None or known.repository == repository.id:
+        default, heads = _branches_at(home, url, branch, progress)
+        return _fetched_place(home, repository, url, branch or default, heads)
+    raise NoCode(
+        f"{repository.name} was indexed from {url.shown}, which now holds a fork or another repository.",
+        f"Run `anchorline index` in a clone of {repository.name}, or with its URL.",
+    )
+
+
+def restore_mirror(home: Home, repository: Repository, progress: Progress) -> None:
+    """Fetches an indexed repository again if its mirror has been deleted."""
+    if not home.mirror(repository).exists() and repositories.branches(home.database, repository):
+        fetch_repository(home, repository.name, "", progress)
+
+
+def checkout_around(home: Home, path: str) -> Checkout:
+    if path and not os.path.isabs(path):
+        raise InvalidInput("The checkout's path must be absolute.")
+    if path and not os.path.exists(path):
+        raise NoCode(f"There is no folder {path}.")
+    if path and (checkout := find_checkout(path)):
+        return checkout
+    raise no_checkout(home.database, path)
+
+
+def no_checkout(database: Database, path: str) -> NoCode:
+    names = [repository.name for repository in repositories.every(database)]
+    hint = "Run this in a git checkout, or name one with `anchorline -C DIR`."
+    if names:
+        hint += f" Or add `--repo NAME`: {', '.join(names[:_NAMES_SHOWN])}{', …' * (len(names) > _NAMES_SHOWN)}."
+    return NoCode(
+        f"{path} is not inside a git repository."
+        if path
+        else "The request names no checkout with commits, and no repository.",
+        hint,
+    )
+
+
+def _watched_place(home: Home, watch: Watch, branch: str, progress: Progress) -> ResolvedCommit:
+    progress("Fetching", 0, 0)
+    refresh(home, watch)
+    repository = repositories.get(home.database, watch.repository.id)
+    if not (tips := home.mirror(repository).branch_tips()):
+        raise NoCode(f"The repository {repository.name} has no commits yet.", "Push something first.")
+    if (branch := branch or repository.default_branch) not in tips:
+        raise _no_branch(branch, list(tips))
+    return ResolvedCommit(home, repository, branch, _kept(home, repository, tips[branch]))
+
+
+def _checkout_of(url: RemoteUrl) -> Checkout:
+    if checkout := checkout_at(url.normal):
+        return checkout
+    raise NoCode(f"There is no git repository at {url.shown}.", "If it moved, run `anchorline index` in it.")
+
+
+def _branches_at(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> tuple[str, dict[str, str]]:
+    """Return the remote's default branch and the commit of each branch. `branch`, if given, must be one of them."""
+    progress("Fetching", 0, 0)
+    default, heads = list_remote(url, home.path)
+    if not heads:
+        raise NoCode(f"The repository at {url.shown} has no commits yet.", "Push something first.")
+    if branch and branch not in heads:
+        raise _no_branch(branch, list(heads))
+    return default, heads
+
+
+def _fetched_place(
+    home: Home, repository: Repository, url: RemoteUrl, branch: str, heads: dict[str, str]
+) -> ResolvedCommit:
+    mirror = home.mirror(repository)
+    with home.lock(repository):
+        mirror.fetch(url, heads[branch])
+        head = _kept(home, repository, mirror.objects.commit(f"refs/heads/{branch}"))
+    return ResolvedCommit(home, repository, branch, head)
+
+
+def _kept(home: Home, repository: Repository, commit: str) -> str:
+    with home.lock(repository):
+        mirror = home.mirror(repository)
+        mirror.keep(require_code(mirror.objects, commit))
+    return commit
+
+
+def _no_branch(branch: str, known: list[str]) -> NoBranch:
+    known = [name for name in known if not name.endswith("/HEAD")]
+    near = get_close_matches(branch, known) or known[:_NAMES_SHOWN]
+    return NoBranch(f"The repository has no branch called {branch!r}.", "", near)

@@ -1,0 +1,197 @@
+"""A symbol's source, a file's outline, and what refers to a symbol or implements it."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...core.code import EdgeKind, FileRole, SymbolKind
+from ...core.errors import NotFound
+from ...graph.queries import caveats, hierarchy
+from ...graph.queries.identity import all_forms
+from ...graph.queries.spelling import find_path
+from ...graph.queries.text import lines_of
+from ...graph.queries.uses import ANY_USE, uses_of
+from ..context import RequestContext, basis_of, text_field
+from .views import (
+    Asked,
+    CodeAnswer,
+    GraphAnswer,
+    Limit,
+    Paged,
+    Site,
+    SymbolBrief,
+    SymbolRequest,
+    ask_about,
+    brief,
+    placed_notes,
+    site_lines,
+)
+
+
+class ShowRequest(SymbolRequest, kw_only=True):
+    limit: Annotated[Limit, Meta(description="Lines; 0 for all.")] = 300
+
+
+class Shown(CodeAnswer, kw_only=True):
+    symbol: SymbolBrief
+    signature: str
+    language: str
+    role: FileRole
+    start_line: int
+    end_line: int
+    source: Annotated[str, Meta(description="From the line `start_line` + `offset`.")]
+    also_at: Annotated[list[SymbolBrief], Meta(description="Its separate declarations or definitions.")]
+
+    def as_text(self) -> str:
+        heading = f"{self.symbol.as_text()} (lines {self.start_line}-{self.end_line})"
+        others = [f"Also at {other.path}:{other.line}" for other in self.also_at]
+        return "\n".join([heading, *others, self.source, *self.closing_lines()])
+
+
+class OutlineRequest(Paged, kw_only=True):
+    path: Annotated[str, text_field("A file, from the repository's root or from the folder of `checkout`.")]
+
+
+class Outlined(SymbolBrief):
+    start_line: int
+    end_line: int
+    signature: str
+    declaration: bool
+    depth: Annotated[int, Meta(description="How many definitions are around it.")]
+
+
+class Outline(CodeAnswer, kw_only=True):
+    path: str
+    language: str
+    problem: Annotated[str, Meta(description="Why symbols may be missing.")]
+    symbols: list[Outlined]
+
+    def as_text(self) -> str:
+        lines = [f"{' ' * s.depth}{s.start_line}-{s.end_line} {s.signature or s.name}" for s in self.symbols]
+        return "\n".join(filter(None, [self.path, self.problem, *lines, *self.closing_lines()]))
+
+
+class ReferencesRequest(SymbolRequest, kw_only=True):
+    kinds: Annotated[
+        tuple[EdgeKind, ...], Meta(description="Only uses of these kinds.", max_length=limits.NOTES_AT_ONCE)
+    ] = ()
+
+
+class References(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    references: list[Site]
+
+    def as_text(self) -> str:
+        heading = f"{self.total} uses of {self.symbol.as_text()}"
+        return "\n".join([heading, *site_lines(self.references), *self.closing_lines()])
+
+
+class Implementation(Struct):
+    symbol: SymbolBrief
+    kind: Annotated[EdgeKind, Meta(description="`inherits`, `overrides` or `defines`.")]
+    of: SymbolBrief
+    depth: int
+
+
+class Implementations(GraphAnswer, kw_only=True):
+    symbol: SymbolBrief
+    implementations: list[Implementation]
+
+    def as_text(self) -> str:
+        heading = f"{self.total} implementations of {self.symbol.as_text()}"
+        lines = [
+            one.symbol.as_text() + f" ({one.kind} {one.of.qualified})" * (one.depth > 1) for one in self.implementations
+        ]
+        return "\n".join([heading, *lines, *self.closing_lines()])
+
+
+def show(context: RequestContext, request: ShowRequest) -> Shown:
+    """A symbol's source and place, with the notes on it and whether each still holds."""
+    revision, graph, symbol = ask_about(context, request, request.symbol)
+    file = graph.file(symbol.path)
+    assert file is not None
+    lines = dict(lines_of(revision.objects, [file])).get(file.path, [])[symbol.start_line - 1 : symbol.end_line]
+    forms = all_forms(graph, symbol)
+    return Shown(
+        symbol=brief(symbol),
+        signature=symbol.signature,
+        language=file.language,
+        role=file.role,
+        start_line=symbol.start_line,
+        end_line=symbol.end_line,
+        source="\n".join(request.page(lines)),
+        also_at=[brief(form) for form in forms[1:]],
+        total=len(lines),
+        next_offset=request.next_offset(len(lines)),
+        notes=placed_notes(context, revision, [*forms, *hierarchy.members(graph, symbol)]),
+        basis=basis_of(revision),
+    )
+
+
+def outline(context: RequestContext, request: OutlineRequest) -> Outline:
+    """The definitions of a file, in order."""
+    revision = context.locate(request)
+    graph = revision.graph
+    file = graph.file(find_path(graph, request.path, revision.folder))
+    assert file is not None
+    if file.skipped:
+        raise NotFound(f"{file.path} was not indexed: {file.problem}")
+    own = [symbol for symbol in graph.symbols(file.path) if symbol.kind is SymbolKind.FILE]
+    symbols = [symbol for symbol in graph.symbols(file.path) if symbol.kind is not SymbolKind.FILE]
+    symbols.sort(key=lambda symbol: (symbol.start_line, -symbol.end_line))
+    depths: dict[str, int] = {}
+    for symbol in symbols:
+        depths[symbol.id] = depths.get(symbol.parent, -1) + 1
+    page = request.page(symbols)
+    return Outline(
+        path=file.path,
+        language=file.language,
+        problem=file.problem,
+        symbols=[
+            Outlined(
+                s.name,
+                s.qualified,
+                s.kind,
+                s.path,
+                s.line,
+                s.start_line,
+                s.end_line,
+                s.signature,
+                s.declaration,
+                depths[s.id],
+            )
+            for s in page
+        ],
+        total=len(symbols),
+        next_offset=request.next_offset(len(symbols)),
+        notes=placed_notes(context, revision, [*page, *own]),
+        basis=basis_of(revision),
+    )
+
+
+def references(context: RequestContext, request: ReferencesRequest) -> References:
+    """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
+    _, graph, symbol = asked = ask_about(context, request, request.symbol)
+    uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE, first=request.page_end())
+    sites, closing = asked.page_of(context, request, uses, asked.doubts(uses, caveats.unseen_references(symbol)))
+    return References(symbol=brief(symbol), references=sites, **closing)
+
+
+def implementations(context: RequestContext, request: SymbolRequest) -> Implementations:
+    """The subtypes of a type, the overrides of a method, or the bodies of a declaration."""
+    revision = context.locate(request)
+    graph = revision.graph
+    symbol = graph.find(request.symbol, revision.folder)
+    asked = Asked(revision, graph, symbol)
+    found = hierarchy.implementations(graph, symbol)
+    reasons = caveats.unread_files(graph, [symbol])
+    reasons += caveats.partly_resolved(graph, [symbol])
+    page = request.page(found)
+    return Implementations(
+        symbol=brief(symbol),
+        implementations=[Implementation(brief(one.symbol), one.kind, brief(one.of), one.depth) for one in page],
+        **asked.closing(context, request, len(found), reasons, (one.symbol for one in page)),
+    )

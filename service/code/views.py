@@ -1,0 +1,226 @@
+"""What the questions about code share: their paging, and how their answers show symbols and uses."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from typing import Annotated, NamedTuple, TypedDict, TypeVar
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...core.code import EdgeKind, Pass, Symbol, SymbolKind
+from ...core.errors import NotFound
+from ...graph.queries.caveats import CUT, doubtful_calls, partly_resolved, unread_files
+from ...graph.queries.identity import all_forms, standing_for
+from ...graph.queries.text import files_under
+from ...graph.queries.uses import DOUBT, SURE, Use, Via, ways_of
+from ...graph.store.records import FileInfo
+from ...graph.store.view import GraphView
+from ..context import Basis, RequestContext, Where, basis_of, text_field
+from ..notes.records import NoteBrief
+from ..notes.views import notes_on
+from .revisions import Revision
+
+T = TypeVar("T")
+
+_NOTES_AS_TEXT = 12
+
+Spelling = Annotated[str, text_field("name, Class.method, path:name or path:LINE")]
+Depth = Annotated[int, Meta(description="How many steps to follow.", ge=1, le=limits.QUERY_DEPTH)]
+Limit = Annotated[int, Meta(description="0 for all.", ge=0)]
+PathPatterns = Annotated[
+    tuple[Annotated[str, text_field("A file, a folder or a pattern as in .gitignore.")], ...],
+    Meta(description="Where to look.", max_length=limits.GREP_PATHS),
+]
+
+
+class Paged(Where, kw_only=True):
+    limit: Limit = 100
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+    def page(self, rows: Sequence[T]) -> Sequence[T]:
+        return rows[self.offset : self.offset + self.limit if self.limit else None]
+
+    def page_end(self) -> int:
+        """0 when the page has no end."""
+        return self.limit and self.offset + self.limit
+
+    def next_offset(self, total: int) -> int | None:
+        return self.offset + self.limit if self.limit and self.offset + self.limit < total else None
+
+
+class SymbolRequest(Paged, kw_only=True):
+    symbol: Spelling
+
+
+class SymbolBrief(Struct, gc=False):
+    name: str
+    qualified: str
+    kind: SymbolKind
+    path: str
+    line: int
+
+    def as_text(self) -> str:
+        return f"{self.kind} {self.qualified} at {self.path}:{self.line}"
+
+
+class Site(Struct, gc=False):
+    """A place where one symbol uses another."""
+
+    name: Annotated[str, Meta(description="Of `symbol`.")]
+    path: str
+    line: int
+    column: Annotated[int, Meta(description="In UTF-8 bytes from 1.")]
+    source: Pass
+    certain: bool
+    via: Via
+    kind: EdgeKind
+    depth: int
+    symbol: Annotated[
+        SymbolBrief | None, Meta(description="The symbol that was found. Null if only its name is known.")
+    ]
+    previous: Annotated[str, Meta(description="The symbol that it was found from, one step nearer to the question's.")]
+    through: Annotated[str, Meta(description="The declaration or base method that the site names instead.")] = ""
+
+    @property
+    def qualified(self) -> str:
+        return self.symbol.qualified if self.symbol else self.name
+
+    def remark(self) -> str:
+        how = [self.kind] * (self.kind is not EdgeKind.CALLS) if self.depth == 1 else [f"{self.kind} {self.previous}"]
+        how += [] if self.certain else [f"uncertain: {self.via} {self.through}".rstrip()]
+        return f" ({', '.join(how)})" if how else ""
+
+
+def site_lines(sites: Sequence[Site]) -> list[str]:
+    """One line to a file, as `path: Class.method:12,30; function:44`, under a heading for each further distance."""
+    found: dict[int, dict[str, dict[tuple[str, str], dict[str, None]]]] = {}
+    for site in sites:
+        name = "(top level)" if site.symbol and site.symbol.kind is SymbolKind.FILE else site.qualified
+        users = found.setdefault(site.depth, {}).setdefault(site.path, {})
+        users.setdefault((name, site.remark()), {})[str(site.line)] = None
+    lines = []
+    for depth, files in sorted(found.items()):
+        lines += [f"At distance {depth}:"] * (depth > 1)
+        for path, users in files.items():
+            lines.append(f"{path}: " + "; ".join(f"{name}:{','.join(at)}{how}" for (name, how), at in users.items()))
+    return lines
+
+
+class PlacedNote(Struct):
+    on: SymbolBrief
+    note: NoteBrief
+
+    def as_text(self) -> str:
+        return f"{self.on.qualified}: {self.note.as_text()}"
+
+
+def note_lines(notes: Sequence[PlacedNote]) -> list[str]:
+    more = [f"{len(notes) - _NOTES_AS_TEXT} more notes: list_notes with `on`."] * (len(notes) > _NOTES_AS_TEXT)
+    return ["Notes:", *(note.as_text() for note in notes[:_NOTES_AS_TEXT]), *more] if notes else []
+
+
+class CodeAnswer(Struct, kw_only=True):
+    total: Annotated[int, Meta(description="How many results all pages hold.")]
+    next_offset: Annotated[int | None, Meta(description="The offset of the next page, if there is one.")]
+    notes: Annotated[list[PlacedNote], Meta(description="On the symbol asked about, and on those of this page.")]
+    basis: Basis
+
+    def closing_lines(self) -> list[str]:
+        more = [f"More: offset={self.next_offset} of {self.total}"] if self.next_offset else []
+        return note_lines(self.notes) + more
+
+
+class GraphAnswer(CodeAnswer, kw_only=True):
+    exact: Annotated[bool, Meta(description="False when the certain results are only a lower bound.")]
+    caveats: Annotated[list[str], Meta(description="Why it is not exact.")]
+
+    def closing_lines(self) -> list[str]:
+        return ["Exact." if self.exact else f"Lower bound: {' '.join(self.caveats)}", *super().closing_lines()]
+
+
+class Closing(TypedDict):
+    """The fields of a `GraphAnswer`."""
+
+    total: int
+    next_offset: int | None
+    notes: list[PlacedNote]
+    basis: Basis
+    exact: bool
+    caveats: list[str]
+
+
+class Asked(NamedTuple):
+    revision: Revision
+    graph: GraphView
+    symbol: Symbol
+
+    def closing(
+        self, context: RequestContext, request: Paged, total: int, caveats: list[str], shown: Iterable[Symbol]
+    ) -> Closing:
+        notes = placed_notes(context, self.revision, [*all_forms(self.graph, self.symbol), *shown])
+        return Closing(
+            total=total,
+            next_offset=request.next_offset(total),
+            notes=notes,
+            basis=basis_of(self.revision),
+            exact=not caveats,
+            caveats=caveats,
+        )
+
+    def doubts(self, uses: Iterable[Use], unseen: list[str], cut: bool = False) -> list[str]:
+        """Why the symbol may have other uses than these."""
+        graph, symbols = self.graph, [self.symbol]
+        reasons = doubtful_calls(ways_of(uses)) + unseen + unread_files(graph, symbols)
+        return reasons + [CUT] * cut + partly_resolved(graph, symbols)
+
+    def page_of(
+        self, context: RequestContext, request: Paged, uses: Sequence[Use], caveats: list[str]
+    ) -> tuple[list[Site], Closing]:
+        page = [(self.graph.origin(use.link), use) for use in request.page(uses)]
+        closing = self.closing(context, request, ways_of(uses).total(), caveats, (user for user, _ in page))
+        return [site_of(user, use) for user, use in page], closing
+
+
+def ask_about(context: RequestContext, where: Where, spelling: str) -> Asked:
+    revision = context.locate(where)
+    graph = revision.graph
+    return Asked(revision, graph, standing_for(graph, graph.find(spelling, revision.folder)))
+
+
+def chosen_files(revision: Revision, patterns: Sequence[str]) -> list[FileInfo]:
+    files = files_under(revision.graph, [_from_root(pattern, revision.folder) for pattern in patterns])
+    if patterns and not files:
+        raise NotFound(f"No tracked file matches {' '.join(patterns)}.")
+    return files
+
+
+def brief(symbol: Symbol) -> SymbolBrief:
+    return SymbolBrief(symbol.name, symbol.qualified, symbol.kind, symbol.path, symbol.line)
+
+
+def site_of(user: Symbol, use: Use) -> Site:
+    link = use.link
+    place = user.name, link.path, link.line, link.column + 1
+    way = link.source, DOUBT[use.via] == SURE, use.via, link.kind, use.depth
+    return Site(*place, *way, brief(user), use.used.qualified, use.through.qualified if use.through else "")
+
+
+def placed_notes(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> list[PlacedNote]:
+    """Each note once, on the first symbol that has it."""
+    by_id = {symbol.id: symbol for symbol in symbols}
+    notes = notes_on(context, revision, list(by_id.values()))
+    placed: dict[object, PlacedNote] = {}
+    for symbol in by_id.values() if notes else ():
+        for note in notes.get(symbol.id, ()):
+            placed.setdefault((note.id, note.state), PlacedNote(brief(symbol), note))
+    return list(placed.values())
+
+
+def _from_root(written: str, folder: str) -> str:
+    """`./name` and `../name` start from the user's folder."""
+    if written not in (".", "..") and not written.startswith(("./", "../")):
+        return written
+    path = posixpath.normpath(posixpath.join(folder, written))
+    return "*" if path == "." else f"/{path}"

@@ -1,0 +1,210 @@
+"""How a request says which code it is about, and how an answer says which code it describes."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ..core import limits
+from ..core.errors import InvalidInput, MissingCommits, NotFound
+from ..core.progress import Progress, silent
+from ..indexer.git.history import History
+from ..indexer.git.memory_branch import MemoryBranch, require_code, require_code_branch
+from ..indexer.git.urls import parse_url
+from ..memory.access.caller import OWNER, Caller, Role
+from ..memory.repositories import repositories
+from ..memory.repositories.addresses import Sighting
+from ..memory.repositories.repositories import Repository
+from .code import branches, resolving
+from .code.revisions import ResolvedCommit, Revision
+from .home import Home
+from .repositories.admission import in_doubt, spelling_of
+from .repositories.evidence import Evidence
+from .repositories.recognition import Recognition
+from .repositories.twins import require_no_fuller_twin
+from .uploads import find_upload
+
+PATH_CHARS = limits.PATH_CHARS
+_NO_NUL = r"^[^\x00]*$"
+CommitId = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?\Z")]
+
+
+def text_field(description: str, longest: int = limits.SPELLING_CHARS) -> Meta:
+    """For text that may reach the file system or a command line."""
+    return Meta(description=description, max_length=longest, pattern=_NO_NUL)
+
+
+SENT_ADDRESSES = 16
+Addresses = Annotated[
+    tuple[Annotated[str, text_field("An address.", PATH_CHARS)], ...], Meta(max_length=SENT_ADDRESSES)
+]
+Commits = Annotated[tuple[CommitId, ...], Meta(max_length=limits.KNOWN_COMMITS)]
+
+
+class Request(Struct, forbid_unknown_fields=True):
+    """The base of every request."""
+
+
+class SentCheckout(Request):
+    """A checkout that the server cannot see. The client fills this in."""
+
+    remote: Annotated[str, text_field("The URL that it was cloned from.", PATH_CHARS)]
+    head: CommitId
+    branch: Annotated[str, text_field("Its branch.")] = ""
+    folder: Annotated[str, text_field("Where in it the user stands.", PATH_CHARS)] = ""
+    working_commit: Annotated[CommitId | None, Meta(description="A commit of all uncommitted edits.")] = None
+    staged_commit: Annotated[CommitId | None, Meta(description="A commit of the staged edits.")] = None
+    aliases: Annotated[Addresses, Meta(description="What git and ssh turn `remote` into, as `host/path`.")] = ()
+    related: Annotated[Addresses, Meta(description="Its upstreams, likewise.")] = ()
+    history: Annotated[Commits, Meta(description="A sample of the commits that lead to its HEAD.")] = ()
+    trunk: Annotated[Commits, Meta(description="The same for its main branch, if it is on another.")] = ()
+    shallow: Annotated[bool, Meta(description="Whether it lacks older commits.")] = False
+
+    def commits(self) -> set[str]:
+        return {self.head, self.working(self.head), self.staged(self.head)}
+
+    def working(self, head: str) -> str:
+        return self.working_commit or head
+
+    def staged(self, head: str) -> str:
+        return self.staged_commit or head
+
+
+class Where(Request, kw_only=True):
+    """The base of every request about code."""
+
+    checkout: Annotated[str, text_field("An absolute path inside a git checkout.", PATH_CHARS)] = ""
+    repo: Annotated[str, text_field("A repository's name, in place of a checkout.")] = ""
+    branch: Annotated[str, text_field("A branch, in place of the current one.")] = ""
+    at: Annotated[str, text_field("A commit, tag or other git revision.")] = ""
+    committed: Annotated[bool, Meta(description="Leave out uncommitted edits.")] = False
+    git_index: Annotated[str, text_field("The file that holds what is staged, if not git's own.", PATH_CHARS)] = ""
+    sent: Annotated[SentCheckout | None, Meta(description="A checkout on another machine.")] = None
+
+
+class Basis(Struct):
+    """The code that an answer describes."""
+
+    repo: str
+    branch: str
+    commit: str
+    uncommitted: Annotated[int, Meta(description="How many files are seen with their uncommitted edits.")] = 0
+
+
+def basis_of(revision: Revision) -> Basis:
+    return Basis(revision.repository.name, revision.branch, revision.head, len(revision.uncommitted))
+
+
+_HIDDEN_FOLDER = "a folder on the server"
+
+
+class RequestContext:
+    """One is made for each call."""
+
+    def __init__(self, home: Home, progress: Progress = silent, client: str = "http", caller: Caller = OWNER) -> None:
+        self.caller = caller
+        self.client = client
+        """What the caller says it is: `cli`, `sdk`, `mcp` or `http`."""
+        self.home = home
+        self.database = home.database.seen_by(caller)
+        """Shows only what the caller may read. The home's own handle shows everything."""
+        self.settings = home.settings
+        self.progress = progress
+        self.placed: Repository | None = None
+        """The repository whose derived data is suspected if the call fails."""
+
+    @property
+    def sender(self) -> str:
+        """Whose unpushed commits are whose. A revoked token's name can be given again, but not its number."""
+        return f"{self.caller.account}:{self.caller.name}"
+
+    def locate(self, where: Where) -> Revision:
+        """The graph of the code as the caller sees it now, indexed first if need be."""
+        if where.committed:
+            return self.locate_committed(where)
+        return branches.working_revision(self.place(where), self.progress)
+
+    def locate_committed(self, where: Where) -> Revision:
+        return branches.current_revision(self.place(where), self.progress)
+
+    def place(self, where: Where, *, may_refuse: bool = True) -> ResolvedCommit:
+        """For work that needs git's objects, but no graph. `may_refuse` is as in `Checkouts.get`."""
+        place = self._place(where, may_refuse)
+        self.placed = place.repository
+        return place
+
+    def find_place(self, where: Where) -> ResolvedCommit | None:
+        """For work on notes, which can do without a repository, but must not be done in an empty twin."""
+        try:
+            place = self.place(where)
+        except resolving.NoCode:
+            return None
+        except MemoryBranch:
+            # Without the repository, only a request that names its namespace is sure to reach the right notes.
+            if where.branch or where.at or not getattr(where, "namespace", ""):
+                raise
+            return None
+        if not where.repo:
+            require_no_fuller_twin(self.home, self.database, place.repository)
+        return place
+
+    def revision(self, place: ResolvedCommit, commit: str) -> Revision:
+        """The graph of any commit in `place.objects`. It moves no branch, and expires."""
+        return branches.revision_at(place, commit, self.progress)
+
+    def upload(self, upload: str) -> Path:
+        return find_upload(self.home.path, upload, self.caller)
+
+    def shown_source(self, repository: Repository) -> str:
+        return repository.source if self.caller.is_admin or not os.path.isabs(repository.source) else _HIDDEN_FOLDER
+
+    def recognise(self, sent: SentCheckout) -> Repository:
+        """The repository of a checkout on another machine. Nothing is stored: a client cannot teach an address."""
+        url = parse_url(sent.remote)
+        seen = Sighting(url.shown, url.name, url.normal, sent.aliases, sent.related)
+        evidence = Evidence(History(sent.history or [sent.head], sent.shallow), History(sent.trunk))
+        recognition = Recognition(self.home, self.caller, seen, lambda: evidence)
+        if recognition.match:
+            return recognition.match.repository
+        if recognition.relatives:
+            raise in_doubt(self.database, recognition, spelling_of(url), recognition.relatives[0])
+        hint = "Run `anchorline index`. If it is a known one at a new address, `anchorline repo join` says so."
+        raise resolving.NoCode(f"The server does not know the repository {url.shown}.", hint)
+
+    def repository_of(self, sent: SentCheckout) -> Repository:
+        """Like `recognise`, for work that needs the repository's mirror."""
+        repository = self.recognise(sent)
+        if not self.home.mirror(repository).exists():
+            raise NotFound(f"The server has no copy of {repository.name}.", "Run `anchorline index`.")
+        return repository
+
+    def _place(self, where: Where, may_refuse: bool) -> ResolvedCommit:
+        if where.at and where.branch:
+            raise InvalidInput("Give a branch or a revision, not both.")
+        if where.repo:
+            resolving.restore_mirror(self.home, repositories.named(self.database, where.repo), self.progress)
+            return resolving.resolve_name(self.home, where.repo, where.branch, where.at)
+        if where.sent:
+            return self._sent_place(where.sent)
+        if not where.checkout:
+            raise resolving.no_checkout(self.database, "")
+        self.caller.require(Role.ADMIN, "Naming a path on the server")
+        return resolving.resolve_folder(
+            self.home, where.checkout, where.branch, where.at, where.git_index, may_refuse=may_refuse
+        )
+
+    def _sent_place(self, sent: SentCheckout) -> ResolvedCommit:
+        require_code_branch(sent.branch)
+        repository = self.repository_of(sent)
+        mirror = self.home.mirror(repository)
+        if not all(mirror.is_open_to(self.sender, commit) for commit in sent.commits()):
+            raise MissingCommits(
+                "The server lacks the checkout's commits.", "Send them first.", mirror.common_candidates()
+            )
+        for commit in sent.commits():
+            require_code(mirror.objects, commit)
+        private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head
+        return ResolvedCommit(self.home, repository, sent.branch, sent.head, None, sent.folder, private, sent)

@@ -1,0 +1,124 @@
+"""One dream. It reads a single namespace, so nothing that it proposes or sends to a model can mix two."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+
+from ...core import limits
+from ...memory import transcripts
+from ...memory.anchors import vouches
+from ...memory.anchors.positions import STALE
+from ...memory.notes import files, notes, proposals
+from ...memory.notes.notes import Kind, Note
+from ...memory.notes.proposals import RECURRING, Finding, ProposalKind, ProposalState
+from ..context import RequestContext, Where
+from ..home import Home
+from ..language_models import Models
+from ..notes.note_context import NoteContext
+from ..notes.records import NoteView
+from . import model_proposals, recurring, tidying
+
+_DIRECTIVE = re.compile(r"^[-*\s]*(ignore|skip):[ \t]*(\S.*)", re.IGNORECASE | re.MULTILINE)
+
+
+def dream_when_due(home: Home) -> None:
+    for namespace in proposals.due(home.database):
+        Dream(RequestContext(home, client="dream"), namespace, Models(home.database, "dream")).run()
+
+
+def flagged_views(context: RequestContext, wanted: Sequence[int]) -> list[NoteView]:
+    """As their repository's default branch has them: what is gone from another may yet come back."""
+    note_context = NoteContext(context, Where())
+    stale = {view.id for view in note_context.views(wanted) if view.state in STALE}
+    held = notes.get(context.database, wanted).values()
+    return note_context.views([note.id for note in held if note.public_id in stale], evidence=True)
+
+
+class Dream:
+    def __init__(self, context: RequestContext, namespace: str, models: Models) -> None:
+        self._context, self._database, self._namespace, self._models = context, context.database, namespace, models
+        self._settings = proposals.settings_of(context.database, namespace)
+        self._calls_left = limits.DREAM_MODEL_CALLS
+        self._still_found: set[int | None] = set()
+        self._proposed = 0
+        directives = [(word.lower(), rest.lower()) for word, rest in _DIRECTIVE.findall(self._settings.guidance)]
+        self._ignored = [rest.strip() for word, rest in directives if word == "ignore"]
+        self._skipped = {kind for word, rest in directives if word == "skip" for kind in re.findall(r"\w+", rest)}
+
+    def run(self) -> int:
+        """Gives the number of new proposals."""
+        database, waiting = self._database, proposals.select(self._database, self._namespace, ProposalState.OPEN)
+        # First, so that one that fails waits its turn like any other.
+        proposals.configure(database, self._namespace, last_at=time.time())
+        turns = self._read(Kind.EPISODE)
+        held = [note for kind in files.FOLDERS for note in self._read(kind) if note.session is None]
+        anchors = vouches.anchors_of(self._context.home.database, (note.id for note in held))
+        anchored = {note for note, tied in anchors.items() if tied}
+        by_id = {note.public_id: note for note in held}
+        flagged = [(by_id[view.id], view) for view in flagged_views(self._context, sorted(anchored))]
+        self._propose(recurring.corrections(turns))
+        self._propose(recurring.failures(turns))
+        self._propose(tidying.disputes(database, held))
+        self._propose(tidying.on_deleted_code(flagged))
+        self._propose(tidying.duplicates(held, anchored))
+        self._propose(tidying.long_files(held, anchored))
+        self._learn([turn for turn in turns if transcripts.role_of(turn) == "user"])
+        self._revise(flagged)
+        unfound = proposals.get(database, [one for one in waiting if one not in self._still_found])
+        proposals.withdraw(database, [one.id for one in unfound if one.kind not in RECURRING])
+        return self._proposed
+
+    def _read(self, kind: Kind) -> list[Note]:
+        wanted = notes.Filter(namespace=self._namespace, kind=kind)
+        return transcripts.in_order(self._database, notes.page(self._database, wanted, 0, limits.DREAM_NOTES)[0][::-1])
+
+    def _propose(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            with self._database.write():
+                if self._is_new(finding):
+                    proposals.add(self._database, finding)
+                    self._proposed += 1
+
+    def _is_new(self, finding: Finding) -> bool:
+        """One that is not new counts towards the proposal that it repeats."""
+        if finding.kind in self._skipped or any(map(self._is_ignored, (finding.evidence[0].text, *finding.texts))):
+            return False
+        if (known := proposals.repeated_by(self._database, finding)) is None:
+            return self._proposed < limits.DREAM_PROPOSALS
+        if finding.kind in RECURRING:
+            proposals.cite(self._database, known, finding)
+        elif [one.evidence for one in proposals.get(self._database, [known])] == [_versions(finding)]:
+            self._still_found.add(known)
+        return False
+
+    def _is_ignored(self, text: str) -> bool:
+        return any(phrase in text.lower() for phrase in self._ignored)
+
+    def _learn(self, said: Sequence[Note]) -> None:
+        """Each prompt is half new turns and half those before them, since a lesson shows only by recurring."""
+        said = [turn for turn in said if not self._is_ignored(turn.text)]
+        start, step = sum(turn.id <= self._settings.last_turn for turn in said), model_proposals.TURNS_IN_PROMPT // 2
+        for first in range(start, len(said), step)[: limits.DREAM_MODEL_CALLS // 2]:
+            turns = said[max(first - step, 0) : first + step]
+            if len({turn.session for turn in turns}) > 1:
+                if ProposalKind.LESSON in self._skipped or not self._may_call():
+                    return
+                if (found := model_proposals.lessons(self._models, self._settings.guidance, turns)) is None:
+                    return
+                self._propose(found)
+            proposals.configure(self._database, self._namespace, last_turn=turns[-1].id)
+
+    def _revise(self, flagged: Sequence[tuple[Note, NoteView]]) -> None:
+        for note, view in flagged[::-1]:
+            if (due := model_proposals.revision_due(note, view)) and self._is_new(due) and self._may_call():
+                self._propose(list(model_proposals.revision(self._models, self._settings.guidance, due, view)))
+
+    def _may_call(self) -> bool:
+        self._calls_left -= 1
+        return bool(self._models.chain) and self._calls_left >= 0
+
+
+def _versions(finding: Finding) -> dict[int, int]:
+    return {note.id: note.version for note in finding.evidence}

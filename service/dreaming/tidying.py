@@ -1,0 +1,84 @@
+"""Finds by rule what could be tidied among notes: near duplicates, long files, conflicts, and notes on deleted code."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from hashlib import sha256
+
+from ...anchors.model import State
+from ...memory.db.database import Database
+from ...memory.notes import conflicts, likeness, notes
+from ...memory.notes.likeness import Words
+from ...memory.notes.notes import Kind, Note
+from ...memory.notes.proposals import Finding, ProposalKind
+from ..notes.records import NoteView
+
+_LONG_CHARS = 4_000
+_PART_CHARS = 2_000
+_NEAR_DUPLICATE = 0.75
+_FENCE = re.compile(r"^\s*(?:```|~~~)", re.MULTILINE)
+
+
+def duplicates(held: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
+    """What would be retired has no word, anchor, key or pin of its own, so nothing is lost with it."""
+    by_kind: dict[str, list[Note]] = defaultdict(list)
+    for note in sorted(held, key=lambda note: (note.id not in anchored, -len(note.text))):
+        if note.kind != Kind.TASK and len(note.text) <= _PART_CHARS:
+            by_kind[note.kind].append(note)
+    for alike in by_kind.values():
+        for first, *rest in likeness.groups([note.text for note in alike], _adds_nothing):
+            kept, others = alike[first], (alike[place] for place in rest)
+            spare = [one for one in others if not (one.id in anchored or one.key or one.pinned or kept.expires_at)]
+            if spare := [one for one in spare if not conflicts.contradiction(kept.text, one.text)]:
+                title = f"Keep {kept.public_id}, and retire what says nearly the same"
+                yield Finding(ProposalKind.MERGE, title, [kept, *spare], seen=1 + len(spare))
+
+
+def long_files(held: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
+    """Not those on code, since nobody knows which part each anchor is for."""
+    for note in held:
+        is_plain = note.id not in anchored and note.kind != Kind.TASK
+        if len(note.text) > _LONG_CHARS and is_plain and len(parts := _parts(note.text)) > 1:
+            title = f"Split {note.public_id}, of {len(note.text):,} characters, into {len(parts)} notes"
+            yield Finding(ProposalKind.SPLIT, title, [note], parts)
+
+
+def disputes(database: Database, held: Sequence[Note]) -> Iterator[Finding]:
+    rivals = conflicts.rivals(database, (note.id for note in held))
+    for note in (note for note in held if note.id in rivals):
+        others = list(notes.get(database, (rival.note for rival in rivals[note.id])).values())
+        if max([note, *others], key=lambda one: (one.pinned, one.updated_at, one.id)) is note:
+            title = f"Settle a conflict in favour of {note.public_id}, the {'pinned' if note.pinned else 'latest'} one"
+            yield Finding(ProposalKind.RESOLVE, title, [note, *others], seen=1 + len(others))
+
+
+def on_deleted_code(flagged: Sequence[tuple[Note, NoteView]]) -> Iterator[Finding]:
+    for note, view in flagged:
+        if all(anchor.state is State.GONE for anchor in view.anchors):
+            title = f"Retire {note.public_id}: {', '.join(anchor.on for anchor in view.anchors)} is gone"
+            yield Finding(ProposalKind.RETIRE, title, [note], repository=note.repository, basis=basis_of(view))
+
+
+def basis_of(view: NoteView) -> str:
+    return sha256(ascii([(str(anchor.state), anchor.diff) for anchor in view.anchors]).encode()).hexdigest()[:16]
+
+
+def _adds_nothing(own: Words, kept: Words) -> bool:
+    return own <= kept and likeness.overlap(own, kept) >= _NEAR_DUPLICATE
+
+
+def _parts(text: str) -> list[str]:
+    """Cut between paragraphs, at a heading if one is near, and never inside a block of code or after a heading."""
+    parts: list[list[str]] = [[]]
+    size = fences = 0
+    for block in text.split("\n\n"):
+        is_full = size + len(block) > _PART_CHARS or (block.startswith("#") and size > _PART_CHARS // 4)
+        after_heading = size and parts[-1][-1].startswith("#") and "\n" not in parts[-1][-1]
+        if size and is_full and fences % 2 == 0 and not after_heading:
+            parts.append([])
+            size = 0
+        parts[-1].append(block)
+        size, fences = size + len(block), fences + len(_FENCE.findall(block))
+    return [joined for part in parts if (joined := "\n\n".join(part).strip())]

@@ -1,0 +1,1 @@
+"""Saving, reading, reviewing and transferring notes."""

@@ -1,0 +1,185 @@
+"""A namespace as a tree of Markdown files."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from msgspec import UNSET, Meta, Struct
+
+from ...core import limits
+from ...core.errors import Conflict, InvalidInput, NotFound
+from ...memory.masking.notices import Notices
+from ...memory.notes import files, namespaces, notes, restoring, writing
+from ...memory.notes.notes import Note, Origin
+from ...memory.notes.writing import Draft
+from ..context import PATH_CHARS, RequestContext, Where, text_field
+from .memory_index import memory_index
+from .note_context import NoteContext, NoteWrite
+from .review import NoteEditRequest, note_edit
+from .versions import NoteHistory, NoteRevertRequest, VersionNumber, note_revert
+from .views import timestamp, version_view
+
+Namespace = Annotated[str, text_field("By default, the repository's.", limits.NAME_CHARS)]
+FilePath = Annotated[str, text_field("Such as rules/testing.md.", PATH_CHARS)]
+Hash = Annotated[str, text_field("The file's hash when it was read. Empty for a new file.", limits.NAME_CHARS)]
+
+
+class FileListRequest(Where, kw_only=True):
+    namespace: Namespace = ""
+    content: Annotated[bool, Meta(description="Give each file's content too.")] = False
+    limit: Annotated[int, Meta(ge=0, le=2**53, description="Only this many of the newest; 0 gives all.")] = 0
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+
+
+class FileRequest(Where, kw_only=True):
+    namespace: Namespace = ""
+    path: FilePath
+
+
+class FileChange(NoteWrite, kw_only=True):
+    namespace: Namespace = ""
+    path: FilePath
+    hash: Hash = ""
+
+
+class FileWriteRequest(FileChange, kw_only=True):
+    content: str
+
+
+class FileRenameRequest(FileChange, kw_only=True):
+    to: FilePath
+
+
+class FileRevertRequest(NoteWrite, kw_only=True):
+    namespace: Namespace = ""
+    path: FilePath
+    version: VersionNumber
+
+
+class MemoryFile(Struct):
+    path: str
+    hash: Annotated[str, Meta(description="SHA-256 of its content in UTF-8.")]
+    size: int
+    content: str | None
+    id: Annotated[str, Meta(description="Its note's. Empty for memory.md.")] = ""
+    kind: str = ""
+    version: int = 0
+    author: str = ""
+    updated_at: str = ""
+    notices: Notices = UNSET
+
+
+class FileTree(Struct):
+    namespace: str
+    files: list[MemoryFile]
+    total: Annotated[int, Meta(description="Without memory.md, which is on every page.")]
+
+
+def file_list(context: RequestContext, request: FileListRequest) -> FileTree:
+    """The files of a namespace, after the generated memory.md."""
+    namespace = NoteContext(context, request).namespace(request.namespace)
+    found = files.every(context.database, namespace, request.limit, request.offset)
+    tree = [_index(context, namespace), *(_view(*file) for file in found)]
+    for file in tree if not request.content else ():
+        file.content = None
+    return FileTree(namespace, tree, sum(files.counts(context.database, namespace).values()))
+
+
+def file_read(context: RequestContext, request: FileRequest) -> MemoryFile:
+    """One file, with the hash that a write to it must carry."""
+    namespace = NoteContext(context, request).namespace(request.namespace)
+    if request.path == files.INDEX:
+        return _index(context, namespace)
+    if not (note := _ever_at(context, namespace, request.path)).holds:
+        raise NotFound(f"{request.path} has been deleted.", "`anchorline memory revert` brings it back.")
+    return _view(request.path, note)
+
+
+def file_write(context: RequestContext, request: FileWriteRequest) -> MemoryFile:
+    """Create a file, or save a new version of it. It is refused if the file has changed since it was read."""
+    note_context, database, path = NoteContext(context, request), context.database, request.path
+    namespace, actor = note_context.namespace(request.namespace), note_context.actor(request.author)
+    with database.write():
+        if (note := _as_read(context, namespace, request)) is None:
+            origin = Origin.AGENT if context.caller.is_token else Origin.PERSON
+            about = {"key": files.checked_path(path), "kind": files.kind_for(path), "origin": origin}
+            saved = writing.save(database, Draft(text=request.content, namespace=namespace, **about), actor)
+            if saved.note is None or saved.note.key != path:
+                raise InvalidInput(f"{path} was rejected: {'its name holds a secret' if saved.note else saved.reason}.")
+            return _view(path, saved.note)
+    # It names no checkout, so it vouches for no code: whoever edits a file has not been shown any.
+    edit = NoteEditRequest(id=note.public_id, text=request.content, based_on=note.version, author=actor.author)
+    note_edit(context, edit)
+    return _view(path, notes.get(database, [note.id])[note.id])
+
+
+def file_rename(context: RequestContext, request: FileRenameRequest) -> MemoryFile:
+    """Give a file another path. It stays the same note, with its anchors and its history."""
+    note_context, database = NoteContext(context, request), context.database
+    namespace, actor = note_context.namespace(request.namespace), note_context.actor(request.author)
+    with database.write():
+        note = _as_read(context, namespace, request) or _ever_at(context, namespace, request.path)
+        _as_read(context, namespace, FileChange(path=request.to))
+        files.rename(database, notes.in_use(note), request.path, request.to, actor)
+    return _view(request.to, notes.get(database, [note.id])[note.id])
+
+
+def file_delete(context: RequestContext, request: FileChange) -> MemoryFile:
+    """Retire a file's note, unless it has changed since it was read. `file_revert` brings it back."""
+    note_context, database = NoteContext(context, request), context.database
+    namespace, actor = note_context.namespace(request.namespace), note_context.actor(request.author)
+    with database.write():
+        note = _as_read(context, namespace, request) or _ever_at(context, namespace, request.path)
+        notes.retire(database, note.id, actor, "its file was deleted")
+    return _view(request.path, note)
+
+
+def file_history(context: RequestContext, request: FileRequest) -> NoteHistory:
+    """Every version of a file, even of one that was deleted."""
+    note = _ever_at(context, NoteContext(context, request).namespace(request.namespace), request.path)
+    return NoteHistory([version_view(one) for one in notes.history(context.database, note)])
+
+
+def file_revert(context: RequestContext, request: FileRevertRequest) -> MemoryFile:
+    """Save an earlier version of a file as the newest, and bring the file back if it was deleted."""
+    note_context, database = NoteContext(context, request), context.database
+    note, actor = (
+        _ever_at(context, note_context.namespace(request.namespace), request.path),
+        note_context.actor(request.author),
+    )
+    writing.version_of(database, note, request.version)
+    restoring.restore(database, note.id, actor)
+    note_revert(context, NoteRevertRequest(id=note.public_id, version=request.version, author=actor.author))
+    return _view(request.path, notes.get(database, [note.id])[note.id])
+
+
+def _as_read(context: RequestContext, namespace: str, request: FileChange) -> Note | None:
+    """The file's note, if the request's hash is the file's. None if there is no such file, as the request expects."""
+    namespaces.require_changeable(context.database, namespace)
+    note = files.at(context.database, namespace, request.path)
+    note = note if note and note.holds else None
+    if note is None:
+        files.checked_path(request.path)
+    if request.hash != (files.hash_of(files.content_of(note)) if note else ""):
+        fault = "is gone" if not note else "has changed since it was read" if request.hash else "exists already"
+        raise Conflict(f"{request.path} {fault}.", "Read it again, and repeat the change with its hash.")
+    return note
+
+
+def _ever_at(context: RequestContext, namespace: str, path: str) -> Note:
+    if note := files.at(context.database, namespace, path):
+        return note
+    raise NotFound(f"There is no file {path!r} in {namespace}.", "`anchorline memory list` shows the files.")
+
+
+def _index(context: RequestContext, namespace: str) -> MemoryFile:
+    return _with_content(files.INDEX, (memory_index(context, namespace) or "No notes yet.") + "\n")
+
+
+def _view(path: str, note: Note) -> MemoryFile:
+    about = (note.public_id, note.kind, note.version, note.author, timestamp(note.updated_at))
+    return _with_content(path, files.content_of(note), *about)
+
+
+def _with_content(path: str, content: str, *about: Any) -> MemoryFile:
+    return MemoryFile(path, files.hash_of(content), len(content.encode()), content, *about)

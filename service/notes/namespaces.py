@@ -1,0 +1,137 @@
+"""Namespaces, and moving notes up into shared ones."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct
+
+from ...core.errors import InvalidInput
+from ...memory.masking.notices import Notices
+from ...memory.notes import namespaces, notes, promotions
+from ...memory.notes.namespaces import Mode, Namespace
+from ...memory.notes.writing import Saved
+from ..context import Request, RequestContext, Where, text_field
+from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite
+from .records import NoteView
+from .views import timestamp
+
+
+class NamespaceList(Struct):
+    namespaces: list[Namespace]
+    default: Annotated[str, Meta(description="Where a note that is written here goes.")]
+
+
+class NamespaceSetRequest(Where, kw_only=True):
+    namespace: Name
+    mode: Mode | None = None
+    default: Annotated[bool, Meta(description="Make it this repository's default.")] = False
+
+
+class PromoteRequest(NoteDecision, kw_only=True):
+    id: NoteId
+    namespace: Annotated[Name, Meta(description="Where to. By default, the repository's default namespace.")] = ""
+
+
+class PromotionAnswer(Struct):
+    outcome: Annotated[str, Meta(description="`pending`, `declined`, or what the write gate answered.")]
+    reason: str
+    namespace: str
+    note: Annotated[NoteView | None, Meta(description="The note in the shared namespace, once it is there.")] = None
+    notices: Notices = UNSET
+
+
+class PromotionView(Struct):
+    id: str
+    version: int
+    text: str
+    kind: str
+    namespace: str
+    author: str
+    at: str
+
+
+class PromotionList(Struct):
+    promotions: list[PromotionView]
+
+
+class DecisionRequest(NoteWrite, kw_only=True):
+    id: NoteId
+    version: Annotated[int, Meta(ge=0, description="Refuse unless the request is for this version.")] = 0
+    namespace: Annotated[Name, Meta(description="Refuse unless the request is for this namespace.")] = ""
+
+
+class DeclineRequest(DecisionRequest, kw_only=True):
+    reason: Annotated[str, text_field("Why. It goes into the note's story.")] = ""
+
+
+def namespace_list(context: RequestContext, request: Where) -> NamespaceList:
+    """The namespaces that the caller may read, each with its mode and how many of its notes hold."""
+    return NamespaceList(
+        namespaces.every(context.database, notes.holding("notes")), NoteContext(context, request).namespace("")
+    )
+
+
+def namespace_set(context: RequestContext, request: NamespaceSetRequest) -> Namespace:
+    """Set how a namespace takes notes, or make it a repository's default. It is created if need be."""
+    database = context.database
+    if not (request.mode or request.default):
+        raise InvalidInput("There is nothing to set.", "Give a mode, or make it the default.")
+    repository = context.place(request).repository if request.default else None
+    with database.write():
+        if request.mode:
+            namespaces.set_mode(database, request.namespace, request.mode)
+        if repository:
+            namespaces.set_default(database, repository, request.namespace)
+    return next(one for one in namespaces.every(database, notes.holding("notes")) if one.name == request.namespace)
+
+
+def promote(context: RequestContext, request: PromoteRequest) -> PromotionAnswer:
+    """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
+    note_context = NoteContext(context, request)
+    note, namespace = (
+        note_context.checked(notes.named(context.database, request.id)),
+        note_context.namespace(request.namespace),
+    )
+    actor = note_context.actor(request.author)
+    with note_context.deciding():
+        saved = promotions.promote(context.database, note.id, namespace, actor)
+    if saved:
+        return _arrived(note_context, saved)
+    return PromotionAnswer("pending", f"a maintainer of {namespace} has to approve it", namespace)
+
+
+def promotion_list(context: RequestContext, request: Request) -> PromotionList:
+    """The promotions that wait: those that the caller may decide, and those of the caller's own notes."""
+    return PromotionList(
+        [
+            PromotionView(one.public_id, one.version, one.text, one.kind, one.namespace, one.author, timestamp(one.at))
+            for one in promotions.pending(context.database)
+        ]
+    )
+
+
+def promotion_approve(context: RequestContext, request: DecisionRequest) -> PromotionAnswer:
+    """Let a note into the namespace that it was proposed for."""
+    note_context = NoteContext(context, request)
+    if request.branch:
+        note_context.is_here(None)  # Refuses a wrong one while nothing is stored.
+    actor = note_context.actor(request.author)
+    return _arrived(
+        note_context, promotions.approve(context.database, request.id, request.version, request.namespace, actor)
+    )
+
+
+def promotion_decline(context: RequestContext, request: DeclineRequest) -> PromotionAnswer:
+    """Turn a promotion down. The note stays where it is."""
+    actor = NoteContext(context, request).actor(request.author)
+    declined = promotions.decline(
+        context.database, request.id, request.version, request.namespace, actor, request.reason
+    )
+    return PromotionAnswer("declined", request.reason, declined.namespace)
+
+
+def _arrived(note_context: NoteContext, saved: Saved) -> PromotionAnswer:
+    if saved.note is None:
+        raise InvalidInput(f"The note was rejected: {saved.reason}.")
+    return PromotionAnswer(saved.outcome, saved.reason, saved.note.namespace, note_context.views([saved.note.id])[0])

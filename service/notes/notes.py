@@ -1,0 +1,283 @@
+"""Writing notes and reading them."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from ...anchors.mentions import find_mentions
+from ...anchors.model import Shape, State, Step, Target
+from ...core import ids, limits
+from ...core.errors import NotFound
+from ...memory.anchors import vouches
+from ...memory.anchors.positions import STALE, Position
+from ...memory.masking import masking
+from ...memory.notes import conflicts, notes
+from ...memory.notes.notes import Kind, Origin, TaskState
+from ...memory.notes.times import parse_expiry
+from ...memory.notes.writing import Draft, Outcome, Saved
+from ...memory.transfer import removals
+from ..context import RequestContext, Where, text_field
+from ..recall import neighbours
+from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags
+from .records import NoteView, VersionView
+from .saving import save_on
+from .targets import find_target, mentioned_targets
+from .views import in_utc, is_on, timestamp, urgency, version_view
+
+_SIMILAR = 3
+_SIMILAR_CHARS = 300
+
+
+class NoteAddRequest(NoteWrite, kw_only=True):
+    text: str
+    on: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Class.method, path, path:name or path:10-20. By default, the code that the text names.",
+            max_length=limits.NOTE_ANCHORS,
+        ),
+    ] = ()
+    kind: Kind = Kind.FACT
+    namespace: Annotated[str, text_field("By default, the repository's name.", limits.NAME_CHARS)] = ""
+    source: Annotated[str, text_field("Where this was learned.")] = ""
+    auto_anchor: bool = True
+    key: Annotated[str, text_field("A new value for a key supersedes the old.", limits.KEY_CHARS)] = ""
+    based_on: Annotated[int, Meta(ge=0, description="Refuse unless the key is still at this version.")] = 0
+    tags: Tags = ()
+    pinned: bool = False
+    expires: Annotated[str, text_field("A time, or a span such as 12h.", limits.NAME_CHARS)] = ""
+    confidence: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    session: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+    task_state: TaskState | None = None
+    owner: Name = ""
+
+
+class SimilarNote(Struct):
+    id: str
+    text: str
+
+
+class AddedNote(NoteView, kw_only=True):
+    """The new note, or the one that already said it. A rejected one has an empty id."""
+
+    outcome: Outcome
+    reason: str
+    supersedes: list[str]
+    similar: Annotated[list[SimilarNote], Meta(description="Close in meaning, so worth a look. Nothing was done.")]
+    masked: Annotated[list[str], Meta(description="The kinds of secret that were taken out.")]
+    unclear: Annotated[list[str], Meta(description="Names in the text that could mean several symbols.")]
+
+    def as_text(self) -> str:
+        if self.outcome in (Outcome.REJECTED, Outcome.DUPLICATE, Outcome.MERGED):
+            return f"{self.outcome.title()}: {self.reason}."
+        where = "; ".join(anchor.on for anchor in self.anchors)
+        said = [f"Saved note {self.id}, {f'anchored to {where}' if where else 'with no anchor'}."]
+        said += [f"It supersedes {note}." for note in self.supersedes]
+        said += [f"Conflict: [{rival.id}] says: {' '.join(rival.text.split())}" for rival in self.conflicts]
+        said += [f"Similar, so check that it still holds: [{other.id}]." for other in self.similar]
+        return " ".join(said + ([f"Ambiguous, so not anchored: {', '.join(self.unclear)}."] if self.unclear else []))
+
+
+class NoteListRequest(Where, kw_only=True):
+    stale: Annotated[bool, Meta(description="Only those that need review, most urgent first, with diffs.")] = False
+    on: Annotated[str, text_field("Only those on this symbol or file.")] = ""
+    containing: Annotated[str, text_field("Only those with this text.")] = ""
+    state: State | None = None
+    kind: Kind | None = None
+    namespace: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
+    author: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
+    key: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+    session: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+    tag: Name = ""
+    task_state: TaskState | None = None
+    owner: Name = ""
+    pinned: bool = False
+    conflicts: Annotated[bool, Meta(description="Only those that another note contradicts.")] = False
+    awaiting_approval: Annotated[bool, Meta(description="Only those that `sync` asks to erase or redact.")] = False
+    retired: Annotated[bool, Meta(description="Those that are retired, superseded or expired.")] = False
+    limit: Annotated[int, Meta(ge=0, description="0 gives all.")] = 50
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+class NoteListAnswer(Struct):
+    notes: list[NoteView]
+    total: int
+    next_offset: Annotated[int | None, Meta(description="Null on the last page.")]
+
+    def as_text(self) -> str:
+        more = [f"{self.total} in all; the next page is at offset {self.next_offset}."] if self.next_offset else []
+        return "\n".join([note.as_text() for note in self.notes] + more) or "No notes."
+
+
+class NoteShowRequest(Where, kw_only=True):
+    id: NoteId
+
+
+class StoryEntry(Struct):
+    at: str
+    author: str
+    what: Annotated[str, Meta(description="What someone did to the note, or a commit to its code.")]
+    detail: str
+    commit: str | None = None
+    subject: str = ""
+    evidence: Annotated[str, Meta(description="Why the code is taken to have gone where it did.")] = ""
+
+
+class NoteDetail(NoteView, kw_only=True):
+    versions: list[VersionView]
+    story: Annotated[list[StoryEntry], Meta(description="Oldest first, with the commits of this branch.")]
+
+
+def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
+    """Save something learned. A note on code follows renames and moves, and is flagged when that code changes."""
+    note_context, text = NoteContext(context, request), notes.checked_text(request.text)
+    targets: list[Target] = list(dict.fromkeys(find_target(note_context.revision, spelling) for spelling in request.on))
+    unclear: list[str] = []
+    # What a private section names must not show in an anchor.
+    if not targets and request.auto_anchor and note_context.place:
+        mentions = find_mentions(masking.mask(context.database, masking.without_private(text)))
+        targets, unclear = mentioned_targets(note_context.revision, mentions) if mentions else ([], [])
+    copied = ("kind", "key", "based_on", "pinned", "confidence", "session", "task_state", "owner")
+    draft = Draft(
+        text=text,
+        namespace=note_context.namespace(request.namespace),
+        tags=request.tags,
+        origin=Origin.AGENT if context.client == "mcp" or context.caller.is_token else Origin.PERSON,
+        expires_at=parse_expiry(request.expires) if request.expires else None,
+        repository=note_context.place and note_context.place.repository.id,
+        **{name: getattr(request, name) for name in copied},
+    )
+    actor = note_context.actor(request.author, request.source)
+    saved = save_on(note_context, draft, actor, targets)
+    unsaved = NoteView("", "", draft.kind, draft.namespace, None, None, 0, actor.author, "", "", False, None, [])
+    return AddedNote(
+        **asdict(note_context.views([saved.note.id])[0] if saved.note else unsaved),
+        outcome=saved.outcome,
+        reason=saved.reason,
+        supersedes=[other.public_id for other in saved.others if saved.outcome is Outcome.STORED],
+        similar=_similar(context, saved),
+        masked=list(saved.masked),
+        unclear=unclear,
+    )
+
+
+def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnswer:
+    """List notes, newest first, with the state of the code that each is on."""
+    note_context, database = NoteContext(context, request), context.database
+    if request.namespace:
+        notes.require_namespace(database, request.namespace)
+    wanted = notes.Filter(
+        repository=note_context.place.repository.id
+        if note_context.place and not (request.namespace or request.awaiting_approval)
+        else None,
+        namespace=request.namespace,
+        kind=request.kind or "",
+        author=request.author,
+        containing=request.containing,
+        key=request.key,
+        session=request.session,
+        tag=request.tag,
+        task_state=request.task_state or "",
+        owner=request.owner,
+        pinned=request.pinned,
+        without_chunks=not any(
+            (request.kind, request.session, request.containing, request.tag, request.on, request.awaiting_approval)
+        ),
+        retired=request.retired or request.awaiting_approval,
+    )
+    among = conflicts.in_conflict(database) if request.conflicts else None
+    if request.awaiting_approval:
+        among = list(removals.awaiting_approval(database))
+    if request.stale or request.state or request.on:
+        found = _matching_anchors(note_context, request, wanted)
+        note_of = vouches.notes_of(database, found)
+        selected = notes.select(
+            database, wanted, set(note_of.values()) & set(note_of.values() if among is None else among)
+        )
+        if request.stale or request.state in STALE:
+            ranks = {note_of[a]: urgency(found[a]) for a in sorted(note_of, key=lambda a: urgency(found[a]))[::-1]}
+            selected.sort(key=ranks.__getitem__)
+        shown, total = selected[request.offset :][: request.limit or None], len(selected)
+    else:
+        shown, total = notes.page(database, wanted, request.offset, request.limit, among)
+    end = request.offset + len(shown)
+    return NoteListAnswer(note_context.views(shown, evidence=request.stale), total, end if end < total else None)
+
+
+def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
+    """One note with its versions, its story, and what has changed in its code since it was vouched for."""
+    note_context, database = NoteContext(context, request), context.database
+    note = notes.named(database, request.id)
+    (view,) = note_context.views([note.id], evidence=True)
+    # The details of some acts are paths and branches.
+    untold = (notes.Action.CONFIRMED, notes.Action.MOVED) if note.repository and not view.repo else ()
+    story = [
+        StoryEntry(timestamp(act.at), act.author, act.action, "" if act.action in untold else act.detail)
+        for act in notes.acts(database, note.id)
+    ]
+    if note.repository and (anchors := vouches.anchors_of(database, [note.id])[note.id]):
+        steps = note_context.steps(note.repository, anchors)
+        story[1:] = sorted([*map(_told, steps), *story[1:]], key=lambda entry: entry.at)
+    versions = [version_view(one) for one in notes.versions(database, note.id)]
+    return NoteDetail(**asdict(view), versions=versions, story=story)
+
+
+def _similar(context: RequestContext, saved: Saved) -> list[SimilarNote]:
+    """The gate goes by words alone. What only a model finds alike is left to the writer to judge."""
+    note = saved.note
+    if saved.outcome is not Outcome.STORED or not note or note.session or note.kind not in notes.ORDINARY_KINDS:
+        return []
+    if not neighbours.is_loaded(context.home):  # A save does not load a model for this.
+        return []
+    near = neighbours.nearest(context.home, context.database, note.text, note.namespace, _SIMILAR + 1)
+    held = notes.get(context.database, near)
+    others = [held[other] for other in near if other in held and other != note.id]
+    return [SimilarNote(other.public_id, other.text[:_SIMILAR_CHARS]) for other in others[:_SIMILAR]]
+
+
+def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wanted: notes.Filter) -> dict[int, Position]:
+    database, found = note_context.context.database, {}
+    if request.on:
+        found = _anchors_on(note_context, find_target(note_context.revision, request.on))
+    else:
+        for repository in [wanted.repository] if wanted.repository else vouches.repositories(database):
+            try:
+                standing = note_context.standing(repository)
+            except NotFound:  # A repository that was removed keeps its notes, and has no code to judge them by.
+                if note_context.is_here(repository):
+                    raise
+                continue
+            if request.stale or request.state in STALE:
+                found |= standing.stale()
+            else:
+                found |= standing.positions(vouches.anchors_since(database, repository, 0))
+    return {
+        anchor: position
+        for anchor, position in found.items()
+        if request.state in (None, position.state) and (position.state in STALE or not request.stale)
+    }
+
+
+def _anchors_on(note_context: NoteContext, target: Target) -> dict[int, Position]:
+    revision = note_context.revision
+    found = note_context.standing(revision.repository.id).in_files({target.path})
+    if target.shape is Shape.FILE:
+        return found
+    placed = {anchor: (position, position.place) for anchor, position in found.items()}
+    if target.shape is Shape.LINES:
+        return {
+            a: one
+            for a, (one, at) in placed.items()
+            if at and at.start_line <= target.end_line and target.line <= at.end_line
+        }
+    symbol = revision.graph.symbol(ids.symbol_id(target.path, target.qualified, target.repeat))
+    return {anchor: one for anchor, (one, at) in placed.items() if at and symbol and is_on(at, symbol)}
+
+
+def _told(step: Step) -> StoryEntry:
+    places = dict.fromkeys(str(place) for place in (step.before, step.after) if place)
+    about = (step.commit.author, ", ".join(step.events), " -> ".join(places))
+    return StoryEntry(in_utc(step.commit.at), *about, step.commit.id or None, step.commit.subject, step.evidence)

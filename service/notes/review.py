@@ -1,0 +1,261 @@
+"""Ending a flag: confirming, editing, moving and retiring notes. Each records who did it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct
+
+from ...anchors.model import State, Target
+from ...core import limits
+from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitExceeded, NotFound
+from ...memory.anchors import vouches
+from ...memory.anchors.positions import STALE, Position
+from ...memory.db.database import Database
+from ...memory.masking.notices import Notices
+from ...memory.notes import notes, restoring, writing
+from ...memory.notes.notes import Action, Actor, Kind, Note, TaskState
+from ...memory.repositories import repositories
+from ..context import RequestContext, text_field
+from ..staleness import vouching
+from ..staleness.verdicts import judge_sightings
+from .note_context import Name, NoteContext, NoteDecision, NoteId, Tags, unseen
+from .records import NoteView
+from .targets import find_target
+from .undoing import undoable
+
+
+class NotesRequest(NoteDecision, kw_only=True):
+    ids: Annotated[list[NoteId], Meta(min_length=1, max_length=limits.NOTES_AT_ONCE)]
+
+
+class NoteRetireRequest(NotesRequest, kw_only=True):
+    reason: Annotated[str, text_field("Why they no longer hold.")] = ""
+
+
+class NoteEditRequest(NoteDecision, kw_only=True):
+    id: NoteId
+    text: str | None = None
+    kind: Kind | None = None
+    tags: Annotated[Tags | None, Meta(description="These replace the note's tags.")] = None
+    task_state: TaskState | None = None
+    owner: Annotated[Name | None, Meta(description="Of a task. Empty for nobody.")] = None
+    source: Annotated[str, text_field("Where this was learned.")] = ""
+    based_on: Annotated[int, Meta(ge=0, description="Refuse unless this is still the newest version.")] = 0
+
+
+class NoteMoveRequest(NoteDecision, kw_only=True):
+    id: NoteId
+    to: Annotated[str, text_field("The code to anchor to. Leave it out to only untie `anchor`.")] = ""
+    anchor: Annotated[str, text_field("Which anchor: its number from 1, or the end of its `on`.")] = ""
+    add: Annotated[bool, Meta(description="Keep every anchor, and add one.")] = False
+
+
+class NoteReviewRequest(NoteDecision, kw_only=True):
+    id: NoteId
+    action: Literal["confirm", "edit", "move", "retire"]
+    text: Annotated[str, Meta(description="For edit, the new text. For move, the symbol. For retire, why.")] = ""
+
+
+class NotesAnswer(Struct):
+    notes: list[NoteView]
+    notices: Notices = UNSET
+
+
+def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
+    """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
+    note_context, database = NoteContext(context, request), context.database
+    wanted = {note.id: note for note in (notes.in_use(notes.named(database, given)) for given in request.ids)}
+    anchors = vouches.anchors_of(database, wanted)
+    for note in anchors:
+        _require_here(note_context, wanted[note])
+    every = [anchor for tied in anchors.values() for anchor in tied]
+    found = note_context.standing(note_context.revision.repository.id).positions(every) if every else {}
+    for note, tied in anchors.items():
+        _require_confirmable(wanted[note], [found[anchor] for anchor in tied if anchor in found])
+    actor, code = note_context.actor(request.author), _capture(note_context, found)
+    for note, tied in anchors.items():
+        _require_seen_code(note_context, wanted[note], {anchor: code[anchor] for anchor in tied if anchor in code})
+    with note_context.lock(wanted.values()), undoable(context, wanted.values()):
+        with note_context.deciding():
+            for note in wanted.values():
+                _vouch(
+                    note_context, note, {anchor: code[anchor] for anchor in anchors[note.id] if anchor in code}, actor
+                )
+                notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(note_context) if every else "")
+        if every:
+            judge_sightings(database, context.home.pool, note_context.revision.repository.id, code)
+    return NotesAnswer(note_context.views(list(wanted)))
+
+
+def note_edit(context: RequestContext, request: NoteEditRequest) -> NoteView:
+    """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
+    note_context, database = NoteContext(context, request), context.database
+    changes = {name: getattr(request, name) for name in ("text", "kind", "tags", "task_state", "owner")}
+    if all(change is None for change in changes.values()):
+        raise InvalidInput("There is nothing to change.", "Give a new text, kind, tags, state or owner.")
+    note = notes.changeable(database, notes.named(database, request.id).id)
+    code = (
+        _capture(note_context, note_context.positions(note))
+        if request.text and note_context.is_here(note.repository)
+        else {}
+    )
+    actor = note_context.actor(request.author, request.source)
+    if code:
+        _require_seen_code(note_context, note, code)
+    with note_context.lock([note]), undoable(context, [note]):
+        with note_context.deciding():
+            edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
+            _vouch(note_context, edited, code, actor)
+            if code and edited.version == note.version:
+                notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(note_context))
+        note_context.judge_again(note)
+    return note_context.views([note.id])[0]
+
+
+def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
+    """Tie one of a note's anchors to other code, add an anchor, or untie one."""
+    note_context, database = NoteContext(context, request).as_seen(), context.database
+    if not (request.to or request.anchor) or (request.add and (request.anchor or not request.to)):
+        raise InvalidInput("Say where to move the note, what to add, or which anchor to untie.")
+    note = notes.changeable(database, notes.named(database, request.id).id)
+    if vouches.anchors_of(context.home.database, [note.id]):
+        _require_here(note_context, note)
+    note_context.require_seen_anchors(note)
+    found, revision = note_context.positions(note), note_context.revision
+    old = None if request.add or not (found or request.anchor) else _chosen(note, found, request.anchor)
+    targets = [find_target(revision, request.to)] if request.to else []
+    code = next(iter(vouching.capture(context.home.pool, revision, targets)), None)
+    twin = code and next((anchor for anchor, one in found.items() if one.place == code.version.place), None)
+    # Lost code has gone on to the new place, and other branches may still have it at the old one: one anchor does both.
+    successor = old if old and code and found[old].trail.lost and _alike(found[old], code) else None
+    if code and not (old or twin) and len(found) >= limits.NOTE_ANCHORS:
+        raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
+    actor = note_context.actor(request.author)
+    with context.home.lock(revision.repository), undoable(context, [note]), note_context.deciding():
+        anchor = code and (twin or successor or vouches.add_anchor(database, note.id, revision.repository.id))
+        if old and old != anchor:
+            vouches.detach(database, old)
+        if anchor and code:
+            vouching.vouch(database, revision, anchor, note, code, actor.author)
+        places = (found[old].last_place if old else "nothing", code.version.place if code else "nothing")
+        notes.record(database, note.id, Action.MOVED, actor, "{} -> {}".format(*places))
+    return note_context.views([note.id])[0]
+
+
+def note_retire(context: RequestContext, request: NoteRetireRequest) -> NotesAnswer:
+    """Take notes out of every answer. Nothing is erased, and `note_restore` brings them back."""
+    return _change_each(context, request, partial(notes.retire, reason=request.reason))
+
+
+def note_restore(context: RequestContext, request: NotesRequest) -> NotesAnswer:
+    """Bring back retired notes. The loser of a conflict brings the conflict back."""
+    return _change_each(context, request, restoring.restore)
+
+
+def note_pin(context: RequestContext, request: NotesRequest) -> NotesAnswer:
+    """Keep notes from being superseded by a new value of their key. That becomes a conflict."""
+    return _change_each(context, request, partial(notes.pin, pinned=True))
+
+
+def note_unpin(context: RequestContext, request: NotesRequest) -> NotesAnswer:
+    """Let pinned notes be superseded again."""
+    return _change_each(context, request, partial(notes.pin, pinned=False))
+
+
+def note_review(context: RequestContext, request: NoteReviewRequest) -> NoteView:
+    """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire it."""
+    shared = {name: getattr(request, name) for name in NoteDecision.__struct_fields__}
+    if request.action == "edit":
+        return note_edit(context, NoteEditRequest(id=request.id, text=request.text, **shared))
+    if request.action == "move":
+        return note_move(context, NoteMoveRequest(id=request.id, to=request.text, **shared))
+    if request.action == "retire":
+        return note_retire(context, NoteRetireRequest(ids=[request.id], reason=request.text, **shared)).notes[0]
+    return note_confirm(context, NotesRequest(ids=[request.id], **shared)).notes[0]
+
+
+def _change_each(
+    context: RequestContext, request: NotesRequest, change: Callable[[Database, int, Actor], None]
+) -> NotesAnswer:
+    note_context, database = NoteContext(context, request), context.database
+    wanted = list(dict.fromkeys(note_context.checked(notes.named(database, given)).id for given in request.ids))
+    actor = note_context.actor(request.author)
+    with note_context.deciding():
+        for note in wanted:
+            change(database, note, actor)
+    return NotesAnswer(note_context.views(wanted))
+
+
+def _require_here(note_context: NoteContext, note: Note) -> None:
+    if note.repository and not note_context.is_here(note.repository):
+        name = repositories.get(note_context.context.database, note.repository).name
+        if name not in note_context.context.caller.repositories:
+            raise Forbidden(f"Note {note.public_id} is about a repository that you may not use.")
+        hint = f"Run this in a checkout of it, or add `--repo {name}`."
+        raise InvalidInput(f"Note {note.public_id} is about the code of {name}.", hint)
+
+
+def _require_confirmable(note: Note, found: Sequence[Position]) -> None:
+    if lost := next((position for position in found if position.state in (State.GONE, State.UNSURE)), None):
+        raise Conflict(
+            f"Note {note.public_id} cannot be confirmed: {lost.last_place} is {lost.state} on this branch.",
+            f"Use `anchorline note move {note.public_id} SYMBOL`, or `anchorline note retire {note.public_id}`.",
+        )
+    if all(position.state is State.PENDING for position in found):
+        message = f"Note {note.public_id} cannot be confirmed: its code has not reached this branch."
+        raise Conflict(message, f"If the code is here in another form: `anchorline note move {note.public_id} SYMBOL`.")
+
+
+def _require_seen_code(note_context: NoteContext, note: Note, code: Mapping[int, vouching.Captured]) -> None:
+    """Nobody vouches for code that arrived after they looked."""
+    note_context.require_seen_anchors(note)
+    if (then := note_context.as_seen()) is not note_context:
+        seen = _capture(then, then.positions(note))
+        if any(anchor not in seen or _content(seen[anchor]) != _content(now) for anchor, now in code.items()):
+            raise unseen(f"The code of note {note.public_id} has")
+
+
+def _content(code: vouching.Captured) -> tuple[str, str]:
+    return code.version.source, code.version.blob
+
+
+def _capture(note_context: NoteContext, found: Mapping[int, Position]) -> dict[int, vouching.Captured]:
+    targets = {anchor: Target.of(position.place) for anchor, position in found.items() if position.place}
+    if not targets:
+        return {}
+    captured = vouching.capture(note_context.context.home.pool, note_context.revision, list(targets.values()))
+    return dict(zip(targets, captured, strict=True))
+
+
+def _vouch(note_context: NoteContext, note: Note, code: Mapping[int, vouching.Captured], actor: Actor) -> None:
+    for anchor, captured in code.items():
+        vouching.vouch(note_context.context.database, note_context.revision, anchor, note, captured, actor.author)
+
+
+def _whereabouts(note_context: NoteContext) -> str:
+    revision = note_context.revision
+    branch = f" on {revision.branch}" if revision.branch else ""
+    return f"at {revision.head[:8]}{branch}{', with uncommitted edits' if revision.uncommitted else ''}"
+
+
+def _alike(position: Position, code: vouching.Captured) -> bool:
+    return position.last_place.shape is code.version.place.shape
+
+
+def _chosen(note: Note, found: Mapping[int, Position], spelling: str) -> int:
+    """The anchor that `spelling` means. Without one, the only anchor, or the only one that is stale."""
+    numbered = dict(enumerate(found, 1))
+    if spelling:
+        ends = (f":{spelling}", f".{spelling}", f"/{spelling}")
+        fits = [a for n, a in numbered.items() if spelling == str(n) or f"/{found[a].last_place}".endswith(ends)]
+    else:
+        fits = [anchor for anchor, position in found.items() if position.state in STALE] or list(found)
+    candidates = [f"{number} ({found[anchor].last_place})" for number, anchor in numbered.items()]
+    if not fits:
+        raise NotFound(f"Note {note.public_id} has no anchor {spelling!r}.", candidates=candidates)
+    if len(fits) > 1:
+        raise Ambiguous(f"Note {note.public_id} has several anchors.", "Pick one with `--anchor NUMBER`.", candidates)
+    return fits[0]

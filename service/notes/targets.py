@@ -1,0 +1,63 @@
+"""From what a user wrote, in `--on` or in the note itself, to the code that it means."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ...anchors.mentions import Mention
+from ...anchors.model import Shape, Target
+from ...core import limits
+from ...core.code import SymbolKind
+from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
+from ...graph.queries.spelling import find_path
+from ..code.revisions import Revision
+from ..staleness.vouching import target_of
+
+_LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
+
+
+def find_target(revision: Revision, spelling: str) -> Target:
+    """A symbol, a file, or `path:10-20`. A `path:LINE` outside any definition means that one line."""
+    graph, lines = revision.graph, _LINES.fullmatch(spelling.strip())
+    if lines and lines[3]:
+        return _range(revision, find_path(graph, lines[1], revision.folder), int(lines[2]), int(lines[3]))
+    try:
+        symbol = graph.find(spelling, revision.folder)
+    except NotFound:
+        with suppress(NotFound):  # A file that was skipped has no symbol, and can still be followed.
+            return Target(Shape.FILE, find_path(graph, spelling, revision.folder))
+        raise
+    if lines and symbol.kind is SymbolKind.FILE and graph.file(spelling) is None:
+        return _range(revision, symbol.path, int(lines[2]), int(lines[2]))
+    return target_of(symbol)
+
+
+def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[list[Target], list[str]]:
+    """The code that a note's text names, and the names in it that could mean several things."""
+    targets: dict[Target, None] = {}
+    unclear = []
+    for mention in mentions[: limits.NOTE_ANCHORS]:
+        try:
+            targets[find_target(revision, mentioned_spelling(mention))] = None
+        except Ambiguous:
+            unclear.append(mention.written)
+        except (NotFound, InvalidInput, LimitExceeded):
+            continue
+    return list(targets), unclear
+
+
+def mentioned_spelling(mention: Mention) -> str:
+    if (target := mention.target) is None:
+        return mention.spelling
+    lines = {Shape.FILE: "", Shape.SYMBOL: f":{target.line}", Shape.LINES: f":{target.line}-{target.end_line}"}
+    return target.path + lines[target.shape]
+
+
+def _range(revision: Revision, path: str, first: int, last: int) -> Target:
+    if not 1 <= first <= last:
+        raise InvalidInput(f"{first}-{last} is not a range of lines.", "Lines count from 1, and the first comes first.")
+    if (file := revision.graph.symbol(path)) and last > file.end_line:
+        raise NotFound(f"{path} has no line {last}: its lines are 1 to {file.end_line}.")
+    return Target(Shape.LINES, path, first, last)

@@ -1,0 +1,167 @@
+"""Import, export and documents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...memory.notes import documents, namespaces, notes
+from ...memory.notes.document_text import text_of
+from ...memory.notes.documents import DocumentChange
+from ...memory.notes.notes import Origin
+from ...memory.notes.writing import Draft
+from ...memory.repositories import repositories
+from ...memory.transfer import dump
+from ...memory.transfer.importing import Import, ImportReport
+from ...memory.transfer.records import NoteRecord
+from ...memory.transfer.removals import Sender
+from ...memory.transfer.sources import items_in
+from ..context import Request, RequestContext, text_field
+from ..recall import neighbours
+from ..repositories.sampling import Sampler
+from .note_context import Name, NoteContext, NoteWrite, Tags
+from .versions import erase_for_good, wipe
+from .views import timestamp
+
+FileName = Annotated[str, text_field("The file's name. Its ending helps to tell its format.", limits.KEY_CHARS)]
+
+Location = Annotated[
+    str, text_field("Where it lies, to tell it from a namesake elsewhere. Only a hash is kept.", limits.PATH_CHARS)
+]
+
+
+class ImportRequest(NoteWrite, kw_only=True):
+    upload: Annotated[str, Meta(description="A folder of Markdown is sent as a zip archive.", max_length=100)]
+    name: FileName = "the file"
+    namespace: Annotated[Name, Meta(description="For every row. By default, the row's own, else the usual one.")] = ""
+    sender: Annotated[Sender, Meta(description="For `sync`: who wrote the file, if not the caller.")] = Sender.USER
+    folder: Location = ""
+
+
+class ExportRequest(Request):
+    namespaces: Annotated[
+        tuple[Name, ...], Meta(description="By default, all that the caller may read.", max_length=limits.NOTES_AT_ONCE)
+    ] = ()
+
+
+class DocumentAddRequest(NoteWrite, kw_only=True):
+    upload: Annotated[str, Meta(max_length=100)]
+    name: FileName
+    namespace: Name = ""
+    tags: Tags = ()
+    location: Location = ""
+
+
+class DocumentListRequest(Request):
+    namespace: Name = ""
+
+
+class DocumentView(Struct):
+    name: str
+    namespace: str
+    chunks: int
+    updated_at: str
+
+
+class DocumentList(Struct):
+    documents: list[DocumentView]
+
+
+class DocumentRemoveRequest(NoteWrite, kw_only=True):
+    name: FileName
+    namespace: Name = ""
+    hard: Annotated[bool, Meta(description="Erase it for good, with every chunk that it ever had.")] = False
+
+
+class DocumentRemoved(Struct):
+    chunks: int
+
+
+def import_notes(context: RequestContext, request: ImportRequest) -> ImportReport:
+    """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is searchable."""
+    note_context = NoteContext(context, request)
+
+    @cache
+    def at_hand(commit: str) -> int | None:
+        return place.repository.id if place and commit and place.objects.find_commit(commit) else None
+
+    with _consumed(context, request.upload) as path:
+        if request.namespace:
+            namespaces.require_changeable(context.database, namespaces.checked_name(request.namespace))
+        place, actor = note_context.place, note_context.actor(request.author)
+        job = Import(
+            context.database,
+            actor,
+            request.namespace,
+            note_context.namespace(""),
+            at_hand,
+            request.sender,
+            request.folder,
+        )
+        known = repositories.every(context.home.database)
+        report = job.run(items_in(context.home.pool, path, request.name), context.progress)
+    if len(repositories.every(context.home.database)) > len(known):
+        context.home.shared(Sampler).expire()
+    if report.redacted:
+        wipe(context)
+    report.warning = neighbours.await_searchable(context.home, context.progress)
+    return report
+
+
+def export_notes(context: RequestContext, request: ExportRequest) -> Iterator[NoteRecord]:
+    """Every note with its versions, story and anchors, in the form that `import_notes` reads."""
+    for name in request.namespaces:
+        notes.require_namespace(context.database, name)
+    return dump.records(context.database, dump.exportable(context.database, request.namespaces))
+
+
+def document_add(context: RequestContext, request: DocumentAddRequest) -> DocumentChange:
+    """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same name.
+
+    With `location`, a file from elsewhere gets a longer name instead.
+    """
+    note_context = NoteContext(context, request)
+    with _consumed(context, request.upload) as path, path.open("rb") as file:
+        namespaces.require_changeable(context.database, namespace := note_context.namespace(request.namespace))
+        text = text_of(context.home.pool, request.name, file.read(limits.DOCUMENT_BYTES + 1))
+    whole = Draft(text=text, namespace=namespace, tags=request.tags, origin=Origin.IMPORT)
+    change = documents.save(
+        context.database, request.name, whole, note_context.actor(request.author, request.name), request.location
+    )
+    neighbours.await_searchable(context.home, context.progress)
+    return change
+
+
+def document_list(context: RequestContext, request: DocumentListRequest) -> DocumentList:
+    """The documents that the caller may read."""
+    found = documents.every(context.database, request.namespace)
+    return DocumentList([DocumentView(one.name, one.namespace, one.chunks, timestamp(one.updated_at)) for one in found])
+
+
+def document_remove(context: RequestContext, request: DocumentRemoveRequest) -> DocumentRemoved:
+    """Retire a document's chunks, or erase them."""
+    note_context, database = NoteContext(context, request), context.database
+    chunks = documents.named(database, note_context.namespace(request.namespace), request.name, ever=request.hard)
+    if request.hard:
+        return DocumentRemoved(len(erase_for_good(note_context, chunks, request.author).erased))
+    actor = note_context.actor(request.author)
+    with database.write():
+        for chunk in chunks:
+            notes.retire(database, chunk.id, actor, "its document was removed")
+    return DocumentRemoved(len(chunks))
+
+
+@contextmanager
+def _consumed(context: RequestContext, upload: str) -> Iterator[Path]:
+    """Nothing in an upload is masked yet, so it must not wait to expire."""
+    path = context.upload(upload)
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)

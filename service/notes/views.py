@@ -1,0 +1,194 @@
+"""Turns notes and the positions of their anchors into what answers show."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import asdict, astuple
+
+from ...anchors.model import Event, Place, Shape, State
+from ...core.code import Symbol
+from ...memory.anchors import vouches
+from ...memory.anchors.positions import MATCHING, STALE, URGENCY, Position, urgency
+from ...memory.notes import conflicts, notes
+from ...memory.notes.notes import Note, NoteVersion
+from ...memory.repositories import repositories
+from ...memory.transfer import removals
+from ..code.revisions import Revision
+from ..context import RequestContext
+from ..staleness.ancestry import in_history
+from ..staleness.review import states_of
+from ..staleness.states import AnchorStates
+from ..staleness.verdicts import changed_uses, diffs
+from .records import AnchoredCode, AnchorView, CommitView, NoteBrief, NoteView, RivalView, VersionView
+
+_STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
+
+
+def notes_on(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> dict[str, list[NoteBrief]]:
+    """By symbol id, the most urgent first. A range of lines counts for its file and each symbol that it overlaps."""
+    standing, found = _in_files(context, revision, {symbol.path for symbol in symbols})
+    by_id = {symbol.id: symbol for symbol in symbols}
+    owners = {anchor: ids for anchor, one in found.items() if one.place and (ids := _owners(one.place, by_id))}
+    result: dict[str, list[NoteBrief]] = {}
+    for anchor, brief in _briefs(context, standing, {anchor: found[anchor] for anchor in owners}).items():
+        for symbol in owners[anchor]:
+            result.setdefault(symbol, []).append(brief)
+    return result
+
+
+def notes_in(context: RequestContext, revision: Revision, paths: Collection[str]) -> list[NoteBrief]:
+    """Every note on anything in these files, or on what was deleted from them, the most urgent first."""
+    return list(_briefs(context, *_in_files(context, revision, set(paths))).values())
+
+
+def is_on(place: Place, symbol: Symbol) -> bool:
+    if place.symbol_id == symbol.id:
+        return True
+    overlaps = place.start_line <= symbol.end_line and symbol.start_line <= place.end_line
+    return place.shape is Shape.LINES and place.path == symbol.path and overlaps
+
+
+def anchor_views(
+    context: RequestContext, standing: AnchorStates, found: Mapping[int, Position]
+) -> dict[int, AnchorView]:
+    database = context.database
+    views = {anchor: _anchor_view(position) for anchor, position in found.items()}
+    for anchor, used in changed_uses(context.home, standing, found).items():
+        views[anchor].hints += [f"it uses {place.qualified}, which has changed ({place.path})" for place in used]
+    note_of = vouches.notes_of(database, found)
+    current = notes.get(database, note_of.values())
+    vouched_text = vouches.note_versions(database, (position.against for position in found.values()))
+    for anchor, note in note_of.items():
+        if found[anchor].state in MATCHING and vouched_text[found[anchor].against] < current[note].version:
+            views[anchor].hints.append("the note was edited after this form of the code was vouched for")
+    return views
+
+
+def add_evidence(standing: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
+    """Gives the stale ones their diffs and commits."""
+    scope = standing.scope
+    stale = {anchor: position for anchor, position in found.items() if position.state in STALE}
+    changed = {anchor: position for anchor, position in stale.items() if position.state is State.CHANGED}
+    for anchor, diff in diffs(scope.database, scope.pool, changed).items():
+        views[anchor].diff = diff
+    vouched = vouches.of_anchors(scope.database, stale)
+    seen_at = {a: next(v.origin.commit for v in vouched[a] if v.id == one.against) for a, one in stale.items()}
+    steps = {a: [s for s in taken if _STALING.intersection(s.events)] for a, taken in standing.steps(stale).items()}
+    by_origin: dict[str, set[str]] = {}
+    for anchor, origin in seen_at.items():
+        by_origin.setdefault(origin, set()).update(step.commit.id for step in steps[anchor])
+    earlier = {origin: in_history(scope.objects, commits, origin) for origin, commits in by_origin.items()}
+    for anchor, origin in seen_at.items():
+        commits = [step.commit for step in steps[anchor] if step.commit.id not in earlier[origin]]
+        views[anchor].commits = [CommitView(one.id, one.author, one.at, one.subject) for one in commits]
+
+
+def note_views(
+    context: RequestContext, shown: Sequence[Note], anchors: Mapping[int, Sequence[AnchorView]]
+) -> list[NoteView]:
+    names = {repository.id: repository.name for repository in repositories.every(context.database)}
+    rivals = conflicts.rivals(context.database, (note.id for note in shown))
+    successors = notes.get(context.database, (note.superseded_by for note in shown if note.superseded_by))
+    retired = [note.id for note in shown if note.retired_at]
+    requests = removals.awaiting_approval(context.database, retired) if retired else {}
+
+    def view(note: Note) -> NoteView:
+        tied = list(anchors.get(note.id, ()))
+        worst = min(tied, key=lambda anchor: URGENCY.index((anchor.state, anchor.grade)), default=None)
+        about = (note.public_id, note.text, note.kind, note.namespace, note.key, names.get(note.repository or 0))
+        times = (timestamp(note.created_at), timestamp(note.updated_at))
+        successor = successors.get(note.superseded_by or 0)
+        return NoteView(
+            *about,
+            note.version,
+            note.author,
+            *times,
+            bool(note.retired_at),
+            worst and worst.state,
+            tied,
+            tags=list(note.tags),
+            pinned=note.pinned,
+            session=note.session,
+            confidence=note.confidence,
+            origin=note.origin,
+            task_state=note.task_state,
+            owner=note.owner,
+            expires_at=None if note.expires_at is None else timestamp(note.expires_at),
+            superseded_at=None if note.superseded_at is None else timestamp(note.superseded_at),
+            superseded_by=successor.public_id if successor and successor.namespace in context.caller.reads else None,
+            conflicts=[RivalView(*astuple(rival)[1:]) for rival in rivals[note.id]],
+            awaits_approval=requests.get(note.id),
+        )
+
+    return [view(note) for note in shown]
+
+
+def version_view(version: NoteVersion) -> VersionView:
+    return VersionView(**{**asdict(version), "at": timestamp(version.at)})
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def in_utc(written: str) -> str:
+    """Git accepts dates that Python does not, which stay as they are."""
+    try:
+        return timestamp(datetime.fromisoformat(written).timestamp())
+    except (ValueError, OverflowError):
+        return written
+
+
+def _in_files(
+    context: RequestContext, revision: Revision, paths: set[str]
+) -> tuple[AnchorStates | None, dict[int, Position]]:
+    if not vouches.any_in(context.database, revision.repository.id):
+        return None, {}
+    standing = states_of(context.home, revision)
+    return standing, standing.in_files(paths)
+
+
+def _owners(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
+    if place.shape is not Shape.LINES:
+        return [place.symbol_id] if place.symbol_id in symbols else []
+    return [symbol.id for symbol in symbols.values() if is_on(place, symbol)]
+
+
+def _briefs(
+    context: RequestContext, standing: AnchorStates | None, found: Mapping[int, Position]
+) -> dict[int, NoteBrief]:
+    if not (standing and found):
+        return {}
+    note_of = vouches.notes_of(context.database, found)
+    held = notes.get(context.database, note_of.values())
+    active = {anchor: found[anchor] for anchor, note in note_of.items() if held[note].holds}
+    rivals = conflicts.rivals(context.database, held)
+    views = anchor_views(context, standing, active)
+    briefs = {}
+    for anchor in sorted(active, key=lambda anchor: (urgency(active[anchor]), -anchor)):
+        note, view = held[note_of[anchor]], views[anchor]
+        warnings = view.contradictions + view.hints
+        warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
+        about = (note.public_id, note.text, note.kind)
+        briefs[anchor] = NoteBrief(*about, view.state, view.grade, view.on, warnings, note.author)
+    return briefs
+
+
+def _anchor_view(position: Position) -> AnchorView:
+    place, verdict, trail = position.place, position.verdict, position.trail
+    return AnchorView(
+        position.state,
+        place and _anchored_code(place),
+        str(position.last_place),
+        verdict.grade,
+        [str(contradiction) for contradiction in verdict.contradictions],
+        reason=trail.reason if trail.lost else "",
+        candidates=[f"{one.path}:{one.line}" for one in trail.candidates] if position.state in STALE else [],
+    )
+
+
+def _anchored_code(place: Place) -> AnchoredCode:
+    lines = (place.start_line, place.end_line)
+    return AnchoredCode(place.name, place.path, place.line, place.qualified, place.kind, place.shape, *lines)

@@ -1,0 +1,56 @@
+"""Limits how often something may happen, for each key apart."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections import OrderedDict
+
+from ..core import limits
+from ..core.errors import RateLimited
+from .home import Home
+
+_KEYS = 100_000
+
+
+class Repeated(RateLimited):
+    """A refusal that follows another. It stays out of the audit log, which a flood would otherwise fill."""
+
+
+class Rate:
+    """A bucket that holds `count` turns, and fills again in `seconds`."""
+
+    def __init__(self, count: int, seconds: float, what: str) -> None:
+        self._count, self._seconds, self._what = count, seconds, what
+        self._lock = threading.Lock()
+        # For each key: the turns left, when that was, and when it was last reported as refused.
+        self._buckets: OrderedDict[str, tuple[float, float, float]] = OrderedDict()
+
+    def take(self, key: str) -> None:
+        now = time.monotonic()
+        with self._lock:
+            left, then, reported = self._buckets.pop(key, (self._count, now, -math.inf))
+            left = min(self._count, left + (now - then) * self._count / self._seconds)
+            is_news = left < 1 and now - reported > self._seconds
+            self._buckets[key] = (left if left < 1 else left - 1, now, now if is_news else reported)
+            if len(self._buckets) > _KEYS:
+                self._buckets.popitem(last=False)
+        if left < 1:
+            wait = math.ceil((1 - left) * self._seconds / self._count)
+            refusal = (RateLimited if is_news else Repeated)(f"Too many {self._what}.", f"Try again in {wait} s.")
+            refusal.retry_after = wait
+            raise refusal
+
+    def give_back(self, key: str) -> None:
+        with self._lock:
+            if bucket := self._buckets.get(key):
+                self._buckets[key] = (bucket[0] + 1, *bucket[1:])
+
+
+class Rates:
+    def __init__(self, home: Home) -> None:
+        self.requests = Rate(limits.REQUESTS_PER_MINUTE, 60, "requests")
+        self.refusals = Rate(limits.REFUSALS_PER_MINUTE, 60, "refused requests")
+        self.sign_ins_from = Rate(limits.FAILED_SIGN_INS_FROM_ADDRESS, limits.SIGN_IN_SECONDS, "failed sign-ins")
+        self.sign_ins_as = Rate(limits.FAILED_SIGN_INS_AS_USER, limits.SIGN_IN_SECONDS, "failed sign-ins")

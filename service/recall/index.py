@@ -1,0 +1,196 @@
+"""Keeps the home's index of notes up to date, and embeds in the background what it lacks."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.errors import Unavailable
+from ...core.progress import Progress
+from ...memory.db.database import Database
+from ...memory.recall import entries, ranking
+from ...memory.recall.calibration import CalibratedModel
+from ...memory.recall.index import NoteIndex
+from ...memory.recall.scope import Scope
+from ...memory.recall.terms import forget_words, words_of
+from ...search.vectors import quantize
+from ..background import SteppedJob
+from ..embedder import SharedEmbedder
+from ..home import Home
+
+if TYPE_CHECKING:
+    from ...search.models import Embedder
+
+_EMBEDDED_AT_ONCE = 128
+_STORED_AT_ONCE = 1_000
+# A question embeds this many rows itself, so that a note can be found by its meaning as soon as it is saved.
+_EMBEDDED_BY_A_QUESTION = 24
+# Storing an entry after every save would make the next save wait for it. One that is lost is made again.
+_STORED_AFTER_SAVES = 8
+_QUICK_SECONDS = 0.5
+_PROGRESS_SECONDS = 0.25
+_MOST_THREADS = 4
+
+
+class RecallIndex:
+    """Safe to share between threads. Get it with `home.shared(RecallIndex)`."""
+
+    def __init__(self, home: Home) -> None:
+        self._jobs, self._database = home.jobs, home.database
+        # Connections of its own, which never see a transaction that the calling thread has open.
+        self._committed = Database(home.database.path)
+        self._embedder = home.shared(SharedEmbedder)
+        self._model: CalibratedModel | None = None
+        self._index = NoteIndex(self._embedder.name)
+        self._lock = threading.RLock()
+        self._loading = self._jobs.submit("load notes", self._load)
+        self._chore = SteppedJob(home.jobs, "embed notes", self._work_some)
+        self._at_hand: dict[str, np.ndarray] = {}
+        self._closed = False
+
+    @property
+    def problem(self) -> str:
+        """Why there is no model."""
+        return self._embedder.problem
+
+    def model(self, seconds: float | None) -> CalibratedModel | None:
+        if self._model is None and (embedder := self._embedder.get(seconds)):
+            self._model = CalibratedModel(embedder)
+        return self._model
+
+    @contextmanager
+    def current(self, scope: Scope, quick: bool = False) -> Iterator[NoteIndex]:
+        """With all that was committed before the call."""
+        if quick and not wait([self._loading], _QUICK_SECONDS).done:
+            raise Unavailable("The notes are still being loaded.", "Ask again in a few seconds.")
+        with self._lock:
+            if self._catch_up(scope):
+                self._chore.ask(1)
+            yield self._index
+
+    def nearest(self, text: str, scope: Scope, limit: int) -> list[int]:
+        model = self.model(0)
+        if not self._loading.done():
+            return []
+        with self._embedding(text, model) as (vector, floor), self._lock:
+            if self._catch_up(scope) >= _STORED_AFTER_SAVES:
+                self._chore.ask(1)
+            question = ranking.Question(() if model else words_of(text), scope, vector, floor)
+            return ranking.alike(self._index, question, limit)
+
+    def complete(self, progress: Progress) -> str:
+        self.model(None)
+        with self._lock:
+            self._index.catch_up(self._committed)
+            # Those that others add meanwhile are not waited for.
+            total, last = len(self._unfinished()), self._index.note.max(initial=0)
+        while not self._closed:
+            with self._lock:
+                left = int(np.count_nonzero(self._index.note[self._unfinished()] <= last))
+            if not left:
+                return "" if self._model else self.problem
+            progress("Embedding notes" if self._model else "Indexing notes", max(total - left, 0), total)
+            future = self._chore.ask(min(os.cpu_count() or 1, _MOST_THREADS))
+            if wait([future], _PROGRESS_SECONDS).done:
+                future.result()
+        raise Unavailable("The server is stopping.", "The notes are saved, and are indexed when it starts again.")
+
+    def purge(self) -> None:
+        forget_words()
+        self._load()
+
+    def close(self) -> None:
+        self._closed = True
+        self._committed.close()
+
+    def _load(self) -> None:
+        with self._lock:
+            self._index.catch_up(self._committed)
+
+    def _catch_up(self, scope: Scope) -> int:
+        """Says how many rows are left for the background."""
+        self._index.catch_up(self._committed)
+        if len(unfinished := self._unfinished()) and self._model:
+            own = unfinished[~self._index.embedded[unfinished] & self._index.in_scope(scope, unfinished)]
+            if 0 < len(own) <= _EMBEDDED_BY_A_QUESTION:
+                self._embed(self._model.embedder, own, 1)
+        return len(unfinished)
+
+    @contextmanager
+    def _embedding(self, text: str, model: CalibratedModel | None) -> Iterator[tuple[np.ndarray | None, float]]:
+        """Meanwhile a note with that text, which has most likely just been saved, is not embedded a second time."""
+        if model is None:
+            yield None, 0
+            return
+        vector, floor = model.read(text)
+        self._at_hand[text] = vector
+        try:
+            yield vector, floor
+        finally:
+            self._at_hand.pop(text, None)
+
+    def _unfinished(self) -> np.ndarray:
+        index = self._index
+        return np.flatnonzero(index.alive & ~(index.stored & index.embedded if self._model else index.stored))
+
+    def _work_some(self, threads: int) -> bool:
+        """The newest come first."""
+        model = self.model(0)
+        with self._lock:
+            rows = self._unfinished()[-(_EMBEDDED_AT_ONCE if model else _STORED_AT_ONCE) :]
+            if self._closed or not len(rows):
+                return False
+            # A note's entry is stored whole.
+            rows = self._index.rows_of(self._index.note[rows])
+            lacking = rows[~self._index.embedded[rows]]
+        if model:
+            self._embed(model.embedder, lacking, threads)
+        self._store(rows[~self._index.stored[rows]])
+        return True
+
+    def _embed(self, embedder: Embedder, rows: np.ndarray, threads: int) -> None:
+        with self._lock:
+            rows, texts = self._with_texts(rows)
+            chunks = self._index.chunk[rows].tolist()
+        spans = {text: entries.spans_of(text) for text in set(texts)}
+        parts = [text[slice(*spans[text][chunk])] for text, chunk in zip(texts, chunks, strict=True)]
+
+        def vector_of(part: str) -> bytes:
+            known = self._at_hand.get(part)
+            return quantize(embedder.embed(part) if known is None else known)
+
+        with ThreadPoolExecutor(threads) as pool:
+            vectors = list((pool.map if threads > 1 else map)(vector_of, parts))
+        with self._lock:
+            alive = self._index.alive[rows]
+            self._index.put_vectors(rows[alive], [vector for vector, kept in zip(vectors, alive, strict=True) if kept])
+            self._index.stored[rows] = False
+
+    def _store(self, rows: np.ndarray) -> None:
+        index = self._index
+        made: dict[tuple[int, int], entries.Entry] = {}
+        with self._lock:
+            rows, texts = self._with_texts(rows)
+            embedded = index.embedded[rows]
+            vectors = iter(index.vectors.get(rows[embedded]))
+            for row, text in zip(rows.tolist(), texts, strict=True):
+                key = int(index.note[row]), int(index.version[row])
+                entry = made.setdefault(key, entries.Entry(*key, text, []))
+                entry.vectors.append(next(vectors).tobytes() if index.embedded[row] else b"")
+        entries.save(self._database, index.model, list(made.values()))
+        with self._lock:  # A question may have embedded some of them meanwhile.
+            index.stored[rows] = index.embedded[rows] == embedded
+
+    def _with_texts(self, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Those of the rows that are alive. Catching up afterwards shows that each text is still its row's."""
+        index = self._index
+        texts = entries.texts_of(self._committed, index.note[rows].tolist())
+        index.catch_up(self._committed)
+        rows = rows[index.alive[rows]]
+        return rows, [texts[key] for key in zip(index.note[rows].tolist(), index.version[rows].tolist(), strict=True)]

@@ -1,0 +1,109 @@
+"""Sends runs and recalls out as OpenTelemetry traces. They hold questions, tasks and ids, but no note's text."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from hashlib import blake2b
+from typing import TYPE_CHECKING
+
+from ...core.errors import InvalidInput
+from ...core.settings import Settings
+from ...memory.recall.runs import Run
+from ..home import Home
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import SpanProcessor
+
+Attributes = Mapping[str, str | float | Sequence[str]]
+
+_SEND_SECONDS = 3
+
+
+class Traces:
+    """Get it with `home.shared(Traces)`. Sending happens in the background, and a failure is only logged."""
+
+    def __init__(self, home: Home) -> None:
+        self._sender = _sender(home.settings) if home.settings.traces_url else None
+
+    def recalled(self, run: Run | None, started: float, question: str, found: Sequence[str], answerable: bool) -> None:
+        attributes = {
+            "input.value": question,
+            "output.value": " ".join(found),
+            "anchorline.answerable": answerable,
+            "langfuse.observation.type": "retriever",
+        }
+        self._send("recall", run, started, attributes)
+
+    def reported(self, before: Run, after: Run, has_ended: bool, loaded: Sequence[str], helped: Sequence[str]) -> None:
+        """A run that goes on after it has ended, as a conversation does, makes a new trace in the same session."""
+        spent = {
+            f"gen_ai.usage.{name}": getattr(after, name) - getattr(before, name)
+            for name in ("input_tokens", "output_tokens", "cost")
+            if getattr(after, name) > getattr(before, name)
+        }
+        if spent:
+            about = {"gen_ai.request.model": after.model, "langfuse.observation.type": "generation"}
+            self._send("usage", before, after.updated_at, spent | about)
+        if has_ended:
+            attributes = {
+                "gen_ai.operation.name": "invoke_agent",
+                "gen_ai.agent.name": after.agent,
+                "input.value": after.task,
+                "output.value": after.outcome,
+                "anchorline.notes.loaded": loaded,
+                "anchorline.notes.helped": helped,
+                "langfuse.observation.type": "agent",
+            }
+            began = before.ended_at or before.started_at
+            self._send("run", before, began, attributes, is_root=True, failed=after.outcome == "failure")
+
+    def close(self) -> None:
+        if self._sender:
+            self._sender.shutdown()
+
+    def _send(
+        self,
+        name: str,
+        run: Run | None,
+        started: float,
+        attributes: Attributes,
+        *,
+        is_root: bool = False,
+        failed: bool = False,
+    ) -> None:
+        if self._sender is None:
+            return
+        from opentelemetry.sdk.resources import Resource
+        from opentelemetry.sdk.trace import ReadableSpan
+        from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
+
+        # A run's spans come from separate requests, perhaps across a restart, so its ids are derived and not kept.
+        seed = ascii((run.owner, run.name, run.started_at, run.ended_at)).encode() if run else secrets.token_bytes()
+        digest, sampled = blake2b(seed).digest(), TraceFlags(TraceFlags.SAMPLED)
+        root = SpanContext(int.from_bytes(digest[:16]), int.from_bytes(digest[16:24]), False, sampled)
+        child = run and not is_root and SpanContext(root.trace_id, secrets.randbits(64), False, sampled)
+        whose = {"session.id": run.name, "user.id": run.owner} if run else {}
+        span = ReadableSpan(
+            name,
+            context=child or root,
+            parent=root if child else None,
+            resource=Resource({"service.name": "anchorline"}),
+            attributes={key: value for key, value in {**attributes, **whose}.items() if value != ""},
+            status=Status(StatusCode.ERROR if failed else StatusCode.UNSET),
+            start_time=int(started * 1e9),
+            end_time=time.time_ns(),
+        )
+        self._sender.on_end(span)
+
+
+def _sender(settings: Settings) -> SpanProcessor:
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    pairs = [header.partition("=") for header in settings.traces_headers]
+    if not all(name.strip() and equals for name, equals, _ in pairs):
+        raise InvalidInput("Each header in the setting traces_headers must be written as Name=value.")
+    headers = {name.strip(): value.strip() for name, _, value in pairs}
+    return BatchSpanProcessor(OTLPSpanExporter(settings.traces_url, headers=headers, timeout=_SEND_SECONDS))

@@ -1,0 +1,1 @@
+"""Adding, recognising, watching and joining repositories."""

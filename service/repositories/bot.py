@@ -1,0 +1,130 @@
+"""The pull request bot's settings, and the flags of a default branch."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from base64 import b64encode
+from dataclasses import replace
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...anchors.model import Grade, State
+from ...core import limits
+from ...core.errors import InvalidInput, LimitExceeded, NotFound
+from ...memory.access.caller import Role
+from ...memory.access.vault import seal
+from ...memory.notes import namespaces
+from ...memory.repositories import bots, repositories, watches
+from ...memory.repositories.bots import SECRET_PREFIX, Bot, StatusMode
+from ...memory.repositories.watches import Watch
+from ...worker.bot.flags import OwnerSource, flags_of
+from ...worker.bot.news import follow_settings
+from ..context import PATH_CHARS, Request, RequestContext, Where, text_field
+from ..staleness.review import states_of
+from .views import BotView, bot_view
+
+_URL = re.compile(r"https?://[^\s/?#]+([/?][^\s#]*)?")
+_Names = tuple[Annotated[str, text_field("A namespace.", limits.NAME_CHARS)], ...]
+
+
+class BotRequest(Request):
+    repo: Annotated[str, text_field("A repository's name.")]
+
+
+class BotConfigureRequest(BotRequest):
+    open: Annotated[_Names, Meta(description="Namespaces to post from.", max_length=limits.BOT_NAMESPACES)] = ()
+    close: Annotated[
+        _Names, Meta(description="Namespaces to stop posting from.", max_length=limits.BOT_NAMESPACES)
+    ] = ()
+    status: Annotated[StatusMode | None, Meta(description="What a stale note does to the commit status.")] = None
+    webhook: Annotated[str, text_field("For admins: a URL to send flags to. Empty ends it.", PATH_CHARS)] | None = None
+
+
+class ConfiguredBot(Struct):
+    bot: BotView
+    secret: Annotated[str, Meta(description="What signs messages to a new webhook. It is never shown again.")]
+
+
+class FlagListRequest(BotRequest):
+    owner: Annotated[str, text_field("Only those of this owner.")] = ""
+
+
+class FlagView(Struct):
+    id: Annotated[str, Meta(description="The note's.")]
+    text: str
+    namespace: str
+    state: State
+    grade: Grade | None
+    on: str
+    owners: list[str]
+    owner_source: OwnerSource
+
+
+class FlagList(Struct):
+    branch: str
+    commit: str
+    flags: Annotated[list[FlagView], Meta(description="One for each anchor, the most urgent first.")]
+
+
+def bot_show(context: RequestContext, request: BotRequest) -> BotView:
+    """Says what the pull request bot may do in a watched repository."""
+    return bot_view(context, _watch(context, request.repo))
+
+
+def bot_configure(context: RequestContext, request: BotConfigureRequest) -> ConfiguredBot:
+    """Changes what the bot may do. Everyone who can read a pull request can read the notes of an open namespace."""
+    database, secret = context.database, ""
+    with database.write():
+        watch = _watch(context, request.repo)
+        old = bots.of(database, watch.repository)
+        bot = replace(old, namespaces=_namespaces(context, old, request), status=request.status or old.status)
+        if request.webhook is not None:
+            context.caller.require(Role.ADMIN, "Choosing where the server sends flags")
+            if request.webhook and not (_URL.fullmatch(request.webhook) and request.webhook.isprintable()):
+                raise InvalidInput("The webhook's address must look like https://example.com/hook.")
+            secret = request.webhook and SECRET_PREFIX + b64encode(secrets.token_bytes(32)).decode()
+            url, key = (text and seal(database, text) for text in (request.webhook, secret))
+            bot = replace(bot, sealed_webhook=url, sealed_webhook_secret=key)
+        bots.save(database, bot)
+        follow_settings(context.home, bot)
+    return ConfiguredBot(bot_view(context, watch), secret)
+
+
+def flag_list(context: RequestContext, request: FlagListRequest) -> FlagList:
+    """Lists the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS."""
+    revision = context.locate(Where(repo=request.repo))
+    standing, wanted = states_of(context.home, revision), _comparable(request.owner)
+    views = []
+    for flag in flags_of(context.database, standing, standing.stale()).values():
+        if not wanted or wanted in map(_comparable, flag.owners):
+            note, one = flag.note, flag.position
+            code = (one.state, one.verdict.grade, str(one.last_place))
+            views.append(FlagView(note.public_id, note.text, note.namespace, *code, flag.owners, flag.owner_source))
+    return FlagList(revision.branch, revision.head, views)
+
+
+def _watch(context: RequestContext, name: str) -> Watch:
+    if watch := watches.find(context.database, repositories.named(context.database, name)):
+        return watch
+    raise NotFound(f"The repository {name} is not watched, so it has no bot.", "Run `anchorline repo add URL`.")
+
+
+def _namespaces(context: RequestContext, bot: Bot, request: BotConfigureRequest) -> tuple[str, ...]:
+    """One need not exist yet. Patterns are refused, so that none is ever opened by being created."""
+    for name in request.open:
+        context.caller.require_write(namespaces.checked_name(name))
+    for name in request.close:
+        # Silence here would let someone believe that notes had stopped being posted.
+        if name not in bot.namespaces or name not in context.caller.reads:
+            shown = [one for one in bot.namespaces if one in context.caller.reads]
+            raise NotFound(f"The namespace {name!r} is not open to the bot of {request.repo}.", "", shown)
+    names = {*bot.namespaces, *request.open} - set(request.close)
+    if len(names) > limits.BOT_NAMESPACES:
+        raise LimitExceeded(f"At most {limits.BOT_NAMESPACES} namespaces may be open to a repository's bot.")
+    return tuple(sorted(names))
+
+
+def _comparable(owner: str) -> str:
+    return owner.removeprefix("@").casefold()

@@ -1,0 +1,145 @@
+"""What opens a private repository. None of it is ever put in a URL, on a command line or in a message."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import tempfile
+import threading
+import time
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from msgspec import Struct, json
+
+from ...core import limits
+from ...core.errors import InvalidInput, Unavailable
+from ...indexer.git.urls import RemoteUrl, parse_url
+from ...memory.access.vault import seal, unseal
+from ...memory.repositories.watches import Forge, Watch
+
+if TYPE_CHECKING:
+    from ..home import Home
+
+# GitHub's last an hour.
+_INSTALLATION_TOKEN_SECONDS = 2_700
+_SSH_OPTIONS = ("IdentitiesOnly=yes", "BatchMode=yes", "StrictHostKeyChecking=accept-new", "ServerAliveInterval=20")
+
+
+class Credentials(Struct, frozen=True, omit_defaults=True):
+    user: str = ""
+    token: str = ""
+    ssh_key: str = ""
+    app_id: str = ""
+    app_key: str = ""
+
+    def __repr__(self) -> str:
+        return f"Credentials({self.login})"
+
+    @property
+    def login(self) -> str:
+        kinds = {"token": self.token, "ssh_key": self.ssh_key, "github_app": self.app_key}
+        return ",".join(kind for kind, value in kinds.items() if value)
+
+
+def seal_credentials(home: Home, credentials: Credentials) -> str:
+    return seal(home.database, json.encode(credentials).decode()) if credentials.login else ""
+
+
+def credentials_of(home: Home, watch: Watch) -> Credentials:
+    if not watch.sealed_credentials:
+        return Credentials()
+    return json.decode(unseal(home.database, watch.sealed_credentials), type=Credentials)
+
+
+def api_token(home: Home, watch: Watch) -> str:
+    """Empty when there is none. Ask for each request, because an App's token expires."""
+    credentials = credentials_of(home, watch)
+    return home.shared(_InstallationTokens).get(watch, credentials) if credentials.app_key else credentials.token
+
+
+def app_jwt(home: Home, watch: Watch) -> str:
+    """What a GitHub App signs in with as itself. Empty for any other kind of login."""
+    credentials = credentials_of(home, watch)
+    return _signed_claim(credentials) if credentials.app_key else ""
+
+
+@contextmanager
+def opened_remote(home: Home, watch: Watch) -> Iterator[RemoteUrl]:
+    """The repository's URL, with what git needs to get in."""
+    url, credentials = parse_url(watch.repository.source), credentials_of(home, watch)
+    if url.is_http and (token := api_token(home, watch)):
+        user = credentials.user or ("oauth2" if watch.forge is Forge.GITLAB else "x-access-token")
+        yield replace(url, authorization=f"Basic {b64encode(f'{user}:{token}'.encode()).decode()}")
+    elif credentials.ssh_key:
+        with tempfile.NamedTemporaryFile("w", dir=home.shared(_KeyFiles).folder) as key:
+            key.write(credentials.ssh_key)
+            key.flush()
+            options = [*_SSH_OPTIONS, f'UserKnownHostsFile="{home.path / "known_hosts"}"']
+            yield replace(url, ssh_command=shlex.join(["ssh", "-i", key.name, *(f"-o{one}" for one in options)]))
+    else:
+        yield url
+
+
+class _KeyFiles:
+    """ssh reads a key only from a file. One is there while git runs."""
+
+    def __init__(self, home: Home) -> None:
+        self.folder = home.path / "keys-in-use"
+        self.close()  # What a crash left.
+        self.folder.mkdir(0o700, exist_ok=True)
+
+    def close(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class _InstallationTokens:
+    def __init__(self, home: Home) -> None:
+        self._tokens: dict[object, tuple[str, float]] = {}
+        self._locks: dict[object, threading.Lock] = {}
+
+    def get(self, watch: Watch, credentials: Credentials) -> str:
+        key = (watch.api_url, watch.project, credentials)
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._tokens or self._tokens[key][1] < time.time():
+                claim = _signed_claim(credentials)
+                installation = _ask_github(watch, claim, "GET", f"repos/{quote(watch.project)}/installation", "id")
+                token = _ask_github(watch, claim, "POST", f"app/installations/{installation}/access_tokens", "token")
+                self._tokens[key] = (token, time.time() + _INSTALLATION_TOKEN_SECONDS)
+            return self._tokens[key][0]
+
+
+def _signed_claim(credentials: Credentials) -> str:
+    import jwt
+
+    now = int(time.time())
+    try:
+        return jwt.encode({"iss": credentials.app_id, "iat": now - 60, "exp": now + 540}, credentials.app_key, "RS256")
+    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+        raise InvalidInput("The GitHub App's key is not a private RSA key in PEM format.") from None
+
+
+def _ask_github(watch: Watch, claim: str, method: str, path: str, field: str) -> Any:
+    import httpx
+
+    headers = {
+        "Authorization": f"Bearer {claim}",
+        "Accept": "application/vnd.github+json",
+        "X-GitHub-Api-Version": "2022-11-28",
+    }
+    try:
+        reply = httpx.request(
+            method, f"{watch.api_url}/{path}", headers=headers, timeout=limits.REMOTE_SECONDS, follow_redirects=True
+        )
+        if reply.is_success:
+            return reply.json()[field]
+    except (httpx.HTTPError, ValueError, KeyError, TypeError) as error:
+        raise Unavailable(f"{watch.api_url} gave the GitHub App no token ({type(error).__name__}).") from None
+    raise Unavailable(
+        f"{watch.api_url} refused the GitHub App (HTTP status {reply.status_code}).",
+        f"Check its id and key, and that it is installed on {watch.project}.",
+    )

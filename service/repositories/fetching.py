@@ -1,0 +1,112 @@
+"""Asks a remote what it holds now, and asks for a sync of each branch that is behind. Git alone is believed."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ...core import limits
+from ...core.errors import AnchorlineError, GitError
+from ...indexer.git.memory_branch import is_memory_commit
+from ...indexer.git.remotes import list_remote
+from ...memory.repositories import repositories, watches
+from ...memory.repositories.queued_jobs import QueuedJob
+from ...memory.repositories.repositories import Repository
+from ...memory.repositories.watches import Forge, Watch
+from ...worker.queue.kinds import Later
+from ...worker.queue.scheduler import enqueue, jittered
+from .credentials import opened_remote
+
+if TYPE_CHECKING:
+    from ...indexer.git.mirror import Mirror
+    from ..home import Home
+
+_LONGEST_BACK_OFF_SECONDS = 300
+_MOST_POLLS_SKIPPED = 10
+_log = logging.getLogger(__name__)
+
+
+def fetch_job(home: Home, job: QueuedJob) -> None:
+    """Never fails for good because of the remote, which may be back at any time."""
+    if watch := watches.find(home.database, job.repository):
+        try:
+            refresh(home, watch, job.since)
+        except AnchorlineError as error:
+            _log.warning("The remote cannot be read: %s", error, extra={"repo": watch.repository.name})
+            raise Later(error.message, jittered(_back_off(watch))) from None
+
+
+def refresh(home: Home, watch: Watch, since: float = 0) -> None:
+    """Brings the mirror up to the remote. `since` is when a job was asked for; it is 0 when a user waits."""
+    database, repository = home.database, watch.repository
+    mirror = home.mirror(repository)
+    try:
+        with opened_remote(home, watch) as url:
+            default, heads = list_remote(url, home.path)
+            # A poll compares only branches. Whoever asked outright may be after a new tag.
+            was_asked = not since or (watch.delivered_at or 0) > (watch.reached_at or 0)
+            if ((tips := mirror.branch_tips()) != heads or was_asked) and heads:
+                with _writing(home, repository):
+                    mirror.fetch(url, heads[default])
+                tips = mirror.branch_tips()
+            # The remote's default may be a copy of the memory branch.
+            if default in tips and is_memory_commit(mirror.objects, tips[default]):
+                del tips[default]
+    except AnchorlineError as error:
+        watches.record_failure(database, repository, error.message)
+        raise
+    with database.write():
+        watches.record_contact(database, repository)
+        # A remote that has lost every branch is more likely being restored than abandoned.
+        if heads and tips:
+            _follow_tips(home, watch, default, tips, since)
+
+
+def fetch_pull_request(home: Home, watch: Watch, number: int) -> str:
+    """Returns the commit at its head, which the mirror then holds, along with the newest of every branch."""
+    refresh(home, watch)
+    ref = f"refs/merge-requests/{number}/head" if watch.forge is Forge.GITLAB else f"refs/pull/{number}/head"
+    with opened_remote(home, watch) as url, _writing(home, watch.repository) as mirror:
+        if not mirror.exists():
+            raise GitError(f"The repository {watch.repository.name} has no commits.")
+        return mirror.fetch_ref(url, ref)
+
+
+def _back_off(watch: Watch) -> float:
+    poll = watch.poll_seconds or _LONGEST_BACK_OFF_SECONDS
+    longest = max(poll, min(_MOST_POLLS_SKIPPED * poll, _LONGEST_BACK_OFF_SECONDS))
+    return min(2 ** min(watch.failures + 1, 30), longest)
+
+
+@contextmanager
+def _writing(home: Home, repository: Repository) -> Iterator[Mirror]:
+    mirror = home.mirror(repository)
+    with home.lock(repository):
+        if watches.find(home.database, repository) is None:
+            raise GitError(f"The repository {repository.name} is no longer watched.")
+        try:
+            yield mirror
+        except GitError:
+            mirror.drop_locks()
+            raise
+
+
+def _follow_tips(home: Home, watch: Watch, default: str, tips: Mapping[str, str], since: float) -> None:
+    """`tips` has the most recently committed first."""
+    database, repository = home.database, watch.repository
+    covered = [branch for branch in tips if watch.covers(branch)]
+    if default not in covered:
+        default = watch.repository.default_branch if watch.repository.default_branch in covered else ""
+    default = default or next(iter(covered), "")
+    indexed = repositories.branches(database, repository)
+    repositories.set_default_branch(database, repository, default)
+    # Notes, and where their anchors stood, stay: the branch may come back, or have been merged.
+    repositories.forget_branches(database, repository, indexed.keys() - tips.keys())
+    graphs = home.graphs(repository)
+    for branch in dict.fromkeys([default, *covered[: limits.WATCHED_BRANCHES], *indexed]):
+        tip = tips.get(branch)
+        # A graph is missing after an upgrade, or when derived data was deleted. Other branches wait for a query.
+        if tip and (indexed.get(branch) != tip or (branch == default and not graphs.has(tip))):
+            enqueue(home, "sync", repository, branch, tip, since)

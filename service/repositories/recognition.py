@@ -1,0 +1,221 @@
+"""Decides which known repository a checkout or a URL is. It stores no address, and adds no repository.
+
+A known remote decides alone. An unknown one needs shared history and a second sign.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...core.caching import cached_property
+from ...core.errors import GitError
+from ...indexer.git.checkout import Checkout, checkout_at
+from ...indexer.git.checkout_remotes import read_remotes
+from ...indexer.git.history import History
+from ...memory.access import accounts
+from ...memory.access.caller import OWNER, Caller
+from ...memory.db.database import Database
+from ...memory.repositories import addresses, histories, repositories, watches
+from ...memory.repositories.addresses import Address, Sighting
+from ...memory.repositories.repositories import Repository
+from ..home import Home
+from .evidence import Evidence, evidence_in, resembling, sighting_of_checkout
+from .sampling import Sampler
+
+
+@dataclass(frozen=True)
+class Match:
+    repository: Repository
+    fork: bool = False
+    is_new: bool = False
+    """Whether the repository has yet to be given this address."""
+    ignores_remote: bool = False
+    """Whether the checkout stays with its repository although its remote says otherwise."""
+
+
+class Recognition:
+    """One decision. `look` runs git, so it is called at most once, and only if the addresses leave a doubt."""
+
+    def __init__(self, home: Home, caller: Caller, seen: Sighting, look: Callable[[], Evidence]) -> None:
+        self.seen = seen
+        self._home = home
+        self._database = home.database
+        self._caller = caller
+        self._look = look
+        known = addresses.find(self._database, seen.url or seen.folder)
+        self.owner_at_first = known.repository if known else None
+        """The repository that had its address before any git ran."""
+        self._sharing: dict[str, list[int]] = {}
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self._look()
+
+    @cached_property
+    def match(self) -> Match | None:
+        """The repository that it is, if the caller may use that."""
+        own = self._own
+        if own and not self.seen.url:
+            found = self._match(own)
+        elif own and self._stays(own):
+            found = Match(self._get(own.repository), own.fork, ignores_remote=True)
+        elif remote := self._remote:
+            found = self._match(remote)
+        else:
+            found = next(filter(self._is_usable, self._signs()), None)
+        return found if found and self._is_usable(found) else None
+
+    @cached_property
+    def relatives(self) -> list[Repository]:
+        """Without a match: the repositories that it may be, of those that the caller may use. The likeliest first."""
+        head, trunk = self.evidence.head, self.evidence.trunk
+        if self._remote:
+            return []  # The caller may not use the repository that it is.
+        hinted = [one.repository for one in (*self._same_project, *self._upstreams)]
+        hinted += repositories.namesakes(self._database, self.seen.name)
+        found = [one for one in hinted if head.is_shallow or self._shares(one, head)]
+        found += self._sharing_with(head)
+        # A checkout that was given another project may well keep its old branches.
+        found += [one for one in self._sharing_with(trunk) if not (self._own and one == self._own.repository)]
+        found = found or self._resembled
+        return [one for one in map(self._get, dict.fromkeys(found)) if one.name in self._caller.repositories]
+
+    def shares_history(self, repository: Repository) -> bool:
+        return self._shares(repository.id, self.evidence.head)
+
+    @cached_property
+    def _own(self) -> Address | None:
+        return addresses.find_checkout(self._database, self.seen)
+
+    @cached_property
+    def _remote(self) -> Address | None:
+        found = filter(None, (addresses.find(self._database, url) for url in self.seen.urls))
+        return next((one for one in found if not os.path.isabs(one.address) or self._is_same_folder(one)), None)
+
+    @cached_property
+    def _resembled(self) -> list[int]:
+        head, objects = self.evidence.head, self.evidence.objects
+        return resembling(self._home, objects, head.commits[0]) if head.is_shallow and objects else []
+
+    @cached_property
+    def _same_project(self) -> list[Address]:
+        return [address for url in self.seen.urls for address in addresses.of_project(self._database, url)]
+
+    @cached_property
+    def _upstreams(self) -> list[Address]:
+        exact = [address for url in self.seen.upstreams if (address := addresses.find(self._database, url))]
+        return exact or [
+            address for url in self.seen.upstreams for address in addresses.of_project(self._database, url)
+        ]
+
+    def _stays(self, own: Address) -> bool:
+        """Whether a known checkout keeps its repository, whatever its remote is. Leaving would hide its notes."""
+        remote, database = self._remote, self._database
+        if remote and (remote.repository in {own.repository, *histories.apart_from(database, own.repository)}):
+            return False
+        # A bare repository is a remote itself, and its own remote only says where it was once copied from.
+        if not (remote or self.seen.is_bare) or not self._shares(own.repository, self.evidence.head):
+            return False
+        if remote is None or self.seen.is_bare or histories.has_notes(database, own.repository):
+            return True
+        return not self._shares(remote.repository, self.evidence.head)
+
+    def _signs(self) -> Iterator[Match]:
+        """Yield the repositories with which it shares history and a second sign, the strongest sign first."""
+        head, trunk, seen = self.evidence.head, self.evidence.trunk, self.seen
+        hosts = set(map(_host, seen.urls))
+        for address in self._same_project:
+            repository, is_same_host = self._get(address.repository), _host(address.address) in hosts
+            is_related = any(self._shares(repository.id, one) for one in (head, trunk))
+            if is_related or (is_same_host and self._may_be_cut_from(repository)):
+                # The copy on another host may have code that the repository's users were never given.
+                fork = address.fork or (not is_same_host and self._must_stay_private(repository))
+                yield Match(repository, fork, is_new=True)
+        for address in self._upstreams:
+            if self._shares(address.repository, head):
+                yield Match(self._get(address.repository), fork=True, is_new=True)
+        for url in seen.urls:
+            for repository in map(self._get, addresses.forks_of(self._database, url)):
+                if self._shares(repository.id, head):
+                    yield Match(repository, self._must_stay_private(repository), is_new=True)
+        if seen.folder:
+            yield from self._matches_by_folder()
+
+    def _matches_by_folder(self) -> Iterator[Match]:
+        """Recognise a checkout that got its first remote, was put back from a copy, or moved to another disk."""
+        seen, head = self.seen, self.evidence.head
+        here = addresses.find(self._database, seen.folder)
+        has_one_remote_at_most = here and (not seen.url or addresses.has_no_remote(self._database, here.repository))
+        if here and has_one_remote_at_most and self._shares(here.repository, head):
+            yield Match(self._get(here.repository), here.fork, is_new=True)
+        for repository in self._sharing_with(head):
+            known = [one.address for one in addresses.of(self._database, repository)]
+            has_vanished = all(os.path.isabs(address) and not os.path.exists(address) for address in known)
+            if has_vanished and (len(known) <= 1 or not seen.url):
+                yield Match(self._get(repository), is_new=True)
+
+    def _is_same_folder(self, remote: Address) -> bool:
+        """Whether a remote that is a folder still holds what it held, since a folder can be reused for other code."""
+        checkout = checkout_at(remote.address)
+        if checkout is None or (checkout.mark() == remote.mark if remote.mark else checkout.bare):
+            return True
+        return (
+            (self._own is not None and self._own.repository == remote.repository)
+            or watches.find(self._database, self._get(remote.repository)) is not None
+            or not (self._get(remote.repository).witness and self.evidence.head.commits)
+            or self.evidence.head.is_shallow
+            or self._shares(remote.repository, self.evidence.head)
+        )
+
+    def _shares(self, repository: int, history: History) -> bool:
+        """The mirror knows every commit and the landmarks only some, but asking it starts git."""
+        if repository in self._sharing_with(history):
+            return True
+        mirror = self._home.mirror(self._get(repository))
+        with suppress(GitError):
+            return bool(history.commits and mirror.exists() and mirror.present(history.landmarks()))
+        return False
+
+    def _sharing_with(self, history: History) -> list[int]:
+        if (tip := next(iter(history.commits), "")) not in self._sharing:
+            self._home.shared(Sampler).ensure_others()
+            self._sharing[tip] = histories.sharing(self._database, history.commits)
+        return self._sharing[tip]
+
+    def _may_be_cut_from(self, repository: Repository) -> bool:
+        """Whether it is a shallow clone with the repository's files. One on another machine changes nothing here."""
+        return self.evidence.head.is_shallow and (self.evidence.is_elsewhere or repository.id in self._resembled)
+
+    def _must_stay_private(self, repository: Repository) -> bool:
+        return self.evidence.is_elsewhere or any(users_of(self._database, repository.name))
+
+    def _is_usable(self, match: Match) -> bool:
+        return match.repository.name in self._caller.repositories
+
+    def _match(self, address: Address) -> Match:
+        return Match(self._get(address.repository), address.fork)
+
+    def _get(self, repository: int) -> Repository:
+        return repositories.get(self._database, repository)
+
+
+def recognise_checkout(home: Home, checkout: Checkout) -> Recognition:
+    seen = sighting_of_checkout(checkout, read_remotes(checkout))
+    return Recognition(home, OWNER, seen, lambda: evidence_in(checkout))
+
+
+def _host(url: str) -> str:
+    name, _, port = url.partition("/")[0].rpartition(":")
+    return name if name and port.isdigit() else url.partition("/")[0]
+
+
+def users_of(database: Database, name: str) -> Iterator[Caller]:
+    """Yield the users and tokens, other than admins, that may use the repository called `name`."""
+    for kind in accounts.Kind:
+        for account in accounts.every(database, kind):
+            caller = accounts.caller_of(database, account.id)
+            if caller and not caller.is_admin and name in caller.repositories:
+                yield caller

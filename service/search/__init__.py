@@ -1,0 +1,1 @@
+"""Searching code by words and meaning."""

@@ -1,0 +1,1 @@
+"""Following anchors through history, and judging whether their code changed."""

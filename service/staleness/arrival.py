@@ -1,0 +1,191 @@
+"""Decides whether code that was seen on another line of history has reached this one.
+
+A squash, a rebase and a cherry-pick leave no tie in git, so the code itself has to show it. An older form of the same
+function does not count, or every note written on a pull request would be flagged on main.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from rapidfuzz.distance import Levenshtein
+
+from ...anchors.model import Place, Shape, Trail
+from ...indexer.text import clean_source
+from ...memory.anchors import positions, vouches
+from ...memory.anchors.positions import MATCHING, Position
+from . import history
+from .ancestry import Tree, merge_base
+from .states import Branch
+
+# How many forms of its code an anchor is looked for in, and at how many of the commits that touch its file.
+_FORMS = 4
+_LOOKS = 20
+_TOKEN = re.compile(r"\w+|\S")
+
+
+class Start(NamedTuple):
+    """Where to follow an anchor from."""
+
+    commit: str
+    position: Position
+
+
+class _Sought(NamedTuple):
+    position: Position
+    own: bool
+    """It was vouched for on a branch of this name, so any new form of the code comes from it."""
+
+
+class Span(NamedTuple):
+    """The commits to look in."""
+
+    end: str
+    fork: str | None
+    """Stands in for a merge base that git cannot tell."""
+    defined: Container[str]
+    """The qualified names in the files that changed on the way: only these are worth a search of the whole tree."""
+    since: str | None = None
+    """A commit that is known not to have the code."""
+
+
+def arrivals(scope: Branch, sightings: Mapping[int, Sequence[Position]], span: Span) -> dict[int, Start]:
+    vouched = vouches.of_anchors(scope.database, sightings)
+    forms = {anchor: _forms(seen) for anchor, seen in sightings.items()}
+    starts: dict[int, Start] = {}
+    bases: dict[str, str | None] = {}
+    for turn in range(_FORMS):
+        due = {anchor: seen[turn] for anchor, seen in forms.items() if turn < len(seen) and anchor not in starts}
+        by_base: dict[str | None, dict[int, _Sought]] = defaultdict(dict)
+        for anchor, position in zip(due, positions.with_text(scope.database, due.values()), strict=True):
+            if position.commit not in bases:
+                bases[position.commit] = merge_base(scope.objects, position.commit, span.end) or span.fork
+            own = any(v.origin.branch == scope.branch != "" for v in vouched[anchor] if v.id == position.vouch)
+            by_base[bases[position.commit]][anchor] = _Sought(position, own)
+        for base, sought in by_base.items():
+            starts |= _search(scope, sought, base, span)
+    return starts
+
+
+def returns(scope: Branch, lost: Mapping[int, Position], span: Span) -> dict[int, Start]:
+    """Code that was deleted before the fork, and has been added under its name to another file."""
+    due = {anchor: one for anchor, one in lost.items() if one.last_place.qualified in span.defined}
+    whole = positions.with_text(scope.database, due.values())
+    sought = {anchor: _Sought(position, own=False) for anchor, position in zip(due, whole, strict=True)}
+    found = _find(scope, span.end, _trails(sought), span.defined)
+    moved = {a: trail for a, trail in found.items() if trail.version.place.path != due[a].last_place.path}
+    return _accepted(scope, sought, moved, span.fork, span.end)
+
+
+def _forms(sightings: Sequence[Position]) -> list[Position]:
+    """The code as last seen, then as it was vouched for."""
+    forms: dict[tuple[int, str], Position] = {}
+    for position in (sightings[0], *(seen for seen in sightings if seen.state in MATCHING)):
+        forms.setdefault((position.against if position.state in MATCHING else 0, position.last_place.path), position)
+    return list(forms.values())
+
+
+def _search(scope: Branch, sought: Mapping[int, _Sought], base: str | None, span: Span) -> dict[int, Start]:
+    starts: dict[int, Start] = {}
+    since, end = span.since or base, span.end
+
+    def look(anchors: Iterable[int], commit: str, anywhere: Container[str] = ()) -> None:
+        due = {anchor: sought[anchor] for anchor in anchors if anchor not in starts}
+        starts.update(_accepted(scope, due, _find(scope, commit, _trails(due), anywhere), base, commit))
+
+    if base and since == base:
+        look(sought, base)
+    by_path: dict[str, list[int]] = defaultdict(list)
+    for anchor in sought.keys() - starts.keys():
+        by_path[sought[anchor].position.last_place.path].append(anchor)
+    looks: Counter[str] = Counter()
+    hops = history.route(scope.objects, since, end) if by_path and since else None
+    for hop in hops or ():
+        paths = [path for path in hop.paths if path in by_path and looks[path] < _LOOKS]
+        looks.update(paths)
+        if hop.commit.id != end:
+            look((anchor for path in paths for anchor in by_path[path]), hop.commit.id)
+    if base != end:
+        look(sought, end, span.defined)
+    edited = {anchor: sought[anchor] for path in looks for anchor in by_path[path] if anchor not in starts}
+    return starts | _look_under_other_names(scope, edited, base, end)
+
+
+def _trails(sought: Mapping[int, _Sought]) -> dict[int, Trail]:
+    return {anchor: one.position.trail for anchor, one in sought.items()}
+
+
+def _find(scope: Branch, commit: str, trails: Mapping[int, Trail], anywhere: Container[str] = ()) -> dict[int, Trail]:
+    """`history.find` searches the whole tree for what is not in its own file, so most of those are left out."""
+    places = {anchor: trail.version.place for anchor, trail in trails.items()}
+    blobs = Tree(scope.objects, commit).blobs({place.path for place in places.values()})
+    by_blob: dict[str, list[int]] = defaultdict(list)
+    for anchor, place in places.items():
+        by_blob[blobs.get(place.path, "")].append(anchor)
+    due = {anchor for anchor, place in places.items() if place.qualified in anywhere}
+    for blob, content in scope.objects.blobs(set(blobs.values())):
+        source = clean_source(content or b"") or b""
+        due |= {a for a in by_blob[blob] if places[a].shape is not Shape.SYMBOL or places[a].name.encode() in source}
+    found = history.find(scope.pool, scope.objects, commit, [trails[anchor] for anchor in due])
+    return {anchor: trail for anchor, trail in zip(due, found, strict=True) if not trail.lost}
+
+
+def _look_under_other_names(
+    scope: Branch, sought: Mapping[int, _Sought], base: str | None, end: str
+) -> dict[int, Start]:
+    """For code that was renamed after it was last seen. It needs the commit that it was seen in."""
+    by_commit: dict[str, list[int]] = defaultdict(list)
+    for anchor, (position, _) in sought.items():
+        by_commit[position.draft or position.commit].append(anchor)
+    found: dict[int, Trail] = {}
+    for commit, anchors in by_commit.items():
+        if hops := history.route(scope.objects, commit, end):
+            followed = history.follow(scope.pool, scope.objects, hops, [sought[a].position.trail for a in anchors])
+            found |= {anchor: one.trail for anchor, one in zip(anchors, followed, strict=True)}
+    return _accepted(scope, sought, found, base, end)
+
+
+def _accepted(
+    scope: Branch, sought: Mapping[int, _Sought], found: Mapping[int, Trail], base: str | None, commit: str
+) -> dict[int, Start]:
+    found = {anchor: trail for anchor, trail in found.items() if not trail.lost}
+    if not found:
+        return {}
+    at_base = {} if not base else found if base == commit else _find(scope, base, found)
+    earlier = {a: one for a, one in at_base.items() if _same_place(one.version.place, found[a].version.place)}
+    texts = vouches.note_texts(scope.database, found)
+    cases = [(sought[anchor].position.trail.version, found[anchor], texts[anchor]) for anchor in found]
+    cases += [(trail.version, found[anchor], texts[anchor]) for anchor, trail in earlier.items()]
+    same = [verdict.state in MATCHING for verdict in history.judge(scope.pool, cases)]
+    as_seen = dict(zip(found, same, strict=False))
+    as_before = dict(zip(earlier, same[len(found) :], strict=True))
+
+    def has_arrived(anchor: int) -> bool:
+        (seen, own), now = sought[anchor], found[anchor].version
+        if anchor not in earlier:
+            return as_seen[anchor] or own or now.place.name == seen.last_place.name
+        if not _same_place(now.place, seen.last_place):
+            return False  # A look-alike that was there all along.
+        if as_before[anchor]:
+            return as_seen[anchor] and seen.state in MATCHING
+        from_seen = _distance(now.source, seen.trail.version.source)
+        return as_seen[anchor] or own or from_seen <= _distance(now.source, earlier[anchor].version.source)
+
+    return {
+        anchor: Start(commit, replace(sought[anchor].position, trail=trail))
+        for anchor, trail in found.items()
+        if has_arrived(anchor)
+    }
+
+
+def _same_place(one: Place, other: Place) -> bool:
+    return one.path == other.path and (one.shape is not Shape.SYMBOL or one.qualified == other.qualified)
+
+
+def _distance(one: str, other: str) -> int:
+    # The hint makes the cost follow the size of the difference, not the product of the lengths.
+    return Levenshtein.distance(_TOKEN.findall(one), _TOKEN.findall(other), score_hint=32)

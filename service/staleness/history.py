@@ -1,0 +1,114 @@
+"""Captures, follows and judges anchored code in a git repository. All parsing happens in the pool's processes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...anchors.model import Followed, Place, State, Step, Target, Trail, Verdict, Version
+from ...core.errors import Unavailable
+from ...indexer.git.objects import GitObjects
+from ...indexer.pool import LOST, Pool
+from . import history_tasks as tasks
+from .routes import Hop, route
+
+__all__ = ["Hop", "capture", "find", "follow", "judge", "route", "trace_back"]
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FEWEST_WORTH_A_PROCESS = 50
+# Few of the anchors in a touched file need parsing, but nearly all of those that are judged do.
+_FEWEST_JUDGED_APART = 4
+
+
+def capture(
+    pool: Pool,
+    objects: GitObjects,
+    commit: str,
+    targets: Sequence[Target],
+    cache: Path | None = None,
+    parsed: Mapping[str, str] | None = None,
+) -> list[Version]:
+    """`cache` and `parsed` are as in `Files`, and only save time."""
+
+    def suspects() -> Iterable[tuple[str, str]]:
+        return tasks.blobs_at(objects, commit, (target.path for target in targets))
+
+    files = tasks.Files(objects, cache, parsed=parsed or {})
+    return _by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets], suspects)
+
+
+def follow(
+    pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
+) -> list[Followed]:
+    """Only trails whose last path is among the hops' paths need to be passed. `cache` is `Source.cache`."""
+
+    def suspects() -> Iterable[tuple[str, str]]:
+        return {side for hop in hops for change in hop.changes for side in (change[:2], change[2:]) if side[0]}
+
+    return _by_file(pool, tasks.Files(objects, cache), tasks.follow, hops, trails, _paths(trails), suspects)
+
+
+def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) -> list[Trail]:
+    """Looks for each trail's code in a commit that no route leads to."""
+    paths = _paths(trails)
+    return _by_file(
+        pool, tasks.Files(objects), tasks.find, commit, trails, paths, lambda: tasks.blobs_at(objects, commit, paths)
+    )
+
+
+def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
+    """Each case is the version that was vouched for, today's trail, and the note's text."""
+    size = max(-(-len(cases) // pool.size), _FEWEST_JUDGED_APART)
+    futures = [pool.submit(tasks.judge, cases[start : start + size]) for start in range(0, len(cases), size)]
+    try:
+        return [verdict for future in futures for verdict in future.result()]
+    except LOST:
+        if len(cases) == 1:
+            return [Verdict(State.UNSURE)]
+        return judge(pool, cases[: len(cases) // 2]) + judge(pool, cases[len(cases) // 2 :])
+
+
+def trace_back(pool: Pool, objects: GitObjects, commit: str, place: Place, most: int) -> list[Step]:
+    """What commits did to a definition or a file, newest first."""
+    try:
+        return pool.submit(tasks.trace_back, tasks.Files(objects), commit, place, most).result()
+    except LOST:
+        raise Unavailable(f"A parser crashed on an earlier version of {place.path}.", "Try a lower --limit.") from None
+
+
+def _paths(trails: Sequence[Trail]) -> list[str]:
+    return [trail.version.place.path for trail in trails]
+
+
+def _by_file(
+    pool: Pool,
+    files: tasks.Files,
+    task: Callable[[tasks.Files, Any, Sequence[Item]], list[Result]],
+    where: object,
+    items: Sequence[Item],
+    paths: list[str],
+    suspects: Callable[[], Iterable[tuple[str, str]]],
+) -> list[Result]:
+    """Shares the items out in order of their paths. A file that kills its process is then read as unparsable."""
+    order = sorted(range(len(items)), key=paths.__getitem__)
+    size = max(-(-len(items) // pool.size), _FEWEST_WORTH_A_PROCESS)
+    batches = [[items[index] for index in order[start : start + size]] for start in range(0, len(items), size)]
+
+    def run(files: tasks.Files) -> list[Result]:
+        futures = [pool.submit(tasks.run, task, files, where, batch) for batch in batches]
+        results = dict(zip(order, (result for future in futures for result in future.result()), strict=True))
+        return [results[index] for index in range(len(items))]
+
+    try:
+        return run(files)
+    except LOST:
+        probes = {pool.submit(tasks.probe, tasks.Files(files.objects), *file): file[1] for file in suspects()}
+        unparsable = frozenset(blob for future, blob in probes.items() if isinstance(future.exception(), LOST))
+    try:
+        return run(replace(files, unparsable=unparsable))
+    except LOST:
+        raise Unavailable("A process died while following code, perhaps for want of memory.", "Try again.") from None

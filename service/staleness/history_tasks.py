@@ -1,0 +1,205 @@
+"""The parts of following that run in child processes: they read blobs and hand them to anchors/."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import DecodeError
+
+from ...anchors import finding, verdicts, versions
+from ...anchors.commits import CommitChanges
+from ...anchors.documents import Document
+from ...anchors.following import advance, step_of
+from ...anchors.matching import Change
+from ...anchors.model import Event, Followed, Place, Shape, Step, Target, Trail, Verdict, Version
+from ...core import limits
+from ...core.errors import NotFound
+from ...indexer.cache import FactsCache, FactsKey
+from ...indexer.extraction.facts import Facts
+from ...indexer.git.command import run_git
+from ...indexer.git.objects import GitObjects
+from ...indexer.languages import language_of, suffix_of
+from .routes import Hop, describe, hop_between
+
+T = TypeVar("T")
+
+_DOCUMENTS_KEPT = 200
+
+
+@dataclass
+class Files:
+    """Reads files as documents. The latest are kept, because one commit's result is the next one's start."""
+
+    objects: GitObjects
+    cache: Path | None = None
+    """The facts that indexing keeps, which spare extracting them again."""
+    unparsable: frozenset[str] = frozenset()
+    """Blobs that have killed a process."""
+    parsed: Mapping[str, str] = field(default_factory=dict)
+    """The blobs that indexing has read at the commit in question, by path. Git need not find or measure them."""
+    _kept: dict[tuple[str, str], Document] = field(default_factory=dict)
+    _opened: FactsCache | None = None
+
+    def read(self, files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Document]:
+        wanted = {file: self._kept.get(file) for file in files}
+        missing = [file for file, document in wanted.items() if document is None]
+        blobs = {blob for _, blob in missing} - self.unparsable
+        contents = dict((self.objects.small_blobs if blobs <= {*self.parsed.values()} else self.objects.blobs)(blobs))
+        found = {
+            file: document or Document(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
+            for file, document in wanted.items()
+        }
+        self._kept = dict([*self._kept.items(), *found.items()][-_DOCUMENTS_KEPT:])
+        return found
+
+    def at(self, commit: str, paths: Iterable[str]) -> dict[str, Document]:
+        paths = list(paths)
+        files = [(path, self.parsed[path]) for path in paths if path in self.parsed]
+        files += blobs_at(self.objects, commit, (path for path in paths if path not in self.parsed))
+        return {path: document for (path, _), document in self.read(files).items()}
+
+    def changes(self, hop: Hop, followed: set[str]) -> CommitChanges:
+        """Code does not move between languages, so files in others are left unread."""
+        kinds = {_kind_of(path) for path in followed}
+        changes = [one for one in hop.changes if _kind_of(one.old_path) in kinds or _kind_of(one.new_path) in kinds]
+        read = self.read(side for one in changes for side in (one[:2], one[2:]) if side[0])
+        return CommitChanges([Change(read.get(one[:2]), read.get(one[2:])) for one in changes])
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened.close()
+            self._opened = None
+
+    def _cached_facts(self, path: str, blob: str) -> Facts | None:
+        with suppress(sqlite3.DatabaseError, DecodeError):
+            if self.cache:
+                self._opened = self._opened or FactsCache(self.cache)
+                return self._opened.get(FactsKey.of(path, blob))
+        return None
+
+
+def blobs_at(objects: GitObjects, commit: str, paths: Iterable[str]) -> list[tuple[str, str]]:
+    asked = [path for path in dict.fromkeys(paths) if path.isprintable() and not path.startswith(("./", "../"))]
+    if not asked:
+        return []
+    names = "".join(f"{commit}:{path}\n" for path in asked).encode()
+    rows = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=names).decode().splitlines()
+    return [(path, row[5:]) for path, row in zip(asked, rows, strict=True) if row.startswith("blob ")]
+
+
+def run(task: Callable[..., T], files: Files, *arguments: object) -> T:
+    with closing(files):
+        return task(files, *arguments)
+
+
+def capture(files: Files, commit: str, targets: Sequence[Target]) -> list[Version]:
+    documents = files.at(commit, (target.path for target in targets))
+    for target in targets:
+        if target.path not in documents:
+            raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
+    return [versions.capture(documents[target.path], target) for target in targets]
+
+
+def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[Followed]:
+    current = list(trails)
+    steps: list[list[Step]] = [[] for _ in trails]
+    by_path: dict[str, set[int]] = {}
+    for index, trail in enumerate(trails):
+        by_path.setdefault(trail.version.place.path, set()).add(index)
+    # Code that is deleted in one commit may be added elsewhere in the next.
+    just_lost: set[int] = set()
+    for hop in hops:
+        touched = sorted(just_lost.union(*(by_path.get(path, ()) for path in hop.paths)))
+        just_lost = set()
+        if not touched:
+            continue
+        changes = files.changes(hop, {current[index].version.place.path for index in touched})
+        for index in touched:
+            before = current[index]
+            followed = advance(before, hop.commit, changes)
+            current[index] = followed.trail
+            steps[index] += followed.steps
+            by_path[before.version.place.path].discard(index)
+            by_path.setdefault(followed.trail.version.place.path, set()).add(index)
+            if followed.trail.lost and not before.lost:
+                just_lost.add(index)
+    return [Followed(trail, tuple(found)) for trail, found in zip(current, steps, strict=True)]
+
+
+def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
+    homes = files.at(commit, (trail.version.place.path for trail in trails))
+    found = []
+    for trail in trails:
+        path = trail.version.place.path
+        result = finding.find(trail, [homes[path]] if path in homes else [])
+        if result.lost:
+            paths = [
+                one
+                for words in finding.search_words(trail.version)
+                for one in _grep(files.objects, commit, words, path)
+            ]
+            result = finding.find(trail, list(files.at(commit, [path, *paths]).values()))
+        found.append(result)
+    return found
+
+
+def judge(cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
+    return [verdicts.judge(*case) for case in cases]
+
+
+def trace_back(files: Files, commit: str, place: Place, most: int) -> list[Step]:
+    """Newest first, to the commit that added the definition."""
+    steps: list[Step] = []
+    while len(steps) < most:
+        arguments = ("--literal-pathspecs", "rev-list", "-1", commit, "--", place.path)
+        hop = describe(files.objects, files.objects.run(*arguments).decode().strip())
+        ways = list(_ways_back(files, hop, place))
+        if not ways:
+            return [*steps, Step(hop.commit, (Event.ADDED,), None, place)]
+        # A merge takes the code from one of its parents, unless it edits it too.
+        commit, place, step = next((way for way in ways if way[2] is None), ways[0])
+        steps += [step] if step else []
+    return steps
+
+
+def probe(files: Files, path: str, blob: str) -> None:
+    """Parses a file, to see whether the process lives."""
+    _ = files.read([(path, blob)])[path, blob].units
+
+
+def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Place, Step | None]]:
+    for parent in hop.parents:
+        changes = files.changes(hop_between(files.objects, parent, hop.commit.id), {place.path})
+        change = changes.by_new_path.get(place.path)
+        if change is None or change.new is None:
+            yield parent, place, None
+        elif place.shape is Shape.SYMBOL:
+            unit = versions.pick_unit(change.new, Target.of(place))
+            if link := changes.matching_for(unit).predecessors.get(unit):
+                yield parent, link.old.place, step_of(link, hop.commit, changes.changed(link, changes.renames(link)))
+        elif change.old:
+            before = versions.file_version(change.old).place
+            events = (Event.MOVED,) * (before.path != place.path) + (Event.CHANGED,) * (
+                change.old.blob != change.new.blob
+            )
+            yield parent, before, Step(hop.commit, events, before, place)
+
+
+def _grep(objects: GitObjects, commit: str, words: list[str], like: str) -> list[str]:
+    patterns = [argument for word in words for argument in ("-e", word)]
+    arguments = ["grep", "--no-color", "--full-name", "-lzIFw", "--all-match", *patterns, commit, "--"]
+    rows = run_git(objects.folder, arguments, accept=(0, 1)).decode(errors="surrogateescape").split("\0")[:-1]
+    paths = [path for row in rows if _kind_of(path := row.partition(":")[2]) == _kind_of(like)]
+    paths.sort(key=lambda path: path.rpartition("/")[2] != like.rpartition("/")[2])
+    return paths[: limits.FILES_SEARCHED]
+
+
+def _kind_of(path: str) -> str:
+    language = language_of(path)
+    return language.package if language else suffix_of(path)

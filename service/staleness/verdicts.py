@@ -1,0 +1,139 @@
+"""Judges anchors against everything that was vouched for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from ...anchors.model import Place, State, Trail, Verdict, Version
+from ...core.caching import LruCache
+from ...indexer.pool import Pool
+from ...memory.anchors import positions, vouches
+from ...memory.anchors.positions import MATCHING, Position
+from ...memory.anchors.vouches import Vouch
+from ...memory.db.database import Database
+from ..home import Home
+from . import history
+from .ancestry import in_history
+from .states import AnchorStates, Branch
+
+
+def judged(scope: Branch, commit: str, found: Mapping[int, Position]) -> dict[int, Position]:
+    """Gives each position the verdict on its trail."""
+    vouched = vouches.of_anchors(scope.database, found)
+    newer = [
+        (anchor, vouch)
+        for anchor, position in found.items()
+        for vouch in reversed(vouched[anchor])
+        if vouch.id > position.vouch and not vouch.origin.draft
+    ]
+    here = in_history(scope.objects, (vouch.origin.commit for _, vouch in newer), commit)
+    newest = {anchor: vouch.id for anchor, vouch in newer if vouch.origin.commit in here}
+    cases = [
+        (anchor, replace(position, vouch=newest.get(anchor, position.vouch))) for anchor, position in found.items()
+    ]
+    return dict(_judge(scope.database, scope.pool, cases, vouched))
+
+
+def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Collection[int]) -> None:
+    """After a new vouch or a new text, code on other branches may match, or contradict the note in other ways."""
+    alike: dict[Hashable, list[tuple[int, Position]]] = defaultdict(list)
+    for anchor, sightings in positions.every_sighting(database, anchors).items():
+        for seen in sightings:  # Most differ only in their lines.
+            alike[anchor, seen.code, seen.last_place.symbol_id, seen.trail.renames, seen.vouch].append((anchor, seen))
+    results = _judge(database, pool, [group[0] for group in alike.values()], vouches.of_anchors(database, anchors))
+    differing = [
+        (anchor, new)
+        for group, (_, result) in zip(alike.values(), results, strict=True)
+        for anchor, old in group
+        if (new := replace(old, verdict=result.verdict, against=result.against, vouch=result.vouch)) != old
+    ]
+    positions.save_sightings(database, repository, differing)
+
+
+def diffs(database: Database, pool: Pool, changed: Mapping[int, Position]) -> dict[int, str]:
+    """From the code that each was judged against to today's."""
+    vouched = vouches.of_anchors(database, changed)
+    cases = [
+        (next(vouch.version for vouch in vouched[anchor] if vouch.id == position.against), position.trail, "")
+        for anchor, position in zip(changed, positions.with_text(database, changed.values()), strict=True)
+    ]
+    return {anchor: verdict.diff for anchor, verdict in zip(changed, history.judge(pool, cases), strict=True)}
+
+
+def _judge(
+    database: Database, pool: Pool, cases: Sequence[tuple[int, Position]], vouched: Mapping[int, Sequence[Vouch]]
+) -> list[tuple[int, Position]]:
+    texts = vouches.note_texts(database, {anchor for anchor, _ in cases})
+    whole = positions.with_text(database, (position for _, position in cases))
+    questions = [
+        {vouch.id: (vouch.version, position.trail, texts[anchor]) for vouch in vouched[anchor]}
+        for (anchor, _), position in zip(cases, whole, strict=True)
+    ]
+    distinct = list({question for asked in questions for question in asked.values()})
+    answers = dict(zip(distinct, history.judge(pool, distinct), strict=True))
+    return [
+        (anchor, _chosen(position, {vouch: answers[question] for vouch, question in asked.items()}))
+        for (anchor, position), asked in zip(cases, questions, strict=True)
+    ]
+
+
+def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
+    """A version whose code matches, else the newest in this history. `verdicts` has the newest first."""
+    matching = (vouch for state in (State.FRESH, State.MOVED) for vouch in verdicts if verdicts[vouch].state is state)
+    against = next(matching, position.vouch)
+    verdict = replace(verdicts[against], diff="")
+    return replace(position, verdict=verdict, against=against, vouch=max(against, position.vouch))
+
+
+_REMEMBERED_CHARS = 10_000_000
+
+
+def changed_uses(home: Home, standing: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
+    """For each fresh or moved anchor, its direct callees and constants that are in no form that it was vouched with."""
+    matching = {anchor: position for anchor, position in found.items() if position.state in MATCHING}
+    uses = vouches.uses(standing.scope.database, matching)
+    blobs = standing.tree.blobs({use.version.place.path for held in uses.values() for _, use in held})
+    edited = {
+        use.version: blobs[path]
+        for held in uses.values()
+        for _, use in held
+        if blobs.get(path := use.version.place.path, use.blob) != use.blob
+    }
+    changed = home.shared(_Comparisons).changed(standing, edited)
+    result = {}
+    for anchor, held in uses.items():
+        unchanged = {use.version.place.symbol_id for _, use in held if use.version not in changed}
+        result[anchor] = [
+            use.version.place
+            for vouch, use in held
+            if vouch == matching[anchor].against and use.version.place.symbol_id not in unchanged
+        ]
+    return result
+
+
+class _Comparisons:
+    def __init__(self, home: Home) -> None:
+        self._recent: LruCache[tuple[Version, str], _Outcome] = LruCache(_REMEMBERED_CHARS)
+
+    def changed(self, standing: AnchorStates, blobs: Mapping[Version, str]) -> set[Version]:
+        """Those whose code differs in the blob that now holds their file."""
+        scope = standing.scope
+        outcomes = {version: self._recent.get((version, blob), _Outcome) for version, blob in blobs.items()}
+        if unknown := [version for version, outcome in outcomes.items() if outcome.changed is None]:
+            found = history.find(scope.pool, scope.objects, standing.tree.commit, [Trail(one) for one in unknown])
+            cases = [(version, trail, "") for version, trail in zip(unknown, found, strict=True)]
+            for version, verdict in zip(unknown, history.judge(scope.pool, cases), strict=True):
+                outcomes[version].changed = verdict.state is State.CHANGED
+        return {version for version, outcome in outcomes.items() if outcome.changed}
+
+
+class _Outcome:
+    def __init__(self, key: tuple[Version, str]) -> None:
+        self.changed: bool | None = None
+        self._size = len(key[0].before) + len(key[0].source) + len(key[0].after)
+
+    def __len__(self) -> int:
+        return self._size
