@@ -13,9 +13,9 @@ from .extraction.facts import Facts
 from .languages import all_languages
 from .linking.files import File
 from .linking.keys import pack_keys
-from .linking.parts.resolver import Resolver
 from .linking.precise_edges import with_precise
 from .linking.project import Project
+from .linking.resolver import Resolver
 from .precise.calls import PreciseFile
 from .problems import describe_problem
 from .selection import SETTINGS_FILE
@@ -88,13 +88,7 @@ class Linker:
 
     def _resolver(self, name: str) -> Resolver:
         if name not in self._resolvers:
-            language = all_languages()[name]
-            module = language.module("resolve")
-            self._resolvers[name] = (
-                Resolver(self._project, language, module.PARTS)
-                if hasattr(module, "PARTS")
-                else module.RESOLVER(self._project, language)
-            )
+            self._resolvers[name] = Resolver(self._project, all_languages()[name])
         return self._resolvers[name]
 
     def _reset(self) -> None:

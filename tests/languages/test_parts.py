@@ -6,7 +6,7 @@ from pathlib import Path
 from anchorline.indexer.extraction.expressions import UNKNOWN, FunctionType
 from anchorline.indexer.extraction.extractor import parts
 from anchorline.indexer.languages.kotlin import extract, resolve
-from anchorline.indexer.linking.parts.generics import BaseGenerics
+from anchorline.indexer.linking.calls import BaseGenerics
 from language_fixtures import Project, found_facts
 
 ROOT = Path(__file__).parents[2]

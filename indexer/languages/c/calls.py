@@ -1,6 +1,5 @@
 """What a call reaches in C and C++: the best overloads, and the calls that macros make on behalf of their users."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,12 +11,10 @@ from msgspec.structs import replace
 from ....core.code import SymbolKind
 from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special
 from ...extraction.facts import CALLS, NONE, Parameter, Site
+from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, pair_arguments, site_place
+from ...linking.interfaces import Part
 from ...linking.memo import remembered
-from ...linking.parts.calls import BaseCalls
-from ...linking.parts.generics import BaseGenerics
-from ...linking.parts.interfaces import Part
-from ...linking.parts.overloads import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseOverloads
 from ...linking.values import (
     AS_CALLEE,
     Bound,

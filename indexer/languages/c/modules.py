@@ -16,7 +16,7 @@ from ...extraction.facts import FILE_SCOPE, Facts
 from ...linking.files import Entity, File
 from ...linking.layout import folder_of, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.modules import BaseModules
+from ...linking.names import BaseModules
 from ...linking.values import Module, Values
 from .forms import INCLUDES, INTERNAL, MACRO, OTHER_PLATFORM, QUOTED_INCLUDES, UNLIKELY
 from .platforms import base_name, build_of, is_source, platform_fit

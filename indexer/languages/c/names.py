@@ -1,6 +1,5 @@
 """Name look-up in C and C++: through blocks and classes, and then among the global names of the repository."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
@@ -9,10 +8,10 @@ from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Expression, Member, Name, Special
 from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, WILDCARD, ScopeKind
 from ...linking.files import Entity, File, Place
+from ...linking.interfaces import Part
 from ...linking.layout import shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.interfaces import Part
-from ...linking.parts.names import BaseNames
+from ...linking.names import BaseNames
 from ...linking.values import AS_TYPE, Instance, Outside, Own, Role, Value, Values, union
 from .forms import CONST, IN_MACRO_NAMESPACE, MACRO, SPECIALIZED, TAKES_ARGUMENTS, UNDEFINED
 from .modules import CModules, ProbeFile, best, namespace_of, probes_for, rarity

@@ -1,6 +1,5 @@
 """The matching of C and C++ declarations with their definitions, and of virtual methods with their overrides."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from ...extraction.facts import DECLARATION, UNLISTED, Parameter
 from ...linking.files import Entity, File
 from ...linking.layout import shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.overrides import BaseOverrides
+from ...linking.types import BaseOverrides
 from ...linking.values import AS_CALLEE, Bound, Value, is_function, unbind
 from . import forms
 from .forms import CONST, IN_MACRO_NAMESPACE, INTERNAL, MACRO, PURE, RVALUE, SPECIALIZED, VIRTUAL, last_name

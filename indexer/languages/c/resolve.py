@@ -1,6 +1,5 @@
 """Where the sites and definitions of a C or C++ file lead, and the parts that make up their resolver."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from bisect import bisect_right
@@ -14,11 +13,10 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member, Name, Special, Typed
 from ...extraction.facts import CALLS, CONSTRUCTS, DECLARATION, FILE_SCOPE, NONE, REFERENCES, UNLISTED, ScopeKind, Site
 from ...linking.files import Entity, File, Place, site_place
+from ...linking.interfaces import Part, SiteTargets, Target
 from ...linking.layout import folder_of
 from ...linking.memo import TooDeep, remembered
-from ...linking.parts.interfaces import Part, SiteTargets, Target
-from ...linking.parts.resolver import Parts
-from ...linking.parts.targets import BaseTargets
+from ...linking.resolver import BaseTargets, Parts
 from ...linking.values import (
     AS_CALLEE,
     AS_TYPE,

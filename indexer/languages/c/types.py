@@ -1,6 +1,5 @@
 """The types, members and expressions of C and C++: pointers, `const`, aliases, templates and operators."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Iterable
@@ -10,9 +9,8 @@ from ...extraction.expressions import Applied, Builtin, Expression, Receiver, Sp
 from ...extraction.facts import FILE_SCOPE, NONE
 from ...linking.files import Entity, File, Place
 from ...linking.memo import remembered
-from ...linking.parts.evaluator import BaseEvaluator
-from ...linking.parts.members import BaseMembers
-from ...linking.parts.types import BaseTypes
+from ...linking.names import BaseEvaluator
+from ...linking.types import BaseMembers, BaseTypes
 from ...linking.values import (
     OUTSIDE,
     Ancestor,

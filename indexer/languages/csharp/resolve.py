@@ -1,6 +1,5 @@
 """C#'s global usings and extension methods."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Iterable

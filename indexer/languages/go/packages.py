@@ -9,7 +9,7 @@ from ...extraction.facts import FILE_SCOPE, WILDCARD
 from ...linking.files import Entity, File
 from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.modules import BaseModules
+from ...linking.names import BaseModules
 from ...linking.values import OUTSIDE, Outside, Own, Role, Values, entity_of, union
 from .extract import CONSTRAINT, PACKAGE, UNNAMED_IMPORTS
 

@@ -1,6 +1,5 @@
 """Go's rules for types, promoted members, calls, and which types satisfy which interfaces."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
@@ -8,18 +7,13 @@ from collections.abc import Hashable, Iterable, Iterator
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
 from ...extraction.facts import FILE_SCOPE, Site
+from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Place, site_place
+from ...linking.interfaces import Target
 from ...linking.memo import remembered
-from ...linking.parts.calls import BaseCalls
-from ...linking.parts.evaluator import BaseEvaluator
-from ...linking.parts.generics import BaseGenerics
-from ...linking.parts.interfaces import Target
-from ...linking.parts.members import BaseMembers
-from ...linking.parts.overloads import BaseOverloads
-from ...linking.parts.overrides import BaseOverrides
-from ...linking.parts.resolver import Parts
-from ...linking.parts.targets import BaseTargets
-from ...linking.parts.types import BaseTypes
+from ...linking.names import BaseEvaluator
+from ...linking.resolver import BaseTargets, Parts
+from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     OUTSIDE,
     Foreign,

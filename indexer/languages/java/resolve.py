@@ -8,16 +8,13 @@ from itertools import product
 from ....core.code import SymbolKind
 from ...extraction.expressions import Special
 from ...extraction.facts import NONE, WILDCARD, Parameter
+from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseOverloads
 from ...linking.files import Entity, File, Place
 from ...linking.layout import shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.evaluator import BaseEvaluator
-from ...linking.parts.members import BaseMembers
-from ...linking.parts.modules import BaseModules
-from ...linking.parts.overloads import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseOverloads
-from ...linking.parts.overrides import BaseOverrides
-from ...linking.parts.resolver import Parts
-from ...linking.parts.types import BaseTypes
+from ...linking.names import BaseEvaluator, BaseModules
+from ...linking.resolver import Parts
+from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     OUTSIDE,
     Above,

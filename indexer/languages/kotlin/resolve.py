@@ -1,6 +1,5 @@
 """Kotlin's extension functions."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 import re

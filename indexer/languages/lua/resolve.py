@@ -1,6 +1,5 @@
 """Lua's modules and tables. A variable at the top of a file stands for the table that it holds."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from dataclasses import replace
@@ -9,8 +8,8 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import Defined
 from ...extraction.facts import FILE_SCOPE, RETURNED
 from ...linking.files import Entity, File, Place
-from ...linking.flow import reaching
 from ...linking.memo import remembered
+from ...linking.names import reaching
 from ...linking.values import OUTSIDE, Foreign, Module, Outside, Role, Value, Values, is_function, union
 from ..scoped.extract import PRIVATE
 from ..scoped.resolve import (

@@ -9,7 +9,7 @@ from ...languages.spec import Language
 from ...linking.files import File, Place
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.modules import BaseModules
+from ...linking.names import BaseModules
 from ...linking.project import Project
 from ...linking.values import AS_VALUE, Module, Outside, Role, Values, union_of
 from .statements import EXPORTED

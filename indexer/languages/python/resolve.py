@@ -1,6 +1,5 @@
 """Python's rules for scopes, annotations, attributes and calls."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -16,19 +15,13 @@ from ...extraction.facts import (
     Binding,
     Site,
 )
+from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Place, site_place
+from ...linking.interfaces import SiteTargets, Target
 from ...linking.memo import remembered
-from ...linking.parts.calls import BaseCalls
-from ...linking.parts.evaluator import BaseEvaluator
-from ...linking.parts.generics import BaseGenerics
-from ...linking.parts.interfaces import SiteTargets, Target
-from ...linking.parts.members import BaseMembers
-from ...linking.parts.names import BaseNames
-from ...linking.parts.overloads import BaseOverloads
-from ...linking.parts.overrides import BaseOverrides
-from ...linking.parts.resolver import Parts
-from ...linking.parts.targets import CALLING, BaseTargets
-from ...linking.parts.types import BaseTypes
+from ...linking.names import BaseEvaluator, BaseNames
+from ...linking.resolver import CALLING, BaseTargets, Parts
+from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     AS_CALLEE,
     AS_TYPE,

@@ -20,10 +20,10 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import RECEIVER, Expression, Member, Name
 from ...extraction.facts import NONE
 from ...linking.files import Entity, File, Place, pair_arguments, site_place
+from ...linking.interfaces import Part
 from ...linking.memo import remembered
 from ...linking.mentions import Mention
-from ...linking.parts.interfaces import Part
-from ...linking.parts.resolver import Resolver
+from ...linking.resolver import Resolver
 from ...linking.values import AS_CALLEE, AS_VALUE, Bound, Foreign, Instance, Role, Value, Values, entity_of, union
 from ...selection import is_test
 from .extract import CLASS_METHOD, STATIC, USED, binding_scope
@@ -46,7 +46,7 @@ class Usage(Part):
     @cached_property
     def _in_callers(self) -> Usage:
         """This part in a second resolver, which does not ask callers in turn: that would make a project one cycle."""
-        usage: Usage = Resolver(self.project, self.language, self.language.module("resolve").PARTS).parts["usage"]
+        usage: Usage = Resolver(self.project, self.language).parts["usage"]
         usage.modules.library, usage.asks_callers = self.modules.library, False
         return usage
 

@@ -1,6 +1,5 @@
 """Name resolution for Rust: scopes, `use`, globs and macros, over the module tree and the crates of Cargo.toml."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 import tomllib
@@ -13,12 +12,10 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import Defined, Expression, Member, Name, Special
 from ...extraction.facts import CLASS_SCOPE, FILE_SCOPE, NONE, WILDCARD, Binding
 from ...linking.files import Entity, File, Place
-from ...linking.flow import reaching
+from ...linking.interfaces import Part
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.interfaces import Part
-from ...linking.parts.modules import BaseModules
-from ...linking.parts.names import BaseNames
+from ...linking.names import BaseModules, BaseNames, reaching
 from ...linking.values import AS_TYPE, AS_VALUE, Instance, Outside, Own, Role, Values, union
 from .vocabulary import EXTERN_PREFIX, Form, Modifier, generic_key, module_key
 

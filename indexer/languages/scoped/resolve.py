@@ -1,6 +1,5 @@
 """The resolver parts that scoped languages start from. Each language replaces those that it needs to."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -9,21 +8,14 @@ from ....core import ids
 from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
 from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Receiver, Special, Typed
 from ...extraction.facts import NONE, WILDCARD, Binding, Parameter, ScopeKind, Site
+from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseOverloads
 from ...linking.files import Entity, File, Place, site_place
-from ...linking.flow import reaching
+from ...linking.interfaces import Target
 from ...linking.layout import folder_of, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.calls import BaseCalls
-from ...linking.parts.evaluator import BaseEvaluator
-from ...linking.parts.interfaces import Target
-from ...linking.parts.members import BaseMembers
-from ...linking.parts.modules import BaseModules
-from ...linking.parts.names import BaseNames
-from ...linking.parts.overloads import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseOverloads
-from ...linking.parts.overrides import BaseOverrides
-from ...linking.parts.resolver import Parts
-from ...linking.parts.targets import BaseTargets
-from ...linking.parts.types import BaseTypes
+from ...linking.names import BaseEvaluator, BaseModules, BaseNames, reaching
+from ...linking.resolver import BaseTargets, Parts
+from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     OUTSIDE,
     VARIABLE_KINDS,

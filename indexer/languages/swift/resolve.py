@@ -9,8 +9,8 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Builtin, Name
 from ...extraction.facts import Parameter, Site
 from ...linking.files import Entity, File
+from ...linking.interfaces import Target
 from ...linking.memo import remembered
-from ...linking.parts.interfaces import Target
 from ...linking.values import Bound, Instance, Role, Values, in_repository, unbind
 from ..scoped.extract import EXTENSION, TRAILING
 from ..scoped.resolve import (

@@ -1,6 +1,5 @@
 """Name resolution for TypeScript and JavaScript: scopes, imports and exports, and the files that specifiers name."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 import json
@@ -14,11 +13,10 @@ from ....core.patterns import regex
 from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Special, TypeParameter
 from ...extraction.facts import FILE_SCOPE, WILDCARD, Binding
 from ...linking.files import Entity, File, Place
+from ...linking.interfaces import Part
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import remembered
-from ...linking.parts.interfaces import Part
-from ...linking.parts.modules import BaseModules
-from ...linking.parts.names import BaseNames
+from ...linking.names import BaseModules, BaseNames
 from ...linking.values import AS_TYPE, AS_VALUE, Module, Outside, Role, Values, union
 from . import LANGUAGES
 from .vocabulary import EXPORT, IS_MODULE, MODULE_VALUE, REQUIRED, THIS, Form, Modifier

@@ -1,6 +1,5 @@
 """Type resolution for TypeScript and JavaScript: types, members, overloads and calls, and the edges that they give."""
 
-# pyright: reportIncompatibleVariableOverride=false
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
@@ -21,18 +20,13 @@ from ...extraction.expressions import (
     Typed,
 )
 from ...extraction.facts import CONSTRUCTS, DECLARATION, NONE, REFERENCES, Binding, Site
+from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Place, pair_arguments, site_place
+from ...linking.interfaces import Part, Target
 from ...linking.memo import remembered
-from ...linking.parts.calls import BaseCalls
-from ...linking.parts.evaluator import BaseEvaluator
-from ...linking.parts.generics import BaseGenerics
-from ...linking.parts.interfaces import Part, Target
-from ...linking.parts.members import BaseMembers
-from ...linking.parts.overloads import BaseOverloads
-from ...linking.parts.overrides import BaseOverrides
-from ...linking.parts.resolver import Parts
-from ...linking.parts.targets import BaseTargets
-from ...linking.parts.types import BaseTypes
+from ...linking.names import BaseEvaluator
+from ...linking.resolver import BaseTargets, Parts
+from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     OUTSIDE,
     SELF,

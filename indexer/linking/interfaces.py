@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from ....core.code import EdgeKind
-from ...extraction.expressions import Expression, Imported, LambdaParameter
-from ...extraction.facts import Binding, Parameter, Site
-from ...languages.spec import Language
-from ..files import Entity, File, Place
-from ..project import Project
-from ..values import Ancestor, Bound, Given, Instance, Module, Role, Signature, Value, Values
+from ...core.code import EdgeKind
+from ..extraction.expressions import Expression, Imported, LambdaParameter
+from ..extraction.facts import Binding, Parameter, Site
+from ..languages.spec import Language
+from .files import Entity, File, Place
+from .project import Project
+from .values import Ancestor, Bound, Given, Instance, Module, Role, Signature, Value, Values
 
 Target = tuple[EdgeKind, str, bool]
 """An edge's kind, the id that it leads to, and whether it is certain."""
