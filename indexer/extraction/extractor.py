@@ -303,15 +303,15 @@ def signature_of(source: bytes, start: int, end: int) -> str:
     return " ".join(written.split()).replace("( ", "(").replace(", )", ")").rstrip(" :{;=")[:_SIGNATURE_CHARS]
 
 
-def parts(node: Node | None) -> list[Node]:
+def children(node: Node | None) -> list[Node]:
     """Return a node's named children, without comments."""
     if node is None:
         return []
-    children = node.named_children
-    for child in children:
+    named = node.named_children
+    for child in named:
         if child.is_extra:
-            return [other for other in children if not other.is_extra]
-    return children
+            return [other for other in named if not other.is_extra]
+    return named
 
 
 @cache

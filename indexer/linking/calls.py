@@ -7,26 +7,23 @@ from collections.abc import Collection, Iterable
 from ...core.code import CALLABLE_KINDS, SymbolKind
 from ..extraction.expressions import Lambda, LambdaParameter
 from ..extraction.facts import CONSTRUCTS, NONE, RETURNED, Parameter, Site
-from .files import Entity, File, Place, pair_arguments, site_place
-from .interfaces import Part
-from .memo import remembered
+from .files import Entity, File, Point, pair_arguments, site_point
+from .interfaces import AS_CALLEE, AS_TYPE, Part
+from .memo import memoized
 from .values import (
-    AS_CALLEE,
-    AS_TYPE,
     Bound,
     Closure,
+    External,
     Foreign,
     Instance,
-    Outside,
-    Role,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     entity_of,
-    given_to,
     is_function,
     is_open,
     substitute,
+    type_map_of,
     union,
     union_of,
 )
@@ -44,14 +41,14 @@ class BaseCalls(Part):
     constructed_role = AS_TYPE
     """The role of the name after `new`."""
 
-    @remembered
+    @memoized
     def denoted_at(self, file: File, index: int) -> Values:
         """Return what the target of a call site names."""
         site = file.facts.sites[index]
         role = self.constructed_role if site.kind is CONSTRUCTS else AS_CALLEE
-        return self.evaluator.denote(site.target, Place(file, site.scope, site.start), role)
+        return self.evaluator.denote(site.target, Point(file, site.scope, site.start), role)
 
-    @remembered
+    @memoized
     def callees(self, file: File, index: int) -> Values:
         """Return what a site calls or constructs, after looking through variables and choosing among overloads."""
         found = union_of(self.evaluator.held, self.denoted_at(file, index))
@@ -59,12 +56,12 @@ class BaseCalls(Part):
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
         if self.language.constructor_name:
-            found = self.members.find(Instance(cls), self.language.constructor_name, Role.CALLEE)
+            found = self.members.find(Instance(cls), self.language.constructor_name, AS_CALLEE)
         else:
-            found = self.members.own(cls, cls.name, Role.CALLEE) or ()
+            found = self.members.own(cls, cls.name, AS_CALLEE) or ()
         return self.overloads.choose(tuple(filter(is_function, found)), file, site)
 
-    @remembered
+    @memoized
     def result(self, file: File, index: int) -> Values:
         site = file.facts.sites[index]
         return union([self.call(callee, file, site) for callee in self.callees(file, index)])
@@ -79,19 +76,19 @@ class BaseCalls(Part):
             return returned
         if (entity and entity.kind is not SymbolKind.NAMESPACE) or (site.kind is CONSTRUCTS):
             return self.construct(callee, file, site)
-        return () if isinstance(callee, Outside) else self.returned_by(callee)
+        return () if isinstance(callee, External) else self.returned_by(callee)
 
     def construct(self, named: Value, file: File, site: Site) -> Values:
-        place = site_place(file, site)
-        arguments = tuple(self.types.resolve(written, place) for written in site.type_arguments)
+        point = site_point(file, site)
+        arguments = tuple(self.types.resolve(written, point) for written in site.type_arguments)
         if not arguments and isinstance(named, Entity) and named.is_type:
             names = self.types.type_parameters(named)
             for constructor in self.constructors(named, file, site)[:1] if names else ():
-                given = self.generics.infer(constructor, file, site, len(site.arguments))
-                arguments = tuple(given.get(name, ()) for name in names)
+                type_map = self.generics.infer(constructor, file, site, len(site.arguments))
+                arguments = tuple(type_map.get(name, ()) for name in names)
         return self.types.instance_of(named, arguments)
 
-    @remembered
+    @memoized
     def returns(self, function: Entity) -> Values:
         """Return a function's declared or inferred result, with its type parameters still open."""
         definition = self.project.definition(function)
@@ -106,7 +103,7 @@ class BaseCalls(Part):
         if entity := entity_of(callee):
             if entity.kind not in CALLABLE_KINDS:
                 return self.types.instance_of(entity, ())
-            return substitute(self.returns(entity), given_to(callee))
+            return substitute(self.returns(entity), type_map_of(callee))
         signature = self.types.signature_of(callee)
         return signature.returns if signature else ()
 
@@ -160,9 +157,9 @@ class BaseOverloads(Part):
     def fit(self, argument: Value, parameter: Value) -> float:
         """Rate how well an argument fits a parameter, from `MISFIT` to `EXACT`."""
         match argument, parameter:
-            case _, Variable(_, bound):
+            case _, TypeVariable(_, bound):
                 return max((min(self.fit(argument, limit), CONVERTS) for limit in bound), default=MAY_FIT)
-            case Variable(_, bound), _:
+            case TypeVariable(_, bound), _:
                 return max((self.fit(limit, parameter) for limit in bound), default=MAY_FIT)
             case Closure() | Entity() | Bound(), _ if self.types.signature_of(parameter):
                 return CONVERTS
@@ -185,13 +182,13 @@ class BaseOverloads(Part):
         return self.fit(argument, parameter)
 
     def score(self, callee: Value, function: Entity, file: File, site: Site) -> float:
-        place, given = site_place(file, site), given_to(callee)
+        point, type_map = site_point(file, site), type_map_of(callee)
         # Between equal fits, one that needs no variadic parameter wins.
         score = -0.01 * any(parameter.variadic for parameter in function.definition.parameters)
         for position, parameter in pair_arguments(function, site):
             wanted = self.types.parameter_type(function, parameter)
-            wanted = substitute(wanted, given) or wanted
-            passed = self.evaluator.evaluate(site.arguments[position], place)
+            wanted = substitute(wanted, type_map) or wanted
+            passed = self.evaluator.evaluate(site.arguments[position], point)
             fit = self.fit_rest if parameter.variadic else self.fit
             score += max((fit(value, other) for value in passed for other in wanted), default=MAY_FIT)
         return score
@@ -202,29 +199,29 @@ class BaseGenerics(Part):
 
     def infer(self, callee: Value, file: File, site: Site, lambdas_before: int) -> dict[str, Values]:
         """Infer a call's type arguments. Lambdas from position `lambdas_before` on are skipped: they may need them."""
-        given = {name: values for name, values in given_to(callee).items() if values}
-        function, place = entity_of(callee), site_place(file, site)
+        type_map = {name: values for name, values in type_map_of(callee).items() if values}
+        function, point = entity_of(callee), site_point(file, site)
         if function is None:
-            return given
+            return type_map
         written = zip(function.definition.type_parameters, site.type_arguments, strict=False)
-        given |= {name: self.types.resolve(argument, place) for name, argument in written}
+        type_map |= {name: self.types.resolve(argument, point) for name, argument in written}
         for position, parameter in self.pairs(function, site):
             argument = site.arguments[position]
             if parameter.type is not None and (position < lambdas_before or not isinstance(argument, Lambda)):
                 for wanted in self.types.parameter_type(function, parameter):
                     if is_open(wanted):
-                        self.unify(wanted, self.evaluator.evaluate(argument, place), given)
-        return dict.fromkeys(function.definition.type_parameters, ()) | given_to(callee) | given
+                        self.unify(wanted, self.evaluator.evaluate(argument, point), type_map)
+        return dict.fromkeys(function.definition.type_parameters, ()) | type_map_of(callee) | type_map
 
     def pairs(self, function: Entity, site: Site) -> Iterable[tuple[int, Parameter]]:
         """Return the position of each argument, with the parameter that receives it."""
         return pair_arguments(function, site)
 
-    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
-        """Add to `given` what passing `passed` where `wanted` is expected says of the type variables in `wanted`."""
-        if isinstance(wanted, Variable):
+    def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
+        """Add to `type_map` what passing `passed` where `wanted` is expected says of the type variables in `wanted`."""
+        if isinstance(wanted, TypeVariable):
             if passed:
-                given.setdefault(wanted.name, passed)
+                type_map.setdefault(wanted.name, passed)
             return
         for value in passed:
             pairs: list[tuple[Values, Values]] = []
@@ -236,7 +233,7 @@ class BaseGenerics(Part):
                 pairs.append((signature.returns, self.calls.returned_by(value)))
             for inner_wanted, inner_passed in pairs:
                 for inner in inner_wanted:
-                    self.unify(inner, inner_passed, given)
+                    self.unify(inner, inner_passed, type_map)
 
     def lambda_parameter(self, written: LambdaParameter, file: File) -> Values:
         site = file.facts.sites[written.site]
@@ -246,9 +243,9 @@ class BaseGenerics(Part):
             for callee in self.calls.constructors(cls, file, site) if cls else (reached,):
                 function = entity_of(callee)
                 if function and (parameter := dict(self.pairs(function, site)).get(written.argument)):
-                    given = self.infer(callee, file, site, written.argument)
+                    type_map = self.infer(callee, file, site, written.argument)
                     declared = self.types.parameter_type(function, parameter)
                     for signature in filter(None, map(self.types.signature_of, declared)):
                         wanted = signature.parameters[written.position : written.position + 1]
-                        found += (substitute(values, given) for values in wanted)
+                        found += (substitute(values, type_map) for values in wanted)
         return union(found)

@@ -64,8 +64,8 @@ class File:
         return [own, *(entity.symbol() for entity in self.entities)]
 
 
-class Place(Struct, frozen=True, gc=False):
-    """Where an expression stands."""
+class Point(Struct, frozen=True, gc=False):
+    """A program point: the file, scope and byte at which an expression is read."""
 
     file: File
     scope: int
@@ -98,11 +98,11 @@ class Entity:
         return self.file.owner(self.definition.outer_scope)
 
     @property
-    def signature_place(self) -> Place:
-        """The place to read its written types. Only a generic one uses its own scope, which depends on its body."""
+    def signature_point(self) -> Point:
+        """The point to read its written types. Only a generic one uses its own scope, which depends on its body."""
         definition = self.definition
         inside = definition.type_parameters and definition.scope != NONE
-        return Place(self.file, definition.scope if inside else definition.outer_scope, definition.start)
+        return Point(self.file, definition.scope if inside else definition.outer_scope, definition.start)
 
     def has(self, trait: str) -> bool:
         return trait in self.definition.traits
@@ -124,8 +124,8 @@ class Entity:
         )
 
 
-def site_place(file: File, site: Site) -> Place:
-    return Place(file, site.scope, site.start)
+def site_point(file: File, site: Site) -> Point:
+    return Point(file, site.scope, site.start)
 
 
 def pair_arguments(function: Entity, site: Site) -> Iterator[tuple[int, Parameter]]:

@@ -99,7 +99,7 @@ class Memo:
         return result
 
 
-def remembered(method: Method) -> Method:
+def memoized(method: Method) -> Method:
     """Memoize a method of an object that has a `memo`. Its arguments must be hashable and passed by position.
 
     A call that is repeated while it is running returns `()`. Linking may keep no other cache of what it reads from

@@ -10,7 +10,7 @@ from ..extraction.facts import CALLS, CLASS_SCOPE, NONE, Facts
 from ..languages import all_languages
 
 
-class Mention(StrEnum):
+class MentionKind(StrEnum):
     """The kinds of mention. Each value is a prefix for a name."""
 
     CALL = "<call>"
@@ -26,7 +26,7 @@ def mentions(facts: Facts) -> dict[str, list[int]]:
     if not facts.language or not all_languages()[facts.language].infers_from_uses:
         return {}
     found: dict[str, list[int]] = defaultdict(list)
-    call = Mention.CALL.value
+    call = MentionKind.CALL.value
     for index, site in enumerate(facts.sites):
         if site.kind is CALLS and (name := _last_name(site.target)):
             found[call + name].append(index)
@@ -34,9 +34,9 @@ def mentions(facts: Facts) -> dict[str, list[int]]:
         around = facts.scopes[definition.outer_scope]
         if around.local_root == NONE:
             for name in filter(None, map(_last_name, definition.bases)):
-                found[Mention.BASE + name].append(index)
+                found[MentionKind.BASE + name].append(index)
             if around.kind is CLASS_SCOPE:
-                found[Mention.MEMBER + definition.name].append(index)
+                found[MentionKind.MEMBER + definition.name].append(index)
     return dict(found)
 
 

@@ -31,28 +31,24 @@ from ..extraction.expressions import (
 from ..extraction.facts import CLASS_SCOPE, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Facts
 from ..extraction.files import read_code
 from ..languages.spec import Language
-from .files import Entity, File, Place
-from .interfaces import Part
-from .memo import remembered
+from .files import Entity, File, Point
+from .interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole, Part
+from .memo import memoized
 from .project import Project
 from .values import (
-    AS_CALLEE,
-    AS_TYPE,
-    AS_VALUE,
-    OUTSIDE,
+    EXTERNAL,
     VARIABLE_KINDS,
-    Above,
     Closure,
+    External,
     Instance,
     Module,
-    Outside,
-    Role,
+    SuperProxy,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     entity_of,
-    given_to,
     substitute,
+    type_map_of,
     union,
     union_of,
 )
@@ -76,11 +72,11 @@ class BaseNames(Part):
     most_bindings: int | None = None
     """How many of a name's bindings `bound_to` reads."""
 
-    def in_namespace(self, namespace: Entity, name: str, role: Role) -> Values | None:
+    def in_namespace(self, namespace: Entity, name: str, role: NameRole) -> Values | None:
         return self.declared_in(namespace, name, role)
 
-    def lookup(self, name: str, place: Place, role: Role) -> Values:
-        file, index, at = place.file, place.scope, place.at
+    def lookup(self, name: str, point: Point, role: NameRole) -> Values:
+        file, index, at = point.file, point.scope, point.at
         left_function = False
         while index != NONE:
             scope = file.scopes[index]
@@ -90,20 +86,20 @@ class BaseNames(Part):
                 left_function |= scope.kind is FUNCTION_SCOPE
             elif index != FILE_SCOPE and (owner := file.owner(index)):
                 is_class = scope.kind is CLASS_SCOPE
-                found = self.in_class(owner, name, place, role) if is_class else self.in_namespace(owner, name, role)
+                found = self.in_class(owner, name, point, role) if is_class else self.in_namespace(owner, name, role)
             else:
                 found = self.in_scope(file, index, name, role)
             if found is not None:
                 return found
             index = scope.parent
-        return self.modules.undeclared(name, file, role) if file.path else (Outside(name),)
+        return self.modules.undeclared(name, file, role) if file.path else (External(name),)
 
-    def declared_in(self, owner: Entity, name: str, role: Role) -> Values | None:
+    def declared_in(self, owner: Entity, name: str, role: NameRole) -> Values | None:
         """Find a name in the body of a class or a namespace."""
         scope = owner.definition.scope
         return None if scope == NONE else self.in_scope(owner.file, scope, name, role)
 
-    def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
+    def in_scope(self, file: File, scope: int, name: str, role: NameRole) -> Values | None:
         """Find a name in a scope outside functions. Definitions and imports win over assignments, in any order."""
         bindings = self.project.bindings(file, scope, name)
         if not bindings:
@@ -114,17 +110,17 @@ class BaseNames(Part):
             return self._among_many(file, scope, name, role)
         return self._among(file, bindings, role)
 
-    @remembered
-    def _among_many(self, file: File, scope: int, name: str, role: Role) -> Values | None:
+    @memoized
+    def _among_many(self, file: File, scope: int, name: str, role: NameRole) -> Values | None:
         return self._among(file, self.project.bindings(file, scope, name), role)
 
-    def _among(self, file: File, every: Sequence[Binding], role: Role) -> Values | None:
+    def _among(self, file: File, every: Sequence[Binding], role: NameRole) -> Values | None:
         if not (bindings := [binding for binding in every if self.suits(file, binding, role)]):
             return None
         declaring = [binding for binding in bindings if type(binding.value) in DECLARING]
         return self.values_of(file, declaring or bindings)
 
-    def suits(self, file: File, binding: Binding, role: Role) -> bool:
+    def suits(self, file: File, binding: Binding, role: NameRole) -> bool:
         """Tell whether a name that is used in this role can mean this binding."""
         value = binding.value
         if (role is not AS_TYPE and not self.language.methods_apart) or type(value) is Imported:
@@ -151,30 +147,30 @@ class BaseNames(Part):
             return self.modules.import_of(value, file)
         return () if type(value) is Unknown else self._assigned(file, binding)
 
-    @remembered
+    @memoized
     def _assigned(self, file: File, binding: Binding) -> Values:
-        return self.evaluator.evaluate(binding.value, Place(file, binding.written_in, binding.start - 1))
+        return self.evaluator.evaluate(binding.value, Point(file, binding.written_in, binding.start - 1))
 
-    def in_function(self, file: File, every: Sequence[Binding], at: int, role: Role, nested: bool) -> Values | None:
+    def in_function(self, file: File, every: Sequence[Binding], at: int, role: NameRole, nested: bool) -> Values | None:
         holding = reaching(every, at) or (lasting(every) if nested else ())
         holding = [binding for binding in holding if self.suits(file, binding, role)]
         return self.local_value(file, holding, every) if holding else None
 
-    def class_around(self, place: Place) -> Entity | None:
-        file, index = place.file, place.scope
+    def class_around(self, point: Point) -> Entity | None:
+        file, index = point.file, point.scope
         while index != NONE and file.scopes[index].kind is not CLASS_SCOPE:
             index = file.scopes[index].parent
         return None if index == NONE else file.owner(index)
 
-    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+    def in_class(self, cls: Entity, name: str, point: Point, role: NameRole) -> Values | None:
         if not self.language.implicit_receiver:
             return self.declared_in(cls, name, role) if name in self.types.type_parameters(cls) else None
         if role is AS_TYPE and (found := self.declared_in(cls, name, role)):
             return found
-        if role is AS_TYPE and place.at == cls.definition.start:
+        if role is AS_TYPE and point.at == cls.definition.start:
             return None  # Its bases are being read, so it has inherited nothing yet.
         found = union(self.members.find(instance, name, role) for instance in self.types.own_instance(cls))
-        return found if found and found != OUTSIDE else None
+        return found if found and found != EXTERNAL else None
 
     def bound_to(self, file: File, scope: int, name: str) -> Values:
         return self.values_of(file, self.project.bindings(file, scope, name)[: self.most_bindings])
@@ -189,27 +185,27 @@ class BaseModules(Part):
 
     def imported(self, module: str, name: str, file: File) -> Values:
         """Return what an import in `file` denotes. Other parts call `import_of`, which memoizes this."""
-        return (Outside(f"{module}.{name}" if name else module),)
+        return (External(f"{module}.{name}" if name else module),)
 
-    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+    def in_module(self, module: Module, name: str, role: NameRole) -> Values | None:
         file = self.project.file(module.path)
         return file and self.names.in_scope(file, FILE_SCOPE, name, role)
 
-    def unbound(self, name: str, file: File, role: Role) -> Values:
+    def unbound(self, name: str, file: File, role: NameRole) -> Values:
         """Find a name that no scope of the file binds. Other parts call `undeclared`, which memoizes this."""
-        return self.outside(name, role)
+        return self.external(name, role)
 
-    def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
+    def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
         """Return something from outside the repository. The library stub outlines a few, under their last name."""
         known = self.names.in_scope(self.library, FILE_SCOPE, dotted.rpartition(".")[2], role)
-        return known or (Outside(dotted),)
+        return known or (External(dotted),)
 
-    @remembered
+    @memoized
     def import_of(self, written: Imported, file: File) -> Values:
         return self.imported(written.module, written.name, file)
 
-    @remembered
-    def undeclared(self, name: str, file: File, role: Role) -> Values:
+    @memoized
+    def undeclared(self, name: str, file: File, role: NameRole) -> Values:
         return self.unbound(name, file, role)
 
     def listed_under(self, file: File, marker: str, scope: int = FILE_SCOPE) -> list[str]:
@@ -217,78 +213,80 @@ class BaseModules(Part):
         values = (binding.value for binding in self.project.bindings(file, scope, marker))
         return [value.module for value in values if isinstance(value, Imported)]
 
-    def outside_member(self, owner: str, name: str, role: Role) -> Values:
-        return (Outside(f"{owner}.{name}"),) if owner else ()
+    def external_member(self, owner: str, name: str, role: NameRole) -> Values:
+        return (External(f"{owner}.{name}"),) if owner else ()
 
 
 class BaseEvaluator(Part):
     """The meaning of the forms that all languages share. A language adds its own in `special`."""
 
-    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
+    def denote(self, expression: Expression, point: Point, role: NameRole) -> Values:
         """Return what an expression names. A constant or a field stays itself, where `evaluate` gives its value."""
         if type(expression) is Name:
-            return self.names.lookup(expression.name, place, role)
+            return self.names.lookup(expression.name, point, role)
         if type(expression) is Member:
-            return self.member(expression, place, role)
+            return self.member(expression, point, role)
         if type(expression) is Imported:
-            return self.modules.import_of(expression, place.file)
+            return self.modules.import_of(expression, point.file)
         if type(expression) is Defined:
-            return (place.file.entities[expression.definition],)
-        return self.evaluate(expression, place)
+            return (point.file.entities[expression.definition],)
+        return self.evaluate(expression, point)
 
-    def member(self, written: Member, place: Place, role: Role) -> Values:
+    def member(self, written: Member, point: Point, role: NameRole) -> Values:
         """Return what `owner.name` denotes."""
-        return self.members_of(self.owners(written.owner, place, role), written.name, role)
+        return self.members_of(self.owners(written.owner, point, role), written.name, role)
 
-    def members_of(self, owners: Values, name: str, role: Role) -> Values:
+    def members_of(self, owners: Values, name: str, role: NameRole) -> Values:
         if len(owners) == 1:
             return self.members.find(owners[0], name, role)
         return union([self.members.find(owner, name, role) for owner in owners])
 
-    def owners(self, written: Expression, place: Place, role: Role) -> Values:
+    def owners(self, written: Expression, point: Point, role: NameRole) -> Values:
         """Return what stands before the dot of a member."""
         if role is AS_TYPE and self.language.types_apart:
-            return self.denote(written, place, role)
-        return self.evaluate(written, place)
+            return self.denote(written, point, role)
+        return self.evaluate(written, point)
 
-    def evaluate(self, expression: Expression, place: Place) -> Values:
+    def evaluate(self, expression: Expression, point: Point) -> Values:
         """Return an expression's values. Common forms are tested by `type`, which is much quicker than `match`."""
         if type(expression) in _NAMING:
-            denoted = self.denote(expression, place, AS_VALUE)
+            denoted = self.denote(expression, point, AS_VALUE)
             return self.held(denoted[0]) if len(denoted) == 1 else denoted and union(map(self.held, denoted))
         if type(expression) is Result:
-            return self.calls.result(place.file, expression.site)
+            return self.calls.result(point.file, expression.site)
         if type(expression) is Unknown:
             return ()
         if type(expression) is Receiver:
-            cls = self.names.class_around(place)
+            cls = self.names.class_around(point)
             return self.types.own_instance(cls) if cls else ()
         if type(expression) is Typed:
-            return self.types.resolve(expression.type, place)
+            return self.types.resolve(expression.type, point)
         if type(expression) is Builtin:
-            arguments = tuple([self.evaluate(argument, place) for argument in expression.arguments])
+            arguments = tuple([self.evaluate(argument, point) for argument in expression.arguments])
             return self.types.builtin(expression.type, arguments)
         if type(expression) is Either:
-            return union([self.evaluate(option, place) for option in expression.options])
+            return union([self.evaluate(option, point) for option in expression.options])
         if type(expression) is Element:
-            collections = self.evaluate(expression.of, place)
+            collections = self.evaluate(expression.of, point)
             return union([self.types.element(collection, expression.position) for collection in collections])
         if isinstance(expression, Special):
-            return self.special(expression, place)
+            return self.special(expression, point)
         match expression:
             case Applied(base, _):
-                return union_of(self.subscript, self.evaluate(base, place))
+                return union_of(self.subscript, self.evaluate(base, point))
             case Lambda(scope):
-                return (Closure(place.file, scope),)
+                return (Closure(point.file, scope),)
             case LambdaParameter():
-                return self.generics.lambda_parameter(expression, place.file)
+                return self.generics.lambda_parameter(expression, point.file)
             case TypeParameter(name, bound):
-                return (Variable(name, self.types.bound_of(bound, place)),)
+                return (TypeVariable(name, self.types.bound_of(bound, point)),)
             case Super():
-                return tuple(Above(this) for this in self.evaluate(Receiver(), place) if isinstance(this, Instance))
+                return tuple(
+                    SuperProxy(this) for this in self.evaluate(Receiver(), point) if isinstance(this, Instance)
+                )
         return ()
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         return ()
 
     def subscript(self, value: Value) -> Values:
@@ -301,15 +299,15 @@ class BaseEvaluator(Part):
         if entity is None or entity.kind not in VARIABLE_KINDS:
             return (denoted,)
         values = self.contents(entity)
-        return values if denoted is entity else substitute(values, given_to(denoted))
+        return values if denoted is entity else substitute(values, type_map_of(denoted))
 
-    @remembered
+    @memoized
     def contents(self, variable: Entity) -> Values:
         """Return the values that a variable's declared type admits or, if it has none, all that is assigned to it."""
         if declared := self.types.declared_type(variable):
             return declared
         file, definition = variable.file, variable.definition
-        first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
+        first = self.evaluate(definition.value, variable.signature_point) if definition.value else ()
         return union((first, self.names.values_of(file, self.assignments(variable))))
 
     def assignments(self, variable: Entity) -> list[Binding]:

@@ -9,7 +9,7 @@ from ..extraction.facts import NONE, UNLISTED, Binding, Definition, Facts
 from .files import Entity, File
 from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, MENTIONED, NAMED
 from .layout import Layout
-from .memo import Memo, remembered
+from .memo import Memo, memoized
 
 
 class Contents(Protocol):
@@ -62,7 +62,7 @@ class Project:
         self.memo.reads.append((BASENAME, basename))
         return self._layout.by_basename.get(basename, ())
 
-    @remembered
+    @memoized
     def paths_ending(self, tail: str) -> Sequence[str]:
         """Return the paths that end in `tail`, which starts with a slash. The key holds only its last two segments."""
         parts = tail.split("/")[1:]
@@ -75,14 +75,14 @@ class Project:
         blob = self._layout.blobs.get(path)
         return None if blob is None else self._contents.text(blob)
 
-    @remembered
+    @memoized
     def named(self, name: str) -> tuple[Entity, ...]:
         """Return every definition of that name outside functions, in the languages that have `global_names`."""
         files = [self._load(path) for path in self.paths_defining(name)]
         namesakes = (entity for file in files for entity in file.by_name.get(name, ()))
         return tuple(entity for entity in namesakes if not (entity.is_local or entity.has(UNLISTED)))
 
-    @remembered
+    @memoized
     def paths_defining(self, name: str) -> tuple[str, ...]:
         """Return the paths in which `named` would look, without loading those files."""
         return self.find_defining(name)
@@ -109,7 +109,7 @@ class Project:
         self.memo.reads.append((NAMED, name))
         return self._folders[folder].get(name, ())
 
-    @remembered
+    @memoized
     def paths_mentioning(self, mention: str) -> tuple[str, ...]:
         """Return the files that hold a mention, in the languages that have `infers_from_uses`."""
         self.memo.reads.append((MENTIONED, mention))

@@ -16,13 +16,13 @@ from ..extraction.facts import CALLS, CONSTRUCTS, DECLARATION, REFERENCES, Site
 from ..languages.spec import Language
 from . import interfaces
 from .calls import BaseCalls, BaseGenerics, BaseOverloads
-from .files import Entity, File, Place, site_place
-from .interfaces import Part, SiteTargets, Target
+from .files import Entity, File, Point, site_point
+from .interfaces import AS_VALUE, EdgeTarget, Part, SiteTargets
 from .memo import TooDeep
 from .names import BaseEvaluator, BaseModules, BaseNames
 from .project import Project
 from .types import BaseMembers, BaseOverrides, BaseTypes
-from .values import AS_VALUE, VARIABLE_KINDS, Bound, Instance, Module, Value, Values, entity_of, in_repository
+from .values import VARIABLE_KINDS, Bound, Instance, Module, Value, Values, entity_of, in_repository
 
 CALLING = frozenset({CALLS, CONSTRUCTS})
 _SUPER_CALL = Name("super")
@@ -39,12 +39,12 @@ class BaseTargets(Part):
     def for_file(self, file: File) -> SiteTargets:
         """Return the function that answers for the file's sites. A language may share answers between them there."""
 
-        def targets_of(index: int, site: Site) -> list[Target]:
+        def targets_of(index: int, site: Site) -> list[EdgeTarget]:
             return [*(self.call_targets(file, index) if site.kind in CALLING else self.use_targets(file, site))]
 
         return targets_of
 
-    def call_targets(self, file: File, index: int) -> Iterator[Target]:
+    def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
         site = file.facts.sites[index]
         denoted = self.calls.denoted_at(file, index)
         if not denoted:
@@ -73,10 +73,10 @@ class BaseTargets(Part):
         caller = file.owner(site.scope)
         if caller is None or caller.name != site.target.name:
             return False
-        named = self.evaluator.denote(owner, site_place(file, site), AS_VALUE)
+        named = self.evaluator.denote(owner, site_point(file, site), AS_VALUE)
         return any(isinstance(value, Entity) and value.is_type for value in named)
 
-    def unresolved(self, file: File, site: Site) -> Iterator[Target]:
+    def unresolved(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         """Yield a guess for a call on an unknown receiver, which could reach any method of that name."""
         if isinstance(site.target, Member):
             yield CALLS, ids.open_call(site.target.name), False
@@ -88,7 +88,7 @@ class BaseTargets(Part):
             return [value.of for value in self.types.declared_type(callee) if isinstance(value, Instance)]
         return [callee] if callee.is_type else []
 
-    def calls_to(self, callees: Values) -> Iterator[Target]:
+    def calls_to(self, callees: Values) -> Iterator[EdgeTarget]:
         """Yield the call targets. Overloads that tie are guesses, but methods of different receivers are certain."""
         reached: dict[Entity, object] = {}
         for callee in callees:
@@ -101,9 +101,9 @@ class BaseTargets(Part):
             if not function.is_library:
                 yield CALLS, function.id, not ties or ties[family] == 1
 
-    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
+    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         """Yield the targets of an import or a reference."""
-        for value in self.evaluator.denote(site.target, Place(file, site.scope, site.start), AS_VALUE):
+        for value in self.evaluator.denote(site.target, Point(file, site.scope, site.start), AS_VALUE):
             if type(value) is Module:
                 if site.kind is EdgeKind.IMPORTS and self.project.has_file(value.path):
                     yield site.kind, value.path, True
@@ -111,7 +111,7 @@ class BaseTargets(Part):
                 for target in self.overrides.implementations(entity):
                     yield site.kind, target.id, True
 
-    def definition_targets(self, entity: Entity) -> Iterable[Target]:
+    def definition_targets(self, entity: Entity) -> Iterable[EdgeTarget]:
         if entity.is_type:
             yield from self.base_targets(entity)
         elif entity.kind in CALLABLE_KINDS and DECLARATION not in entity.definition.traits:
@@ -121,7 +121,7 @@ class BaseTargets(Part):
                 for above in in_repository(self.overrides.overridden(entity)):
                     yield EdgeKind.OVERRIDES, above.id, True
 
-    def base_targets(self, cls: Entity) -> Iterable[Target]:
+    def base_targets(self, cls: Entity) -> Iterable[EdgeTarget]:
         """Return the targets of a class's inheritance edges."""
         bases = (base.of for base in self.types.bases(cls) if isinstance(base, Instance))
         return [(EdgeKind.INHERITS, base.id, True) for base in in_repository(bases) if base is not cls]

@@ -11,7 +11,7 @@ from ..extraction.expressions import Defined, Lambda, LambdaParameter, Result
 from ..extraction.facts import NONE, UNLISTED, Binding, Scope
 from .files import File
 from .keys import ALL_NAMES, DEFINITION, LOCALS, MENTIONED, NAMED, Key
-from .mentions import Mention
+from .mentions import MentionKind
 
 
 def changed_keys(before: File, after: File) -> set[Key]:
@@ -48,7 +48,7 @@ class _Surface:
                     surface[owner, name] += map(self._binding, bindings)
         for mention, indexes in file.mentions.items():
             surface[MENTIONED, mention].append(True)
-            digest_of = self._site if mention.startswith(Mention.CALL) else self._definition
+            digest_of = self._site if mention.startswith(MentionKind.CALL) else self._definition
             surface[file.path, mention] += map(digest_of, indexes)
         return surface
 

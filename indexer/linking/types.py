@@ -7,30 +7,27 @@ from collections.abc import Iterable, Iterator
 from ...core.code import SymbolKind
 from ..extraction.expressions import Applied, Either, Expression, FunctionType, Member, Name
 from ..extraction.facts import DECLARATION, Parameter
-from .files import Entity, Place
-from .interfaces import Part
-from .memo import remembered
+from .files import Entity, Point
+from .interfaces import AS_CALLEE, AS_TYPE, NameRole, Part
+from .memo import memoized
 from .values import (
-    AS_CALLEE,
-    AS_TYPE,
-    OUTSIDE,
-    Above,
+    EXTERNAL,
     Ancestor,
     Bound,
+    External,
     Foreign,
-    Given,
     Instance,
     Module,
-    Outside,
-    Role,
     Signature,
+    SuperProxy,
+    TypeMap,
+    TypeVariable,
     Value,
     Values,
-    Variable,
-    given_to,
     in_repository,
     is_function,
     substitute,
+    type_map_of,
     unbind,
     union,
 )
@@ -43,72 +40,72 @@ _HELD_BY_RECEIVER = frozenset({SymbolKind.METHOD, SymbolKind.CONSTRUCTOR, Symbol
 class BaseTypes(Part):
     """Nominal types with type arguments, aliases and multiple inheritance."""
 
-    def resolve(self, written: Expression | None, place: Place) -> Values:
+    def resolve(self, written: Expression | None, point: Point) -> Values:
         """Return the values that a written type admits."""
         if written is None:
             return ()
         if type(written) is Name or type(written) is Member:
-            return union([self.instance_of(found, ()) for found in self.evaluator.denote(written, place, AS_TYPE)])
+            return union([self.instance_of(found, ()) for found in self.evaluator.denote(written, point, AS_TYPE)])
         match written:
             case Applied(base, arguments):
-                given = tuple(self.resolve(argument, place) for argument in arguments)
-                return union(self.instance_of(found, given) for found in self.evaluator.denote(base, place, AS_TYPE))
+                types = tuple(self.resolve(argument, point) for argument in arguments)
+                return union(self.instance_of(found, types) for found in self.evaluator.denote(base, point, AS_TYPE))
             case Either(options):
-                return union(self.resolve(option, place) for option in options)
+                return union(self.resolve(option, point) for option in options)
             case FunctionType(parameters, returns):
-                taken = tuple(self.resolve(parameter, place) for parameter in parameters)
-                return (Signature(taken, self.resolve(returns, place)),)
-        return self.evaluator.evaluate(written, place)
+                taken = tuple(self.resolve(parameter, point) for parameter in parameters)
+                return (Signature(taken, self.resolve(returns, point)),)
+        return self.evaluator.evaluate(written, point)
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         """Return a value of the type `named`, with these type arguments."""
         if type(named) is Entity and named.is_type:
             return (Instance(named, arguments),)
-        if type(named) is Outside:
+        if type(named) is External:
             return (Foreign(named.name, arguments),)
         match named:
             case Entity(kind=SymbolKind.TYPE_ALIAS):
-                given = dict(zip(named.definition.type_parameters, arguments, strict=False))
-                return substitute(self.declared_type(named), given)
-            case Variable():
+                type_map = dict(zip(named.definition.type_parameters, arguments, strict=False))
+                return substitute(self.declared_type(named), type_map)
+            case TypeVariable():
                 return (named,)
         return ()
 
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
         return union([self.instance_of(found, arguments) for found in self._builtin_type(name)])
 
-    @remembered
+    @memoized
     def _builtin_type(self, name: str) -> Values:
-        return self.modules.outside(name, AS_TYPE)
+        return self.modules.external(name, AS_TYPE)
 
-    @remembered
+    @memoized
     def declared_type(self, entity: Entity) -> Values:
-        return self.resolve(self.project.definition(entity).type, entity.signature_place)
+        return self.resolve(self.project.definition(entity).type, entity.signature_point)
 
     def type_parameters(self, cls: Entity) -> tuple[str, ...]:
         return self.project.definition(cls).type_parameters
 
-    def type_arguments(self, instance: Instance) -> Given:
+    def type_arguments(self, instance: Instance) -> TypeMap:
         """Pair a class's type parameters with an instance's arguments. One that is left open stands for its bound."""
         names = self.type_parameters(instance.of)
         return tuple(zip(names, (*instance.arguments, *[()] * len(names)), strict=False)) if names else ()
 
-    @remembered
+    @memoized
     def own_instance(self, cls: Entity) -> Values:
         """Return an instance as the class's own code sees it, with its type parameters still open."""
-        names, place = self.type_parameters(cls), cls.signature_place
-        return (Instance(cls, tuple(self.resolve(Name(name), place) or (Variable(name),) for name in names)),)
+        names, point = self.type_parameters(cls), cls.signature_point
+        return (Instance(cls, tuple(self.resolve(Name(name), point) or (TypeVariable(name),) for name in names)),)
 
     def bases(self, cls: Entity) -> Iterable[Value]:
         """Yield a class's direct bases. One that cannot be resolved counts as foreign, and may hold any member."""
-        place = cls.signature_place
+        point = cls.signature_point
         for written in self.project.definition(cls).bases:
-            yield from self.base_type(written, cls, place) or (Foreign(),)
+            yield from self.base_type(written, cls, point) or (Foreign(),)
 
-    def base_type(self, written: Expression, cls: Entity, place: Place) -> Values:
-        return self.resolve(written, place)
+    def base_type(self, written: Expression, cls: Entity, point: Point) -> Values:
+        return self.resolve(written, point)
 
-    @remembered
+    @memoized
     def ancestors(self, cls: Entity) -> tuple[Ancestor, ...]:
         """Return a class's ancestors in look-up order: depth first, but each class before its own bases."""
         found: list[Ancestor] = []
@@ -124,8 +121,8 @@ class BaseTypes(Part):
         """Return the instance, followed by the same instance seen as each of its ancestors."""
         above = self.ancestors(instance.of)
         if above and self.type_parameters(instance.of):
-            given = dict(self.type_arguments(instance))
-            seen = (value for ancestor in above for value in substitute((ancestor,), given))
+            type_map = dict(self.type_arguments(instance))
+            seen = (value for ancestor in above for value in substitute((ancestor,), type_map))
             above = tuple(value for value in seen if isinstance(value, Ancestor))
         return (instance, *above)
 
@@ -135,14 +132,14 @@ class BaseTypes(Part):
 
     def seen_as(self, value: Value, cls: Entity) -> Instance | None:
         """Return the value as an instance of `cls`, if it is one."""
-        if isinstance(value, Variable):
+        if isinstance(value, TypeVariable):
             return next(filter(None, (self.seen_as(bound, cls) for bound in value.bound)), None)
         lineage = self.lineage(value) if isinstance(value, Instance) else ()
         return next((base for base in lineage if isinstance(base, Instance) and base.of is cls), None)
 
     def library_arguments(self, value: Value, name: str) -> tuple[Values, ...]:
         """Return the type arguments of a value seen as a class of the library stub, such as `Iterable`."""
-        classes = (found for found in self.modules.outside(name, AS_TYPE) if isinstance(found, Entity))
+        classes = (found for found in self.modules.external(name, AS_TYPE) if isinstance(found, Entity))
         seen = next(filter(None, (self.seen_as(value, cls) for cls in classes)), None)
         return seen.arguments if seen else ()
 
@@ -150,49 +147,49 @@ class BaseTypes(Part):
         """Return the signature with which a value can be called, if it can be."""
         return value if isinstance(value, Signature) else None
 
-    @remembered
+    @memoized
     def parameter_type(self, function: Entity, parameter: Parameter) -> Values:
         """Return a parameter's declared type. For a variadic one, that is the type of each argument."""
-        return self.resolve(parameter.type, function.signature_place)
+        return self.resolve(parameter.type, function.signature_point)
 
-    def bound_of(self, bound: Expression | None, place: Place) -> Values:
+    def bound_of(self, bound: Expression | None, point: Point) -> Values:
         """Resolve a type parameter's bound without its arguments, since `T extends Comparable<T>` is a cycle."""
         if isinstance(bound, Either):
-            return union(self.bound_of(option, place) for option in bound.options)
-        return self.resolve(bound.base if isinstance(bound, Applied) else bound, place)
+            return union(self.bound_of(option, point) for option in bound.options)
+        return self.resolve(bound.base if isinstance(bound, Applied) else bound, point)
 
 
 class BaseMembers(Part):
     """Members that come from the first class in the receiver's lineage that has the name."""
 
-    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
+    def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         """Return a class's own members of that name. A language whose classes can be extended looks further."""
         return self.names.declared_in(cls, name, role)
 
-    @remembered
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    @memoized
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if isinstance(owner, Instance):
             return self.inherited(self.types.lineage(owner), owner, name, role)
         if type(owner) is Foreign:
-            return OUTSIDE
-        if type(owner) is Outside:
-            return self.modules.outside_member(owner.name, name, role)
+            return EXTERNAL
+        if type(owner) is External:
+            return self.modules.external_member(owner.name, name, role)
         if type(owner) is Module:
             return self.modules.in_module(owner, name, role) or ()
         match owner:
-            case Above(instance):
-                return self.inherited(self.types.lineage(instance)[1:], instance, name, role) or OUTSIDE
+            case SuperProxy(instance):
+                return self.inherited(self.types.lineage(instance)[1:], instance, name, role) or EXTERNAL
             case Entity(is_type=True):
                 return self.inherited(self.types.lineage(Instance(owner)), owner, name, role)
             case Entity(kind=SymbolKind.NAMESPACE):
                 return self.names.in_namespace(owner, name, role) or ()
             case Entity(kind=SymbolKind.TYPE_ALIAS):
                 return union(self.find(aliased, name, role) for aliased in self.types.declared_type(owner))
-            case Variable(_, bound):
+            case TypeVariable(_, bound):
                 return union(self.find(value, name, role) for value in bound)
-        return OUTSIDE
+        return EXTERNAL
 
-    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: NameRole) -> Values:
         """Return the members of the first class in `lineage` that has any of that name."""
         has_foreign_base = False
         for ancestor in lineage:
@@ -202,7 +199,7 @@ class BaseMembers(Part):
                 has_foreign_base |= ancestor.of.is_library
             else:
                 has_foreign_base = True
-        return OUTSIDE if has_foreign_base else ()
+        return EXTERNAL if has_foreign_base else ()
 
     def inherited_overloads(
         self, holders: Iterable[Instance], receiver: Value, name: str, most_compared: int | None = None
@@ -220,9 +217,9 @@ class BaseMembers(Part):
 
     def bind(self, found: Values, holder: Instance, receiver: Value) -> Values:
         """Bind the methods and fields that were found in `holder` to the receiver that reached them."""
-        given = self.types.type_arguments(holder)
+        type_map = self.types.type_arguments(holder)
         members = [
-            Bound(value, receiver, given) if type(value) is Entity and value.kind in _HELD_BY_RECEIVER else value
+            Bound(value, receiver, type_map) if type(value) is Entity and value.kind in _HELD_BY_RECEIVER else value
             for value in found
         ]
         return tuple(members)
@@ -287,4 +284,4 @@ class BaseOverrides(Part):
 
     def seen_type(self, method: Entity | Bound, parameter: Parameter) -> Values:
         """Return a parameter's type, with the type arguments of the method's receiver filled in."""
-        return substitute(self.types.parameter_type(unbind(method), parameter), given_to(method))
+        return substitute(self.types.parameter_type(unbind(method), parameter), type_map_of(method))

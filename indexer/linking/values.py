@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum
 from itertools import chain
 from typing import TypeVar
 
@@ -21,21 +20,6 @@ _MOST_POSSIBILITIES = 64
 _DEEPEST_TYPE = 5
 
 
-class Role(Enum):
-    """The way in which a name is used. Many languages let a type, a variable and a method share a name."""
-
-    VALUE = 0
-    TYPE = 1
-    CALLEE = 2
-
-    # Roles are part of most memo keys, and an enum's own hash is written in Python.
-    __hash__ = object.__hash__
-
-
-# For the hottest paths: Python 3.11 is slow to read a member from its enum.
-AS_VALUE, AS_TYPE, AS_CALLEE = Role.VALUE, Role.TYPE, Role.CALLEE
-
-
 class Instance(Struct, frozen=True):
     of: Entity
     arguments: tuple[Values, ...] = ()
@@ -48,7 +32,7 @@ class Foreign(Struct, frozen=True):
     arguments: tuple[Values, ...] = ()
 
 
-class Outside(Struct, frozen=True):
+class External(Struct, frozen=True):
     """A module, type or function from outside the repository, by its dotted name."""
 
     name: str = ""
@@ -64,7 +48,7 @@ class Bound(Struct, frozen=True):
 
     member: Entity
     receiver: Value
-    given: Given = ()
+    type_map: TypeMap = ()
 
 
 class Closure(Struct, frozen=True):
@@ -77,36 +61,37 @@ class Signature(Struct, frozen=True):
     returns: Values
 
 
-class Variable(Struct, frozen=True):
+class TypeVariable(Struct, frozen=True):
     """A value whose type is a type parameter."""
 
     name: str
     bound: Values = ()
 
 
-class Above(Struct, frozen=True):
+class SuperProxy(Struct, frozen=True):
     """The value of `super`: an instance, seen as its bases."""
 
     instance: Instance
 
 
-class Own(Struct, frozen=True):
+class LanguageValue(Struct, frozen=True):
     """The base class of the values that only one language has."""
 
 
-class Generic(Own, frozen=True):
+class GenericValue(LanguageValue, frozen=True):
     """The base class of a language's own values that have type arguments, which `substitute` fills in."""
 
     arguments: tuple[Values, ...]
 
 
-Value = Entity | Instance | Foreign | Outside | Module | Bound | Closure | Signature | Variable | Above | Own
-Values = tuple[Value, ...]
-Given = tuple[tuple[str, Values], ...]
-"""The values that type parameters stand for, by name."""
 Ancestor = Instance | Foreign
+_Typed = Ancestor | TypeVariable | SuperProxy | Signature
+Value = _Typed | Entity | External | Module | Bound | Closure | LanguageValue
+Values = tuple[Value, ...]
+TypeMap = tuple[tuple[str, Values], ...]
+"""The values that type parameters stand for, by name."""
 
-OUTSIDE: Values = (Outside(),)
+EXTERNAL: Values = (External(),)
 VARIABLE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD})
 
 
@@ -146,18 +131,18 @@ def in_repository(values: Iterable[Value]) -> list[Entity]:
 
 def is_open(value: Value) -> bool:
     """Tell whether a value's type mentions a type parameter."""
-    if type(value) is Variable:
+    if type(value) is TypeVariable:
         return True
     groups = (*value.parameters, value.returns) if type(value) is Signature else getattr(value, "arguments", ())
     return bool(groups) and any(map(is_open, chain.from_iterable(groups)))
 
 
-def given_to(member: Value) -> dict[str, Values]:
+def type_map_of(member: Value) -> dict[str, Values]:
     """Return what the type parameters in a member's signature stand for, going by its receiver."""
     if type(member) is not Bound:
         return {}
     receiver = member.receiver
-    return {SELF: (Instance(receiver),) if isinstance(receiver, Entity) else (receiver,), **dict(member.given)}
+    return {SELF: (Instance(receiver),) if isinstance(receiver, Entity) else (receiver,), **dict(member.type_map)}
 
 
 def argument(value: Value, position: int) -> Values:
@@ -166,27 +151,27 @@ def argument(value: Value, position: int) -> Values:
     return arguments[position] if -len(arguments) <= position < len(arguments) else ()
 
 
-def substitute(values: Values, given: Mapping[str, Values], depth: int = _DEEPEST_TYPE) -> Values:
+def substitute(values: Values, type_map: Mapping[str, Values], depth: int = _DEEPEST_TYPE) -> Values:
     """Replace type variables by their values. Types are cut off at `depth`: a chain of calls can double their size."""
     if depth == 0 or not values:
         return ()
     if len(values) == 1:
-        return _substitute(values[0], given, depth)
-    return union([_substitute(value, given, depth) for value in values])
+        return _substitute(values[0], type_map, depth)
+    return union([_substitute(value, type_map, depth) for value in values])
 
 
-def _substitute(value: Value, given: Mapping[str, Values], depth: int) -> Values:
-    if type(value) is Variable:
-        return substitute(given[value.name] or value.bound, {}, depth) if value.name in given else (value,)
+def _substitute(value: Value, type_map: Mapping[str, Values], depth: int) -> Values:
+    if type(value) is TypeVariable:
+        return substitute(type_map[value.name] or value.bound, {}, depth) if value.name in type_map else (value,)
     if type(value) is Signature:
-        return (Signature(_inside(value.parameters, given, depth), substitute(value.returns, given, depth - 1)),)
+        return (Signature(_inside(value.parameters, type_map, depth), substitute(value.returns, type_map, depth - 1)),)
     if arguments := getattr(value, "arguments", None):
         if isinstance(value, Instance):
-            return (type(value)(value.of, _inside(arguments, given, depth)),)
-        if isinstance(value, (Foreign, Generic)):
-            return (structs.replace(value, arguments=_inside(arguments, given, depth)),)
+            return (type(value)(value.of, _inside(arguments, type_map, depth)),)
+        if isinstance(value, (Foreign, GenericValue)):
+            return (structs.replace(value, arguments=_inside(arguments, type_map, depth)),)
     return (value,)
 
 
-def _inside(groups: tuple[Values, ...], given: Mapping[str, Values], depth: int) -> tuple[Values, ...]:
-    return tuple([substitute(group, given, depth - 1) for group in groups])
+def _inside(groups: tuple[Values, ...], type_map: Mapping[str, Values], depth: int) -> tuple[Values, ...]:
+    return tuple([substitute(group, type_map, depth - 1) for group in groups])

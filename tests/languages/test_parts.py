@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from anchorline.indexer.extraction.expressions import UNKNOWN, FunctionType
-from anchorline.indexer.extraction.extractor import parts
+from anchorline.indexer.extraction.extractor import children
 from anchorline.indexer.languages.kotlin import extract, resolve
 from anchorline.indexer.linking.calls import BaseGenerics
 from language_fixtures import Project, found_facts
@@ -39,14 +39,14 @@ class LambdaExtractor(extract.KotlinExtractor):
     def type(self, node):
         if node is None or node.type != "function_type":
             return super().type(node)
-        parameters, returned = parts(node)
-        return FunctionType(tuple(map(self.type, parts(parameters))), self.type(returned) or UNKNOWN)
+        parameters, returned = children(node)
+        return FunctionType(tuple(map(self.type, children(parameters))), self.type(returned) or UNKNOWN)
 
     def add_call(self, kind, matched, name, target):
         super().add_call(kind, matched, name, target)
         if trailing := matched["trailing"]:
             site = self.result_of(matched.node).site
-            self.pass_lambda(parts(trailing)[-1], site, len(self.sites[site].arguments) - 1)
+            self.pass_lambda(children(trailing)[-1], site, len(self.sites[site].arguments) - 1)
 
     def on_lambda(self, matched, node):
         super().on_lambda(matched, node)

@@ -12,25 +12,24 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special
 from ...extraction.facts import CALLS, NONE, Parameter, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseGenerics, BaseOverloads
-from ...linking.files import Entity, File, pair_arguments, site_place
-from ...linking.interfaces import Part
-from ...linking.memo import remembered
+from ...linking.files import Entity, File, pair_arguments, site_point
+from ...linking.interfaces import AS_CALLEE, Part
+from ...linking.memo import memoized
 from ...linking.values import (
-    AS_CALLEE,
     Bound,
     Closure,
     Foreign,
     Instance,
     Signature,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     argument,
     entity_of,
-    given_to,
     in_repository,
     is_function,
     substitute,
+    type_map_of,
     union,
 )
 from . import forms
@@ -57,10 +56,10 @@ class COverloads(BaseOverloads):
         return entity.kind is not MACRO and super().competes(entity)
 
     def score(self, callee: Value, function: Entity, file: File, site: Site) -> float:
-        place, written = site_place(file, site), function.definition
+        point, written = site_point(file, site), function.definition
         explicit = zip(written.type_parameters, site.type_arguments, strict=False)
-        given = given_to(callee) | {name: self.types.resolve(named, place) for name, named in explicit}
-        given = {name: values for name, values in given.items() if values}
+        type_map = type_map_of(callee) | {name: self.types.resolve(named, point) for name, named in explicit}
+        type_map = {name: values for name, values in type_map.items() if values}
         is_variadic = any(parameter.variadic for parameter in written.parameters)
         score = -0.02 * bool(written.type_parameters) - 0.01 * is_variadic
         score -= 0.03 * function.has(SPECIALIZED) + 0.005 * function.has(RVALUE)
@@ -72,36 +71,36 @@ class COverloads(BaseOverloads):
             if parameter.type is None:
                 continue
             wanted = self.types.parameter_type(function, parameter)
-            wanted = substitute(wanted, given) or wanted
-            passed = self.evaluator.evaluate(site.arguments[position], place)
+            wanted = substitute(wanted, type_map) or wanted
+            passed = self.evaluator.evaluate(site.arguments[position], point)
             unknown = -MAY_FIT if parameter.type == forms.VA_LIST else MAY_FIT
             score += max((self.fit(*pair) for pair in product(passed, wanted)), default=unknown)
             score += _reference_fit(site.arguments[position], passed, parameter)
         return round(score, 4)  # Equal sums must tie, in whatever order they were added.
 
     def fit(self, argument: Value, parameter: Value) -> float:
-        if isinstance(parameter, Variable):
+        if isinstance(parameter, TypeVariable):
             return _BY_TEMPLATE
         if _type_name(parameter) == "va_list":
             return EXACT if argument == parameter else MISFIT
-        if isinstance(argument, Variable) or _is_unknown(argument):
+        if isinstance(argument, TypeVariable) or _is_unknown(argument):
             return EXACT if argument == parameter else MAY_FIT
         if (direct := self._standard_fit(argument, parameter)) > MISFIT:
             return direct
         for wanted in self._converted_from(parameter.of) if isinstance(parameter, Instance) else ():
             if self._standard_fit(argument, wanted) > MISFIT:
-                return MAY_FIT if isinstance(wanted, Variable) else _BY_CONSTRUCTOR
+                return MAY_FIT if isinstance(wanted, TypeVariable) else _BY_CONSTRUCTOR
         results = self.members.method_result(argument, forms.CONVERSIONS) if isinstance(argument, Instance) else ()
         return _BY_CONSTRUCTOR if any(self._standard_fit(result, parameter) > MISFIT for result in results) else MISFIT
 
     def _standard_fit(self, passed: Value, wanted: Value) -> float:
         """Rate an argument without the conversions that classes define."""
-        if isinstance(wanted, Variable):
+        if isinstance(wanted, TypeVariable):
             return _BY_TEMPLATE
         if isinstance(passed, Closure | Entity | Bound | Signature):
             is_callable = isinstance(wanted, Signature) or _type_name(wanted) == "function"
             return CONVERTS if is_callable else MAY_FIT if _is_unknown(wanted) else MISFIT
-        if _is_unknown(wanted) or _is_unknown(passed) or isinstance(passed, Variable):
+        if _is_unknown(wanted) or _is_unknown(passed) or isinstance(passed, TypeVariable):
             return EXACT if passed == wanted else MAY_FIT
         have, want = _type_name(passed), _type_name(wanted)
         if have == "{}":
@@ -142,7 +141,7 @@ class COverloads(BaseOverloads):
                 return CONVERTS + (EXACT - CONVERTS) / (1 + steps) - 3 * any(fit < MAY_FIT for fit in fits)
         return MISFIT
 
-    @remembered
+    @memoized
     def _converted_from(self, cls: Entity) -> Values:
         """Return the types that the constructors of a class convert implicitly."""
         found: list[Value] = []
@@ -196,7 +195,7 @@ class CCalls(BaseCalls):
         for macro in filter(is_object_macro, likeliest):
             renamed = self.project.definition(macro).value
             if isinstance(renamed, Name | Member) and renamed != site.target and rarity(macro) < 2:
-                found.append(self.evaluator.denote(renamed, site_place(file, site), AS_CALLEE))
+                found.append(self.evaluator.denote(renamed, site_point(file, site), AS_CALLEE))
         for value in () if found else denoted:
             if not is_object_macro(value):
                 found += map(self._call_operators, self.evaluator.held(value))
@@ -230,9 +229,9 @@ class CCalls(BaseCalls):
 class CGenerics(BaseGenerics):
     """Template argument deduction, which does not look into function types."""
 
-    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
+    def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
         if not isinstance(wanted, Signature):
-            super().unify(wanted, passed, given)
+            super().unify(wanted, passed, type_map)
 
 
 class Expansion(NamedTuple):
@@ -268,14 +267,14 @@ class Macros(Part):
             arguments = tuple(self._substitute(written, macro, given) for written in inner.arguments)
             target = self._substitute(inner.target, macro, given)
             moved = replace(site, target=target, arguments=arguments, type_arguments=())
-            denoted = self.evaluator.denote(target, site_place(file, site), AS_CALLEE)
+            denoted = self.evaluator.denote(target, site_point(file, site), AS_CALLEE)
             callees = self.calls.callees_among(denoted, file, moved)
             if self.language.overloading:
                 given[index] = Evaluated("", values=union(self.calls.call(callee, file, moved) for callee in callees))
             for reached in self._surely_reached(callees, macro):
                 yield from self._expand(reached, file, moved, budget, depth + 1) if is_macro(reached) else (reached,)
 
-    @remembered
+    @memoized
     def _expansion(self, macro: Entity) -> Expansion:
         file, written = macro.file, self.project.definition(macro)
         calls = self.project.bindings(file, written.scope, EXPANSION) if written.scope != NONE else ()

@@ -22,7 +22,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import (
     CALLS,
     CONSTRUCTS,
@@ -84,11 +84,11 @@ class DeclarationReader:
             self._extractor.open_scope(ScopeKind.NAMESPACE, node, index)
 
     def on_namespace_alias(self, node: Node) -> None:
-        name, *_, target = parts(node)
+        name, *_, target = children(node)
         self._extractor.bind(f"{self._reader.text(name)}::", self._namespace(target), scope=FILE_SCOPE)
 
     def on_using(self, node: Node) -> None:
-        for written in parts(node)[-1:]:
+        for written in children(node)[-1:]:
             name = self._reader.spelling(self._reader.final_name(written))
             if node.children[1].type == "namespace":
                 self._extractor.bind(WILDCARD, self._namespace(written), scope=FILE_SCOPE)
@@ -99,7 +99,7 @@ class DeclarationReader:
     def on_template(self, node: Node) -> None:
         whole, outer = self._templates.get(node.id, (node, []))
         written = node.child_by_field_name("parameters")
-        self._templates[parts(node)[-1].id] = whole, parts(written) + outer
+        self._templates[children(node)[-1].id] = whole, children(written) + outer
         if written is not None:
             self._uses.ignore(written)
 
@@ -165,7 +165,7 @@ class DeclarationReader:
                 self._declare_nested_class(node)
             return
         clause = next((part for part in node.named_children if part.type == "base_class_clause"), None)
-        bases = tuple(self._reader.type(base) for base in parts(clause) if base.type != "access_specifier")
+        bases = tuple(self._reader.type(base) for base in children(clause) if base.type != "access_specifier")
         if (index := self._define_tag(SymbolKind.CLASS, node, body, bases=bases)) != NONE:
             self._open_definition(ScopeKind.CLASS, node, index)
 
@@ -178,7 +178,7 @@ class DeclarationReader:
         if body is not None and self._outline and self._outline.define_enumerators(body.start_byte, written):
             return
         traits = (UNLISTED,) if self._is_c_source else ()
-        for member in parts(body):
+        for member in children(body):
             if name := member.child_by_field_name("name"):
                 value = member.child_by_field_name("value")
                 self._add(SymbolKind.CONSTANT, member, name, traits, body=value, type=written, value=None)
@@ -231,7 +231,7 @@ class DeclarationReader:
             traits.append(forms.PURE if is_pure else DECLARATION)
         for part in function.children[1:] if self._reader.is_cpp else ():
             if part.type == "trailing_return_type":
-                returned = self._reader.type(parts(part)[0])
+                returned = self._reader.type(children(part)[0])
             elif part.type == "virtual_specifier":
                 traits.append(VIRTUAL)
             elif part.type in ("type_qualifier", "ref_qualifier"):
@@ -320,7 +320,7 @@ class DeclarationReader:
         for parameter in self._templates[node.id][1] if node.id in self._templates else ():
             field = parameter.child_by_field_name
             if parameter.type.endswith("type_parameter_declaration"):
-                name = field("name") or next(iter(parts(parameter)), None)
+                name = field("name") or next(iter(children(parameter)), None)
             else:
                 name = self._reader.declarator(field("declarator"), UNKNOWN).name
             names.append(self._reader.text(name))
@@ -362,21 +362,21 @@ class UseReader:
         self._claimed.update((callee.id, name.id))
         if callee.type == "primitive_type" or (callee.type == "template_function" and reader.text(name) in CASTS):
             return
-        passed = parts(node.child_by_field_name("arguments")) if reader.is_cpp else ()
+        passed = children(node.child_by_field_name("arguments")) if reader.is_cpp else ()
         target, types = reader.expression(callee), reader.type_arguments(named)
         self._extractor.add_site(CALLS, node, name, target, map(reader.expression, passed), type_arguments=types)
 
     def on_creation(self, node: Node) -> None:
         field = node.child_by_field_name
-        arguments = [self._reader.expression(argument) for argument in parts(field("arguments") or field("value"))]
+        arguments = [self._reader.expression(argument) for argument in children(field("arguments") or field("value"))]
         self.add_construction(node, field("type"), arguments)
 
     def on_initializer(self, node: Node) -> None:
-        named, *_, passed = parts(node)
+        named, *_, passed = children(node)
         if name := self._reader.final_name(named):
             written = self._reader.path(named)
             target = Special(forms.INITIALIZED, (written.base if type(written) is Applied else written,))
-            self._extractor.add_site(CONSTRUCTS, node, name, target, map(self._reader.expression, parts(passed)))
+            self._extractor.add_site(CONSTRUCTS, node, name, target, map(self._reader.expression, children(passed)))
 
     def on_member(self, node: Node) -> None:
         if node.id not in self._claimed and (name := node.child_by_field_name("field")):
@@ -454,7 +454,7 @@ class LocalReader:
 
     def on_lambda(self, node: Node) -> None:
         self._extractor.open_scope(ScopeKind.FUNCTION, node)
-        for capture in parts(node.child_by_field_name("captures")):
+        for capture in children(node.child_by_field_name("captures")):
             if value := capture.child_by_field_name("right"):
                 self._bind(capture.child_by_field_name("left"), self._reader.expression(value), capture.end_byte)
         if declarator := node.child_by_field_name("declarator"):
@@ -477,7 +477,7 @@ class LocalReader:
         owner = self._extractor.scopes[function].owner
         if owner != NONE and definitions[owner].scope == function and definitions[owner].type is not None:
             return
-        for value in parts(node) if function != FILE_SCOPE else ():
+        for value in children(node) if function != FILE_SCOPE else ():
             self._extractor.bind(RETURNED, self._reader.expression(value), value.start_byte + 1, scope=function)
 
     def parameters(self, written: Node | None, bind: bool) -> tuple[Parameter, ...]:
@@ -515,7 +515,7 @@ class LocalReader:
             arguments = self._scanner.scan(passed.start_byte + 1, passed.end_byte - 1, self._extractor.scope)
             self._uses.ignore(passed)
         elif value is None or value.type in ("argument_list", "initializer_list"):
-            arguments = [reader.expression(argument) for argument in parts(value)]
+            arguments = [reader.expression(argument) for argument in children(value)]
         is_reference = self._extractor.source[declarator.start_byte] == ord("&")
         if arguments is not None and written is specified and not is_reference:
             self._uses.add_construction(declarator, node.child_by_field_name("type"), arguments)
@@ -523,7 +523,7 @@ class LocalReader:
     def _bind(self, name: Node | None, value: Expression, start: int) -> None:
         source = self._extractor.source
         if name is not None and name.type == "structured_binding_declarator":
-            for position, part in enumerate(parts(name)):
+            for position, part in enumerate(children(name)):
                 self._bind(part, Element(value, position), start)
         elif name is not None:
             spelled = source[name.start_byte : name.end_byte]

@@ -15,7 +15,7 @@ from ...extraction.expressions import Defined
 from ...extraction.facts import FILE_SCOPE, Facts
 from ...linking.files import Entity, File
 from ...linking.layout import folder_of, join, shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseModules
 from ...linking.values import Module, Values
 from .forms import INCLUDES, INTERNAL, MACRO, OTHER_PLATFORM, QUOTED_INCLUDES, UNLIKELY
@@ -60,7 +60,7 @@ class CModules(BaseModules):
         path = self.included(module, folder_of(file.path))
         return (Module(path),) if path else ()
 
-    @remembered
+    @memoized
     def included(self, written: str, folder: str) -> str:
         """Return the path that `"name"` or `<name>` means in a folder, or "" for a header from outside."""
         name, is_quoted = written[1:-1].replace("\\", "/"), written[0] == '"'
@@ -79,7 +79,7 @@ class CModules(BaseModules):
             return self.included(f"<asm-generic{tail[4:]}>", folder) or found
         return found
 
-    @remembered
+    @memoized
     def headers(self, file: File) -> dict[str, int]:
         """Return the files that `file` is known to include, with the number of steps to each."""
         steps, waiting = {file.path: 0}, [file]
@@ -101,7 +101,7 @@ class CModules(BaseModules):
             steps[file.path] = 0
         return {path: steps[path] for path in filter(steps.__contains__, paths)}
 
-    @remembered
+    @memoized
     def included_sources(self, file: File) -> Sequence[File]:
         paths = (path for path in self.headers(file) if path.endswith(".c") and path != file.path)
         return [source for path in paths if (source := self.project.file(path))]
@@ -131,7 +131,7 @@ class CModules(BaseModules):
             kept += best(others, lambda entity: (-rarity(entity), -steps[entity.file.path]))
         return kept
 
-    @remembered
+    @memoized
     def _includes(self, file: File) -> tuple[tuple[str, bool], ...]:
         """Return the repository's files that `file` includes directly, each with whether it is in quotes."""
         folder, listed = folder_of(file.path), self.listed_under(file, INCLUDES)

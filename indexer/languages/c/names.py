@@ -7,12 +7,12 @@ from collections.abc import Collection, Sequence
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Expression, Member, Name, Special
 from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, WILDCARD, ScopeKind
-from ...linking.files import Entity, File, Place
-from ...linking.interfaces import Part
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_TYPE, NameRole, Part
 from ...linking.layout import shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseNames
-from ...linking.values import AS_TYPE, Instance, Outside, Own, Role, Value, Values, union
+from ...linking.values import External, Instance, LanguageValue, Value, Values, union
 from .forms import CONST, IN_MACRO_NAMESPACE, MACRO, SPECIALIZED, TAKES_ARGUMENTS, UNDEFINED
 from .modules import CModules, ProbeFile, best, namespace_of, probes_for, rarity
 from .platforms import build_of, is_public, is_source, platform_fit
@@ -23,7 +23,7 @@ _MOST_DIRECTIVES = 16
 _MOST_COMPARED = 12
 
 
-class Namespace(Own, frozen=True):
+class Namespace(LanguageValue, frozen=True):
     """A qualifier that names no class. Namespaces are never looked up: every file reopens them."""
 
     written: str
@@ -43,37 +43,37 @@ class CNames(BaseNames):
     namespaces: Namespaces
     globals: Globals
 
-    def lookup(self, name: str, place: Place, role: Role) -> Values:
-        file, index, is_cpp = place.file, place.scope, self.language.overloading
+    def lookup(self, name: str, point: Point, role: NameRole) -> Values:
+        file, index, is_cpp = point.file, point.scope, self.language.overloading
         while index != FILE_SCOPE:
             scope, found = file.scopes[index], None
             if scope.kind >= ScopeKind.FUNCTION:
                 if bindings := self.project.bindings(file, index, name):
-                    found = self.in_function(file, bindings, max(place.at, 0), role, False)
+                    found = self.in_function(file, bindings, max(point.at, 0), role, False)
             elif scope.kind is ScopeKind.CLASS and is_cpp and (cls := file.owner(index)):
-                found = self.in_class(cls, name, place, role)
+                found = self.in_class(cls, name, point, role)
             if found is None and is_cpp and (opener := _opened_by(file, index)):
-                found = self._in_declaring_classes(opener, name, place, role)
+                found = self._in_declaring_classes(opener, name, point, role)
             if found is not None:
                 return found
             index = scope.parent
         if not file.path:
-            return self.modules.outside(name, role)
+            return self.modules.external(name, role)
         if is_cpp:
-            return self.namespaces.unqualified(name, file, self.namespaces.around(place), role)
+            return self.namespaces.unqualified(name, file, self.namespaces.around(point), role)
         if type(file) is not ProbeFile:
             return self.globals.find_once(name, file, role)
         file.names.add(name)
         return self.globals.find(name, file, role)
 
-    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
-        found = super().in_class(cls, name, place, role)
-        if found and role is not AS_TYPE and self.in_const_method(place):
+    def in_class(self, cls: Entity, name: str, point: Point, role: NameRole) -> Values | None:
+        found = super().in_class(cls, name, point, role)
+        if found and role is not AS_TYPE and self.in_const_method(point):
             return union(self.members.find(this, name, role) for this in as_const(self.types.own_instance(cls)))
         return found
 
-    def class_around(self, place: Place) -> Entity | None:
-        file, index = place.file, place.scope
+    def class_around(self, point: Point) -> Entity | None:
+        file, index = point.file, point.scope
         while index != FILE_SCOPE:
             opener = _opened_by(file, index)
             if opener and (found := opener if opener.is_type else self.declaring_class(opener)):
@@ -81,8 +81,8 @@ class CNames(BaseNames):
             index = file.scopes[index].parent
         return None
 
-    def in_const_method(self, place: Place) -> bool:
-        owner = place.file.owner(place.scope)
+    def in_const_method(self, point: Point) -> bool:
+        owner = point.file.owner(point.scope)
         return owner is not None and CONST in self.project.definition(owner).traits
 
     def declaring_class(self, entity: Entity) -> Entity | None:
@@ -90,7 +90,7 @@ class CNames(BaseNames):
         written = entity.definition
         return (self._declaring_class(entity) or None) if (written.type if entity.is_type else written.bases) else None
 
-    def is_global(self, entity: Entity, role: Role) -> bool:
+    def is_global(self, entity: Entity, role: NameRole) -> bool:
         """Tell whether a definition is one of C or C++ that suits the role and belongs to no class."""
         if entity.file.facts.language not in ("c", "cpp") or not _suits(entity, role):
             return False
@@ -100,31 +100,31 @@ class CNames(BaseNames):
             return True
         return entity.kind is SymbolKind.METHOD and self.declaring_class(entity) is None
 
-    @remembered
-    def namesakes(self, name: str, role: Role) -> Sequence[Entity]:
+    @memoized
+    def namesakes(self, name: str, role: NameRole) -> Sequence[Entity]:
         """Return the global definitions of a name in the whole repository."""
         return [entity for entity in self.project.named(name) if self.is_global(entity, role)]
 
-    def in_file(self, file: File, name: str, role: Role) -> list[Entity]:
+    def in_file(self, file: File, name: str, role: NameRole) -> list[Entity]:
         found = self.modules.defined_in(file, name)
         return [entity for entity in found if _suits(entity, role) and (role is AS_TYPE or not entity.is_type)]
 
-    def in_included_sources(self, name: str, file: File, role: Role) -> Sequence[Entity]:
+    def in_included_sources(self, name: str, file: File, role: NameRole) -> Sequence[Entity]:
         """Look in the `.c` files that `file` includes, which do not list their statics, types and macros."""
         sources = self.modules.included_sources(file) if is_source(file.path) else ()
         return [entity for source in sources for entity in self.in_file(source, name, role)]
 
-    @remembered
+    @memoized
     def _declaring_class(self, entity: Entity) -> Entity | None:
         definition = self.project.definition(entity)
         written = definition.type if entity.is_type else next(iter(definition.bases), None)
-        found = self.namespaces.qualifier(written, Place(entity.file, definition.outer_scope, definition.start))
+        found = self.namespaces.qualifier(written, Point(entity.file, definition.outer_scope, definition.start))
         return next((value.of for value in found if isinstance(value, Instance) and value.of is not entity), None)
 
-    def _in_declaring_classes(self, entity: Entity, name: str, place: Place, role: Role) -> Values | None:
+    def _in_declaring_classes(self, entity: Entity, name: str, point: Point, role: NameRole) -> Values | None:
         cls, seen = self.declaring_class(entity), set()
         while cls is not None and cls.is_type and cls not in seen:
-            if (found := self.in_class(cls, name, place, role)) is not None:
+            if (found := self.in_class(cls, name, point, role)) is not None:
                 return found
             seen.add(cls)
             cls = self.declaring_class(cls) or cls.parent
@@ -137,19 +137,19 @@ class Namespaces(Part):
     names: CNames
     modules: CModules
 
-    def around(self, place: Place) -> str:
-        """Return the namespace around a place. Its classes are left in, as they list only their nested classes."""
-        if (owner := place.file.owner(place.scope)) is None:
+    def around(self, point: Point) -> str:
+        """Return the namespace around a point. Its classes are left in, as they list only their nested classes."""
+        if (owner := point.file.owner(point.scope)) is None:
             return ""
         qualified = (self.names.declaring_class(owner) or owner).definition.qualified
         return qualified if owner.kind is SymbolKind.NAMESPACE else qualified.rpartition("::")[0]
 
-    @remembered
-    def unqualified(self, name: str, file: File, namespace: str, role: Role) -> Values:
+    @memoized
+    def unqualified(self, name: str, file: File, namespace: str, role: NameRole) -> Values:
         """Look up a bare name that no block or class around it declares."""
         namesakes = self.names.namesakes(name, role)
         declarations = self.project.bindings(file, FILE_SCOPE, f"using {name}")
-        used = union(self.evaluator.denote(using.value, Place(file, using.written_in), role) for using in declarations)
+        used = union(self.evaluator.denote(using.value, Point(file, using.written_in), role) for using in declarations)
         if namesakes and (found := self._in_first(self._searched(file, namespace), namesakes, file, role)):
             return union((found, used))
         if used:
@@ -163,8 +163,8 @@ class Namespaces(Part):
         visible = self.modules.visible(reached, file) or self.names.in_included_sources(name, file, role)
         return _narrow(visible, role) or _not_found(name, role)
 
-    @remembered
-    def qualified(self, namespace: Namespace, name: str, role: Role) -> Values:
+    @memoized
+    def qualified(self, namespace: Namespace, name: str, role: NameRole) -> Values:
         """Look up `namespace::name`."""
         written, file = namespace.written, namespace.user
         library = written.partition("::")[0]
@@ -174,36 +174,36 @@ class Namespaces(Part):
         if library in _LIBRARIES and (known := self.names.in_scope(self.modules.library, FILE_SCOPE, name, role)):
             return known
         possible = [entity for entity in namesakes if written and _may_be_in(entity, written)]
-        return _narrow(self.modules.visible(possible, file), role) or (Outside(_qualify(written, name)),)
+        return _narrow(self.modules.visible(possible, file), role) or (External(_qualify(written, name)),)
 
-    def qualifier(self, written: Expression | None, place: Place) -> Values:
+    def qualifier(self, written: Expression | None, point: Point) -> Values:
         """Resolve what stands before `::` to an instance of a class, a type parameter, or a namespace."""
-        file = place.file
+        file = point.file
         if written is None:
             return (Namespace("", ("",), file),)
         named = written.base if type(written) is Applied else written
         if type(named) is Member and type(named.owner) is Special:
-            outer = self.evaluator.evaluate(named.owner, place)
-            if len(outer) == 1 and type(around := outer[0]) is Namespace and not self._names_type(named, place):
+            outer = self.evaluator.evaluate(named.owner, point)
+            if len(outer) == 1 and type(around := outer[0]) is Namespace and not self._names_type(named, point):
                 paths = tuple(_qualify(path, named.name) for path in around.paths)
                 return (Namespace(_qualify(around.written, named.name), paths, file),)
-        elif type(named) is Name and (named.name in _LIBRARIES or not self._names_type(named, place)):
+        elif type(named) is Name and (named.name in _LIBRARIES or not self._names_type(named, point)):
             name = next(iter(self.modules.listed_under(file, f"{named.name}::")), named.name)  # It may be an alias.
-            searched = self._searched(file, self.around(place))
+            searched = self._searched(file, self.around(point))
             paths = (name[2:],) if name.startswith("::") else tuple(_qualify(path, name) for path in searched)
             return (Namespace(name.removeprefix("::"), paths, file),)
-        return self.types.resolve(written, place)
+        return self.types.resolve(written, point)
 
-    def _in_first(self, paths: Sequence[str], namesakes: Sequence[Entity], file: File, role: Role) -> Values:
+    def _in_first(self, paths: Sequence[str], namesakes: Sequence[Entity], file: File, role: NameRole) -> Values:
         """Return the visible namesakes in the first of the namespaces `paths` that has any."""
         for path in paths:
             if found := self.modules.visible([entity for entity in namesakes if namespace_of(entity) == path], file):
                 return _narrow(found, role)
         return ()
 
-    def _names_type(self, written: Expression, place: Place) -> bool:
-        denoted = self.evaluator.denote(written, place, AS_TYPE)
-        return not all(isinstance(value, Outside) or is_macro(value) for value in denoted)
+    def _names_type(self, written: Expression, point: Point) -> bool:
+        denoted = self.evaluator.denote(written, point, AS_TYPE)
+        return not all(isinstance(value, External) or is_macro(value) for value in denoted)
 
     def _searched(self, file: File, namespace: str) -> list[str]:
         """Return the namespaces that code in `namespace` sees: those around it, then those of `using namespace`."""
@@ -220,7 +220,7 @@ class Globals(Part):
     names: CNames
     modules: CModules
 
-    def find(self, name: str, file: File, role: Role) -> Values:
+    def find(self, name: str, file: File, role: NameRole) -> Values:
         """Look a name up, and load as few files as possible: in a kernel, thirty headers may define it."""
         is_probe = type(file) is ProbeFile
         own = () if is_probe else self.names.in_file(file, name, role)
@@ -242,15 +242,15 @@ class Globals(Part):
         namesakes = list(dict.fromkeys((*own, *others, *(() if declared else included))))
         return _narrow(self.modules.visible(namesakes, file), role) or _not_found(name, role)
 
-    find_once = remembered(find)
+    find_once = memoized(find)
 
-    @remembered
-    def in_headers(self, name: str, role: Role) -> tuple[tuple[str, ...], Sequence[Entity]]:
+    @memoized
+    def in_headers(self, name: str, role: NameRole) -> tuple[tuple[str, ...], Sequence[Entity]]:
         """Return the headers that define a name and, if there is only one, its definitions."""
         paths = tuple([path for path in self.project.find_defining(name) if not is_source(path)])
         return paths, self._declared_in(paths[0], name, role) if len(paths) == 1 else ()
 
-    def _likeliest(self, name: str, role: Role, paths: Sequence[str], file: File) -> Collection[str]:
+    def _likeliest(self, name: str, role: NameRole, paths: Sequence[str], file: File) -> Collection[str]:
         """Return the headers among `paths` that the file includes or, failing that, the nearest."""
         if type(file) is not ProbeFile and (steps := self.modules.steps_to(paths, file)):
             reached = [path for path in steps if path != file.path]
@@ -261,15 +261,15 @@ class Globals(Part):
             file.passed_over.update(path for path in paths if path not in nearest)
         return nearest
 
-    @remembered
-    def _near_probe(self, name: str, role: Role, probe: ProbeFile, is_exact: bool) -> Sequence[str]:
+    @memoized
+    def _near_probe(self, name: str, role: NameRole, probe: ProbeFile, is_exact: bool) -> Sequence[str]:
         """Return the headers nearest to a probe, or none if that depends on the subfolder in which a file lies."""
         paths = self.in_headers(name, role)[0]
         if not is_exact and any(path.startswith(probe.folder) for path in paths):
             return ()
         return self._nearest(name, role, paths, probe.path)
 
-    def _nearest(self, name: str, role: Role, paths: Sequence[str], user: str) -> Sequence[str]:
+    def _nearest(self, name: str, role: NameRole, paths: Sequence[str], user: str) -> Sequence[str]:
         """Choose among headers that `user` is not known to include. One private to a folder would have been known."""
         is_auxiliary = build_of(user).is_auxiliary
 
@@ -284,7 +284,7 @@ class Globals(Part):
             found = best(found, lambda path: -rarity_in(path))
         return best(found, lambda path: (shared_folders(path, user), build_of(path).native))
 
-    def _declared_in(self, path: str, name: str, role: Role) -> Sequence[Entity]:
+    def _declared_in(self, path: str, name: str, role: NameRole) -> Sequence[Entity]:
         """Return a header's definitions of a name. A typedef can pass for a value, since it may stand in a cast."""
         found = [entity for entity in self.project.named_at(path, name) if self.names.is_global(entity, role)]
         if role is AS_TYPE or (len(found) == 1 and not found[0].is_type):
@@ -301,7 +301,7 @@ def is_macro(value: Value | None) -> bool:
     return type(value) is Entity and value.kind is MACRO
 
 
-def _narrow(found: Sequence[Entity], role: Role) -> Values:
+def _narrow(found: Sequence[Entity], role: NameRole) -> Values:
     """Pick one of the definitions in several `#if` branches. Functions are all kept, and the call chooses."""
     if len(found) < 2:
         return tuple(found)
@@ -312,8 +312,8 @@ def _narrow(found: Sequence[Entity], role: Role) -> Values:
     return (max(found, key=lambda entity: (entity.kind is not MACRO, not entity.has(SPECIALIZED), -rarity(entity))),)
 
 
-def _not_found(name: str, role: Role) -> Values:
-    return (Outside(name if role is AS_TYPE else ""),)
+def _not_found(name: str, role: NameRole) -> Values:
+    return (External(name if role is AS_TYPE else ""),)
 
 
 def _opened_by(file: File, scope: int) -> Entity | None:
@@ -322,7 +322,7 @@ def _opened_by(file: File, scope: int) -> Entity | None:
     return file.entities[owner] if owner != NONE and file.facts.definitions[owner].scope == scope else None
 
 
-def _suits(entity: Entity, role: Role) -> bool:
+def _suits(entity: Entity, role: NameRole) -> bool:
     """Tell whether a definition can be used in a role. A macro with no parameters may stand for a type."""
     return role is not AS_TYPE or entity.kind in _TYPE_NAMES or (is_macro(entity) and not entity.has(TAKES_ARGUMENTS))
 

@@ -8,10 +8,11 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import Applied, Builtin, Expression, Special
 from ...extraction.facts import DECLARATION, UNLISTED, Parameter
 from ...linking.files import Entity, File
+from ...linking.interfaces import AS_CALLEE
 from ...linking.layout import shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.types import BaseOverrides
-from ...linking.values import AS_CALLEE, Bound, Value, is_function, unbind
+from ...linking.values import Bound, Value, is_function, unbind
 from . import forms
 from .forms import CONST, IN_MACRO_NAMESPACE, INTERNAL, MACRO, PURE, RVALUE, SPECIALIZED, VIRTUAL, last_name
 from .modules import CModules, ProbeFile, best, rarity
@@ -59,7 +60,7 @@ class COverrides(BaseOverrides):
         every = [body for body in every if body.file is file or not (body.has(INTERNAL) and is_source(body.file.path))]
         return best(every, lambda body: _likelihood(body, function, file)) or [function], every
 
-    @remembered
+    @memoized
     def declarations(self, function: Entity) -> Sequence[Entity]:
         found = self._all_declarations(function)
         if self.names.declaring_class(function) is not None:
@@ -68,12 +69,12 @@ class COverrides(BaseOverrides):
         others = [entity for entity in found if entity.file is not function.file and not is_source(entity.file.path)]
         return own + self.modules.visible(others, function.file)
 
-    @remembered
+    @memoized
     def _is_virtual(self, method: Entity) -> bool:
         """Tell whether a method is virtual. The memo ends the cycle when specializations inherit from each other."""
         return method.has(VIRTUAL) or any(True for _ in self.overridden(method))
 
-    @remembered
+    @memoized
     def _all_declarations(self, body: Entity) -> Sequence[Entity]:
         """Return the declarations that match a definition, whether or not its file includes them."""
         if cls := self.names.declaring_class(body):
@@ -97,7 +98,7 @@ class COverrides(BaseOverrides):
         found = [other for other in found if len(other.definition.parameters) == len(body.definition.parameters)]
         return best(found, lambda declared: _similarity(declared, body))
 
-    @remembered
+    @memoized
     def _all_bodies(self, declared: Entity) -> Sequence[Entity]:
         """Return the definitions that match a declaration, on any platform."""
         if declared.is_library:

@@ -20,7 +20,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from . import C, forms
 from .forms import AUTO, BOOL, CONST, POINTER, pointer_to, scoped
 
@@ -167,9 +167,9 @@ class ExpressionReader:
             elif kind == "reference_declarator":
                 if self._source.startswith(b"&&", node.start_byte) and written is not AUTO:
                     written = Special(forms.RVALUE, (written,))
-                inner, function = next(iter(parts(node)), None), None
+                inner, function = next(iter(children(node)), None), None
             elif kind in _WRAPPING:
-                inner = next((part for part in parts(node) if part.type != "ms_call_modifier"), None)
+                inner = next((part for part in children(node) if part.type != "ms_call_modifier"), None)
             else:
                 break
             node = inner
@@ -210,7 +210,7 @@ class ExpressionReader:
         last = self._pieces(node)[-1]
         if last is None or last.type not in _TEMPLATED:
             return ()
-        return tuple(map(self.type, parts(last.child_by_field_name("arguments"))))
+        return tuple(map(self.type, children(last.child_by_field_name("arguments"))))
 
     def qualifier(self, name: Node | None) -> tuple[str, tuple[Expression, ...]]:
         """Return what an out-of-line definition writes before its name, as text and as an expression."""
@@ -239,7 +239,7 @@ class ExpressionReader:
             self._extractor.claimed.add(node.id)
             found.append(node.child_by_field_name("scope"))
             node = node.child_by_field_name("name")
-        return [parts(piece)[0] if piece and piece.type == "dependent_name" else piece for piece in (*found, node)]
+        return [children(piece)[0] if piece and piece.type == "dependent_name" else piece for piece in (*found, node)]
 
     def _call_result(self, node: Node) -> Expression:
         callee = node.child_by_field_name("function")
@@ -269,7 +269,7 @@ class ExpressionReader:
             case "placeholder_type_specifier":
                 return AUTO
             case "dependent_type":
-                return self.type(parts(node)[0])
+                return self.type(children(node)[0])
             case "decltype":
-                return Special(forms.DECLTYPE, tuple(map(self.expression, parts(node))))
+                return Special(forms.DECLTYPE, tuple(map(self.expression, children(node))))
         return UNKNOWN

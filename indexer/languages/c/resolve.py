@@ -12,19 +12,15 @@ from ....core import ids
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member, Name, Special, Typed
 from ...extraction.facts import CALLS, CONSTRUCTS, DECLARATION, FILE_SCOPE, NONE, REFERENCES, UNLISTED, ScopeKind, Site
-from ...linking.files import Entity, File, Place, site_place
-from ...linking.interfaces import Part, SiteTargets, Target
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, Part, SiteTargets
 from ...linking.layout import folder_of
-from ...linking.memo import TooDeep, remembered
+from ...linking.memo import TooDeep, memoized
 from ...linking.resolver import BaseTargets, Parts
 from ...linking.values import (
-    AS_CALLEE,
-    AS_TYPE,
-    AS_VALUE,
     VARIABLE_KINDS,
     Bound,
     Instance,
-    Role,
     Value,
     Values,
     entity_of,
@@ -61,10 +57,10 @@ class CTargets(BaseTargets):
     def for_file(self, file: File) -> SiteTargets:
         if not self.language.overloading:
             return self.shortcuts.for_file(file)
-        references: dict[Hashable, Sequence[Target]] = {}
+        references: dict[Hashable, Sequence[EdgeTarget]] = {}
         has_branches = _RARE_BRANCHES[0] in file.scopes[FILE_SCOPE].names
 
-        def targets_of(index: int, site: Site) -> Sequence[Target]:
+        def targets_of(index: int, site: Site) -> Sequence[EdgeTarget]:
             if site.kind is not REFERENCES:
                 return self.site_targets(file, site)
             # Most references repeat an earlier one in the same scope.
@@ -78,23 +74,23 @@ class CTargets(BaseTargets):
 
         return targets_of
 
-    def site_targets(self, file: File, site: Site) -> Sequence[Target]:
+    def site_targets(self, file: File, site: Site) -> Sequence[EdgeTarget]:
         """Work out the targets of one site, with no shortcut."""
-        kind, target, place = site.kind, site.target, site_place(file, site)
+        kind, target, point = site.kind, site.target, site_point(file, site)
         try:
             if kind is EdgeKind.IMPORTS:
                 return [*self.use_targets(file, site)]
             if kind is not REFERENCES:
-                denoted = self.evaluator.denote(target, place, AS_TYPE if kind is CONSTRUCTS else AS_CALLEE)
+                denoted = self.evaluator.denote(target, point, AS_TYPE if kind is CONSTRUCTS else AS_CALLEE)
             elif type(target) is Typed:
-                denoted = self.evaluator.denote(target.type, place, AS_TYPE)
+                denoted = self.evaluator.denote(target.type, point, AS_TYPE)
             else:
-                denoted = self.evaluator.denote(target, place, AS_VALUE)
+                denoted = self.evaluator.denote(target, point, AS_VALUE)
             return self.denoted_targets(denoted, file, site) if denoted else [*self.unresolved(file, site)]
         except TooDeep:
             return [*self.unresolved(file, site)]
 
-    def denoted_targets(self, denoted: Values, file: File, site: Site) -> Sequence[Target]:
+    def denoted_targets(self, denoted: Values, file: File, site: Site) -> Sequence[EdgeTarget]:
         """Return the targets of a call, construction or reference, given what its name denotes."""
         if site.kind is not REFERENCES:
             return [*self._call_targets(denoted, file, site)]
@@ -102,7 +98,7 @@ class CTargets(BaseTargets):
             return () if only.member.is_library else [(REFERENCES, only.member.id, True)]
         return [*self._edges_to(REFERENCES, denoted, file, site)]
 
-    def definition_targets(self, entity: Entity) -> Iterable[Target]:
+    def definition_targets(self, entity: Entity) -> Iterable[EdgeTarget]:
         if entity.kind in _WITHOUT_EDGES or DECLARATION in entity.definition.traits:
             return ()
         if entity.is_type:
@@ -113,7 +109,7 @@ class CTargets(BaseTargets):
         is_alone = entity.has(INTERNAL) and len(entity.file.by_name[entity.name]) == 1
         is_enumerator = is_constant and entity.name.isupper()
         declarations = () if is_alone or is_enumerator else self.overrides.declarations(entity)
-        targets: list[Target] = [(EdgeKind.DEFINES, declared.id, True) for declared in declarations]
+        targets: list[EdgeTarget] = [(EdgeKind.DEFINES, declared.id, True) for declared in declarations]
         if entity.kind is SymbolKind.METHOD:
             overridden = in_repository(self.overrides.overridden(next(iter(declarations), entity)))
             targets += ((EdgeKind.OVERRIDES, method.id, True) for method in overridden)
@@ -122,11 +118,11 @@ class CTargets(BaseTargets):
     def is_pinned(self, file: File, site: Site) -> bool:
         return self.language.overloading and _is_qualified_call(site)
 
-    def unresolved(self, file: File, site: Site) -> Iterator[Target]:
+    def unresolved(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         """Guess at a method, but only in C++: C has none."""
         return super().unresolved(file, site) if self.language.overloading and site.kind is CALLS else iter(())
 
-    def _call_targets(self, denoted: Values, file: File, site: Site) -> Iterator[Target]:
+    def _call_targets(self, denoted: Values, file: File, site: Site) -> Iterator[EdgeTarget]:
         for named in in_repository(denoted):
             if is_object_macro(named) or named.kind in VARIABLE_KINDS or named.kind is SymbolKind.TYPE_ALIAS:
                 yield REFERENCES, named.id, True
@@ -140,11 +136,11 @@ class CTargets(BaseTargets):
 
     def _constructed_by(self, callee: Value, file: File, site: Site) -> Iterable[Entity]:
         if isinstance(callee, Entity) and callee.is_library and callee.name in ("make_unique", "make_shared"):
-            made = self.types.resolve(next(iter(site.type_arguments), None), site_place(file, site))
+            made = self.types.resolve(next(iter(site.type_arguments), None), site_point(file, site))
             return [value.of for value in made if isinstance(value, Instance)]
         return self.constructed(entity_of(callee) or callee)
 
-    def _edges_to(self, kind: EdgeKind, values: Iterable[Value], file: File, site: Site) -> Iterator[Target]:
+    def _edges_to(self, kind: EdgeKind, values: Iterable[Value], file: File, site: Site) -> Iterator[EdgeTarget]:
         """Yield the definitions of `values`. The one that a default build uses is certain, and the rest are guesses."""
         by_receiver: dict[object, list[Entity]] = {}
         for value in values:
@@ -183,7 +179,7 @@ class CTargets(BaseTargets):
             chosen = chosen[:1]
         return chosen, [body for body in possible if body not in chosen and not body.has(DECLARATION)]
 
-    def _calls_inside(self, macro: Entity, file: File, site: Site, level: int) -> Iterator[Target]:
+    def _calls_inside(self, macro: Entity, file: File, site: Site, level: int) -> Iterator[EdgeTarget]:
         if macro.definition.scope == NONE:
             return
         self._expanded_open_macro |= bool(self.macros.expansion(macro).open_sites)
@@ -206,7 +202,7 @@ class _FileContext:
 class _ProbeAnswer(NamedTuple):
     """The targets of a site in a `ProbeFile`, with what the probe recorded on the way."""
 
-    targets: Sequence[Target]
+    targets: Sequence[EdgeTarget]
     names: frozenset[str]
     passed_over: frozenset[str]
     holds_in_subfolders: bool
@@ -221,13 +217,13 @@ class Shortcuts(Part):
 
     def for_file(self, file: File) -> SiteTargets:
         """Return a function that shares answers between scopes. Most functions of C keep no local names."""
-        answers: dict[Hashable, Sequence[Target]] = {}
+        answers: dict[Hashable, Sequence[EdgeTarget]] = {}
         context = _FileContext(file, self.modules.headers(file), bool(self.modules.included_sources(file)))
         branches = file.scopes[FILE_SCOPE].names.get(_RARE_BRANCHES[0])
         rare_from, rare_until = (branches[0].start, branches[-1].sure_until) if branches else (0, 0)
         scope, variables, in_macro = NONE, (), False
 
-        def targets_of(index: int, site: Site) -> Sequence[Target]:
+        def targets_of(index: int, site: Site) -> Sequence[EdgeTarget]:
             nonlocal scope, variables, in_macro
             if site.scope != scope:
                 scope = site.scope
@@ -245,7 +241,7 @@ class Shortcuts(Part):
 
         return targets_of
 
-    def _global_targets(self, context: _FileContext, site: Site, level: int, in_macro: bool) -> Sequence[Target]:
+    def _global_targets(self, context: _FileContext, site: Site, level: int, in_macro: bool) -> Sequence[EdgeTarget]:
         """Return the targets of a site that uses no local name."""
         file, kind, target = context.file, site.kind, site.target
         if type(target) is Member:
@@ -273,7 +269,7 @@ class Shortcuts(Part):
         shared = self._from_probe(context, denoted, kind, first.name) if can_share else None
         return self.targets.denoted_targets(denoted, file, site) if shared is None else shared
 
-    def _find(self, context: _FileContext, name: str, role: Role) -> Values:
+    def _find(self, context: _FileContext, name: str, role: NameRole) -> Values:
         """Do as `Globals.find`, but faster for a name with one definition, in the file or in a header."""
         file = context.file
         if (bindings := file.scopes[FILE_SCOPE].names.get(name)) is None:
@@ -286,7 +282,9 @@ class Shortcuts(Part):
                 return (own,)
         return self.globals.find(name, file, role)
 
-    def _from_probe(self, context: _FileContext, denoted: Values, kind: EdgeKind, name: str) -> Sequence[Target] | None:
+    def _from_probe(
+        self, context: _FileContext, denoted: Values, kind: EdgeKind, name: str
+    ) -> Sequence[EdgeTarget] | None:
         """Return a probe's answer, or None if the file's own definitions or includes could change it."""
         file = context.file
         for value in denoted:
@@ -301,7 +299,7 @@ class Shortcuts(Part):
             return None
         return None if answer.passed_over and not answer.passed_over.isdisjoint(context.headers) else answer.targets
 
-    @remembered
+    @memoized
     def _probe_answer(self, denoted: Values, kind: EdgeKind, name: str, probe: ProbeFile) -> _ProbeAnswer:
         probe.names.clear()
         probe.passed_over.clear()
@@ -319,7 +317,7 @@ class Shortcuts(Part):
                 named = self._find(context, written.type.name, AS_TYPE)
                 found = union(without_pointers(value) for cls in named for value in self.types.instance_of(cls, ()))
             else:
-                found = self.evaluator.owners(written, Place(context.file, FILE_SCOPE), AS_VALUE)
+                found = self.evaluator.owners(written, Point(context.file, FILE_SCOPE), AS_VALUE)
             context.owners[written] = found
         return found
 
@@ -334,12 +332,12 @@ class Shortcuts(Part):
         found = file.entities[value.definition]
         return found if found.kind is FIELD else None
 
-    @remembered
+    @memoized
     def _field_type(self, member: Entity) -> Values:
         written = member.definition.type
         while type(written) is Builtin and written.type == POINTER:
             written = written.arguments[0]
-        return union(map(without_pointers, self.types.resolve(written, member.signature_place)))
+        return union(map(without_pointers, self.types.resolve(written, member.signature_point)))
 
 
 def _is_qualified_call(site: Site) -> bool:

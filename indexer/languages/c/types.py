@@ -7,21 +7,21 @@ from collections.abc import Iterable
 from ....core.code import SymbolKind
 from ...extraction.expressions import Applied, Builtin, Expression, Receiver, Special
 from ...extraction.facts import FILE_SCOPE, NONE
-from ...linking.files import Entity, File, Place
-from ...linking.memo import remembered
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole
+from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator
 from ...linking.types import BaseMembers, BaseTypes
 from ...linking.values import (
-    OUTSIDE,
+    EXTERNAL,
     Ancestor,
     Bound,
     Foreign,
     Instance,
-    Role,
     Signature,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     argument,
     entity_of,
     is_function,
@@ -50,15 +50,15 @@ class CTypes(BaseTypes):
 
     members: CMembers
 
-    def resolve(self, written: Expression | None, place: Place) -> Values:
+    def resolve(self, written: Expression | None, point: Point) -> Values:
         if type(written) is Builtin:
             if written == forms.AUTO:  # A parameter of a generic lambda.
                 return ()
-            return (Foreign(written.type, tuple(self.resolve(inner, place) for inner in written.arguments)),)
+            return (Foreign(written.type, tuple(self.resolve(inner, point) for inner in written.arguments)),)
         if type(written) is Special and written.form in (CONST, forms.RVALUE):
-            found = self.resolve(written.operands[0], place)
+            found = self.resolve(written.operands[0], point)
             return as_const(found) if written.form == CONST else found
-        found = super().resolve(written, place)
+        found = super().resolve(written, point)
         return self._specialized(found) if type(written) is Applied else found
 
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
@@ -66,12 +66,12 @@ class CTypes(BaseTypes):
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         if isinstance(named, Bound):
-            return substitute(self.instance_of(named.member, arguments), dict(named.given))
+            return substitute(self.instance_of(named.member, arguments), dict(named.type_map))
         if isinstance(named, Entity) and named.kind is MACRO:
             return self._macro_type(named)
         if isinstance(named, Entity) and named.is_type and (outer := self._outer_parameters(named)):
             own = len(named.definition.type_parameters)
-            arguments = (*(*arguments, *[()] * own)[:own], *((Variable(name),) for name in outer))
+            arguments = (*(*arguments, *[()] * own)[:own], *((TypeVariable(name),) for name in outer))
         return super().instance_of(named, arguments)
 
     def type_parameters(self, cls: Entity) -> tuple[str, ...]:
@@ -82,7 +82,7 @@ class CTypes(BaseTypes):
         if isinstance(collection, Foreign):
             return argument(collection, max(position, 0)) if collection.type in (POINTER, "std::tuple") else ()
         if position >= 0:
-            fields = self.members.find(collection, ("first", "second", "")[min(position, 2)], Role.VALUE)
+            fields = self.members.find(collection, ("first", "second", "")[min(position, 2)], AS_VALUE)
             return union(self.evaluator.held(field) for field in fields if entity_of(field))
         iterators = self.members.method_result(collection, "begin")
         return union(self.members.operator_result(iterator, "*") for iterator in iterators)
@@ -98,21 +98,21 @@ class CTypes(BaseTypes):
         for specialization in self._full_specializations(found.of):
             written = specialization.definition.value
             wanted = written.arguments if isinstance(written, Applied) else ()
-            arguments = tuple(self.resolve(inner, specialization.signature_place) for inner in wanted)
+            arguments = tuple(self.resolve(inner, specialization.signature_point) for inner in wanted)
             if all(arguments) and arguments == found.arguments[: len(arguments)]:
                 return (Instance(specialization),)
         return values
 
-    @remembered
+    @memoized
     def _full_specializations(self, cls: Entity) -> tuple[Entity, ...]:
         namesakes = (other for other in self.project.named(cls.name) if other.is_type and other.has(SPECIALIZED))
         same = (other for other in namesakes if other.definition.qualified == cls.definition.qualified)
         return tuple(other for other in same if not other.definition.type_parameters)
 
-    @remembered
+    @memoized
     def _macro_type(self, macro: Entity) -> Values:
         body = self.project.definition(macro).value
-        return () if forms.last_name(body) in ("", macro.name) else self.resolve(body, Place(macro.file, FILE_SCOPE))
+        return () if forms.last_name(body) in ("", macro.name) else self.resolve(body, Point(macro.file, FILE_SCOPE))
 
 
 class CMembers(BaseMembers):
@@ -120,40 +120,44 @@ class CMembers(BaseMembers):
 
     namespaces: Namespaces
 
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if type(owner) is Namespace:
             return self.namespaces.qualified(owner, name, role)
         if isinstance(owner, Instance) and owner.of.kind is SymbolKind.ENUM and owner.of.definition.scope == NONE:
-            return self.names.lookup(name, owner.of.signature_place, role)
+            return self.names.lookup(name, owner.of.signature_point, role)
         return super().find(owner, name, role)
 
-    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
+    def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         found, scope = self.names.declared_in(cls, name, role), cls.definition.scope
         can_use = self.language.overloading and scope != NONE
         if can_use and (declarations := self.project.bindings(cls.file, scope, f"using {name}")):
-            used = union(self.evaluator.denote(using.value, Place(cls.file, scope), role) for using in declarations)
+            used = union(self.evaluator.denote(using.value, Point(cls.file, scope), role) for using in declarations)
             return union((found or (), used)) or None
         if found and len(found) > 1 and not any(map(is_function, found)):
             members = [member for member in found if isinstance(member, Entity)]
             return tuple(best(members, lambda member: (not member.has(SPECIALIZED), -rarity(member)))[:1]) or found
         return found
 
-    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: NameRole) -> Values:
         """Return the nearest members, and bind to `receiver` those that `using Base::name` brought in."""
         found = super().inherited(lineage, receiver, name, role)
-        return tuple(Bound(value.member, receiver, value.given) if type(value) is Bound else value for value in found)
+        return tuple(
+            Bound(value.member, receiver, value.type_map) if type(value) is Bound else value for value in found
+        )
 
     def bind(self, found: Values, holder: Instance, receiver: Value) -> Values:
         """Bind the aliases and classes inside a template too, since they depend on its arguments."""
-        given, kinds = self.types.type_arguments(holder), (SymbolKind.TYPE_ALIAS, SymbolKind.CLASS)
+        type_map, kinds = self.types.type_arguments(holder), (SymbolKind.TYPE_ALIAS, SymbolKind.CLASS)
         return tuple(
-            Bound(member, receiver, given) if given and isinstance(member, Entity) and member.kind in kinds else member
+            Bound(member, receiver, type_map)
+            if type_map and isinstance(member, Entity) and member.kind in kinds
+            else member
             for member in super().bind(found, holder, receiver)
         )
 
     def method_result(self, receiver: Value, name: str, arity: int | None = None) -> Values:
         """Return the result of a call that the language makes implicitly, such as that of `begin` in a loop."""
-        methods = [found for found in self.find(receiver, name, Role.CALLEE) if type(found) is Bound]
+        methods = [found for found in self.find(receiver, name, AS_CALLEE) if type(found) is Bound]
         methods = [method for method in methods if is_function(method)]
         if arity is not None:
             methods = [method for method in methods if len(method.member.definition.parameters) == arity]
@@ -189,26 +193,26 @@ class CEvaluator(BaseEvaluator):
     members: CMembers
     namespaces: Namespaces
 
-    def evaluate(self, expression: Expression, place: Place) -> Values:
-        found = super().evaluate(expression, place)
-        return as_const(found) if type(expression) is Receiver and self.names.in_const_method(place) else found
+    def evaluate(self, expression: Expression, point: Point) -> Values:
+        found = super().evaluate(expression, point)
+        return as_const(found) if type(expression) is Receiver and self.names.in_const_method(point) else found
 
-    def owners(self, written: Expression, place: Place, role: Role) -> Values:
+    def owners(self, written: Expression, point: Point, role: NameRole) -> Values:
         """Evaluate what stands before a member. The facts of C do not tell `.` from `->`."""
-        found = self.evaluate(written, place)
+        found = self.evaluate(written, point)
         return found if self.language.overloading else union(map(without_pointers, found))
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         if isinstance(expression, Evaluated):
             return expression.values
         form, first = expression.form, next(iter(expression.operands), None)
         if form == forms.SCOPE:
-            return self._qualifier(first, place.file, place.scope)
+            return self._qualifier(first, point.file, point.scope)
         if first is None or form == forms.PASTED:
             return ()
         if form == forms.INITIALIZED:
-            return union(map(self._initialized_class, self.denote(first, place, Role.VALUE))) or OUTSIDE
-        operand = self.evaluate(first, place)
+            return union(map(self._initialized_class, self.denote(first, point, AS_VALUE))) or EXTERNAL
+        operand = self.evaluate(first, point)
         if form == forms.ARROW:
             return union(map(self.members.pointee, operand))
         if form == forms.DEREFERENCE:
@@ -223,12 +227,12 @@ class CEvaluator(BaseEvaluator):
         found = super().held(denoted)
         return as_const(found) if type(denoted) is Bound and type(denoted.receiver) is ConstInstance else found
 
-    @remembered
+    @memoized
     def macro_value(self, macro: Entity) -> Values:
         written = self.project.definition(macro)
         if written.value is None or forms.last_name(written.value) == macro.name:
             return ()
-        return self.evaluate(written.value, Place(macro.file, max(written.scope, FILE_SCOPE), written.end))
+        return self.evaluate(written.value, Point(macro.file, max(written.scope, FILE_SCOPE), written.end))
 
     def _initialized_class(self, named: Value) -> Values:
         """Return the class that `: name(...)` constructs, where the name is that of a field or a base."""
@@ -236,9 +240,9 @@ class CEvaluator(BaseEvaluator):
         values = self.held(named) if entity and entity.kind is SymbolKind.FIELD else self.types.instance_of(named, ())
         return tuple(value.of for value in values if isinstance(value, Instance))
 
-    @remembered
+    @memoized
     def _qualifier(self, written: Expression | None, file: File, scope: int) -> Values:
-        return self.namespaces.qualifier(written, Place(file, scope, _END_OF_FILE))
+        return self.namespaces.qualifier(written, Point(file, scope, _END_OF_FILE))
 
 
 def is_object_macro(value: Value) -> bool:

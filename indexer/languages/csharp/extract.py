@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import RECEIVER, SUPER, UNKNOWN, Expression, Imported
-from ...extraction.extractor import parts
+from ...extraction.extractor import children
 from ..scoped.extract import QueryMatch, ScopedExtractor, segments
 
 GLOBAL_USING = "global using"
@@ -66,11 +66,13 @@ class CSharpExtractor(ScopedExtractor):
 
 def _add_common_parts(matched: QueryMatch) -> None:
     """Add a declaration's modifiers, bases and body, which would otherwise need a pattern for each declaration."""
-    for child in parts(matched.node):
+    for child in children(matched.node):
         if child.type == "modifier":
             matched.add("modifier", [child])
         elif child.type == "base_list":
-            bases = (base.child_by_field_name("type") or base for base in parts(child) if base.type != "argument_list")
+            bases = (
+                base.child_by_field_name("type") or base for base in children(child) if base.type != "argument_list"
+            )
             matched.add("base", bases)
         elif child.type in ("block", "arrow_expression_clause", "declaration_list", "accessor_list"):
             matched.add("body", [child])

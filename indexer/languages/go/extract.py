@@ -23,7 +23,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import FILE_SCOPE, WILDCARD, Parameter, ScopeKind
 from ..spec import Language
 
@@ -72,7 +72,7 @@ class GoExtractor(Extractor):
         self._last_constant: tuple[Node | None, list[Node]] = None, []
 
     def on_package(self, node: Node) -> None:
-        self.bind(PACKAGE, Imported(self.text(next(iter(parts(node)), None))))
+        self.bind(PACKAGE, Imported(self.text(next(iter(children(node)), None))))
         if found := _BUILD_LINE.search(self.source, 0, node.start_byte):
             self.bind(CONSTRAINT, Imported(found[1].decode(errors="replace").strip()))
 
@@ -100,13 +100,13 @@ class GoExtractor(Extractor):
             definition.type = self._reader.type(written)
             return
         self.claimed.add(written.id)
-        members = parts(written if kind is SymbolKind.INTERFACE else body)
+        members = children(written if kind is SymbolKind.INTERFACE else body)
         definition.bases = tuple(filter(None, map(self._define_member, members)))
 
     def _define_member(self, member: Node) -> Expression | None:
         """Record a member of a struct or an interface. Return its type if it is embedded."""
         if member.type == "type_elem":
-            options = parts(member)
+            options = children(member)
             return self._reader.type(member) if len(options) == 1 and options[0].type in _NAMED_TYPES else None
         names, written = _name_nodes(member), member.child_by_field_name("type")
         if member.type == "method_elem" and names:
@@ -122,7 +122,7 @@ class GoExtractor(Extractor):
     def on_struct(self, node: Node) -> None:
         if node.id not in self.claimed:
             self.open_scope(ScopeKind.BLOCK, node)
-            for member in (member for body in parts(node) for member in parts(body)):
+            for member in (member for body in children(node) for member in children(body)):
                 if written := member.child_by_field_name("type"):
                     value, names = Typed(self._reader.type(written)), self._reader.names(member)
                     if not names:
@@ -135,7 +135,7 @@ class GoExtractor(Extractor):
         name = field("name")
         if name is None:
             return
-        receiver = next((part.child_by_field_name("type") for part in parts(field("receiver"))), None)
+        receiver = next((part.child_by_field_name("type") for part in children(field("receiver"))), None)
         index = self.define(
             SymbolKind.FUNCTION if receiver is None else SymbolKind.METHOD,
             node,
@@ -158,7 +158,7 @@ class GoExtractor(Extractor):
 
     def on_declaration(self, node: Node) -> None:
         names, body = _name_nodes(node), node.child_by_field_name("value")
-        written, values = node.child_by_field_name("type"), parts(body)
+        written, values = node.child_by_field_name("type"), children(body)
         if node.type == "const_spec":  # With no value, it repeats the line before it.
             written, values = self._last_constant = (written, values) if values else self._last_constant
         declared = None if written is None else self._reader.type(written)
@@ -178,7 +178,7 @@ class GoExtractor(Extractor):
         self.open_scope(ScopeKind.BLOCK, node)
         alias, value = node.child_by_field_name("alias"), node.child_by_field_name("value")
         if alias is not None and value is not None:
-            self.claimed.update(name.id for name in parts(alias))
+            self.claimed.update(name.id for name in children(alias))
             self._switched[self.scope] = self.text(alias)
             self._declare(self.text(alias), self.expression(value), value.end_byte)
 
@@ -190,13 +190,13 @@ class GoExtractor(Extractor):
             self._declare(name, Typed(self._reader.type(types[0])), types[0].end_byte)
 
     def on_variables(self, node: Node) -> None:
-        names, right = parts(node.child_by_field_name("left")), node.child_by_field_name("right")
+        names, right = children(node.child_by_field_name("left")), node.child_by_field_name("right")
         if right is None or not any(child.type == ":=" for child in node.children):
             return
         if node.type == "range_clause":
             values = [Special(RANGE, (self.expression(right),), str(position)) for position in range(len(names))]
         else:
-            values = self._assigned(len(names), parts(right) if right.type == "expression_list" else [right])
+            values = self._assigned(len(names), children(right) if right.type == "expression_list" else [right])
         for name, value in zip(names, values, strict=True):
             self.claimed.add(name.id)
             if self.text(name) not in self.scopes[self.scope].names:  # Otherwise it is assigned, and keeps its type.
@@ -207,7 +207,7 @@ class GoExtractor(Extractor):
             called, indexes = callee
             self.claimed.add(called.id)
             operand = node.child_by_field_name("operand")
-            arguments = map(self.expression, [operand] if operand else parts(node.child_by_field_name("arguments")))
+            arguments = map(self.expression, [operand] if operand else children(node.child_by_field_name("arguments")))
             target, types = self.expression(called), map(self._reader.type, indexes)
             self.add_site(EdgeKind.CALLS, node, _last_name(called), target, arguments, type_arguments=types)
 
@@ -224,13 +224,13 @@ class GoExtractor(Extractor):
 
     def on_literal_value(self, node: Node) -> None:
         built = self._literals.pop(node.id, UNKNOWN)
-        for element in parts(node):
+        for element in children(node):
             key, value = element.child_by_field_name("key"), element.child_by_field_name("value") or element
-            for name in parts(key)[:1]:
+            for name in children(key)[:1]:
                 if name.type == "identifier":
                     self.claimed.add(name.id)
                     self.add_site(EdgeKind.REFERENCES, name, name, Special(KEY, (built,), self.text(name)))
-            for inner in parts(value)[:1]:
+            for inner in children(value)[:1]:
                 if inner.type == "literal_value":
                     self._literals[inner.id] = _item_of(built)
 
@@ -263,7 +263,7 @@ class GoExtractor(Extractor):
     def _bind_parameters(self, function: Node) -> None:
         """Declare the parameters from the body on: in `func(url url.URL)`, the second `url` is still the package."""
         body = function.child_by_field_name("body")
-        for written in parts(function):
+        for written in children(function):
             for parameter in self._reader.parameters(written) if written.type == "parameter_list" else ():
                 declared = parameter.type or UNKNOWN
                 value = Typed(Special(SLICE, (declared,)) if parameter.variadic else declared)
@@ -304,7 +304,7 @@ class ExpressionReader:
             case "qualified_type":
                 return self.type(node)
             case "call_expression":
-                arguments = parts(field("arguments"))
+                arguments = children(field("arguments"))
                 if arguments and self.allocates(node):
                     return Typed(self.type(arguments[0]))
                 return self._extractor.result_of(node)
@@ -324,7 +324,7 @@ class ExpressionReader:
             case "type_instantiation_expression":
                 return Applied(self._expression(field("type")), ())
             case "parenthesized_expression" | "variadic_argument":
-                return self._expression(next(iter(parts(node)), None))
+                return self._expression(next(iter(children(node)), None))
             case "binary_expression" if self._text(field("operator")) not in _COMPARISONS:
                 return Special(ARITHMETIC, (self._expression(field("left")), self._expression(field("right"))))
         return _PLAIN
@@ -338,11 +338,14 @@ class ExpressionReader:
             generic = call.child_by_field_name("type")
             if generic is None or generic.type != "generic_type":
                 return None
-            called, indexes = generic.child_by_field_name("type"), parts(generic.child_by_field_name("type_arguments"))
+            called, indexes = (
+                generic.child_by_field_name("type"),
+                children(generic.child_by_field_name("type_arguments")),
+            )
         else:
-            called, indexes = call.child_by_field_name("function"), parts(call.child_by_field_name("type_arguments"))
+            called, indexes = call.child_by_field_name("function"), children(call.child_by_field_name("type_arguments"))
             if called is not None and called.type == "index_expression":
-                called, indexes = called.child_by_field_name("operand"), parts(called)[1:]
+                called, indexes = called.child_by_field_name("operand"), children(called)[1:]
         return None if called is None else (called, indexes)
 
     def type(self, node: Node | None) -> Expression:
@@ -357,7 +360,7 @@ class ExpressionReader:
             case "qualified_type":
                 return Member(Name(self._text(field("package"))), self._text(field("name")))
             case "generic_type":
-                return Applied(self.type(field("type")), tuple(map(self.type, parts(field("type_arguments")))))
+                return Applied(self.type(field("type")), tuple(map(self.type, children(field("type_arguments")))))
             case "map_type":
                 return Special(MAP, (self.type(field("key")), self.type(field("value"))))
             case "channel_type":
@@ -369,12 +372,12 @@ class ExpressionReader:
             case "interface_type":
                 return _PLAIN
             case "type_elem" | "type_constraint":
-                options = tuple(map(self.type, parts(node)))
+                options = tuple(map(self.type, children(node)))
                 return options[0] if len(options) == 1 else Either(options)
             case kind if kind in _SEQUENCES:
                 return Special(SLICE, (self.type(field("element")),))
             case kind if kind in _WRAPPERS:
-                return self.type(next(iter(parts(node)), None))
+                return self.type(next(iter(children(node)), None))
         return UNKNOWN
 
     def _function_type(self, node: Node) -> FunctionType:
@@ -390,7 +393,7 @@ class ExpressionReader:
 
     def parameters(self, node: Node | None) -> tuple[Parameter, ...]:
         found: list[Parameter] = []
-        for declaration in parts(node):
+        for declaration in children(node):
             written = self.type(declaration.child_by_field_name("type"))
             variadic = declaration.type == "variadic_parameter_declaration"
             found += (Parameter(name, written, variadic=variadic) for name in self.names(declaration) or [""])
@@ -411,7 +414,7 @@ def _last_name(node: Node) -> Node:
         if node.type in ("qualified_type", "selector_expression"):
             return field("name") or field("field") or node
         is_wrapped = node.type in ("pointer_type", "parenthesized_type", "generic_type")
-        if not is_wrapped or not (inner := parts(node)):
+        if not is_wrapped or not (inner := children(node)):
             return node
         node = inner[0]
 

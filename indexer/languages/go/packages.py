@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from ...extraction.facts import FILE_SCOPE, WILDCARD
 from ...linking.files import Entity, File
+from ...linking.interfaces import AS_VALUE, NameRole
 from ...linking.layout import folder_of, folders_above, join, shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseModules
-from ...linking.values import OUTSIDE, Outside, Own, Role, Values, entity_of, union
+from ...linking.values import EXTERNAL, External, LanguageValue, Values, entity_of, union
 from .extract import CONSTRAINT, PACKAGE, UNNAMED_IMPORTS
 
 _VERSION = re.compile(r"[./]v\d+$")
@@ -25,7 +26,7 @@ _UNIX = frozenset(
 _SYSTEMS = _UNIX | {"js", "plan9", "wasip1", "windows", "zos"}
 
 
-class Package(Own, frozen=True):
+class Package(LanguageValue, frozen=True):
     folder: str
     name: str
 
@@ -36,21 +37,21 @@ class GoModules(BaseModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         return self._import(module, folder_of(file.path))
 
-    def unbound(self, name: str, file: File, role: Role) -> Values:
+    def unbound(self, name: str, file: File, role: NameRole) -> Values:
         if found := self.in_package(self.package_of(file), name):
             return self.built_with(found, file)
         for package in self._imports(file, UNNAMED_IMPORTS):
-            if isinstance(package, Package | Outside) and package.name == name:
+            if isinstance(package, Package | External) and package.name == name:
                 return (package,)
         dotted = (package for package in self._imports(file, WILDCARD) if isinstance(package, Package))
-        return union(self.in_package(package, name) for package in dotted) or self.outside(name, role)
+        return union(self.in_package(package, name) for package in dotted) or self.external(name, role)
 
-    def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
+    def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
         """Look a name up in the library stub, which spells `slices.Clone` as `slices_Clone`."""
-        return self.names.in_scope(self.library, FILE_SCOPE, dotted.replace(".", "_"), role) or (Outside(dotted),)
+        return self.names.in_scope(self.library, FILE_SCOPE, dotted.replace(".", "_"), role) or (External(dotted),)
 
-    def outside_member(self, owner: str, name: str, role: Role) -> Values:
-        return self.outside(f"{owner}.{name}", role) if owner else OUTSIDE
+    def external_member(self, owner: str, name: str, role: NameRole) -> Values:
+        return self.external(f"{owner}.{name}", role) if owner else EXTERNAL
 
     def files_in(self, folder: str) -> Iterator[File]:
         paths = sorted(path for path in self.project.paths_in(folder) if path.endswith(".go"))
@@ -59,7 +60,7 @@ class GoModules(BaseModules):
     def package_of(self, file: File) -> Package:
         return Package(folder_of(file.path), self._first_under(file, PACKAGE))
 
-    @remembered
+    @memoized
     def in_package(self, package: Package, qualified: str) -> tuple[Entity, ...]:
         """Return the package's definitions of a name. Files for different builds may each have one."""
         named = self.project.named_in(package.folder, qualified.rpartition(".")[2])
@@ -81,12 +82,12 @@ class GoModules(BaseModules):
     def _first_under(self, file: File, marker: str) -> str:
         return next(iter(self.listed_under(file, marker)), "")
 
-    @remembered
+    @memoized
     def _imports(self, file: File, marker: str) -> Values:
         bindings = self.project.bindings(file, FILE_SCOPE, marker)
         return tuple(package for binding in bindings for package in self.names.values_of(file, [binding]))
 
-    @remembered
+    @memoized
     def _import(self, import_path: str, importing_folder: str) -> Values:
         for folder in self._candidates(import_path, _join(importing_folder, "_")):
             if any(path.endswith(".go") for path in self.project.paths_in(folder)):
@@ -94,7 +95,7 @@ class GoModules(BaseModules):
                 names = (self.package_of(file).name for file in self.files_in(folder))
                 importable = (name for name in names if name != "main" and not name.endswith("_test"))
                 return (Package(folder, next(importable, "")),)
-        return (Outside(_VERSION.sub("", import_path).rpartition("/")[2].removeprefix("go-")),)
+        return (External(_VERSION.sub("", import_path).rpartition("/")[2].removeprefix("go-")),)
 
     def _candidates(self, import_path: str, importer: str) -> Iterator[str]:
         """Yield the folders that an import path may mean, the likeliest first."""
@@ -110,7 +111,7 @@ class GoModules(BaseModules):
         yield from (_join(folder, f"vendor/{import_path}") for folder in above)
         yield from _package_folders(self._every_module(), prefixes[:-1], importer)
 
-    @remembered
+    @memoized
     def _provided_by(self, manifest: str) -> dict[str, list[str]]:
         """Return the folder of the manifest's own module, and of each that it replaces with a local one."""
         text, folder = self.project.text(manifest) or "", folder_of(manifest)
@@ -118,7 +119,7 @@ class GoModules(BaseModules):
         own = {"" if module == "std" else module: [folder] for module in _MODULE.findall(text)}
         return {module: [path] for module, path in replaced if path is not None} | own
 
-    @remembered
+    @memoized
     def _every_module(self) -> dict[str, list[str]]:
         folders: dict[str, list[str]] = {}
         for manifest in sorted(self.project.paths_called("go.mod")):

@@ -8,23 +8,22 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
 from ...extraction.facts import FILE_SCOPE, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
-from ...linking.files import Entity, File, Place, site_place
-from ...linking.interfaces import Target
-from ...linking.memo import remembered
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE, AS_VALUE, EdgeTarget, NameRole
+from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator
 from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
-    OUTSIDE,
+    EXTERNAL,
+    External,
     Foreign,
     Instance,
-    Outside,
-    Own,
-    Role,
+    LanguageValue,
     Signature,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     argument,
     entity_of,
     in_repository,
@@ -39,7 +38,7 @@ _SAME_TYPE = {"any": extract.PLAIN, "byte": "uint8", "rune": "int32"}
 _MOST_EMBEDDED = 100
 
 
-class UnnamedStruct(Own, frozen=True):
+class UnnamedStruct(LanguageValue, frozen=True):
     file: File
     scope: int
 
@@ -47,7 +46,7 @@ class UnnamedStruct(Own, frozen=True):
 class GoTypes(BaseTypes):
     """Embedding, and the types that underlie named ones."""
 
-    @remembered
+    @memoized
     def embedded_in(self, value: Value) -> tuple[tuple[Value, bool], ...]:
         """Return a value and all that it embeds, breadth first, each with whether its methods are promoted.
 
@@ -59,18 +58,18 @@ class GoTypes(BaseTypes):
             if isinstance(holder, UnnamedStruct):
                 inner += ((base, True) for base in self.names.bound_to(holder.file, holder.scope, extract.EMBEDDED))
             elif isinstance(holder, Instance):
-                given = dict(self.type_arguments(holder))
-                inner += ((base, True) for base in substitute(tuple(self.bases(holder.of)), given))
-                inner += ((base, False) for base in substitute(self.declared_type(holder.of), given))
+                type_map = dict(self.type_arguments(holder))
+                inner += ((base, True) for base in substitute(tuple(self.bases(holder.of)), type_map))
+                inner += ((base, False) for base in substitute(self.declared_type(holder.of), type_map))
             found += [pair for pair in inner if pair not in found][: _MOST_EMBEDDED - len(found)]
         return tuple(found)
 
     def underlying(self, value: Value) -> Values:
         """Return the slice, map, channel or function that a named type or a type parameter stands for."""
-        if isinstance(value, Variable):
+        if isinstance(value, TypeVariable):
             return union(map(self.underlying, value.bound))
         if not isinstance(value, Instance):
-            return _FOREIGN if isinstance(value, Outside) else (value,)
+            return _FOREIGN if isinstance(value, External) else (value,)
         return tuple(base for base, has_methods in self.embedded_in(value) if not has_methods)[-1:]
 
     def element(self, collection: Value, position: int) -> Values:
@@ -80,9 +79,9 @@ class GoTypes(BaseTypes):
     def signature_of(self, value: Value) -> Signature | None:
         return next((base for base in self.underlying(value) if isinstance(base, Signature)), None)
 
-    def bound_of(self, bound: Expression | None, place: Place) -> Values:
+    def bound_of(self, bound: Expression | None, point: Point) -> Values:
         """Resolve a constraint, which may name any type parameter of its list, even a later one."""
-        return self.resolve(bound, Place(place.file, place.scope, place.at + 1))
+        return self.resolve(bound, Point(point.file, point.scope, point.at + 1))
 
 
 class GoMembers(BaseMembers):
@@ -91,8 +90,8 @@ class GoMembers(BaseMembers):
     modules: GoModules
     types: GoTypes
 
-    @remembered
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    @memoized
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         match owner:
             case Package():
                 return self.modules.in_package(owner, name)
@@ -111,16 +110,16 @@ class GoMembers(BaseMembers):
             elif isinstance(holder, Instance):
                 found = self._methods(holder.of, name) if has_methods else ()
                 if name not in self.types.type_parameters(holder.of):
-                    found = self.own(holder.of, name, Role.VALUE) or found
+                    found = self.own(holder.of, name, AS_VALUE) or found
                 found = self.bind(found, holder, receiver) or self._embedded_field(holder, name)
             if found:
                 return found
-        return OUTSIDE
+        return EXTERNAL
 
     def _methods(self, cls: Entity, name: str) -> Values:
         modules, qualified = self.modules, f"{cls.name}.{name}"
         if cls.is_library:
-            return self.names.in_scope(cls.file, FILE_SCOPE, qualified, Role.VALUE) or ()
+            return self.names.in_scope(cls.file, FILE_SCOPE, qualified, AS_VALUE) or ()
         if cls.is_local or cls.kind is SymbolKind.INTERFACE:
             return ()
         return modules.built_with(modules.in_package(modules.package_of(cls.file), qualified), cls.file)
@@ -130,7 +129,7 @@ class GoMembers(BaseMembers):
         for written in self.project.definition(holder.of).bases:
             named = written.base if isinstance(written, Applied) else written
             if isinstance(named, Name | Member) and named.name == name:
-                embedded = self.types.resolve(written, holder.of.signature_place)
+                embedded = self.types.resolve(written, holder.of.signature_point)
                 return substitute(embedded, dict(self.types.type_arguments(holder)))
         return ()
 
@@ -140,13 +139,13 @@ class GoEvaluator(BaseEvaluator):
 
     types: GoTypes
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         form, operands, text = expression.form, expression.operands, expression.text
         if form in (extract.SLICE, extract.MAP, extract.CHANNEL, extract.TUPLE, extract.PLAIN):
-            return (Foreign(form, tuple(self.types.resolve(operand, place) for operand in operands)),)
+            return (Foreign(form, tuple(self.types.resolve(operand, point) for operand in operands)),)
         if form == extract.STRUCT and isinstance(operands[0], Lambda):
-            return (UnnamedStruct(place.file, operands[0].scope),)
-        values = self.evaluate(operands[0], place)
+            return (UnnamedStruct(point.file, operands[0].scope),)
+        values = self.evaluate(operands[0], point)
         if form == extract.RECEIVER_PARAMETER:
             instances = union(self.types.own_instance(cls) for cls in values if isinstance(cls, Entity))
             return union(argument(instance, int(text)) for instance in instances)
@@ -157,10 +156,10 @@ class GoEvaluator(BaseEvaluator):
         if form == extract.KEY:
             bases = (base for value in values for base in self.types.underlying(value))
             if any(isinstance(base, Foreign) and base.arguments for base in bases):  # A map, whose keys are values.
-                return self.names.lookup(text, place, Role.VALUE)
-            return union(self.members.find(value, text, Role.VALUE) for value in values)
+                return self.names.lookup(text, point, AS_VALUE)
+            return union(self.members.find(value, text, AS_VALUE) for value in values)
         if form == extract.ARITHMETIC and not any(isinstance(value, Instance) for value in values):
-            return self.evaluate(operands[1], place)
+            return self.evaluate(operands[1], point)
         return values
 
     def _range_variable(self, collection: Value, position: int) -> Values:
@@ -181,13 +180,13 @@ class GoGenerics(BaseGenerics):
 
     types: GoTypes
 
-    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
-        if isinstance(wanted, Variable):
+    def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
+        if isinstance(wanted, TypeVariable):
             for bound in wanted.bound:
-                self.unify(bound, passed, given)
+                self.unify(bound, passed, type_map)
         elif isinstance(wanted, Foreign):
             passed = union(map(self.types.underlying, passed))
-        super().unify(wanted, passed, given)
+        super().unify(wanted, passed, type_map)
 
 
 class GoOverloads(BaseOverloads):
@@ -205,9 +204,9 @@ class GoCalls(BaseCalls):
     """Calls of foreign functions, and conversions to type parameters. Go has no constructors."""
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
-        if isinstance(callee, Variable) and not self.types.signature_of(callee):
+        if isinstance(callee, TypeVariable) and not self.types.signature_of(callee):
             return (callee,)
-        return _FOREIGN if isinstance(callee, Outside | Foreign) else super().call(callee, file, site)
+        return _FOREIGN if isinstance(callee, External | Foreign) else super().call(callee, file, site)
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
         return ()
@@ -235,7 +234,7 @@ class GoOverrides(BaseOverrides):
         candidates = {method.parent for name in self._method_names(cls) for method in self._interface_methods(name)}
         return [interface for interface in candidates if interface and self._satisfies(cls, interface)]
 
-    @remembered
+    @memoized
     def _interface_methods(self, name: str) -> tuple[Entity, ...]:
         methods = (entity for entity in self.project.named(name) if entity.kind is SymbolKind.METHOD and entity.parent)
         return tuple(method for method in methods if method.file.facts.language == self.language.name)
@@ -254,7 +253,7 @@ class GoOverrides(BaseOverrides):
                 names.update(self._methods_by_type(folder).get(holder.of.name, ()))
         return names
 
-    @remembered
+    @memoized
     def _methods_by_type(self, folder: str) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for file in self.modules.files_in(folder):
@@ -266,19 +265,19 @@ class GoOverrides(BaseOverrides):
         """Tell whether a type has an interface's methods. Those of an embedded foreign one are taken as present."""
         return all(self._provides(cls, method) for method in self._method_set(interface))
 
-    @remembered
+    @memoized
     def _method_set(self, interface: Entity) -> tuple[Entity, ...]:
-        found = (self.members.find(interface, name, Role.CALLEE) for name in sorted(self._method_names(interface)))
+        found = (self.members.find(interface, name, AS_CALLEE) for name in sorted(self._method_names(interface)))
         return tuple(method for methods in found for method in in_repository(methods))
 
     def _provides(self, cls: Entity, required: Entity) -> bool:
-        found, package_of = self.members.find(Instance(cls), required.name, Role.CALLEE), self.modules.package_of
+        found, package_of = self.members.find(Instance(cls), required.name, AS_CALLEE), self.modules.package_of
         methods = (entity for entity in map(entity_of, found) if entity and entity.kind is SymbolKind.METHOD)
         if not required.name[0].isupper():
             methods = (method for method in methods if package_of(method.file) == package_of(required.file))
         return any(_same_types(self._signature(method), self._signature(required)) for method in methods)
 
-    @remembered
+    @memoized
     def _signature(self, method: Entity) -> tuple[Values, ...]:
         parameters = self.project.definition(method).parameters
         return (*(self.types.parameter_type(method, parameter) for parameter in parameters), self.calls.returns(method))
@@ -289,22 +288,22 @@ class GoTargets(BaseTargets):
 
     overrides: GoOverrides
 
-    def call_targets(self, file: File, index: int) -> Iterator[Target]:
+    def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
         """Yield a call's targets. Calling a type converts to it, which constructs nothing."""
         is_call = file.facts.sites[index].kind is EdgeKind.CALLS
         for kind, target, certain in super().call_targets(file, index):
             yield EdgeKind.REFERENCES if is_call and kind is EdgeKind.CONSTRUCTS else kind, target, certain
 
-    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
+    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         if site.kind is not EdgeKind.IMPORTS:
             yield from super().use_targets(file, site)
             return
-        for package in self.evaluator.evaluate(site.target, site_place(file, site)):
+        for package in self.evaluator.evaluate(site.target, site_point(file, site)):
             for path in self.project.paths_in(package.folder) if isinstance(package, Package) else ():
                 if path.endswith(".go") and not path.endswith("_test.go"):
                     yield EdgeKind.IMPORTS, path, True
 
-    def definition_targets(self, entity: Entity) -> Iterator[Target]:
+    def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
         yield from super().definition_targets(entity)
         if entity.kind is SymbolKind.CLASS:
             yield from ((EdgeKind.INHERITS, interface.id, True) for interface in self.overrides.interfaces(entity))
@@ -326,7 +325,7 @@ def _same_types(first: tuple[Values, ...], second: tuple[Values, ...]) -> bool:
 
 
 def _same_type(first: Value, second: Value) -> bool:
-    if isinstance(first, Variable) or isinstance(second, Variable):
+    if isinstance(first, TypeVariable) or isinstance(second, TypeVariable):
         return True
     (name, inner), (other_name, other_inner) = _shape(first), _shape(second)
     return name == other_name and _same_types(inner, other_inner)

@@ -21,7 +21,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import NONE, RETURNED, WILDCARD, Parameter, ScopeKind
 from ...languages.spec import Language
 
@@ -62,11 +62,11 @@ class JavaExtractor(Extractor):
         self._lambda_types: dict[int, Expression] = {}
 
     def on_package(self, node: Node) -> None:
-        for name in parts(node)[-1:]:
+        for name in children(node)[-1:]:
             self.bind(PACKAGE, Imported(self._dotted(name)))
 
     def on_import(self, node: Node) -> None:
-        written = parts(node)
+        written = children(node)
         if not written:
             return
         dotted = self._dotted(written[0])
@@ -84,15 +84,15 @@ class JavaExtractor(Extractor):
             return
         kind = _KINDS.get(node.type, SymbolKind.CLASS)
         bases = [Applied(Name("Enum"), (Name(self.text(name)),))] if kind is SymbolKind.ENUM else []
-        for clause in parts(node):
+        for clause in children(node):
             if clause.type in ("superclass", "super_interfaces", "extends_interfaces"):
-                written = parts(clause) if clause.type == "superclass" else parts(clause.named_child(0))
+                written = children(clause) if clause.type == "superclass" else children(clause.named_child(0))
                 self.claimed.update(base.id for base in written)
                 bases = [*bases, *map(self.type, written)]
         index = self.define(kind, node, name, body=body, bases=tuple(bases))
         self.open_scope(ScopeKind.CLASS, node, index)
         self.definitions[index].type_parameters = self._bind_type_parameters(node, node.start_byte + 1)
-        for component in parts(node.child_by_field_name("parameters")):
+        for component in children(node.child_by_field_name("parameters")):
             if component_name := component.child_by_field_name("name"):
                 written_type = self.type(component.child_by_field_name("type"))
                 self.define(SymbolKind.METHOD, component, component_name, type=written_type)
@@ -148,7 +148,7 @@ class JavaExtractor(Extractor):
             self._bind_parameters(written)
         elif written is not None:
             declared = self._lambda_types.get(node.id)
-            for position, name in enumerate([written] if written.type == "identifier" else parts(written)):
+            for position, name in enumerate([written] if written.type == "identifier" else children(written)):
                 value = Special("parameter", (declared,), str(position)) if declared else None
                 self.bind(self.text(name), value or self.lambda_parameter(node, position))
         if body is not None and body.type != "block":
@@ -174,7 +174,7 @@ class JavaExtractor(Extractor):
             self._bind_local(name, held, (value or name).end_byte)
 
     def on_pattern(self, node: Node) -> None:
-        if len(written := parts(node)) >= 2:
+        if len(written := children(node)) >= 2:
             self._bind_local(written[-1], Typed(self.type(written[-2])), node.end_byte)
 
     def on_return(self, node: Node) -> None:
@@ -182,7 +182,7 @@ class JavaExtractor(Extractor):
         function = self.enclosing(ScopeKind.FUNCTION)
         owner = self.scopes[function].owner
         method = self.definitions[owner] if owner != NONE and self.definitions[owner].scope == function else None
-        for value in parts(node):
+        for value in children(node):
             if method is None:
                 self.bind(RETURNED, self.expression(value), value.start_byte + 1, scope=function)
             elif method.type is not None and value.type == "lambda_expression":
@@ -226,8 +226,10 @@ class JavaExtractor(Extractor):
             self.add_reference(node, Name(self.text(node)))
 
     def _add_call(self, kind: EdgeKind, node: Node, name: Node, target: Expression, types: Node | None = None) -> None:
-        passed = parts(node.child_by_field_name("arguments"))
-        site = self.add_site(kind, node, name, target, map(self.expression, passed), (), map(self.type, parts(types)))
+        passed = children(node.child_by_field_name("arguments"))
+        site = self.add_site(
+            kind, node, name, target, map(self.expression, passed), (), map(self.type, children(types))
+        )
         for position, argument in enumerate(passed):
             if argument.type == "lambda_expression":
                 self.pass_lambda(argument, site, position)
@@ -243,9 +245,9 @@ class JavaExtractor(Extractor):
 
     def _bind_parameters(self, written: Node | None) -> tuple[Parameter, ...]:
         parameters = []
-        for parameter in parts(written):
+        for parameter in children(written):
             field = parameter.child_by_field_name
-            inside = [part for part in parts(parameter) if part.type != "modifiers"]
+            inside = [part for part in children(parameter) if part.type != "modifiers"]
             if parameter.type == "formal_parameter":
                 name, declared = self.text(field("name")), self.type(field("type"), field("dimensions"))
                 parameters.append(Parameter(name, declared))
@@ -258,8 +260,8 @@ class JavaExtractor(Extractor):
 
     def _bind_type_parameters(self, node: Node, start: int) -> tuple[str, ...]:
         names = []
-        for parameter in parts(node.child_by_field_name("type_parameters")):
-            inside = {part.type: part for part in parts(parameter)}
+        for parameter in children(node.child_by_field_name("type_parameters")):
+            inside = {part.type: part for part in children(parameter)}
             names.append(self.text(inside.get("type_identifier")))
             bound = self.type(inside["type_bound"]) if "type_bound" in inside else Builtin("Object")
             self.bind(names[-1], TypeParameter(names[-1], bound), start)
@@ -287,7 +289,7 @@ class JavaExtractor(Extractor):
                 owner, name = field("object"), self.text(field("field"))
                 return Typed(self.type(owner)) if name == "this" else Member(self.expression(owner), name)
             case "parenthesized_expression" | "update_expression":
-                return self.expression(next(iter(parts(node)), None))
+                return self.expression(next(iter(children(node)), None))
             case "cast_expression":
                 return Typed(self.type(field("type")))
             case "array_access":
@@ -323,12 +325,12 @@ class JavaExtractor(Extractor):
             return Name(self.text(node))
         if kind in _PRIMITIVES:
             return Builtin(self.text(node))
-        inside = [part for part in parts(node) if not part.type.endswith("annotation")]
+        inside = [part for part in children(node) if not part.type.endswith("annotation")]
         match kind, inside:
             case (("scoped_type_identifier" | "field_access"), [owner, name]):
                 return Member(self.type(owner), self.text(name))
             case "generic_type", [base, arguments]:
-                return Applied(self.type(base), tuple(self.type(argument) for argument in parts(arguments)))
+                return Applied(self.type(base), tuple(self.type(argument) for argument in children(arguments)))
             case "array_type", [element, dimensions]:
                 return self.type(element, dimensions)
             case (("wildcard" | "annotated_type"), [*_, bound]):
@@ -340,10 +342,10 @@ class JavaExtractor(Extractor):
     def _arithmetic(self, node: Node) -> Expression:
         """Read a sum from its last operands, which are enough to tell a string from a number."""
         operands: list[Node] = []
-        while node.type == "binary_expression" and len(operands) < _MOST_OPERANDS and len(both := parts(node)) == 2:
+        while node.type == "binary_expression" and len(operands) < _MOST_OPERANDS and len(both := children(node)) == 2:
             node = both[0]
             operands.append(both[1])
-        operands += parts(node) if node.type == "unary_expression" else [node]
+        operands += children(node) if node.type == "unary_expression" else [node]
         if any(operand.type == "string_literal" for operand in operands):
             return _FIXED["string_literal"]
         return Special("arithmetic", tuple(self.expression(operand) for operand in operands))

@@ -9,26 +9,26 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import Special
 from ...extraction.facts import NONE, WILDCARD, Parameter
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseOverloads
-from ...linking.files import Entity, File, Place
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole
 from ...linking.layout import shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator, BaseModules
 from ...linking.resolver import Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
-    OUTSIDE,
-    Above,
+    EXTERNAL,
     Ancestor,
     Bound,
     Closure,
+    External,
     Foreign,
     Instance,
-    Outside,
-    Role,
     Signature,
+    SuperProxy,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     argument,
     entity_of,
     substitute,
@@ -53,36 +53,38 @@ class JavaModules(BaseModules):
         classes = self._qualified(module, _folder(file))
         if not name:
             return classes
-        return union(self.members.find(cls, name, role) for cls in classes for role in (Role.CALLEE, Role.VALUE))
+        return union(self.members.find(cls, name, role) for cls in classes for role in (AS_CALLEE, AS_VALUE))
 
-    def unbound(self, name: str, file: File, role: Role) -> Values:
-        if role is not Role.CALLEE and (found := self._in_package(self._package(file), name, _folder(file))):
+    def unbound(self, name: str, file: File, role: NameRole) -> Values:
+        if role is not AS_CALLEE and (found := self._in_package(self._package(file), name, _folder(file))):
             return found
         imported: list[Values] = []
         for wildcard in self.listed_under(file, WILDCARD):
-            if role is not Role.CALLEE:
+            if role is not AS_CALLEE:
                 imported.append(self._in_package(wildcard, name, _folder(file)))
             for cls in self._qualified(wildcard, _folder(file)):
                 imported.append(tuple(value for value in self.members.find(cls, name, role) if entity_of(value)))
-        return union(imported) or self.outside(name, role)
+        return union(imported) or self.external(name, role)
 
-    def outside(self, dotted: str, role: Role = Role.VALUE) -> Values:
-        return super().outside(dotted, role) if dotted.startswith("java.") or "." not in dotted else (Outside(dotted),)
+    def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
+        return (
+            super().external(dotted, role) if dotted.startswith("java.") or "." not in dotted else (External(dotted),)
+        )
 
-    def outside_member(self, owner: str, name: str, role: Role) -> Values:
+    def external_member(self, owner: str, name: str, role: NameRole) -> Values:
         """Look in the package `owner` first: the start of a fully qualified name looks like an external name."""
         if not owner:
-            return OUTSIDE if role is Role.CALLEE else ()
-        return self._in_package(owner, name, "") or self.outside(f"{owner}.{name}", role)
+            return EXTERNAL if role is AS_CALLEE else ()
+        return self._in_package(owner, name, "") or self.external(f"{owner}.{name}", role)
 
-    @remembered
+    @memoized
     def _qualified(self, dotted: str, near: str) -> Values:
         package, _, name = dotted.rpartition(".")
         if found := self._in_package(package, name, near):
             return found
         if package.rpartition(".")[2][:1].isupper():
-            return union(self.members.find(outer, name, Role.TYPE) for outer in self._qualified(package, near))
-        return self.outside(dotted, Role.TYPE)
+            return union(self.members.find(outer, name, AS_TYPE) for outer in self._qualified(package, near))
+        return self.external(dotted, AS_TYPE)
 
     def _in_package(self, package: str, name: str, near: str) -> Values:
         """Return a package's top-level class. If several modules of a build hold it, take the one nearest to `near`."""
@@ -107,36 +109,36 @@ class JavaTypes(BaseTypes):
         is_interface = isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE
         for holder in self.lineage(value) if is_interface and isinstance(value, Instance) else ():
             if isinstance(holder, Instance) and len(methods := self._abstract_methods(holder.of)) == 1:
-                given, method = dict(self.type_arguments(holder)), methods[0]
+                type_map, method = dict(self.type_arguments(holder)), methods[0]
                 parameters = (self.parameter_type(method, parameter) for parameter in method.definition.parameters)
                 return Signature(
-                    tuple(substitute(values, given) for values in parameters),
-                    substitute(self.calls.returns(method), given),
+                    tuple(substitute(values, type_map) for values in parameters),
+                    substitute(self.calls.returns(method), type_map),
                 )
         return None
 
-    @remembered
+    @memoized
     def _abstract_methods(self, interface: Entity) -> tuple[Entity, ...]:
         scope = interface.definition.scope
         names = () if scope == NONE else self.project.names(interface.file, scope)
         own = (name for name in names if name not in _OBJECT_METHODS)
-        found = union(self.names.declared_in(interface, name, Role.CALLEE) or () for name in own)
+        found = union(self.names.declared_in(interface, name, AS_CALLEE) or () for name in own)
         return tuple(method for method in found if isinstance(method, Entity) and method.has(ABSTRACT))
 
 
 class JavaMembers(BaseMembers):
     """Inherited overloads, and the members of arrays and of `Object`."""
 
-    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: NameRole) -> Values:
         """Gather the methods of that name from all ancestors, except those that are overridden."""
-        if role is not Role.CALLEE:
-            return super().inherited(lineage, receiver, name, role) or OUTSIDE
+        if role is not AS_CALLEE:
+            return super().inherited(lineage, receiver, name, role) or EXTERNAL
         classes = [holder for holder in (*lineage, *self.types.builtin("Object")) if isinstance(holder, Instance)]
         # A method of a class beats the same one of an interface.
         classes.sort(key=lambda holder: (holder.of.is_library, holder.of.kind is SymbolKind.INTERFACE))
-        return self.inherited_overloads(classes, receiver, name) or OUTSIDE
+        return self.inherited_overloads(classes, receiver, name) or EXTERNAL
 
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if isinstance(owner, Foreign) and owner.type == ARRAY and name == "length":
             return self.types.builtin("int")
         if isinstance(owner, Foreign) and name in _OBJECT_METHODS:
@@ -151,7 +153,7 @@ class JavaOverloads(BaseOverloads):
 
     def fit(self, argument: Value, parameter: Value) -> float:
         passed, wanted = _type_name(argument), _type_name(parameter)
-        if isinstance(argument, Variable) or isinstance(parameter, Variable):
+        if isinstance(argument, TypeVariable) or isinstance(parameter, TypeVariable):
             return super().fit(argument, parameter)
         if isinstance(argument, Closure | Bound | Entity):
             return self._fit_function(argument, parameter)
@@ -204,19 +206,19 @@ class JavaOverrides(BaseOverrides):
 class JavaEvaluator(BaseEvaluator):
     """Arithmetic, method references and calls of `this(…)` and `super(…)`."""
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         if expression.form == "parameter":
-            signatures = filter(None, map(self.types.signature_of, self.types.resolve(expression.operands[0], place)))
+            signatures = filter(None, map(self.types.signature_of, self.types.resolve(expression.operands[0], point)))
             position = int(expression.text)
             return union(values for signature in signatures for values in signature.parameters[position : position + 1])
-        operands = [self.evaluate(operand, place) for operand in expression.operands]
+        operands = [self.evaluate(operand, point) for operand in expression.operands]
         if expression.form == "arithmetic":
             return self._arithmetic(operands)
         if expression.form == "constructors":
             return union(self._chained_constructors(value) for value in operands[0])
         if expression.text == "new":
             return operands[0]
-        return union(self.members.find(owner, expression.text, Role.CALLEE) for owner in operands[0])
+        return union(self.members.find(owner, expression.text, AS_CALLEE) for owner in operands[0])
 
     def _arithmetic(self, operands: list[Values]) -> Values:
         names = [_type_name(values[0]) if values else "" for values in operands]
@@ -228,9 +230,9 @@ class JavaEvaluator(BaseEvaluator):
         return self.types.builtin(max([*names, "int"], key=_NUMBERS.index))
 
     def _chained_constructors(self, value: Value) -> Values:
-        lineage = self.types.lineage(value.instance)[1:2] if isinstance(value, Above) else (value,)
+        lineage = self.types.lineage(value.instance)[1:2] if isinstance(value, SuperProxy) else (value,)
         classes = (holder.of for holder in lineage if isinstance(holder, Instance))
-        return union(self.members.own(cls, cls.name, Role.CALLEE) or () for cls in classes) or OUTSIDE
+        return union(self.members.own(cls, cls.name, AS_CALLEE) or () for cls in classes) or EXTERNAL
 
 
 def _folder(file: File) -> str:
@@ -247,7 +249,7 @@ def _erasure(values: Values, variadic: bool = False) -> object:
     if variadic:
         return ARRAY, _erasure(values)
     match values:
-        case (Variable(_, bound), *_):
+        case (TypeVariable(_, bound), *_):
             return _erasure(bound)
         case (Foreign("[]", (items,)), *_):
             return ARRAY, _erasure(items)

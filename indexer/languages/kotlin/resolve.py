@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from ...extraction.expressions import RECEIVER, Name
 from ...extraction.facts import Site
-from ...linking.files import Entity, File, Place, site_place
-from ...linking.values import Foreign, Instance, Outside, Role, Value, Values, in_repository, is_function
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE, NameRole
+from ...linking.values import External, Foreign, Instance, Value, Values, in_repository, is_function
 from ..scoped.extract import EXTENSION
 from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedModules, ScopedNames, ScopedTargets, scopes_around
 from .extract import ACTUAL, EXPECTED
@@ -18,7 +19,7 @@ _COLLECTION_FACTORY = re.compile(r"(?:mutable|empty|array|hash|linked)?(?:[lL]is
 
 
 class KotlinModules(ScopedModules):
-    def in_package(self, path: str, name: str, file: File, role: Role) -> Values:
+    def in_package(self, path: str, name: str, file: File, role: NameRole) -> Values:
         """Let the shared `expect` declaration stand for the `actual` ones, unless one of those is nearer."""
         found = super().in_package(path, name, file, role)
         expected = tuple(entity for entity in in_repository(found) if entity.has(EXPECTED))
@@ -30,16 +31,16 @@ class KotlinCalls(ScopedCalls):
     modules: ScopedModules
     constructs_by_calling = True
 
-    def extensions(self, name: str, place: Place) -> Iterable[Entity]:
+    def extensions(self, name: str, point: Point) -> Iterable[Entity]:
         found: list[Value] = []
-        for index in scopes_around(place):
-            here = Place(place.file, index, place.at)
-            own = self.names.in_one_scope(name, here, Role.CALLEE)
-            found += own or self.modules.in_wildcards(name, here, Role.CALLEE) or ()
+        for index in scopes_around(point):
+            here = Point(point.file, index, point.at)
+            own = self.names.in_one_scope(name, here, AS_CALLEE)
+            found += own or self.modules.in_wildcards(name, here, AS_CALLEE) or ()
         return [function for function in in_repository(found) if function.has(EXTENSION) and is_function(function)]
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
-        if isinstance(callee, Outside) and _COLLECTION_FACTORY.fullmatch(callee.name):
+        if isinstance(callee, External) and _COLLECTION_FACTORY.fullmatch(callee.name):
             return (Foreign(),)
         return super().call(callee, file, site)
 
@@ -49,7 +50,7 @@ class KotlinTargets(ScopedTargets):
         """Also require, for an extension that is called by its bare name, a receiver of its type around the call."""
         if function.has(EXTENSION) and isinstance(site.target, Name):
             wanted = self.calls.extended_type(function)
-            receivers = self.evaluator.evaluate(RECEIVER, site_place(file, site))
+            receivers = self.evaluator.evaluate(RECEIVER, site_point(file, site))
             lineages = [self.types.lineage(this) if isinstance(this, Instance) else (this,) for this in receivers]
             if not any(value in lineage for lineage in lineages for value in wanted):
                 return False

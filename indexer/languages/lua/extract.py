@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member
-from ...extraction.extractor import parts
+from ...extraction.extractor import children
 from ...extraction.facts import FILE_SCOPE, NONE, RETURNED, ScopeKind
 from ..scoped.extract import PRIVATE, QueryMatch, ScopedExtractor
 from ..spec import Language
@@ -35,7 +35,7 @@ class LuaExtractor(ScopedExtractor):
         if node.type == "function_call":
             if module := self._required(node):
                 return Imported(module)
-            arguments = parts(node.child_by_field_name("arguments"))
+            arguments = children(node.child_by_field_name("arguments"))
             if self._calls(node, "setmetatable") and len(arguments) == 2:
                 return self.expression(self._index_of(arguments[1]))
         return super().read_expression(node)
@@ -62,17 +62,17 @@ class LuaExtractor(ScopedExtractor):
         self._assign(node, node, self.text(node), None, True)
 
     def on_assignments(self, matched: QueryMatch, node: Node) -> None:
-        lists = parts(node)
+        lists = children(node)
         outer = node.parent
         whole = outer if outer is not None and outer.type == "variable_declaration" else node
-        values = parts(lists[-1]) if len(lists) > 1 else []
+        values = children(lists[-1]) if len(lists) > 1 else []
         for position, target in enumerate(lists[0].children_by_field_name("name") if lists else ()):
             value = values[position] if position < len(values) else target.parent
             self._assign(whole, target, self.text(target), value, whole is not node)
 
     def on_return(self, matched: QueryMatch, node: Node) -> None:
         function = self.enclosing(ScopeKind.FUNCTION)
-        for value in [item for values in parts(node) for item in parts(values)][:1]:
+        for value in [item for values in children(node) for item in children(values)][:1]:
             if function == FILE_SCOPE and value.type == "table_constructor":
                 self._define_fields(RETURNED, value)
             else:
@@ -101,7 +101,7 @@ class LuaExtractor(ScopedExtractor):
             self.bind(path, NIL if value is None else held, whole.end_byte, scope=scope)
 
     def _define_fields(self, table: str, constructor: Node) -> None:
-        for field in parts(constructor):
+        for field in children(constructor):
             name = field.child_by_field_name("name")
             if name is not None and name == field.child(0):
                 self._assign(field, name, f"{table}.{self.text(name)}", field.child_by_field_name("value"), False)
@@ -146,7 +146,7 @@ class LuaExtractor(ScopedExtractor):
         """Return the table that supplies missing members. A named metatable is taken to be its own `__index`."""
         if metatable.type != "table_constructor":
             return metatable
-        fields = (field for field in parts(metatable) if self.text(field.child_by_field_name("name")) == "__index")
+        fields = (field for field in children(metatable) if self.text(field.child_by_field_name("name")) == "__index")
         return next((field.child_by_field_name("value") for field in fields), None)
 
     def _calls(self, call: Node, function: str) -> bool:
@@ -156,7 +156,7 @@ class LuaExtractor(ScopedExtractor):
     def _required(self, call: Node) -> str:
         if not self._calls(call, "require"):
             return ""
-        arguments = parts(call.child_by_field_name("arguments"))
+        arguments = children(call.child_by_field_name("arguments"))
         return self.text(arguments[0].child_by_field_name("content")) if arguments else ""
 
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 from ....core.code import SymbolKind
 from ...extraction.expressions import Defined
 from ...extraction.facts import FILE_SCOPE, RETURNED
-from ...linking.files import Entity, File, Place
-from ...linking.memo import remembered
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import NameRole
+from ...linking.memo import memoized
 from ...linking.names import reaching
-from ...linking.values import OUTSIDE, Foreign, Module, Outside, Role, Value, Values, is_function, union
+from ...linking.values import EXTERNAL, External, Foreign, Module, Value, Values, is_function, union
 from ..scoped.extract import PRIVATE
 from ..scoped.resolve import (
     SCOPED_PARTS,
@@ -34,7 +35,7 @@ class LuaModules(ScopedModules):
         found = union(self.files_ending_in(tail) for tail in tails)
         roots = {value.path: value.path.rpartition(stem)[0] for value in found if isinstance(value, Module)}
         usual = (path for path, root in roots.items() if file.path.startswith(root) or f"/{root}".endswith(_SOURCES))
-        return tuple(map(Module, usual)) or (Outside(module),)
+        return tuple(map(Module, usual)) or (External(module),)
 
     def in_file(self, file: File, path: str) -> Values:
         """Find a dotted path in a file. A variable stays itself when assigned again, and a function does not."""
@@ -50,8 +51,8 @@ class LuaNames(ScopedNames):
     modules: LuaModules
     null = NIL
 
-    def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
-        file, index, at = place.file, place.scope, place.at
+    def in_one_scope(self, name: str, point: Point, role: NameRole) -> Values | None:
+        file, index, at = point.file, point.scope, point.at
         every = self.project.bindings(file, index, name)
         if index == FILE_SCOPE:
             return self.modules.in_file(file, name) if every else self.modules.in_global_table("", name) or None
@@ -61,8 +62,8 @@ class LuaNames(ScopedNames):
 class LuaMembers(ScopedMembers):
     modules: LuaModules
 
-    @remembered
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    @memoized
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if isinstance(owner, Module) and (file := self.project.file(owner.path)):
             returned = self.names.bound_to(file, FILE_SCOPE, RETURNED)
             own = self.modules.in_file(file, f"{RETURNED}.{name}")
@@ -73,14 +74,14 @@ class LuaMembers(ScopedMembers):
             own = own or (() if owner.has(PRIVATE) else self.modules.in_global_table(path, name))
             held = () if own or is_function(owner) else self.evaluator.contents(owner)
             return own or union(self.find(value, name, role) for value in held)
-        return OUTSIDE if isinstance(owner, Foreign | Outside) else ()
+        return EXTERNAL if isinstance(owner, Foreign | External) else ()
 
 
 class LuaCalls(ScopedCalls):
     def called(self, denoted: Value) -> Values:
         return self._functions_in(denoted) or (denoted,)
 
-    @remembered
+    @memoized
     def _functions_in(self, holder: Value) -> Values:
         if isinstance(holder, Module) and (file := self.project.file(holder.path)):
             held = self.names.bound_to(file, FILE_SCOPE, RETURNED)
@@ -94,9 +95,9 @@ class LuaCalls(ScopedCalls):
 class LuaEvaluator(ScopedEvaluator):
     modules: LuaModules
 
-    def member_of(self, owner: Value, name: str, place: Place, role: Role) -> Values:
-        if isinstance(owner, Outside):
-            return self.modules.in_global_table(owner.name, name) or (Outside(f"{owner.name}.{name}"),)
+    def member_of(self, owner: Value, name: str, point: Point, role: NameRole) -> Values:
+        if isinstance(owner, External):
+            return self.modules.in_global_table(owner.name, name) or (External(f"{owner.name}.{name}"),)
         return self.members.find(owner, name, role)
 
     def held(self, denoted: Value) -> Values:

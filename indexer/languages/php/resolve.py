@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ...extraction.expressions import Builtin
 from ...linking.files import File
-from ...linking.values import Foreign, Role, Value, Values
+from ...linking.interfaces import NameRole
+from ...linking.values import Foreign, Value, Values
 from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedMembers, ScopedModules, ScopedNames
 
 _NO_CLASS = (Foreign("mixed"), Foreign("object"))
@@ -16,7 +17,7 @@ class PhpModules(ScopedModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         return self.file_beside(file, module)
 
-    def unbound(self, name: str, file: File, role: Role) -> Values:
+    def unbound(self, name: str, file: File, role: NameRole) -> Values:
         return () if name.startswith("$") else super().unbound(name, file, role)
 
 
@@ -26,7 +27,7 @@ class PhpNames(ScopedNames):
 
 
 class PhpMembers(ScopedMembers):
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         return () if owner in _NO_CLASS else super().find(owner, name, role)
 
 

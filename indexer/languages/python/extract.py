@@ -23,7 +23,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import (
     CALLS,
     DECLARATION,
@@ -112,7 +112,9 @@ class PythonExtractor(Extractor):
         name_node = node.child_by_field_name("name")
         if name_node is None:
             return
-        written = [base for base in parts(node.child_by_field_name("superclasses")) if base.type != "keyword_argument"]
+        written = [
+            base for base in children(node.child_by_field_name("superclasses")) if base.type != "keyword_argument"
+        ]
         names = {self.text(base).partition("[")[0].rpartition(".")[2] for base in written}
         kind = SymbolKind.ENUM if names & _ENUM_BASES else SymbolKind.INTERFACE if "Protocol" in names else None
         self.claimed.update(base.id for base in written)
@@ -137,7 +139,7 @@ class PythonExtractor(Extractor):
         body = node.child_by_field_name("body")
         if body is None:
             return
-        clauses = parts(node)[1:]
+        clauses = children(node)[1:]
         for clause in clauses:
             target, items = clause.child_by_field_name("left"), clause.child_by_field_name("right")
             if target is not None and items is not None:
@@ -154,7 +156,7 @@ class PythonExtractor(Extractor):
         self.bind(RETURNED, self.expression(result), body.start_byte + 1)
 
     def on_decorator(self, node: Node) -> None:
-        for callee in parts(node):
+        for callee in children(node):
             if callee.type in ("identifier", "attribute"):
                 self._add_call(node, callee, [UNKNOWN], [])
 
@@ -174,7 +176,7 @@ class PythonExtractor(Extractor):
                 arguments.append(self.expression(argument))
         may_be_cast = len(arguments) == 2 and self.source.endswith(b"cast", 0, callee.end_byte)
         if may_be_cast and self.reader.called_name(node) == "cast":
-            arguments[0] = read_annotation(self.text(parts(passed)[0]))
+            arguments[0] = read_annotation(self.text(children(passed)[0]))
         self._add_call(node, callee, [*arguments, *named.values()], list(named))
 
     def on_attribute(self, node: Node) -> None:
@@ -227,7 +229,7 @@ class PythonExtractor(Extractor):
 
     def _traits(self, outer: Node, name: str) -> tuple[str, ...]:
         traits = [CLASS_METHOD] if name in _IMPLICIT_CLASS_METHODS else []
-        for decorator in parts(outer) if outer.type == "decorated_definition" else ():
+        for decorator in children(outer) if outer.type == "decorated_definition" else ():
             if decorator.type == "decorator":
                 called = self.text(decorator.named_child(0)).partition("(")[0].rpartition(".")[2]
                 if trait := _TRAITS.get(called, PROPERTY if called.endswith(("property", "reify")) else None):
@@ -236,7 +238,7 @@ class PythonExtractor(Extractor):
 
     def _bind_type_parameters(self, node: Node) -> tuple[str, ...]:
         names = []
-        for parameter in parts(node.child_by_field_name("type_parameters")):
+        for parameter in children(node.child_by_field_name("type_parameters")):
             name, _, bound = self.text(parameter).partition(":")
             names.append(name.strip(" *"))
             self.bind(names[-1], TypeParameter(names[-1], read_annotation(bound.strip()) if bound else None))
@@ -244,7 +246,7 @@ class PythonExtractor(Extractor):
 
     def _bind_parameters(self, node: Node, start: int, receiver: Expression | None) -> tuple[Parameter, ...]:
         parameters = []
-        for written in parts(node.child_by_field_name("parameters")):
+        for written in children(node.child_by_field_name("parameters")):
             name_node = written.child_by_field_name("name") or written
             if written.type == "typed_parameter":
                 name_node = written.named_children[0]

@@ -6,12 +6,13 @@ import sys
 
 from ...extraction.facts import FILE_SCOPE, WILDCARD
 from ...languages.spec import Language
-from ...linking.files import File, Place
+from ...linking.files import File, Point
+from ...linking.interfaces import AS_VALUE, NameRole
 from ...linking.layout import folders_above, join, shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseModules
 from ...linking.project import Project
-from ...linking.values import AS_VALUE, Module, Outside, Role, Values, union_of
+from ...linking.values import External, Module, Values, union_of
 from .statements import EXPORTED
 
 _MODULE_ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
@@ -34,31 +35,31 @@ class PythonModules(BaseModules):
     def imported(self, module: str, name: str, file: File) -> Values:
         path = self._finder.find(module, file.path.rpartition("/")[0])
         if path is None:
-            return self.outside(f"{module}.{name}") if name else (Outside(module),)
+            return self.external(f"{module}.{name}") if name else (External(module),)
         if name and path == file.path:  # A package's `from . import module`.
             return self._submodule(path, name) or ()
         return (self.in_module(Module(path), name, AS_VALUE) or ()) if name else (Module(path),)
 
-    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+    def in_module(self, module: Module, name: str, role: NameRole) -> Values | None:
         file = self.project.file(module.path)
         found = file and (self.names.in_scope(file, FILE_SCOPE, name, role) or self._from_wildcards(file, name))
         return found or self._submodule(module.path, name)
 
-    def unbound(self, name: str, file: File, role: Role) -> Values:
-        return self._from_wildcards(file, name) or self.outside(name)
+    def unbound(self, name: str, file: File, role: NameRole) -> Values:
+        return self._from_wildcards(file, name) or self.external(name)
 
-    def outside(self, dotted: str, role: Role = AS_VALUE) -> Values:
+    def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
         if "." in dotted and dotted.partition(".")[0] not in _MODELLED_MODULES:
-            return (Outside(dotted),)
-        return union_of(self.evaluator.held, super().outside(dotted, role))
+            return (External(dotted),)
+        return union_of(self.evaluator.held, super().external(dotted, role))
 
-    def outside_member(self, owner: str, name: str, role: Role) -> Values:
-        return self.outside(f"{owner}.{name}") if owner else ()
+    def external_member(self, owner: str, name: str, role: NameRole) -> Values:
+        return self.external(f"{owner}.{name}") if owner else ()
 
-    @remembered
+    @memoized
     def _from_wildcards(self, file: File, name: str) -> Values:
         for binding in reversed(self.project.bindings(file, FILE_SCOPE, WILDCARD)):
-            for module in self.evaluator.evaluate(binding.value, Place(file, FILE_SCOPE)):
+            for module in self.evaluator.evaluate(binding.value, Point(file, FILE_SCOPE)):
                 source = self.project.file(module.path) if isinstance(module, Module) else None
                 if source and self._exports(source, name):
                     own = self.names.in_scope(source, FILE_SCOPE, name, AS_VALUE)
@@ -83,7 +84,7 @@ class ModuleFinder:
         self.project = project
         self.memo = project.memo
 
-    @remembered
+    @memoized
     def find(self, dotted: str, importer: str) -> str | None:
         """Return the path of the module `dotted`, as imported by a file in the folder `importer`."""
         name = dotted.lstrip(".")

@@ -21,7 +21,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 
 NONE_VALUE = Builtin("None")
 
@@ -68,14 +68,14 @@ class ExpressionReader:
             case "list" | "set":
                 return Builtin(kind, (Either(self._items(node)),))
             case "dictionary":
-                values = (self.expression(pair.child_by_field_name("value")) for pair in parts(node)[:_ITEMS_READ])
+                values = (self.expression(pair.child_by_field_name("value")) for pair in children(node)[:_ITEMS_READ])
                 return Builtin("dict", (UNKNOWN, Either(tuple(values))))
             case "dictionary_comprehension":
                 return Builtin("dict", (UNKNOWN, Special("returned", (self.extractor.lambda_of(node),))))
             case "parenthesized_expression" | "await":
-                return self.expression(next(iter(parts(node)), None))
+                return self.expression(next(iter(children(node)), None))
             case "conditional_expression":
-                return Either(tuple(self.expression(part) for part in parts(node)[::2]))
+                return Either(tuple(self.expression(part) for part in children(node)[::2]))
             case "boolean_operator":
                 right = self.expression(field("right"))
                 is_or = self.text(field("operator")) == "or"
@@ -117,19 +117,19 @@ class ExpressionReader:
             node, holds = pending.pop()
             field = node.child_by_field_name
             if node.type in ("parenthesized_expression", "not_operator"):
-                pending += ((part, holds != (node.type == "not_operator")) for part in parts(node))
+                pending += ((part, holds != (node.type == "not_operator")) for part in children(node))
             elif node.type == "boolean_operator" and (self.text(field("operator")) == "and") == holds:
-                pending += ((part, holds) for part in parts(node))
+                pending += ((part, holds) for part in children(node))
             elif holds and node.type == "call" and self.text(field("function")) == "isinstance":
-                match parts(field("arguments")):
+                match children(field("arguments")):
                     case [subject, classes] if subject.type == "identifier":
-                        options = parts(classes) if classes.type == "tuple" else [classes]
+                        options = children(classes) if classes.type == "tuple" else [classes]
                         written = Either(tuple(read_annotation(self.text(option)) for option in options))
                         found.append((self.text(subject), Typed(written)))
         return found
 
     def _items(self, node: Node) -> tuple[Expression, ...]:
-        return tuple(map(self.expression, parts(node)[:_ITEMS_READ]))
+        return tuple(map(self.expression, children(node)[:_ITEMS_READ]))
 
     def _subscript(self, node: Node) -> Expression:
         owner = self.expression(node.child_by_field_name("value"))

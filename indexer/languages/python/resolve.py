@@ -6,44 +6,32 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ....core.code import CALLABLE_KINDS, SymbolKind
 from ...extraction.expressions import RECEIVER, SUPER, Applied, Element, Expression, Member, Name, Special, Typed
-from ...extraction.facts import (
-    CLASS_SCOPE,
-    DECLARATION,
-    FILE_SCOPE,
-    FUNCTION_SCOPE,
-    NONE,
-    Binding,
-    Site,
-)
+from ...extraction.facts import CLASS_SCOPE, DECLARATION, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
-from ...linking.files import Entity, File, Place, site_place
-from ...linking.interfaces import SiteTargets, Target
-from ...linking.memo import remembered
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, SiteTargets
+from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator, BaseNames
 from ...linking.resolver import CALLING, BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
-    AS_CALLEE,
-    AS_TYPE,
-    AS_VALUE,
-    OUTSIDE,
+    EXTERNAL,
     SELF,
     VARIABLE_KINDS,
-    Above,
     Bound,
     Closure,
+    External,
     Foreign,
     Instance,
-    Outside,
-    Role,
+    SuperProxy,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     argument,
     entity_of,
-    given_to,
     is_function,
     substitute,
+    type_map_of,
     union,
     union_of,
 )
@@ -72,31 +60,31 @@ _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&"
 class PythonNames(BaseNames):
     """Python's scopes, in which a method does not see the names of its class."""
 
-    def lookup(self, name: str, place: Place, role: Role) -> Values:
+    def lookup(self, name: str, point: Point, role: NameRole) -> Values:
         """Look a name up, with a shortcut for the commonest case: a name that is bound once."""
-        file, index = place.file, place.scope
+        file, index = point.file, point.scope
         scope = file.scopes[index]
         if scope.local_root != index or scope.kind is not FUNCTION_SCOPE:
-            return super().lookup(name, place, role)
+            return super().lookup(name, point, role)
         if bindings := self.project.bindings(file, index, name):
             only = bindings[0]
-            if len(bindings) == 1 and only.start <= place.at and not only.temporary:
+            if len(bindings) == 1 and only.start <= point.at and not only.temporary:
                 return self.value_of(file, only)
-            return super().lookup(name, place, role)
+            return super().lookup(name, point, role)
         if scope.parent != FILE_SCOPE:
             around, method = file.scopes[scope.parent], file.facts.definitions[scope.owner]
-            is_in_body = method.scope == index and place.at >= method.body_start
+            is_in_body = method.scope == index and point.at >= method.body_start
             if not is_in_body or around.kind is not CLASS_SCOPE or around.parent != FILE_SCOPE or name in around.names:
-                return super().lookup(name, place, role)
+                return super().lookup(name, point, role)
         return self._global(name, file)
 
-    @remembered
+    @memoized
     def _global(self, name: str, file: File) -> Values:
-        return super().lookup(name, Place(file, FILE_SCOPE), AS_VALUE)
+        return super().lookup(name, Point(file, FILE_SCOPE), AS_VALUE)
 
-    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+    def in_class(self, cls: Entity, name: str, point: Point, role: NameRole) -> Values | None:
         """Find a name that the class has bound so far. Only its body and the signatures of its methods see those."""
-        file, scope, at = place.file, place.scope, place.at
+        file, scope, at = point.file, point.scope, point.at
         inner = file.owner(scope)
         if name in cls.definition.type_parameters:
             return self.declared_in(cls, name, role)
@@ -125,7 +113,7 @@ class PythonTypes(BaseTypes):
         entity = entity_of(named)
         if entity and entity.kind in VARIABLE_KINDS:
             return self._aliased(entity)
-        if not isinstance(named, Outside):
+        if not isinstance(named, External):
             return super().instance_of(named, arguments)
         name = named.name.rpartition(".")[2]
         if name in _WRAPPERS or name == "Coroutine":
@@ -135,15 +123,15 @@ class PythonTypes(BaseTypes):
         if name in ("type", "Type"):
             return tuple(_classes_of(union(arguments)))
         if name == "Self":
-            return (Variable(SELF),)
+            return (TypeVariable(SELF),)
         return () if name in _UNINFORMATIVE else (Foreign("tuple" if name == "Tuple" else named.name, arguments),)
 
-    @remembered
+    @memoized
     def _aliased(self, variable: Entity) -> Values:
         """Return the type that a variable stands for when it is used as an alias."""
         value = variable.definition.value
         written = value.operands[0] if isinstance(value, Special) and value.form == "type_or_value" else value
-        values = self.resolve(written, variable.signature_place)
+        values = self.resolve(written, variable.signature_point)
         return union([self.instance_of(item, ()) if isinstance(item, Entity) else (item,) for item in values])
 
     def bases(self, cls: Entity) -> Iterable[Value]:
@@ -151,16 +139,16 @@ class PythonTypes(BaseTypes):
             if not (isinstance(base, Foreign) and base.type.rpartition(".")[2] in _ADDS_NO_MEMBERS):
                 yield base
 
-    def base_type(self, written: Expression, cls: Entity, place: Place) -> Values:
-        return (Foreign("ABC"),) if written == Name("object") else self.resolve(written, place)
+    def base_type(self, written: Expression, cls: Entity, point: Point) -> Values:
+        return (Foreign("ABC"),) if written == Name("object") else self.resolve(written, point)
 
-    @remembered
+    @memoized
     def type_parameters(self, cls: Entity) -> tuple[str, ...]:
         """Return the class's own type parameters or, if it has none, the type variables that its bases mention."""
         definition = self.project.definition(cls)
         written = [part for base in reversed(definition.bases) if isinstance(base, Applied) for part in base.arguments]
-        values = union([self.resolve(part, cls.signature_place) for part in written])
-        return definition.type_parameters or tuple(value.name for value in values if isinstance(value, Variable))
+        values = union([self.resolve(part, cls.signature_point) for part in written])
+        return definition.type_parameters or tuple(value.name for value in values if isinstance(value, TypeVariable))
 
     def element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, Foreign) and collection.type == "tuple":
@@ -180,10 +168,10 @@ class PythonTypes(BaseTypes):
 class PythonMembers(BaseMembers):
     """Attributes and special methods."""
 
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if type(owner) is Foreign:
             is_class = owner.type == "type" and len(owner.arguments) == 1
-            return union([self.find(value, name, role) for value in owner.arguments[0]]) if is_class else OUTSIDE
+            return union([self.find(value, name, role) for value in owner.arguments[0]]) if is_class else EXTERNAL
         if name == "__class__" and type(owner) is Instance:
             return (owner.of,)
         # One answer serves every role.
@@ -204,12 +192,12 @@ class PythonEvaluator(BaseEvaluator):
     members: PythonMembers
     usage: Usage
 
-    def member(self, written: Member, place: Place, role: Role) -> Values:
-        if role is AS_TYPE or not place.file.path:
-            return super().member(written, place, role)
-        if not (owners := self.evaluate(written.owner, place)):
-            return self.usage.member_of_unknown(written, place, role)
-        return self.members_of(owners, written.name, role) or self.usage.member_in_subclasses(written, owners, place)
+    def member(self, written: Member, point: Point, role: NameRole) -> Values:
+        if role is AS_TYPE or not point.file.path:
+            return super().member(written, point, role)
+        if not (owners := self.evaluate(written.owner, point)):
+            return self.usage.member_of_unknown(written, point, role)
+        return self.members_of(owners, written.name, role) or self.usage.member_in_subclasses(written, owners, point)
 
     def held(self, denoted: Value) -> Values:
         entity = entity_of(denoted)
@@ -220,35 +208,35 @@ class PythonEvaluator(BaseEvaluator):
         traits = entity.definition.traits
         if ACCESSOR in traits:
             return ()
-        return substitute(self.calls.returns(entity), given_to(denoted)) if PROPERTY in traits else (denoted,)
+        return substitute(self.calls.returns(entity), type_map_of(denoted)) if PROPERTY in traits else (denoted,)
 
-    @remembered
+    @memoized
     def _field(self, field: Bound) -> Values:
         cls = field.member.parent
         if cls and cls.kind is SymbolKind.ENUM and field.member.definition.value is not None:
             return (Instance(cls),)
         values = super().held(field)
         if not values and cls:  # A base may declare what this class only assigns.
-            above = self.members.find(Above(Instance(cls)), field.member.name, Role.VALUE)
+            above = self.members.find(SuperProxy(Instance(cls)), field.member.name, AS_VALUE)
             return union([self.held(value) for value in above if isinstance(value, Bound) and not is_function(value)])
         return union_of(self._through_descriptor, values) if field.member.definition.value else values
 
     def _through_descriptor(self, value: Value) -> Values:
         """Return what reading a class attribute gives. For a descriptor, that is the result of its `__get__`."""
         getter = self.members.find(value, "__get__", AS_CALLEE) if isinstance(value, Instance) else ()
-        return union(map(self.calls.returned_by, getter)) if getter and getter != OUTSIDE else (value,)
+        return union(map(self.calls.returned_by, getter)) if getter and getter != EXTERNAL else (value,)
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         form, operands = expression.form, expression.operands
         if form == "class":
-            return tuple(_classes_of(self.evaluate(RECEIVER, place)))
+            return tuple(_classes_of(self.evaluate(RECEIVER, point)))
         if form == "declared":
-            return self.types.resolve(operands[0], place) or self.evaluate(operands[1], place)
+            return self.types.resolve(operands[0], point) or self.evaluate(operands[1], point)
         if form == "at":
-            return self.evaluate(operands[0], Place(place.file, place.scope, int(expression.text)))
+            return self.evaluate(operands[0], Point(point.file, point.scope, int(expression.text)))
         if form == "type_or_value":
-            return self.evaluate(operands[1], place)
-        values = self.evaluate(operands[0], place)
+            return self.evaluate(operands[1], point)
+        values = self.evaluate(operands[0], point)
         if form == "parameter":
             return union([self.usage.passed_to(value, expression.text) for value in values if type(value) is Entity])
         if form == "returned":
@@ -268,7 +256,7 @@ class PythonEvaluator(BaseEvaluator):
 class PythonCalls(BaseCalls):
     """Generators, callable instances, and the built-in functions that pass a type on."""
 
-    @remembered
+    @memoized
     def returns(self, function: Entity) -> Values:
         definition = function.definition
         values = super().returns(function)
@@ -279,7 +267,7 @@ class PythonCalls(BaseCalls):
         # `return self` in a base class gives the receiver, which may be of a subclass.
         cls = function.parent
         own = self.types.own_instance(cls) if cls and cls.is_type and definition.type is None else ()
-        return union((Variable(SELF, own),) if value in own else (value,) for value in values)
+        return union((TypeVariable(SELF, own),) if value in own else (value,) for value in values)
 
     def callees(self, file: File, index: int) -> Values:
         """Replace a called instance by its `__call__`. This is not memoized: a site is seldom asked about twice."""
@@ -293,22 +281,22 @@ class PythonCalls(BaseCalls):
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if type(callee) is Foreign and callee.type == "type":
             return argument(callee, 0)
-        if type(callee) is not Outside:
+        if type(callee) is not External:
             return super().call(callee, file, site)
-        place, name = site_place(file, site), callee.name.rpartition(".")[2]
+        point, name = site_point(file, site), callee.name.rpartition(".")[2]
         match callee.name.removeprefix("typing."), site.arguments:
             case "super", _:
-                return self.evaluator.evaluate(SUPER, place)
+                return self.evaluator.evaluate(SUPER, point)
             case "type", (value,):
-                return tuple(_classes_of(self.evaluator.evaluate(value, place)))
+                return tuple(_classes_of(self.evaluator.evaluate(value, point)))
             case "cast", (written, value):
-                return self.types.resolve(written, place) or self.evaluator.evaluate(value, place)
+                return self.types.resolve(written, point) or self.evaluator.evaluate(value, point)
             case "object.__new__", (cls, *_):
-                return union([self.types.instance_of(named, ()) for named in self.evaluator.evaluate(cls, place)])
+                return union([self.types.instance_of(named, ()) for named in self.evaluator.evaluate(cls, point)])
             case "tuple", (items,):
-                return (Foreign("tuple", (self.evaluator.evaluate(Element(items), place),)),)
+                return (Foreign("tuple", (self.evaluator.evaluate(Element(items), point),)),)
             case "staticmethod" | "classmethod", (function,):
-                return self.evaluator.evaluate(function, place)
+                return self.evaluator.evaluate(function, point)
         is_class = name[:1].isupper() and not name.isupper()
         is_foreign = is_class or callee.name in _RETURN_FOREIGN or callee.name.startswith(_FOREIGN_MODULES)
         return (Foreign(callee.name),) if is_foreign else ()
@@ -330,12 +318,12 @@ class PythonOverloads(BaseOverloads):
 class PythonGenerics(BaseGenerics):
     """Inference of `T` from `type[T]` and `Iterable[T]`."""
 
-    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
+    def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
         if isinstance(wanted, Foreign) and wanted.type == "type":
             passed = (Foreign("type", (union(self.types.instance_of(value, ()) for value in passed),)),)
         elif isinstance(wanted, Instance) and wanted.of.is_library and wanted.of.name == "Iterable":
             passed = self.types.builtin("Iterable", (union(self.types.element(value, -1) for value in passed),))
-        super().unify(wanted, passed, given)
+        super().unify(wanted, passed, type_map)
 
 
 class PythonOverrides(BaseOverrides):
@@ -347,9 +335,9 @@ class PythonOverrides(BaseOverrides):
 class PythonTargets(BaseTargets):
     def for_file(self, file: File) -> SiteTargets:
         """Share answers between sites: most name `self.x` or a global, which mean the same throughout a class."""
-        answers: dict[tuple[int, Expression, int], list[Target]] = {}
+        answers: dict[tuple[int, Expression, int], list[EdgeTarget]] = {}
 
-        def targets_of(index: int, site: Site) -> list[Target]:
+        def targets_of(index: int, site: Site) -> list[EdgeTarget]:
             is_call, around = site.kind in CALLING, _shared_scope(file, site)
             # Of the arguments, only their number tells overloads apart.
             key = around, site.target, len(site.arguments) if is_call else NONE
@@ -370,7 +358,7 @@ def _classes_of(values: Values) -> Iterator[Value]:
     for value in values:
         if isinstance(value, Instance):
             yield value.of
-        elif isinstance(value, Variable):
+        elif isinstance(value, TypeVariable):
             yield Foreign("type", ((value,),))
 
 

@@ -19,7 +19,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import FILE_SCOPE, FUNCTION_SCOPE, RETURNED, WILDCARD, ScopeKind
 from .reading import ExpressionReader, read_annotation
 
@@ -52,7 +52,7 @@ class StatementReader:
         self.on_block(node)
         if not self._tests_a_type(node):
             return
-        if node.type == "conditional_expression" and len(branches := parts(node)) == 3:
+        if node.type == "conditional_expression" and len(branches := children(node)) == 3:
             self._narrow(branches[1], True, branches[0].start_byte, branches[0].end_byte)
         elif node.type == "boolean_operator" and (right := node.child_by_field_name("right")):
             holds = self.text(node.child_by_field_name("operator")) == "and"
@@ -71,7 +71,7 @@ class StatementReader:
         if body is None:
             return
         self._narrow(test, True, body.start_byte, body.end_byte)
-        leaves = node.type == "if_statement" and any(last.type in _LEAVING for last in parts(body)[-1:])
+        leaves = node.type == "if_statement" and any(last.type in _LEAVING for last in children(body)[-1:])
         self._narrow(test, False, body.end_byte, self._branch_end(node) if leaves else node.end_byte)
 
     def on_assert(self, node: Node) -> None:
@@ -111,29 +111,29 @@ class StatementReader:
         item = node.child_by_field_name("value")
         if item is not None and item.type == "as_pattern":
             entered = Special("enter", (self.expression(item.named_child(0)),))
-            for target in parts(item.child_by_field_name("alias")):
+            for target in children(item.child_by_field_name("alias")):
                 self.bind_targets(target, entered, node.end_byte, self._branch_end(node))
 
     def on_except(self, node: Node) -> None:
-        for caught in parts(node):
+        for caught in children(node):
             if caught.type == "as_pattern":
-                first = parts(caught)[0]
+                first = children(caught)[0]
                 written = self.text(first).strip("(), \n").replace(",", "|")
-                for target in parts(caught.child_by_field_name("alias")):
+                for target in children(caught.child_by_field_name("alias")):
                     self.bind_targets(target, Typed(read_annotation(written)), caught.end_byte, node.end_byte)
 
     def on_case(self, node: Node) -> None:
-        pending = [pattern for pattern in parts(node) if pattern.type == "case_pattern"]
+        pending = [pattern for pattern in children(node) if pattern.type == "case_pattern"]
         while pending:
             pattern = pending.pop()
-            inside = parts(pattern)
+            inside = children(pattern)
             if pattern.type == "class_pattern":
                 pending += inside[1:]
             elif pattern.type in ("dotted_name", "splat_pattern"):
                 if len(inside) == 1:
                     self.bind(self.text(inside[0]), UNKNOWN, pattern.end_byte, sure_until=node.end_byte)
             elif pattern.type == "as_pattern" and len(inside) == 2:
-                matched = [part for part in parts(inside[0]) if part.type == "class_pattern"]
+                matched = [part for part in children(inside[0]) if part.type == "class_pattern"]
                 value = Typed(read_annotation(self.text(matched[0].named_child(0)))) if matched else UNKNOWN
                 self.bind(self.text(inside[1]), value, pattern.end_byte, sure_until=node.end_byte)
                 pending.append(inside[0])
@@ -141,17 +141,17 @@ class StatementReader:
                 pending += inside
 
     def on_return(self, node: Node) -> None:
-        for value in parts(node):
+        for value in children(node):
             self.bind(RETURNED, self.expression(value), value.start_byte + 1)
 
     def on_yield(self, node: Node) -> None:
-        for value in parts(node):
+        for value in children(node):
             delegated = any(child.type == "from" for child in node.children)
             yielded = self.expression(value)
             self.bind(YIELDED, Element(yielded) if delegated else yielded, value.start_byte + 1)
 
     def on_outer_names(self, node: Node) -> None:
-        for name in map(self.text, parts(node)):
+        for name in map(self.text, children(node)):
             scope = FILE_SCOPE if node.type == "global_statement" else self.extractor.current.parent
             while scope > FILE_SCOPE and name not in self.extractor.scopes[scope].names:
                 scope = self.extractor.scopes[scope].parent
@@ -208,7 +208,7 @@ class StatementReader:
                 self.bind_targets(part, piece, start, sure_until, temporary)
 
     def _unpack(self, target: Node, value: Expression) -> list[tuple[Node, Expression]]:
-        targets = parts(target)
+        targets = children(target)
         if len(targets) == 1 and b"," not in self.extractor.source[target.start_byte : target.end_byte]:
             return [(targets[0], value)]
         pieces: list[tuple[Node, Expression]] = []
@@ -216,7 +216,7 @@ class StatementReader:
         for position, part in enumerate(targets):
             if part.type in ("list_splat_pattern", "list_splat"):
                 counted = False
-                pieces += ((inner, Builtin("list", (Element(value),))) for inner in parts(part))
+                pieces += ((inner, Builtin("list", (Element(value),))) for inner in children(part))
             else:
                 pieces.append((part, Element(value, position if counted else -1)))
         return pieces
@@ -225,7 +225,7 @@ class StatementReader:
         if value is None:
             return None
         if self._has_type_variables and value.type == "call" and self.reader.called_name(value) == "TypeVar":
-            arguments = parts(value.child_by_field_name("arguments"))
+            arguments = children(value.child_by_field_name("arguments"))
             bounds = [node.child_by_field_name("value") for node in arguments if self.text(node).startswith("bound")]
             name = self.text(next(iter(arguments), None)).strip("'\"")
             return TypeParameter(name, self.reader.annotation(next(iter(bounds), None)))
@@ -265,7 +265,7 @@ class StatementReader:
         return self.text(item.child_by_field_name("name")), self.text(item.child_by_field_name("alias"))
 
     def _note_exports(self, names: Node | None) -> None:
-        items = parts(names)
+        items = children(names)
         if items and names and names.type in ("list", "tuple") and all(item.type == "string" for item in items):
             self.bind(EXPORTED, UNKNOWN)
             for item in items:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from ....core.code import SymbolKind
 from ...extraction.expressions import RECEIVER, Builtin, Expression
 from ...extraction.facts import ScopeKind, Site
-from ...linking.files import Entity, File, Place
-from ...linking.values import OUTSIDE, Ancestor, Instance, Outside, Role, Value, Values, in_repository
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole
+from ...linking.values import EXTERNAL, Ancestor, External, Instance, Value, Values, in_repository
 from ..scoped.extract import STATIC
 from ..scoped.resolve import (
     SCOPED_PARTS,
@@ -37,39 +38,39 @@ class RubyNames(ScopedNames):
     typed_variables = False
     null = Builtin("NilClass")
 
-    def lookup(self, name: str, place: Place, role: Role) -> Values:
-        if role is Role.CALLEE:
-            receivers = self.evaluator.evaluate(RECEIVER, place)
+    def lookup(self, name: str, point: Point, role: NameRole) -> Values:
+        if role is AS_CALLEE:
+            receivers = self.evaluator.evaluate(RECEIVER, point)
             found = first(self.members.find(this, name, role) for this in receivers)
-            return found if in_repository(found) else super().lookup(name, place, role)
+            return found if in_repository(found) else super().lookup(name, point, role)
         if name[:1].isupper():
-            return self._constant(name, place)
+            return self._constant(name, point)
         if name.startswith("@"):
-            return first(self.members.find(this, name, role) for this in self.evaluator.evaluate(RECEIVER, place))
-        return super().lookup(name, place, role)
+            return first(self.members.find(this, name, role) for this in self.evaluator.evaluate(RECEIVER, point))
+        return super().lookup(name, point, role)
 
-    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+    def in_class(self, cls: Entity, name: str, point: Point, role: NameRole) -> Values | None:
         """Find only the local variables of the class's body."""
-        return self.bound_to(place.file, place.scope, name) if role is Role.VALUE else None
+        return self.bound_to(point.file, point.scope, name) if role is AS_VALUE else None
 
-    def _constant(self, name: str, place: Place) -> Values:
-        """Find a constant in the classes around `place`, then in the innermost one's ancestors, then at the top."""
-        file = place.file
-        for index in scopes_around(place):
+    def _constant(self, name: str, point: Point) -> Values:
+        """Find a constant in the classes around `point`, then in the innermost one's ancestors, then at the top."""
+        file = point.file
+        for index in scopes_around(point):
             if file.scopes[index].kind >= ScopeKind.FUNCTION:
-                found = self.in_scope(file, index, name, Role.VALUE)
+                found = self.in_scope(file, index, name, AS_VALUE)
             else:
-                found = self.members.own(cls, name, Role.VALUE) if (cls := file.owner(index)) else None
+                found = self.members.own(cls, name, AS_VALUE) if (cls := file.owner(index)) else None
             if found:
                 return found
-        cls = self.class_around(place)
-        inherited = in_repository(self.members.find(cls, name, Role.VALUE)) if cls else ()
-        return tuple(inherited) or self.modules.in_package("", name, file, Role.VALUE) or (Outside(name),)
+        cls = self.class_around(point)
+        inherited = in_repository(self.members.find(cls, name, AS_VALUE)) if cls else ()
+        return tuple(inherited) or self.modules.in_package("", name, file, AS_VALUE) or (External(name),)
 
 
 class RubyMembers(ScopedMembers):
-    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
-        if role is not Role.CALLEE:
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: NameRole) -> Values:
+        if role is not AS_CALLEE:
             return super().inherited(lineage, receiver, name, role)
         on_class, lineage = isinstance(receiver, Entity), tuple(lineage)
         for holder in (ancestor for ancestor in lineage if isinstance(ancestor, Instance)):
@@ -80,9 +81,9 @@ class RubyMembers(ScopedMembers):
                 return self.bind(tuple(found), holder, receiver)
         return ()
 
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         found = super().find(owner, name, role)
-        return () if found == OUTSIDE and name.startswith("@") else found
+        return () if found == EXTERNAL and name.startswith("@") else found
 
 
 class RubyCalls(ScopedCalls):
@@ -90,14 +91,14 @@ class RubyCalls(ScopedCalls):
 
 
 class RubyEvaluator(ScopedEvaluator):
-    def evaluate(self, expression: Expression, place: Place) -> Values:
-        found = super().evaluate(expression, place)
-        if expression == RECEIVER and not self._in_instance_method(place):
+    def evaluate(self, expression: Expression, point: Point) -> Values:
+        found = super().evaluate(expression, point)
+        if expression == RECEIVER and not self._in_instance_method(point):
             return tuple(value.of for value in found if isinstance(value, Instance))
         return found
 
-    def _in_instance_method(self, place: Place) -> bool:
-        owner = place.file.owner(place.scope)
+    def _in_instance_method(self, point: Point) -> bool:
+        owner = point.file.owner(point.scope)
         is_method = owner is not None and owner.kind in (SymbolKind.METHOD, SymbolKind.CONSTRUCTOR)
         return is_method and owner is not None and STATIC not in self.project.definition(owner).traits
 

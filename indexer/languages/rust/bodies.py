@@ -9,7 +9,7 @@ from tree_sitter import Node
 from ....core import limits
 from ....core.code import EdgeKind
 from ...extraction.expressions import UNKNOWN, Applied, Element, Expression, Member, Name, Special, Typed
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import RETURNED, ScopeKind
 from .syntax import MacroParser, TypeReader, last_name
 from .vocabulary import Form
@@ -82,7 +82,7 @@ class BlockHandlers:
         """Where the variables of each `if let` and `while let` end."""
 
     def on_block(self, node: Node) -> None:
-        self._open_with_value(ScopeKind.BLOCK, node, next(reversed(parts(node)), None))
+        self._open_with_value(ScopeKind.BLOCK, node, next(reversed(children(node)), None))
 
     def on_closure(self, node: Node) -> None:
         written, returned = node.child_by_field_name("parameters"), node.child_by_field_name("return_type")
@@ -104,7 +104,7 @@ class BlockHandlers:
         condition = node.child_by_field_name("condition")
         body = node.child_by_field_name("consequence") or node.child_by_field_name("body")
         if condition is not None and body is not None and condition.type.startswith("let_"):
-            self._guarded_until |= {test.id: body.end_byte for test in (condition, *parts(condition))}
+            self._guarded_until |= {test.id: body.end_byte for test in (condition, *children(condition))}
 
     def on_let_condition(self, node: Node) -> None:
         value, until = self.unit.expression(node.child_by_field_name("value")), self._guarded_until.get(node.id)
@@ -117,7 +117,7 @@ class BlockHandlers:
 
     def on_match(self, node: Node) -> None:
         value = self.unit.expression(node.child_by_field_name("value"))
-        self._matched |= {arm.id: value for arm in parts(node.child_by_field_name("body"))}
+        self._matched |= {arm.id: value for arm in children(node.child_by_field_name("body"))}
 
     def on_match_arm(self, node: Node) -> None:
         self._open_with_value(ScopeKind.BLOCK, node, node.child_by_field_name("value"))
@@ -155,7 +155,7 @@ class SiteHandlers:
         called = node.child_by_field_name("function")
         if called is None:
             return
-        arguments = [part for part in parts(node.child_by_field_name("arguments")) if part.type != "attribute_item"]
+        arguments = [part for part in children(node.child_by_field_name("arguments")) if part.type != "attribute_item"]
         name, target = last_name(called), self.unit.expression(called)
         self.unit.claimed.add(name.id)
         passed = map(self.unit.expression, arguments)
@@ -177,9 +177,9 @@ class SiteHandlers:
             return
         self.unit.claimed.add(last_name(written).id)
         built, names, values = self.types.read(written), [], []
-        for initializer in parts(node.child_by_field_name("body")):
+        for initializer in children(node.child_by_field_name("body")):
             is_short = initializer.type == "shorthand_field_initializer"
-            if name := parts(initializer)[-1] if is_short else initializer.child_by_field_name("field"):
+            if name := children(initializer)[-1] if is_short else initializer.child_by_field_name("field"):
                 names.append(self.unit.text(name))
                 values.append(self.unit.expression(name if is_short else initializer.child_by_field_name("value")))
                 self.unit.add_reference(name, Member(Typed(built), names[-1]))

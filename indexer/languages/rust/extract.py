@@ -25,7 +25,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Capture, Extractor, parts
+from ...extraction.extractor import Capture, Extractor, children
 from ...extraction.facts import FILE_SCOPE, NONE, WILDCARD, Parameter, ScopeKind
 from ..spec import Language
 from .bodies import BlockHandlers, PatternBinder, SiteHandlers
@@ -120,9 +120,9 @@ class ModuleHandlers:
             if tree.type == "scoped_use_list":
                 pending.append((field("list"), self._path_after(prefix, field("path")), depth + 1))
             elif tree.type == "use_list":
-                pending += ((branch, prefix, depth) for branch in parts(tree))
+                pending += ((branch, prefix, depth) for branch in children(tree))
             elif tree.type == "use_wildcard":
-                self._use(node, tree, WILDCARD, self._path_after(prefix, next(iter(parts(tree)), None)))
+                self._use(node, tree, WILDCARD, self._path_after(prefix, next(iter(children(tree)), None)))
             elif isinstance(path := self._path_after(prefix, field("path") if field("alias") else tree), Name | Member):
                 self._use(node, tree, self.unit.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path)
 
@@ -167,7 +167,7 @@ class ItemHandlers:
 
     def on_type(self, node: Node) -> None:
         body, bounds = node.child_by_field_name("body"), node.child_by_field_name("bounds")
-        bases = tuple(part for part in map(self.types.read, parts(bounds)) if part != UNKNOWN)
+        bases = tuple(part for part in map(self.types.read, children(bounds)) if part != UNKNOWN)
         index = self.define(_KINDS.get(node.type, SymbolKind.CLASS), node, ScopeKind.CLASS, bases=bases)
         self.unit.bind(generic_key("Self"), TypeParameter("Self", RECEIVER) if node.type == "trait_item" else RECEIVER)
         if index == NONE or body is None:
@@ -176,12 +176,12 @@ class ItemHandlers:
         if body.type == "ordered_field_declaration_list":
             definition.parameters = self._fields(body)
         elif body.type == "field_declaration_list":
-            for field in parts(body):
+            for field in children(body):
                 if name := field.child_by_field_name("name"):
                     declared = self.types.read(field.child_by_field_name("type"))
                     self.unit.define(SymbolKind.FIELD, field, name, type=declared)
         # To the resolver, an associated type is one more parameter of its trait.
-        associated = (part.child_by_field_name("name") for part in parts(body) if part.type == "associated_type")
+        associated = (part.child_by_field_name("name") for part in children(body) if part.type == "associated_type")
         definition.type_parameters += tuple(map(self.unit.text, associated))
 
     def on_variant(self, node: Node) -> None:
@@ -220,7 +220,9 @@ class ItemHandlers:
         self.define(SymbolKind.TYPE_ALIAS, node, ScopeKind.CLASS, type=meaning)
 
     def on_function(self, node: Node) -> None:
-        declared = [part for part in parts(node.child_by_field_name("parameters")) if part.type.endswith("parameter")]
+        declared = [
+            part for part in children(node.child_by_field_name("parameters")) if part.type.endswith("parameter")
+        ]
         patterns = [part.child_by_field_name("pattern") or part.children[-1] for part in declared]
         written = [part.child_by_field_name("type") for part in declared]
         types = [Name("Self") if part is None else self.types.read(part) for part in written]
@@ -271,19 +273,21 @@ class ItemHandlers:
         if body is not None and body.type == "ordered_field_declaration_list":
             types = enumerate(body.children_by_field_name("type"))
             return tuple(Parameter(str(position), self.types.read(part)) for position, part in types)
-        fields = (part.child_by_field_name for part in parts(body) if part.type == "field_declaration")
+        fields = (part.child_by_field_name for part in children(body) if part.type == "field_declaration")
         return tuple(Parameter(self.unit.text(field("name")), self.types.read(field("type"))) for field in fields)
 
     def _generics(self, item: Node) -> dict[str, list[Expression]]:
         """Return each type parameter with its bounds, including an outer one to which a `where` clause adds some."""
         bounds: dict[str, list[Expression]] = {}
-        for parameter in parts(item.child_by_field_name("type_parameters")):
+        for parameter in children(item.child_by_field_name("type_parameters")):
             name = parameter.child_by_field_name("name")
             if name and parameter.type in ("type_parameter", "const_parameter"):
                 self.unit.claimed.add(name.id)
                 bounds[self.unit.text(name)] = [self.types.read(parameter.child_by_field_name("bounds"))]
         outer = self.unit.scopes[self.unit.scopes[self.unit.scope].parent].names
-        for predicate in (part for clause in item.children if clause.type == "where_clause" for part in parts(clause)):
+        for predicate in (
+            part for clause in item.children if clause.type == "where_clause" for part in children(clause)
+        ):
             name = self.unit.text(predicate.child_by_field_name("left"))
             for binding in () if name in bounds or name == "Self" else outer.get(generic_key(name), ()):
                 if isinstance(binding.value, TypeParameter) and binding.value.bound:

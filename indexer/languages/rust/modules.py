@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from ....core.code import SymbolKind
 from ...extraction.expressions import Defined, Expression, Member, Name, Special
 from ...extraction.facts import CLASS_SCOPE, FILE_SCOPE, NONE, WILDCARD, Binding
-from ...linking.files import Entity, File, Place
-from ...linking.interfaces import Part
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_TYPE, AS_VALUE, NameRole, Part
 from ...linking.layout import folders_above, join, shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames, reaching
-from ...linking.values import AS_TYPE, AS_VALUE, Instance, Outside, Own, Role, Values, union
+from ...linking.values import External, Instance, LanguageValue, Values, union
 from .vocabulary import EXTERN_PREFIX, Form, Modifier, generic_key, module_key
 
 _KEYWORDS = ("crate", "self", "super")
@@ -30,7 +30,7 @@ _DEPENDENCY_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 _TARGET_TABLES = ("bin", "test", "example", "bench")
 
 
-class ItemScope(Own, frozen=True):
+class ItemScope(LanguageValue, frozen=True):
     """A module, or a block that holds items."""
 
     file: File
@@ -50,13 +50,13 @@ class RustNames(BaseNames):
 
     modules: RustModules
 
-    def lookup(self, name: str, place: Place, role: Role) -> Values:
-        file, index, at = place.file, place.scope, place.at
+    def lookup(self, name: str, point: Point, role: NameRole) -> Values:
+        file, index, at = point.file, point.scope, point.at
         if role is AS_TYPE and name in _KEYWORDS:
             return self.modules.item(ItemScope(file, index), name, role)
         if name.startswith(EXTERN_PREFIX):
             name = name.removeprefix(EXTERN_PREFIX)
-            return self.modules.crate(name, file) or self.modules.in_root(name, file, role) or (Outside(name),)
+            return self.modules.crate(name, file) or self.modules.in_root(name, file, role) or (External(name),)
         may_be_generic = role is AS_TYPE or name == "Self"
         while (scope := file.scopes[index]).kind >= CLASS_SCOPE:
             if may_be_generic and (generic := self.project.bindings(file, index, generic_key(name))):
@@ -72,9 +72,9 @@ class RustNames(BaseNames):
             index = scope.parent
         return self.modules.unqualified(ItemScope(file, index), name, _namespace(role))
 
-    def macro(self, path: Expression, name: str, place: Place) -> Values:
+    def macro(self, path: Expression, name: str, point: Point) -> Values:
         """Return the last macro of that name above the call in its file, or else one from another file."""
-        file, index, at = place.file, place.scope, place.at
+        file, index, at = point.file, point.scope, point.at
         while index != NONE and isinstance(path, Name):
             defined = self.bound_to(file, index, f"{name}!")
             if above := [macro for macro in defined if isinstance(macro, Entity) and macro.definition.start < at]:
@@ -85,8 +85,8 @@ class RustNames(BaseNames):
                         path = used
             index = file.scopes[index].parent
         steps = _steps(path) or [name]
-        is_external = len(steps) > 1 and Outside in map(type, self.modules.crate(steps[0], file))
-        return (not is_external and self.modules.shared_macro(steps[-1], file)) or (Outside(name),)
+        is_external = len(steps) > 1 and External in map(type, self.modules.crate(steps[0], file))
+        return (not is_external and self.modules.shared_macro(steps[-1], file)) or (External(name),)
 
 
 class RustModules(BaseModules):
@@ -95,17 +95,17 @@ class RustModules(BaseModules):
     tree: ModuleTree
     cargo: Cargo
 
-    def outside(self, dotted: str, role: Role = AS_VALUE) -> Values:
+    def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
         """Return an external item. A type of any crate that is named like one in the stub is taken to behave alike."""
         name = dotted.rpartition(".")[2]
         is_standard = name[:1].isupper() or dotted.partition(".")[0] in _STANDARD_CRATES
-        return (is_standard and self._explicit(ItemScope(self.library), name, role)) or (Outside(dotted),)
+        return (is_standard and self._explicit(ItemScope(self.library), name, role)) or (External(dotted),)
 
-    def outside_member(self, owner: str, name: str, role: Role) -> Values:
-        return self.outside(f"{owner}.{name}", role) if owner else (Outside(),)
+    def external_member(self, owner: str, name: str, role: NameRole) -> Values:
+        return self.external(f"{owner}.{name}", role) if owner else (External(),)
 
-    @remembered
-    def unqualified(self, module: ItemScope, name: str, role: Role) -> Values:
+    @memoized
+    def unqualified(self, module: ItemScope, name: str, role: NameRole) -> Values:
         """Resolve a bare name: an item, a crate, a name of the prelude or, in the 2015 edition, an item of the root."""
         if found := self._explicit(module, name, role):
             return found
@@ -114,9 +114,9 @@ class RustModules(BaseModules):
         found = self.item(module, name, role)
         if not found and role is AS_TYPE and name.islower() and module.file.path:
             found = self.in_root(name, module.file, role)
-        return found or self.outside(name, role)
+        return found or self.external(name, role)
 
-    def item(self, items: ItemScope, name: str, role: Role) -> Values:
+    def item(self, items: ItemScope, name: str, role: NameRole) -> Values:
         """Return what `name` denotes in a module or a block, through globs too."""
         if name not in _KEYWORDS or role is not AS_TYPE:
             return self._named_in(items, name, _namespace(role))
@@ -125,7 +125,7 @@ class RustModules(BaseModules):
         ancestry = self.tree.ancestry(items)
         return ancestry[-1:] if name == "crate" else ancestry[1:2]
 
-    def in_root(self, name: str, file: File, role: Role) -> Values:
+    def in_root(self, name: str, file: File, role: NameRole) -> Values:
         return self._explicit(self.tree.root(file), name, role)
 
     def crate(self, name: str, file: File) -> Values:
@@ -134,9 +134,9 @@ class RustModules(BaseModules):
         if root is None:
             return ()
         library = self.project.file(root) if root else None
-        return (ItemScope(library),) if library else (Outside(name),)
+        return (ItemScope(library),) if library else (External(name),)
 
-    @remembered
+    @memoized
     def shared_macro(self, name: str, file: File) -> Values:
         """Return the nearest macros of that name in the file's crate, or else among those that dependencies export."""
         named = (entity for entity in self.project.named(name) if entity.kind is SymbolKind.MACRO)
@@ -149,19 +149,19 @@ class RustModules(BaseModules):
         nearest = max((shared_folders(macro.file.path, file.path) for macro in found), default=0)
         return tuple(macro for macro in found if shared_folders(macro.file.path, file.path) == nearest)
 
-    @remembered
-    def _named_in(self, items: ItemScope, name: str, role: Role) -> Values:
+    @memoized
+    def _named_in(self, items: ItemScope, name: str, role: NameRole) -> Values:
         found = self._explicit(items, name, role) or self._in_globs(self._plain_globs(items), name, role)
         return found or self._in_globs(self._late_globs(items), name, role)
 
-    def _in_globs(self, globs: Iterable[_Glob], name: str, role: Role) -> Values:
+    def _in_globs(self, globs: Iterable[_Glob], name: str, role: NameRole) -> Values:
         """Return the item from the nearest importer. Under `#[cfg]`, two of its globs can both have the name."""
         for _, together in groupby(globs, attrgetter("importer")):
             if found := union(self._explicit(glob.imported, name, role, glob.sees_private) for glob in together):
                 return found
         return ()
 
-    def _explicit(self, items: ItemScope, name: str, role: Role, sees_private: bool = True) -> Values:
+    def _explicit(self, items: ItemScope, name: str, role: NameRole, sees_private: bool = True) -> Values:
         """Return what a scope defines or imports by name: several items, if `#[cfg]` chooses between them."""
         file, found, external = items.file, [], []
         for binding in self.project.bindings(file, items.scope, name):
@@ -173,11 +173,11 @@ class RustModules(BaseModules):
                     found.append(ItemScope(file, entity.definition.scope) if is_module else entity)
             elif isinstance(value, Special) and value.form == Form.USE and (sees_private or value.text):
                 for used in self._used(file, binding, name, _namespace(role)):
-                    (external if isinstance(used, Outside) else found).append(used)
+                    (external if isinstance(used, External) else found).append(used)
         return tuple(dict.fromkeys(found or external))  # An external import may have any role, so it comes last.
 
-    @remembered
-    def _used(self, file: File, binding: Binding, name: str, role: Role) -> Values:
+    @memoized
+    def _used(self, file: File, binding: Binding, name: str, role: NameRole) -> Values:
         """Return what the `use` that binds `name` imports."""
         path = binding.value.operands[0] if isinstance(binding.value, Special) else binding.value
         steps = _steps(path)
@@ -185,7 +185,7 @@ class RustModules(BaseModules):
             for step in steps[1:]:
                 found = union(self.members.find(owner, step, role if step == steps[-1] else AS_TYPE) for owner in found)
             return found
-        found = self.evaluator.denote(path, Place(file, binding.written_in), role)
+        found = self.evaluator.denote(path, Point(file, binding.written_in), role)
         return found if role is AS_TYPE else tuple(value for value in found if not isinstance(value, ItemScope))
 
     def _late_globs(self, items: ItemScope) -> Iterator[_Glob]:
@@ -196,7 +196,7 @@ class RustModules(BaseModules):
                     yield _Glob(items, imported, False)
                     yield from (glob._replace(sees_private=False) for glob in self._plain_globs(imported))
 
-    @remembered
+    @memoized
     def _plain_globs(self, items: ItemScope) -> tuple[_Glob, ...]:
         """Return every plain glob that is reached, breadth first. It is a loop, as modules often import each other."""
         found = [_Glob(items, items, True)]
@@ -245,7 +245,7 @@ class ModuleTree(Part):
                     return file
         return None
 
-    @remembered
+    @memoized
     def ancestry(self, items: ItemScope) -> tuple[ItemScope, ...]:
         """Return the module that is or holds `items`, then each module above it, up to the crate's root."""
         found = [module_around(items)]
@@ -261,7 +261,7 @@ class ModuleTree(Part):
             return self._declarer(module.file)
         return module_around(ItemScope(module.file, module.file.scopes[module.scope].parent))
 
-    @remembered
+    @memoized
     def _declarer(self, file: File) -> ItemScope | None:
         for path in self._possible_declarers(file.path):
             other = self.project.file(path)
@@ -298,12 +298,12 @@ class Cargo(Part):
         written = (join(package, _text(target, "path")) for targets in lists for target in targets)
         return [path for path in (self._library(package)[1], *written) if path]
 
-    @remembered
+    @memoized
     def crates_of(self, file: File) -> dict[str, str]:
         package = self.package_of(file.path)
         return {} if package is None else self._crates(package)
 
-    @remembered
+    @memoized
     def _crates(self, package: str) -> dict[str, str]:
         """Return the root file of each crate that the package can name, or "" for one outside the repository."""
         manifest, workspace = self._manifest(package), self._workspace(package)
@@ -335,7 +335,7 @@ class Cargo(Part):
         folders = folders_above(_manifest_in(package))
         return next((folder for folder in folders if "workspace" in self._manifest(folder)), package)
 
-    @remembered
+    @memoized
     def _manifest(self, package: str) -> dict[str, Any]:
         try:
             return tomllib.loads(self.project.text(_manifest_in(package)) or "")
@@ -350,12 +350,12 @@ def module_around(items: ItemScope) -> ItemScope:
     return ItemScope(items.file, index)
 
 
-def _namespace(role: Role) -> Role:
+def _namespace(role: NameRole) -> NameRole:
     """Return the namespace in which Rust keeps names of that role. Functions share that of values."""
     return AS_TYPE if role is AS_TYPE else AS_VALUE
 
 
-def _has_role(entity: Entity, role: Role) -> bool:
+def _has_role(entity: Entity, role: NameRole) -> bool:
     if role is AS_TYPE:
         return entity.kind in _ONLY_TYPES or entity.kind is SymbolKind.CLASS or entity.has(Modifier.VARIANT)
     return entity.kind not in _ONLY_TYPES

@@ -9,27 +9,26 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
 from ...extraction.facts import CALLS, CONSTRUCTS, RETURNED, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
-from ...linking.files import Entity, File, Place, site_place
-from ...linking.interfaces import Part, Target
-from ...linking.memo import remembered
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, Part
+from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator
 from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
-    OUTSIDE,
+    EXTERNAL,
     SELF,
     Bound,
     Closure,
+    External,
     Foreign,
-    Given,
     Instance,
-    Outside,
-    Own,
-    Role,
+    LanguageValue,
     Signature,
+    TypeMap,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     argument,
     entity_of,
     in_repository,
@@ -46,14 +45,14 @@ _MOST_DEREFERENCES = 8
 _LITERAL_TYPES: dict[object, tuple[str, ...]] = {"{integer}": ("i", "u"), "{float}": ("f",)}
 
 
-class TypePath(Own, frozen=True):
+class TypePath(LanguageValue, frozen=True):
     """A type before `::`. In `<Type as Trait>`, only `traits` are searched."""
 
     type: Value
     traits: Values = ()
 
 
-class ForeignConstructor(Own, frozen=True):
+class ForeignConstructor(LanguageValue, frozen=True):
     """An associated function of an external type, which is taken to return that type."""
 
     type: Value
@@ -64,31 +63,31 @@ class RustTypes(BaseTypes):
 
     impls: Impls
 
-    def resolve(self, written: Expression | None, place: Place) -> Values:
+    def resolve(self, written: Expression | None, point: Point) -> Values:
         if not isinstance(written, Applied):
-            return super().resolve(written, place)
+            return super().resolve(written, point)
         named = {part.text: part for part in written.arguments if type(part) is Special and part.form == Form.BINDING}
-        found = super().resolve(Applied(written.base, written.arguments[: len(written.arguments) - len(named)]), place)
-        given = {name: self.resolve(binding.operands[0], place) for name, binding in named.items()}
+        found = super().resolve(Applied(written.base, written.arguments[: len(written.arguments) - len(named)]), point)
+        given = {name: self.resolve(binding.operands[0], point) for name, binding in named.items()}
         return tuple(self.with_associated(trait, given) for trait in found) if given else found
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         match named:
             case Entity(parent=Entity() as enum) if named.has(Modifier.VARIANT):
                 return (Instance(enum, arguments),)
-            case Outside(name):
+            case External(name):
                 return (Foreign(name.rpartition(".")[2], arguments),)
-            case Bound(alias, _, given):
-                return substitute(self.declared_type(alias), dict(given))
+            case Bound(alias, _, type_map):
+                return substitute(self.declared_type(alias), dict(type_map))
         return super().instance_of(named, arguments) if isinstance(named, Entity) else (named,)
 
-    def bound_of(self, bound: Expression | None, place: Place) -> Values:
-        return self.resolve(bound, place)
+    def bound_of(self, bound: Expression | None, point: Point) -> Values:
+        return self.resolve(bound, point)
 
-    def base_type(self, written: Expression, cls: Entity, place: Place) -> Values:
-        return self.resolve(written, Place(cls.file, cls.definition.scope))
+    def base_type(self, written: Expression, cls: Entity, point: Point) -> Values:
+        return self.resolve(written, Point(cls.file, cls.definition.scope))
 
-    @remembered
+    @memoized
     def own_instance(self, cls: Entity) -> Values:
         arguments = (
             self.names.bound_to(cls.file, cls.definition.scope, generic_key(name)) or self.alias_in(cls, name)
@@ -97,7 +96,7 @@ class RustTypes(BaseTypes):
         return (Instance(cls, tuple(arguments)),)
 
     def element(self, collection: Value, position: int) -> Values:
-        if isinstance(collection, Foreign | Outside) and not argument(collection, 0):
+        if isinstance(collection, Foreign | External) and not argument(collection, 0):
             return _FOREIGN
         if position == -1:
             items = self.library_arguments(collection, "Iterator")
@@ -114,7 +113,9 @@ class RustTypes(BaseTypes):
         return None
 
     def signature_of(self, value: Value) -> Signature | None:
-        views = (view for step in self.autoderef(value) for view in (step.bound if type(step) is Variable else (step,)))
+        views = (
+            view for step in self.autoderef(value) for view in (step.bound if type(step) is TypeVariable else (step,))
+        )
         return next((view for view in views if isinstance(view, Signature)), None)
 
     def with_associated(self, trait: Value, associated: dict[str, Values]) -> Value:
@@ -125,7 +126,7 @@ class RustTypes(BaseTypes):
 
     def alias_in(self, holder: Entity, name: str) -> Values:
         """Return the associated type that a trait or an impl block declares as `name`."""
-        return union(self.instance_of(alias, ()) for alias in self.names.declared_in(holder, name, Role.TYPE) or ())
+        return union(self.instance_of(alias, ()) for alias in self.names.declared_in(holder, name, AS_TYPE) or ())
 
     def field_type(self, struct: Entity, name: str, value: Value) -> Values:
         """Return the type of a field of a variant or a tuple struct, whose fields are not symbols."""
@@ -133,7 +134,7 @@ class RustTypes(BaseTypes):
         named = fields[int(name) + 1 :][:1] if name[:1] == "-" else [field for field in fields if field.name == name]
         owner = struct.parent if struct.has(Modifier.VARIANT) else struct
         instance = value if isinstance(value, Instance) and value.of is owner else Instance(owner or struct)
-        declared = union(self.resolve(field.type, struct.signature_place) for field in named)
+        declared = union(self.resolve(field.type, struct.signature_point) for field in named)
         return substitute(declared, dict(self.type_arguments(instance)))
 
     def fill_gaps(self, written: Values, inferred: Values) -> Values:
@@ -157,7 +158,7 @@ class RustTypes(BaseTypes):
                 return
             value = targets[0]
 
-    @remembered
+    @memoized
     def _deref_target(self, value: Value) -> Values:
         if _is_library(value) and value.of.definition.parameters:
             return self.field_type(value.of, "0", value)
@@ -170,43 +171,43 @@ class Impls(Part):
 
     types: RustTypes
 
-    @remembered
-    def of(self, value: Value) -> tuple[tuple[Entity, Given], ...]:
+    @memoized
+    def of(self, value: Value) -> tuple[tuple[Entity, TypeMap], ...]:
         """Return the blocks that are written for the type of `value`, each with its type arguments."""
         head = _type_head(value)
         return () if head is None else tuple(self.matching(self._blocks_for(head), value).items())
 
-    def matching(self, blocks: Iterable[Entity], value: Value) -> dict[Entity, Given]:
+    def matching(self, blocks: Iterable[Entity], value: Value) -> dict[Entity, TypeMap]:
         """Return the blocks whose type `value` may have, each with what its type parameters then stand for."""
-        found: dict[Entity, Given] = {}
+        found: dict[Entity, TypeMap] = {}
         for block in blocks:
-            given: dict[str, Values] = {}
+            type_map: dict[str, Values] = {}
             patterns = self.types.declared_type(block)
             if patterns and _may_be(value, patterns[0]):
-                self.generics.unify(patterns[0], (value,), given)
-                found[block] = tuple((name, given.get(name, ())) for name in self.types.type_parameters(block))
+                self.generics.unify(patterns[0], (value,), type_map)
+                found[block] = tuple((name, type_map.get(name, ())) for name in self.types.type_parameters(block))
         return found
 
-    def blanket(self, value: Value, method: str) -> dict[Entity, Given]:
+    def blanket(self, value: Value, method: str) -> dict[Entity, TypeMap]:
         """Return the `impl<T> Trait for T` blocks that give `value` a method of that name."""
         if isinstance(value, Foreign) and not value.type:
             return {}
         met = [block for block in self._blanket_blocks(method) if self._meets(value, self.types.declared_type(block))]
         return self.matching(met, value)
 
-    @remembered
+    @memoized
     def traits_of(self, value: Value) -> Values:
         """Return the traits that a value has directly, then their supertraits."""
-        direct = list(value.bound if isinstance(value, Variable) else (value,) if _is_trait(value) else ())
-        for block, given in self.of(value):
-            direct += substitute(self._implemented(block), {**dict(given), SELF: (value,)})
+        direct = list(value.bound if isinstance(value, TypeVariable) else (value,) if _is_trait(value) else ())
+        for block, type_map in self.of(value):
+            direct += substitute(self._implemented(block), {**dict(type_map), SELF: (value,)})
         above = (base for trait in direct if isinstance(trait, Instance) for base in self.types.lineage(trait)[1:])
         return tuple(dict.fromkeys((*direct, *above)))
 
-    @remembered
+    @memoized
     def trait_in(self, block: Entity) -> Values:
         """Return the trait that an impl block is for, as written."""
-        return union(self.types.resolve(base, block.signature_place) for base in self.project.definition(block).bases)
+        return union(self.types.resolve(base, block.signature_point) for base in self.project.definition(block).bases)
 
     def trait_names(self, block: Entity) -> set[str]:
         return set(map(_type_name, self.trait_in(block)))
@@ -215,7 +216,7 @@ class Impls(Part):
         """Return the trait that an impl block is for, if it is defined in the repository."""
         return in_repository(trait.of for trait in self.trait_in(block) if isinstance(trait, Instance))
 
-    @remembered
+    @memoized
     def _implemented(self, block: Entity) -> Values:
         """Return the trait that an impl block is for, with the block's associated types."""
         found: list[Value] = []
@@ -225,7 +226,7 @@ class Impls(Part):
             found.append(self.types.with_associated(trait, aliases))
         return tuple(found)
 
-    @remembered
+    @memoized
     def _blocks_for(self, head: Entity | str) -> tuple[Entity, ...]:
         name = impl_name(head if isinstance(head, str) else head.name)
         blocks = [*self.project.named(name), *self.modules.library.by_name.get(name, ())]
@@ -236,26 +237,30 @@ class Impls(Part):
             blocks = [block for block in local if scopes[block.definition.outer_scope].local_root == root]
         return tuple(block for block in blocks if head in map(_type_head, self.types.declared_type(block)))
 
-    @remembered
+    @memoized
     def _blanket_blocks(self, method: str) -> tuple[Entity, ...]:
         found: list[Entity] = []
         for block in self.project.named(impl_name(BLANKET)):
-            traits = self.trait_in(block) if Variable in map(type, self.types.declared_type(block)) else ()
-            if any(self.members.own(trait.of, method, Role.CALLEE) for trait in traits if type(trait) is Instance):
+            traits = self.trait_in(block) if TypeVariable in map(type, self.types.declared_type(block)) else ()
+            if any(self.members.own(trait.of, method, AS_CALLEE) for trait in traits if type(trait) is Instance):
                 found.append(block)
         return tuple(found)
 
     def _meets(self, value: Value, parameters: Values) -> bool:
         """Tell whether a value meets the parameters' bounds. External traits may be derived unseen, so they are met."""
-        required = (trait for parameter in parameters if isinstance(parameter, Variable) for trait in parameter.bound)
+        required = (
+            trait for parameter in parameters if isinstance(parameter, TypeVariable) for trait in parameter.bound
+        )
         own = in_repository(trait.of for trait in required if isinstance(trait, Instance))
         return all(self.types.seen_as(value, trait) or self._has_blanket(value, trait) for trait in own)
 
-    @remembered
+    @memoized
     def _has_blanket(self, value: Value, trait: Entity) -> bool:
         blanket = self.project.named(impl_name(BLANKET))
         blocks = (block for block in blanket if trait in map(_type_head, self.trait_in(block)))
-        targets = (target for block in blocks for target in self.types.declared_type(block) if type(target) is Variable)
+        targets = (
+            target for block in blocks for target in self.types.declared_type(block) if type(target) is TypeVariable
+        )
         return any(trait not in map(_type_head, target.bound) and self._meets(value, (target,)) for target in targets)
 
 
@@ -266,26 +271,26 @@ class RustMembers(BaseMembers):
     types: RustTypes
     impls: Impls
 
-    @remembered
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    @memoized
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if isinstance(owner, ItemScope):
             return self.modules.item(owner, name, role)
         if isinstance(owner, TypePath):
             return self._after_colons(owner, name, role)
-        if isinstance(owner, Outside):
-            return self.modules.outside_member(owner.name, name, role)
+        if isinstance(owner, External):
+            return self.modules.external_member(owner.name, name, role)
         steps = list(self.types.autoderef(owner))
         for step in steps:
-            if role is Role.CALLEE and (found := tuple(filter(_takes_self, self.associated(step, name)))):
+            if role is AS_CALLEE and (found := tuple(filter(_takes_self, self.associated(step, name)))):
                 return found
-            if role is not Role.CALLEE and isinstance(step, Instance) and (found := self._field(step, name)):
+            if role is not AS_CALLEE and isinstance(step, Instance) and (found := self._field(step, name)):
                 return found
         # A wrapper whose target is not known, such as a `Box` of something unknown, may hold a type of the repository.
         last = steps[-1]
         is_wrapper = last.of.definition.parameters if _is_library(last) else False
-        return () if is_wrapper or (type(last) is Foreign and Instance in map(type, argument(last, 0))) else OUTSIDE
+        return () if is_wrapper or (type(last) is Foreign and Instance in map(type, argument(last, 0))) else EXTERNAL
 
-    @remembered
+    @memoized
     def associated(self, value: Value, name: str) -> Values:
         """Return a type's associated item. Inherent items hide those of traits, and a trait's default comes last."""
         blocks = dict(self.impls.of(value))
@@ -301,7 +306,7 @@ class RustMembers(BaseMembers):
     def of_trait(self, value: Value, traits: Values, name: str) -> Values:
         """Return the item `<value as traits>::name`."""
         wanted = set(map(_type_name, traits))
-        blocks = {block: given for block, given in self.impls.of(value) if wanted & self.impls.trait_names(block)}
+        blocks = {block: type_map for block, type_map in self.impls.of(value) if wanted & self.impls.trait_names(block)}
         had = tuple(trait for trait in self.impls.traits_of(value) if _type_name(trait) in wanted)
         return self._in_blocks(blocks, value, name) or self._in_traits(had, value, name)
 
@@ -315,7 +320,7 @@ class RustMembers(BaseMembers):
         if struct.definition.parameters:
             return union(self.types.field_type(struct, name, value) for value in values or _FOREIGN)
         owners = [value for value in values if _type_head(value) is struct] or self.types.instance_of(struct, ())
-        return union(self.evaluator.held(field) for owner in owners for field in self.find(owner, name, Role.VALUE))
+        return union(self.evaluator.held(field) for owner in owners for field in self.find(owner, name, AS_VALUE))
 
     def _field(self, value: Instance, name: str) -> Values:
         if value.of.is_library:
@@ -325,17 +330,17 @@ class RustMembers(BaseMembers):
         fields = tuple(item for item in self._items(value.of, name) if item.kind is SymbolKind.FIELD)
         return self.bind(fields, value, value)
 
-    def _after_colons(self, owner: TypePath, name: str, role: Role) -> Values:
+    def _after_colons(self, owner: TypePath, name: str, role: NameRole) -> Values:
         value = owner.type
         items = self._items(value.of, name) if isinstance(value, Instance) and value.of.kind is SymbolKind.ENUM else ()
         if variants := tuple(item for item in items if item.has(Modifier.VARIANT)):
             return variants
-        if role is Role.TYPE:
+        if role is AS_TYPE:
             return self._associated_type(value, name)
         if owner.traits:
             return self.of_trait(value, owner.traits, name) or self.find(TypePath(owner.traits[0]), name, role)
         is_external = isinstance(value, Foreign) or _is_library(value)
-        return self.associated(value, name) or ((ForeignConstructor(value),) if is_external else OUTSIDE)
+        return self.associated(value, name) or ((ForeignConstructor(value),) if is_external else EXTERNAL)
 
     def _associated_type(self, value: Value, name: str) -> Values:
         """Return what `Type::Name` is or, failing that, what its trait requires of it."""
@@ -344,8 +349,10 @@ class RustMembers(BaseMembers):
                 return dict(self.types.type_arguments(trait)).get(name) or substitute(declared, {name: ()})
         return ()
 
-    def _in_blocks(self, blocks: dict[Entity, Given], value: Value, name: str) -> Values:
-        return tuple(Bound(item, value, given) for block, given in blocks.items() for item in self._items(block, name))
+    def _in_blocks(self, blocks: dict[Entity, TypeMap], value: Value, name: str) -> Values:
+        return tuple(
+            Bound(item, value, type_map) for block, type_map in blocks.items() for item in self._items(block, name)
+        )
 
     def _in_traits(self, traits: Values, value: Value, name: str) -> Values:
         for trait in traits:
@@ -355,8 +362,8 @@ class RustMembers(BaseMembers):
 
     def _in_blanket_blocks(self, value: Value, name: str) -> Values:
         return union(
-            self._in_blocks({block: given}, value, name) or self._in_traits(self.impls.trait_in(block), value, name)
-            for block, given in self.impls.blanket(value, name).items()
+            self._in_blocks({block: type_map}, value, name) or self._in_traits(self.impls.trait_in(block), value, name)
+            for block, type_map in self.impls.blanket(value, name).items()
         )
 
     def _in_aliased_blocks(self, value: Value, name: str) -> Values:
@@ -368,7 +375,7 @@ class RustMembers(BaseMembers):
         return self._in_blocks(self.impls.matching(own, value), value, name)
 
     def _items(self, holder: Entity, name: str) -> list[Entity]:
-        declared = self.own(holder, name, Role.VALUE) or ()
+        declared = self.own(holder, name, AS_VALUE) or ()
         return [item for item in declared if isinstance(item, Entity) and item.kind is not SymbolKind.TYPE_ALIAS]
 
 
@@ -382,25 +389,25 @@ class RustOverloads(BaseOverloads):
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         if site.kind is not CALLS or not candidates:
             return candidates
-        place = site_place(file, site)
+        point = site_point(file, site)
         if not _is_path_call(site):
-            candidates = tuple(callee for callee in candidates if self._is_in_scope(callee, place))
+            candidates = tuple(callee for callee in candidates if self._is_in_scope(callee, point))
         blocks = {callee: block for callee in candidates if type(callee) is Bound and (block := _impl_around(callee))}
         if any(block.definition.bases for block in blocks.values()):
             # `Debug` is mostly derived, so the only `fmt` in sight may well be the wrong one.
-            if "Debug" in self._traits_around(place) and all(callee.member.name == "fmt" for callee in blocks):
+            if "Debug" in self._traits_around(point) and all(callee.member.name == "fmt" for callee in blocks):
                 candidates = tuple(callee for callee in blocks if "Debug" in self.impls.trait_names(blocks[callee]))
             else:
                 candidates = super().choose(candidates, file, site)
         # Code under a `#[cfg]` calls the alternative under the same one.
         own = len(candidates) > 1 and _conditions(file.owner(site.scope))
-        return tuple(callee for callee in candidates if own and own & _conditions(callee)) or candidates or OUTSIDE
+        return tuple(callee for callee in candidates if own and own & _conditions(callee)) or candidates or EXTERNAL
 
     def competes(self, entity: Entity) -> bool:
         return _impl_around(entity) is not None
 
     def applies(self, callee: Value, function: Entity, file: File, site: Site) -> bool:
-        parameters, place = function.definition.parameters, site_place(file, site)
+        parameters, point = function.definition.parameters, site_point(file, site)
         arguments = site.arguments[1:] if _is_path_call(site) and _takes_self(function) else site.arguments
         if len(arguments) != len(parameters):
             return False
@@ -408,36 +415,36 @@ class RustOverloads(BaseOverloads):
         if not block or not any(argument(trait, 0) for trait in self.impls.trait_in(block)):
             return True
         for written, parameter in zip(arguments, parameters, strict=True):
-            passed = [step for value in self.evaluator.evaluate(written, place) for step in self.types.autoderef(value)]
-            if not _may_pass(passed, self.types.resolve(parameter.type, function.signature_place)):
+            passed = [step for value in self.evaluator.evaluate(written, point) for step in self.types.autoderef(value)]
+            if not _may_pass(passed, self.types.resolve(parameter.type, function.signature_point)):
                 return False
         return True
 
     def best(self, overloads: dict[Value, Entity], file: File, site: Site) -> list[Value]:
         """Prefer the trait of the impl block around the call, and then a block that is not for a reference."""
-        own = self._traits_around(site_place(file, site))
+        own = self._traits_around(site_point(file, site))
         blocks = {callee: block for callee in overloads if (block := _impl_around(callee))}
         left = [callee for callee, block in blocks.items() if own & self.impls.trait_names(block)] or list(blocks)
         return [callee for callee in left if not blocks[callee].has(Modifier.FOR_REFERENCE)] or left
 
-    def _traits_around(self, place: Place) -> set[str]:
-        around = self.names.class_around(place)
+    def _traits_around(self, point: Point) -> set[str]:
+        around = self.names.class_around(point)
         return self.impls.trait_names(around) if around and around.has(Modifier.IMPL) else set()
 
-    def _is_in_scope(self, method: Value, place: Place) -> bool:
+    def _is_in_scope(self, method: Value, point: Point) -> bool:
         """Tell whether a method can be called here. Foreign types have a trait's methods only where it is in scope."""
         if not isinstance(method, Bound) or method.member.is_library or not (holder := method.member.parent):
             return True
         traits = [holder] if holder.kind is SymbolKind.INTERFACE else self.impls.own_traits(holder)
-        is_own = isinstance(method.receiver, Variable | Instance) and not _is_library(method.receiver)
+        is_own = isinstance(method.receiver, TypeVariable | Instance) and not _is_library(method.receiver)
         if not traits or (is_own and self.types.seen_as(method.receiver, traits[0])):
             return True
-        around = self.names.class_around(place)
+        around = self.names.class_around(point)
         if around and traits[0] in (around, *self.impls.own_traits(around)):
             return True
-        is_imported = traits[0] in self.names.lookup(traits[0].name, place, Role.TYPE)
+        is_imported = traits[0] in self.names.lookup(traits[0].name, point, AS_TYPE)
         # The names of `use Trait as _` hide each other, so any of them is taken as enough.
-        return is_imported or bool(in_repository(self.names.lookup("_", place, Role.TYPE)))
+        return is_imported or bool(in_repository(self.names.lookup("_", point, AS_TYPE)))
 
 
 class RustOverrides(BaseOverrides):
@@ -450,7 +457,7 @@ class RustOverrides(BaseOverrides):
 
     def overridden(self, method: Entity) -> Iterator[Value]:
         for trait in self.impls.own_traits(block) if (block := _impl_around(method)) else ():
-            yield from self.members.own(trait, method.name, Role.VALUE) or ()
+            yield from self.members.own(trait, method.name, AS_VALUE) or ()
 
 
 class RustCalls(BaseCalls):
@@ -459,7 +466,7 @@ class RustCalls(BaseCalls):
     types: RustTypes
     members: RustMembers
 
-    @remembered
+    @memoized
     def callees(self, file: File, index: int) -> Values:
         """Return what a site calls. In `Trait::method(value)`, the first argument is the receiver."""
         site, found = file.facts.sites[index], super().callees(file, index)
@@ -467,10 +474,10 @@ class RustCalls(BaseCalls):
             return found
         if not _is_path_call(site) or not (ForeignConstructor in map(type, found) or any(map(_takes_self, found))):
             return found
-        place = site_place(file, site)
-        owners = self.evaluator.owners(target.owner, place, Role.CALLEE)
+        point = site_point(file, site)
+        owners = self.evaluator.owners(target.owner, point, AS_CALLEE)
         types = tuple(owner.type for owner in owners if isinstance(owner, TypePath))
-        receivers = self.evaluator.evaluate(site.arguments[0], place)
+        receivers = self.evaluator.evaluate(site.arguments[0], point)
         if any(_is_trait(named) or isinstance(named, Foreign) for named in types):
             methods = union(self.members.of_trait(receiver, types, target.name) for receiver in receivers)
         else:
@@ -482,33 +489,33 @@ class RustCalls(BaseCalls):
         return ()
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
-        place = site_place(file, site)
+        point = site_point(file, site)
         if isinstance(callee, ForeignConstructor):
             return (callee.type,)
         if isinstance(callee, Entity) and callee.kind is SymbolKind.MACRO:
             return self.names.bound_to(callee.file, callee.definition.scope, RETURNED)
-        if isinstance(callee, Outside):  # A generic external function may hand the repository's own values back.
-            passed = union(self.evaluator.evaluate(written, place) for written in site.arguments)
+        if isinstance(callee, External):  # A generic external function may hand the repository's own values back.
+            passed = union(self.evaluator.evaluate(written, point) for written in site.arguments)
             return () if site.type_arguments or any(map(_holds_own_type, passed)) else _FOREIGN
         if site.kind is CONSTRUCTS or (isinstance(callee, Entity) and not is_function(callee)):
             return self._build(callee, file, site)
         if isinstance(callee, Bound) and callee.member.is_library and callee.member.name == "collect":
-            wanted = union(self.types.resolve(written, place) for written in site.type_arguments)
+            wanted = union(self.types.resolve(written, point) for written in site.type_arguments)
             return self.types.fill_gaps(wanted, super().call(callee, file, site))
         return super().call(callee, file, site)
 
     def _build(self, named: Value, file: File, site: Site) -> Values:
         """Return a new struct or variant, with the type arguments that its fields reveal."""
-        place = site_place(file, site)
-        built = self.types.instance_of(named, tuple(self.types.resolve(given, place) for given in site.type_arguments))
+        point = site_point(file, site)
+        built = self.types.instance_of(named, tuple(self.types.resolve(given, point) for given in site.type_arguments))
         if len(built) != 1 or not isinstance(built[0], Instance) or built[0].arguments:
             return built
-        cls, given = built[0].of, {}
+        cls, type_map = built[0].of, {}
         names = self.types.type_parameters(cls)
         for name, passed in zip(site.keywords or map(str, range(len(site.arguments))), site.arguments, strict=True):
             for wanted in self.members.destructured(named, name, self.types.own_instance(cls)) if names else ():
-                self.generics.unify(wanted, self.evaluator.evaluate(passed, place), given)
-        return (Instance(cls, tuple(given.get(name, ()) for name in names)),)
+                self.generics.unify(wanted, self.evaluator.evaluate(passed, point), type_map)
+        return (Instance(cls, tuple(type_map.get(name, ()) for name in names)),)
 
     def returned_by(self, callee: Value) -> Values:
         return (callee.type,) if isinstance(callee, ForeignConstructor) else super().returned_by(callee)
@@ -517,11 +524,11 @@ class RustCalls(BaseCalls):
 class RustGenerics(BaseGenerics):
     """Inference through bounds: `I: Iterator<Item = T>` and `F: Fn() -> T` also give `T`."""
 
-    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
-        bounds = wanted.bound if isinstance(wanted, Variable) and passed and wanted.name not in given else ()
-        super().unify(wanted, passed, given)
+    def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
+        bounds = wanted.bound if isinstance(wanted, TypeVariable) and passed and wanted.name not in type_map else ()
+        super().unify(wanted, passed, type_map)
         for bound in bounds:
-            self.unify(bound, passed, given)
+            self.unify(bound, passed, type_map)
 
 
 class RustEvaluator(BaseEvaluator):
@@ -533,26 +540,26 @@ class RustEvaluator(BaseEvaluator):
     impls: Impls
     tree: ModuleTree
 
-    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
+    def denote(self, expression: Expression, point: Point, role: NameRole) -> Values:
         # Many traits have an `Error` or an `Output`: `Self::Output` is the one of the block around it.
-        if type(expression) is Member and role is Role.TYPE and expression.owner == _SELF_PATH:
-            block = self.names.class_around(place)
+        if type(expression) is Member and role is AS_TYPE and expression.owner == _SELF_PATH:
+            block = self.names.class_around(point)
             while block and block.kind is SymbolKind.TYPE_ALIAS:
                 block = block.parent
             if block and (found := self.names.declared_in(block, expression.name, role)):
                 return found
-        return super().denote(expression, place, role)
+        return super().denote(expression, point, role)
 
-    def owners(self, written: Expression, place: Place, role: Role) -> Values:
+    def owners(self, written: Expression, point: Point, role: NameRole) -> Values:
         if not (isinstance(written, Special) and written.form == Form.PATH):
-            return self.evaluate(written, place)
+            return self.evaluate(written, point)
         path = written.operands[0]
         if isinstance(path, Special) and path.form == Form.QUALIFIED:
-            types, traits = (self.types.resolve(operand, place) for operand in path.operands)
+            types, traits = (self.types.resolve(operand, point) for operand in path.operands)
             return tuple(TypePath(value, traits) for value in types) or tuple(map(TypePath, traits))
         if isinstance(path, Name | Member):
-            return union(map(self._as_owner, self.denote(path, place, Role.TYPE)))
-        return union(map(self._as_owner, self.types.resolve(path, place)))
+            return union(map(self._as_owner, self.denote(path, point, AS_TYPE)))
+        return union(map(self._as_owner, self.types.resolve(path, point)))
 
     def held(self, denoted: Value) -> Values:
         # A struct or a variant with no fields is a value; with fields, it is a function.
@@ -560,22 +567,22 @@ class RustEvaluator(BaseEvaluator):
             return (denoted,) if denoted.definition.parameters else self.types.instance_of(denoted, ())
         return super().held(denoted)
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         form, operands, text = expression.form, expression.operands, expression.text
         if form == Form.MODULE_FILE:
-            file = self.tree.child(module_around(ItemScope(place.file, place.scope)), text)
+            file = self.tree.child(module_around(ItemScope(point.file, point.scope)), text)
             return (ItemScope(file),) if file else ()
         if form == Form.MACRO:
-            return self.names.macro(operands[0], text, place)
+            return self.names.macro(operands[0], text, point)
         if form == Form.PATH:
-            return self.denote(operands[0], place, Role.TYPE)
+            return self.denote(operands[0], point, AS_TYPE)
         if form == Form.BLOCK and isinstance(operands[0], Lambda):
-            return self.names.bound_to(place.file, operands[0].scope, RETURNED)
+            return self.names.bound_to(point.file, operands[0].scope, RETURNED)
         if form == Form.INFERRED:
-            return self.types.fill_gaps(self.types.resolve(operands[0], place), self.evaluate(operands[1], place))
-        values = self.evaluate(operands[0], place)
+            return self.types.fill_gaps(self.types.resolve(operands[0], point), self.evaluate(operands[1], point))
+        values = self.evaluate(operands[0], point)
         if form == Form.FIELD:
-            structs = self.denote(operands[1], place, Role.TYPE)
+            structs = self.denote(operands[1], point, AS_TYPE)
             return union(self.members.destructured(struct, text, values) for struct in structs)
         if form == Form.TRY:
             wrappers = (text,) if text else ("Option", "Result")
@@ -585,12 +592,12 @@ class RustEvaluator(BaseEvaluator):
         if form == Form.OPERATOR:
             return union(self._output(value, text, ()) or (value,) for value in values)
         if form == Form.INDEX:
-            return union(self._indexed(value, self.evaluate(operands[-1], place)) for value in values)
+            return union(self._indexed(value, self.evaluate(operands[-1], point)) for value in values)
         return ()
 
     def _as_owner(self, named: Value) -> Values:
         """Return a module as it is, and a type as a `TypePath`. Of an external name, only its case tells which."""
-        is_external_module = isinstance(named, Outside) and not named.name.rpartition(".")[2][:1].isupper()
+        is_external_module = isinstance(named, External) and not named.name.rpartition(".")[2][:1].isupper()
         is_module = is_external_module or isinstance(named, ItemScope)
         return (named,) if is_module else tuple(map(TypePath, self.types.instance_of(named, ())))
 
@@ -615,23 +622,23 @@ class RustTargets(BaseTargets):
         built = self.types.instance_of(callee, ()) if type(callee) is Entity and not is_function(callee) else (callee,)
         return [value.of for value in built if isinstance(value, Instance) and not _is_trait(value)]
 
-    def calls_to(self, callees: Values) -> Iterator[Target]:
+    def calls_to(self, callees: Values) -> Iterator[EdgeTarget]:
         """Yield the called functions. `#[cfg]` alternatives are certain, and tied methods of several traits are not."""
         functions = [*filter(is_function, in_repository(callees))]
         blocks = map(_impl_around, functions) if len(functions) > 1 else ()
         certain = len({block.definition.bases for block in blocks if block}) < 2
         return ((CALLS, function.id, certain) for function in functions)
 
-    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
-        place = site_place(file, site)
-        found = self.evaluator.denote(site.target, place, Role.VALUE)
+    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
+        point = site_point(file, site)
+        found = self.evaluator.denote(site.target, point, AS_VALUE)
         if site.kind is EdgeKind.IMPORTS:
-            found += self.evaluator.denote(site.target, place, Role.TYPE)
+            found += self.evaluator.denote(site.target, point, AS_TYPE)
             for module in (value for value in found if isinstance(value, ItemScope) and value.file is not file):
                 yield site.kind, module.file.owner_ids[module.scope], True
         yield from ((site.kind, entity.id, True) for entity in in_repository(found))
 
-    def definition_targets(self, entity: Entity) -> Iterable[Target]:
+    def definition_targets(self, entity: Entity) -> Iterable[EdgeTarget]:
         """Return a definition's targets. An edge to a trait starts at the type, or at a block in another file."""
         if entity.has(Modifier.IMPL):
             blocks = [] if self._types_here(entity) else [entity]
@@ -707,7 +714,7 @@ def _holds_own_type(value: Value) -> bool:
     """Tell whether a value may be, or contain, something of a type that the repository defines."""
     if isinstance(value, Foreign) or _is_library(value):
         return any(_holds_own_type(inner) for group in value.arguments for inner in group)
-    return isinstance(value, Instance | Closure | Variable | Entity)
+    return isinstance(value, Instance | Closure | TypeVariable | Entity)
 
 
 PARTS = Parts(

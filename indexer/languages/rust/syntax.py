@@ -20,7 +20,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.parsing import parse
 from .vocabulary import EXTERN_PREFIX, SLICE, TUPLE, Form
 
@@ -71,7 +71,7 @@ class MacroParser:
     def statements(self, tokens: Node) -> list[Node]:
         """Return the statements that `parse` found in a token tree."""
         tree = self._trees.get(tokens.id)
-        return parts(tree.root_node if tree else None)
+        return children(tree.root_node if tree else None)
 
     def parse(self, node: Node) -> Iterator[Tree]:
         """Yield a tree for each stretch of code in a macro invocation or in the body of a macro rule."""
@@ -127,7 +127,7 @@ class TypeReader:
         return self.unit.nested(self._read_type, node)
 
     def arguments(self, node: Node) -> tuple[Expression, ...]:
-        arguments = parts(node.child_by_field_name("type_arguments"))
+        arguments = children(node.child_by_field_name("type_arguments"))
         return tuple(self.read(argument) for argument in arguments if argument.type != "lifetime")
 
     def _read_type(self, node: Node) -> Expression:
@@ -149,20 +149,20 @@ class TypeReader:
             case "abstract_type" | "dynamic_type":
                 return self.read(field("trait"))
             case "bracketed_type":
-                return self.read(parts(node)[0])
+                return self.read(children(node)[0])
             case "qualified_type":
                 return Special(Form.QUALIFIED, (self.read(field("type")), self.read(field("alias"))))
             case "bounded_type" | "trait_bounds":
-                return Either(tuple(part for part in map(self.read, parts(node)) if part != UNKNOWN))
+                return Either(tuple(part for part in map(self.read, children(node)) if part != UNKNOWN))
             case "array_type":
                 return Applied(Name(SLICE), (self.read(field("element")),))
             case "tuple_type":
-                types = tuple(map(self.read, parts(node)))
+                types = tuple(map(self.read, children(node)))
                 return types[0] if len(types) == 1 else Applied(Name(TUPLE), types)
             case "unit_type":
                 return Builtin("()")
             case "function_type":
-                listed = parts(field("parameters"))
+                listed = children(field("parameters"))
                 written = (part.child_by_field_name("type") if part.type == "parameter" else part for part in listed)
                 return FunctionType(tuple(map(self.read, written)), self.read(field("return_type")))
         return UNKNOWN
@@ -190,7 +190,7 @@ class ExpressionReader:
                 return self.unit.expression(field("function"))
             case "try_expression" | "await_expression":
                 form = Form.TRY if node.type == "try_expression" else Form.AWAIT
-                return Special(form, (self.unit.expression(parts(node)[0]),))
+                return Special(form, (self.unit.expression(children(node)[0]),))
             case "closure_expression":
                 return self.unit.lambda_of(node)
             case "block" | "match_arm":
@@ -198,16 +198,16 @@ class ExpressionReader:
             case "if_expression":
                 return Either((self.unit.expression(field("consequence")), self.unit.expression(field("alternative"))))
             case "match_expression":
-                arms = (arm for arm in parts(field("body")) if arm.type == "match_arm")
+                arms = (arm for arm in children(field("body")) if arm.type == "match_arm")
                 return Either(tuple(map(self.unit.expression, arms)))
             case "tuple_expression":
-                return Builtin(TUPLE, tuple(map(self.unit.expression, parts(node))))
+                return Builtin(TUPLE, tuple(map(self.unit.expression, children(node))))
             case "array_expression":
-                return Builtin(SLICE, tuple(map(self.unit.expression, parts(node)[:1])))
+                return Builtin(SLICE, tuple(map(self.unit.expression, children(node)[:1])))
             case "range_expression":
-                return Builtin("Range", tuple(map(self.unit.expression, parts(node)[:1])))
+                return Builtin("Range", tuple(map(self.unit.expression, children(node)[:1])))
             case "index_expression":
-                return Special(Form.INDEX, tuple(map(self.unit.expression, parts(node))))
+                return Special(Form.INDEX, tuple(map(self.unit.expression, children(node))))
             case "type_cast_expression":
                 return Typed(self.types.read(field("type")))
             case "binary_expression":
@@ -219,14 +219,16 @@ class ExpressionReader:
             case "macro_invocation":
                 return self._macro_value(node)
             case kind if kind in _TRANSPARENT:
-                return self.unit.expression(next(reversed(parts(node)), None))
+                return self.unit.expression(next(reversed(children(node)), None))
             case kind if kind in _LITERALS:
                 return Builtin(_LITERALS[kind])
         return UNKNOWN
 
     def _macro_value(self, invocation: Node) -> Expression:
         name, statements = self.macros.name(invocation), self.macros.statements(invocation.children[-1])
-        arguments = [part for statement in statements[:1] for group in parts(statement)[:1] for part in parts(group)]
+        arguments = [
+            part for statement in statements[:1] for group in children(statement)[:1] for part in children(group)
+        ]
         first = self.unit.expression(arguments[0]) if arguments and name in ("vec", "ready", "dbg", "pin") else UNKNOWN
         match name:
             case "vec":

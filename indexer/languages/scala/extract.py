@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import RECEIVER, UNKNOWN, Expression, Member
-from ...extraction.extractor import parts
+from ...extraction.extractor import children
 from ..scoped.extract import CONSTRUCTOR, PROPERTY, QueryMatch, ScopedExtractor
 
 _LISTS = ("parameters", "class_parameters")
@@ -31,7 +31,7 @@ class ScalaExtractor(ScopedExtractor):
                     self._import(path[:-1], path[-1])
                 path = []
             elif child.is_named and not child.is_extra:
-                for selector in parts(child) if child.type == "namespace_selectors" else [child]:
+                for selector in children(child) if child.type == "namespace_selectors" else [child]:
                     self._import(path, selector)
                 path = []
 

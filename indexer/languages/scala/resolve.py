@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from ...extraction.expressions import Expression
 from ...extraction.facts import Site
-from ...linking.files import Entity, File, Place
-from ...linking.values import Role, Value, Values, entity_of, given_to, is_function, substitute
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_CALLEE, NameRole
+from ...linking.values import Value, Values, entity_of, is_function, substitute, type_map_of
 from ..scoped.extract import OBJECT, PROPERTY
 from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedEvaluator, ScopedOverloads
 
@@ -30,19 +31,19 @@ class ScalaCalls(ScopedCalls):
 
     def called(self, denoted: Value) -> Values:
         if isinstance(denoted, Entity) and denoted.has(OBJECT):
-            return tuple(filter(is_function, self.members.find(denoted, "apply", Role.CALLEE)))
+            return tuple(filter(is_function, self.members.find(denoted, "apply", AS_CALLEE)))
         return super().called(denoted)
 
 
 class ScalaEvaluator(ScopedEvaluator):
-    def owners(self, written: Expression, place: Place, role: Role) -> Values:
+    def owners(self, written: Expression, point: Point, role: NameRole) -> Values:
         """Evaluate the owner even in a type, because the path to a type leads through objects."""
-        return self.evaluate(written, place)
+        return self.evaluate(written, point)
 
     def held(self, denoted: Value) -> Values:
         entity = entity_of(denoted)
         if entity and entity.has(PROPERTY):
-            return substitute(self.calls.returns(entity), given_to(denoted))
+            return substitute(self.calls.returns(entity), type_map_of(denoted))
         return super().held(denoted)
 
 

@@ -31,7 +31,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Capture, Extractor, parts
+from ...extraction.extractor import Capture, Extractor, children
 from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, UNLISTED, WILDCARD, Definition, Parameter, ScopeKind
 from ...extraction.parsing import grammar
 from ..spec import Language
@@ -231,7 +231,7 @@ class ScopedExtractor(Extractor):
     def add_call(self, kind: EdgeKind, matched: QueryMatch, name: Node, target: Expression) -> None:
         """Record a call site. Every argument gets a keyword, which is empty if it is passed by position."""
         values, labels = [], []
-        for argument in parts(matched["arguments"]):
+        for argument in children(matched["arguments"]):
             labelled = self._labelled.get(argument.id)
             values.append(self.expression(last_child(argument) if labelled else argument))
             labels.append(self.name(labelled["name"]) if labelled else "")
@@ -444,5 +444,5 @@ def segments(path: str) -> list[str]:
 
 
 def last_child(node: Node) -> Node | None:
-    inside = parts(node)
+    inside = children(node)
     return inside[-1] if inside else None

@@ -9,27 +9,26 @@ from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
 from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Receiver, Special, Typed
 from ...extraction.facts import NONE, WILDCARD, Binding, Parameter, ScopeKind, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseOverloads
-from ...linking.files import Entity, File, Place, site_place
-from ...linking.interfaces import Target
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole
 from ...linking.layout import folder_of, join, shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator, BaseModules, BaseNames, reaching
 from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
-    OUTSIDE,
+    EXTERNAL,
     VARIABLE_KINDS,
-    Above,
     Ancestor,
     Bound,
+    External,
     Foreign,
     Instance,
     Module,
-    Outside,
-    Role,
+    SuperProxy,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     entity_of,
     in_repository,
     is_function,
@@ -47,13 +46,13 @@ Fits = list[tuple[float, Values]]
 
 
 class ScopedModules(BaseModules):
-    """Look-ups by qualified name. A namespace is an `Outside` until a path through it reaches a definition."""
+    """Look-ups by qualified name. A namespace is an `External` until a path through it reaches a definition."""
 
     nested_namespaces = False
     """Whether code in `a.b` sees the names of `a`."""
 
-    def unbound(self, name: str, file: File, role: Role) -> Values:
-        return (Outside(name),)
+    def unbound(self, name: str, file: File, role: NameRole) -> Values:
+        return (External(name),)
 
     def files_ending_in(self, tail: str) -> Values:
         """Return the files that a script may load by this path, when its search path is not known."""
@@ -63,36 +62,36 @@ class ScopedModules(BaseModules):
         path = join(folder_of(script.path), relative)
         return (Module(path),) if path and self.project.has_file(path) else ()
 
-    def wildcards(self, place: Place) -> list[str]:
-        return self.listed_under(place.file, WILDCARD, place.scope)
+    def wildcards(self, point: Point) -> list[str]:
+        return self.listed_under(point.file, WILDCARD, point.scope)
 
-    def in_wildcards(self, name: str, place: Place, role: Role) -> Values | None:
-        if not (paths := self.wildcards(place)) or not self.by_owner(name):
+    def in_wildcards(self, name: str, point: Point, role: NameRole) -> Values | None:
+        if not (paths := self.wildcards(point)) or not self.by_owner(name):
             return None
-        found = union(self.in_path(path, name, place, role) for path in paths)
+        found = union(self.in_path(path, name, point, role) for path in paths)
         return self.for_role(found, role) or None
 
-    def in_path(self, path: str, name: str, place: Place, role: Role) -> Values:
-        """Find `name` in the namespace or type at `path`, which starts at a namespace around `place` or at the root."""
-        for namespace in (*self.namespaces_around(place), ""):
+    def in_path(self, path: str, name: str, point: Point, role: NameRole) -> Values:
+        """Find `name` in the namespace or type at `path`, which starts at a namespace around `point` or at the root."""
+        for namespace in (*self.namespaces_around(point), ""):
             whole = self.language.qualify(namespace, path)
-            if found := self.in_package(whole, name, place.file, role):
+            if found := self.in_package(whole, name, point.file, role):
                 return found
             outer, _, last = whole.rpartition(self.language.separator)
-            types = self.in_package(outer, last, place.file, Role.VALUE) if last else ()
+            types = self.in_package(outer, last, point.file, AS_VALUE) if last else ()
             if found := tuple(item for cls in types for item in self.members.find(cls, name, role) if entity_of(item)):
                 return found
         return ()
 
-    def namespaces_around(self, place: Place) -> Iterator[str]:
-        for index in scopes_around(place):
-            if place.file.scopes[index].kind is ScopeKind.NAMESPACE and (owner := place.file.owner(index)):
+    def namespaces_around(self, point: Point) -> Iterator[str]:
+        for index in scopes_around(point):
+            if point.file.scopes[index].kind is ScopeKind.NAMESPACE and (owner := point.file.owner(index)):
                 path = owner.definition.qualified
                 yield path
                 while self.nested_namespaces and (path := path.rpartition(self.language.separator)[0]):
                     yield path
 
-    @remembered
+    @memoized
     def by_owner(self, name: str) -> dict[str, list[Entity]]:
         """Return the language's definitions of `name`, by the qualified name of the namespace or type around each."""
         found: dict[str, list[Entity]] = {}
@@ -104,7 +103,7 @@ class ScopedModules(BaseModules):
     def defined_in(self, owner: str, name: str) -> Sequence[Entity]:
         return (self.by_owner(name) or {}).get(owner, ())
 
-    def in_package(self, path: str, name: str, file: File, role: Role) -> Values:
+    def in_package(self, path: str, name: str, file: File, role: NameRole) -> Values:
         """Find `name` in the namespace `path`. If several modules of a build hold a type, take the nearest."""
         namesakes = self.defined_in(path, name)
         visible = (entity for entity in namesakes if entity.file is file or not _is_file_private(entity))
@@ -114,7 +113,7 @@ class ScopedModules(BaseModules):
         kept = (entity for entity in found if not entity.is_type or nearness[entity] == nearest)
         return tuple(dict.fromkeys(self.main_piece(entity) if entity.is_type else entity for entity in kept))
 
-    @remembered
+    @memoized
     def pieces(self, cls: Entity) -> tuple[Entity, ...]:
         """Return the partial definitions and extensions that make up a type, the main piece first."""
         if not cls.has(PARTIAL) or cls.is_local:
@@ -129,15 +128,15 @@ class ScopedModules(BaseModules):
     def main_piece(self, cls: Entity) -> Entity:
         return self.pieces(cls)[0]
 
-    def for_role(self, found: Values, role: Role) -> Values:
+    def for_role(self, found: Values, role: NameRole) -> Values:
         """Return the values in `found` that a name can mean in this role."""
-        if role is not Role.CALLEE:  # A constructor may be named after its class.
+        if role is not AS_CALLEE:  # A constructor may be named after its class.
             found = tuple(value for value in found if not _is_constructor(value))
         entities = [(value, entity) for value in found if (entity := entity_of(value))]
-        if role is Role.TYPE and self.language.types_apart:
+        if role is AS_TYPE and self.language.types_apart:
             types = [(value, entity) for value, entity in entities if _names_type(entity)]
             return tuple([value for value, entity in types if not entity.has(OBJECT)] or [value for value, _ in types])
-        if role is Role.CALLEE:
+        if role is AS_CALLEE:
             chosen = [value for value, entity in entities if entity.kind in CALLABLE_KINDS]
             chosen += (value for value, entity in entities if _names_type(entity) and not self.language.methods_apart)
         else:
@@ -145,16 +144,16 @@ class ScopedModules(BaseModules):
             chosen = chosen or [value for value, entity in entities if entity.kind not in CALLABLE_KINDS]
         return tuple(chosen) if chosen or self.language.methods_apart else found
 
-    def imported_name(self, written: Imported, place: Place, role: Role) -> Values:
+    def imported_name(self, written: Imported, point: Point, role: NameRole) -> Values:
         """Return what the import of a name, as opposed to a file, denotes."""
-        found = self.in_package(written.module, written.name, place.file, role)
-        found = found or (self.in_path(written.module, written.name, place, role) if written.module else ())
-        return found or (Outside(self.language.qualify(written.module, written.name)),)
+        found = self.in_package(written.module, written.name, point.file, role)
+        found = found or (self.in_path(written.module, written.name, point, role) if written.module else ())
+        return found or (External(self.language.qualify(written.module, written.name)),)
 
-    def in_outer_namespaces(self, name: str, place: Place, role: Role) -> Values | None:
-        if not self.nested_namespaces or place.file.scopes[place.scope].kind is not ScopeKind.NAMESPACE:
+    def in_outer_namespaces(self, name: str, point: Point, role: NameRole) -> Values | None:
+        if not self.nested_namespaces or point.file.scopes[point.scope].kind is not ScopeKind.NAMESPACE:
             return None
-        return first(self.in_package(path, name, place.file, role) for path in self.namespaces_around(place)) or None
+        return first(self.in_package(path, name, point.file, role) for path in self.namespaces_around(point)) or None
 
 
 class ScopedNames(BaseNames):
@@ -166,32 +165,32 @@ class ScopedNames(BaseNames):
     null: Expression | None = None
     """The literal whose assignment says nothing of a variable's type."""
 
-    def lookup(self, name: str, place: Place, role: Role) -> Values:
-        for index in scopes_around(place):
-            here = Place(place.file, index, place.at)
+    def lookup(self, name: str, point: Point, role: NameRole) -> Values:
+        for index in scopes_around(point):
+            here = Point(point.file, index, point.at)
             found = self.in_one_scope(name, here, role)
             if found is None:
                 imported = self.modules.in_wildcards(name, here, role)
                 found = imported or self.modules.in_outer_namespaces(name, here, role)
             if found is not None:
                 return found
-        return self.modules.unbound(name, place.file, role)
+        return self.modules.unbound(name, point.file, role)
 
-    def in_one_scope(self, name: str, place: Place, role: Role) -> Values | None:
-        """Find `name` in the scope of `place` alone."""
-        file, index, at = place.file, place.scope, place.at
+    def in_one_scope(self, name: str, point: Point, role: NameRole) -> Values | None:
+        """Find `name` in the scope of `point` alone."""
+        file, index, at = point.file, point.scope, point.at
         kind, owner = file.scopes[index].kind, file.owner(index)
         every = [binding for binding in self.project.bindings(file, index, name) if self.suits(file, binding, role)]
         if imports := [bound.value for bound in every if isinstance(bound.value, Imported) and bound.value.name]:
-            return union(self.modules.imported_name(imported, place, role) for imported in imports)
+            return union(self.modules.imported_name(imported, point, role) for imported in imports)
         if kind is ScopeKind.CLASS and owner:
-            return self.in_class(owner, name, place, role)
+            return self.in_class(owner, name, point, role)
         if kind < ScopeKind.CLASS:
             declared = self.modules.in_package(owner.definition.qualified if owner else "", name, file, role)
             return declared or (self.values_of(file, every) if every else None)
         if holding := reaching(every, at):
             return self.values_of(file, holding if self.typed_variables else every)
-        receivers = self.bound_to(file, index, THIS) if role is not Role.TYPE else ()
+        receivers = self.bound_to(file, index, THIS) if role is not AS_TYPE else ()
         members = (member for this in receivers for member in self.members.find(this, name, role))
         return tuple(filter(entity_of, members)) or None
 
@@ -210,47 +209,47 @@ class ScopedEvaluator(BaseEvaluator):
 
     modules: ScopedModules
 
-    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
+    def denote(self, expression: Expression, point: Point, role: NameRole) -> Values:
         if isinstance(expression, Imported) and expression.name:
-            return self.modules.imported_name(expression, place, role)
-        return super().denote(expression, place, role)
+            return self.modules.imported_name(expression, point, role)
+        return super().denote(expression, point, role)
 
-    def member(self, written: Member, place: Place, role: Role) -> Values:
-        found = [self.member_of(owner, written.name, place, role) for owner in self.owners(written.owner, place, role)]
+    def member(self, written: Member, point: Point, role: NameRole) -> Values:
+        found = [self.member_of(owner, written.name, point, role) for owner in self.owners(written.owner, point, role)]
         return union(found) if all(found) else ()
 
-    def member_of(self, owner: Value, name: str, place: Place, role: Role) -> Values:
-        if not isinstance(owner, Outside):
+    def member_of(self, owner: Value, name: str, point: Point, role: NameRole) -> Values:
+        if not isinstance(owner, External):
             return self.members.find(owner, name, role)
-        if owner.name and (found := self.modules.in_path(owner.name, name, place, role)):
+        if owner.name and (found := self.modules.in_path(owner.name, name, point, role)):
             return found
-        if not owner.name and (found := self.modules.in_package("", name, place.file, role)):
+        if not owner.name and (found := self.modules.in_package("", name, point.file, role)):
             return found
         # A name in lower case that nothing binds is more often a variable that was missed than a library.
-        is_variable = role is Role.CALLEE and owner.name.rpartition(self.language.separator)[2][:1].islower()
-        return () if is_variable else (Outside(self.language.qualify(owner.name, name)),)
+        is_variable = role is AS_CALLEE and owner.name.rpartition(self.language.separator)[2][:1].islower()
+        return () if is_variable else (External(self.language.qualify(owner.name, name)),)
 
-    def evaluate(self, expression: Expression, place: Place) -> Values:
+    def evaluate(self, expression: Expression, point: Point) -> Values:
         if isinstance(expression, Receiver):
-            for index in scopes_around(place):
-                if place.file.scopes[index].kind is ScopeKind.CLASS:
+            for index in scopes_around(point):
+                if point.file.scopes[index].kind is ScopeKind.CLASS:
                     break
-                if self.project.bindings(place.file, index, THIS):
-                    return self.names.bound_to(place.file, index, THIS)
-        return super().evaluate(expression, place)
+                if self.project.bindings(point.file, index, THIS):
+                    return self.names.bound_to(point.file, index, THIS)
+        return super().evaluate(expression, point)
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         """Return the root of all namespaces, which is the only special form."""
-        return (Outside(),)
+        return (External(),)
 
-    @remembered
+    @memoized
     def contents(self, variable: Entity) -> Values:
         definition = self.project.definition(variable)
         if definition.type is not None:
             return self.types.declared_type(variable)
         bindings = self.project.bindings(variable.file, definition.outer_scope, variable.name)
         assigned = [binding for binding in bindings if binding.start]
-        first = self.evaluate(definition.value, variable.signature_place) if definition.value else ()
+        first = self.evaluate(definition.value, variable.signature_point) if definition.value else ()
         later = self.names.values_of(variable.file, assigned)
         return () if (definition.value and not first) or (assigned and not later) else union((first, later))
 
@@ -271,7 +270,7 @@ class ScopedTypes(BaseTypes):
 
     def written_bases(self, piece: Entity) -> Iterable[Value]:
         for written in self.project.definition(piece).bases:
-            found = [base for base in self.resolve(written, piece.signature_place) if base != Instance(piece)]
+            found = [base for base in self.resolve(written, piece.signature_point) if base != Instance(piece)]
             yield found[0] if len(found) == 1 else Foreign()
 
 
@@ -280,7 +279,7 @@ class ScopedMembers(BaseMembers):
 
     modules: ScopedModules
 
-    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
+    def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         if not cls.has(PARTIAL) or cls.is_local:
             found = self.names.declared_in(cls, name, role) or ()
         else:
@@ -289,10 +288,10 @@ class ScopedMembers(BaseMembers):
         members = (self.modules.main_piece(value) if isinstance(value, Entity) else value for value in found)
         return tuple(dict.fromkeys(members)) or None
 
-    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: Role) -> Values:
+    def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: NameRole) -> Values:
         lineage = tuple(lineage)
         found = super().inherited(lineage, receiver, name, role)
-        if not self.language.overloading or role is not Role.CALLEE or not any(map(is_function, found)):
+        if not self.language.overloading or role is not AS_CALLEE or not any(map(is_function, found)):
             return found
         holders = (ancestor for ancestor in lineage if isinstance(ancestor, Instance))
         return self.inherited_overloads(holders, receiver, name, _MOST_OVERLOADS)
@@ -315,7 +314,7 @@ class ScopedOverrides(BaseOverrides):
     ) -> bool:
         above = unbind(inherited)
         wanted = self.types.parameter_type(above, other)
-        is_generic = any(isinstance(value, Variable) for value in wanted) and not above.definition.type_parameters
+        is_generic = any(isinstance(value, TypeVariable) for value in wanted) and not above.definition.type_parameters
         return is_generic or _erased(wanted) == _erased(self.types.parameter_type(unbind(method), own))
 
 
@@ -358,7 +357,7 @@ class ScopedOverloads(BaseOverloads):
         taking = self.receiving(function.definition.parameters, site.keywords) or ()
         for argument, parameter in zip(site.arguments, taking, strict=False):
             wanted = self.types.parameter_type(function, parameter)
-            passed = self.evaluator.evaluate(argument, site_place(file, site))
+            passed = self.evaluator.evaluate(argument, site_point(file, site))
             fit = max((self.fit(value, other) for value in passed for other in wanted), default=MAY_FIT)
             if _takes_anything(wanted):
                 fit = CONVERTS
@@ -373,15 +372,15 @@ class ScopedCalls(BaseCalls):
     constructs_by_calling = False
     """Whether a call of a library's `Name()` makes a `Name`."""
 
-    @remembered
+    @memoized
     def callees(self, file: File, index: int) -> Values:
         site = file.facts.sites[index]
-        target, place = site.target, site_place(file, site)
+        target, point = site.target, site_point(file, site)
         if site.kind is EdgeKind.CONSTRUCTS:
             return union(self._classes(named) for named in self.denoted_at(file, index))
         if isinstance(target, Member) and target.name == CONSTRUCTOR:
-            receivers = self.evaluator.evaluate(target.owner, place)
-            return union(self._delegated(receiver, file, site) for receiver in receivers) or OUTSIDE
+            receivers = self.evaluator.evaluate(target.owner, point)
+            return union(self._delegated(receiver, file, site) for receiver in receivers) or EXTERNAL
         found = self.overloads.choose(union(map(self.called, self.denoted_at(file, index))), file, site)
         if isinstance(target, Member) and not in_repository(found) and (extended := self.extended(target, file, site)):
             return self.choose_extension(extended, file, site)
@@ -391,15 +390,15 @@ class ScopedCalls(BaseCalls):
         """Return what a call of `denoted` reaches."""
         return self._classes(denoted) if isinstance(denoted, Entity) else (denoted,)
 
-    def extensions(self, name: str, place: Place) -> Iterable[Entity]:
-        """Return the extension functions of that name that code at `place` can see."""
+    def extensions(self, name: str, point: Point) -> Iterable[Entity]:
+        """Return the extension functions of that name that code at `point` can see."""
         return ()
 
     def extended(self, target: Member, file: File, site: Site) -> Values:
         """Return the extension functions for the nearest type that the receiver is known to have."""
-        place = site_place(file, site)
-        functions = list(self.extensions(target.name, place))
-        receivers = self.evaluator.evaluate(target.owner, place) if functions else ()
+        point = site_point(file, site)
+        functions = list(self.extensions(target.name, point))
+        receivers = self.evaluator.evaluate(target.owner, point) if functions else ()
         if len(receivers) != 1:
             return ()
         wanted = {function: self.extended_type(function) for function in functions}
@@ -408,7 +407,7 @@ class ScopedCalls(BaseCalls):
         return first(by_type) or tuple(function for function in functions if _takes_anything(wanted[function]))
 
     def extended_type(self, extension: Entity) -> Values:
-        return self.types.resolve(extension.definition.bases[0], extension.signature_place)
+        return self.types.resolve(extension.definition.bases[0], extension.signature_point)
 
     def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
         return self.overloads.choose(functions, file, site)
@@ -417,7 +416,7 @@ class ScopedCalls(BaseCalls):
         """Return the constructors that a site calls. The class itself stands for the constructor in its header."""
         lineage = self.types.lineage(Instance(cls))[: None if self.inherits_constructors else 1]
         for holder in (ancestor.of for ancestor in lineage if isinstance(ancestor, Instance)):
-            named = self.members.own(holder, self.language.constructor_name or holder.name, Role.CALLEE) or ()
+            named = self.members.own(holder, self.language.constructor_name or holder.name, AS_CALLEE) or ()
             written = tuple(filter(_is_constructor, in_repository(named)))
             primary = (holder,) if holder.has(PRIMARY) and self.overloads.takes(holder, site) else ()
             if found := primary + self.overloads.choose(written, file, site):
@@ -425,7 +424,7 @@ class ScopedCalls(BaseCalls):
         return ()
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
-        if isinstance(callee, Outside):
+        if isinstance(callee, External):
             is_type = callee.name.rpartition(self.language.separator)[2][:1].isupper() and self.constructs_by_calling
             return (Foreign(callee.name),) if is_type or site.kind is EdgeKind.CONSTRUCTS else ()
         entity = entity_of(callee)
@@ -433,7 +432,7 @@ class ScopedCalls(BaseCalls):
             return (Instance(entity),)
         return super().call(callee, file, site) if entity and is_function(entity) and not entity.has(PROPERTY) else ()
 
-    @remembered
+    @memoized
     def result(self, file: File, index: int) -> Values:
         """Return the result of a call. Overloads that tie give one only if they all agree."""
         site = file.facts.sites[index]
@@ -446,7 +445,7 @@ class ScopedCalls(BaseCalls):
         return tuple(value.of if isinstance(value, Instance) else value for value in values)
 
     def _delegated(self, receiver: Value, file: File, site: Site) -> Values:
-        lineage = self.types.lineage(receiver.instance)[1:2] if isinstance(receiver, Above) else (receiver,)
+        lineage = self.types.lineage(receiver.instance)[1:2] if isinstance(receiver, SuperProxy) else (receiver,)
         return union(self.constructors(holder.of, file, site) for holder in lineage if isinstance(holder, Instance))
 
 
@@ -457,7 +456,7 @@ class ScopedTargets(BaseTargets):
     types: ScopedTypes
     calls: ScopedCalls
 
-    def call_targets(self, file: File, index: int) -> Iterator[Target]:
+    def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
         site = file.facts.sites[index]
         callees = self.calls.callees(file, index)
         reached = list(dict.fromkeys(in_repository(callees)))
@@ -483,24 +482,24 @@ class ScopedTargets(BaseTargets):
         """Tell whether a call surely reaches `function`. In a lambda, a bare name may be a method of its receiver."""
         if not isinstance(site.target, Name) or function.is_local or function.kind is SymbolKind.CONSTRUCTOR:
             return True
-        return not (self._has_unknown_receiver(site_place(file, site)) and self._has_namesake(function))
+        return not (self._has_unknown_receiver(site_point(file, site)) and self._has_namesake(function))
 
-    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
-        target, place = site.target, site_place(file, site)
+    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
+        target, point = site.target, site_point(file, site)
         if isinstance(target, Imported) and not target.name:
             paths = [module.path for module in self.modules.import_of(target, file) if isinstance(module, Module)]
             yield from ((site.kind, path, len(paths) == 1) for path in paths)
             return
-        written, role = (target.type, Role.TYPE) if isinstance(target, Typed) else (target, Role.VALUE)
-        found = self.evaluator.denote(written, place, role)
+        written, role = (target.type, AS_TYPE) if isinstance(target, Typed) else (target, AS_VALUE)
+        found = self.evaluator.denote(written, point, role)
         if site.kind is EdgeKind.IMPORTS:
-            found = union((found, self.evaluator.denote(target, place, Role.CALLEE)))
+            found = union((found, self.evaluator.denote(target, point, AS_CALLEE)))
         entities = [value for value in in_repository(found) if not (value.is_type and value.has(EXTENSION))]
         for entity in entities:
             kind = EdgeKind.CALLS if entity.has(PROPERTY) and site.kind is EdgeKind.REFERENCES else site.kind
             yield kind, entity.id, len(entities) == 1 or site.kind is EdgeKind.IMPORTS
 
-    def definition_targets(self, entity: Entity) -> Iterator[Target]:
+    def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
         if entity.is_type:
             bases = (base.of for base in self.types.written_bases(entity) if isinstance(base, Instance))
             yield from ((EdgeKind.INHERITS, base.id, True) for base in bases if not base.has(EXTENSION))
@@ -508,14 +507,14 @@ class ScopedTargets(BaseTargets):
             for overridden in in_repository(self.overrides.overridden(entity)):
                 yield EdgeKind.OVERRIDES, overridden.id, True
 
-    def _guesses(self, file: File, site: Site, callees: Values) -> Iterator[Target]:
+    def _guesses(self, file: File, site: Site, callees: Values) -> Iterator[EdgeTarget]:
         """Yield a guess by name for an unresolved call. A foreign receiver gets one only if an extension may apply."""
         if not isinstance(site.target, Name | Member):
             return
         name = site.target.name
         is_bare = isinstance(site.target, Name)
-        is_unbound = is_bare and callees == (Outside(name),) and not self._is_imported(name, file, site)
-        if not callees or is_unbound or any(self.calls.extensions(name, site_place(file, site))):
+        is_unbound = is_bare and callees == (External(name),) and not self._is_imported(name, file, site)
+        if not callees or is_unbound or any(self.calls.extensions(name, site_point(file, site))):
             namesakes = (entity for group in (self.modules.by_owner(name) or {}).values() for entity in group)
             if (not callees and not is_bare) or any(map(self._answers_bare_name, namesakes)):
                 yield EdgeKind.CALLS, ids.open_call(name), False
@@ -530,23 +529,23 @@ class ScopedTargets(BaseTargets):
         return is_bare and any(start <= site.line <= end for start, end in file.facts.error_lines)
 
     def _is_imported(self, name: str, file: File, site: Site) -> bool:
-        bindings = (self.project.bindings(file, index, name) for index in scopes_around(site_place(file, site)))
+        bindings = (self.project.bindings(file, index, name) for index in scopes_around(site_point(file, site)))
         return any(isinstance(binding.value, Imported) for group in bindings for binding in group)
 
-    def _has_unknown_receiver(self, place: Place) -> bool:
-        rebinding = (index for index in scopes_around(place) if self.project.bindings(place.file, index, THIS))
-        return any(not self.names.bound_to(place.file, index, THIS) for index in rebinding)
+    def _has_unknown_receiver(self, point: Point) -> bool:
+        rebinding = (index for index in scopes_around(point) if self.project.bindings(point.file, index, THIS))
+        return any(not self.names.bound_to(point.file, index, THIS) for index in rebinding)
 
     def _has_namesake(self, function: Entity) -> bool:
         """Tell whether another function may have this name. For a method, one in a library always may."""
         return function.kind is SymbolKind.METHOD or len(self.modules.by_owner(function.name)) > 1
 
 
-def scopes_around(place: Place) -> Iterator[int]:
-    index = place.scope
+def scopes_around(point: Point) -> Iterator[int]:
+    index = point.scope
     while index != NONE:
         yield index
-        index = place.file.scopes[index].parent
+        index = point.file.scopes[index].parent
 
 
 def first(groups: Iterable[Values]) -> Values:
@@ -572,7 +571,8 @@ def _piece_order(piece: Entity) -> tuple[bool, bool, bool]:
 
 def _takes_anything(wanted: Values) -> bool:
     return any(
-        (isinstance(value, Variable) and not value.bound) or (isinstance(value, Foreign) and value.type in _ANYTHING)
+        (isinstance(value, TypeVariable) and not value.bound)
+        or (isinstance(value, Foreign) and value.type in _ANYTHING)
         for value in wanted
     )
 
@@ -594,7 +594,7 @@ def _beats(ours: Fits, theirs: Fits) -> bool:
 
 
 def _erased(values: Values) -> list[object]:
-    return [Variable if isinstance(value, Variable) else value for value in values]
+    return [TypeVariable if isinstance(value, TypeVariable) else value for value in values]
 
 
 SCOPED_PARTS = Parts(

@@ -9,9 +9,9 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Builtin, Name
 from ...extraction.facts import Parameter, Site
 from ...linking.files import Entity, File
-from ...linking.interfaces import Target
-from ...linking.memo import remembered
-from ...linking.values import Bound, Instance, Role, Values, in_repository, unbind
+from ...linking.interfaces import AS_CALLEE, EdgeTarget, NameRole
+from ...linking.memo import memoized
+from ...linking.values import Bound, Instance, Values, in_repository, unbind
 from ..scoped.extract import EXTENSION, TRAILING
 from ..scoped.resolve import (
     SCOPED_PARTS,
@@ -29,7 +29,7 @@ _NO_CLOSURE = (Name("Int"), Name("String"), Name("Bool"), Builtin("Array"), Buil
 
 
 class SwiftModules(ScopedModules):
-    @remembered
+    @memoized
     def pieces(self, cls: Entity) -> tuple[Entity, ...]:
         """Keep apart two types that have the same name in different modules or files."""
         found = super().pieces(cls)
@@ -47,7 +47,7 @@ class SwiftTypes(ScopedTypes):
 
 
 class SwiftMembers(ScopedMembers):
-    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
+    def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         """Let a protocol's requirement stand for the default that an extension gives it."""
         found = super().own(cls, name, role) or ()
         pieces = self.modules.pieces(cls)
@@ -95,14 +95,14 @@ class SwiftTargets(ScopedTargets):
         is_added = function.parent is not None and self.modules.main_piece(function.parent).has(EXTENSION)
         return not (is_added and function.kind is SymbolKind.CONSTRUCTOR and not any(site.keywords))
 
-    def definition_targets(self, entity: Entity) -> Iterator[Target]:
+    def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
         yield from super().definition_targets(entity)
         if entity.is_type and not entity.has(EXTENSION):
             yield from ((EdgeKind.DEFINES, piece.id, True) for piece in self.modules.pieces(entity)[1:])
         elif entity.kind is SymbolKind.METHOD and entity.parent and entity.parent.has(EXTENSION):
             protocol = self.modules.main_piece(entity.parent)
             is_protocol = protocol.kind is SymbolKind.INTERFACE
-            required = self.names.declared_in(protocol, entity.name, Role.CALLEE) if is_protocol else ()
+            required = self.names.declared_in(protocol, entity.name, AS_CALLEE) if is_protocol else ()
             for above in in_repository(required or ()):
                 if self.overrides.same_parameters(entity, above):
                     yield EdgeKind.OVERRIDES, above.id, True

@@ -20,7 +20,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import DECLARATION, NONE, RETURNED, Parameter, ScopeKind
 from .comments import CommentTypes
 from .syntax import FUNCTIONS, ContextualTypes, ExpressionReader, TypeReader, unquoted, unwrapped
@@ -110,10 +110,10 @@ class FunctionHandlers:
             self.unit.bind(self.unit.text(name), Defined(index))
 
     def on_return(self, node: Node) -> None:
-        self._return(next(iter(parts(node)), None), self.unit.enclosing(ScopeKind.FUNCTION))
+        self._return(next(iter(children(node)), None), self.unit.enclosing(ScopeKind.FUNCTION))
 
     def on_yield(self, node: Node) -> None:
-        for value in parts(node):
+        for value in children(node):
             yielded = self.unit.expression(value)
             yielded = Element(yielded) if Modifier.GENERATOR in _modifiers(node) else yielded
             self.unit.bind(YIELDED, yielded, scope=self.unit.enclosing(ScopeKind.FUNCTION))
@@ -178,7 +178,7 @@ class FunctionHandlers:
     ) -> tuple[Parameter, ...]:
         only = function.child_by_field_name("parameter")
         parameters: list[Parameter] = []
-        for node in [only] if only else parts(function.child_by_field_name("parameters")):
+        for node in [only] if only else children(function.child_by_field_name("parameters")):
             field = node.child_by_field_name
             pattern, default = only or field("pattern"), field("value")
             if pattern is None:
@@ -254,7 +254,7 @@ class TypeHandlers:
         if name is None:
             return
         self.unit.open_scope(ScopeKind.CLASS, node, self.declarer.declare(SymbolKind.ENUM, node, name, body=body))
-        for member in parts(body):
+        for member in children(body):
             written, value = member.child_by_field_name("name") or member, member.child_by_field_name("value")
             own = unquoted(self.unit.text(written))
             key, literal = STATIC_MEMBER + own, Special(Form.LITERAL, (), f"{self.unit.text(name)}.{own}")
@@ -270,16 +270,16 @@ class TypeHandlers:
 
     def _bases(self, node: Node) -> tuple[Expression, ...]:
         bases: list[Expression] = []
-        heritage = [part for part in parts(node) if part.type in ("class_heritage", "extends_type_clause")]
-        for clause in parts(heritage[0]) if heritage and heritage[0].type == "class_heritage" else heritage:
-            self.unit.claimed.update(base.id for base in parts(clause))
+        heritage = [part for part in children(node) if part.type in ("class_heritage", "extends_type_clause")]
+        for clause in children(heritage[0]) if heritage and heritage[0].type == "class_heritage" else heritage:
+            self.unit.claimed.update(base.id for base in children(clause))
             if clause.type != "extends_clause":
-                bases += map(self.types.read, parts(clause))
+                bases += map(self.types.read, children(clause))
                 continue
             value = clause.child_by_field_name("value")
             bases.append(Special(Form.INSTANCE, (self.unit.expression(value), *self.types.arguments(clause))))
             while value is not None and value.type == "call_expression":  # A mixin extends the class that it is given.
-                value = next(iter(parts(value.child_by_field_name("arguments"))), None)
+                value = next(iter(children(value.child_by_field_name("arguments"))), None)
                 if value is not None and value.type not in FUNCTIONS:
                     bases.append(Special(Form.INSTANCE, (self.unit.expression(value),)))
         return tuple(bases)
@@ -360,7 +360,7 @@ class MemberHandlers:
 
     def on_index_signature(self, node: Node) -> None:
         written = self.types.read(node.child_by_field_name("type"))
-        clause = next((part for part in parts(node) if part.type == "mapped_type_clause"), None)
+        clause = next((part for part in children(node) if part.type == "mapped_type_clause"), None)
         keys = clause and clause.child_by_field_name("type")
         if keys is not None and keys.type == "index_type_query" and _is_indexed_access(written):
             # `{ [K in keyof T]: T[K] }` is much like `T`.

@@ -11,7 +11,7 @@ from tree_sitter import Node, Tree
 from ....core.code import EdgeKind, SymbolKind
 from ....core.patterns import regex
 from ...extraction.expressions import SUPER, UNKNOWN, Expression, Imported, Member, Name, Special, Typed
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import FILE_SCOPE, UNLISTED, WILDCARD, Facts
 from ...extraction.parsing import error_lines, parse
 from ..spec import Language
@@ -103,18 +103,18 @@ class ModuleHandlers:
 
     def on_import(self, node: Node) -> None:
         mark_module(self.unit)
-        clause = next(iter(parts(node)), node)
+        clause = next(iter(children(node)), node)
         source = node.child_by_field_name("source") or clause.child_by_field_name("source")
         if source is None:
             return
         module = unquoted(self.unit.text(source))
         self.unit.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
-        for part in parts(clause):
+        for part in children(clause):
             if part.type == "identifier":
                 name = REQUIRED if clause.type == "import_require_clause" else "default"
                 self._import(part, part, Imported(module, name))
             elif part.type == "namespace_import":
-                for alias in parts(part):
+                for alias in children(part):
                     self.unit.claimed.add(alias.id)
                     self.unit.bind(self.unit.text(alias), Imported(module))
             elif part.type == "named_imports":
@@ -122,12 +122,12 @@ class ModuleHandlers:
                     self._import(original, alias, Imported(module, unquoted(self.unit.text(original))))
 
     def on_import_alias(self, node: Node) -> None:
-        if len(inside := parts(node)) == 2:
+        if len(inside := children(node)) == 2:
             self.unit.claimed.add(inside[0].id)
             self.unit.bind(self.unit.text(inside[0]), Special(Form.ALIAS, (self.unit.expression(inside[1]),)))
 
     def on_ambient(self, node: Node) -> None:
-        for inner in parts(node):
+        for inner in children(node):
             self.declarer.statements[inner.id] = self.declarer.statements.get(node.id, node)
 
     def on_export(self, node: Node) -> None:
@@ -146,7 +146,7 @@ class ModuleHandlers:
                 self.unit.bind(EXPORT + unquoted(self.unit.text(alias)), Name(self.unit.text(original)))
         elif keyword := keywords.get("default") or keywords.get("="):
             key = EXPORT + "default" if keyword.type == "default" else MODULE_VALUE
-            for value in parts(node)[-1:]:
+            for value in children(node)[-1:]:
                 if not self.declarer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
                     self.unit.bind(key, self.unit.expression(value))
 
@@ -167,7 +167,7 @@ class ModuleHandlers:
         self.unit.add_site(EdgeKind.IMPORTS, original, original, imported)
 
     def _specifiers(self, clause: Node | None) -> Iterator[tuple[Node, Node]]:
-        for specifier in parts(clause):
+        for specifier in children(clause):
             if original := specifier.child_by_field_name("name"):
                 alias = specifier.child_by_field_name("alias") or original
                 self.unit.claimed.update((original.id, alias.id))
@@ -179,7 +179,7 @@ class ModuleHandlers:
         elif declaration.type == "import_alias":
             yield self.unit.text(declaration.named_child(0))
         else:
-            for part in parts(declaration):
+            for part in children(declaration):
                 if part.type == "variable_declarator":
                     names = self.expressions.destructure(part.child_by_field_name("name"), UNKNOWN)
                     yield from (self.unit.text(name) for name, _ in names)
@@ -205,7 +205,7 @@ class SiteHandlers:
             return
         while callee is not None and callee.type in ("await_expression", "unary_expression"):
             callee = callee.named_child(0)  # The grammar binds these too tightly before type arguments.
-        passed = parts(arguments) if arguments is not None and arguments.type == "arguments" else []
+        passed = children(arguments) if arguments is not None and arguments.type == "arguments" else []
         name = self._add_call(EdgeKind.CALLS, node, callee, passed)
         if passed and name in _OBJECT_CALLS:
             self.assignments.note_object_call(name, passed)
@@ -214,7 +214,7 @@ class SiteHandlers:
 
     def on_new(self, node: Node) -> None:
         field = node.child_by_field_name
-        self._add_call(EdgeKind.CONSTRUCTS, node, field("constructor"), parts(field("arguments")))
+        self._add_call(EdgeKind.CONSTRUCTS, node, field("constructor"), children(field("arguments")))
 
     def on_bare_decorator(self, node: Node) -> None:
         self._add_call(EdgeKind.CALLS, node, node, [])
@@ -230,7 +230,7 @@ class SiteHandlers:
         self._add_call(EdgeKind.CALLS, node, tag, [])
         properties = Special(Form.ARGUMENT, (self.unit.result_of(node),), "0")
         for attribute in node.children_by_field_name("attribute"):
-            if attribute.type == "jsx_attribute" and len(inside := parts(attribute)) == 2:
+            if attribute.type == "jsx_attribute" and len(inside := children(attribute)) == 2:
                 self.contextual.expect(inside[1], Member(properties, self.unit.text(inside[0])))
 
     def on_closing_element(self, node: Node) -> None:

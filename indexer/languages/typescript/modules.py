@@ -12,12 +12,12 @@ from ....core.code import TYPE_KINDS, SymbolKind
 from ....core.patterns import regex
 from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Special, TypeParameter
 from ...extraction.facts import FILE_SCOPE, WILDCARD, Binding
-from ...linking.files import Entity, File, Place
-from ...linking.interfaces import Part
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_TYPE, AS_VALUE, NameRole, Part
 from ...linking.layout import folders_above, join, shared_folders
-from ...linking.memo import remembered
+from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames
-from ...linking.values import AS_TYPE, AS_VALUE, Module, Outside, Role, Values, union
+from ...linking.values import External, Module, Values, union
 from . import LANGUAGES
 from .vocabulary import EXPORT, IS_MODULE, MODULE_VALUE, REQUIRED, THIS, Form, Modifier
 
@@ -54,18 +54,18 @@ class TypeScriptNames(BaseNames):
 
     most_bindings = 32
 
-    def in_scope(self, file: File, scope: int, name: str, role: Role) -> Values | None:
+    def in_scope(self, file: File, scope: int, name: str, role: NameRole) -> Values | None:
         bindings = self.project.bindings(file, scope, name)
         return self.in_function(file, bindings, 0, role, False) if bindings else None
 
-    def in_function(self, file: File, every: Sequence[Binding], at: int, role: Role, nested: bool) -> Values | None:
+    def in_function(self, file: File, every: Sequence[Binding], at: int, role: NameRole, nested: bool) -> Values | None:
         bindings = [binding for binding in every[: self.most_bindings] if self.suits(file, binding, role)]
         return self.values_of(file, _declaring(bindings)) if bindings else None
 
-    def in_class(self, cls: Entity, name: str, place: Place, role: Role) -> Values | None:
+    def in_class(self, cls: Entity, name: str, point: Point, role: NameRole) -> Values | None:
         return self.declared_in(cls, name, role)
 
-    def in_namespace(self, namespace: Entity, name: str, role: Role) -> Values | None:
+    def in_namespace(self, namespace: Entity, name: str, role: NameRole) -> Values | None:
         """Look `name` up in every block that opens the namespace."""
         parent, key = namespace.parent, binding_key(namespace)
         if parent is not None and parent.kind is SymbolKind.NAMESPACE:
@@ -76,7 +76,7 @@ class TypeScriptNames(BaseNames):
         found = [held for block in blocks or [namespace] if (held := self.declared_in(block, name, role)) is not None]
         return union(found) if found else None
 
-    def suits(self, file: File, binding: Binding, role: Role) -> bool:
+    def suits(self, file: File, binding: Binding, role: NameRole) -> bool:
         value = binding.value
         if type(value) is Defined:
             return has_role(file.entities[value.definition], role)
@@ -84,23 +84,23 @@ class TypeScriptNames(BaseNames):
             return role is AS_TYPE
         return role is not AS_TYPE or type(value) is Imported or (type(value) is Special and value.form == Form.ALIAS)
 
-    def in_any_role(self, written: Expression, place: Place) -> Values:
+    def in_any_role(self, written: Expression, point: Point) -> Values:
         """Return both the value and the type that `written` denotes, as an export or an alias needs."""
         if type(written) is Imported:
-            return self.modules.import_of(written, place.file)
+            return self.modules.import_of(written, point.file)
         if type(written) is Name or type(written) is Member:
-            found = union(self.evaluator.denote(written, place, role) for role in (AS_VALUE, AS_TYPE))
+            found = union(self.evaluator.denote(written, point, role) for role in (AS_VALUE, AS_TYPE))
             return without_outside(found) or found
-        return self.evaluator.denote(written, place, AS_VALUE)
+        return self.evaluator.denote(written, point, AS_VALUE)
 
     def under_key(self, file: File, scope: int, key: str) -> Values | None:
         """Return the member or export bound under `key`. One that only names another symbol stands for that symbol."""
         bindings = _declaring(self.project.bindings(file, scope, key)[: self.most_bindings])
         return union(self.denoted_by(file, binding) for binding in bindings) if bindings else None
 
-    @remembered
+    @memoized
     def denoted_by(self, file: File, binding: Binding) -> Values:
-        return self.in_any_role(binding.value, Place(file, binding.written_in))
+        return self.in_any_role(binding.value, Point(file, binding.written_in))
 
 
 class TypeScriptModules(BaseModules):
@@ -109,12 +109,12 @@ class TypeScriptModules(BaseModules):
     names: TypeScriptNames
     finder: ModuleFinder
 
-    def unbound(self, name: str, file: File, role: Role) -> Values:
+    def unbound(self, name: str, file: File, role: NameRole) -> Values:
         if name == THIS:
             return ()
         if name == "exports":
             return (Module(file.path),)
-        known = self.outside(name, role)
+        known = self.external(name, role)
         return known if isinstance(known[0], Entity) else self._global(name, file, role) or known
 
     def imported(self, module: str, name: str, file: File) -> Values:
@@ -128,10 +128,10 @@ class TypeScriptModules(BaseModules):
         found = self._exported(path, name)
         return self.imported(module, REQUIRED, file) if not found and name == "default" else found
 
-    def in_module(self, module: Module, name: str, role: Role) -> Values | None:
+    def in_module(self, module: Module, name: str, role: NameRole) -> Values | None:
         return self._exported(module.path, name)
 
-    @remembered
+    @memoized
     def _exported(self, path: str, name: str) -> Values:
         """Return what a module exports as `name`. `export *` is followed in a loop, as modules export each other."""
         pending, seen, has_external = [path], {path}, False
@@ -150,16 +150,16 @@ class TypeScriptModules(BaseModules):
                 if further is not None and further not in seen:
                     seen.add(further)
                     pending.append(further)
-        return (Outside(name),) if has_external else ()
+        return (External(name),) if has_external else ()
 
-    @remembered
+    @memoized
     def _wildcards(self, file: File) -> tuple[str | None, ...]:
         """Return the path that each `export *` leads to, or None for a module outside the repository."""
         written = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, WILDCARD))
         folder = file.path.rpartition("/")[0]
         return tuple(self.finder.find(value.module, folder) for value in written if isinstance(value, Imported))
 
-    @remembered
+    @memoized
     def _module_value(self, path: str) -> Values:
         """Return what `module.exports` or `export =` is set to."""
         file = self._source_file(path)
@@ -175,10 +175,10 @@ class TypeScriptModules(BaseModules):
         is_whole = name in ("", "default", REQUIRED)
         if stub := _STUBBED_PACKAGES.get(module):
             written = Name(stub) if is_whole else Member(Name(stub), name)
-            return self.names.in_any_role(written, Place(self.library, FILE_SCOPE))
-        return (Outside(module if is_whole else f"{module}.{name}"),)
+            return self.names.in_any_role(written, Point(self.library, FILE_SCOPE))
+        return (External(module if is_whole else f"{module}.{name}"),)
 
-    def _global(self, name: str, user: File, role: Role) -> Values:
+    def _global(self, name: str, user: File, role: NameRole) -> Values:
         """Look `name` up in the scope that scripts share. A module sees only the types and namespaces of `.d.ts`."""
         is_script = not self._is_module(user)
         found = [
@@ -201,7 +201,7 @@ class TypeScriptModules(BaseModules):
 class ModuleFinder(Part):
     """The search for a specifier's file, as TypeScript, Node and bundlers do it by package.json and tsconfig.json."""
 
-    @remembered
+    @memoized
     def find(self, specifier: str, folder: str) -> str | None:
         """Return the file that `specifier` names in `folder`, or None if it is not in the repository."""
         specifier = specifier.partition("?")[0]
@@ -261,11 +261,11 @@ class ModuleFinder(Part):
         yield built
         yield "/".join(rest)
 
-    @remembered
+    @memoized
     def _manifest(self, path: str) -> dict[str, Any]:
         return read_object(self.project.text(path))
 
-    @remembered
+    @memoized
     def _configs_in(self, folder: str) -> tuple[str, ...]:
         """Return the folder's config and those that it refers to: a `tsconfig.app.json` often holds the paths."""
         config = self._existing(_inside(folder, name) for name in ("tsconfig.json", "jsconfig.json"))
@@ -274,7 +274,7 @@ class ModuleFinder(Part):
         referred = (join(folder, path) for path in _strings(self._manifest(config).get("references")))
         return config, *(path for path in referred if path and path.endswith(".json"))
 
-    @remembered
+    @memoized
     def _option(self, config: str, name: str) -> tuple[Any, str] | None:
         """Return a compiler option, with the folder of the file that sets it."""
         manifest, folder = self._manifest(config), config.rpartition("/")[0]
@@ -340,7 +340,7 @@ class ModuleFinder(Part):
                 return max(namesakes, key=lambda package: shared_folders(f"{package}/", f"{above[0]}/"))
         return None
 
-    @remembered
+    @memoized
     def _workspace(self, root: str) -> dict[str, list[str]]:
         """Return the folders of the packages in the workspace at `root`, by name."""
         patterns = [
@@ -366,7 +366,7 @@ def binding_key(entity: Entity) -> str:
     return next(keys, entity.name).removeprefix(Modifier.BOUND_AS)
 
 
-def has_role(entity: Entity, role: Role) -> bool:
+def has_role(entity: Entity, role: NameRole) -> bool:
     """Tell whether a definition can be used as a type or as a value, as `role` asks."""
     if role is not AS_TYPE:
         return entity.kind not in _ONLY_TYPES
@@ -378,7 +378,7 @@ def is_constructor_function(entity: Entity) -> bool:
 
 
 def without_outside(values: Values) -> Values:
-    return tuple(value for value in values if not isinstance(value, Outside))
+    return tuple(value for value in values if not isinstance(value, External))
 
 
 def _declaring(bindings: Sequence[Binding]) -> Sequence[Binding]:

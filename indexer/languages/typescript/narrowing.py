@@ -6,7 +6,7 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from ...extraction.expressions import Expression, Special
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from .vocabulary import PRIMITIVES, Form
 
 _PATHS = frozenset({"identifier", "member_expression", "this"})
@@ -63,7 +63,7 @@ class Narrowing:
         if taken is None:
             return
         self._assume(condition, True, *taken.byte_range)
-        last = parts(taken)[-1:] if taken.type == "statement_block" else [taken]
+        last = children(taken)[-1:] if taken.type == "statement_block" else [taken]
         if last and last[0].type in _EXITS:
             self._assume(condition, False, taken.end_byte, max(self.unit.scope_end, node.end_byte))
         elif other is not None:
@@ -75,9 +75,9 @@ class Narrowing:
             self._assume(field("left"), self.unit.text(field("operator")) == "&&", *right.byte_range)
 
     def on_switch(self, node: Node) -> None:
-        for subject in parts(node.child_by_field_name("value")):
+        for subject in children(node.child_by_field_name("value")):
             tags: list[Node] = []
-            for case in parts(node.child_by_field_name("body")):
+            for case in children(node.child_by_field_name("body")):
                 tag = case.child_by_field_name("value")
                 if tag is not None and subject.type == "true":
                     self._assume(tag, True, tag.end_byte, case.end_byte)
@@ -111,7 +111,7 @@ class Narrowing:
                 self._note_guard(test, holds, start, end)
 
     def _note_guard(self, call: Node, holds: bool, start: int, end: int) -> None:
-        passed, callee = parts(call.child_by_field_name("arguments")), call.child_by_field_name("function")
+        passed, callee = children(call.child_by_field_name("arguments")), call.child_by_field_name("function")
         subject = passed[0] if passed else callee and callee.child_by_field_name("object")
         form = Form.PASSED if holds else Form.FAILED
         self._note(subject, _Refinement(start, end, form, (self.unit.result_of(call),), "0" if passed else "this"))
@@ -119,7 +119,7 @@ class Narrowing:
     def _note_alternatives(self, test: Node, start: int, end: int) -> None:
         """Record what `x instanceof A || x instanceof B` proves."""
         options: list[Node] = []
-        while self.unit.text(test.child_by_field_name("operator")) == "||" and len(both := parts(test)) == 2:
+        while self.unit.text(test.child_by_field_name("operator")) == "||" and len(both := children(test)) == 2:
             if len(options) == _MOST_TESTS:
                 return
             test = both[0]

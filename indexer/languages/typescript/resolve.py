@@ -21,34 +21,33 @@ from ...extraction.expressions import (
 )
 from ...extraction.facts import CONSTRUCTS, DECLARATION, NONE, REFERENCES, Binding, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
-from ...linking.files import Entity, File, Place, pair_arguments, site_place
-from ...linking.interfaces import Part, Target
-from ...linking.memo import remembered
+from ...linking.files import Entity, File, Point, pair_arguments, site_point
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, Part
+from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator
 from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
-    OUTSIDE,
+    EXTERNAL,
     SELF,
     VARIABLE_KINDS,
     Bound,
     Closure,
     Foreign,
-    Generic,
+    GenericValue,
     Instance,
+    LanguageValue,
     Module,
-    Own,
-    Role,
     Signature,
+    TypeVariable,
     Value,
     Values,
-    Variable,
     entity_of,
-    given_to,
     in_repository,
     is_function,
     is_open,
     substitute,
+    type_map_of,
     union,
 )
 from .modules import (
@@ -81,7 +80,7 @@ _DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
 _DEEPEST_PROMISE = 3
 
 
-class ObjectType(Generic, frozen=True):
+class ObjectType(GenericValue, frozen=True):
     """An object literal, or a value of an object type. Its scope holds its members."""
 
     file: File
@@ -89,7 +88,7 @@ class ObjectType(Generic, frozen=True):
     type_parameters: tuple[str, ...]
 
 
-class Expando(Own, frozen=True):
+class Expando(LanguageValue, frozen=True):
     """The properties that have been assigned to the variable at `path`."""
 
     file: File
@@ -97,20 +96,20 @@ class Expando(Own, frozen=True):
     path: str
 
 
-class CommentObject(Own, frozen=True):
+class CommentObject(LanguageValue, frozen=True):
     """A value of an object type from a JSDoc comment. Its properties are read on demand, as they may name it again."""
 
-    place: Place
+    point: Point
     written: Special
 
 
-class LiteralType(Own, frozen=True):
+class LiteralType(LanguageValue, frozen=True):
     """A known string or member of an enum, which may tell the parts of a union apart."""
 
     text: str
 
 
-class Predicate(Generic, frozen=True):
+class Predicate(GenericValue, frozen=True):
     """The return type of a type guard. Its one argument is the type that it tests for."""
 
     parameter: str
@@ -121,12 +120,12 @@ class TypeScriptTypes(BaseTypes):
 
     members: TypeScriptMembers
 
-    def resolve(self, written: Expression | None, place: Place) -> Values:
+    def resolve(self, written: Expression | None, point: Point) -> Values:
         if type(written) is Imported:
-            return union(self.instance_of(found, ()) for found in self.evaluator.denote(written, place, Role.TYPE))
-        found = super().resolve(written, place)
+            return union(self.instance_of(found, ()) for found in self.evaluator.denote(written, point, AS_TYPE))
+        found = super().resolve(written, point)
         if type(written) is Either:  # In `T | Promise<T>`, a promise must be unified with the second first.
-            return tuple(sorted(found, key=lambda option: isinstance(option, Variable)))
+            return tuple(sorted(found, key=lambda option: isinstance(option, TypeVariable)))
         return found
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
@@ -145,7 +144,7 @@ class TypeScriptTypes(BaseTypes):
         return super().bases(cls) if cls.is_type else self.members.assigned_to(cls, BASE) or ()
 
     def element(self, collection: Value, position: int) -> Values:
-        if isinstance(collection, Variable):
+        if isinstance(collection, TypeVariable):
             return union(self.element(bound, position) for bound in collection.bound)
         if _is_array(collection):
             items = collection.arguments
@@ -159,17 +158,17 @@ class TypeScriptTypes(BaseTypes):
         return ()
 
     def signature_of(self, value: Value) -> Signature | None:
-        if isinstance(value, Variable):
+        if isinstance(value, TypeVariable):
             return next(filter(None, map(self.signature_of, value.bound)), None)
-        found = self.members.find(value, CALL, Role.VALUE) if isinstance(value, Instance | ObjectType) else (value,)
+        found = self.members.find(value, CALL, AS_VALUE) if isinstance(value, Instance | ObjectType) else (value,)
         return next((signature for signature in found if isinstance(signature, Signature)), None)
 
     def indexed(self, collection: Value, position: int = -1) -> Values:
         """Return the type of `collection[position]`. The default position stands for any index."""
-        if isinstance(collection, Variable):
+        if isinstance(collection, TypeVariable):
             return union(self.indexed(bound, position) for bound in collection.bound)
         found = self.members.values((collection,), INDEX)
-        return self.element(collection, position) if position >= 0 or found in ((), OUTSIDE) else found
+        return self.element(collection, position) if position >= 0 or found in ((), EXTERNAL) else found
 
     def awaited(self, values: Values, depth: int = _DEEPEST_PROMISE) -> Values:
         """Return `values`, with each promise replaced by what it resolves to."""
@@ -188,36 +187,36 @@ class TypeScriptMembers(BaseMembers):
 
     names: TypeScriptNames
 
-    @remembered
-    def find(self, owner: Value, name: str, role: Role) -> Values:
+    @memoized
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
         match owner:
             case Instance(cls):
-                if name == "constructor" and role is Role.VALUE:
+                if name == "constructor" and role is AS_VALUE:
                     return (cls,)
                 found = self.inherited(self.types.lineage(owner), owner, name, role)
-                return found if found and found != OUTSIDE else self._undeclared(owner, name) or found
+                return found if found and found != EXTERNAL else self._undeclared(owner, name) or found
             case ObjectType():
                 return self._in_object(owner, name) or self._undeclared(owner, name)
-            case CommentObject(place, written):
+            case CommentObject(point, written):
                 properties = dict(zip(written.text.split("\n"), written.operands, strict=False))
-                return self.types.resolve(properties.get(name), place)
+                return self.types.resolve(properties.get(name), point)
             case Expando():
                 return self._in_expando(owner, name) or ()
             case LiteralType():
                 return union(self.find(string, name, role) for string in self.types.builtin("String"))
             case Entity(kind=SymbolKind.NAMESPACE):
-                return self.names.in_namespace(owner, name, role) or (OUTSIDE if owner.is_library else ())
+                return self.names.in_namespace(owner, name, role) or (EXTERNAL if owner.is_library else ())
             case Entity(kind=SymbolKind.TYPE_ALIAS):
                 return ()
             case Entity():
                 return self._static(owner, name) or _function_member(owner, name)
             case Bound() | Closure() | Signature():
-                return _function_member(owner, name) or OUTSIDE
+                return _function_member(owner, name) or EXTERNAL
             case Module() if name == "then":  # `import("./x").then(x => ...)`
                 return union(self.find(promise, name, role) for promise in self.types.builtin("Promise", ((owner,),)))
         return super().find(owner, name, role)
 
-    def own(self, cls: Entity, name: str, role: Role) -> Values | None:
+    def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         definition = self.project.definition(cls)
         has_body = cls.is_type and definition.scope != NONE
         found = self.names.under_key(cls.file, definition.scope, MEMBER + name) if has_body else None
@@ -226,12 +225,12 @@ class TypeScriptMembers(BaseMembers):
         return self._in_expando(Expando(cls.file, definition.outer_scope, f"{_path_of(cls)}.{PROTOTYPE}"), name)
 
     def bind(self, found: Values, holder: Instance, receiver: Value) -> Values:
-        given = dict(self.types.type_arguments(holder))
-        return super().bind(substitute(found, given) if given else found, holder, receiver)
+        type_map = dict(self.types.type_arguments(holder))
+        return super().bind(substitute(found, type_map) if type_map else found, holder, receiver)
 
     def values(self, owners: Values, name: str) -> Values:
         """Return what the member `name` of any of `owners` holds."""
-        return union(self.evaluator.held(member) for owner in owners for member in self.find(owner, name, Role.VALUE))
+        return union(self.evaluator.held(member) for owner in owners for member in self.find(owner, name, AS_VALUE))
 
     def assigned_to(self, owner: Entity, name: str) -> Values | None:
         """Return what `owner.name = ...` assigns, in the scope that defines `owner`."""
@@ -240,23 +239,25 @@ class TypeScriptMembers(BaseMembers):
     def _undeclared(self, owner: Value, name: str) -> Values:
         """Return a member that comes from `Object`, from `Function` or from an index signature."""
         if name in _ON_EVERY_OBJECT:
-            return OUTSIDE
+            return EXTERNAL
         if name in (INDEX, CALL):
             return ()
-        if (member := _function_member(owner, name)) and self.find(owner, CALL, Role.VALUE) not in ((), OUTSIDE):
+        if (member := _function_member(owner, name)) and self.find(owner, CALL, AS_VALUE) not in ((), EXTERNAL):
             return member
-        return self.find(owner, INDEX, Role.VALUE)
+        return self.find(owner, INDEX, AS_VALUE)
 
     def _in_object(self, owner: ObjectType, name: str) -> Values:
-        given = tuple(zip(owner.type_parameters, owner.arguments, strict=True))
+        type_map = tuple(zip(owner.type_parameters, owner.arguments, strict=True))
         found = self.names.under_key(owner.file, owner.scope, MEMBER + name)
         if found is None:
-            return self._in_spread(substitute(self.names.bound_to(owner.file, owner.scope, SPREAD), dict(given)), name)
+            return self._in_spread(
+                substitute(self.names.bound_to(owner.file, owner.scope, SPREAD), dict(type_map)), name
+            )
         members: list[Value] = []
-        for member in substitute(found, dict(given)) if given else found:
+        for member in substitute(found, dict(type_map)) if type_map else found:
             if isinstance(member, Entity) and member.kind in (SymbolKind.METHOD, SymbolKind.FIELD):
                 self.project.definition(member)  # Records the dependency.
-                member = Bound(member, owner, given)
+                member = Bound(member, owner, type_map)
             members.append(member)
         return tuple(members)
 
@@ -269,20 +270,20 @@ class TypeScriptMembers(BaseMembers):
 
     def _in_spread(self, sources: Values, name: str) -> Values:
         """Return the member from the last of the spread objects that has it."""
-        found = (self.find(source, name, Role.VALUE) for source in reversed(sources))
-        return next((members for members in found if members and members != OUTSIDE), ())
+        found = (self.find(source, name, AS_VALUE) for source in reversed(sources))
+        return next((members for members in found if members and members != EXTERNAL), ())
 
     def _static(self, owner: Entity, name: str) -> Values:
         if name == PROTOTYPE:
             return (Instance(owner),)
         for ancestor in self.types.lineage(Instance(owner)):
             if not isinstance(ancestor, Instance):
-                return OUTSIDE
+                return EXTERNAL
             cls = ancestor.of
             declared = cls.is_type and self.names.under_key(cls.file, cls.definition.scope, STATIC_MEMBER + name)
             if found := declared or self.assigned_to(cls, name):
                 return found
-        return OUTSIDE if owner.is_library else ()
+        return EXTERNAL if owner.is_library else ()
 
 
 class TypeScriptOverloads(BaseOverloads):
@@ -313,14 +314,14 @@ class TypeScriptOverloads(BaseOverloads):
             return False
         for position, parameter in pair_arguments(function, site):
             wanted = self.types.parameter_type(function, parameter)
-            passed = self.evaluator.evaluate(site.arguments[position], site_place(file, site))
+            passed = self.evaluator.evaluate(site.arguments[position], site_point(file, site))
             if wanted and passed and not any(self._may_pass(value, option) for value in passed for option in wanted):
                 return False
         return True
 
     def _may_pass(self, argument: Value, parameter: Value) -> bool:
         """Tell whether an argument may fit. Types are structural, so only a different category rules it out."""
-        if isinstance(parameter, Variable):
+        if isinstance(parameter, TypeVariable):
             return not parameter.bound or any(self._may_pass(argument, bound) for bound in parameter.bound)
         if isinstance(argument, LiteralType) and isinstance(parameter, LiteralType):
             return argument == parameter
@@ -349,17 +350,17 @@ class TypeScriptOverrides(BaseOverrides):
 
     def overridden(self, method: Entity) -> Iterator[Value]:
         key, parent = binding_key(method), method.parent
-        place = Place(method.file, method.definition.outer_scope)
+        point = Point(method.file, method.definition.outer_scope)
         holder, in_prototype, _ = key.partition(f".{PROTOTYPE}.")
         if in_prototype:
-            for cls in self.names.lookup(holder, place, Role.VALUE):
+            for cls in self.names.lookup(holder, point, AS_VALUE):
                 ancestors = self.types.ancestors(cls) if isinstance(cls, Entity) else ()
-                yield from filter(is_function, self.members.inherited(ancestors, cls, method.name, Role.CALLEE))
-        elif parent and parent.is_type and parent.definition.scope == place.scope:
+                yield from filter(is_function, self.members.inherited(ancestors, cls, method.name, AS_CALLEE))
+        elif parent and parent.is_type and parent.definition.scope == point.scope:
             yield from dict.fromkeys(super().overridden(method)) if key.startswith(MEMBER) else ()
         else:  # In an object literal, it implements the member of the type that is expected there.
             for expected in (base for base in method.definition.bases if isinstance(base, Member)):
-                for member in in_repository(self.evaluator.denote(expected, place, Role.CALLEE)):
+                for member in in_repository(self.evaluator.denote(expected, point, AS_CALLEE)):
                     if member.parent and member.parent.kind in (SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS):
                         yield member
 
@@ -373,7 +374,7 @@ class TypeScriptCalls(BaseCalls):
 
     types: TypeScriptTypes
     generics: TypeScriptGenerics
-    constructed_role = Role.CALLEE
+    constructed_role = AS_CALLEE
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if site.kind is CONSTRUCTS and isinstance(callee, Entity) and callee.kind is SymbolKind.FUNCTION:
@@ -381,15 +382,15 @@ class TypeScriptCalls(BaseCalls):
         if site.kind is CONSTRUCTS and isinstance(callee, Bound) and callee.member.name == "constructor":
             return (callee.receiver,)
         if isinstance(callee, Entity) and callee.is_library and callee.definition.qualified == "Promise.all":
-            passed = self.evaluator.evaluate(site.arguments[0], site_place(file, site)) if site.arguments else ()
+            passed = self.evaluator.evaluate(site.arguments[0], site_point(file, site)) if site.arguments else ()
             return self.types.promise_of(union(map(self._all_awaited, passed)))
-        if isinstance(callee, Instance | ObjectType | Variable):
+        if isinstance(callee, Instance | ObjectType | TypeVariable):
             return union(self.call(function, file, site) for function in self.callables(callee, file, site))
         if isinstance(callee, Signature) and any(map(is_open, callee.returns)):
             return substitute(callee.returns, self.generics.infer(callee, file, site, len(site.arguments)))
         return super().call(callee, file, site)
 
-    @remembered
+    @memoized
     def returns(self, function: Entity) -> Values:
         definition = self.project.definition(function)
         if definition.type is not None:
@@ -408,15 +409,15 @@ class TypeScriptCalls(BaseCalls):
 
     def callables(self, callee: Value, file: File, site: Site) -> Values:
         """Return the functions or signatures through which a value is called."""
-        if isinstance(callee, Variable):
+        if isinstance(callee, TypeVariable):
             return union(self.callables(bound, file, site) for bound in callee.bound)
         if isinstance(callee, Entity) and callee.is_type:
-            given = tuple(self.types.resolve(written, site_place(file, site)) for written in site.type_arguments)
-            constructors = self.members.find(Instance(callee, given), self.language.constructor_name, Role.CALLEE)
+            given = tuple(self.types.resolve(written, site_point(file, site)) for written in site.type_arguments)
+            constructors = self.members.find(Instance(callee, given), self.language.constructor_name, AS_CALLEE)
             return self.overloads.choose(constructors, file, site)
         if not isinstance(callee, Instance | ObjectType):
             return (callee,)
-        signatures = [found for found in self.members.find(callee, CALL, Role.VALUE) if isinstance(found, Signature)]
+        signatures = [found for found in self.members.find(callee, CALL, AS_VALUE) if isinstance(found, Signature)]
         long_enough = [signature for signature in signatures if len(signature.parameters) >= len(site.arguments)]
         return tuple(sorted(long_enough, key=lambda signature: len(signature.parameters))[:1] or signatures[-1:])
 
@@ -434,21 +435,21 @@ class TypeScriptGenerics(BaseGenerics):
     def infer(self, callee: Value, file: File, site: Site, lambdas_before: int) -> dict[str, Values]:
         if not isinstance(callee, Signature):
             return super().infer(callee, file, site, lambdas_before)
-        given: dict[str, Values] = {}
+        type_map: dict[str, Values] = {}
         for position, (options, argument) in enumerate(zip(callee.parameters, site.arguments, strict=False)):
             if position < lambdas_before or not isinstance(argument, Lambda):
                 for wanted in filter(is_open, options):
-                    self.unify(wanted, self.evaluator.evaluate(argument, site_place(file, site)), given)
-        return given
+                    self.unify(wanted, self.evaluator.evaluate(argument, site_point(file, site)), type_map)
+        return type_map
 
-    def unify(self, wanted: Value, passed: Values, given: dict[str, Values]) -> None:
-        for value in passed if not isinstance(wanted, Variable) else ():
+    def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
+        for value in passed if not isinstance(wanted, TypeVariable) else ():
             for options, inner in self._counterparts(wanted, value):
                 for option in filter(is_open, options):
-                    self.unify(option, inner, given)
-        super().unify(wanted, passed, given)
+                    self.unify(option, inner, type_map)
+        super().unify(wanted, passed, type_map)
 
-    @remembered
+    @memoized
     def argument_type(self, file: File, index: int, position: int) -> Values:
         """Return the type that a call expects at `position`, as far as the arguments before a callback tell."""
         site = file.facts.sites[index]
@@ -456,8 +457,8 @@ class TypeScriptGenerics(BaseGenerics):
         for reached in self.calls.callees(file, index):
             for callee in self.calls.callables(reached, file, site):
                 if isinstance(callee, Signature):
-                    given = self.infer(callee, file, site, position)
-                    found.append(substitute(self.parameter_of(callee, position), given))
+                    type_map = self.infer(callee, file, site, position)
+                    found.append(substitute(self.parameter_of(callee, position), type_map))
                 elif is_function(callee) and (wanted := self._declared_parameter(callee, position)):
                     found.append(substitute(wanted, self.infer(callee, file, site, position)))
         return union(found)
@@ -466,7 +467,7 @@ class TypeScriptGenerics(BaseGenerics):
         """Return the type of the parameter at `position` of any callable value."""
         if signature := self.types.signature_of(function):
             return union(signature.parameters[position : position + 1])
-        return substitute(self._declared_parameter(function, position), given_to(function))
+        return substitute(self._declared_parameter(function, position), type_map_of(function))
 
     def _declared_parameter(self, callee: Value, position: int) -> Values:
         function = entity_of(callee)
@@ -498,26 +499,28 @@ class TypeScriptEvaluator(BaseEvaluator):
     generics: TypeScriptGenerics
     guards: TypeGuards
 
-    def denote(self, expression: Expression, place: Place, role: Role) -> Values:
-        found = super().denote(expression, place, role)
+    def denote(self, expression: Expression, point: Point, role: NameRole) -> Values:
+        found = super().denote(expression, point, role)
         if len(found) < 2:
             return found
         # An import brings both the type and the value of a name.
         return tuple(value for value in found if not isinstance(value, Entity) or has_role(value, role))
 
-    def owners(self, written: Expression, place: Place, role: Role) -> Values:
-        for cls in self.names.lookup(THIS, place, Role.VALUE) if written == SUPER else ():
+    def owners(self, written: Expression, point: Point, role: NameRole) -> Values:
+        for cls in self.names.lookup(THIS, point, AS_VALUE) if written == SUPER else ():
             if isinstance(cls, Entity):  # In a static method.
-                return tuple(base.of for base in self.types.ancestors(cls)[:1] if isinstance(base, Instance)) or OUTSIDE
-        return super().owners(written, place, role)
+                return (
+                    tuple(base.of for base in self.types.ancestors(cls)[:1] if isinstance(base, Instance)) or EXTERNAL
+                )
+        return super().owners(written, point, role)
 
-    def evaluate(self, expression: Expression, place: Place) -> Values:
+    def evaluate(self, expression: Expression, point: Point) -> Values:
         if type(expression) is Lambda:
-            owner = place.file.owner(expression.scope)
+            owner = point.file.owner(expression.scope)
             if owner is not None and owner.definition.scope == expression.scope:
                 self.project.definition(owner)  # Records the dependency.
                 return (owner,)
-        return super().evaluate(expression, place)
+        return super().evaluate(expression, point)
 
     def held(self, denoted: Value) -> Values:
         entity = entity_of(denoted)
@@ -531,42 +534,42 @@ class TypeScriptEvaluator(BaseEvaluator):
         bindings = self.project.bindings(variable.file, variable.definition.outer_scope, binding_key(variable))
         return [binding for binding in bindings[: self.names.most_bindings] if type(binding.value) is not Defined]
 
-    def special(self, expression: Special, place: Place) -> Values:
+    def special(self, expression: Special, point: Point) -> Values:
         operands, text, resolve = expression.operands, expression.text, self.types.resolve
         match expression.form, operands:
             case Form.LITERAL, _:
                 return (LiteralType(text),)
             case Form.OBJECT, [Lambda(scope), *names]:
                 spelled = tuple(name.name for name in names if isinstance(name, Name))
-                return (ObjectType(tuple(resolve(name, place) for name in names), place.file, scope, spelled),)
+                return (ObjectType(tuple(resolve(name, point) for name in names), point.file, scope, spelled),)
             case Form.ARGUMENT, [Result(site)]:
-                return self.generics.argument_type(place.file, site, int(text))
+                return self.generics.argument_type(point.file, site, int(text))
             case Form.EXPANDO, _:
-                scope = place.scope
-                while scope and not self.project.bindings(place.file, scope, text):
-                    scope = place.file.scopes[scope].parent
-                return (Expando(place.file, scope, text),)
+                scope = point.scope
+                while scope and not self.project.bindings(point.file, scope, text):
+                    scope = point.file.scopes[scope].parent
+                return (Expando(point.file, scope, text),)
             case Form.COMMENT_OBJECT, _:
-                return (CommentObject(place, expression),)
+                return (CommentObject(point, expression),)
             case Form.TUPLE, _:
-                items = tuple(self.evaluate(item, place) for item in operands)
+                items = tuple(self.evaluate(item, point) for item in operands)
                 return self.types.builtin("Array", (union(items), *items))
             case Form.SELF, _:
-                cls = self.names.class_around(place)
-                return (Variable(SELF, self.types.own_instance(cls)),) if cls else ()
+                cls = self.names.class_around(point)
+                return (TypeVariable(SELF, self.types.own_instance(cls)),) if cls else ()
             case Form.ALIAS, [Name() | Member() | Imported() as written]:
-                return self.names.in_any_role(written, place)
+                return self.names.in_any_role(written, point)
             case Form.ALIAS, [written]:
-                return resolve(written, place)
+                return resolve(written, point)
             case Form.PREDICATE, [written]:
-                return (Predicate((resolve(written, place),), text),)
+                return (Predicate((resolve(written, point),), text),)
             case Form.INDEXED_ACCESS, [owner, key]:
-                return self._indexed_access(resolve(owner, place), resolve(key, place))
+                return self._indexed_access(resolve(owner, point), resolve(key, point))
             case ((Form.IS | Form.IS_NOT | Form.PASSED | Form.FAILED | Form.TAGGED | Form.NOT_TAGGED), _):
-                return self.guards.narrow(expression, place)
-        return self._apply(expression, self.evaluate(operands[0], place), place) if operands else ()
+                return self.guards.narrow(expression, point)
+        return self._apply(expression, self.evaluate(operands[0], point), point) if operands else ()
 
-    def _apply(self, expression: Special, values: Values, place: Place) -> Values:
+    def _apply(self, expression: Special, values: Values, point: Point) -> Values:
         """Evaluate a form that works on the `values` of its first operand."""
         match expression.form:
             case Form.VALUE:
@@ -585,7 +588,7 @@ class TypeScriptEvaluator(BaseEvaluator):
             case Form.RETURNED:
                 return union(map(self.calls.returned_by, values))
             case Form.INSTANCE:
-                given = tuple(self.types.resolve(written, place) for written in expression.operands[1:])
+                given = tuple(self.types.resolve(written, point) for written in expression.operands[1:])
                 return union(self._constructed_by(value, given) for value in values)
         return ()
 
@@ -604,12 +607,12 @@ class TypeGuards(Part):
 
     members: TypeScriptMembers
 
-    def narrow(self, test: Special, place: Place) -> Values:
+    def narrow(self, test: Special, point: Point) -> Values:
         """Return what the test's first operand can still be after the test."""
-        values = self.evaluator.evaluate(test.operands[0], place)
+        values = self.evaluator.evaluate(test.operands[0], point)
         if len(values) < 2 and test.form not in (Form.IS, Form.PASSED):
             return values  # The other forms only rule possibilities out.
-        tested = union(self.evaluator.evaluate(operand, place) for operand in test.operands[1:])
+        tested = union(self.evaluator.evaluate(operand, point) for operand in test.operands[1:])
         if test.form in (Form.TAGGED, Form.NOT_TAGGED):
             is_known = tested and all(isinstance(tag, LiteralType) for tag in tested)
             return tuple(value for value in values if is_known and self._may_have_tag(value, test, tested)) or values
@@ -627,7 +630,7 @@ class TypeGuards(Part):
         return (wanted,) if is_class or any(self._is_a(wanted, value) for value in values) else (wanted, *values)
 
     def _is_a(self, value: Value, wanted: Value) -> bool:
-        if isinstance(wanted, Variable):
+        if isinstance(wanted, TypeVariable):
             return value == wanted or any(self._is_a(value, bound) for bound in wanted.bound)
         return self.types.seen_as(value, wanted.of) is not None if isinstance(wanted, Instance) else value == wanted
 
@@ -639,25 +642,25 @@ class TypeGuards(Part):
 class TypeScriptTargets(BaseTargets):
     """Edges to called variables, to types, to modules and to the bases of constructor functions."""
 
-    def call_targets(self, file: File, index: int) -> Iterator[Target]:
+    def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
         """Yield a call's targets. A variable whose function is unknown, such as a wrapped component, is the callee."""
         targets = list(super().call_targets(file, index))
         is_resolved = any(kind is not REFERENCES for kind, _, _ in targets)
         return iter(targets) if is_resolved else ((file.facts.sites[index].kind, to, sure) for _, to, sure in targets)
 
-    def use_targets(self, file: File, site: Site) -> Iterator[Target]:
+    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         if isinstance(site.target, Typed):
-            found = self.evaluator.denote(site.target.type, site_place(file, site), Role.TYPE)
+            found = self.evaluator.denote(site.target.type, site_point(file, site), AS_TYPE)
         elif isinstance(site.target, Imported):
             found = self.modules.import_of(site.target, file)
         else:
-            found = self.evaluator.denote(site.target, site_place(file, site), Role.VALUE)
+            found = self.evaluator.denote(site.target, site_point(file, site), AS_VALUE)
         if site.kind is EdgeKind.IMPORTS:
             yield from ((site.kind, module.path, True) for module in found if isinstance(module, Module))
         bodies = (body for entity in in_repository(found) for body in self.overrides.implementations(entity))
         yield from ((site.kind, body.id, True) for body in dict.fromkeys(bodies))
 
-    def definition_targets(self, entity: Entity) -> Iterator[Target]:
+    def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
         yield from super().definition_targets(entity)
         if is_constructor_function(entity):
             yield from self.base_targets(entity)

@@ -23,7 +23,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import NONE
 from .comments import NO_TYPES, CommentTypes, types_before
 from .narrowing import Narrowing
@@ -73,11 +73,11 @@ class TypeReader:
         return types_before(self.unit.source, start) if self.unit.language.name == "javascript" else NO_TYPES
 
     def arguments(self, node: Node) -> tuple[Expression, ...]:
-        return tuple(map(self.read, parts(node.child_by_field_name("type_arguments"))))
+        return tuple(map(self.read, children(node.child_by_field_name("type_arguments"))))
 
     def parameters(self, node: Node) -> dict[str, Expression]:
         found: dict[str, Expression] = {}
-        for parameter in parts(node.child_by_field_name("type_parameters")):
+        for parameter in children(node.child_by_field_name("type_parameters")):
             field = parameter.child_by_field_name
             name = self.unit.text(field("name"))
             found[name] = TypeParameter(name, self.optional(field("constraint") or field("value")))
@@ -95,7 +95,7 @@ class TypeReader:
         outer = self._inline_parameters
         self._inline_parameters = outer | self.parameters(node)
         parameters = []
-        for parameter in parts(field("parameters")):
+        for parameter in children(field("parameters")):
             pattern, written = parameter.child_by_field_name("pattern"), parameter.child_by_field_name("type")
             if pattern is not None and pattern.type != "this":
                 self.unit.claimed.add(pattern.id)
@@ -117,7 +117,7 @@ class TypeReader:
     def _read_type(self, node: Node) -> Expression:
         kind, field = node.type, node.child_by_field_name
         if kind in _WRAPPERS:
-            return self.read(next(iter(parts(node)), None))
+            return self.read(next(iter(children(node)), None))
         match kind:
             case "type_identifier" | "identifier":
                 name = self.unit.text(node)
@@ -141,12 +141,12 @@ class TypeReader:
             case "object_type":
                 return self.object_type(node)
             case "tuple_type":
-                items = (self.read(item.child_by_field_name("type") or item) for item in parts(node))
+                items = (self.read(item.child_by_field_name("type") or item) for item in children(node))
                 return Special(Form.TUPLE, tuple(map(Typed, items)))
             case "rest_type":
                 return Element(Typed(self.read(node.named_child(0))))
             case "lookup_type":
-                return Special(Form.INDEXED_ACCESS, tuple(map(self.read, parts(node))))
+                return Special(Form.INDEXED_ACCESS, tuple(map(self.read, children(node))))
             case "this_type" | "this":
                 return Special(Form.SELF)
             case "type_query" | "literal_type":
@@ -175,7 +175,7 @@ class TypeReader:
         """Read a union or an intersection. A long one leans left, so this loops where it could recurse."""
         options: list[Node] = []
         kind = node.type
-        while node.type == kind and len(options) < _MOST_OPTIONS and (inside := parts(node)):
+        while node.type == kind and len(options) < _MOST_OPTIONS and (inside := children(node)):
             node = inside[0]
             options += inside[1:]
         return Either(tuple(self.read(option) for option in (node, *reversed(options))))
@@ -235,11 +235,11 @@ class ExpressionReader:
                 if (cast := self.types.documented(node.start_byte).type) and cast != UNKNOWN:
                     return Typed(cast)
             case "sequence_expression":
-                return self.unit.expression(parts(node)[-1])
+                return self.unit.expression(children(node)[-1])
             case "instantiation_expression":
                 return self.unit.expression(node.named_child(0))
         if kind in _TRANSPARENT:
-            return self.unit.expression(next(iter(parts(node)), None))
+            return self.unit.expression(next(iter(children(node)), None))
         return _FIXED.get(kind, UNKNOWN)
 
     def destructure(self, pattern: Node | None, value: Expression) -> Iterator[tuple[Node, Expression]]:
@@ -279,14 +279,14 @@ class ExpressionReader:
         return Special(Form.AWAITED, (self.unit.result_of(node),)) if awaited else self.unit.result_of(node)
 
     def _cast(self, node: Node) -> Expression:
-        inside = parts(node)
+        inside = children(node)
         if node.type == "type_assertion":
-            inside = [*inside[1:], *parts(node.named_child(0))]
+            inside = [*inside[1:], *children(node.named_child(0))]
         written = self.types.read(inside[1]) if len(inside) > 1 else UNKNOWN
         return self.unit.expression(next(iter(inside), None)) if written in (UNKNOWN, Name("const")) else Typed(written)
 
     def _array(self, node: Node) -> Expression:
-        items = [self.unit.expression(item) for item in parts(node)[:_MOST_ITEMS]]
+        items = [self.unit.expression(item) for item in children(node)[:_MOST_ITEMS]]
         spread = [item.operands[0] for item in items if isinstance(item, Special) and item.form == Form.SPREAD]
         if spread or len(items) == _MOST_ITEMS:
             return Builtin("Array", (Either((*map(Element, spread), *items)),))
@@ -343,7 +343,7 @@ def loaded_module(unit: Extractor, call: Node) -> Imported | None:
     """Return the module that `call` loads, if it is `require("x")` or `import("x")`."""
     callee = call.child_by_field_name("function")
     if callee is not None and (callee.type == "import" or unit.source[slice(*callee.byte_range)] == b"require"):
-        passed = parts(call.child_by_field_name("arguments"))
+        passed = children(call.child_by_field_name("arguments"))
         if passed and passed[0].type == "string":
             return Imported(unquoted(unit.text(passed[0])), "" if callee.type == "import" else REQUIRED)
     return None
@@ -352,7 +352,7 @@ def loaded_module(unit: Extractor, call: Node) -> Imported | None:
 def unwrapped(node: Node | None) -> Node | None:
     """Strip the parentheses and casts around a node."""
     while node is not None and (node.type in _TRANSPARENT or node.type == "as_expression"):
-        node = next(iter(parts(node)), None)
+        node = next(iter(children(node)), None)
     return node
 
 

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import UNKNOWN, Builtin, Defined, Element, Expression, Imported, Name, Special, Typed
-from ...extraction.extractor import Extractor, parts
+from ...extraction.extractor import Extractor, children
 from ...extraction.facts import FILE_SCOPE, NONE, ScopeKind
 from .definitions import Declarer, holds_code
 from .narrowing import Narrowing
@@ -55,11 +55,11 @@ class VariableHandlers:
             self.unit.bind(self.unit.text(name), value)
 
     def on_cast(self, node: Node) -> None:
-        if len(inside := parts(node)) == 2:
+        if len(inside := children(node)) == 2:
             self.contextual.expect(unwrapped(inside[0]), Typed(self.types.read(inside[1])))
 
     def on_declaration(self, node: Node) -> None:
-        declarators = parts(node)
+        declarators = children(node)
         if len(declarators) == 1:
             self.declarer.statements[declarators[0].id] = self.declarer.statements.get(node.id, node)
         if node.type == "variable_declaration":
