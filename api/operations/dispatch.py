@@ -69,7 +69,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
         admitted = _admitted(context, request)
         with (
             context.home.shared(InFlight).counted(admitted),
-            waiting_at_most(operation.wait_seconds),
+            waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.patient else limits.WAIT_SECONDS),
             notices.collecting() as told,
         ):
             answer = _run(context, operation, admitted)

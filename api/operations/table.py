@@ -13,7 +13,6 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from msgspec import Struct
 
-from ...core import limits
 from ...core.errors import NotFound
 
 
@@ -42,8 +41,8 @@ class Operation:
     destructive: bool = False
     reads: bool | None = None
     """Whether the operation changes nothing, where its permission suggests otherwise."""
-    wait_seconds: float = limits.WAIT_SECONDS
-    """How long the operation may wait for a busy repository."""
+    patient: bool = False
+    """Whether the operation waits longer than others for a busy repository."""
 
     @property
     def read_only(self) -> bool:
@@ -83,7 +82,7 @@ _TABLE = (
     Operation("export_calls", "code.calls", Permission.READ_CODE),
     Operation("grep", "code.grep", Permission.READ_CODE),
     Operation("impact", "code.impact", Permission.READ_CODE),
-    Operation("index", "code.indexing", Permission.INDEX, wait_seconds=limits.INDEX_WAIT_SECONDS),
+    Operation("index", "code.indexing", Permission.INDEX, patient=True),
     Operation("status", "code.indexing", Permission.READ_CODE),
     Operation("list_repositories", "code.indexing", Permission.READ_CODE),
     Operation("import_precise", "code.precise_uploads", Permission.MAINTAIN),
@@ -166,7 +165,7 @@ _TABLE = (
     Operation("bot_configure", "repositories.bot", Permission.MAINTAIN),
     Operation("flag_list", "repositories.bot", Permission.READ_NOTES),
     Operation("join_repositories", "repositories.join", Permission.ADMIN, destructive=True),
-    Operation("add_repository", "repositories.watching", Permission.ADMIN, wait_seconds=limits.INDEX_WAIT_SECONDS),
+    Operation("add_repository", "repositories.watching", Permission.ADMIN, patient=True),
     Operation("remove_repository", "repositories.watching", Permission.ADMIN, destructive=True),
     Operation("job_list", "repositories.watching", Permission.READ_CODE),
     Operation("job_retry", "repositories.watching", Permission.MAINTAIN),
