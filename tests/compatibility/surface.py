@@ -15,12 +15,12 @@ from anchorline import client
 from anchorline.api.app import create_app
 from anchorline.api.mcp.tools import list_tools
 from anchorline.api.openapi import openapi_document
-from anchorline.cli.generate.files import ROOT
 from anchorline.cli.lookup import every_command
 from anchorline.client import models
 from anchorline.core import errors
 from anchorline.core.settings import SETTINGS, variable
 
+ROOT = Path(__file__).resolve().parents[2]
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 
 

@@ -9,7 +9,6 @@ import sys
 import pytest
 from anchorline.cli import output
 from anchorline.cli.arguments import read_plain
-from anchorline.cli.generate.files import ROOT, generated_files
 from anchorline.cli.lookup import UsageError, every_command
 from anchorline.cli.parser import parser_of
 from anchorline.client import quick_json
@@ -17,6 +16,8 @@ from anchorline.core.errors import InvalidInput
 from anchorline.core.settings import Settings
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from tools.generate import ROOT, generated_files
 
 
 def test_errors_say_what_to_do_next(cli, repo, tmp_path):
@@ -95,4 +96,4 @@ def test_settings_come_from_the_environment_before_the_file(tmp_path):
 
 def test_generated_files_are_current():
     stale = [name for name, text in generated_files().items() if (ROOT / name).read_text("utf-8") != text]
-    assert stale == [], "Run `python -m anchorline.cli.generate`."
+    assert stale == [], "Run `python -m tools.generate`."

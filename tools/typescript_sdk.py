@@ -6,10 +6,10 @@ import ast
 import json
 import textwrap
 
+from anchorline.api.operations.table import Operation
+from anchorline.service.context import Where
 from msgspec import inspect
 
-from ...api.operations.table import Operation
-from ...service.context import Where
 from .shapes import Field, Shapes
 
 _SCALARS = {"Any": "unknown", "bool": "boolean", "float": "number", "int": "number", "str": "string"}

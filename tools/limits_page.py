@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 
-from ...core import limits
+from anchorline.core import limits
 
 _HEADING_OR_LIMIT = re.compile(r'^# (.+)|^(\w+) = .+\n(?:"""([^"]+)""")?', re.MULTILINE)
 _UNITS = {

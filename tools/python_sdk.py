@@ -6,10 +6,10 @@ import keyword
 import re
 import textwrap
 
+from anchorline.api.operations.table import Operation
+from anchorline.service.context import Where
 from msgspec import inspect
 
-from ...api.operations.table import Operation
-from ...service.context import Where
 from .shapes import Field, Shapes
 
 _WIDTH = 110

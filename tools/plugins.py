@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
-from ...client.installation import version
-from ..agents.merging import NAME
-from ..agents.targets import Launch, codex_server, nested_hooks, skill
+from anchorline.cli.agents.merging import NAME
+from anchorline.cli.agents.targets import Launch, codex_server, nested_hooks, skill
+from anchorline.client.installation import version
 
 _DESCRIPTION = "Callers, impact and search for your code, and the team's notes on it, checked against every commit"
 

@@ -9,16 +9,16 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec.inspect
+from anchorline.api.mcp.tools import TOOLS, list_tools
+from anchorline.cli.command import JSON, WHERE
+from anchorline.cli.lookup import every_command
+from anchorline.core.settings import FILE_NAME, SETTINGS, variable
+from anchorline.service.context import Where
 
-from ...api.mcp.tools import TOOLS, list_tools
-from ...core.settings import FILE_NAME, SETTINGS, variable
-from ...service.context import Where
-from ..command import JSON, WHERE
-from ..lookup import every_command
 from .shapes import Field, Shapes
 
 if TYPE_CHECKING:
-    from ..command import Argument
+    from anchorline.cli.command import Argument
 
 
 def commands() -> str:

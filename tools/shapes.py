@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from anchorline.api.operations.table import Operation
+from anchorline.service.context import Where
 from msgspec import NODEFAULT, UNSET, inspect, to_builtins
-
-from ...api.operations.table import Operation
-from ...service.context import Where
 
 _SCALARS = {
     inspect.AnyType: "Any",

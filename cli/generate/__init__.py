@@ -1,1 +1,0 @@
-"""Writes the files that are made from the tables of operations, commands and settings."""
