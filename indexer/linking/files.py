@@ -46,12 +46,12 @@ class File:
 
     @cached_property
     def owner_ids(self) -> list[str]:
-        """For each scope, the id of the symbol that its code belongs to."""
+        """The id of the symbol that each scope's code belongs to."""
         return [self.path if scope.owner == NONE else self.entities[scope.owner].id for scope in self.scopes]
 
     @cached_property
     def local_keys(self) -> list[Key]:
-        """For each scope inside a function, the one key that stands for all of that function."""
+        """The key of each scope inside a function. One key stands for all scopes of that function."""
         return [(self.owner_ids[scope.local_root], LOCALS) for scope in self.scopes]
 
     def owner(self, scope: int) -> Entity | None:
@@ -110,17 +110,17 @@ class Entity:
     def symbol(self) -> Symbol:
         written, parent = self.definition, self.parent
         return Symbol(
-            self.id,
-            self.name,
-            written.qualified,
-            self.kind,
-            self.file.path,
-            written.line,
-            written.start_line,
-            written.end_line,
-            written.signature,
-            parent.id if parent else "",
-            DECLARATION in written.traits,
+            id=self.id,
+            name=self.name,
+            qualified=written.qualified,
+            kind=self.kind,
+            path=self.file.path,
+            line=written.line,
+            start_line=written.start_line,
+            end_line=written.end_line,
+            signature=written.signature,
+            parent=parent.id if parent else "",
+            declaration=DECLARATION in written.traits,
         )
 
 

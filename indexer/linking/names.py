@@ -281,9 +281,8 @@ class BaseEvaluator(Part):
             case TypeParameter(name, bound):
                 return (TypeVariable(name, self.types.bound_of(bound, point)),)
             case Super():
-                return tuple(
-                    SuperProxy(this) for this in self.evaluate(Receiver(), point) if isinstance(this, Instance)
-                )
+                receivers = self.evaluate(Receiver(), point)
+                return tuple(SuperProxy(this) for this in receivers if isinstance(this, Instance))
         return ()
 
     def special(self, expression: Special, point: Point) -> Values:

@@ -70,10 +70,8 @@ def _add_common_parts(matched: QueryMatch) -> None:
         if child.type == "modifier":
             matched.add("modifier", [child])
         elif child.type == "base_list":
-            bases = (
-                base.child_by_field_name("type") or base for base in children(child) if base.type != "argument_list"
-            )
-            matched.add("base", bases)
+            bases = (base for base in children(child) if base.type != "argument_list")
+            matched.add("base", (base.child_by_field_name("type") or base for base in bases))
         elif child.type in ("block", "arrow_expression_clause", "declaration_list", "accessor_list"):
             matched.add("body", [child])
 

@@ -227,9 +227,8 @@ class JavaExtractor(Extractor):
 
     def _add_call(self, kind: EdgeKind, node: Node, name: Node, target: Expression, types: Node | None = None) -> None:
         passed = children(node.child_by_field_name("arguments"))
-        site = self.add_site(
-            kind, node, name, target, map(self.expression, passed), (), map(self.type, children(types))
-        )
+        type_arguments = map(self.type, children(types))
+        site = self.add_site(kind, node, name, target, map(self.expression, passed), type_arguments=type_arguments)
         for position, argument in enumerate(passed):
             if argument.type == "lambda_expression":
                 self.pass_lambda(argument, site, position)

@@ -67,9 +67,8 @@ class JavaModules(BaseModules):
         return union(imported) or self.external(name, role)
 
     def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
-        return (
-            super().external(dotted, role) if dotted.startswith("java.") or "." not in dotted else (External(dotted),)
-        )
+        may_be_in_stub = dotted.startswith("java.") or "." not in dotted
+        return super().external(dotted, role) if may_be_in_stub else (External(dotted),)
 
     def external_member(self, owner: str, name: str, role: NameRole) -> Values:
         """Look in the package `owner` first: the start of a fully qualified name looks like an external name."""
@@ -186,7 +185,7 @@ class JavaOverloads(BaseOverloads):
         return CONVERTS
 
     def fit_rest(self, argument: Value, parameter: Value) -> float:
-        """Also let one array stand for all the arguments of a variadic parameter."""
+        """Let one array also stand for all the arguments of a variadic parameter."""
         return max(self.fit(argument, parameter), self.fit(argument, Foreign(ARRAY, ((parameter,),))))
 
 

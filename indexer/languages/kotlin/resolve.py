@@ -47,7 +47,7 @@ class KotlinCalls(ScopedCalls):
 
 class KotlinTargets(ScopedTargets):
     def is_sure(self, function: Entity, file: File, site: Site) -> bool:
-        """Also require, for an extension that is called by its bare name, a receiver of its type around the call."""
+        """Doubt a bare call of an extension, unless a receiver of the extended type surrounds the call."""
         if function.has(EXTENSION) and isinstance(site.target, Name):
             wanted = self.calls.extended_type(function)
             receivers = self.evaluator.evaluate(RECEIVER, site_point(file, site))

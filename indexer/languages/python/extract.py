@@ -112,9 +112,8 @@ class PythonExtractor(Extractor):
         name_node = node.child_by_field_name("name")
         if name_node is None:
             return
-        written = [
-            base for base in children(node.child_by_field_name("superclasses")) if base.type != "keyword_argument"
-        ]
+        arguments = children(node.child_by_field_name("superclasses"))
+        written = [base for base in arguments if base.type != "keyword_argument"]
         names = {self.text(base).partition("[")[0].rpartition(".")[2] for base in written}
         kind = SymbolKind.ENUM if names & _ENUM_BASES else SymbolKind.INTERFACE if "Protocol" in names else None
         self.claimed.update(base.id for base in written)

@@ -118,9 +118,8 @@ class Usage(Part):
             return ()
         holders = []
         for name in distinctive[:_MOST_NAMES]:
-            holders += (
-                file.entities[index].parent for file, index in self._mentions(MentionKind.MEMBER, name, with_tests)
-            )
+            members = self._mentions(MentionKind.MEMBER, name, with_tests)
+            holders += (file.entities[index].parent for file, index in members)
         instances = [Instance(cls) for cls in dict.fromkeys(holders) if cls]
         fitting = [instance for instance in instances if all(self._has(instance, name) for name in used)]
         return tuple(value for value in fitting if not self._has_base_among(value, fitting))

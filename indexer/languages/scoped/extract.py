@@ -376,15 +376,9 @@ class ScopedExtractor(Extractor):
         words = (word for modifier in matched.all("modifier") for word in self.text(modifier).split())
         every = {*matched.traits, *traits, *(self.modifiers[word] for word in words if word in self.modifiers)}
         named = matched["name"] or matched.node
-        return self.define(
-            kind,
-            matched["whole"] or matched.node,
-            named,
-            body=matched["body"] or matched["value"],
-            name=name or matched.name or self.name(named),
-            traits=tuple(sorted(every)),
-            **details,
-        )
+        whole, body = matched["whole"] or matched.node, matched["body"] or matched["value"]
+        name = name or matched.name or self.name(named)
+        return self.define(kind, whole, named, body=body, name=name, traits=tuple(sorted(every)), **details)
 
     def extend_to(self, definition: Definition, last: Node) -> None:
         row, column = last.end_point

@@ -225,7 +225,7 @@ class ScopedEvaluator(BaseEvaluator):
             return found
         if not owner.name and (found := self.modules.in_package("", name, point.file, role)):
             return found
-        # A name in lower case that nothing binds is more often a variable that was missed than a library.
+        # An unbound name in lower case is more often a variable that extraction missed than a library.
         is_variable = role is AS_CALLEE and owner.name.rpartition(self.language.separator)[2][:1].islower()
         return () if is_variable else (External(self.language.qualify(owner.name, name)),)
 
@@ -348,7 +348,7 @@ class ScopedOverloads(BaseOverloads):
         fits = {callee: self._fits(function, file, site) for callee, function in overloads.items()}
         kept = [callee for callee in fits if all(fit > MISFIT for fit, _ in fits[callee])] or list(fits)
         kept = [callee for callee in kept if not any(_beats(fits[other], fits[callee]) for other in kept)]
-        # Between the same types, the one that needs no default wins.
+        # Among overloads that want the same types, one that needs no default value wins.
         exact = {callee: fits[callee] for callee in kept if _takes_exactly(overloads[callee], site)}
         return [callee for callee in kept if callee in exact or not _has_same(fits[callee], exact.values())]
 
