@@ -14,7 +14,7 @@ from ..client import Client
 from ..core import limits
 from ..core.errors import GitError, InvalidInput
 from ..indexer.git.command import run_git
-from ..indexer.git.memory_branch import MEMORY_BRANCH, SYNC_EMAIL
+from ..indexer.git.objects import MEMORY_BRANCH, SYNC_EMAIL
 from .note_files import replacing
 
 _PUSH_ATTEMPTS = 3

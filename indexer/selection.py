@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from ..core.code import FileRole, SkipReason
 from ..core.errors import InvalidInput
-from .git.objects import SUBMODULE, SYMLINK, Entry
+from .git.objects import SUBMODULE, SYMLINK, TreeEntry
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -53,7 +53,7 @@ class Selection:
             generated=_compile(lists["generated"]),
         )
 
-    def refusal(self, path: str, entry: Entry) -> SkipReason | None:
+    def refusal(self, path: str, entry: TreeEntry) -> SkipReason | None:
         if _UNREADABLE.search(path):
             return SkipReason.UNREADABLE_PATH
         if entry.mode == SYMLINK:

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..core.code import SkipReason
 from ..core.errors import GitError, InvalidInput
 from .cache import FactsCache, discard, is_damage
-from .git.objects import Entry, GitObjects
+from .git.objects import GitObjects, TreeEntry
 from .linking.layout import Layout
 from .selection import SETTINGS_FILE, Selection
 from .text import clean_source
@@ -38,7 +38,7 @@ class Source:
 
 @dataclass(frozen=True)
 class CommitFiles:
-    entries: dict[str, Entry]
+    entries: dict[str, TreeEntry]
     selection: Selection
     refused: dict[str, SkipReason]
     layout: Layout
@@ -79,18 +79,18 @@ def commit_files(source: Source, commit: str) -> CommitFiles:
 
 
 @lru_cache(maxsize=1)
-def changed_entries(objects: GitObjects, before: str, after: str) -> Mapping[str, Entry | None]:
+def changed_entries(objects: GitObjects, before: str, after: str) -> Mapping[str, TreeEntry | None]:
     """By path, with None for what is gone."""
     listing = objects.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after, "--")
     rows = listing.decode(errors="surrogateescape").split("\0")[:-1]
     changes = {}
     for about, path in zip(rows[::2], rows[1::2], strict=True):
         _, mode, _, blob, status = about.split(" ")
-        changes[path] = None if status == "D" else Entry(mode, blob)
+        changes[path] = None if status == "D" else TreeEntry(mode, blob)
     return changes
 
 
-def _changed(before: CommitFiles, changes: Mapping[str, Entry | None]) -> CommitFiles:
+def _changed(before: CommitFiles, changes: Mapping[str, TreeEntry | None]) -> CommitFiles:
     entries, refused = before.entries.copy(), before.refused.copy()
     blobs: dict[str, str | None] = dict.fromkeys(changes)
     for path, entry in changes.items():

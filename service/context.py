@@ -12,7 +12,7 @@ from ..core import limits
 from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
 from ..indexer.git.history import History
-from ..indexer.git.memory_branch import MemoryBranch, require_code, require_code_branch
+from ..indexer.git.objects import MemoryBranchRefused, require_code, require_code_branch
 from ..indexer.git.urls import parse_url
 from ..memory.access.caller import OWNER, Caller, Role
 from ..memory.repositories import repositories
@@ -142,7 +142,7 @@ class RequestContext:
             place = self.place(where)
         except resolving.NoCode:
             return None
-        except MemoryBranch:
+        except MemoryBranchRefused:
             # Without the repository, only a request that names its namespace is sure to reach the right notes.
             if where.branch or where.at or not getattr(where, "namespace", ""):
                 raise

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from ...core.errors import InvalidInput
 from .checkout import Checkout
-from .command import run_git
-from .process import run_limited
+from .command import run_git, run_limited
 from .urls import RemoteUrl, parse_url
 
 _SSH_SECONDS = 2
 
 
-class Remote(NamedTuple):
+class ConfiguredRemote(NamedTuple):
     name: str
     url: RemoteUrl
     """As it is written in the checkout's settings."""
@@ -28,7 +27,7 @@ class Remote(NamedTuple):
         return (self.url.normal, *self.aliases)
 
 
-def read_remotes(checkout: Checkout) -> list[Remote]:
+def read_remotes(checkout: Checkout) -> list[ConfiguredRemote]:
     """Return the remotes, `origin` first. Those whose URL is of a kind that we do not fetch are left out.
 
     If `origin` is such a one, there are none: another remote may be a template, and must not take its place.
@@ -47,7 +46,7 @@ def read_remotes(checkout: Checkout) -> list[Remote]:
         spellings = (urls[name], _rewritten(urls[name], rewrites))
         if parsed := [url for text in spellings if (url := _parsed(checkout, text))]:
             normals = dict.fromkeys([*(url.normal for url in parsed), _behind_ssh_alias(parsed[-1])])
-            remotes.append(Remote(name, parsed[0], tuple(normals)[1:]))
+            remotes.append(ConfiguredRemote(name, parsed[0], tuple(normals)[1:]))
         elif name == "origin":
             break
     return remotes

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
+import tempfile
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,14 +15,9 @@ from ...core import limits
 from ...core.errors import GitError, GitStalled
 from .checkout import Checkout, is_branch_name, read_text
 from .command import run_git
-from .linked_objects import link_objects
-from .memory_branch import MEMORY_BRANCH
-from .objects import GitObjects
-from .remotes import config_environment, list_remote, run_remote
-from .sent_packs import is_complete
+from .objects import MEMORY_BRANCH, GitObjects, is_memory_commit
+from .remotes import run_remote
 from .urls import RemoteUrl
-
-__all__ = ["Mirror", "config_environment", "list_remote"]
 
 # Commits that were indexed; and those of working trees and of other machines, which expire.
 _KEPT = "refs/anchorline/kept"
@@ -269,3 +265,90 @@ class Mirror:
             parents = b"".join(line[7:] + b"\n" for line in header if line.startswith(b"parent "))
             if parents and b"missing" in self.objects.run("cat-file", "--batch-check", stdin=parents):
                 yield commit
+
+
+def link_objects(source: Path, target: Path) -> None:
+    """Both are git folders."""
+    for objects in _object_folders(source / "objects", set()):
+        # Packs go last: what a running `git gc` deletes meanwhile, it has put in one first.
+        for part in (*(name for name in os.listdir(objects) if len(name) == 2), "pack"):
+            with suppress(FileNotFoundError):
+                _link_files(objects / part, target / "objects" / part)
+
+
+def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:
+    if (objects := objects.resolve()) not in seen and objects.is_dir():
+        seen.add(objects)
+        yield objects
+        for line in read_text(objects / "info" / "alternates").splitlines():
+            if line and not line.startswith("#"):
+                yield from _object_folders(objects / line, seen)
+
+
+def _link_files(source: Path, target: Path) -> None:
+    target.mkdir(exist_ok=True)
+    # A pack goes before its index, which is what makes it visible.
+    for name in sorted(set(os.listdir(source)) - set(os.listdir(target)), reverse=True):
+        if not (name.isalnum() or (name.startswith("pack-") and name.endswith((".pack", ".idx")))):
+            continue
+        with suppress(FileNotFoundError):  # Git may be repacking.
+            if (source / name).is_symlink():
+                continue
+            try:
+                os.link(f"{source}/{name}", f"{target}/{name}")
+            except OSError:
+                shutil.copyfile(source / name, target / "tmp_copy")
+                os.replace(target / "tmp_copy", target / name)
+
+
+def is_complete(objects: GitObjects, pack: bytes, commits: Collection[str], open_refs: Sequence[str]) -> bool:
+    """True if the pack, which has been unpacked, holds all that `commits` add to the history of `open_refs`."""
+    sent = _ids_in(objects, pack)
+    kinds = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=_lines(sent)).decode()
+    own = [row.removeprefix("commit ") for row in kinds.splitlines() if row.startswith("commit ")]
+    parents = objects.run("rev-list", "--no-walk", "--parents", "--stdin", stdin=_lines(own)).decode().split()
+    bases = [f"{base}^{{commit}}" for base in {*commits, *parents} - sent]
+    if objects.run("rev-list", "-1", "--stdin", "--not", *open_refs, "--", stdin=_lines(bases)):
+        return False
+    # A commit on top of one would inherit its files without sending them.
+    if any(is_memory_commit(objects, base) for base in bases):
+        return False
+    # The very walk by which the client chose what to pack.
+    revisions = _lines([*commits, *(f"^{base}" for base in bases)])
+    needed = objects.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=revisions).decode().split()
+    return sent.issuperset(needed)
+
+
+def _ids_in(objects: GitObjects, pack: bytes) -> set[str]:
+    """Git refuses a pack here if it leans on objects outside itself."""
+    if not pack:
+        return set()
+    with tempfile.TemporaryDirectory(prefix="tmp_sent_", dir=objects.folder / "objects") as scratch:
+        (file := Path(scratch, "sent.pack")).write_bytes(pack)
+        objects.run("index-pack", str(file))
+        listing = objects.run("show-index", stdin=file.with_suffix(".idx").read_bytes())
+    return {row.split()[1] for row in listing.decode().splitlines()}
+
+
+def _lines(words: Iterable[str]) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def pack_trees(mirror: Mirror, commits: Collection[str], known: Collection[str]) -> bytes:
+    """What a mirror that has the files of the `known` commits needs in order to have those of `commits`."""
+    lines = [f"--shallow {commit}" for commit in commits]
+    lines += [*commits, *(f"^{commit}^{{tree}}" for commit in mirror.present(known)), ""]
+    return mirror.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin="\n".join(lines).encode())
+
+
+def receive_trees(mirror: Mirror, pack: bytes, commits: Collection[str]) -> None:
+    if not mirror.exists():
+        mirror.create(next(iter(commits)))
+    mirror.drop_locks()
+    mirror.objects.run(*(("index-pack", "--stdin") if len(pack) > limits.MIB else ("unpack-objects", "-q")), stdin=pack)
+    # Tells git that their parents are missing on purpose.
+    listing = "".join(f"{commit}\n" for commit in {*commits, *mirror.kept()})
+    (mirror.folder / "shallow.new").write_text(listing)
+    (mirror.folder / "shallow.new").replace(mirror.folder / "shallow")
+    for commit in commits:
+        mirror.keep(commit)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core import limits
 from .command import run_git
-from .memory_branch import MEMORY_BRANCH
+from .objects import MEMORY_BRANCH
 from .urls import SCHEMES, RemoteUrl
 
 

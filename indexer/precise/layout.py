@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ..git.objects import SUBMODULE, SYMLINK, Entry, GitObjects
+from ..git.objects import SUBMODULE, SYMLINK, GitObjects, TreeEntry
 from ..text import clean_source
 from .storage import digest, load, save
 
@@ -19,7 +19,7 @@ LINK = "link:"
 
 class Tracked(NamedTuple):
     objects: GitObjects
-    entry: Entry
+    entry: TreeEntry
 
 
 class Generated(NamedTuple):
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
         return digest(sorted(self.stamps.items()))
 
 
-def tracked_files(objects: GitObjects, tree: Mapping[str, Entry]) -> dict[str, Tracked]:
+def tracked_files(objects: GitObjects, tree: Mapping[str, TreeEntry]) -> dict[str, Tracked]:
     return {path: Tracked(objects, entry) for path, entry in tree.items() if entry.mode != SUBMODULE}
 
 

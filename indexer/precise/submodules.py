@@ -11,7 +11,7 @@ from pathlib import Path
 from ...core import limits
 from ...core.errors import GitError
 from ..git.command import run_git
-from ..git.objects import SUBMODULE, Entry, GitObjects
+from ..git.objects import SUBMODULE, GitObjects, TreeEntry
 from .layout import Tracked, is_plain, tracked_files
 from .storage import digest
 
@@ -19,7 +19,7 @@ _HOST = re.compile(r"(?:(?:https?|ssh|git)://(?:[^/@]*@)?|\w[\w.-]*@)(?P<host>\w
 
 
 def submodule_files(
-    objects: GitObjects, tree: Mapping[str, Entry], checkout: Path | None, url: str, store: Path, depth: int = 0
+    objects: GitObjects, tree: Mapping[str, TreeEntry], checkout: Path | None, url: str, store: Path, depth: int = 0
 ) -> dict[str, Tracked]:
     """Takes each submodule from the checkout, else fetches it from `url`'s host into `store`, else leaves it out."""
     pinned = {path: entry.blob for path, entry in tree.items() if entry.mode == SUBMODULE and is_plain(path)}
@@ -47,7 +47,7 @@ def submodule_url(parent: str, declared: str) -> str:
     return declared if home and other and home["host"].lower() == other["host"].lower() else ""
 
 
-def _declared_urls(objects: GitObjects, tree: Mapping[str, Entry]) -> dict[str, str]:
+def _declared_urls(objects: GitObjects, tree: Mapping[str, TreeEntry]) -> dict[str, str]:
     if ".gitmodules" not in tree:
         return {}
     arguments = ["config", "--no-includes", "--null", "--list", "--blob", tree[".gitmodules"].blob]

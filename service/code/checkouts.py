@@ -12,11 +12,10 @@ from weakref import WeakValueDictionary
 
 from ...core.errors import AnchorlineError
 from ...core.waiting import BoundedLock
-from ...indexer.git.checkout import Checkout, Watch, file_stamp
+from ...indexer.git.checkout import Checkout, TreeWatcher, UserName, file_stamp
 from ...indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged_edits
 from ...indexer.git.checkout_remotes import read_remotes
 from ...indexer.git.history import History
-from ...indexer.git.user_name import UserName
 from ...memory.access.caller import OWNER
 from ...memory.repositories import addresses, repositories
 from ...memory.repositories.repositories import Repository
@@ -54,7 +53,7 @@ class KnownCheckout:
         self._home = home
         self._checkout = checkout
         self._lock = threading.Lock()
-        self._watch = Watch(checkout)
+        self._watch = TreeWatcher(checkout)
         self._unseen: object = None
         self._used_at, self._rested_at = time.monotonic(), 0.0
         self._working: tuple[str, str] | None = None

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from ...core.errors import InvalidInput, NotFound
 from ...core.progress import Progress
 from ...indexer.git.checkout import Checkout, checkout_at, find_checkout
-from ...indexer.git.memory_branch import require_code, require_code_branch
+from ...indexer.git.objects import require_code, require_code_branch
 from ...indexer.git.remotes import list_remote
 from ...indexer.git.urls import RemoteUrl, parse_url
 from ...memory.access.caller import OWNER

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ...core.errors import NotFound
 from ...indexer.git.checkout import Checkout
-from ...indexer.git.memory_branch import require_code
-from ...indexer.git.objects import GitObjects
+from ...indexer.git.objects import GitObjects, require_code
 from ...memory.repositories import repositories
 from ...memory.repositories.repositories import Repository
 from ..home import Home

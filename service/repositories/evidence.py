@@ -11,11 +11,10 @@ from pathlib import Path
 
 from ...core.caching import cached_property
 from ...indexer.git.checkout import Checkout
-from ...indexer.git.checkout_remotes import Remote
+from ...indexer.git.checkout_remotes import ConfiguredRemote
 from ...indexer.git.history import DEPTH, History, read_history
-from ...indexer.git.memory_branch import is_memory_commit
 from ...indexer.git.mirror import Mirror
-from ...indexer.git.objects import GitObjects
+from ...indexer.git.objects import GitObjects, is_memory_commit
 from ...indexer.git.urls import RemoteUrl
 from ...memory.repositories import histories, repositories
 from ...memory.repositories.addresses import Sighting
@@ -43,7 +42,7 @@ def sighting_of_url(url: RemoteUrl) -> Sighting:
     return Sighting(url.shown, url.name, url.normal)
 
 
-def sighting_of_checkout(checkout: Checkout, remotes: Sequence[Remote]) -> Sighting:
+def sighting_of_checkout(checkout: Checkout, remotes: Sequence[ConfiguredRemote]) -> Sighting:
     folder, origin = checkout.main_folder, remotes[0] if remotes else None
     return Sighting(
         source=str(folder),
@@ -57,7 +56,7 @@ def sighting_of_checkout(checkout: Checkout, remotes: Sequence[Remote]) -> Sight
     )
 
 
-def upstreams(remotes: Sequence[Remote]) -> list[Remote]:
+def upstreams(remotes: Sequence[ConfiguredRemote]) -> list[ConfiguredRemote]:
     """Return the remotes that the first may be a fork of. Any other may be a template, or a source of patches."""
     return [remote for remote in remotes[1:] if remote.name == "upstream" or remote.url.name == remotes[0].url.name]
 

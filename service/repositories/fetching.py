@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...core import limits
 from ...core.errors import AnchorlineError, GitError
-from ...indexer.git.memory_branch import is_memory_commit
+from ...indexer.git.objects import is_memory_commit
 from ...indexer.git.remotes import list_remote
 from ...memory.repositories import repositories, watches
 from ...memory.repositories.queued_jobs import QueuedJob

@@ -6,8 +6,7 @@ import stat
 
 from anchorline.client.shortcut import Shortcut, shortcut_path
 from anchorline.core.settings import Settings
-from anchorline.indexer.git.checkout import find_checkout
-from anchorline.indexer.git.user_name import UserName
+from anchorline.indexer.git.checkout import UserName, find_checkout
 from anchorline.service.code.checkouts import Checkouts
 from harness import until
 

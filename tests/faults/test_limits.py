@@ -24,7 +24,7 @@ from anchorline.core.errors import (
     Unavailable,
 )
 from anchorline.indexer.extraction.files import read_file
-from anchorline.indexer.git.objects import SUBMODULE, Entry, GitObjects
+from anchorline.indexer.git.objects import SUBMODULE, GitObjects, TreeEntry
 from anchorline.indexer.precise.children import BackgroundPool
 from anchorline.indexer.precise.clang.database import Command, with_response_files
 from anchorline.indexer.precise.submodules import submodule_files
@@ -339,7 +339,7 @@ def test_a_dream_reads_and_proposes_only_so_much(home, monkeypatch):
 
 
 def test_submodules_are_followed_only_so_deep(tmp_path):
-    tree = {"inner": Entry(SUBMODULE, COMMIT)}
+    tree = {"inner": TreeEntry(SUBMODULE, COMMIT)}
     # Nothing else could answer without starting git in a folder that is not there.
     assert submodule_files(GitObjects(tmp_path / "none"), tree, None, "", tmp_path, limits.SUBMODULE_DEPTH) == {}
 

@@ -6,7 +6,7 @@ import tarfile
 from pathlib import Path
 
 from anchorline.core.code import SkipReason
-from anchorline.indexer.git.objects import Entry
+from anchorline.indexer.git.objects import TreeEntry
 from anchorline.indexer.precise.clang import bundle
 from anchorline.indexer.precise.clang.build import Build
 from anchorline.indexer.precise.clang.database import DATABASE_NAME, read_database, with_response_files
@@ -61,7 +61,7 @@ def repository_settings(run):
         text = _edited_text(run, samples.SETTINGS) if run.number % 2 else f"exclude = {as_json(patterns).decode()}"
         selection = Selection.read(text, (), ())
         for path in _PATHS:
-            selection.refusal(path, Entry("100644", "0" * 40))
+            selection.refusal(path, TreeEntry("100644", "0" * 40))
             selection.role(path, False)
 
     yield case

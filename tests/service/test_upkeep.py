@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from anchorline.graph.store import graph_store
-from anchorline.indexer.git import linked_objects
+from anchorline.indexer.git import mirror
 from anchorline.indexer.git.objects import GitObjects
 from anchorline.indexer.precise.clang.cache import UnitCache
 from anchorline.indexer.precise.clang.results import UnitInputs, UnitResult
@@ -182,11 +182,11 @@ def test_a_new_note_is_read_while_indexing_holds_the_lock(shop, call, service, r
 
 
 def test_a_checkout_is_indexed_while_git_packs_it(make_repo, call, monkeypatch):
-    repo, link_files = make_repo(files=mail(send())), linked_objects._link_files
+    repo, link_files = make_repo(files=mail(send())), mirror._link_files
 
     def pack_first(source, target):
         repo.git("repack", "-d", "-q")
         link_files(source, target)
 
-    monkeypatch.setattr(linked_objects, "_link_files", pack_first)
+    monkeypatch.setattr(mirror, "_link_files", pack_first)
     assert [caller["name"] for caller in call("callers", repo, symbol="check")["callers"]] == ["send"]

@@ -6,7 +6,7 @@ import hashlib
 import time
 
 from ...core.errors import NotFound, Unavailable
-from ...indexer.git.memory_branch import MEMORY_BRANCH, is_memory_commit
+from ...indexer.git.objects import MEMORY_BRANCH, is_memory_commit
 from ...memory.repositories import bots, pull_requests, watches
 from ...memory.repositories.bots import Bot, StatusMode
 from ...memory.repositories.pull_requests import Seen

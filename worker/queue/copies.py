@@ -11,8 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from ...indexer.git.mirror import Mirror
-from ...indexer.git.trees import receive_trees
+from ...indexer.git.mirror import Mirror, receive_trees
 from ...indexer.source import Source, collect_facts
 from .tasks import Task
 

@@ -21,7 +21,7 @@ from rq.serializers import JSONSerializer
 
 from ...core import limits
 from ...core.errors import AnchorlineError, Conflict, NotFound, Unavailable
-from ...indexer.git.trees import pack_trees
+from ...indexer.git.mirror import pack_trees
 from ...indexer.version import indexer_version
 from ...memory.repositories import repositories
 from .tasks import BEAT_SECONDS, Message, Result, Task, connect_to_redis

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from ...core.progress import silent
 from ...graph.store.view import GraphView
-from ...indexer.git.memory_branch import is_memory_commit
+from ...indexer.git.objects import is_memory_commit
 from ...memory.repositories import repositories
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...memory.repositories.repositories import Repository

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ....core.errors import InvalidInput
-from ...git.objects import Entry
+from ...git.objects import TreeEntry
 from ..calls import Outcome, PreciseFile, PreciseProblem
 from ..job import Job
 from ..storage import digest, load, read_given, save
@@ -75,7 +75,7 @@ def apply_imports(job: Job) -> Outcome:
     return Outcome(files, summary, problems)
 
 
-def _spoiled(imported: _Import, tree: Mapping[str, Entry]) -> set[str]:
+def _spoiled(imported: _Import, tree: Mapping[str, TreeEntry]) -> set[str]:
     """The changed files, and all that use them at any remove: an inferred type can come from far away."""
     users: dict[str, list[str]] = defaultdict(list)
     for path, file in imported.files.items():
