@@ -172,6 +172,11 @@ class BaseNames(Part):
         found = union(self.members.find(instance, name, role) for instance in self.types.own_instance(cls))
         return found if found and found != EXTERNAL else None
 
+    def assignments(self, variable: Entity) -> list[Binding]:
+        """Return the bindings that assign to a variable after its definition."""
+        bindings = self.project.bindings(variable.file, variable.definition.outer_scope, variable.name)
+        return [binding for binding in bindings[:_MOST_ASSIGNMENTS] if type(binding.value) not in DECLARING]
+
     def bound_to(self, file: File, scope: int, name: str) -> Values:
         return self.values_of(file, self.project.bindings(file, scope, name)[: self.most_bindings])
 
@@ -307,12 +312,7 @@ class BaseEvaluator(Part):
             return declared
         file, definition = variable.file, variable.definition
         first = self.evaluate(definition.value, variable.signature_point) if definition.value else ()
-        return union((first, self.names.values_of(file, self.assignments(variable))))
-
-    def assignments(self, variable: Entity) -> list[Binding]:
-        """Return the bindings that assign to a variable after its definition."""
-        bindings = self.project.bindings(variable.file, variable.definition.outer_scope, variable.name)
-        return [binding for binding in bindings[:_MOST_ASSIGNMENTS] if type(binding.value) not in DECLARING]
+        return union((first, self.names.values_of(file, self.names.assignments(variable))))
 
 
 @cache

@@ -116,13 +116,13 @@ class RustModules(BaseModules):
             found = self.in_root(name, module.file, role)
         return found or self.external(name, role)
 
-    def item(self, items: ItemScope, name: str, role: NameRole) -> Values:
+    def item(self, holder: ItemScope, name: str, role: NameRole) -> Values:
         """Return what `name` denotes in a module or a block, through globs too."""
         if name not in _KEYWORDS or role is not AS_TYPE:
-            return self._named_in(items, name, _namespace(role))
+            return self._named_in(holder, name, _namespace(role))
         if name == "self":
-            return (module_around(items),)
-        ancestry = self.tree.ancestry(items)
+            return (module_around(holder),)
+        ancestry = self.tree.ancestry(holder)
         return ancestry[-1:] if name == "crate" else ancestry[1:2]
 
     def in_root(self, name: str, file: File, role: NameRole) -> Values:
@@ -150,9 +150,9 @@ class RustModules(BaseModules):
         return tuple(macro for macro in found if shared_folders(macro.file.path, file.path) == nearest)
 
     @memoized
-    def _named_in(self, items: ItemScope, name: str, role: NameRole) -> Values:
-        found = self._explicit(items, name, role) or self._in_globs(self._plain_globs(items), name, role)
-        return found or self._in_globs(self._late_globs(items), name, role)
+    def _named_in(self, holder: ItemScope, name: str, role: NameRole) -> Values:
+        found = self._explicit(holder, name, role) or self._in_globs(self._plain_globs(holder), name, role)
+        return found or self._in_globs(self._late_globs(holder), name, role)
 
     def _in_globs(self, globs: Iterable[_Glob], name: str, role: NameRole) -> Values:
         """Return the item from the nearest importer. Under `#[cfg]`, two of its globs can both have the name."""
@@ -161,10 +161,10 @@ class RustModules(BaseModules):
                 return found
         return ()
 
-    def _explicit(self, items: ItemScope, name: str, role: NameRole, sees_private: bool = True) -> Values:
+    def _explicit(self, holder: ItemScope, name: str, role: NameRole, sees_private: bool = True) -> Values:
         """Return what a scope defines or imports by name: several items, if `#[cfg]` chooses between them."""
-        file, found, external = items.file, [], []
-        for binding in self.project.bindings(file, items.scope, name):
+        file, found, external = holder.file, [], []
+        for binding in self.project.bindings(file, holder.scope, name):
             value = binding.value
             if isinstance(value, Defined):
                 entity = file.entities[value.definition]
@@ -188,19 +188,19 @@ class RustModules(BaseModules):
         found = self.evaluator.denote(path, Point(file, binding.written_in), role)
         return found if role is AS_TYPE else tuple(value for value in found if not isinstance(value, ItemScope))
 
-    def _late_globs(self, items: ItemScope) -> Iterator[_Glob]:
+    def _late_globs(self, holder: ItemScope) -> Iterator[_Glob]:
         """Yield the globs whose own paths come from globs, like `use Token::*`. They are tried after the others."""
-        for binding in self.project.bindings(items.file, items.scope, WILDCARD):
-            if not self._is_plain(items, binding):
-                for imported in self._glob_targets(items.file, binding):
-                    yield _Glob(items, imported, False)
+        for binding in self.project.bindings(holder.file, holder.scope, WILDCARD):
+            if not self._is_plain(holder, binding):
+                for imported in self._glob_targets(holder.file, binding):
+                    yield _Glob(holder, imported, False)
                     yield from (glob._replace(sees_private=False) for glob in self._plain_globs(imported))
 
     @memoized
-    def _plain_globs(self, items: ItemScope) -> tuple[_Glob, ...]:
+    def _plain_globs(self, holder: ItemScope) -> tuple[_Glob, ...]:
         """Return every plain glob that is reached, breadth first. It is a loop, as modules often import each other."""
-        found = [_Glob(items, items, True)]
-        seen = {(items, True)}
+        found = [_Glob(holder, holder, True)]
+        seen = {(holder, True)}
         for _, importer, sees_private in found:
             for binding in self.project.bindings(importer.file, importer.scope, WILDCARD):
                 is_visible = sees_private or (isinstance(binding.value, Special) and binding.value.text)
@@ -212,11 +212,11 @@ class RustModules(BaseModules):
                             found.append(_Glob(importer, *glob))
         return tuple(found[1:])
 
-    def _is_plain(self, items: ItemScope, glob: Binding) -> bool:
+    def _is_plain(self, holder: ItemScope, glob: Binding) -> bool:
         """Tell whether the start of a glob's path can be resolved without other globs."""
         root = "".join(_steps(glob.value.operands[0])[:1]) if isinstance(glob.value, Special) else ""
-        is_own = root in _KEYWORDS or self.project.bindings(items.file, items.scope, root)
-        return bool(is_own or root.startswith(EXTERN_PREFIX) or self.crate(root, items.file))
+        is_own = root in _KEYWORDS or self.project.bindings(holder.file, holder.scope, root)
+        return bool(is_own or root.startswith(EXTERN_PREFIX) or self.crate(root, holder.file))
 
     def _glob_targets(self, file: File, glob: Binding) -> Iterator[ItemScope]:
         for value in self._used(file, glob, WILDCARD, AS_TYPE):
@@ -246,9 +246,9 @@ class ModuleTree(Part):
         return None
 
     @memoized
-    def ancestry(self, items: ItemScope) -> tuple[ItemScope, ...]:
-        """Return the module that is or holds `items`, then each module above it, up to the crate's root."""
-        found = [module_around(items)]
+    def ancestry(self, holder: ItemScope) -> tuple[ItemScope, ...]:
+        """Return the module that is or holds `holder`, then each module above it, up to the crate's root."""
+        found = [module_around(holder)]
         while (parent := self._parent(found[-1])) and parent not in found:
             found.append(parent)
         return tuple(found)
@@ -266,9 +266,9 @@ class ModuleTree(Part):
         for path in self._possible_declarers(file.path):
             other = self.project.file(path)
             for binding in self.project.bindings(other, FILE_SCOPE, module_key(file.path)) if other else ():
-                items = ItemScope(other or file, binding.written_in)
-                if isinstance(binding.value, Special) and self.child(items, binding.value.text) is file:
-                    return module_around(items)
+                holder = ItemScope(other or file, binding.written_in)
+                if isinstance(binding.value, Special) and self.child(holder, binding.value.text) is file:
+                    return module_around(holder)
         return None
 
     def _possible_declarers(self, path: str) -> Iterator[str]:
@@ -343,11 +343,11 @@ class Cargo(Part):
             return {}
 
 
-def module_around(items: ItemScope) -> ItemScope:
-    scopes, index = items.file.scopes, items.scope
+def module_around(holder: ItemScope) -> ItemScope:
+    scopes, index = holder.file.scopes, holder.scope
     while scopes[index].kind >= CLASS_SCOPE:
         index = scopes[index].parent
-    return ItemScope(items.file, index)
+    return ItemScope(holder.file, index)
 
 
 def _namespace(role: NameRole) -> NameRole:

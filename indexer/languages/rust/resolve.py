@@ -68,8 +68,8 @@ class RustTypes(BaseTypes):
             return super().resolve(written, point)
         named = {part.text: part for part in written.arguments if type(part) is Special and part.form == Form.BINDING}
         found = super().resolve(Applied(written.base, written.arguments[: len(written.arguments) - len(named)]), point)
-        given = {name: self.resolve(binding.operands[0], point) for name, binding in named.items()}
-        return tuple(self.with_associated(trait, given) for trait in found) if given else found
+        types = {name: self.resolve(binding.operands[0], point) for name, binding in named.items()}
+        return tuple(self.with_associated(trait, types) for trait in found) if types else found
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         match named:
@@ -101,9 +101,8 @@ class RustTypes(BaseTypes):
         if position == -1:
             items = self.library_arguments(collection, "Iterator")
             return union(items or self.library_arguments(collection, "IntoIterator")[:1])
-        return (
-            argument(collection, position + 1 if position < 0 else position) if _type_name(collection) == TUPLE else ()
-        )
+        index = position if position >= 0 else position + 1  # After `..` in a pattern, the last item is -2.
+        return argument(collection, index) if _type_name(collection) == TUPLE else ()
 
     def seen_as(self, value: Value, cls: Entity) -> Instance | None:
         for step in self.autoderef(value):
@@ -113,10 +112,8 @@ class RustTypes(BaseTypes):
         return None
 
     def signature_of(self, value: Value) -> Signature | None:
-        views = (
-            view for step in self.autoderef(value) for view in (step.bound if type(step) is TypeVariable else (step,))
-        )
-        return next((view for view in views if isinstance(view, Signature)), None)
+        views = (step.bound if type(step) is TypeVariable else (step,) for step in self.autoderef(value))
+        return next((view for group in views for view in group if isinstance(view, Signature)), None)
 
     def with_associated(self, trait: Value, associated: dict[str, Values]) -> Value:
         """Return `trait` with the given associated types filled in."""
@@ -248,9 +245,7 @@ class Impls(Part):
 
     def _meets(self, value: Value, parameters: Values) -> bool:
         """Tell whether a value meets the parameters' bounds. External traits may be derived unseen, so they are met."""
-        required = (
-            trait for parameter in parameters if isinstance(parameter, TypeVariable) for trait in parameter.bound
-        )
+        required = union(parameter.bound for parameter in parameters if isinstance(parameter, TypeVariable))
         own = in_repository(trait.of for trait in required if isinstance(trait, Instance))
         return all(self.types.seen_as(value, trait) or self._has_blanket(value, trait) for trait in own)
 
@@ -258,10 +253,8 @@ class Impls(Part):
     def _has_blanket(self, value: Value, trait: Entity) -> bool:
         blanket = self.project.named(impl_name(BLANKET))
         blocks = (block for block in blanket if trait in map(_type_head, self.trait_in(block)))
-        targets = (
-            target for block in blocks for target in self.types.declared_type(block) if type(target) is TypeVariable
-        )
-        return any(trait not in map(_type_head, target.bound) and self._meets(value, (target,)) for target in targets)
+        types = (param for block in blocks for param in self.types.declared_type(block) if type(param) is TypeVariable)
+        return any(trait not in map(_type_head, param.bound) and self._meets(value, (param,)) for param in types)
 
 
 class RustMembers(BaseMembers):
@@ -350,9 +343,7 @@ class RustMembers(BaseMembers):
         return ()
 
     def _in_blocks(self, blocks: dict[Entity, TypeMap], value: Value, name: str) -> Values:
-        return tuple(
-            Bound(item, value, type_map) for block, type_map in blocks.items() for item in self._items(block, name)
-        )
+        return tuple(Bound(item, value, blocks[block]) for block in blocks for item in self._items(block, name))
 
     def _in_traits(self, traits: Values, value: Value, name: str) -> Values:
         for trait in traits:
@@ -507,7 +498,7 @@ class RustCalls(BaseCalls):
     def _build(self, named: Value, file: File, site: Site) -> Values:
         """Return a new struct or variant, with the type arguments that its fields reveal."""
         point = site_point(file, site)
-        built = self.types.instance_of(named, tuple(self.types.resolve(given, point) for given in site.type_arguments))
+        built = self.types.instance_of(named, tuple(self.types.resolve(part, point) for part in site.type_arguments))
         if len(built) != 1 or not isinstance(built[0], Instance) or built[0].arguments:
             return built
         cls, type_map = built[0].of, {}

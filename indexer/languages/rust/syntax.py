@@ -1,4 +1,4 @@
-"""Translates Rust's macro arguments, paths, types and expressions into the shared expression forms."""
+"""The translation of Rust's macro arguments, paths, types and expressions into the shared expression forms."""
 
 from __future__ import annotations
 
@@ -40,6 +40,7 @@ _LITERALS = {
     "float_literal": "{float}",
     "unit_expression": "()",
 }
+_SEQUENCES = {"array_expression": SLICE, "range_expression": "Range"}
 _TRANSPARENT = frozenset(
     {"parenthesized_expression", "reference_expression", "unary_expression", "unsafe_block", "async_block"}
     | {"const_block", "else_clause", "expression_statement"}
@@ -57,12 +58,12 @@ _INNER_FIELDS = {
 
 
 class MacroParser:
-    """Parses a macro's arguments, which are only tokens to the grammar, again in place as the code they resemble."""
+    """A second parser for macro arguments, which the grammar takes for mere tokens. It reads them in place, as code."""
 
     def __init__(self, unit: Extractor) -> None:
         self.unit = unit
         self._trees: dict[int, Tree] = {}
-        """By the id of the tokens. Keeping the trees also keeps the ids of their nodes from being used again."""
+        """The tree for each token tree's id. Keeping it alive also stops the ids of its nodes from being reused."""
         self._scratch = bytearray(unit.source + b" " * len(_ARM_END))
 
     def name(self, invocation: Node) -> str:
@@ -119,7 +120,7 @@ class MacroParser:
 
 @dataclass
 class TypeReader:
-    """Reads types and paths. A reference type is read as the type that it refers to."""
+    """The reader of types and paths. A reference type is read as the type that it refers to."""
 
     unit: Extractor
 
@@ -170,7 +171,7 @@ class TypeReader:
 
 @dataclass
 class ExpressionReader:
-    """Reads expressions."""
+    """The reader of expressions."""
 
     unit: Extractor
     types: TypeReader
@@ -202,10 +203,8 @@ class ExpressionReader:
                 return Either(tuple(map(self.unit.expression, arms)))
             case "tuple_expression":
                 return Builtin(TUPLE, tuple(map(self.unit.expression, children(node))))
-            case "array_expression":
-                return Builtin(SLICE, tuple(map(self.unit.expression, children(node)[:1])))
-            case "range_expression":
-                return Builtin("Range", tuple(map(self.unit.expression, children(node)[:1])))
+            case kind if kind in _SEQUENCES:
+                return Builtin(_SEQUENCES[kind], tuple(map(self.unit.expression, children(node)[:1])))
             case "index_expression":
                 return Special(Form.INDEX, tuple(map(self.unit.expression, children(node))))
             case "type_cast_expression":
@@ -226,9 +225,8 @@ class ExpressionReader:
 
     def _macro_value(self, invocation: Node) -> Expression:
         name, statements = self.macros.name(invocation), self.macros.statements(invocation.children[-1])
-        arguments = [
-            part for statement in statements[:1] for group in children(statement)[:1] for part in children(group)
-        ]
+        groups = children(statements[0]) if statements else []
+        arguments = children(groups[0]) if groups else []
         first = self.unit.expression(arguments[0]) if arguments and name in ("vec", "ready", "dbg", "pin") else UNKNOWN
         match name:
             case "vec":

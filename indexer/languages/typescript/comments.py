@@ -1,4 +1,4 @@
-"""Reads the types that JavaScript writes in JSDoc comments."""
+"""The parser of the types that JavaScript writes in JSDoc comments."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ _LONGEST_COMMENT = 8_000
 _LONGEST_DECLARATION = 50_000
 _LONGEST_TYPE = 500
 _DEEPEST_TYPE = 6
-_SYNONYMS = {"return": "returns", "augments": "extends"}
+_FIELD_OF_TAG = {"return": "returns", "extends": "base", "augments": "base", "this": "receiver"}
+_LISTING_TAGS = ("param", "property", "prop")
 _TAG = re.compile(r"@(param|returns?|type|template|typedef|callback|property|prop|this|extends|augments)\b\s*")
 _COMMENT = re.compile(rb"/\*\*\s.*?(?:\*/|\Z)", re.DOTALL)
 _DECLARING_TAG = re.compile(rb"@(?:typedef|callback|import)\s")
@@ -39,6 +40,8 @@ _IMPORTED_NAME = re.compile(r"(?:([\w$]+|\*)\s+as\s+)?([\w$]+)")
 
 @dataclass(frozen=True)
 class CommentTypes:
+    """The types that one JSDoc comment gives to the definition after it."""
+
     type: Expression | None = None
     returns: Expression | None = None
     base: Expression | None = None
@@ -70,16 +73,15 @@ def types_before(source: bytes, start: int) -> CommentTypes:
     for tag, written, name in _tags(comment):
         if tag == "template":
             variables |= {variable: TypeParameter(variable, written) for variable in name.replace(",", " ").split()}
-        elif written and tag != "param":
-            single[_SYNONYMS.get(tag, tag)] = written
-        elif written and "." not in name:
+        elif written and tag not in _LISTING_TAGS:
+            single[_FIELD_OF_TAG.get(tag, tag)] = written
+        elif written and tag == "param" and "." not in name:
             parameters[name.partition(",")[0]] = written
-        elif written:
+        elif written and tag == "param":
             owner, _, inner = name.partition(".")
             options.setdefault(owner, {})[inner] = written
-    parameters |= {name: _record(properties) for name, properties in options.items()}
-    held, returns, base, receiver = map(single.get, ("type", "returns", "extends", "this"))
-    return CommentTypes(held, returns, base, receiver, parameters, variables)
+    parameters |= {name: _object_type(properties) for name, properties in options.items()}
+    return CommentTypes(parameters=parameters, type_parameters=variables, **single)
 
 
 def declared_types(source: bytes) -> Iterator[tuple[str, Expression]]:
@@ -99,17 +101,15 @@ def _defined_types(comment: str) -> Iterator[tuple[str, Expression]]:
         elif groups and "." not in tag[2]:
             groups[-1].append(tag)
     for (tag, written, name), *details in groups:
-        listed = {own: declared or UNKNOWN for kind, declared, own in details if kind in ("param", "property", "prop")}
+        listed = {own: declared or UNKNOWN for kind, declared, own in details if kind in _LISTING_TAGS}
         if tag == "callback":
-            returns = next(
-                (declared for kind, declared, _ in details if declared and kind.startswith("return")), UNKNOWN
-            )
-            yield name, FunctionType(tuple(listed.values()), returns)
+            returns = (declared for kind, declared, _ in details if declared and kind.startswith("return"))
+            yield name, FunctionType(tuple(listed.values()), next(returns, UNKNOWN))
         else:
-            yield name, _record(listed) if listed else written or UNKNOWN
+            yield name, _object_type(listed) if listed else written or UNKNOWN
 
 
-def _record(properties: dict[str, Expression]) -> Expression:
+def _object_type(properties: dict[str, Expression]) -> Expression:
     return Special(Form.COMMENT_OBJECT, tuple(properties.values()), "\n".join(properties))
 
 
@@ -123,34 +123,35 @@ def _imported_types(comment: str) -> Iterator[tuple[str, Expression]]:
 
 
 def _tags(comment: str) -> Iterator[tuple[str, Expression | None, str]]:
+    """Yield each tag with its type and the name after it."""
     for tag in _TAG.finditer(comment):
         end, written = tag.end(), None
         if comment.startswith("{", end):
             text = next(_split(comment[end + 1 : end + _LONGEST_TYPE], "}"))
-            end, written = end + len(text) + 2, _type(text, _DEEPEST_TYPE)
+            end, written = end + len(text) + 2, _parse(text, _DEEPEST_TYPE)
         name = _NAME_AFTER.match(comment, end)
         yield tag[1], written, name[1] if name else ""
 
 
-def _type(text: str, depth: int) -> Expression:
+def _parse(text: str, depth: int) -> Expression:
     text = text.strip("?!=* \t\n")
     if not depth or not text:
         return UNKNOWN
     if function := _function_type(text, depth):
         return function
     if len(options := list(_split(text, "|&"))) > 1:
-        return Either(tuple(_type(option, depth - 1) for option in options))
+        return Either(tuple(_parse(option, depth - 1) for option in options))
     if text.endswith("[]") or text.startswith("..."):
-        return Builtin("Array", (Typed(_type(text.removesuffix("[]").removeprefix("..."), depth - 1)),))
+        return Builtin("Array", (Typed(_parse(text.removesuffix("[]").removeprefix("..."), depth - 1)),))
     if text[0] == "(" and text[-1] == ")":
-        return _type(text[1:-1], depth - 1)
+        return _parse(text[1:-1], depth - 1)
     if text[0] == "{":
         labelled = (_LABEL.match(part) for part in _split(text[1:-1], ",;"))
-        return _record({found[1]: _type(found.string[found.end() :], depth - 1) for found in labelled if found})
+        return _object_type({found[1]: _parse(found.string[found.end() :], depth - 1) for found in labelled if found})
     if text[0] == "[":
-        return Special(Form.TUPLE, tuple(Typed(_type(part, depth - 1)) for part in _split(text[1:-1], ",")))
+        return Special(Form.TUPLE, tuple(Typed(_parse(part, depth - 1)) for part in _split(text[1:-1], ",")))
     if text.startswith("typeof "):
-        return Special(Form.VALUE, (_type(text.removeprefix("typeof "), depth - 1),))
+        return Special(Form.VALUE, (_parse(text.removeprefix("typeof "), depth - 1),))
     if text == "this":
         return Special(Form.SELF)
     if text in ("any", "unknown", "object", "Object", "null", "undefined", "void"):
@@ -168,7 +169,7 @@ def _function_type(text: str, depth: int) -> Expression | None:
     if rest == text and not after.startswith("=>"):
         return None
     written = (part[label.end() :] if (label := _LABEL.match(part)) else part for part in _split(listed, ","))
-    return FunctionType(tuple(_type(part, depth - 1) for part in written), _type(after.lstrip(":=>"), depth - 1))
+    return FunctionType(tuple(_parse(part, depth - 1) for part in written), _parse(after.lstrip(":=>"), depth - 1))
 
 
 def _named_type(text: str, depth: int) -> Expression:
@@ -180,7 +181,7 @@ def _named_type(text: str, depth: int) -> Expression:
     named: Expression = Imported(module, first) if module else Name("Record" if first == "Object" else first)
     for name in rest:
         named = Member(named, name)
-    return Applied(named, tuple(_type(part, depth - 1) for part in _split(arguments, ","))) if arguments else named
+    return Applied(named, tuple(_parse(part, depth - 1) for part in _split(arguments, ","))) if arguments else named
 
 
 def _split(text: str, separators: str) -> Iterator[str]:

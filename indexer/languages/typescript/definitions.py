@@ -1,4 +1,4 @@
-"""Extracts functions, classes, interfaces, enums, namespaces and object literals, with their members."""
+"""The handlers for functions, classes, interfaces, enums, namespaces and object literals, with their members."""
 
 from __future__ import annotations
 
@@ -23,27 +23,30 @@ from ...extraction.expressions import (
 from ...extraction.extractor import Extractor, children
 from ...extraction.facts import DECLARATION, NONE, RETURNED, Parameter, ScopeKind
 from .comments import CommentTypes
-from .syntax import FUNCTIONS, ContextualTypes, ExpressionReader, TypeReader, unquoted, unwrapped
-from .vocabulary import CALL, INDEX, IS_ASYNC, MEMBER, PROTOTYPE, SPREAD, STATIC_MEMBER, THIS, YIELDED, Form, Modifier
+from .syntax import FUNCTIONS, ExpressionReader, TypeReader, unquoted, unwrapped
+from .vocabulary import MEMBER, PROTOTYPE, STATIC_MEMBER, THIS, Form, Marker, Modifier
 
 PropertyTable = tuple[int, str]
 """Where the properties of an object are bound: a scope, and the prefix of their names there."""
 ThisBinding = tuple[Expression, PropertyTable | None]
 """The value of `this`, and where `this.x = y` is bound."""
 
+_CONTEXT_SENSITIVE = FUNCTIONS | {"object", "method_definition"}
 _MODIFIERS = frozenset({Modifier.STATIC, Modifier.ASYNC, Modifier.GENERATOR, Modifier.GETTER, Modifier.SETTER})
 _PROPERTY_MODIFIERS = ("accessibility_modifier", "readonly", "override_modifier")
 _HOLDS_NO_CODE = frozenset({"string", "number", "true", "false", "null", "undefined", "regex"})
 
 
 class _ObjectLiteral(NamedTuple):
+    """An object literal's `this`, its contextual type, and what its methods are named after."""
+
     receiver: Expression
     expected: Expression | None
     qualifier: str
 
 
-class Declarer:
-    """Defines symbols, and carries what an outer node has decided to the handler of an inner one."""
+class Definer:
+    """The definer of symbols, which also carries what an outer node has decided to the handler of an inner one."""
 
     def __init__(self, unit: Extractor) -> None:
         self.unit = unit
@@ -55,10 +58,26 @@ class Declarer:
         """By node id: what `this` is in a function expression or an object literal, going by where it is assigned."""
         self.qualifiers: dict[int, str] = {}
         """By node id: what the methods of an object literal are named after, as in `Till.prototype = {...}`."""
+        self.expected: dict[int, Expression] = {}
+        """By node id: the contextual type of a function or an object literal."""
         self.property_tables: dict[int, PropertyTable | None] = {}
         """For each scope that binds `this`: where `this.x = y` is bound."""
 
-    def declare(self, kind: SymbolKind, node: Node, name_node: Node, key: str = "", **details: Any) -> int:
+    def expect(self, node: Node | None, wanted: Expression, depth: int = 6) -> None:
+        """Pass the type `wanted` down to the functions and object literals that `node` may evaluate to."""
+        if node is None or not depth:
+            return
+        kind = node.type
+        if kind in _CONTEXT_SENSITIVE:
+            self.expected[node.id] = wanted
+        elif kind in ("parenthesized_expression", "ternary_expression", "binary_expression", "jsx_expression"):
+            for part in node.named_children:
+                self.expect(part, wanted, depth - 1)
+        elif kind == "array":
+            for item in node.named_children:
+                self.expect(item, Element(wanted), depth - 1)
+
+    def define(self, kind: SymbolKind, node: Node, name_node: Node, key: str = "", **details: Any) -> int:
         """Define a symbol from the start of its statement, and bind it under `key` or else under its name."""
         index = self.unit.define(kind, self.statements.get(node.id, node), name_node, bind=not key, **details)
         if key:
@@ -75,19 +94,18 @@ class Declarer:
             return None
         kind = SymbolKind.CLASS if value.type == "class" else kind
         body = value.child_by_field_name("body")
-        self.named_values[value.id] = self.declare(kind, node, name_node, body=body, **details)
+        self.named_values[value.id] = self.define(kind, node, name_node, body=body, **details)
         return value
 
 
 @dataclass
 class FunctionHandlers:
-    """Extracts functions in all their forms, with their parameters and what they return."""
+    """The handlers for functions in all their forms, with their parameters and what they return."""
 
     unit: Extractor
     types: TypeReader
     expressions: ExpressionReader
-    contextual: ContextualTypes
-    declarer: Declarer
+    definer: Definer
 
     def __post_init__(self) -> None:
         self._returns_wanted: dict[int, Expression] = {}
@@ -96,14 +114,14 @@ class FunctionHandlers:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is not None:
             traits = () if body else (DECLARATION,)
-            index = self.declarer.declare(SymbolKind.FUNCTION, node, name, body=body, traits=traits)
+            index = self.definer.define(SymbolKind.FUNCTION, node, name, body=body, traits=traits)
             self.open(node, index, self._own_receiver(index))
 
     def on_function_value(self, node: Node) -> None:
-        index, name = self.declarer.named_values.pop(node.id, NONE), node.child_by_field_name("name")
+        index, name = self.definer.named_values.pop(node.id, NONE), node.child_by_field_name("name")
         if name is not None and index == NONE:
             index = self.unit.define(SymbolKind.FUNCTION, node, name, body=node.child_by_field_name("body"), bind=False)
-        receiver = self.declarer.receivers.pop(node.id, None) or self._own_receiver(index)
+        receiver = self.definer.receivers.pop(node.id, None) or self._own_receiver(index)
         self.open(node, index, None if node.type == "arrow_function" else receiver)
         if name is not None and self.unit.text(name) not in self.unit.scopes[self.unit.scope].names:
             self.unit.claimed.add(name.id)
@@ -116,12 +134,12 @@ class FunctionHandlers:
         for value in children(node):
             yielded = self.unit.expression(value)
             yielded = Element(yielded) if Modifier.GENERATOR in _modifiers(node) else yielded
-            self.unit.bind(YIELDED, yielded, scope=self.unit.enclosing(ScopeKind.FUNCTION))
+            self.unit.bind(Marker.YIELDED, yielded, scope=self.unit.enclosing(ScopeKind.FUNCTION))
 
     def open(self, node: Node, index: int, receiver: ThisBinding | None) -> None:
         """Open a function's scope and bind its parameters. With no `receiver`, `this` keeps its outer meaning."""
         field = node.child_by_field_name
-        outer, expected = self.unit.scope, self.contextual.take(node)
+        outer, expected = self.unit.scope, self.definer.expected.pop(node.id, None)
         definition = None if index == NONE else self.unit.definitions[index]
         documented = self.types.documented(definition.start if definition else node.start_byte)
         expected = Typed(documented.type) if documented.type else expected
@@ -134,7 +152,7 @@ class FunctionHandlers:
         if documented.receiver is not None:
             self.unit.bind(THIS, Typed(documented.receiver))
         if receiver is not None:
-            self.declarer.property_tables[self.unit.scope] = receiver[1]
+            self.definer.property_tables[self.unit.scope] = receiver[1]
             if THIS not in self.unit.scopes[self.unit.scope].names:
                 self.unit.bind(THIS, receiver[0])
         traits = _modifiers(node)
@@ -143,7 +161,7 @@ class FunctionHandlers:
             definition.traits = tuple(dict.fromkeys((*definition.traits, *traits)))
             definition.bases = (expected,) if expected else ()
         elif Modifier.ASYNC in traits:
-            self.unit.bind(IS_ASYNC, UNKNOWN)
+            self.unit.bind(Marker.IS_ASYNC, UNKNOWN)
         if wanted := Typed(returns) if returns else expected and Special(Form.RETURNED, (expected,)):
             self._returns_wanted[self.unit.scope] = Special(Form.AWAITED, (wanted,))
         if definition is None and returns:
@@ -157,13 +175,13 @@ class FunctionHandlers:
         if value is None:
             return
         if wanted := self._returns_wanted.get(function):
-            self.contextual.expect(value, wanted)
+            self.definer.expect(value, wanted)
         owner = self.unit.scopes[function].owner
         is_named = owner != NONE and self.unit.definitions[owner].scope == function
         if is_named and self.unit.definitions[owner].type is not None:
             return
         in_class = self.unit.scopes[self.unit.scopes[function].parent].kind is ScopeKind.CLASS
-        is_self = value.type == "this" and in_class and function not in self.declarer.property_tables
+        is_self = value.type == "this" and in_class and function not in self.definer.property_tables
         self.unit.bind(RETURNED, Special(Form.SELF) if is_self else self.unit.expression(value), scope=function)
 
     def _own_receiver(self, index: int) -> ThisBinding:
@@ -176,7 +194,7 @@ class FunctionHandlers:
     def _bind_parameters(
         self, function: Node, expected: Expression | None, documented: CommentTypes, outer: int
     ) -> tuple[Parameter, ...]:
-        only = function.child_by_field_name("parameter")
+        only, in_class = function.child_by_field_name("parameter"), self.unit.scopes[outer].kind is ScopeKind.CLASS
         parameters: list[Parameter] = []
         for node in [only] if only else children(function.child_by_field_name("parameters")):
             field = node.child_by_field_name
@@ -192,7 +210,7 @@ class FunctionHandlers:
             value: Expression = UNKNOWN
             if written is not None:
                 value = Typed(written)
-                self.contextual.expect(default, value)
+                self.definer.expect(default, value)
             elif expected is not None:
                 value = Special(Form.PARAMETER, (expected,), str(len(parameters)))
                 value = Builtin("Array", (value,)) if is_rest else value
@@ -200,12 +218,11 @@ class FunctionHandlers:
                 value = self.unit.expression(default)
             elif is_rest:
                 value = Builtin("Array")
-            for bound, part in self.expressions.destructure(pattern, value):
-                self.unit.bind(self.unit.text(bound), part)
-            if name and self.unit.scopes[outer].kind is ScopeKind.CLASS and _is_property(node):
+            self.expressions.bind_pattern(pattern, value)
+            if name and in_class and any(child.type in _PROPERTY_MODIFIERS for child in node.children):
                 held = None if written or default is None else value
                 details = {"body": default, "scope": outer, "type": written, "value": held}
-                self.declarer.declare(SymbolKind.FIELD, node, pattern, MEMBER + name, **details)
+                self.definer.define(SymbolKind.FIELD, node, pattern, MEMBER + name, **details)
             optional = default is not None or node.type == "optional_parameter"
             parameters.append(Parameter(name, Element(value) if is_rest and written else written, optional, is_rest))
         return tuple(parameters)
@@ -213,11 +230,11 @@ class FunctionHandlers:
 
 @dataclass
 class TypeHandlers:
-    """Extracts namespaces, classes, interfaces, enums and type aliases."""
+    """The handlers for namespaces, classes, interfaces, enums and type aliases."""
 
     unit: Extractor
     types: TypeReader
-    declarer: Declarer
+    definer: Definer
 
     def on_namespace(self, node: Node) -> None:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -227,24 +244,24 @@ class TypeHandlers:
         text, is_quoted = self.unit.text(written), written.type == "string"
         for name in [unquoted(text)] if is_quoted else text.split("."):
             key = f'"{name}"' if is_quoted else ""
-            index = self.declarer.declare(SymbolKind.NAMESPACE, node, written, key, name=name.strip(), body=body)
+            index = self.definer.define(SymbolKind.NAMESPACE, node, written, key, name=name.strip(), body=body)
             self.unit.open_scope(ScopeKind.NAMESPACE, node, index)
 
     def on_class(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
-        index = self.declarer.named_values.pop(node.id, NONE)
+        index = self.definer.named_values.pop(node.id, NONE)
         if index == NONE:
             kind = SymbolKind.INTERFACE if node.type == "interface_declaration" else SymbolKind.CLASS
             unnamed = "" if name else "<class>"
             key = "<class>" if node.type == "class" else ""
-            index = self.declarer.declare(kind, node, name or body or node, key, name=unnamed, body=body)
+            index = self.definer.define(kind, node, name or body or node, key, name=unnamed, body=body)
         definition = self.unit.definitions[index]
         documented = self.types.documented(definition.start)
         self.unit.open_scope(ScopeKind.CLASS, node, index)
         definition.type_parameters = self.types.bind_parameters(node, documented)
         definition.bases = (documented.base,) if documented.base else self._bases(node)
         self.unit.bind(THIS, RECEIVER)
-        self.declarer.property_tables[self.unit.scope] = self.unit.scope, MEMBER
+        self.definer.property_tables[self.unit.scope] = self.unit.scope, MEMBER
         if name is not None and node.type == "class":
             self.unit.claimed.add(name.id)
             self.unit.bind(self.unit.text(name), Defined(index))
@@ -253,17 +270,17 @@ class TypeHandlers:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is None:
             return
-        self.unit.open_scope(ScopeKind.CLASS, node, self.declarer.declare(SymbolKind.ENUM, node, name, body=body))
+        self.unit.open_scope(ScopeKind.CLASS, node, self.definer.define(SymbolKind.ENUM, node, name, body=body))
         for member in children(body):
             written, value = member.child_by_field_name("name") or member, member.child_by_field_name("value")
             own = unquoted(self.unit.text(written))
             key, literal = STATIC_MEMBER + own, Special(Form.LITERAL, (), f"{self.unit.text(name)}.{own}")
-            self.declarer.declare(SymbolKind.CONSTANT, member, written, key, name=own, body=value, value=literal)
+            self.definer.define(SymbolKind.CONSTANT, member, written, key, name=own, body=value, value=literal)
 
     def on_alias(self, node: Node) -> None:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
         if name is not None:
-            index = self.declarer.declare(SymbolKind.TYPE_ALIAS, node, name, body=value, value=None)
+            index = self.definer.define(SymbolKind.TYPE_ALIAS, node, name, body=value, value=None)
             self.unit.open_scope(ScopeKind.BLOCK, node, index)
             self.unit.definitions[index].type_parameters = self.types.bind_parameters(node)
             self.unit.definitions[index].type = self.types.read(value)
@@ -287,17 +304,16 @@ class TypeHandlers:
 
 @dataclass
 class MemberHandlers:
-    """Extracts the members of classes, interfaces, object types and object literals."""
+    """The handlers for the members of classes, interfaces, object types and object literals."""
 
     unit: Extractor
     types: TypeReader
-    contextual: ContextualTypes
-    declarer: Declarer
+    definer: Definer
     functions: FunctionHandlers
 
     def __post_init__(self) -> None:
         self._decorators: dict[int, Node] = {}
-        """For a class's scope, the first decorator of the method that comes next."""
+        """The first decorator of the method that comes next, for each class's scope."""
         self._objects: dict[int, _ObjectLiteral] = {}
         """The object literal that each scope stands for."""
 
@@ -316,9 +332,7 @@ class MemberHandlers:
             is_overload = node.type == "method_signature" and owner is SymbolKind.CLASS
             traits = (DECLARATION if is_overload else Modifier.SIGNATURE,)
         qualifier = self._objects[self.unit.scope].qualifier if self.unit.scope in self._objects else ""
-        index = self.declarer.declare(
-            kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits
-        )
+        index = self.definer.define(kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits)
         if decorator := self._decorators.pop(self.unit.scope, None):
             self.unit.definitions[index].start = decorator.start_byte
             self.unit.definitions[index].start_line = decorator.start_point[0] + 1
@@ -340,15 +354,15 @@ class MemberHandlers:
             self.unit.bind(key, Typed(declared or UNKNOWN))
             return
         if declared is not None:
-            self.contextual.expect(value, Typed(declared))
+            self.definer.expect(value, Typed(declared))
         receiver = self._static_receiver() if is_static else None
         index = NONE
-        if not (function := self.declarer.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name)):
+        if not (function := self.definer.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name)):
             held = self.unit.expression(value) if value else None
             details = {"name": name, "body": value, "type": declared, "value": held}
-            index = self.declarer.declare(SymbolKind.FIELD, node, written, key, **details)
+            index = self.definer.define(SymbolKind.FIELD, node, written, key, **details)
         elif function.type != "arrow_function":
-            self.declarer.receivers[function.id] = receiver or (RECEIVER, (self.unit.scope, MEMBER))
+            self.definer.receivers[function.id] = receiver or (RECEIVER, (self.unit.scope, MEMBER))
         if holds_code(value) and (receiver or index != NONE):
             self._open_initializer(node, index, receiver)
 
@@ -356,7 +370,7 @@ class MemberHandlers:
         self._open_initializer(node, NONE, self._static_receiver())
 
     def on_call_signature(self, node: Node) -> None:
-        self.unit.bind(MEMBER + CALL, Typed(self.types.function_type(node)))
+        self.unit.bind(MEMBER + Marker.CALL, Typed(self.types.function_type(node)))
 
     def on_index_signature(self, node: Node) -> None:
         written = self.types.read(node.child_by_field_name("type"))
@@ -364,27 +378,27 @@ class MemberHandlers:
         keys = clause and clause.child_by_field_name("type")
         if keys is not None and keys.type == "index_type_query" and _is_indexed_access(written):
             # `{ [K in keyof T]: T[K] }` is much like `T`.
-            self.unit.bind(SPREAD, Typed(self.types.read(keys.named_child(0))))
+            self.unit.bind(Marker.SPREAD, Typed(self.types.read(keys.named_child(0))))
         else:
-            self.unit.bind(MEMBER + INDEX, Typed(written))
+            self.unit.bind(MEMBER + Marker.INDEX, Typed(written))
 
     def on_object_type(self, node: Node) -> None:
         self.unit.open_scope(ScopeKind.BLOCK, node)
 
     def on_object(self, node: Node) -> None:
-        expected = self.contextual.take(node)
+        expected = self.definer.expected.pop(node.id, None)
         if not node.named_child_count:
             return
         itself = self.types.object_type(node)
-        given = self.declarer.receivers.pop(node.id, None)
+        assigned = self.definer.receivers.pop(node.id, None)
         self.unit.open_scope(ScopeKind.BLOCK, node)
-        receiver = given[0] if given else Either((expected or UNKNOWN, itself))
-        self._objects[self.unit.scope] = _ObjectLiteral(receiver, expected, self.declarer.qualifiers.pop(node.id, ""))
+        receiver = assigned[0] if assigned else Either((expected or UNKNOWN, itself))
+        self._objects[self.unit.scope] = _ObjectLiteral(receiver, expected, self.definer.qualifiers.pop(node.id, ""))
         for member in node.named_children:
             if member.type == "shorthand_property_identifier":
                 self.unit.bind(MEMBER + self.unit.text(member), self.unit.expression(member))
             elif member.type == "spread_element":
-                self.unit.bind(SPREAD, self.unit.expression(member.named_child(0)))
+                self.unit.bind(Marker.SPREAD, self.unit.expression(member.named_child(0)))
 
     def on_pair(self, node: Node) -> None:
         written, value = node.child_by_field_name("key"), node.child_by_field_name("value")
@@ -393,8 +407,8 @@ class MemberHandlers:
         name = self._member_name(written)
         receiver = self._prepare_property(value, name)
         details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.unit.scope].qualifier}
-        if function := self.declarer.name_value(value, SymbolKind.METHOD, node, written, **details):
-            self.declarer.receivers[function.id] = receiver
+        if function := self.definer.name_value(value, SymbolKind.METHOD, node, written, **details):
+            self.definer.receivers[function.id] = receiver
         else:
             self.unit.bind(MEMBER + name, self.unit.expression(value))
 
@@ -407,7 +421,7 @@ class MemberHandlers:
         """Pass a property of an object literal its contextual type, and return what `this` is inside it."""
         receiver, expected, _ = self._objects[self.unit.scope]
         if expected is not None:
-            self.contextual.expect(value, Member(expected, name))
+            self.definer.expect(value, Member(expected, name))
         return receiver, (self.unit.scope, MEMBER)
 
     def _owner_kind(self) -> SymbolKind | None:
@@ -427,7 +441,7 @@ class MemberHandlers:
         self.unit.open_scope(ScopeKind.BLOCK, node, index)
         if receiver is not None:
             self.unit.bind(THIS, receiver[0])
-            self.declarer.property_tables[self.unit.scope] = receiver[1]
+            self.definer.property_tables[self.unit.scope] = receiver[1]
 
 
 def holds_code(value: Node | None) -> bool:
@@ -436,10 +450,6 @@ def holds_code(value: Node | None) -> bool:
 
 def _modifiers(node: Node) -> tuple[str, ...]:
     return tuple(child.type for child in node.children if not child.is_named and child.type in _MODIFIERS)
-
-
-def _is_property(parameter: Node) -> bool:
-    return any(child.type in _PROPERTY_MODIFIERS for child in parameter.children)
 
 
 def _is_indexed_access(written: Expression) -> bool:

@@ -1,4 +1,4 @@
-"""The extractor of TypeScript and JavaScript, with its handlers for imports, exports, calls and references."""
+"""The extractor of TypeScript and JavaScript, with its handlers for imports, variables, assignments and calls."""
 
 from __future__ import annotations
 
@@ -10,18 +10,32 @@ from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind, SymbolKind
 from ....core.patterns import regex
-from ...extraction.expressions import SUPER, UNKNOWN, Expression, Imported, Member, Name, Special, Typed
+from ...extraction.expressions import (
+    SUPER,
+    UNKNOWN,
+    Builtin,
+    Defined,
+    Element,
+    Expression,
+    Imported,
+    Member,
+    Name,
+    Special,
+    Typed,
+)
 from ...extraction.extractor import Extractor, children
-from ...extraction.facts import FILE_SCOPE, UNLISTED, WILDCARD, Facts
+from ...extraction.facts import FILE_SCOPE, NONE, UNLISTED, WILDCARD, Facts, ScopeKind
 from ...extraction.parsing import error_lines, parse
 from ..spec import Language
 from .comments import declared_types
-from .definitions import Declarer, FunctionHandlers, MemberHandlers, TypeHandlers
+from .definitions import Definer, FunctionHandlers, MemberHandlers, TypeHandlers, holds_code
 from .narrowing import Narrowing
-from .syntax import ContextualTypes, ExpressionReader, TypeReader, loaded_module, unquoted, unwrapped
-from .variables import AssignmentHandlers, VariableHandlers, mark_module
-from .vocabulary import EXPORT, IS_MODULE, MODULE_VALUE, REQUIRED, Form
+from .syntax import ExpressionReader, TypeReader, loaded_module, unquoted, unwrapped
+from .vocabulary import EXPORT, MEMBER, PROTOTYPE, THIS, Form, Marker
 
+_PATH = re.compile(r"[#\w$]+(?:\.[#\w$]+){0,4}")
+_EXPORTS = re.compile(r"(?:module\.)?exports(?:\.|$)")
+_EMPTY = frozenset({"null", "undefined"})
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
 _ASSERTION = regex(r"assert|invariant|ok$")
 _WRAPPED = regex(rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+[!(]function\(", re.DOTALL)
@@ -40,26 +54,26 @@ _UNSEPARATED = re.compile(rb"(?<=[\w>\])}/.`\"']\n)([ \t]*)[ \t](?=<(?:const )?[
 class TypeScriptExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
-        types, narrowing, contextual, declarer = TypeReader(self), Narrowing(self), ContextualTypes(), Declarer(self)
+        types, narrowing, definer = TypeReader(self), Narrowing(self), Definer(self)
         expressions = ExpressionReader(self, types, narrowing)
-        functions = FunctionHandlers(self, types, expressions, contextual, declarer)
-        self._assignments = assignments = AssignmentHandlers(self, types, narrowing, contextual, declarer)
+        functions = FunctionHandlers(self, types, expressions, definer)
+        self._assignments = assignments = AssignmentHandlers(self, types, narrowing, definer)
         self.read_expression = expressions.read
         self.handlers = (
             narrowing,
             functions,
             assignments,
-            TypeHandlers(self, types, declarer),
-            MemberHandlers(self, types, contextual, declarer, functions),
-            VariableHandlers(self, types, expressions, contextual, declarer, assignments),
-            ModuleHandlers(self, expressions, declarer),
-            SiteHandlers(self, types, narrowing, contextual, assignments),
+            TypeHandlers(self, types, definer),
+            MemberHandlers(self, types, definer, functions),
+            VariableHandlers(self, types, expressions, definer, assignments),
+            ModuleHandlers(self, expressions, definer),
+            SiteHandlers(self, types, narrowing, definer, assignments),
         )
 
     def parse(self) -> Tree:
-        """Parse the source, or its repaired form if that has fewer lines in error."""
+        """Parse the source, or its respelled form if that has fewer lines in error."""
         tree = super().parse()
-        if not tree.root_node.has_error or (respelled := _repaired(self.source, self.language.grammar)) == self.source:
+        if not tree.root_node.has_error or (respelled := _respelled(self.source, self.language.grammar)) == self.source:
             return tree
         return min(parse(self.language.grammar, respelled), tree, key=_lines_in_error)
 
@@ -74,35 +88,32 @@ class TypeScriptExtractor(Extractor):
         if is_minified:
             self.capture_depth = _OUTLINE_DEPTH
         elif self.language.name == "javascript":
-            self._bind_comment_types()
+            for name, written in declared_types(self.source):
+                self.bind(name, Special(Form.ALIAS, (written,)))
+                self.bind(EXPORT + name, Special(Form.ALIAS, (written,)))
         facts = super().extract(tree)
         facts.generated = is_minified
         return facts
 
     def finish(self) -> None:
         """Define the remaining fields, and unlist every definition but those at the top level of a script."""
-        self._assignments.declare_constructor_fields()
-        is_module = IS_MODULE in self.scopes[FILE_SCOPE].names
+        self._assignments.define_constructor_fields()
+        is_module = Marker.IS_MODULE in self.scopes[FILE_SCOPE].names
         for definition in self.definitions:
             if is_module or definition.outer_scope != FILE_SCOPE:
                 definition.traits += (UNLISTED,)
 
-    def _bind_comment_types(self) -> None:
-        for name, written in declared_types(self.source):
-            self.bind(name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
-            self.bind(EXPORT + name, Special(Form.ALIAS, (written,)), scope=FILE_SCOPE)
-
 
 @dataclass
 class ModuleHandlers:
-    """Extracts ES imports and exports."""
+    """The handlers for ES imports and exports."""
 
     unit: Extractor
     expressions: ExpressionReader
-    declarer: Declarer
+    definer: Definer
 
     def on_import(self, node: Node) -> None:
-        mark_module(self.unit)
+        _mark_module(self.unit)
         clause = next(iter(children(node)), node)
         source = node.child_by_field_name("source") or clause.child_by_field_name("source")
         if source is None:
@@ -111,7 +122,7 @@ class ModuleHandlers:
         self.unit.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
         for part in children(clause):
             if part.type == "identifier":
-                name = REQUIRED if clause.type == "import_require_clause" else "default"
+                name = Marker.REQUIRED if clause.type == "import_require_clause" else "default"
                 self._import(part, part, Imported(module, name))
             elif part.type == "namespace_import":
                 for alias in children(part):
@@ -128,15 +139,15 @@ class ModuleHandlers:
 
     def on_ambient(self, node: Node) -> None:
         for inner in children(node):
-            self.declarer.statements[inner.id] = self.declarer.statements.get(node.id, node)
+            self.definer.statements[inner.id] = self.definer.statements.get(node.id, node)
 
     def on_export(self, node: Node) -> None:
         field = node.child_by_field_name
         if self.unit.scope == FILE_SCOPE:
-            mark_module(self.unit)
+            _mark_module(self.unit)
         keywords = {child.type: child for child in node.children}
         if declaration := field("declaration"):
-            self.declarer.statements[declaration.id] = node
+            self.definer.statements[declaration.id] = node
             for name in self._declared_names(declaration):
                 self.unit.bind(EXPORT + ("default" if "default" in keywords else name), Name(name))
         elif source := field("source"):
@@ -145,9 +156,9 @@ class ModuleHandlers:
             for original, alias in self._specifiers(clause):
                 self.unit.bind(EXPORT + unquoted(self.unit.text(alias)), Name(self.unit.text(original)))
         elif keyword := keywords.get("default") or keywords.get("="):
-            key = EXPORT + "default" if keyword.type == "default" else MODULE_VALUE
+            key = EXPORT + "default" if keyword.type == "default" else Marker.MODULE_VALUE
             for value in children(node)[-1:]:
-                if not self.declarer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
+                if not self.definer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
                     self.unit.bind(key, self.unit.expression(value))
 
     def _export_from(self, node: Node, source: Node, keywords: dict[str, Node]) -> None:
@@ -188,19 +199,261 @@ class ModuleHandlers:
 
 
 @dataclass
-class SiteHandlers:
-    """Extracts calls, JSX elements and references."""
+class VariableHandlers:
+    """The handlers for block scopes and the variables that are declared in them."""
+
+    unit: Extractor
+    types: TypeReader
+    expressions: ExpressionReader
+    definer: Definer
+    assignments: AssignmentHandlers
+
+    def __post_init__(self) -> None:
+        self._hoisted: set[int] = set()
+
+    def on_block(self, node: Node) -> None:
+        if node.id not in self.unit.claimed:
+            self.unit.open_scope(ScopeKind.BLOCK, node)
+
+    def on_loop(self, node: Node) -> None:
+        field = node.child_by_field_name
+        self.unit.open_scope(ScopeKind.BLOCK, node)
+        item = Element(self.unit.expression(field("right")))
+        if any(child.type == "await" for child in node.children):
+            item = Special(Form.AWAITED, (item,))
+        item = item if self.unit.text(field("operator")) == "of" else Builtin("String")
+        self.expressions.bind_pattern(field("left"), item)
+
+    def on_catch(self, node: Node) -> None:
+        self.unit.open_scope(ScopeKind.BLOCK, node)
+        self.expressions.bind_pattern(node.child_by_field_name("parameter"), UNKNOWN)
+
+    def on_cast(self, node: Node) -> None:
+        if len(inside := children(node)) == 2:
+            self.definer.expect(unwrapped(inside[0]), Typed(self.types.read(inside[1])))
+
+    def on_declaration(self, node: Node) -> None:
+        declarators = children(node)
+        if len(declarators) == 1:
+            self.definer.statements[declarators[0].id] = self.definer.statements.get(node.id, node)
+        if node.type == "variable_declaration":
+            self._hoisted.update(declarator.id for declarator in declarators)
+
+    def on_variable(self, node: Node) -> None:
+        field = node.child_by_field_name
+        pattern, value = field("name"), field("value")
+        if pattern is None:
+            return
+        is_hoisted = node.id in self._hoisted
+        scope = self.unit.enclosing(ScopeKind.FUNCTION, ScopeKind.NAMESPACE) if is_hoisted else self.unit.scope
+        start = self.definer.statements.get(node.id, node).start_byte
+        declared = self.types.optional(field("type")) or self.types.documented(start).type
+        if declared is not None:
+            self.definer.expect(value, Typed(declared))
+        is_plain = pattern.type == "identifier"
+        if is_plain and self.definer.name_value(value, SymbolKind.FUNCTION, node, pattern, scope=scope):
+            return
+        if is_plain:
+            self.assignments.note_variable(scope, self.unit.text(pattern), value, declared)
+        is_local = self.unit.scopes[scope].local_root != NONE
+        held = Typed(declared) if declared not in (None, UNKNOWN) else self.unit.expression(value)
+        for name, part in self.expressions.destructure(pattern, held):
+            if is_local or isinstance(part, Imported):
+                self.unit.bind(self.unit.text(name), part, scope=scope)
+                if isinstance(part, Imported) and not is_plain:
+                    self.unit.add_site(EdgeKind.IMPORTS, name, name, part)
+                continue
+            spanned = node if is_plain else name
+            index = self.definer.define(SymbolKind.CONSTANT, spanned, name, scope=scope, value=part)
+            if is_plain and value is not None:
+                self.unit.definitions[index].body_start = value.start_byte
+            if is_plain and holds_code(value):
+                self.unit.open_scope(ScopeKind.BLOCK, node, index)
+
+
+@dataclass
+class AssignmentHandlers:
+    """The handlers for assignments: to variables, `this`, prototypes, other objects and `module.exports`."""
 
     unit: Extractor
     types: TypeReader
     narrowing: Narrowing
-    contextual: ContextualTypes
+    definer: Definer
+
+    def __post_init__(self) -> None:
+        self._unset: set[tuple[int, str]] = set()
+        """Variables declared with neither a type nor a value. Only these take their type from assignments."""
+        self._expandos: set[tuple[int, str]] = set()
+        self._prototype_aliases: dict[tuple[int, str], str] = {}
+        self._constructor_fields: dict[tuple[int, str], tuple[Node, Node]] = {}
+
+    def on_assignment(self, node: Node) -> None:
+        left, value = node.child_by_field_name("left"), node.child_by_field_name("right")
+        if left is None or value is None or not self.unit.text(node.child(1)).startswith(("=", "?", "||")):
+            return
+        path = self.unit.text(left)
+        self.narrowing.forget(path, node.end_byte)
+        if left.type in ("identifier", "member_expression"):
+            self.definer.expect(value, self.unit.expression(left))
+        if not _PATH.fullmatch(path):
+            return
+        if exports := _EXPORTS.match(path):
+            self._assign_export(node, left, value, path[exports.end() :])
+        elif left.type == "identifier":
+            if ((scope := self._declaring_scope(path)), path) in self._unset:
+                self.unit.bind(path, self.unit.expression(value), scope=scope)
+        elif path.startswith(f"{THIS}."):
+            self._assign_to_receiver(node, left, value, path.removeprefix(f"{THIS}."))
+        else:
+            self._assign_property(node, left, value, path)
+
+    def note_variable(self, scope: int, name: str, value: Node | None, declared: Expression | None) -> None:
+        """Note how a variable is declared, which decides what later assignments to it and its properties mean."""
+        if declared in (None, UNKNOWN) and (value is None or value.type in _EMPTY):
+            self._unset.add((scope, name))
+        while (value := unwrapped(value)) is not None and value.type == "assignment_expression":
+            left, value = self.unit.text(value.child_by_field_name("left")), value.child_by_field_name("right")
+            if left == "module.exports":
+                self.unit.bind(Marker.MODULE_VALUE, Name(name), scope=FILE_SCOPE)
+        path = self.unit.text(value) if value is not None and value.type == "member_expression" else ""
+        if path.endswith(f".{PROTOTYPE}") and _PATH.fullmatch(path):
+            self._prototype_aliases[scope, name] = path
+        elif path == "module.exports":
+            self.unit.bind(Marker.MODULE_VALUE, Name(name), scope=FILE_SCOPE)
+
+    def note_object_call(self, callee: str, passed: list[Node]) -> None:
+        """Record a library call that gives an object a base, or copies properties into it."""
+        path = self.unit.text(passed[0])
+        if len(passed) < 2 or not _PATH.fullmatch(path):
+            return
+        scope, owner = self._declaring_scope(path.partition(".")[0]), path.removesuffix(f".{PROTOTYPE}")
+        if callee == "inherits":
+            base = Special(Form.INSTANCE, (self.unit.expression(passed[1]),))
+            self.unit.bind(f"{path}.{Marker.BASE}", base, scope=scope)
+        elif callee == "setPrototypeOf" and owner != path:
+            self.unit.bind(f"{owner}.{Marker.BASE}", self.unit.expression(passed[1]), scope=scope)
+        elif callee == "assign" and _EXPORTS.fullmatch(path):
+            for source in passed[1:]:
+                self.unit.bind(Marker.MODULE_VALUE, self.unit.expression(source), scope=FILE_SCOPE)
+        elif callee == "assign" and path != THIS:
+            for source in passed[1:]:
+                self._assign_object(scope, path, source)
+
+    def define_constructor_fields(self) -> None:
+        """Define a field for each property that a constructor assigns to `this` and its class does not declare."""
+        for (scope, key), (node, name) in self._constructor_fields.items():
+            if not any(isinstance(binding.value, Defined) for binding in self.unit.scopes[scope].names[key]):
+                value = node.child_by_field_name("right")
+                self.definer.define(SymbolKind.FIELD, node, name, key, body=value, scope=scope, value=None)
+
+    def _declaring_scope(self, name: str) -> int:
+        scope = self.unit.scope
+        while scope != FILE_SCOPE and name not in self.unit.scopes[scope].names:
+            scope = self.unit.scopes[scope].parent
+        return scope
+
+    def _assign_export(self, node: Node, left: Node, value: Node, name: str) -> None:
+        if "." in name:
+            return
+        _mark_module(self.unit)
+        key, inner = EXPORT + name if name else Marker.MODULE_VALUE, unwrapped(value) or value
+        own = None if name else inner.child_by_field_name("name")
+        written = own or left.child_by_field_name("property") or left
+        if not self.definer.name_value(value, SymbolKind.FUNCTION, node, written, key=key, scope=FILE_SCOPE):
+            if name and inner.type not in ("identifier", "member_expression", "assignment_expression"):
+                details = {"body": value, "scope": FILE_SCOPE, "value": None}
+                self.definer.define(SymbolKind.CONSTANT, node, written, key, **details)
+            self.unit.bind(key, self.unit.expression(value), scope=FILE_SCOPE)
+        elif name and inner.type != "class":
+            self.definer.receivers[inner.id] = Name("exports"), None
+
+    def _assign_to_receiver(self, node: Node, left: Node, value: Node, name: str) -> None:
+        holder = self.definer.property_tables.get(self._declaring_scope(THIS))
+        written = left.child_by_field_name("property")
+        if holder is None or written is None or "." in name or self.unit.text(value).startswith(f"{THIS}.{name}.bind("):
+            return
+        scope, key = holder[0], holder[1] + name
+        in_class = self.unit.scopes[scope].kind is ScopeKind.CLASS
+        if self.unit.language.name != "javascript":
+            if in_class and key in self.unit.scopes[scope].names:
+                self.unit.bind(key, self.unit.expression(value), scope=scope)
+            return
+        owner = self.unit.scopes[self.unit.scope].owner
+        in_constructor = owner != NONE and self.unit.definitions[owner].kind is SymbolKind.CONSTRUCTOR
+        qualifier = "" if in_class else holder[1].partition(".")[0]
+        details = {"key": key, "scope": scope, "qualifier": qualifier}
+        may_define = in_constructor or qualifier
+        if may_define and (function := self.definer.name_value(value, SymbolKind.METHOD, node, written, **details)):
+            this = self.unit.scopes[self._declaring_scope(THIS)].names[THIS][0].value
+            self.definer.receivers[function.id] = this, holder
+            return
+        declared = self.types.documented(node.start_byte).type
+        self.unit.bind(key, Typed(declared) if declared else self.unit.expression(value), scope=scope)
+        if in_class and in_constructor and holder[1] == MEMBER:
+            self._constructor_fields.setdefault((scope, key), (node, written))
+
+    def _assign_property(self, node: Node, left: Node, value: Node, path: str) -> None:
+        root, _, rest = path.partition(".")
+        scope = self._declaring_scope(root)
+        if alias := self._prototype_aliases.get((scope, root)):
+            root = alias.partition(".")[0]
+            path, scope = f"{alias}.{rest}", self._declaring_scope(root)
+        owner, _, name = path.rpartition(".")
+        if name == PROTOTYPE:
+            self._assign_object(scope, path, value)
+            return
+        written = left.child_by_field_name("property") or left
+        qualifier = owner.removesuffix(f".{PROTOTYPE}")
+        is_method = qualifier != owner
+        if not is_method and not self._takes_properties(scope, root):
+            return
+        kind = SymbolKind.METHOD if is_method else SymbolKind.FUNCTION
+        if function := self.definer.name_value(value, kind, node, written, key=path, scope=scope, qualifier=qualifier):
+            self.definer.receivers[function.id] = self.unit.expression(left.child(0)), (scope, f"{owner}.")
+        else:
+            self.unit.bind(path, self.unit.expression(value), scope=scope)
+        self._mark_expando(scope, root)
+
+    def _takes_properties(self, scope: int, name: str) -> bool:
+        """Tell whether assigning to a property of `name` declares it. In TypeScript only functions allow that."""
+        bindings = self.unit.scopes[scope].names.get(name)
+        if self.unit.language.name == "javascript":
+            return True
+        first = bindings[0].value if bindings else None
+        return isinstance(first, Defined) and self.unit.definitions[first.definition].kind is SymbolKind.FUNCTION
+
+    def _assign_object(self, scope: int, path: str, value: Node) -> None:
+        """Record that the object at `path` gets all the properties of `value`, or has it as its base."""
+        owner = path.removesuffix(f".{PROTOTYPE}")
+        self.definer.qualifiers[value.id] = owner
+        is_derived = owner != path and value.type in ("call_expression", "new_expression")
+        key = f"{owner}.{Marker.BASE}" if is_derived else f"{path}.{Marker.SPREAD}"
+        self.unit.bind(key, self.unit.expression(value), scope=scope)
+        if owner != path and owner.isidentifier():
+            self.definer.receivers[value.id] = Special(Form.INSTANCE, (Name(owner),)), None
+        elif "." not in path:
+            self._mark_expando(scope, path)
+
+    def _mark_expando(self, scope: int, name: str) -> None:
+        if (scope, name) not in self._expandos and name in self.unit.scopes[scope].names:
+            self._expandos.add((scope, name))
+            self.unit.bind(name, Special(Form.EXPANDO, (), name), scope=scope)
+
+
+@dataclass
+class SiteHandlers:
+    """The handlers for calls, JSX elements and references."""
+
+    unit: Extractor
+    types: TypeReader
+    narrowing: Narrowing
+    definer: Definer
     assignments: AssignmentHandlers
 
     def on_call(self, node: Node) -> None:
         callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
         if loaded := loaded_module(self.unit, node):
-            mark_module(self.unit)
+            _mark_module(self.unit)
             self.unit.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
             return
         while callee is not None and callee.type in ("await_expression", "unary_expression"):
@@ -231,7 +484,7 @@ class SiteHandlers:
         properties = Special(Form.ARGUMENT, (self.unit.result_of(node),), "0")
         for attribute in node.children_by_field_name("attribute"):
             if attribute.type == "jsx_attribute" and len(inside := children(attribute)) == 2:
-                self.contextual.expect(inside[1], Member(properties, self.unit.text(inside[0])))
+                self.definer.expect(inside[1], Member(properties, self.unit.text(inside[0])))
 
     def on_closing_element(self, node: Node) -> None:
         tag = node.child_by_field_name("name")
@@ -272,7 +525,7 @@ class SiteHandlers:
         target = Member(SUPER, "constructor") if is_super else self._target(callee or inner)
         self.unit.add_site(kind, node, name, target, map(self.unit.expression, passed), (), self.types.arguments(node))
         for position, argument in enumerate(passed):
-            self.contextual.expect(argument, Special(Form.ARGUMENT, (self.unit.result_of(node),), str(position)))
+            self.definer.expect(argument, Special(Form.ARGUMENT, (self.unit.result_of(node),), str(position)))
         return "" if name.named_child_count else self.unit.text(name)
 
     def _target(self, node: Node) -> Expression:
@@ -283,25 +536,31 @@ class SiteHandlers:
         return target
 
 
+def _mark_module(unit: Extractor) -> None:
+    """Record that the file is a module, whose top-level names are not global."""
+    if Marker.IS_MODULE not in unit.scopes[FILE_SCOPE].names:
+        unit.bind(Marker.IS_MODULE, UNKNOWN, scope=FILE_SCOPE)
+
+
 def _lines_in_error(tree: Tree) -> int:
     return sum(last - first + 1 for first, last in error_lines(tree.root_node))
 
 
 def _is_minified(source: bytes) -> bool:
-    """Return whether most of the source is in very long lines of code. One long string or table does not count."""
+    """Tell whether most of the source is in very long lines of code. One long string or table does not count."""
     if len(source) < _MINIFIED_BYTES:
         return False
     long_lines = [line for line in source.split(b"\n") if len(line) > _MINIFIED_LINE_BYTES]
     return sum(len(line) for line in long_lines if line.count(b"(") > len(line) // 200) > len(source) // 2
 
 
-def _repaired(source: bytes, grammar: str) -> bytes:
+def _respelled(source: bytes, grammar: str) -> bytes:
     """Respell, at the same byte offsets, the valid code that the grammar cannot read."""
     source = _BLANKED.sub(lambda found: b" " * len(found[0]), source)
-    return source if grammar == "tsx" else _UNSEPARATED.sub(_separated, source)
+    return source if grammar == "tsx" else _UNSEPARATED.sub(_add_semicolon, source)
 
 
-def _separated(found: re.Match[bytes]) -> bytes:
+def _add_semicolon(found: re.Match[bytes]) -> bytes:
     """Insert a semicolon, unless the code before it, comments aside, ends in an arrow, a bracket or a separator."""
     source, end = found.string, found.start()
     near = max(end - 4_000, 0)

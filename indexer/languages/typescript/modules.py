@@ -19,7 +19,7 @@ from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames
 from ...linking.values import External, Module, Values, union
 from . import LANGUAGES
-from .vocabulary import EXPORT, IS_MODULE, MODULE_VALUE, REQUIRED, THIS, Form, Modifier
+from .vocabulary import EXPORT, THIS, Form, Marker, Modifier
 
 _ONLY_TYPES = frozenset({SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS})
 _TYPES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
@@ -84,13 +84,16 @@ class TypeScriptNames(BaseNames):
             return role is AS_TYPE
         return role is not AS_TYPE or type(value) is Imported or (type(value) is Special and value.form == Form.ALIAS)
 
+    def assignments(self, variable: Entity) -> list[Binding]:
+        bindings = self.project.bindings(variable.file, variable.definition.outer_scope, binding_key(variable))
+        return [binding for binding in bindings[: self.most_bindings] if type(binding.value) is not Defined]
+
     def in_any_role(self, written: Expression, point: Point) -> Values:
         """Return both the value and the type that `written` denotes, as an export or an alias needs."""
         if type(written) is Imported:
             return self.modules.import_of(written, point.file)
         if type(written) is Name or type(written) is Member:
-            found = union(self.evaluator.denote(written, point, role) for role in (AS_VALUE, AS_TYPE))
-            return without_outside(found) or found
+            return _prefer_known(union(self.evaluator.denote(written, point, role) for role in (AS_VALUE, AS_TYPE)))
         return self.evaluator.denote(written, point, AS_VALUE)
 
     def under_key(self, file: File, scope: int, key: str) -> Values | None:
@@ -123,10 +126,10 @@ class TypeScriptModules(BaseModules):
             return self._external(module, name)
         if not name:
             return (Module(path),)
-        if name == REQUIRED:
+        if name == Marker.REQUIRED:
             return union((self._module_value(path), (Module(path),)))
         found = self._exported(path, name)
-        return self.imported(module, REQUIRED, file) if not found and name == "default" else found
+        return self.imported(module, Marker.REQUIRED, file) if not found and name == "default" else found
 
     def in_module(self, module: Module, name: str, role: NameRole) -> Values | None:
         return self._exported(module.path, name)
@@ -144,7 +147,7 @@ class TypeScriptModules(BaseModules):
             if name == "default":
                 break
             if found := union(self.members.find(value, name, AS_VALUE) for value in self._module_value(current)):
-                return without_outside(found) or found
+                return _prefer_known(found)
             for further in (*self._wildcards(file), _declarations_of(current)):
                 has_external |= further is None
                 if further is not None and further not in seen:
@@ -162,9 +165,10 @@ class TypeScriptModules(BaseModules):
     @memoized
     def _module_value(self, path: str) -> Values:
         """Return what `module.exports` or `export =` is set to."""
-        file = self._source_file(path)
-        bindings = self.project.bindings(file, FILE_SCOPE, MODULE_VALUE)[: self.names.most_bindings] if file else ()
-        denoted = (value for binding in bindings if file for value in self.names.denoted_by(file, binding))
+        if (file := self._source_file(path)) is None:
+            return ()
+        bindings = self.project.bindings(file, FILE_SCOPE, Marker.MODULE_VALUE)[: self.names.most_bindings]
+        denoted = (value for binding in bindings for value in self.names.denoted_by(file, binding))
         return union(map(self.evaluator.held, denoted))
 
     def _source_file(self, path: str) -> File | None:
@@ -172,7 +176,7 @@ class TypeScriptModules(BaseModules):
         return file if file and file.facts.language in _OUR_LANGUAGES else None
 
     def _external(self, module: str, name: str) -> Values:
-        is_whole = name in ("", "default", REQUIRED)
+        is_whole = name in ("", "default", Marker.REQUIRED)
         if stub := _STUBBED_PACKAGES.get(module):
             written = Name(stub) if is_whole else Member(Name(stub), name)
             return self.names.in_any_role(written, Point(self.library, FILE_SCOPE))
@@ -195,7 +199,7 @@ class TypeScriptModules(BaseModules):
         return tuple(found) if merges or len({entity.file for entity in found}) == 1 else ()
 
     def _is_module(self, file: File) -> bool:
-        return bool(self.project.bindings(file, FILE_SCOPE, IS_MODULE))
+        return bool(self.project.bindings(file, FILE_SCOPE, Marker.IS_MODULE))
 
 
 class ModuleFinder(Part):
@@ -377,8 +381,8 @@ def is_constructor_function(entity: Entity) -> bool:
     return entity.kind is SymbolKind.FUNCTION and entity.name[:1].isupper()
 
 
-def without_outside(values: Values) -> Values:
-    return tuple(value for value in values if not isinstance(value, External))
+def _prefer_known(values: Values) -> Values:
+    return tuple(value for value in values if not isinstance(value, External)) or values
 
 
 def _declaring(bindings: Sequence[Binding]) -> Sequence[Binding]:

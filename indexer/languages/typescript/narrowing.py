@@ -27,7 +27,7 @@ class _Refinement(Struct):
 
 
 class Narrowing:
-    """Records the refinements that conditions make, and applies them to later uses of the same path."""
+    """The refinements that conditions make, recorded so that they apply to later uses of the same path."""
 
     def __init__(self, unit: Extractor) -> None:
         self.unit = unit

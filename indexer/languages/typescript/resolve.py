@@ -6,20 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import (
-    SUPER,
-    Defined,
-    Either,
-    Expression,
-    Imported,
-    Lambda,
-    Member,
-    Name,
-    Result,
-    Special,
-    Typed,
-)
-from ...extraction.facts import CONSTRUCTS, DECLARATION, NONE, REFERENCES, Binding, Site
+from ...extraction.expressions import SUPER, Either, Expression, Imported, Lambda, Member, Name, Result, Special, Typed
+from ...extraction.facts import CONSTRUCTS, DECLARATION, NONE, REFERENCES, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, pair_arguments, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, Part
@@ -33,6 +21,7 @@ from ...linking.values import (
     VARIABLE_KINDS,
     Bound,
     Closure,
+    External,
     Foreign,
     GenericValue,
     Instance,
@@ -50,29 +39,8 @@ from ...linking.values import (
     type_map_of,
     union,
 )
-from .modules import (
-    ModuleFinder,
-    TypeScriptModules,
-    TypeScriptNames,
-    binding_key,
-    has_role,
-    is_constructor_function,
-    without_outside,
-)
-from .vocabulary import (
-    BASE,
-    CALL,
-    INDEX,
-    IS_ASYNC,
-    MEMBER,
-    PROTOTYPE,
-    SPREAD,
-    STATIC_MEMBER,
-    THIS,
-    YIELDED,
-    Form,
-    Modifier,
-)
+from .modules import ModuleFinder, TypeScriptModules, TypeScriptNames, binding_key, has_role, is_constructor_function
+from .vocabulary import MEMBER, PROTOTYPE, STATIC_MEMBER, THIS, Form, Marker, Modifier
 
 _ON_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "toLocaleString", "isPrototypeOf"})
 _ITERATORS = ("[Symbol.iterator]", "[Symbol.asyncIterator]")
@@ -141,7 +109,7 @@ class TypeScriptTypes(BaseTypes):
         return super().instance_of(named, arguments)
 
     def bases(self, cls: Entity) -> Iterable[Value]:
-        return super().bases(cls) if cls.is_type else self.members.assigned_to(cls, BASE) or ()
+        return super().bases(cls) if cls.is_type else self.members.assigned_to(cls, Marker.BASE) or ()
 
     def element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, TypeVariable):
@@ -160,14 +128,14 @@ class TypeScriptTypes(BaseTypes):
     def signature_of(self, value: Value) -> Signature | None:
         if isinstance(value, TypeVariable):
             return next(filter(None, map(self.signature_of, value.bound)), None)
-        found = self.members.find(value, CALL, AS_VALUE) if isinstance(value, Instance | ObjectType) else (value,)
+        found = self.members.find(value, Marker.CALL, AS_VALUE) if type(value) in (Instance, ObjectType) else (value,)
         return next((signature for signature in found if isinstance(signature, Signature)), None)
 
     def indexed(self, collection: Value, position: int = -1) -> Values:
         """Return the type of `collection[position]`. The default position stands for any index."""
         if isinstance(collection, TypeVariable):
             return union(self.indexed(bound, position) for bound in collection.bound)
-        found = self.members.values((collection,), INDEX)
+        found = self.members.values((collection,), Marker.INDEX)
         return self.element(collection, position) if position >= 0 or found in ((), EXTERNAL) else found
 
     def awaited(self, values: Values, depth: int = _DEEPEST_PROMISE) -> Values:
@@ -240,19 +208,18 @@ class TypeScriptMembers(BaseMembers):
         """Return a member that comes from `Object`, from `Function` or from an index signature."""
         if name in _ON_EVERY_OBJECT:
             return EXTERNAL
-        if name in (INDEX, CALL):
+        if name in (Marker.INDEX, Marker.CALL):
             return ()
-        if (member := _function_member(owner, name)) and self.find(owner, CALL, AS_VALUE) not in ((), EXTERNAL):
+        if (member := _function_member(owner, name)) and self.find(owner, Marker.CALL, AS_VALUE) not in ((), EXTERNAL):
             return member
-        return self.find(owner, INDEX, AS_VALUE)
+        return self.find(owner, Marker.INDEX, AS_VALUE)
 
     def _in_object(self, owner: ObjectType, name: str) -> Values:
         type_map = tuple(zip(owner.type_parameters, owner.arguments, strict=True))
         found = self.names.under_key(owner.file, owner.scope, MEMBER + name)
         if found is None:
-            return self._in_spread(
-                substitute(self.names.bound_to(owner.file, owner.scope, SPREAD), dict(type_map)), name
-            )
+            sources = self.names.bound_to(owner.file, owner.scope, Marker.SPREAD)
+            return self._in_spread(substitute(sources, dict(type_map)), name)
         members: list[Value] = []
         for member in substitute(found, dict(type_map)) if type_map else found:
             if isinstance(member, Entity) and member.kind in (SymbolKind.METHOD, SymbolKind.FIELD):
@@ -265,7 +232,7 @@ class TypeScriptMembers(BaseMembers):
         file, scope, path = owner.file, owner.scope, f"{owner.path}.{name}"
         found = self.names.under_key(file, scope, path)
         if found is None:
-            return self._in_spread(self.names.bound_to(file, scope, f"{owner.path}.{SPREAD}"), name) or None
+            return self._in_spread(self.names.bound_to(file, scope, f"{owner.path}.{Marker.SPREAD}"), name) or None
         return (*found, Expando(file, scope, path)) if any(isinstance(value, ObjectType) for value in found) else found
 
     def _in_spread(self, sources: Values, name: str) -> Values:
@@ -396,12 +363,13 @@ class TypeScriptCalls(BaseCalls):
         if definition.type is not None:
             return self.types.declared_type(function)
         if function.has(Modifier.GENERATOR):
-            return self.types.builtin("Generator", (self.names.bound_to(function.file, definition.scope, YIELDED),))
+            yielded = self.names.bound_to(function.file, definition.scope, Marker.YIELDED)
+            return self.types.builtin("Generator", (yielded,))
         returned = super().returns(function)
         return self.types.promise_of(returned) if function.has(Modifier.ASYNC) else returned
 
     def returned_by(self, callee: Value) -> Values:
-        if isinstance(callee, Closure) and self.project.bindings(callee.file, callee.scope, IS_ASYNC):
+        if isinstance(callee, Closure) and self.project.bindings(callee.file, callee.scope, Marker.IS_ASYNC):
             return self.types.promise_of(super().returned_by(callee))
         if (entity := entity_of(callee)) and not is_function(entity) and not entity.is_type:
             return ()
@@ -412,12 +380,12 @@ class TypeScriptCalls(BaseCalls):
         if isinstance(callee, TypeVariable):
             return union(self.callables(bound, file, site) for bound in callee.bound)
         if isinstance(callee, Entity) and callee.is_type:
-            given = tuple(self.types.resolve(written, site_point(file, site)) for written in site.type_arguments)
-            constructors = self.members.find(Instance(callee, given), self.language.constructor_name, AS_CALLEE)
+            types = tuple(self.types.resolve(written, site_point(file, site)) for written in site.type_arguments)
+            constructors = self.members.find(Instance(callee, types), self.language.constructor_name, AS_CALLEE)
             return self.overloads.choose(constructors, file, site)
         if not isinstance(callee, Instance | ObjectType):
             return (callee,)
-        signatures = [found for found in self.members.find(callee, CALL, AS_VALUE) if isinstance(found, Signature)]
+        signatures = [call for call in self.members.find(callee, Marker.CALL, AS_VALUE) if isinstance(call, Signature)]
         long_enough = [signature for signature in signatures if len(signature.parameters) >= len(site.arguments)]
         return tuple(sorted(long_enough, key=lambda signature: len(signature.parameters))[:1] or signatures[-1:])
 
@@ -509,9 +477,8 @@ class TypeScriptEvaluator(BaseEvaluator):
     def owners(self, written: Expression, point: Point, role: NameRole) -> Values:
         for cls in self.names.lookup(THIS, point, AS_VALUE) if written == SUPER else ():
             if isinstance(cls, Entity):  # In a static method.
-                return (
-                    tuple(base.of for base in self.types.ancestors(cls)[:1] if isinstance(base, Instance)) or EXTERNAL
-                )
+                nearest = self.types.ancestors(cls)[:1]
+                return tuple(base.of for base in nearest if isinstance(base, Instance)) or EXTERNAL
         return super().owners(written, point, role)
 
     def evaluate(self, expression: Expression, point: Point) -> Values:
@@ -529,10 +496,6 @@ class TypeScriptEvaluator(BaseEvaluator):
         if entity.has(Modifier.GETTER):
             return self.calls.returned_by(denoted)
         return () if entity.has(Modifier.SETTER) else (denoted,)
-
-    def assignments(self, variable: Entity) -> list[Binding]:
-        bindings = self.project.bindings(variable.file, variable.definition.outer_scope, binding_key(variable))
-        return [binding for binding in bindings[: self.names.most_bindings] if type(binding.value) is not Defined]
 
     def special(self, expression: Special, point: Point) -> Values:
         operands, text, resolve = expression.operands, expression.text, self.types.resolve
@@ -579,7 +542,8 @@ class TypeScriptEvaluator(BaseEvaluator):
             case Form.INDEXED:
                 return union(self.types.indexed(value, int(expression.text or -1)) for value in values)
             case Form.KEYED:
-                known = without_outside(self.members.values(values, expression.text))
+                found = self.members.values(values, expression.text)
+                known = tuple(value for value in found if not isinstance(value, External))
                 return known or union(map(self.types.indexed, values))
             case Form.SPREAD:
                 return union(self.types.element(value, -1) for value in values)
@@ -588,8 +552,8 @@ class TypeScriptEvaluator(BaseEvaluator):
             case Form.RETURNED:
                 return union(map(self.calls.returned_by, values))
             case Form.INSTANCE:
-                given = tuple(self.types.resolve(written, point) for written in expression.operands[1:])
-                return union(self._constructed_by(value, given) for value in values)
+                arguments = tuple(self.types.resolve(written, point) for written in expression.operands[1:])
+                return union(self._constructed_by(value, arguments) for value in values)
         return ()
 
     def _constructed_by(self, constructor: Value, arguments: tuple[Values, ...]) -> Values:

@@ -1,4 +1,4 @@
-"""Translates TypeScript's types, expressions and destructuring patterns into the shared expression forms."""
+"""The translation of TypeScript's types, expressions and patterns into the shared expression forms."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from ...extraction.extractor import Extractor, children
 from ...extraction.facts import NONE
 from .comments import NO_TYPES, CommentTypes, types_before
 from .narrowing import Narrowing
-from .vocabulary import BOOLEAN, NUMBER, PRIMITIVES, REQUIRED, STRING, THIS, Form
+from .vocabulary import BOOLEAN, NUMBER, PRIMITIVES, STRING, THIS, Form, Marker
 
 FUNCTIONS = frozenset({"arrow_function", "function_expression", "generator_function"})
 
@@ -47,15 +47,14 @@ _FIXED: dict[str, Expression] = {
     "super": SUPER,
 }
 _TRANSPARENT = frozenset({"parenthesized_expression", "non_null_expression", "satisfies_expression"})
-_CONTEXT_SENSITIVE = FUNCTIONS | {"object", "method_definition"}
 _CHOICES = frozenset({"||", "??"})
 _MOST_OPTIONS = 64
-_LONGEST_TAG = 40
+_LONGEST_LITERAL = 40
 _MOST_ITEMS = 12
 
 
 class TypeReader:
-    """Reads type annotations. A type that cannot be followed exactly is widened to the types that it may come to."""
+    """The reader of type annotations. A type that cannot be followed exactly is widened to all that it may be."""
 
     def __init__(self, unit: Extractor) -> None:
         self.unit = unit
@@ -183,7 +182,7 @@ class TypeReader:
 
 @dataclass
 class ExpressionReader:
-    """Reads expressions and destructuring patterns."""
+    """The reader of expressions and destructuring patterns."""
 
     unit: Extractor
     types: TypeReader
@@ -205,7 +204,7 @@ class ExpressionReader:
             case "new_expression":
                 return self.unit.result_of(node)
             case "string":
-                short = node.end_byte - node.start_byte <= _LONGEST_TAG
+                short = node.end_byte - node.start_byte <= _LONGEST_LITERAL
                 return Special(Form.LITERAL, (), unquoted(self.unit.text(node))) if short else STRING
             case "arrow_function" | "function_expression" | "generator_function" | "class":
                 return self.unit.lambda_of(node)
@@ -236,11 +235,13 @@ class ExpressionReader:
                     return Typed(cast)
             case "sequence_expression":
                 return self.unit.expression(children(node)[-1])
-            case "instantiation_expression":
-                return self.unit.expression(node.named_child(0))
-        if kind in _TRANSPARENT:
+        if kind in _TRANSPARENT or kind == "instantiation_expression":
             return self.unit.expression(next(iter(children(node)), None))
         return _FIXED.get(kind, UNKNOWN)
+
+    def bind_pattern(self, pattern: Node | None, value: Expression) -> None:
+        for name, part in self.destructure(pattern, value):
+            self.unit.bind(self.unit.text(name), part)
 
     def destructure(self, pattern: Node | None, value: Expression) -> Iterator[tuple[Node, Expression]]:
         """Yield each name in a pattern, with the part of `value` that it gets."""
@@ -258,15 +259,15 @@ class ExpressionReader:
             case "assignment_pattern" | "object_assignment_pattern":
                 default = field("right")
                 for name, part in self.destructure(field("left"), value):
-                    is_made = default is not None and default.type in ("new_expression", "call_expression")
-                    yield name, Either((part, self.unit.expression(default))) if is_made else part
+                    is_call = default is not None and default.type in ("new_expression", "call_expression")
+                    yield name, Either((part, self.unit.expression(default))) if is_call else part
             case "object_pattern" | "rest_pattern":
                 for part in pattern.named_children:
                     yield from self.destructure(part, value)
             case "array_pattern":
                 position = 0
                 for part in pattern.children:
-                    position += part.type == ","
+                    position += 1 if part.type == "," else 0
                     item = value if part.type == "rest_pattern" else Element(value, position)
                     yield from self.destructure(part, item)
 
@@ -297,7 +298,7 @@ class ExpressionReader:
         if kind == "string":
             return Member(owner, unquoted(text))
         if kind in ("identifier", "member_expression"):
-            return Special(Form.KEYED, (owner,), f"[{text[:_LONGEST_TAG]}]")
+            return Special(Form.KEYED, (owner,), f"[{text[:_LONGEST_LITERAL]}]")
         is_position = kind == "number" and text.isdecimal() and len(text) < 3
         return Special(Form.INDEXED, (owner,), text if is_position else "")
 
@@ -311,30 +312,6 @@ class ExpressionReader:
         return STRING if operator == "+" else NUMBER
 
 
-class ContextualTypes:
-    """The type that its context expects of each function and object literal that is yet to be handled."""
-
-    def __init__(self) -> None:
-        self._by_node: dict[int, Expression] = {}
-
-    def expect(self, node: Node | None, wanted: Expression, depth: int = 6) -> None:
-        """Pass the type `wanted` down to the functions and object literals that `node` may evaluate to."""
-        if node is None or not depth:
-            return
-        kind = node.type
-        if kind in _CONTEXT_SENSITIVE:
-            self._by_node[node.id] = wanted
-        elif kind in ("parenthesized_expression", "ternary_expression", "binary_expression", "jsx_expression"):
-            for part in node.named_children:
-                self.expect(part, wanted, depth - 1)
-        elif kind == "array":
-            for item in node.named_children:
-                self.expect(item, Element(wanted), depth - 1)
-
-    def take(self, node: Node) -> Expression | None:
-        return self._by_node.pop(node.id, None)
-
-
 def unquoted(text: str) -> str:
     return text[1:-1] if text[:1] in "'\"`" else text
 
@@ -345,7 +322,7 @@ def loaded_module(unit: Extractor, call: Node) -> Imported | None:
     if callee is not None and (callee.type == "import" or unit.source[slice(*callee.byte_range)] == b"require"):
         passed = children(call.child_by_field_name("arguments"))
         if passed and passed[0].type == "string":
-            return Imported(unquoted(unit.text(passed[0])), "" if callee.type == "import" else REQUIRED)
+            return Imported(unquoted(unit.text(passed[0])), "" if callee.type == "import" else Marker.REQUIRED)
     return None
 
 
@@ -360,6 +337,6 @@ def _member_of(owner: Expression, name: str) -> Expression:
     """Return `owner.name`. A member of `require("x")` is an import of that name."""
     if name == "exports" and owner == Name("module"):
         return Name(name)
-    if isinstance(owner, Imported) and owner.name in ("", REQUIRED) and name != "then":
+    if isinstance(owner, Imported) and owner.name in ("", Marker.REQUIRED) and name != "then":
         return Imported(owner.module, name)
     return Member(owner, name)

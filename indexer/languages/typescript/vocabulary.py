@@ -10,26 +10,27 @@ BOOLEAN = Builtin("Boolean")
 PRIMITIVES: dict[str, Expression] = {"string": STRING, "number": NUMBER, "boolean": BOOLEAN}
 
 # Prefixes of the names under which a scope binds what is not a variable, so that no bare name finds it.
+# What is assigned to a path is bound under the whole path: `Shop.prototype.open`.
 MEMBER = "."
 STATIC_MEMBER = "::"
 EXPORT = "<export>"
 
-# Whole names of that kind. What is assigned to a path is bound under the path: `Shop.prototype.open`.
-IS_MODULE = "<module>"
-IS_ASYNC = "<async>"
-MODULE_VALUE = "<module.exports>"
-YIELDED = "<yield>"
-SPREAD = "<spread>"
 THIS = "this"
-
-# Members that have no name.
-CALL = "<call>"
-INDEX = "<index>"
-BASE = "<base>"
 PROTOTYPE = "prototype"
 
-REQUIRED = "<require>"
-"""The imported name that stands for whatever `require` returns."""
+
+class Marker:
+    """The names that no program can bind, under which a scope keeps other facts."""
+
+    IS_MODULE = "<module>"
+    IS_ASYNC = "<async>"
+    MODULE_VALUE = "<module.exports>"
+    YIELDED = "<yield>"
+    SPREAD = "<spread>"  # an object whose properties are copied in
+    CALL = "<call>"  # a call signature, as a member
+    INDEX = "<index>"  # an index signature, as a member
+    BASE = "<base>"  # the prototype that a constructor function inherits from, as a member
+    REQUIRED = "<require>"  # as an imported name, whatever `require` returns
 
 
 class Modifier:
