@@ -6,7 +6,7 @@ import os
 
 from ..client import Client
 from . import output
-from .progress import ProgressLine
+from .output.progress import ProgressLine
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:

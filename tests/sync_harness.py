@@ -4,7 +4,7 @@ import json
 
 import msgspec
 from anchorline.api.operations.dispatch import dispatch
-from anchorline.cli.syncing import Sync
+from anchorline.cli.transfer.sync import Sync
 from anchorline.client import Client
 from anchorline.core.settings import Settings
 from anchorline.memory.access.caller import OWNER

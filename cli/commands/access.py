@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+
+from ...core.errors import InvalidInput
 from ..command import Run, argument, command
 from ..lookup import UsageError
-from ..output import count, say, styled, table, warn
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from ..output import Json, count, say, styled, table, warn
 
 _ROLES = ("viewer", "member", "maintainer", "admin")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -41,7 +40,7 @@ def token_create(run: Run) -> None:
 
 @command("token list", "List tokens and what they were given")
 def token_list(run: Run) -> None:
-    def render(answer: dict[str, Any]) -> None:
+    def render(answer: Json) -> None:
         if not answer["tokens"]:
             say("There are no tokens. `anchorline token create NAME` makes one.")
         rows = [(one["name"], one["role"], _expiry(one), _day(one["used_at"]), _reach(one)) for one in answer["tokens"]]
@@ -73,7 +72,7 @@ def user_invite(run: Run) -> None:
 
 @command("user list", "List users, their roles and their grants")
 def user_list(run: Run) -> None:
-    def render(answer: dict[str, Any]) -> None:
+    def render(answer: Json) -> None:
         if not answer["users"]:
             say("There are no users. `anchorline user invite NAME` adds one.")
         rows = [
@@ -121,7 +120,7 @@ def ungrant(run: Run) -> None:
     argument("--limit", type=int, metavar="N", help="how many (default: 50)"),
 )
 def audit(run: Run) -> None:
-    def render(answer: dict[str, Any]) -> None:
+    def render(answer: Json) -> None:
         if not answer["entries"]:
             say("No entries.")
         table(("Id", "Time (UTC)", "Who", "From", "Action", "Outcome", "About"), map(_audit_row, answer["entries"]))
@@ -130,7 +129,7 @@ def audit(run: Run) -> None:
     run.show(run.call("audit_log", **fields), render)
 
 
-def _granting(run: Run) -> dict[str, Any]:
+def _granting(run: Run) -> Json:
     return {name: getattr(run.args, name) for name in ("name", "read", "write", "repos")}
 
 
@@ -143,12 +142,12 @@ def _seconds(written: str) -> int:
     return int(number) * _UNIT_SECONDS[unit]
 
 
-def _reach(one: dict[str, Any]) -> str:
+def _reach(one: Json) -> str:
     parts = [f"{kind} {', '.join(one[kind])}" for kind in ("read", "write", "repos") if one[kind]]
     return "everything" if one.get("role") == "admin" else "; ".join(parts) or "nothing"
 
 
-def _say_granted(answer: dict[str, Any]) -> None:
+def _say_granted(answer: Json) -> None:
     say(f"Given to {answer['name']}: {_reach(answer)}.")
 
 
@@ -156,12 +155,73 @@ def _day(time: str | None, otherwise: str = "never") -> str:
     return time[:10] if time else otherwise
 
 
-def _expiry(token: dict[str, Any]) -> str:
+def _expiry(token: Json) -> str:
     return styled("expired", "red") if token["state"] == "expired" else _day(token["expires_at"])
 
 
-def _audit_row(entry: dict[str, Any]) -> tuple[object, ...]:
+def _audit_row(entry: Json) -> tuple[object, ...]:
     outcome = styled(entry["outcome"], "" if entry["outcome"] == "ok" else "red")
     about = "; ".join(f"{field} {value}" for field, value in entry["about"].items())
     time = entry["at"][:19].replace("T", " ")
     return entry["id"], time, entry["caller"], entry["address"] or "socket", entry["action"], outcome, about
+
+
+@command("join", "Accept an invitation, and print your token", argument("code", metavar="CODE"))
+def join(run: Run) -> None:
+    """It asks you to choose a password, or reads one from stdin."""
+    _show_token(run, run.call("join", code=run.args.code, password=_new_password()))
+
+
+@command("login", "Sign in with your password, and print your token", argument("name", metavar="NAME"))
+def login(run: Run) -> None:
+    """Use it as `export ANCHORLINE_TOKEN=$(anchorline login NAME)`. The password may come from stdin."""
+    _show_token(run, run.call("sign_in", name=run.args.name, password=_password("Password: ")))
+
+
+@command("logout", "End all of your logins and browser sessions")
+def logout(run: Run) -> None:
+    """The tokens that you made for agents stay."""
+    answer = run.call("sign_out")
+    run.show(answer, lambda _: say(f"Signed {answer['name']} out everywhere."))
+
+
+@command("password", "Change your password, and print your new token")
+def password(run: Run) -> None:
+    """It signs you out everywhere else. From stdin, it reads the present password and then the new one."""
+    present = _password("Present password: ")
+    _show_token(run, run.call("change_password", password=present, new_password=_new_password()))
+
+
+@command("whoami", "Show who the server takes you for, and what you may reach")
+def whoami(run: Run) -> None:
+    def render(answer: Json) -> None:
+        reaches = {"Reads": answer["read"], "Writes": answer["write"], "Repositories": answer["repos"]}
+        rows = {"Name": answer["name"], "Role": answer["role"]}
+        rows |= {label: ", ".join(names) or "none" for label, names in reaches.items()}
+        table((), [(styled(label, "dim"), value) for label, value in rows.items()])
+
+    run.show(run.call("whoami"), render)
+
+
+def _show_token(run: Run, answer: Json) -> None:
+    run.show(answer, lambda _: say(answer["token"]))
+    if sys.stdout.isatty():
+        warn(f"Signed in as {answer['name']}. Set ANCHORLINE_TOKEN to this token.")
+
+
+def _password(prompt: str) -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")
+    from getpass import getpass
+
+    try:
+        return getpass(prompt)
+    except EOFError:
+        raise InvalidInput("No password was given.") from None
+
+
+def _new_password() -> str:
+    chosen = _password("New password: ")
+    if sys.stdin.isatty() and _password("Once more: ") != chosen:
+        raise InvalidInput("The two passwords differ.")
+    return chosen

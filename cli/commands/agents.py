@@ -6,11 +6,7 @@ import os
 
 from ...client import quick_json
 from ..command import Run, argument, command
-from ..output import say, styled
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from ..output import Json, say, styled
 
 _AGENT = argument("agent", choices=("claude", "codex", "cursor", "hermes", "pi"), help="the coding agent")
 _MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
@@ -58,7 +54,7 @@ def hook(run: Run) -> None:
     run_hook(run.args.agent)
 
 
-def _say_changes(file: dict[str, Any]) -> None:
+def _say_changes(file: Json) -> None:
     say(styled(file["path"], "bold"))
     for change in file["changes"]:
         mark, colour = _MARKS[change["action"]]

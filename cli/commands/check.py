@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from .. import note_output, output
+from .. import output
 from ..command import Run, argument, command
-from ..output import count, say, styled
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from ..output import Json, count, notes, say, styled
 
 # Apart from 1 and 2, so that CI can tell stale notes from a check that could not run.
 _STALE_STATUS = 3
@@ -52,11 +48,11 @@ def check(run: Run) -> int:
     return _STALE_STATUS if answer["stale"] and not run.args.exit_zero else 0
 
 
-def _say_findings(answer: dict[str, Any]) -> None:
+def _say_findings(answer: Json) -> None:
     for finding in answer["stale"]:
         say(styled(finding["id"], "bold"), styled(f"by {finding['author']}", "dim"))
-        note_output.say_text(finding["text"])
-        note_output.say_anchor(finding["anchor"])
+        notes.say_text(finding["text"])
+        notes.say_anchor(finding["anchor"])
         say()
     moved = f" {count(answer['moved'], 'note')} followed a rename or a move." if answer["moved"] else ""
     if stale := {finding["id"] for finding in answer["stale"]}:
@@ -66,25 +62,25 @@ def _say_findings(answer: dict[str, Any]) -> None:
         say(f"This change makes no note stale.{moved}")
 
 
-def _message(finding: dict[str, Any]) -> str:
+def _message(finding: Json) -> str:
     anchor = finding["anchor"]
     remarks = "".join(f"; {remark}" for remark in (anchor["reason"], *anchor["contradictions"]) if remark)
     remedy = "confirm" if anchor["state"] == "changed" else "move"
     return (
-        f"{anchor['on']}: {note_output.state_of(anchor)}{remarks}\n"
+        f"{anchor['on']}: {notes.state_of(anchor)}{remarks}\n"
         f"Note {finding['id']} says: {finding['text']}\n"
         f"Settle it with `anchorline note {remedy} {finding['id']}`, or with `edit` or `retire`."
     )
 
 
-def _annotation(finding: dict[str, Any]) -> str:
+def _annotation(finding: Json) -> str:
     path = finding["path"].translate(_PROPERTY_ESCAPES)
     return (
         f"::warning file={path},line={finding['line']},title=Stale note::{_message(finding).translate(_DATA_ESCAPES)}"
     )
 
 
-def _sarif(answer: dict[str, Any]) -> dict[str, Any]:
+def _sarif(answer: Json) -> Json:
     from urllib.parse import quote
 
     # In a SARIF message, brackets would make a link and braces a placeholder.

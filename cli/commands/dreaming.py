@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from ..command import Run, argument, command
-from ..note_input import AUTHOR, INTO, ONLY_IN, given, read_text, signed
-from ..note_output import say_text
-from ..output import count, minute, say, styled, warn
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from ..code_output import Data
+from ..output import Json, count, minute, say, styled, warn
+from ..output.notes import say_text
+from .options import AUTHOR, INTO, ONLY_IN, given, read_text, signed
 
 _ID = argument("id", metavar="ID", help="as `proposal list` gives it")
 
@@ -69,14 +65,14 @@ def reject(run: Run) -> None:
     run.show(run.ask("proposal_reject", **signed(run, "id", "reason")), lambda _: say("Rejected."))
 
 
-def _say_settings(kept: Data) -> None:
+def _say_settings(kept: Json) -> None:
     when = f"every {count(kept['every_hours'], 'hour')}" if kept["every_hours"] else "on demand"
     last = f"{minute(kept['last_at'])} UTC" if kept["last_at"] else "never"
     say(styled(kept["namespace"], "cyan"), f"dreams {when}; last: {last}.")
     say_text(kept["guidance"] or "No guidance.")
 
 
-def _say_proposals(answer: Data) -> None:
+def _say_proposals(answer: Json) -> None:
     for one in answer["proposals"]:
         about = f"{one['kind']} in {one['namespace']}, seen {count(one['seen'], 'time')}, by {one['model'] or 'rule'}"
         say(styled(one["id"], "bold"), one["title"], styled(f"({about})", "dim"))

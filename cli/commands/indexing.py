@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from ...core.errors import InvalidInput
+from ...indexer.precise.storage import read_given
 from ..command import BRANCH, REPO, Run, argument, command
-from ..output import count, say, styled, table
-from ..watch_output import watch_rows
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from ..output import Json, count, say, styled, table
+from ..output.watches import watch_rows
 
 
 @command(
@@ -68,7 +66,7 @@ def _compile_database(run: Run, given: str | None) -> str | None:
     return run.client.upload(bundle_of(run.folder, run.path(given)))
 
 
-def _show_indexed(answer: dict[str, Any]) -> None:
+def _show_indexed(answer: Json) -> None:
     counts, place = answer["counts"], f"{answer['branch'] or 'detached HEAD'} at {answer['commit'][:10]}"
     if answer["linked"]:
         work = f"{answer['parsed']:,} parsed, {answer['linked']:,} linked, {answer['seconds']:.2f} s"
@@ -86,7 +84,7 @@ def _show_indexed(answer: dict[str, Any]) -> None:
             say(f"  {count(len(precise['problems']), 'file')} kept fast edges; `anchorline status` says why.")
 
 
-def _show_status(answer: dict[str, Any]) -> None:
+def _show_status(answer: Json) -> None:
     commit, head = answer["commit"], answer["head"][:10]
     if answer["current"] and answer["watch"] and answer["watch"]["problem"]:
         indexed = styled(f"{head}, the newest when the remote last answered", "yellow")
@@ -125,5 +123,32 @@ def _show_problems(title: str, problems: list[dict[str, str]], why: str) -> None
         table((), [(styled(problem["path"], "cyan"), problem[why]) for problem in problems], indent=2)
 
 
-def _sizes(counts: dict[str, Any]) -> str:
+def _sizes(counts: Json) -> str:
     return ", ".join(count(counts[f"{noun}s"], noun) for noun in ("file", "symbol", "edge"))
+
+
+@command(
+    "upload",
+    "Send a SCIP index or a compile database from CI",
+    argument("--scip", metavar="FILE", help="a SCIP index"),
+    argument("--compile-commands", metavar="FILE", help="a compile database; its generated headers go with it"),
+    where=True,
+)
+def upload(run: Run) -> None:
+    """They are taken for the checkout's commit, or for `--at`, even if the branch has moved on since."""
+    from ..precise_bundle import bundle_of
+
+    scip, database = run.args.scip, run.args.compile_commands
+    answer = run.ask(
+        "import_precise",
+        scip=scip and run.client.upload(read_given(Path(run.path(scip)))),
+        compile_commands=database and run.client.upload(bundle_of(run.folder, run.path(database))),
+        committed=True,
+    )
+    run.show(answer, _show_uploaded)
+
+
+def _show_uploaded(answer: Json) -> None:
+    basis, precise = answer["basis"], answer["precise"]
+    say(styled("Imported", "green"), f"into {basis['repo']} at {basis['commit'][:10]}:", precise["detail"])
+    table((), [(styled(problem["path"], "cyan"), problem["reason"]) for problem in precise["problems"]], indent=2)

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from .. import note_output, output
+from .. import output
 from ..command import Run, argument, command
-from ..note_input import AUTHOR, ID, given, signed
-from ..output import say, styled
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from ..output import Json, notes, say, styled
+from .options import AUTHOR, ID, given, signed
 
 _VERSION = argument("--version", metavar="N", type=int, help="refuse unless the request is for this version")
 
@@ -71,7 +67,7 @@ def decline(run: Run) -> None:
     run.show(answer, lambda _: say("Declined. The note stays where it is."))
 
 
-def _say_namespaces(answer: dict[str, Any]) -> None:
+def _say_namespaces(answer: Json) -> None:
     rows = [
         [styled(one["name"], "cyan"), one["mode"], f"{one['notes']:,}", "read, write" if one["writable"] else "read"]
         for one in answer["namespaces"]
@@ -80,18 +76,18 @@ def _say_namespaces(answer: dict[str, Any]) -> None:
     say(styled(f"A note that is written here goes into {answer['default']}.", "dim"))
 
 
-def _say_outcome(answer: dict[str, Any]) -> None:
+def _say_outcome(answer: Json) -> None:
     if answer["note"]:
         say(f"Promoted to {answer['namespace']}: {answer['reason']}.")
-        note_output.say_note(answer["note"])
+        notes.say_note(answer["note"])
     else:
         say(f"Proposed: {answer['reason']}.")
 
 
-def _say_promotions(answer: dict[str, Any]) -> None:
+def _say_promotions(answer: Json) -> None:
     for one in answer["promotions"]:
         about = f"{one['kind']} for {one['namespace']} from {one['author']}, version {one['version']}"
         say(styled(one["id"], "bold"), styled(about, "dim"))
-        note_output.say_text(one["text"])
+        notes.say_text(one["text"])
     if not answer["promotions"]:
         say("No promotion awaits a review.")

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from .. import output
 from ..command import Run, argument, command
-from ..note_output import gist
-from ..output import minute, say, styled
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from ..code_output import Data
+from ..output import Json, minute, say, styled
+from ..output.notes import gist
 
 _NAME = argument("run", metavar="NAME", help="the run's name, which its agent chooses")
 _REPORTED = ("run", "agent", "task", "model", "loaded", "helped", "outcome", "input_tokens", "output_tokens", "cost")
@@ -71,7 +67,7 @@ def usage(run: Run) -> None:
     run.show(run.call("usage", days=run.args.days, namespace=run.args.namespace), _say_usage)
 
 
-def _say_run(one: Data) -> None:
+def _say_run(one: Json) -> None:
     say(
         styled(one["name"], "bold"),
         one["outcome"] or "running",
@@ -86,7 +82,7 @@ def _say_run(one: Data) -> None:
             say(f"  {name}:", *one[name])
 
 
-def _say_runs(answer: Data) -> None:
+def _say_runs(answer: Json) -> None:
     if not answer["runs"]:
         return output.warn("No runs.")
     rows = [
@@ -107,7 +103,7 @@ def _say_runs(answer: Data) -> None:
     return None
 
 
-def _say_usage(answer: Data) -> None:
+def _say_usage(answer: Json) -> None:
     counts = ("runs", "succeeded", "failed", "recalls", "unanswered", "input_tokens", "output_tokens")
     rows = [
         [one["name"] or "(unnamed)", *(f"{one[name]:,}" for name in counts), f"${one['cost']:.2f}"]

@@ -5,13 +5,9 @@ from __future__ import annotations
 from ...core.errors import InvalidInput
 from .. import output
 from ..command import Run, argument, command
-from ..note_input import AUTHOR, ONLY_IN, given, signed
-from ..note_output import say_note, say_text
-from ..output import count, say, styled, warn
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from ..code_output import Data
+from ..output import Json, count, say, styled, warn
+from ..output.notes import say_note, say_text
+from .options import AUTHOR, ONLY_IN, given, signed
 
 _AGENTS = ("claude", "codex", "pi", "hermes")
 
@@ -89,7 +85,7 @@ def share(run: Run) -> None:
     run.show(answer, lambda _: say(f"Shared {count(answer['added'], 'turn')} in {answer['namespace']}."))
 
 
-def _say_indexed(totals: Data) -> None:
+def _say_indexed(totals: Json) -> None:
     say(f"Indexed {count(totals['added'], 'new turn')} from {count(totals['transcripts'], 'transcript')}.")
     if totals["added"]:
         say(styled("Search them with: anchorline recall QUERY --kind episode", "dim"))
@@ -97,7 +93,7 @@ def _say_indexed(totals: Data) -> None:
         say(styled("None was found. If an agent keeps them elsewhere: anchorline transcript index PATH", "dim"))
 
 
-def _say_conversations(answer: Data) -> None:
+def _say_conversations(answer: Json) -> None:
     rows = [
         [styled(one["name"], "cyan"), one["namespace"], one["ended_at"][:10], one["turns"], one["title"]]
         for one in answer["conversations"]
@@ -109,7 +105,7 @@ def _say_conversations(answer: Data) -> None:
         warn(styled(f"{len(rows):,} of {answer['total']:,}; see --limit and --offset.", "dim"))
 
 
-def _say_opened(answer: Data) -> None:
+def _say_opened(answer: Json) -> None:
     note = answer["note"]
     if note and all(turn["id"] != note["id"] for turn in answer["turns"]):
         say_note(note)

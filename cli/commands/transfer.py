@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from collections.abc import Iterable, Iterator
 
+from ...client import Client
 from ...core.errors import InvalidInput
+from .. import output
 from ..command import Run, argument, command
-from ..note_input import AUTHOR, KINDS, signed
-from ..output import count, say, styled, warn
-from .documents import add_document, list_documents, remove_document
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any
-
-__all__ = ["add_document", "export", "import_notes", "list_documents", "remove_document"]
+from ..output import Json, count, say, styled, warn
+from .options import AUTHOR, INTO, KINDS, ONLY_IN, TAGS, read_text, signed
 
 _RECALLED_KINDS = KINDS[:5]
 
@@ -36,7 +32,7 @@ def import_notes(run: Run) -> int:
     """It is safe to repeat. A bad row is named by its line and costs no other; the exit status is then 1."""
     from pathlib import Path
 
-    from ..note_files import location_of, to_send
+    from ..transfer.files import location_of, to_send
 
     path = Path("/dev/stdin" if run.args.file == "-" else run.path(run.args.file))
     upload, name = run.client.upload(to_send(path)), path.name.removesuffix(".age")
@@ -71,12 +67,12 @@ def export(run: Run) -> None:
     """`anchorline import` reads all of these forms. Encrypted Markdown is one file. See also `export calls`."""
     from pathlib import Path
 
-    from .. import note_files
+    from ..transfer import files
 
     args, markdown, exported = run.args, run.args.format == "markdown", 0
     if not args.output and (markdown or args.encrypt):
         raise InvalidInput("This form of export needs a place to go.", "Add --output PATH.")
-    secret = note_files.passphrase(new=True) if args.encrypt else ""
+    secret = files.passphrase(new=True) if args.encrypt else ""
 
     def rows() -> Iterator[bytes]:
         nonlocal exported
@@ -89,11 +85,11 @@ def export(run: Run) -> None:
         return
     path = Path(run.path(args.output))
     if markdown and not secret:
-        note_files.write_folder(path, note_files.markdown_pages(rows()))
+        files.write_folder(path, files.markdown_pages(rows()))
     else:
-        pieces = [note_files.zipped(note_files.markdown_pages(rows()))] if markdown else rows()
-        with note_files.replacing(path) as file:
-            file.writelines([note_files.encrypted(b"".join(pieces), secret)] if secret else pieces)
+        pieces = [files.zipped(files.markdown_pages(rows()))] if markdown else rows()
+        with files.replacing(path) as file:
+            file.writelines([files.encrypted(b"".join(pieces), secret)] if secret else pieces)
     run.show({"notes": exported, "path": str(path)}, lambda _: say(f"Exported {count(exported, 'note')} to {path}."))
 
 
@@ -105,7 +101,7 @@ def _as_array(rows: Iterable[bytes]) -> Iterator[bytes]:
     yield b"[]\n" if opening == b"[" else b"]\n"
 
 
-def _say_imported(answer: dict[str, Any]) -> None:
+def _say_imported(answer: Json) -> None:
     new = answer["stored"] + answer["conflicts"]
     into = f" into {', '.join(answer['namespaces'])}" if answer["namespaces"] else ""
     rest = {"duplicates": "already here", "merged": "merged", "conflicts": "in conflict", "rejected": "rejected"}
@@ -113,3 +109,140 @@ def _say_imported(answer: dict[str, Any]) -> None:
     say(f"Imported {count(new, 'row')}{into}{others}.")
     if new and (hidden := [kind for kind in answer["kinds"] if kind not in _RECALLED_KINDS]):
         say(styled(f"Some are recalled only on request: anchorline recall QUERY --kind {hidden[0]}", "dim"))
+
+
+@command(
+    "document add",
+    "Make Markdown, text, HTML or PDF files searchable",
+    argument("files", metavar="FILE", nargs="+", help="each replaces what was read from it before"),
+    argument(
+        "--name", metavar="NAME", help="the document to add or replace (default: the path from here, or the last part)"
+    ),
+    INTO,
+    TAGS,
+    AUTHOR,
+    where=True,
+)
+def add_document(run: Run) -> None:
+    """It is cut into chunks at its headings and paragraphs. `anchorline recall` finds them."""
+    from pathlib import Path
+
+    from ..transfer.files import location_of, to_send
+
+    if run.args.name and run.args.files[1:]:
+        raise InvalidInput("Several files cannot have one name.")
+    changes, fields = [], signed(run, "namespace", "tags")
+    for path in (Path(run.path(file)) for file in run.args.files):
+        if path.is_dir():
+            raise InvalidInput(f"{path} is a folder.", "`anchorline import` takes a folder of Markdown.")
+        name = path.relative_to(run.folder).as_posix() if path.is_relative_to(run.folder) else path.name
+        named = {"name": run.args.name} if run.args.name else {"name": name, "location": location_of(path)}
+        changes.append(run.ask("document_add", upload=run.client.upload(to_send(path)), **named, **fields))
+        if not run.json:
+            _say_document(changes[-1])
+    if run.json:
+        output.say_json({"documents": changes})
+
+
+@command("document list", "List the documents", ONLY_IN)
+def list_documents(run: Run) -> None:
+    """`anchorline note list --session NAME` lists the chunks of one."""
+    run.show(run.call("document_list", namespace=run.args.namespace), _say_documents)
+
+
+@command(
+    "document remove",
+    "Retire a document's chunks, or erase them",
+    argument("name", metavar="NAME", help="as `document list` gives it"),
+    argument("--hard", action="store_true", help="erase it for good, with every chunk that it ever had"),
+    INTO,
+    AUTHOR,
+    where=True,
+)
+def remove_document(run: Run) -> None:
+    answer = run.ask("document_remove", **signed(run, "name", "hard", "namespace"))
+    run.show(answer, lambda _: say(f"{'Erased' if run.args.hard else 'Retired'} {count(answer['chunks'], 'chunk')}."))
+
+
+def _say_document(change: Json) -> None:
+    rest = "".join(f", {change[name]:,} {name}" for name in ("kept", "dropped") if change[name])
+    added = f" in {change['namespace']}: {count(change['added'], 'new chunk')}{rest}."
+    say(styled(change["name"], "cyan"), added, separator="")
+
+
+def _say_documents(answer: Json) -> None:
+    rows = [
+        [styled(one["name"], "cyan"), one["namespace"], one["chunks"], one["updated_at"][:10]]
+        for one in answer["documents"]
+    ]
+    output.table(["document", "namespace", "chunks", "updated"], rows)
+    if not rows:
+        say("No documents. `anchorline document add FILE` saves one.")
+
+
+@command(
+    "sync",
+    "Exchange namespaces with another server, a shared folder or a git remote",
+    argument("namespaces", metavar="NAMESPACE", nargs="+", help="only these leave or change"),
+    argument("--server", metavar="URL", help="another Anchorline server"),
+    argument("--token-file", metavar="FILE", help="holds a token for that server; - is standard input"),
+    argument("--folder", metavar="PATH", help="a folder that others sync with too"),
+    argument("--git", metavar="URL", help="a git remote, of which only the branch anchorline-memory is used"),
+    argument("--skip-secrets", action="store_true", help="leave out notes that hold a secret, in place of stopping"),
+)
+def sync(run: Run) -> int:
+    """Notes travel both ways with their versions and anchors. One that was edited on both sides becomes a conflict."""
+    import tempfile
+    from pathlib import Path
+
+    from ..transfer.sync import GitRemote, SharedFolder, Sync
+
+    args, remote = run.args, None
+    if sum(map(bool, (args.server, args.folder, args.git))) != 1:
+        raise InvalidInput("Give one of --server, --folder and --git.")
+    with tempfile.TemporaryDirectory(prefix="anchorline-sync-") as scratch:
+        folder = Path(run.path(args.folder)) if args.folder else Path(scratch, "clone")
+        if args.git:
+            remote = GitRemote(run.path(args.git) if os.path.exists(run.path(args.git)) else args.git, folder)
+        other = _server(run) if args.server else SharedFolder(folder, run.client)
+        exchange = Sync(run.client, other, Path(scratch), run.client.where({}))
+        try:
+            exchange.run(list(dict.fromkeys(args.namespaces)), args.skip_secrets)
+        finally:
+            run.progress.clear()
+        if remote:
+            remote.publish()
+    for note, kinds in exchange.report["withheld"].items():
+        warn(styled(f"Left out {note}, which holds a secret ({', '.join(kinds)}).", "yellow"))
+    for problem in (*exchange.report["notices"], *exchange.report["problems"]):
+        warn(styled(problem, "yellow"))
+    run.show(exchange.report, lambda report: _say_synced(report, bool(args.server)))
+    return 1 if exchange.report["problems"] else 0
+
+
+def _server(run: Run) -> Client:
+    """ANCHORLINE_TOKEN is for our own server, and must not reach another."""
+    token = ""
+    if (path := run.args.token_file) == "-":
+        token = read_text(path)
+    elif path:
+        with open(run.path(path), encoding="utf-8-sig", errors="replace") as file:
+            token = file.read()
+    # A blank token is sent as none, where an empty one would fall back on the setting.
+    return Client(url=run.args.server, token=token or " ")
+
+
+def _say_synced(report: Json, with_server: bool) -> None:
+    def moved(counts: Json) -> str:
+        removals = {"erasure": counts["erased"], "redaction": counts["redacted"]}
+        rest = "".join(f", {count(number, what)}" for what, number in removals.items() if number)
+        return f"{count(counts['stored'], 'new note')}{rest} and {count(counts['merged'], 'update')}"
+
+    given = f"sent {moved(report['sent'])}" if with_server else f"published {count(report['published'], 'note')}"
+    say(f"Received {moved(report['received'])}; {given}.")
+    if conflicts := report["received"]["conflicts"] + report["sent"]["conflicts"]:
+        say(styled(f"{count(conflicts, 'conflict')}: anchorline note list --conflicts", "yellow"))
+    for direction, where in (("received", "here"), ("sent", "on the other server")):
+        if waiting := report["awaiting_approval"][direction]:
+            said = f"{count(len(waiting), 'note')} {where} retired until an erasure or a redaction is approved"
+            say(styled(f"{said}: anchorline note list --awaiting-approval", "yellow"))

@@ -6,8 +6,8 @@ import shlex
 from typing import Any
 
 from .. import output
-from ..note_output import say_anchor, state_of
 from ..output import say, styled
+from ..output.notes import say_anchor, state_of
 from . import shop
 
 _MEANINGS = {

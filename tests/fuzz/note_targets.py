@@ -8,10 +8,10 @@ import zipfile
 from contextlib import closing
 
 import zstandard
-from anchorline.cli.memory_folder import MANIFEST, MemoryFolder
-from anchorline.cli.note_files import markdown_pages
 from anchorline.cli.transcripts.sending import send
 from anchorline.cli.transcripts.sources import transcripts_in
+from anchorline.cli.transfer.files import markdown_pages
+from anchorline.cli.transfer.mirror import MANIFEST, MemoryFolder
 from anchorline.core.errors import AnchorlineError
 from anchorline.memory.notes.document_text import chunks_of, text_of
 from fuzz import samples

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 from anchorline.api.openapi import openapi_document
 from anchorline.cli.agents.events import Event
-from anchorline.cli.memory_folder import MANIFEST, MemoryFolder
 from anchorline.cli.transcripts.sending import send_transcript
+from anchorline.cli.transfer.mirror import MANIFEST, MemoryFolder
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.precise.clang.build import Build

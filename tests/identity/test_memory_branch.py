@@ -6,7 +6,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from anchorline.cli.sync_sides import GitRemote, SharedFolder
+from anchorline.cli.transfer.sync import GitRemote, SharedFolder
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.memory.db.database import MIGRATIONS, Database
 from anchorline.memory.repositories import repositories

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from anchorline.cli.memory_folder import MemoryFolder
+from anchorline.cli.transfer.mirror import MemoryFolder
 from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from anchorline.service.notes.memory_index import memory_index
 

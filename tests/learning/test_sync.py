@@ -1,8 +1,7 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from anchorline.cli.sync_sides import GitRemote, SharedFolder
-from anchorline.cli.syncing import Sync
+from anchorline.cli.transfer.sync import GitRemote, SharedFolder, Sync
 from anchorline.core.errors import InvalidInput
 from harness import Repo
 from sync_harness import InProcess

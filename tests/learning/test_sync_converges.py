@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack, closing, suppress
 
 import pytest
-from anchorline.cli.sync_sides import SharedFolder
+from anchorline.cli.transfer.sync import SharedFolder
 from anchorline.core.errors import Conflict, InvalidInput
 from sync_harness import InProcess
 

@@ -3,7 +3,7 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from anchorline.cli.sync_sides import SharedFolder
+from anchorline.cli.transfer.sync import SharedFolder
 from anchorline.core import limits
 from anchorline.core.errors import Conflict, Forbidden
 from sync_harness import InProcess

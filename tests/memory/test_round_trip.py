@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from anchorline.cli import note_files
+from anchorline.cli.transfer import files
 from anchorline.client import Client
 from anchorline.core.errors import Conflict
 from note_harness import mail, refund, send
@@ -52,16 +52,16 @@ def test_json_lines_lose_nothing_though_the_repository_is_not_known_yet(memory, 
 
 def test_markdown_and_encryption_lose_nothing(memory, call, shop, own_cli, tmp_path, monkeypatch):
     exported = memory.export()
-    note_files.write_folder(tmp_path / "md", note_files.markdown_pages(json.dumps(one).encode() for one in exported))
+    files.write_folder(tmp_path / "md", files.markdown_pages(json.dumps(one).encode() for one in exported))
     (tmp_path / "md" / "own.md").write_text("---\ntags: [ops]\ndate: 2024-05-06\n---\nDeploy on green.\n")
     assert own_cli.json(tmp_path, "import", "md")["stored"] == len(exported) + 1
     own, *rest = own_cli.json(tmp_path, "export")
     assert (own["text"], own["tags"], own["at"][:10], rest) == ("Deploy on green.", ["ops"], "2024-05-06", exported)
-    monkeypatch.setenv(note_files.PASSPHRASE, "correct horse")
-    own_cli.environment[note_files.PASSPHRASE] = "correct horse"
+    monkeypatch.setenv(files.PASSPHRASE, "correct horse")
+    own_cli.environment[files.PASSPHRASE] = "correct horse"
     own_cli(tmp_path, "export", "--format", "markdown", "--encrypt", "--namespace", "default", "-o", "out.age")
     assert b"Deploy" not in (tmp_path / "out.age").read_bytes()
-    report = memory.load(note_files.to_send(tmp_path / "out.age"))
+    report = memory.load(files.to_send(tmp_path / "out.age"))
     assert (report["stored"], report["duplicates"]) == (1, 3)
 
 

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from ..core.errors import InvalidInput
-from . import output
-from .output import count, minute, say, styled
+from collections.abc import Callable, Iterable
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any
-
-    from .command import Run
+from ...core.errors import InvalidInput
+from .. import output
+from ..command import Run
+from . import Json, count, minute, say, styled
 
 _STYLES = {"fresh": "green", "moved": "green", "changed": "yellow", "gone": "red", "unsure": "yellow"}
 _GIST_CHARS = 100
 
 
-def say_briefs(briefs: Iterable[dict[str, Any]], indent: int = 0) -> None:
+def say_briefs(briefs: Iterable[Json], indent: int = 0) -> None:
     for brief in briefs:
         say(
             " " * indent,
@@ -32,7 +28,7 @@ def say_briefs(briefs: Iterable[dict[str, Any]], indent: int = 0) -> None:
             say(" " * (indent + 2), styled(warning, "yellow"), separator="")
 
 
-def say_note(note: dict[str, Any]) -> None:
+def say_note(note: Json) -> None:
     about = [note["kind"], f"in {note['namespace']}", f"by {note['author']}", *(f"({mark})" for mark in _marks(note))]
     say(styled(note["id"], "bold"), styled(" ".join(about), "dim"))
     say_text(note["text"])
@@ -41,7 +37,7 @@ def say_note(note: dict[str, Any]) -> None:
     _say_rivals(note)
 
 
-def show_added(run: Run, note: dict[str, Any]) -> None:
+def show_added(run: Run, note: Json) -> None:
     """What the write gate answered. A rejection is an error, which with --json follows the answer."""
     rejected = note["outcome"] == "rejected"
     if run.json or not rejected:
@@ -50,15 +46,15 @@ def show_added(run: Run, note: dict[str, Any]) -> None:
         raise InvalidInput(f"The note was rejected: {note['reason']}.")
 
 
-def done(verb: str) -> Callable[[dict[str, Any]], None]:
-    def render(answer: dict[str, Any]) -> None:
+def done(verb: str) -> Callable[[Json], None]:
+    def render(answer: Json) -> None:
         say(f"{verb} {count(len(answer['notes']), 'note')}.")
         say_table(answer["notes"])
 
     return render
 
 
-def task_of(note: dict[str, Any]) -> str:
+def task_of(note: Json) -> str:
     return f"[{', '.join(filter(None, [note['task_state'], note['owner']]))}]" if note["task_state"] else ""
 
 
@@ -67,7 +63,7 @@ def say_text(text: str, indent: int = 2) -> None:
         say(" " * indent + line)
 
 
-def say_anchor(anchor: dict[str, Any]) -> None:
+def say_anchor(anchor: Json) -> None:
     symbol = anchor["symbol"]
     line = f"(line {symbol['line']})" if symbol and symbol["shape"] == "symbol" else ""
     say(" ", state_of(anchor), styled(anchor["on"], "cyan"), styled(line, "dim"))
@@ -81,7 +77,7 @@ def say_anchor(anchor: dict[str, Any]) -> None:
     output.diff(anchor["diff"], 4)
 
 
-def say_table(notes: list[dict[str, Any]]) -> None:
+def say_table(notes: list[Json]) -> None:
     rows = []
     for note in notes:
         anchors = sorted(note["anchors"], key=lambda anchor: anchor["state"] != note["state"])
@@ -103,7 +99,7 @@ def say_table(notes: list[dict[str, Any]]) -> None:
         say(styled("* has a hint, which `anchorline note show ID` gives.", "dim"))
 
 
-def state_of(anchor: dict[str, Any]) -> str:
+def state_of(anchor: Json) -> str:
     grade = f" ({anchor['grade']})" if anchor["grade"] else ""
     return styled(anchor["state"] + grade, _STYLES.get(anchor["state"], "dim"))
 
@@ -113,7 +109,7 @@ def gist(text: str) -> str:
     return line if len(line) <= _GIST_CHARS else f"{line[: _GIST_CHARS - 1]}…"
 
 
-def _marks(note: dict[str, Any]) -> list[str]:
+def _marks(note: Json) -> list[str]:
     successor = f"superseded by {note['superseded_by']}" if note["superseded_by"] else "superseded"
     marks = [
         task_of(note).strip("[]"),
@@ -128,7 +124,7 @@ def _marks(note: dict[str, Any]) -> list[str]:
     return [mark for mark in marks if mark]
 
 
-def _say_added(note: dict[str, Any]) -> None:
+def _say_added(note: Json) -> None:
     name = note["id"]
     if note["outcome"] in ("duplicate", "merged"):
         say(f"{note['outcome'].title()}: {note['reason']}.")
@@ -151,7 +147,7 @@ def _say_added(note: dict[str, Any]) -> None:
         say(styled(remark, "dim"))
 
 
-def _say_rivals(note: dict[str, Any]) -> None:
+def _say_rivals(note: Json) -> None:
     for rival in note["conflicts"]:
         say(" ", styled("conflicts with", "red"), styled(rival["id"], "bold"), styled(f"({rival['reason']})", "dim"))
         say_text(f"{task_of(rival)} {rival['text']}".strip(), 4)

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from .. import output
-from ..code_output import SYMBOL, place, say_symbol
 from ..command import REPO, Run, argument, command
-from ..output import say, styled
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from ..code_output import Data
+from ..output import Json, say, styled
+from ..output.code import SYMBOL, place, say_symbol
 
 _COLOURS = {"fresh": "green", "moved": "green", "changed": "yellow", "unsure": "yellow", "gone": "red"}
 
@@ -26,7 +22,7 @@ _COLOURS = {"fresh": "green", "moved": "green", "changed": "yellow", "unsure": "
 def track(run: Run) -> None:
     """Needs no index, and works in a bare repository."""
 
-    def render(results: list[Data]) -> None:
+    def render(results: list[Json]) -> None:
         for result in results:
             _say_tracked(result)
             if run.args.diff:
@@ -43,7 +39,7 @@ def track(run: Run) -> None:
     where=True,
 )
 def history(run: Run) -> None:
-    def render(answer: Data) -> None:
+    def render(answer: Json) -> None:
         say_symbol(answer["symbol"])
         say()
         output.table((), [_step_cells(step) for step in answer["steps"]], indent=2)
@@ -55,7 +51,7 @@ def history(run: Run) -> None:
     run.show(run.ask("history", symbol=run.args.symbol, limit=run.args.limit), render)
 
 
-def _say_tracked(result: Data) -> None:
+def _say_tracked(result: Json) -> None:
     was, now, state = result["was"], result["symbol"], result["state"]
     label = styled(f"{state} ({result['grade']})" if result["grade"] else state, _COLOURS[state])
     if now is None:
@@ -68,7 +64,7 @@ def _say_tracked(result: Data) -> None:
         say(" ", "could be" if state == "unsure" else "code went to", candidate["qualified"], place(candidate))
 
 
-def _step_cells(step: Data) -> list[object]:
+def _step_cells(step: Json) -> list[object]:
     commit, before, after = step["commit"], step["before"], step["after"]
     told = {}
     if before and after:

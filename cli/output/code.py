@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from . import output
-from .command import argument
-from .output import say, styled
+from collections.abc import Callable
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from .. import output
+from ..command import Run, argument
+from . import Json, say, styled
 
-    from .command import Run
-
-    Data = dict[str, Any]
-    Cells = Callable[[Data], list[object]]
+Cells = Callable[[Json], list[object]]
 
 SYMBOL = argument("symbol", metavar="SYMBOL", help="name, Class.method, ns::Class::method, path:name or path:LINE")
 PAGING = (
@@ -35,15 +29,15 @@ _WAYS = {
 }
 
 
-def paging(run: Run, default: int = 0) -> Data:
+def paging(run: Run, default: int = 0) -> Json:
     return {"limit": default if run.args.limit is None else run.args.limit, "offset": run.args.offset}
 
 
-def place(row: Data) -> str:
+def place(row: Json) -> str:
     return styled(f"{row['path']}:{row['line']}", "cyan")
 
 
-def say_symbol(symbol: Data) -> None:
+def say_symbol(symbol: Json) -> None:
     say(
         styled(symbol["qualified"], "bold"),
         styled(symbol["kind"].replace("_", " "), "dim"),
@@ -52,9 +46,9 @@ def say_symbol(symbol: Data) -> None:
     )
 
 
-def say_sites(run: Run, sites: list[Data], cells: Cells) -> None:
+def say_sites(run: Run, sites: list[Json], cells: Cells) -> None:
     """Certain ones first, then each kind of doubt under its own heading. `cells` makes a site's row."""
-    groups: dict[str, list[Data]] = {}
+    groups: dict[str, list[Json]] = {}
     for site in sites:
         groups.setdefault(_HEADINGS.get(site["via"], ""), []).append(site)
     for heading, group in groups.items():
@@ -68,14 +62,14 @@ def say_sites(run: Run, sites: list[Data], cells: Cells) -> None:
             say(styled(f"  and {len(group) - len(shown):,} more; --limit 0 lists them", "dim"))
 
 
-def remark(site: Data, step: str = "") -> str:
+def remark(site: Json, step: str = "") -> str:
     """`step`, and how the site reaches its target when that is not plain."""
     through = f"through {site['through']}" if site["through"] else "through a base class on the way"
     way = _WAYS.get(site["via"], "")
     return styled(", ".join(filter(None, (step, through if site["via"] == "base" else way))), "dim")
 
 
-def say_closing(answer: Data, summary: str) -> None:
+def say_closing(answer: Json, summary: str) -> None:
     """The count, how far it can be trusted, the next page and the notes."""
     say()
     if "exact" not in answer:
@@ -90,17 +84,17 @@ def say_closing(answer: Data, summary: str) -> None:
     say_notes(answer["notes"])
 
 
-def say_more(answer: Data) -> None:
+def say_more(answer: Json) -> None:
     if answer["next_offset"]:
         output.warn(styled(f"There is more: add --offset {answer['next_offset']}.", "dim"))
 
 
-def say_notes(notes: list[Data]) -> None:
+def say_notes(notes: list[Json]) -> None:
     if not notes:
         return
-    from .note_output import say_briefs
+    from .notes import say_briefs
 
-    by_symbol: dict[tuple[str, str], list[Data]] = {}
+    by_symbol: dict[tuple[str, str], list[Json]] = {}
     for placed in notes:
         by_symbol.setdefault((placed["on"]["qualified"], placed["on"]["path"]), []).append(placed["note"])
     for (qualified, _), briefs in by_symbol.items():
@@ -109,7 +103,7 @@ def say_notes(notes: list[Data]) -> None:
         say_briefs(briefs, indent=2)
 
 
-def tally(answer: Data, sites: list[Data], noun: str) -> str:
+def tally(answer: Json, sites: list[Json], noun: str) -> str:
     certain = sum(site["certain"] for site in sites)
     if len(sites) < answer["total"]:
         return f"{len(sites):,} of {output.count(answer['total'], noun)}."

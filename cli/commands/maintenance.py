@@ -70,7 +70,7 @@ def restore(run: Run) -> None:
 @command("doctor", "Check the installation, the home and the server, and say how to mend what is wrong")
 def doctor(run: Run) -> int:
     """It exits with 1 if it finds a problem; a warning alone gives 0."""
-    from ..checkup import examine
+    from ..doctor import examine
 
     findings = list(examine(run.client))
     rows = [(styled(one.state, _STYLES[one.state]), one.check, f"{one.detail} {one.hint}".strip()) for one in findings]

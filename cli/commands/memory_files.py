@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from .. import output
 from ..command import Run, argument, command
-from ..note_input import AUTHOR, INTO, given, read_text, signed
-from ..note_output import gist
-from ..output import count, minute, say, styled, warn
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from ..code_output import Data
+from ..output import Json, count, minute, say, styled, warn
+from ..output.notes import gist
+from .options import AUTHOR, INTO, given, read_text, signed
 
 _PATH = argument("path", metavar="PATH", help="such as rules/testing.md")
 _HASH = argument("--hash", metavar="H", help="as `memory read` gave it; left out for a new file")
@@ -72,7 +68,7 @@ def pull(run: Run) -> int:
     """Your unpushed edits are kept. Where the server changed the same file, its version is put beside yours."""
     from pathlib import Path
 
-    from ..memory_folder import MemoryFolder
+    from ..transfer.mirror import MemoryFolder
 
     folder = MemoryFolder(Path(run.path(run.args.folder)), run.args.namespace)
     folder.pull(run.ask("file_list", namespace=folder.namespace, content=True))
@@ -87,14 +83,14 @@ def push(run: Run) -> int:
     from functools import partial
     from pathlib import Path
 
-    from ..memory_folder import MemoryFolder
+    from ..transfer.mirror import MemoryFolder
 
     folder = MemoryFolder(Path(run.path(run.args.folder)), None)
     folder.push(partial(run.ask, **signed(run)))
     return _report(run, "Pushed", folder.report)
 
 
-def _report(run: Run, verb: str, report: Data) -> int:
+def _report(run: Run, verb: str, report: Json) -> int:
     for problem in report["problems"]:
         warn(styled(problem, "yellow"))
     summary = f"{verb} {count(len(report['written']), 'file')}; {len(report['deleted']):,} deleted."
@@ -102,10 +98,10 @@ def _report(run: Run, verb: str, report: Data) -> int:
     return 1 if report["problems"] else 0
 
 
-def _say_tree(tree: Data) -> None:
+def _say_tree(tree: Json) -> None:
     rows = [[styled(one["path"], "cyan"), one["version"] or "", one["size"], one["author"]] for one in tree["files"]]
     output.table(["file", "version", "bytes", "author"], rows)
 
 
-def _say_saved(file: Data) -> None:
+def _say_saved(file: Json) -> None:
     say(f"{file['path']} is at version {file['version']}, with the hash {file['hash']}.")

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from .bot_output import bot_row
-from .output import count, styled
+import os
+import sys
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from . import Json, count, styled
 
 _JOBS_SHOWN = 5
 
 
-def watch_state(watch: dict[str, Any] | None) -> str:
+def watch_state(watch: Json | None) -> str:
     if watch is None:
         return "no"
     if watch["problem"]:
@@ -22,7 +20,7 @@ def watch_state(watch: dict[str, Any] | None) -> str:
     return "yes"
 
 
-def watch_rows(watch: dict[str, Any], server: str = "") -> list[tuple[str, object]]:
+def watch_rows(watch: Json, server: str = "") -> list[tuple[str, object]]:
     polled = f"polled every {watch['poll_seconds']} s" if watch["poll_seconds"] else "never polled"
     delivered = f"last delivery {watch['delivered_at']}" if watch["delivered_at"] else "no delivery yet"
     remote = f"answered {watch['reached_at']}" + (watch["login"] and f", with {watch['login'].replace('_', ' ')}")
@@ -45,5 +43,32 @@ def watch_rows(watch: dict[str, Any], server: str = "") -> list[tuple[str, objec
     return rows
 
 
-def job_name(job: dict[str, Any]) -> str:
+def job_name(job: Json) -> str:
     return f"{job['kind'].replace('_', ' ')} {job['subject']}".strip()
+
+
+def bot_row(bot: Json) -> tuple[str, object]:
+    names, flags = ", ".join(bot["namespaces"]), "; flags go to a webhook" * bot["webhook"]
+    if not bot["can_comment"] and not bot["webhook"]:
+        opened = f", though {names} may be posted" if names else ""
+        return "PR bot", f"off{opened}; `anchorline repo add` needs --forge, and --token-file or --github-app"
+    if not names:
+        remedy = f"`anchorline bot open {bot['default_namespace'] or 'NAMESPACE'} --repo {bot['repo']}`"
+        return "PR bot", styled(f"silent, since no namespace is open to it; {remedy} opens one", "yellow")
+    if not bot["can_comment"]:
+        return "PR bot", f"sends flags from {names} to a webhook; it has no token to comment with"
+    return "PR bot", f"posts notes from {names}; commit status {bot['status']}{flags}"
+
+
+def accepts_bot(bot: Json) -> bool:
+    """Offers to open the default namespace, if someone is there to answer."""
+    if bot["namespaces"] or not bot["can_comment"] or sys.stdin.closed or not (os.isatty(0) and os.isatty(1)):
+        return False
+    question = (
+        f"May the bot post notes of the namespace {bot['default_namespace']} on pull requests?\n"
+        "Everyone who can read a pull request will see them. [y/N] "
+    )
+    try:
+        return input(question).strip().lower() in ("y", "yes")
+    except (EOFError, KeyboardInterrupt):  # The webhook's secret has yet to be shown.
+        return False

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from .output import harmless
+from . import harmless
 
 _QUIET_SECONDS = 0.3
 _LOG_SECONDS = 3

@@ -7,14 +7,10 @@ import sys
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ..bot_output import accepts_bot
 from ..command import Run, argument, command
-from ..output import count, say, some_of, styled, table
-from ..watch_output import job_name, watch_rows, watch_state
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from ..output import Json, count, say, some_of, styled, table
+from ..output.notes import state_of
+from ..output.watches import accepts_bot, bot_row, job_name, watch_rows, watch_state
 
 _FORGES = ("github", "gitlab", "gitea", "forgejo", "plain")
 _OF_REPO = argument("--repo", metavar="NAME", help="only those of this repository")
@@ -160,7 +156,7 @@ def _read_secret(path: str | None) -> str | None:
     return text
 
 
-def _show_added(answer: dict[str, Any], server: str) -> None:
+def _show_added(answer: Json, server: str) -> None:
     watch = answer["watch"]
     say(styled("Watching", "green"), styled(answer["name"], "bold"), f"({answer['source']})")
     rows = watch_rows(watch, server.rstrip("/"))
@@ -171,7 +167,7 @@ def _show_added(answer: dict[str, Any], server: str) -> None:
         say(styled(f"The remote has no {'such branch' if watch['branches'] else 'commits'} yet.", "yellow"))
 
 
-def _show_joined(answer: dict[str, Any], asked_for_fork: bool) -> None:
+def _show_joined(answer: Json, asked_for_fork: bool) -> None:
     name = answer["repo"]
     brought = f", with {count(answer['notes'], 'note')}" if answer["notes"] else ""
     say(styled("Joined", "green"), " to ", styled(name, "bold"), f"{brought}.", separator="")
@@ -188,14 +184,14 @@ def _show_joined(answer: dict[str, Any], asked_for_fork: bool) -> None:
         say(styled(f"{who} may not use {name}. `anchorline grant {who} --repo {name}` changes that.", "yellow"))
 
 
-def _show_parted(answer: dict[str, Any], kept: str | None) -> None:
+def _show_parted(answer: Json, kept: str | None) -> None:
     name = styled(answer["repo"], "bold") if answer["repo"] else "Each"
     say(name, f"is a repository of its own, apart from {kept or 'every twin'}.")
     if answer["notes"]:
         say(f"{count(answer['notes'], 'note')} went with it. No note has changed its namespace.")
 
 
-def _show_repositories(answer: dict[str, Any]) -> None:
+def _show_repositories(answer: Json) -> None:
     if not answer["repositories"]:
         say("No repository is known yet. Run `anchorline index` in a git checkout, or `anchorline repo add URL`.")
     rows = [
@@ -214,7 +210,7 @@ def _show_repositories(answer: dict[str, Any]) -> None:
         say("Once those that are one project are joined, `anchorline repo join '*' --apart` keeps all the rest apart.")
 
 
-def _show_jobs(answer: dict[str, Any]) -> None:
+def _show_jobs(answer: Json) -> None:
     if not answer["jobs"]:
         say("There are no such jobs.")
     rows = [
@@ -222,3 +218,79 @@ def _show_jobs(answer: dict[str, Any]) -> None:
         for job in answer["jobs"]
     ]
     table(("Id", "Repository", "Job", "State", "Since", "Failures", "Problem"), rows)
+
+
+_REPO = argument("--repo", metavar="NAME", required=True, help="a watched repository")
+_NAMESPACES = argument("namespaces", nargs="+", metavar="NAMESPACE")
+_TEXT_CHARS = 60
+
+
+@command("bot show", "Show what the pull request bot may do", _REPO)
+def show_bot(run: Run) -> None:
+    run.show(run.call("bot_show", repo=run.args.repo), _show_bot)
+
+
+@command("bot open", "Let the bot post the notes of a namespace", _NAMESPACES, _REPO)
+def open_namespaces(run: Run) -> None:
+    """Everyone who can read the repository's pull requests can then read those notes."""
+    _configure(run, open=run.args.namespaces)
+
+
+@command("bot close", "Stop the bot from posting the notes of a namespace", _NAMESPACES, _REPO)
+def close_namespaces(run: Run) -> None:
+    """They are taken out of the comments on open pull requests. A forge may keep a comment's earlier versions."""
+    _configure(run, close=run.args.namespaces)
+
+
+@command(
+    "bot set",
+    "Choose the commit status, and where flags are sent",
+    argument("--status", choices=("advisory", "blocking", "off"), help="`blocking` fails while a note is stale"),
+    argument("--webhook", metavar="URL", help="send each flag of the default branch here; prints a new secret"),
+    argument("--no-webhook", action="store_true", help="stop sending flags"),
+    _REPO,
+)
+def change(run: Run) -> None:
+    args = run.args
+    if args.webhook and args.no_webhook:
+        raise InvalidInput("Give --webhook or --no-webhook, not both.")
+    if not (args.status or args.webhook or args.no_webhook):
+        raise InvalidInput("There is nothing to change.", "Give --status, --webhook or --no-webhook.")
+    _configure(run, status=args.status, webhook="" if args.no_webhook else args.webhook or None)
+
+
+@command(
+    "bot flags",
+    "List the notes that are stale on the default branch, with their owners",
+    argument("--owner", metavar="NAME", help="only those of this person or team"),
+    _REPO,
+)
+def flags(run: Run) -> None:
+    """The owner is the note's author, or else whoever CODEOWNERS names."""
+    run.show(run.call("flag_list", repo=run.args.repo, owner=run.args.owner), _show_flags)
+
+
+def _configure(run: Run, **fields: object) -> None:
+    answer = run.call("bot_configure", repo=run.args.repo, **fields)
+    run.show(answer, lambda _: _show_bot(answer["bot"], answer["secret"]))
+
+
+def _show_bot(bot: Json, secret: str = "") -> None:
+    rows = [bot_row(bot)]
+    if secret:
+        rows.append(("Secret", f"{secret} (it signs each message, and is not shown again)"))
+    table((), [(styled(label, "dim"), value) for label, value in rows])
+
+
+def _show_flags(answer: Json) -> None:
+    if not answer["flags"]:
+        say(f"No flag to list on {answer['branch']}.")
+    rows = [
+        (flag["id"], " ".join(flag["owners"]) or "nobody", state_of(flag), flag["on"], _start(flag["text"]))
+        for flag in answer["flags"]
+    ]
+    table(("Note", "Owner", "State", "On", "Text"), rows)
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= _TEXT_CHARS else text[: _TEXT_CHARS - 1] + "…"

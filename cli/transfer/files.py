@@ -16,10 +16,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..core import limits
-from ..core.errors import InvalidInput, LimitExceeded
-from ..indexer.git.checkout import find_checkout
-from ..indexer.git.checkout_remotes import read_remotes
+from ...core import limits
+from ...core.errors import InvalidInput, LimitExceeded
+from ...indexer.git.checkout import find_checkout
+from ...indexer.git.checkout_remotes import read_remotes
 
 PASSPHRASE = "ANCHORLINE_PASSPHRASE"
 

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import sys
 
-from ..core import limits
-from ..core.errors import InvalidInput
-from .command import Run, argument
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from typing import Any
+from ...core import limits
+from ...core.errors import InvalidInput
+from ..command import Run, argument
+from ..output import Json
 
 KINDS = tuple("fact preference procedure rule document reflection episode profile scratch task".split())
 TASK_STATES = ("open", "doing", "blocked", "done", "dropped")
@@ -24,11 +21,11 @@ TAGS = argument("--tag", dest="tags", metavar="TAG", action="append", help="a ta
 BASED_ON = argument("--based-on", metavar="VERSION", type=int, help="refuse unless this is still the newest version")
 
 
-def given(run: Run, *names: str) -> dict[str, Any]:
+def given(run: Run, *names: str) -> Json:
     return {name: getattr(run.args, name) for name in names}
 
 
-def signed(run: Run, *names: str) -> dict[str, Any]:
+def signed(run: Run, *names: str) -> Json:
     return given(run, *names, "author")
 
 

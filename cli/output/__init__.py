@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import sys
 
-from ..client import quick_json
+from ...client import quick_json
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
-    from typing import TextIO
+    from typing import Any, TextIO
+
+Json = dict[str, "Any"]
+"""A JSON object, such as the answer of an operation."""
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

@@ -13,10 +13,10 @@ from typing import Any
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import extract
 
-from ..core import limits
-from ..core.errors import AnchorlineError, Conflict, InvalidInput, LimitExceeded
-from ..indexer.text import clean_source
-from .note_files import replacing
+from ...core import limits
+from ...core.errors import AnchorlineError, Conflict, InvalidInput, LimitExceeded
+from ...indexer.text import clean_source
+from .files import replacing
 
 MANIFEST = ".anchorline-memory.json"
 THEIRS = ".theirs"
