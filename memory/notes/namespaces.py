@@ -95,15 +95,3 @@ def refusal(database: Database, name: str) -> str:
 def require_changeable(database: Database, name: str) -> None:
     if refusal(database, name):
         raise Forbidden(f"Only a maintainer may change the notes of {name}, whose mode is {mode_of(database, name)}.")
-
-
-def every(database: Database, holding: str) -> list[Namespace]:
-    """`holding` is the SQL condition for the notes that are counted."""
-    query = (
-        f"SELECT name, mode, (SELECT count(*) FROM notes WHERE namespace = namespaces.id AND {holding})"
-        f" FROM namespaces WHERE {database.caller.readable('id')} ORDER BY name"
-    )
-    with database.read() as connection:
-        rows = connection.execute(query).fetchall()
-    writes = database.caller.writes
-    return [Namespace(name, Mode(mode), n, name in writes and not refusal(database, name)) for name, mode, n in rows]

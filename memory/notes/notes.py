@@ -135,6 +135,15 @@ class NoteVersion(Struct, frozen=True):
     tags: tuple[str, ...]
 
 
+class AdjacentTurn(Struct, frozen=True):
+    """The note just before (`offset` -1) or just after (`offset` 1) another in its session."""
+
+    public_id: str
+    offset: int
+    author: str
+    text: str
+
+
 class Act(Struct, frozen=True):
     action: str
     detail: str
@@ -374,6 +383,37 @@ def page(
         bounds = (min(limit or total, total), min(offset, total))
         found = connection.execute(f"SELECT id {rows} ORDER BY id DESC LIMIT ? OFFSET ?", (*values, *bounds))
         return [note for (note,) in found], total
+
+
+def readable_with_ids(database: Database, public_ids: Iterable[str]) -> set[int]:
+    """Return the row ids of the notes with these public ids that the caller may read."""
+    query = f"SELECT id FROM notes WHERE public_id IN {EACH} AND {database.caller.readable('+namespace')}"
+    with database.read() as connection:
+        return {note for (note,) in connection.execute(query, [listed(public_ids)])}
+
+
+def adjacent_turns(database: Database, note: int, at: float | None) -> list[AdjacentTurn]:
+    """Return the turns just before and after a note in its session that held at `at`, or hold now."""
+    query = (
+        "SELECT notes.public_id, notes.position - own.position, notes.author, notes.text FROM notes AS own"
+        " CROSS JOIN notes ON (notes.namespace, notes.session) = (own.namespace, own.session)"
+        " AND notes.position IN (own.position - 1, own.position + 1)"
+        f" WHERE own.id = ? AND {holding('notes', at)} ORDER BY 2"
+    )
+    with database.read() as connection:
+        return [AdjacentTurn(*row) for row in connection.execute(query, (note,))]
+
+
+def list_namespaces(database: Database) -> list[namespaces.Namespace]:
+    """Return the namespaces that the caller may read, each with the number of its notes that hold."""
+    query = (
+        f"SELECT name, mode, (SELECT count(*) FROM notes WHERE namespace = namespaces.id AND {holding('notes')})"
+        f" FROM namespaces WHERE {database.caller.readable('id')} ORDER BY name"
+    )
+    with database.read() as connection:
+        rows = connection.execute(query).fetchall()
+    writable = {name for name, *_ in rows if name in database.caller.writes and not namespaces.refusal(database, name)}
+    return [namespaces.Namespace(name, namespaces.Mode(mode), count, name in writable) for name, mode, count in rows]
 
 
 def require_namespace(database: Database, name: str) -> None:

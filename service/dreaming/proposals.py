@@ -116,7 +116,7 @@ def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
     if context.find_place(request):
         context.locate_committed(request)
     names = [
-        one.name for one in namespaces.every(database, "1") if one.writable and request.namespace in ("", one.name)
+        one.name for one in notes.list_namespaces(database) if one.writable and request.namespace in ("", one.name)
     ]
     proposed = 0
     for done, name in enumerate(names):

@@ -67,9 +67,7 @@ class DeclineRequest(DecisionRequest, kw_only=True):
 
 def namespace_list(context: RequestContext, request: Where) -> NamespaceList:
     """The namespaces that the caller may read, each with its mode and how many of its notes hold."""
-    return NamespaceList(
-        namespaces.every(context.database, notes.holding("notes")), NoteContext(context, request).namespace("")
-    )
+    return NamespaceList(notes.list_namespaces(context.database), NoteContext(context, request).namespace(""))
 
 
 def namespace_set(context: RequestContext, request: NamespaceSetRequest) -> Namespace:
@@ -83,7 +81,7 @@ def namespace_set(context: RequestContext, request: NamespaceSetRequest) -> Name
             namespaces.set_mode(database, request.namespace, request.mode)
         if repository:
             namespaces.set_default(database, repository, request.namespace)
-    return next(one for one in namespaces.every(database, notes.holding("notes")) if one.name == request.namespace)
+    return next(one for one in notes.list_namespaces(database) if one.name == request.namespace)
 
 
 def promote(context: RequestContext, request: PromoteRequest) -> PromotionAnswer:

@@ -14,7 +14,6 @@ from ...core.code import EdgeKind, Symbol
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ...graph.store.view import GraphView
 from ...memory.anchors import vouches
-from ...memory.db.database import EACH, listed
 from ...memory.notes import notes
 from ...memory.notes.notes import Note
 from ...memory.notes.times import parse_time
@@ -72,7 +71,7 @@ def find(note_context: NoteContext, request: RecallRequest, wanted: int) -> Foun
         by_code={} if Channel.CODE in without else by_code(note_context, request.query),
         without=without,
     )
-    excluded = _numbers_of(context, request.exclude)
+    excluded = notes.readable_with_ids(database, request.exclude)
     with recall.current(scope, request.quick) as index:
         hits = ranking.rank(index, question, wanted + min(len(excluded), limits.RECALL_RESULTS))
         waiting = index.count_without_vectors(scope) if model else 0
@@ -105,12 +104,6 @@ def _scope(note_context: NoteContext, request: RecallRequest) -> Scope:
     if at is not None and ":" not in request.as_of and at % _DAY == 0:
         at += _DAY - 0.001  # A day is meant with all that was written on it.
     return Scope(namespaces_named(database, request.namespace, foreign), kinds_named(request.kind), at)
-
-
-def _numbers_of(context: RequestContext, public_ids: tuple[str, ...]) -> set[int]:
-    query = f"SELECT id FROM notes WHERE public_id IN {EACH} AND {context.caller.readable('+namespace')}"
-    with context.database.read() as connection:
-        return {note for (note,) in connection.execute(query, [listed(public_ids)])}
 
 
 def _rerank(context: RequestContext, question: str, hits: list[Hit], texts: Mapping[int, str]) -> list[str]:

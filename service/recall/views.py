@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from ...memory.anchors.positions import STALE
 from ...memory.db.database import Database
 from ...memory.notes import notes
-from ...memory.notes.notes import Kind, Note, NoteVersion
+from ...memory.notes.notes import Kind, NoteVersion
 from ...memory.recall import usefulness
 from ...memory.recall.ordering import NEAR_TIE
 from ...memory.recall.question import Hit, Scores
@@ -67,7 +67,8 @@ def _result(database: Database, found: Found, hit: Hit, view: NoteView) -> Recal
     if (found.about_the_past or (hit.is_replaced and not result.weak)) and not (result.superseded_at and at is None):
         result.earlier = _earlier_values(notes.history(database, note), result)
     if note.session is not None and note.kind == Kind.EPISODE:
-        result.around = _nearby_turns(database, note, at)
+        turns = notes.adjacent_turns(database, note.id, at)
+        result.around = [NearbyTurn(turn.public_id, turn.offset, turn.author, _cut(turn.text)) for turn in turns]
     return result
 
 
@@ -78,17 +79,6 @@ def _earlier_values(history: Sequence[NoteVersion], shown: RecalledNote) -> list
         EarlierValue(_cut(old.text), old.author, timestamp(old.at), timestamp(new.at))
         for old, new in zip(changes[-2::-1][:_EARLIER_VALUES], reversed(changes), strict=False)
     ]
-
-
-def _nearby_turns(database: Database, note: Note, at: float | None) -> list[NearbyTurn]:
-    query = (
-        "SELECT notes.public_id, notes.position - own.position, notes.author, notes.text FROM notes AS own"
-        " CROSS JOIN notes ON (notes.namespace, notes.session) = (own.namespace, own.session)"
-        " AND notes.position IN (own.position - 1, own.position + 1)"
-        f" WHERE own.id = ? AND {notes.holding('notes', at)} ORDER BY 2"
-    )
-    with database.read() as connection:
-        return [NearbyTurn(row[0], row[1], row[2], _cut(row[3])) for row in connection.execute(query, (note.id,))]
 
 
 def _cut(text: str) -> str:
