@@ -18,14 +18,12 @@ def main(lock: str, listener: str, route: str) -> None:
         pool.start()
 
     from ..service.home import Home
-    from .server import run_server
+    from .server import refuse_waiting_clients, run_server
 
     listening = socket.socket(fileno=int(listener))
     try:
         run_server(Home(settings, pool), [listening], automatic=True)
     except Exception as error:
-        from .failed_start import refuse_waiting_clients
-
         refuse_waiting_clients(listening, error)
         pool.close()
 

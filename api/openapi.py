@@ -10,8 +10,8 @@ from msgspec import json
 from ..client.connection import JSON_LINES
 from ..client.installation import version
 from ..service.uploads import UploadAnswer
-from .operations.dispatch import ErrorAnswer
 from .operations.table import operations
+from .responses import ErrorAnswer
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Runs the server that holds a home, until it is stopped, idle or outdated."""
+"""The server process that holds a home."""
 
 from __future__ import annotations
 
@@ -10,41 +10,31 @@ import os
 import resource
 import socket
 import sys
-import threading
-import time
 from collections.abc import Sequence
 from contextlib import suppress
-from types import FrameType
 from typing import NoReturn
 
 import uvicorn
 
 from ..client.installation import build_id
-from ..client.local import socket_path
 from ..core.allocator import share_arenas
 from ..core.disk import keep_private
 from ..core.logs import start_logging
-from ..memory.access import audit
-from ..memory.db.database import STAGED_RESTORE
-from ..memory.notes import proposals
-from ..memory.repositories import repositories, watches
-from ..service.code.checkouts import Checkouts
-from ..service.code.upkeep import Upkeep
+from ..memory.repositories import watches
 from ..service.home import Home
-from ..service.uploads import expire_uploads
 from ..worker.queue.scheduler import Scheduler
 from .app import create_app
-from .auth.trust import Trust
-from .lifetime import Lifetime
+from .lifetime import Lifetime, Server
+from .responses import as_reported, error_response
 
-_COLLECT_SECONDS = 600
+_CLIENT_TIMEOUT_SECONDS = 1
 _OPEN_FILES = 8_192
 
 
 def run_server(
     home: Home, listeners: Sequence[socket.socket], *, automatic: bool, exposed: bool = False, url: str = ""
 ) -> NoReturn:
-    """The caller holds the home's lock, which is let go only when the process has ended."""
+    """Serve `home` on `listeners`, then end the process. The caller holds the home's lock, which lasts until then."""
     start_logging(home.settings.log_format)
     keep_private(home.settings.home)
     share_arenas()
@@ -59,7 +49,7 @@ def run_server(
     gc.set_threshold(50_000, 20, 20)
     lifetime = Lifetime(build_id(home.settings), automatic, url)
     config = uvicorn.Config(
-        create_app(home, lifetime, Trust(home, exposed=exposed)),
+        create_app(home, lifetime, exposed=exposed),
         http="h11",
         loop="asyncio",
         ws="none",
@@ -71,7 +61,7 @@ def run_server(
         server_header=False,
     )
     try:
-        _Server(config, home, lifetime).run(list(listeners))
+        Server(config, home, lifetime).run(list(listeners))
     finally:
         home.close()
         home.pool.close()
@@ -83,51 +73,23 @@ def run_server(
     os._exit(0)
 
 
-class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, home: Home, lifetime: Lifetime) -> None:
-        super().__init__(config)
-        self._home = home
-        self._lifetime = lifetime
-        self._collected = time.monotonic()
-        self._socket = socket_path(home.settings.home)
-
-    async def on_tick(self, counter: int) -> bool:
-        home, lifetime, now = self._home, self._lifetime, time.monotonic()
-        if lifetime.requests or home.jobs.unfinished():
-            lifetime.last_busy = now
-        idle = lifetime.automatic and now - lifetime.last_busy > max(home.settings.idle_seconds, 1)
-        if idle and watches.exist(home.database):
-            idle, lifetime.last_busy = False, now
-        # Without its socket, as when the home was deleted, nobody can reach or stop it.
-        if idle or (counter % 10 == 0 and not os.path.exists(self._socket)):
-            lifetime.stop()
-        # The command that staged it may have been killed. Notes that were saved meanwhile would be replaced.
-        if counter % 10 == 0 and not lifetime.ending and (home.path / STAGED_RESTORE).exists():
-            lifetime.restarts = not lifetime.automatic
-            lifetime.stop()
-        home.shared(Checkouts).look_when_settled()
-        if now - self._collected > _COLLECT_SECONDS:
-            self._collected = now
-            threading.Thread(target=_collect, args=(home,), daemon=True).start()
-        self.config.timeout_graceful_shutdown = lifetime.patience
-        return await super().on_tick(counter) or lifetime.ending
-
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self.force_exit = self._lifetime.ending
-        self._lifetime.stop()
+def refuse_waiting_clients(listener: socket.socket, error: Exception) -> None:
+    """Tell the clients that wait for a new server why it cannot start."""
+    reported = as_reported(error)
+    logging.getLogger(__name__).error("The server cannot go on: %s", reported)
+    body = bytes(error_response(reported).body)
+    head = f"HTTP/1.1 {reported.status} \r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+    with suppress(OSError):  # Nobody waits any more.
+        listener.setblocking(False)
+        while True:
+            with listener.accept()[0] as client, suppress(OSError):
+                client.settimeout(_CLIENT_TIMEOUT_SECONDS)
+                client.sendall(head.encode() + body)
+                # Closing with a request unread would reset the connection.
+                while client.recv(1 << 16):
+                    pass
 
 
 def _is_not_cancellation(record: logging.LogRecord) -> bool:
-    """A request that a shutdown cuts short is no failure, and needs no traceback."""
+    """Filter out the traceback of a request that a shutdown cut short, which is no failure."""
     return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
-
-
-def _collect(home: Home) -> None:
-    expire_uploads(home.path)
-    audit.expire(home.database, home.settings.audit_days)
-    if proposals.due(home.database):
-        from ..service.dreaming.dream import dream_when_due
-
-        home.jobs.submit("dream", dream_when_due, home)
-    for repository in repositories.every(home.database):
-        home.shared(Upkeep).collect(repository)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from typing import Any, BinaryIO
 
 from ..client import Client, quick_json
 from ..client.connection import WHERE_KEY
-from ..client.shortcut import Shortcut
 from ..core import limits
 from ..core.errors import AnchorlineError
 
@@ -22,7 +20,6 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
     """Returns when the input has ended and every request has its answer. A slow call holds up no other."""
     writing = threading.Lock()
     awaited: set[str] = set()
-    shortcut = Shortcut(client.settings)
 
     def send(reply: bytes) -> None:
         with writing:
@@ -30,12 +27,12 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
             outgoing.flush()
 
     def answer(message: Any, key: str) -> None:
-        reply = _reply(client, shortcut, message) if not key or key in awaited else b""
+        reply = _reply(client, message) if not key or key in awaited else b""
         if reply and (not key or key in awaited):
             awaited.discard(key)
             send(reply)
 
-    with closing(shortcut), ThreadPoolExecutor(_CALLS_AT_ONCE) as threads:
+    with ThreadPoolExecutor(_CALLS_AT_ONCE) as threads:
         while line := incoming.readline(limits.REQUEST_BYTES):
             rest = line
             while len(rest) == limits.REQUEST_BYTES and not rest.endswith(b"\n"):
@@ -55,15 +52,14 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
                 awaited.discard(repr(message["params"].get("requestId")))
 
 
-def _reply(client: Client, shortcut: Shortcut, message: Any) -> bytes:
+def _reply(client: Client, message: Any) -> bytes:
     if isinstance(message, list) and message and all(isinstance(one, dict) for one in message):
-        replies = [reply.strip() for one in message if "id" in one and (reply := _reply(client, shortcut, one))]
+        replies = [reply.strip() for one in message if "id" in one and (reply := _reply(client, one))]
         return b"[%b]" % b",".join(replies) if replies else b""
     fields = message if isinstance(message, dict) else {"id": None}
     try:
         where = _add_where(client, fields.get("params")) if fields.get("method") == "tools/call" else {}
-        direct = shortcut.ask(quick_json.dumps(message, ascii_only=True).encode()) if where and not client.url else b""
-        return direct or b"".join(client.post("mcp", message, where))
+        return b"".join(client.post("mcp", message, where))
     except (AnchorlineError, OSError) as error:
         return _error(fields["id"], _INTERNAL_ERROR, f"{error} {getattr(error, 'hint', '')}".strip())
 

@@ -1,10 +1,9 @@
-"""Signing a browser in and out. Its secret is a cookie that no script can read."""
+"""Signing a browser in and out. The session's secret is in a cookie that no script can read."""
 
 from __future__ import annotations
 
 import msgspec
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Request, Response
 
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, Unauthorized
@@ -14,18 +13,26 @@ from ...memory.access.passes import Pass
 from ...service.access.signing_in import Secret, limited_attempt, proven_user
 from ...service.context import RequestContext
 from ...service.rates import Repeated
-from ..replies import json_response
-from .trust import COOKIE
+from ..responses import json_response
+from .authentication import COOKIE
+from .dependencies import Context, read_body, run_in_thread
+
+router = APIRouter()
 
 
-class _Proof(msgspec.Struct, forbid_unknown_fields=True):
+class _Credentials(msgspec.Struct, forbid_unknown_fields=True):
     name: Secret = ""
     password: Secret = ""
     ticket: Secret = ""
 
 
-def answer_session(context: RequestContext, request: Request, body: bytes) -> Response:
-    """POST starts one, and DELETE ends it."""
+@router.api_route("/v1/session", methods=["POST", "DELETE"])
+async def session(request: Request, context: Context) -> Response:
+    """Start a session on POST, and end it on DELETE."""
+    return await run_in_thread(_change_session, context, request, await read_body(request, context.caller))
+
+
+def _change_session(context: RequestContext, request: Request, body: bytes) -> Response:
     database, secure = context.database, context.settings.public_url.lower().startswith("https:")
     if request.method == "DELETE":
         if passes.withdraw(database, request.cookies.get(COOKIE, "")):
@@ -33,7 +40,7 @@ def answer_session(context: RequestContext, request: Request, body: bytes) -> Re
         response = json_response({})
         response.delete_cookie(COOKIE, secure=secure, httponly=True)
         return response
-    caller = _proven(context, body)
+    caller = _check_credentials(context, body)
     name = caller.name or accounts.OWNER_NAME
     secret = passes.issue(database, Pass.BROWSER, caller.account)
     audit.record(database, context.caller, context.client, "start_session", audit.OK, {"name": name})
@@ -42,20 +49,21 @@ def answer_session(context: RequestContext, request: Request, body: bytes) -> Re
     return response
 
 
-def _proven(context: RequestContext, body: bytes) -> Caller:
+def _check_credentials(context: RequestContext, body: bytes) -> Caller:
+    """Return the caller that a password or a ticket identifies. A failure is recorded in the audit log."""
     try:
-        proof = msgspec.json.decode(body, type=_Proof)
+        credentials = msgspec.json.decode(body, type=_Credentials)
     except (msgspec.DecodeError, UnicodeError):
         raise InvalidInput("The request must be JSON with a name and a password, or with a ticket.") from None
     try:
-        if not proof.ticket:
-            return proven_user(context, proof.name, proof.password)
+        if not credentials.ticket:
+            return proven_user(context, credentials.name, credentials.password)
         with limited_attempt(context, ""):
-            if (caller := passes.holder(context.database, proof.ticket, (Pass.TICKET,))) is None:
+            if (caller := passes.holder(context.database, credentials.ticket, (Pass.TICKET,))) is None:
                 raise Unauthorized("The ticket is wrong, used or expired.")
         return caller
     except AnchorlineError as error:
         if not isinstance(error, Repeated):
-            about = {"name": user.name} if (user := accounts.find(context.database, proof.name)) else {}
+            about = {"name": user.name} if (user := accounts.find(context.database, credentials.name)) else {}
             audit.record(context.database, context.caller, context.client, "start_session", error.code, about)
         raise

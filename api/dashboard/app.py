@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from ...core.errors import NotFound
 from ...memory.notes.notes import Kind, TaskState
 from ...service.context import RequestContext
-from ..operations.dispatch import as_reported
+from ..responses import as_reported
 from . import code_pages, health_pages, highlighting, memory_pages, repository_pages, review_pages, team_pages, wording
 from .visit import PAGE_ROWS, VIEWS, Page, Visit, address, page
 

@@ -11,8 +11,9 @@ from ...core import limits
 from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, MissingCommits
 from ...service.context import RequestContext
 from ...service.quoting import BYTES_PER_TOKEN, cut, size_of
-from ..operations.dispatch import as_reported, dispatch
+from ..operations.dispatch import dispatch
 from ..operations.table import find_operation
+from ..responses import as_reported
 from .tools import DEFAULT_TOKENS, Arguments, Tool
 
 _LEAST_TOKENS = 200

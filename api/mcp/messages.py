@@ -75,16 +75,6 @@ def answer_message(context: RequestContext, body: bytes, headers: Mapping[str, s
     return HTTPStatus.OK if replies else HTTPStatus.ACCEPTED, replies
 
 
-def only_reads(body: bytes) -> bool:
-    """Whether the message is one call of a tool that changes nothing."""
-    try:
-        message = _message(json.decode(body))
-        tool = TOOLS.get(_params(message).name)
-    except (_Refusal, msgspec.DecodeError, RecursionError, UnicodeError):
-        return False
-    return message.method == "tools/call" and tool is not None and tool.read_only
-
-
 def _answer(context: RequestContext, received: object, headers: Mapping[str, str], repo: str) -> tuple[int, Any]:
     request, stateless = None, True
     try:

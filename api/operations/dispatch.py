@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import logging
 import os
 import re
 import threading
@@ -42,19 +41,6 @@ from ...service.context import RequestContext, Where
 from ...service.home import Home
 from ...service.rates import Repeated
 from .table import Operation, Permission, find_operation
-
-_log = logging.getLogger(__name__)
-
-
-class ErrorFields(msgspec.Struct):
-    code: str
-    message: str
-    hint: str
-    candidates: list[str]
-
-
-class ErrorAnswer(msgspec.Struct):
-    error: ErrorFields
 
 
 def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
@@ -110,23 +96,6 @@ def _decoded(operation: Operation, body: bytes) -> msgspec.Struct:
         raise InvalidInput(_in_words(str(error))) from None
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         raise InvalidInput("The request is not valid JSON.") from None
-
-
-def as_reported(error: Exception) -> AnchorlineError:
-    """What a caller is told of any failure. The cause of an unforeseen one goes to the log alone."""
-    if isinstance(error, AnchorlineError):
-        return error
-    if says_disk_is_full(str(error)):
-        return disk_full()
-    _log.error("A request failed", exc_info=error)
-    return AnchorlineError(
-        f"Anchorline failed with an internal error ({type(error).__name__}).",
-        "The details are in server.log in the server's home folder.",
-    )
-
-
-def error_fields(error: AnchorlineError) -> ErrorFields:
-    return ErrorFields(error.code, error.message, error.hint, error.candidates)
 
 
 def _in_words(problem: str) -> str:

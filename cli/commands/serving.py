@@ -24,7 +24,7 @@ def serve(run: Run) -> None:
     """Other commands need no `serve`: they start a server of their own. This takes over from such a server."""
     import socket
 
-    from ...api.auth.trust import public_origin
+    from ...api.auth.authentication import public_origin
     from ...api.server import run_server
     from ...core.logs import start_logging
     from ...service.home import Home

@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 
 import msgspec
 import pytest
-from anchorline.api.auth.trust import OPEN_PATHS
+from anchorline.api.auth.authentication import PUBLIC_PATHS
 from anchorline.api.mcp.messages import answer_message
 from anchorline.api.operations.dispatch import ROLE_FOR, dispatch
 from anchorline.api.operations.table import Permission, operations
@@ -239,4 +239,4 @@ def test_no_mcp_tool_goes_round_the_checks(service):
 
 def test_only_signing_in_is_open_to_all():
     public = {name for name, one in operations().items() if one.permission is Permission.PUBLIC}
-    assert public == {name for name in operations() if OPEN_PATHS.fullmatch(f"/v1/{name}")} == {"join", "sign_in"}
+    assert public == {name for name in operations() if PUBLIC_PATHS.fullmatch(f"/v1/{name}")} == {"join", "sign_in"}

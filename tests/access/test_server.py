@@ -1,14 +1,15 @@
 """Trust, over real sockets."""
 
 import json
+import re
 from contextlib import contextmanager
 
 import httpx
 import pytest
 from anchorline.api.app import create_app
-from anchorline.api.auth.trust import Trust
 from anchorline.api.lifetime import Lifetime
 from anchorline.core import limits
+from fastapi.routing import iter_route_contexts
 from harness import Cli, until
 from starlette.testclient import TestClient
 
@@ -37,8 +38,7 @@ def app(service):
 
     def make(url="http://localhost", *, exposed=False, public_url=""):
         service.settings.public_url = public_url
-        trust = Trust(service.home, exposed=exposed)
-        return TestClient(create_app(service.home, Lifetime("", False), trust), url)
+        return TestClient(create_app(service.home, Lifetime("", False), exposed=exposed), url)
 
     return make
 
@@ -102,6 +102,46 @@ def test_a_running_server_is_backed_up_and_restored(own_cli, tmp_path):
 @pytest.mark.parametrize("headers", [{}, {"X-Forwarded-For": "192.0.2.1"}, bearer("old")])
 def test_the_port_of_a_new_home_is_closed_even_on_loopback(app, headers):
     assert app().post("/v1/whoami", headers=headers).status_code == 401
+
+
+def test_every_route_is_public_on_purpose_or_refuses_a_stranger(app):
+    http = app()
+    http.app.get("/added-without-thought")(lambda: "secret")
+    reached = set()
+    for route in iter_route_contexts(http.app.routes):
+        for method in route.methods:
+            response = http.request(method, re.sub("{.*}", "x", route.path))
+            if "needs a valid token" not in response.text:
+                reached.add(route.path)
+            assert http.request(method, response.url, headers={"Host": "other.invalid"}).status_code == 403
+    assert reached == {
+        "/healthz",
+        "/readyz",
+        "/sign-in",
+        "/join",
+        "/assets/{rest:path}",
+        "/v1/session",
+        "/v1/webhooks/{name}",
+    }
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [
+        ("GET", "/docs", 404),
+        ("GET", "/redoc", 404),
+        ("GET", "/nothing/", 404),
+        ("GET", "/mcp", 405),
+        ("GET", "/metrics/", 307),
+        ("HEAD", "/metrics", 200),
+    ],
+)
+def test_only_a_known_caller_learns_which_routes_exist(app, call, method, path, status):
+    http, admin = app(), bearer(call("token_create", name="ci", role="admin")["token"])
+    assert http.request(method, path, follow_redirects=False).status_code == 401
+    response = http.request(method, path, headers=admin, follow_redirects=False)
+    assert response.status_code == status
+    assert response.headers.get("location") == ("http://localhost/metrics" if status == 307 else None)
 
 
 def test_behind_a_proxy_only_the_public_host_and_origin_pass(app, call):

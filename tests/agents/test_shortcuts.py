@@ -1,11 +1,7 @@
-"""What spares an agent HTTP and git must never give an outdated answer."""
+"""What spares an agent git must never give an outdated answer."""
 
 import json
-import os
-import stat
 
-from anchorline.client.shortcut import Shortcut, shortcut_path
-from anchorline.core.settings import Settings
 from anchorline.indexer.git.checkout import UserName, find_checkout
 from anchorline.service.code.checkouts import Checkouts
 from harness import until
@@ -17,30 +13,20 @@ def message(tool, **arguments):
     return json.dumps({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
 
 
-def test_the_shortcut_only_reads_sees_edits_and_outlives_its_server(own_cli, make_repo):
-    repo, settings = make_repo("till", FILES), Settings(own_cli.environment)
-    relay, shortcut = own_cli.start(repo, "mcp"), Shortcut(settings)
+def test_the_stdio_server_sees_edits_and_outlives_its_server(own_cli, make_repo):
+    repo = make_repo("till", FILES)
+    relay = own_cli.start(repo, "mcp")
 
     def callers():
         print(message("callers", symbol="settle"), file=relay.stdin, flush=True)
         return json.loads(relay.stdout.readline())["result"]["content"][0]["text"]
 
     assert "1 calls" in callers()
-    assert stat.S_IMODE(os.stat(shortcut_path(settings.home)).st_mode) == 0o600
     repo.write({"day.py": "from till import settle\n\ndef begin():\n    settle()\n"})
     assert "begin" in callers()
 
-    assert shortcut.ask(message("add_note", text="It rounds down", checkout=str(repo.path)).encode()) == b""
-    assert shortcut.ask(b"not json") == b""
-    listing = message("list_notes", checkout=str(repo.path)).encode()
-    assert b"No notes." in shortcut.ask(listing)
-    assert Shortcut(Settings(own_cli.environment | {"ANCHORLINE_EXCLUDE": "day.py"})).ask(listing) == b""
-
     own_cli.stop()
-    assert shortcut.ask(listing) == b""
     assert "2 calls" in callers()
-    assert b"No notes." in shortcut.ask(listing)
-    shortcut.close()
     own_cli.finish(relay)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 from anchorline import client
-from anchorline.api.app import create_app
+from anchorline.api.app import ROUTERS
 from anchorline.api.mcp.tools import list_tools
 from anchorline.api.openapi import openapi_document
 from anchorline.cli.lookup import every_command
@@ -70,7 +70,7 @@ def _argument(name, required, accepted=""):
 
 
 def _routes():
-    for route in create_app(None, None, None).routes:
+    for route in (route for router in ROUTERS for route in router.routes):
         for method in route.methods - {"HEAD"}:
             yield f"route {method} {route.path}", None
     document = openapi_document()

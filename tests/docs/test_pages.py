@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from anchorline.api.app import create_app
+from anchorline.api.app import ROUTERS
 from anchorline.cli.lookup import every_command
 from anchorline.core.settings import SETTINGS, variable
 from markdown_it import MarkdownIt
@@ -115,7 +115,7 @@ def test_every_page_can_be_reached_from_the_readme():
 
 def test_every_route_beside_the_operations_is_listed():
     text = (ROOT / "docs/server.md").read_text("utf-8")
-    routes = [route for route in create_app(None, None, None).routes if route.name != "dashboard"]
+    routes = [route for router in ROUTERS for route in router.routes if route.name != "page"]
     written = [
         f"`{method} {re.sub(r'{(.*)}', lambda name: name[1].upper(), route.path)}`"
         for route in routes

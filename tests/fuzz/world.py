@@ -10,7 +10,6 @@ import httpx
 import msgspec
 import uvicorn
 from anchorline.api.app import create_app
-from anchorline.api.auth.trust import Trust
 from anchorline.api.lifetime import Lifetime
 from anchorline.api.operations.dispatch import dispatch
 from anchorline.client import Client
@@ -109,7 +108,7 @@ class World:
             tcp = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             unix = stack.enter_context(socket.create_server(path, family=socket.AF_UNIX))
             tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            app = create_app(self.home, Lifetime("", automatic=False), Trust(self.home, exposed=False))
+            app = create_app(self.home, Lifetime("", automatic=False))
             options = {"http": "h11", "loop": "asyncio", "ws": "none", "lifespan": "off", "log_config": None}
             server = uvicorn.Server(uvicorn.Config(app, **options))
             (thread := threading.Thread(target=server.run, args=([tcp, unix],))).start()

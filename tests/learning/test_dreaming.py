@@ -2,7 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from anchorline.api.server import _collect
+from anchorline.api.lifetime import _collect
 from anchorline.core.errors import Conflict, Forbidden, NotFound
 from harness import until
 

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
 import pytest
-from anchorline.api import replies
 from anchorline.api.app import create_app
-from anchorline.api.auth.trust import Trust
+from anchorline.api.auth import dependencies
 from anchorline.api.lifetime import Lifetime
 from anchorline.api.operations.dispatch import InFlight
 from anchorline.core import limits
@@ -26,7 +25,7 @@ WAITERS = 70
 @pytest.fixture
 def http(service, call):
     token = call("token_create", name="ci", role="admin")["token"]
-    app = create_app(service.home, Lifetime("", False), Trust(service.home, exposed=False))
+    app = create_app(service.home, Lifetime("", False))
     return TestClient(app, "http://localhost", headers={"Authorization": f"Bearer {token}"})
 
 
@@ -77,7 +76,7 @@ def test_a_wait_ends_in_a_refusal(call, shop, monkeypatch, limit, operation):
 def test_health_answers_when_every_thread_is_taken(http):
     with ExitStack() as taken:
         for _ in range(limits.REQUESTS_AT_ONCE):
-            taken.enter_context(replies._free_threads)
+            taken.enter_context(dependencies._free_threads)
         assert [http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
         assert "requests already" in http.post("/v1/whoami").json()["error"]["message"]
 

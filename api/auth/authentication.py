@@ -1,4 +1,4 @@
-"""Decides who sent a request that came over TCP."""
+"""Authentication of requests that come over TCP: Host and Origin checks, tokens, cookies and rate limits."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from starlette.requests import Request
+from fastapi import Request
 
 from ...core.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
 from ...memory.access import audit, passes
@@ -17,62 +17,62 @@ from ...service.rates import Rates, Repeated
 from ..operations.dispatch import sign_in_needed
 
 COOKIE = "anchorline_session"
-OPEN_PATHS = re.compile(r"/sign-in|/join|/assets/[a-z.]+|/v1/(join|sign_in|session|webhooks/[^/]+)")
-"""These are reached without signing in. Their caller may be `NOBODY`."""
+HEALTH_PATHS = ("/healthz", "/readyz")
+PUBLIC_PATHS = re.compile(r"/sign-in|/join|/assets/[a-z.]+|/v1/(join|sign_in|session|webhooks/[^/]+)")
+"""The only paths, beside the health checks, that a stranger reaches. Their caller may be `NOBODY`."""
 _LOOPBACK_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
 _ROUTE = re.compile(r"(?:/[a-z0-9_.]{1,40}){0,2}")
 
 
-class Trust:
+class Authenticator:
+    """The check that a TCP request passes before its route. `exposed` means listening on more than loopback."""
+
     def __init__(self, home: Home, *, exposed: bool) -> None:
-        """`exposed` says that the server listens on more than loopback."""
         self._database, self._rates = home.database, home.shared(Rates)
         self._exposed = exposed
         self._public_origin = public_origin(home.settings.public_url)
 
     def admit(self, request: Request) -> Caller:
-        """Raises the refusal, after recording it."""
+        """Return the request's caller, or record a refusal in the audit log and raise it."""
         address = request.client.host[:50] if request.client else ""
         caller = replace(NOBODY, address=address)
         try:
-            self._check_host_and_origin(request)
+            if forbidden := self.site_refusal(request):
+                raise forbidden
             caller = replace(self._identify(request), address=address)
-            if caller == NOBODY and not OPEN_PATHS.fullmatch(request.scope["path"]):
+            if caller == NOBODY and not PUBLIC_PATHS.fullmatch(request.scope["path"]):
                 raise sign_in_needed()
             if not caller.is_admin:
                 self._rates.requests.take(caller.name.partition("/")[0] if caller.account else f"/{address}")
         except (Forbidden, Unauthorized, RateLimited) as error:
-            refusal = error if isinstance(error, RateLimited) else self._counted(error, address)
+            refusal = error if isinstance(error, RateLimited) else self._count_refusal(error, address)
             if not isinstance(refusal, Repeated):
                 route = _ROUTE.findall(request.scope["path"])[0]
                 audit.record(self._database, caller, "http", route, refusal.code)
             raise refusal from None
         return caller
 
-    def is_own_site(self, request: Request) -> bool:
-        """Whether its Host and Origin are acceptable. This reads nothing, so it never waits."""
-        try:
-            self._check_host_and_origin(request)
-        except Forbidden:
-            return False
-        return True
+    def site_refusal(self, request: Request) -> Forbidden | None:
+        """Return the error for an unacceptable Host or Origin. This reads no database, so it never waits."""
+        # A web page can reach loopback: by a name that it made resolve there, or straight from its own origin.
+        host, public = request.headers.get("host", "").lower(), self._public_origin
+        if not (self._exposed or _LOOPBACK_HOST.fullmatch(host) or (public and public.endswith(f"://{host}"))):
+            hint = "Behind a proxy, set ANCHORLINE_PUBLIC_URL to the address that people use."
+            return Forbidden("The Host header must name this machine: localhost or 127.0.0.1.", hint)
+        if request.headers.get("origin", f"http://{host}") not in filter(None, (f"http://{host}", public)):
+            return Forbidden("Pages from another origin may not use this server.")
+        return None
 
-    def _counted(self, error: Forbidden | Unauthorized, address: str) -> Forbidden | Unauthorized | RateLimited:
-        """Counted only once refused, so that a flood from a shared address never locks out a valid token."""
+    def _count_refusal(self, error: Forbidden | Unauthorized, address: str) -> Forbidden | Unauthorized | RateLimited:
+        """Count a refusal against `address`, and return the error to report.
+
+        Only refusals count, so that a flood from a shared address never locks out a valid token.
+        """
         try:
             self._rates.refusals.take(address)
         except RateLimited as limited:
             return limited
         return error
-
-    def _check_host_and_origin(self, request: Request) -> None:
-        # A web page can reach loopback: by a name that it made resolve there, or straight from its own origin.
-        host, public = request.headers.get("host", "").lower(), self._public_origin
-        if not (self._exposed or _LOOPBACK_HOST.fullmatch(host) or (public and public.endswith(f"://{host}"))):
-            hint = "Behind a proxy, set ANCHORLINE_PUBLIC_URL to the address that people use."
-            raise Forbidden("The Host header must name this machine: localhost or 127.0.0.1.", hint)
-        if request.headers.get("origin", f"http://{host}") not in filter(None, (f"http://{host}", public)):
-            raise Forbidden("Pages from another origin may not use this server.")
 
     def _identify(self, request: Request) -> Caller:
         headers = request.headers
@@ -87,7 +87,7 @@ class Trust:
 
 
 def public_origin(url: str) -> str:
-    """As a browser spells it. Empty for an empty URL."""
+    """Return the origin of `url` as a browser spells it, or "" for an empty URL."""
     if not url:
         return ""
     try:
