@@ -33,8 +33,8 @@ from .narrowing import Narrowing
 from .syntax import ExpressionReader, TypeReader, loaded_module, unquoted, unwrapped
 from .vocabulary import EXPORT, MEMBER, PROTOTYPE, THIS, Form, Marker
 
-_PATH = re.compile(r"[#\w$]+(?:\.[#\w$]+){0,4}")
-_EXPORTS = re.compile(r"(?:module\.)?exports(?:\.|$)")
+_PATH = regex(r"[#\w$]+(?:\.[#\w$]+){0,4}")
+_EXPORTS = regex(r"(?:module\.)?exports(?:\.|$)")
 _EMPTY = frozenset({"null", "undefined"})
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
 _ASSERTION = regex(r"assert|invariant|ok$")
@@ -43,12 +43,12 @@ _MINIFIED_BYTES = 20_000
 _MINIFIED_LINE_BYTES = 500
 _OUTLINE_DEPTH = 2
 
-_BLANKED = re.compile(
+_BLANKED = regex(
     rb"(?<=export )type(?= \*)"  # export type * from "x"
     rb"|(?:(?<=[<\t])|(?<=[, ] ))(?:in out|in|out)(?= [A-Z_]\w* ?[,>=e\n])"  # <in out T>
 )
 # Without semicolons, a signature that starts with `<` is taken for the type arguments of the line before.
-_UNSEPARATED = re.compile(rb"(?<=[\w>\])}/.`\"']\n)([ \t]*)[ \t](?=<(?:const )?[A-Z_\n])")
+_UNSEPARATED = regex(rb"(?<=[\w>\])}/.`\"']\n)([ \t]*)[ \t](?=<(?:const )?[A-Z_\n])")
 
 
 class TypeScriptExtractor(Extractor):
