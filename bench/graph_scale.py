@@ -20,6 +20,7 @@ from typing import Any, cast
 
 from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, GraphUpdate, Symbol, SymbolKind
+from anchorline.graph.queries.symbols import find_symbol
 from anchorline.graph.queries.uses import CALLING, uses_of
 from anchorline.graph.store.graph_store import GraphStore
 from anchorline.graph.store.view import GraphView
@@ -103,7 +104,7 @@ def main() -> None:
 
 def _first_page_ms(view: GraphView, name: str, depth: int = 1) -> float:
     return _cpu_ms(
-        lambda: [view.origin(u.link) for u in uses_of(view, view.find(name), CALLING, depth, PAGE).uses[:PAGE]]
+        lambda: [view.origin(u.link) for u in uses_of(view, find_symbol(view, name), CALLING, depth, PAGE).uses[:PAGE]]
     )
 
 

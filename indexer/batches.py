@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import fcntl
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from .languages import language_of
 from .pool import Pool
@@ -49,3 +52,29 @@ def code_and_others(items: Iterable[T], path_of: Callable[[T], str]) -> tuple[li
     for item in items:
         groups[language_of(path_of(item)) is None].append(item)
     return groups
+
+
+class LinkBatch(NamedTuple):
+    paths: Sequence[str]
+    claims: Path | None = None
+    """A file with a byte for each path, set by whoever takes it."""
+    backwards: bool = False
+
+    def taken(self) -> Iterator[str]:
+        if self.claims is None:
+            yield from self.paths
+            return
+        order = range(len(self.paths))
+        with self.claims.open("r+b") as claims:
+            for index in reversed(order) if self.backwards else order:
+                fcntl.flock(claims, fcntl.LOCK_EX)
+                if os.pread(claims.fileno(), 1, index) == b"x":
+                    return
+                os.pwrite(claims.fileno(), b"x", index)
+                fcntl.flock(claims, fcntl.LOCK_UN)
+                yield self.paths[index]
+
+
+def from_both_ends(paths: Sequence[str], claims: Path) -> tuple[LinkBatch, LinkBatch]:
+    claims.touch()
+    return LinkBatch(paths, claims), LinkBatch(paths, claims, backwards=True)

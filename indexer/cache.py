@@ -63,7 +63,7 @@ class FactsCache:
             cache.close()
         except sqlite3.DatabaseError:
             pass
-        discard(path)
+        delete_database(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
         cache = cls(path)
@@ -148,7 +148,7 @@ def is_damage(error: sqlite3.DatabaseError) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF not in _NOT_DAMAGE
 
 
-def discard(path: Path) -> None:
+def delete_database(path: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 

@@ -17,9 +17,8 @@ from .linking.precise_edges import with_precise
 from .linking.project import Project
 from .linking.resolver import Resolver
 from .precise.calls import PreciseFile
-from .problems import describe_problem
-from .selection import SETTINGS_FILE
-from .source import Source, commit_files
+from .selection import SETTINGS_FILE, describe_problem
+from .source import IndexSource, commit_files
 
 _MOST_FILES_LOADED = 3_000
 _MOST_DEFINITIONS = 500_000
@@ -30,7 +29,7 @@ _MOST_FREED_AT_ONCE = 40_000
 class Linker:
     """The maker of one commit's file graphs. It also serves as the `Contents` that its project reads."""
 
-    def __init__(self, source: Source, commit: str, cache: FactsCache) -> None:
+    def __init__(self, source: IndexSource, commit: str, cache: FactsCache) -> None:
         self._files = commit_files(source, commit)
         self.cache = cache
         self._source = source

@@ -20,20 +20,24 @@ from ..core.code import FileGraph, GraphUpdate, SkipReason
 from ..core.errors import Unavailable
 from ..core.progress import Progress, silent
 from . import tasks
-from .batches import FEWEST_WORTH_A_PROCESS, as_finished, code_and_others, even_batches, shrinking_batches
-from .cache import FactsCache, FactsKey, discard, is_damage
+from .batches import (
+    FEWEST_WORTH_A_PROCESS,
+    LinkBatch,
+    as_finished,
+    code_and_others,
+    even_batches,
+    from_both_ends,
+    shrinking_batches,
+)
+from .cache import FactsCache, FactsKey, delete_database, is_damage
 from .extraction.facts import Facts
 from .linking.keys import hash_keys
 from .linking.layout import changed_layout_keys
-from .pool import LOST, Pool
+from .pool import PROCESS_LOST, Pool
 from .precise.calls import PreciseFile
-from .problems import SKIPPED_BECAUSE
-from .selection import SETTINGS_FILE, printable
-from .shares import Share, from_both_ends
-from .source import CommitFiles, Source, changed_entries, commit_files
+from .selection import SETTINGS_FILE, SKIPPED_BECAUSE, printable
+from .source import CommitFiles, IndexSource, changed_entries, commit_files
 from .version import indexer_version
-
-__all__ = ["MANY_FILES", "Drafted", "Indexed", "Source", "build_graph", "merge_precise"]
 
 T = TypeVar("T")
 
@@ -47,7 +51,7 @@ _FILES_PER_LINK = 1_000
 _GRAPHS = msgpack.Decoder(list[FileGraph])
 
 
-class Indexed(Protocol):
+class IndexedGraph(Protocol):
     """The graph of some commit, as far as updating it needs."""
 
     @property
@@ -58,7 +62,7 @@ class Indexed(Protocol):
     def precise_digests(self) -> dict[str, str]: ...
 
 
-class Drafted(Protocol):
+class DraftWriter(Protocol):
     """Takes files' graphs from the processes that link them, so that they are never all in memory."""
 
     @property
@@ -76,18 +80,22 @@ class Drafted(Protocol):
 
 def build_graph(
     pool: Pool,
-    source: Source,
+    source: IndexSource,
     commit: str,
-    previous: Indexed | None = None,
+    previous: IndexedGraph | None = None,
     progress: Progress = silent,
-    draft: Drafted | None = None,
+    draft: DraftWriter | None = None,
 ) -> GraphUpdate:
     """`previous` may be of any commit that the repository still holds. The files in `draft` are not returned."""
     return _mending(source, lambda: _build(pool, source, commit, previous, progress, draft))
 
 
 def merge_precise(
-    pool: Pool, source: Source, current: Indexed, files: Mapping[str, PreciseFile], progress: Progress = silent
+    pool: Pool,
+    source: IndexSource,
+    current: IndexedGraph,
+    files: Mapping[str, PreciseFile],
+    progress: Progress = silent,
 ) -> GraphUpdate:
     """A file that is not in `files` goes back to its fast edges."""
     blobs, merged = commit_files(source, current.commit).layout.blobs, current.precise_digests()
@@ -101,18 +109,23 @@ def merge_precise(
     return _mending(source, merge)
 
 
-def _mending(source: Source, work: Callable[[], T]) -> T:
+def _mending(source: IndexSource, work: Callable[[], T]) -> T:
     try:
         return work()
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
-        discard(source.cache)
+        delete_database(source.cache)
         return work()
 
 
 def _build(
-    pool: Pool, source: Source, commit: str, previous: Indexed | None, progress: Progress, draft: Drafted | None
+    pool: Pool,
+    source: IndexSource,
+    commit: str,
+    previous: IndexedGraph | None,
+    progress: Progress,
+    draft: DraftWriter | None,
 ) -> GraphUpdate:
     before = commit_files(source, previous.commit) if previous else None
     now = commit_files(source, commit)
@@ -143,7 +156,12 @@ def _build(
 
 
 def _readers(
-    pool: Pool, source: Source, previous: Indexed, before: CommitFiles, now: CommitFiles, versions: list[tasks.Version]
+    pool: Pool,
+    source: IndexSource,
+    previous: IndexedGraph,
+    before: CommitFiles,
+    now: CommitFiles,
+    versions: list[tasks.BlobChange],
 ) -> set[str]:
     keys = hash_keys(changed_layout_keys(before.layout, now.layout, (path for path, _, _ in versions)))
     batches = deque(even_batches(versions, pool, _FILES_PER_LINK))
@@ -153,7 +171,7 @@ def _readers(
 
 
 def _extract(
-    pool: Pool, source: Source, commit: str, near: str, differing: list[tuple[str, str]], progress: Progress
+    pool: Pool, source: IndexSource, commit: str, near: str, differing: list[tuple[str, str]], progress: Progress
 ) -> int:
     """Has the cache hold the commit's facts, and those of the paths and blobs in which `near` and it differ."""
 
@@ -170,7 +188,9 @@ def _extract(
     return len(missing)
 
 
-def _parse(pool: Pool, source: Source, cache: FactsCache, files: list[tuple[str, str]], progress: Progress) -> None:
+def _parse(
+    pool: Pool, source: IndexSource, cache: FactsCache, files: list[tuple[str, str]], progress: Progress
+) -> None:
     """A batch that kills its process is split, until the one file to blame is known and marked as skipped."""
     code, others = code_and_others(files, itemgetter(0))
     waiting = deque(shrinking_batches(code, pool, _FILES_PER_EXTRACTION))
@@ -184,7 +204,7 @@ def _parse(pool: Pool, source: Source, cache: FactsCache, files: list[tuple[str,
     for batch, future in as_finished(pool, waiting, submit):
         try:
             future.result()
-        except LOST as loss:
+        except PROCESS_LOST as loss:
             if len(batch) > 1:
                 waiting += ([file] for file in batch)
                 continue
@@ -194,12 +214,17 @@ def _parse(pool: Pool, source: Source, cache: FactsCache, files: list[tuple[str,
 
 
 def _link(
-    pool: Pool, source: Source, commit: str, paths: list[str], precise: Mapping[str, PreciseFile], progress: Progress
+    pool: Pool,
+    source: IndexSource,
+    commit: str,
+    paths: list[str],
+    precise: Mapping[str, PreciseFile],
+    progress: Progress,
 ) -> list[FileGraph]:
     graphs: dict[str, FileGraph] = {}
     build = uuid4().hex if len(paths) > MANY_FILES else ""
 
-    def submit(share: Share) -> Future[bytes]:
+    def submit(share: LinkBatch) -> Future[bytes]:
         progress("Linking", len(graphs), len(paths))
         calls = {path: precise[path] for path in share.paths if path in precise}
         return pool.submit(tasks.link_files, source, commit, share, calls, build)
@@ -209,11 +234,13 @@ def _link(
     return [graphs[path] for path in paths]
 
 
-def _link_into(draft: Drafted, pool: Pool, source: Source, commit: str, paths: list[str], progress: Progress) -> None:
+def _link_into(
+    draft: DraftWriter, pool: Pool, source: IndexSource, commit: str, paths: list[str], progress: Progress
+) -> None:
     build, done = uuid4().hex, len(draft.paths)
     total = done + len(paths)
 
-    def submit(share: Share) -> Future[Any]:
+    def submit(share: LinkBatch) -> Future[Any]:
         progress("Linking", done, total)
         return pool.submit(tasks.link_and_write, source, commit, share, draft.write, build)
 
@@ -221,7 +248,7 @@ def _link_into(draft: Drafted, pool: Pool, source: Source, commit: str, paths: l
         done += draft.add(written)
 
 
-def _shared_out(pool: Pool, paths: list[str], submit: Callable[[Share], Future[T]]) -> Iterator[T]:
+def _shared_out(pool: Pool, paths: list[str], submit: Callable[[LinkBatch], Future[T]]) -> Iterator[T]:
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for _, future in as_finished(pool, deque(_shares(paths, pool, Path(scratch))), submit):
             yield _result(future)
@@ -230,15 +257,15 @@ def _shared_out(pool: Pool, paths: list[str], submit: Callable[[Share], Future[T
 def _result(future: Future[T]) -> T:
     try:
         return future.result()
-    except LOST:
+    except PROCESS_LOST:
         raise Unavailable("A linking process died, perhaps for want of memory.", "Run the command again.") from None
 
 
-def _shares(paths: list[str], pool: Pool, scratch: Path) -> Iterator[Share]:
+def _shares(paths: list[str], pool: Pool, scratch: Path) -> Iterator[LinkBatch]:
     code, others = code_and_others(paths, str)
-    yield from map(Share, even_batches(others, pool, _FILES_PER_LINK))
+    yield from map(LinkBatch, even_batches(others, pool, _FILES_PER_LINK))
     if pool.size < 2 or len(code) < 2 * FEWEST_WORTH_A_PROCESS:
-        yield from map(Share, even_batches(code, pool, _FILES_PER_LINK))
+        yield from map(LinkBatch, even_batches(code, pool, _FILES_PER_LINK))
         return
     size = 2 * min(_FILES_PER_LINK, max(-(-len(code) // pool.size), FEWEST_WORTH_A_PROCESS))
     for start in range(0, len(code), size):

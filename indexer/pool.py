@@ -18,7 +18,7 @@ from pebble import ProcessExpired, ProcessPool
 T = TypeVar("T")
 
 _SLOW_SECONDS = 2
-LOST = (ProcessExpired, TimeoutError)
+PROCESS_LOST = (ProcessExpired, TimeoutError)
 """What a future raises when its process died, or was killed for taking too long."""
 
 
@@ -47,13 +47,13 @@ class Pool:
             for _ in range(self.size):
                 self.submit(_load_indexer)
 
-    def renew(self) -> None:
+    def restart(self) -> None:
         """Gives later tasks new processes, and waits for the old ones to finish theirs."""
-        self.rest()
+        self.release()
         self.start()
 
-    def rest(self) -> None:
-        """Like `renew`, but the new processes start only when they are needed."""
+    def release(self) -> None:
+        """Like `restart`, but the new processes start only when they are needed."""
         with self._swapping:
             old = (self._processes, self._spare)
             self._processes, self._spare = _process_pool(self.size), _process_pool(1)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
+from ..core import limits
 from ..core.code import FileRole, SkipReason
 from ..core.errors import InvalidInput
+from .extraction.facts import Facts
 from .git.objects import SUBMODULE, SYMLINK, TreeEntry
 
 if TYPE_CHECKING:
@@ -109,3 +111,22 @@ def _read_lists(text: str) -> dict[str, list[str]]:
         if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
             raise InvalidInput(f'In {SETTINGS_FILE}, {name} must be a list of patterns, such as ["docs/"].')
     return {name: settings.get(name, []) for name in _LISTS}
+
+
+SKIPPED_BECAUSE = {
+    SkipReason.BINARY: "It is not text.",
+    SkipReason.TOO_LARGE: f"It is larger than {limits.FILE_BYTES // limits.MIB} MiB.",
+    SkipReason.TOO_DEEP: "Its code is nested too deeply.",
+    SkipReason.TIMED_OUT: f"Parsing it took more than {limits.PARSE_SECONDS} seconds.",
+    SkipReason.CRASHED: "The parser crashed on it.",
+    SkipReason.SYMLINK: "Symbolic links are not followed.",
+    SkipReason.SUBMODULE: "It is a submodule, which is indexed as a repository of its own.",
+    SkipReason.EXCLUDED: "The include and exclude patterns leave it out.",
+    SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",
+}
+
+
+def describe_problem(facts: Facts) -> str:
+    if facts.skipped:
+        return SKIPPED_BECAUSE[facts.skipped]
+    return f"Syntax error at line {facts.error_lines[0][0]}; the rest is indexed." if facts.error_lines else ""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..core.code import SkipReason
 from ..core.errors import GitError, InvalidInput
-from .cache import FactsCache, discard, is_damage
+from .cache import FactsCache, delete_database, is_damage
 from .git.objects import GitObjects, TreeEntry
 from .linking.layout import Layout
 from .selection import SETTINGS_FILE, Selection
@@ -25,7 +25,7 @@ _COMMITS_REMEMBERED = 4
 
 
 @dataclass(frozen=True)
-class Source:
+class IndexSource:
     objects: GitObjects
     cache: Path
     """The file that holds this repository's facts."""
@@ -46,10 +46,10 @@ class CommitFiles:
     settings_problem: str
 
 
-_remembered: deque[tuple[Source, str, CommitFiles]] = deque(maxlen=_COMMITS_REMEMBERED)
+_remembered: deque[tuple[IndexSource, str, CommitFiles]] = deque(maxlen=_COMMITS_REMEMBERED)
 
 
-def collect_facts(source: Source, commits: Sequence[str]) -> None:
+def collect_facts(source: IndexSource, commits: Sequence[str]) -> None:
     """Once the cache has grown, drops the facts that none of the commits needs. The newest comes first."""
     if not commits:
         return
@@ -60,10 +60,10 @@ def collect_facts(source: Source, commits: Sequence[str]) -> None:
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
-        discard(source.cache)
+        delete_database(source.cache)
 
 
-def commit_files(source: Source, commit: str) -> CommitFiles:
+def commit_files(source: IndexSource, commit: str) -> CommitFiles:
     """Worked out from the difference to a commit that this process was asked for before, if there is one."""
     known = {other: files for owner, other, files in _remembered.copy() if owner == source}
     if files := known.get(commit):
@@ -106,7 +106,7 @@ def _changed(before: CommitFiles, changes: Mapping[str, TreeEntry | None]) -> Co
     return CommitFiles(entries, before.selection, refused, before.layout.changed(blobs), before.settings_problem)
 
 
-def _listed(source: Source, commit: str) -> CommitFiles:
+def _listed(source: IndexSource, commit: str) -> CommitFiles:
     entries = source.objects.tree(commit)
     settings = entries.get(SETTINGS_FILE)
     problem = ""

@@ -13,6 +13,7 @@ from msgspec import msgpack
 
 from ..core import limits
 from ..core.code import FileGraph, SkipReason
+from .batches import LinkBatch
 from .cache import FactsCache, FactsKey
 from .extraction.facts import Facts
 from .extraction.files import read_file
@@ -21,12 +22,11 @@ from .linking.files import File
 from .linking.keys import Key, hash_keys
 from .linking.surface import changed_keys
 from .precise.calls import PreciseFile
-from .shares import Share
-from .source import Source
+from .source import IndexSource
 
 T = TypeVar("T")
 
-Version = tuple[str, str | None, str | None]
+BlobChange = tuple[str, str | None, str | None]
 """A path, with its blob before and after a change."""
 
 _FRAMES_PER_INFERENCE = 60
@@ -36,13 +36,13 @@ _BYTES_BETWEEN_COLLECTIONS = 1 * limits.MIB
 _linkers: dict[str, Linker] = {}
 
 
-def extract_files(source: Source, files: Sequence[tuple[str, str]]) -> None:
+def extract_files(source: IndexSource, files: Sequence[tuple[str, str]]) -> None:
     """Caches the facts of each path and blob."""
     with closing(FactsCache(source.cache)) as cache, _without_collection():
         cache.put(_extracted(source, files))
 
 
-def find_changed_keys(source: Source, versions: Sequence[Version]) -> set[int]:
+def find_changed_keys(source: IndexSource, versions: Sequence[BlobChange]) -> set[int]:
     keys: set[Key] = set()
     with closing(FactsCache(source.cache)) as cache:
         for path, *blobs in versions:
@@ -51,21 +51,23 @@ def find_changed_keys(source: Source, versions: Sequence[Version]) -> set[int]:
     return hash_keys(keys)
 
 
-def link_files(source: Source, commit: str, share: Share, precise: Mapping[str, PreciseFile], build: str = "") -> bytes:
+def link_files(
+    source: IndexSource, commit: str, share: LinkBatch, precise: Mapping[str, PreciseFile], build: str = ""
+) -> bytes:
     """Returns the files' graphs encoded, which is several times quicker than pickling them."""
     with _linker(source, commit, build) as linker:
         return msgpack.encode([linker.link(path, precise.get(path)) for path in share.taken()])
 
 
 def link_and_write(
-    source: Source, commit: str, share: Share, write: Callable[[Iterable[FileGraph]], T], build: str
+    source: IndexSource, commit: str, share: LinkBatch, write: Callable[[Iterable[FileGraph]], T], build: str
 ) -> T:
     with _linker(source, commit, build) as linker:
         return write(linker.link(path, None) for path in share.taken())
 
 
 @contextmanager
-def _linker(source: Source, commit: str, build: str) -> Iterator[Linker]:
+def _linker(source: IndexSource, commit: str, build: str) -> Iterator[Linker]:
     """The tasks of a build that has a name share one, so that what most files need is worked out once."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_INFERENCE * limits.INFERENCE_DEPTH))
     linker = _linkers.pop(build, None)
@@ -84,7 +86,7 @@ def _linker(source: Source, commit: str, build: str) -> Iterator[Linker]:
             gc.freeze()
 
 
-def _extracted(source: Source, files: Sequence[tuple[str, str]]) -> Iterator[tuple[FactsKey, Facts]]:
+def _extracted(source: IndexSource, files: Sequence[tuple[str, str]]) -> Iterator[tuple[FactsKey, Facts]]:
     read = 0
     for (path, blob), (_, content) in zip(files, source.objects.blobs(blob for _, blob in files), strict=True):
         if read > _BYTES_BETWEEN_COLLECTIONS:

@@ -13,7 +13,7 @@ from zlib import crc32
 import numpy as np
 from msgspec import DecodeError, msgpack
 
-from ..indexer.cache import discard
+from ..indexer.cache import delete_database
 from .entries import Entry, FileTerms, PassageTerms
 
 _SCHEMA = """
@@ -61,7 +61,7 @@ class SearchStore:
     def prepare(cls, path: Path, indexer: str, model: str) -> None:
         """Makes the file if it is missing. Vectors outlive an upgrade, and entries a change of model."""
         if not path.exists():
-            discard(path)
+            delete_database(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
         with cls(path) as store, store._database as database:

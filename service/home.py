@@ -13,7 +13,7 @@ from ..core.waiting import BoundedLock
 from ..graph.store.graph_store import GraphStore
 from ..indexer.git.mirror import Mirror
 from ..indexer.pool import Pool
-from ..indexer.source import Source
+from ..indexer.source import IndexSource
 from ..indexer.version import indexer_version
 from ..memory.db.database import FILE_NAME, STAGED_RESTORE, Database
 from ..memory.repositories.repositories import Repository
@@ -46,9 +46,9 @@ class Home:
     def mirror(self, repository: Repository) -> Mirror:
         return self._once((Mirror, repository.id), lambda: Mirror(self.folder(repository) / "mirror.git"))
 
-    def source(self, repository: Repository) -> Source:
+    def source(self, repository: Repository) -> IndexSource:
         facts = self.folder(repository) / "facts.sqlite"
-        return Source(self.mirror(repository).objects, facts, self.settings.include, self.settings.exclude)
+        return IndexSource(self.mirror(repository).objects, facts, self.settings.include, self.settings.exclude)
 
     def graphs(self, repository: Repository) -> GraphStore:
         key = (GraphStore, repository.id)

@@ -13,7 +13,8 @@ from pathlib import Path
 from anchorline.core import ids
 from anchorline.indexer.git.command import run_git
 from anchorline.indexer.git.objects import GitObjects
-from anchorline.indexer.pipeline import Source, build_graph
+from anchorline.indexer.pipeline import build_graph
+from anchorline.indexer.source import IndexSource
 
 LANGUAGES = Path(__file__).parents[1] / "indexer" / "languages"
 FIXTURES = sorted(LANGUAGES.glob("*/fixtures/*.txt"))
@@ -96,7 +97,7 @@ class Project:
     def __init__(self, folder, pool=None):
         self.pool = pool or SameProcess()
         run_git(folder, ["init", "--quiet", "--bare", "--template="])
-        self.source = Source(GitObjects(folder), folder / "facts.sqlite")
+        self.source = IndexSource(GitObjects(folder), folder / "facts.sqlite")
 
     def commit(self, files, modes=None):
         """A commit that holds exactly these files, each given as text or bytes."""

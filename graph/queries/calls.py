@@ -10,13 +10,13 @@ from ...core import ids, limits
 from ...core.code import TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
 from ..store.view import GraphView
 from .hierarchy import descendants, members
-from .identity import definitions_of, place_of, standing_for
+from .symbols import canonical, definitions_of, listing_order
 from .uses import CALLING, DOUBT, GUESSED, POSSIBLE, SURE, Use, Via, answers_to_name, family_of, walk_uses
 
 _CACHED_CALLEES = 50_000
 
 
-class Call(NamedTuple):
+class OutgoingCall(NamedTuple):
     edge: Edge
     caller: Symbol
     callee: Symbol | None
@@ -26,12 +26,12 @@ class Call(NamedTuple):
     depth: int
 
 
-def walk_calls(view: GraphView, root: Symbol, depth: int, doubt: int = GUESSED) -> tuple[list[Call], bool]:
+def walk_calls(view: GraphView, root: Symbol, depth: int, doubt: int = GUESSED) -> tuple[list[OutgoingCall], bool]:
     """The calls, sure ones first, and whether the walk stopped at `limits.WALK_EDGES`."""
     reach = cache(partial(_reach, view))
     level = dict.fromkeys(_bodies(view, root), Via.DIRECT)
     seen = {symbol.id for symbol in level}
-    found: list[Call] = []
+    found: list[OutgoingCall] = []
     for distance in range(1, depth + 1):
         first = len(found)
         for caller, weakest in level.items():
@@ -42,7 +42,7 @@ def walk_calls(view: GraphView, root: Symbol, depth: int, doubt: int = GUESSED) 
                 for callee, via, through in reach(edge.target, edge.pinned, family) if edge.kind in CALLING else ():
                     via = max(via, weakest, Via.DIRECT if edge.certain else Via.TIE, key=DOUBT.__getitem__)
                     if DOUBT[via] <= doubt:
-                        found.append(Call(edge, caller, callee, via, through, distance))
+                        found.append(OutgoingCall(edge, caller, callee, via, through, distance))
         level = {}
         for call in _in_order(view, found[first:]):
             if call.callee and DOUBT[call.via] < GUESSED and call.callee.id not in seen:
@@ -60,7 +60,7 @@ def shortest_path(view: GraphView, start: Symbol, end: Symbol, depth: int) -> tu
         uses, cut = walk_uses(view, ends, CALLING, depth, doubt, until=starts)
         onward: dict[str, Use] = {}
         for use in sorted(uses, key=lambda use: use.depth):
-            onward.setdefault(view.origin(use.link).id, use)
+            onward.setdefault(view.origin(use.edge).id, use)
         if step := next((use for user, use in onward.items() if user in starts), None):
             steps = [step]
             while steps[-1].depth > 1:
@@ -75,7 +75,7 @@ def certain_calls(view: GraphView) -> Iterator[tuple[str, Edge, Symbol]]:
     @lru_cache(_CACHED_CALLEES)
     def callee_of(target: str) -> Symbol | None:
         symbol = view.symbol(target)
-        return symbol and standing_for(view, symbol)
+        return symbol and canonical(view, symbol)
 
     for path, file in view.files.items():
         edges = view.edges(path) if file.edges else []
@@ -104,7 +104,7 @@ def _reach(view: GraphView, target: str, pinned: bool, family: str) -> list[tupl
     """Where a call of `target` can end, how, and through what."""
     if (name := ids.open_call_name(target)) is not None:
         named = view.named(name, lambda path, _: family_of(view, path) == family)
-        fitting = {standing_for(view, symbol) for symbol in named if answers_to_name(view, symbol)}
+        fitting = {canonical(view, symbol) for symbol in named if answers_to_name(view, symbol)}
         return [(fitting.pop() if len(fitting) == 1 else None, Via.NAME, None)] if fitting else []
     if (symbol := view.symbol(target)) is None:
         return []
@@ -116,15 +116,15 @@ def _reach(view: GraphView, target: str, pinned: bool, family: str) -> list[tupl
     return found
 
 
-def _in_order(view: GraphView, calls: list[Call]) -> list[Call]:
+def _in_order(view: GraphView, calls: list[OutgoingCall]) -> list[OutgoingCall]:
     """Lists a site once for each callee, by the surest way there."""
 
-    def order(call: Call) -> tuple[object, ...]:
-        place = place_of(view, call.callee) if call.callee else (False,)
+    def order(call: OutgoingCall) -> tuple[object, ...]:
+        place = listing_order(view, call.callee) if call.callee else (False,)
         last = place[0] or call.caller.path in view.listed_last
         return DOUBT[call.via], call.depth, last, call.caller.path, call.edge.line, call.edge.column, place
 
-    best: dict[object, Call] = {}
+    best: dict[object, OutgoingCall] = {}
     for call in sorted(calls, key=order):
         best.setdefault((call.caller.id, call.edge.line, call.edge.column, call.callee), call)
     return list(best.values())

@@ -10,9 +10,8 @@ from posixpath import splitext
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
 from ...indexer.languages import all_languages
-from ..store.records import FileInfo
-from ..store.view import GraphView
-from .identity import all_forms
+from ..store.view import FileInfo, GraphView
+from .symbols import all_forms
 from .uses import FAMILIES, Via, answers_to_name, family_of
 
 CUT = f"The search stopped after {limits.WALK_EDGES:,} edges; ask with a smaller depth."
@@ -40,7 +39,7 @@ def unseen_callers(view: GraphView, symbol: Symbol) -> list[str]:
     if _is_called_by_the_language(symbol):
         found.append("The language itself calls it, with no call written.")
     forms = [form.id for form in all_forms(view, symbol)] if symbol.kind in CALLABLE_KINDS else []
-    if passed := len(view.links_to(forms, EdgeKind.REFERENCES)):
+    if passed := len(view.edges_to(forms, EdgeKind.REFERENCES)):
         found.append(f"It is used as a value in {_counted(passed, 'place')}, which `references` lists.")
     return found
 
@@ -50,7 +49,7 @@ def unseen_further(view: GraphView, symbols: Collection[Symbol], values_followed
     callables = {symbol.id: symbol for symbol in symbols if symbol.kind in CALLABLE_KINDS}
     names = {ids.open_call(symbol.name): symbol for symbol in callables.values() if answers_to_name(view, symbol)}
     open_ended = [symbol for symbol in callables.values() if _is_called_by_the_language(symbol)]
-    for link in view.links_to([*names] if values_followed else [*names, *callables]):
+    for link in view.edges_to([*names] if values_followed else [*names, *callables]):
         if link.target in names or link.kind is EdgeKind.REFERENCES:
             open_ended.append(names.get(link.target) or callables[link.target])
     if not open_ended:
@@ -90,7 +89,7 @@ def unread_files(view: GraphView, symbols: Collection[Symbol], among: Collection
     suffixes = tuple({splitext(symbol.path)[1] for symbol in symbols} - {""})
 
     def among_all(key: object) -> list[FileInfo]:
-        return _hiding(view.troubled, families, suffixes)
+        return _hiding(view.problem_files, families, suffixes)
 
     if among is None:
         files = view.answers.get(("unread", frozenset(families), frozenset(suffixes)), among_all)

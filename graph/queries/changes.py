@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...core.code import Symbol
 from ...indexer.git.objects import GitObjects
 from ..store.view import GraphView
-from .identity import place_of
+from .symbols import listing_order
 from .text import lines_of
 
 _FILES_AT_ONCE = 500
@@ -22,24 +22,24 @@ class ChangeKind(StrEnum):
     REMOVED = "removed"
 
 
-class Change(NamedTuple):
+class SymbolChange(NamedTuple):
     symbol: Symbol
     """From the older commit when it was removed."""
     kind: ChangeKind
 
 
-def changed_symbols(objects: GitObjects, before: GraphView, after: GraphView) -> list[Change]:
+def changed_symbols(objects: GitObjects, before: GraphView, after: GraphView) -> list[SymbolChange]:
     """A symbol is edited when its own lines are: an edit to a method is not one to its class."""
     listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before.commit, after.commit)
     paths = listing.decode(errors="replace").split("\0")[:-1]
-    changes: list[Change] = []
+    changes: list[SymbolChange] = []
     for start in range(0, len(paths), _FILES_AT_ONCE):
         old, new = (dict(_own_texts(objects, view, paths[start : start + _FILES_AT_ONCE])) for view in (before, after))
         changes += _compare(old, new)
-    return sorted(changes, key=lambda change: place_of(after, change.symbol))
+    return sorted(changes, key=lambda change: listing_order(after, change.symbol))
 
 
-def _compare(old: dict[Symbol, str], new: dict[Symbol, str]) -> Iterator[Change]:
+def _compare(old: dict[Symbol, str], new: dict[Symbol, str]) -> Iterator[SymbolChange]:
     """Overloads share a name, and adding one renumbers the others: so equal texts are paired off first."""
     groups: defaultdict[object, tuple[list[Symbol], list[Symbol]]] = defaultdict(lambda: ([], []))
     for side, texts in enumerate((old, new)):
@@ -51,9 +51,9 @@ def _compare(old: dict[Symbol, str], new: dict[Symbol, str]) -> Iterator[Change]
         signatures = {one.signature for one in were} & {one.signature for one in are}
         were.sort(key=lambda one: one.signature not in signatures)
         are.sort(key=lambda one: one.signature not in signatures)
-        yield from (Change(symbol, ChangeKind.EDITED) for symbol in are[: len(were)])
-        yield from (Change(symbol, ChangeKind.ADDED) for symbol in are[len(were) :])
-        yield from (Change(symbol, ChangeKind.REMOVED) for symbol in were[len(are) :])
+        yield from (SymbolChange(symbol, ChangeKind.EDITED) for symbol in are[: len(were)])
+        yield from (SymbolChange(symbol, ChangeKind.ADDED) for symbol in are[len(were) :])
+        yield from (SymbolChange(symbol, ChangeKind.REMOVED) for symbol in were[len(are) :])
 
 
 def _own_texts(objects: GitObjects, view: GraphView, paths: Sequence[str]) -> Iterator[tuple[Symbol, str]]:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, FileRole, Symbol, SymbolKind
 from ..store.view import GraphView
-from .changes import Change, ChangeKind
+from .changes import ChangeKind, SymbolChange
 from .hierarchy import members
-from .identity import standing_for
+from .symbols import canonical
 from .uses import ANY_USE, DOUBT, GUESSED, RUNNING, Use, Via, walk_uses
 
 
@@ -29,12 +29,12 @@ class Impact(NamedTuple):
 def impact_of_symbol(view: GraphView, symbol: Symbol, depth: int) -> tuple[list[Symbol], Impact]:
     """Also returns what counts as changed: a type or a file changes with all that it holds."""
     is_container = symbol.kind in TYPE_KINDS or symbol.kind in (SymbolKind.FILE, SymbolKind.NAMESPACE)
-    roots = [symbol, *members(view, symbol)] if is_container else [standing_for(view, symbol)]
+    roots = [symbol, *members(view, symbol)] if is_container else [canonical(view, symbol)]
     uses, cut = walk_uses(view, roots, ANY_USE, depth)
     return roots, Impact(_each_once(view, _users(view, uses), roots), cut)
 
 
-def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[Change], depth: int) -> Impact:
+def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[SymbolChange], depth: int) -> Impact:
     present = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
     removed = [change.symbol for change in changes if change.kind is ChangeKind.REMOVED]
     uses, cut = walk_uses(after, present, ANY_USE, depth)
@@ -64,14 +64,14 @@ def is_test(view: GraphView, symbol: Symbol) -> bool:
 
 
 def _users(view: GraphView, uses: Sequence[Use]) -> list[Affected]:
-    return [Affected(view.origin(use.link), use, use.link.line) for use in uses]
+    return [Affected(view.origin(use.edge), use, use.edge.line) for use in uses]
 
 
 def _each_once(view: GraphView, found: Sequence[Affected], roots: Sequence[Symbol]) -> list[Affected]:
     changed = {root.id for root in roots}
     # An import is worth a row only when nothing else in its file has one.
-    using = {one.symbol.path for one in found if one.use.link.kind is not EdgeKind.IMPORTS}
-    found = [one for one in found if one.use.link.kind is not EdgeKind.IMPORTS or one.symbol.path not in using]
+    using = {one.symbol.path for one in found if one.use.edge.kind is not EdgeKind.IMPORTS}
+    found = [one for one in found if one.use.edge.kind is not EdgeKind.IMPORTS or one.symbol.path not in using]
     best: dict[str, Affected] = {}
     for one in sorted(found, key=lambda one: (DOUBT[one.use.via], one.use.depth)):
         # A test that was edited is still one to run.

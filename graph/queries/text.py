@@ -12,20 +12,19 @@ from ...core.code import SkipReason, Symbol
 from ...core.errors import InvalidInput, LimitExceeded
 from ...indexer.git.objects import GitObjects
 from ...indexer.text import clean_source
-from ..store.records import FileInfo
-from ..store.view import GraphView, extent
+from ..store.view import FileInfo, GraphView, innermost_first
 
 # A file that could not be parsed is still text.
 READABLE = (None, SkipReason.TOO_DEEP, SkipReason.TIMED_OUT, SkipReason.CRASHED)
 
 
-class Match(NamedTuple):
+class LineMatch(NamedTuple):
     path: str
     line: int
     text: str
 
 
-def texts(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[str, bytes]]:
+def read_sources(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[str, bytes]]:
     """The path and the clean source of each file that has any."""
     readable = [file for file in files if file.skipped in READABLE]
     for file, (_, content) in zip(readable, objects.blobs(file.blob for file in readable), strict=True):
@@ -34,7 +33,7 @@ def texts(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[str,
 
 
 def lines_of(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[str, list[str]]]:
-    return ((path, source.decode(errors="replace").split("\n")) for path, source in texts(objects, files))
+    return ((path, source.decode(errors="replace").split("\n")) for path, source in read_sources(objects, files))
 
 
 def compile_pattern(pattern: str, *, fixed: bool, ignore_case: bool) -> Any:
@@ -60,10 +59,10 @@ def files_under(view: GraphView, patterns: Sequence[str]) -> list[FileInfo]:
     return sorted(files, key=lambda file: file.path in view.listed_last)
 
 
-def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any) -> Iterator[Match]:
+def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any) -> Iterator[LineMatch]:
     """Reads only as many files as its consumer needs."""
     deadline = time.monotonic() + limits.QUERY_SECONDS
-    for path, source in texts(objects, files):
+    for path, source in read_sources(objects, files):
         position, line = 0, 1
         while position < len(source) and (found := pattern.search(source, position)):
             if time.monotonic() > deadline:
@@ -74,17 +73,17 @@ def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any)
             end = source.find(b"\n", found.start())
             end = len(source) if end < 0 else end
             line += source.count(b"\n", position, start)
-            yield Match(path, line, _excerpt(source[start:end], found.start() - start))
+            yield LineMatch(path, line, _excerpt(source[start:end], found.start() - start))
             position, line = end + 1, line + 1
         if time.monotonic() > deadline:
             raise _too_slow()
 
 
-def symbols_around(view: GraphView, matches: Sequence[Match]) -> Iterator[Symbol | None]:
+def symbols_around(view: GraphView, matches: Sequence[LineMatch]) -> Iterator[Symbol | None]:
     """The innermost one for each match."""
     for path, group in groupby(matches, lambda match: match.path):
         owners: dict[int, Symbol] = {}
-        for symbol in sorted(view.symbols(path), key=extent, reverse=True):
+        for symbol in sorted(view.symbols(path), key=innermost_first, reverse=True):
             owners |= dict.fromkeys(range(symbol.start_line, symbol.end_line + 1), symbol)
         yield from (owners.get(match.line) for match in group)
 

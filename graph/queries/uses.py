@@ -11,10 +11,9 @@ from msgspec import Struct
 
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, EdgeKind, Symbol, SymbolKind
-from ..store.records import Link
+from ..store.records import IncomingEdge
 from ..store.view import GraphView
-from .hierarchy import overridden
-from .identity import declarations_of, definitions_of, standing_for
+from .symbols import all_forms, canonical, declarations_of, definitions_of
 
 CALLING = frozenset({EdgeKind.CALLS, EdgeKind.CONSTRUCTS})
 ANY_USE = frozenset(EdgeKind) - {EdgeKind.DEFINES}
@@ -47,7 +46,7 @@ DOUBT = {Via.DIRECT: SURE, Via.DECLARATION: SURE, Via.BASE: POSSIBLE, Via.TIE: G
 
 
 class Use(Struct, gc=False):
-    link: Link
+    edge: IncomingEdge
     used: Symbol
     via: Via
     """Of the weakest step between here and the root of the walk."""
@@ -56,14 +55,14 @@ class Use(Struct, gc=False):
     depth: int
 
 
-class Walk(NamedTuple):
+class UseWalk(NamedTuple):
     uses: list[Use]
     """Sure ones first, then by depth and place."""
     cut: bool
     """It stopped at `limits.WALK_EDGES`."""
 
 
-class _Entrance(NamedTuple):
+class _Route(NamedTuple):
     used: Symbol
     via: Via
     through: Symbol | None = None
@@ -76,45 +75,45 @@ def walk_uses(
     depth: int = 1,
     doubt: int = GUESSED,
     until: Collection[str] = (),
-) -> Walk:
+) -> UseWalk:
     """Keeps uses up to `doubt`, never goes on from a guess, and ends with the level that reaches an id of `until`."""
-    level = dict.fromkeys((standing_for(view, root) for root in roots), Via.DIRECT)
+    level = dict.fromkeys((canonical(view, root) for root in roots), Via.DIRECT)
     seen = {symbol.id for symbol in level}
     found: list[Use] = []
     for distance in range(1, depth + 1):
         first, symbols = len(found), list(level)
         for start in range(0, len(symbols), _SYMBOLS_AT_ONCE):
             if len(found) > limits.WALK_EDGES:
-                return Walk(_in_order(view, found), True)
+                return UseWalk(_in_order(view, found), True)
             batch = {symbol: level[symbol] for symbol in symbols[start : start + _SYMBOLS_AT_ONCE]}
             found += _uses(view, batch, kinds if distance == 1 else kinds & RUNNING, distance, doubt)
-        if distance == depth or (until and any(view.origin(use.link).id in until for use in found[first:])):
+        if distance == depth or (until and any(view.origin(use.edge).id in until for use in found[first:])):
             break
         level = {}
         for use in _in_order(view, found[first:]):
-            if DOUBT[use.via] < GUESSED and (user := view.origin(use.link)).id not in seen:
+            if DOUBT[use.via] < GUESSED and (user := view.origin(use.edge)).id not in seen:
                 seen.add(user.id)
                 # Importing a file does not use what its top-level code uses.
                 if user.kind is not SymbolKind.FILE:
                     level[user] = use.via if use.via is Via.BASE else Via.DIRECT
-    return Walk(_in_order(view, found), False)
+    return UseWalk(_in_order(view, found), False)
 
 
-def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: int = 1, first: int = 0) -> Walk:
-    """Like `walk_uses`. With `first`, later direct uses may be left out, but `ways_of` still counts them."""
+def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: int = 1, first: int = 0) -> UseWalk:
+    """Like `walk_uses`. With `first`, later direct uses may be left out, but `count_by_via` still counts them."""
     if depth > 1 or not first:
         return walk_uses(view, [symbol], kinds, depth)
 
     def direct(key: object) -> list[Use]:
-        return _in_order(view, _uses(view, {standing_for(view, symbol): Via.DIRECT}, kinds, 1, GUESSED, first))
+        return _in_order(view, _uses(view, {canonical(view, symbol): Via.DIRECT}, kinds, 1, GUESSED, first))
 
-    return Walk(list(view.answers.get((symbol.id, kinds, first), direct)), False)
+    return UseWalk(list(view.answers.get((symbol.id, kinds, first), direct)), False)
 
 
-def ways_of(uses: Iterable[Use]) -> Counter[Via]:
+def count_by_via(uses: Iterable[Use]) -> Counter[Via]:
     ways: Counter[Via] = Counter()
     for use in uses:
-        ways[use.via] += use.link.copies
+        ways[use.via] += use.edge.copies
     return ways
 
 
@@ -133,16 +132,16 @@ def answers_to_name(view: GraphView, symbol: Symbol) -> bool:
 def _uses(
     view: GraphView, level: Mapping[Symbol, Via], kinds: Collection[EdgeKind], depth: int, doubt: int, first: int = 0
 ) -> list[Use]:
-    entrances: defaultdict[str, list[_Entrance]] = defaultdict(list)
+    entrances: defaultdict[str, list[_Route]] = defaultdict(list)
     for symbol in level:
-        for target, entrance in _entrances(view, symbol):
+        for target, entrance in _routes(view, symbol):
             # Far from the root, guesses by name would drown everything else.
             if DOUBT[entrance.via] <= doubt and (depth == 1 or entrance.via is not Via.NAME):
                 entrances[target].append(entrance)
     doubtful = {symbol.id for symbol, via in level.items() if via is Via.BASE}
     direct, base, tie, name = Via.DIRECT, Via.BASE, Via.TIE, Via.NAME
     best: dict[tuple[str, int, int, EdgeKind, str], Use] = {}
-    for link in view.first_links_to(entrances, first) if first else view.links_to(entrances):
+    for link in view.first_edges_to(entrances, first) if first else view.edges_to(entrances):
         if link.kind not in kinds:
             continue
         for used, via, through in entrances[link.target]:
@@ -164,32 +163,45 @@ def _uses(
     return list(best.values())
 
 
-def _entrances(view: GraphView, symbol: Symbol) -> Iterator[tuple[str, _Entrance]]:
+def _routes(view: GraphView, symbol: Symbol) -> Iterator[tuple[str, _Route]]:
     """Each id that an edge may end at and still reach the symbol."""
-    yield symbol.id, _Entrance(symbol, Via.DIRECT)
+    yield symbol.id, _Route(symbol, Via.DIRECT)
     declarations = declarations_of(view, symbol)
     definitions = definitions_of(view, [symbol, *declarations])
     for definition in definitions.get(symbol.id, ()):
-        yield definition.id, _Entrance(symbol, Via.DIRECT)
+        yield definition.id, _Route(symbol, Via.DIRECT)
     for declaration in declarations:
         is_only = len(definitions.get(declaration.id, ())) < 2
-        yield declaration.id, _Entrance(symbol, Via.DECLARATION if is_only else Via.TIE, declaration)
+        yield declaration.id, _Route(symbol, Via.DECLARATION if is_only else Via.TIE, declaration)
     if symbol.kind is SymbolKind.METHOD:
         for above in overridden(view, symbol):
-            yield above.id, _Entrance(symbol, Via.BASE, above)
+            yield above.id, _Route(symbol, Via.BASE, above)
     if answers_to_name(view, symbol):
-        yield ids.open_call(symbol.name), _Entrance(symbol, Via.NAME)
+        yield ids.open_call(symbol.name), _Route(symbol, Via.NAME)
 
 
 def _weakness(use: Use) -> tuple[int, bool, str]:
-    return DOUBT[use.via], use.through is not None, use.link.target
+    return DOUBT[use.via], use.through is not None, use.edge.target
 
 
 def _in_order(view: GraphView, uses: list[Use]) -> list[Use]:
     last = view.listed_last
 
     def order(use: Use) -> tuple[object, ...]:
-        link = use.link
+        link = use.edge
         return DOUBT[use.via], use.depth, link.path in last, link.path, link.line, link.column, link.kind, use.used.id
 
     return sorted(uses, key=order)
+
+
+def overridden(view: GraphView, method: Symbol) -> list[Symbol]:
+    """Every method above it, nearest first, each with its declarations."""
+    found = dict.fromkeys(all_forms(view, method))
+    waiting, own = list(found), len(found)
+    for below in waiting:
+        for edge in view.edges_from(below):
+            if edge.kind is EdgeKind.OVERRIDES and (above := view.symbol(edge.target)):
+                new = dict.fromkeys(form for form in all_forms(view, above) if form not in found)
+                found |= new
+                waiting += new
+    return waiting[own:]

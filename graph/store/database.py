@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from ...core.code import EdgeKind, FileGraph, Pass
 from ...core.limits import MIB
-from .records import Damaged, Link, positions_of
+from .records import DamagedGraph, IncomingEdge, positions_of
 
 FILE_NAME = "graph.kuzu"
 
@@ -103,12 +103,12 @@ class EdgeDatabase:
             )
             self._to_one = _kuzu().PreparedStatement(self._connection, _TO_ONE)
         except RuntimeError as error:
-            raise Damaged(str(error)) from error
+            raise DamagedGraph(str(error)) from error
         self._paths = paths
         self._most_lookups = 3 + nodes // _RECORDS_PER_LOOKUP
         self._lock = threading.Lock()
 
-    def links_to(self, targets: Collection[str]) -> list[Link]:
+    def edges_to(self, targets: Collection[str]) -> list[IncomingEdge]:
         return [link for inbound in self.inbound(targets) for link in inbound.links()]
 
     def inbound(self, targets: Collection[str]) -> list[Inbound]:
@@ -184,7 +184,7 @@ class Inbound:
     def __len__(self) -> int:
         return len(self._places)
 
-    def links(self, kind: EdgeKind | None = None) -> list[Link]:
+    def links(self, kind: EdgeKind | None = None) -> list[IncomingEdge]:
         rows = zip(self._places, self._sources, strict=True)
         if kind is None:
             return self._links(rows)
@@ -193,7 +193,7 @@ class Inbound:
 
     def thinned(
         self, first: int, spared: Collection[str], in_order: Callable[[Iterable[str]], list[str]]
-    ) -> list[Link]:
+    ) -> list[IncomingEdge]:
         """Of the files whose links are all of the commonest sort, those past the `first` sites share one link.
 
         That link's `copies` is their number of sites. Every link of a `spared` path is kept.
@@ -214,9 +214,11 @@ class Inbound:
         *links, last = self._links([*kept, (places[standing_in], sources[standing_in])])
         return [*links, replace(last, copies=len(sites))]
 
-    def _links(self, rows: Iterable[tuple[int, int]]) -> list[Link]:
+    def _links(self, rows: Iterable[tuple[int, int]]) -> list[IncomingEdge]:
         target, paths = self.target, self._paths
         return [
-            Link(target, paths[at >> 32], place >> 32, place & 0xFFFFFFFF, at >> 8 & 0xFFFFFF, *_TAGS[at & 0xFF])
+            IncomingEdge(
+                target, paths[at >> 32], place >> 32, place & 0xFFFFFFFF, at >> 8 & 0xFFFFFF, *_TAGS[at & 0xFF]
+            )
             for place, at in rows
         ]

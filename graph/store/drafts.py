@@ -10,26 +10,26 @@ from pathlib import Path
 
 from ...core.code import FileGraph
 from .folders import delete_unless_locked, entries
-from .parts import Part, finished_parts, write_part
+from .parts import SnapshotPart, finished_parts, write_part
 
 # Of the drafts that nobody is working on, only the newest is kept, and only for this long.
 _KEPT_SECONDS = 7 * 86_400
 
 
-class Draft:
+class GraphDraft:
     """A file's graph depends on nothing but the commit, so a part is good whichever graph the build starts from."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.parts = finished_parts(folder)
-        self.write: Callable[[Iterable[FileGraph]], Part] = partial(write_part, folder)
+        self.write: Callable[[Iterable[FileGraph]], SnapshotPart] = partial(write_part, folder)
         """For any process to call. What it returns goes to `add`."""
 
     @property
     def paths(self) -> set[str]:
         return {path for part in self.parts for path in part.paths}
 
-    def add(self, written: Part) -> int:
+    def add(self, written: SnapshotPart) -> int:
         """Returns how many files it holds."""
         self.parts.append(written)
         return len(written.paths)

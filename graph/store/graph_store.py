@@ -26,10 +26,10 @@ from msgspec import Struct
 from ...core.code import FileGraph, GraphUpdate
 from ...core.errors import InvalidInput
 from . import tiers
-from .drafts import Draft, collect_drafts
+from .drafts import GraphDraft, collect_drafts
 from .folders import delete, delete_unless_locked, entries, locked
 from .overlay import Overlay
-from .records import Damaged, Layer, info_of, pack_checked, unpack, weight_of
+from .records import DamagedGraph, Layer, info_of, pack_checked, unpack, weight_of
 from .snapshot import Snapshot, write_snapshot
 from .view import GraphView, layer_names
 
@@ -78,7 +78,7 @@ class GraphStore:
         while layers:
             try:
                 return self._view(commit, layers)
-            except Damaged:
+            except DamagedGraph:
                 # Unless it was replaced and collected as we read it.
                 failed, layers = layers, self._layers(commit)
                 if layers == failed:
@@ -99,16 +99,16 @@ class GraphStore:
         return sorted(times, key=times.__getitem__, reverse=True)
 
     @contextmanager
-    def draft(self, commit: str) -> Iterator[Draft]:
+    def draft(self, commit: str) -> Iterator[GraphDraft]:
         """With the parts that an interrupted build of the commit left. It is deleted unless the block raises."""
         folder = self.folder / "drafts" / self._draft_name(_checked(commit))
         with self._held(folder):
             self._collect_leftovers()
-            yield Draft(folder)
+            yield GraphDraft(folder)
             delete(folder)
 
     def publish(
-        self, commit: str, update: GraphUpdate, base: GraphView | None = None, draft: Draft | None = None
+        self, commit: str, update: GraphUpdate, base: GraphView | None = None, draft: GraphDraft | None = None
     ) -> GraphView:
         """Makes `base`, with `update` and the draft's files applied, the graph of `commit`, all at once.
 
@@ -250,7 +250,7 @@ class GraphStore:
             return []
         try:
             manifest = unpack((self.folder / "commits" / commit).read_bytes(), _Manifest)
-        except (OSError, Damaged):
+        except (OSError, DamagedGraph):
             return []
         return manifest.layers if (manifest.format, manifest.version) == (FORMAT, self._version) else []
 

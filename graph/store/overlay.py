@@ -9,7 +9,17 @@ from functools import cached_property
 from pathlib import Path
 
 from ...core.code import FileGraph
-from .records import Damaged, FileEdges, FileSymbols, Link, info_of, pack_checked, positions_of, unpack, weight_of
+from .records import (
+    DamagedGraph,
+    FileEdges,
+    FileSymbols,
+    IncomingEdge,
+    info_of,
+    pack_checked,
+    positions_of,
+    unpack,
+    weight_of,
+)
 
 
 class Overlay:
@@ -29,7 +39,7 @@ class Overlay:
         try:
             return cls(stored.name, *unpack(stored.read_bytes(), tuple[list[FileGraph], list[str]]))
         except OSError as error:
-            raise Damaged(str(error)) from error
+            raise DamagedGraph(str(error)) from error
 
     def packed(self) -> bytes:
         return pack_checked((list(self._graphs.values()), self.removed))
@@ -49,7 +59,7 @@ class Overlay:
     def names(self, shortest: int, longest: int, around: str = "") -> list[str]:
         return [name for name in self._named if shortest <= len(name) <= longest]
 
-    def links_to(self, targets: Collection[str]) -> list[Link]:
+    def edges_to(self, targets: Collection[str]) -> list[IncomingEdge]:
         return [link for target in targets for link in self._links.get(target, ())]
 
     def readers(self, keys: Collection[int]) -> list[str]:
@@ -66,11 +76,11 @@ class Overlay:
         return named
 
     @cached_property
-    def _links(self) -> dict[str, list[Link]]:
+    def _links(self) -> dict[str, list[IncomingEdge]]:
         links = defaultdict(list)
         for path, file in self._graphs.items():
             positions = positions_of(file)
             for e in file.edges:
                 site = path, e.line, e.column, positions[e.origin]
-                links[e.target].append(Link(e.target, *site, e.kind, e.certain, e.source, e.pinned))
+                links[e.target].append(IncomingEdge(e.target, *site, e.kind, e.certain, e.source, e.pinned))
         return links

@@ -16,7 +16,7 @@ from ...core.code import FileGraph
 from .catalogue import CatalogueWriter
 from .database import EdgeWriter
 from .folders import checksums, delete, entries
-from .records import Damaged, pack_checked, unpack
+from .records import DamagedGraph, pack_checked, unpack
 
 FILES_PER_PART = 4_096
 """The most that one may hold. Its files' numbers start at its own times this."""
@@ -24,12 +24,12 @@ FILES_PER_PART = 4_096
 _SEAL = "seal"
 
 
-class Part(Struct):
+class SnapshotPart(Struct):
     number: int
     paths: list[str]
 
 
-def write_part(folder: Path, files: Iterable[FileGraph]) -> Part:
+def write_part(folder: Path, files: Iterable[FileGraph]) -> SnapshotPart:
     """Adds a part to `folder`. Keeps none of `files`, which may be a stream."""
     own = _new_folder(folder)
     first = int(own.name) * FILES_PER_PART
@@ -40,19 +40,19 @@ def write_part(folder: Path, files: Iterable[FileGraph]) -> Part:
         if len(records.files) > FILES_PER_PART:
             raise ValueError(f"A part holds at most {FILES_PER_PART} files.")
         records.finish_part()
-    part = Part(int(own.name), [file.path for file in records.files])
+    part = SnapshotPart(int(own.name), [file.path for file in records.files])
     (own / _SEAL).write_bytes(pack_checked((part, _checksums(own))))
     return part
 
 
-def finished_parts(folder: Path) -> list[Part]:
+def finished_parts(folder: Path) -> list[SnapshotPart]:
     """Those that an earlier build left whole. No path is in two of them."""
-    parts: list[Part] = []
+    parts: list[SnapshotPart] = []
     paths: set[str] = set()
     for own in sorted(entries(folder)):
         try:
-            part, sums = unpack((own / _SEAL).read_bytes(), tuple[Part, bytes])
-        except (OSError, Damaged):
+            part, sums = unpack((own / _SEAL).read_bytes(), tuple[SnapshotPart, bytes])
+        except (OSError, DamagedGraph):
             continue  # A process of that build may still be writing it, so its number stays taken.
         if sums == _checksums(own) and paths.isdisjoint(part.paths):
             parts.append(part)

@@ -21,7 +21,7 @@ _PLAIN, _COMPRESSED = b"p", b"z"
 _WORTH_COMPRESSING = 512
 
 
-class Damaged(Exception):
+class DamagedGraph(Exception):
     """Stored data is missing, corrupt or of another version. It is derived, so the cure is to index again."""
 
 
@@ -40,7 +40,7 @@ class FileInfo(Struct, frozen=True, array_like=True, gc=False):
     edges: int
 
 
-class Totals(Struct, frozen=True):
+class GraphTotals(Struct, frozen=True):
     """Of the files that were not skipped, but for `skipped`."""
 
     files: int = 0
@@ -50,7 +50,7 @@ class Totals(Struct, frozen=True):
     languages: dict[str, int] = {}
     """How many files are in each, the commonest first."""
 
-    def changed(self, gone: Iterable[FileInfo], come: Iterable[FileInfo]) -> Totals:
+    def changed(self, gone: Iterable[FileInfo], come: Iterable[FileInfo]) -> GraphTotals:
         files, symbols, edges, skipped = self.files, self.symbols, self.edges, self.skipped
         languages = Counter(self.languages)
         for sign, group in ((-1, gone), (1, come)):
@@ -63,10 +63,10 @@ class Totals(Struct, frozen=True):
                 edges += sign * file.edges
                 languages[file.language] += sign
         ranked = sorted(languages.items(), key=lambda item: (-item[1], item[0]))
-        return Totals(files, symbols, edges, skipped, {name: count for name, count in ranked if name and count})
+        return GraphTotals(files, symbols, edges, skipped, {name: count for name, count in ranked if name and count})
 
 
-class Link(Struct, frozen=True, gc=False):
+class IncomingEdge(Struct, frozen=True, gc=False):
     """An edge seen from its target. Its origin is a number, so that only those on the page asked for are loaded."""
 
     target: str
@@ -127,7 +127,7 @@ class Layer(Protocol):
 
     def names(self, shortest: int, longest: int, around: str = "") -> Iterable[str]: ...
 
-    def links_to(self, targets: Collection[str]) -> Iterable[Link]: ...
+    def edges_to(self, targets: Collection[str]) -> Iterable[IncomingEdge]: ...
 
     def readers(self, keys: Collection[int]) -> Iterable[str]: ...
 
@@ -160,7 +160,7 @@ def unpack(stored: bytes, shape: type[T]) -> T:
             type=shape,
         )
     except (zstandard.ZstdError, ValueError, msgspec.MsgspecError) as error:
-        raise Damaged(str(error)) from error
+        raise DamagedGraph(str(error)) from error
 
 
 def pack_checked(value: Any) -> bytes:

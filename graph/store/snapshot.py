@@ -16,7 +16,7 @@ from . import catalogue, database
 from .database import Inbound
 from .folders import checksums
 from .parts import FILES_PER_PART
-from .records import LISTED_LAST, Damaged, FileEdges, FileSymbols, Link, Totals, weight_of
+from .records import LISTED_LAST, DamagedGraph, FileEdges, FileSymbols, GraphTotals, IncomingEdge, weight_of
 
 _SEAL = "seal"
 _CACHED_RECORDS = 100_000
@@ -52,21 +52,21 @@ class Snapshot:
             self._stamps = {str(file): _stamp(str(file)) for file in stored}
             # Kùzu trusts its file, and a corrupt one can crash the process.
             if not is_new and (folder / _SEAL).read_bytes() != checksums(stored):
-                raise Damaged(f"{folder} is not as it was written.")
+                raise DamagedGraph(f"{folder} is not as it was written.")
             self._catalogue = catalogue.Catalogue(folder)
             self.files = self._catalogue.files
-            self.totals = Totals().changed((), self.files.values())
+            self.totals = GraphTotals().changed((), self.files.values())
             records = self.totals.symbols + self.totals.edges
             self._database = database.EdgeDatabase(folder, self._catalogue.paths, records)
         except (OSError, sqlite3.Error) as error:
-            raise Damaged(str(error)) from error
+            raise DamagedGraph(str(error)) from error
         self.name = folder.name
         self.removed = self._catalogue.removed
         self.weight = len(self.removed) + sum(map(weight_of, self.files.values()))
         self.named = self._catalogue.named
         self.names = self._catalogue.names
         self.readers = self._catalogue.readers
-        self.troubled = [file for file in self.files.values() if file.problem]
+        self.problem_files = [file for file in self.files.values() if file.problem]
         self.listed_last = frozenset(path for path, file in self.files.items() if file.role in LISTED_LAST)
         self._symbols: LruCache[str, FileSymbols] = LruCache(_CACHED_RECORDS)
         self._edges: LruCache[str, FileEdges] = LruCache(_CACHED_RECORDS)
@@ -82,10 +82,10 @@ class Snapshot:
     def edges(self, path: str) -> FileEdges:
         return self._edges.get(path, lambda path: FileEdges(self._catalogue.edges(path)))
 
-    def links_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[Link]:
+    def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:
         return [link for inbound in self._inbound_of(targets) for link in inbound.links(kind)]
 
-    def first_links_to(self, targets: Collection[str], first: int, hidden: Collection[str]) -> list[Link]:
+    def first_edges_to(self, targets: Collection[str], first: int, hidden: Collection[str]) -> list[IncomingEdge]:
         """With those of the most used target thinned, as `Inbound.thinned` says."""
         *others, most_used = sorted(self._inbound_of(targets), key=len)
         links = [link for inbound in others for link in inbound.links()]

@@ -10,7 +10,7 @@ from typing import Any
 from ...core import ids
 from ...core.caching import LruCache
 from ...core.code import Edge, EdgeKind, FileGraph, Symbol, SymbolKind
-from .records import LISTED_LAST, FileInfo, FileSymbols, Layer, Link, Totals
+from .records import LISTED_LAST, FileInfo, FileSymbols, GraphTotals, IncomingEdge, Layer
 from .snapshot import Snapshot
 
 _NO_SYMBOLS = FileSymbols([])
@@ -33,12 +33,6 @@ class GraphView:
         self.answers: LruCache[Hashable, list[Any]] = LruCache(_REMEMBERED_ROWS)
         """For what is slow to work out and asked for again, such as by the next page."""
 
-    def find(self, spelling: str, folder: str = "") -> Symbol:
-        """Raises `NotFound` or `Ambiguous`, with candidates. `folder` is the user's, relative to the root."""
-        from ..queries.spelling import find_symbol
-
-        return find_symbol(self, spelling, folder)
-
     def file(self, path: str) -> FileInfo | None:
         layer = self._layer_of(path)
         return layer.files[path] if layer else None
@@ -56,7 +50,7 @@ class GraphView:
         return files if is_in_order else {path: files[path] for path in sorted(files)}
 
     @cached_property
-    def totals(self) -> Totals:
+    def totals(self) -> GraphTotals:
         hidden = filter(None, map(self.snapshot.files.get, self.changed))
         return self.snapshot.totals.changed(hidden, filter(None, map(self.file, self.changed)))
 
@@ -78,7 +72,7 @@ class GraphView:
     def symbol_at(self, path: str, line: int) -> Symbol | None:
         """The innermost definition at a line, else the file's own symbol."""
         around = [symbol for symbol in self._symbols(path).listed if symbol.start_line <= line <= symbol.end_line]
-        return min(around, key=extent, default=None) or self.symbol(path)
+        return min(around, key=innermost_first, default=None) or self.symbol(path)
 
     def named(self, name: str, accept: Callable[[str, str], bool] = lambda path, qualified: True) -> list[Symbol]:
         """The symbols whose own name is `name`. `accept` sees each path and qualified name before any is loaded."""
@@ -108,16 +102,16 @@ class GraphView:
         layer = self._layer_of(symbol.path)
         return layer.edges(symbol.path).by_origin.get(symbol.id, []) if layer else []
 
-    def links_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[Link]:
+    def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:
         """The edges that end at any of these ids, in no order."""
         targets = set(targets)
-        return self._seen(self.snapshot.links_to(targets, kind), targets, kind)
+        return self._seen(self.snapshot.edges_to(targets, kind), targets, kind)
 
-    def first_links_to(self, targets: Collection[str], first: int) -> list[Link]:
+    def first_edges_to(self, targets: Collection[str], first: int) -> list[IncomingEdge]:
         """Enough of them for the `first` sites in any listing. `Link.copies` counts the others."""
-        return self._seen(self.snapshot.first_links_to(targets, first, self.changed), targets, None)
+        return self._seen(self.snapshot.first_edges_to(targets, first, self.changed), targets, None)
 
-    def origin(self, link: Link) -> Symbol:
+    def origin(self, link: IncomingEdge) -> Symbol:
         return self._symbols(link.path).listed[link.origin]
 
     @cached_property
@@ -125,9 +119,9 @@ class GraphView:
         return frozenset(self.totals.languages)
 
     @cached_property
-    def troubled(self) -> list[FileInfo]:
+    def problem_files(self) -> list[FileInfo]:
         """The files that were skipped or did not parse cleanly, in order."""
-        kept = [file for file in self.snapshot.troubled if file.path not in self.changed]
+        kept = [file for file in self.snapshot.problem_files if file.path not in self.changed]
         changed = [file for file in map(self.file, self.changed) if file and file.problem]
         return sorted(kept + changed, key=attrgetter("path"))
 
@@ -144,12 +138,12 @@ class GraphView:
     def precise_digests(self) -> dict[str, str]:
         return {path: file.precise for path, file in self.files.items() if file.precise}
 
-    def _seen(self, lowest: list[Link], targets: Collection[str], kind: EdgeKind | None) -> list[Link]:
+    def _seen(self, lowest: list[IncomingEdge], targets: Collection[str], kind: EdgeKind | None) -> list[IncomingEdge]:
         """The snapshot's links that no overlay hides, and the overlays' own."""
         changed = self.changed
         links = [link for link in lowest if link.path not in changed]
         for overlay in self.overlays:
-            own = overlay.links_to(targets)
+            own = overlay.edges_to(targets)
             links += [link for link in own if changed[link.path] is overlay and kind in (None, link.kind)]
         return links
 
@@ -163,7 +157,7 @@ class GraphView:
         return layer.symbols(path) if layer else _NO_SYMBOLS
 
 
-def extent(symbol: Symbol) -> tuple[bool, int, int]:
+def innermost_first(symbol: Symbol) -> tuple[bool, int, int]:
     """Innermost first. On a line that holds a class and its method, the method has the longer name."""
     return symbol.kind is SymbolKind.FILE, symbol.end_line - symbol.start_line, -len(symbol.qualified)
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from ...core.errors import AnchorlineError
 from ...core.progress import Progress, silent
-from ..pool import LOST, Pool
+from ..pool import PROCESS_LOST, Pool
 from .calls import Outcome, PreciseProblem
 from .children import Stopped
 from .clang.run import has_units, run_clang
@@ -35,7 +35,7 @@ def run_passes(pool: Pool, job: Job, progress: Progress = silent) -> Outcome:
                 outcomes.append(run())
         except Stopped:
             raise
-        except (AnchorlineError, MemoryError, OSError, *LOST) as error:
+        except (AnchorlineError, MemoryError, OSError, *PROCESS_LOST) as error:
             outcomes.append(Outcome({}, f"{name} failed", [PreciseProblem("", str(error) or "Out of memory.")]))
     return Outcome(
         {path: file for outcome in outcomes for path, file in outcome.files.items() if file.calls},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...core.progress import Progress, silent
-from ...indexer.cache import discard
+from ...indexer.cache import delete_database
 from ...indexer.git.checkout_edits import changed_paths
 from ...memory.repositories import repositories
 from ...worker.queue.scheduler import enqueue
@@ -69,7 +69,7 @@ def rebuild(place: ResolvedCommit, progress: Progress) -> Built:
     """Parses and links every file again. The old graph answers queries until the new one replaces it."""
     home, repository = place.home, place.repository
     with home.lock(repository):
-        discard(home.source(repository).cache)
+        delete_database(home.source(repository).cache)
         built = build(home, repository, place.head, None, progress)
         _forget_edits(place)
         return built

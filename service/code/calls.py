@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from ...core import ids, limits
 from ...core.code import EdgeKind, Pass
 from ...graph.queries import caveats
-from ...graph.queries.calls import Call, certain_calls, shortest_path, walk_calls
-from ...graph.queries.identity import standing_for
+from ...graph.queries.calls import OutgoingCall, certain_calls, shortest_path, walk_calls
+from ...graph.queries.symbols import canonical, find_symbol
 from ...graph.queries.uses import CALLING, DOUBT, SURE, uses_of
 from ..context import RequestContext, Where, basis_of
 from .views import (
@@ -92,7 +92,7 @@ def callers(context: RequestContext, request: CallsRequest) -> Callers:
     uses, cut = uses_of(graph, symbol, CALLING, request.depth, request.page_end())
     reasons = asked.doubts(uses, caveats.unseen_callers(graph, symbol), cut)
     if not reasons and request.depth > 1:
-        reasons = caveats.unseen_further(graph, [graph.origin(use.link) for use in uses if use.depth < request.depth])
+        reasons = caveats.unseen_further(graph, [graph.origin(use.edge) for use in uses if use.depth < request.depth])
     if request.certain:
         uses = [use for use in uses if DOUBT[use.via] == SURE]
     sites, closing = asked.page_of(context, request, uses, reasons)
@@ -120,9 +120,9 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
 def call_path(context: RequestContext, request: PathRequest) -> CallPath:
     """The shortest chain of calls from one symbol to another."""
     revision, graph, start = ask_about(context, request, request.start)
-    end = standing_for(graph, graph.find(request.end, revision.folder))
+    end = canonical(graph, find_symbol(graph, request.end, revision.folder))
     uses, cut = shortest_path(graph, start, end, request.depth)
-    users = [graph.origin(use.link) for use in uses]
+    users = [graph.origin(use.edge) for use in uses]
     if uses:
         reasons = caveats.doubtful_calls(use.via for use in uses)
     else:
@@ -149,7 +149,7 @@ def export_calls(context: RequestContext, request: Where) -> Iterator[ExportedCa
     )
 
 
-def _callee_site(call: Call) -> Site:
+def _callee_site(call: OutgoingCall) -> Site:
     edge, callee = call.edge, call.callee
     name = callee.name if callee else ids.open_call_name(edge.target) or ""
     place = name, call.caller.path, edge.line, edge.column + 1

@@ -50,7 +50,7 @@ def build(home: Home, repository: Repository, commit: str, base: GraphView | Non
         if linked > FILES_BEFORE_RENEWAL:
             # Exiting frees the children's memory at once, for storing. Collecting it would hold up a later commit.
             # Not as a job, since those may all be waiting for the lock that this one holds.
-            threading.Thread(target=pool.rest, daemon=True).start()
+            threading.Thread(target=pool.release, daemon=True).start()
         progress("Storing the graph", 0, 0)
         graph = graphs.publish(commit, update, base, draft)
     home.shared(Upkeep).published(repository)

@@ -11,9 +11,9 @@ from ...anchors.model import State
 from ...core import limits
 from ...core.errors import InvalidInput, NotFound
 from ...graph.queries import caveats
-from ...graph.queries.changes import Change, ChangeKind, changed_symbols
-from ...graph.queries.identity import all_forms
+from ...graph.queries.changes import ChangeKind, SymbolChange, changed_symbols
 from ...graph.queries.impact import Affected, impact_of_changes, impact_of_symbol, is_test
+from ...graph.queries.symbols import all_forms
 from ...graph.queries.uses import DOUBT, GUESSED
 from ..context import RequestContext, basis_of, text_field
 from ..notes.views import notes_in
@@ -72,7 +72,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
             "Give either a symbol or a diff.", "For example: impact Cache.evict, or impact --diff main..HEAD."
         )
     symbol, notes = None, []
-    changes: list[Change] = []
+    changes: list[SymbolChange] = []
     if request.symbol:
         revision, graph, symbol = ask_about(context, request, request.symbol)
         roots, (affected, cut) = impact_of_symbol(graph, symbol, request.depth)
@@ -125,7 +125,7 @@ def _both_ends(context: RequestContext, request: ImpactRequest) -> tuple[Revisio
     )
 
 
-def _stranded_notes(context: RequestContext, revision: Revision, changes: Sequence[Change]) -> list[PlacedNote]:
+def _stranded_notes(context: RequestContext, revision: Revision, changes: Sequence[SymbolChange]) -> list[PlacedNote]:
     """Those on removed symbols that could not follow their code anywhere."""
     gone = [change.symbol for change in changes if change.kind is ChangeKind.REMOVED]
     removed = {one.path if one.id == one.path else f"{one.path}:{one.qualified}": one for one in gone}

@@ -16,7 +16,7 @@ from ...core.code import GraphUpdate
 from ...core.errors import Unavailable
 from ...core.progress import Progress, silent
 from ...indexer.pipeline import merge_precise
-from ...indexer.pool import LOST, Pool
+from ...indexer.pool import PROCESS_LOST, Pool
 from ...indexer.precise.calls import PreciseFile, PreciseProblem
 from ...indexer.precise.children import BackgroundPool
 from ...indexer.precise.clang.choice import choose_build, has_build
@@ -138,7 +138,7 @@ def _accept(home: Home, pool: Pool, job: Job, inputs: PreciseInputs, progress: P
         if inputs.scip:
             progress("Reading the SCIP index", 0, 0)
             pool.submit(import_index, job, Path(inputs.scip)).result()
-    except (MemoryError, *LOST):
+    except (MemoryError, *PROCESS_LOST):
         raise Unavailable("The process that read the file died, perhaps for want of memory.") from None
 
 

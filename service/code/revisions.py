@@ -81,7 +81,7 @@ def mirrored(home: Home, repository: Repository, checkout: Checkout, commit: str
 
 
 if TYPE_CHECKING:
-    from ...graph.store.graph_store import GraphView
+    from ...graph.store.view import GraphView
 
 
 @dataclass(frozen=True)

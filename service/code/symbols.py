@@ -10,8 +10,7 @@ from ...core import limits
 from ...core.code import EdgeKind, FileRole, SymbolKind
 from ...core.errors import NotFound
 from ...graph.queries import caveats, hierarchy
-from ...graph.queries.identity import all_forms
-from ...graph.queries.spelling import find_path
+from ...graph.queries.symbols import all_forms, find_path, find_symbol
 from ...graph.queries.text import lines_of
 from ...graph.queries.uses import ANY_USE, uses_of
 from ..context import RequestContext, basis_of, text_field
@@ -184,7 +183,7 @@ def implementations(context: RequestContext, request: SymbolRequest) -> Implemen
     """The subtypes of a type, the overrides of a method, or the bodies of a declaration."""
     revision = context.locate(request)
     graph = revision.graph
-    symbol = graph.find(request.symbol, revision.folder)
+    symbol = find_symbol(graph, request.symbol, revision.folder)
     asked = Asked(revision, graph, symbol)
     found = hierarchy.implementations(graph, symbol)
     reasons = caveats.unread_files(graph, [symbol])

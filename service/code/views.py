@@ -12,11 +12,10 @@ from ...core import limits
 from ...core.code import EdgeKind, Pass, Symbol, SymbolKind
 from ...core.errors import NotFound
 from ...graph.queries.caveats import CUT, doubtful_calls, partly_resolved, unread_files
-from ...graph.queries.identity import all_forms, standing_for
+from ...graph.queries.symbols import all_forms, canonical, find_symbol
 from ...graph.queries.text import files_under
-from ...graph.queries.uses import DOUBT, SURE, Use, Via, ways_of
-from ...graph.store.records import FileInfo
-from ...graph.store.view import GraphView
+from ...graph.queries.uses import DOUBT, SURE, Use, Via, count_by_via
+from ...graph.store.view import FileInfo, GraphView
 from ..context import Basis, RequestContext, Where, basis_of, text_field
 from ..notes.records import NoteBrief
 from ..notes.views import notes_on
@@ -172,21 +171,21 @@ class Asked(NamedTuple):
     def doubts(self, uses: Iterable[Use], unseen: list[str], cut: bool = False) -> list[str]:
         """Why the symbol may have other uses than these."""
         graph, symbols = self.graph, [self.symbol]
-        reasons = doubtful_calls(ways_of(uses)) + unseen + unread_files(graph, symbols)
+        reasons = doubtful_calls(count_by_via(uses)) + unseen + unread_files(graph, symbols)
         return reasons + [CUT] * cut + partly_resolved(graph, symbols)
 
     def page_of(
         self, context: RequestContext, request: Paged, uses: Sequence[Use], caveats: list[str]
     ) -> tuple[list[Site], Closing]:
-        page = [(self.graph.origin(use.link), use) for use in request.page(uses)]
-        closing = self.closing(context, request, ways_of(uses).total(), caveats, (user for user, _ in page))
+        page = [(self.graph.origin(use.edge), use) for use in request.page(uses)]
+        closing = self.closing(context, request, count_by_via(uses).total(), caveats, (user for user, _ in page))
         return [site_of(user, use) for user, use in page], closing
 
 
 def ask_about(context: RequestContext, where: Where, spelling: str) -> Asked:
     revision = context.locate(where)
     graph = revision.graph
-    return Asked(revision, graph, standing_for(graph, graph.find(spelling, revision.folder)))
+    return Asked(revision, graph, canonical(graph, find_symbol(graph, spelling, revision.folder)))
 
 
 def chosen_files(revision: Revision, patterns: Sequence[str]) -> list[FileInfo]:
@@ -201,7 +200,7 @@ def brief(symbol: Symbol) -> SymbolBrief:
 
 
 def site_of(user: Symbol, use: Use) -> Site:
-    link = use.link
+    link = use.edge
     place = user.name, link.path, link.line, link.column + 1
     way = link.source, DOUBT[use.via] == SURE, use.via, link.kind, use.depth
     return Site(*place, *way, brief(user), use.used.qualified, use.through.qualified if use.through else "")

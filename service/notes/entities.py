@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.errors import Ambiguous, InvalidInput, NotFound
+from ...graph.queries.symbols import find_symbol
 from ...memory.notes import entities
 from ...memory.notes.entities import Entity
 from ..context import Request, RequestContext, Where, text_field
@@ -88,6 +89,6 @@ def _symbol(note_context: NoteContext, name: str) -> LinkedSymbol | None:
     """Looked up now, so the link is never to where the code once was."""
     if note_context.place:
         with suppress(NotFound, Ambiguous, InvalidInput):
-            symbol = note_context.revision.graph.find(name, "")
+            symbol = find_symbol(note_context.revision.graph, name, "")
             return LinkedSymbol(symbol.name, symbol.qualified, symbol.path, symbol.line)
     return None

@@ -11,7 +11,7 @@ from ...anchors.model import Shape, Target
 from ...core import limits
 from ...core.code import SymbolKind
 from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
-from ...graph.queries.spelling import find_path
+from ...graph.queries.symbols import find_path, find_symbol
 from ..code.revisions import Revision
 from ..staleness.vouching import target_of
 
@@ -24,7 +24,7 @@ def find_target(revision: Revision, spelling: str) -> Target:
     if lines and lines[3]:
         return _range(revision, find_path(graph, lines[1], revision.folder), int(lines[2]), int(lines[3]))
     try:
-        symbol = graph.find(spelling, revision.folder)
+        symbol = find_symbol(graph, spelling, revision.folder)
     except NotFound:
         with suppress(NotFound):  # A file that was skipped has no symbol, and can still be followed.
             return Target(Shape.FILE, find_path(graph, spelling, revision.folder))

@@ -12,6 +12,7 @@ from ...anchors.mentions import find_mentions
 from ...core import limits
 from ...core.code import EdgeKind, Symbol
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
+from ...graph.queries.symbols import find_symbol
 from ...graph.store.view import GraphView
 from ...memory.anchors import vouches
 from ...memory.notes import notes
@@ -158,7 +159,7 @@ def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
 
 def _meant(revision: Revision, spelling: str) -> list[Symbol]:
     with suppress(AnchorlineError):
-        return [revision.graph.find(spelling, revision.folder)]
+        return [find_symbol(revision.graph, spelling, revision.folder)]
     return _named(revision.graph, spelling)
 
 
@@ -171,7 +172,7 @@ def _neighbours(graph: GraphView, symbol: Symbol) -> Iterator[Symbol]:
     """What it calls or derives from, and what does that to it."""
     edges = [edge for edge in graph.edges_from(symbol) if edge.kind is not EdgeKind.IMPORTS]
     yield from filter(None, map(graph.symbol, list(dict.fromkeys(edge.target for edge in edges))[:_MOST_NEIGHBOURS]))
-    if len(links := graph.links_to([symbol.id])) <= _MOST_NEIGHBOURS:
+    if len(links := graph.edges_to([symbol.id])) <= _MOST_NEIGHBOURS:
         yield from (origin for origin in map(graph.origin, links) if origin.id != origin.path)
 
 

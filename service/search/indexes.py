@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ...core.errors import Unavailable
-from ...indexer.cache import discard
+from ...indexer.cache import delete_database
 from ...indexer.precise.children import BackgroundPool
 from ...memory.repositories.repositories import Repository
 from ...search.store import SearchStore, is_damage
@@ -80,4 +80,4 @@ class Searches:
             if index:
                 self._indexes.pop(repository.id).close()
             if error and is_damage(error):
-                discard(self._home.search_store(repository))
+                delete_database(self._home.search_store(repository))

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, structs
 
 from ...core.code import FileRole, Symbol, SymbolKind
 from ...graph.queries.text import lines_of
-from ...graph.store.view import extent
+from ...graph.store.view import innermost_first
 from ...search.excerpts import excerpt_of, size_of
 from ...search.passages import Passage
 from ..code.revisions import Revision
@@ -90,7 +90,7 @@ def _symbols_at(symbols: Sequence[Symbol], passage: Passage) -> list[Symbol]:
     """Its own, and those that share a line with it, innermost first."""
     start, end = passage.start_line, passage.end_line
     touched = (one for one in symbols if one.line == passage.line or (one.start_line <= end and start <= one.end_line))
-    return sorted(touched, key=extent)
+    return sorted(touched, key=innermost_first)
 
 
 def _lengthened(passage: Passage, owner: Symbol) -> Passage:

@@ -14,9 +14,8 @@ from msgspec import msgpack
 
 from ...core.errors import Unavailable
 from ...graph.queries.text import READABLE
-from ...graph.store.records import FileInfo
-from ...graph.store.view import GraphView
-from ...indexer.pool import LOST, Pool
+from ...graph.store.view import FileInfo, GraphView
+from ...indexer.pool import PROCESS_LOST, Pool
 from ...indexer.precise.children import BackgroundPool
 from ...search.corpus import Corpus
 from ...search.file_index import FileIndex
@@ -137,7 +136,7 @@ def likely_files(commit: SearchedCommit, query: Query, allowed: np.ndarray) -> l
 def result_of(future: Future[T], work: str) -> T:
     try:
         return future.result()
-    except LOST as error:
+    except PROCESS_LOST as error:
         raise Unavailable(f"{work} stopped, because its process died.", "Search again to go on with it.") from error
 
 

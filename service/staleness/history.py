@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ...anchors.model import Followed, Place, State, Step, Target, Trail, Verdict, Version
 from ...core.errors import Unavailable
 from ...indexer.git.objects import GitObjects
-from ...indexer.pool import LOST, Pool
+from ...indexer.pool import PROCESS_LOST, Pool
 from . import history_tasks as tasks
 from .routes import Hop, route
 
@@ -44,7 +44,7 @@ def capture(
 def follow(
     pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
 ) -> list[Followed]:
-    """Only trails whose last path is among the hops' paths need to be passed. `cache` is `Source.cache`."""
+    """Only trails whose last path is among the hops' paths need to be passed. `cache` is `IndexSource.cache`."""
 
     def suspects() -> Iterable[tuple[str, str]]:
         return {side for hop in hops for change in hop.changes for side in (change[:2], change[2:]) if side[0]}
@@ -66,7 +66,7 @@ def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdi
     futures = [pool.submit(tasks.judge, cases[start : start + size]) for start in range(0, len(cases), size)]
     try:
         return [verdict for future in futures for verdict in future.result()]
-    except LOST:
+    except PROCESS_LOST:
         if len(cases) == 1:
             return [Verdict(State.UNSURE)]
         return judge(pool, cases[: len(cases) // 2]) + judge(pool, cases[len(cases) // 2 :])
@@ -76,7 +76,7 @@ def trace_back(pool: Pool, objects: GitObjects, commit: str, place: Place, most:
     """What commits did to a definition or a file, newest first."""
     try:
         return pool.submit(tasks.trace_back, tasks.Files(objects), commit, place, most).result()
-    except LOST:
+    except PROCESS_LOST:
         raise Unavailable(f"A parser crashed on an earlier version of {place.path}.", "Try a lower --limit.") from None
 
 
@@ -105,10 +105,10 @@ def _by_file(
 
     try:
         return run(files)
-    except LOST:
+    except PROCESS_LOST:
         probes = {pool.submit(tasks.probe, tasks.Files(files.objects), *file): file[1] for file in suspects()}
-        unparsable = frozenset(blob for future, blob in probes.items() if isinstance(future.exception(), LOST))
+        unparsable = frozenset(blob for future, blob in probes.items() if isinstance(future.exception(), PROCESS_LOST))
     try:
         return run(replace(files, unparsable=unparsable))
-    except LOST:
+    except PROCESS_LOST:
         raise Unavailable("A process died while following code, perhaps for want of memory.", "Try again.") from None

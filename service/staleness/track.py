@@ -12,8 +12,8 @@ from ...anchors.model import Commit, Event, Grade, Place, Shape, State, Step, Ta
 from ...core import limits
 from ...core.code import SymbolKind
 from ...core.errors import InvalidInput
-from ...graph.queries.identity import standing_for
-from ...indexer.problems import SKIPPED_BECAUSE
+from ...graph.queries.symbols import canonical, find_symbol
+from ...indexer.selection import SKIPPED_BECAUSE
 from ...indexer.source import commit_files
 from ..code.views import Spelling, SymbolBrief, brief
 from ..context import PATH_CHARS, Basis, RequestContext, Where, basis_of, text_field
@@ -127,7 +127,7 @@ def track(context: RequestContext, request: TrackRequest) -> Tracking:
 def history(context: RequestContext, request: HistoryRequest) -> History:
     """The commits that changed a symbol, and their authors, back through renames and moves."""
     revision, pool = context.locate_committed(request), context.home.pool
-    symbol = standing_for(revision.graph, revision.graph.find(request.symbol, revision.folder))
+    symbol = canonical(revision.graph, find_symbol(revision.graph, request.symbol, revision.folder))
     shape = Shape.FILE if symbol.kind is SymbolKind.FILE else Shape.SYMBOL
     target = Target(shape, symbol.path, symbol.line, qualified=symbol.qualified)
     place = following.capture(pool, revision.objects, revision.commit, [target])[0].place

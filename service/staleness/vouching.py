@@ -34,7 +34,7 @@ def target_of(symbol: Symbol) -> Target:
 
 
 def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Path | None = None) -> list[Captured]:
-    """Today's code of each target, and of the functions and constants that it uses. `facts` is `Source.cache`."""
+    """Today's code of each target, and of the functions and constants that it uses. `facts` is `IndexSource.cache`."""
     used = [_used(revision.graph, target) for target in targets]
     distinct = list(dict.fromkeys(itertools.chain(targets, *used)))
     files = filter(None, map(revision.graph.file, {target.path for target in distinct}))

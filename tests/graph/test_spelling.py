@@ -7,7 +7,7 @@ import pytest
 from anchorline.core.errors import Ambiguous, AnchorlineError, NotFound
 from anchorline.graph.queries.calls import certain_calls
 from anchorline.graph.queries.hierarchy import implementations
-from anchorline.graph.queries.spelling import spell
+from anchorline.graph.queries.symbols import find_symbol, spell
 from anchorline.graph.queries.uses import CALLING, walk_uses
 from anchorline.graph.store.graph_store import GraphStore
 from language_fixtures import Project
@@ -71,15 +71,15 @@ def view(tmp_path_factory):
     ],
 )
 def test_spellings(view, spelling, place):
-    symbol = view.find(spelling, "shop")
+    symbol = find_symbol(view, spelling, "shop")
     assert f"{symbol.path}:{symbol.line}" == place
 
 
 @pytest.mark.parametrize(("spelling", "count"), [("total", 2), ("add", 2), ("Label.pad", 3), ("Heat", 2)])
 def test_each_candidate_of_an_ambiguous_spelling_means_another_symbol(view, spelling, count):
     with pytest.raises(Ambiguous) as raised:
-        view.find(spelling)
-    assert len({view.find(candidate) for candidate in raised.value.candidates}) == count
+        find_symbol(view, spelling)
+    assert len({find_symbol(view, candidate) for candidate in raised.value.candidates}) == count
 
 
 @pytest.mark.parametrize(
@@ -94,13 +94,13 @@ def test_each_candidate_of_an_ambiguous_spelling_means_another_symbol(view, spel
 )
 def test_an_unknown_spelling_suggests_near_ones(view, spelling, said, near):
     with pytest.raises(NotFound, match=said) as raised:
-        view.find(spelling)
+        find_symbol(view, spelling)
     assert raised.value.candidates[:1] == near
 
 
 def test_every_symbol_has_a_spelling_of_its_own(view):
     symbols = [symbol for path in view.files for symbol in view.symbols(path)]
-    assert [view.find(spell(view, symbol)) for symbol in symbols] == symbols
+    assert [find_symbol(view, spell(view, symbol)) for symbol in symbols] == symbols
 
 
 def test_any_text_gives_a_symbol_or_a_clear_error(view):
@@ -128,33 +128,35 @@ def test_any_text_gives_a_symbol_or_a_clear_error(view):
     found = 0
     for _ in range(1_500):
         with contextlib.suppress(AnchorlineError):
-            found += bool(view.find("".join(rng.choices(pieces, k=rng.randint(0, 5))), "shop"))
+            found += bool(find_symbol(view, "".join(rng.choices(pieces, k=rng.randint(0, 5))), "shop"))
     assert found
 
 
 def test_a_declaration_stands_for_the_definitions_of_every_platform(view):
     with pytest.raises(Ambiguous) as raised:
-        view.find("tick")
+        find_symbol(view, "tick")
     assert raised.value.candidates == ["unix/clock.c:tick", "win/clock.c:tick"]
     assert raised.value.hint.endswith("clock.h:tick")
     for spelling in ("clock.h:tick", *raised.value.candidates):
-        assert [view.origin(use.link).name for use in walk_uses(view, [view.find(spelling)], CALLING).uses] == ["main"]
+        assert [view.origin(use.edge).name for use in walk_uses(view, [find_symbol(view, spelling)], CALLING).uses] == [
+            "main"
+        ]
 
 
 def test_a_declaration_and_its_definition_have_the_same_callers(view):
     for spelling in ("oven.h:4", "oven.cc:3"):
-        uses = walk_uses(view, [view.find(spelling)], CALLING).uses
-        assert [(view.origin(use.link).name, use.via == "base") for use in uses] == [("Bake", False), ("Cook", True)]
+        uses = walk_uses(view, [find_symbol(view, spelling)], CALLING).uses
+        assert [(view.origin(use.edge).name, use.via == "base") for use in uses] == [("Bake", False), ("Cook", True)]
     assert [(edge.line, callee.path) for path, edge, callee in certain_calls(view) if path == "bake.cc"] == [
         (2, "oven.cc"),
         (3, "oven.h"),
     ]
-    assert [one.symbol.path for one in implementations(view, view.find("Stove::Heat"))] == ["oven.cc"]
+    assert [one.symbol.path for one in implementations(view, find_symbol(view, "Stove::Heat"))] == ["oven.cc"]
 
 
 def test_an_inherited_member_is_never_guessed(view):
     with pytest.raises(Ambiguous) as raised:
-        view.find("Penguin.move")
+        find_symbol(view, "Penguin.move")
     assert raised.value.candidates == ["zoo/kinds.py:Bird.move", "zoo/kinds.py:Fish.move"]
     with pytest.raises(NotFound):
-        view.find("Bird.squeak")
+        find_symbol(view, "Bird.squeak")

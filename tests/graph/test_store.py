@@ -13,7 +13,7 @@ import pytest
 from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
 from anchorline.core.errors import InvalidInput
-from anchorline.graph.queries.uses import ANY_USE, CALLING, uses_of, ways_of
+from anchorline.graph.queries.uses import ANY_USE, CALLING, count_by_via, uses_of
 from anchorline.graph.store import graph_store as storing
 from anchorline.graph.store import tiers
 from anchorline.graph.store.graph_store import GraphStore
@@ -51,13 +51,13 @@ def random_step(rng, model):
 def assert_equal(view, model):
     assert list(view.file_graphs()) == [model[path] for path in sorted(model)]
     assert view.precise_digests() == {path: file.precise for path, file in model.items() if file.precise}
-    assert [file.path for file in view.troubled] == sorted(path for path in model if model[path].problem)
+    assert [file.path for file in view.problem_files] == sorted(path for path in model if model[path].problem)
     assert (view.totals.files, view.totals.edges) == (len(model), sum(len(file.edges) for file in model.values()))
     assert view.listed_last == {path for path, file in model.items() if file.role is FileRole.VENDORED}
     for targets in (TARGETS, TARGETS[-2:]):
         found = [
             Edge(view.origin(x).id, x.target, x.kind, x.line, x.column, x.certain, x.source, x.pinned)
-            for x in view.links_to(targets)
+            for x in view.edges_to(targets)
         ]
         wanted = [edge for file in model.values() for edge in file.edges if edge.target in targets]
         assert len(found) == len(wanted) and set(found) == set(wanted)
@@ -180,7 +180,7 @@ def test_the_first_uses_of_a_much_used_symbol_and_their_count_are_those_of_the_w
         return file
 
     def sites(uses):
-        return [(use.link.path, use.link.line, use.link.kind, use.via) for use in uses]
+        return [(use.edge.path, use.edge.line, use.edge.kind, use.via) for use in uses]
 
     base = store.publish("c0", GraphUpdate([FileGraph("used.c", "", "c", symbols=[used]), *map(user, range(200))]))
     for view in (base, store.publish("c1", GraphUpdate([user(n) for n in range(0, 300, 9)], ["10.c", "97.c"]), base)):
@@ -188,7 +188,7 @@ def test_the_first_uses_of_a_much_used_symbol_and_their_count_are_those_of_the_w
             whole = uses_of(view, used, kinds).uses
             for first in (1, 7, 60, 150, 1_000):
                 uses = uses_of(view, used, kinds, first=first).uses
-                assert sites(uses[:first]) == sites(whole[:first]) and ways_of(uses) == ways_of(whole)
+                assert sites(uses[:first]) == sites(whole[:first]) and count_by_via(uses) == count_by_via(whole)
         assert len(uses_of(view, used, CALLING, first=1).uses) < len(uses_of(view, used, CALLING).uses) * 0.7
 
 

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from anchorline.graph.queries.symbols import find_symbol
 from anchorline.graph.store import graph_store as storing
 from anchorline.graph.store.graph_store import GraphStore
 from anchorline.indexer import pipeline, source
@@ -69,7 +70,7 @@ def test_what_was_finished_is_not_done_again(tmp_path, stage, death, left):
     view, *done = build(project, store, commit)
     assert tuple(done) == left
     assert {file.path: file for file in view.file_graphs()} == project.index(commit).files
-    assert [link.path for link in view.links_to([view.find("f70").id])] == ["m69.py", "m69.py"]
+    assert [link.path for link in view.edges_to([find_symbol(view, "f70").id])] == ["m69.py", "m69.py"]
     assert [*store.folder.glob("drafts/*"), *store.folder.glob("building/*")] == []
 
 
@@ -88,7 +89,7 @@ def test_a_torn_part_is_linked_again(tmp_path):
     interrupted(project, store, commit)
     next(store.folder.glob("drafts/*/0/edges.csv")).write_text("")
     view, _, linked = build(project, store, commit)
-    assert linked == 64 and view.links_to([view.find("f1").id])
+    assert linked == 64 and view.edges_to([find_symbol(view, "f1").id])
 
 
 def test_only_the_newest_abandoned_draft_is_kept(tmp_path):

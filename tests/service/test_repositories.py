@@ -130,5 +130,5 @@ def test_a_request_that_waited_never_moves_a_branch_back(call, service, make_rep
 def test_a_renewed_pool_finishes_its_tasks_and_has_new_processes():
     with Pool(1) as pool:
         before = pool.submit(os.getpid)
-        pool.renew()
+        pool.restart()
         assert before.result() != pool.submit(os.getpid).result()

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...indexer.git.mirror import Mirror, receive_trees
-from ...indexer.source import Source, collect_facts
+from ...indexer.source import IndexSource, collect_facts
 from .tasks import Task
 
 _COMMITS_KEPT = 20
@@ -43,11 +43,11 @@ class Copies:
         # The length of a commit's id tells the hash, which a mirror cannot change.
         return self._root / f"{errand.repository}-{len(errand.commit)}"
 
-    def source(self, errand: Task, download: Callable[[list[str]], bytes]) -> Source:
+    def source(self, errand: Task, download: Callable[[list[str]], bytes]) -> IndexSource:
         """`download` is told which commits are here, and gives a pack of what the errand needs besides."""
         folder, commits = self.folder(errand), {errand.commit, errand.base or errand.commit}
         mirror = self._mirror(errand)
-        source = Source(mirror.objects, folder / "facts.sqlite", errand.include, errand.exclude)
+        source = IndexSource(mirror.objects, folder / "facts.sqlite", errand.include, errand.exclude)
         with self._lock:
             self._errands[errand.repository] += 1
             if self._errands[errand.repository] % _ERRANDS_BETWEEN_TIDYING == 0 and mirror.exists():

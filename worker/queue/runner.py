@@ -91,7 +91,7 @@ class Runner:
             self._held.discard(ticket)
         _log.info("Did an errand", extra=about | {"seconds": round(time.monotonic() - started, 3)})
         if errand.lane is Lane.FAST and len(result.update.files) > FILES_BEFORE_RENEWAL:
-            self._pool.renew()
+            self._pool.restart()
 
     def close(self) -> None:
         """Hands its errands back, so that another worker takes them at once."""

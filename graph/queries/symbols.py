@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from ...core import limits
-from ...core.code import TYPE_KINDS, Symbol, SymbolKind
+from ...core import ids, limits
+from ...core.code import TYPE_KINDS, EdgeKind, Symbol, SymbolKind
 from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
-from .hierarchy import inherited
-from .identity import declarations_of, distinct, place_of
-
-if TYPE_CHECKING:
-    from ..store.view import GraphView
+from ..store.view import GraphView
 
 LISTED_CANDIDATES = limits.LISTED_CANDIDATES
 NEAR_NAMES = 5
@@ -40,7 +36,7 @@ def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
     if not found:
         raise _unknown(view, spelling, folder)
     if len(found) > 1:
-        found.sort(key=lambda symbol: place_of(view, symbol))
+        found.sort(key=lambda symbol: listing_order(view, symbol))
         hint = "Use one of these." if len(found) <= LISTED_CANDIDATES else f"These are the first {LISTED_CANDIDATES}."
         if len(found) <= LISTED_CANDIDATES and (shared := _shared_declaration(view, found)):
             hint = f"Use one of these, or their declaration for all of them: {spell(view, shared)}"
@@ -236,5 +232,107 @@ def _near(view: GraphView, spelling: str, symbols: Sequence[Symbol]) -> list[str
     def likeness(symbol: Symbol) -> float:
         return fuzz.ratio(wanted, ".".join(_dotted(symbol.qualified).lower().split(".")[-1 - wanted.count(".") :]))
 
-    ranked = sorted(symbols, key=lambda symbol: (-likeness(symbol), place_of(view, symbol)))
+    ranked = sorted(symbols, key=lambda symbol: (-likeness(symbol), listing_order(view, symbol)))
     return [spell(view, symbol) for symbol in distinct(view, ranked[: 4 * NEAR_NAMES])[:NEAR_NAMES]]
+
+
+# Here a declaration beside a definition of the same name may be another function, so only a `defines` edge ties them.
+_OVERLOADING = frozenset({"cpp", "csharp", "java", "kotlin", "scala", "swift"})
+
+
+def distinct(view: GraphView, symbols: Sequence[Symbol]) -> list[Symbol]:
+    """One symbol for each thing, in order: a definition stands for its declarations, and a namespace is listed once."""
+    if len(symbols) < 2:
+        return list(symbols)
+    present = {symbol.id for symbol in symbols}
+    defined = definitions_of(view, symbols)
+    things: dict[object, Symbol] = {}
+    for symbol in symbols:
+        definitions = [definition.id for definition in defined.get(symbol.id, ())]
+        if symbol.kind is SymbolKind.NAMESPACE:
+            things.setdefault((symbol.kind, symbol.qualified, symbol.path), symbol)
+        elif present.isdisjoint(definitions):
+            things.setdefault(tuple(definitions) or symbol.id, symbol)
+    return list(things.values())
+
+
+def canonical(view: GraphView, symbol: Symbol) -> Symbol:
+    """The definition of a declaration that has exactly one, else the symbol itself."""
+    definitions = definitions_of(view, [symbol]).get(symbol.id, ()) if symbol.declaration else ()
+    return definitions[0] if len(definitions) == 1 else symbol
+
+
+def all_forms(view: GraphView, symbol: Symbol) -> list[Symbol]:
+    """The symbol, then its declarations or its definitions."""
+    return [symbol, *definitions_of(view, [symbol]).get(symbol.id, ()), *declarations_of(view, symbol)]
+
+
+def definitions_of(view: GraphView, symbols: Sequence[Symbol]) -> dict[str, list[Symbol]]:
+    """For each declaration among `symbols`, by id, what defines it. Several can, such as one for each platform."""
+    declarations = {symbol.id: symbol for symbol in symbols if symbol.declaration}
+    if not declarations:
+        return {}
+    found: defaultdict[str, dict[str, Symbol]] = defaultdict(dict)
+    for link in view.edges_to(declarations, EdgeKind.DEFINES):
+        definition = view.origin(link)
+        found[link.target][definition.id] = definition
+    for symbol in declarations.values():
+        if symbol.id not in found and (stubs := _signatures(view, symbol)):
+            # With no body anywhere, as in a stub file, the first signature stands for the others.
+            bodies = [stub for stub in stubs if not stub.declaration] or stubs[:1]
+            if bodies != [symbol]:
+                found[symbol.id] = {body.id: body for body in bodies}
+    return {symbol: [bodies[body] for body in sorted(bodies)] for symbol, bodies in found.items()}
+
+
+def declarations_of(view: GraphView, symbol: Symbol) -> list[Symbol]:
+    """Those that `symbol` defines, alone or with others."""
+    edges = [edge for edge in view.edges_from(symbol) if edge.kind is EdgeKind.DEFINES]
+    tied = {edge.target: target for edge in edges if (target := view.symbol(edge.target)) and target != symbol}
+    stubs = [stub for stub in _signatures(view, symbol) if stub.id not in tied and stub != symbol]
+    defined = definitions_of(view, stubs)
+    return [*tied.values(), *(stub for stub in stubs if symbol in defined.get(stub.id, ()))]
+
+
+def _signatures(view: GraphView, symbol: Symbol) -> list[Symbol]:
+    """All that its file defines under that name, or nothing if it is alone."""
+    if view.symbol(ids.symbol_id(symbol.path, symbol.qualified, 1)) is None:
+        return []
+    file = view.file(symbol.path)
+    if file is None or file.language in _OVERLOADING:
+        return []
+    found: list[Symbol] = []
+    while other := view.symbol(ids.symbol_id(symbol.path, symbol.qualified, len(found))):
+        found.append(other)
+    return found
+
+
+def listing_order(view: GraphView, symbol: Symbol) -> tuple[bool, str, int, str]:
+    return symbol.path in view.listed_last, symbol.path, symbol.line, symbol.id
+
+
+def inherited(view: GraphView, kind: Symbol, name: str) -> list[Symbol]:
+    """The members of that name which a type has from its bases, less those that a nearer base hides."""
+    above = _ancestors(view, kind)
+    declared = {base: found for base in above if (found := _own_members(view, base, name))}
+    hidden = {further for base in declared for further in _ancestors(view, base)}
+    return [canonical(view, member) for base, found in declared.items() if base not in hidden for member in found]
+
+
+def _ancestors(view: GraphView, kind: Symbol) -> list[Symbol]:
+    found = [kind]
+    for below in found:
+        for edge in view.edges_from(below):
+            is_base = edge.kind is EdgeKind.INHERITS and edge.certain
+            if is_base and (base := view.symbol(edge.target)) and base not in found:
+                found.append(base)
+    return found[1:]
+
+
+def _own_members(view: GraphView, kind: Symbol, name: str) -> list[Symbol]:
+    spellings, folder = (f"{kind.qualified}.{name}", f"{kind.qualified}::{name}"), posixpath.dirname(kind.path)
+    found = view.named(name, lambda path, qualified: qualified in spellings and posixpath.dirname(path) == folder)
+    # Go writes a type's methods in any file of its folder. One that stands inside a type belongs to that type.
+    return [member for member in found if member.path == kind.path] or [
+        member for member in found if member.parent in ("", member.path)
+    ]
