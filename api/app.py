@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -22,6 +23,9 @@ from .openapi import openapi_document
 from .operations import routes as operations
 from .responses import error_response
 
+if TYPE_CHECKING:
+    from ..worker.queue.remote_tasks import RemoteTasks
+
 # The operations take every name under /v1 that no earlier router has.
 ROUTERS = (
     routes.uploads,
@@ -37,7 +41,9 @@ ROUTERS = (
 )
 
 
-def create_app(home: Home, lifetime: Lifetime, *, exposed: bool = False) -> FastAPI:
+def create_app(
+    home: Home, lifetime: Lifetime, remote_tasks: RemoteTasks | None = None, *, exposed: bool = False
+) -> FastAPI:
     """Build the application for `home`. `exposed` says that the server listens on more than loopback."""
     app = FastAPI(
         dependencies=[Depends(authenticate)],
@@ -50,7 +56,7 @@ def create_app(home: Home, lifetime: Lifetime, *, exposed: bool = False) -> Fast
             **dict.fromkeys((AnchorlineError, ClientDisconnect, Exception), _failed),
         },
     )
-    app.state.home, app.state.lifetime = home, lifetime
+    app.state.home, app.state.lifetime, app.state.remote_tasks = home, lifetime, remote_tasks
     app.state.authenticator = Authenticator(home, exposed=exposed)
     app.openapi = openapi_document
     app.add_middleware(LifetimeMiddleware, lifetime)

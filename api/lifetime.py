@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 import time
 from dataclasses import dataclass, field
 from types import FrameType
@@ -15,18 +14,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ..client.connection import BUILD_HEADER, RETIRING
 from ..client.local import socket_path
 from ..core.errors import Unavailable
-from ..memory.access import audit
 from ..memory.db.database import STAGED_RESTORE
-from ..memory.notes import proposals
-from ..memory.repositories import repositories, watches
-from ..service.code.checkouts import Checkouts
-from ..service.code.upkeep import Upkeep
+from ..memory.repositories import watches
 from ..service.home import Home
-from ..service.uploads import expire_uploads
 from .auth.dependencies import came_by_socket
 from .responses import error_response
 
-_COLLECT_SECONDS = 600
 _GRACE_SECONDS = 5
 _TICKS_PER_SECOND = 10
 
@@ -87,12 +80,11 @@ class Server(uvicorn.Server):
         super().__init__(config)
         self._home = home
         self._lifetime = lifetime
-        self._collected = time.monotonic()
         self._socket = socket_path(home.settings.home)
 
     async def on_tick(self, counter: int) -> bool:
         home, lifetime, now = self._home, self._lifetime, time.monotonic()
-        if lifetime.requests or home.jobs.unfinished():
+        if lifetime.requests or home.background.unfinished():
             lifetime.last_busy = now
         idle = lifetime.automatic and now - lifetime.last_busy > max(home.settings.idle_seconds, 1)
         if idle and watches.exist(home.database):
@@ -103,24 +95,9 @@ class Server(uvicorn.Server):
         # The command that staged it may have been killed. Notes that were saved meanwhile would be replaced.
         if counter % _TICKS_PER_SECOND == 0 and not lifetime.ending and (home.path / STAGED_RESTORE).exists():
             lifetime.stop(restart=True)
-        home.shared(Checkouts).look_when_settled()
-        if now - self._collected > _COLLECT_SECONDS:
-            self._collected = now
-            threading.Thread(target=_collect, args=(home,), daemon=True).start()
         self.config.timeout_graceful_shutdown = lifetime.grace_seconds
         return await super().on_tick(counter) or lifetime.ending
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self.force_exit = self._lifetime.ending
         self._lifetime.stop()
-
-
-def _collect(home: Home) -> None:
-    expire_uploads(home.path)
-    audit.expire(home.database, home.settings.audit_days)
-    if proposals.due(home.database):
-        from ..service.dreaming.dream import dream_when_due
-
-        home.jobs.submit("dream", dream_when_due, home)
-    for repository in repositories.every(home.database):
-        home.shared(Upkeep).collect(repository)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -14,19 +15,21 @@ from ..memory.repositories import queued_jobs, watches
 from ..memory.repositories.queued_jobs import JobState
 from ..service.home import Home
 from ..worker.queue.kinds import KINDS
-from ..worker.queue.measures import Measures
+
+if TYPE_CHECKING:
+    from ..worker.queue.remote_tasks import RemoteTasks
 
 
-def metrics_text(home: Home) -> bytes:
+def metrics_text(home: Home, remote: RemoteTasks | None) -> bytes:
     present = CollectorRegistry()
-    present.register(_Present(home))
+    present.register(_Present(home, remote))
     ProcessCollector(registry=present)
-    return generate_latest(home.shared(Measures).registry) + generate_latest(present)
+    return generate_latest(home.metrics.registry) + generate_latest(present)
 
 
 class _Present(Collector):
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, home: Home, remote: RemoteTasks | None) -> None:
+        self._home, self._remote = home, remote
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         home, now = self._home, time.time()
@@ -48,9 +51,6 @@ class _Present(Collector):
             up.add_metric([watch.repository.name], not watch.failures)
             lag.add_metric([watch.repository.name], now - oldest.get(watch.repository.id, now))
         yield from (owed, up, lag)
-        if home.settings.redis_url:
-            from ..worker.queue.remote_tasks import RemoteTasks
-
-            desk = home.shared(RemoteTasks)
-            yield GaugeMetricFamily("anchorline_workers", "Workers that are alive.", len(desk.workers()))
-            yield GaugeMetricFamily("anchorline_redis_up", "Whether Redis answers.", desk.reaches_redis())
+        if self._remote:
+            yield GaugeMetricFamily("anchorline_workers", "Workers that are alive.", len(home.live_workers()))
+            yield GaugeMetricFamily("anchorline_redis_up", "Whether Redis answers.", self._remote.reaches_redis())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, Request, Response
 from msgspec import DecodeError, msgpack
@@ -13,12 +14,14 @@ from ..memory.access import audit
 from ..memory.access.caller import Role
 from ..memory.repositories import watches
 from ..service.context import RequestContext
-from ..service.home import Home
 from ..service.uploads import UploadAnswer, new_upload
 from .auth.dependencies import Context, came_by_socket, read_body, run_in_thread, stream_body
 from .lifetime import Lifetime
 from .mcp.messages import answer_message
 from .responses import json_response
+
+if TYPE_CHECKING:
+    from ..worker.queue.remote_tasks import RemoteTasks
 
 uploads = APIRouter()
 control = APIRouter()
@@ -81,20 +84,19 @@ async def webhook(name: str, request: Request, context: Context) -> Response:
 async def work(step: str, request: Request, context: Context) -> Response:
     context.caller.require(Role.ADMIN, "Being a worker")
     body = await read_body(request, context.caller, limits.RESULT_BYTES)
-    return await run_in_thread(_work, context.home, step, body)
+    return await run_in_thread(_work, request.app.state.remote_tasks, step, body)
 
 
-def _work(home: Home, step: str, body: bytes) -> Response:
-    from ..worker.queue.remote_tasks import RemoteTasks
+def _work(remote: RemoteTasks | None, step: str, body: bytes) -> Response:
     from ..worker.queue.tasks import Message
 
-    if not home.settings.redis_url:
+    if remote is None:
         raise Conflict("The server does its own work.", "Start it with the same ANCHORLINE_REDIS_URL as its workers.")
     try:
         message = msgpack.decode(body, type=Message)
     except (DecodeError, RecursionError, UnicodeError):
         raise InvalidInput("This is not a message from a worker of this version of Anchorline.") from None
-    answer = home.shared(RemoteTasks).answer(step, message)
+    answer = remote.answer(step, message)
     return Response(
         answer if isinstance(answer, bytes) else msgpack.encode(answer), media_type="application/octet-stream"
     )
@@ -106,29 +108,26 @@ async def health() -> Response:
 
 
 @monitoring.get("/readyz")
-def ready(context: Context) -> Response:
+def ready(request: Request, context: Context) -> Response:
     """Report what works. Only the database is essential: without Redis, queries and notes still work."""
     home, checks = context.home, {"database": True}
     try:
         watches.exist(home.database)
     except AnchorlineError:
         checks["database"] = False
-    if home.settings.redis_url:
-        from ..worker.queue.remote_tasks import RemoteTasks
-
-        desk = home.shared(RemoteTasks)
-        checks |= {"redis": desk.reaches_redis(), "workers": bool(desk.workers())}
+    if remote := request.app.state.remote_tasks:
+        checks |= {"redis": remote.reaches_redis(), "workers": bool(home.live_workers())}
     status = "ok" if all(checks.values()) else "degraded" if checks["database"] else "unavailable"
     code = HTTPStatus.OK if checks["database"] else HTTPStatus.SERVICE_UNAVAILABLE
     return json_response({"status": status, "checks": checks}, code)
 
 
 @monitoring.get("/metrics")
-def metrics(context: Context) -> Response:
+def metrics(request: Request, context: Context) -> Response:
     from .metrics import metrics_text
 
     context.caller.require(Role.ADMIN, "Reading the metrics")
-    return Response(metrics_text(context.home), media_type="text/plain; version=0.0.4")
+    return Response(metrics_text(context.home, request.app.state.remote_tasks), media_type="text/plain; version=0.0.4")
 
 
 @description.get("/openapi.json")

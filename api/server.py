@@ -20,9 +20,8 @@ from ..client.installation import build_id
 from ..core.allocator import share_arenas
 from ..core.disk import keep_private
 from ..core.logs import start_logging
-from ..memory.repositories import watches
 from ..service.home import Home
-from ..worker.queue.scheduler import Scheduler
+from ..worker.maintenance import start_background
 from .app import create_app
 from .lifetime import Lifetime, Server
 from .responses import as_reported, error_response
@@ -42,14 +41,13 @@ def run_server(
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
-    if watches.exist(home.database):
-        home.shared(Scheduler)
+    scheduler = start_background(home)
     logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
     # Indexing makes millions of objects and few cycles.
     gc.set_threshold(50_000, 20, 20)
     lifetime = Lifetime(build_id(home.settings), automatic, url)
     config = uvicorn.Config(
-        create_app(home, lifetime, exposed=exposed),
+        create_app(home, lifetime, scheduler.remote_tasks, exposed=exposed),
         http="h11",
         loop="asyncio",
         ws="none",

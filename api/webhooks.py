@@ -12,11 +12,8 @@ from ..memory.access.caller import Caller
 from ..memory.access.vault import unseal
 from ..memory.repositories import watches
 from ..memory.repositories.repositories import Repository
-from ..service.background import Background
 from ..service.home import Home
-from ..service.rates import Rates
-from ..worker.queue.measures import Measures
-from ..worker.queue.scheduler import enqueue
+from ..service.jobs import enqueue
 from ..worker.watching.deliveries import Hint, is_authentic, read_hint
 
 # Another writer may hold the database for longer than a forge waits. The job is then written after the answer.
@@ -25,12 +22,12 @@ _RECORDING_SECONDS = 0.5
 
 def accept_delivery(home: Home, caller: Caller, name: str, headers: Mapping[str, str], body: bytes) -> bool:
     """Says whether it asked for any work. An unknown name is refused just as a wrong signature is."""
-    database, counted = home.database, home.shared(Measures).deliveries
+    database, counted = home.database, home.metrics.deliveries
     watch = watches.named(database, name)
     if watch is None or not is_authentic(watch.forge, unseal(database, watch.sealed_secret), headers, body):
         counted.labels("refused").inc()
         with suppress(RateLimited):
-            home.shared(Rates).refusals.take(caller.address)
+            home.rates.refusals.take(caller.address)
             audit.record(database, caller, "http", "webhook", Unauthorized.code, {"repo": name[: limits.NAME_CHARS]})
         raise Unauthorized(
             "The webhook's signature is wrong, or no repository of that name is watched.",
@@ -41,13 +38,8 @@ def accept_delivery(home: Home, caller: Caller, name: str, headers: Mapping[str,
     if hint.refs_changed:
         key = ("delivery", watch.repository.id, hint)
         with suppress(TimeoutError):
-            home.shared(_recorder).submit(key, _record, home, watch.repository, hint).result(_RECORDING_SECONDS)
+            home.background.submit(key, _record, home, watch.repository, hint, urgent=True).result(_RECORDING_SECONDS)
     return hint.refs_changed
-
-
-def _recorder(home: Home) -> Background:
-    """Apart from the home's own jobs, whose threads may all be busy for minutes."""
-    return Background()
 
 
 def _record(home: Home, repository: Repository, hint: Hint) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,8 @@ from ..memory.repositories import repositories
 from ..memory.repositories.addresses import Sighting
 from ..memory.repositories.repositories import Repository
 from .code import branches, resolving
-from .code.revisions import ResolvedCommit, Revision
+from .code.resolving import ResolvedCommit
+from .code.revisions import Revision
 from .home import Home
 from .repositories.admission import in_doubt, spelling_of
 from .repositories.evidence import Evidence
@@ -113,8 +115,6 @@ class RequestContext:
         """Shows only what the caller may read. The home's own handle shows everything."""
         self.settings = home.settings
         self.progress = progress
-        self.placed: Repository | None = None
-        """The repository whose derived data is suspected if the call fails."""
 
     @property
     def sender(self) -> str:
@@ -132,9 +132,28 @@ class RequestContext:
 
     def place(self, where: Where, *, may_refuse: bool = True) -> ResolvedCommit:
         """For work that needs git's objects, but no graph. `may_refuse` is as in `Checkouts.get`."""
-        place = self._place(where, may_refuse)
-        self.placed = place.repository
-        return place
+        if where.at and where.branch:
+            raise InvalidInput("Give a branch or a revision, not both.")
+        if where.repo:
+            resolving.restore_mirror(self.home, repositories.named(self.database, where.repo), self.progress)
+            return resolving.resolve_name(self.home, where.repo, where.branch, where.at)
+        if where.sent:
+            return self._sent_place(where.sent)
+        if not where.checkout:
+            raise resolving.no_checkout(self.database, "")
+        self.caller.require(Role.ADMIN, "Naming a path on the server")
+        return resolving.resolve_folder(
+            self.home, where.checkout, where.branch, where.at, where.git_index, may_refuse=may_refuse
+        )
+
+    def repository_in(self, request: object) -> Repository | None:
+        """Return the repository that a request is about, if it names one and that can be told."""
+        with suppress(Exception):  # It is asked after a failure, which may well repeat here.
+            if name := getattr(request, "repo", ""):
+                return repositories.named(self.database, name)
+            if isinstance(request, Where):
+                return self.place(request).repository
+        return None
 
     def find_place(self, where: Where) -> ResolvedCommit | None:
         """For work on notes, which can do without a repository, but must not be done in an empty twin."""
@@ -180,21 +199,6 @@ class RequestContext:
         if not self.home.mirror(repository).exists():
             raise NotFound(f"The server has no copy of {repository.name}.", "Run `anchorline index`.")
         return repository
-
-    def _place(self, where: Where, may_refuse: bool) -> ResolvedCommit:
-        if where.at and where.branch:
-            raise InvalidInput("Give a branch or a revision, not both.")
-        if where.repo:
-            resolving.restore_mirror(self.home, repositories.named(self.database, where.repo), self.progress)
-            return resolving.resolve_name(self.home, where.repo, where.branch, where.at)
-        if where.sent:
-            return self._sent_place(where.sent)
-        if not where.checkout:
-            raise resolving.no_checkout(self.database, "")
-        self.caller.require(Role.ADMIN, "Naming a path on the server")
-        return resolving.resolve_folder(
-            self.home, where.checkout, where.branch, where.at, where.git_index, may_refuse=may_refuse
-        )
 
     def _sent_place(self, sent: SentCheckout) -> ResolvedCommit:
         require_code_branch(sent.branch)

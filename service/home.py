@@ -1,13 +1,21 @@
-"""Everything that one home holds: the notes database, each repository's derived data, and the means to work on them."""
+"""Everything that a running server holds. The use cases are functions that take a `Home`; its parts do not know it."""
 
 from __future__ import annotations
 
+import math
+import shutil
 import threading
+import time
 import zlib
 from collections.abc import Callable, Hashable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..anchors.model import Version
+from ..core import limits
+from ..core.caching import LruCache, cached_property
 from ..core.settings import Settings
 from ..core.waiting import BoundedLock
 from ..graph.store.graph_store import GraphStore
@@ -18,12 +26,73 @@ from ..indexer.version import indexer_version
 from ..memory.db.database import FILE_NAME, STAGED_RESTORE, Database
 from ..memory.repositories.repositories import Repository
 from .background import Background
+from .code.checkouts import Checkouts
+from .models import Models
+from .notes.undoables import Undoables
+from .rates import InFlight, Rates
+from .recall.traces import Traces
+from .staleness.states import AnchorStates, Comparison
+
+if TYPE_CHECKING:
+    import httpx
+
+    from .metrics import Metrics
+    from .recall.index import RecallIndex
+    from .search.indexes import SearchIndexes
 
 T = TypeVar("T")
 
+_CACHED_STATES = 128
+_COMPARED_CHARS = 10_000_000
+
+
+@dataclass
+class RepositoryState:
+    """What a server holds for one repository. Times are monotonic, apart from the token's."""
+
+    mirror: Mirror
+    graphs: GraphStore | None = None
+    """None until first use, and again after a failure, so that the graphs are checked as they are read anew."""
+    lock: BoundedLock = field(
+        default_factory=lambda: BoundedLock("The repository is still busy with indexing or fetching.")
+    )
+    first_build_lock: threading.Lock = field(default_factory=threading.Lock)
+    """Keeps branches that arrive together from each being built from nothing by a worker."""
+    precise_lock: threading.Lock = field(default_factory=threading.Lock)
+    """Makes precise passes take turns, because they share a folder."""
+    precise_runs: dict[Pool, str] = field(default_factory=dict)
+    """The commit of each precise pass that runs or waits, by its processes."""
+    app_token: tuple[Hashable, str, float] | None = None
+    """The login that a GitHub App's token was given for, the token, and when to replace it."""
+    app_token_lock: threading.Lock = field(default_factory=threading.Lock)
+    used_at: dict[str, float] = field(default_factory=dict)
+    """When each commit's graph was last asked for."""
+    collected_at: float | None = None
+    upkeep_lock: threading.Lock = field(default_factory=threading.Lock)
+    repacked_at: float = -math.inf
+    sampled_at: float | None = None
+    """When its history was last sampled; None if this server has not tried."""
+    mirror_checked_at: float = -math.inf
+    mirror_discarded_at: float = -math.inf
+
+
+class _made_on_first_use(cached_property[T]):
+    """A part that is slow to import or to make, and that is made only once even if threads race for it."""
+
+    def __init__(self, make: Callable[[Any], T]) -> None:
+        super().__init__(make)
+        self._name, self._lock = make.__name__, threading.Lock()
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        with self._lock:
+            return vars(instance)[self._name] if self._name in vars(instance) else super().__get__(instance, owner)
+
 
 class Home:
-    """Safe to share between threads. It closes a pool only if it made it."""
+    """The stores, caches and background threads of one home folder. Safe to share between threads.
+
+    It closes `pool`, the processes that parse and link, only if it made it.
+    """
 
     def __init__(self, settings: Settings, pool: Pool | None = None) -> None:
         self.settings = settings
@@ -32,66 +101,129 @@ class Home:
             from ..memory.db.backups import finish_restore
 
             finish_restore(self.path)
-        self.database = Database(self.path / FILE_NAME)
-        self.jobs = Background()
-        self._made: dict[Hashable, Any] = {}
-        self._making: dict[Hashable, threading.RLock] = {}
-        self._locks: dict[int, BoundedLock] = {}
-        self.pool = pool or self._once(Pool, lambda: Pool(settings.processes))
+        self._closing = ExitStack()
+        self.database = self._closing.enter_context(closing(Database(self.path / FILE_NAME)))
+        """The notes database, with no caller's rights applied."""
+        self.pool = pool or self._closing.enter_context(Pool(settings.processes))
+        self.background = Background()
+        self.jobs_due = threading.Event()
+        """Wakes the scheduler."""
+        self.workers_heard_at: dict[str, float] = {}
+        self.forges_paused_until: dict[tuple[str, str], float] = {}
+        """When a forge's rate limit ends, by API address and login."""
+        self.checkouts = self._closing.enter_context(closing(Checkouts()))
+        self.rates = Rates()
+        self.in_flight = InFlight()
+        self.undoables = Undoables()
+        self.anchor_states: LruCache[Hashable, tuple[AnchorStates]] = LruCache(_CACHED_STATES)
+        """The states of anchors in working trees and other unreviewed commits, which are asked for again and again."""
+        self.comparisons: LruCache[tuple[Version, str], Comparison] = LruCache(_COMPARED_CHARS)
+        self._repositories: dict[int, RepositoryState] = {}
+        self._opening = threading.Lock()
+
+    @_made_on_first_use
+    def models(self) -> Models:
+        return Models(self.settings, self.background)
+
+    @_made_on_first_use
+    def recall_index(self) -> RecallIndex:
+        from .recall.index import RecallIndex
+
+        return self._closing.enter_context(closing(RecallIndex(self.database, self.background, self.models.embedder)))
+
+    @property
+    def has_recall_index(self) -> bool:
+        """Whether anything has needed the index of notes, and so the embedding model, since the server started."""
+        return "recall_index" in vars(self)
+
+    @_made_on_first_use
+    def search_indexes(self) -> SearchIndexes:
+        from .search.indexes import SearchIndexes
+
+        return self._closing.enter_context(closing(SearchIndexes(self.pool, self.background, self.models.embedder)))
+
+    @_made_on_first_use
+    def traces(self) -> Traces:
+        return self._closing.enter_context(closing(Traces(self.settings)))
+
+    @_made_on_first_use
+    def metrics(self) -> Metrics:
+        from .metrics import Metrics
+
+        return Metrics()
+
+    @_made_on_first_use
+    def http(self) -> httpx.Client:
+        """The client for forges and outgoing webhooks."""
+        import httpx
+
+        client = httpx.Client(timeout=limits.REMOTE_SECONDS, headers={"User-Agent": "Anchorline"})
+        return self._closing.enter_context(client)
+
+    @_made_on_first_use
+    def key_folder(self) -> Path:
+        """Where an SSH key lies while git runs, since ssh reads keys only from files."""
+        return self._scratch_folder("keys-in-use")
+
+    @_made_on_first_use
+    def trial_folder(self) -> Path:
+        """Where a remote is fetched before it is known which repository it is."""
+        return self._scratch_folder("derived/trials")
+
+    def state(self, repository: Repository) -> RepositoryState:
+        return self._repositories.get(repository.id) or self._repositories.setdefault(
+            repository.id, RepositoryState(Mirror(self.folder(repository) / "mirror.git"))
+        )
 
     def folder(self, repository: Repository) -> Path:
-        """All that is under it can be deleted, and is made again when it is needed."""
+        """Return the folder of the repository's derived data, all of which can be deleted and made again."""
         return self.path / f"derived/{repository.id}"
 
     def mirror(self, repository: Repository) -> Mirror:
-        return self._once((Mirror, repository.id), lambda: Mirror(self.folder(repository) / "mirror.git"))
+        return self.state(repository).mirror
+
+    def lock(self, repository: Repository) -> BoundedLock:
+        """Return the lock for writing to the repository's mirror, facts or graphs. Readers need none."""
+        return self.state(repository).lock
 
     def source(self, repository: Repository) -> IndexSource:
         facts = self.folder(repository) / "facts.sqlite"
         return IndexSource(self.mirror(repository).objects, facts, self.settings.include, self.settings.exclude)
 
     def graphs(self, repository: Repository) -> GraphStore:
-        key = (GraphStore, repository.id)
-        return self._once(key, lambda: GraphStore(self.folder(repository) / "graphs", self.graph_version()))
+        state = self.state(repository)
+        if graphs := state.graphs:
+            return graphs
+        with self._opening:
+            graphs = state.graphs = state.graphs or GraphStore(self.folder(repository) / "graphs", self.graph_version())
+            return graphs
 
-    def forget_graphs(self, repository: Repository) -> None:
-        """The next to ask reads them from disk, and so checks them."""
-        self._made.pop((GraphStore, repository.id), None)
+    def graph_version(self) -> str:
+        """Return the version that a stored graph must have: the indexer's, and the patterns that select files."""
+        return f"{indexer_version()}-{zlib.crc32(ascii((self.settings.include, self.settings.exclude)).encode()):08x}"
 
     def search_store(self, repository: Repository) -> Path:
         return self.folder(repository) / "search.sqlite"
 
-    def graph_version(self) -> str:
-        """Graphs that were made under other patterns are as useless as those of another indexer."""
-        return f"{indexer_version()}-{zlib.crc32(ascii((self.settings.include, self.settings.exclude)).encode()):08x}"
-
-    def lock(self, repository: Repository) -> BoundedLock:
-        """Held by whoever writes to the repository's mirror, facts or graphs. Readers need none."""
-        return self._locks.setdefault(
-            repository.id, BoundedLock("The repository is still busy with indexing or fetching.")
-        )
-
-    def shared(self, factory: Callable[[Home], T]) -> T:
-        """The one thing that `factory` makes for this home. It is closed with the home, if it can be."""
-        return self._once(factory, lambda: factory(self))
-
-    def has(self, factory: Callable[[Home], object]) -> bool:
-        """Whether `shared` has made it yet."""
-        return factory in self._made
+    def live_workers(self) -> list[str]:
+        """Return the names of the workers that were heard from lately."""
+        for worker, heard_at in list(self.workers_heard_at.items()):
+            if heard_at < time.monotonic() - limits.WORKER_SILENCE_SECONDS:
+                self.workers_heard_at.pop(worker, None)
+        return sorted(self.workers_heard_at)
 
     def close(self) -> None:
-        self.jobs.close()
-        for made in reversed(list(self._made.values())):
-            if close := getattr(made, "close", None):
-                close()
-        self.database.close()
+        """Stop the background work, then close the parts, the newest first."""
+        self.background.stop()
+        for state in list(self._repositories.values()):
+            for pool in list(state.precise_runs):
+                pool.close()
+        self._closing.close()
 
-    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
-        try:
-            return self._made[key]
-        except KeyError:
-            pass
-        with self._making.setdefault(key, threading.RLock()):
-            if (made := self._made.get(key)) is None:
-                made = self._made[key] = make()
-            return made
+    def _scratch_folder(self, name: str) -> Path:
+        """Return an empty private folder that is deleted on closing. It may hold what a killed server left."""
+        folder = self.path / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        self._closing.callback(shutil.rmtree, folder, ignore_errors=True)
+        return folder

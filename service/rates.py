@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..core import limits
-from ..core.errors import RateLimited
-from .home import Home
+from ..core.errors import Busy, RateLimited
 
 _KEYS = 100_000
 
@@ -49,8 +50,33 @@ class Rate:
 
 
 class Rates:
-    def __init__(self, home: Home) -> None:
+    def __init__(self) -> None:
         self.requests = Rate(limits.REQUESTS_PER_MINUTE, 60, "requests")
         self.refusals = Rate(limits.REFUSALS_PER_MINUTE, 60, "refused requests")
         self.sign_ins_from = Rate(limits.FAILED_SIGN_INS_FROM_ADDRESS, limits.SIGN_IN_SECONDS, "failed sign-ins")
         self.sign_ins_as = Rate(limits.FAILED_SIGN_INS_AS_USER, limits.SIGN_IN_SECONDS, "failed sign-ins")
+
+
+class InFlight:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: Counter[str] = Counter()
+
+    @contextmanager
+    def counted(self, request: object) -> Iterator[None]:
+        """Count the request against the repository, URL or checkout that it names, if it names one."""
+        sent = getattr(request, "sent", None)
+        names = (getattr(request, "repo", ""), getattr(request, "url", ""), sent and sent.remote)
+        if not (key := next(filter(None, names), getattr(request, "checkout", ""))):
+            yield
+            return
+        with self._lock:
+            if self._counts[key] >= limits.REPOSITORY_REQUESTS:
+                message = f"{limits.REPOSITORY_REQUESTS} requests about this repository are under way already."
+                raise Busy(message, "Try again in a moment.")
+            self._counts[key] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._counts -= Counter([key])

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -35,14 +36,28 @@ def shared_pool():
 
 
 @pytest.fixture
-def service(tmp_path, shared_pool):
-    from anchorline.service.context import RequestContext
+def scheduler(service_home):
+    from anchorline.worker.queue.scheduler import Scheduler
+
+    scheduler = Scheduler(service_home)
+    scheduler.start()
+    return scheduler
+
+
+@pytest.fixture
+def service_home(tmp_path, shared_pool):
     from anchorline.service.home import Home
 
     settings = Settings({"ANCHORLINE_HOME": str(tmp_path / "service-home"), "ANCHORLINE_PRECISE": "false"})
-    home = Home(settings, shared_pool)
-    yield RequestContext(home)
-    home.close()
+    with closing(Home(settings, shared_pool)) as home:
+        yield home
+
+
+@pytest.fixture
+def service(service_home, scheduler):
+    from anchorline.service.context import RequestContext
+
+    return RequestContext(service_home)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
+from anchorline.worker.queue.scheduler import Scheduler
 from note_harness import mail, refund, send
 
 FILES = mail(send()) | {"orders.py": "from mail import send\n\n\n" + refund() + "\n\ndef ship(o):\n    send(o)\n"}
@@ -36,7 +37,9 @@ class InProcess:
 
     def _open(self):
         variables = {"HOME": str(self.path), "PRECISE": "false", "EMBEDDING_MODEL": "none"}
-        return Home(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), self._pool)
+        home = Home(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), self._pool)
+        Scheduler(home).start()
+        return home
 
 
 def told(result):

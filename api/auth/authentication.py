@@ -13,7 +13,7 @@ from ...memory.access import audit, passes
 from ...memory.access.caller import NOBODY, Caller
 from ...memory.access.passes import Pass
 from ...service.home import Home
-from ...service.rates import Rates, Repeated
+from ...service.rates import Repeated
 from ..operations.dispatch import sign_in_needed
 
 COOKIE = "anchorline_session"
@@ -28,7 +28,7 @@ class Authenticator:
     """The check that a TCP request passes before its route. `exposed` means listening on more than loopback."""
 
     def __init__(self, home: Home, *, exposed: bool) -> None:
-        self._database, self._rates = home.database, home.shared(Rates)
+        self._database, self._rates = home.database, home.rates
         self._exposed = exposed
         self._public_origin = public_origin(home.settings.public_url)
 

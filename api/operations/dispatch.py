@@ -5,11 +5,8 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -20,7 +17,6 @@ from ...core import limits
 from ...core.disk import disk_full, has_no_room, says_disk_is_full
 from ...core.errors import (
     AnchorlineError,
-    Busy,
     Forbidden,
     GitError,
     InvalidInput,
@@ -35,10 +31,9 @@ from ...memory.access.caller import NOBODY, Caller, Reach, Role
 from ...memory.masking import notices
 from ...memory.notes.writing import Outcome
 from ...memory.repositories import repositories
-from ...service.code.repair import Repairer
+from ...service.code.repair import repair
 from ...service.code.resolving import NoCode
 from ...service.context import RequestContext, Where
-from ...service.home import Home
 from ...service.rates import Repeated
 from .table import Operation, Permission, find_operation
 
@@ -54,7 +49,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
             context = RequestContext(context.home, context.progress, context.client, acting)
         admitted = _admitted(context, request)
         with (
-            context.home.shared(InFlight).counted(admitted),
+            context.home.in_flight.counted(admitted),
             waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.patient else limits.WAIT_SECONDS),
             notices.collecting() as told,
         ):
@@ -81,7 +76,7 @@ def _run(context: RequestContext, operation: Operation, request: msgspec.Struct,
             raise disk_full() from error
         if is_refusal or not may_retry or says_disk_is_full(str(error)):
             raise
-        if not context.home.shared(Repairer).mend(error, context.placed, started):
+        if not repair(context.home, error, context.repository_in(request), started):
             raise
         is_repeatable = operation.read_only or operation.permission is Permission.INDEX
         if not is_repeatable and context.database.writes_of_thread() != writes:
@@ -209,28 +204,3 @@ def _names(source: object, fields: tuple[str, ...]) -> dict[str, str]:
         if texts := [str(one)[: limits.NAME_CHARS] for one in values if one and isinstance(one, (str, int))]:
             names[field] = " ".join(texts)
     return names
-
-
-class InFlight:
-    def __init__(self, home: Home) -> None:
-        self._lock = threading.Lock()
-        self._counts: Counter[str] = Counter()
-
-    @contextmanager
-    def counted(self, request: object) -> Iterator[None]:
-        """Count the request against the repository, URL or checkout that it names, if it names one."""
-        sent = getattr(request, "sent", None)
-        names = (getattr(request, "repo", ""), getattr(request, "url", ""), sent and sent.remote)
-        if not (key := next(filter(None, names), getattr(request, "checkout", ""))):
-            yield
-            return
-        with self._lock:
-            if self._counts[key] >= limits.REPOSITORY_REQUESTS:
-                message = f"{limits.REPOSITORY_REQUESTS} requests about this repository are under way already."
-                raise Busy(message, "Try again in a moment.")
-            self._counts[key] += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._counts -= Counter([key])

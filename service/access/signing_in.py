@@ -14,7 +14,6 @@ from ...memory.access import accounts, passes, passwords
 from ...memory.access.caller import Caller, Role
 from ...memory.access.passes import Pass
 from ..context import Request, RequestContext, text_field
-from ..rates import Rates
 
 Secret = Annotated[str, Meta(max_length=limits.PASSWORD_CHARS)]
 
@@ -105,7 +104,7 @@ def proven_user(context: RequestContext, name: str, password: str) -> Caller:
 @contextmanager
 def limited_attempt(context: RequestContext, name: str) -> Iterator[None]:
     """Counts as failed until it has succeeded, so that many at once get no more guesses."""
-    rates = context.home.shared(Rates)
+    rates = context.home.rates
     counted = [(rates.sign_ins_from, context.caller.address), *([(rates.sign_ins_as, name.lower())] if name else [])]
     for rate, key in counted:
         rate.take(key)

@@ -11,7 +11,7 @@ from ...core import limits
 from ...core.caching import cached_property
 from ...indexer.git.objects import GitObjects
 from ...memory.anchors import positions, vouches
-from ...memory.anchors.positions import Position
+from ...memory.anchors.positions import Position, urgency
 from ...memory.notes import notes, rules
 from ...memory.notes.notes import Note
 from ...memory.recall.scope import namespaces_named
@@ -19,7 +19,7 @@ from ..context import RequestContext, Where
 from ..notes.memory_index import memory_index
 from ..notes.note_context import NoteContext
 from ..notes.records import NoteView
-from ..notes.views import anchor_views, note_views, urgency
+from ..notes.views import anchor_views, note_views
 from ..recall.recall import recall
 from ..recall.records import RecallRequest
 from ..staleness.ancestry import Tree

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 
 from ...core.progress import Progress, silent
 from ...indexer.cache import delete_database
 from ...indexer.git.checkout_edits import changed_paths
 from ...memory.repositories import repositories
-from ...worker.queue.scheduler import enqueue
-from ..repositories.sampling import Sampler
+from ..jobs import enqueue
+from ..repositories.sampling import refresh_sample
 from ..staleness.ancestry import merge_base
 from ..staleness.review import review_branch
 from .graphs import Built, build, graph_of
 from .precise import PreciseInputs, drop_precise, run_precise
-from .revisions import ResolvedCommit, Revision
-from .upkeep import Upkeep
+from .resolving import ResolvedCommit
+from .revisions import Revision
+from .upkeep import schedule_upkeep
 
 
 def current_revision(place: ResolvedCommit, progress: Progress) -> Revision:
@@ -24,7 +26,7 @@ def current_revision(place: ResolvedCommit, progress: Progress) -> Revision:
         return revision_at(place, place.head, progress)
     home = place.home
     if _indexed_commit(place) == place.head and (graph := home.graphs(place.repository).open(place.head)):
-        home.shared(Upkeep).used(place.repository, place.head)
+        home.state(place.repository).used_at[place.head] = time.monotonic()
         return _revision(place, Built(graph))
     revision, _ = sync_branch(place, progress)
     if wants_precise(place):
@@ -56,7 +58,7 @@ def sync_branch(place: ResolvedCommit, progress: Progress) -> tuple[Revision, Bu
         if not place.private and _may_move_branch(place):
             home.mirror(repository).keep(place.head)
             if place.branch == repository.default_branch or not repository.witness:
-                home.shared(Sampler).refresh(repository, place.head)
+                refresh_sample(home, repository, place.head)
             review_branch(home, revision, progress)
             with home.database.write():
                 if _indexed_commit(place) != place.head:
@@ -81,7 +83,7 @@ def wants_precise(place: ResolvedCommit) -> bool:
 
 def start_precise(place: ResolvedCommit) -> None:
     key = ("precise", place.repository.id, place.head)
-    place.home.jobs.submit(key, finish_precise, place, silent)
+    place.home.background.submit(key, finish_precise, place, silent)
 
 
 def finish_precise(place: ResolvedCommit, progress: Progress, compile_commands: str = "", scip: str = "") -> None:
@@ -99,7 +101,7 @@ def undo_precise(place: ResolvedCommit, revision: Revision) -> None:
 def follow_new_graph(place: ResolvedCommit, before: Revision) -> None:
     if place.home.graphs(place.repository).open(place.head) is not before.graph:
         _forget_edits(place)
-        place.home.shared(Upkeep).published(place.repository)
+        schedule_upkeep(place.home, place.repository)
 
 
 def _forget_edits(place: ResolvedCommit) -> None:

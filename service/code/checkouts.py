@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,15 +15,15 @@ from ...core.errors import AnchorlineError
 from ...core.waiting import BoundedLock
 from ...indexer.git.checkout import Checkout, TreeWatcher, UserName, file_stamp
 from ...indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged_edits
-from ...indexer.git.checkout_remotes import read_remotes
+from ...indexer.git.checkout_remotes import ConfiguredRemote
 from ...indexer.git.history import History
-from ...memory.access.caller import OWNER
+from ...indexer.git.mirror import Mirror
+from ...memory.db.database import Database
 from ...memory.repositories import addresses, repositories
+from ...memory.repositories.addresses import Sighting
 from ...memory.repositories.repositories import Repository
-from ..home import Home
-from ..repositories.admission import admit, require_decided
-from ..repositories.evidence import Evidence, evidence_in, sighting_of_checkout
-from ..repositories.recognition import Recognition
+from ..background import Background
+from ..repositories.evidence import Evidence, evidence_in
 
 # Each holds an inotify queue, of which Linux gives a user 128 by default.
 _MOST_CHECKOUTS = 32
@@ -32,26 +33,32 @@ _IN_USE_SECONDS = 1_800
 _DESCRIBED_DEPTH = 1_000
 
 
+@dataclass(frozen=True)
+class Identity:
+    """Which repository a checkout was recognised as, and what that rests on."""
+
+    repository: Repository
+    is_fork: bool
+    seen: Sighting
+    remotes: Sequence[ConfiguredRemote]
+    stamp: object
+    """What `identity_stamp` returned before the checkout was looked at."""
+    only_at: str | None
+    """The head at which it holds, if it was decided against the checkout's remote."""
+
+
 class KnownCheckout:
-    def __init__(self, home: Home, checkout: Checkout, *, may_refuse: bool) -> None:
-        database, self._stamp, head = home.database, _stamp(checkout), checkout.head().commit
-        remotes = read_remotes(checkout)
-        self.seen = sighting_of_checkout(checkout, remotes)
-        recognition = Recognition(home, OWNER, self.seen, lambda: evidence_in(checkout))
-        if may_refuse:
-            require_decided(database, recognition, self.seen.folder)
-        match = admit(home, recognition)
-        self.address = remotes[0].url.shown if remotes else self.seen.folder
-        """What another server would know its repository by."""
-        self.is_fork = match.fork
+    """A recognised checkout, which turns its uncommitted edits into commits of the repository's mirror."""
+
+    def __init__(
+        self, checkout: Checkout, identity: Identity, database: Database, mirror: Mirror, mirror_lock: BoundedLock
+    ) -> None:
+        self.identity = identity
         self.user_name = UserName(checkout)
-        self._repository, self._epoch = match.repository.id, match.repository.epoch
-        self._only_at = head if match.ignores_remote else None
-        own = {one.address for one in addresses.of(database, self._repository) if not one.fork}
-        self._own_remotes = [remote.name for remote in remotes if own.intersection(remote.addresses)]
+        own = {known.address for known in addresses.of(database, identity.repository.id) if not known.fork}
+        self._own_remotes = [remote.name for remote in identity.remotes if own.intersection(remote.addresses)]
         self._evidence: tuple[str | None, Evidence] | None = None
-        self._home = home
-        self._checkout = checkout
+        self._checkout, self._database, self._mirror, self._mirror_lock = checkout, database, mirror, mirror_lock
         self._lock = threading.Lock()
         self._watch = TreeWatcher(checkout)
         self._unseen: object = None
@@ -61,20 +68,21 @@ class KnownCheckout:
 
     @property
     def repository(self) -> Repository:
-        return repositories.get(self._home.database, self._repository)
+        return repositories.get(self._database, self.identity.repository.id)
 
     def is_current(self) -> bool:
-        """False once anything has changed that decided which repository it is."""
-        repository = repositories.find(self._home.database, self._repository)
+        """Return whether all that decided which repository it is still holds."""
+        identity = self.identity
+        repository = repositories.find(self._database, identity.repository.id)
         return (
             repository is not None
-            and (repository.epoch, _stamp(self._checkout)) == (self._epoch, self._stamp)
-            and (self._only_at is None or self._only_at == self._checkout.head().commit)
+            and (repository.epoch, identity_stamp(self._checkout)) == (identity.repository.epoch, identity.stamp)
+            and (identity.only_at is None or identity.only_at == self._checkout.head().commit)
         )
 
     def may_share(self, branch: str, commit: str) -> bool:
         """False for a fork, unless the commit is where the repository's own remote has that branch."""
-        return not self.is_fork or any(
+        return not self.identity.is_fork or any(
             self._checkout.tracking_commit(one, branch) == commit for one in self._own_remotes
         )
 
@@ -93,31 +101,29 @@ class KnownCheckout:
             if self._watch.changed():
                 self._working = None
 
-    def look_when_settled(self) -> None:
+    def look_when_settled(self, background: Background) -> None:
         """Starts a `look` if the tree has changed, but not since the last call. It never waits."""
         before, self._unseen = self._unseen, self._watch.unseen()
         if before and before == self._unseen and self._rested_at < time.monotonic() < self._used_at + _IN_USE_SECONDS:
             self._rested_at = math.inf
-            threading.Thread(target=self._look_and_rest, name="look", daemon=True).start()
+            background.submit(("look ahead", self._checkout), self._look_and_rest, urgent=True)
 
     def working(self, head: str) -> str:
         self._used_at = time.monotonic()
-        repository = self.repository
         with self._lock:
             if self._watch.changed():
                 self._working = None
-            if self._working and self._working[0] == head and self._is_kept(repository, self._working[1]):
+            if self._working and self._working[0] == head and self._mirror.holds(self._working[1]):
                 return self._working[1]
-            commit = self._commit(repository, head, read_edits(self._checkout, self._watch.paths))
+            commit = self._commit(head, read_edits(self._checkout, self._watch.paths))
             self._working = (head, commit)
             return commit
 
     def staged(self, head: str, index_file: str) -> str:
-        repository = self.repository
         key = (head, index_file, file_stamp(Path(index_file or self._checkout.git_folder / "index")))
-        if (known := self._staged) and known[0] == key and self._is_kept(repository, known[1]):
+        if (known := self._staged) and known[0] == key and self._mirror.holds(known[1]):
             return known[1]
-        commit = self._commit(repository, head, staged_edits(self._checkout, head, index_file))
+        commit = self._commit(head, staged_edits(self._checkout, head, index_file))
         self._staged = (key, commit)
         return commit
 
@@ -133,14 +139,11 @@ class KnownCheckout:
         finally:
             self._rested_at = started + (time.monotonic() - started) / _LOOKING_SHARE
 
-    def _is_kept(self, repository: Repository, commit: str) -> bool:
-        return self._home.mirror(repository).holds(commit)
-
-    def _commit(self, repository: Repository, head: str, edits: list[Edit]) -> str:
+    def _commit(self, head: str, edits: list[Edit]) -> str:
         if not edits:
             return head
-        with self._home.lock(repository):
-            return commit_edits(self._home.mirror(repository), head, edits)
+        with self._mirror_lock:
+            return commit_edits(self._mirror, head, edits)
 
 
 @dataclass(frozen=True)
@@ -156,21 +159,20 @@ class LocalEdits:
 
 
 class Checkouts:
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self) -> None:
         self._known: dict[Checkout, KnownCheckout] = {}
         self._lock = threading.Lock()
         """Guards the two dictionaries, and is never held while git runs."""
         self._identifying: WeakValueDictionary[Checkout, BoundedLock] = WeakValueDictionary()
 
-    def get(self, checkout: Checkout, *, may_refuse: bool = True) -> KnownCheckout:
-        """Without `may_refuse`, a checkout that is in doubt becomes a twin of the repository that it may be."""
+    def get(self, checkout: Checkout, identify: Callable[[], KnownCheckout]) -> KnownCheckout:
+        """Return what is known of the checkout, calling `identify` if that is nothing or out of date."""
         with self._lock:
             identifying = self._identifying.setdefault(checkout, BoundedLock("The checkout is still being read."))
         with identifying:
             known = self._known.get(checkout)
             if known is None or not known.is_current():
-                known = KnownCheckout(self._home, checkout, may_refuse=may_refuse)
+                known = identify()
             with self._lock:
                 dropped = self._known.pop(checkout, None)
                 self._known[checkout] = known
@@ -180,16 +182,16 @@ class Checkouts:
             dropped.close()
         return known
 
-    def look_when_settled(self) -> None:
+    def look_when_settled(self, background: Background) -> None:
         """Call it several times a second. A query that comes a moment after an edit then finds `git status` done."""
         for known in list(self._known.values()):
-            known.look_when_settled()
+            known.look_when_settled(background)
 
     def close(self) -> None:
         for known in list(self._known.values()):
             known.close()
 
 
-def _stamp(checkout: Checkout) -> object:
+def identity_stamp(checkout: Checkout) -> object:
     """The first part changes with its remotes, the second when the folder is given to another repository."""
     return file_stamp(f"{checkout.common_folder}/config"), checkout.mark()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import threading
+import time
 from typing import NamedTuple
 
 from ...core.errors import GitError
@@ -13,7 +13,7 @@ from ...indexer.git.checkout_edits import changed_paths
 from ...indexer.pipeline import MANY_FILES, build_graph
 from ...memory.repositories.repositories import Repository
 from ..home import Home
-from .upkeep import Upkeep
+from .upkeep import schedule_upkeep
 
 _ANCESTORS_SEARCHED = 500
 _CLOSE_ANCESTORS = 3
@@ -28,8 +28,8 @@ class Built(NamedTuple):
 
 
 def graph_of(home: Home, repository: Repository, commit: str, progress: Progress) -> Built:
-    upkeep, graphs = home.shared(Upkeep), home.graphs(repository)
-    upkeep.used(repository, commit)
+    graphs = home.graphs(repository)
+    home.state(repository).used_at[commit] = time.monotonic()
     if graph := graphs.open(commit):
         return Built(graph)
     with home.lock(repository):
@@ -42,20 +42,19 @@ def build(home: Home, repository: Repository, commit: str, base: GraphView | Non
     """Replaces the commit's graph, if it has one. The caller holds the repository's lock."""
     pool, graphs = home.pool, home.graphs(repository)
     if base is None:
-        home.jobs.submit("load Kùzu", load_library)
+        home.background.submit("load Kùzu", load_library)
     with graphs.draft(commit) as draft:
         resumed = len(draft.paths)
         update = build_graph(pool, home.source(repository), commit, base, progress, draft)
         linked = len(update.files) + len(draft.paths) - resumed
         if linked > FILES_BEFORE_RENEWAL:
             # Exiting frees the children's memory at once, for storing. Collecting it would hold up a later commit.
-            # Not as a job, since those may all be waiting for the lock that this one holds.
-            threading.Thread(target=pool.release, daemon=True).start()
+            home.background.submit("release", pool.release, urgent=True)
         progress("Storing the graph", 0, 0)
         graph = graphs.publish(commit, update, base, draft)
-    home.shared(Upkeep).published(repository)
+    schedule_upkeep(home, repository)
     if linked > FILES_BEFORE_RENEWAL:
-        home.jobs.submit("start", pool.start)
+        home.background.submit("start", pool.start)
     return Built(graph, update.parsed, linked)
 
 

@@ -21,12 +21,13 @@ from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
 from ..context import PATH_CHARS, Request, RequestContext, SentCheckout, Where, text_field
-from ..repositories.sampling import Sampler
+from ..repositories.sampling import ensure_sampled
 from ..repositories.views import WatchView, watch_of
 from . import branches, resolving
 from .checkouts import LocalEdits
 from .precise import PreciseStatus, precise_status
-from .revisions import ResolvedCommit, Revision
+from .resolving import ResolvedCommit
+from .revisions import Revision
 
 
 class IndexRequest(Where, kw_only=True):
@@ -104,7 +105,7 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
     context.home.pool.start()
     place = _newest_place(context, request)
     if isinstance(place.edits, LocalEdits):
-        context.home.jobs.submit(("look", place.checkout), place.edits.known.look)
+        context.home.background.submit(("look", place.checkout), place.edits.known.look)
     precise = True if any(given) else request.precise
     if precise != place.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
         place = replace(place, repository=repositories.set_precise(context.database, place.repository, precise))
@@ -152,7 +153,7 @@ def status(context: RequestContext, request: Where) -> StatusAnswer:
 
 def list_repositories(context: RequestContext, request: Request) -> RepositoryList:
     """Lists the repositories that are indexed or watched."""
-    context.home.shared(Sampler).ensure_all()
+    ensure_sampled(context.home, *repositories.every(context.home.database))
     twins = histories.every_twin(context.database)
     rows = (
         RepositoryRow(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -57,7 +55,7 @@ def run_precise(home: Home, revision: Revision, inputs: PreciseInputs, progress:
         progress(stage, done, total)
 
     job = _job(home, revision, inputs.checkout)
-    with home.shared(_Runs).turn(revision, awaited=progress is not silent) as pool, suppress(_Outdated):
+    with _turn(home, revision, awaited=progress is not silent) as pool, suppress(_Outdated):
         _accept(home, pool, job, inputs, progress)
         files, summary, problems = run_passes(pool, job, watched)
         watched("Linking", 0, 0)
@@ -79,10 +77,10 @@ def drop_precise(home: Home, revision: Revision) -> None:
 
 def precise_status(home: Home, revision: Revision) -> PreciseStatus:
     files = len(revision.graph.precise_digests())
-    is_queued = ("precise", revision.repository.id, revision.head) in home.jobs.unfinished()
+    is_queued = ("precise", revision.repository.id, revision.head) in home.background.unfinished()
     owed = queued_jobs.every(home.database, revision.repository)
     is_queued |= any((job.kind, job.subject) == ("precise", revision.branch) and not job.attempts for job in owed)
-    if is_queued or home.shared(_Runs).has(revision):
+    if is_queued or revision.head in list(home.state(revision.repository).precise_runs.values()):
         return PreciseStatus("running", "Fast edges answer until it is done.", files)
     if report := load(_report_file(home, revision), PreciseStatus):
         return PreciseStatus(report.state, report.detail, files, report.problems)
@@ -93,33 +91,17 @@ class _Outdated(Exception):
     """The pass was turned off, or the branch has moved on. The next run will find the units that were done."""
 
 
-class _Runs:
-    """The runs of one repository take turns, because they share a folder. Each has processes of its own."""
-
-    def __init__(self, home: Home) -> None:
-        self._size = home.pool.size
-        self._lock = threading.Lock()
-        self._turns: dict[int, threading.Lock] = defaultdict(threading.Lock)
-        self._pools: dict[BackgroundPool, tuple[int, str]] = {}
-
-    @contextmanager
-    def turn(self, revision: Revision, *, awaited: bool) -> Iterator[Pool]:
-        with BackgroundPool(self._size, awaited=awaited) as pool:  # It starts no process before its first task.
-            with self._lock:
-                self._pools[pool] = revision.repository.id, revision.head
-                turn = self._turns[revision.repository.id]
-            try:
-                with turn:
-                    yield pool
-            finally:
-                del self._pools[pool]
-
-    def has(self, revision: Revision) -> bool:
-        return (revision.repository.id, revision.head) in list(self._pools.values())
-
-    def close(self) -> None:
-        for pool in list(self._pools):
-            pool.close()
+@contextmanager
+def _turn(home: Home, revision: Revision, *, awaited: bool) -> Iterator[Pool]:
+    """Wait for the repository's other precise passes, and yield processes of this pass's own."""
+    state = home.state(revision.repository)
+    with BackgroundPool(home.pool.size, awaited=awaited) as pool:  # It starts no process before its first task.
+        state.precise_runs[pool] = revision.head
+        try:
+            with state.precise_lock:
+                yield pool
+        finally:
+            del state.precise_runs[pool]
 
 
 def _job(home: Home, revision: Revision, checkout: Path | None) -> Job:

@@ -12,7 +12,7 @@ from ...memory.repositories import repositories
 from ..context import Basis, RequestContext, Where, basis_of, text_field
 from . import branches, resolving
 from .precise import PreciseStatus, precise_status
-from .revisions import ResolvedCommit
+from .resolving import ResolvedCommit
 
 
 class ImportPreciseRequest(Where, kw_only=True):

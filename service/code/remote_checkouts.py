@@ -13,8 +13,7 @@ from ...core import limits
 from ...core.errors import GitError, InvalidInput
 from ..context import PATH_CHARS, SENT_ADDRESSES, CommitId, Request, RequestContext, SentCheckout, Where, text_field
 from ..uploads import new_upload
-from .checkouts import Checkouts
-from .resolving import NoCode, checkout_around
+from .resolving import NoCode, checkout_around, known_checkout
 
 
 class CheckoutDescription(Struct):
@@ -51,10 +50,10 @@ def describe_checkout(context: RequestContext, request: Where) -> CheckoutDescri
         return CheckoutDescription(None)
     if place.checkout is None:
         return CheckoutDescription(None)
-    known = context.home.shared(Checkouts).get(place.checkout, may_refuse=False)
-    seen, evidence = known.seen, known.evidence()
+    known = known_checkout(context.home, place.checkout, may_refuse=False)
+    seen, remotes, evidence = known.identity.seen, known.identity.remotes, known.evidence()
     sent = SentCheckout(
-        known.address,
+        remotes[0].url.shown if remotes else seen.folder,
         place.head,
         place.branch,
         place.folder,
@@ -73,7 +72,7 @@ def pack_checkout(context: RequestContext, request: PackRequest) -> Pack:
     """Packs what another server lacks of a checkout on this machine."""
     home = context.home
     checkout = checkout_around(home, request.checkout)
-    repository = home.shared(Checkouts).get(checkout, may_refuse=False).repository
+    repository = known_checkout(home, checkout, may_refuse=False).repository
     with new_upload(home.path, context.caller) as (upload, file):
         file.write(home.mirror(repository).pack(request.sent.commits(), request.known))
     return Pack(str(context.upload(upload)))

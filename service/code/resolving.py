@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Protocol
 
 from ...core.errors import InvalidInput, NotFound
 from ...core.progress import Progress
 from ...indexer.git.checkout import Checkout, checkout_at, find_checkout
-from ...indexer.git.objects import require_code, require_code_branch
+from ...indexer.git.checkout_remotes import read_remotes
+from ...indexer.git.objects import GitObjects, require_code, require_code_branch
 from ...indexer.git.remotes import list_remote
 from ...indexer.git.urls import RemoteUrl, parse_url
 from ...memory.access.caller import OWNER
@@ -19,13 +22,13 @@ from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Watch
 from ..home import Home
 from ..repositories.admission import admit, require_decided, spelling_of
-from ..repositories.evidence import TrialFetch, sighting_of_url
-from ..repositories.fetching import refresh
+from ..repositories.evidence import evidence_in, sighting_of_checkout, sighting_of_url
+from ..repositories.fetching import TrialFetch, refresh
 from ..repositories.recognition import Recognition, recognise_checkout
-from .checkouts import Checkouts, LocalEdits
-from .revisions import ResolvedCommit, mirrored
+from .checkouts import Identity, KnownCheckout, LocalEdits, identity_stamp
 
 _NAMES_SHOWN = 5
+_NAME_AND_STEPS = re.compile(r"([^~^]*)(.*)", re.DOTALL)
 
 
 class NoCode(InvalidInput):
@@ -34,6 +37,91 @@ class NoCode(InvalidInput):
 
 class NoBranch(NotFound):
     """The branch that was named does not exist."""
+
+
+class Uncommitted(Protocol):
+    """Each gives a commit that only the mirror has, or `head` when there are no edits."""
+
+    def working(self, head: str) -> str: ...
+
+    def staged(self, head: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class ResolvedCommit:
+    home: Home
+    repository: Repository
+    branch: str
+    """Empty for a detached HEAD, and for a commit that was asked for by itself."""
+    head: str
+    checkout: Checkout | None = None
+    """None when the repository was named, or the checkout is on another machine."""
+    folder: str = ""
+    """Where in the checkout the user stands, relative to its root."""
+    private: bool = False
+    """Whether `head` is one caller's view, which must not become the branch's commit for everybody."""
+    edits: Uncommitted | None = None
+    shares_commits: bool = False
+    """Whether what is taken from the checkout is open to all who may use the repository."""
+
+    @property
+    def objects(self) -> GitObjects:
+        return self.home.mirror(self.repository).objects
+
+    def commit(self, revision: str) -> str:
+        """What the user means by a git revision. Afterwards `objects` holds it."""
+        if self.checkout:
+            commit = require_code(self.checkout.objects, self.checkout.objects.commit(revision))
+            return mirrored(self.home, self.repository, self.checkout, commit, private=not self.shares_commits)
+        name, steps = _NAME_AND_STEPS.findall(revision)[0]
+        branches = repositories.branches(self.home.database, self.repository)
+        start = self.head if name in ("HEAD", "@") else name and branches.get(name.removeprefix("origin/"))
+        spellings = [start + steps] if start else [revision, revision.removeprefix("origin/")]
+        found = next(filter(None, map(self.objects.find_commit, spellings)), None)
+        # The mirror also holds what other people have not pushed.
+        if found and self.home.mirror(self.repository).is_shared(found, self.head):
+            return require_code(self.objects, found)
+        raise NotFound(
+            f"The server knows no commit, branch or tag called {revision!r} in {self.repository.name}.",
+            f"`anchorline index --repo {self.repository.name}` fetches what is new.",
+        )
+
+    def working(self) -> str:
+        return self.edits.working(self.head) if self.edits else self.head
+
+    def staged(self) -> str:
+        return self.edits.staged(self.head) if self.edits else self.head
+
+
+def mirrored(home: Home, repository: Repository, checkout: Checkout, commit: str, *, private: bool) -> str:
+    """Returns `commit`, once the mirror holds it."""
+    mirror = home.mirror(repository)
+    if not mirror.holds(commit):
+        with home.lock(repository):
+            if not mirror.holds(commit):
+                mirror.take(checkout, commit, private=private)
+    return commit
+
+
+def known_checkout(home: Home, checkout: Checkout, *, may_refuse: bool = True) -> KnownCheckout:
+    """Return what the server knows of a checkout, first recognising its repository if need be.
+
+    Without `may_refuse`, a checkout that is in doubt becomes a twin of the repository that it may be.
+    """
+
+    def identify() -> KnownCheckout:
+        stamp, head, remotes = identity_stamp(checkout), checkout.head().commit, read_remotes(checkout)
+        seen = sighting_of_checkout(checkout, remotes)
+        recognition = Recognition(home, OWNER, seen, lambda: evidence_in(checkout))
+        if may_refuse:
+            require_decided(home.database, recognition, seen.folder)
+        match = admit(home, recognition)
+        identity = Identity(match.repository, match.fork, seen, remotes, stamp, head if match.ignores_remote else None)
+        return KnownCheckout(
+            checkout, identity, home.database, home.mirror(match.repository), home.lock(match.repository)
+        )
+
+    return home.checkouts.get(checkout, identify)
 
 
 def resolve_folder(
@@ -52,7 +140,7 @@ def resolve_folder(
     name = "" if at else branch or current
     require_code_branch(name)
     require_code(checkout.objects, head)
-    known = home.shared(Checkouts).get(checkout, may_refuse=may_refuse)
+    known = known_checkout(home, checkout, may_refuse=may_refuse)
     repository = known.repository
     if is_watched := watches.find(home.database, repository) is not None:
         # Its branches follow its remote. A checkout that is ahead or behind must not move them.
@@ -68,7 +156,7 @@ def resolve_folder(
         os.path.realpath(path)[len(str(checkout.root)) :].lstrip("/"),
         private=bool(at) or not is_shared,
         edits=None if at or branch or checkout.bare else LocalEdits(known, index_file),
-        shares_commits=not (is_watched or known.is_fork),
+        shares_commits=not (is_watched or known.identity.is_fork),
     )
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import os
-import threading
 import time
 from collections.abc import Collection
 from pathlib import Path
@@ -28,90 +27,81 @@ _REPACK_SECONDS = 3_600
 _COMPACTION_NICENESS = 5
 
 
-class Upkeep:
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._used: dict[int, dict[str, float]] = {}
-        self._collected: dict[int, float] = {}
-        self._repack_at: dict[int, float] = {}
-        self._tending: dict[int, threading.Lock] = {}
+def schedule_upkeep(home: Home, repository: Repository) -> None:
+    home.background.submit(("upkeep", repository.id), _tend, home, repository)
 
-    def used(self, repository: Repository, commit: str) -> None:
-        self._used.setdefault(repository.id, {})[commit] = time.monotonic()
 
-    def published(self, repository: Repository) -> None:
-        self._home.jobs.submit(("upkeep", repository.id), self._tend, repository)
-
-    def collect(self, repository: Repository) -> None:
-        home = self._home
-        mirror, graphs = home.mirror(repository), home.graphs(repository)
-        with home.lock(repository):
-            self._collected[repository.id] = time.monotonic()
-            if not mirror.exists():
-                return
-            branches = repositories.branches(home.database, repository)
-            kept = [*list(branches.values())[:_BRANCHES_KEPT], *self._recently_used(repository)]
-            kept += filter(None, [branches.get(repository.default_branch)])
-            graphs.collect(set(kept))
-            mirror.collect({*branches.values(), *kept}, home.settings.overlay_seconds)
-            collect_facts(home.source(repository), mirror.present(graphs.commits()))
-            self._prune_bookkeeping(repository)
-        self._collect_search(repository, graphs.commits())
-        if time.monotonic() >= self._repack_at.get(repository.id, 0):
-            self._repack_at[repository.id] = time.monotonic() + _REPACK_SECONDS
-            mirror.repack()
-        mirror.write_commit_graph()
-        gc.collect()  # The server seldom does, and a cycle can hold a deleted snapshot open.
-        release_freed_memory()
-
-    def _tend(self, repository: Repository) -> None:
-        """One at a time, or each push that arrives during a compaction would start another."""
-        tending = self._tending.setdefault(repository.id, threading.Lock())
-        if tending.acquire(blocking=False):
-            try:
-                self._compact_and_collect(repository)
-            finally:
-                tending.release()
-
-    def _compact_and_collect(self, repository: Repository) -> None:
-        home = self._home
-        graphs = home.graphs(repository)
-        with home.lock(repository):  # Waits for the branch to have moved.
-            newest = next(iter(repositories.branches(home.database, repository).values()), "")
-        if (graph := graphs.open(newest)) and graphs.needs_compaction(graph):
-            # In a process of its own: no query or push waits for it, and its memory is given back.
-            with Pool(1) as pool:
-                pool.submit(_compact, graphs.folder, home.graph_version(), newest).result()
-            graphs.open(newest)
-        elif time.monotonic() - self._collected.setdefault(repository.id, time.monotonic()) < _COLLECT_SECONDS:
+def collect_unused(home: Home, repository: Repository) -> None:
+    mirror, graphs = home.mirror(repository), home.graphs(repository)
+    with home.lock(repository):
+        home.state(repository).collected_at = time.monotonic()
+        if not mirror.exists():
             return
-        self.collect(repository)
+        branches = repositories.branches(home.database, repository)
+        kept = [*list(branches.values())[:_BRANCHES_KEPT], *_recently_used(home, repository)]
+        kept += filter(None, [branches.get(repository.default_branch)])
+        graphs.collect(set(kept))
+        mirror.collect({*branches.values(), *kept}, home.settings.overlay_seconds)
+        collect_facts(home.source(repository), mirror.present(graphs.commits()))
+        _prune_bookkeeping(home, repository)
+    _collect_search(home, repository, graphs.commits())
+    if time.monotonic() - home.state(repository).repacked_at >= _REPACK_SECONDS:
+        home.state(repository).repacked_at = time.monotonic()
+        mirror.repack()
+    mirror.write_commit_graph()
+    gc.collect()  # The server seldom does, and a cycle can hold a deleted snapshot open.
+    release_freed_memory()
 
-    def _recently_used(self, repository: Repository) -> list[str]:
-        used = self._used.setdefault(repository.id, {})
-        expiry = time.monotonic() - self._home.settings.overlay_seconds
-        for rank, (commit, when) in enumerate(sorted(used.copy().items(), key=lambda item: -item[1])):
-            if rank >= _OTHER_COMMITS_KEPT or when < expiry:
-                del used[commit]
-        return list(used)
 
-    def _prune_bookkeeping(self, repository: Repository) -> None:
-        database, mirror = self._home.database, self._home.mirror(repository)
-        pruning.forget_deleted_branches(database, repository)
-        if not (repeated := pruning.repeated_sightings(database, repository)):
-            return
-        reviewed, paths = pruning.reviewed_commits(database, repository), {one.path for one in repeated}
-        # Without a commit, as in a mirror that was made again, there is no telling which sightings it needs.
-        if len(mirror.present(reviewed)) == len(reviewed):
-            needed = {file for commit in reviewed for file in Tree(mirror.objects, commit).blobs(paths).items()}
-            pruning.drop_sightings(database, (one for one in repeated if (one.path, one.blob) not in needed))
+def _tend(home: Home, repository: Repository) -> None:
+    """One at a time, or each push that arrives during a compaction would start another."""
+    tending = home.state(repository).upkeep_lock
+    if tending.acquire(blocking=False):
+        try:
+            _compact_and_collect(home, repository)
+        finally:
+            tending.release()
 
-    def _collect_search(self, repository: Repository, commits: Collection[str]) -> None:
-        home = self._home
-        if home.search_store(repository).exists() and (commits := home.mirror(repository).present(commits)):
-            from ..search.indexes import Searches  # It loads NumPy, which a server that is never searched does without.
 
-            home.shared(Searches).collect(repository, commits)
+def _compact_and_collect(home: Home, repository: Repository) -> None:
+    graphs, state = home.graphs(repository), home.state(repository)
+    state.collected_at = state.collected_at or time.monotonic()
+    with home.lock(repository):  # Waits for the branch to have moved.
+        newest = next(iter(repositories.branches(home.database, repository).values()), "")
+    if (graph := graphs.open(newest)) and graphs.needs_compaction(graph):
+        # In a process of its own: no query or push waits for it, and its memory is given back.
+        with Pool(1) as pool:
+            pool.submit(_compact, graphs.folder, home.graph_version(), newest).result()
+        graphs.open(newest)
+    elif time.monotonic() - state.collected_at < _COLLECT_SECONDS:
+        return
+    collect_unused(home, repository)
+
+
+def _recently_used(home: Home, repository: Repository) -> list[str]:
+    used = home.state(repository).used_at
+    expiry = time.monotonic() - home.settings.overlay_seconds
+    for rank, (commit, when) in enumerate(sorted(used.copy().items(), key=lambda item: -item[1])):
+        if rank >= _OTHER_COMMITS_KEPT or when < expiry:
+            del used[commit]
+    return list(used)
+
+
+def _prune_bookkeeping(home: Home, repository: Repository) -> None:
+    database, mirror = home.database, home.mirror(repository)
+    pruning.forget_deleted_branches(database, repository)
+    if not (repeated := pruning.repeated_sightings(database, repository)):
+        return
+    reviewed, paths = pruning.reviewed_commits(database, repository), {one.path for one in repeated}
+    # Without a commit, as in a mirror that was made again, there is no telling which sightings it needs.
+    if len(mirror.present(reviewed)) == len(reviewed):
+        needed = {file for commit in reviewed for file in Tree(mirror.objects, commit).blobs(paths).items()}
+        pruning.drop_sightings(database, (one for one in repeated if (one.path, one.blob) not in needed))
+
+
+def _collect_search(home: Home, repository: Repository, commits: Collection[str]) -> None:
+    if home.search_store(repository).exists() and (commits := home.mirror(repository).present(commits)):
+        home.search_indexes.collect(home.search_store(repository), home.mirror(repository).objects, commits)
 
 
 def _compact(folder: Path, version: str, commit: str) -> None:

@@ -23,8 +23,8 @@ from ...memory.notes.notes import Actor, Note
 from ...memory.notes.writing import cleaned_actor
 from ...memory.repositories import repositories
 from ...memory.transfer import removals
-from ..code.checkouts import Checkouts
-from ..code.revisions import ResolvedCommit, Revision
+from ..code.resolving import ResolvedCommit, known_checkout
+from ..code.revisions import Revision
 from ..context import CommitId, Request, RequestContext, Where, text_field
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
@@ -183,7 +183,7 @@ class NoteContext:
     def actor(self, author: str, source: str = "") -> Actor:
         author = self.context.caller.name or author
         if not author.strip() and self.place and self.place.checkout:
-            author = self.context.home.shared(Checkouts).get(self.place.checkout).user_name.get()
+            author = known_checkout(self.context.home, self.place.checkout).user_name.get()
         fallback = UNKNOWN_AUTHOR if self._where.sent else _login()
         return cleaned_actor(self.context.database, Actor(author.strip() or fallback, self.context.client, source))
 

@@ -12,7 +12,7 @@ from ...anchors.model import Shape, State, Step, Target
 from ...core import ids, limits
 from ...core.errors import NotFound
 from ...memory.anchors import vouches
-from ...memory.anchors.positions import STALE, Position
+from ...memory.anchors.positions import STALE, Position, urgency
 from ...memory.masking import masking
 from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Kind, Origin, TaskState
@@ -20,12 +20,11 @@ from ...memory.notes.times import parse_expiry
 from ...memory.notes.writing import Draft, Outcome, Saved
 from ...memory.transfer import removals
 from ..context import RequestContext, Where, text_field
-from ..recall import neighbours
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags
 from .records import NoteView, VersionView
 from .saving import save_on
 from .targets import find_target, mentioned_targets
-from .views import in_utc, is_on, timestamp, urgency, version_view
+from .views import in_utc, is_on, timestamp, version_view
 
 _SIMILAR = 3
 _SIMILAR_CHARS = 300
@@ -230,9 +229,9 @@ def _similar(context: RequestContext, saved: Saved) -> list[SimilarNote]:
     note = saved.note
     if saved.outcome is not Outcome.STORED or not note or note.session or note.kind not in notes.ORDINARY_KINDS:
         return []
-    if not neighbours.is_loaded(context.home):  # A save does not load a model for this.
+    if not context.home.has_recall_index:  # A save does not load a model for this.
         return []
-    near = neighbours.nearest(context.home, context.database, note.text, note.namespace, _SIMILAR + 1)
+    near = context.home.recall_index.nearest(context.database, note.text, note.namespace, _SIMILAR + 1)
     held = notes.get(context.database, near)
     others = [held[other] for other in near if other in held and other != note.id]
     return [SimilarNote(other.public_id, other.text[:_SIMILAR_CHARS]) for other in others[:_SIMILAR]]

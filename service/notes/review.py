@@ -24,7 +24,7 @@ from ..staleness.verdicts import judge_sightings
 from .note_context import Name, NoteContext, NoteDecision, NoteId, Tags, unseen
 from .records import NoteView
 from .targets import find_target
-from .undoing import undoable
+from .undo import undoable
 
 
 class NotesRequest(NoteDecision, kw_only=True):

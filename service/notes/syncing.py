@@ -17,7 +17,6 @@ from ...memory.transfer.records import NoteRecord
 from ...memory.transfer.removals import Sender
 from ..context import Request, RequestContext
 from .note_context import Name, NoteContext, NoteWrite
-from .undoing import Undoables
 from .versions import readable_ids, wipe
 
 # Ids and times, which nobody wrote and which a team's pattern may well match.
@@ -54,7 +53,7 @@ def sync_export(context: RequestContext, request: SyncExportRequest) -> Iterator
     patterns, withheld = masking.own_patterns(database), removals.awaiting_approval(database)
     wanted = [note for note in dump.exportable(database, [request.namespace]) if note not in withheld]
     # The other side would bring back a vouch that was undone here afterwards.
-    context.home.shared(Undoables).forget(wanted)
+    context.home.undoables.forget(wanted)
     for record in dump.records(database, wanted):
         found = sorted(_secrets(patterns, msgspec.to_builtins(record)))
         yield SyncRow(record.id, None if found else record, found)

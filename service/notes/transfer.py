@@ -23,8 +23,7 @@ from ...memory.transfer.records import NoteRecord
 from ...memory.transfer.removals import Sender
 from ...memory.transfer.sources import items_in
 from ..context import Request, RequestContext, text_field
-from ..recall import neighbours
-from ..repositories.sampling import Sampler
+from ..repositories.sampling import expire_samples
 from .note_context import Name, NoteContext, NoteWrite, Tags
 from .versions import erase_for_good, wipe
 from .views import timestamp
@@ -107,10 +106,10 @@ def import_notes(context: RequestContext, request: ImportRequest) -> ImportRepor
         known = repositories.every(context.home.database)
         report = job.run(items_in(context.home.pool, path, request.name), context.progress)
     if len(repositories.every(context.home.database)) > len(known):
-        context.home.shared(Sampler).expire()
+        expire_samples(context.home)
     if report.redacted:
         wipe(context)
-    report.warning = neighbours.await_searchable(context.home, context.progress)
+    report.warning = context.home.recall_index.complete(context.progress)
     return report
 
 
@@ -134,7 +133,7 @@ def document_add(context: RequestContext, request: DocumentAddRequest) -> Docume
     change = documents.save(
         context.database, request.name, whole, note_context.actor(request.author, request.name), request.location
     )
-    neighbours.await_searchable(context.home, context.progress)
+    context.home.recall_index.complete(context.progress)
     return change
 
 

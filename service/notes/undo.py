@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
 from ...core.errors import Conflict
 from ...memory.anchors import undo
 from ...memory.notes import notes, writing
-from ...memory.notes.notes import Action
+from ...memory.notes.notes import Action, Note
 from ..context import RequestContext
 from .note_context import NoteContext, NoteId, NoteWrite
 from .records import NoteView
-from .undoing import Undoables
+from .undoables import Undoable
 
 
 class NoteUndoRequest(NoteWrite, kw_only=True):
@@ -22,7 +25,7 @@ def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
     named, actor = note_context.checked(notes.named(database, request.id)), note_context.actor(request.author)
     with note_context.lock([named]), database.write():
         note = notes.changeable(database, named.id)
-        last = context.home.shared(Undoables).get(note)
+        last = context.home.undoables.get(note)
         if not last or (last.caller, [last.act]) != (context.caller.name, notes.acts(database, note.id)[-1:]):
             hint = "Only your own last confirm, edit or move can be undone, and only until a sync or a restart."
             raise Conflict(f"There is nothing to undo on note {note.public_id}.", hint)
@@ -31,3 +34,17 @@ def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
             writing.revert(database, note.id, last.before.note.version, actor)
         notes.record(database, note.id, Action.UNDONE, actor, last.act.action)
     return note_context.views([note.id])[0]
+
+
+@contextmanager
+def undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[None]:
+    """Around a change, inside the repository's lock. A change to several notes at once is not kept."""
+    if len(reviewed) != 1:
+        yield
+        return
+    (note,), database = reviewed, context.database
+    before = undo.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
+    earlier = len(notes.acts(database, note.id))
+    yield
+    if acts := notes.acts(database, note.id)[earlier:]:
+        context.home.undoables.keep(Undoable(before, context.caller.name, acts[-1]))

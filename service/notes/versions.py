@@ -15,7 +15,6 @@ from ...memory.notes import conflicts, erasing, notes, redaction, writing
 from ...memory.notes.notes import Actor, NoteVersion
 from ...memory.transfer import removals
 from ..context import Request, RequestContext
-from ..recall import neighbours
 from .note_context import Name, NoteContext, NoteDecision, NoteId
 from .records import NoteView, VersionView
 from .review import NotesAnswer, NotesRequest
@@ -184,7 +183,7 @@ def readable_ids(context: RequestContext, found: Iterable[notes.Note]) -> list[s
 def wipe(context: RequestContext) -> None:
     """Clear memory and files of what was erased or redacted."""
     context.progress("Wiping the database's files", 0, 0)
-    neighbours.purge(context.home)
+    context.home.recall_index.purge()
     context.database.scrub()
 
 

@@ -12,17 +12,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.errors import Unavailable
-from ...core.progress import Progress
+from ...core.progress import Progress, silent
 from ...memory.db.database import Database
 from ...memory.recall import entries, ranking
 from ...memory.recall.calibration import CalibratedModel
 from ...memory.recall.index import NoteIndex
-from ...memory.recall.scope import Scope
+from ...memory.recall.scope import Scope, kinds_named, namespaces_named
 from ...memory.recall.terms import forget_words, words_of
 from ...search.vectors import quantize
-from ..background import SteppedJob
-from ..embedder import SharedEmbedder
-from ..home import Home
+from ..background import Background, SteppedJob
+from ..models import LazyModel
 
 if TYPE_CHECKING:
     from ...search.models import Embedder
@@ -39,18 +38,18 @@ _MOST_THREADS = 4
 
 
 class RecallIndex:
-    """Safe to share between threads. Get it with `home.shared(RecallIndex)`."""
+    """The in-memory index of a home's notes. Safe to share between threads."""
 
-    def __init__(self, home: Home) -> None:
-        self._jobs, self._database = home.jobs, home.database
+    def __init__(self, database: Database, background: Background, embedder: LazyModel[Embedder]) -> None:
+        self._database = database
         # Connections of its own, which never see a transaction that the calling thread has open.
-        self._committed = Database(home.database.path)
-        self._embedder = home.shared(SharedEmbedder)
+        self._committed = Database(database.path)
+        self._embedder = embedder
         self._model: CalibratedModel | None = None
         self._index = NoteIndex(self._embedder.name)
         self._lock = threading.RLock()
-        self._loading = self._jobs.submit("load notes", self._load)
-        self._chore = SteppedJob(home.jobs, "embed notes", self._work_some)
+        self._loading = background.submit("load notes", self._load)
+        self._embedding_job = SteppedJob(background, "embed notes", self._work_some)
         self._at_hand: dict[str, np.ndarray] = {}
         self._closed = False
 
@@ -71,20 +70,26 @@ class RecallIndex:
             raise Unavailable("The notes are still being loaded.", "Ask again in a few seconds.")
         with self._lock:
             if self._catch_up(scope):
-                self._chore.ask(1)
+                self._embedding_job.ask(1)
             yield self._index
 
-    def nearest(self, text: str, scope: Scope, limit: int) -> list[int]:
+    def nearest(self, database: Database, text: str, namespace: str, limit: int = 5) -> list[int]:
+        """Return the notes that say much the same as `text`, closest first, waiting for nothing that is loading."""
+        scope = Scope(namespaces_named(database, namespace), kinds_named(""))
         model = self.model(0)
         if not self._loading.done():
             return []
         with self._embedding(text, model) as (vector, floor), self._lock:
             if self._catch_up(scope) >= _STORED_AFTER_SAVES:
-                self._chore.ask(1)
+                self._embedding_job.ask(1)
             question = ranking.Question(() if model else words_of(text), scope, vector, floor)
             return ranking.alike(self._index, question, limit)
 
-    def complete(self, progress: Progress) -> str:
+    def complete(self, progress: Progress = silent) -> str:
+        """Wait until every channel has every note, and return why there are no vectors, if there are none.
+
+        It must not be called inside a transaction.
+        """
         self.model(None)
         with self._lock:
             self._index.catch_up(self._committed)
@@ -96,12 +101,13 @@ class RecallIndex:
             if not left:
                 return "" if self._model else self.problem
             progress("Embedding notes" if self._model else "Indexing notes", max(total - left, 0), total)
-            future = self._chore.ask(min(os.cpu_count() or 1, _MOST_THREADS))
+            future = self._embedding_job.ask(min(os.cpu_count() or 1, _MOST_THREADS))
             if wait([future], _PROGRESS_SECONDS).done:
                 future.result()
         raise Unavailable("The server is stopping.", "The notes are saved, and are indexed when it starts again.")
 
     def purge(self) -> None:
+        """Drop from memory what was erased or redacted."""
         forget_words()
         self._load()
 

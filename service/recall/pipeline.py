@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...anchors.mentions import find_mentions
 from ...core import limits
 from ...core.code import EdgeKind, Symbol
-from ...core.errors import AnchorlineError, InvalidInput, Unavailable
+from ...core.errors import AnchorlineError, InvalidInput
 from ...graph.queries.symbols import find_symbol
 from ...graph.store.view import GraphView
 from ...memory.anchors import vouches
@@ -26,12 +26,11 @@ from ...memory.recall.scope import Scope, kinds_named, namespaces_named
 from ...memory.recall.terms import words_of
 from ..code.revisions import Revision
 from ..context import RequestContext
+from ..models import RERANKED_TOKENS
 from ..notes.note_context import NoteContext
 from ..notes.targets import mentioned_spelling
 from ..notes.views import is_on
-from .neighbours import index_of
 from .records import RecallRequest
-from .reranker import Reranker
 
 _DAY = 86_400
 _MODEL_SECONDS = 10
@@ -54,7 +53,7 @@ def find(note_context: NoteContext, request: RecallRequest, wanted: int) -> Foun
     context, database, without = note_context.context, note_context.context.database, request.without
     if not request.query.strip():
         raise InvalidInput("The question is empty.")
-    recall, scope = index_of(context.home), _scope(note_context, request)
+    recall, scope = context.home.recall_index, _scope(note_context, request)
     at = time.time() if scope.at is None else scope.at
     window = None if Channel.TIME in without else window_in(request.query, at)
     about_the_past = not request.quick and asks_about_the_past(request.query)
@@ -109,12 +108,11 @@ def _scope(note_context: NoteContext, request: RecallRequest) -> Scope:
 
 def _rerank(context: RequestContext, question: str, hits: list[Hit], texts: Mapping[int, str]) -> list[str]:
     """Adds to the scores of the best, and never takes away, so that they stay ahead of those that it did not read."""
-    best = hits[:_RERANKED]
-    try:
-        logits = context.home.shared(Reranker).scores(question, [texts[hit.note] for hit in best], _MODEL_SECONDS)
-    except Unavailable as error:
-        return [f"Not reranked. {error.message}"]
-    for hit, logit in zip(best, logits, strict=True):
+    reranker = context.home.models.reranker
+    if not (model := reranker.get(_MODEL_SECONDS)):
+        return [f"Not reranked. {reranker.problem}"]
+    for hit in hits[:_RERANKED]:
+        logit = float(model.run([question, texts[hit.note]], RERANKED_TOKENS).ravel()[-1])
         hit.scores = hit.scores.plus(reranker=_RERANKER_WEIGHT * max(logit - _LOWEST_LOGIT, 0))
     return []
 

@@ -11,7 +11,6 @@ from ..notes.note_context import NoteContext
 from ..notes.views import timestamp
 from ..repositories.twins import unsearched_twin
 from .records import Recalled, RecallRequest
-from .traces import Traces
 
 _USUAL_RESULTS = 10
 _RESULTS_IN_A_BUDGET = 200
@@ -40,6 +39,6 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
     run = runs.record_recall(database, request.run, [note.id for note in loaded], answerable) if request.run else None
     if context.settings.traces_url:
         question, ids = masking.clean(database, request.query, "the query").text, [note.public_id for note in loaded]
-        context.home.shared(Traces).recalled(run, started, question, ids, answerable)
+        context.home.traces.recalled(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
     return Recalled(answerable, results, tokens_of(results), window or None, " ".join(remarks))

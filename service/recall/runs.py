@@ -24,7 +24,6 @@ from ..context import Request, RequestContext, text_field
 from ..notes.note_context import NoteContext, NoteDecision, NoteId
 from ..notes.views import timestamp
 from .records import RunName
-from .traces import Traces
 
 _DAY = 86_400
 _VOTES = {"up": 1, "down": -1, "none": 0}
@@ -108,7 +107,7 @@ def record_run(context: RequestContext, request: RecordRunRequest) -> RunView:
         before = runs.record(database, request.run, {})
         after = runs.record(database, request.run, facts, loaded, helped)
     view = _view(context, after)
-    context.home.shared(Traces).reported(before, after, bool(request.outcome), view.loaded, view.helped)
+    context.home.traces.reported(before, after, bool(request.outcome), view.loaded, view.helped)
     return view
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from ...core.errors import InvalidInput
 from ...core.settings import Settings
 from ...memory.recall.runs import Run
-from ..home import Home
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import SpanProcessor
@@ -22,10 +21,10 @@ _SEND_SECONDS = 3
 
 
 class Traces:
-    """Get it with `home.shared(Traces)`. Sending happens in the background, and a failure is only logged."""
+    """Sending happens in the background, and a failure is only logged."""
 
-    def __init__(self, home: Home) -> None:
-        self._sender = _sender(home.settings) if home.settings.traces_url else None
+    def __init__(self, settings: Settings) -> None:
+        self._sender = _sender(settings) if settings.traces_url else None
 
     def recalled(self, run: Run | None, started: float, question: str, found: Sequence[str], answerable: bool) -> None:
         attributes = {

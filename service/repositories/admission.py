@@ -15,7 +15,7 @@ from ...memory.repositories.histories import Undecided
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 from .recognition import Match, Recognition
-from .sampling import Sampler
+from .sampling import record_sample
 
 
 def require_decided(database: Database, recognition: Recognition, spelling: str) -> None:
@@ -58,7 +58,7 @@ def admit(home: Home, recognition: Recognition) -> Match:
             # They are twins, even where a shallow clone shows no commit in common.
             histories.record(database, match.repository.id, [one.witness for one in relatives], "")
         remember(database, seen, match)
-        home.shared(Sampler).record(match.repository, history)
+        record_sample(home, match.repository, history)
     return match
 
 

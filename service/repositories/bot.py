@@ -19,10 +19,10 @@ from ...memory.notes import namespaces
 from ...memory.repositories import bots, repositories, watches
 from ...memory.repositories.bots import SECRET_PREFIX, Bot, StatusMode
 from ...memory.repositories.watches import Watch
-from ...worker.bot.flags import OwnerSource, flags_of
-from ...worker.bot.news import follow_settings
 from ..context import PATH_CHARS, Request, RequestContext, Where, text_field
+from ..staleness.flags import OwnerSource, flags_of
 from ..staleness.review import states_of
+from .bot_jobs import follow_settings
 from .views import BotView, bot_view
 
 _URL = re.compile(r"https?://[^\s/?#]+([/?][^\s#]*)?")

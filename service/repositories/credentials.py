@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import shlex
-import shutil
 import tempfile
-import threading
 import time
 from base64 import b64encode
 from collections.abc import Iterator
@@ -59,7 +57,7 @@ def credentials_of(home: Home, watch: Watch) -> Credentials:
 def api_token(home: Home, watch: Watch) -> str:
     """Empty when there is none. Ask for each request, because an App's token expires."""
     credentials = credentials_of(home, watch)
-    return home.shared(_InstallationTokens).get(watch, credentials) if credentials.app_key else credentials.token
+    return _installation_token(home, watch, credentials) if credentials.app_key else credentials.token
 
 
 def app_jwt(home: Home, watch: Watch) -> str:
@@ -76,7 +74,7 @@ def opened_remote(home: Home, watch: Watch) -> Iterator[RemoteUrl]:
         user = credentials.user or ("oauth2" if watch.forge is Forge.GITLAB else "x-access-token")
         yield replace(url, authorization=f"Basic {b64encode(f'{user}:{token}'.encode()).decode()}")
     elif credentials.ssh_key:
-        with tempfile.NamedTemporaryFile("w", dir=home.shared(_KeyFiles).folder) as key:
+        with tempfile.NamedTemporaryFile("w", dir=home.key_folder) as key:
             key.write(credentials.ssh_key)
             key.flush()
             options = [*_SSH_OPTIONS, f'UserKnownHostsFile="{home.path / "known_hosts"}"']
@@ -85,32 +83,15 @@ def opened_remote(home: Home, watch: Watch) -> Iterator[RemoteUrl]:
         yield url
 
 
-class _KeyFiles:
-    """ssh reads a key only from a file. One is there while git runs."""
-
-    def __init__(self, home: Home) -> None:
-        self.folder = home.path / "keys-in-use"
-        self.close()  # What a crash left.
-        self.folder.mkdir(0o700, exist_ok=True)
-
-    def close(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-
-class _InstallationTokens:
-    def __init__(self, home: Home) -> None:
-        self._tokens: dict[object, tuple[str, float]] = {}
-        self._locks: dict[object, threading.Lock] = {}
-
-    def get(self, watch: Watch, credentials: Credentials) -> str:
-        key = (watch.api_url, watch.project, credentials)
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._tokens or self._tokens[key][1] < time.time():
-                claim = _signed_claim(credentials)
-                installation = _ask_github(watch, claim, "GET", f"repos/{quote(watch.project)}/installation", "id")
-                token = _ask_github(watch, claim, "POST", f"app/installations/{installation}/access_tokens", "token")
-                self._tokens[key] = (token, time.time() + _INSTALLATION_TOKEN_SECONDS)
-            return self._tokens[key][0]
+def _installation_token(home: Home, watch: Watch, credentials: Credentials) -> str:
+    state, login = home.state(watch.repository), (watch.api_url, watch.project, credentials)
+    with state.app_token_lock:
+        if not state.app_token or state.app_token[0] != login or state.app_token[2] < time.time():
+            claim = _signed_claim(credentials)
+            installation = _ask_github(watch, claim, "GET", f"repos/{quote(watch.project)}/installation", "id")
+            token = _ask_github(watch, claim, "POST", f"app/installations/{installation}/access_tokens", "token")
+            state.app_token = (login, token, time.time() + _INSTALLATION_TOKEN_SECONDS)
+        return state.app_token[1]
 
 
 def _signed_claim(credentials: Credentials) -> str:

@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from ...core.caching import cached_property
 from ...indexer.git.checkout import Checkout
 from ...indexer.git.checkout_remotes import ConfiguredRemote
 from ...indexer.git.history import DEPTH, History, read_history
-from ...indexer.git.mirror import Mirror
 from ...indexer.git.objects import GitObjects, is_memory_commit
 from ...indexer.git.urls import RemoteUrl
-from ...memory.repositories import histories, repositories
 from ...memory.repositories.addresses import Sighting
-from ...memory.repositories.repositories import Repository
-from ..home import Home
 
-_MOST_COMPARED = 8
 _TRUNKS = ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
 
 
@@ -68,70 +58,3 @@ def evidence_in(checkout: Checkout, depth: int = DEPTH) -> Evidence:
     tips = [tip for tip in dict.fromkeys([head, trunk]) if tip and not is_memory_commit(objects, tip)]
     head_history, trunk_history, *_ = [*(read_history(objects, tip, depth) for tip in tips), History(), History()]
     return Evidence(head_history, trunk_history, objects)
-
-
-def resembling(home: Home, objects: GitObjects, commit: str) -> list[int]:
-    """Return the repositories of whose files, and noted files, the commit has at least half.
-
-    It stands in for the history that a shallow clone lacks.
-    """
-    database, paths, found = home.database, objects.tree(commit).keys(), []
-    for number in histories.with_notes_on(database, paths)[:_MOST_COMPARED]:
-        repository = repositories.get(database, number)
-        mirror, tip = (
-            home.mirror(repository),
-            repositories.branch_commit(database, repository, repository.default_branch),
-        )
-        theirs = mirror.objects.tree(tip).keys() if tip and mirror.holds(tip) else set[str]()
-        if 2 * len(paths & theirs) >= len(theirs):
-            found.append(number)
-    return found
-
-
-class TrialFetch:
-    """A remote's history, fetched into a mirror that is no repository's yet. Use it in a `with` block."""
-
-    def __init__(self, home: Home, url: RemoteUrl, head: str) -> None:
-        self._home, self._url, self._head = home, url, head
-        self._folder: Path | None = None
-
-    def __enter__(self) -> TrialFetch:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
-
-    @cached_property
-    def mirror(self) -> Mirror:
-        """Fetches on first use."""
-        self._folder = self._home.shared(_TrialFolder).new()
-        mirror = Mirror(self._folder / "mirror.git")
-        mirror.fetch(self._url, self._head)
-        return mirror
-
-    def evidence(self) -> Evidence:
-        if not self._head:
-            return Evidence(History())
-        objects = self.mirror.objects
-        # A force push may have come between listing and fetching.
-        head = objects.find_commit(self._head) or next(iter(self.mirror.branch_tips().values()), "")
-        return Evidence(read_history(objects, head) if head else History(), objects=objects)
-
-    def give_to(self, repository: Repository) -> None:
-        """Make it the mirror of a repository that has none, which spares fetching everything again."""
-        target = self._home.mirror(repository).folder
-        with self._home.lock(repository):
-            if self._folder and not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                os.rename(self.mirror.folder, target)
-
-
-class _TrialFolder:
-    def __init__(self, home: Home) -> None:
-        self._path = home.path / "derived" / "trials"
-        shutil.rmtree(self._path, ignore_errors=True)  # What a killed server left.
-
-    def new(self) -> Path:
-        self._path.mkdir(parents=True, exist_ok=True)
-        return Path(tempfile.mkdtemp(dir=self._path))

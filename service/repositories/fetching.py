@@ -2,40 +2,28 @@
 
 from __future__ import annotations
 
-import logging
+import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from ...core import limits
+from ...core.caching import cached_property
 from ...core.errors import AnchorlineError, GitError
+from ...indexer.git.history import History, read_history
+from ...indexer.git.mirror import Mirror
 from ...indexer.git.objects import is_memory_commit
 from ...indexer.git.remotes import list_remote
+from ...indexer.git.urls import RemoteUrl
 from ...memory.repositories import repositories, watches
-from ...memory.repositories.queued_jobs import QueuedJob
 from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Forge, Watch
-from ...worker.queue.kinds import Later
-from ...worker.queue.scheduler import enqueue, jittered
+from ..home import Home
+from ..jobs import enqueue
 from .credentials import opened_remote
-
-if TYPE_CHECKING:
-    from ...indexer.git.mirror import Mirror
-    from ..home import Home
-
-_LONGEST_BACK_OFF_SECONDS = 300
-_MOST_POLLS_SKIPPED = 10
-_log = logging.getLogger(__name__)
-
-
-def fetch_job(home: Home, job: QueuedJob) -> None:
-    """Never fails for good because of the remote, which may be back at any time."""
-    if watch := watches.find(home.database, job.repository):
-        try:
-            refresh(home, watch, job.since)
-        except AnchorlineError as error:
-            _log.warning("The remote cannot be read: %s", error, extra={"repo": watch.repository.name})
-            raise Later(error.message, jittered(_back_off(watch))) from None
+from .evidence import Evidence
 
 
 def refresh(home: Home, watch: Watch, since: float = 0) -> None:
@@ -74,10 +62,44 @@ def fetch_pull_request(home: Home, watch: Watch, number: int) -> str:
         return mirror.fetch_ref(url, ref)
 
 
-def _back_off(watch: Watch) -> float:
-    poll = watch.poll_seconds or _LONGEST_BACK_OFF_SECONDS
-    longest = max(poll, min(_MOST_POLLS_SKIPPED * poll, _LONGEST_BACK_OFF_SECONDS))
-    return min(2 ** min(watch.failures + 1, 30), longest)
+class TrialFetch:
+    """A remote's history, fetched into a mirror that is no repository's yet. Use it in a `with` block."""
+
+    def __init__(self, home: Home, url: RemoteUrl, head: str) -> None:
+        self._home, self._url, self._head = home, url, head
+        self._folder: Path | None = None
+
+    def __enter__(self) -> TrialFetch:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        """Fetches on first use."""
+        self._home.trial_folder.mkdir(parents=True, exist_ok=True)  # Derived data may be deleted at any time.
+        self._folder = Path(tempfile.mkdtemp(dir=self._home.trial_folder))
+        mirror = Mirror(self._folder / "mirror.git")
+        mirror.fetch(self._url, self._head)
+        return mirror
+
+    def evidence(self) -> Evidence:
+        if not self._head:
+            return Evidence(History())
+        objects = self.mirror.objects
+        # A force push may have come between listing and fetching.
+        head = objects.find_commit(self._head) or next(iter(self.mirror.branch_tips().values()), "")
+        return Evidence(read_history(objects, head) if head else History(), objects=objects)
+
+    def give_to(self, repository: Repository) -> None:
+        """Make it the mirror of a repository that has none, which spares fetching everything again."""
+        target = self._home.mirror(repository).folder
+        with self._home.lock(repository):
+            if self._folder and not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                os.rename(self.mirror.folder, target)
 
 
 @contextmanager

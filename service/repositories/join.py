@@ -21,7 +21,7 @@ from .evidence import Evidence, sighting_of_url
 from .joining import join_repository, join_sighting
 from .parting import Parted
 from .recognition import Recognition, recognise_checkout
-from .sampling import Sampler
+from .sampling import ensure_sampled
 
 
 class JoinRepositoriesRequest(Request):
@@ -54,7 +54,7 @@ def join_repositories(context: RequestContext, request: JoinRepositoriesRequest)
     if not request.repo and not (request.apart and _is_name(request.other)):
         raise InvalidInput("Name the repository too.", "`anchorline repo list` shows the known ones.")
     if request.apart and (request.other, request.repo) == ("*", ""):
-        home.shared(Sampler).ensure_all()
+        ensure_sampled(home, *repositories.every(home.database))
         parting.part_all_twins(context.database)
         return JoinedRepositories("", 0)
     if request.apart:

@@ -14,11 +14,11 @@ from ...indexer.git.history import History
 from ...memory.db.database import Database
 from ...memory.repositories import addresses, joining, repositories, watches
 from ...memory.repositories.repositories import Repository
-from ...worker.queue.scheduler import enqueue
 from ..home import Home
+from ..jobs import enqueue
 from .admission import remember
 from .recognition import Match, Recognition, users_of
-from .sampling import Sampler
+from .sampling import record_sample
 
 
 @dataclass
@@ -73,7 +73,7 @@ def join_sighting(home: Home, recognition: Recognition, into: Repository, fork: 
         changes_nothing = owner and owner.id == into.id and fork is None
         if not (joined.fork or watches.find(database, into) or changes_nothing):
             repositories.set_source(database, into, recognition.seen.source)
-        home.shared(Sampler).record(into, history)
+        record_sample(home, into, history)
         repositories.advance_epoch(database, into)
     return joined
 

@@ -24,10 +24,10 @@ from ...memory.repositories.repositories import Repository
 from ..home import Home
 from ..staleness.ancestry import merge_base
 from .admission import remember
-from .evidence import TrialFetch
+from .fetching import TrialFetch
 from .joining import locked, owner_of
 from .recognition import Match, Recognition, recognise_checkout
-from .sampling import Sampler
+from .sampling import record_sample
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def part_sighting(home: Home, recognition: Recognition, kept: Repository) -> Par
         for alias in seen.aliases:
             addresses.save(database, alias, parted.id)
         histories.declare_apart(database, parted.id, _family(database, kept, history))
-        home.shared(Sampler).record(parted, history)
+        record_sample(home, parted, history)
         return _hand_over(database, kept, parted, theirs, ())
 
 

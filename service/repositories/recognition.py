@@ -22,8 +22,8 @@ from ...memory.repositories import addresses, histories, repositories, watches
 from ...memory.repositories.addresses import Address, Sighting
 from ...memory.repositories.repositories import Repository
 from ..home import Home
-from .evidence import Evidence, evidence_in, resembling, sighting_of_checkout
-from .sampling import Sampler
+from .evidence import Evidence, evidence_in, sighting_of_checkout
+from .sampling import ensure_sampled, resembling
 
 
 @dataclass(frozen=True)
@@ -181,7 +181,7 @@ class Recognition:
 
     def _sharing_with(self, history: History) -> list[int]:
         if (tip := next(iter(history.commits), "")) not in self._sharing:
-            self._home.shared(Sampler).ensure_others()
+            ensure_sampled(self._home)
             self._sharing[tip] = histories.sharing(self._database, history.commits)
         return self._sharing[tip]
 

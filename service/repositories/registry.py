@@ -23,14 +23,14 @@ from ...memory.repositories import addresses, repositories, watches
 from ...memory.repositories.addresses import Sighting
 from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Forge, Watch
-from ...worker.queue.scheduler import enqueue
 from ..home import Home
+from ..jobs import enqueue
 from .admission import in_doubt, remember, require_decided, spelling_of
 from .credentials import Credentials, credentials_of, opened_remote, seal_credentials
-from .evidence import TrialFetch, sighting_of_url
-from .fetching import refresh
+from .evidence import sighting_of_url
+from .fetching import TrialFetch, refresh
 from .recognition import Match, Recognition
-from .sampling import Sampler
+from .sampling import record_sample
 
 DEFAULT_POLL_SECONDS = 60
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
@@ -80,7 +80,7 @@ def start_watching(home: Home, wanted: Wanted, progress: Progress) -> tuple[Watc
             history = History() if at_url and known else recognition.evidence.head
             with database.write():
                 repository = _register(database, known, name, recognition.seen)
-                home.shared(Sampler).record(repository, history)
+                record_sample(home, repository, history)
                 watches.save(database, watch := replace(watch, repository=repository))
             trial.give_to(repository)
     progress("Fetching", 0, 0)

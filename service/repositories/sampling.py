@@ -8,58 +8,66 @@ from contextlib import suppress
 
 from ...core.errors import GitError
 from ...indexer.git.history import History, read_history
+from ...indexer.git.objects import GitObjects
 from ...memory.repositories import histories, repositories
 from ...memory.repositories.repositories import Repository
 from ..home import Home
-from .evidence import resembling
 
 # Between two samples, the tips of the indexed branches stand for the newer history.
 _REFRESH_SECONDS = 3_600
+_MOST_COMPARED = 8
 
 
-class Sampler:
-    """Get it with `home.shared(Sampler)`."""
+def record_sample(home: Home, repository: Repository, history: History) -> None:
+    """Store the landmarks of `history`. It runs no git, so it may be called inside a transaction."""
+    if history.commits:
+        shared = histories.landmarks_of_others(home.database, repository.id, history.commits)
+        histories.record(home.database, repository.id, [*history.landmarks(), *shared], history.witness)
+        home.state(repository).sampled_at = time.monotonic()
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._sampled_at: dict[int, float] = {}
 
-    def record(self, repository: Repository, history: History) -> None:
-        """Runs no git, so it may be called inside a transaction."""
-        if history.commits:
-            database = self._home.database
-            shared = histories.landmarks_of_others(database, repository.id, history.commits)
-            histories.record(database, repository.id, [*history.landmarks(), *shared], history.witness)
-            self._sampled_at[repository.id] = time.monotonic()
+def refresh_sample(home: Home, repository: Repository, commit: str) -> None:
+    """Sample the history of a commit in the mirror, unless the repository was sampled lately."""
+    sampled_at = home.state(repository).sampled_at
+    if sampled_at is None or time.monotonic() - sampled_at > _REFRESH_SECONDS:
+        record_sample(home, repository, read_history(home.mirror(repository).objects, commit))
 
-    def refresh(self, repository: Repository, commit: str) -> None:
-        """Sample the history of a commit in the mirror, unless the repository was sampled lately."""
-        if time.monotonic() - self._sampled_at.get(repository.id, -math.inf) > _REFRESH_SECONDS:
-            self.record(repository, read_history(self._home.mirror(repository).objects, commit))
 
-    def ensure(self, repository: Repository) -> None:
-        """Sample the default branch once in the server's life, if the mirror has it."""
-        if repository.id in self._sampled_at or not self._home.mirror(repository).exists():
-            return
-        if commit := repositories.branch_commit(self._home.database, repository, repository.default_branch):
-            self._sampled_at[repository.id] = -math.inf
+def ensure_sampled(home: Home, *wanted: Repository) -> None:
+    """Sample the default branches of `wanted`, and of unsampled repositories with notes, once in a server's life."""
+    database = home.database
+    for repository in (*histories.never_sampled(database), *wanted):
+        state = home.state(repository)
+        if state.sampled_at is not None or not state.mirror.exists():
+            continue
+        if commit := repositories.branch_commit(database, repository, repository.default_branch):
+            state.sampled_at = -math.inf
             with suppress(GitError):  # Damage to one mirror must not fail a request about another.
-                objects, database = self._home.mirror(repository).objects, self._home.database
-                self.record(repository, history := read_history(objects, commit))
+                record_sample(home, repository, history := read_history(state.mirror.objects, commit))
                 # They are twins, although a shallow clone shows no commit in common.
-                for other in resembling(self._home, objects, commit) if history.is_shallow else ():
+                for other in resembling(home, state.mirror.objects, commit) if history.is_shallow else ():
                     histories.record(database, repository.id, [repositories.get(database, other).witness], "")
 
-    def ensure_all(self) -> None:
-        self.ensure_others()
-        for repository in repositories.every(self._home.database):
-            self.ensure(repository)
 
-    def expire(self) -> None:
-        """Have each sampled anew when it is next needed. An import knows a new repository by one commit alone."""
-        self._sampled_at.clear()
+def expire_samples(home: Home) -> None:
+    """Have each repository sampled anew when next needed. An import knows a new repository by one commit alone."""
+    for repository in repositories.every(home.database):
+        home.state(repository).sampled_at = None
 
-    def ensure_others(self) -> None:
-        """Sample the repositories with notes whose history is wholly unknown."""
-        for repository in histories.never_sampled(self._home.database):
-            self.ensure(repository)
+
+def resembling(home: Home, objects: GitObjects, commit: str) -> list[int]:
+    """Return the repositories of whose files, and noted files, the commit has at least half.
+
+    It stands in for the history that a shallow clone lacks.
+    """
+    database, paths, found = home.database, objects.tree(commit).keys(), []
+    for number in histories.with_notes_on(database, paths)[:_MOST_COMPARED]:
+        repository = repositories.get(database, number)
+        mirror, tip = (
+            home.mirror(repository),
+            repositories.branch_commit(database, repository, repository.default_branch),
+        )
+        theirs = mirror.objects.tree(tip).keys() if tip and mirror.holds(tip) else set[str]()
+        if 2 * len(paths & theirs) >= len(theirs):
+            found.append(number)
+    return found

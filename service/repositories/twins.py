@@ -12,8 +12,7 @@ from ...memory.repositories import addresses, histories, repositories, watches
 from ...memory.repositories.histories import Undecided
 from ...memory.repositories.repositories import Repository
 from ..home import Home
-from .evidence import resembling
-from .sampling import Sampler
+from .sampling import ensure_sampled, resembling
 
 _COMMITS_COMPARED = 1_000
 
@@ -69,8 +68,7 @@ def _twins(
 ) -> list[Repository]:
     if not histories.others_have_notes(database, repository.id):
         return []
-    home.shared(Sampler).ensure_others()
-    home.shared(Sampler).ensure(repository)
+    ensure_sampled(home, repository)
     found = histories.twins(database, repository.id, commits, alike)
     return [repositories.get(database, twin) for twin in found if histories.has_notes(database, twin)]
 

@@ -47,11 +47,7 @@ def job_view(context: RequestContext, job: QueuedJob) -> JobView:
 
 
 def watch_view(context: RequestContext, watch: Watch) -> WatchView:
-    workers = None
-    if context.settings.redis_url:
-        from ...worker.queue.remote_tasks import RemoteTasks
-
-        workers = len(context.home.shared(RemoteTasks).workers())
+    workers = len(context.home.live_workers()) if context.settings.redis_url else None
     return WatchView(
         watch.forge,
         list(watch.branches),

@@ -12,7 +12,6 @@ from ...indexer.git.urls import parse_url
 from ...memory.repositories import queued_jobs, repositories
 from ...memory.repositories.queued_jobs import JobState
 from ...memory.repositories.watches import Forge
-from ...worker.queue.scheduler import Scheduler
 from ..context import PATH_CHARS, Request, RequestContext, text_field
 from .credentials import Credentials
 from .registry import Wanted, forget, start_watching
@@ -116,7 +115,7 @@ def job_retry(context: RequestContext, request: RetryRequest) -> JobList:
     chosen = [jobs[number] for number in dict.fromkeys(request.ids)] or failed
     for job in chosen:
         queued_jobs.retry(context.database, job)
-        context.home.shared(Scheduler).wake()
+        context.home.jobs_due.set()
     return JobList([job_view(context, job) for job in chosen])
 
 

@@ -7,7 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import wait
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,17 +18,18 @@ from ...core.errors import Unavailable
 from ...core.progress import Progress
 from ...indexer.pool import Pool
 from ...indexer.version import indexer_version
-from ...memory.repositories.repositories import Repository
 from ...search.file_index import FileIndex
 from ...search.query import Query
 from ...search.ranking import Hit, rank
 from ...search.store import SearchStore, is_damage
 from ...search.tasks import embed_files
-from ..background import SteppedJob
+from ..background import Background, SteppedJob
 from ..code.revisions import Revision
-from ..embedder import SharedEmbedder
-from ..home import Home
+from ..models import LazyModel
 from .reading import Reader, SearchedCommit, corpus_of, likely_files, result_of
+
+if TYPE_CHECKING:
+    from ...search.models import Embedder
 
 _EMBEDDED_AT_ONCE = 100
 _FOUND_LATELY = 10
@@ -49,18 +51,20 @@ class Found(NamedTuple):
 
 
 class SearchIndex:
-    def __init__(self, home: Home, repository: Repository, embedding_pool: Pool) -> None:
+    def __init__(
+        self, path: Path, pool: Pool, embedding_pool: Pool, background: Background, embedder: LazyModel[Embedder]
+    ) -> None:
         self._embedding_pool = embedding_pool
-        self._path = home.search_store(repository)
-        self._embedder = home.shared(SharedEmbedder)
+        self._path = path
+        self._embedder = embedder
         SearchStore.prepare(self._path, indexer_version(), self._embedder.name)
         self._shelf = FileIndex()
-        self._reader = Reader(home.pool, self._path, self._shelf)
+        self._reader = Reader(pool, self._path, self._shelf)
         self._commits: LruCache[str, SearchedCommit] = LruCache(_COMMITS_HELD)
         self._newest: SearchedCommit | None = None
         self._making = threading.Lock()
-        self._reading = SteppedJob(home.jobs, ("search", repository.id), self._read_some)
-        self._embedding = SteppedJob(home.jobs, ("embed", repository.id), self._embed_some)
+        self._reading = SteppedJob(background, ("search", path), self._read_some)
+        self._embedding = SteppedJob(background, ("embed", path), self._embed_some)
         self._closed = False
 
     def search(

@@ -6,78 +6,87 @@ import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...core.errors import Unavailable
 from ...indexer.cache import delete_database
+from ...indexer.git.objects import GitObjects
+from ...indexer.pool import Pool
 from ...indexer.precise.children import BackgroundPool
-from ...memory.repositories.repositories import Repository
 from ...search.store import SearchStore, is_damage
-from ..home import Home
+from ..background import Background
+from ..models import LazyModel
 from .index import Found, SearchIndex
+
+if TYPE_CHECKING:
+    from ...search.models import Embedder
 
 # Entries are collected when there are this many for each that was needed the last time.
 _GROWTH = 1.25
 
 
-class Searches:
-    """Get it with `home.shared(Searches)`."""
+class SearchIndexes:
+    """The open search indexes, by the path of their store."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._indexes: dict[int, SearchIndex] = {}
-        self._needed: dict[int, int] = {}
+    def __init__(self, pool: Pool, background: Background, embedder: LazyModel[Embedder]) -> None:
+        self._pool, self._background, self._embedder = pool, background, embedder
+        self._indexes: dict[Path, SearchIndex] = {}
+        self._needed: dict[Path, int] = {}
         self._lock = threading.Lock()
         self._embedding_pool = BackgroundPool(1, awaited=False)
 
-    def using(self, repository: Repository, use: Callable[[SearchIndex], Found]) -> Found:
+    def using(self, path: Path, use: Callable[[SearchIndex], Found]) -> Found:
         """If the store turns out to be deleted or damaged, `use` is called again on a new one."""
         # Damage may first show as a missing row, which costs one attempt and discards nothing.
         for _ in range(2):
             with suppress(sqlite3.DatabaseError):
-                return self._attempt(repository, use)
+                return self._attempt(path, use)
         try:
-            return self._attempt(repository, use)
+            return self._attempt(path, use)
         except sqlite3.DatabaseError as error:
             raise Unavailable(f"The search index cannot be used: {error}.") from error
 
-    def collect(self, repository: Repository, commits: Sequence[str]) -> None:
+    def collect(self, path: Path, objects: GitObjects, commits: Sequence[str]) -> None:
         """Drops what none of these commits holds, once there is enough of it."""
-        objects, index = self._home.mirror(repository).objects, self._indexes.get(repository.id)
+        index = self._indexes.get(path)
         try:
-            with SearchStore(self._home.search_store(repository)) as store:
-                if repository.id not in self._needed:
-                    self._needed[repository.id] = len(objects.tree(commits[0]))
-                if store.count() <= _GROWTH * self._needed[repository.id]:
+            with SearchStore(path) as store:
+                if path not in self._needed:
+                    self._needed[path] = len(objects.tree(commits[0]))
+                if store.count() <= _GROWTH * self._needed[path]:
                     return
                 kept = objects.files_of(commits)
-                self._needed[repository.id] = len(kept)
+                self._needed[path] = len(kept)
                 if store.keep_only(kept):
-                    self._forget(repository, index)
+                    self._forget(path, index)
         except sqlite3.DatabaseError as error:
-            self._forget(repository, index, error)
+            self._forget(path, index, error)
 
     def close(self) -> None:
         for index in list(self._indexes.values()):
             index.close()
         self._embedding_pool.close()
 
-    def _attempt(self, repository: Repository, use: Callable[[SearchIndex], Found]) -> Found:
+    def _attempt(self, path: Path, use: Callable[[SearchIndex], Found]) -> Found:
         index = None
         try:
             with self._lock:
-                if repository.id not in self._indexes:
-                    self._indexes[repository.id] = SearchIndex(self._home, repository, self._embedding_pool)
-                index = self._indexes[repository.id]
+                if path not in self._indexes:
+                    self._indexes[path] = SearchIndex(
+                        path, self._pool, self._embedding_pool, self._background, self._embedder
+                    )
+                index = self._indexes[path]
             return use(index)
         except sqlite3.DatabaseError as error:
-            self._forget(repository, index, error)
+            self._forget(path, index, error)
             raise
 
-    def _forget(self, repository: Repository, index: SearchIndex | None, error: sqlite3.Error | None = None) -> None:
+    def _forget(self, path: Path, index: SearchIndex | None, error: sqlite3.Error | None = None) -> None:
         with self._lock:
-            if self._indexes.get(repository.id) is not index:
+            if self._indexes.get(path) is not index:
                 return
             if index:
-                self._indexes.pop(repository.id).close()
+                self._indexes.pop(path).close()
             if error and is_damage(error):
-                delete_database(self._home.search_store(repository))
+                delete_database(path)

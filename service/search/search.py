@@ -44,15 +44,15 @@ class SearchResults(CodeAnswer, kw_only=True):
 def search(context: RequestContext, request: SearchRequest) -> SearchResults:
     """Finds code by meaning, words or name, best first, with its notes."""
     from ...search.query import Query
-    from .indexes import Searches
 
     query = Query(request.query)
     if not query.words:
         raise InvalidInput("The query holds no word.", "Use `grep` to look for punctuation.")
     revision = context.locate(request)
     paths = {file.path for file in chosen_files(revision, request.paths)} if request.paths else None
-    found = context.home.shared(Searches).using(
-        revision.repository, lambda index: index.search(revision, query, paths, request.wait, context.progress)
+    found = context.home.search_indexes.using(
+        context.home.search_store(revision.repository),
+        lambda index: index.search(revision, query, paths, request.wait, context.progress),
     )
     page = list(fill_page(context, revision, request.page(found.hits), query.words, request.tokens))
     following = request.offset + len(page)

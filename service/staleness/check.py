@@ -8,10 +8,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...memory.anchors import vouches
+from ...memory.anchors.positions import urgency
 from ...memory.notes import notes
 from ..context import RequestContext, Where, text_field
 from ..notes.records import AnchorView
-from ..notes.views import add_evidence, anchor_views, urgency
+from ..notes.views import add_evidence, anchor_views
 from ..repositories.twins import require_no_missed_notes, twins_of_commit
 from .ranges import Effect, effect_on_notes, touched_paths
 from .review import branch_of

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from ...core.caching import LruCache
 from ...core.progress import Progress, silent
 from ...memory.anchors import positions, vouches
 from ...memory.anchors.positions import Review
 from ...memory.notes import notes
-from ..code.revisions import ResolvedCommit, Revision
+from ..code.resolving import ResolvedCommit
+from ..code.revisions import Revision
 from ..home import Home
 from .advance import Move, advance, plan_move
 from .ancestry import Tree
@@ -19,7 +19,6 @@ from .states import AnchorStates, Branch
 
 # A long catch-up is saved this often, and goes on from there if it is interrupted.
 _HOPS_AT_ONCE = 100
-_REMEMBERED_STANDINGS = 64
 _VOUCHES_PLACED_IN_MEMORY = 1_000
 
 
@@ -54,7 +53,7 @@ def states_at(home: Home, scope: Branch, *trees: Tree) -> AnchorStates:
     for tree in trees:
         if (standing.tree.commit, standing.vouch) != (tree.commit, vouches.newest(scope.database)):
             key = (key, tree.commit)
-            standing = home.shared(_Standings).reach(key, standing, tree)
+            standing = _advance_in_memory(home, key, standing, tree)
     return standing
 
 
@@ -63,19 +62,13 @@ def branch_of(home: Home, code: Revision | ResolvedCommit) -> Branch:
     return Branch(home.database, home.pool, code.repository, code.objects, facts, code.branch)
 
 
-class _Standings:
-    """Those of working trees and other unreviewed commits, which are asked for again and again."""
+def _advance_in_memory(home: Home, key: Hashable, start: AnchorStates, tree: Tree) -> AnchorStates:
+    def compute(_: Hashable) -> tuple[AnchorStates]:
+        reached = advance(plan_move(start, tree))
+        # Without its graph, which the cache would otherwise keep open.
+        return (replace(reached, tree=Tree(tree.objects, tree.commit)),)
 
-    def __init__(self, home: Home) -> None:
-        self._recent: LruCache[Hashable, tuple[AnchorStates]] = LruCache(2 * _REMEMBERED_STANDINGS)
-
-    def reach(self, key: Hashable, start: AnchorStates, tree: Tree) -> AnchorStates:
-        def compute(_: Hashable) -> tuple[AnchorStates]:
-            reached = advance(plan_move(start, tree))
-            # Without its graph, which the cache would otherwise keep open.
-            return (replace(reached, tree=Tree(tree.objects, tree.commit)),)
-
-        return replace(self._recent.get(key, compute)[0], scope=start.scope, tree=tree)
+    return replace(home.anchor_states.get(key, compute)[0], scope=start.scope, tree=tree)
 
 
 def _review(home: Home, scope: Branch, end: Tree, progress: Progress) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ...anchors.model import Commit, State, Step
+from ...anchors.model import Commit, State, Step, Version
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool
 from ...memory.anchors import positions
@@ -99,3 +99,14 @@ def _as_uncommitted(step: Step) -> Step:
     return msgspec.structs.replace(
         step, commit=Commit("", at=datetime.now(UTC).isoformat(), subject="Uncommitted edits")
     )
+
+
+class Comparison:
+    """A cache entry: whether a version differs from its code in some blob. Its length is that of the version's text."""
+
+    def __init__(self, key: tuple[Version, str]) -> None:
+        self.changed: bool | None = None
+        self._size = len(key[0].before) + len(key[0].source) + len(key[0].after)
+
+    def __len__(self) -> int:
+        return self._size

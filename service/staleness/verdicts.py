@@ -8,7 +8,6 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from msgspec.structs import replace
 
 from ...anchors.model import Place, State, Trail, Verdict, Version
-from ...core.caching import LruCache
 from ...indexer.pool import Pool
 from ...memory.anchors import positions, vouches
 from ...memory.anchors.positions import MATCHING, Position
@@ -17,7 +16,7 @@ from ...memory.db.database import Database
 from ..home import Home
 from . import history
 from .ancestry import in_history
-from .states import AnchorStates, Branch
+from .states import AnchorStates, Branch, Comparison
 
 
 def judged(scope: Branch, commit: str, found: Mapping[int, Position]) -> dict[int, Position]:
@@ -88,9 +87,6 @@ def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
     return replace(position, verdict=verdict, against=against, vouch=max(against, position.vouch))
 
 
-_REMEMBERED_CHARS = 10_000_000
-
-
 def changed_uses(home: Home, standing: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
     """For each fresh or moved anchor, its direct callees and constants that are in no form that it was vouched with."""
     matching = {anchor: position for anchor, position in found.items() if position.state in MATCHING}
@@ -102,7 +98,7 @@ def changed_uses(home: Home, standing: AnchorStates, found: Mapping[int, Positio
         for _, use in held
         if blobs.get(path := use.version.place.path, use.blob) != use.blob
     }
-    changed = home.shared(_Comparisons).changed(standing, edited)
+    changed = _changed_versions(home, standing, edited)
     result = {}
     for anchor, held in uses.items():
         unchanged = {use.version.place.symbol_id for _, use in held if use.version not in changed}
@@ -114,26 +110,13 @@ def changed_uses(home: Home, standing: AnchorStates, found: Mapping[int, Positio
     return result
 
 
-class _Comparisons:
-    def __init__(self, home: Home) -> None:
-        self._recent: LruCache[tuple[Version, str], _Outcome] = LruCache(_REMEMBERED_CHARS)
-
-    def changed(self, standing: AnchorStates, blobs: Mapping[Version, str]) -> set[Version]:
-        """Those whose code differs in the blob that now holds their file."""
-        scope = standing.scope
-        outcomes = {version: self._recent.get((version, blob), _Outcome) for version, blob in blobs.items()}
-        if unknown := [version for version, outcome in outcomes.items() if outcome.changed is None]:
-            found = history.find(scope.pool, scope.objects, standing.tree.commit, [Trail(one) for one in unknown])
-            cases = [(version, trail, "") for version, trail in zip(unknown, found, strict=True)]
-            for version, verdict in zip(unknown, history.judge(scope.pool, cases), strict=True):
-                outcomes[version].changed = verdict.state is State.CHANGED
-        return {version for version, outcome in outcomes.items() if outcome.changed}
-
-
-class _Outcome:
-    def __init__(self, key: tuple[Version, str]) -> None:
-        self.changed: bool | None = None
-        self._size = len(key[0].before) + len(key[0].source) + len(key[0].after)
-
-    def __len__(self) -> int:
-        return self._size
+def _changed_versions(home: Home, standing: AnchorStates, blobs: Mapping[Version, str]) -> set[Version]:
+    """Return the versions whose code differs in the blob that now holds their file."""
+    scope = standing.scope
+    outcomes = {version: home.comparisons.get((version, blob), Comparison) for version, blob in blobs.items()}
+    if unknown := [version for version, outcome in outcomes.items() if outcome.changed is None]:
+        found = history.find(scope.pool, scope.objects, standing.tree.commit, list(map(Trail, unknown)))
+        cases = [(version, trail, "") for version, trail in zip(unknown, found, strict=True)]
+        for version, verdict in zip(unknown, history.judge(scope.pool, cases), strict=True):
+            outcomes[version].changed = verdict.state is State.CHANGED
+    return {version for version, outcome in outcomes.items() if outcome.changed}

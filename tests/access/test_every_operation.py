@@ -23,6 +23,7 @@ from anchorline.memory.access import accounts
 from anchorline.memory.access.caller import NOBODY, OWNER, Role
 from anchorline.service.context import RequestContext, Where
 from anchorline.service.home import Home
+from anchorline.worker.queue.scheduler import Scheduler
 from msgspec import inspect
 from team_harness import drain
 
@@ -67,6 +68,7 @@ class World:
     def __init__(self, home, pool, dice):
         variables = {"HOME": str(home), "PRECISE": "false", "EMBEDDING_MODEL": "none"}
         self.home = Home(Settings({f"ANCHORLINE_{name}": value for name, value in variables.items()}), pool)
+        Scheduler(self.home).start()
         self._dice, self._calls = dice, {}
 
     def call(self, caller, operation, /, **fields):

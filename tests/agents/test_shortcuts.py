@@ -3,7 +3,7 @@
 import json
 
 from anchorline.indexer.git.checkout import UserName, find_checkout
-from anchorline.service.code.checkouts import Checkouts
+from anchorline.service.code.resolving import known_checkout
 from harness import until
 
 FILES = {"till.py": "def settle():\n    pass\n", "night.py": "from till import settle\n\ndef close():\n    settle()\n"}
@@ -33,12 +33,12 @@ def test_the_stdio_server_sees_edits_and_outlives_its_server(own_cli, make_repo)
 def test_looking_ahead_hides_no_edit(service, call, make_repo):
     repo = make_repo("till", FILES)
     assert call("callers", repo, symbol="settle")["total"] == 1
-    checkouts = service.home.shared(Checkouts)
-    watch = checkouts.get(find_checkout(repo.path))._watch
+    checkouts = service.home.checkouts
+    watch = known_checkout(service.home, find_checkout(repo.path))._watch
     repo.write({"night.py": FILES["night.py"] + "    settle()\n"})
 
     def has_looked():
-        checkouts.look_when_settled()
+        checkouts.look_when_settled(service.home.background)
         return watch.unseen() is None
 
     until(has_looked)

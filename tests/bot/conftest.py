@@ -2,7 +2,7 @@
 
 import pytest
 from anchorline.memory.repositories import bots, queued_jobs, repositories
-from anchorline.worker.queue.scheduler import enqueue
+from anchorline.service.jobs import enqueue
 from forge_stand_ins import TOKEN, GitHub
 from harness import until
 from note_harness import mail, refund, send

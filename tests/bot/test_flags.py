@@ -4,7 +4,7 @@ import pytest
 from anchorline.memory.access import accounts
 from anchorline.memory.access.caller import OWNER, Role
 from anchorline.memory.repositories.watches import Forge
-from anchorline.worker.bot.codeowners import CodeOwners
+from anchorline.service.staleness.codeowners import CodeOwners
 from forge_stand_ins import Server
 from harness import until
 from note_harness import mail, refund, send

@@ -12,7 +12,7 @@ from anchorline.core.errors import Unavailable
 from anchorline.core.settings import SETTINGS
 from anchorline.memory.repositories import repositories
 from anchorline.search import models
-from anchorline.worker.queue.scheduler import enqueue
+from anchorline.service.jobs import enqueue
 from harness import until
 from note_harness import mail, send
 from team_harness import drain
@@ -44,7 +44,7 @@ def test_damage_to_each_part_of_derived_data_is_mended(home, shop, harm, running
     for part in [*parts, "mirror*/objects", "*"]:
 
         def damage(part=part):
-            until(lambda: not home.home.jobs.unfinished())
+            until(lambda: not home.home.background.unfinished())
             entries = [entry for top in folder.glob(part) for entry in (top, *top.rglob("*"))]
             # SQLite maps the -shm file into memory, so no program outlives its truncation.
             harm_from_outside(harm, [one for one in entries if one.is_file() and not one.name.endswith("-shm")])

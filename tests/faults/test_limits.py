@@ -35,7 +35,7 @@ from anchorline.memory.repositories.watches import Forge
 from anchorline.search.query import Query
 from anchorline.service import language_models, rates, uploads
 from anchorline.service.context import RequestContext
-from anchorline.worker.bot.codeowners import CodeOwners
+from anchorline.service.staleness.codeowners import CodeOwners
 from anchorline.worker.bot.comment import Change, Report, StaleNote, render
 from fault_harness import FILES, InProcess
 from forge_stand_ins import Server
@@ -259,7 +259,7 @@ def test_too_many_of_a_kind_are_refused(home, monkeypatch):
 
 
 def test_failed_sign_ins_from_one_address_are_slowed(home):
-    rate = rates.Rates(home.home).sign_ins_from
+    rate = rates.Rates().sign_ins_from
     with pytest.raises(RateLimited) as refusal:
         for _ in range(limits.FAILED_SIGN_INS_FROM_ADDRESS + 1):
             rate.take("127.0.0.1")

@@ -16,7 +16,7 @@ from anchorline.indexer.precise.scip.imports import apply_imports, import_index
 from anchorline.indexer.selection import Selection
 from anchorline.indexer.text import clean_source
 from anchorline.memory.repositories.watches import Forge
-from anchorline.worker.bot.codeowners import CodeOwners
+from anchorline.service.staleness.codeowners import CodeOwners
 from fuzz import samples
 from fuzz.mutations import as_json, as_saved, damaged, mutated, odd_text, retyped, sometimes_damaged
 from fuzz.note_targets import zipped

@@ -18,6 +18,7 @@ from anchorline.core.settings import Settings
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
 from anchorline.service.uploads import new_upload
+from anchorline.worker.queue.scheduler import Scheduler
 from forge_stand_ins import Server
 from harness import Repo, until
 from team_harness import drain
@@ -38,6 +39,7 @@ _USERS_TABLES = ("notes", "note_versions", "anchors", "vouches", "namespaces", "
 class World:
     def __init__(self, folder, home, elsewhere):
         self.folder, self.home, self.elsewhere = folder, home, elsewhere
+        Scheduler(home).start()
         self.repo = Repo.create(folder / "shop")
         self.repo.commit(FILES)
         self.watch()

@@ -5,7 +5,7 @@ import random
 import pytest
 from anchorline.core.errors import Conflict, InvalidInput, NotFound
 from anchorline.memory.repositories import repositories, watches
-from anchorline.worker.queue.scheduler import enqueue
+from anchorline.service.jobs import enqueue
 from identity_harness import CENTS, CHANGED_TILL, MOVED_URL, SHOP_URL, start_over
 from team_harness import drain
 

@@ -2,8 +2,8 @@ import json
 from dataclasses import replace
 
 import pytest
-from anchorline.api.lifetime import _collect
 from anchorline.core.errors import Conflict, Forbidden, NotFound
+from anchorline.worker.maintenance import clean_up
 from harness import until
 
 OWN = "user/owner/transcripts"
@@ -133,5 +133,5 @@ def test_guidance_and_the_schedule(call, service):
     for port in (80, 8080):
         call("note_add", namespace="timed", text=f"The port is {port}.")
     call("dream_configure", namespace="timed", every_hours=24)
-    _collect(service.home)
+    clean_up(service.home)
     until(lambda: call("proposal_list", namespace="timed")["total"] == 1)

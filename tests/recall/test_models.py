@@ -5,7 +5,6 @@ import onnx
 import pytest
 from anchorline.core.settings import SETTINGS
 from anchorline.search.models import Embedder
-from anchorline.service.recall.neighbours import await_searchable, nearest, purge
 from anchorline.service.recall.recall import recall
 from anchorline.service.recall.records import RecallRequest
 from huggingface_hub import hf_hub_download
@@ -49,7 +48,7 @@ def build_model(folder, table, *, summed):
 def test_five_notes_answer_by_meaning_and_know_what_they_do_not(service, save):
     for text in NOTES:
         save(text)
-    await_searchable(service.home)
+    service.home.recall_index.complete()
     for text, question in NOTES.items():
         answer = ask(service, question)
         assert (answer.results[0].text, answer.answerable, answer.detail) == (text, True, "")
@@ -57,7 +56,7 @@ def test_five_notes_answer_by_meaning_and_know_what_they_do_not(service, save):
         answer = ask(service, question)
         assert answer.results
         assert (answer.answerable, {result.weak for result in answer.results}) == (False, {True})
-    close = nearest(service.home, service.database, "Loki keeps logs for a month.", "default")
+    close = service.home.recall_index.nearest(service.database, "Loki keeps logs for a month.", "default")
     assert len(close) == 1
 
 
@@ -67,11 +66,11 @@ def test_a_saved_note_is_embedded_once_and_shown_what_is_similar(service, call, 
         [],
         Embedder.embed,
     )
-    await_searchable(service.home)
+    service.home.recall_index.complete()
     monkeypatch.setattr(Embedder, "embed", lambda model, text: embedded.append(text) or embed(model, text))
     first, second = (call("note_add", text=text) for text in texts)
     assert [other["id"] for other in second["similar"]] == [first["id"]]
-    await_searchable(service.home)
+    service.home.recall_index.complete()
     assert embedded == texts
 
 
@@ -90,7 +89,7 @@ def test_sharing_a_language_is_not_taken_for_an_answer(service, save):
 def test_vectors_are_kept_and_made_again_for_another_model(service, save, start, tmp_path, monkeypatch):
     for number in range(30):
         save(f"Crate {number} holds oranges.", kind="rule", session="crates")
-    await_searchable(service.home)
+    service.home.recall_index.complete()
     before = ask(service, "citrus fruit").results
 
     embedded, embed = [], Embedder.embed
@@ -103,7 +102,7 @@ def test_vectors_are_kept_and_made_again_for_another_model(service, save, start,
     answer = ask(service, "oranges")
     assert answer.detail == "30 texts are still being embedded; results improve meanwhile."
     assert {result.scores.meaning for result in answer.results} == {0}
-    await_searchable(service.home)
+    service.home.recall_index.complete()
     assert ask(service, "oranges").results[0].scores.meaning > 0
     with service.database.read() as connection:
         assert {model for (model,) in connection.execute("SELECT model FROM recall_entries")} == {str(other)}
@@ -111,13 +110,13 @@ def test_vectors_are_kept_and_made_again_for_another_model(service, save, start,
 
 def test_redacting_and_erasing_take_terms_and_vectors_along(service, save):
     redacted, erased = save("The phrase is swordfish."), save("The vault is in Zurich.")
-    await_searchable(service.home)
+    service.home.recall_index.complete()
     with service.database.write() as connection:
         for table, column in (("notes", "id"), ("note_versions", "note")):
             connection.execute(f"UPDATE {table} SET text = 'Masked.' WHERE {column} = ?", (redacted.id,))
         connection.execute("DELETE FROM notes WHERE id = ?", (erased.id,))
         assert connection.execute("SELECT count(*) FROM recall_entries").fetchone()[0] == 0
-    purge(service.home)
+    service.home.recall_index.purge()
     for text in (redacted.text, erased.text):
         assert all(one.scores.words == 0 and one.scores.meaning < 0.5 for one in ask(service, text).results)
 
@@ -125,7 +124,7 @@ def test_redacting_and_erasing_take_terms_and_vectors_along(service, save):
 def test_a_missing_model_leaves_words(save, start, tmp_path):
     save("Turbines hum.")
     service = start(EMBEDDING_MODEL=tmp_path / "nowhere", RERANKER_MODEL=tmp_path / "neither")
-    assert "cannot be had" in await_searchable(service.home)
+    assert "cannot be had" in service.home.recall_index.complete()
     answer = ask(service, "turbine")
     assert answer.answerable
     assert "Searched by words alone." in answer.detail

@@ -16,7 +16,7 @@ from anchorline.search.corpus import Corpus
 from anchorline.search.entries import make_entry
 from anchorline.search.file_index import FileIndex
 from anchorline.search.store import Depth, Meaning
-from anchorline.service.code.upkeep import Upkeep
+from anchorline.service.code.upkeep import collect_unused
 from harness import until
 
 LOGIN = "def check_password(user, password):\n    return user.password_hash == digest(password)\n"
@@ -45,7 +45,7 @@ def test_finds_by_meaning_and_embeds_each_text_once(make_repo, call, found, serv
     repo.commit({"a.py": FILES["a.py"].replace("time.sleep", "clock.wait"), "b.py": None, "c.py": FILES["b.py"]})
     assert found(repo, "shrink a photo", wait=True) == ["c.py:resize_picture"]
     assert vectors() == 7, "Only the edited function and the moved file's summary are new."
-    Upkeep(service.home).collect(*repositories.every(service.database))
+    collect_unused(service.home, *repositories.every(service.database))
     assert vectors() == 5
     assert found(repo, "login authentication") == ["a.py:check_password"]
 

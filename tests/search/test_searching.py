@@ -11,7 +11,7 @@ from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.memory.repositories import repositories
 from anchorline.search.store import SearchStore
-from anchorline.service.code.upkeep import Upkeep
+from anchorline.service.code.upkeep import collect_unused
 from anchorline.service.search import reading
 from anchorline.service.search.search import SearchRequest, search
 from harness import Cli, until
@@ -221,7 +221,7 @@ def test_old_entries_are_collected(make_repo, found, service, store_path):
         repo.commit({"net.py": RETRY.replace("request", word)})
     found(repo, "retry")
     (repository,) = repositories.every(service.database)
-    Upkeep(service.home).collect(repository)
+    collect_unused(service.home, repository)
     with SearchStore(store_path()) as store:
         assert store.count() == 1
     assert found(repo, "retry") == ["net.py:retry_third"]

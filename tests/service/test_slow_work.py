@@ -10,7 +10,6 @@ import pytest
 from anchorline.api.app import create_app
 from anchorline.api.auth import dependencies
 from anchorline.api.lifetime import Lifetime
-from anchorline.api.operations.dispatch import InFlight
 from anchorline.core import limits
 from anchorline.core.errors import Busy
 from anchorline.indexer import pool
@@ -51,7 +50,7 @@ def test_health_and_other_repositories_answer_while_many_wait(http, shop, servic
     )
     with ThreadPoolExecutor(WAITERS) as clients:
         waiting = [clients.submit(http.post, "/v1/callers", json=question) for _ in range(WAITERS)]
-        until(lambda: service.home.shared(InFlight)._counts.total() == WAITERS)
+        until(lambda: service.home.in_flight._counts.total() == WAITERS)
         assert [http.get(path).status_code for path in ("/healthz", "/readyz", "/")] == [200] * 3
         assert http.post("/v1/callers", json={"checkout": str(site.path), "symbol": "render"}).json()["total"] == 0
         assert http.post("/v1/note_add", json={"checkout": str(site.path), "text": "`render` is empty"}).is_success
@@ -87,7 +86,7 @@ def test_one_repositorys_jobs_leave_threads_for_another():
     assert jobs.submit(("precise", 2, 0), str, "done").result(60) == "done"
     may_finish.set()
     assert not wait(slow, 60).not_done
-    jobs.close()
+    jobs.stop()
 
 
 def test_a_slow_task_leaves_a_process_for_other_work(monkeypatch):

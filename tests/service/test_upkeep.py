@@ -39,7 +39,7 @@ def repository(shop, service):
 @pytest.fixture
 def collect(service, repository):
     service.home.settings.overlay_seconds = 0
-    return lambda: upkeep.Upkeep(service.home).collect(repository)
+    return lambda: upkeep.collect_unused(service.home, repository)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_pushes_during_a_compaction_start_no_other(shop, call, service, reposito
 
     monkeypatch.setattr(upkeep, "Pool", HeldPool)
     monkeypatch.setattr(graph_store.GraphStore, "needs_compaction", lambda self, view: bool(view.overlays))
-    graphs, jobs = service.home.graphs(repository), service.home.jobs
+    graphs, jobs = service.home.graphs(repository), service.home.background
     first = graphs.open(shop.head).snapshot.name
     until(lambda: not jobs.unfinished())
     for retries in range(4, 7):
@@ -170,7 +170,7 @@ def test_long_chores_leave_threads_for_other_jobs():
     chores = [SteppedJob(jobs, number, lambda _: not is_over.wait(0.01)).ask("work") for number in range(20)]
     jobs.submit("other", is_over.set).result(60)
     assert not wait(chores, 60).not_done
-    jobs.close()
+    jobs.stop()
 
 
 def test_a_new_note_is_read_while_indexing_holds_the_lock(shop, call, service, repository):

@@ -11,7 +11,7 @@ from anchorline.core.errors import LimitExceeded
 from anchorline.graph.store import graph_store
 from anchorline.indexer.cache import FactsCache
 from anchorline.memory.repositories import repositories
-from anchorline.service.code.upkeep import Upkeep
+from anchorline.service.code.upkeep import collect_unused
 from anchorline.service.context import Where
 from harness import until
 
@@ -95,7 +95,7 @@ def test_old_graphs_and_facts_are_collected(service, call, make_repo):
         call("index", repo)
     repository = repositories.named(service.database, "shop")
     home.settings.overlay_seconds = 0
-    home.shared(Upkeep).collect(repository)
+    collect_unused(home, repository)
     assert home.graphs(repository).commits() == [repo.head]
     assert {blob for blob, _ in FactsCache(home.source(repository).cache).keys()} == {  # noqa: SIM118
         repo.git("rev-parse", "HEAD:a.py")

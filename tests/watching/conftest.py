@@ -36,7 +36,7 @@ def watch(call, service):
 def fetch(service):
     """What a webhook or a poll sets off."""
     from anchorline.memory.repositories import repositories
-    from anchorline.worker.queue.scheduler import enqueue
+    from anchorline.service.jobs import enqueue
 
     def run(name="shop"):
         enqueue(service.home, "fetch", repositories.named(service.database, name))

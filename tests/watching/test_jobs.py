@@ -6,8 +6,8 @@ import pytest
 from anchorline.core.errors import NotFound, Unavailable
 from anchorline.indexer.version import indexer_version
 from anchorline.memory.repositories import repositories
-from anchorline.worker.queue import scheduler
-from anchorline.worker.queue.kinds import KINDS, Kind, Later
+from anchorline.service.jobs import Postponed, enqueue
+from anchorline.worker.queue.kinds import KINDS, Kind
 from harness import until
 from team_harness import drain
 
@@ -21,10 +21,10 @@ def job_kind(monkeypatch, service, watch, shop):
     def declare(name, function, **traits):
         class Controlled(Kind):
             def load(self):
-                return lambda home, job: function(job.subject)
+                return lambda home, job, *remote: function(job.subject)
 
         monkeypatch.setitem(KINDS, name, Controlled("", **traits))
-        return lambda subject="", version="": scheduler.enqueue(service.home, name, repository, subject, version)
+        return lambda subject="", version="": enqueue(service.home, name, repository, subject, version)
 
     return declare
 
@@ -56,8 +56,8 @@ def test_background_work_waits_while_other_work_does(job_kind, service):
 
 
 def test_a_job_that_keeps_failing_is_listed_and_can_be_run_again(job_kind, call, monkeypatch):
-    monkeypatch.setattr(scheduler, "RETRY_SECONDS", (0, 0))
-    errors = [Unavailable("The disk is full.")] * 3 + [Later("Rate limited.", 0)]
+    monkeypatch.setattr("anchorline.worker.queue.scheduler.RETRY_SECONDS", (0, 0))
+    errors = [Unavailable("The disk is full.")] * 3 + [Postponed("Rate limited.", 0)]
 
     def fail_at_first(subject):
         if errors:
@@ -76,15 +76,14 @@ def test_a_job_that_keeps_failing_is_listed_and_can_be_run_again(job_kind, call,
         call("job_retry", ids=[job["id"]])
 
 
-def test_a_late_result_moves_no_branch_back(redis_server, service, call, indexed, shop, add_caller):
+def test_a_late_result_moves_no_branch_back(redis_server, service, scheduler, call, indexed, shop, add_caller):
     from anchorline.core.code import GraphUpdate
-    from anchorline.worker.queue.remote_tasks import RemoteTasks
     from anchorline.worker.queue.tasks import Lane, Message, Result, connect_to_redis
     from rq import Queue
     from rq.serializers import JSONSerializer
 
     service.settings.redis_url = redis_server.url
-    desk = service.home.shared(RemoteTasks)
+    desk = scheduler.remote_tasks
     queue = Queue(Lane.FAST.value, connect_to_redis(redis_server.url), serializer=JSONSerializer)
     old = shop.head
     call("add_repository", url=shop, name="shop", poll_seconds=0)

@@ -16,13 +16,12 @@ from ...memory.access.vault import unseal
 from ...memory.repositories import bots, repositories, sent_flags
 from ...memory.repositories.bots import SECRET_PREFIX, Bot
 from ...memory.repositories.queued_jobs import QueuedJob
-from ...service.code.revisions import ResolvedCommit
+from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
 from ...service.staleness.ancestry import Tree
+from ...service.staleness.flags import Flag, flags_of
 from ...service.staleness.review import branch_of, states_at
 from ...service.staleness.verdicts import diffs
-from ..forges.connection import Http
-from .flags import Flag, flags_of
 from .report import remarks, review_url
 
 
@@ -93,7 +92,7 @@ def _deliver(home: Home, bot: Bot, message_id: str, body: bytes) -> int:
         "webhook-signature": f"v1,{b64encode(digest).decode()}",
     }
     try:
-        with home.shared(Http).client.stream("POST", url, content=body, headers=headers) as reply:
+        with home.http.stream("POST", url, content=body, headers=headers) as reply:
             return reply.status_code
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Unavailable(f"The outgoing webhook cannot be reached ({type(error).__name__}).") from None

@@ -13,6 +13,7 @@ from ...memory.repositories.pull_requests import Seen
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...memory.repositories.watches import Forge, Watch
 from ...service.home import Home
+from ...service.jobs import enqueue
 from ...service.repositories.fetching import fetch_pull_request
 from ...service.staleness.ancestry import merge_base
 from ...service.staleness.ranges import touched_paths
@@ -20,7 +21,6 @@ from ..forges.client import ForgeClient, PullRequest, Status
 from ..forges.connection import Connection
 from ..forges.github import Gitea, GitHub
 from ..forges.gitlab import GitLab
-from ..queue.scheduler import enqueue
 from . import comment
 from .comment import Report
 from .report import Findings, find

@@ -7,15 +7,13 @@ from urllib.parse import urlencode
 
 from ...anchors.model import Place as Spot
 from ...anchors.model import State
-from ...memory.anchors import vouches
 from ...memory.anchors.positions import Position, urgency
-from ...memory.db.database import Database
-from ...memory.notes import notes
 from ...memory.notes.notes import Note
 from ...memory.repositories.bots import Bot
-from ...service.code.revisions import ResolvedCommit
+from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
 from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
+from ...service.staleness.flags import holding_notes
 from ...service.staleness.ranges import Effect, effect_on_notes, touched_paths
 from ...service.staleness.review import branch_of
 from ...service.staleness.verdicts import diffs
@@ -68,13 +66,6 @@ def find(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str)
         {found[anchor].last_place.path for anchor in note_of},
         min(filter(None, (note.expires_at for note in note_of.values())), default=None),
     )
-
-
-def holding_notes(database: Database, found: dict[int, Position]) -> dict[int, Note]:
-    """By anchor. Leaves out what the handle may not read, and what is retired, superseded or expired."""
-    note_of = vouches.notes_of(database, found)
-    held = notes.get(database, note_of.values())
-    return {anchor: held[note] for anchor, note in note_of.items() if note in held and held[note].holds}
 
 
 def remarks(position: Position) -> list[str]:

@@ -15,8 +15,8 @@ import msgspec
 from ...core import limits
 from ...core.errors import AnchorlineError, Forbidden, LimitExceeded, NotFound, Unavailable
 from ...memory.repositories.watches import Forge, Watch
+from ...service.jobs import Postponed
 from ...service.repositories.credentials import api_token
-from ..queue.kinds import Later
 
 if TYPE_CHECKING:
     from ...service.home import Home
@@ -28,22 +28,10 @@ _USUAL_PAUSE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 3_600
 
 
-class Http:
-    """Get it with `home.shared(Http)`."""
-
-    def __init__(self, home: Home) -> None:
-        self.client = httpx.Client(timeout=limits.REMOTE_SECONDS, headers={"User-Agent": "Anchorline"})
-        self.paused_until: dict[tuple[str, str], float] = {}
-
-    def close(self) -> None:
-        self.client.close()
-
-
 class Connection:
     def __init__(self, home: Home, watch: Watch) -> None:
         self.home = home
         self.watch = watch
-        self._http = home.shared(Http)
 
     def get(self, path: str, shape: type[T], token: str = "") -> T:
         """`token` is used in place of the repository's own."""
@@ -65,18 +53,18 @@ class Connection:
         watch = self.watch
         # A forge may ban a client that keeps asking while it is limited, so every job of this login waits.
         login = (watch.api_url, watch.sealed_credentials)
-        if (seconds := self._http.paused_until.get(login, 0) - time.time()) > 0:
+        if (seconds := self.home.forges_paused_until.get(login, 0) - time.time()) > 0:
             raise _limited(watch, seconds)
         headers = _headers(watch.forge, token or api_token(self.home, watch))
         try:
-            reply = self._http.client.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
+            reply = self.home.http.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Unavailable(f"{watch.api_url} cannot be reached ({type(error).__name__}).") from None
         if reply.is_success:
             return reply
         if _is_throttled(reply):
             seconds = min(max(_pause(reply.headers), 1), _LONGEST_PAUSE_SECONDS)
-            self._http.paused_until[login] = time.time() + seconds
+            self.home.forges_paused_until[login] = time.time() + seconds
             raise _limited(watch, seconds)
         raise _refusal(reply.status_code, f"{method} {watch.api_url}/{path.partition('?')[0]}")
 
@@ -110,8 +98,8 @@ def _pause(headers: httpx.Headers) -> float:
     return _USUAL_PAUSE_SECONDS
 
 
-def _limited(watch: Watch, seconds: float) -> Later:
-    return Later(f"{watch.api_url} has limited the rate of requests.", seconds)
+def _limited(watch: Watch, seconds: float) -> Postponed:
+    return Postponed(f"{watch.api_url} has limited the rate of requests.", seconds)
 
 
 def _refusal(status: int, request: str) -> AnchorlineError:

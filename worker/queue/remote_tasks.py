@@ -51,13 +51,10 @@ class _Ticket:
 
 
 class RemoteTasks:
-    """Get it with `home.shared(Desk)`."""
-
     def __init__(self, home: Home) -> None:
         self._home = home
         self._redis = connect_to_redis(home.settings.redis_url)
         self._tickets: dict[str, _Ticket] = {}
-        self._heard: dict[str, float] = {}
         self._claiming = threading.Lock()
 
     def send(self, errand: Task, base: GraphView | None, is_wanted: Callable[[], bool]) -> Result:
@@ -74,13 +71,6 @@ class RemoteTasks:
             if word.problem:
                 raise Unavailable(f"On the worker {word.worker}: {word.problem}")
 
-    def workers(self) -> list[str]:
-        """Those that were heard from lately."""
-        for worker, when in list(self._heard.items()):
-            if when < time.monotonic() - limits.WORKER_SILENCE_SECONDS:
-                self._heard.pop(worker, None)
-        return sorted(self._heard)
-
     def reaches_redis(self) -> bool:
         try:
             return bool(self._redis.ping())
@@ -91,7 +81,7 @@ class RemoteTasks:
         """A ticket is good for one worker and one result. Whoever brings it later is told that it is unknown."""
         if message.version != indexer_version():
             raise Conflict("The worker and the server are different builds of Anchorline.", "Install the same on both.")
-        now = self._heard[message.worker] = time.monotonic()
+        now = self._home.workers_heard_at[message.worker] = time.monotonic()
         if step == "greet":
             return None
         with self._claiming:

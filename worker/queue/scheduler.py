@@ -3,83 +3,64 @@
 from __future__ import annotations
 
 import logging
-import random
-import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...core.errors import AnchorlineError
-from ...memory.repositories import bots, queued_jobs, watches
+from ...memory.repositories import queued_jobs, watches
 from ...memory.repositories.queued_jobs import JobState, QueuedJob
-from ...memory.repositories.repositories import Repository
-from ...service.code.repair import Repairer
-from .kinds import KINDS, Later
-from .measures import Measures
+from ...service.code.repair import repair
+from ...service.home import Home
+from ...service.jobs import Postponed, enqueue, jittered
+from ...service.repositories.bot_jobs import follow_news
+from .kinds import KINDS
 
 if TYPE_CHECKING:
-    from ...service.home import Home
+    from .remote_tasks import RemoteTasks
 
 RETRY_SECONDS = (1, 4, 16, 64, 256)
 _TICK_SECONDS = 0.5
-_JITTER = 0.15
 # With workers, the thread of a heavy job only waits.
 _WAITING_AT_ONCE = 64
 _log = logging.getLogger(__name__)
 
 
-def enqueue(
-    home: Home, kind: str, repository: Repository, subject: str = "", version: str = "", since: float = 0
-) -> None:
-    """May be called inside a transaction. Asking again for the same non-empty `version` changes nothing."""
-    if kind in KINDS and queued_jobs.add(home.database, kind, repository, subject, version, since or time.time()):
-        home.shared(Scheduler).wake()
-
-
-def jittered(seconds: float) -> float:
-    return seconds * random.uniform(1 - _JITTER, 1 + _JITTER)
-
-
 class Scheduler:
-    """Get it with `home.shared(Scheduler)`. It runs from then on."""
+    """Turns the stored jobs into background tasks. A job that is cut short stays stored for the next server."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
         self._running: dict[int, QueuedJob] = {}
         self._polled: dict[int, tuple[float, float]] = {}
-        self._woken = threading.Event()
-        self._closed = False
-        threading.Thread(target=self._loop, name="scheduler", daemon=True).start()
+        self._recovered, self._next_poll = False, 0.0
 
-    def wake(self) -> None:
-        self._woken.set()
+    @cached_property
+    def remote_tasks(self) -> RemoteTasks | None:
+        """What hands work to workers; None when the server does it all."""
+        if not self._home.settings.redis_url:
+            return None
+        from .remote_tasks import RemoteTasks  # Redis and RQ are slow to import.
 
-    def close(self) -> None:
-        """Jobs that are cut short stay on record, and the next server runs them."""
-        self._closed = True
-        self.wake()
+        return RemoteTasks(self._home)
 
-    def _loop(self) -> None:
-        recovered, next_poll = False, 0.0
-        while not self._closed:
-            self._woken.clear()
-            try:
-                if not recovered:
-                    queued_jobs.recover(self._home.database)
-                    recovered = True
-                if time.monotonic() >= next_poll:
-                    next_poll = time.monotonic() + _TICK_SECONDS
-                    self._poll()
-                if bots.has_news(self._home.database):
-                    from ..bot.news import follow_news
+    def start(self) -> None:
+        """Start the loop, which ends with the home's background work. It sleeps until a repository is watched."""
+        home = self._home
+        after = 0 if watches.exist(home.database) else None
+        home.background.repeat("scheduler", self._tick, every=_TICK_SECONDS, after=after, wake=home.jobs_due)
 
-                    follow_news(self._home)
-                self._start_due()
-            except Exception:
-                if not self._closed:
-                    _log.exception("Jobs could not be scheduled")
-            self._woken.wait(_TICK_SECONDS)
+    def _tick(self) -> None:
+        if not self._recovered:
+            queued_jobs.recover(self._home.database)
+            self._recovered = True
+        if time.monotonic() >= self._next_poll:
+            self._next_poll = time.monotonic() + _TICK_SECONDS
+            self._poll()
+        follow_news(self._home)
+        self._start_due()
 
     def _poll(self) -> None:
         """Each remote is asked once at the start, for what happened while no server ran."""
@@ -118,31 +99,32 @@ class Scheduler:
             self._running[job.id] = job
             kinds[job.kind] += 1
             busy[job.kind, job.repository.id] += 1
-            threading.Thread(target=self._run, args=(job,), name=f"job-{job.id}", daemon=True).start()
+            self._home.background.submit(("job", job.id), self._run, job, urgent=True)
 
     def _run(self, job: QueuedJob) -> None:
         started = time.monotonic()
         try:
             outcome = self._attempt(job)
-            self._home.shared(Measures).job_ended(job.kind, outcome, time.monotonic() - started)
+            self._home.metrics.job_ended(job.kind, outcome, time.monotonic() - started)
         except Exception:
-            if not self._closed:
+            if not self._home.background.is_stopped:
                 _log.exception("The end of a job could not be recorded", extra=_about(job))
                 time.sleep(RETRY_SECONDS[1])
         finally:
             del self._running[job.id]
-            self.wake()
+            self._home.jobs_due.set()
 
     def _attempt(self, job: QueuedJob) -> str:
         database, started = self._home.database, time.monotonic()
         try:
-            KINDS[job.kind].load()(self._home, job)
-        except Later as later:
+            kind = KINDS[job.kind]
+            kind.load()(self._home, job, *([self.remote_tasks] if kind.heavy else []))
+        except Postponed as later:
             self._mend(later.__context__, job, started)
             queued_jobs.fail(database, job, later.message, job.attempts, later.seconds)
             return "postponed"
         except Exception as error:
-            if self._closed:
+            if self._home.background.is_stopped:
                 raise
             self._mend(error, job, started)
             foreseen = isinstance(error, AnchorlineError)
@@ -157,7 +139,7 @@ class Scheduler:
     def _mend(self, error: BaseException | None, job: QueuedJob, started: float) -> None:
         """A fetch makes a discarded mirror again, and asks for whatever is then due."""
         with suppress(AnchorlineError):
-            mended = isinstance(error, Exception) and self._home.shared(Repairer).mend(error, job.repository, started)
+            mended = isinstance(error, Exception) and repair(self._home, error, job.repository, started)
             if mended and job.kind != "fetch":
                 enqueue(self._home, "fetch", job.repository)
 

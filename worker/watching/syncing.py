@@ -3,33 +3,51 @@
 from __future__ import annotations
 
 import logging
-import threading
 import time
-from collections import defaultdict
 from contextlib import suppress
 
+from ...core.errors import AnchorlineError
 from ...core.progress import silent
 from ...graph.store.view import GraphView
 from ...indexer.git.objects import is_memory_commit
-from ...memory.repositories import repositories
+from ...memory.repositories import repositories, watches
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...memory.repositories.repositories import Repository
+from ...memory.repositories.watches import Watch
 from ...service.code import branches, precise
 from ...service.code.graphs import graph_of, nearest_graph
-from ...service.code.revisions import ResolvedCommit
-from ...service.code.upkeep import Upkeep
+from ...service.code.resolving import ResolvedCommit
+from ...service.code.upkeep import schedule_upkeep
 from ...service.home import Home
-from ..queue.measures import Measures
+from ...service.jobs import Postponed, enqueue, jittered
+from ...service.repositories.fetching import refresh
 from ..queue.remote_tasks import RemoteTasks, Withdrawn
-from ..queue.scheduler import enqueue
 from ..queue.tasks import Lane, Task
 
 # A worker sends its result in one piece, and each would have to parse the whole repository first.
 _MOST_FILES_FOR_A_WORKER = 20_000
+_LONGEST_BACK_OFF_SECONDS = 300
+_MOST_POLLS_SKIPPED = 10
 _log = logging.getLogger(__name__)
 
 
-def sync_job(home: Home, job: QueuedJob) -> None:
+def fetch_job(home: Home, job: QueuedJob) -> None:
+    """Never fails for good because of the remote, which may be back at any time."""
+    if watch := watches.find(home.database, job.repository):
+        try:
+            refresh(home, watch, job.since)
+        except AnchorlineError as error:
+            _log.warning("The remote cannot be read: %s", error, extra={"repo": watch.repository.name})
+            raise Postponed(error.message, jittered(_back_off(watch))) from None
+
+
+def _back_off(watch: Watch) -> float:
+    poll = watch.poll_seconds or _LONGEST_BACK_OFF_SECONDS
+    longest = max(poll, min(_MOST_POLLS_SKIPPED * poll, _LONGEST_BACK_OFF_SECONDS))
+    return min(2 ** min(watch.failures + 1, 30), longest)
+
+
+def sync_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
     """Indexes whatever the branch holds by now, so a late or repeated job can do no harm."""
     database, repository, branch = home.database, job.repository, job.subject
     mirror = home.mirror(repository)
@@ -42,7 +60,7 @@ def sync_job(home: Home, job: QueuedJob) -> None:
         repositories.branch_commit(database, repository, branch),
     )
     try:
-        ensure_graph(home, repository, head)
+        _ensure_graph(home, remote, repository, head)
     except Withdrawn:
         return
     branches.sync_branch(place, silent)
@@ -50,13 +68,13 @@ def sync_job(home: Home, job: QueuedJob) -> None:
         return  # It has moved elsewhere, and the fetch that saw so has asked for this job again.
     if before != head:
         lag = time.time() - job.since
-        home.shared(Measures).lag.labels(repository.name).observe(lag)
+        home.metrics.lag.labels(repository.name).observe(lag)
         _log.info("Indexed", extra={"repo": repository.name, "branch": branch, "commit": head, "lag": round(lag, 3)})
     if branches.wants_precise(place):
         enqueue(home, "precise", repository, branch, head)
 
 
-def precise_job(home: Home, job: QueuedJob) -> None:
+def precise_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
     repository = job.repository
     if (head := repositories.branch_commit(home.database, repository, job.subject)) is None:
         return
@@ -64,14 +82,14 @@ def precise_job(home: Home, job: QueuedJob) -> None:
     if not home.graphs(repository).has(head) or not branches.wants_precise(place):
         return
     revision = branches.revision_at(place, head, silent)
-    if not home.settings.redis_url or precise.has_inputs_here(home, revision):
+    if remote is None or precise.has_inputs_here(home, revision):
         branches.finish_precise(place, silent)
         return
     errand = _errand(home, repository, Lane.BACKGROUND, head)
     errand.indexed = [path for path, file in revision.graph.files.items() if not file.skipped]
     errand.precise_digests = revision.graph.precise_digests()
     with suppress(Withdrawn):
-        result = home.shared(RemoteTasks).send(errand, None, lambda: not precise.is_outdated(home, revision))
+        result = remote.send(errand, None, lambda: not precise.is_outdated(home, revision))
         if not precise.publish_if_unchanged(home, revision, revision.graph, result.update):
             enqueue(home, "precise", repository, job.subject)
             return
@@ -79,25 +97,20 @@ def precise_job(home: Home, job: QueuedJob) -> None:
         branches.follow_new_graph(place, revision)
 
 
-def ensure_graph(home: Home, repository: Repository, commit: str) -> GraphView:
+def _ensure_graph(home: Home, remote: RemoteTasks | None, repository: Repository, commit: str) -> GraphView:
     """The graph of a commit that the mirror holds. Raises `Withdrawn` if the repository is removed meanwhile."""
-    if not home.settings.redis_url:
+    if remote is None:
         return graph_of(home, repository, commit, silent).graph
     # Branches that arrive together must not each be built from nothing.
-    with home.shared(_FirstBuilds).locks[repository.id]:
+    with home.state(repository).first_build_lock:
         if not home.graphs(repository).commits():
-            return _graph_from_worker(home, repository, commit)
-    return _graph_from_worker(home, repository, commit)
+            return _graph_from_worker(home, remote, repository, commit)
+    return _graph_from_worker(home, remote, repository, commit)
 
 
-class _FirstBuilds:
-    def __init__(self, home: Home) -> None:
-        self.locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
-
-
-def _graph_from_worker(home: Home, repository: Repository, commit: str) -> GraphView:
-    graphs, upkeep, mirror = home.graphs(repository), home.shared(Upkeep), home.mirror(repository)
-    upkeep.used(repository, commit)
+def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, commit: str) -> GraphView:
+    graphs, mirror = home.graphs(repository), home.mirror(repository)
+    home.state(repository).used_at[commit] = time.monotonic()
     if graph := graphs.open(commit):
         return graph
     if not mirror.exists():
@@ -108,7 +121,7 @@ def _graph_from_worker(home: Home, repository: Repository, commit: str) -> Graph
     errand = _errand(home, repository, Lane.FAST, commit)
     errand.base = base.commit if base else ""
     try:
-        result = home.shared(RemoteTasks).send(errand, base, lambda: mirror.exists() and not graphs.has(commit))
+        result = remote.send(errand, base, lambda: mirror.exists() and not graphs.has(commit))
     except Withdrawn:
         if graph := graphs.open(commit):  # A query did not wait for us.
             return graph
@@ -116,7 +129,7 @@ def _graph_from_worker(home: Home, repository: Repository, commit: str) -> Graph
     with home.lock(repository):
         # One that came first may have precise edges by now.
         graph = graphs.open(commit) or graphs.publish(commit, result.update, base)
-    upkeep.published(repository)
+    schedule_upkeep(home, repository)
     return graph
 
 

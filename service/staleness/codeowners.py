@@ -12,7 +12,7 @@ from ...core import limits
 from ...indexer.git.objects import GitObjects
 from ...indexer.text import clean_source
 from ...memory.repositories.watches import Forge
-from ...service.staleness.ancestry import Tree
+from .ancestry import Tree
 
 _FOLDERS = {
     Forge.GITHUB: (".github/", "", "docs/"),

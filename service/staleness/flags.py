@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ...memory.access import accounts
+from ...memory.anchors import vouches
 from ...memory.anchors.positions import Position, urgency
 from ...memory.db.database import Database
+from ...memory.notes import notes
 from ...memory.notes.notes import Note, Origin
 from ...memory.repositories import watches
 from ...memory.repositories.watches import Forge
-from ...service.staleness.states import AnchorStates
 from .codeowners import read_codeowners
-from .report import holding_notes
+from .states import AnchorStates
 
 
 class OwnerSource(StrEnum):
@@ -45,3 +46,10 @@ def flags_of(database: Database, standing: AnchorStates, stale: dict[int, Positi
 
     order = sorted(note_of, key=lambda anchor: (urgency(stale[anchor]), anchor))
     return {anchor: flag(note_of[anchor], stale[anchor]) for anchor in order}
+
+
+def holding_notes(database: Database, found: dict[int, Position]) -> dict[int, Note]:
+    """By anchor. Leaves out what the handle may not read, and what is retired, superseded or expired."""
+    note_of = vouches.notes_of(database, found)
+    held = notes.get(database, note_of.values())
+    return {anchor: held[note] for anchor, note in note_of.items() if note in held and held[note].holds}

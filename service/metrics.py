@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ...service.home import Home
+from prometheus_client import CollectorRegistry, Counter, Histogram
 
 _SECONDS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 900, 3600)
 
 
-class Measures:
-    """Get it with `home.shared(Measures)`."""
-
-    def __init__(self, home: Home) -> None:
-        from prometheus_client import CollectorRegistry, Counter, Histogram
-
+class Metrics:
+    def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         self.lag = Histogram(
             "anchorline_push_to_indexed_seconds",

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core import limits
 from ...memory.anchors import undo
-from ...memory.notes import notes
 from ...memory.notes.notes import Act, Note
-from ..context import RequestContext
-from ..home import Home
 
 
 class Undoable(NamedTuple):
@@ -23,7 +19,7 @@ class Undoable(NamedTuple):
 
 
 class Undoables:
-    def __init__(self, home: Home) -> None:
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._by_note: dict[int, Undoable] = {}
 
@@ -41,17 +37,3 @@ class Undoables:
             self._by_note[undoable.before.note.id] = undoable
             if len(self._by_note) > limits.UNDOABLE_REVIEWS:
                 del self._by_note[next(iter(self._by_note))]
-
-
-@contextmanager
-def undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[None]:
-    """Around a change, inside the repository's lock. A change to several notes at once is not kept."""
-    if len(reviewed) != 1:
-        yield
-        return
-    (note,), database = reviewed, context.database
-    before = undo.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
-    earlier = len(notes.acts(database, note.id))
-    yield
-    if acts := notes.acts(database, note.id)[earlier:]:
-        context.home.shared(Undoables).keep(Undoable(before, context.caller.name, acts[-1]))

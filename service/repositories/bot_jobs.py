@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from ...memory.repositories import bots, pull_requests, repositories
 from ...memory.repositories.bots import Bot
-from ..queue.scheduler import enqueue
-
-if TYPE_CHECKING:
-    from ...service.home import Home
+from ..home import Home
+from ..jobs import enqueue
 
 
 def follow_news(home: Home) -> None:
     database = home.database
+    if not bots.has_news(database):
+        return
     with database.write():
         for number, paths in bots.take_news(database).items():
             bot = bots.of(database, repositories.get(database, number))
