@@ -203,15 +203,16 @@ def sync(run: Run) -> int:
     with tempfile.TemporaryDirectory(prefix="anchorline-sync-") as scratch:
         folder = Path(run.path(args.folder)) if args.folder else Path(scratch, "clone")
         if args.git:
-            remote = GitRemote(run.path(args.git) if os.path.exists(run.path(args.git)) else args.git, folder)
+            url = run.path(args.git) if os.path.exists(run.path(args.git)) else args.git
+            remote = GitRemote(url, folder, run.progress)
         other = _server(run) if args.server else SharedFolder(folder, run.client)
         exchange = Sync(run.client, other, Path(scratch), run.client.where({}))
         try:
             exchange.run(list(dict.fromkeys(args.namespaces)), args.skip_secrets)
+            if remote:
+                remote.publish()
         finally:
             run.progress.clear()
-        if remote:
-            remote.publish()
     for note, kinds in exchange.report["withheld"].items():
         warn(styled(f"Left out {note}, which holds a secret ({', '.join(kinds)}).", "yellow"))
     for problem in (*exchange.report["notices"], *exchange.report["problems"]):

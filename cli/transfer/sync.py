@@ -15,10 +15,13 @@ from urllib.parse import quote
 from ...client import Client
 from ...core import limits
 from ...core.errors import GitError, InvalidInput
+from ...core.progress import Progress, silent
 from ...indexer.git.command import run_git
-from ...indexer.git.objects import MEMORY_BRANCH, SYNC_EMAIL
+from ...indexer.git.objects import MEMORY_BRANCH, SYNC_EMAIL, object_format
+from ...indexer.git.remotes import Remote
 from .files import replacing
 
+_MEMORY_REF = f"refs/heads/{MEMORY_BRANCH}"
 _PUSH_ATTEMPTS = 3
 _PUBLIC_ID = re.compile(r"[0-9a-z]{10}")
 _ERASURES = ".erased"
@@ -118,11 +121,13 @@ class SharedFolder:
 class GitRemote:
     """A shared folder on a branch of its own, so the code's repository will do. It uses the user's own credentials."""
 
-    def __init__(self, url: str, clone: Path) -> None:
-        self._url, self._clone = url, clone
+    def __init__(self, url: str, clone: Path, progress: Progress = silent) -> None:
+        self._remote = Remote(url, clone, progress, interactive=True)
         clone.mkdir()
-        self._git("init", "--quiet", f"--initial-branch={MEMORY_BRANCH}")
-        if self._git("ls-remote", "--", url, f"refs/heads/{MEMORY_BRANCH}"):
+        tips = {ref: target for target, ref in self._remote.list_refs("refs/heads/*")}
+        hash_name = object_format(next(iter(tips.values()), ""))
+        self._git("init", "--quiet", f"--initial-branch={MEMORY_BRANCH}", f"--object-format={hash_name}")
+        if _MEMORY_REF in tips:
             self._fetch()
             self._git("reset", "--quiet", "--hard", "FETCH_HEAD")
 
@@ -133,20 +138,20 @@ class GitRemote:
         self._git("commit", "--quiet", "--message", "Sync notes")
         for attempts_left in reversed(range(_PUSH_ATTEMPTS)):
             try:
-                self._git("push", "--quiet", "--", self._url, f"HEAD:refs/heads/{MEMORY_BRANCH}")
+                self._remote.push(f"HEAD:{_MEMORY_REF}")
                 return
             except GitError:
-                if not (attempts_left and self._git("ls-remote", "--", self._url, f"refs/heads/{MEMORY_BRANCH}")):
+                if not (attempts_left and self._remote.list_refs(_MEMORY_REF)):
                     raise
             # Someone else pushed first. Their files are not ours, so this merges cleanly.
             self._fetch()
             self._git("merge", "--quiet", "--no-edit", "--allow-unrelated-histories", "FETCH_HEAD")
 
     def _fetch(self) -> None:
-        self._git("fetch", "--quiet", "--no-tags", "--", self._url, f"refs/heads/{MEMORY_BRANCH}")
+        self._remote.fetch([_MEMORY_REF], "--no-tags")
 
     def _git(self, *arguments: str) -> bytes:
-        return run_git(self._clone, arguments, environment=_IDENTITY, interactive=True)
+        return run_git(self._remote.folder, arguments, environment=_IDENTITY, interactive=True)
 
 
 def _erasure(id: str, author: str, at: str, versions: list[str], **later_fields: object) -> dict[str, Any]:

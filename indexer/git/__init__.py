@@ -1,1 +1,1 @@
-"""Git repositories, read through the git command."""
+"""Git repositories: checkouts, mirrors and remotes."""

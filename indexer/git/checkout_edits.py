@@ -1,4 +1,4 @@
-"""Turns what is uncommitted in a checkout into a commit of the mirror, which is then indexed like any other."""
+"""A checkout's uncommitted edits, turned into a commit of the mirror that is then indexed like any other."""
 
 from __future__ import annotations
 
@@ -23,17 +23,21 @@ _TOO_MUCH_HINT = "Commit or ignore some of them, or leave them all out with --co
 
 
 class Edit(NamedTuple):
+    """The new mode and content of a file, or its deletion."""
+
     path: str
     mode: str
     content: bytes
 
 
 def read_edits(checkout: Checkout, paths: list[str]) -> list[Edit]:
+    """Return the working tree's version of each of `paths`."""
     _check_count(paths)
     return _within_size(_read_edit(checkout.root, path) for path in paths)
 
 
 def staged_edits(checkout: Checkout, head: str, index_file: str = "") -> list[Edit]:
+    """Return how git's index, or `index_file`, differs from `head`."""
     options = ("--cached", "-z", "--no-renames", "--ita-invisible-in-index", "--diff-filter=u")
     listing = inspect_tree(checkout, "diff-index", *options, head, "--", index_file=index_file)
     rows = [(path, *about.split()[1:4:2]) for about, path in zip(listing[::2], listing[1::2], strict=True)]
@@ -47,7 +51,10 @@ def staged_edits(checkout: Checkout, head: str, index_file: str = "") -> list[Ed
 
 
 def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
-    """The same edits on the same commit always give the same id; edits that change nothing give `head`."""
+    """Commit `edits` on top of `head` and return the id, or `head` if they change nothing.
+
+    The same edits on the same commit always give the same id.
+    """
     if not edits:
         return head
     message = "Uncommitted edits\n"
@@ -72,6 +79,7 @@ def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
 
 @lru_cache(maxsize=64)
 def changed_paths(mirror: Mirror, before: str, after: str) -> tuple[str, ...]:
+    """Return the paths that differ between two commits."""
     listing = mirror.objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--")
     return tuple(listing.decode(errors="replace").split("\0")[:-1])
 
@@ -96,12 +104,12 @@ def _read_edit(root: Path, path: str) -> Edit:
 
 
 def _oversized() -> bytes:
-    """Stands for any file that is too large to index, and packs to almost nothing."""
+    """Return content that stands for any file too large to index, and that packs to almost nothing."""
     return bytes(limits.FILE_BYTES + 1)
 
 
 def _commit_time(mirror: Mirror, commit: str) -> int:
-    """That of the parent, so that walks by date meet the two in order."""
+    """Return the time of `commit`. Its edits get the same, so that walks by date meet the two in order."""
     return int(mirror.objects.run("rev-list", "--timestamp", "--max-count=1", commit, "--").split()[0])
 
 

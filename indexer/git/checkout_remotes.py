@@ -16,9 +16,11 @@ _SSH_SECONDS = 2
 
 
 class ConfiguredRemote(NamedTuple):
+    """A remote in a checkout's settings."""
+
     name: str
     url: RemoteUrl
-    """As it is written in the checkout's settings."""
+    """The URL as it is written there."""
     aliases: tuple[str, ...]
     """The normal forms that `url.*.insteadOf` and ssh's settings turn it into."""
 
@@ -28,9 +30,9 @@ class ConfiguredRemote(NamedTuple):
 
 
 def read_remotes(checkout: Checkout) -> list[ConfiguredRemote]:
-    """Return the remotes, `origin` first. Those whose URL is of a kind that we do not fetch are left out.
+    """Return the remotes, `origin` first, leaving out those whose kind of URL we do not fetch.
 
-    If `origin` is such a one, there are none: another remote may be a template, and must not take its place.
+    If `origin` is left out, so are all: another remote may be a template, and must not take its place.
     """
     arguments = ["config", "--includes", "--null", "--get-regexp", r"^(remote\..*\.url|url\..*\.insteadof)$"]
     rows = os.fsdecode(run_git(checkout.root, arguments, accept=(0, 1))).split("\0")[:-1]
@@ -73,7 +75,7 @@ def _behind_ssh_alias(url: RemoteUrl) -> str:
         # Unlike `hostname`, this keeps the case, which ssh's patterns go by.
         host = parts.netloc.rpartition("@")[2].removesuffix(f":{parts.port}")
         command = ["ssh", "-G", "-oCanonicalizeHostname=no", *([f"-p{parts.port}"] if parts.port else []), "--", host]
-        printed = run_limited(command, b"", os.environ, _SSH_SECONDS, None, False).stdout.decode(errors="replace")
+        printed = run_limited(command, b"", os.environ, _SSH_SECONDS).stdout.decode(errors="replace")
         settings = {key: value for key, _, value in (line.partition(" ") for line in printed.splitlines())}
         return parse_url(f"ssh://{settings['hostname']}:{settings['port']}/{url.normal.partition('/')[2]}").normal
     return url.normal

@@ -1,4 +1,4 @@
-"""Runs git, the same way whatever the caller's environment holds."""
+"""Running git with a clean environment, a time limit and clear errors."""
 
 from __future__ import annotations
 
@@ -7,17 +7,16 @@ import os
 import re
 import signal
 import subprocess
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...core import limits
 from ...core.disk import disk_full, says_disk_is_full
 from ...core.errors import GitError, GitStalled
 
-# Set inside git hooks, where they would point our commands at the user's repository.
-_REDIRECTING = frozenset(
+# Git sets these inside hooks, where they would point our commands at the user's repository.
+REDIRECTING_VARIABLES = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
         "GIT_COMMON_DIR",
@@ -29,17 +28,16 @@ _REDIRECTING = frozenset(
         "GIT_WORK_TREE",
     }
 )
-_FIXED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
+FIXED_VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
 _DAMAGE = re.compile(
     rb"^(?:fatal|error): (?:(?:loose|packed) object .* is corrupt|object file .* is empty|corrupt loose object"
     rb"|unable to unpack \w+ header|packfile .* (?:does not match index|cannot be accessed)"
     rb"|bad config line .* \./config)",
     re.MULTILINE,
 )
-
-
-def git_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _REDIRECTING} | _FIXED
+# Time for git to remove its lock files.
+_GRACE_SECONDS = 1
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 def run_git(
@@ -50,87 +48,85 @@ def run_git(
     seconds: float = limits.GIT_SECONDS,
     environment: Mapping[str, str] | None = None,
     accept: Sequence[int] = (0,),
-    silence: float | None = None,
     interactive: bool = False,
 ) -> bytes:
-    """Returns what git printed. An exit status outside `accept` raises `GitError` with git's own reason.
-
-    `silence` is how long a command with `--progress` may report none. Only an `interactive` one can use the terminal.
-    """
-    command, name = ["git", "-C", str(folder), *arguments], f"git {arguments[0]}"
+    """Run a local git command in `folder` and return its output. An exit status outside `accept` raises `GitError`."""
+    inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES}
+    variables = {**inherited, **FIXED_VARIABLES, **(environment or {})}
     try:
-        done = run_limited(command, stdin, git_environment() | dict(environment or {}), seconds, silence, interactive)
+        finished = run_limited(["git", "-C", str(folder), *arguments], stdin, variables, seconds, interactive)
     except FileNotFoundError:
         raise GitError("git is not installed.", "Install git and put it on PATH.") from None
-    except subprocess.TimeoutExpired as expired:
-        what = "did not finish within" if expired.timeout == seconds else "made no progress for"
-        hint = "Check that git works by hand there, and that the remote answers."
-        raise GitStalled(f"{name} {what} {expired.timeout:g} seconds.", hint) from None
-    # An accepted status stands for "not found", which damage must not be taken for.
-    names_damage = done.returncode != 0 and bool(_DAMAGE.search(done.stderr))
-    if done.returncode in accept and not names_damage:
-        return done.stdout
-    reason = _reason(done.stderr)
-    if done.returncode == -signal.SIGXFSZ or (says_disk_is_full(reason) and b"remote: error" not in done.stderr):
+    except subprocess.TimeoutExpired:
+        raise stalled(arguments[0], seconds) from None
+    return checked_output(folder, arguments[0], finished, accept)
+
+
+def config_environment(config: Mapping[str, str]) -> dict[str, str]:
+    """Return variables that give git `config`. Unlike `-c`, they stay out of the process list and take any text."""
+    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    environment = {"GIT_CONFIG_COUNT": str(inherited + len(config))}
+    for number, (key, value) in enumerate(config.items(), inherited):
+        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return environment
+
+
+def checked_output(
+    folder: Path, subcommand: str, finished: subprocess.CompletedProcess[bytes], accept: Sequence[int] = (0,)
+) -> bytes:
+    """Return the output of a git that has ended, or raise an error with git's own reason."""
+    status = finished.returncode
+    # An accepted status means "not found", and damage must not be mistaken for that.
+    names_damage = status != 0 and bool(_DAMAGE.search(finished.stderr))
+    if status in accept and not names_damage:
+        return finished.stdout
+    lines = finished.stderr.decode(errors="replace").strip().splitlines()
+    fatal = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+    reason = next(iter(fatal or lines), "")
+    if status == -signal.SIGXFSZ or (says_disk_is_full(reason) and b"remote: error" not in finished.stderr):
         raise disk_full()
-    if -done.returncode in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        raise GitStalled(f"{name} was killed.", "Run the command again.")
-    error = GitError(f"{name} failed: {reason or f'exit status {done.returncode}'}")
+    if -status in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        raise GitStalled(f"git {subcommand} was killed.", "Run the command again.")
+    error = GitError(f"git {subcommand} failed: {reason or f'exit status {status}'}")
     error.folder, error.names_damage = str(folder), names_damage
     raise error
 
 
-def _reason(stderr: bytes) -> str:
-    lines = stderr.decode(errors="replace").strip().splitlines()
-    fatal = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
-    return next(iter(fatal or lines), "")
-
-
-# Time for git to remove its lock files.
-_PARTING_SECONDS = 1
-_running: set[subprocess.Popen[bytes]] = set()
+def stalled(subcommand: str, seconds: float, *, was_silent: bool = False) -> GitStalled:
+    """Return the error for a git that was stopped at a time limit."""
+    what = "made no progress for" if was_silent else "did not finish within"
+    hint = "Check that git works by hand there, and that the remote answers."
+    return GitStalled(f"git {subcommand} {what} {seconds:g} seconds.", hint)
 
 
 def run_limited(
-    command: Sequence[str],
-    stdin: bytes,
-    environment: Mapping[str, str],
-    seconds: float,
-    silence: float | None,
-    interactive: bool,
+    command: Sequence[str], stdin: bytes, environment: Mapping[str, str], seconds: float, interactive: bool = False
 ) -> subprocess.CompletedProcess[bytes]:
-    """Raises `TimeoutExpired` after `seconds`, or when stderr has been quiet for a whole `silence`.
+    """Run a program. After `seconds`, end it with all that it started and raise `TimeoutExpired`.
 
     An `interactive` program keeps the terminal, to ask for a passphrase; then only the program itself can be ended.
     """
     pipe = subprocess.PIPE
-    with subprocess.Popen(
+    process = subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=not interactive
-    ) as process:
+    )
+    with supervised(process):
+        output, errors = process.communicate(stdin, seconds)
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
+@contextmanager
+def supervised(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    """End `process` and its process group if the block raises, or if Python exits meanwhile."""
+    with process:
         _running.add(process)
         try:
-            output, errors = _communicate(process, stdin, seconds, silence or seconds)
+            yield process
         except BaseException:
             _end(process)
             raise
         finally:
             _running.discard(process)
-    return subprocess.CompletedProcess(command, process.returncode, output, errors)
-
-
-def _communicate(
-    process: subprocess.Popen[bytes], stdin: bytes | None, seconds: float, silence: float
-) -> tuple[bytes, bytes]:
-    deadline, heard = time.monotonic() + seconds, 0
-    while True:
-        try:
-            return process.communicate(stdin, min(silence, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired as expired:
-            before, heard, stdin = heard, len(expired.stderr or b""), None
-            if time.monotonic() >= deadline:
-                raise subprocess.TimeoutExpired(process.args, seconds) from None
-            if heard == before:
-                raise subprocess.TimeoutExpired(process.args, silence) from None
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -140,7 +136,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         except OSError:  # It leads no group, or the group has ended.
             process.send_signal(number)
         with suppress(subprocess.TimeoutExpired):
-            process.wait(_PARTING_SECONDS)
+            process.wait(_GRACE_SECONDS)
 
 
 @atexit.register

@@ -1,4 +1,4 @@
-"""Our own bare copy of a repository. Every commit that we index has a ref here, so it outlives a force-push."""
+"""Our own bare copy of a repository, and the ways by which commits enter and leave it."""
 
 from __future__ import annotations
 
@@ -6,24 +6,25 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core import limits
 from ...core.errors import GitError, GitStalled
+from ...core.progress import Progress, silent
 from .checkout import Checkout, is_branch_name, read_text
 from .command import run_git
-from .objects import MEMORY_BRANCH, GitObjects, is_memory_commit
-from .remotes import run_remote
+from .objects import MEMORY_BRANCH, GitObjects, as_lines, is_memory_commit, object_format, parents_in
+from .remotes import Remote, fetch_environment
 from .urls import RemoteUrl
 
-# Commits that were indexed; and those of working trees and of other machines, which expire.
+# Indexed commits are kept. Those of working trees and of other machines are private, and expire.
 _KEPT = "refs/anchorline/kept"
 _PRIVATE = "refs/anchorline/private"
 _INCOMING = "refs/anchorline/incoming"
-# A file for each private commit, which lists those who have shown that they have it.
+# A file for each private commit, which lists the senders who have shown that they have it.
 _SENDERS = "senders"
 _ANYONE = "*"
 # Written by hand, to save starting git. Refs stay loose, so that `holds` is one read of a file.
@@ -42,12 +43,15 @@ _CONFIG = """\
 """
 _LANDMARK_DEPTH = 10_000
 _HEAD = "ref: refs/heads/unset\n"
-_FETCH = ("fetch", "--progress", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
+_FETCH_OPTIONS = ("--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
 
 
 @dataclass(frozen=True)
 class Mirror:
-    """Callers hold the repository's lock around everything that writes."""
+    """A bare repository with a ref for every indexed commit, so that the commit outlives a force-push.
+
+    Callers hold the repository's lock around everything that writes.
+    """
 
     folder: Path
 
@@ -59,19 +63,20 @@ class Mirror:
         return read_text(f"{self.folder}/HEAD").startswith("ref: ") and os.path.isdir(f"{self.folder}/objects")
 
     def holds(self, commit: str) -> bool:
+        """Return whether `commit` has a ref here, kept or private."""
         return (self.is_kept(commit) or self._has_ref(_PRIVATE, commit)) and self.exists()
 
     def is_kept(self, commit: str) -> bool:
-        """False for a private commit."""
+        """Return whether `commit` has a ref here that is not private."""
         return self._has_ref(_KEPT, commit)
 
     def is_open_to(self, sender: str, commit: str) -> bool:
-        """Like `holds`, but false for a private commit of someone else."""
+        """Return whether `commit` has a ref here and is not someone else's private commit."""
         senders = read_text(f"{self.folder}/{_SENDERS}/{commit}").split("\n")
         return self.holds(commit) and (self.is_kept(commit) or sender in senders or _ANYONE in senders)
 
     def is_shared(self, commit: str, own_head: str) -> bool:
-        """Whether it is in the history of `own_head`, or of anything but a private commit."""
+        """Return whether `commit` is in the history of `own_head`, or of any ref that is not private."""
         if commit == own_head or self.is_kept(commit):
             return True
         return not self.objects.run(
@@ -79,10 +84,12 @@ class Mirror:
         )
 
     def is_sound(self) -> bool:
+        """Return whether the history is connected and the files of the newest kept commit can be read."""
         try:
             run_git(self.folder, ["fsck", "--no-dangling", "--connectivity-only"], seconds=limits.FETCH_SECONDS)
             for commit in self._refs(_KEPT)[-1:]:
-                for _ in self.objects.blobs(e.blob for e in self.objects.tree(commit.name).values() if e.is_file):
+                entries = self.objects.tree(commit.name).values()
+                for _ in self.objects.blobs(entry.blob for entry in entries if entry.is_file):
                     pass
         except GitStalled:
             raise
@@ -91,7 +98,7 @@ class Mirror:
         return True
 
     def take(self, checkout: Checkout, commit: str, *, private: bool = False) -> None:
-        """Brings in a commit of a repository on this machine, with its history."""
+        """Copy a commit and its history from a repository on this machine."""
         if not self.exists():
             self.create(commit)
             self._link(checkout)
@@ -99,8 +106,8 @@ class Mirror:
             self._link(checkout)
         else:
             try:
-                arguments = [*_FETCH, "--no-tags", "--", str(checkout.common_folder), commit]
-                run_remote(self.folder, arguments, seconds=limits.GIT_SECONDS)
+                arguments = ["fetch", *_FETCH_OPTIONS, "--no-tags", "--", str(checkout.common_folder), commit]
+                run_git(self.folder, arguments, environment=fetch_environment(self.folder))
             except GitError:
                 self._link(checkout)  # A partial clone cannot send a history whose old files it lacks.
         if private:
@@ -108,23 +115,23 @@ class Mirror:
         else:
             self.keep(commit)
 
-    def fetch(self, url: RemoteUrl, any_commit: str) -> None:
-        """Brings in every tag and branch of code. A commit's id tells a new mirror which hash the remote uses."""
+    def fetch(self, url: RemoteUrl, any_commit: str, progress: Progress = silent) -> None:
+        """Fetch every tag and branch of code. `any_commit` tells a new mirror which hash the remote uses."""
         if not self.exists():
             self.create(any_commit)
         refspecs = ["+refs/heads/*:refs/heads/*", f"^refs/heads/{MEMORY_BRANCH}", "+refs/tags/*:refs/tags/*"]
-        run_remote(self.folder, [*_FETCH, "--prune", "--", url.shown, *refspecs], url)
+        Remote.at(url, self.folder, progress).fetch(refspecs, *_FETCH_OPTIONS, "--prune")
 
     def fetch_ref(self, url: RemoteUrl, ref: str) -> str:
-        """Brings in the commit at one ref, such as a pull request's. It expires like any private commit."""
-        run_remote(self.folder, [*_FETCH, "--no-tags", "--", url.shown, f"+{ref}:{_INCOMING}"], url)
+        """Fetch the commit at one ref, such as a pull request's, and return it. It expires like a private commit."""
+        Remote.at(url, self.folder).fetch([f"+{ref}:{_INCOMING}"], *_FETCH_OPTIONS, "--no-tags")
         commit = self.objects.commit(_INCOMING)
         self.keep_private(commit)
         self._open_to(_ANYONE, commit)
         return commit
 
     def drop_locks(self) -> None:
-        """A git that was killed leaves them, and no later one could write."""
+        """Delete the lock files that a killed git has left, which would stop every later write."""
         for lock in (
             *self.folder.glob("*.lock"),
             *self.folder.glob("refs/**/*.lock"),
@@ -133,7 +140,7 @@ class Mirror:
             lock.unlink(missing_ok=True)
 
     def branch_tips(self) -> dict[str, str]:
-        """As they were at the last `fetch`, the most recently committed first."""
+        """Return the commit of each branch at the last `fetch`, the most recently committed first."""
         if not self.exists():
             return {}
         options = ("--sort=-committerdate", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
@@ -141,47 +148,50 @@ class Mirror:
         return {name: tip for name, _, tip in (row.partition(" ") for row in rows) if name != MEMORY_BRANCH}
 
     def branch_commit(self, branch: str) -> str | None:
-        """As it was at the last `fetch`."""
+        """Return the commit of `branch` at the last `fetch`, or None."""
         return self.objects.find_commit(f"refs/heads/{branch}") if self.exists() and is_branch_name(branch) else None
 
     def keep(self, commit: str) -> None:
+        """Give `commit` a ref that does not expire."""
         if not self.is_kept(commit):
             self.objects.run("update-ref", f"{_KEPT}/{commit}", commit)
 
     def kept(self) -> list[str]:
-        """The commits that `keep` was given, the oldest first."""
+        """Return the commits that `keep` was given, the oldest first."""
         return [ref.name for ref in self._refs(_KEPT)]
 
     def keep_newest(self, count: int) -> None:
+        """Delete the refs of all but the `count` most recently kept commits."""
         for ref in self._refs(_KEPT)[:-count]:
             ref.unlink()
 
     def keep_private(self, commit: str) -> None:
+        """Give `commit` a private ref, or renew it."""
         self.objects.run("update-ref", f"{_PRIVATE}/{commit}", commit)
         os.utime(self.folder / _PRIVATE / commit)
 
     def public_tips(self) -> set[str]:
-        """The commits of every ref that is not private."""
+        """Return the commits of all refs that are not private."""
         return set(self.objects.run("rev-list", "--no-walk", f"--exclude={_PRIVATE}/*", "--all", "--").decode().split())
 
     def drop_refs(self, commits: Collection[str]) -> None:
-        """Deletes every ref to one of `commits`."""
+        """Delete every ref to one of `commits`."""
         listing = self.objects.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)")
         rows = [row.split() for row in listing.splitlines()]
         commands = [b"delete %s\n" % row[0] for row in rows if row[-1].decode() in commits]
         self.objects.run("update-ref", "--stdin", stdin=b"".join(commands))
 
     def pack(self, commits: Collection[str], known: Collection[str]) -> bytes:
-        """What a mirror that has the `known` commits needs in order to have `commits` too."""
+        """Return a pack that brings `commits` to a mirror that has the `known` commits."""
         revisions = [*commits, *(f"^{commit}" for commit in self.present(known))]
-        return self.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin="\n".join([*revisions, ""]).encode())
+        return self.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin=as_lines(revisions))
 
     def present(self, commits: Collection[str]) -> list[str]:
-        """Those of the commits that are here, with a ref or without."""
+        """Return the `commits` that are here, whether or not a ref leads to them."""
         return self.objects.present(commits)
 
     def common_candidates(self) -> list[str]:
-        """The newest commits, and older ones ever further apart: another clone has one near its own."""
+        """Return commits that another clone may have too: the newest, and older ones ever further apart."""
         arguments = ("rev-list", f"--max-count={_LANDMARK_DEPTH}", "--branches", f"--glob={_KEPT}", "--")
         commits = self.objects.run(*arguments).decode().split()
         steps = (
@@ -190,12 +200,12 @@ class Mirror:
         return [commits[step] for step in steps if step < len(commits)]
 
     def receive(self, pack: bytes, commits: Collection[str], sender: str = _ANYONE) -> None:
-        """Takes in a client's pack, which must complete each of `commits` without the private commits of others."""
+        """Store a client's pack, which must complete each of `commits` without the private commits of others."""
         if pack:
             self.objects.run("unpack-objects", "-q", "--strict", stdin=pack)
         own = [ref.name for ref in self._refs(_PRIVATE) if self.is_open_to(sender, ref.name)]
         try:
-            complete = is_complete(self.objects, pack, commits, [f"--exclude={_PRIVATE}/*", "--all", *own])
+            complete = _is_complete(self.objects, pack, commits, [f"--exclude={_PRIVATE}/*", "--all", *own])
         except GitStalled:
             raise
         except GitError:
@@ -207,7 +217,7 @@ class Mirror:
             self._open_to(sender, commit)
 
     def collect(self, wanted: Collection[str], private_seconds: float) -> None:
-        """Drops private commits that expired, and refs that others make needless. Real commits all stay reachable."""
+        """Delete expired private refs, and kept refs that others make needless, unless they are `wanted`."""
         expiry = time.time() - private_seconds
         dropped = [ref for ref in self._refs(_PRIVATE) if ref.stat().st_mtime < expiry]
         if kept := self._refs(_KEPT):
@@ -219,11 +229,11 @@ class Mirror:
                 (self.folder / _SENDERS / ref.name).unlink(missing_ok=True)
 
     def repack(self) -> None:
-        """Does nothing until git finds it worth while. Needs no lock."""
+        """Pack the objects if git finds it worth while. This needs no lock."""
         run_git(self.folder, ["gc", "--auto", "--quiet"], seconds=limits.FETCH_SECONDS)
 
     def write_commit_graph(self) -> None:
-        """With it, git tells which commit comes from which without reading them. Each call adds only the new ones."""
+        """Add the new commits to git's commit graph, which answers ancestry without reading commits."""
         arguments = ["commit-graph", "write", "--reachable", "--split", "--no-progress"]
         with suppress(GitError):  # It only saves time, and another git may be writing it.
             run_git(self.folder, arguments, seconds=limits.FETCH_SECONDS)
@@ -242,41 +252,94 @@ class Mirror:
         return sorted(refs, key=lambda ref: ref.stat().st_mtime)
 
     def create(self, any_commit: str) -> None:
+        """Start an empty mirror, in place of any old one, with the hash that `any_commit` uses."""
         shutil.rmtree(self.folder, ignore_errors=True)
         for part in ("objects", "refs"):
             (self.folder / part).mkdir(parents=True)
-        sha256 = len(any_commit) > 40
+        sha256 = object_format(any_commit) == "sha256"
         extension = "[extensions]\n\tobjectFormat = sha256\n" if sha256 else ""
         (self.folder / "config").write_text(_CONFIG.format(version=int(sha256)) + extension)
         (self.folder / "HEAD").write_text(_HEAD)
 
     def _link(self, checkout: Checkout) -> None:
-        """What `git clone` does with a folder, but also for a shallow or a partial clone."""
-        link_objects(checkout.common_folder, self.folder)
+        """Share a checkout's objects as `git clone` does with a folder, even if it is a shallow or partial clone."""
+        _link_objects(checkout.common_folder, self.folder)
         ends = {*read_text(checkout.common_folder / "shallow").split(), *read_text(self.folder / "shallow").split()}
         if cut := sorted(self._lacking_parents(ends)):
-            (self.folder / "shallow").write_text("".join(f"{commit}\n" for commit in cut))
+            (self.folder / "shallow").write_bytes(as_lines(cut))
         else:
             (self.folder / "shallow").unlink(missing_ok=True)
 
     def _lacking_parents(self, commits: set[str]) -> Iterator[str]:
         for commit, content in self.objects.blobs(sorted(commits)):
-            header = (content or b"").partition(b"\n\n")[0].splitlines()
-            parents = b"".join(line[7:] + b"\n" for line in header if line.startswith(b"parent "))
-            if parents and b"missing" in self.objects.run("cat-file", "--batch-check", stdin=parents):
+            if (parents := parents_in(content or b"")) and len(self.present(parents)) < len(parents):
                 yield commit
 
 
-def link_objects(source: Path, target: Path) -> None:
-    """Both are git folders."""
+def pack_trees(mirror: Mirror, commits: Collection[str], known: Collection[str]) -> bytes:
+    """Return a pack of `commits` without their history, for a worker that has the files of the `known` commits."""
+    lines = [f"--shallow {commit}" for commit in commits]
+    lines += [*commits, *(f"^{commit}^{{tree}}" for commit in mirror.present(known))]
+    return mirror.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin=as_lines(lines))
+
+
+def receive_trees(mirror: Mirror, pack: bytes, commits: Collection[str]) -> None:
+    """Store a pack from `pack_trees` in a worker's mirror, which then needs no credentials for the remote."""
+    if not mirror.exists():
+        mirror.create(next(iter(commits)))
+    mirror.drop_locks()
+    arguments = ("index-pack", "--stdin") if len(pack) > limits.MIB else ("unpack-objects", "-q")
+    mirror.objects.run(*arguments, stdin=pack)
+    # Tells git that their parents are missing on purpose.
+    (mirror.folder / "shallow.new").write_bytes(as_lines({*commits, *mirror.kept()}))
+    (mirror.folder / "shallow.new").replace(mirror.folder / "shallow")
+    for commit in commits:
+        mirror.keep(commit)
+
+
+def _is_complete(objects: GitObjects, pack: bytes, commits: Collection[str], open_refs: Sequence[str]) -> bool:
+    """Return whether an unpacked pack holds all that `commits` add to the history of `open_refs`.
+
+    A mirror holds everyone's unpushed work. Knowing an id must not be enough to claim that work, or to build on it.
+    """
+    sent = _object_ids(objects, pack)
+    kinds = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=as_lines(sent)).decode()
+    own = [row.removeprefix("commit ") for row in kinds.splitlines() if row.startswith("commit ")]
+    parents = objects.run("rev-list", "--no-walk", "--parents", "--stdin", stdin=as_lines(own)).decode().split()
+    bases = [f"{base}^{{commit}}" for base in {*commits, *parents} - sent]
+    if objects.run("rev-list", "-1", "--stdin", "--not", *open_refs, "--", stdin=as_lines(bases)):
+        return False
+    # A commit on top of the memory branch would inherit its files without sending them.
+    if any(is_memory_commit(objects, base) for base in bases):
+        return False
+    # The same walk by which the client chose what to pack.
+    revisions = as_lines([*commits, *(f"^{base}" for base in bases)])
+    needed = objects.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=revisions).decode().split()
+    return sent.issuperset(needed)
+
+
+def _object_ids(objects: GitObjects, pack: bytes) -> set[str]:
+    """Return the ids of the objects in a pack. Git refuses a pack that depends on objects outside itself."""
+    if not pack:
+        return set()
+    with tempfile.TemporaryDirectory(prefix="tmp_sent_", dir=objects.folder / "objects") as scratch:
+        (file := Path(scratch, "sent.pack")).write_bytes(pack)
+        objects.run("index-pack", str(file))
+        listing = objects.run("show-index", stdin=file.with_suffix(".idx").read_bytes())
+    return {row.split()[1] for row in listing.decode().splitlines()}
+
+
+def _link_objects(source: Path, target: Path) -> None:
+    """Hard-link the objects of one git folder into another, and copy those that cannot be linked."""
     for objects in _object_folders(source / "objects", set()):
-        # Packs go last: what a running `git gc` deletes meanwhile, it has put in one first.
+        # Packs go last, because a running `git gc` packs a loose object before it deletes it.
         for part in (*(name for name in os.listdir(objects) if len(name) == 2), "pack"):
             with suppress(FileNotFoundError):
                 _link_files(objects / part, target / "objects" / part)
 
 
 def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:
+    """Yield an objects folder and, recursively, its alternates."""
     if (objects := objects.resolve()) not in seen and objects.is_dir():
         seen.add(objects)
         yield objects
@@ -299,56 +362,3 @@ def _link_files(source: Path, target: Path) -> None:
             except OSError:
                 shutil.copyfile(source / name, target / "tmp_copy")
                 os.replace(target / "tmp_copy", target / name)
-
-
-def is_complete(objects: GitObjects, pack: bytes, commits: Collection[str], open_refs: Sequence[str]) -> bool:
-    """True if the pack, which has been unpacked, holds all that `commits` add to the history of `open_refs`."""
-    sent = _ids_in(objects, pack)
-    kinds = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=_lines(sent)).decode()
-    own = [row.removeprefix("commit ") for row in kinds.splitlines() if row.startswith("commit ")]
-    parents = objects.run("rev-list", "--no-walk", "--parents", "--stdin", stdin=_lines(own)).decode().split()
-    bases = [f"{base}^{{commit}}" for base in {*commits, *parents} - sent]
-    if objects.run("rev-list", "-1", "--stdin", "--not", *open_refs, "--", stdin=_lines(bases)):
-        return False
-    # A commit on top of one would inherit its files without sending them.
-    if any(is_memory_commit(objects, base) for base in bases):
-        return False
-    # The very walk by which the client chose what to pack.
-    revisions = _lines([*commits, *(f"^{base}" for base in bases)])
-    needed = objects.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=revisions).decode().split()
-    return sent.issuperset(needed)
-
-
-def _ids_in(objects: GitObjects, pack: bytes) -> set[str]:
-    """Git refuses a pack here if it leans on objects outside itself."""
-    if not pack:
-        return set()
-    with tempfile.TemporaryDirectory(prefix="tmp_sent_", dir=objects.folder / "objects") as scratch:
-        (file := Path(scratch, "sent.pack")).write_bytes(pack)
-        objects.run("index-pack", str(file))
-        listing = objects.run("show-index", stdin=file.with_suffix(".idx").read_bytes())
-    return {row.split()[1] for row in listing.decode().splitlines()}
-
-
-def _lines(words: Iterable[str]) -> bytes:
-    return "".join(f"{word}\n" for word in words).encode()
-
-
-def pack_trees(mirror: Mirror, commits: Collection[str], known: Collection[str]) -> bytes:
-    """What a mirror that has the files of the `known` commits needs in order to have those of `commits`."""
-    lines = [f"--shallow {commit}" for commit in commits]
-    lines += [*commits, *(f"^{commit}^{{tree}}" for commit in mirror.present(known)), ""]
-    return mirror.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin="\n".join(lines).encode())
-
-
-def receive_trees(mirror: Mirror, pack: bytes, commits: Collection[str]) -> None:
-    if not mirror.exists():
-        mirror.create(next(iter(commits)))
-    mirror.drop_locks()
-    mirror.objects.run(*(("index-pack", "--stdin") if len(pack) > limits.MIB else ("unpack-objects", "-q")), stdin=pack)
-    # Tells git that their parents are missing on purpose.
-    listing = "".join(f"{commit}\n" for commit in {*commits, *mirror.kept()})
-    (mirror.folder / "shallow.new").write_text(listing)
-    (mirror.folder / "shallow.new").replace(mirror.folder / "shallow")
-    for commit in commits:
-        mirror.keep(commit)

@@ -1,4 +1,4 @@
-"""Reads commits, trees and blobs. Works on any repository, bare or not, and never writes to it."""
+"""Reading commits, trees and blobs from any repository, and telling commits of code from those of synced notes."""
 
 from __future__ import annotations
 
@@ -19,11 +19,20 @@ SYMLINK = "120000"
 SUBMODULE = "160000"
 EXECUTABLE = "100755"
 
+MEMORY_BRANCH = "anchorline-memory"
+"""The branch to which `sync --git` writes notes. Rights to a repository's code must never open it."""
+SYNC_EMAIL = "anchorline@localhost"
+
+# People may have committed by hand on top of the last sync.
+_COMMITS_READ = 20
+_NOTES_FILE = re.compile(rb"[^/]+/[0-9a-f]{12}\.(?:jsonl|erased)")
 _SIZES_AT_ONCE = 5_000
 _BYTES_AT_ONCE = 16 * limits.MIB
 
 
 class TreeEntry(NamedTuple):
+    """The mode and object id of a tracked path."""
+
     mode: str
     blob: str
 
@@ -34,7 +43,7 @@ class TreeEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class GitObjects:
-    """Holds only a path, so it can be sent to a child process."""
+    """A reader of one repository's objects. It holds only a path, so it can be sent to a child process."""
 
     folder: Path
 
@@ -42,6 +51,7 @@ class GitObjects:
         return run_git(self.folder, arguments, stdin=stdin)
 
     def find_commit(self, revision: str) -> str | None:
+        """Return the id of the commit that `revision` names, or None."""
         if not revision or not revision.isprintable():
             return None
         arguments = ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"]
@@ -49,17 +59,18 @@ class GitObjects:
         return found if found.isalnum() else None
 
     def commit(self, revision: str) -> str:
+        """Return the id of the commit that `revision` names, or raise `NotFound`."""
         if found := self.find_commit(revision):
             return found
         raise NotFound(f"The repository has no commit, branch or tag called {revision!r}.")
 
     def present(self, commits: Collection[str]) -> list[str]:
-        """Those of the commits that git has, with a ref or without."""
-        listing = self.run("cat-file", "--batch-check", stdin=_lines(list(commits)))
+        """Return the `commits` that the repository has, whether or not a ref leads to them."""
+        listing = self.run("cat-file", "--batch-check", stdin=as_lines(commits))
         return [row[0] for row in map(str.split, listing.decode().splitlines()) if row[1] == "commit"]
 
     def tree(self, commit: str) -> dict[str, TreeEntry]:
-        """Every tracked path. Bytes of a path that are not UTF-8 are kept as lone surrogates."""
+        """Return every tracked path of `commit`. Bytes of a path that are not UTF-8 become lone surrogates."""
         listing = self.run("ls-tree", "-r", "-z", "--full-tree", commit).decode(errors="surrogateescape")
         entries = {}
         for row in listing.split("\0")[:-1]:
@@ -69,11 +80,11 @@ class GitObjects:
         return entries
 
     def files_of(self, commits: Sequence[str]) -> set[tuple[str, str]]:
-        """Each path and blob that any of them has. All but the first cost only their difference from it."""
+        """Return each (path, blob) in any of `commits`. All but the first cost only their difference from it."""
         first, *others = commits
         files = {(path, entry.blob) for path, entry in self.tree(first).items()}
         arguments = ("diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=d")
-        listing = self.run(*arguments, stdin=_lines([f"{other} {first}" for other in others]))
+        listing = self.run(*arguments, stdin=as_lines([f"{other} {first}" for other in others]))
         rows = listing.decode(errors="surrogateescape").split("\0")
         return files | {(path, about.split()[3]) for about, path in zip(rows[::2], rows[1::2], strict=False)}
 
@@ -81,7 +92,7 @@ class GitObjects:
         return next(self.blobs([blob]))[1]
 
     def blobs(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
-        """Each blob with its content, in order. One over the size limit is never loaded, and comes with None."""
+        """Yield each blob with its content, in order. One over the size limit is not loaded, and comes with None."""
         remaining = iter(blobs)
         while chunk := list(islice(remaining, _SIZES_AT_ONCE)):
             batch: list[tuple[str, int]] = []
@@ -95,14 +106,14 @@ class GitObjects:
             yield from self._read(batch)
 
     def small_blobs(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
-        """Like `blobs`, with one process, for a few that are known to be within the size limit."""
-        output = BytesIO(self.run("cat-file", "--batch", "--buffer", stdin=_lines(list(blobs))) if blobs else b"")
+        """Yield what `blobs` would with one process, for a few blobs known to be within the size limit."""
+        output = BytesIO(self.run("cat-file", "--batch", "--buffer", stdin=as_lines(blobs)) if blobs else b"")
         for blob in blobs:
             size = output.readline().split()[-1]
             yield (blob, output.read(int(size) + 1)[:-1]) if size.isdigit() else (blob, self.blob(blob))
 
     def _sizes(self, blobs: list[str]) -> list[int]:
-        rows = self.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=_lines(blobs)).splitlines()
+        rows = self.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=as_lines(blobs)).splitlines()
         for row in rows:
             if not row.isdigit():
                 error = GitError(f"The repository lacks the object {row.split()[0].decode()}.")
@@ -112,7 +123,7 @@ class GitObjects:
 
     def _read(self, batch: list[tuple[str, int]]) -> Iterator[tuple[str, bytes | None]]:
         small = [blob for blob, size in batch if size <= limits.FILE_BYTES]
-        output = self.run("cat-file", "--batch", "--buffer", stdin=_lines(small)) if small else b""
+        output = self.run("cat-file", "--batch", "--buffer", stdin=as_lines(small)) if small else b""
         position = 0
         for blob, size in batch:
             if size > limits.FILE_BYTES:
@@ -123,20 +134,8 @@ class GitObjects:
             yield blob, output[start : start + size]
 
 
-def _lines(blobs: list[str]) -> bytes:
-    return "".join(f"{blob}\n" for blob in blobs).encode()
-
-
-MEMORY_BRANCH = "anchorline-memory"
-SYNC_EMAIL = "anchorline@localhost"
-
-# People may have committed by hand on top of the last sync.
-_COMMITS_READ = 20
-_NOTES_FILE = re.compile(rb"[^/]+/[0-9a-f]{12}\.(?:jsonl|erased)")
-
-
 class MemoryBranchRefused(NotFound):
-    """The code that was asked for is that branch."""
+    """The error for asking to read the memory branch as code."""
 
 
 def require_code_branch(branch: str) -> None:
@@ -145,7 +144,7 @@ def require_code_branch(branch: str) -> None:
 
 
 def require_code(objects: GitObjects, commit: str) -> str:
-    """Returns `commit`, unless it is a commit of the memory branch."""
+    """Return `commit`, or raise `MemoryBranchRefused` if it holds synced notes."""
     if is_memory_commit(objects, commit):
         raise _refusal()
     return commit
@@ -153,12 +152,12 @@ def require_code(objects: GitObjects, commit: str) -> str:
 
 @lru_cache(maxsize=4_096)
 def is_memory_commit(objects: GitObjects, commit: str) -> bool:
-    """Whether `commit` holds synced notes. It goes by the commit, since a tag or another branch can name it too."""
+    """Return whether `commit` holds synced notes, whichever tag or branch leads to it."""
     names = (f"--decorate-refs=refs/{kind}/{MEMORY_BRANCH}" for kind in ("heads", "remotes/*"))
     options = ("--first-parent", f"--max-count={_COMMITS_READ}", "--no-show-signature", "--format=%ae %ce%x00%D")
     rows = [row.partition(b"\0") for row in objects.run("log", *options, *names, commit, "--").splitlines()]
     is_marked = any(SYNC_EMAIL.encode() in emails.split() or MEMORY_BRANCH.encode() in refs for emails, _, refs in rows)
-    # One whose history was purged by hand has lost those marks, but is short.
+    # A memory branch that was purged by hand has lost those marks, but its history is short.
     if not is_marked and len(rows) == _COMMITS_READ:
         return False
     paths = objects.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).split(b"\0")[:-1]
@@ -171,3 +170,19 @@ def _refusal() -> MemoryBranchRefused:
         f"The branch {MEMORY_BRANCH} and its commits hold synced notes, and are never read as code.",
         "Use another branch.",
     )
+
+
+def as_lines(words: Iterable[str]) -> bytes:
+    """Return `words` as git's standard input, one to a line."""
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def parents_in(commit: bytes) -> list[str]:
+    """Return the parents that a raw commit names, even where a shallow clone lacks them."""
+    header = commit.partition(b"\n\n")[0].splitlines()
+    return [line.removeprefix(b"parent ").decode() for line in header if line.startswith(b"parent ")]
+
+
+def object_format(object_id: str) -> str:
+    """Return git's name for the hash that made `object_id`."""
+    return "sha256" if len(object_id) > 40 else "sha1"

@@ -1,42 +1,112 @@
-"""Runs git against a remote, with its credentials kept out of the process list."""
+"""All traffic with git remotes, through GitPython: listing refs, fetching and pushing.
+
+GitPython's `Repo` cannot open a SHA-256 repository, so this uses its command layer. The import costs 0.2 s, so it
+waits until a remote is contacted.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ...core import limits
-from .command import run_git
+from ...core.progress import Progress, silent
+from .command import (
+    FIXED_VARIABLES,
+    REDIRECTING_VARIABLES,
+    checked_output,
+    config_environment,
+    run_git,
+    stalled,
+    supervised,
+)
 from .objects import MEMORY_BRANCH
 from .urls import SCHEMES, RemoteUrl
 
+_POLL_SECONDS = 0.1
+# Git redraws a line of progress after a carriage return.
+_LINE = re.compile(rb"[^\r\n]*[\r\n]")
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A remote repository, and the folder from which git contacts it."""
+
+    url: str
+    folder: Path
+    progress: Progress = silent
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    interactive: bool = False
+    """Whether a user is at the terminal. Then ssh may ask for a passphrase, and git allows its usual protocols."""
+
+    @classmethod
+    def at(cls, url: RemoteUrl, folder: Path, progress: Progress = silent) -> Remote:
+        """Return the remote at `url`. Its credentials travel in the environment, never on a command line."""
+        environment = {"GIT_SSH_COMMAND": url.ssh_command} if url.ssh_command else {}
+        if url.authorization:
+            environment |= config_environment({f"http.{url.shown}.extraHeader": f"Authorization: {url.authorization}"})
+        return cls(url.shown, folder, progress, environment)
+
+    def list_refs(self, *patterns: str) -> list[tuple[str, str]]:
+        """Return the target and name of each matching ref. A symbolic ref also has a row whose target is `ref: …`."""
+        listing = self._run(["ls-remote", "--symref", "--", self.url, *patterns], limits.REMOTE_SECONDS)
+        rows = (row.partition("\t") for row in listing.decode(errors="replace").splitlines())
+        return [(target, ref) for target, _, ref in rows]
+
+    def fetch(self, refspecs: Sequence[str], *options: str) -> None:
+        self._run(["fetch", "--progress", *options, "--", self.url, *refspecs], limits.FETCH_SECONDS)
+
+    def push(self, refspec: str) -> None:
+        self._run(["push", "--progress", "--", self.url, refspec], limits.FETCH_SECONDS)
+
+    def _run(self, arguments: list[str], seconds: float) -> bytes:
+        # Importing GitPython runs git with no time limit, so first see under ours that git is there and answers.
+        run_git(self.folder, ["version"], seconds=limits.REMOTE_SECONDS)
+        from git import Git
+        from git.util import CallableRemoteProgress
+
+        environment = {**FIXED_VARIABLES, "GIT_CEILING_DIRECTORIES": str(self.folder.parent), **self.environment}
+        if self.interactive:
+            seconds = limits.GIT_SECONDS
+        else:
+            environment |= fetch_environment(self.folder)
+        # GitPython can add to this process's environment, but cannot take a variable away.
+        unset = [word for name in REDIRECTING_VARIABLES if name in os.environ for word in ("-u", name)]
+        running = Git().execute(
+            ["/usr/bin/env", *unset, "git", "-C", str(self.folder), *arguments],
+            as_process=True,
+            env=environment,
+            start_new_session=not self.interactive,
+        )
+        assert running.proc is not None
+        on_line = CallableRemoteProgress(partial(_report, self.progress)).new_message_handler()
+        # GitPython's own time limit knows nothing of silence, and does not end the whole process group.
+        try:
+            with supervised(running.proc) as process:
+                finished = _wait(process, seconds, on_line)
+        except subprocess.TimeoutExpired as expired:
+            raise stalled(arguments[0], expired.timeout, was_silent=expired.timeout != seconds) from None
+        return checked_output(self.folder, arguments[0], finished)
+
 
 def list_remote(url: RemoteUrl, folder: Path) -> tuple[str, dict[str, str]]:
-    """The remote's default branch, and the commit of each branch of code. Git is started in `folder`."""
-    arguments = ["ls-remote", "--symref", "--", url.shown, "HEAD", "refs/heads/*"]
-    listing = run_remote(folder, arguments, url, limits.REMOTE_SECONDS)
-    rows = [row.split("\t") for row in listing.decode(errors="replace").splitlines()]
-    heads = {ref.removeprefix("refs/heads/"): tip for tip, ref in rows if ref.startswith("refs/heads/")}
+    """Return the remote's default branch and the commit of each branch of code. Git is started in `folder`."""
+    refs = Remote.at(url, folder).list_refs("HEAD", "refs/heads/*")
+    heads = {ref.removeprefix("refs/heads/"): target for target, ref in refs if ref.startswith("refs/heads/")}
     heads.pop(MEMORY_BRANCH, None)
-    named = [tip.removeprefix("ref: refs/heads/") for tip, ref in rows if ref == "HEAD"]
+    named = [target.removeprefix("ref: refs/heads/") for target, ref in refs if ref == "HEAD"]
     return next((name for name in (*named, "main", "master", *heads) if name in heads), ""), heads
 
 
-def config_environment(config: Mapping[str, str]) -> dict[str, str]:
-    """Settings for git that, unlike `-c`, stay out of the process list and may hold any character."""
-    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    environment = {"GIT_CONFIG_COUNT": str(inherited + len(config))}
-    for number, (key, value) in enumerate(config.items(), inherited):
-        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return environment
-
-
-def run_remote(folder: Path, arguments: list[str], url: RemoteUrl | None = None, seconds: float | None = None) -> bytes:
-    secret = (
-        {f"http.{url.shown}.extraHeader": f"Authorization: {url.authorization}"} if url and url.authorization else {}
-    )
-    environment = config_environment(secret) | {
+def fetch_environment(folder: Path) -> dict[str, str]:
+    """Return the variables that restrain an unattended fetch into `folder`."""
+    return {
         "GIT_ALLOW_PROTOCOL": ":".join(SCHEMES),
         "GIT_NO_LAZY_FETCH": "1",
         "GIT_CEILING_DIRECTORIES": str(folder.parent),
@@ -44,7 +114,40 @@ def run_remote(folder: Path, arguments: list[str], url: RemoteUrl | None = None,
         "GIT_HTTP_LOW_SPEED_LIMIT": "1",
         "GIT_HTTP_LOW_SPEED_TIME": str(limits.GIT_SECONDS),
     }
-    seconds = seconds or limits.FETCH_SECONDS
-    if url and url.ssh_command:
-        environment["GIT_SSH_COMMAND"] = url.ssh_command
-    return run_git(folder, arguments, seconds=seconds, environment=environment, silence=limits.FETCH_SILENCE_SECONDS)
+
+
+def _report(progress: Progress, operation: int, done: float, total: float | str, message: str) -> None:
+    """Pass on a line of git's progress that GitPython has parsed. `total` is empty when git does not know it."""
+    from git import RemoteProgress
+
+    stages = {
+        RemoteProgress.COUNTING: "Counting objects",
+        RemoteProgress.COMPRESSING: "Compressing objects",
+        RemoteProgress.RECEIVING: "Receiving objects",
+        RemoteProgress.RESOLVING: "Resolving deltas",
+        RemoteProgress.WRITING: "Sending objects",
+    }
+    if stage := stages.get(operation & RemoteProgress.OP_MASK):
+        progress(stage, int(done), int(total or 0))
+
+
+def _wait(
+    process: subprocess.Popen[bytes], seconds: float, on_line: Callable[[str], None]
+) -> subprocess.CompletedProcess[bytes]:
+    """Wait for git, passing on each line of its stderr. Raise `TimeoutExpired` if it is too slow or falls silent."""
+    started = heard_at = time.monotonic()
+    position = 0
+    while True:
+        try:
+            output, errors = process.communicate(timeout=_POLL_SECONDS)
+        except subprocess.TimeoutExpired as expired:
+            output, errors = None, expired.stderr or b""
+        now = time.monotonic()
+        while line := _LINE.match(errors, position):
+            position, heard_at = line.end(), now
+            on_line(line[0].decode(errors="replace"))
+        if output is not None:
+            return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+        for since, limit in ((started, seconds), (heard_at, limits.FETCH_SILENCE_SECONDS)):
+            if now - since >= limit:
+                raise subprocess.TimeoutExpired(process.args, limit)

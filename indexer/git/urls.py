@@ -1,4 +1,4 @@
-"""Checks the URLs that repositories are fetched from, and tells when two of them name the same repository."""
+"""The URLs that repositories are fetched from: checking them, and telling when two name the same repository."""
 
 from __future__ import annotations
 
@@ -18,10 +18,12 @@ _SCP_LIKE = re.compile(r"(?P<login>(?:[^@/:]+@)?(?:[^@/:\[]+|\[[0-9a-fA-F:]+\]))
 
 @dataclass(frozen=True)
 class RemoteUrl:
+    """A checked URL, with its credentials held apart."""
+
     shown: str
-    """Without credentials: safe to print, to store and to put on a command line."""
+    """The URL without credentials, which is safe to print, to store and to put on a command line."""
     normal: str
-    """The same for every spelling of one repository: `host/owner/name`, or the absolute path of a folder."""
+    """The form that all spellings of one repository share: `host/owner/name`, or a folder's absolute path."""
     authorization: str = field(default="", repr=False)
     ssh_command: str = ""
 
@@ -39,12 +41,12 @@ class RemoteUrl:
 
     @property
     def parts(self) -> SplitResult:
-        """Of `shown`, with `user@host:path` read as an ssh URL."""
+        """The parts of `shown`, with `user@host:path` read as an ssh URL."""
         return urlsplit(self.shown if "://" in self.shown else f"ssh://{self.shown.replace(':', '/', 1)}")
 
 
 def parse_url(text: str) -> RemoteUrl:
-    """Takes a URL, `user@host:path` or an absolute path. Errors never repeat it, since it may hold a password."""
+    """Parse a URL, `user@host:path` or an absolute path. Errors never repeat it, since it may hold a password."""
     if os.path.isabs(text) and "\0" not in text:
         return RemoteUrl(text, _normal_folder(text))
     if not text.isprintable():

@@ -11,7 +11,8 @@ from pathlib import Path
 from ...core import limits
 from ...core.errors import GitError
 from ..git.command import run_git
-from ..git.objects import SUBMODULE, GitObjects, TreeEntry
+from ..git.objects import SUBMODULE, GitObjects, TreeEntry, object_format
+from ..git.remotes import Remote
 from .layout import Tracked, is_plain, tracked_files
 from .storage import digest
 
@@ -67,11 +68,10 @@ def _fetched(url: str, commit: str, store: Path) -> GitObjects | None:
         return None
     objects = GitObjects(store / digest(url))
     objects.folder.mkdir(parents=True, exist_ok=True)
-    objects.run("init", "--bare", "--quiet")
+    objects.run("init", "--bare", "--quiet", f"--object-format={object_format(commit)}")
     # Some servers hand out only what a branch names.
     for wanted in (f"+{commit}:refs/pinned/{commit}", "+refs/heads/*:refs/heads/*"):
         if not objects.find_commit(commit):
             with suppress(GitError):
-                arguments = ["fetch", "--quiet", "--no-tags", "--end-of-options", url, wanted]
-                run_git(objects.folder, arguments, seconds=limits.FETCH_SECONDS)
+                Remote(url, objects.folder).fetch([wanted], "--no-tags")
     return objects if objects.find_commit(commit) else None

@@ -193,14 +193,16 @@ def fetch_url(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> Re
         return resolve_folder(home, str(_checkout_of(url).root), branch)
     # Asked first, so that a mistyped URL leaves no repository behind.
     default, heads = _branches_at(home, url, branch, progress)
-    with TrialFetch(home, url, heads[default]) as trial:
+    with TrialFetch(home, url, heads[default], progress) as trial:
         recognition = Recognition(home, OWNER, sighting_of_url(url), trial.evidence)
         require_decided(database, recognition, spelling_of(url))
         match = admit(home, recognition)
         if match.fork or watches.find(database, match.repository):
             return fetch_repository(home, match.repository.name, branch, progress)
         trial.give_to(match.repository)
-    return _fetched_place(home, repositories.get(database, match.repository.id), url, branch or default, heads)
+    return _fetched_place(
+        home, repositories.get(database, match.repository.id), url, branch or default, heads, progress
+    )
 
 
 def fetch_repository(home: Home, name: str, branch: str, progress: Progress) -> ResolvedCommit:
@@ -216,7 +218,7 @@ def fetch_repository(home: Home, name: str, branch: str, progress: Progress) -> 
             return resolve_folder(home, url.normal, branch)
     elif (known := addresses.find(home.database, url.normal)) is None or known.repository == repository.id:
         default, heads = _branches_at(home, url, branch, progress)
-        return _fetched_place(home, repository, url, branch or default, heads)
+        return _fetched_place(home, repository, url, branch or default, heads, progress)
     raise NoCode(
         f"{repository.name} was indexed from {url.shown}, which now holds a fork or another repository.",
         f"Run `anchorline index` in a clone of {repository.name}, or with its URL.",
@@ -254,7 +256,7 @@ def no_checkout(database: Database, path: str) -> NoCode:
 
 def _watched_place(home: Home, watch: Watch, branch: str, progress: Progress) -> ResolvedCommit:
     progress("Fetching", 0, 0)
-    refresh(home, watch)
+    refresh(home, watch, progress=progress)
     repository = repositories.get(home.database, watch.repository.id)
     if not (tips := home.mirror(repository).branch_tips()):
         raise NoCode(f"The repository {repository.name} has no commits yet.", "Push something first.")
@@ -281,11 +283,11 @@ def _branches_at(home: Home, url: RemoteUrl, branch: str, progress: Progress) ->
 
 
 def _fetched_place(
-    home: Home, repository: Repository, url: RemoteUrl, branch: str, heads: dict[str, str]
+    home: Home, repository: Repository, url: RemoteUrl, branch: str, heads: dict[str, str], progress: Progress
 ) -> ResolvedCommit:
     mirror = home.mirror(repository)
     with home.lock(repository):
-        mirror.fetch(url, heads[branch])
+        mirror.fetch(url, heads[branch], progress)
         head = _kept(home, repository, mirror.objects.commit(f"refs/heads/{branch}"))
     return ResolvedCommit(home, repository, branch, head)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from ...core import limits
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError, GitError
+from ...core.progress import Progress, silent
 from ...indexer.git.history import History, read_history
 from ...indexer.git.mirror import Mirror
 from ...indexer.git.objects import is_memory_commit
@@ -26,7 +27,7 @@ from .credentials import opened_remote
 from .evidence import Evidence
 
 
-def refresh(home: Home, watch: Watch, since: float = 0) -> None:
+def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = silent) -> None:
     """Brings the mirror up to the remote. `since` is when a job was asked for; it is 0 when a user waits."""
     database, repository = home.database, watch.repository
     mirror = home.mirror(repository)
@@ -37,7 +38,7 @@ def refresh(home: Home, watch: Watch, since: float = 0) -> None:
             was_asked = not since or (watch.delivered_at or 0) > (watch.reached_at or 0)
             if ((tips := mirror.branch_tips()) != heads or was_asked) and heads:
                 with _writing(home, repository):
-                    mirror.fetch(url, heads[default])
+                    mirror.fetch(url, heads[default], progress)
                 tips = mirror.branch_tips()
             # The remote's default may be a copy of the memory branch.
             if default in tips and is_memory_commit(mirror.objects, tips[default]):
@@ -65,8 +66,8 @@ def fetch_pull_request(home: Home, watch: Watch, number: int) -> str:
 class TrialFetch:
     """A remote's history, fetched into a mirror that is no repository's yet. Use it in a `with` block."""
 
-    def __init__(self, home: Home, url: RemoteUrl, head: str) -> None:
-        self._home, self._url, self._head = home, url, head
+    def __init__(self, home: Home, url: RemoteUrl, head: str, progress: Progress = silent) -> None:
+        self._home, self._url, self._head, self._progress = home, url, head, progress
         self._folder: Path | None = None
 
     def __enter__(self) -> TrialFetch:
@@ -82,7 +83,7 @@ class TrialFetch:
         self._home.trial_folder.mkdir(parents=True, exist_ok=True)  # Derived data may be deleted at any time.
         self._folder = Path(tempfile.mkdtemp(dir=self._home.trial_folder))
         mirror = Mirror(self._folder / "mirror.git")
-        mirror.fetch(self._url, self._head)
+        mirror.fetch(self._url, self._head, self._progress)
         return mirror
 
     def evidence(self) -> Evidence:

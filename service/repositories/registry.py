@@ -71,7 +71,7 @@ def start_watching(home: Home, wanted: Wanted, progress: Progress) -> tuple[Watc
         except GitError as error:
             hint = "Check the URL. A private repository needs --token-file, --ssh-key or --github-app."
             raise GitError(error.message, error.hint or hint) from None
-        with TrialFetch(home, opened, heads.get(default, "")) as trial:
+        with TrialFetch(home, opened, heads.get(default, ""), progress) as trial:
             recognition = Recognition(home, OWNER, sighting_of_url(url), trial.evidence)
             known = known if at_url else _known_at_new_url(home, wanted, recognition)
             name = _name(database, wanted, known, is_new_url=at_url is None)
@@ -85,7 +85,7 @@ def start_watching(home: Home, wanted: Wanted, progress: Progress) -> tuple[Watc
             trial.give_to(repository)
     progress("Fetching", 0, 0)
     try:
-        refresh(home, watch)
+        refresh(home, watch, progress=progress)
     finally:
         enqueue(home, "fetch", repository)
     return watches.find(database, repository) or watch, "" if wanted.secret or was_watched else made_secret

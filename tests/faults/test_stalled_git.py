@@ -9,8 +9,8 @@ import psutil
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import GitStalled
-from anchorline.indexer.git.command import run_git
 from anchorline.indexer.git.mirror import Mirror
+from anchorline.indexer.git.remotes import Remote
 from anchorline.indexer.git.urls import parse_url
 from fault_harness import told, with_limits
 from harness import until
@@ -57,10 +57,14 @@ def test_a_silent_fetch_is_stopped(silent_remote, tmp_path, monkeypatch, limit, 
         Mirror(tmp_path / "mirror.git").fetch(parse_url(silent_remote), "0" * 40)
 
 
-def test_progress_does_not_lift_the_time_limit(tmp_path):
-    chatter = ["-c", "alias.chatter=!while :; do echo . >&2; sleep 0.02; done", "chatter"]
+def test_progress_does_not_lift_the_time_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FETCH_SECONDS", 2.5)
+    monkeypatch.setattr(limits, "FETCH_SILENCE_SECONDS", 2)
+    chatter = f"echo $$ > {tmp_path}/pid; while :; do echo . >&2; sleep 0.02; done; :"
+    Mirror(mirror := tmp_path / "mirror.git").create("0" * 40)
     with pytest.raises(GitStalled, match=r"did not finish within 2\.5 seconds"):
-        run_git(tmp_path, chatter, seconds=2.5, silence=2)
+        Remote(str(mirror), mirror).fetch(["HEAD"], f"--upload-pack={chatter}")
+    until(lambda: has_ended(int((tmp_path / "pid").read_text())))
 
 
 def test_a_server_that_is_interrupted_takes_its_waiting_git_along(own_cli):
