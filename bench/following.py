@@ -23,8 +23,8 @@ from anchorline.anchors.model import Place, State, Trail
 from anchorline.anchors.verdicts import judge
 from anchorline.core.code import CALLABLE_KINDS
 from anchorline.indexer.git.objects import GitObjects
-from anchorline.service.staleness import history_tasks
-from anchorline.service.staleness.routes import Hop, hop_between
+from anchorline.service.staleness import following_tasks
+from anchorline.service.staleness.ancestry import Hop, hop_between
 
 Row = dict[str, Any]
 WAYS = ("Anchorline", "same path and name", "the file changed")
@@ -66,10 +66,10 @@ class Tally:
         print()
 
 
-def outcomes(files: history_tasks.Files, hop: Hop, units: list[Unit]) -> Iterator[dict[str, Outcome]]:
+def outcomes(files: following_tasks.Files, hop: Hop, units: list[Unit]) -> Iterator[dict[str, Outcome]]:
     """Both baselines look the name up in the same file. One flags changed text, the other any change to the file."""
     captured = [versions.unit_version(unit) for unit in units]
-    followed = history_tasks.follow(files, [hop], [Trail(version) for version in captured])
+    followed = following_tasks.follow(files, [hop], [Trail(version) for version in captured])
     after = files.at(hop.commit.id, (unit.document.path for unit in units))
     for unit, version, result in zip(units, captured, followed, strict=True):
         verdict = judge(version, result.trail)
@@ -85,7 +85,7 @@ def outcomes(files: history_tasks.Files, hop: Hop, units: list[Unit]) -> Iterato
         yield dict(zip(WAYS, (ours, by_name, by_file), strict=True))
 
 
-def score_step(files: history_tasks.Files, row: Row, tally: Tally) -> None:
+def score_step(files: following_tasks.Files, row: Row, tally: Tally) -> None:
     before = _method(files, row["parent"], row["before"])
     after = _method(files, row["commit"], row["after"])
     if before is None or after is None:
@@ -108,7 +108,7 @@ def score_step(files: history_tasks.Files, row: Row, tally: Tally) -> None:
             tally.add(MEASURES[4], way, flagged, "" if flagged else case)
 
 
-def score_commit(files: history_tasks.Files, row: Row, tally: Tally) -> str:
+def score_commit(files: following_tasks.Files, row: Row, tally: Tally) -> str:
     """The right place is worked out from git's own file renames and the row's list of renamed functions."""
     hop = hop_between(files.objects, row["parent"], row["commit"])
     label = f"{row['repo']} {row['commit'][:7]} ({row['kind']})"
@@ -126,7 +126,7 @@ def score_commit(files: history_tasks.Files, row: Row, tally: Tally) -> str:
     return label
 
 
-def _method(files: history_tasks.Files, commit: str, where: Row) -> Unit | None:
+def _method(files: following_tasks.Files, commit: str, where: Row) -> Unit | None:
     document = files.at(commit, [where["path"]]).get(where["path"]) or Document(where["path"], None)
     unit = document.unit_at(where["line"])
     return unit if unit and unit.name == where["name"] else None
@@ -140,14 +140,14 @@ def _differ_in_names_only(before: Unit, after: Unit) -> bool:
     )
 
 
-def _rows(path: Path | None, clones: str, only: list[str]) -> Iterator[tuple[history_tasks.Files, Row]]:
+def _rows(path: Path | None, clones: str, only: list[str]) -> Iterator[tuple[following_tasks.Files, Row]]:
     """Rows about one file come together, so that each of its versions is parsed once."""
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path else []
     rows.sort(key=lambda row: (row["repo"], row.get("before", {}).get("path", "")))
     for repository, group in groupby(rows, itemgetter("repo")):
         owner, name = repository.split("/")
         if not only or name in only:
-            files = history_tasks.Files(GitObjects(Path(clones.format(owner=owner, name=name))))
+            files = following_tasks.Files(GitObjects(Path(clones.format(owner=owner, name=name))))
             yield from ((files, row) for row in group)
 
 

@@ -20,9 +20,10 @@ from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
 from anchorline.memory.anchors import vouches
 from anchorline.memory.notes import notes
-from anchorline.service.context import RequestContext, Where
+from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
 from anchorline.service.notes.notes import NoteAddRequest, NoteListRequest, note_add, note_list
+from anchorline.service.requests import Where
 from anchorline.service.staleness import vouching
 from anchorline.service.staleness.review import review_branch
 
@@ -60,7 +61,7 @@ class Project:
 
     def anchor_every_function(self) -> None:
         """The files differ only in their number, so one is captured and renumbered for the others."""
-        revision, database = self.service.locate(self.where), self.service.database
+        revision, database = self.service.revision(self.where), self.service.database
         symbols = [symbol for symbol in revision.graph.symbols(_path(0)) if symbol.kind is SymbolKind.FUNCTION]
         first = vouching.capture(self.service.home.pool, revision, list(map(vouching.target_of, symbols)))
         template = msgspec.json.encode([code.version for code in first]).decode()
@@ -76,8 +77,8 @@ class Project:
 
     def review(self) -> float:
         """The graph is built first, so that only the work on anchors is timed."""
-        place = self.service.place(self.where)
-        revision = self.service.revision(place, place.head)
+        place = self.service.resolve(self.where)
+        revision = self.service.revision_at(place, place.head)
         return _milliseconds(lambda: review_branch(self.service.home, revision, silent))
 
     def _import(self, commits: list[range] | list[list[int]]) -> None:
@@ -134,7 +135,7 @@ def _figures(project: Project) -> Iterator[tuple[str, float]]:
     def listing(stale: bool) -> Callable[[], float]:
         return lambda: _milliseconds(lambda: note_list(service, NoteListRequest(checkout=checkout, stale=stale)))
 
-    service.locate(project.where)
+    service.revision(project.where)
     yield "A ten-file commit: 100 anchors followed, 10 changed", _median(commit)
     yield "The same, as the first commit of a new branch", _median(branch)
     yield "Saving an anchored note", _median(add)

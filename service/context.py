@@ -5,11 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-from msgspec import Meta, Struct
-
-from ..core import limits
 from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
 from ..indexer.git.history import History
@@ -27,73 +23,8 @@ from .repositories.admission import in_doubt, spelling_of
 from .repositories.evidence import Evidence
 from .repositories.recognition import Recognition
 from .repositories.twins import require_no_fuller_twin
+from .requests import Basis, SentCheckout, Where
 from .uploads import find_upload
-
-PATH_CHARS = limits.PATH_CHARS
-_NO_NUL = r"^[^\x00]*$"
-CommitId = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?\Z")]
-
-
-def text_field(description: str, longest: int = limits.SPELLING_CHARS) -> Meta:
-    """For text that may reach the file system or a command line."""
-    return Meta(description=description, max_length=longest, pattern=_NO_NUL)
-
-
-SENT_ADDRESSES = 16
-Addresses = Annotated[
-    tuple[Annotated[str, text_field("An address.", PATH_CHARS)], ...], Meta(max_length=SENT_ADDRESSES)
-]
-Commits = Annotated[tuple[CommitId, ...], Meta(max_length=limits.KNOWN_COMMITS)]
-
-
-class Request(Struct, forbid_unknown_fields=True):
-    """The base of every request."""
-
-
-class SentCheckout(Request):
-    """A checkout that the server cannot see. The client fills this in."""
-
-    remote: Annotated[str, text_field("The URL that it was cloned from.", PATH_CHARS)]
-    head: CommitId
-    branch: Annotated[str, text_field("Its branch.")] = ""
-    folder: Annotated[str, text_field("Where in it the user stands.", PATH_CHARS)] = ""
-    working_commit: Annotated[CommitId | None, Meta(description="A commit of all uncommitted edits.")] = None
-    staged_commit: Annotated[CommitId | None, Meta(description="A commit of the staged edits.")] = None
-    aliases: Annotated[Addresses, Meta(description="What git and ssh turn `remote` into, as `host/path`.")] = ()
-    related: Annotated[Addresses, Meta(description="Its upstreams, likewise.")] = ()
-    history: Annotated[Commits, Meta(description="A sample of the commits that lead to its HEAD.")] = ()
-    trunk: Annotated[Commits, Meta(description="The same for its main branch, if it is on another.")] = ()
-    shallow: Annotated[bool, Meta(description="Whether it lacks older commits.")] = False
-
-    def commits(self) -> set[str]:
-        return {self.head, self.working(self.head), self.staged(self.head)}
-
-    def working(self, head: str) -> str:
-        return self.working_commit or head
-
-    def staged(self, head: str) -> str:
-        return self.staged_commit or head
-
-
-class Where(Request, kw_only=True):
-    """The base of every request about code."""
-
-    checkout: Annotated[str, text_field("An absolute path inside a git checkout.", PATH_CHARS)] = ""
-    repo: Annotated[str, text_field("A repository's name, in place of a checkout.")] = ""
-    branch: Annotated[str, text_field("A branch, in place of the current one.")] = ""
-    at: Annotated[str, text_field("A commit, tag or other git revision.")] = ""
-    committed: Annotated[bool, Meta(description="Leave out uncommitted edits.")] = False
-    git_index: Annotated[str, text_field("The file that holds what is staged, if not git's own.", PATH_CHARS)] = ""
-    sent: Annotated[SentCheckout | None, Meta(description="A checkout on another machine.")] = None
-
-
-class Basis(Struct):
-    """The code that an answer describes."""
-
-    repo: str
-    branch: str
-    commit: str
-    uncommitted: Annotated[int, Meta(description="How many files are seen with their uncommitted edits.")] = 0
 
 
 def basis_of(revision: Revision) -> Basis:
@@ -121,16 +52,16 @@ class RequestContext:
         """Whose unpushed commits are whose. A revoked token's name can be given again, but not its number."""
         return f"{self.caller.account}:{self.caller.name}"
 
-    def locate(self, where: Where) -> Revision:
+    def revision(self, where: Where) -> Revision:
         """The graph of the code as the caller sees it now, indexed first if need be."""
         if where.committed:
-            return self.locate_committed(where)
-        return branches.working_revision(self.place(where), self.progress)
+            return self.committed_revision(where)
+        return branches.working_revision(self.resolve(where), self.progress)
 
-    def locate_committed(self, where: Where) -> Revision:
-        return branches.current_revision(self.place(where), self.progress)
+    def committed_revision(self, where: Where) -> Revision:
+        return branches.current_revision(self.resolve(where), self.progress)
 
-    def place(self, where: Where, *, may_refuse: bool = True) -> ResolvedCommit:
+    def resolve(self, where: Where, *, may_refuse: bool = True) -> ResolvedCommit:
         """For work that needs git's objects, but no graph. `may_refuse` is as in `Checkouts.get`."""
         if where.at and where.branch:
             raise InvalidInput("Give a branch or a revision, not both.")
@@ -138,7 +69,7 @@ class RequestContext:
             resolving.restore_mirror(self.home, repositories.named(self.database, where.repo), self.progress)
             return resolving.resolve_name(self.home, where.repo, where.branch, where.at)
         if where.sent:
-            return self._sent_place(where.sent)
+            return self._resolve_sent(where.sent)
         if not where.checkout:
             raise resolving.no_checkout(self.database, "")
         self.caller.require(Role.ADMIN, "Naming a path on the server")
@@ -152,13 +83,13 @@ class RequestContext:
             if name := getattr(request, "repo", ""):
                 return repositories.named(self.database, name)
             if isinstance(request, Where):
-                return self.place(request).repository
+                return self.resolve(request).repository
         return None
 
-    def find_place(self, where: Where) -> ResolvedCommit | None:
+    def resolve_for_notes(self, where: Where) -> ResolvedCommit | None:
         """For work on notes, which can do without a repository, but must not be done in an empty twin."""
         try:
-            place = self.place(where)
+            resolved = self.resolve(where)
         except resolving.NoCode:
             return None
         except MemoryBranchRefused:
@@ -167,12 +98,12 @@ class RequestContext:
                 raise
             return None
         if not where.repo:
-            require_no_fuller_twin(self.home, self.database, place.repository)
-        return place
+            require_no_fuller_twin(self.home, self.database, resolved.repository)
+        return resolved
 
-    def revision(self, place: ResolvedCommit, commit: str) -> Revision:
+    def revision_at(self, resolved: ResolvedCommit, commit: str) -> Revision:
         """The graph of any commit in `place.objects`. It moves no branch, and expires."""
-        return branches.revision_at(place, commit, self.progress)
+        return branches.revision_at(resolved, commit, self.progress)
 
     def upload(self, upload: str) -> Path:
         return find_upload(self.home.path, upload, self.caller)
@@ -200,7 +131,7 @@ class RequestContext:
             raise NotFound(f"The server has no copy of {repository.name}.", "Run `anchorline index`.")
         return repository
 
-    def _sent_place(self, sent: SentCheckout) -> ResolvedCommit:
+    def _resolve_sent(self, sent: SentCheckout) -> ResolvedCommit:
         require_code_branch(sent.branch)
         repository = self.repository_of(sent)
         mirror = self.home.mirror(repository)

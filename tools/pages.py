@@ -13,7 +13,7 @@ from anchorline.api.mcp.tools import TOOLS, list_tools
 from anchorline.cli.command import JSON, WHERE
 from anchorline.cli.lookup import every_command
 from anchorline.core.settings import FILE_NAME, SETTINGS, variable
-from anchorline.service.context import Where
+from anchorline.service.requests import Where
 
 from .shapes import Field, Shapes
 

@@ -7,7 +7,7 @@ import re
 import textwrap
 
 from anchorline.api.operations.table import Operation
-from anchorline.service.context import Where
+from anchorline.service.requests import Where
 from msgspec import inspect
 
 from .shapes import Field, Shapes

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from anchorline.api.operations.table import Operation
-from anchorline.service.context import Where
+from anchorline.service.requests import Where
 from msgspec import NODEFAULT, UNSET, inspect, to_builtins
 
 _SCALARS = {

@@ -11,7 +11,8 @@ import msgspec
 from ...core.errors import InvalidInput
 from ...memory.access.caller import Role
 from ...memory.repositories import repositories
-from ...service.context import RequestContext, Where
+from ...service.context import RequestContext
+from ...service.requests import Where
 from ..operations.dispatch import dispatch
 
 PAGE_ROWS = 50
@@ -70,7 +71,7 @@ class Visit:
             if (commit := repositories.branch_commit(database, one, one.default_branch))
         }
         if self["repo"] and (self["branch"] or self["at"]):
-            shown[self["repo"]] = self._context.place(
+            shown[self["repo"]] = self._context.resolve(
                 Where(repo=self["repo"], branch=self["branch"], at=self["at"])
             ).head
         return shown

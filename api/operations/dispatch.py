@@ -33,8 +33,9 @@ from ...memory.notes.writing import Outcome
 from ...memory.repositories import repositories
 from ...service.code.repair import repair
 from ...service.code.resolving import NoCode
-from ...service.context import RequestContext, Where
+from ...service.context import RequestContext
 from ...service.rates import Repeated
+from ...service.requests import Where
 from .table import Operation, Permission, find_operation
 
 

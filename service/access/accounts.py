@@ -14,8 +14,9 @@ from ...memory.access.accounts import Account, Kind
 from ...memory.access.caller import Caller, Role
 from ...memory.access.grants import Grants
 from ...memory.access.passes import Pass
-from ..context import Request, RequestContext, text_field
+from ..context import RequestContext
 from ..notes.views import timestamp
+from ..requests import Request, text_field
 
 _LARGEST_INTEGER = 2**53
 

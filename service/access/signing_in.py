@@ -13,7 +13,8 @@ from ...core.errors import InvalidInput, Unauthorized
 from ...memory.access import accounts, passes, passwords
 from ...memory.access.caller import Caller, Role
 from ...memory.access.passes import Pass
-from ..context import Request, RequestContext, text_field
+from ..context import RequestContext
+from ..requests import Request, text_field
 
 Secret = Annotated[str, Meta(max_length=limits.PASSWORD_CHARS)]
 

@@ -15,13 +15,14 @@ from ...memory.anchors.positions import Position, urgency
 from ...memory.notes import notes, rules
 from ...memory.notes.notes import Note
 from ...memory.recall.scope import namespaces_named
-from ..context import RequestContext, Where
+from ..context import RequestContext
 from ..notes.memory_index import memory_index
 from ..notes.note_context import NoteContext
 from ..notes.records import NoteView
 from ..notes.views import anchor_views, note_views
 from ..recall.recall import recall
 from ..recall.records import RecallRequest
+from ..requests import Where
 from ..staleness.ancestry import Tree
 from ..staleness.review import branch_of, states_at
 from ..staleness.states import AnchorStates
@@ -103,17 +104,17 @@ class Briefer:
 
     @cached_property
     def _committed(self) -> AnchorStates | None:
-        place, home = self.note_context.place, self._context.home
+        place, home = self.note_context.resolved, self._context.home
         if place is None or not vouches.any_in(self._context.database, place.repository.id):
             return None
         return states_at(home, branch_of(home, place), _tree(place.objects, place.head))
 
     @cached_property
     def _working(self) -> AnchorStates | None:
-        place, committed = self.note_context.place, self._committed
+        place, committed = self.note_context.resolved, self._committed
         if place is None or committed is None or (working := place.working()) == place.head:
             return committed
-        scope = replace(committed.scope, draft=working)
+        scope = replace(committed.branch, draft=working)
         return states_at(self._context.home, scope, committed.tree, _tree(place.objects, working))
 
     @cached_property
@@ -124,7 +125,7 @@ class Briefer:
         """Following uncommitted edits costs far more than this, and most steps have nothing new to show."""
         if self._committed is None:
             return False
-        sighted = positions.anchors_at(self._context.database, self._committed.scope.repository.id, files)
+        sighted = positions.anchors_at(self._context.database, self._committed.branch.repository.id, files)
         held = self._holding(sighted | self._committed.in_files(files).keys())
         return any(note.public_id not in self._shown for note in held.values())
 
@@ -157,7 +158,7 @@ class Briefer:
             _add(page, heading, note_views(self._context, shown, {}))
 
     def _from_root(self, paths: Sequence[str]) -> set[str]:
-        folder = self.note_context.place.folder if self.note_context.place else ""
+        folder = self.note_context.resolved.folder if self.note_context.resolved else ""
         return {posixpath.normpath(posixpath.join(folder, path)) for path in paths}
 
 

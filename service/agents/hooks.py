@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ...core import limits
+from ...core.limits import PATH_CHARS
 from ...memory.masking import masking
 from ...memory.notes import rules
-from ..context import PATH_CHARS, Request, RequestContext, Where, text_field
+from ..context import RequestContext
 from ..notes.note_context import NoteContext, NoteId, NoteWrite
+from ..requests import Request, Where, text_field
 from .briefings import Briefer
 from .corrections import correction_in
 from .page import Page
@@ -58,7 +60,7 @@ class DraftedRule(Struct):
 def briefing(context: RequestContext, request: BriefingRequest) -> Briefing:
     """The notes that an agent should see at one moment of its work, as quoted text within a budget."""
     briefer = Briefer(context, request, request.shown)
-    place = briefer.note_context.place
+    place = briefer.note_context.resolved
     match request.moment:
         case "start":
             return _of(briefer.start())
@@ -84,7 +86,7 @@ def draft_rule(context: RequestContext, request: DraftRuleRequest) -> DraftedRul
     if not (text := correction_in(masking.clean(database, request.prompt, "the prompt", unattended=True).text)):
         return DraftedRule(None)
     repository, actor = (
-        note_context.place and note_context.place.repository.id,
+        note_context.resolved and note_context.resolved.repository.id,
         note_context.actor(request.author, request.source),
     )
     note = rules.save_draft(database, text, note_context.namespace(""), repository, actor)

@@ -13,11 +13,12 @@ from ...memory.masking.notices import Notices
 from ...memory.notes import notes
 from ...memory.notes.notes import Note
 from ...memory.transcripts import Conversation, Turn
-from ..context import Request, RequestContext, Where, text_field
+from ..context import RequestContext
 from ..notes.note_context import Name, NoteContext, NoteWrite
 from ..notes.notes import NoteDetail, NoteShowRequest, note_show
 from ..notes.views import timestamp
 from ..quoting import quoted
+from ..requests import Request, Where, text_field
 
 Agent = Annotated[str, Meta(description="Such as claude, codex, pi or hermes.", pattern=r"^[a-z][a-z0-9-]{0,39}\Z")]
 Source = Annotated[str, text_field("The client's name for one transcript.", limits.NAME_CHARS)]

@@ -20,117 +20,117 @@ from .revisions import Revision
 from .upkeep import schedule_upkeep
 
 
-def current_revision(place: ResolvedCommit, progress: Progress) -> Revision:
+def current_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
     """What a query is answered from. It takes no lock when the index is up to date."""
-    if place.private:
-        return revision_at(place, place.head, progress)
-    home = place.home
-    if _indexed_commit(place) == place.head and (graph := home.graphs(place.repository).open(place.head)):
-        home.state(place.repository).used_at[place.head] = time.monotonic()
-        return _revision(place, Built(graph))
-    revision, _ = sync_branch(place, progress)
-    if wants_precise(place):
-        start_precise(place)
+    if resolved.private:
+        return revision_at(resolved, resolved.head, progress)
+    home = resolved.home
+    if _indexed_commit(resolved) == resolved.head and (graph := home.graphs(resolved.repository).open(resolved.head)):
+        home.state(resolved.repository).used_at[resolved.head] = time.monotonic()
+        return _revision(resolved, Built(graph))
+    revision, _ = index_branch(resolved, progress)
+    if wants_precise(resolved):
+        start_precise(resolved)
     return revision
 
 
-def working_revision(place: ResolvedCommit, progress: Progress) -> Revision:
+def working_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
     """The same, with the checkout's uncommitted edits."""
-    committed, working = current_revision(place, progress), place.working()
-    if working == place.head:
+    committed, working = current_revision(resolved, progress), resolved.working()
+    if working == resolved.head:
         return committed
-    home, repository = place.home, place.repository
+    home, repository = resolved.home, resolved.repository
     graph = graph_of(home, repository, working, progress).graph
-    edited = changed_paths(home.mirror(repository), place.head, working)
+    edited = changed_paths(home.mirror(repository), resolved.head, working)
     return replace(committed, commit=working, graph=graph, uncommitted=edited)
 
 
-def revision_at(place: ResolvedCommit, commit: str, progress: Progress) -> Revision:
+def revision_at(resolved: ResolvedCommit, commit: str, progress: Progress) -> Revision:
     """Moves no branch."""
-    return _revision(place, graph_of(place.home, place.repository, commit, progress))
+    return _revision(resolved, graph_of(resolved.home, resolved.repository, commit, progress))
 
 
-def sync_branch(place: ResolvedCommit, progress: Progress) -> tuple[Revision, Built]:
-    home, repository = place.home, place.repository
+def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision, Built]:
+    home, repository = resolved.home, resolved.repository
     with home.lock(repository):
-        built = graph_of(home, repository, place.head, progress)
-        revision = _revision(place, built)
-        if not place.private and _may_move_branch(place):
-            home.mirror(repository).keep(place.head)
-            if place.branch == repository.default_branch or not repository.witness:
-                refresh_sample(home, repository, place.head)
+        built = graph_of(home, repository, resolved.head, progress)
+        revision = _revision(resolved, built)
+        if not resolved.private and _may_move_branch(resolved):
+            home.mirror(repository).keep(resolved.head)
+            if resolved.branch == repository.default_branch or not repository.witness:
+                refresh_sample(home, repository, resolved.head)
             review_branch(home, revision, progress)
             with home.database.write():
-                if _indexed_commit(place) != place.head:
-                    enqueue(home, "branch_moved", repository, place.branch)
-                repositories.move_branch(home.database, repository, place.branch, place.head)
+                if _indexed_commit(resolved) != resolved.head:
+                    enqueue(home, "branch_moved", repository, resolved.branch)
+                repositories.move_branch(home.database, repository, resolved.branch, resolved.head)
         return revision, built
 
 
-def rebuild(place: ResolvedCommit, progress: Progress) -> Built:
+def rebuild(resolved: ResolvedCommit, progress: Progress) -> Built:
     """Parses and links every file again. The old graph answers queries until the new one replaces it."""
-    home, repository = place.home, place.repository
+    home, repository = resolved.home, resolved.repository
     with home.lock(repository):
         delete_database(home.source(repository).cache)
-        built = build(home, repository, place.head, None, progress)
-        _forget_edits(place)
+        built = build(home, repository, resolved.head, None, progress)
+        _forget_edits(resolved)
         return built
 
 
-def wants_precise(place: ResolvedCommit) -> bool:
-    return place.home.settings.precise if place.repository.precise is None else place.repository.precise
+def wants_precise(resolved: ResolvedCommit) -> bool:
+    return resolved.home.settings.precise if resolved.repository.precise is None else resolved.repository.precise
 
 
-def start_precise(place: ResolvedCommit) -> None:
-    key = ("precise", place.repository.id, place.head)
-    place.home.background.submit(key, finish_precise, place, silent)
+def start_precise(resolved: ResolvedCommit) -> None:
+    key = ("precise", resolved.repository.id, resolved.head)
+    resolved.home.background.submit(key, finish_precise, resolved, silent)
 
 
-def finish_precise(place: ResolvedCommit, progress: Progress, compile_commands: str = "", scip: str = "") -> None:
-    root = place.checkout.root if place.checkout and not place.checkout.bare else None
-    revision = revision_at(place, place.head, progress)
-    run_precise(place.home, revision, PreciseInputs(root, compile_commands, scip), progress)
-    follow_new_graph(place, revision)
+def finish_precise(resolved: ResolvedCommit, progress: Progress, compile_commands: str = "", scip: str = "") -> None:
+    root = resolved.checkout.root if resolved.checkout and not resolved.checkout.bare else None
+    revision = revision_at(resolved, resolved.head, progress)
+    run_precise(resolved.home, revision, PreciseInputs(root, compile_commands, scip), progress)
+    follow_new_graph(resolved, revision)
 
 
-def undo_precise(place: ResolvedCommit, revision: Revision) -> None:
-    drop_precise(place.home, revision)
-    follow_new_graph(place, revision)
+def undo_precise(resolved: ResolvedCommit, revision: Revision) -> None:
+    drop_precise(resolved.home, revision)
+    follow_new_graph(resolved, revision)
 
 
-def follow_new_graph(place: ResolvedCommit, before: Revision) -> None:
-    if place.home.graphs(place.repository).open(place.head) is not before.graph:
-        _forget_edits(place)
-        schedule_upkeep(place.home, place.repository)
+def follow_new_graph(resolved: ResolvedCommit, before: Revision) -> None:
+    if resolved.home.graphs(resolved.repository).open(resolved.head) is not before.graph:
+        _forget_edits(resolved)
+        schedule_upkeep(resolved.home, resolved.repository)
 
 
-def _forget_edits(place: ResolvedCommit) -> None:
+def _forget_edits(resolved: ResolvedCommit) -> None:
     """Drops the graphs of working trees, so that they are built again on the head's new graph."""
-    home, repository = place.home, place.repository
+    home, repository = resolved.home, resolved.repository
     with home.lock(repository):
         graphs, mirror = home.graphs(repository), home.mirror(repository)
-        graphs.collect({commit for commit in graphs.commits() if commit == place.head or mirror.is_kept(commit)})
+        graphs.collect({commit for commit in graphs.commits() if commit == resolved.head or mirror.is_kept(commit)})
 
 
-def _may_move_branch(place: ResolvedCommit) -> bool:
+def _may_move_branch(resolved: ResolvedCommit) -> bool:
     """Asked under the lock, so that a request that waited for it never moves the branch back."""
-    if checkout := place.checkout:
-        return place.head == (checkout.branch_commit(place.branch) if place.branch else checkout.head().commit)
-    newest = place.home.mirror(place.repository).branch_commit(place.branch)
-    if newest is None or newest == place.head:
+    if checkout := resolved.checkout:
+        return resolved.head == (checkout.branch_commit(resolved.branch) if resolved.branch else checkout.head().commit)
+    newest = resolved.home.mirror(resolved.repository).branch_commit(resolved.branch)
+    if newest is None or newest == resolved.head:
         return bool(newest)
     # A step on the way there counts too, or a steady stream of pushes would keep the branch from ever moving.
-    indexed = _indexed_commit(place) or place.head
+    indexed = _indexed_commit(resolved) or resolved.head
     return (
-        merge_base(place.objects, indexed, place.head) == indexed
-        and merge_base(place.objects, place.head, newest) == place.head
+        merge_base(resolved.objects, indexed, resolved.head) == indexed
+        and merge_base(resolved.objects, resolved.head, newest) == resolved.head
     )
 
 
-def _indexed_commit(place: ResolvedCommit) -> str | None:
-    return repositories.branch_commit(place.home.database, place.repository, place.branch)
+def _indexed_commit(resolved: ResolvedCommit) -> str | None:
+    return repositories.branch_commit(resolved.home.database, resolved.repository, resolved.branch)
 
 
-def _revision(place: ResolvedCommit, built: Built) -> Revision:
-    commit = built.graph.commit
-    return Revision(place.repository, place.branch, commit, commit, place.objects, built.graph, folder=place.folder)
+def _revision(resolved: ResolvedCommit, built: Built) -> Revision:
+    commit, objects = built.graph.commit, resolved.objects
+    return Revision(resolved.repository, resolved.branch, commit, commit, objects, built.graph, folder=resolved.folder)

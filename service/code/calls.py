@@ -13,7 +13,8 @@ from ...graph.queries import caveats
 from ...graph.queries.calls import OutgoingCall, certain_calls, shortest_path, walk_calls
 from ...graph.queries.symbols import canonical, find_symbol
 from ...graph.queries.uses import CALLING, DOUBT, SURE, uses_of
-from ..context import RequestContext, Where, basis_of
+from ..context import RequestContext, basis_of
+from ..requests import Where
 from .views import (
     Depth,
     GraphAnswer,
@@ -142,7 +143,7 @@ def call_path(context: RequestContext, request: PathRequest) -> CallPath:
 
 def export_calls(context: RequestContext, request: Where) -> Iterator[ExportedCall]:
     """Every call and construction that is certain, by path and line."""
-    graph = context.locate(request).graph
+    graph = context.revision(request).graph
     return (
         ExportedCall(path, e.line, callee.name, callee.path, callee.line, e.source, ids.own_name(e.origin), e.kind)
         for path, e, callee in certain_calls(graph)

@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 from ...core import limits
 from ...core.code import SkipReason, SymbolKind
 from ...graph.queries.text import compile_pattern, matching_lines, symbols_around
-from ..context import Basis, RequestContext, basis_of
+from ..context import RequestContext, basis_of
+from ..requests import Basis
 from .views import Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files, note_lines, placed_notes
 
 _UNSEARCHED = (SkipReason.TOO_LARGE, SkipReason.EXCLUDED, SkipReason.UNREADABLE_PATH)
@@ -52,7 +53,7 @@ class Matches(Struct):
 def grep(context: RequestContext, request: GrepRequest) -> Matches:
     """The lines that match a pattern, each with the definition around it."""
     pattern = compile_pattern(request.pattern, fixed=request.fixed_strings, ignore_case=request.ignore_case)
-    revision = context.locate(request)
+    revision = context.revision(request)
     graph = revision.graph
     files = chosen_files(revision, request.paths)
     size = min(request.limit or limits.GREP_MATCHES, limits.GREP_MATCHES)

@@ -15,8 +15,9 @@ from ...graph.queries.changes import ChangeKind, SymbolChange, changed_symbols
 from ...graph.queries.impact import Affected, impact_of_changes, impact_of_symbol, is_test
 from ...graph.queries.symbols import all_forms
 from ...graph.queries.uses import DOUBT, GUESSED
-from ..context import RequestContext, basis_of, text_field
+from ..context import RequestContext, basis_of
 from ..notes.views import notes_in
+from ..requests import text_field
 from ..staleness.ancestry import merge_base
 from .revisions import Revision
 from .views import (
@@ -113,15 +114,15 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
 def _both_ends(context: RequestContext, request: ImpactRequest) -> tuple[Revision, Revision]:
     """The range means what it means to `git diff`."""
     first, dots, last = request.diff.partition("..." if "..." in request.diff else "..")
-    place = context.place(request)
-    start = place.commit(first) if first else place.head
-    end = place.commit(last) if last else place.head
-    if dots == "..." and not (start := merge_base(place.objects, start, end) or ""):
+    resolved = context.resolve(request)
+    start = resolved.commit(first) if first else resolved.head
+    end = resolved.commit(last) if last else resolved.head
+    if dots == "..." and not (start := merge_base(resolved.objects, start, end) or ""):
         raise NotFound(f"The two ends of {request.diff!r} have no commit in common.")
-    current = context.locate_committed(request) if dots else context.locate(request)
+    current = context.committed_revision(request) if dots else context.revision(request)
     return (
-        current if start == current.commit else context.revision(place, start),
-        current if end == current.head else context.revision(place, end),
+        current if start == current.commit else context.revision_at(resolved, start),
+        current if end == current.head else context.revision_at(resolved, end),
     )
 
 

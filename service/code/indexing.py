@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 
 from ...core.code import SkipReason
 from ...core.errors import Forbidden, InvalidInput
+from ...core.limits import PATH_CHARS
 from ...core.progress import Progress
 from ...graph.store.view import GraphView
 from ...indexer.git.checkout_edits import changed_paths
@@ -20,9 +21,10 @@ from ...indexer.git.urls import parse_url
 from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
-from ..context import PATH_CHARS, Request, RequestContext, SentCheckout, Where, text_field
+from ..context import RequestContext
 from ..repositories.sampling import ensure_sampled
 from ..repositories.views import WatchView, watch_of
+from ..requests import Request, SentCheckout, Where, text_field
 from . import branches, resolving
 from .checkouts import LocalEdits
 from .precise import PreciseStatus, precise_status
@@ -103,51 +105,57 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
     if any(given) and request.precise is False:
         raise InvalidInput("A compile database or a SCIP index is of no use without the precise pass.")
     context.home.pool.start()
-    place = _newest_place(context, request)
-    if isinstance(place.edits, LocalEdits):
-        context.home.background.submit(("look", place.checkout), place.edits.known.look)
+    resolved = _newest_place(context, request)
+    if isinstance(resolved.edits, LocalEdits):
+        context.home.background.submit(("look", resolved.checkout), resolved.edits.known.look)
     precise = True if any(given) else request.precise
-    if precise != place.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
-        place = replace(place, repository=repositories.set_precise(context.database, place.repository, precise))
-    rebuilt = branches.rebuild(place, progress) if request.full else None
-    revision, built = branches.sync_branch(place, progress)
+    if precise != resolved.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
+        resolved = replace(
+            resolved, repository=repositories.set_precise(context.database, resolved.repository, precise)
+        )
+    rebuilt = branches.rebuild(resolved, progress) if request.full else None
+    revision, built = branches.index_branch(resolved, progress)
     if precise:
-        branches.finish_precise(place, progress, *given)
+        branches.finish_precise(resolved, progress, *given)
     elif precise is False:
-        branches.undo_precise(place, revision)
-    elif branches.wants_precise(place):
-        branches.start_precise(place)
-    revision, built = context.revision(place, place.head), rebuilt or built
+        branches.undo_precise(resolved, revision)
+    elif branches.wants_precise(resolved):
+        branches.start_precise(resolved)
+    revision, built = context.revision_at(resolved, resolved.head), rebuilt or built
     return IndexAnswer(
-        place.repository.name,
-        place.branch,
-        place.head,
+        resolved.repository.name,
+        resolved.branch,
+        resolved.head,
         _counts(revision.graph),
         built.parsed,
         built.linked,
         precise_status(context.home, revision),
         round(time.monotonic() - started, 3),
-        place.private,
+        resolved.private,
     )
 
 
 def status(context: RequestContext, request: Where) -> StatusAnswer:
     """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
-    place, home = context.place(request), context.home
-    repository = place.repository
-    answer = StatusAnswer(repository.name, context.shown_source(repository), place.branch, place.head)
+    resolved, home = context.resolve(request), context.home
+    repository = resolved.repository
+    answer = StatusAnswer(repository.name, context.shown_source(repository), resolved.branch, resolved.head)
     answer.watch = watch_of(context, repository)
     if answer.watch and request.repo and not request.at:
-        answer.head = home.mirror(repository).branch_commit(place.branch) or place.head
-    if not request.committed and (working := place.working()) != place.head:
-        answer.uncommitted = list(changed_paths(home.mirror(repository), place.head, working))
-    commit = place.head if place.private else repositories.branch_commit(context.database, repository, place.branch)
+        answer.head = home.mirror(repository).branch_commit(resolved.branch) or resolved.head
+    if not request.committed and (working := resolved.working()) != resolved.head:
+        answer.uncommitted = list(changed_paths(home.mirror(repository), resolved.head, working))
+    commit = (
+        resolved.head if resolved.private else repositories.branch_commit(context.database, repository, resolved.branch)
+    )
     if commit and (graph := home.graphs(repository).open(commit)):
         problems = [Problem(f.path, f.skipped, f.problem) for f in graph.files.values() if f.skipped or f.problem]
         answer.commit, answer.current, answer.counts = commit, commit == answer.head, _counts(graph)
         answer.skipped = [problem for problem in problems if problem.reason]
         answer.problems = [problem for problem in problems if not problem.reason]
-        answer.precise = precise_status(home, Revision(repository, place.branch, commit, commit, place.objects, graph))
+        answer.precise = precise_status(
+            home, Revision(repository, resolved.branch, commit, commit, resolved.objects, graph)
+        )
     return answer
 
 
@@ -185,7 +193,7 @@ def _newest_place(context: RequestContext, request: IndexRequest) -> ResolvedCom
             return fetch(request.sent.branch, context.progress)
         except resolving.NoBranch:
             return fetch("", context.progress)
-    return context.place(request)
+    return context.resolve(request)
 
 
 def _fetcher(context: RequestContext, remote: str | SentCheckout) -> Callable[[str, Progress], ResolvedCommit]:

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from ...core.errors import InvalidInput
 from ...memory.repositories import repositories
-from ..context import Basis, RequestContext, Where, basis_of, text_field
+from ..context import RequestContext, basis_of
+from ..requests import Basis, Where, text_field
 from . import branches, resolving
 from .precise import PreciseStatus, precise_status
 from .resolving import ResolvedCommit
@@ -32,20 +33,23 @@ def import_precise(context: RequestContext, request: ImportPreciseRequest) -> Im
     given = [name and str(context.upload(name)) for name in (request.compile_commands, request.scip)]
     if not any(given):
         raise InvalidInput("Give a SCIP index, a compile database, or both.")
-    place = _built_place(context, request)
-    place = replace(place, repository=repositories.set_precise(context.database, place.repository, True))
-    branches.sync_branch(place, context.progress)
-    branches.finish_precise(replace(place, branch=""), context.progress, *given)
-    branch = place.branch or request.branch or place.repository.default_branch
-    if (newest := repositories.branch_commit(context.database, place.repository, branch)) not in (None, place.head):
-        branches.start_precise(replace(place, branch=branch, head=newest, private=False))
-    revision = context.revision(place, place.head)
+    resolved = _built_place(context, request)
+    resolved = replace(resolved, repository=repositories.set_precise(context.database, resolved.repository, True))
+    branches.index_branch(resolved, context.progress)
+    branches.finish_precise(replace(resolved, branch=""), context.progress, *given)
+    branch = resolved.branch or request.branch or resolved.repository.default_branch
+    if (newest := repositories.branch_commit(context.database, resolved.repository, branch)) not in (
+        None,
+        resolved.head,
+    ):
+        branches.start_precise(replace(resolved, branch=branch, head=newest, private=False))
+    revision = context.revision_at(resolved, resolved.head)
     return ImportPreciseAnswer(basis_of(revision), precise_status(context.home, revision))
 
 
 def _built_place(context: RequestContext, request: ImportPreciseRequest) -> ResolvedCommit:
     """A named repository is fetched first, because CI can be quicker than a webhook."""
     if not request.repo:
-        return context.place(request)
-    place = resolving.fetch_repository(context.home, request.repo, request.branch, context.progress)
-    return replace(place, branch="", head=place.commit(request.at), private=True) if request.at else place
+        return context.resolve(request)
+    resolved = resolving.fetch_repository(context.home, request.repo, request.branch, context.progress)
+    return replace(resolved, branch="", head=resolved.commit(request.at), private=True) if request.at else resolved

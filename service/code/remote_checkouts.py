@@ -11,7 +11,9 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.errors import GitError, InvalidInput
-from ..context import PATH_CHARS, SENT_ADDRESSES, CommitId, Request, RequestContext, SentCheckout, Where, text_field
+from ...core.limits import PATH_CHARS
+from ..context import RequestContext
+from ..requests import SENT_ADDRESSES, CommitId, Request, SentCheckout, Where, text_field
 from ..uploads import new_upload
 from .resolving import NoCode, checkout_around, known_checkout
 
@@ -45,20 +47,20 @@ def describe_checkout(context: RequestContext, request: Where) -> CheckoutDescri
     """Describes a checkout on this machine for a server on another."""
     try:
         # Which repository it is, is for the other server to say.
-        place = context.place(request, may_refuse=False)
+        resolved = context.resolve(request, may_refuse=False)
     except NoCode:
         return CheckoutDescription(None)
-    if place.checkout is None:
+    if resolved.checkout is None:
         return CheckoutDescription(None)
-    known = known_checkout(context.home, place.checkout, may_refuse=False)
+    known = known_checkout(context.home, resolved.checkout, may_refuse=False)
     seen, remotes, evidence = known.identity.seen, known.identity.remotes, known.evidence()
     sent = SentCheckout(
         remotes[0].url.shown if remotes else seen.folder,
-        place.head,
-        place.branch,
-        place.folder,
-        working_commit=None if request.committed else place.working(),
-        staged_commit=None if request.committed else place.staged(),
+        resolved.head,
+        resolved.branch,
+        resolved.folder,
+        working_commit=None if request.committed else resolved.working(),
+        staged_commit=None if request.committed else resolved.staged(),
         aliases=seen.aliases,
         related=seen.upstreams[:SENT_ADDRESSES],
         history=tuple(evidence.head.commits),

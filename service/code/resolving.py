@@ -177,8 +177,8 @@ def resolve_name(home: Home, name: str, branch: str = "", at: str = "") -> Resol
             f"Run `anchorline index --repo {name}{option}`.",
             [near for near in get_close_matches(branch, list(known)) if near != branch],
         )
-    place = ResolvedCommit(home, repository, branch, require_code(mirror.objects, head))
-    return replace(place, branch="", head=place.commit(at), private=True) if at else place
+    resolved = ResolvedCommit(home, repository, branch, require_code(mirror.objects, head))
+    return replace(resolved, branch="", head=resolved.commit(at), private=True) if at else resolved
 
 
 def fetch_url(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> ResolvedCommit:

@@ -13,7 +13,8 @@ from ...graph.queries import caveats, hierarchy
 from ...graph.queries.symbols import all_forms, find_path, find_symbol
 from ...graph.queries.text import lines_of
 from ...graph.queries.uses import ANY_USE, uses_of
-from ..context import RequestContext, basis_of, text_field
+from ..context import RequestContext, basis_of
+from ..requests import text_field
 from .views import (
     Asked,
     CodeAnswer,
@@ -132,7 +133,7 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
 
 def outline(context: RequestContext, request: OutlineRequest) -> Outline:
     """The definitions of a file, in order."""
-    revision = context.locate(request)
+    revision = context.revision(request)
     graph = revision.graph
     file = graph.file(find_path(graph, request.path, revision.folder))
     assert file is not None
@@ -181,7 +182,7 @@ def references(context: RequestContext, request: ReferencesRequest) -> Reference
 
 def implementations(context: RequestContext, request: SymbolRequest) -> Implementations:
     """The subtypes of a type, the overrides of a method, or the bodies of a declaration."""
-    revision = context.locate(request)
+    revision = context.revision(request)
     graph = revision.graph
     symbol = find_symbol(graph, request.symbol, revision.folder)
     asked = Asked(revision, graph, symbol)

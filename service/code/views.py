@@ -16,9 +16,10 @@ from ...graph.queries.symbols import all_forms, canonical, find_symbol
 from ...graph.queries.text import files_under
 from ...graph.queries.uses import DOUBT, SURE, Use, Via, count_by_via
 from ...graph.store.view import FileInfo, GraphView
-from ..context import Basis, RequestContext, Where, basis_of, text_field
+from ..context import RequestContext, basis_of
 from ..notes.records import NoteBrief
 from ..notes.views import notes_on
+from ..requests import Basis, Where, text_field
 from .revisions import Revision
 
 T = TypeVar("T")
@@ -183,7 +184,7 @@ class Asked(NamedTuple):
 
 
 def ask_about(context: RequestContext, where: Where, spelling: str) -> Asked:
-    revision = context.locate(where)
+    revision = context.revision(where)
     graph = revision.graph
     return Asked(revision, graph, canonical(graph, find_symbol(graph, spelling, revision.folder)))
 

@@ -13,11 +13,12 @@ from ...memory.anchors.positions import STALE
 from ...memory.notes import files, notes, proposals
 from ...memory.notes.notes import Kind, Note
 from ...memory.notes.proposals import RECURRING, Finding, ProposalKind, ProposalState
-from ..context import RequestContext, Where
+from ..context import RequestContext
 from ..home import Home
 from ..language_models import Models
 from ..notes.note_context import NoteContext
 from ..notes.records import NoteView
+from ..requests import Where
 from . import model_proposals, recurring, tidying
 
 _DIRECTIVE = re.compile(r"^[-*\s]*(ignore|skip):[ \t]*(\S.*)", re.IGNORECASE | re.MULTILINE)

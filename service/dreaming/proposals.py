@@ -15,10 +15,11 @@ from ...memory.notes import namespaces, notes, proposals
 from ...memory.notes.notes import Actor
 from ...memory.notes.proposals import Proposal, ProposalKind, ProposalState
 from ...memory.transcripts import gist, in_order
-from ..context import Request, RequestContext, Where, text_field
+from ..context import RequestContext
 from ..language_models import Models
 from ..notes.note_context import Name, NoteContext, NoteWrite
 from ..notes.views import timestamp
+from ..requests import Request, Where, text_field
 from . import applying
 from .dream import Dream
 
@@ -113,8 +114,8 @@ def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
     if request.namespace:
         notes.require_namespace(database, request.namespace)
         namespaces.require_changeable(database, request.namespace)
-    if context.find_place(request):
-        context.locate_committed(request)
+    if context.resolve_for_notes(request):
+        context.committed_revision(request)
     names = [
         one.name for one in notes.list_namespaces(database) if one.writable and request.namespace in ("", one.name)
     ]

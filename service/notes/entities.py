@@ -12,7 +12,8 @@ from ...core.errors import Ambiguous, InvalidInput, NotFound
 from ...graph.queries.symbols import find_symbol
 from ...memory.notes import entities
 from ...memory.notes.entities import Entity
-from ..context import Request, RequestContext, Where, text_field
+from ..context import RequestContext
+from ..requests import Request, Where, text_field
 from .note_context import Name, NoteContext
 from .records import NoteView
 from .views import timestamp
@@ -87,7 +88,7 @@ def entity_show(context: RequestContext, request: EntityShowRequest) -> EntityAn
 
 def _symbol(note_context: NoteContext, name: str) -> LinkedSymbol | None:
     """Looked up now, so the link is never to where the code once was."""
-    if note_context.place:
+    if note_context.resolved:
         with suppress(NotFound, Ambiguous, InvalidInput):
             symbol = find_symbol(note_context.revision.graph, name, "")
             return LinkedSymbol(symbol.name, symbol.qualified, symbol.path, symbol.line)

@@ -8,11 +8,13 @@ from msgspec import UNSET, Meta, Struct
 
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, NotFound
+from ...core.limits import PATH_CHARS
 from ...memory.masking.notices import Notices
 from ...memory.notes import files, namespaces, notes, restoring, writing
 from ...memory.notes.notes import Note, Origin
 from ...memory.notes.writing import Draft
-from ..context import PATH_CHARS, RequestContext, Where, text_field
+from ..context import RequestContext
+from ..requests import Where, text_field
 from .memory_index import memory_index
 from .note_context import NoteContext, NoteWrite
 from .review import NoteEditRequest, note_edit

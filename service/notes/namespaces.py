@@ -11,7 +11,8 @@ from ...memory.masking.notices import Notices
 from ...memory.notes import namespaces, notes, promotions
 from ...memory.notes.namespaces import Mode, Namespace
 from ...memory.notes.writing import Saved
-from ..context import Request, RequestContext, Where, text_field
+from ..context import RequestContext
+from ..requests import Request, Where, text_field
 from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite
 from .records import NoteView
 from .views import timestamp
@@ -75,7 +76,7 @@ def namespace_set(context: RequestContext, request: NamespaceSetRequest) -> Name
     database = context.database
     if not (request.mode or request.default):
         raise InvalidInput("There is nothing to set.", "Give a mode, or make it the default.")
-    repository = context.place(request).repository if request.default else None
+    repository = context.resolve(request).repository if request.default else None
     with database.write():
         if request.mode:
             namespaces.set_mode(database, request.namespace, request.mode)

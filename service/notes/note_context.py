@@ -25,7 +25,8 @@ from ...memory.repositories import repositories
 from ...memory.transfer import removals
 from ..code.resolving import ResolvedCommit, known_checkout
 from ..code.revisions import Revision
-from ..context import CommitId, Request, RequestContext, Where, text_field
+from ..context import RequestContext
+from ..requests import CommitId, Request, Where, text_field
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 from ..staleness.verdicts import judge_sightings
@@ -74,18 +75,18 @@ class NoteContext:
         self._seen = where.seen if isinstance(where, NoteDecision) else None
 
     @cached_property
-    def place(self) -> ResolvedCommit | None:
-        return self.context.find_place(self._where)
+    def resolved(self) -> ResolvedCommit | None:
+        return self.context.resolve_for_notes(self._where)
 
     @cached_property
     def revision(self) -> Revision:
         """The caller's own code. Raises outside a repository."""
-        return self.context.locate(self._where)
+        return self.context.revision(self._where)
 
     def as_seen(self) -> NoteContext:
         """Return the outlook at the commit that the caller was shown, if the branch has moved on since."""
         commit = self._seen and self._seen.commit
-        if not commit or self.place is None or self.place.head == commit:
+        if not commit or self.resolved is None or self.resolved.head == commit:
             return self
         return NoteContext(self.context, replace(self._where, branch="", at=commit))
 
@@ -118,16 +119,16 @@ class NoteContext:
 
     def namespace(self, given: str) -> str:
         """Where a write goes."""
-        return given or namespaces.default_for(self.context.database, self.place and self.place.repository)
+        return given or namespaces.default_for(self.context.database, self.resolved and self.resolved.repository)
 
     def foreign_namespaces(self) -> set[str]:
         """Those that are named after another repository than the caller's."""
-        if self.place is None:
+        if self.resolved is None:
             return set()
-        return repositories.names_of_others(self.context.database, self.place.repository) - {self.namespace("")}
+        return repositories.names_of_others(self.context.database, self.resolved.repository) - {self.namespace("")}
 
     def is_here(self, repository: int | None) -> bool:
-        return self.place is not None and self.place.repository.id == repository
+        return self.resolved is not None and self.resolved.repository.id == repository
 
     def checked(self, note: Note) -> Note:
         """Before a change whose answer shows the note: a wrong branch must be refused while nothing is stored."""
@@ -135,21 +136,21 @@ class NoteContext:
             self.is_here(note.repository)
         return note
 
-    def standing(self, repository: int) -> AnchorStates:
+    def states(self, repository: int) -> AnchorStates:
         if self.is_here(repository):
             return states_of(self.context.home, self.revision)
         name = repositories.get(self.context.database, repository).name
-        return states_of(self.context.home, self.context.locate(Where(repo=name)))
+        return states_of(self.context.home, self.context.revision(Where(repo=name)))
 
     def positions(self, note: Note) -> dict[int, Position]:
         """In the order of the note's anchors."""
         anchors = vouches.anchors_of(self.context.database, [note.id])[note.id]
-        found = self.standing(note.repository).positions(anchors) if anchors and note.repository else {}
+        found = self.states(note.repository).positions(anchors) if anchors and note.repository else {}
         return {anchor: found[anchor] for anchor in anchors if anchor in found}
 
     def steps(self, repository: int, anchors: Sequence[int]) -> list[Step]:
         try:
-            return [step for steps in self.standing(repository).steps(anchors).values() for step in steps]
+            return [step for steps in self.states(repository).steps(anchors).values() for step in steps]
         except AnchorlineError:  # `views` gives the reason.
             return []
 
@@ -182,22 +183,22 @@ class NoteContext:
 
     def actor(self, author: str, source: str = "") -> Actor:
         author = self.context.caller.name or author
-        if not author.strip() and self.place and self.place.checkout:
-            author = known_checkout(self.context.home, self.place.checkout).user_name.get()
+        if not author.strip() and self.resolved and self.resolved.checkout:
+            author = known_checkout(self.context.home, self.resolved.checkout).user_name.get()
         fallback = UNKNOWN_AUTHOR if self._where.sent else _login()
         return cleaned_actor(self.context.database, Actor(author.strip() or fallback, self.context.client, source))
 
     def _anchor_views(self, repository: int, anchors: list[int], evidence: bool) -> dict[int, AnchorView]:
         try:
-            standing = self.standing(repository)
+            states = self.states(repository)
         except AnchorlineError as error:
             if self.is_here(repository):
                 raise
             return self._unjudged(anchors, State.UNSURE, error.message)
-        found = standing.positions(anchors)
-        views = anchor_views(self.context, standing, found)
+        found = states.positions(anchors)
+        views = anchor_views(self.context, states, found)
         if evidence:
-            add_evidence(standing, found, views)
+            add_evidence(states, found, views)
         # Someone may have added an anchor, on other code, since the standing was taken.
         return views | self._unjudged([anchor for anchor in anchors if anchor not in found], State.PENDING)
 

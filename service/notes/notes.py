@@ -19,11 +19,12 @@ from ...memory.notes.notes import Kind, Origin, TaskState
 from ...memory.notes.times import parse_expiry
 from ...memory.notes.writing import Draft, Outcome, Saved
 from ...memory.transfer import removals
-from ..context import RequestContext, Where, text_field
+from ..context import RequestContext
+from ..requests import Where, text_field
+from ..staleness.vouching import find_target, mentioned_targets
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags
 from .records import NoteView, VersionView
 from .saving import save_on
-from .targets import find_target, mentioned_targets
 from .views import in_utc, is_on, timestamp, version_view
 
 _SIMILAR = 3
@@ -136,7 +137,7 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
     targets: list[Target] = list(dict.fromkeys(find_target(note_context.revision, spelling) for spelling in request.on))
     unclear: list[str] = []
     # What a private section names must not show in an anchor.
-    if not targets and request.auto_anchor and note_context.place:
+    if not targets and request.auto_anchor and note_context.resolved:
         mentions = find_mentions(masking.mask(context.database, masking.without_private(text)))
         targets, unclear = mentioned_targets(note_context.revision, mentions) if mentions else ([], [])
     copied = ("kind", "key", "based_on", "pinned", "confidence", "session", "task_state", "owner")
@@ -146,7 +147,7 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
         tags=request.tags,
         origin=Origin.AGENT if context.client == "mcp" or context.caller.is_token else Origin.PERSON,
         expires_at=parse_expiry(request.expires) if request.expires else None,
-        repository=note_context.place and note_context.place.repository.id,
+        repository=note_context.resolved and note_context.resolved.repository.id,
         **{name: getattr(request, name) for name in copied},
     )
     actor = note_context.actor(request.author, request.source)
@@ -169,8 +170,8 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
     if request.namespace:
         notes.require_namespace(database, request.namespace)
     wanted = notes.Filter(
-        repository=note_context.place.repository.id
-        if note_context.place and not (request.namespace or request.awaiting_approval)
+        repository=note_context.resolved.repository.id
+        if note_context.resolved and not (request.namespace or request.awaiting_approval)
         else None,
         namespace=request.namespace,
         kind=request.kind or "",
@@ -244,15 +245,15 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
     else:
         for repository in [wanted.repository] if wanted.repository else vouches.repositories(database):
             try:
-                standing = note_context.standing(repository)
+                states = note_context.states(repository)
             except NotFound:  # A repository that was removed keeps its notes, and has no code to judge them by.
                 if note_context.is_here(repository):
                     raise
                 continue
             if request.stale or request.state in STALE:
-                found |= standing.stale()
+                found |= states.stale()
             else:
-                found |= standing.positions(vouches.anchors_since(database, repository, 0))
+                found |= states.positions(vouches.anchors_since(database, repository, 0))
     return {
         anchor: position
         for anchor, position in found.items()
@@ -262,7 +263,7 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
 
 def _anchors_on(note_context: NoteContext, target: Target) -> dict[int, Position]:
     revision = note_context.revision
-    found = note_context.standing(revision.repository.id).in_files({target.path})
+    found = note_context.states(revision.repository.id).in_files({target.path})
     if target.shape is Shape.FILE:
         return found
     placed = {anchor: (position, position.place) for anchor, position in found.items()}

@@ -18,12 +18,13 @@ from ...memory.masking.notices import Notices
 from ...memory.notes import notes, restoring, writing
 from ...memory.notes.notes import Action, Actor, Kind, Note, TaskState
 from ...memory.repositories import repositories
-from ..context import RequestContext, text_field
+from ..context import RequestContext
+from ..requests import text_field
 from ..staleness import vouching
 from ..staleness.verdicts import judge_sightings
+from ..staleness.vouching import find_target
 from .note_context import Name, NoteContext, NoteDecision, NoteId, Tags, unseen
 from .records import NoteView
-from .targets import find_target
 from .undo import undoable
 
 
@@ -72,7 +73,7 @@ def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
     for note in anchors:
         _require_here(note_context, wanted[note])
     every = [anchor for tied in anchors.values() for anchor in tied]
-    found = note_context.standing(note_context.revision.repository.id).positions(every) if every else {}
+    found = note_context.states(note_context.revision.repository.id).positions(every) if every else {}
     for note, tied in anchors.items():
         _require_confirmable(wanted[note], [found[anchor] for anchor in tied if anchor in found])
     actor, code = note_context.actor(request.author), _capture(note_context, found)

@@ -24,7 +24,7 @@ def save_on(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequ
     revision, database = note_context.revision, context.database
     facts = context.home.source(revision.repository).cache
     captured = vouching.capture(context.home.pool, revision, targets, facts)
-    around = note_context.standing(revision.repository.id).in_files({target.path for target in targets})
+    around = note_context.states(revision.repository.id).in_files({target.path for target in targets})
 
     # No review knows of a new anchor yet, so this needs no lock.
     def attach(code: vouching.Captured, note: Note) -> None:

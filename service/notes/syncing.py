@@ -15,7 +15,8 @@ from ...memory.notes.erasing import Erasure
 from ...memory.transfer import dump, removals
 from ...memory.transfer.records import NoteRecord
 from ...memory.transfer.removals import Sender
-from ..context import Request, RequestContext
+from ..context import RequestContext
+from ..requests import Request
 from .note_context import Name, NoteContext, NoteWrite
 from .versions import readable_ids, wipe
 

@@ -22,8 +22,9 @@ from ...memory.transfer.importing import Import, ImportReport
 from ...memory.transfer.records import NoteRecord
 from ...memory.transfer.removals import Sender
 from ...memory.transfer.sources import items_in
-from ..context import Request, RequestContext, text_field
+from ..context import RequestContext
 from ..repositories.sampling import expire_samples
+from ..requests import Request, text_field
 from .note_context import Name, NoteContext, NoteWrite, Tags
 from .versions import erase_for_good, wipe
 from .views import timestamp
@@ -88,12 +89,12 @@ def import_notes(context: RequestContext, request: ImportRequest) -> ImportRepor
 
     @cache
     def at_hand(commit: str) -> int | None:
-        return place.repository.id if place and commit and place.objects.find_commit(commit) else None
+        return resolved.repository.id if resolved and commit and resolved.objects.find_commit(commit) else None
 
     with _consumed(context, request.upload) as path:
         if request.namespace:
             namespaces.require_changeable(context.database, namespaces.checked_name(request.namespace))
-        place, actor = note_context.place, note_context.actor(request.author)
+        resolved, actor = note_context.resolved, note_context.actor(request.author)
         job = Import(
             context.database,
             actor,

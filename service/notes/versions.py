@@ -14,7 +14,8 @@ from ...memory.masking import masking
 from ...memory.notes import conflicts, erasing, notes, redaction, writing
 from ...memory.notes.notes import Actor, NoteVersion
 from ...memory.transfer import removals
-from ..context import Request, RequestContext
+from ..context import RequestContext
+from ..requests import Request
 from .note_context import Name, NoteContext, NoteDecision, NoteId
 from .records import NoteView, VersionView
 from .review import NotesAnswer, NotesRequest

@@ -28,11 +28,11 @@ _STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
 
 def notes_on(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> dict[str, list[NoteBrief]]:
     """By symbol id, the most urgent first. A range of lines counts for its file and each symbol that it overlaps."""
-    standing, found = _in_files(context, revision, {symbol.path for symbol in symbols})
+    states, found = _in_files(context, revision, {symbol.path for symbol in symbols})
     by_id = {symbol.id: symbol for symbol in symbols}
     owners = {anchor: ids for anchor, one in found.items() if one.place and (ids := _owners(one.place, by_id))}
     result: dict[str, list[NoteBrief]] = {}
-    for anchor, brief in _briefs(context, standing, {anchor: found[anchor] for anchor in owners}).items():
+    for anchor, brief in _briefs(context, states, {anchor: found[anchor] for anchor in owners}).items():
         for symbol in owners[anchor]:
             result.setdefault(symbol, []).append(brief)
     return result
@@ -50,12 +50,10 @@ def is_on(place: Place, symbol: Symbol) -> bool:
     return place.shape is Shape.LINES and place.path == symbol.path and overlaps
 
 
-def anchor_views(
-    context: RequestContext, standing: AnchorStates, found: Mapping[int, Position]
-) -> dict[int, AnchorView]:
+def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, AnchorView]:
     database = context.database
     views = {anchor: _anchor_view(position) for anchor, position in found.items()}
-    for anchor, used in changed_uses(context.home, standing, found).items():
+    for anchor, used in changed_uses(context.home, states, found).items():
         views[anchor].hints += [f"it uses {place.qualified}, which has changed ({place.path})" for place in used]
     note_of = vouches.notes_of(database, found)
     current = notes.get(database, note_of.values())
@@ -66,20 +64,20 @@ def anchor_views(
     return views
 
 
-def add_evidence(standing: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
+def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
     """Gives the stale ones their diffs and commits."""
-    scope = standing.scope
+    branch = states.branch
     stale = {anchor: position for anchor, position in found.items() if position.state in STALE}
     changed = {anchor: position for anchor, position in stale.items() if position.state is State.CHANGED}
-    for anchor, diff in diffs(scope.database, scope.pool, changed).items():
+    for anchor, diff in diffs(branch.database, branch.pool, changed).items():
         views[anchor].diff = diff
-    vouched = vouches.of_anchors(scope.database, stale)
+    vouched = vouches.of_anchors(branch.database, stale)
     seen_at = {a: next(v.origin.commit for v in vouched[a] if v.id == one.against) for a, one in stale.items()}
-    steps = {a: [s for s in taken if _STALING.intersection(s.events)] for a, taken in standing.steps(stale).items()}
+    steps = {a: [s for s in taken if _STALING.intersection(s.events)] for a, taken in states.steps(stale).items()}
     by_origin: dict[str, set[str]] = {}
     for anchor, origin in seen_at.items():
         by_origin.setdefault(origin, set()).update(step.commit.id for step in steps[anchor])
-    earlier = {origin: in_history(scope.objects, commits, origin) for origin, commits in by_origin.items()}
+    earlier = {origin: in_history(branch.objects, commits, origin) for origin, commits in by_origin.items()}
     for anchor, origin in seen_at.items():
         commits = [step.commit for step in steps[anchor] if step.commit.id not in earlier[origin]]
         views[anchor].commits = [CommitView(one.id, one.author, one.at, one.subject) for one in commits]
@@ -146,8 +144,8 @@ def _in_files(
 ) -> tuple[AnchorStates | None, dict[int, Position]]:
     if not vouches.any_in(context.database, revision.repository.id):
         return None, {}
-    standing = states_of(context.home, revision)
-    return standing, standing.in_files(paths)
+    states = states_of(context.home, revision)
+    return states, states.in_files(paths)
 
 
 def _owners(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
@@ -157,15 +155,15 @@ def _owners(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
 
 
 def _briefs(
-    context: RequestContext, standing: AnchorStates | None, found: Mapping[int, Position]
+    context: RequestContext, states: AnchorStates | None, found: Mapping[int, Position]
 ) -> dict[int, NoteBrief]:
-    if not (standing and found):
+    if not (states and found):
         return {}
     note_of = vouches.notes_of(context.database, found)
     held = notes.get(context.database, note_of.values())
     active = {anchor: found[anchor] for anchor, note in note_of.items() if held[note].holds}
     rivals = conflicts.rivals(context.database, held)
-    views = anchor_views(context, standing, active)
+    views = anchor_views(context, states, active)
     briefs = {}
     for anchor in sorted(active, key=lambda anchor: (urgency(active[anchor]), -anchor)):
         note, view = held[note_of[anchor]], views[anchor]

@@ -13,9 +13,10 @@ from ...core import limits
 from ...memory.anchors.positions import STALE
 from ...memory.notes import likeness, notes
 from ...memory.notes.notes import ORDINARY_KINDS, Kind
-from ..context import RequestContext, Where, text_field
+from ..context import RequestContext
 from ..language_models import Models
 from ..quoting import quoted
+from ..requests import Where, text_field
 from ..search.search import SearchRequest, search
 from .recall import recall
 from .records import RecalledNote, RecallRequest
@@ -79,7 +80,7 @@ def ask(context: RequestContext, request: AskRequest) -> Answer:
     found.sort(key=lambda one: notes.named(context.database, one.id).updated_at, reverse=True)
     evidence = [Evidence(n, "note", one.id, _about(one), one.excerpt or one.text) for n, one in enumerate(found, 1)]
     words, remarks = likeness.words_in(request.query), [recalled.detail]
-    if words and context.find_place(request):
+    if words and context.resolve_for_notes(request):
         code = search(context, SearchRequest(query=request.query, limit=_PASSAGES, tokens=_CODE_TOKENS, **where))
         remarks.append(code.coverage.detail)
         for passage in code.results:

@@ -28,8 +28,8 @@ from ..code.revisions import Revision
 from ..context import RequestContext
 from ..models import RERANKED_TOKENS
 from ..notes.note_context import NoteContext
-from ..notes.targets import mentioned_spelling
 from ..notes.views import is_on
+from ..staleness.vouching import mentioned_spelling
 from .records import RecallRequest
 
 _DAY = 86_400
@@ -128,7 +128,7 @@ _MOST_NEIGHBOURS = 50
 def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
     """A score from 0 to 1 for each note, whoever may read it. A repository without anchors is never indexed for it."""
     database = note_context.context.database
-    if not (note_context.place and vouches.any_in(database, note_context.place.repository.id)):
+    if not (note_context.resolved and vouches.any_in(database, note_context.resolved.repository.id)):
         return {}
     graph, mentions = note_context.revision.graph, find_mentions(question)[:_MOST_NAMES]
     named = [(one, _ON) for mention in mentions for one in _meant(note_context.revision, mentioned_spelling(mention))]
@@ -137,7 +137,7 @@ def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
         (one, _PROPER_NAME if one.name[0].isupper() else _PLAIN_WORD) for word in words for one in _named(graph, word)
     ]
     near = [(other, _NEAR * weight) for one, weight in named if weight == _ON for other in _neighbours(graph, one)]
-    found = note_context.standing(note_context.place.repository.id).in_files(
+    found = note_context.states(note_context.resolved.repository.id).in_files(
         {symbol.path for symbol, _ in named + near}
     )
     scores: dict[int, float] = {}

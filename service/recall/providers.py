@@ -9,7 +9,8 @@ from msgspec import Meta, Struct
 from ...core import limits
 from ...memory.access import providers
 from ...memory.access.providers import ModelApi, Provider
-from ..context import Request, RequestContext, text_field
+from ..context import RequestContext
+from ..requests import Request, text_field
 
 ProviderName = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS)]
 Price = Annotated[float, Meta(description="US dollars for a million tokens.", ge=0, le=1_000_000)]

@@ -31,7 +31,7 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
     answerable, remarks = bool(good), found.remarks
     if left_out := [note.public_id for note in good if note.public_id not in shown]:
         remarks.append(f"The budget had no room for {len(left_out)} more, the best of them {left_out[0]}.")
-    place = None if answerable else note_context.place
+    place = None if answerable else note_context.resolved
     if twin := place and unsearched_twin(context.home, database, place.repository):
         remarks.append(f"The notes of {twin.name}, which has the same history, were not searched.")
         remarks.append("`anchorline repo join` joins the two, or keeps them apart.")

@@ -8,10 +8,10 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...memory.recall.question import Channel, Scores
-from ..context import Where, text_field
 from ..notes.note_context import NoteId
 from ..notes.records import NoteView
 from ..quoting import quoted
+from ..requests import Where, text_field
 
 RunName = Annotated[str, text_field("A run's name, which its agent chooses.", limits.NAME_CHARS)]
 

@@ -20,9 +20,10 @@ from ...memory.recall import runs, usefulness
 from ...memory.recall.runs import Run
 from ...memory.recall.scope import Scope, kinds_named, namespaces_named
 from ...memory.recall.usage import Usage, report
-from ..context import Request, RequestContext, text_field
+from ..context import RequestContext
 from ..notes.note_context import NoteContext, NoteDecision, NoteId
 from ..notes.views import timestamp
+from ..requests import Request, text_field
 from .records import RunName
 
 _DAY = 86_400

@@ -13,13 +13,15 @@ from msgspec import Meta, Struct
 from ...anchors.model import Grade, State
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded, NotFound
+from ...core.limits import PATH_CHARS
 from ...memory.access.caller import Role
 from ...memory.access.vault import seal
 from ...memory.notes import namespaces
 from ...memory.repositories import bots, repositories, watches
 from ...memory.repositories.bots import SECRET_PREFIX, Bot, StatusMode
 from ...memory.repositories.watches import Watch
-from ..context import PATH_CHARS, Request, RequestContext, Where, text_field
+from ..context import RequestContext
+from ..requests import Request, Where, text_field
 from ..staleness.flags import OwnerSource, flags_of
 from ..staleness.review import states_of
 from .bot_jobs import follow_settings
@@ -94,10 +96,10 @@ def bot_configure(context: RequestContext, request: BotConfigureRequest) -> Conf
 
 def flag_list(context: RequestContext, request: FlagListRequest) -> FlagList:
     """Lists the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS."""
-    revision = context.locate(Where(repo=request.repo))
-    standing, wanted = states_of(context.home, revision), _comparable(request.owner)
+    revision = context.revision(Where(repo=request.repo))
+    states, wanted = states_of(context.home, revision), _comparable(request.owner)
     views = []
-    for flag in flags_of(context.database, standing, standing.stale()).values():
+    for flag in flags_of(context.database, states, states.stale()).values():
         if not wanted or wanted in map(_comparable, flag.owners):
             note, one = flag.note, flag.position
             code = (one.state, one.verdict.grade, str(one.last_place))

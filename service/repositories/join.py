@@ -8,14 +8,16 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...core.errors import InvalidInput
+from ...core.limits import PATH_CHARS
 from ...indexer.git.checkout import find_checkout
 from ...indexer.git.history import History
 from ...indexer.git.urls import parse_url
 from ...memory.access.caller import OWNER
 from ...memory.repositories import histories, joining, repositories, watches
 from ...memory.repositories.repositories import Repository
-from ..context import PATH_CHARS, Request, RequestContext, text_field
+from ..context import RequestContext
 from ..home import Home
+from ..requests import Request, text_field
 from . import parting
 from .evidence import Evidence, sighting_of_url
 from .joining import join_repository, join_sighting

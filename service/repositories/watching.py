@@ -8,11 +8,13 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.errors import InvalidInput, NotFound
+from ...core.limits import PATH_CHARS
 from ...indexer.git.urls import parse_url
 from ...memory.repositories import queued_jobs, repositories
 from ...memory.repositories.queued_jobs import JobState
 from ...memory.repositories.watches import Forge
-from ..context import PATH_CHARS, Request, RequestContext, text_field
+from ..context import RequestContext
+from ..requests import Request, text_field
 from .credentials import Credentials
 from .registry import Wanted, forget, start_watching
 from .views import JobView, WatchView, job_view, watch_view

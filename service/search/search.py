@@ -48,7 +48,7 @@ def search(context: RequestContext, request: SearchRequest) -> SearchResults:
     query = Query(request.query)
     if not query.words:
         raise InvalidInput("The query holds no word.", "Use `grep` to look for punctuation.")
-    revision = context.locate(request)
+    revision = context.revision(request)
     paths = {file.path for file in chosen_files(revision, request.paths)} if request.paths else None
     found = context.home.search_indexes.using(
         context.home.search_store(revision.repository),

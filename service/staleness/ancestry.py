@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...anchors.model import Commit
+from ...core import limits
+from ...core.errors import GitError
 from ...graph.store.view import GraphView
 from ...indexer.git.command import run_git
-from ...indexer.git.objects import GitObjects
+from ...indexer.git.objects import SUBMODULE, GitObjects
 
 # Looking up a path costs git about as much as listing fifty.
 _PATHS_LOOKED_UP = 500
@@ -67,3 +74,137 @@ def _ids(objects: GitObjects, names: list[str]) -> list[str]:
 
 def _lines(names: list[str]) -> bytes:
     return "".join(f"{name}\n" for name in names).encode()
+
+
+# Spelled out, so that no setting of the user's changes the output.
+_RAW = ("--raw", "-z", "--no-abbrev", "-M", f"-l{limits.RENAMED_FILES}", "--no-ext-diff", "--no-relative")
+_LOG = ("log", "--no-show-signature", "--encoding=UTF-8", "--format=%x01%H%x00%P%x00%aN%x00%aE%x00%aI%x00%s")
+_HEADER_FIELDS = 6
+
+
+class FileChange(NamedTuple):
+    """The path and blob of a side are empty where the file does not exist."""
+
+    old_path: str
+    old_blob: str
+    new_path: str
+    new_blob: str
+
+
+class Hop(Struct, frozen=True):
+    commit: Commit
+    changes: tuple[FileChange, ...]
+    parents: tuple[str, ...] = ()
+    resumable: bool = True
+    """Whether all files are as `commit` has them after this hop. Inside a merged branch they are not."""
+    is_commit: bool = True
+    """False for a leap, whose `parents` is where it starts and need not be in its history."""
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for change in self.changes for path in (change.old_path, change.new_path) if path}
+
+
+def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
+    """Oldest first. None if the repository no longer holds `start`."""
+    if start == end:
+        return []
+    try:
+        log = objects.run(*_LOG, *_RAW, "--root", "--diff-merges=first-parent", end, f"^{start}", "--")
+    except GitError:
+        if objects.find_commit(start) is None:
+            return None
+        raise
+    hops = {hop.commit.id: hop for hop in _read_log(log)}
+    line = _first_parents(hops, end)
+    if not line:
+        return [hop_between(objects, start, end)]
+    if line[0].parents[:1] == (start,):
+        return list(_with_branches(hops, line, line))
+    # `start` is on a branch that was merged or rewritten. One hop leads from there to this line of commits.
+    landing = _merge_of(hops, line, start)
+    return [hop_between(objects, start, line[landing].commit.id), *_with_branches(hops, line[landing + 1 :], line)]
+
+
+def descends(hops: Sequence[Hop] | None, start: str) -> bool:
+    """Whether a route shows by itself that its end comes from `start`. False if it does not tell."""
+    return any(hop.parents[:1] == (start,) and hop.is_commit for hop in hops or ())
+
+
+def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
+    hop = describe(objects, end)
+    rows = objects.run("diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
+    return replace(hop, changes=tuple(_read_changes(rows, 0)[0]), parents=(start,), is_commit=False)
+
+
+def describe(objects: GitObjects, commit: str) -> Hop:
+    """The commit and its parents, with no changes."""
+    return next(_read_log(objects.run(*_LOG, "-z", "-1", commit, "--")))
+
+
+def _first_parents(hops: dict[str, Hop], commit: str, known: Container[str] = ()) -> list[Hop]:
+    line = []
+    while commit in hops and commit not in known:
+        line.append(hops[commit])
+        commit = next(iter(hops[commit].parents), "")
+    return line[::-1]
+
+
+def _merge_of(hops: dict[str, Hop], line: Sequence[Hop], commit: str) -> int:
+    """The first of `line` that descends from `commit`, or else the last."""
+    seen: set[str] = set()
+    for index, hop in enumerate(line):
+        pending = [hop.commit.id]
+        while pending:
+            if (reached := pending.pop()) not in seen:
+                seen.add(reached)
+                pending += hops[reached].parents if reached in hops else ()
+        if commit in seen:
+            return index
+    return len(line) - 1
+
+
+def _with_branches(hops: dict[str, Hop], wanted: Sequence[Hop], line: Sequence[Hop]) -> Iterator[Hop]:
+    """A merge that changed just what its branch did is told as that branch's commits, whose steps are smaller."""
+    known = {hop.commit.id for hop in line}
+    for hop in wanted:
+        branch = _first_parents(hops, hop.parents[1], known) if len(hop.parents) == 2 else []
+        if branch and _net_effect(branch) == _net_effect([hop]):
+            yield from (replace(side, resumable=False) for side in branch)
+            yield replace(hop, changes=())
+        else:
+            yield hop
+
+
+def _net_effect(hops: Iterable[Hop]) -> dict[str, tuple[str, str]]:
+    """Each path's blob before and after. One that ends as it began is listed too, as the hops pass through it."""
+    effect: dict[str, tuple[str, str]] = {}
+    for hop in hops:
+        for change in hop.changes:
+            effect[change.old_path] = effect.get(change.old_path, (change.old_blob,))[0], ""
+        for change in hop.changes:
+            effect[change.new_path] = effect.get(change.new_path, ("",))[0], change.new_blob
+    return {path: blobs for path, blobs in effect.items() if path and any(blobs)}
+
+
+def _read_log(output: bytes) -> Iterator[Hop]:
+    rows = output.decode(errors="surrogateescape").split("\0")
+    index = 0
+    while index + _HEADER_FIELDS <= len(rows):
+        header = (row.encode(errors="replace").decode() for row in rows[index : index + _HEADER_FIELDS])
+        commit, parents, author, email, at, subject = header
+        changes, index = _read_changes(rows, index + _HEADER_FIELDS)
+        yield Hop(Commit(commit.lstrip("\n\x01"), author, email, at, subject), tuple(changes), tuple(parents.split()))
+
+
+def _read_changes(rows: list[str], index: int) -> tuple[list[FileChange], int]:
+    changes = []
+    while index < len(rows) and (row := rows[index].lstrip("\n")).startswith(":"):
+        old_mode, new_mode, old_blob, new_blob, status = row[1:].split()
+        old_path = rows[index + 1]
+        index += 3 if status[0] in "RC" else 2
+        old = (old_path, old_blob) if old_mode not in ("000000", SUBMODULE) else ("", "")
+        new = (rows[index - 1], new_blob) if new_mode not in ("000000", SUBMODULE) else ("", "")
+        if old != new:
+            changes.append(FileChange(*old, *new))
+    return changes, index

@@ -18,8 +18,8 @@ from ...anchors.model import Place, Shape, Trail
 from ...indexer.text import clean_source
 from ...memory.anchors import positions, vouches
 from ...memory.anchors.positions import MATCHING, Position
-from . import history
-from .ancestry import Tree, merge_base
+from . import following
+from .ancestry import Tree, merge_base, route
 from .states import Branch
 
 # How many forms of its code an anchor is looked for in, and at how many of the commits that touch its file.
@@ -53,32 +53,32 @@ class Span(NamedTuple):
     """A commit that is known not to have the code."""
 
 
-def arrivals(scope: Branch, sightings: Mapping[int, Sequence[Position]], span: Span) -> dict[int, Start]:
-    vouched = vouches.of_anchors(scope.database, sightings)
+def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: Span) -> dict[int, Start]:
+    vouched = vouches.of_anchors(branch.database, sightings)
     forms = {anchor: _forms(seen) for anchor, seen in sightings.items()}
     starts: dict[int, Start] = {}
     bases: dict[str, str | None] = {}
     for turn in range(_FORMS):
         due = {anchor: seen[turn] for anchor, seen in forms.items() if turn < len(seen) and anchor not in starts}
         by_base: dict[str | None, dict[int, _Sought]] = defaultdict(dict)
-        for anchor, position in zip(due, positions.with_text(scope.database, due.values()), strict=True):
+        for anchor, position in zip(due, positions.with_text(branch.database, due.values()), strict=True):
             if position.commit not in bases:
-                bases[position.commit] = merge_base(scope.objects, position.commit, span.end) or span.fork
-            own = any(v.origin.branch == scope.branch != "" for v in vouched[anchor] if v.id == position.vouch)
+                bases[position.commit] = merge_base(branch.objects, position.commit, span.end) or span.fork
+            own = any(v.origin.branch == branch.name != "" for v in vouched[anchor] if v.id == position.vouch)
             by_base[bases[position.commit]][anchor] = _Sought(position, own)
         for base, sought in by_base.items():
-            starts |= _search(scope, sought, base, span)
+            starts |= _search(branch, sought, base, span)
     return starts
 
 
-def returns(scope: Branch, lost: Mapping[int, Position], span: Span) -> dict[int, Start]:
+def returns(branch: Branch, lost: Mapping[int, Position], span: Span) -> dict[int, Start]:
     """Code that was deleted before the fork, and has been added under its name to another file."""
     due = {anchor: one for anchor, one in lost.items() if one.last_place.qualified in span.defined}
-    whole = positions.with_text(scope.database, due.values())
+    whole = positions.with_text(branch.database, due.values())
     sought = {anchor: _Sought(position, own=False) for anchor, position in zip(due, whole, strict=True)}
-    found = _find(scope, span.end, _trails(sought), span.defined)
+    found = _find(branch, span.end, _trails(sought), span.defined)
     moved = {a: trail for a, trail in found.items() if trail.version.place.path != due[a].last_place.path}
-    return _accepted(scope, sought, moved, span.fork, span.end)
+    return _accepted(branch, sought, moved, span.fork, span.end)
 
 
 def _forms(sightings: Sequence[Position]) -> list[Position]:
@@ -89,13 +89,13 @@ def _forms(sightings: Sequence[Position]) -> list[Position]:
     return list(forms.values())
 
 
-def _search(scope: Branch, sought: Mapping[int, _Sought], base: str | None, span: Span) -> dict[int, Start]:
+def _search(branch: Branch, sought: Mapping[int, _Sought], base: str | None, span: Span) -> dict[int, Start]:
     starts: dict[int, Start] = {}
     since, end = span.since or base, span.end
 
     def look(anchors: Iterable[int], commit: str, anywhere: Container[str] = ()) -> None:
         due = {anchor: sought[anchor] for anchor in anchors if anchor not in starts}
-        starts.update(_accepted(scope, due, _find(scope, commit, _trails(due), anywhere), base, commit))
+        starts.update(_accepted(branch, due, _find(branch, commit, _trails(due), anywhere), base, commit))
 
     if base and since == base:
         look(sought, base)
@@ -103,7 +103,7 @@ def _search(scope: Branch, sought: Mapping[int, _Sought], base: str | None, span
     for anchor in sought.keys() - starts.keys():
         by_path[sought[anchor].position.last_place.path].append(anchor)
     looks: Counter[str] = Counter()
-    hops = history.route(scope.objects, since, end) if by_path and since else None
+    hops = route(branch.objects, since, end) if by_path and since else None
     for hop in hops or ():
         paths = [path for path in hop.paths if path in by_path and looks[path] < _LOOKS]
         looks.update(paths)
@@ -112,30 +112,30 @@ def _search(scope: Branch, sought: Mapping[int, _Sought], base: str | None, span
     if base != end:
         look(sought, end, span.defined)
     edited = {anchor: sought[anchor] for path in looks for anchor in by_path[path] if anchor not in starts}
-    return starts | _look_under_other_names(scope, edited, base, end)
+    return starts | _look_under_other_names(branch, edited, base, end)
 
 
 def _trails(sought: Mapping[int, _Sought]) -> dict[int, Trail]:
     return {anchor: one.position.trail for anchor, one in sought.items()}
 
 
-def _find(scope: Branch, commit: str, trails: Mapping[int, Trail], anywhere: Container[str] = ()) -> dict[int, Trail]:
+def _find(branch: Branch, commit: str, trails: Mapping[int, Trail], anywhere: Container[str] = ()) -> dict[int, Trail]:
     """`history.find` searches the whole tree for what is not in its own file, so most of those are left out."""
     places = {anchor: trail.version.place for anchor, trail in trails.items()}
-    blobs = Tree(scope.objects, commit).blobs({place.path for place in places.values()})
+    blobs = Tree(branch.objects, commit).blobs({place.path for place in places.values()})
     by_blob: dict[str, list[int]] = defaultdict(list)
     for anchor, place in places.items():
         by_blob[blobs.get(place.path, "")].append(anchor)
     due = {anchor for anchor, place in places.items() if place.qualified in anywhere}
-    for blob, content in scope.objects.blobs(set(blobs.values())):
+    for blob, content in branch.objects.blobs(set(blobs.values())):
         source = clean_source(content or b"") or b""
         due |= {a for a in by_blob[blob] if places[a].shape is not Shape.SYMBOL or places[a].name.encode() in source}
-    found = history.find(scope.pool, scope.objects, commit, [trails[anchor] for anchor in due])
+    found = following.find(branch.pool, branch.objects, commit, [trails[anchor] for anchor in due])
     return {anchor: trail for anchor, trail in zip(due, found, strict=True) if not trail.lost}
 
 
 def _look_under_other_names(
-    scope: Branch, sought: Mapping[int, _Sought], base: str | None, end: str
+    branch: Branch, sought: Mapping[int, _Sought], base: str | None, end: str
 ) -> dict[int, Start]:
     """For code that was renamed after it was last seen. It needs the commit that it was seen in."""
     by_commit: dict[str, list[int]] = defaultdict(list)
@@ -143,24 +143,24 @@ def _look_under_other_names(
         by_commit[position.draft or position.commit].append(anchor)
     found: dict[int, Trail] = {}
     for commit, anchors in by_commit.items():
-        if hops := history.route(scope.objects, commit, end):
-            followed = history.follow(scope.pool, scope.objects, hops, [sought[a].position.trail for a in anchors])
+        if hops := route(branch.objects, commit, end):
+            followed = following.follow(branch.pool, branch.objects, hops, [sought[a].position.trail for a in anchors])
             found |= {anchor: one.trail for anchor, one in zip(anchors, followed, strict=True)}
-    return _accepted(scope, sought, found, base, end)
+    return _accepted(branch, sought, found, base, end)
 
 
 def _accepted(
-    scope: Branch, sought: Mapping[int, _Sought], found: Mapping[int, Trail], base: str | None, commit: str
+    branch: Branch, sought: Mapping[int, _Sought], found: Mapping[int, Trail], base: str | None, commit: str
 ) -> dict[int, Start]:
     found = {anchor: trail for anchor, trail in found.items() if not trail.lost}
     if not found:
         return {}
-    at_base = {} if not base else found if base == commit else _find(scope, base, found)
+    at_base = {} if not base else found if base == commit else _find(branch, base, found)
     earlier = {a: one for a, one in at_base.items() if _same_place(one.version.place, found[a].version.place)}
-    texts = vouches.note_texts(scope.database, found)
+    texts = vouches.note_texts(branch.database, found)
     cases = [(sought[anchor].position.trail.version, found[anchor], texts[anchor]) for anchor in found]
     cases += [(trail.version, found[anchor], texts[anchor]) for anchor, trail in earlier.items()]
-    same = [verdict.state in MATCHING for verdict in history.judge(scope.pool, cases)]
+    same = [verdict.state in MATCHING for verdict in following.judge(branch.pool, cases)]
     as_seen = dict(zip(found, same, strict=False))
     as_before = dict(zip(earlier, same[len(found) :], strict=True))
 

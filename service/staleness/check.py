@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...anchors.model import State
+from ...core.errors import GitError
+from ...indexer.git.objects import GitObjects
 from ...memory.anchors import vouches
-from ...memory.anchors.positions import urgency
+from ...memory.anchors.positions import STALE, Position, urgency
 from ...memory.notes import notes
-from ..context import RequestContext, Where, text_field
+from ..context import RequestContext
+from ..home import Home
 from ..notes.records import AnchorView
 from ..notes.views import add_evidence, anchor_views
 from ..repositories.twins import require_no_missed_notes, twins_of_commit
-from .ranges import Effect, effect_on_notes, touched_paths
-from .review import branch_of
+from ..requests import Where, text_field
+from .ancestry import Tree, merge_base
+from .review import branch_of, states_at
+from .states import AnchorStates, Branch
 
 
 class CheckRequest(Where, kw_only=True):
@@ -43,30 +51,73 @@ class CheckAnswer(Struct):
 
 def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
     """The notes that uncommitted edits, or the commits since a base, make stale. Those stale before are left out."""
-    place = context.place(request)
-    head = place.head if request.committed else place.staged() if request.staged else place.working()
-    base = place.commit(request.base) if request.base else place.head
-    scope = replace(branch_of(context.home, place), draft="" if head == place.head else head)
-    effect = effect_on_notes(context.home, scope, base, head)
+    resolved = context.resolve(request)
+    head = resolved.head if request.committed else resolved.staged() if request.staged else resolved.working()
+    base = resolved.commit(request.base) if request.base else resolved.head
+    branch = replace(branch_of(context.home, resolved), draft="" if head == resolved.head else head)
+    effect = effect_on_notes(context.home, branch, base, head)
     moved = notes.select(context.database, notes.Filter(), vouches.notes_of(context.database, effect.moved).values())
     stale = findings(context, effect)
-    twins = twins_of_commit(context.home, context.database, place.repository, place.head)
+    twins = twins_of_commit(context.home, context.database, resolved.repository, resolved.head)
     if twins and not stale:
-        paths = touched_paths(place.objects, effect.base, head)
-        require_no_missed_notes(context.database, place.repository, twins, paths)
+        paths = touched_paths(resolved.objects, effect.base, head)
+        require_no_missed_notes(context.database, resolved.repository, twins, paths)
     names = [twin.name for twin in twins if twin.name in context.caller.repositories]
-    return CheckAnswer(effect.base, place.head, stale, len(moved), names)
+    return CheckAnswer(effect.base, resolved.head, stale, len(moved), names)
 
 
 def findings(context: RequestContext, effect: Effect) -> list[Finding]:
     note_of = vouches.notes_of(context.database, effect.stale)
     held = notes.get(context.database, note_of.values())
     stale = {anchor: effect.stale[anchor] for anchor, note in note_of.items() if held[note].holds}
-    views = anchor_views(context, effect.standing, stale)
-    add_evidence(effect.standing, stale, views)
+    views = anchor_views(context, effect.states, stale)
+    add_evidence(effect.states, stale, views)
     result = []
     for anchor in sorted(stale, key=lambda anchor: (urgency(stale[anchor]), anchor)):
         note, place = held[note_of[anchor]], stale[anchor].last_place
         about = (note.public_id, note.text, note.namespace, note.author)
         result.append(Finding(*about, place.path, place.line, views[anchor]))
     return result
+
+
+@dataclass(frozen=True)
+class Effect:
+    base: str
+    """The merge base."""
+    states: AnchorStates
+    """At the head."""
+    stale: Mapping[int, Position]
+    """By anchor. One that was already in that state at the base is not the range's doing."""
+    moved: Mapping[int, Position]
+    """Renamed or moved, with nothing to review."""
+    before: Mapping[int, Position]
+    """Where those anchors were at the merge base."""
+
+
+def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
+    """`branch.name` is the branch of `head`."""
+    if (fork := merge_base(branch.objects, base, head)) is None:
+        hint = "In a shallow clone, fetch more history first, as with `git fetch --unshallow`."
+        raise GitError(f"The commits {base[:12]} and {head[:12]} have no history in common.", hint)
+    start, end = Tree(branch.objects, fork), Tree(branch.objects, head)
+    if not vouches.any_in(branch.database, branch.repository.id):
+        return Effect(fork, AnchorStates(branch, end, None), {}, {}, {})
+    before, after = states_at(home, branch, start), states_at(home, branch, start, end)
+    touched = after.in_files(touched_paths(branch.objects, fork, head))
+    # Code that was added and then deleted within the range is in no file of the diff.
+    now = touched | after.positions(after.lost())
+    was = before.positions(now)
+    stale = {a: one for a, one in now.items() if one.state in STALE and (a not in was or was[a].state is not one.state)}
+    moved = {
+        anchor: one
+        for anchor, one in now.items()
+        if one.state is State.MOVED and (anchor not in was or str(was[anchor].last_place) != str(one.last_place))
+    }
+    return Effect(fork, after, stale, moved, was)
+
+
+@lru_cache(maxsize=8)
+def touched_paths(objects: GitObjects, start: str, end: str) -> frozenset[str]:
+    """Return the paths that differ between two commits, which must be given by their ids."""
+    listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", start, end, "--")
+    return frozenset(listing.decode(errors="surrogateescape").split("\0")[:-1])

@@ -31,12 +31,12 @@ class Flag:
     owner_source: OwnerSource
 
 
-def flags_of(database: Database, standing: AnchorStates, stale: dict[int, Position]) -> dict[int, Flag]:
+def flags_of(database: Database, states: AnchorStates, stale: dict[int, Position]) -> dict[int, Flag]:
     """By anchor, the most urgent first. `standing` is the default branch's, and so is the CODEOWNERS that counts."""
-    note_of, scope = holding_notes(database, stale), standing.scope
+    note_of, branch = holding_notes(database, stale), states.branch
     people = {author: accounts.person_behind(database, author) for author in {note.author for note in note_of.values()}}
-    watch = watches.find(database, scope.repository)
-    rules = read_codeowners(scope.objects, standing.tree.commit, watch.forge if watch else Forge.PLAIN)
+    watch = watches.find(database, branch.repository)
+    rules = read_codeowners(branch.objects, states.tree.commit, watch.forge if watch else Forge.PLAIN)
 
     def flag(note: Note, position: Position) -> Flag:
         if note.origin != Origin.DERIVED and (person := people[note.author]):

@@ -29,14 +29,14 @@ class Branch:
     objects: GitObjects
     facts: Path
     """What indexing has extracted, which spares parsing a file again."""
-    branch: str
+    name: str
     draft: str = ""
     """The mirror's commit of the caller's uncommitted edits, if there are any."""
 
 
 @dataclass(frozen=True)
 class AnchorStates:
-    scope: Branch
+    branch: Branch
     tree: Tree
     review: Review | None
     """None when no branch of the repository was ever reviewed."""
@@ -49,14 +49,14 @@ class AnchorStates:
         """Leaves out any anchor that is newer than this standing and was written on other code."""
         found = {anchor: self.differences[anchor] for anchor in anchors if anchor in self.differences}
         if self.review and anchors:
-            database, repository = self.scope.database, self.scope.repository.id
+            database, repository = self.branch.database, self.branch.repository.id
             found = positions.absent(database, repository, self.review.branch, anchors) | found
             found |= positions.sighted(database, set(anchors) - found.keys(), self.tree.blobs)
         return found
 
     def in_files(self, paths: Collection[str]) -> dict[int, Position]:
         """With those that were last seen there, and are gone or unsure."""
-        anchors = positions.anchors_at(self.scope.database, self.scope.repository.id, paths)
+        anchors = positions.anchors_at(self.branch.database, self.branch.repository.id, paths)
         anchors |= {anchor for anchor, position in self.differences.items() if position.last_place.path in paths}
         return {
             anchor: position
@@ -65,14 +65,14 @@ class AnchorStates:
         }
 
     def stale(self) -> dict[int, Position]:
-        changed = positions.sighted_as_changed(self.scope.database, self.scope.repository.id, self.tree.blobs)
+        changed = positions.sighted_as_changed(self.branch.database, self.branch.repository.id, self.tree.blobs)
         found = self.positions(changed | self.lost().keys() | self.differences.keys())
         return {anchor: position for anchor, position in found.items() if position.state in STALE}
 
     def lost(self) -> dict[int, str]:
         """The anchors that are gone or unsure, each with the commit that it was last looked for at."""
         stored = (
-            positions.lost(self.scope.database, self.scope.repository.id, self.review.branch) if self.review else {}
+            positions.lost(self.branch.database, self.branch.repository.id, self.review.branch) if self.review else {}
         )
         return {anchor: commit for anchor, commit in stored.items() if anchor not in self.differences} | {
             anchor: position.commit for anchor, position in self.differences.items() if position.trail.lost
@@ -81,15 +81,15 @@ class AnchorStates:
     def steps(self, anchors: Iterable[int]) -> dict[int, list[Step]]:
         """What the commits of this history did to each anchor's code, oldest first."""
         anchors = list(anchors)
-        stored = positions.load_steps(self.scope.database, anchors)
+        stored = positions.load_steps(self.branch.database, anchors)
         by_commit = {
             anchor: {step.commit.id: step for step in (*stored[anchor], *self.new_steps.get(anchor, ()))}
             for anchor in anchors
         }
         commits = {commit for steps in by_commit.values() for commit in steps}
-        here = in_history(self.scope.objects, commits, self.tree.commit)
+        here = in_history(self.branch.objects, commits, self.tree.commit)
         return {
-            anchor: [_as_uncommitted(steps[c]) if c == self.scope.draft else steps[c] for c in steps if c in here]
+            anchor: [_as_uncommitted(steps[c]) if c == self.branch.draft else steps[c] for c in steps if c in here]
             for anchor, steps in by_commit.items()
         }
 

@@ -12,13 +12,16 @@ from ...anchors.model import Commit, Event, Grade, Place, Shape, State, Step, Ta
 from ...core import limits
 from ...core.code import SymbolKind
 from ...core.errors import InvalidInput
+from ...core.limits import PATH_CHARS
 from ...graph.queries.symbols import canonical, find_symbol
 from ...indexer.selection import SKIPPED_BECAUSE
 from ...indexer.source import commit_files
 from ..code.views import Spelling, SymbolBrief, brief
-from ..context import PATH_CHARS, Basis, RequestContext, Where, basis_of, text_field
-from . import history as following
-from .history_tasks import blobs_at
+from ..context import RequestContext, basis_of
+from ..requests import Basis, Where, text_field
+from . import following
+from .ancestry import route
+from .following_tasks import blobs_at
 
 _PATH_AND_LINE = re.compile(r"(.+):([0-9]{1,9})")
 
@@ -93,19 +96,19 @@ class History(Struct):
 def track(context: RequestContext, request: TrackRequest) -> Tracking:
     """Follows definitions from one commit to another, and says whether each changed. Needs no index."""
     targets = [_target(written) for written in request.places]
-    place, pool = context.place(request), context.home.pool
-    start, end = place.commit(request.start), place.commit(request.end)
-    if place.folder:
-        nearby = {target.path: posixpath.normpath(f"{place.folder}/{target.path}") for target in targets}
-        present = dict(blobs_at(place.objects, start, [*nearby, *nearby.values()]))
+    resolved, pool = context.resolve(request), context.home.pool
+    start, end = resolved.commit(request.start), resolved.commit(request.end)
+    if resolved.folder:
+        nearby = {target.path: posixpath.normpath(f"{resolved.folder}/{target.path}") for target in targets}
+        present = dict(blobs_at(resolved.objects, start, [*nearby, *nearby.values()]))
         paths = {path: near for path, near in nearby.items() if path not in present and near in present}
         targets = [Target(Shape.SYMBOL, paths.get(target.path, target.path), target.line) for target in targets]
-    refused = commit_files(context.home.source(place.repository), start).refused
+    refused = commit_files(context.home.source(resolved.repository), start).refused
     if path := next((target.path for target in targets if target.path in refused), ""):
         raise InvalidInput(f"{path} cannot be tracked.", SKIPPED_BECAUSE[refused[path]])
-    versions = following.capture(pool, place.objects, start, targets)
-    hops = following.route(place.objects, start, end) or []
-    followed = following.follow(pool, place.objects, hops, [Trail(version) for version in versions])
+    versions = following.capture(pool, resolved.objects, start, targets)
+    hops = route(resolved.objects, start, end) or []
+    followed = following.follow(pool, resolved.objects, hops, [Trail(version) for version in versions])
     verdicts = following.judge(pool, [(old, new.trail, "") for old, new in zip(versions, followed, strict=True)])
     return Tracking(
         [
@@ -126,7 +129,7 @@ def track(context: RequestContext, request: TrackRequest) -> Tracking:
 
 def history(context: RequestContext, request: HistoryRequest) -> History:
     """The commits that changed a symbol, and their authors, back through renames and moves."""
-    revision, pool = context.locate_committed(request), context.home.pool
+    revision, pool = context.committed_revision(request), context.home.pool
     symbol = canonical(revision.graph, find_symbol(revision.graph, request.symbol, revision.folder))
     shape = Shape.FILE if symbol.kind is SymbolKind.FILE else Shape.SYMBOL
     target = Target(shape, symbol.path, symbol.line, qualified=symbol.qualified)

@@ -14,26 +14,26 @@ from ...memory.anchors.positions import MATCHING, Position
 from ...memory.anchors.vouches import Vouch
 from ...memory.db.database import Database
 from ..home import Home
-from . import history
+from . import following
 from .ancestry import in_history
 from .states import AnchorStates, Branch, Comparison
 
 
-def judged(scope: Branch, commit: str, found: Mapping[int, Position]) -> dict[int, Position]:
+def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[int, Position]:
     """Gives each position the verdict on its trail."""
-    vouched = vouches.of_anchors(scope.database, found)
+    vouched = vouches.of_anchors(branch.database, found)
     newer = [
         (anchor, vouch)
         for anchor, position in found.items()
         for vouch in reversed(vouched[anchor])
         if vouch.id > position.vouch and not vouch.origin.draft
     ]
-    here = in_history(scope.objects, (vouch.origin.commit for _, vouch in newer), commit)
+    here = in_history(branch.objects, (vouch.origin.commit for _, vouch in newer), commit)
     newest = {anchor: vouch.id for anchor, vouch in newer if vouch.origin.commit in here}
     cases = [
         (anchor, replace(position, vouch=newest.get(anchor, position.vouch))) for anchor, position in found.items()
     ]
-    return dict(_judge(scope.database, scope.pool, cases, vouched))
+    return dict(_judge(branch.database, branch.pool, cases, vouched))
 
 
 def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Collection[int]) -> None:
@@ -59,7 +59,7 @@ def diffs(database: Database, pool: Pool, changed: Mapping[int, Position]) -> di
         (next(vouch.version for vouch in vouched[anchor] if vouch.id == position.against), position.trail, "")
         for anchor, position in zip(changed, positions.with_text(database, changed.values()), strict=True)
     ]
-    return {anchor: verdict.diff for anchor, verdict in zip(changed, history.judge(pool, cases), strict=True)}
+    return {anchor: verdict.diff for anchor, verdict in zip(changed, following.judge(pool, cases), strict=True)}
 
 
 def _judge(
@@ -72,7 +72,7 @@ def _judge(
         for (anchor, _), position in zip(cases, whole, strict=True)
     ]
     distinct = list({question for asked in questions for question in asked.values()})
-    answers = dict(zip(distinct, history.judge(pool, distinct), strict=True))
+    answers = dict(zip(distinct, following.judge(pool, distinct), strict=True))
     return [
         (anchor, _chosen(position, {vouch: answers[question] for vouch, question in asked.items()}))
         for (anchor, position), asked in zip(cases, questions, strict=True)
@@ -87,18 +87,18 @@ def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
     return replace(position, verdict=verdict, against=against, vouch=max(against, position.vouch))
 
 
-def changed_uses(home: Home, standing: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
+def changed_uses(home: Home, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
     """For each fresh or moved anchor, its direct callees and constants that are in no form that it was vouched with."""
     matching = {anchor: position for anchor, position in found.items() if position.state in MATCHING}
-    uses = vouches.uses(standing.scope.database, matching)
-    blobs = standing.tree.blobs({use.version.place.path for held in uses.values() for _, use in held})
+    uses = vouches.uses(states.branch.database, matching)
+    blobs = states.tree.blobs({use.version.place.path for held in uses.values() for _, use in held})
     edited = {
         use.version: blobs[path]
         for held in uses.values()
         for _, use in held
         if blobs.get(path := use.version.place.path, use.blob) != use.blob
     }
-    changed = _changed_versions(home, standing, edited)
+    changed = _changed_versions(home, states, edited)
     result = {}
     for anchor, held in uses.items():
         unchanged = {use.version.place.symbol_id for _, use in held if use.version not in changed}
@@ -110,13 +110,13 @@ def changed_uses(home: Home, standing: AnchorStates, found: Mapping[int, Positio
     return result
 
 
-def _changed_versions(home: Home, standing: AnchorStates, blobs: Mapping[Version, str]) -> set[Version]:
+def _changed_versions(home: Home, states: AnchorStates, blobs: Mapping[Version, str]) -> set[Version]:
     """Return the versions whose code differs in the blob that now holds their file."""
-    scope = standing.scope
+    branch = states.branch
     outcomes = {version: home.comparisons.get((version, blob), Comparison) for version, blob in blobs.items()}
     if unknown := [version for version, outcome in outcomes.items() if outcome.changed is None]:
-        found = history.find(scope.pool, scope.objects, standing.tree.commit, list(map(Trail, unknown)))
+        found = following.find(branch.pool, branch.objects, states.tree.commit, list(map(Trail, unknown)))
         cases = [(version, trail, "") for version, trail in zip(unknown, found, strict=True)]
-        for version, verdict in zip(unknown, history.judge(scope.pool, cases), strict=True):
+        for version, verdict in zip(unknown, following.judge(branch.pool, cases), strict=True):
             outcomes[version].changed = verdict.state is State.CHANGED
     return {version for version, outcome in outcomes.items() if outcome.changed}

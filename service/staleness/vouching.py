@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ...anchors.mentions import Mention
 from ...anchors.model import Place, Shape, State, Target, Trail, Verdict, Version
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, EdgeKind, Symbol, SymbolKind
+from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
+from ...graph.queries.symbols import find_path, find_symbol
 from ...graph.store.view import GraphView
 from ...indexer.pool import Pool
 from ...memory.anchors import positions, vouches
@@ -18,7 +23,7 @@ from ...memory.anchors.vouches import Origin, Use
 from ...memory.db.database import Database
 from ...memory.notes.notes import Note
 from ..code.revisions import Revision
-from . import history
+from . import following
 
 
 class Captured(NamedTuple):
@@ -39,7 +44,7 @@ def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Pa
     distinct = list(dict.fromkeys(itertools.chain(targets, *used)))
     files = filter(None, map(revision.graph.file, {target.path for target in distinct}))
     parsed = {file.path: file.blob for file in files if file.language and not file.skipped}
-    captured = history.capture(pool, revision.objects, revision.commit, distinct, facts, parsed)
+    captured = following.capture(pool, revision.objects, revision.commit, distinct, facts, parsed)
     versions = dict(zip(distinct, captured, strict=True))
     return [
         Captured(versions[target], [Use(blob_of(revision, versions[use].place), versions[use]) for use in uses])
@@ -78,3 +83,51 @@ def _used(graph: GraphView, target: Target) -> list[Target]:
 def blob_of(revision: Revision, place: Place) -> str:
     file = revision.graph.file(place.path)
     return file.blob if file else ""
+
+
+_LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
+
+
+def find_target(revision: Revision, spelling: str) -> Target:
+    """A symbol, a file, or `path:10-20`. A `path:LINE` outside any definition means that one line."""
+    graph, lines = revision.graph, _LINES.fullmatch(spelling.strip())
+    if lines and lines[3]:
+        return _range(revision, find_path(graph, lines[1], revision.folder), int(lines[2]), int(lines[3]))
+    try:
+        symbol = find_symbol(graph, spelling, revision.folder)
+    except NotFound:
+        with suppress(NotFound):  # A file that was skipped has no symbol, and can still be followed.
+            return Target(Shape.FILE, find_path(graph, spelling, revision.folder))
+        raise
+    if lines and symbol.kind is SymbolKind.FILE and graph.file(spelling) is None:
+        return _range(revision, symbol.path, int(lines[2]), int(lines[2]))
+    return target_of(symbol)
+
+
+def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[list[Target], list[str]]:
+    """The code that a note's text names, and the names in it that could mean several things."""
+    targets: dict[Target, None] = {}
+    unclear = []
+    for mention in mentions[: limits.NOTE_ANCHORS]:
+        try:
+            targets[find_target(revision, mentioned_spelling(mention))] = None
+        except Ambiguous:
+            unclear.append(mention.written)
+        except (NotFound, InvalidInput, LimitExceeded):
+            continue
+    return list(targets), unclear
+
+
+def mentioned_spelling(mention: Mention) -> str:
+    if (target := mention.target) is None:
+        return mention.spelling
+    lines = {Shape.FILE: "", Shape.SYMBOL: f":{target.line}", Shape.LINES: f":{target.line}-{target.end_line}"}
+    return target.path + lines[target.shape]
+
+
+def _range(revision: Revision, path: str, first: int, last: int) -> Target:
+    if not 1 <= first <= last:
+        raise InvalidInput(f"{first}-{last} is not a range of lines.", "Lines count from 1, and the first comes first.")
+    if (file := revision.graph.symbol(path)) and last > file.end_line:
+        raise NotFound(f"{path} has no line {last}: its lines are 1 to {file.end_line}.")
+    return Target(Shape.LINES, path, first, last)

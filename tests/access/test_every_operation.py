@@ -21,8 +21,9 @@ from anchorline.core.errors import AnchorlineError, Forbidden, Unauthorized
 from anchorline.core.settings import Settings
 from anchorline.memory.access import accounts
 from anchorline.memory.access.caller import NOBODY, OWNER, Role
-from anchorline.service.context import RequestContext, Where
+from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
+from anchorline.service.requests import Where
 from anchorline.worker.queue.scheduler import Scheduler
 from msgspec import inspect
 from team_harness import drain

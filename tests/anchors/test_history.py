@@ -6,7 +6,8 @@ import pytest
 from anchorline.anchors.model import Shape, Target, Trail
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.git.objects import GitObjects
-from anchorline.service.staleness import history, history_tasks
+from anchorline.service.staleness import following, following_tasks
+from anchorline.service.staleness.ancestry import route
 
 SEND = "def send(mail):\n    check(mail)\n    return queue.put(mail, retries=3)\n"
 DELIVER = SEND.replace("send", "deliver")
@@ -66,7 +67,7 @@ def merged(repo):
 def test_a_merge_is_told_as_the_commits_of_its_branch(merged, call):
     (result,) = track(call, merged, "HEAD~3", "a.py:1")
     assert subjects(result) == [("Rename", "renamed"), ("Move", "moved"), ("Retry more", "changed")]
-    hops = history.route(GitObjects(merged.path), merged.git("rev-parse", "HEAD~3"), merged.head)
+    hops = route(GitObjects(merged.path), merged.git("rev-parse", "HEAD~3"), merged.head)
     assert [hop.commit.subject for hop in hops if hop.resumable] == ["Meanwhile", "Merge", "Retry more"]
 
 
@@ -112,21 +113,21 @@ def test_a_bad_place_is_named(repo, call, place, error, says):
 )
 def test_code_is_found_after_git_has_dropped_its_commit(make_repo, shared_pool, files, expected):
     old, new = make_repo("old", {"a.py": SEND}), make_repo("new", files)
-    (version,) = history.capture(shared_pool, GitObjects(old.path), old.head, [Target(Shape.SYMBOL, "a.py", 1)])
-    assert history.route(GitObjects(new.path), old.head, new.head) is None
-    (trail,) = history.find(shared_pool, GitObjects(new.path), new.head, [Trail(version)])
+    (version,) = following.capture(shared_pool, GitObjects(old.path), old.head, [Target(Shape.SYMBOL, "a.py", 1)])
+    assert route(GitObjects(new.path), old.head, new.head) is None
+    (trail,) = following.find(shared_pool, GitObjects(new.path), new.head, [Trail(version)])
     assert str(trail.lost or trail.place) == expected
 
 
 def test_a_binary_file_is_followed_by_its_content(repo, shared_pool):
     objects, start = GitObjects(repo.path), repo.commit({"logo.png": b"\0one"})
-    (version,) = history.capture(shared_pool, objects, start, [Target(Shape.FILE, "logo.png")])
+    (version,) = following.capture(shared_pool, objects, start, [Target(Shape.FILE, "logo.png")])
     states = []
     for files in ({"logo.png": None, "art/logo.png": b"\0one"}, {"art/logo.png": b"\0two"}):
-        (followed,) = history.follow(
-            shared_pool, objects, history.route(objects, start, repo.commit(files)), [Trail(version)]
+        (followed,) = following.follow(
+            shared_pool, objects, route(objects, start, repo.commit(files)), [Trail(version)]
         )
-        states.append(history.judge(shared_pool, [(version, followed.trail, "")])[0].state)
+        states.append(following.judge(shared_pool, [(version, followed.trail, "")])[0].state)
     assert states == ["moved", "changed"]
 
 
@@ -134,8 +135,8 @@ def test_a_small_edit_parses_no_file_but_its_own(repo):
     objects = GitObjects(repo.path)
     start = repo.commit({"a.py": SEND, **{f"m{number}.py": OTHER for number in range(20)}})
     end = repo.commit({"a.py": SEND.replace("3", "4"), **{f"m{number}.py": OTHER + "x = 1\n" for number in range(20)}})
-    files = history_tasks.Files(objects)
-    (version,) = history_tasks.capture(files, start, [Target(Shape.SYMBOL, "a.py", 1)])
-    history_tasks.follow(files, history.route(objects, start, end), [Trail(version)])
+    files = following_tasks.Files(objects)
+    (version,) = following_tasks.capture(files, start, [Target(Shape.SYMBOL, "a.py", 1)])
+    following_tasks.follow(files, route(objects, start, end), [Trail(version)])
     documents = files.at(end, os.listdir(repo.path)).values()
     assert [document.path for document in documents if "facts" in vars(document)] == ["a.py"]

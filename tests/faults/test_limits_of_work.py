@@ -11,7 +11,7 @@ from anchorline.indexer.precise.scip.pyrefly import run_pyrefly
 from anchorline.service import uploads
 from anchorline.service.context import RequestContext
 from anchorline.service.quoting import BYTES_PER_TOKEN
-from anchorline.service.staleness import history_tasks
+from anchorline.service.staleness import following_tasks
 from precise_fixtures import PreciseProject, calls
 from team_harness import drain
 
@@ -32,7 +32,7 @@ def test_what_is_watched_searched_and_said_of_code(home, shop, monkeypatch):
     assert home("note_show", shop, id=note)["anchors"][0]["hints"] == []
 
     monkeypatch.setattr(limits, "FILES_SEARCHED", 1)
-    assert history_tasks._grep(GitObjects(shop.path), shop.head, ["send"], "mail.py") == ["mail.py"]
+    assert following_tasks._grep(GitObjects(shop.path), shop.head, ["send"], "mail.py") == ["mail.py"]
 
     shop.commit({"many.py": "".join(f"def parcel{n}():\n    return weigh(parcel)\n\n\n" for n in range(20))})
     assert 1 < home("search", shop, query="weigh parcel", paths=["many.py"])["total"] <= limits.SEARCH_PASSAGES

@@ -17,7 +17,7 @@ from anchorline.cli.mcp_stdio import relay
 from anchorline.client import quick_json
 from anchorline.core.errors import AnchorlineError
 from anchorline.memory.repositories import repositories
-from anchorline.service.context import Where
+from anchorline.service.requests import Where
 from fuzz.mutations import ODD_NUMBERS, as_json, as_saved, damaged, mutated, odd_text, sometimes_damaged
 from fuzz.world import ADDRESSES, SECRET
 from msgspec import inspect

@@ -12,7 +12,7 @@ from anchorline.core.progress import silent
 from anchorline.indexer.git.urls import parse_url
 from anchorline.indexer.pool import Pool
 from anchorline.service.code import branches
-from anchorline.service.context import Where
+from anchorline.service.requests import Where
 from harness import Repo
 
 FILES = {"a.py": "def first():\n    pass\n", "b.py": "def second():\n    pass\n"}
@@ -120,7 +120,7 @@ def test_urls_that_git_could_take_for_commands_are_refused(url):
 
 def test_a_request_that_waited_never_moves_a_branch_back(call, service, make_repo):
     repo = make_repo("shop", FILES)
-    early = service.place(Where(checkout=str(repo.path)))
+    early = service.resolve(Where(checkout=str(repo.path)))
     repo.commit({"c.py": ""})
     call("index", repo)
     assert branches.current_revision(early, silent).commit == early.head

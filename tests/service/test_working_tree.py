@@ -12,12 +12,12 @@ from anchorline.graph.store import graph_store
 from anchorline.indexer.cache import FactsCache
 from anchorline.memory.repositories import repositories
 from anchorline.service.code.upkeep import collect_unused
-from anchorline.service.context import Where
+from anchorline.service.requests import Where
 from harness import until
 
 
 def defined(service, **where):
-    graph = service.locate(Where(**where)).graph
+    graph = service.revision(Where(**where)).graph
     return {symbol.name for path in graph.files for symbol in graph.symbols(path) if symbol.id != path}
 
 
@@ -30,7 +30,7 @@ def test_edits_are_private_to_their_checkout(service, make_repo, tmp_path):
     here, other = str(repo.path), str(repo.clone(tmp_path / "other").path)
     repo.write({"a.py": function("new"), "b.py": None, "c/d.py": function("added"), "out/e.py": function("ignored")})
     assert defined(service, checkout=here) == {"new", "added"}
-    assert service.locate(Where(checkout=here)).uncommitted == ("a.py", "b.py", "c/d.py")
+    assert service.revision(Where(checkout=here)).uncommitted == ("a.py", "b.py", "c/d.py")
     for where in ({"checkout": here, "committed": True}, {"checkout": other}, {"repo": "shop"}):
         assert defined(service, **where) == {"old", "dropped"}
     repo.git("add", "--force", "out/e.py")
@@ -109,5 +109,5 @@ def test_grown_overlays_are_compacted_in_the_background(service, call, make_repo
     call("index", repo)
     repo.commit({"b.py": function("second")})
     call("index", repo)
-    until(lambda: not service.locate(Where(repo="shop")).graph.overlays)
+    until(lambda: not service.revision(Where(repo="shop")).graph.overlays)
     assert defined(service, repo="shop") == {"first", "second"}

@@ -31,14 +31,14 @@ def flags_job(home: Home, job: QueuedJob) -> None:
         bot, commit = bots.of(database, repository), repositories.branch_commit(database, repository, branch)
         if not (bot.sealed_webhook and commit):
             return
-        scope = branch_of(home, ResolvedCommit(home, repository, branch, commit))
-        standing = states_at(home, scope, Tree(scope.objects, commit))
-        stale = standing.stale()
+        branch = branch_of(home, ResolvedCommit(home, repository, branch, commit))
+        states = states_at(home, branch, Tree(branch.objects, commit))
+        stale = states.stale()
     # A flag that was sent stays on record while its namespace is closed or its note is retired.
     unsent = sent_flags.unsent(database, repository, {anchor: one.against for anchor, one in stale.items()})
-    flags = flags_of(database.seen_by(bot.caller), standing, {anchor: stale[anchor] for anchor in unsent})
+    flags = flags_of(database.seen_by(bot.caller), states, {anchor: stale[anchor] for anchor in unsent})
     changed = {anchor: flag.position for anchor, flag in flags.items() if flag.position.state is State.CHANGED}
-    diff_of, refusal = diffs(database, scope.pool, changed), 0
+    diff_of, refusal = diffs(database, branch.pool, changed), 0
     for anchor, flag in flags.items():
         if bots.of(database, repository) != bot:
             return  # Whoever changed the settings has asked for this job again.

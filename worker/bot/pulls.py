@@ -16,7 +16,7 @@ from ...service.home import Home
 from ...service.jobs import enqueue
 from ...service.repositories.fetching import fetch_pull_request
 from ...service.staleness.ancestry import merge_base
-from ...service.staleness.ranges import touched_paths
+from ...service.staleness.check import touched_paths
 from ..forges.client import ForgeClient, PullRequest, Status
 from ..forges.connection import Connection
 from ..forges.github import Gitea, GitHub

@@ -13,8 +13,8 @@ from ...memory.repositories.bots import Bot
 from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
 from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
+from ...service.staleness.check import Effect, effect_on_notes, touched_paths
 from ...service.staleness.flags import holding_notes
-from ...service.staleness.ranges import Effect, effect_on_notes, touched_paths
 from ...service.staleness.review import branch_of
 from ...service.staleness.verdicts import diffs
 from ..forges.client import ForgeClient, PullRequest
@@ -32,16 +32,16 @@ class Findings:
 
 def find(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
     # From the target's review: a fork's branch has none, and may have the name of one of ours.
-    scope = branch_of(home, ResolvedCommit(home, bot.repository, pull.base_branch, base))
-    effect = effect_on_notes(home, scope, base, pull.head)
+    branch = branch_of(home, ResolvedCommit(home, bot.repository, pull.base_branch, base))
+    effect = effect_on_notes(home, branch, base, pull.head)
     found = {**effect.stale, **effect.moved}
     database = home.database.seen_by(bot.caller)
     note_of = holding_notes(database, found)
     stale = sorted(effect.stale.keys() & note_of.keys(), key=lambda anchor: (urgency(found[anchor]), anchor))
     if not stale and (twins := twins_of_commit(home, database, bot.repository, base)):
-        require_no_missed_notes(database, bot.repository, twins, touched_paths(scope.objects, base, pull.head))
+        require_no_missed_notes(database, bot.repository, twins, touched_paths(branch.objects, base, pull.head))
     changed = {anchor: found[anchor] for anchor in stale if found[anchor].state is State.CHANGED}
-    diff_of = diffs(scope.database, scope.pool, changed)
+    diff_of = diffs(branch.database, branch.pool, changed)
 
     def url(commit: str, spot: Spot | None) -> str:
         return forge.line_url(pull, commit, spot.path, spot.line) if spot else ""

@@ -55,7 +55,7 @@ def sync_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
         if (head := mirror.branch_commit(branch)) is None or is_memory_commit(mirror.objects, head):
             return
         mirror.keep(head)
-    place, before = (
+    resolved, before = (
         ResolvedCommit(home, repository, branch, head),
         repositories.branch_commit(database, repository, branch),
     )
@@ -63,14 +63,14 @@ def sync_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
         _ensure_graph(home, remote, repository, head)
     except Withdrawn:
         return
-    branches.sync_branch(place, silent)
+    branches.index_branch(resolved, silent)
     if repositories.branch_commit(database, repository, branch) != head:
         return  # It has moved elsewhere, and the fetch that saw so has asked for this job again.
     if before != head:
         lag = time.time() - job.since
         home.metrics.lag.labels(repository.name).observe(lag)
         _log.info("Indexed", extra={"repo": repository.name, "branch": branch, "commit": head, "lag": round(lag, 3)})
-    if branches.wants_precise(place):
+    if branches.wants_precise(resolved):
         enqueue(home, "precise", repository, branch, head)
 
 
@@ -78,12 +78,12 @@ def precise_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
     repository = job.repository
     if (head := repositories.branch_commit(home.database, repository, job.subject)) is None:
         return
-    place = ResolvedCommit(home, repository, job.subject, head)
-    if not home.graphs(repository).has(head) or not branches.wants_precise(place):
+    resolved = ResolvedCommit(home, repository, job.subject, head)
+    if not home.graphs(repository).has(head) or not branches.wants_precise(resolved):
         return
-    revision = branches.revision_at(place, head, silent)
+    revision = branches.revision_at(resolved, head, silent)
     if remote is None or precise.has_inputs_here(home, revision):
-        branches.finish_precise(place, silent)
+        branches.finish_precise(resolved, silent)
         return
     errand = _errand(home, repository, Lane.BACKGROUND, head)
     errand.indexed = [path for path, file in revision.graph.files.items() if not file.skipped]
@@ -94,7 +94,7 @@ def precise_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
             enqueue(home, "precise", repository, job.subject)
             return
         precise.record_report(home, revision, result.summary, result.precise_files, result.problems)
-        branches.follow_new_graph(place, revision)
+        branches.follow_new_graph(resolved, revision)
 
 
 def _ensure_graph(home: Home, remote: RemoteTasks | None, repository: Repository, commit: str) -> GraphView:

@@ -11,10 +11,8 @@ from ...anchors.model import Followed, Place, State, Step, Target, Trail, Verdic
 from ...core.errors import Unavailable
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import PROCESS_LOST, Pool
-from . import history_tasks as tasks
-from .routes import Hop, route
-
-__all__ = ["Hop", "capture", "find", "follow", "judge", "route", "trace_back"]
+from . import following_tasks as tasks
+from .ancestry import Hop
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -25,7 +25,7 @@ from ...indexer.extraction.facts import Facts
 from ...indexer.git.command import run_git
 from ...indexer.git.objects import GitObjects
 from ...indexer.languages import language_of, suffix_of
-from .routes import Hop, describe, hop_between
+from .ancestry import Hop, describe, hop_between
 
 T = TypeVar("T")
 
