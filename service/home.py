@@ -48,7 +48,7 @@ _COMPARED_CHARS = 10_000_000
 
 @dataclass
 class RepositoryState:
-    """What a server holds for one repository. Times are monotonic, apart from the token's."""
+    """What a server holds for one repository. Times are monotonic."""
 
     mirror: Mirror
     graphs: GraphStore | None = None
@@ -62,9 +62,6 @@ class RepositoryState:
     """Makes precise passes take turns, because they share a folder."""
     precise_runs: dict[Pool, str] = field(default_factory=dict)
     """The commit of each precise pass that runs or waits, by its processes."""
-    app_token: tuple[Hashable, str, float] | None = None
-    """The login that a GitHub App's token was given for, the token, and when to replace it."""
-    app_token_lock: threading.Lock = field(default_factory=threading.Lock)
     used_at: dict[str, float] = field(default_factory=dict)
     """When each commit's graph was last asked for."""
     collected_at: float | None = None
@@ -111,6 +108,9 @@ class Home:
         self.workers_heard_at: dict[str, float] = {}
         self.forges_paused_until: dict[tuple[str, str], float] = {}
         """When a forge's rate limit ends, by API address and login."""
+        self.app_tokens: dict[Hashable, tuple[str, float]] = {}
+        """The token that each GitHub App was given, and when to replace it."""
+        self.app_token_locks: dict[Hashable, threading.Lock] = {}
         self.checkouts = self._closing.enter_context(closing(Checkouts()))
         self.rates = Rates()
         self.in_flight = InFlight()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import tempfile
+import threading
 import time
 from base64 import b64encode
 from collections.abc import Iterator
@@ -84,14 +85,14 @@ def opened_remote(home: Home, watch: Watch) -> Iterator[RemoteUrl]:
 
 
 def _installation_token(home: Home, watch: Watch, credentials: Credentials) -> str:
-    state, login = home.state(watch.repository), (watch.api_url, watch.project, credentials)
-    with state.app_token_lock:
-        if not state.app_token or state.app_token[0] != login or state.app_token[2] < time.time():
+    login = (watch.api_url, watch.project, credentials)
+    with home.app_token_locks.setdefault(login, threading.Lock()):
+        if login not in home.app_tokens or home.app_tokens[login][1] < time.time():
             claim = _signed_claim(credentials)
             installation = _ask_github(watch, claim, "GET", f"repos/{quote(watch.project)}/installation", "id")
             token = _ask_github(watch, claim, "POST", f"app/installations/{installation}/access_tokens", "token")
-            state.app_token = (login, token, time.time() + _INSTALLATION_TOKEN_SECONDS)
-        return state.app_token[1]
+            home.app_tokens[login] = (token, time.time() + _INSTALLATION_TOKEN_SECONDS)
+        return home.app_tokens[login][0]
 
 
 def _signed_claim(credentials: Credentials) -> str:

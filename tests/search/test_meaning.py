@@ -45,6 +45,7 @@ def test_finds_by_meaning_and_embeds_each_text_once(make_repo, call, found, serv
     repo.commit({"a.py": FILES["a.py"].replace("time.sleep", "clock.wait"), "b.py": None, "c.py": FILES["b.py"]})
     assert found(repo, "shrink a photo", wait=True) == ["c.py:resize_picture"]
     assert vectors() == 7, "Only the edited function and the moved file's summary are new."
+    service.home.settings.overlay_seconds = 0
     collect_unused(service.home, *repositories.every(service.database))
     assert vectors() == 5
     assert found(repo, "login authentication") == ["a.py:check_password"]

@@ -221,6 +221,7 @@ def test_old_entries_are_collected(make_repo, found, service, store_path):
         repo.commit({"net.py": RETRY.replace("request", word)})
     found(repo, "retry")
     (repository,) = repositories.every(service.database)
+    service.home.settings.overlay_seconds = 0
     collect_unused(service.home, repository)
     with SearchStore(store_path()) as store:
         assert store.count() == 1

@@ -26,12 +26,12 @@ from .report import remarks, review_url
 
 
 def flags_job(home: Home, job: QueuedJob) -> None:
-    database, repository, branch = home.database, job.repository, job.repository.default_branch
+    database, repository, name = home.database, job.repository, job.repository.default_branch
     with home.lock(repository):
-        bot, commit = bots.of(database, repository), repositories.branch_commit(database, repository, branch)
+        bot, commit = bots.of(database, repository), repositories.branch_commit(database, repository, name)
         if not (bot.sealed_webhook and commit):
             return
-        branch = branch_of(home, ResolvedCommit(home, repository, branch, commit))
+        branch = branch_of(home, ResolvedCommit(home, repository, name, commit))
         states = states_at(home, branch, Tree(branch.objects, commit))
         stale = states.stale()
     # A flag that was sent stays on record while its namespace is closed or its note is retired.
