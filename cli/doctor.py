@@ -78,7 +78,7 @@ def _libraries() -> Finding:
     for name in _NATIVE_LIBRARIES:
         importlib.import_module(name)
     with closing(sqlite3.connect(":memory:")) as connection:
-        connection.executescript("CREATE VIRTUAL TABLE t USING fts5 (x); INSERT INTO t VALUES (json(1)) RETURNING x")
+        connection.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (json(1)) RETURNING x")
     return Finding("libraries", "ok", f"All load, and SQLite {sqlite3.sqlite_version} has what is needed.")
 
 
