@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO
 
-from ..client import Client, quick_json
+from ..client import Client
 from ..client.connection import WHERE_KEY
 from ..core import limits
 from ..core.errors import AnchorlineError
@@ -38,8 +39,8 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
             while len(rest) == limits.REQUEST_BYTES and not rest.endswith(b"\n"):
                 rest = incoming.readline(limits.REQUEST_BYTES)  # What was kept of it is then refused as cut short.
             try:
-                message = quick_json.loads(line)
-            except ValueError:
+                message = json.loads(line.decode())
+            except (ValueError, RecursionError):
                 if line.strip():
                     send(_error(None, _PARSE_ERROR, "The message is not valid JSON, or is too large."))
                 continue
@@ -75,4 +76,4 @@ def _add_where(client: Client, params: Any) -> dict[str, Any]:
 
 def _error(request: object, code: int, message: str) -> bytes:
     reply = {"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": message}}
-    return quick_json.dumps(reply, ascii_only=True).encode()
+    return json.dumps(reply).encode()

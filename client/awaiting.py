@@ -1,4 +1,4 @@
-"""Lets asyncio code call the client. Each call waits in a thread, so that calls run side by side."""
+"""Wrappers that let asyncio code call the client. Each call waits in a thread, so calls run side by side."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 500
 
 
 class AsyncConnection:
-    """Cancelling a call stops the waiting. What the server has begun, it finishes."""
+    """The base of `AsyncClient`. Cancelling a call stops the waiting, but the server finishes its work."""
 
     def __init__(self, client: Client | None = None) -> None:
         self.client = client or Client()
@@ -26,6 +26,8 @@ class AsyncConnection:
 def awaited(
     method: Callable[Concatenate[Client, Parameters], Answer],
 ) -> Callable[Concatenate[AsyncConnection, Parameters], Coroutine[Any, Any, Answer]]:
+    """Wrap a method of `Client` as a coroutine."""
+
     async def call(self: AsyncConnection, /, *arguments: Parameters.args, **fields: Parameters.kwargs) -> Answer:
         return await asyncio.to_thread(method, self.client, *arguments, **fields)
 
@@ -36,6 +38,8 @@ def awaited(
 def streamed(
     method: Callable[Concatenate[Client, Parameters], Iterator[Answer]],
 ) -> Callable[Concatenate[AsyncConnection, Parameters], AsyncIterator[Answer]]:
+    """Wrap a method of `Client` that yields rows as an asynchronous generator."""
+
     async def call(
         self: AsyncConnection, /, *arguments: Parameters.args, **fields: Parameters.kwargs
     ) -> AsyncIterator[Answer]:

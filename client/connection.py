@@ -1,41 +1,45 @@
-"""Sends operations to a server, and turns its errors back into exceptions."""
+"""The connection that sends operations to a server, and turns its errors back into exceptions."""
 
 from __future__ import annotations
 
+import json
 import os
+import time
+from collections.abc import Iterator, Mapping
 
 from ..core import errors, limits
 from ..core.errors import AnchorlineError, InvalidInput, LimitExceeded, MissingCommits, Unavailable
+from ..core.progress import Progress
 from ..core.settings import Settings
-from . import local, quick_json, wire
+from . import local, wire
 from .installation import build_id
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from _socket import socket
-    from collections.abc import Iterator, Mapping
     from typing import Any
-
-    from ..core.progress import Progress
 
 BUILD_HEADER = "anchorline-build"
 CLIENT_HEADER = "anchorline-client"
 JSON_LINES = "application/x-ndjson"
 WHERE_KEY = "anchorline/where"
-"""In the `_meta` of an MCP tool call: the checkout or repository that the stdio server was started for."""
+"""The key in an MCP tool call's `_meta` for the checkout or repository that the stdio server was started in."""
 NOTES_TAG = "anchorline-notes"
-"""Hooks put what they tell an agent inside this tag, so that it is never taken for the user's words."""
+"""The tag around what hooks tell an agent, so that it is never taken for the user's words."""
 RETIRING = "retiring"
 """The error code of a server that did nothing with a request, because it is making way for another."""
 _EVENT = b'{"event":'
 _ATTEMPTS = 4
+_RETIREMENT_SECONDS = 0.25
+"""The time that a server which is making way for another needs to close its socket."""
+# These can work for long without reporting progress.
+_SLOW_ROUTES = "mcp v1/index v1/add_repository v1/import_precise v1/import_notes v1/dream v1/redact".split()
 
 
 class Connection:
-    """Holds no socket between calls, so threads may share one."""
+    """A way to call one server. It holds no socket between calls, so threads may share it."""
 
     kind = "sdk"
-    """How it names itself to the server, which records that with what it writes."""
+    """The kind of client, which the server records with each write."""
 
     def __init__(
         self,
@@ -47,7 +51,7 @@ class Connection:
         token: str = "",
         progress: Progress | None = None,
     ) -> None:
-        """Questions are about `repo`, else `checkout`, else the current folder. The rest defaults to the settings."""
+        """Ask about `repo`, else `checkout`, else the current folder. Other arguments default to the settings."""
         self.settings = Settings(os.environ | {"ANCHORLINE_HOME": os.fspath(home)} if home else os.environ)
         self.checkout = os.path.abspath(checkout or ".")
         self.repo = repo
@@ -58,22 +62,22 @@ class Connection:
             raise InvalidInput("The token holds a character that no token has.", "Check ANCHORLINE_TOKEN.")
 
     def call(self, operation: str, /, **fields: Any) -> Any:
-        """Runs any operation by its name, with exactly these fields, less those that are None."""
+        """Run an operation by its name and return its answer. Fields that are None are left out."""
         return self._decode(b"".join(self.lines(operation, **fields)))
 
     def rows(self, operation: str, /, **fields: Any) -> Iterator[Any]:
-        """Like `call`, for an operation that answers with JSON Lines."""
+        """Run an operation that answers with JSON Lines, and yield its rows."""
         return map(self._decode, self.lines(operation, **fields))
 
     def lines(self, operation: str, /, **fields: Any) -> Iterator[bytes]:
-        """The undecoded lines of an answer."""
+        """Run an operation and yield the undecoded lines of its answer."""
         present = {name: value for name, value in fields.items() if value is not None}
         return self.post(f"v1/{operation}", present, present)
 
     def post(self, route: str, message: object, where: Mapping[str, Any]) -> Iterator[bytes]:
-        """Sends JSON to any route. If the server lacks commits of the checkout in `where`, they are sent too."""
+        """Send JSON to any route. If the server lacks commits of the checkout in `where`, send those first."""
         try:
-            body = quick_json.dumps(message).encode()
+            body = json.dumps(message, ensure_ascii=False, default=os.fspath).encode()
         except UnicodeEncodeError:
             raise InvalidInput("An argument or the folder's path is not valid UTF-8.") from None
         if len(body) > limits.REQUEST_BYTES:
@@ -85,49 +89,57 @@ class Connection:
             yield from self._exchange(route, "application/json", body)
 
     def upload(self, content: bytes | str | os.PathLike[str]) -> str:
-        """Sends bytes, or the file at a path, and returns the id by which a later operation can name them."""
+        """Send bytes, or the file at a path, and return the id by which a later operation can name them."""
         body = content if isinstance(content, bytes) else os.fspath(content)
         if (len(body) if isinstance(body, bytes) else os.path.getsize(body)) > limits.UPLOAD_BYTES:
             raise LimitExceeded(f"The upload is larger than {limits.UPLOAD_BYTES // limits.MIB} MiB.")
         return self._decode(b"".join(self._exchange("v1/uploads", "application/octet-stream", body)))["upload"]
 
     def send(self, route: str, body: bytes, seconds: float) -> bytes:
-        """Bytes in and bytes out. It gives up when the server has been silent for that long."""
+        """Send bytes to a route and return the answer's bytes. Give up after `seconds` of silence."""
         try:
             return self._request(route, "application/octet-stream", body, seconds).read()
         except (EOFError, OSError):
             raise Unavailable("The server stopped before it had answered.", "Try again.") from None
 
     def where(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        """Adds to a request the fields that say which repository it is about."""
+        """Return a request's `fields` together with those that say which repository it is about."""
         fields = {name: value for name, value in fields.items() if value is not None}
         if repo := fields.get("repo") or (not fields.get("checkout") and self.repo):
             return fields | {"repo": repo}
         fields["checkout"] = os.path.abspath(fields.get("checkout") or self.checkout)
-        # Inside a hook of `git commit -a`, what is staged stands in another file.
+        # Inside a hook of `git commit -a`, git keeps the staged changes in a temporary index file.
         if index_file := os.environ.get("GIT_INDEX_FILE"):
             fields["git_index"] = os.path.abspath(index_file)
         if self.url:
             # This machine's own server watches the checkout, so that a warm query starts no git here either.
             names = ("checkout", "branch", "at", "committed", "git_index")
-            sent = self._own_server().call("describe_checkout", **{name: fields.get(name) for name in names})["sent"]
+            sent = self._local_server().call("describe_checkout", **{name: fields.get(name) for name in names})["sent"]
             fields |= {"sent": sent} if sent else {"checkout": ""}
         return fields
 
-    def _own_server(self) -> Connection:
+    def _fields(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the request for a generated method, given its `locals()`. A keyword's parameter ends with `_`."""
+        fields = {name.removesuffix("_"): value for name, value in arguments.items() if name not in ("self", "where")}
+        return self.where(fields | arguments["where"]) if "where" in arguments else fields
+
+    def _local_server(self) -> Connection:
         return Connection(home=self.settings.home)
 
     def _send_commits(self, where: Mapping[str, Any], known: list[str]) -> None:
-        pack = self._own_server().call("pack_checkout", checkout=where["checkout"], sent=where["sent"], known=known)
+        """Upload the checkout's commits that the remote server lacks, given some that it has."""
+        pack = self._local_server().call("pack_checkout", checkout=where["checkout"], sent=where["sent"], known=known)
         try:
             self.call("receive_checkout", sent=where["sent"], pack=self.upload(pack["path"]))
         finally:
             os.unlink(pack["path"])
 
     def _exchange(self, route: str, content_type: str, body: bytes | str) -> Iterator[bytes]:
+        """Send one request and yield the lines of its answer, handling progress and error events on the way."""
+        seconds = limits.SLOW_ANSWER_SECONDS if route in _SLOW_ROUTES else limits.ANSWER_SECONDS
         try:
-            response = self._request(route, content_type, body)
-            if not response.headers.get("content-type", "").startswith(JSON_LINES):
+            response = self._request(route, content_type, body, seconds if self.url else None)
+            if not response.content_type.startswith(JSON_LINES):
                 yield response.read()
                 return
             for line in response.lines():
@@ -137,17 +149,18 @@ class Connection:
                     raise _exception(event["error"])
                 elif event["event"] == "progress" and self.progress:
                     self.progress(event["stage"], event["done"], event["total"])
+        except TimeoutError:
+            raise Unavailable(f"The server has sent nothing for {seconds:,} seconds.", "Try again.") from None
         except (EOFError, ConnectionError):
             hint = "Try again." if self.url else f"Try again, or see {local.log_path(self.settings.home)}."
             raise Unavailable("The server stopped before it had answered.", hint) from None
 
-    def _request(self, route: str, content_type: str, body: bytes | str, seconds: float | None = None) -> wire.Response:
+    def _request(self, route: str, content_type: str, body: bytes | str, seconds: float | None) -> wire.Response:
+        """Return a successful response, or raise the server's error. Try again while a local server is replaced."""
+        headers = {"Content-Type": content_type, "Accept": f"{JSON_LINES}, application/json", CLIENT_HEADER: self.kind}
         for _ in range(_ATTEMPTS):
-            connection, prefix, headers = self._connect(route)
-            connection.settimeout(seconds)
-            headers |= {"Content-Type": content_type, "Accept": f"{JSON_LINES}, application/json"}
             try:
-                response = wire.post(connection, f"{prefix}/{route}", headers | {CLIENT_HEADER: self.kind}, body)
+                response = self._transmit(route, headers, body, seconds)
             except ConnectionResetError:
                 if self.url:
                     raise
@@ -156,28 +169,29 @@ class Connection:
                 return response
             answer = self._decode(response.read(), response.status)
             if not isinstance(answer, dict) or not isinstance(answer.get("error"), dict):
-                raise self._foreign(response.status)
+                raise self._not_anchorline(response.status)
             if answer["error"].get("code") != RETIRING or self.url:
                 raise _exception(answer["error"])
-            local.await_retirement()
+            time.sleep(_RETIREMENT_SECONDS)
         raise EOFError
 
-    def _connect(self, route: str) -> tuple[socket, str, dict[str, str]]:
+    def _transmit(self, route: str, headers: dict[str, str], body: bytes | str, seconds: float | None) -> wire.Response:
         if not self.url:
-            headers = {"Host": "localhost", BUILD_HEADER: build_id(self.settings)}
-            return local.connect(self.settings.home, route), "", headers
-        from . import remote
+            connection = local.connect(self.settings.home, route)
+            connection.settimeout(seconds)
+            return wire.post(connection, route, headers | {BUILD_HEADER: build_id(self.settings)}, body)
+        from . import remote  # Slow to load.
 
-        connection, host, prefix = remote.connect(self.url)
-        return connection, prefix, {"Host": host} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
+        authorization = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+        return remote.post(self.url, route, headers | authorization, body, seconds)
 
     def _decode(self, body: bytes, status: int = 200) -> Any:
         try:
-            return quick_json.loads(body)
-        except ValueError:
-            raise self._foreign(status) from None
+            return json.loads(body.decode())
+        except (ValueError, RecursionError):
+            raise self._not_anchorline(status) from None
 
-    def _foreign(self, status: int) -> AnchorlineError:
+    def _not_anchorline(self, status: int) -> AnchorlineError:
         return Unavailable(f"{self.url or 'The server'} did not answer as Anchorline does (HTTP status {status}).")
 
 

@@ -1,4 +1,4 @@
-"""Which Anchorline this is."""
+"""The version and the identity of this installation."""
 
 from __future__ import annotations
 
@@ -14,6 +14,6 @@ def version() -> str:
 
 
 def build_id(settings: Settings) -> str:
-    """Differs between a client and a server that was started before an upgrade, or with other settings."""
+    """Return a text that differs between a client and a server started before an upgrade, or with other settings."""
     installed = os.stat(__file__)
     return ascii((installed.st_mtime_ns, installed.st_ino, settings.include, settings.exclude, settings.precise))

@@ -1,4 +1,4 @@
-"""Reaches the server that holds a home, and starts it when there is none.
+"""Connecting to the server that holds a home, and starting or stopping it.
 
 Whoever has the home's lock may bind its socket. A client that gets the lock does so itself and hands both to the new
 server: requests then wait in the socket's queue, and nobody polls for the server to come up.
@@ -6,8 +6,8 @@ server: requests then wait in the socket's queue, and nobody polls for the serve
 
 from __future__ import annotations
 
-import _socket
 import os
+import socket
 import sys
 import time
 
@@ -16,13 +16,12 @@ from . import wire
 
 WAIT_SECONDS = 60
 _SOCKET_PATH_BYTES = 100
-_RETIREMENT_SECONDS = 0.25
 _BACKLOG = 1024
 _LOG_BYTES = 5_000_000
 
 
-def connect(home: str, route: str) -> _socket.socket:
-    """A new server is told the `route` that it will be asked for first."""
+def connect(home: str, route: str) -> socket.socket:
+    """Connect to the home's server, starting it if need be. A new server prepares for `route` first."""
     deadline = time.monotonic() + WAIT_SECONDS
     while (connection := connect_if_running(home)) is None:
         if (lock := try_lock(home)) is not None:
@@ -33,8 +32,8 @@ def connect(home: str, route: str) -> _socket.socket:
     return connection
 
 
-def connect_if_running(home: str) -> _socket.socket | None:
-    connection = _socket.socket(_socket.AF_UNIX)
+def connect_if_running(home: str) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
     try:
         connection.connect(socket_path(home))
     except OSError:
@@ -43,13 +42,8 @@ def connect_if_running(home: str) -> _socket.socket | None:
     return connection
 
 
-def await_retirement() -> None:
-    """Gives a server that is making way for another the time to close its socket."""
-    time.sleep(_RETIREMENT_SECONDS)
-
-
 def stop_server(home: str) -> bool:
-    """Returns when no server holds the home, and says whether one did."""
+    """Stop the home's server and wait for it to exit. Return whether one was running."""
     if not os.path.isdir(home):
         return False
     running = (lock := try_lock(home)) is None
@@ -58,26 +52,26 @@ def stop_server(home: str) -> bool:
 
 
 def restart_server(home: str) -> None:
-    """Does not wait. A server that a client started only stops."""
+    """Ask the home's server to restart, without waiting. A server that a client started only stops."""
     if connection := connect_if_running(home):
         connection.settimeout(WAIT_SECONDS)
         try:
-            wire.post(connection, "/v1/stop?restart", {"Host": "localhost"}, b"").read()
+            wire.post(connection, "v1/stop?restart", {}, b"").read()
         except (EOFError, OSError):
             return
 
 
 def take_over(home: str, *, only_automatic: bool) -> int:
-    """Has the home's server exit, and returns the lock."""
+    """Make the home's server exit, and return the home's lock."""
     deadline = time.monotonic() + WAIT_SECONDS
-    path = "/v1/stop?only_automatic" if only_automatic else "/v1/stop"
+    route = "v1/stop?only_automatic" if only_automatic else "v1/stop"
     while (lock := try_lock(home)) is None:
         if time.monotonic() > deadline:
             raise Unavailable(f"The server that holds {home} does not stop.", f"See {log_path(home)}.")
         if connection := connect_if_running(home):
             connection.settimeout(WAIT_SECONDS)
             try:
-                response = wire.post(connection, path, {"Host": "localhost"}, b"")
+                response = wire.post(connection, route, {}, b"")
                 response.read()
             except (EOFError, OSError):
                 continue
@@ -88,7 +82,7 @@ def take_over(home: str, *, only_automatic: bool) -> int:
 
 
 def try_lock(home: str) -> int | None:
-    """A descriptor that holds the home for as long as it is open; None when another process holds it."""
+    """Return a descriptor that locks the home while it is open, or None if another process has the lock."""
     import fcntl
 
     try:
@@ -106,12 +100,12 @@ def try_lock(home: str) -> int | None:
     return lock
 
 
-def listen(home: str) -> _socket.socket:
-    """Only for the holder of the lock."""
+def listen(home: str) -> socket.socket:
+    """Bind the home's socket. Only the holder of the home's lock may call this."""
     path = socket_path(home)
     if os.path.lexists(path):
         os.unlink(path)
-    listener = _socket.socket(_socket.AF_UNIX)
+    listener = socket.socket(socket.AF_UNIX)
     listener.bind(path)
     os.chmod(path, 0o600)
     listener.listen(_BACKLOG)
@@ -119,6 +113,7 @@ def listen(home: str) -> _socket.socket:
 
 
 def socket_path(home: str) -> str:
+    """Return the path of the home's socket, which is under /tmp if the home's own path is too long for one."""
     path = os.path.join(home, "server.sock")
     if len(os.fsencode(path)) <= _SOCKET_PATH_BYTES:
         return path
@@ -137,16 +132,17 @@ def log_path(home: str) -> str:
     return os.path.join(home, "server.log")
 
 
-def _start(home: str, lock: int, route: str) -> _socket.socket:
+def _start(home: str, lock: int, route: str) -> socket.socket:
+    """Start a server, hand it the lock and the socket, and return a connection to it."""
     import subprocess
-    from contextlib import closing
+    import threading
 
     log_file = log_path(home)
     try:
         if os.path.exists(log_file) and os.path.getsize(log_file) > _LOG_BYTES:
             os.replace(log_file, f"{log_file}.old")
-        with closing(listen(home)) as listener, open(log_file, "ab") as log:
-            connection = _socket.socket(_socket.AF_UNIX)
+        with listen(home) as listener, open(log_file, "ab") as log:
+            connection = socket.socket(socket.AF_UNIX)
             connection.connect(socket_path(home))
             server = subprocess.Popen(
                 [sys.executable, "-P", "-m", "anchorline.api", str(lock), str(listener.fileno()), route],
@@ -160,8 +156,6 @@ def _start(home: str, lock: int, route: str) -> _socket.socket:
             )
     finally:
         os.close(lock)
-    import threading
-
     # A long-lived client must not leave a zombie behind when the server exits.
     threading.Thread(target=server.wait, daemon=True).start()
     return connection

@@ -32,27 +32,12 @@ class Client(Connection):
         project: str | None = None,
     ) -> models.AddedRepository:
         """Watches a remote, or changes how it is watched. It returns once it has fetched; indexing follows."""
-        request = {
-            "url": url,
-            "name": name,
-            "branches": branches,
-            "forge": forge,
-            "secret": secret,
-            "poll_seconds": poll_seconds,
-            "token": token,
-            "ssh_key": ssh_key,
-            "github_app": github_app,
-            "github_app_key": github_app_key,
-            "api_url": api_url,
-            "project": project,
-        }
-        return self.call("add_repository", **request)
+        return self.call("add_repository", **self._fields(locals()))
 
     def ask(self, query: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.Answer:
         """Answers a question from notes and code, with citations. Without a language model, it gives the
         evidence."""
-        request = self.where({"query": query, "namespace": namespace, **where})
-        return self.call("ask", **request)
+        return self.call("ask", **self._fields(locals()))
 
     def audit_log(
         self,
@@ -64,8 +49,7 @@ class Client(Connection):
         limit: int | None = None,
     ) -> models.AuditLog:
         """Every write and every refusal, newest first."""
-        request = {"who": who, "action": action, "failed": failed, "before": before, "limit": limit}
-        return self.call("audit_log", **request)
+        return self.call("audit_log", **self._fields(locals()))
 
     def bot_configure(
         self,
@@ -78,13 +62,11 @@ class Client(Connection):
     ) -> models.ConfiguredBot:
         """Changes what the bot may do. Everyone who can read a pull request can read the notes of an open
         namespace."""
-        request = {"repo": repo, "open": open, "close": close, "status": status, "webhook": webhook}
-        return self.call("bot_configure", **request)
+        return self.call("bot_configure", **self._fields(locals()))
 
     def bot_show(self, repo: str) -> models.BotView:
         """Says what the pull request bot may do in a watched repository."""
-        request = {"repo": repo}
-        return self.call("bot_show", **request)
+        return self.call("bot_show", **self._fields(locals()))
 
     def briefing(
         self,
@@ -99,31 +81,17 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.Briefing:
         """The notes that an agent should see at one moment of its work, as quoted text within a budget."""
-        request = self.where(
-            {
-                "moment": moment,
-                "shown": shown,
-                "prompt": prompt,
-                "paths": paths,
-                "lines": lines,
-                "command": command,
-                "baseline": baseline,
-                **where,
-            }
-        )
-        return self.call("briefing", **request)
+        return self.call("briefing", **self._fields(locals()))
 
     def browser_ticket(self) -> models.Ticket:
         """Lets a browser sign in as the caller without a password."""
-        request = {}
-        return self.call("browser_ticket", **request)
+        return self.call("browser_ticket", **self._fields(locals()))
 
     def call_path(
         self, start: str, end: str, *, depth: int | None = None, **where: Unpack[models.Where]
     ) -> models.CallPath:
         """The shortest chain of calls from one symbol to another."""
-        request = self.where({"start": start, "end": end, "depth": depth, **where})
-        return self.call("call_path", **request)
+        return self.call("call_path", **self._fields(locals()))
 
     def callees(
         self,
@@ -136,10 +104,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.Callees:
         """What a symbol calls and constructs within the repository."""
-        request = self.where(
-            {"limit": limit, "offset": offset, "symbol": symbol, "depth": depth, "certain": certain, **where}
-        )
-        return self.call("callees", **request)
+        return self.call("callees", **self._fields(locals()))
 
     def callers(
         self,
@@ -153,30 +118,24 @@ class Client(Connection):
     ) -> models.Callers:
         """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with
         notes."""
-        request = self.where(
-            {"limit": limit, "offset": offset, "symbol": symbol, "depth": depth, "certain": certain, **where}
-        )
-        return self.call("callers", **request)
+        return self.call("callers", **self._fields(locals()))
 
     def change_password(self, password: str, new_password: str) -> models.SignedIn:
         """Signs the user out everywhere, and in again here. The user's agents keep their tokens."""
-        request = {"password": password, "new_password": new_password}
-        return self.call("change_password", **request)
+        return self.call("change_password", **self._fields(locals()))
 
     def check(
         self, *, base: str | None = None, staged: bool | None = None, **where: Unpack[models.Where]
     ) -> models.CheckAnswer:
         """The notes that uncommitted edits, or the commits since a base, make stale. Those stale before are left
         out."""
-        request = self.where({"base": base, "staged": staged, **where})
-        return self.call("check", **request)
+        return self.call("check", **self._fields(locals()))
 
     def conversation_list(
         self, *, namespace: str | None = None, limit: int | None = None, offset: int | None = None
     ) -> models.ConversationList:
         """The conversations that the caller may read, latest first."""
-        request = {"namespace": namespace, "limit": limit, "offset": offset}
-        return self.call("conversation_list", **request)
+        return self.call("conversation_list", **self._fields(locals()))
 
     def conversation_share(
         self,
@@ -188,13 +147,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.TurnsAdded:
         """Copy one of the caller's own conversations, as it is now, into a namespace that others read."""
-        request = self.where({"author": author, "name": name, "to": to, "through": through, **where})
-        return self.call("conversation_share", **request)
+        return self.call("conversation_share", **self._fields(locals()))
 
     def describe_checkout(self, **where: Unpack[models.Where]) -> models.CheckoutDescription:
         """Describes a checkout on this machine for a server on another."""
-        request = self.where(where)
-        return self.call("describe_checkout", **request)
+        return self.call("describe_checkout", **self._fields(locals()))
 
     def document_add(
         self,
@@ -209,23 +166,11 @@ class Client(Connection):
     ) -> models.DocumentChange:
         """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same
         name. With `location`, a file from elsewhere gets a longer name instead."""
-        request = self.where(
-            {
-                "author": author,
-                "upload": upload,
-                "name": name,
-                "namespace": namespace,
-                "tags": tags,
-                "location": location,
-                **where,
-            }
-        )
-        return self.call("document_add", **request)
+        return self.call("document_add", **self._fields(locals()))
 
     def document_list(self, *, namespace: str | None = None) -> models.DocumentList:
         """The documents that the caller may read."""
-        request = {"namespace": namespace}
-        return self.call("document_list", **request)
+        return self.call("document_list", **self._fields(locals()))
 
     def document_remove(
         self,
@@ -237,21 +182,18 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.DocumentRemoved:
         """Retire a document's chunks, or erase them."""
-        request = self.where({"author": author, "name": name, "namespace": namespace, "hard": hard, **where})
-        return self.call("document_remove", **request)
+        return self.call("document_remove", **self._fields(locals()))
 
     def draft_rule(
         self, prompt: str, *, author: str | None = None, source: str | None = None, **where: Unpack[models.Where]
     ) -> models.DraftedRule:
         """Saves a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it
         only once it is voted up, and others see it only once it is promoted."""
-        request = self.where({"author": author, "prompt": prompt, "source": source, **where})
-        return self.call("draft_rule", **request)
+        return self.call("draft_rule", **self._fields(locals()))
 
     def dream(self, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.Dreamt:
         """Read transcripts and notes, and propose lessons and tidying. No note is changed."""
-        request = self.where({"namespace": namespace, **where})
-        return self.call("dream", **request)
+        return self.call("dream", **self._fields(locals()))
 
     def dream_configure(
         self,
@@ -262,39 +204,33 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.DreamSettingsView:
         """Set a namespace's guidance or schedule. What is left out stays as it is."""
-        request = self.where({"namespace": namespace, "guidance": guidance, "every_hours": every_hours, **where})
-        return self.call("dream_configure", **request)
+        return self.call("dream_configure", **self._fields(locals()))
 
     def dream_settings(
         self, *, namespace: str | None = None, **where: Unpack[models.Where]
     ) -> models.DreamSettingsView:
         """A namespace's guidance and schedule."""
-        request = self.where({"namespace": namespace, **where})
-        return self.call("dream_settings", **request)
+        return self.call("dream_settings", **self._fields(locals()))
 
     def entity_list(
         self, *, containing: str | None = None, namespace: str | None = None, limit: int | None = None
     ) -> models.EntityList:
         """The people, systems and code that notes name."""
-        request = {"containing": containing, "namespace": namespace, "limit": limit}
-        return self.call("entity_list", **request)
+        return self.call("entity_list", **self._fields(locals()))
 
     def entity_show(
         self, name: str, *, namespace: str | None = None, limit: int | None = None, **where: Unpack[models.Where]
     ) -> models.EntityAnswer:
         """An entity's symbol, its notes, and its relations with the times that they held."""
-        request = self.where({"name": name, "namespace": namespace, "limit": limit, **where})
-        return self.call("entity_show", **request)
+        return self.call("entity_show", **self._fields(locals()))
 
     def export_calls(self, **where: Unpack[models.Where]) -> Iterator[models.ExportedCall]:
         """Every call and construction that is certain, by path and line."""
-        request = self.where(where)
-        return self.rows("export_calls", **request)
+        return self.rows("export_calls", **self._fields(locals()))
 
     def export_notes(self, *, namespaces: list[str] | None = None) -> Iterator[models.NoteRecord]:
         """Every note with its versions, story and anchors, in the form that `import_notes` reads."""
-        request = {"namespaces": namespaces}
-        return self.rows("export_notes", **request)
+        return self.rows("export_notes", **self._fields(locals()))
 
     def file_delete(
         self,
@@ -306,15 +242,13 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.MemoryFile:
         """Retire a file's note, unless it has changed since it was read. `file_revert` brings it back."""
-        request = self.where({"author": author, "namespace": namespace, "path": path, "hash": hash, **where})
-        return self.call("file_delete", **request)
+        return self.call("file_delete", **self._fields(locals()))
 
     def file_history(
         self, path: str, *, namespace: str | None = None, **where: Unpack[models.Where]
     ) -> models.NoteHistory:
         """Every version of a file, even of one that was deleted."""
-        request = self.where({"namespace": namespace, "path": path, **where})
-        return self.call("file_history", **request)
+        return self.call("file_history", **self._fields(locals()))
 
     def file_list(
         self,
@@ -326,13 +260,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.FileTree:
         """The files of a namespace, after the generated memory.md."""
-        request = self.where({"namespace": namespace, "content": content, "limit": limit, "offset": offset, **where})
-        return self.call("file_list", **request)
+        return self.call("file_list", **self._fields(locals()))
 
     def file_read(self, path: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.MemoryFile:
         """One file, with the hash that a write to it must carry."""
-        request = self.where({"namespace": namespace, "path": path, **where})
-        return self.call("file_read", **request)
+        return self.call("file_read", **self._fields(locals()))
 
     def file_rename(
         self,
@@ -345,8 +277,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.MemoryFile:
         """Give a file another path. It stays the same note, with its anchors and its history."""
-        request = self.where({"author": author, "namespace": namespace, "path": path, "hash": hash, "to": to, **where})
-        return self.call("file_rename", **request)
+        return self.call("file_rename", **self._fields(locals()))
 
     def file_revert(
         self,
@@ -358,8 +289,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.MemoryFile:
         """Save an earlier version of a file as the newest, and bring the file back if it was deleted."""
-        request = self.where({"author": author, "namespace": namespace, "path": path, "version": version, **where})
-        return self.call("file_revert", **request)
+        return self.call("file_revert", **self._fields(locals()))
 
     def file_write(
         self,
@@ -372,16 +302,12 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.MemoryFile:
         """Create a file, or save a new version of it. It is refused if the file has changed since it was read."""
-        request = self.where(
-            {"author": author, "namespace": namespace, "path": path, "hash": hash, "content": content, **where}
-        )
-        return self.call("file_write", **request)
+        return self.call("file_write", **self._fields(locals()))
 
     def flag_list(self, repo: str, *, owner: str | None = None) -> models.FlagList:
         """Lists the notes that are stale on the default branch, each with its owner: its author, else by
         CODEOWNERS."""
-        request = {"repo": repo, "owner": owner}
-        return self.call("flag_list", **request)
+        return self.call("flag_list", **self._fields(locals()))
 
     def get(
         self,
@@ -393,8 +319,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.Opened:
         """A note in full, a turn among those around it, or a page of a conversation."""
-        request = self.where({"id": id, "around": around, "offset": offset, "namespace": namespace, **where})
-        return self.call("get", **request)
+        return self.call("get", **self._fields(locals()))
 
     def grant(
         self,
@@ -405,8 +330,7 @@ class Client(Connection):
         repos: list[str] | None = None,
     ) -> models.Granted:
         """Opens namespaces and repositories to a user, a token, or `everyone`, which is every user."""
-        request = {"name": name, "read": read, "write": write, "repos": repos}
-        return self.call("grant", **request)
+        return self.call("grant", **self._fields(locals()))
 
     def grep(
         self,
@@ -420,23 +344,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.Matches:
         """The lines that match a pattern, each with the definition around it."""
-        request = self.where(
-            {
-                "limit": limit,
-                "offset": offset,
-                "pattern": pattern,
-                "paths": paths,
-                "fixed_strings": fixed_strings,
-                "ignore_case": ignore_case,
-                **where,
-            }
-        )
-        return self.call("grep", **request)
+        return self.call("grep", **self._fields(locals()))
 
     def history(self, symbol: str, *, limit: int | None = None, **where: Unpack[models.Where]) -> models.History:
         """The commits that changed a symbol, and their authors, back through renames and moves."""
-        request = self.where({"symbol": symbol, "limit": limit, **where})
-        return self.call("history", **request)
+        return self.call("history", **self._fields(locals()))
 
     def impact(
         self,
@@ -450,17 +362,13 @@ class Client(Connection):
     ) -> models.ImpactAnswer:
         """What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it,
         and notes."""
-        request = self.where(
-            {"limit": limit, "offset": offset, "symbol": symbol, "diff": diff, "depth": depth, **where}
-        )
-        return self.call("impact", **request)
+        return self.call("impact", **self._fields(locals()))
 
     def implementations(
         self, symbol: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Implementations:
         """The subtypes of a type, the overrides of a method, or the bodies of a declaration."""
-        request = self.where({"limit": limit, "offset": offset, "symbol": symbol, **where})
-        return self.call("implementations", **request)
+        return self.call("implementations", **self._fields(locals()))
 
     def import_notes(
         self,
@@ -475,26 +383,14 @@ class Client(Connection):
     ) -> models.ImportReport:
         """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is
         searchable."""
-        request = self.where(
-            {
-                "author": author,
-                "upload": upload,
-                "name": name,
-                "namespace": namespace,
-                "sender": sender,
-                "folder": folder,
-                **where,
-            }
-        )
-        return self.call("import_notes", **request)
+        return self.call("import_notes", **self._fields(locals()))
 
     def import_precise(
         self, *, compile_commands: str | None = None, scip: str | None = None, **where: Unpack[models.Where]
     ) -> models.ImportPreciseAnswer:
         """Takes a SCIP index or a compile database made from one commit, which need no longer be its branch's
         newest."""
-        request = self.where({"compile_commands": compile_commands, "scip": scip, **where})
-        return self.call("import_precise", **request)
+        return self.call("import_precise", **self._fields(locals()))
 
     def index(
         self,
@@ -507,47 +403,37 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.IndexAnswer:
         """Brings the index and every anchor up to the branch's newest commit."""
-        request = self.where(
-            {"url": url, "precise": precise, "compile_commands": compile_commands, "scip": scip, "full": full, **where}
-        )
-        return self.call("index", **request)
+        return self.call("index", **self._fields(locals()))
 
     def job_list(self, *, repo: str | None = None, failed: bool | None = None) -> models.JobList:
         """Lists the jobs that wait, run or have failed."""
-        request = {"repo": repo, "failed": failed}
-        return self.call("job_list", **request)
+        return self.call("job_list", **self._fields(locals()))
 
     def job_retry(self, *, ids: list[int] | None = None, repo: str | None = None) -> models.JobList:
         """Runs jobs again now, with a fresh count of attempts, and lists them as they were."""
-        request = {"ids": ids, "repo": repo}
-        return self.call("job_retry", **request)
+        return self.call("job_retry", **self._fields(locals()))
 
     def join(self, code: str, password: str) -> models.SignedIn:
         """Accepts an invitation, sets the user's password, and signs in."""
-        request = {"code": code, "password": password}
-        return self.call("join", **request)
+        return self.call("join", **self._fields(locals()))
 
     def join_repositories(
         self, other: str, *, repo: str | None = None, apart: bool | None = None, fork: bool | None = None
     ) -> models.JoinedRepositories:
         """Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept."""
-        request = {"other": other, "repo": repo, "apart": apart, "fork": fork}
-        return self.call("join_repositories", **request)
+        return self.call("join_repositories", **self._fields(locals()))
 
     def list_repositories(self) -> models.RepositoryList:
         """Lists the repositories that are indexed or watched."""
-        request = {}
-        return self.call("list_repositories", **request)
+        return self.call("list_repositories", **self._fields(locals()))
 
     def list_runs(self, *, limit: int | None = None, offset: int | None = None) -> models.RunList:
         """The caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
-        request = {"limit": limit, "offset": offset}
-        return self.call("list_runs", **request)
+        return self.call("list_runs", **self._fields(locals()))
 
     def namespace_list(self, **where: Unpack[models.Where]) -> models.NamespaceList:
         """The namespaces that the caller may read, each with its mode and how many of its notes hold."""
-        request = self.where(where)
-        return self.call("namespace_list", **request)
+        return self.call("namespace_list", **self._fields(locals()))
 
     def namespace_set(
         self,
@@ -558,8 +444,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.Namespace:
         """Set how a namespace takes notes, or make it a repository's default. It is created if need be."""
-        request = self.where({"namespace": namespace, "mode": mode, "default": default, **where})
-        return self.call("namespace_set", **request)
+        return self.call("namespace_set", **self._fields(locals()))
 
     def note_add(
         self,
@@ -587,28 +472,7 @@ class Client(Connection):
     ) -> models.AddedNote:
         """Save something learned. A note on code follows renames and moves, and is flagged when that code
         changes."""
-        request = self.where(
-            {
-                "author": author,
-                "text": text,
-                "on": on,
-                "kind": kind,
-                "namespace": namespace,
-                "source": source,
-                "auto_anchor": auto_anchor,
-                "key": key,
-                "based_on": based_on,
-                "tags": tags,
-                "pinned": pinned,
-                "expires": expires,
-                "confidence": confidence,
-                "session": session,
-                "task_state": task_state,
-                "owner": owner,
-                **where,
-            }
-        )
-        return self.call("note_add", **request)
+        return self.call("note_add", **self._fields(locals()))
 
     def note_approve(
         self,
@@ -620,8 +484,7 @@ class Client(Connection):
     ) -> models.Approved:
         """Carry out the erasures and redactions from `sync` that these notes await. `note_restore` turns one
         down."""
-        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
-        return self.call("note_approve", **request)
+        return self.call("note_approve", **self._fields(locals()))
 
     def note_confirm(
         self,
@@ -632,13 +495,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
-        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
-        return self.call("note_confirm", **request)
+        return self.call("note_confirm", **self._fields(locals()))
 
     def note_diff(self, id: str, *, old: int | None = None, new: int | None = None) -> models.NoteDiff:
         """What changed between two versions of a note."""
-        request = {"id": id, "old": old, "new": new}
-        return self.call("note_diff", **request)
+        return self.call("note_diff", **self._fields(locals()))
 
     def note_edit(
         self,
@@ -659,22 +520,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
-        request = self.where(
-            {
-                "author": author,
-                "seen": seen,
-                "id": id,
-                "text": text,
-                "kind": kind,
-                "tags": tags,
-                "task_state": task_state,
-                "owner": owner,
-                "source": source,
-                "based_on": based_on,
-                **where,
-            }
-        )
-        return self.call("note_edit", **request)
+        return self.call("note_edit", **self._fields(locals()))
 
     def note_erase(
         self,
@@ -686,13 +532,11 @@ class Client(Connection):
     ) -> models.Erased:
         """Erase notes for good, with their versions, index entries and copies, and the earlier values of their
         keys. It takes each note's author, or a maintainer."""
-        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
-        return self.call("note_erase", **request)
+        return self.call("note_erase", **self._fields(locals()))
 
     def note_history(self, id: str) -> models.NoteHistory:
         """Every version of a note, with its author, client, source and time."""
-        request = {"id": id}
-        return self.call("note_history", **request)
+        return self.call("note_history", **self._fields(locals()))
 
     def note_list(
         self,
@@ -721,30 +565,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NoteListAnswer:
         """List notes, newest first, with the state of the code that each is on."""
-        request = self.where(
-            {
-                "stale": stale,
-                "on": on,
-                "containing": containing,
-                "state": state,
-                "kind": kind,
-                "namespace": namespace,
-                "author": author,
-                "key": key,
-                "session": session,
-                "tag": tag,
-                "task_state": task_state,
-                "owner": owner,
-                "pinned": pinned,
-                "conflicts": conflicts,
-                "awaiting_approval": awaiting_approval,
-                "retired": retired,
-                "limit": limit,
-                "offset": offset,
-                **where,
-            }
-        )
-        return self.call("note_list", **request)
+        return self.call("note_list", **self._fields(locals()))
 
     def note_move(
         self,
@@ -758,10 +579,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Tie one of a note's anchors to other code, add an anchor, or untie one."""
-        request = self.where(
-            {"author": author, "seen": seen, "id": id, "to": to, "anchor": anchor, "add": add, **where}
-        )
-        return self.call("note_move", **request)
+        return self.call("note_move", **self._fields(locals()))
 
     def note_pin(
         self,
@@ -772,8 +590,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Keep notes from being superseded by a new value of their key. That becomes a conflict."""
-        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
-        return self.call("note_pin", **request)
+        return self.call("note_pin", **self._fields(locals()))
 
     def note_resolve(
         self,
@@ -785,8 +602,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
-        request = self.where({"author": author, "seen": seen, "id": id, "keep_all": keep_all, **where})
-        return self.call("note_resolve", **request)
+        return self.call("note_resolve", **self._fields(locals()))
 
     def note_restore(
         self,
@@ -797,8 +613,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Bring back retired notes. The loser of a conflict brings the conflict back."""
-        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
-        return self.call("note_restore", **request)
+        return self.call("note_restore", **self._fields(locals()))
 
     def note_retire(
         self,
@@ -810,8 +625,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Take notes out of every answer. Nothing is erased, and `note_restore` brings them back."""
-        request = self.where({"author": author, "seen": seen, "ids": ids, "reason": reason, **where})
-        return self.call("note_retire", **request)
+        return self.call("note_retire", **self._fields(locals()))
 
     def note_revert(
         self,
@@ -824,10 +638,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Save an earlier version as the newest. For a key, any of its values will do as the note."""
-        request = self.where(
-            {"author": author, "seen": seen, "id": id, "version": version, "based_on": based_on, **where}
-        )
-        return self.call("note_revert", **request)
+        return self.call("note_revert", **self._fields(locals()))
 
     def note_review(
         self,
@@ -841,19 +652,16 @@ class Client(Connection):
     ) -> models.NoteView:
         """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or
         retire it."""
-        request = self.where({"author": author, "seen": seen, "id": id, "action": action, "text": text, **where})
-        return self.call("note_review", **request)
+        return self.call("note_review", **self._fields(locals()))
 
     def note_show(self, id: str, **where: Unpack[models.Where]) -> models.NoteDetail:
         """One note with its versions, its story, and what has changed in its code since it was vouched for."""
-        request = self.where({"id": id, **where})
-        return self.call("note_show", **request)
+        return self.call("note_show", **self._fields(locals()))
 
     def note_undo(self, id: str, *, author: str | None = None, **where: Unpack[models.Where]) -> models.NoteView:
         """Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed
         since."""
-        request = self.where({"author": author, "id": id, **where})
-        return self.call("note_undo", **request)
+        return self.call("note_undo", **self._fields(locals()))
 
     def note_unpin(
         self,
@@ -864,20 +672,17 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
         """Let pinned notes be superseded again."""
-        request = self.where({"author": author, "seen": seen, "ids": ids, **where})
-        return self.call("note_unpin", **request)
+        return self.call("note_unpin", **self._fields(locals()))
 
     def outline(
         self, path: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Outline:
         """The definitions of a file, in order."""
-        request = self.where({"limit": limit, "offset": offset, "path": path, **where})
-        return self.call("outline", **request)
+        return self.call("outline", **self._fields(locals()))
 
     def pack_checkout(self, checkout: str, sent: models.SentCheckout, known: list[str]) -> models.Pack:
         """Packs what another server lacks of a checkout on this machine."""
-        request = {"checkout": checkout, "sent": sent, "known": known}
-        return self.call("pack_checkout", **request)
+        return self.call("pack_checkout", **self._fields(locals()))
 
     def promote(
         self,
@@ -889,8 +694,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.PromotionAnswer:
         """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
-        request = self.where({"author": author, "seen": seen, "id": id, "namespace": namespace, **where})
-        return self.call("promote", **request)
+        return self.call("promote", **self._fields(locals()))
 
     def promotion_approve(
         self,
@@ -902,8 +706,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.PromotionAnswer:
         """Let a note into the namespace that it was proposed for."""
-        request = self.where({"author": author, "id": id, "version": version, "namespace": namespace, **where})
-        return self.call("promotion_approve", **request)
+        return self.call("promotion_approve", **self._fields(locals()))
 
     def promotion_decline(
         self,
@@ -916,15 +719,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.PromotionAnswer:
         """Turn a promotion down. The note stays where it is."""
-        request = self.where(
-            {"author": author, "id": id, "version": version, "namespace": namespace, "reason": reason, **where}
-        )
-        return self.call("promotion_decline", **request)
+        return self.call("promotion_decline", **self._fields(locals()))
 
     def promotion_list(self) -> models.PromotionList:
         """The promotions that wait: those that the caller may decide, and those of the caller's own notes."""
-        request = {}
-        return self.call("promotion_list", **request)
+        return self.call("promotion_list", **self._fields(locals()))
 
     def proposal_accept(
         self,
@@ -936,8 +735,7 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.AcceptedProposal:
         """Do what a proposal says, unless what it rests on has changed. It takes a person, not an agent's token."""
-        request = self.where({"author": author, "id": id, "text": text, "to": to, **where})
-        return self.call("proposal_accept", **request)
+        return self.call("proposal_accept", **self._fields(locals()))
 
     def proposal_list(
         self,
@@ -948,15 +746,13 @@ class Client(Connection):
         offset: int | None = None,
     ) -> models.ProposalList:
         """What dreaming has proposed, the most often seen first, with its evidence."""
-        request = {"namespace": namespace, "state": state, "limit": limit, "offset": offset}
-        return self.call("proposal_list", **request)
+        return self.call("proposal_list", **self._fields(locals()))
 
     def proposal_reject(
         self, id: str, *, author: str | None = None, reason: str | None = None, **where: Unpack[models.Where]
     ) -> models.ProposalView:
         """Turn a proposal down. It is not made again from the same evidence."""
-        request = self.where({"author": author, "id": id, "reason": reason, **where})
-        return self.call("proposal_reject", **request)
+        return self.call("proposal_reject", **self._fields(locals()))
 
     def provider_add(
         self,
@@ -970,26 +766,15 @@ class Client(Connection):
         output_price: float | None = None,
     ) -> models.ProviderList:
         """Add a language model to the chain, or change the one of that name. A price left out stays, or is 0."""
-        request = {
-            "name": name,
-            "api": api,
-            "url": url,
-            "model": model,
-            "key": key,
-            "input_price": input_price,
-            "output_price": output_price,
-        }
-        return self.call("provider_add", **request)
+        return self.call("provider_add", **self._fields(locals()))
 
     def provider_list(self) -> models.ProviderList:
         """The language models, with what each has cost."""
-        request = {}
-        return self.call("provider_list", **request)
+        return self.call("provider_list", **self._fields(locals()))
 
     def provider_remove(self, name: str) -> models.ProviderList:
         """Remove a language model and its key."""
-        request = {"name": name}
-        return self.call("provider_remove", **request)
+        return self.call("provider_remove", **self._fields(locals()))
 
     def recall(
         self,
@@ -1008,27 +793,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.Recalled:
         """Finds what the team has noted about a question, best first, and says when nothing answers it."""
-        request = self.where(
-            {
-                "query": query,
-                "namespace": namespace,
-                "kind": kind,
-                "limit": limit,
-                "as_of": as_of,
-                "budget": budget,
-                "run": run,
-                "exclude": exclude,
-                "without": without,
-                "quick": quick,
-                **where,
-            }
-        )
-        return self.call("recall", **request)
+        return self.call("recall", **self._fields(locals()))
 
     def receive_checkout(self, sent: models.SentCheckout, pack: str) -> models.Received:
         """Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
-        request = {"sent": sent, "pack": pack}
-        return self.call("receive_checkout", **request)
+        return self.call("receive_checkout", **self._fields(locals()))
 
     def record_run(
         self,
@@ -1045,19 +814,7 @@ class Client(Connection):
         cost: float | None = None,
     ) -> models.RunView:
         """Begins the caller's run of that name, or adds to it. What is left out stays as it was."""
-        request = {
-            "run": run,
-            "agent": agent,
-            "task": task,
-            "model": model,
-            "loaded": loaded,
-            "helped": helped,
-            "outcome": outcome,
-            "input_tokens": input_tokens,
-            "output_tokens": output_tokens,
-            "cost": cost,
-        }
-        return self.call("record_run", **request)
+        return self.call("record_run", **self._fields(locals()))
 
     def redact(
         self,
@@ -1068,8 +825,7 @@ class Client(Connection):
         dry_run: bool | None = None,
     ) -> models.Redacted:
         """Mask secrets in everything that is already stored, earlier versions too, and wipe the traces."""
-        request = {"pattern": pattern, "name": name, "forget": forget, "dry_run": dry_run}
-        return self.call("redact", **request)
+        return self.call("redact", **self._fields(locals()))
 
     def references(
         self,
@@ -1082,13 +838,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.References:
         """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
-        request = self.where({"limit": limit, "offset": offset, "symbol": symbol, "kinds": kinds, **where})
-        return self.call("references", **request)
+        return self.call("references", **self._fields(locals()))
 
     def remove_repository(self, repo: str) -> models.RemovedRepository:
         """Stops watching a repository, and deletes its index and credentials. Every note is kept."""
-        request = {"repo": repo}
-        return self.call("remove_repository", **request)
+        return self.call("remove_repository", **self._fields(locals()))
 
     def search(
         self,
@@ -1102,37 +856,29 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.SearchResults:
         """Finds code by meaning, words or name, best first, with its notes."""
-        request = self.where(
-            {"limit": limit, "offset": offset, "query": query, "paths": paths, "tokens": tokens, "wait": wait, **where}
-        )
-        return self.call("search", **request)
+        return self.call("search", **self._fields(locals()))
 
     def show(
         self, symbol: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Shown:
         """A symbol's source and place, with the notes on it and whether each still holds."""
-        request = self.where({"limit": limit, "offset": offset, "symbol": symbol, **where})
-        return self.call("show", **request)
+        return self.call("show", **self._fields(locals()))
 
     def show_run(self, run: str) -> models.RunView:
         """One run, with the notes that it loaded."""
-        request = {"run": run}
-        return self.call("show_run", **request)
+        return self.call("show_run", **self._fields(locals()))
 
     def sign_in(self, name: str, password: str) -> models.SignedIn:
         """Exchanges a user's password for a bearer token."""
-        request = {"name": name, "password": password}
-        return self.call("sign_in", **request)
+        return self.call("sign_in", **self._fields(locals()))
 
     def sign_out(self) -> models.SignedOut:
         """Ends every login and browser session of the user. The user's agents keep their tokens."""
-        request = {}
-        return self.call("sign_out", **request)
+        return self.call("sign_out", **self._fields(locals()))
 
     def status(self, **where: Unpack[models.Where]) -> models.StatusAnswer:
         """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
-        request = self.where(where)
-        return self.call("status", **request)
+        return self.call("status", **self._fields(locals()))
 
     def sync_erase(
         self,
@@ -1145,16 +891,12 @@ class Client(Connection):
     ) -> models.SyncErased:
         """Erase what another server erased. A note is only retired if the sender is in doubt, or did not see an
         edit."""
-        request = self.where(
-            {"author": author, "namespace": namespace, "erasures": erasures, "sender": sender, **where}
-        )
-        return self.call("sync_erase", **request)
+        return self.call("sync_erase", **self._fields(locals()))
 
     def sync_export(self, namespace: str) -> Iterator[models.SyncRow]:
         """A namespace's notes and erasures. A note that awaits approval is left out, and one with a secret only
         named."""
-        request = {"namespace": namespace}
-        return self.rows("sync_export", **request)
+        return self.rows("sync_export", **self._fields(locals()))
 
     def token_create(
         self,
@@ -1167,23 +909,19 @@ class Client(Connection):
         expires_in: int | None = None,
     ) -> models.NewToken:
         """Makes a token for an agent. It reaches only what it is given, and never more than its maker."""
-        request = {"name": name, "read": read, "write": write, "repos": repos, "role": role, "expires_in": expires_in}
-        return self.call("token_create", **request)
+        return self.call("token_create", **self._fields(locals()))
 
     def token_list(self) -> models.TokenList:
         """The caller's tokens. An admin sees everyone's."""
-        request = {}
-        return self.call("token_list", **request)
+        return self.call("token_list", **self._fields(locals()))
 
     def token_revoke(self, name: str) -> models.Ended:
         """Ends a token at once. What it wrote stays."""
-        request = {"name": name}
-        return self.call("token_revoke", **request)
+        return self.call("token_revoke", **self._fields(locals()))
 
     def track(self, start: str, end: str, places: list[str], **where: Unpack[models.Where]) -> models.Tracking:
         """Follows definitions from one commit to another, and says whether each changed. Needs no index."""
-        request = self.where({"start": start, "end": end, "places": places, **where})
-        return self.call("track", **request)
+        return self.call("track", **self._fields(locals()))
 
     def transcript_append(
         self,
@@ -1197,23 +935,11 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.TurnsAdded:
         """Add turns to the caller's private transcripts, with secrets masked. One that came before is skipped."""
-        request = self.where(
-            {
-                "author": author,
-                "agent": agent,
-                "turns": turns,
-                "source": source,
-                "cursor": cursor,
-                "finished": finished,
-                **where,
-            }
-        )
-        return self.call("transcript_append", **request)
+        return self.call("transcript_append", **self._fields(locals()))
 
     def transcript_cursor(self, source: str) -> models.TranscriptCursor:
         """How far the caller has sent one transcript."""
-        request = {"source": source}
-        return self.call("transcript_cursor", **request)
+        return self.call("transcript_cursor", **self._fields(locals()))
 
     def ungrant(
         self,
@@ -1224,13 +950,11 @@ class Client(Connection):
         repos: list[str] | None = None,
     ) -> models.Granted:
         """Takes grants away. It holds from the next request, for a user's tokens too."""
-        request = {"name": name, "read": read, "write": write, "repos": repos}
-        return self.call("ungrant", **request)
+        return self.call("ungrant", **self._fields(locals()))
 
     def usage(self, *, days: int | None = None, namespace: str | None = None) -> models.Usage:
         """What the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's."""
-        request = {"days": days, "namespace": namespace}
-        return self.call("usage", **request)
+        return self.call("usage", **self._fields(locals()))
 
     def user_invite(
         self,
@@ -1243,23 +967,19 @@ class Client(Connection):
         revive: bool | None = None,
     ) -> models.Invitation:
         """Adds a user, and gives the code to join with. For an existing user, this resets the password."""
-        request = {"name": name, "read": read, "write": write, "repos": repos, "role": role, "revive": revive}
-        return self.call("user_invite", **request)
+        return self.call("user_invite", **self._fields(locals()))
 
     def user_list(self) -> models.UserList:
         """The users, with their roles and grants."""
-        request = {}
-        return self.call("user_list", **request)
+        return self.call("user_list", **self._fields(locals()))
 
     def user_remove(self, name: str) -> models.Ended:
         """Offboards a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
-        request = {"name": name}
-        return self.call("user_remove", **request)
+        return self.call("user_remove", **self._fields(locals()))
 
     def user_role(self, name: str, role: Literal["viewer", "member", "maintainer", "admin"]) -> models.AccountView:
         """Changes a user's role. A lower one also lowers the user's tokens."""
-        request = {"name": name, "role": role}
-        return self.call("user_role", **request)
+        return self.call("user_role", **self._fields(locals()))
 
     def vote(
         self,
@@ -1271,10 +991,8 @@ class Client(Connection):
         **where: Unpack[models.Where],
     ) -> models.Votes:
         """Says whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
-        request = self.where({"author": author, "seen": seen, "id": id, "vote": vote, **where})
-        return self.call("vote", **request)
+        return self.call("vote", **self._fields(locals()))
 
     def whoami(self) -> models.Identity:
         """The caller's name, and the rights that it has now."""
-        request = {}
-        return self.call("whoami", **request)
+        return self.call("whoami", **self._fields(locals()))

@@ -1,14 +1,12 @@
-"""Tells what a person typed from what a program sent in their place. Hooks load it, so it does without `re`."""
+"""Separating what a person typed in a prompt from what a program sent in their place."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .connection import NOTES_TAG
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-# What hooks, editors and agents add to a message. It is context, and nobody's words.
+# What hooks, editors and agents add to a message. It is context, which no person wrote.
 _CONTEXT_TAGS = (
     *(NOTES_TAG, "system-reminder", "environment_context", "user_instructions", "user-prompt-submit-hook"),
     *("local-command-stdout", "local-command-stderr", "local-command-caveat"),
@@ -46,11 +44,12 @@ def typed_part(prompt: str) -> str:
 
 
 def without_context(text: str) -> str:
+    """Return `text` without the context that hooks, editors and agents add to it."""
     return _take_out(text, _CONTEXT_TAGS, opening_a_line=False)[0]
 
 
 def is_marked_as_program(record: Mapping[str, object]) -> bool:
-    """Whether Claude Code says of a prompt that no person typed it."""
+    """Return whether Claude Code marks a prompt as not typed by a person."""
     origin = record.get("origin")
     kind = origin.get("kind") if isinstance(origin, dict) else None
     return kind not in (None, "human") or "system" in (record.get("promptSource"), record.get("prompt_source"))

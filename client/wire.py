@@ -1,39 +1,33 @@
-"""Just enough HTTP/1.1 for one request to our own server: loading `http.client` takes longer than most queries."""
+"""HTTP responses, and just enough HTTP/1.1 for one request over the local server's Unix socket.
+
+`http.client` is not used here because it is slow to load; see "Start-up time" in docs/architecture.md.
+"""
 
 from __future__ import annotations
 
-import io
 import os
+import socket
+from collections.abc import Iterator, Mapping
+from io import BufferedReader
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from _socket import socket
-    from collections.abc import Iterator, Mapping
-    from typing import Any
-
-_BLOCK_BYTES = 1 << 16
+BLOCK_BYTES = 1 << 16
 
 
 class Response:
-    """Raises `EOFError` where the answer is cut short."""
+    """An HTTP response whose body is still to be read. Reading raises `EOFError` if the body is cut short."""
 
-    def __init__(self, stream: io.BufferedReader[Any]) -> None:
-        self._stream = stream
-        start = stream.readline(_BLOCK_BYTES).split()
-        if len(start) < 2 or not start[0].startswith(b"HTTP/") or not start[1].isdigit():
-            raise EOFError
-        self.status = int(start[1])
-        self.headers: dict[str, str] = {}
-        while line := stream.readline(_BLOCK_BYTES).strip():
-            name, _, value = line.decode("latin-1").partition(":")
-            self.headers[name.lower()] = value.strip()
+    def __init__(self, status: int, content_type: str, blocks: Iterator[bytes]) -> None:
+        self.status = status
+        self.content_type = content_type
+        self._blocks = blocks
 
     def read(self) -> bytes:
-        return b"".join(self._blocks())
+        return b"".join(self._blocks)
 
     def lines(self) -> Iterator[bytes]:
+        """Yield each line of the body, with its line end, as soon as it has arrived."""
         unfinished: list[bytes] = []
-        for block in self._blocks():
+        for block in self._blocks:
             whole, end, rest = block.rpartition(b"\n")
             if end:
                 yield from b"".join([*unfinished, whole, end]).splitlines(keepends=True)
@@ -42,62 +36,55 @@ class Response:
         if last := b"".join(unfinished):
             yield last
 
-    def _blocks(self) -> Iterator[bytes]:
-        with self._stream as stream:
-            if self.headers.get("transfer-encoding") == "chunked":
-                while size := self._chunk_size():
-                    yield self._exactly(size + 2)[:-2]
-            elif self.headers.get("content-length", "").isdecimal():
-                yield self._exactly(int(self.headers["content-length"]))
-            else:
-                yield stream.read()
 
-    def _chunk_size(self) -> int:
-        try:
-            return int(self._stream.readline(_BLOCK_BYTES).partition(b";")[0], 16)
-        except ValueError:
-            raise EOFError from None
-
-    def _exactly(self, size: int) -> bytes:
-        data = self._stream.read(size)
-        if len(data) < size:
-            raise EOFError
-        return data
-
-
-def post(connection: socket, path: str, headers: Mapping[str, str], body: bytes | str) -> Response:
-    """`body` is the content, or the path of a file. Takes over the connection, and closes it with the response."""
-    stream = io.BufferedReader(_Incoming(connection), _BLOCK_BYTES)
+def post(connection: socket.socket, route: str, headers: Mapping[str, str], body: bytes | str) -> Response:
+    """Send `body`, which is the content or the path of a file. The connection is closed once the response is read."""
     size = len(body) if isinstance(body, bytes) else os.path.getsize(body)
-    fields = {**headers, "Content-Length": size, "Connection": "close"}
-    head = "".join([f"POST {path} HTTP/1.1\r\n", *(f"{name}: {value}\r\n" for name, value in fields.items()), "\r\n"])
-    try:
-        if isinstance(body, bytes):
-            connection.sendall(head.encode() + body)
+    fields = {"Host": "localhost", **headers, "Content-Length": size, "Connection": "close"}
+    head = "".join([f"POST /{route} HTTP/1.1\r\n", *(f"{name}: {value}\r\n" for name, value in fields.items()), "\r\n"])
+    with connection:  # The stream keeps it open.
+        stream = connection.makefile("rb")
+        try:
+            if isinstance(body, bytes):
+                connection.sendall(head.encode() + body)
+            else:
+                connection.sendall(head.encode())
+                with open(body, "rb") as file:
+                    connection.sendfile(file)
+        except BrokenPipeError:
+            # A server may refuse a request before it has read all of it.
+            if not stream.peek(1):
+                raise ConnectionResetError from None
+    start = stream.readline(BLOCK_BYTES).split()
+    if len(start) < 2 or not start[0].startswith(b"HTTP/") or not start[1].isdigit():
+        raise EOFError
+    received = {}
+    while line := stream.readline(BLOCK_BYTES).strip():
+        name, _, value = line.decode("latin-1").partition(":")
+        received[name.lower()] = value.strip()
+    return Response(int(start[1]), received.get("content-type", ""), _read_body(stream, received))
+
+
+def _read_body(stream: BufferedReader, headers: Mapping[str, str]) -> Iterator[bytes]:
+    with stream:
+        if headers.get("transfer-encoding") == "chunked":
+            while size := _read_chunk_size(stream):
+                yield _read_exactly(stream, size + 2)[:-2]
+        elif headers.get("content-length", "").isdecimal():
+            yield _read_exactly(stream, int(headers["content-length"]))
         else:
-            connection.sendall(head.encode())
-            with open(body, "rb") as file:
-                while block := file.read(_BLOCK_BYTES):
-                    connection.sendall(block)
-    except BrokenPipeError:
-        # A server may refuse a request before it has read all of it.
-        if not stream.peek(1):
-            raise ConnectionResetError from None
-    return Response(stream)
+            yield stream.read()
 
 
-class _Incoming(io.RawIOBase):
-    """What `socket.makefile` gives, for a bare `_socket`."""
+def _read_chunk_size(stream: BufferedReader) -> int:
+    try:
+        return int(stream.readline(BLOCK_BYTES).partition(b";")[0], 16)
+    except ValueError:
+        raise EOFError from None
 
-    def __init__(self, connection: socket) -> None:
-        self._connection = connection
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any, /) -> int:
-        return self._connection.recv_into(buffer)
-
-    def close(self) -> None:
-        self._connection.close()
-        super().close()
+def _read_exactly(stream: BufferedReader, size: int) -> bytes:
+    data = stream.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data

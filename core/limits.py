@@ -60,6 +60,12 @@ WAIT_SECONDS = 60
 """Time that a request waits for other work on its repository, or on the notes | Refused with status 503."""
 INDEX_WAIT_SECONDS = 600
 """The same, for `index` and `repo add` | Refused with status 503."""
+CONNECT_SECONDS = 10
+"""Time for a client to connect to a remote server | The call fails."""
+ANSWER_SECONDS = 600
+"""Time that a client waits while a remote server sends nothing | The call fails; the server finishes its work."""
+SLOW_ANSWER_SECONDS = 3_600
+"""The same, for `index`, `repo add`, `upload`, `import`, `dream`, `redact` and MCP | The call fails."""
 KNOWN_COMMITS = 200
 """Commits by which a server says what it already has | Refused."""
 STORED_UPLOAD_BYTES = 4_096 * MIB

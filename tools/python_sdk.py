@@ -68,18 +68,13 @@ def _method(shapes: Shapes, operation: Operation) -> str:
         if not f.required
     ]
     parameters = ["self", *required, *(["*", *optional] if optional else [])]
-    values = [f"{field.name!r}: {_parameter(field)}" for field in fields]
     if issubclass(operation.request, Where):
         parameters.append("**where: Unpack[models.Where]")
-        request = f"self.where({{{', '.join([*values, '**where'])}}})" if values else "self.where(where)"
-    else:
-        request = f"{{{', '.join(values)}}}"
     answer = shapes.written(inspect.type_info(operation.answer), "models.")
     return (
         f"def {operation.name}({', '.join(parameters)}) -> {f'Iterator[{answer}]' if operation.streams else answer}:\n"
         f"{_docstring(operation.description)}"
-        f"    request = {request}\n"
-        f"    return self.{'rows' if operation.streams else 'call'}({operation.name!r}, **request)\n"
+        f"    return self.{'rows' if operation.streams else 'call'}({operation.name!r}, **self._fields(locals()))\n"
     )
 
 

@@ -6,11 +6,10 @@ It is kept beside the agent and not by the server, so a note counts as shown onl
 from __future__ import annotations
 
 import fcntl
+import json
 import os
 import time
 from zlib import crc32
-
-from ...client import quick_json
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class Conversation:
         self._file = os.open(f"{folder}/{plain}-{crc32(name.encode()):08x}.json", os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(self._file, fcntl.LOCK_EX)
         try:
-            saved = quick_json.loads(os.read(self._file, os.fstat(self._file).st_size))
+            saved = json.loads(os.read(self._file, os.fstat(self._file).st_size))
         except ValueError:
             saved = {}
         vars(self).update({name: saved[name] for name in self._fields if name in saved})
@@ -61,7 +60,7 @@ class Conversation:
         return list(dict.fromkeys(note for shown in self.shown.values() for note in shown))
 
     def save(self) -> None:
-        content = quick_json.dumps({name: getattr(self, name) for name in self._fields}, ascii_only=True).encode()
+        content = json.dumps({name: getattr(self, name) for name in self._fields}).encode()
         os.pwrite(self._file, content.ljust(os.fstat(self._file).st_size), 0)
 
     def close(self) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import _signal  # pyright: ignore[reportMissingImports]  (`signal` loads `enum`.)
+import gc
+import json
 import os
+import signal
 import sys
 import time
 
-from ...client import Client, quick_json
+from ...client import Client
 from ...core import limits
 from ...core.settings import Settings
 from .events import Event
@@ -31,14 +33,14 @@ def run_hook(agent: str) -> NoReturn:
 
     def finish() -> NoReturn:
         try:
-            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)
             _detach(chores)
         finally:
             os._exit(0)
 
     try:
         _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _age(), 0.001), finish)
-        event = Event(agent, quick_json.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
+        event = Event(agent, json.loads(sys.stdin.buffer.read()))
         client = Client(event.folder)
         client.kind = "cli"
         respond(client, event, _print, chores)
@@ -62,7 +64,7 @@ def _age() -> float:
 
 
 def _print(reply: object) -> None:
-    sys.stdout.write(quick_json.dumps(reply, ascii_only=True) + "\n")
+    sys.stdout.write(json.dumps(reply) + "\n")
     sys.stdout.flush()
 
 
@@ -70,6 +72,7 @@ def _detach(chores: Sequence[Callable[[], object]]) -> None:
     """The agent waits for this process and for its pipes, and the child keeps neither."""
     if not chores or os.fork():
         return
+    gc.enable()  # `main` turned it off for the hook's short life.
     os.setsid()
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in range(3):
@@ -89,8 +92,8 @@ def _end_after(seconds: float, finish: Callable[[], object]) -> None:
         _log(f"No answer within {seconds:.1f} s.")
         finish()
 
-    _signal.signal(_signal.SIGALRM, end)
-    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+    signal.signal(signal.SIGALRM, end)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def _log(problem: str) -> None:

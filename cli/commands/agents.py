@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
 
-from ...client import quick_json
 from ..command import Run, argument, command
 from ..output import Json, say, styled
 
@@ -58,5 +58,5 @@ def _say_changes(file: Json) -> None:
     say(styled(file["path"], "bold"))
     for change in file["changes"]:
         mark, colour = _MARKS[change["action"]]
-        value = "" if change["value"] is None else f" = {quick_json.dumps(change['value'])}"
+        value = "" if change["value"] is None else f" = {json.dumps(change['value'], ensure_ascii=False)}"
         say(" ", styled(f"{mark} {change['key'] or 'the whole file'}{value}", colour))

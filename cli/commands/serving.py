@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import errno
+import json
 import os
 import sys
 
-from ...client import local, quick_json
+from ...client import local
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ..command import REPO, Run, argument, command
 from ..output import say, styled, warn
@@ -44,7 +45,7 @@ def serve(run: Run) -> None:
     # Asyncio does this only for sockets that it opened itself. Without it, a reply in two parts waits 40 ms.
     tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     local.take_over(settings.home, only_automatic=True)
-    listeners = [socket.socket(fileno=local.listen(settings.home).detach()), tcp]
+    listeners = [local.listen(settings.home), tcp]
     start_logging(settings.log_format, local.log_path(settings.home))
     home = Home(settings)
     address, port = tcp.getsockname()[:2]
@@ -127,7 +128,7 @@ def _served_at(run: Run) -> str:
         return ""
     connection.close()
     try:
-        return quick_json.loads(run.client.send("v1/address", b"", local.WAIT_SECONDS)).get("url", "")
+        return json.loads(run.client.send("v1/address", b"", local.WAIT_SECONDS)).get("url", "")
     except AnchorlineError:  # It is making way for the one that will.
         return ""
 
@@ -148,7 +149,7 @@ def _start_serving(run: Run) -> str:
             start_new_session=True,
         )
         assert server.stdout is not None
-        if url := (line := server.stdout.readline()) and quick_json.loads(line).get("url"):
+        if url := (line := server.stdout.readline()) and json.loads(line).get("url"):
             return url
         server.wait()
         said.seek(0)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
-
-from ...client import quick_json
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -45,12 +44,7 @@ def warn(*parts: object) -> None:
 
 
 def say_json(value: object) -> None:
-    if sys.stdout.isatty():
-        import json
-
-        sys.stdout.write(json.dumps(value, indent=2) + "\n")
-    else:
-        sys.stdout.write(quick_json.dumps(value, ascii_only=True) + "\n")
+    sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:

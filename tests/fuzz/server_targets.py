@@ -14,7 +14,6 @@ from anchorline.api.operations.table import operations
 from anchorline.cli.agents.events import Event
 from anchorline.cli.agents.moments import respond
 from anchorline.cli.mcp_stdio import relay
-from anchorline.client import quick_json
 from anchorline.core.errors import AnchorlineError
 from anchorline.memory.repositories import repositories
 from anchorline.service.requests import Where
@@ -267,7 +266,7 @@ def hook_events(run):
     def case():
         payload = mutated(dice, about | dice.choice(events), ("cwd", "transcript_path"))
         try:
-            payload = quick_json.loads(run.trying(as_json(payload)))
+            payload = json.loads(run.trying(as_json(payload)))
         except ValueError:
             return
         chores = []

@@ -12,7 +12,7 @@ import uvicorn
 from anchorline.api.app import create_app
 from anchorline.api.lifetime import Lifetime
 from anchorline.api.operations.dispatch import dispatch
-from anchorline.client import Client
+from anchorline.client import Client, wire
 from anchorline.core.errors import AnchorlineError
 from anchorline.core.settings import Settings
 from anchorline.service.context import RequestContext
@@ -128,10 +128,10 @@ class World:
 class _SocketClient(Client):
     """It never starts a server."""
 
-    def _connect(self, route):
+    def _transmit(self, route, headers, body, seconds):
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(self.socket)
-        return connection, "", {"Host": "localhost"}
+        return wire.post(connection, route, headers, body)
 
 
 @contextmanager

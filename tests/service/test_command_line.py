@@ -1,21 +1,15 @@
-"""What the command says when it cannot help, how it reads arguments, and how little it loads."""
+"""What the command says when it cannot help, and how it reads arguments."""
 
-import json
 import os
 import random
-import subprocess
-import sys
 
 import pytest
 from anchorline.cli import output
 from anchorline.cli.arguments import read_plain
 from anchorline.cli.lookup import UsageError, every_command
 from anchorline.cli.parser import parser_of
-from anchorline.client import quick_json
 from anchorline.core.errors import InvalidInput
 from anchorline.core.settings import Settings
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tools.generate import ROOT, generated_files
 
@@ -34,20 +28,6 @@ def test_errors_say_what_to_do_next(cli, repo, tmp_path):
         assert [part for part in expected if part not in result.err] == []
 
 
-def test_a_query_loads_no_slow_module(cli, make_repo):
-    repo = make_repo("shop", {"a.py": "def f():\n    f()\n"})
-    cli(repo, "index")
-    # Without `site`, whose hooks load some of these in an editable install.
-    script = (
-        "import sys; top = sys.modules['anchorline'] = type(sys)('anchorline'); top.__path__ = [sys.argv.pop(1)]\n"
-        "from anchorline.cli.main import main; main(); print(*sys.modules, file=sys.stderr)"
-    )
-    command = [sys.executable, "-S", "-P", "-c", script, ROOT, "-C", repo, "callers", "f"]
-    done = subprocess.run(command, env=cli.environment, capture_output=True, text=True, check=True)
-    assert "a.py:2" in done.stdout
-    assert set(done.stderr.split()) & {"argparse", "collections", "enum", "json", "re", "socket", "typing"} == set()
-
-
 @pytest.mark.parametrize("name", every_command())
 def test_the_quick_reading_of_arguments_agrees_with_argparse(name):
     command, chance, understood = every_command()[name], random.Random(name), 0
@@ -62,20 +42,6 @@ def test_the_quick_reading_of_arguments_agrees_with_argparse(name):
                 pytest.fail(f"{line}: {error}")
             understood += 1
     assert understood or any(spec.keys() & {"required", "const"} for _, spec in command.arguments)
-
-
-JSON_VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
-    max_leaves=8,
-)
-
-
-@given(JSON_VALUES)
-@settings(derandomize=True, deadline=None, max_examples=50, database=None)
-def test_quick_json_is_json(value):
-    assert quick_json.dumps(value, ascii_only=True) == json.dumps(value)
-    assert quick_json.loads(quick_json.dumps(value).encode()) == value
 
 
 def test_text_cannot_act_on_the_terminal(capsys):
