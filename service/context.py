@@ -1,4 +1,4 @@
-"""How a request says which code it is about, and how an answer says which code it describes."""
+"""The context of one call, and how it finds the code that a request is about."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _HIDDEN_FOLDER = "a folder on the server"
 
 
 class RequestContext:
-    """One is made for each call."""
+    """One call's caller, with a database handle that carries their rights, and where its progress goes."""
 
     def __init__(self, home: Home, progress: Progress = silent, client: str = "http", caller: Caller = OWNER) -> None:
         self.caller = caller
@@ -43,26 +43,27 @@ class RequestContext:
         """What the caller says it is: `cli`, `sdk`, `mcp` or `http`."""
         self.home = home
         self.database = home.database.seen_by(caller)
-        """Shows only what the caller may read. The home's own handle shows everything."""
+        """A handle that shows only what the caller may read, unlike `home.database`."""
         self.settings = home.settings
         self.progress = progress
 
     @property
     def sender(self) -> str:
-        """Whose unpushed commits are whose. A revoked token's name can be given again, but not its number."""
+        """The key that owns uploaded commits. It includes the account id, because token names can be reused."""
         return f"{self.caller.account}:{self.caller.name}"
 
     def revision(self, where: Where) -> Revision:
-        """The graph of the code as the caller sees it now, indexed first if need be."""
+        """Return the graph of the code as the caller sees it, uncommitted edits included unless `where` says not."""
         if where.committed:
             return self.committed_revision(where)
         return branches.working_revision(self.resolve(where), self.progress)
 
     def committed_revision(self, where: Where) -> Revision:
+        """Return the graph of the caller's commit. A commit that has none yet is indexed first, as by `index`."""
         return branches.current_revision(self.resolve(where), self.progress)
 
     def resolve(self, where: Where, *, may_refuse: bool = True) -> ResolvedCommit:
-        """For work that needs git's objects, but no graph. `may_refuse` is as in `Checkouts.get`."""
+        """Return the commit that a request is about, without indexing it. `may_refuse` is as in `known_checkout`."""
         if where.at and where.branch:
             raise InvalidInput("Give a branch or a revision, not both.")
         if where.repo:
@@ -87,7 +88,7 @@ class RequestContext:
         return None
 
     def resolve_for_notes(self, where: Where) -> ResolvedCommit | None:
-        """For work on notes, which can do without a repository, but must not be done in an empty twin."""
+        """Return the request's commit, or None outside a repository. Refuse a repository whose twin has the notes."""
         try:
             resolved = self.resolve(where)
         except resolving.NoCode:
@@ -102,17 +103,19 @@ class RequestContext:
         return resolved
 
     def revision_at(self, resolved: ResolvedCommit, commit: str) -> Revision:
-        """The graph of any commit in `place.objects`. It moves no branch, and expires."""
+        """Return the graph of any commit in `resolved.objects`. It moves no branch, and expires when unused."""
         return branches.revision_at(resolved, commit, self.progress)
 
     def upload(self, upload: str) -> Path:
+        """Return the path of one of the caller's uploads."""
         return find_upload(self.home.path, upload, self.caller)
 
     def shown_source(self, repository: Repository) -> str:
+        """Return the repository's source as the caller may see it: only admins see paths on the server."""
         return repository.source if self.caller.is_admin or not os.path.isabs(repository.source) else _HIDDEN_FOLDER
 
     def recognise(self, sent: SentCheckout) -> Repository:
-        """The repository of a checkout on another machine. Nothing is stored: a client cannot teach an address."""
+        """Return the repository of a checkout on another machine. Nothing is stored: a client teaches no address."""
         url = parse_url(sent.remote)
         seen = Sighting(url.shown, url.name, url.normal, sent.aliases, sent.related)
         evidence = Evidence(History(sent.history or [sent.head], sent.shallow), History(sent.trunk))
@@ -125,7 +128,7 @@ class RequestContext:
         raise resolving.NoCode(f"The server does not know the repository {url.shown}.", hint)
 
     def repository_of(self, sent: SentCheckout) -> Repository:
-        """Like `recognise`, for work that needs the repository's mirror."""
+        """Return the repository of a checkout on another machine, or refuse if the server has no mirror of it."""
         repository = self.recognise(sent)
         if not self.home.mirror(repository).exists():
             raise NotFound(f"The server has no copy of {repository.name}.", "Run `anchorline index`.")

@@ -1,4 +1,4 @@
-"""What the server counts of its own background work, for /metrics."""
+"""The counters and histograms of a server's background work, for /metrics."""
 
 from __future__ import annotations
 

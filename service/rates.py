@@ -1,4 +1,4 @@
-"""Limits how often something may happen, for each key apart."""
+"""Limits on how often something may happen, and on how many requests may be under way."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Repeated(RateLimited):
 
 
 class Rate:
-    """A bucket that holds `count` turns, and fills again in `seconds`."""
+    """A token bucket for each key, which holds `count` turns and fills again in `seconds`."""
 
     def __init__(self, count: int, seconds: float, what: str) -> None:
         self._count, self._seconds, self._what = count, seconds, what
@@ -29,17 +29,20 @@ class Rate:
         self._buckets: OrderedDict[str, tuple[float, float, float]] = OrderedDict()
 
     def take(self, key: str) -> None:
+        """Take one of the key's turns, or raise `RateLimited`."""
         now = time.monotonic()
         with self._lock:
             left, then, reported = self._buckets.pop(key, (self._count, now, -math.inf))
             left = min(self._count, left + (now - then) * self._count / self._seconds)
-            is_news = left < 1 and now - reported > self._seconds
-            self._buckets[key] = (left if left < 1 else left - 1, now, now if is_news else reported)
+            is_first_refusal = left < 1 and now - reported > self._seconds
+            self._buckets[key] = (left if left < 1 else left - 1, now, now if is_first_refusal else reported)
             if len(self._buckets) > _KEYS:
                 self._buckets.popitem(last=False)
         if left < 1:
             wait = math.ceil((1 - left) * self._seconds / self._count)
-            refusal = (RateLimited if is_news else Repeated)(f"Too many {self._what}.", f"Try again in {wait} s.")
+            refusal = (RateLimited if is_first_refusal else Repeated)(
+                f"Too many {self._what}.", f"Try again in {wait} s."
+            )
             refusal.retry_after = wait
             raise refusal
 
@@ -58,6 +61,8 @@ class Rates:
 
 
 class InFlight:
+    """The requests under way for each repository, limited so that none takes every thread."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()

@@ -14,7 +14,7 @@ CommitId = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?\Z")]
 
 
 def text_field(description: str, longest: int = limits.SPELLING_CHARS) -> Meta:
-    """For text that may reach the file system or a command line."""
+    """Return the constraints for text that may reach the file system or a command line."""
     return Meta(description=description, max_length=longest, pattern=_NO_NUL)
 
 

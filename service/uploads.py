@@ -24,15 +24,15 @@ class UploadAnswer(Struct):
 
 @contextmanager
 def new_upload(home: Path, sender: Caller = OWNER) -> Iterator[tuple[str, BinaryIO]]:
-    """Gives its id and the file to fill. Nothing is kept if the block fails."""
+    """Yield a new upload's id and the file to fill. Nothing is kept if the block fails."""
     folder = _folder(home)
     folder.mkdir(parents=True, exist_ok=True)
     if expire_uploads(home) > limits.STORED_UPLOAD_BYTES:
         raise LimitExceeded("The server holds too many uploads.", "Try again when some have expired.")
-    if not sender.is_admin and expire_uploads(home, f"*{_mark(sender)}") > limits.CALLER_UPLOAD_BYTES:
+    if not sender.is_admin and expire_uploads(home, f"*{_suffix_of(sender)}") > limits.CALLER_UPLOAD_BYTES:
         raise LimitExceeded(f"The server holds too many uploads of {sender.name}.", "Try again when some have expired.")
     upload = secrets.token_hex(16)
-    path = folder / f"{upload}{_mark(sender)}"
+    path = folder / f"{upload}{_suffix_of(sender)}"
     try:
         with path.open("wb") as file:
             yield upload, file
@@ -42,13 +42,13 @@ def new_upload(home: Path, sender: Caller = OWNER) -> Iterator[tuple[str, Binary
 
 
 def find_upload(home: Path, upload: str, sender: Caller = OWNER) -> Path:
-    if re.fullmatch("[0-9a-f]{32}", upload) and (path := _folder(home) / f"{upload}{_mark(sender)}").is_file():
+    if re.fullmatch("[0-9a-f]{32}", upload) and (path := _folder(home) / f"{upload}{_suffix_of(sender)}").is_file():
         return path
     raise NotFound("There is no such upload; it may have expired.", "Send the file again.")
 
 
 def expire_uploads(home: Path, pattern: str = "*") -> int:
-    """Returns the size of those that remain."""
+    """Delete the expired uploads that match `pattern`, and return the size of those that remain."""
     size = 0
     for path in _folder(home).glob(pattern):
         with suppress(FileNotFoundError):
@@ -60,7 +60,7 @@ def expire_uploads(home: Path, pattern: str = "*") -> int:
     return size
 
 
-def _mark(sender: Caller) -> str:
+def _suffix_of(sender: Caller) -> str:
     return sender.name and f"-{hashlib.sha256(sender.name.encode()).hexdigest()[:16]}"
 
 

@@ -85,7 +85,7 @@ _TABLE = (
     Operation("index", "code.indexing", Permission.INDEX, patient=True),
     Operation("status", "code.indexing", Permission.READ_CODE),
     Operation("list_repositories", "code.indexing", Permission.READ_CODE),
-    Operation("import_precise", "code.precise_uploads", Permission.MAINTAIN),
+    Operation("import_precise", "code.indexing", Permission.MAINTAIN),
     Operation("describe_checkout", "code.remote_checkouts", Permission.ADMIN, reads=True),
     Operation("pack_checkout", "code.remote_checkouts", Permission.ADMIN, reads=True),
     Operation("receive_checkout", "code.remote_checkouts", Permission.READ_CODE, reads=False),

@@ -21,21 +21,14 @@ from .upkeep import schedule_upkeep
 
 
 def current_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
-    """What a query is answered from. It takes no lock when the index is up to date."""
+    """Return the graph that a question about `resolved` is answered from, indexing the commit first if it has none."""
     if resolved.private:
         return revision_at(resolved, resolved.head, progress)
-    home = resolved.home
-    if _indexed_commit(resolved) == resolved.head and (graph := home.graphs(resolved.repository).open(resolved.head)):
-        home.state(resolved.repository).used_at[resolved.head] = time.monotonic()
-        return _revision(resolved, Built(graph))
-    revision, _ = index_branch(resolved, progress)
-    if wants_precise(resolved):
-        start_precise(resolved)
-    return revision
+    return _indexed_revision(resolved) or _catch_up(resolved, progress)
 
 
 def working_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
-    """The same, with the checkout's uncommitted edits."""
+    """Return the graph of `resolved` with the checkout's uncommitted edits."""
     committed, working = current_revision(resolved, progress), resolved.working()
     if working == resolved.head:
         return committed
@@ -46,11 +39,12 @@ def working_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
 
 
 def revision_at(resolved: ResolvedCommit, commit: str, progress: Progress) -> Revision:
-    """Moves no branch."""
+    """Return the graph of any commit in the mirror, building it if need be. No branch moves."""
     return _revision(resolved, graph_of(resolved.home, resolved.repository, commit, progress))
 
 
 def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision, Built]:
+    """Build the commit's graph, review the branch's anchors, and then move the branch to the commit."""
     home, repository = resolved.home, resolved.repository
     with home.lock(repository):
         built = graph_of(home, repository, resolved.head, progress)
@@ -68,7 +62,7 @@ def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision
 
 
 def rebuild(resolved: ResolvedCommit, progress: Progress) -> Built:
-    """Parses and links every file again. The old graph answers queries until the new one replaces it."""
+    """Parse and link every file again. The old graph answers questions until the new one replaces it."""
     home, repository = resolved.home, resolved.repository
     with home.lock(repository):
         delete_database(home.source(repository).cache)
@@ -87,6 +81,7 @@ def start_precise(resolved: ResolvedCommit) -> None:
 
 
 def finish_precise(resolved: ResolvedCommit, progress: Progress, compile_commands: str = "", scip: str = "") -> None:
+    """Run the precise pass on the commit, and wait for it."""
     root = resolved.checkout.root if resolved.checkout and not resolved.checkout.bare else None
     revision = revision_at(resolved, resolved.head, progress)
     run_precise(resolved.home, revision, PreciseInputs(root, compile_commands, scip), progress)
@@ -94,18 +89,37 @@ def finish_precise(resolved: ResolvedCommit, progress: Progress, compile_command
 
 
 def undo_precise(resolved: ResolvedCommit, revision: Revision) -> None:
+    """Take the commit back to its fast edges."""
     drop_precise(resolved.home, revision)
     follow_new_graph(resolved, revision)
 
 
 def follow_new_graph(resolved: ResolvedCommit, before: Revision) -> None:
+    """If a precise pass replaced the graph of `before`, drop the graphs that were built on the old one."""
     if resolved.home.graphs(resolved.repository).open(resolved.head) is not before.graph:
         _forget_edits(resolved)
         schedule_upkeep(resolved.home, resolved.repository)
 
 
+def _indexed_revision(resolved: ResolvedCommit) -> Revision | None:
+    """Return the branch's graph if the index is up to date. It takes no lock and writes nothing."""
+    home, repository = resolved.home, resolved.repository
+    if _indexed_commit(resolved) == resolved.head and (graph := home.graphs(repository).open(resolved.head)):
+        home.state(repository).used_at[resolved.head] = time.monotonic()
+        return _revision(resolved, Built(graph))
+    return None
+
+
+def _catch_up(resolved: ResolvedCommit, progress: Progress) -> Revision:
+    """Do what `index` does, for a question that came before it."""
+    revision, _ = index_branch(resolved, progress)
+    if wants_precise(resolved):
+        start_precise(resolved)
+    return revision
+
+
 def _forget_edits(resolved: ResolvedCommit) -> None:
-    """Drops the graphs of working trees, so that they are built again on the head's new graph."""
+    """Drop the graphs of working trees, so that they are built again on the head's new graph."""
     home, repository = resolved.home, resolved.repository
     with home.lock(repository):
         graphs, mirror = home.graphs(repository), home.mirror(repository)
@@ -113,7 +127,7 @@ def _forget_edits(resolved: ResolvedCommit) -> None:
 
 
 def _may_move_branch(resolved: ResolvedCommit) -> bool:
-    """Asked under the lock, so that a request that waited for it never moves the branch back."""
+    """Return whether the branch is really at the commit. Asked under the lock, so that no branch moves back."""
     if checkout := resolved.checkout:
         return resolved.head == (checkout.branch_commit(resolved.branch) if resolved.branch else checkout.head().commit)
     newest = resolved.home.mirror(resolved.repository).branch_commit(resolved.branch)

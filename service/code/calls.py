@@ -51,10 +51,10 @@ class Callees(GraphAnswer, kw_only=True):
     def as_text(self) -> str:
         calls: dict[str, list[str]] = {}
         for site in self.callees:
-            place = f" at {site.symbol.path}:{site.symbol.line}" if site.symbol else ""
+            location = f" at {site.symbol.path}:{site.symbol.line}" if site.symbol else ""
             how = "" if site.certain else f" (uncertain: {site.via})"
             caller = f"{site.previous} " if site.depth > 1 else ""
-            calls.setdefault(f"{site.qualified}{place}{how}, from {caller}line", []).append(str(site.line))
+            calls.setdefault(f"{site.qualified}{location}{how}, from {caller}line", []).append(str(site.line))
         lines = [f"{callee} {','.join(at)}" for callee, at in calls.items()]
         return "\n".join([f"{self.total} calls in {self.symbol.as_text()}", *lines, *self.closing_lines()])
 
@@ -89,24 +89,26 @@ class ExportedCall(Struct, gc=False):
 
 def callers(context: RequestContext, request: CallsRequest) -> Callers:
     """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
-    _, graph, symbol = asked = ask_about(context, request, request.symbol)
+    _, graph, symbol = question = ask_about(context, request, request.symbol)
     uses, cut = uses_of(graph, symbol, CALLING, request.depth, request.page_end())
-    reasons = asked.doubts(uses, caveats.unseen_callers(graph, symbol), cut)
+    reasons = question.caveats(uses, caveats.unseen_callers(graph, symbol), cut)
     if not reasons and request.depth > 1:
         reasons = caveats.unseen_further(graph, [graph.origin(use.edge) for use in uses if use.depth < request.depth])
     if request.certain:
         uses = [use for use in uses if DOUBT[use.via] == SURE]
-    sites, closing = asked.page_of(context, request, uses, reasons)
-    return Callers(symbol=brief(symbol), callers=sites, **closing)
+    sites, fields = question.page_of(context, request, uses, reasons)
+    return Callers(symbol=brief(symbol), callers=sites, **fields)
 
 
 def callees(context: RequestContext, request: CallsRequest) -> Callees:
     """What a symbol calls and constructs within the repository."""
-    _, graph, symbol = asked = ask_about(context, request, request.symbol)
+    _, graph, symbol = question = ask_about(context, request, request.symbol)
     calls, cut = walk_calls(graph, symbol, request.depth)
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
     reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
-    reasons += caveats.unread_files(graph, callers, {caller.path for caller in callers}) + [caveats.CUT] * cut
+    reasons += caveats.unread_files(graph, callers, {caller.path for caller in callers})
+    if cut:
+        reasons.append(caveats.CUT)
     reasons += caveats.partly_resolved(graph, callers)
     if request.certain:
         calls = [call for call in calls if DOUBT[call.via] == SURE]
@@ -114,7 +116,7 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
     return Callees(
         symbol=brief(symbol),
         callees=[_callee_site(call) for call in page],
-        **asked.closing(context, request, len(calls), reasons, (c.callee for c in page if c.callee)),
+        **question.answer_fields(context, request, len(calls), reasons, (call.callee for call in page if call.callee)),
     )
 
 
@@ -153,7 +155,17 @@ def export_calls(context: RequestContext, request: Where) -> Iterator[ExportedCa
 def _callee_site(call: OutgoingCall) -> Site:
     edge, callee = call.edge, call.callee
     name = callee.name if callee else ids.open_call_name(edge.target) or ""
-    place = name, call.caller.path, edge.line, edge.column + 1
-    way = edge.source, DOUBT[call.via] == SURE, call.via, edge.kind, call.depth
-    through = call.through.qualified if call.through else ""
-    return Site(*place, *way, brief(callee) if callee else None, call.caller.qualified, through)
+    return Site(
+        name=name,
+        path=call.caller.path,
+        line=edge.line,
+        column=edge.column + 1,
+        source=edge.source,
+        certain=DOUBT[call.via] == SURE,
+        via=call.via,
+        kind=edge.kind,
+        depth=call.depth,
+        symbol=brief(callee) if callee else None,
+        previous=call.caller.qualified,
+        through=call.through.qualified if call.through else "",
+    )

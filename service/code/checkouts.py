@@ -81,34 +81,38 @@ class KnownCheckout:
         )
 
     def may_share(self, branch: str, commit: str) -> bool:
-        """False for a fork, unless the commit is where the repository's own remote has that branch."""
+        """Return whether the commit may become the branch's for everybody.
+
+        In a fork, it must be where the repository's own remote has that branch.
+        """
         return not self.identity.is_fork or any(
-            self._checkout.tracking_commit(one, branch) == commit for one in self._own_remotes
+            self._checkout.tracking_commit(remote, branch) == commit for remote in self._own_remotes
         )
 
     def evidence(self) -> Evidence:
-        """The landmarks of its history, by which another server can recognise it."""
+        """Return the landmarks of its history, by which another server can recognise it."""
         head = self._checkout.head().commit
         if self._evidence is None or self._evidence[0] != head:
             found = evidence_in(self._checkout, _DESCRIBED_DEPTH)
-            samples = (History(one.landmarks(), one.is_shallow) for one in (found.head, found.trunk))
+            samples = (History(history.landmarks(), history.is_shallow) for history in (found.head, found.trunk))
             self._evidence = (head, Evidence(next(samples), next(samples)))
         return self._evidence[1]
 
-    def look(self) -> None:
-        """Does ahead of time the slow part of the next `working`."""
+    def refresh_status(self) -> None:
+        """Run `git status` ahead of time, which is the slow part of the next `working`."""
         with self._lock:
             if self._watch.changed():
                 self._working = None
 
     def look_when_settled(self, background: Background) -> None:
-        """Starts a `look` if the tree has changed, but not since the last call. It never waits."""
+        """Start `refresh_status` in the background if the tree has changed, but not since the last call."""
         before, self._unseen = self._unseen, self._watch.unseen()
         if before and before == self._unseen and self._rested_at < time.monotonic() < self._used_at + _IN_USE_SECONDS:
             self._rested_at = math.inf
             background.submit(("look ahead", self._checkout), self._look_and_rest, urgent=True)
 
     def working(self, head: str) -> str:
+        """Return a commit of all uncommitted edits, which only the mirror has, or `head` if there are none."""
         self._used_at = time.monotonic()
         with self._lock:
             if self._watch.changed():
@@ -120,6 +124,7 @@ class KnownCheckout:
             return commit
 
     def staged(self, head: str, index_file: str) -> str:
+        """Return a commit of the staged edits, which only the mirror has, or `head` if there are none."""
         key = (head, index_file, file_stamp(Path(index_file or self._checkout.git_folder / "index")))
         if (known := self._staged) and known[0] == key and self._mirror.holds(known[1]):
             return known[1]
@@ -135,7 +140,7 @@ class KnownCheckout:
         started = time.monotonic()
         try:
             with suppress(AnchorlineError, OSError):  # The next query meets it too, and reports it.
-                self.look()
+                self.refresh_status()
         finally:
             self._rested_at = started + (time.monotonic() - started) / _LOOKING_SHARE
 
@@ -148,6 +153,8 @@ class KnownCheckout:
 
 @dataclass(frozen=True)
 class LocalEdits:
+    """The uncommitted edits of a checkout on this machine."""
+
     known: KnownCheckout
     index_file: str
 
@@ -159,6 +166,8 @@ class LocalEdits:
 
 
 class Checkouts:
+    """The checkouts that were used most recently."""
+
     def __init__(self) -> None:
         self._known: dict[Checkout, KnownCheckout] = {}
         self._lock = threading.Lock()
@@ -183,7 +192,7 @@ class Checkouts:
         return known
 
     def look_when_settled(self, background: Background) -> None:
-        """Call it several times a second. A query that comes a moment after an edit then finds `git status` done."""
+        """Look ahead in every checkout, so that a question just after an edit finds `git status` done."""
         for known in list(self._known.values()):
             known.look_when_settled(background)
 
@@ -193,5 +202,5 @@ class Checkouts:
 
 
 def identity_stamp(checkout: Checkout) -> object:
-    """The first part changes with its remotes, the second when the folder is given to another repository."""
+    """Return a value that changes with the checkout's remotes, and when its folder gets another repository."""
     return file_stamp(f"{checkout.common_folder}/config"), checkout.mark()

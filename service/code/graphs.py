@@ -22,12 +22,15 @@ FILES_BEFORE_RENEWAL = MANY_FILES
 
 
 class Built(NamedTuple):
+    """A graph, and how many files had to be parsed and linked for it."""
+
     graph: GraphView
     parsed: int = 0
     linked: int = 0
 
 
 def graph_of(home: Home, repository: Repository, commit: str, progress: Progress) -> Built:
+    """Return the commit's graph, building it if it has none."""
     graphs = home.graphs(repository)
     home.state(repository).used_at[commit] = time.monotonic()
     if graph := graphs.open(commit):
@@ -39,7 +42,7 @@ def graph_of(home: Home, repository: Repository, commit: str, progress: Progress
 
 
 def build(home: Home, repository: Repository, commit: str, base: GraphView | None, progress: Progress) -> Built:
-    """Replaces the commit's graph, if it has one. The caller holds the repository's lock."""
+    """Build and publish the commit's graph, replacing any that it has. The caller holds the repository's lock."""
     pool, graphs = home.pool, home.graphs(repository)
     if base is None:
         home.background.submit("load Kùzu", load_library)
@@ -59,12 +62,13 @@ def build(home: Home, repository: Repository, commit: str, base: GraphView | Non
 
 
 def nearest_graph(home: Home, repository: Repository, commit: str) -> GraphView | None:
+    """Return the stored graph whose commit differs least from `commit`: a close ancestor's, or a recent one."""
     graphs, mirror = home.graphs(repository), home.mirror(repository)
     if not (indexed := graphs.commits()):
         return None
     history = mirror.objects.run("rev-list", f"--max-count={_ANCESTORS_SEARCHED}", commit, "--").decode().split()
     known = set(indexed) - {commit}
-    ancestors = [one for one in history if one in known][:1]
+    ancestors = [ancestor for ancestor in history if ancestor in known][:1]
     if ancestors and history.index(ancestors[0]) <= _CLOSE_ANCESTORS and (graph := graphs.open(ancestors[0])):
         return graph
     distances = {}

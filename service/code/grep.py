@@ -1,4 +1,4 @@
-"""Looks for text in the indexed commit."""
+"""Searching the text of an indexed commit."""
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ class ImpactAnswer(GraphAnswer, kw_only=True):
 
     def as_text(self) -> str:
         lines = [f"Impact of {self.symbol.as_text()}"] if self.symbol else [f"Changed ({self.totals['changed']}):"]
-        lines += [f"{one.change} {one.symbol.as_text()}" for one in self.changed]
+        lines += [f"{changed.change} {changed.symbol.as_text()}" for changed in self.changed]
         lines += [f"Affected ({self.totals['affected']}):", *site_lines(self.affected)]
         lines += [f"Tests ({self.totals['tests']}):", *site_lines(self.tests)]
         return "\n".join(lines + self.closing_lines())
@@ -84,17 +84,18 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         affected, cut = impact_of_changes(before.graph, graph, changes, request.depth)
         roots = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
         notes = _stranded_notes(context, revision, changes)
-    reached = [one.symbol for one in affected if DOUBT[one.use.via] < GUESSED]
+    reached = [user.symbol for user in affected if DOUBT[user.use.via] < GUESSED]
     forms = [form for root in roots for form in all_forms(graph, root)]
-    notes += placed_notes(context, revision, [*forms, *(one.symbol for one in affected)])
-    reasons = caveats.doubtful_calls(one.use.via for one in affected) + caveats.unread_files(graph, roots)
+    notes += placed_notes(context, revision, [*forms, *(user.symbol for user in affected)])
+    reasons = caveats.doubtful_calls(user.use.via for user in affected) + caveats.unread_files(graph, roots)
     reasons += caveats.partly_resolved(graph, roots)
-    reasons += [caveats.CUT] * cut
-    if any(one.use.depth == request.depth for one in affected):
+    if cut:
+        reasons.append(caveats.CUT)
+    if any(user.use.depth == request.depth for user in affected):
         reasons.append(f"Uses were followed to a distance of {request.depth}, and no further.")
     reasons = reasons or caveats.unseen_further(graph, [*roots, *reached], values_followed=True)
-    tests = [one for one in affected if is_test(graph, one.symbol)]
-    users = [one for one in affected if not is_test(graph, one.symbol)]
+    tests = [user for user in affected if is_test(graph, user.symbol)]
+    users = [user for user in affected if not is_test(graph, user.symbol)]
     totals = {"changed": len(changes), "affected": len(users), "tests": len(tests), "notes": len(notes)}
     return ImpactAnswer(
         symbol=brief(symbol) if symbol else None,
@@ -112,7 +113,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
 
 
 def _both_ends(context: RequestContext, request: ImpactRequest) -> tuple[Revision, Revision]:
-    """The range means what it means to `git diff`."""
+    """Return the graphs at both ends of the range, which means what it means to `git diff`."""
     first, dots, last = request.diff.partition("..." if "..." in request.diff else "..")
     resolved = context.resolve(request)
     start = resolved.commit(first) if first else resolved.head
@@ -127,16 +128,18 @@ def _both_ends(context: RequestContext, request: ImpactRequest) -> tuple[Revisio
 
 
 def _stranded_notes(context: RequestContext, revision: Revision, changes: Sequence[SymbolChange]) -> list[PlacedNote]:
-    """Those on removed symbols that could not follow their code anywhere."""
+    """Return the notes on removed symbols that could not follow their code anywhere."""
     gone = [change.symbol for change in changes if change.kind is ChangeKind.REMOVED]
-    removed = {one.path if one.id == one.path else f"{one.path}:{one.qualified}": one for one in gone}
-    notes = notes_in(context, revision, {one.path for one in gone})
+    removed = {
+        symbol.path if symbol.id == symbol.path else f"{symbol.path}:{symbol.qualified}": symbol for symbol in gone
+    }
+    notes = notes_in(context, revision, {symbol.path for symbol in gone})
     lost = [note for note in notes if note.on in removed and note.state in (State.GONE, State.UNSURE)]
     return [PlacedNote(brief(removed[note.on]), note) for note in lost]
 
 
 def _sites(affected: Sequence[Affected]) -> list[Site]:
-    sites = [site_of(one.symbol, one.use) for one in affected]
-    for site, one in zip(sites, affected, strict=True):
-        site.line = one.line
+    sites = [site_of(user.symbol, user.use) for user in affected]
+    for site, user in zip(sites, affected, strict=True):
+        site.line = user.line
     return sites

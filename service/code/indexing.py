@@ -1,4 +1,4 @@
-"""Indexing a repository, and seeing how far that is."""
+"""The operations that index a repository, and that say how far it is indexed."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ from ...indexer.git.urls import parse_url
 from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
-from ..context import RequestContext
+from ..context import RequestContext, basis_of
 from ..repositories.sampling import ensure_sampled
 from ..repositories.views import WatchView, watch_of
-from ..requests import Request, SentCheckout, Where, text_field
+from ..requests import Basis, Request, SentCheckout, Where, text_field
 from . import branches, resolving
 from .checkouts import LocalEdits
 from .precise import PreciseStatus, precise_status
@@ -96,6 +96,18 @@ class RepositoryList(Struct):
     repositories: list[RepositoryRow]
 
 
+class ImportPreciseRequest(Where, kw_only=True):
+    compile_commands: Annotated[
+        str, text_field("An upload: a compile database, or an archive that holds it and its generated headers.")
+    ] = ""
+    scip: Annotated[str, text_field("An upload: a SCIP index.")] = ""
+
+
+class ImportPreciseAnswer(Struct):
+    basis: Basis
+    precise: PreciseStatus
+
+
 def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
     """Brings the index and every anchor up to the branch's newest commit."""
     started, progress = time.monotonic(), context.progress
@@ -105,9 +117,9 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
     if any(given) and request.precise is False:
         raise InvalidInput("A compile database or a SCIP index is of no use without the precise pass.")
     context.home.pool.start()
-    resolved = _newest_place(context, request)
+    resolved = _resolve_newest(context, request)
     if isinstance(resolved.edits, LocalEdits):
-        context.home.background.submit(("look", resolved.checkout), resolved.edits.known.look)
+        context.home.background.submit(("look", resolved.checkout), resolved.edits.known.refresh_status)
     precise = True if any(given) else request.precise
     if precise != resolved.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
         resolved = replace(
@@ -123,16 +135,33 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
         branches.start_precise(resolved)
     revision, built = context.revision_at(resolved, resolved.head), rebuilt or built
     return IndexAnswer(
-        resolved.repository.name,
-        resolved.branch,
-        resolved.head,
-        _counts(revision.graph),
-        built.parsed,
-        built.linked,
-        precise_status(context.home, revision),
-        round(time.monotonic() - started, 3),
-        resolved.private,
+        repo=resolved.repository.name,
+        branch=resolved.branch,
+        commit=resolved.head,
+        counts=_counts(revision.graph),
+        parsed=built.parsed,
+        linked=built.linked,
+        precise=precise_status(context.home, revision),
+        seconds=round(time.monotonic() - started, 3),
+        private=resolved.private,
     )
+
+
+def import_precise(context: RequestContext, request: ImportPreciseRequest) -> ImportPreciseAnswer:
+    """Takes a SCIP index or a compile database made from one commit, which need no longer be its branch's newest."""
+    given = [name and str(context.upload(name)) for name in (request.compile_commands, request.scip)]
+    if not any(given):
+        raise InvalidInput("Give a SCIP index, a compile database, or both.")
+    resolved = _resolve_built(context, request)
+    resolved = replace(resolved, repository=repositories.set_precise(context.database, resolved.repository, True))
+    branches.index_branch(resolved, context.progress)
+    branches.finish_precise(replace(resolved, branch=""), context.progress, *given)
+    branch = resolved.branch or request.branch or resolved.repository.default_branch
+    newest = repositories.branch_commit(context.database, resolved.repository, branch)
+    if newest and newest != resolved.head:
+        branches.start_precise(replace(resolved, branch=branch, head=newest, private=False))
+    revision = context.revision_at(resolved, resolved.head)
+    return ImportPreciseAnswer(basis_of(revision), precise_status(context.home, revision))
 
 
 def status(context: RequestContext, request: Where) -> StatusAnswer:
@@ -165,19 +194,20 @@ def list_repositories(context: RequestContext, request: Request) -> RepositoryLi
     twins = histories.every_twin(context.database)
     rows = (
         RepositoryRow(
-            one.name,
-            context.shown_source(one),
-            one.default_branch,
-            repositories.branches(context.database, one),
-            watch_of(context, one),
-            twins.get(one.id, []),
+            repository.name,
+            context.shown_source(repository),
+            repository.default_branch,
+            repositories.branches(context.database, repository),
+            watch_of(context, repository),
+            twins.get(repository.id, []),
         )
-        for one in repositories.every(context.database)
+        for repository in repositories.every(context.database)
     )
     return RepositoryList([row for row in rows if row.branches or row.watch or row.twins])
 
 
-def _newest_place(context: RequestContext, request: IndexRequest) -> ResolvedCommit:
+def _resolve_newest(context: RequestContext, request: IndexRequest) -> ResolvedCommit:
+    """Return the newest commit of the branch to index, fetching first if the request names a remote."""
     if request.at:
         raise InvalidInput("Only a branch is indexed ahead of time.", "A query with `at` indexes that revision itself.")
     if request.url and request.repo:
@@ -197,7 +227,10 @@ def _newest_place(context: RequestContext, request: IndexRequest) -> ResolvedCom
 
 
 def _fetcher(context: RequestContext, remote: str | SentCheckout) -> Callable[[str, Progress], ResolvedCommit]:
-    """Only an admin chooses where the server connects to, since it goes there with its own keys."""
+    """Return the function that fetches a branch of `remote`.
+
+    Only an admin may name an unknown one, since the server connects with its own keys.
+    """
     url = parse_url(remote if isinstance(remote, str) else remote.remote)
     known = addresses.repository_at(context.database, url.normal)
     if known and context.caller.is_admin:
@@ -215,6 +248,7 @@ def _fetcher(context: RequestContext, remote: str | SentCheckout) -> Callable[[s
 
 
 def _input_file(context: RequestContext, name: str) -> str:
+    """Return the path of an upload, or of a file on the server, which only an admin may name."""
     if name and not os.path.isabs(name):
         return str(context.upload(name))
     if name:
@@ -227,3 +261,11 @@ def _input_file(context: RequestContext, name: str) -> str:
 def _counts(graph: GraphView) -> Counts:
     totals = graph.totals
     return Counts(totals.files, totals.symbols, totals.edges, totals.skipped, totals.languages)
+
+
+def _resolve_built(context: RequestContext, request: ImportPreciseRequest) -> ResolvedCommit:
+    """Return the commit that CI built. A named repository is fetched first, because CI can outrun a webhook."""
+    if not request.repo:
+        return context.resolve(request)
+    resolved = resolving.fetch_repository(context.home, request.repo, request.branch, context.progress)
+    return replace(resolved, branch="", head=resolved.commit(request.at), private=True) if request.at else resolved

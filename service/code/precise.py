@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from ...core.code import GraphUpdate
 from ...core.errors import Unavailable
 from ...core.progress import Progress, silent
+from ...graph.store.view import GraphView
 from ...indexer.pipeline import merge_precise
 from ...indexer.pool import PROCESS_LOST, Pool
 from ...indexer.precise.calls import PreciseFile, PreciseProblem
@@ -23,16 +24,13 @@ from ...indexer.precise.passes import run_passes
 from ...indexer.precise.scip.imports import has_imports, import_index
 from ...indexer.precise.storage import load, save
 from ...memory.repositories import queued_jobs, repositories
+from ..home import Home
 from .revisions import Revision
-
-if TYPE_CHECKING:
-    from ...graph.store.view import GraphView
-    from ..home import Home
 
 
 @dataclass(frozen=True)
 class PreciseInputs:
-    """Paths on the server. A database or an index is remembered for later commits."""
+    """The paths on the server that a pass reads. A database or an index is remembered for later commits."""
 
     checkout: Path | None = None
     compile_commands: str = ""
@@ -47,7 +45,7 @@ class PreciseStatus(Struct):
 
 
 def run_precise(home: Home, revision: Revision, inputs: PreciseInputs, progress: Progress = silent) -> None:
-    """Raises only for `inputs` that are refused. What goes wrong later is listed by `precise_status`."""
+    """Run the passes and publish their edges. Only refused `inputs` raise; `precise_status` lists later problems."""
 
     def watched(stage: str, done: int, total: int) -> None:
         if is_outdated(home, revision):
@@ -64,13 +62,13 @@ def run_precise(home: Home, revision: Revision, inputs: PreciseInputs, progress:
 
 
 def has_inputs_here(home: Home, revision: Revision) -> bool:
-    """Whether the pass would use a compile database or a SCIP index that no other machine has."""
+    """Return whether the pass would use a compile database or a SCIP index that no other machine has."""
     job = _job(home, revision, None)
     return has_imports(job) or has_build(job)
 
 
 def drop_precise(home: Home, revision: Revision) -> None:
-    """Takes a commit back to its fast edges."""
+    """Take a commit back to its fast edges."""
     _report_file(home, revision).unlink(missing_ok=True)
     _publish(home, home.pool, revision, {}, silent)
 
@@ -112,6 +110,7 @@ def _job(home: Home, revision: Revision, checkout: Path | None) -> Job:
 
 
 def _accept(home: Home, pool: Pool, job: Job, inputs: PreciseInputs, progress: Progress) -> None:
+    """Read the compile database and the SCIP index, and keep them for this commit and later ones."""
     try:
         if inputs.compile_commands:
             progress("Reading the compile database", 0, 0)
@@ -125,6 +124,7 @@ def _accept(home: Home, pool: Pool, job: Job, inputs: PreciseInputs, progress: P
 
 
 def is_outdated(home: Home, revision: Revision) -> bool:
+    """Return whether the pass was turned off, or the branch has moved on."""
     if repositories.get(home.database, revision.repository.id).precise is False:
         return True
     newest = repositories.branch_commit(home.database, revision.repository, revision.branch)
@@ -132,7 +132,7 @@ def is_outdated(home: Home, revision: Revision) -> bool:
 
 
 def _publish(home: Home, pool: Pool, revision: Revision, files: Mapping[str, PreciseFile], progress: Progress) -> None:
-    """Links outside the repository's lock, so that a fast index never waits for more than the writing."""
+    """Merge the precise edges into the graph. Linking runs outside the lock, so a fast index hardly waits."""
     repository, graphs = revision.repository, home.graphs(revision.repository)
     while before := graphs.open(revision.commit):
         update = merge_precise(pool, home.source(repository), before, files, progress)
@@ -141,7 +141,7 @@ def _publish(home: Home, pool: Pool, revision: Revision, files: Mapping[str, Pre
 
 
 def publish_if_unchanged(home: Home, revision: Revision, before: GraphView, update: GraphUpdate) -> bool:
-    """False when other precise edges were published since `before`, on which the update was made."""
+    """Publish an update made on `before`, unless other precise edges came since. Return whether it was."""
     if not update.files:
         return True
     graphs = home.graphs(revision.repository)
@@ -154,6 +154,7 @@ def publish_if_unchanged(home: Home, revision: Revision, before: GraphView, upda
 
 
 def record_report(home: Home, revision: Revision, summary: str, files: int, problems: list[PreciseProblem]) -> None:
+    """Store the outcome for `precise_status`, and delete the reports of commits that have no graph any more."""
     detail = f"{summary}." if summary else "There is no C or C++, no SCIP index, and nothing for pyrefly to read."
     file = _report_file(home, revision)
     save(file, PreciseStatus("done" if summary else "none", detail, files, problems))

@@ -18,7 +18,10 @@ _log = logging.getLogger(__name__)
 
 
 def repair(home: Home, error: Exception, repository: Repository | None, started: float) -> bool:
-    """Whether the work, which began at the monotonic time `started`, is worth another try."""
+    """Clear away damage that may have caused `error`, and return whether the work is worth another try.
+
+    `started` is the monotonic time at which the work began.
+    """
     if isinstance(error, GitError) and not isinstance(error, GitStalled):
         owner = _owner_of(home, error.folder)
         return owner is not None and _repair_mirror(home, owner, error, started)
@@ -55,5 +58,6 @@ def _repair_mirror(home: Home, repository: Repository, error: GitError, started:
 
 
 def _owner_of(home: Home, path: object) -> Repository | None:
+    """Return the repository whose derived data holds `path`."""
     known = repositories.every(home.database) if path else ()
-    return next((one for one in known if Path(str(path)).is_relative_to(home.folder(one))), None)
+    return next((repository for repository in known if Path(str(path)).is_relative_to(home.folder(repository))), None)

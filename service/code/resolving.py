@@ -1,4 +1,4 @@
-"""Finds the place that a checkout, a repository's name or a URL stands for."""
+"""Finds the commit that a checkout, a repository's name or a URL stands for, and sees that the mirror holds it."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class NoBranch(NotFound):
 
 
 class Uncommitted(Protocol):
-    """Each gives a commit that only the mirror has, or `head` when there are no edits."""
+    """A checkout's edits. Each method returns a commit that only the mirror has, or `head` if there are no edits."""
 
     def working(self, head: str) -> str: ...
 
@@ -49,6 +49,8 @@ class Uncommitted(Protocol):
 
 @dataclass(frozen=True)
 class ResolvedCommit:
+    """A commit of a known repository that is safely in its mirror, whether or not it has a graph yet."""
+
     home: Home
     repository: Repository
     branch: str
@@ -69,7 +71,7 @@ class ResolvedCommit:
         return self.home.mirror(self.repository).objects
 
     def commit(self, revision: str) -> str:
-        """What the user means by a git revision. Afterwards `objects` holds it."""
+        """Return the commit that the user means by a git revision. Afterwards `objects` holds it."""
         if self.checkout:
             commit = require_code(self.checkout.objects, self.checkout.objects.commit(revision))
             return mirrored(self.home, self.repository, self.checkout, commit, private=not self.shares_commits)
@@ -94,7 +96,7 @@ class ResolvedCommit:
 
 
 def mirrored(home: Home, repository: Repository, checkout: Checkout, commit: str, *, private: bool) -> str:
-    """Returns `commit`, once the mirror holds it."""
+    """Copy `commit` from the checkout unless the mirror holds it, and return it."""
     mirror = home.mirror(repository)
     if not mirror.holds(commit):
         with home.lock(repository):
@@ -127,6 +129,7 @@ def known_checkout(home: Home, checkout: Checkout, *, may_refuse: bool = True) -
 def resolve_folder(
     home: Home, path: str, branch: str = "", at: str = "", index_file: str = "", *, may_refuse: bool = True
 ) -> ResolvedCommit:
+    """Return the commit of the checkout around `path`: its head, or that of `branch`, or the revision `at`."""
     checkout = checkout_around(home, path)
     current, head = checkout.head()
     if at:
@@ -161,14 +164,14 @@ def resolve_folder(
 
 
 def resolve_name(home: Home, name: str, branch: str = "", at: str = "") -> ResolvedCommit:
-    """Never fetches."""
+    """Return the indexed commit of a named repository's branch, or the revision `at`. It never fetches."""
     require_code_branch(branch)
     repository = repositories.named(home.database, name)
     mirror = home.mirror(repository)
     branch = branch or repository.default_branch
     head = repositories.branch_commit(home.database, repository, branch) or mirror.branch_commit(branch)
     if head and not mirror.holds(head):
-        head = _kept(home, repository, head) if mirror.exists() and mirror.present([head]) else None
+        head = _keep(home, repository, head) if mirror.exists() and mirror.present([head]) else None
     if head is None:
         known = filter(None, repositories.branches(home.database, repository))
         option = f" --branch {branch}" if branch else ""
@@ -182,7 +185,7 @@ def resolve_name(home: Home, name: str, branch: str = "", at: str = "") -> Resol
 
 
 def fetch_url(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> ResolvedCommit:
-    """For an admin, who may name any URL. It adds the repository if it is new."""
+    """Fetch a URL, adding its repository if it is new, and return the branch's commit. For admins only."""
     require_code_branch(branch)
     database = home.database
     if address := addresses.find(database, url.normal):
@@ -200,17 +203,15 @@ def fetch_url(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> Re
         if match.fork or watches.find(database, match.repository):
             return fetch_repository(home, match.repository.name, branch, progress)
         trial.give_to(match.repository)
-    return _fetched_place(
-        home, repositories.get(database, match.repository.id), url, branch or default, heads, progress
-    )
+    return _fetch_branch(home, repositories.get(database, match.repository.id), url, branch or default, heads, progress)
 
 
 def fetch_repository(home: Home, name: str, branch: str, progress: Progress) -> ResolvedCommit:
-    """Fetches from the repository's own source, and never gives a place in another repository."""
+    """Fetch from the repository's own source, and return the branch's commit, never one of another repository."""
     require_code_branch(branch)
     repository = repositories.named(home.database, name)
     if watch := watches.find(home.database, repository):
-        return _watched_place(home, watch, branch, progress)
+        return _fetch_watched(home, watch, branch, progress)
     url, branch = parse_url(repository.source), branch or repository.default_branch
     if url.is_folder:
         match = recognise_checkout(home, _checkout_of(url)).match
@@ -218,7 +219,7 @@ def fetch_repository(home: Home, name: str, branch: str, progress: Progress) -> 
             return resolve_folder(home, url.normal, branch)
     elif (known := addresses.find(home.database, url.normal)) is None or known.repository == repository.id:
         default, heads = _branches_at(home, url, branch, progress)
-        return _fetched_place(home, repository, url, branch or default, heads, progress)
+        return _fetch_branch(home, repository, url, branch or default, heads, progress)
     raise NoCode(
         f"{repository.name} was indexed from {url.shown}, which now holds a fork or another repository.",
         f"Run `anchorline index` in a clone of {repository.name}, or with its URL.",
@@ -226,7 +227,7 @@ def fetch_repository(home: Home, name: str, branch: str, progress: Progress) -> 
 
 
 def restore_mirror(home: Home, repository: Repository, progress: Progress) -> None:
-    """Fetches an indexed repository again if its mirror has been deleted."""
+    """Fetch an indexed repository again if its mirror has been deleted."""
     if not home.mirror(repository).exists() and repositories.branches(home.database, repository):
         fetch_repository(home, repository.name, "", progress)
 
@@ -242,6 +243,7 @@ def checkout_around(home: Home, path: str) -> Checkout:
 
 
 def no_checkout(database: Database, path: str) -> NoCode:
+    """Return the error for a request that names no code, with the repositories that it could have named."""
     names = [repository.name for repository in repositories.every(database)]
     hint = "Run this in a git checkout, or name one with `anchorline -C DIR`."
     if names:
@@ -254,7 +256,7 @@ def no_checkout(database: Database, path: str) -> NoCode:
     )
 
 
-def _watched_place(home: Home, watch: Watch, branch: str, progress: Progress) -> ResolvedCommit:
+def _fetch_watched(home: Home, watch: Watch, branch: str, progress: Progress) -> ResolvedCommit:
     progress("Fetching", 0, 0)
     refresh(home, watch, progress=progress)
     repository = repositories.get(home.database, watch.repository.id)
@@ -262,7 +264,7 @@ def _watched_place(home: Home, watch: Watch, branch: str, progress: Progress) ->
         raise NoCode(f"The repository {repository.name} has no commits yet.", "Push something first.")
     if (branch := branch or repository.default_branch) not in tips:
         raise _no_branch(branch, list(tips))
-    return ResolvedCommit(home, repository, branch, _kept(home, repository, tips[branch]))
+    return ResolvedCommit(home, repository, branch, _keep(home, repository, tips[branch]))
 
 
 def _checkout_of(url: RemoteUrl) -> Checkout:
@@ -282,17 +284,17 @@ def _branches_at(home: Home, url: RemoteUrl, branch: str, progress: Progress) ->
     return default, heads
 
 
-def _fetched_place(
+def _fetch_branch(
     home: Home, repository: Repository, url: RemoteUrl, branch: str, heads: dict[str, str], progress: Progress
 ) -> ResolvedCommit:
     mirror = home.mirror(repository)
     with home.lock(repository):
         mirror.fetch(url, heads[branch], progress)
-        head = _kept(home, repository, mirror.objects.commit(f"refs/heads/{branch}"))
+        head = _keep(home, repository, mirror.objects.commit(f"refs/heads/{branch}"))
     return ResolvedCommit(home, repository, branch, head)
 
 
-def _kept(home: Home, repository: Repository, commit: str) -> str:
+def _keep(home: Home, repository: Repository, commit: str) -> str:
     with home.lock(repository):
         mirror = home.mirror(repository)
         mirror.keep(require_code(mirror.objects, commit))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from ...core import limits
 from ...core.code import EdgeKind, FileRole, SymbolKind
@@ -16,13 +17,13 @@ from ...graph.queries.uses import ANY_USE, uses_of
 from ..context import RequestContext, basis_of
 from ..requests import text_field
 from .views import (
-    Asked,
     CodeAnswer,
     GraphAnswer,
     Limit,
     Paged,
     Site,
     SymbolBrief,
+    SymbolQuestion,
     SymbolRequest,
     ask_about,
     brief,
@@ -103,7 +104,8 @@ class Implementations(GraphAnswer, kw_only=True):
     def as_text(self) -> str:
         heading = f"{self.total} implementations of {self.symbol.as_text()}"
         lines = [
-            one.symbol.as_text() + f" ({one.kind} {one.of.qualified})" * (one.depth > 1) for one in self.implementations
+            found.symbol.as_text() + (f" ({found.kind} {found.of.qualified})" if found.depth > 1 else "")
+            for found in self.implementations
         ]
         return "\n".join([heading, *lines, *self.closing_lines()])
 
@@ -152,18 +154,14 @@ def outline(context: RequestContext, request: OutlineRequest) -> Outline:
         problem=file.problem,
         symbols=[
             Outlined(
-                s.name,
-                s.qualified,
-                s.kind,
-                s.path,
-                s.line,
-                s.start_line,
-                s.end_line,
-                s.signature,
-                s.declaration,
-                depths[s.id],
+                **asdict(brief(symbol)),
+                start_line=symbol.start_line,
+                end_line=symbol.end_line,
+                signature=symbol.signature,
+                declaration=symbol.declaration,
+                depth=depths[symbol.id],
             )
-            for s in page
+            for symbol in page
         ],
         total=len(symbols),
         next_offset=request.next_offset(len(symbols)),
@@ -174,10 +172,10 @@ def outline(context: RequestContext, request: OutlineRequest) -> Outline:
 
 def references(context: RequestContext, request: ReferencesRequest) -> References:
     """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
-    _, graph, symbol = asked = ask_about(context, request, request.symbol)
+    _, graph, symbol = question = ask_about(context, request, request.symbol)
     uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE, first=request.page_end())
-    sites, closing = asked.page_of(context, request, uses, asked.doubts(uses, caveats.unseen_references(symbol)))
-    return References(symbol=brief(symbol), references=sites, **closing)
+    sites, fields = question.page_of(context, request, uses, question.caveats(uses, caveats.unseen_references(symbol)))
+    return References(symbol=brief(symbol), references=sites, **fields)
 
 
 def implementations(context: RequestContext, request: SymbolRequest) -> Implementations:
@@ -185,13 +183,13 @@ def implementations(context: RequestContext, request: SymbolRequest) -> Implemen
     revision = context.revision(request)
     graph = revision.graph
     symbol = find_symbol(graph, request.symbol, revision.folder)
-    asked = Asked(revision, graph, symbol)
+    question = SymbolQuestion(revision, graph, symbol)
     found = hierarchy.implementations(graph, symbol)
     reasons = caveats.unread_files(graph, [symbol])
     reasons += caveats.partly_resolved(graph, [symbol])
     page = request.page(found)
     return Implementations(
         symbol=brief(symbol),
-        implementations=[Implementation(brief(one.symbol), one.kind, brief(one.of), one.depth) for one in page],
-        **asked.closing(context, request, len(found), reasons, (one.symbol for one in page)),
+        implementations=[Implementation(brief(row.symbol), row.kind, brief(row.of), row.depth) for row in page],
+        **question.answer_fields(context, request, len(found), reasons, (row.symbol for row in page)),
     )

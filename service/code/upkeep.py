@@ -28,10 +28,12 @@ _COMPACTION_NICENESS = 5
 
 
 def schedule_upkeep(home: Home, repository: Repository) -> None:
-    home.background.submit(("upkeep", repository.id), _tend, home, repository)
+    """Compact and collect in the background, if that is due. Call it after publishing a graph."""
+    home.background.submit(("upkeep", repository.id), _run_upkeep, home, repository)
 
 
 def collect_unused(home: Home, repository: Repository) -> None:
+    """Delete the graphs, git objects, facts and search entries that no branch or recent question needs."""
     mirror, graphs = home.mirror(repository), home.graphs(repository)
     with home.lock(repository):
         home.state(repository).collected_at = time.monotonic()
@@ -53,14 +55,14 @@ def collect_unused(home: Home, repository: Repository) -> None:
     release_freed_memory()
 
 
-def _tend(home: Home, repository: Repository) -> None:
-    """One at a time, or each push that arrives during a compaction would start another."""
-    tending = home.state(repository).upkeep_lock
-    if tending.acquire(blocking=False):
+def _run_upkeep(home: Home, repository: Repository) -> None:
+    """Compact and collect, unless that is under way: each push during a compaction would start another."""
+    lock = home.state(repository).upkeep_lock
+    if lock.acquire(blocking=False):
         try:
             _compact_and_collect(home, repository)
         finally:
-            tending.release()
+            lock.release()
 
 
 def _compact_and_collect(home: Home, repository: Repository) -> None:
@@ -79,6 +81,7 @@ def _compact_and_collect(home: Home, repository: Repository) -> None:
 
 
 def _recently_used(home: Home, repository: Repository) -> list[str]:
+    """Return the commits whose graphs were asked for lately, and forget the others."""
     used = home.state(repository).used_at
     expiry = time.monotonic() - home.settings.overlay_seconds
     for rank, (commit, when) in enumerate(sorted(used.copy().items(), key=lambda item: -item[1])):
@@ -88,15 +91,18 @@ def _recently_used(home: Home, repository: Repository) -> list[str]:
 
 
 def _prune_bookkeeping(home: Home, repository: Repository) -> None:
+    """Delete the reviews of deleted branches, and the sightings of anchors that no reviewed commit needs."""
     database, mirror = home.database, home.mirror(repository)
     pruning.forget_deleted_branches(database, repository)
     if not (repeated := pruning.repeated_sightings(database, repository)):
         return
-    reviewed, paths = pruning.reviewed_commits(database, repository), {one.path for one in repeated}
+    reviewed, paths = pruning.reviewed_commits(database, repository), {sighting.path for sighting in repeated}
     # Without a commit, as in a mirror that was made again, there is no telling which sightings it needs.
     if len(mirror.present(reviewed)) == len(reviewed):
         needed = {file for commit in reviewed for file in Tree(mirror.objects, commit).blobs(paths).items()}
-        pruning.drop_sightings(database, (one for one in repeated if (one.path, one.blob) not in needed))
+        pruning.drop_sightings(
+            database, (sighting for sighting in repeated if (sighting.path, sighting.blob) not in needed)
+        )
 
 
 def _collect_search(home: Home, repository: Repository, commits: Collection[str]) -> None:

@@ -43,7 +43,7 @@ class Paged(Where, kw_only=True):
         return rows[self.offset : self.offset + self.limit if self.limit else None]
 
     def page_end(self) -> int:
-        """0 when the page has no end."""
+        """Return the offset at which the page ends, or 0 if it has no end."""
         return self.limit and self.offset + self.limit
 
     def next_offset(self, total: int) -> int | None:
@@ -88,13 +88,19 @@ class Site(Struct, gc=False):
         return self.symbol.qualified if self.symbol else self.name
 
     def remark(self) -> str:
-        how = [self.kind] * (self.kind is not EdgeKind.CALLS) if self.depth == 1 else [f"{self.kind} {self.previous}"]
-        how += [] if self.certain else [f"uncertain: {self.via} {self.through}".rstrip()]
+        """Return what the text form says in brackets after the site, unless it is a direct and certain call."""
+        how = []
+        if self.depth > 1:
+            how.append(f"{self.kind} {self.previous}")
+        elif self.kind is not EdgeKind.CALLS:
+            how.append(self.kind)
+        if not self.certain:
+            how.append(f"uncertain: {self.via} {self.through}".rstrip())
         return f" ({', '.join(how)})" if how else ""
 
 
 def site_lines(sites: Sequence[Site]) -> list[str]:
-    """One line to a file, as `path: Class.method:12,30; function:44`, under a heading for each further distance."""
+    """Return a line for each file, as `path: Class.method:12,30; function:44`, with a heading for each distance."""
     found: dict[int, dict[str, dict[tuple[str, str], dict[str, None]]]] = {}
     for site in sites:
         name = "(top level)" if site.symbol and site.symbol.kind is SymbolKind.FILE else site.qualified
@@ -102,7 +108,8 @@ def site_lines(sites: Sequence[Site]) -> list[str]:
         users.setdefault((name, site.remark()), {})[str(site.line)] = None
     lines = []
     for depth, files in sorted(found.items()):
-        lines += [f"At distance {depth}:"] * (depth > 1)
+        if depth > 1:
+            lines.append(f"At distance {depth}:")
         for path, users in files.items():
             lines.append(f"{path}: " + "; ".join(f"{name}:{','.join(at)}{how}" for (name, how), at in users.items()))
     return lines
@@ -117,7 +124,7 @@ class PlacedNote(Struct):
 
 
 def note_lines(notes: Sequence[PlacedNote]) -> list[str]:
-    more = [f"{len(notes) - _NOTES_AS_TEXT} more notes: list_notes with `on`."] * (len(notes) > _NOTES_AS_TEXT)
+    more = [f"{len(notes) - _NOTES_AS_TEXT} more notes: list_notes with `on`."] if len(notes) > _NOTES_AS_TEXT else []
     return ["Notes:", *(note.as_text() for note in notes[:_NOTES_AS_TEXT]), *more] if notes else []
 
 
@@ -140,8 +147,8 @@ class GraphAnswer(CodeAnswer, kw_only=True):
         return ["Exact." if self.exact else f"Lower bound: {' '.join(self.caveats)}", *super().closing_lines()]
 
 
-class Closing(TypedDict):
-    """The fields of a `GraphAnswer`."""
+class AnswerFields(TypedDict):
+    """The fields that every `GraphAnswer` has."""
 
     total: int
     next_offset: int | None
@@ -151,16 +158,19 @@ class Closing(TypedDict):
     caveats: list[str]
 
 
-class Asked(NamedTuple):
+class SymbolQuestion(NamedTuple):
+    """The symbol that a question is about, and the graph that it was found in."""
+
     revision: Revision
     graph: GraphView
     symbol: Symbol
 
-    def closing(
+    def answer_fields(
         self, context: RequestContext, request: Paged, total: int, caveats: list[str], shown: Iterable[Symbol]
-    ) -> Closing:
+    ) -> AnswerFields:
+        """Return the answer's common fields, with the notes on the symbol and on those that are `shown`."""
         notes = placed_notes(context, self.revision, [*all_forms(self.graph, self.symbol), *shown])
-        return Closing(
+        return AnswerFields(
             total=total,
             next_offset=request.next_offset(total),
             notes=notes,
@@ -169,27 +179,32 @@ class Asked(NamedTuple):
             caveats=caveats,
         )
 
-    def doubts(self, uses: Iterable[Use], unseen: list[str], cut: bool = False) -> list[str]:
-        """Why the symbol may have other uses than these."""
+    def caveats(self, uses: Iterable[Use], unseen: list[str], cut: bool = False) -> list[str]:
+        """Return the reasons why the symbol may have other uses than these."""
         graph, symbols = self.graph, [self.symbol]
         reasons = doubtful_calls(count_by_via(uses)) + unseen + unread_files(graph, symbols)
-        return reasons + [CUT] * cut + partly_resolved(graph, symbols)
+        if cut:
+            reasons.append(CUT)
+        return reasons + partly_resolved(graph, symbols)
 
     def page_of(
         self, context: RequestContext, request: Paged, uses: Sequence[Use], caveats: list[str]
-    ) -> tuple[list[Site], Closing]:
+    ) -> tuple[list[Site], AnswerFields]:
+        """Return the requested page of `uses` as sites, and the answer's common fields."""
         page = [(self.graph.origin(use.edge), use) for use in request.page(uses)]
-        closing = self.closing(context, request, count_by_via(uses).total(), caveats, (user for user, _ in page))
-        return [site_of(user, use) for user, use in page], closing
+        fields = self.answer_fields(context, request, count_by_via(uses).total(), caveats, (user for user, _ in page))
+        return [site_of(user, use) for user, use in page], fields
 
 
-def ask_about(context: RequestContext, where: Where, spelling: str) -> Asked:
+def ask_about(context: RequestContext, where: Where, spelling: str) -> SymbolQuestion:
+    """Find the symbol that `spelling` means, in the code that the request is about."""
     revision = context.revision(where)
     graph = revision.graph
-    return Asked(revision, graph, canonical(graph, find_symbol(graph, spelling, revision.folder)))
+    return SymbolQuestion(revision, graph, canonical(graph, find_symbol(graph, spelling, revision.folder)))
 
 
 def chosen_files(revision: Revision, patterns: Sequence[str]) -> list[FileInfo]:
+    """Return the files that match any of the patterns, or all files if there is none."""
     files = files_under(revision.graph, [_from_root(pattern, revision.folder) for pattern in patterns])
     if patterns and not files:
         raise NotFound(f"No tracked file matches {' '.join(patterns)}.")
@@ -201,14 +216,25 @@ def brief(symbol: Symbol) -> SymbolBrief:
 
 
 def site_of(user: Symbol, use: Use) -> Site:
-    link = use.edge
-    place = user.name, link.path, link.line, link.column + 1
-    way = link.source, DOUBT[use.via] == SURE, use.via, link.kind, use.depth
-    return Site(*place, *way, brief(user), use.used.qualified, use.through.qualified if use.through else "")
+    edge = use.edge
+    return Site(
+        name=user.name,
+        path=edge.path,
+        line=edge.line,
+        column=edge.column + 1,
+        source=edge.source,
+        certain=DOUBT[use.via] == SURE,
+        via=use.via,
+        kind=edge.kind,
+        depth=use.depth,
+        symbol=brief(user),
+        previous=use.used.qualified,
+        through=use.through.qualified if use.through else "",
+    )
 
 
 def placed_notes(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> list[PlacedNote]:
-    """Each note once, on the first symbol that has it."""
+    """Return the notes on the symbols, each once, with the first symbol that has it."""
     by_id = {symbol.id: symbol for symbol in symbols}
     notes = notes_on(context, revision, list(by_id.values()))
     placed: dict[object, PlacedNote] = {}
@@ -219,7 +245,7 @@ def placed_notes(context: RequestContext, revision: Revision, symbols: Sequence[
 
 
 def _from_root(written: str, folder: str) -> str:
-    """`./name` and `../name` start from the user's folder."""
+    """Return a pattern from the repository's root. `./name` and `../name` start from the user's folder."""
     if written not in (".", "..") and not written.startswith(("./", "../")):
         return written
     path = posixpath.normpath(posixpath.join(folder, written))

@@ -1,4 +1,7 @@
-"""What notes ask of git: which commit comes from which, and which blob is at a path. A dropped commit is no error."""
+"""What following asks of git: a commit's files, its ancestors, and the route to another.
+
+A commit that git has dropped is no error.
+"""
 
 from __future__ import annotations
 
@@ -17,10 +20,14 @@ from ...indexer.git.objects import SUBMODULE, GitObjects
 
 # Looking up a path costs git about as much as listing fifty.
 _PATHS_LOOKED_UP = 500
+# Spelled out, so that no setting of the user's changes the output.
+_RAW = ("--raw", "-z", "--no-abbrev", "-M", f"-l{limits.RENAMED_FILES}", "--no-ext-diff", "--no-relative")
+_LOG = ("log", "--no-show-signature", "--encoding=UTF-8", "--format=%x01%H%x00%P%x00%aN%x00%aE%x00%aI%x00%s")
+_HEADER_FIELDS = 6
 
 
 class Tree:
-    """The files of one commit. With its graph at hand, git is not asked."""
+    """The files of one commit, read from its graph if that is at hand, and else from git."""
 
     def __init__(self, objects: GitObjects, commit: str, graph: GraphView | None = None) -> None:
         self.objects = objects
@@ -29,6 +36,7 @@ class Tree:
         self._known: dict[str, str] = {}
 
     def blobs(self, paths: Collection[str]) -> dict[str, str]:
+        """Return the blob of each of `paths` that exists."""
         if self.graph:
             return {path: file.blob for path in paths if (file := self.graph.file(path))}
         unknown = [path for path in paths if path not in self._known]
@@ -40,14 +48,14 @@ class Tree:
         return {path: blob for path in paths if (blob := self._known[path])}
 
 
-def merge_base(objects: GitObjects, one: str, other: str) -> str | None:
-    if one == other:
-        return one
-    return run_git(objects.folder, ["merge-base", one, other], accept=(0, 1, 128)).decode().strip() or None
+def merge_base(objects: GitObjects, first: str, second: str) -> str | None:
+    if first == second:
+        return first
+    return run_git(objects.folder, ["merge-base", first, second], accept=(0, 1, 128)).decode().strip() or None
 
 
 def in_history(objects: GitObjects, commits: Iterable[str], head: str) -> set[str]:
-    """Those of `commits` that are `head` or lead to it."""
+    """Return the commits that are `head` or one of its ancestors."""
     wanted = set(commits)
     others = list(wanted - {head})
     head_id, *found = _ids(objects, [head, *others]) if others else [head]
@@ -58,7 +66,7 @@ def in_history(objects: GitObjects, commits: Iterable[str], head: str) -> set[st
 
 
 def commits_between(objects: GitObjects, start: str, end: str) -> list[str]:
-    """Those that `end` has and `start` lacks, on whatever side of a merge."""
+    """Return the commits that `end` has and `start` lacks, on either side of a merge."""
     return objects.run("rev-list", end, f"^{start}", "--").decode().split()
 
 
@@ -67,7 +75,7 @@ def is_shallow(objects: GitObjects) -> bool:
 
 
 def _ids(objects: GitObjects, names: list[str]) -> list[str]:
-    """Empty for each object that the repository lacks."""
+    """Return the id of each named object, or an empty string if the repository lacks it."""
     rows = objects.run("cat-file", "--batch-check=%(objectname)", "--buffer", stdin=_lines(names)) if names else b""
     return [row.decode() if row.isalnum() else "" for row in rows.splitlines()]
 
@@ -76,14 +84,8 @@ def _lines(names: list[str]) -> bytes:
     return "".join(f"{name}\n" for name in names).encode()
 
 
-# Spelled out, so that no setting of the user's changes the output.
-_RAW = ("--raw", "-z", "--no-abbrev", "-M", f"-l{limits.RENAMED_FILES}", "--no-ext-diff", "--no-relative")
-_LOG = ("log", "--no-show-signature", "--encoding=UTF-8", "--format=%x01%H%x00%P%x00%aN%x00%aE%x00%aI%x00%s")
-_HEADER_FIELDS = 6
-
-
 class FileChange(NamedTuple):
-    """The path and blob of a side are empty where the file does not exist."""
+    """One file's change. The path and blob of a side are empty where the file does not exist."""
 
     old_path: str
     old_blob: str
@@ -92,6 +94,8 @@ class FileChange(NamedTuple):
 
 
 class Hop(Struct, frozen=True):
+    """One step of a route: a commit, and the files that it changes."""
+
     commit: Commit
     changes: tuple[FileChange, ...]
     parents: tuple[str, ...] = ()
@@ -106,7 +110,7 @@ class Hop(Struct, frozen=True):
 
 
 def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
-    """Oldest first. None if the repository no longer holds `start`."""
+    """Return the hops from `start` to `end`, oldest first, or None if the repository no longer holds `start`."""
     if start == end:
         return []
     try:
@@ -127,22 +131,24 @@ def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
 
 
 def descends(hops: Sequence[Hop] | None, start: str) -> bool:
-    """Whether a route shows by itself that its end comes from `start`. False if it does not tell."""
+    """Return whether the route shows that its end descends from `start`. False if it does not tell."""
     return any(hop.parents[:1] == (start,) and hop.is_commit for hop in hops or ())
 
 
 def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
+    """Return one hop that leads straight from `start` to `end`."""
     hop = describe(objects, end)
     rows = objects.run("diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
     return replace(hop, changes=tuple(_read_changes(rows, 0)[0]), parents=(start,), is_commit=False)
 
 
 def describe(objects: GitObjects, commit: str) -> Hop:
-    """The commit and its parents, with no changes."""
+    """Return a hop with the commit and its parents, and no changes."""
     return next(_read_log(objects.run(*_LOG, "-z", "-1", commit, "--")))
 
 
 def _first_parents(hops: dict[str, Hop], commit: str, known: Container[str] = ()) -> list[Hop]:
+    """Return the line of first parents that leads to `commit`, oldest first, back to one that is `known`."""
     line = []
     while commit in hops and commit not in known:
         line.append(hops[commit])
@@ -151,7 +157,7 @@ def _first_parents(hops: dict[str, Hop], commit: str, known: Container[str] = ()
 
 
 def _merge_of(hops: dict[str, Hop], line: Sequence[Hop], commit: str) -> int:
-    """The first of `line` that descends from `commit`, or else the last."""
+    """Return the index of the first hop in `line` that descends from `commit`, or else of the last."""
     seen: set[str] = set()
     for index, hop in enumerate(line):
         pending = [hop.commit.id]
@@ -165,7 +171,7 @@ def _merge_of(hops: dict[str, Hop], line: Sequence[Hop], commit: str) -> int:
 
 
 def _with_branches(hops: dict[str, Hop], wanted: Sequence[Hop], line: Sequence[Hop]) -> Iterator[Hop]:
-    """A merge that changed just what its branch did is told as that branch's commits, whose steps are smaller."""
+    """Yield the hops, replacing a merge by its branch's smaller commits if it changed just what they did."""
     known = {hop.commit.id for hop in line}
     for hop in wanted:
         branch = _first_parents(hops, hop.parents[1], known) if len(hop.parents) == 2 else []
@@ -177,7 +183,7 @@ def _with_branches(hops: dict[str, Hop], wanted: Sequence[Hop], line: Sequence[H
 
 
 def _net_effect(hops: Iterable[Hop]) -> dict[str, tuple[str, str]]:
-    """Each path's blob before and after. One that ends as it began is listed too, as the hops pass through it."""
+    """Return each path's blob before and after the hops, even if it ends as it began."""
     effect: dict[str, tuple[str, str]] = {}
     for hop in hops:
         for change in hop.changes:

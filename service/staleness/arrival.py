@@ -29,7 +29,7 @@ _TOKEN = re.compile(r"\w+|\S")
 
 
 class Start(NamedTuple):
-    """Where to follow an anchor from."""
+    """The commit and position to follow an anchor from."""
 
     commit: str
     position: Position
@@ -38,11 +38,11 @@ class Start(NamedTuple):
 class _Sought(NamedTuple):
     position: Position
     own: bool
-    """It was vouched for on a branch of this name, so any new form of the code comes from it."""
+    """Whether it was vouched for on a branch of this name, so that any new form of the code comes from it."""
 
 
 class Span(NamedTuple):
-    """The commits to look in."""
+    """The commits in which to look for code."""
 
     end: str
     fork: str | None
@@ -54,6 +54,7 @@ class Span(NamedTuple):
 
 
 def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: Span) -> dict[int, Start]:
+    """Return where the code of each anchor, seen on another line of history, first appears in `span`."""
     vouched = vouches.of_anchors(branch.database, sightings)
     forms = {anchor: _forms(seen) for anchor, seen in sightings.items()}
     starts: dict[int, Start] = {}
@@ -72,8 +73,8 @@ def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: 
 
 
 def returns(branch: Branch, lost: Mapping[int, Position], span: Span) -> dict[int, Start]:
-    """Code that was deleted before the fork, and has been added under its name to another file."""
-    due = {anchor: one for anchor, one in lost.items() if one.last_place.qualified in span.defined}
+    """Find code that was deleted before the fork, and has since been added under its name to another file."""
+    due = {anchor: position for anchor, position in lost.items() if position.last_place.qualified in span.defined}
     whole = positions.with_text(branch.database, due.values())
     sought = {anchor: _Sought(position, own=False) for anchor, position in zip(due, whole, strict=True)}
     found = _find(branch, span.end, _trails(sought), span.defined)
@@ -82,7 +83,7 @@ def returns(branch: Branch, lost: Mapping[int, Position], span: Span) -> dict[in
 
 
 def _forms(sightings: Sequence[Position]) -> list[Position]:
-    """The code as last seen, then as it was vouched for."""
+    """Return the distinct forms of an anchor's code: as last seen, then as vouched for."""
     forms: dict[tuple[int, str], Position] = {}
     for position in (sightings[0], *(seen for seen in sightings if seen.state in MATCHING)):
         forms.setdefault((position.against if position.state in MATCHING else 0, position.last_place.path), position)
@@ -90,6 +91,7 @@ def _forms(sightings: Sequence[Position]) -> list[Position]:
 
 
 def _search(branch: Branch, sought: Mapping[int, _Sought], base: str | None, span: Span) -> dict[int, Start]:
+    """Look for the code at the base, in each commit that touches its file, and at the end of the span."""
     starts: dict[int, Start] = {}
     since, end = span.since or base, span.end
 
@@ -116,11 +118,11 @@ def _search(branch: Branch, sought: Mapping[int, _Sought], base: str | None, spa
 
 
 def _trails(sought: Mapping[int, _Sought]) -> dict[int, Trail]:
-    return {anchor: one.position.trail for anchor, one in sought.items()}
+    return {anchor: wanted.position.trail for anchor, wanted in sought.items()}
 
 
 def _find(branch: Branch, commit: str, trails: Mapping[int, Trail], anywhere: Container[str] = ()) -> dict[int, Trail]:
-    """`history.find` searches the whole tree for what is not in its own file, so most of those are left out."""
+    """Find the trails' code at `commit`. A search of the whole tree is slow, so only names in `anywhere` get one."""
     places = {anchor: trail.version.place for anchor, trail in trails.items()}
     blobs = Tree(branch.objects, commit).blobs({place.path for place in places.values()})
     by_blob: dict[str, list[int]] = defaultdict(list)
@@ -137,7 +139,7 @@ def _find(branch: Branch, commit: str, trails: Mapping[int, Trail], anywhere: Co
 def _look_under_other_names(
     branch: Branch, sought: Mapping[int, _Sought], base: str | None, end: str
 ) -> dict[int, Start]:
-    """For code that was renamed after it was last seen. It needs the commit that it was seen in."""
+    """Find code that was renamed after it was last seen. This needs the commit that it was seen in."""
     by_commit: dict[str, list[int]] = defaultdict(list)
     for anchor, (position, _) in sought.items():
         by_commit[position.draft or position.commit].append(anchor)
@@ -145,18 +147,19 @@ def _look_under_other_names(
     for commit, anchors in by_commit.items():
         if hops := route(branch.objects, commit, end):
             followed = following.follow(branch.pool, branch.objects, hops, [sought[a].position.trail for a in anchors])
-            found |= {anchor: one.trail for anchor, one in zip(anchors, followed, strict=True)}
+            found |= {anchor: result.trail for anchor, result in zip(anchors, followed, strict=True)}
     return _accepted(branch, sought, found, base, end)
 
 
 def _accepted(
     branch: Branch, sought: Mapping[int, _Sought], found: Mapping[int, Trail], base: str | None, commit: str
 ) -> dict[int, Start]:
+    """Return starts for the found code that really came from the sought code, and is no older form of it."""
     found = {anchor: trail for anchor, trail in found.items() if not trail.lost}
     if not found:
         return {}
     at_base = {} if not base else found if base == commit else _find(branch, base, found)
-    earlier = {a: one for a, one in at_base.items() if _same_place(one.version.place, found[a].version.place)}
+    earlier = {a: trail for a, trail in at_base.items() if _same_place(trail.version.place, found[a].version.place)}
     texts = vouches.note_texts(branch.database, found)
     cases = [(sought[anchor].position.trail.version, found[anchor], texts[anchor]) for anchor in found]
     cases += [(trail.version, found[anchor], texts[anchor]) for anchor, trail in earlier.items()]
@@ -182,10 +185,10 @@ def _accepted(
     }
 
 
-def _same_place(one: Place, other: Place) -> bool:
-    return one.path == other.path and (one.shape is not Shape.SYMBOL or one.qualified == other.qualified)
+def _same_place(first: Place, second: Place) -> bool:
+    return first.path == second.path and (first.shape is not Shape.SYMBOL or first.qualified == second.qualified)
 
 
-def _distance(one: str, other: str) -> int:
+def _distance(first: str, second: str) -> int:
     # The hint makes the cost follow the size of the difference, not the product of the lengths.
-    return Levenshtein.distance(_TOKEN.findall(one), _TOKEN.findall(other), score_hint=32)
+    return Levenshtein.distance(_TOKEN.findall(first), _TOKEN.findall(second), score_hint=32)

@@ -1,4 +1,4 @@
-"""Which notes a diff makes stale."""
+"""Which notes a diff makes stale. It needs git's objects but no graph, and moves no branch."""
 
 from __future__ import annotations
 
@@ -49,6 +49,22 @@ class CheckAnswer(Struct):
     twins: Annotated[list[str], Meta(description="Repositories with the same history, whose notes were not checked.")]
 
 
+@dataclass(frozen=True)
+class Effect:
+    """What a range of commits does to anchors."""
+
+    base: str
+    """The merge base."""
+    states: AnchorStates
+    """The states at the head."""
+    stale: Mapping[int, Position]
+    """The anchors that the range made stale, without those that were in that state at the base."""
+    moved: Mapping[int, Position]
+    """The anchors whose code was renamed or moved, with nothing to review."""
+    before: Mapping[int, Position]
+    """Where those anchors were at the merge base."""
+
+
 def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
     """The notes that uncommitted edits, or the commits since a base, make stale. Those stale before are left out."""
     resolved = context.resolve(request)
@@ -67,6 +83,7 @@ def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
 
 
 def findings(context: RequestContext, effect: Effect) -> list[Finding]:
+    """Return a finding for each stale anchor of a note that holds, the most urgent first."""
     note_of = vouches.notes_of(context.database, effect.stale)
     held = notes.get(context.database, note_of.values())
     stale = {anchor: effect.stale[anchor] for anchor, note in note_of.items() if held[note].holds}
@@ -80,22 +97,8 @@ def findings(context: RequestContext, effect: Effect) -> list[Finding]:
     return result
 
 
-@dataclass(frozen=True)
-class Effect:
-    base: str
-    """The merge base."""
-    states: AnchorStates
-    """At the head."""
-    stale: Mapping[int, Position]
-    """By anchor. One that was already in that state at the base is not the range's doing."""
-    moved: Mapping[int, Position]
-    """Renamed or moved, with nothing to review."""
-    before: Mapping[int, Position]
-    """Where those anchors were at the merge base."""
-
-
 def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
-    """`branch.name` is the branch of `head`."""
+    """Compare the anchors' states at `head`, which is on `branch`, with those at its merge base with `base`."""
     if (fork := merge_base(branch.objects, base, head)) is None:
         hint = "In a shallow clone, fetch more history first, as with `git fetch --unshallow`."
         raise GitError(f"The commits {base[:12]} and {head[:12]} have no history in common.", hint)
@@ -107,11 +110,16 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
     # Code that was added and then deleted within the range is in no file of the diff.
     now = touched | after.positions(after.lost())
     was = before.positions(now)
-    stale = {a: one for a, one in now.items() if one.state in STALE and (a not in was or was[a].state is not one.state)}
+    stale = {
+        a: position
+        for a, position in now.items()
+        if position.state in STALE and (a not in was or was[a].state is not position.state)
+    }
     moved = {
-        anchor: one
-        for anchor, one in now.items()
-        if one.state is State.MOVED and (anchor not in was or str(was[anchor].last_place) != str(one.last_place))
+        anchor: position
+        for anchor, position in now.items()
+        if position.state is State.MOVED
+        and (anchor not in was or str(was[anchor].last_place) != str(position.last_place))
     }
     return Effect(fork, after, stale, moved, was)
 

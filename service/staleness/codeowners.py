@@ -50,7 +50,7 @@ class CodeOwners:
                     self._rules.append(_Rule(section, matches, pattern != words[0], _owners(words[1:]) or defaults))
 
     def of(self, path: str) -> list[str]:
-        """On Gitea every rule that fits counts. Elsewhere the last does, of each section."""
+        """Return the owners of `path`. On Gitea every rule that fits counts; elsewhere the last of each section."""
         name = path.encode(errors="replace")
         if self._uses_regex:
             rules = [rule for rule in self._rules if bool(rule.matches(name)) != rule.is_negated]
@@ -78,7 +78,7 @@ def _owners(words: list[str]) -> list[str]:
 
 
 def _glob_regex(pattern: str, forge: Forge) -> str:
-    """As in .gitignore, except that `docs/*` stops at the folders in docs, and brackets are plain."""
+    """Translate a pattern as .gitignore does, except that `docs/*` stops at folders and brackets are plain."""
     inner = pattern.strip("/")
     is_rooted = pattern.startswith("/") or ("/" in inner and forge is not Forge.GITLAB)
     pieces = (_WILDCARDS.get(piece) or re2.escape(piece[-1]) for piece in _GLOB_PIECE.findall(inner))

@@ -32,7 +32,7 @@ class Flag:
 
 
 def flags_of(database: Database, states: AnchorStates, stale: dict[int, Position]) -> dict[int, Flag]:
-    """By anchor, the most urgent first. `standing` is the default branch's, and so is the CODEOWNERS that counts."""
+    """Return a flag for each stale anchor, the most urgent first. CODEOWNERS is read at `states`' commit."""
     note_of, branch = holding_notes(database, stale), states.branch
     people = {author: accounts.person_behind(database, author) for author in {note.author for note in note_of.values()}}
     watch = watches.find(database, branch.repository)
@@ -49,7 +49,7 @@ def flags_of(database: Database, states: AnchorStates, stale: dict[int, Position
 
 
 def holding_notes(database: Database, found: dict[int, Position]) -> dict[int, Note]:
-    """By anchor. Leaves out what the handle may not read, and what is retired, superseded or expired."""
+    """Return each anchor's note, leaving out those that are unreadable, retired, superseded or expired."""
     note_of = vouches.notes_of(database, found)
     held = notes.get(database, note_of.values())
     return {anchor: held[note] for anchor, note in note_of.items() if note in held and held[note].holds}

@@ -30,7 +30,7 @@ def capture(
     cache: Path | None = None,
     parsed: Mapping[str, str] | None = None,
 ) -> list[Version]:
-    """`cache` and `parsed` are as in `Files`, and only save time."""
+    """Return the code of each target at `commit`. `cache` and `parsed` are as in `Files`, and only save time."""
 
     def suspects() -> Iterable[tuple[str, str]]:
         return tasks.blobs_at(objects, commit, (target.path for target in targets))
@@ -42,7 +42,7 @@ def capture(
 def follow(
     pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
 ) -> list[Followed]:
-    """Only trails whose last path is among the hops' paths need to be passed. `cache` is `IndexSource.cache`."""
+    """Follow the trails through the hops. Only trails whose last path is among the hops' paths need be given."""
 
     def suspects() -> Iterable[tuple[str, str]]:
         return {side for hop in hops for change in hop.changes for side in (change[:2], change[2:]) if side[0]}
@@ -51,7 +51,7 @@ def follow(
 
 
 def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) -> list[Trail]:
-    """Looks for each trail's code in a commit that no route leads to."""
+    """Look for each trail's code in a commit that no route leads to."""
     paths = _paths(trails)
     return _by_file(
         pool, tasks.Files(objects), tasks.find, commit, trails, paths, lambda: tasks.blobs_at(objects, commit, paths)
@@ -59,7 +59,7 @@ def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) 
 
 
 def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
-    """Each case is the version that was vouched for, today's trail, and the note's text."""
+    """Return a verdict for each case: the version that was vouched for, today's trail, and the note's text."""
     size = max(-(-len(cases) // pool.size), _FEWEST_JUDGED_APART)
     futures = [pool.submit(tasks.judge, cases[start : start + size]) for start in range(0, len(cases), size)]
     try:
@@ -71,7 +71,7 @@ def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdi
 
 
 def trace_back(pool: Pool, objects: GitObjects, commit: str, place: Place, most: int) -> list[Step]:
-    """What commits did to a definition or a file, newest first."""
+    """Return what commits did to a definition or a file, newest first."""
     try:
         return pool.submit(tasks.trace_back, tasks.Files(objects), commit, place, most).result()
     except PROCESS_LOST:
@@ -91,7 +91,11 @@ def _by_file(
     paths: list[str],
     suspects: Callable[[], Iterable[tuple[str, str]]],
 ) -> list[Result]:
-    """Shares the items out in order of their paths. A file that kills its process is then read as unparsable."""
+    """Run `task` on the items in batches sorted by path, and return its results in the items' order.
+
+    If a process dies, each of the `suspects` is parsed alone, and the task runs again without those that kill a
+    process.
+    """
     order = sorted(range(len(items)), key=paths.__getitem__)
     size = max(-(-len(items) // pool.size), _FEWEST_WORTH_A_PROCESS)
     batches = [[items[index] for index in order[start : start + size]] for start in range(0, len(items), size)]

@@ -34,7 +34,7 @@ _DOCUMENTS_KEPT = 200
 
 @dataclass
 class Files:
-    """Reads files as documents. The latest are kept, because one commit's result is the next one's start."""
+    """A reader of blobs as documents. It keeps the latest, because one commit's result is the next one's start."""
 
     objects: GitObjects
     cache: Path | None = None
@@ -59,17 +59,22 @@ class Files:
         return found
 
     def at(self, commit: str, paths: Iterable[str]) -> dict[str, Document]:
+        """Return the document of each of `paths` that exists at `commit`."""
         paths = list(paths)
         files = [(path, self.parsed[path]) for path in paths if path in self.parsed]
         files += blobs_at(self.objects, commit, (path for path in paths if path not in self.parsed))
         return {path: document for (path, _), document in self.read(files).items()}
 
     def changes(self, hop: Hop, followed: set[str]) -> CommitChanges:
-        """Code does not move between languages, so files in others are left unread."""
-        kinds = {_kind_of(path) for path in followed}
-        changes = [one for one in hop.changes if _kind_of(one.old_path) in kinds or _kind_of(one.new_path) in kinds]
-        read = self.read(side for one in changes for side in (one[:2], one[2:]) if side[0])
-        return CommitChanges([Change(read.get(one[:2]), read.get(one[2:])) for one in changes])
+        """Return the hop's changes to files in the languages of `followed`. Code does not move between languages."""
+        kinds = {_language_key(path) for path in followed}
+        changes = [
+            change
+            for change in hop.changes
+            if _language_key(change.old_path) in kinds or _language_key(change.new_path) in kinds
+        ]
+        read = self.read(side for change in changes for side in (change[:2], change[2:]) if side[0])
+        return CommitChanges([Change(read.get(change[:2]), read.get(change[2:])) for change in changes])
 
     def close(self) -> None:
         if self._opened:
@@ -85,6 +90,7 @@ class Files:
 
 
 def blobs_at(objects: GitObjects, commit: str, paths: Iterable[str]) -> list[tuple[str, str]]:
+    """Return the path and blob of each of `paths` that is a file at `commit`."""
     asked = [path for path in dict.fromkeys(paths) if path.isprintable() and not path.startswith(("./", "../"))]
     if not asked:
         return []
@@ -140,9 +146,9 @@ def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
         result = finding.find(trail, [homes[path]] if path in homes else [])
         if result.lost:
             paths = [
-                one
+                match
                 for words in finding.search_words(trail.version)
-                for one in _grep(files.objects, commit, words, path)
+                for match in _grep(files.objects, commit, words, path)
             ]
             result = finding.find(trail, list(files.at(commit, [path, *paths]).values()))
         found.append(result)
@@ -154,7 +160,7 @@ def judge(cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
 
 
 def trace_back(files: Files, commit: str, place: Place, most: int) -> list[Step]:
-    """Newest first, to the commit that added the definition."""
+    """Return the steps of a definition or a file, newest first, back to the commit that added it."""
     steps: list[Step] = []
     while len(steps) < most:
         arguments = ("--literal-pathspecs", "rev-list", "-1", commit, "--", place.path)
@@ -169,11 +175,12 @@ def trace_back(files: Files, commit: str, place: Place, most: int) -> list[Step]
 
 
 def probe(files: Files, path: str, blob: str) -> None:
-    """Parses a file, to see whether the process lives."""
+    """Parse a file, to see whether the process survives it."""
     _ = files.read([(path, blob)])[path, blob].units
 
 
 def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Place, Step | None]]:
+    """Yield, for each parent that has the code, where it is there and what the commit did to it."""
     for parent in hop.parents:
         changes = files.changes(hop_between(files.objects, parent, hop.commit.id), {place.path})
         change = changes.by_new_path.get(place.path)
@@ -185,21 +192,21 @@ def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Plac
                 yield parent, link.old.place, step_of(link, hop.commit, changes.changed(link, changes.renames(link)))
         elif change.old:
             before = versions.file_version(change.old).place
-            events = (Event.MOVED,) * (before.path != place.path) + (Event.CHANGED,) * (
-                change.old.blob != change.new.blob
-            )
+            happened = {Event.MOVED: before.path != place.path, Event.CHANGED: change.old.blob != change.new.blob}
+            events = tuple(event for event in happened if happened[event])
             yield parent, before, Step(hop.commit, events, before, place)
 
 
 def _grep(objects: GitObjects, commit: str, words: list[str], like: str) -> list[str]:
+    """Return the files in the language of `like` that hold all the words, those of the same name first."""
     patterns = [argument for word in words for argument in ("-e", word)]
     arguments = ["grep", "--no-color", "--full-name", "-lzIFw", "--all-match", *patterns, commit, "--"]
     rows = run_git(objects.folder, arguments, accept=(0, 1)).decode(errors="surrogateescape").split("\0")[:-1]
-    paths = [path for row in rows if _kind_of(path := row.partition(":")[2]) == _kind_of(like)]
+    paths = [path for row in rows if _language_key(path := row.partition(":")[2]) == _language_key(like)]
     paths.sort(key=lambda path: path.rpartition("/")[2] != like.rpartition("/")[2])
     return paths[: limits.FILES_SEARCHED]
 
 
-def _kind_of(path: str) -> str:
+def _language_key(path: str) -> str:
     language = language_of(path)
     return language.package if language else suffix_of(path)

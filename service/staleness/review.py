@@ -1,4 +1,8 @@
-"""Reviews a branch's anchors at a new commit, and finds their states at any other."""
+"""Takes the anchors from one commit to another, looking only at those that the difference can have touched.
+
+`review_branch` stores the result as a branch's review. For any other commit, `states_at` works it out in memory from
+the nearest review.
+"""
 
 from __future__ import annotations
 
@@ -30,13 +34,55 @@ from .verdicts import judged
 _HOPS_AT_ONCE = 100
 
 
+@dataclass(frozen=True)
+class Transition:
+    """The way from the anchors' known states to another commit."""
+
+    start: AnchorStates
+    end: Tree
+    hops: Sequence[Hop] | None
+    """None when git no longer has the start."""
+    fork: str | None
+    """The newest commit that both ends come from."""
+
+    @property
+    def forward(self) -> bool:
+        """Whether the end descends from the start."""
+        return self.fork == self.start.tree.commit
+
+    @cached_property
+    def touched(self) -> set[str]:
+        return _paths(self.hops or ())
+
+    @cached_property
+    def defined(self) -> dict[str, str]:
+        """The own name of each qualified name in the touched files; empty without a graph."""
+        graph = self.end.graph
+        return (
+            {symbol.qualified: symbol.name for path in self.touched for symbol in graph.symbols(path)} if graph else {}
+        )
+
+    def span(self, since: str | None = None) -> Span:
+        return Span(self.end.commit, self.fork, self.defined, since)
+
+
+@dataclass(frozen=True)
+class _Carried:
+    """An anchor's position at the end of a transition, and the steps that led there."""
+
+    position: Position
+    steps: Sequence[Step] = ()
+    judged: bool = False
+    """Whether its verdict still holds."""
+
+
 def review_branch(home: Home, revision: Revision, progress: Progress) -> None:
-    """Safe to repeat. `revision` is a branch's real commit, without uncommitted edits."""
+    """Store the anchors' positions at a branch's commit, which has no uncommitted edits. Safe to repeat."""
     _review(home, branch_of(home, revision), Tree(revision.objects, revision.commit, revision.graph), progress)
 
 
 def states_of(home: Home, revision: Revision) -> AnchorStates:
-    """With the revision's uncommitted edits, which nobody else sees."""
+    """Return the anchors' states in a revision, with its uncommitted edits, which nobody else sees."""
     branch, tree = branch_of(home, revision), Tree(revision.objects, revision.commit, revision.graph)
     if revision.commit == revision.head:
         return states_at(home, branch, tree)
@@ -46,7 +92,7 @@ def states_of(home: Home, revision: Revision) -> AnchorStates:
 
 
 def states_at(home: Home, branch: Branch, *trees: Tree) -> AnchorStates:
-    """At the last of `trees`, reached by way of the others. No branch moves."""
+    """Return the anchors' states at the last of `trees`, reached by way of the others. It writes nothing."""
     states = _stored(branch, trees[0])
     is_reviewed = states.review and (states.review.branch, states.review.commit) == (branch.name, trees[0].commit)
     if is_reviewed and states.vouch < vouches.newest(branch.database):
@@ -66,8 +112,10 @@ def branch_of(home: Home, code: Revision | ResolvedCommit) -> Branch:
 
 
 def _advance_in_memory(home: Home, key: Hashable, start: AnchorStates, tree: Tree) -> AnchorStates:
+    """Return the states at `tree`, from the cache if `key` is in it."""
+
     def compute(_: Hashable) -> tuple[AnchorStates]:
-        reached = advance(plan_move(start, tree))
+        reached = advance(plan_transition(start, tree))
         # Without its graph, which the cache would otherwise keep open.
         return (dataclasses.replace(reached, tree=Tree(tree.objects, tree.commit)),)
 
@@ -90,20 +138,21 @@ def _review(home: Home, branch: Branch, end: Tree, progress: Progress) -> None:
         if not vouches.any_in(branch.database, branch.repository.id):
             positions.save_review(branch.database, branch.repository.id, Review(branch.name, end.commit, newest), {})
             return
-        move = plan_move(start, end)
-        if not (move.forward and move.hops):
-            _save(advance(move))
+        transition = plan_transition(start, end)
+        if not (transition.forward and transition.hops):
+            _save(advance(transition))
             return
         done = 0
-        for leg in _legs(move.hops):
-            progress("Checking notes", done, len(move.hops))
+        for leg in _legs(transition.hops):
+            progress("Checking notes", done, len(transition.hops))
             done += len(leg)
-            tree = end if done == len(move.hops) else Tree(branch.objects, leg[-1].commit.id)
-            _save(advance(Move(start, tree, leg, start.tree.commit)))
+            tree = end if done == len(transition.hops) else Tree(branch.objects, leg[-1].commit.id)
+            _save(advance(Transition(start, tree, leg, start.tree.commit)))
             start = _stored(branch, tree)
 
 
 def _legs(hops: Sequence[Hop]) -> Iterator[Sequence[Hop]]:
+    """Split the hops into runs after each of which the review can be saved."""
     first = 0
     for count, hop in enumerate(hops, 1):
         if count == len(hops) or (count - first >= _HOPS_AT_ONCE and hop.resumable):
@@ -112,6 +161,7 @@ def _legs(hops: Sequence[Hop]) -> Iterator[Sequence[Hop]]:
 
 
 def _stored(branch: Branch, likely: Tree) -> AnchorStates:
+    """Return the nearest stored review as states. `likely` is reused if it is the review's tree."""
     review = positions.nearest_review(branch.database, branch.repository, branch.name)
     commit = review.commit if review else ""
     tree = likely if commit == likely.commit else Tree(branch.objects, commit)
@@ -129,90 +179,56 @@ def _save(states: AnchorStates) -> None:
         positions.save_review(database, repository, review, states.new_steps)
 
 
-@dataclass(frozen=True)
-class Move:
-    """From where the anchors stand to another commit."""
-
-    start: AnchorStates
-    end: Tree
-    hops: Sequence[Hop] | None
-    """None when git no longer has the start."""
-    fork: str | None
-    """The newest commit that both ends come from."""
-
-    @property
-    def forward(self) -> bool:
-        return self.fork == self.start.tree.commit
-
-    @cached_property
-    def touched(self) -> set[str]:
-        return _paths(self.hops or ())
-
-    @cached_property
-    def defined(self) -> dict[str, str]:
-        """The own name of each qualified name in the touched files. Empty without a graph."""
-        graph = self.end.graph
-        return {one.qualified: one.name for path in self.touched for one in graph.symbols(path)} if graph else {}
-
-    def span(self, since: str | None = None) -> Span:
-        return Span(self.end.commit, self.fork, self.defined, since)
-
-
-@dataclass(frozen=True)
-class _Carried:
-    position: Position
-    steps: Sequence[Step] = ()
-    judged: bool = False
-    """Whether its verdict still holds."""
-
-
-def plan_move(start: AnchorStates, end: Tree) -> Move:
+def plan_transition(start: AnchorStates, end: Tree) -> Transition:
     objects, commit = start.branch.objects, start.tree.commit
     if not commit or commit == end.commit:
-        return Move(start, end, [] if commit else None, commit or None)
+        return Transition(start, end, [] if commit else None, commit or None)
     hops = route(objects, commit, end.commit)
-    return Move(start, end, hops, commit if descends(hops, commit) else merge_base(objects, commit, end.commit))
+    return Transition(start, end, hops, commit if descends(hops, commit) else merge_base(objects, commit, end.commit))
 
 
-def advance(move: Move) -> AnchorStates:
-    """Writes nothing."""
-    start, end, branch = move.start, move.end, move.start.branch
+def advance(transition: Transition) -> AnchorStates:
+    """Return the states at the transition's end. It writes nothing."""
+    start, end, branch = transition.start, transition.end, transition.start.branch
     newest = vouches.newest(branch.database)
     vouched = vouches.anchors_since(branch.database, branch.repository.id, start.vouch)
-    suspects = _suspects(move)
+    suspects = _suspects(transition)
     before = _known_positions(start, suspects | vouched, vouched)
     followed, waiting, unplaced = {}, set(), set()
     for anchor in suspects | vouched:
         position = before.get(anchor)
-        touched = position and (move.hops is None or position.last_place.path in move.touched)
+        touched = position and (transition.hops is None or position.last_place.path in transition.touched)
         if position and position.place and not touched:
             continue
-        if position and position.state is not State.PENDING and move.forward:
+        if position and position.state is not State.PENDING and transition.forward:
             followed[anchor] = position
-        elif position and move.forward and anchor not in vouched:
+        elif position and transition.forward and anchor not in vouched:
             waiting.add(anchor)
         else:
             unplaced.add(anchor)
 
     sighted = positions.sighted(branch.database, followed.keys() | waiting | unplaced, end.blobs)
-    carried = _follow(branch, move.hops or (), followed)
+    carried = _follow(branch, transition.hops or (), followed)
     # Whoever vouched for this very file settled the matter, and there is no step to record.
     settled = {anchor for anchor in waiting | unplaced if anchor in sighted and sighted[anchor].state is State.FRESH}
     carried |= {anchor: _Carried(sighted[anchor], judged=True) for anchor in settled}
-    carried |= _carry_without_history(move, {a: before[a] for a in unplaced - settled if a in before})
-    carried |= _carry_from_elsewhere(move, unplaced - carried.keys(), before, None)
-    carried |= _carry_from_elsewhere(move, waiting - settled, before, start.tree.commit)
-    carried |= _carry_lost(move, {a: one for a, one in carried.items() if one.position.trail.lost})
+    carried |= _carry_without_history(transition, {a: before[a] for a in unplaced - settled if a in before})
+    carried |= _carry_from_elsewhere(transition, unplaced - carried.keys(), before, None)
+    carried |= _carry_from_elsewhere(transition, waiting - settled, before, start.tree.commit)
+    carried |= _carry_lost(transition, {a: result for a, result in carried.items() if result.position.trail.lost})
 
     after = _concluded(branch, end, carried, sighted)
     # What is plainly sighted, and was not recorded otherwise, needs no entry.
-    after = {a: one for a, one in after.items() if one != sighted.get(a) or _recorded(start, a, before.get(a))}
-    steps = {anchor: (*start.new_steps.get(anchor, ()), *one.steps) for anchor, one in carried.items() if one.steps}
+    after = {a: new for a, new in after.items() if new != sighted.get(a) or _recorded(start, a, before.get(a))}
+    steps = {a: (*start.new_steps.get(a, ()), *result.steps) for a, result in carried.items() if result.steps}
     return AnchorStates(branch, end, start.review, newest, {**start.differences, **after}, {**start.new_steps, **steps})
 
 
 def _known_positions(start: AnchorStates, anchors: set[int], vouched: set[int]) -> dict[int, Position]:
-    """Another branch may have reverted a new note's code to what this one has always had. That is no change here."""
+    """Return the anchors' positions at the start, leaving out those of new vouches that only seem changed.
+
+    Another branch may have reverted a new note's code to what this one has always had, which is no change here.
+    """
     known = start.positions(anchors)
     changed = [anchor for anchor in vouched & known.keys() if known[anchor].state is State.CHANGED]
     for anchor, given in vouches.of_anchors(start.branch.database, changed).items():
@@ -222,35 +238,42 @@ def _known_positions(start: AnchorStates, anchors: set[int], vouched: set[int]) 
 
 
 def _recorded(start: AnchorStates, anchor: int, before: Position | None) -> bool:
+    """Return whether the start holds an entry for the anchor that a plain sighting would not override."""
     return anchor in start.differences or bool(before and not before.place)
 
 
-def _suspects(move: Move) -> set[int]:
-    start, branch = move.start, move.start.branch
+def _suspects(transition: Transition) -> set[int]:
+    """Return the anchors whose position the transition may change."""
+    start, branch = transition.start, transition.start.branch
     database, repository = branch.database, branch.repository.id
-    if move.hops is None or not start.review:
+    if transition.hops is None or not start.review:
         return vouches.anchors_since(database, repository, 0)
-    if start.tree.commit == move.end.commit:
+    if start.tree.commit == transition.end.commit:
         return set()
-    suspects = positions.anchors_at(database, repository, move.touched)
-    suspects |= {a for a, one in start.differences.items() if one.last_place.path in move.touched or not one.place}
-    if not move.forward:
+    suspects = positions.anchors_at(database, repository, transition.touched)
+    suspects |= {
+        a
+        for a, position in start.differences.items()
+        if position.last_place.path in transition.touched or not position.place
+    }
+    if not transition.forward:
         lost = start.lost()
-        shared = in_history(branch.objects, lost.values(), move.end.commit)
+        shared = in_history(branch.objects, lost.values(), transition.end.commit)
         suspects |= {anchor for anchor, commit in lost.items() if commit not in shared}
     if positions.any_absent(database, repository, start.review.branch):
-        commits = commits_between(branch.objects, start.tree.commit, move.end.commit)
-        names = set(move.defined.values())
+        commits = commits_between(branch.objects, start.tree.commit, transition.end.commit)
+        names = set(transition.defined.values())
         suspects |= positions.absent_but_due(database, repository, start.review.branch, commits, names)
     return suspects
 
 
 def _follow(branch: Branch, hops: Sequence[Hop], starts: Mapping[int, Position]) -> dict[int, _Carried]:
+    """Follow each anchor through the hops, if they touch its file."""
     touched = _paths(hops)
-    due = [anchor for anchor, one in starts.items() if one.last_place.path in touched]
+    due = [anchor for anchor, position in starts.items() if position.last_place.path in touched]
     carried = {anchor: _Carried(position, judged=True) for anchor, position in starts.items()}
     whole = positions.with_text(branch.database, (starts[anchor] for anchor in due))
-    results = following.follow(branch.pool, branch.objects, hops, [one.trail for one in whole], branch.facts)
+    results = following.follow(branch.pool, branch.objects, hops, [position.trail for position in whole], branch.facts)
     for anchor, position, result in zip(due, whole, results, strict=True):
         unaffected = not result.steps and result.trail.lost == position.trail.lost
         carried[anchor] = _Carried(replace(position, trail=result.trail), result.steps, unaffected)
@@ -258,53 +281,61 @@ def _follow(branch: Branch, hops: Sequence[Hop], starts: Mapping[int, Position])
 
 
 def _follow_each(branch: Branch, starts: Mapping[int, Start], end: str) -> dict[int, _Carried]:
+    """Follow each anchor from its own start to `end`."""
     by_commit: dict[str, dict[int, Position]] = defaultdict(dict)
     for anchor, (commit, position) in starts.items():
         by_commit[commit][anchor] = position
     carried: dict[int, _Carried] = {}
     for commit, group in by_commit.items():
         followed = _follow(branch, route(branch.objects, commit, end) or (), group)
-        carried |= {anchor: _Carried(one.position, one.steps) for anchor, one in followed.items()}
+        carried |= {anchor: _Carried(result.position, result.steps) for anchor, result in followed.items()}
     return carried
 
 
-def _carry_without_history(move: Move, before: Mapping[int, Position]) -> dict[int, _Carried]:
-    """When git cannot tell how a branch got here, as in a shallow clone, it is taken for one step."""
-    branch, review = move.start.branch, move.start.review
+def _carry_without_history(transition: Transition, before: Mapping[int, Position]) -> dict[int, _Carried]:
+    """Follow anchors in one step when git cannot tell how the branch got here, as in a shallow clone."""
+    branch, review = transition.start.branch, transition.start.review
     starts = {anchor: position for anchor, position in before.items() if position.state is not State.PENDING}
-    if move.fork or not starts or not review or not (review.branch == branch.name or is_shallow(branch.objects)):
+    if transition.fork or not starts or not review or not (review.branch == branch.name or is_shallow(branch.objects)):
         return {}
-    if move.hops is not None:
-        return _follow(branch, move.hops, starts)
-    sighted = positions.sighted(branch.database, starts, move.end.blobs)
+    if transition.hops is not None:
+        return _follow(branch, transition.hops, starts)
+    sighted = positions.sighted(branch.database, starts, transition.end.blobs)
     due = [anchor for anchor in starts if anchor not in sighted]
     whole = positions.with_text(branch.database, (starts[anchor] for anchor in due))
-    found = following.find(branch.pool, branch.objects, move.end.commit, [position.trail for position in whole])
+    found = following.find(branch.pool, branch.objects, transition.end.commit, [position.trail for position in whole])
     carried = {anchor: _Carried(position, judged=True) for anchor, position in sighted.items()}
     return carried | {a: _Carried(replace(old, trail=trail)) for a, old, trail in zip(due, whole, found, strict=True)}
 
 
 def _carry_from_elsewhere(
-    move: Move, anchors: Collection[int], before: Mapping[int, Position], since: str | None
+    transition: Transition, anchors: Collection[int], before: Mapping[int, Position], since: str | None
 ) -> dict[int, _Carried]:
-    """From a sighting in the end's history, else from where the code arrived. What is left is pending."""
+    """Follow anchors from a sighting in the end's history, else from where their code arrived.
+
+    The rest are pending.
+    """
     if not anchors:
         return {}
-    branch, end = move.start.branch, move.end.commit
+    branch, end = transition.start.branch, transition.end.commit
     sightings = positions.every_sighting(branch.database, anchors)
-    at_fork = positions.sighted(branch.database, anchors, Tree(branch.objects, move.fork).blobs) if move.fork else {}
+    at_fork = (
+        positions.sighted(branch.database, anchors, Tree(branch.objects, transition.fork).blobs)
+        if transition.fork
+        else {}
+    )
     here = in_history(branch.objects, (seen.commit for anchor in anchors for seen in sightings[anchor]), end)
     starts: dict[int, Start] = {}
     for anchor in anchors:
         ancestor = next((seen for seen in sightings[anchor] if seen.commit in here and not seen.draft), None)
         forked, bound = at_fork.get(anchor), anchor in before and before[anchor].state is not State.PENDING
         # Content that was seen only as a change away from the vouched-for code does not show that it was ever here.
-        if move.fork and forked and (ancestor or bound or forked.state is not State.CHANGED):
-            starts[anchor] = Start(move.fork, forked)
+        if transition.fork and forked and (ancestor or bound or forked.state is not State.CHANGED):
+            starts[anchor] = Start(transition.fork, forked)
         elif ancestor:
             starts[anchor] = Start(ancestor.commit, ancestor)
     foreign = {anchor: sightings[anchor] for anchor in anchors if anchor not in starts}
-    starts |= arrivals(branch, foreign, move.span(since))
+    starts |= arrivals(branch, foreign, transition.span(since))
     pending = {
         anchor: _Carried(replace(seen[0], verdict=Verdict(State.PENDING), blob=""), judged=True)
         for anchor, seen in foreign.items()
@@ -312,33 +343,36 @@ def _carry_from_elsewhere(
     return pending | _follow_each(branch, starts, end)
 
 
-def _carry_lost(move: Move, lost: Mapping[int, _Carried]) -> dict[int, _Carried]:
-    """It may be back in another file, or someone may have shown on another branch where it went."""
+def _carry_lost(transition: Transition, lost: Mapping[int, _Carried]) -> dict[int, _Carried]:
+    """Look again for lost code: it may be back in another file, or another branch may show where it went."""
     if not lost:
         return {}
-    branch = move.start.branch
+    branch = transition.start.branch
     newer = {
         anchor: later
         for anchor, seen in positions.every_sighting(branch.database, lost).items()
-        if (later := [one for one in seen if one.vouch > lost[anchor].position.vouch])
+        if (later := [sighting for sighting in seen if sighting.vouch > lost[anchor].position.vouch])
         and str(later[0].last_place) != str(lost[anchor].position.last_place)
     }
-    long_lost = {anchor: one.position for anchor, one in lost.items() if one.judged}
-    starts = returns(branch, long_lost, move.span()) | arrivals(branch, newer, move.span())
-    carried = _follow_each(branch, starts, move.end.commit)
-    return {a: _Carried(one.position, lost[a].steps) for a, one in carried.items() if not one.position.trail.lost}
+    long_lost = {anchor: result.position for anchor, result in lost.items() if result.judged}
+    starts = returns(branch, long_lost, transition.span()) | arrivals(branch, newer, transition.span())
+    carried = _follow_each(branch, starts, transition.end.commit)
+    return {
+        a: _Carried(result.position, lost[a].steps) for a, result in carried.items() if not result.position.trail.lost
+    }
 
 
 def _concluded(
     branch: Branch, end: Tree, carried: Mapping[int, _Carried], sighted: Mapping[int, Position]
 ) -> dict[int, Position]:
-    blobs = end.blobs({one.position.last_place.path for one in carried.values()})
+    """Return the carried anchors' final positions, judging those whose code may have changed."""
+    blobs = end.blobs({result.position.last_place.path for result in carried.values()})
     concluded: dict[int, Position] = {}
     unjudged: dict[int, Position] = {}
-    for anchor, one in carried.items():
-        position, known = one.position, sighted.get(anchor)
+    for anchor, result in carried.items():
+        position, known = result.position, sighted.get(anchor)
         path, lost = position.last_place.path, position.trail.lost
-        if one.judged and position.state is State.PENDING:
+        if result.judged and position.state is State.PENDING:
             concluded[anchor] = position
         elif known and (lost or known.last_place.path == path or known.vouch > position.vouch):
             concluded[anchor] = replace(known, commit=end.commit, draft="") if known.draft else known
@@ -346,7 +380,7 @@ def _concluded(
             concluded[anchor] = replace(position, verdict=Verdict(lost), commit=end.commit, draft="", blob="")
         else:
             position = replace(position, commit=end.commit, draft="", blob=blobs.get(path, ""))
-            (concluded if one.judged else unjudged)[anchor] = position
+            (concluded if result.judged else unjudged)[anchor] = position
     return concluded | judged(branch, end.commit, unjudged)
 
 

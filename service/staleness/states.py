@@ -1,4 +1,4 @@
-"""Where a repository's anchors are at one commit: a branch's stored review, and whatever differs from it."""
+"""The states of a repository's anchors at one commit."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ from .ancestry import Tree, in_history
 
 @dataclass(frozen=True)
 class Branch:
-    """The branch whose anchors are worked on, and the means to do it."""
+    """A branch whose anchors are followed, with the stores and processes that this takes."""
 
     database: Database
     pool: Pool
     repository: Repository
     objects: GitObjects
     facts: Path
-    """What indexing has extracted, which spares parsing a file again."""
+    """The cache of what indexing has extracted, which spares parsing a file again."""
     name: str
     draft: str = ""
     """The mirror's commit of the caller's uncommitted edits, if there are any."""
@@ -36,6 +36,8 @@ class Branch:
 
 @dataclass(frozen=True)
 class AnchorStates:
+    """The position of every anchor at `tree`: a branch's stored review, and what differs from it in memory."""
+
     branch: Branch
     tree: Tree
     review: Review | None
@@ -46,7 +48,7 @@ class AnchorStates:
     new_steps: Mapping[int, Sequence[Step]] = field(default_factory=dict)
 
     def positions(self, anchors: Collection[int]) -> dict[int, Position]:
-        """Leaves out any anchor that is newer than this standing and was written on other code."""
+        """Return the anchors' positions, leaving out any that was added since `vouch` and written on other code."""
         found = {anchor: self.differences[anchor] for anchor in anchors if anchor in self.differences}
         if self.review and anchors:
             database, repository = self.branch.database, self.branch.repository.id
@@ -55,7 +57,7 @@ class AnchorStates:
         return found
 
     def in_files(self, paths: Collection[str]) -> dict[int, Position]:
-        """With those that were last seen there, and are gone or unsure."""
+        """Return the anchors in `paths`, including gone or unsure ones last seen there."""
         anchors = positions.anchors_at(self.branch.database, self.branch.repository.id, paths)
         anchors |= {anchor for anchor, position in self.differences.items() if position.last_place.path in paths}
         return {
@@ -65,12 +67,13 @@ class AnchorStates:
         }
 
     def stale(self) -> dict[int, Position]:
+        """Return the anchors that are changed, gone or unsure."""
         changed = positions.sighted_as_changed(self.branch.database, self.branch.repository.id, self.tree.blobs)
         found = self.positions(changed | self.lost().keys() | self.differences.keys())
         return {anchor: position for anchor, position in found.items() if position.state in STALE}
 
     def lost(self) -> dict[int, str]:
-        """The anchors that are gone or unsure, each with the commit that it was last looked for at."""
+        """Return the anchors that are gone or unsure, each with the commit at which it was last looked for."""
         stored = (
             positions.lost(self.branch.database, self.branch.repository.id, self.review.branch) if self.review else {}
         )
@@ -79,7 +82,7 @@ class AnchorStates:
         }
 
     def steps(self, anchors: Iterable[int]) -> dict[int, list[Step]]:
-        """What the commits of this history did to each anchor's code, oldest first."""
+        """Return what the commits of this history did to each anchor's code, oldest first."""
         anchors = list(anchors)
         stored = positions.load_steps(self.branch.database, anchors)
         by_commit = {
@@ -95,7 +98,7 @@ class AnchorStates:
 
 
 def _as_uncommitted(step: Step) -> Step:
-    """The id of a commit that only the mirror has would mean nothing to anyone."""
+    """Replace the step's commit, which only the mirror has and whose id would mean nothing to anyone."""
     return msgspec.structs.replace(
         step, commit=Commit("", at=datetime.now(UTC).isoformat(), subject="Uncommitted edits")
     )

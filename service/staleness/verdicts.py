@@ -20,7 +20,7 @@ from .states import AnchorStates, Branch, Comparison
 
 
 def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[int, Position]:
-    """Gives each position the verdict on its trail."""
+    """Return the positions, each with the verdict on its trail."""
     vouched = vouches.of_anchors(branch.database, found)
     newer = [
         (anchor, vouch)
@@ -37,7 +37,7 @@ def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[i
 
 
 def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Collection[int]) -> None:
-    """After a new vouch or a new text, code on other branches may match, or contradict the note in other ways."""
+    """Judge the anchors' sightings again, after a new vouch or a new text may have changed their verdicts."""
     alike: dict[Hashable, list[tuple[int, Position]]] = defaultdict(list)
     for anchor, sightings in positions.every_sighting(database, anchors).items():
         for seen in sightings:  # Most differ only in their lines.
@@ -53,7 +53,7 @@ def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Co
 
 
 def diffs(database: Database, pool: Pool, changed: Mapping[int, Position]) -> dict[int, str]:
-    """From the code that each was judged against to today's."""
+    """Return each anchor's diff, from the code that it was judged against to today's."""
     vouched = vouches.of_anchors(database, changed)
     cases = [
         (next(vouch.version for vouch in vouched[anchor] if vouch.id == position.against), position.trail, "")
@@ -65,6 +65,7 @@ def diffs(database: Database, pool: Pool, changed: Mapping[int, Position]) -> di
 def _judge(
     database: Database, pool: Pool, cases: Sequence[tuple[int, Position]], vouched: Mapping[int, Sequence[Vouch]]
 ) -> list[tuple[int, Position]]:
+    """Judge each position against every version that was vouched for."""
     texts = vouches.note_texts(database, {anchor for anchor, _ in cases})
     whole = positions.with_text(database, (position for _, position in cases))
     questions = [
@@ -80,7 +81,10 @@ def _judge(
 
 
 def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
-    """A version whose code matches, else the newest in this history. `verdicts` has the newest first."""
+    """Return the position with the verdict of a version that matches, else of the newest in this history.
+
+    `verdicts` has the newest vouch first.
+    """
     matching = (vouch for state in (State.FRESH, State.MOVED) for vouch in verdicts if verdicts[vouch].state is state)
     against = next(matching, position.vouch)
     verdict = replace(verdicts[against], diff="")
@@ -88,7 +92,7 @@ def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
 
 
 def changed_uses(home: Home, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
-    """For each fresh or moved anchor, its direct callees and constants that are in no form that it was vouched with."""
+    """Return, for each fresh or moved anchor, the callees and constants that changed since it was vouched for."""
     matching = {anchor: position for anchor, position in found.items() if position.state in MATCHING}
     uses = vouches.uses(states.branch.database, matching)
     blobs = states.tree.blobs({use.version.place.path for held in uses.values() for _, use in held})

@@ -1,4 +1,4 @@
-"""Ties notes to the code of a revision, and vouches for them against it."""
+"""Finds the code that a user names, captures it, and vouches for a note against it."""
 
 from __future__ import annotations
 
@@ -25,10 +25,51 @@ from ...memory.notes.notes import Note
 from ..code.revisions import Revision
 from . import following
 
+_LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
+
 
 class Captured(NamedTuple):
+    """A target's code, with that of the functions and constants that it uses."""
+
     version: Version
     uses: Sequence[Use] = ()
+
+
+def find_target(revision: Revision, spelling: str) -> Target:
+    """Return the symbol, file or `path:10-20` that `spelling` means. Outside a definition, `path:LINE` is that line."""
+    graph, lines = revision.graph, _LINES.fullmatch(spelling.strip())
+    if lines and lines[3]:
+        return _range(revision, find_path(graph, lines[1], revision.folder), int(lines[2]), int(lines[3]))
+    try:
+        symbol = find_symbol(graph, spelling, revision.folder)
+    except NotFound:
+        with suppress(NotFound):  # A file that was skipped has no symbol, and can still be followed.
+            return Target(Shape.FILE, find_path(graph, spelling, revision.folder))
+        raise
+    if lines and symbol.kind is SymbolKind.FILE and graph.file(spelling) is None:
+        return _range(revision, symbol.path, int(lines[2]), int(lines[2]))
+    return target_of(symbol)
+
+
+def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[list[Target], list[str]]:
+    """Return the code that a note's text names, and the names in it that could mean several things."""
+    targets: dict[Target, None] = {}
+    unclear = []
+    for mention in mentions[: limits.NOTE_ANCHORS]:
+        try:
+            targets[find_target(revision, mentioned_spelling(mention))] = None
+        except Ambiguous:
+            unclear.append(mention.written)
+        except (NotFound, InvalidInput, LimitExceeded):
+            continue
+    return list(targets), unclear
+
+
+def mentioned_spelling(mention: Mention) -> str:
+    if (target := mention.target) is None:
+        return mention.spelling
+    lines = {Shape.FILE: "", Shape.SYMBOL: f":{target.line}", Shape.LINES: f":{target.line}-{target.end_line}"}
+    return target.path + lines[target.shape]
 
 
 def target_of(symbol: Symbol) -> Target:
@@ -39,7 +80,7 @@ def target_of(symbol: Symbol) -> Target:
 
 
 def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Path | None = None) -> list[Captured]:
-    """Today's code of each target, and of the functions and constants that it uses. `facts` is `IndexSource.cache`."""
+    """Return the code of each target in the revision. `facts` is `IndexSource.cache`, and only saves time."""
     used = [_used(revision.graph, target) for target in targets]
     distinct = list(dict.fromkeys(itertools.chain(targets, *used)))
     files = filter(None, map(revision.graph.file, {target.path for target in distinct}))
@@ -53,7 +94,10 @@ def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Pa
 
 
 def vouch(database: Database, revision: Revision, anchor: int, note: Note, code: Captured, author: str) -> None:
-    """The caller holds the repository's lock, so that no review overwrites the sighting."""
+    """Record that the note holds for `code`.
+
+    The caller holds the repository's lock, so that no review overwrites the sighting.
+    """
     place = code.version.place
     origin = Origin(revision.branch, revision.head, revision.commit if place.path in revision.uncommitted else "")
     with database.write():
@@ -64,6 +108,7 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
 
 
 def _used(graph: GraphView, target: Target) -> list[Target]:
+    """Return the functions that a symbol certainly calls, and the constants, fields and macros that it reads."""
     if target.shape is not Shape.SYMBOL:
         return []
     origin = ids.symbol_id(target.path, target.qualified, target.repeat)
@@ -83,46 +128,6 @@ def _used(graph: GraphView, target: Target) -> list[Target]:
 def blob_of(revision: Revision, place: Place) -> str:
     file = revision.graph.file(place.path)
     return file.blob if file else ""
-
-
-_LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
-
-
-def find_target(revision: Revision, spelling: str) -> Target:
-    """A symbol, a file, or `path:10-20`. A `path:LINE` outside any definition means that one line."""
-    graph, lines = revision.graph, _LINES.fullmatch(spelling.strip())
-    if lines and lines[3]:
-        return _range(revision, find_path(graph, lines[1], revision.folder), int(lines[2]), int(lines[3]))
-    try:
-        symbol = find_symbol(graph, spelling, revision.folder)
-    except NotFound:
-        with suppress(NotFound):  # A file that was skipped has no symbol, and can still be followed.
-            return Target(Shape.FILE, find_path(graph, spelling, revision.folder))
-        raise
-    if lines and symbol.kind is SymbolKind.FILE and graph.file(spelling) is None:
-        return _range(revision, symbol.path, int(lines[2]), int(lines[2]))
-    return target_of(symbol)
-
-
-def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[list[Target], list[str]]:
-    """The code that a note's text names, and the names in it that could mean several things."""
-    targets: dict[Target, None] = {}
-    unclear = []
-    for mention in mentions[: limits.NOTE_ANCHORS]:
-        try:
-            targets[find_target(revision, mentioned_spelling(mention))] = None
-        except Ambiguous:
-            unclear.append(mention.written)
-        except (NotFound, InvalidInput, LimitExceeded):
-            continue
-    return list(targets), unclear
-
-
-def mentioned_spelling(mention: Mention) -> str:
-    if (target := mention.target) is None:
-        return mention.spelling
-    lines = {Shape.FILE: "", Shape.SYMBOL: f":{target.line}", Shape.LINES: f":{target.line}-{target.end_line}"}
-    return target.path + lines[target.shape]
 
 
 def _range(revision: Revision, path: str, first: int, last: int) -> Target:
