@@ -18,7 +18,7 @@ from anchorline.anchors.model import Version
 from anchorline.core.code import SymbolKind
 from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
-from anchorline.memory.anchors import vouches
+from anchorline.memory.anchors import anchor_store
 from anchorline.memory.notes import notes
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
@@ -71,7 +71,7 @@ class Project:
                 for version in msgspec.json.decode(renumbered, type=list[Version]):
                     row = notes.insert(database, "bench", _NOTE | {"text": f"Holds for {version.place}"})
                     note = notes.get(database, [row])[row]
-                    anchor = vouches.add_anchor(database, note.id, revision.repository.id)
+                    anchor = anchor_store.add_anchor(database, note.id, revision.repository.id)
                     vouching.vouch(database, revision, anchor, note, vouching.Captured(version), "bench")
         self.review()
 

@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 from anchorline.core.settings import Settings
 from anchorline.memory.db.database import Database
-from anchorline.memory.notes import namespaces
+from anchorline.memory.notes import notes
 from anchorline.memory.recall.terms import ANALYSIS, terms_of
 from anchorline.search.vectors import quantize
 from msgspec import msgpack
@@ -81,7 +81,7 @@ def _measure(size: int) -> Iterator[list[str]]:
 def _fill(settings: Settings, size: int) -> list[str]:
     """Each note joins two phrases, whose terms are made once. Gives questions, each of some words of one note."""
     database, dice = Database(Path(settings.home) / "notes.sqlite"), random.Random(0)
-    spaces = [namespaces.ensure(database, f"team-{number}") for number in range(_NAMESPACES)]
+    spaces = [notes.ensure_namespace(database, f"team-{number}") for number in range(_NAMESPACES)]
     names = [f"{dice.choice(_WORDS)}_{dice.choice(_WORDS)}" for _ in range(size // 20)]
     phrases = [" ".join([*dice.choices(_WORDS, k=dice.randint(5, 20)), name]) for name in names]
     terms, questions = [terms_of(phrase) for phrase in phrases], []

@@ -19,9 +19,9 @@ from .access.caller import PERSONAL
 from .db.database import Database
 from .masking import masking
 from .masking.masking import find_sections
-from .notes import namespaces, notes, writing
+from .notes import notes, writing
 from .notes.notes import Actor, Kind, Note, Origin
-from .notes.times import exact, parse_time
+from .notes.times import iso_time, parse_time
 from .notes.writing import Draft
 
 TAG = "transcript"
@@ -75,7 +75,7 @@ def cursor(database: Database, namespace: str, source: str) -> str:
 
 def save_cursor(database: Database, namespace: str, source: str, reached: str) -> None:
     with database.write() as connection:
-        row = (namespaces.ensure(database, namespace), source, reached)
+        row = (notes.ensure_namespace(database, namespace), source, reached)
         connection.execute("REPLACE INTO transcript_cursors VALUES (?, ?, ?)", row)
 
 
@@ -83,7 +83,7 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
     """Gives how many were new."""
     added = 0
     with database.write():
-        namespaces.require_changeable(database, namespace)
+        notes.require_changeable(database, namespace)
         for turn in (part for whole in turns for part in _attributed(whole)):
             if not _is_first_sight(database, namespace, f"{agent} {turn.id}") or not (text := _text(database, turn)):
                 continue
@@ -106,7 +106,7 @@ def share(database: Database, conversation: Conversation, target: str, actor: Ac
     """Copy the turns that the target lacks, up to the one with the id `through`, and return their number."""
     copied = 0
     with database.write():
-        namespaces.require_changeable(database, namespaces.checked_name(target))
+        notes.require_changeable(database, notes.checked_namespace(target))
         turns = turns_of(database, conversation)
         while through and turns and turns[-1].public_id != through:
             turns.pop()
@@ -133,7 +133,7 @@ def summarise(database: Database, conversation: Conversation) -> None:
     calls = (_EDIT.match(turn.text) for turn in turns if role_of(turn) == "tool" and FAILED not in turn.tags)
     edited = [path for path, _ in Counter(call[1] for call in calls if call).most_common(_FILES_SUMMARISED)]
     answers = [turn.text for turn in turns if role_of(turn) == "assistant"]
-    lines = [f"Conversation {conversation.name} of {exact(turns[0].created_at)[:10]}."]
+    lines = [f"Conversation {conversation.name} of {iso_time(turns[0].created_at)[:10]}."]
     lines += [f"Asked: {gist(text, _REQUEST_CHARS)}" for text in asked]
     lines += [f"Edited: {', '.join(edited)}"] if edited else []
     lines += [f"Last answer: {gist(answers[-1], _OUTCOME_CHARS)}"] if answers else []
@@ -266,7 +266,7 @@ def _turns(database: Database) -> str:
 
 def _is_first_sight(database: Database, namespace: str, name: str) -> bool:
     with database.write() as connection:
-        row = (namespaces.ensure(database, namespace), _digest(name))
+        row = (notes.ensure_namespace(database, namespace), _digest(name))
         return bool(connection.execute("INSERT OR IGNORE INTO indexed_turns VALUES (?, ?)", row).rowcount)
 
 

@@ -13,7 +13,7 @@ from ..indexer.git.objects import MemoryBranchRefused, require_code, require_cod
 from ..indexer.git.urls import parse_url
 from ..memory.access.caller import OWNER, Caller, Role
 from ..memory.repositories import repositories
-from ..memory.repositories.addresses import Sighting
+from ..memory.repositories.addresses import ObservedRepository
 from ..memory.repositories.repositories import Repository
 from .code import branches, resolving
 from .code.resolving import ResolvedCommit
@@ -117,7 +117,7 @@ class RequestContext:
     def recognise(self, sent: SentCheckout) -> Repository:
         """Return the repository of a checkout on another machine. Nothing is stored: a client teaches no address."""
         url = parse_url(sent.remote)
-        seen = Sighting(url.shown, url.name, url.normal, sent.aliases, sent.related)
+        seen = ObservedRepository(url.shown, url.name, url.normal, sent.aliases, sent.related)
         evidence = Evidence(History(sent.history or [sent.head], sent.shallow), History(sent.trunk))
         recognition = Recognition(self.home, self.caller, seen, lambda: evidence)
         if recognition.match:

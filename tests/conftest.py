@@ -82,12 +82,12 @@ def call(service):
 @pytest.fixture
 def make_caller():
     """Someone with these rights and no others."""
-    from anchorline.memory.access.caller import OWNER, Caller, Reach, Role
+    from anchorline.memory.access.caller import OWNER, Caller, NameSet, Role
 
     def make(name="agent", role="member", read=(), write=(), repos=()):
         if role == "admin":
             return Caller(name, Role.ADMIN, OWNER.reads, OWNER.writes, OWNER.repositories)
-        return Caller(name, Role(role), Reach.of([*read, *write]), Reach.of(write), Reach.of(repos))
+        return Caller(name, Role(role), NameSet.of([*read, *write]), NameSet.of(write), NameSet.of(repos))
 
     return make
 

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from ...core.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
-from ...memory.access import audit, passes
+from ...memory.access import audit, credentials
 from ...memory.access.caller import NOBODY, Caller
-from ...memory.access.passes import Pass
+from ...memory.access.credentials import CredentialKind
 from ...service.home import Home
 from ...service.rates import Repeated
 from ..operations.dispatch import sign_in_needed
@@ -78,10 +78,12 @@ class Authenticator:
         headers = request.headers
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return passes.holder(self._database, secret, (Pass.TOKEN, Pass.LOGIN)) or NOBODY
+            return (
+                credentials.authenticate(self._database, secret, (CredentialKind.TOKEN, CredentialKind.LOGIN)) or NOBODY
+            )
         # A browser sends its cookie whichever page asks, and names that page's origin with all but a GET.
         session = request.cookies.get(COOKIE) if request.method in ("GET", "HEAD") or "origin" in headers else None
-        if session and (caller := passes.holder(self._database, session, (Pass.BROWSER,))):
+        if session and (caller := credentials.authenticate(self._database, session, (CredentialKind.BROWSER,))):
             return caller
         return NOBODY
 

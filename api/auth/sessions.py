@@ -7,9 +7,9 @@ from fastapi import APIRouter, Request, Response
 
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, Unauthorized
-from ...memory.access import accounts, audit, passes
+from ...memory.access import accounts, audit, credentials
 from ...memory.access.caller import Caller
-from ...memory.access.passes import Pass
+from ...memory.access.credentials import CredentialKind
 from ...service.access.signing_in import Secret, limited_attempt, proven_user
 from ...service.context import RequestContext
 from ...service.rates import Repeated
@@ -35,14 +35,14 @@ async def session(request: Request, context: Context) -> Response:
 def _change_session(context: RequestContext, request: Request, body: bytes) -> Response:
     database, secure = context.database, context.settings.public_url.lower().startswith("https:")
     if request.method == "DELETE":
-        if passes.withdraw(database, request.cookies.get(COOKIE, "")):
+        if credentials.withdraw(database, request.cookies.get(COOKIE, "")):
             audit.record(database, context.caller, context.client, "end_session", audit.OK)
         response = json_response({})
         response.delete_cookie(COOKIE, secure=secure, httponly=True)
         return response
     caller = _check_credentials(context, body)
     name = caller.name or accounts.OWNER_NAME
-    secret = passes.issue(database, Pass.BROWSER, caller.account)
+    secret = credentials.issue(database, CredentialKind.BROWSER, caller.account)
     audit.record(database, context.caller, context.client, "start_session", audit.OK, {"name": name})
     response = json_response({"name": name, "role": caller.role})
     response.set_cookie(COOKIE, secret, limits.BROWSER_SECONDS, secure=secure, httponly=True, samesite="lax")
@@ -52,18 +52,18 @@ def _change_session(context: RequestContext, request: Request, body: bytes) -> R
 def _check_credentials(context: RequestContext, body: bytes) -> Caller:
     """Return the caller that a password or a ticket identifies. A failure is recorded in the audit log."""
     try:
-        credentials = msgspec.json.decode(body, type=_Credentials)
+        given = msgspec.json.decode(body, type=_Credentials)
     except (msgspec.DecodeError, UnicodeError):
         raise InvalidInput("The request must be JSON with a name and a password, or with a ticket.") from None
     try:
-        if not credentials.ticket:
-            return proven_user(context, credentials.name, credentials.password)
+        if not given.ticket:
+            return proven_user(context, given.name, given.password)
         with limited_attempt(context, ""):
-            if (caller := passes.holder(context.database, credentials.ticket, (Pass.TICKET,))) is None:
+            if (caller := credentials.authenticate(context.database, given.ticket, (CredentialKind.TICKET,))) is None:
                 raise Unauthorized("The ticket is wrong, used or expired.")
         return caller
     except AnchorlineError as error:
         if not isinstance(error, Repeated):
-            about = {"name": user.name} if (user := accounts.find(context.database, credentials.name)) else {}
+            about = {"name": user.name} if (user := accounts.find(context.database, given.name)) else {}
             audit.record(context.database, context.caller, context.client, "start_session", error.code, about)
         raise

@@ -27,8 +27,8 @@ from ...core.errors import (
 )
 from ...core.waiting import waiting_at_most
 from ...memory.access import accounts, audit
-from ...memory.access.caller import NOBODY, Caller, Reach, Role
-from ...memory.masking import notices
+from ...memory.access.caller import NOBODY, Caller, NameSet, Role
+from ...memory.masking import masking
 from ...memory.notes.writing import Outcome
 from ...memory.repositories import repositories
 from ...service.code.repair import repair
@@ -52,7 +52,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
         with (
             context.home.in_flight.counted(admitted),
             waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.patient else limits.WAIT_SECONDS),
-            notices.collecting() as told,
+            masking.collecting_notices() as told,
         ):
             answer = _run(context, operation, admitted)
     except Exception as error:
@@ -61,7 +61,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
         hide_server_paths(context, error)
         raise
     if told and not operation.read_only and hasattr(answer, "notices"):
-        answer.notices = notices.capped(told)
+        answer.notices = masking.capped_notices(told)
     record_success(context, operation, request, answer)
     return answer
 
@@ -158,7 +158,7 @@ def _acting_caller(context: RequestContext, operation: Operation, request: Struc
     if not (is_user or operation.name in ("briefing", "ask")):
         return caller
     narrowed, patterns = accounts.without_others_personal(context.database), map(str.strip, named.split(","))
-    return dataclasses.replace(narrowed, reads=narrowed.reads | Reach.of(filter(None, patterns)))
+    return dataclasses.replace(narrowed, reads=narrowed.reads | NameSet.of(filter(None, patterns)))
 
 
 def record_success(context: RequestContext, operation: Operation, request: Struct, answer: object) -> None:

@@ -36,8 +36,7 @@ def restore(run: Run) -> None:
 
     A running `serve` restarts by itself.
     """
-    from ...memory.access.revocations import live_accounts
-    from ...memory.db.backups import stage_restore
+    from ...memory.db.backups import live_accounts, stage_restore
     from ...memory.db.database import FILE_NAME, STAGED_RESTORE
 
     home = _own_home(run)

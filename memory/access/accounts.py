@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, LimitExceeded
-from ..db.database import Database
-from . import grants
-from .caller import EVERYTHING, NOBODY, OWNER, PERSONAL, Caller, Reach, Role
+from ..db.database import EACH, Database, listed
+from .caller import EVERYTHING, NOBODY, OWNER, PERSONAL, Caller, NameSet, Role
 
 EVERYONE = "everyone"
 OWNER_NAME = "owner"
@@ -26,7 +27,7 @@ _WITH_ITS_TOKENS = (
 )
 
 
-class Kind(StrEnum):
+class AccountKind(StrEnum):
     USER = "user"
     TOKEN = "token"
 
@@ -52,7 +53,7 @@ def add_user(database: Database, name: str, role: Role, *, revive: bool = False)
     with database.write() as connection:
         earlier = _where(database, "name = ? AND kind = 'user' AND ended_at", _checked(name))
         if not earlier:
-            return _add(database, Kind.USER, name, role, None, None)
+            return _add(database, AccountKind.USER, name, role, None, None)
         if not revive:
             message = f"{earlier[0].name} was removed, and whoever gets that name gets their private notes."
             raise Conflict(
@@ -70,7 +71,7 @@ def add_token(database: Database, name: str, role: Role, maker: Caller, seconds:
             end(database, old.id)
         if len(_where(database, "maker IS ? AND kind = 'token' AND ended_at IS NULL", maker.account)) >= limits.TOKENS:
             raise LimitExceeded(f"One maker may have at most {limits.TOKENS:,} tokens.", "Revoke some.")
-        return _add(database, Kind.TOKEN, name, role, maker.account, time.time() + seconds if seconds else None)
+        return _add(database, AccountKind.TOKEN, name, role, maker.account, time.time() + seconds if seconds else None)
 
 
 def get(database: Database, account: int) -> Account:
@@ -87,10 +88,10 @@ def person_behind(database: Database, author: str) -> str:
     if not _where(database, "name = ?", author):
         return "" if author == UNKNOWN_AUTHOR else author
     user = find(database, author.partition("/")[0])
-    return user.name if user and user.kind == Kind.USER else ""
+    return user.name if user and user.kind == AccountKind.USER else ""
 
 
-def every(database: Database, kind: Kind) -> list[Account]:
+def every(database: Database, kind: AccountKind) -> list[Account]:
     return _where(database, "kind = ? AND ended_at IS NULL ORDER BY name", kind)
 
 
@@ -127,13 +128,13 @@ def caller_of(database: Database, account: int | None) -> Caller | None:
         held,
         role=role,
         reads=held.reads & maker.reads,
-        writes=Reach() if role is Role.VIEWER else held.writes & maker.writes,
+        writes=NameSet() if role is Role.VIEWER else held.writes & maker.writes,
         repositories=held.repositories & maker.repositories,
     )
 
 
-def personal_namespaces(user: str) -> Reach:
-    return Reach.of([f"{PERSONAL}{user}", f"{PERSONAL}{user}/*"])
+def personal_namespaces(user: str) -> NameSet:
+    return NameSet.of([f"{PERSONAL}{user}", f"{PERSONAL}{user}/*"])
 
 
 def person_of(database: Database) -> str:
@@ -146,21 +147,23 @@ def without_others_personal(database: Database) -> Caller:
     """Return an admin who reads, of the personal namespaces, only their own and those shared with them."""
     caller = database.caller
     user = find(database, person := person_of(database))
-    shared = grants.held_by(database, [grants.EVERY_USER, *([user.id] if user else [])])
-    reads = Reach.of(["*", *shared.read, *shared.write]) | personal_namespaces(person)
+    shared = grants_of(database, [EVERY_USER, *([user.id] if user else [])])
+    reads = NameSet.of(["*", *shared.read, *shared.write]) | personal_namespaces(person)
     return replace(caller, reads=reads)
 
 
 def _own_rights(database: Database, one: Account) -> Caller:
-    role, is_token = Role(one.role), one.kind == Kind.TOKEN
+    role, is_token = Role(one.role), one.kind == AccountKind.TOKEN
     if role is Role.ADMIN:
         return Caller(one.name, role, EVERYTHING, EVERYTHING, EVERYTHING, one.id, is_token)
-    given = grants.held_by(database, [one.id] if is_token else [one.id, grants.EVERY_USER])
-    writes = Reach.of(given.write) | (Reach() if is_token else personal_namespaces(one.name))
-    return Caller(one.name, role, Reach.of(given.read) | writes, writes, Reach.of(given.repos), one.id, is_token)
+    given = grants_of(database, [one.id] if is_token else [one.id, EVERY_USER])
+    writes = NameSet.of(given.write) | (NameSet() if is_token else personal_namespaces(one.name))
+    return Caller(one.name, role, NameSet.of(given.read) | writes, writes, NameSet.of(given.repos), one.id, is_token)
 
 
-def _add(database: Database, kind: Kind, name: str, role: Role, maker: int | None, expiry: float | None) -> Account:
+def _add(
+    database: Database, kind: AccountKind, name: str, role: Role, maker: int | None, expiry: float | None
+) -> Account:
     if len(name) > limits.NAME_CHARS:
         raise LimitExceeded(f"A name, with its maker's, may have at most {limits.NAME_CHARS} characters.")
     with database.write() as connection:
@@ -181,3 +184,51 @@ def _checked(name: str) -> str:
 def _where(database: Database, condition: str, *values: object) -> list[Account]:
     with database.read() as connection:
         return [Account(*row) for row in connection.execute(f"{_SELECT} WHERE {condition}", values)]
+
+
+EVERY_USER = 0
+_GRANT_KINDS = ("read", "write", "repo")
+_GRANT_PATTERN = re.compile(r"\*|\w[\w.:/@+-]*\*?")
+
+
+class Grants(NamedTuple):
+    read: list[str]
+    write: list[str]
+    repos: list[str]
+
+
+def grant(database: Database, account: int, given: Grants) -> None:
+    with database.write() as connection:
+        connection.executemany("INSERT OR IGNORE INTO grants VALUES (?, ?, ?)", _grant_rows(account, given))
+        if sum(map(len, grants_of(database, [account]))) > limits.GRANTS:
+            hint = "A pattern such as team/* stands for many names."
+            raise LimitExceeded(f"One user or token may have at most {limits.GRANTS} grants.", hint)
+
+
+def revoke(database: Database, account: int, given: Grants) -> None:
+    query = "DELETE FROM grants WHERE account = ? AND kind = ? AND pattern = ?"
+    with database.write() as connection:
+        for row in _grant_rows(account, given):
+            # Silence here would let someone believe that a right was gone.
+            if not connection.execute(query, row).rowcount:
+                hint = "Name a grant just as it was given; `anchorline user list` and `token list` show them."
+                raise InvalidInput(f"There is no grant --{row[1]} {row[2]} to take away.", hint)
+
+
+def grants_of(database: Database, accounts: Iterable[int]) -> Grants:
+    query = f"SELECT DISTINCT kind, pattern FROM grants WHERE account IN {EACH} ORDER BY pattern"
+    with database.read() as connection:
+        rows = connection.execute(query, (listed(accounts),)).fetchall()
+    return Grants(*([pattern for its_kind, pattern in rows if its_kind == kind] for kind in _GRANT_KINDS))
+
+
+def _grant_rows(account: int, given: Grants) -> list[tuple[int, str, str]]:
+    rows = [
+        (account, kind, one)
+        for kind, patterns in zip(_GRANT_KINDS, given, strict=True)
+        for one in sorted(set(patterns))
+    ]
+    for _, _, pattern in rows:
+        if not _GRANT_PATTERN.fullmatch(pattern):
+            raise InvalidInput(f"{pattern!r} is neither a name nor the start of one followed by *.")
+    return rows

@@ -18,7 +18,7 @@ OK = "ok"
 _log = logging.getLogger(__name__)
 
 
-class Entry(Struct, frozen=True):
+class AuditRecord(Struct, frozen=True):
     id: int
     at: float
     caller: str
@@ -41,7 +41,7 @@ def record(
         _log.error("Not in the audit log: %r (%s)", row, error)
 
 
-def entries(database: Database, *, who: str, action: str, failed: bool, before: int, limit: int) -> list[Entry]:
+def entries(database: Database, *, who: str, action: str, failed: bool, before: int, limit: int) -> list[AuditRecord]:
     """Newest first. Empty arguments select everything, and `who` includes that user's tokens."""
     conditions = {
         "instr(lower(caller) || '/', lower(?) || '/') = 1": who,
@@ -53,7 +53,7 @@ def entries(database: Database, *, who: str, action: str, failed: bool, before: 
     query = f"SELECT * FROM audit WHERE {' AND '.join(given) or 1} ORDER BY id DESC LIMIT ?"
     with database.read() as connection:
         rows = connection.execute(query, (*given.values(), limit))
-        return [Entry(**dict(row) | {"about": json.loads(row["about"])}) for row in rows]
+        return [AuditRecord(**dict(row) | {"about": json.loads(row["about"])}) for row in rows]
 
 
 def expire(database: Database, days: int) -> None:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
 from ...core.errors import Forbidden
 
@@ -32,7 +29,7 @@ _RANKS = {role: rank for rank, role in enumerate(Role)}
 
 
 @dataclass(frozen=True)
-class Reach:
+class NameSet:
     """A set of names. A pattern that ends in `*` stands for every name that starts with the rest of it.
 
     That leaves out the personal namespaces, `user/NAME` and those below it, unless the pattern starts `user/NAME/`.
@@ -43,7 +40,7 @@ class Reach:
     """An admin's, which has the personal namespaces too."""
 
     @classmethod
-    def of(cls, patterns: Iterable[str]) -> Reach:
+    def of(cls, patterns: Iterable[str]) -> NameSet:
         return cls(frozenset(patterns))
 
     def __contains__(self, name: str) -> bool:
@@ -56,13 +53,13 @@ class Reach:
             for one in self.patterns
         )
 
-    def __and__(self, other: Reach) -> Reach:
+    def __and__(self, other: NameSet) -> NameSet:
         if self.is_everything or other.is_everything:
             return other if self.is_everything else self
-        return Reach.of(one for one in self.patterns | other.patterns if one in self and one in other)
+        return NameSet.of(one for one in self.patterns | other.patterns if one in self and one in other)
 
-    def __or__(self, other: Reach) -> Reach:
-        return Reach(self.patterns | other.patterns, self.is_everything or other.is_everything)
+    def __or__(self, other: NameSet) -> NameSet:
+        return NameSet(self.patterns | other.patterns, self.is_everything or other.is_everything)
 
     def condition(self, column: str, table: str) -> str:
         """SQL without parameters, true where `column` holds the id of a row of `table` whose name is in reach."""
@@ -78,7 +75,7 @@ class Reach:
         return f"{column} IN (SELECT id FROM {table} WHERE {' OR '.join([f'name IN ({exact})', *starts])})"
 
 
-EVERYTHING = Reach(frozenset("*"), is_everything=True)
+EVERYTHING = NameSet(frozenset("*"), is_everything=True)
 
 
 @dataclass(frozen=True)
@@ -86,10 +83,10 @@ class Caller:
     name: str
     """A user's or a token's. Empty for the owner of the home, whose writes are signed with git's user.name."""
     role: Role
-    reads: Reach = Reach()
+    reads: NameSet = NameSet()
     """Namespaces, with those that it writes."""
-    writes: Reach = Reach()
-    repositories: Reach = Reach()
+    writes: NameSet = NameSet()
+    repositories: NameSet = NameSet()
     account: int | None = None
     """Its row in `accounts`."""
     is_token: bool = False
@@ -138,46 +135,3 @@ def _names_a_person(pattern: str) -> bool:
 
 def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
-
-
-_OF_NOTE = "(SELECT namespace FROM notes WHERE id = {row}.note)"
-_NAMESPACE_IN = {"notes": "{row}.namespace", "note_versions": _OF_NOTE, "note_actions": _OF_NOTE, "anchors": _OF_NOTE}
-_ROWS_OF = {"INSERT": ("NEW",), "UPDATE": ("OLD", "NEW"), "DELETE": ("OLD",)}
-_TRIGGERS = [
-    f"CREATE TEMP TRIGGER IF NOT EXISTS guard_{table}_{change}_{row} BEFORE {change} ON {table} BEGIN"
-    f" SELECT RAISE(ABORT, 'forbidden') FROM namespaces WHERE id = {namespace.format(row=row)} AND refuses(name); END"
-    for table, namespace in _NAMESPACE_IN.items()
-    for change, rows in _ROWS_OF.items()
-    for row in rows
-]
-
-
-class GuardedConnection(sqlite3.Connection):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._caller = OWNER
-        self._refusal: Forbidden | None = None
-        self.create_function("refuses", 1, self._refuses)
-
-    @contextmanager
-    def writing_as(self, caller: Caller) -> Iterator[None]:
-        if not caller.writes.is_everything:
-            for trigger in _TRIGGERS:
-                self.execute(trigger)
-        outer, self._caller, self._refusal = self._caller, caller, None
-        try:
-            yield
-        except sqlite3.IntegrityError:
-            if self._refusal:
-                raise self._refusal from None
-            raise
-        finally:
-            self._caller = outer
-
-    def _refuses(self, namespace: str) -> bool:
-        try:
-            self._caller.require_write(namespace)
-        except Forbidden as refusal:
-            self._refusal = refusal
-            return True
-        return False

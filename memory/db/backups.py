@@ -13,17 +13,22 @@ import tarfile
 import tempfile
 import time
 import zlib
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
+from sqlite3 import Row
 from typing import NamedTuple
 
 from ...core import settings
 from ...core.disk import has_no_room, says_disk_is_full
 from ...core.errors import Conflict, DiskFull, InvalidInput, NotFound, Unavailable
-from ..access import audit, revocations
-from ..access.caller import OWNER
+from ..access import accounts, audit
+from ..access.accounts import EVERY_USER, OWNER_NAME, AccountKind
+from ..access.caller import OWNER, Role
 from ..access.vault import KEY_FILE
-from .database import FILE_NAME, STAGED_RESTORE, Database
+from ..notes import erasing, notes
+from ..notes.notes import Actor, NamespaceMode
+from .database import EACH, FILE_NAME, STAGED_RESTORE, Database, listed
 
 _MEMBERS = (FILE_NAME, KEY_FILE, settings.FILE_NAME)
 _PREVIOUS = "previous"
@@ -90,7 +95,7 @@ def finish_restore(home: Path) -> None:
     previous.mkdir(0o700, exist_ok=True)
     if (staged / FILE_NAME).exists():
         with closing(Database(staged / FILE_NAME)) as database:
-            revocations.carry_over(home / FILE_NAME, database)
+            _carry_over_revocations(home / FILE_NAME, database)
         # Derived data goes by a repository's number, which may mean another one in the backup.
         kept = {str(row[0]) for row in _repositories(home / FILE_NAME) & _repositories(staged / FILE_NAME)}
         for entry in (home / "derived").glob("*"):
@@ -156,3 +161,94 @@ def _repositories(database_file: Path) -> set[tuple[int, str, str]]:
 def _move(file: Path, folder: Path) -> None:
     with suppress(FileNotFoundError):
         file.replace(folder / file.name)
+
+
+def _carry_over_revocations(replaced: Path, restored: Database) -> None:
+    """Apply to the restored database what can still be read of the one that it replaces. This is safe to repeat."""
+    if not replaced.exists():
+        return
+    with restored.write() as connection:
+        # An account's number can mean another one after an earlier restore.
+        known = {(row["name"], row["created_at"]): row for row in connection.execute("SELECT * FROM accounts")}
+        pairs = [
+            (row, known.get((row["name"], row["created_at"]))) for row in _salvaged_rows(replaced, "accounts") or ()
+        ]
+        _keep_accounts_ended(restored, pairs)
+        _keep_rights_narrowed(restored, replaced, [(now, then) for now, then in pairs if then])
+        _keep_guards(restored, replaced)
+        _keep_notes_back(restored, _salvaged_rows(replaced, "erasures") or ())
+
+
+def live_accounts(database_file: Path) -> tuple[list[str], list[str]]:
+    """Return the names of the tokens that work, and of the users."""
+    query = (
+        "SELECT name FROM accounts WHERE kind = ? AND ended_at IS NULL AND coalesce(expires_at > ?, 1) ORDER BY name"
+    )
+    with closing(sqlite3.connect(database_file, 30)) as connection:
+        tokens, users = (
+            [name for (name,) in connection.execute(query, (kind, time.time()))]
+            for kind in (AccountKind.TOKEN, AccountKind.USER)
+        )
+    return tokens, users
+
+
+def _salvaged_rows(database_file: Path, table: str) -> list[Row] | None:
+    """None if it cannot be read. The file may be damaged, and must stay as it is for whoever tries to recover it."""
+    try:
+        with closing(sqlite3.connect(f"{database_file.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+            connection.row_factory = Row
+            return connection.execute(f"SELECT * FROM {table}").fetchall()
+    except sqlite3.DatabaseError:
+        return None
+
+
+def _keep_accounts_ended(restored: Database, pairs: list[tuple[Row, Row | None]]) -> None:
+    columns = ("kind", "name", "role", "created_at", "expires_at", "ended_at")
+    with restored.write() as connection:
+        for now, then in pairs:
+            if now["ended_at"] and then:
+                accounts.end(restored, then["id"])
+            elif now["ended_at"]:
+                # A later backup may have it, and be restored next.
+                query = f"INSERT INTO accounts ({', '.join(columns)}) VALUES (?, ?, ?, ?, ?, ?)"
+                connection.execute(query, [now[column] for column in columns])
+
+
+def _keep_rights_narrowed(restored: Database, replaced: Path, pairs: list[tuple[Row, Row]]) -> None:
+    """An account keeps today's password, and only the role, grants and sessions that it has in both."""
+    # With no account in common, this is another home, whose grants say nothing of the backup's.
+    numbers = {then["id"]: now["id"] for now, then in pairs} | ({EVERY_USER: EVERY_USER} if pairs else {})
+    with restored.write() as connection:
+        for now, then in pairs:
+            role = min(Role(now["role"]), Role(then["role"]), key=lambda role: role.rank)
+            query = "UPDATE accounts SET role = ?, password = ? WHERE id = ? AND ended_at IS NULL"
+            connection.execute(query, (role, now["password"], then["id"]))
+        if (rows := _salvaged_rows(replaced, "grants")) is not None:
+            kept = set(map(tuple, rows))
+            for account, *grant in connection.execute("SELECT * FROM grants").fetchall():
+                if account in numbers and (numbers[account], *grant) not in kept:
+                    query = "DELETE FROM grants WHERE account = ? AND kind = ? AND pattern = ?"
+                    connection.execute(query, (account, *grant))
+        if (rows := _salvaged_rows(replaced, "passes")) is not None:
+            kept = {row["digest"] for row in rows}
+            for digest, account in connection.execute("SELECT digest, account FROM passes").fetchall():
+                if (account is None or account in numbers) and digest not in kept:
+                    connection.execute("DELETE FROM passes WHERE digest = ?", (digest,))
+
+
+def _keep_guards(restored: Database, replaced: Path) -> None:
+    """A namespace keeps the stricter of its two modes, and today's patterns of secrets stay."""
+    modes = list(NamespaceMode)
+    with restored.write() as connection:
+        for now in _salvaged_rows(replaced, "namespaces") or ():
+            query = f"UPDATE namespaces SET mode = ? WHERE name = ? AND mode IN {EACH}"
+            connection.execute(query, (now["mode"], now["name"], listed(modes[: modes.index(now["mode"])])))
+        patterns = [(row["name"], row["pattern"]) for row in _salvaged_rows(replaced, "secret_patterns") or ()]
+        connection.executemany("REPLACE INTO secret_patterns VALUES (?, ?)", patterns)
+
+
+def _keep_notes_back(restored: Database, erasures: Iterable[Row]) -> None:
+    """A restore may be meant to undo an erasure, which the next `sync` would otherwise bring again."""
+    for erasure in erasures:
+        if note := notes.with_id(restored, erasure["public_id"]):
+            erasing.decline(restored, note.id, Actor(OWNER_NAME, "restore"), erasure["at"])

@@ -10,14 +10,15 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from ...core import limits
 from ...core.disk import disk_full, has_no_room
-from ...core.errors import Unavailable
+from ...core.errors import Forbidden, Unavailable
 from ...core.waiting import BoundedLock
-from ..access.caller import OWNER, Caller, GuardedConnection
+from ..access.caller import OWNER, Caller
 
 FILE_NAME = "notes.sqlite"
 STAGED_RESTORE = "restore.staged"
@@ -143,6 +144,49 @@ class Database:
             if due := [path.read_text("utf-8") for number, path in sorted(scripts.items()) if number > version]:
                 with connection:
                     connection.executescript(";\n".join(["BEGIN IMMEDIATE", *due, f"PRAGMA user_version = {newest}"]))
+
+
+_OF_NOTE = "(SELECT namespace FROM notes WHERE id = {row}.note)"
+_NAMESPACE_IN = {"notes": "{row}.namespace", "note_versions": _OF_NOTE, "note_actions": _OF_NOTE, "anchors": _OF_NOTE}
+_ROWS_OF = {"INSERT": ("NEW",), "UPDATE": ("OLD", "NEW"), "DELETE": ("OLD",)}
+_TRIGGERS = [
+    f"CREATE TEMP TRIGGER IF NOT EXISTS guard_{table}_{change}_{row} BEFORE {change} ON {table} BEGIN"
+    f" SELECT RAISE(ABORT, 'forbidden') FROM namespaces WHERE id = {namespace.format(row=row)} AND refuses(name); END"
+    for table, namespace in _NAMESPACE_IN.items()
+    for change, rows in _ROWS_OF.items()
+    for row in rows
+]
+
+
+class GuardedConnection(sqlite3.Connection):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._caller = OWNER
+        self._refusal: Forbidden | None = None
+        self.create_function("refuses", 1, self._refuses)
+
+    @contextmanager
+    def writing_as(self, caller: Caller) -> Iterator[None]:
+        if not caller.writes.is_everything:
+            for trigger in _TRIGGERS:
+                self.execute(trigger)
+        outer, self._caller, self._refusal = self._caller, caller, None
+        try:
+            yield
+        except sqlite3.IntegrityError:
+            if self._refusal:
+                raise self._refusal from None
+            raise
+        finally:
+            self._caller = outer
+
+    def _refuses(self, namespace: str) -> bool:
+        try:
+            self._caller.require_write(namespace)
+        except Forbidden as refusal:
+            self._refusal = refusal
+            return True
+        return False
 
 
 def _size(file: Path) -> int:

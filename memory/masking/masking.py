@@ -6,15 +6,17 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import re2
+from msgspec import Meta, UnsetType
 
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded, NotFound
 from ..db.database import Database
-from . import notices
 from .secret_scanner import MASK, find_secrets, merged
 from .secret_scanner.text import Secret
 
@@ -46,7 +48,7 @@ def clean(database: Database, text: str, what: str, *, unattended: bool = False)
         *((start, "The <private> tag at {} is never closed, so it hides nothing.") for start in unclosed),
         *((start, f"Masked a secret ({kind}) at {{}}.") for start, (_, _, kind) in zip(starts, secrets, strict=True)),
     ]
-    notices.tell(_located(text, what, sorted(told)))
+    add_notices(_located(text, what, sorted(told)))
     kinds = [PRIVATE] if hidden else []
     return Masked(_with_masks(public, secrets), list(dict.fromkeys([*kinds, *(kind for _, _, kind in secrets)])))
 
@@ -264,3 +266,33 @@ def _code_spans(text: str, paragraph: Span) -> Iterator[Span]:
         else:
             yield start, alike[partner] + end - start
             index = bisect_left(runs, (alike[partner] + 1, 0))
+
+
+Notices = (
+    Annotated[list[str], Meta(description="After a write, if there is any: what was taken out, and where.")] | UnsetType
+)
+"""The type of an answer's field `notices`, which `dispatch` fills in."""
+
+_collected: ContextVar[dict[str, None] | None] = ContextVar("notices", default=None)
+
+
+@contextmanager
+def collecting_notices() -> Iterator[dict[str, None]]:
+    """Give an ordered set that `add_notices` adds to. An outer block gets nothing of it."""
+    collected: dict[str, None] = {}
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
+def add_notices(notices: Iterable[str]) -> None:
+    if (collected := _collected.get()) is not None:
+        collected.update(dict.fromkeys(notices))
+
+
+def capped_notices(notices: Iterable[str]) -> list[str]:
+    every = list(notices)
+    untold = len(every) - limits.NOTICES
+    return [*every[: limits.NOTICES], f"And {untold:,} more like these."] if untold > 0 else every

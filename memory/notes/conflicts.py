@@ -22,9 +22,9 @@ from ...core import limits
 from ...core.errors import Conflict
 from ...search.words import STOP_WORDS, stem
 from ..db.database import EACH, Database, listed
-from . import namespaces, notes
+from . import notes
 from .notes import Action, Actor, Kind, Note
-from .times import exact
+from .times import iso_time
 
 _LONGEST_STATEMENT = 2_000
 _TOKEN = re.compile(r"`[^`\n]+`|\"[^\"\n]+\"|(?<!\w)-?\d[\d,]*\d(?![\w.,:/-])|(?:(?<!\w)-)?\w+(?:['.:/-]\w+)*|[=:%<>]")
@@ -193,7 +193,7 @@ _ON_SAME_CODE = f"""
 _ANCHORED = "EXISTS (SELECT 1 FROM anchors WHERE note = {} AND detached_at IS NULL)".format
 
 
-class State(StrEnum):
+class ConflictState(StrEnum):
     FOUND = "found"
     """By their words or their key, so an edit can end it."""
     FORKED = "forked"
@@ -201,9 +201,9 @@ class State(StrEnum):
     SETTLED = "settled"
 
 
-class Row(NamedTuple):
+class ConflictRow(NamedTuple):
     at: float
-    state: State
+    state: ConflictState
     reason: str
 
 
@@ -250,11 +250,11 @@ def detect(database: Database, note: Note, beside: Iterable[int] = ()) -> bool:
         found = _opponents(database, note, beside) if note.holds else {}
         rows = _rows(database, note.id)
         for other, row in rows.items():
-            if row.state is State.FOUND and other not in found:
-                _put(database, note.id, other, Row(_after(row), State.SETTLED, ""))
+            if row.state is ConflictState.FOUND and other not in found:
+                _put(database, note.id, other, ConflictRow(_after(row), ConflictState.SETTLED, ""))
         for other, reason in found.items():
-            if (row := rows.get(other)) is None or row.state is not State.FORKED:
-                _put(database, note.id, other, Row(_after(row), State.FOUND, reason))
+            if (row := rows.get(other)) is None or row.state is not ConflictState.FORKED:
+                _put(database, note.id, other, ConflictRow(_after(row), ConflictState.FOUND, reason))
         return bool(found)
 
 
@@ -265,10 +265,13 @@ def detect_restored(database: Database, note: Note, winner: int | None) -> None:
         shares_key = {other.id for other in notes.other_values(database, note)}
         for other, reason in found.items():
             if other not in rows or other == winner or other in shares_key:
-                _put(database, note.id, other, Row(_after(rows.get(other)), State.FOUND, reason))
+                _put(database, note.id, other, ConflictRow(_after(rows.get(other)), ConflictState.FOUND, reason))
         if winner and winner not in found:
             _put(
-                database, note.id, winner, Row(_after(rows.get(winner)), State.FORKED, "one was restored after it lost")
+                database,
+                note.id,
+                winner,
+                ConflictRow(_after(rows.get(winner)), ConflictState.FORKED, "one was restored after it lost"),
             )
 
 
@@ -282,20 +285,20 @@ def winner_over(database: Database, note: Note) -> int | None:
     return note.superseded_by if has_lost else None
 
 
-def take(database: Database, one: int, other: int, row: Row) -> bool:
+def store_if_newer(database: Database, one: int, other: int, row: ConflictRow) -> bool:
     """Store what another server says of two notes, unless this one has said something later. Return whether it did."""
     with database.write():
         known = _rows(database, one).get(other)
-        if is_news := known is None or (exact(row.at), row.state) > (exact(known.at), known.state):
+        if is_news := known is None or (iso_time(row.at), row.state) > (iso_time(known.at), known.state):
             _put(database, one, other, row)
         return is_news
 
 
-def reopen(database: Database, one: int, other: int, state: State, reason: str) -> None:
+def reopen(database: Database, one: int, other: int, state: ConflictState, reason: str) -> None:
     """Put two notes in conflict, with a time that is the same on every server that comes to do so."""
     with database.write():
-        if (known := _rows(database, one).get(other)) is None or known.state is State.SETTLED:
-            _put(database, one, other, Row(known.at + notes.MOMENT if known else 0, state, reason))
+        if (known := _rows(database, one).get(other)) is None or known.state is ConflictState.SETTLED:
+            _put(database, one, other, ConflictRow(known.at + notes.MOMENT if known else 0, state, reason))
 
 
 def forget_reasons(database: Database, note: int) -> None:
@@ -353,7 +356,7 @@ def dismiss(database: Database, disputed: int, actor: Actor) -> list[int]:
 
 def _disputed(database: Database, disputed: int) -> tuple[Note, list[Note]]:
     note = notes.get(database, [disputed])[disputed]
-    namespaces.require_changeable(database, note.namespace)
+    notes.require_changeable(database, note.namespace)
     if not (found := rivals(database, [disputed])[disputed]):
         hint = "`anchorline note list --conflicts` shows those that are."
         raise Conflict(f"Note {note.public_id} is not in conflict with any other.", hint)
@@ -364,7 +367,7 @@ def _settle(database: Database, note: Note, rivals: list[Note], actor: Actor, de
     with database.write():
         rows = _rows(database, note.id)
         for rival in rivals:
-            _put(database, note.id, rival.id, Row(_after(rows[rival.id]), State.SETTLED, ""))
+            _put(database, note.id, rival.id, ConflictRow(_after(rows[rival.id]), ConflictState.SETTLED, ""))
         notes.record(database, note.id, Action.RESOLVED, actor, detail)
 
 
@@ -376,20 +379,23 @@ def _opponents(database: Database, note: Note, beside: Iterable[int]) -> dict[in
     return contradicting(database, note, beside) | {other.id: reason for other in same_key}
 
 
-def _rows(database: Database, note: int) -> dict[int, Row]:
+def _rows(database: Database, note: int) -> dict[int, ConflictRow]:
     query = (
         "SELECT iif(earlier = ?1, later, earlier), at, state, reason FROM conflicts WHERE earlier = ?1 OR later = ?1"
     )
     with database.read() as connection:
-        return {other: Row(at, State(state), reason) for other, at, state, reason in connection.execute(query, (note,))}
+        return {
+            other: ConflictRow(at, ConflictState(state), reason)
+            for other, at, state, reason in connection.execute(query, (note,))
+        }
 
 
-def _put(database: Database, one: int, other: int, row: Row) -> None:
+def _put(database: Database, one: int, other: int, row: ConflictRow) -> None:
     query = "REPLACE INTO conflicts (earlier, later, at, state, reason) VALUES (?, ?, ?, ?, ?)"
     with database.write() as connection:
         connection.execute(query, (*sorted((one, other)), *row))
 
 
-def _after(row: Row | None) -> float:
+def _after(row: ConflictRow | None) -> float:
     """The row may come from a server whose clock is ahead."""
     return max(time.time(), row.at + notes.MOMENT) if row else time.time()

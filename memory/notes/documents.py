@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from hashlib import blake2b
 
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
@@ -11,8 +12,8 @@ from ...core import limits
 from ...core.errors import InvalidInput, NotFound
 from ..db.database import Database
 from ..masking import masking
-from ..masking.notices import Notices
-from . import file_names, namespaces, notes, writing
+from ..masking.masking import Notices
+from . import notes, writing
 from .document_text import chunks_of
 from .notes import Actor, Kind, Note
 from .writing import Draft
@@ -47,9 +48,9 @@ def save(database: Database, name: str, whole: Draft, actor: Actor, location: st
     if not (name and chunks):
         raise InvalidInput(f"{name} has no text to keep." if name else "A document needs a name.")
     with database.write():
-        namespaces.require_changeable(database, whole.namespace)
-        name = file_names.name_for(database, whole.namespace, name, location)
-        whole = replace(whole, file=file_names.fingerprint(location))
+        notes.require_changeable(database, whole.namespace)
+        name = name_for_file(database, whole.namespace, name, location)
+        whole = replace(whole, file=file_fingerprint(location))
         earlier: dict[str, list[Note]] = defaultdict(list)
         for note in _chunks(database, whole.namespace, name):
             earlier[note.text].append(note)
@@ -57,7 +58,7 @@ def save(database: Database, name: str, whole: Draft, actor: Actor, location: st
         for position, chunk in enumerate(chunks, 1):
             if earlier[chunk]:
                 note = earlier[chunk].pop()
-                file_names.adopt(database, note, whole.file)
+                link_to_file(database, note, whole.file)
                 if note.position != position:
                     notes.set_position(database, note.id, position, actor)
             else:
@@ -104,3 +105,61 @@ def every(database: Database, namespace: str) -> list[Document]:
 def _chunks(database: Database, namespace: str, name: str, retired: bool = False) -> list[Note]:
     wanted = notes.Filter(namespace=namespace, kind=Kind.DOCUMENT, session=name, retired=retired)
     return sorted(notes.get(database, notes.select(database, wanted)).values(), key=lambda note: -note.id)
+
+
+def file_fingerprint(location: str) -> str | None:
+    """Return what notes keep of a file's location. The path itself may say more than the team should see."""
+    return blake2b(location.encode(errors="replace"), digest_size=8).hexdigest() if location else None
+
+
+def name_for_file(database: Database, namespace: str, name: str, location: str) -> str:
+    """Return the name that the file had before, else `name` with as many of its folders as make it distinct."""
+    if (file := file_fingerprint(location)) is None:
+        return name
+    for note in _holding(database, namespace, "file = ?", file):
+        if known := note.key or note.session:
+            return known
+    folders = [folder for folder in location.removesuffix(name).split("/") if folder]
+    for count in range(len(folders) + 1):
+        longer = "/".join([*folders[len(folders) - count :], name])
+        namesakes = _holding(database, namespace, "key = ?", longer) + _holding(
+            database, namespace, "session = ?", longer
+        )
+        if not any(note.file for note in namesakes):
+            return longer
+    return distinct_name(file, name)
+
+
+def distinct_name(file: str, name: str) -> str:
+    """Return a name of its own for a file whose folders are unknown, or all taken."""
+    return f"{file[:8]}/{name}"
+
+
+def separate_namesakes(database: Database, namespace: str) -> None:
+    """Give each file's document one name, and no two files the same. Each server has named its own alone."""
+    chunks = "namespace = (SELECT id FROM namespaces WHERE name = ?) AND kind = 'document' AND session IS NOT NULL"
+    query = f"SELECT DISTINCT file, session FROM notes WHERE {chunks} AND file IS NOT NULL AND {notes.holding('notes')}"
+    with database.write() as connection:
+        names, taken = defaultdict[str, list[str]](list), set[str]()
+        for file, name in sorted(map(tuple, connection.execute(query, (namespace,)))):
+            names[file].append(name)
+        for file, given in names.items():
+            name = max(given, key=len)
+            taken.add(name := distinct_name(file, name) if name in taken else name)
+            if given != [name]:
+                connection.execute(f"UPDATE notes SET session = ? WHERE {chunks} AND file = ?", (name, namespace, file))
+
+
+def link_to_file(database: Database, note: Note, file: str | None) -> None:
+    """Tie a note to the file that it was read from again, if it was stored without one."""
+    if file and not note.file:
+        notes.update(database, note.id, {"file": file})
+
+
+def _holding(database: Database, namespace: str, condition: str, value: str) -> list[Note]:
+    query = (
+        "SELECT id FROM notes WHERE namespace = (SELECT id FROM namespaces WHERE name = ?)"
+        f" AND {condition} AND {notes.holding('notes')} AND {database.caller.readable('namespace')}"
+    )
+    with database.read() as connection:
+        return list(notes.get(database, [note for (note,) in connection.execute(query, (namespace, value))]).values())

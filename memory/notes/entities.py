@@ -183,7 +183,7 @@ class HeldRelation(Struct):
     note: str
 
 
-def take_from(connection: sqlite3.Connection, note: int, text: str, at: float) -> None:
+def store_from_text(connection: sqlite3.Connection, note: int, text: str, at: float) -> None:
     """`text` is the note's from `at` on. A relation that it repeats goes on, and any other ends."""
     names, relations = read_names(text)
     connection.execute("DELETE FROM note_entities WHERE note = ?", (note,))
@@ -204,12 +204,12 @@ def take_from(connection: sqlite3.Connection, note: int, text: str, at: float) -
         )
 
 
-def take_again(connection: sqlite3.Connection, note: int) -> None:
+def rebuild(connection: sqlite3.Connection, note: int) -> None:
     """From every version, for a note that was loaded whole or whose texts were rewritten."""
     connection.execute("DELETE FROM relations WHERE note = ?", (note,))
     versions = connection.execute("SELECT text, at FROM note_versions WHERE note = ? ORDER BY version", (note,))
     for text, at in versions.fetchall():
-        take_from(connection, note, text, at)
+        store_from_text(connection, note, text, at)
 
 
 def most_named(database: Database, namespace: str, containing: str, limit: int) -> list[Entity]:

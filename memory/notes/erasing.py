@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
@@ -15,28 +19,29 @@ from .. import transcripts
 from ..access.accounts import personal_namespaces
 from ..access.caller import OWNER, Role
 from ..db.database import EACH, Database, listed
+from ..masking import masking
 from ..recall import runs
-from . import copies, namespaces, notes, redaction
-from .notes import Action, Actor, Note, PublicId
-from .times import exact
+from . import conflicts, entities, notes, writing
+from .notes import Action, Actor, Note, Origin, PublicId
+from .times import iso_time
 
 _CODE_IN_USE = " UNION ".join(f"SELECT code FROM {t}" for t in ("vouches", "vouch_uses", "sightings", "absences"))
 _IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
 _ERASED = "[masked erased]"
 
-Short = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
+_Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 
 
 class Erasure(Struct, frozen=True):
     """That a note was erased, as one server tells another."""
 
     id: PublicId
-    author: Short
-    at: Short
-    versions: Annotated[tuple[Short, ...], Meta(description="The times of its edits.", max_length=limits.ERASED_EDITS)]
+    author: _Name
+    at: _Name
+    versions: Annotated[tuple[_Name, ...], Meta(description="The times of its edits.", max_length=limits.ERASED_EDITS)]
 
 
-class Result(NamedTuple):
+class EraseResult(NamedTuple):
     erased: list[Note]
     remaining: list[Note]
     """Those that share text with an erased one, but are not the caller's to erase or hold other work too."""
@@ -45,7 +50,7 @@ class Result(NamedTuple):
 def may_erase(database: Database, note: Note) -> bool:
     """A maintainer may. So may its author, for whom their tokens count, and a user in their personal namespaces."""
     caller = database.caller
-    if note.namespace not in caller.writes or namespaces.refusal(database, note.namespace):
+    if note.namespace not in caller.writes or notes.write_refusal(database, note.namespace):
         return False
     return (
         caller.is_at_least(Role.MAINTAINER)
@@ -55,13 +60,13 @@ def may_erase(database: Database, note: Note) -> bool:
 
 
 def require_erasable(database: Database, note: Note, verb: str = "erase") -> None:
-    namespaces.require_changeable(database, note.namespace)
+    notes.require_changeable(database, note.namespace)
     if not may_erase(database, note):
         message = f"Only its author, {note.author}, or a maintainer may {verb} note {note.public_id}."
         raise Forbidden(message, "Retiring it takes it out of every answer." if note.holds else "")
 
 
-def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_history: bool = True) -> Result:
+def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_history: bool = True) -> EraseResult:
     """Erase the notes and their copies. `with_history`, a key's current value takes the earlier ones along.
 
     Every table that refers to a note cascades. Call `Database.scrub` afterwards.
@@ -74,13 +79,13 @@ def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_hist
         # The rights have been checked. Whoever shared a turn need not be able to change the copy.
         unchecked = database.seen_by(OWNER)
         turns = [note for note in doomed.values() if transcripts.role_of(note) and note.session]
-        redaction.requote(unchecked, turns, lambda _: _ERASED, actor)
+        _requote(unchecked, turns, lambda _: _ERASED, actor)
         for turn in turns:
             runs.forget_task(database, (turn.session or "").partition(":")[2], turn.text)
-        now = exact(time.time())
+        now = iso_time(time.time())
         for note in doomed.values():
             erasure = Erasure(note.public_id, actor.author, now, tuple(notes.edit_times(database, note.id)))
-            remember(database, note.namespace, erasure, renew=True)
+            record_erasure(database, note.namespace, erasure, renew=True)
         anchored = connection.execute(f"SELECT 1 FROM anchors WHERE note IN {EACH}", (listed(doomed),)).fetchone()
         with unchecked.write():
             connection.execute(f"DELETE FROM notes WHERE id IN {EACH}", (listed(doomed),))
@@ -91,7 +96,7 @@ def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_hist
                 transcripts.summarise(unchecked, conversation)
         # For `notes.last_act`, by which caches know that they are out of date.
         connection.execute("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'note_actions'")
-    return Result(list(doomed.values()), remaining)
+    return EraseResult(list(doomed.values()), remaining)
 
 
 def was_erased(database: Database, namespace: str, public_id: str) -> bool:
@@ -100,16 +105,16 @@ def was_erased(database: Database, namespace: str, public_id: str) -> bool:
         return bool(connection.execute(query, (namespace, public_id)).fetchone())
 
 
-def remember(database: Database, namespace: str, erasure: Erasure, *, renew: bool = False) -> None:
+def record_erasure(database: Database, namespace: str, erasure: Erasure, *, renew: bool = False) -> None:
     """Keep `sync` from bringing the note here, and have it pass the erasure on. `renew` replaces an earlier one."""
     with database.write() as connection:
-        row = (namespaces.ensure(database, namespace), erasure.id)
+        row = (notes.ensure_namespace(database, namespace), erasure.id)
         connection.execute("INSERT OR IGNORE INTO erased_notes VALUES (?, ?)", row)
         query = f"INSERT OR {'REPLACE' if renew else 'IGNORE'} INTO erasures VALUES (?, ?, ?, ?, ?)"
         connection.execute(query, (*row, erasure.author, erasure.at, listed(erasure.versions[: limits.ERASED_EDITS])))
 
 
-def bring_back(database: Database, note: int, actor: Actor) -> None:
+def withdraw_erasure(database: Database, note: int, actor: Actor) -> None:
     """Withdraw the erasure of a note that is here again, so that another server's copy of it does not erase it anew."""
     query = "DELETE FROM erasures WHERE (namespace, public_id) = (SELECT namespace, public_id FROM notes WHERE id = ?)"
     with database.write() as connection:
@@ -145,13 +150,232 @@ def _with_copies(database: Database, named: dict[int, Note], with_history: bool)
     doomed, remaining, unexplored = dict(named), dict[int, Note](), list(named.values())
     while unexplored:
         note = unexplored.pop()
-        related = copies.of(database, note)
+        related = _copies_of(database, note)
         if with_history and note.key is not None and note.superseded_at is None:
             related += notes.earlier_values(database, note)
-        erasable = [one for one in related if may_erase(database, one) and not copies.has_own_text(database, one, note)]
+        erasable = [one for one in related if may_erase(database, one) and not _has_own_text(database, one, note)]
         for copy in (*erasable, *transcripts.shared_copies(database, note)):
             if copy.id not in doomed:
                 doomed[copy.id] = copy
                 unexplored.append(copy)
-        remaining |= {one.id: one for one in (*related, *copies.forks(database, note))}
+        remaining |= {one.id: one for one in (*related, *_forks_of(database, note))}
     return doomed, [note for note in remaining.values() if note.id not in doomed]
+
+
+_OTHER_TEXTS = [
+    ("runs", "task"),
+    ("proposals", "title"),
+    ("proposals", "reason"),
+    ("proposal_texts", "text"),
+    ("dream_settings", "guidance"),
+]
+"""Tables and columns, apart from those of notes, that hold what users or agents wrote."""
+
+_ROWS_AT_ONCE = 2_000
+Rewrite = Callable[[str], str]
+
+
+class _Column(NamedTuple):
+    table: str
+    name: str
+    note: str
+    """The column that says which note a row belongs to, or NULL."""
+    rewrite: Rewrite
+
+
+def redact_all(database: Database, actor: Actor) -> tuple[list[int], int]:
+    """Return the notes that changed, and how many other texts did. Call `Database.scrub` afterwards."""
+    mask = partial(masking.mask, database)
+    for rows in _affected(database, _Column("notes", "text", "id", mask), "kind = 'episode'"):
+        _requote(database, notes.get(database, (row for row, *_ in rows)).values(), mask, actor)
+    return _rewrite(database, _columns(mask, partial(_label, database)), actor)
+
+
+def redact_note(database: Database, note: Note, rewrite: Rewrite, actor: Actor) -> None:
+    """Rewrite every text of one note and of its copies. The caller has the right to erase the note."""
+    made = [one for one in _copies_of(database, note) if one.namespace in database.caller.writes]
+    reached = [note, *made, *transcripts.shared_copies(database, note)]
+    database = database.seen_by(OWNER)
+    _requote(database, reached, rewrite, actor)
+    columns = [column for column in _columns(rewrite, rewrite) if column.note != "NULL"]
+    _rewrite(database, columns, actor, [one.id for one in reached])
+
+
+def _requote(database: Database, turns: Iterable[Note], rewrite: Rewrite, actor: Actor) -> None:
+    """Have summaries quote these turns as `rewrite` gives them. A quotation may end in the middle of a secret."""
+    quotes: dict[transcripts.Conversation, dict[str, str]] = defaultdict(dict)
+    for turn in turns:
+        if turn.session and transcripts.role_of(turn):
+            for version in notes.versions(database, turn.id):
+                old, new = (transcripts.quotation(turn, text) for text in (version.text, rewrite(version.text)))
+                if old and old != new:
+                    conversation = transcripts.Conversation(turn.session, turn.namespace)
+                    quotes[conversation] |= dict.fromkeys((old, masking.mask(database, old)), new or rewrite(old))
+    for conversation, replacements in quotes.items():
+        replace = partial(transcripts.with_quotations, replacements)
+        columns = [_Column("note_versions", "text", "note", replace), _Column("notes", "text", "id", replace)]
+        _rewrite(database, columns, actor, transcripts.summaries(database, conversation))
+
+
+def preview_redaction(database: Database, name: str, pattern: str) -> tuple[list[int], int]:
+    """What `redact_all` would give, with this pattern beside the stored ones if it is not empty."""
+    own = masking.own_patterns(database) | ({name: masking.checked_pattern(name, pattern)} if pattern else {})
+
+    def mask(text: str) -> str:
+        return masking.mask_with(own, text).text
+
+    owners = [
+        owner for column in _columns(mask, mask) for rows in _affected(database, column) for _, owner, _, _ in rows
+    ]
+    return sorted(set(filter(None, owners))), owners.count(None)
+
+
+def _columns(text: Rewrite, label: Rewrite) -> list[_Column]:
+    def tags(stored: str) -> str:
+        return listed(map(label, json.loads(stored)))
+
+    return [
+        *(_Column("note_versions", name, "note", text) for name in ("text", "source")),
+        _Column("note_versions", "tags", "note", tags),
+        _Column("note_versions", "owner", "note", label),
+        _Column("note_actions", "detail", "note", text),
+        _Column("notes", "text", "id", text),
+        _Column("notes", "tags", "id", tags),
+        *(_Column("notes", name, "id", label) for name in ("key", "session", "owner")),
+        *(_Column(table, name, "NULL", text) for table, name in _OTHER_TEXTS),
+    ]
+
+
+def _rewrite(
+    database: Database, columns: list[_Column], actor: Actor, only: list[int] | None = None
+) -> tuple[list[int], int]:
+    changed: set[int] = set()
+    others = 0
+    for column in columns:
+        condition = "1" if only is None else f"{column.note} IN ({', '.join(map(str, only))})"
+        # If a row was edited meanwhile, today's patterns have been applied to it already.
+        query = f"UPDATE {column.table} SET {column.name} = ? WHERE rowid = ? AND {column.name} = ?"
+        for rows in _affected(database, column, condition):
+            owners = [owner for _, owner, _, _ in rows if owner]
+            with database.write() as connection:
+                connection.executemany(query, [(new, row, old) for row, _, old, new in rows])
+                for note in notes.get(database, owners).values():
+                    _derive_again(database, note)
+                    if note.id not in changed:
+                        notes.record(
+                            database, note.id, Action.REDACTED, actor, covers=notes.edit_times(database, note.id)
+                        )
+            changed.update(owners)
+            others += len(rows) - len(owners)
+    return sorted(changed), others
+
+
+def _affected(
+    database: Database, column: _Column, condition: str = "1"
+) -> Iterator[list[tuple[int, int | None, str, str]]]:
+    """Yield the row, note, text and new text wherever the two differ. In batches, so that writers get their turn."""
+    query = (
+        f"SELECT rowid, {column.note}, {column.name} FROM {column.table} WHERE rowid > ? AND {condition}"
+        f" AND {column.name} NOT IN ('', '[]') ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
+    )
+    last = 0
+    while True:
+        with database.read() as connection:
+            rows = connection.execute(query, (last,)).fetchall()
+            found = [(row, owner, old, new) for row, owner, old in rows if (new := column.rewrite(old)) != old]
+        if not rows:
+            return
+        last = rows[-1][0]
+        if found:
+            yield found
+
+
+def _derive_again(database: Database, note: Note) -> None:
+    with database.write() as connection:
+        wording, topic = writing.hashes(note.text, note.kind, note.session)
+        notes.update(database, note.id, {"wording": wording, "topic": topic})
+        entities.rebuild(connection, note.id)
+        conflicts.forget_reasons(database, note.id)
+
+
+def _label(database: Database, text: str) -> str:
+    return writing.label(database, text, "A name", sys.maxsize) or text
+
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n`]+")
+_FEWEST_WORDS = 3
+
+
+def _copies_of(database: Database, note: Note) -> list[Note]:
+    """Return the notes, in any namespace, that hold its words because they were made from it or it from them."""
+    texts = {version.text for version in notes.versions(database, note.id)}
+    found = _promoted(database, note, texts)
+    if transcripts.role_of(note):
+        found += [one for one in _lessons(database, note) if any(_quotes(database, one, text) for text in texts)]
+    return found
+
+
+def _forks_of(database: Database, note: Note) -> list[Note]:
+    """Return the notes that share an edit with it, because two servers changed one note at once."""
+    query = (
+        "SELECT other.note FROM note_versions AS own JOIN note_versions AS other USING (at, text)"
+        " WHERE own.note = ?1 AND other.note IN"
+        " (SELECT later FROM conflicts WHERE earlier = ?1 UNION SELECT earlier FROM conflicts WHERE later = ?1)"
+    )
+    with database.read() as connection:
+        return list(notes.get(database, [other for (other,) in connection.execute(query, (note.id,))]).values())
+
+
+def _has_own_text(database: Database, copy: Note, original: Note) -> bool:
+    """Whether a note that was promoted from the original, or drafted from it, has been reworded since."""
+    is_made_from_it = original.superseded_by == copy.id or bool(transcripts.role_of(original))
+    first, *later = (version.text for version in notes.versions(database, copy.id))
+    given = {first, *(version.text for version in notes.versions(database, original.id))}
+    return is_made_from_it and not given.issuperset(later)
+
+
+def _promoted(database: Database, note: Note, texts: set[str]) -> list[Note]:
+    """Only a promotion supersedes a note by one in another namespace."""
+    with database.read() as connection:
+        earlier = [one for (one,) in connection.execute("SELECT id FROM notes WHERE superseded_by = ?", (note.id,))]
+    originals = [one for one in notes.get(database, earlier).values() if one.text in texts]
+    successors = notes.get(database, filter(None, [note.superseded_by])).values()
+    return [
+        *(one for one in originals if _is_promoted_from(database, note, one)),
+        *(one for one in successors if _is_promoted_from(database, one, note)),
+    ]
+
+
+def _is_promoted_from(database: Database, successor: Note, original: Note) -> bool:
+    """One that said the same already was only merged with, and is no copy."""
+    first_acts = [act.action for act in notes.acts(database, successor.id)[:2]]
+    is_moved = successor.namespace != original.namespace and successor.author == original.author
+    return is_moved and first_acts == [Action.ADDED, Action.PROMOTED]
+
+
+def _lessons(database: Database, turn: Note) -> list[Note]:
+    """Return the notes from proposals that cite the turn and, for a user's, the rules drafted in its conversation."""
+    cited = "SELECT public_id FROM proposals JOIN proposal_evidence ON proposal = proposals.id WHERE note = ?"
+    query = (
+        f"SELECT DISTINCT id FROM notes JOIN note_versions ON note = id WHERE origin = '{Origin.DERIVED}'"
+        f" AND session IS NULL AND source IN {EACH}"
+    )
+    with database.read() as connection:
+        sources = [f"proposal {proposal}" for (proposal,) in connection.execute(cited, (turn.id,))]
+        if transcripts.role_of(turn) == "user":
+            sources.append((turn.session or "").partition("/")[0].replace(":", " ", 1))
+        return list(notes.get(database, [one for (one,) in connection.execute(query, (listed(sources),))]).values())
+
+
+def _quotes(database: Database, lesson: Note, text: str) -> bool:
+    """A draft may differ from what was typed in its capitals, its apostrophes, and "do not" for "not to"."""
+    said = _plain(text)
+    for version in notes.versions(database, lesson.id):
+        for sentence in _SENTENCE_END.split(version.text):
+            if len(sentence.split()) >= _FEWEST_WORDS and _plain(sentence).removeprefix("do not ") in said:
+                return True
+    return False
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.replace("’", "'").casefold().split())

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ...core import limits
 from ...core.errors import InvalidInput
 from ..db.database import EACH, Database, listed
-from ..masking import notices
+from ..masking import masking
 from . import notes, writing
 from .notes import Actor, Kind, Note
 
@@ -86,7 +86,7 @@ def rename(database: Database, note: Note, old: str, new: str, actor: Actor) -> 
     if writing.label(database, checked_path(new), "A path") != new:
         raise InvalidInput(f"{new} was rejected: its name holds a secret.")
     if note.key and note.key != old:
-        notices.tell([f"Note {note.public_id} had the key {note.key!r}. Its key is now its path, {new}."])
+        masking.add_notices([f"Note {note.public_id} had the key {note.key!r}. Its key is now its path, {new}."])
     with database.write():
         for deleted in notes.with_key(database, note.namespace, new):
             if deleted.id != note.id:

@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from ..recall.languages import FREQUENT, stem_in
+from ..recall.terms import FREQUENT, stem_in
 
 Words = frozenset[str]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 import sqlite3
 import time
@@ -14,11 +15,12 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ...core import limits
-from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
+from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitExceeded, NotFound
+from ..access.caller import Role
 from ..db.database import EACH, Database, listed
 from ..masking import masking
-from . import namespaces
-from .times import exact
+from ..repositories.repositories import Repository
+from .times import iso_time
 
 PublicId = Annotated[str, Meta(pattern=r"^[0-9a-z]{10}\Z")]
 
@@ -154,8 +156,6 @@ class Act(Struct, frozen=True):
     """For a redaction, the times of the edits that it saw. For a refusal to erase or redact, that of the request."""
 
 
-__all__ = ["KINDS", "ORDINARY_KINDS", "Act", "Action", "Actor", "Kind", "Note", "NoteVersion", "Origin", "TaskState"]
-
 GIVEN_COLUMNS = (
     "text kind key session tags confidence origin pinned expires_at task_state owner repository file".split()
 )
@@ -213,10 +213,15 @@ def holding(table: str, at: float | None = None) -> str:
     return f"({table}.created_at <= {at:f} AND {' AND '.join(ends)})"
 
 
+def visible(database: Database) -> str:
+    """Return an SQL condition on the table `notes`: the note holds, and the caller may read it."""
+    return f"{holding('notes')} AND {database.caller.readable('namespace')}"
+
+
 def insert(database: Database, namespace: str, row: Mapping[str, Any]) -> int:
     """Only the row, for those who have masked it and will add its versions. By default it ends its session."""
     with database.write() as connection:
-        row = {**row, "namespace": namespaces.ensure(database, namespace), "tags": listed(row["tags"])}
+        row = {**row, "namespace": ensure_namespace(database, namespace), "tags": listed(row["tags"])}
         row["public_id"] = row.get("public_id") or _new_id(connection)
         if row["session"] is not None and row.get("position") is None:
             query = "SELECT coalesce(max(position), 0) + 1 FROM notes WHERE namespace = ? AND session = ?"
@@ -229,7 +234,7 @@ def changeable(database: Database, note: int) -> Note:
     """Raises unless the caller may change it, and it is still in use."""
     if (found := get(database, [note]).get(note)) is None:
         raise NotFound("The note has just been deleted.")
-    namespaces.require_changeable(database, found.namespace)
+    require_changeable(database, found.namespace)
     return in_use(found)
 
 
@@ -404,7 +409,7 @@ def adjacent_turns(database: Database, note: int, at: float | None) -> list[Adja
         return [AdjacentTurn(*row) for row in connection.execute(query, (note,))]
 
 
-def list_namespaces(database: Database) -> list[namespaces.Namespace]:
+def list_namespaces(database: Database) -> list[Namespace]:
     """Return the namespaces that the caller may read, each with the number of its notes that hold."""
     query = (
         f"SELECT name, mode, (SELECT count(*) FROM notes WHERE namespace = namespaces.id AND {holding('notes')})"
@@ -412,8 +417,8 @@ def list_namespaces(database: Database) -> list[namespaces.Namespace]:
     )
     with database.read() as connection:
         rows = connection.execute(query).fetchall()
-    writable = {name for name, *_ in rows if name in database.caller.writes and not namespaces.refusal(database, name)}
-    return [namespaces.Namespace(name, namespaces.Mode(mode), count, name in writable) for name, mode, count in rows]
+    writable = {name for name, *_ in rows if name in database.caller.writes and not write_refusal(database, name)}
+    return [Namespace(name, NamespaceMode(mode), count, name in writable) for name, mode, count in rows]
 
 
 def require_namespace(database: Database, name: str) -> None:
@@ -440,13 +445,24 @@ def edit_times(database: Database, note: int) -> list[str]:
     """Return the times of the versions that someone wrote, by which other servers know them."""
     query = "SELECT at FROM note_versions WHERE note = ? AND NOT is_merge ORDER BY version"
     with database.read() as connection:
-        return [exact(at) for (at,) in connection.execute(query, (note,))]
+        return [iso_time(at) for (at,) in connection.execute(query, (note,))]
 
 
 def acts(database: Database, note: int) -> list[Act]:
     query = "SELECT action, detail, author, client, at, covers FROM note_actions WHERE note = ? ORDER BY id"
     with database.read() as connection:
         return [Act(*row[:-1], covers=tuple(json.loads(row[-1]))) for row in connection.execute(query, (note,))]
+
+
+def any_in_repository(database: Database, repository: int) -> bool:
+    """Whether it, or the namespace of its name, has a note that holds and that the caller may read."""
+    namesake = "SELECT namespaces.id FROM namespaces JOIN repositories USING (name) WHERE repositories.id = ?1"
+    query = (
+        f"SELECT 1 FROM notes WHERE repository = ?1 AND {visible(database)} UNION ALL"
+        f" SELECT 1 FROM notes WHERE namespace = ({namesake}) AND +repository IS NULL AND {visible(database)} LIMIT 1"
+    )
+    with database.read() as connection:
+        return bool(connection.execute(query, (repository,)).fetchone())
 
 
 def last_act(database: Database) -> int:
@@ -493,7 +509,7 @@ def _change(
     database: Database, note: int, change: str, value: object, action: Action, actor: Actor, detail: str = ""
 ) -> None:
     with database.write() as connection:
-        namespaces.require_changeable(database, get(database, [note])[note].namespace)
+        require_changeable(database, get(database, [note])[note].namespace)
         if connection.execute(f"UPDATE notes SET {change} AND id = ?", (value, note)).rowcount:
             record(database, note, action, actor, detail, _in_turn(database, note, time.time()))
 
@@ -523,3 +539,88 @@ def _new_id(connection: sqlite3.Connection) -> str:
         public_id = id_from(secrets.token_bytes(_ID_CHARS))
         if not connection.execute("SELECT 1 FROM notes WHERE public_id = ?", (public_id,)).fetchone():
             return public_id
+
+
+DEFAULT_NAMESPACE = "default"
+"""For notes written outside any repository."""
+
+_NAMESPACE_NAME = re.compile(r"\w[\w.:/@+-]*")
+
+
+class NamespaceMode(StrEnum):
+    """Each is stricter than those before it."""
+
+    OPEN = "open"
+    APPROVAL = "approval"
+    CLOSED = "closed"
+
+
+class Namespace(Struct, frozen=True):
+    name: str
+    mode: NamespaceMode
+    notes: int
+    writable: bool
+
+
+def default_namespace(database: Database, repository: Repository | None) -> str:
+    """A repository is recognised, and named, by its git remote, so all its clones agree."""
+    if repository is None:
+        return DEFAULT_NAMESPACE
+    with database.read() as connection:
+        row = connection.execute(
+            "SELECT name FROM default_namespaces WHERE repository = ?", (repository.id,)
+        ).fetchone()
+    return row[0] if row else repository.name
+
+
+def set_default_namespace(database: Database, repository: Repository, name: str) -> None:
+    database.caller.require_write(name)
+    with database.write() as connection:
+        ensure_namespace(database, name)
+        connection.execute("REPLACE INTO default_namespaces VALUES (?, ?)", (repository.id, name))
+
+
+def ensure_namespace(database: Database, name: str) -> int:
+    with database.write() as connection:
+        if row := connection.execute("SELECT id FROM namespaces WHERE name = ?", (name,)).fetchone():
+            return row[0]
+        query = "INSERT INTO namespaces (name, created_at) VALUES (?, ?) RETURNING id"
+        return connection.execute(query, (checked_namespace(name), time.time())).fetchall()[0][0]
+
+
+def checked_namespace(name: str) -> str:
+    if len(name) > limits.NAME_CHARS or not _NAMESPACE_NAME.fullmatch(name):
+        hint = (
+            f"Use up to {limits.NAME_CHARS} letters, digits and any of . : / @ + - _, starting with a letter or digit."
+        )
+        raise InvalidInput(f"{name[: limits.NAME_CHARS]!r} cannot be the name of a namespace.", hint)
+    return name
+
+
+def namespace_mode(database: Database, name: str) -> NamespaceMode:
+    """One that the caller cannot read looks like one that does not exist yet."""
+    with database.read() as connection:
+        row = connection.execute("SELECT mode FROM namespaces WHERE name = ?", (name,)).fetchone()
+    return NamespaceMode(row[0]) if row and name in database.caller.reads else NamespaceMode.OPEN
+
+
+def set_namespace_mode(database: Database, name: str, mode: NamespaceMode) -> None:
+    database.caller.require_write(name)
+    with database.write() as connection:
+        connection.execute("UPDATE namespaces SET mode = ? WHERE id = ?", (mode, ensure_namespace(database, name)))
+
+
+def write_refusal(database: Database, name: str) -> str:
+    """Why its mode keeps the caller from writing there, or empty. Raises if the caller lacks the grant."""
+    database.caller.require_write(name)
+    mode = NamespaceMode.OPEN if database.caller.is_at_least(Role.MAINTAINER) else namespace_mode(database, name)
+    if mode is NamespaceMode.APPROVAL:
+        return f"{name} takes notes by approval: save it in another namespace, then promote it"
+    return f"{name} is closed to all but its maintainers" if mode is NamespaceMode.CLOSED else ""
+
+
+def require_changeable(database: Database, name: str) -> None:
+    if write_refusal(database, name):
+        raise Forbidden(
+            f"Only a maintainer may change the notes of {name}, whose mode is {namespace_mode(database, name)}."
+        )

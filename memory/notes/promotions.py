@@ -13,11 +13,10 @@ from msgspec import Struct
 
 from ...core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from ..access.caller import OWNER, Role
-from ..anchors import positions, vouches
+from ..anchors import anchor_store
 from ..db.database import Database
-from . import namespaces, notes, writing
-from .namespaces import Mode
-from .notes import Action, Actor, Kind, Note
+from . import notes, writing
+from .notes import Action, Actor, Kind, NamespaceMode, Note
 from .rules import DRAFT_TAG
 from .writing import Draft, Saved
 
@@ -39,13 +38,13 @@ def promote(database: Database, note: int, namespace: str, actor: Actor) -> Save
         old = notes.changeable(database, note)
         if old.namespace == namespace:
             raise InvalidInput(f"Note {old.public_id} is already in {namespace}.")
-        mode = namespaces.mode_of(database, namespaces.checked_name(namespace))
-        if mode is Mode.APPROVAL and not _reviews(database, namespace):
-            row = (note, old.version, namespaces.ensure(database, namespace), actor.author, time.time())
+        mode = notes.namespace_mode(database, notes.checked_namespace(namespace))
+        if mode is NamespaceMode.APPROVAL and not _reviews(database, namespace):
+            row = (note, old.version, notes.ensure_namespace(database, namespace), actor.author, time.time())
             connection.execute("REPLACE INTO promotions VALUES (?, ?, ?, ?, ?)", row)
             notes.record(database, note, Action.PROPOSED, actor, f"for {namespace}")
             return None
-        if refusal := namespaces.refusal(database, namespace):
+        if refusal := notes.write_refusal(database, namespace):
             raise Forbidden(f"Note {old.public_id} cannot be promoted: {refusal}.")
         return _move(database, old, namespace, actor)
 
@@ -102,10 +101,10 @@ def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
     """The rights have been checked. A reviewer has none where the note comes from."""
     database = database.seen_by(OWNER)
     with database.write() as connection:
-        anchors = vouches.anchors_of(database, [old.id])[old.id]
-        seen = positions.every_sighting(database, anchors)
+        anchors = anchor_store.anchors_of(database, [old.id])[old.id]
+        seen = anchor_store.every_sighting(database, anchors)
         ties = [
-            writing.Tie(
+            writing.PendingAnchor(
                 seen[anchor][0].last_place, seen[anchor][0].blob, (), partial(_hand_over, database, anchor, old)
             )
             for anchor in anchors

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ...core.errors import NotFound
 from ..db.database import EACH, Database, listed
 from ..masking import masking
-from . import namespaces, notes
+from . import notes
 from .notes import Note
 
 _HOUR = 3_600
@@ -82,7 +82,7 @@ def add(database: Database, finding: Finding) -> None:
         now = notes.get(database, (note.id for note in finding.evidence))
         if any(note.id not in now or now[note.id].namespace != namespace for note in finding.evidence):
             return
-        row = (notes.id_from(secrets.token_bytes()), namespaces.ensure(database, namespace), finding.repository)
+        row = (notes.id_from(secrets.token_bytes()), notes.ensure_namespace(database, namespace), finding.repository)
         row += (finding.kind, masking.mask(database, finding.title), finding.seen, finding.basis, finding.model)
         columns = "public_id, namespace, repository, kind, title, seen, basis, model, created_at"
         query = f"INSERT INTO proposals ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -174,7 +174,7 @@ def settings_of(database: Database, namespace: str) -> DreamSettings:
 def configure(database: Database, namespace: str, **changes: object) -> None:
     """Takes fields of `DreamSettings`. Those that are None stay as they are."""
     with database.write() as connection:
-        number = namespaces.ensure(database, namespace)
+        number = notes.ensure_namespace(database, namespace)
         connection.execute("INSERT OR IGNORE INTO dream_settings (namespace) VALUES (?)", (number,))
         for column, value in changes.items():
             query = f"UPDATE dream_settings SET {column} = coalesce(?, {column}) WHERE namespace = ?"

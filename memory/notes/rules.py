@@ -10,7 +10,7 @@ from ...core import limits
 from .. import transcripts
 from ..access.caller import OWNER
 from ..db.database import EACH, Database, listed
-from ..recall import usefulness
+from ..recall import runs
 from . import notes, writing
 from .notes import Actor, Kind, Note, Origin
 from .writing import Draft
@@ -32,7 +32,7 @@ def among(database: Database, public_ids: Collection[str]) -> list[Note]:
 def awaits_vote(database: Database, note: Note) -> bool:
     if note.kind != Kind.RULE or DRAFT_TAG not in note.tags:
         return False
-    up, down = usefulness.tally(database, note.id)
+    up, down = runs.tally(database, note.id)
     return up <= down
 
 

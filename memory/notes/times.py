@@ -36,7 +36,7 @@ def parse_expiry(given: str) -> float:
         raise InvalidInput(error.message, "A span such as 30m, 12h or 7d will do too.") from None
 
 
-def exact(seconds: float) -> str:
+def iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 

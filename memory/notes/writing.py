@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from ...anchors.model import Place
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, LimitExceeded, NotFound
-from ..anchors import positions, vouches
+from ..anchors import anchor_store
 from ..db.database import Database, listed
 from ..masking import masking
-from . import conflicts, entities, namespaces, notes
+from . import conflicts, entities, notes
 from .notes import Action, Actor, Kind, Note, Origin, TaskState
 
 SCRATCH_SECONDS = 24 * 3_600
@@ -51,7 +51,7 @@ class Draft(Struct, frozen=True, kw_only=True):
 
 def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
     """With defaults filled in and secrets masked, and the names of what was masked. Its text may come out empty."""
-    text, masked = cleaned_text(database, draft.text, draft.is_excerpt)
+    text, masked = _cleaned_text(database, draft.text, draft.is_excerpt)
     if draft.kind not in notes.KINDS:
         raise InvalidInput(f"{draft.kind[:50]!r} is not a kind of note.", f"The kinds are {', '.join(Kind)}.")
     if not 0 <= draft.confidence <= 1:
@@ -64,17 +64,17 @@ def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
     return replace(
         draft,
         text=text,
-        namespace=namespaces.checked_name(draft.namespace),
+        namespace=notes.checked_namespace(draft.namespace),
         key=label(database, draft.key, "A key", limits.KEY_CHARS),
         session=label(database, draft.session, "A session's name", limits.KEY_CHARS),
-        tags=cleaned_tags(database, draft.tags),
+        tags=_cleaned_tags(database, draft.tags),
         expires_at=lasts if draft.expires_at is None else draft.expires_at,
         task_state=(draft.task_state or TaskState.OPEN) if draft.kind == Kind.TASK else None,
         owner=label(database, draft.owner, "An owner's name"),
     ), masked
 
 
-def cleaned_text(database: Database, text: str, is_excerpt: bool) -> masking.Masked:
+def _cleaned_text(database: Database, text: str, is_excerpt: bool) -> masking.Masked:
     text = notes.checked_text(text)
     if is_excerpt:
         masked = masking.mask_with(masking.own_patterns(database), text)
@@ -89,7 +89,7 @@ def cleaned_actor(database: Database, actor: Actor) -> Actor:
     return Actor(author, actor.client, source)
 
 
-def cleaned_tags(database: Database, tags: Iterable[str]) -> tuple[str, ...]:
+def _cleaned_tags(database: Database, tags: Iterable[str]) -> tuple[str, ...]:
     distinct = tuple(filter(None, dict.fromkeys(label(database, tag, "A tag") for tag in tags)))
     if len(distinct) > limits.NOTE_TAGS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_TAGS} tags.")
@@ -107,14 +107,14 @@ def label(database: Database, given: str | None, what: str, longest: int = limit
     return f"{masked[: longest - 5]}~{blake2b(given.encode(errors='replace'), digest_size=2).hexdigest()}"
 
 
-def says_nothing(text: str, masked: list[str]) -> str:
+def _emptiness(text: str, masked: list[str]) -> str:
     """Why a masked text is not worth keeping, or empty."""
     if masked and not any(map(str.isalnum, masking.MASK.sub("", text))):
         return "all of it is private" if masked == [masking.PRIVATE] else "it holds nothing but a secret"
     return ""
 
 
-_TWINS_TRIED = 20
+_DUPLICATES_TRIED = 20
 
 
 class Outcome(StrEnum):
@@ -125,7 +125,7 @@ class Outcome(StrEnum):
     REJECTED = "rejected"
 
 
-class Tie(NamedTuple):
+class PendingAnchor(NamedTuple):
     """Code that a draft is to be anchored to."""
 
     place: Place
@@ -135,12 +135,12 @@ class Tie(NamedTuple):
     attach: Callable[[Note], None]
 
 
-def bypasses(kind: str, session: str | None) -> bool:
+def bypasses_gate(kind: str, session: str | None) -> bool:
     """What happened, and what a document says, may well repeat or contradict something else."""
     return kind in (Kind.EPISODE, Kind.DOCUMENT) or session is not None
 
 
-def key_holders(database: Database, draft: Draft) -> list[Note]:
+def _key_holders(database: Database, draft: Draft) -> list[Note]:
     """The notes that have the draft's key and are not superseded. There are two only in a conflict."""
     found = notes.with_key(database, draft.namespace, draft.key) if draft.key else []
     newest = max((note.version for note in found), default=0)
@@ -150,18 +150,20 @@ def key_holders(database: Database, draft: Draft) -> list[Note]:
     return found
 
 
-def find_duplicate(database: Database, draft: Draft, holding_key: Sequence[Note], code: Sequence[Tie]) -> Note | None:
+def find_duplicate(
+    database: Database, draft: Draft, holding_key: Sequence[Note], code: Sequence[PendingAnchor]
+) -> Note | None:
     """A note that holds and says the same word for word, and that can take the draft's anchors and tags."""
     wording = conflicts.wording_hash(draft.text)
     if draft.key:
         same = [note for note in holding_key if note.holds and conflicts.wording_hash(note.text) == wording]
-    elif bypasses(draft.kind, draft.session):
+    elif bypasses_gate(draft.kind, draft.session):
         return None
     else:
         # Without the `+`, the index of rules would make SQLite compile this again for every value of `kind`.
         query = (
             "SELECT id FROM notes WHERE wording = ? AND namespace = (SELECT id FROM namespaces WHERE name = ?)"
-            f" AND +kind = ? AND {notes.holding('notes')} ORDER BY id DESC LIMIT {_TWINS_TRIED}"
+            f" AND +kind = ? AND {notes.holding('notes')} ORDER BY id DESC LIMIT {_DUPLICATES_TRIED}"
         )
         with database.read() as connection:
             found = [note for (note,) in connection.execute(query, (wording, draft.namespace, draft.kind))]
@@ -169,29 +171,26 @@ def find_duplicate(database: Database, draft: Draft, holding_key: Sequence[Note]
     return next((note for note in same if _can_take(database, note, draft, code)), None)
 
 
-def new_ties(database: Database, note: Note, code: Sequence[Tie]) -> list[Tie]:
+def _missing_anchors(database: Database, note: Note, code: Sequence[PendingAnchor]) -> list[PendingAnchor]:
     """Those that the note lacks."""
     if not code:
         return []
-    anchors = vouches.anchors_of(database, [note.id])[note.id]
+    anchors = anchor_store.anchors_of(database, [note.id])[note.id]
     blobs = {tie.place.path: tie.blob for tie in code}
     # Someone may have tied it since `beside` was found.
-    seen = {position.last_place for position in positions.sighted(database, anchors, lambda _: blobs).values()}
+    seen = {position.last_place for position in anchor_store.sighted(database, anchors, lambda _: blobs).values()}
     return [tie for tie in code if tie.place not in seen and not any(anchor in tie.beside for anchor in anchors)]
 
 
-def _can_take(database: Database, note: Note, draft: Draft, code: Sequence[Tie]) -> bool:
+def _can_take(database: Database, note: Note, draft: Draft, code: Sequence[PendingAnchor]) -> bool:
     if any(getattr(note, field) != getattr(draft, field) for field in ("kind", "expires_at", "task_state", "owner")):
         return False
     if note.repository and draft.repository and note.repository != draft.repository:
         return False
     if len({*note.tags, *draft.tags}) > limits.NOTE_TAGS:
         return False
-    anchors = len(vouches.anchors_of(database, [note.id])[note.id]) if code else 0
-    return anchors + len(new_ties(database, note, code)) <= limits.NOTE_ANCHORS
-
-
-__all__ = ["Draft", "Outcome", "Saved", "edit", "revert", "save"]
+    anchors = len(anchor_store.anchors_of(database, [note.id])[note.id]) if code else 0
+    return anchors + len(_missing_anchors(database, note, code)) <= limits.NOTE_ANCHORS
 
 
 class Saved(Struct, frozen=True):
@@ -204,23 +203,23 @@ class Saved(Struct, frozen=True):
     masked: Sequence[str] = ()
 
 
-def save(database: Database, draft: Draft, actor: Actor, code: Sequence[Tie] = ()) -> Saved:
+def save(database: Database, draft: Draft, actor: Actor, code: Sequence[PendingAnchor] = ()) -> Saved:
     """Looking at the neighbours and writing are one transaction, so writers cannot pass each other."""
     draft, masked = cleaned(database, draft)
     actor = cleaned_actor(database, actor)
     with database.write():
-        if refusal := namespaces.refusal(database, draft.namespace) or says_nothing(draft.text, masked):
+        if refusal := notes.write_refusal(database, draft.namespace) or _emptiness(draft.text, masked):
             return Saved(Outcome.REJECTED, refusal, None, masked=masked)
-        holders = key_holders(database, draft)
+        holders = _key_holders(database, draft)
         outdated = draft.at is not None and any(draft.at < note.created_at for note in holders)
         if not outdated and (twin := find_duplicate(database, draft, holders, code)):
-            return replace(_absorb(database, twin, draft, actor, code), masked=masked)
+            return replace(_merge_into(database, twin, draft, actor, code), masked=masked)
         note = _insert(database, draft, actor)
         for tie in code:
             tie.attach(note)
         if outdated:
             return replace(_file_as_earlier(database, note, actor), masked=masked)
-        return replace(_take_place(database, note, holders, actor, note.created_at, code), masked=masked)
+        return replace(_supersede_and_compare(database, note, holders, actor, note.created_at, code), masked=masked)
 
 
 def edit(
@@ -239,8 +238,8 @@ def edit(
 ) -> Note:
     """What is None stays as it is. `based_on`, if given, must still be the newest version."""
     if text is not None:
-        text, masked = cleaned_text(database, text, is_excerpt)
-        if refusal := says_nothing(text, masked):
+        text, masked = _cleaned_text(database, text, is_excerpt)
+        if refusal := _emptiness(text, masked):
             raise InvalidInput(f"The new text was rejected: {refusal}.")
     with database.write() as connection:
         old = notes.changeable(database, note)
@@ -255,7 +254,7 @@ def edit(
             old,
             text=text or old.text,
             kind=kind or old.kind,
-            tags=old.tags if tags is None else cleaned_tags(database, tags),
+            tags=old.tags if tags is None else _cleaned_tags(database, tags),
             task_state=(task_state or old.task_state or TaskState.OPEN) if is_task else None,
             owner=owner if is_task else None,
         )
@@ -278,7 +277,7 @@ def edit(
         notes.record(database, note, Action.EDITED, actor, f"version {version}{remark and ', '}{remark}")
         new = replace(new, version=version, updated_at=now)
         if (new.text, new.kind) != (old.text, old.kind):
-            entities.take_from(connection, note, new.text, now)
+            entities.store_from_text(connection, note, new.text, now)
             conflicts.detect(database, new)
         return new
 
@@ -293,6 +292,17 @@ def revert(database: Database, note: int, version: int, actor: Actor, based_on: 
         return edit(database, note, actor, **content, based_on=based_on, remark=remark)
 
 
+def restore(database: Database, old: Note, actor: Actor) -> None:
+    with database.write():
+        winner = conflicts.winner_over(database, old)
+        if old.key and old.superseded_at and not winner and notes.with_key(database, old.namespace, old.key):
+            hint = f"`anchorline note revert {old.public_id} {old.version}` makes this its value again."
+            raise Conflict(f"The key {old.key!r} has a newer value.", hint)
+        if not old.holds:
+            notes.restore(database, old.id, actor)
+            conflicts.detect_restored(database, notes.get(database, [old.id])[old.id], winner)
+
+
 def version_of(database: Database, note: Note, version: int) -> notes.NoteVersion:
     known = {one.version: one for one in (*notes.history(database, note), *notes.versions(database, note.id))}
     if version not in known:
@@ -303,12 +313,16 @@ def version_of(database: Database, note: Note, version: int) -> notes.NoteVersio
 
 def hashes(text: str, kind: str, session: str | None) -> tuple[int | None, int | None]:
     """For the columns `wording` and `topic`."""
-    return None if bypasses(kind, session) else conflicts.wording_hash(text), conflicts.topic_of(text, kind, session)
+    return None if bypasses_gate(kind, session) else conflicts.wording_hash(text), conflicts.topic_of(
+        text, kind, session
+    )
 
 
-def _absorb(database: Database, twin: Note, draft: Draft, actor: Actor, code: Sequence[Tie] = ()) -> Saved:
+def _merge_into(
+    database: Database, twin: Note, draft: Draft, actor: Actor, code: Sequence[PendingAnchor] = ()
+) -> Saved:
     """Gives a note the anchors and tags of a draft that says the same."""
-    ties, tags = new_ties(database, twin, code), [tag for tag in draft.tags if tag not in twin.tags]
+    ties, tags = _missing_anchors(database, twin, code), [tag for tag in draft.tags if tag not in twin.tags]
     if tags:
         twin = edit(database, twin.id, actor, tags=(*twin.tags, *tags))
     for tie in ties:
@@ -324,14 +338,14 @@ def _absorb(database: Database, twin: Note, draft: Draft, actor: Actor, code: Se
     return Saved(Outcome.MERGED, f"note {twin.public_id} says the same, and now has {', '.join(added)}", twin)
 
 
-def _take_place(
-    database: Database, note: Note, holders: Sequence[Note], actor: Actor, at: float, code: Sequence[Tie] = ()
+def _supersede_and_compare(
+    database: Database, note: Note, holders: Sequence[Note], actor: Actor, at: float, code: Sequence[PendingAnchor] = ()
 ) -> Saved:
     """Lets a note that is new in its namespace supersede the other values of its key, and finds its conflicts."""
     superseded = [old for old in holders if not (old.pinned and old.holds)]
     for old in superseded:
         notes.supersede(database, old, note, actor, at)
-    gated, beside = holders or not bypasses(note.kind, note.session), {a for tie in code for a in tie.beside}
+    gated, beside = holders or not bypasses_gate(note.kind, note.session), {a for tie in code for a in tie.beside}
     if (
         gated
         and conflicts.detect(database, note, beside)
@@ -355,7 +369,7 @@ def _insert(database: Database, draft: Draft, actor: Actor) -> Note:
         )
         _keep_version(database, note, actor)
         notes.record(database, note, Action.ADDED, actor, at=at)
-        entities.take_from(connection, note, draft.text, at)
+        entities.store_from_text(connection, note, draft.text, at)
         return notes.get(database, [note])[note]
 
 

@@ -5,20 +5,20 @@ from __future__ import annotations
 import json
 import math
 import sqlite3
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import msgpack
 
+from ...search.vectors import quantize
 from ..db.database import EACH, Database, listed
-from .entries import analysed
-from .postings import Postings
-from .scope import Scope
+from .embedding import analysed
+from .question import RecallScope
 from .terms import ANALYSIS, TERM_BITS, term, terms_of
-from .vectors import Vectors
 
 _COLUMNS = {
     "note": np.int64,
@@ -107,7 +107,7 @@ class NoteIndex:
                 self._read(connection, "notes.id > ? AND notes.id <= ?", self._newest_note, last)
                 self._newest_note = last
 
-    def in_scope(self, scope: Scope, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def in_scope(self, scope: RecallScope, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """For each row, whether it is of the scope's namespaces and kinds."""
         allowed = self.alive[rows].copy()
         if not scope.namespaces >= self._namespaces:
@@ -116,7 +116,7 @@ class NoteIndex:
             allowed &= _among(self.kind[rows], [code for kind, code in self.kinds.items() if kind in scope.kinds])
         return allowed
 
-    def count_without_vectors(self, scope: Scope) -> int:
+    def count_without_vectors(self, scope: RecallScope) -> int:
         return int(np.count_nonzero(self.in_scope(scope, np.flatnonzero(self.alive & ~self.embedded))))
 
     def rows_of(self, notes: np.ndarray) -> np.ndarray:
@@ -190,3 +190,125 @@ def _turn(namespace: int, session: str, position: int) -> int:
 
 def _among(column: np.ndarray, values: Collection[int]) -> np.ndarray:
     return np.isin(column, list(values), kind="sort" if len(values) < 10 else "table")
+
+
+_ROW_BITS = np.uint64(64 - TERM_BITS)
+_ROW_MASK = np.uint64((1 << 64 - TERM_BITS) - 1)
+# Merging more than this would hold up the query that happens to cause it.
+_MOST_MERGED = 2_000_000
+_HIGHEST_COUNT = np.iinfo(np.uint16).max
+
+
+class _Segment(NamedTuple):
+    entries: np.ndarray
+    """Sorted, and each once."""
+    counts: np.ndarray
+
+
+class Postings:
+    def __init__(self) -> None:
+        self._runs: list[_Segment] = []
+
+    def add(self, terms: np.ndarray, rows: np.ndarray) -> None:
+        """All of a row's terms come in one call."""
+        entries, counts = np.unique(terms.astype(np.uint64) << _ROW_BITS | rows.astype(np.uint64), return_counts=True)
+        counts = counts.clip(max=_HIGHEST_COUNT).astype(np.uint16)
+        while self._runs and len(self._runs[-1].entries) <= min(2 * len(entries), _MOST_MERGED):
+            older = self._runs.pop()
+            places = older.entries.searchsorted(entries)
+            entries, counts = np.insert(older.entries, places, entries), np.insert(older.counts, places, counts)
+        if len(entries):
+            self._runs.append(_Segment(entries, counts))
+
+    def find(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row that holds one of `terms`: the place of that term among them, the row, and how often."""
+        held = self.by_term(terms)
+        if not held:
+            return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.uint16)
+        rows, counts = zip(*held.values(), strict=True)
+        return np.repeat(list(held), list(map(len, rows))), np.concatenate(rows), np.concatenate(counts)
+
+    def by_term(self, terms: np.ndarray) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """By the place of each term that is held: its rows, and how often each holds it."""
+        first = terms.astype(np.uint64) << _ROW_BITS
+        last = first | _ROW_MASK
+        found: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+        for entries, counts in self._runs if len(terms) else ():
+            starts, ends = entries.searchsorted(first), entries.searchsorted(last, "right")
+            for place in (ends > starts).nonzero()[0].tolist():
+                part = slice(starts[place], ends[place])
+                found.setdefault(place, []).append((entries[part], counts[part]))
+        return {place: _joined(parts) for place, parts in found.items()}
+
+
+def _joined(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    entries, counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    return (entries & _ROW_MASK).view(np.int64), counts
+
+
+_BLOCK = 1 << 15
+# Up to this many rows are all compared in full. Of more, the signs alone choose a short list first.
+_EXACT_ROWS = 8_000
+_SHORT_LIST = 2_000
+
+
+class Vectors:
+    """They are kept in blocks, so that growing never copies them."""
+
+    def __init__(self) -> None:
+        self._values: dict[int, np.ndarray] = {}
+        self._signs: dict[int, np.ndarray] = {}
+
+    def put(self, rows: np.ndarray, vectors: np.ndarray) -> None:
+        signs = _signs_of(vectors)
+        for block in np.unique(rows // _BLOCK).tolist():
+            if block not in self._values:
+                self._values[block] = np.zeros((_BLOCK, vectors.shape[1]), np.int8)
+                self._signs[block] = np.zeros((signs.shape[1], _BLOCK), np.uint64)
+            inside = rows // _BLOCK == block
+            self._values[block][rows[inside] % _BLOCK] = vectors[inside]
+            self._signs[block][:, rows[inside] % _BLOCK] = signs[inside].T
+
+    def get(self, rows: np.ndarray) -> np.ndarray:
+        """Every one of the rows must have a vector."""
+        found = np.empty((len(rows), next((block.shape[1] for block in self._values.values()), 0)), np.int8)
+        blocks = rows // _BLOCK
+        for block in np.unique(blocks).tolist():
+            inside = blocks == block
+            found[inside] = self._values[block][rows[inside] % _BLOCK]
+        return found
+
+    def similarities(self, rows: np.ndarray, query: np.ndarray) -> np.ndarray:
+        """Cosines. Whole numbers are summed, so the result never depends on a row's place."""
+        wanted, sums, blocks = _quantized(query).astype(np.float32), np.empty(len(rows), np.float32), rows // _BLOCK
+        for block, values in self._values.items():
+            if len(inside := (blocks == block).nonzero()[0]):
+                sums[inside] = np.einsum("ij,j->i", values.take(rows[inside] % _BLOCK, 0), wanted, dtype=np.float32)
+        return sums / float(wanted @ wanted)
+
+    def short_list(self, allowed: np.ndarray, query: np.ndarray) -> np.ndarray:
+        """Rows among which the nearest of the `allowed` ones are."""
+        if np.count_nonzero(allowed) <= _EXACT_ROWS:
+            return np.flatnonzero(allowed)
+        wanted = _signs_of(_quantized(query)[None])[0]
+        agreeing = np.zeros(len(allowed), np.uint16)
+        for block, signs in self._signs.items():
+            place = slice(block * _BLOCK, (block + 1) * _BLOCK)
+            if allowed[place].any():
+                sums = agreeing[place]
+                for part, bits in zip(signs[:, : len(sums)], ~wanted, strict=True):
+                    sums += np.bitwise_count(part ^ bits)
+        agreeing = (agreeing + 1) * allowed
+        # Counting a few times is quicker than partitioning, which is slow among so many equals.
+        levels = range(64 * len(wanted) + 2)
+        least = bisect_left(levels, True, key=lambda level: int(np.count_nonzero(agreeing > level)) < _SHORT_LIST)
+        return np.flatnonzero(agreeing >= least)
+
+
+def _quantized(vector: np.ndarray) -> np.ndarray:
+    return np.frombuffer(quantize(vector), np.int8)
+
+
+def _signs_of(vectors: np.ndarray) -> np.ndarray:
+    packed = np.packbits(vectors > 0, axis=1)
+    return np.hstack([packed, np.zeros((len(packed), -packed.shape[1] % 8), np.uint8)]).view(np.uint64)

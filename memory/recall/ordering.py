@@ -11,9 +11,8 @@ from heapq import heappop, heappush
 from ..db.database import EACH, Database, listed
 from ..notes import conflicts, notes
 from ..notes.notes import Note, Origin
-from . import usefulness
-from .question import Hit, Scores
-from .scope import Scope
+from . import runs
+from .question import Hit, RecallScope, Scores
 
 NEAR_TIE = 0.03
 """The share of a score that standing can add or take away at most."""
@@ -27,7 +26,9 @@ _DIVERSIFIED = 30
 _WORD = re.compile(r"\w+")
 
 
-def to_current_values(database: Database, hits: Sequence[Hit], scope: Scope, at: float, keep_past: bool) -> list[Hit]:
+def to_current_values(
+    database: Database, hits: Sequence[Hit], scope: RecallScope, at: float, keep_past: bool
+) -> list[Hit]:
     """A match with an earlier value counts for the note that has taken its place."""
     found: dict[int, Hit] = {}
     for hit in hits:
@@ -39,7 +40,7 @@ def to_current_values(database: Database, hits: Sequence[Hit], scope: Scope, at:
 
 
 def add_standing(database: Database, hits: Sequence[Hit], held: Mapping[int, Note], at: float) -> None:
-    uses = usefulness.of_notes(database, held)
+    uses = runs.usefulness_of(database, held)
     for hit in hits:
         note, use = held[hit.note], uses[hit.note]
         # Whole days, so that asking twice gives the same scores.
@@ -81,7 +82,7 @@ def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> l
     return [*chosen, *sorted(rest, key=lambda hit: -hit.scores.total)][:wanted]
 
 
-def with_rivals(database: Database, hits: Sequence[Hit], scope: Scope) -> list[Hit]:
+def with_rivals(database: Database, hits: Sequence[Hit], scope: RecallScope) -> list[Hit]:
     """Puts the other side of a conflict right after each note, however it ranks."""
     rivals = conflicts.rivals(database, (hit.note for hit in hits)) if scope.at is None else {}
     ranked = {hit.note: hit for hit in hits}
@@ -93,7 +94,7 @@ def with_rivals(database: Database, hits: Sequence[Hit], scope: Scope) -> list[H
     return list(shown.values())
 
 
-def still_visible(database: Database, hits: Sequence[Hit], scope: Scope) -> dict[int, Note]:
+def still_visible(database: Database, hits: Sequence[Hit], scope: RecallScope) -> dict[int, Note]:
     """A note may have been erased or moved since the index caught up."""
     with database.read() as connection:
         query = f"SELECT id FROM notes WHERE id IN {EACH} AND {scope.condition()}"
@@ -105,7 +106,7 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
     return shared / (len(one) + len(other) - shared or 1)
 
 
-def _current(database: Database, note: int, scope: Scope, at: float) -> int | None:
+def _current(database: Database, note: int, scope: RecallScope, at: float) -> int | None:
     query = (
         "WITH RECURSIVE line (id) AS (SELECT ? UNION SELECT superseded_by FROM line JOIN notes USING (id))"
         f" SELECT id FROM line CROSS JOIN notes USING (id) WHERE {notes.holding('notes', at)} AND {scope.condition()}"

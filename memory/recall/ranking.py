@@ -5,19 +5,23 @@ Scores are added, not ranks: a rank does not tell the best of many poor matches 
 
 from __future__ import annotations
 
+import math
+import re
+import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from .abstention import support_of
-from .dates import Window
+from ..db.database import EACH, Database, listed
+from ..notes import notes
+from ..notes.entities import ENDED, names_in
 from .index import NoteIndex
-from .matching import WordMatches
-from .question import ANY_EVENT, Channel, Hit, Scores
-from .scope import Scope
-from .terms import Word
+from .question import ANY_EVENT, Channel, Hit, RecallScope, Scores, TimeWindow
+from .terms import QueryWord, misspellings
 
 _WEIGHTS = {"words": 1.0, "meaning": 1.3, "entities": 0.15, "code": 0.6, "author": 0.3, "time": 0.3}
 _OFFSETS = np.array([0, -1, 1, -2, 2])
@@ -34,12 +38,12 @@ _ALIKE_IN_MEANING, _ALIKE_IN_WORDS = 0.7, 0.7
 
 @dataclass(frozen=True)
 class Question:
-    words: Sequence[Word]
-    scope: Scope
+    words: Sequence[QueryWord]
+    scope: RecallScope
     vector: np.ndarray | None = None
     floor: float = 0
     """The cosine that the model gives to texts which have nothing to do with each other."""
-    window: Window | None = None
+    window: TimeWindow | None = None
     about_the_past: bool = False
     by_entity: Mapping[int, float] = field(default_factory=dict)
     by_code: Mapping[int, float] = field(default_factory=dict)
@@ -89,7 +93,7 @@ def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
     parts = {
         name: part * np.where(replaced & (not question.about_the_past), _REPLACED, 1) for name, part in parts.items()
     }
-    support = support_of(matches, around, likeness[:, 0], index.embedded[rows] & (question.vector is not None))
+    support = _support_of(matches, around, likeness[:, 0], index.embedded[rows] & (question.vector is not None))
     support = np.maximum(support, signals["code"] - 0.4)
     if question.window and all(word.text in ANY_EVENT for word in question.words):
         support = signals["time"] - 0.9
@@ -179,7 +183,7 @@ def _named_authors(index: NoteIndex, question: Question, allowed: np.ndarray) ->
     return {name: authors for name, authors in known.items() if (np.isin(index.author, authors) & allowed).any()}
 
 
-def _timeliness(window: Window | None, times: np.ndarray) -> np.ndarray:
+def _timeliness(window: TimeWindow | None, times: np.ndarray) -> np.ndarray:
     if window is None:
         return np.zeros(len(times))
     early, late = (window.start - times) / (_DAYS_BEFORE * _DAY), (times - window.end) / (_DAYS_AFTER * _DAY)
@@ -210,3 +214,160 @@ def _best_of_each_note(
             scores = Scores(float(totals[place]), chunks=float(totals[place] - totals[whole]), **shown)
             hits[note] = Hit(note, version, int(chunks[place]), scores, float(support[place]), bool(replaced[place]))
     return list(hits.values())
+
+
+# How far the evidence for one unrelated note strays from none.
+_SPREAD = 0.11
+_SMALLEST_STORE, _LARGEST_STORE = 12, 20_000
+_WORDS_WEIGHT = 0.3
+_UNKNOWN_NAMES = 0.6
+_SUFFICIENT_COVERAGE = 0.8
+
+
+def _support_of(matches: WordMatches, around: np.ndarray, likeness: np.ndarray, embedded: np.ndarray) -> np.ndarray:
+    """Above 0 for each line of `around` that is likely to answer.
+
+    The best of n unrelated notes lies about sqrt(2 ln n) spreads out by chance, so a larger store asks for more.
+    So does a question about people or things that no note names.
+    """
+    chance = math.sqrt(2 * math.log(min(max(matches.size, _SMALLEST_STORE), _LARGEST_STORE)))
+    needed = _SPREAD * chance * (1 + _UNKNOWN_NAMES * matches.unknown_names)
+    coverage = matches.coverage(around)
+    by_meaning = np.maximum(likeness + _WORDS_WEIGHT * coverage - needed, coverage - _SUFFICIENT_COVERAGE)
+    return np.where(embedded, by_meaning, coverage - needed)
+
+
+_SATURATION = 0.9
+_LENGTH_EFFECT = 0.4
+_MISSPELT = 0.6
+# In a store of a few notes no word would look rare, so rarity is reckoned as if there were this many more.
+_UNSEEN_ROWS = 20
+
+
+class WordMatch(NamedTuple):
+    """The rows that hold one word, in order."""
+
+    word: QueryWord
+    rows: np.ndarray
+    counts: np.ndarray
+    rarity: float
+    is_misspelt: bool
+
+    def counts_at(self, rows: np.ndarray) -> np.ndarray:
+        if not len(self.rows):
+            return np.zeros(rows.shape)
+        places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
+        return self.counts[places] * (self.rows[places] == rows)
+
+
+class WordMatches:
+    """A score of about 1 means that a text of ordinary length has every word of the question once."""
+
+    def __init__(
+        self, index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], authors: Container[str] = ()
+    ) -> None:
+        self._lengths = index.length
+        self.size = size = int(np.count_nonzero(allowed))
+        self._ordinary_length = max(float(np.einsum("i,i", index.length, allowed, dtype=float)) / max(size, 1), 1)
+        self.matches = list(_matches(index, allowed, words, size + _UNSEEN_ROWS))
+        names = [match for match in self.matches if match.word.is_name and match.word.text not in authors]
+        self.unknown_names = sum(not len(match.rows) for match in names) / max(sum(word.is_name for word in words), 1)
+        """The share of the question's proper names that no row holds or has as its author."""
+        self._whole = sum(match.rarity for match in self.matches) or 1
+
+    def every_score(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that hold any of the words, and their scores."""
+        scores, damping = np.zeros(len(self._lengths), np.float32), self._damping(self._lengths)
+        for match in self.matches:
+            np.add.at(scores, match.rows, self._part(match, match.counts.astype(np.float32), damping.take(match.rows)))
+        rows = np.flatnonzero(scores > 0)
+        return rows, scores[rows]
+
+    def scores(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each line of `rows` is scored as one text, in which the words of each row count with its weight."""
+        damping = self._damping((self._lengths[rows] * weights).sum(axis=1) / weights.sum(axis=1))
+        parts = (self._part(match, (match.counts_at(rows) * weights).sum(axis=1), damping) for match in self.matches)
+        return sum(parts, np.zeros(len(rows)))
+
+    def coverage(self, rows: np.ndarray) -> np.ndarray:
+        """For each line of `rows`, the share of the question that it holds. Rare words count for more."""
+        parts = (self._share(match) * match.counts_at(rows).any(axis=1) for match in self.matches)
+        return np.asarray(sum(parts, np.zeros(len(rows))))
+
+    def _damping(self, lengths: np.ndarray) -> np.ndarray:
+        return _SATURATION * (1 - _LENGTH_EFFECT) + _SATURATION * _LENGTH_EFFECT / self._ordinary_length * lengths
+
+    def _part(self, match: WordMatch, counts: np.ndarray, damping: np.ndarray) -> np.ndarray:
+        return self._share(match) * (_SATURATION + 1) * counts / (counts + damping)
+
+    def _share(self, match: WordMatch) -> float:
+        return match.rarity / self._whole * (_MISSPELT if match.is_misspelt else 1)
+
+
+def _matches(index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], size: int) -> Iterator[WordMatch]:
+    """The terms of all the words are looked up at once."""
+    held = index.terms.by_term(np.array([term for word in words for term in word.terms], np.uint64))
+    places = count()
+    for word in words:
+        rows, counts = _rows_of(allowed, [held[place] for place in islice(places, len(word.terms)) if place in held])
+        if is_misspelt := not len(rows):
+            near = index.terms.by_term(np.array(misspellings(word.text), np.uint64))
+            rows, counts = _rows_of(allowed, list(near.values()))
+        yield WordMatch(word, rows, counts, math.log(1 + (size - len(rows) + 0.5) / (len(rows) + 0.5)), is_misspelt)
+
+
+def _rows_of(allowed: np.ndarray, lists: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    if not lists:
+        return np.empty(0, np.int64), np.empty(0, np.uint16)
+    rows, counts = lists[0]
+    if lists[1:]:
+        # The terms stand for one word, so the most frequent counts and the others do not add to it.
+        rows, counts = map(np.concatenate, zip(*lists, strict=True))
+        order = np.lexsort((~counts, rows))
+        rows, first = np.unique(rows[order], return_index=True)
+        counts = counts[order][first]
+    kept = allowed.take(rows)
+    return (rows, counts) if kept.all() else (rows[kept], counts[kept])
+
+
+# A name that more notes than this share tells none of them apart.
+_MOST_NOTES = 30
+_MOST_NAMES = 10
+_MOST_WORDS = 60
+_RELATED = 0.6
+
+
+def by_entity(database: Database, question: str, scope: RecallScope) -> dict[int, float]:
+    """A score from 0 to 1 for each note."""
+    words = re.findall(r"\w+(?:[./-]\w+)*", question.casefold())[:_MOST_WORDS]
+    phrases = [" ".join(words[start : start + size]) for size in (1, 2, 3) for start in range(len(words))]
+    spellings = dict.fromkeys([*(name.casefold() for name in names_in(question)), *phrases])
+    visible = f"{notes.holding('notes', scope.at)} AND {scope.condition()}"
+    scores: dict[int, float] = {}
+    with database.read() as connection:
+        query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM note_entities WHERE entity = value)"
+        known = (name for (name,) in connection.execute(query, [listed(spellings)]).fetchall())
+        named = [(name, found) for name in known if (found := _naming(connection, name, visible))][:_MOST_NAMES]
+        for _, found in named:
+            for note in found:
+                scores[note] = scores.get(note, 0) + _rarity(found) / len(named)
+        # Through the notes just found, so that a name which is everywhere costs nothing.
+        query = f"SELECT subject, object FROM relations WHERE note IN {EACH} AND instr(predicate, ?) != 1 ORDER BY id"
+        pairs = connection.execute(query, (listed(scores), ENDED)).fetchall()
+        asked = {name for name, _ in named}
+        related = dict.fromkeys(name for pair in pairs if asked.intersection(pair) for name in pair)
+        for name in [name for name in related if name not in asked][:_MOST_NAMES]:
+            found = _naming(connection, name, visible)
+            for note in found:
+                scores[note] = max(scores.get(note, 0), _RELATED * _rarity(found))
+    return scores
+
+
+def _naming(connection: sqlite3.Connection, name: str, visible: str) -> list[int]:
+    query = f"SELECT note FROM note_entities CROSS JOIN notes ON notes.id = note WHERE entity = ? AND {visible} LIMIT ?"
+    found = [note for (note,) in connection.execute(query, (name, _MOST_NOTES + 1))]
+    return found if len(found) <= _MOST_NOTES else []
+
+
+def _rarity(found: list[int]) -> float:
+    return 1 - math.log(len(found)) / math.log(2 * _MOST_NOTES)

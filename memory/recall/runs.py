@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ...core.errors import NotFound
 from ..db.database import EACH, Database, listed
+from ..notes import notes
+from .question import RecallScope
 
 
 class Run(Struct, frozen=True):
@@ -79,7 +82,7 @@ def forget_task(database: Database, name: str, prompt: str) -> None:
 
 def named(database: Database, name: str) -> Run:
     """The caller's own. For an admin who has none of that name, anyone's latest."""
-    query = f"{_SELECT} WHERE name = :name AND {visible(database)} ORDER BY owner = :caller DESC, updated_at DESC"
+    query = f"{_SELECT} WHERE name = :name AND {_visible(database)} ORDER BY owner = :caller DESC, updated_at DESC"
     with database.read() as connection:
         row = connection.execute(query, {"name": name, "caller": database.caller.name}).fetchone()
     if row is None:
@@ -88,7 +91,7 @@ def named(database: Database, name: str) -> Run:
 
 
 def latest(database: Database, limit: int, offset: int) -> list[Run]:
-    query = f"{_SELECT} WHERE {visible(database)} ORDER BY updated_at DESC LIMIT :limit OFFSET :offset"
+    query = f"{_SELECT} WHERE {_visible(database)} ORDER BY updated_at DESC LIMIT :limit OFFSET :offset"
     with database.read() as connection:
         values = {"caller": database.caller.name, "limit": limit, "offset": offset}
         return [Run(*row) for row in connection.execute(query, values)]
@@ -104,6 +107,120 @@ def notes_of(database: Database, run: Run) -> dict[str, bool]:
         return {note: bool(helped) for note, helped in connection.execute(query, (run.id,))}
 
 
-def visible(database: Database) -> str:
+def _visible(database: Database) -> str:
     """An SQL condition with the parameter `:caller`. A run tells what its owner works on, so only admins see all."""
     return f"(runs.owner = :caller OR {database.caller.is_admin:d})"
+
+
+# Only so many of a note's latest runs count, so that what it once did fades.
+_RUNS_COUNTED = 50
+_SHARE_OF_SUCCESS = 0.25
+
+
+class Usefulness(Struct):
+    votes: int = 0
+    """Those for it, less those against."""
+    helped: float = 0
+    """The runs that said so, and a share of those that loaded it and succeeded without saying what helped."""
+    unhelpful: int = 0
+    """The other runs that loaded it and have ended."""
+    last_helped: float = 0
+
+
+def vote(database: Database, note: int, voter: str, value: int) -> None:
+    """Each voter has one vote on a note. 0 takes it back."""
+    with database.write() as connection:
+        connection.execute("DELETE FROM note_votes WHERE note = ? AND voter = ?", (note, voter))
+        if value:
+            query = "INSERT INTO note_votes SELECT id, ?, ?, ? FROM notes WHERE id = ?"
+            connection.execute(query, (voter, value, time.time(), note))
+
+
+def tally(database: Database, note: int) -> tuple[int, int]:
+    """The votes for it, and those against."""
+    query = "SELECT count(*) FILTER (WHERE vote > 0), count(*) FILTER (WHERE vote < 0) FROM note_votes WHERE note = ?"
+    with database.read() as connection:
+        return tuple(connection.execute(query, (note,)).fetchone())
+
+
+def usefulness_of(database: Database, notes: Iterable[int]) -> dict[int, Usefulness]:
+    found = {note: Usefulness() for note in notes}
+    votes = f"SELECT note, sum(vote), max(at * (vote > 0)) FROM note_votes WHERE note IN {EACH} GROUP BY note"
+    loads = (
+        "SELECT note, helped, at, outcome, has_credited FROM json_each(?) AS wanted CROSS JOIN run_notes"
+        " ON run_notes.id IN (SELECT id FROM run_notes WHERE note = wanted.value ORDER BY at DESC LIMIT ?)"
+        " CROSS JOIN runs ON runs.id = run"
+    )
+    with database.read() as connection:
+        for note, net, last in connection.execute(votes, [listed(found)]):
+            found[note].votes, found[note].last_helped = net, last
+        for note, helped, at, outcome, has_credited in connection.execute(loads, (listed(found), _RUNS_COUNTED)):
+            use = found[note]
+            if credit := helped or _SHARE_OF_SUCCESS * (outcome == "success" and not has_credited):
+                use.helped, use.last_helped = use.helped + credit, max(use.last_helped, at)
+            else:
+                use.unhelpful += bool(outcome)
+    return found
+
+
+_NOTES_LISTED = 10
+_GIST_CHARS = 200
+_SUMS = (
+    "count(*), count(*) FILTER (WHERE outcome = 'success'), count(*) FILTER (WHERE outcome = 'failure'),"
+    " total(recalls), total(unanswered), total(input_tokens), total(output_tokens), total(cost)"
+)
+
+
+class RunTotals(Struct):
+    name: Annotated[str, Meta(description="Of the agent or the day.")]
+    runs: int
+    succeeded: int
+    failed: int
+    recalls: int
+    unanswered: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+
+class NoteUsage(Struct):
+    id: str
+    text: Annotated[str, Meta(description="Its start.")]
+    loaded: int
+    helped: int
+    votes: Annotated[int, Meta(description="Those for it, less those against.")]
+
+
+class Usage(Struct):
+    total: RunTotals
+    agents: list[RunTotals]
+    days: list[RunTotals]
+    notes: Annotated[int, Meta(description="How many ordinary recall can find.")]
+    unused: Annotated[int, Meta(description="How many of them no run loaded.")]
+    most_useful: list[NoteUsage]
+    least_useful: Annotated[list[NoteUsage], Meta(description="Voted down, or often loaded and never of help.")]
+
+
+def usage_report(database: Database, since: float, scope: RecallScope) -> Usage:
+    values = {"caller": database.caller.name, "since": since}
+    recent = f"runs.updated_at >= :since AND {_visible(database)}"
+    held = f"{scope.condition()} AND {notes.holding('notes')}"
+    used = f"""
+        SELECT public_id, substr(text, 1, {_GIST_CHARS}), sum(loaded), sum(helped), sum(vote) FROM (
+            SELECT note, 1 AS loaded, helped, 0 AS vote FROM runs JOIN run_notes ON run = runs.id WHERE {recent}
+            UNION ALL SELECT note, 0, 0, vote FROM note_votes
+        ) CROSS JOIN notes ON notes.id = note WHERE {held} GROUP BY note ORDER BY note"""
+    with database.read() as connection:
+
+        def totals(name: str, rest: str = "") -> list[RunTotals]:
+            rows = connection.execute(f"SELECT {name}, {_SUMS} FROM runs WHERE {recent} {rest}", values)
+            return [RunTotals(row[0], *map(int, row[1:-1]), cost=round(row[-1], 6)) for row in rows]
+
+        sums = totals("''")[0], totals("agent", "GROUP BY 1"), totals("date(updated_at, 'unixepoch')", "GROUP BY 1")
+        (count,) = connection.execute(f"SELECT count(*) FROM notes WHERE {held}").fetchone()
+        fared = [NoteUsage(*row) for row in connection.execute(used, values)]
+    fared.sort(key=lambda note: (-note.votes, -note.helped, note.loaded))
+    best = [note for note in fared if (note.votes, note.helped) > (0, 0)]
+    worst = [note for note in reversed(fared) if note.votes < 0 or (note.loaded > 1 and not note.helped + note.votes)]
+    unused = count - sum(note.loaded > 0 for note in fared)
+    return Usage(*sums, count, unused, best[:_NOTES_LISTED], worst[:_NOTES_LISTED])

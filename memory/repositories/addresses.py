@@ -24,7 +24,7 @@ _SAVE = """
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedRepository:
     """What a checkout, or a URL, says about its repository. All addresses are in their normal form."""
 
     source: str
@@ -64,7 +64,7 @@ def find(database: Database, address: str) -> Address | None:
     return next(iter(_where(database, "kind = ? AND address = ?", _kind(address), address)), None)
 
 
-def find_checkout(database: Database, seen: Sighting) -> Address | None:
+def find_checkout(database: Database, seen: ObservedRepository) -> Address | None:
     """Return the row of this very git folder, which may have moved, or have been seen only as another's remote."""
     if not seen.mark:
         return None
@@ -107,7 +107,7 @@ def save(database: Database, address: str, repository: int, *, fork: bool = Fals
         connection.execute(_SAVE, values)
 
 
-def save_checkout(database: Database, seen: Sighting, repository: int, *, fork: bool) -> None:
+def save_checkout(database: Database, seen: ObservedRepository, repository: int, *, fork: bool) -> None:
     with database.write() as connection:
         if seen.folder:
             save(database, seen.folder, repository, fork=fork, mark=seen.mark)

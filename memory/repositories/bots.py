@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import json
+import secrets
+import time
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
-from ..access.caller import Caller, Reach, Role
-from ..db.database import Database, listed
+from ..access.caller import Caller, NameSet, Role
+from ..db.database import EACH, Database, listed
 from .repositories import Repository
 
 SECRET_PREFIX = "whsec_"
@@ -31,7 +35,7 @@ class Bot:
 
     @property
     def caller(self) -> Caller:
-        return Caller("bot", Role.VIEWER, Reach.of(self.namespaces), repositories=Reach.of([self.repository.name]))
+        return Caller("bot", Role.VIEWER, NameSet.of(self.namespaces), repositories=NameSet.of([self.repository.name]))
 
     @property
     def is_idle(self) -> bool:
@@ -68,3 +72,83 @@ def take_news(database: Database) -> dict[int, set[str]]:
         for repository, path in connection.execute("DELETE FROM bot_news RETURNING repository, path").fetchall():
             news[repository].add(path)
     return news
+
+
+_SELECT = (
+    "SELECT number, head, base_branch, merge_base, comment, status, due_at FROM pull_requests WHERE repository = ?"
+)
+
+
+class PullRequestState(NamedTuple):
+    number: int
+    head: str = ""
+    base_branch: str = ""
+    merge_base: str = ""
+    comment: str = ""
+    """A hash of what was last posted, as is `status`."""
+    status: str = ""
+    due_at: float | None = None
+    """From when a poll looks at it again, though nothing was pushed."""
+
+
+def pull_requests(database: Database, repository: Repository) -> dict[int, PullRequestState]:
+    with database.read() as connection:
+        return {row[0]: PullRequestState(*row) for row in connection.execute(_SELECT, (repository.id,))}
+
+
+def find_pull_request(database: Database, repository: Repository, number: int) -> PullRequestState | None:
+    with database.read() as connection:
+        row = connection.execute(f"{_SELECT} AND number = ?", (repository.id, number)).fetchone()
+    return PullRequestState(*row) if row else None
+
+
+def pull_requests_touching(database: Database, repository: Repository, paths: Iterable[str]) -> list[int]:
+    query = (
+        "SELECT number FROM pull_requests WHERE repository = ?"
+        f" AND EXISTS (SELECT 1 FROM json_each(paths) AS one WHERE one.value IN {EACH})"
+    )
+    with database.read() as connection:
+        return [number for (number,) in connection.execute(query, (repository.id, listed(paths)))]
+
+
+def save_pull_request(database: Database, repository: Repository, seen: PullRequestState) -> None:
+    """Does nothing once the repository is no longer watched."""
+    columns, marks = ", ".join(PullRequestState._fields), ", ".join(f":{column}" for column in PullRequestState._fields)
+    with database.write() as connection:
+        connection.execute(
+            f"INSERT INTO pull_requests (repository, {columns}) SELECT repository, {marks} FROM bots"
+            f" WHERE repository = :repository ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
+            seen._asdict() | {"repository": repository.id},
+        )
+
+
+def set_pull_request_paths(database: Database, repository: Repository, number: int, paths: Iterable[str]) -> None:
+    query = "UPDATE pull_requests SET paths = ? WHERE repository = ? AND number = ?"
+    with database.write() as connection:
+        connection.execute(query, (listed(paths), repository.id, number))
+
+
+def forget_pull_requests(database: Database, repository: Repository, numbers: Iterable[int]) -> None:
+    query = f"DELETE FROM pull_requests WHERE repository = ? AND number IN {EACH}"
+    with database.write() as connection:
+        connection.execute(query, (repository.id, listed(numbers)))
+
+
+def unsent_flags(database: Database, repository: Repository, flags: Mapping[int, int]) -> dict[int, str]:
+    """`flags` gives every stale anchor's vouch. Each flag's message has one id, however often it is tried."""
+    with database.write() as connection:
+        query = "SELECT anchor, vouch FROM sent_flags WHERE repository = ?"
+        known = set(map(tuple, connection.execute(query, (repository.id,))))
+        connection.executemany("DELETE FROM sent_flags WHERE anchor = ? AND vouch = ?", known - flags.items())
+        connection.executemany(
+            "INSERT INTO sent_flags (anchor, repository, vouch, message_id) SELECT anchors.id, repository, ?, ?"
+            " FROM anchors JOIN bots USING (repository) WHERE anchors.id = ?",
+            [(vouch, f"msg_{secrets.token_hex(12)}", anchor) for anchor, vouch in flags.items() - known],
+        )
+        query = "SELECT anchor, message_id FROM sent_flags WHERE repository = ? AND sent_at IS NULL ORDER BY anchor"
+        return dict(map(tuple, connection.execute(query, (repository.id,))))
+
+
+def mark_flag_sent(database: Database, anchor: int) -> None:
+    with database.write() as connection:
+        connection.execute("UPDATE sent_flags SET sent_at = ? WHERE anchor = ?", (time.time(), anchor))

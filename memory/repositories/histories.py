@@ -110,18 +110,9 @@ def never_sampled(database: Database) -> list[Repository]:
     """Return the repositories that have notes and no witness."""
     with database.read() as connection:
         found = [repository for (repository,) in connection.execute("SELECT id FROM repositories WHERE witness = ''")]
-    return [repositories.get(database, repository) for repository in found if has_notes(database, repository)]
-
-
-def has_notes(database: Database, repository: int) -> bool:
-    """Whether it, or the namespace of its name, has a note that holds and that the caller may read."""
-    namesake = "SELECT namespaces.id FROM namespaces JOIN repositories USING (name) WHERE repositories.id = ?1"
-    query = (
-        f"SELECT 1 FROM notes WHERE repository = ?1 AND {_counted(database)} UNION ALL"
-        f" SELECT 1 FROM notes WHERE namespace = ({namesake}) AND +repository IS NULL AND {_counted(database)} LIMIT 1"
-    )
-    with database.read() as connection:
-        return bool(connection.execute(query, (repository,)).fetchone())
+    return [
+        repositories.get(database, repository) for repository in found if notes.any_in_repository(database, repository)
+    ]
 
 
 def others_have_notes(database: Database, repository: int) -> bool:
@@ -134,7 +125,7 @@ def noted_paths(database: Database, repository: int) -> set[str]:
     """Return the paths at which its anchors were ever seen, for notes that hold and that the caller may read."""
     query = (
         "SELECT DISTINCT path FROM anchor_paths JOIN anchors ON anchors.id = anchor JOIN notes ON notes.id = note"
-        f" WHERE anchor_paths.repository = ? AND {_counted(database)}"
+        f" WHERE anchor_paths.repository = ? AND {notes.visible(database)}"
     )
     with database.read() as connection:
         return {path for (path,) in connection.execute(query, (repository,))}
@@ -148,7 +139,3 @@ def with_notes_on(database: Database, paths: Collection[str]) -> list[int]:
     """
     with database.read() as connection:
         return [repository for (repository,) in connection.execute(query, (listed(paths),))]
-
-
-def _counted(database: Database) -> str:
-    return f"{notes.holding('notes')} AND {database.caller.readable('namespace')}"

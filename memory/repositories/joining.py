@@ -13,7 +13,7 @@ from . import histories, repositories, watches
 from .repositories import Repository
 
 
-class Former(NamedTuple):
+class FormerRepository(NamedTuple):
     """A repository that was joined into another."""
 
     name: str
@@ -21,11 +21,11 @@ class Former(NamedTuple):
     repository: int
 
 
-def former(database: Database, name: str) -> Former | None:
+def former(database: Database, name: str) -> FormerRepository | None:
     query = "SELECT name, source, repository FROM former_repositories WHERE name = ?"
     with database.read() as connection:
         row = connection.execute(query, (name,)).fetchone()
-    return Former(*row) if row else None
+    return FormerRepository(*row) if row else None
 
 
 def absorb(database: Database, other: Repository, into: Repository, *, fork: bool) -> int:
@@ -56,7 +56,7 @@ def absorb(database: Database, other: Repository, into: Repository, *, fork: boo
     return len(moved)
 
 
-def revive(database: Database, gone: Former) -> tuple[Repository, list[int]]:
+def revive(database: Database, gone: FormerRepository) -> tuple[Repository, list[int]]:
     """Add a former repository again, with its name and addresses. Also return the notes that it had."""
     with database.write() as connection:
         query = "SELECT note FROM former_notes JOIN notes ON id = note WHERE name = ? AND repository = ?"

@@ -97,6 +97,16 @@ def every(database: Database) -> list[Repository]:
         return [_repository(row) for row in connection.execute(query)]
 
 
+def has_anchors(database: Database, repository: int) -> bool:
+    with database.read() as connection:
+        return bool(connection.execute("SELECT 1 FROM anchor_paths WHERE repository = ?", (repository,)).fetchone())
+
+
+def is_watched(database: Database, repository: Repository) -> bool:
+    with database.read() as connection:
+        return bool(connection.execute("SELECT 1 FROM watches WHERE repository = ?", (repository.id,)).fetchone())
+
+
 def set_precise(database: Database, repository: Repository, precise: bool | None) -> Repository:
     with database.write() as connection:
         connection.execute("UPDATE repositories SET precise = ? WHERE id = ?", (precise, repository.id))

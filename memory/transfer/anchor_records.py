@@ -16,16 +16,16 @@ from msgspec.structs import replace
 from ...anchors.model import Version
 from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
-from ..anchors import positions, vouches
-from ..anchors.positions import ABSENT, Position
+from ..anchors import anchor_store
+from ..anchors.anchor_store import ABSENT, Position
 from ..db.database import Database, encoded
-from ..notes.times import exact, parse_time
+from ..notes.times import iso_time, parse_time
 from ..repositories import addresses, histories, repositories
 from ..repositories.repositories import Repository
 from .records import AnchorRecord, RepositoryRecord, UseRecord, VouchRecord
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
-Holder = Callable[[str], int | None]
+CommitLocator = Callable[[str], int | None]
 """Gives the repository at hand, if it has this commit."""
 
 
@@ -41,7 +41,7 @@ def dump_repository(database: Database, repository: int) -> RepositoryRecord | N
     return RepositoryRecord(known.name, known.source, known.witness, urls, tuple(filter(os.path.isabs, own)))
 
 
-def find_repository(database: Database, record: RepositoryRecord, at_hand: Holder) -> int | None:
+def find_repository(database: Database, record: RepositoryRecord, at_hand: CommitLocator) -> int | None:
     """By its remote, or by its history and a second sign. For an admin, one that is unknown is added."""
     _require_ids(record.witness)
     with database.write():
@@ -70,7 +70,7 @@ def dump_anchors(database: Database, note: int) -> Iterator[AnchorRecord]:
     with database.read() as connection:
         anchors = connection.execute("SELECT id, detached_at FROM anchors WHERE note = ? ORDER BY id", (note,))
         for anchor, detached_at in anchors.fetchall():
-            yield replace(_dump_anchor(database, anchor), detached_at=detached_at and exact(detached_at))
+            yield replace(_dump_anchor(database, anchor), detached_at=detached_at and iso_time(detached_at))
 
 
 def load_anchor(database: Database, note: int, repository: int, record: AnchorRecord) -> None:
@@ -80,26 +80,26 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
     with database.write() as connection:
         query = "SELECT anchor FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ? AND place = ? AND"
         row = connection.execute(f"{query} abs(at - ?) < 1e-5", (note, encoded(first.place), parse_time(first.at)))
-        anchor = (row.fetchone() or [None])[0] or vouches.add_anchor(database, note, repository)
-        codes = [vouches.save_text(connection, version) for version in record.codes]
+        anchor = (row.fetchone() or [None])[0] or anchor_store.add_anchor(database, note, repository)
+        codes = [anchor_store.save_text(connection, version) for version in record.codes]
         given = [_load_vouch(connection, anchor, vouch, codes[vouch.code - 1]) for vouch in record.vouches]
         steps = [(anchor, step.commit.id, encoded(step)) for step in record.steps]
         connection.executemany("INSERT OR IGNORE INTO steps (anchor, commit_id, step) VALUES (?, ?, ?)", steps)
         query = "UPDATE anchors SET detached_at = coalesce(detached_at, ?) WHERE id = ? RETURNING detached_at"
         ((detached_at,),) = connection.execute(query, (record.detached_at and parse_time(record.detached_at), anchor))
         if detached_at:
-            vouches.detach(database, anchor, detached_at)
+            anchor_store.detach(database, anchor, detached_at)
             return
         # By the clock, since each server numbers the vouches in the order in which they reach it.
-        times = {vouch.id: exact(vouch.at) for vouch in vouches.of_anchors(database, [anchor])[anchor]}
-        seen = positions.every_sighting(database, [anchor])[anchor]
+        times = {vouch.id: iso_time(vouch.at) for vouch in anchor_store.vouches_of(database, [anchor])[anchor]}
+        seen = anchor_store.every_sighting(database, [anchor])[anchor]
         own = {(one.last_place.path, one.blob): times[one.vouch] for one in seen}
         sightings = [
             (anchor, replace(one, vouch=given[one.vouch - 1], against=given[one.against - 1], code=codes[one.code - 1]))
             for one in record.sightings
             if own.get((one.last_place.path, one.blob), "") < times[given[one.vouch - 1]]
         ]
-        positions.save_sightings(database, repository, sightings)
+        anchor_store.save_sightings(database, repository, sightings)
 
 
 def _usable(database: Database, found: Iterable[int]) -> list[Repository]:
@@ -149,9 +149,9 @@ def _add_repository(database: Database, record: RepositoryRecord) -> int | None:
 
 
 def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
-    given = vouches.of_anchors(database, [anchor])[anchor][::-1]
+    given = anchor_store.vouches_of(database, [anchor])[anchor][::-1]
     numbers = {vouch.id: number for number, vouch in enumerate(given, 1)}
-    uses = vouches.uses(database, [anchor])[anchor]
+    uses = anchor_store.uses_of(database, [anchor])[anchor]
     codes: dict[Version, tuple[int, Version]] = {}
 
     def code(version: Version) -> int:
@@ -165,14 +165,14 @@ def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
     records = [
         VouchRecord(
             *(one.note_version, one.version.place, code(one.version), one.origin.branch, one.origin.commit),
-            *(one.author, exact(one.at), one.origin.draft),
+            *(one.author, iso_time(one.at), one.origin.draft),
             tuple(UseRecord(use.blob, use.version) for vouch, use in uses if vouch == one.id),
         )
         for one in given
     ]
-    seen = positions.every_sighting(database, [anchor])[anchor][::-1]
-    sightings = tuple(map(sighting, seen, positions.with_text(database, seen)))
-    steps = tuple(positions.load_steps(database, [anchor])[anchor])
+    seen = anchor_store.every_sighting(database, [anchor])[anchor][::-1]
+    sightings = tuple(map(sighting, seen, anchor_store.with_text(database, seen)))
+    steps = tuple(anchor_store.load_steps(database, [anchor])[anchor])
     return AnchorRecord([version for _, version in codes.values()], records, sightings, steps)
 
 
@@ -181,9 +181,11 @@ def _load_vouch(connection: sqlite3.Connection, anchor: int, record: VouchRecord
     query = "SELECT id FROM vouches WHERE anchor = ? AND code = ? AND abs(at - ?) < 1e-5"
     if row := connection.execute(query, (anchor, code, at)).fetchone():
         return row[0]
-    origin = vouches.Origin(record.branch, record.commit, record.draft)
-    uses = [vouches.Use(use.blob, use.version) for use in record.uses]
-    return vouches.insert(connection, anchor, record.note_version, record.place, code, uses, origin, record.author, at)
+    origin = anchor_store.VouchOrigin(record.branch, record.commit, record.draft)
+    uses = [anchor_store.Use(use.blob, use.version) for use in record.uses]
+    return anchor_store.insert_vouch(
+        connection, anchor, record.note_version, record.place, code, uses, origin, record.author, at
+    )
 
 
 def _check(record: AnchorRecord) -> None:

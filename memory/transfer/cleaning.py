@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from ...core import limits
 from ...core.errors import InvalidInput
 from ..db.database import Database
-from ..masking import masking, notices
+from ..masking import masking
 from ..notes import writing
 from ..notes.notes import Actor, Origin
-from ..notes.times import exact, parse_time
+from ..notes.times import iso_time, parse_time
 from ..notes.writing import Draft
-from .edit_graph import Content, EditGraph, free_time
+from .merging import Content, EditGraph, free_time
 from .records import NoteRecord, VersionRecord
 
 _EDITED_BY_HAND = "an edit of the exported file"
@@ -42,13 +42,13 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
 
     def clean(one: NoteRecord | VersionRecord) -> Draft:
         content = {name: getattr(one, name) for name in Content._fields}
-        with notices.collecting() as told:
+        with masking.collecting_notices() as told:
             is_as_stored = one is not record or record.text == record.versions[-1].text
             draft, masked = writing.cleaned(
                 database, Draft(**content, **shared, is_excerpt=is_excerpt and is_as_stored)
             )
         # Its writer was told of an unclosed tag when it was first saved.
-        notices.tell(told if masked or draft.tags != one.tags or draft.key != record.key else ())
+        masking.add_notices(told if masked or draft.tags != one.tags or draft.key != record.key else ())
         return replace(draft, text=draft.text or f"[masked {masking.PRIVATE}]")
 
     def version(one: VersionRecord, draft: Draft) -> VersionRecord:
@@ -65,7 +65,7 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
 
     head, versions = clean(record), [version(one, clean(one)) for one in record.versions]
     if any(getattr(head, name) != getattr(versions[-1], name) for name in Content._fields):
-        edit = VersionRecord(versions[-1].version + 1, "", record.kind, importer.author, exact(time.time()))
+        edit = VersionRecord(versions[-1].version + 1, "", record.kind, importer.author, iso_time(time.time()))
         versions.append(version(replace(edit, client=importer.client, source=_EDITED_BY_HAND), head))
     return replace(
         record,
@@ -86,7 +86,7 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
     )
 
 
-def lined_up(versions: Sequence[VersionRecord], ours: EditGraph) -> list[VersionRecord]:
+def aligned_versions(versions: Sequence[VersionRecord], ours: EditGraph) -> list[VersionRecord]:
     """Return their versions with times that are those of our edits exactly where they are the same edits."""
     theirs, taken = EditGraph(versions), dict(ours.edits)
     follows, times = theirs.follows(), dict[str, str]()
@@ -132,7 +132,7 @@ def _shared_start(first: str, second: str) -> int:
 
 
 def _exact(written: str) -> str:
-    return exact(parse_time(written))
+    return iso_time(parse_time(written))
 
 
 def _time(written: str | None) -> str | None:

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from ..db.database import EACH, Database, listed
 from ..notes import notes
-from ..notes.conflicts import State
+from ..notes.conflicts import ConflictState
 from ..notes.notes import Action, Kind, Note, Origin, TaskState
-from ..notes.times import exact
+from ..notes.times import iso_time
 from .anchor_records import dump_anchors, dump_repository
 from .records import ActRecord, ConflictRecord, NoteRecord, VersionRecord
 
@@ -55,18 +55,18 @@ def without_code(database: Database, note: Note) -> NoteRecord:
     record = NoteRecord(
         id=note.public_id,
         kind=Kind(note.kind),
-        at=exact(note.created_at),
+        at=iso_time(note.created_at),
         origin=Origin(note.origin),
         task_state=_task_state(note.task_state),
         superseded_by=successor.public_id if successor and successor.namespace in database.caller.reads else None,
         versions=_versions(database, note.id),
         actions=tuple(
-            ActRecord(act.action, act.author, exact(act.at), act.client, act.detail, act.covers)
+            ActRecord(act.action, act.author, iso_time(act.at), act.client, act.detail, act.covers)
             for act in notes.acts(database, note.id)
         ),
         **{name: getattr(note, name) for name in _COPIED},
     )
-    return replace(record, **{name: exact(end) for name, end in ends.items() if end is not None})
+    return replace(record, **{name: iso_time(end) for name, end in ends.items() if end is not None})
 
 
 def _record(database: Database, connection: sqlite3.Connection, note: Note) -> NoteRecord:
@@ -79,8 +79,8 @@ def _record(database: Database, connection: sqlite3.Connection, note: Note) -> N
         record.actions = tuple(replace(act, detail="") if act.action in untold else act for act in record.actions)
     query = "SELECT public_id, reason, at, state FROM conflicts JOIN notes ON id = earlier WHERE later = ? ORDER BY id"
     for rival, reason, at, state in connection.execute(query, (note.id,)):
-        conflict = ConflictRecord(rival, reason, exact(at) if at else None, forked=state == State.FORKED)
-        if state == State.SETTLED:
+        conflict = ConflictRecord(rival, reason, iso_time(at) if at else None, forked=state == ConflictState.FORKED)
+        if state == ConflictState.SETTLED:
             record.settled += (conflict,)
         else:
             record.conflicts += (conflict,)
@@ -93,7 +93,7 @@ def _versions(database: Database, note: int) -> list[VersionRecord]:
     return [
         VersionRecord(
             kind=Kind(row["kind"]),
-            at=exact(row["at"]),
+            at=iso_time(row["at"]),
             tags=tuple(json.loads(row["tags"])),
             task_state=_task_state(row["task_state"]),
             follows=None if row["follows"] is None else tuple(json.loads(row["follows"])),

@@ -16,18 +16,17 @@ from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ...core.progress import Progress
 from .. import transcripts
 from ..db.database import Database, encoded
-from ..masking import masking, notices
-from ..masking.notices import Notices
-from ..notes import documents, file_names, notes, writing
+from ..masking import masking
+from ..masking.masking import Notices
+from ..notes import documents, notes, writing
 from ..notes.notes import Actor
 from ..notes.writing import Draft, Outcome
-from .anchor_records import Holder
+from .anchor_records import CommitLocator
 from .cleaning import signed
 from .load import Loader
 from .records import NoteRecord
 from .removals import Sender
-from .rows import Row
-from .sources import Item
+from .sources import ImportItem, ImportRow
 
 # Other writers wait for one batch at most.
 _ROWS_AT_ONCE = 100
@@ -59,14 +58,14 @@ class ImportReport(Struct):
     notices: Notices = UNSET
 
 
-class Import:
+class Importer:
     def __init__(
         self,
         database: Database,
         actor: Actor,
         chosen: str,
         default: str,
-        at_hand: Holder,
+        at_hand: CommitLocator,
         sender: Sender,
         location: str,
     ) -> None:
@@ -78,12 +77,12 @@ class Import:
         self._database, self._actor, self._chosen, self._default = database, actor, chosen, default
         self._loader = Loader(database, actor, chosen, at_hand, sender)
         self._repeats: Counter[bytes] = Counter()
-        self._last_skipped: dict[tuple[str, str], Item] = {}
+        self._last_skipped: dict[tuple[str, str], ImportItem] = {}
         self._counts: Counter[Outcome] = Counter()
         self._places: set[tuple[str, str]] = set()
         self._problems: list[Problem] = []
 
-    def run(self, items: Iterator[Item], progress: Progress) -> ImportReport:
+    def run(self, items: Iterator[ImportItem], progress: Progress) -> ImportReport:
         try:
             while batch := list(itertools.islice(items, _ROWS_AT_ONCE)):
                 with self._database.write():
@@ -113,15 +112,15 @@ class Import:
             kinds=sorted({kind for _, kind in self._places}),
         )
 
-    def _take(self, item: Item, again: bool = False) -> None:
+    def _take(self, item: ImportItem, again: bool = False) -> None:
         with self._database.write() as connection:
             connection.execute("SAVEPOINT row")
             try:
                 # A block of its own turns a refusal by the database's guard into the error that is caught here.
-                with self._database.write(), notices.collecting() as told:
+                with self._database.write(), masking.collecting_notices() as told:
                     outcome = self._save(item, again)
                 self._counts[outcome] += 1
-                notices.tell(f"{item.file}, line {item.line}: {notice}" for notice in told)
+                masking.add_notices(f"{item.file}, line {item.line}: {notice}" for notice in told)
             except Unavailable:
                 raise
             except AnchorlineError as error:
@@ -131,7 +130,7 @@ class Import:
                     self._problems.append(Problem(item.file, item.line, masking.mask(self._database, error.message)))
             connection.execute("RELEASE row")
 
-    def _save(self, item: Item, again: bool) -> Outcome:
+    def _save(self, item: ImportItem, again: bool) -> Outcome:
         row, database = item.content, self._database
         if isinstance(row, AnchorlineError):
             raise row
@@ -159,13 +158,13 @@ class Import:
         return outcome
 
     def _keyed_apart(self, draft: Draft, location: str) -> Draft:
-        database, file = self._database, file_names.fingerprint(location)
-        key = file_names.name_for(database, draft.namespace, draft.key or "", location)
+        database, file = self._database, documents.file_fingerprint(location)
+        key = documents.name_for_file(database, draft.namespace, draft.key or "", location)
         for note in notes.with_key(database, draft.namespace, key):
-            file_names.adopt(database, note, file)
+            documents.link_to_file(database, note, file)
         return replace(draft, key=key, file=file)
 
-    def _save_once(self, item: Item, row: Row, actor: Actor) -> Outcome:
+    def _save_once(self, item: ImportItem, row: ImportRow, actor: Actor) -> Outcome:
         draft, digest = row.draft, self._digest(row)
         undated = draft.at is None or not row.dated
         with self._database.write() as connection:
@@ -183,7 +182,7 @@ class Import:
             connection.execute("INSERT INTO imported_rows VALUES (?, ?)", (digest, saved.note.id))
             return saved.outcome
 
-    def _digest(self, row: Row) -> bytes:
+    def _digest(self, row: ImportRow) -> bytes:
         """Two turns may well say the same, so it counts how often the row has occurred in this file."""
         draft = row.draft
         # Without the team's own patterns, which change. A hash of a password would let it be guessed.

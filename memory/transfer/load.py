@@ -5,7 +5,7 @@ Servers that have loaded each other's records hold the same notes, in whatever o
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from hashlib import blake2b
 
 from msgspec.structs import replace
@@ -15,15 +15,15 @@ from ...core.errors import Forbidden, InvalidInput
 from .. import transcripts
 from ..db.database import Database, listed
 from ..masking import masking
-from ..notes import conflicts, entities, erasing, file_names, namespaces, notes, writing
-from ..notes.conflicts import State
+from ..notes import conflicts, documents, entities, erasing, notes, writing
+from ..notes.conflicts import ConflictRow, ConflictState
 from ..notes.notes import Action, Actor, Note
-from ..notes.times import parse_time
+from ..notes.times import iso_time, parse_time
 from ..notes.writing import Outcome
-from . import dump, lifecycle, neighbours, removals
-from .anchor_records import Holder, dump_anchors, find_repository, load_anchor
-from .cleaning import cleaned_record, lined_up
-from .edit_graph import Content, EditGraph
+from . import dump, merging, removals
+from .anchor_records import CommitLocator, dump_anchors, find_repository, load_anchor
+from .cleaning import aligned_versions, cleaned_record
+from .merging import Content, EditGraph
 from .records import ActRecord, AnchorRecord, NoteRecord, VersionRecord
 
 _FIELD_NAMES = {"task_state": "state"}
@@ -37,7 +37,7 @@ class Loader:
         database: Database,
         actor: Actor,
         namespace: str = "",
-        at_hand: Holder = lambda _: None,
+        at_hand: CommitLocator = lambda _: None,
         sender: removals.Sender = removals.Sender.USER,
     ) -> None:
         """`namespace`, if given, stands in for that of every record."""
@@ -58,7 +58,7 @@ class Loader:
         database = self._database
         record = cleaned_record(database, self._actor, replace(record, namespace=self._namespace or record.namespace))
         with database.write() as connection:
-            if refusal := namespaces.refusal(database, record.namespace):
+            if refusal := notes.write_refusal(database, record.namespace):
                 raise Forbidden(f"Rejected: {refusal}.")
             public_id = self._local_id(record.id, record.namespace)
             if (old := notes.with_id(database, public_id)) and old.namespace != record.namespace:
@@ -70,7 +70,7 @@ class Loader:
             if old is None:
                 note, outcome = self._add(record, public_id), Outcome.STORED
                 if is_erased:
-                    erasing.bring_back(database, note, self._actor)
+                    erasing.withdraw_erasure(database, note, self._actor)
             elif self._awaits_approval(old, record):
                 return Outcome.DUPLICATE
             else:
@@ -97,9 +97,9 @@ class Loader:
                 disputed |= self._revive(self._circle_from(note), "each side kept another of them")
             loaded, changed = set(self._loaded.values()), notes.get(database, self._changed).values()
             for namespace in {note.namespace for note in changed if note.file and note.session}:
-                file_names.part_documents(database, namespace)
+                documents.separate_namesakes(database, namespace)
             for note in sorted(self._changed):
-                disputed |= {note} if neighbours.meet(database, note, loaded, self._actor) else set()
+                disputed |= {note} if _reconcile(database, note, loaded, self._actor) else set()
         return [self._outcomes[note] for note in disputed if note in self._outcomes]
 
     def _local_id(self, public_id: str, namespace: str) -> str:
@@ -134,23 +134,23 @@ class Loader:
     def _awaits_approval(self, old: Note, record: NoteRecord) -> bool:
         """Take up a redaction that the record brings. While one waits, the note takes nothing else."""
         outcome = removals.receive_redaction(self._database, old, record, self._actor, self._sender)
-        self.redacted += outcome is removals.Outcome.DONE
-        if outcome is removals.Outcome.PENDING:
+        self.redacted += outcome is removals.RedactionOutcome.DONE
+        if outcome is removals.RedactionOutcome.PENDING:
             self.awaiting_approval.append(old.public_id)
-        return outcome is removals.Outcome.PENDING
+        return outcome is removals.RedactionOutcome.PENDING
 
     def _update(self, note: int, record: NoteRecord, changes_before: int) -> Outcome:
         database = self._database
         with database.write() as connection:
             ours = dump.without_code(database, notes.get(database, [note])[note])
             graph = EditGraph(ours.versions)
-            theirs = EditGraph(lined_up(record.versions, graph))
+            theirs = EditGraph(aligned_versions(record.versions, graph))
             our_edits = set(graph.edits)
             numbers, kind = self._merge_versions(note, ours, graph, theirs)
             if not graph.is_linear:
                 self._branched[note] = record.id
 
-            result = lifecycle.merged(ours, record, kind)
+            result = merging.merge_lifecycle(ours, record, kind)
             if (columns := _lifecycle_columns(result)) != _lifecycle_columns(ours):
                 notes.update(database, note, columns | ({} if result.superseded_at else {"superseded_by": None}))
             if result.superseded_by not in (None, ours.superseded_by):
@@ -230,17 +230,21 @@ class Loader:
             if main.repository and not anchor.detached_at:
                 load_anchor(database, fork, main.repository, _renumbered(anchor, numbers))
         what = " and ".join(_FIELD_NAMES.get(field, field) for field in fields)
-        conflicts.take(database, main.id, fork, conflicts.Row(0, State.FORKED, f"each side changed its {what}"))
+        conflicts.store_if_newer(
+            database, main.id, fork, conflicts.ConflictRow(0, ConflictState.FORKED, f"each side changed its {what}")
+        )
         self._changed.add(fork)
 
     def _take_conflicts(self, note: int, record: NoteRecord) -> None:
         database = self._database
-        rivals = [(one, State.FORKED if one.forked else State.FOUND) for one in record.conflicts]
-        for rival, state in [*rivals, *((one, State.SETTLED) for one in record.settled)]:
+        rivals = [(one, ConflictState.FORKED if one.forked else ConflictState.FOUND) for one in record.conflicts]
+        for rival, state in [*rivals, *((one, ConflictState.SETTLED) for one in record.settled)]:
             other = self._find(rival.id)
             if other and other != note and notes.get(database, [other])[other].namespace == record.namespace:
                 reason = masking.mask(database, rival.reason[: limits.KEY_CHARS])
-                conflicts.take(database, note, other, conflicts.Row(parse_time(rival.at or 0), state, reason))
+                conflicts.store_if_newer(
+                    database, note, other, conflicts.ConflictRow(parse_time(rival.at or 0), state, reason)
+                )
 
     def _circle_from(self, note: int) -> list[int]:
         """Return the notes that supersede each other in a circle with this one, which would leave none that holds."""
@@ -253,13 +257,13 @@ class Loader:
         """Let the notes hold again, each in conflict with what superseded it."""
         database = self._database
         for note in notes.get(database, superseded).values():
-            last = lifecycle.last_succession([dump.without_code(database, note)])
+            last = merging.last_succession([dump.without_code(database, note)])
             notes.update(database, note.id, {"superseded_at": None, "superseded_by": None})
             # Just after what it undoes, so that it undoes nothing later, and is one act wherever it is made.
             at = (last[0] if last else note.created_at) + notes.MOMENT
             notes.record(database, note.id, Action.REVIVED, self._actor, reason, at)
             if note.superseded_by:
-                conflicts.reopen(database, note.id, note.superseded_by, State.FORKED, reason)
+                conflicts.reopen(database, note.id, note.superseded_by, ConflictState.FORKED, reason)
             self._changed.add(note.id)
         return set(superseded)
 
@@ -273,7 +277,7 @@ class Loader:
         ]
         with self._database.write() as connection:
             connection.executemany("INSERT INTO note_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-            entities.take_again(connection, note)
+            entities.rebuild(connection, note)
 
     def _add_acts(self, note: int, acts: Iterable[ActRecord]) -> None:
         for act in acts:
@@ -327,3 +331,58 @@ def _listed(times: tuple[str, ...] | None) -> str | None:
 
 def _derived_id(public_id: str, salt: str) -> str:
     return notes.id_from(blake2b(f"{public_id} {salt}".encode(errors="replace")).digest())
+
+
+def _reconcile(database: Database, changed: int, sent: Container[int], actor: Actor) -> bool:
+    """Supersede what says the same, and return whether anything else is now in conflict with the note."""
+    note, disputed = notes.get(database, [changed])[changed], False
+    if not note.holds:
+        return False
+    for other, reason in conflicts.contradicting(database, note).items():
+        disputed |= other not in sent and conflicts.store_if_newer(
+            database, note.id, other, ConflictRow(0, ConflictState.FOUND, reason)
+        )
+    disputed |= _reconcile_chunks(database, note, sent, actor)
+    return _reconcile_values(database, note, actor) or disputed
+
+
+def _reconcile_chunks(database: Database, note: Note, sent: Container[int], actor: Actor) -> bool:
+    """Compare it with what this side has put at the same place in its document."""
+    disputed = False
+    for other in (other for other in documents.in_place_of(database, note) if other.id not in sent):
+        older, newer = _by_age(note, other)
+        if older.pinned or older.text != newer.text:
+            row = ConflictRow(0, ConflictState.FORKED, "each side changed this part of the document")
+            disputed |= conflicts.store_if_newer(database, note.id, other.id, row)
+        else:
+            notes.supersede(database, older, newer, actor, newer.created_at)
+            if older is note:
+                break
+    return disputed
+
+
+def _reconcile_values(database: Database, note: Note, actor: Actor) -> bool:
+    """Compare it with the other values of its key."""
+    others, disputed = notes.other_values(database, note), False
+    known = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]} if others else ()
+    for other in (other for other in others if other.id not in known):
+        older, newer = _by_age(note, other)
+        if newer.file and older.file not in (None, newer.file) and older.text != newer.text:
+            notes.set_key(database, newer.id, documents.distinct_name(newer.file, newer.key or ""), actor)
+            if newer is note:
+                break
+        # Neither side knew of the other's value, so the later one has no better claim.
+        elif older.pinned or not (older.text == newer.text or writing.bypasses_gate(note.kind, note.session)):
+            conflicts.reopen(
+                database, note.id, other.id, ConflictState.FOUND, "each side gave the key a value of its own"
+            )
+            disputed = True
+        else:
+            notes.supersede(database, older, newer, actor, newer.created_at)
+            if older is note:
+                break
+    return disputed
+
+
+def _by_age(one: Note, other: Note) -> list[Note]:
+    return sorted((one, other), key=lambda note: (iso_time(note.created_at), note.public_id))

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import Place, Step, Version
 from ...core import limits
-from ..anchors.positions import Position
+from ..anchors.anchor_store import Position
 from ..notes.notes import Kind, Origin, PublicId, TaskState
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]

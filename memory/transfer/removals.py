@@ -19,13 +19,13 @@ from msgspec.structs import replace
 from ...core.errors import Conflict
 from ..access.caller import Role
 from ..db.database import EACH, Database, encoded, listed
-from ..masking import masking, notices
-from ..notes import erasing, namespaces, notes, redaction
+from ..masking import masking
+from ..notes import erasing, notes, writing
 from ..notes.erasing import Erasure
 from ..notes.notes import Action, Actor, Note
 from . import dump
 from .cleaning import cleaned_record
-from .edit_graph import EditGraph
+from .merging import EditGraph
 from .records import NoteRecord
 
 _LABEL_HASH = re.compile(r"~[0-9a-f]{4}\Z")
@@ -40,7 +40,7 @@ class Sender(StrEnum):
     """Whoever can write to a shared folder or branch."""
 
 
-class Outcome(StrEnum):
+class RedactionOutcome(StrEnum):
     NOTHING = "nothing"
     DONE = "done"
     PENDING = "pending"
@@ -62,17 +62,17 @@ def receive_erasures(
     """Return the notes that were erased, and those that now await approval."""
     accepted, pending = [], []
     with database.write():
-        namespaces.require_changeable(database, namespace)
+        notes.require_changeable(database, namespace)
         for erasure in erasures:
             note, removal = notes.with_id(database, erasure.id), Removal(erasure.author, erasure.at, erasure.versions)
             if note is None or note.namespace != namespace:
                 # It is passed on to others, so nobody may have it stored for a note whose author cannot be checked.
                 if sender is not Sender.UNVERIFIED and database.caller.is_at_least(Role.MAINTAINER):
-                    erasing.remember(database, namespace, erasure)
+                    erasing.record_erasure(database, namespace, erasure)
             elif erasing.is_declined(database, note.id, removal.at):
                 continue
             elif doubt := _doubt(database, note, removal, sender):
-                _put_off(database, note, removal, actor, doubt)
+                _await_approval(database, note, removal, actor, doubt)
                 pending.append(note)
             else:
                 accepted.append((note, removal))
@@ -81,7 +81,9 @@ def receive_erasures(
     return erased, [note for note in pending if note.id not in gone]
 
 
-def receive_redaction(database: Database, note: Note, record: NoteRecord, actor: Actor, sender: Sender) -> Outcome:
+def receive_redaction(
+    database: Database, note: Note, record: NoteRecord, actor: Actor, sender: Sender
+) -> RedactionOutcome:
     """Mask in the note what a redaction masked in the record. PENDING also if an earlier request still waits."""
     acts = [act for act in record.actions if act.action == Action.REDACTED and act.covers]
     waiting = _pending(database, note)
@@ -95,12 +97,12 @@ def receive_redaction(database: Database, note: Note, record: NoteRecord, actor:
             # What this server's own patterns would mask needs nobody's word.
             is_ours_too = all(masking.mask(database, old) == new for old, new in changes.items())
             if doubt := "" if is_ours_too else _doubt(database, note, removal, sender):
-                _put_off(database, note, removal, actor, doubt)
-                return Outcome.PENDING
+                _await_approval(database, note, removal, actor, doubt)
+                return RedactionOutcome.PENDING
             _end_pending(database, note)
             _redact(database, note, record, actor)
-            return Outcome.DONE
-    return Outcome.PENDING if waiting else Outcome.NOTHING
+            return RedactionOutcome.DONE
+    return RedactionOutcome.PENDING if waiting else RedactionOutcome.NOTHING
 
 
 def approve(database: Database, note: Note, actor: Actor) -> list[Note]:
@@ -128,7 +130,7 @@ def decline(database: Database, note: Note, actor: Actor) -> None:
 
 def mask_requests(database: Database, actor: Actor) -> None:
     """Apply today's patterns to the texts that waiting redactions have brought along."""
-    with database.write() as connection, notices.collecting():
+    with database.write() as connection, masking.collecting_notices():
         for note in notes.get(database, awaiting_approval(database)).values():
             if (removal := _pending(database, note)) and removal.redacted:
                 masked = replace(removal, redacted=cleaned_record(database, actor, removal.redacted))
@@ -154,7 +156,7 @@ def _doubt(database: Database, note: Note, removal: Removal, sender: Sender) -> 
     return ""
 
 
-def _put_off(database: Database, note: Note, removal: Removal, actor: Actor, doubt: str) -> None:
+def _await_approval(database: Database, note: Note, removal: Removal, actor: Actor, doubt: str) -> None:
     """No act says that it is retired, and `sync` leaves it out, so that this stays on one server."""
     before = _pending(database, note)
     with database.write() as connection:
@@ -197,7 +199,7 @@ def _erase(database: Database, requests: Sequence[tuple[Note, Removal]]) -> list
     for author, doomed in by_author.items():
         erased += erasing.erase(database, doomed, Actor(author), with_history=False).erased
     for namespace, erasure in passed_on:
-        erasing.remember(database, namespace, erasure, renew=True)
+        erasing.record_erasure(database, namespace, erasure, renew=True)
     return erased
 
 
@@ -211,7 +213,7 @@ def _redact(database: Database, note: Note, record: NoteRecord, actor: Actor) ->
     def rewrite(text: str) -> str:
         return known.get(text) or any_secret.sub(lambda match: masks.get(match[0], match[0]), text)
 
-    redaction.redact_note(database, note, rewrite, actor)
+    erasing.redact_note(database, note, rewrite, actor)
 
 
 def _texts(database: Database, note: Note, record: NoteRecord) -> dict[str, str]:
@@ -238,3 +240,14 @@ def _pairs(ours: NoteRecord, theirs: NoteRecord) -> Iterator[tuple[str, str]]:
     details = {(act.action, act.at): act.detail for act in theirs.actions}
     pairs += [(act.detail, details.get((act.action, act.at))) for act in ours.actions]
     return ((one, other) for one, other in pairs if one and other)
+
+
+def restore_note(database: Database, note: int, actor: Actor) -> None:
+    """For one that awaits approval, this turns down the request to erase or redact it."""
+    with database.write():
+        old = notes.get(database, [note])[note]
+        notes.require_changeable(database, old.namespace)
+        if awaiting_approval(database, [note]):
+            decline(database, old, actor)
+        else:
+            writing.restore(database, old, actor)

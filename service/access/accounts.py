@@ -9,11 +9,10 @@ from msgspec.structs import asdict, astuple
 
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput, NotFound
-from ...memory.access import accounts, audit, grants, passes, passwords
-from ...memory.access.accounts import Account, Kind
+from ...memory.access import accounts, audit, credentials
+from ...memory.access.accounts import Account, AccountKind, Grants
 from ...memory.access.caller import Caller, Role
-from ...memory.access.grants import Grants
-from ...memory.access.passes import Pass
+from ...memory.access.credentials import CredentialKind
 from ..context import RequestContext
 from ..notes.views import timestamp
 from ..requests import Request, text_field
@@ -122,18 +121,20 @@ def token_create(context: RequestContext, request: TokenRequest) -> NewToken:
     with database.write():
         token = accounts.add_token(database, request.name, role, maker, request.expires_in)
         _give(context, token, request.grants)
-        return NewToken(**asdict(_view(context, token)), token=passes.issue(database, Pass.TOKEN, token.id))
+        return NewToken(
+            **asdict(_view(context, token)), token=credentials.issue(database, CredentialKind.TOKEN, token.id)
+        )
 
 
 def token_list(context: RequestContext, request: Request) -> TokenList:
     """The caller's tokens. An admin sees everyone's."""
-    tokens = accounts.every(context.database, Kind.TOKEN)
+    tokens = accounts.every(context.database, AccountKind.TOKEN)
     return TokenList([_view(context, token) for token in tokens if _controls(context.caller, token)])
 
 
 def token_revoke(context: RequestContext, request: AccountRequest) -> Ended:
     """Ends a token at once. What it wrote stays."""
-    return Ended(accounts.end(context.database, _named(context, request.name, Kind.TOKEN).id))
+    return Ended(accounts.end(context.database, _named(context, request.name, AccountKind.TOKEN).id))
 
 
 def user_invite(context: RequestContext, request: InviteRequest) -> Invitation:
@@ -141,38 +142,40 @@ def user_invite(context: RequestContext, request: InviteRequest) -> Invitation:
     database = context.database
     with database.write():
         user = accounts.find(database, request.name)
-        if user is None or user.kind != Kind.USER:
+        if user is None or user.kind != AccountKind.USER:
             user = accounts.add_user(database, request.name, Role.MEMBER, revive=request.revive)
         if request.role:
             accounts.set_role(database, user.id, request.role)
         _give(context, user := accounts.get(database, user.id), request.grants)
-        passwords.store(database, user.id, None)
-        passes.sign_out(database, user.id)
-        return Invitation(**asdict(_view(context, user)), code=passes.issue(database, Pass.INVITATION, user.id))
+        credentials.store_password(database, user.id, None)
+        credentials.sign_out(database, user.id)
+        return Invitation(
+            **asdict(_view(context, user)), code=credentials.issue(database, CredentialKind.INVITATION, user.id)
+        )
 
 
 def user_list(context: RequestContext, request: Request) -> UserList:
     """The users, with their roles and grants."""
-    users = [_view(context, user) for user in accounts.every(context.database, Kind.USER)]
+    users = [_view(context, user) for user in accounts.every(context.database, AccountKind.USER)]
     return UserList(users, _granted(context, None))
 
 
 def user_role(context: RequestContext, request: RoleRequest) -> AccountView:
     """Changes a user's role. A lower one also lowers the user's tokens."""
-    user = _named(context, request.name, Kind.USER)
+    user = _named(context, request.name, AccountKind.USER)
     accounts.set_role(context.database, user.id, request.role)
     return _view(context, accounts.get(context.database, user.id))
 
 
 def user_remove(context: RequestContext, request: AccountRequest) -> Ended:
     """Offboards a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
-    return Ended(accounts.end(context.database, _named(context, request.name, Kind.USER).id))
+    return Ended(accounts.end(context.database, _named(context, request.name, AccountKind.USER).id))
 
 
 def grant(context: RequestContext, request: GrantRequest) -> Granted:
     """Opens namespaces and repositories to a user, a token, or `everyone`, which is every user."""
     holder = _holder(context, request)
-    if holder and holder.kind == Kind.TOKEN and (maker := accounts.caller_of(context.database, holder.maker)):
+    if holder and holder.kind == AccountKind.TOKEN and (maker := accounts.caller_of(context.database, holder.maker)):
         _require_within(maker, request.grants)
     _give(context, holder, request.grants)
     return _granted(context, holder)
@@ -181,7 +184,7 @@ def grant(context: RequestContext, request: GrantRequest) -> Granted:
 def ungrant(context: RequestContext, request: GrantRequest) -> Granted:
     """Takes grants away. It holds from the next request, for a user's tokens too."""
     holder = _holder(context, request)
-    grants.take(context.database, holder.id if holder else grants.EVERY_USER, request.grants)
+    accounts.revoke(context.database, holder.id if holder else accounts.EVERY_USER, request.grants)
     return _granted(context, holder)
 
 
@@ -201,17 +204,17 @@ def _holder(context: RequestContext, request: GrantRequest) -> Account | None:
     holder = None if request.name == accounts.EVERYONE else _named(context, request.name, None)
     own = accounts.personal_namespaces(caller.name) & caller.writes
     shares_own = not request.repos and all(one in own for one in request.read + request.write)
-    if not (shares_own or (holder and holder.kind == Kind.TOKEN)):
+    if not (shares_own or (holder and holder.kind == AccountKind.TOKEN)):
         caller.require(Role.ADMIN, f"Changing a user's grants outside user/{caller.name}")
     return holder
 
 
-def _named(context: RequestContext, name: str, kind: Kind | None) -> Account:
+def _named(context: RequestContext, name: str, kind: AccountKind | None) -> Account:
     """A user may leave their own name off a token's."""
     caller = context.caller
     for spelling in (name, f"{caller.name}/{name}"):
         one = accounts.find(context.database, spelling)
-        if one and kind in (None, one.kind) and (one.kind == Kind.USER or _controls(caller, one)):
+        if one and kind in (None, one.kind) and (one.kind == AccountKind.USER or _controls(caller, one)):
             return one
     raise NotFound(
         f"There is no {kind or 'user or token'} called {name!r}.", f"See `anchorline {kind or 'token'} list`."
@@ -234,11 +237,11 @@ def _give(context: RequestContext, holder: Account | None, given: Grants) -> Non
         raise InvalidInput("An admin reaches everything, so a grant would not limit it.", "Choose a lower role.")
     if holder and holder.role == Role.VIEWER and given.write:
         raise InvalidInput("A viewer cannot write.", "Use --read, or the role member.")
-    grants.give(context.database, holder.id if holder else grants.EVERY_USER, given)
+    accounts.grant(context.database, holder.id if holder else accounts.EVERY_USER, given)
 
 
 def _granted(context: RequestContext, holder: Account | None) -> Granted:
-    held = grants.held_by(context.database, [holder.id if holder else grants.EVERY_USER])
+    held = accounts.grants_of(context.database, [holder.id if holder else accounts.EVERY_USER])
     if not (context.caller.is_admin or (holder and _controls(context.caller, holder))):
         own = accounts.personal_namespaces(context.caller.name)
         held = Grants([one for one in held.read if one in own], [one for one in held.write if one in own], [])
@@ -246,8 +249,10 @@ def _granted(context: RequestContext, holder: Account | None) -> Granted:
 
 
 def _view(context: RequestContext, one: Account) -> AccountView:
-    state = "expired" if one.has_expired else "active" if one.has_password or one.kind == Kind.TOKEN else "invited"
-    used_at = passes.last_use(context.database, one.id)
+    state = (
+        "expired" if one.has_expired else "active" if one.has_password or one.kind == AccountKind.TOKEN else "invited"
+    )
+    used_at = credentials.last_use(context.database, one.id)
     return AccountView(
         **asdict(_granted(context, one)),
         role=Role(one.role),

@@ -10,9 +10,9 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.errors import InvalidInput, Unauthorized
-from ...memory.access import accounts, passes, passwords
+from ...memory.access import accounts, credentials
 from ...memory.access.caller import Caller, Role
-from ...memory.access.passes import Pass
+from ...memory.access.credentials import CredentialKind
 from ..context import RequestContext
 from ..requests import Request, text_field
 
@@ -59,8 +59,8 @@ class Identity(Struct):
 def join(context: RequestContext, request: JoinRequest) -> SignedIn:
     """Accepts an invitation, sets the user's password, and signs in."""
     with limited_attempt(context, ""):
-        password = passwords.hashed(request.password)
-        if (user := passes.holder(context.database, request.code, (Pass.INVITATION,))) is None:
+        password = credentials.hash_password(request.password)
+        if (user := credentials.authenticate(context.database, request.code, (CredentialKind.INVITATION,))) is None:
             raise Unauthorized("The invitation is wrong, used or expired.", "Ask an admin for a new one.")
     return _with_new_password(context, user, password)
 
@@ -73,18 +73,18 @@ def sign_in(context: RequestContext, request: SignInRequest) -> SignedIn:
 def change_password(context: RequestContext, request: PasswordRequest) -> SignedIn:
     """Signs the user out everywhere, and in again here. The user's agents keep their tokens."""
     user = proven_user(context, _user(context).name, request.password)
-    return _with_new_password(context, user, passwords.hashed(request.new_password))
+    return _with_new_password(context, user, credentials.hash_password(request.new_password))
 
 
 def sign_out(context: RequestContext, request: Request) -> SignedOut:
     """Ends every login and browser session of the user. The user's agents keep their tokens."""
-    passes.sign_out(context.database, _user(context).account)
+    credentials.sign_out(context.database, _user(context).account)
     return SignedOut(context.caller.name)
 
 
 def browser_ticket(context: RequestContext, request: Request) -> Ticket:
     """Lets a browser sign in as the caller without a password."""
-    return Ticket(passes.issue(context.database, Pass.TICKET, context.caller.account))
+    return Ticket(credentials.issue(context.database, CredentialKind.TICKET, context.caller.account))
 
 
 def whoami(context: RequestContext, request: Request) -> Identity:
@@ -96,7 +96,7 @@ def whoami(context: RequestContext, request: Request) -> Identity:
 
 def proven_user(context: RequestContext, name: str, password: str) -> Caller:
     with limited_attempt(context, name):
-        account = passwords.account_with(context.database, name, password)
+        account = credentials.check_password(context.database, name, password)
         if not (user := account and accounts.caller_of(context.database, account)):
             raise Unauthorized("The name or the password is wrong.", "An admin can invite you again.")
     return user
@@ -116,13 +116,13 @@ def limited_attempt(context: RequestContext, name: str) -> Iterator[None]:
 
 def _with_new_password(context: RequestContext, user: Caller, password_hash: str) -> SignedIn:
     with context.database.write():
-        passwords.store(context.database, user.account, password_hash)
-        passes.sign_out(context.database, user.account)
+        credentials.store_password(context.database, user.account, password_hash)
+        credentials.sign_out(context.database, user.account)
         return _signed_in(context, user)
 
 
 def _signed_in(context: RequestContext, user: Caller) -> SignedIn:
-    return SignedIn(user.name, user.role, passes.issue(context.database, Pass.LOGIN, user.account))
+    return SignedIn(user.name, user.role, credentials.issue(context.database, CredentialKind.LOGIN, user.account))
 
 
 def _user(context: RequestContext) -> Caller:

@@ -10,11 +10,12 @@ from functools import lru_cache
 from ...core import limits
 from ...core.caching import cached_property
 from ...indexer.git.objects import GitObjects
-from ...memory.anchors import positions, vouches
-from ...memory.anchors.positions import Position, urgency
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.notes import notes, rules
 from ...memory.notes.notes import Note
-from ...memory.recall.scope import namespaces_named
+from ...memory.recall.question import namespaces_named
+from ...memory.repositories import repositories
 from ..context import RequestContext
 from ..notes.memory_index import memory_index
 from ..notes.note_context import NoteContext
@@ -105,7 +106,7 @@ class Briefer:
     @cached_property
     def _committed(self) -> AnchorStates | None:
         place, home = self.note_context.resolved, self._context.home
-        if place is None or not vouches.any_in(self._context.database, place.repository.id):
+        if place is None or not repositories.has_anchors(self._context.database, place.repository.id):
             return None
         return states_at(home, branch_of(home, place), _tree(place.objects, place.head))
 
@@ -125,7 +126,7 @@ class Briefer:
         """Following uncommitted edits costs far more than this, and most steps have nothing new to show."""
         if self._committed is None:
             return False
-        sighted = positions.anchors_at(self._context.database, self._committed.branch.repository.id, files)
+        sighted = anchor_store.anchors_at(self._context.database, self._committed.branch.repository.id, files)
         held = self._holding(sighted | self._committed.in_files(files).keys())
         return any(note.public_id not in self._shown for note in held.values())
 
@@ -133,7 +134,7 @@ class Briefer:
         return note.holds and not rules.awaits_vote(self._context.database, note)
 
     def _holding(self, anchors: Collection[int]) -> dict[int, Note]:
-        note_of = vouches.notes_of(self._context.database, anchors)
+        note_of = anchor_store.notes_of(self._context.database, anchors)
         held = notes.get(self._context.database, note_of.values())
         return {anchor: held[note] for anchor, note in note_of.items() if self._counts(held[note])}
 

@@ -9,7 +9,7 @@ from msgspec import UNSET, Meta, Struct
 from ...core import limits
 from ...core.errors import NotFound
 from ...memory import transcripts
-from ...memory.masking.notices import Notices
+from ...memory.masking.masking import Notices
 from ...memory.notes import notes
 from ...memory.notes.notes import Note
 from ...memory.transcripts import Conversation, Turn

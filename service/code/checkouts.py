@@ -20,7 +20,7 @@ from ...indexer.git.history import History
 from ...indexer.git.mirror import Mirror
 from ...memory.db.database import Database
 from ...memory.repositories import addresses, repositories
-from ...memory.repositories.addresses import Sighting
+from ...memory.repositories.addresses import ObservedRepository
 from ...memory.repositories.repositories import Repository
 from ..background import Background
 from ..repositories.evidence import Evidence, evidence_in
@@ -39,7 +39,7 @@ class Identity:
 
     repository: Repository
     is_fork: bool
-    seen: Sighting
+    seen: ObservedRepository
     remotes: Sequence[ConfiguredRemote]
     stamp: object
     """What `identity_stamp` returned before the checkout was looked at."""

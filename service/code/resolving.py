@@ -145,7 +145,7 @@ def resolve_folder(
     require_code(checkout.objects, head)
     known = known_checkout(home, checkout, may_refuse=may_refuse)
     repository = known.repository
-    if is_watched := watches.find(home.database, repository) is not None:
+    if is_watched := repositories.is_watched(home.database, repository):
         # Its branches follow its remote. A checkout that is ahead or behind must not move them.
         is_shared = repositories.branch_commit(home.database, repository, name) == head
     else:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...core.errors import Conflict, InvalidInput
 from ...memory.db.database import Database
-from ...memory.notes import conflicts, namespaces, notes, proposals, writing
+from ...memory.notes import conflicts, notes, proposals, writing
 from ...memory.notes.notes import Actor, Kind, Note, Origin
 from ...memory.notes.proposals import RECURRING, Proposal, ProposalKind, ProposalState
 from ...memory.notes.writing import Draft
@@ -23,7 +23,7 @@ from .tidying import basis_of
 
 def undecided(database: Database, public_id: str) -> Proposal:
     proposal = proposals.named(database, public_id)
-    namespaces.require_changeable(database, proposal.namespace)
+    notes.require_changeable(database, proposal.namespace)
     if proposal.state != ProposalState.OPEN:
         raise Conflict(f"Proposal {proposal.public_id} has been {proposal.state} already.")
     return proposal

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 from ...core import limits
 from ...memory import transcripts
-from ...memory.anchors import vouches
-from ...memory.anchors.positions import STALE
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import STALE
 from ...memory.notes import files, notes, proposals
 from ...memory.notes.notes import Kind, Note
 from ...memory.notes.proposals import RECURRING, Finding, ProposalKind, ProposalState
@@ -55,7 +55,7 @@ class Dream:
         proposals.configure(database, self._namespace, last_at=time.time())
         turns = self._read(Kind.EPISODE)
         held = [note for kind in files.FOLDERS for note in self._read(kind) if note.session is None]
-        anchors = vouches.anchors_of(self._context.home.database, (note.id for note in held))
+        anchors = anchor_store.anchors_of(self._context.home.database, (note.id for note in held))
         anchored = {note for note, tied in anchors.items() if tied}
         by_id = {note.public_id: note for note in held}
         flagged = [(by_id[view.id], view) for view in flagged_views(self._context, sorted(anchored))]

@@ -10,8 +10,8 @@ from msgspec.structs import asdict, replace
 from ...core import limits
 from ...core.errors import Forbidden
 from ...memory.masking import masking
-from ...memory.masking.notices import Notices
-from ...memory.notes import namespaces, notes, proposals
+from ...memory.masking.masking import Notices
+from ...memory.notes import notes, proposals
 from ...memory.notes.notes import Actor
 from ...memory.notes.proposals import Proposal, ProposalKind, ProposalState
 from ...memory.transcripts import gist, in_order
@@ -113,7 +113,7 @@ def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
     database, models = context.database, Models(context.database, "dream")
     if request.namespace:
         notes.require_namespace(database, request.namespace)
-        namespaces.require_changeable(database, request.namespace)
+        notes.require_changeable(database, request.namespace)
     if context.resolve_for_notes(request):
         context.committed_revision(request)
     names = [
@@ -139,7 +139,7 @@ def dream_settings(context: RequestContext, request: DreamSettingsRequest) -> Dr
 def dream_configure(context: RequestContext, request: DreamConfigureRequest) -> DreamSettingsView:
     """Set a namespace's guidance or schedule. What is left out stays as it is."""
     database, namespace = context.database, NoteContext(context, request).namespace(request.namespace)
-    namespaces.require_changeable(database, namespace)
+    notes.require_changeable(database, namespace)
     guidance = request.guidance and masking.clean(database, request.guidance, "the guidance").text.strip()
     proposals.configure(database, namespace, guidance=guidance, every_hours=request.every_hours)
     return dream_settings(context, request)

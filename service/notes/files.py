@@ -9,10 +9,11 @@ from msgspec import UNSET, Meta, Struct
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, NotFound
 from ...core.limits import PATH_CHARS
-from ...memory.masking.notices import Notices
-from ...memory.notes import files, namespaces, notes, restoring, writing
+from ...memory.masking.masking import Notices
+from ...memory.notes import files, notes, writing
 from ...memory.notes.notes import Note, Origin
 from ...memory.notes.writing import Draft
+from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import Where, text_field
 from .memory_index import memory_index
@@ -150,14 +151,14 @@ def file_revert(context: RequestContext, request: FileRevertRequest) -> MemoryFi
         note_context.actor(request.author),
     )
     writing.version_of(database, note, request.version)
-    restoring.restore(database, note.id, actor)
+    removals.restore_note(database, note.id, actor)
     note_revert(context, NoteRevertRequest(id=note.public_id, version=request.version, author=actor.author))
     return _view(request.path, notes.get(database, [note.id])[note.id])
 
 
 def _as_read(context: RequestContext, namespace: str, request: FileChange) -> Note | None:
     """The file's note, if the request's hash is the file's. None if there is no such file, as the request expects."""
-    namespaces.require_changeable(context.database, namespace)
+    notes.require_changeable(context.database, namespace)
     note = files.at(context.database, namespace, request.path)
     note = note if note and note.holds else None
     if note is None:

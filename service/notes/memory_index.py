@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...memory.anchors import vouches
+from ...memory.anchors import anchor_store
 from ...memory.notes import files, rules
 from ...memory.transcripts import gist
 from ..context import RequestContext
@@ -22,7 +22,7 @@ def memory_index(context: RequestContext, namespace: str, tokens: int = INDEX_TO
     lines = [f"# Memory of {namespace}", "", f"Notes: {held}. `get ID` opens one, and `recall` searches all.", ""]
     room -= size_of("\n".join(lines))
     foremost = files.foremost(database, namespace, list(counts), room // _SHORTEST_LINE)
-    anchors = vouches.anchors_of(database, [file.note.id for file in foremost])
+    anchors = anchor_store.anchors_of(database, [file.note.id for file in foremost])
     for path, note in (file for file in foremost if not rules.awaits_vote(database, file.note)):
         title = quoted(gist(note.text.partition("\n")[0].lstrip("# "), _TITLE_CHARS))
         caveat = " (on code that may have changed)" if anchors[note.id] else ""

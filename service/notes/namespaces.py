@@ -7,9 +7,9 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct
 
 from ...core.errors import InvalidInput
-from ...memory.masking.notices import Notices
-from ...memory.notes import namespaces, notes, promotions
-from ...memory.notes.namespaces import Mode, Namespace
+from ...memory.masking.masking import Notices
+from ...memory.notes import notes, promotions
+from ...memory.notes.notes import Namespace, NamespaceMode
 from ...memory.notes.writing import Saved
 from ..context import RequestContext
 from ..requests import Request, Where, text_field
@@ -25,7 +25,7 @@ class NamespaceList(Struct):
 
 class NamespaceSetRequest(Where, kw_only=True):
     namespace: Name
-    mode: Mode | None = None
+    mode: NamespaceMode | None = None
     default: Annotated[bool, Meta(description="Make it this repository's default.")] = False
 
 
@@ -79,9 +79,9 @@ def namespace_set(context: RequestContext, request: NamespaceSetRequest) -> Name
     repository = context.resolve(request).repository if request.default else None
     with database.write():
         if request.mode:
-            namespaces.set_mode(database, request.namespace, request.mode)
+            notes.set_namespace_mode(database, request.namespace, request.mode)
         if repository:
-            namespaces.set_default(database, repository, request.namespace)
+            notes.set_default_namespace(database, repository, request.namespace)
     return next(one for one in notes.list_namespaces(database) if one.name == request.namespace)
 
 

@@ -16,9 +16,9 @@ from ...core import limits
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError, Conflict
 from ...memory.access.accounts import UNKNOWN_AUTHOR
-from ...memory.anchors import vouches
-from ...memory.anchors.positions import Position
-from ...memory.notes import conflicts, namespaces, notes
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import Position
+from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Actor, Note
 from ...memory.notes.writing import cleaned_actor
 from ...memory.repositories import repositories
@@ -119,7 +119,7 @@ class NoteContext:
 
     def namespace(self, given: str) -> str:
         """Where a write goes."""
-        return given or namespaces.default_for(self.context.database, self.resolved and self.resolved.repository)
+        return given or notes.default_namespace(self.context.database, self.resolved and self.resolved.repository)
 
     def foreign_namespaces(self) -> set[str]:
         """Those that are named after another repository than the caller's."""
@@ -144,7 +144,7 @@ class NoteContext:
 
     def positions(self, note: Note) -> dict[int, Position]:
         """In the order of the note's anchors."""
-        anchors = vouches.anchors_of(self.context.database, [note.id])[note.id]
+        anchors = anchor_store.anchors_of(self.context.database, [note.id])[note.id]
         found = self.states(note.repository).positions(anchors) if anchors and note.repository else {}
         return {anchor: found[anchor] for anchor in anchors if anchor in found}
 
@@ -156,7 +156,7 @@ class NoteContext:
 
     def views(self, shown: Sequence[int], *, evidence: bool = False) -> list[NoteView]:
         database = self.context.database
-        held, anchors = notes.get(database, shown), vouches.anchors_of(database, shown)
+        held, anchors = notes.get(database, shown), anchor_store.anchors_of(database, shown)
         by_repository: dict[int, list[int]] = defaultdict(list)
         for note, tied in anchors.items():
             by_repository[held[note].repository or 0] += tied
@@ -178,7 +178,7 @@ class NoteContext:
         """After its text changed, which decides the members that count in a class and what contradicts it."""
         if note.repository:
             home = self.context.home
-            anchors = vouches.anchors_of(home.database, [note.id])[note.id]
+            anchors = anchor_store.anchors_of(home.database, [note.id])[note.id]
             judge_sightings(self.context.database, home.pool, note.repository, anchors)
 
     def actor(self, author: str, source: str = "") -> Actor:
@@ -205,7 +205,7 @@ class NoteContext:
     def _unjudged(self, anchors: list[int], state: State, reason: str = "") -> dict[int, AnchorView]:
         return {
             anchor: AnchorView(state, None, str(given[0].version.place), reason=reason)
-            for anchor, given in vouches.of_anchors(self.context.database, anchors).items()
+            for anchor, given in anchor_store.vouches_of(self.context.database, anchors).items()
         }
 
 

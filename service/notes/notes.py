@@ -11,8 +11,8 @@ from ...anchors.mentions import find_mentions
 from ...anchors.model import Shape, State, Step, Target
 from ...core import ids, limits
 from ...core.errors import NotFound
-from ...memory.anchors import vouches
-from ...memory.anchors.positions import STALE, Position, urgency
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import STALE, Position, urgency
 from ...memory.masking import masking
 from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Kind, Origin, TaskState
@@ -193,7 +193,7 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
         among = list(removals.awaiting_approval(database))
     if request.stale or request.state or request.on:
         found = _matching_anchors(note_context, request, wanted)
-        note_of = vouches.notes_of(database, found)
+        note_of = anchor_store.notes_of(database, found)
         selected = notes.select(
             database, wanted, set(note_of.values()) & set(note_of.values() if among is None else among)
         )
@@ -218,7 +218,7 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
         StoryEntry(timestamp(act.at), act.author, act.action, "" if act.action in untold else act.detail)
         for act in notes.acts(database, note.id)
     ]
-    if note.repository and (anchors := vouches.anchors_of(database, [note.id])[note.id]):
+    if note.repository and (anchors := anchor_store.anchors_of(database, [note.id])[note.id]):
         steps = note_context.steps(note.repository, anchors)
         story[1:] = sorted([*map(_told, steps), *story[1:]], key=lambda entry: entry.at)
     versions = [version_view(one) for one in notes.versions(database, note.id)]
@@ -243,7 +243,7 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
     if request.on:
         found = _anchors_on(note_context, find_target(note_context.revision, request.on))
     else:
-        for repository in [wanted.repository] if wanted.repository else vouches.repositories(database):
+        for repository in [wanted.repository] if wanted.repository else anchor_store.anchored_repositories(database):
             try:
                 states = note_context.states(repository)
             except NotFound:  # A repository that was removed keeps its notes, and has no code to judge them by.
@@ -253,7 +253,7 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
             if request.stale or request.state in STALE:
                 found |= states.stale()
             else:
-                found |= states.positions(vouches.anchors_since(database, repository, 0))
+                found |= states.positions(anchor_store.anchors_since(database, repository, 0))
     return {
         anchor: position
         for anchor, position in found.items()

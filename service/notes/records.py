@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, Struct
 
 from ...anchors.model import Grade, Shape, State
 from ...core.code import SymbolKind
-from ...memory.masking.notices import Notices
+from ...memory.masking.masking import Notices
 from ..quoting import quoted
 
 _BRIEF_BYTES = 400

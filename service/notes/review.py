@@ -11,13 +11,14 @@ from msgspec import UNSET, Meta, Struct
 from ...anchors.model import State, Target
 from ...core import limits
 from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitExceeded, NotFound
-from ...memory.anchors import vouches
-from ...memory.anchors.positions import STALE, Position
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.db.database import Database
-from ...memory.masking.notices import Notices
-from ...memory.notes import notes, restoring, writing
+from ...memory.masking.masking import Notices
+from ...memory.notes import notes, writing
 from ...memory.notes.notes import Action, Actor, Kind, Note, TaskState
 from ...memory.repositories import repositories
+from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import text_field
 from ..staleness import vouching
@@ -69,7 +70,7 @@ def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
     """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
     note_context, database = NoteContext(context, request), context.database
     wanted = {note.id: note for note in (notes.in_use(notes.named(database, given)) for given in request.ids)}
-    anchors = vouches.anchors_of(database, wanted)
+    anchors = anchor_store.anchors_of(database, wanted)
     for note in anchors:
         _require_here(note_context, wanted[note])
     every = [anchor for tied in anchors.values() for anchor in tied]
@@ -122,7 +123,7 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
     if not (request.to or request.anchor) or (request.add and (request.anchor or not request.to)):
         raise InvalidInput("Say where to move the note, what to add, or which anchor to untie.")
     note = notes.changeable(database, notes.named(database, request.id).id)
-    if vouches.anchors_of(context.home.database, [note.id]):
+    if anchor_store.anchors_of(context.home.database, [note.id]):
         _require_here(note_context, note)
     note_context.require_seen_anchors(note)
     found, revision = note_context.positions(note), note_context.revision
@@ -136,9 +137,9 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
     actor = note_context.actor(request.author)
     with context.home.lock(revision.repository), undoable(context, [note]), note_context.deciding():
-        anchor = code and (twin or successor or vouches.add_anchor(database, note.id, revision.repository.id))
+        anchor = code and (twin or successor or anchor_store.add_anchor(database, note.id, revision.repository.id))
         if old and old != anchor:
-            vouches.detach(database, old)
+            anchor_store.detach(database, old)
         if anchor and code:
             vouching.vouch(database, revision, anchor, note, code, actor.author)
         places = (found[old].last_place if old else "nothing", code.version.place if code else "nothing")
@@ -153,7 +154,7 @@ def note_retire(context: RequestContext, request: NoteRetireRequest) -> NotesAns
 
 def note_restore(context: RequestContext, request: NotesRequest) -> NotesAnswer:
     """Bring back retired notes. The loser of a conflict brings the conflict back."""
-    return _change_each(context, request, restoring.restore)
+    return _change_each(context, request, removals.restore_note)
 
 
 def note_pin(context: RequestContext, request: NotesRequest) -> NotesAnswer:

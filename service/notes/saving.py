@@ -8,10 +8,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from ...anchors.model import State, Target
-from ...memory.anchors import vouches
+from ...memory.anchors import anchor_store
 from ...memory.notes import notes, writing
 from ...memory.notes.notes import Action, Actor, Note
-from ...memory.notes.writing import Draft, Outcome, Saved, Tie
+from ...memory.notes.writing import Draft, Outcome, PendingAnchor, Saved
 from ..staleness import vouching
 from ..staleness.verdicts import judge_sightings
 from .note_context import NoteContext
@@ -28,7 +28,7 @@ def save_on(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequ
 
     # No review knows of a new anchor yet, so this needs no lock.
     def attach(code: vouching.Captured, note: Note) -> None:
-        anchor = vouches.add_anchor(database, note.id, revision.repository.id)
+        anchor = anchor_store.add_anchor(database, note.id, revision.repository.id)
         vouching.vouch(database, revision, anchor, note, code, actor.author)
 
     ties, changed = [], {}
@@ -36,10 +36,10 @@ def save_on(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequ
         place = code.version.place
         beside = {anchor for anchor, position in around.items() if position.place == place}
         changed |= {anchor: code for anchor in beside if around[anchor].state is State.CHANGED}
-        ties.append(Tie(place, vouching.blob_of(revision, place), beside, partial(attach, code)))
+        ties.append(PendingAnchor(place, vouching.blob_of(revision, place), beside, partial(attach, code)))
     saved = writing.save(database, draft, actor, ties)
     if saved.note and saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED):
-        own = vouches.anchors_of(database, [saved.note.id])[saved.note.id]
+        own = anchor_store.anchors_of(database, [saved.note.id])[saved.note.id]
         if stale := {anchor: changed[anchor] for anchor in own if anchor in changed}:
             _confirm(note_context, saved.note, stale, actor)
             return replace(saved, reason=f"{saved.reason}, and is now confirmed against today's code")

@@ -11,14 +11,14 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...core import limits
-from ...memory.notes import documents, namespaces, notes
+from ...memory.notes import documents, notes
 from ...memory.notes.document_text import text_of
 from ...memory.notes.documents import DocumentChange
 from ...memory.notes.notes import Origin
 from ...memory.notes.writing import Draft
 from ...memory.repositories import repositories
 from ...memory.transfer import dump
-from ...memory.transfer.importing import Import, ImportReport
+from ...memory.transfer.importing import Importer, ImportReport
 from ...memory.transfer.records import NoteRecord
 from ...memory.transfer.removals import Sender
 from ...memory.transfer.sources import items_in
@@ -93,9 +93,9 @@ def import_notes(context: RequestContext, request: ImportRequest) -> ImportRepor
 
     with _consumed(context, request.upload) as path:
         if request.namespace:
-            namespaces.require_changeable(context.database, namespaces.checked_name(request.namespace))
+            notes.require_changeable(context.database, notes.checked_namespace(request.namespace))
         resolved, actor = note_context.resolved, note_context.actor(request.author)
-        job = Import(
+        job = Importer(
             context.database,
             actor,
             request.namespace,
@@ -128,7 +128,7 @@ def document_add(context: RequestContext, request: DocumentAddRequest) -> Docume
     """
     note_context = NoteContext(context, request)
     with _consumed(context, request.upload) as path, path.open("rb") as file:
-        namespaces.require_changeable(context.database, namespace := note_context.namespace(request.namespace))
+        notes.require_changeable(context.database, namespace := note_context.namespace(request.namespace))
         text = text_of(context.home.pool, request.name, file.read(limits.DOCUMENT_BYTES + 1))
     whole = Draft(text=text, namespace=namespace, tags=request.tags, origin=Origin.IMPORT)
     change = documents.save(

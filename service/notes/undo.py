@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from ...core.errors import Conflict
-from ...memory.anchors import undo
+from ...memory.anchors import anchor_store
 from ...memory.notes import notes, writing
 from ...memory.notes.notes import Action, Note
 from ..context import RequestContext
@@ -29,7 +29,7 @@ def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
         if not last or (last.caller, [last.act]) != (context.caller.name, notes.acts(database, note.id)[-1:]):
             hint = "Only your own last confirm, edit or move can be undone, and only until a sync or a restart."
             raise Conflict(f"There is nothing to undo on note {note.public_id}.", hint)
-        undo.put_back(database, last.before)
+        anchor_store.restore_anchors(database, last.before)
         if note.version != last.before.note.version:
             writing.revert(database, note.id, last.before.note.version, actor)
         notes.record(database, note.id, Action.UNDONE, actor, last.act.action)
@@ -43,7 +43,7 @@ def undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[No
         yield
         return
     (note,), database = reviewed, context.database
-    before = undo.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
+    before = anchor_store.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
     earlier = len(notes.acts(database, note.id))
     yield
     if acts := notes.acts(database, note.id)[earlier:]:

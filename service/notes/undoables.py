@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core import limits
-from ...memory.anchors import undo
+from ...memory.anchors import anchor_store
 from ...memory.notes.notes import Act, Note
 
 
 class Undoable(NamedTuple):
-    before: undo.AnchorsCopy
+    before: anchor_store.AnchorsCopy
     caller: str
     act: Act
     """The note's last, once it was reviewed."""

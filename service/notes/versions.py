@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from ...core import limits
 from ...core.errors import InvalidInput
 from ...memory.masking import masking
-from ...memory.notes import conflicts, erasing, notes, redaction, writing
+from ...memory.notes import conflicts, erasing, notes, writing
 from ...memory.notes.notes import Actor, NoteVersion
 from ...memory.transfer import removals
 from ..context import RequestContext
@@ -154,14 +154,14 @@ def redact(context: RequestContext, request: RedactRequest) -> Redacted:
     if bool(request.pattern) != bool(request.name):
         raise InvalidInput("A pattern needs a name, and a name a pattern.")
     if request.dry_run:
-        changed, others = redaction.preview(database, request.name, request.pattern)
+        changed, others = erasing.preview_redaction(database, request.name, request.pattern)
     else:
         if request.forget:
             masking.remove_pattern(database, request.forget)
         if request.pattern:
             masking.add_pattern(database, request.name, request.pattern)
         actor = Actor(context.caller.name or "owner", context.client)
-        changed, others = redaction.redact(database, actor)
+        changed, others = erasing.redact_all(database, actor)
         removals.mask_requests(database, actor)
         wipe(context)
     ids = [note.public_id for note in notes.get(database, changed).values()]

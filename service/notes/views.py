@@ -9,8 +9,8 @@ from msgspec.structs import asdict, astuple
 
 from ...anchors.model import Event, Place, Shape, State
 from ...core.code import Symbol
-from ...memory.anchors import vouches
-from ...memory.anchors.positions import MATCHING, STALE, URGENCY, Position, urgency
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import MATCHING, STALE, URGENCY, Position, urgency
 from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Note, NoteVersion
 from ...memory.repositories import repositories
@@ -55,9 +55,9 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
     views = {anchor: _anchor_view(position) for anchor, position in found.items()}
     for anchor, used in changed_uses(context.home, states, found).items():
         views[anchor].hints += [f"it uses {place.qualified}, which has changed ({place.path})" for place in used]
-    note_of = vouches.notes_of(database, found)
+    note_of = anchor_store.notes_of(database, found)
     current = notes.get(database, note_of.values())
-    vouched_text = vouches.note_versions(database, (position.against for position in found.values()))
+    vouched_text = anchor_store.note_versions(database, (position.against for position in found.values()))
     for anchor, note in note_of.items():
         if found[anchor].state in MATCHING and vouched_text[found[anchor].against] < current[note].version:
             views[anchor].hints.append("the note was edited after this form of the code was vouched for")
@@ -71,7 +71,7 @@ def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Map
     changed = {anchor: position for anchor, position in stale.items() if position.state is State.CHANGED}
     for anchor, diff in diffs(branch.database, branch.pool, changed).items():
         views[anchor].diff = diff
-    vouched = vouches.of_anchors(branch.database, stale)
+    vouched = anchor_store.vouches_of(branch.database, stale)
     seen_at = {a: next(v.origin.commit for v in vouched[a] if v.id == one.against) for a, one in stale.items()}
     steps = {a: [s for s in taken if _STALING.intersection(s.events)] for a, taken in states.steps(stale).items()}
     by_origin: dict[str, set[str]] = {}
@@ -142,7 +142,7 @@ def in_utc(written: str) -> str:
 def _in_files(
     context: RequestContext, revision: Revision, paths: set[str]
 ) -> tuple[AnchorStates | None, dict[int, Position]]:
-    if not vouches.any_in(context.database, revision.repository.id):
+    if not repositories.has_anchors(context.database, revision.repository.id):
         return None, {}
     states = states_of(context.home, revision)
     return states, states.in_files(paths)
@@ -159,7 +159,7 @@ def _briefs(
 ) -> dict[int, NoteBrief]:
     if not (states and found):
         return {}
-    note_of = vouches.notes_of(context.database, found)
+    note_of = anchor_store.notes_of(context.database, found)
     held = notes.get(context.database, note_of.values())
     active = {anchor: found[anchor] for anchor, note in note_of.items() if held[note].holds}
     rivals = conflicts.rivals(context.database, held)

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ...core import limits
-from ...memory.anchors.positions import STALE
+from ...memory.anchors.anchor_store import STALE
 from ...memory.notes import likeness, notes
 from ...memory.notes.notes import ORDINARY_KINDS, Kind
 from ..context import RequestContext

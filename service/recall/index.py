@@ -14,10 +14,10 @@ import numpy as np
 from ...core.errors import Unavailable
 from ...core.progress import Progress, silent
 from ...memory.db.database import Database
-from ...memory.recall import entries, ranking
-from ...memory.recall.calibration import CalibratedModel
+from ...memory.recall import embedding, ranking
+from ...memory.recall.embedding import CalibratedModel
 from ...memory.recall.index import NoteIndex
-from ...memory.recall.scope import Scope, kinds_named, namespaces_named
+from ...memory.recall.question import RecallScope, kinds_named, namespaces_named
 from ...memory.recall.terms import forget_words, words_of
 from ...search.vectors import quantize
 from ..background import Background, SteppedJob
@@ -64,7 +64,7 @@ class RecallIndex:
         return self._model
 
     @contextmanager
-    def current(self, scope: Scope, quick: bool = False) -> Iterator[NoteIndex]:
+    def current(self, scope: RecallScope, quick: bool = False) -> Iterator[NoteIndex]:
         """With all that was committed before the call."""
         if quick and not wait([self._loading], _QUICK_SECONDS).done:
             raise Unavailable("The notes are still being loaded.", "Ask again in a few seconds.")
@@ -75,7 +75,7 @@ class RecallIndex:
 
     def nearest(self, database: Database, text: str, namespace: str, limit: int = 5) -> list[int]:
         """Return the notes that say much the same as `text`, closest first, waiting for nothing that is loading."""
-        scope = Scope(namespaces_named(database, namespace), kinds_named(""))
+        scope = RecallScope(namespaces_named(database, namespace), kinds_named(""))
         model = self.model(0)
         if not self._loading.done():
             return []
@@ -119,7 +119,7 @@ class RecallIndex:
         with self._lock:
             self._index.catch_up(self._committed)
 
-    def _catch_up(self, scope: Scope) -> int:
+    def _catch_up(self, scope: RecallScope) -> int:
         """Says how many rows are left for the background."""
         self._index.catch_up(self._committed)
         if len(unfinished := self._unfinished()) and self._model:
@@ -164,7 +164,7 @@ class RecallIndex:
         with self._lock:
             rows, texts = self._with_texts(rows)
             chunks = self._index.chunk[rows].tolist()
-        spans = {text: entries.spans_of(text) for text in set(texts)}
+        spans = {text: embedding.spans_of(text) for text in set(texts)}
         parts = [text[slice(*spans[text][chunk])] for text, chunk in zip(texts, chunks, strict=True)]
 
         def vector_of(part: str) -> bytes:
@@ -180,23 +180,23 @@ class RecallIndex:
 
     def _store(self, rows: np.ndarray) -> None:
         index = self._index
-        made: dict[tuple[int, int], entries.Entry] = {}
+        made: dict[tuple[int, int], embedding.EmbeddedVersion] = {}
         with self._lock:
             rows, texts = self._with_texts(rows)
             embedded = index.embedded[rows]
             vectors = iter(index.vectors.get(rows[embedded]))
             for row, text in zip(rows.tolist(), texts, strict=True):
                 key = int(index.note[row]), int(index.version[row])
-                entry = made.setdefault(key, entries.Entry(*key, text, []))
+                entry = made.setdefault(key, embedding.EmbeddedVersion(*key, text, []))
                 entry.vectors.append(next(vectors).tobytes() if index.embedded[row] else b"")
-        entries.save(self._database, index.model, list(made.values()))
+        embedding.save_embedded(self._database, index.model, list(made.values()))
         with self._lock:  # A question may have embedded some of them meanwhile.
             index.stored[rows] = index.embedded[rows] == embedded
 
     def _with_texts(self, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Those of the rows that are alive. Catching up afterwards shows that each text is still its row's."""
         index = self._index
-        texts = entries.texts_of(self._committed, index.note[rows].tolist())
+        texts = embedding.texts_of(self._committed, index.note[rows].tolist())
         index.catch_up(self._committed)
         rows = rows[index.alive[rows]]
         return rows, [texts[key] for key in zip(index.note[rows].tolist(), index.version[rows].tolist(), strict=True)]

@@ -14,16 +14,25 @@ from ...core.code import EdgeKind, Symbol
 from ...core.errors import AnchorlineError, InvalidInput
 from ...graph.queries.symbols import find_symbol
 from ...graph.store.view import GraphView
-from ...memory.anchors import vouches
+from ...memory.anchors import anchor_store
 from ...memory.notes import notes
 from ...memory.notes.notes import Note
 from ...memory.notes.times import parse_time
-from ...memory.recall import links, ordering, ranking
-from ...memory.recall.dates import Window, window_in
-from ...memory.recall.entries import spans_of
-from ...memory.recall.question import Channel, Hit, asks_about_the_past, without_the_past
-from ...memory.recall.scope import Scope, kinds_named, namespaces_named
+from ...memory.recall import ordering, ranking
+from ...memory.recall.embedding import spans_of
+from ...memory.recall.question import (
+    Channel,
+    Hit,
+    RecallScope,
+    TimeWindow,
+    asks_about_the_past,
+    kinds_named,
+    namespaces_named,
+    window_in,
+    without_the_past,
+)
 from ...memory.recall.terms import words_of
+from ...memory.repositories import repositories
 from ..code.revisions import Revision
 from ..context import RequestContext
 from ..models import RERANKED_TOKENS
@@ -43,8 +52,8 @@ _LOWEST_LOGIT = -12
 class Found(NamedTuple):
     hits: list[Hit]
     held: Mapping[int, Note]
-    scope: Scope
-    window: Window | None
+    scope: RecallScope
+    window: TimeWindow | None
     about_the_past: bool
     remarks: list[str]
 
@@ -67,7 +76,7 @@ def find(note_context: NoteContext, request: RecallRequest, wanted: int) -> Foun
         *(model.read(request.query) if model else (None, 0)),
         window=window,
         about_the_past=about_the_past,
-        by_entity={} if Channel.ENTITIES in without else links.by_entity(database, text, scope),
+        by_entity={} if Channel.ENTITIES in without else ranking.by_entity(database, text, scope),
         by_code={} if Channel.CODE in without else by_code(note_context, request.query),
         without=without,
     )
@@ -97,13 +106,13 @@ def matched_text(hit: Hit, note: Note) -> str:
     return note.text[slice(*spans[min(chunk or 1, len(spans) - 1)])]
 
 
-def _scope(note_context: NoteContext, request: RecallRequest) -> Scope:
+def _scope(note_context: NoteContext, request: RecallRequest) -> RecallScope:
     """In a checkout, what belongs to other repositories is left out unless it is asked for."""
     database, foreign = note_context.context.database, () if request.namespace else note_context.foreign_namespaces()
     at = parse_time(request.as_of) if request.as_of else None
     if at is not None and ":" not in request.as_of and at % _DAY == 0:
         at += _DAY - 0.001  # A day is meant with all that was written on it.
-    return Scope(namespaces_named(database, request.namespace, foreign), kinds_named(request.kind), at)
+    return RecallScope(namespaces_named(database, request.namespace, foreign), kinds_named(request.kind), at)
 
 
 def _rerank(context: RequestContext, question: str, hits: list[Hit], texts: Mapping[int, str]) -> list[str]:
@@ -128,7 +137,7 @@ _MOST_NEIGHBOURS = 50
 def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
     """A score from 0 to 1 for each note, whoever may read it. A repository without anchors is never indexed for it."""
     database = note_context.context.database
-    if not (note_context.resolved and vouches.any_in(database, note_context.resolved.repository.id)):
+    if not (note_context.resolved and repositories.has_anchors(database, note_context.resolved.repository.id)):
         return {}
     graph, mentions = note_context.revision.graph, find_mentions(question)[:_MOST_NAMES]
     named = [(one, _ON) for mention in mentions for one in _meant(note_context.revision, mentioned_spelling(mention))]
@@ -141,7 +150,7 @@ def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
         {symbol.path for symbol, _ in named + near}
     )
     scores: dict[int, float] = {}
-    for anchor, note in vouches.notes_of(database, found).items():
+    for anchor, note in anchor_store.notes_of(database, found).items():
         place = found[anchor].last_place
         weights = [weight for symbol, weight in named + near if is_on(place, symbol)]
         weights += [

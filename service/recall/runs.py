@@ -14,12 +14,11 @@ from ...core.errors import NotFound
 from ...memory.access.accounts import OWNER_NAME
 from ...memory.access.caller import PERSONAL
 from ...memory.masking import masking
-from ...memory.masking.notices import Notices
+from ...memory.masking.masking import Notices
 from ...memory.notes import notes
-from ...memory.recall import runs, usefulness
-from ...memory.recall.runs import Run
-from ...memory.recall.scope import Scope, kinds_named, namespaces_named
-from ...memory.recall.usage import Usage, report
+from ...memory.recall import runs
+from ...memory.recall.question import RecallScope, kinds_named, namespaces_named
+from ...memory.recall.runs import Run, Usage, usage_report
 from ..context import RequestContext
 from ..notes.note_context import NoteContext, NoteDecision, NoteId
 from ..notes.views import timestamp
@@ -138,14 +137,14 @@ def vote(context: RequestContext, request: VoteRequest) -> Votes:
     note_context = NoteContext(context, request)
     voter = note_context.actor(request.author).author
     with note_context.deciding():
-        usefulness.vote(context.database, note.id, voter, _VOTES[request.vote])
-    return Votes(note.public_id, *usefulness.tally(context.database, note.id))
+        runs.vote(context.database, note.id, voter, _VOTES[request.vote])
+    return Votes(note.public_id, *runs.tally(context.database, note.id))
 
 
 def usage(context: RequestContext, request: UsageRequest) -> Usage:
     """What the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's."""
-    scope = Scope(namespaces_named(context.database, request.namespace), kinds_named(""))
-    return report(context.database, time.time() - request.days * _DAY, scope)
+    scope = RecallScope(namespaces_named(context.database, request.namespace), kinds_named(""))
+    return usage_report(context.database, time.time() - request.days * _DAY, scope)
 
 
 def _still_there(context: RequestContext, public_ids: Iterable[str]) -> list[int]:

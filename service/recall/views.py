@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from ...memory.anchors.positions import STALE
+from ...memory.anchors.anchor_store import STALE
 from ...memory.db.database import Database
 from ...memory.notes import notes
 from ...memory.notes.notes import Kind, NoteVersion
-from ...memory.recall import usefulness
+from ...memory.recall import runs
 from ...memory.recall.ordering import NEAR_TIE
 from ...memory.recall.question import Hit, Scores
 from ..notes.note_context import NoteContext
@@ -57,7 +57,7 @@ def _result(database: Database, found: Found, hit: Hit, view: NoteView) -> Recal
     scores = hit.scores.plus(standing=_STALE * hit.scores.total * (view.state in STALE))
     rounded = Scores(**{name: round(score, 4) for name, score in asdict(scores).items()})
     result = RecalledNote(**asdict(view), scores=rounded, weak=hit.support <= 0, earlier=[], around=[])
-    result.draft = _DRAFT in note.tags and usefulness.of_notes(database, [note.id])[note.id].votes <= 0
+    result.draft = _DRAFT in note.tags and runs.usefulness_of(database, [note.id])[note.id].votes <= 0
     if at is not None and note.updated_at > at:
         versions = notes.versions(database, note.id)
         then = next((one for one in reversed(versions) if one.at <= at), versions[0])

@@ -9,8 +9,9 @@ from ...indexer.git.checkout import checkout_at
 from ...indexer.git.history import History
 from ...indexer.git.urls import RemoteUrl
 from ...memory.db.database import Database
+from ...memory.notes import notes
 from ...memory.repositories import addresses, histories, repositories, watches
-from ...memory.repositories.addresses import Sighting
+from ...memory.repositories.addresses import ObservedRepository
 from ...memory.repositories.histories import Undecided
 from ...memory.repositories.repositories import Repository
 from ..home import Home
@@ -29,7 +30,7 @@ def require_decided(database: Database, recognition: Recognition, spelling: str)
             are_local = (
                 recognition.seen.folder and not recognition.seen.url and addresses.has_no_remote(database, relative.id)
             )
-            if histories.has_notes(database, relative.id) and not are_local:
+            if notes.any_in_repository(database, relative.id) and not are_local:
                 raise in_doubt(database, recognition, spelling, relative)
 
 
@@ -62,7 +63,7 @@ def admit(home: Home, recognition: Recognition) -> Match:
     return match
 
 
-def remember(database: Database, seen: Sighting, match: Match) -> None:
+def remember(database: Database, seen: ObservedRepository, match: Match) -> None:
     """Give the sighting's addresses to the repository. An alias that another repository has stays with that one."""
     repository = match.repository
     with database.write():

@@ -16,7 +16,7 @@ from ...core.errors import InvalidInput, LimitExceeded, NotFound
 from ...core.limits import PATH_CHARS
 from ...memory.access.caller import Role
 from ...memory.access.vault import seal
-from ...memory.notes import namespaces
+from ...memory.notes import notes
 from ...memory.repositories import bots, repositories, watches
 from ...memory.repositories.bots import SECRET_PREFIX, Bot, StatusMode
 from ...memory.repositories.watches import Watch
@@ -116,7 +116,7 @@ def _watch(context: RequestContext, name: str) -> Watch:
 def _namespaces(context: RequestContext, bot: Bot, request: BotConfigureRequest) -> tuple[str, ...]:
     """One need not exist yet. Patterns are refused, so that none is ever opened by being created."""
     for name in request.open:
-        context.caller.require_write(namespaces.checked_name(name))
+        context.caller.require_write(notes.checked_namespace(name))
     for name in request.close:
         # Silence here would let someone believe that notes had stopped being posted.
         if name not in bot.namespaces or name not in context.caller.reads:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...memory.repositories import bots, pull_requests, repositories
+from ...memory.repositories import bots, repositories
 from ...memory.repositories.bots import Bot
 from ..home import Home
 from ..jobs import enqueue
@@ -17,11 +17,11 @@ def follow_news(home: Home) -> None:
     with database.write():
         for number, paths in bots.take_news(database).items():
             bot = bots.of(database, repositories.get(database, number))
-            _look_again(home, bot, pull_requests.touching(database, bot.repository, paths))
+            _look_again(home, bot, bots.pull_requests_touching(database, bot.repository, paths))
 
 
 def follow_settings(home: Home, bot: Bot) -> None:
-    _look_again(home, bot, pull_requests.every(home.database, bot.repository))
+    _look_again(home, bot, bots.pull_requests(home.database, bot.repository))
     enqueue(home, "pull_requests", bot.repository)
 
 

@@ -10,7 +10,7 @@ from ...indexer.git.checkout_remotes import ConfiguredRemote
 from ...indexer.git.history import DEPTH, History, read_history
 from ...indexer.git.objects import GitObjects, is_memory_commit
 from ...indexer.git.urls import RemoteUrl
-from ...memory.repositories.addresses import Sighting
+from ...memory.repositories.addresses import ObservedRepository
 
 _TRUNKS = ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
 
@@ -28,13 +28,13 @@ class Evidence:
         return self.objects is None
 
 
-def sighting_of_url(url: RemoteUrl) -> Sighting:
-    return Sighting(url.shown, url.name, url.normal)
+def sighting_of_url(url: RemoteUrl) -> ObservedRepository:
+    return ObservedRepository(url.shown, url.name, url.normal)
 
 
-def sighting_of_checkout(checkout: Checkout, remotes: Sequence[ConfiguredRemote]) -> Sighting:
+def sighting_of_checkout(checkout: Checkout, remotes: Sequence[ConfiguredRemote]) -> ObservedRepository:
     folder, origin = checkout.main_folder, remotes[0] if remotes else None
-    return Sighting(
+    return ObservedRepository(
         source=str(folder),
         name=origin.url.name if origin and not origin.url.is_folder else folder.name.removesuffix(".git"),
         url=origin.url.normal if origin else "",

@@ -42,7 +42,7 @@ def join_repository(home: Home, other: Repository, into: Repository, fork: bool 
                     f"{user.name} may not use {other.name}, and would see its code in the notes that it brings along.",
                     f"Run `anchorline grant {user.name} --repo {other.name}` first, or take away their other grants.",
                 )
-        is_watched = watches.find(database, into) is not None
+        is_watched = repositories.is_watched(database, into)
         joined = Joined(bool(gaining or is_watched) if fork is None else fork)
         if (joined.fork or is_watched) and watches.find(database, other):
             joined.ended_watches.append(other.name)
@@ -66,7 +66,7 @@ def join_sighting(home: Home, recognition: Recognition, into: Repository, fork: 
     elif match and match.repository.id == into.id:
         joined = Joined(match.fork)
     else:
-        joined = Joined(watches.find(database, into) is not None or any(users_of(database, into.name)))
+        joined = Joined(repositories.is_watched(database, into) or any(users_of(database, into.name)))
     history = recognition.evidence.head if recognition.seen.folder else History()
     with database.write():
         remember(database, recognition.seen, Match(into := repositories.get(database, into.id), joined.fork))

@@ -13,13 +13,13 @@ from ...indexer.git.history import History
 from ...indexer.git.objects import GitObjects
 from ...indexer.git.remotes import list_remote
 from ...indexer.git.urls import parse_url
-from ...memory.anchors import positions
-from ...memory.anchors.positions import Review
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import Review
 from ...memory.db import pruning
 from ...memory.db.database import Database
 from ...memory.repositories import addresses, histories, joining, repositories, watches
-from ...memory.repositories.addresses import Address, Sighting
-from ...memory.repositories.joining import Former
+from ...memory.repositories.addresses import Address, ObservedRepository
+from ...memory.repositories.joining import FormerRepository
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 from ..staleness.ancestry import merge_base
@@ -75,7 +75,7 @@ def part_sighting(home: Home, recognition: Recognition, kept: Repository) -> Par
         return _hand_over(database, kept, parted, theirs, ())
 
 
-def part_former(home: Home, former: Former, kept: Repository) -> Parted:
+def part_former(home: Home, former: FormerRepository, kept: Repository) -> Parted:
     """Undo a join, as far as it can be: the name, the addresses and the notes go back."""
     database = home.database
     owned = [one for one in addresses.of(database, kept.id) if one.former_name == former.name]
@@ -120,7 +120,9 @@ def _hand_over(
     return Parted(repositories.get(database, parted.id), len(moved))
 
 
-def _require_another_remote(database: Database, kept: Repository, known: Address, leaving: Iterable[Sighting]) -> None:
+def _require_another_remote(
+    database: Database, kept: Repository, known: Address, leaving: Iterable[ObservedRepository]
+) -> None:
     """Refuse to part a repository from itself, which would leave its notes where no clone finds them."""
     gone = {address for one in leaving for address in (*one.urls, one.folder)}
     left = [one.address for one in addresses.of(database, kept.id) if one.address not in gone]
@@ -130,7 +132,7 @@ def _require_another_remote(database: Database, kept: Repository, known: Address
         )
 
 
-def _checkouts_of(home: Home, kept: Repository, seen: Sighting) -> list[Sighting]:
+def _checkouts_of(home: Home, kept: Repository, seen: ObservedRepository) -> list[ObservedRepository]:
     """Return the repository's other checkouts on this machine that have the same remote as `seen`."""
     folders = (one.address for one in addresses.of(home.database, kept.id) if os.path.isabs(one.address))
     checkouts = filter(None, map(checkout_at, folders))
@@ -161,7 +163,7 @@ def _without_commits_of(
             mirror.drop_refs(theirs)
             if known and branches.get(kept.default_branch) in theirs and mirror.is_kept(known.base):
                 with database.write():
-                    positions.save_review(database, kept.id, Review(kept.default_branch, known.base, vouch=0), {})
+                    anchor_store.save_review(database, kept.id, Review(kept.default_branch, known.base, vouch=0), {})
                     repositories.move_branch(database, kept, kept.default_branch, known.base)
 
 

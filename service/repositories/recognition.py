@@ -18,8 +18,9 @@ from ...indexer.git.history import History
 from ...memory.access import accounts
 from ...memory.access.caller import OWNER, Caller
 from ...memory.db.database import Database
+from ...memory.notes import notes
 from ...memory.repositories import addresses, histories, repositories, watches
-from ...memory.repositories.addresses import Address, Sighting
+from ...memory.repositories.addresses import Address, ObservedRepository
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 from .evidence import Evidence, evidence_in, sighting_of_checkout
@@ -39,7 +40,7 @@ class Match:
 class Recognition:
     """One decision. `look` runs git, so it is called at most once, and only if the addresses leave a doubt."""
 
-    def __init__(self, home: Home, caller: Caller, seen: Sighting, look: Callable[[], Evidence]) -> None:
+    def __init__(self, home: Home, caller: Caller, seen: ObservedRepository, look: Callable[[], Evidence]) -> None:
         self.seen = seen
         self._home = home
         self._database = home.database
@@ -119,7 +120,7 @@ class Recognition:
         # A bare repository is a remote itself, and its own remote only says where it was once copied from.
         if not (remote or self.seen.is_bare) or not self._shares(own.repository, self.evidence.head):
             return False
-        if remote is None or self.seen.is_bare or histories.has_notes(database, own.repository):
+        if remote is None or self.seen.is_bare or notes.any_in_repository(database, own.repository):
             return True
         return not self._shares(remote.repository, self.evidence.head)
 
@@ -214,7 +215,7 @@ def _host(url: str) -> str:
 
 def users_of(database: Database, name: str) -> Iterator[Caller]:
     """Yield the users and tokens, other than admins, that may use the repository called `name`."""
-    for kind in accounts.Kind:
+    for kind in accounts.AccountKind:
         for account in accounts.every(database, kind):
             caller = accounts.caller_of(database, account.id)
             if caller and not caller.is_admin and name in caller.repositories:

@@ -20,7 +20,7 @@ from ...memory.access.caller import OWNER
 from ...memory.access.vault import seal
 from ...memory.db.database import Database
 from ...memory.repositories import addresses, repositories, watches
-from ...memory.repositories.addresses import Sighting
+from ...memory.repositories.addresses import ObservedRepository
 from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Forge, Watch
 from ..home import Home
@@ -175,7 +175,7 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _register(database: Database, known: Repository | None, name: str, seen: Sighting) -> Repository:
+def _register(database: Database, known: Repository | None, name: str, seen: ObservedRepository) -> Repository:
     """Give the repository exactly this name and remote, adding it if it is new."""
     repository = known or repositories.add(database, name, seen.source)
     if (namesake := repositories.with_name(database, name)) and namesake.id != repository.id:

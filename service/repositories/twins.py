@@ -8,6 +8,7 @@ from functools import lru_cache
 from ...indexer.git.history import History, read_history
 from ...indexer.git.objects import GitObjects
 from ...memory.db.database import Database
+from ...memory.notes import notes
 from ...memory.repositories import addresses, histories, repositories, watches
 from ...memory.repositories.histories import Undecided
 from ...memory.repositories.repositories import Repository
@@ -19,7 +20,7 @@ _COMMITS_COMPARED = 1_000
 
 def require_no_fuller_twin(home: Home, database: Database, repository: Repository) -> None:
     """Refuse if the repository has no notes and a twin has some. `database` carries the caller's rights."""
-    if not histories.has_notes(database, repository.id):
+    if not notes.any_in_repository(database, repository.id):
         for twin in _twins(home, database, repository):
             if not _are_local(database, repository, twin):
                 raise _refusal(database, repository, twin)
@@ -70,7 +71,7 @@ def _twins(
         return []
     ensure_sampled(home, repository)
     found = histories.twins(database, repository.id, commits, alike)
-    return [repositories.get(database, twin) for twin in found if histories.has_notes(database, twin)]
+    return [repositories.get(database, twin) for twin in found if notes.any_in_repository(database, twin)]
 
 
 @lru_cache(maxsize=16)

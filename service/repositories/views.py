@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...memory.notes import namespaces
+from ...memory.notes import notes
 from ...memory.repositories import bots, queued_jobs, watches
 from ...memory.repositories.bots import StatusMode
 from ...memory.repositories.queued_jobs import JobState, QueuedJob
@@ -89,7 +89,7 @@ class BotView(Struct):
 
 def bot_view(context: RequestContext, watch: Watch) -> BotView:
     repository, reads = watch.repository, context.caller.reads
-    bot, default = bots.of(context.database, repository), namespaces.default_for(context.database, repository)
+    bot, default = bots.of(context.database, repository), notes.default_namespace(context.database, repository)
     shown = [name for name in bot.namespaces if name in reads]
     default = default if default in reads else ""
     return BotView(repository.name, shown, default, watch.can_use_api, bot.status, bool(bot.sealed_webhook))

@@ -16,8 +16,8 @@ from rapidfuzz.distance import Levenshtein
 
 from ...anchors.model import Place, Shape, Trail
 from ...indexer.text import clean_source
-from ...memory.anchors import positions, vouches
-from ...memory.anchors.positions import MATCHING, Position
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import MATCHING, Position
 from . import following
 from .ancestry import Tree, merge_base, route
 from .states import Branch
@@ -55,14 +55,14 @@ class Span(NamedTuple):
 
 def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: Span) -> dict[int, Start]:
     """Return where the code of each anchor, seen on another line of history, first appears in `span`."""
-    vouched = vouches.of_anchors(branch.database, sightings)
+    vouched = anchor_store.vouches_of(branch.database, sightings)
     forms = {anchor: _forms(seen) for anchor, seen in sightings.items()}
     starts: dict[int, Start] = {}
     bases: dict[str, str | None] = {}
     for turn in range(_FORMS):
         due = {anchor: seen[turn] for anchor, seen in forms.items() if turn < len(seen) and anchor not in starts}
         by_base: dict[str | None, dict[int, _Sought]] = defaultdict(dict)
-        for anchor, position in zip(due, positions.with_text(branch.database, due.values()), strict=True):
+        for anchor, position in zip(due, anchor_store.with_text(branch.database, due.values()), strict=True):
             if position.commit not in bases:
                 bases[position.commit] = merge_base(branch.objects, position.commit, span.end) or span.fork
             own = any(v.origin.branch == branch.name != "" for v in vouched[anchor] if v.id == position.vouch)
@@ -75,7 +75,7 @@ def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: 
 def returns(branch: Branch, lost: Mapping[int, Position], span: Span) -> dict[int, Start]:
     """Find code that was deleted before the fork, and has since been added under its name to another file."""
     due = {anchor: position for anchor, position in lost.items() if position.last_place.qualified in span.defined}
-    whole = positions.with_text(branch.database, due.values())
+    whole = anchor_store.with_text(branch.database, due.values())
     sought = {anchor: _Sought(position, own=False) for anchor, position in zip(due, whole, strict=True)}
     found = _find(branch, span.end, _trails(sought), span.defined)
     moved = {a: trail for a, trail in found.items() if trail.version.place.path != due[a].last_place.path}
@@ -160,7 +160,7 @@ def _accepted(
         return {}
     at_base = {} if not base else found if base == commit else _find(branch, base, found)
     earlier = {a: trail for a, trail in at_base.items() if _same_place(trail.version.place, found[a].version.place)}
-    texts = vouches.note_texts(branch.database, found)
+    texts = anchor_store.note_texts(branch.database, found)
     cases = [(sought[anchor].position.trail.version, found[anchor], texts[anchor]) for anchor in found]
     cases += [(trail.version, found[anchor], texts[anchor]) for anchor, trail in earlier.items()]
     same = [verdict.state in MATCHING for verdict in following.judge(branch.pool, cases)]

@@ -12,9 +12,10 @@ from msgspec import Meta, Struct
 from ...anchors.model import State
 from ...core.errors import GitError
 from ...indexer.git.objects import GitObjects
-from ...memory.anchors import vouches
-from ...memory.anchors.positions import STALE, Position, urgency
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import STALE, Position, urgency
 from ...memory.notes import notes
+from ...memory.repositories import repositories
 from ..context import RequestContext
 from ..home import Home
 from ..notes.records import AnchorView
@@ -72,7 +73,9 @@ def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
     base = resolved.commit(request.base) if request.base else resolved.head
     branch = replace(branch_of(context.home, resolved), draft="" if head == resolved.head else head)
     effect = effect_on_notes(context.home, branch, base, head)
-    moved = notes.select(context.database, notes.Filter(), vouches.notes_of(context.database, effect.moved).values())
+    moved = notes.select(
+        context.database, notes.Filter(), anchor_store.notes_of(context.database, effect.moved).values()
+    )
     stale = findings(context, effect)
     twins = twins_of_commit(context.home, context.database, resolved.repository, resolved.head)
     if twins and not stale:
@@ -84,7 +87,7 @@ def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
 
 def findings(context: RequestContext, effect: Effect) -> list[Finding]:
     """Return a finding for each stale anchor of a note that holds, the most urgent first."""
-    note_of = vouches.notes_of(context.database, effect.stale)
+    note_of = anchor_store.notes_of(context.database, effect.stale)
     held = notes.get(context.database, note_of.values())
     stale = {anchor: effect.stale[anchor] for anchor, note in note_of.items() if held[note].holds}
     views = anchor_views(context, effect.states, stale)
@@ -103,7 +106,7 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
         hint = "In a shallow clone, fetch more history first, as with `git fetch --unshallow`."
         raise GitError(f"The commits {base[:12]} and {head[:12]} have no history in common.", hint)
     start, end = Tree(branch.objects, fork), Tree(branch.objects, head)
-    if not vouches.any_in(branch.database, branch.repository.id):
+    if not repositories.has_anchors(branch.database, branch.repository.id):
         return Effect(fork, AnchorStates(branch, end, None), {}, {}, {})
     before, after = states_at(home, branch, start), states_at(home, branch, start, end)
     touched = after.in_files(touched_paths(branch.objects, fork, head))

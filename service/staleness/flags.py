@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ...memory.access import accounts
-from ...memory.anchors import vouches
-from ...memory.anchors.positions import Position, urgency
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.db.database import Database
 from ...memory.notes import notes
 from ...memory.notes.notes import Note, Origin
@@ -50,6 +50,6 @@ def flags_of(database: Database, states: AnchorStates, stale: dict[int, Position
 
 def holding_notes(database: Database, found: dict[int, Position]) -> dict[int, Note]:
     """Return each anchor's note, leaving out those that are unreadable, retired, superseded or expired."""
-    note_of = vouches.notes_of(database, found)
+    note_of = anchor_store.notes_of(database, found)
     held = notes.get(database, note_of.values())
     return {anchor: held[note] for anchor, note in note_of.items() if note in held and held[note].holds}

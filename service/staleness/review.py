@@ -18,9 +18,10 @@ from ...anchors.model import State, Step, Verdict
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError
 from ...core.progress import Progress, silent
-from ...memory.anchors import positions, vouches
-from ...memory.anchors.positions import Position, Review
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import Position, Review
 from ...memory.notes import notes
+from ...memory.repositories import repositories
 from ..code.resolving import ResolvedCommit
 from ..code.revisions import Revision
 from ..home import Home
@@ -95,12 +96,12 @@ def states_at(home: Home, branch: Branch, *trees: Tree) -> AnchorStates:
     """Return the anchors' states at the last of `trees`, reached by way of the others. It writes nothing."""
     states = _stored(branch, trees[0])
     is_reviewed = states.review and (states.review.branch, states.review.commit) == (branch.name, trees[0].commit)
-    if is_reviewed and states.vouch < vouches.newest(branch.database):
+    if is_reviewed and states.vouch < anchor_store.newest_vouch(branch.database):
         home.background.submit(("review", branch.repository.id, branch.name), _review_new_vouches, home, states)
     repository = (branch.repository.id, branch.repository.epoch)
     key: Hashable = (repository, branch.name, states.review, notes.last_act(branch.database))
     for tree in trees:
-        if (states.tree.commit, states.vouch) != (tree.commit, vouches.newest(branch.database)):
+        if (states.tree.commit, states.vouch) != (tree.commit, anchor_store.newest_vouch(branch.database)):
             key = (key, tree.commit)
             states = _advance_in_memory(home, key, states, tree)
     return states
@@ -132,11 +133,11 @@ def _review_new_vouches(home: Home, stored: AnchorStates) -> None:
 def _review(home: Home, branch: Branch, end: Tree, progress: Progress) -> None:
     with home.lock(branch.repository):
         start = _stored(branch, end)
-        newest = vouches.newest(branch.database)
+        newest = anchor_store.newest_vouch(branch.database)
         if start.review == Review(branch.name, end.commit, newest):
             return
-        if not vouches.any_in(branch.database, branch.repository.id):
-            positions.save_review(branch.database, branch.repository.id, Review(branch.name, end.commit, newest), {})
+        if not repositories.has_anchors(branch.database, branch.repository.id):
+            anchor_store.save_review(branch.database, branch.repository.id, Review(branch.name, end.commit, newest), {})
             return
         transition = plan_transition(start, end)
         if not (transition.forward and transition.hops):
@@ -162,7 +163,7 @@ def _legs(hops: Sequence[Hop]) -> Iterator[Sequence[Hop]]:
 
 def _stored(branch: Branch, likely: Tree) -> AnchorStates:
     """Return the nearest stored review as states. `likely` is reused if it is the review's tree."""
-    review = positions.nearest_review(branch.database, branch.repository, branch.name)
+    review = anchor_store.nearest_review(branch.database, branch.repository, branch.name)
     commit = review.commit if review else ""
     tree = likely if commit == likely.commit else Tree(branch.objects, commit)
     return AnchorStates(branch, tree, review, review.vouch if review else 0)
@@ -173,10 +174,10 @@ def _save(states: AnchorStates) -> None:
     database, repository = branch.database, branch.repository.id
     with database.write():
         if states.review and states.review.branch != branch.name:
-            positions.copy_absences(database, repository, states.review.branch, branch.name)
-        positions.save(database, repository, branch.name, states.differences)
+            anchor_store.copy_absences(database, repository, states.review.branch, branch.name)
+        anchor_store.save_positions(database, repository, branch.name, states.differences)
         review = Review(branch.name, states.tree.commit, states.vouch)
-        positions.save_review(database, repository, review, states.new_steps)
+        anchor_store.save_review(database, repository, review, states.new_steps)
 
 
 def plan_transition(start: AnchorStates, end: Tree) -> Transition:
@@ -190,8 +191,8 @@ def plan_transition(start: AnchorStates, end: Tree) -> Transition:
 def advance(transition: Transition) -> AnchorStates:
     """Return the states at the transition's end. It writes nothing."""
     start, end, branch = transition.start, transition.end, transition.start.branch
-    newest = vouches.newest(branch.database)
-    vouched = vouches.anchors_since(branch.database, branch.repository.id, start.vouch)
+    newest = anchor_store.newest_vouch(branch.database)
+    vouched = anchor_store.anchors_since(branch.database, branch.repository.id, start.vouch)
     suspects = _suspects(transition)
     before = _known_positions(start, suspects | vouched, vouched)
     followed, waiting, unplaced = {}, set(), set()
@@ -207,7 +208,7 @@ def advance(transition: Transition) -> AnchorStates:
         else:
             unplaced.add(anchor)
 
-    sighted = positions.sighted(branch.database, followed.keys() | waiting | unplaced, end.blobs)
+    sighted = anchor_store.sighted(branch.database, followed.keys() | waiting | unplaced, end.blobs)
     carried = _follow(branch, transition.hops or (), followed)
     # Whoever vouched for this very file settled the matter, and there is no step to record.
     settled = {anchor for anchor in waiting | unplaced if anchor in sighted and sighted[anchor].state is State.FRESH}
@@ -231,7 +232,7 @@ def _known_positions(start: AnchorStates, anchors: set[int], vouched: set[int]) 
     """
     known = start.positions(anchors)
     changed = [anchor for anchor in vouched & known.keys() if known[anchor].state is State.CHANGED]
-    for anchor, given in vouches.of_anchors(start.branch.database, changed).items():
+    for anchor, given in anchor_store.vouches_of(start.branch.database, changed).items():
         if given[-1].id > start.vouch:
             del known[anchor]
     return known
@@ -247,10 +248,10 @@ def _suspects(transition: Transition) -> set[int]:
     start, branch = transition.start, transition.start.branch
     database, repository = branch.database, branch.repository.id
     if transition.hops is None or not start.review:
-        return vouches.anchors_since(database, repository, 0)
+        return anchor_store.anchors_since(database, repository, 0)
     if start.tree.commit == transition.end.commit:
         return set()
-    suspects = positions.anchors_at(database, repository, transition.touched)
+    suspects = anchor_store.anchors_at(database, repository, transition.touched)
     suspects |= {
         a
         for a, position in start.differences.items()
@@ -260,10 +261,10 @@ def _suspects(transition: Transition) -> set[int]:
         lost = start.lost()
         shared = in_history(branch.objects, lost.values(), transition.end.commit)
         suspects |= {anchor for anchor, commit in lost.items() if commit not in shared}
-    if positions.any_absent(database, repository, start.review.branch):
+    if anchor_store.any_absent(database, repository, start.review.branch):
         commits = commits_between(branch.objects, start.tree.commit, transition.end.commit)
         names = set(transition.defined.values())
-        suspects |= positions.absent_but_due(database, repository, start.review.branch, commits, names)
+        suspects |= anchor_store.absent_but_due(database, repository, start.review.branch, commits, names)
     return suspects
 
 
@@ -272,7 +273,7 @@ def _follow(branch: Branch, hops: Sequence[Hop], starts: Mapping[int, Position])
     touched = _paths(hops)
     due = [anchor for anchor, position in starts.items() if position.last_place.path in touched]
     carried = {anchor: _Carried(position, judged=True) for anchor, position in starts.items()}
-    whole = positions.with_text(branch.database, (starts[anchor] for anchor in due))
+    whole = anchor_store.with_text(branch.database, (starts[anchor] for anchor in due))
     results = following.follow(branch.pool, branch.objects, hops, [position.trail for position in whole], branch.facts)
     for anchor, position, result in zip(due, whole, results, strict=True):
         unaffected = not result.steps and result.trail.lost == position.trail.lost
@@ -300,9 +301,9 @@ def _carry_without_history(transition: Transition, before: Mapping[int, Position
         return {}
     if transition.hops is not None:
         return _follow(branch, transition.hops, starts)
-    sighted = positions.sighted(branch.database, starts, transition.end.blobs)
+    sighted = anchor_store.sighted(branch.database, starts, transition.end.blobs)
     due = [anchor for anchor in starts if anchor not in sighted]
-    whole = positions.with_text(branch.database, (starts[anchor] for anchor in due))
+    whole = anchor_store.with_text(branch.database, (starts[anchor] for anchor in due))
     found = following.find(branch.pool, branch.objects, transition.end.commit, [position.trail for position in whole])
     carried = {anchor: _Carried(position, judged=True) for anchor, position in sighted.items()}
     return carried | {a: _Carried(replace(old, trail=trail)) for a, old, trail in zip(due, whole, found, strict=True)}
@@ -318,9 +319,9 @@ def _carry_from_elsewhere(
     if not anchors:
         return {}
     branch, end = transition.start.branch, transition.end.commit
-    sightings = positions.every_sighting(branch.database, anchors)
+    sightings = anchor_store.every_sighting(branch.database, anchors)
     at_fork = (
-        positions.sighted(branch.database, anchors, Tree(branch.objects, transition.fork).blobs)
+        anchor_store.sighted(branch.database, anchors, Tree(branch.objects, transition.fork).blobs)
         if transition.fork
         else {}
     )
@@ -350,7 +351,7 @@ def _carry_lost(transition: Transition, lost: Mapping[int, _Carried]) -> dict[in
     branch = transition.start.branch
     newer = {
         anchor: later
-        for anchor, seen in positions.every_sighting(branch.database, lost).items()
+        for anchor, seen in anchor_store.every_sighting(branch.database, lost).items()
         if (later := [sighting for sighting in seen if sighting.vouch > lost[anchor].position.vouch])
         and str(later[0].last_place) != str(lost[anchor].position.last_place)
     }

@@ -12,8 +12,8 @@ import msgspec
 from ...anchors.model import Commit, State, Step, Version
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool
-from ...memory.anchors import positions
-from ...memory.anchors.positions import STALE, Position, Review
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import STALE, Position, Review
 from ...memory.db.database import Database
 from ...memory.repositories.repositories import Repository
 from .ancestry import Tree, in_history
@@ -52,13 +52,13 @@ class AnchorStates:
         found = {anchor: self.differences[anchor] for anchor in anchors if anchor in self.differences}
         if self.review and anchors:
             database, repository = self.branch.database, self.branch.repository.id
-            found = positions.absent(database, repository, self.review.branch, anchors) | found
-            found |= positions.sighted(database, set(anchors) - found.keys(), self.tree.blobs)
+            found = anchor_store.absent(database, repository, self.review.branch, anchors) | found
+            found |= anchor_store.sighted(database, set(anchors) - found.keys(), self.tree.blobs)
         return found
 
     def in_files(self, paths: Collection[str]) -> dict[int, Position]:
         """Return the anchors in `paths`, including gone or unsure ones last seen there."""
-        anchors = positions.anchors_at(self.branch.database, self.branch.repository.id, paths)
+        anchors = anchor_store.anchors_at(self.branch.database, self.branch.repository.id, paths)
         anchors |= {anchor for anchor, position in self.differences.items() if position.last_place.path in paths}
         return {
             anchor: position
@@ -68,14 +68,16 @@ class AnchorStates:
 
     def stale(self) -> dict[int, Position]:
         """Return the anchors that are changed, gone or unsure."""
-        changed = positions.sighted_as_changed(self.branch.database, self.branch.repository.id, self.tree.blobs)
+        changed = anchor_store.sighted_as_changed(self.branch.database, self.branch.repository.id, self.tree.blobs)
         found = self.positions(changed | self.lost().keys() | self.differences.keys())
         return {anchor: position for anchor, position in found.items() if position.state in STALE}
 
     def lost(self) -> dict[int, str]:
         """Return the anchors that are gone or unsure, each with the commit at which it was last looked for."""
         stored = (
-            positions.lost(self.branch.database, self.branch.repository.id, self.review.branch) if self.review else {}
+            anchor_store.lost(self.branch.database, self.branch.repository.id, self.review.branch)
+            if self.review
+            else {}
         )
         return {anchor: commit for anchor, commit in stored.items() if anchor not in self.differences} | {
             anchor: position.commit for anchor, position in self.differences.items() if position.trail.lost
@@ -84,7 +86,7 @@ class AnchorStates:
     def steps(self, anchors: Iterable[int]) -> dict[int, list[Step]]:
         """Return what the commits of this history did to each anchor's code, oldest first."""
         anchors = list(anchors)
-        stored = positions.load_steps(self.branch.database, anchors)
+        stored = anchor_store.load_steps(self.branch.database, anchors)
         by_commit = {
             anchor: {step.commit.id: step for step in (*stored[anchor], *self.new_steps.get(anchor, ()))}
             for anchor in anchors

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from ...anchors.model import Place, State, Trail, Verdict, Version
 from ...indexer.pool import Pool
-from ...memory.anchors import positions, vouches
-from ...memory.anchors.positions import MATCHING, Position
-from ...memory.anchors.vouches import Vouch
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import MATCHING, Position, Vouch
 from ...memory.db.database import Database
 from ..home import Home
 from . import following
@@ -21,7 +20,7 @@ from .states import AnchorStates, Branch, Comparison
 
 def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[int, Position]:
     """Return the positions, each with the verdict on its trail."""
-    vouched = vouches.of_anchors(branch.database, found)
+    vouched = anchor_store.vouches_of(branch.database, found)
     newer = [
         (anchor, vouch)
         for anchor, position in found.items()
@@ -39,25 +38,25 @@ def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[i
 def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Collection[int]) -> None:
     """Judge the anchors' sightings again, after a new vouch or a new text may have changed their verdicts."""
     alike: dict[Hashable, list[tuple[int, Position]]] = defaultdict(list)
-    for anchor, sightings in positions.every_sighting(database, anchors).items():
+    for anchor, sightings in anchor_store.every_sighting(database, anchors).items():
         for seen in sightings:  # Most differ only in their lines.
             alike[anchor, seen.code, seen.last_place.symbol_id, seen.trail.renames, seen.vouch].append((anchor, seen))
-    results = _judge(database, pool, [group[0] for group in alike.values()], vouches.of_anchors(database, anchors))
+    results = _judge(database, pool, [group[0] for group in alike.values()], anchor_store.vouches_of(database, anchors))
     differing = [
         (anchor, new)
         for group, (_, result) in zip(alike.values(), results, strict=True)
         for anchor, old in group
         if (new := replace(old, verdict=result.verdict, against=result.against, vouch=result.vouch)) != old
     ]
-    positions.save_sightings(database, repository, differing)
+    anchor_store.save_sightings(database, repository, differing)
 
 
 def diffs(database: Database, pool: Pool, changed: Mapping[int, Position]) -> dict[int, str]:
     """Return each anchor's diff, from the code that it was judged against to today's."""
-    vouched = vouches.of_anchors(database, changed)
+    vouched = anchor_store.vouches_of(database, changed)
     cases = [
         (next(vouch.version for vouch in vouched[anchor] if vouch.id == position.against), position.trail, "")
-        for anchor, position in zip(changed, positions.with_text(database, changed.values()), strict=True)
+        for anchor, position in zip(changed, anchor_store.with_text(database, changed.values()), strict=True)
     ]
     return {anchor: verdict.diff for anchor, verdict in zip(changed, following.judge(pool, cases), strict=True)}
 
@@ -66,8 +65,8 @@ def _judge(
     database: Database, pool: Pool, cases: Sequence[tuple[int, Position]], vouched: Mapping[int, Sequence[Vouch]]
 ) -> list[tuple[int, Position]]:
     """Judge each position against every version that was vouched for."""
-    texts = vouches.note_texts(database, {anchor for anchor, _ in cases})
-    whole = positions.with_text(database, (position for _, position in cases))
+    texts = anchor_store.note_texts(database, {anchor for anchor, _ in cases})
+    whole = anchor_store.with_text(database, (position for _, position in cases))
     questions = [
         {vouch.id: (vouch.version, position.trail, texts[anchor]) for vouch in vouched[anchor]}
         for (anchor, _), position in zip(cases, whole, strict=True)
@@ -94,7 +93,7 @@ def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
 def changed_uses(home: Home, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
     """Return, for each fresh or moved anchor, the callees and constants that changed since it was vouched for."""
     matching = {anchor: position for anchor, position in found.items() if position.state in MATCHING}
-    uses = vouches.uses(states.branch.database, matching)
+    uses = anchor_store.uses_of(states.branch.database, matching)
     blobs = states.tree.blobs({use.version.place.path for held in uses.values() for _, use in held})
     edited = {
         use.version: blobs[path]

@@ -17,9 +17,8 @@ from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
 from ...graph.queries.symbols import find_path, find_symbol
 from ...graph.store.view import GraphView
 from ...indexer.pool import Pool
-from ...memory.anchors import positions, vouches
-from ...memory.anchors.positions import Position
-from ...memory.anchors.vouches import Origin, Use
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import Position, Use, VouchOrigin
 from ...memory.db.database import Database
 from ...memory.notes.notes import Note
 from ..code.revisions import Revision
@@ -99,12 +98,12 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
     The caller holds the repository's lock, so that no review overwrites the sighting.
     """
     place = code.version.place
-    origin = Origin(revision.branch, revision.head, revision.commit if place.path in revision.uncommitted else "")
+    origin = VouchOrigin(revision.branch, revision.head, revision.commit if place.path in revision.uncommitted else "")
     with database.write():
-        given = vouches.add(database, anchor, note, code.version, code.uses, origin, author)
+        given = anchor_store.add_vouch(database, anchor, note, code.version, code.uses, origin, author)
         seen = (origin.commit, origin.draft, blob_of(revision, place))
         position = Position(Trail(code.version), Verdict(State.FRESH), given, given, *seen)
-        positions.save_sightings(database, revision.repository.id, [(anchor, position)])
+        anchor_store.save_sightings(database, revision.repository.id, [(anchor, position)])
 
 
 def _used(graph: GraphView, target: Target) -> list[Target]:

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable
-from anchorline.memory.access import passes, vault
-from anchorline.memory.access.caller import NOBODY, Reach
-from anchorline.memory.access.passes import Pass
+from anchorline.memory.access import credentials, vault
+from anchorline.memory.access.caller import NOBODY, NameSet
+from anchorline.memory.access.credentials import CredentialKind
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,7 +19,9 @@ PASSWORD = "caf\u00e9 and biscuits"
 
 @pytest.fixture
 def holder(service):
-    return lambda secret: passes.holder(service.database, secret, (Pass.TOKEN, Pass.LOGIN))
+    return lambda secret: credentials.authenticate(
+        service.database, secret, (CredentialKind.TOKEN, CredentialKind.LOGIN)
+    )
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def later(monkeypatch):
 
 
 names = st.text("ab/_%'", min_size=1, max_size=3)
-reaches = st.frozensets(names | names.map("{}*".format) | st.just("*"), max_size=3).map(Reach)
+reaches = st.frozensets(names | names.map("{}*".format) | st.just("*"), max_size=3).map(NameSet)
 
 
 @settings(derandomize=True, deadline=None, database=None)

@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 
 import httpx
 import pytest
-from anchorline.memory.access import passes, passwords
-from anchorline.memory.access.passes import Pass
+from anchorline.memory.access import credentials
+from anchorline.memory.access.credentials import CredentialKind
 from anchorline.memory.db import backups
 from harness import until
 from sync_harness import InProcess
@@ -38,7 +38,7 @@ def home(tmp_path, shared_pool):
 
 
 def holder(server, secret):
-    return passes.holder(server.home.database, secret, (Pass.TOKEN, Pass.LOGIN))
+    return credentials.authenticate(server.home.database, secret, (CredentialKind.TOKEN, CredentialKind.LOGIN))
 
 
 def test_revocations_outlive_restores_in_any_order(home):
@@ -59,7 +59,7 @@ def test_revocations_outlive_restores_in_any_order(home):
     with home.open() as server:
         assert holder(server, revoked) is holder(server, login) is None
         assert holder(server, kept).reads.patterns == {"a"}
-        assert passwords.account_with(server.home.database, "dev", OLD) is None
+        assert credentials.check_password(server.home.database, "dev", OLD) is None
         dev = holder(server, server.call("sign_in", name="dev", password=NEW)["token"])
         assert dev.role == "viewer" and "wiki" not in dev.reads
     home.restore(before_any)

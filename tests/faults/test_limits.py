@@ -28,7 +28,7 @@ from anchorline.indexer.git.objects import SUBMODULE, GitObjects, TreeEntry
 from anchorline.indexer.precise.children import BackgroundPool
 from anchorline.indexer.precise.clang.database import Command, with_response_files
 from anchorline.indexer.precise.submodules import submodule_files
-from anchorline.memory.access import passes
+from anchorline.memory.access import credentials
 from anchorline.memory.notes import rules
 from anchorline.memory.notes.entities import read_names
 from anchorline.memory.repositories.watches import Forge
@@ -267,17 +267,17 @@ def test_failed_sign_ins_from_one_address_are_slowed(home):
 
 
 def test_passes_and_tokens_expire(home, monkeypatch):
-    database, now, kinds = home.home.database, time.time(), list(passes.Pass)
+    database, now, kinds = home.home.database, time.time(), list(credentials.CredentialKind)
     lives = {
-        passes.issue(database, passes.Pass.TICKET, None): limits.TICKET_SECONDS,
-        passes.issue(database, passes.Pass.BROWSER, None): limits.BROWSER_SECONDS,
-        passes.issue(database, passes.Pass.LOGIN, None): limits.LOGIN_SECONDS,
+        credentials.issue(database, credentials.CredentialKind.TICKET, None): limits.TICKET_SECONDS,
+        credentials.issue(database, credentials.CredentialKind.BROWSER, None): limits.BROWSER_SECONDS,
+        credentials.issue(database, credentials.CredentialKind.LOGIN, None): limits.LOGIN_SECONDS,
         home("token_create", name="expiring")["token"]: limits.TOKEN_SECONDS,
     }
     for secret, seconds in lives.items():
         for moment, holds in ((now + seconds + 600, False), (now + seconds - 1, True)):
             monkeypatch.setattr(time, "time", lambda moment=moment: moment)
-            assert bool(passes.holder(database, secret, kinds)) is holds
+            assert bool(credentials.authenticate(database, secret, kinds)) is holds
 
 
 class WordyModel(Server):

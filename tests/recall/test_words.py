@@ -3,10 +3,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from anchorline.memory.recall.dates import window_in
-from anchorline.memory.recall.entries import spans_of
-from anchorline.memory.recall.postings import Postings
-from anchorline.memory.recall.vectors import Vectors
+from anchorline.memory.recall.embedding import spans_of
+from anchorline.memory.recall.index import Postings, Vectors
+from anchorline.memory.recall.question import window_in
 from anchorline.search.vectors import quantize
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -13,7 +13,7 @@ import msgspec
 from ...anchors.model import State
 from ...core.errors import Unavailable
 from ...memory.access.vault import unseal
-from ...memory.repositories import bots, repositories, sent_flags
+from ...memory.repositories import bots, repositories
 from ...memory.repositories.bots import SECRET_PREFIX, Bot
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...service.code.resolving import ResolvedCommit
@@ -35,7 +35,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
         states = states_at(home, branch, Tree(branch.objects, commit))
         stale = states.stale()
     # A flag that was sent stays on record while its namespace is closed or its note is retired.
-    unsent = sent_flags.unsent(database, repository, {anchor: one.against for anchor, one in stale.items()})
+    unsent = bots.unsent_flags(database, repository, {anchor: one.against for anchor, one in stale.items()})
     flags = flags_of(database.seen_by(bot.caller), states, {anchor: stale[anchor] for anchor in unsent})
     changed = {anchor: flag.position for anchor, flag in flags.items() if flag.position.state is State.CHANGED}
     diff_of, refusal = diffs(database, branch.pool, changed), 0
@@ -44,7 +44,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
             return  # Whoever changed the settings has asked for this job again.
         status = _deliver(home, bot, unsent[anchor], _message(home, bot, commit, flag, diff_of.get(anchor)))
         if httpx.codes.is_success(status):
-            sent_flags.mark_sent(database, anchor)
+            bots.mark_flag_sent(database, anchor)
             continue
         refusal = status
         # These are about one message, which must not hold up the rest.

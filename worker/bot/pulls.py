@@ -7,9 +7,8 @@ import time
 
 from ...core.errors import NotFound, Unavailable
 from ...indexer.git.objects import MEMORY_BRANCH, is_memory_commit
-from ...memory.repositories import bots, pull_requests, watches
-from ...memory.repositories.bots import Bot, StatusMode
-from ...memory.repositories.pull_requests import Seen
+from ...memory.repositories import bots, watches
+from ...memory.repositories.bots import Bot, PullRequestState, StatusMode
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...memory.repositories.watches import Forge, Watch
 from ...service.home import Home
@@ -36,14 +35,14 @@ _CLIENTS: dict[Forge, type[ForgeClient]] = {
 def poll_job(home: Home, job: QueuedJob) -> None:
     """Finds what webhooks missed."""
     database, repository = home.database, job.repository
-    watch, known = watches.find(database, repository), pull_requests.every(database, repository)
+    watch, known = watches.find(database, repository), bots.pull_requests(database, repository)
     is_idle = bots.of(database, repository).is_idle
     if not (watch and watch.can_use_api) or (is_idle and not known):
         return
     listed = {pull.number: pull for pull in _client(home, watch).open_pull_requests() if pull.head}
-    pull_requests.forget(database, repository, known.keys() - listed.keys())
+    bots.forget_pull_requests(database, repository, known.keys() - listed.keys())
     for number in listed.keys() & known.keys() if is_idle else listed:
-        pull, seen = listed[number], known.get(number, Seen(number))
+        pull, seen = listed[number], known.get(number, PullRequestState(number))
         is_due = seen.due_at is not None and seen.due_at <= time.time()
         if is_due or (seen.head, seen.base_branch) != (pull.head, pull.base_branch):
             enqueue(home, "pull_request", repository, str(number), f"{pull.head} {pull.base_branch}")
@@ -51,37 +50,37 @@ def poll_job(home: Home, job: QueuedJob) -> None:
 
 def pull_request_job(home: Home, job: QueuedJob) -> None:
     database, repository, number = home.database, job.repository, int(job.subject)
-    watch, seen = watches.find(database, repository), pull_requests.find(database, repository, number)
+    watch, seen = watches.find(database, repository), bots.find_pull_request(database, repository, number)
     if not (watch and watch.can_use_api) or (bots.of(database, repository).is_idle and seen is None):
         return
     # Should this job fail for good, a poll brings it back.
-    pull_requests.save(database, repository, seen := (seen or Seen(number))._replace(due_at=0))
+    bots.save_pull_request(database, repository, seen := (seen or PullRequestState(number))._replace(due_at=0))
     forge = _client(home, watch)
     if (pull := _open_pull_request(forge, number)) is None:
-        pull_requests.forget(database, repository, [number])
+        bots.forget_pull_requests(database, repository, [number])
         return
     if fetch_pull_request(home, watch, number) != pull.head:
         raise Unavailable(f"The forge's API and its git do not yet agree on the head of pull request {number}.")
     if pull.base_branch == MEMORY_BRANCH or is_memory_commit(home.mirror(repository).objects, pull.head):
         # On record as seen, so that no poll asks again.
-        pull_requests.save(database, repository, Seen(number, pull.head, pull.base_branch))
+        bots.save_pull_request(database, repository, PullRequestState(number, pull.head, pull.base_branch))
         return
     # A note's new verdicts are saved under this lock, after its change has been announced.
     with home.lock(repository):
         fork = _merge_base(home, watch, pull)
         if fork == pull.head == seen.head and seen.merge_base != fork:
             # It is being merged, and its comment stays as the record of what it did.
-            pull_requests.save(database, repository, seen._replace(due_at=None))
+            bots.save_pull_request(database, repository, seen._replace(due_at=None))
             return
         bot = bots.of(database, repository)
         findings = _findings(home, bot, forge, pull, fork)
     seen = _post_comment(home, bot, forge, seen, findings.report)
     seen = _post_status(bot, forge, pull, seen, findings.report)
     if bot.is_idle:
-        pull_requests.forget(database, repository, [number])
+        bots.forget_pull_requests(database, repository, [number])
     else:
         now = {"head": pull.head, "base_branch": pull.base_branch, "merge_base": fork, "due_at": findings.expires_at}
-        pull_requests.save(database, repository, seen._replace(**now))
+        bots.save_pull_request(database, repository, seen._replace(**now))
 
 
 def branch_moved_job(home: Home, job: QueuedJob) -> None:
@@ -90,7 +89,7 @@ def branch_moved_job(home: Home, job: QueuedJob) -> None:
     if branch == repository.default_branch and bots.of(database, repository).sealed_webhook:
         enqueue(home, "flags", repository)
     mirror = home.mirror(repository)
-    into = [seen for seen in pull_requests.every(database, repository).values() if seen.base_branch == branch]
+    into = [seen for seen in bots.pull_requests(database, repository).values() if seen.base_branch == branch]
     if into and (tip := mirror.branch_commit(branch)):
         for seen in into:
             if merge_base(mirror.objects, tip, seen.head) != seen.merge_base:
@@ -124,22 +123,24 @@ def _merge_base(home: Home, watch: Watch, pull: PullRequest) -> str:
 def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, fork: str) -> Findings:
     database, repository, mirror = home.database, bot.repository, home.mirror(bot.repository)
     # Saved first, so that a note which changes from here on brings this job back.
-    pull_requests.set_paths(database, repository, pull.number, paths := touched_paths(mirror.objects, fork, pull.head))
+    bots.set_pull_request_paths(
+        database, repository, pull.number, paths := touched_paths(mirror.objects, fork, pull.head)
+    )
     findings = find(home, bot, forge, pull, fork)
     if findings.paths - paths:
-        pull_requests.set_paths(database, repository, pull.number, paths | findings.paths)
+        bots.set_pull_request_paths(database, repository, pull.number, paths | findings.paths)
     if findings.report.stale:
         mirror.keep(pull.head)  # The comment's commands name it, and a fork's commit is on no branch.
     return findings
 
 
-def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: Seen, report: Report) -> Seen:
+def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestState, report: Report) -> PullRequestState:
     """The comment is looked for afresh, so a reply that was lost or a database that was restored adds no second one."""
     body, number = comment.render(report), seen.number
     if (digest := _digest(body)) == seen.comment:
         return seen
     # A request may take effect although it fails.
-    pull_requests.save(home.database, bot.repository, seen._replace(comment=""))
+    bots.save_pull_request(home.database, bot.repository, seen._replace(comment=""))
     ours = sorted(one for one in forge.own_comments(number) if one.body.startswith(comment.MARKER))
     if not ours and report.stale:
         forge.add_comment(number, body)
@@ -147,11 +148,13 @@ def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: Seen, report: 
         forge.edit_comment(number, ours[0].id, body)
     for repeat in ours[1:]:
         forge.delete_comment(number, repeat.id)
-    pull_requests.save(home.database, bot.repository, seen := seen._replace(comment=digest))
+    bots.save_pull_request(home.database, bot.repository, seen := seen._replace(comment=digest))
     return seen
 
 
-def _post_status(bot: Bot, forge: ForgeClient, pull: PullRequest, seen: Seen, report: Report) -> Seen:
+def _post_status(
+    bot: Bot, forge: ForgeClient, pull: PullRequest, seen: PullRequestState, report: Report
+) -> PullRequestState:
     status = Status(not (report.stale and bot.status is StatusMode.BLOCKING), report.summary)
     if bot.status is StatusMode.OFF or bot.is_idle:
         # A status cannot be taken back, so one that was posted is replaced.
@@ -159,7 +162,7 @@ def _post_status(bot: Bot, forge: ForgeClient, pull: PullRequest, seen: Seen, re
             return seen._replace(status="")
         status = Status(True, "Notes are no longer checked")
     if (digest := _digest(repr((pull.head, pull.pipeline, status)))) != seen.status:
-        pull_requests.save(forge.connection.home.database, bot.repository, seen._replace(status="unknown"))
+        bots.save_pull_request(forge.connection.home.database, bot.repository, seen._replace(status="unknown"))
         forge.set_status(pull, status)
     return seen._replace(status=digest)
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from ...anchors.model import Place as Spot
 from ...anchors.model import State
-from ...memory.anchors.positions import Position, urgency
+from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.notes.notes import Note
 from ...memory.repositories.bots import Bot
 from ...service.code.resolving import ResolvedCommit
