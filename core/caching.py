@@ -1,17 +1,18 @@
-"""The two caches: a cached property and a bounded cache."""
+"""A cached property and a bounded cache."""
 
 from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sized
+from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
+Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 
 class cached_property(Generic[Value]):
-    """Like that of `functools`, which in Python 3.11 makes all instances of a class wait for one that is computing."""
+    """A cached property with no lock. In Python 3.11, that of `functools` makes all instances wait for one."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute = compute
@@ -24,29 +25,49 @@ class cached_property(Generic[Value]):
         return value
 
 
-Key = TypeVar("Key", bound=Hashable)
-SizedValue = TypeVar("SizedValue", bound=Sized)
+class LruCache(Generic[Key, Value]):
+    """A thread-safe cache that drops its least recently used values when their sizes add up to more than `capacity`.
 
+    By default a value's size is its length plus one, since one file can hold more symbols than a thousand others.
+    """
 
-class LruCache(Generic[Key, SizedValue]):
-    """Bounded by the summed lengths of its values, since one file can hold more symbols than a thousand others."""
-
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, size: Callable[[Any], int] = lambda value: 1 + len(value)) -> None:
         self._capacity = capacity
+        self._size = size
         self._held = 0
-        self._values: OrderedDict[Key, SizedValue] = OrderedDict()
-        self._lock = threading.Lock()
+        self._values: OrderedDict[Key, Value] = OrderedDict()
+        self._lock = threading.RLock()
 
-    def get(self, key: Key, load: Callable[[Key], SizedValue]) -> SizedValue:
+    def get(self, key: Key, load: Callable[[Key], Value]) -> Value:
+        """Return the value for `key`. A missing one is loaded outside the lock, so two threads may both load it."""
         with self._lock:
             if key in self._values:
                 self._values.move_to_end(key)
                 return self._values[key]
-        value = load(key)
-        with self._lock:
-            if key not in self._values:
-                self._values[key] = value
-                self._held += 1 + len(value)
-            while self._held > self._capacity and len(self._values) > 1:
-                self._held -= 1 + len(self._values.popitem(last=False)[1])
+        self.put(key, value := load(key))
         return value
+
+    def find(self, key: Key) -> Value | None:
+        """Return the value for `key`, if there is one, without counting that as a use."""
+        return self._values.get(key)
+
+    def put(self, key: Key, value: Value) -> list[Value]:
+        """Store `value` as the most recently used, and return the values of other keys that made room for it."""
+        dropped = []
+        with self._lock:
+            self.discard(key)
+            self._values[key] = value
+            self._held += self._size(value)
+            while self._held > self._capacity and len(self._values) > 1:
+                dropped.append(self._values.popitem(last=False)[1])
+                self._held -= self._size(dropped[-1])
+        return dropped
+
+    def discard(self, key: Key) -> None:
+        with self._lock:
+            if key in self._values:
+                self._held -= self._size(self._values.pop(key))
+
+    def values(self) -> list[Value]:
+        with self._lock:
+            return list(self._values.values())
