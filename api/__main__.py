@@ -1,5 +1,6 @@
 """The server that a client starts. Its arguments are the home's lock, the listening socket, and the first route."""
 
+import gc
 import os
 import socket
 import sys
@@ -17,9 +18,12 @@ def main(lock: str, listener: str, route: str) -> None:
         # The children load the parsers while this process loads the rest.
         pool.start()
 
+    gc.disable()  # Importing makes many objects and no garbage.
     from ..service.home import Home
     from .server import refuse_waiting_clients, run_server
 
+    gc.freeze()
+    gc.enable()
     listening = socket.socket(fileno=int(listener))
     try:
         run_server(Home(settings, pool), [listening], automatic=True)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from http import HTTPStatus
-from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, Request, Response
-from msgspec import DecodeError, msgpack
 
 from ..core import limits
-from ..core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput
+from ..core.errors import AnchorlineError, Conflict, Forbidden
 from ..memory.access import audit
 from ..memory.access.caller import Role
 from ..memory.repositories import watches
@@ -19,9 +17,6 @@ from .auth.dependencies import Context, came_by_socket, read_body, run_in_thread
 from .lifetime import Lifetime
 from .mcp.messages import answer_message
 from .responses import json_response
-
-if TYPE_CHECKING:
-    from ..worker.queue.remote_tasks import RemoteTasks
 
 uploads = APIRouter()
 control = APIRouter()
@@ -84,22 +79,9 @@ async def webhook(name: str, request: Request, context: Context) -> Response:
 async def work(step: str, request: Request, context: Context) -> Response:
     context.caller.require(Role.ADMIN, "Being a worker")
     body = await read_body(request, context.caller, limits.RESULT_BYTES)
-    return await run_in_thread(_work, request.app.state.remote_tasks, step, body)
-
-
-def _work(remote: RemoteTasks | None, step: str, body: bytes) -> Response:
-    from ..worker.queue.tasks import Message
-
-    if remote is None:
+    if (remote := request.app.state.remote_tasks) is None:
         raise Conflict("The server does its own work.", "Start it with the same ANCHORLINE_REDIS_URL as its workers.")
-    try:
-        message = msgpack.decode(body, type=Message)
-    except (DecodeError, RecursionError, UnicodeError):
-        raise InvalidInput("This is not a message from a worker of this version of Anchorline.") from None
-    answer = remote.answer(step, message)
-    return Response(
-        answer if isinstance(answer, bytes) else msgpack.encode(answer), media_type="application/octet-stream"
-    )
+    return Response(await run_in_thread(remote.answer_encoded, step, body), media_type="application/octet-stream")
 
 
 @monitoring.get("/healthz")

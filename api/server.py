@@ -48,7 +48,8 @@ def run_server(
     lifetime = Lifetime(build_id(home.settings), automatic, url)
     config = uvicorn.Config(
         create_app(home, lifetime, scheduler.remote_tasks, exposed=exposed),
-        http="h11",
+        # httptools saves 0.3 ms a request but puts no limit on headers, so it is only for the owner's socket.
+        http="httptools" if automatic else "h11",
         loop="asyncio",
         ws="none",
         lifespan="off",

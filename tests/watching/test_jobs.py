@@ -78,25 +78,25 @@ def test_a_job_that_keeps_failing_is_listed_and_can_be_run_again(job_kind, call,
 
 def test_a_late_result_moves_no_branch_back(redis_server, service, scheduler, call, indexed, shop, add_caller):
     from anchorline.core.code import GraphUpdate
-    from anchorline.worker.queue.tasks import Lane, Message, Result, connect_to_redis
+    from anchorline.worker.queue.tasks import Message, QueueName, Result, connect_to_redis
     from rq import Queue
     from rq.serializers import JSONSerializer
 
     service.settings.redis_url = redis_server.url
-    desk = scheduler.remote_tasks
-    queue = Queue(Lane.FAST.value, connect_to_redis(redis_server.url), serializer=JSONSerializer)
+    remote = scheduler.remote_tasks
+    queue = Queue(QueueName.FAST.value, connect_to_redis(redis_server.url), serializer=JSONSerializer)
     old = shop.head
     call("add_repository", url=shop, name="shop", poll_seconds=0)
     until(lambda: queue.count)
     ticket = queue.jobs[0].args[0]
-    assert desk.answer("claim", Message("slow", indexer_version(), ticket)).commit == old
+    assert remote.answer("claim", Message("slow", indexer_version(), ticket)).commit == old
     with pytest.raises(NotFound):
-        desk.answer("claim", Message("second", indexer_version(), ticket))
+        remote.answer("claim", Message("second", indexer_version(), ticket))
 
     assert not call("status", "shop")["current"]
     head = add_caller(shop, "close_day")
     call("index", "shop")
-    desk.answer("end", Message("slow", indexer_version(), ticket, result=Result(GraphUpdate([]))))
+    remote.answer("end", Message("slow", indexer_version(), ticket, result=Result(GraphUpdate([]))))
     drain(service.home)
     assert indexed() == {"main": head}
     assert [caller["name"] for caller in call("callers", "shop", symbol="tally")["callers"]] == ["close_day"]

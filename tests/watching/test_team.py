@@ -1,15 +1,21 @@
 """Real Gitea, real Redis, a server and two workers, each with a home of its own."""
 
 import json
+import os
 import pickle
 import random
+import signal
+import sys
 import time
 import zlib
+from contextlib import suppress
 
 import httpx
 import psutil
+from anchorline.worker.queue.tasks import JOB_FUNCTION
 from harness import Cli, until
 from redis import Redis
+from rq import Worker
 
 
 def callers(team, name="shop"):
@@ -17,8 +23,8 @@ def callers(team, name="shop"):
     return {caller["name"] for caller in answer["callers"]}, answer["basis"]["commit"]
 
 
-def errands_done(worker):
-    return worker.log.read_text().count("Did an errand")
+def tasks_done(worker):
+    return worker.log.read_text().count("Finished a task")
 
 
 def test_a_push_to_a_private_gitea_repository_is_indexed_by_the_workers(gitea, make_team, shop, add_caller):
@@ -41,7 +47,7 @@ def test_a_push_to_a_private_gitea_repository_is_indexed_by_the_workers(gitea, m
     until(lambda: not team.indexed("shop", "old"))
 
     team.settle()
-    until(lambda: sum(map(errands_done, team.workers)) == 2)
+    until(lambda: sum(map(tasks_done, team.workers)) == 2)
     assert not list(team.cli.home.glob("derived/*/facts.sqlite")), "The server parsed the files itself."
     until(lambda: "anchorline_workers 2.0" in team.metrics())
     assert 'anchorline_push_to_indexed_seconds_count{repo="shop"} 3.0' in team.metrics()
@@ -80,18 +86,67 @@ def test_the_index_catches_up_unaided_after_each_kind_of_kill(make_team, redis_s
     assert {note["text"]: note["anchors"][0]["state"] for note in listed} == dict.fromkeys(notes, "fresh")
 
 
-def test_an_errand_goes_to_another_worker_when_its_own_has_died(make_team, redis_server, shop):
-    team = make_team(workers=1)
+def stuck_in_a_task(team, shop):
+    """Return the team's one worker, holding a task that the parsers never finish."""
     (worker,) = team.workers
-    until(lambda: "is ready" in worker.log.read_text())
-    for child in psutil.Process(worker.running.pid).children():
-        child.suspend()
+
+    def fast_process():
+        children = psutil.Process(worker.running.pid).children()
+        return next((child for child in children if "anchorline-fast" in child.cmdline()), None)
+
+    until(fast_process)
+    until(lambda: Worker.count(Redis.from_url(worker.environment["ANCHORLINE_REDIS_URL"])) == 2)
+    for parser in fast_process().children():
+        parser.suspend()
     team.watch(shop.path, "shop")
     until(lambda: list(worker.log.parent.glob("derived/workers/*/*/mirror.git")))
+    return worker
+
+
+def test_a_task_goes_to_another_worker_when_its_own_has_died(make_team, redis_server, shop):
+    team = make_team(workers=1)
+    worker = stuck_in_a_task(team, shop)
     worker.kill()
     worker.start()
     until(lambda: team.indexed("shop") == shop.head)
     assert "fell silent" in team.server.log.read_text()
+
+
+def test_a_stopped_worker_hands_its_task_back(make_team, redis_server, shop):
+    team = make_team(workers=1)
+    worker = stuck_in_a_task(team, shop)
+    group = worker.running.pid
+    try:
+        assert worker.stop() == 0
+        until(lambda: Redis.from_url(redis_server.url).llen("rq:queue:anchorline-fast"))
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(group, signal.SIGKILL)  # The suspended parsers.
+    worker.start()
+    until(lambda: team.indexed("shop") == shop.head)
+    assert "fell silent" not in team.server.log.read_text()
+
+
+def test_a_worker_replaces_a_queues_process_that_has_died(make_team, redis_server, shop):
+    team = make_team(workers=1)
+    parent = psutil.Process(team.workers[0].running.pid)
+    until(lambda: len(parent.children()) == 2)
+    for child in parent.children():
+        child.kill()
+    team.watch(shop.path, "shop")
+    until(lambda: team.indexed("shop") == shop.head)
+
+
+def test_rqs_own_command_can_do_a_task(make_team, redis_server, shop):
+    team = make_team(workers=1)
+    (worker,) = team.workers
+    worker.stop()
+    options = ["--url", redis_server.url, "--serializer", "json", "--worker-class", "rq.SimpleWorker"]
+    worker.command = [sys.executable, "-P", "-m", "rq.cli", "worker", *options, "anchorline-fast"]
+    worker.start()
+    team.watch(shop.path, "shop")
+    until(lambda: team.indexed("shop") == shop.head)
+    until(lambda: "Job OK" in worker.log.read_text())
 
 
 def test_a_worker_runs_the_precise_pass_and_nothing_that_redis_names(make_team, redis_server, make_repo, tmp_path):
@@ -101,18 +156,25 @@ def test_a_worker_runs_the_precise_pass_and_nothing_that_redis_names(make_team, 
 
     redis = Redis.from_url(redis_server.url)
     named = json.dumps(["builtins.open", None, [str(tmp_path / "ran"), "w"], {}]).encode()
-    for name, data in (("pickled", pickle.dumps(Marker())), ("named", named)):
+    ticket = json.dumps([JOB_FUNCTION, None, ["unknown"], {}]).encode()
+    (tmp_path / "callback.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    for name, data in (("pickled", pickle.dumps(Marker())), ("named", named), ("ticket", ticket)):
         job = {"data": zlib.compress(data), "origin": "anchorline-fast", "status": "queued"}
+        job |= {
+            "meta": pickle.dumps(Marker()),
+            "success_callback_name": "callback.f",
+            "failure_callback_name": "callback.f",
+        }
         redis.hset(f"rq:job:{name}", mapping=job | {"created_at": "2026-01-01T00:00:00.000000Z"})
         redis.rpush("rq:queue:anchorline-fast", name)
-    team = make_team(workers=1, ANCHORLINE_PRECISE="true")
+    team = make_team(workers=1, ANCHORLINE_PRECISE="true", PYTHONPATH=str(tmp_path))
     repo = make_repo(files={"till.c": "int tally(void) { return 1; }\nint close_day(void) { return tally(); }\n"})
     team.watch(repo.path, "shop")
     team.settle()
     (caller,) = team.client.call("callers", repo="shop", symbol="tally")["callers"]
     assert (caller["name"], caller["source"]) == ("close_day", "precise")
     assert team.client.call("status", repo="shop")["precise"]["state"] == "done"
-    until(lambda: errands_done(team.workers[0]) == 2)
+    until(lambda: tasks_done(team.workers[0]) == 2)
     assert not (tmp_path / "ran").exists()
 
 

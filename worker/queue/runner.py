@@ -1,39 +1,59 @@
-"""A worker's side of an errand: claims it, does it on its own copy of the code, and sends back the result."""
+"""A worker's side of a task: the RQ job that claims it, does it on a copy of the code, and sends back the result."""
 
 from __future__ import annotations
 
 import logging
-import os
-import socket
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import msgpack
+from rq import job as rq_job
 
 from ...client.connection import Connection
-from ...core import limits
-from ...core.errors import AnchorlineError, GitError, NotFound
+from ...core.errors import AnchorlineError, Forbidden, GitError, NotFound
 from ...indexer.pipeline import build_graph, merge_precise
 from ...indexer.pool import Pool
 from ...indexer.precise.children import BackgroundPool
 from ...indexer.precise.job import Job
 from ...indexer.precise.passes import run_passes
-from ...indexer.version import indexer_version
+from ...service.background import Background
 from ...service.code.graphs import FILES_BEFORE_RENEWAL
-from .copies import Copies
-from .tasks import Lane, Message, Result, Task
+from .copies import Copies, claim_folder
+from .tasks import BEAT_SECONDS, JOB_FUNCTION, QueueName, Result, Task, WorkerClient
 
 _log = logging.getLogger(__name__)
 
 
+def run_task(ticket: str) -> None:
+    """Do the task that `ticket` stands for. This is the function that the server enqueues."""
+    if Runner.current is None:  # Under RQ's own command line.
+        client = WorkerClient(Connection())
+        Runner.current = Runner(client, claim_folder(Path(client.settings.home)))
+    Runner.current.run(ticket)
+
+
+class TicketJob(rq_job.Job):
+    """An RQ job that can call only `run_task`, whatever function, callback or webhook its record in Redis names."""
+
+    success_callback = failure_callback = stopped_callback = None  # pyright: ignore
+
+    @property
+    def func(self) -> Callable[[str], None]:
+        if self.func_name != JOB_FUNCTION:
+            raise Forbidden("A worker runs nothing but the server's tasks.")
+        return run_task
+
+    def send_webhooks(self, *arguments: Any, **options: Any) -> None:
+        pass
+
+
 @dataclass(frozen=True)
-class _ServersGraph:
-    """Stands for a graph that stays on the server."""
+class _RemoteGraph:
+    """A stand-in for a graph that stays on the server."""
 
     commit: str
     digests: dict[str, str]
@@ -47,81 +67,82 @@ class _ServersGraph:
 
 
 class Runner:
-    def __init__(self, server: Connection) -> None:
-        self.name = f"{socket.gethostname()}-{os.getpid()}"
-        self._server = server
-        self._version = indexer_version()
-        self._copies = Copies(Path(server.settings.home))
-        self._pool = Pool(server.settings.processes)
-        self._pool.start()
+    """What a worker's process keeps from one task to the next: its copies, its parsers and its heartbeat."""
+
+    current: ClassVar[Runner | None] = None
+    """The runner of this process."""
+
+    def __init__(self, client: WorkerClient, folder: Path) -> None:
+        self.pool = Pool(client.settings.processes)
+        self.background = Background()
+        self._send = client.send
+        self._copies = Copies(folder)
         self._held: set[str] = set()
-        self._background: BackgroundPool | None = None
-        self._closed = threading.Event()
+        self._precise_pool: BackgroundPool | None = None
+        self.background.repeat("heartbeat", self._beat, every=BEAT_SECONDS, after=BEAT_SECONDS)
 
-    def beat(self) -> None:
-        """Tells the server that this worker lives, and learns which of its errands are no longer wanted."""
-        self._say("greet")
-        for ticket in list(self._held):
-            try:
-                self._say("beat", ticket)
-            except NotFound:
-                self._held.discard(ticket)
-
-    def carry_out(self, ticket: str) -> None:
-        """Raises nothing: whatever goes wrong, the server hears of it or notices the silence."""
+    def run(self, ticket: str) -> None:
+        """Claim the ticket's task and do it. Nothing is raised: the server is told of a failure, or notices silence."""
+        if self.background.is_stopped:  # The ticket may be for the very task that was just handed back.
+            return
         try:
-            errand = msgpack.decode(self._say("claim", ticket), type=Task)
+            task = msgpack.decode(self._send("claim", ticket), type=Task)
         except AnchorlineError:
             return
         self._held.add(ticket)
-        started, about = time.monotonic(), {"repo": errand.name, "commit": errand.commit, "lane": errand.lane.value}
+        started, about = time.monotonic(), {"repo": task.name, "commit": task.commit, "lane": task.queue.value}
         try:
-            result = self._result(ticket, errand)
-            self._say("end", ticket, result=result)
+            result = self._result(ticket, task)
+            self._send("end", ticket, result=result)
         except Exception as error:
-            if not isinstance(error, NotFound) and not self._closed.is_set():
+            if not isinstance(error, NotFound) and not self.background.is_stopped:
                 foreseen = isinstance(error, AnchorlineError)
-                _log.warning("An errand failed: %s", error, extra=about, exc_info=not foreseen)
+                _log.warning("A task failed: %s", error, extra=about, exc_info=not foreseen)
                 if isinstance(error, GitError):
-                    self._copies.discard_mirror(errand)
+                    self._copies.discard_mirror(task)
                 with suppress(AnchorlineError):
-                    self._say("end", ticket, problem=str(error) if foreseen else f"{type(error).__name__}: {error}")
+                    self._send("end", ticket, problem=str(error) if foreseen else f"{type(error).__name__}: {error}")
             return
         finally:
             self._held.discard(ticket)
-        _log.info("Did an errand", extra=about | {"seconds": round(time.monotonic() - started, 3)})
-        if errand.lane is Lane.FAST and len(result.update.files) > FILES_BEFORE_RENEWAL:
-            self._pool.restart()
+        _log.info("Finished a task", extra=about | {"seconds": round(time.monotonic() - started, 3)})
+        if task.queue is QueueName.FAST and len(result.update.files) > FILES_BEFORE_RENEWAL:
+            self.pool.restart()
 
     def close(self) -> None:
-        """Hands its errands back, so that another worker takes them at once."""
-        self._closed.set()
+        """Hand back the unfinished task, so that another worker takes it at once."""
+        self.background.stop()
         for ticket in list(self._held):
             with suppress(AnchorlineError):
-                self._say("end", ticket)
-        for pool in filter(None, (self._pool, self._background)):
+                self._send("end", ticket)
+        for pool in filter(None, (self.pool, self._precise_pool)):
             pool.close()
 
-    def _result(self, ticket: str, errand: Task) -> Result:
+    def _beat(self) -> None:
+        """Tell the server that the task is still under way, and drop it if it is no longer wanted."""
+        for ticket in list(self._held):
+            with suppress(AnchorlineError):  # The parent process reports a server that is away.
+                try:
+                    self._send("beat", ticket)
+                except NotFound:
+                    self._held.discard(ticket)
+
+    def _result(self, ticket: str, task: Task) -> Result:
         def progress(stage: str, done: int, total: int) -> None:
             if ticket not in self._held:
-                raise NotFound("The errand is no longer wanted.")
+                raise NotFound("The task is no longer wanted.")
 
         def readers(keys: set[int]) -> list[str]:
-            return msgpack.decode(self._say("readers", ticket, keys=keys), type=list[str])
+            return msgpack.decode(self._send("readers", ticket, keys=keys), type=list[str])
 
-        source = self._copies.source(errand, lambda known: self._say("trees", ticket, known=known))
-        if errand.lane is Lane.FAST:
-            base = _ServersGraph(errand.base, {}, readers) if errand.base else None
-            return Result(build_graph(self._pool, source, errand.commit, base, progress))
-        folder = self._copies.folder(errand) / "precise"
-        job = Job(source.objects, errand.commit, frozenset(errand.indexed), folder, url=errand.url)
-        self._background = BackgroundPool(self._pool.size, awaited=False)
-        with self._background as pool:
+        source = self._copies.source(task, lambda known: self._send("trees", ticket, known=known))
+        if task.queue is QueueName.FAST:
+            base = _RemoteGraph(task.base, {}, readers) if task.base else None
+            return Result(build_graph(self.pool, source, task.commit, base, progress))
+        folder = self._copies.folder(task) / "precise"
+        job = Job(source.objects, task.commit, frozenset(task.indexed), folder, url=task.url)
+        self._precise_pool = BackgroundPool(self.pool.size, awaited=False)
+        with self._precise_pool as pool:
             files, summary, problems = run_passes(pool, job, progress)
-            current = _ServersGraph(errand.commit, errand.precise_digests, readers)
+            current = _RemoteGraph(task.commit, task.precise_digests, readers)
             return Result(merge_precise(pool, source, current, files, progress), summary, len(files), problems)
-
-    def _say(self, step: str, ticket: str = "", **fields: Any) -> bytes:
-        message = msgpack.encode(Message(self.name, self._version, ticket, **fields))
-        return self._server.send(f"v1/work/{step}", message, limits.GIT_SECONDS)

@@ -22,7 +22,7 @@ from ...service.home import Home
 from ...service.jobs import Postponed, enqueue, jittered
 from ...service.repositories.fetching import refresh
 from ..queue.remote_tasks import RemoteTasks, Withdrawn
-from ..queue.tasks import Lane, Task
+from ..queue.tasks import QueueName, Task
 
 # A worker sends its result in one piece, and each would have to parse the whole repository first.
 _MOST_FILES_FOR_A_WORKER = 20_000
@@ -85,11 +85,11 @@ def precise_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
     if remote is None or precise.has_inputs_here(home, revision):
         branches.finish_precise(resolved, silent)
         return
-    errand = _errand(home, repository, Lane.BACKGROUND, head)
-    errand.indexed = [path for path, file in revision.graph.files.items() if not file.skipped]
-    errand.precise_digests = revision.graph.precise_digests()
+    task = _task(home, repository, QueueName.BACKGROUND, head)
+    task.indexed = [path for path, file in revision.graph.files.items() if not file.skipped]
+    task.precise_digests = revision.graph.precise_digests()
     with suppress(Withdrawn):
-        result = remote.send(errand, None, lambda: not precise.is_outdated(home, revision))
+        result = remote.send(task, None, lambda: not precise.is_outdated(home, revision))
         if not precise.publish_if_unchanged(home, revision, revision.graph, result.update):
             enqueue(home, "precise", repository, job.subject)
             return
@@ -118,10 +118,10 @@ def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, 
     base = nearest_graph(home, repository, commit)
     if len(base.files if base else mirror.objects.tree(commit)) > _MOST_FILES_FOR_A_WORKER:
         return graph_of(home, repository, commit, silent).graph
-    errand = _errand(home, repository, Lane.FAST, commit)
-    errand.base = base.commit if base else ""
+    task = _task(home, repository, QueueName.FAST, commit)
+    task.base = base.commit if base else ""
     try:
-        result = remote.send(errand, base, lambda: mirror.exists() and not graphs.has(commit))
+        result = remote.send(task, base, lambda: mirror.exists() and not graphs.has(commit))
     except Withdrawn:
         if graph := graphs.open(commit):  # A query did not wait for us.
             return graph
@@ -133,6 +133,6 @@ def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, 
     return graph
 
 
-def _errand(home: Home, repository: Repository, lane: Lane, commit: str) -> Task:
+def _task(home: Home, repository: Repository, queue: QueueName, commit: str) -> Task:
     settings = home.settings
-    return Task(lane, repository.id, repository.name, repository.source, commit, settings.include, settings.exclude)
+    return Task(queue, repository.id, repository.name, repository.source, commit, settings.include, settings.exclude)
