@@ -17,9 +17,7 @@ from typing import NoReturn
 import uvicorn
 
 from ..client.installation import build_id
-from ..core.allocator import share_arenas
-from ..core.disk import keep_private
-from ..core.logs import start_logging
+from ..core.process import keep_private, share_arenas, start_logging
 from ..service.home import Home
 from ..worker.maintenance import start_background
 from .app import create_app

@@ -1,1 +1,1 @@
-"""Ids, errors, limits, settings and plain data types. Imports nothing else of ours."""
+"""Ids, errors, limits, settings, plain records and one cache class. No other package of ours is imported here."""

@@ -30,13 +30,13 @@ CALLABLE_KINDS = frozenset({SymbolKind.FUNCTION, SymbolKind.METHOD, SymbolKind.C
 class EdgeKind(StrEnum):
     CALLS = "calls"
     CONSTRUCTS = "constructs"
-    """To the class. Its constructor, when it declares one, gets a `calls` edge from the same site."""
+    """An edge to the class. Its constructor, when it declares one, gets a `calls` edge from the same site."""
     REFERENCES = "references"
     IMPORTS = "imports"
     INHERITS = "inherits"
     OVERRIDES = "overrides"
     DEFINES = "defines"
-    """From a definition to a separate declaration of it."""
+    """An edge from a definition to a separate declaration of it."""
 
 
 class Pass(StrEnum):
@@ -64,10 +64,12 @@ class SkipReason(StrEnum):
 
 
 class Symbol(Struct, frozen=True, array_like=True, gc=False):
+    """One definition in a file, or the file itself."""
+
     id: str
     name: str
     qualified: str
-    """With its classes and namespaces, joined as its language joins them."""
+    """The name with its classes and namespaces, joined as its language joins them."""
     kind: SymbolKind
     path: str
     line: int
@@ -78,10 +80,12 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
     parent: str = ""
     """The id of the definition around it, if there is one."""
     declaration: bool = False
-    """A prototype or an overload signature, whose body stands elsewhere."""
+    """Whether this is a prototype or an overload signature, whose body is elsewhere."""
 
 
 class Edge(Struct, frozen=True, array_like=True, gc=False):
+    """One use of a symbol by another, such as a call or an import."""
+
     origin: str
     """A symbol of the file that holds the edge; the file's own symbol for code outside any definition."""
     target: str
@@ -89,15 +93,15 @@ class Edge(Struct, frozen=True, array_like=True, gc=False):
     kind: EdgeKind
     line: int
     column: int
-    """Of the name, in UTF-8 bytes from 0."""
+    """The column of the name, in UTF-8 bytes from 0."""
     certain: bool = True
     source: Pass = Pass.FAST
     pinned: bool = False
-    """A call such as `super.run()` or `Base::run()`, which no override can take over."""
+    """Whether this is a call such as `super.run()` or `Base::run()`, which no override can take over."""
 
 
 class FileGraph(Struct, array_like=True):
-    """Every tracked path has one. A text file in no known language has no symbol but its own."""
+    """The symbols and edges of one tracked path. A text file in no known language has only its own symbol."""
 
     path: str
     blob: str
@@ -109,13 +113,13 @@ class FileGraph(Struct, array_like=True):
     symbols: list[Symbol] = []
     edges: list[Edge] = []
     reads: bytes = b""
-    """What linking it looked up in other files, as an `array("I")` of hashed keys."""
+    """The keys that linking this file looked up in other files, hashed into an `array("I")`."""
     precise: str = ""
     """The digest of the precise calls merged into `edges`, if any were."""
 
 
 class GraphUpdate(Struct):
-    """What turns the graph of one commit into that of another, or an empty graph into a whole one."""
+    """The changes that turn one commit's graph into another's, or an empty graph into a whole one."""
 
     files: list[FileGraph]
     removed: list[str] = []

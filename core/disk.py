@@ -1,10 +1,9 @@
-"""Tells a full disk from other failures. Git, SQLite and Kùzu each report it in their own way."""
+"""Telling a full disk from other failures. Git, SQLite and Kùzu each report it in their own way."""
 
 from __future__ import annotations
 
 import errno
 import os
-from contextlib import suppress
 
 from .errors import DiskFull
 
@@ -19,6 +18,7 @@ def says_disk_is_full(message: str) -> bool:
 
 
 def has_no_room(folder: str | os.PathLike[str]) -> bool:
+    """Return whether the file system that holds `folder` is practically full."""
     try:
         status = os.statvfs(folder)
     except OSError:
@@ -31,11 +31,3 @@ def disk_full() -> DiskFull:
         "The disk that holds Anchorline's home is full.",
         "Free some space, and run the command again. The folder derived/ in the home can be deleted.",
     )
-
-
-def keep_private(home: str) -> None:
-    """Close to other users what this process writes from now on, and the code and logs that its home holds already."""
-    os.umask(0o077)
-    for name, mode in (("derived", 0o700), ("server.log", 0o600), ("hooks.log", 0o600)):
-        with suppress(OSError):
-            os.chmod(os.path.join(home, name), mode)

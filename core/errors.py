@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from collections.abc import Sequence
 
 
 class AnchorlineError(Exception):
+    """The base of all these errors. `code` names its kind in JSON, and `status` is its HTTP status."""
+
     code = "error"
     status = 500
 
@@ -37,14 +37,14 @@ class Forbidden(AnchorlineError):
 
 
 class NotFound(AnchorlineError):
-    """`candidates` holds near names."""
+    """A name that matches nothing. `candidates` holds similar names."""
 
     code = "not_found"
     status = 404
 
 
 class Ambiguous(AnchorlineError):
-    """`candidates` holds one unambiguous spelling for each match."""
+    """A name that matches several things. `candidates` holds one unambiguous spelling for each."""
 
     code = "ambiguous"
     status = 409
@@ -56,7 +56,7 @@ class Conflict(AnchorlineError):
 
 
 class MissingCommits(AnchorlineError):
-    """The server lacks commits of the client's checkout. `candidates` holds some that it has."""
+    """A request about commits that the server lacks. `candidates` holds some commits that it has."""
 
     code = "missing_commits"
     status = 409
@@ -71,20 +71,20 @@ class GitError(AnchorlineError):
     code = "git_failed"
     status = 422
     folder = ""
-    """Where git ran."""
+    """The folder in which git ran."""
     names_damage = False
     """Whether git said that an object in that folder is corrupt."""
 
 
 class GitStalled(GitError):
-    """Git ran out of time or was killed, which says nothing about the repository."""
+    """A git command that ran out of time or was killed, which says nothing about the repository."""
 
 
 class RateLimited(AnchorlineError):
     code = "rate_limited"
     status = 429
     retry_after = 1
-    """Seconds."""
+    """The seconds to wait before trying again."""
 
 
 class Unavailable(AnchorlineError):
@@ -97,7 +97,7 @@ class DiskFull(Unavailable):
 
 
 class Busy(Unavailable):
-    """Other work is in the way, and the request may be sent again."""
+    """A request that other work kept waiting too long. It may be sent again."""
 
     retry_after = 5
-    """Seconds."""
+    """The seconds to wait before trying again."""

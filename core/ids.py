@@ -1,4 +1,4 @@
-"""Symbol ids. They hold no line number, so an edge outlives an edit above its target."""
+"""Symbol ids. An id holds no line number, so an edge survives an edit above its target."""
 
 from __future__ import annotations
 
@@ -7,24 +7,26 @@ _SEPARATOR = "\x1f"
 
 
 def symbol_id(path: str, qualified: str, repeat: int = 0) -> str:
-    """`repeat` counts the earlier definitions of that name in the file. A file's own id is its path."""
+    """Return a symbol's id. `repeat` counts the earlier definitions of that name in the file."""
     return f"{path}{_SEPARATOR}{qualified}{_SEPARATOR}{repeat}" if repeat else f"{path}{_SEPARATOR}{qualified}"
 
 
 def path_of(symbol: str) -> str:
+    """Return the path in a symbol's id. A file's own id is its path."""
     return symbol.partition(_SEPARATOR)[0]
 
 
 def own_name(symbol: str) -> str:
-    """The last part of the qualified name; empty for a file."""
+    """Return the last part of the qualified name in a symbol's id, which is empty for a file."""
     qualified = symbol.partition(_SEPARATOR)[2].partition(_SEPARATOR)[0]
     return qualified.replace("::", ".").rpartition(".")[2]
 
 
 def open_call(name: str) -> str:
-    """The target of a call that could reach anything called `name`, because its receiver's type is not known."""
+    """Return the target of a call that could reach anything named `name`, as its receiver's type is unknown."""
     return _SEPARATOR + name
 
 
 def open_call_name(target: str) -> str | None:
+    """Return the called name if `target` was made by `open_call`."""
     return target[1:] if target.startswith(_SEPARATOR) else None

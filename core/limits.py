@@ -9,7 +9,7 @@ FILE_BYTES = 4 * MIB
 PARSE_SECONDS = 20
 """Time to parse a file | The file is skipped, and `status` lists it."""
 LINK_SECONDS = 60
-"""Processor time to link a file | It keeps its symbols but has no edges, and `status` lists it."""
+"""CPU time to link a file | The file keeps its symbols but has no edges, and `status` lists it."""
 INDENT_LEVELS = 200
 """Depth of indentation | The file is skipped, and `status` lists it."""
 SYNTAX_DEPTH = 5_000
@@ -29,15 +29,15 @@ FETCH_SILENCE_SECONDS = 600
 
 # Precise passes
 UNIT_SECONDS = 120
-"""Processor time for a translation unit | It keeps its fast edges."""
+"""CPU time to compile a translation unit | The unit keeps the edges of the fast pass."""
 UNIT_CLOCK_SECONDS = 1_200
-"""The same, by the clock | It keeps its fast edges."""
+"""Elapsed time to compile a translation unit | The unit keeps the edges of the fast pass."""
 INDEXER_SECONDS = 1_800
-"""Time for pyrefly | The fast edges stay."""
+"""Time for pyrefly | The edges of the fast pass are kept."""
 COMPILER_MEMORY_BYTES = 8_192 * MIB
-"""Memory of a compiler process | The fast edges stay."""
+"""Memory of a compiler process | The edges of the fast pass are kept."""
 SUBMODULE_DEPTH = 5
-"""Depth of submodules | The rest are not read."""
+"""Depth of submodules | Deeper ones are not read."""
 TEMPLATE_COPIES = 8
 """Copies of one template that are followed in a unit | The calls of the others are not added."""
 RESPONSE_FILES = 100
@@ -53,25 +53,25 @@ UPLOAD_FILES = 100_000
 REQUEST_BYTES = 32 * MIB
 """Size of a request or a webhook | Refused with status 413."""
 REQUESTS_AT_ONCE = 512
-"""Requests under way, apart from health checks | Refused with status 503 and `Retry-After`."""
+"""Requests in progress, not counting health checks | Refused with status 503 and `Retry-After`."""
 REPOSITORY_REQUESTS = 128
-"""Those about one repository or checkout | Refused with status 503 and `Retry-After`."""
+"""Requests in progress about one repository or checkout | Refused with status 503 and `Retry-After`."""
 WAIT_SECONDS = 60
 """Time that a request waits for other work on its repository, or on the notes | Refused with status 503."""
 INDEX_WAIT_SECONDS = 600
-"""The same, for `index` and `repo add` | Refused with status 503."""
+"""Time that `index` and `repo add` wait for other work | Refused with status 503."""
 CONNECT_SECONDS = 10
 """Time for a client to connect to a remote server | The call fails."""
 ANSWER_SECONDS = 600
-"""Time that a client waits while a remote server sends nothing | The call fails; the server finishes its work."""
+"""Time that a client waits for a silent remote server | The call fails, but the server finishes its work."""
 SLOW_ANSWER_SECONDS = 3_600
-"""The same, for `index`, `repo add`, `upload`, `import`, `dream`, `redact` and MCP | The call fails."""
+"""Time that `index`, `repo add`, `upload`, `import`, `dream`, `redact` and MCP wait for it | The call fails."""
 KNOWN_COMMITS = 200
-"""Commits by which a server says what it already has | Refused."""
+"""Commits that a server lists to tell a client what it already has | Refused."""
 STORED_UPLOAD_BYTES = 4_096 * MIB
-"""Uploads held | New ones are refused."""
+"""Total size of the stored uploads | New ones are refused."""
 UPLOAD_SECONDS = 3_600
-"""Life of an upload | It is deleted."""
+"""Lifetime of an upload | It is deleted."""
 PATH_CHARS = 4_096
 """Length of a path or a URL | Refused."""
 SPELLING_CHARS = 1_000
@@ -81,45 +81,45 @@ LISTED_CANDIDATES = 50
 QUERY_CHARS = 2_000
 """Length of a pattern, a query or a question | Refused."""
 QUERY_DEPTH = 20
-"""Depth of a walk | Refused."""
+"""Steps that a query follows through the graph | Refused."""
 QUERY_SECONDS = 30
 """Time of a text search | Refused."""
 WALK_EDGES = 100_000
-"""Edges in a walk | The answer is cut, and says so."""
+"""Edges that a query follows through the graph | The answer is cut, and says so."""
 GREP_MATCHES = 100_000
-"""Matches on a page | The answer is cut, and says so."""
+"""Matches on one page of `grep` | The answer is cut, and says so."""
 GREP_PATHS = 1_000
 """Paths given to `grep` or `search` | Refused."""
 SHOWN_LINE_CHARS = 400
-"""A line shown by `grep` | The part around the match is shown."""
+"""Length of a line shown by `grep` | The part around the match is shown."""
 WORKING_TREE_FILES = 5_000
 """Uncommitted files | The query is refused; `--committed` still works."""
 WORKING_TREE_BYTES = 256 * MIB
-"""Their size | The query is refused; `--committed` still works."""
+"""Total size of the uncommitted files | The query is refused; `--committed` still works."""
 
 # Agents
 TOOL_TOKENS = 20_000
-"""An MCP answer | It is paged or cut, and says so."""
+"""Length of an MCP answer | It is paged or cut, and says so."""
 BATCHED_MESSAGES = 100
 """Messages in an MCP batch | The batch is refused."""
 HOOK_SECONDS = 1.5
-"""Time of a hook | It says nothing, and exits with 0."""
+"""Time of a hook | The hook prints nothing, and exits with 0."""
 PROMPT_TOKENS = 400
-"""What a hook says on a prompt | Notes that do not fit wait for a later moment."""
+"""Length of a hook's reply to a prompt | Notes that do not fit wait for a later event."""
 HOOK_TOKENS = 800
-"""What it says at other moments | Notes that do not fit wait for a later moment."""
+"""Length of a hook's reply to any other event | Notes that do not fit wait for a later event."""
 HOOK_PATHS = 50
-"""Files of one tool call that hooks look at | The rest are passed over."""
+"""Files of one tool call that hooks look at | The rest are ignored."""
 HOOK_RULES = 1_000
-"""Rules that hooks look at | The oldest are passed over."""
+"""Rules that hooks look at | The oldest are ignored."""
 
 # Search
 SEARCH_WORDS = 64
 """Words of a query or a question | The rest count only for its meaning."""
 SEARCH_FILES = 60
-"""Source files in the results; a quarter as many tests, and vendored files | The weaker are not listed."""
+"""Source files in the results; a quarter as many tests, and vendored files | Weaker matches are not listed."""
 SEARCH_PASSAGES = 5
-"""Passages of each file | The weaker are not listed."""
+"""Passages of each file in the results | Weaker matches are not listed."""
 SEARCH_TOKENS = 200_000
 """Budget of a search | Refused."""
 SEARCH_READING_SECONDS = 20
@@ -131,11 +131,11 @@ SEARCH_LIKELY_SECONDS = 3
 
 # Recall
 RECALL_RESULTS = 1_000
-"""Results | Refused."""
+"""Results asked of `recall` | Refused."""
 RECALL_TOKENS = 1_000_000
 """Budget of a recall | Refused."""
 RUN_TASK_CHARS = 2_000
-"""A run's task | Cut."""
+"""Length of a run's task | The task is cut."""
 
 # Watching
 REMOTE_SECONDS = 60
@@ -151,7 +151,7 @@ WEBHOOK_AGE_SECONDS = 300
 SECRET_CHARS = 20_000
 """Length of a secret, token or key | Refused."""
 WORKER_SILENCE_SECONDS = 15
-"""Silence of a worker | Its job goes to another."""
+"""Time in which a worker sends nothing | Its job goes to another worker."""
 RESULT_BYTES = 2_048 * MIB
 """Size of a worker's result | Refused with status 413."""
 
@@ -159,7 +159,7 @@ RESULT_BYTES = 2_048 * MIB
 COMMENT_BYTES = 60_000
 """Size of a comment | The next notes get a line each, and the rest a count."""
 COMMENT_NOTES = 15
-"""Notes that it shows in full | The next notes get a line each, and the rest a count."""
+"""Notes that a comment shows in full | The next notes get a line each, and the rest a count."""
 COMMENT_NOTE_LINES = 20
 """Lines of a note in a comment | Cut, and marked with `…`."""
 COMMENT_DIFF_LINES = 30
@@ -175,37 +175,37 @@ CODEOWNERS_RULES = 20_000
 ANONYMOUS_REQUEST_BYTES = 16 * KIB
 """Size of a request to sign in | Refused with status 413."""
 CALLER_UPLOAD_BYTES = 1_024 * MIB
-"""Uploads held for one caller | New ones are refused."""
+"""Total size of one caller's stored uploads | New ones are refused."""
 REQUESTS_PER_MINUTE = 30_000
-"""Requests a minute of a user with their tokens, admins apart | Refused with status 429 and `Retry-After`."""
+"""Requests a minute from a user and their tokens, except admins | Refused with status 429 and `Retry-After`."""
 REFUSALS_PER_MINUTE = 120
 """Requests a minute from one address without a valid token | Refused with status 429. Valid tokens pass."""
 SIGN_IN_SECONDS = 600
 """Time over which failed sign-ins are counted | They are forgotten."""
 FAILED_SIGN_INS_AS_USER = 10
-"""Failed sign-ins as one user | Refused with status 429, also for the right password. Sessions go on."""
+"""Failed sign-ins as one user | Refused with status 429, even with the right password. Open sessions stay."""
 FAILED_SIGN_INS_FROM_ADDRESS = 50
-"""Failed sign-ins from one address | Refused with status 429, also for the right password."""
+"""Failed sign-ins from one address | Refused with status 429, even with the right password."""
 SHORTEST_PASSWORD_CHARS = 10
 """Shortest password | Refused."""
 PASSWORD_CHARS = 1_000
 """Longest password | Refused."""
 TOKENS = 10_000
-"""Bearer tokens of one maker | Refused."""
+"""Bearer tokens made by one caller | Refused."""
 GRANTS = 400
 """Grants of one user or token | Refused."""
 AUDIT_ENTRIES = 100_000
 """Audit entries on a page | Refused; `--before` gives the next page."""
 TICKET_SECONDS = 60
-"""Life of a ticket | It no longer works."""
+"""Lifetime of a browser's sign-in ticket | It expires."""
 INVITATION_SECONDS = 7 * 86_400
-"""Life of an invitation | It no longer works."""
+"""Lifetime of an invitation | It expires."""
 BROWSER_SECONDS = 14 * 86_400
-"""Life of a browser session | It no longer works."""
+"""Lifetime of a browser session | It expires."""
 LOGIN_SECONDS = 90 * 86_400
-"""Life of a login | It no longer works."""
+"""Lifetime of a login | It expires."""
 TOKEN_SECONDS = 90 * 86_400
-"""Life of a token, unless it is given another | It no longer works."""
+"""Default lifetime of a token | It expires."""
 
 # Following code
 RENAMED_FILES = 5_000
@@ -217,7 +217,7 @@ DIFF_LINES = 10_000
 HIGHLIGHTED_CHARS = 200_000
 """Code that the dashboard highlights on a page | It is shown without colours."""
 HIGHLIGHTED_LINE_CHARS = 1_000
-"""The same, on a line | It is shown without colours."""
+"""Code that the dashboard highlights on one line | It is shown without colours."""
 TRACK_TARGETS = 100_000
 """Targets of `track` | Refused."""
 HISTORY_STEPS = 10_000
@@ -239,19 +239,19 @@ NOTE_CONFLICTS = 20
 KEY_CHARS = 1_000
 """Length of a key or a session's name | Refused."""
 SECRET_PATTERNS = 100
-"""A team's own secret patterns | Refused."""
+"""Secret patterns that a team adds | Refused."""
 ERASED_EDITS = 10_000
-"""Edits of a note that its erasure names to other servers | It needs approval there."""
+"""Edits of a note that its erasure lists for other servers | The erasure needs approval there."""
 NOTICES = 100
 """Masked secrets and private sections that an answer names | The rest are counted."""
 DOCUMENT_BYTES = 64 * MIB
 """Size of a document | Refused."""
 DOCUMENT_CHARS = 10_000_000
-"""Length of its text | Refused."""
+"""Length of a document's text | Refused."""
 DOCUMENT_SECONDS = 120
 """Time to read a PDF or a web page | Refused."""
 FRONT_MATTER_CHARS = 100_000
-"""Front matter in YAML of an imported page | The page is rejected."""
+"""Length of the YAML front matter of an imported file | That file is rejected."""
 IMPORT_PROBLEMS = 1_000
 """Bad rows of an import that are named | The rest are counted."""
 FRONT_MATTER_DEPTH = 30
@@ -267,7 +267,7 @@ DATABASE_WAIT_SECONDS = 30
 
 # Transcripts, dreaming and language models
 TRANSCRIPT_LINE_BYTES = 64 * MIB
-"""A line of a transcript | Skipped, and counted as unreadable."""
+"""Size of a line of a transcript | The line is skipped, and counted as unreadable."""
 TURNS_AT_ONCE = 1_000
 """Turns in one request, or on either side in `get` | Refused."""
 DREAM_NOTES = 20_000
@@ -275,12 +275,12 @@ DREAM_NOTES = 20_000
 DREAM_PROPOSALS = 100
 """New proposals of a dream in a namespace | The rest wait for the next dream."""
 DREAM_MODEL_CALLS = 20
-"""Its calls of a model | The rest wait for the next dream."""
+"""Calls of a language model by a dream in a namespace | The rest wait for the next dream."""
 DREAM_PAUSE_HOURS = 24 * 366
 """Hours between dreams | Refused."""
 GUIDANCE_CHARS = 4_000
-"""Guidance | Refused."""
+"""Length of the guidance for dreams | Refused."""
 MODEL_SECONDS = 120
 """Time for a model's answer | The next provider is tried."""
 MODEL_ANSWER_BYTES = 1 * MIB
-"""Its size | The next provider is tried."""
+"""Size of a model's answer | The next provider is tried."""

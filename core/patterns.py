@@ -6,12 +6,12 @@ import re
 import sys
 from typing import AnyStr
 
-# An escape or a set, which are passed over, or the end of a group that has a possessive quantifier.
+# Matches the `)` of a group with a possessive quantifier. Escapes and sets are matched only to skip them.
 _PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(\))(?=(?:[*+?]|\{[\d,]+\})\+)", re.DOTALL)
 
 
 def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Use it in place of `re.compile` throughout a file that has such a group."""
+    """Compile a pattern as `re.compile` does. Use this throughout any file that has a possessive group."""
     if sys.version_info >= (3, 11, 5):
         return re.compile(pattern, flags)
     if isinstance(pattern, bytes):
@@ -20,5 +20,5 @@ def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
 
 
 def _repaired(pattern: str) -> str:
-    """Those versions keep what a failed round of the group consumed. Trying one more branch gives it back."""
+    """Add a failing branch to each possessive group, which makes it give back what a failed round consumed."""
     return _PART.sub(lambda found: "|(?!))" if found[1] else found[0], pattern)

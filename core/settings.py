@@ -4,30 +4,27 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Mapping
 
 from .errors import InvalidInput
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 # Every command loads this module, so it does without dataclasses, pathlib and typing.
 SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
     "home": ("", "The folder that holds all state. By default, `anchorline` in the platform's user data folder."),
     "url": ("", "A server to use in place of the one that starts by itself, such as `http://127.0.0.1:7777`."),
-    "token": ("", "The bearer token that is sent to that server."),
+    "token": ("", "The bearer token that is sent to the server at `url`."),
     "public_url": ("", "The address at which people reach this server through a proxy."),
-    "proxies": ((), "The addresses or networks of the proxies whose `X-Forwarded-For` is believed."),
+    "proxies": ((), "The addresses or networks of the proxies whose `X-Forwarded-For` is trusted."),
     "include": ((), "Index only the paths that match one of these gitignore-style patterns."),
     "exclude": ((), "Skip the paths that match one of these gitignore-style patterns."),
     "precise": (True, "Run the precise pass in the background, unless `index` was told otherwise."),
     "embedding_model": (
         "Xenova/all-MiniLM-L6-v2",
-        "An ONNX sentence model: its name on the Hugging Face hub, an absolute folder, or `none` to do without.",
+        "An ONNX sentence model: its name on the Hugging Face hub, an absolute folder, or `none` to use no model.",
     ),
     "reranker_model": ("", "An ONNX cross-encoder that reorders what `recall` finds: a name on the hub, or a folder."),
     "traces_url": ("", "Where runs are sent as OpenTelemetry traces, such as `http://127.0.0.1:4318/v1/traces`."),
-    "traces_headers": ((), "Headers to send with them, each as `Name=value`."),
+    "traces_headers": ((), "Headers to send with the traces, each as `Name=value`."),
     "redis_url": (
         "",
         "A Redis server, such as `redis://127.0.0.1:6379/0`. With one, `anchorline worker` indexes pushes.",
@@ -36,11 +33,11 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
     "log_format": ("text", "How `serve` and `worker` write their logs: `text`, or `json` for one object to a line."),
     "processes": (
         0,
-        "How many processes parse files. 0 means one for each core. One more may stand in for slow ones.",
+        "How many processes parse files. 0 means one for each core. One more may start while others are slow.",
     ),
-    "idle_seconds": (1800, "A server that started by itself exits after this long without work."),
-    "audit_days": (0, "Entries of the audit log that are older than this are deleted. 0 keeps them all."),
-    "overlay_seconds": (3600, "How long the graph of a working tree or of `--at` is kept after its last use."),
+    "idle_seconds": (1800, "A server that started by itself exits after this many seconds without work."),
+    "audit_days": (0, "Entries of the audit log that are older than this many days are deleted. 0 keeps them all."),
+    "overlay_seconds": (3600, "How many seconds the graph of a working tree or of `--at` is kept after its last use."),
 }
 FILE_NAME = "settings.toml"
 _BOOLEANS = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
@@ -48,6 +45,8 @@ _EXPECTED = {str: "text", int: "a whole number, 0 or more", bool: "true or false
 
 
 class Settings:
+    """The value of every setting, as an attribute. `SETTINGS` describes them."""
+
     home: str
     url: str
     token: str
@@ -74,14 +73,15 @@ class Settings:
         saved = _read_file(path)
         for name, (default, _) in SETTINGS.items():
             if text := environment.get(variable(name)):
-                value = _checked(_parsed(text, default), default, variable(name))
+                value = _validate(_parse_variable(text, default), default, variable(name))
             else:
-                value = _checked(saved.get(name, default), default, f"{name} in {path}")
+                value = _validate(saved.get(name, default), default, f"{name} in {path}")
             setattr(self, name, value)
         self.home = home
 
 
 def variable(name: str) -> str:
+    """Return the name of a setting's environment variable."""
     return f"ANCHORLINE_{name.upper()}"
 
 
@@ -109,7 +109,8 @@ def _read_file(path: str) -> dict[str, object]:
     return saved
 
 
-def _parsed(text: str, default: object) -> object:
+def _parse_variable(text: str, default: object) -> object:
+    """Convert a variable's text to the type of `default`. Text that does not fit is left for `_validate`."""
     if isinstance(default, bool):
         return _BOOLEANS.get(text.lower(), text)
     if isinstance(default, int):
@@ -119,7 +120,7 @@ def _parsed(text: str, default: object) -> object:
     return text
 
 
-def _checked(value: object, default: object, origin: str) -> object:
+def _validate(value: object, default: object, origin: str) -> object:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = tuple(value)
     if type(value) is not type(default) or (isinstance(value, int) and value < 0):

@@ -1,4 +1,4 @@
-"""Locks for which a request waits only so long. Background work waits for them as long as it takes."""
+"""Locks for which a request waits a limited time, and background work as long as it takes."""
 
 from __future__ import annotations
 
@@ -11,17 +11,18 @@ from contextvars import ContextVar
 
 from .errors import Busy
 
-_patience: ContextVar[tuple[float, float] | None] = ContextVar("patience", default=None)
+_wait_limit: ContextVar[tuple[float, float] | None] = ContextVar("wait_limit", default=None)
+"""The seconds that the current request may wait, and the time at which it started."""
 
 
 @contextmanager
 def waiting_at_most(seconds: float) -> Iterator[None]:
     """Bound each wait for a `BoundedLock` inside the block."""
-    token = _patience.set((seconds, time.monotonic()))
+    token = _wait_limit.set((seconds, time.monotonic()))
     try:
         yield
     finally:
-        _patience.reset(token)
+        _wait_limit.reset(token)
 
 
 class BoundedLock:
@@ -57,8 +58,8 @@ class BoundedLock:
         self.release()
 
     def _seconds_left(self) -> float:
-        if (patience := _patience.get()) is None:
+        if (limit := _wait_limit.get()) is None:
             return -1
-        seconds, started = patience
+        seconds, started = limit
         # A request may have queued elsewhere behind the same holder, and must not wait for it all over again.
         return min(max(max(started, self._held_since) + seconds - time.monotonic(), 0), seconds)

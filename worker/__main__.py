@@ -12,7 +12,7 @@ from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
 from ..client.connection import Connection
-from ..core.logs import start_logging
+from ..core.process import start_logging
 from .queue.runner import Runner, TicketJob
 from .queue.tasks import QueueName, WorkerClient, connect_to_redis
 

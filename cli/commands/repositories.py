@@ -122,7 +122,7 @@ def worker(run: Run) -> None:
     if not settings.redis_url:
         hint = "Set it here and for the server. Without Redis, the server does this work itself."
         raise InvalidInput("A worker needs ANCHORLINE_REDIS_URL.", hint)
-    from ...core.logs import start_logging
+    from ...core.process import start_logging
     from ...worker.queue.supervisor import run_worker
 
     start_logging(settings.log_format)

@@ -27,7 +27,7 @@ def serve(run: Run) -> None:
 
     from ...api.auth.authentication import public_origin
     from ...api.server import run_server
-    from ...core.logs import start_logging
+    from ...core.process import start_logging
     from ...service.home import Home
 
     settings, port = run.client.settings, run.args.port

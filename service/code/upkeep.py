@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from ...core.allocator import release_freed_memory
+from ...core.process import release_freed_memory
 from ...graph.store.graph_store import GraphStore
 from ...indexer.pool import Pool
 from ...indexer.source import collect_facts

@@ -18,8 +18,8 @@ from pathlib import Path
 from redis import Redis, RedisError
 
 from ...client.connection import Connection
-from ...core.disk import keep_private
 from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput, Unauthorized
+from ...core.process import keep_private
 from .copies import claim_folder
 from .tasks import BEAT_SECONDS, QueueName, WorkerClient, connect_to_redis
 
