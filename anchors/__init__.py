@@ -1,1 +1,1 @@
-"""Fingerprints, following code between revisions, and verdicts. Does no I/O of its own."""
+"""Following code from commit to commit, and judging whether it changed. This package does no I/O."""

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 STRING = "\x02"
-"""Starts the word that stands for a string; its type, another such mark and its value follow."""
+"""The marker that starts a string's word. Its type, a second marker and its value follow."""
 
 NAME = re.compile(r"[^\W\d][\w$]*|\$[\w$]*")
 
@@ -15,24 +15,29 @@ _ACCESS = frozenset((".", "?.", "->", "::"))
 _RECEIVERS = frozenset(("self", "this", "cls", "Self", "$this"))
 
 Renamings = Collection[tuple[str, str, str]]
-"""An old name, its new name, and the member that must follow it, if any."""
+"""Triples of an old name, its new name, and the member that must follow it, if any."""
 
 
 @dataclass
 class Code:
+    """The tokens and tree shape of a stretch of source."""
+
     words: list[str] = field(default_factory=list)
-    """Literals by value, and locals by number."""
+    """The tokens, with literals replaced by their values and locals by numbers."""
     written: list[str] = field(default_factory=list)
     """The same words, as the source spells them."""
     shape: list[tuple[str, int, int]] = field(default_factory=list)
-    """The type of each node and the words that it spans. Parentheses, indentation and semicolons count through this."""
+    """The type of each node and the words that it spans. Parentheses, indentation and semicolons count only here."""
     name_index: int = -1
     body_index: int = 0
     broken: bool = False
-    """It has a syntax error, so it has no shape and no locals."""
+    """Whether the code has a syntax error, in which case it has no shape and no locals."""
 
     def names_itself(self, index: int) -> bool:
-        """Whether the word there is its own name. In `session.get()`, inside a `get`, it may well be another's."""
+        """Return whether the word at `index` is the definition's own name.
+
+        In `session.get()`, inside a `get`, it may well be another definition's.
+        """
         words = self.words
         if self.name_index < 0 or words[index] != words[self.name_index]:
             return False
@@ -40,7 +45,10 @@ class Code:
 
 
 def substitutions(old: Code, new: Code) -> set[tuple[str, str, str]] | None:
-    """The names that differ apart from its own, each with the member after it. None if anything else differs."""
+    """Return the names that differ, each with the member after it, or None if more than names differs.
+
+    The definition's own name is left out.
+    """
     if len(old.words) != len(new.words) or old.shape != new.shape:
         return None
     found = set()
@@ -54,12 +62,13 @@ def substitutions(old: Code, new: Code) -> set[tuple[str, str, str]] | None:
 
 
 def same_code(old: Code, new: Code, renamings: Renamings = ()) -> bool:
+    """Return whether the two differ only in their own name and by `renamings`."""
     differing = substitutions(old, new)
     return differing is not None and all(pair in renamings or (*pair[:2], "") in renamings for pair in differing)
 
 
 def plain_text(text: str) -> Code:
-    """For text in no known language, where only blank lines and the ends of lines are formatting."""
+    """Read text in no known language, where only blank lines and trailing spaces are formatting."""
     lines = [line.rstrip() for line in text.split("\n") if line.strip()]
     words = [word for line in lines for word in re.findall(r"\w+(?:\.\d+)?|\s+|.", line + "\n")]
     return Code(words, words)

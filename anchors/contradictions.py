@@ -1,4 +1,4 @@
-"""Finds what a note says that a change took out of the code."""
+"""Finding the values and names that a note mentions and a change took out of the code."""
 
 from __future__ import annotations
 
@@ -23,37 +23,39 @@ _MOST_SHOWN = 5
 
 
 def find_contradictions(text: str, parts: Sequence[tuple[Code, Code]], renamed: Renamings) -> tuple[Contradiction, ...]:
-    """Only what is gone from all of the new code counts, and only if the note does not give its replacement too."""
-    remaining = set(map(_meaning, {word for _, new in parts for word in (*new.words, *new.written)}))
+    """Return what `text` mentions that the old code had and none of the new code has.
+
+    A mention does not count if the note gives its replacement too.
+    """
+    remaining = set(map(_normal_form, {word for _, new in parts for word in (*new.words, *new.written)}))
     remaining |= {before for before, after, _ in renamed if after in remaining}
     found: dict[str, Contradiction] = {}
     for old, new in parts if text else ():
         replacements = _replacements(old, new)
         for index, word in enumerate(old.words):
             word = old.written[index] if word.startswith(LOCAL) else word
-            if _meaning(word) in remaining or not (said := _said(word, text)):
+            if _normal_form(word) in remaining or not (said := _spelling_in(word, text)):
                 continue
             other = replacements.get(index)
             if other is None:
                 found.setdefault(said, Contradiction(said))
-            elif not new.words[other].startswith(LOCAL) and not _said(new.words[other], text):
+            elif not new.words[other].startswith(LOCAL) and not _spelling_in(new.words[other], text):
                 found[said] = Contradiction(said, new.written[other][:_LONGEST_SHOWN])
     return tuple(found.values())[:_MOST_SHOWN]
 
 
-def _meaning(word: str) -> str:
-    """A note's 30 stands for 30, 30.0 and 30L alike."""
+def _normal_form(word: str) -> str:
+    """Return one form for all spellings of a number, since a note's 30 stands for 30, 30.0 and 30L alike."""
     if number := _LEADING_NUMBER.match(word):
         return number_value(number[0] if "e" in number[0] else number[0] + ".0", NO_RULES)
     return word
 
 
-def _said(word: str, text: str) -> str:
-    """How the note spells a word of the code, if it does."""
+def _spelling_in(word: str, text: str) -> str:
+    """Return how the note spells a word of the code, or an empty string if it does not mention it."""
     if word[:1].isdigit():
-        spelled = (found[0] for found in _NUMBER.finditer(text))
-        value = _meaning(word)
-        return next((one for one in spelled if _meaning(number_value(one.replace(",", ""), NO_RULES)) == value), "")
+        numbers = ((found, number_value(found.replace(",", ""), NO_RULES)) for found in _NUMBER.findall(text))
+        return next((spelled for spelled, value in numbers if _normal_form(value) == _normal_form(word)), "")
     if word.startswith(STRING):
         word = word.split(STRING, 2)[2].strip()
     elif not (is_term(word) or word in _CONSTANTS):
@@ -63,13 +65,13 @@ def _said(word: str, text: str) -> str:
 
 
 def _replacements(old: Code, new: Code) -> dict[int, int]:
-    """For each word that gave way to one of its kind in the same spot, where that one is."""
+    """Map the index of each old word that was replaced by one of its kind to the index of that new word."""
     found = {}
     old_end = new_end = 0
     for old_start, new_start, size in Indel.opcodes(old.words, new.words).as_matching_blocks():
         if old_start - old_end == new_start - new_end:
             pairs = zip(range(old_end, old_start), range(new_end, new_start), strict=True)
-            found |= {one: other for one, other in pairs if _kind(old.words[one]) == _kind(new.words[other])}
+            found |= {left: right for left, right in pairs if _kind(old.words[left]) == _kind(new.words[right])}
         old_end, new_end = old_start + size, new_start + size
     return found
 

@@ -1,4 +1,7 @@
-"""Finds code with no history to go by. Nothing tells a successor from a look-alike then, so only its name vouches."""
+"""Finding code when there is no history to follow.
+
+Nothing then tells a successor from a look-alike, so only the name counts as evidence.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +9,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from .candidates import likeness, parameter_types
 from .code import NAME
-from .documents import Document, Unit
-from .likeness import alike, parameter_types
 from .lines import find_range, is_distinctive, text_similarity
 from .model import Place, Shape, State, Trail, Version
+from .source_files import SourceFile, Unit
 from .versions import file_version, lines_version, unit_of, unit_version
 
 _SAME_CODE = 0.7
@@ -18,27 +21,27 @@ _SEARCH_WORDS = 3
 
 
 def search_words(version: Version) -> list[list[str]]:
-    """Lists of words, of which a file must hold all of one to be worth reading."""
+    """Return lists of words. A file is worth reading only if it holds every word of one list."""
     longest = sorted(set(NAME.findall(version.source)) - {version.place.name}, key=lambda word: (-len(word), word))
     own = [[version.place.name]] if version.place.shape is Shape.SYMBOL else []
     return own + ([longest[:_SEARCH_WORDS]] if longest else [])
 
 
-def find(trail: Trail, documents: Sequence[Document]) -> Trail:
-    """`documents` holds the file at the code's last path, if there is one, and any others to search."""
+def find(trail: Trail, files: Sequence[SourceFile]) -> Trail:
+    """Look for the trail's code in `files`: the one at its last path, if that exists, and any others to search."""
     version = trail.version
-    home = [document for document in documents if document.path == version.place.path]
+    last_file = [file for file in files if file.path == version.place.path]
     if version.place.shape is Shape.SYMBOL:
-        if unit := in_place(version, (unit for document in home for unit in document.units)):
+        if unit := in_place(version, (unit for file in last_file for unit in file.units)):
             return found(trail, unit_version(unit))
-        if home and hides(home[0], version.place.name):
+        if last_file and may_hide(last_file[0], version.place.name):
             return lost(trail, State.UNSURE, f"{version.place.path} does not parse")
-        sure, possible = _symbols_elsewhere(version, documents)
-        if len(sure) == 1:
-            return found(trail, unit_version(sure[0]))
-        places = [unit.place for unit in sure or possible]
+        certain, possible = _symbols_elsewhere(version, files)
+        if len(certain) == 1:
+            return found(trail, unit_version(certain[0]))
+        places = [unit.place for unit in certain or possible]
     else:
-        versions = _texts(version, home) or _texts(version, documents)
+        versions = _text_versions(version, last_file) or _text_versions(version, files)
         if len(versions) == 1:
             return found(trail, versions[0])
         places = [version.place for version in versions]
@@ -48,7 +51,7 @@ def find(trail: Trail, documents: Sequence[Document]) -> Trail:
 
 
 def in_place(version: Version, units: Iterable[Unit]) -> Unit | None:
-    """The one of `units` that has the version's name. Another overload does not stand in for it."""
+    """Return the one of `units` that has the version's name. Another overload does not stand in for it."""
     named = [unit for unit in units if unit.qualified == version.place.qualified]
     if same := [unit for unit in named if unit.text == version.source.encode()]:
         return min(same, key=lambda unit: abs(unit.repeat - version.place.repeat))
@@ -56,62 +59,68 @@ def in_place(version: Version, units: Iterable[Unit]) -> Unit | None:
     if old is None:
         return next((unit for unit in named if unit.repeat == version.place.repeat), None)
     scored = [
-        (parameter_types(old) == parameter_types(unit), alike(old, unit), unit)
+        (parameter_types(old) == parameter_types(unit), likeness(old, unit), unit)
         for unit in named
         if unit.family == old.family
     ]
     if not scored:
         return None
     same_parameters, score, unit = max(scored, key=lambda entry: entry[:2])
-    overloads = unit.document.rules.overloads
+    overloads = unit.file.rules.overloads
     return unit if same_parameters or score >= _SAME_CODE or not overloads else None
 
 
-def hides(document: Document, name: str, parsed_before: bool = False) -> bool:
-    """Whether a definition may be missing only because the file cannot be read."""
-    facts = document.facts
+def may_hide(file: SourceFile, name: str, parsed_before: bool = False) -> bool:
+    """Return whether a definition called `name` may be missing only because the file cannot be parsed."""
+    facts = file.facts
     return bool(facts.skipped) or (
         bool(facts.error_lines)
-        and name in NAME.findall(document.text)
-        and all(unit.name != name for unit in document.units)
-        and (parsed_before or not document.rules.often_misparsed)
+        and name in NAME.findall(file.text)
+        and all(unit.name != name for unit in file.units)
+        and (parsed_before or not file.rules.often_misparsed)
     )
 
 
 def found(trail: Trail, version: Version) -> Trail:
+    """Return `trail` continued at `version`."""
     return Trail(version, renames=trail.renames)
 
 
 def lost(trail: Trail, state: State, reason: str, candidates: Iterable[Place] = ()) -> Trail:
+    """Return `trail` marked as gone or unsure."""
     return replace(trail, lost=state, reason=reason, candidates=tuple(candidates))
 
 
-def _symbols_elsewhere(version: Version, documents: Sequence[Document]) -> tuple[list[Unit], list[Unit]]:
-    """Those with its name and much of its code, and those with its code under another name."""
+def _symbols_elsewhere(version: Version, files: Sequence[SourceFile]) -> tuple[list[Unit], list[Unit]]:
+    """Return the certain and the possible successors of a symbol that is not at its last place.
+
+    A certain one has its qualified name and much of its code. A possible one has only its name, or only its code.
+    """
     old = unit_of(version)
     if old is None:
         return [], []
-    units = [unit for document in documents for unit in document.units if unit.family == old.family]
-    units = [unit for unit in units if (unit.document.path, unit.qualified) != (version.place.path, old.qualified)]
-    named = [unit for unit in units if unit.name == old.name and alike(old, unit) >= _SAME_CODE]
-    sure = [unit for unit in named if unit.qualified == version.place.qualified and not old.profile.is_trivial]
-    sure = [unit for unit in sure if alike(old, unit) == 1] or sure
+    units = [unit for file in files for unit in file.units if unit.family == old.family]
+    units = [unit for unit in units if (unit.file.path, unit.qualified) != (version.place.path, old.qualified)]
+    named = [unit for unit in units if unit.name == old.name and likeness(old, unit) >= _SAME_CODE]
+    certain = [unit for unit in named if unit.qualified == version.place.qualified and not old.profile.is_trivial]
+    certain = [unit for unit in certain if likeness(old, unit) == 1] or certain
     if named or old.profile.is_trivial:
-        return sure, [] if old.profile.is_trivial else named
-    return [], [unit for unit in units if len(unit.span) < 3 * len(old.span) and alike(old, unit) == 1]
+        return certain, [] if old.profile.is_trivial else named
+    return [], [unit for unit in units if len(unit.span) < 3 * len(old.span) and likeness(old, unit) == 1]
 
 
-def _texts(version: Version, documents: Sequence[Document]) -> list[Version]:
+def _text_versions(version: Version, files: Sequence[SourceFile]) -> list[Version]:
+    """Return every occurrence in `files` of an anchored file or range of lines."""
     path = version.place.path
     if version.place.shape is Shape.FILE:
         return [
-            file_version(document)
-            for document in documents
-            if document.path == path or (version.source and text_similarity(version.source, document.text) > 0.9)
+            file_version(file)
+            for file in files
+            if file.path == path or (version.source and text_similarity(version.source, file.text) > 0.9)
         ]
     return [
-        lines_version(document, *lines)
-        for document in documents
-        if document.path == path or is_distinctive(version.source.split())
-        for lines in find_range(version.source, document)
+        lines_version(file, *lines)
+        for file in files
+        if file.path == path or is_distinctive(version.source.split())
+        for lines in find_range(version.source, file)
     ]

@@ -1,4 +1,4 @@
-"""Follows files and ranges of lines by their text."""
+"""Following files and ranges of lines by their text."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 
 from rapidfuzz.distance import Indel
 
-from .documents import Document
+from .similarity import LONGEST_ALIGNED, sequence_similarity
+from .source_files import SourceFile
 
 _SAME_TEXT = 0.5
 # Text shorter than this turns up anywhere by chance.
 _DISTINCTIVE_CHARS = 20
-_LONGEST_ALIGNED = 20_000
 _WORD = re.compile(r"\w+|\S")
 
 
-def follow_range(old: Document, new: Document, first: int, last: int) -> tuple[int, int] | None:
-    """Where the lines are in the next version of their file, or what replaced them."""
-    before, after = _lines(old), _lines(new)
+def follow_range(old: SourceFile, new: SourceFile, first: int, last: int) -> tuple[int, int] | None:
+    """Return where the lines, or what replaced them, are in the next version of their file."""
+    before, after = _lines(old.text), _lines(new.text)
     wanted = before[first - 1 : last]
-    places = list(occurrences(wanted, after))
-    if len(places) == 1 and len(list(occurrences(wanted, before))) == 1 and is_distinctive(wanted):
-        return places[0]
+    ranges = list(_occurrences(wanted, after))
+    if len(ranges) == 1 and len(list(_occurrences(wanted, before))) == 1 and is_distinctive(wanted):
+        return ranges[0]
     kept: list[int] = []
     for old_start, old_end, new_start, new_end in _blocks(before, after):
         low, high = max(old_start, first - 1), min(old_end, last)
@@ -36,30 +36,31 @@ def follow_range(old: Document, new: Document, first: int, last: int) -> tuple[i
     return (min(kept) + 1, max(kept) + 1) if kept else None
 
 
-def find_range(text: str, document: Document) -> list[tuple[int, int]]:
-    return list(occurrences([line.strip() for line in text.removesuffix("\n").split("\n")], _lines(document)))
+def find_range(text: str, file: SourceFile) -> list[tuple[int, int]]:
+    """Return the first and last line of each occurrence of `text`, ignoring indentation."""
+    return list(_occurrences(_lines(text), _lines(file.text)))
 
 
 def is_distinctive(lines: Sequence[str]) -> bool:
     return sum(map(len, lines)) >= _DISTINCTIVE_CHARS
 
 
-def occurrences(wanted: list[str], lines: list[str]) -> Iterator[tuple[int, int]]:
+def _occurrences(wanted: list[str], lines: list[str]) -> Iterator[tuple[int, int]]:
     for index, line in enumerate(lines if wanted else ()):
         if line == wanted[0] and lines[index : index + len(wanted)] == wanted:
             yield index + 1, index + len(wanted)
 
 
 def text_similarity(old: str, new: str) -> float:
-    return Indel.normalized_similarity(_WORD.findall(old)[:_LONGEST_ALIGNED], _WORD.findall(new)[:_LONGEST_ALIGNED])
+    return sequence_similarity(_WORD.findall(old), _WORD.findall(new))
 
 
-def _lines(document: Document) -> list[str]:
-    return [line.strip() for line in document.text.removesuffix("\n").split("\n")]
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.removesuffix("\n").split("\n")]
 
 
 def _blocks(before: list[str], after: list[str]) -> Iterator[tuple[int, int, int, int]]:
-    """Stretches that are equal, and those between them, in turn."""
+    """Yield the old and new bounds of the differing and the equal stretches, in turn."""
     old_end = new_end = 0
     for old_start, new_start, size in Indel.opcodes(before, after).as_matching_blocks():
         yield old_end, old_start, new_end, new_start
@@ -68,10 +69,10 @@ def _blocks(before: list[str], after: list[str]) -> Iterator[tuple[int, int, int
 
 
 def _replacement(above: list[str], wanted: list[str], below: list[str], after: list[str], offset: int) -> list[int]:
-    """The lines of `after` that hold the words of `wanted`, which is how wrapping and joining are seen through."""
+    """Return lines of `after` that span the words of `wanted`. Comparing words sees through wrapping and joining."""
     start, words = len(_WORD.findall("\n".join(above))), _WORD.findall("\n".join(wanted))
-    before = _WORD.findall("\n".join([*above, *wanted, *below]))[:_LONGEST_ALIGNED]
-    placed = [(word, line) for line, text in enumerate(after) for word in _WORD.findall(text)][:_LONGEST_ALIGNED]
+    before = _WORD.findall("\n".join([*above, *wanted, *below]))[:LONGEST_ALIGNED]
+    placed = [(word, line) for line, text in enumerate(after) for word in _WORD.findall(text)][:LONGEST_ALIGNED]
     lines = [
         placed[new_start + step][1]
         for old_start, new_start, size in Indel.opcodes(before, [word for word, _ in placed]).as_matching_blocks()

@@ -24,16 +24,18 @@ _UNKNOWN_ESCAPE = chr(_RAW_BYTES + ord("\\"))
 
 
 class Quoting(NamedTuple):
+    """How a string literal is delimited."""
+
     prefix: str
     opening: int
-    """The lengths of the delimiters, prefix included."""
+    """The length of the opening delimiter, prefix included."""
     closing: int
     raw: bool
     block: bool
 
 
 def number_value(written: str, rules: TokenRules) -> str:
-    """An integer never equals a float, and a suffix stays."""
+    """Return a number in its normal spelling. An integer never equals a float, and a suffix is kept."""
     text = written.lower().replace("_", "").replace("'", "")
     if len(text) > _LONGEST_NUMBER:
         return written
@@ -65,11 +67,12 @@ def quoting_of(written: str, rules: TokenRules) -> Quoting | None:
 
 
 def string_type(quoting: Quoting, rules: TokenRules) -> str:
+    """Return the letters of a string's prefix that affect its meaning."""
     return "".join(letter for letter in quoting.prefix if letter not in rules.idle_prefixes).replace("B", "b")
 
 
 def string_value(content: str, quoting: Quoting, rules: TokenRules) -> str:
-    """`content` is a stretch between the quotes and any holes."""
+    """Return the value of `content`, a stretch of a string between its quotes and any interpolations."""
     if "f" in quoting.prefix.lower():
         content = content.replace("{{", "{").replace("}}", "}")
     if quoting.block and rules.indented_blocks:

@@ -1,4 +1,4 @@
-"""Numbers local variables, so that renaming one is no change.
+"""The numbering of local variables, so that renaming one is no change.
 
 It errs on one side only. Variables of one name in nested scopes count as one, and a name with any use that no binding
 covers is left as written. Two functions that come out equal thus differ by a one-to-one renaming of locals at most.
@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 LOCAL = "\x01"
-"""Starts the word that stands for a local."""
+"""The marker that starts a local's word."""
 
 
-class Reach(NamedTuple):
+class Extent(NamedTuple):
     """Where a binding holds: from the byte `start`, except in the value that it is given."""
 
     start: int
@@ -21,25 +21,29 @@ class Reach(NamedTuple):
 
 
 @dataclass
-class Scope:
-    parent: Scope | None
+class LocalScope:
+    """A function, class, block or comprehension, with the names that it binds."""
+
+    parent: LocalScope | None
     body_start: int
     is_function: bool = False
     is_class: bool = False
     is_comprehension: bool = False
-    bindings: dict[str, Reach] = field(default_factory=dict)
+    bindings: dict[str, Extent] = field(default_factory=dict)
 
 
 class LocalNames:
+    """A record of bindings and uses, which numbers the locals in `words` when the outermost scope closes."""
+
     def __init__(self, words: list[str], reflection: frozenset[str]) -> None:
-        self.scope: Scope | None = None
+        self.scope: LocalScope | None = None
         self._words = words
         self._reflection = reflection
         self._first_word = 0
-        self._uses: list[tuple[int, int, Scope]] = []
+        self._uses: list[tuple[int, int, LocalScope]] = []
         self._pinned: set[str] = set()
 
-    def open(self, scope: Scope) -> None:
+    def open(self, scope: LocalScope) -> None:
         if self.scope is None:
             self._first_word, self._uses, self._pinned = len(self._words), [], set()
         self.scope = scope
@@ -50,16 +54,17 @@ class LocalNames:
             self._number()
 
     def use(self, byte: int) -> None:
-        """Marks the last word as a variable."""
+        """Mark the last word as a variable."""
         if self.scope is not None:
             self._uses.append((len(self._words) - 1, byte, self.scope))
 
     def pin(self, names: list[str]) -> None:
+        """Keep `names` as they are written."""
         self._pinned.update(names)
 
-    def bind_in_block(self, name: str, reach: Reach) -> None:
+    def bind_in_block(self, name: str, extent: Extent) -> None:
         if self.scope is not None:
-            self.scope.bindings.setdefault(name, reach._replace(start=0) if self.scope.is_comprehension else reach)
+            self.scope.bindings.setdefault(name, extent._replace(start=0) if self.scope.is_comprehension else extent)
 
     def bind_in_function(self, name: str) -> None:
         scope = self.scope
@@ -68,7 +73,7 @@ class LocalNames:
         if scope is None or scope.is_class:
             self._pinned.add(name)
         else:
-            scope.bindings[name] = Reach(scope.body_start)
+            scope.bindings[name] = Extent(scope.body_start)
 
     def _number(self) -> None:
         owners = [_outermost_binder(self._words[index], byte, scope) for index, byte, scope in self._uses]
@@ -80,11 +85,11 @@ class LocalNames:
                 self._words[index] = numbers.setdefault((id(owner), name), f"{LOCAL}{len(numbers)}")
 
 
-def _outermost_binder(name: str, byte: int, scope: Scope | None) -> Scope | None:
+def _outermost_binder(name: str, byte: int, scope: LocalScope | None) -> LocalScope | None:
     binder = None
     while scope is not None:
-        reach = scope.bindings.get(name)
-        if reach is not None and byte >= reach.start and byte not in reach.value:
+        extent = scope.bindings.get(name)
+        if extent is not None and byte >= extent.start and byte not in extent.value:
             binder = scope
         scope = scope.parent
     return binder

@@ -1,4 +1,4 @@
-"""Finds the code that a note's text names. Whether any of it exists is for the caller to look up."""
+"""Finding the code that a note's text names. The caller looks up whether any of it exists."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _CALL = re.compile(rf"({_SYMBOL})(\(.*)?")
 _FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
 _SPELLED_AS_CODE = re.compile(r"\w(?:\.|::|#|->)\w|_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _PROSE = frozenset({"e.g", "i.e", "a.k.a", "vs", "etc"})
-# `Cache.evict` could be a file. One with these suffixes is, and so is anything with a slash or a line.
+# `Cache.evict` looks like a file's name, so only one with these suffixes, or with a slash, is taken for a file.
 _FILE_SUFFIX = re.compile(
     r"\.(?:pyi?|java|[ch]|cc|[ch](?:pp|xx)|hh|[cm]?[jt]sx?|go|rs|cs|kts?|rb|php|swift|scala|sh|bash|lua"
     r"|md|rst|txt|toml|ya?ml|json|ini|cfg|xml|sql|html|css|proto|cmake|gradle)$"
@@ -25,15 +25,20 @@ _FILE_SUFFIX = re.compile(
 
 
 class Mention(NamedTuple):
+    """A symbol, file or range of lines that a text names."""
+
     written: str
     spelling: str
-    """As a command would take it."""
+    """The name as a command would take it."""
     target: Target | None = None
-    """Set for a file, a line or a range of lines."""
+    """The target of a file, a line or a range of lines. None for a symbol."""
 
 
 def find_mentions(text: str) -> list[Mention]:
-    """In order, each once. An ordinary word counts only in backticks or as a call, and a code block names nothing."""
+    """Return the mentions in `text`, in order and each once.
+
+    An ordinary word counts only in backticks or as a call, and a code block names nothing.
+    """
     found: dict[str, Mention] = {}
     for word in _WORD.finditer(_FENCED.sub("", text)):
         written = word[1].strip() if word[1] else word[0].lstrip("([{\"'*“‘").rstrip(".:!?]}\"'*”’")

@@ -78,15 +78,15 @@ class Version(Struct, frozen=True, omit_defaults=True):
     source: str
     before: str = ""
     after: str = ""
-    """`before + source + after` parses as the file did: it is the file without most of what is beside the point."""
+    """The text after `source`. `before + source + after` is a cut-down file that parses as the whole one did."""
     name_offset: int = 0
     """Where a symbol's name starts in `source`, in UTF-8 bytes."""
     blob: str = ""
-    """Stands for the content of a binary or oversized file."""
+    """The blob's id, which stands for the content of a binary or oversized file."""
 
 
 class Rename(Struct, frozen=True, omit_defaults=True):
-    """A name that the code uses was changed, along with the definition that it stands for."""
+    """A name in the code that changed along with the definition that it refers to."""
 
     old: str
     new: str
@@ -106,7 +106,7 @@ class Trail(Struct, frozen=True, omit_defaults=True):
     candidates: tuple[Place, ...] = ()
     """The successors that fit, when unsure. Otherwise where code went that was split off or inlined."""
     renames: tuple[Rename, ...] = ()
-    """Oldest first."""
+    """The renames met along the way, oldest first."""
 
     @property
     def place(self) -> Place | None:
@@ -147,9 +147,11 @@ class Step(Struct, frozen=True):
 
 
 class Followed(Struct, frozen=True):
+    """A trail after some commits, and the steps that led there."""
+
     trail: Trail
     steps: tuple[Step, ...] = ()
-    """Oldest first."""
+    """The steps, oldest first."""
 
 
 class Contradiction(Struct, frozen=True):
@@ -166,8 +168,10 @@ class Contradiction(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
+    """How today's code compares with the version that was vouched for."""
+
     state: State
     grade: Grade | None = None
     diff: str = ""
-    """Unified, with the line numbers of the files."""
+    """A unified diff, with the line numbers of the files."""
     contradictions: tuple[Contradiction, ...] = ()

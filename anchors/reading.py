@@ -1,10 +1,11 @@
-"""Reads a stretch of a syntax tree as `Code`. Whatever the rules do not call formatting is kept."""
+"""Reading a stretch of a syntax tree as `Code`. Whatever the language's rules do not call formatting is kept."""
 
 from __future__ import annotations
 
 import re
 import sys
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -13,24 +14,32 @@ from tree_sitter import Node
 from ..core import limits
 from ..indexer.languages.token_rules import TokenRules
 from .code import NAME, STRING, Code
-from .layout import formatting_among, holds_two_statements, is_idle_group, word_lists
-from .lexing import lex
+from .formatting import formatting_among, holds_two_statements, is_redundant_group, word_lists
 from .literals import number_value, quoting_of, string_type, string_value
-from .local_names import LocalNames, Reach, Scope
+from .local_names import Extent, LocalNames, LocalScope
 
 _FRAMES_PER_LEVEL = 3
 _STRING_LIKE = re.compile(r"string|heredoc|regex|char(?:acter)?_|encapsed|nowdoc")
 _LONE_PARAMETER = re.compile(rb"\(\s*([\w$]+)\s*,?\s*\)\s*[=-]>")
 _KEY_END = re.compile(rb"\s*(?::|=(?!=))")
+_C_LEXEME = re.compile(
+    rb"""(?P<comment>/\*.*?\*/|//(?:\\\n|[^\n])*|\\\n)|(?P<newline>\n)|(?P<number>\.?\d(?:[eEpP][+-]|[\w.'])*)"""
+    rb"""|R"(?P<fence>[^(\s]*)\(.*?\)(?P=fence)"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[\w\x80-\xff]+"""
+    rb"""|<<=|>>=|\.\.\.|->|\+\+|--|<<|&&|\|\||::|\#\#|[-+*/%&|^<>=!]=|\S""",
+    re.DOTALL,
+)
+_ANY_LEXEME = re.compile(rb"(?P<comment>\\\n)|\S+")
 
 
 class _Binder(NamedTuple):
+    """The construct that declares the variables being visited, with the bytes of the value that it gives them."""
+
     value: range
     whole_function: bool = False
 
 
 def read_code(node: Node, source: bytes, rules: TokenRules, span: range, name_start: int, body_start: int) -> Code:
-    """Reads the part of `node` that lies in `span`."""
+    """Read the part of `node` that lies in `span`."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), (_FRAMES_PER_LEVEL + 1) * limits.SYNTAX_DEPTH))
     reader = _Reader(source, rules, span, _has_error(node, span))
     reader.visit(node, "", None)
@@ -57,6 +66,8 @@ def _is_string_like(kind: str) -> bool:
 
 
 class _Reader:
+    """One walk over a syntax tree, which collects its `Code`."""
+
     def __init__(self, source: bytes, rules: TokenRules, span: range, broken: bool) -> None:
         self.code = Code(broken=broken)
         self.starts: list[int] = []
@@ -97,9 +108,8 @@ class _Reader:
         elif kind in lists.verbatim or (_is_string_like(kind) and kind not in lists.adjacent_strings):
             self._add_verbatim(start, end)
         elif kind in lists.prose:
-            self._add(
-                start, end, re.sub(r"\s+", " ", re.sub(r"^\s*\n\s*|\s*\n\s*$", "", self._text(start, end))) or None
-            )
+            trimmed = re.sub(r"^\s*\n\s*|\s*\n\s*$", "", self._text(start, end))
+            self._add(start, end, re.sub(r"\s+", " ", trimmed) or None)
         elif kind in lists.lone_parameters and (lone := _LONE_PARAMETER.match(self._source, start)):
             self._add(start, lone.start(1), None)
             self.visit(node.descendant_for_byte_range(*lone.span(1)) or node.children[1], slot, binder)
@@ -110,13 +120,13 @@ class _Reader:
             self._add_branch(node, slot, binder, whole)
 
     def skip_to(self, byte: int) -> None:
-        """Text that no leaf covers is code too: a hidden token, or a macro that was blanked out for the grammar."""
+        """Add the text up to `byte` that no leaf covers, such as a hidden token or a macro that was blanked out."""
         start, self._position = self._position, max(self._position, min(byte, self._span.stop))
         gap = self._source[start : self._position]
         if self.code.broken and not self._rules.free_form and b"\n" in gap:
             self._append(start, "\n" + gap.rpartition(b"\n")[2].decode(errors="replace"), "\n")
         if gap and not gap.isspace():
-            for offset, word, written in lex(gap, self._rules):
+            for offset, word, written in _lex(gap, self._rules):
                 self._append(start + offset, word, written)
                 self._locals.pin(NAME.findall(written))
 
@@ -125,7 +135,7 @@ class _Reader:
         first = len(code.words)
         children = node.children
         scoped = whole and not code.broken and kind in lists.scopes and self._open_scope(node)
-        grouping = not code.broken and is_idle_group(node, slot, self._source, lists)
+        grouping = not code.broken and is_redundant_group(node, slot, self._source, lists)
         dropped = formatting_among(kind, children, self._rules, grouping, code.broken)
         slotted = kind in lists.slotted
         for index, child in enumerate(children):
@@ -155,7 +165,7 @@ class _Reader:
             return False
         body = node.child_by_field_name("body") or node
         traits = kind in lists.functions, kind in lists.classes, kind in lists.comprehensions
-        self._locals.open(Scope(outer, body.start_byte, *traits))
+        self._locals.open(LocalScope(outer, body.start_byte, *traits))
         return True
 
     def _binder(self, node: Node, slot: str) -> _Binder | None:
@@ -188,7 +198,7 @@ class _Reader:
             if binder.whole_function:
                 self._locals.bind_in_function(name)
             else:
-                self._locals.bind_in_block(name, Reach(start, binder.value))
+                self._locals.bind_in_block(name, Extent(start, binder.value))
 
     def _add_string(self, node: Node, slot: str) -> None:
         start, end = node.byte_range
@@ -219,7 +229,10 @@ class _Reader:
                 start = position = hole.end_byte
 
     def _join_sum(self, kind: str, first: int) -> bool:
-        """`"a" + "b"` is `"ab"`, and `x + "a" + "b"` is `x + "ab"`."""
+        """Fold a sum of strings, and return whether it was one.
+
+        `"a" + "b"` is `"ab"`, and `x + "a" + "b"` is `x + "ab"`.
+        """
         words, shape = self.code.words, self.code.shape
         left_end = len(words) - 2
         if left_end <= first or words[-2] != "+" or not _joinable(words[-3], words[-1]):
@@ -239,7 +252,10 @@ class _Reader:
         self._locals.pin(NAME.findall(text))
 
     def _add(self, start: int, end: int, word: str | None, text: str = "") -> None:
-        """With no word, the text is passed over. A caller that has the `text` spares reading it again."""
+        """Add `word` for the bytes from `start` to `end`, or skip them if it is None.
+
+        `text` saves decoding them again.
+        """
         if start > self._position and self._source[self._position : start] != b" ":
             self.skip_to(start)
         if end > self._position:
@@ -259,3 +275,21 @@ class _Reader:
 
 def _joinable(left: str, right: str) -> bool:
     return left.startswith(STRING) and left.split(STRING, 2)[:2] == right.split(STRING, 2)[:2]
+
+
+def _lex(text: bytes, rules: TokenRules) -> Iterator[tuple[int, str, str]]:
+    """Yield the offset, normal form and spelling of each token in text that the tree does not cover."""
+    directive: list[str] = []
+    for found in (_C_LEXEME if rules.free_form else _ANY_LEXEME).finditer(text):
+        written = found[0].decode(errors="replace")
+        if found.lastgroup == "newline":
+            if directive:
+                yield found.start(), written, written
+            directive = []
+        elif found.lastgroup != "comment":
+            yield found.start(), number_value(written, rules) if found.lastgroup == "number" else written, written
+            if directive or written == "#":
+                directive.append(written)
+            # `#define F(x)` takes an argument, and `#define F (x)` does not.
+            if len(directive) == 3 and directive[1] == "define" and not text.startswith(b"(", found.end()):
+                yield found.end(), " ", " "

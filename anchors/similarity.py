@@ -22,10 +22,12 @@ _COMMON = frozenset(
 _OPERATORS = frozenset(("+", "-", "*", "/", "%", "**", "==", "!=", "<=", ">=", "+=", "-="))
 _PHRASE_WORDS = 4
 # Comparing sequences takes time in the product of their lengths.
-_LONGEST_ALIGNED = 20_000
+LONGEST_ALIGNED = 20_000
 
 
 class Profile:
+    """The features of some code by which it is compared with other code."""
+
     def __init__(self, code: Code, parameters: Collection[str] = ()) -> None:
         self._code = code
         self._parameters = parameters
@@ -37,13 +39,13 @@ class Profile:
 
     @cached_property
     def fingerprint(self) -> int:
-        """Equal for the same code under any name."""
+        """A hash that is equal for the same code under any name."""
         pairs = zip(self.words, self._code.words, strict=True)
         return hash((*(word if word == _OWN_NAME else exact for word, exact in pairs), *self._code.shape))
 
     @cached_property
     def terms(self) -> Counter[str]:
-        """The names, literals and operators that tell it from other code. Its siblings have its parameters too."""
+        """The names, literals and operators that tell it from other code. Parameters are left out."""
         return self._terms(self.words)
 
     @cached_property
@@ -60,33 +62,35 @@ class Profile:
 
     @cached_property
     def phrases(self) -> set[tuple[str, ...]]:
-        """Runs of words, by which part of the body is known again elsewhere, where its variables may be parameters."""
+        """The runs of words by which part of the body is recognised elsewhere, where its locals may be parameters."""
         written = self._code.written[self._code.body_index :]
         runs = zip(*(written[offset:] for offset in range(_PHRASE_WORDS)), strict=False)
         return {run for run in runs if any(map(is_term, run))}
 
     def _terms(self, words: list[str]) -> Counter[str]:
         counts = Counter(words)
-        telling = (word for word in counts if word in _OPERATORS or (is_term(word) and word not in self._parameters))
-        return Counter({word: counts[word] for word in telling})
+        distinctive = (
+            word for word in counts if word in _OPERATORS or (is_term(word) and word not in self._parameters)
+        )
+        return Counter({word: counts[word] for word in distinctive})
 
 
 def similarity(old: Profile, new: Profile) -> float:
-    """From 0 to 1. A body that survives a new signature counts nearly in full."""
-    whole = (_aligned(old.words, new.words) + 2 * _shared(old.terms, new.terms)) / 3
+    """Return how alike two profiles are, from 0 to 1. A body that survives a new signature counts nearly in full."""
+    whole = (sequence_similarity(old.words, new.words) + 2 * _shared(old.terms, new.terms)) / 3
     if old.is_trivial or new.is_trivial:
         return whole
-    body = (_aligned(old.body, new.body) + 2 * _shared(old.body_terms, new.body_terms)) / 3
+    body = (sequence_similarity(old.body, new.body) + 2 * _shared(old.body_terms, new.body_terms)) / 3
     return max(whole, (whole + 3 * body) / 4)
 
 
 def is_rewrite(old: Profile, new: Profile) -> bool:
-    """Whether the body kept neither its outline nor most of what it uses."""
-    return _aligned(old.body, new.body) < 0.6 and _shared(old.body_terms, new.body_terms) < 0.35
+    """Return whether the body kept neither its outline nor most of what it uses."""
+    return sequence_similarity(old.body, new.body) < 0.6 and _shared(old.body_terms, new.body_terms) < 0.35
 
 
-def _aligned(old: list[str], new: list[str]) -> float:
-    return Indel.normalized_similarity(old[:_LONGEST_ALIGNED], new[:_LONGEST_ALIGNED])
+def sequence_similarity(old: list[str], new: list[str]) -> float:
+    return Indel.normalized_similarity(old[:LONGEST_ALIGNED], new[:LONGEST_ALIGNED])
 
 
 def _shared(old: Counter[str], new: Counter[str]) -> float:
@@ -95,4 +99,5 @@ def _shared(old: Counter[str], new: Counter[str]) -> float:
 
 
 def is_term(word: str) -> bool:
+    """Return whether `word` is a literal, or a name that is not a common keyword."""
     return word not in _COMMON and (word[:1] == STRING or word[:1].isdigit() or bool(NAME.match(word)))

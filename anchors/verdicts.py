@@ -1,4 +1,4 @@
-"""Compares the code that someone vouched for with today's."""
+"""Comparing the code that someone vouched for with today's."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from ..core import limits
 from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, Code, Renamings, same_code
 from .contradictions import find_contradictions
-from .documents import CONTAINER_KINDS, Unit
 from .model import Grade, Rename, Shape, State, Trail, Verdict, Version
 from .similarity import Profile, is_rewrite
+from .source_files import CONTAINER_KINDS, Unit
 from .versions import code_of, unit_of
 
 _HUNK = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@")
@@ -20,7 +20,10 @@ _CONSTRUCTION = re.compile(r"construct|initiali[sz]", re.IGNORECASE)
 
 
 def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
-    """`text` is the note's. It picks the members that count in a class, and is searched for contradictions."""
+    """Return the verdict on `vouched`, given where its trail has led.
+
+    `text` is the note's. It picks the members that count in a class, and is searched for contradictions.
+    """
     if trail.lost:
         return Verdict(trail.lost)
     today = trail.version
@@ -33,7 +36,7 @@ def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
         return unchanged
     own = [Rename(before.name, after.name)] if before.kind in CONTAINER_KINDS else []
     allowed = renamings([*trail.renames, *own])
-    parts = [pair for pair in _parts(vouched, today, text, allowed) if not same_code(*pair, allowed)]
+    parts = [pair for pair in _compared_parts(vouched, today, text, allowed) if not same_code(*pair, allowed)]
     if not parts:
         return unchanged
     grade = _grade(*parts[0], before.kind, allowed)
@@ -41,7 +44,7 @@ def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
 
 
 def renamings(renames: Iterable[Rename]) -> set[tuple[str, str, str]]:
-    """Each name with every name that it has had since."""
+    """Return each name paired with every name that it has had since."""
     found: set[tuple[str, str, str]] = set()
     for rename in renames:
         earlier = [(old, member) for old, new, member in found if new == rename.old]
@@ -52,6 +55,8 @@ def renamings(renames: Iterable[Rename]) -> set[tuple[str, str, str]]:
 
 
 def diff_of(old: Version, new: Version) -> str:
+    """Return a unified diff of two versions, with the line numbers of their files."""
+
     def renumber(found: re.Match[str]) -> str:
         first, second = int(found[1]) + old.place.start_line - 1, int(found[3]) + new.place.start_line - 1
         return f"@@ -{first}{found[2] or ''} +{second}{found[4] or ''} @@"
@@ -68,8 +73,11 @@ def _shown_lines(version: Version) -> list[str]:
     return (("" if indent.strip() else indent) + version.source).removesuffix("\n").split("\n")
 
 
-def _parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> list[tuple[Code, Code]]:
-    """What the note is about. For a class with methods: its declaration, then the members that the note names."""
+def _compared_parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> list[tuple[Code, Code]]:
+    """Return the old and new code that the note is about.
+
+    For a class with methods, that is its declaration and then the members that the note names.
+    """
     old, new = (unit_of(version) if version.place.kind in CONTAINER_KINDS else None for version in (vouched, today))
     if old is None or new is None or not (old.has_methods or new.has_methods):
         return [(code_of(vouched), code_of(today))]
@@ -96,6 +104,7 @@ def _members(unit: Unit) -> list[Unit]:
 
 
 def _is_named(member: Unit, words: set[str], text: str) -> bool:
+    """Return whether the note is about `member`. Every value of an enum counts."""
     if member.parent and member.parent.kind is SymbolKind.ENUM and member.kind not in CALLABLE_KINDS:
         return True
     if member.kind is SymbolKind.CONSTRUCTOR and _CONSTRUCTION.search(text):

@@ -1,4 +1,4 @@
-"""Takes a `Version` from a file, and reads one again without the file."""
+"""Capturing a `Version` from a file, and reading one again without the file."""
 
 from __future__ import annotations
 
@@ -9,85 +9,87 @@ from tree_sitter import Node
 
 from ..core.errors import InvalidInput, NotFound
 from .code import Code
-from .documents import Document, Unit
 from .model import Place, Shape, Target, Version
+from .source_files import SourceFile, Unit
 
 _LISTS = ("body", "block", "declaration_list", "statement_list", "declarations", "compound_statement")
 
 
-def capture(document: Document, target: Target) -> Version:
+def capture(file: SourceFile, target: Target) -> Version:
+    """Return the version of `target` in `file`."""
     if target.shape is Shape.FILE:
-        return file_version(document)
+        return file_version(file)
     if target.shape is Shape.SYMBOL:
-        return unit_version(pick_unit(document, target))
-    lines, last = len(document.line_starts) - 1, target.end_line or target.line
-    if document.source is None:
-        raise InvalidInput(f"{document.path} is binary or too large, so it has no lines to anchor to.")
+        return unit_version(pick_unit(file, target))
+    lines, last = len(file.line_starts) - 1, target.end_line or target.line
+    if file.source is None:
+        raise InvalidInput(f"{file.path} is binary or too large, so it has no lines to anchor to.")
     if not 1 <= target.line <= last <= lines:
-        raise InvalidInput(f"{document.path} has {lines} lines, so {target.line}-{last} is not a range in it.")
-    return lines_version(document, target.line, last)
+        raise InvalidInput(f"{file.path} has {lines} lines, so {target.line}-{last} is not a range in it.")
+    return lines_version(file, target.line, last)
 
 
-def pick_unit(document: Document, target: Target) -> Unit:
+def pick_unit(file: SourceFile, target: Target) -> Unit:
+    """Return the definition that `target` means, or raise `NotFound`."""
     if target.qualified:
-        named = document.by_qualified.get(target.qualified, [])
+        named = file.by_qualified.get(target.qualified, [])
         if found := [unit for unit in named if unit.repeat == target.repeat]:
             on_line = [unit for unit in named if unit.place.line == target.line]
             return on_line[0] if len(on_line) == 1 else found[0]
-        raise NotFound(f"{document.path} does not define {target.qualified}.")
-    if unit := document.unit_at(target.line):
+        raise NotFound(f"{file.path} does not define {target.qualified}.")
+    if unit := file.unit_at(target.line):
         return unit
-    near = sorted(document.units, key=lambda unit: abs(unit.place.line - target.line))[:3]
-    candidates = [f"{document.path}:{unit.place.line}" for unit in near]
-    raise NotFound(f"Line {target.line} of {document.path} is in no definition.", candidates=candidates)
+    near = sorted(file.units, key=lambda unit: abs(unit.place.line - target.line))[:3]
+    candidates = [f"{file.path}:{unit.place.line}" for unit in near]
+    raise NotFound(f"Line {target.line} of {file.path} is in no definition.", candidates=candidates)
 
 
-def file_version(document: Document) -> Version:
-    place = Place(Shape.FILE, document.path, _file_name(document), 1, 1, max(len(document.line_starts) - 1, 1))
-    return Version(place, document.text, blob=document.blob if document.source is None else "")
+def file_version(file: SourceFile) -> Version:
+    last = max(len(file.line_starts) - 1, 1)
+    place = Place(Shape.FILE, file.path, _file_name(file), line=1, start_line=1, end_line=last)
+    return Version(place, file.text, blob=file.blob if file.source is None else "")
 
 
-def lines_version(document: Document, first: int, last: int) -> Version:
-    place = Place(Shape.LINES, document.path, _file_name(document), first, first, last)
-    span = range(document.line_starts[first - 1], document.line_starts[last])
-    version = _in_outline(document, place, span, 0)
-    return (
-        version if _same(code_of(version), document.code_in_context(span)) else _in_whole_file(document, version, span)
-    )
+def lines_version(file: SourceFile, first: int, last: int) -> Version:
+    place = Place(Shape.LINES, file.path, _file_name(file), line=first, start_line=first, end_line=last)
+    span = range(file.line_starts[first - 1], file.line_starts[last])
+    version = _in_outline(file, place, span, 0)
+    is_faithful = _identical(code_of(version), file.code_in_context(span))
+    return version if is_faithful else _in_whole_file(file, version, span)
 
 
 def unit_version(unit: Unit) -> Version:
-    version = _in_outline(unit.document, unit.place, unit.span, unit.definition.name_start - unit.span.start)
+    version = _in_outline(unit.file, unit.place, unit.span, unit.definition.name_start - unit.span.start)
     again = unit_of(version)
     if again and again.span == _span_of(version):
         codes = (again.declaration, unit.declaration) if unit.has_methods else (again.code, unit.code)
-        if _same(*codes) and len(again.members) == len(unit.members):
+        if _identical(*codes) and len(again.members) == len(unit.members):
             return version
-    return _in_whole_file(unit.document, version, unit.span)
+    return _in_whole_file(unit.file, version, unit.span)
 
 
 def unit_of(version: Version) -> Unit | None:
-    """None if today's extractor sees no definition where an earlier one did."""
+    """Parse the version's definition again. Return None if today's extractor sees none where an earlier one did."""
     name_start = _span_of(version).start + version.name_offset
-    found = [unit for unit in document_of(version).units if unit.definition.name_start == name_start]
+    found = [unit for unit in _file_of(version).units if unit.definition.name_start == name_start]
     return next((unit for unit in found if unit.name == version.place.name), next(iter(found), None))
 
 
 def code_of(version: Version) -> Code:
-    document, span = document_of(version), _span_of(version)
+    file, span = _file_of(version), _span_of(version)
     if version.place.shape is not Shape.SYMBOL:
-        return document.code_in_context(span)
+        return file.code_in_context(span)
     unit = unit_of(version)
-    return unit.code if unit else document.code(span, span.start + version.name_offset)
+    return unit.code if unit else file.code(span, span.start + version.name_offset)
 
 
-def document_of(version: Version) -> Document:
-    return _document(version.place.path, version.before + version.source + version.after)
+def _file_of(version: Version) -> SourceFile:
+    return _parsed(version.place.path, version.before + version.source + version.after)
 
 
 @lru_cache(maxsize=64)
-def _document(path: str, text: str) -> Document:
-    return Document(path, text.encode())
+def _parsed(path: str, text: str) -> SourceFile:
+    return SourceFile(path, text.encode())
 
 
 def _span_of(version: Version) -> range:
@@ -95,22 +97,22 @@ def _span_of(version: Version) -> range:
     return range(start, start + len(version.source.encode()))
 
 
-def _same(one: Code, other: Code) -> bool:
-    return (one.words, one.shape) == (other.words, other.shape)
+def _identical(left: Code, right: Code) -> bool:
+    return (left.words, left.shape) == (right.words, right.shape)
 
 
-def _file_name(document: Document) -> str:
-    return document.path.rpartition("/")[2]
+def _file_name(file: SourceFile) -> str:
+    return file.path.rpartition("/")[2]
 
 
-def _in_whole_file(document: Document, version: Version, span: range) -> Version:
-    source = document.source or b""
+def _in_whole_file(file: SourceFile, version: Version, span: range) -> Version:
+    source = file.source or b""
     return replace(version, before=source[: span.start].decode(), after=source[span.stop :].decode())
 
 
-def _in_outline(document: Document, place: Place, span: range, name_offset: int) -> Version:
-    """Keeps what encloses `span`, and drops its neighbours at every level."""
-    source, tree = document.source or b"", document.tree
+def _in_outline(file: SourceFile, place: Place, span: range, name_offset: int) -> Version:
+    """Return a version whose context keeps what encloses `span`, and drops its neighbours at every level."""
+    source, tree = file.source or b"", file.tree
     cuts = [] if tree else [range(span.start), range(span.stop, len(source))]
     node = tree.root_node if tree else None
     while node is not None:
@@ -136,7 +138,7 @@ def _neighbours(source: bytes, node: Node, kept: range) -> list[range]:
 
 
 def _line_start(source: bytes, byte: int) -> int:
-    """`byte` itself, unless only indentation precedes it."""
+    """Return the start of the line if only indentation precedes `byte`, and otherwise `byte`."""
     start = source.rfind(b"\n", 0, byte) + 1
     return byte if source[start:byte].strip() else start
 

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from anchorline.anchors import versions
-from anchorline.anchors.documents import Document, Unit
 from anchorline.anchors.model import Place, State, Trail
+from anchorline.anchors.source_files import SourceFile, Unit
 from anchorline.anchors.verdicts import judge
 from anchorline.core.code import CALLABLE_KINDS
 from anchorline.indexer.git.objects import GitObjects
@@ -70,10 +70,10 @@ def outcomes(files: following_tasks.Files, hop: Hop, units: list[Unit]) -> Itera
     """Both baselines look the name up in the same file. One flags changed text, the other any change to the file."""
     captured = [versions.unit_version(unit) for unit in units]
     followed = following_tasks.follow(files, [hop], [Trail(version) for version in captured])
-    after = files.at(hop.commit.id, (unit.document.path for unit in units))
+    after = files.at(hop.commit.id, (unit.file.path for unit in units))
     for unit, version, result in zip(units, captured, followed, strict=True):
         verdict = judge(version, result.trail)
-        document = after.get(unit.document.path)
+        document = after.get(unit.file.path)
         named = document.by_qualified.get(unit.qualified, []) if document else []
         same = named[min(unit.repeat, len(named) - 1)] if named else None
         place, trail = same.place if same else None, result.trail
@@ -81,7 +81,7 @@ def outcomes(files: following_tasks.Files, hop: Hop, units: list[Unit]) -> Itera
         detail = f"{verdict.state} at {trail.place}:{trail.version.place.line} {evidence}"
         ours = Outcome(trail.place, verdict.state not in (State.FRESH, State.MOVED), detail)
         by_name = Outcome(place, same is None or same.text != unit.text)
-        by_file = Outcome(place, document is None or document.blob != unit.document.blob)
+        by_file = Outcome(place, document is None or document.blob != unit.file.blob)
         yield dict(zip(WAYS, (ours, by_name, by_file), strict=True))
 
 
@@ -117,7 +117,7 @@ def score_commit(files: following_tasks.Files, row: Row, tally: Tally) -> str:
     documents = files.at(row["parent"], paths).values()
     units = [unit for document in documents for unit in document.units if unit.kind in CALLABLE_KINDS]
     for unit, results in zip(units, outcomes(files, hop, units), strict=True):
-        name, path = row.get("renamed", {}).get(unit.name, unit.name), paths[unit.document.path]
+        name, path = row.get("renamed", {}).get(unit.name, unit.name), paths[unit.file.path]
         for way, (place, flagged, detail) in results.items():
             right = place is not None and (place.name, place.repeat) == (name, unit.repeat) and path in ("", place.path)
             hit = right and not flagged
@@ -127,7 +127,7 @@ def score_commit(files: following_tasks.Files, row: Row, tally: Tally) -> str:
 
 
 def _method(files: following_tasks.Files, commit: str, where: Row) -> Unit | None:
-    document = files.at(commit, [where["path"]]).get(where["path"]) or Document(where["path"], None)
+    document = files.at(commit, [where["path"]]).get(where["path"]) or SourceFile(where["path"], None)
     unit = document.unit_at(where["line"])
     return unit if unit and unit.name == where["name"] else None
 

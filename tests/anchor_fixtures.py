@@ -5,10 +5,10 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from anchorline.anchors.commits import CommitChanges
-from anchorline.anchors.documents import Document
 from anchorline.anchors.following import advance
-from anchorline.anchors.matching import Change
+from anchorline.anchors.matching import FilePair
 from anchorline.anchors.model import Commit, Shape, Target, Trail, Verdict
+from anchorline.anchors.source_files import SourceFile
 from anchorline.anchors.verdicts import judge
 from anchorline.anchors.versions import capture
 
@@ -25,7 +25,7 @@ class Story(NamedTuple):
 
 
 def document(path, text):
-    return Document(path, dedent(text).lstrip("\n").encode(), str(hash(text)))
+    return SourceFile(path, dedent(text).lstrip("\n").encode(), str(hash(text)))
 
 
 def tell(anchor, *commits, note=""):
@@ -36,7 +36,7 @@ def tell(anchor, *commits, note=""):
 def tell_all(anchors, *commits, note=""):
     trees = [{path: document(path, text) for path, text in files.items()} for files in commits]
     history = [
-        CommitChanges([Change(old.get(path), new.get(path)) for path in sorted(old | new) if _differ(old, new, path)])
+        CommitChanges([FilePair(old.get(path), new.get(path)) for path in sorted(old | new) if _differ(old, new, path)])
         for old, new in pairwise(trees)
     ]
     stories = []

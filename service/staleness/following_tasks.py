@@ -14,10 +14,10 @@ from msgspec import DecodeError
 
 from ...anchors import finding, verdicts, versions
 from ...anchors.commits import CommitChanges
-from ...anchors.documents import Document
 from ...anchors.following import advance, step_of
-from ...anchors.matching import Change
+from ...anchors.matching import FilePair
 from ...anchors.model import Event, Followed, Place, Shape, Step, Target, Trail, Verdict, Version
+from ...anchors.source_files import SourceFile
 from ...core import limits
 from ...core.errors import NotFound
 from ...indexer.cache import FactsCache, FactsKey
@@ -43,22 +43,22 @@ class Files:
     """Blobs that have killed a process."""
     parsed: Mapping[str, str] = field(default_factory=dict)
     """The blobs that indexing has read at the commit in question, by path. Git need not find or measure them."""
-    _kept: dict[tuple[str, str], Document] = field(default_factory=dict)
+    _kept: dict[tuple[str, str], SourceFile] = field(default_factory=dict)
     _opened: FactsCache | None = None
 
-    def read(self, files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Document]:
+    def read(self, files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], SourceFile]:
         wanted = {file: self._kept.get(file) for file in files}
         missing = [file for file, document in wanted.items() if document is None]
         blobs = {blob for _, blob in missing} - self.unparsable
         contents = dict((self.objects.small_blobs if blobs <= {*self.parsed.values()} else self.objects.blobs)(blobs))
         found = {
-            file: document or Document(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
+            file: document or SourceFile(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
             for file, document in wanted.items()
         }
         self._kept = dict([*self._kept.items(), *found.items()][-_DOCUMENTS_KEPT:])
         return found
 
-    def at(self, commit: str, paths: Iterable[str]) -> dict[str, Document]:
+    def at(self, commit: str, paths: Iterable[str]) -> dict[str, SourceFile]:
         """Return the document of each of `paths` that exists at `commit`."""
         paths = list(paths)
         files = [(path, self.parsed[path]) for path in paths if path in self.parsed]
@@ -74,7 +74,7 @@ class Files:
             if _language_key(change.old_path) in kinds or _language_key(change.new_path) in kinds
         ]
         read = self.read(side for change in changes for side in (change[:2], change[2:]) if side[0])
-        return CommitChanges([Change(read.get(change[:2]), read.get(change[2:])) for change in changes])
+        return CommitChanges([FilePair(read.get(change[:2]), read.get(change[2:])) for change in changes])
 
     def close(self) -> None:
         if self._opened:

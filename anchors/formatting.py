@@ -23,7 +23,7 @@ _SLOT_FIELDS = (
 
 @cache
 def word_lists(rules: TokenRules) -> SimpleNamespace:
-    """The rules' lists of words as sets, with `scopes`, and `slotted` for the types whose fields matter."""
+    """Return the rules' lists of words as sets, plus `scopes`, and `slotted` for the types whose fields matter."""
     written = {field.name: getattr(rules, field.name) for field in fields(rules)}
     lists = SimpleNamespace(**{name: listed(words) for name, words in written.items() if isinstance(words, str)})
     lists.shorthands = dict(pair.split("=") for pair in lists.shorthands)
@@ -32,8 +32,8 @@ def word_lists(rules: TokenRules) -> SimpleNamespace:
     return lists
 
 
-def is_idle_group(node: Node, slot: str, source: bytes, lists: SimpleNamespace) -> bool:
-    """Whether the node only wraps another in marks that say no more than the tree does without them."""
+def is_redundant_group(node: Node, slot: str, source: bytes, lists: SimpleNamespace) -> bool:
+    """Return whether the node only wraps another in brackets that add nothing to the tree."""
     if slot in lists.own_parentheses:
         return node.child_count == 3 and node.children[1].type in lists.own_parentheses
     if slot in lists.optional_braces and node.type in lists.blocks and source.startswith(b"{", node.start_byte):
@@ -53,7 +53,7 @@ def is_idle_group(node: Node, slot: str, source: bytes, lists: SimpleNamespace) 
 
 
 def formatting_among(kind: str, children: list[Node], rules: TokenRules, grouping: bool, broken: bool) -> set[int]:
-    """The positions of the children to pass over."""
+    """Return the positions of the `children` that are only formatting."""
     lists = word_lists(rules)
     types = [child.type for child in children]
     dropped = set()
@@ -75,16 +75,19 @@ def formatting_among(kind: str, children: list[Node], rules: TokenRules, groupin
 
 
 def holds_two_statements(node: Node, source: bytes, rules: TokenRules) -> bool:
-    """Whether a line break ends a statement after the node's first part. In parentheses and brackets none does."""
+    """Return whether a line break ends a statement after the node's first part.
+
+    Inside parentheses and square brackets, none does.
+    """
     parts = [child for child in node.children if not child.is_extra]
     if len(parts) < 2 or source.find(b"\n", parts[0].end_byte, parts[1].start_byte) < 0:
         return False
     if not re.compile(rules.statement_starts.encode()).match(source, parts[1].start_byte):
         return False
     while parent := node.parent:
-        marks = (one.type for one in parent.children if one.end_byte <= node.start_byte and one.type in _BRACKETS)
-        if (mark := "".join(marks)[-1:]) in ("(", "[", "{"):
-            return mark == "{"
+        before = [child.type for child in parent.children if child.end_byte <= node.start_byte]
+        if (bracket := "".join(kind for kind in before if kind in _BRACKETS)[-1:]) in ("(", "[", "{"):
+            return bracket == "{"
         node = parent
     return True
 

@@ -1,4 +1,4 @@
-"""A file as one commit holds it, and the definitions in it. Parses, so it belongs in a child process."""
+"""A file as one commit holds it, and the definitions in it. This parses, so it belongs in a child process."""
 
 from __future__ import annotations
 
@@ -25,10 +25,10 @@ CONTAINER_KINDS = TYPE_KINDS | {SymbolKind.NAMESPACE}
 _LEADING_MACROS = re.compile(rb"[ \t]*((?:(?:[A-Z_]\w*(?:\([^;{}]*?\))?|\[\[[^]]*]])[ \t]+){1,5})")
 
 
-class Document:
-    """Nothing is parsed until it is asked for. `content` is None for a file that cannot be read.
+class SourceFile:
+    """One version of a file, parsed on first use.
 
-    `known` gives the facts that indexing has already extracted, if it has.
+    `content` is None for a file that cannot be read. `known` returns the facts that indexing has extracted, if any.
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class Document:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        """The byte at which each line starts, and lastly the file's length."""
+        """The byte at which each line starts, followed by the file's length."""
         source = self.source or b""
         starts = [0, *(found.end() for found in re.finditer(b"\n", source))]
         return starts if starts[-1] == len(source) else [*starts, len(source)]
@@ -100,7 +100,7 @@ class Document:
         return found
 
     def unit_at(self, line: int) -> Unit | None:
-        """The innermost definition. A field that a method sets in passing does not hide the method."""
+        """Return the innermost definition at `line`. A field that a method sets does not hide the method."""
         around = [unit for unit in self.units if unit.place.start_line <= line <= unit.place.end_line]
         functions = [unit for unit in around if unit.kind in CALLABLE_KINDS]
         around = [
@@ -119,13 +119,13 @@ class Document:
         return min(named_here or around, key=lambda unit: len(unit.span), default=None)
 
     def code(self, span: range, name_start: int = -1, body_start: int = 0) -> Code:
-        """Of a definition, wherever it stands."""
+        """Read the definition at `span`, independently of what surrounds it."""
         tree = self.tree
         node = tree and tree.root_node.descendant_for_byte_range(span.start, span.stop)
         return self._code(node, span, name_start, body_start)
 
     def code_in_context(self, span: range) -> Code:
-        """Of any stretch of text, whose meaning depends on the blocks around it."""
+        """Read any stretch of text, whose meaning depends on the blocks around it."""
         tree = self.tree
         code = self._code(tree and tree.root_node, span, -1, 0)
         return code if code.words else self._code(None, span, -1, 0)
@@ -138,10 +138,10 @@ class Document:
 
 
 class Unit:
-    """A definition. Two are equal only if they are the same one."""
+    """A definition in a `SourceFile`, which is what following pairs up. Units compare by identity."""
 
-    def __init__(self, document: Document, definition: Definition, repeat: int) -> None:
-        self.document = document
+    def __init__(self, file: SourceFile, definition: Definition, repeat: int) -> None:
+        self.file = file
         self.definition = definition
         self.repeat = repeat
         self.name = definition.name
@@ -152,44 +152,48 @@ class Unit:
 
     @cached_property
     def span(self) -> range:
-        """Takes in what an extractor does not see: macros in front of it, and directives in the comments above."""
-        source, pattern = self.document.source or b"", self.document.rules.directives
+        """The bytes of the definition, with the macros in front of it and the directives in the comments above it."""
+        source, pattern = self.file.source or b"", self.file.rules.directives
         start = self.definition.start
         line = self.definition.start_line - 1
-        if macros := _LEADING_MACROS.fullmatch(source, self.document.line_starts[line], start):
+        if macros := _LEADING_MACROS.fullmatch(source, self.file.line_starts[line], start):
             start = macros.start(1)
         while pattern and line > 0:
             line -= 1
-            above = source[self.document.line_starts[line] : self.document.line_starts[line + 1]]
+            above = source[self.file.line_starts[line] : self.file.line_starts[line + 1]]
             if not above.lstrip().startswith(b"//"):
                 break
             if re.match(pattern, above.decode().lstrip()):
-                start = self.document.line_starts[line] + len(above) - len(above.lstrip())
+                start = self.file.line_starts[line] + len(above) - len(above.lstrip())
         return range(start, self.definition.end)
 
     @cached_property
     def text(self) -> bytes:
-        return (self.document.source or b"")[self.span.start : self.span.stop]
+        return (self.file.source or b"")[self.span.start : self.span.stop]
+
+    def names(self) -> list[str]:
+        """Return the identifiers in its text, in order."""
+        return NAME.findall(self.text.decode(errors="replace"))
 
     @cached_property
     def place(self) -> Place:
         found = self.definition
         first = found.start_line - self.text.count(b"\n", 0, found.start - self.span.start)
         lines = found.line, first, found.end_line
-        return Place(Shape.SYMBOL, self.document.path, self.name, *lines, self.kind, self.qualified, self.repeat)
+        return Place(Shape.SYMBOL, self.file.path, self.name, *lines, self.kind, self.qualified, self.repeat)
 
     @cached_property
     def code(self) -> Code:
-        code = self.document.code(self.span, self.definition.name_start, self.definition.body_start)
+        code = self.file.code(self.span, self.definition.name_start, self.definition.body_start)
         if code.name_index >= 0 and code.words[code.name_index] != self.name:
             code.name_index = -1
         return code
 
     @cached_property
     def declaration(self) -> Code:
-        """Up to its body."""
+        """The code up to the body."""
         body_start = self.definition.body_start
-        return self.document.code(range(self.span.start, body_start), self.definition.name_start, body_start)
+        return self.file.code(range(self.span.start, body_start), self.definition.name_start, body_start)
 
     @cached_property
     def has_methods(self) -> bool:
@@ -205,7 +209,7 @@ class Unit:
 
     @property
     def name_in_parent(self) -> str:
-        """Keeps the class that an out-of-line definition names."""
+        """The name relative to the parent, which keeps the class that an out-of-line definition names."""
         outer = self.parent.qualified if self.parent else ""
         return self.qualified.removeprefix(outer).lstrip(".:") if self.qualified.startswith(outer) else self.name
 
@@ -215,7 +219,7 @@ class Unit:
 
     @cached_property
     def family(self) -> tuple[str, bool]:
-        """A definition's successor is of its family."""
+        """The broad kind, and whether it is only a declaration. A definition's successor is of the same family."""
         group = "container" if self.kind in CONTAINER_KINDS else "callable" if self.kind in CALLABLE_KINDS else "value"
         return group, DECLARATION in self.definition.traits
 
@@ -226,8 +230,8 @@ class Unit:
 
     @property
     def owner_names(self) -> set[str]:
-        """What may be written in front of its name: its class, or else its module or package."""
+        """The names that may qualify it: its class, or else its module or package."""
         if outer := NAME.findall(self.qualified.removesuffix(self.name))[-1:]:
             return set(outer)
-        *folders, file = self.document.path.split("/")
-        return {file.partition(".")[0], *folders[-1:]}
+        *folders, name = self.file.path.split("/")
+        return {name.partition(".")[0], *folders[-1:]}

@@ -1,4 +1,4 @@
-"""Questions about a pair of definitions, one from before a commit and one from after it."""
+"""Choosing and comparing the candidates for a definition's successor."""
 
 from __future__ import annotations
 
@@ -7,31 +7,30 @@ from collections.abc import Iterable, Iterator
 from heapq import nlargest
 from itertools import product
 
-from .code import NAME
-from .documents import CONTAINER_KINDS, Unit
 from .local_names import LOCAL
 from .similarity import similarity
+from .source_files import CONTAINER_KINDS, Unit
 
 MOST_COMPARED = 50
 _SHORTLIST = 8
 _SAME_CLASS = 0.75
-# One to reach the new owner, and one to the code.
+# A forwarder may make one call to reach the new owner, and one to the code.
 _FORWARDER_CALLS = 2
 _CONTROL = frozenset(("if", "for", "while", "loop", "try", "with", "switch", "match", "?"))
 
 
-def shortlisted(olds: list[Unit], news: list[Unit]) -> Iterator[tuple[Unit, Unit]]:
-    """Each old definition with the new ones that share its name, its code, or the most of its rarer words."""
-    families = {old.family for old in olds}
-    news = [new for new in news if new.family in families]
-    if len(news) <= _SHORTLIST:
-        yield from (pair for pair in product(olds, news) if _may_succeed(*pair))
+def shortlisted(old_units: list[Unit], new_units: list[Unit]) -> Iterator[tuple[Unit, Unit]]:
+    """Pair each old definition with the new ones that share its name, its code, or the most of its rarer words."""
+    families = {old.family for old in old_units}
+    new_units = [new for new in new_units if new.family in families]
+    if len(new_units) <= _SHORTLIST:
+        yield from (pair for pair in product(old_units, new_units) if _may_succeed(*pair))
         return
     holding: dict[object, list[Unit]] = {}
-    for new in news:
+    for new in new_units:
         for key in _keys(new):
             holding.setdefault(key, []).append(new)
-    for old in olds:
+    for old in old_units:
         weights: dict[Unit, float] = {}
         for key in _keys(old):
             if len(holders := holding.get(key, ())) <= MOST_COMPARED:
@@ -42,7 +41,7 @@ def shortlisted(olds: list[Unit], news: list[Unit]) -> Iterator[tuple[Unit, Unit
 
 
 def _may_succeed(old: Unit, new: Unit) -> bool:
-    return old.family == new.family and old.document.rules is new.document.rules
+    return old.family == new.family and old.file.rules is new.file.rules
 
 
 def _keys(unit: Unit) -> Iterable[object]:
@@ -56,18 +55,19 @@ def same_text(old: Unit, new: Unit) -> bool:
 
 
 def unchanged(old: Unit, new: Unit) -> bool:
+    """Return whether the two have the same code under any name, or are much the same class with the same members."""
     if old.kind in CONTAINER_KINDS and old.members:
         # Reading a whole class is costly, and its members' names are evidence enough.
         return [member.name for member in old.members] == [member.name for member in new.members] and (
-            alike(old, new) > _SAME_CLASS
+            likeness(old, new) > _SAME_CLASS
         )
     return old.profile.fingerprint == new.profile.fingerprint
 
 
-def alike(old: Unit, new: Unit) -> float:
-    """1 for the same code only."""
+def likeness(old: Unit, new: Unit) -> float:
+    """Return how alike two definitions are, from 0 to 1. Only the same code scores 1."""
     if old.kind in CONTAINER_KINDS and old.members and new.members:
-        before, after = (Counter(NAME.findall(unit.text.decode(errors="replace"))) for unit in (old, new))
+        before, after = (Counter(unit.names()) for unit in (old, new))
         del before[old.name], after[new.name]
         names = [{member.name for member in unit.members} - {unit.name} for unit in (old, new)]
         shared_names = len(names[0] & names[1]) / max(len(names[0] | names[1]), 1)
@@ -84,7 +84,7 @@ def parameter_types(unit: Unit) -> list[object]:
 
 
 def forwards(stub: Unit, old: Unit, new: Unit) -> bool:
-    """Whether `stub`, which has the old name, does little but use `new`. It may also warn that it is deprecated."""
+    """Return whether `stub`, which has the old name, does little but use `new` and perhaps warn of deprecation."""
     if old.profile.is_trivial or new.name not in stub.code.words[stub.code.name_index + 1 :]:
         return False
     body = stub.code.words[stub.code.body_index :]
