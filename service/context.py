@@ -19,9 +19,8 @@ from .code import branches, resolving
 from .code.resolving import ResolvedCommit
 from .code.revisions import Revision
 from .home import Home
-from .repositories.admission import in_doubt, spelling_of
 from .repositories.evidence import Evidence
-from .repositories.recognition import Recognition
+from .repositories.recognition import Recognition, in_doubt, spelling_of
 from .repositories.twins import require_no_fuller_twin
 from .requests import Basis, SentCheckout, Where
 from .uploads import find_upload

@@ -3,8 +3,17 @@
 from __future__ import annotations
 
 import re
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from ...client.prompts import typed_part
+from ...core import limits
+from ...memory.masking import masking
+from ...memory.notes import rules
+from ..context import RequestContext
+from ..notes.note_context import NoteContext, NoteWrite
+from ..requests import text_field
 
 _LONGEST_SENTENCE = 300
 _FEWEST_WORDS = 3
@@ -34,6 +43,34 @@ _DIRECTIVE = re.compile(
     re.IGNORECASE,
 )
 _PASSING = re.compile(r"\b(?:for now|this time|yet|just now|right now)\b|\?$", re.IGNORECASE)
+
+
+Prompt = Annotated[str, Meta(description="What the user typed.", max_length=limits.NOTE_CHARS)]
+
+
+class DraftRuleRequest(NoteWrite, kw_only=True):
+    prompt: Prompt
+    source: Annotated[str, text_field("The conversation.")] = ""
+
+
+class DraftedRule(Struct):
+    id: Annotated[str | None, Meta(description="Null if the prompt corrects nothing, or a note says so already.")]
+
+
+def draft_rule(context: RequestContext, request: DraftRuleRequest) -> DraftedRule:
+    """Saves a user's correction in their private namespace, as a rule with the tag `draft`.
+
+    Hooks show it only once it is voted up, and others see it only once it is promoted.
+    """
+    note_context, database = NoteContext(context, request), context.database
+    if not (text := correction_in(masking.clean(database, request.prompt, "the prompt", unattended=True).text)):
+        return DraftedRule(None)
+    repository, actor = (
+        note_context.resolved and note_context.resolved.repository.id,
+        note_context.actor(request.author, request.source),
+    )
+    note = rules.save_draft(database, text, note_context.namespace(""), repository, actor)
+    return DraftedRule(note and note.public_id)
 
 
 def correction_in(prompt: str) -> str:

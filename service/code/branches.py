@@ -10,7 +10,7 @@ from ...indexer.cache import delete_database
 from ...indexer.git.checkout_edits import changed_paths
 from ...memory.repositories import repositories
 from ..jobs import enqueue
-from ..repositories.sampling import refresh_sample
+from ..repositories.twins import refresh_sample
 from ..staleness.ancestry import merge_base
 from ..staleness.review import review_branch
 from .graphs import Built, build, graph_of

@@ -22,8 +22,8 @@ from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
 from ..context import RequestContext, basis_of
-from ..repositories.sampling import ensure_sampled
-from ..repositories.views import WatchView, watch_of
+from ..repositories.twins import ensure_sampled
+from ..repositories.watching import WatchView, watch_of
 from ..requests import Basis, Request, SentCheckout, Where, text_field
 from . import branches, resolving
 from .checkouts import LocalEdits

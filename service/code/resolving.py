@@ -21,10 +21,9 @@ from ...memory.repositories import addresses, repositories, watches
 from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Watch
 from ..home import Home
-from ..repositories.admission import admit, require_decided, spelling_of
 from ..repositories.evidence import evidence_in, sighting_of_checkout, sighting_of_url
 from ..repositories.fetching import TrialFetch, refresh
-from ..repositories.recognition import Recognition, recognise_checkout
+from ..repositories.recognition import Recognition, admit, recognise_checkout, require_decided, spelling_of
 from .checkouts import Identity, KnownCheckout, LocalEdits, identity_stamp
 
 _NAMES_SHOWN = 5

@@ -17,8 +17,7 @@ from ...graph.queries.text import files_under
 from ...graph.queries.uses import DOUBT, SURE, Use, Via, count_by_via
 from ...graph.store.view import FileInfo, GraphView
 from ..context import RequestContext, basis_of
-from ..notes.records import NoteBrief
-from ..notes.views import notes_on
+from ..notes.views import NoteBrief, notes_on
 from ..requests import Basis, Where, text_field
 from .revisions import Revision
 

@@ -5,23 +5,95 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct
 
 from ...core import limits
 from ...memory import transcripts
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE
+from ...memory.masking import masking
+from ...memory.masking.masking import Notices
 from ...memory.notes import files, notes, proposals
 from ...memory.notes.notes import Kind, Note
 from ...memory.notes.proposals import RECURRING, Finding, ProposalKind, ProposalState
 from ..context import RequestContext
 from ..home import Home
 from ..language_models import Models
-from ..notes.note_context import NoteContext
-from ..notes.records import NoteView
+from ..notes.note_context import Name, NoteContext
+from ..notes.views import NoteView, timestamp
 from ..requests import Where
-from . import model_proposals, recurring, tidying
+from . import model_proposals, rule_proposals
 
 _DIRECTIVE = re.compile(r"^[-*\s]*(ignore|skip):[ \t]*(\S.*)", re.IGNORECASE | re.MULTILINE)
+
+
+class DreamRequest(Where, kw_only=True):
+    namespace: Annotated[Name, Meta(description="By default, each that the caller may change.")] = ""
+
+
+class Dreamt(Struct):
+    proposed: int
+    waiting: Annotated[int, Meta(description="Open proposals, with the new ones.")]
+    cost: float
+    detail: Annotated[str, Meta(description="What went wrong with language models.")]
+
+
+class DreamSettingsRequest(Where, kw_only=True):
+    namespace: Annotated[Name, Meta(description="By default, the repository's.")] = ""
+
+
+class DreamConfigureRequest(DreamSettingsRequest, kw_only=True):
+    guidance: Annotated[str, Meta(max_length=limits.GUIDANCE_CHARS)] | None = None
+    every_hours: Annotated[int, Meta(description="0 is only on demand.", ge=0, le=limits.DREAM_PAUSE_HOURS)] | None = (
+        None
+    )
+
+
+class DreamSettingsView(Struct):
+    namespace: str
+    guidance: str
+    every_hours: int
+    last_at: str | None
+    notices: Notices = UNSET
+
+
+def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
+    """Read transcripts and notes, and propose lessons and tidying. No note is changed."""
+    database, models = context.database, Models(context.database, "dream")
+    if request.namespace:
+        notes.require_namespace(database, request.namespace)
+        notes.require_changeable(database, request.namespace)
+    if context.resolve_for_notes(request):
+        context.committed_revision(request)
+    names = [
+        one.name for one in notes.list_namespaces(database) if one.writable and request.namespace in ("", one.name)
+    ]
+    proposed = 0
+    for done, name in enumerate(names):
+        context.progress("Dreaming", done, len(names))
+        proposed += Dream(context, name, models).run()
+    waiting = len(proposals.select(database, request.namespace, ProposalState.OPEN))
+    return Dreamt(proposed, waiting, models.cost, " ".join(dict.fromkeys(models.problems)))
+
+
+def dream_settings(context: RequestContext, request: DreamSettingsRequest) -> DreamSettingsView:
+    """A namespace's guidance and schedule."""
+    namespace = NoteContext(context, request).namespace(request.namespace)
+    kept = proposals.settings_of(context.database, namespace)
+    return DreamSettingsView(
+        namespace, kept.guidance, kept.every_hours, timestamp(kept.last_at) if kept.last_at else None
+    )
+
+
+def dream_configure(context: RequestContext, request: DreamConfigureRequest) -> DreamSettingsView:
+    """Set a namespace's guidance or schedule. What is left out stays as it is."""
+    database, namespace = context.database, NoteContext(context, request).namespace(request.namespace)
+    notes.require_changeable(database, namespace)
+    guidance = request.guidance and masking.clean(database, request.guidance, "the guidance").text.strip()
+    proposals.configure(database, namespace, guidance=guidance, every_hours=request.every_hours)
+    return dream_settings(context, request)
 
 
 def dream_when_due(home: Home) -> None:
@@ -59,12 +131,12 @@ class Dream:
         anchored = {note for note, tied in anchors.items() if tied}
         by_id = {note.public_id: note for note in held}
         flagged = [(by_id[view.id], view) for view in flagged_views(self._context, sorted(anchored))]
-        self._propose(recurring.corrections(turns))
-        self._propose(recurring.failures(turns))
-        self._propose(tidying.disputes(database, held))
-        self._propose(tidying.on_deleted_code(flagged))
-        self._propose(tidying.duplicates(held, anchored))
-        self._propose(tidying.long_files(held, anchored))
+        self._propose(rule_proposals.corrections(turns))
+        self._propose(rule_proposals.failures(turns))
+        self._propose(rule_proposals.disputes(database, held))
+        self._propose(rule_proposals.on_deleted_code(flagged))
+        self._propose(rule_proposals.duplicates(held, anchored))
+        self._propose(rule_proposals.long_files(held, anchored))
         self._learn([turn for turn in turns if transcripts.role_of(turn) == "user"])
         self._revise(flagged)
         unfound = proposals.get(database, [one for one in waiting if one not in self._still_found])

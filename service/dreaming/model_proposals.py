@@ -13,10 +13,9 @@ from msgspec.structs import replace
 from ...memory.notes.notes import Note
 from ...memory.notes.proposals import Finding, ProposalKind
 from ..language_models import Models
-from ..notes.records import NoteView
+from ..notes.views import NoteView
 from ..quoting import quoted
-from .recurring import recurring
-from .tidying import basis_of
+from .rule_proposals import basis_of, recurring
 
 T = TypeVar("T")
 

@@ -2,59 +2,33 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct
 from msgspec.structs import asdict, replace
 
 from ...core import limits
-from ...core.errors import Forbidden
-from ...memory.masking import masking
+from ...core.errors import Conflict, Forbidden, InvalidInput
+from ...memory.db.database import Database
 from ...memory.masking.masking import Notices
-from ...memory.notes import notes, proposals
-from ...memory.notes.notes import Actor
-from ...memory.notes.proposals import Proposal, ProposalKind, ProposalState
+from ...memory.notes import conflicts, notes, proposals, writing
+from ...memory.notes.notes import Actor, Kind, Note, Origin
+from ...memory.notes.proposals import RECURRING, Proposal, ProposalKind, ProposalState
+from ...memory.notes.writing import Draft
+from ...memory.repositories import repositories
 from ...memory.transcripts import gist, in_order
 from ..context import RequestContext
-from ..language_models import Models
 from ..notes.note_context import Name, NoteContext, NoteWrite
+from ..notes.review import NoteEditRequest, note_edit
 from ..notes.views import timestamp
-from ..requests import Request, Where, text_field
-from . import applying
-from .dream import Dream
+from ..requests import Request, text_field
+from .dream import flagged_views
+from .rule_proposals import basis_of
 
 ProposalId = Annotated[str, text_field("A proposal's id.", limits.NAME_CHARS)]
 _QUOTED_CHARS = 400
-
-
-class DreamRequest(Where, kw_only=True):
-    namespace: Annotated[Name, Meta(description="By default, each that the caller may change.")] = ""
-
-
-class Dreamt(Struct):
-    proposed: int
-    waiting: Annotated[int, Meta(description="Open proposals, with the new ones.")]
-    cost: float
-    detail: Annotated[str, Meta(description="What went wrong with language models.")]
-
-
-class DreamSettingsRequest(Where, kw_only=True):
-    namespace: Annotated[Name, Meta(description="By default, the repository's.")] = ""
-
-
-class DreamConfigureRequest(DreamSettingsRequest, kw_only=True):
-    guidance: Annotated[str, Meta(max_length=limits.GUIDANCE_CHARS)] | None = None
-    every_hours: Annotated[int, Meta(description="0 is only on demand.", ge=0, le=limits.DREAM_PAUSE_HOURS)] | None = (
-        None
-    )
-
-
-class DreamSettingsView(Struct):
-    namespace: str
-    guidance: str
-    every_hours: int
-    last_at: str | None
-    notices: Notices = UNSET
 
 
 class ProposalListRequest(Request):
@@ -108,43 +82,6 @@ class ProposalList(Struct):
     total: int
 
 
-def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
-    """Read transcripts and notes, and propose lessons and tidying. No note is changed."""
-    database, models = context.database, Models(context.database, "dream")
-    if request.namespace:
-        notes.require_namespace(database, request.namespace)
-        notes.require_changeable(database, request.namespace)
-    if context.resolve_for_notes(request):
-        context.committed_revision(request)
-    names = [
-        one.name for one in notes.list_namespaces(database) if one.writable and request.namespace in ("", one.name)
-    ]
-    proposed = 0
-    for done, name in enumerate(names):
-        context.progress("Dreaming", done, len(names))
-        proposed += Dream(context, name, models).run()
-    waiting = len(proposals.select(database, request.namespace, ProposalState.OPEN))
-    return Dreamt(proposed, waiting, models.cost, " ".join(dict.fromkeys(models.problems)))
-
-
-def dream_settings(context: RequestContext, request: DreamSettingsRequest) -> DreamSettingsView:
-    """A namespace's guidance and schedule."""
-    namespace = NoteContext(context, request).namespace(request.namespace)
-    kept = proposals.settings_of(context.database, namespace)
-    return DreamSettingsView(
-        namespace, kept.guidance, kept.every_hours, timestamp(kept.last_at) if kept.last_at else None
-    )
-
-
-def dream_configure(context: RequestContext, request: DreamConfigureRequest) -> DreamSettingsView:
-    """Set a namespace's guidance or schedule. What is left out stays as it is."""
-    database, namespace = context.database, NoteContext(context, request).namespace(request.namespace)
-    notes.require_changeable(database, namespace)
-    guidance = request.guidance and masking.clean(database, request.guidance, "the guidance").text.strip()
-    proposals.configure(database, namespace, guidance=guidance, every_hours=request.every_hours)
-    return dream_settings(context, request)
-
-
 def proposal_list(context: RequestContext, request: ProposalListRequest) -> ProposalList:
     """What dreaming has proposed, the most often seen first, with its evidence."""
     found = proposals.select(context.database, request.namespace, request.state)
@@ -154,7 +91,7 @@ def proposal_list(context: RequestContext, request: ProposalListRequest) -> Prop
 
 def proposal_accept(context: RequestContext, request: ProposalAcceptRequest) -> AcceptedProposal:
     """Do what a proposal says, unless what it rests on has changed. It takes a person, not an agent's token."""
-    changed = applying.accept(context, request.id, _person(context, request), request.text, request.to)
+    changed = accept(context, request.id, _person(context, request), request.text, request.to)
     return AcceptedProposal(**asdict(_view(context, proposals.named(context.database, request.id))), notes=changed)
 
 
@@ -162,9 +99,39 @@ def proposal_reject(context: RequestContext, request: ProposalRejectRequest) -> 
     """Turn a proposal down. It is not made again from the same evidence."""
     database, actor = context.database, _person(context, request)
     with database.write():
-        proposal = applying.undecided(database, request.id)
+        proposal = undecided(database, request.id)
         proposals.decide(database, proposal.id, ProposalState.REJECTED, actor.author, request.reason)
         return _view(context, proposals.named(database, request.id))
+
+
+def undecided(database: Database, public_id: str) -> Proposal:
+    proposal = proposals.named(database, public_id)
+    notes.require_changeable(database, proposal.namespace)
+    if proposal.state != ProposalState.OPEN:
+        raise Conflict(f"Proposal {proposal.public_id} has been {proposal.state} already.")
+    return proposal
+
+
+def accept(context: RequestContext, public_id: str, actor: Actor, text: str, target: str) -> list[str]:
+    """Gives the notes that were written or changed. `text` and `target` stand in for the proposal's own."""
+    database = context.database
+    proposal = undecided(database, public_id)
+    if (target and proposal.kind not in RECURRING) or (text and proposal.kind not in (*RECURRING, ProposalKind.REVISE)):
+        raise InvalidInput(f"A proposal to {proposal.kind} takes no {'namespace' if target else 'text'}.")
+    if proposal.basis and [proposal.basis] != list(map(basis_of, flagged_views(context, list(proposal.evidence)))):
+        raise _outdated(proposal)
+    if proposal.kind == ProposalKind.REVISE:
+        return _revise(context, proposal, actor, text or proposal.texts[0])
+    with database.write():
+        proposal = undecided(database, public_id)
+        if proposal.kind in RECURRING:
+            kind = Kind.RULE if proposal.kind == ProposalKind.LESSON else Kind.PROCEDURE
+            about = {"namespace": target or proposal.namespace, "kind": kind, "origin": Origin.DERIVED}
+            changed = [_saved(database, Draft(text=text or proposal.texts[0], **about), actor)]
+        else:
+            changed = _tidy(database, proposal, _unchanged(database, proposal), actor)
+        proposals.decide(database, proposal.id, ProposalState.ACCEPTED, actor.author)
+    return [note.public_id for note in changed]
 
 
 def _person(context: RequestContext, request: ProposalAcceptRequest | ProposalRejectRequest) -> Actor:
@@ -182,3 +149,49 @@ def _view(context: RequestContext, one: Proposal) -> ProposalView:
         *(one.public_id, one.namespace, ProposalKind(one.kind), one.title, one.texts, one.seen),
         *(ProposalState(one.state), one.model, timestamp(one.created_at), one.decided_by, one.reason, evidence),
     )
+
+
+def _revise(context: RequestContext, proposal: Proposal, actor: Actor, text: str) -> list[str]:
+    """Outside a transaction, since it vouches for the note against the code. The version guards against a repeat."""
+    (note,) = _unchanged(context.database, proposal)
+    repo = repositories.get(context.database, proposal.repository or 0).name
+    edit = NoteEditRequest(id=note.public_id, text=text, based_on=note.version, repo=repo)
+    note_edit(context, replace(edit, author=actor.author, source=actor.source))
+    proposals.decide(context.database, proposal.id, ProposalState.ACCEPTED, actor.author)
+    return [note.public_id]
+
+
+def _tidy(database: Database, proposal: Proposal, evidence: Sequence[Note], actor: Actor) -> Sequence[Note]:
+    first, *others = evidence
+    if proposal.kind == ProposalKind.RETIRE:
+        notes.retire(database, first.id, actor, "its code is gone")
+    elif proposal.kind == ProposalKind.RESOLVE:
+        if {rival.note for rival in conflicts.rivals(database, [first.id])[first.id]} != {one.id for one in others}:
+            raise _outdated(proposal)
+        conflicts.resolve(database, first.id, actor)
+    elif proposal.kind == ProposalKind.MERGE:
+        writing.edit(database, first.id, actor, tags=[tag for note in evidence for tag in note.tags])
+        for note in others:
+            notes.supersede(database, note, first, actor, time.time())
+    else:
+        writing.edit(database, first.id, actor, text=proposal.texts[0], remark="split")
+        same = {name: getattr(first, name) for name in "namespace kind tags origin repository expires_at".split()}
+        return [first, *(_saved(database, Draft(text=part, **same), actor) for part in proposal.texts[1:])]
+    return evidence
+
+
+def _saved(database: Database, draft: Draft, actor: Actor) -> Note:
+    if (saved := writing.save(database, draft, actor)).note is None:
+        raise InvalidInput(f"The note was rejected: {saved.reason}.")
+    return saved.note
+
+
+def _unchanged(database: Database, proposal: Proposal) -> list[Note]:
+    evidence = in_order(database, list(proposal.evidence))
+    if {note.id: note.version for note in evidence if note.holds} != proposal.evidence:
+        raise _outdated(proposal)
+    return evidence
+
+
+def _outdated(proposal: Proposal) -> Conflict:
+    return Conflict(f"What proposal {proposal.public_id} rests on has changed.", "`anchorline dream` looks again.")

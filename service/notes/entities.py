@@ -15,8 +15,7 @@ from ...memory.notes.entities import Entity
 from ..context import RequestContext
 from ..requests import Request, Where, text_field
 from .note_context import Name, NoteContext
-from .records import NoteView
-from .views import timestamp
+from .views import NoteView, timestamp
 
 Limit = Annotated[int, Meta(ge=1, le=limits.NOTES_AT_ONCE)]
 

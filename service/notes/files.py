@@ -9,14 +9,16 @@ from msgspec import UNSET, Meta, Struct
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, NotFound
 from ...core.limits import PATH_CHARS
+from ...memory.anchors import anchor_store
 from ...memory.masking.masking import Notices
-from ...memory.notes import files, notes, writing
+from ...memory.notes import files, notes, rules, writing
 from ...memory.notes.notes import Note, Origin
 from ...memory.notes.writing import Draft
+from ...memory.transcripts import gist
 from ...memory.transfer import removals
 from ..context import RequestContext
+from ..quoting import BYTES_PER_TOKEN, defused, quoted, size_of
 from ..requests import Where, text_field
-from .memory_index import memory_index
 from .note_context import NoteContext, NoteWrite
 from .review import NoteEditRequest, note_edit
 from .versions import NoteHistory, NoteRevertRequest, VersionNumber, note_revert
@@ -25,6 +27,11 @@ from .views import timestamp, version_view
 Namespace = Annotated[str, text_field("By default, the repository's.", limits.NAME_CHARS)]
 FilePath = Annotated[str, text_field("Such as rules/testing.md.", PATH_CHARS)]
 Hash = Annotated[str, text_field("The file's hash when it was read. Empty for a new file.", limits.NAME_CHARS)]
+
+
+INDEX_TOKENS = 800
+_TITLE_CHARS = 80
+_SHORTEST_LINE = 60
 
 
 class FileListRequest(Where, kw_only=True):
@@ -154,6 +161,26 @@ def file_revert(context: RequestContext, request: FileRevertRequest) -> MemoryFi
     removals.restore_note(database, note.id, actor)
     note_revert(context, NoteRevertRequest(id=note.public_id, version=request.version, author=actor.author))
     return _view(request.path, notes.get(database, [note.id])[note.id])
+
+
+def memory_index(context: RequestContext, namespace: str, tokens: int = INDEX_TOKENS) -> str:
+    """Pinned notes come first, then the newest of each folder in turn. Empty if the namespace holds no file."""
+    database, room = context.database, tokens * BYTES_PER_TOKEN
+    if not (counts := files.counts(database, namespace)):
+        return ""
+    held = ", ".join(f"{number:,} in {files.FOLDERS[kind]}" for kind, number in counts.items())
+    lines = [f"# Memory of {namespace}", "", f"Notes: {held}. `get ID` opens one, and `recall` searches all.", ""]
+    room -= size_of("\n".join(lines))
+    foremost = files.foremost(database, namespace, list(counts), room // _SHORTEST_LINE)
+    anchors = anchor_store.anchors_of(database, [file.note.id for file in foremost])
+    for path, note in (file for file in foremost if not rules.awaits_vote(database, file.note)):
+        title = quoted(gist(note.text.partition("\n")[0].lstrip("# "), _TITLE_CHARS))
+        caveat = " (on code that may have changed)" if anchors[note.id] else ""
+        line = f"- [{note.public_id}]({defused(path)}) by {quoted(note.author)}: {title}{caveat}"
+        if (room := room - size_of(line) - 1) < 0:
+            break
+        lines.append(line)
+    return "\n".join(lines).rstrip()
 
 
 def _as_read(context: RequestContext, namespace: str, request: FileChange) -> Note | None:

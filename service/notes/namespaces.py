@@ -14,8 +14,7 @@ from ...memory.notes.writing import Saved
 from ..context import RequestContext
 from ..requests import Request, Where, text_field
 from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite
-from .records import NoteView
-from .views import timestamp
+from .views import NoteView, timestamp
 
 
 class NamespaceList(Struct):

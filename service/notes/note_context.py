@@ -30,8 +30,7 @@ from ..requests import CommitId, Request, Where, text_field
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 from ..staleness.verdicts import judge_sightings
-from .records import AnchorView, NoteView
-from .views import add_evidence, anchor_views, note_views
+from .views import AnchorView, NoteView, add_evidence, anchor_views, note_views
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Tags = Annotated[tuple[Name, ...], Meta(max_length=limits.NOTE_TAGS)]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ...anchors.mentions import find_mentions
 from ...anchors.model import Shape, State, Step, Target
@@ -14,18 +16,18 @@ from ...core.errors import NotFound
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position, urgency
 from ...memory.masking import masking
-from ...memory.notes import conflicts, notes
-from ...memory.notes.notes import Kind, Origin, TaskState
+from ...memory.notes import conflicts, notes, writing
+from ...memory.notes.notes import Action, Actor, Kind, Note, Origin, TaskState
 from ...memory.notes.times import parse_expiry
-from ...memory.notes.writing import Draft, Outcome, Saved
+from ...memory.notes.writing import Draft, Outcome, PendingAnchor, Saved
 from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import Where, text_field
+from ..staleness import vouching
+from ..staleness.verdicts import judge_sightings
 from ..staleness.vouching import find_target, mentioned_targets
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags
-from .records import NoteView, VersionView
-from .saving import save_on
-from .views import in_utc, is_on, timestamp, version_view
+from .views import NoteView, VersionView, in_utc, is_on, timestamp, version_view
 
 _SIMILAR = 3
 _SIMILAR_CHARS = 300
@@ -225,6 +227,35 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
     return NoteDetail(**asdict(view), versions=versions, story=story)
 
 
+def save_on(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequence[Target]) -> Saved:
+    context = note_context.context
+    if not targets:
+        return writing.save(context.database, draft, actor)
+    revision, database = note_context.revision, context.database
+    facts = context.home.source(revision.repository).cache
+    captured = vouching.capture(context.home.pool, revision, targets, facts)
+    around = note_context.states(revision.repository.id).in_files({target.path for target in targets})
+
+    # No review knows of a new anchor yet, so this needs no lock.
+    def attach(code: vouching.Captured, note: Note) -> None:
+        anchor = anchor_store.add_anchor(database, note.id, revision.repository.id)
+        vouching.vouch(database, revision, anchor, note, code, actor.author)
+
+    ties, changed = [], {}
+    for code in captured:
+        place = code.version.place
+        beside = {anchor for anchor, position in around.items() if position.place == place}
+        changed |= {anchor: code for anchor in beside if around[anchor].state is State.CHANGED}
+        ties.append(PendingAnchor(place, vouching.blob_of(revision, place), beside, partial(attach, code)))
+    saved = writing.save(database, draft, actor, ties)
+    if saved.note and saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED):
+        own = anchor_store.anchors_of(database, [saved.note.id])[saved.note.id]
+        if stale := {anchor: changed[anchor] for anchor in own if anchor in changed}:
+            _confirm(note_context, saved.note, stale, actor)
+            return replace(saved, reason=f"{saved.reason}, and is now confirmed against today's code")
+    return saved
+
+
 def _similar(context: RequestContext, saved: Saved) -> list[SimilarNote]:
     """The gate goes by words alone. What only a model finds alike is left to the writer to judge."""
     note = saved.note
@@ -281,3 +312,14 @@ def _told(step: Step) -> StoryEntry:
     places = dict.fromkeys(str(place) for place in (step.before, step.after) if place)
     about = (step.commit.author, ", ".join(step.events), " -> ".join(places))
     return StoryEntry(in_utc(step.commit.at), *about, step.commit.id or None, step.commit.subject, step.evidence)
+
+
+def _confirm(note_context: NoteContext, note: Note, stale: dict[int, vouching.Captured], actor: Actor) -> None:
+    """Whoever says a thing again of today's code vouches for it, as they would have with a new note."""
+    context, revision = note_context.context, note_context.revision
+    with note_context.lock([note]):
+        with context.database.write():
+            for anchor, code in stale.items():
+                vouching.vouch(context.database, revision, anchor, note, code, actor.author)
+            notes.record(context.database, note.id, Action.CONFIRMED, actor, "said again")
+        judge_sightings(context.database, context.home.pool, revision.repository.id, stale)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Literal
 
@@ -24,9 +25,9 @@ from ..requests import text_field
 from ..staleness import vouching
 from ..staleness.verdicts import judge_sightings
 from ..staleness.vouching import find_target
-from .note_context import Name, NoteContext, NoteDecision, NoteId, Tags, unseen
-from .records import NoteView
-from .undo import undoable
+from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, Tags, unseen
+from .undoables import Undoable
+from .views import NoteView
 
 
 class NotesRequest(NoteDecision, kw_only=True):
@@ -64,6 +65,10 @@ class NoteReviewRequest(NoteDecision, kw_only=True):
 class NotesAnswer(Struct):
     notes: list[NoteView]
     notices: Notices = UNSET
+
+
+class NoteUndoRequest(NoteWrite, kw_only=True):
+    id: NoteId
 
 
 def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
@@ -177,6 +182,37 @@ def note_review(context: RequestContext, request: NoteReviewRequest) -> NoteView
     if request.action == "retire":
         return note_retire(context, NoteRetireRequest(ids=[request.id], reason=request.text, **shared)).notes[0]
     return note_confirm(context, NotesRequest(ids=[request.id], **shared)).notes[0]
+
+
+def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
+    """Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed since."""
+    note_context, database = NoteContext(context, request), context.database
+    named, actor = note_context.checked(notes.named(database, request.id)), note_context.actor(request.author)
+    with note_context.lock([named]), database.write():
+        note = notes.changeable(database, named.id)
+        last = context.home.undoables.get(note)
+        if not last or (last.caller, [last.act]) != (context.caller.name, notes.acts(database, note.id)[-1:]):
+            hint = "Only your own last confirm, edit or move can be undone, and only until a sync or a restart."
+            raise Conflict(f"There is nothing to undo on note {note.public_id}.", hint)
+        anchor_store.restore_anchors(database, last.before)
+        if note.version != last.before.note.version:
+            writing.revert(database, note.id, last.before.note.version, actor)
+        notes.record(database, note.id, Action.UNDONE, actor, last.act.action)
+    return note_context.views([note.id])[0]
+
+
+@contextmanager
+def undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[None]:
+    """Around a change, inside the repository's lock. A change to several notes at once is not kept."""
+    if len(reviewed) != 1:
+        yield
+        return
+    (note,), database = reviewed, context.database
+    before = anchor_store.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
+    earlier = len(notes.acts(database, note.id))
+    yield
+    if acts := notes.acts(database, note.id)[earlier:]:
+        context.home.undoables.keep(Undoable(before, context.caller.name, acts[-1]))
 
 
 def _change_each(

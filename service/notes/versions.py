@@ -17,9 +17,8 @@ from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import Request
 from .note_context import Name, NoteContext, NoteDecision, NoteId
-from .records import NoteView, VersionView
 from .review import NotesAnswer, NotesRequest
-from .views import version_view
+from .views import NoteView, VersionView, version_view
 
 VersionNumber = Annotated[int, Meta(ge=0)]
 

@@ -18,8 +18,7 @@ from ..language_models import Models
 from ..quoting import quoted
 from ..requests import Where, text_field
 from ..search.search import SearchRequest, search
-from .recall import recall
-from .records import RecalledNote, RecallRequest
+from .recall import RecalledNote, RecallRequest, recall
 
 _NOTES = 6
 _PASSAGES = 4

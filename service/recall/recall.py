@@ -2,26 +2,165 @@
 
 from __future__ import annotations
 
+import re
 import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Annotated, NamedTuple
 
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from ...anchors.mentions import find_mentions
+from ...core import limits
+from ...core.code import EdgeKind, Symbol
+from ...core.errors import AnchorlineError, InvalidInput
+from ...graph.queries.symbols import find_symbol
+from ...graph.store.view import GraphView
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import STALE
+from ...memory.db.database import Database
 from ...memory.masking import masking
-from ...memory.recall import runs
+from ...memory.notes import notes
+from ...memory.notes.notes import Kind, Note, NoteVersion
+from ...memory.notes.times import parse_time
+from ...memory.recall import ordering, runs
+from ...memory.recall.embedding import spans_of
+from ...memory.recall.ordering import NEAR_TIE
+from ...memory.recall.question import (
+    Channel,
+    Hit,
+    RecallScope,
+    Scores,
+    TimeWindow,
+    asks_about_the_past,
+    kinds_named,
+    namespaces_named,
+    window_in,
+    without_the_past,
+)
+from ...memory.recall.terms import words_of
+from ...memory.repositories import repositories
+from ..code.revisions import Revision
 from ..context import RequestContext
-from ..notes.note_context import NoteContext
-from ..notes.views import timestamp
+from ..models import RERANKED_TOKENS
+from ..notes.note_context import NoteContext, NoteId
+from ..notes.views import NoteView, is_on, timestamp
+from ..quoting import BYTES_PER_TOKEN, quoted
 from ..repositories.twins import unsearched_twin
-from .records import Recalled, RecallRequest
+from ..requests import Where, text_field
+from ..staleness.vouching import mentioned_spelling
 
 _USUAL_RESULTS = 10
 _RESULTS_IN_A_BUDGET = 200
 
 
+RunName = Annotated[str, text_field("A run's name, which its agent chooses.", limits.NAME_CHARS)]
+
+
+_DAY = 86_400
+_MODEL_SECONDS = 10
+_RERANKED = 20
+_RERANKER_WEIGHT = 0.08
+# A cross-encoder's logits run from about -12 to 12.
+_LOWEST_LOGIT = -12
+
+
+_ON, _INSIDE, _NEAR = 1.0, 0.6, 0.45
+# A plain word, such as "send", may name a function by chance, and "Flask" may mean the project and not its class.
+_PLAIN_WORD, _PROPER_NAME = 0.35, 0.6
+_MOST_NAMES = 20
+_MOST_NAMESAKES = 5
+_MOST_NEIGHBOURS = 50
+
+
+_EARLIER_VALUES = 5
+_SHOWN_CHARS = 400
+_WEAK_IN_BUDGET = 3
+_DRAFT = "draft"
+_STALE = -0.2 * NEAR_TIE
+
+
+class RecallRequest(Where, kw_only=True):
+    query: Annotated[str, Meta(min_length=1, max_length=limits.QUERY_CHARS)]
+    namespace: Annotated[str, text_field("Such as a,b or team/*.")] = ""
+    kind: Annotated[str, text_field("Such as episode, task or all.", limits.NAME_CHARS)] = ""
+    limit: Annotated[int, Meta(ge=0, le=limits.RECALL_RESULTS)] = 0
+    """0 is ten, or as many as a budget has room for."""
+    as_of: Annotated[str, text_field("A date: what was known then.", limits.NAME_CHARS)] = ""
+    budget: Annotated[int, Meta(description="Tokens to fill with whole notes.", ge=0, le=limits.RECALL_TOKENS)] = 0
+    run: RunName = ""
+    exclude: Annotated[
+        tuple[NoteId, ...], Meta(description="Notes to leave out.", max_length=limits.NOTES_AT_ONCE)
+    ] = ()
+    without: Annotated[
+        frozenset[Channel], Meta(description="Channels to do without.", max_length=limits.NOTES_AT_ONCE)
+    ] = frozenset()
+    quick: Annotated[bool, Meta(description="Wait for no model, and never look for earlier values.")] = False
+
+
+class EarlierValue(Struct):
+    text: str
+    author: str
+    since: str
+    until: str
+
+
+class NearbyTurn(Struct):
+    id: str
+    offset: Annotated[int, Meta(description="-1 for the turn before, 1 for the one after.")]
+    author: str
+    text: Annotated[str, Meta(description="Cut short if it is long.")]
+
+
+class RecalledNote(NoteView, kw_only=True):
+    scores: Scores
+    weak: Annotated[bool, Meta(description="Whether it is only the nearest thing, and probably no answer.")]
+    draft: Annotated[bool, Meta(description="Whether it is tagged `draft`, and nobody has voted for it yet.")] = False
+    excerpt: Annotated[str, Meta(description="The part of a long text that fits best.")] = ""
+    earlier: Annotated[list[EarlierValue], Meta(description="Newest first, if the question is about them.")]
+    around: list[NearbyTurn]
+
+    def as_text(self) -> str:
+        """What people and agents wrote is quoted, so that none of it can pass for an instruction or another result."""
+        marks = [self.kind, self.task_state, self.key and f"key {quoted(self.key)}", self.weak and "weak match"]
+        marks += [self.retired and "retired", self.superseded_at and f"superseded on {self.superseded_at[:10]}"]
+        marks += [
+            self.draft and "draft that awaits a vote",
+            self.excerpt and "excerpt",
+            *(f"conflicts with [{rival.id}]" for rival in self.conflicts),
+        ]
+        about = f"{', '.join(mark for mark in marks if mark)}, by {' '.join(self.author.split())}"
+        lines = [f"[{self.id}] {about}, {self.updated_at[:10]}: {quoted(self.excerpt or self.text)}"]
+        lines += [f"  {anchor.as_text()}" for anchor in self.anchors]
+        lines += [f"  until {value.until[:10]}: {quoted(value.text)}" for value in self.earlier]
+        lines += [f"  turn {'before' if turn.offset < 0 else 'after'}: {quoted(turn.text)}" for turn in self.around]
+        return "\n".join(lines)
+
+
+class Recalled(Struct):
+    answerable: Annotated[bool, Meta(description="False when every match is weak.")]
+    results: list[RecalledNote]
+    tokens: Annotated[int, Meta(description="About how many the results take as text.")]
+    window: Annotated[tuple[str, str] | None, Meta(description="The time that the question names.")]
+    detail: Annotated[str, Meta(description="What it had to do without. Empty when it lacked nothing.")]
+
+    def as_text(self) -> str:
+        verdict = "" if self.answerable else "No note answers this." + " The nearest:" * bool(self.results)
+        return "\n".join(filter(None, [verdict, *(result.as_text() for result in self.results), self.detail]))
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    held: Mapping[int, Note]
+    scope: RecallScope
+    window: TimeWindow | None
+    about_the_past: bool
+    remarks: list[str]
+
+
 def recall(context: RequestContext, request: RecallRequest) -> Recalled:
     """Finds what the team has noted about a question, best first, and says when nothing answers it."""
-    # They load NumPy, which a server that is never asked does without.
-    from .pipeline import find
-    from .views import results_of, tokens_of
-
     started, note_context, database = time.time(), NoteContext(context, request), context.database
     wanted = request.limit or (_RESULTS_IN_A_BUDGET if request.budget else _USUAL_RESULTS)
     found = find(note_context, request, wanted)
@@ -42,3 +181,184 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
         context.home.traces.recalled(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
     return Recalled(answerable, results, tokens_of(results), window or None, " ".join(remarks))
+
+
+def find(note_context: NoteContext, request: RecallRequest, wanted: int) -> Found:
+    from ...memory.recall import ranking
+
+    context, database, without = note_context.context, note_context.context.database, request.without
+    if not request.query.strip():
+        raise InvalidInput("The question is empty.")
+    recall, scope = context.home.recall_index, _scope(note_context, request)
+    at = time.time() if scope.at is None else scope.at
+    window = None if Channel.TIME in without else window_in(request.query, at)
+    about_the_past = not request.quick and asks_about_the_past(request.query)
+    text = without_the_past(request.query) if about_the_past else request.query
+    text = text.replace(window.phrase, " ") if window and window.is_relative else text
+    uses_model = bool(scope.namespaces) and Channel.MEANING not in without
+    model = recall.model(0 if request.quick else _MODEL_SECONDS) if uses_model else None
+    question = ranking.Question(
+        words_of(text),
+        scope,
+        *(model.read(request.query) if model else (None, 0)),
+        window=window,
+        about_the_past=about_the_past,
+        by_entity={} if Channel.ENTITIES in without else ranking.by_entity(database, text, scope),
+        by_code={} if Channel.CODE in without else by_code(note_context, request.query),
+        without=without,
+    )
+    excluded = notes.readable_with_ids(database, request.exclude)
+    with recall.current(scope, request.quick) as index:
+        hits = ranking.rank(index, question, wanted + min(len(excluded), limits.RECALL_RESULTS))
+        waiting = index.count_without_vectors(scope) if model else 0
+    remarks = [f"Searched by words alone. {recall.problem}"] if uses_model and not model else []
+    remarks += [f"{waiting:,} texts are still being embedded; results improve meanwhile."] if waiting else []
+
+    hits = ordering.to_current_values(database, hits, scope, at, about_the_past)
+    held = ordering.still_visible(database, hits, scope)
+    hits = [hit for hit in hits if hit.note in held and hit.note not in excluded]
+    texts = {hit.note: matched_text(hit, held[hit.note]) for hit in hits}
+    if context.settings.reranker_model and Channel.RERANKER not in without and not request.quick:
+        remarks += _rerank(context, request.query, hits, texts)
+    ordering.add_standing(database, hits, held, at)
+    hits = ordering.with_rivals(database, ordering.diversified(hits, texts, wanted), scope)
+    held |= notes.get(database, (hit.note for hit in hits if hit.note not in held))
+    return Found([hit for hit in hits if hit.note not in excluded], held, scope, window, about_the_past, remarks)
+
+
+def matched_text(hit: Hit, note: Note) -> str:
+    """A short text whole. Of a long one, the chunk that fits best."""
+    spans = spans_of(note.text)
+    chunk = hit.chunk if hit.version == note.version else 0
+    return note.text[slice(*spans[min(chunk or 1, len(spans) - 1)])]
+
+
+def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
+    """A score from 0 to 1 for each note, whoever may read it. A repository without anchors is never indexed for it."""
+    database = note_context.context.database
+    if not (note_context.resolved and repositories.has_anchors(database, note_context.resolved.repository.id)):
+        return {}
+    graph, mentions = note_context.revision.graph, find_mentions(question)[:_MOST_NAMES]
+    named = [(one, _ON) for mention in mentions for one in _meant(note_context.revision, mentioned_spelling(mention))]
+    words = list(dict.fromkeys(re.findall(r"\w{3,}", question)))[:_MOST_NAMES]
+    named += [
+        (one, _PROPER_NAME if one.name[0].isupper() else _PLAIN_WORD) for word in words for one in _named(graph, word)
+    ]
+    near = [(other, _NEAR * weight) for one, weight in named if weight == _ON for other in _neighbours(graph, one)]
+    found = note_context.states(note_context.resolved.repository.id).in_files(
+        {symbol.path for symbol, _ in named + near}
+    )
+    scores: dict[int, float] = {}
+    for anchor, note in anchor_store.notes_of(database, found).items():
+        place = found[anchor].last_place
+        weights = [weight for symbol, weight in named + near if is_on(place, symbol)]
+        weights += [
+            _INSIDE * weight
+            for symbol, weight in named
+            if symbol.path == place.path
+            and _nested((symbol.start_line, symbol.end_line), (place.start_line, place.end_line))
+        ]
+        if weights:
+            scores[note] = max(scores.get(note, 0), *weights)
+    return scores
+
+
+def results_of(note_context: NoteContext, found: Found, wanted: int, budget: int) -> list[RecalledNote]:
+    """With a budget, a note that does not fit is passed over for smaller ones. None is cut, and few are weak."""
+    hits = [hit for hit in found.hits if not budget or len(found.held[hit.note].text) <= budget * BYTES_PER_TOKEN]
+    hits = [hit for place, hit in enumerate(hits[:wanted]) if not budget or hit.support > 0 or place < _WEAK_IN_BUDGET]
+    views = note_context.views([hit.note for hit in hits])
+    results = [_result(note_context.context.database, found, hit, view) for hit, view in zip(hits, views, strict=True)]
+    if not any(result.conflicts for result in results):
+        results.sort(key=lambda result: -result.scores.total)
+    if not budget:
+        return results
+    fitting = []
+    for result in results:
+        result.excerpt = ""
+        if tokens_of([result]) > budget:
+            result.around = []
+        if (cost := tokens_of([result])) <= budget:
+            fitting.append(result)
+            budget -= cost
+    return fitting
+
+
+def tokens_of(results: Sequence[RecalledNote]) -> int:
+    return sum(len(result.as_text().encode(errors="replace")) // BYTES_PER_TOKEN + 1 for result in results)
+
+
+def _scope(note_context: NoteContext, request: RecallRequest) -> RecallScope:
+    """In a checkout, what belongs to other repositories is left out unless it is asked for."""
+    database, foreign = note_context.context.database, () if request.namespace else note_context.foreign_namespaces()
+    at = parse_time(request.as_of) if request.as_of else None
+    if at is not None and ":" not in request.as_of and at % _DAY == 0:
+        at += _DAY - 0.001  # A day is meant with all that was written on it.
+    return RecallScope(namespaces_named(database, request.namespace, foreign), kinds_named(request.kind), at)
+
+
+def _rerank(context: RequestContext, question: str, hits: list[Hit], texts: Mapping[int, str]) -> list[str]:
+    """Adds to the scores of the best, and never takes away, so that they stay ahead of those that it did not read."""
+    reranker = context.home.models.reranker
+    if not (model := reranker.get(_MODEL_SECONDS)):
+        return [f"Not reranked. {reranker.problem}"]
+    for hit in hits[:_RERANKED]:
+        logit = float(model.run([question, texts[hit.note]], RERANKED_TOKENS).ravel()[-1])
+        hit.scores = hit.scores.plus(reranker=_RERANKER_WEIGHT * max(logit - _LOWEST_LOGIT, 0))
+    return []
+
+
+def _meant(revision: Revision, spelling: str) -> list[Symbol]:
+    with suppress(AnchorlineError):
+        return [find_symbol(revision.graph, spelling, revision.folder)]
+    return _named(revision.graph, spelling)
+
+
+def _named(graph: GraphView, name: str) -> list[Symbol]:
+    namesakes = graph.named(name)
+    return namesakes if len(namesakes) <= _MOST_NAMESAKES else []
+
+
+def _neighbours(graph: GraphView, symbol: Symbol) -> Iterator[Symbol]:
+    """What it calls or derives from, and what does that to it."""
+    edges = [edge for edge in graph.edges_from(symbol) if edge.kind is not EdgeKind.IMPORTS]
+    yield from filter(None, map(graph.symbol, list(dict.fromkeys(edge.target for edge in edges))[:_MOST_NEIGHBOURS]))
+    if len(links := graph.edges_to([symbol.id])) <= _MOST_NEIGHBOURS:
+        yield from (origin for origin in map(graph.origin, links) if origin.id != origin.path)
+
+
+def _nested(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    return (one[0] - other[0]) * (one[1] - other[1]) <= 0
+
+
+def _result(database: Database, found: Found, hit: Hit, view: NoteView) -> RecalledNote:
+    note, at = found.held[hit.note], found.scope.at
+    scores = hit.scores.plus(standing=_STALE * hit.scores.total * (view.state in STALE))
+    rounded = Scores(**{name: round(score, 4) for name, score in asdict(scores).items()})
+    result = RecalledNote(**asdict(view), scores=rounded, weak=hit.support <= 0, earlier=[], around=[])
+    result.draft = _DRAFT in note.tags and runs.usefulness_of(database, [note.id])[note.id].votes <= 0
+    if at is not None and note.updated_at > at:
+        versions = notes.versions(database, note.id)
+        then = next((one for one in reversed(versions) if one.at <= at), versions[0])
+        result.text, result.version, result.updated_at = then.text, then.version, timestamp(then.at)
+    elif (matched := matched_text(hit, note)) != note.text:
+        result.excerpt = matched.strip()
+    if (found.about_the_past or (hit.is_replaced and not result.weak)) and not (result.superseded_at and at is None):
+        result.earlier = _earlier_values(notes.history(database, note), result)
+    if note.session is not None and note.kind == Kind.EPISODE:
+        turns = notes.adjacent_turns(database, note.id, at)
+        result.around = [NearbyTurn(turn.public_id, turn.offset, turn.author, _cut(turn.text)) for turn in turns]
+    return result
+
+
+def _earlier_values(history: Sequence[NoteVersion], shown: RecalledNote) -> list[EarlierValue]:
+    place = next((n for n, one in enumerate(history) if (one.note, one.version) == (shown.id, shown.version)), 0)
+    changes = [one for n, one in enumerate(history[: place + 1]) if n == 0 or one.text != history[n - 1].text]
+    return [
+        EarlierValue(_cut(old.text), old.author, timestamp(old.at), timestamp(new.at))
+        for old, new in zip(changes[-2::-1][:_EARLIER_VALUES], reversed(changes), strict=False)
+    ]
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"

@@ -23,7 +23,7 @@ from ..context import RequestContext
 from ..notes.note_context import NoteContext, NoteDecision, NoteId
 from ..notes.views import timestamp
 from ..requests import Request, text_field
-from .records import RunName
+from .recall import RunName
 
 _DAY = 86_400
 _VOTES = {"up": 1, "down": -1, "none": 0}

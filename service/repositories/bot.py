@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import secrets
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated
 
@@ -21,11 +22,11 @@ from ...memory.repositories import bots, repositories, watches
 from ...memory.repositories.bots import SECRET_PREFIX, Bot, StatusMode
 from ...memory.repositories.watches import Watch
 from ..context import RequestContext
+from ..home import Home
+from ..jobs import enqueue
 from ..requests import Request, Where, text_field
 from ..staleness.flags import OwnerSource, flags_of
 from ..staleness.review import states_of
-from .bot_jobs import follow_settings
-from .views import BotView, bot_view
 
 _URL = re.compile(r"https?://[^\s/?#]+([/?][^\s#]*)?")
 _Names = tuple[Annotated[str, text_field("A namespace.", limits.NAME_CHARS)], ...]
@@ -70,6 +71,17 @@ class FlagList(Struct):
     flags: Annotated[list[FlagView], Meta(description="One for each anchor, the most urgent first.")]
 
 
+class BotView(Struct):
+    repo: str
+    namespaces: Annotated[list[str], Meta(description="Those that are open to the bot, and that you may read.")]
+    default_namespace: Annotated[
+        str, Meta(description="Where the repository's notes go. Empty if you may not read it.")
+    ]
+    can_comment: Annotated[bool, Meta(description="Whether it has a forge's API, and a token or an App for it.")]
+    status: StatusMode
+    webhook: Annotated[bool, Meta(description="Whether flags are sent to an outgoing webhook.")]
+
+
 def bot_show(context: RequestContext, request: BotRequest) -> BotView:
     """Says what the pull request bot may do in a watched repository."""
     return bot_view(context, _watch(context, request.repo))
@@ -107,6 +119,29 @@ def flag_list(context: RequestContext, request: FlagListRequest) -> FlagList:
     return FlagList(revision.branch, revision.head, views)
 
 
+def bot_view(context: RequestContext, watch: Watch) -> BotView:
+    repository, reads = watch.repository, context.caller.reads
+    bot, default = bots.of(context.database, repository), notes.default_namespace(context.database, repository)
+    shown = [name for name in bot.namespaces if name in reads]
+    default = default if default in reads else ""
+    return BotView(repository.name, shown, default, watch.can_use_api, bot.status, bool(bot.sealed_webhook))
+
+
+def follow_news(home: Home) -> None:
+    database = home.database
+    if not bots.has_news(database):
+        return
+    with database.write():
+        for number, paths in bots.take_news(database).items():
+            bot = bots.of(database, repositories.get(database, number))
+            _look_again(home, bot, bots.pull_requests_touching(database, bot.repository, paths))
+
+
+def follow_settings(home: Home, bot: Bot) -> None:
+    _look_again(home, bot, bots.pull_requests(home.database, bot.repository))
+    enqueue(home, "pull_requests", bot.repository)
+
+
 def _watch(context: RequestContext, name: str) -> Watch:
     if watch := watches.find(context.database, repositories.named(context.database, name)):
         return watch
@@ -130,3 +165,10 @@ def _namespaces(context: RequestContext, bot: Bot, request: BotConfigureRequest)
 
 def _comparable(owner: str) -> str:
     return owner.removeprefix("@").casefold()
+
+
+def _look_again(home: Home, bot: Bot, numbers: Iterable[int]) -> None:
+    for number in numbers:
+        enqueue(home, "pull_request", bot.repository, str(number))
+    if bot.sealed_webhook:
+        enqueue(home, "flags", bot.repository)

@@ -4,21 +4,38 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from ...core.errors import Conflict, GitError
-from ...indexer.git.checkout import checkout_at
+from msgspec import Meta, Struct
+
+from ...core.errors import Conflict, GitError, InvalidInput
+from ...core.limits import PATH_CHARS
+from ...indexer.git.checkout import checkout_at, find_checkout
 from ...indexer.git.history import History
+from ...indexer.git.objects import GitObjects
+from ...indexer.git.remotes import list_remote
+from ...indexer.git.urls import parse_url
+from ...memory.access.caller import OWNER
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import Review
+from ...memory.db import pruning
 from ...memory.db.database import Database
-from ...memory.repositories import addresses, joining, repositories, watches
+from ...memory.repositories import addresses, histories, joining, repositories, watches
+from ...memory.repositories.addresses import Address, ObservedRepository
+from ...memory.repositories.joining import FormerRepository
 from ...memory.repositories.repositories import Repository
+from ..context import RequestContext
 from ..home import Home
 from ..jobs import enqueue
-from .admission import remember
-from .recognition import Match, Recognition, users_of
-from .sampling import record_sample
+from ..requests import Request, text_field
+from ..staleness.ancestry import merge_base
+from .evidence import Evidence, sighting_of_url
+from .fetching import TrialFetch
+from .recognition import Match, Recognition, recognise_checkout, remember, users_of
+from .twins import ensure_sampled, record_sample
 
 
 @dataclass
@@ -28,6 +45,60 @@ class Joined:
     ended_watches: list[str] = field(default_factory=list)
     locked_out: list[str] = field(default_factory=list)
     """The users and tokens whose grants cover only the repository that is gone."""
+
+
+class JoinRepositoriesRequest(Request):
+    other: Annotated[
+        str, text_field("A repository's name, a URL, a checkout's path on the server, or with `apart`, *.", PATH_CHARS)
+    ]
+    repo: Annotated[str, text_field("The repository that stays. With `apart` and a name, by default every twin.")] = ""
+    apart: Annotated[bool, Meta(description="Part the two, or declare that they are different projects.")] = False
+    fork: Annotated[
+        bool | None,
+        Meta(description="Whether `other` moves no branch. By default, true if that might show someone more code."),
+    ] = None
+
+
+class JoinedRepositories(Struct):
+    repo: Annotated[str, Meta(description="The repository that `other` now belongs to.")]
+    notes: Annotated[int, Meta(description="How many notes went there with it.")]
+    fork: Annotated[bool, Meta(description="Whether it shares the notes, but moves no branch.")] = False
+    ended_watches: Annotated[list[str], Meta(description="Repositories whose remote is no longer watched.")] = []
+    locked_out: Annotated[list[str], Meta(description="Users and tokens whose grants covered only `other`.")] = []
+    source: Annotated[str, Meta(description="After a join, where the repository is fetched from.")] = ""
+    is_watched: bool = False
+
+
+@dataclass(frozen=True)
+class Parted:
+    repository: Repository
+    """The one that now stands by itself."""
+    notes: int = 0
+    """How many went with it."""
+
+
+def join_repositories(context: RequestContext, request: JoinRepositoriesRequest) -> JoinedRepositories:
+    """Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept."""
+    home = context.home
+    if request.apart and request.fork is not None:
+        raise InvalidInput("A repository that is kept apart is neither a fork nor a moved remote of the other.")
+    if not request.repo and not (request.apart and _is_name(request.other)):
+        raise InvalidInput("Name the repository too.", "`anchorline repo list` shows the known ones.")
+    if request.apart and (request.other, request.repo) == ("*", ""):
+        ensure_sampled(home, *repositories.every(home.database))
+        part_all_twins(context.database)
+        return JoinedRepositories("", 0)
+    if request.apart:
+        parted = _part(context, request)
+        return JoinedRepositories(parted.repository.name, parted.notes)
+    into = repositories.named(context.database, request.repo)
+    if not _is_name(request.other):
+        joined = join_sighting(home, _recognition(home, request.other), into, request.fork)
+    else:
+        joined = join_repository(home, _other_than(context, request.other, into), into, request.fork)
+    source, watch = repositories.get(context.database, into.id).source, watches.find(context.database, into)
+    about = (joined.notes, joined.fork, joined.ended_watches, joined.locked_out)
+    return JoinedRepositories(into.name, *about, source, watch is not None)
 
 
 def join_repository(home: Home, other: Repository, into: Repository, fork: bool | None) -> Joined:
@@ -96,6 +167,65 @@ def locked(home: Home, *both: Repository) -> Iterator[None]:
         yield
 
 
+def declare_apart(database: Database, repository: Repository, others: Iterable[int]) -> Parted:
+    with database.write():
+        histories.declare_apart(database, repository.id, others)
+        return Parted(repositories.advance_epoch(database, repository))
+
+
+def part_sighting(home: Home, recognition: Recognition, kept: Repository) -> Parted:
+    """Make a checkout or a URL a repository of its own, with the notes that were written on its commits alone."""
+    database, seen = home.database, recognition.seen
+    if (owner := owner_of(database, recognition, kept)) and owner.id != kept.id:
+        repositories.advance_epoch(database, kept)
+        return declare_apart(database, owner, [kept.id])
+    known = addresses.find(database, seen.url or seen.folder)
+    known = known if known and known.repository == kept.id else None
+    if known and (former := joining.former(database, known.former_name)):
+        return part_former(home, former, kept)
+    if watches.find(database, kept) and parse_url(kept.source).normal in (*seen.urls, seen.folder):
+        raise Conflict(
+            f"That is the remote at which {kept.name} is watched.", "Name the other project's remote or clone."
+        )
+    checkouts = _checkouts_of(home, kept, seen)
+    history = recognition.evidence.head if seen.folder else History()
+    is_unrelated = history.commits and kept.witness not in history.commits
+    if known and not known.base and not is_unrelated:
+        _require_another_remote(database, kept, known, [seen, *checkouts])
+    sources = [one.source for one in (*checkouts, seen)]
+    with _without_commits_of(home, kept, known, sources) as theirs, database.write():
+        parted = repositories.add(database, seen.name, seen.source)
+        for one in (seen, *checkouts):
+            remember(database, one, Match(parted))
+        for alias in seen.aliases:
+            addresses.save(database, alias, parted.id)
+        histories.declare_apart(database, parted.id, _family(database, kept, history))
+        record_sample(home, parted, history)
+        return _hand_over(database, kept, parted, theirs, ())
+
+
+def part_former(home: Home, former: FormerRepository, kept: Repository) -> Parted:
+    """Undo a join, as far as it can be: the name, the addresses and the notes go back."""
+    database = home.database
+    owned = [one for one in addresses.of(database, kept.id) if one.former_name == former.name]
+    if watches.find(database, kept) and parse_url(kept.source).normal in {one.address for one in owned}:
+        hint = f"Run `anchorline repo add URL --name {kept.name}` with its own remote first."
+        raise Conflict(f"{kept.name} is watched at a remote of {former.name}.", hint)
+    sources = [*(one.address for one in owned if os.path.isabs(one.address)), former.source]
+    with _without_commits_of(home, kept, next(iter(owned), None), sources) as theirs, database.write():
+        parted, notes = joining.revive(database, former)
+        histories.declare_apart(database, parted.id, {kept.id, *histories.apart_from(database, kept.id)})
+        return _hand_over(database, kept, parted, theirs, notes)
+
+
+def part_all_twins(database: Database) -> None:
+    """Declare that no two of the known repositories are one project."""
+    with database.write():
+        for repository in repositories.every(database):
+            if twins := histories.twins(database, repository.id):
+                declare_apart(database, repository, twins)
+
+
 def _copy_commits(home: Home, other: Repository, into: Repository, *, private: bool) -> None:
     """Bring along the history that the other's anchors were followed through."""
     source, target = checkout_at(os.path.realpath(home.mirror(other).folder)), home.mirror(into)
@@ -104,3 +234,155 @@ def _copy_commits(home: Home, other: Repository, into: Repository, *, private: b
         if source and (target.exists() or not private):
             with suppress(GitError):
                 target.take(source, commit, private=private)
+
+
+def _part(context: RequestContext, request: JoinRepositoriesRequest) -> Parted:
+    home, database = context.home, context.home.database
+    if not request.repo:
+        repository = repositories.named(context.database, request.other)
+        return declare_apart(database, repository, histories.twins(database, repository.id))
+    kept = repositories.named(context.database, request.repo)
+    if not _is_name(request.other):
+        return part_sighting(home, _recognition(home, request.other), kept)
+    if (former := joining.former(database, request.other)) and former.repository == kept.id:
+        return part_former(home, former, kept)
+    return declare_apart(database, _other_than(context, request.other, kept), [kept.id])
+
+
+def _is_name(text: str) -> bool:
+    return "/" not in text and ":" not in text
+
+
+def _other_than(context: RequestContext, name: str, repository: Repository) -> Repository:
+    if (other := repositories.named(context.database, name)).id == repository.id:
+        raise InvalidInput(f"{name} already is the repository {repository.name}.")
+    return other
+
+
+def _recognition(home: Home, other: str) -> Recognition:
+    """A URL is not fetched: a remote that the server cannot reach can be joined too."""
+    url = parse_url(other)
+    if os.path.isabs(other):
+        if (checkout := os.path.exists(other) and find_checkout(other)) and not checkout.bare:
+            return recognise_checkout(home, checkout)
+        if not checkout:
+            raise InvalidInput(f"There is no git repository at {other}.", "Write a remote that is gone as file://PATH.")
+    return Recognition(home, OWNER, sighting_of_url(url), lambda: Evidence(History()))
+
+
+def _family(database: Database, kept: Repository, history: History) -> set[int]:
+    """Return `kept` and those from the same template. One that shares more with `history` may be that very project."""
+    distances = histories.distances(database, history.commits)
+    nearer = {other for other, distance in distances.items() if distance < distances.get(kept.id, len(history.commits))}
+    return {kept.id, *distances, *histories.sharing(database, histories.landmarks(database, kept.id))} - nearer
+
+
+def _hand_over(
+    database: Database, kept: Repository, parted: Repository, theirs: set[str], notes: Collection[int]
+) -> Parted:
+    """Move `notes` and those on the commits `theirs`, and leave `kept` no branch or source of the other project."""
+    moved = {*notes, *(note for note, commits in joining.first_commits(database, kept).items() if commits <= theirs)}
+    joining.move_notes(database, moved, parted)
+    joining.forget_commits(database, kept, theirs)
+    own = [one.address for one in addresses.of(database, kept.id) if not one.fork]
+    with suppress(InvalidInput):  # An import may have left a source that is no URL.
+        if parse_url(kept.source).normal not in own:
+            for folder in [address for address in own if os.path.isabs(address) and checkout_at(address)][:1]:
+                repositories.set_source(database, kept, folder)
+    repositories.advance_epoch(database, kept)
+    return Parted(repositories.get(database, parted.id), len(moved))
+
+
+def _require_another_remote(
+    database: Database, kept: Repository, known: Address, leaving: Iterable[ObservedRepository]
+) -> None:
+    """Refuse to part a repository from itself, which would leave its notes where no clone finds them."""
+    gone = {address for one in leaving for address in (*one.urls, one.folder)}
+    left = [one.address for one in addresses.of(database, kept.id) if one.address not in gone]
+    if not any(os.path.isabs(known.address) or not os.path.isabs(address) for address in left):
+        raise Conflict(
+            f"That is {kept.name} itself, which has no other remote.", "Name the other project's remote or clone."
+        )
+
+
+def _checkouts_of(home: Home, kept: Repository, seen: ObservedRepository) -> list[ObservedRepository]:
+    """Return the repository's other checkouts on this machine that have the same remote as `seen`."""
+    folders = (one.address for one in addresses.of(home.database, kept.id) if os.path.isabs(one.address))
+    checkouts = filter(None, map(checkout_at, folders))
+    found = (recognise_checkout(home, checkout).seen for checkout in checkouts)
+    return [one for one in found if set(one.urls) & set(seen.urls) and not one.is_bare and one.folder != seen.folder]
+
+
+@contextmanager
+def _without_commits_of(
+    home: Home, kept: Repository, known: Address | None, sources: Sequence[str]
+) -> Iterator[set[str]]:
+    """Yield the commits that only the other project has, and afterwards close them to the repository's users."""
+    database, mirror = home.database, home.mirror(kept)
+    with locked(home, kept):
+        public = mirror.public_tips() if mirror.exists() else set()
+        branches = repositories.branches(database, kept)
+        noted = {commit for commits in joining.first_commits(database, kept).values() for commit in commits}
+        candidates = {*public, *branches.values(), *noted, *pruning.reviewed_commits(database, kept)}
+        # An address that was never stored, like a fork's, has moved no branch.
+        follows_own = known is None or known.fork or watches.find(database, kept)
+        own = {*(branches.values() if follows_own else ()), *([known.base] if known and known.base else ())}
+        theirs = _commits_of_other(home, kept, candidates, own, sources) if mirror.exists() else set()
+        yield theirs
+        if theirs:
+            # What is dropped may have been all that led to the repository's own commits.
+            for commit in _in_histories(mirror.objects, (candidates | own) - theirs, public):
+                mirror.keep(commit)
+            mirror.drop_refs(theirs)
+            if known and branches.get(kept.default_branch) in theirs and mirror.is_kept(known.base):
+                with database.write():
+                    anchor_store.save_review(database, kept.id, Review(kept.default_branch, known.base, vouch=0), {})
+                    repositories.move_branch(database, kept, kept.default_branch, known.base)
+
+
+def _commits_of_other(
+    home: Home, kept: Repository, candidates: set[str], own: set[str], sources: Sequence[str]
+) -> set[str]:
+    """Return the candidates that surely belong to the other project alone. `own` are surely the repository's."""
+    objects = home.mirror(kept).objects
+    if not (doubtful := candidates - _in_histories(objects, candidates, own)):
+        return set()
+    theirs = _found_at(home, doubtful, sources)
+    witness = kept.witness and objects.find_commit(kept.witness)
+    if witness and (
+        strangers := [one for one in theirs if objects.find_commit(one) and not merge_base(objects, one, witness)]
+    ):
+        # An unrelated history is theirs as a whole, with the branches that their clone no longer has.
+        return {commit for commit in doubtful if merge_base(objects, commit, strangers[0])}
+    # Where the two histories fork can be told only from a commit that is not theirs.
+    own = own | (doubtful - theirs)
+    return theirs - _in_histories(objects, theirs, {*own, kept.witness}) if own else set()
+
+
+def _found_at(home: Home, commits: set[str], sources: Sequence[str]) -> set[str]:
+    """Return the commits that are in the history of the checkouts among `sources`, or else of a remote among them."""
+    checkouts = [checkout for source in sources if os.path.isabs(source) and (checkout := checkout_at(source))]
+    heads = [(checkout.objects, head) for checkout in checkouts if (head := checkout.head().commit)]
+    if heads:
+        # Asking a partial clone for a commit that it lacks would make it fetch.
+        listings = (objects.run("rev-list", head, "--").decode().split() for objects, head in heads)
+        return {commit for listing in listings for commit in commits.intersection(listing)}
+    for source in sources:
+        # A remote that only its developers can reach must be parted all the same.
+        with suppress(GitError, InvalidInput):
+            default, tips = list_remote(url := parse_url(source), home.path)
+            if tips:
+                with TrialFetch(home, url, tips[default]) as trial:
+                    return _in_histories(trial.mirror.objects, commits, tips.values())
+    return set()
+
+
+def _in_histories(objects: GitObjects, commits: set[str], tips: Iterable[str]) -> set[str]:
+    """Return those of `commits` that lead to any of `tips`. Git need have neither."""
+    held, ends = objects.present(commits), objects.present(set(tips) - {""})
+    revisions = "".join(f"{one}\n" for one in (*held, *(f"^{end}" for end in ends)))
+    return (
+        set(held) - set(objects.run("rev-list", "--stdin", stdin=revisions.encode()).decode().split())
+        if held
+        else set()
+    )

@@ -2,24 +2,50 @@
 
 from __future__ import annotations
 
+import os
+import re
+import secrets
+import shutil
+from base64 import b64decode
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ...core import limits
-from ...core.errors import InvalidInput, NotFound
+from ...core.errors import Conflict, GitError, InvalidInput, NotFound
 from ...core.limits import PATH_CHARS
-from ...indexer.git.urls import parse_url
-from ...memory.repositories import queued_jobs, repositories
-from ...memory.repositories.queued_jobs import JobState
-from ...memory.repositories.watches import Forge
+from ...core.progress import Progress
+from ...indexer.git.history import History
+from ...indexer.git.remotes import list_remote
+from ...indexer.git.urls import RemoteUrl, parse_url
+from ...memory.access.caller import OWNER
+from ...memory.access.vault import seal
+from ...memory.db.database import Database
+from ...memory.repositories import addresses, queued_jobs, repositories, watches
+from ...memory.repositories.addresses import ObservedRepository
+from ...memory.repositories.queued_jobs import JobState, QueuedJob
+from ...memory.repositories.repositories import Repository
+from ...memory.repositories.watches import Forge, Watch
 from ..context import RequestContext
+from ..home import Home
+from ..jobs import enqueue
 from ..requests import Request, text_field
-from .credentials import Credentials
-from .registry import Wanted, forget, start_watching
-from .views import JobView, WatchView, job_view, watch_view
+from .bot import BotView, bot_view
+from .credentials import Credentials, credentials_of, opened_remote, seal_credentials
+from .evidence import sighting_of_url
+from .fetching import TrialFetch, refresh
+from .recognition import Match, Recognition, in_doubt, remember, require_decided, spelling_of
+from .twins import record_sample
 
 RepositoryName = Annotated[str, text_field("A repository's name.")]
+
+
+DEFAULT_POLL_SECONDS = 60
+_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+_HOST_WORDS = {**{forge.value: forge for forge in Forge if forge is not Forge.PLAIN}, "codeberg": Forge.FORGEJO}
+_API_PATHS = {Forge.GITHUB: "api/v3", Forge.GITLAB: "api/v4", Forge.GITEA: "api/v1", Forge.FORGEJO: "api/v1"}
 
 
 class AddRepositoryRequest(Request):
@@ -75,6 +101,46 @@ class JobList(Struct):
     jobs: list[JobView]
 
 
+@dataclass(frozen=True, repr=False)
+class Wanted:
+    """What is empty or None keeps its present value, or else gets the default."""
+
+    url: RemoteUrl
+    name: str
+    credentials: Credentials
+    branches: tuple[str, ...] = ()
+    forge: Forge | None = None
+    secret: str = ""
+    poll_seconds: int | None = None
+    api_url: str = ""
+    project: str = ""
+
+
+class JobView(Struct):
+    id: int
+    kind: str
+    repo: str
+    subject: Annotated[str, Meta(description="A branch, the number of a pull request, or empty.")]
+    state: JobState
+    since: str
+    attempts: Annotated[int, Meta(description="How many have failed.")]
+    problem: str
+
+
+class WatchView(Struct):
+    forge: Forge
+    branches: Annotated[list[str], Meta(description="Patterns. With none, every branch is indexed.")]
+    poll_seconds: int
+    login: Annotated[str, Meta(description="Which credentials it has: token, ssh_key, github_app.")]
+    webhook: Annotated[str, Meta(description="The path at which its webhooks arrive.")]
+    delivered_at: Annotated[str | None, Meta(description="When the last webhook came.")]
+    reached_at: Annotated[str | None, Meta(description="When the remote last answered.")]
+    problem: Annotated[str, Meta(description="Why the remote cannot be read. Empty when it can.")]
+    jobs: list[JobView]
+    workers: Annotated[int | None, Meta(description="How many are alive. Null when the server does the work.")]
+    bot: BotView
+
+
 def add_repository(context: RequestContext, request: AddRepositoryRequest) -> AddedRepository:
     """Watches a remote, or changes how it is watched. It returns once it has fetched; indexing follows."""
     url = parse_url(request.url)
@@ -121,6 +187,101 @@ def job_retry(context: RequestContext, request: RetryRequest) -> JobList:
     return JobList([job_view(context, job) for job in chosen])
 
 
+def start_watching(home: Home, wanted: Wanted, progress: Progress) -> tuple[Watch, str]:
+    """Also returns the webhook's secret, if it had to be made up. A remote that cannot be read changes nothing."""
+    database, url = home.database, wanted.url
+    if wanted.name:
+        _checked_name(wanted.name)
+    at_url = addresses.find(database, url.normal)
+    known = repositories.get(database, at_url.repository) if at_url else repositories.with_name(database, wanted.name)
+    if known and at_url:
+        _require_own_name(database, wanted, known, at_url.fork)
+    made_secret = secrets.token_hex(24)
+    watch = _settle(home, wanted, known, made_secret)
+    progress("Asking the remote", 0, 0)
+    with opened_remote(home, watch) as opened:
+        try:
+            default, heads = list_remote(opened, home.path)
+        except GitError as error:
+            hint = "Check the URL. A private repository needs --token-file, --ssh-key or --github-app."
+            raise GitError(error.message, error.hint or hint) from None
+        with TrialFetch(home, opened, heads.get(default, ""), progress) as trial:
+            recognition = Recognition(home, OWNER, sighting_of_url(url), trial.evidence)
+            known = known if at_url else _known_at_new_url(home, wanted, recognition)
+            name = _name(database, wanted, known, is_new_url=at_url is None)
+            was_watched = bool(known and watches.find(database, known))
+            watch = _settle(home, wanted, known, made_secret)
+            history = History() if at_url and known else recognition.evidence.head
+            with database.write():
+                repository = _register(database, known, name, recognition.seen)
+                record_sample(home, repository, history)
+                watches.save(database, watch := replace(watch, repository=repository))
+            trial.give_to(repository)
+    progress("Fetching", 0, 0)
+    try:
+        refresh(home, watch, progress=progress)
+    finally:
+        enqueue(home, "fetch", repository)
+    return watches.find(database, repository) or watch, "" if wanted.secret or was_watched else made_secret
+
+
+def forget(home: Home, repository: Repository) -> None:
+    """Deletes all that came from the remote. The name, notes and anchors stay, for when it is added again."""
+    database = home.database
+    watches.remove(database, repository)
+    with home.lock(repository):
+        repositories.forget_branches(database, repository, repositories.branches(database, repository))
+        home.graphs(repository).collect(())
+        shutil.rmtree(home.folder(repository), ignore_errors=True)
+
+
+def guess_forge(url: RemoteUrl) -> Forge:
+    host = url.normal.partition("/")[0]
+    return next((_HOST_WORDS[word] for word in re.split(r"[.:-]", host) if word in _HOST_WORDS), Forge.PLAIN)
+
+
+def forge_address(url: RemoteUrl, forge: Forge) -> tuple[str, str]:
+    """The likely address of the forge's API, and the project's path there."""
+    if forge is Forge.PLAIN or url.is_folder:
+        return "", ""
+    parts = url.parts
+    steps = parts.path.strip("/").removesuffix(".git").split("/")
+    # What precedes the owner is the folder that the forge is served under. With GitLab's groups, nobody can tell.
+    under, project = ([], steps) if forge is Forge.GITLAB else (steps[:-2], steps[-2:])
+    site = f"{parts.scheme}://{parts.netloc}" if url.is_http else f"https://{parts.hostname}"
+    host = (parts.hostname or "").removeprefix("ssh.").removeprefix("www.")
+    if host == "github.com" or host.endswith(".ghe.com"):
+        return f"https://api.{host}", "/".join(project)
+    return "/".join([site, *under, _API_PATHS[forge]]), "/".join(project)
+
+
+def job_view(context: RequestContext, job: QueuedJob) -> JobView:
+    name, problem = job.repository.name, _shown(context, job.repository, job.problem)
+    return JobView(job.id, job.kind, name, job.subject, job.state, _moment(job.since), job.attempts, problem)
+
+
+def watch_view(context: RequestContext, watch: Watch) -> WatchView:
+    workers = len(context.home.live_workers()) if context.settings.redis_url else None
+    return WatchView(
+        watch.forge,
+        list(watch.branches),
+        watch.poll_seconds,
+        watch.login,
+        f"/v1/webhooks/{watch.repository.name}",
+        _moment(watch.delivered_at) if watch.delivered_at else None,
+        _moment(watch.reached_at) if watch.reached_at else None,
+        _shown(context, watch.repository, watch.problem),
+        [job_view(context, job) for job in queued_jobs.every(context.database, watch.repository)],
+        workers,
+        bot_view(context, watch),
+    )
+
+
+def watch_of(context: RequestContext, repository: Repository) -> WatchView | None:
+    watch = watches.find(context.database, repository)
+    return watch_view(context, watch) if watch else None
+
+
 def _jobs(context: RequestContext, name: str) -> list[queued_jobs.QueuedJob]:
     return queued_jobs.every(context.database, repositories.named(context.database, name) if name else None)
 
@@ -141,3 +302,120 @@ def _private_key(text: str) -> str:
     if text and "PRIVATE KEY-----" not in text:
         raise InvalidInput("The key is not a private key in PEM or OpenSSH format.", "Give the file without `.pub`.")
     return "".join(f"{line.strip()}\n" for line in text.strip().splitlines())
+
+
+def _require_own_name(database: Database, wanted: Wanted, known: Repository, is_fork: bool) -> None:
+    """Refuse to rename a watched repository, to take another's name, or to turn to a fork unasked."""
+    namesake = repositories.with_name(database, wanted.name)
+    if wanted.name and (namesake.id != known.id if namesake else watches.find(database, known)):
+        raise Conflict(f"{wanted.url.shown} is already known as {known.name}.", f"Give `--name {known.name}`.")
+    if is_fork and not wanted.name:
+        hint = f"To watch it in place of the present remote, give `--name {known.name}`."
+        raise Conflict(f"{wanted.url.shown} is known as a fork of {known.name}.", hint)
+
+
+def _known_at_new_url(home: Home, wanted: Wanted, recognition: Recognition) -> Repository | None:
+    """Return the repository that has moved to the URL, or None for a new one. Giving its name asks for that."""
+    database, match = home.database, recognition.match
+    namesake = repositories.with_name(database, wanted.name or wanted.url.name)
+    if wanted.name and namesake and (_is_blank(database, namesake) or recognition.shares_history(namesake)):
+        return namesake
+    if match:
+        _require_own_name(database, wanted, match.repository, match.fork)
+        if not wanted.name and watches.find(database, known := match.repository):
+            hint = f"To watch it in place of {known.source}, give `--name {known.name}`."
+            raise Conflict(f"{wanted.url.shown} is another remote of {known.name}, which is watched already.", hint)
+        return match.repository
+    if namesake and namesake in recognition.relatives:
+        raise in_doubt(database, recognition, spelling_of(wanted.url), namesake)
+    require_decided(database, recognition, spelling_of(wanted.url))
+    if namesake:
+        raise Conflict(
+            f"Another repository is called {namesake.name}: {namesake.source}.", "Choose another with --name."
+        )
+    return None
+
+
+def _is_blank(database: Database, repository: Repository) -> bool:
+    """Whether nothing is known of its history, so that any may be its own."""
+    return not (repository.witness or repositories.branches(database, repository) or watches.find(database, repository))
+
+
+def _name(database: Database, wanted: Wanted, known: Repository | None, *, is_new_url: bool) -> str:
+    """Grants go by name, so a repository with several remotes is not renamed after one of them unasked."""
+    name = wanted.name or wanted.url.name
+    if known:
+        urls = [one for one in addresses.of(database, known.id) if one.former_name or not os.path.isabs(one.address)]
+        is_settled = is_new_url or len(urls) > 1 or watches.find(database, known)
+        if repositories.with_name(database, name) or (is_settled and not wanted.name):
+            return known.name
+    return _checked_name(name)
+
+
+def _checked_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(f"{name!r} cannot name a repository.", "Use letters, digits, `.`, `_` and `-`.")
+    return name
+
+
+def _register(database: Database, known: Repository | None, name: str, seen: ObservedRepository) -> Repository:
+    """Give the repository exactly this name and remote, adding it if it is new."""
+    repository = known or repositories.add(database, name, seen.source)
+    if (namesake := repositories.with_name(database, name)) and namesake.id != repository.id:
+        raise Conflict(f"Another repository has just been called {name}.", "Try again.")
+    repositories.rename(database, repository, name)
+    remember(database, seen, Match(repository))
+    repositories.set_source(database, repository, seen.source)
+    return repositories.advance_epoch(database, repository)
+
+
+def _settle(home: Home, wanted: Wanted, known: Repository | None, made_secret: str) -> Watch:
+    url, before = wanted.url, known and watches.find(home.database, known)
+    secret = wanted.secret or ("" if before else made_secret)
+    forge = wanted.forge or (before.forge if before else guess_forge(url))
+    api_url, project = forge_address(url, forge)
+    if before and (before.forge, before.repository.source) == (forge, url.shown):
+        api_url, project = before.api_url, before.project
+    api_url, project = _checked_api_url(wanted.api_url) or api_url, wanted.project.strip("/") or project
+    credentials = _kept_credentials(home, wanted, before)
+    if credentials.app_key and not (forge is Forge.GITHUB and api_url and project):
+        raise InvalidInput("A GitHub App works only with a repository on GitHub.", "Give `--forge github`.")
+    poll_seconds = before.poll_seconds if before else DEFAULT_POLL_SECONDS
+    return Watch(
+        Repository(0, wanted.name, url.shown),
+        forge,
+        api_url,
+        project,
+        wanted.branches or (before.branches if before else ()),
+        poll_seconds if wanted.poll_seconds is None else wanted.poll_seconds,
+        credentials.login,
+        seal_credentials(home, credentials),
+        before.sealed_secret if before and not secret else seal(home.database, secret),
+    )
+
+
+def _kept_credentials(home: Home, wanted: Wanted, before: Watch | None) -> Credentials:
+    """New ones replace all the old. Those are never sent to another address than the one that they were given for."""
+    given = wanted.credentials
+    if wanted.url.authorization and not given.token:
+        user, _, password = b64decode(wanted.url.authorization.split()[1]).decode().partition(":")
+        given = structs.replace(given, user=user if password else "", token=password or user)
+    if given.login or before is None or not before.login:
+        return given
+    if before.repository.source != wanted.url.shown or wanted.api_url.rstrip("/") not in ("", before.api_url):
+        raise InvalidInput("The stored credentials were given for another address.", "Give them again.")
+    return credentials_of(home, before)
+
+
+def _checked_api_url(text: str) -> str:
+    if text and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", text):
+        raise InvalidInput("The API's address must look like https://git.example.com/api/v1, with no login in it.")
+    return text.rstrip("/")
+
+
+def _shown(context: RequestContext, repository: Repository, problem: str) -> str:
+    return problem.replace(repository.source, context.shown_source(repository))
+
+
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -18,8 +18,7 @@ from ...memory.notes import notes
 from ...memory.repositories import repositories
 from ..context import RequestContext
 from ..home import Home
-from ..notes.records import AnchorView
-from ..notes.views import add_evidence, anchor_views
+from ..notes.views import AnchorView, add_evidence, anchor_views
 from ..repositories.twins import require_no_missed_notes, twins_of_commit
 from ..requests import Where, text_field
 from .ancestry import Tree, merge_base

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from anchorline.cli.transfer.mirror import MemoryFolder
 from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound
-from anchorline.service.notes.memory_index import memory_index
+from anchorline.service.notes.files import memory_index
 
 PATH = "rules/testing.md"
 

@@ -5,8 +5,7 @@ import onnx
 import pytest
 from anchorline.core.settings import SETTINGS
 from anchorline.search.models import Embedder
-from anchorline.service.recall.recall import recall
-from anchorline.service.recall.records import RecallRequest
+from anchorline.service.recall.recall import RecallRequest, recall
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 

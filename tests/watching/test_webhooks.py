@@ -15,7 +15,7 @@ import pytest
 from anchorline.core import limits
 from anchorline.indexer.git.urls import parse_url
 from anchorline.memory.repositories.watches import Forge
-from anchorline.service.repositories.registry import forge_address, guess_forge
+from anchorline.service.repositories.watching import forge_address, guess_forge
 from anchorline.worker.watching.deliveries import Hint, is_authentic, read_hint
 from harness import until
 

@@ -15,7 +15,7 @@ from ...memory.repositories.queued_jobs import JobState, QueuedJob
 from ...service.code.repair import repair
 from ...service.home import Home
 from ...service.jobs import Postponed, enqueue, jittered
-from ...service.repositories.bot_jobs import follow_news
+from ...service.repositories.bot import follow_news
 from .kinds import KINDS
 
 if TYPE_CHECKING:
