@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..indexer.git.checkout import find_checkout
-from ..indexer.precise.clang.build import Build
+from ..indexer.precise.clang.build import ConfiguredBuild
 from ..indexer.precise.clang.bundle import is_archive, pack
 from ..indexer.precise.storage import read_given
 
@@ -16,4 +16,4 @@ def bundle_of(folder: str, database: str) -> bytes:
     if is_archive(content) or (checkout := find_checkout(folder)) is None:
         return content
     tracked = checkout.objects.tree(checkout.objects.commit("HEAD"))
-    return pack(Build(Path(database), checkout.root, tracked), tracked)
+    return pack(ConfiguredBuild(Path(database), checkout.root, tracked), tracked)

@@ -16,7 +16,7 @@ from .linking.keys import pack_keys
 from .linking.precise_edges import with_precise
 from .linking.project import Project
 from .linking.resolver import Resolver
-from .precise.calls import PreciseFile
+from .precise.records import PreciseFile
 from .selection import SETTINGS_FILE, describe_problem
 from .source import IndexSource, commit_files
 

@@ -34,7 +34,7 @@ from .extraction.facts import Facts
 from .linking.keys import hash_keys
 from .linking.layout import changed_layout_keys
 from .pool import PROCESS_LOST, Pool
-from .precise.calls import PreciseFile
+from .precise.records import PreciseFile
 from .selection import SETTINGS_FILE, SKIPPED_BECAUSE, printable
 from .source import CommitFiles, IndexSource, changed_entries, commit_files
 from .version import indexer_version

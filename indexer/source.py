@@ -16,7 +16,7 @@ from .cache import FactsCache, delete_database, is_damage
 from .git.objects import GitObjects, TreeEntry
 from .linking.layout import Layout
 from .selection import SETTINGS_FILE, Selection
-from .text import clean_source
+from .text import clean_text
 from .version import indexer_version
 
 # Facts are collected when the cache holds this many times what the newest commit needs.
@@ -33,7 +33,7 @@ class IndexSource:
     exclude: tuple[str, ...] = ()
 
     def text(self, blob: str) -> str:
-        return (clean_source(self.objects.blob(blob) or b"") or b"").decode()
+        return clean_text(self.objects.blob(blob))
 
 
 @dataclass(frozen=True)

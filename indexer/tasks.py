@@ -21,7 +21,7 @@ from .linker import Linker
 from .linking.files import File
 from .linking.keys import Key, hash_keys
 from .linking.surface import changed_keys
-from .precise.calls import PreciseFile
+from .precise.records import PreciseFile
 from .source import IndexSource
 
 T = TypeVar("T")

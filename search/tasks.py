@@ -15,7 +15,7 @@ from msgspec import msgpack
 
 from ..core.code import Symbol
 from ..indexer.git.objects import GitObjects
-from ..indexer.text import clean_source
+from ..indexer.text import clean_text
 from .entries import make_entry
 from .passages import Passage
 from .store import Depth, Key, Meaning, SearchStore
@@ -74,7 +74,7 @@ def _embedder(model: str) -> Embedder:
 
 def _lines(objects: GitObjects, keys: Sequence[Key]) -> Iterator[list[str]]:
     for _, content in objects.blobs(blob for _, blob in keys):
-        yield (clean_source(content or b"") or b"").decode(errors="replace").split("\n")
+        yield clean_text(content).split("\n")
 
 
 def _summary(path: str, lines: Sequence[str], passages: Sequence[Passage]) -> str:

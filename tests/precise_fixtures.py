@@ -3,8 +3,8 @@
 import json
 
 from anchorline.indexer.pipeline import merge_precise
-from anchorline.indexer.precise.job import Job
 from anchorline.indexer.precise.passes import run_passes
+from anchorline.indexer.precise.records import PreciseJob
 from language_fixtures import Project
 
 
@@ -28,7 +28,7 @@ class PreciseProject(Project):
 
     def job(self, graph):
         indexed = frozenset(path for path, file in graph.files.items() if not file.skipped)
-        return Job(self.source.objects, graph.commit, indexed, self.folder / "precise", self.checkout)
+        return PreciseJob(self.source.objects, graph.commit, indexed, self.folder / "precise", self.checkout)
 
     def fast(self, files, previous=None):
         return self.index(self.commit(files), previous)

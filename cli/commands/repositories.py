@@ -147,10 +147,10 @@ def _other(run: Run) -> str:
 def _read_secret(path: str | None) -> str | None:
     if path is None:
         return None
-    from ...indexer.text import clean_source
+    from ...indexer.text import clean_text
 
     with sys.stdin.buffer if path == "-" else open(path, "rb") as file:
-        text = (clean_source(file.read(4 * limits.SECRET_CHARS)) or b"").decode().strip()
+        text = clean_text(file.read(4 * limits.SECRET_CHARS)).strip()
     if not text:
         raise InvalidInput(f"{'Standard input' if path == '-' else path} holds no text.")
     return text

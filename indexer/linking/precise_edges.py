@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...core import ids
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Pass, SymbolKind
 from ..extraction.facts import DECLARATION
-from ..precise.calls import PreciseCall, PreciseFile
+from ..precise.records import PreciseCall, PreciseFile
 from .files import Entity, File
 from .keys import BASENAME, CONTENT
 from .project import Project

@@ -1,1 +1,1 @@
-"""Calls as a compiler sees them."""
+"""The precise pass, which resolves calls as a compiler sees them."""

@@ -1,4 +1,4 @@
-"""Runs precise work in child processes that give way to the fast pass and to queries."""
+"""Child processes of low priority, which give way to the fast pass and to queries."""
 
 from __future__ import annotations
 
@@ -23,11 +23,11 @@ _STOPPED = "The server stopped during the precise pass."
 
 
 class Stopped(Unavailable):
-    """The pool was closed with work unfinished."""
+    """The error for work that was unfinished when its pool closed."""
 
 
 class BackgroundPool(Pool):
-    """Apart from the fast pass's pool, so that neither queues behind the other. Any thread may close it."""
+    """A pool apart from the fast pass's, so that neither queues behind the other. Any thread may close it."""
 
     def __init__(self, size: int, *, awaited: bool) -> None:
         super().__init__(size)
@@ -56,7 +56,10 @@ class BackgroundPool(Pool):
 
 
 def with_processor_limit(seconds: float, function: Callable[..., T], *arguments: Any) -> T:
-    """Kills the process when the time is spent. The clock would not do: at low priority, most of it is waiting."""
+    """Call `function`, and kill the process once it has used `seconds` of processor time.
+
+    A limit by the clock would not do, because at low priority most of the time is spent waiting.
+    """
     signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         return function(*arguments)
@@ -69,7 +72,7 @@ def took_too_long(error: BaseException) -> bool:
 
 
 def _in_background(niceness: int, function: Callable[..., T], *arguments: Any) -> T:
-    # Each is refused if the server was started with less already.
+    # Each call fails if the server was started with a stricter value, which then stays.
     with suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, niceness)
     with suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""Keeps a folder equal to a commit, for compilers, which need real files."""
+"""A folder that is kept equal to a commit, for compilers, which need real files."""
 
 from __future__ import annotations
 
@@ -18,15 +18,21 @@ LINK = "link:"
 
 
 class Tracked(NamedTuple):
+    """A file whose content is in git."""
+
     objects: GitObjects
     entry: TreeEntry
 
 
 class Generated(NamedTuple):
+    """A file that a build has made."""
+
     read: Callable[[], bytes]
 
 
-class Layout(NamedTuple):
+class LaidOutTree(NamedTuple):
+    """A folder that holds the files of a commit."""
+
     root: Path
     stamps: dict[str, str]
     """For each path, a text that changes when its content does."""
@@ -39,17 +45,20 @@ def tracked_files(objects: GitObjects, tree: Mapping[str, TreeEntry]) -> dict[st
     return {path: Tracked(objects, entry) for path, entry in tree.items() if entry.mode != SUBMODULE}
 
 
-def lay_out(folder: Path, files: Mapping[str, Tracked | Generated]) -> Layout:
-    """Writes only what changed since the last call. Text is cleaned, so that a compiler's columns are the index's."""
+def lay_out(folder: Path, files: Mapping[str, Tracked | Generated]) -> LaidOutTree:
+    """Make `folder` hold `files`, writing only what changed since the last call.
+
+    Text is cleaned, so that a compiler's columns are the index's.
+    """
     root, record = root_of(folder), folder / "stamps"
-    wanted = {path: _stamp(file) for path, file in files.items() if is_plain(path)}
+    wanted = {path: _stamp(file) for path, file in files.items() if is_safe_path(path)}
     present = load(record, dict[str, str]) if root.is_dir() else None
     if present is None:
         shutil.rmtree(root, ignore_errors=True)
         root.mkdir(parents=True)
         present = {}
     if present == wanted:
-        return Layout(root, wanted)
+        return LaidOutTree(root, wanted)
 
     # Links go first and come back last, so that nothing is ever written through one.
     kept = {path for path, stamp in present.items() if wanted.get(path) == stamp and not stamp.startswith(LINK)}
@@ -66,27 +75,27 @@ def lay_out(folder: Path, files: Mapping[str, Tracked | Generated]) -> Layout:
                 (root / path).write_bytes(source)
     _link(root, links)
     save(record, wanted)
-    return Layout(root, wanted)
+    return LaidOutTree(root, wanted)
 
 
-def laid_out(folder: Path) -> Layout:
-    """What `lay_out` last returned for this folder."""
-    return Layout(root_of(folder), load(folder / "stamps", dict[str, str]) or {})
+def laid_out(folder: Path) -> LaidOutTree:
+    """Return what `lay_out` last returned for `folder`."""
+    return LaidOutTree(root_of(folder), load(folder / "stamps", dict[str, str]) or {})
 
 
 def root_of(folder: Path) -> Path:
     return folder.resolve() / "tree"
 
 
-def is_plain(path: str) -> bool:
-    """Whether the path stays below the folder that it is joined to, and can be stored."""
+def is_safe_path(path: str) -> bool:
+    """Return whether `path` stays below the folder that it is joined to, and can be stored."""
     parts = path.split("/")
     return path.isprintable() and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in parts)
 
 
 def _stamp(file: Tracked | Generated) -> str:
     if isinstance(file, Generated):
-        return digest(file.read())  # Not its time: each upload and many a build write it anew.
+        return digest(file.read())  # Not its modification time: each upload and many a build write it anew.
     return LINK + file.entry.blob if file.entry.mode == SYMLINK else file.entry.blob
 
 
@@ -113,6 +122,7 @@ def _remove(root: Path, path: str) -> None:
 
 
 def _link(root: Path, links: Mapping[str, bytes]) -> None:
+    """Make the symbolic links that stay inside `root`."""
     made: list[Path] = []
     for path, target in sorted(links.items()):
         link = root / path
@@ -121,7 +131,7 @@ def _link(root: Path, links: Mapping[str, bytes]) -> None:
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(os.fsdecode(target))
                 made.append(link)
-    # Judged once all exist, because links that each look harmless can lead out together.
+    # Links are checked once all exist, because links that each look harmless can lead out together.
     for link in [link for link in made if not Path(os.path.realpath(link)).is_relative_to(root)]:
         link.unlink()
 

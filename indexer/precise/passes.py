@@ -1,4 +1,4 @@
-"""Runs every precise pass that applies to a commit."""
+"""The entry point that runs every precise pass that applies to a commit."""
 
 from __future__ import annotations
 
@@ -8,18 +8,20 @@ from functools import partial
 from ...core.errors import AnchorlineError
 from ...core.progress import Progress, silent
 from ..pool import PROCESS_LOST, Pool
-from .calls import Outcome, PreciseProblem
 from .children import Stopped
 from .clang.run import has_units, run_clang
-from .job import Job
+from .records import PassResult, PreciseJob, PreciseProblem
 from .scip.imports import apply_imports, has_imports
 from .scip.pyrefly import can_run_pyrefly, run_pyrefly
 
 
-def run_passes(pool: Pool, job: Job, progress: Progress = silent) -> Outcome:
-    """One that fails is listed as a problem. An imported index comes last and wins: its indexer saw the real build."""
+def run_passes(pool: Pool, job: PreciseJob, progress: Progress = silent) -> PassResult:
+    """Run the passes and merge their results. A pass that fails is listed as a problem.
 
-    def in_child(stage: str, function: Callable[[Job], Outcome]) -> Outcome:
+    An imported index comes last and wins, because its indexer saw the real build.
+    """
+
+    def in_child(stage: str, function: Callable[[PreciseJob], PassResult]) -> PassResult:
         progress(stage, 0, 0)
         return pool.submit(function, job).result()
 
@@ -28,17 +30,17 @@ def run_passes(pool: Pool, job: Job, progress: Progress = silent) -> Outcome:
         ("pyrefly", can_run_pyrefly, partial(in_child, "Running pyrefly", run_pyrefly)),
         ("the SCIP importer", has_imports, partial(in_child, "Applying the SCIP index", apply_imports)),
     )
-    outcomes = []
+    results = []
     for name, applies, run in passes:
         try:
             if applies(job):
-                outcomes.append(run())
+                results.append(run())
         except Stopped:
             raise
         except (AnchorlineError, MemoryError, OSError, *PROCESS_LOST) as error:
-            outcomes.append(Outcome({}, f"{name} failed", [PreciseProblem("", str(error) or "Out of memory.")]))
-    return Outcome(
-        {path: file for outcome in outcomes for path, file in outcome.files.items() if file.calls},
-        "; ".join(outcome.summary for outcome in outcomes),
-        [problem for outcome in outcomes for problem in outcome.problems],
+            results.append(PassResult({}, f"{name} failed", [PreciseProblem("", str(error) or "Out of memory.")]))
+    return PassResult(
+        {path: file for result in results for path, file in result.files.items() if file.calls},
+        "; ".join(result.summary for result in results),
+        [problem for result in results for problem in result.problems],
     )

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def load(file: Path, shape: type[T]) -> T | None:
-    """One that is missing or damaged reads as absent."""
+    """Return the value that `save` wrote, or None if the file is missing or damaged."""
     try:
         return msgpack.decode(file.read_bytes(), type=shape)
     except (FileNotFoundError, MsgspecError):
@@ -25,6 +25,7 @@ def load(file: Path, shape: type[T]) -> T | None:
 
 
 def save(file: Path, value: object) -> None:
+    """Write `value` to `file` atomically."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=file.parent, prefix=".", delete=False) as draft:
         draft.write(msgpack.encode(value))
@@ -32,7 +33,7 @@ def save(file: Path, value: object) -> None:
 
 
 def read_given(file: Path) -> bytes:
-    """For a file that the user named or uploaded."""
+    """Return the content of a file that the user named or uploaded, or raise an error that says why not."""
     if not file.is_file():
         raise InvalidInput(f"{file} is not a file." if file.exists() else f"There is no file {file}.")
     if file.stat().st_size > limits.UPLOAD_BYTES:
@@ -45,12 +46,3 @@ def read_given(file: Path) -> bytes:
 
 def digest(value: object) -> str:
     return blake2b(msgpack.encode(value), digest_size=12).hexdigest()
-
-
-def file_stamp(file: Path | str) -> str:
-    """Changes when the file does. Empty when there is none."""
-    try:
-        about = os.stat(file)
-    except OSError:
-        return ""
-    return f"{about.st_size}:{about.st_mtime_ns}"

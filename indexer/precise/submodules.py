@@ -1,4 +1,4 @@
-"""Finds the files of a commit's submodules, where they can be had."""
+"""Finding the files of a commit's submodules, where they are available."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ...core.errors import GitError
 from ..git.command import run_git
 from ..git.objects import SUBMODULE, GitObjects, TreeEntry, object_format
 from ..git.remotes import Remote
-from .layout import Tracked, is_plain, tracked_files
+from .layout import Tracked, is_safe_path, tracked_files
 from .storage import digest
 
 _HOST = re.compile(r"(?:(?:https?|ssh|git)://(?:[^/@]*@)?|\w[\w.-]*@)(?P<host>\w[\w.-]*(?::\d+(?=/))?)[:/]")
@@ -22,8 +22,11 @@ _HOST = re.compile(r"(?:(?:https?|ssh|git)://(?:[^/@]*@)?|\w[\w.-]*@)(?P<host>\w
 def submodule_files(
     objects: GitObjects, tree: Mapping[str, TreeEntry], checkout: Path | None, url: str, store: Path, depth: int = 0
 ) -> dict[str, Tracked]:
-    """Takes each submodule from the checkout, else fetches it from `url`'s host into `store`, else leaves it out."""
-    pinned = {path: entry.blob for path, entry in tree.items() if entry.mode == SUBMODULE and is_plain(path)}
+    """Return the files of the submodules in `tree`, by their paths in the parent.
+
+    Each submodule is taken from the checkout, or else fetched from the host of `url` into `store`, or else left out.
+    """
+    pinned = {path: entry.blob for path, entry in tree.items() if entry.mode == SUBMODULE and is_safe_path(path)}
     if not pinned or depth == limits.SUBMODULE_DEPTH:
         return {}
     declared = _declared_urls(objects, tree)
@@ -39,13 +42,16 @@ def submodule_files(
 
 
 def submodule_url(parent: str, declared: str) -> str:
-    """Empty unless it is on the parent's host: a commit must not be able to send the server anywhere else."""
-    home = _HOST.match(parent)
+    """Resolve a submodule's declared URL. Return an empty string unless it is on the parent's host.
+
+    A commit must not be able to send the server anywhere else.
+    """
+    own = _HOST.match(parent)
     if parent and declared.startswith(("./", "../")):
-        start = home.end() if home else len("file://") if parent.startswith("file://") else 0
+        start = own.end() if own else len("file://") if parent.startswith("file://") else 0
         return parent[:start] + posixpath.normpath(posixpath.join(parent[start:], declared))
     other = _HOST.match(declared)
-    return declared if home and other and home["host"].lower() == other["host"].lower() else ""
+    return declared if own and other and own["host"].lower() == other["host"].lower() else ""
 
 
 def _declared_urls(objects: GitObjects, tree: Mapping[str, TreeEntry]) -> dict[str, str]:

@@ -16,11 +16,10 @@ from ...core.progress import Progress, silent
 from ...graph.store.view import GraphView
 from ...indexer.pipeline import merge_precise
 from ...indexer.pool import PROCESS_LOST, Pool
-from ...indexer.precise.calls import PreciseFile, PreciseProblem
 from ...indexer.precise.children import BackgroundPool
-from ...indexer.precise.clang.choice import choose_build, has_build
-from ...indexer.precise.job import Job
+from ...indexer.precise.clang.bundle import choose_build, has_build
 from ...indexer.precise.passes import run_passes
+from ...indexer.precise.records import PreciseFile, PreciseJob, PreciseProblem
 from ...indexer.precise.scip.imports import has_imports, import_index
 from ...indexer.precise.storage import load, save
 from ...memory.repositories import queued_jobs, repositories
@@ -102,14 +101,14 @@ def _turn(home: Home, revision: Revision, *, awaited: bool) -> Iterator[Pool]:
             del state.precise_runs[pool]
 
 
-def _job(home: Home, revision: Revision, checkout: Path | None) -> Job:
+def _job(home: Home, revision: Revision, checkout: Path | None) -> PreciseJob:
     source = revision.repository.source
     indexed = frozenset(path for path, file in revision.graph.files.items() if not file.skipped)
     checkout = checkout or (Path(source) if Path(source).is_absolute() else None)
-    return Job(revision.objects, revision.commit, indexed, _folder(home, revision), checkout, source)
+    return PreciseJob(revision.objects, revision.commit, indexed, _folder(home, revision), checkout, source)
 
 
-def _accept(home: Home, pool: Pool, job: Job, inputs: PreciseInputs, progress: Progress) -> None:
+def _accept(home: Home, pool: Pool, job: PreciseJob, inputs: PreciseInputs, progress: Progress) -> None:
     """Read the compile database and the SCIP index, and keep them for this commit and later ones."""
     try:
         if inputs.compile_commands:

@@ -10,7 +10,7 @@ import re2
 
 from ...core import limits
 from ...indexer.git.objects import GitObjects
-from ...indexer.text import clean_source
+from ...indexer.text import clean_text
 from ...memory.repositories.watches import Forge
 from .ancestry import Tree
 
@@ -65,7 +65,7 @@ def read_codeowners(objects: GitObjects, commit: str, forge: Forge) -> CodeOwner
     paths = [f"{folder}CODEOWNERS" for folder in _FOLDERS[forge]]
     blobs = Tree(objects, commit).blobs(paths)
     content = next((objects.blob(blobs[path]) for path in paths if path in blobs), None)
-    return CodeOwners((clean_source(content or b"") or b"").decode(), forge)
+    return CodeOwners(clean_text(content), forge)
 
 
 def _words(line: str) -> list[str]:

@@ -26,7 +26,7 @@ from anchorline.core.errors import (
 from anchorline.indexer.extraction.files import read_file
 from anchorline.indexer.git.objects import SUBMODULE, GitObjects, TreeEntry
 from anchorline.indexer.precise.children import BackgroundPool
-from anchorline.indexer.precise.clang.database import Command, with_response_files
+from anchorline.indexer.precise.clang.database import CompileCommand, with_response_files
 from anchorline.indexer.precise.submodules import submodule_files
 from anchorline.memory.access import credentials
 from anchorline.memory.notes import rules
@@ -193,7 +193,7 @@ def test_only_the_start_of_long_lists_is_read():
     words = " ".join(f"Word{chr(97 + i % 26)}{chr(97 + i // 26)}x" for i in range(500))
     assert len(Query(words).words) == limits.SEARCH_WORDS
     assert len(read_names(words.replace(" ", " uses "))[0]) == limits.NOTE_ENTITIES
-    circular = with_response_files(Command("/", "a.c", ["@flags"]), lambda _: b"-Wall @flags")
+    circular = with_response_files(CompileCommand("/", "a.c", ["@flags"]), lambda _: b"-Wall @flags")
     assert len(circular.words) == limits.RESPONSE_FILES
     owners = CodeOwners("* @first\n" * limits.CODEOWNERS_RULES + "* @last\n", Forge.GITHUB)
     assert [owner.lstrip("@") for owner in owners.of("a.py")] == ["first"]

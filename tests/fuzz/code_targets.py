@@ -8,13 +8,13 @@ from pathlib import Path
 from anchorline.core.code import SkipReason
 from anchorline.indexer.git.objects import TreeEntry
 from anchorline.indexer.precise.clang import bundle
-from anchorline.indexer.precise.clang.build import Build
+from anchorline.indexer.precise.clang.build import ConfiguredBuild
 from anchorline.indexer.precise.clang.database import DATABASE_NAME, read_database, with_response_files
 from anchorline.indexer.precise.clang.flags import parsing_flags
 from anchorline.indexer.precise.scip import wire
 from anchorline.indexer.precise.scip.imports import apply_imports, import_index
 from anchorline.indexer.selection import Selection
-from anchorline.indexer.text import clean_source
+from anchorline.indexer.text import clean_text
 from anchorline.memory.repositories.watches import Forge
 from anchorline.service.staleness.codeowners import CodeOwners
 from fuzz import samples
@@ -52,7 +52,7 @@ def sources(run):
 
 
 def _edited_text(run, text):
-    return (clean_source(run.trying(sometimes_damaged(run.dice, as_saved(retyped(run.dice, text))))) or b"").decode()
+    return clean_text(run.trying(sometimes_damaged(run.dice, as_saved(retyped(run.dice, text)))))
 
 
 def repository_settings(run):
@@ -144,7 +144,7 @@ def bundles(run):
         content = zipped(dice, files) if dice.random() < 0.5 else tarred(files)
         found = bundle.unpack(run.trying(damaged(dice, content) if dice.random() < 0.8 else content), folder)
         if found.read_bytes() == database:
-            Build(found, folder, {"a.c"}, uploaded=True).generated_files({"a.c"})
+            ConfiguredBuild(found, folder, {"a.c"}, uploaded=True).generated_files({"a.c"})
 
     run.patch.setattr(bundle, "_write", write_inside)
     yield case

@@ -13,7 +13,7 @@ from anchorline.cli.transcripts.sending import send_transcript
 from anchorline.cli.transfer.mirror import MANIFEST, MemoryFolder
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
-from anchorline.indexer.precise.clang.build import Build
+from anchorline.indexer.precise.clang.build import ConfiguredBuild
 from anchorline.indexer.precise.clang.bundle import unpack
 from anchorline.indexer.selection import Selection
 from anchorline.memory.notes.document_text import text_of
@@ -128,7 +128,7 @@ def test_two_leading_slashes_do_not_lead_out_of_a_bundle(tmp_path):
     (folder := tmp_path / "bundle").mkdir()
     entry = {"directory": "/", "file": "a.c", "arguments": ["cc", f"@/{outside}", "-DINSIDE", "a.c"]}
     (database := folder / "compile_commands.json").write_text(json.dumps([entry]))
-    ((_, flags),) = Build(database, folder, {"a.c"}, uploaded=True).commands
+    ((_, flags),) = ConfiguredBuild(database, folder, {"a.c"}, uploaded=True).commands
     assert flags.dialect == ("-DINSIDE",)
 
 

@@ -8,6 +8,7 @@ from anchorline.core import limits
 from anchorline.core.code import SkipReason
 from anchorline.indexer import tasks
 from anchorline.indexer.pool import Pool
+from anchorline.indexer.text import clean_text
 from language_fixtures import Project
 
 GOOD = "# naïve café\ndef total():\n    return 1\n\ndef report():\n    return total()\n"
@@ -57,6 +58,19 @@ def test_another_encoding_gives_the_same_graph(tmp_path, saved):
     project = Project(tmp_path)
     files = project.index(project.commit({"clean.py": GOOD, "saved.py": saved})).files
     assert outline(files["saved.py"]) == outline(files["clean.py"]) != ([], [])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "# café\ndef f():\n    return 'naïve'\n"),
+        ("cp1252", "/* Copyright © 1999 François Müller */\nint main(void){return 0;}\n"),
+        ("cp1251", "# Считает сумму заказа и возвращает её\ndef f():\n    return 'привет мир'\n"),
+        ("shift_jis", "# 注文の合計を計算する\ndef total(order):\n    return '合計金額'\n"),
+    ],
+)
+def test_a_legacy_encoding_keeps_its_letters(encoding, text):
+    assert clean_text(text.replace("\n", "\r\n").encode(encoding)) == text
 
 
 def test_a_path_that_is_not_text_is_listed_as_skipped(tmp_path):

@@ -8,9 +8,8 @@ import zipfile
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, LimitExceeded
-from anchorline.indexer.precise.clang.build import Build
-from anchorline.indexer.precise.clang.bundle import pack
-from anchorline.indexer.precise.clang.choice import choose_build
+from anchorline.indexer.precise.clang.build import ConfiguredBuild
+from anchorline.indexer.precise.clang.bundle import choose_build, pack
 from anchorline.indexer.precise.submodules import submodule_url
 from precise_fixtures import PreciseProject, calls, database
 
@@ -130,7 +129,7 @@ def test_a_build_folder_outside_the_checkout_works_in_place_and_packed(project, 
     choose_build(project.job(graph), file, False)
     assert calls(project.precise(graph), "src/main.c") == PICKED
 
-    bundle = project.write("bundle", pack(Build(file, project.checkout, FILES), FILES))
+    bundle = project.write("bundle", pack(ConfiguredBuild(file, project.checkout, FILES), FILES))
     outside.rename(tmp_path / "gone")
     choose_build(project.job(graph), bundle, True)
     assert calls(project.precise(graph), "src/main.c") == PICKED

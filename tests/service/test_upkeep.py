@@ -12,9 +12,8 @@ from anchorline.graph.store import graph_store
 from anchorline.indexer.git import mirror
 from anchorline.indexer.git.objects import GitObjects
 from anchorline.indexer.precise.clang.cache import UnitCache
-from anchorline.indexer.precise.clang.results import UnitInputs, UnitResult
-from anchorline.indexer.precise.clang.units import Unit
-from anchorline.indexer.precise.layout import Layout
+from anchorline.indexer.precise.clang.units import TranslationUnit, UnitInputs, UnitResult
+from anchorline.indexer.precise.layout import LaidOutTree
 from anchorline.memory.access import audit
 from anchorline.memory.db import pruning
 from anchorline.memory.repositories import repositories
@@ -145,8 +144,8 @@ def test_the_files_of_several_commits(shop):
 
 def test_the_compilers_cache_keeps_a_few_versions_of_each_unit(tmp_path):
     for version in range(10):
-        units = [Unit("kept.c", "c", ()), Unit(f"renamed_{version}.c", "c", ())]
-        layout = Layout(tmp_path, {unit.path: str(version) for unit in units})
+        units = [TranslationUnit("kept.c", "c", ()), TranslationUnit(f"renamed_{version}.c", "c", ())]
+        layout = LaidOutTree(tmp_path, {unit.path: str(version) for unit in units})
         for unit in units:
             UnitCache(tmp_path, layout).put(unit, UnitResult(UnitInputs([unit.path])))
         UnitCache(tmp_path, layout).load().prune(units)

@@ -18,8 +18,8 @@ from ...core.errors import AnchorlineError, Forbidden, GitError, NotFound
 from ...indexer.pipeline import build_graph, merge_precise
 from ...indexer.pool import Pool
 from ...indexer.precise.children import BackgroundPool
-from ...indexer.precise.job import Job
 from ...indexer.precise.passes import run_passes
+from ...indexer.precise.records import PreciseJob
 from ...service.background import Background
 from ...service.code.graphs import FILES_BEFORE_RENEWAL
 from .copies import Copies, claim_folder
@@ -140,7 +140,7 @@ class Runner:
             base = _RemoteGraph(task.base, {}, readers) if task.base else None
             return Result(build_graph(self.pool, source, task.commit, base, progress))
         folder = self._copies.folder(task) / "precise"
-        job = Job(source.objects, task.commit, frozenset(task.indexed), folder, url=task.url)
+        job = PreciseJob(source.objects, task.commit, frozenset(task.indexed), folder, url=task.url)
         self._precise_pool = BackgroundPool(self.pool.size, awaited=False)
         with self._precise_pool as pool:
             files, summary, problems = run_passes(pool, job, progress)

@@ -16,7 +16,7 @@ from ...client.connection import Connection
 from ...core import limits
 from ...core.code import GraphUpdate
 from ...core.errors import InvalidInput
-from ...indexer.precise.calls import PreciseProblem
+from ...indexer.precise.records import PreciseProblem
 from ...indexer.version import indexer_version
 
 BEAT_SECONDS = 1

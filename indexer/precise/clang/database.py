@@ -1,4 +1,4 @@
-"""Reads a compile database. Its paths stay those of the machine that made it, spelled the POSIX way."""
+"""Reading a compile database. Its paths stay those of the machine that made it, spelled the POSIX way."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from msgspec import DecodeError, Struct, ValidationError, json
 
 from ....core import limits
 from ....core.errors import InvalidInput
-from ...text import clean_source
+from ...text import clean_source, clean_text
 from ..storage import read_given
 
 DATABASE_NAME = "compile_commands.json"
@@ -24,14 +24,14 @@ _WINDOWS_WORD = re.compile(r'(?:\\"|"(?:\\"|[^"])*"|[^\s"])+')
 _QUOTING = re.compile(r"""["'\\]""")
 
 
-class Command(NamedTuple):
+class CompileCommand(NamedTuple):
     directory: str
     file: str
     words: list[str]
     output: str = ""
 
 
-class _Entry(Struct):
+class _JsonCommand(Struct):
     directory: str
     file: str
     command: str | None = None
@@ -39,12 +39,12 @@ class _Entry(Struct):
     output: str | None = None
 
 
-def read_database(file: Path) -> list[Command]:
+def read_database(file: Path) -> list[CompileCommand]:
     content = clean_source(read_given(file))
     if content is None or not content.strip():
         raise _malformed(file, "it is binary" if content is None else "it is empty")
     try:
-        entries = json.decode(content, type=list[_Entry])
+        entries = json.decode(content, type=list[_JsonCommand])
     except ValidationError as error:
         raise _malformed(file, str(error)) from None
     except (DecodeError, RecursionError) as error:
@@ -55,6 +55,7 @@ def read_database(file: Path) -> list[Command]:
 
 
 def absolute(directory: str, path: str) -> str:
+    """Return `path` as seen from `directory`, normalised. A Windows drive becomes `/C:`."""
     if _DRIVE.match(path):
         path = f"/{path[0].upper()}{path[1:]}"
     joined = posixpath.join(directory, path)
@@ -63,8 +64,8 @@ def absolute(directory: str, path: str) -> str:
     return normal[1:] if normal.startswith("//") else normal
 
 
-def with_response_files(command: Command, read: Callable[[str], bytes | None]) -> Command:
-    """Puts the words of each `@file` in its place. One that `read` cannot find adds nothing."""
+def with_response_files(command: CompileCommand, read: Callable[[str], bytes | None]) -> CompileCommand:
+    """Return `command` with each `@file` replaced by its words. One that `read` cannot find adds nothing."""
     words: list[str] = []
     waiting = command.words[::-1]
     opened = 0
@@ -74,7 +75,7 @@ def with_response_files(command: Command, read: Callable[[str], bytes | None]) -
             words.append(word)
         elif (opened := opened + 1) <= limits.RESPONSE_FILES:  # They may name each other.
             path = absolute(command.directory, word[1:])
-            text = (clean_source(read(path) or b"") or b"").decode()
+            text = clean_text(read(path))
             try:
                 waiting += _split(text, command.directory)[::-1]
             except ValueError:
@@ -82,7 +83,7 @@ def with_response_files(command: Command, read: Callable[[str], bytes | None]) -
     return command._replace(words=words)
 
 
-def _command(file: Path, number: int, entry: _Entry) -> Command:
+def _command(file: Path, number: int, entry: _JsonCommand) -> CompileCommand:
     directory = absolute(str(file.parent), entry.directory)
     try:
         words: Sequence[str] = entry.arguments or _split(entry.command or "", directory)
@@ -92,7 +93,7 @@ def _command(file: Path, number: int, entry: _Entry) -> Command:
         raise _malformed(file, f"entry {number} has neither `command` nor `arguments`")
     if "\0" in "".join((directory, entry.file, *words)):
         raise _malformed(file, f"entry {number} holds a null character")
-    return Command(directory, absolute(directory, entry.file), list(words), entry.output or "")
+    return CompileCommand(directory, absolute(directory, entry.file), list(words), entry.output or "")
 
 
 def _split(text: str, directory: str) -> list[str]:

@@ -1,6 +1,6 @@
-"""Picks from a compiler's command line the flags that affect parsing.
+"""The flags on a compiler's command line that affect parsing.
 
-It is a list of what is allowed, so no flag that loads a plug-in, writes a file or starts a program gets through.
+Only listed flags are kept, so no flag that loads a plug-in, writes a file or starts a program gets through.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...languages import language_of
-from .database import Command, absolute
+from .database import CompileCommand, absolute
 
 C_SUFFIXES = (".c",)
 CPP_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C")
@@ -40,18 +40,20 @@ _LANGUAGES = {"c": "c", "c-header": "c", "c++": "c++", "c++-header": "c++"}
 
 
 class Flags(NamedTuple):
+    """The parts of a compile command that affect parsing and linking."""
+
     language: str
-    """As `-x` spells it. Empty for a file that is neither C nor C++."""
+    """The language as `-x` spells it. Empty for a file that is neither C nor C++."""
     dialect: tuple[str, ...] = ()
     machine: tuple[str, ...] = ()
-    """Apart, because libclang may not know the processor, and can usually do without."""
+    """The processor's flags, held apart because libclang may not know them and can usually do without."""
     paths: tuple[tuple[str, str], ...] = ()
     """Each flag with its path as written."""
     program: str = ""
-    """The same for units that seem to be linked together. Empty when the build does not say."""
+    """A key shared by units that seem to be linked together. Empty when the build does not say."""
 
 
-def parsing_flags(command: Command) -> Flags:
+def parsing_flags(command: CompileCommand) -> Flags:
     compiler = _compiler(command.words)
     language = language_of_unit(command.file)
     if language and compiler.endswith(("++", "pc", "px")):
@@ -82,18 +84,18 @@ def language_of_unit(path: str) -> str:
 
 
 def is_unity(path: str) -> bool:
-    """Whether a generated source is one that includes the real ones."""
+    """Return whether a generated source is one that includes the real ones."""
     return "unity" in posixpath.basename(path).lower()
 
 
 def is_includable(path: str) -> bool:
-    """A header can have any name but that of another language's source."""
+    """Return whether `path` may be a header, which can have any name but that of another language's source."""
     language = language_of(path)
     return language is None or language.grammar in ("c", "cpp")
 
 
 def _compiler(words: list[str]) -> str:
-    """Looks past wrappers such as ccache and `env NAME=value`."""
+    """Return the compiler's name, looking past wrappers such as ccache and `env NAME=value`."""
     for word in words:
         if not word.startswith("-") and (known := _COMPILER.fullmatch(re.split(r"[\\/]", word)[-1].lower())):
             return known["name"]
@@ -129,7 +131,7 @@ def _options(words: Iterator[str]) -> Iterator[tuple[str, str]]:
 
 
 def _program(directory: str, output: str) -> str:
-    """CMake keeps a target's objects below `NAME.dir`, and Meson below `NAME.p`."""
+    """Return the folder of the target that `output` belongs to: `NAME.dir` in CMake, or `NAME.p` in Meson."""
     folder = posixpath.dirname(absolute(directory, output)) + "/"
     target = re.match(r".*?\.(?:dir|p)/", folder) if output else None
     return target[0] if target else ""

@@ -15,14 +15,14 @@ from clang import cindex
 
 # The binding has no annotations.
 Cursor = Any
-TranslationUnit = Any
+ParsedUnit = Any
 
 _STOP, _SKIP_CHILDREN, _VISIT_CHILDREN = range(3)
 _RECORD_MACROS = 0x1
 
 
-def parse(file: str, arguments: list[str]) -> TranslationUnit | None:
-    """None when libclang refuses the arguments."""
+def parse(file: str, arguments: list[str]) -> ParsedUnit | None:
+    """Parse `file`, or return None if libclang refuses the arguments."""
     try:
         words = [*arguments, *_system_arguments()]
         return cindex.Index.create().parse(file, words, options=_RECORD_MACROS)
@@ -31,7 +31,7 @@ def parse(file: str, arguments: list[str]) -> TranslationUnit | None:
 
 
 def visit(start: Cursor, enter: Callable[[Cursor], bool]) -> None:
-    """Calls `enter` on each cursor below `start`, parents first, and skips the children of those it says no to."""
+    """Call `enter` on each cursor below `start`, parents first. If it returns False, skip that cursor's children."""
     raised: list[Exception] = []
 
     def step(cursor: Cursor, parent: Cursor, data: object) -> int:
@@ -48,7 +48,10 @@ def visit(start: Cursor, enter: Callable[[Cursor], bool]) -> None:
 
 
 def position(location: Any) -> tuple[int, int, int]:
-    """File handle, line and column from 1. A macro's argument is where it was written; its body, where it is used."""
+    """Return the file handle, and the line and column from 1.
+
+    A macro's argument is located where it was written, and its body where the macro is used.
+    """
     file, line, column = c_void_p(), c_uint(), c_uint()
     _library().clang_getFileLocation(location, byref(file), byref(line), byref(column), None)
     return file.value or 0, line.value, column.value
@@ -58,7 +61,7 @@ def file_name(handle: int) -> str:
     return os.path.realpath(cindex.File(cast(handle, cindex.c_object_p)).name)
 
 
-def included_files(unit: TranslationUnit) -> set[str]:
+def included_files(unit: ParsedUnit) -> set[str]:
     handles: set[int] = set()
 
     def note(file: Any, stack: object, depth: int, data: object) -> None:

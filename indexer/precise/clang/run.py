@@ -13,45 +13,45 @@ from ....core import limits
 from ....core.errors import InvalidInput, LimitExceeded
 from ....core.progress import Progress, silent
 from ...pool import Pool
-from ..calls import Outcome, PreciseProblem
 from ..children import took_too_long, with_processor_limit
-from ..job import Job
 from ..layout import Generated, Tracked, laid_out, lay_out, root_of, tracked_files
+from ..records import PassResult, PreciseJob, PreciseProblem
 from ..submodules import submodule_files
+from .bundle import chosen_build
 from .cache import UnitCache, cache_for_writing
-from .choice import chosen_build
 from .flags import is_includable, is_unity, language_of_unit
-from .link import Definitions, link
-from .results import UnitResult
-from .units import Unit, inferred_units, units_of_build
+from .link import DefinitionTable, link
+from .units import TranslationUnit, UnitResult, inferred_units, units_of_build
 
 
 class _Plan(NamedTuple):
-    units: list[Unit]
-    missing: list[Unit]
-    """Those that have no cached result."""
+    """The units of a commit, and which of them must be parsed."""
+
+    units: list[TranslationUnit]
+    missing: list[TranslationUnit]
+    """The units that have no cached result."""
     layout: str
     """A digest of the laid-out files."""
     problems: list[PreciseProblem]
 
 
-def has_units(job: Job) -> bool:
+def has_units(job: PreciseJob) -> bool:
     return any(map(language_of_unit, job.indexed))
 
 
-def run_clang(pool: Pool, job: Job, progress: Progress = silent) -> Outcome:
+def run_clang(pool: Pool, job: PreciseJob, progress: Progress = silent) -> PassResult:
     progress("Preparing to compile", 0, 0)
     plan = pool.submit(_plan, job).result()
-    lost: list[PreciseProblem] = []
+    failures: list[PreciseProblem] = []
     for done, (unit, future) in enumerate(_parse_all(pool, job, plan), 1):
         if error := future.exception():
-            lost.append(PreciseProblem(unit.path, _explain(error)))
+            failures.append(PreciseProblem(unit.path, _explain(error)))
         progress("Compiling", done, len(plan.missing))
-    outcome = pool.submit(_link, job, plan).result()
-    return outcome._replace(problems=list(dict.fromkeys([*plan.problems, *sorted(lost), *outcome.problems])))
+    linked = pool.submit(_link, job, plan).result()
+    return linked._replace(problems=list(dict.fromkeys([*plan.problems, *sorted(failures), *linked.problems])))
 
 
-def _plan(job: Job) -> _Plan:
+def _plan(job: PreciseJob) -> _Plan:
     tree = job.objects.tree(job.commit)
     tracked = tracked_files(job.objects, tree)
     tracked |= submodule_files(job.objects, tree, job.checkout, job.url, job.folder / "submodules")
@@ -59,8 +59,8 @@ def _plan(job: Job) -> _Plan:
     problems = []
     try:
         if build := chosen_build(job, tracked):
-            for place, file in build.generated_files(tracked).items():
-                files[place] = Generated(partial(build.read_generated, file, root_of(_folder(job))))
+            for relative, file in build.generated_files(tracked).items():
+                files[relative] = Generated(partial(build.read_generated, file, root_of(_folder(job))))
     except (InvalidInput, LimitExceeded) as error:
         build = None
         problems.append(PreciseProblem("", f"{error} Flags were inferred instead."))
@@ -73,9 +73,10 @@ def _plan(job: Job) -> _Plan:
     return _Plan(units, [unit for unit in units if cache.get(unit) is None], layout.digest(), problems)
 
 
-def _parse_all(pool: Pool, job: Job, plan: _Plan) -> Iterator[tuple[Unit, Future[None]]]:
+def _parse_all(pool: Pool, job: PreciseJob, plan: _Plan) -> Iterator[tuple[TranslationUnit, Future[None]]]:
+    """Parse the missing units, a few at a time, and yield each when it has ended."""
     waiting = iter(plan.missing)
-    running: dict[Future[None], Unit] = {}
+    running: dict[Future[None], TranslationUnit] = {}
     while True:
         for unit in islice(waiting, 2 * pool.size - len(running)):
             task = with_processor_limit, limits.UNIT_SECONDS, _parse, _folder(job), plan.layout, unit
@@ -86,21 +87,21 @@ def _parse_all(pool: Pool, job: Job, plan: _Plan) -> Iterator[tuple[Unit, Future
             yield running.pop(future), future
 
 
-def _parse(folder: Path, layout: str, unit: Unit) -> None:
+def _parse(folder: Path, layout: str, unit: TranslationUnit) -> None:
     from .parse import parse_unit  # Only children load libclang.
 
     cache = cache_for_writing(folder, layout)
     cache.put(unit, parse_unit(cache.layout.root, unit))
 
 
-def _link(job: Job, plan: _Plan) -> Outcome:
+def _link(job: PreciseJob, plan: _Plan) -> PassResult:
     cache = UnitCache(_folder(job), laid_out(_folder(job))).load()
 
-    def results() -> Iterator[tuple[Unit, UnitResult]]:
-        """Read again for each use, because those of a large project do not fit in memory together."""
+    def results() -> Iterator[tuple[TranslationUnit, UnitResult]]:
+        """Read the results anew for each use, because those of a large project do not fit in memory together."""
         return ((unit, result) for unit in plan.units if (result := cache.get(unit)))
 
-    definitions = Definitions()
+    definitions = DefinitionTable()
     problems = []
     good = 0
     for unit, result in results():
@@ -112,12 +113,12 @@ def _link(job: Job, plan: _Plan) -> Outcome:
     files = link(results(), definitions, job.indexed)
     cache.prune(plan.units)
     inferred = sum(unit.inferred for unit in plan.units)
-    notes = [f"{inferred:,} with inferred flags"] * bool(inferred)
+    notes = [f"{inferred:,} with inferred flags"] if inferred else []
     notes.append(f"{len(plan.units) - len(plan.missing):,} unchanged")
-    return Outcome(files, f"libclang read {good:,} of {len(plan.units):,} units ({', '.join(notes)})", problems)
+    return PassResult(files, f"libclang read {good:,} of {len(plan.units):,} units ({', '.join(notes)})", problems)
 
 
-def _folder(job: Job) -> Path:
+def _folder(job: PreciseJob) -> Path:
     return job.folder / "clang"
 
 

@@ -1,4 +1,7 @@
-"""Decides which files to parse, and with which flags."""
+"""Which files to parse and with which flags, and what parsing one yields.
+
+Paths are relative to the root of the laid-out commit.
+"""
 
 from __future__ import annotations
 
@@ -13,41 +16,98 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...linking.layout import shared_folders
-from ..layout import Layout
-from .build import Build
+from ..layout import LaidOutTree
+from .build import ConfiguredBuild
 from .database import absolute
 from .flags import FORCED_INCLUDES, SYSTEM_ROOTS, language_of_unit
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
 
 
-class Unit(Struct, frozen=True):
+FileLine = tuple[str, int]
+
+
+class TranslationUnit(Struct, frozen=True):
+    """A source file and the flags to parse it with."""
+
     path: str
     language: str
     arguments: tuple[str, ...]
     machine: tuple[str, ...] = ()
     program: str = ""
     inferred: bool = False
-    """Its flags are a guess, so it counts only if it parses without any error."""
+    """Whether its flags are a guess. If so, it counts only if it parses without any error."""
 
 
-def units_of_build(build: Build, layout: Layout, sources: Iterable[str]) -> list[Unit]:
-    """A source that the database lacks, perhaps because it is newer, borrows the flags of one in its folder."""
-    units: dict[tuple[object, ...], Unit] = {}
+class Callee(Struct, frozen=True, array_like=True, gc=False):
+    """A function or macro that a unit calls."""
+
+    name: str
+    location: FileLine | None = None
+    """Its definition when the unit has one, else its declaration. None when no file of the project has either."""
+    usr: str = ""
+    """Clang's name for it in every unit, when another unit may define it."""
+    foreign: bool = False
+    """Whether it is declared outside the project."""
+    partial: bool = False
+    """Whether it was found in one instance of a template. Other instances may call something else."""
+
+
+class DefinedFunction(Struct, frozen=True, array_like=True, gc=False):
+    """Where a unit defines a function that other units can call."""
+
+    location: FileLine
+    declared: FileLine | None
+    """Its first declaration in the unit."""
+
+
+class UnitInputs(Struct, array_like=True):
+    """Everything that parsing a unit read or looked for."""
+
+    files: list[str] = []
+    system_files: list[str] = []
+    names: list[str] = []
+    """The last part of every path that it looked for. A new file of such a name may hide the one it found."""
+
+
+class UnitResult(Struct, array_like=True):
+    """The calls and definitions of one unit."""
+
+    inputs: UnitInputs
+    error: str = ""
+    """The first error, if any."""
+    failed: bool = False
+    """Whether none of its calls can be trusted. Otherwise an error costs only the calls of its function."""
+    definitions: dict[str, DefinedFunction] = {}
+    """The functions that other units can call, by USR."""
+    callees: list[Callee] = []
+    calls: dict[str, list[tuple[int, int, int]]] = {}
+    """For each file: line, column and the callee's number."""
+
+
+def units_of_build(build: ConfiguredBuild, layout: LaidOutTree, sources: Iterable[str]) -> list[TranslationUnit]:
+    """Return the units that a build compiles.
+
+    A source that the database lacks, perhaps because it is newer, borrows the flags of one in its folder.
+    """
+    units: dict[tuple[object, ...], TranslationUnit] = {}
     for command, flags in build.commands:
-        if (path := build.place(command.file)) in layout.stamps:
+        if (path := build.relative_path(command.file)) in layout.stamps:
             located = (_locate(build, layout, command.directory, flag, value) for flag, value in flags.paths)
             arguments = (*flags.dialect, *(word for words in located for word in words))
-            unit = Unit(path, flags.language, arguments, flags.machine, flags.program)
+            unit = TranslationUnit(path, flags.language, arguments, flags.machine, flags.program)
             units.setdefault((path, flags.language, arguments, flags.machine), unit)
     listed = {unit.path for unit in units.values()}
-    models = {_kind(unit.path): unit for unit in reversed(units.values())}
-    unlisted = (path for path in sources if path not in listed and _kind(path) in models)
-    return [*units.values(), *(replace(models[_kind(path)], path=path, program="", inferred=True) for path in unlisted)]
+    neighbours = {_kind(unit.path): unit for unit in reversed(units.values())}
+    unlisted = (path for path in sources if path not in listed and _kind(path) in neighbours)
+    return [
+        *units.values(),
+        *(replace(neighbours[_kind(path)], path=path, program="", inferred=True) for path in unlisted),
+    ]
 
 
-def inferred_units(layout: Layout, sources: Iterable[str]) -> list[Unit]:
-    """Gives each source the folders in which its includes, and theirs, are found."""
+def inferred_units(layout: LaidOutTree, sources: Iterable[str]) -> list[TranslationUnit]:
+    """Return a unit for each source, with the folders in which its includes, and theirs, are found."""
     by_name = paths_by_name(layout.stamps)
 
     @cache
@@ -73,7 +133,7 @@ def inferred_units(layout: Layout, sources: Iterable[str]) -> list[Unit]:
         language = language_of_unit(source)
         dialect = ("-std=gnu++20",) if language == "c++" else ("-D_GNU_SOURCE",)
         folders = (word for flag, folder in search for word in (flag, str(layout.root / folder)))
-        units.append(Unit(source, language, (*dialect, *folders), inferred=True))
+        units.append(TranslationUnit(source, language, (*dialect, *folders), inferred=True))
     return units
 
 
@@ -88,20 +148,21 @@ def _kind(path: str) -> tuple[str, str]:
     return posixpath.dirname(path), language_of_unit(path)
 
 
-def _locate(build: Build, layout: Layout, directory: str, flag: str, value: str) -> tuple[str, ...]:
+def _locate(build: ConfiguredBuild, layout: LaidOutTree, directory: str, flag: str, value: str) -> tuple[str, ...]:
+    """Return a path flag as libclang should get it, with its path moved into the laid-out commit."""
     path = absolute(directory, value)
-    place = build.place(path)
-    if flag in FORCED_INCLUDES and not value.startswith("/") and place not in layout.stamps:
+    relative = build.relative_path(path)
+    if flag in FORCED_INCLUDES and not value.startswith("/") and relative not in layout.stamps:
         return flag, value  # The compiler looks for it as it does for any header.
     if flag in SYSTEM_ROOTS and not os.path.isdir(path):
         return ()
-    return flag, path if place is None or flag in SYSTEM_ROOTS else str(layout.root / place)
+    return flag, path if relative is None or flag in SYSTEM_ROOTS else str(layout.root / relative)
 
 
 def _find(
     includer: str, name: str, quoted: bool, paths: Collection[str], by_name: Mapping[str, list[str]]
 ) -> tuple[str, tuple[str, str] | None] | None:
-    """The header that an include means, and the search option that it needs. None when that is not clear."""
+    """Return the header that an include means and the search option that it needs, or None if that is not clear."""
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), name))
     if quoted and beside in paths:
         return beside, None

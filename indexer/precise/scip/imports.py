@@ -1,4 +1,4 @@
-"""Keeps imported SCIP indexes, and applies them to any commit in which the code that they saw is unchanged."""
+"""Imported SCIP indexes, which apply to any commit in which the code that they saw is unchanged."""
 
 from __future__ import annotations
 
@@ -11,29 +11,29 @@ from msgspec import Struct
 
 from ....core.errors import InvalidInput
 from ...git.objects import TreeEntry
-from ..calls import Outcome, PreciseFile, PreciseProblem
-from ..job import Job
+from ..records import PassResult, PreciseFile, PreciseJob, PreciseProblem
 from ..storage import digest, load, read_given, save
 from .convert import convert
 from .wire import read_index
 
 _VERSIONS_KEPT = 5
-"""For each indexer and folder, so that the index of a pull request does not displace that of the main branch."""
+"""How many are kept for each indexer and folder, so that a pull request's does not displace main's."""
 
 
 class _Import(Struct):
     tool: str
     files: dict[str, PreciseFile]
     blobs: dict[str, str]
-    """Of the files, their inputs, and those that were outdated."""
+    """The blob of each file, of each of their inputs, and of each outdated file."""
     outdated: list[str]
 
 
-def has_imports(job: Job) -> bool:
+def has_imports(job: PreciseJob) -> bool:
     return bool(_stored(job))
 
 
-def import_index(job: Job, file: Path) -> None:
+def import_index(job: PreciseJob, file: Path) -> None:
+    """Convert the SCIP index in `file` for the job's commit, and store the result."""
     index = read_index(read_given(file))
     folder, files, outdated = convert(job, index)
     if len(outdated) > len(files):
@@ -52,8 +52,8 @@ def import_index(job: Job, file: Path) -> None:
         file.unlink()
 
 
-def apply_imports(job: Job) -> Outcome:
-    """For each file, the newest import that still holds for it wins."""
+def apply_imports(job: PreciseJob) -> PassResult:
+    """Return, for each file, the calls of the newest import that still holds for it."""
     tree = job.objects.tree(job.commit)
     files: dict[str, PreciseFile] = {}
     outdated: set[str] = set()
@@ -61,9 +61,9 @@ def apply_imports(job: Job) -> Outcome:
     tools: set[str] = set()
     for stored in _stored(job):
         if imported := load(stored, _Import):
-            spoiled = _spoiled(imported, tree)
-            files = {path: file for path, file in imported.files.items() if path not in spoiled} | files
-            outdated.update(set(imported.outdated) - spoiled)
+            invalid = _invalidated(imported, tree)
+            files = {path: file for path, file in imported.files.items() if path not in invalid} | files
+            outdated.update(set(imported.outdated) - invalid)
             covered.update(imported.files, imported.outdated)
             tools.add(imported.tool)
     files = {path: file for path, file in files.items() if path in job.indexed}
@@ -72,24 +72,24 @@ def apply_imports(job: Job) -> Outcome:
     summary = (
         f"the index from {' and '.join(sorted(tools))} holds for {len(files):,} of {len(covered & job.indexed):,} files"
     )
-    return Outcome(files, summary, problems)
+    return PassResult(files, summary, problems)
 
 
-def _spoiled(imported: _Import, tree: Mapping[str, TreeEntry]) -> set[str]:
-    """The changed files, and all that use them at any remove: an inferred type can come from far away."""
+def _invalidated(imported: _Import, tree: Mapping[str, TreeEntry]) -> set[str]:
+    """Return the changed files and all that use them, however indirectly: an inferred type can come from far away."""
     users: dict[str, list[str]] = defaultdict(list)
     for path, file in imported.files.items():
         for used in file.inputs:
             users[used].append(path)
     waiting = [path for path, blob in imported.blobs.items() if path not in tree or tree[path].blob != blob]
-    spoiled: set[str] = set()
+    invalid: set[str] = set()
     while waiting:
-        if (path := waiting.pop()) not in spoiled:
-            spoiled.add(path)
+        if (path := waiting.pop()) not in invalid:
+            invalid.add(path)
             waiting += users[path]
-    return spoiled
+    return invalid
 
 
-def _stored(job: Job) -> list[Path]:
-    """The newest first."""
+def _stored(job: PreciseJob) -> list[Path]:
+    """Return the files of the stored imports, the newest first."""
     return sorted((job.folder / "scip").glob("[0-9]*"), reverse=True)

@@ -1,4 +1,4 @@
-"""Runs pyrefly, when it is installed, for a SCIP index of a commit's Python files."""
+"""Running pyrefly, when it is installed, for a SCIP index of a commit's Python files."""
 
 from __future__ import annotations
 
@@ -13,9 +13,8 @@ from ....core import limits
 from ....core.errors import InvalidInput, Unavailable
 from ...linking.layout import folders_above
 from ...version import indexer_version
-from ..calls import Outcome, PreciseFile
-from ..job import Job
-from ..layout import Layout, lay_out, tracked_files
+from ..layout import LaidOutTree, lay_out, tracked_files
+from ..records import PassResult, PreciseFile, PreciseJob
 from ..storage import digest, load, save
 from .convert import convert
 from .wire import read_index
@@ -34,11 +33,11 @@ _OPTIONS = (
 )
 
 
-def can_run_pyrefly(job: Job) -> bool:
+def can_run_pyrefly(job: PreciseJob) -> bool:
     return any(path.endswith(_SUFFIXES) for path in job.indexed) and _program() is not None
 
 
-def run_pyrefly(job: Job) -> Outcome:
+def run_pyrefly(job: PreciseJob) -> PassResult:
     folder = job.folder / "pyrefly"
     tracked = tracked_files(job.objects, job.objects.tree(job.commit))
     layout = lay_out(folder, {path: tracked[path] for path in job.indexed if path.endswith(_SUFFIXES)})
@@ -47,10 +46,10 @@ def run_pyrefly(job: Job) -> Outcome:
     if last_stamp != stamp:
         files = convert(job, read_index(_index(folder, layout))._replace(project_root="")).files
         save(folder / "calls", (stamp, files))
-    return Outcome(files, f"pyrefly read {len(files):,} of {len(layout.stamps):,} files", [])
+    return PassResult(files, f"pyrefly read {len(files):,} of {len(layout.stamps):,} files", [])
 
 
-def _index(folder: Path, layout: Layout) -> bytes:
+def _index(folder: Path, layout: LaidOutTree) -> bytes:
     settings, output = layout.root / "pyrefly.toml", folder.resolve() / "index.scip"
     settings.touch()
     output.unlink(missing_ok=True)
@@ -74,7 +73,10 @@ def _index(folder: Path, layout: Layout) -> bytes:
 
 
 def _source_roots(paths: Collection[str]) -> list[str]:
-    """Each folder that holds a package without being in one. The deepest come first: they give a file its name."""
+    """Return each folder that holds a package without being in one.
+
+    The deepest come first, because they give a file its module's name.
+    """
     packages = {posixpath.dirname(path) for path in paths if posixpath.basename(path).startswith("__init__.")} - {""}
     tops = [posixpath.split(package) for package in packages if packages.isdisjoint(folders_above(package))]
     # Pyrefly would take two packages of one name for the same.
@@ -83,7 +85,7 @@ def _source_roots(paths: Collection[str]) -> list[str]:
 
 
 def _program() -> Path | None:
-    """The one installed beside us, which need not be on PATH."""
+    """Return the pyrefly that is installed beside us, which need not be on PATH."""
     try:
         files = distribution("pyrefly").files or ()
     except PackageNotFoundError:

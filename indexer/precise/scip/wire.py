@@ -1,9 +1,10 @@
-"""Decodes a SCIP index. Only the fields that we read are declared; protobuf skips the others."""
+"""Decoding a SCIP index and its symbols. Only the fields that we read are declared; protobuf skips the others."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from ....core.errors import InvalidInput
@@ -28,7 +29,15 @@ _MESSAGES = {
 }
 
 
-class Index(NamedTuple):
+# Two spaces stand for a space within a part.
+_PARTS = re.compile(r"(?:(?:[^ ]|  )+ ){2}((?:[^ ]|  )+) (?:[^ ]|  )+ (.*)", re.DOTALL)
+_LAST = re.compile(r"(?:`((?:[^`]|``)+)`|(?<![\w$+-])([\w$+-]+))(\([\w$+-]*\)\.|#)\Z")
+_STANDARD_LIBRARIES = frozenset({"python-stdlib", "typescript", "@types/node", "jdk", "github.com/golang/go/src"})
+_STANDARD_LIBRARIES |= {"std", "core", "alloc"}
+_LONGEST_NAME = 500
+
+
+class ScipIndex(NamedTuple):
     tool: str
     project_root: str
     documents: list[tuple[str, bytes]]
@@ -37,32 +46,54 @@ class Index(NamedTuple):
 
 class Occurrence(NamedTuple):
     line: int
-    """From 0, like `start` and `end`."""
+    """The line, counted from 0 like `start` and `end`."""
     start: int
     end: int
     symbol: str
     defines: bool
 
 
-class Document(NamedTuple):
+class ScipDocument(NamedTuple):
     occurrences: list[Occurrence]
-    """Only those within one line: no name spans two."""
+    """The occurrences within one line. No name spans two."""
     encoding: str
-    """In whose code units columns count. Empty when the indexer does not say."""
+    """The encoding whose code units the columns count. Empty when the indexer does not say."""
     text: bytes
 
 
-def read_index(content: bytes) -> Index:
+class ParsedSymbol(NamedTuple):
+    name: str
+    is_function: bool
+    package: str
+
+    @property
+    def is_standard(self) -> bool:
+        return self.package in _STANDARD_LIBRARIES
+
+
+def read_index(content: bytes) -> ScipIndex:
     index = _decode("Index", content)
     if not index.documents:
         raise InvalidInput("The SCIP index holds no documents.", "Check that the indexer found the project's files.")
     documents = [(_decode("Heading", document).relative_path, document) for document in index.documents]
-    return Index(index.metadata.tool_info.name, index.metadata.project_root, documents)
+    return ScipIndex(index.metadata.tool_info.name, index.metadata.project_root, documents)
 
 
-def read_document(content: bytes) -> Document:
+def read_document(content: bytes) -> ScipDocument:
     document = _decode("Document", content)
-    return Document(list(_occurrences(document)), _ENCODINGS.get(document.position_encoding, ""), document.text)
+    return ScipDocument(list(_occurrences(document)), _ENCODINGS.get(document.position_encoding, ""), document.text)
+
+
+def is_local(symbol: str) -> bool:
+    return symbol.startswith("local ")
+
+
+@lru_cache(maxsize=50_000)
+def parse_symbol(symbol: str) -> ParsedSymbol | None:
+    """Parse `SCHEME MANAGER PACKAGE VERSION DESCRIPTORS`. Return None unless it is a function, a method or a type."""
+    parts = _PARTS.fullmatch(symbol) if symbol.endswith((").", "#")) else None
+    last = _LAST.search(parts[2][-_LONGEST_NAME:]) if parts else None
+    return ParsedSymbol(last[1] or last[2], last[3] != "#", parts[1]) if parts and last else None
 
 
 def _occurrences(document: Any) -> Iterator[Occurrence]:
@@ -74,9 +105,8 @@ def _occurrences(document: Any) -> Iterator[Occurrence]:
         elif len(span) == 4 and span[0] == span[2]:
             del span[2]
         if len(span) == 3 and min(span) >= 0 and occurrence.symbol:
-            yield Occurrence(
-                span[0], span[1], span[2], occurrence.symbol, bool(occurrence.symbol_roles & _DEFINITION_ROLE)
-            )
+            line, start, end = span
+            yield Occurrence(line, start, end, occurrence.symbol, bool(occurrence.symbol_roles & _DEFINITION_ROLE))
 
 
 def _decode(message: str, content: bytes) -> Any:
