@@ -40,11 +40,13 @@ def error_response(error: Exception) -> Response:
 
 def as_reported(error: Exception) -> AnchorlineError:
     """Return the error that the caller is told of. The details of an unforeseen one go only to the log."""
+    # The traceback leads to the future that holds the error. That cycle would keep the request's graph open.
+    traceback, error.__traceback__ = error.__traceback__, None
     if isinstance(error, AnchorlineError):
         return error
     if says_disk_is_full(str(error)):
         return disk_full()
-    _log.error("A request failed", exc_info=error)
+    _log.error("A request failed", exc_info=(type(error), error, traceback))
     return AnchorlineError(
         f"Anchorline failed with an internal error ({type(error).__name__}).",
         "The details are in server.log in the server's home folder.",

@@ -57,7 +57,8 @@ class Background:
                     future.set_result(function(*arguments))
             except Exception as error:
                 self._log_failure(key)
-                future.set_exception(error)
+                # With its traceback it would form a cycle through `future`, and keep the arguments alive.
+                future.set_exception(error.with_traceback(None))
             finally:
                 self._start_next(lane, urgent)
 

@@ -2,12 +2,15 @@
 
 import json
 import os
+import threading
+import traceback
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import msgspec
 import pytest
 from anchorline.core.settings import Settings
+from anchorline.core.waiting import BoundedLock
 from anchorline.indexer.pool import Pool
 from harness import Cli, Repo
 
@@ -33,6 +36,35 @@ def repo(make_repo):
 def shared_pool():
     with Pool(1) as pool:
         yield pool
+
+
+@pytest.fixture(autouse=True)
+def lock_order(monkeypatch):
+    """Fails a test in which a thread waits for locks out of the order that service/background.py states."""
+    ranks = ("The checkout", "The repository", "The notes database")
+    held, faults = threading.local(), []
+    acquire, release = BoundedLock.acquire, BoundedLock.release
+
+    def rank(lock):
+        return next((rank for rank, start in enumerate(ranks) if lock._message.startswith(start)), len(ranks))
+
+    def checked_acquire(lock, blocking=True):
+        locks = vars(held).setdefault("locks", [])
+        if blocking and lock not in locks and any(rank(other) > rank(lock) for other in locks):
+            faults.append("".join(traceback.format_stack(limit=12)))
+        if is_acquired := acquire(lock, blocking):
+            locks.append(lock)
+        return is_acquired
+
+    def checked_release(lock):
+        with suppress(AttributeError, ValueError):  # It was taken before this test began.
+            held.locks.remove(lock)
+        release(lock)
+
+    monkeypatch.setattr(BoundedLock, "acquire", checked_acquire)
+    monkeypatch.setattr(BoundedLock, "release", checked_release)
+    yield
+    assert not faults, faults[0]
 
 
 @pytest.fixture

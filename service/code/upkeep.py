@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import time
 from collections.abc import Collection
@@ -51,7 +50,6 @@ def collect_unused(home: Home, repository: Repository) -> None:
         home.state(repository).repacked_at = time.monotonic()
         mirror.repack()
     mirror.write_commit_graph()
-    gc.collect()  # The server seldom does, and a cycle can hold a deleted snapshot open.
     release_freed_memory()
 
 

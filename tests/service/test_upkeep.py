@@ -1,13 +1,17 @@
 """What piles up with every push is collected, and nothing else is."""
 
+import gc
 import hashlib
 import itertools
 import os
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
+from anchorline.api.app import create_app
+from anchorline.api.lifetime import Lifetime
 from anchorline.graph.store import graph_store
 from anchorline.indexer.git import mirror
 from anchorline.indexer.git.objects import GitObjects
@@ -21,6 +25,7 @@ from anchorline.service.background import Background, SteppedJob
 from anchorline.service.code import upkeep
 from harness import Repo, until
 from note_harness import Notes, mail, refund, send
+from starlette.testclient import TestClient
 
 
 @pytest.fixture
@@ -189,3 +194,19 @@ def test_a_checkout_is_indexed_while_git_packs_it(make_repo, call, monkeypatch):
 
     monkeypatch.setattr(mirror, "_link_files", pack_first)
     assert [caller["name"] for caller in call("callers", repo, symbol="check")["callers"]] == ["send"]
+
+
+@pytest.mark.parametrize("accept", ["application/json", "application/x-ndjson"])
+def test_a_failed_request_does_not_keep_its_graph_open(service, call, shop, repository, accept):
+    home = service.home
+    headers = {"authorization": f"Bearer {call('token_create', name='ci', role='admin')['token']}", "accept": accept}
+    http = TestClient(create_app(home, Lifetime("", False)), "http://localhost", headers=headers)
+    graph = weakref.ref(home.graphs(repository).open(shop.head))
+    gc.disable()
+    try:
+        question = {"repo": "shop", "symbol": "absent"}
+        assert http.post("/v1/callers", json=question).status_code == 404
+        home.state(repository).graphs = None
+        until(lambda: graph() is None, 5)
+    finally:
+        gc.enable()
