@@ -1,1 +1,1 @@
-"""The operation table, and the HTTP and MCP servers made from it."""
+"""The HTTP server: the operations, MCP and the dashboard, on FastAPI."""

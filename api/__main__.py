@@ -15,7 +15,7 @@ def main(lock: str, listener: str, route: str) -> None:
     settings = Settings()
     pool = Pool(settings.processes)
     if route == "v1/index":
-        # The children load the parsers while this process loads the rest.
+        # The children import the parsers while this process imports the rest.
         pool.start()
 
     gc.disable()  # Importing makes many objects and no garbage.

@@ -89,10 +89,10 @@ class Server(uvicorn.Server):
         idle = lifetime.automatic and now - lifetime.last_busy > max(home.settings.idle_seconds, 1)
         if idle and watches.exist(home.database):
             idle, lifetime.last_busy = False, now
-        # Without its socket, as when the home was deleted, nobody can reach or stop it.
+        # Without its socket, as when the home was deleted, nobody can reach or stop the server.
         if idle or (counter % _TICKS_PER_SECOND == 0 and not os.path.exists(self._socket)):
             lifetime.stop()
-        # The command that staged it may have been killed. Notes that were saved meanwhile would be replaced.
+        # The command that staged a restore may have been killed, and notes saved from here on would be lost.
         if counter % _TICKS_PER_SECOND == 0 and not lifetime.ending and (home.path / STAGED_RESTORE).exists():
             lifetime.stop(restart=True)
         self.config.timeout_graceful_shutdown = lifetime.grace_seconds

@@ -17,7 +17,11 @@ from .responses import ErrorAnswer
 @cache
 def openapi_document() -> dict[str, Any]:
     table = operations().values()
-    types = [ErrorAnswer, UploadAnswer, *(kind for one in table for kind in (one.request, one.answer))]
+    types = [
+        ErrorAnswer,
+        UploadAnswer,
+        *(kind for operation in table for kind in (operation.request, operation.answer)),
+    ]
     schemas, components = json.schema_components(types, ref_template="#/components/schemas/{name}")
     # JSON Schema's patterns are JavaScript's, which spell Python's \Z as $.
     components = json.decode(json.encode(components).replace(rb'\\Z"', b'$"'))
@@ -35,14 +39,14 @@ def openapi_document() -> dict[str, Any]:
         return {"post": {"operationId": name, "description": description, "requestBody": body, "responses": responses}}
 
     paths = {
-        f"/v1/{one.name}": route(
-            one.name,
-            one.description,
-            {"application/json": {"schema": schema_of[one.request]}},
-            one.answer,
-            JSON_LINES if one.streams else "application/json",
+        f"/v1/{operation.name}": route(
+            operation.name,
+            operation.description,
+            {"application/json": {"schema": schema_of[operation.request]}},
+            operation.answer,
+            JSON_LINES if operation.streams else "application/json",
         )
-        for one in table
+        for operation in table
     }
     purpose = "Stores a file for an operation that names it by its id."
     paths["/v1/uploads"] = route("upload", purpose, {"application/octet-stream": {}}, UploadAnswer, "application/json")

@@ -67,7 +67,7 @@ async def mcp_message(request: Request, context: Context) -> Response:
 @webhooks.post("/v1/webhooks/{name}")
 async def webhook(name: str, request: Request, context: Context) -> Response:
     def accept(body: bytes) -> bool:
-        from .webhooks import accept_delivery
+        from ..worker.watching.webhooks import accept_delivery
 
         return accept_delivery(context.home, context.caller, name, request.headers, body)
 

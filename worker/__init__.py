@@ -1,1 +1,1 @@
-"""Jobs, and the runner that runs them."""
+"""What runs unasked: the scheduler and its jobs, the pull request bot, and workers."""

@@ -1,4 +1,4 @@
-"""Starts all that a server does unasked, and does its periodic clean-up."""
+"""A server's background loops, and its periodic clean-up."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LOOK_SECONDS = 0.1
 
 
 def start_background(home: Home) -> Scheduler:
-    """Start a server's loops: the scheduler, the look at edited checkouts and the clean-up. They end with `home`."""
+    """Start a server's loops: the scheduler, the check of edited checkouts and the clean-up. They end with `home`."""
     background, scheduler = home.background, Scheduler(home)
     scheduler.start()
     background.repeat("checkouts", partial(home.checkouts.look_when_settled, background), every=_LOOK_SECONDS, after=0)

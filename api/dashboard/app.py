@@ -1,4 +1,4 @@
-"""Answers a browser's GET with a page or an asset."""
+"""The answers to a browser's GET: a rendered page, or an asset."""
 
 from __future__ import annotations
 
@@ -7,24 +7,23 @@ from hashlib import sha256
 from importlib.resources import files
 
 import jinja2
-from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse
 
 from ...core.errors import NotFound
 from ...memory.notes.notes import Kind, TaskState
 from ...service.context import RequestContext
 from ..responses import as_reported
-from . import code_pages, health_pages, highlighting, memory_pages, repository_pages, review_pages, team_pages, wording
-from .visit import PAGE_ROWS, VIEWS, Page, Visit, address, page
+from . import filters, highlighting, pages
+from .pages import VIEWS, Page, page
+from .request import PAGE_ROWS, PageRequest, address
 
-__all__ = ["answer", "code_pages", "health_pages", "memory_pages", "repository_pages", "review_pages", "team_pages"]
-
-_POLICY = (
+_CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
     " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
-    "content-security-policy": _POLICY,
+    "content-security-policy": _CONTENT_POLICY,
     "x-content-type-options": "nosniff",
     # With `no-referrer`, a browser would hide the origin by which a write is known to be ours.
     "referrer-policy": "same-origin",
@@ -35,23 +34,23 @@ _HEADERS = {
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
-def answer(context: RequestContext, request: Request) -> Response:
-    path = request.scope["path"]
+def answer(context: RequestContext, http: Request) -> Response:
+    path = http.scope["path"]
     if asset := _assets().get(path):
         headers = _HEADERS | {"cache-control": "max-age=31536000, immutable"}
         return Response(asset, headers=headers, media_type=_MEDIA_TYPES[path.rpartition(".")[2]])
-    visit = Visit(context, path, request.query_params, f"http://{request.headers.get('host', '')}")
+    request = PageRequest(context, path, http.query_params, f"http://{http.headers.get('host', '')}")
     try:
         if not (view := VIEWS.get(path) or VIEWS.get(f"{path.rpartition('/')[0]}/*")):
             raise NotFound("There is no page at this address.")
-        return _rendered(visit, view(visit), 200)
+        return _render(request, view(request), 200)
     except Exception as error:
         reported = as_reported(error)
-        return _rendered(visit, page("error", error=reported), reported.status)
+        return _render(request, page("error", error=reported), reported.status)
 
 
-def _rendered(visit: Visit, shown: Page, status: int) -> Response:
-    text = _templates().get_template(shown.template).render(shown.values, visit=visit)
+def _render(request: PageRequest, shown: Page, status: int) -> Response:
+    text = _templates().get_template(shown.template).render(shown.values, request=request)
     return HTMLResponse(text.encode(errors="replace"), status, _HEADERS)
 
 
@@ -70,11 +69,11 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(wording.FILTERS)
+    environment.filters.update(filters.FILTERS)
     shared = {
         "address": address,
-        "symbol_address": code_pages.symbol_address,
-        "seen": review_pages.seen,
+        "symbol_address": pages.symbol_address,
+        "seen": pages.seen,
         "source_lines": highlighting.source_lines,
         "diff_lines": highlighting.diff_lines,
         "assets_version": sha256(b"".join(_assets().values())).hexdigest()[:12],

@@ -1,4 +1,4 @@
-"""Lays a small directed graph out from left to right."""
+"""The layout of a small directed graph, from left to right."""
 
 from __future__ import annotations
 
@@ -30,27 +30,27 @@ class Drawing(NamedTuple):
     height: int
     centre: Node
     nodes: dict[Node, tuple[int, int]]
-    """The top left corner of each."""
+    """The top left corner of each node."""
     links: list[tuple[Link, str, tuple[int, int]]]
-    """Each with its SVG path and its middle."""
+    """Each link, with its SVG path and its midpoint."""
     node_size: tuple[int, int] = (WIDTH, HEIGHT)
 
 
 def draw(centre: Node, links: Iterable[Link], gap: int = 64) -> Drawing:
-    """Every link must be connected to `centre`. Of several between two nodes, the first is kept."""
+    """Lay out `links`, which must all be connected to `centre`. Of several between two nodes, the first is kept."""
     distinct: dict[tuple[Node, Node], Link] = {}
     for link in links:
         if link.start != link.end:
             distinct.setdefault((link.start, link.end), link)
-    places = _places(centre, list(distinct), gap)
-    left, top = (min(place[axis] for place in places.values()) - _MARGIN for axis in (0, 1))
-    nodes = {node: (round(x - left), round(y - top)) for node, (x, y) in places.items()}
+    positions = _positions(centre, list(distinct), gap)
+    left, top = (min(position[axis] for position in positions.values()) - _MARGIN for axis in (0, 1))
+    nodes = {node: (round(x - left), round(y - top)) for node, (x, y) in positions.items()}
     curves = [(link, *_curve(nodes[link.start], nodes[link.end])) for link in distinct.values()]
-    right, bottom = (max(place[axis] for place in nodes.values()) + _MARGIN for axis in (0, 1))
+    right, bottom = (max(position[axis] for position in nodes.values()) + _MARGIN for axis in (0, 1))
     return Drawing(right + WIDTH, bottom + HEIGHT, centre, nodes, curves)
 
 
-def _places(centre: Node, pairs: list[tuple[Node, Node]], gap: int) -> dict[Node, tuple[float, float]]:
+def _positions(centre: Node, pairs: list[tuple[Node, Node]], gap: int) -> dict[Node, tuple[float, float]]:
     if not pairs:
         return {centre: (0, 0)}
     vertices: dict[Node, Any] = {node: graphs.Vertex(node) for pair in pairs for node in pair}
@@ -58,14 +58,14 @@ def _places(centre: Node, pairs: list[tuple[Node, Node]], gap: int) -> dict[Node
         # Grandalf puts layers below each other, so its axes are swapped.
         vertex.view = SimpleNamespace(w=HEIGHT, h=WIDTH)
     graph = graphs.Graph(list(vertices.values()), [graphs.Edge(vertices[a], vertices[b]) for a, b in pairs])
-    places = {}
+    positions = {}
     for part in graph.C:
         layout = layouts.SugiyamaLayout(part)
         layout.xspace, layout.yspace = 10, gap
         layout.init_all(optimize=True)
         layout.draw()
-        places |= {vertex.data: vertex.view.xy[::-1] for vertex in part.sV}
-    return places
+        positions |= {vertex.data: vertex.view.xy[::-1] for vertex in part.sV}
+    return positions
 
 
 def _curve(start: tuple[int, int], end: tuple[int, int]) -> tuple[str, tuple[int, int]]:

@@ -28,7 +28,7 @@ _CLASSES = (
     (Name.Builtin, "m"),
 )
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
-# These would end a line, or show code in another order than the compiler reads it.
+# These characters would end a line, or show code in another order than the compiler reads it.
 _VISIBLE = {code: f"\\u{code:04x}" for code in (0, 13, 0xFEFF, *range(0x202A, 0x202F), *range(0x2066, 0x206A))}
 _KINDS = {"+": "added", "-": "removed", " ": "kept"}
 
@@ -60,7 +60,7 @@ def diff_lines(diff: str, path: str) -> list[DiffLine]:
 
 def _hunk_lines(old: int, new: int, lines: list[str], path: str) -> Iterator[DiffLine]:
     # Code that is deeply nested would otherwise start beyond the edge of a phone.
-    indent = _shared_start(*(line[1 : -len(line[1:].lstrip())] for line in lines if line[1:].strip()))
+    indent = _common_prefix_length(*(line[1 : -len(line[1:].lstrip())] for line in lines if line[1:].strip()))
     lines = [line[0] + line[1 + indent :] for line in lines]
     # Each side is read as a whole, so that a string of several lines keeps its colour.
     before, after = (iter(_tokens([line[1:] for line in lines if line[0] != other], path)) for other in "+-")
@@ -72,7 +72,7 @@ def _hunk_lines(old: int, new: int, lines: list[str], path: str) -> Iterator[Dif
 
 
 def _changed_spans(lines: list[str]) -> Iterator[range]:
-    """Where as many lines were added as removed, the part in which each differs from its counterpart."""
+    """Yield the span in which each line differs from its counterpart, where as many were added as removed."""
     for _, group in groupby(lines, lambda line: line[0] == " "):
         block = list(group)
         removed, added = ([_shown(line[1:]) for line in block if line[0] == sign] for sign in "-+")
@@ -80,12 +80,13 @@ def _changed_spans(lines: list[str]) -> Iterator[range]:
             yield from [range(0)] * len(block)
             continue
         for line, other in zip(removed + added, added + removed, strict=True):
-            start = _shared_start(line, other)
-            end = len(line) - _shared_start(line[start:][::-1], other[start:][::-1])
+            start = _common_prefix_length(line, other)
+            end = len(line) - _common_prefix_length(line[start:][::-1], other[start:][::-1])
             yield range(start, end) if 2 * (end - start) < len(line.strip()) else range(0)
 
 
-def _shared_start(*texts: str) -> int:
+def _common_prefix_length(*texts: str) -> int:
+    """Return the length of the texts' common prefix."""
     return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))))
 
 
@@ -94,6 +95,7 @@ def _shown(line: str) -> str:
 
 
 def _tokens(lines: Sequence[str], path: str) -> list[Tokens]:
+    """Return the (CSS class, text) tokens of each line."""
     lines = [_shown(line) for line in lines]
     text = "\n".join(lines)
     result: list[Tokens] = [[]]

@@ -13,7 +13,7 @@ _LABELS_SHOWN = 5
 
 
 def bars(title: str, labels: Sequence[str], series: Mapping[str, Sequence[float]], unit: Callable[..., str]) -> Markup:
-    """The series are stacked."""
+    """Return a bar chart in which the series are stacked."""
     chart: Any = StackedBar(
         width=520,
         height=220,

@@ -1,4 +1,4 @@
-"""Runs a tool, and gives its answer as text that keeps to a budget of tokens."""
+"""Tool calls, whose answers are text within a budget of tokens."""
 
 from __future__ import annotations
 
@@ -12,28 +12,28 @@ from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, MissingComm
 from ...service.context import RequestContext
 from ...service.quoting import BYTES_PER_TOKEN, cut, size_of
 from ..operations.dispatch import dispatch
-from ..operations.table import find_operation
+from ..operations.table import operations
 from ..responses import as_reported
 from .tools import DEFAULT_TOKENS, Arguments, Tool
 
-_LEAST_TOKENS = 200
-# These fit their answer to a budget themselves, which they take in this field.
+_MIN_TOKENS = 200
+# These operations fit their answer to a budget themselves, which they take in the named field.
 _OWN_BUDGET = {"search": "tokens", "recall": "budget"}
-_BEST = 10
+_RANKED_RESULTS = 10
 _REMARK_TOKENS = 60
-# What one row of a page takes, about. The first try asks for as many as would fit.
+# The usual size of a row. The first try asks for as many rows as would fit.
 _ROW_BYTES = {"callers": 20, "references": 20, "show": 30, "callees": 60, "impact": 100, "outline": 50, "grep": 80}
 _TRIES = 4
 
 
 def call_tool(context: RequestContext, tool: Tool, arguments: Arguments, where: Mapping[str, Any]) -> dict[str, Any]:
-    """A failure is a result too, so that the agent reads it."""
+    """Run the tool and return its MCP result. A failure is a result too, so that the agent reads it."""
     # Some models fill in every field that they do not need with a blank.
     present = {name: value for name, value in arguments.items() if value is not None and value != ""}
     try:
         tokens = _budget(present.pop("tokens", 0) or DEFAULT_TOKENS)
         name, fields = tool.request(present)
-        text, failed = _fitted(context, name, {**fields, **where}, tokens), False
+        text, failed = _answer_within(context, name, {**fields, **where}, tokens), False
     except MissingCommits:
         raise  # For the stdio server, which sends them and asks again.
     except Exception as error:
@@ -44,15 +44,18 @@ def call_tool(context: RequestContext, tool: Tool, arguments: Arguments, where: 
 def _budget(given: object) -> int:
     if not isinstance(given, int):
         raise InvalidInput("`tokens` must be a whole number.")
-    return min(max(given, _LEAST_TOKENS), limits.TOOL_TOKENS)
+    return min(max(given, _MIN_TOKENS), limits.TOOL_TOKENS)
 
 
-def _fitted(context: RequestContext, name: str, fields: Arguments, tokens: int) -> str:
-    """A page that is too long is asked for again with fewer rows, so that its last line names the right offset."""
+def _answer_within(context: RequestContext, name: str, fields: Arguments, tokens: int) -> str:
+    """Run the operation and return its text, within `tokens`.
+
+    A page that is too long is asked for again with fewer rows, so that its last line names the right offset.
+    """
     room = tokens * BYTES_PER_TOKEN
-    is_paged = name not in _OWN_BUDGET and {"limit", "offset"} <= set(find_operation(name).request.__struct_fields__)
+    is_paged = name not in _OWN_BUDGET and {"limit", "offset"} <= set(operations()[name].request.__struct_fields__)
     if name in _OWN_BUDGET:
-        fields = {_OWN_BUDGET[name]: max(tokens - _REMARK_TOKENS, _LEAST_TOKENS), "limit": _BEST} | fields
+        fields = {_OWN_BUDGET[name]: max(tokens - _REMARK_TOKENS, _MIN_TOKENS), "limit": _RANKED_RESULTS} | fields
     elif is_paged:
         fields = {"limit": room // _ROW_BYTES.get(name, 200)} | fields
     text = ""
@@ -66,11 +69,11 @@ def _fitted(context: RequestContext, name: str, fields: Arguments, tokens: int) 
         if not is_paged or rows <= 1:
             break
         fields["limit"] = max(int(0.9 * rows * room / size), 1)
-    return _shortened(text, room)
+    return _truncate(text, room)
 
 
-def _shortened(text: str, room: int) -> str:
-    """Keeps the last line, which says how to go on."""
+def _truncate(text: str, room: int) -> str:
+    """Cut `text` to `room` bytes, keeping its last line, which says how to go on."""
     last = text.rpartition("\n")[2]
     ending = f"\n[Cut. The whole takes tokens={size_of(text) // BYTES_PER_TOKEN + 1}.]"
     ending += f"\n{last}" if size_of(last) < room // 4 else ""

@@ -1,4 +1,4 @@
-"""Answers MCP messages from the operation table. It keeps no session, so both transports share it.
+"""The MCP protocol. No session is kept, so HTTP and the stdio relay share this code.
 
 The protocol is written out here because loading the official package takes longer than starting the whole server.
 The tests talk to it with that package's client.
@@ -23,7 +23,7 @@ from .calls import call_tool
 from .tools import TOOLS, list_tools
 
 _HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
-# These have no handshake: each request names its version.
+# These versions have no handshake: each request names its version.
 _STATELESS_VERSIONS = ("2026-07-28",)
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _VERSION_HEADER = "mcp-protocol-version"
@@ -32,7 +32,7 @@ _SERVER_KEY = "io.modelcontextprotocol/serverInfo"
 _PARSE_ERROR, _INVALID_REQUEST, _METHOD_NOT_FOUND, _INVALID_PARAMS = -32700, -32600, -32601, -32602
 _HEADER_MISMATCH, _UNSUPPORTED_VERSION = -32020, -32022
 _CACHING = {"cacheScope": "private", "ttlMs": 0}
-_OFFER = {
+_FEATURES = {
     "capabilities": {"tools": {}},
     "instructions": (
         "Anchorline knows every definition and call in this repository, uncommitted edits included, and holds the "
@@ -56,22 +56,22 @@ class _Message(Struct):
     params: Any = None
 
 
-class _Refusal(Exception):
+class _RpcError(Exception):
     def __init__(self, code: int, message: str, data: object = None) -> None:
         self.code = code
         self.fields = {"code": code, "message": message} | ({"data": data} if data else {})
 
 
 def answer_message(context: RequestContext, body: bytes, headers: Mapping[str, str], repo: str = "") -> tuple[int, Any]:
-    """The HTTP status, and the reply if the message gets one. Calls that name no repository are about `repo`."""
+    """Return the HTTP status, and the reply if there is one. Calls that name no repository are about `repo`."""
     try:
         received = json.decode(body)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
-        return _refused(_Refusal(_PARSE_ERROR, "The message is not valid JSON."), None, headers)
+        return _error_reply(_RpcError(_PARSE_ERROR, "The message is not valid JSON."), None, headers)
     # Only 2025-03-26 has batches.
     if not (isinstance(received, list) and 0 < len(received) <= limits.BATCHED_MESSAGES):
         return _answer(context, received, headers, repo)
-    replies = [reply for one in received if (reply := _answer(context, one, headers, repo)[1])]
+    replies = [reply for message in received if (reply := _answer(context, message, headers, repo)[1])]
     return HTTPStatus.OK if replies else HTTPStatus.ACCEPTED, replies
 
 
@@ -87,63 +87,64 @@ def _answer(context: RequestContext, received: object, headers: Mapping[str, str
         if stateless:
             _check_envelope(message.method, params, headers)
         result = _result(context, message.method, params, stateless, repo)
-        extra = {"resultType": "complete", "_meta": {_SERVER_KEY: _server()}} if stateless else {}
+        extra = {"resultType": "complete", "_meta": {_SERVER_KEY: _server_info()}} if stateless else {}
         return HTTPStatus.OK, {"jsonrpc": "2.0", "id": request, "result": result | extra}
-    except _Refusal as refusal:
-        status, reply = _refused(refusal, request, headers)
+    except _RpcError as error:
+        status, reply = _error_reply(error, request, headers)
         # Before the stateless versions, an error is a reply like any other.
         return status if stateless else HTTPStatus.OK, reply
 
 
-def _refused(refusal: _Refusal, request: int | str | None, headers: Mapping[str, str]) -> tuple[int, Any]:
-    status = HTTPStatus.NOT_FOUND if refusal.code == _METHOD_NOT_FOUND else HTTPStatus.BAD_REQUEST
-    return HTTPStatus.OK if _is_relayed(headers) else status, {"jsonrpc": "2.0", "id": request, "error": refusal.fields}
+def _error_reply(error: _RpcError, request: int | str | None, headers: Mapping[str, str]) -> tuple[int, Any]:
+    status = HTTPStatus.NOT_FOUND if error.code == _METHOD_NOT_FOUND else HTTPStatus.BAD_REQUEST
+    return HTTPStatus.OK if _is_relayed(headers) else status, {"jsonrpc": "2.0", "id": request, "error": error.fields}
 
 
 def _result(context: RequestContext, method: str, params: _Params, stateless: bool, repo: str) -> dict[str, Any]:
     match method:
         case "initialize" if not stateless:
             agreed = params.version if params.version in _HANDSHAKE_VERSIONS else _HANDSHAKE_VERSIONS[0]
-            return {"protocolVersion": agreed, "serverInfo": _server(), **_OFFER}
+            return {"protocolVersion": agreed, "serverInfo": _server_info(), **_FEATURES}
         case "ping" if not stateless:
             return {}
         case "server/discover":
-            return {"supportedVersions": _STATELESS_VERSIONS, **_OFFER, **_CACHING}
+            return {"supportedVersions": _STATELESS_VERSIONS, **_FEATURES, **_CACHING}
         case "tools/list":
             return {"tools": list_tools()} | (_CACHING if stateless else {})
         case "tools/call":
             if params.name not in TOOLS:
-                raise _Refusal(_INVALID_PARAMS, f"There is no tool called {params.name[:100]!r}.")
+                raise _RpcError(_INVALID_PARAMS, f"There is no tool called {params.name[:100]!r}.")
             arguments, where = params.arguments or {}, params.meta.get(WHERE_KEY)
             if not isinstance(where, dict):
                 where = {"repo": repo} if repo and not (arguments.get("repo") or arguments.get("checkout")) else {}
             return call_tool(context, TOOLS[params.name], arguments, where)
-    raise _Refusal(_METHOD_NOT_FOUND, f"There is no method {method[:100]!r}.")
+    raise _RpcError(_METHOD_NOT_FOUND, f"There is no method {method[:100]!r}.")
 
 
 def _message(received: object) -> _Message:
     try:
         return msgspec.convert(received, _Message)
     except msgspec.ValidationError as error:
-        raise _Refusal(_INVALID_REQUEST, f"This is not a JSON-RPC message: {error}.") from None
+        raise _RpcError(_INVALID_REQUEST, f"This is not a JSON-RPC message: {error}.") from None
 
 
 def _params(message: _Message) -> _Params:
     try:
         return msgspec.convert(message.params or {}, _Params)
     except msgspec.ValidationError as error:
-        raise _Refusal(_INVALID_PARAMS, f"The parameters are not valid: {error}.") from None
+        raise _RpcError(_INVALID_PARAMS, f"The parameters are not valid: {error}.") from None
 
 
 def _check_envelope(method: str, params: _Params, headers: Mapping[str, str]) -> None:
+    """Check the version, `_meta` and headers that a stateless request must carry."""
     asked = params.meta.get(_VERSION_KEY, headers.get(_VERSION_HEADER))
     if not _is_relayed(headers):
         _check_header(headers, _VERSION_HEADER, asked)
     if asked not in _STATELESS_VERSIONS:
         data = {"supported": _STATELESS_VERSIONS, "requested": str(asked)}
-        raise _Refusal(_UNSUPPORTED_VERSION, "That protocol version is not supported.", data)
+        raise _RpcError(_UNSUPPORTED_VERSION, "That protocol version is not supported.", data)
     if missing := {_VERSION_KEY, _CAPABILITIES_KEY} - params.meta.keys():
-        raise _Refusal(_INVALID_PARAMS, f"`_meta` lacks {min(missing)}.")
+        raise _RpcError(_INVALID_PARAMS, f"`_meta` lacks {min(missing)}.")
     if not _is_relayed(headers):
         _check_header(headers, "mcp-method", method)
         if method == "tools/call":
@@ -151,16 +152,16 @@ def _check_envelope(method: str, params: _Params, headers: Mapping[str, str]) ->
 
 
 def _check_header(headers: Mapping[str, str], name: str, value: object) -> None:
-    """A proxy may have routed or allowed the request by it."""
+    """Require that a header agrees with the message, since a proxy may have routed or allowed the request by it."""
     if headers.get(name) not in (value, f"=?base64?{b64encode(str(value).encode()).decode()}?="):
-        raise _Refusal(_HEADER_MISMATCH, f"The header {name} is missing, or differs from the message.")
+        raise _RpcError(_HEADER_MISMATCH, f"The header {name} is missing, or differs from the message.")
 
 
 def _is_relayed(headers: Mapping[str, str]) -> bool:
-    """Whether it came from stdio, which has neither headers nor statuses."""
+    """Return whether the message came from stdio, which has neither headers nor statuses."""
     return CLIENT_HEADER in headers
 
 
 @cache
-def _server() -> dict[str, str]:
+def _server_info() -> dict[str, str]:
     return {"name": "anchorline", "version": version()}

@@ -1,6 +1,6 @@
 """The MCP tools. Each stands for one or more operations, and offers only the fields that an agent needs.
 
-Agents pay for every token of these in every conversation, so a test holds their number and their size.
+Agents pay for every token of these in every conversation, so a test limits their number and their size.
 """
 
 from __future__ import annotations
@@ -13,15 +13,28 @@ from typing import Any
 from msgspec import json
 
 from ...core.errors import InvalidInput
-from ..operations.table import find_operation
+from ..operations.table import operations
 
 Arguments = dict[str, Any]
 
 DEFAULT_TOKENS = 2_000
-_RELATIONS = {"callees": "callees", "references": "references", "implementations": "implementations"}
-_RELATIONS |= {"path": "call_path"}
-_NOISE = ("title", "pattern", "maxLength", "minLength", "maxItems", "minimum", "maximum", "additionalProperties")
-_SHARED = {
+_RELATIONS = {
+    "callees": "callees",
+    "references": "references",
+    "implementations": "implementations",
+    "path": "call_path",
+}
+_OMITTED_KEYWORDS = (
+    "title",
+    "pattern",
+    "maxLength",
+    "minLength",
+    "maxItems",
+    "minimum",
+    "maximum",
+    "additionalProperties",
+)
+_SHARED_FIELDS = {
     "repo": {"type": "string", "description": "Only if not this checkout."},
     "at": {"type": "string", "description": "A git revision."},
     "tokens": {"type": "integer", "default": DEFAULT_TOKENS},
@@ -33,17 +46,14 @@ class Tool:
     description: str
     operations: tuple[str, ...]
     fields: str
-    """Those that its schema lists; `!` marks the required ones. The operation's other fields are accepted too."""
+    """The fields that the tool's schema lists; `!` marks required ones. The operation's others are accepted too."""
     own_fields: Mapping[str, Any] = field(default_factory=dict)
-    """The schemas of those that no operation has."""
+    """The schemas of the fields that no operation has."""
     route: Callable[[Arguments], tuple[str, Arguments]] | None = None
-    """Picks among several operations."""
-
-    @property
-    def read_only(self) -> bool:
-        return all(find_operation(name).read_only for name in self.operations)
+    """The function that picks among several operations."""
 
     def request(self, arguments: Arguments) -> tuple[str, Arguments]:
+        """Return the name and the fields of the operation that these arguments ask for."""
         return self.route(dict(arguments)) if self.route else (self.operations[0], arguments)
 
 
@@ -141,37 +151,37 @@ def list_tools() -> list[dict[str, Any]]:
 
 
 def _hints(tool: Tool) -> dict[str, bool]:
-    operations = [find_operation(name) for name in tool.operations]
+    used = [operations()[name] for name in tool.operations]
     return {
-        "readOnlyHint": tool.read_only,
-        "destructiveHint": any(one.destructive for one in operations),
+        "readOnlyHint": all(operation.read_only for operation in used),
+        "destructiveHint": any(operation.destructive for operation in used),
         "openWorldHint": False,
     }
 
 
 def _input_schema(tool: Tool) -> dict[str, Any]:
     requests, definitions = json.schema_components(
-        [find_operation(name).request for name in tool.operations], ref_template="{name}"
+        [operations()[name].request for name in tool.operations], ref_template="{name}"
     )
     known: dict[str, Any] = {}
     for request in reversed(requests):
         known |= definitions[request["$ref"]]["properties"]
-    known |= _SHARED | dict(tool.own_fields)
+    known |= _SHARED_FIELDS | dict(tool.own_fields)
     names = [name.rstrip("!") for name in tool.fields.split()]
     required = [name[:-1] for name in tool.fields.split() if name.endswith("!")]
-    properties = {name: _plain(known[name], definitions) for name in names}
+    properties = {name: _simplify(known[name], definitions) for name in names}
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
-def _plain(schema: dict[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:
-    """Without references, nulls and empty defaults, which some agents' clients cannot read and none needs."""
+def _simplify(schema: dict[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the schema without references, nulls and empty defaults, which some agents' clients cannot read."""
     schema = dict(schema)
     for choice in schema.pop("anyOf", ()):
         schema = schema if choice == {"type": "null"} else choice | schema
     if name := schema.pop("$ref", None):
         schema = definitions[name] | schema
     if "items" in schema:
-        schema["items"] = _plain(schema["items"], definitions)
+        schema["items"] = _simplify(schema["items"], definitions)
     if "enum" in schema:
         schema["type"] = "string"
-    return {key: value for key, value in schema.items() if key not in _NOISE and (value or key != "default")}
+    return {key: value for key, value in schema.items() if key not in _OMITTED_KEYWORDS and (value or key != "default")}

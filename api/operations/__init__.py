@@ -1,1 +1,1 @@
-"""The operations, one module to a topic. The table loads every module that it finds here."""
+"""The table of operations, and the way from a request to one of them."""

@@ -1,4 +1,4 @@
-"""The one way into an operation, for HTTP and MCP alike."""
+"""The way into an operation for HTTP, MCP and the dashboard: decoding, access checks and the audit log."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import dataclasses
 import os
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any
 
 import msgspec
@@ -36,38 +38,47 @@ from ...service.code.resolving import NoCode
 from ...service.context import RequestContext
 from ...service.rates import Repeated
 from ...service.requests import Where
-from .table import Operation, Permission, find_operation
+from .table import ROLE_FOR, HideFrom, Operation, Permission, operations
+
+_OPERATIONS = operations()
+_SERVER_PATHS = ("checkout", "git_index")
+# No other field reaches the audit log, so neither does a note's text or a secret.
+_AUDITED_REQUEST_FIELDS = "repo branch namespace id ids action name who role read write repos".split()
+_AUDITED_ANSWER_FIELDS = "repo namespace id name".split()
+_AUDITED_IDS = 100
 
 
 def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
-    """Checks a request in JSON and runs it. The answer is an iterator if the operation streams."""
-    operation, request = find_operation(name), None
+    """Check the JSON request in `body`, and run the operation `name`. Return an iterator if the operation streams."""
+    operation, request = _OPERATIONS.get(name), None
+    if operation is None:
+        raise NotFound(f"There is no operation called {name[:100]!r}.", "", get_close_matches(name[:100], _OPERATIONS))
     try:
-        require_role(context, operation)
-        request = _decoded(operation, body)
+        _require_role(context, operation)
+        request = _decode(operation, body)
         acting = _acting_caller(context, operation, request)
         if acting is not context.caller:
             context = RequestContext(context.home, context.progress, context.client, acting)
-        admitted = _admitted(context, request)
+        checked = _check_access(context, request)
         with (
-            context.home.in_flight.counted(admitted),
-            waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.patient else limits.WAIT_SECONDS),
-            masking.collecting_notices() as told,
+            context.home.in_flight.counted(checked),
+            waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.waits_long else limits.WAIT_SECONDS),
+            masking.collecting_notices() as notices,
         ):
-            answer = _run(context, operation, admitted)
+            answer = _run(context, operation, checked)
     except Exception as error:
-        with suppress(Unavailable):  # The first failure is the one to tell of.
-            record_failure(context, operation, request, error)
-        hide_server_paths(context, error)
+        with suppress(Unavailable):  # The first failure is the one to report.
+            _record_failure(context, operation, request, error)
+        _hide_server_paths(context, error)
         raise
-    if told and not operation.read_only and hasattr(answer, "notices"):
-        answer.notices = masking.capped_notices(told)
-    record_success(context, operation, request, answer)
+    if notices and not operation.read_only and hasattr(answer, "notices"):
+        answer.notices = masking.capped_notices(notices)
+    _record_success(context, operation, request, answer)
     return answer
 
 
-def _run(context: RequestContext, operation: Operation, request: msgspec.Struct, may_retry: bool = True) -> Any:
-    """After damage to derived data has been cleared away, it runs once more, unless that could save something twice."""
+def _run(context: RequestContext, operation: Operation, request: Struct, may_retry: bool = True) -> Any:
+    """Call the operation. If it meets damaged derived data, repair that and retry, unless it could then save twice."""
     started, writes = time.monotonic(), context.database.writes_of_thread()
     try:
         return operation.function(context, request)
@@ -85,38 +96,21 @@ def _run(context: RequestContext, operation: Operation, request: msgspec.Struct,
     return _run(context, operation, request, may_retry=False)
 
 
-def _decoded(operation: Operation, body: bytes) -> msgspec.Struct:
+def _decode(operation: Operation, body: bytes) -> Struct:
     try:
         return msgspec.json.decode(body or b"{}", type=operation.request)
     except msgspec.ValidationError as error:
-        raise InvalidInput(_in_words(str(error))) from None
+        raise InvalidInput(_explain(str(error))) from None
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         raise InvalidInput("The request is not valid JSON.") from None
 
 
-def _in_words(problem: str) -> str:
+def _explain(problem: str) -> str:
+    """Turn msgspec's validation message into a sentence for users."""
     problem, _, field = problem.partition(" - at `$.")
     problem = re.sub(r"^Expected `str` of length <= (\d+)", r"it may hold at most \1 characters", problem)
     problem = problem[:1].lower() + problem[1:200]
     return f"The field `{field} is not valid: {problem}." if field else f"The request is not valid: {problem}."
-
-
-ROLE_FOR = {
-    Permission.PUBLIC: Role.VIEWER,
-    Permission.SIGNED_IN: Role.VIEWER,
-    Permission.READ_CODE: Role.VIEWER,
-    Permission.READ_NOTES: Role.VIEWER,
-    Permission.WRITE_NOTES: Role.MEMBER,
-    Permission.INDEX: Role.MEMBER,
-    Permission.MAINTAIN: Role.MAINTAINER,
-    Permission.ADMIN: Role.ADMIN,
-}
-_SERVER_PATHS = ("checkout", "git_index")
-# No other field reaches the audit log, so neither does a note's text or a secret.
-_ASKED = ("repo", "branch", "namespace", "id", "ids", "action", "name", "who", "role", "read", "write", "repos")
-_ANSWERED = ("repo", "namespace", "id", "name")
-_IDS_RECORDED = 100
-_SEEING_ALL = ("whoami", "namespace_list", "export_notes")
 
 
 def sign_in_needed() -> Unauthorized:
@@ -126,50 +120,49 @@ def sign_in_needed() -> Unauthorized:
     )
 
 
-def require_role(context: RequestContext, operation: Operation) -> None:
+def _require_role(context: RequestContext, operation: Operation) -> None:
     if context.caller == NOBODY and operation.permission is not Permission.PUBLIC:
         raise sign_in_needed()
     context.caller.require(ROLE_FOR[operation.permission], f"The operation {operation.name}")
 
 
-def _admitted(context: RequestContext, request: Struct) -> Struct:
-    """The request as the operation gets it."""
+def _check_access(context: RequestContext, request: Struct) -> Struct:
+    """Check the repository and the paths that the request names, and return it as the operation may have it."""
     if context.caller.is_admin:
         return request
     if name := getattr(request, "repo", ""):
         repositories.named(context.database, name)
     paths = {field: "" for field in _SERVER_PATHS if getattr(request, field, "")}
-    # Beside these, a path is one on the client's own machine.
+    # With `sent` or `repo`, a path is on the client's own machine, and is ignored.
     if paths and not (isinstance(request, Where) and (request.sent or request.repo)):
         context.caller.require(Role.ADMIN, "Naming a path on the server")
     return replace(request, **paths) if paths else request
 
 
 def _acting_caller(context: RequestContext, operation: Operation, request: Struct) -> Caller:
-    """Return whose rights the operation has. An admin meets other people's personal notes only by naming them."""
+    """Return the caller whose rights the operation gets: for an admin, without other people's personal notes."""
     caller = context.caller
+    hide_from = operation.hide_personal or (HideFrom.USERS if operation.read_only else HideFrom.NONE)
     named = getattr(request, "namespace", None) or ""
-    is_general = not any(getattr(request, field, None) for field in ("id", "ids")) and (not named or "*" in named)
-    is_search = operation.name == "dream" or (operation.read_only and operation.name not in _SEEING_ALL)
-    if not (caller.is_admin and is_general and is_search):
+    is_specific = getattr(request, "id", None) or getattr(request, "ids", None) or (named and "*" not in named)
+    if not caller.is_admin or is_specific or hide_from is HideFrom.NONE:
         return caller
-    # The home's owner and the owner's tokens see it whole, but no agent or model gets another's words.
-    is_user = bool(caller.name and accounts.person_behind(context.database, caller.name))
-    if not (is_user or operation.name in ("briefing", "ask")):
+    if hide_from is HideFrom.USERS and not (caller.name and accounts.person_behind(context.database, caller.name)):
         return caller
     narrowed, patterns = accounts.without_others_personal(context.database), map(str.strip, named.split(","))
     return dataclasses.replace(narrowed, reads=narrowed.reads | NameSet.of(filter(None, patterns)))
 
 
-def record_success(context: RequestContext, operation: Operation, request: Struct, answer: object) -> None:
+def _record_success(context: RequestContext, operation: Operation, request: Struct, answer: object) -> None:
     if not operation.read_only:
-        about = _names(request, _ASKED) | _names(answer, _ANSWERED)
+        about = _audited_values(request, _AUDITED_REQUEST_FIELDS) | _audited_values(answer, _AUDITED_ANSWER_FIELDS)
         outcome = Outcome.REJECTED if getattr(answer, "outcome", None) is Outcome.REJECTED else audit.OK
         audit.record(context.database, context.caller, context.client, operation.name, outcome, about)
 
 
-def record_failure(context: RequestContext, operation: Operation, request: Struct | None, error: Exception) -> None:
-    about = _names(request, _ASKED)
+def _record_failure(context: RequestContext, operation: Operation, request: Struct | None, error: Exception) -> None:
+    """Record a failed write, or a refused read, in the audit log."""
+    about = _audited_values(request, _AUDITED_REQUEST_FIELDS)
     if isinstance(error, Repeated) or (operation.read_only and not _is_refusal(context, about, error)):
         return
     # Nothing limits how many malformed requests a stranger sends.
@@ -182,26 +175,30 @@ def record_failure(context: RequestContext, operation: Operation, request: Struc
     audit.record(context.database, context.caller, context.client, operation.name, code, about)
 
 
-def hide_server_paths(context: RequestContext, error: Exception) -> None:
+def _hide_server_paths(context: RequestContext, error: Exception) -> None:
+    """Take the server's own paths out of an error, unless the caller is an admin."""
     if isinstance(error, (GitError, NoCode, Unavailable)) and not context.caller.is_admin:
-        sources = [one.source for one in repositories.every(context.database) if os.path.isabs(one.source)]
+        sources = [
+            repository.source for repository in repositories.every(context.database) if os.path.isabs(repository.source)
+        ]
         for path in (context.settings.home, *sources):
             error.message, error.hint = (text.replace(path, "…") for text in (error.message, error.hint))
 
 
 def _is_refusal(context: RequestContext, about: dict[str, str], error: Exception) -> bool:
+    """Return whether the error comes from missing rights, which a `NotFound` may hide."""
     caller = context.caller
     if isinstance(error, NotFound) and not caller.is_admin:
-        reaches = (("repo", caller.repositories), ("namespace", caller.reads))
-        return "id" in about or any(field in about and about[field] not in reach for field, reach in reaches)
+        grants = (("repo", caller.repositories), ("namespace", caller.reads))
+        return "id" in about or any(field in about and about[field] not in granted for field, granted in grants)
     return isinstance(error, (Unauthorized, Forbidden, RateLimited))
 
 
-def _names(source: object, fields: tuple[str, ...]) -> dict[str, str]:
+def _audited_values(source: object, fields: Iterable[str]) -> dict[str, str]:
     names = {}
     for field in fields:
         value = getattr(source, field, None)
-        values = value[:_IDS_RECORDED] if isinstance(value, (list, tuple)) else [value]
-        if texts := [str(one)[: limits.NAME_CHARS] for one in values if one and isinstance(one, (str, int))]:
+        values = value[:_AUDITED_IDS] if isinstance(value, (list, tuple)) else [value]
+        if texts := [str(item)[: limits.NAME_CHARS] for item in values if item and isinstance(item, (str, int))]:
             names[field] = " ".join(texts)
     return names

@@ -1,4 +1,4 @@
-"""The one table of operations, which feeds HTTP, OpenAPI, MCP, the SDKs and the reference pages."""
+"""The table of operations, which feeds HTTP, OpenAPI, MCP, the SDKs and the reference pages."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Any, get_args, get_origin, get_type_hints
 
 from msgspec import Struct
 
-from ...core.errors import NotFound
+from ...memory.access.caller import Role
 
 
 class Permission(StrEnum):
+    """What an operation asks of its caller."""
+
     PUBLIC = "public"
     SIGNED_IN = "signed_in"
     READ_CODE = "read_code"
@@ -25,6 +26,28 @@ class Permission(StrEnum):
     INDEX = "index"
     MAINTAIN = "maintain"
     ADMIN = "admin"
+
+
+ROLE_FOR = {
+    Permission.PUBLIC: Role.VIEWER,
+    Permission.SIGNED_IN: Role.VIEWER,
+    Permission.READ_CODE: Role.VIEWER,
+    Permission.READ_NOTES: Role.VIEWER,
+    Permission.WRITE_NOTES: Role.MEMBER,
+    Permission.INDEX: Role.MEMBER,
+    Permission.MAINTAIN: Role.MAINTAINER,
+    Permission.ADMIN: Role.ADMIN,
+}
+
+
+class HideFrom(Enum):
+    """Which admins do not see other people's personal notes, unless a request names the namespace or the note."""
+
+    NONE = auto()
+    USERS = auto()
+    """People with an account, and their tokens. The home's owner sees the whole home."""
+    ALL = auto()
+    """The owner too, because the answer goes to an agent or a model."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +64,12 @@ class Operation:
     destructive: bool = False
     reads: bool | None = None
     """Whether the operation changes nothing, where its permission suggests otherwise."""
-    patient: bool = False
+    waits_long: bool = False
     """Whether the operation waits longer than others for a busy repository."""
+    hide_personal: HideFrom | None = None
+    """By default `USERS` for an operation that only reads, and `NONE` for any other."""
 
-    @property
+    @cached_property
     def read_only(self) -> bool:
         """Whether the operation changes nothing. Every other one is recorded in the audit log."""
         return self.permission in (Permission.READ_CODE, Permission.READ_NOTES) if self.reads is None else self.reads
@@ -57,7 +82,7 @@ class Operation:
     def description(self) -> str:
         return inspect.getdoc(self.function) or ""
 
-    @property
+    @cached_property
     def request(self) -> type[Struct]:
         return self._types["request"]
 
@@ -82,7 +107,7 @@ _TABLE = (
     Operation("export_calls", "code.calls", Permission.READ_CODE),
     Operation("grep", "code.grep", Permission.READ_CODE),
     Operation("impact", "code.impact", Permission.READ_CODE),
-    Operation("index", "code.indexing", Permission.INDEX, patient=True),
+    Operation("index", "code.indexing", Permission.INDEX, waits_long=True),
     Operation("status", "code.indexing", Permission.READ_CODE),
     Operation("list_repositories", "code.indexing", Permission.READ_CODE),
     Operation("import_precise", "code.indexing", Permission.MAINTAIN),
@@ -106,7 +131,7 @@ _TABLE = (
     Operation("file_delete", "notes.files", Permission.WRITE_NOTES),
     Operation("file_history", "notes.files", Permission.READ_NOTES),
     Operation("file_revert", "notes.files", Permission.WRITE_NOTES),
-    Operation("namespace_list", "notes.namespaces", Permission.READ_NOTES),
+    Operation("namespace_list", "notes.namespaces", Permission.READ_NOTES, hide_personal=HideFrom.NONE),
     Operation("namespace_set", "notes.namespaces", Permission.MAINTAIN),
     Operation("promote", "notes.namespaces", Permission.WRITE_NOTES),
     Operation("promotion_list", "notes.namespaces", Permission.READ_NOTES),
@@ -126,7 +151,7 @@ _TABLE = (
     Operation("sync_export", "notes.transfer", Permission.READ_NOTES),
     Operation("sync_erase", "notes.transfer", Permission.WRITE_NOTES, destructive=True),
     Operation("import_notes", "notes.transfer", Permission.WRITE_NOTES),
-    Operation("export_notes", "notes.transfer", Permission.READ_NOTES),
+    Operation("export_notes", "notes.transfer", Permission.READ_NOTES, hide_personal=HideFrom.NONE),
     Operation("document_add", "notes.transfer", Permission.WRITE_NOTES),
     Operation("document_list", "notes.transfer", Permission.READ_NOTES),
     Operation("document_remove", "notes.transfer", Permission.WRITE_NOTES, destructive=True),
@@ -138,7 +163,7 @@ _TABLE = (
     Operation("note_erase", "notes.versions", Permission.WRITE_NOTES, destructive=True),
     Operation("note_approve", "notes.versions", Permission.WRITE_NOTES, destructive=True),
     Operation("redact", "notes.versions", Permission.ADMIN, destructive=True),
-    Operation("ask", "recall.ask", Permission.READ_NOTES),
+    Operation("ask", "recall.ask", Permission.READ_NOTES, hide_personal=HideFrom.ALL),
     Operation("provider_add", "recall.providers", Permission.ADMIN),
     Operation("provider_list", "recall.providers", Permission.ADMIN, reads=True),
     Operation("provider_remove", "recall.providers", Permission.ADMIN, destructive=True),
@@ -148,14 +173,14 @@ _TABLE = (
     Operation("list_runs", "recall.runs", Permission.READ_NOTES),
     Operation("vote", "recall.runs", Permission.WRITE_NOTES),
     Operation("usage", "recall.runs", Permission.READ_NOTES),
-    Operation("briefing", "agents.briefings", Permission.READ_NOTES),
+    Operation("briefing", "agents.briefings", Permission.READ_NOTES, hide_personal=HideFrom.ALL),
     Operation("draft_rule", "agents.corrections", Permission.WRITE_NOTES),
     Operation("transcript_cursor", "agents.transcripts", Permission.WRITE_NOTES, reads=True),
     Operation("transcript_append", "agents.transcripts", Permission.WRITE_NOTES),
     Operation("conversation_list", "agents.transcripts", Permission.READ_NOTES),
     Operation("conversation_share", "agents.transcripts", Permission.WRITE_NOTES),
     Operation("get", "agents.transcripts", Permission.READ_NOTES),
-    Operation("dream", "dreaming.dream", Permission.WRITE_NOTES),
+    Operation("dream", "dreaming.dream", Permission.WRITE_NOTES, hide_personal=HideFrom.USERS),
     Operation("dream_settings", "dreaming.dream", Permission.READ_NOTES),
     Operation("dream_configure", "dreaming.dream", Permission.WRITE_NOTES),
     Operation("proposal_list", "dreaming.proposals", Permission.READ_NOTES),
@@ -165,7 +190,7 @@ _TABLE = (
     Operation("bot_configure", "repositories.bot", Permission.MAINTAIN),
     Operation("flag_list", "repositories.bot", Permission.READ_NOTES),
     Operation("join_repositories", "repositories.joining", Permission.ADMIN, destructive=True),
-    Operation("add_repository", "repositories.watching", Permission.ADMIN, patient=True),
+    Operation("add_repository", "repositories.watching", Permission.ADMIN, waits_long=True),
     Operation("remove_repository", "repositories.watching", Permission.ADMIN, destructive=True),
     Operation("job_list", "repositories.watching", Permission.READ_CODE),
     Operation("job_retry", "repositories.watching", Permission.MAINTAIN),
@@ -184,7 +209,7 @@ _TABLE = (
     Operation("change_password", "access.signing_in", Permission.SIGNED_IN),
     Operation("sign_out", "access.signing_in", Permission.SIGNED_IN),
     Operation("browser_ticket", "access.signing_in", Permission.SIGNED_IN),
-    Operation("whoami", "access.signing_in", Permission.SIGNED_IN, reads=True),
+    Operation("whoami", "access.signing_in", Permission.SIGNED_IN, reads=True, hide_personal=HideFrom.NONE),
 )
 _BY_NAME = {operation.name: operation for operation in sorted(_TABLE, key=lambda operation: operation.name)}
 
@@ -192,10 +217,3 @@ _BY_NAME = {operation.name: operation for operation in sorted(_TABLE, key=lambda
 def operations() -> dict[str, Operation]:
     """Return every operation, by name and in alphabetical order."""
     return _BY_NAME
-
-
-def find_operation(name: str) -> Operation:
-    """Return the operation called `name`, or raise `NotFound` with the nearest names."""
-    if name not in _BY_NAME:
-        raise NotFound(f"There is no operation called {name[:100]!r}.", "", get_close_matches(name[:100], _BY_NAME))
-    return _BY_NAME[name]

@@ -15,8 +15,8 @@ import msgspec
 import pytest
 from anchorline.api.auth.authentication import PUBLIC_PATHS
 from anchorline.api.mcp.messages import answer_message
-from anchorline.api.operations.dispatch import ROLE_FOR, dispatch
-from anchorline.api.operations.table import Permission, operations
+from anchorline.api.operations.dispatch import dispatch
+from anchorline.api.operations.table import ROLE_FOR, Permission, operations
 from anchorline.core.errors import AnchorlineError, Forbidden, Unauthorized
 from anchorline.core.settings import Settings
 from anchorline.memory.access import accounts

@@ -8,7 +8,7 @@ import cmarkgfm
 import pytest
 from anchorline.anchors.model import Grade, State
 from anchorline.core import limits
-from anchorline.worker.bot.comment import MARKER, Change, Rename, Report, StaleNote, render
+from anchorline.worker.bot.comment import MARKER, AnchorChange, Rename, Report, StaleNote, render
 from cmarkgfm.cmark import Options
 from markdown_it import MarkdownIt
 
@@ -54,8 +54,8 @@ def report_of(text, notes=2):
         return f"https://forge.example/{text()}"
 
     def note():
-        changed = Change(text(), url(), State.CHANGED, Grade.BODY, [text()], text())
-        return StaleNote("abcd", text(), text(), url(), [changed, Change(text(), "", State.GONE)])
+        changed = AnchorChange(text(), url(), State.CHANGED, Grade.BODY, [text()], text())
+        return StaleNote("abcd", text(), text(), url(), [changed, AnchorChange(text(), "", State.GONE)])
 
     return Report("shop", "f" * 40, [note() for _ in range(notes)], [Rename("efgh", text(), text(), url())])
 
@@ -75,7 +75,7 @@ def test_text_stays_text(parser):
 @pytest.mark.parametrize("parser", PARSERS)
 def test_text_is_shown_as_it_was_written(parser):
     text, path = "@ops: use `x` & <b>\n/close\n```\n  indented", "`a]: b|c.py`"
-    note = StaleNote("abcd", text, "me", "", [Change(path, "https://forge.example/a (1).py#L2", State.GONE)])
+    note = StaleNote("abcd", text, "me", "", [AnchorChange(path, "https://forge.example/a (1).py#L2", State.GONE)])
     html = PARSERS[parser](render(Report("shop", "f" * 40, [note])))
     assert Page(html).code[:4] == ["abcd", "me", text + "\n", path]
     assert 'href="https://forge.example/a%20%281%29.py#L2"' in html

@@ -6,7 +6,7 @@ from difflib import unified_diff
 import pytest
 from anchorline.api.dashboard.app import answer
 from anchorline.api.dashboard.highlighting import diff_lines, source_lines
-from anchorline.api.dashboard.visit import VIEWS
+from anchorline.api.dashboard.pages import VIEWS
 from anchorline.service.context import RequestContext
 from hypothesis import given, settings
 from hypothesis import strategies as st

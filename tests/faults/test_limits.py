@@ -36,7 +36,7 @@ from anchorline.search.query import Query
 from anchorline.service import language_models, rates, uploads
 from anchorline.service.context import RequestContext
 from anchorline.service.staleness.codeowners import CodeOwners
-from anchorline.worker.bot.comment import Change, Report, StaleNote, render
+from anchorline.worker.bot.comment import AnchorChange, Report, StaleNote, render
 from fault_harness import FILES, InProcess
 from forge_stand_ins import Server
 from harness import Repo
@@ -206,7 +206,7 @@ def test_long_code_is_shown_without_colours():
 
 
 def test_a_comment_cuts_long_notes_and_diffs():
-    change = Change("send", "", State.CHANGED, Grade.BODY, [], "@@ -1 +1 @@\n" + "+added\n" * 1_000)
+    change = AnchorChange("send", "", State.CHANGED, Grade.BODY, [], "@@ -1 +1 @@\n" + "+added\n" * 1_000)
     comment = render(Report("shop", COMMIT, [StaleNote("abcd", "wordy\n" * 1_000, "x", "", [change])], []))
     assert 0 < comment.count("wordy") <= limits.COMMENT_NOTE_LINES
     assert 0 < comment.count("+added") <= limits.COMMENT_DIFF_LINES

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 import hypothesis
 import schemathesis
-from anchorline.api.dashboard.visit import VIEWS
+from anchorline.api.dashboard.pages import VIEWS
 from anchorline.api.mcp.tools import list_tools
 from anchorline.api.operations.table import operations
 from anchorline.cli.agents.events import Event

@@ -7,7 +7,7 @@ from anchorline.core.errors import NotFound, Unavailable
 from anchorline.indexer.version import indexer_version
 from anchorline.memory.repositories import repositories
 from anchorline.service.jobs import Postponed, enqueue
-from anchorline.worker.queue.kinds import KINDS, Kind
+from anchorline.worker.queue.scheduler import JOB_KINDS, JobKind
 from harness import until
 from team_harness import drain
 
@@ -19,11 +19,11 @@ def job_kind(monkeypatch, service, watch, shop):
     repository = repositories.named(service.database, "shop")
 
     def declare(name, function, **traits):
-        class Controlled(Kind):
+        class Controlled(JobKind):
             def load(self):
                 return lambda home, job, *remote: function(job.subject)
 
-        monkeypatch.setitem(KINDS, name, Controlled("", **traits))
+        monkeypatch.setitem(JOB_KINDS, name, Controlled("", **traits))
         return lambda subject="", version="": enqueue(service.home, name, repository, subject, version)
 
     return declare

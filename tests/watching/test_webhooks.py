@@ -16,7 +16,7 @@ from anchorline.core import limits
 from anchorline.indexer.git.urls import parse_url
 from anchorline.memory.repositories.watches import Forge
 from anchorline.service.repositories.watching import forge_address, guess_forge
-from anchorline.worker.watching.deliveries import Hint, is_authentic, read_hint
+from anchorline.worker.watching.webhooks import Hint, is_authentic, read_hint
 from harness import until
 
 KEY = b"the key itself"

@@ -13,11 +13,11 @@ from ...core import limits
 from .markdown import block, code, link
 
 MARKER = "<!-- anchorline:notes -->"
-"""Later releases find their comment by it, so it never changes."""
+"""The line by which any release finds its comment, so it must never change."""
 _NOTE_WIDTH = 100
 _DIFF_HEADER = re.compile(r"\A--- .*\n\+\+\+ .*\n")
-_ITEMS = 5
-_RENAMES = 30
+_MAX_ITEMS = 5
+_MAX_RENAMES = 30
 _WHAT_HAPPENED = {
     (State.CHANGED, Grade.SIGNATURE): "its signature changed",
     (State.CHANGED, Grade.BODY): "its body changed",
@@ -29,7 +29,7 @@ _WHAT_HAPPENED = {
 
 
 @dataclass(frozen=True)
-class Change:
+class AnchorChange:
     """What became of the code at one anchor."""
 
     on: str
@@ -46,7 +46,7 @@ class StaleNote:
     text: str
     author: str
     review_url: str
-    changes: Sequence[Change]
+    changes: Sequence[AnchorChange]
 
 
 @dataclass(frozen=True)
@@ -62,17 +62,16 @@ class Report:
     repo: str
     head: str
     stale: Sequence[StaleNote] = ()
-    """The most urgent first."""
+    """The notes that become stale, the most urgent first."""
     renames: Sequence[Rename] = ()
 
     @property
     def summary(self) -> str:
-        number = len(self.stale)
-        return f"This change makes {f'{number:,} notes' if number > 1 else '1 note' if number else 'no note'} stale"
+        return f"This change makes {_count_notes(len(self.stale))} stale"
 
 
 def render(report: Report) -> str:
-    """Within the length limit: the first notes in full, the next on a line each, and then a count."""
+    """Return the comment, within the length limit: the first notes in full, the next on a line each, then a count."""
     if not report.stale:
         opening = f"{MARKER}\n{report.summary} now, of the notes that may be shown here."
         return "\n\n".join([opening, *_renames(report.renames)])
@@ -97,20 +96,20 @@ def render(report: Report) -> str:
 
 def _in_full(report: Report, note: StaleNote) -> str:
     parts = [f"#### Note {code(note.id)} by {code(note.author)}", block("text", _wrapped(note.text))]
-    for change in note.changes[:_ITEMS]:
+    for change in note.changes[:_MAX_ITEMS]:
         parts.append(f"On {_where(change)}: **{_WHAT_HAPPENED[change.state, change.grade]}**.")
-        parts.append("\n".join(f"- ⚠ {code(remark)}" for remark in change.remarks[:_ITEMS]))
+        parts.append("\n".join(f"- ⚠ {code(remark)}" for remark in change.remarks[:_MAX_ITEMS]))
         if change.diff:
             hunks = _DIFF_HEADER.sub("", change.diff).rstrip("\n")
             parts.append(block("diff", _cut(hunks.split("\n"), limits.COMMENT_DIFF_LINES)))
-    if others := len(note.changes[_ITEMS:]):
+    if others := len(note.changes[_MAX_ITEMS:]):
         parts.append(f"And on {others} more.")
     opening = f"To settle it, {link('review it', note.review_url)} or run" if note.review_url else "To settle it, run"
     return "\n\n".join(filter(None, [*parts, f"{opening} one of:", block("sh", _commands(report, note), 400)]))
 
 
 def _commands(report: Report, note: StaleNote) -> list[str]:
-    """They name the commit: it is the code that is shown, and unlike a branch's name it needs no quoting."""
+    """Return the commands that settle the note. They name the commit shown, which unlike a branch needs no quoting."""
     where = f"--repo {shlex.quote(report.repo)} --at {report.head[:12]}"
     if all(change.state is State.CHANGED for change in note.changes):
         actions = (f"confirm {note.id}", f"edit {note.id} 'NEW TEXT'")
@@ -131,23 +130,28 @@ def _left_out(number: int) -> str:
 
 def _renames(renames: Sequence[Rename]) -> list[str]:
     lines: list[str] = []
-    for one in renames[:_RENAMES]:
-        line = f"- Note {code(one.note)}: {code(one.old)} → {link(code(one.new), one.url)}"
+    for rename in renames[:_MAX_RENAMES]:
+        line = f"- Note {code(rename.note)}: {code(rename.old)} → {link(code(rename.new), rename.url)}"
         if _size(*lines, line) < limits.COMMENT_BYTES // 8:
             lines.append(line)
     if len(lines) < len(renames):
         lines.append(f"- And {len(renames) - len(lines):,} more")
-    number = len({one.note for one in renames})
-    title = f"{number:,} note{'s' * (number > 1)} followed a rename or a move, with nothing to review"
+    title = (
+        f"{_count_notes(len({rename.note for rename in renames}))} followed a rename or a move, with nothing to review"
+    )
     return [f"<details><summary>{title}</summary>", "\n".join(lines), "</details>"] if renames else []
 
 
-def _where(change: Change) -> str:
+def _count_notes(number: int) -> str:
+    return f"{number:,} notes" if number > 1 else "1 note" if number else "no note"
+
+
+def _where(change: AnchorChange) -> str:
     return link(code(change.on), change.url) if change.url else code(change.on)
 
 
 def _wrapped(text: str) -> list[str]:
-    """A forge does not wrap code."""
+    """Return the note's first lines, wrapped here because a forge does not wrap code blocks."""
     start = text[: 2 * limits.COMMENT_NOTE_LINES * _NOTE_WIDTH].replace("\r\n", "\n").split("\n")
     wrapper = textwrap.TextWrapper(_NOTE_WIDTH, tabsize=4, replace_whitespace=False, break_on_hyphens=False)
     return _cut([piece for line in start for piece in wrapper.wrap(line) or [""]], limits.COMMENT_NOTE_LINES)
@@ -158,5 +162,5 @@ def _cut(lines: list[str], most: int) -> list[str]:
 
 
 def _size(*parts: str) -> int:
-    """With the line breaks that join them."""
+    """Return the size of `parts` in bytes, with the line breaks that join them."""
     return sum(len(part.encode()) + 2 for part in parts)

@@ -1,4 +1,4 @@
-"""Sends each flag of the default branch to the repository's webhook, signed as Standard Webhooks describes."""
+"""The outgoing webhook, which gets each flag of the default branch, signed as Standard Webhooks describes."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from .report import remarks, review_url
 
 
 def flags_job(home: Home, job: QueuedJob) -> None:
+    """Send the flags of the default branch that have not been sent yet."""
     database, repository, name = home.database, job.repository, job.repository.default_branch
     with home.lock(repository):
         bot, commit = bots.of(database, repository), repositories.branch_commit(database, repository, name)
@@ -35,7 +36,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
         states = states_at(home, branch, Tree(branch.objects, commit))
         stale = states.stale()
     # A flag that was sent stays on record while its namespace is closed or its note is retired.
-    unsent = bots.unsent_flags(database, repository, {anchor: one.against for anchor, one in stale.items()})
+    unsent = bots.unsent_flags(database, repository, {anchor: position.against for anchor, position in stale.items()})
     flags = flags_of(database.seen_by(bot.caller), states, {anchor: stale[anchor] for anchor in unsent})
     changed = {anchor: flag.position for anchor, flag in flags.items() if flag.position.state is State.CHANGED}
     diff_of, refusal = diffs(database, branch.pool, changed), 0
@@ -47,7 +48,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
             bots.mark_flag_sent(database, anchor)
             continue
         refusal = status
-        # These are about one message, which must not hold up the rest.
+        # These statuses are about one message, which must not hold up the rest.
         if status not in (400, 413, 422):
             break
     if refusal:
@@ -79,8 +80,8 @@ def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: str | None) ->
 
 
 def _deliver(home: Home, bot: Bot, message_id: str, body: bytes) -> int:
-    """Follows no redirect, and reads no reply. The URL is in no message, since it may be a secret itself."""
-    url, secret = (unseal(home.database, one) for one in (bot.sealed_webhook, bot.sealed_webhook_secret))
+    """Post `body` and return the status, following no redirect. Errors leave out the URL, which may be a secret."""
+    url, secret = (unseal(home.database, sealed) for sealed in (bot.sealed_webhook, bot.sealed_webhook_secret))
     now = str(int(time.time()))
     digest = hmac.digest(
         b64decode(secret.removeprefix(SECRET_PREFIX)), f"{message_id}.{now}.".encode() + body, "sha256"

@@ -17,12 +17,12 @@ from ...service.repositories.fetching import fetch_pull_request
 from ...service.staleness.ancestry import merge_base
 from ...service.staleness.check import touched_paths
 from ..forges.client import ForgeClient, PullRequest, Status
-from ..forges.connection import Connection
+from ..forges.connection import ForgeConnection
 from ..forges.github import Gitea, GitHub
 from ..forges.gitlab import GitLab
 from . import comment
 from .comment import Report
-from .report import Findings, find
+from .report import Findings, find_effects
 
 _CLIENTS: dict[Forge, type[ForgeClient]] = {
     Forge.GITHUB: GitHub,
@@ -33,7 +33,7 @@ _CLIENTS: dict[Forge, type[ForgeClient]] = {
 
 
 def poll_job(home: Home, job: QueuedJob) -> None:
-    """Finds what webhooks missed."""
+    """Enqueue a job for each pull request that has changed without a webhook saying so."""
     database, repository = home.database, job.repository
     watch, known = watches.find(database, repository), bots.pull_requests(database, repository)
     is_idle = bots.of(database, repository).is_idle
@@ -49,6 +49,7 @@ def poll_job(home: Home, job: QueuedJob) -> None:
 
 
 def pull_request_job(home: Home, job: QueuedJob) -> None:
+    """Bring one pull request's comment and status up to date."""
     database, repository, number = home.database, job.repository, int(job.subject)
     watch, seen = watches.find(database, repository), bots.find_pull_request(database, repository, number)
     if not (watch and watch.can_use_api) or (bots.of(database, repository).is_idle and seen is None):
@@ -67,24 +68,24 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
         return
     # A note's new verdicts are saved under this lock, after its change has been announced.
     with home.lock(repository):
-        fork = _merge_base(home, watch, pull)
-        if fork == pull.head == seen.head and seen.merge_base != fork:
-            # It is being merged, and its comment stays as the record of what it did.
+        base = _merge_base(home, watch, pull)
+        if base == pull.head == seen.head and seen.merge_base != base:
+            # The pull request is being merged, and its comment stays as the record of what it did.
             bots.save_pull_request(database, repository, seen._replace(due_at=None))
             return
         bot = bots.of(database, repository)
-        findings = _findings(home, bot, forge, pull, fork)
+        findings = _findings(home, bot, forge, pull, base)
     seen = _post_comment(home, bot, forge, seen, findings.report)
     seen = _post_status(bot, forge, pull, seen, findings.report)
     if bot.is_idle:
         bots.forget_pull_requests(database, repository, [number])
     else:
-        now = {"head": pull.head, "base_branch": pull.base_branch, "merge_base": fork, "due_at": findings.expires_at}
+        now = {"head": pull.head, "base_branch": pull.base_branch, "merge_base": base, "due_at": findings.expires_at}
         bots.save_pull_request(database, repository, seen._replace(**now))
 
 
 def branch_moved_job(home: Home, job: QueuedJob) -> None:
-    """A pull request's change shrinks when its target takes in some of its commits, and no webhook says so."""
+    """Enqueue what depends on a branch: its flags, and pull requests whose merge base moved, which no webhook says."""
     database, repository, branch = home.database, job.repository, job.subject
     if branch == repository.default_branch and bots.of(database, repository).sealed_webhook:
         enqueue(home, "flags", repository)
@@ -99,10 +100,11 @@ def branch_moved_job(home: Home, job: QueuedJob) -> None:
 def _client(home: Home, watch: Watch) -> ForgeClient:
     if watch.forge not in _CLIENTS:
         raise Unavailable(f"The forge of {watch.repository.name} is not known; give `repo add` its --forge.")
-    return _CLIENTS[watch.forge](Connection(home, watch))
+    return _CLIENTS[watch.forge](ForgeConnection(home, watch))
 
 
 def _open_pull_request(forge: ForgeClient, number: int) -> PullRequest | None:
+    """Return the pull request, or None if it is closed or deleted."""
     try:
         pull = forge.pull_request(number)
     except NotFound:
@@ -115,18 +117,18 @@ def _open_pull_request(forge: ForgeClient, number: int) -> PullRequest | None:
 def _merge_base(home: Home, watch: Watch, pull: PullRequest) -> str:
     mirror = home.mirror(watch.repository)
     tip = mirror.branch_commit(pull.base_branch)
-    if not (fork := tip and merge_base(mirror.objects, tip, pull.head)):
+    if not (base := tip and merge_base(mirror.objects, tip, pull.head)):
         raise Unavailable(f"Pull request {pull.number} has no history in common with its target branch.")
-    return fork
+    return base
 
 
-def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, fork: str) -> Findings:
+def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
     database, repository, mirror = home.database, bot.repository, home.mirror(bot.repository)
     # Saved first, so that a note which changes from here on brings this job back.
     bots.set_pull_request_paths(
-        database, repository, pull.number, paths := touched_paths(mirror.objects, fork, pull.head)
+        database, repository, pull.number, paths := touched_paths(mirror.objects, base, pull.head)
     )
-    findings = find(home, bot, forge, pull, fork)
+    findings = find_effects(home, bot, forge, pull, base)
     if findings.paths - paths:
         bots.set_pull_request_paths(database, repository, pull.number, paths | findings.paths)
     if findings.report.stale:
@@ -135,13 +137,13 @@ def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, fork:
 
 
 def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestState, report: Report) -> PullRequestState:
-    """The comment is looked for afresh, so a reply that was lost or a database that was restored adds no second one."""
+    """Add or update the comment. It is looked up each time, so a lost reply or a restored database adds no second."""
     body, number = comment.render(report), seen.number
     if (digest := _digest(body)) == seen.comment:
         return seen
     # A request may take effect although it fails.
     bots.save_pull_request(home.database, bot.repository, seen._replace(comment=""))
-    ours = sorted(one for one in forge.own_comments(number) if one.body.startswith(comment.MARKER))
+    ours = sorted(posted for posted in forge.own_comments(number) if posted.body.startswith(comment.MARKER))
     if not ours and report.stale:
         forge.add_comment(number, body)
     elif ours and ours[0].body != body:

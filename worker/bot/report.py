@@ -1,12 +1,11 @@
-"""Works out what a pull request does to the notes that the bot may show. It reads git objects, and runs nothing."""
+"""What a pull request does to the notes that the bot may show. Its code is only read, never run."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from ...anchors.model import Place as Spot
-from ...anchors.model import State
+from ...anchors.model import Place, State
 from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.notes.notes import Note
 from ...memory.repositories.bots import Bot
@@ -18,20 +17,21 @@ from ...service.staleness.flags import holding_notes
 from ...service.staleness.review import branch_of
 from ...service.staleness.verdicts import diffs
 from ..forges.client import ForgeClient, PullRequest
-from .comment import Change, Rename, Report, StaleNote
+from .comment import AnchorChange, Rename, Report, StaleNote
 
 
 @dataclass(frozen=True)
 class Findings:
     report: Report
     paths: set[str]
-    """Where the notes in it are."""
+    """The files that the report's notes are on."""
     expires_at: float | None
-    """When the first of them stops holding."""
+    """When the first of those notes expires."""
 
 
-def find(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
-    # From the target's review: a fork's branch has none, and may have the name of one of ours.
+def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
+    """Return the notes that become stale or move between `base` and the pull request's head."""
+    # Start from the target's review: a fork's branch has none, and may have the name of one of ours.
     branch = branch_of(home, ResolvedCommit(home, bot.repository, pull.base_branch, base))
     effect = effect_on_notes(home, branch, base, pull.head)
     found = {**effect.stale, **effect.moved}
@@ -43,22 +43,31 @@ def find(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str)
     changed = {anchor: found[anchor] for anchor in stale if found[anchor].state is State.CHANGED}
     diff_of = diffs(branch.database, branch.pool, changed)
 
-    def url(commit: str, spot: Spot | None) -> str:
-        return forge.line_url(pull, commit, spot.path, spot.line) if spot else ""
+    def url(commit: str, place: Place | None) -> str:
+        return forge.line_url(pull, commit, place.path, place.line) if place else ""
 
-    changes: dict[Note, list[Change]] = {}
+    changes: dict[Note, list[AnchorChange]] = {}
     for anchor in stale:
-        one = found[anchor]
-        at = url(pull.head, one.place) or url(effect.base, _earlier_place(effect, anchor))
-        change = Change(str(one.last_place), at, one.state, one.verdict.grade, remarks(one), diff_of.get(anchor, ""))
+        position = found[anchor]
+        at = url(pull.head, position.place) or url(effect.base, _earlier_place(effect, anchor))
+        change = AnchorChange(
+            on=str(position.last_place),
+            url=at,
+            state=position.state,
+            grade=position.verdict.grade,
+            remarks=remarks(position),
+            diff=diff_of.get(anchor, ""),
+        )
         changes.setdefault(note_of[anchor], []).append(change)
     listed = [
-        StaleNote(note.public_id, note.text, note.author, review_url(home, bot, note, pull.branch, pull.head), its)
-        for note, its in changes.items()
+        StaleNote(
+            note.public_id, note.text, note.author, review_url(home, bot, note, pull.branch, pull.head), changes[note]
+        )
+        for note in changes
     ]
     renames = [
-        Rename(note_of[anchor].public_id, str(old), str(one.last_place), url(pull.head, one.place))
-        for anchor, one in sorted(effect.moved.items())
+        Rename(note_of[anchor].public_id, str(old), str(position.last_place), url(pull.head, position.place))
+        for anchor, position in sorted(effect.moved.items())
         if anchor in note_of and (old := _earlier_place(effect, anchor))
     ]
     return Findings(
@@ -69,17 +78,18 @@ def find(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str)
 
 
 def remarks(position: Position) -> list[str]:
+    """Return the contradictions, doubts and candidates to show beside a stale anchor."""
     trail = position.trail
-    said = [*map(str, position.verdict.contradictions), trail.reason if position.state is State.UNSURE else ""]
-    return [*filter(None, said), *(f"see {one} (line {one.line})" for one in trail.candidates)]
+    texts = [*map(str, position.verdict.contradictions), trail.reason if position.state is State.UNSURE else ""]
+    return [*filter(None, texts), *(f"see {place} (line {place.line})" for place in trail.candidates)]
 
 
 def review_url(home: Home, bot: Bot, note: Note, branch: str, commit: str) -> str:
-    """Empty when the server has no public address."""
+    """Return the address of the note's page, or "" when the server has no public address."""
     site = home.settings.public_url.rstrip("/")
     where = {"repo": bot.repository.name} | ({"branch": branch} if branch else {"at": commit})
     return site and f"{site}/notes/{note.public_id}?{urlencode(where)}"
 
 
-def _earlier_place(effect: Effect, anchor: int) -> Spot | None:
+def _earlier_place(effect: Effect, anchor: int) -> Place | None:
     return effect.before[anchor].place if anchor in effect.before else None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
 from urllib.parse import quote
 
-from .connection import Connection
+from .connection import ForgeConnection
 
 STATUS_NAME = "anchorline/notes"
 # A forge shows these rendered, and without line numbers, unless it is asked for the source.
@@ -19,7 +19,7 @@ class PullRequest(NamedTuple):
     is_open: bool
     head: str
     branch: str
-    """Empty when it is a fork's, whose name may be that of any branch of ours."""
+    """The source branch. Empty for a fork's, whose name may be that of any branch of ours."""
     base_branch: str
     url: str
     pipeline: int = 0
@@ -39,10 +39,10 @@ class Status(NamedTuple):
 class ForgeClient(ABC):
     file_route: ClassVar[str]
     source_query: ClassVar[str] = "?plain=1"
-    pull_route_steps: ClassVar[int] = 2
-    """How many steps of a pull request's URL follow the project's."""
+    pull_route_segments: ClassVar[int] = 2
+    """How many segments of a pull request's URL follow the project's."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: ForgeConnection) -> None:
         self.connection = connection
 
     @abstractmethod
@@ -53,7 +53,7 @@ class ForgeClient(ABC):
 
     @abstractmethod
     def own_comments(self, number: int) -> list[Comment]:
-        """Those written by the account that we sign in as."""
+        """Return the comments written by the account that the bot signs in as."""
 
     @abstractmethod
     def add_comment(self, number: int, body: str) -> None: ...
@@ -68,7 +68,7 @@ class ForgeClient(ABC):
     def set_status(self, pull: PullRequest, status: Status) -> None: ...
 
     def line_url(self, pull: PullRequest, commit: str, path: str, line: int) -> str:
-        """It starts as the pull request's does, since people may reach the forge at another address than we do."""
-        project = pull.url.rsplit("/", self.pull_route_steps)[0]
+        """Return a link to a line, based on the pull request's URL: people may reach the forge at another address."""
+        project = pull.url.rsplit("/", self.pull_route_segments)[0]
         query = self.source_query if path.lower().endswith(_RENDERED) else ""
         return f"{project}/{self.file_route}/{commit}/{quote(path, errors='surrogateescape')}{query}#L{max(line, 1)}"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import httpx
@@ -15,11 +15,9 @@ import msgspec
 from ...core import limits
 from ...core.errors import AnchorlineError, Forbidden, LimitExceeded, NotFound, Unavailable
 from ...memory.repositories.watches import Forge, Watch
+from ...service.home import Home
 from ...service.jobs import Postponed
 from ...service.repositories.credentials import api_token
-
-if TYPE_CHECKING:
-    from ...service.home import Home
 
 T = TypeVar("T")
 
@@ -28,21 +26,21 @@ _USUAL_PAUSE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 3_600
 
 
-class Connection:
+class ForgeConnection:
     def __init__(self, home: Home, watch: Watch) -> None:
         self.home = home
         self.watch = watch
 
     def get(self, path: str, shape: type[T], token: str = "") -> T:
-        """`token` is used in place of the repository's own."""
-        return self._decoded(self.send("GET", path, token=token), shape)
+        """Return the decoded resource at `path`. `token`, if given, replaces the repository's own."""
+        return self._decode(self.send("GET", path, token=token), shape)
 
     def pages(self, path: str, shape: type[T]) -> Iterator[T]:
-        """Goes by the Link header alone: Gitea answers with every comment, whichever page it is asked for."""
+        """Yield a list's items. Only the Link header counts: Gitea sends every comment, whichever page is asked for."""
         route = path.partition("?")[0]
         for _ in range(limits.FORGE_PAGES):
             reply = self.send("GET", path)
-            yield from self._decoded(reply, list[shape])
+            yield from self._decode(reply, list[shape])
             if "next" not in reply.links:
                 return
             # Behind a proxy, the link names another host.
@@ -54,7 +52,7 @@ class Connection:
         # A forge may ban a client that keeps asking while it is limited, so every job of this login waits.
         login = (watch.api_url, watch.sealed_credentials)
         if (seconds := self.home.forges_paused_until.get(login, 0) - time.time()) > 0:
-            raise _limited(watch, seconds)
+            raise _rate_limited(watch, seconds)
         headers = _headers(watch.forge, token or api_token(self.home, watch))
         try:
             reply = self.home.http.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
@@ -63,12 +61,12 @@ class Connection:
         if reply.is_success:
             return reply
         if _is_throttled(reply):
-            seconds = min(max(_pause(reply.headers), 1), _LONGEST_PAUSE_SECONDS)
+            seconds = min(max(_pause_seconds(reply.headers), 1), _LONGEST_PAUSE_SECONDS)
             self.home.forges_paused_until[login] = time.time() + seconds
-            raise _limited(watch, seconds)
+            raise _rate_limited(watch, seconds)
         raise _refusal(reply.status_code, f"{method} {watch.api_url}/{path.partition('?')[0]}")
 
-    def _decoded(self, reply: httpx.Response, shape: type[T]) -> T:
+    def _decode(self, reply: httpx.Response, shape: type[T]) -> T:
         try:
             return msgspec.json.decode(reply.content, type=shape)
         except (msgspec.DecodeError, RecursionError, UnicodeError):
@@ -84,33 +82,35 @@ def _headers(forge: Forge, token: str) -> dict[str, str]:
 
 
 def _is_throttled(reply: httpx.Response) -> bool:
-    """GitHub also says so with 403, at times in words alone."""
-    told = "retry-after" in reply.headers or reply.headers.get("x-ratelimit-remaining") == "0"
-    return reply.status_code == 429 or (reply.status_code == 403 and (told or b"rate limit" in reply.content.lower()))
+    """Return whether the reply reports a rate limit. GitHub also uses 403 for that, at times with no header."""
+    advised = "retry-after" in reply.headers or reply.headers.get("x-ratelimit-remaining") == "0"
+    return reply.status_code == 429 or (
+        reply.status_code == 403 and (advised or b"rate limit" in reply.content.lower())
+    )
 
 
-def _pause(headers: httpx.Headers) -> float:
+def _pause_seconds(headers: httpx.Headers) -> float:
     with suppress(ValueError, OverflowError):
-        if told := headers.get("retry-after"):
-            return int(told) if told.isdecimal() else parsedate_to_datetime(told).timestamp() - time.time()
+        if advised := headers.get("retry-after"):
+            return int(advised) if advised.isdecimal() else parsedate_to_datetime(advised).timestamp() - time.time()
         if headers.get("x-ratelimit-remaining") == "0":
             return int(headers.get("x-ratelimit-reset", "")) - time.time() + 1
     return _USUAL_PAUSE_SECONDS
 
 
-def _limited(watch: Watch, seconds: float) -> Postponed:
+def _rate_limited(watch: Watch, seconds: float) -> Postponed:
     return Postponed(f"{watch.api_url} has limited the rate of requests.", seconds)
 
 
 def _refusal(status: int, request: str) -> AnchorlineError:
-    """The reply's own words are left out: every reader of the repository sees a job's problem."""
-    said = f"{request} got HTTP status {status}"
+    """Return the error for a status. The reply's text is left out: every reader of the repository sees the error."""
+    problem = f"{request} got HTTP status {status}"
     if status == 401:
-        return Forbidden(f"{said}: the token is wrong or has expired.")
+        return Forbidden(f"{problem}: the token is wrong or has expired.")
     if status == 403:
-        return Forbidden(f"{said}: the token lacks that permission, or the project is locked.")
+        return Forbidden(f"{problem}: the token lacks that permission, or the project is locked.")
     if status == 404:
-        return NotFound(f"{said}: it does not exist, or the token may not use it.")
+        return NotFound(f"{problem}: it does not exist, or the token may not use it.")
     if 300 <= status < 400 or status == 405:
-        return Unavailable(f"{said}: if the project has moved, run `anchorline repo add` with its new URL.")
-    return Unavailable(f"{said}.")
+        return Unavailable(f"{problem}: if the project has moved, run `anchorline repo add` with its new URL.")
+    return Unavailable(f"{problem}.")

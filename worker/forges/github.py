@@ -28,7 +28,7 @@ class _Pull(Struct):
     head: _Side
     base: _Side
 
-    def plain(self) -> PullRequest:
+    def as_pull_request(self) -> PullRequest:
         # Gitea gives a ref in place of the name when there is no such branch.
         is_ours = self.head.repo == self.base.repo and not self.head.ref.startswith("refs/pull/")
         branch = self.head.ref if is_ours else ""
@@ -55,20 +55,26 @@ class GitHub(ForgeClient):
     page_size = "per_page=100"
 
     def open_pull_requests(self) -> Iterator[PullRequest]:
-        return map(_Pull.plain, self.connection.pages(self._route(f"pulls?state=open&{self.page_size}"), _Pull))
+        return map(
+            _Pull.as_pull_request, self.connection.pages(self._route(f"pulls?state=open&{self.page_size}"), _Pull)
+        )
 
     def pull_request(self, number: int) -> PullRequest:
-        return self.connection.get(self._route(f"pulls/{number}"), _Pull).plain()
+        return self.connection.get(self._route(f"pulls/{number}"), _Pull).as_pull_request()
 
     def own_comments(self, number: int) -> list[Comment]:
         connection = self.connection
         # An App has no user to ask about. Nobody else can have a login with brackets.
-        if claim := app_jwt(connection.home, connection.watch):
-            me = f"{connection.get('app', _App, claim).slug}[bot]"
+        if jwt := app_jwt(connection.home, connection.watch):
+            me = f"{connection.get('app', _App, jwt).slug}[bot]"
         else:
             me = connection.get("user", _User).id
-        every = connection.pages(self._route(f"issues/{number}/comments?{self.page_size}"), _Comment)
-        return [Comment(one.id, one.body or "") for one in every if one.user and me in (one.user.id, one.user.login)]
+        comments = connection.pages(self._route(f"issues/{number}/comments?{self.page_size}"), _Comment)
+        return [
+            Comment(comment.id, comment.body or "")
+            for comment in comments
+            if comment.user and me in (comment.user.id, comment.user.login)
+        ]
 
     def add_comment(self, number: int, body: str) -> None:
         self.connection.send("POST", self._route(f"issues/{number}/comments"), {"body": body})

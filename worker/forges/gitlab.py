@@ -29,7 +29,7 @@ class _MergeRequest(Struct):
     sha: str | None = None
     head_pipeline: _Pipeline | None = None
 
-    def plain(self) -> PullRequest:
+    def as_pull_request(self) -> PullRequest:
         branch = self.source_branch if self.source_project_id == self.target_project_id else ""
         run = self.head_pipeline
         pipeline = run.id if run and (run.sha, run.project_id) == (self.sha, self.target_project_id) else 0
@@ -53,20 +53,20 @@ class _Note(Struct):
 
 class GitLab(ForgeClient):
     file_route = "-/blob"
-    pull_route_steps = 3
+    pull_route_segments = 3
 
     def open_pull_requests(self) -> Iterator[PullRequest]:
         route = self._route("merge_requests?state=opened&per_page=100")
-        return map(_MergeRequest.plain, self.connection.pages(route, _MergeRequest))
+        return map(_MergeRequest.as_pull_request, self.connection.pages(route, _MergeRequest))
 
     def pull_request(self, number: int) -> PullRequest:
-        return self.connection.get(self._route(f"merge_requests/{number}"), _MergeRequest).plain()
+        return self.connection.get(self._route(f"merge_requests/{number}"), _MergeRequest).as_pull_request()
 
     def own_comments(self, number: int) -> list[Comment]:
         me = self.connection.get("user", _User)
         # Oldest first, so that a comment written meanwhile shifts no page.
         route = self._route(f"merge_requests/{number}/notes?order_by=created_at&sort=asc&per_page=100")
-        return [Comment(one.id, one.body) for one in self.connection.pages(route, _Note) if one.author == me]
+        return [Comment(note.id, note.body) for note in self.connection.pages(route, _Note) if note.author == me]
 
     def add_comment(self, number: int, body: str) -> None:
         self.connection.send("POST", self._route(f"merge_requests/{number}/notes"), {"body": body})
@@ -78,7 +78,7 @@ class GitLab(ForgeClient):
         self.connection.send("DELETE", self._route(f"merge_requests/{number}/notes/{comment}"))
 
     def set_status(self, pull: PullRequest, status: Status) -> None:
-        # The pipeline that GitLab would make for it must not stand in for tests that never ran.
+        # The pipeline that GitLab would make for the status must not stand in for tests that never ran.
         if status.passes and not pull.pipeline and self._merges_depend_on_pipelines():
             return
         state = "success" if status.passes else "failed"

@@ -1,11 +1,14 @@
-"""Starts the jobs that are due, retries those that fail, and asks for a fetch when a poll is due."""
+"""The scheduler, which polls remotes, starts the jobs that are due, and retries those that fail."""
 
 from __future__ import annotations
 
+import importlib
 import logging
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,7 +19,6 @@ from ...service.code.repair import repair
 from ...service.home import Home
 from ...service.jobs import Postponed, enqueue, jittered
 from ...service.repositories.bot import follow_news
-from .kinds import KINDS
 
 if TYPE_CHECKING:
     from .remote_tasks import RemoteTasks
@@ -28,8 +30,36 @@ _WAITING_AT_ONCE = 64
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class JobKind:
+    """A kind of job: a plain function of the home and the job, which is safe to run twice."""
+
+    function: str
+    """The function as `module:name` under `worker`. It is imported when the first such job runs."""
+    at_once: int = 4
+    heavy: bool = False
+    """Whether the function also takes the `RemoteTasks`. Without workers, a repository runs one such job at a time."""
+    background: bool = False
+    """Whether the job starts only while no other kind is kept waiting."""
+
+    def load(self) -> Callable[..., None]:
+        module, _, name = self.function.partition(":")
+        return getattr(importlib.import_module(f"..{module}", __package__), name)
+
+
+JOB_KINDS = {
+    "fetch": JobKind("watching.indexing:fetch_job", at_once=16),
+    "sync": JobKind("watching.indexing:index_job", heavy=True),
+    "precise": JobKind("watching.indexing:precise_job", at_once=1, heavy=True, background=True),
+    "pull_request": JobKind("bot.pulls:pull_request_job"),
+    "pull_requests": JobKind("bot.pulls:poll_job"),
+    "branch_moved": JobKind("bot.pulls:branch_moved_job"),
+    "flags": JobKind("bot.outgoing:flags_job"),
+}
+
+
 class Scheduler:
-    """Turns the stored jobs into background tasks. A job that is cut short stays stored for the next server."""
+    """The loop that turns stored jobs into background tasks. A job that is cut short stays for the next server."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -39,7 +69,7 @@ class Scheduler:
 
     @cached_property
     def remote_tasks(self) -> RemoteTasks | None:
-        """What hands work to workers; None when the server does it all."""
+        """The way to workers; None when the server does all the work itself."""
         if not self._home.settings.redis_url:
             return None
         from .remote_tasks import RemoteTasks  # Redis and RQ are slow to import.
@@ -63,33 +93,34 @@ class Scheduler:
         self._start_due()
 
     def _poll(self) -> None:
-        """Each remote is asked once at the start, for what happened while no server ran."""
+        """Enqueue the polls that are due. Each remote is also asked at the start, for what happened meanwhile."""
         watched, now = watches.every(self._home.database), time.monotonic()
         for watch in watched:
             last = self._polled.get(watch.repository.id)
             if last is None or (watch.poll_seconds and now > last[0] + last[1] * watch.poll_seconds):
                 self._polled[watch.repository.id] = (now, jittered(1))
-                # With a version, it does not hurry a fetch that is backing off.
+                # With a version, the request does not hurry a fetch that is backing off.
                 enqueue(self._home, "fetch", watch.repository, version="poll" if last else "")
                 if watch.can_use_api and not watch.failures:
                     enqueue(self._home, "pull_requests", watch.repository, version="poll")
 
     def _start_due(self) -> None:
+        """Start the due jobs, as far as the limits for their kinds and repositories allow."""
         database, has_workers = self._home.database, bool(self._home.settings.redis_url)
-        # Taken first: a job that is not in it has already written down how it ended.
+        # Copied before the jobs are read: a job that is not running by then has recorded how it ended.
         running = dict(self._running)
         with database.write():  # Waits for the transaction that woke us.
-            jobs = [job for job in queued_jobs.every(database) if job.kind in KINDS and job.id not in running]
+            jobs = [job for job in queued_jobs.every(database) if job.kind in JOB_KINDS and job.id not in running]
         due = [job for job in jobs if job.state is not JobState.FAILED and job.due_at <= time.time()]
         kinds = Counter(job.kind for job in running.values())
         busy = Counter((job.kind, job.repository.id) for job in running.values())
         kept_waiting = False
-        for job in sorted(due, key=_turn):
-            kind = KINDS[job.kind]
+        for job in sorted(due, key=_priority):
+            kind = JOB_KINDS[job.kind]
             if kind.heavy and has_workers:
                 is_free = kinds[job.kind] < _WAITING_AT_ONCE
             else:
-                # The jobs of one repository may all be waiting for its lock, so they get half of the places at most.
+                # The jobs of one repository may all be waiting for its lock, so they get half of the slots at most.
                 share = 1 if kind.heavy else max(kind.at_once // 2, 1)
                 is_free = kinds[job.kind] < kind.at_once and busy[job.kind, job.repository.id] < share
             if not is_free or (kind.background and kept_waiting):
@@ -108,46 +139,48 @@ class Scheduler:
             self._home.metrics.job_ended(job.kind, outcome, time.monotonic() - started)
         except Exception:
             if not self._home.background.is_stopped:
-                _log.exception("The end of a job could not be recorded", extra=_about(job))
+                _log.exception("The end of a job could not be recorded", extra=_log_fields(job))
                 time.sleep(RETRY_SECONDS[1])
         finally:
             del self._running[job.id]
             self._home.jobs_due.set()
 
     def _attempt(self, job: QueuedJob) -> str:
+        """Run the job once, record how it ended, and return that outcome for the metrics."""
         database, started = self._home.database, time.monotonic()
         try:
-            kind = KINDS[job.kind]
-            kind.load()(self._home, job, *([self.remote_tasks] if kind.heavy else []))
-        except Postponed as later:
-            self._mend(later.__context__, job, started)
-            queued_jobs.fail(database, job, later.message, job.attempts, later.seconds)
+            kind = JOB_KINDS[job.kind]
+            arguments = (job, self.remote_tasks) if kind.heavy else (job,)
+            kind.load()(self._home, *arguments)
+        except Postponed as postponed:
+            self._repair(postponed.__context__, job, started)
+            queued_jobs.fail(database, job, postponed.message, job.attempts, postponed.seconds)
             return "postponed"
         except Exception as error:
             if self._home.background.is_stopped:
                 raise
-            self._mend(error, job, started)
+            self._repair(error, job, started)
             foreseen = isinstance(error, AnchorlineError)
             problem = str(error) if foreseen else f"An internal error ({type(error).__name__}); see the server's log."
-            _log.warning("A job failed: %s", problem, extra=_about(job), exc_info=not foreseen)
+            _log.warning("A job failed: %s", problem, extra=_log_fields(job), exc_info=not foreseen)
             delay = jittered(RETRY_SECONDS[job.attempts]) if job.attempts < len(RETRY_SECONDS) else None
             queued_jobs.fail(database, job, problem, job.attempts + 1, delay)
             return "failed"
         queued_jobs.succeed(database, job)
         return "succeeded"
 
-    def _mend(self, error: BaseException | None, job: QueuedJob, started: float) -> None:
-        """A fetch makes a discarded mirror again, and asks for whatever is then due."""
+    def _repair(self, error: BaseException | None, job: QueuedJob, started: float) -> None:
+        """Clear away damaged derived data, then enqueue a fetch, which rebuilds the mirror and the rest."""
         with suppress(AnchorlineError):
-            mended = isinstance(error, Exception) and repair(self._home, error, job.repository, started)
-            if mended and job.kind != "fetch":
+            repaired = isinstance(error, Exception) and repair(self._home, error, job.repository, started)
+            if repaired and job.kind != "fetch":
                 enqueue(self._home, "fetch", job.repository)
 
 
-def _turn(job: QueuedJob) -> tuple[bool, bool, float]:
-    """Most questions are about the default branch, so it does not queue behind the others."""
-    return KINDS[job.kind].background, job.subject != job.repository.default_branch, job.since
+def _priority(job: QueuedJob) -> tuple[bool, bool, float]:
+    """Return the job's sort key. The default branch goes first, since most questions are about it."""
+    return JOB_KINDS[job.kind].background, job.subject != job.repository.default_branch, job.since
 
 
-def _about(job: QueuedJob) -> dict[str, object]:
+def _log_fields(job: QueuedJob) -> dict[str, object]:
     return {"job": job.id, "kind": job.kind, "repo": job.repository.name, "subject": job.subject}

@@ -1,1 +1,1 @@
-"""Following remotes: credentials, webhooks, fetching and syncing."""
+"""Keeping up with watched remotes: their webhooks, and the jobs that fetch and index."""

@@ -42,7 +42,7 @@ function fieldsOf(form) {
   for (const { name, value, type, checked, dataset } of form.elements) {
     if (!name || value === "") continue;
     if (type === "checkbox") fields[name] = checked;
-    else if (dataset.kind === "list") fields[name] = value.split(",").map((one) => one.trim()).filter(Boolean);
+    else if (dataset.kind === "list") fields[name] = value.split(",").map((item) => item.trim()).filter(Boolean);
     else if (dataset.kind === "one") fields[name] = [value];
     else if (dataset.kind === "days") fields[name] = Number(value) * SECONDS_IN_A_DAY;
     else fields[name] = type === "number" ? Number(value) : value;

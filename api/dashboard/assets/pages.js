@@ -63,8 +63,8 @@ if (source) {
   const numberOf = (line) => Number(line.id.slice(1));
   let start = 0;
 
-  function choose(one, other) {
-    const [first, last] = [Math.min(one, other), Math.max(one, other)];
+  function choose(from, to) {
+    const [first, last] = [Math.min(from, to), Math.max(from, to)];
     for (const line of source.querySelectorAll(".line")) line.classList.toggle("chosen", first <= numberOf(line) && numberOf(line) <= last);
     button.hidden = !first;
     button.textContent = first === last ? `Add a note on line ${first}` : `Add a note on lines ${first}–${last}`;

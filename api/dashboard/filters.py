@@ -1,4 +1,4 @@
-"""The templates' filters. Whatever they give as markup has been escaped or sanitised."""
+"""The templates' filters. Whatever they return as markup has been escaped or sanitised."""
 
 from __future__ import annotations
 
@@ -29,12 +29,12 @@ def markdown(text: str) -> Markup:
 
 
 def sentence(text: str) -> Markup:
-    """Plain text in which backticks mark code."""
+    """Render plain text in which backticks mark code."""
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def gist(text: str, longest: int = 160) -> Markup:
-    """The start of some Markdown, as one line."""
+    """Render the start of some Markdown as one line."""
     line = " ".join(_DECORATION.sub(r"\1", text[: 4 * longest]).split())
     return sentence(line if len(line) <= longest else f"{line[:longest].rstrip()}…")
 
@@ -44,6 +44,7 @@ def count(number: float, noun: str = "", plural: str = "") -> str:
 
 
 def when(written: str | None) -> Markup:
+    """Render an ISO time relative to now, such as "3 days ago"."""
     if not written:
         return Markup("never")
     try:
@@ -68,11 +69,12 @@ def capital(text: str) -> str:
 
 
 def ending(text: str, longest: int) -> str:
+    """Return the last `longest` characters of `text`, marking a cut."""
     return text if len(text) <= longest else f"…{text[1 - longest :]}"
 
 
 def blocks(lines: Iterable[Markup], first: int, starts: Container[int]) -> list[list[tuple[int, Markup]]]:
-    """Numbers the lines, and begins a new block at each of `starts`."""
+    """Number the lines from `first`, and group them into blocks that begin at `starts`."""
     result: list[list[tuple[int, Markup]]] = []
     for number, line in enumerate(lines, first):
         if number in starts or not result:
@@ -82,5 +84,6 @@ def blocks(lines: Iterable[Markup], first: int, starts: Container[int]) -> list[
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    one.__name__: one for one in (markdown, sentence, gist, count, when, dollars, share, capital, ending, blocks)
+    function.__name__: function
+    for function in (markdown, sentence, gist, count, when, dollars, share, capital, ending, blocks)
 }

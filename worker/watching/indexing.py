@@ -1,4 +1,4 @@
-"""The jobs that index a watched branch. Parsing, linking and compiling go to a worker when there are workers."""
+"""The jobs that fetch and index a watched branch. Parsing, linking and compiling go to a worker if there is one."""
 
 from __future__ import annotations
 
@@ -25,47 +25,45 @@ from ..queue.remote_tasks import RemoteTasks, Withdrawn
 from ..queue.tasks import QueueName, Task
 
 # A worker sends its result in one piece, and each would have to parse the whole repository first.
-_MOST_FILES_FOR_A_WORKER = 20_000
+_MAX_WORKER_FILES = 20_000
 _LONGEST_BACK_OFF_SECONDS = 300
 _MOST_POLLS_SKIPPED = 10
 _log = logging.getLogger(__name__)
 
 
 def fetch_job(home: Home, job: QueuedJob) -> None:
-    """Never fails for good because of the remote, which may be back at any time."""
+    """Fetch the remote. If that fails the job is postponed, never given up: the remote may be back at any time."""
     if watch := watches.find(home.database, job.repository):
         try:
             refresh(home, watch, job.since)
         except AnchorlineError as error:
             _log.warning("The remote cannot be read: %s", error, extra={"repo": watch.repository.name})
-            raise Postponed(error.message, jittered(_back_off(watch))) from None
+            raise Postponed(error.message, jittered(_back_off_seconds(watch))) from None
 
 
-def _back_off(watch: Watch) -> float:
+def _back_off_seconds(watch: Watch) -> float:
     poll = watch.poll_seconds or _LONGEST_BACK_OFF_SECONDS
     longest = max(poll, min(_MOST_POLLS_SKIPPED * poll, _LONGEST_BACK_OFF_SECONDS))
     return min(2 ** min(watch.failures + 1, 30), longest)
 
 
-def sync_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
-    """Indexes whatever the branch holds by now, so a late or repeated job can do no harm."""
+def index_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
+    """Index the branch's newest commit, so that a late or repeated job does no harm."""
     database, repository, branch = home.database, job.repository, job.subject
     mirror = home.mirror(repository)
     with home.lock(repository):
         if (head := mirror.branch_commit(branch)) is None or is_memory_commit(mirror.objects, head):
             return
         mirror.keep(head)
-    resolved, before = (
-        ResolvedCommit(home, repository, branch, head),
-        repositories.branch_commit(database, repository, branch),
-    )
+    resolved = ResolvedCommit(home, repository, branch, head)
+    before = repositories.branch_commit(database, repository, branch)
     try:
         _ensure_graph(home, remote, repository, head)
     except Withdrawn:
         return
     branches.index_branch(resolved, silent)
     if repositories.branch_commit(database, repository, branch) != head:
-        return  # It has moved elsewhere, and the fetch that saw so has asked for this job again.
+        return  # The branch has moved on, and the fetch that saw this has asked for this job again.
     if before != head:
         lag = time.time() - job.since
         home.metrics.lag.labels(repository.name).observe(lag)
@@ -75,6 +73,7 @@ def sync_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
 
 
 def precise_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
+    """Run the precise pass on the branch's indexed commit, on a worker unless its inputs are only here."""
     repository = job.repository
     if (head := repositories.branch_commit(home.database, repository, job.subject)) is None:
         return
@@ -98,7 +97,7 @@ def precise_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
 
 
 def _ensure_graph(home: Home, remote: RemoteTasks | None, repository: Repository, commit: str) -> GraphView:
-    """The graph of a commit that the mirror holds. Raises `Withdrawn` if the repository is removed meanwhile."""
+    """Return the commit's graph, built if need be. Raise `Withdrawn` if the repository is removed meanwhile."""
     if remote is None:
         return graph_of(home, repository, commit, silent).graph
     # Branches that arrive together must not each be built from nothing.
@@ -116,7 +115,7 @@ def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, 
     if not mirror.exists():
         raise Withdrawn
     base = nearest_graph(home, repository, commit)
-    if len(base.files if base else mirror.objects.tree(commit)) > _MOST_FILES_FOR_A_WORKER:
+    if len(base.files if base else mirror.objects.tree(commit)) > _MAX_WORKER_FILES:
         return graph_of(home, repository, commit, silent).graph
     task = _task(home, repository, QueueName.FAST, commit)
     task.base = base.commit if base else ""
@@ -127,7 +126,7 @@ def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, 
             return graph
         raise
     with home.lock(repository):
-        # One that came first may have precise edges by now.
+        # A graph that was published meanwhile may have precise edges by now.
         graph = graphs.open(commit) or graphs.publish(commit, result.update, base)
     schedule_upkeep(home, repository)
     return graph
