@@ -1,22 +1,24 @@
-"""Reads a well-formed command line without argparse, which takes longer to load than a query takes to answer.
+"""A reader of well-formed command lines, which spares a query the time that argparse takes to load.
 
-Whatever is unusual or wrong is left to argparse, so help and errors have one source. A test holds the two to agree.
+Anything unusual or wrong is left to argparse, so help and errors have one source. A test checks that the two agree. See
+"Start-up time" in docs/architecture.md.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from .command import Argument
+
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
-
-    from .command import Argument
 
 _UNDERSTOOD = {"action", "choices", "default", "dest", "help", "metavar", "nargs", "type"}
 
 
 def read_plain(arguments: Sequence[Argument], words: list[str]) -> dict[str, Any] | None:
-    """None when argparse has to decide."""
+    """Return the values that argparse would read from `words`, or None if argparse has to decide."""
     try:
         return _read(arguments, words)
     except Exception:  # A `type` may raise anything.
@@ -33,7 +35,7 @@ def _read(arguments: Sequence[Argument], words: list[str]) -> dict[str, Any]:
         if isinstance(default, str) and "type" in spec:
             raise ValueError
         if names[0].startswith("-"):
-            name = spec.get("dest") or max(names, key=lambda one: one.startswith("--")).lstrip("-").replace("-", "_")
+            name = spec.get("dest") or max(names, key=lambda name: name.startswith("--")).lstrip("-").replace("-", "_")
             options |= dict.fromkeys(names, (name, spec))
         else:
             positionals.append((name := names[0], spec))

@@ -3,35 +3,32 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 
 from ..client import Client
+from ..core.errors import InvalidInput
 from . import output
+from .output import Json
 from .output.progress import ProgressLine
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
     from typing import Any
 
-    Argument = tuple[tuple[str, ...], dict[str, Any]]
-    Handler = Callable[["Run"], int | None]
+Argument = tuple[tuple[str, ...], dict[str, "Any"]]
+"""The names and options of a call to `ArgumentParser.add_argument`."""
+Handler = Callable[["CommandRun"], int | None]
 
 
-class Arguments:
-    """The values of a command's arguments, as attributes."""
-
-    def __init__(self, values: dict[str, Any]) -> None:
-        vars(self).update(values)
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
+class UsageError(InvalidInput):
+    """A wrong command line."""
 
 
-class Run:
-    """One run of a command."""
+class CommandRun:
+    """One run of a command: its arguments, its client and its progress line."""
 
-    def __init__(self, args: Arguments) -> None:
+    def __init__(self, args: SimpleNamespace) -> None:
         self.args = args
         self.json: bool = args.json
         self.folder = os.getcwd()
@@ -40,11 +37,20 @@ class Run:
         self.client.kind = "cli"
 
     def path(self, given: str) -> str:
-        """The absolute path of a file that the user named."""
+        """Return the absolute path of a file that the user named."""
         return os.path.abspath(os.path.join(self.folder, given))
 
+    def fields(self, *names: str) -> Json:
+        """Return the values of the named arguments, as fields of a request."""
+        return {name: getattr(self.args, name) for name in names}
+
+    def refuse_both(self, first: str, second: str) -> None:
+        """Raise an error if both of these options were given."""
+        if all(self.fields(first.replace("-", "_"), second.replace("-", "_")).values()):
+            raise InvalidInput(f"Give --{first} or --{second}, not both.")
+
     def call(self, operation: str, /, **fields: Any) -> Any:
-        """Fields that are None are left out. The writer is told of whatever was taken out of a text."""
+        """Run an operation, leaving out fields that are None. Print the answer's notices, such as on masked secrets."""
         try:
             answer = self.client.call(operation, **fields)
         finally:
@@ -53,23 +59,25 @@ class Run:
             output.warn(output.styled(notice, "yellow"))
         return answer
 
-    def ask(self, operation: str, /, **fields: Any) -> Any:
-        """Like `call`, about the code that the folder, `--repo`, `--branch` and `--at` select."""
+    def query(self, operation: str, /, **fields: Any) -> Any:
+        """Run an operation about the code that the folder, `--repo`, `--branch` and `--at` select."""
         answer = self.call(operation, **self.client.where(self._where() | fields))
         if not self.json and isinstance(answer, dict) and (basis := answer.get("basis")):
-            self._say_basis(basis)
+            self._print_basis(basis)
         return answer
 
     def rows(self, operation: str, /, **fields: Any) -> Iterator[bytes]:
-        """Like `ask`, for an operation that answers with JSON Lines. Each line comes with its line end."""
+        """Run an operation about the selected code that answers with JSON Lines. Yield each line with its line end."""
         for line in self.client.lines(operation, **self.client.where(self._where() | fields)):
             self.progress.clear()
             yield line
 
     def show(self, answer: Any, render: Callable[[Any], object]) -> None:
-        (output.say_json if self.json else render)(answer)
+        """Print an answer as JSON if --json was given, or else with `render`."""
+        (output.print_json if self.json else render)(answer)
 
-    def _say_basis(self, basis: dict[str, Any]) -> None:
+    def _print_basis(self, basis: Json) -> None:
+        """Tell the user if an answer includes uncommitted edits, or is as of a branch's last indexed commit."""
         if basis["uncommitted"]:
             remark = f"Includes uncommitted edits to {output.count(basis['uncommitted'], 'file')}."
         elif "repo" in self._where() and basis["branch"]:
@@ -78,7 +86,7 @@ class Run:
             return
         output.warn(output.styled(remark, "dim"))
 
-    def _where(self) -> dict[str, Any]:
+    def _where(self) -> Json:
         return {name: value for name in ("repo", "branch", "at", "committed") if (value := vars(self.args).get(name))}
 
 
@@ -94,23 +102,36 @@ declared: dict[str, Command] = {}
 
 
 def argument(*names: str, **options: Any) -> Argument:
-    """Takes what `ArgumentParser.add_argument` takes."""
+    """Declare an argument, with the parameters of `ArgumentParser.add_argument`."""
     return names, options
+
+
+def flag(name: str, help: str) -> Argument:
+    """Declare an option that takes no value."""
+    return argument(name, action="store_true", help=help)
+
+
+def integer(name: str, help: str) -> Argument:
+    """Declare an option that takes a whole number."""
+    return argument(name, type=int, metavar="N", help=help)
 
 
 REPO = argument("--repo", metavar="NAME", help="a known repository, in place of this checkout")
 BRANCH = argument("--branch", metavar="B", help="a branch, in place of the current one")
-JSON = argument("--json", action="store_true", help="print one JSON value and nothing else")
+JSON = flag("--json", "print one JSON value and nothing else")
 WHERE = (
     REPO,
     BRANCH,
     argument("--at", metavar="REF", help="a commit, tag or other git revision"),
-    argument("--committed", action="store_true", help="leave out uncommitted edits"),
+    flag("--committed", "leave out uncommitted edits"),
 )
 
 
 def command(name: str, summary: str, *arguments: Argument, where: bool = False) -> Callable[[Handler], Handler]:
-    """`name` is one word or two. `where` adds the options that select code. The docstring goes into `--help`."""
+    """Declare a function as the command `name`, which is one word or two.
+
+    `where` adds the options that select code. The function's docstring follows `summary` in `--help`.
+    """
 
     def declare(handler: Handler) -> Handler:
         declared[name] = Command(name, summary, (*arguments, *(WHERE if where else ()), JSON), handler)

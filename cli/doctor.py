@@ -19,7 +19,7 @@ from ..memory.access import vault
 from ..memory.db.backups import damage_in
 from ..memory.db.database import FILE_NAME
 
-# The first that takes settings from the environment, which keeps credentials out of the process list.
+# The first version that takes settings from the environment, which keeps credentials out of the process list.
 _OLDEST_GIT = (2, 31)
 _NATIVE_LIBRARIES = (
     "tree_sitter_language_pack",
@@ -40,7 +40,7 @@ class Finding(NamedTuple):
 
 
 def examine(client: Client) -> Iterator[Finding]:
-    """The server goes first, because starting it makes a new home."""
+    """Run every check. The server's comes first, because starting the server creates a new home."""
     home = Path(client.settings.home)
     checks: dict[str, Callable[[], Finding]] = {
         "server": lambda: _server(client),

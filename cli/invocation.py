@@ -1,23 +1,24 @@
-"""Runs one command line, and reports its failure in words."""
+"""Running one command line, and reporting its failure in words."""
 
 from __future__ import annotations
 
 import io
 import os
 import sys
+from types import SimpleNamespace
 
 from ..core.errors import Ambiguous, AnchorlineError
 from . import output
 from .arguments import read_plain
-from .command import Arguments, Run
-from .lookup import UsageError, find_command
+from .command import CommandRun, UsageError
+from .commands import find_command
 
 _USAGE_STATUS = 2
 _BROKEN_PIPE_STATUS = 141
 
 
 def invoke(words: list[str]) -> int:
-    """Returns the exit status."""
+    """Run a command line, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -37,7 +38,7 @@ def invoke(words: list[str]) -> int:
 
 
 def _finish_output() -> None:
-    """Drops what cannot be written, because Python flushes stdout once more on its way out."""
+    """Flush stdout, or else drop what it holds, because Python flushes it once more as it exits."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -45,13 +46,14 @@ def _finish_output() -> None:
 
 
 def _run(words: list[str]) -> int:
+    """Read the options that come before the command, then find the command and run it."""
     wants_json = False
     while words and words[0].startswith("-") and words[0] not in ("-h", "--help"):
         option = words.pop(0)
         if option == "--version":
             from ..client.installation import version
 
-            output.say("anchorline", version())
+            output.echo("anchorline", version())
             return 0
         if option == "--json":
             wants_json = True
@@ -66,14 +68,14 @@ def _run(words: list[str]) -> int:
     if command is None:
         from .parser import overview
 
-        output.say(overview(words[0] if words else ""))
+        output.echo(overview(words[0] if words else ""))
         return 0
     words = words[len(command.name.split()) :]
     if (values := read_plain(command.arguments, words)) is None:
         from .parser import parser_of
 
         values = vars(parser_of(command).parse_intermixed_args(words))
-    run = Run(Arguments(values | {"json": values["json"] or wants_json}))
+    run = CommandRun(SimpleNamespace(**values | {"json": values["json"] or wants_json}))
     try:
         return command.handler(run) or 0
     finally:

@@ -1,4 +1,4 @@
-"""Help, and the reading of any command line that is unusual or wrong."""
+"""Help texts, and the argparse parser for any command line that is unusual or wrong."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import sys
 from difflib import get_close_matches
 from typing import NoReturn
 
-from .command import Command
-from .lookup import UsageError, every_command
+from .command import Command, UsageError
+from .commands import every_command
 
 _HELP_WIDTH = 100
 _INTRODUCTION = """\
@@ -33,12 +33,14 @@ def parser_of(command: Command) -> argparse.ArgumentParser:
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, 2, 30, _HELP_WIDTH),
         allow_abbrev=False,
     )
+    parser.options = ["--help", *(name for names, _ in command.arguments for name in names if name.startswith("-"))]
     for names, options in command.arguments:
         parser.add_argument(*names, **options)
     return parser
 
 
 def overview(group: str = "") -> str:
+    """Return the help text that lists all commands, or those of one `group` such as `note`."""
     commands = [command for name, command in every_command().items() if group in ("", name.split()[0])]
     width = max(len(command.name) for command in commands)
     listing = "\n".join(f"  {command.name:{width}}  {command.summary}" for command in commands)
@@ -48,8 +50,12 @@ def overview(group: str = "") -> str:
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that raises `UsageError`, with the options that resemble an unknown one."""
+
+    options: list[str]
+
     def error(self, message: str) -> NoReturn:
-        options = [option for action in self._actions for option in action.option_strings]
+        options = self.options
         unknown = [word.partition("=")[0] for word in sys.argv[1:] if word.startswith("--") and word in message.split()]
         near = [match for word in unknown if word not in options for match in get_close_matches(word, options, 1)]
         raise UsageError(f"{message[:1].upper()}{message[1:]}.", f"See `{self.prog} --help`.", near)

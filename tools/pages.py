@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec.inspect
 from anchorline.api.mcp.tools import TOOLS, list_tools
 from anchorline.cli.command import JSON, WHERE
-from anchorline.cli.lookup import every_command
+from anchorline.cli.commands import every_command
 from anchorline.core.settings import FILE_NAME, SETTINGS, variable
 from anchorline.service.requests import Where
 

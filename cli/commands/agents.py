@@ -1,12 +1,13 @@
-"""`setup` and `hook`."""
+"""The commands for coding agents: `setup`, `hook` and `mcp`."""
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 
-from ..command import Run, argument, command
-from ..output import Json, say, styled
+from ..command import REPO, CommandRun, argument, command, flag
+from ..output import Json, echo, styled
 
 _AGENT = argument("agent", choices=("claude", "codex", "cursor", "hermes", "pi"), help="the coding agent")
 _MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
@@ -16,13 +17,13 @@ _MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "ye
     "setup",
     "Connect a coding agent: MCP tools, hooks and a skill",
     _AGENT,
-    argument("--remove", action="store_true", help="take out what `setup` put in"),
-    argument("--dry-run", action="store_true", help="show the changes, and write nothing"),
+    flag("--remove", "take out what `setup` put in"),
+    flag("--dry-run", "show the changes, and write nothing"),
 )
-def setup(run: Run) -> None:
-    """It edits the agent's settings for your user, and keeps their comments and everything else in them.
+def setup(run: CommandRun) -> None:
+    """The agent's settings for your user are edited. Their comments and everything else in them are kept.
 
-    Running it again changes only what is out of date.
+    Running this again changes only what is out of date.
     """
     from ..agents.installing import plan, write
     from ..agents.targets import AGENTS, launch_here
@@ -31,32 +32,41 @@ def setup(run: Run) -> None:
     edits = plan(agent.files(launch_here(), os.environ), remove=run.args.remove)
     if not run.args.dry_run:
         write(edits)
-    files = [{"path": str(edit.path), "changes": [one._asdict() for one in edit.changes]} for edit in edits]
+    files = [{"path": str(edit.path), "changes": [change._asdict() for change in edit.changes]} for edit in edits]
 
     def render(_: object) -> None:
         for file in files:
-            _say_changes(file)
+            _print_changes(file)
         if not files:
-            say(f"{agent.title} is {'not' if run.args.remove else 'already'} connected. Nothing was changed.")
+            echo(f"{agent.title} is {'not' if run.args.remove else 'already'} connected. Nothing was changed.")
         elif run.args.dry_run:
-            say("Nothing was written.")
+            echo("Nothing was written.")
         else:
-            say(f"Disconnected {agent.title}." if run.args.remove else f"Connected {agent.title}. {agent.next_step}")
+            echo(f"Disconnected {agent.title}." if run.args.remove else f"Connected {agent.title}. {agent.next_step}")
 
     run.show({"agent": run.args.agent, "files": files, "written": bool(files) and not run.args.dry_run}, render)
 
 
 @command("hook", "Answer one event of a coding agent, given as JSON on stdin", _AGENT)
-def hook(run: Run) -> None:
-    """`setup` has the agent run this. It always exits with 0, within 1.5 seconds; see hooks.log in the home."""
+def hook(run: CommandRun) -> None:
+    """`setup` makes the agent run this. It always exits with 0, within 1.5 seconds; see hooks.log in the home."""
     from ..agents.hook import run_hook
 
     run_hook(run.args.agent)
 
 
-def _say_changes(file: Json) -> None:
-    say(styled(file["path"], "bold"))
+def _print_changes(file: Json) -> None:
+    echo(styled(file["path"], "bold"))
     for change in file["changes"]:
         mark, colour = _MARKS[change["action"]]
         value = "" if change["value"] is None else f" = {json.dumps(change['value'], ensure_ascii=False)}"
-        say(" ", styled(f"{mark} {change['key'] or 'the whole file'}{value}", colour))
+        echo(" ", styled(f"{mark} {change['key'] or 'the whole file'}{value}", colour))
+
+
+@command("mcp", "Serve MCP over stdio, for a coding agent", REPO)
+def mcp(run: CommandRun) -> None:
+    """Tools are about the checkout that this command was started in, unless a call names another."""
+    from ..agents.mcp import relay
+
+    run.client.repo, run.client.kind = run.args.repo or "", "mcp"
+    relay(run.client, sys.stdin.buffer, sys.stdout.buffer)

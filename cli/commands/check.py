@@ -1,12 +1,12 @@
-"""`check`: the notes that a diff makes stale, for people, for scripts and for CI."""
+"""`check`, which reports the notes that a diff makes stale, for people, for scripts and for CI."""
 
 from __future__ import annotations
 
 from .. import output
-from ..command import Run, argument, command
-from ..output import Json, count, notes, say, styled
+from ..command import CommandRun, argument, command, flag
+from ..output import Json, count, echo, notes, styled
 
-# Apart from 1 and 2, so that CI can tell stale notes from a check that could not run.
+# Neither 1 nor 2, so that CI can tell stale notes from a check that could not run.
 _STALE_STATUS = 3
 _RULES = {
     "changed": "The code that a note is about has changed.",
@@ -21,45 +21,47 @@ _PROPERTY_ESCAPES = _DATA_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
     "check",
     "Say which notes a diff makes stale",
     argument("--base", metavar="REF", help="compare with the merge base of REF (default: HEAD)"),
-    argument("--staged", action="store_true", help="take what is staged, in place of the working tree"),
+    flag("--staged", "take what is staged, in place of the working tree"),
     argument("--format", choices=("text", "json", "sarif", "github"), default="text", help="default: text"),
-    argument("--exit-zero", action="store_true", help="exit with 0 even if notes become stale"),
+    flag("--exit-zero", "exit with 0 even if notes become stale"),
     where=True,
 )
-def check(run: Run) -> int:
+def check(run: CommandRun) -> int:
     """Exits with 0 if no note becomes stale, with 3 if one does, and with 1 or 2 if it could not tell.
     Notes that were already stale at the base are left out.
     """
-    answer = run.ask("check", base=run.args.base, staged=run.args.staged)
+    answer = run.query("check", base=run.args.base, staged=run.args.staged)
     if run.args.format == "sarif":
-        output.say_json(_sarif(answer))
+        output.print_json(_sarif(answer))
     elif run.json or run.args.format == "json":
-        output.say_json(answer)
+        output.print_json(answer)
     elif run.args.format == "github":
         for finding in answer["stale"]:
-            say(_annotation(finding))
+            echo(_annotation(finding))
     else:
-        _say_findings(answer)
+        _print_findings(answer)
     if twins := answer["twins"]:
         remedy = "`anchorline repo join` joins them, or keeps them apart."
         output.warn(
-            styled(f"The notes of {output.some_of(twins)}, with the same history, were not checked. {remedy}", "yellow")
+            styled(
+                f"The notes of {output.join_some(twins)}, with the same history, were not checked. {remedy}", "yellow"
+            )
         )
     return _STALE_STATUS if answer["stale"] and not run.args.exit_zero else 0
 
 
-def _say_findings(answer: Json) -> None:
+def _print_findings(answer: Json) -> None:
     for finding in answer["stale"]:
-        say(styled(finding["id"], "bold"), styled(f"by {finding['author']}", "dim"))
-        notes.say_text(finding["text"])
-        notes.say_anchor(finding["anchor"])
-        say()
+        echo(styled(finding["id"], "bold"), styled(f"by {finding['author']}", "dim"))
+        notes.print_text(finding["text"])
+        notes.print_anchor(finding["anchor"])
+        echo()
     moved = f" {count(answer['moved'], 'note')} followed a rename or a move." if answer["moved"] else ""
     if stale := {finding["id"] for finding in answer["stale"]}:
-        say(f"This change makes {count(len(stale), 'note')} stale.{moved}")
-        say(styled("Settle each with `anchorline note confirm`, `edit`, `move` or `retire`.", "dim"))
+        echo(f"This change makes {count(len(stale), 'note')} stale.{moved}")
+        echo(styled("Settle each with `anchorline note confirm`, `edit`, `move` or `retire`.", "dim"))
     else:
-        say(f"This change makes no note stale.{moved}")
+        echo(f"This change makes no note stale.{moved}")
 
 
 def _message(finding: Json) -> str:
@@ -67,13 +69,14 @@ def _message(finding: Json) -> str:
     remarks = "".join(f"; {remark}" for remark in (anchor["reason"], *anchor["contradictions"]) if remark)
     remedy = "confirm" if anchor["state"] == "changed" else "move"
     return (
-        f"{anchor['on']}: {notes.state_of(anchor)}{remarks}\n"
+        f"{anchor['on']}: {notes.state_label(anchor)}{remarks}\n"
         f"Note {finding['id']} says: {finding['text']}\n"
         f"Settle it with `anchorline note {remedy} {finding['id']}`, or with `edit` or `retire`."
     )
 
 
 def _annotation(finding: Json) -> str:
+    """Return the workflow command that makes GitHub Actions show a finding."""
     path = finding["path"].translate(_PROPERTY_ESCAPES)
     return (
         f"::warning file={path},line={finding['line']},title=Stale note::{_message(finding).translate(_DATA_ESCAPES)}"

@@ -1,37 +1,37 @@
-"""`dream`, `dream settings`, and `proposal list`, `accept` and `reject`."""
+"""The commands for dreaming and its proposals."""
 
 from __future__ import annotations
 
-from ..command import Run, argument, command
-from ..output import Json, count, minute, say, styled, warn
-from ..output.notes import say_text
-from .options import AUTHOR, INTO, ONLY_IN, given, read_text, signed
+from ..command import CommandRun, argument, command, integer
+from ..output import Json, count, echo, styled, to_minute, warn
+from ..output.notes import print_text
+from .options import AUTHOR, INTO, ONLY_IN, read_text
 
-_ID = argument("id", metavar="ID", help="as `proposal list` gives it")
+_ID = argument("id", metavar="ID", help="as `proposal list` shows it")
 
 
 @command("dream", "Look through transcripts and notes, and propose lessons and tidying", ONLY_IN, where=True)
-def dream(run: Run) -> None:
-    """It changes no note. See also `proposal list`, and `dream settings` for guidance and a schedule."""
-    answer = run.ask("dream", namespace=run.args.namespace)
+def dream(run: CommandRun) -> None:
+    """No note is changed. See also `proposal list`, and `dream settings` for guidance and a schedule."""
+    answer = run.query("dream", namespace=run.args.namespace)
     if answer["detail"]:
         warn(styled(answer["detail"], "yellow"))
     waiting = f" {answer['waiting']:,} in all: anchorline proposal list" if answer["waiting"] else ""
-    run.show(answer, lambda _: say(f"Made {count(answer['proposed'], 'new proposal')}.{waiting}"))
+    run.show(answer, lambda _: echo(f"Made {count(answer['proposed'], 'new proposal')}.{waiting}"))
 
 
 @command(
     "dream settings",
     "Show or set a namespace's guidance and schedule",
     argument("--guidance", metavar="TEXT", help="what to look for and to leave alone; - is standard input"),
-    argument("--every", type=int, metavar="HOURS", help="dream in the background so often; 0 is never"),
+    argument("--every", type=int, metavar="HOURS", help="dream in the background at this interval; 0 for never"),
     INTO,
     where=True,
 )
-def settings(run: Run) -> None:
+def settings(run: CommandRun) -> None:
     changes = {"guidance": run.args.guidance and read_text(run.args.guidance), "every_hours": run.args.every}
     operation = "dream_settings" if set(changes.values()) == {None} else "dream_configure"
-    run.show(run.ask(operation, namespace=run.args.namespace, **changes), _say_settings)
+    run.show(run.query(operation, namespace=run.args.namespace, **changes), _print_settings)
 
 
 @command(
@@ -39,11 +39,11 @@ def settings(run: Run) -> None:
     "List what dreaming has proposed, with the evidence",
     ONLY_IN,
     argument("--state", choices=("open", "accepted", "rejected"), help="default: open"),
-    argument("--limit", type=int, metavar="N", help="default: 50"),
-    argument("--offset", type=int, metavar="N", help="skip so many"),
+    integer("--limit", "default: 50"),
+    integer("--offset", "skip this many"),
 )
-def list_proposals(run: Run) -> None:
-    run.show(run.call("proposal_list", **given(run, "namespace", "state", "limit", "offset")), _say_proposals)
+def list_proposals(run: CommandRun) -> None:
+    run.show(run.call("proposal_list", **run.fields("namespace", "state", "limit", "offset")), _print_proposals)
 
 
 @command(
@@ -55,31 +55,32 @@ def list_proposals(run: Run) -> None:
     AUTHOR,
     where=True,
 )
-def accept(run: Run) -> None:
-    answer = run.ask("proposal_accept", **signed(run, "id", "text", "to"))
-    run.show(answer, lambda _: say(f"Accepted. See {', '.join(answer['notes'])}."))
+def accept(run: CommandRun) -> None:
+    answer = run.query("proposal_accept", **run.fields("id", "text", "to", "author"))
+    run.show(answer, lambda _: echo(f"Accepted. See {', '.join(answer['notes'])}."))
 
 
-@command("proposal reject", "Turn a proposal down", _ID, argument("--reason", help="why"), AUTHOR, where=True)
-def reject(run: Run) -> None:
-    run.show(run.ask("proposal_reject", **signed(run, "id", "reason")), lambda _: say("Rejected."))
+@command("proposal reject", "Reject a proposal", _ID, argument("--reason", help="why"), AUTHOR, where=True)
+def reject(run: CommandRun) -> None:
+    run.show(run.query("proposal_reject", **run.fields("id", "reason", "author")), lambda _: echo("Rejected."))
 
 
-def _say_settings(kept: Json) -> None:
+def _print_settings(kept: Json) -> None:
     when = f"every {count(kept['every_hours'], 'hour')}" if kept["every_hours"] else "on demand"
-    last = f"{minute(kept['last_at'])} UTC" if kept["last_at"] else "never"
-    say(styled(kept["namespace"], "cyan"), f"dreams {when}; last: {last}.")
-    say_text(kept["guidance"] or "No guidance.")
+    last = f"{to_minute(kept['last_at'])} UTC" if kept["last_at"] else "never"
+    echo(styled(kept["namespace"], "cyan"), f"dreams {when}; last: {last}.")
+    print_text(kept["guidance"] or "No guidance.")
 
 
-def _say_proposals(answer: Json) -> None:
-    for one in answer["proposals"]:
-        about = f"{one['kind']} in {one['namespace']}, seen {count(one['seen'], 'time')}, by {one['model'] or 'rule'}"
-        say(styled(one["id"], "bold"), one["title"], styled(f"({about})", "dim"))
-        for text in one["texts"]:
-            say_text(f"+ {text}")
-        for cited in one["evidence"]:
-            say(" ", styled(f"{cited['id']} {cited['author']}, {cited['at'][:10]}:", "dim"), cited["text"])
-        say()
+def _print_proposals(answer: Json) -> None:
+    for proposal in answer["proposals"]:
+        seen, source = count(proposal["seen"], "time"), proposal["model"] or "rule"
+        about = f"{proposal['kind']} in {proposal['namespace']}, seen {seen}, by {source}"
+        echo(styled(proposal["id"], "bold"), proposal["title"], styled(f"({about})", "dim"))
+        for text in proposal["texts"]:
+            print_text(f"+ {text}")
+        for cited in proposal["evidence"]:
+            echo(" ", styled(f"{cited['id']} {cited['author']}, {cited['at'][:10]}:", "dim"), cited["text"])
+        echo()
     shown = f"{count(answer['total'], 'proposal')}; {len(answer['proposals']):,} shown."
-    say(shown if answer["total"] else "No proposals. `anchorline dream` looks for some.")
+    echo(shown if answer["total"] else "No proposals. `anchorline dream` looks for some.")

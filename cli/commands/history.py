@@ -1,13 +1,13 @@
-"""`track` and `history`."""
+"""The commands that follow code through commits: `track` and `history`."""
 
 from __future__ import annotations
 
 from .. import output
-from ..command import REPO, Run, argument, command
-from ..output import Json, say, styled
-from ..output.code import SYMBOL, place, say_symbol
-
-_COLOURS = {"fresh": "green", "moved": "green", "changed": "yellow", "unsure": "yellow", "gone": "red"}
+from ..command import REPO, CommandRun, argument, command, flag, integer
+from ..output import Json, echo, styled
+from ..output.code import location, print_symbol
+from ..output.notes import state_label
+from .options import SYMBOL
 
 
 @command(
@@ -16,52 +16,52 @@ _COLOURS = {"fresh": "green", "moved": "green", "changed": "yellow", "unsure": "
     argument("start", metavar="FROM", help="the revision that the lines are in"),
     argument("end", metavar="TO", help="the revision to follow them to"),
     argument("places", metavar="PATH:LINE", nargs="+", help="stands for the innermost definition there"),
-    argument("--diff", action="store_true", help="show what changed"),
+    flag("--diff", "show what changed"),
     REPO,
 )
-def track(run: Run) -> None:
-    """Needs no index, and works in a bare repository."""
+def track(run: CommandRun) -> None:
+    """No index is needed, and a bare repository will do."""
 
     def render(results: list[Json]) -> None:
         for result in results:
-            _say_tracked(result)
+            _print_tracked(result)
             if run.args.diff:
                 output.diff(result["diff"], indent=2)
 
-    run.show(run.ask("track", start=run.args.start, end=run.args.end, places=run.args.places)["results"], render)
+    run.show(run.query("track", start=run.args.start, end=run.args.end, places=run.args.places)["results"], render)
 
 
 @command(
     "history",
     "List the commits that changed a symbol, through renames and moves",
     SYMBOL,
-    argument("--limit", type=int, metavar="N", help="at most this many commits (default 20); 0 for all"),
+    integer("--limit", "at most this many commits (default 20); 0 for all"),
     where=True,
 )
-def history(run: Run) -> None:
+def history(run: CommandRun) -> None:
     def render(answer: Json) -> None:
-        say_symbol(answer["symbol"])
-        say()
+        print_symbol(answer["symbol"])
+        echo()
         output.table((), [_step_cells(step) for step in answer["steps"]], indent=2)
-        say()
-        say("By", ", ".join(f"{author['name']} ({author['commits']})" for author in answer["authors"]))
+        echo()
+        echo("By", ", ".join(f"{author['name']} ({author['commits']})" for author in answer["authors"]))
         if not answer["complete"]:
-            say(styled("Older commits are left out; --limit 0 lists them.", "dim"))
+            echo(styled("Older commits are left out; --limit 0 lists them.", "dim"))
 
-    run.show(run.ask("history", symbol=run.args.symbol, limit=run.args.limit), render)
+    run.show(run.query("history", symbol=run.args.symbol, limit=run.args.limit), render)
 
 
-def _say_tracked(result: Json) -> None:
+def _print_tracked(result: Json) -> None:
     was, now, state = result["was"], result["symbol"], result["state"]
-    label = styled(f"{state} ({result['grade']})" if result["grade"] else state, _COLOURS[state])
+    label = state_label(result)
     if now is None:
-        say(label, styled(was["qualified"], "bold"), result["reason"], separator="  ")
+        echo(label, styled(was["qualified"], "bold"), result["reason"], separator="  ")
     else:
         name = now["qualified"] if now["qualified"] == was["qualified"] else f"{was['qualified']} -> {now['qualified']}"
-        say(label, styled(name, "bold"), place(now), separator="  ")
+        echo(label, styled(name, "bold"), location(now), separator="  ")
     output.table((), [[*_step_cells(step), styled(step["evidence"], "dim")] for step in result["steps"]], indent=2)
     for candidate in result["candidates"]:
-        say(" ", "could be" if state == "unsure" else "code went to", candidate["qualified"], place(candidate))
+        echo(" ", "could be" if state == "unsure" else "code went to", candidate["qualified"], location(candidate))
 
 
 def _step_cells(step: Json) -> list[object]:

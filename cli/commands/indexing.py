@@ -1,14 +1,12 @@
-"""`index` and `status`."""
+"""The commands that build an index or report on it: `index`, `status` and `upload`."""
 
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 from ...core.errors import InvalidInput
-from ...indexer.precise.storage import read_given
-from ..command import BRANCH, REPO, Run, argument, command
-from ..output import Json, count, say, styled, table
+from ..command import BRANCH, REPO, CommandRun, argument, command, flag
+from ..output import Json, count, echo, labelled, styled, table
 from ..output.watches import watch_rows
 
 
@@ -18,19 +16,16 @@ from ..output.watches import watch_rows
     argument("source", nargs="?", metavar="PATH|URL", help="a checkout or a git URL (default: this folder)"),
     BRANCH,
     REPO,
-    argument(
-        "--precise", action="store_true", help="wait for the precise pass, which otherwise runs in the background"
-    ),
-    argument("--no-precise", action="store_true", help="use the fast pass alone, until the next `index`"),
+    flag("--precise", "wait for the precise pass, which otherwise runs in the background"),
+    flag("--no-precise", "use the fast pass alone, until the next `index`"),
     argument("--compile-commands", metavar="FILE", help="the compile database for C and C++"),
     argument("--scip", metavar="FILE", help="a SCIP index to take precise edges from"),
-    argument("--full", action="store_true", help="parse and link every file again; notes are kept"),
+    flag("--full", "parse and link every file again; notes are kept"),
 )
-def index(run: Run) -> None:
+def index(run: CommandRun) -> None:
     """Only what changed since the nearest indexed commit is read. Nothing is written into the checkout."""
     args = run.args
-    if args.precise and args.no_precise:
-        raise InvalidInput("Give --precise or --no-precise, not both.")
+    run.refuse_both("precise", "no-precise")
     if args.source and args.repo:
         raise InvalidInput("Give a path, a URL or --repo, but only one of them.")
     fields = {
@@ -42,49 +37,48 @@ def index(run: Run) -> None:
     if args.source and ":" in args.source and not os.path.exists(args.source):
         answer = run.call("index", url=args.source, branch=args.branch, **fields)
     else:
-        answer = run.ask("index", checkout=args.source and run.path(args.source), committed=True, **fields)
-    run.show(answer, _show_indexed)
+        answer = run.query("index", checkout=args.source and run.path(args.source), committed=True, **fields)
+    run.show(answer, _print_indexed)
 
 
 @command("status", "Show which commit is indexed, and every file that was skipped", where=True)
-def status(run: Run) -> None:
-    """It indexes nothing."""
-    run.show(run.ask("status"), _show_status)
+def status(run: CommandRun) -> None:
+    """Nothing is indexed by this command."""
+    run.show(run.query("status"), _print_status)
 
 
-def _input_file(run: Run, given: str | None) -> str | None:
+def _input_file(run: CommandRun, given: str | None) -> str | None:
+    """Return how a request names a file: by an upload's id for a remote server, or else by its path."""
     if not given:
         return None
     return run.client.upload(run.path(given)) if run.client.url else run.path(given)
 
 
-def _compile_database(run: Run, given: str | None) -> str | None:
+def _compile_database(run: CommandRun, given: str | None) -> str | None:
     if not given or not run.client.url:
         return _input_file(run, given)
-    from ..precise_bundle import bundle_of
-
-    return run.client.upload(bundle_of(run.folder, run.path(given)))
+    return run.client.upload(_bundle(run.folder, run.path(given)))
 
 
-def _show_indexed(answer: Json) -> None:
+def _print_indexed(answer: Json) -> None:
     counts, place = answer["counts"], f"{answer['branch'] or 'detached HEAD'} at {answer['commit'][:10]}"
     if answer["linked"]:
         work = f"{answer['parsed']:,} parsed, {answer['linked']:,} linked, {answer['seconds']:.2f} s"
-        say(styled("Indexed", "green"), styled(answer["repo"], "bold"), f"({place}):", styled(work, "dim"))
+        echo(styled("Indexed", "green"), styled(answer["repo"], "bold"), f"({place}):", styled(work, "dim"))
     else:
-        say(styled(answer["repo"], "bold"), f"({place}) is", styled("up to date.", "green"))
-    say(" ", _sizes(counts))
+        echo(styled(answer["repo"], "bold"), f"({place}) is", styled("up to date.", "green"))
+    echo(" ", _sizes(counts))
     if answer["private"]:
-        say(f"  Only this checkout sees that commit: the branches of {answer['repo']} follow its own remote.")
+        echo(f"  Only this checkout sees that commit: the branches of {answer['repo']} follow its own remote.")
     if counts["skipped"]:
-        say(f"  {count(counts['skipped'], 'file')} skipped; `anchorline status` says why.")
+        echo(f"  {count(counts['skipped'], 'file')} skipped; `anchorline status` says why.")
     if (precise := answer["precise"])["state"] == "done":
-        say("  Precise pass:", precise["detail"])
+        echo("  Precise pass:", precise["detail"])
         if precise["problems"]:
-            say(f"  {count(len(precise['problems']), 'file')} kept fast edges; `anchorline status` says why.")
+            echo(f"  {count(len(precise['problems']), 'file')} kept fast edges; `anchorline status` says why.")
 
 
-def _show_status(answer: Json) -> None:
+def _print_status(answer: Json) -> None:
     commit, head = answer["commit"], answer["head"][:10]
     if answer["current"] and answer["watch"] and answer["watch"]["problem"]:
         indexed = styled(f"{head}, the newest when the remote last answered", "yellow")
@@ -102,24 +96,20 @@ def _show_status(answer: Json) -> None:
     if answer["uncommitted"]:
         rows.append(("Uncommitted", f"{count(len(answer['uncommitted']), 'file')}, which queries from here include"))
     if counts := answer["counts"]:
-        rows.append(("Holds", _sizes(counts)))
-        rows.append(
-            ("Languages", ", ".join(f"{name} {files:,}" for name, files in counts["languages"].items()) or "none")
-        )
-        rows.append(
-            ("Precise pass", ": ".join(filter(None, (answer["precise"]["state"], answer["precise"]["detail"]))))
-        )
+        languages = ", ".join(f"{name} {files:,}" for name, files in counts["languages"].items())
+        precise = ": ".join(filter(None, (answer["precise"]["state"], answer["precise"]["detail"])))
+        rows += [("Holds", _sizes(counts)), ("Languages", languages or "none"), ("Precise pass", precise)]
     if answer["watch"]:
         rows += watch_rows(answer["watch"])
-    table((), [(styled(label, "dim"), value) for label, value in rows])
-    _show_problems("Skipped", answer["skipped"], "detail")
-    _show_problems("Indexed in part", answer["problems"], "detail")
-    _show_problems("Left to the fast pass", answer["precise"]["problems"] if answer["precise"] else [], "reason")
+    labelled(rows)
+    _print_problems("Skipped", answer["skipped"], "detail")
+    _print_problems("Indexed in part", answer["problems"], "detail")
+    _print_problems("Left to the fast pass", answer["precise"]["problems"] if answer["precise"] else [], "reason")
 
 
-def _show_problems(title: str, problems: list[dict[str, str]], why: str) -> None:
+def _print_problems(title: str, problems: list[dict[str, str]], why: str) -> None:
     if problems:
-        say(styled(f"\n{title}: {count(len(problems), 'file')}", "bold"))
+        echo(styled(f"\n{title}: {count(len(problems), 'file')}", "bold"))
         table((), [(styled(problem["path"], "cyan"), problem[why]) for problem in problems], indent=2)
 
 
@@ -134,21 +124,40 @@ def _sizes(counts: Json) -> str:
     argument("--compile-commands", metavar="FILE", help="a compile database; its generated headers go with it"),
     where=True,
 )
-def upload(run: Run) -> None:
-    """They are taken for the checkout's commit, or for `--at`, even if the branch has moved on since."""
-    from ..precise_bundle import bundle_of
+def upload(run: CommandRun) -> None:
+    """The files apply to the checkout's commit, or to `--at`, even if the branch has moved on since."""
+    from pathlib import Path
+
+    from ...indexer.precise.storage import read_given
 
     scip, database = run.args.scip, run.args.compile_commands
-    answer = run.ask(
+    answer = run.query(
         "import_precise",
         scip=scip and run.client.upload(read_given(Path(run.path(scip)))),
-        compile_commands=database and run.client.upload(bundle_of(run.folder, run.path(database))),
+        compile_commands=database and run.client.upload(_bundle(run.folder, run.path(database))),
         committed=True,
     )
-    run.show(answer, _show_uploaded)
+    run.show(answer, _print_uploaded)
 
 
-def _show_uploaded(answer: Json) -> None:
+def _print_uploaded(answer: Json) -> None:
     basis, precise = answer["basis"], answer["precise"]
-    say(styled("Imported", "green"), f"into {basis['repo']} at {basis['commit'][:10]}:", precise["detail"])
+    echo(styled("Imported", "green"), f"into {basis['repo']} at {basis['commit'][:10]}:", precise["detail"])
     table((), [(styled(problem["path"], "cyan"), problem["reason"]) for problem in precise["problems"]], indent=2)
+
+
+def _bundle(folder: str, database: str) -> bytes:
+    """Pack a compile database with its generated headers, for a server that cannot see the build folder."""
+    from pathlib import Path
+
+    from ...indexer.git.checkout import find_checkout
+    from ...indexer.precise.clang.build import ConfiguredBuild
+    from ...indexer.precise.clang.bundle import is_archive, pack
+    from ...indexer.precise.storage import read_given
+
+    content = read_given(Path(database))
+    # Without a checkout, nothing says which headers are generated.
+    if is_archive(content) or (checkout := find_checkout(folder)) is None:
+        return content
+    tracked = checkout.objects.tree(checkout.objects.commit("HEAD"))
+    return pack(ConfiguredBuild(Path(database), checkout.root, tracked), tracked)

@@ -1,4 +1,4 @@
-"""`backup`, `restore` and `doctor`. They work on the home's files, because they are needed when no server can start."""
+"""`backup`, `restore` and `doctor`, which work on the home's files and so even when no server can start."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...client import local
 from ...core.errors import InvalidInput, Unavailable
-from ..command import Run, argument, command
-from ..output import count, say, styled, table, warn
+from ..command import CommandRun, argument, command, flag
+from ..output import count, echo, styled, table, warn
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -18,20 +18,20 @@ _STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
     "backup",
     "Save this home's notes, users and secrets in one file, while the server runs",
     argument("file", metavar="FILE", help="a new file, such as backup.tar.gz"),
-    argument("--no-key", action="store_true", help="leave out the key that stored secrets are encrypted with"),
+    flag("--no-key", "leave out the key that stored secrets are encrypted with"),
 )
-def backup(run: Run) -> None:
+def backup(run: CommandRun) -> None:
     """Mirrors and graphs are left out: they are built again from git."""
     from ...memory.db.backups import write_backup
 
     archive = Path(run.path(run.args.file))
     contents = write_backup(_own_home(run), archive, with_key=not run.args.no_key)
     held = f"{count(contents.notes, 'note')}{', and the key for stored secrets' if contents.has_key else ''}"
-    run.show({"file": str(archive), **contents._asdict()}, lambda _: say(f"Saved {held} in {archive}."))
+    run.show({"file": str(archive), **contents._asdict()}, lambda _: echo(f"Saved {held} in {archive}."))
 
 
 @command("restore", "Replace this home's notes, users and secrets with a backup's", argument("file", metavar="FILE"))
-def restore(run: Run) -> None:
+def restore(run: CommandRun) -> None:
     """What this home has revoked stays revoked. What it replaces is kept in a folder before-restore-* of the home.
 
     A running `serve` restarts by itself.
@@ -53,31 +53,35 @@ def restore(run: Run) -> None:
     tokens, users = live_accounts(home / FILE_NAME)
 
     def render(_: object) -> None:
-        say(f"Restored {count(contents.notes, 'note')}.")
+        echo(f"Restored {count(contents.notes, 'note')}.")
         if previous and (tokens or users):
-            say("Where this home had narrower roles, grants or modes than the backup, it keeps them.")
+            echo("Where this home had narrower roles, grants or modes than the backup, it keeps them.")
         if tokens:
-            say(f"These tokens work: {', '.join(tokens)}. `anchorline token revoke NAME` ends one.")
+            echo(f"These tokens work: {', '.join(tokens)}. `anchorline token revoke NAME` ends one.")
         if users:
-            say(f"These users can sign in: {', '.join(users)}. `anchorline user remove NAME` ends that.")
+            echo(f"These users can sign in: {', '.join(users)}. `anchorline user remove NAME` ends that.")
 
     run.show({**contents._asdict(), "previous": previous, "tokens": tokens, "users": users}, render)
     if previous:
         warn(f"What was here is in {previous}.")
 
 
-@command("doctor", "Check the installation, the home and the server, and say how to mend what is wrong")
-def doctor(run: Run) -> int:
-    """It exits with 1 if it finds a problem; a warning alone gives 0."""
+@command("doctor", "Check the installation, the home and the server, and say how to fix what is wrong")
+def doctor(run: CommandRun) -> int:
+    """The exit status is 1 if there is a problem; a warning alone gives 0."""
     from ..doctor import examine
 
     findings = list(examine(run.client))
-    rows = [(styled(one.state, _STYLES[one.state]), one.check, f"{one.detail} {one.hint}".strip()) for one in findings]
-    run.show({"checks": [one._asdict() for one in findings]}, lambda _: table((), rows))
-    return int(any(one.state == "problem" for one in findings))
+    rows = [
+        (styled(finding.state, _STYLES[finding.state]), finding.check, f"{finding.detail} {finding.hint}".strip())
+        for finding in findings
+    ]
+    run.show({"checks": [finding._asdict() for finding in findings]}, lambda _: table((), rows))
+    return int(any(finding.state == "problem" for finding in findings))
 
 
-def _own_home(run: Run) -> Path:
+def _own_home(run: CommandRun) -> Path:
+    """Return this machine's home. Refuse if commands go to a remote server."""
     if run.client.url:
         hint = "Run it on the server's machine, or unset ANCHORLINE_URL to work on this machine's own home."
         raise InvalidInput(f"This cannot be done to the server at {run.client.url} from here.", hint)
@@ -85,6 +89,7 @@ def _own_home(run: Run) -> Path:
 
 
 def _await_restore(home: Path) -> None:
+    """Wait for the server to restart and finish the staged restore, or finish it here if none runs."""
     from ...memory.db.backups import finish_restore
     from ...memory.db.database import STAGED_RESTORE
 

@@ -1,12 +1,12 @@
-"""`memory`: a namespace as a tree of Markdown files."""
+"""The `memory` commands, which treat a namespace as a tree of Markdown files."""
 
 from __future__ import annotations
 
 from .. import output
-from ..command import Run, argument, command
-from ..output import Json, count, minute, say, styled, warn
-from ..output.notes import gist
-from .options import AUTHOR, INTO, given, read_text, signed
+from ..command import CommandRun, argument, command
+from ..output import Json, count, echo, styled, to_minute, warn
+from ..output.notes import shorten
+from .options import AUTHOR, INTO, read_text
 
 _PATH = argument("path", metavar="PATH", help="such as rules/testing.md")
 _HASH = argument("--hash", metavar="H", help="as `memory read` gave it; left out for a new file")
@@ -14,8 +14,8 @@ _FOLDER = argument("folder", metavar="FOLDER", help="a real folder")
 
 
 @command("memory list", "List a namespace's notes as Markdown files", INTO, where=True)
-def list_files(run: Run) -> None:
-    run.show(run.ask("file_list", namespace=run.args.namespace), _say_tree)
+def list_files(run: CommandRun) -> None:
+    run.show(run.query("file_list", namespace=run.args.namespace), _print_tree)
 
 
 @command(
@@ -25,28 +25,34 @@ def list_files(run: Run) -> None:
     INTO,
     where=True,
 )
-def read(run: Run) -> None:
-    file = run.ask("file_read", **given(run, "path", "namespace"))
-    run.show(file, lambda _: say(file["content"].removesuffix("\n")))
+def read(run: CommandRun) -> None:
+    file = run.query("file_read", **run.fields("path", "namespace"))
+    run.show(file, lambda _: echo(file["content"].removesuffix("\n")))
     if file["id"] and not run.json:
         warn(styled(f"hash {file['hash']}", "dim"))
 
 
 @command("memory write", "Save standard input as a file", _PATH, _HASH, INTO, AUTHOR, where=True)
-def write(run: Run) -> None:
-    run.show(run.ask("file_write", content=read_text("-"), **signed(run, "path", "hash", "namespace")), _say_saved)
+def write(run: CommandRun) -> None:
+    run.show(
+        run.query("file_write", content=read_text("-"), **run.fields("path", "hash", "namespace", "author")),
+        _print_saved,
+    )
 
 
 @command("memory delete", "Delete a file, keeping its history", _PATH, _HASH, INTO, AUTHOR, where=True)
-def delete(run: Run) -> None:
-    file = run.ask("file_delete", **signed(run, "path", "hash", "namespace"))
-    run.show(file, lambda _: say(f"Deleted {file['path']}, which was at version {file['version']}."))
+def delete(run: CommandRun) -> None:
+    file = run.query("file_delete", **run.fields("path", "hash", "namespace", "author"))
+    run.show(file, lambda _: echo(f"Deleted {file['path']}, which was at version {file['version']}."))
 
 
 @command("memory history", "List a file's versions", _PATH, INTO, where=True)
-def history(run: Run) -> None:
-    answer = run.ask("file_history", **given(run, "path", "namespace"))
-    rows = [[one["version"], minute(one["at"]), one["author"], gist(one["text"])] for one in answer["versions"]]
+def history(run: CommandRun) -> None:
+    answer = run.query("file_history", **run.fields("path", "namespace"))
+    rows = [
+        [version["version"], to_minute(version["at"]), version["author"], shorten(version["text"])]
+        for version in answer["versions"]
+    ]
     run.show(answer, lambda _: output.table(["version", "UTC", "author", "text"], rows))
 
 
@@ -59,49 +65,51 @@ def history(run: Run) -> None:
     AUTHOR,
     where=True,
 )
-def revert(run: Run) -> None:
-    run.show(run.ask("file_revert", **signed(run, "path", "version", "namespace")), _say_saved)
+def revert(run: CommandRun) -> None:
+    run.show(run.query("file_revert", **run.fields("path", "version", "namespace", "author")), _print_saved)
 
 
 @command("memory pull", "Mirror a namespace's files to a real folder", _FOLDER, INTO, where=True)
-def pull(run: Run) -> int:
+def pull(run: CommandRun) -> int:
     """Your unpushed edits are kept. Where the server changed the same file, its version is put beside yours."""
     from pathlib import Path
 
     from ..transfer.mirror import MemoryFolder
 
     folder = MemoryFolder(Path(run.path(run.args.folder)), run.args.namespace)
-    folder.pull(run.ask("file_list", namespace=folder.namespace, content=True))
+    folder.pull(run.query("file_list", namespace=folder.namespace, content=True))
     return _report(run, "Pulled", folder.report)
 
 
 @command(
     "memory push", "Save what was added, edited, renamed or deleted in a pulled folder", _FOLDER, AUTHOR, where=True
 )
-def push(run: Run) -> int:
-    """A file that changed on the server since you pulled it is refused, and costs no other."""
+def push(run: CommandRun) -> int:
+    """A file that changed on the server since you pulled it is refused. The other files are still saved."""
     from functools import partial
     from pathlib import Path
 
     from ..transfer.mirror import MemoryFolder
 
     folder = MemoryFolder(Path(run.path(run.args.folder)), None)
-    folder.push(partial(run.ask, **signed(run)))
+    folder.push(partial(run.query, author=run.args.author))
     return _report(run, "Pushed", folder.report)
 
 
-def _report(run: Run, verb: str, report: Json) -> int:
+def _report(run: CommandRun, verb: str, report: Json) -> int:
     for problem in report["problems"]:
         warn(styled(problem, "yellow"))
     summary = f"{verb} {count(len(report['written']), 'file')}; {len(report['deleted']):,} deleted."
-    run.show(report, lambda _: say(summary))
+    run.show(report, lambda _: echo(summary))
     return 1 if report["problems"] else 0
 
 
-def _say_tree(tree: Json) -> None:
-    rows = [[styled(one["path"], "cyan"), one["version"] or "", one["size"], one["author"]] for one in tree["files"]]
+def _print_tree(tree: Json) -> None:
+    rows = [
+        [styled(file["path"], "cyan"), file["version"] or "", file["size"], file["author"]] for file in tree["files"]
+    ]
     output.table(["file", "version", "bytes", "author"], rows)
 
 
-def _say_saved(file: Json) -> None:
-    say(f"{file['path']} is at version {file['version']}, with the hash {file['hash']}.")
+def _print_saved(file: Json) -> None:
+    echo(f"{file['path']} is at version {file['version']}, with the hash {file['hash']}.")

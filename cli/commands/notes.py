@@ -1,25 +1,12 @@
-"""`note add`, `list`, `show`, `confirm`, `edit`, `move`, `retire` and `restore`."""
+"""The `note` and `task` commands, and `redact`. A task is a note, so every `note` command works on it too."""
 
 from __future__ import annotations
 
+from ...core.errors import InvalidInput
 from .. import output
-from ..command import Run, argument, command
-from ..output import Json, count, minute, notes, say, styled, warn
-from .options import (
-    AUTHOR,
-    BASED_ON,
-    ID,
-    IDS,
-    INTO,
-    KINDS,
-    ONLY_IN,
-    SOURCE,
-    TAGS,
-    TASK_STATES,
-    given,
-    read_text,
-    signed,
-)
+from ..command import CommandRun, argument, command, flag, integer
+from ..output import Json, count, echo, notes, styled, to_minute, warn
+from .options import AUTHOR, BASED_ON, ID, IDS, INTO, KINDS, ONLY_IN, SOURCE, TAGS, TASK_STATES, read_text
 
 _PAGE = 50
 _STATES = ("fresh", "moved", "changed", "gone", "pending", "unsure")
@@ -39,36 +26,23 @@ _STATES = ("fresh", "moved", "changed", "gone", "pending", "unsure")
     argument("--expires", metavar="WHEN", help="a date, or a span such as 12h or 7d (default for scratch: 24h)"),
     argument("--confidence", metavar="C", type=float, help="from 0 to 1 (default: 1)"),
     argument("--session", metavar="NAME", help="the conversation that it is a turn of"),
-    argument("--no-anchor", action="store_true", help="do not anchor to the code that the text names"),
+    flag("--no-anchor", "do not anchor to the code that the text names"),
     SOURCE,
     AUTHOR,
     where=True,
 )
-def add(run: Run) -> None:
+def add(run: CommandRun) -> None:
     """Without --on, the note is anchored to the code that its text names, such as `Cache.evict` or src/cache.py:40."""
-    names = (
-        "on",
-        "namespace",
-        "kind",
-        "source",
-        "key",
-        "based_on",
-        "tags",
-        "pinned",
-        "expires",
-        "confidence",
-        "session",
-    )
-    answer = run.ask(
-        "note_add", text=read_text(run.args.text), auto_anchor=not run.args.no_anchor, **signed(run, *names)
-    )
-    notes.show_added(run, answer)
+    fields = run.fields("on", "namespace", "kind", "source", "session", "author")
+    fields |= run.fields("key", "based_on", "tags", "pinned", "expires", "confidence")
+    answer = run.query("note_add", text=read_text(run.args.text), auto_anchor=not run.args.no_anchor, **fields)
+    _report_added(run, answer)
 
 
 @command(
     "note list",
     "List notes with the state of their code",
-    argument("--stale", action="store_true", help="the review queue: most urgent first, with diffs"),
+    flag("--stale", "the review queue: most urgent first, with diffs"),
     argument("--state", choices=_STATES, help="only notes with an anchor in this state"),
     argument("--on", metavar="SYMBOL", help="only notes on this symbol, file or path:10-20"),
     argument("--containing", metavar="TEXT", help="only notes with this text"),
@@ -78,32 +52,32 @@ def add(run: Run) -> None:
     argument("--key", metavar="KEY", help="only the value of this key"),
     argument("--tag", metavar="TAG", help="only notes with this tag"),
     argument("--session", metavar="NAME", help="only the turns of this conversation, or the chunks of this document"),
-    argument("--pinned", action="store_true", help="only pinned notes"),
-    argument("--conflicts", action="store_true", help="only notes that another contradicts"),
-    argument("--awaiting-approval", action="store_true", help="only notes that `sync` asks to erase or redact"),
-    argument("--retired", action="store_true", help="retired, superseded and expired notes, in place of the others"),
-    argument("--limit", metavar="N", type=int, help=f"0 gives all (default: {_PAGE}, or all with --json)"),
-    argument("--offset", metavar="N", type=int, help="skip this many"),
+    flag("--pinned", "only pinned notes"),
+    flag("--conflicts", "only notes that another contradicts"),
+    flag("--awaiting-approval", "only notes that `sync` asks to erase or redact"),
+    flag("--retired", "retired, superseded and expired notes, in place of the others"),
+    integer("--limit", f"0 gives all (default: {_PAGE}, or all with --json)"),
+    integer("--offset", "skip this many"),
     where=True,
 )
-def list_notes(run: Run) -> None:
-    """In a repository: its notes, and those written outside any. Elsewhere: all notes."""
+def list_notes(run: CommandRun) -> None:
+    """In a repository, this lists its notes and those written outside any. Elsewhere it lists all notes."""
     names = ("stale", "state", "on", "containing", "namespace", "kind", "author", "retired", "offset")
     names += ("key", "tag", "session", "pinned", "conflicts", "awaiting_approval")
     limit = run.args.limit if run.args.limit is not None else 0 if run.json else _PAGE
-    answer = run.ask("note_list", limit=limit, **given(run, *names))
-    run.show(answer, _say_queue if run.args.stale else _say_conflicts if run.args.conflicts else _say_list)
+    answer = run.query("note_list", limit=limit, **run.fields(*names))
+    run.show(answer, _print_queue if run.args.stale else _print_conflicts if run.args.conflicts else _print_list)
 
 
-@command("note show", "Show a note, its story, and what changed in its code", ID, where=True)
-def show(run: Run) -> None:
-    run.show(run.ask("note_show", id=run.args.id), _say_detail)
+@command("note show", "Show a note, its history, and what changed in its code", ID, where=True)
+def show(run: CommandRun) -> None:
+    run.show(run.query("note_show", id=run.args.id), _print_detail)
 
 
 @command("note confirm", "Vouch for notes against today's code", IDS, AUTHOR, where=True)
-def confirm(run: Run) -> None:
+def confirm(run: CommandRun) -> None:
     """If one of them cannot be confirmed, none is. Other branches keep their own states."""
-    run.show(run.ask("note_confirm", **signed(run, "ids")), notes.done("Confirmed"))
+    run.show(run.query("note_confirm", **run.fields("ids", "author")), notes.summary_printer("Confirmed"))
 
 
 @command(
@@ -118,11 +92,11 @@ def confirm(run: Run) -> None:
     AUTHOR,
     where=True,
 )
-def edit(run: Run) -> None:
+def edit(run: CommandRun) -> None:
     """A new text also vouches for the note against today's code. Earlier versions are kept."""
     text = run.args.text and read_text(run.args.text)
-    answer = run.ask("note_edit", text=text, **signed(run, "id", "kind", "tags", "based_on", "source"))
-    run.show(answer, notes.say_note)
+    answer = run.query("note_edit", text=text, **run.fields("id", "kind", "tags", "based_on", "source", "author"))
+    run.show(answer, notes.print_note)
 
 
 @command(
@@ -131,13 +105,13 @@ def edit(run: Run) -> None:
     ID,
     argument("to", metavar="SYMBOL", nargs="?", help="a symbol, a file or path:10-20"),
     argument("--anchor", metavar="A", help="which anchor, by number or name; without SYMBOL it is untied"),
-    argument("--add", action="store_true", help="keep every anchor, and add one"),
+    flag("--add", "keep every anchor, and add one"),
     AUTHOR,
     where=True,
 )
-def move(run: Run) -> None:
+def move(run: CommandRun) -> None:
     """This settles a note that is unsure or gone. Of several anchors, the stale one is moved."""
-    run.show(run.ask("note_move", **signed(run, "id", "to", "anchor", "add")), notes.say_note)
+    run.show(run.query("note_move", **run.fields("id", "to", "anchor", "add", "author")), notes.print_note)
 
 
 @command(
@@ -148,71 +122,73 @@ def move(run: Run) -> None:
     AUTHOR,
     where=True,
 )
-def retire(run: Run) -> None:
+def retire(run: CommandRun) -> None:
     """Nothing is erased: `note list --retired` shows them, and `note restore` brings them back."""
-    run.show(run.ask("note_retire", **signed(run, "ids", "reason")), notes.done("Retired"))
+    run.show(run.query("note_retire", **run.fields("ids", "reason", "author")), notes.summary_printer("Retired"))
 
 
 @command("note restore", "Bring back notes that are retired, expired or lost a conflict", IDS, AUTHOR, where=True)
-def restore(run: Run) -> None:
-    run.show(run.ask("note_restore", **signed(run, "ids")), notes.done("Restored"))
+def restore(run: CommandRun) -> None:
+    run.show(run.query("note_restore", **run.fields("ids", "author")), notes.summary_printer("Restored"))
 
 
-def _say_list(answer: Json) -> None:
-    notes.say_table(answer["notes"])
-    _say_rest(answer, "No notes. `anchorline note add TEXT --on SYMBOL` saves one.")
+def _print_list(answer: Json) -> None:
+    notes.print_table(answer["notes"])
+    _print_next_page(answer, "No notes. `anchorline note add TEXT --on SYMBOL` saves one.")
 
 
-def _say_queue(answer: Json) -> None:
+def _print_queue(answer: Json) -> None:
     for note in answer["notes"]:
-        notes.say_note(note)
-        say()
+        notes.print_note(note)
+        echo()
     if answer["notes"]:
-        say(f"{count(answer['total'], 'note')} to review with `anchorline note confirm`, `edit`, `move` or `retire`.")
-    _say_rest(answer, "No note needs review.")
+        echo(f"{count(answer['total'], 'note')} to review with `anchorline note confirm`, `edit`, `move` or `retire`.")
+    _print_next_page(answer, "No note needs review.")
 
 
-def _say_conflicts(answer: Json) -> None:
+def _print_conflicts(answer: Json) -> None:
     told: set[str] = set()
     for note in answer["notes"]:
-        if not told.issuperset([note["id"], *(rival["id"] for rival in note["conflicts"])]):
-            notes.say_note(note)
-            say()
-            told |= {note["id"], *(rival["id"] for rival in note["conflicts"])}
+        if not told.issuperset([note["id"], *(conflict["id"] for conflict in note["conflicts"])]):
+            notes.print_note(note)
+            echo()
+            told |= {note["id"], *(conflict["id"] for conflict in note["conflicts"])}
     if told:
-        say("`anchorline note resolve ID` keeps that note, and supersedes those that contradict it.")
-    _say_rest(answer, "No note contradicts another.")
+        echo("`anchorline note resolve ID` keeps that note, and supersedes those that contradict it.")
+    _print_next_page(answer, "No note contradicts another.")
 
 
-def _say_rest(answer: Json, nothing: str) -> None:
+def _print_next_page(answer: Json, nothing: str) -> None:
+    """Print how to get the next page, or `nothing` if there are no notes at all."""
     if answer["next_offset"]:
-        say(styled(f"{answer['total']:,} in all. The next page: --offset {answer['next_offset']}", "dim"))
+        echo(styled(f"{answer['total']:,} in all. The next page: --offset {answer['next_offset']}", "dim"))
     elif not answer["notes"]:
-        say(f"There are only {answer['total']:,}." if answer["total"] else nothing)
+        echo(f"There are only {answer['total']:,}." if answer["total"] else nothing)
 
 
-def _say_detail(note: Json) -> None:
-    notes.say_note(note)
-    say()
+def _print_detail(note: Json) -> None:
+    notes.print_note(note)
+    echo()
     rows = []
     for entry in note["story"]:
         commit = f"{entry['commit'][:8]} {entry['subject']}" if entry["commit"] else entry["subject"]
         detail = entry["detail"] + (f" ({entry['evidence']})" if entry["evidence"] and "->" in entry["detail"] else "")
         rows.append([styled(entry["at"][:10], "dim"), entry["author"], entry["what"], commit or detail])
-        rows += [["", "", "", styled(detail, "dim")]] if commit else []
+        if commit:
+            rows.append(["", "", "", styled(detail, "dim")])
     output.table([], rows)
     for version in note["versions"][-2::-1]:
-        say()
-        say(styled(f"Version {version['version']}, by {version['author']} on {version['at'][:10]}:", "dim"))
-        notes.say_text(version["text"])
+        echo()
+        echo(styled(f"Version {version['version']}, by {version['author']} on {version['at'][:10]}:", "dim"))
+        notes.print_text(version["text"])
 
 
 _IDS_SHOWN = 20
 
 
 @command("note history", "List a note's versions, and the earlier values of its key", ID)
-def history(run: Run) -> None:
-    run.show(run.call("note_history", id=run.args.id), _say_history)
+def history(run: CommandRun) -> None:
+    run.show(run.call("note_history", id=run.args.id), _print_history)
 
 
 @command(
@@ -221,7 +197,7 @@ def history(run: Run) -> None:
     ID,
     argument("versions", metavar="VERSION", type=int, nargs="*", help="the old, then the new (default: the last edit)"),
 )
-def diff(run: Run) -> None:
+def diff(run: CommandRun) -> None:
     versions = dict(zip(("old", "new"), run.args.versions, strict=False))
     run.show(run.call("note_diff", id=run.args.id, **versions), lambda answer: output.diff(answer["diff"]))
 
@@ -235,72 +211,72 @@ def diff(run: Run) -> None:
     AUTHOR,
     where=True,
 )
-def revert(run: Run) -> None:
+def revert(run: CommandRun) -> None:
     """This adds a version, and erases none."""
-    run.show(run.ask("note_revert", **signed(run, "id", "version", "based_on")), notes.say_note)
+    run.show(run.query("note_revert", **run.fields("id", "version", "based_on", "author")), notes.print_note)
 
 
 @command(
     "note resolve",
     "Settle a conflict in favour of this note",
     ID,
-    argument("--keep-all", action="store_true", help="they do not contradict each other after all"),
+    flag("--keep-all", "they do not contradict each other after all"),
     AUTHOR,
     where=True,
 )
-def resolve(run: Run) -> None:
-    """It supersedes the notes that contradict it. `note list --conflicts` shows what there is to settle."""
+def resolve(run: CommandRun) -> None:
+    """The note supersedes those that contradict it. `note list --conflicts` shows what there is to settle."""
 
     def render(answer: Json) -> None:
         kept, *others = (note["id"] for note in answer["notes"])
-        say(f"Note {kept} {'holds beside' if run.args.keep_all else 'supersedes'} {', '.join(others)}.")
+        echo(f"Note {kept} {'holds beside' if run.args.keep_all else 'supersedes'} {', '.join(others)}.")
 
-    run.show(run.ask("note_resolve", **signed(run, "id", "keep_all")), render)
+    run.show(run.query("note_resolve", **run.fields("id", "keep_all", "author")), render)
 
 
 @command("note pin", "Keep notes from being superseded", IDS, AUTHOR, where=True)
-def pin(run: Run) -> None:
+def pin(run: CommandRun) -> None:
     """A new value for a pinned note's key becomes a conflict."""
-    run.show(run.ask("note_pin", **signed(run, "ids")), notes.done("Pinned"))
+    run.show(run.query("note_pin", **run.fields("ids", "author")), notes.summary_printer("Pinned"))
 
 
 @command("note unpin", "Let pinned notes be superseded again", IDS, AUTHOR, where=True)
-def unpin(run: Run) -> None:
-    run.show(run.ask("note_unpin", **signed(run, "ids")), notes.done("Unpinned"))
+def unpin(run: CommandRun) -> None:
+    run.show(run.query("note_unpin", **run.fields("ids", "author")), notes.summary_printer("Unpinned"))
 
 
 @command(
     "note delete",
     "Retire notes, or erase them for good",
     IDS,
-    argument("--hard", action="store_true", help="erase every version, index entry and embedding"),
+    flag("--hard", "erase every version, index entry and embedding"),
     AUTHOR,
     where=True,
 )
-def delete(run: Run) -> None:
+def delete(run: CommandRun) -> None:
     """Without --hard this is `note retire`. With it, the copies go too, and the earlier values of a key.
 
-    Erasing takes the note's author or a maintainer.
+    Only the note's author or a maintainer may erase it.
     """
     if run.args.hard:
-        answer = run.ask("note_erase", **signed(run, "ids"))
-        run.show(answer, lambda _: say(f"Erased {_some(answer['erased'])}."))
+        answer = run.query("note_erase", **run.fields("ids", "author"))
+        run.show(answer, lambda _: echo(f"Erased {_count_notes(answer['erased'])}."))
         if answer["remaining"]:
-            warn(styled(f"Some of the same text is still in {_some(answer['remaining'])}.", "yellow"))
+            warn(styled(f"Some of the same text is still in {_count_notes(answer['remaining'])}.", "yellow"))
     else:
-        run.show(run.ask("note_retire", **signed(run, "ids")), notes.done("Retired"))
+        run.show(run.query("note_retire", **run.fields("ids", "author")), notes.summary_printer("Retired"))
 
 
 @command("note approve", "Carry out the erasures and redactions that `sync` brought", IDS, AUTHOR, where=True)
-def approve(run: Run) -> None:
+def approve(run: CommandRun) -> None:
     """`note list --awaiting-approval` shows the notes, `note show` who asked, and `note restore` turns one down."""
 
     def render(answer: Json) -> None:
         for done in ("erased", "redacted"):
             if answer[done]:
-                say(f"{done.title()} {_some(answer[done])}.")
+                echo(f"{done.title()} {_count_notes(answer[done])}.")
 
-    run.show(run.ask("note_approve", **signed(run, "ids")), render)
+    run.show(run.query("note_approve", **run.fields("ids", "author")), render)
 
 
 @command(
@@ -309,35 +285,36 @@ def approve(run: Run) -> None:
     argument("--pattern", metavar="REGEX", help="mask this too, from now on; of a pattern with a group, only that"),
     argument("--name", metavar="NAME", help="what the pattern is called"),
     argument("--forget", metavar="NAME", help="drop a pattern; what it masked stays masked"),
-    argument("--dry-run", action="store_true", help="only say what would change"),
+    flag("--dry-run", "only say what would change"),
 )
-def redact(run: Run) -> None:
+def redact(run: CommandRun) -> None:
     """Earlier versions are rewritten too, and this cannot be undone. A pattern is stored: do not spell out a secret."""
 
     def render(answer: Json) -> None:
         others = f", and {count(answer['other_texts'], 'other text')}" if answer["other_texts"] else ""
-        say(f"{'Would mask' if run.args.dry_run else 'Masked'} secrets in {_some(answer['notes'])}{others}.")
+        echo(f"{'Would mask' if run.args.dry_run else 'Masked'} secrets in {_count_notes(answer['notes'])}{others}.")
         if answer["patterns"]:
-            say(styled(f"Your own patterns: {', '.join(answer['patterns'])}", "dim"))
+            echo(styled(f"Your own patterns: {', '.join(answer['patterns'])}", "dim"))
 
-    run.show(run.call("redact", **given(run, "pattern", "name", "forget", "dry_run")), render)
+    run.show(run.call("redact", **run.fields("pattern", "name", "forget", "dry_run")), render)
 
 
-def _some(ids: list[str]) -> str:
+def _count_notes(ids: list[str]) -> str:
+    """Return a count of notes, with their ids if they are few."""
     return count(len(ids), "note") + (f" ({', '.join(ids)})" if 0 < len(ids) <= _IDS_SHOWN else "")
 
 
-def _say_history(answer: Json) -> None:
+def _print_history(answer: Json) -> None:
     rows = [
         [
-            one["version"],
-            styled(one["note"], "dim"),
-            minute(one["at"]),
-            f"{one['author']} ({one['client']})" if one["client"] else one["author"],
-            " ".join(filter(None, [notes.task_of(one), notes.gist(one["text"])])),
-            styled(one["source"], "dim"),
+            version["version"],
+            styled(version["note"], "dim"),
+            to_minute(version["at"]),
+            f"{version['author']} ({version['client']})" if version["client"] else version["author"],
+            " ".join(filter(None, [notes.task_label(version), notes.shorten(version["text"])])),
+            styled(version["source"], "dim"),
         ]
-        for one in answer["versions"]
+        for version in answer["versions"]
     ]
     output.table(["version", "note", "UTC", "by", "text", "source" if any(row[-1] for row in rows) else ""], rows)
 
@@ -356,9 +333,9 @@ _ENDED = ("done", "dropped")
     AUTHOR,
     where=True,
 )
-def add_task(run: Run) -> None:
-    fields = signed(run, "owner", "on", "namespace", "tags")
-    notes.show_added(run, run.ask("note_add", text=read_text(run.args.text), kind="task", **fields))
+def add_task(run: CommandRun) -> None:
+    fields = run.fields("owner", "on", "namespace", "tags", "author")
+    _report_added(run, run.query("note_add", text=read_text(run.args.text), kind="task", **fields))
 
 
 @command(
@@ -369,9 +346,11 @@ def add_task(run: Run) -> None:
     ONLY_IN,
     where=True,
 )
-def list_tasks(run: Run) -> None:
-    found = run.ask("note_list", kind="task", limit=0, **given(run, "task_state", "owner", "namespace"))["notes"]
-    run.show({"tasks": [task for task in found if run.args.task_state or task["task_state"] not in _ENDED]}, _say_tasks)
+def list_tasks(run: CommandRun) -> None:
+    found = run.query("note_list", kind="task", limit=0, **run.fields("task_state", "owner", "namespace"))["notes"]
+    run.show(
+        {"tasks": [task for task in found if run.args.task_state or task["task_state"] not in _ENDED]}, _print_tasks
+    )
 
 
 @command(
@@ -384,16 +363,24 @@ def list_tasks(run: Run) -> None:
     AUTHOR,
     where=True,
 )
-def set_task(run: Run) -> None:
+def set_task(run: CommandRun) -> None:
     """Of several who claim a task with the same --based-on, exactly one gets it."""
-    run.show(run.ask("note_edit", **signed(run, "id", "task_state", "owner", "based_on")), notes.say_note)
+    run.show(run.query("note_edit", **run.fields("id", "task_state", "owner", "based_on", "author")), notes.print_note)
 
 
-def _say_tasks(answer: Json) -> None:
+def _print_tasks(answer: Json) -> None:
     rows = [
-        [styled(task["id"], "dim"), task["task_state"], task["owner"], task["version"], notes.gist(task["text"])]
+        [styled(task["id"], "dim"), task["task_state"], task["owner"], task["version"], notes.shorten(task["text"])]
         for task in answer["tasks"]
     ]
-    output.table(["id", "state", "owner", "version", "task"], rows)
-    if not rows:
-        say("No tasks. `anchorline task add TEXT` saves one.")
+    empty = "No tasks. `anchorline task add TEXT` saves one."
+    output.table(["id", "state", "owner", "version", "task"], rows, empty=empty)
+
+
+def _report_added(run: CommandRun, note: Json) -> None:
+    """Print the outcome of adding a note. A rejection is raised as an error, after the answer with --json."""
+    rejected = note["outcome"] == "rejected"
+    if run.json or not rejected:
+        run.show(note, notes.print_added)
+    if rejected:
+        raise InvalidInput(f"The note was rejected: {note['reason']}.")

@@ -1,4 +1,4 @@
-"""The arguments that the commands on notes share."""
+"""The arguments that several commands share, and the reading of their values."""
 
 from __future__ import annotations
 
@@ -6,9 +6,14 @@ import sys
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ..command import Run, argument
+from ..command import CommandRun, argument, integer
 from ..output import Json
 
+SYMBOL = argument("symbol", metavar="SYMBOL", help="name, Class.method, ns::Class::method, path:name or path:LINE")
+PAGING = (
+    integer("--limit", "at most this many; 0 for all"),
+    integer("--offset", "skip this many"),
+)
 KINDS = tuple("fact preference procedure rule document reflection episode profile scratch task".split())
 TASK_STATES = ("open", "doing", "blocked", "done", "dropped")
 ID = argument("id", metavar="ID", help="a note's id, or its first four or more characters")
@@ -21,15 +26,13 @@ TAGS = argument("--tag", dest="tags", metavar="TAG", action="append", help="a ta
 BASED_ON = argument("--based-on", metavar="VERSION", type=int, help="refuse unless this is still the newest version")
 
 
-def given(run: Run, *names: str) -> Json:
-    return {name: getattr(run.args, name) for name in names}
-
-
-def signed(run: Run, *names: str) -> Json:
-    return given(run, *names, "author")
+def paging(run: CommandRun, default: int = 0) -> Json:
+    """Return the `limit` and `offset` of a request. `default` is the limit if none was given, and 0 means all."""
+    return {"limit": default if run.args.limit is None else run.args.limit, "offset": run.args.offset}
 
 
 def read_text(typed: str) -> str:
+    """Return the text that was typed, or standard input if that is `-`."""
     if typed != "-":
         return typed
     # UTF-8 takes up to four bytes for a character, so what is cut off here is over the limit anyway.
@@ -39,3 +42,11 @@ def read_text(typed: str) -> str:
     except UnicodeDecodeError:
         hint = f"A note is text in UTF-8, of at most {limits.NOTE_CHARS:,} characters."
         raise InvalidInput("Standard input is not in UTF-8, or is too long.", hint) from None
+
+
+def read_file(run: CommandRun, path: str) -> str:
+    """Return the text of a small file that the user named, where `-` is standard input."""
+    if path == "-":
+        return read_text(path)
+    with open(run.path(path), encoding="utf-8-sig", errors="replace") as file:
+        return file.read()

@@ -1,4 +1,4 @@
-"""`serve`, `stop` and `mcp`."""
+"""The commands that start and stop servers and workers, and `open` and `demo`."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import sys
 
 from ...client import local
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
-from ..command import REPO, Run, argument, command
-from ..output import say, styled, warn
+from ..command import CommandRun, argument, command, flag
+from ..output import echo, styled, warn
 
 _HIGHEST_PORT = 65_535
 
@@ -21,7 +21,7 @@ _HIGHEST_PORT = 65_535
     argument("--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (default: 127.0.0.1)"),
     argument("--port", type=int, default=7777, metavar="PORT", help="the TCP port (default: 7777; 0 picks a free one)"),
 )
-def serve(run: Run) -> None:
+def serve(run: CommandRun) -> None:
     """Other commands need no `serve`: they start a server of their own. This takes over from such a server."""
     import socket
 
@@ -64,28 +64,19 @@ def serve(run: Run) -> None:
 
 
 @command("stop", "Stop the server that holds this home")
-def stop(run: Run) -> None:
-    """It returns when the server has exited. The next command starts a new one."""
+def stop(run: CommandRun) -> None:
+    """This returns when the server has exited. The next command starts a new one."""
     stopped = local.stop_server(run.client.settings.home)
-    run.show({"stopped": stopped}, lambda _: say("Stopped the server." if stopped else "No server was running."))
-
-
-@command("mcp", "Serve MCP over stdio, for a coding agent", REPO)
-def mcp(run: Run) -> None:
-    """Tools are about the checkout that it was started in, unless a call names another."""
-    from ..mcp_stdio import relay
-
-    run.client.repo, run.client.kind = run.args.repo or "", "mcp"
-    relay(run.client, sys.stdin.buffer, sys.stdout.buffer)
+    run.show({"stopped": stopped}, lambda _: echo("Stopped the server." if stopped else "No server was running."))
 
 
 @command(
     "open",
     "Open the dashboard in a browser",
     argument("--port", type=int, default=7777, metavar="PORT", help="unless the server has one (default: 7777)"),
-    argument("--no-browser", action="store_true", help="only print the address"),
+    flag("--no-browser", "only print the address"),
 )
-def open_dashboard(run: Run) -> None:
+def open_dashboard(run: CommandRun) -> None:
     """The server keeps running until `anchorline stop`. With ANCHORLINE_URL, this opens that server's dashboard."""
     import webbrowser
 
@@ -97,9 +88,9 @@ def open_dashboard(run: Run) -> None:
     opened = not run.args.no_browser and has_screen and webbrowser.open(link)
 
     def render(_: object) -> None:
-        say("The dashboard is at", styled(url, "cyan"))
+        echo("The dashboard is at", styled(url, "cyan"))
         if not opened:
-            say(styled(f"If it asks you to sign in, this does so once, within a minute: {link}", "dim"))
+            echo(styled(f"If it asks you to sign in, this does so once, within a minute: {link}", "dim"))
 
     run.show({"url": url, "sign_in": link}, render)
 
@@ -107,23 +98,37 @@ def open_dashboard(run: Run) -> None:
 @command(
     "demo",
     "Build a small repository with notes in every state, and show what its commits did to them",
-    argument("--remove", action="store_true", help="delete the demo's repository and notes"),
+    flag("--remove", "delete the demo's repository and notes"),
 )
-def demo(run: Run) -> None:
+def demo(run: CommandRun) -> None:
     """The repository is kept in Anchorline's home, and its notes in a namespace of their own."""
     from ..demo import building, telling
 
     if run.args.remove:
         removed = building.remove(run.client)
         run.progress.clear()
-        run.show({"removed": removed}, lambda _: say("Removed the demo." if removed else "There is no demo."))
+        run.show({"removed": removed}, lambda _: echo("Removed the demo." if removed else "There is no demo."))
     else:
         run.client.progress = None
         run.show(building.build(run.client), telling.tell)
 
 
-def _served_at(run: Run) -> str:
-    """Empty unless this home's server listens on a port. It starts none."""
+@command("worker", "Index pushes for a server, taking jobs from Redis")
+def worker(run: CommandRun) -> None:
+    """ANCHORLINE_REDIS_URL must be set. On another host, also set ANCHORLINE_URL and an admin's ANCHORLINE_TOKEN."""
+    settings = run.client.settings
+    if not settings.redis_url:
+        hint = "Set it here and for the server. Without Redis, the server does this work itself."
+        raise InvalidInput("A worker needs ANCHORLINE_REDIS_URL.", hint)
+    from ...core.process import start_logging
+    from ...worker.queue.supervisor import run_worker
+
+    start_logging(settings.log_format)
+    run_worker(run.client)
+
+
+def _served_at(run: CommandRun) -> str:
+    """Return the URL of this home's server, which is empty unless one listens on a port. Start none."""
     if not (connection := local.connect_if_running(run.client.settings.home)):
         return ""
     connection.close()
@@ -133,7 +138,8 @@ def _served_at(run: Run) -> str:
         return ""
 
 
-def _start_serving(run: Run) -> str:
+def _start_serving(run: CommandRun) -> str:
+    """Start `anchorline serve` in the background, and return its URL."""
     import subprocess
     import tempfile
 

@@ -1,13 +1,13 @@
-"""`get`, and `transcript index`, `list` and `share`."""
+"""The commands for conversations with coding agents: `transcript` and `get`."""
 
 from __future__ import annotations
 
 from ...core.errors import InvalidInput
 from .. import output
-from ..command import Run, argument, command
-from ..output import Json, count, say, styled, warn
-from ..output.notes import say_note, say_text
-from .options import AUTHOR, ONLY_IN, given, signed
+from ..command import CommandRun, argument, command, integer
+from ..output import Json, count, echo, styled, warn
+from ..output.notes import print_note, print_text
+from .options import AUTHOR, ONLY_IN
 
 _AGENTS = ("claude", "codex", "pi", "hermes")
 
@@ -16,13 +16,13 @@ _AGENTS = ("claude", "codex", "pi", "hermes")
     "get",
     "Open a note, a turn among its neighbours, or a conversation",
     argument("id", metavar="ID", help="a note's or a turn's id, or a conversation's name"),
-    argument("--around", type=int, metavar="N", help="turns on either side (default: 5)"),
-    argument("--offset", type=int, metavar="N", help="start at this turn, from 0"),
+    integer("--around", "turns on either side (default: 5)"),
+    integer("--offset", "start at this turn, from 0"),
     argument("--namespace", metavar="N", help="for a conversation that several hold"),
     where=True,
 )
-def get(run: Run) -> None:
-    run.show(run.ask("get", **given(run, "id", "around", "offset", "namespace")), _say_opened)
+def get(run: CommandRun) -> None:
+    run.show(run.query("get", **run.fields("id", "around", "offset", "namespace")), _print_note_or_turns)
 
 
 @command(
@@ -32,23 +32,23 @@ def get(run: Run) -> None:
     argument("--agent", action="append", choices=_AGENTS, help="look only for this agent's; may be repeated"),
     AUTHOR,
 )
-def index(run: Run) -> int:
-    """Only what is new is sent, into a namespace of your own. A file that cannot be read costs no other."""
+def index(run: CommandRun) -> int:
+    """Only what is new is sent, into a namespace of your own. An unreadable file does not stop the others."""
     from collections import Counter
     from pathlib import Path
 
     from ..transcripts.sending import send
     from ..transcripts.sources import files_in, transcripts_in, usual_files
 
-    agents, author = run.args.agent or _AGENTS, signed(run)["author"] or ""
+    agents, author = run.args.agent or _AGENTS, run.args.author or ""
     files = [file for path in run.args.paths for file in files_in(Path(run.path(path)))]
     files = files if run.args.paths else [file for agent in agents for file in usual_files(agent)]
     totals = Counter(transcripts=0, added=0, unreadable=0, failed=0)
     for done, file in enumerate(files):
         run.progress("Reading transcripts", done, len(files))
         try:
-            for transcript in (one for one in transcripts_in(file) if one.agent in agents):
-                counts = send(run.client, transcript, True, author)
+            for transcript in (found for found in transcripts_in(file) if found.agent in agents):
+                counts = send(run.client, transcript, finished=True, author=author)
                 totals.update(counts, transcripts=1)
                 if counts["unreadable"]:
                     warn(f"{file}: skipped {count(counts['unreadable'], 'line')} with no JSON object.")
@@ -56,7 +56,7 @@ def index(run: Run) -> int:
             totals["failed"] += 1
             warn(f"{file}: {error.strerror}." if isinstance(error, OSError) else error.message)
     run.progress.clear()
-    run.show(totals, _say_indexed)
+    run.show(totals, _print_indexed)
     return 1 if totals["failed"] else 0
 
 
@@ -64,11 +64,11 @@ def index(run: Run) -> int:
     "transcript list",
     "List conversations, latest first",
     ONLY_IN,
-    argument("--limit", type=int, metavar="N", help="default: 50"),
-    argument("--offset", type=int, metavar="N", help="skip so many"),
+    integer("--limit", "default: 50"),
+    integer("--offset", "skip this many"),
 )
-def list_conversations(run: Run) -> None:
-    run.show(run.call("conversation_list", **given(run, "namespace", "limit", "offset")), _say_conversations)
+def list_conversations(run: CommandRun) -> None:
+    run.show(run.call("conversation_list", **run.fields("namespace", "limit", "offset")), _print_conversations)
 
 
 @command(
@@ -79,42 +79,47 @@ def list_conversations(run: Run) -> None:
     AUTHOR,
     where=True,
 )
-def share(run: Run) -> None:
+def share(run: CommandRun) -> None:
     """Turns that come later stay private until you share it again."""
-    answer = run.ask("conversation_share", **signed(run, "name", "to"))
-    run.show(answer, lambda _: say(f"Shared {count(answer['added'], 'turn')} in {answer['namespace']}."))
+    answer = run.query("conversation_share", **run.fields("name", "to", "author"))
+    run.show(answer, lambda _: echo(f"Shared {count(answer['added'], 'turn')} in {answer['namespace']}."))
 
 
-def _say_indexed(totals: Json) -> None:
-    say(f"Indexed {count(totals['added'], 'new turn')} from {count(totals['transcripts'], 'transcript')}.")
+def _print_indexed(totals: Json) -> None:
+    echo(f"Indexed {count(totals['added'], 'new turn')} from {count(totals['transcripts'], 'transcript')}.")
     if totals["added"]:
-        say(styled("Search them with: anchorline recall QUERY --kind episode", "dim"))
+        echo(styled("Search them with: anchorline recall QUERY --kind episode", "dim"))
     elif not totals["transcripts"]:
-        say(styled("None was found. If an agent keeps them elsewhere: anchorline transcript index PATH", "dim"))
+        echo(styled("None was found. If an agent keeps them elsewhere: anchorline transcript index PATH", "dim"))
 
 
-def _say_conversations(answer: Json) -> None:
+def _print_conversations(answer: Json) -> None:
     rows = [
-        [styled(one["name"], "cyan"), one["namespace"], one["ended_at"][:10], one["turns"], one["title"]]
-        for one in answer["conversations"]
+        [
+            styled(conversation["name"], "cyan"),
+            conversation["namespace"],
+            conversation["ended_at"][:10],
+            conversation["turns"],
+            conversation["title"],
+        ]
+        for conversation in answer["conversations"]
     ]
-    output.table(["conversation", "namespace", "ended", "turns", "begins"], rows)
-    if not rows:
-        say("No conversations. `anchorline transcript index` reads them.")
-    elif len(rows) < answer["total"]:
+    empty = "No conversations. `anchorline transcript index` reads them."
+    output.table(["conversation", "namespace", "ended", "turns", "begins"], rows, empty=empty)
+    if 0 < len(rows) < answer["total"]:
         warn(styled(f"{len(rows):,} of {answer['total']:,}; see --limit and --offset.", "dim"))
 
 
-def _say_opened(answer: Json) -> None:
+def _print_note_or_turns(answer: Json) -> None:
     note = answer["note"]
     if note and all(turn["id"] != note["id"] for turn in answer["turns"]):
-        say_note(note)
+        print_note(note)
     if answer["conversation"]:
         about = f"in {answer['namespace']}, {count(answer['total'], 'turn')}"
-        say(styled(answer["conversation"], "cyan"), styled(about, "dim"))
+        echo(styled(answer["conversation"], "cyan"), styled(about, "dim"))
     for turn in answer["turns"]:
-        about = f"{turn['role']}{' (failed)' * turn['failed']} {turn['author']}, {turn['at']}".strip()
-        say(styled(turn["id"], "yellow" if note and turn["id"] == note["id"] else "bold"), styled(about, "dim"))
-        say_text(turn["text"])
+        about = f"{turn['role']}{' (failed)' if turn['failed'] else ''} {turn['author']}, {turn['at']}".strip()
+        echo(styled(turn["id"], "yellow" if note and turn["id"] == note["id"] else "bold"), styled(about, "dim"))
+        print_text(turn["text"])
     if answer["next_offset"]:
         warn(styled(f"More follow with --offset {answer['next_offset']}.", "dim"))

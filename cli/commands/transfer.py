@@ -1,17 +1,16 @@
-"""`import` and `export`."""
+"""The commands that move notes in and out: `import`, `export`, `document` and `sync`."""
 
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ...client import Client
 from ...core.errors import InvalidInput
 from .. import output
-from ..command import Run, argument, command
-from ..output import Json, count, say, styled, warn
-from .options import AUTHOR, INTO, KINDS, ONLY_IN, TAGS, read_text, signed
+from ..command import CommandRun, argument, command, flag
+from ..output import Json, count, echo, styled, warn
+from .options import AUTHOR, INTO, KINDS, ONLY_IN, TAGS, read_file
 
 _RECALLED_KINDS = KINDS[:5]
 
@@ -28,30 +27,27 @@ _RECALLED_KINDS = KINDS[:5]
     AUTHOR,
     where=True,
 )
-def import_notes(run: Run) -> int:
-    """It is safe to repeat. A bad row is named by its line and costs no other; the exit status is then 1."""
+def import_notes(run: CommandRun) -> int:
+    """Repeating an import is safe. A bad row is named by its line and skipped; the exit status is then 1."""
     from pathlib import Path
 
-    from ..transfer.files import location_of, to_send
+    from ..transfer.files import location_of, upload_content
 
     path = Path("/dev/stdin" if run.args.file == "-" else run.path(run.args.file))
-    upload, name = run.client.upload(to_send(path)), path.name.removesuffix(".age")
+    upload, name = run.client.upload(upload_content(path)), path.name.removesuffix(".age")
     # The server names a file from here: a folder's own name is part of that, and an archive's is not.
     folder = location_of(path).rpartition("/")[0] if path.suffix.lower() != ".zip" else location_of(path)
-    answer = run.ask("import_notes", upload=upload, name=name, folder=folder, **signed(run, "namespace"))
+    answer = run.query("import_notes", upload=upload, name=name, folder=folder, **run.fields("namespace", "author"))
     for problem in answer["problems"]:
         warn(styled(f"{problem['file']}, line {problem['line']}:", "yellow"), problem["reason"])
     if untold := answer["rejected"] - len(answer["problems"]):
         warn(f"And {count(untold, 'more bad row')}.")
     if waiting := answer["awaiting_approval"]:
-        warn(
-            styled(
-                f"{count(len(waiting), 'note')} retired until a redaction is approved: {', '.join(waiting)}", "yellow"
-            )
-        )
+        retired = count(len(waiting), "note")
+        warn(styled(f"{retired} retired until a redaction is approved: {', '.join(waiting)}", "yellow"))
     if answer["warning"]:
         warn(styled(answer["warning"], "dim"))
-    run.show(answer, _say_imported)
+    run.show(answer, _print_imported)
     return 1 if answer["rejected"] else 0
 
 
@@ -61,9 +57,9 @@ def import_notes(run: Run) -> int:
     argument("--output", "-o", metavar="PATH", help="a file, or a new folder for Markdown (default: standard output)"),
     argument("--format", choices=("jsonl", "markdown"), default="jsonl", help="default: jsonl"),
     argument("--namespace", metavar="N", action="append", help="may be repeated (default: all that you may read)"),
-    argument("--encrypt", action="store_true", help="with a passphrase, asked for or from ANCHORLINE_PASSPHRASE"),
+    flag("--encrypt", "with a passphrase, asked for or from ANCHORLINE_PASSPHRASE"),
 )
-def export(run: Run) -> None:
+def export(run: CommandRun) -> None:
     """`anchorline import` reads all of these forms. Encrypted Markdown is one file. See also `export calls`."""
     from pathlib import Path
 
@@ -81,34 +77,26 @@ def export(run: Run) -> None:
             yield row
 
     if not args.output:
-        sys.stdout.buffer.writelines(_as_array(rows()) if run.json else rows())
+        output.json_lines(rows(), as_array=run.json)
         return
     path = Path(run.path(args.output))
     if markdown and not secret:
         files.write_folder(path, files.markdown_pages(rows()))
     else:
-        pieces = [files.zipped(files.markdown_pages(rows()))] if markdown else rows()
+        pieces = [files.zip_pages(files.markdown_pages(rows()))] if markdown else rows()
         with files.replacing(path) as file:
-            file.writelines([files.encrypted(b"".join(pieces), secret)] if secret else pieces)
-    run.show({"notes": exported, "path": str(path)}, lambda _: say(f"Exported {count(exported, 'note')} to {path}."))
+            file.writelines([files.encrypt(b"".join(pieces), secret)] if secret else pieces)
+    run.show({"notes": exported, "path": str(path)}, lambda _: echo(f"Exported {count(exported, 'note')} to {path}."))
 
 
-def _as_array(rows: Iterable[bytes]) -> Iterator[bytes]:
-    opening = b"["
-    for row in rows:
-        yield opening + row
-        opening = b","
-    yield b"[]\n" if opening == b"[" else b"]\n"
-
-
-def _say_imported(answer: Json) -> None:
+def _print_imported(answer: Json) -> None:
     new = answer["stored"] + answer["conflicts"]
     into = f" into {', '.join(answer['namespaces'])}" if answer["namespaces"] else ""
     rest = {"duplicates": "already here", "merged": "merged", "conflicts": "in conflict", "rejected": "rejected"}
     others = "".join(f"; {answer[name]:,} {words}" for name, words in rest.items() if answer[name])
-    say(f"Imported {count(new, 'row')}{into}{others}.")
+    echo(f"Imported {count(new, 'row')}{into}{others}.")
     if new and (hidden := [kind for kind in answer["kinds"] if kind not in _RECALLED_KINDS]):
-        say(styled(f"Some are recalled only on request: anchorline recall QUERY --kind {hidden[0]}", "dim"))
+        echo(styled(f"Some are recalled only on request: anchorline recall QUERY --kind {hidden[0]}", "dim"))
 
 
 @command(
@@ -123,74 +111,73 @@ def _say_imported(answer: Json) -> None:
     AUTHOR,
     where=True,
 )
-def add_document(run: Run) -> None:
-    """It is cut into chunks at its headings and paragraphs. `anchorline recall` finds them."""
+def add_document(run: CommandRun) -> None:
+    """Each file is cut into chunks at its headings and paragraphs. `anchorline recall` finds them."""
     from pathlib import Path
 
-    from ..transfer.files import location_of, to_send
+    from ..transfer.files import location_of, upload_content
 
     if run.args.name and run.args.files[1:]:
         raise InvalidInput("Several files cannot have one name.")
-    changes, fields = [], signed(run, "namespace", "tags")
+    changes, fields = [], run.fields("namespace", "tags", "author")
     for path in (Path(run.path(file)) for file in run.args.files):
         if path.is_dir():
             raise InvalidInput(f"{path} is a folder.", "`anchorline import` takes a folder of Markdown.")
         name = path.relative_to(run.folder).as_posix() if path.is_relative_to(run.folder) else path.name
         named = {"name": run.args.name} if run.args.name else {"name": name, "location": location_of(path)}
-        changes.append(run.ask("document_add", upload=run.client.upload(to_send(path)), **named, **fields))
+        changes.append(run.query("document_add", upload=run.client.upload(upload_content(path)), **named, **fields))
         if not run.json:
-            _say_document(changes[-1])
+            _print_document(changes[-1])
     if run.json:
-        output.say_json({"documents": changes})
+        output.print_json({"documents": changes})
 
 
 @command("document list", "List the documents", ONLY_IN)
-def list_documents(run: Run) -> None:
+def list_documents(run: CommandRun) -> None:
     """`anchorline note list --session NAME` lists the chunks of one."""
-    run.show(run.call("document_list", namespace=run.args.namespace), _say_documents)
+    run.show(run.call("document_list", namespace=run.args.namespace), _print_documents)
 
 
 @command(
     "document remove",
     "Retire a document's chunks, or erase them",
     argument("name", metavar="NAME", help="as `document list` gives it"),
-    argument("--hard", action="store_true", help="erase it for good, with every chunk that it ever had"),
+    flag("--hard", "erase it for good, with every chunk that it ever had"),
     INTO,
     AUTHOR,
     where=True,
 )
-def remove_document(run: Run) -> None:
-    answer = run.ask("document_remove", **signed(run, "name", "hard", "namespace"))
-    run.show(answer, lambda _: say(f"{'Erased' if run.args.hard else 'Retired'} {count(answer['chunks'], 'chunk')}."))
+def remove_document(run: CommandRun) -> None:
+    answer = run.query("document_remove", **run.fields("name", "hard", "namespace", "author"))
+    run.show(answer, lambda _: echo(f"{'Erased' if run.args.hard else 'Retired'} {count(answer['chunks'], 'chunk')}."))
 
 
-def _say_document(change: Json) -> None:
+def _print_document(change: Json) -> None:
     rest = "".join(f", {change[name]:,} {name}" for name in ("kept", "dropped") if change[name])
     added = f" in {change['namespace']}: {count(change['added'], 'new chunk')}{rest}."
-    say(styled(change["name"], "cyan"), added, separator="")
+    echo(styled(change["name"], "cyan"), added, separator="")
 
 
-def _say_documents(answer: Json) -> None:
+def _print_documents(answer: Json) -> None:
     rows = [
-        [styled(one["name"], "cyan"), one["namespace"], one["chunks"], one["updated_at"][:10]]
-        for one in answer["documents"]
+        [styled(document["name"], "cyan"), document["namespace"], document["chunks"], document["updated_at"][:10]]
+        for document in answer["documents"]
     ]
-    output.table(["document", "namespace", "chunks", "updated"], rows)
-    if not rows:
-        say("No documents. `anchorline document add FILE` saves one.")
+    empty = "No documents. `anchorline document add FILE` saves one."
+    output.table(["document", "namespace", "chunks", "updated"], rows, empty=empty)
 
 
 @command(
     "sync",
     "Exchange namespaces with another server, a shared folder or a git remote",
-    argument("namespaces", metavar="NAMESPACE", nargs="+", help="only these leave or change"),
+    argument("namespaces", metavar="NAMESPACE", nargs="+", help="only these namespaces are sent or changed"),
     argument("--server", metavar="URL", help="another Anchorline server"),
-    argument("--token-file", metavar="FILE", help="holds a token for that server; - is standard input"),
+    argument("--token-file", metavar="FILE", help="a file with a token for that server; - is standard input"),
     argument("--folder", metavar="PATH", help="a folder that others sync with too"),
     argument("--git", metavar="URL", help="a git remote, of which only the branch anchorline-memory is used"),
-    argument("--skip-secrets", action="store_true", help="leave out notes that hold a secret, in place of stopping"),
+    flag("--skip-secrets", "leave out notes that hold a secret, in place of stopping"),
 )
-def sync(run: Run) -> int:
+def sync(run: CommandRun) -> int:
     """Notes travel both ways with their versions and anchors. One that was edited on both sides becomes a conflict."""
     import tempfile
     from pathlib import Path
@@ -217,33 +204,28 @@ def sync(run: Run) -> int:
         warn(styled(f"Left out {note}, which holds a secret ({', '.join(kinds)}).", "yellow"))
     for problem in (*exchange.report["notices"], *exchange.report["problems"]):
         warn(styled(problem, "yellow"))
-    run.show(exchange.report, lambda report: _say_synced(report, bool(args.server)))
+    run.show(exchange.report, lambda report: _print_synced(report, bool(args.server)))
     return 1 if exchange.report["problems"] else 0
 
 
-def _server(run: Run) -> Client:
-    """ANCHORLINE_TOKEN is for our own server, and must not reach another."""
-    token = ""
-    if (path := run.args.token_file) == "-":
-        token = read_text(path)
-    elif path:
-        with open(run.path(path), encoding="utf-8-sig", errors="replace") as file:
-            token = file.read()
+def _server(run: CommandRun) -> Client:
+    """Return a client for --server. ANCHORLINE_TOKEN is for our own server, and must not reach another."""
+    token = run.args.token_file and read_file(run, run.args.token_file)
     # A blank token is sent as none, where an empty one would fall back on the setting.
     return Client(url=run.args.server, token=token or " ")
 
 
-def _say_synced(report: Json, with_server: bool) -> None:
+def _print_synced(report: Json, with_server: bool) -> None:
     def moved(counts: Json) -> str:
         removals = {"erasure": counts["erased"], "redaction": counts["redacted"]}
         rest = "".join(f", {count(number, what)}" for what, number in removals.items() if number)
         return f"{count(counts['stored'], 'new note')}{rest} and {count(counts['merged'], 'update')}"
 
     given = f"sent {moved(report['sent'])}" if with_server else f"published {count(report['published'], 'note')}"
-    say(f"Received {moved(report['received'])}; {given}.")
+    echo(f"Received {moved(report['received'])}; {given}.")
     if conflicts := report["received"]["conflicts"] + report["sent"]["conflicts"]:
-        say(styled(f"{count(conflicts, 'conflict')}: anchorline note list --conflicts", "yellow"))
+        echo(styled(f"{count(conflicts, 'conflict')}: anchorline note list --conflicts", "yellow"))
     for direction, where in (("received", "here"), ("sent", "on the other server")):
         if waiting := report["awaiting_approval"][direction]:
             said = f"{count(len(waiting), 'note')} {where} retired until an erasure or a redaction is approved"
-            say(styled(f"{said}: anchorline note list --awaiting-approval", "yellow"))
+            echo(styled(f"{said}: anchorline note list --awaiting-approval", "yellow"))

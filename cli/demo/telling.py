@@ -6,8 +6,8 @@ import shlex
 from typing import Any
 
 from .. import output
-from ..output import say, styled
-from ..output.notes import say_anchor, state_of
+from ..output import echo, styled
+from ..output.notes import print_anchor, state_label
 from . import shop
 
 _MEANINGS = {
@@ -22,20 +22,20 @@ _MEANINGS = {
 
 def tell(demo: dict[str, Any]) -> None:
     if demo["built"]:
-        say(f"Built a small shop, wrote notes on its code, then made {len(shop.COMMITS)} commits. The notes are now:")
+        echo(f"Built a small shop, wrote notes on its code, then made {len(shop.COMMITS)} commits. The notes are now:")
     else:
-        say("The demo is there already. Its notes are now:")
-    say()
+        echo("The demo is there already. Its notes are now:")
+    echo()
     anchors = [anchor for note in demo["notes"] for anchor in note["anchors"]]
     anchors.sort(key=lambda anchor: list(_MEANINGS).index(anchor["state"]))
-    output.table([], [[state_of(one), styled(one["on"], "cyan"), _MEANINGS[one["state"]]] for one in anchors], 2)
+    output.table([], [[state_label(one), styled(one["on"], "cyan"), _MEANINGS[one["state"]]] for one in anchors], 2)
     for note in demo["flagged"][:1]:
-        say("\nThe most doubtful one, which an agent would otherwise have believed:\n")
-        say(" ", styled(note["text"], "bold"))
+        echo("\nThe most doubtful one, which an agent would otherwise have believed:\n")
+        echo(" ", styled(note["text"], "bold"))
         for anchor in note["anchors"]:
             # The diff's first lines repeat the path.
-            say_anchor(anchor | {"diff": anchor["diff"].partition(" @@\n")[2]})
-    say("\nNext:")
+            print_anchor(anchor | {"diff": anchor["diff"].partition(" @@\n")[2]})
+    echo("\nNext:")
     steps = {
         "anchorline open": "review them in the dashboard",
         f"cd {shlex.quote(demo['folder'])}": "",
@@ -43,4 +43,4 @@ def tell(demo: dict[str, Any]) -> None:
         "anchorline demo --remove": "when you are done",
     }
     for command, why in steps.items():
-        say(" ", *([command.ljust(26), styled(why, "dim")] if why else [command]))
+        echo(" ", *([command.ljust(26), styled(why, "dim")] if why else [command]))

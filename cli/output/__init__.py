@@ -1,14 +1,14 @@
-"""Everything that commands print. Text from code and notes is never allowed to act on the terminal."""
+"""Printing for all commands. Text from code and notes is escaped, so that it cannot act on the terminal."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
+from collections.abc import Iterable, Sequence
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
     from typing import Any, TextIO
 
 Json = dict[str, "Any"]
@@ -33,23 +33,25 @@ def styled(text: object, style: str) -> Styled:
     return result
 
 
-def say(*parts: object, separator: str = " ") -> None:
+def echo(*parts: object, separator: str = " ") -> None:
     _write(sys.stdout, parts, separator)
 
 
 def warn(*parts: object) -> None:
-    """To stderr, so it is safe beside `--json`."""
+    """Print to stderr, which is safe beside `--json`."""
     sys.stdout.flush()
     _write(sys.stderr, parts, " ")
 
 
-def say_json(value: object) -> None:
+def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:
-    """Columns that line up, one row to a line and nothing cut. `headers` may be empty."""
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0, *, empty: str = "") -> None:
+    """Print aligned columns, one row to a line and nothing cut. Without rows, print `empty` if it is given."""
     cells = [[_cell(cell) for cell in row] for row in rows]
+    if empty and not cells:
+        echo(empty)
     if headers and cells:
         cells.insert(0, [styled(header, "dim") for header in headers])
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
@@ -59,33 +61,58 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], indent: int 
         parts: list[str] = [" " * indent]
         for cell, width in zip(row, widths, strict=False):
             parts += [cell, " " * (width - _width(cell) + 2)]
-        say(*parts[:-1], separator="")
+        echo(*parts[:-1], separator="")
+
+
+def labelled(rows: Iterable[tuple[str, object]], indent: int = 0) -> None:
+    """Print each value beside its label."""
+    table((), [(styled(label, "dim"), value) for label, value in rows], indent)
+
+
+def json_lines(rows: Iterable[bytes], *, as_array: bool) -> None:
+    """Print encoded rows as they come, either as JSON Lines or as one array."""
+    if not as_array:
+        sys.stdout.buffer.writelines(rows)
+        return
+    opening = b"["
+    for row in rows:
+        sys.stdout.buffer.write(opening + row)
+        opening = b","
+    sys.stdout.buffer.write(b"[]\n" if opening == b"[" else b"]\n")
 
 
 def diff(text: str, indent: int = 0) -> None:
     for line in text.splitlines():
-        say(" " * indent, styled(line, _DIFF_STYLES.get(line[:1], "")), separator="")
+        echo(" " * indent, styled(line, _DIFF_STYLES.get(line[:1], "")), separator="")
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, such as `1 file` or `2,000 files`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def minute(time: str) -> str:
-    """Of a time in an answer, which is always in UTC."""
+def to_minute(time: str) -> str:
+    """Return a time from an answer, which is always in UTC, cut to the minute."""
     return time[:16].replace("T", " ")
 
 
-def harmless(text: str) -> str:
+def join_some(names: Sequence[str], most: int = 5) -> str:
+    """Join the first few names, and count the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def escape_controls(text: str) -> str:
+    """Return `text` with its control characters and direction marks written as escapes."""
     return text if text.isprintable() else text.replace("\r\n", "\n").translate(_VISIBLE)
 
 
 def _cell(value: object) -> Styled:
-    text = "" if value is None else harmless(str(value)).replace("\n", " ").replace("\t", " ")
+    text = "" if value is None else escape_controls(str(value)).replace("\n", " ").replace("\t", " ")
     return styled(text, getattr(value, "style", ""))
 
 
 def _width(text: str) -> int:
+    """Return how many terminal cells `text` takes."""
     if text.isascii():
         return len(text)
     from unicodedata import combining, east_asian_width
@@ -97,11 +124,7 @@ def _write(stream: TextIO, parts: Sequence[object], separator: str) -> None:
     colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     texts = []
     for part in parts:
-        text = harmless(str(part))
+        text = escape_controls(str(part))
         code = _STYLES.get(part.style) if colour and isinstance(part, Styled) else None
         texts.append(f"\x1b[{code}m{text}\x1b[0m" if code else text)
     stream.write(separator.join(texts) + "\n")
-
-
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

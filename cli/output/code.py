@@ -1,20 +1,14 @@
-"""What the commands about code share: their options, and how they print symbols, sites and the end of an answer."""
+"""Printing symbols, call sites and the end of an answer about code."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from .. import output
-from ..command import Run, argument
-from . import Json, say, styled
+from . import Json, echo, styled
 
 Cells = Callable[[Json], list[object]]
 
-SYMBOL = argument("symbol", metavar="SYMBOL", help="name, Class.method, ns::Class::method, path:name or path:LINE")
-PAGING = (
-    argument("--limit", type=int, metavar="N", help="at most this many; 0 for all"),
-    argument("--offset", type=int, metavar="N", help="leave out this many first"),
-)
 
 _GUESSES_SHOWN = 10
 _HEADINGS = {
@@ -29,81 +23,78 @@ _WAYS = {
 }
 
 
-def paging(run: Run, default: int = 0) -> Json:
-    return {"limit": default if run.args.limit is None else run.args.limit, "offset": run.args.offset}
-
-
-def place(row: Json) -> str:
+def location(row: Json) -> str:
     return styled(f"{row['path']}:{row['line']}", "cyan")
 
 
-def say_symbol(symbol: Json) -> None:
-    say(
+def print_symbol(symbol: Json) -> None:
+    echo(
         styled(symbol["qualified"], "bold"),
         styled(symbol["kind"].replace("_", " "), "dim"),
-        place(symbol),
+        location(symbol),
         separator="  ",
     )
 
 
-def say_sites(run: Run, sites: list[Json], cells: Cells) -> None:
-    """Certain ones first, then each kind of doubt under its own heading. `cells` makes a site's row."""
+def print_sites(sites: list[Json], cells: Cells, *, all_guesses: bool) -> None:
+    """Print the certain sites, then each kind of doubtful ones under a heading. `cells` makes a site's row."""
     groups: dict[str, list[Json]] = {}
     for site in sites:
         groups.setdefault(_HEADINGS.get(site["via"], ""), []).append(site)
     for heading, group in groups.items():
-        is_cut = heading == _HEADINGS["name"] and run.args.limit is None
+        is_cut = heading == _HEADINGS["name"] and not all_guesses
         shown = group[:_GUESSES_SHOWN] if is_cut else group
-        say()
+        echo()
         if heading:
-            say(styled(heading, "yellow"))
+            echo(styled(heading, "yellow"))
         output.table((), [cells(site) for site in shown], indent=2)
         if len(shown) < len(group):
-            say(styled(f"  and {len(group) - len(shown):,} more; --limit 0 lists them", "dim"))
+            echo(styled(f"  and {len(group) - len(shown):,} more; --limit 0 lists them", "dim"))
 
 
-def remark(site: Json, step: str = "") -> str:
-    """`step`, and how the site reaches its target when that is not plain."""
+def site_remark(site: Json, step: str = "") -> str:
+    """Return `step`, and how the site reaches its target if that is not directly."""
     through = f"through {site['through']}" if site["through"] else "through a base class on the way"
     way = _WAYS.get(site["via"], "")
     return styled(", ".join(filter(None, (step, through if site["via"] == "base" else way))), "dim")
 
 
-def say_closing(answer: Json, summary: str) -> None:
-    """The count, how far it can be trusted, the next page and the notes."""
-    say()
+def print_footer(answer: Json, summary: str) -> None:
+    """Print the summary, how far it can be trusted, how to get the next page, and the notes."""
+    echo()
     if "exact" not in answer:
-        say(summary)
+        echo(summary)
     elif answer["exact"]:
-        say(summary, styled("Exact.", "green"))
+        echo(summary, styled("Exact.", "green"))
     else:
-        say(summary, styled("A lower bound:", "yellow"))
+        echo(summary, styled("A lower bound:", "yellow"))
         for caveat in answer["caveats"]:
-            say(" ", caveat)
-    say_more(answer)
-    say_notes(answer["notes"])
+            echo(" ", caveat)
+    print_next_page(answer)
+    print_notes(answer["notes"])
 
 
-def say_more(answer: Json) -> None:
+def print_next_page(answer: Json) -> None:
     if answer["next_offset"]:
         output.warn(styled(f"There is more: add --offset {answer['next_offset']}.", "dim"))
 
 
-def say_notes(notes: list[Json]) -> None:
+def print_notes(notes: list[Json]) -> None:
     if not notes:
         return
-    from .notes import say_briefs
+    from .notes import print_briefs
 
     by_symbol: dict[tuple[str, str], list[Json]] = {}
     for placed in notes:
         by_symbol.setdefault((placed["on"]["qualified"], placed["on"]["path"]), []).append(placed["note"])
     for (qualified, _), briefs in by_symbol.items():
-        say()
-        say(styled(f"Notes on {qualified}", "bold"))
-        say_briefs(briefs, indent=2)
+        echo()
+        echo(styled(f"Notes on {qualified}", "bold"))
+        print_briefs(briefs, indent=2)
 
 
-def tally(answer: Json, sites: list[Json], noun: str) -> str:
+def count_sites(answer: Json, sites: list[Json], noun: str) -> str:
+    """Return a sentence that counts the sites, and how many of them are certain."""
     certain = sum(site["certain"] for site in sites)
     if len(sites) < answer["total"]:
         return f"{len(sites):,} of {output.count(answer['total'], noun)}."

@@ -1,4 +1,4 @@
-"""Shows on stderr how far long work is: a bar on a terminal, an occasional line in a log."""
+"""The progress of long work on stderr: a bar on a terminal, or an occasional line in a log."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from . import harmless
+from . import escape_controls
 
 _QUIET_SECONDS = 0.3
 _LOG_SECONDS = 3
@@ -22,7 +22,7 @@ class ProgressLine:
     def __call__(self, stage: str, done: int, total: int) -> None:
         if time.monotonic() < self._due:
             return
-        stage = harmless(stage[:1].upper() + stage[1:])
+        stage = escape_controls(stage[:1].upper() + stage[1:])
         steps = f"{done:,}/{total:,}" if total else f"{done:,}" if done else ""
         if self._terminal:
             bar = ("━" * (_BAR_CELLS * min(done, total) // total)).ljust(_BAR_CELLS, "·") if total else "…"

@@ -1,9 +1,6 @@
-"""How a watched repository is shown."""
+"""Describing a watched repository, its jobs and its pull request bot."""
 
 from __future__ import annotations
-
-import os
-import sys
 
 from . import Json, count, styled
 
@@ -48,7 +45,7 @@ def job_name(job: Json) -> str:
 
 
 def bot_row(bot: Json) -> tuple[str, object]:
-    names, flags = ", ".join(bot["namespaces"]), "; flags go to a webhook" * bot["webhook"]
+    names, flags = ", ".join(bot["namespaces"]), "; flags go to a webhook" if bot["webhook"] else ""
     if not bot["can_comment"] and not bot["webhook"]:
         opened = f", though {names} may be posted" if names else ""
         return "PR bot", f"off{opened}; `anchorline repo add` needs --forge, and --token-file or --github-app"
@@ -58,17 +55,3 @@ def bot_row(bot: Json) -> tuple[str, object]:
     if not bot["can_comment"]:
         return "PR bot", f"sends flags from {names} to a webhook; it has no token to comment with"
     return "PR bot", f"posts notes from {names}; commit status {bot['status']}{flags}"
-
-
-def accepts_bot(bot: Json) -> bool:
-    """Offers to open the default namespace, if someone is there to answer."""
-    if bot["namespaces"] or not bot["can_comment"] or sys.stdin.closed or not (os.isatty(0) and os.isatty(1)):
-        return False
-    question = (
-        f"May the bot post notes of the namespace {bot['default_namespace']} on pull requests?\n"
-        "Everyone who can read a pull request will see them. [y/N] "
-    )
-    try:
-        return input(question).strip().lower() in ("y", "yes")
-    except (EOFError, KeyboardInterrupt):  # The webhook's secret has yet to be shown.
-        return False

@@ -28,31 +28,32 @@ _SLUG_CHARS = 50
 _ZIP_YEARS = (315_532_800, 4_102_444_800)
 
 
-def to_send(path: Path) -> bytes | Path:
-    """A folder as an archive of its Markdown, an encrypted file as what it holds, and any other as it is."""
+def upload_content(path: Path) -> bytes | Path:
+    """Return what to upload for `path`: a folder's Markdown as an archive, a file decrypted, or the file as it is."""
     if path.is_dir():
-        return _archived(_markdown_in(path))
+        return _zip(_markdown_in(path))
     with path.open("rb") as file:
         start = file.read(len(_ENCRYPTED))
         if start != _ENCRYPTED and path.is_file():
             return path
         content = start + file.read(limits.UPLOAD_BYTES)
-    return _decrypted(content, path.name) if start == _ENCRYPTED else content
+    return _decrypt(content, path.name) if start == _ENCRYPTED else content
 
 
 def location_of(path: Path) -> str:
-    """Return the same for a file in every clone of its repository, and its absolute path outside one."""
-    # Not through a link to the file, whose own name is what the user goes by.
+    """Return a name for a file that is the same in every clone of its repository, or else its absolute path."""
+    # A link to the file is not followed, because the user knows the file by the link's name.
     path = path.parent.resolve() / path.name
     if (checkout := find_checkout(path.parent)) is None:
         return _printable(path.as_posix())
     remotes = read_remotes(checkout)
-    # Without the host, which an alias or another port spells differently.
+    # The host is left out, because an alias or another port spells it differently.
     root = remotes[0].url.normal.partition("/")[2] if remotes else checkout.main_folder.as_posix()
     return _printable(f"{root}/{path.relative_to(checkout.root).as_posix()}")
 
 
 def passphrase(*, new: bool) -> str:
+    """Return the passphrase from the environment, or ask for it. A `new` one is asked for twice."""
     if given := os.environ.get(PASSPHRASE):
         return given
     if not sys.stdin.isatty():
@@ -64,13 +65,13 @@ def passphrase(*, new: bool) -> str:
     return typed
 
 
-def encrypted(content: bytes, secret: str) -> bytes:
-    """In the format of age, so `age --decrypt` opens it too."""
+def encrypt(content: bytes, secret: str) -> bytes:
+    """Encrypt `content` in the format of age, so that `age --decrypt` opens it too."""
     return _age().passphrase.encrypt(content, secret)
 
 
 def markdown_pages(rows: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
-    """Each note's path and page. The front matter is YAML whose values are also JSON, one to a line."""
+    """Yield each note's path and page. The front matter is YAML whose values are also JSON, one to a line."""
     for order, row in enumerate(rows, 1):
         note = json.loads(row) | {"order": order}
         text = note.pop("text")
@@ -80,6 +81,7 @@ def markdown_pages(rows: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
 
 
 def write_folder(folder: Path, pages: Iterable[tuple[str, bytes]]) -> None:
+    """Write the pages into a new or empty folder. After a failure, none of them is left."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InvalidInput(f"{folder} is not an empty folder.", "Name a new one.")
     folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -96,13 +98,13 @@ def write_folder(folder: Path, pages: Iterable[tuple[str, bytes]]) -> None:
         raise
 
 
-def zipped(pages: Iterable[tuple[str, bytes]]) -> bytes:
-    return _archived((name, page, time.time()) for name, page in pages)
+def zip_pages(pages: Iterable[tuple[str, bytes]]) -> bytes:
+    return _zip((name, page, time.time()) for name, page in pages)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """An earlier export stays until the new one is whole. Only its owner can read the file."""
+    """Open a file that takes the place of `path` once it is whole. Only its owner can read it."""
     if path.exists() and not path.is_file():
         with path.open("wb") as file:
             yield file
@@ -133,7 +135,7 @@ def _markdown_in(folder: Path) -> Iterator[tuple[str, bytes, float]]:
             yield name, path.read_bytes(), path.stat().st_mtime
 
 
-def _archived(files: Iterable[tuple[str, bytes, float]]) -> bytes:
+def _zip(files: Iterable[tuple[str, bytes, float]]) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, page, modified in files:
@@ -142,7 +144,7 @@ def _archived(files: Iterable[tuple[str, bytes, float]]) -> bytes:
     return content.getvalue()
 
 
-def _decrypted(content: bytes, name: str) -> bytes:
+def _decrypt(content: bytes, name: str) -> bytes:
     age = _age()
     try:
         return age.passphrase.decrypt(content, passphrase(new=False))
@@ -151,7 +153,7 @@ def _decrypted(content: bytes, name: str) -> bytes:
 
 
 def _age() -> Any:
-    """It ships no types."""
+    """Return the module `pyrage`, which ships no types."""
     import pyrage
 
     return pyrage

@@ -1,4 +1,4 @@
-"""Mirrors a namespace's files to a real folder and back. A manifest there keeps the hash that each was read with."""
+"""Mirroring a namespace's files to a real folder and back. A manifest there records each file's last hash."""
 
 from __future__ import annotations
 
@@ -21,17 +21,19 @@ from .files import replacing
 MANIFEST = ".anchorline-memory.json"
 THEIRS = ".theirs"
 _INDEX = "memory.md"
-_RENAMED_FROM = 0.5
+_RENAME_SIMILARITY = 0.5
 
 
-def text_in(content: bytes, name: str) -> str:
-    """In the form in which the server keeps it, so that an editor's line ends and BOM are no change."""
+def _decode(content: bytes, name: str) -> str:
+    """Decode a file as the server stores text, so that an editor's line ends and BOM do not count as a change."""
     if (cleaned := clean_source(content)) is None:
         raise InvalidInput(f"{name} is not text.")
     return cleaned.decode().strip() + "\n"
 
 
 class MemoryFolder:
+    """A folder that mirrors one namespace. `report` lists what was written, what was deleted, and problems."""
+
     def __init__(self, root: Path, namespace: str | None) -> None:
         self.root = root.resolve()
         self.report: dict[str, list[str]] = {"written": [], "deleted": [], "problems": []}
@@ -47,22 +49,25 @@ class MemoryFolder:
             raise InvalidInput(f"{self.root} mirrors {self.namespace}, not {namespace}.", "Use another folder.")
 
     def pull(self, tree: dict[str, Any]) -> None:
-        """It never overwrites or deletes an edit that was not pushed."""
+        """Bring the folder up to the server's `tree`, never overwriting or deleting an edit that was not pushed."""
         self.namespace, theirs = tree["namespace"], {file["path"]: file for file in tree["files"]}
         self.root.mkdir(parents=True, exist_ok=True)
-        self._each(sorted(self._known.keys() - theirs.keys()), self._drop)
-        self._each(list(theirs), lambda path: self._take(path, theirs[path]))
+        self._for_each_path(sorted(self._known.keys() - theirs.keys()), self._delete_local)
+        self._for_each_path(list(theirs), lambda path: self._pull_file(path, theirs[path]))
 
     def push(self, call: Callable[..., Any]) -> None:
+        """Send the folder's renames, edits, new files and deletions to the server, through `call`."""
         if not (self.root / MANIFEST).exists():
             raise InvalidInput(f"{self.root} mirrors no namespace.", "Run `anchorline memory pull` for it first.")
         found = (file.relative_to(self.root) for file in self.root.rglob("*.md") if not file.is_dir())
         here = {path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts)}
         renamed = self._renames(sorted(self._known.keys() - here - {_INDEX}), sorted(here - self._known.keys()), call)
-        self._each(list(renamed), lambda path: self._rename(renamed[path], path, call))
+        self._for_each_path(list(renamed), lambda path: self._rename(renamed[path], path, call))
         # If a rename was refused, deleting and adding in its place would lose the note's anchors.
         refused = {path for new, old in renamed.items() if new not in self._known for path in (new, old)}
-        self._each(sorted((here | self._known.keys()) - refused - {_INDEX}), lambda path: self._give(path, call))
+        self._for_each_path(
+            sorted((here | self._known.keys()) - refused - {_INDEX}), lambda path: self._push_file(path, call)
+        )
         self.report["written"] = sorted(set(self.report["written"]))
 
     def _renames(self, missing: list[str], added: list[str], call: Callable[..., Any]) -> dict[str, str]:
@@ -74,10 +79,10 @@ class MemoryFolder:
         before = {path: contents[path].split() for path in missing if path in contents}
         likely = []
         for new in added:
-            with suppress(AnchorlineError, OSError):  # `_give` reports it.
+            with suppress(AnchorlineError, OSError):  # `_push_file` reports it.
                 words = (self._read(new) or "").split()
                 for _, likeness, old in extract(
-                    words, before, scorer=Indel.normalized_similarity, score_cutoff=_RENAMED_FROM
+                    words, before, scorer=Indel.normalized_similarity, score_cutoff=_RENAME_SIMILARITY
                 ):
                     likely.append((-likeness, Path(old).name != Path(new).name, new, old))
         renamed: dict[str, str] = {}
@@ -94,7 +99,8 @@ class MemoryFolder:
         self.report["deleted"].append(old)
         self.report["written"].append(new)
 
-    def _each(self, paths: list[str], step: Callable[[str], None]) -> None:
+    def _for_each_path(self, paths: list[str], step: Callable[[str], None]) -> None:
+        """Run `step` on each path, reporting its problems, and then save the manifest."""
         try:
             for path in paths:
                 try:
@@ -105,11 +111,11 @@ class MemoryFolder:
         finally:
             self._write(MANIFEST, json.dumps({"namespace": self.namespace, "files": self._known}, indent=1))
 
-    def _take(self, path: str, file: dict[str, Any]) -> None:
+    def _pull_file(self, path: str, file: dict[str, Any]) -> None:
         ours, known = _hash(self._read(path)), self._known.get(path, "")
         if file["hash"] not in (ours, known) and ours not in ("", known) and not (path == _INDEX and known):
             self._write(path + THEIRS, file["content"])
-            # A stranger's memory.md is never ours to replace.
+            # A memory.md that we did not write must never be replaced.
             self._known |= {} if path == _INDEX else {path: file["hash"]}
             raise Conflict(f"{path} was changed on both sides: merge {path}{THEIRS} into it, and delete that.")
         if file["hash"] not in (ours, known):
@@ -117,7 +123,7 @@ class MemoryFolder:
             self.report["written"].append(path)
         self._known[path] = file["hash"]
 
-    def _drop(self, path: str) -> None:
+    def _delete_local(self, path: str) -> None:
         known = self._known.pop(path)
         if (ours := _hash(self._read(path))) not in ("", known):
             raise Conflict(f"{path} was edited here and deleted on the server: a push would add it again.")
@@ -125,7 +131,7 @@ class MemoryFolder:
             self._inside(path).unlink()
             self.report["deleted"].append(path)
 
-    def _give(self, path: str, call: Callable[..., Any]) -> None:
+    def _push_file(self, path: str, call: Callable[..., Any]) -> None:
         text, known = self._read(path), self._known.get(path, "")
         if self._inside(path + THEIRS).exists():
             raise Conflict(f"{path} is not merged yet: merge {path}{THEIRS} into it, and delete that.")
@@ -146,7 +152,7 @@ class MemoryFolder:
             return None
         if file.stat().st_size > 4 * limits.NOTE_CHARS:
             raise LimitExceeded(f"{path} has more than {limits.NOTE_CHARS:,} characters.")
-        return text_in(file.read_bytes(), path)
+        return _decode(file.read_bytes(), path)
 
     def _write(self, path: str, content: str) -> None:
         (file := self._inside(path)).parent.mkdir(parents=True, exist_ok=True)
@@ -154,7 +160,7 @@ class MemoryFolder:
             opened.write(content.encode())
 
     def _inside(self, path: str) -> Path:
-        """Neither a server's answer, nor the manifest, nor a link may lead elsewhere."""
+        """Return the file at `path`. Refuse one outside the folder, be it from the server, the manifest or a link."""
         file = self.root / path
         is_ours = path == MANIFEST or (path.endswith((".md", f".md{THEIRS}")) and "/." not in f"/{path}")
         if not is_ours or "\0" in path or file.resolve() != file or not file.is_relative_to(self.root):

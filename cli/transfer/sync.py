@@ -1,4 +1,7 @@
-"""The sides of a sync. Each gives and takes the notes of one namespace, as a file in the form of `export`."""
+"""`sync`: the exchange of a namespace's notes with another server, a shared folder or a git remote.
+
+Each side gives and takes the notes as a file in the format of `export`.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +38,7 @@ _IDENTITY = {
 
 
 class Batch:
-    """What one side has of a namespace."""
+    """The notes and erasures that one side has of a namespace."""
 
     def __init__(self, files: list[Path]) -> None:
         self.files = files
@@ -55,7 +58,7 @@ class Batch:
 
 
 class Snapshot(Batch):
-    """What a server holds of a namespace now."""
+    """The batch that a server holds of a namespace at present."""
 
     def __init__(self, client: Client, namespace: str, path: Path) -> None:
         super().__init__([path])
@@ -73,7 +76,7 @@ class Snapshot(Batch):
 
 
 class SharedFolder:
-    """Each server writes files of its own in each namespace's folder, so no two ever write the same file."""
+    """A folder with a subfolder for each namespace. Each server writes only its own files there."""
 
     def __init__(self, root: Path, client: Client) -> None:
         self._root = root.resolve()
@@ -81,7 +84,7 @@ class SharedFolder:
         self._own = f"{sha256(server.encode(errors='replace')).hexdigest()[:12]}.jsonl"
 
     def read(self, namespace: str) -> Batch:
-        """Its own files too, which bring the notes back to a home that was lost."""
+        """Read every server's files for a namespace, including our own, which restore the notes of a lost home."""
         found = sorted(file for file in self._folder(namespace).glob("*") if file.is_file() and not file.is_symlink())
         batch = Batch([file for file in found if file.suffix == ".jsonl" and not file.name.startswith(".")])
         for file in (file for file in found if file.suffix == _ERASURES and not file.name.startswith(".")):
@@ -93,7 +96,7 @@ class SharedFolder:
         return batch
 
     def put(self, namespace: str, snapshot: Snapshot) -> int:
-        """Return the number of notes."""
+        """Write this server's files for a namespace, and return the number of notes in them."""
         target, notes = self._folder(namespace) / self._own, snapshot.path.read_bytes()
         erasures = json.dumps(snapshot.erasures).encode()
         for path, content, is_empty in (
@@ -119,7 +122,10 @@ class SharedFolder:
 
 
 class GitRemote:
-    """A shared folder on a branch of its own, so the code's repository will do. It uses the user's own credentials."""
+    """A shared folder kept on a branch of its own, so the code's repository will do.
+
+    Git uses the user's own credentials.
+    """
 
     def __init__(self, url: str, clone: Path, progress: Progress = silent) -> None:
         self._remote = Remote(url, clone, progress, interactive=True)
@@ -132,6 +138,7 @@ class GitRemote:
             self._git("reset", "--quiet", "--hard", "FETCH_HEAD")
 
     def publish(self) -> None:
+        """Commit and push the folder's changes, merging in what others have pushed meanwhile."""
         self._git("add", "--all", "--force")
         if not self._git("status", "--porcelain"):
             return
@@ -155,7 +162,7 @@ class GitRemote:
 
 
 def _erasure(id: str, author: str, at: str, versions: list[str], **later_fields: object) -> dict[str, Any]:
-    """Raise TypeError for what the server would refuse, along with everyone else's erasures."""
+    """Return a checked erasure. Raise TypeError for one that would make the server refuse the whole list."""
     texts = [id, author, at, *versions]
     if not (
         all(isinstance(text, str) and len(text) <= limits.NAME_CHARS for text in texts) and _PUBLIC_ID.fullmatch(id)
@@ -169,8 +176,10 @@ _SECRETS_NAMED = 10
 
 
 class Sync:
+    """One sync. `report` says what it did."""
+
     def __init__(self, client: Client, other: Client | SharedFolder, scratch: Path, where: dict[str, Any]) -> None:
-        """`where` names this checkout, by which the server recognises the repository of anchored notes."""
+        """Prepare a sync. `where` names this checkout, by which the server finds the repository of anchored notes."""
         self._client, self._other, self._where = client, other, where
         self._paths = (scratch / f"{number}.jsonl" for number in itertools.count())
         self.report: dict[str, Any] = {"received": dict.fromkeys(_COUNTS, 0), "sent": dict.fromkeys(_COUNTS, 0)}
@@ -178,6 +187,7 @@ class Sync:
         self.report["awaiting_approval"] = {"received": [], "sent": []}
 
     def run(self, namespaces: Sequence[str], skip_secrets: bool) -> None:
+        """Check every namespace for secrets, take in the other side's notes, then give it ours, with any conflicts."""
         client, other = self._client, self._other
         ours = {name: Snapshot(client, name, next(self._paths)) for name in namespaces}
         theirs = {
@@ -196,22 +206,25 @@ class Sync:
                 self.report["problems"].append(f"Neither side has a note in {name} that it could give.")
             self.report["problems"] += theirs[name].problems
             sender = "unverified" if isinstance(other, SharedFolder) else "server"
-            self._give("received", client, name, theirs[name], sender=sender, **self._where)
+            self._import_batch("received", client, name, theirs[name], sender=sender, **self._where)
             merged = Snapshot(client, name, next(self._paths))
             self.report["withheld"] |= merged.secrets
             if isinstance(other, SharedFolder):
                 self.report["published"] += other.put(name, merged)
             else:
                 erased_there = self.report["sent"]["erased"]
-                self._give("sent", other, name, merged, sender="server")
+                self._import_batch("sent", other, name, merged, sender="server")
                 # What came from there a moment ago may quote what has now been erased there.
                 if self.report["sent"]["erased"] > erased_there and self.report["received"]["merged"]:
                     again = Snapshot(other, name, next(self._paths))
-                    self._give("received", client, name, again, sender=sender, **self._where)
+                    self._import_batch("received", client, name, again, sender=sender, **self._where)
         self.report["problems"][:] = dict.fromkeys(self.report["problems"])
 
-    def _give(self, direction: str, client: Client, namespace: str, batch: Batch, **fields: Any) -> None:
-        """Whatever the files say, all goes into `namespace`. Erasures come last, since a file may hold their notes."""
+    def _import_batch(self, direction: str, client: Client, namespace: str, batch: Batch, **fields: Any) -> None:
+        """Import a batch into `namespace`, whatever its files say.
+
+        Erasures come last, as a file may hold their notes.
+        """
         counts, awaiting = self.report[direction], self.report["awaiting_approval"][direction]
         for file in (file for file in batch.files if file.stat().st_size):
             request = {"upload": client.upload(file.read_bytes()), "name": file.name, "namespace": namespace}
@@ -233,6 +246,6 @@ class Sync:
 
 
 def _secrets_that_stay(holder: Batch, other: Batch) -> dict[str, list[str]]:
-    """A note that the other side has erased or redacted must not stop the sync that brings that."""
+    """Return the holder's notes with secrets, except those that the other side has erased or redacted."""
     removed = other.removed() if holder.secrets else set()
     return {note: kinds for note, kinds in holder.secrets.items() if note not in removed}

@@ -15,7 +15,7 @@ from anchorline import client
 from anchorline.api.app import ROUTERS
 from anchorline.api.mcp.tools import list_tools
 from anchorline.api.openapi import openapi_document
-from anchorline.cli.lookup import every_command
+from anchorline.cli.commands import every_command
 from anchorline.client import models
 from anchorline.core import errors
 from anchorline.core.settings import SETTINGS, variable

@@ -3,7 +3,7 @@
 import pytest
 from anchorline.api.mcp import tools
 from anchorline.cli.command import argument
-from anchorline.cli.lookup import every_command
+from anchorline.cli.commands import every_command
 from anchorline.client import Client
 from anchorline.core.settings import SETTINGS
 from compatibility import surface

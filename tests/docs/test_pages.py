@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from anchorline.api.app import ROUTERS
-from anchorline.cli.lookup import every_command
+from anchorline.cli.commands import every_command
 from anchorline.core.settings import SETTINGS, variable
 from markdown_it import MarkdownIt
 

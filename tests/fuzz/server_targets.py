@@ -12,8 +12,8 @@ from anchorline.api.dashboard.pages import VIEWS
 from anchorline.api.mcp.tools import list_tools
 from anchorline.api.operations.table import operations
 from anchorline.cli.agents.events import Event
+from anchorline.cli.agents.mcp import relay
 from anchorline.cli.agents.moments import respond
-from anchorline.cli.mcp_stdio import relay
 from anchorline.core.errors import AnchorlineError
 from anchorline.memory.repositories import repositories
 from anchorline.service.requests import Where

@@ -61,7 +61,7 @@ def test_markdown_and_encryption_lose_nothing(memory, call, shop, own_cli, tmp_p
     own_cli.environment[files.PASSPHRASE] = "correct horse"
     own_cli(tmp_path, "export", "--format", "markdown", "--encrypt", "--namespace", "default", "-o", "out.age")
     assert b"Deploy" not in (tmp_path / "out.age").read_bytes()
-    report = memory.load(files.to_send(tmp_path / "out.age"))
+    report = memory.load(files.upload_content(tmp_path / "out.age"))
     assert (report["stored"], report["duplicates"]) == (1, 3)
 
 

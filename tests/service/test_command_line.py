@@ -6,7 +6,8 @@ import random
 import pytest
 from anchorline.cli import output
 from anchorline.cli.arguments import read_plain
-from anchorline.cli.lookup import UsageError, every_command
+from anchorline.cli.command import UsageError
+from anchorline.cli.commands import every_command
 from anchorline.cli.parser import parser_of
 from anchorline.core.errors import InvalidInput
 from anchorline.core.settings import Settings

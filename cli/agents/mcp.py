@@ -7,10 +7,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO
 
-from ..client import Client
-from ..client.connection import WHERE_KEY
-from ..core import limits
-from ..core.errors import AnchorlineError
+from ...client import Client
+from ...client.connection import WHERE_KEY
+from ...core import limits
+from ...core.errors import AnchorlineError
 
 _PARSE_ERROR = -32700
 _INTERNAL_ERROR = -32603
@@ -54,8 +54,8 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
 
 
 def _reply(client: Client, message: Any) -> bytes:
-    if isinstance(message, list) and message and all(isinstance(one, dict) for one in message):
-        replies = [reply.strip() for one in message if "id" in one and (reply := _reply(client, one))]
+    if isinstance(message, list) and message and all(isinstance(item, dict) for item in message):
+        replies = [reply.strip() for item in message if "id" in item and (reply := _reply(client, item))]
         return b"[%b]" % b",".join(replies) if replies else b""
     fields = message if isinstance(message, dict) else {"id": None}
     try:
