@@ -1,1 +1,1 @@
-"""Search by words and by meaning."""
+"""Words, vectors, models and ranking, shared by code search and recall."""

@@ -6,6 +6,7 @@ import posixpath
 from bisect import bisect_left
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 from zlib import crc32
@@ -14,20 +15,20 @@ import numpy as np
 from msgspec import Struct
 
 from ..core.code import CALLABLE_KINDS, TYPE_KINDS, Symbol, SymbolKind
-from .passages import Definition, Passage, cut_passages, outline_of
-from .words import IDENTIFIER, terms_of
+from .passages import OutlineItem, Passage, cut_passages, outline_of
+from .words import SEARCHED_IDENTIFIER, terms_of
 
 _TITLE_CHARS = 200
 # Such a file stands for its folder.
 _FOLDER_FILES = frozenset({"__init__", "index", "init", "lib", "main", "mod"})
 _MOST_COUNTED = 255
-_MOST_KNOWN = 50_000
+_MOST_CACHED = 50_000
 
 STRONGEST_NAME = 10
 
 
 class Field(StrEnum):
-    """Where a word stands. It is hashed with the word, so one list of terms serves them all."""
+    """The part of a file in which a word stands. It is hashed with the word, so one list serves all fields."""
 
     TEXT = ""
     TITLE = "#"
@@ -36,13 +37,15 @@ class Field(StrEnum):
     DEFINED = "="
     """A whole name, as written. Its count says how strong a definition it is, up to `STRONGEST_NAME`."""
     DEFINED_LOOSELY = "~"
-    """The same in small letters, without underscores."""
+    """A whole name in lower case, without underscores."""
 
     def term(self, word: str) -> int:
         return crc32((self + word).encode(errors="replace"))
 
 
 class FileTerms(Struct, array_like=True, gc=False):
+    """The terms of a whole file."""
+
     terms: bytes
     """uint32, sorted."""
     counts: bytes
@@ -51,48 +54,52 @@ class FileTerms(Struct, array_like=True, gc=False):
 
 
 class PassageTerms(Struct, array_like=True):
+    """The terms of each passage of a file, in the order of `FileTerms.terms`."""
+
     passages: list[Passage]
     lengths: list[int]
-    spreads: bytes
+    passage_counts: bytes
     """For each term, how many passages hold it."""
     holders: bytes
-    """Those passages, term after term."""
+    """The passages that hold each term, term after term."""
     counts: bytes
     """uint8, one for each of `holders`."""
 
 
-class Entry(Struct):
+class FileEntry(Struct):
     file: FileTerms
     parts: PassageTerms
 
     def counts_of(self, terms: np.ndarray) -> np.ndarray:
-        """A row for each term and a column for each passage."""
+        """Return a table of counts, with a row for each term and a column for each passage."""
         held, width = np.frombuffer(self.file.terms, np.uint32), _width(len(self.parts.passages))
-        spreads, holders = np.frombuffer(self.parts.spreads, width), np.frombuffer(self.parts.holders, width)
-        counts, ends = np.frombuffer(self.parts.counts, np.uint8), spreads.cumsum(dtype=np.int64)
+        passage_counts = np.frombuffer(self.parts.passage_counts, width)
+        holders = np.frombuffer(self.parts.holders, width)
+        counts, ends = np.frombuffer(self.parts.counts, np.uint8), passage_counts.cumsum(dtype=np.int64)
         table = np.zeros((len(terms), len(self.parts.passages)), np.float32)
-        for row, place in zip(*positions_in(held, terms), strict=True):
-            span = slice(ends[place] - int(spreads[place]), ends[place])
+        for row, position in zip(*positions_in(held, terms), strict=True):
+            span = slice(ends[position] - int(passage_counts[position]), ends[position])
             table[row, holders[span]] = counts[span]
         return table
 
 
-def make_entry(path: str, lines: Sequence[str], symbols: Sequence[Symbol]) -> Entry:
+def make_entry(path: str, lines: Sequence[str], symbols: Sequence[Symbol]) -> FileEntry:
+    """Cut a file into passages, and count the terms of its text, titles, definitions and path."""
     outline = outline_of(path, lines, symbols)
     passages = cut_passages(lines, outline)
-    bags = [_terms("\n".join(lines[one.start_line - 1 : one.end_line]), Field.TEXT) for one in passages]
+    bags = [_terms(passage.text(lines), Field.TEXT) for passage in passages]
     lengths = [len(bag) for bag in bags]
     if not passages:
-        return Entry(FileTerms(b"", b"", 0), PassageTerms([], [], b"", b"", b""))
+        return FileEntry(FileTerms(b"", b"", 0), PassageTerms([], [], passage_counts=b"", holders=b"", counts=b""))
     for passage, bag in zip(passages, bags, strict=True):
         passage.title = passage.title[:_TITLE_CHARS]
         bag += set(_terms(passage.title, Field.TITLE))
     strongest: dict[int, tuple[int, int]] = {}
-    for one in outline:
-        strength = _strength(one)
-        for term in Field.DEFINED.term(one.name), Field.DEFINED_LOOSELY.term(loosely(one.name)):
+    for item in outline:
+        strength = _strength(item)
+        for term in Field.DEFINED.term(item.name), Field.DEFINED_LOOSELY.term(loose_name(item.name)):
             if strength > strongest.get(term, (0, 0))[0]:
-                strongest[term] = strength, one.line
+                strongest[term] = strength, item.line
     ends = [passage.end_line for passage in passages[:-1]]
     for term, (strength, line) in strongest.items():
         bags[bisect_left(ends, line)] += [term] * strength
@@ -101,33 +108,33 @@ def make_entry(path: str, lines: Sequence[str], symbols: Sequence[Symbol]) -> En
 
 
 def file_name(path: str) -> str:
-    """Without its suffix."""
+    """Return the file's name without its suffix, or its folder's name for a file such as `__init__.py`."""
     folder, name = posixpath.split(posixpath.splitext(path)[0])
     return posixpath.basename(folder) if folder and name in _FOLDER_FILES else name
 
 
-def loosely(name: str) -> str:
+def loose_name(name: str) -> str:
     return name.replace("_", "").casefold()
 
 
 def positions_in(held: np.ndarray, terms: np.ndarray) -> tuple[list[int], list[int]]:
-    """Which of `terms` are among the sorted ones that are `held`, and where."""
+    """Return the indexes of the `terms` that occur in the sorted array `held`, and their positions there."""
     if not len(held):
         return [], []
-    places = np.minimum(held.searchsorted(terms), len(held) - 1)
-    found = np.flatnonzero(held[places] == terms)
-    return found.tolist(), places[found].tolist()
+    positions = np.minimum(held.searchsorted(terms), len(held) - 1)
+    found = np.flatnonzero(held[positions] == terms)
+    return found.tolist(), positions[found].tolist()
 
 
-def _tabulate(passages: list[Passage], lengths: list[int], bags: Sequence[list[int]]) -> Entry:
+def _tabulate(passages: list[Passage], lengths: list[int], bags: Sequence[list[int]]) -> FileEntry:
     holders = np.repeat(np.arange(len(bags), dtype=np.uint64), [len(bag) for bag in bags])
     pairs, counts = np.unique(np.fromiter(chain.from_iterable(bags), np.uint64) << 32 | holders, return_counts=True)
-    terms, starts, spreads = np.unique(pairs >> 32, return_index=True, return_counts=True)
+    terms, starts, passage_counts = np.unique(pairs >> 32, return_index=True, return_counts=True)
     totals = np.add.reduceat(counts, starts) if len(starts) else counts
     width = _width(len(passages))
     file = FileTerms(terms.astype(np.uint32).tobytes(), _as_counts(totals), sum(lengths))
-    columns = spreads.astype(width).tobytes(), pairs.astype(width).tobytes(), _as_counts(counts)
-    return Entry(file, PassageTerms(passages, lengths, *columns))
+    columns = passage_counts.astype(width).tobytes(), pairs.astype(width).tobytes(), _as_counts(counts)
+    return FileEntry(file, PassageTerms(passages, lengths, *columns))
 
 
 def _as_counts(counts: np.ndarray) -> bytes:
@@ -138,7 +145,7 @@ def _width(passages: int) -> np.dtype[Any]:
     return np.min_scalar_type(passages)
 
 
-def _strength(definition: Definition) -> int:
+def _strength(definition: OutlineItem) -> int:
     if definition.kind in TYPE_KINDS:
         strength = STRONGEST_NAME
     elif definition.kind in (SymbolKind.FIELD, SymbolKind.NAMESPACE):
@@ -151,21 +158,12 @@ def _strength(definition: Definition) -> int:
 
 
 def _terms(text: str, field: Field) -> list[int]:
-    return list(chain.from_iterable(map(_KNOWN[field].__getitem__, IDENTIFIER.findall(text))))
+    return list(chain.from_iterable(map(_CACHED_TERMS[field], SEARCHED_IDENTIFIER.findall(text))))
 
 
-class _Known(dict[str, tuple[int, ...]]):
-    """The terms of identifiers that were seen lately. Most of a file's words are looked up here and no more."""
-
-    def __init__(self, field: Field) -> None:
-        self._field = field
-
-    def __missing__(self, identifier: str) -> tuple[int, ...]:
-        if len(self) > _MOST_KNOWN:
-            self.clear()
-        if terms := tuple(map(self._field.term, terms_of(identifier))):
-            self[identifier] = terms
-        return terms
+def _identifier_terms(field: Field, identifier: str) -> tuple[int, ...]:
+    return tuple(map(field.term, terms_of(identifier)))
 
 
-_KNOWN = {field: _Known(field) for field in Field}
+# Most of a file's words have been seen before, and cost only a look-up here.
+_CACHED_TERMS = {field: lru_cache(_MOST_CACHED)(partial(_identifier_terms, field)) for field in Field}

@@ -1,4 +1,4 @@
-"""Loads small ONNX text models, from a folder or from the Hugging Face hub."""
+"""Small ONNX text models, loaded from a folder or from the Hugging Face hub."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, Truncation
 
 from ..core.errors import Unavailable
 
-# Its official builds otherwise report their use to Microsoft. It reads this as it loads.
+# Official builds of onnxruntime otherwise report their use to Microsoft. The variable is read on import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
@@ -23,10 +23,10 @@ _CHARS_PER_TOKEN = 12
 
 
 class TextModel:
-    """Safe to share between threads. Each call uses one core."""
+    """A model with its tokenizer. It is safe to share between threads, and each call uses one core."""
 
     def __init__(self, name: str) -> None:
-        """`name` is a folder, or a repository on the hub. That is downloaded on first need, which may take a while."""
+        """Load `name`, a folder or a repository on the hub. The first download may take a while."""
         self.name = name
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -40,7 +40,7 @@ class TextModel:
         self._inputs = [wanted.name for wanted in self._session.get_inputs()]
 
     def run(self, texts: list[str], tokens: int) -> np.ndarray:
-        """The model's first output for one text, or one pair of texts, cut to that many tokens."""
+        """Return the model's first output for one text, or one pair of texts, cut to `tokens` tokens."""
         cut = [text[: tokens * _CHARS_PER_TOKEN].encode(errors="replace").decode() for text in texts]
         encoded = self._tokenizer.encode(cut if cut[1:] else cut[0], padding=None, truncation=Truncation(tokens))
         given = {"input_ids": encoded.ids, "attention_mask": encoded.attention_mask, "token_type_ids": encoded.type_ids}
@@ -50,7 +50,7 @@ class TextModel:
 
 class Embedder(TextModel):
     def embed(self, text: str, tokens: int = 256) -> np.ndarray:
-        """A float32 vector of length 1. Texts are not batched: a quantized model would let one affect another."""
+        """Return a float32 unit vector. Texts are not batched: a quantized model would let one affect another."""
         vector = self.run([text], tokens).mean(axis=0)
         return vector / (np.linalg.norm(vector) or 1)
 
@@ -85,7 +85,7 @@ def _from_hub(name: str, choices: tuple[str, ...]) -> str | None:
 
 
 def _is_intact(cached: Path) -> bool:
-    """The hub's cache names a large file by its SHA-256, and a small one as git does. Damaged weights may well load."""
+    """Return whether a file matches the hash that the hub's cache names it by. Damaged weights may well load."""
     name = cached.resolve().name
     if not name.isalnum() or len(name) not in (40, 64):
         return True

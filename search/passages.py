@@ -1,4 +1,4 @@
-"""Cuts a file into the passages that a search returns: its definitions, and what lies between them."""
+"""Cutting a file into the passages that a search returns, and choosing the part of one that there is room to show."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ..core import limits
 from ..core.code import CALLABLE_KINDS, TYPE_KINDS, Symbol, SymbolKind
+from .words import IDENTIFIER, terms_of
 
 _LONGEST_LINES = 60
 _LONGEST_CHARS = 3_000
@@ -26,7 +28,9 @@ _HEADING = re.compile(r"#{1,6} +(\S.*)")
 _UNDERLINE = re.compile(r"([=~^-])\1{3,}\s*$")
 
 
-class Definition(NamedTuple):
+class OutlineItem(NamedTuple):
+    """A definition or a heading."""
+
     name: str
     qualified: str
     kind: SymbolKind
@@ -37,6 +41,8 @@ class Definition(NamedTuple):
 
 
 class Passage(Struct, array_like=True, gc=False):
+    """A definition or a part of one, or the lines between definitions."""
+
     start_line: int
     end_line: int
     title: str
@@ -44,39 +50,48 @@ class Passage(Struct, array_like=True, gc=False):
     line: int
     """Where that name stands, perhaps in another passage; 0 without one."""
 
+    def text(self, lines: Sequence[str]) -> str:
+        return "\n".join(lines[self.start_line - 1 : self.end_line])
 
-def outline_of(path: str, lines: Sequence[str], symbols: Sequence[Symbol]) -> list[Definition]:
-    """Without what is local to a function. A file with no symbols gets what its text suggests."""
+
+class Excerpt(NamedTuple):
+    line: int
+    end_line: int
+    code: str
+
+
+def outline_of(path: str, lines: Sequence[str], symbols: Sequence[Symbol]) -> list[OutlineItem]:
+    """Return the file's definitions, without those local to a function. With no symbols, guess from the text."""
     outline = [
-        Definition(one.name, one.qualified, one.kind, one.line, one.start_line, one.end_line, one.declaration)
-        for one in symbols
-        if one.kind is not SymbolKind.FILE and one.end_line <= len(lines)
+        OutlineItem(item.name, item.qualified, item.kind, item.line, item.start_line, item.end_line, item.declaration)
+        for item in symbols
+        if item.kind is not SymbolKind.FILE and item.end_line <= len(lines)
     ]
     if not outline:
         return _likely_outline(lines, prose=path.lower().endswith((".md", ".mdx", ".markdown", ".rst", ".txt")))
-    kept: list[Definition] = []
+    kept: list[OutlineItem] = []
     function_end = 0
-    for one in sorted(outline, key=lambda one: (one.start_line, -one.end_line)):
-        is_short = one.end_line - one.start_line < _LONGEST_LINES
-        if one.end_line > function_end:
-            kept.append(one)
+    for item in sorted(outline, key=lambda item: (item.start_line, -item.end_line)):
+        is_short = item.end_line - item.start_line < _LONGEST_LINES
+        if item.end_line > function_end:
+            kept.append(item)
             # A long function may be a whole module, as in JavaScript.
-            function_end = one.end_line if one.kind in CALLABLE_KINDS and is_short else function_end
+            function_end = item.end_line if item.kind in CALLABLE_KINDS and is_short else function_end
     return kept
 
 
-def cut_passages(lines: Sequence[str], outline: Sequence[Definition]) -> list[Passage]:
-    """In order and apart. Every line that holds a word is in one."""
-    owners: list[Definition | None] = [None] * (len(lines) + 1)
+def cut_passages(lines: Sequence[str], outline: Sequence[OutlineItem]) -> list[Passage]:
+    """Return the passages in order. They do not overlap, and every line that holds a word is in one."""
+    owners: list[OutlineItem | None] = [None] * (len(lines) + 1)
     taken = 0
-    for one in outline:
-        start = one.start_line
+    for item in outline:
+        start = item.start_line
         while start - 1 > taken and lines[start - 2].lstrip().startswith(_PREAMBLE):
             start -= 1
-        is_substantial = one.end_line - start >= (1 if one.kind in CALLABLE_KINDS and not one.declaration else 3)
-        if is_substantial or one.kind in TYPE_KINDS:
-            owners[start : one.end_line + 1] = [one] * (one.end_line + 1 - start)
-        taken = one.line
+        is_substantial = item.end_line - start >= (1 if item.kind in CALLABLE_KINDS and not item.declaration else 3)
+        if is_substantial or item.kind in TYPE_KINDS:
+            owners[start : item.end_line + 1] = [item] * (item.end_line + 1 - start)
+        taken = item.line
     starts = [line for line in range(1, len(lines) + 1) if line == 1 or owners[line] is not owners[line - 1]]
     offsets = [0, *accumulate(map(len, lines))]
     passages = []
@@ -87,8 +102,38 @@ def cut_passages(lines: Sequence[str], outline: Sequence[Definition]) -> list[Pa
     return passages
 
 
+def size_of(text: str) -> int:
+    """Return the size of `text` in bytes, with a line end."""
+    return len(text.encode(errors="replace")) + 1
+
+
+def excerpt_of(lines: Sequence[str], passage: Passage, words: Sequence[str], room: int) -> Excerpt:
+    """Return the whole passage if it fits in `room` bytes, or else the run of lines with the most of `words`."""
+    wanted = set(words)
+    longest = min(limits.SHOWN_LINE_CHARS, room)
+    shown = [_shorten(line, wanted, longest) for line in lines[passage.start_line - 1 : passage.end_line]]
+    offsets = [0, *accumulate(map(size_of, shown))]
+    first, following = 0, len(shown)
+    if offsets[-1] > room:
+        held = [wanted.intersection(_stems(line)) for line in shown]
+        name = passage.line - passage.start_line
+
+        def end_from(start: int) -> int:
+            return max(start + 1, bisect_right(offsets, offsets[start] + room) - 1)
+
+        def worth(start: int) -> tuple[int, bool, bool]:
+            end = end_from(start)
+            return len(set().union(*held[start:end])) + (start <= name < end), start == name, bool(held[start])
+
+        first = max(range(len(shown)), key=worth)
+        following = end_from(first)
+        while following == len(shown) and first and offsets[following] - offsets[first - 1] <= room:
+            first -= 1
+    return Excerpt(passage.start_line + first, passage.start_line + following - 1, "\n".join(shown[first:following]))
+
+
 def _pieces(lines: Sequence[str], offsets: Sequence[int], start: int, end: int) -> Iterator[tuple[int, int]]:
-    """A long stretch is cut at its shallowest blank lines."""
+    """Yield the first and last line of each piece of a stretch. A long one is cut at its shallowest blank lines."""
     while start <= end:
         if not lines[start - 1].strip():
             start += 1
@@ -110,10 +155,12 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _likely_outline(lines: Sequence[str], *, prose: bool) -> list[Definition]:
+def _likely_outline(lines: Sequence[str], *, prose: bool) -> list[OutlineItem]:
     found = list(_headings(lines) if prose else _likely_definitions(lines))
     ends = [line - 1 for line, _, _ in found[1:]] + [len(lines)]
-    return [Definition(name, name, kind, line, line, end) for (line, name, kind), end in zip(found, ends, strict=False)]
+    return [
+        OutlineItem(name, name, kind, line, line, end) for (line, name, kind), end in zip(found, ends, strict=False)
+    ]
 
 
 def _likely_definitions(lines: Sequence[str]) -> Iterator[tuple[int, str, SymbolKind]]:
@@ -133,3 +180,17 @@ def _headings(lines: Sequence[str]) -> Iterator[tuple[int, str, SymbolKind]]:
             yield number, match[1].strip(), SymbolKind.NAMESPACE
         elif not is_fenced and _UNDERLINE.match(below) and _HAS_WORD.search(line):
             yield number, line.strip(), SymbolKind.NAMESPACE
+
+
+def _stems(text: str) -> set[str]:
+    return {term for identifier in set(IDENTIFIER.findall(text)) for term in terms_of(identifier)}
+
+
+def _shorten(line: str, wanted: set[str], room: int) -> str:
+    """Cut a line that is too long, such as a minified one, to the part around its first match."""
+    if size_of(line) <= room:
+        return line
+    matching = (word for word in dict.fromkeys(IDENTIFIER.findall(line)) if not wanted.isdisjoint(terms_of(word)))
+    start = max(0, line.find(next(matching, "")) - room // 16)
+    kept = line[start : start + room].encode(errors="replace")[: room - size_of("……")].decode(errors="ignore")
+    return ("…" if start else "") + kept + ("…" if start + len(kept) < len(line) else "")

@@ -1,4 +1,4 @@
-"""Ranks in two steps: all files by their words and their meaning, then the passages of the best ones."""
+"""Ranking in two steps: all files by their words and their meaning, then the passages of the best ones."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from ..core import limits
 from .corpus import SOURCE, TEST, Corpus
-from .entries import STRONGEST_NAME, Entry, Field, file_name
+from .entries import STRONGEST_NAME, Field, FileEntry, file_name
 from .passages import Passage
 from .query import Query
-from .store import Key, SearchStore
+from .store import FileKey, SearchStore
 from .vectors import similarities
 from .words import split_words, stem
 
@@ -39,9 +39,9 @@ _REPEAT = 0.6
 _WEAK = 0.4
 
 
-class Hit(NamedTuple):
+class PassageHit(NamedTuple):
     file: int
-    """Its place in the corpus."""
+    """The file's position in the corpus."""
     path: str
     passage: Passage
     score: float
@@ -50,68 +50,71 @@ class Hit(NamedTuple):
 class _Files(NamedTuple):
     """Some files of a corpus, and what each of them scored as a whole."""
 
-    places: np.ndarray
+    positions: np.ndarray
     words: np.ndarray
     similarity: np.ndarray
     named: np.ndarray
 
 
-def rank(corpus: Corpus, store: SearchStore, query: Query, vector: np.ndarray | None, allowed: np.ndarray) -> list[Hit]:
-    """`allowed` says for each file whether it may be returned. Ties go by path and line."""
+def rank(
+    corpus: Corpus, store: SearchStore, query: Query, vector: np.ndarray | None, allowed: np.ndarray
+) -> list[PassageHit]:
+    """Return the matching passages of the `allowed` files, best first. Ties go by path and line."""
     tiers = np.where(corpus.tiers == TEST, SOURCE, corpus.tiers) if query.is_about_tests else corpus.tiers
-    files, rarities = _score_files(corpus, query, vector)
+    files, idf = _score_files(corpus, query, vector)
     files = _best_files(corpus, tiers, files, allowed)
-    if not len(files.places):
+    if not len(files.positions):
         return []
-    keys = [corpus.keys[place] for place in files.places]
+    keys = [corpus.keys[position] for position in files.positions]
     entries = [store.entry(key) for key in keys]
     sizes = [len(entry.parts.passages) for entry in entries]
     owners = np.repeat(np.arange(len(keys)), sizes)
 
-    words, named = _score_passages(entries, query, rarities)
+    words, named = _score_passages(entries, query, idf)
     similarity = _passage_similarities(store, keys, sizes, vector)
     similarity = np.where(np.isnan(similarity), files.similarity[owners], similarity)
-    names = np.array([_name_match(path, query, rarities) for path, _ in keys])
+    names = np.array([_name_match(path, query, idf) for path, _ in keys])
     lengths = np.log1p([entry.file.length for entry in entries])
-    own = _PASSAGE_WORDS * words + _PASSAGE_MEANING * _meaning(similarity, words) + _DEFINITION * named
+    own = _PASSAGE_WORDS * words + _PASSAGE_MEANING * _semantic_scores(similarity, words) + _DEFINITION * named
     shared = _file_scores(files) + _FILE_NAME * names + _FILE_SIZE * _scaled(lengths)
-    scores = (own + shared[owners]) * corpus.weights[files.places][owners]
+    scores = (own + shared[owners]) * corpus.weights[files.positions][owners]
 
     passages = [passage for entry in entries for passage in entry.parts.passages]
     matches = (words > 0) | (named > 0) | (similarity >= _RELATED)
-    hits: list[Hit] = []
+    hits: list[PassageHit] = []
     for file, (key, end, size) in enumerate(zip(keys, np.cumsum(sizes), sizes, strict=True)):
         best_first = end - size + np.argsort(-scores[end - size : end], kind="stable")
         # A file may match by its path alone.
         chosen = best_first[matches[best_first]] if matches[best_first].any() else best_first[:1]
-        for repeat, one in enumerate(chosen[: limits.SEARCH_PASSAGES]):
-            hits.append(Hit(int(files.places[file]), key[0], passages[one], float(scores[one]) * _REPEAT**repeat))
+        for repeat, number in enumerate(chosen[: limits.SEARCH_PASSAGES]):
+            score = float(scores[number]) * _REPEAT**repeat
+            hits.append(PassageHit(int(files.positions[file]), key[0], passages[number], score))
     weak = _WEAK * max(hit.score for hit in hits)
     return sorted(hits, key=lambda hit: (hit.score < weak, tiers[hit.file], -hit.score, hit.file))
 
 
 def _score_files(corpus: Corpus, query: Query, vector: np.ndarray | None) -> tuple[_Files, np.ndarray]:
-    """Also how much each word of the query counts. Only this commit's files are counted for that."""
-    places = np.flatnonzero(corpus.rows >= 0)
-    shelf, rows = corpus.shelf, corpus.rows[places]
-    table = shelf.counts_of(query.terms, rows)
-    lengths = shelf.lengths[rows]
+    """Return the scores of the files, and each query word's inverse document frequency in this commit."""
+    positions = np.flatnonzero(corpus.rows >= 0)
+    file_index, rows = corpus.file_index, corpus.rows[positions]
+    table = file_index.counts_of(query.terms, rows)
+    lengths = file_index.lengths[rows]
     counts = _discounted(query.field(table, Field.TEXT), lengths, max(lengths.sum() / max(len(rows), 1), 1))
     counts += _TITLE_WORTH * np.sqrt(query.field(table, Field.TITLE))
     counts += _FOLDER_WORTH * query.field(table, Field.FOLDER) + _FILE_NAME_WORTH * query.field(table, Field.FILE_NAME)
     holders = np.count_nonzero(counts, axis=1)
-    rarities = query.weights * np.log1p((len(rows) + 1) / (holders + 0.5)).astype(np.float32) * (holders > 0)
-    similarity = np.full(len(rows), np.nan) if vector is None else shelf.similarities(vector, rows)
-    files = _Files(places, _bm25(counts, rarities), similarity, query.named(table) / STRONGEST_NAME)
-    return _chosen(files, lengths > 0), rarities
+    idf = query.weights * np.log1p((len(rows) + 1) / (holders + 0.5)).astype(np.float32) * (holders > 0)
+    similarity = np.full(len(rows), np.nan) if vector is None else file_index.similarities(vector, rows)
+    files = _Files(positions, _bm25(counts, idf), similarity, query.named(table) / STRONGEST_NAME)
+    return _chosen(files, lengths > 0), idf
 
 
 def _best_files(corpus: Corpus, tiers: np.ndarray, files: _Files, allowed: np.ndarray) -> _Files:
-    """Each tier has places of its own, so that none crowds another out."""
-    files = _chosen(files, allowed[files.places] & ((files.words > 0) | (files.similarity >= _RELATED)))
-    scores = (_file_scores(files) + _DEFINITION * files.named) * corpus.weights[files.places]
+    """Return the best allowed files. Each tier has a quota of its own, so that none crowds another out."""
+    files = _chosen(files, allowed[files.positions] & ((files.words > 0) | (files.similarity >= _RELATED)))
+    scores = (_file_scores(files) + _DEFINITION * files.named) * corpus.weights[files.positions]
     order = np.argsort(-scores, kind="stable")
-    ordered_tiers = tiers[files.places[order]]
+    ordered_tiers = tiers[files.positions[order]]
     kept = np.zeros(len(order), bool)
     for tier in np.unique(ordered_tiers):
         kept[order[ordered_tiers == tier][: limits.SEARCH_FILES if tier == SOURCE else limits.SEARCH_FILES // 4]] = True
@@ -120,19 +123,19 @@ def _best_files(corpus: Corpus, tiers: np.ndarray, files: _Files, allowed: np.nd
 
 def _file_scores(files: _Files) -> np.ndarray:
     words = _scaled(files.words)
-    return _FILE_WORDS * words + _FILE_MEANING * _meaning(files.similarity, words)
+    return _FILE_WORDS * words + _FILE_MEANING * _semantic_scores(files.similarity, words)
 
 
-def _score_passages(entries: list[Entry], query: Query, rarities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _score_passages(entries: list[FileEntry], query: Query, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     table = np.concatenate([entry.counts_of(query.terms) for entry in entries], axis=1)
     lengths = np.array([length for entry in entries for length in entry.parts.lengths], np.float32)
     counts = _discounted(query.field(table, Field.TEXT), lengths, _USUAL_PASSAGE_LENGTH)
     counts += _TITLE_WORTH * query.field(table, Field.TITLE)
-    return _scaled(_bm25(counts, rarities)), query.named(table) / STRONGEST_NAME
+    return _scaled(_bm25(counts, idf)), query.named(table) / STRONGEST_NAME
 
 
 def _passage_similarities(
-    store: SearchStore, keys: list[Key], sizes: list[int], vector: np.ndarray | None
+    store: SearchStore, keys: list[FileKey], sizes: list[int], vector: np.ndarray | None
 ) -> np.ndarray:
     if vector is None:
         return np.full(sum(sizes), np.nan)
@@ -144,11 +147,11 @@ def _passage_similarities(
     return similarities([vectors.get(text, b"") for text in texts], vector)
 
 
-def _name_match(path: str, query: Query, rarities: np.ndarray) -> float:
-    """How much of the file's name the question holds, and how much of the question that is."""
+def _name_match(path: str, query: Query, idf: np.ndarray) -> float:
+    """Score how much of the file's name the question holds, and how much of the question that is."""
     words = split_words(file_name(path))
     stems = {stem(word) for word in words}
-    asked = dict(zip(query.words, rarities.tolist(), strict=True))
+    asked = dict(zip(query.words, idf.tolist(), strict=True))
     if (joined := stem("".join(words))) in asked:
         share, stems = 1.0, stems | {joined}
     else:
@@ -156,8 +159,8 @@ def _name_match(path: str, query: Query, rarities: np.ndarray) -> float:
     return share * (sum(asked.get(word, 0) for word in sorted(stems)) / (sum(asked.values()) or 1)) ** 0.5
 
 
-def _meaning(similarity: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """From 0 to 1. Words stand in for what is not embedded yet, so that it is at no disadvantage."""
+def _semantic_scores(similarity: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Scale similarities from 0 to 1. Word scores stand in for what is not embedded yet, to be fair to it."""
     known = ~np.isnan(similarity)
     related = np.maximum(np.where(known, similarity, 0) - _UNRELATED, 0)
     return np.where(known, related / max(related.max(initial=0), _RELATED), words)
@@ -167,8 +170,8 @@ def _discounted(counts: np.ndarray, lengths: np.ndarray, usual: float) -> np.nda
     return counts / (1 - _B + _B * lengths / usual)
 
 
-def _bm25(counts: np.ndarray, rarities: np.ndarray) -> np.ndarray:
-    return (counts / (counts + _K1) * rarities[:, None]).sum(axis=0)
+def _bm25(counts: np.ndarray, idf: np.ndarray) -> np.ndarray:
+    return (counts / (counts + _K1) * idf[:, None]).sum(axis=0)
 
 
 def _scaled(scores: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec import DecodeError, msgpack
 
 from ..indexer.cache import delete_database
-from .entries import Entry, FileTerms, PassageTerms
+from .entries import FileEntry, FileTerms, PassageTerms
 
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -32,7 +32,7 @@ INSERT INTO made_by SELECT '', '' WHERE NOT EXISTS (SELECT * FROM made_by);
 _LOCK_SECONDS = 120
 
 T = TypeVar("T")
-Key = tuple[str, str]
+FileKey = tuple[str, str]
 """A path and a blob."""
 
 
@@ -44,14 +44,14 @@ class Depth(IntEnum):
     PASSAGES = 2
 
 
-class Meaning(NamedTuple):
+class FileEmbedding(NamedTuple):
     depth: int
     vector: bytes
-    """Of the whole file, as int8."""
+    """The vector of the whole file, as int8."""
 
 
 class SearchStore:
-    """Whatever is wrong with the file, its methods raise `sqlite3.DatabaseError`."""
+    """A connection to the store. Whatever is wrong with the file, its methods raise `sqlite3.DatabaseError`."""
 
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=_LOCK_SECONDS)
@@ -59,7 +59,7 @@ class SearchStore:
 
     @classmethod
     def prepare(cls, path: Path, indexer: str, model: str) -> None:
-        """Makes the file if it is missing. Vectors outlive an upgrade, and entries a change of model."""
+        """Create the file if it is missing. Drop the entries after an upgrade, and the vectors of another model."""
         if not path.exists():
             delete_database(path)
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -75,18 +75,18 @@ class SearchStore:
                 database.execute("UPDATE made_by SET model = ?", (model,))
             database.execute("UPDATE made_by SET indexer = ?", (indexer,))
 
-    def files(self, keys: Iterable[Key]) -> Iterator[tuple[Key, FileTerms, Meaning]]:
-        """Those that are there."""
+    def files(self, keys: Iterable[FileKey]) -> Iterator[tuple[FileKey, FileTerms, FileEmbedding]]:
+        """Yield the terms and embedding of each of `keys` that is stored."""
         query = "SELECT file, depth, vector FROM entries LEFT JOIN meanings USING (id) WHERE path = ? AND blob = ?"
         for key in keys:
             if row := self._database.execute(query, key).fetchone():
-                yield key, _decode(row[0], FileTerms), Meaning(row[1] or Depth.NONE, row[2] or b"")
+                yield key, _decode(row[0], FileTerms), FileEmbedding(row[1] or Depth.NONE, row[2] or b"")
 
-    def entry(self, key: Key) -> Entry:
+    def entry(self, key: FileKey) -> FileEntry:
         file, parts = self._row("SELECT file, parts FROM entries WHERE path = ? AND blob = ?", *key)
-        return Entry(_decode(file, FileTerms), _decode(parts, PassageTerms))
+        return FileEntry(_decode(file, FileTerms), _decode(parts, PassageTerms))
 
-    def put_entries(self, entries: Iterable[tuple[Key, Entry]]) -> None:
+    def put_entries(self, entries: Iterable[tuple[FileKey, FileEntry]]) -> None:
         rows = [(*key, _encode(entry.file), _encode(entry.parts)) for key, entry in entries]
         with self._database:
             self._database.executemany("INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?)", rows)
@@ -95,34 +95,35 @@ class SearchStore:
         query = "SELECT text, vector FROM vectors WHERE text IN (SELECT value FROM json_each(?))"
         return dict(self._database.execute(query, (str(list(texts)),)))
 
-    def texts(self, key: Key) -> list[int]:
-        """The digest of the file's summary, then those of its passages, as far as they are embedded."""
+    def texts(self, key: FileKey) -> list[int]:
+        """Return the digest of the file's summary, then those of its passages, as far as they are embedded."""
         query = "SELECT texts FROM entries JOIN meanings USING (id) WHERE path = ? AND blob = ?"
         row = self._database.execute(query, key).fetchone()
         return array("q", row[0]).tolist() if row else []
 
-    def put_meaning(self, key: Key, meaning: Meaning, texts: Sequence[int], vectors: Mapping[int, bytes]) -> None:
+    def put_embedding(
+        self, key: FileKey, embedding: FileEmbedding, texts: Sequence[int], vectors: Mapping[int, bytes]
+    ) -> None:
         with self._database:
             self._database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", vectors.items())
             self._database.execute(
                 "INSERT OR REPLACE INTO meanings SELECT id, ?, ?, ? FROM entries WHERE path = ? AND blob = ?",
-                (int(meaning.depth), meaning.vector, array("q", texts).tobytes(), *key),
+                (int(embedding.depth), embedding.vector, array("q", texts).tobytes(), *key),
             )
 
     def count(self) -> int:
         return self._row("SELECT count(*) FROM entries")[0]
 
-    def keep_only(self, keys: Collection[Key]) -> bool:
-        """Says whether there was anything else."""
+    def keep_only(self, keys: Collection[FileKey]) -> bool:
+        """Delete all entries but `keys`, and the vectors that are left unused. Return whether any went."""
         with self._database as database:
             rows = database.execute("SELECT id, path, blob FROM entries").fetchall()
             if not (dropped := [row[:1] for row in rows if row[1:] not in keys]):
                 return False
             database.executemany("DELETE FROM entries WHERE id = ?", dropped)
-            # As arrays, because there may be millions.
-            used = np.frombuffer(
-                b"".join(texts for (texts,) in database.execute("SELECT texts FROM meanings")), np.int64
-            )
+            # The digests are held in arrays, because there may be millions.
+            packed = b"".join(texts for (texts,) in database.execute("SELECT texts FROM meanings"))
+            used = np.frombuffer(packed, np.int64)
             held = np.fromiter((text for (text,) in database.execute("SELECT text FROM vectors")), np.int64)
             database.executemany("DELETE FROM vectors WHERE text = ?", zip(held[~np.isin(held, used)].tolist()))
         self._database.executescript("PRAGMA incremental_vacuum")
@@ -141,7 +142,7 @@ class SearchStore:
 
 
 def is_damage(error: BaseException) -> bool:
-    """A full disk or a missing row is none, and no reason to lose hours of embedding."""
+    """Return whether the file must be discarded. A full disk or a missing row is not worth hours of embedding."""
     return isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.OperationalError)
 
 

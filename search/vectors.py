@@ -16,12 +16,12 @@ def quantize(vector: np.ndarray) -> bytes:
 
 
 def unpack(vectors: Sequence[bytes]) -> np.ndarray:
-    """A row of length about 1 for each."""
+    """Return a float32 row, of length about 1, for each stored vector."""
     return _rows(b"".join(vectors), len(vectors[0])).astype(np.float32) / _SCALE
 
 
 def similarities(vectors: Sequence[bytes], query: np.ndarray) -> np.ndarray:
-    """NaN for a vector that is empty."""
+    """Return the similarity of `query` to each stored vector, or NaN for an empty one."""
     result = np.full(len(vectors), np.nan, np.float32)
     known = np.fromiter(map(bool, vectors), bool, len(vectors))
     result[known] = row_similarities(_rows(b"".join(vectors), len(query)), query)
@@ -29,7 +29,7 @@ def similarities(vectors: Sequence[bytes], query: np.ndarray) -> np.ndarray:
 
 
 def row_similarities(rows: np.ndarray, query: np.ndarray) -> np.ndarray:
-    """Whole numbers are summed, so the result never depends on a row's place."""
+    """Return the similarity of `query` to each row. Sums are of integers, so row order cannot affect them."""
     sums = np.einsum("ij,j->i", rows, np.frombuffer(quantize(query), np.int8), dtype=np.int32)
     return (sums / _SCALE**2).astype(np.float32)
 

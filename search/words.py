@@ -1,4 +1,4 @@
-"""Splits code and prose into the words that are searched for."""
+"""Splitting code and prose into the words that are searched for."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from Stemmer import Stemmer
 IDENTIFIER = re.compile(r"\w+")
 # Anything longer is data, such as a picture in base 64.
 _LONGEST_IDENTIFIER = 100
+SEARCHED_IDENTIFIER = re.compile(rf"\b\w{{1,{_LONGEST_IDENTIFIER}}}\b")
 
 STOP_WORDS = frozenset(
     """a about an and are as at be been being but by can could did do does for from had has have how i if in into is it
@@ -30,7 +31,7 @@ _stemming = threading.Lock()
 
 
 def split_words(text: str) -> list[str]:
-    """In small letters and without accents: `parseHTTPHeaders(raw_text)` gives parse, http, headers, raw, text."""
+    """Return the words in lower case, without accents: `parseHTTPHeaders(raw)` gives parse, http, headers, raw."""
     if text.isascii():
         return list(map(str.lower, _ASCII_PART.findall(text)))
     return [word for identifier in IDENTIFIER.findall(text) for word in _parts(identifier)]
@@ -38,13 +39,13 @@ def split_words(text: str) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    """What retry, retries and retrying share."""
+    """Return the stem of an English word, which retry, retries and retrying share."""
     with _stemming:
         return _stemmer.stemWord(word)
 
 
 def terms_of(identifier: str) -> list[str]:
-    """The stem of each word, and of all of them joined, so that `WebSocket` is found by websocket too."""
+    """Return the stem of each word and of all of them joined, so that websocket finds `WebSocket` too."""
     words = split_words(identifier) if len(identifier) <= _LONGEST_IDENTIFIER else []
     return list(map(stem, [*words, "".join(words)] if len(words) > 1 else words))
 

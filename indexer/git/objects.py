@@ -110,28 +110,27 @@ class GitObjects:
         output = BytesIO(self.run("cat-file", "--batch", "--buffer", stdin=as_lines(blobs)) if blobs else b"")
         for blob in blobs:
             size = output.readline().split()[-1]
-            yield (blob, output.read(int(size) + 1)[:-1]) if size.isdigit() else (blob, self.blob(blob))
+            if not size.isdigit():
+                raise self._missing(blob)
+            yield blob, output.read(int(size))
+            output.readline()
 
     def _sizes(self, blobs: list[str]) -> list[int]:
         rows = self.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=as_lines(blobs)).splitlines()
         for row in rows:
             if not row.isdigit():
-                error = GitError(f"The repository lacks the object {row.split()[0].decode()}.")
-                error.folder = str(self.folder)
-                raise error
+                raise self._missing(row.split()[0].decode())
         return [int(row) for row in rows]
 
+    def _missing(self, blob: str) -> GitError:
+        error = GitError(f"The repository lacks the object {blob}.")
+        error.folder = str(self.folder)
+        return error
+
     def _read(self, batch: list[tuple[str, int]]) -> Iterator[tuple[str, bytes | None]]:
-        small = [blob for blob, size in batch if size <= limits.FILE_BYTES]
-        output = self.run("cat-file", "--batch", "--buffer", stdin=as_lines(small)) if small else b""
-        position = 0
+        contents = self.small_blobs([blob for blob, size in batch if size <= limits.FILE_BYTES])
         for blob, size in batch:
-            if size > limits.FILE_BYTES:
-                yield blob, None
-                continue
-            start = output.index(b"\n", position) + 1
-            position = start + size + 1
-            yield blob, output[start : start + size]
+            yield next(contents) if size <= limits.FILE_BYTES else (blob, None)
 
 
 class MemoryBranchRefused(NotFound):

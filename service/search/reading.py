@@ -1,4 +1,4 @@
-"""Reads the files of a commit into the word index, beginning with those that the last question points at."""
+"""Reading the files of a commit into the word index, beginning with those that the last question points at."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from msgspec import msgpack
 from ...core.errors import Unavailable
 from ...graph.queries.text import READABLE
 from ...graph.store.view import FileInfo, GraphView
+from ...indexer.git.objects import GitObjects
 from ...indexer.pool import PROCESS_LOST, Pool
 from ...indexer.precise.children import BackgroundPool
 from ...search.corpus import Corpus
 from ...search.file_index import FileIndex
 from ...search.query import Query
-from ...search.store import Key, SearchStore
+from ...search.store import FileKey, SearchStore
 from ...search.tasks import read_files
-from ..code.revisions import Revision
 
 T = TypeVar("T")
 
@@ -39,30 +39,29 @@ _TABLE_SYMBOLS, _TABLE_SYMBOLS_TO_AN_EDGE = 500, 10
 
 @dataclass(eq=False)
 class SearchedCommit:
-    revision: Revision
+    """A commit that is being searched, and what to read and embed first for it."""
+
+    graph: GraphView
+    objects: GitObjects
     corpus: Corpus
-    sought: list[int] = field(default_factory=list)
-    found_lately: list[int] = field(default_factory=list)
+    wanted: list[int] = field(default_factory=list)
+    recently_found: list[int] = field(default_factory=list)
     looked_in_store: bool = False
     embedding: Future[None] | None = None
 
-    def __len__(self) -> int:
-        """For `Recent`, which then counts commits and not their sizes."""
-        return 0
-
 
 class Reader:
-    """One thread at a time may call `read_some`."""
+    """The reader of one repository's files. One thread at a time may call `read_some`."""
 
-    def __init__(self, pool: Pool, store: Path, shelf: FileIndex) -> None:
-        self._pool, self._store, self._shelf = pool, store, shelf
+    def __init__(self, pool: Pool, store: Path, file_index: FileIndex) -> None:
+        self._pool, self._store, self._file_index = pool, store, file_index
         self._background: Pool | None = None
         self._last: SearchedCommit | None = None
         self.is_behind = False
-        """Set while there is too much to wait for. It is then read at low priority, apart from indexing."""
+        """Whether there is too much to wait for. Files are then read at low priority, apart from indexing."""
 
     def read_some(self, commit: SearchedCommit) -> bool:
-        """Says whether there may be more."""
+        """Read the next batch of files, and return whether there may be more."""
         corpus = commit.corpus
         if self._last is not commit:
             self._last = commit
@@ -75,8 +74,8 @@ class Reader:
             self._load(corpus, unread)
             commit.looked_in_store = True
             return True
-        due = [file for file in commit.sought if corpus.rows[file] < 0] or unread
-        self._load(corpus, due[: self._read(commit.revision, (corpus.keys[file] for file in due))])
+        due = [file for file in commit.wanted if corpus.rows[file] < 0] or unread
+        self._load(corpus, due[: self._read(commit, (corpus.keys[file] for file in due))])
         return True
 
     def close(self) -> None:
@@ -84,14 +83,14 @@ class Reader:
         if background:
             background.close()
 
-    def _read(self, revision: Revision, keys: Iterable[Key]) -> int:
-        """Returns how many of the first keys it took."""
+    def _read(self, commit: SearchedCommit, keys: Iterable[FileKey]) -> int:
+        """Read and store the first of `keys`, and return how many that were."""
         if self.is_behind and not self._background:
             self._background = BackgroundPool(min(self._pool.size, _MOST_BACKGROUND_PROCESSES), awaited=False)
-        pool, graph = self._background or self._pool, revision.graph
+        pool, graph = self._background or self._pool, commit.graph
         batches = list(islice(_batches(graph, keys), 2 * pool.size))
         tasks = (
-            (revision.objects, self._store, batch, msgpack.encode([graph.symbols(path) for path, _ in batch]))
+            (commit.objects, self._store, batch, msgpack.encode([graph.symbols(path) for path, _ in batch]))
             for batch, _ in batches
         )
         files, symbols = sum(len(batch) for batch, _ in batches), sum(count for _, count in batches)
@@ -106,30 +105,30 @@ class Reader:
         with SearchStore(self._store) as store:
             for start in range(0, len(files), _LOADED_AT_ONCE):
                 some = files[start : start + _LOADED_AT_ONCE]
-                self._shelf.add(store.files(corpus.keys[file] for file in some))
+                self._file_index.add(store.files(corpus.keys[file] for file in some))
                 corpus.find_rows(some)
 
 
-def corpus_of(shelf: FileIndex, graph: GraphView, earlier: SearchedCommit | None) -> Corpus:
-    """From an earlier commit on the same snapshot, it costs only what their overlays hold."""
-    if earlier and (before := earlier.revision.graph).snapshot.name == graph.snapshot.name:
+def corpus_of(file_index: FileIndex, graph: GraphView, earlier: SearchedCommit | None) -> Corpus:
+    """Return the graph's corpus. From an `earlier` commit on the same snapshot, only the overlays are read."""
+    if earlier and (before := earlier.graph).snapshot.name == graph.snapshot.name:
         changed = before.changed.keys() | graph.changed.keys()
         paths = sorted(path for path in changed if before.file(path) != graph.file(path))
         if len(paths) <= _MOST_PATHS_UPDATED:
-            return earlier.corpus.updated(paths, _corpus(shelf, filter(None, map(graph.file, paths))))
-    return _corpus(shelf, graph.files.values())
+            return earlier.corpus.updated(paths, _corpus(file_index, filter(None, map(graph.file, paths))))
+    return _corpus(file_index, graph.files.values())
 
 
 def likely_files(commit: SearchedCommit, query: Query, allowed: np.ndarray) -> list[int]:
-    """Those that define a name in the question, or have its words in their path."""
+    """Return the files that define a name in the question, or have its words in their path."""
     defining: set[str] = set()
 
     def note_path(path: str, qualified: str) -> bool:
         defining.add(path)
-        return False  # So that no symbol is loaded.
+        return False  # Refusing every match spares loading its symbol.
 
     for name in query.names:
-        commit.revision.graph.named(name, note_path)
+        commit.graph.named(name, note_path)
     return commit.corpus.likely(query.words, defining, allowed)[:_LIKELY_FILES].tolist()
 
 
@@ -140,17 +139,17 @@ def result_of(future: Future[T], work: str) -> T:
         raise Unavailable(f"{work} stopped, because its process died.", "Search again to go on with it.") from error
 
 
-def _corpus(shelf: FileIndex, files: Iterable[FileInfo]) -> Corpus:
+def _corpus(file_index: FileIndex, files: Iterable[FileInfo]) -> Corpus:
     readable = [file for file in files if file.skipped in READABLE]
     tables = {
         file.path for file in readable if file.symbols >= max(_TABLE_SYMBOLS, _TABLE_SYMBOLS_TO_AN_EDGE * file.edges)
     }
-    return Corpus(shelf, ((file.path, file.blob, file.role, file.symbols) for file in readable), tables)
+    return Corpus(file_index, ((file.path, file.blob, file.role, file.symbols) for file in readable), tables)
 
 
-def _batches(graph: GraphView, keys: Iterable[Key]) -> Iterator[tuple[list[Key], int]]:
-    """Each with its number of symbols."""
-    batch: list[Key] = []
+def _batches(graph: GraphView, keys: Iterable[FileKey]) -> Iterator[tuple[list[FileKey], int]]:
+    """Yield `keys` in batches, each with its number of symbols."""
+    batch: list[FileKey] = []
     symbols = 0
     for key in keys:
         batch.append(key)

@@ -15,7 +15,7 @@ from anchorline.memory.repositories import repositories
 from anchorline.search.corpus import Corpus
 from anchorline.search.entries import make_entry
 from anchorline.search.file_index import FileIndex
-from anchorline.search.store import Depth, Meaning
+from anchorline.search.store import Depth, FileEmbedding
 from anchorline.service.code.upkeep import collect_unused
 from harness import until
 
@@ -69,14 +69,14 @@ def test_the_most_useful_is_embedded_first():
         ("sought.py", "", FileRole.SOURCE, 1),
         ("tiny.py", "", FileRole.SOURCE, 2),
     ]
-    shelf = FileIndex()
-    shelf.add((file[:2], make_entry(file[0], ["word"], []).file, Meaning(0, b"")) for file in files)
-    corpus, steps = Corpus(shelf, files), []
+    file_index = FileIndex()
+    file_index.add((file[:2], make_entry(file[0], ["word"], []).file, FileEmbedding(0, b"")) for file in files)
+    corpus, steps = Corpus(file_index, files), []
     while corpus.embedded() < len(files):
         due, depth = corpus.next_to_embed(np.array([3]))
         steps.append(([files[file][0] for file in due], depth))
         for file in due:
-            shelf.set_meaning(corpus.keys[file], Meaning(depth, b""))
+            file_index.set_embedding(corpus.keys[file], FileEmbedding(depth, b""))
     assert steps == [
         (["sought.py"], Depth.PASSAGES),
         (["large.py", "tiny.py"], Depth.SUMMARY),
@@ -94,16 +94,16 @@ def test_the_core_is_read_before_drivers_and_tables_last():
 
 
 def test_an_updated_corpus_equals_a_new_one():
-    chance, shelf, files = random.Random(1), FileIndex(), {}
+    chance, file_index, files = random.Random(1), FileIndex(), {}
     paths = [f"{folder}{name}" for folder in ("", "a/", "a.b/c/", "docs/") for name in ("a", "a.py", "b.md", "c.json")]
-    corpus = Corpus(shelf, [])
+    corpus = Corpus(file_index, [])
     for step in range(100):
         changed = chance.sample(paths, chance.randrange(6))
         added = {path: (path, str(step), chance.choice(list(FileRole)), chance.randrange(9)) for path in changed[:3]}
         files = {path: file for path, file in files.items() if path not in changed} | added
         corpus, new = (
-            corpus.updated(changed, Corpus(shelf, sorted(added.values()))),
-            Corpus(shelf, sorted(files.values())),
+            corpus.updated(changed, Corpus(file_index, sorted(added.values()))),
+            Corpus(file_index, sorted(files.values())),
         )
         assert (corpus.keys, corpus.unread()) == (new.keys, new.unread())
         assert all(

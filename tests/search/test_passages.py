@@ -9,7 +9,7 @@ from anchorline.core.code import Symbol, SymbolKind
 from anchorline.search.entries import Field, make_entry
 from anchorline.search.file_index import FileIndex
 from anchorline.search.passages import cut_passages, outline_of
-from anchorline.search.store import Meaning
+from anchorline.search.store import FileEmbedding
 from anchorline.search.words import split_words, terms_of
 
 
@@ -85,9 +85,9 @@ def test_counts_match_the_text_however_files_arrive():
     for lines, entry in zip(files, entries, strict=True):
         expected = [counted(lines[one.start_line - 1 : one.end_line]) for one in entry.parts.passages]
         assert entry.counts_of(terms).T.tolist() == expected
-    shelf = FileIndex()
-    while len(shelf.rows) < len(files):
+    file_index = FileIndex()
+    while len(file_index.rows) < len(files):
         arriving = chance.sample(range(len(files)), chance.randint(1, 9))
-        shelf.add((("a", str(number)), entries[number].file, Meaning(0, b"")) for number in arriving)
-    rows = np.array([shelf.rows["a", str(number)] for number in range(len(files))])
-    assert shelf.counts_of(terms, rows).T.tolist() == [counted(lines) for lines in files]
+        file_index.add((("a", str(number)), entries[number].file, FileEmbedding(0, b"")) for number in arriving)
+    rows = np.array([file_index.rows["a", str(number)] for number in range(len(files))])
+    assert file_index.counts_of(terms, rows).T.tolist() == [counted(lines) for lines in files]

@@ -173,7 +173,7 @@ def test_a_large_repository_is_read_where_the_question_points(make_repo, call, m
     read_some, rest_may_follow = reading.Reader.read_some, threading.Event()
 
     def held_back(reader, commit):
-        if commit.looked_in_store and (commit.corpus.read() or not commit.sought) and not rest_may_follow.wait(0.01):
+        if commit.looked_in_store and (commit.corpus.read() or not commit.wanted) and not rest_may_follow.wait(0.01):
             return True
         return read_some(reader, commit)
 

@@ -113,11 +113,10 @@ def _resolve_document(path: str, content: bytes | None, document: ScipDocument, 
         if located.defines:
             targets = defined[located.use.symbol]
             if not _is_misfit(located):
-                targets.update(CallTarget(found.name, path, found.line) for found in written.get(located.use[:2], ()))
+                targets |= {CallTarget(found.name, path, found.line) for found in written.get(located.use[:2], ())}
     mentioned = {located.use.symbol for located in occurrences if not located.use.symbol[0]}
-    return ResolvedFile(
-        read.facts.language, dict(defined), list(_called_references(read.facts, occurrences)), mentioned
-    )
+    calls = list(_called_references(read.facts, occurrences))
+    return ResolvedFile(read.facts.language, dict(defined), calls, mentioned)
 
 
 def _link(resolved: Mapping[str, ResolvedFile], indexed: Collection[str]) -> dict[str, PreciseFile]:
