@@ -1,4 +1,4 @@
-"""The Python SDK. It loads only small modules of the standard library, since every command starts with it."""
+"""The Python SDK. It needs only the standard library, and must load fast, since every command starts with it."""
 
 from .methods import Client
 

@@ -5,7 +5,7 @@ from .methods import Client
 
 
 class AsyncClient(AsyncConnection):
-    """Has the methods of the `Client` that it is given, to be awaited."""
+    """A wrapper around a `Client`, with the same methods as coroutines."""
 
     call = awaited(Client.call)
     upload = awaited(Client.upload)

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class Client(Connection):
-    """Answers are plain dictionaries, typed in `models`. An argument that is None takes the server's default."""
+    """A client with one method for each operation.
+
+    Answers are plain dictionaries, typed in `models`. An argument that is None takes the server's default.
+    """
 
     def add_repository(
         self,

@@ -1,24 +1,31 @@
-"""The reference pages."""
+"""The reference pages and docs/limits.md."""
 
 from __future__ import annotations
 
 import argparse
 import inspect
 import json
+import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec.inspect
 from anchorline.api.mcp.tools import TOOLS, list_tools
-from anchorline.cli.command import JSON, WHERE
+from anchorline.cli.command import JSON, WHERE, Argument
 from anchorline.cli.commands import every_command
+from anchorline.core import limits
 from anchorline.core.settings import FILE_NAME, SETTINGS, variable
 from anchorline.service.requests import Where
 
 from .shapes import Field, Shapes
 
-if TYPE_CHECKING:
-    from anchorline.cli.command import Argument
+_HEADING_OR_LIMIT = re.compile(r'^# (.+)|^(\w+) = .+\n(?:"""([^"]+)""")?', re.MULTILINE)
+_UNITS = {
+    "BYTES": {"GiB": 1024 * limits.MIB, "MiB": limits.MIB, "KiB": limits.KIB, "bytes": 1},
+    "SECONDS": {"days": 86_400, "h": 3_600, "min": 60, "s": 1},
+    "CHARS": {"characters": 1},
+    "TOKENS": {"tokens": 1},
+}
 
 
 def commands() -> str:
@@ -30,9 +37,9 @@ def commands() -> str:
         _table(("Option", "Meaning"), map(_argument_row, WHERE)),
     ]
     for name, command in every_command().items():
-        selects = all(one in command.arguments for one in WHERE)
-        own = [one for one in command.arguments if one != JSON and not (selects and one in WHERE)]
-        usage = " ".join(["anchorline", name, *map(_usage, own), *["[WHERE]"] * selects])
+        selects = all(argument in command.arguments for argument in WHERE)
+        own = [argument for argument in command.arguments if argument != JSON and not (selects and argument in WHERE)]
+        usage = " ".join(["anchorline", name, *map(_usage, own), *(["[WHERE]"] if selects else [])])
         parts += [
             f"## {name}",
             f"```\n{usage}\n```",
@@ -49,18 +56,24 @@ def operations_page(shapes: Shapes) -> str:
         "[The server](../server.md) describes errors and streams. Operations that select code take these fields too:",
         _request_table(shapes, shapes.fields(Where)),
     ]
-    for one in shapes.operations:
-        answer = shapes.written(msgspec.inspect.type_info(one.answer))
+    for operation in shapes.operations:
+        answer = shapes.annotation(msgspec.inspect.type_info(operation.answer))
         facts = [
-            f"Permission: `{one.permission}`.",
-            f"Answer: {'JSON Lines of ' * one.streams}`{answer}`.",
-            *(f"MCP tool: `{name}`." for name, tool in TOOLS.items() if one.name in tool.operations),
-            *["It selects code."] * issubclass(one.request, Where),
+            f"Permission: `{operation.permission}`.",
+            f"Answer: {'JSON Lines of ' if operation.streams else ''}`{answer}`.",
+            *(f"MCP tool: `{name}`." for name, tool in TOOLS.items() if operation.name in tool.operations),
         ]
-        parts += [f"## {one.name}", one.description, " ".join(facts), _request_table(shapes, shapes.own_fields(one))]
+        if issubclass(operation.request, Where):
+            facts.append("It selects code.")
+        parts += [
+            f"## {operation.name}",
+            operation.description,
+            " ".join(facts),
+            _request_table(shapes, shapes.own_fields(operation)),
+        ]
     parts.append("## Types")
     for record in shapes.records:
-        rows = [(f"`{f.name}`", f"`{shapes.written(f.kind)}`", f.description) for f in shapes.fields(record)]
+        rows = [(f"`{f.name}`", f"`{shapes.annotation(f.kind)}`", f.description) for f in shapes.fields(record)]
         parts += [f"### {shapes.name(record)}", _table(("Field", "Type", "Meaning"), rows)]
     return "\n\n".join(filter(None, parts))
 
@@ -78,7 +91,7 @@ def tools() -> str:
             (
                 f"`{name}`",
                 _json_type(field),
-                "required" if name in schema.get("required", ()) else _shown(field.get("default")),
+                "required" if name in schema.get("required", ()) else _default_cell(field.get("default")),
                 field.get("description", ""),
             )
             for name, field in schema["properties"].items()
@@ -94,7 +107,9 @@ def tools() -> str:
 
 
 def settings() -> str:
-    rows = [(f"`{name}`", f"`{variable(name)}`", _shown(value), about) for name, (value, about) in SETTINGS.items()]
+    rows = [
+        (f"`{name}`", f"`{variable(name)}`", _default_cell(value), about) for name, (value, about) in SETTINGS.items()
+    ]
     introduction = (
         f"Each setting comes from its environment variable, else from `{FILE_NAME}` in the home. In a variable, a list "
         "is written with commas. A server reads its settings when it starts."
@@ -104,7 +119,12 @@ def settings() -> str:
 
 def _request_table(shapes: Shapes, fields: list[Field]) -> str:
     rows = [
-        (f"`{f.name}`", f"`{shapes.written(f.kind)}`", "required" if f.required else _shown(f.default), f.description)
+        (
+            f"`{f.name}`",
+            f"`{shapes.annotation(f.kind)}`",
+            "required" if f.required else _default_cell(f.default),
+            f.description,
+        )
         for f in fields
     ]
     return _table(("Field", "Type", "Default", "Meaning"), rows)
@@ -120,7 +140,7 @@ def _usage(argument: Argument) -> str:
     names, options = argument
     optional = not options.get("required") if names[0].startswith("-") else options.get("nargs") in ("?", "*")
     repeats = options.get("action") == "append" or options.get("nargs") in ("*", "+")
-    return (f"[{_spelling(argument)}]" if optional else _spelling(argument)) + "..." * repeats
+    return (f"[{_spelling(argument)}]" if optional else _spelling(argument)) + ("..." if repeats else "")
 
 
 def _spelling(argument: Argument) -> str:
@@ -129,7 +149,7 @@ def _spelling(argument: Argument) -> str:
     if not names[0].startswith("-"):
         return value
     takes_value = options.get("action") in (None, "append", "extend")
-    return " | ".join(names) + f" {value}" * takes_value
+    return " | ".join(names) + (f" {value}" if takes_value else "")
 
 
 def _argument_row(argument: Argument) -> tuple[str, str]:
@@ -137,7 +157,7 @@ def _argument_row(argument: Argument) -> tuple[str, str]:
     return f"`{_spelling(argument)}`", about[:1].upper() + about[1:]
 
 
-def _shown(default: object) -> str:
+def _default_cell(default: object) -> str:
     return "" if default in (None, "", (), [], {}) else f"`{json.dumps(default)}`"
 
 
@@ -146,3 +166,27 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
         return ""
     lines = [headers, ["---"] * len(headers), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def limits_page() -> str:
+    """Return the page of limits, with the comments of `core/limits.py` as headings and its docstrings as rows."""
+    lines = ["# Limits", "", "Each is a constant in `core/limits.py`."]
+    for heading, name, description in _HEADING_OR_LIMIT.findall(inspect.getsource(limits)):
+        if heading:
+            lines += ["", f"## {heading}", "", "| Limit | Value | Past it | Constant |", "|---|---|---|---|"]
+        elif name not in ("KIB", "MIB"):
+            bounded, _, past_it = " ".join(description.split()).partition(" | ")
+            if not past_it:
+                raise ValueError(f'{name} needs a docstring: """What it bounds | What happens past it."""')
+            lines.append(f"| {bounded} | {_in_units(name)} | {past_it} | `{name}` |")
+    return "\n".join(lines)
+
+
+def _in_units(name: str) -> str:
+    value = getattr(limits, name)
+    for unit, size in _UNITS.get(name.partition("_")[2].rpartition("_")[2], {}).items():
+        if size == 1:
+            return f"{value:,} {unit}"
+        if value % size == 0:
+            return f"{value // size:,} {unit}"
+    return f"{value:,}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from anchorline.cli.agents.merging import NAME
+from anchorline.cli.agents.installing import NAME
 from anchorline.cli.agents.targets import Launch, codex_server, nested_hooks, skill
 from anchorline.client.installation import version
 

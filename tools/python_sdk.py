@@ -1,4 +1,4 @@
-"""The typed half of the Python SDK."""
+"""The generated half of the Python SDK: its methods and models."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _WIDTH = 110
 
 
 def methods(shapes: Shapes) -> str:
-    body = "\n".join(_method(shapes, one) for one in shapes.operations)
+    body = "\n".join(_method(shapes, operation) for operation in shapes.operations)
     return f'''from __future__ import annotations
 
 from .connection import Connection
@@ -30,13 +30,19 @@ if TYPE_CHECKING:
 
 
 class Client(Connection):
-    """Answers are plain dictionaries, typed in `models`. An argument that is None takes the server's default."""
+    """A client with one method for each operation.
+
+    Answers are plain dictionaries, typed in `models`. An argument that is None takes the server's default.
+    """
 
 {textwrap.indent(body, "    ")}'''
 
 
 def async_methods(shapes: Shapes) -> str:
-    lines = [f"{one.name} = {'streamed' if one.streams else 'awaited'}(Client.{one.name})" for one in shapes.operations]
+    lines = [
+        f"{operation.name} = {'streamed' if operation.streams else 'awaited'}(Client.{operation.name})"
+        for operation in shapes.operations
+    ]
     body = textwrap.indent(
         "\n".join(["call = awaited(Client.call)", "upload = awaited(Client.upload)", *lines]), "    "
     )
@@ -45,7 +51,7 @@ from .methods import Client
 
 
 class AsyncClient(AsyncConnection):
-    """Has the methods of the `Client` that it is given, to be awaited."""
+    """A wrapper around a `Client`, with the same methods as coroutines."""
 
 {body}
 '''
@@ -61,16 +67,16 @@ def models(shapes: Shapes) -> str:
 
 def _method(shapes: Shapes, operation: Operation) -> str:
     fields = shapes.own_fields(operation)
-    required = [f"{_parameter(f)}: {shapes.written(f.kind, 'models.')}" for f in fields if f.required]
+    required = [f"{_parameter(f)}: {shapes.annotation(f.kind, 'models.')}" for f in fields if f.required]
     optional = [
-        f"{_parameter(f)}: {shapes.written(f.kind, 'models.').removesuffix(' | None')} | None = None"
+        f"{_parameter(f)}: {shapes.annotation(f.kind, 'models.').removesuffix(' | None')} | None = None"
         for f in fields
         if not f.required
     ]
     parameters = ["self", *required, *(["*", *optional] if optional else [])]
     if issubclass(operation.request, Where):
         parameters.append("**where: Unpack[models.Where]")
-    answer = shapes.written(inspect.type_info(operation.answer), "models.")
+    answer = shapes.annotation(inspect.type_info(operation.answer), "models.")
     return (
         f"def {operation.name}({', '.join(parameters)}) -> {f'Iterator[{answer}]' if operation.streams else answer}:\n"
         f"{_docstring(operation.description)}"
@@ -79,7 +85,9 @@ def _method(shapes: Shapes, operation: Operation) -> str:
 
 
 def _typed_dict(shapes: Shapes, name: str, fields: list[Field]) -> str:
-    kinds = {f.name: shapes.written(f.kind) if f.present else f"NotRequired[{shapes.written(f.kind)}]" for f in fields}
+    kinds = {
+        f.name: shapes.annotation(f.kind) if f.present else f"NotRequired[{shapes.annotation(f.kind)}]" for f in fields
+    }
     if any(map(keyword.iskeyword, kinds)):
         return f"{name} = TypedDict({name!r}, {kinds!r})\n"
     lines = [f"    {field.name}: {kinds[field.name]}\n{_docstring(field.description)}" for field in fields]
@@ -87,7 +95,7 @@ def _typed_dict(shapes: Shapes, name: str, fields: list[Field]) -> str:
 
 
 def _parameter(field: Field) -> str:
-    return field.name + "_" * keyword.iskeyword(field.name)
+    return f"{field.name}_" if keyword.iskeyword(field.name) else field.name
 
 
 def _docstring(text: str) -> str:
@@ -96,4 +104,5 @@ def _docstring(text: str) -> str:
 
 
 def _used(source: str, *names: str) -> str:
+    """Return those of the `typing` names that `source` uses, as an import lists them."""
     return ", ".join(name for name in names if re.search(rf"\b{name}(?=[\[\]),:\n]| [|=])", source))

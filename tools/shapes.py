@@ -19,7 +19,7 @@ _SCALARS = {
     inspect.RawType: "Any",
     **dict.fromkeys((inspect.StrType, inspect.BytesType, inspect.DateTimeType, inspect.DateType), "str"),
 }
-# The client fills in the others.
+# The fields of `Where` that an SDK's user gives. The client fills in the others.
 _WHERE_FIELDS = ("checkout", "repo", "branch", "at", "committed")
 _RECORDS = (inspect.StructType, inspect.DataclassType, inspect.TypedDictType)
 
@@ -29,23 +29,25 @@ class Field(NamedTuple):
     kind: inspect.Type
     description: str
     required: bool
-    """In a request."""
+    """Whether a request must have it."""
     present: bool
-    """In an answer."""
+    """Whether an answer always has it."""
     default: Any
 
 
 class Shapes:
+    """The records that the operations' requests and answers are made of, each with its name in the SDKs."""
+
     def __init__(self, operations: Iterable[Operation]) -> None:
         self.operations = list(operations)
         self.records: dict[type, Any] = {}
         """Every record but the requests themselves, whose fields become parameters."""
         self.sent: set[type] = set()
-        """Those that stand in requests, where a field with a default may be left out."""
-        for one in self.operations:
-            for field in self.fields(one.request):
+        """The records that occur in requests, where a field with a default may be left out."""
+        for operation in self.operations:
+            for field in self.fields(operation.request):
                 self.sent.update(self._visit(field.kind, set()))
-            list(self._visit(inspect.type_info(one.answer), set()))
+            list(self._visit(inspect.type_info(operation.answer), set()))
         uses = Counter(record.__name__ for record in self.records)
         self._names = {
             record: record.__name__ if uses[record.__name__] == 1 else _topic(record) + record.__name__
@@ -69,7 +71,7 @@ class Shapes:
         return found
 
     def wire_fields(self, record: type) -> list[Field]:
-        """In a record that clients send, only the required fields are sure to be present."""
+        """Return a record's fields. If clients send the record, only the required ones count as present."""
         sent = record in self.sent
         return [field._replace(present=field.required) if sent else field for field in self.fields(record)]
 
@@ -77,13 +79,13 @@ class Shapes:
         return [field._replace(present=False) for field in self.fields(Where) if field.name in _WHERE_FIELDS]
 
     def own_fields(self, operation: Operation) -> list[Field]:
-        """Those of its request, less the ones that select code."""
+        """Return the fields of an operation's request, less those that select code."""
         shared = Where.__struct_fields__ if issubclass(operation.request, Where) else ()
         return [field for field in self.fields(operation.request) if field.name not in shared]
 
-    def written(self, kind: inspect.Type, prefix: str = "") -> str:
-        """`prefix` goes before the names of records."""
-        inner = [self.written(part, prefix) for part in _parts(kind)]
+    def annotation(self, kind: inspect.Type, prefix: str = "") -> str:
+        """Return a type as Python source, with `prefix` before the names of records."""
+        inner = [self.annotation(part, prefix) for part in _parts(kind)]
         match kind:
             case inspect.Metadata():
                 return inner[0]
@@ -102,6 +104,7 @@ class Shapes:
         return prefix + self.name(kind.cls) if isinstance(kind, _RECORDS) else _SCALARS[type(kind)]
 
     def _visit(self, kind: inspect.Type, seen: set[type]) -> Iterator[type]:
+        """Register and yield each record that `kind` is made of."""
         parts = _parts(kind)
         if isinstance(kind, _RECORDS) and not getattr(kind, "array_like", False) and kind.cls not in seen:
             seen.add(kind.cls)
@@ -130,4 +133,5 @@ def _literal(values: Iterable[object]) -> str:
 
 
 def _topic(record: type) -> str:
+    """Return the name of a record's module, which tells apart records of the same name."""
     return record.__module__.rpartition(".")[2].title().replace("_", "")

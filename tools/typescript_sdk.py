@@ -1,4 +1,4 @@
-"""The typed half of the TypeScript SDK."""
+"""The generated half of the TypeScript SDK: its methods and models."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _WIDTH = 110
 
 
 def methods(shapes: Shapes) -> str:
-    body = textwrap.indent("\n".join(_method(shapes, one) for one in shapes.operations), "  ")
+    body = textwrap.indent("\n".join(_method(shapes, operation) for operation in shapes.operations), "  ")
     return (
         'import { type CallOptions, Connection } from "./connection.js";\n'
         'import type * as models from "./models.js";\n\n'
@@ -27,9 +27,10 @@ def methods(shapes: Shapes) -> str:
 
 def models(shapes: Shapes) -> str:
     parts = [_interface(shapes, "Where", shapes.where_fields())]
-    for one in shapes.operations:
-        fields = [field._replace(present=field.required) for field in shapes.own_fields(one)]
-        parts.append(_interface(shapes, _request(one) + " extends Where" * issubclass(one.request, Where), fields))
+    for operation in shapes.operations:
+        fields = [field._replace(present=field.required) for field in shapes.own_fields(operation)]
+        base = " extends Where" if issubclass(operation.request, Where) else ""
+        parts.append(_interface(shapes, _request(operation) + base, fields))
     parts += [_interface(shapes, shapes.name(record), shapes.wire_fields(record)) for record in shapes.records]
     return "\n".join(parts)
 
@@ -37,7 +38,7 @@ def models(shapes: Shapes) -> str:
 def _method(shapes: Shapes, operation: Operation) -> str:
     name = _capitalised(operation.name)
     default = "" if any(field.required for field in shapes.own_fields(operation)) else " = {}"
-    answer = _written(shapes.written(inspect.type_info(operation.answer), "models."))
+    answer = _from_python(shapes.annotation(inspect.type_info(operation.answer), "models."))
     result, send = (f"AsyncIterable<{answer}>", "rows") if operation.streams else (f"Promise<{answer}>", "call")
     request = "this.where(request)" if issubclass(operation.request, Where) else "request"
     parameters = f"request: models.{_request(operation)}{default}, options?: CallOptions"
@@ -51,14 +52,15 @@ def _method(shapes: Shapes, operation: Operation) -> str:
 
 def _interface(shapes: Shapes, head: str, fields: list[Field]) -> str:
     lines = [
-        f"{_comment(one.description)}{one.name}{'?' * (not one.present)}: {_written(shapes.written(one.kind))};\n"
-        for one in fields
+        f"{_comment(field.description)}{field.name}{'' if field.present else '?'}: "
+        f"{_from_python(shapes.annotation(field.kind))};\n"
+        for field in fields
     ]
     return f"export interface {head} {{\n{textwrap.indent(''.join(lines), '  ')}}}\n"
 
 
-def _written(python: str) -> str:
-    """From the Python SDK's spelling, so that the two cannot differ."""
+def _from_python(python: str) -> str:
+    """Translate a type from the Python SDK's spelling, so that the two SDKs cannot differ."""
     return _type(ast.parse(python, mode="eval").body)
 
 

@@ -1,1 +1,1 @@
-"""Connects coding agents: their settings, their plugins, and the hooks that they run."""
+"""Everything for coding agents: their settings, the hooks that they run, and MCP over stdio."""

@@ -1,6 +1,7 @@
-"""What the hooks of one conversation remember: ids and paths, never a prompt or a note's text.
+"""What a hook does at each moment of a conversation, and what it remembers in between.
 
-It is kept beside the agent and not by the server, so a note counts as shown only once it has really been printed.
+Only ids and paths are remembered, never a prompt or a note's text. They are kept beside the agent and not by the
+server, so a note counts as shown only once it has really been printed.
 """
 
 from __future__ import annotations
@@ -9,7 +10,12 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Callable
 from zlib import crc32
+
+from ...client import Client
+from ...core import limits
+from .events import Event
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -17,21 +23,27 @@ if TYPE_CHECKING:
 
 _FOLDER = "conversations"
 _KEPT_SECONDS = 30 * 86_400
+# A server that is down or busy must not cost the agent a second at every step.
+_MISSES_BEFORE_PAUSE = 3
+_PAUSE_SECONDS = 20
+
+DeferredWork = list[Callable[[], object]]
+"""Work that the agent need not wait for. It is done in the background after the hook has ended."""
 
 
 class Conversation:
-    """Hooks that run side by side take turns: each holds the file's lock until it closes it."""
+    """The saved state of one conversation. It is locked until closed, so concurrent hooks take turns."""
 
     def __init__(self, home: str, name: str) -> None:
         self.started = False
         self.introduction_due = False
         self.recorded = False
-        """Whether its run has been given a task."""
+        """Whether the conversation's run has been recorded with a task."""
         self.prompts = 0
         self.shown: dict[str, list[str]] = {}
-        """By listener."""
+        """The ids of the notes that each subagent was shown. The main agent's key is empty."""
         self.checked: list[str] = []
-        """Notes that the end of a turn has named."""
+        """The ids of the notes that the agent was asked to check at the end of a turn."""
         self.baseline: dict[str, Any] | None = None
         self.edited: list[str] = []
         self.acted = False
@@ -56,7 +68,7 @@ class Conversation:
         self.prompts += 1
         self.baseline, self.edited, self.acted, self.reminded = None, [], False, False
 
-    def every_shown(self) -> list[str]:
+    def all_shown(self) -> list[str]:
         return list(dict.fromkeys(note for shown in self.shown.values() for note in shown))
 
     def save(self) -> None:
@@ -67,7 +79,131 @@ class Conversation:
         os.close(self._file)
 
 
-def forget_old(home: str) -> None:
+def _delete_old_states(home: str) -> None:
     for entry in os.scandir(os.path.join(home, _FOLDER)):
         if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
             os.unlink(entry.path)
+
+
+def respond(client: Client, event: Event, send_reply: Callable[[object], None], deferred: DeferredWork) -> None:
+    """Reply with what the agent should see. Work is added to `deferred` even if that fails."""
+    if not (event.moment and event.conversation) or event.is_echo:
+        return
+    state = Conversation(client.settings.home, event.conversation)
+    try:
+        responder = _Responder(client, event, state, deferred)
+        if text := getattr(responder, event.moment)():
+            send_reply(event.reply(text))
+        state.save()
+    finally:
+        state.close()
+
+
+class _Responder:
+    """The handling of one event, with a method for each moment that returns the text for the agent.
+
+    Changes made before asking the server are saved even if no answer comes. Shown notes are saved only once printed.
+    """
+
+    def __init__(self, client: Client, event: Event, state: Conversation, deferred: DeferredWork) -> None:
+        self.deferred = deferred
+        self._client = client
+        self._event = event
+        self._state = state
+
+    def start(self) -> str:
+        if self._event.context_cleared:
+            self._state.shown.pop("", None)
+        if self._event.context_cleared or not self._state.started:
+            self._state.started = self._state.introduction_due = True
+        self._count_miss()
+        return self._introduction()
+
+    def prompt(self) -> str:
+        client, event, state = self._client, self._event, self._state
+        state.begin_turn()
+        self._count_miss()
+        # A cold server may have been too slow for the start.
+        introduction = self._introduction()
+        answer = self._ask("prompt", prompt=event.prompt)
+        state.baseline = answer["baseline"]
+        if event.typed and not state.recorded:
+            state.recorded = True
+            self.deferred += [lambda: self._record_run(event.typed), lambda: _delete_old_states(client.settings.home)]
+        if answer["corrects"] and event.typed and state.prompts > 1:
+            self.deferred.append(lambda: client.draft_rule(event.typed, source=f"{event.agent} {event.conversation}"))
+        return "\n".join(filter(None, (introduction, answer["text"])))
+
+    def tool(self) -> str:
+        event, state = self._event, self._state
+        state.acted = state.acted or event.edits or bool(event.command)
+        if event.edits:
+            state.edited = list(dict.fromkeys([*event.files, *state.edited]))[: limits.HOOK_PATHS]
+        pausing = state.misses >= _MISSES_BEFORE_PAUSE and time.time() < state.missed_at + _PAUSE_SECONDS
+        if pausing or not (event.files or event.command):
+            return ""
+        self._count_miss()
+        folder = event.folder if event.command else _folder_of(event.files[0])
+        if event.edits:
+            # The server follows the edit now, while the model thinks, and not when the turn ends.
+            self.deferred.append(lambda: self._client.briefing("stop", checkout=folder))
+        return self._ask("tool", folder, event.files, command=event.command, lines=event.lines)["text"]
+
+    def stop(self) -> str:
+        event, state = self._event, self._state
+        self.deferred += [self._record_run, self._send_transcript]
+        if state.reminded or not (state.acted and event.may_continue):
+            return ""
+        self._count_miss()
+        folder = _folder_of(state.edited[0]) if state.edited else event.folder
+        unchecked = [note for note in state.all_shown() if note not in state.checked] if state.edited else []
+        answer = self._ask("stop", folder, state.edited, shown=unchecked, baseline=state.baseline)
+        state.checked += answer["shown"]
+        state.reminded = True
+        return answer["text"]
+
+    def end(self) -> str:
+        if self._state.prompts:
+            self.deferred.append(self._record_run)
+        self.deferred.append(self._send_transcript)
+        return ""
+
+    def _introduction(self) -> str:
+        if not self._state.introduction_due:
+            return ""
+        text = self._ask("start")["text"]
+        self._state.introduction_due = False
+        return text
+
+    def _count_miss(self) -> None:
+        """Save the state as if no answer came, in case the hook runs out of time. An answer resets the count."""
+        self._state.misses, self._state.missed_at = self._state.misses + 1, time.time()
+        self._state.save()
+
+    def _ask(self, moment: str, folder: str = "", files: list[str] | None = None, **fields: Any) -> Any:
+        """Return the server's briefing for a moment, and remember which notes it shows."""
+        folder, shown = os.path.realpath(folder or self._event.folder), self._state.shown
+        seen = shown.setdefault(self._event.subagent, [])
+        paths = [os.path.relpath(file, folder) for file in files or ()]
+        request = {"moment": moment, "checkout": folder, "paths": paths, "shown": seen} | fields
+        answer = self._client.call("briefing", **self._client.where(request))
+        shown[self._event.subagent] = list(dict.fromkeys(seen + answer["shown"]))[-limits.NOTES_AT_ONCE :]
+        self._state.misses = 0
+        return answer
+
+    def _record_run(self, task: str = "") -> None:
+        event, loaded = self._event, self._state.all_shown()
+        self._client.record_run(event.conversation, agent=event.agent, task=task, model=event.model, loaded=loaded)
+
+    def _send_transcript(self) -> None:
+        from ..transcripts.sending import send_transcript
+
+        event = self._event
+        if self._client.settings.index_transcripts:
+            send_transcript(self._client, event.agent, event.transcript, event.conversation, event.moment == "end")
+
+
+def _folder_of(file: str) -> str:
+    """Return the nearest existing folder above `file`, which may be in another repository than the agent's."""
+    folder = os.path.dirname(file)
+    return folder if os.path.isdir(folder) else _folder_of(folder)

@@ -1,4 +1,4 @@
-"""What each agent sends to a hook, and what it takes back. The adapters for Hermes and pi speak as Claude Code does."""
+"""What each agent sends to a hook, and what it takes back. The adapters for Hermes and pi imitate Claude Code."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ _COMMAND_CHARS = 4_000
 
 
 class Event:
+    """One call of a hook, in the same terms for every agent."""
+
     def __init__(self, agent: str, payload: dict[str, Any]) -> None:
         if not isinstance(payload, dict):
             raise InvalidInput("The hook's input is not a JSON object.")
@@ -38,29 +40,30 @@ class Event:
         self.name = _text(payload, "hook_event_name")
         self.moment = _MOMENTS.get(self.name.lower(), "")
         self.conversation = _text(payload, "conversation_id", "session_id")
-        self.listener = _text(payload, "agent_id")
-        """The subagent, which has seen nothing of what its parent was shown."""
+        self.subagent = _text(payload, "agent_id")
+        """The id of the subagent, if it is one. It has seen nothing of what its parent was shown."""
         self.folder = _text(payload, "cwd") or next(iter(payload.get("workspace_roots") or ()), "") or os.getcwd()
         self.transcript = _text(payload, "transcript_path")
         self.model = _text(payload, "model")[: limits.NAME_CHARS]
         submitted = _text(payload, "prompt")
         self.is_echo = submitted.lstrip().startswith(f"<{NOTES_TAG}>")
-        """Some agents submit what the end of a turn told them as the next prompt."""
+        """Whether the prompt is our own reply at the end of a turn, which some agents submit again."""
         self.prompt = submitted[: limits.NOTE_CHARS]
-        is_typed = not (self.listener or is_marked_as_program(payload)) and len(submitted) <= limits.NOTE_CHARS
+        is_typed = not (self.subagent or is_marked_as_program(payload)) and len(submitted) <= limits.NOTE_CHARS
         self.typed = typed_part(submitted) if is_typed else ""
-        """The person's own words, the only ones that are saved. None are if cutting might open a private section."""
-        self.forgets = payload.get("source") in ("clear", "compact")
+        """The person's own words, the only ones that are saved. Empty if cutting might open a private section."""
+        self.context_cleared = payload.get("source") in ("clear", "compact")
         again = payload.get("stop_hook_active") or payload.get("loop_count")
         self.may_continue = not again and payload.get("status", "completed") == "completed"
         self.edits = _text(payload, "tool_name").lower() in _EDITING_TOOLS
         self.files: list[str] = []
         self.command = ""
         self.lines: tuple[int, int] | None = None
-        if isinstance(given := payload.get("tool_input"), dict):
-            self._read_tool(given)
+        if isinstance(tool_input := payload.get("tool_input"), dict):
+            self._read_tool(tool_input)
 
     def reply(self, text: str) -> dict[str, Any]:
+        """Return `text` wrapped as this agent expects it for this event."""
         if self.agent == "cursor":
             return {"followup_message" if self.moment == "stop" else "additional_context": text}
         # Claude Code takes this too, but shows it as an error, and tells the model twice.
@@ -68,25 +71,26 @@ class Event:
             return {"decision": "block", "reason": text}
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
 
-    def _read_tool(self, given: dict[str, Any]) -> None:
-        script = _text(given, "command", "cmd", "patch")
-        folder = os.path.join(self.folder, _text(given, "workdir", "working_directory", "cwd"))
+    def _read_tool(self, tool_input: dict[str, Any]) -> None:
+        """Read the files, the command and the range of lines from a tool's input."""
+        script = _text(tool_input, "command", "cmd", "patch")
+        folder = os.path.join(self.folder, _text(tool_input, "workdir", "working_directory", "cwd"))
         named = [line.partition(": ")[2].strip() for line in script.splitlines() if line.startswith(_PATCH_HEADS)]
         self.edits = self.edits or bool(named)
         if script and not self.edits:
             self.command = script[:_COMMAND_CHARS]
             self.folder, named = _files_of_command(folder, self.command)
-        elif path := _text(given, *_PATH_FIELDS):
+        elif path := _text(tool_input, *_PATH_FIELDS):
             named.append(os.path.expanduser(path))
         paths = (os.path.join(folder, name) for name in named[: limits.HOOK_PATHS])
         self.files = [os.path.realpath(path) for path in paths if "\0" not in path]
-        first, count = given.get("offset") or 1, given.get("limit")
+        first, count = tool_input.get("offset") or 1, tool_input.get("limit")
         if isinstance(first, int) and isinstance(count, int):
             self.lines = (first, first + count - 1)
 
 
 def _files_of_command(folder: str, command: str) -> tuple[str, list[str]]:
-    """Any word that names a file, since agents read with `cat` and `sed` too. Also the folder that it ends in."""
+    """Return the folder that a shell command ends in, and the files that any of its words names."""
     words, files = _words(command), []
     for before, word in zip(["", *words], words, strict=False):
         path = os.path.join(folder, os.path.expanduser(word))
@@ -98,7 +102,7 @@ def _files_of_command(folder: str, command: str) -> tuple[str, list[str]]:
 
 
 def _words(command: str) -> list[str]:
-    """Without `shlex`, which loads `re`, and gives up at an unmatched quote."""
+    """Split a shell command into words. Unlike `shlex`, go on after an unmatched quote."""
     words, word, quote = [], "", ""
     for char in command.replace("\0", " ").replace("\\ ", "\0"):
         if char == quote or (not quote and char in "'\""):
@@ -111,5 +115,6 @@ def _words(command: str) -> list[str]:
 
 
 def _text(fields: dict[str, Any], *names: str) -> str:
+    """Return the first of the named fields that holds text, with invalid characters replaced."""
     found = next((value for name in names if isinstance(value := fields.get(name), str) and value), "")
     return found.encode(errors="replace").decode()

@@ -8,49 +8,50 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable, Sequence
 
 from ...client import Client
 from ...core import limits
 from ...core.settings import Settings
+from .conversation import respond
 from .events import Event
-from .moments import respond
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
     from typing import NoReturn
 
 LOG_NAME = "hooks.log"
-# For the shell that starts it, and for ending.
+# The time left for the shell that starts the hook, and for exiting.
 _SPARE_SECONDS = 0.25
 _BACKGROUND_SECONDS = 900
-_DESCRIPTORS = 256
+_MAX_DESCRIPTORS = 256
 _LOG_BYTES = 200_000
 
 
 def run_hook(agent: str) -> NoReturn:
-    chores: list[Callable[[], object]] = []
+    """Answer the event on stdin, start the deferred work in the background, and exit with 0."""
+    deferred: list[Callable[[], object]] = []
 
     def finish() -> NoReturn:
         try:
             signal.setitimer(signal.ITIMER_REAL, 0)
-            _detach(chores)
+            _detach(deferred)
         finally:
             os._exit(0)
 
     try:
-        _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _age(), 0.001), finish)
+        _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _process_age(), 0.001), finish)
         event = Event(agent, json.loads(sys.stdin.buffer.read()))
         client = Client(event.folder)
         client.kind = "cli"
-        respond(client, event, _print, chores)
+        respond(client, event, _print, deferred)
     except BaseException as error:
         _log(repr(error))
     finish()
 
 
-def _age() -> float:
-    """On a busy machine, starting Python takes much of the time."""
+def _process_age() -> float:
+    """Return the seconds since this process started. On a busy machine, Python's start is slow."""
     if sys.platform != "linux":
         return _SPARE_SECONDS
     try:
@@ -68,9 +69,9 @@ def _print(reply: object) -> None:
     sys.stdout.flush()
 
 
-def _detach(chores: Sequence[Callable[[], object]]) -> None:
-    """The agent waits for this process and for its pipes, and the child keeps neither."""
-    if not chores or os.fork():
+def _detach(deferred: Sequence[Callable[[], object]]) -> None:
+    """Do the work in a child process. The agent waits for this process and its pipes, so the child keeps none."""
+    if not deferred or os.fork():
         return
     gc.enable()  # `main` turned it off for the hook's short life.
     os.setsid()
@@ -78,16 +79,18 @@ def _detach(chores: Sequence[Callable[[], object]]) -> None:
     for descriptor in range(3):
         os.dup2(nowhere, descriptor)
     # After a time-out, these include the conversation's lock.
-    os.closerange(3, _DESCRIPTORS)
+    os.closerange(3, _MAX_DESCRIPTORS)
     _end_after(_BACKGROUND_SECONDS, lambda: os._exit(0))
-    for chore in chores:
+    for work in deferred:
         try:
-            chore()
+            work()
         except Exception as error:
             _log(repr(error))
 
 
 def _end_after(seconds: float, finish: Callable[[], object]) -> None:
+    """Call `finish` after `seconds`, whatever the process is doing then."""
+
     def end(*_: object) -> None:
         _log(f"No answer within {seconds:.1f} s.")
         finish()

@@ -18,7 +18,7 @@ _CALLS_AT_ONCE = 16
 
 
 def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
-    """Returns when the input has ended and every request has its answer. A slow call holds up no other."""
+    """Pass messages to the server concurrently, until the input has ended and every request has its answer."""
     writing = threading.Lock()
     awaited: set[str] = set()
 
@@ -37,7 +37,7 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         while line := incoming.readline(limits.REQUEST_BYTES):
             rest = line
             while len(rest) == limits.REQUEST_BYTES and not rest.endswith(b"\n"):
-                rest = incoming.readline(limits.REQUEST_BYTES)  # What was kept of it is then refused as cut short.
+                rest = incoming.readline(limits.REQUEST_BYTES)  # Skip the rest; the start fails to parse.
             try:
                 message = json.loads(line.decode())
             except (ValueError, RecursionError):
@@ -54,6 +54,7 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
 
 
 def _reply(client: Client, message: Any) -> bytes:
+    """Return the server's reply to a message or a batch, or a JSON-RPC error if it cannot be reached."""
     if isinstance(message, list) and message and all(isinstance(item, dict) for item in message):
         replies = [reply.strip() for item in message if "id" in item and (reply := _reply(client, item))]
         return b"[%b]" % b",".join(replies) if replies else b""
@@ -66,6 +67,7 @@ def _reply(client: Client, message: Any) -> bytes:
 
 
 def _add_where(client: Client, params: Any) -> dict[str, Any]:
+    """Add the checkout or repository that a tool call is about to its `_meta`, and return that selection."""
     if not isinstance(params, dict) or not isinstance(meta := params.setdefault("_meta", {}), dict):
         return {}
     arguments = params["arguments"] if isinstance(params.get("arguments"), dict) else {}

@@ -102,7 +102,7 @@ def open_dashboard(run: CommandRun) -> None:
 )
 def demo(run: CommandRun) -> None:
     """The repository is kept in Anchorline's home, and its notes in a namespace of their own."""
-    from ..demo import building, telling
+    from ..demo import building, report
 
     if run.args.remove:
         removed = building.remove(run.client)
@@ -110,7 +110,7 @@ def demo(run: CommandRun) -> None:
         run.show({"removed": removed}, lambda _: echo("Removed the demo." if removed else "There is no demo."))
     else:
         run.client.progress = None
-        run.show(building.build(run.client), telling.tell)
+        run.show(building.build(run.client), report.print_demo)
 
 
 @command("worker", "Index pushes for a server, taking jobs from Redis")

@@ -63,6 +63,7 @@ def export(run: CommandRun) -> None:
     """`anchorline import` reads all of these forms. Encrypted Markdown is one file. See also `export calls`."""
     from pathlib import Path
 
+    from ...core.disk import replacing
     from ..transfer import files
 
     args, markdown, exported = run.args, run.args.format == "markdown", 0
@@ -84,7 +85,7 @@ def export(run: CommandRun) -> None:
         files.write_folder(path, files.markdown_pages(rows()))
     else:
         pieces = [files.zip_pages(files.markdown_pages(rows()))] if markdown else rows()
-        with files.replacing(path) as file:
+        with replacing(path) as file:
             file.writelines([files.encrypt(b"".join(pieces), secret)] if secret else pieces)
     run.show({"notes": exported, "path": str(path)}, lambda _: echo(f"Exported {count(exported, 'note')} to {path}."))
 

@@ -1,4 +1,4 @@
-"""Builds the demo through git and the same operations as every client."""
+"""Building and removing the demo, through git and the same operations as every client."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FIRST_DATE = "2026-01-01T12:00:00Z"
 
 
 def build(client: Client) -> dict[str, Any]:
-    """A demo that is there already is left as its user has made it."""
+    """Build the demo, and return its folder and notes. One that exists already is left as its user has made it."""
     folder = _folder(client)
     finished = folder / ".git" / "demo-finished"
     fresh = not finished.exists()
@@ -34,10 +34,11 @@ def build(client: Client) -> dict[str, Any]:
 
 
 def remove(client: Client) -> bool:
+    """Erase the demo's notes and delete its repository. Return whether there was a demo."""
     folder = _folder(client)
     if not folder.exists():
         return False
-    if any(one["name"] == NAME for one in client.call("namespace_list")["namespaces"]):
+    if any(namespace["name"] == NAME for namespace in client.call("namespace_list")["namespaces"]):
         for retired in (False, True):
             if found := client.call("note_list", namespace=NAME, retired=retired, limit=0)["notes"]:
                 client.call("note_erase", ids=[note["id"] for note in found])
@@ -62,7 +63,7 @@ def _write_history(client: Client, folder: Path) -> None:
         call("note_add", text=text, namespace=NAME, author=_AUTHOR, auto_anchor=False, **fields)
 
     # Removing the demo erases its namespace, so that must be its own.
-    if any(one["notes"] and one["name"] == NAME for one in client.call("namespace_list")["namespaces"]):
+    if any(space["notes"] and space["name"] == NAME for space in client.call("namespace_list")["namespaces"]):
         raise Conflict(f"The namespace {NAME} already holds notes that are not the demo's.")
     folder.mkdir(parents=True)
     _git(folder, "init", "--initial-branch=main", "--template=")
@@ -93,7 +94,7 @@ def _commit(folder: Path, subject: str, files: Mapping[str, str], date: str = ""
 
 
 def _git(folder: Path, *arguments: str, date: str = "") -> None:
-    """Without the user's name, hooks and signing keys."""
+    """Run git without the user's name, hooks and signing keys."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     environment |= {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}

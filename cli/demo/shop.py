@@ -111,7 +111,7 @@ NOTES = {
     "reserve": "`reserve` takes a single lock, so an order gets all of its items or none.",
     "charge": "`charge` gives up after 3 attempts, so checkout always answers before the proxy times out.",
 }
-"""By the symbol that each is on."""
+"""The text of each note, by the symbol that it is on."""
 
 _STOCK_BY_WAREHOUSE = '''\
 """What is in the warehouse."""
@@ -141,7 +141,7 @@ COMMITS: dict[str, dict[str, str]] = {
     "Lock the stock by warehouse and item": {"shop/stock.py": _STOCK_BY_WAREHOUSE},
     "Retry payments for longer": {"shop/payments.py": _PAYMENTS.replace("range(3)", "range(8)")},
 }
-"""By subject."""
+"""The files that each commit writes, by its subject."""
 
 BRANCH = "gift-cards"
 BRANCH_FILES = {

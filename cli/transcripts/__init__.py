@@ -1,1 +1,1 @@
-"""Reads the histories of coding agents, on the machine where they lie, and sends their turns to the server."""
+"""Reading the histories of coding agents on the user's machine, and sending their turns to the server."""

@@ -1,4 +1,4 @@
-"""Sends what is new in a transcript, in batches. The server moves its cursor in the transaction that stores each."""
+"""Sending what is new in a transcript, in batches. The server stores each batch and its cursor in one transaction."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...client import Client
-from .formats import READERS
+from .formats import READERS, Turns, as_name
 from .sources import HermesSession, LineFile, files_in, transcripts_in, usual_files
-from .turns import Turns, as_name
 
 # Other writers wait for one batch at most.
 _TURNS_IN_BATCH = 200
@@ -17,14 +16,13 @@ _CHARS_IN_BATCH = 1_000_000
 
 
 def send_transcript(client: Client, agent: str, path: str, conversation: str = "", finished: bool = False) -> None:
-    """For a hook. Without a path, the conversation is looked for where the agent usually keeps it."""
+    """Send a hook's conversation. Without a `path`, look for it where the agent usually keeps it."""
     if agent not in READERS or not (path or conversation):
         return
-    files = (
-        [Path(path)] if path else [one for one in usual_files(agent) if agent == "hermes" or conversation in one.name]
-    )
+    candidates = [Path(path)] if path else usual_files(agent)
+    files = [file for file in candidates if path or agent == "hermes" or conversation in file.name]
     if agent == "claude":
-        files += [one for file in files if (folder := file.with_suffix("")).is_dir() for one in files_in(folder)]
+        files += [inner for file in files if (folder := file.with_suffix("")).is_dir() for inner in files_in(folder)]
     for file in files:
         # An agent may run its hook before it has written anything.
         with suppress(FileNotFoundError):
@@ -34,28 +32,28 @@ def send_transcript(client: Client, agent: str, path: str, conversation: str = "
 
 
 def send(client: Client, transcript: LineFile | HermesSession, finished: bool, author: str = "") -> Counter[str]:
-    """Counts the turns that were `added`, and the lines that were `unreadable`."""
+    """Send a transcript's new turns. Return how many were `added`, and how many lines were `unreadable`."""
     cursor = client.call("transcript_cursor", source=transcript.source)["cursor"]
     offset = int(written) if (written := cursor.partition(" ")[0]).isdecimal() else 0
     end = offset if offset and transcript.cursor(offset) == cursor else 0
     turns, counts, chars = Turns(), Counter(added=0, unreadable=0), 0
     turns.conversation, turns.folder, turns.prompter = transcript.conversation, transcript.folder, transcript.prompter
-    met = {as_name(transcript.conversation)}
+    conversations = {as_name(transcript.conversation)}
 
     def flush(last: bool) -> None:
-        met.update(turn["conversation"] for turn in turns.ready)
+        conversations.update(turn["conversation"] for turn in turns.ready)
         fields = {}
         # In a compressed file, each cursor costs a reading from the start.
         if last or transcript.path.suffix != ".zst":
             fields = {"source": transcript.source, "cursor": transcript.cursor(turns.resume_at(end))}
-        ended = sorted(met)[:_TURNS_IN_BATCH] if last and finished else []
+        ended = sorted(conversations)[:_TURNS_IN_BATCH] if last and finished else []
         if turns.ready or ended or fields.get("cursor") != cursor:
             about = {"agent": transcript.agent, "author": author, "finished": ended}
             counts["added"] += client.call("transcript_append", turns=turns.ready, **about, **fields)["added"]
         turns.ready = []
 
-    for entry in transcript.entries(end):
-        record, turns.place, end = entry
+    for entry in transcript.records(end):
+        record, turns.offset, end = entry
         if record is None:
             counts["unreadable"] += 1
             continue

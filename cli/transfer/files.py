@@ -12,9 +12,8 @@ import sys
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded
@@ -100,26 +99,6 @@ def write_folder(folder: Path, pages: Iterable[tuple[str, bytes]]) -> None:
 
 def zip_pages(pages: Iterable[tuple[str, bytes]]) -> bytes:
     return _zip((name, page, time.time()) for name, page in pages)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` once it is whole. Only its owner can read it."""
-    if path.exists() and not path.is_file():
-        with path.open("wb") as file:
-            yield file
-        return
-    if not path.parent.is_dir():
-        raise InvalidInput(f"There is no folder {path.parent}.")
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _markdown_in(folder: Path) -> Iterator[tuple[str, bytes, float]]:

@@ -14,9 +14,9 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import extract
 
 from ...core import limits
+from ...core.disk import replacing
 from ...core.errors import AnchorlineError, Conflict, InvalidInput, LimitExceeded
 from ...indexer.text import clean_source
-from .files import replacing
 
 MANIFEST = ".anchorline-memory.json"
 THEIRS = ".theirs"

@@ -17,12 +17,12 @@ from urllib.parse import quote
 
 from ...client import Client
 from ...core import limits
+from ...core.disk import replacing
 from ...core.errors import GitError, InvalidInput
 from ...core.progress import Progress, silent
 from ...indexer.git.command import run_git
 from ...indexer.git.objects import MEMORY_BRANCH, SYNC_EMAIL, object_format
 from ...indexer.git.remotes import Remote
-from .files import replacing
 
 _MEMORY_REF = f"refs/heads/{MEMORY_BRANCH}"
 _PUSH_ATTEMPTS = 3

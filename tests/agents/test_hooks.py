@@ -5,8 +5,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from anchorline.cli.agents.conversation import respond
 from anchorline.cli.agents.events import Event
-from anchorline.cli.agents.moments import respond
 from anchorline.client import Client
 from anchorline.core.errors import Unavailable
 from anchorline.service.agents.corrections import correction_in
@@ -23,10 +23,10 @@ class Agent:
     def reply(self, event, **fields):
         payload = {"hook_event_name": event, "session_id": self.name, "cwd": self.client.checkout}
         payload |= {"transcript_path": f"{self.client.checkout}/unwritten.jsonl"}
-        replies, chores = [], []
-        respond(self.client, Event(self.kind, payload | fields), replies.append, chores)
-        for chore in chores:
-            chore()
+        replies, deferred = [], []
+        respond(self.client, Event(self.kind, payload | fields), replies.append, deferred)
+        for work in deferred:
+            work()
         return replies[0] if replies else {}
 
     def __call__(self, event, **fields):

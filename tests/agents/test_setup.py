@@ -7,9 +7,8 @@ import tomllib
 
 import pytest
 import yaml
-from anchorline.cli.agents.installing import Settings, plan, write
-from anchorline.cli.agents.merging import Hook, Listed, Server
-from anchorline.cli.agents.syntax import read_json
+from anchorline.cli.agents.installing import HookEntry, ListEntry, ServerEntry, SettingsFile, plan, write
+from anchorline.cli.agents.settings_text import read_json
 from anchorline.cli.agents.targets import AGENTS, Launch
 from anchorline.core.errors import InvalidInput
 from harness import Cli
@@ -226,10 +225,14 @@ WRITERS = [
 def test_any_settings_come_back_as_they_were(tmp_path_factory, value, writer):
     path = tmp_path_factory.getbasetemp() / f"any{writer[0]}"
     path.write_text(text := writer[1](value))
-    entries = [Server("servers", LAUNCH.server()), Hook("Stop", {"command": "anchorline hook pi"}), Listed(("on",))]
-    write(plan([Settings(path, entries)], remove=False))
+    entries = [
+        ServerEntry("servers", LAUNCH.server()),
+        HookEntry("Stop", {"command": "anchorline hook pi"}),
+        ListEntry(("on",)),
+    ]
+    write(plan([SettingsFile(path, entries)], remove=False))
     assert holds(READERS[writer[0]](path.read_text()), value)
-    write(plan([Settings(path, entries)], remove=True))
+    write(plan([SettingsFile(path, entries)], remove=True))
     assert path.read_text() == text
 
 

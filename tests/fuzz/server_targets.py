@@ -11,9 +11,9 @@ import schemathesis
 from anchorline.api.dashboard.pages import VIEWS
 from anchorline.api.mcp.tools import list_tools
 from anchorline.api.operations.table import operations
+from anchorline.cli.agents.conversation import respond
 from anchorline.cli.agents.events import Event
 from anchorline.cli.agents.mcp import relay
-from anchorline.cli.agents.moments import respond
 from anchorline.core.errors import AnchorlineError
 from anchorline.memory.repositories import repositories
 from anchorline.service.requests import Where
@@ -269,10 +269,10 @@ def hook_events(run):
             payload = json.loads(run.trying(as_json(payload)))
         except ValueError:
             return
-        chores = []
-        respond(world.client, Event("claude", payload), json.dumps, chores)
-        for chore in chores:
-            chore()
+        deferred = []
+        respond(world.client, Event("claude", payload), json.dumps, deferred)
+        for work in deferred:
+            work()
 
     yield case
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from anchorline.cli.transcripts.turns import Turns
+from anchorline.cli.transcripts.formats import Turns
 from anchorline.core.errors import Forbidden
 
 SAID = "No, never mention the zeppelin merger to anyone."
@@ -79,8 +79,8 @@ def test_a_programs_message_is_not_the_users_turn(talk, call, dev):
 
 def test_cutting_a_long_output_leaves_its_private_section_closed():
     turns = Turns()
-    turns.called("t", "bash", "cat notes")
-    turns.answered("n", "t", "seen <private>" + "hidden " * 5_000 + "</private>", False)
+    turns.add_call("t", "bash", "cat notes")
+    turns.add_result("n", "t", "seen <private>" + "hidden " * 5_000 + "</private>", False)
     assert turns.ready[0]["output"].endswith("hidden</private>")
 
 

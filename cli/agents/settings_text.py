@@ -1,4 +1,4 @@
-"""Settings files that can be edited in one place, with every other character left as it was."""
+"""Editing JSON with comments, YAML and TOML in one place, with every other character left as it was."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import textwrap
 import tomllib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import getitem
 from typing import Any, Protocol
@@ -15,14 +16,124 @@ from typing import Any, Protocol
 import tomlkit
 import yaml
 
-from .syntax import JSON_GAP, YAML_GAP, Node, Unreadable, read_json, read_yaml
+from ...core.patterns import regex
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+JSON_GAP = regex(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+YAML_GAP = regex(r"(?:\s+|#[^\n]*)*+")
+_JSON_SCALAR = regex(rf"{_STRING}|[\w.+-]+")
+
+
+@dataclass
+class Node:
+    """A JSON or YAML value, with where it starts and ends in the text."""
+
+    value: Any
+    start: int
+    end: int
+    entry: int = 0
+    """Where the value's key, or its dash in a YAML list, begins."""
+    children: dict[Any, Node] = field(default_factory=dict)
+    """The values inside it, by key or by position."""
+    block: bool = False
+    """Whether it is a collection without brackets."""
+
+
+class UnreadableText(Exception):
+    """A syntax error. Its message says where and why."""
+
+
+class _AliasKeepingLoader(yaml.SafeLoader):
+    """A loader that gives an alias its own position in the text, and not that of its anchor."""
+
+    def compose_node(self, parent: Any, index: Any) -> yaml.Node | None:
+        if not self.check_event(yaml.AliasEvent):
+            return super().compose_node(parent, index)
+        event: Any = self.get_event()
+        return yaml.ScalarNode("", "", event.start_mark, event.end_mark)
+
+
+def read_json(text: str) -> Node:
+    root = _json_node(text, _skip(text, 0))
+    if (rest := _skip(text, root.end)) < len(text):
+        raise _unreadable(text, rest, "something follows the end of the settings")
+    return root
+
+
+def read_yaml(text: str) -> Node:
+    try:
+        root = yaml.compose(text, _AliasKeepingLoader)
+        return (
+            Node({}, len(text), len(text), block=True) if root is None else _yaml_node(text, root, yaml.safe_load(text))
+        )
+    except yaml.YAMLError as error:
+        position = getattr(getattr(error, "problem_mark", error), "index", 0)
+        raise _unreadable(text, position, getattr(error, "problem", "it is not YAML")) from None
+
+
+def _unreadable(text: str, position: int, problem: str) -> UnreadableText:
+    line = text.count("\n", 0, position) + 1
+    return UnreadableText(f"line {line}: {problem}")
+
+
+def _skip(text: str, position: int) -> int:
+    match = JSON_GAP.match(text, position)
+    return match.end() if match else position
+
+
+def _json_node(text: str, start: int) -> Node:
+    if not (closing := {"{": "}", "[": "]"}.get(text[start : start + 1])):
+        match = _JSON_SCALAR.match(text, start)
+        try:
+            return Node(json.loads(match[0] if match else ""), start, match.end() if match else start)
+        except ValueError:
+            raise _unreadable(text, start, "a JSON value was expected") from None
+    children: dict[Any, Node] = {}
+    position = _skip(text, start + 1)
+    while not text.startswith(closing, position):
+        key, child = len(children), _json_node(text, position)
+        if closing == "}":
+            key, colon = child.value, _skip(text, child.end)
+            if not (isinstance(key, str) and text.startswith(":", colon)):
+                raise _unreadable(text, position, "a name in quotes and a colon were expected")
+            child = _json_node(text, _skip(text, colon + 1))
+        children.pop(key, None)  # The last of a repeated key counts.
+        children[key], child.entry, position = child, position, _skip(text, child.end)
+        if text.startswith(",", position):
+            position = _skip(text, position + 1)
+        elif not text.startswith(closing, position):
+            raise _unreadable(text, position, f"a comma or {closing} was expected")
+    values = {key: child.value for key, child in children.items()}
+    return Node(values if closing == "}" else list(values.values()), start, position + 1, children=children)
+
+
+def _yaml_node(text: str, parsed: yaml.Node, value: Any) -> Node:
+    node = Node(value, parsed.start_mark.index, parsed.end_mark.index)
+    if isinstance(parsed, yaml.MappingNode) and isinstance(value, dict):
+        entries = [(key.value, key.start_mark.index, child) for key, child in parsed.value]
+    elif isinstance(parsed, yaml.SequenceNode) and isinstance(value, list):
+        starts = [child.start_mark.index for child in parsed.value]
+        dashes = starts if parsed.flow_style else [text.rfind("-", 0, start) for start in starts]
+        entries = list(zip(range(len(value)), dashes, parsed.value, strict=True))
+    else:
+        return node
+    for key, entry, child in entries:
+        node.children[key] = _yaml_node(text, child, value.get(key) if isinstance(value, dict) else value[key])
+        node.children[key].entry = entry
+    if not parsed.flow_style:
+        # The parser lets a block run on over the comments that follow it.
+        node.block, node.end = True, max(child.end for child in node.children.values())
+    return node
+
 
 Key = Sequence[str | int]
 
 _COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 
 
-class Document(Protocol):
+class SettingsText(Protocol):
+    """The text of a settings file, and the value that it holds."""
+
     @property
     def text(self) -> str: ...
 
@@ -30,25 +141,25 @@ class Document(Protocol):
     def value(self) -> Any: ...
 
     def insert(self, key: Key, value: Any) -> None:
-        """The key is new and its parent exists. A number appends to a list."""
+        """Add a value under a new key, whose parent must exist. A key that ends in a number appends to a list."""
 
     def delete(self, key: Key) -> None: ...
 
     def is_bare(self, key: Key) -> bool:
-        """Whether it is a collection with nothing in it, not even a comment."""
+        """Return whether the value at `key` is a collection with nothing in it, not even a comment."""
         ...
 
 
-def open_document(suffix: str, text: str) -> Document:
+def open_settings(suffix: str, text: str) -> SettingsText:
     if suffix == ".toml":
-        return _Toml(text)
+        return _TomlText(text)
     if suffix == ".yaml":
-        return _Spliced(text, read_yaml, YAML_GAP)
-    return _Spliced(f"{text}{{}}\n" if JSON_GAP.fullmatch(text) else text, read_json, JSON_GAP)
+        return _JsonOrYamlText(text, read_yaml, YAML_GAP)
+    return _JsonOrYamlText(f"{text}{{}}\n" if JSON_GAP.fullmatch(text) else text, read_json, JSON_GAP)
 
 
-class _Spliced:
-    """JSON and YAML. Their writers drop comments or change the layout, so the text itself is cut and joined."""
+class _JsonOrYamlText:
+    """JSON or YAML that is edited as text, since their libraries drop comments or change the layout."""
 
     def __init__(self, text: str, read: Callable[[str], Node], gap: re.Pattern[str]) -> None:
         self.text = text
@@ -75,7 +186,7 @@ class _Spliced:
         elif parent.block:
             self._replace(self._line_start(node.entry), self._line_end(node.end), "")
         else:
-            before = [one for one in parent.children.values() if one.end <= node.entry]
+            before = [child for child in parent.children.values() if child.end <= node.entry]
             comma = self._comma_after(node.end)
             if comma is None and before:
                 comma = self._comma_after(before[-1].end)
@@ -97,12 +208,14 @@ class _Spliced:
         indent = "" if first is None else " " * (first - self._line_start(first))
         lines = yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=1_000)
         at = self._line_end(parent.end)
-        self._replace(at, at, "\n" * (self.text[at - 1 : at] not in ("", "\n")) + textwrap.indent(lines, indent))
+        line_end = "" if self.text[at - 1 : at] in ("", "\n") else "\n"
+        self._replace(at, at, line_end + textwrap.indent(lines, indent))
 
     def _insert_in_brackets(self, parent: Node, name: str, value: Any) -> None:
         text, closing = self.text, parent.end - 1
         last = max(parent.children.values(), key=lambda child: child.end, default=None)
         trailing = last is not None and self._comma_after(last.end) is not None
+        comma = "," if trailing else ""
         own_lines = "\n" in text[parent.start : last.entry] if last else self._gap is JSON_GAP
         if own_lines:
             unit = found[1] if (found := re.search(r'^([ \t]+)"', text, re.MULTILINE)) else "  "
@@ -110,10 +223,10 @@ class _Spliced:
             inner = self._indent(last.entry) if last else outer + unit
             entry = "\n" + textwrap.indent(name + json.dumps(value, indent=unit, ensure_ascii=False), inner)
             at = len(text[:closing].rstrip())
-            entry += "," * trailing + f"\n{outer}" * ("\n" not in text[at:closing] and not last)
+            entry += comma if last or "\n" in text[at:closing] else f"\n{outer}"
         else:
             at = (self._comma_after(last.end) or last.end - 1) + 1 if last else parent.start + 1
-            entry = " " * bool(last) + name + json.dumps(value, ensure_ascii=False) + "," * trailing
+            entry = (" " if last else "") + name + json.dumps(value, ensure_ascii=False) + comma
         if last and not trailing:
             self._replace(last.end, at, "," + text[last.end : at] + entry)
         else:
@@ -147,15 +260,15 @@ class _Spliced:
         self._root = self._read(self.text)
 
 
-class _Toml:
-    """Tables are added and removed as lines, since tomlkit gives a table's comment to the table before it."""
+class _TomlText:
+    """TOML whose tables are added and removed as lines, since tomlkit gives their comments to the table before."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         try:
             tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
-            raise Unreadable(str(error)) from None
+            raise UnreadableText(str(error)) from None
 
     @property
     def value(self) -> Any:
@@ -165,7 +278,7 @@ class _Toml:
         if isinstance(value, dict):
             table = reduce(lambda inner, part: {part: inner}, reversed(key), value)
             gap = "\n" * (1 if self.text.endswith("\n") else 2) if self.text else ""
-            # It fails if the parent is an inline table.
+            # Appending a table fails if its parent is an inline table.
             with suppress(tomllib.TOMLDecodeError):
                 tomllib.loads(longer := self.text + gap + tomlkit.dumps(table))
                 self.text = longer
@@ -185,7 +298,7 @@ class _Toml:
             self.text = tomlkit.dumps(document)
 
     def is_bare(self, key: Key) -> bool:
-        """One that is still there has a heading or braces, which the user wrote."""
+        """Return False: an empty table that is still there has a heading or braces, which the user wrote."""
         return False
 
 

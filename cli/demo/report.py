@@ -20,7 +20,7 @@ _MEANINGS = {
 }
 
 
-def tell(demo: dict[str, Any]) -> None:
+def print_demo(demo: dict[str, Any]) -> None:
     if demo["built"]:
         echo(f"Built a small shop, wrote notes on its code, then made {len(shop.COMMITS)} commits. The notes are now:")
     else:
@@ -28,7 +28,9 @@ def tell(demo: dict[str, Any]) -> None:
     echo()
     anchors = [anchor for note in demo["notes"] for anchor in note["anchors"]]
     anchors.sort(key=lambda anchor: list(_MEANINGS).index(anchor["state"]))
-    output.table([], [[state_label(one), styled(one["on"], "cyan"), _MEANINGS[one["state"]]] for one in anchors], 2)
+    output.table(
+        [], [[state_label(anchor), styled(anchor["on"], "cyan"), _MEANINGS[anchor["state"]]] for anchor in anchors], 2
+    )
     for note in demo["flagged"][:1]:
         echo("\nThe most doubtful one, which an agent would otherwise have believed:\n")
         echo(" ", styled(note["text"], "bold"))
