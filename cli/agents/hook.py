@@ -18,7 +18,7 @@ from .events import Event
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
 LOG_NAME = "hooks.log"
 # The time left for the shell that starts the hook, and for exiting.
@@ -41,13 +41,20 @@ def run_hook(agent: str) -> NoReturn:
 
     try:
         _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _process_age(), 0.001), finish)
-        event = Event(agent, json.loads(sys.stdin.buffer.read()))
+        event = Event(agent, _read_input())
         client = Client(event.folder)
         client.kind = "cli"
         respond(client, event, _print, deferred)
     except BaseException as error:
         _log(repr(error))
     finish()
+
+
+def _read_input() -> Any:
+    try:
+        return json.loads(sys.stdin.buffer.read())
+    except ValueError:  # The error may quote the prompt, which must not be logged.
+        raise ValueError("The hook's input is not JSON.") from None
 
 
 def _process_age() -> float:
