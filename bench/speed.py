@@ -1,6 +1,6 @@
-"""Cold index, one-file commit, query and peak memory, as whole processes, beside codegraph in the same run.
+"""Cold index, one-file commit, query and peak memory, as whole processes, beside a peer in the same run.
 
-python -m bench.speed REPO --file PATH --symbol NAME [--codegraph] [--runs 3]
+python -m bench.speed REPO --file PATH --symbol NAME [--codegraph | --beside PROGRAM] [--runs 3]
 
 REPO is cloned and never changed. Each commit adds to the Python file PATH a function and a caller of it, and counts
 as done when `callers` has named that caller.
@@ -9,6 +9,7 @@ as done when `callers` has named that caller.
 from __future__ import annotations
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -27,9 +28,9 @@ _INDEX = ("index", ".", "--no-precise")
 _COMMANDS = {"anchorline": (_INDEX, _INDEX), "codegraph": (("init", "."), ("sync", "."))}
 
 
-def measure(name: str, repository: Path, file: str, symbol: str) -> Iterator[tuple[str, float]]:
+def measure(name: str, program: str, repository: Path, file: str, symbol: str) -> Iterator[tuple[str, float]]:
     index, update = _COMMANDS[name]
-    with tool_on(name, repository) as tool:
+    with tool_on(name, repository, program=program) as tool:
         # Until git has looked at them again in a later second, it must read every file of a new clone for `status`.
         time.sleep(1)
         tool.git("status")
@@ -64,20 +65,27 @@ def main() -> None:
     parser.add_argument("repository", type=Path, metavar="REPO")
     parser.add_argument("--file", required=True, metavar="PATH", help="a Python file in the repository")
     parser.add_argument("--symbol", required=True, metavar="NAME", help="a function that has callers")
-    parser.add_argument("--codegraph", action="store_true", help="also measure codegraph, which must be on PATH")
+    peer = parser.add_mutually_exclusive_group()
+    peer.add_argument("--beside", metavar="PROGRAM", help="also measure the `anchorline` of another installation")
+    peer.add_argument("--codegraph", action="store_true", help="also measure codegraph, which must be on PATH")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
-    names = list(_COMMANDS) if args.codegraph else ["anchorline"]
+    tools = {"anchorline": ("anchorline", "")}
+    if args.codegraph:
+        tools["codegraph"] = ("codegraph", "")
+    if args.beside:
+        tools["beside"] = ("anchorline", os.path.abspath(args.beside))
+    names = list(tools)
     figures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for name in names * args.runs:
-        for figure, value in measure(name, args.repository, args.file, args.symbol):
+        for figure, value in measure(*tools[name], args.repository, args.file, args.symbol):
             figures[figure][name].append(value)
     rows = []
     for figure, values in figures.items():
         ours, *peers = (statistics.median(values[name]) for name in names)
         shown = [f"{value:.2f}" if value < 100 else f"{value:.0f}" for value in (ours, *peers)]
         rows.append([figure, *shown, *(f"{ours / peer:.2f}" for peer in peers)])
-    print_table(["Median", *names, *["Ratio"] * args.codegraph], rows)
+    print_table(["Median", *names, *("Ratio" for _ in names[1:])], rows)
     print(f"\n`python -c pass` takes {statistics.median(_bare_start_ms() for _ in range(_QUERIES)):.0f} ms.")
 
 

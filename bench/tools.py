@@ -49,14 +49,14 @@ class Tool:
 
 
 @contextmanager
-def tool_on(name: str, repository: Path, *, in_place: bool = False) -> Iterator[Tool]:
-    """Peers write into the checkout, so only Anchorline may work `in_place`."""
+def tool_on(name: str, repository: Path, *, in_place: bool = False, program: str = "") -> Iterator[Tool]:
+    """Yield a tool with a scratch home. Peers write into the checkout, so only Anchorline may work `in_place`."""
     with tempfile.TemporaryDirectory() as scratch:
         checkout = repository.resolve() if in_place else Path(scratch).resolve() / repository.resolve().name
         if not in_place:
             subprocess.run(["git", "clone", "--quiet", repository, checkout], check=True)
         own = {MARK: scratch, "ANCHORLINE_HOME": f"{scratch}/home"}
-        tool = Tool(_program(name), checkout, dict(os.environ) | _NO_NETWORK | own)
+        tool = Tool(program or _program(name), checkout, dict(os.environ) | _NO_NETWORK | own)
         try:
             yield tool
         finally:
