@@ -1,22 +1,71 @@
-"""Tells derived data made by this indexer from that made by any other."""
+"""The versions of derived data. Each is a digest of the code that makes the data, so nobody can forget to raise it."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from functools import cache
 from hashlib import blake2b
 from importlib.metadata import version
 from pathlib import Path
 
+from ..core import limits
+
+# What decides facts and edges. tests/indexer/test_version.py checks that these cover all that the code imports.
+INDEXER_SOURCES = (
+    *("core/code.py", "core/ids.py", "core/patterns.py"),
+    *("indexer/extraction/*", "indexer/linking/*", "indexer/languages/*", "indexer/languages/*/*"),
+    *("indexer/cache.py", "indexer/linker.py", "indexer/pipeline.py", "indexer/precise/records.py"),
+    *("indexer/selection.py", "indexer/source.py", "indexer/tasks.py", "indexer/text.py"),
+)
+INDEXER_LIMITS = (
+    *("FILE_BYTES", "PARSE_SECONDS", "LINK_SECONDS"),
+    *("INDENT_LEVELS", "SYNTAX_DEPTH", "SCOPE_DEPTH", "EXPRESSION_DEPTH", "INFERENCE_DEPTH"),
+)
+INDEXER_LIBRARIES = ("charset-normalizer", "pathspec", "tree-sitter", "tree-sitter-language-pack")
+# What decides the entries of the search index, besides the symbols.
+SEARCH_SOURCES = tuple(f"search/{name}.py" for name in ("entries", "passages", "store", "tasks", "vectors", "words"))
+
+_ROOT = Path(__file__).parents[1]
 _SUFFIXES = (".py", ".scm", ".stub")
-_PARSERS = ("tree-sitter", "tree-sitter-language-pack")
+_ONLY_FOR_ANCHORS = ("tokens.py", "token_rules.py")
+# A line that is blank, a comment or a docstring; or else any other triple-quoted string, which is captured to be kept.
+_PROSE = re.compile(rb'\n(?<![(\[,]\n) *"""[^"]*(?:"(?!"")[^"]*)*"""(?=\n)|\n *(?:#.*)?(?=\n)|("""(?s:.*?)""")')
 
 
 @cache
 def indexer_version() -> str:
-    """A digest of the indexer's own source, so that no change to it can forget to invalidate a cache."""
-    digest = blake2b(" ".join(map(version, _PARSERS)).encode(), digest_size=8)
-    here = Path(__file__).parent
-    for path in sorted([*here.rglob("*"), *(here.parent / "core").iterdir()]):
-        if path.suffix in _SUFFIXES:
-            digest.update(path.read_bytes())
+    """Return the version of facts and graphs."""
+    values = [getattr(limits, name) for name in INDEXER_LIMITS]
+    return _digest(INDEXER_SOURCES, values, *map(version, INDEXER_LIBRARIES))
+
+
+@cache
+def precise_version() -> str:
+    """Return the version of what the precise passes make."""
+    return _digest(("indexer/precise/*", "indexer/precise/*/*"), indexer_version())
+
+
+@cache
+def search_version() -> str:
+    """Return the version of the entries of the search index."""
+    return _digest(SEARCH_SOURCES, indexer_version(), version("pystemmer"))
+
+
+def source_files(patterns: Iterable[str]) -> list[Path]:
+    found = (path for pattern in patterns for path in _ROOT.glob(pattern))
+    return sorted(path for path in found if path.suffix in _SUFFIXES and path.name not in _ONLY_FOR_ANCHORS)
+
+
+def without_prose(source: bytes) -> bytes:
+    """Remove the docstrings and comment lines of Python source. Parsing it instead would slow every start."""
+    return b"".join(filter(None, _PROSE.split(b"\n" + source)))
+
+
+def _digest(patterns: Iterable[str], *others: object) -> str:
+    digest = blake2b(repr(others).encode(), digest_size=8)
+    for path in source_files(patterns):
+        content = path.read_bytes()
+        digest.update(f"\0{path.parent.name}/{path.name}\0".encode())
+        digest.update(without_prose(content) if path.suffix == ".py" else content)
     return digest.hexdigest()

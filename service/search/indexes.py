@@ -22,7 +22,7 @@ from ...indexer.cache import delete_database
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool
 from ...indexer.precise.children import BackgroundPool
-from ...indexer.version import indexer_version
+from ...indexer.version import search_version
 from ...search.file_index import FileIndex
 from ...search.query import Query
 from ...search.ranking import PassageHit, rank
@@ -133,7 +133,7 @@ class SearchIndex:
         self._embedding_pool = embedding_pool
         self._path = path
         self._embedder = embedder
-        SearchStore.prepare(self._path, indexer_version(), self._embedder.name)
+        SearchStore.prepare(self._path, search_version(), self._embedder.name)
         self._file_index = FileIndex()
         self._reader = Reader(pool, self._path, self._file_index)
         self._commits: LruCache[str, SearchedCommit] = LruCache(_COMMITS_HELD, size=lambda commit: 1)

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from anchorline.core.errors import NotFound, Unavailable
-from anchorline.indexer.version import indexer_version
+from anchorline.indexer.version import precise_version
 from anchorline.memory.repositories import repositories
 from anchorline.service.jobs import Postponed, enqueue
 from anchorline.worker.queue.scheduler import JOB_KINDS, JobKind
@@ -89,14 +89,14 @@ def test_a_late_result_moves_no_branch_back(redis_server, service, scheduler, ca
     call("add_repository", url=shop, name="shop", poll_seconds=0)
     until(lambda: queue.count)
     ticket = queue.jobs[0].args[0]
-    assert remote.answer("claim", Message("slow", indexer_version(), ticket)).commit == old
+    assert remote.answer("claim", Message("slow", precise_version(), ticket)).commit == old
     with pytest.raises(NotFound):
-        remote.answer("claim", Message("second", indexer_version(), ticket))
+        remote.answer("claim", Message("second", precise_version(), ticket))
 
     assert not call("status", "shop")["current"]
     head = add_caller(shop, "close_day")
     call("index", "shop")
-    remote.answer("end", Message("slow", indexer_version(), ticket, result=Result(GraphUpdate([]))))
+    remote.answer("end", Message("slow", precise_version(), ticket, result=Result(GraphUpdate([]))))
     drain(service.home)
     assert indexed() == {"main": head}
     assert [caller["name"] for caller in call("callers", "shop", symbol="tally")["callers"]] == ["close_day"]

@@ -23,7 +23,7 @@ from ...core import limits
 from ...core.errors import AnchorlineError, Conflict, InvalidInput, NotFound, Unavailable
 from ...graph.store.view import GraphView
 from ...indexer.git.mirror import pack_trees
-from ...indexer.version import indexer_version
+from ...indexer.version import precise_version
 from ...memory.repositories import repositories
 from ...service.home import Home
 from .tasks import BEAT_SECONDS, JOB_FUNCTION, Message, Result, Task, connect_to_redis
@@ -90,7 +90,7 @@ class RemoteTasks:
 
     def answer(self, step: str, message: Message) -> object:
         """Answer one step of a worker. A ticket is good for one worker and one result; after that it is unknown."""
-        if message.version != indexer_version():
+        if message.version != precise_version():
             raise Conflict("The worker and the server are different builds of Anchorline.", "Install the same on both.")
         now = self._home.workers_heard_at[message.worker] = time.monotonic()
         if step == "greet":

@@ -17,7 +17,7 @@ from ...core import limits
 from ...core.code import GraphUpdate
 from ...core.errors import InvalidInput
 from ...indexer.precise.records import PreciseProblem
-from ...indexer.version import indexer_version
+from ...indexer.version import precise_version
 
 BEAT_SECONDS = 1
 JOB_FUNCTION = "anchorline.worker.queue.runner.run_task"
@@ -72,7 +72,7 @@ class WorkerClient:
     def __init__(self, server: Connection, name: str = "") -> None:
         self.name = name or f"{socket.gethostname()}-{os.getpid()}"
         self.settings = server.settings
-        self._server, self._version = server, indexer_version()
+        self._server, self._version = server, precise_version()
 
     def send(self, step: str, ticket: str = "", **fields: Any) -> bytes:
         message = msgpack.encode(Message(self.name, self._version, ticket, **fields))

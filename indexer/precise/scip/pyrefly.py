@@ -12,7 +12,7 @@ from pathlib import Path
 from ....core import limits
 from ....core.errors import InvalidInput, Unavailable
 from ...linking.layout import folders_above
-from ...version import indexer_version
+from ...version import precise_version
 from ..layout import LaidOutTree, lay_out, tracked_files
 from ..records import PassResult, PreciseFile, PreciseJob
 from ..storage import digest, load, save
@@ -41,7 +41,7 @@ def run_pyrefly(job: PreciseJob) -> PassResult:
     folder = job.folder / "pyrefly"
     tracked = tracked_files(job.objects, job.objects.tree(job.commit))
     layout = lay_out(folder, {path: tracked[path] for path in job.indexed if path.endswith(_SUFFIXES)})
-    stamp = digest((indexer_version(), distribution("pyrefly").version, layout.digest()))
+    stamp = digest((precise_version(), distribution("pyrefly").version, layout.digest()))
     last_stamp, files = load(folder / "calls", tuple[str, dict[str, PreciseFile]]) or ("", {})
     if last_stamp != stamp:
         files = convert(job, read_index(_index(folder, layout))._replace(project_root="")).files
