@@ -104,7 +104,7 @@ def main() -> None:
 
 def _first_page_ms(view: GraphView, name: str, depth: int = 1) -> float:
     return _cpu_ms(
-        lambda: [view.origin(u.link) for u in uses_of(view, find_symbol(view, name), CALLING, depth, PAGE).uses[:PAGE]]
+        lambda: [view.origin(u.edge) for u in uses_of(view, find_symbol(view, name), CALLING, depth, PAGE).uses[:PAGE]]
     )
 
 

@@ -1,1 +1,1 @@
-"""Write-once snapshots of the code graph, overlays on them, and queries over both."""
+"""The code graph: its store, the fixed questions about it, and Cypher queries."""

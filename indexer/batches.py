@@ -1,4 +1,4 @@
-"""Cuts work into batches, and feeds them to a pool."""
+"""The cutting of work into batches, and their submission to a pool."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ FEWEST_WORTH_A_PROCESS = 16
 def as_finished(
     pool: Pool, waiting: deque[T], submit: Callable[[T], Future[Result]]
 ) -> Iterator[tuple[T, Future[Result]]]:
-    """The caller may add to `waiting` meanwhile. Few are queued at once, so that other repositories get their turn."""
+    """Submit the `waiting` batches, to which the caller may add meanwhile, and yield each when it finishes.
+
+    Few are queued at once, so that other repositories get their turn.
+    """
     running: dict[Future[Result], T] = {}
     while waiting or running:
         while waiting and len(running) < 2 * pool.size:
@@ -33,12 +36,13 @@ def as_finished(
 
 
 def even_batches(items: Sequence[T], pool: Pool, largest: int) -> Iterator[Sequence[T]]:
+    """Cut items into a batch for each process, or more if a batch would exceed `largest`."""
     size = min(largest, max(-(-len(items) // pool.size), FEWEST_WORTH_A_PROCESS))
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def shrinking_batches(items: Sequence[T], pool: Pool, largest: int) -> Iterator[Sequence[T]]:
-    """The last are small, so that the processes finish together."""
+    """Cut items into ever smaller batches, so that the processes finish together."""
     start = 0
     while start < len(items):
         size = min(largest, max((len(items) - start) // (2 * pool.size), FEWEST_WORTH_A_PROCESS))
@@ -47,7 +51,7 @@ def shrinking_batches(items: Sequence[T], pool: Pool, largest: int) -> Iterator[
 
 
 def code_and_others(items: Iterable[T], path_of: Callable[[T], str]) -> tuple[list[T], list[T]]:
-    """They are shared out apart, because files in no known language cost next to nothing."""
+    """Separate code from files in no known language, which cost next to nothing and are batched apart."""
     groups: tuple[list[T], list[T]] = [], []
     for item in items:
         groups[language_of(path_of(item)) is None].append(item)
@@ -55,12 +59,15 @@ def code_and_others(items: Iterable[T], path_of: Callable[[T], str]) -> tuple[li
 
 
 class LinkBatch(NamedTuple):
+    """The paths that one task links. A batch with `claims` shares them with another."""
+
     paths: Sequence[str]
     claims: Path | None = None
-    """A file with a byte for each path, set by whoever takes it."""
+    """A file with a byte for each path, which the process that takes the path sets."""
     backwards: bool = False
 
     def taken(self) -> Iterator[str]:
+        """Yield the paths, until one is reached that the other batch has taken."""
         if self.claims is None:
             yield from self.paths
             return
@@ -76,5 +83,10 @@ class LinkBatch(NamedTuple):
 
 
 def from_both_ends(paths: Sequence[str], claims: Path) -> tuple[LinkBatch, LinkBatch]:
+    """Share paths between two processes, which start at the ends and stop where they meet.
+
+    Linking a file may take any time, so no split made beforehand is even. Each process keeps to neighbouring files,
+    which need the same things worked out.
+    """
     claims.touch()
     return LinkBatch(paths, claims), LinkBatch(paths, claims, backwards=True)

@@ -1,4 +1,4 @@
-"""From a commit to its graph: extract the blobs not seen before, then link the files that may have changed."""
+"""The steps from a commit to its graph: extract the blobs not seen before, then link the files that may differ."""
 
 from __future__ import annotations
 
@@ -42,11 +42,11 @@ from .version import indexer_version
 T = TypeVar("T")
 
 MANY_FILES = 500
-"""Linking more leaves the pool's processes large, and goes into a draft if there is one."""
+"""Above this many files, linking writes to a draft if there is one, and leaves the pool's processes large."""
 
 _FILES_PER_EXTRACTION = 100
 _OTHERS_PER_EXTRACTION = 500
-# Files linked together share what was worked out, so few large batches are cheaper than many small ones.
+# Files linked together batch what was worked out, so few large batches are cheaper than many small ones.
 _FILES_PER_LINK = 1_000
 _GRAPHS = msgpack.Decoder(list[FileGraph])
 
@@ -63,16 +63,16 @@ class IndexedGraph(Protocol):
 
 
 class DraftWriter(Protocol):
-    """Takes files' graphs from the processes that link them, so that they are never all in memory."""
+    """A receiver of file graphs straight from the linking processes, so that they are never all in memory."""
 
     @property
     def paths(self) -> set[str]:
-        """Those that it has, perhaps from a build that was interrupted."""
+        """The paths that are written already, perhaps by a build that was interrupted."""
         ...
 
     @property
     def write(self) -> Callable[[Iterable[FileGraph]], Any]:
-        """Picklable, as is its result, which goes to `add`."""
+        """The function that a linking process calls. It is picklable, as is its result, which goes to `add`."""
         ...
 
     def add(self, written: Any) -> int: ...
@@ -86,8 +86,11 @@ def build_graph(
     progress: Progress = silent,
     draft: DraftWriter | None = None,
 ) -> GraphUpdate:
-    """`previous` may be of any commit that the repository still holds. The files in `draft` are not returned."""
-    return _mending(source, lambda: _build(pool, source, commit, previous, progress, draft))
+    """Return the update that turns `previous`, or an empty graph, into the graph of `commit`.
+
+    `previous` may be of any commit that the repository still holds. Files written to `draft` are not in the update.
+    """
+    return _with_cache_repair(source, lambda: _build(pool, source, commit, previous, progress, draft))
 
 
 def merge_precise(
@@ -97,7 +100,7 @@ def merge_precise(
     files: Mapping[str, PreciseFile],
     progress: Progress = silent,
 ) -> GraphUpdate:
-    """A file that is not in `files` goes back to its fast edges."""
+    """Return the update that merges precise calls into a graph. A file not in `files` goes back to its fast edges."""
     blobs, merged = commit_files(source, current.commit).layout.blobs, current.precise_digests()
     wanted = {path: calls.digest() for path, calls in files.items() if path in blobs}
     paths = sorted({path for path, _ in wanted.items() ^ merged.items()})
@@ -106,10 +109,11 @@ def merge_precise(
         parsed = _extract(pool, source, current.commit, current.commit, [], progress) if paths else 0
         return GraphUpdate(_link(pool, source, current.commit, paths, files, progress), parsed=parsed)
 
-    return _mending(source, merge)
+    return _with_cache_repair(source, merge)
 
 
-def _mending(source: IndexSource, work: Callable[[], T]) -> T:
+def _with_cache_repair(source: IndexSource, work: Callable[[], T]) -> T:
+    """Run `work`, and once more from an empty cache if the cache proves damaged."""
     try:
         return work()
     except sqlite3.DatabaseError as error:
@@ -128,29 +132,29 @@ def _build(
     draft: DraftWriter | None,
 ) -> GraphUpdate:
     before = commit_files(source, previous.commit) if previous else None
-    now = commit_files(source, commit)
-    blobs = now.layout.blobs
+    after = commit_files(source, commit)
+    blobs = after.layout.blobs
     if previous is None or before is None:
         parsed = _extract(pool, source, commit, commit, [], progress)
-        stale, removed = set(now.entries), []
+        stale, removed = set(after.entries), []
     else:
         changes = changed_entries(source.objects, previous.commit, commit)
         removed = [printable(path) for path, entry in sorted(changes.items()) if entry is None]
         if SETTINGS_FILE in changes:
-            parsed, stale = _extract(pool, source, commit, commit, [], progress), set(now.entries)
+            parsed, stale = _extract(pool, source, commit, commit, [], progress), set(after.entries)
         else:
-            versions = [(path, before.layout.blobs.get(path), blobs.get(path)) for path in sorted(changes)]
-            versions = [(path, old, new) for path, old, new in versions if old != new]
-            files = [(path, blob) for path, *pair in versions for blob in pair if blob]
+            blob_changes = [(path, before.layout.blobs.get(path), blobs.get(path)) for path in sorted(changes)]
+            blob_changes = [(path, old, new) for path, old, new in blob_changes if old != new]
+            files = [(path, blob) for path, *pair in blob_changes for blob in pair if blob]
             parsed = _extract(pool, source, commit, previous.commit, files, progress)
-            stale = {*changes, *_readers(pool, source, previous, before, now, versions)}
+            stale = {*changes, *_readers(pool, source, previous, before, after, blob_changes)}
     paths = sorted(path for path in stale.difference(draft.paths if draft else ()) if path in blobs)
     if draft and len(paths) > MANY_FILES:
         _link_into(draft, pool, source, commit, paths, progress)
         paths = []
     graphs = _link(pool, source, commit, paths, {}, progress)
-    for path in sorted(stale & now.refused.keys()):
-        blob, role, reason = now.entries[path].blob, now.selection.role(path, False), now.refused[path]
+    for path in sorted(stale & after.refused.keys()):
+        blob, role, reason = after.entries[path].blob, after.selection.role(path, False), after.refused[path]
         graphs.append(FileGraph(printable(path), blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason]))
     return GraphUpdate(graphs, removed, parsed)
 
@@ -160,11 +164,12 @@ def _readers(
     source: IndexSource,
     previous: IndexedGraph,
     before: CommitFiles,
-    now: CommitFiles,
-    versions: list[tasks.BlobChange],
+    after: CommitFiles,
+    blob_changes: list[tasks.BlobChange],
 ) -> set[str]:
-    keys = hash_keys(changed_layout_keys(before.layout, now.layout, (path for path, _, _ in versions)))
-    batches = deque(even_batches(versions, pool, _FILES_PER_LINK))
+    """Return the paths whose linking read a dependency key that changed."""
+    keys = hash_keys(changed_layout_keys(before.layout, after.layout, (path for path, _, _ in blob_changes)))
+    batches = deque(even_batches(blob_changes, pool, _FILES_PER_LINK))
     for _, future in as_finished(pool, batches, lambda batch: pool.submit(tasks.find_changed_keys, source, batch)):
         keys |= _result(future)
     return previous.readers(keys) if keys else set()
@@ -173,25 +178,28 @@ def _readers(
 def _extract(
     pool: Pool, source: IndexSource, commit: str, near: str, differing: list[tuple[str, str]], progress: Progress
 ) -> int:
-    """Has the cache hold the commit's facts, and those of the paths and blobs in which `near` and it differ."""
+    """Parse the uncached blobs of `commit`, and return how many there were.
 
-    def tree(one: str) -> str:
-        return ascii((one, source.include, source.exclude))
+    `differing` holds the paths and blobs in which the commit `near` differs. If `near` is cached, they suffice.
+    """
+
+    def tree(revision: str) -> str:
+        return ascii((revision, source.include, source.exclude))
 
     with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
-        rest = () if cache.is_whole(tree(near)) else commit_files(source, commit).layout.blobs.items()
+        rest = () if cache.is_complete(tree(near)) else commit_files(source, commit).layout.blobs.items()
         files = {FactsKey.of(path, blob): (path, blob) for path, blob in (*rest, *differing)}
         missing = [files[key] for key in cache.missing(files)]
         _parse(pool, source, cache, missing, progress)
         cache.index_names()
-        cache.note_whole(tree(commit))
+        cache.mark_complete(tree(commit))
     return len(missing)
 
 
 def _parse(
     pool: Pool, source: IndexSource, cache: FactsCache, files: list[tuple[str, str]], progress: Progress
 ) -> None:
-    """A batch that kills its process is split, until the one file to blame is known and marked as skipped."""
+    """Parse files into the cache. A batch that kills its process is split, until the file to blame can be skipped."""
     code, others = code_and_others(files, itemgetter(0))
     waiting = deque(shrinking_batches(code, pool, _FILES_PER_EXTRACTION))
     waiting += shrinking_batches(others, pool, _OTHERS_PER_EXTRACTION)
@@ -224,12 +232,12 @@ def _link(
     graphs: dict[str, FileGraph] = {}
     build = uuid4().hex if len(paths) > MANY_FILES else ""
 
-    def submit(share: LinkBatch) -> Future[bytes]:
+    def submit(batch: LinkBatch) -> Future[bytes]:
         progress("Linking", len(graphs), len(paths))
-        calls = {path: precise[path] for path in share.paths if path in precise}
-        return pool.submit(tasks.link_files, source, commit, share, calls, build)
+        calls = {path: precise[path] for path in batch.paths if path in precise}
+        return pool.submit(tasks.link_files, source, commit, batch, calls, build)
 
-    for encoded in _shared_out(pool, paths, submit):
+    for encoded in _link_in_batches(pool, paths, submit):
         graphs.update((graph.path, graph) for graph in _GRAPHS.decode(encoded))
     return [graphs[path] for path in paths]
 
@@ -240,17 +248,17 @@ def _link_into(
     build, done = uuid4().hex, len(draft.paths)
     total = done + len(paths)
 
-    def submit(share: LinkBatch) -> Future[Any]:
+    def submit(batch: LinkBatch) -> Future[Any]:
         progress("Linking", done, total)
-        return pool.submit(tasks.link_and_write, source, commit, share, draft.write, build)
+        return pool.submit(tasks.link_and_write, source, commit, batch, draft.write, build)
 
-    for written in _shared_out(pool, paths, submit):
+    for written in _link_in_batches(pool, paths, submit):
         done += draft.add(written)
 
 
-def _shared_out(pool: Pool, paths: list[str], submit: Callable[[LinkBatch], Future[T]]) -> Iterator[T]:
+def _link_in_batches(pool: Pool, paths: list[str], submit: Callable[[LinkBatch], Future[T]]) -> Iterator[T]:
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        for _, future in as_finished(pool, deque(_shares(paths, pool, Path(scratch))), submit):
+        for _, future in as_finished(pool, deque(_link_batches(paths, pool, Path(scratch))), submit):
             yield _result(future)
 
 
@@ -261,7 +269,7 @@ def _result(future: Future[T]) -> T:
         raise Unavailable("A linking process died, perhaps for want of memory.", "Run the command again.") from None
 
 
-def _shares(paths: list[str], pool: Pool, scratch: Path) -> Iterator[LinkBatch]:
+def _link_batches(paths: list[str], pool: Pool, scratch: Path) -> Iterator[LinkBatch]:
     code, others = code_and_others(paths, str)
     yield from map(LinkBatch, even_batches(others, pool, _FILES_PER_LINK))
     if pool.size < 2 or len(code) < 2 * FEWEST_WORTH_A_PROCESS:

@@ -19,10 +19,12 @@ T = TypeVar("T")
 
 _SLOW_SECONDS = 2
 PROCESS_LOST = (ProcessExpired, TimeoutError)
-"""What a future raises when its process died, or was killed for taking too long."""
+"""The errors that a future raises when its process died, or was killed for taking too long."""
 
 
 class Pool:
+    """A pool of processes, with a spare one for a task that would otherwise wait behind other threads' slow tasks."""
+
     def __init__(self, size: int | None = None) -> None:
         self.size = size or _usable_cores()
         self._started = False
@@ -31,9 +33,9 @@ class Pool:
         self._unfinished_since: dict[Future[Any], tuple[int, float]] = {}
 
     def submit(self, function: Callable[..., T], *arguments: Any, seconds: float | None = None) -> Future[T]:
-        """`function` must be importable, and its arguments and result picklable."""
+        """Run `function` in a child. It must be importable, and its arguments and result picklable."""
         with self._swapping:
-            processes = self._spare if self._is_held_by_others() else self._processes
+            processes = self._spare if self._is_busy_with_other_threads() else self._processes
             future: Any = processes.schedule(function, list(arguments), timeout=seconds)  # pyright: ignore[reportArgumentType]
             if processes is self._processes and function is not _load_indexer:
                 self._unfinished_since[future] = (threading.get_ident(), time.monotonic())
@@ -41,19 +43,19 @@ class Pool:
         return future
 
     def start(self) -> None:
-        """Has the processes start and load the indexer, without waiting. They otherwise start with the first task."""
+        """Have the processes start and load the indexer, without waiting. They otherwise start with the first task."""
         if not self._started:
             self._started = True
             for _ in range(self.size):
                 self.submit(_load_indexer)
 
     def restart(self) -> None:
-        """Gives later tasks new processes, and waits for the old ones to finish theirs."""
+        """Start new processes for later tasks, once the old ones have finished theirs."""
         self.release()
         self.start()
 
     def release(self) -> None:
-        """Like `restart`, but the new processes start only when they are needed."""
+        """Let the processes finish their tasks and exit. New ones start when they are needed."""
         with self._swapping:
             old = (self._processes, self._spare)
             self._processes, self._spare = _process_pool(self.size), _process_pool(1)
@@ -73,18 +75,17 @@ class Pool:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _is_held_by_others(self) -> bool:
-        """Whether other threads' slow tasks take every process. A spare one then starts, so that this need not wait."""
+    def _is_busy_with_other_threads(self) -> bool:
         own, long_ago = threading.get_ident(), time.monotonic() - _SLOW_SECONDS
         tasks = list(self._unfinished_since.values())
         return sum(thread != own and since < long_ago for thread, since in tasks) >= self.size
 
 
 class _Child(SpawnProcess):
-    """Spawned, because a Kùzu handle inherited through fork hangs."""
+    """A process that is spawned, because a Kùzu handle inherited through fork hangs."""
 
     def start(self) -> None:
-        # It inherits the mask, so Ctrl-C cannot reach it before `_prepare_child` has run.
+        # The child inherits the mask, so Ctrl-C cannot reach it before `_prepare_child` has run.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             super().start()

@@ -1,4 +1,4 @@
-"""Which tracked files are indexed, and what part each plays in the project."""
+"""Which tracked files are indexed, what role each has in the project, and the words for a file's problem."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _TEST = re.compile(
 
 @dataclass(frozen=True)
 class Selection:
-    """Patterns are written as in .gitignore. A file must match every list of `include` that is not empty."""
+    """Lists of patterns as in .gitignore. A file must match every list of `include` that is not empty."""
 
     include: tuple[GitIgnoreSpec, ...] = ()
     exclude: tuple[GitIgnoreSpec, ...] = ()
@@ -46,7 +46,7 @@ class Selection:
 
     @classmethod
     def read(cls, settings_text: str, include: Sequence[str], exclude: Sequence[str]) -> Self:
-        """Joins the repository's settings file with the server's patterns. The file cannot undo those."""
+        """Combine the repository's settings file with the server's patterns, which the file cannot undo."""
         lists = _read_lists(settings_text)
         return cls(
             include=tuple(filter(None, map(_compile, (include, lists["include"])))),
@@ -56,6 +56,7 @@ class Selection:
         )
 
     def refusal(self, path: str, entry: TreeEntry) -> SkipReason | None:
+        """Return why a path is not indexed, or None if it is."""
         if _UNREADABLE.search(path):
             return SkipReason.UNREADABLE_PATH
         if entry.mode == SYMLINK:
@@ -80,11 +81,12 @@ def is_test(path: str) -> bool:
 
 
 def printable(path: str) -> str:
-    """A path with its control characters and stray bytes escaped."""
+    """Escape the control characters and stray bytes of a path."""
     return _UNREADABLE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", path)
 
 
 def _matches(spec: GitIgnoreSpec | None, path: str, otherwise: bool) -> bool:
+    """Return the verdict of the patterns on a path, or `otherwise` if none of them matches."""
     verdict = spec.check_file(path).include if spec else None
     return otherwise if verdict is None else verdict
 
@@ -96,7 +98,7 @@ def _compile(patterns: Sequence[str]) -> GitIgnoreSpec | None:
 
     try:
         return GitIgnoreSpec.from_lines(patterns)
-    except Exception as error:  # Each engine that pathspec may choose has its own.
+    except Exception as error:  # Each engine that pathspec may choose has its own error class.
         raise InvalidInput(f"A file pattern is not valid: {error}.") from None
 
 

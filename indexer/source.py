@@ -21,11 +21,13 @@ from .version import indexer_version
 
 # Facts are collected when the cache holds this many times what the newest commit needs.
 _FACTS_GROWTH = 3
-_COMMITS_REMEMBERED = 4
+_RECENT_COMMITS = 4
 
 
 @dataclass(frozen=True)
 class IndexSource:
+    """A repository's git objects, cache of facts and patterns, in a form that can be sent to a child process."""
+
     objects: GitObjects
     cache: Path
     """The file that holds this repository's facts."""
@@ -38,6 +40,8 @@ class IndexSource:
 
 @dataclass(frozen=True)
 class CommitFiles:
+    """The tracked files of a commit, and which of them are indexed."""
+
     entries: dict[str, TreeEntry]
     selection: Selection
     refused: dict[str, SkipReason]
@@ -46,11 +50,12 @@ class CommitFiles:
     settings_problem: str
 
 
-_remembered: deque[tuple[IndexSource, str, CommitFiles]] = deque(maxlen=_COMMITS_REMEMBERED)
+# The last few results of `commit_files`. A new one is worked out from the nearest.
+_recent: deque[tuple[IndexSource, str, CommitFiles]] = deque(maxlen=_RECENT_COMMITS)
 
 
 def collect_facts(source: IndexSource, commits: Sequence[str]) -> None:
-    """Once the cache has grown, drops the facts that none of the commits needs. The newest comes first."""
+    """Drop the facts that none of the commits needs, if the cache has grown. The newest commit comes first."""
     if not commits:
         return
     try:
@@ -64,8 +69,8 @@ def collect_facts(source: IndexSource, commits: Sequence[str]) -> None:
 
 
 def commit_files(source: IndexSource, commit: str) -> CommitFiles:
-    """Worked out from the difference to a commit that this process was asked for before, if there is one."""
-    known = {other: files for owner, other, files in _remembered.copy() if owner == source}
+    """Return a commit's files, from the difference to a commit that this process has seen, if there is one."""
+    known = {other: files for owner, other, files in _recent.copy() if owner == source}
     if files := known.get(commit):
         return files
     if known:
@@ -74,13 +79,13 @@ def commit_files(source: IndexSource, commit: str) -> CommitFiles:
             if SETTINGS_FILE not in (changes := changed_entries(source.objects, near, commit)):
                 files = _changed(before, changes)
     files = files or _listed(source, commit)
-    _remembered.append((source, commit, files))
+    _recent.append((source, commit, files))
     return files
 
 
 @lru_cache(maxsize=1)
 def changed_entries(objects: GitObjects, before: str, after: str) -> Mapping[str, TreeEntry | None]:
-    """By path, with None for what is gone."""
+    """Map each path that differs between two commits to its new entry, or to None if it is gone."""
     listing = objects.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after, "--")
     rows = listing.decode(errors="surrogateescape").split("\0")[:-1]
     changes = {}
@@ -114,7 +119,7 @@ def _listed(source: IndexSource, commit: str) -> CommitFiles:
         text = source.text(settings.blob) if settings and settings.is_file else ""
         selection = Selection.read(text, source.include, source.exclude)
     except InvalidInput as error:
-        # One bad file never fails an index, and this one is no exception.
+        # No bad file fails an index, not even the settings file.
         selection, problem = Selection.read("", source.include, source.exclude), f"Not used. {error}"
     refused = {path: reason for path, entry in entries.items() if (reason := selection.refusal(path, entry))}
     layout = Layout({path: entry.blob for path, entry in entries.items() if path not in refused})

@@ -37,38 +37,40 @@ _linkers: dict[str, Linker] = {}
 
 
 def extract_files(source: IndexSource, files: Sequence[tuple[str, str]]) -> None:
-    """Caches the facts of each path and blob."""
+    """Extract and cache the facts of each path and blob."""
     with closing(FactsCache(source.cache)) as cache, _without_collection():
         cache.put(_extracted(source, files))
 
 
-def find_changed_keys(source: IndexSource, versions: Sequence[BlobChange]) -> set[int]:
+def find_changed_keys(source: IndexSource, changes: Sequence[BlobChange]) -> set[int]:
+    """Return the hashes of the dependency keys that the changes affect."""
     keys: set[Key] = set()
     with closing(FactsCache(source.cache)) as cache:
-        for path, *blobs in versions:
+        for path, *blobs in changes:
             before, after = (File(path, cache.get(FactsKey.of(path, blob)) if blob else Facts()) for blob in blobs)
             keys |= changed_keys(before, after)
     return hash_keys(keys)
 
 
 def link_files(
-    source: IndexSource, commit: str, share: LinkBatch, precise: Mapping[str, PreciseFile], build: str = ""
+    source: IndexSource, commit: str, batch: LinkBatch, precise: Mapping[str, PreciseFile], build: str = ""
 ) -> bytes:
-    """Returns the files' graphs encoded, which is several times quicker than pickling them."""
+    """Link files and return their graphs encoded, which is several times quicker than pickling them."""
     with _linker(source, commit, build) as linker:
-        return msgpack.encode([linker.link(path, precise.get(path)) for path in share.taken()])
+        return msgpack.encode([linker.link(path, precise.get(path)) for path in batch.taken()])
 
 
 def link_and_write(
-    source: IndexSource, commit: str, share: LinkBatch, write: Callable[[Iterable[FileGraph]], T], build: str
+    source: IndexSource, commit: str, batch: LinkBatch, write: Callable[[Iterable[FileGraph]], T], build: str
 ) -> T:
+    """Link files, and stream their graphs to `write`."""
     with _linker(source, commit, build) as linker:
-        return write(linker.link(path, None) for path in share.taken())
+        return write(linker.link(path, None) for path in batch.taken())
 
 
 @contextmanager
 def _linker(source: IndexSource, commit: str, build: str) -> Iterator[Linker]:
-    """The tasks of a build that has a name share one, so that what most files need is worked out once."""
+    """Provide a linker. The tasks of a named build share one, so that what most files need is worked out once."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_INFERENCE * limits.INFERENCE_DEPTH))
     linker = _linkers.pop(build, None)
     if linker is None and gc.get_freeze_count():
@@ -106,7 +108,7 @@ def _facts(path: str, content: bytes | None) -> Facts:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """A task makes millions of objects that all live to its end. Scanning them for cycles would be wasted."""
+    """Pause garbage collection. A task makes millions of objects that all live until it ends."""
     gc.disable()
     try:
         yield

@@ -1,4 +1,4 @@
-"""Follows calls forwards: what a symbol calls, how it gets to another, and every certain call of a commit."""
+"""Walks along calls forwards: what a symbol calls, how it gets to another, and every certain call of a commit."""
 
 from __future__ import annotations
 
@@ -17,17 +17,19 @@ _CACHED_CALLEES = 50_000
 
 
 class OutgoingCall(NamedTuple):
+    """A call site with one of its callees, at some depth of a walk."""
+
     edge: Edge
     caller: Symbol
     callee: Symbol | None
-    """None when only its name is known, and several symbols have it."""
+    """The callee, or None if only its name is known and several symbols have that name."""
     via: Via
     through: Symbol | None
     depth: int
 
 
 def walk_calls(view: GraphView, root: Symbol, depth: int, doubt: int = GUESSED) -> tuple[list[OutgoingCall], bool]:
-    """The calls, sure ones first, and whether the walk stopped at `limits.WALK_EDGES`."""
+    """Return the calls of `root` to `depth`, sure ones first, and whether the walk stopped at `limits.WALK_EDGES`."""
     reach = cache(partial(_reach, view))
     level = dict.fromkeys(_bodies(view, root), Via.DIRECT)
     seen = {symbol.id for symbol in level}
@@ -52,7 +54,7 @@ def walk_calls(view: GraphView, root: Symbol, depth: int, doubt: int = GUESSED) 
 
 
 def shortest_path(view: GraphView, start: Symbol, end: Symbol, depth: int) -> tuple[list[Use], bool]:
-    """The calls from `start` to `end`, and whether the search was cut short. Sure calls win over a shorter way."""
+    """Return the calls from `start` to `end`, and whether the search was cut. Sure calls win over a shorter chain."""
     starts = {symbol.id for symbol in _bodies(view, start)}
     ends = [end, *members(view, end)] if end.kind in TYPE_KINDS or end.kind is SymbolKind.FILE else [end]
     cut = False
@@ -70,7 +72,7 @@ def shortest_path(view: GraphView, start: Symbol, end: Symbol, depth: int) -> tu
 
 
 def certain_calls(view: GraphView) -> Iterator[tuple[str, Edge, Symbol]]:
-    """Each with the path that it stands in and its callee. A construction counts once, as one of the class."""
+    """Yield the path, edge and callee of every certain call. A construction counts once, as a call of the class."""
 
     @lru_cache(_CACHED_CALLEES)
     def callee_of(target: str) -> Symbol | None:
@@ -94,14 +96,14 @@ def certain_calls(view: GraphView) -> Iterator[tuple[str, Edge, Symbol]]:
 
 
 def _bodies(view: GraphView, symbol: Symbol) -> list[Symbol]:
-    """Where its calls are written."""
+    """Return the symbols in which the calls of `symbol` are written."""
     if symbol.kind in TYPE_KINDS or symbol.kind is SymbolKind.FILE:
         return [symbol, *members(view, symbol)]
     return [symbol, *definitions_of(view, [symbol]).get(symbol.id, ())]
 
 
 def _reach(view: GraphView, target: str, pinned: bool, family: str) -> list[tuple[Symbol | None, Via, Symbol | None]]:
-    """Where a call of `target` can end, how, and through what."""
+    """Return each callee that a call of `target` can reach, with how and through which symbol."""
     if (name := ids.open_call_name(target)) is not None:
         named = view.named(name, lambda path, _: family_of(view, path) == family)
         fitting = {canonical(view, symbol) for symbol in named if answers_to_name(view, symbol)}
@@ -117,12 +119,12 @@ def _reach(view: GraphView, target: str, pinned: bool, family: str) -> list[tupl
 
 
 def _in_order(view: GraphView, calls: list[OutgoingCall]) -> list[OutgoingCall]:
-    """Lists a site once for each callee, by the surest way there."""
+    """Sort calls for listing, and keep only the surest route from a site to each callee."""
 
     def order(call: OutgoingCall) -> tuple[object, ...]:
-        place = listing_order(view, call.callee) if call.callee else (False,)
-        last = place[0] or call.caller.path in view.listed_last
-        return DOUBT[call.via], call.depth, last, call.caller.path, call.edge.line, call.edge.column, place
+        position = listing_order(view, call.callee) if call.callee else (False,)
+        last = position[0] or call.caller.path in view.listed_last
+        return DOUBT[call.via], call.depth, last, call.caller.path, call.edge.line, call.edge.column, position
 
     best: dict[object, OutgoingCall] = {}
     for call in sorted(calls, key=order):

@@ -1,4 +1,4 @@
-"""Which definitions differ between two commits."""
+"""The definitions that differ between two commits."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ class ChangeKind(StrEnum):
 
 class SymbolChange(NamedTuple):
     symbol: Symbol
-    """From the older commit when it was removed."""
+    """The symbol as the newer commit has it, or as the older one did if it was removed."""
     kind: ChangeKind
 
 
 def changed_symbols(objects: GitObjects, before: GraphView, after: GraphView) -> list[SymbolChange]:
-    """A symbol is edited when its own lines are: an edit to a method is not one to its class."""
+    """Return the symbols whose own lines differ. An edit to a method is not an edit to its class."""
     listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before.commit, after.commit)
     paths = listing.decode(errors="replace").split("\0")[:-1]
     changes: list[SymbolChange] = []
@@ -40,23 +40,25 @@ def changed_symbols(objects: GitObjects, before: GraphView, after: GraphView) ->
 
 
 def _compare(old: dict[Symbol, str], new: dict[Symbol, str]) -> Iterator[SymbolChange]:
-    """Overloads share a name, and adding one renumbers the others: so equal texts are paired off first."""
+    """Compare symbols by their texts. Adding an overload renumbers the others, so equal texts are paired off first."""
     groups: defaultdict[object, tuple[list[Symbol], list[Symbol]]] = defaultdict(lambda: ([], []))
     for side, texts in enumerate((old, new)):
         for symbol in texts:
             groups[symbol.path, symbol.qualified, symbol.id == symbol.path][side].append(symbol)
     for were, are in groups.values():
         kept = {old[symbol] for symbol in were} & {new[symbol] for symbol in are}
-        were, are = [one for one in were if old[one] not in kept], [one for one in are if new[one] not in kept]
-        signatures = {one.signature for one in were} & {one.signature for one in are}
-        were.sort(key=lambda one: one.signature not in signatures)
-        are.sort(key=lambda one: one.signature not in signatures)
+        were = [symbol for symbol in were if old[symbol] not in kept]
+        are = [symbol for symbol in are if new[symbol] not in kept]
+        signatures = {symbol.signature for symbol in were} & {symbol.signature for symbol in are}
+        are.sort(key=lambda symbol: symbol.signature not in signatures)
+        were.sort(key=lambda symbol: symbol.signature not in signatures)
         yield from (SymbolChange(symbol, ChangeKind.EDITED) for symbol in are[: len(were)])
         yield from (SymbolChange(symbol, ChangeKind.ADDED) for symbol in are[len(were) :])
         yield from (SymbolChange(symbol, ChangeKind.REMOVED) for symbol in were[len(are) :])
 
 
 def _own_texts(objects: GitObjects, view: GraphView, paths: Sequence[str]) -> Iterator[tuple[Symbol, str]]:
+    """Yield each symbol of the files with its text, less the text of the symbols inside it."""
     for path, lines in lines_of(objects, [file for path in paths if (file := view.file(path))]):
         symbols = view.symbols(path)
         inner: defaultdict[str, set[int]] = defaultdict(set)

@@ -16,18 +16,18 @@ from .uses import ANY_USE, DOUBT, GUESSED, RUNNING, Use, Via, walk_uses
 class Affected(NamedTuple):
     symbol: Symbol
     use: Use
-    """Its surest use of something that changes, and of those the nearest."""
+    """The symbol's surest use of something that changes, and of those the nearest."""
     line: int
 
 
 class Impact(NamedTuple):
     affected: list[Affected]
-    """Nearest first, with guesses last."""
+    """The affected symbols, nearest first, with guesses last."""
     cut: bool
 
 
 def impact_of_symbol(view: GraphView, symbol: Symbol, depth: int) -> tuple[list[Symbol], Impact]:
-    """Also returns what counts as changed: a type or a file changes with all that it holds."""
+    """Return the symbols that count as changed, and their impact. A type or a file changes with all that it holds."""
     is_container = symbol.kind in TYPE_KINDS or symbol.kind in (SymbolKind.FILE, SymbolKind.NAMESPACE)
     roots = [symbol, *members(view, symbol)] if is_container else [canonical(view, symbol)]
     uses, cut = walk_uses(view, roots, ANY_USE, depth)
@@ -35,19 +35,22 @@ def impact_of_symbol(view: GraphView, symbol: Symbol, depth: int) -> tuple[list[
 
 
 def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[SymbolChange], depth: int) -> Impact:
+    """Return the impact of the changes between two commits."""
     present = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
     removed = [change.symbol for change in changes if change.kind is ChangeKind.REMOVED]
     uses, cut = walk_uses(after, present, ANY_USE, depth)
     # The newer graph has no edge to what is gone, so those who still use it are found in the older one.
     changed = {symbol.id for symbol in present}
     stranded = [
-        Affected(user, one.use, one.line + user.line - one.symbol.line)
-        for one in _users(before, walk_uses(before, removed, ANY_USE).uses)
-        if (user := after.symbol(one.symbol.id)) and user.id not in changed
+        Affected(current, user.use, user.line + current.line - user.symbol.line)
+        for user in _users(before, walk_uses(before, removed, ANY_USE).uses)
+        if (current := after.symbol(user.symbol.id)) and current.id not in changed
     ]
-    onward = [one.symbol for one in stranded if DOUBT[one.use.via] < GUESSED and one.symbol.kind is not SymbolKind.FILE]
+    onward = [
+        user.symbol for user in stranded if DOUBT[user.use.via] < GUESSED and user.symbol.kind is not SymbolKind.FILE
+    ]
     further, cut_further = walk_uses(after, onward, RUNNING, depth - 1)
-    doubtful = {one.symbol.id for one in stranded if one.use.via is Via.BASE}
+    doubtful = {user.symbol.id for user in stranded if user.use.via is Via.BASE}
     for use in further:
         use.depth += 1
         if use.used.id in doubtful and DOUBT[use.via] < GUESSED:
@@ -58,7 +61,7 @@ def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[Sym
 
 def is_test(view: GraphView, symbol: Symbol) -> bool:
     file = view.file(symbol.path)
-    # Rust keeps tests beside the code, in a module called `tests`.
+    # Tests may stand beside the code, in a module called `tests`.
     inline = symbol.kind in CALLABLE_KINDS and "::tests::" in f"::{symbol.qualified}"
     return inline or (file is not None and file.role is FileRole.TEST)
 
@@ -68,18 +71,19 @@ def _users(view: GraphView, uses: Sequence[Use]) -> list[Affected]:
 
 
 def _each_once(view: GraphView, found: Sequence[Affected], roots: Sequence[Symbol]) -> list[Affected]:
+    """Sort the affected symbols for listing, and keep only the surest use of each."""
     changed = {root.id for root in roots}
     # An import is worth a row only when nothing else in its file has one.
-    using = {one.symbol.path for one in found if one.use.edge.kind is not EdgeKind.IMPORTS}
-    found = [one for one in found if one.use.edge.kind is not EdgeKind.IMPORTS or one.symbol.path not in using]
+    using = {user.symbol.path for user in found if user.use.edge.kind is not EdgeKind.IMPORTS}
+    found = [user for user in found if user.use.edge.kind is not EdgeKind.IMPORTS or user.symbol.path not in using]
     best: dict[str, Affected] = {}
-    for one in sorted(found, key=lambda one: (DOUBT[one.use.via], one.use.depth)):
+    for user in sorted(found, key=lambda user: (DOUBT[user.use.via], user.use.depth)):
         # A test that was edited is still one to run.
-        if one.symbol.id not in changed or is_test(view, one.symbol):
-            best.setdefault(one.symbol.id, one)
+        if user.symbol.id not in changed or is_test(view, user.symbol):
+            best.setdefault(user.symbol.id, user)
 
-    def order(one: Affected) -> tuple[object, ...]:
-        doubt, path = DOUBT[one.use.via], one.symbol.path
-        return doubt == GUESSED, one.use.depth, doubt, path in view.listed_last, path, one.line, one.symbol.id
+    def order(user: Affected) -> tuple[object, ...]:
+        doubt, path = DOUBT[user.use.via], user.symbol.path
+        return doubt == GUESSED, user.use.depth, doubt, path in view.listed_last, path, user.line, user.symbol.id
 
     return sorted(best.values(), key=order)

@@ -1,4 +1,4 @@
-"""From what a user wrote to the one symbol it means, and back."""
+"""Which symbol a name means, and which symbols are one entity: a definition and its separate declarations."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from itertools import islice
 from ...core import ids, limits
 from ...core.code import TYPE_KINDS, EdgeKind, Symbol, SymbolKind
 from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
+from ...core.limits import LISTED_CANDIDATES
+from ...indexer.languages import all_languages
 from ..store.view import GraphView
 
-LISTED_CANDIDATES = limits.LISTED_CANDIDATES
-NEAR_NAMES = 5
+_NEAR_NAMES = 5
 
-# PHP writes `Shop\Oven`, and Ruby's documentation `Oven#heat`.
+# Names are also joined as in `Shop\Oven` and `Oven#heat`.
 _SEPARATOR = re.compile(r"::|\.|(?<=\w)[\\#](?=[^\W\d])")
 _PATH_END = re.compile(r"(?<!:):(?!:)|(?<!:):(?=::)")
 # A compiler's or an editor's column may follow the line.
@@ -27,6 +28,10 @@ _NAMES_AT_ONCE = 100_000
 
 
 def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
+    """Return the one symbol that a user's spelling means, or raise `NotFound` or `Ambiguous` with candidates.
+
+    `folder` is where the user stands, relative to the root.
+    """
     spelling = spelling.strip()
     if not spelling:
         raise InvalidInput("The symbol's name is empty.", "Write it as name, Class.method, path:name or path:LINE.")
@@ -46,18 +51,18 @@ def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
 
 
 def find_path(view: GraphView, written: str, folder: str = "") -> str:
-    """The tracked path that `written` means, from the root or else from `folder`."""
+    """Return the tracked path that `written` means, from the root or else from `folder`."""
     if path := _tracked(view, written, folder):
         return path
     ending = [path for path in view.files if path.endswith(f"/{written}")]
-    near = ending[:NEAR_NAMES] or _closest(written, iter(view.files))[:NEAR_NAMES]
+    near = ending[:_NEAR_NAMES] or _closest(written, iter(view.files))[:_NEAR_NAMES]
     raise NotFound(
         f"The repository has no file {written!r}.", "" if near else "Files that git ignores are not indexed.", near
     )
 
 
 def spell(view: GraphView, symbol: Symbol) -> str:
-    """A spelling that means this symbol and no other."""
+    """Return a spelling that means this symbol and no other."""
     if symbol.kind is SymbolKind.FILE:
         return symbol.path
     by_name, by_line = f"{symbol.path}:{symbol.qualified}", f"{symbol.path}:{symbol.line}"
@@ -69,6 +74,7 @@ def spell(view: GraphView, symbol: Symbol) -> str:
 
 
 def _shared_declaration(view: GraphView, symbols: Sequence[Symbol]) -> Symbol | None:
+    """Return a declaration that all of the symbols define, if there is one."""
     first, *others = (declarations_of(view, symbol) for symbol in symbols)
     return next((declaration for declaration in first if all(declaration in other for other in others)), None)
 
@@ -88,7 +94,7 @@ def _matches(view: GraphView, spelling: str, folder: str) -> list[Symbol]:
 
 
 def _splits(spelling: str) -> list[tuple[str, str]]:
-    """Each way to read it as `path:rest`. A path may hold colons too."""
+    """Return each way to read a spelling as `path:rest`. A path may hold colons too."""
     return [(spelling[: colon.start()], spelling[colon.end() :]) for colon in _PATH_END.finditer(spelling)]
 
 
@@ -99,6 +105,7 @@ def _tracked(view: GraphView, written: str, folder: str) -> str | None:
 
 
 def _in_file(view: GraphView, path: str, rest: str) -> list[Symbol]:
+    """Return the symbols of a file that `rest` means: a line, a name, or `name#N` for the Nth of that name."""
     if line := _LINE.fullmatch(rest):
         own = view.symbol(path)
         inside = own and 1 <= int(line[1]) <= own.end_line
@@ -137,7 +144,7 @@ def _constructs(symbol: Symbol, types: set[str]) -> bool:
 
 
 def _by_module(view: GraphView, spelling: str) -> list[Symbol]:
-    """`flask.app.Flask.run`: the end of a path, then a whole qualified name. Go and Java leave out the file's name."""
+    """Match a spelling like `flask.app.Flask.run`: the end of a file's or a folder's path, then a qualified name."""
     wanted = _dotted(spelling).removeprefix("crate.")
 
     def matching(modules: Callable[[str], list[str]]) -> list[Symbol]:
@@ -152,24 +159,25 @@ def _by_module(view: GraphView, spelling: str) -> list[Symbol]:
 
 
 def _by_inheritance(view: GraphView, spelling: str, folder: str) -> list[Symbol]:
-    """`Sub.method`, where only a base class defines it."""
+    """Match a spelling like `Sub.method`, where only a base class defines the method."""
     if not (separators := list(_SEPARATOR.finditer(spelling))):
         return []
     owner, name = spelling[: separators[-1].start()], spelling[separators[-1].end() :]
     types = [symbol for symbol in _matches(view, owner, folder) if symbol.kind in TYPE_KINDS] if owner and name else []
-    return distinct(view, [member for one in types for member in inherited(view, one, name)])
+    return distinct(view, [member for subtype in types for member in _inherited(view, subtype, name)])
 
 
 def _file_modules(path: str) -> list[str]:
+    """Return the dotted module names by which a file may be known."""
     module = posixpath.splitext(path)[0].replace("/", ".").replace("-", "_")
     folder, _, stem = module.rpartition(".")
     modules = [module, folder] if stem in _FOLDER_MODULES else [module]
-    # A Rust crate's name skips its `src`.
+    # A package's name may skip its `src` folder.
     return modules + [f"{module}.".replace(".src.", ".")[:-1] for module in modules]
 
 
 def _endings(spelling: str) -> list[str]:
-    """What the symbol's own name may be. It can hold a separator itself, like `operator std::string`."""
+    """Return what the symbol's own name may be. It can hold a separator itself, like `operator std::string`."""
     return [spelling, *(spelling[found.end() :] for found in _SEPARATOR.finditer(spelling))]
 
 
@@ -182,6 +190,7 @@ def _ends_with(dotted: str, ending: str) -> bool:
 
 
 def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
+    """Return the error for a spelling that matches nothing, with near names."""
     splits = _splits(spelling)
     for written, rest in splits:
         if path := _tracked(view, written, folder):
@@ -197,7 +206,7 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
     name = _endings(spelling)[-1]
     size = len(name)
     names = _closest(name, view.names(size * 2 // 3, size * 3 // 2 + 1, name))
-    groups = islice((symbols for name in names if (symbols := view.named(name))), NEAR_NAMES)
+    groups = islice((symbols for name in names if (symbols := view.named(name))), _NEAR_NAMES)
     near = _near(view, spelling, [symbol for symbols in groups for symbol in symbols])
     return NotFound(f"No symbol is called {spelling!r}.", "" if near else "`anchorline grep` looks for any text.", near)
 
@@ -215,6 +224,7 @@ def _unknown_in_file(view: GraphView, path: str, rest: str) -> NotFound:
 
 
 def _closest(wanted: str, choices: Iterator[str]) -> list[str]:
+    """Return the choices that resemble `wanted`, the closest first."""
     from rapidfuzz import fuzz, process  # Only a miss pays for loading it.
 
     scores: dict[str, float] = {}
@@ -225,6 +235,7 @@ def _closest(wanted: str, choices: Iterator[str]) -> list[str]:
 
 
 def _near(view: GraphView, spelling: str, symbols: Sequence[Symbol]) -> list[str]:
+    """Return spellings of the few symbols that most resemble `spelling`."""
     from rapidfuzz import fuzz
 
     wanted = _dotted(spelling).lower()
@@ -233,49 +244,45 @@ def _near(view: GraphView, spelling: str, symbols: Sequence[Symbol]) -> list[str
         return fuzz.ratio(wanted, ".".join(_dotted(symbol.qualified).lower().split(".")[-1 - wanted.count(".") :]))
 
     ranked = sorted(symbols, key=lambda symbol: (-likeness(symbol), listing_order(view, symbol)))
-    return [spell(view, symbol) for symbol in distinct(view, ranked[: 4 * NEAR_NAMES])[:NEAR_NAMES]]
-
-
-# Here a declaration beside a definition of the same name may be another function, so only a `defines` edge ties them.
-_OVERLOADING = frozenset({"cpp", "csharp", "java", "kotlin", "scala", "swift"})
+    return [spell(view, symbol) for symbol in distinct(view, ranked[: 4 * _NEAR_NAMES])[:_NEAR_NAMES]]
 
 
 def distinct(view: GraphView, symbols: Sequence[Symbol]) -> list[Symbol]:
-    """One symbol for each thing, in order: a definition stands for its declarations, and a namespace is listed once."""
+    """Keep one symbol for each entity, in order. A definition stands for its declarations."""
     if len(symbols) < 2:
         return list(symbols)
     present = {symbol.id for symbol in symbols}
     defined = definitions_of(view, symbols)
-    things: dict[object, Symbol] = {}
+    entities: dict[object, Symbol] = {}
     for symbol in symbols:
         definitions = [definition.id for definition in defined.get(symbol.id, ())]
         if symbol.kind is SymbolKind.NAMESPACE:
-            things.setdefault((symbol.kind, symbol.qualified, symbol.path), symbol)
+            entities.setdefault((symbol.kind, symbol.qualified, symbol.path), symbol)
         elif present.isdisjoint(definitions):
-            things.setdefault(tuple(definitions) or symbol.id, symbol)
-    return list(things.values())
+            entities.setdefault(tuple(definitions) or symbol.id, symbol)
+    return list(entities.values())
 
 
 def canonical(view: GraphView, symbol: Symbol) -> Symbol:
-    """The definition of a declaration that has exactly one, else the symbol itself."""
+    """Return the definition of a declaration that has exactly one, or else the symbol itself."""
     definitions = definitions_of(view, [symbol]).get(symbol.id, ()) if symbol.declaration else ()
     return definitions[0] if len(definitions) == 1 else symbol
 
 
 def all_forms(view: GraphView, symbol: Symbol) -> list[Symbol]:
-    """The symbol, then its declarations or its definitions."""
+    """Return the symbol, followed by its definitions and its declarations."""
     return [symbol, *definitions_of(view, [symbol]).get(symbol.id, ()), *declarations_of(view, symbol)]
 
 
 def definitions_of(view: GraphView, symbols: Sequence[Symbol]) -> dict[str, list[Symbol]]:
-    """For each declaration among `symbols`, by id, what defines it. Several can, such as one for each platform."""
+    """Map the id of each declaration in `symbols` to its definitions, such as one for each platform."""
     declarations = {symbol.id: symbol for symbol in symbols if symbol.declaration}
     if not declarations:
         return {}
     found: defaultdict[str, dict[str, Symbol]] = defaultdict(dict)
-    for link in view.edges_to(declarations, EdgeKind.DEFINES):
-        definition = view.origin(link)
-        found[link.target][definition.id] = definition
+    for edge in view.edges_to(declarations, EdgeKind.DEFINES):
+        definition = view.origin(edge)
+        found[edge.target][definition.id] = definition
     for symbol in declarations.values():
         if symbol.id not in found and (stubs := _signatures(view, symbol)):
             # With no body anywhere, as in a stub file, the first signature stands for the others.
@@ -286,7 +293,7 @@ def definitions_of(view: GraphView, symbols: Sequence[Symbol]) -> dict[str, list
 
 
 def declarations_of(view: GraphView, symbol: Symbol) -> list[Symbol]:
-    """Those that `symbol` defines, alone or with others."""
+    """Return the declarations that `symbol` defines, alone or with others."""
     edges = [edge for edge in view.edges_from(symbol) if edge.kind is EdgeKind.DEFINES]
     tied = {edge.target: target for edge in edges if (target := view.symbol(edge.target)) and target != symbol}
     stubs = [stub for stub in _signatures(view, symbol) if stub.id not in tied and stub != symbol]
@@ -295,11 +302,13 @@ def declarations_of(view: GraphView, symbol: Symbol) -> list[Symbol]:
 
 
 def _signatures(view: GraphView, symbol: Symbol) -> list[Symbol]:
-    """All that its file defines under that name, or nothing if it is alone."""
+    """Return the signatures and bodies of a function that its file declares more than once, or else nothing."""
     if view.symbol(ids.symbol_id(symbol.path, symbol.qualified, 1)) is None:
         return []
     file = view.file(symbol.path)
-    if file is None or file.language in _OVERLOADING:
+    language = all_languages().get(file.language) if file else None
+    # With overloading, these may be different functions, so only a `defines` edge ties two of them.
+    if language and language.overloading:
         return []
     found: list[Symbol] = []
     while other := view.symbol(ids.symbol_id(symbol.path, symbol.qualified, len(found))):
@@ -308,19 +317,20 @@ def _signatures(view: GraphView, symbol: Symbol) -> list[Symbol]:
 
 
 def listing_order(view: GraphView, symbol: Symbol) -> tuple[bool, str, int, str]:
+    """Return the sort key for listing symbols: by path and line, with vendored and generated files last."""
     return symbol.path in view.listed_last, symbol.path, symbol.line, symbol.id
 
 
-def inherited(view: GraphView, kind: Symbol, name: str) -> list[Symbol]:
-    """The members of that name which a type has from its bases, less those that a nearer base hides."""
-    above = _ancestors(view, kind)
+def _inherited(view: GraphView, owner: Symbol, name: str) -> list[Symbol]:
+    """Return the members called `name` that a type inherits, apart from those that a nearer base hides."""
+    above = _ancestors(view, owner)
     declared = {base: found for base in above if (found := _own_members(view, base, name))}
     hidden = {further for base in declared for further in _ancestors(view, base)}
     return [canonical(view, member) for base, found in declared.items() if base not in hidden for member in found]
 
 
-def _ancestors(view: GraphView, kind: Symbol) -> list[Symbol]:
-    found = [kind]
+def _ancestors(view: GraphView, owner: Symbol) -> list[Symbol]:
+    found = [owner]
     for below in found:
         for edge in view.edges_from(below):
             is_base = edge.kind is EdgeKind.INHERITS and edge.certain
@@ -329,10 +339,10 @@ def _ancestors(view: GraphView, kind: Symbol) -> list[Symbol]:
     return found[1:]
 
 
-def _own_members(view: GraphView, kind: Symbol, name: str) -> list[Symbol]:
-    spellings, folder = (f"{kind.qualified}.{name}", f"{kind.qualified}::{name}"), posixpath.dirname(kind.path)
+def _own_members(view: GraphView, owner: Symbol, name: str) -> list[Symbol]:
+    spellings, folder = (f"{owner.qualified}.{name}", f"{owner.qualified}::{name}"), posixpath.dirname(owner.path)
     found = view.named(name, lambda path, qualified: qualified in spellings and posixpath.dirname(path) == folder)
-    # Go writes a type's methods in any file of its folder. One that stands inside a type belongs to that type.
-    return [member for member in found if member.path == kind.path] or [
+    # A method may stand in any file of its type's folder. One that is written inside a type belongs to that type.
+    return [member for member in found if member.path == owner.path] or [
         member for member in found if member.parent in ("", member.path)
     ]

@@ -25,7 +25,7 @@ class LineMatch(NamedTuple):
 
 
 def read_sources(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[str, bytes]]:
-    """The path and the clean source of each file that has any."""
+    """Yield the path and the normalised source of each file that is text."""
     readable = [file for file in files if file.skipped in READABLE]
     for file, (_, content) in zip(readable, objects.blobs(file.blob for file in readable), strict=True):
         if content is not None and (source := clean_source(content)) is not None:
@@ -37,7 +37,7 @@ def lines_of(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[s
 
 
 def compile_pattern(pattern: str, *, fixed: bool, ignore_case: bool) -> Any:
-    """RE2, whose time is linear in the text whatever the pattern."""
+    """Compile a pattern with RE2, whose time is linear in the text whatever the pattern."""
     import re2
 
     options = re2.Options()
@@ -53,14 +53,14 @@ def compile_pattern(pattern: str, *, fixed: bool, ignore_case: bool) -> Any:
 
 
 def files_under(view: GraphView, patterns: Sequence[str]) -> list[FileInfo]:
-    """In the order for listing. The patterns are those of .gitignore; none means every file."""
+    """Return the files that match patterns as in .gitignore, in the order for listing. No pattern means every file."""
     accept = _path_filter(patterns)
     files = [file for path, file in view.files.items() if accept(path)]
     return sorted(files, key=lambda file: file.path in view.listed_last)
 
 
 def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any) -> Iterator[LineMatch]:
-    """Reads only as many files as its consumer needs."""
+    """Yield the lines that match, reading only as many files as the consumer needs."""
     deadline = time.monotonic() + limits.QUERY_SECONDS
     for path, source in read_sources(objects, files):
         position, line = 0, 1
@@ -80,7 +80,7 @@ def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any)
 
 
 def symbols_around(view: GraphView, matches: Sequence[LineMatch]) -> Iterator[Symbol | None]:
-    """The innermost one for each match."""
+    """Yield the innermost symbol around each match."""
     for path, group in groupby(matches, lambda match: match.path):
         owners: dict[int, Symbol] = {}
         for symbol in sorted(view.symbols(path), key=innermost_first, reverse=True):
@@ -105,10 +105,10 @@ def _path_filter(patterns: Sequence[str]) -> Callable[[str], bool]:
 
 
 def _excerpt(line: bytes, match: int) -> str:
-    """Of a minified line, the part around the match."""
+    """Return a line, or of a very long one the part around the byte offset `match`."""
     text = line.decode(errors="replace")
     if len(text) <= limits.SHOWN_LINE_CHARS:
         return text
     start = max(0, len(line[:match].decode(errors="replace")) - limits.SHOWN_LINE_CHARS // 4)
     end = start + limits.SHOWN_LINE_CHARS
-    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")

@@ -1,31 +1,28 @@
-"""Follows edges backwards: the uses of a symbol, the uses of its users, and so on."""
+"""Walks along edges backwards: the uses of a symbol, the uses of its users, and so on."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, EdgeKind, Symbol, SymbolKind
-from ..store.records import IncomingEdge
-from ..store.view import GraphView
+from ...indexer.languages import all_languages
+from ..store.view import GraphView, IncomingEdge
 from .symbols import all_forms, canonical, declarations_of, definitions_of
 
 CALLING = frozenset({EdgeKind.CALLS, EdgeKind.CONSTRUCTS})
 ANY_USE = frozenset(EdgeKind) - {EdgeKind.DEFINES}
 RUNNING = ANY_USE - {EdgeKind.IMPORTS, EdgeKind.OVERRIDES}
-"""To import a function or to override it is not to run it, so such a use does not lead on to what that one uses."""
+"""The uses that a walk follows after its first step. Importing or overriding a function does not run it."""
 
 _SYMBOLS_AT_ONCE = 2_000
 _DISPATCHED = (EdgeKind.CALLS, EdgeKind.REFERENCES)
-# Languages that can call each other directly.
-FAMILIES = {"cpp": "c", "tsx": "javascript", "typescript": "javascript", "kotlin": "java", "scala": "java"}
-# In these, a call on a receiver of unknown type reaches a method, not a free function.
-_RECEIVER_MEANS_METHOD = frozenset({"go", "python", "rust"})
 
 
 class Via(StrEnum):
@@ -34,7 +31,7 @@ class Via(StrEnum):
     DIRECT = "direct"
     DECLARATION = "declaration"
     BASE = "base"
-    """It names a method that the symbol overrides, so it gets there only for some receivers."""
+    """The use names a method that the symbol overrides, so it reaches the symbol only for some receivers."""
     TIE = "tie"
     """Several overloads or definitions fit."""
     NAME = "name"
@@ -46,23 +43,27 @@ DOUBT = {Via.DIRECT: SURE, Via.DECLARATION: SURE, Via.BASE: POSSIBLE, Via.TIE: G
 
 
 class Use(Struct, gc=False):
+    """A site that uses a symbol, at some depth of a walk."""
+
     edge: IncomingEdge
     used: Symbol
     via: Via
-    """Of the weakest step between here and the root of the walk."""
+    """The least certain step between here and the root of the walk."""
     through: Symbol | None
-    """The declaration or the base method that the link ends at, in place of `used`."""
+    """The declaration or the base method that the edge ends at, in place of `used`."""
     depth: int
 
 
 class UseWalk(NamedTuple):
     uses: list[Use]
-    """Sure ones first, then by depth and place."""
+    """The uses, sure ones first, then by depth and position."""
     cut: bool
-    """It stopped at `limits.WALK_EDGES`."""
+    """Whether the walk stopped at `limits.WALK_EDGES`."""
 
 
 class _Route(NamedTuple):
+    """A way in which an edge to some id reaches the symbol `used`."""
+
     used: Symbol
     via: Via
     through: Symbol | None = None
@@ -76,7 +77,11 @@ def walk_uses(
     doubt: int = GUESSED,
     until: Collection[str] = (),
 ) -> UseWalk:
-    """Keeps uses up to `doubt`, never goes on from a guess, and ends with the level that reaches an id of `until`."""
+    """Find the uses of `roots`, their users' uses, and so on for `depth` steps.
+
+    Keep the uses that are no more doubtful than `doubt`, never go on from a guess, and stop after the level that
+    reaches an id in `until`.
+    """
     level = dict.fromkeys((canonical(view, root) for root in roots), Via.DIRECT)
     seen = {symbol.id for symbol in level}
     found: list[Use] = []
@@ -100,7 +105,7 @@ def walk_uses(
 
 
 def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: int = 1, first: int = 0) -> UseWalk:
-    """Like `walk_uses`. With `first`, later direct uses may be left out, but `count_by_via` still counts them."""
+    """Find the uses of one symbol. Direct uses after the `first` may be left out; `count_by_via` still counts them."""
     if depth > 1 or not first:
         return walk_uses(view, [symbol], kinds, depth)
 
@@ -111,60 +116,71 @@ def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: 
 
 
 def count_by_via(uses: Iterable[Use]) -> Counter[Via]:
-    ways: Counter[Via] = Counter()
+    """Count the sites that reach a symbol in each way, including those that `uses_of` left out."""
+    counts: Counter[Via] = Counter()
     for use in uses:
-        ways[use.via] += use.edge.copies
-    return ways
+        counts[use.via] += use.edge.copies
+    return counts
+
+
+@cache
+def family_of_language(name: str) -> str:
+    """Return the name that a language shares with the languages that it can call directly."""
+    language = all_languages().get(name)
+    return (language and language.family) or name
 
 
 def family_of(view: GraphView, path: str) -> str:
+    """Return the language family of a file."""
     file = view.file(path)
-    return FAMILIES.get(file.language, file.language) if file else ""
+    return family_of_language(file.language) if file else ""
 
 
 def answers_to_name(view: GraphView, symbol: Symbol) -> bool:
-    """Whether a call that is known by its name alone could reach it."""
+    """Return whether a call that is known by its name alone could reach the symbol."""
     if symbol.kind is SymbolKind.METHOD:
         return True
-    return symbol.kind in CALLABLE_KINDS and family_of(view, symbol.path) not in _RECEIVER_MEANS_METHOD
+    language = all_languages().get(file.language) if (file := view.file(symbol.path)) else None
+    return symbol.kind in CALLABLE_KINDS and not (language and language.receiver_means_method)
 
 
 def _uses(
     view: GraphView, level: Mapping[Symbol, Via], kinds: Collection[EdgeKind], depth: int, doubt: int, first: int = 0
 ) -> list[Use]:
-    entrances: defaultdict[str, list[_Route]] = defaultdict(list)
+    """Return the direct uses of one level's symbols, each site once for a symbol, by its surest route."""
+    routes: defaultdict[str, list[_Route]] = defaultdict(list)
     for symbol in level:
-        for target, entrance in _routes(view, symbol):
+        for target, route in _routes(view, symbol):
             # Far from the root, guesses by name would drown everything else.
-            if DOUBT[entrance.via] <= doubt and (depth == 1 or entrance.via is not Via.NAME):
-                entrances[target].append(entrance)
+            if DOUBT[route.via] <= doubt and (depth == 1 or route.via is not Via.NAME):
+                routes[target].append(route)
     doubtful = {symbol.id for symbol, via in level.items() if via is Via.BASE}
     direct, base, tie, name = Via.DIRECT, Via.BASE, Via.TIE, Via.NAME
     best: dict[tuple[str, int, int, EdgeKind, str], Use] = {}
-    for link in view.first_edges_to(entrances, first) if first else view.edges_to(entrances):
-        if link.kind not in kinds:
+    for edge in view.first_edges_to(routes, first) if first else view.edges_to(routes):
+        if edge.kind not in kinds:
             continue
-        for used, via, through in entrances[link.target]:
+        for used, via, through in routes[edge.target]:
             if via is not direct:
-                if via is base and (link.pinned or link.kind not in _DISPATCHED):
+                if via is base and (edge.pinned or edge.kind not in _DISPATCHED):
                     continue
-                if via is name and family_of(view, link.path) != family_of(view, used.path):
+                if via is name and family_of(view, edge.path) != family_of(view, used.path):
                     continue
-            if not link.certain and via is not name:
+            if not edge.certain and via is not name:
                 if doubt < GUESSED:
                     continue
                 via = tie
             elif doubtful and used.id in doubtful and DOUBT[via] == SURE:
                 via = base
-            use = Use(link, used, via, through, depth)
-            site = link.path, link.line, link.column, link.kind, used.id
+            use = Use(edge, used, via, through, depth)
+            site = edge.path, edge.line, edge.column, edge.kind, used.id
             if (rival := best.setdefault(site, use)) is not use and _weakness(use) < _weakness(rival):
                 best[site] = use
     return list(best.values())
 
 
 def _routes(view: GraphView, symbol: Symbol) -> Iterator[tuple[str, _Route]]:
-    """Each id that an edge may end at and still reach the symbol."""
+    """Yield each id at which an edge may end and still reach the symbol, with the route from there."""
     yield symbol.id, _Route(symbol, Via.DIRECT)
     declarations = declarations_of(view, symbol)
     definitions = definitions_of(view, [symbol, *declarations])
@@ -174,7 +190,7 @@ def _routes(view: GraphView, symbol: Symbol) -> Iterator[tuple[str, _Route]]:
         is_only = len(definitions.get(declaration.id, ())) < 2
         yield declaration.id, _Route(symbol, Via.DECLARATION if is_only else Via.TIE, declaration)
     if symbol.kind is SymbolKind.METHOD:
-        for above in overridden(view, symbol):
+        for above in _overridden(view, symbol):
             yield above.id, _Route(symbol, Via.BASE, above)
     if answers_to_name(view, symbol):
         yield ids.open_call(symbol.name), _Route(symbol, Via.NAME)
@@ -188,14 +204,14 @@ def _in_order(view: GraphView, uses: list[Use]) -> list[Use]:
     last = view.listed_last
 
     def order(use: Use) -> tuple[object, ...]:
-        link = use.edge
-        return DOUBT[use.via], use.depth, link.path in last, link.path, link.line, link.column, link.kind, use.used.id
+        edge = use.edge
+        return DOUBT[use.via], use.depth, edge.path in last, edge.path, edge.line, edge.column, edge.kind, use.used.id
 
     return sorted(uses, key=order)
 
 
-def overridden(view: GraphView, method: Symbol) -> list[Symbol]:
-    """Every method above it, nearest first, each with its declarations."""
+def _overridden(view: GraphView, method: Symbol) -> list[Symbol]:
+    """Return the methods that a method overrides, nearest first, each with its declarations."""
     found = dict.fromkeys(all_forms(view, method))
     waiting, own = list(found), len(found)
     for below in waiting:

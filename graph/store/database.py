@@ -1,10 +1,11 @@
-"""The Kùzu half of a snapshot: every edge, found from its target. This is the only module that imports Kùzu.
+"""The Kùzu half of a snapshot: files, symbols and edges. docs/cypher.md describes the schema for users.
 
-Only numbers go through the CSV files, so no path or name can break them.
+Questions ask it which edges end at a symbol. This is the only module that imports Kùzu.
 """
 
 from __future__ import annotations
 
+import csv
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -16,209 +17,264 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ...core import ids
 from ...core.code import EdgeKind, FileGraph, Pass
 from ...core.limits import MIB
-from .records import DamagedGraph, IncomingEdge, positions_of
+from .files import DamagedGraph
+from .view import IncomingEdge
 
-FILE_NAME = "graph.kuzu"
+DATABASE_FILE = "graph.kuzu"
+INTERNAL_PROPERTIES = ("key", "packed")
 
-# Loading and reading cost by the column, so an edge has only the two of `Inbound`. It is stored at its target alone,
-# since a file's own edges are in the catalogue.
-_SCHEMA = """
-CREATE NODE TABLE Symbol(key INT64 PRIMARY KEY);
-CREATE NODE TABLE File(number INT64 PRIMARY KEY);
-CREATE REL TABLE UsedIn(FROM Symbol TO File, place INT64, source INT64) WITH (storage_direction = 'fwd');
+# Reading costs by the column, so `packed` repeats in one number what questions need: the number of the edge's file
+# (from bit 32), its origin's position in that file (from bit 8), and its index in `_TAGS`.
+_EDGE_COLUMNS = "line INT64, col INT64, precise BOOL, packed INT64"
+_TAGS = list(product(EdgeKind, (True, False), Pass, (True, False)))
+SCHEMA = f"""
+CREATE NODE TABLE File(key INT64 PRIMARY KEY, path STRING, language STRING, role STRING);
+CREATE NODE TABLE Symbol(
+    key INT64 PRIMARY KEY, name STRING, qualified STRING, kind STRING, path STRING, line INT64, end_line INT64,
+    declaration BOOL
+);
+CREATE NODE TABLE Name(key INT64 PRIMARY KEY, name STRING);
+CREATE REL TABLE IN_FILE(FROM Symbol TO File);
+CREATE REL TABLE GUESS(FROM Symbol TO Symbol, FROM Symbol TO Name, {_EDGE_COLUMNS}, kind STRING);
+{"".join(f"CREATE REL TABLE {kind.name}(FROM Symbol TO Symbol, {_EDGE_COLUMNS});" for kind in EdgeKind)}
 """
-_USES = "MATCH (target:Symbol {key: %s})-[use:UsedIn]->(:File)"
-_COLUMNS = "collect(use.place), collect(use.source)"
-_TO_ONE = f"{_USES % '$key'} RETURN {_COLUMNS}"
-_TO_MANY = f"UNWIND $keys AS wanted {_USES % 'wanted'} RETURN wanted, {_COLUMNS}"
 
-_TARGETS, _FILES, _EDGES = _TABLES = "targets.csv", "files.csv", "edges.csv"
-_CSV = "(header=false, auto_detect=false)"
-_KEYS_REMEMBERED = 200_000
+_CSV = "header=false, auto_detect=false"
+# Text may hold line breaks, which only Kùzu's serial reader accepts.
+_TEXT_CSV = f"{_CSV}, parallel=false"
+# The statement that loads each CSV file, in order. `%s` stands for the paths.
+_LOADS = {
+    "files": f"COPY File FROM %s ({_TEXT_CSV})",
+    # Two ids with the same hash must not fail the index.
+    "symbols": f"COPY Symbol FROM %s ({_TEXT_CSV}, ignore_errors=true)",
+    # A target in a lower layer gets a node that has only a key.
+    "targets": f"COPY Symbol(key) FROM (LOAD WITH HEADERS (target INT64) FROM %s ({_CSV}) WITH DISTINCT target"
+    " WHERE NOT EXISTS { MATCH (symbol:Symbol) WHERE symbol.key = target } RETURN target)",
+    "names": f"COPY Name FROM (LOAD WITH HEADERS (key INT64, name STRING) FROM %s ({_TEXT_CSV}) RETURN key, min(name))",
+    "in_file": f"COPY IN_FILE FROM %s ({_CSV})",
+    "guesses": f"COPY GUESS FROM %s ({_CSV}, from='Symbol', to='Symbol')",
+    "name_guesses": f"COPY GUESS FROM %s ({_CSV}, from='Symbol', to='Name')",
+    **{kind.value: f"COPY {kind.name} FROM %s ({_CSV})" for kind in EdgeKind},
+}
+
+_INCOMING = "MATCH (target:%s {key: %s})<-[edge]-(:Symbol)"
+_COLLECTED = f"collect(edge.line * {1 << 32} + edge.col - 1), collect(edge.packed)"
+
+_TAG_OF = {tag: number for number, tag in enumerate(_TAGS)}
+_TAGS_OF_KIND = {kind: {number for number, tag in enumerate(_TAGS) if tag[0] is kind} for kind in EdgeKind}
+_TAGS_SAMPLED = 100
+_CACHED_KEYS = 200_000
 # Kùzu reserves this much address space for each open database. With its default, the 15th fails to open.
 _ADDRESS_SPACE = 1 << 32
-_READ_POOL = 256 * MIB
-_WRITE_POOL = 256 * MIB
+_BUFFER_POOL = 256 * MIB
 # One look-up by key costs about as much as scanning this many symbols and edges.
 _RECORDS_PER_LOOKUP = 6_000
 
 
-class EdgeWriter:
-    """Takes edges file by file, and writes them in the form that Kùzu loads."""
+class DatabaseWriter:
+    """A writer that takes graphs file by file into CSV files, and then has Kùzu load them."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._closing = ExitStack()
-        tables = [self._closing.enter_context((folder / name).open("w", encoding="ascii")) for name in _TABLES]
-        self._targets, self._files, self._edges = tables
+        self._tables = {
+            table: self._closing.enter_context((folder / f"{table}.csv").open("w", encoding="utf-8", newline=""))
+            for table in _LOADS
+        }
+        self._files, self._symbols, self._names = (
+            csv.writer(self._tables[table], quoting=csv.QUOTE_NONNUMERIC) for table in ("files", "symbols", "names")
+        )
         self._keys: dict[str, str] = {}
 
     def add(self, number: int, file: FileGraph) -> None:
-        if not (edges := file.edges):
-            return
-        keys = self._keys
-        if len(keys) > _KEYS_REMEMBERED:
+        """Write a file's graph. `number` identifies the file within the snapshot."""
+        tables, keys = self._tables, self._keys
+        if len(keys) > _CACHED_KEYS:
             keys.clear()
-        new = {target: str(_key_of(target)) for target in {edge.target for edge in edges} if target not in keys}
-        keys |= new
-        self._targets.write("".join([f"{key}\n" for key in new.values()]))
-        self._files.write(f"{number}\n")
-        self._edges.write(rows_of(number, file, keys))
+        own = {symbol.id: str(_key_of(symbol.id)) for symbol in file.symbols}
+        keys |= own
+        self._files.writerow((number, file.path, file.language, file.role))
+        self._symbols.writerows(
+            (own[s.id], s.name, s.qualified, s.kind, s.path, s.line, s.end_line, s.declaration) for s in file.symbols
+        )
+        tables["in_file"].write("".join([f"{key},{number}\n" for key in own.values()]))
+        for target in {edge.target for edge in file.edges}.difference(keys):
+            key = keys[target] = str(_key_of(target))
+            if (name := ids.open_call_name(target)) is None:
+                tables["targets"].write(f"{key}\n")
+            else:
+                self._names.writerow((key, name))
+        origins = {symbol.id: number << 32 | position << 8 for position, symbol in enumerate(file.symbols)}
+        precise = Pass.PRECISE
+        for edge in file.edges:
+            origin, target, kind = edge.origin, edge.target, edge.kind
+            packed = origins[origin] | _TAG_OF[kind, edge.certain, edge.source, edge.pinned]
+            row = f"{own[origin]},{keys[target]},{edge.line},{edge.column + 1},{edge.source is precise},{packed}"
+            if ids.open_call_name(target) is not None:
+                tables["name_guesses"].write(f"{row},{kind}\n")
+            elif edge.certain:
+                tables[kind].write(f"{row}\n")
+            else:
+                tables["guesses"].write(f"{row},{kind}\n")
 
     def close(self) -> None:
         self._closing.close()
 
-    def load(self, parts: Sequence[Path] = ()) -> None:
-        """Builds the database, also from what other writers left in the folders `parts`.
+    def load(self, parts: Sequence[Path] = (), afterwards: Sequence[str] = ()) -> None:
+        """Build the database from this writer's files and those in the folders `parts`, then run `afterwards`.
 
-        Nobody opens it before the snapshot is renamed into place, so a crash does no harm.
+        Nobody opens the database before its folder is renamed into place, so a crash does no harm.
         """
         self.close()
-        sizes = {folder: size for folder in (self._folder, *parts) if (size := (folder / _EDGES).stat().st_size)}
+        written = [folder / f"{table}.csv" for folder in (self._folder, *parts) for table in _LOADS]
+        sizes = {path: size for path in written if (size := path.stat().st_size)}
         size = sum(sizes.values())
-        database, connection = _connect(self._folder, size, buffer_pool_size=_WRITE_POOL + size, max_num_threads=1)
+        database, connection = connect(self._folder, size, _BUFFER_POOL + size, read_only=False)
         with database, connection:
-            connection.execute(_SCHEMA)
-            if sizes:
-                targets, files, edges = (f"[{', '.join(_literal(at / name) for at in sizes)}]" for name in _TABLES)
-                # The order scatters popular targets. Kùzu gives each group of nodes the room that the fullest needs.
-                distinct = f"LOAD WITH HEADERS (key INT64) FROM {targets} {_CSV} RETURN DISTINCT key ORDER BY key"
-                connection.execute(f"COPY Symbol FROM ({distinct})")
-                connection.execute(f"COPY File FROM {files} {_CSV}")
-                connection.execute(f"COPY UsedIn FROM {edges} {_CSV}")
-        for name in _TABLES:
-            (self._folder / name).unlink()
+            # One transaction saves a checkpoint after each table.
+            connection.execute(f"BEGIN TRANSACTION; {SCHEMA}")
+            for table, statement in _LOADS.items():
+                if paths := [_literal(path) for path in sizes if path.stem == table]:
+                    connection.execute(statement % f"[{', '.join(paths)}]")
+            for statement in ("COMMIT", *afterwards):
+                connection.execute(statement)
+        for table in _LOADS:
+            (self._folder / f"{table}.csv").unlink()
 
 
-class EdgeDatabase:
-    """Read-only. It goes on working when its file is deleted, and closes when the last reference to it goes."""
+class GraphDatabase:
+    """A snapshot's database, open for reading. It outlives its file, and closes when the last reference to it goes."""
 
-    def __init__(self, folder: Path, paths: Mapping[int, str] | Sequence[str], nodes: int) -> None:
-        size = (folder / FILE_NAME).stat().st_size
+    def __init__(self, folder: Path, paths: Mapping[int, str], records: int) -> None:
+        size = (folder / DATABASE_FILE).stat().st_size
         try:
-            self._database, self._connection = _connect(
-                folder, size, read_only=True, buffer_pool_size=_READ_POOL + size, max_num_threads=1
-            )
-            self._to_one = _kuzu().PreparedStatement(self._connection, _TO_ONE)
+            self._database, self._connection = connect(folder, size, _BUFFER_POOL + size)
+            self._lookups = {
+                table: prepare(self._connection, f"{_INCOMING % (table, '$key')} RETURN {_COLLECTED}")
+                for table in ("Symbol", "Name")
+            }
         except RuntimeError as error:
             raise DamagedGraph(str(error)) from error
         self._paths = paths
-        self._most_lookups = 3 + nodes // _RECORDS_PER_LOOKUP
+        self._most_lookups = 3 + records // _RECORDS_PER_LOOKUP
         self._lock = threading.Lock()
 
-    def edges_to(self, targets: Collection[str]) -> list[IncomingEdge]:
-        return [link for inbound in self.inbound(targets) for link in inbound.links()]
+    def edges_to(self, targets: Collection[str]) -> list[PackedEdges]:
+        """Return the incoming edges of each target."""
+        by_table: dict[str, dict[int, str]] = {"Symbol": {}, "Name": {}}
+        for target in targets:
+            by_table["Symbol" if ids.open_call_name(target) is None else "Name"][_key_of(target)] = target
+        edges = []
+        for table, by_key in by_table.items():
+            if len(by_key) <= self._most_lookups:
+                found = {key: row for key in by_key for row in self.rows(self._lookups[table], key=key) if row[0]}
+            else:
+                query = f"UNWIND $keys AS wanted {_INCOMING % (table, 'wanted')} RETURN wanted, {_COLLECTED}"
+                found = {key: row for key, *row in self.rows(query, keys=list(by_key))}
+            edges += [PackedEdges(target, self._paths, *found.get(key, ())) for key, target in by_key.items()]
+        return edges
 
-    def inbound(self, targets: Collection[str]) -> list[Inbound]:
-        """One for each target."""
-        by_key = {_key_of(target): target for target in targets}
-        if len(by_key) <= self._most_lookups:
-            found = {key: row for key in by_key for row in self._rows(self._to_one, key=key) if row[0]}
-        else:
-            found = {key: row for key, *row in self._rows(_TO_MANY, keys=list(by_key))}
-        columns = ((target, *found.get(key, ((), ()))) for key, target in by_key.items())
-        return [Inbound(target, places, sources, self._paths) for target, places, sources in columns]
-
-    def _rows(self, query: Any, **parameters: Any) -> list[Any]:
+    def rows(self, query: Any, **parameters: Any) -> list[Any]:
         with self._lock, self._connection.execute(query, parameters) as result:
             return result.get_all()
 
 
-def load_library() -> None:
-    """For a caller that has time to spare now, and will have none when it needs a database."""
-    _kuzu()
+class PackedEdges:
+    """The edges that end at one target, held as two numbers each until they are needed."""
 
-
-def _key_of(symbol: str) -> int:
-    """A 64-bit hash of a symbol's id. Ten million ids hold a collision once in 370,000 times."""
-    return int.from_bytes(blake2b(symbol.encode(), digest_size=8).digest(), signed=True)
-
-
-def _kuzu() -> Any:
-    import kuzu  # Slow to load, and a server that only holds notes never needs it.
-
-    return kuzu
-
-
-def _connect(folder: Path, size: int, **options: Any) -> tuple[Any, Any]:
-    address_space = max(_ADDRESS_SPACE, 4 << size.bit_length())
-    database = _kuzu().Database(str(folder / FILE_NAME), max_db_size=address_space, **options)
-    return database, _kuzu().Connection(database)
-
-
-def _literal(path: Path) -> str:
-    """`COPY` takes no parameter for its file."""
-    return "'" + str(path).replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-
-_TAGS = list(product(EdgeKind, (True, False), Pass, (True, False)))
-_TAG_OF = {tag: number for number, tag in enumerate(_TAGS)}
-_TAGS_OF_KIND = {kind: {number for number, tag in enumerate(_TAGS) if tag[0] is kind} for kind in EdgeKind}
-_TAGS_SAMPLED = 100
-
-
-def rows_of(number: int, file: FileGraph, keys: Mapping[str, str]) -> str:
-    """As CSV: each edge's target by its key, the file's number, the place and the source."""
-    positions, own, between = positions_of(file), number << 32, f",{number},"
-    rows = [
-        f"{keys[e.target]}{between}{e.line << 32 | e.column},"
-        f"{own | positions[e.origin] << 8 | _TAG_OF[e.kind, e.certain, e.source, e.pinned]}\n"
-        for e in file.edges
-    ]
-    return "".join(rows)
-
-
-class Inbound:
-    __slots__ = ("_paths", "_places", "_sources", "target")
+    __slots__ = ("_packed", "_paths", "_sites", "target")
 
     def __init__(
-        self, target: str, places: Sequence[int], sources: Sequence[int], paths: Mapping[int, str] | Sequence[str]
+        self, target: str, paths: Mapping[int, str], sites: Sequence[int] = (), packed: Sequence[int] = ()
     ) -> None:
         self.target = target
-        self._places = places
-        self._sources = sources
         self._paths = paths
+        self._sites = sites
+        self._packed = packed
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._sites)
 
-    def links(self, kind: EdgeKind | None = None) -> list[IncomingEdge]:
-        rows = zip(self._places, self._sources, strict=True)
+    def unpacked(self, kind: EdgeKind | None = None) -> list[IncomingEdge]:
+        """Return the edges of one kind, or all of them."""
+        rows = zip(self._sites, self._packed, strict=True)
         if kind is None:
-            return self._links(rows)
+            return self._unpack(rows)
         tags = _TAGS_OF_KIND[kind]
-        return self._links([row for row in rows if row[1] & 0xFF in tags])
+        return self._unpack([row for row in rows if row[1] & 0xFF in tags])
 
     def thinned(
         self, first: int, spared: Collection[str], in_order: Callable[[Iterable[str]], list[str]]
     ) -> list[IncomingEdge]:
-        """Of the files whose links are all of the commonest sort, those past the `first` sites share one link.
+        """Return the edges, with one standing in for those that cannot be among the `first` sites.
 
-        That link's `copies` is their number of sites. Every link of a `spared` path is kept.
+        Only files whose edges all have the commonest tag are merged, and never a `spared` path. The stand-in's
+        `copies` is the number of their sites.
         """
-        places, sources, paths = self._places, self._sources, self._paths
-        common = Counter(source & 0xFF for source in sources[:: len(sources) // _TAGS_SAMPLED + 1]).most_common(1)[0][0]
-        mixed = {source >> 32 for source in sources if source & 0xFF != common}
-        files = [source >> 32 for source in sources]
-        plain = {path: file for file in set(files) - mixed if (path := paths[file]) not in spared}
-        # Each file has a site at least.
-        later = [plain[path] for path in in_order(plain)[first:]]
+        sites, packed, paths = self._sites, self._packed, self._paths
+        common = Counter(value & 0xFF for value in packed[:: len(packed) // _TAGS_SAMPLED + 1]).most_common(1)[0][0]
+        mixed = {value >> 32 for value in packed if value & 0xFF != common}
+        files = [value >> 32 for value in packed]
+        uniform = {path: file for file in set(files) - mixed if (path := paths[file]) not in spared}
+        # Each file has at least one site, so the `first` files hold enough.
+        later = [uniform[path] for path in in_order(uniform)[first:]]
         if not later:
-            return self.links()
+            return self.unpacked()
         merged = set(later)
-        sites = {file << 64 | place for file, place in zip(files, places, strict=True) if file in merged}
-        kept = [(places[index], sources[index]) for index, file in enumerate(files) if file not in merged]
-        standing_in = files.index(later[0])
-        *links, last = self._links([*kept, (places[standing_in], sources[standing_in])])
-        return [*links, replace(last, copies=len(sites))]
+        merged_sites = {file << 64 | site for file, site in zip(files, sites, strict=True) if file in merged}
+        kept = [(sites[index], packed[index]) for index, file in enumerate(files) if file not in merged]
+        stand_in = files.index(later[0])
+        *edges, last = self._unpack([*kept, (sites[stand_in], packed[stand_in])])
+        return [*edges, replace(last, copies=len(merged_sites))]
 
-    def _links(self, rows: Iterable[tuple[int, int]]) -> list[IncomingEdge]:
+    def _unpack(self, rows: Iterable[tuple[int, int]]) -> list[IncomingEdge]:
         target, paths = self.target, self._paths
         return [
             IncomingEdge(
-                target, paths[at >> 32], place >> 32, place & 0xFFFFFFFF, at >> 8 & 0xFFFFFF, *_TAGS[at & 0xFF]
+                target,
+                paths[packed >> 32],
+                site >> 32,
+                site & 0xFFFFFFFF,
+                packed >> 8 & 0xFFFFFF,
+                *_TAGS[packed & 0xFF],
             )
-            for place, at in rows
+            for site, packed in rows
         ]
+
+
+def load_library() -> Any:
+    """Import Kùzu. That is slow, so a server that only holds notes never does, and an index does it ahead of time."""
+    import kuzu
+
+    return kuzu
+
+
+def address_space(size: int) -> int:
+    """Return how many bytes of address space Kùzu reserves for a database of about `size` bytes."""
+    return max(_ADDRESS_SPACE, 4 << size.bit_length())
+
+
+def connect(folder: Path, size: int, buffer_pool: int, *, read_only: bool = True) -> tuple[Any, Any]:
+    """Open the database in `folder`, of about `size` bytes, and return it with a connection."""
+    kuzu = load_library()
+    options = {"max_db_size": address_space(size), "buffer_pool_size": buffer_pool, "max_num_threads": 1}
+    database = kuzu.Database(str(folder / DATABASE_FILE), read_only=read_only, **options)
+    return database, kuzu.Connection(database)
+
+
+def prepare(connection: Any, query: str) -> Any:
+    """Parse and plan one statement, without running it."""
+    return load_library().PreparedStatement(connection, query)
+
+
+def _key_of(symbol_id: str) -> int:
+    """Return a 64-bit hash of an id. Ten million ids hold a collision once in 370,000 times."""
+    return int.from_bytes(blake2b(symbol_id.encode(), digest_size=8).digest(), signed=True)
+
+
+def _literal(path: Path) -> str:
+    """Quote a path for `COPY`, which takes no parameter for its file."""
+    return "'" + str(path).replace("\\", "\\\\").replace("'", "\\'") + "'"

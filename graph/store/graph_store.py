@@ -1,11 +1,15 @@
 """The graphs of one repository, by commit.
 
-    commits/COMMIT    names a snapshot and the layers on it; replacing this file is what publishes a graph
+    commits/COMMIT    a manifest that names the graph's layers; replacing this file publishes a graph
     snapshots/NAME/   written once, under building/, then renamed
     overlays/NAME     written once
     drafts/NAME/      the parts of a graph that is being built, or was when the build was interrupted
+    merged/NAME/      a graph as one Kùzu database, for `cypher`; NAME is that of the graph's top layer
 
-Nothing is synced to disk: all of it is checksummed and derived, so what a power cut tears is indexed again.
+A graph is one or more snapshots, then overlays, which live in memory. A snapshot above another holds a change too large
+for memory. Compaction leaves a much heavier layer alone, so its cost follows the size of the changes.
+
+Nothing is synced to disk: all of it is checked when read, and derived, so what a power cut tears is indexed again.
 """
 
 from __future__ import annotations
@@ -21,26 +25,29 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 from zlib import crc32
 
-from msgspec import Struct
+import msgspec
 
 from ...core.code import FileGraph, GraphUpdate
 from ...core.errors import InvalidInput
-from . import tiers
 from .drafts import GraphDraft, collect_drafts
-from .folders import delete, delete_unless_locked, entries, locked
+from .files import DamagedGraph, delete, delete_unless_locked, entries, locked
 from .overlay import Overlay
-from .records import DamagedGraph, Layer, info_of, pack_checked, unpack, weight_of
 from .snapshot import Snapshot, write_snapshot
-from .view import GraphView, layer_names
+from .view import FileInfo, GraphView, Layer
 
-FORMAT = 2
+FORMAT = 3
+"""The version of what is stored. Raise it whenever that changes, and every graph is built again."""
 # Overlays live in memory. An update that would take a commit's past this many records becomes a snapshot at once.
 OVERLAY_RECORDS = 250_000
 # Compaction is worth its cost when overlays hold a fifth of their snapshot's records, within these bounds.
 COMPACT_RECORDS = (5_000, 100_000)
+# Compaction takes in a snapshot that is less than this many times as heavy as what is above it,
+HEAVIER = 5
+# or so light that writing it again takes seconds.
+LIGHT_RECORDS = 1_000_000
 # The most overlays on one snapshot. Past that, the newest are merged.
 OVERLAY_DEPTH = 32
-# The same for snapshots on top of each other.
+# The most snapshots on top of each other.
 SNAPSHOT_DEPTH = 8
 # How many views stay open when nobody uses them.
 IDLE_VIEWS = 8
@@ -49,11 +56,11 @@ _COMMIT = re.compile(r"[0-9A-Za-z][0-9A-Za-z_-]{0,199}")
 _SNAPSHOT_PREFIX = "snapshot-"
 
 
-class _Manifest(Struct):
+class _Manifest(msgspec.Struct):
     format: int
     version: str
     layers: list[str]
-    """From the bottom up."""
+    """The names of the layers, from the bottom up."""
 
 
 class _Collected(Exception):
@@ -61,11 +68,11 @@ class _Collected(Exception):
 
 
 class GraphStore:
-    """Safe to share between threads. `version` is the indexer's: graphs made by another are not seen."""
+    """A store that threads may share. It sees only the graphs made by the same `version` of the indexer."""
 
     def __init__(self, folder: Path, version: str) -> None:
         self.folder = folder
-        self._version = version
+        self.version = version
         self._snapshots: WeakValueDictionary[str, Snapshot] = WeakValueDictionary()
         self._overlays: WeakValueDictionary[str, Overlay] = WeakValueDictionary()
         self._views: WeakValueDictionary[tuple[str, ...], GraphView] = WeakValueDictionary()
@@ -73,24 +80,24 @@ class GraphStore:
         self._opening = threading.Lock()
 
     def open(self, commit: str) -> GraphView | None:
-        """None when the commit is not indexed, or what was stored of it is damaged."""
+        """Return a commit's graph, or None if the commit is not indexed or its graph is damaged."""
         layers = self._layers(commit)
         while layers:
             try:
                 return self._view(commit, layers)
             except DamagedGraph:
-                # Unless it was replaced and collected as we read it.
+                # The manifest may have been replaced, and its layers collected, while they were read.
                 failed, layers = layers, self._layers(commit)
                 if layers == failed:
                     break
         return None
 
     def has(self, commit: str) -> bool:
-        """Quicker than `open`, and blind to damage."""
+        """Return whether a commit is indexed. This is quicker than `open`, and does not notice damage."""
         return bool(self._layers(commit))
 
     def commits(self) -> list[str]:
-        """Those that are indexed, the most recently published first."""
+        """Return the indexed commits, the most recently published first."""
         times = {}
         for manifest in entries(self.folder / "commits"):
             with suppress(OSError):
@@ -100,8 +107,8 @@ class GraphStore:
 
     @contextmanager
     def draft(self, commit: str) -> Iterator[GraphDraft]:
-        """With the parts that an interrupted build of the commit left. It is deleted unless the block raises."""
-        folder = self.folder / "drafts" / self._draft_name(_checked(commit))
+        """Provide a commit's draft, with what an interrupted build left. It is deleted unless the block raises."""
+        folder = self.folder / "drafts" / self._draft_name(_valid_commit(commit))
         with self._held(folder):
             self._collect_leftovers()
             yield GraphDraft(folder)
@@ -110,47 +117,47 @@ class GraphStore:
     def publish(
         self, commit: str, update: GraphUpdate, base: GraphView | None = None, draft: GraphDraft | None = None
     ) -> GraphView:
-        """Makes `base`, with `update` and the draft's files applied, the graph of `commit`, all at once.
+        """Apply `update` and the draft's files to `base`, and make the result the graph of `commit` in one step.
 
         `update.files` may be any iterable.
         """
-        _checked(commit)
+        _valid_commit(commit)
         parts = [draft.folder / str(part.number) for part in draft.parts] if draft else []
         if base is None:
             return self._publish_snapshot(commit, [], update.files, parts, ())
-        files = [file for file in update.files if not _is_in(base, file)]
-        weight = tiers.weight_in_memory(base.layers) + sum(weight_of(info_of(file)) for file in files)
+        files = [file for file in update.files if not _is_unchanged(base, file)]
+        weight = _weight_in_memory(base.layers) + sum(FileInfo.of(file).weight for file in files)
         if not parts and weight <= OVERLAY_RECORDS:
             with suppress(_Collected):
-                return self._publish_overlay(commit, Overlay(uuid4().hex, files, update.removed), base)
+                return self._publish_overlay(commit, Overlay(files, update.removed), base)
         replaced = {*(file.path for file in files), *update.removed, *(draft.paths if draft else ())}
 
         def on_top_of(kept: int) -> GraphView:
-            every = chain(files, tiers.files_above(base, kept, replaced))
-            removed = {*update.removed, *tiers.removed_above(base, kept)} if kept else ()
-            return self._publish_snapshot(commit, base.layers[:kept], every, parts, removed)
+            all_files = chain(files, _files_above(base, kept, replaced))
+            removed = {*update.removed, *_removed_above(base, kept)} if kept else ()
+            return self._publish_snapshot(commit, base.layers[:kept], all_files, parts, removed)
 
-        if sum(weight_of(file) for path, file in base.files.items() if path not in replaced) > OVERLAY_RECORDS:
-            snapshots = tiers.snapshots_in(base.layers)
+        if sum(file.weight for path, file in base.files.items() if path not in replaced) > OVERLAY_RECORDS:
+            snapshots = snapshot_count(base.layers)
             with suppress(_Collected):
                 return on_top_of(snapshots if snapshots < SNAPSHOT_DEPTH else 1)
         return on_top_of(0)
 
     def needs_compaction(self, view: GraphView) -> bool:
         least, most = COMPACT_RECORDS
-        if tiers.weight_in_memory(view.layers) > min(max(view.snapshot.weight // 5, least), most):
+        if _weight_in_memory(view.layers) > min(max(view.snapshot.weight // 5, least), most):
             return True
-        snapshots = tiers.snapshots_in(view.layers)
-        return tiers.kept_by_compaction(view.layers[:snapshots]) < snapshots - 1
+        snapshots = snapshot_count(view.layers)
+        return _kept_by_compaction(view.layers[:snapshots]) < snapshots - 1
 
     def compact(self, commit: str) -> GraphView | None:
-        """Folds a commit's overlays into a new snapshot. Commits published on top of it, even meanwhile, move along."""
+        """Fold a commit's overlays into a new snapshot. Commits published on top of it, even meanwhile, move along."""
         view = self.open(commit)
         if view is None or not view.overlays:
             return view
-        folded, kept = layer_names(view.layers), tiers.kept_by_compaction(view.layers)
-        removed = tiers.removed_above(view, kept) if kept else ()
-        with self._build(tiers.files_above(view, kept), (), removed) as built, self._locked():
+        folded, kept = _names(view.layers), _kept_by_compaction(view.layers)
+        removed = _removed_above(view, kept) if kept else ()
+        with self._new_snapshot(_files_above(view, kept), (), removed) as built, self._locked():
             below = [*folded[:kept], self._adopt(built).name]
             for other in reversed(self.commits()):
                 layers = self._layers(other)
@@ -159,7 +166,7 @@ class GraphStore:
         return self.open(commit)
 
     def collect(self, keep: Collection[str]) -> None:
-        """Forgets every other commit, and deletes what no commit in `keep` needs."""
+        """Forget the commits that are not in `keep`, and delete what only they needed."""
         with self._locked():
             needed: set[str] = set()
             for manifest in entries(self.folder / "commits"):
@@ -167,13 +174,23 @@ class GraphStore:
                     needed.update(layers)
                 else:
                     delete(manifest)
-            for stored in entries(self.folder / "snapshots") + entries(self.folder / "overlays"):
+            for stored in chain(*(entries(self.folder / kind) for kind in ("snapshots", "overlays", "merged"))):
                 if stored.name not in needed:
                     delete(stored)
             with self._opening:
-                kept = [view for view in self._idle if self._layers(view.commit) == layer_names(view.layers)]
+                kept = [view for view in self._idle if self._layers(view.commit) == _names(view.layers)]
                 self._idle = deque(kept, maxlen=IDLE_VIEWS)
         self._collect_leftovers()
+
+    @contextmanager
+    def building(self, prefix: str = "") -> Iterator[Path]:
+        """Provide a new folder to write in. It is deleted afterwards, unless the block has renamed it."""
+        folder = self.folder / "building" / f"{prefix}{uuid4().hex}"
+        with self._held(folder):
+            try:
+                yield folder
+            finally:
+                delete(folder)
 
     def _collect_leftovers(self) -> None:
         with self._locked():
@@ -182,13 +199,15 @@ class GraphStore:
             collect_drafts(self.folder / "drafts", lambda name: name == self._draft_name(name.partition(".")[0]))
 
     def _draft_name(self, commit: str) -> str:
-        return f"{commit}.{crc32(f'{FORMAT} {self._version}'.encode()):08x}"
+        return f"{commit}.{crc32(f'{FORMAT} {self.version}'.encode()):08x}"
 
     def _publish_overlay(self, commit: str, overlay: Overlay, base: GraphView) -> GraphView:
-        kept = tiers.snapshots_in(base.layers)
-        snapshots, overlays = base.layers[:kept], [*base.layers[kept:], *[overlay] * bool(overlay.weight)]
+        kept = snapshot_count(base.layers)
+        snapshots, overlays = base.layers[:kept], list(base.layers[kept:])
+        if overlay.weight:
+            overlays.append(overlay)
         if len(overlays) > OVERLAY_DEPTH:
-            overlays = tiers.merge_newest(overlays, OVERLAY_DEPTH // 2)
+            overlays = _merge_newest(overlays, OVERLAY_DEPTH // 2)
         with self._locked():
             self._require(snapshots)
             for layer in overlays:
@@ -196,7 +215,7 @@ class GraphStore:
                 if not (stored := self.folder / "overlays" / layer.name).exists():
                     self._replace(stored, layer.packed())
                 self._overlays[layer.name] = layer
-            return self._write_manifest(commit, layer_names([*snapshots, *overlays]))
+            return self._write_manifest(commit, _names([*snapshots, *overlays]))
 
     def _publish_snapshot(
         self,
@@ -206,28 +225,27 @@ class GraphStore:
         parts: Sequence[Path],
         removed: Iterable[str],
     ) -> GraphView:
-        with self._build(files, parts, removed) as built, self._locked():
+        with self._new_snapshot(files, parts, removed) as built, self._locked():
             self._require(below)
             snapshot = self._snapshots[built.name] = Snapshot(self._adopt(built), is_new=True)
-            return self._write_manifest(commit, layer_names([*below, snapshot]))
+            return self._write_manifest(commit, _names([*below, snapshot]))
 
     def _require(self, snapshots: Iterable[Layer]) -> None:
+        """Raise `_Collected` if the folder of a snapshot is gone."""
         if not all((self.folder / "snapshots" / snapshot.name).is_dir() for snapshot in snapshots):
             raise _Collected
 
     @contextmanager
-    def _build(self, files: Iterable[FileGraph], parts: Sequence[Path], removed: Iterable[str]) -> Iterator[Path]:
-        folder = self.folder / "building" / f"{_SNAPSHOT_PREFIX}{uuid4().hex}"
-        with self._held(folder):
-            try:
-                write_snapshot(folder, files, parts, removed)
-                yield folder
-            finally:
-                delete(folder)
+    def _new_snapshot(
+        self, files: Iterable[FileGraph], parts: Sequence[Path], removed: Iterable[str]
+    ) -> Iterator[Path]:
+        with self.building(_SNAPSHOT_PREFIX) as folder:
+            write_snapshot(folder, files, parts, removed)
+            yield folder
 
     @contextmanager
     def _held(self, folder: Path) -> Iterator[None]:
-        """Makes the folder if need be, and keeps collection away from it."""
+        """Make the folder if need be, and keep collection away from it."""
         with ExitStack() as stack:
             with self._locked():
                 folder.mkdir(exist_ok=True)
@@ -235,6 +253,7 @@ class GraphStore:
             yield
 
     def _adopt(self, built: Path) -> Path:
+        """Move a finished snapshot into place."""
         return built.rename(self.folder / "snapshots" / built.name)
 
     def _write_manifest(self, commit: str, layers: list[str]) -> GraphView:
@@ -243,16 +262,17 @@ class GraphStore:
         return view
 
     def _manifest(self, layers: list[str]) -> bytes:
-        return pack_checked(_Manifest(FORMAT, self._version, layers))
+        return msgspec.json.encode(_Manifest(FORMAT, self.version, layers))
 
     def _layers(self, commit: str) -> list[str]:
+        """Return the names of a commit's layers, or none if it has no valid manifest."""
         if not _COMMIT.fullmatch(commit):
             return []
         try:
-            manifest = unpack((self.folder / "commits" / commit).read_bytes(), _Manifest)
-        except (OSError, DamagedGraph):
+            manifest = msgspec.json.decode((self.folder / "commits" / commit).read_bytes(), type=_Manifest)
+        except (OSError, ValueError, msgspec.DecodeError):
             return []
-        return manifest.layers if (manifest.format, manifest.version) == (FORMAT, self._version) else []
+        return manifest.layers if (manifest.format, manifest.version) == (FORMAT, self.version) else []
 
     def _view(self, commit: str, layers: Sequence[str]) -> GraphView:
         view = self._views.get((commit, *layers))
@@ -279,25 +299,74 @@ class GraphStore:
         return snapshot
 
     def _replace(self, target: Path, content: bytes) -> None:
+        """Write a file in one step, so that no reader sees half of it."""
         partial = self.folder / "building" / uuid4().hex
         partial.write_bytes(content)
         partial.replace(target)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Keeps collection from deleting a layer between its writing and that of the manifest that names it."""
-        for part in ("building", "commits", "drafts", "overlays", "snapshots"):
-            (self.folder / part).mkdir(parents=True, exist_ok=True)
+        """Lock the store, so that collection cannot delete a layer before a manifest names it."""
+        for kind in ("building", "commits", "drafts", "merged", "overlays", "snapshots"):
+            (self.folder / kind).mkdir(parents=True, exist_ok=True)
         with locked(self.folder):
             yield
 
 
-def _checked(commit: str) -> str:
+def _valid_commit(commit: str) -> str:
     if not _COMMIT.fullmatch(commit):
         raise InvalidInput(f"{commit!r} cannot be the name of a commit.")
     return commit
 
 
-def _is_in(view: GraphView, file: FileGraph) -> bool:
-    """A file is often linked again to no effect."""
-    return view.file(file.path) == info_of(file) and view.file_graph(file.path) == file
+def _is_unchanged(view: GraphView, file: FileGraph) -> bool:
+    """Return whether the view already holds exactly this graph. A file is often linked again to no effect."""
+    return view.file(file.path) == FileInfo.of(file) and view.file_graph(file.path) == file
+
+
+def snapshot_count(layers: Sequence[Layer]) -> int:
+    return sum(not isinstance(layer, Overlay) for layer in layers)
+
+
+def _names(layers: Iterable[Layer]) -> list[str]:
+    return [layer.name for layer in layers]
+
+
+def _weight(layers: Sequence[Layer]) -> int:
+    return sum(layer.weight for layer in layers)
+
+
+def _weight_in_memory(layers: Sequence[Layer]) -> int:
+    return _weight(layers[snapshot_count(layers) :])
+
+
+def _kept_by_compaction(layers: Sequence[Layer]) -> int:
+    """Return how many of the lowest layers compaction leaves as they are."""
+    kept = min(snapshot_count(layers), len(layers) - 1)
+    while kept and layers[kept - 1].weight < max(HEAVIER * _weight(layers[kept:]), LIGHT_RECORDS):
+        kept -= 1
+    return kept
+
+
+def _files_above(view: GraphView, kept: int, replaced: Collection[str] = ()) -> Iterator[FileGraph]:
+    """Yield the files that the view takes from above its `kept` lowest layers, apart from the `replaced` paths."""
+    paths = {path for layer in view.layers[kept:] for path in layer.files}
+    return (file for path in sorted(paths) if path not in replaced and (file := view.file_graph(path)))
+
+
+def _removed_above(view: GraphView, kept: int) -> set[str]:
+    return {path for layer in view.layers[kept:] for path in layer.removed}
+
+
+def _merge_newest(overlays: Sequence[Layer], first: int) -> list[Layer]:
+    """Merge the overlays from `first` on, and lighter ones below. So a small commit seldom rewrites a large overlay."""
+    while first and overlays[first - 1].weight <= _weight(overlays[first:]) // 4:
+        first -= 1
+    files: dict[str, FileGraph] = {}
+    removed: set[str] = set()
+    for overlay in overlays[first:]:
+        removed.update(overlay.removed)
+        for path in overlay.removed:
+            files.pop(path, None)
+        files.update({path: overlay.file_graph(path) for path in overlay.files})
+    return [*overlays[:first], Overlay(files.values(), removed)]

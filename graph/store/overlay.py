@@ -1,4 +1,4 @@
-"""The files that one update changed or removed. It is small: one file on disk, indexed in memory when it is opened."""
+"""The files that one update changed or removed: one small file on disk, indexed in memory when it is opened."""
 
 from __future__ import annotations
 
@@ -7,37 +7,29 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
+from uuid import uuid4
 
-from ...core.code import FileGraph
-from .records import (
-    DamagedGraph,
-    FileEdges,
-    FileSymbols,
-    IncomingEdge,
-    info_of,
-    pack_checked,
-    positions_of,
-    unpack,
-    weight_of,
-)
+from ...core.code import EdgeKind, FileGraph
+from .files import DamagedGraph, pack_checked, unpack
+from .view import FileEdges, FileInfo, FileSymbols, IncomingEdge
 
 
 class Overlay:
-    """A `Layer` above a snapshot."""
+    """A `Layer` above a snapshot. A new one gets a random name."""
 
-    def __init__(self, name: str, files: Iterable[FileGraph], removed: Iterable[str]) -> None:
-        self.name = name
+    def __init__(self, files: Iterable[FileGraph], removed: Iterable[str], name: str = "") -> None:
+        self.name = name or uuid4().hex
         self._graphs = {file.path: file for file in files}
-        self.files = {path: info_of(file) for path, file in self._graphs.items()}
+        self.files = {path: FileInfo.of(file) for path, file in self._graphs.items()}
         self._symbols: dict[str, FileSymbols] = {}
         self._edges: dict[str, FileEdges] = {}
         self.removed = sorted(set(removed) - self.files.keys())
-        self.weight = len(self.removed) + sum(map(weight_of, self.files.values()))
+        self.weight = len(self.removed) + sum(file.weight for file in self.files.values())
 
     @classmethod
     def read(cls, stored: Path) -> Overlay:
         try:
-            return cls(stored.name, *unpack(stored.read_bytes(), tuple[list[FileGraph], list[str]]))
+            return cls(*unpack(stored.read_bytes(), tuple[list[FileGraph], list[str]]), name=stored.name)
         except OSError as error:
             raise DamagedGraph(str(error)) from error
 
@@ -59,8 +51,8 @@ class Overlay:
     def names(self, shortest: int, longest: int, around: str = "") -> list[str]:
         return [name for name in self._named if shortest <= len(name) <= longest]
 
-    def edges_to(self, targets: Collection[str]) -> list[IncomingEdge]:
-        return [link for target in targets for link in self._links.get(target, ())]
+    def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:
+        return [edge for target in targets for edge in self._incoming.get(target, ()) if kind in (None, edge.kind)]
 
     def readers(self, keys: Collection[int]) -> list[str]:
         wanted = set(keys)
@@ -76,11 +68,12 @@ class Overlay:
         return named
 
     @cached_property
-    def _links(self) -> dict[str, list[IncomingEdge]]:
-        links = defaultdict(list)
+    def _incoming(self) -> dict[str, list[IncomingEdge]]:
+        incoming = defaultdict(list)
         for path, file in self._graphs.items():
-            positions = positions_of(file)
-            for e in file.edges:
-                site = path, e.line, e.column, positions[e.origin]
-                links[e.target].append(IncomingEdge(e.target, *site, e.kind, e.certain, e.source, e.pinned))
-        return links
+            positions = {symbol.id: position for position, symbol in enumerate(file.symbols)}
+            for edge in file.edges:
+                site = path, edge.line, edge.column, positions[edge.origin]
+                flags = edge.certain, edge.source, edge.pinned
+                incoming[edge.target].append(IncomingEdge(edge.target, *site, edge.kind, *flags))
+        return incoming

@@ -4,6 +4,7 @@ import gc
 import random
 import shutil
 import threading
+import zlib
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,9 +15,11 @@ from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
 from anchorline.core.errors import InvalidInput
 from anchorline.graph.queries.uses import ANY_USE, CALLING, count_by_via, uses_of
+from anchorline.graph.store import database, snapshot
 from anchorline.graph.store import graph_store as storing
-from anchorline.graph.store import tiers
+from anchorline.graph.store.files import pack_checked
 from anchorline.graph.store.graph_store import GraphStore
+from anchorline.graph.store.view import FileInfo
 
 PATHS = ["a.py", "b.py", "dir/c.py", 'it\'s, "odd".py', "価格/d e.py", "f.py", "g.py", "h.py"]
 NAMES = ["load", "save", "Löwe", "operator,"]
@@ -138,7 +141,7 @@ def test_a_small_commit_writes_a_small_overlay_and_compaction_carries_its_childr
 def test_large_changes_are_snapshots_of_their_own_and_compaction_spares_the_heavy_one(store, monkeypatch):
     monkeypatch.setattr(storing, "OVERLAY_RECORDS", 40)
     monkeypatch.setattr(storing, "SNAPSHOT_DEPTH", 3)
-    monkeypatch.setattr(tiers, "LIGHT_RECORDS", 0)
+    monkeypatch.setattr(storing, "LIGHT_RECORDS", 0)
     rng = random.Random(0)
     model = {path: random_file(rng, path) for path in PATHS} | {f"z{n}": FileGraph(f"z{n}", "") for n in range(2_000)}
     first = view = store.publish("c0", GraphUpdate(list(model.values())))
@@ -146,7 +149,7 @@ def test_large_changes_are_snapshots_of_their_own_and_compaction_spares_the_heav
     for step in range(1, 13):
         update, model = random_step(rng, model)
         view = store.publish(f"c{step}", update, view)
-        depths.add(tiers.snapshots_in(view.layers))
+        depths.add(storing.snapshot_count(view.layers))
         assert_equal(view, model)
     assert max(depths) == 3
     view = store.compact(view.commit)
@@ -215,6 +218,34 @@ def test_damage_to_any_stored_file_reads_as_not_indexed(store, tmp_path):
 def test_graphs_of_another_indexer_are_not_seen(store):
     publish_first(store)
     assert GraphStore(store.folder, "2").open("c0") is None
+
+
+def test_the_format_is_raised_when_what_is_stored_changes():
+    """If this fails, raise `FORMAT`, and then put both new numbers here."""
+    stored = (database.SCHEMA, database._LOADS, database._TAGS, snapshot.CATALOGUE_SCHEMA, FileInfo.__struct_fields__)
+    assert (storing.FORMAT, zlib.crc32(repr(stored).encode())) == (3, 1190704768)
+
+
+def test_a_graph_in_an_older_format_is_not_seen_and_is_collected(store):
+    publish_first(store)
+    (store.folder / "commits" / "c0").write_bytes(pack_checked({"format": 2, "version": "1", "layers": ["snapshot-0"]}))
+    assert store.open("c0") is None
+    store.collect(["c0"])
+    assert [path for path in store.folder.rglob("*") if path.is_file()] == []
+
+
+def test_any_name_survives_the_way_into_the_database(store):
+    names = ['"', 'a,"b', "a\nb\r\nc", "\\", '\\"', " a ", "NULL", "\ufeff", "a\0b", "😀", "x" * 1_000_000]
+    files = []
+    for number, name in enumerate(names):
+        path = f"{name[:9]}{number}"
+        symbol = Symbol(ids.symbol_id(path, name), name, name, SymbolKind.FUNCTION, path, 1, 1, 1)
+        edges = [Edge(symbol.id, target, EdgeKind.CALLS, 1, 0) for target in (symbol.id, ids.open_call(name))]
+        files.append(FileGraph(path, "", symbols=[symbol, symbol], edges=edges))
+    view = store.publish("c0", GraphUpdate(files))
+    query = "MATCH (f:File)<-[:IN_FILE]-(s:Symbol)-[:GUESS]->(n:Name) RETURN f.path, s.name, n.name"
+    wanted = [[file.path, name, name] for file, name in zip(files, names, strict=True)]
+    assert sorted(view.snapshot.database.rows(query)) == sorted(wanted)
 
 
 def test_a_failed_build_leaves_the_published_graph(store):

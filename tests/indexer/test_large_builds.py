@@ -87,7 +87,7 @@ def test_a_torn_part_is_linked_again(tmp_path):
     project, store = Project(tmp_path), GraphStore(tmp_path / "graphs", "1")
     commit = project.commit(CHAIN)
     interrupted(project, store, commit)
-    next(store.folder.glob("drafts/*/0/edges.csv")).write_text("")
+    next(store.folder.glob("drafts/*/0/symbols.csv")).write_text("")
     view, _, linked = build(project, store, commit)
     assert linked == 64 and view.edges_to([find_symbol(view, "f1").id])
 
