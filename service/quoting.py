@@ -1,4 +1,4 @@
-"""Text that people and agents wrote, made fit to show to another agent: quoted, and counted in tokens."""
+"""Quoting and measuring text that people and agents wrote, so that it is safe to show to another agent."""
 
 from __future__ import annotations
 
@@ -14,17 +14,19 @@ _UNSAFE = re.compile(
 
 
 def quoted(text: str, longest: int = 0) -> str:
-    """A JSON string, so that it cannot pass for anything around it. Past `longest` bytes it ends in an ellipsis."""
+    """Return `text` as a JSON string, which cannot pass for what is around it. Cut it after `longest` bytes."""
     if longest and size_of(text) > longest:
         text = cut(text, longest) + "…"
-    return defused(json.dumps(text, ensure_ascii=False))
+    return escaped(json.dumps(text, ensure_ascii=False))
 
 
-def defused(text: str) -> str:
+def escaped(text: str) -> str:
+    """Replace tags and invisible characters by JSON escapes."""
     return _UNSAFE.sub(lambda match: "\\u003c" if match[0] == "<" else json.dumps(match[0])[1:-1], text)
 
 
 def size_of(text: str) -> int:
+    """Return the length of `text` in bytes."""
     return len(text.encode(errors="replace"))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict
 
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput, NotFound
@@ -14,7 +14,7 @@ from ...memory.access.accounts import Account, AccountKind, Grants
 from ...memory.access.caller import Caller, Role
 from ...memory.access.credentials import CredentialKind
 from ..context import RequestContext
-from ..notes.views import timestamp
+from ..notes.views import timestamp, view_of
 from ..requests import Request, text_field
 
 _LARGEST_INTEGER = 2**53
@@ -121,9 +121,8 @@ def token_create(context: RequestContext, request: TokenRequest) -> NewToken:
     with database.write():
         token = accounts.add_token(database, request.name, role, maker, request.expires_in)
         _give(context, token, request.grants)
-        return NewToken(
-            **asdict(_view(context, token)), token=credentials.issue(database, CredentialKind.TOKEN, token.id)
-        )
+        secret = credentials.issue(database, CredentialKind.TOKEN, token.id)
+        return NewToken(**asdict(_view(context, token)), token=secret)
 
 
 def token_list(context: RequestContext, request: Request) -> TokenList:
@@ -149,9 +148,8 @@ def user_invite(context: RequestContext, request: InviteRequest) -> Invitation:
         _give(context, user := accounts.get(database, user.id), request.grants)
         credentials.store_password(database, user.id, None)
         credentials.sign_out(database, user.id)
-        return Invitation(
-            **asdict(_view(context, user)), code=credentials.issue(database, CredentialKind.INVITATION, user.id)
-        )
+        code = credentials.issue(database, CredentialKind.INVITATION, user.id)
+        return Invitation(**asdict(_view(context, user)), code=code)
 
 
 def user_list(context: RequestContext, request: Request) -> UserList:
@@ -191,11 +189,11 @@ def ungrant(context: RequestContext, request: GrantRequest) -> Granted:
 def audit_log(context: RequestContext, request: AuditRequest) -> AuditLog:
     """Every write and every refusal, newest first."""
     entries = audit.entries(context.database, **asdict(request))
-    return AuditLog([AuditEntry(entry.id, timestamp(entry.at), *astuple(entry)[2:]) for entry in entries])
+    return AuditLog([view_of(AuditEntry, entry) for entry in entries])
 
 
 def _holder(context: RequestContext, request: GrantRequest) -> Account | None:
-    """Whose grants the caller is about to change, if it may. None is everyone."""
+    """Return the account whose grants the request changes, or None for everyone. Refuse if the caller may not."""
     caller = context.caller
     if not any(request.grants):
         raise InvalidInput("Name a namespace or a repository.", "Use --read, --write or --repo.")
@@ -203,32 +201,37 @@ def _holder(context: RequestContext, request: GrantRequest) -> Account | None:
         caller.require(Role.ADMIN, "Changing grants with a token")
     holder = None if request.name == accounts.EVERYONE else _named(context, request.name, None)
     own = accounts.personal_namespaces(caller.name) & caller.writes
-    shares_own = not request.repos and all(one in own for one in request.read + request.write)
+    shares_own = not request.repos and all(pattern in own for pattern in request.read + request.write)
     if not (shares_own or (holder and holder.kind == AccountKind.TOKEN)):
         caller.require(Role.ADMIN, f"Changing a user's grants outside user/{caller.name}")
     return holder
 
 
 def _named(context: RequestContext, name: str, kind: AccountKind | None) -> Account:
-    """A user may leave their own name off a token's."""
+    """Return the user, or the caller's token, of this name. A user may leave their own name off a token's."""
     caller = context.caller
     for spelling in (name, f"{caller.name}/{name}"):
-        one = accounts.find(context.database, spelling)
-        if one and kind in (None, one.kind) and (one.kind == AccountKind.USER or _controls(caller, one)):
-            return one
+        account = accounts.find(context.database, spelling)
+        if (
+            account
+            and kind in (None, account.kind)
+            and (account.kind == AccountKind.USER or _controls(caller, account))
+        ):
+            return account
     raise NotFound(
         f"There is no {kind or 'user or token'} called {name!r}.", f"See `anchorline {kind or 'token'} list`."
     )
 
 
 def _controls(caller: Caller, token: Account) -> bool:
+    """Return whether the caller is an admin, the token itself, or its maker."""
     return caller.is_admin or (caller.account is not None and caller.account in (token.id, token.maker))
 
 
 def _require_within(maker: Caller, wanted: Grants) -> None:
-    reaches = {"read": maker.reads, "write to": maker.writes, "use the repository": maker.repositories}
-    for (verb, reach), patterns in zip(reaches.items(), wanted, strict=True):
-        if beyond := [pattern for pattern in patterns if pattern not in reach]:
+    rights = {"read": maker.reads, "write to": maker.writes, "use the repository": maker.repositories}
+    for (verb, allowed), patterns in zip(rights.items(), wanted, strict=True):
+        if beyond := [pattern for pattern in patterns if pattern not in allowed]:
             raise Forbidden(f"A token never exceeds its maker, and {maker.name} may not {verb} {beyond[0]!r}.")
 
 
@@ -241,23 +244,24 @@ def _give(context: RequestContext, holder: Account | None, given: Grants) -> Non
 
 
 def _granted(context: RequestContext, holder: Account | None) -> Granted:
-    held = accounts.grants_of(context.database, [holder.id if holder else accounts.EVERY_USER])
+    """Return the holder's grants. Of someone else's, a caller sees only those on their own namespaces."""
+    grants = accounts.grants_of(context.database, [holder.id if holder else accounts.EVERY_USER])
     if not (context.caller.is_admin or (holder and _controls(context.caller, holder))):
         own = accounts.personal_namespaces(context.caller.name)
-        held = Grants([one for one in held.read if one in own], [one for one in held.write if one in own], [])
-    return Granted(holder.name if holder else accounts.EVERYONE, *held)
+        read, write = ([name for name in names if name in own] for names in (grants.read, grants.write))
+        grants = Grants(read, write, [])
+    return Granted(holder.name if holder else accounts.EVERYONE, *grants)
 
 
-def _view(context: RequestContext, one: Account) -> AccountView:
-    state = (
-        "expired" if one.has_expired else "active" if one.has_password or one.kind == AccountKind.TOKEN else "invited"
-    )
-    used_at = credentials.last_use(context.database, one.id)
+def _view(context: RequestContext, account: Account) -> AccountView:
+    is_active = account.has_password or account.kind == AccountKind.TOKEN
+    state = "expired" if account.has_expired else "active" if is_active else "invited"
+    used_at = credentials.last_use(context.database, account.id)
     return AccountView(
-        **asdict(_granted(context, one)),
-        role=Role(one.role),
+        **asdict(_granted(context, account)),
+        role=Role(account.role),
         state=state,
-        created_at=timestamp(one.created_at),
-        expires_at=timestamp(one.expires_at) if one.expires_at else None,
+        created_at=timestamp(account.created_at),
+        expires_at=timestamp(account.expires_at) if account.expires_at else None,
         used_at=timestamp(used_at) if used_at else None,
     )

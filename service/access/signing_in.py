@@ -90,11 +90,12 @@ def browser_ticket(context: RequestContext, request: Request) -> Ticket:
 def whoami(context: RequestContext, request: Request) -> Identity:
     """The caller's name, and the rights that it has now."""
     caller = context.caller
-    reaches = (sorted(reach.patterns) for reach in (caller.reads, caller.writes, caller.repositories))
-    return Identity(caller.name or accounts.OWNER_NAME, caller.role, *reaches)
+    rights = (sorted(names.patterns) for names in (caller.reads, caller.writes, caller.repositories))
+    return Identity(caller.name or accounts.OWNER_NAME, caller.role, *rights)
 
 
 def proven_user(context: RequestContext, name: str, password: str) -> Caller:
+    """Return the user with this name and password, or refuse."""
     with limited_attempt(context, name):
         account = credentials.check_password(context.database, name, password)
         if not (user := account and accounts.caller_of(context.database, account)):
@@ -104,9 +105,11 @@ def proven_user(context: RequestContext, name: str, password: str) -> Caller:
 
 @contextmanager
 def limited_attempt(context: RequestContext, name: str) -> Iterator[None]:
-    """Counts as failed until it has succeeded, so that many at once get no more guesses."""
+    """Count an attempt to sign in as failed until it succeeds, so that many at once get no more guesses."""
     rates = context.home.rates
-    counted = [(rates.sign_ins_from, context.caller.address), *([(rates.sign_ins_as, name.lower())] if name else [])]
+    counted = [(rates.sign_ins_from, context.caller.address)]
+    if name:
+        counted.append((rates.sign_ins_as, name.lower()))
     for rate, key in counted:
         rate.take(key)
     yield

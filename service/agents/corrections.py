@@ -1,4 +1,4 @@
-"""Finds in a user's prompt the sentences that correct an agent and could hold next time too. English only."""
+"""Drafting a rule from the sentences of a prompt that correct an agent and may hold next time. English only."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _OBJECTION = re.compile(
     r"|i (?:already )?told you (?:to )?)+",
     re.IGNORECASE,
 )
-_STANDING = re.compile(
+_LASTING = re.compile(
     r"(?:(?:and|but|also|please|you should|you must|we|remember:?),? )*"
     r"(?:always|never(?! mind)|(?:don't|do not) ever) \w"
     r"|.*\b(?:from now on|going forward|in (?:the )?future|next time)\b"
@@ -42,7 +42,7 @@ _DIRECTIVE = re.compile(
     r"|.*\b(?:instead of|rather than|must)\b",
     re.IGNORECASE,
 )
-_PASSING = re.compile(r"\b(?:for now|this time|yet|just now|right now)\b|\?$", re.IGNORECASE)
+_TEMPORARY = re.compile(r"\b(?:for now|this time|yet|just now|right now)\b|\?$", re.IGNORECASE)
 
 
 Prompt = Annotated[str, Meta(description="What the user typed.", max_length=limits.NOTE_CHARS)]
@@ -65,16 +65,16 @@ def draft_rule(context: RequestContext, request: DraftRuleRequest) -> DraftedRul
     note_context, database = NoteContext(context, request), context.database
     if not (text := correction_in(masking.clean(database, request.prompt, "the prompt", unattended=True).text)):
         return DraftedRule(None)
-    repository, actor = (
-        note_context.resolved and note_context.resolved.repository.id,
-        note_context.actor(request.author, request.source),
-    )
+    repository, actor = note_context.repository_id, note_context.actor(request.source)
     note = rules.save_draft(database, text, note_context.namespace(""), repository, actor)
     return DraftedRule(note and note.public_id)
 
 
 def correction_in(prompt: str) -> str:
-    """Empty if it holds none. "No, use tabs" is one, and so is "Never push to main"; "Use tabs" alone is a task."""
+    """Return the corrections in a prompt, if any.
+
+    "No, use tabs" is one, and so is "Never push to main". "Use tabs" alone is a task.
+    """
     typed = _PASTED.sub("", typed_part(prompt)).replace("’", "'").strip()
     if len(typed) > _LONGEST_PROMPT:
         return ""
@@ -82,9 +82,9 @@ def correction_in(prompt: str) -> str:
     for sentence in _SENTENCE_END.split(typed):
         if objection := _OBJECTION.match(sentence):
             sentence, objected = sentence[objection.end() :].strip(), True
-        if len(sentence.split()) < _FEWEST_WORDS or len(sentence) > _LONGEST_SENTENCE or _PASSING.search(sentence):
+        if len(sentence.split()) < _FEWEST_WORDS or len(sentence) > _LONGEST_SENTENCE or _TEMPORARY.search(sentence):
             continue
-        if _STANDING.match(sentence) or (objected and _DIRECTIVE.match(sentence)):
+        if _LASTING.match(sentence) or (objected and _DIRECTIVE.match(sentence)):
             sentence = re.sub("^not to", "do not", sentence)
             found.append(sentence[0].upper() + sentence[1:])
     return " ".join(found[:_MOST_SENTENCES])

@@ -14,9 +14,9 @@ from ...memory.notes import notes
 from ...memory.notes.notes import Note
 from ...memory.transcripts import Conversation, Turn
 from ..context import RequestContext
-from ..notes.note_context import Name, NoteContext, NoteWrite
+from ..notes.note_context import Name, NoteContext, NoteWrite, fields_of
 from ..notes.notes import NoteDetail, NoteShowRequest, note_show
-from ..notes.views import timestamp
+from ..notes.views import timestamp, view_of
 from ..quoting import quoted
 from ..requests import Request, Where, text_field
 
@@ -110,7 +110,7 @@ class Opened(Struct):
             more = f" More follow at offset {self.next_offset}." if self.next_offset else ""
             lines.append(f"Conversation {quoted(self.conversation)}, {self.total} turns.{more}")
         for turn in self.turns:
-            about = f"{turn.role}{' (failed)' * turn.failed} {quoted(turn.author)}, {turn.at}".strip()
+            about = f"{turn.role}{' (failed)' if turn.failed else ''} {quoted(turn.author)}, {turn.at}".strip()
             lines.append(f"[{turn.id}] {about}: {quoted(turn.text)}")
         return "\n".join(lines)
 
@@ -123,7 +123,7 @@ def transcript_cursor(context: RequestContext, request: TranscriptCursorRequest)
 
 def transcript_append(context: RequestContext, request: TranscriptAppendRequest) -> TurnsAdded:
     """Add turns to the caller's private transcripts, with secrets masked. One that came before is skipped."""
-    database, actor = context.database, NoteContext(context, request).actor(request.author)
+    database, actor = context.database, NoteContext(context, request).actor()
     namespace = transcripts.private_namespace(database)
     with database.write():
         added = transcripts.append(database, namespace, request.agent, request.turns, actor)
@@ -138,12 +138,20 @@ def conversation_list(context: RequestContext, request: ConversationListRequest)
     """The conversations that the caller may read, latest first."""
     spans = transcripts.spans(context.database, request.namespace)
     page = spans[request.offset :][: request.limit]
-    held, views = notes.get(context.database, (first for first, *_ in page)), []
+    by_id, views = notes.get(context.database, (first for first, *_ in page)), []
     for first, turns, started, ended in page:
-        if (turn := held.get(first)) and turn.session:
+        if (turn := by_id.get(first)) and turn.session:
             agent = transcripts.agent_of(turn.session) if transcripts.role_of(turn) else ""
-            about = (turn.session, turn.namespace, agent, transcripts.gist(turn.text, _TITLE_CHARS))
-            views.append(ConversationView(*about, turns, timestamp(started), timestamp(ended)))
+            view = ConversationView(
+                name=turn.session,
+                namespace=turn.namespace,
+                agent=agent,
+                title=transcripts.gist(turn.text, _TITLE_CHARS),
+                turns=turns,
+                started_at=timestamp(started),
+                ended_at=timestamp(ended),
+            )
+            views.append(view)
     return ConversationList(views, len(spans))
 
 
@@ -152,7 +160,7 @@ def conversation_share(context: RequestContext, request: ConversationShareReques
     note_context, database = NoteContext(context, request), context.database
     conversation = transcripts.named(database, request.name, transcripts.private_namespace(database))
     target = note_context.namespace(request.to)
-    actor = note_context.actor(request.author)
+    actor = note_context.actor()
     return TurnsAdded(target, transcripts.share(database, conversation, target, actor, request.through))
 
 
@@ -165,10 +173,10 @@ def get(context: RequestContext, request: GetRequest) -> Opened:
         if ":" in request.id:
             raise
         note = notes.named(database, request.id)
-        where = {name: getattr(request, name) for name in Where.__struct_fields__}
+        where = fields_of(request, Where.__struct_fields__)
         detail = note_show(context, NoteShowRequest(id=note.public_id, **where))
         if (conversation := transcripts.conversation_of(note)) is None:
-            return Opened(detail, None, note.namespace, [], 0, None)
+            return Opened(detail, conversation=None, namespace=note.namespace, turns=[], total=0, next_offset=None)
     ids = transcripts.turn_ids(database, conversation)
     start, end = request.offset or 0, (request.offset or 0) + 2 * request.around + 1
     if request.offset is None and note and note.id in ids:
@@ -180,5 +188,5 @@ def get(context: RequestContext, request: GetRequest) -> Opened:
 
 
 def _turn_view(turn: Note) -> TurnView:
-    about = (transcripts.role_of(turn), turn.author, timestamp(turn.created_at))
-    return TurnView(turn.public_id, turn.position or 0, *about, turn.text, transcripts.FAILED in turn.tags)
+    role, at, failed = transcripts.role_of(turn), timestamp(turn.created_at), transcripts.FAILED in turn.tags
+    return view_of(TurnView, turn, id=turn.public_id, position=turn.position or 0, role=role, at=at, failed=failed)

@@ -1,4 +1,4 @@
-"""Whether a rule without an anchor is about a file or a command. It is when it names one."""
+"""Whether a rule without an anchor names a file or a command, and so applies to a tool call."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ _VAGUE = frozenset(
 
 
 def names_path(rule: str, paths: Iterable[str]) -> bool:
-    """As `schema.sql`, `migrations/`, `src/api` or `*.proto`. Paths start at the repository's root."""
+    """Return whether the rule names one of `paths`, as `schema.sql`, `migrations/`, `src/api` or `*.proto` do."""
     patterns = _path_patterns(rule)
     return any(fnmatchcase(f"/{path}/", pattern) for path in paths for pattern in patterns)
 
 
 def steps_of(command: str) -> list[list[str]]:
-    """The words of each program that a command line runs, from its name on."""
+    """Return the words of each program that a command line runs, from the program's name on."""
     steps = []
     for step in _STEP_END.split(_IN_QUOTES.sub(" ", command[:_READ_CHARS])):
         words = _WORD.findall(step)
@@ -45,7 +45,7 @@ def steps_of(command: str) -> list[list[str]]:
 
 
 def names_command(rule: str, steps: Sequence[Sequence[str]]) -> bool:
-    """A program with what follows it, such as `git push`, or by itself if the rule names no such pair."""
+    """Return whether the rule names a step: its program and argument, as in `git push`, or else its program alone."""
     words, pairs, spans = _wording(rule)
     for program, *arguments in steps:
         if own := [span for span in spans if span[0] == program]:
@@ -65,6 +65,7 @@ def _path_patterns(rule: str) -> tuple[str, ...]:
 
 @lru_cache(2 * limits.HOOK_RULES)
 def _wording(rule: str) -> tuple[set[str], set[tuple[str, str]], list[list[str]]]:
+    """Return a rule's words, its pairs of adjacent words, and the steps of the commands in its backquotes."""
     words = [word.rstrip(".").rpartition("/")[2] for word in _WORD.findall(rule[:_READ_CHARS].lower())]
     spans = [step for span in _CODE.findall(rule[:_READ_CHARS]) for step in steps_of(span)]
     return set(words), set(pairwise(words)), spans

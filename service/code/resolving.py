@@ -21,7 +21,7 @@ from ...memory.repositories import addresses, repositories, watches
 from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Watch
 from ..home import Home
-from ..repositories.evidence import evidence_in, sighting_of_checkout, sighting_of_url
+from ..repositories.evidence import evidence_in, observe_checkout, observe_url
 from ..repositories.fetching import TrialFetch, refresh
 from ..repositories.recognition import Recognition, admit, recognise_checkout, require_decided, spelling_of
 from .checkouts import Identity, KnownCheckout, LocalEdits, identity_stamp
@@ -112,7 +112,7 @@ def known_checkout(home: Home, checkout: Checkout, *, may_refuse: bool = True) -
 
     def identify() -> KnownCheckout:
         stamp, head, remotes = identity_stamp(checkout), checkout.head().commit, read_remotes(checkout)
-        seen = sighting_of_checkout(checkout, remotes)
+        seen = observe_checkout(checkout, remotes)
         recognition = Recognition(home, OWNER, seen, lambda: evidence_in(checkout))
         if may_refuse:
             require_decided(home.database, recognition, seen.folder)
@@ -196,7 +196,7 @@ def fetch_url(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> Re
     # Asked first, so that a mistyped URL leaves no repository behind.
     default, heads = _branches_at(home, url, branch, progress)
     with TrialFetch(home, url, heads[default], progress) as trial:
-        recognition = Recognition(home, OWNER, sighting_of_url(url), trial.evidence)
+        recognition = Recognition(home, OWNER, observe_url(url), trial.evidence)
         require_decided(database, recognition, spelling_of(url))
         match = admit(home, recognition)
         if match.fork or watches.find(database, match.repository):

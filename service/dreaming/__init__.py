@@ -1,1 +1,1 @@
-"""Reads transcripts and notes, one namespace at a time, and proposes changes. Only a person applies them."""
+"""Dreaming: proposing changes from one namespace's transcripts and notes. Only a person applies them."""

@@ -1,4 +1,4 @@
-"""One dream. It reads a single namespace, so nothing that it proposes or sends to a model can mix two."""
+"""Running a dream, on demand or by schedule, and its settings."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ from ...memory.masking.masking import Notices
 from ...memory.notes import files, notes, proposals
 from ...memory.notes.notes import Kind, Note
 from ...memory.notes.proposals import RECURRING, Finding, ProposalKind, ProposalState
+from ..code import branches
 from ..context import RequestContext
 from ..home import Home
-from ..language_models import Models
+from ..language_models import ModelChain
 from ..notes.note_context import Name, NoteContext
 from ..notes.views import NoteView, timestamp
 from ..requests import Where
@@ -61,15 +62,15 @@ class DreamSettingsView(Struct):
 
 def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
     """Read transcripts and notes, and propose lessons and tidying. No note is changed."""
-    database, models = context.database, Models(context.database, "dream")
+    database, models = context.database, ModelChain(context.database, "dream")
     if request.namespace:
         notes.require_namespace(database, request.namespace)
         notes.require_changeable(database, request.namespace)
-    if context.resolve_for_notes(request):
-        context.committed_revision(request)
-    names = [
-        one.name for one in notes.list_namespaces(database) if one.writable and request.namespace in ("", one.name)
-    ]
+    if resolved := context.resolve_for_notes(request):
+        # Notes are judged on the default branch as it is indexed, so the caller's new commits go in first.
+        branches.current_revision(resolved, context.progress)
+    names = [namespace.name for namespace in notes.list_namespaces(database) if namespace.writable]
+    names = [name for name in names if request.namespace in ("", name)]
     proposed = 0
     for done, name in enumerate(names):
         context.progress("Dreaming", done, len(names))
@@ -81,9 +82,9 @@ def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
 def dream_settings(context: RequestContext, request: DreamSettingsRequest) -> DreamSettingsView:
     """A namespace's guidance and schedule."""
     namespace = NoteContext(context, request).namespace(request.namespace)
-    kept = proposals.settings_of(context.database, namespace)
+    settings = proposals.settings_of(context.database, namespace)
     return DreamSettingsView(
-        namespace, kept.guidance, kept.every_hours, timestamp(kept.last_at) if kept.last_at else None
+        namespace, settings.guidance, settings.every_hours, timestamp(settings.last_at) if settings.last_at else None
     )
 
 
@@ -97,20 +98,23 @@ def dream_configure(context: RequestContext, request: DreamConfigureRequest) -> 
 
 
 def dream_when_due(home: Home) -> None:
+    """Dream in each namespace whose schedule says so."""
     for namespace in proposals.due(home.database):
-        Dream(RequestContext(home, client="dream"), namespace, Models(home.database, "dream")).run()
+        Dream(RequestContext(home, client="dream"), namespace, ModelChain(home.database, "dream")).run()
 
 
 def flagged_views(context: RequestContext, wanted: Sequence[int]) -> list[NoteView]:
-    """As their repository's default branch has them: what is gone from another may yet come back."""
+    """Return the views of the notes that are stale on their default branch. What another lacks may yet come back."""
     note_context = NoteContext(context, Where())
     stale = {view.id for view in note_context.views(wanted) if view.state in STALE}
-    held = notes.get(context.database, wanted).values()
-    return note_context.views([note.id for note in held if note.public_id in stale], evidence=True)
+    candidates = notes.get(context.database, wanted).values()
+    return note_context.views([note.id for note in candidates if note.public_id in stale], evidence=True)
 
 
 class Dream:
-    def __init__(self, context: RequestContext, namespace: str, models: Models) -> None:
+    """One dream. It reads a single namespace, so nothing that it proposes or sends to a model can mix two."""
+
+    def __init__(self, context: RequestContext, namespace: str, models: ModelChain) -> None:
         self._context, self._database, self._namespace, self._models = context, context.database, namespace, models
         self._settings = proposals.settings_of(context.database, namespace)
         self._calls_left = limits.DREAM_MODEL_CALLS
@@ -121,77 +125,79 @@ class Dream:
         self._skipped = {kind for word, rest in directives if word == "skip" for kind in re.findall(r"\w+", rest)}
 
     def run(self) -> int:
-        """Gives the number of new proposals."""
+        """Store new proposals, withdraw outdated ones, and return how many are new."""
         database, waiting = self._database, proposals.select(self._database, self._namespace, ProposalState.OPEN)
-        # First, so that one that fails waits its turn like any other.
+        # Recorded first, so that a dream that fails is not due again at once.
         proposals.configure(database, self._namespace, last_at=time.time())
         turns = self._read(Kind.EPISODE)
-        held = [note for kind in files.FOLDERS for note in self._read(kind) if note.session is None]
-        anchors = anchor_store.anchors_of(self._context.home.database, (note.id for note in held))
-        anchored = {note for note, tied in anchors.items() if tied}
-        by_id = {note.public_id: note for note in held}
+        current = [note for kind in files.FOLDERS for note in self._read(kind) if note.session is None]
+        anchors = anchor_store.anchors_of(self._context.home.database, (note.id for note in current))
+        anchored = {note for note, own in anchors.items() if own}
+        by_id = {note.public_id: note for note in current}
         flagged = [(by_id[view.id], view) for view in flagged_views(self._context, sorted(anchored))]
         self._propose(rule_proposals.corrections(turns))
         self._propose(rule_proposals.failures(turns))
-        self._propose(rule_proposals.disputes(database, held))
+        self._propose(rule_proposals.open_conflicts(database, current))
         self._propose(rule_proposals.on_deleted_code(flagged))
-        self._propose(rule_proposals.duplicates(held, anchored))
-        self._propose(rule_proposals.long_files(held, anchored))
-        self._learn([turn for turn in turns if transcripts.role_of(turn) == "user"])
-        self._revise(flagged)
-        unfound = proposals.get(database, [one for one in waiting if one not in self._still_found])
-        proposals.withdraw(database, [one.id for one in unfound if one.kind not in RECURRING])
+        self._propose(rule_proposals.duplicates(current, anchored))
+        self._propose(rule_proposals.long_files(current, anchored))
+        self._propose_lessons([turn for turn in turns if transcripts.role_of(turn) == "user"])
+        self._propose_revisions(flagged)
+        outdated = proposals.get(database, [proposal for proposal in waiting if proposal not in self._still_found])
+        proposals.withdraw(database, [proposal.id for proposal in outdated if proposal.kind not in RECURRING])
         return self._proposed
 
     def _read(self, kind: Kind) -> list[Note]:
+        """Return the newest notes of a kind, oldest first."""
         wanted = notes.Filter(namespace=self._namespace, kind=kind)
         return transcripts.in_order(self._database, notes.page(self._database, wanted, 0, limits.DREAM_NOTES)[0][::-1])
 
     def _propose(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
             with self._database.write():
-                if self._is_new(finding):
+                if self._reconcile(finding):
                     proposals.add(self._database, finding)
                     self._proposed += 1
 
-    def _is_new(self, finding: Finding) -> bool:
-        """One that is not new counts towards the proposal that it repeats."""
+    def _reconcile(self, finding: Finding) -> bool:
+        """Count a finding towards the proposal that it repeats, if any. Return whether it needs a new proposal."""
         if finding.kind in self._skipped or any(map(self._is_ignored, (finding.evidence[0].text, *finding.texts))):
             return False
         if (known := proposals.repeated_by(self._database, finding)) is None:
             return self._proposed < limits.DREAM_PROPOSALS
+        versions = {note.id: note.version for note in finding.evidence}
         if finding.kind in RECURRING:
             proposals.cite(self._database, known, finding)
-        elif [one.evidence for one in proposals.get(self._database, [known])] == [_versions(finding)]:
+        elif [proposal.evidence for proposal in proposals.get(self._database, [known])] == [versions]:
             self._still_found.add(known)
         return False
 
     def _is_ignored(self, text: str) -> bool:
         return any(phrase in text.lower() for phrase in self._ignored)
 
-    def _learn(self, said: Sequence[Note]) -> None:
-        """Each prompt is half new turns and half those before them, since a lesson shows only by recurring."""
-        said = [turn for turn in said if not self._is_ignored(turn.text)]
-        start, step = sum(turn.id <= self._settings.last_turn for turn in said), model_proposals.TURNS_IN_PROMPT // 2
-        for first in range(start, len(said), step)[: limits.DREAM_MODEL_CALLS // 2]:
-            turns = said[max(first - step, 0) : first + step]
+    def _propose_lessons(self, user_turns: Sequence[Note]) -> None:
+        """Ask a model for lessons. Each prompt is half new turns and half older, since a lesson has to recur."""
+        user_turns = [turn for turn in user_turns if not self._is_ignored(turn.text)]
+        start, step = (
+            sum(turn.id <= self._settings.last_turn for turn in user_turns),
+            model_proposals.TURNS_IN_PROMPT // 2,
+        )
+        for first in range(start, len(user_turns), step)[: limits.DREAM_MODEL_CALLS // 2]:
+            turns = user_turns[max(first - step, 0) : first + step]
             if len({turn.session for turn in turns}) > 1:
-                if ProposalKind.LESSON in self._skipped or not self._may_call():
+                if ProposalKind.LESSON in self._skipped or not self._take_model_call():
                     return
                 if (found := model_proposals.lessons(self._models, self._settings.guidance, turns)) is None:
                     return
                 self._propose(found)
             proposals.configure(self._database, self._namespace, last_turn=turns[-1].id)
 
-    def _revise(self, flagged: Sequence[tuple[Note, NoteView]]) -> None:
+    def _propose_revisions(self, flagged: Sequence[tuple[Note, NoteView]]) -> None:
         for note, view in flagged[::-1]:
-            if (due := model_proposals.revision_due(note, view)) and self._is_new(due) and self._may_call():
+            if (due := model_proposals.revision_due(note, view)) and self._reconcile(due) and self._take_model_call():
                 self._propose(list(model_proposals.revision(self._models, self._settings.guidance, due, view)))
 
-    def _may_call(self) -> bool:
+    def _take_model_call(self) -> bool:
+        """Use up one of the dream's model calls, and return whether it may be made."""
         self._calls_left -= 1
-        return bool(self._models.chain) and self._calls_left >= 0
-
-
-def _versions(finding: Finding) -> dict[int, int]:
-    return {note.id: note.version for note in finding.evidence}
+        return bool(self._models.providers) and self._calls_left >= 0

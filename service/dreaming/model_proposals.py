@@ -1,4 +1,4 @@
-"""What takes a language model: lessons that are put in different words each time, and revisions of flagged notes."""
+"""Proposals that need a language model: lessons that are worded differently each time, and revised notes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ...memory.notes.notes import Note
 from ...memory.notes.proposals import Finding, ProposalKind
-from ..language_models import Models
+from ..language_models import ModelChain
 from ..notes.views import NoteView
 from ..quoting import quoted
 from .rule_proposals import basis_of, recurring
@@ -43,28 +43,29 @@ class _Revision(Struct):
     text: str
 
 
-def lessons(models: Models, guidance: str, turns: Sequence[Note]) -> list[Finding] | None:
-    """None if no model replied. A lesson counts only by the cited turns that exist."""
+def lessons(models: ModelChain, guidance: str, turns: Sequence[Note]) -> list[Finding] | None:
+    """Return the lessons that a model finds, or None if none replied. Only cited turns that exist count."""
     numbered = dict(enumerate(turns, 1))
     prompt = "\n".join(f"{number}. {quoted(turn.text, _TURN_BYTES)}" for number, turn in numbered.items())
     if (reply := models.ask(_guided(_LESSONS, guidance), prompt, partial(_decoded, _Lessons))) is None:
         return None
     found = []
-    for lesson in (one for one in reply.lessons if 0 < len(one.text.strip()) <= _LONGEST_TEXT):
+    for lesson in (lesson for lesson in reply.lessons if 0 < len(lesson.text.strip()) <= _LONGEST_TEXT):
         cited = [numbered[number] for number in sorted(numbered.keys() & lesson.turns)]
         found += recurring(ProposalKind.LESSON, "The same lesson", cited, lesson.text.strip())
     return [replace(finding, model=models.used) for finding in found]
 
 
 def revision_due(note: Note, view: NoteView) -> Finding | None:
-    """Without its text yet."""
+    """Return a finding, without its text yet, if the note's code has changed and it is short enough to revise."""
     if len(note.text) > _LONGEST_TEXT or not (changed := [anchor.on for anchor in view.anchors if anchor.diff]):
         return None
     title = f"Revise {note.public_id}: {', '.join(changed)} has changed"
     return Finding(ProposalKind.REVISE, title, [note], repository=note.repository, basis=basis_of(view))
 
 
-def revision(models: Models, guidance: str, due: Finding, view: NoteView) -> Iterator[Finding]:
+def revision(models: ModelChain, guidance: str, due: Finding, view: NoteView) -> Iterator[Finding]:
+    """Yield `due` with a model's new text, unless the model finds nothing to change."""
     diff = "\n".join(anchor.diff for anchor in view.anchors)
     prompt = f"Note: {quoted(view.text)}\nDiff: {quoted(diff, _DIFF_BYTES)}"
     reply = models.ask(_guided(_REVISION, guidance), prompt, partial(_decoded, _Revision))
@@ -77,7 +78,7 @@ def _guided(instructions: str, guidance: str) -> str:
 
 
 def _decoded(form: type[T], reply: str) -> T | None:
-    """Models put fences and remarks around their JSON."""
+    """Decode the JSON object in a reply, ignoring the fences and remarks that models put around it."""
     try:
         return msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=form)
     except (msgspec.MsgspecError, RecursionError):

@@ -1,4 +1,4 @@
-"""Dreaming, and deciding on what it proposes."""
+"""Listing what dreaming has proposed, and accepting or rejecting it."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from ...memory.notes.writing import Draft
 from ...memory.repositories import repositories
 from ...memory.transcripts import gist, in_order
 from ..context import RequestContext
-from ..notes.note_context import Name, NoteContext, NoteWrite
+from ..notes.note_context import Name, NoteContext, NoteWrite, fields_of, saved_note
 from ..notes.review import NoteEditRequest, note_edit
-from ..notes.views import timestamp
+from ..notes.views import timestamp, view_of
 from ..requests import Request, text_field
 from .dream import flagged_views
 from .rule_proposals import basis_of
@@ -91,7 +91,7 @@ def proposal_list(context: RequestContext, request: ProposalListRequest) -> Prop
 
 def proposal_accept(context: RequestContext, request: ProposalAcceptRequest) -> AcceptedProposal:
     """Do what a proposal says, unless what it rests on has changed. It takes a person, not an agent's token."""
-    changed = accept(context, request.id, _person(context, request), request.text, request.to)
+    changed = _apply(context, request, _person(context, request))
     return AcceptedProposal(**asdict(_view(context, proposals.named(context.database, request.id))), notes=changed)
 
 
@@ -99,12 +99,13 @@ def proposal_reject(context: RequestContext, request: ProposalRejectRequest) -> 
     """Turn a proposal down. It is not made again from the same evidence."""
     database, actor = context.database, _person(context, request)
     with database.write():
-        proposal = undecided(database, request.id)
+        proposal = _open_proposal(database, request.id)
         proposals.decide(database, proposal.id, ProposalState.REJECTED, actor.author, request.reason)
         return _view(context, proposals.named(database, request.id))
 
 
-def undecided(database: Database, public_id: str) -> Proposal:
+def _open_proposal(database: Database, public_id: str) -> Proposal:
+    """Return a proposal that the caller may decide, and that nobody has decided yet."""
     proposal = proposals.named(database, public_id)
     notes.require_changeable(database, proposal.namespace)
     if proposal.state != ProposalState.OPEN:
@@ -112,10 +113,10 @@ def undecided(database: Database, public_id: str) -> Proposal:
     return proposal
 
 
-def accept(context: RequestContext, public_id: str, actor: Actor, text: str, target: str) -> list[str]:
-    """Gives the notes that were written or changed. `text` and `target` stand in for the proposal's own."""
-    database = context.database
-    proposal = undecided(database, public_id)
+def _apply(context: RequestContext, request: ProposalAcceptRequest, actor: Actor) -> list[str]:
+    """Do what a proposal says, and return the ids of the notes that were written or changed."""
+    database, text, target = context.database, request.text, request.to
+    proposal = _open_proposal(database, request.id)
     if (target and proposal.kind not in RECURRING) or (text and proposal.kind not in (*RECURRING, ProposalKind.REVISE)):
         raise InvalidInput(f"A proposal to {proposal.kind} takes no {'namespace' if target else 'text'}.")
     if proposal.basis and [proposal.basis] != list(map(basis_of, flagged_views(context, list(proposal.evidence)))):
@@ -123,13 +124,14 @@ def accept(context: RequestContext, public_id: str, actor: Actor, text: str, tar
     if proposal.kind == ProposalKind.REVISE:
         return _revise(context, proposal, actor, text or proposal.texts[0])
     with database.write():
-        proposal = undecided(database, public_id)
+        proposal = _open_proposal(database, request.id)
         if proposal.kind in RECURRING:
             kind = Kind.RULE if proposal.kind == ProposalKind.LESSON else Kind.PROCEDURE
-            about = {"namespace": target or proposal.namespace, "kind": kind, "origin": Origin.DERIVED}
-            changed = [_saved(database, Draft(text=text or proposal.texts[0], **about), actor)]
+            namespace = target or proposal.namespace
+            draft = Draft(text=text or proposal.texts[0], namespace=namespace, kind=kind, origin=Origin.DERIVED)
+            changed = [saved_note(writing.save(database, draft, actor))]
         else:
-            changed = _tidy(database, proposal, _unchanged(database, proposal), actor)
+            changed = _tidy(database, proposal, _unchanged_evidence(database, proposal), actor)
         proposals.decide(database, proposal.id, ProposalState.ACCEPTED, actor.author)
     return [note.public_id for note in changed]
 
@@ -137,23 +139,21 @@ def accept(context: RequestContext, public_id: str, actor: Actor, text: str, tar
 def _person(context: RequestContext, request: ProposalAcceptRequest | ProposalRejectRequest) -> Actor:
     if context.caller.is_token:
         raise Forbidden("A proposal waits for a person, and a token cannot decide it.", "Use `anchorline login`.")
-    return replace(NoteContext(context, request).actor(request.author), source=f"proposal {request.id}")
+    return replace(NoteContext(context, request).actor(), source=f"proposal {request.id}")
 
 
-def _view(context: RequestContext, one: Proposal) -> ProposalView:
+def _view(context: RequestContext, proposal: Proposal) -> ProposalView:
     evidence = [
         CitedNote(note.public_id, note.session, note.author, timestamp(note.updated_at), gist(note.text, _QUOTED_CHARS))
-        for note in in_order(context.database, list(one.evidence))
+        for note in in_order(context.database, list(proposal.evidence))
     ]
-    return ProposalView(
-        *(one.public_id, one.namespace, ProposalKind(one.kind), one.title, one.texts, one.seen),
-        *(ProposalState(one.state), one.model, timestamp(one.created_at), one.decided_by, one.reason, evidence),
-    )
+    kind, state = ProposalKind(proposal.kind), ProposalState(proposal.state)
+    return view_of(ProposalView, proposal, id=proposal.public_id, kind=kind, state=state, evidence=evidence)
 
 
 def _revise(context: RequestContext, proposal: Proposal, actor: Actor, text: str) -> list[str]:
-    """Outside a transaction, since it vouches for the note against the code. The version guards against a repeat."""
-    (note,) = _unchanged(context.database, proposal)
+    """Edit the note, outside a transaction because that reads code. The note's version guards against a repeat."""
+    (note,) = _unchanged_evidence(context.database, proposal)
     repo = repositories.get(context.database, proposal.repository or 0).name
     edit = NoteEditRequest(id=note.public_id, text=text, based_on=note.version, repo=repo)
     note_edit(context, replace(edit, author=actor.author, source=actor.source))
@@ -162,11 +162,12 @@ def _revise(context: RequestContext, proposal: Proposal, actor: Actor, text: str
 
 
 def _tidy(database: Database, proposal: Proposal, evidence: Sequence[Note], actor: Actor) -> Sequence[Note]:
+    """Retire, resolve, merge or split the notes of a proposal, and return those that changed."""
     first, *others = evidence
     if proposal.kind == ProposalKind.RETIRE:
         notes.retire(database, first.id, actor, "its code is gone")
     elif proposal.kind == ProposalKind.RESOLVE:
-        if {rival.note for rival in conflicts.rivals(database, [first.id])[first.id]} != {one.id for one in others}:
+        if {rival.note for rival in conflicts.rivals(database, [first.id])[first.id]} != {note.id for note in others}:
             raise _outdated(proposal)
         conflicts.resolve(database, first.id, actor)
     elif proposal.kind == ProposalKind.MERGE:
@@ -175,18 +176,13 @@ def _tidy(database: Database, proposal: Proposal, evidence: Sequence[Note], acto
             notes.supersede(database, note, first, actor, time.time())
     else:
         writing.edit(database, first.id, actor, text=proposal.texts[0], remark="split")
-        same = {name: getattr(first, name) for name in "namespace kind tags origin repository expires_at".split()}
-        return [first, *(_saved(database, Draft(text=part, **same), actor) for part in proposal.texts[1:])]
+        same = fields_of(first, ("namespace", "kind", "tags", "origin", "repository", "expires_at"))
+        drafts = (Draft(text=part, **same) for part in proposal.texts[1:])
+        return [first, *(saved_note(writing.save(database, draft, actor)) for draft in drafts)]
     return evidence
 
 
-def _saved(database: Database, draft: Draft, actor: Actor) -> Note:
-    if (saved := writing.save(database, draft, actor)).note is None:
-        raise InvalidInput(f"The note was rejected: {saved.reason}.")
-    return saved.note
-
-
-def _unchanged(database: Database, proposal: Proposal) -> list[Note]:
+def _unchanged_evidence(database: Database, proposal: Proposal) -> list[Note]:
     evidence = in_order(database, list(proposal.evidence))
     if {note.id: note.version for note in evidence if note.holds} != proposal.evidence:
         raise _outdated(proposal)

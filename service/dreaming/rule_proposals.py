@@ -1,4 +1,4 @@
-"""Finds by rule what keeps happening in conversations: the same correction, and the same failing tool call."""
+"""Proposals that need no language model: what recurs in conversations, and what could be tidied among notes."""
 
 from __future__ import annotations
 
@@ -33,24 +33,31 @@ _FENCE = re.compile(r"^\s*(?:```|~~~)", re.MULTILINE)
 
 
 def corrections(turns: Sequence[Note]) -> Iterator[Finding]:
-    said = [(turn, text) for turn in turns if role_of(turn) == "user" and (text := correction_in(turn.text))]
-    for group in likeness.groups([text for _, text in said], lambda *two: likeness.overlap(*two) >= _SAME_CORRECTION):
+    """Propose a lesson for each correction that users make again and again."""
+    corrected = [(turn, text) for turn in turns if role_of(turn) == "user" and (text := correction_in(turn.text))]
+    for group in likeness.groups(
+        [text for _, text in corrected], lambda *two: likeness.overlap(*two) >= _SAME_CORRECTION
+    ):
         yield from recurring(
-            ProposalKind.LESSON, "The same correction", [said[n][0] for n in group], said[group[-1]][1]
+            ProposalKind.LESSON,
+            "The same correction",
+            [corrected[index][0] for index in group],
+            corrected[group[-1]][1],
         )
 
 
 def failures(turns: Sequence[Note]) -> Iterator[Finding]:
+    """Propose a note for each tool call that keeps failing in the same way, with what worked next."""
     calls: dict[str | None, list[Note]] = defaultdict(list)
     for turn in turns:
         if role_of(turn) == "tool":
             calls[turn.session].append(turn)
     alike: dict[tuple[str, ...], list[tuple[Note, str, str]]] = defaultdict(list)
     for made in calls.values():
-        for place, turn in enumerate(made):
+        for index, turn in enumerate(made):
             if FAILED in turn.tags and (error := _error_line(turn)):
                 key = (*_call(turn).lower().split()[:2], _NUMBER.sub("0", error))
-                alike[key].append((turn, error, _fix(turn, made[place + 1 : place + 1 + _TURNS_TO_FIX])))
+                alike[key].append((turn, error, _fix(turn, made[index + 1 : index + 1 + _TURNS_TO_FIX])))
     for group in alike.values():
         last, error, _ = group[-1]
         fix = next((f" What worked next: `{fix}`." for *_, fix in reversed(group) if fix), "")
@@ -59,46 +66,48 @@ def failures(turns: Sequence[Note]) -> Iterator[Finding]:
 
 
 def recurring(kind: ProposalKind, what: str, turns: Sequence[Note], text: str) -> Iterator[Finding]:
-    """Within one conversation, a repeat is only a retry."""
+    """Yield a finding if `turns` span several conversations. Within one, a repeat is only a retry."""
     if len({turn.session for turn in turns}) > 1:
         cited = turns if len(turns) <= _EVIDENCE else [*turns[: _EVIDENCE // 2], *turns[-_EVIDENCE // 2 :]]
         yield Finding(kind, f"{what} in several conversations", cited, [text], len(turns))
 
 
-def duplicates(held: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
-    """What would be retired has no word, anchor, key or pin of its own, so nothing is lost with it."""
+def duplicates(current: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
+    """Propose retiring near duplicates that have no word, anchor, key or pin of their own."""
     by_kind: dict[str, list[Note]] = defaultdict(list)
-    for note in sorted(held, key=lambda note: (note.id not in anchored, -len(note.text))):
+    for note in sorted(current, key=lambda note: (note.id not in anchored, -len(note.text))):
         if note.kind != Kind.TASK and len(note.text) <= _PART_CHARS:
             by_kind[note.kind].append(note)
     for alike in by_kind.values():
         for first, *rest in likeness.groups([note.text for note in alike], _adds_nothing):
-            kept, others = alike[first], (alike[place] for place in rest)
-            spare = [one for one in others if not (one.id in anchored or one.key or one.pinned or kept.expires_at)]
-            if spare := [one for one in spare if not conflicts.contradiction(kept.text, one.text)]:
+            kept, others = alike[first], (alike[index] for index in rest)
+            spare = [note for note in others if not (note.id in anchored or note.key or note.pinned or kept.expires_at)]
+            if spare := [note for note in spare if not conflicts.contradiction(kept.text, note.text)]:
                 title = f"Keep {kept.public_id}, and retire what says nearly the same"
                 yield Finding(ProposalKind.MERGE, title, [kept, *spare], seen=1 + len(spare))
 
 
-def long_files(held: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
-    """Not those on code, since nobody knows which part each anchor is for."""
-    for note in held:
+def long_files(current: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
+    """Propose splitting long notes, except anchored ones, since nobody knows which part each anchor is for."""
+    for note in current:
         is_plain = note.id not in anchored and note.kind != Kind.TASK
         if len(note.text) > _LONG_CHARS and is_plain and len(parts := _parts(note.text)) > 1:
             title = f"Split {note.public_id}, of {len(note.text):,} characters, into {len(parts)} notes"
             yield Finding(ProposalKind.SPLIT, title, [note], parts)
 
 
-def disputes(database: Database, held: Sequence[Note]) -> Iterator[Finding]:
-    rivals = conflicts.rivals(database, (note.id for note in held))
-    for note in (note for note in held if note.id in rivals):
+def open_conflicts(database: Database, current: Sequence[Note]) -> Iterator[Finding]:
+    """Propose settling each conflict in favour of the pinned note, or else the latest."""
+    rivals = conflicts.rivals(database, (note.id for note in current))
+    for note in (note for note in current if note.id in rivals):
         others = list(notes.get(database, (rival.note for rival in rivals[note.id])).values())
-        if max([note, *others], key=lambda one: (one.pinned, one.updated_at, one.id)) is note:
+        if max([note, *others], key=lambda rival: (rival.pinned, rival.updated_at, rival.id)) is note:
             title = f"Settle a conflict in favour of {note.public_id}, the {'pinned' if note.pinned else 'latest'} one"
             yield Finding(ProposalKind.RESOLVE, title, [note, *others], seen=1 + len(others))
 
 
 def on_deleted_code(flagged: Sequence[tuple[Note, NoteView]]) -> Iterator[Finding]:
+    """Propose retiring each note whose anchors are all gone."""
     for note, view in flagged:
         if all(anchor.state is State.GONE for anchor in view.anchors):
             title = f"Retire {note.public_id}: {', '.join(anchor.on for anchor in view.anchors)} is gone"
@@ -106,6 +115,7 @@ def on_deleted_code(flagged: Sequence[tuple[Note, NoteView]]) -> Iterator[Findin
 
 
 def basis_of(view: NoteView) -> str:
+    """Return a hash of a note's anchor states and diffs, which shows whether its code has changed again."""
     return sha256(ascii([(str(anchor.state), anchor.diff) for anchor in view.anchors]).encode()).hexdigest()[:16]
 
 
@@ -120,7 +130,7 @@ def _error_line(turn: Note) -> str:
 
 
 def _fix(failed: Note, later: Sequence[Note]) -> str:
-    """A call of the same tool that shares a word with the failed one, differs from it, and worked."""
+    """Return a later call of the same tool that shares a word with the failed one, differs from it, and worked."""
     tool, *words = _call(failed).split()
     calls = (_call(turn) for turn in later if FAILED not in turn.tags and _call(turn) != _call(failed))
     return next((call for call in calls if call.startswith(tool) and set(call.split()) & set(words)), "")

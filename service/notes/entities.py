@@ -15,7 +15,7 @@ from ...memory.notes.entities import Entity
 from ..context import RequestContext
 from ..requests import Request, Where, text_field
 from .note_context import Name, NoteContext
-from .views import NoteView, timestamp
+from .views import NoteView, view_of
 
 Limit = Annotated[int, Meta(ge=1, le=limits.NOTES_AT_ONCE)]
 
@@ -69,24 +69,13 @@ def entity_show(context: RequestContext, request: EntityShowRequest) -> EntityAn
     """An entity's symbol, its notes, and its relations with the times that they held."""
     note_context, database = NoteContext(context, request), context.database
     name, naming = entities.named(database, request.name.strip(), request.namespace)
-    relations = [
-        RelationView(
-            one.subject,
-            one.predicate,
-            one.object,
-            timestamp(one.since),
-            None if one.until is None else timestamp(one.until),
-            one.note,
-        )
-        for one in entities.relations_of(database, name, request.namespace)
-    ]
-    return EntityAnswer(
-        name, _symbol(note_context, name), relations, note_context.views(naming[: request.limit]), len(naming)
-    )
+    relations = [view_of(RelationView, row) for row in entities.relations_of(database, name, request.namespace)]
+    symbol = _symbol(note_context, name)
+    return EntityAnswer(name, symbol, relations, note_context.views(naming[: request.limit]), len(naming))
 
 
 def _symbol(note_context: NoteContext, name: str) -> LinkedSymbol | None:
-    """Looked up now, so the link is never to where the code once was."""
+    """Return the one symbol of this name. It is looked up at each request, so the link is never out of date."""
     if note_context.resolved:
         with suppress(NotFound, Ambiguous, InvalidInput):
             symbol = find_symbol(note_context.revision.graph, name, "")

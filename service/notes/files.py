@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct
 
@@ -17,12 +17,12 @@ from ...memory.notes.writing import Draft
 from ...memory.transcripts import gist
 from ...memory.transfer import removals
 from ..context import RequestContext
-from ..quoting import BYTES_PER_TOKEN, defused, quoted, size_of
+from ..quoting import BYTES_PER_TOKEN, escaped, quoted, size_of
 from ..requests import Where, text_field
 from .note_context import NoteContext, NoteWrite
 from .review import NoteEditRequest, note_edit
 from .versions import NoteHistory, NoteRevertRequest, VersionNumber, note_revert
-from .views import timestamp, version_view
+from .views import VersionView, view_of
 
 Namespace = Annotated[str, text_field("By default, the repository's.", limits.NAME_CHARS)]
 FilePath = Annotated[str, text_field("Such as rules/testing.md.", PATH_CHARS)]
@@ -89,9 +89,10 @@ def file_list(context: RequestContext, request: FileListRequest) -> FileTree:
     """The files of a namespace, after the generated memory.md."""
     namespace = NoteContext(context, request).namespace(request.namespace)
     found = files.every(context.database, namespace, request.limit, request.offset)
-    tree = [_index(context, namespace), *(_view(*file) for file in found)]
-    for file in tree if not request.content else ():
-        file.content = None
+    tree = [_index_file(context, namespace), *(_view(*file) for file in found)]
+    if not request.content:
+        for file in tree:
+            file.content = None
     return FileTree(namespace, tree, sum(files.counts(context.database, namespace).values()))
 
 
@@ -99,8 +100,8 @@ def file_read(context: RequestContext, request: FileRequest) -> MemoryFile:
     """One file, with the hash that a write to it must carry."""
     namespace = NoteContext(context, request).namespace(request.namespace)
     if request.path == files.INDEX:
-        return _index(context, namespace)
-    if not (note := _ever_at(context, namespace, request.path)).holds:
+        return _index_file(context, namespace)
+    if not (note := _note_at(context, namespace, request.path)).holds:
         raise NotFound(f"{request.path} has been deleted.", "`anchorline memory revert` brings it back.")
     return _view(request.path, note)
 
@@ -108,16 +109,17 @@ def file_read(context: RequestContext, request: FileRequest) -> MemoryFile:
 def file_write(context: RequestContext, request: FileWriteRequest) -> MemoryFile:
     """Create a file, or save a new version of it. It is refused if the file has changed since it was read."""
     note_context, database, path = NoteContext(context, request), context.database, request.path
-    namespace, actor = note_context.namespace(request.namespace), note_context.actor(request.author)
+    namespace, actor = note_context.namespace(request.namespace), note_context.actor()
     with database.write():
-        if (note := _as_read(context, namespace, request)) is None:
+        if (note := _unchanged_note(context, namespace, request)) is None:
             origin = Origin.AGENT if context.caller.is_token else Origin.PERSON
-            about = {"key": files.checked_path(path), "kind": files.kind_for(path), "origin": origin}
-            saved = writing.save(database, Draft(text=request.content, namespace=namespace, **about), actor)
+            key = files.checked_path(path)
+            draft = Draft(text=request.content, namespace=namespace, key=key, kind=files.kind_for(path), origin=origin)
+            saved = writing.save(database, draft, actor)
             if saved.note is None or saved.note.key != path:
                 raise InvalidInput(f"{path} was rejected: {'its name holds a secret' if saved.note else saved.reason}.")
             return _view(path, saved.note)
-    # It names no checkout, so it vouches for no code: whoever edits a file has not been shown any.
+    # The edit names no checkout, so it vouches for no code: whoever edits a file has not been shown any.
     edit = NoteEditRequest(id=note.public_id, text=request.content, based_on=note.version, author=actor.author)
     note_edit(context, edit)
     return _view(path, notes.get(database, [note.id])[note.id])
@@ -126,10 +128,10 @@ def file_write(context: RequestContext, request: FileWriteRequest) -> MemoryFile
 def file_rename(context: RequestContext, request: FileRenameRequest) -> MemoryFile:
     """Give a file another path. It stays the same note, with its anchors and its history."""
     note_context, database = NoteContext(context, request), context.database
-    namespace, actor = note_context.namespace(request.namespace), note_context.actor(request.author)
+    namespace, actor = note_context.namespace(request.namespace), note_context.actor()
     with database.write():
-        note = _as_read(context, namespace, request) or _ever_at(context, namespace, request.path)
-        _as_read(context, namespace, FileChange(path=request.to))
+        note = _unchanged_note(context, namespace, request) or _note_at(context, namespace, request.path)
+        _require_hash(context, namespace, request.to, "")
         files.rename(database, notes.in_use(note), request.path, request.to, actor)
     return _view(request.to, notes.get(database, [note.id])[note.id])
 
@@ -137,79 +139,83 @@ def file_rename(context: RequestContext, request: FileRenameRequest) -> MemoryFi
 def file_delete(context: RequestContext, request: FileChange) -> MemoryFile:
     """Retire a file's note, unless it has changed since it was read. `file_revert` brings it back."""
     note_context, database = NoteContext(context, request), context.database
-    namespace, actor = note_context.namespace(request.namespace), note_context.actor(request.author)
+    namespace, actor = note_context.namespace(request.namespace), note_context.actor()
     with database.write():
-        note = _as_read(context, namespace, request) or _ever_at(context, namespace, request.path)
+        note = _unchanged_note(context, namespace, request) or _note_at(context, namespace, request.path)
         notes.retire(database, note.id, actor, "its file was deleted")
     return _view(request.path, note)
 
 
 def file_history(context: RequestContext, request: FileRequest) -> NoteHistory:
     """Every version of a file, even of one that was deleted."""
-    note = _ever_at(context, NoteContext(context, request).namespace(request.namespace), request.path)
-    return NoteHistory([version_view(one) for one in notes.history(context.database, note)])
+    note = _note_at(context, NoteContext(context, request).namespace(request.namespace), request.path)
+    return NoteHistory([view_of(VersionView, version) for version in notes.history(context.database, note)])
 
 
 def file_revert(context: RequestContext, request: FileRevertRequest) -> MemoryFile:
     """Save an earlier version of a file as the newest, and bring the file back if it was deleted."""
     note_context, database = NoteContext(context, request), context.database
-    note, actor = (
-        _ever_at(context, note_context.namespace(request.namespace), request.path),
-        note_context.actor(request.author),
-    )
-    writing.version_of(database, note, request.version)
+    note, actor = _note_at(context, note_context.namespace(request.namespace), request.path), note_context.actor()
+    earlier = writing.version_of(database, note, request.version)
     removals.restore_note(database, note.id, actor)
-    note_revert(context, NoteRevertRequest(id=note.public_id, version=request.version, author=actor.author))
+    note_revert(context, NoteRevertRequest(id=note.public_id, version=earlier.version, author=actor.author))
     return _view(request.path, notes.get(database, [note.id])[note.id])
 
 
 def memory_index(context: RequestContext, namespace: str, tokens: int = INDEX_TOKENS) -> str:
-    """Pinned notes come first, then the newest of each folder in turn. Empty if the namespace holds no file."""
+    """Return memory.md, a short page on what a namespace holds, or nothing if it holds no file.
+
+    Pinned notes come first, then the newest of each folder in turn.
+    """
     database, room = context.database, tokens * BYTES_PER_TOKEN
     if not (counts := files.counts(database, namespace)):
         return ""
-    held = ", ".join(f"{number:,} in {files.FOLDERS[kind]}" for kind, number in counts.items())
-    lines = [f"# Memory of {namespace}", "", f"Notes: {held}. `get ID` opens one, and `recall` searches all.", ""]
+    totals = ", ".join(f"{number:,} in {files.FOLDERS[kind]}" for kind, number in counts.items())
+    lines = [f"# Memory of {namespace}", "", f"Notes: {totals}. `get ID` opens one, and `recall` searches all.", ""]
     room -= size_of("\n".join(lines))
     foremost = files.foremost(database, namespace, list(counts), room // _SHORTEST_LINE)
     anchors = anchor_store.anchors_of(database, [file.note.id for file in foremost])
     for path, note in (file for file in foremost if not rules.awaits_vote(database, file.note)):
         title = quoted(gist(note.text.partition("\n")[0].lstrip("# "), _TITLE_CHARS))
         caveat = " (on code that may have changed)" if anchors[note.id] else ""
-        line = f"- [{note.public_id}]({defused(path)}) by {quoted(note.author)}: {title}{caveat}"
+        line = f"- [{note.public_id}]({escaped(path)}) by {quoted(note.author)}: {title}{caveat}"
         if (room := room - size_of(line) - 1) < 0:
             break
         lines.append(line)
     return "\n".join(lines).rstrip()
 
 
-def _as_read(context: RequestContext, namespace: str, request: FileChange) -> Note | None:
-    """The file's note, if the request's hash is the file's. None if there is no such file, as the request expects."""
+def _unchanged_note(context: RequestContext, namespace: str, request: FileChange) -> Note | None:
+    """Return the note of a file that is as the request read it, or None if the request expects no file."""
     notes.require_changeable(context.database, namespace)
-    note = files.at(context.database, namespace, request.path)
-    note = note if note and note.holds else None
-    if note is None:
-        files.checked_path(request.path)
-    if request.hash != (files.hash_of(files.content_of(note)) if note else ""):
-        fault = "is gone" if not note else "has changed since it was read" if request.hash else "exists already"
-        raise Conflict(f"{request.path} {fault}.", "Read it again, and repeat the change with its hash.")
-    return note
+    _require_hash(context, namespace, request.path, request.hash)
+    return _note_at(context, namespace, request.path) if request.hash else None
 
 
-def _ever_at(context: RequestContext, namespace: str, path: str) -> Note:
+def _require_hash(context: RequestContext, namespace: str, path: str, expected: str) -> None:
+    """Refuse unless the file has the `expected` hash. An empty hash expects a valid path that is free."""
+    note = files.at(context.database, namespace, path)
+    actual = files.hash_of(files.content_of(note)) if note and note.holds else ""
+    if not actual:
+        files.checked_path(path)
+    if actual != expected:
+        fault = "is gone" if not actual else "has changed since it was read" if expected else "exists already"
+        raise Conflict(f"{path} {fault}.", "Read it again, and repeat the change with its hash.")
+
+
+def _note_at(context: RequestContext, namespace: str, path: str) -> Note:
+    """Return the note of the file at `path`, even if the file has been deleted."""
     if note := files.at(context.database, namespace, path):
         return note
     raise NotFound(f"There is no file {path!r} in {namespace}.", "`anchorline memory list` shows the files.")
 
 
-def _index(context: RequestContext, namespace: str) -> MemoryFile:
-    return _with_content(files.INDEX, (memory_index(context, namespace) or "No notes yet.") + "\n")
+def _index_file(context: RequestContext, namespace: str) -> MemoryFile:
+    content = (memory_index(context, namespace) or "No notes yet.") + "\n"
+    return MemoryFile(files.INDEX, files.hash_of(content), len(content.encode()), content)
 
 
 def _view(path: str, note: Note) -> MemoryFile:
-    about = (note.public_id, note.kind, note.version, note.author, timestamp(note.updated_at))
-    return _with_content(path, files.content_of(note), *about)
-
-
-def _with_content(path: str, content: str, *about: Any) -> MemoryFile:
-    return MemoryFile(path, files.hash_of(content), len(content.encode()), content, *about)
+    content = files.content_of(note)
+    digest, size = files.hash_of(content), len(content.encode())
+    return view_of(MemoryFile, note, path=path, hash=digest, size=size, content=content, id=note.public_id)

@@ -13,8 +13,8 @@ from ...memory.notes.notes import Namespace, NamespaceMode
 from ...memory.notes.writing import Saved
 from ..context import RequestContext
 from ..requests import Request, Where, text_field
-from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite
-from .views import NoteView, timestamp
+from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, saved_note
+from .views import NoteView, view_of
 
 
 class NamespaceList(Struct):
@@ -81,55 +81,45 @@ def namespace_set(context: RequestContext, request: NamespaceSetRequest) -> Name
             notes.set_namespace_mode(database, request.namespace, request.mode)
         if repository:
             notes.set_default_namespace(database, repository, request.namespace)
-    return next(one for one in notes.list_namespaces(database) if one.name == request.namespace)
+    return next(namespace for namespace in notes.list_namespaces(database) if namespace.name == request.namespace)
 
 
 def promote(context: RequestContext, request: PromoteRequest) -> PromotionAnswer:
     """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
     note_context = NoteContext(context, request)
-    note, namespace = (
-        note_context.checked(notes.named(context.database, request.id)),
-        note_context.namespace(request.namespace),
-    )
-    actor = note_context.actor(request.author)
+    note, namespace = note_context.note_to_change(request.id), note_context.namespace(request.namespace)
+    actor = note_context.actor()
     with note_context.deciding():
         saved = promotions.promote(context.database, note.id, namespace, actor)
     if saved:
-        return _arrived(note_context, saved)
+        return _promoted(note_context, saved)
     return PromotionAnswer("pending", f"a maintainer of {namespace} has to approve it", namespace)
 
 
 def promotion_list(context: RequestContext, request: Request) -> PromotionList:
     """The promotions that wait: those that the caller may decide, and those of the caller's own notes."""
-    return PromotionList(
-        [
-            PromotionView(one.public_id, one.version, one.text, one.kind, one.namespace, one.author, timestamp(one.at))
-            for one in promotions.pending(context.database)
-        ]
-    )
+    pending = promotions.pending(context.database)
+    return PromotionList([view_of(PromotionView, promotion, id=promotion.public_id) for promotion in pending])
 
 
 def promotion_approve(context: RequestContext, request: DecisionRequest) -> PromotionAnswer:
     """Let a note into the namespace that it was proposed for."""
     note_context = NoteContext(context, request)
     if request.branch:
-        note_context.is_here(None)  # Refuses a wrong one while nothing is stored.
-    actor = note_context.actor(request.author)
-    return _arrived(
-        note_context, promotions.approve(context.database, request.id, request.version, request.namespace, actor)
-    )
+        note_context.require_resolvable()
+    saved = promotions.approve(context.database, request.id, request.version, request.namespace, note_context.actor())
+    return _promoted(note_context, saved)
 
 
 def promotion_decline(context: RequestContext, request: DeclineRequest) -> PromotionAnswer:
     """Turn a promotion down. The note stays where it is."""
-    actor = NoteContext(context, request).actor(request.author)
+    actor = NoteContext(context, request).actor()
     declined = promotions.decline(
         context.database, request.id, request.version, request.namespace, actor, request.reason
     )
     return PromotionAnswer("declined", request.reason, declined.namespace)
 
 
-def _arrived(note_context: NoteContext, saved: Saved) -> PromotionAnswer:
-    if saved.note is None:
-        raise InvalidInput(f"The note was rejected: {saved.reason}.")
-    return PromotionAnswer(saved.outcome, saved.reason, saved.note.namespace, note_context.views([saved.note.id])[0])
+def _promoted(note_context: NoteContext, saved: Saved) -> PromotionAnswer:
+    note = saved_note(saved)
+    return PromotionAnswer(saved.outcome, saved.reason, note.namespace, note_context.view(note))

@@ -1,12 +1,12 @@
-"""Which code a request judges notes against: the caller's own, and for any other repository its default branch."""
+"""What the use cases on notes share: the base requests, and the code against which a request judges notes."""
 
 from __future__ import annotations
 
 import getpass
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -14,19 +14,20 @@ from msgspec.structs import replace
 from ...anchors.model import State, Step
 from ...core import limits
 from ...core.caching import cached_property
-from ...core.errors import AnchorlineError, Conflict
+from ...core.errors import AnchorlineError, Conflict, InvalidInput
 from ...memory.access.accounts import UNKNOWN_AUTHOR
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position
 from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Actor, Note
-from ...memory.notes.writing import cleaned_actor
+from ...memory.notes.writing import Saved, cleaned_actor
 from ...memory.repositories import repositories
 from ...memory.transfer import removals
 from ..code.resolving import ResolvedCommit, known_checkout
 from ..code.revisions import Revision
 from ..context import RequestContext
 from ..requests import CommitId, Request, Where, text_field
+from ..staleness import vouching
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 from ..staleness.verdicts import judge_sightings
@@ -38,14 +39,14 @@ Spellings = Annotated[
     tuple[Annotated[str, Meta(max_length=limits.PATH_CHARS)], ...], Meta(max_length=limits.NOTE_ANCHORS)
 ]
 NoteId = Annotated[str, text_field("A note's id.", limits.NAME_CHARS)]
+NoteIds = Annotated[tuple[NoteId, ...], Meta(max_length=limits.NOTES_AT_ONCE)]
+Author = Annotated[str, text_field("For the home's owner only. By default, git's user.name.", limits.NAME_CHARS)]
 
 
 class NoteWrite(Where, kw_only=True):
     """The base of every request that changes a note."""
 
-    author: Annotated[str, text_field("For the home's owner only. By default, git's user.name.", limits.NAME_CHARS)] = (
-        ""
-    )
+    author: Author = ""
 
 
 class Seen(Request):
@@ -66,10 +67,14 @@ class NoteDecision(NoteWrite, kw_only=True):
 
 
 class NoteContext:
-    """Indexes nothing until an anchor needs it."""
+    """The code against which one request judges notes. Nothing is indexed until an anchor needs it.
+
+    For notes of the caller's repository, that is the caller's own code. For any other, it is the default branch.
+    """
 
     def __init__(self, context: RequestContext, where: Where) -> None:
         self.context = context
+        self.database = context.database
         self._where = where
         self._seen = where.seen if isinstance(where, NoteDecision) else None
 
@@ -79,113 +84,133 @@ class NoteContext:
 
     @cached_property
     def revision(self) -> Revision:
-        """The caller's own code. Raises outside a repository."""
+        """The caller's own code. Outside a repository, reading it raises."""
         return self.context.revision(self._where)
 
+    @property
+    def repository_id(self) -> int | None:
+        return self.resolved and self.resolved.repository.id
+
     def as_seen(self) -> NoteContext:
-        """Return the outlook at the commit that the caller was shown, if the branch has moved on since."""
+        """Return the context at the commit that the caller was shown, or this one if the branch has not moved."""
         commit = self._seen and self._seen.commit
         if not commit or self.resolved is None or self.resolved.head == commit:
             return self
         return NoteContext(self.context, replace(self._where, branch="", at=commit))
 
     def require_seen_anchors(self, note: Note) -> None:
-        """Refuse if the note was tied to other code after the caller saw it."""
+        """Refuse if the note was anchored to other code after the caller saw it."""
         if self._seen and self._seen.anchors is not None and self.is_here(note.repository):
             shown = self.as_seen().positions(note).values()
             if self._seen.anchors != tuple(str(position.last_place) for position in shown):
-                raise unseen(f"The anchors of note {note.public_id} have")
+                raise changed_since_seen(f"The anchors of note {note.public_id} have")
 
     @contextmanager
     def deciding(self, *, among_rivals_of: Note | None = None) -> Iterator[None]:
         """Begin a transaction, unless a note has changed since the caller saw it, or has gained a rival."""
-        database, versions = self.context.database, self._seen.versions if self._seen else {}
+        database, versions = self.database, self._seen.versions if self._seen else {}
         with database.write():
             seen = {given: notes.named(database, given) for given in versions}
             for given, note in seen.items():
                 if note.version != versions[given]:
-                    raise unseen(f"Note {note.public_id} has")
+                    raise changed_since_seen(f"Note {note.public_id} has")
             if self._seen and self._seen.awaits_approval is not None:
                 waiting = removals.awaiting_approval(database, (note.id for note in seen.values()))
                 if (set(waiting.values()) or {""}) != {self._seen.awaits_approval}:
-                    raise unseen("What another server asks for has")
+                    raise changed_since_seen("What another server asks for has")
             if self._seen and (note := among_rivals_of):
                 rivals = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]}
-                if not rivals <= {one.id for one in seen.values()}:
+                if not rivals <= {shown.id for shown in seen.values()}:
                     message = f"Note {note.public_id} is also in conflict with a note that you have not seen."
                     raise Conflict(message, "Open it, and decide there.")
             yield
 
     def namespace(self, given: str) -> str:
-        """Where a write goes."""
-        return given or notes.default_namespace(self.context.database, self.resolved and self.resolved.repository)
+        """Return `given`, or else the default namespace of the caller's repository."""
+        return given or notes.default_namespace(self.database, self.resolved and self.resolved.repository)
 
     def foreign_namespaces(self) -> set[str]:
-        """Those that are named after another repository than the caller's."""
+        """Return the namespaces that are named after a repository other than the caller's."""
         if self.resolved is None:
             return set()
-        return repositories.names_of_others(self.context.database, self.resolved.repository) - {self.namespace("")}
+        return repositories.names_of_others(self.database, self.resolved.repository) - {self.namespace("")}
 
     def is_here(self, repository: int | None) -> bool:
+        """Return whether `repository` is the one that the request is about."""
         return self.resolved is not None and self.resolved.repository.id == repository
 
-    def checked(self, note: Note) -> Note:
-        """Before a change whose answer shows the note: a wrong branch must be refused while nothing is stored."""
+    def require_resolvable(self) -> None:
+        """Refuse a wrong checkout, branch or revision now, so that a change is not stored and then reported failed."""
+        _ = self.resolved
+
+    def note_to_change(self, public_id: str) -> Note:
+        """Return the note with this id. If it is about code, first make sure that the answer can show that code."""
+        note = notes.named(self.database, public_id)
         if note.repository:
-            self.is_here(note.repository)
+            self.require_resolvable()
         return note
 
     def states(self, repository: int) -> AnchorStates:
         if self.is_here(repository):
             return states_of(self.context.home, self.revision)
-        name = repositories.get(self.context.database, repository).name
+        name = repositories.get(self.database, repository).name
         return states_of(self.context.home, self.context.revision(Where(repo=name)))
 
     def positions(self, note: Note) -> dict[int, Position]:
-        """In the order of the note's anchors."""
-        anchors = anchor_store.anchors_of(self.context.database, [note.id])[note.id]
+        """Return the position of each of the note's anchors, in their order."""
+        anchors = anchor_store.anchors_of(self.database, [note.id])[note.id]
         found = self.states(note.repository).positions(anchors) if anchors and note.repository else {}
         return {anchor: found[anchor] for anchor in anchors if anchor in found}
 
     def steps(self, repository: int, anchors: Sequence[int]) -> list[Step]:
+        """Return what commits did to these anchors, or nothing if the repository's code cannot be read."""
         try:
             return [step for steps in self.states(repository).steps(anchors).values() for step in steps]
         except AnchorlineError:  # `views` gives the reason.
             return []
 
-    def views(self, shown: Sequence[int], *, evidence: bool = False) -> list[NoteView]:
-        database = self.context.database
-        held, anchors = notes.get(database, shown), anchor_store.anchors_of(database, shown)
+    def view(self, note: Note, *, evidence: bool = False) -> NoteView:
+        return self.views([note.id], evidence=evidence)[0]
+
+    def views(self, ids: Sequence[int], *, evidence: bool = False) -> list[NoteView]:
+        """Return the notes as stored now, with their anchors' states. `evidence` adds diffs and commits."""
+        by_id, anchors = notes.get(self.database, ids), anchor_store.anchors_of(self.database, ids)
         by_repository: dict[int, list[int]] = defaultdict(list)
-        for note, tied in anchors.items():
-            by_repository[held[note].repository or 0] += tied
+        for note in anchors:
+            by_repository[by_id[note].repository or 0] += anchors[note]
         views: dict[int, AnchorView] = {}
-        for repository, tied in by_repository.items():
-            views |= self._anchor_views(repository, tied, evidence)
-        by_note = {note: [views[anchor] for anchor in tied] for note, tied in anchors.items()}
-        return note_views(self.context, [held[note] for note in shown if note in held], by_note)
+        for repository in by_repository:
+            views |= self._anchor_views(repository, by_repository[repository], evidence)
+        by_note = {note: [views[anchor] for anchor in anchors[note]] for note in anchors}
+        return note_views(self.context, [by_id[note] for note in ids if note in by_id], by_note)
 
     @contextmanager
-    def lock(self, about: Iterable[Note]) -> Iterator[None]:
-        """Keeps reviews of these notes' repositories waiting."""
-        with ExitStack() as held:
-            for repository in sorted({note.repository for note in about if note.repository}):
-                held.enter_context(self.context.home.lock(repositories.get(self.context.database, repository)))
+    def lock(self, affected: Iterable[Note]) -> Iterator[None]:
+        """Hold the locks of these notes' repositories, so that no review of a branch runs meanwhile."""
+        with ExitStack() as locks:
+            for repository in sorted({note.repository for note in affected if note.repository}):
+                locks.enter_context(self.context.home.lock(repositories.get(self.database, repository)))
             yield
 
+    def vouch(self, note: Note, code: Mapping[int, vouching.Captured], actor: Actor) -> None:
+        """Record that the note holds for the captured code of each anchor."""
+        for anchor, captured in code.items():
+            vouching.vouch(self.database, self.revision, anchor, note, captured, actor.author)
+
     def judge_again(self, note: Note) -> None:
-        """After its text changed, which decides the members that count in a class and what contradicts it."""
+        """Judge a note's anchors again, because its text decides which members count and what contradicts it."""
         if note.repository:
             home = self.context.home
             anchors = anchor_store.anchors_of(home.database, [note.id])[note.id]
-            judge_sightings(self.context.database, home.pool, note.repository, anchors)
+            judge_sightings(self.database, home.pool, note.repository, anchors)
 
-    def actor(self, author: str, source: str = "") -> Actor:
-        author = self.context.caller.name or author
+    def actor(self, source: str = "") -> Actor:
+        """Return who makes the change: the caller, else the request's author, git's user or the system's."""
+        author = self.context.caller.name or (self._where.author if isinstance(self._where, NoteWrite) else "")
         if not author.strip() and self.resolved and self.resolved.checkout:
             author = known_checkout(self.context.home, self.resolved.checkout).user_name.get()
         fallback = UNKNOWN_AUTHOR if self._where.sent else _login()
-        return cleaned_actor(self.context.database, Actor(author.strip() or fallback, self.context.client, source))
+        return cleaned_actor(self.database, Actor(author.strip() or fallback, self.context.client, source))
 
     def _anchor_views(self, repository: int, anchors: list[int], evidence: bool) -> dict[int, AnchorView]:
         try:
@@ -198,18 +223,30 @@ class NoteContext:
         views = anchor_views(self.context, states, found)
         if evidence:
             add_evidence(states, found, views)
-        # Someone may have added an anchor, on other code, since the standing was taken.
+        # Someone may have added an anchor, on other code, since the states were read.
         return views | self._unjudged([anchor for anchor in anchors if anchor not in found], State.PENDING)
 
     def _unjudged(self, anchors: list[int], state: State, reason: str = "") -> dict[int, AnchorView]:
         return {
-            anchor: AnchorView(state, None, str(given[0].version.place), reason=reason)
-            for anchor, given in anchor_store.vouches_of(self.context.database, anchors).items()
+            anchor: AnchorView(state, None, str(vouches[0].version.place), reason=reason)
+            for anchor, vouches in anchor_store.vouches_of(self.database, anchors).items()
         }
 
 
-def unseen(what: str) -> Conflict:
+def changed_since_seen(what: str) -> Conflict:
     return Conflict(f"{what} changed since this page was loaded.", "Reload it, and look again.")
+
+
+def saved_note(saved: Saved) -> Note:
+    """Return the note that a write left, or refuse if the write was rejected."""
+    if saved.note is None:
+        raise InvalidInput(f"The note was rejected: {saved.reason}.")
+    return saved.note
+
+
+def fields_of(value: object, names: Iterable[str]) -> dict[str, Any]:
+    """Return the named fields of `value`, to pass on as keyword arguments."""
+    return {name: getattr(value, name) for name in names}
 
 
 def _login() -> str:

@@ -1,4 +1,4 @@
-"""Writing notes and reading them."""
+"""Adding, listing and showing notes."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ from ..requests import Where, text_field
 from ..staleness import vouching
 from ..staleness.verdicts import judge_sightings
 from ..staleness.vouching import find_target, mentioned_targets
-from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags
-from .views import NoteView, VersionView, in_utc, is_on, timestamp, version_view
+from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags, fields_of
+from .views import NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
 
 _SIMILAR = 3
 _SIMILAR_CHARS = 300
@@ -80,7 +80,9 @@ class AddedNote(NoteView, kw_only=True):
         said += [f"It supersedes {note}." for note in self.supersedes]
         said += [f"Conflict: [{rival.id}] says: {' '.join(rival.text.split())}" for rival in self.conflicts]
         said += [f"Similar, so check that it still holds: [{other.id}]." for other in self.similar]
-        return " ".join(said + ([f"Ambiguous, so not anchored: {', '.join(self.unclear)}."] if self.unclear else []))
+        if self.unclear:
+            said.append(f"Ambiguous, so not anchored: {', '.join(self.unclear)}.")
+        return " ".join(said)
 
 
 class NoteListRequest(Where, kw_only=True):
@@ -89,8 +91,8 @@ class NoteListRequest(Where, kw_only=True):
     containing: Annotated[str, text_field("Only those with this text.")] = ""
     state: State | None = None
     kind: Kind | None = None
-    namespace: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
-    author: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
+    namespace: Name = ""
+    author: Name = ""
     key: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
     session: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
     tag: Name = ""
@@ -149,14 +151,13 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
         tags=request.tags,
         origin=Origin.AGENT if context.client == "mcp" or context.caller.is_token else Origin.PERSON,
         expires_at=parse_expiry(request.expires) if request.expires else None,
-        repository=note_context.resolved and note_context.resolved.repository.id,
-        **{name: getattr(request, name) for name in copied},
+        repository=note_context.repository_id,
+        **fields_of(request, copied),
     )
-    actor = note_context.actor(request.author, request.source)
-    saved = save_on(note_context, draft, actor, targets)
-    unsaved = NoteView("", "", draft.kind, draft.namespace, None, None, 0, actor.author, "", "", False, None, [])
+    actor = note_context.actor(request.source)
+    saved = _save(note_context, draft, actor, targets)
     return AddedNote(
-        **asdict(note_context.views([saved.note.id])[0] if saved.note else unsaved),
+        **asdict(note_context.view(saved.note) if saved.note else _rejected_view(draft, actor)),
         outcome=saved.outcome,
         reason=saved.reason,
         supersedes=[other.public_id for other in saved.others if saved.outcome is Outcome.STORED],
@@ -171,24 +172,17 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
     note_context, database = NoteContext(context, request), context.database
     if request.namespace:
         notes.require_namespace(database, request.namespace)
+    repository = note_context.repository_id
+    copied = ("namespace", "author", "containing", "key", "session", "tag", "owner", "pinned")
     wanted = notes.Filter(
-        repository=note_context.resolved.repository.id
-        if note_context.resolved and not (request.namespace or request.awaiting_approval)
-        else None,
-        namespace=request.namespace,
+        repository=None if request.namespace or request.awaiting_approval else repository,
         kind=request.kind or "",
-        author=request.author,
-        containing=request.containing,
-        key=request.key,
-        session=request.session,
-        tag=request.tag,
         task_state=request.task_state or "",
-        owner=request.owner,
-        pinned=request.pinned,
         without_chunks=not any(
             (request.kind, request.session, request.containing, request.tag, request.on, request.awaiting_approval)
         ),
         retired=request.retired or request.awaiting_approval,
+        **fields_of(request, copied),
     )
     among = conflicts.in_conflict(database) if request.conflicts else None
     if request.awaiting_approval:
@@ -196,11 +190,12 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
     if request.stale or request.state or request.on:
         found = _matching_anchors(note_context, request, wanted)
         note_of = anchor_store.notes_of(database, found)
-        selected = notes.select(
-            database, wanted, set(note_of.values()) & set(note_of.values() if among is None else among)
-        )
+        matching = set(note_of.values())
+        selected = notes.select(database, wanted, matching if among is None else matching.intersection(among))
         if request.stale or request.state in STALE:
-            ranks = {note_of[a]: urgency(found[a]) for a in sorted(note_of, key=lambda a: urgency(found[a]))[::-1]}
+            # A note's most urgent anchor comes last, so its rank is the one that stays.
+            anchors = sorted(note_of, key=lambda anchor: urgency(found[anchor]), reverse=True)
+            ranks = {note_of[anchor]: urgency(found[anchor]) for anchor in anchors}
             selected.sort(key=ranks.__getitem__)
         shown, total = selected[request.offset :][: request.limit or None], len(selected)
     else:
@@ -213,41 +208,42 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
     """One note with its versions, its story, and what has changed in its code since it was vouched for."""
     note_context, database = NoteContext(context, request), context.database
     note = notes.named(database, request.id)
-    (view,) = note_context.views([note.id], evidence=True)
-    # The details of some acts are paths and branches.
-    untold = (notes.Action.CONFIRMED, notes.Action.MOVED) if note.repository and not view.repo else ()
+    view = note_context.view(note, evidence=True)
+    # These actions' details name paths and branches, which are only for those who may use the repository.
+    withheld = (notes.Action.CONFIRMED, notes.Action.MOVED) if note.repository and not view.repo else ()
     story = [
-        StoryEntry(timestamp(act.at), act.author, act.action, "" if act.action in untold else act.detail)
+        StoryEntry(timestamp(act.at), act.author, act.action, "" if act.action in withheld else act.detail)
         for act in notes.acts(database, note.id)
     ]
     if note.repository and (anchors := anchor_store.anchors_of(database, [note.id])[note.id]):
         steps = note_context.steps(note.repository, anchors)
-        story[1:] = sorted([*map(_told, steps), *story[1:]], key=lambda entry: entry.at)
-    versions = [version_view(one) for one in notes.versions(database, note.id)]
+        story[1:] = sorted([*map(_story_entry, steps), *story[1:]], key=lambda entry: entry.at)
+    versions = [view_of(VersionView, version) for version in notes.versions(database, note.id)]
     return NoteDetail(**asdict(view), versions=versions, story=story)
 
 
-def save_on(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequence[Target]) -> Saved:
+def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequence[Target]) -> Saved:
+    """Put a draft through the write gate, with an anchor on each target."""
     context = note_context.context
     if not targets:
         return writing.save(context.database, draft, actor)
     revision, database = note_context.revision, context.database
     facts = context.home.source(revision.repository).cache
     captured = vouching.capture(context.home.pool, revision, targets, facts)
-    around = note_context.states(revision.repository.id).in_files({target.path for target in targets})
+    in_files = note_context.states(revision.repository.id).in_files({target.path for target in targets})
 
     # No review knows of a new anchor yet, so this needs no lock.
     def attach(code: vouching.Captured, note: Note) -> None:
         anchor = anchor_store.add_anchor(database, note.id, revision.repository.id)
         vouching.vouch(database, revision, anchor, note, code, actor.author)
 
-    ties, changed = [], {}
+    pending, changed = [], {}
     for code in captured:
         place = code.version.place
-        beside = {anchor for anchor, position in around.items() if position.place == place}
-        changed |= {anchor: code for anchor in beside if around[anchor].state is State.CHANGED}
-        ties.append(PendingAnchor(place, vouching.blob_of(revision, place), beside, partial(attach, code)))
-    saved = writing.save(database, draft, actor, ties)
+        beside = {anchor for anchor, position in in_files.items() if position.place == place}
+        changed |= {anchor: code for anchor in beside if in_files[anchor].state is State.CHANGED}
+        pending.append(PendingAnchor(place, vouching.blob_of(revision, place), beside, partial(attach, code)))
+    saved = writing.save(database, draft, actor, pending)
     if saved.note and saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED):
         own = anchor_store.anchors_of(database, [saved.note.id])[saved.note.id]
         if stale := {anchor: changed[anchor] for anchor in own if anchor in changed}:
@@ -256,21 +252,40 @@ def save_on(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequ
     return saved
 
 
+def _confirm(note_context: NoteContext, note: Note, stale: dict[int, vouching.Captured], actor: Actor) -> None:
+    """Vouch for a note that was added again against changed code, as a new note would have been."""
+    context, revision = note_context.context, note_context.revision
+    with note_context.lock([note]):
+        with context.database.write():
+            note_context.vouch(note, stale, actor)
+            notes.record(context.database, note.id, Action.CONFIRMED, actor, "said again")
+        judge_sightings(context.database, context.home.pool, revision.repository.id, stale)
+
+
+def _rejected_view(draft: Draft, actor: Actor) -> NoteView:
+    """Return the view that stands for a draft that was not saved. It repeats none of the draft's text."""
+    blank = dict.fromkeys(("id", "text", "created_at", "updated_at"), "") | dict.fromkeys(("key", "repo", "state"))
+    return view_of(
+        NoteView, actor, kind=draft.kind, namespace=draft.namespace, version=0, retired=False, anchors=[], **blank
+    )
+
+
 def _similar(context: RequestContext, saved: Saved) -> list[SimilarNote]:
-    """The gate goes by words alone. What only a model finds alike is left to the writer to judge."""
+    """Return the notes closest in meaning, for the writer to judge. The write gate compares only words."""
     note = saved.note
     if saved.outcome is not Outcome.STORED or not note or note.session or note.kind not in notes.ORDINARY_KINDS:
         return []
     if not context.home.has_recall_index:  # A save does not load a model for this.
         return []
     near = context.home.recall_index.nearest(context.database, note.text, note.namespace, _SIMILAR + 1)
-    held = notes.get(context.database, near)
-    others = [held[other] for other in near if other in held and other != note.id]
+    by_id = notes.get(context.database, near)
+    others = [by_id[other] for other in near if other in by_id and other != note.id]
     return [SimilarNote(other.public_id, other.text[:_SIMILAR_CHARS]) for other in others[:_SIMILAR]]
 
 
 def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wanted: notes.Filter) -> dict[int, Position]:
-    database, found = note_context.context.database, {}
+    """Return the positions of the anchors that pass the request's `on`, `state` and `stale`."""
+    database, found = note_context.database, {}
     if request.on:
         found = _anchors_on(note_context, find_target(note_context.revision, request.on))
     else:
@@ -297,29 +312,22 @@ def _anchors_on(note_context: NoteContext, target: Target) -> dict[int, Position
     found = note_context.states(revision.repository.id).in_files({target.path})
     if target.shape is Shape.FILE:
         return found
-    placed = {anchor: (position, position.place) for anchor, position in found.items()}
+    places = {anchor: position.place for anchor, position in found.items() if position.place}
     if target.shape is Shape.LINES:
         return {
-            a: one
-            for a, (one, at) in placed.items()
-            if at and at.start_line <= target.end_line and target.line <= at.end_line
+            anchor: found[anchor] for anchor, place in places.items() if overlaps(place, target.line, target.end_line)
         }
     symbol = revision.graph.symbol(ids.symbol_id(target.path, target.qualified, target.repeat))
-    return {anchor: one for anchor, (one, at) in placed.items() if at and symbol and is_on(at, symbol)}
+    return {anchor: found[anchor] for anchor, place in places.items() if symbol and is_on(place, symbol)}
 
 
-def _told(step: Step) -> StoryEntry:
-    places = dict.fromkeys(str(place) for place in (step.before, step.after) if place)
-    about = (step.commit.author, ", ".join(step.events), " -> ".join(places))
-    return StoryEntry(in_utc(step.commit.at), *about, step.commit.id or None, step.commit.subject, step.evidence)
-
-
-def _confirm(note_context: NoteContext, note: Note, stale: dict[int, vouching.Captured], actor: Actor) -> None:
-    """Whoever says a thing again of today's code vouches for it, as they would have with a new note."""
-    context, revision = note_context.context, note_context.revision
-    with note_context.lock([note]):
-        with context.database.write():
-            for anchor, code in stale.items():
-                vouching.vouch(context.database, revision, anchor, note, code, actor.author)
-            notes.record(context.database, note.id, Action.CONFIRMED, actor, "said again")
-        judge_sightings(context.database, context.home.pool, revision.repository.id, stale)
+def _story_entry(step: Step) -> StoryEntry:
+    return StoryEntry(
+        at=in_utc(step.commit.at),
+        author=step.commit.author,
+        what=", ".join(step.events),
+        detail=" -> ".join(dict.fromkeys(str(place) for place in (step.before, step.after) if place)),
+        commit=step.commit.id or None,
+        subject=step.commit.subject,
+        evidence=step.evidence,
+    )

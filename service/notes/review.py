@@ -1,10 +1,12 @@
-"""Ending a flag: confirming, editing, moving and retiring notes. Each records who did it."""
+"""Decisions on notes: confirming, editing, moving, retiring, pinning, settling conflicts, and undoing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct
@@ -16,7 +18,7 @@ from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.db.database import Database
 from ...memory.masking.masking import Notices
-from ...memory.notes import notes, writing
+from ...memory.notes import conflicts, notes, writing
 from ...memory.notes.notes import Action, Actor, Kind, Note, TaskState
 from ...memory.repositories import repositories
 from ...memory.transfer import removals
@@ -25,7 +27,7 @@ from ..requests import text_field
 from ..staleness import vouching
 from ..staleness.verdicts import judge_sightings
 from ..staleness.vouching import find_target
-from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, Tags, unseen
+from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, Tags, changed_since_seen, fields_of
 from .undoables import Undoable
 from .views import NoteView
 
@@ -62,13 +64,18 @@ class NoteReviewRequest(NoteDecision, kw_only=True):
     text: Annotated[str, Meta(description="For edit, the new text. For move, the symbol. For retire, why.")] = ""
 
 
-class NotesAnswer(Struct):
-    notes: list[NoteView]
-    notices: Notices = UNSET
+class NoteResolveRequest(NoteDecision, kw_only=True):
+    id: NoteId
+    keep_all: Annotated[bool, Meta(description="The notes do not contradict each other after all.")] = False
 
 
 class NoteUndoRequest(NoteWrite, kw_only=True):
     id: NoteId
+
+
+class NotesAnswer(Struct):
+    notes: list[NoteView]
+    notices: Notices = UNSET
 
 
 def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
@@ -78,21 +85,21 @@ def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
     anchors = anchor_store.anchors_of(database, wanted)
     for note in anchors:
         _require_here(note_context, wanted[note])
-    every = [anchor for tied in anchors.values() for anchor in tied]
-    found = note_context.states(note_context.revision.repository.id).positions(every) if every else {}
-    for note, tied in anchors.items():
-        _require_confirmable(wanted[note], [found[anchor] for anchor in tied if anchor in found])
-    actor, code = note_context.actor(request.author), _capture(note_context, found)
-    for note, tied in anchors.items():
-        _require_seen_code(note_context, wanted[note], {anchor: code[anchor] for anchor in tied if anchor in code})
-    with note_context.lock(wanted.values()), undoable(context, wanted.values()):
+    all_anchors = list(chain(*anchors.values()))
+    found = note_context.states(note_context.revision.repository.id).positions(all_anchors) if all_anchors else {}
+    for note in anchors:
+        _require_confirmable(wanted[note], [found[anchor] for anchor in anchors[note] if anchor in found])
+    actor, code = note_context.actor(), _capture(note_context, found)
+    code_of = {note: {anchor: code[anchor] for anchor in anchors[note] if anchor in code} for note in anchors}
+    for note in anchors:
+        _require_seen_code(note_context, wanted[note], code_of[note])
+    detail = _describe_revision(note_context) if all_anchors else ""
+    with note_context.lock(wanted.values()), _undoable(context, wanted.values()):
         with note_context.deciding():
             for note in wanted.values():
-                _vouch(
-                    note_context, note, {anchor: code[anchor] for anchor in anchors[note.id] if anchor in code}, actor
-                )
-                notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(note_context) if every else "")
-        if every:
+                note_context.vouch(note, code_of.get(note.id, {}), actor)
+                notes.record(database, note.id, Action.CONFIRMED, actor, detail)
+        if all_anchors:
             judge_sightings(database, context.home.pool, note_context.revision.repository.id, code)
     return NotesAnswer(note_context.views(list(wanted)))
 
@@ -100,26 +107,23 @@ def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
 def note_edit(context: RequestContext, request: NoteEditRequest) -> NoteView:
     """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
     note_context, database = NoteContext(context, request), context.database
-    changes = {name: getattr(request, name) for name in ("text", "kind", "tags", "task_state", "owner")}
+    changes = fields_of(request, ("text", "kind", "tags", "task_state", "owner"))
     if all(change is None for change in changes.values()):
         raise InvalidInput("There is nothing to change.", "Give a new text, kind, tags, state or owner.")
-    note = notes.changeable(database, notes.named(database, request.id).id)
-    code = (
-        _capture(note_context, note_context.positions(note))
-        if request.text and note_context.is_here(note.repository)
-        else {}
-    )
-    actor = note_context.actor(request.author, request.source)
+    note = notes.changeable(database, note_context.note_to_change(request.id).id)
+    vouches = request.text and note_context.is_here(note.repository)
+    code = _capture(note_context, note_context.positions(note)) if vouches else {}
+    actor = note_context.actor(request.source)
     if code:
         _require_seen_code(note_context, note, code)
-    with note_context.lock([note]), undoable(context, [note]):
+    with note_context.lock([note]), _undoable(context, [note]):
         with note_context.deciding():
             edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
-            _vouch(note_context, edited, code, actor)
+            note_context.vouch(edited, code, actor)
             if code and edited.version == note.version:
-                notes.record(database, note.id, Action.CONFIRMED, actor, _whereabouts(note_context))
+                notes.record(database, note.id, Action.CONFIRMED, actor, _describe_revision(note_context))
         note_context.judge_again(note)
-    return note_context.views([note.id])[0]
+    return note_context.view(note)
 
 
 def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
@@ -132,24 +136,27 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
         _require_here(note_context, note)
     note_context.require_seen_anchors(note)
     found, revision = note_context.positions(note), note_context.revision
-    old = None if request.add or not (found or request.anchor) else _chosen(note, found, request.anchor)
+    old = None if request.add or not (found or request.anchor) else _chosen_anchor(note, found, request.anchor)
     targets = [find_target(revision, request.to)] if request.to else []
     code = next(iter(vouching.capture(context.home.pool, revision, targets)), None)
-    twin = code and next((anchor for anchor, one in found.items() if one.place == code.version.place), None)
+    existing = code and next(
+        (anchor for anchor, position in found.items() if position.place == code.version.place), None
+    )
     # Lost code has gone on to the new place, and other branches may still have it at the old one: one anchor does both.
-    successor = old if old and code and found[old].trail.lost and _alike(found[old], code) else None
-    if code and not (old or twin) and len(found) >= limits.NOTE_ANCHORS:
+    is_found_again = old and code and found[old].trail.lost and found[old].last_place.shape is code.version.place.shape
+    successor = old if is_found_again else None
+    if code and not (old or existing) and len(found) >= limits.NOTE_ANCHORS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
-    actor = note_context.actor(request.author)
-    with context.home.lock(revision.repository), undoable(context, [note]), note_context.deciding():
-        anchor = code and (twin or successor or anchor_store.add_anchor(database, note.id, revision.repository.id))
+    actor = note_context.actor()
+    with context.home.lock(revision.repository), _undoable(context, [note]), note_context.deciding():
+        anchor = code and (existing or successor or anchor_store.add_anchor(database, note.id, revision.repository.id))
         if old and old != anchor:
             anchor_store.detach(database, old)
         if anchor and code:
             vouching.vouch(database, revision, anchor, note, code, actor.author)
         places = (found[old].last_place if old else "nothing", code.version.place if code else "nothing")
         notes.record(database, note.id, Action.MOVED, actor, "{} -> {}".format(*places))
-    return note_context.views([note.id])[0]
+    return note_context.view(note)
 
 
 def note_retire(context: RequestContext, request: NoteRetireRequest) -> NotesAnswer:
@@ -174,7 +181,7 @@ def note_unpin(context: RequestContext, request: NotesRequest) -> NotesAnswer:
 
 def note_review(context: RequestContext, request: NoteReviewRequest) -> NoteView:
     """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire it."""
-    shared = {name: getattr(request, name) for name in NoteDecision.__struct_fields__}
+    shared = fields_of(request, NoteDecision.__struct_fields__)
     if request.action == "edit":
         return note_edit(context, NoteEditRequest(id=request.id, text=request.text, **shared))
     if request.action == "move":
@@ -184,10 +191,20 @@ def note_review(context: RequestContext, request: NoteReviewRequest) -> NoteView
     return note_confirm(context, NotesRequest(ids=[request.id], **shared)).notes[0]
 
 
+def note_resolve(context: RequestContext, request: NoteResolveRequest) -> NotesAnswer:
+    """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
+    note_context, database = NoteContext(context, request), context.database
+    note, actor = note_context.note_to_change(request.id), note_context.actor()
+    settle = conflicts.dismiss if request.keep_all else conflicts.resolve
+    with note_context.deciding(among_rivals_of=note):
+        others = settle(database, note.id, actor)
+    return NotesAnswer(note_context.views([note.id, *others]))
+
+
 def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
     """Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed since."""
     note_context, database = NoteContext(context, request), context.database
-    named, actor = note_context.checked(notes.named(database, request.id)), note_context.actor(request.author)
+    named, actor = note_context.note_to_change(request.id), note_context.actor()
     with note_context.lock([named]), database.write():
         note = notes.changeable(database, named.id)
         last = context.home.undoables.get(note)
@@ -198,12 +215,12 @@ def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
         if note.version != last.before.note.version:
             writing.revert(database, note.id, last.before.note.version, actor)
         notes.record(database, note.id, Action.UNDONE, actor, last.act.action)
-    return note_context.views([note.id])[0]
+    return note_context.view(note)
 
 
 @contextmanager
-def undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[None]:
-    """Around a change, inside the repository's lock. A change to several notes at once is not kept."""
+def _undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[None]:
+    """Keep what a change replaces, for `note_undo`, if it is to a single note. The caller holds the lock."""
     if len(reviewed) != 1:
         yield
         return
@@ -218,9 +235,10 @@ def undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[No
 def _change_each(
     context: RequestContext, request: NotesRequest, change: Callable[[Database, int, Actor], None]
 ) -> NotesAnswer:
+    """Apply `change` to each of the request's notes, in one transaction."""
     note_context, database = NoteContext(context, request), context.database
-    wanted = list(dict.fromkeys(note_context.checked(notes.named(database, given)).id for given in request.ids))
-    actor = note_context.actor(request.author)
+    wanted = list(dict.fromkeys(note_context.note_to_change(given).id for given in request.ids))
+    actor = note_context.actor()
     with note_context.deciding():
         for note in wanted:
             change(database, note, actor)
@@ -228,8 +246,9 @@ def _change_each(
 
 
 def _require_here(note_context: NoteContext, note: Note) -> None:
+    """Refuse a note that is about another repository than the request."""
     if note.repository and not note_context.is_here(note.repository):
-        name = repositories.get(note_context.context.database, note.repository).name
+        name = repositories.get(note_context.database, note.repository).name
         if name not in note_context.context.caller.repositories:
             raise Forbidden(f"Note {note.public_id} is about a repository that you may not use.")
         hint = f"Run this in a checkout of it, or add `--repo {name}`."
@@ -237,6 +256,7 @@ def _require_here(note_context: NoteContext, note: Note) -> None:
 
 
 def _require_confirmable(note: Note, found: Sequence[Position]) -> None:
+    """Refuse a note that has a lost anchor, or whose code has not reached this branch."""
     if lost := next((position for position in found if position.state in (State.GONE, State.UNSURE)), None):
         raise Conflict(
             f"Note {note.public_id} cannot be confirmed: {lost.last_place} is {lost.state} on this branch.",
@@ -248,19 +268,16 @@ def _require_confirmable(note: Note, found: Sequence[Position]) -> None:
 
 
 def _require_seen_code(note_context: NoteContext, note: Note, code: Mapping[int, vouching.Captured]) -> None:
-    """Nobody vouches for code that arrived after they looked."""
+    """Refuse if `code` differs from what the caller was shown, so that nobody vouches for code unseen."""
     note_context.require_seen_anchors(note)
     if (then := note_context.as_seen()) is not note_context:
-        seen = _capture(then, then.positions(note))
-        if any(anchor not in seen or _content(seen[anchor]) != _content(now) for anchor, now in code.items()):
-            raise unseen(f"The code of note {note.public_id} has")
-
-
-def _content(code: vouching.Captured) -> tuple[str, str]:
-    return code.version.source, code.version.blob
+        seen, content = _capture(then, then.positions(note)), attrgetter("version.source", "version.blob")
+        if any(anchor not in seen or content(seen[anchor]) != content(code[anchor]) for anchor in code):
+            raise changed_since_seen(f"The code of note {note.public_id} has")
 
 
 def _capture(note_context: NoteContext, found: Mapping[int, Position]) -> dict[int, vouching.Captured]:
+    """Return the caller's code at each anchor that has a place."""
     targets = {anchor: Target.of(position.place) for anchor, position in found.items() if position.place}
     if not targets:
         return {}
@@ -268,27 +285,22 @@ def _capture(note_context: NoteContext, found: Mapping[int, Position]) -> dict[i
     return dict(zip(targets, captured, strict=True))
 
 
-def _vouch(note_context: NoteContext, note: Note, code: Mapping[int, vouching.Captured], actor: Actor) -> None:
-    for anchor, captured in code.items():
-        vouching.vouch(note_context.context.database, note_context.revision, anchor, note, captured, actor.author)
-
-
-def _whereabouts(note_context: NoteContext) -> str:
+def _describe_revision(note_context: NoteContext) -> str:
     revision = note_context.revision
     branch = f" on {revision.branch}" if revision.branch else ""
     return f"at {revision.head[:8]}{branch}{', with uncommitted edits' if revision.uncommitted else ''}"
 
 
-def _alike(position: Position, code: vouching.Captured) -> bool:
-    return position.last_place.shape is code.version.place.shape
-
-
-def _chosen(note: Note, found: Mapping[int, Position], spelling: str) -> int:
-    """The anchor that `spelling` means. Without one, the only anchor, or the only one that is stale."""
+def _chosen_anchor(note: Note, found: Mapping[int, Position], spelling: str) -> int:
+    """Return the anchor that `spelling` means. Without a spelling, return the only stale anchor, or the only one."""
     numbered = dict(enumerate(found, 1))
     if spelling:
         ends = (f":{spelling}", f".{spelling}", f"/{spelling}")
-        fits = [a for n, a in numbered.items() if spelling == str(n) or f"/{found[a].last_place}".endswith(ends)]
+        fits = [
+            anchor
+            for number, anchor in numbered.items()
+            if spelling == str(number) or f"/{found[anchor].last_place}".endswith(ends)
+        ]
     else:
         fits = [anchor for anchor, position in found.items() if position.state in STALE] or list(found)
     candidates = [f"{number} ({found[anchor].last_place})" for number, anchor in numbered.items()]

@@ -1,4 +1,4 @@
-"""Import, export and documents."""
+"""Moving notes in and out of a server: import, export, documents, and the server's side of `sync`."""
 
 from __future__ import annotations
 
@@ -28,9 +28,9 @@ from ...memory.transfer.sources import items_in
 from ..context import RequestContext
 from ..repositories.twins import expire_samples
 from ..requests import Request, text_field
+from .erasing import erase_notes, readable_ids, wipe
 from .note_context import Name, NoteContext, NoteWrite, Tags
-from .versions import erase_for_good, readable_ids, wipe
-from .views import timestamp
+from .views import view_of
 
 FileName = Annotated[str, text_field("The file's name. Its ending helps to tell its format.", limits.KEY_CHARS)]
 
@@ -117,24 +117,17 @@ def import_notes(context: RequestContext, request: ImportRequest) -> ImportRepor
     note_context = NoteContext(context, request)
 
     @cache
-    def at_hand(commit: str) -> int | None:
+    def locate(commit: str) -> int | None:
         return resolved.repository.id if resolved and commit and resolved.objects.find_commit(commit) else None
 
     with _consumed(context, request.upload) as path:
         if request.namespace:
             notes.require_changeable(context.database, notes.checked_namespace(request.namespace))
-        resolved, actor = note_context.resolved, note_context.actor(request.author)
-        job = Importer(
-            context.database,
-            actor,
-            request.namespace,
-            note_context.namespace(""),
-            at_hand,
-            request.sender,
-            request.folder,
-        )
+        resolved, actor = note_context.resolved, note_context.actor()
+        default = note_context.namespace("")
+        importer = Importer(context.database, actor, request.namespace, default, locate, request.sender, request.folder)
         known = repositories.every(context.home.database)
-        report = job.run(items_in(context.home.pool, path, request.name), context.progress)
+        report = importer.run(items_in(context.home.pool, path, request.name), context.progress)
     if len(repositories.every(context.home.database)) > len(known):
         expire_samples(context.home)
     if report.redacted:
@@ -160,9 +153,7 @@ def document_add(context: RequestContext, request: DocumentAddRequest) -> Docume
         notes.require_changeable(context.database, namespace := note_context.namespace(request.namespace))
         text = text_of(context.home.pool, request.name, file.read(limits.DOCUMENT_BYTES + 1))
     whole = Draft(text=text, namespace=namespace, tags=request.tags, origin=Origin.IMPORT)
-    change = documents.save(
-        context.database, request.name, whole, note_context.actor(request.author, request.name), request.location
-    )
+    change = documents.save(context.database, request.name, whole, note_context.actor(request.name), request.location)
     context.home.recall_index.complete(context.progress)
     return change
 
@@ -170,7 +161,7 @@ def document_add(context: RequestContext, request: DocumentAddRequest) -> Docume
 def document_list(context: RequestContext, request: DocumentListRequest) -> DocumentList:
     """The documents that the caller may read."""
     found = documents.every(context.database, request.namespace)
-    return DocumentList([DocumentView(one.name, one.namespace, one.chunks, timestamp(one.updated_at)) for one in found])
+    return DocumentList([view_of(DocumentView, document) for document in found])
 
 
 def document_remove(context: RequestContext, request: DocumentRemoveRequest) -> DocumentRemoved:
@@ -178,8 +169,8 @@ def document_remove(context: RequestContext, request: DocumentRemoveRequest) -> 
     note_context, database = NoteContext(context, request), context.database
     chunks = documents.named(database, note_context.namespace(request.namespace), request.name, ever=request.hard)
     if request.hard:
-        return DocumentRemoved(len(erase_for_good(note_context, chunks, request.author).erased))
-    actor = note_context.actor(request.author)
+        return DocumentRemoved(len(erase_notes(note_context, chunks).erased))
+    actor = note_context.actor()
     with database.write():
         for chunk in chunks:
             notes.retire(database, chunk.id, actor, "its document was removed")
@@ -204,7 +195,7 @@ def sync_erase(context: RequestContext, request: SyncEraseRequest) -> SyncErased
     """Erase what another server erased. A note is only retired if the sender is in doubt, or did not see an edit."""
     note_context, database = NoteContext(context, request), context.database
     found = (notes.with_id(database, erasure.id) for erasure in request.erasures)
-    actor = note_context.actor(request.author)
+    actor = note_context.actor()
     with note_context.lock([note for note in found if note and note.namespace == request.namespace]):
         erased, pending = removals.receive_erasures(
             database, request.namespace, request.erasures, actor, request.sender
@@ -216,7 +207,7 @@ def sync_erase(context: RequestContext, request: SyncEraseRequest) -> SyncErased
 
 @contextmanager
 def _consumed(context: RequestContext, upload: str) -> Iterator[Path]:
-    """Nothing in an upload is masked yet, so it must not wait to expire."""
+    """Yield an upload's path, and then delete the file at once, because nothing in it is masked."""
     path = context.upload(upload)
     try:
         yield path
@@ -225,7 +216,7 @@ def _consumed(context: RequestContext, upload: str) -> Iterator[Path]:
 
 
 def _secrets(patterns: Mapping[str, str], record: object) -> set[str]:
-    """Text is masked when it is written, but a pattern may be newer than a note, and code is kept as it was."""
+    """Return the kinds of secret in a record. A pattern may be newer than a note, and code is stored unmasked."""
     return {name for text in set(_texts(record)) for name in masking.mask_with(patterns, text).found}
 
 
@@ -234,7 +225,8 @@ def _texts(value: object) -> Iterator[str]:
         yield value
     elif isinstance(value, dict):
         for name, part in value.items():
-            yield from () if name in _NOT_TEXT or name.endswith("_at") else _texts(part)
+            if name not in _NOT_TEXT and not name.endswith("_at"):
+                yield from _texts(part)
     elif isinstance(value, (list, tuple)):
         for part in value:
             yield from _texts(part)

@@ -1,4 +1,4 @@
-"""Keeps what the latest reviews of notes replaced, in memory, for `note_undo`."""
+"""What the latest reviews of notes replaced, kept in memory for `note_undo`."""
 
 from __future__ import annotations
 
@@ -15,10 +15,12 @@ class Undoable(NamedTuple):
     before: anchor_store.AnchorsCopy
     caller: str
     act: Act
-    """The note's last, once it was reviewed."""
+    """The review's own entry in the note's story."""
 
 
 class Undoables:
+    """The last review of each of the most recently reviewed notes. Safe to share between threads."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._by_note: dict[int, Undoable] = {}

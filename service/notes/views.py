@@ -1,21 +1,22 @@
-"""Turns notes and the positions of their anchors into what answers show."""
+"""Notes and their anchors as answers show them."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any, TypeVar
 
 from msgspec import UNSET, Meta, Struct
-from msgspec.structs import asdict, astuple
 
-from ...anchors.model import Event, Grade, Place, Shape, State
+from ...anchors.model import Commit, Event, Grade, Place, Shape, State
 from ...core.code import Symbol, SymbolKind
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import MATCHING, STALE, URGENCY, Position, urgency
 from ...memory.masking.masking import Notices
 from ...memory.notes import conflicts, notes
-from ...memory.notes.notes import Note, NoteVersion
+from ...memory.notes.notes import Note
 from ...memory.repositories import repositories
 from ...memory.transfer import removals
 from ..code.revisions import Revision
@@ -25,6 +26,8 @@ from ..staleness.ancestry import in_history
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 from ..staleness.verdicts import changed_uses, diffs
+
+View = TypeVar("View", bound=Struct)
 
 _STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
 
@@ -149,30 +152,41 @@ class NoteBrief(Struct):
 
 
 def notes_on(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> dict[str, list[NoteBrief]]:
-    """By symbol id, the most urgent first. A range of lines counts for its file and each symbol that it overlaps."""
+    """Return the notes on each symbol, by its id, the most urgent first."""
     states, found = _in_files(context, revision, {symbol.path for symbol in symbols})
     by_id = {symbol.id: symbol for symbol in symbols}
-    owners = {anchor: ids for anchor, one in found.items() if one.place and (ids := _owners(one.place, by_id))}
+    covered = {
+        anchor: ids
+        for anchor, position in found.items()
+        if position.place and (ids := _symbols_under(position.place, by_id))
+    }
     result: dict[str, list[NoteBrief]] = {}
-    for anchor, brief in _briefs(context, states, {anchor: found[anchor] for anchor in owners}).items():
-        for symbol in owners[anchor]:
+    for anchor, brief in _briefs(context, states, {anchor: found[anchor] for anchor in covered}).items():
+        for symbol in covered[anchor]:
             result.setdefault(symbol, []).append(brief)
     return result
 
 
 def notes_in(context: RequestContext, revision: Revision, paths: Collection[str]) -> list[NoteBrief]:
-    """Every note on anything in these files, or on what was deleted from them, the most urgent first."""
+    """Return every note on anything in these files, or on what was deleted from them, the most urgent first."""
     return list(_briefs(context, *_in_files(context, revision, set(paths))).values())
 
 
 def is_on(place: Place, symbol: Symbol) -> bool:
+    """Return whether `place` is the symbol, or a range of lines that overlaps it. A file is a symbol too."""
     if place.symbol_id == symbol.id:
         return True
-    overlaps = place.start_line <= symbol.end_line and symbol.start_line <= place.end_line
-    return place.shape is Shape.LINES and place.path == symbol.path and overlaps
+    return (
+        place.shape is Shape.LINES and place.path == symbol.path and overlaps(place, symbol.start_line, symbol.end_line)
+    )
+
+
+def overlaps(place: Place, first_line: int, last_line: int) -> bool:
+    return place.start_line <= last_line and first_line <= place.end_line
 
 
 def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, AnchorView]:
+    """Return the view of each anchor, with hints about changed dependencies and later edits of the note."""
     database = context.database
     views = {anchor: _anchor_view(position) for anchor, position in found.items()}
     for anchor, used in changed_uses(context.home, states, found).items():
@@ -187,27 +201,28 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
 
 
 def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
-    """Gives the stale ones their diffs and commits."""
+    """Add to the view of each stale anchor its diff, and the commits that made it stale."""
     branch = states.branch
     stale = {anchor: position for anchor, position in found.items() if position.state in STALE}
     changed = {anchor: position for anchor, position in stale.items() if position.state is State.CHANGED}
     for anchor, diff in diffs(branch.database, branch.pool, changed).items():
         views[anchor].diff = diff
-    vouched = anchor_store.vouches_of(branch.database, stale)
-    seen_at = {a: next(v.origin.commit for v in vouched[a] if v.id == one.against) for a, one in stale.items()}
-    steps = {a: [s for s in taken if _STALING.intersection(s.events)] for a, taken in states.steps(stale).items()}
-    by_origin: dict[str, set[str]] = {}
-    for anchor, origin in seen_at.items():
-        by_origin.setdefault(origin, set()).update(step.commit.id for step in steps[anchor])
-    earlier = {origin: in_history(branch.objects, commits, origin) for origin, commits in by_origin.items()}
-    for anchor, origin in seen_at.items():
-        commits = [step.commit for step in steps[anchor] if step.commit.id not in earlier[origin]]
-        views[anchor].commits = [CommitView(one.id, one.author, one.at, one.subject) for one in commits]
+    vouches, steps = anchor_store.vouches_of(branch.database, stale), states.steps(stale)
+    by_origin: dict[str, dict[int, list[Commit]]] = defaultdict(dict)
+    for anchor, position in stale.items():
+        origin = next(vouch.origin.commit for vouch in vouches[anchor] if vouch.id == position.against)
+        by_origin[origin][anchor] = [step.commit for step in steps[anchor] if _STALING.intersection(step.events)]
+    for origin, by_anchor in by_origin.items():
+        # What came before the vouch did not make the note stale.
+        earlier = in_history(branch.objects, {commit.id for commit in chain(*by_anchor.values())}, origin)
+        for anchor, commits in by_anchor.items():
+            views[anchor].commits = [view_of(CommitView, commit) for commit in commits if commit.id not in earlier]
 
 
 def note_views(
     context: RequestContext, shown: Sequence[Note], anchors: Mapping[int, Sequence[AnchorView]]
 ) -> list[NoteView]:
+    """Return the views of notes, given the views of their anchors by note."""
     names = {repository.id: repository.name for repository in repositories.every(context.database)}
     rivals = conflicts.rivals(context.database, (note.id for note in shown))
     successors = notes.get(context.database, (note.superseded_by for note in shown if note.superseded_by))
@@ -215,38 +230,34 @@ def note_views(
     requests = removals.awaiting_approval(context.database, retired) if retired else {}
 
     def view(note: Note) -> NoteView:
-        tied = list(anchors.get(note.id, ()))
-        worst = min(tied, key=lambda anchor: URGENCY.index((anchor.state, anchor.grade)), default=None)
-        about = (note.public_id, note.text, note.kind, note.namespace, note.key, names.get(note.repository or 0))
-        times = (timestamp(note.created_at), timestamp(note.updated_at))
+        own = list(anchors.get(note.id, ()))
+        worst = min(own, key=lambda anchor: URGENCY.index((anchor.state, anchor.grade)), default=None)
         successor = successors.get(note.superseded_by or 0)
-        return NoteView(
-            *about,
-            note.version,
-            note.author,
-            *times,
-            bool(note.retired_at),
-            worst and worst.state,
-            tied,
+        return view_of(
+            NoteView,
+            note,
+            id=note.public_id,
+            repo=names.get(note.repository or 0),
+            retired=bool(note.retired_at),
+            state=worst and worst.state,
+            anchors=own,
             tags=list(note.tags),
-            pinned=note.pinned,
-            session=note.session,
-            confidence=note.confidence,
-            origin=note.origin,
-            task_state=note.task_state,
-            owner=note.owner,
-            expires_at=None if note.expires_at is None else timestamp(note.expires_at),
-            superseded_at=None if note.superseded_at is None else timestamp(note.superseded_at),
             superseded_by=successor.public_id if successor and successor.namespace in context.caller.reads else None,
-            conflicts=[RivalView(*astuple(rival)[1:]) for rival in rivals[note.id]],
+            conflicts=[view_of(RivalView, rival, id=rival.public_id) for rival in rivals[note.id]],
             awaits_approval=requests.get(note.id),
         )
 
     return [view(note) for note in shown]
 
 
-def version_view(version: NoteVersion) -> VersionView:
-    return VersionView(**{**asdict(version), "at": timestamp(version.at)})
+def view_of(view: type[View], source: object, **given: Any) -> View:
+    """Build a view from `given`, and from the fields of `source` that have the view's names. Times become text."""
+    for name in view.__struct_fields__:
+        if name not in given and hasattr(source, name):
+            value = getattr(source, name)
+            is_time = name in ("at", "since", "until") or name.endswith("_at")
+            given[name] = timestamp(value) if is_time and isinstance(value, float | int) else value
+    return view(**given)
 
 
 def timestamp(seconds: float) -> str:
@@ -254,7 +265,7 @@ def timestamp(seconds: float) -> str:
 
 
 def in_utc(written: str) -> str:
-    """Git accepts dates that Python does not, which stay as they are."""
+    """Convert a commit's date to UTC. A date that git accepts and Python does not stays as it is."""
     try:
         return timestamp(datetime.fromisoformat(written).timestamp())
     except (ValueError, OverflowError):
@@ -264,13 +275,14 @@ def in_utc(written: str) -> str:
 def _in_files(
     context: RequestContext, revision: Revision, paths: set[str]
 ) -> tuple[AnchorStates | None, dict[int, Position]]:
+    """Return the revision's anchor states, or None if it has no anchors, and the positions in `paths`."""
     if not repositories.has_anchors(context.database, revision.repository.id):
         return None, {}
     states = states_of(context.home, revision)
     return states, states.in_files(paths)
 
 
-def _owners(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
+def _symbols_under(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
     if place.shape is not Shape.LINES:
         return [place.symbol_id] if place.symbol_id in symbols else []
     return [symbol.id for symbol in symbols.values() if is_on(place, symbol)]
@@ -282,33 +294,29 @@ def _briefs(
     if not (states and found):
         return {}
     note_of = anchor_store.notes_of(context.database, found)
-    held = notes.get(context.database, note_of.values())
-    active = {anchor: found[anchor] for anchor, note in note_of.items() if held[note].holds}
-    rivals = conflicts.rivals(context.database, held)
+    by_id = notes.get(context.database, note_of.values())
+    active = {anchor: found[anchor] for anchor, note in note_of.items() if by_id[note].holds}
+    rivals = conflicts.rivals(context.database, by_id)
     views = anchor_views(context, states, active)
     briefs = {}
     for anchor in sorted(active, key=lambda anchor: (urgency(active[anchor]), -anchor)):
-        note, view = held[note_of[anchor]], views[anchor]
+        note, view = by_id[note_of[anchor]], views[anchor]
         warnings = view.contradictions + view.hints
         warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
-        about = (note.public_id, note.text, note.kind)
-        briefs[anchor] = NoteBrief(*about, view.state, view.grade, view.on, warnings, note.author)
+        briefs[anchor] = view_of(
+            NoteBrief, note, id=note.public_id, state=view.state, grade=view.grade, on=view.on, warnings=warnings
+        )
     return briefs
 
 
 def _anchor_view(position: Position) -> AnchorView:
-    place, verdict, trail = position.place, position.verdict, position.trail
+    trail = position.trail
     return AnchorView(
-        position.state,
-        place and _anchored_code(place),
-        str(position.last_place),
-        verdict.grade,
-        [str(contradiction) for contradiction in verdict.contradictions],
+        state=position.state,
+        symbol=position.place and view_of(AnchoredCode, position.place),
+        on=str(position.last_place),
+        grade=position.verdict.grade,
+        contradictions=[str(contradiction) for contradiction in position.verdict.contradictions],
         reason=trail.reason if trail.lost else "",
-        candidates=[f"{one.path}:{one.line}" for one in trail.candidates] if position.state in STALE else [],
+        candidates=[f"{place.path}:{place.line}" for place in trail.candidates] if position.state in STALE else [],
     )
-
-
-def _anchored_code(place: Place) -> AnchoredCode:
-    lines = (place.start_line, place.end_line)
-    return AnchoredCode(place.name, place.path, place.line, place.qualified, place.kind, place.shape, *lines)

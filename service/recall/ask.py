@@ -14,7 +14,8 @@ from ...memory.anchors.anchor_store import STALE
 from ...memory.notes import likeness, notes
 from ...memory.notes.notes import ORDINARY_KINDS, Kind
 from ..context import RequestContext
-from ..language_models import Models
+from ..language_models import ModelChain
+from ..notes.note_context import fields_of
 from ..quoting import quoted
 from ..requests import Where, text_field
 from ..search.search import SearchRequest, search
@@ -64,50 +65,57 @@ class Answer(Struct):
 
     def as_text(self) -> str:
         verdict = "I do not know." if self.status == "unknown" else "No model has read this evidence."
-        shown = [one.as_text() for one in self.evidence if one.cited or not self.answer]
+        shown = [item.as_text() for item in self.evidence if item.cited or not self.answer]
         return "\n".join([quoted(self.answer) if self.answer else verdict, *self.warnings, *shown])
 
 
 def ask(context: RequestContext, request: AskRequest) -> Answer:
     """Answers a question from notes and code, with citations. Without a language model, it gives the evidence."""
-    where = {name: getattr(request, name) for name in Where.__struct_fields__}
-    about = {"namespace": request.namespace, "kind": ",".join((*ORDINARY_KINDS, Kind.EPISODE))}
-    recalled = recall(context, RecallRequest(query=request.query, limit=_NOTES, **about, **where))
-    rivals = {rival.id for one in recalled.results if not one.weak for rival in one.conflicts}
-    found = [one for one in recalled.results if (not one.weak or one.id in rivals) and not one.draft]
-    # A result's own time is in whole seconds.
-    found.sort(key=lambda one: notes.named(context.database, one.id).updated_at, reverse=True)
-    evidence = [Evidence(n, "note", one.id, _about(one), one.excerpt or one.text) for n, one in enumerate(found, 1)]
+    where, kinds = fields_of(request, Where.__struct_fields__), ",".join((*ORDINARY_KINDS, Kind.EPISODE))
+    recalled = recall(
+        context, RecallRequest(query=request.query, namespace=request.namespace, kind=kinds, limit=_NOTES, **where)
+    )
+    rivals = {rival.id for note in recalled.results if not note.weak for rival in note.conflicts}
+    found = [note for note in recalled.results if (not note.weak or note.id in rivals) and not note.draft]
+    # A result's own time is only in whole seconds.
+    found.sort(key=lambda note: notes.named(context.database, note.id).updated_at, reverse=True)
+    evidence = [
+        Evidence(number, "note", note.id, _about(note), note.excerpt or note.text)
+        for number, note in enumerate(found, 1)
+    ]
     words, remarks = likeness.words_in(request.query), [recalled.detail]
     if words and context.resolve_for_notes(request):
         code = search(context, SearchRequest(query=request.query, limit=_PASSAGES, tokens=_CODE_TOKENS, **where))
         remarks.append(code.coverage.detail)
         for passage in code.results:
             symbol = passage.symbol.qualified if passage.symbol else "today's text"
-            # A search always finds something.
+            # A search always finds something, so a passage must have half of the question's words.
             if 2 * len(words & likeness.words_in(_spaced(f"{passage.path} {symbol} {passage.code}"))) >= len(words):
                 source = f"{passage.path}:{passage.line}-{passage.end_line}"
                 evidence.append(Evidence(len(evidence) + 1, "code", source, symbol, passage.code))
 
-    models, warnings = Models(context.database, "ask"), _warnings(found)
-    prompt = "\n".join([*(one.as_text() for one in evidence), *warnings, "", f"Question: {request.query}", _REMINDER])
-    reply = models.ask(_INSTRUCTIONS, prompt, partial(_checked, evidence)) if evidence else _UNKNOWN
+    models, warnings = ModelChain(context.database, "ask"), _warnings(found)
+    prompt = "\n".join([*map(Evidence.as_text, evidence), *warnings, "", f"Question: {request.query}", _REMINDER])
+    reply = models.ask(_INSTRUCTIONS, prompt, partial(_usable_reply, evidence)) if evidence else _UNKNOWN
     status = "evidence" if reply is None else "unknown" if reply == _UNKNOWN else "answered"
-    remarks += models.problems or ([] if models.chain or not evidence else ["No language model is set up."])
+    cited = _citations(reply or "")
+    for item in evidence:
+        item.cited = item.number in cited
+    remarks += models.problems or ([] if models.providers or not evidence else ["No language model is set up."])
     detail = " ".join(filter(None, dict.fromkeys(remarks)))
     return Answer(status, reply if status == "answered" else None, evidence, warnings, models.used, models.cost, detail)
 
 
-def _checked(evidence: Sequence[Evidence], reply: str) -> str | None:
-    """None unless it cites something, and only what exists: who invents a source may have invented the rest."""
+def _usable_reply(evidence: Sequence[Evidence], reply: str) -> str | None:
+    """Return the reply if it cites evidence and nothing else. A model that invents a source may invent the rest."""
     if reply.lstrip("*\"' ").startswith(_UNKNOWN):
         return _UNKNOWN
-    cited = {int(number) for numbers in _CITATION.findall(reply) if numbers for number in numbers.split(",")}
-    if not cited or not cited <= {one.number for one in evidence}:
-        return None
-    for one in evidence:
-        one.cited = one.number in cited
-    return reply
+    cited = _citations(reply)
+    return reply if cited and cited <= {item.number for item in evidence} else None
+
+
+def _citations(reply: str) -> set[int]:
+    return {int(number) for numbers in _CITATION.findall(reply) if numbers for number in numbers.split(",")}
 
 
 def _about(note: RecalledNote) -> str:
@@ -118,18 +126,20 @@ def _about(note: RecalledNote) -> str:
 
 
 def _warnings(found: Sequence[RecalledNote]) -> list[str]:
-    """`found` is latest first."""
-    numbers, said = {note.id: number for number, note in enumerate(found, 1)}, []
+    """Describe the stale anchors and contradictions of `found`, which has the latest note first."""
+    numbers, warnings = {note.id: number for number, note in enumerate(found, 1)}, []
     for number, note in enumerate(found, 1):
-        said += [f"[{number}] is stale: {one.on} is {one.state}." for one in note.anchors if one.state in STALE]
+        warnings += [
+            f"[{number}] is stale: {anchor.on} is {anchor.state}." for anchor in note.anchors if anchor.state in STALE
+        ]
         for rival in note.conflicts:
             if rival.id not in numbers:
-                said.append(f"[{number}] contradicts note {rival.id}: {quoted(rival.text, _EVIDENCE_BYTES)}")
+                warnings.append(f"[{number}] contradicts note {rival.id}: {quoted(rival.text, _EVIDENCE_BYTES)}")
             elif numbers[rival.id] > number:
-                said.append(f"[{number}] contradicts the older [{numbers[rival.id]}].")
-    return said
+                warnings.append(f"[{number}] contradicts the older [{numbers[rival.id]}].")
+    return warnings
 
 
 def _spaced(code: str) -> str:
-    """With each name also in its parts."""
+    """Return `code`, followed by a copy in which each name is split into its words."""
     return code + " " + re.sub(r"[_./-]|(?<=[a-z])(?=[A-Z])", " ", code)

@@ -1,12 +1,13 @@
-"""Keeps the home's index of notes up to date, and embeds in the background what it lacks."""
+"""The home's index of notes, which catches up with the database and embeds in the background what it lacks."""
 
 from __future__ import annotations
 
 import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import contextmanager
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,28 +45,29 @@ class RecallIndex:
         self._database = database
         # Connections of its own, which never see a transaction that the calling thread has open.
         self._committed = Database(database.path)
-        self._embedder = embedder
+        self._background, self._embedder = background, embedder
         self._model: CalibratedModel | None = None
         self._index = NoteIndex(self._embedder.name)
         self._lock = threading.RLock()
         self._loading = background.submit("load notes", self._load)
-        self._embedding_job = SteppedJob(background, "embed notes", self._work_some)
-        self._at_hand: dict[str, np.ndarray] = {}
+        self._embedding_job = SteppedJob(background, "embed notes", self._embed_and_store_batch)
+        self._query_vectors: dict[str, np.ndarray] = {}
         self._closed = False
 
     @property
     def problem(self) -> str:
-        """Why there is no model."""
+        """The reason why there is no embedding model."""
         return self._embedder.problem
 
     def model(self, seconds: float | None) -> CalibratedModel | None:
+        """Return the embedding model, waiting at most `seconds` for it to load."""
         if self._model is None and (embedder := self._embedder.get(seconds)):
             self._model = CalibratedModel(embedder)
         return self._model
 
     @contextmanager
     def current(self, scope: RecallScope, quick: bool = False) -> Iterator[NoteIndex]:
-        """With all that was committed before the call."""
+        """Lock and yield the index, with all that was committed before the call. `quick` waits for no loading."""
         if quick and not wait([self._loading], _QUICK_SECONDS).done:
             raise Unavailable("The notes are still being loaded.", "Ask again in a few seconds.")
         with self._lock:
@@ -79,7 +81,7 @@ class RecallIndex:
         model = self.model(0)
         if not self._loading.done():
             return []
-        with self._embedding(text, model) as (vector, floor), self._lock:
+        with self._query_vector(text, model) as (vector, floor), self._lock:
             if self._catch_up(scope) >= _STORED_AFTER_SAVES:
                 self._embedding_job.ask(1)
             question = ranking.Question(() if model else words_of(text), scope, vector, floor)
@@ -90,17 +92,17 @@ class RecallIndex:
 
         It must not be called inside a transaction.
         """
-        self.model(None)
+        model = self.model(None)
         with self._lock:
             self._index.catch_up(self._committed)
-            # Those that others add meanwhile are not waited for.
+            # Notes that others add meanwhile are not waited for.
             total, last = len(self._unfinished()), self._index.note.max(initial=0)
         while not self._closed:
             with self._lock:
                 left = int(np.count_nonzero(self._index.note[self._unfinished()] <= last))
             if not left:
-                return "" if self._model else self.problem
-            progress("Embedding notes" if self._model else "Indexing notes", max(total - left, 0), total)
+                return "" if model else self.problem
+            progress("Embedding notes" if model else "Indexing notes", max(total - left, 0), total)
             future = self._embedding_job.ask(min(os.cpu_count() or 1, _MOST_THREADS))
             if wait([future], _PROGRESS_SECONDS).done:
                 future.result()
@@ -120,7 +122,7 @@ class RecallIndex:
             self._index.catch_up(self._committed)
 
     def _catch_up(self, scope: RecallScope) -> int:
-        """Says how many rows are left for the background."""
+        """Take in what was committed, embed a few rows in scope, and return how many were unfinished."""
         self._index.catch_up(self._committed)
         if len(unfinished := self._unfinished()) and self._model:
             own = unfinished[~self._index.embedded[unfinished] & self._index.in_scope(scope, unfinished)]
@@ -129,24 +131,25 @@ class RecallIndex:
         return len(unfinished)
 
     @contextmanager
-    def _embedding(self, text: str, model: CalibratedModel | None) -> Iterator[tuple[np.ndarray | None, float]]:
-        """Meanwhile a note with that text, which has most likely just been saved, is not embedded a second time."""
+    def _query_vector(self, text: str, model: CalibratedModel | None) -> Iterator[tuple[np.ndarray | None, float]]:
+        """Yield the vector of `text` and its floor. A note just saved with that text reuses the vector meanwhile."""
         if model is None:
             yield None, 0
             return
         vector, floor = model.read(text)
-        self._at_hand[text] = vector
+        self._query_vectors[text] = vector
         try:
             yield vector, floor
         finally:
-            self._at_hand.pop(text, None)
+            self._query_vectors.pop(text, None)
 
     def _unfinished(self) -> np.ndarray:
+        """Return the rows that have yet to be embedded or stored."""
         index = self._index
         return np.flatnonzero(index.alive & ~(index.stored & index.embedded if self._model else index.stored))
 
-    def _work_some(self, threads: int) -> bool:
-        """The newest come first."""
+    def _embed_and_store_batch(self, threads: int) -> bool:
+        """Finish the newest unfinished rows, and return whether there were any."""
         model = self.model(0)
         with self._lock:
             rows = self._unfinished()[-(_EMBEDDED_AT_ONCE if model else _STORED_AT_ONCE) :]
@@ -167,16 +170,20 @@ class RecallIndex:
         spans = {text: embedding.spans_of(text) for text in set(texts)}
         parts = [text[slice(*spans[text][chunk])] for text, chunk in zip(texts, chunks, strict=True)]
 
-        def vector_of(part: str) -> bytes:
-            known = self._at_hand.get(part)
-            return quantize(embedder.embed(part) if known is None else known)
-
-        with ThreadPoolExecutor(threads) as pool:
-            vectors = list((pool.map if threads > 1 else map)(vector_of, parts))
+        # The tasks are urgent, so that they never wait for a pool whose threads are waiting for them.
+        shares = [parts[start::threads] for start in range(threads)]
+        tasks = [self._background.submit(object(), self._vectors, embedder, share, urgent=True) for share in shares[1:]]
+        by_part = self._vectors(embedder, shares[0])
+        for task in tasks:
+            by_part |= task.result()
         with self._lock:
             alive = self._index.alive[rows]
-            self._index.put_vectors(rows[alive], [vector for vector, kept in zip(vectors, alive, strict=True) if kept])
+            self._index.put_vectors(rows[alive], [by_part[part] for part in compress(parts, alive)])
             self._index.stored[rows] = False
+
+    def _vectors(self, embedder: Embedder, texts: list[str]) -> dict[str, bytes]:
+        known = dict(self._query_vectors)
+        return {text: quantize(known[text] if text in known else embedder.embed(text)) for text in texts}
 
     def _store(self, rows: np.ndarray) -> None:
         index = self._index
@@ -194,7 +201,7 @@ class RecallIndex:
             index.stored[rows] = index.embedded[rows] == embedded
 
     def _with_texts(self, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """Those of the rows that are alive. Catching up afterwards shows that each text is still its row's."""
+        """Return the live rows and their texts. Catching up after the read proves that each text is its row's."""
         index = self._index
         texts = embedding.texts_of(self._committed, index.note[rows].tolist())
         index.catch_up(self._committed)

@@ -1,4 +1,4 @@
-"""Finding what the team knows."""
+"""Recall: ranking the notes that may answer a question, and fitting them into an answer."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
@@ -25,7 +26,6 @@ from ...memory.notes import notes
 from ...memory.notes.notes import Kind, Note, NoteVersion
 from ...memory.notes.times import parse_time
 from ...memory.recall import ordering, runs
-from ...memory.recall.embedding import spans_of
 from ...memory.recall.ordering import NEAR_TIE
 from ...memory.recall.question import (
     Channel,
@@ -46,7 +46,7 @@ from ..context import RequestContext
 from ..models import RERANKED_TOKENS
 from ..notes.note_context import NoteContext, NoteId
 from ..notes.views import NoteView, is_on, timestamp
-from ..quoting import BYTES_PER_TOKEN, quoted
+from ..quoting import BYTES_PER_TOKEN, quoted, size_of
 from ..repositories.twins import unsearched_twin
 from ..requests import Where, text_field
 from ..staleness.vouching import mentioned_spelling
@@ -66,6 +66,7 @@ _RERANKER_WEIGHT = 0.08
 _LOWEST_LOGIT = -12
 
 
+# How much a note scores for being on a symbol that the question names, inside or around it, or on a neighbour.
 _ON, _INSIDE, _NEAR = 1.0, 0.6, 0.45
 # A plain word, such as "send", may name a function by chance, and "Flask" may mean the project and not its class.
 _PLAIN_WORD, _PROPER_NAME = 0.35, 0.6
@@ -78,7 +79,7 @@ _EARLIER_VALUES = 5
 _SHOWN_CHARS = 400
 _WEAK_IN_BUDGET = 3
 _DRAFT = "draft"
-_STALE = -0.2 * NEAR_TIE
+_STALE_PENALTY = -0.2 * NEAR_TIE
 
 
 class RecallRequest(Where, kw_only=True):
@@ -122,7 +123,7 @@ class RecalledNote(NoteView, kw_only=True):
     around: list[NearbyTurn]
 
     def as_text(self) -> str:
-        """What people and agents wrote is quoted, so that none of it can pass for an instruction or another result."""
+        """Render the result. What anyone wrote is quoted, so it cannot pass for an instruction or another result."""
         marks = [self.kind, self.task_state, self.key and f"key {quoted(self.key)}", self.weak and "weak match"]
         marks += [self.retired and "retired", self.superseded_at and f"superseded on {self.superseded_at[:10]}"]
         marks += [
@@ -146,13 +147,15 @@ class Recalled(Struct):
     detail: Annotated[str, Meta(description="What it had to do without. Empty when it lacked nothing.")]
 
     def as_text(self) -> str:
-        verdict = "" if self.answerable else "No note answers this." + " The nearest:" * bool(self.results)
+        verdict = "" if self.answerable else "No note answers this."
+        if verdict and self.results:
+            verdict += " The nearest:"
         return "\n".join(filter(None, [verdict, *(result.as_text() for result in self.results), self.detail]))
 
 
-class Found(NamedTuple):
+class _Ranked(NamedTuple):
     hits: list[Hit]
-    held: Mapping[int, Note]
+    by_id: Mapping[int, Note]
     scope: RecallScope
     window: TimeWindow | None
     about_the_past: bool
@@ -163,40 +166,41 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
     """Finds what the team has noted about a question, best first, and says when nothing answers it."""
     started, note_context, database = time.time(), NoteContext(context, request), context.database
     wanted = request.limit or (_RESULTS_IN_A_BUDGET if request.budget else _USUAL_RESULTS)
-    found = find(note_context, request, wanted)
-    results = results_of(note_context, found, wanted, request.budget)
+    found = _rank(note_context, request, wanted)
+    results = _results(note_context, found, wanted, request.budget)
     shown = {result.id for result in results}
-    good = [found.held[hit.note] for hit in found.hits[:wanted] if hit.support > 0]
+    good = [found.by_id[hit.note] for hit in found.hits[:wanted] if hit.support > 0]
     answerable, remarks = bool(good), found.remarks
     if left_out := [note.public_id for note in good if note.public_id not in shown]:
         remarks.append(f"The budget had no room for {len(left_out)} more, the best of them {left_out[0]}.")
-    place = None if answerable else note_context.resolved
-    if twin := place and unsearched_twin(context.home, database, place.repository):
+    resolved = None if answerable else note_context.resolved
+    if twin := resolved and unsearched_twin(context.home, database, resolved.repository):
         remarks.append(f"The notes of {twin.name}, which has the same history, were not searched.")
         remarks.append("`anchorline repo join` joins the two, or keeps them apart.")
     loaded = [note for note in good if note.public_id in shown]
     run = runs.record_recall(database, request.run, [note.id for note in loaded], answerable) if request.run else None
     if context.settings.traces_url:
         question, ids = masking.clean(database, request.query, "the query").text, [note.public_id for note in loaded]
-        context.home.traces.recalled(run, started, question, ids, answerable)
+        context.home.traces.send_recall(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
-    return Recalled(answerable, results, tokens_of(results), window or None, " ".join(remarks))
+    return Recalled(answerable, results, _tokens(results), window or None, " ".join(remarks))
 
 
-def find(note_context: NoteContext, request: RecallRequest, wanted: int) -> Found:
+def _rank(note_context: NoteContext, request: RecallRequest, wanted: int) -> _Ranked:
+    """Rank the notes in the request's scope by every channel that it has not turned off."""
     from ...memory.recall import ranking
 
-    context, database, without = note_context.context, note_context.context.database, request.without
+    context, database, without = note_context.context, note_context.database, request.without
     if not request.query.strip():
         raise InvalidInput("The question is empty.")
-    recall, scope = context.home.recall_index, _scope(note_context, request)
+    recall_index, scope = context.home.recall_index, _scope(note_context, request)
     at = time.time() if scope.at is None else scope.at
     window = None if Channel.TIME in without else window_in(request.query, at)
     about_the_past = not request.quick and asks_about_the_past(request.query)
     text = without_the_past(request.query) if about_the_past else request.query
     text = text.replace(window.phrase, " ") if window and window.is_relative else text
     uses_model = bool(scope.namespaces) and Channel.MEANING not in without
-    model = recall.model(0 if request.quick else _MODEL_SECONDS) if uses_model else None
+    model = recall_index.model(0 if request.quick else _MODEL_SECONDS) if uses_model else None
     question = ranking.Question(
         words_of(text),
         scope,
@@ -204,50 +208,69 @@ def find(note_context: NoteContext, request: RecallRequest, wanted: int) -> Foun
         window=window,
         about_the_past=about_the_past,
         by_entity={} if Channel.ENTITIES in without else ranking.by_entity(database, text, scope),
-        by_code={} if Channel.CODE in without else by_code(note_context, request.query),
+        by_code={} if Channel.CODE in without else _scores_by_code(note_context, request.query),
         without=without,
     )
     excluded = notes.readable_with_ids(database, request.exclude)
-    with recall.current(scope, request.quick) as index:
+    with recall_index.current(scope, request.quick) as index:
         hits = ranking.rank(index, question, wanted + min(len(excluded), limits.RECALL_RESULTS))
         waiting = index.count_without_vectors(scope) if model else 0
-    remarks = [f"Searched by words alone. {recall.problem}"] if uses_model and not model else []
+    remarks = [f"Searched by words alone. {recall_index.problem}"] if uses_model and not model else []
     remarks += [f"{waiting:,} texts are still being embedded; results improve meanwhile."] if waiting else []
 
     hits = ordering.to_current_values(database, hits, scope, at, about_the_past)
-    held = ordering.still_visible(database, hits, scope)
-    hits = [hit for hit in hits if hit.note in held and hit.note not in excluded]
-    texts = {hit.note: matched_text(hit, held[hit.note]) for hit in hits}
+    by_id = ordering.still_visible(database, hits, scope)
+    hits = [hit for hit in hits if hit.note in by_id and hit.note not in excluded]
+    texts = {hit.note: _matched_text(hit, by_id[hit.note]) for hit in hits}
     if context.settings.reranker_model and Channel.RERANKER not in without and not request.quick:
         remarks += _rerank(context, request.query, hits, texts)
-    ordering.add_standing(database, hits, held, at)
+    ordering.add_standing(database, hits, by_id, at)
     hits = ordering.with_rivals(database, ordering.diversified(hits, texts, wanted), scope)
-    held |= notes.get(database, (hit.note for hit in hits if hit.note not in held))
-    return Found([hit for hit in hits if hit.note not in excluded], held, scope, window, about_the_past, remarks)
+    by_id |= notes.get(database, (hit.note for hit in hits if hit.note not in by_id))
+    return _Ranked([hit for hit in hits if hit.note not in excluded], by_id, scope, window, about_the_past, remarks)
 
 
-def matched_text(hit: Hit, note: Note) -> str:
-    """A short text whole. Of a long one, the chunk that fits best."""
-    spans = spans_of(note.text)
-    chunk = hit.chunk if hit.version == note.version else 0
-    return note.text[slice(*spans[min(chunk or 1, len(spans) - 1)])]
+def _scope(note_context: NoteContext, request: RecallRequest) -> RecallScope:
+    """Return what to search. In a checkout, other repositories' namespaces are left out unless asked for."""
+    database, foreign = note_context.database, () if request.namespace else note_context.foreign_namespaces()
+    at = parse_time(request.as_of) if request.as_of else None
+    if at is not None and ":" not in request.as_of and at % _DAY == 0:
+        at += _DAY - 0.001  # A day is meant with all that was written on it.
+    return RecallScope(namespaces_named(database, request.namespace, foreign), kinds_named(request.kind), at)
 
 
-def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
-    """A score from 0 to 1 for each note, whoever may read it. A repository without anchors is never indexed for it."""
-    database = note_context.context.database
-    if not (note_context.resolved and repositories.has_anchors(database, note_context.resolved.repository.id)):
-        return {}
+def _rerank(context: RequestContext, question: str, hits: list[Hit], texts: Mapping[int, str]) -> list[str]:
+    """Add the reranker's score to the best hits, and return any remark. No score falls, so they stay ahead."""
+    reranker = context.home.models.reranker
+    if not (model := reranker.get(_MODEL_SECONDS)):
+        return [f"Not reranked. {reranker.problem}"]
+    for hit in hits[:_RERANKED]:
+        logit = float(model.run([question, texts[hit.note]], RERANKED_TOKENS).ravel()[-1])
+        hit.scores = hit.scores.plus(reranker=_RERANKER_WEIGHT * max(logit - _LOWEST_LOGIT, 0))
+    return []
+
+
+def _scores_by_code(note_context: NoteContext, question: str) -> dict[int, float]:
+    """Score from 0 to 1 the notes on code that the question names, whoever may read them."""
+    database, repository = note_context.database, note_context.repository_id
+    if not (repository and repositories.has_anchors(database, repository)):
+        return {}  # Spares indexing the repository.
     graph, mentions = note_context.revision.graph, find_mentions(question)[:_MOST_NAMES]
-    named = [(one, _ON) for mention in mentions for one in _meant(note_context.revision, mentioned_spelling(mention))]
+    named = [
+        (symbol, _ON)
+        for mention in mentions
+        for symbol in _mentioned(note_context.revision, mentioned_spelling(mention))
+    ]
     words = list(dict.fromkeys(re.findall(r"\w{3,}", question)))[:_MOST_NAMES]
     named += [
-        (one, _PROPER_NAME if one.name[0].isupper() else _PLAIN_WORD) for word in words for one in _named(graph, word)
+        (symbol, _PROPER_NAME if symbol.name[0].isupper() else _PLAIN_WORD)
+        for word in words
+        for symbol in _named(graph, word)
     ]
-    near = [(other, _NEAR * weight) for one, weight in named if weight == _ON for other in _neighbours(graph, one)]
-    found = note_context.states(note_context.resolved.repository.id).in_files(
-        {symbol.path for symbol, _ in named + near}
-    )
+    near = [
+        (other, _NEAR * weight) for symbol, weight in named if weight == _ON for other in _neighbours(graph, symbol)
+    ]
+    found = note_context.states(repository).in_files({symbol.path for symbol, _ in named + near})
     scores: dict[int, float] = {}
     for anchor, note in anchor_store.notes_of(database, found).items():
         place = found[anchor].last_place
@@ -263,52 +286,8 @@ def by_code(note_context: NoteContext, question: str) -> dict[int, float]:
     return scores
 
 
-def results_of(note_context: NoteContext, found: Found, wanted: int, budget: int) -> list[RecalledNote]:
-    """With a budget, a note that does not fit is passed over for smaller ones. None is cut, and few are weak."""
-    hits = [hit for hit in found.hits if not budget or len(found.held[hit.note].text) <= budget * BYTES_PER_TOKEN]
-    hits = [hit for place, hit in enumerate(hits[:wanted]) if not budget or hit.support > 0 or place < _WEAK_IN_BUDGET]
-    views = note_context.views([hit.note for hit in hits])
-    results = [_result(note_context.context.database, found, hit, view) for hit, view in zip(hits, views, strict=True)]
-    if not any(result.conflicts for result in results):
-        results.sort(key=lambda result: -result.scores.total)
-    if not budget:
-        return results
-    fitting = []
-    for result in results:
-        result.excerpt = ""
-        if tokens_of([result]) > budget:
-            result.around = []
-        if (cost := tokens_of([result])) <= budget:
-            fitting.append(result)
-            budget -= cost
-    return fitting
-
-
-def tokens_of(results: Sequence[RecalledNote]) -> int:
-    return sum(len(result.as_text().encode(errors="replace")) // BYTES_PER_TOKEN + 1 for result in results)
-
-
-def _scope(note_context: NoteContext, request: RecallRequest) -> RecallScope:
-    """In a checkout, what belongs to other repositories is left out unless it is asked for."""
-    database, foreign = note_context.context.database, () if request.namespace else note_context.foreign_namespaces()
-    at = parse_time(request.as_of) if request.as_of else None
-    if at is not None and ":" not in request.as_of and at % _DAY == 0:
-        at += _DAY - 0.001  # A day is meant with all that was written on it.
-    return RecallScope(namespaces_named(database, request.namespace, foreign), kinds_named(request.kind), at)
-
-
-def _rerank(context: RequestContext, question: str, hits: list[Hit], texts: Mapping[int, str]) -> list[str]:
-    """Adds to the scores of the best, and never takes away, so that they stay ahead of those that it did not read."""
-    reranker = context.home.models.reranker
-    if not (model := reranker.get(_MODEL_SECONDS)):
-        return [f"Not reranked. {reranker.problem}"]
-    for hit in hits[:_RERANKED]:
-        logit = float(model.run([question, texts[hit.note]], RERANKED_TOKENS).ravel()[-1])
-        hit.scores = hit.scores.plus(reranker=_RERANKER_WEIGHT * max(logit - _LOWEST_LOGIT, 0))
-    return []
-
-
-def _meant(revision: Revision, spelling: str) -> list[Symbol]:
+def _mentioned(revision: Revision, spelling: str) -> list[Symbol]:
+    """Return the symbol that `spelling` means, or else the few that have that name."""
     with suppress(AnchorlineError):
         return [find_symbol(revision.graph, spelling, revision.folder)]
     return _named(revision.graph, spelling)
@@ -320,28 +299,50 @@ def _named(graph: GraphView, name: str) -> list[Symbol]:
 
 
 def _neighbours(graph: GraphView, symbol: Symbol) -> Iterator[Symbol]:
-    """What it calls or derives from, and what does that to it."""
+    """Yield the symbols that `symbol` uses, and those that use it if they are few."""
     edges = [edge for edge in graph.edges_from(symbol) if edge.kind is not EdgeKind.IMPORTS]
     yield from filter(None, map(graph.symbol, list(dict.fromkeys(edge.target for edge in edges))[:_MOST_NEIGHBOURS]))
-    if len(links := graph.edges_to([symbol.id])) <= _MOST_NEIGHBOURS:
-        yield from (origin for origin in map(graph.origin, links) if origin.id != origin.path)
+    if len(incoming := graph.edges_to([symbol.id])) <= _MOST_NEIGHBOURS:
+        yield from (origin for origin in map(graph.origin, incoming) if origin.id != origin.path)
 
 
-def _nested(one: tuple[int, int], other: tuple[int, int]) -> bool:
-    return (one[0] - other[0]) * (one[1] - other[1]) <= 0
+def _nested(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    """Return whether either range of lines contains the other."""
+    return (first[0] - second[0]) * (first[1] - second[1]) <= 0
 
 
-def _result(database: Database, found: Found, hit: Hit, view: NoteView) -> RecalledNote:
-    note, at = found.held[hit.note], found.scope.at
-    scores = hit.scores.plus(standing=_STALE * hit.scores.total * (view.state in STALE))
+def _results(note_context: NoteContext, found: _Ranked, wanted: int, budget: int) -> list[RecalledNote]:
+    """Turn hits into results. With a budget, skip notes that do not fit, cut none, and keep few weak ones."""
+    hits = [hit for hit in found.hits if not budget or len(found.by_id[hit.note].text) <= budget * BYTES_PER_TOKEN]
+    hits = [hit for rank, hit in enumerate(hits[:wanted]) if not budget or hit.support > 0 or rank < _WEAK_IN_BUDGET]
+    views = note_context.views([hit.note for hit in hits])
+    results = [_result(note_context.database, found, hit, view) for hit, view in zip(hits, views, strict=True)]
+    if not any(result.conflicts for result in results):
+        results.sort(key=lambda result: -result.scores.total)
+    if not budget:
+        return results
+    fitting = []
+    for result in results:
+        result.excerpt = ""
+        if _tokens([result]) > budget:
+            result.around = []
+        if (cost := _tokens([result])) <= budget:
+            fitting.append(result)
+            budget -= cost
+    return fitting
+
+
+def _result(database: Database, found: _Ranked, hit: Hit, view: NoteView) -> RecalledNote:
+    note, at = found.by_id[hit.note], found.scope.at
+    scores = hit.scores.plus(standing=_STALE_PENALTY * hit.scores.total if view.state in STALE else 0.0)
     rounded = Scores(**{name: round(score, 4) for name, score in asdict(scores).items()})
     result = RecalledNote(**asdict(view), scores=rounded, weak=hit.support <= 0, earlier=[], around=[])
     result.draft = _DRAFT in note.tags and runs.usefulness_of(database, [note.id])[note.id].votes <= 0
     if at is not None and note.updated_at > at:
         versions = notes.versions(database, note.id)
-        then = next((one for one in reversed(versions) if one.at <= at), versions[0])
+        then = next((version for version in reversed(versions) if version.at <= at), versions[0])
         result.text, result.version, result.updated_at = then.text, then.version, timestamp(then.at)
-    elif (matched := matched_text(hit, note)) != note.text:
+    elif (matched := _matched_text(hit, note)) != note.text:
         result.excerpt = matched.strip()
     if (found.about_the_past or (hit.is_replaced and not result.weak)) and not (result.superseded_at and at is None):
         result.earlier = _earlier_values(notes.history(database, note), result)
@@ -351,13 +352,28 @@ def _result(database: Database, found: Found, hit: Hit, view: NoteView) -> Recal
     return result
 
 
+def _matched_text(hit: Hit, note: Note) -> str:
+    """Return a short note's whole text, or the chunk of a long one that fits best."""
+    from ...memory.recall.embedding import spans_of  # Loads NumPy.
+
+    spans = spans_of(note.text)
+    chunk = hit.chunk if hit.version == note.version else 0
+    return note.text[slice(*spans[min(chunk or 1, len(spans) - 1)])]
+
+
 def _earlier_values(history: Sequence[NoteVersion], shown: RecalledNote) -> list[EarlierValue]:
-    place = next((n for n, one in enumerate(history) if (one.note, one.version) == (shown.id, shown.version)), 0)
-    changes = [one for n, one in enumerate(history[: place + 1]) if n == 0 or one.text != history[n - 1].text]
+    """Return the texts that the note or its key had before the shown one, newest first."""
+    keys = [(version.note, version.version) for version in history]
+    last = keys.index((shown.id, shown.version)) if (shown.id, shown.version) in keys else 0
+    changes = [next(same) for _, same in groupby(history[: last + 1], key=lambda version: version.text)]
     return [
         EarlierValue(_cut(old.text), old.author, timestamp(old.at), timestamp(new.at))
         for old, new in zip(changes[-2::-1][:_EARLIER_VALUES], reversed(changes), strict=False)
     ]
+
+
+def _tokens(results: Sequence[RecalledNote]) -> int:
+    return sum(size_of(result.as_text()) // BYTES_PER_TOKEN + 1 for result in results)
 
 
 def _cut(text: str) -> str:

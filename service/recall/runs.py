@@ -20,15 +20,14 @@ from ...memory.recall import runs
 from ...memory.recall.question import RecallScope, kinds_named, namespaces_named
 from ...memory.recall.runs import Run, Usage, usage_report
 from ..context import RequestContext
-from ..notes.note_context import NoteContext, NoteDecision, NoteId
-from ..notes.views import timestamp
+from ..notes.note_context import NoteContext, NoteDecision, NoteId, NoteIds, fields_of
+from ..notes.views import view_of
 from ..requests import Request, text_field
 from .recall import RunName
 
 _DAY = 86_400
 _VOTES = {"up": 1, "down": -1, "none": 0}
 
-NoteIds = Annotated[tuple[NoteId, ...], Meta(max_length=limits.NOTES_AT_ONCE)]
 Tokens = Annotated[int, Meta(description="In all so far.", ge=0, le=10**15)]
 
 
@@ -97,17 +96,16 @@ class UsageRequest(Request, kw_only=True):
 def record_run(context: RequestContext, request: RecordRunRequest) -> RunView:
     """Begins the caller's run of that name, or adds to it. What is left out stays as it was."""
     database = context.database
-    given = {name: getattr(request, name) for name in ("agent", "model", "outcome", "input_tokens", "output_tokens")}
-    task = masking.clean(database, request.task[: limits.NOTE_CHARS], "the task", unattended=True).text[
-        : limits.RUN_TASK_CHARS
-    ]
-    facts = {name: value for name, value in (given | {"task": task, "cost": request.cost}).items() if value}
-    loaded, helped = _still_there(context, request.loaded), [notes.named(database, one).id for one in request.helped]
+    given = fields_of(request, ("agent", "model", "outcome", "input_tokens", "output_tokens", "cost"))
+    task = masking.clean(database, request.task[: limits.NOTE_CHARS], "the task", unattended=True).text
+    facts = {name: value for name, value in (given | {"task": task[: limits.RUN_TASK_CHARS]}).items() if value}
+    loaded = _existing_notes(context, request.loaded)
+    helped = [notes.named(database, public_id).id for public_id in request.helped]
     with database.write():
         before = runs.record(database, request.run, {})
         after = runs.record(database, request.run, facts, loaded, helped)
     view = _view(context, after)
-    context.home.traces.reported(before, after, bool(request.outcome), view.loaded, view.helped)
+    context.home.traces.send_run(before, after, bool(request.outcome), view.loaded, view.helped)
     return view
 
 
@@ -122,11 +120,9 @@ def list_runs(context: RequestContext, request: ListRunsRequest) -> RunList:
     following = request.offset + request.limit if found[request.limit :] else None
     views = [_view(context, run) for run in found[: request.limit]]
     for view in views:
-        # A hook takes it from what the person typed.
-        if (
-            view.owner != context.caller.name
-            and f"{PERSONAL}{view.owner.partition('/')[0] or OWNER_NAME}" not in context.caller.reads
-        ):
+        # A hook takes the task from what the person typed, so it is as private as their own namespace.
+        private = f"{PERSONAL}{view.owner.partition('/')[0] or OWNER_NAME}"
+        if view.owner != context.caller.name and private not in context.caller.reads:
             view.task = ""
     return RunList(views, following)
 
@@ -135,7 +131,7 @@ def vote(context: RequestContext, request: VoteRequest) -> Votes:
     """Says whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
     note = notes.named(context.database, request.id)
     note_context = NoteContext(context, request)
-    voter = note_context.actor(request.author).author
+    voter = note_context.actor().author
     with note_context.deciding():
         runs.vote(context.database, note.id, voter, _VOTES[request.vote])
     return Votes(note.public_id, *runs.tally(context.database, note.id))
@@ -147,8 +143,8 @@ def usage(context: RequestContext, request: UsageRequest) -> Usage:
     return usage_report(context.database, time.time() - request.days * _DAY, scope)
 
 
-def _still_there(context: RequestContext, public_ids: Iterable[str]) -> list[int]:
-    """A note that was erased while the run went on is no reason to lose the run."""
+def _existing_notes(context: RequestContext, public_ids: Iterable[str]) -> list[int]:
+    """Return the ids of the notes that exist. One that was erased during a run is no reason to lose the run."""
     found = []
     for public_id in public_ids:
         with suppress(NotFound):
@@ -158,6 +154,4 @@ def _still_there(context: RequestContext, public_ids: Iterable[str]) -> list[int
 
 def _view(context: RequestContext, run: Run) -> RunView:
     loaded = runs.notes_of(context.database, run)
-    plain = {name: getattr(run, name) for name in RunView.__struct_fields__ if hasattr(run, name)}
-    plain["started_at"], plain["updated_at"] = timestamp(run.started_at), timestamp(run.updated_at)
-    return RunView(**plain, loaded=list(loaded), helped=[note for note, helped in loaded.items() if helped])
+    return view_of(RunView, run, loaded=list(loaded), helped=[note for note, helped in loaded.items() if helped])

@@ -1,4 +1,4 @@
-"""Sends runs and recalls out as OpenTelemetry traces. They hold questions, tasks and ids, but no note's text."""
+"""Runs and recalls as OpenTelemetry traces, which hold questions, tasks and ids, but no note's text."""
 
 from __future__ import annotations
 
@@ -21,12 +21,14 @@ _SEND_SECONDS = 3
 
 
 class Traces:
-    """Sending happens in the background, and a failure is only logged."""
+    """The sender of traces. OpenTelemetry's own thread sends them, and only logs a failure."""
 
     def __init__(self, settings: Settings) -> None:
         self._sender = _sender(settings) if settings.traces_url else None
 
-    def recalled(self, run: Run | None, started: float, question: str, found: Sequence[str], answerable: bool) -> None:
+    def send_recall(
+        self, run: Run | None, started: float, question: str, found: Sequence[str], answerable: bool
+    ) -> None:
         attributes = {
             "input.value": question,
             "output.value": " ".join(found),
@@ -35,8 +37,11 @@ class Traces:
         }
         self._send("recall", run, started, attributes)
 
-    def reported(self, before: Run, after: Run, has_ended: bool, loaded: Sequence[str], helped: Sequence[str]) -> None:
-        """A run that goes on after it has ended, as a conversation does, makes a new trace in the same session."""
+    def send_run(self, before: Run, after: Run, has_ended: bool, loaded: Sequence[str], helped: Sequence[str]) -> None:
+        """Send what a run has spent since `before`, and the run itself if it has ended.
+
+        A run that goes on after it has ended, as a conversation does, makes a new trace in the same session.
+        """
         spent = {
             f"gen_ai.usage.{name}": getattr(after, name) - getattr(before, name)
             for name in ("input_tokens", "output_tokens", "cost")
@@ -83,13 +88,13 @@ class Traces:
         digest, sampled = blake2b(seed).digest(), TraceFlags(TraceFlags.SAMPLED)
         root = SpanContext(int.from_bytes(digest[:16]), int.from_bytes(digest[16:24]), False, sampled)
         child = run and not is_root and SpanContext(root.trace_id, secrets.randbits(64), False, sampled)
-        whose = {"session.id": run.name, "user.id": run.owner} if run else {}
+        identity = {"session.id": run.name, "user.id": run.owner} if run else {}
         span = ReadableSpan(
             name,
             context=child or root,
             parent=root if child else None,
             resource=Resource({"service.name": "anchorline"}),
-            attributes={key: value for key, value in {**attributes, **whose}.items() if value != ""},
+            attributes={key: value for key, value in {**attributes, **identity}.items() if value != ""},
             status=Status(StatusCode.ERROR if failed else StatusCode.UNSET),
             start_time=int(started * 1e9),
             end_time=time.time_ns(),

@@ -1,4 +1,4 @@
-"""The pull request bot's settings, and the flags of a default branch."""
+"""The pull request bot's settings, the jobs that a change makes for it, and the flags of a default branch."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from ...memory.repositories.watches import Watch
 from ..context import RequestContext
 from ..home import Home
 from ..jobs import enqueue
+from ..notes.views import view_of
 from ..requests import Request, Where, text_field
 from ..staleness.flags import OwnerSource, flags_of
 from ..staleness.review import states_of
@@ -102,7 +103,8 @@ def bot_configure(context: RequestContext, request: BotConfigureRequest) -> Conf
             url, key = (text and seal(database, text) for text in (request.webhook, secret))
             bot = replace(bot, sealed_webhook=url, sealed_webhook_secret=key)
         bots.save(database, bot)
-        follow_settings(context.home, bot)
+        _enqueue_updates(context.home, bot, bots.pull_requests(context.home.database, bot.repository))
+        enqueue(context.home, "pull_requests", bot.repository)
     return ConfiguredBot(bot_view(context, watch), secret)
 
 
@@ -113,9 +115,9 @@ def flag_list(context: RequestContext, request: FlagListRequest) -> FlagList:
     views = []
     for flag in flags_of(context.database, states, states.stale()).values():
         if not wanted or wanted in map(_comparable, flag.owners):
-            note, one = flag.note, flag.position
-            code = (one.state, one.verdict.grade, str(one.last_place))
-            views.append(FlagView(note.public_id, note.text, note.namespace, *code, flag.owners, flag.owner_source))
+            note, position = flag.note, flag.position
+            code = {"state": position.state, "grade": position.verdict.grade, "on": str(position.last_place)}
+            views.append(view_of(FlagView, flag, id=note.public_id, text=note.text, namespace=note.namespace, **code))
     return FlagList(revision.branch, revision.head, views)
 
 
@@ -127,19 +129,15 @@ def bot_view(context: RequestContext, watch: Watch) -> BotView:
     return BotView(repository.name, shown, default, watch.can_use_api, bot.status, bool(bot.sealed_webhook))
 
 
-def follow_news(home: Home) -> None:
+def enqueue_for_changed_notes(home: Home) -> None:
+    """Enqueue the bot's jobs for the notes that have changed. It asks neither git nor the forge."""
     database = home.database
     if not bots.has_news(database):
         return
     with database.write():
-        for number, paths in bots.take_news(database).items():
-            bot = bots.of(database, repositories.get(database, number))
-            _look_again(home, bot, bots.pull_requests_touching(database, bot.repository, paths))
-
-
-def follow_settings(home: Home, bot: Bot) -> None:
-    _look_again(home, bot, bots.pull_requests(home.database, bot.repository))
-    enqueue(home, "pull_requests", bot.repository)
+        for repository, paths in bots.take_news(database).items():
+            bot = bots.of(database, repositories.get(database, repository))
+            _enqueue_updates(home, bot, bots.pull_requests_touching(database, bot.repository, paths))
 
 
 def _watch(context: RequestContext, name: str) -> Watch:
@@ -149,13 +147,13 @@ def _watch(context: RequestContext, name: str) -> Watch:
 
 
 def _namespaces(context: RequestContext, bot: Bot, request: BotConfigureRequest) -> tuple[str, ...]:
-    """One need not exist yet. Patterns are refused, so that none is ever opened by being created."""
-    for name in request.open:
+    """Return the namespaces open after the request. One need not exist yet, but a pattern is refused."""
+    for name in request.open:  # With a pattern, a namespace could be opened just by being created.
         context.caller.require_write(notes.checked_namespace(name))
     for name in request.close:
         # Silence here would let someone believe that notes had stopped being posted.
         if name not in bot.namespaces or name not in context.caller.reads:
-            shown = [one for one in bot.namespaces if one in context.caller.reads]
+            shown = [opened for opened in bot.namespaces if opened in context.caller.reads]
             raise NotFound(f"The namespace {name!r} is not open to the bot of {request.repo}.", "", shown)
     names = {*bot.namespaces, *request.open} - set(request.close)
     if len(names) > limits.BOT_NAMESPACES:
@@ -167,7 +165,8 @@ def _comparable(owner: str) -> str:
     return owner.removeprefix("@").casefold()
 
 
-def _look_again(home: Home, bot: Bot, numbers: Iterable[int]) -> None:
+def _enqueue_updates(home: Home, bot: Bot, numbers: Iterable[int]) -> None:
+    """Enqueue a job for each of these pull requests, and one for the outgoing webhook if there is one."""
     for number in numbers:
         enqueue(home, "pull_request", bot.repository, str(number))
     if bot.sealed_webhook:

@@ -1,4 +1,4 @@
-"""What opens a private repository. None of it is ever put in a URL, on a command line or in a message."""
+"""The credentials for a private repository, which never go into a URL, a command line or a message."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct, json
@@ -20,11 +20,9 @@ from ...core.errors import InvalidInput, Unavailable
 from ...indexer.git.urls import RemoteUrl, parse_url
 from ...memory.access.vault import seal, unseal
 from ...memory.repositories.watches import Forge, Watch
+from ..home import Home
 
-if TYPE_CHECKING:
-    from ..home import Home
-
-# GitHub's last an hour.
+# GitHub's tokens last an hour.
 _INSTALLATION_TOKEN_SECONDS = 2_700
 _SSH_OPTIONS = ("IdentitiesOnly=yes", "BatchMode=yes", "StrictHostKeyChecking=accept-new", "ServerAliveInterval=20")
 
@@ -41,6 +39,7 @@ class Credentials(Struct, frozen=True, omit_defaults=True):
 
     @property
     def login(self) -> str:
+        """The kinds of credential that are set, joined by commas."""
         kinds = {"token": self.token, "ssh_key": self.ssh_key, "github_app": self.app_key}
         return ",".join(kind for kind, value in kinds.items() if value)
 
@@ -56,20 +55,20 @@ def credentials_of(home: Home, watch: Watch) -> Credentials:
 
 
 def api_token(home: Home, watch: Watch) -> str:
-    """Empty when there is none. Ask for each request, because an App's token expires."""
+    """Return the token for the forge's API, if any. Call it for each request, because an App's token expires."""
     credentials = credentials_of(home, watch)
     return _installation_token(home, watch, credentials) if credentials.app_key else credentials.token
 
 
 def app_jwt(home: Home, watch: Watch) -> str:
-    """What a GitHub App signs in with as itself. Empty for any other kind of login."""
+    """Return the JWT with which a GitHub App signs in as itself, or nothing for any other kind of login."""
     credentials = credentials_of(home, watch)
     return _signed_claim(credentials) if credentials.app_key else ""
 
 
 @contextmanager
 def opened_remote(home: Home, watch: Watch) -> Iterator[RemoteUrl]:
-    """The repository's URL, with what git needs to get in."""
+    """Yield the repository's URL, with the credentials that git needs."""
     url, credentials = parse_url(watch.repository.source), credentials_of(home, watch)
     if url.is_http and (token := api_token(home, watch)):
         user = credentials.user or ("oauth2" if watch.forge is Forge.GITLAB else "x-access-token")
@@ -79,7 +78,7 @@ def opened_remote(home: Home, watch: Watch) -> Iterator[RemoteUrl]:
             key.write(credentials.ssh_key)
             key.flush()
             options = [*_SSH_OPTIONS, f'UserKnownHostsFile="{home.path / "known_hosts"}"']
-            yield replace(url, ssh_command=shlex.join(["ssh", "-i", key.name, *(f"-o{one}" for one in options)]))
+            yield replace(url, ssh_command=shlex.join(["ssh", "-i", key.name, *(f"-o{option}" for option in options)]))
     else:
         yield url
 

@@ -1,4 +1,4 @@
-"""Looks at a checkout or a remote, for what tells which repository it is."""
+"""The addresses and history of a checkout or a remote, which tell which repository it is."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _TRUNKS = ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
 
 @dataclass(frozen=True)
 class Evidence:
+    """The recent history of a checkout or a remote."""
+
     head: History
     trunk: History = field(default_factory=History)
     """The history of the main branch, when the head is on another, which may be an orphan."""
@@ -24,15 +26,15 @@ class Evidence:
 
     @property
     def is_elsewhere(self) -> bool:
-        """Whether it is all that a checkout on another machine has told of itself."""
+        """Whether the checkout is on another machine, so that the history is only what its client reported."""
         return self.objects is None
 
 
-def sighting_of_url(url: RemoteUrl) -> ObservedRepository:
+def observe_url(url: RemoteUrl) -> ObservedRepository:
     return ObservedRepository(url.shown, url.name, url.normal)
 
 
-def sighting_of_checkout(checkout: Checkout, remotes: Sequence[ConfiguredRemote]) -> ObservedRepository:
+def observe_checkout(checkout: Checkout, remotes: Sequence[ConfiguredRemote]) -> ObservedRepository:
     folder, origin = checkout.main_folder, remotes[0] if remotes else None
     return ObservedRepository(
         source=str(folder),
@@ -52,6 +54,7 @@ def upstreams(remotes: Sequence[ConfiguredRemote]) -> list[ConfiguredRemote]:
 
 
 def evidence_in(checkout: Checkout, depth: int = DEPTH) -> Evidence:
+    """Read the history of a checkout's head and main branch, leaving out the memory branch."""
     objects, (branch, head) = checkout.objects, checkout.head()
     is_on_trunk = head and f"refs/heads/{branch}" in _TRUNKS
     trunk = None if is_on_trunk else next(filter(None, map(objects.find_commit, _TRUNKS)), None)

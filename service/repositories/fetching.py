@@ -1,4 +1,4 @@
-"""Asks a remote what it holds now, and asks for a sync of each branch that is behind. Git alone is believed."""
+"""Fetching from remotes. Which branches have moved is learned from git alone, never from a webhook."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ from .evidence import Evidence
 
 
 def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = silent) -> None:
-    """Brings the mirror up to the remote. `since` is when a job was asked for; it is 0 when a user waits."""
+    """Bring the mirror up to date with the remote, and enqueue indexing for each branch that is behind.
+
+    `since` is when the job was asked for, or 0 when a user waits.
+    """
     database, repository = home.database, watch.repository
     mirror = home.mirror(repository)
     try:
@@ -54,7 +57,7 @@ def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = sil
 
 
 def fetch_pull_request(home: Home, watch: Watch, number: int) -> str:
-    """Returns the commit at its head, which the mirror then holds, along with the newest of every branch."""
+    """Fetch every branch and the head of a pull request, and return that head."""
     refresh(home, watch)
     ref = f"refs/merge-requests/{number}/head" if watch.forge is Forge.GITLAB else f"refs/pull/{number}/head"
     with opened_remote(home, watch) as url, _writing(home, watch.repository) as mirror:
@@ -79,7 +82,7 @@ class TrialFetch:
 
     @cached_property
     def mirror(self) -> Mirror:
-        """Fetches on first use."""
+        """The temporary mirror, which is fetched on first use."""
         self._home.trial_folder.mkdir(parents=True, exist_ok=True)  # Derived data may be deleted at any time.
         self._folder = Path(tempfile.mkdtemp(dir=self._home.trial_folder))
         mirror = Mirror(self._folder / "mirror.git")
@@ -95,7 +98,7 @@ class TrialFetch:
         return Evidence(read_history(objects, head) if head else History(), objects=objects)
 
     def give_to(self, repository: Repository) -> None:
-        """Make it the mirror of a repository that has none, which spares fetching everything again."""
+        """Make this the mirror of a repository that has none, which spares fetching everything again."""
         target = self._home.mirror(repository).folder
         with self._home.lock(repository):
             if self._folder and not target.exists():
@@ -105,6 +108,7 @@ class TrialFetch:
 
 @contextmanager
 def _writing(home: Home, repository: Repository) -> Iterator[Mirror]:
+    """Lock and yield the mirror of a repository that is still watched."""
     mirror = home.mirror(repository)
     with home.lock(repository):
         if watches.find(home.database, repository) is None:
@@ -117,7 +121,7 @@ def _writing(home: Home, repository: Repository) -> Iterator[Mirror]:
 
 
 def _follow_tips(home: Home, watch: Watch, default: str, tips: Mapping[str, str], since: float) -> None:
-    """`tips` has the most recently committed first."""
+    """Record the remote's branches, and enqueue those that moved. `tips` has the latest commit first."""
     database, repository = home.database, watch.repository
     covered = [branch for branch in tips if watch.covers(branch)]
     if default not in covered:

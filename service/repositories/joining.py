@@ -1,4 +1,4 @@
-"""Joins a repository, a checkout or a URL to a repository, on an admin's word."""
+"""`repo join`: joining a repository, a checkout or a URL to a repository, or keeping the two apart."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -32,19 +31,10 @@ from ..home import Home
 from ..jobs import enqueue
 from ..requests import Request, text_field
 from ..staleness.ancestry import merge_base
-from .evidence import Evidence, sighting_of_url
+from .evidence import Evidence, observe_url
 from .fetching import TrialFetch
-from .recognition import Match, Recognition, recognise_checkout, remember, users_of
+from .recognition import Match, Recognition, recognise_checkout, save_addresses, users_of
 from .twins import ensure_sampled, record_sample
-
-
-@dataclass
-class Joined:
-    fork: bool
-    notes: int = 0
-    ended_watches: list[str] = field(default_factory=list)
-    locked_out: list[str] = field(default_factory=list)
-    """The users and tokens whose grants cover only the repository that is gone."""
 
 
 class JoinRepositoriesRequest(Request):
@@ -69,14 +59,6 @@ class JoinedRepositories(Struct):
     is_watched: bool = False
 
 
-@dataclass(frozen=True)
-class Parted:
-    repository: Repository
-    """The one that now stands by itself."""
-    notes: int = 0
-    """How many went with it."""
-
-
 def join_repositories(context: RequestContext, request: JoinRepositoriesRequest) -> JoinedRepositories:
     """Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept."""
     home = context.home
@@ -86,167 +68,18 @@ def join_repositories(context: RequestContext, request: JoinRepositoriesRequest)
         raise InvalidInput("Name the repository too.", "`anchorline repo list` shows the known ones.")
     if request.apart and (request.other, request.repo) == ("*", ""):
         ensure_sampled(home, *repositories.every(home.database))
-        part_all_twins(context.database)
-        return JoinedRepositories("", 0)
+        _part_all_twins(context.database)
+        return JoinedRepositories(repo="", notes=0)
     if request.apart:
-        parted = _part(context, request)
-        return JoinedRepositories(parted.repository.name, parted.notes)
+        return _part(context, request)
     into = repositories.named(context.database, request.repo)
     if not _is_name(request.other):
-        joined = join_sighting(home, _recognition(home, request.other), into, request.fork)
+        joined = _join_address(home, _recognition(home, request.other), into, request.fork)
     else:
-        joined = join_repository(home, _other_than(context, request.other, into), into, request.fork)
-    source, watch = repositories.get(context.database, into.id).source, watches.find(context.database, into)
-    about = (joined.notes, joined.fork, joined.ended_watches, joined.locked_out)
-    return JoinedRepositories(into.name, *about, source, watch is not None)
-
-
-def join_repository(home: Home, other: Repository, into: Repository, fork: bool | None) -> Joined:
-    """Without `fork`, `other` counts as a fork unless that is sure to show nobody more code."""
-    database = home.database
-    with locked(home, other, into):
-        gaining = [user for user in users_of(database, into.name) if other.name not in user.repositories]
-        showing = joining.namespaces_showing_code(database, other)
-        for user in gaining:
-            if any(namespace in user.reads for namespace in showing):
-                raise Conflict(
-                    f"{user.name} may not use {other.name}, and would see its code in the notes that it brings along.",
-                    f"Run `anchorline grant {user.name} --repo {other.name}` first, or take away their other grants.",
-                )
-        is_watched = repositories.is_watched(database, into)
-        joined = Joined(bool(gaining or is_watched) if fork is None else fork)
-        if (joined.fork or is_watched) and watches.find(database, other):
-            joined.ended_watches.append(other.name)
-        joined.locked_out = [user.name for user in users_of(database, other.name) if into.name not in user.repositories]
-        _copy_commits(home, other, into, private=joined.fork or is_watched)
-        with database.write():
-            joined.notes = joining.absorb(database, other, into, fork=joined.fork)
-            enqueue(home, "fetch", repositories.advance_epoch(database, into))
-        home.graphs(other).collect(())
-        shutil.rmtree(home.folder(other), ignore_errors=True)
+        joined = _join_repository(home, _other_than(context, request.other, into), into, request.fork)
+    joined.source = repositories.get(context.database, into.id).source
+    joined.is_watched = repositories.is_watched(context.database, into)
     return joined
-
-
-def join_sighting(home: Home, recognition: Recognition, into: Repository, fork: bool | None) -> Joined:
-    """Join a checkout or a URL. If it belongs to another repository, all of that is joined."""
-    database, match = home.database, recognition.match
-    if (owner := owner_of(database, recognition, into)) and owner.id != into.id:
-        joined = join_repository(home, owner, into, fork)
-    elif fork is not None:
-        joined = Joined(fork)
-    elif match and match.repository.id == into.id:
-        joined = Joined(match.fork)
-    else:
-        joined = Joined(repositories.is_watched(database, into) or any(users_of(database, into.name)))
-    history = recognition.evidence.head if recognition.seen.folder else History()
-    with database.write():
-        remember(database, recognition.seen, Match(into := repositories.get(database, into.id), joined.fork))
-        changes_nothing = owner and owner.id == into.id and fork is None
-        if not (joined.fork or watches.find(database, into) or changes_nothing):
-            repositories.set_source(database, into, recognition.seen.source)
-        record_sample(home, into, history)
-        repositories.advance_epoch(database, into)
-    return joined
-
-
-def owner_of(database: Database, recognition: Recognition, named: Repository) -> Repository | None:
-    """Return the repository that has the checkout or URL on record. Of two, the one that is not `named`."""
-    match, url = recognition.match, recognition.seen.url
-    owners = [match.repository.id] if match and not match.is_new else []
-    if (known := addresses.find(database, url)) and (owners or not os.path.isabs(url)):
-        owners.append(known.repository)
-    return repositories.get(database, min(owners, key=lambda owner: owner == named.id)) if owners else None
-
-
-@contextmanager
-def locked(home: Home, *both: Repository) -> Iterator[None]:
-    with ExitStack() as held:
-        for repository in sorted(both, key=lambda one: one.id):
-            held.enter_context(home.lock(repository))
-            repositories.get(home.database, repository.id)  # Refuses one that was joined while we waited.
-        yield
-
-
-def declare_apart(database: Database, repository: Repository, others: Iterable[int]) -> Parted:
-    with database.write():
-        histories.declare_apart(database, repository.id, others)
-        return Parted(repositories.advance_epoch(database, repository))
-
-
-def part_sighting(home: Home, recognition: Recognition, kept: Repository) -> Parted:
-    """Make a checkout or a URL a repository of its own, with the notes that were written on its commits alone."""
-    database, seen = home.database, recognition.seen
-    if (owner := owner_of(database, recognition, kept)) and owner.id != kept.id:
-        repositories.advance_epoch(database, kept)
-        return declare_apart(database, owner, [kept.id])
-    known = addresses.find(database, seen.url or seen.folder)
-    known = known if known and known.repository == kept.id else None
-    if known and (former := joining.former(database, known.former_name)):
-        return part_former(home, former, kept)
-    if watches.find(database, kept) and parse_url(kept.source).normal in (*seen.urls, seen.folder):
-        raise Conflict(
-            f"That is the remote at which {kept.name} is watched.", "Name the other project's remote or clone."
-        )
-    checkouts = _checkouts_of(home, kept, seen)
-    history = recognition.evidence.head if seen.folder else History()
-    is_unrelated = history.commits and kept.witness not in history.commits
-    if known and not known.base and not is_unrelated:
-        _require_another_remote(database, kept, known, [seen, *checkouts])
-    sources = [one.source for one in (*checkouts, seen)]
-    with _without_commits_of(home, kept, known, sources) as theirs, database.write():
-        parted = repositories.add(database, seen.name, seen.source)
-        for one in (seen, *checkouts):
-            remember(database, one, Match(parted))
-        for alias in seen.aliases:
-            addresses.save(database, alias, parted.id)
-        histories.declare_apart(database, parted.id, _family(database, kept, history))
-        record_sample(home, parted, history)
-        return _hand_over(database, kept, parted, theirs, ())
-
-
-def part_former(home: Home, former: FormerRepository, kept: Repository) -> Parted:
-    """Undo a join, as far as it can be: the name, the addresses and the notes go back."""
-    database = home.database
-    owned = [one for one in addresses.of(database, kept.id) if one.former_name == former.name]
-    if watches.find(database, kept) and parse_url(kept.source).normal in {one.address for one in owned}:
-        hint = f"Run `anchorline repo add URL --name {kept.name}` with its own remote first."
-        raise Conflict(f"{kept.name} is watched at a remote of {former.name}.", hint)
-    sources = [*(one.address for one in owned if os.path.isabs(one.address)), former.source]
-    with _without_commits_of(home, kept, next(iter(owned), None), sources) as theirs, database.write():
-        parted, notes = joining.revive(database, former)
-        histories.declare_apart(database, parted.id, {kept.id, *histories.apart_from(database, kept.id)})
-        return _hand_over(database, kept, parted, theirs, notes)
-
-
-def part_all_twins(database: Database) -> None:
-    """Declare that no two of the known repositories are one project."""
-    with database.write():
-        for repository in repositories.every(database):
-            if twins := histories.twins(database, repository.id):
-                declare_apart(database, repository, twins)
-
-
-def _copy_commits(home: Home, other: Repository, into: Repository, *, private: bool) -> None:
-    """Bring along the history that the other's anchors were followed through."""
-    source, target = checkout_at(os.path.realpath(home.mirror(other).folder)), home.mirror(into)
-    for commit in set(repositories.branches(home.database, other).values()):
-        # A mirror that has to be fetched again is best left missing. One may also lack the commit, or use another hash.
-        if source and (target.exists() or not private):
-            with suppress(GitError):
-                target.take(source, commit, private=private)
-
-
-def _part(context: RequestContext, request: JoinRepositoriesRequest) -> Parted:
-    home, database = context.home, context.home.database
-    if not request.repo:
-        repository = repositories.named(context.database, request.other)
-        return declare_apart(database, repository, histories.twins(database, repository.id))
-    kept = repositories.named(context.database, request.repo)
-    if not _is_name(request.other):
-        return part_sighting(home, _recognition(home, request.other), kept)
-    if (former := joining.former(database, request.other)) and former.repository == kept.id:
-        return part_former(home, former, kept)
-    return declare_apart(database, _other_than(context, request.other, kept), [kept.id])
 
 
 def _is_name(text: str) -> bool:
@@ -260,14 +93,162 @@ def _other_than(context: RequestContext, name: str, repository: Repository) -> R
 
 
 def _recognition(home: Home, other: str) -> Recognition:
-    """A URL is not fetched: a remote that the server cannot reach can be joined too."""
+    """Recognise a checkout or a URL. A URL is not fetched, so that an unreachable remote can be joined too."""
     url = parse_url(other)
     if os.path.isabs(other):
         if (checkout := os.path.exists(other) and find_checkout(other)) and not checkout.bare:
             return recognise_checkout(home, checkout)
         if not checkout:
             raise InvalidInput(f"There is no git repository at {other}.", "Write a remote that is gone as file://PATH.")
-    return Recognition(home, OWNER, sighting_of_url(url), lambda: Evidence(History()))
+    return Recognition(home, OWNER, observe_url(url), lambda: Evidence(History()))
+
+
+def _owner_of(database: Database, recognition: Recognition, named: Repository) -> Repository | None:
+    """Return the repository that has the checkout or URL on record. Of two, the one that is not `named`."""
+    match, url = recognition.match, recognition.seen.url
+    owners = [match.repository.id] if match and not match.is_new else []
+    if (known := addresses.find(database, url)) and (owners or not os.path.isabs(url)):
+        owners.append(known.repository)
+    return repositories.get(database, min(owners, key=lambda owner: owner == named.id)) if owners else None
+
+
+@contextmanager
+def _locked(home: Home, *affected: Repository) -> Iterator[None]:
+    """Hold the locks of these repositories, the lower id first."""
+    with ExitStack() as locks:
+        for repository in sorted(affected, key=lambda repository: repository.id):
+            locks.enter_context(home.lock(repository))
+            repositories.get(home.database, repository.id)  # Raises if it was joined to another during the wait.
+        yield
+
+
+def _join_repository(home: Home, other: Repository, into: Repository, fork: bool | None) -> JoinedRepositories:
+    """Join `other` to `into`. Unless `fork` says, it counts as a fork if it might show someone more code."""
+    database = home.database
+    with _locked(home, other, into):
+        gaining = [user for user in users_of(database, into.name) if other.name not in user.repositories]
+        showing = joining.namespaces_showing_code(database, other)
+        for user in gaining:
+            if any(namespace in user.reads for namespace in showing):
+                raise Conflict(
+                    f"{user.name} may not use {other.name}, and would see its code in the notes that it brings along.",
+                    f"Run `anchorline grant {user.name} --repo {other.name}` first, or take away their other grants.",
+                )
+        is_watched = repositories.is_watched(database, into)
+        joined = JoinedRepositories(into.name, notes=0, fork=bool(gaining or is_watched) if fork is None else fork)
+        if (joined.fork or is_watched) and watches.find(database, other):
+            joined.ended_watches = [other.name]
+        joined.locked_out = [user.name for user in users_of(database, other.name) if into.name not in user.repositories]
+        _copy_commits(home, other, into, private=joined.fork or is_watched)
+        with database.write():
+            joined.notes = joining.absorb(database, other, into, fork=joined.fork)
+            enqueue(home, "fetch", repositories.advance_epoch(database, into))
+        home.graphs(other).collect(())
+        shutil.rmtree(home.folder(other), ignore_errors=True)
+    return joined
+
+
+def _join_address(home: Home, recognition: Recognition, into: Repository, fork: bool | None) -> JoinedRepositories:
+    """Join a checkout or a URL. If it belongs to another repository, all of that is joined."""
+    database, match = home.database, recognition.match
+    if (owner := _owner_of(database, recognition, into)) and owner.id != into.id:
+        joined = _join_repository(home, owner, into, fork)
+    else:
+        is_shared = repositories.is_watched(database, into) or any(users_of(database, into.name))
+        default = match.fork if match and match.repository.id == into.id else is_shared
+        joined = JoinedRepositories(into.name, notes=0, fork=default if fork is None else fork)
+    history = recognition.evidence.head if recognition.seen.folder else History()
+    with database.write():
+        save_addresses(database, recognition.seen, Match(into := repositories.get(database, into.id), joined.fork))
+        changes_nothing = owner and owner.id == into.id and fork is None
+        if not (joined.fork or watches.find(database, into) or changes_nothing):
+            repositories.set_source(database, into, recognition.seen.source)
+        record_sample(home, into, history)
+        repositories.advance_epoch(database, into)
+    return joined
+
+
+def _copy_commits(home: Home, other: Repository, into: Repository, *, private: bool) -> None:
+    """Bring along the history that the other's anchors were followed through."""
+    source, target = checkout_at(os.path.realpath(home.mirror(other).folder)), home.mirror(into)
+    for commit in set(repositories.branches(home.database, other).values()):
+        # A mirror that has to be fetched again is best left missing. One may also lack the commit, or use another hash.
+        if source and (target.exists() or not private):
+            with suppress(GitError):
+                target.take(source, commit, private=private)
+
+
+def _part(context: RequestContext, request: JoinRepositoriesRequest) -> JoinedRepositories:
+    """Keep `other` apart, and return the repository that then stands by itself."""
+    home, database = context.home, context.home.database
+    if not request.repo:
+        repository = repositories.named(context.database, request.other)
+        return _declare_apart(database, repository, histories.twins(database, repository.id))
+    kept = repositories.named(context.database, request.repo)
+    if not _is_name(request.other):
+        return _part_address(home, _recognition(home, request.other), kept)
+    if (former := joining.former(database, request.other)) and former.repository == kept.id:
+        return _part_former(home, former, kept)
+    return _declare_apart(database, _other_than(context, request.other, kept), [kept.id])
+
+
+def _declare_apart(database: Database, repository: Repository, others: Iterable[int]) -> JoinedRepositories:
+    with database.write():
+        histories.declare_apart(database, repository.id, others)
+        return JoinedRepositories(repositories.advance_epoch(database, repository).name, notes=0)
+
+
+def _part_all_twins(database: Database) -> None:
+    """Declare that no two of the known repositories are one project."""
+    with database.write():
+        for repository in repositories.every(database):
+            if twins := histories.twins(database, repository.id):
+                _declare_apart(database, repository, twins)
+
+
+def _part_address(home: Home, recognition: Recognition, kept: Repository) -> JoinedRepositories:
+    """Make a checkout or a URL a repository of its own, with the notes that were written on its commits alone."""
+    database, seen = home.database, recognition.seen
+    if (owner := _owner_of(database, recognition, kept)) and owner.id != kept.id:
+        repositories.advance_epoch(database, kept)
+        return _declare_apart(database, owner, [kept.id])
+    known = addresses.find(database, seen.url or seen.folder)
+    known = known if known and known.repository == kept.id else None
+    if known and (former := joining.former(database, known.former_name)):
+        return _part_former(home, former, kept)
+    if watches.find(database, kept) and parse_url(kept.source).normal in (*seen.urls, seen.folder):
+        raise Conflict(
+            f"That is the remote at which {kept.name} is watched.", "Name the other project's remote or clone."
+        )
+    checkouts = _checkouts_of(home, kept, seen)
+    history = recognition.evidence.head if seen.folder else History()
+    is_unrelated = history.commits and kept.witness not in history.commits
+    if known and not known.base and not is_unrelated:
+        _require_another_remote(database, kept, known, [seen, *checkouts])
+    sources = [observed.source for observed in (*checkouts, seen)]
+    with _without_commits_of(home, kept, known, sources) as theirs, database.write():
+        parted = repositories.add(database, seen.name, seen.source)
+        for observed in (seen, *checkouts):
+            save_addresses(database, observed, Match(parted))
+        for alias in seen.aliases:
+            addresses.save(database, alias, parted.id)
+        histories.declare_apart(database, parted.id, _family(database, kept, history))
+        record_sample(home, parted, history)
+        return _hand_over(database, kept, parted, theirs, ())
+
+
+def _part_former(home: Home, former: FormerRepository, kept: Repository) -> JoinedRepositories:
+    """Undo a join, as far as it can be: the name, the addresses and the notes go back."""
+    database = home.database
+    owned = [known for known in addresses.of(database, kept.id) if known.former_name == former.name]
+    if watches.find(database, kept) and parse_url(kept.source).normal in {known.address for known in owned}:
+        hint = f"Run `anchorline repo add URL --name {kept.name}` with its own remote first."
+        raise Conflict(f"{kept.name} is watched at a remote of {former.name}.", hint)
+    sources = [*(known.address for known in owned if os.path.isabs(known.address)), former.source]
+    with _without_commits_of(home, kept, next(iter(owned), None), sources) as theirs, database.write():
+        parted, notes = joining.revive(database, former)
+        histories.declare_apart(database, parted.id, {kept.id, *histories.apart_from(database, kept.id)})
+        return _hand_over(database, kept, parted, theirs, notes)
 
 
 def _family(database: Database, kept: Repository, history: History) -> set[int]:
@@ -279,26 +260,26 @@ def _family(database: Database, kept: Repository, history: History) -> set[int]:
 
 def _hand_over(
     database: Database, kept: Repository, parted: Repository, theirs: set[str], notes: Collection[int]
-) -> Parted:
+) -> JoinedRepositories:
     """Move `notes` and those on the commits `theirs`, and leave `kept` no branch or source of the other project."""
     moved = {*notes, *(note for note, commits in joining.first_commits(database, kept).items() if commits <= theirs)}
     joining.move_notes(database, moved, parted)
     joining.forget_commits(database, kept, theirs)
-    own = [one.address for one in addresses.of(database, kept.id) if not one.fork]
+    own = [known.address for known in addresses.of(database, kept.id) if not known.fork]
     with suppress(InvalidInput):  # An import may have left a source that is no URL.
         if parse_url(kept.source).normal not in own:
             for folder in [address for address in own if os.path.isabs(address) and checkout_at(address)][:1]:
                 repositories.set_source(database, kept, folder)
     repositories.advance_epoch(database, kept)
-    return Parted(repositories.get(database, parted.id), len(moved))
+    return JoinedRepositories(repositories.get(database, parted.id).name, notes=len(moved))
 
 
 def _require_another_remote(
     database: Database, kept: Repository, known: Address, leaving: Iterable[ObservedRepository]
 ) -> None:
     """Refuse to part a repository from itself, which would leave its notes where no clone finds them."""
-    gone = {address for one in leaving for address in (*one.urls, one.folder)}
-    left = [one.address for one in addresses.of(database, kept.id) if one.address not in gone]
+    gone = {address for seen in leaving for address in (*seen.urls, seen.folder)}
+    left = [stored.address for stored in addresses.of(database, kept.id) if stored.address not in gone]
     if not any(os.path.isabs(known.address) or not os.path.isabs(address) for address in left):
         raise Conflict(
             f"That is {kept.name} itself, which has no other remote.", "Name the other project's remote or clone."
@@ -307,10 +288,14 @@ def _require_another_remote(
 
 def _checkouts_of(home: Home, kept: Repository, seen: ObservedRepository) -> list[ObservedRepository]:
     """Return the repository's other checkouts on this machine that have the same remote as `seen`."""
-    folders = (one.address for one in addresses.of(home.database, kept.id) if os.path.isabs(one.address))
+    folders = (known.address for known in addresses.of(home.database, kept.id) if os.path.isabs(known.address))
     checkouts = filter(None, map(checkout_at, folders))
     found = (recognise_checkout(home, checkout).seen for checkout in checkouts)
-    return [one for one in found if set(one.urls) & set(seen.urls) and not one.is_bare and one.folder != seen.folder]
+    return [
+        other
+        for other in found
+        if set(other.urls) & set(seen.urls) and not other.is_bare and other.folder != seen.folder
+    ]
 
 
 @contextmanager
@@ -319,7 +304,7 @@ def _without_commits_of(
 ) -> Iterator[set[str]]:
     """Yield the commits that only the other project has, and afterwards close them to the repository's users."""
     database, mirror = home.database, home.mirror(kept)
-    with locked(home, kept):
+    with _locked(home, kept):
         public = mirror.public_tips() if mirror.exists() else set()
         branches = repositories.branches(database, kept)
         noted = {commit for commits in joining.first_commits(database, kept).values() for commit in commits}
@@ -350,7 +335,9 @@ def _commits_of_other(
     theirs = _found_at(home, doubtful, sources)
     witness = kept.witness and objects.find_commit(kept.witness)
     if witness and (
-        strangers := [one for one in theirs if objects.find_commit(one) and not merge_base(objects, one, witness)]
+        strangers := [
+            commit for commit in theirs if objects.find_commit(commit) and not merge_base(objects, commit, witness)
+        ]
     ):
         # An unrelated history is theirs as a whole, with the branches that their clone no longer has.
         return {commit for commit in doubtful if merge_base(objects, commit, strangers[0])}
@@ -378,11 +365,9 @@ def _found_at(home: Home, commits: set[str], sources: Sequence[str]) -> set[str]
 
 
 def _in_histories(objects: GitObjects, commits: set[str], tips: Iterable[str]) -> set[str]:
-    """Return those of `commits` that lead to any of `tips`. Git need have neither."""
-    held, ends = objects.present(commits), objects.present(set(tips) - {""})
-    revisions = "".join(f"{one}\n" for one in (*held, *(f"^{end}" for end in ends)))
-    return (
-        set(held) - set(objects.run("rev-list", "--stdin", stdin=revisions.encode()).decode().split())
-        if held
-        else set()
-    )
+    """Return the `commits` that are in the history of any of `tips`. Those that git lacks are ignored."""
+    present, ends = objects.present(commits), objects.present(set(tips) - {""})
+    if not present:
+        return set()
+    revisions = "".join(f"{revision}\n" for revision in (*present, *(f"^{end}" for end in ends)))
+    return set(present) - set(objects.run("rev-list", "--stdin", stdin=revisions.encode()).decode().split())

@@ -1,4 +1,4 @@
-"""Decides which known repository a checkout or a URL is. It stores no address, and adds no repository.
+"""Recognising which known repository a checkout or a URL is, and then storing its addresses or adding it.
 
 A known remote decides alone. An unknown one needs shared history and a second sign.
 """
@@ -26,12 +26,14 @@ from ...memory.repositories.addresses import Address, ObservedRepository
 from ...memory.repositories.histories import Undecided
 from ...memory.repositories.repositories import Repository
 from ..home import Home
-from .evidence import Evidence, evidence_in, sighting_of_checkout
+from .evidence import Evidence, evidence_in, observe_checkout
 from .twins import ensure_sampled, record_sample, resembling
 
 
 @dataclass(frozen=True)
 class Match:
+    """The repository that a checkout or a URL belongs to, and how."""
+
     repository: Repository
     fork: bool = False
     is_new: bool = False
@@ -41,14 +43,19 @@ class Match:
 
 
 class Recognition:
-    """One decision. `look` runs git, so it is called at most once, and only if the addresses leave a doubt."""
+    """The decision on which repository a checkout or a URL is. It stores no address, and adds no repository.
 
-    def __init__(self, home: Home, caller: Caller, seen: ObservedRepository, look: Callable[[], Evidence]) -> None:
+    `read_evidence` runs git, so it is called at most once, and only if the addresses leave a doubt.
+    """
+
+    def __init__(
+        self, home: Home, caller: Caller, seen: ObservedRepository, read_evidence: Callable[[], Evidence]
+    ) -> None:
         self.seen = seen
         self._home = home
         self._database = home.database
         self._caller = caller
-        self._look = look
+        self._read_evidence = read_evidence
         known = addresses.find(self._database, seen.url or seen.folder)
         self.owner_at_first = known.repository if known else None
         """The repository that had its address before any git ran."""
@@ -56,11 +63,11 @@ class Recognition:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return self._look()
+        return self._read_evidence()
 
     @cached_property
     def match(self) -> Match | None:
-        """The repository that it is, if the caller may use that."""
+        """The repository that was recognised, if the caller may use it."""
         own = self._own
         if own and not self.seen.url:
             found = self._match(own)
@@ -74,30 +81,33 @@ class Recognition:
 
     @cached_property
     def relatives(self) -> list[Repository]:
-        """Without a match: the repositories that it may be, of those that the caller may use. The likeliest first."""
+        """The repositories that an unmatched checkout or URL may be and the caller may use, likeliest first."""
         head, trunk = self.evidence.head, self.evidence.trunk
         if self._remote:
             return []  # The caller may not use the repository that it is.
-        hinted = [one.repository for one in (*self._same_project, *self._upstreams)]
+        hinted = [address.repository for address in (*self._same_project, *self._upstreams)]
         hinted += repositories.namesakes(self._database, self.seen.name)
-        found = [one for one in hinted if head.is_shallow or self._shares(one, head)]
+        found = [other for other in hinted if head.is_shallow or self._shares(other, head)]
         found += self._sharing_with(head)
         # A checkout that was given another project may well keep its old branches.
-        found += [one for one in self._sharing_with(trunk) if not (self._own and one == self._own.repository)]
+        found += [other for other in self._sharing_with(trunk) if not (self._own and other == self._own.repository)]
         found = found or self._resembled
-        return [one for one in map(self._get, dict.fromkeys(found)) if one.name in self._caller.repositories]
+        relatives = map(self._get, dict.fromkeys(found))
+        return [relative for relative in relatives if relative.name in self._caller.repositories]
 
     def shares_history(self, repository: Repository) -> bool:
         return self._shares(repository.id, self.evidence.head)
 
     @cached_property
     def _own(self) -> Address | None:
+        """The stored address of the checkout's folder."""
         return addresses.find_checkout(self._database, self.seen)
 
     @cached_property
     def _remote(self) -> Address | None:
+        """The stored address of its remote."""
         found = filter(None, (addresses.find(self._database, url) for url in self.seen.urls))
-        return next((one for one in found if not os.path.isabs(one.address) or self._is_same_folder(one)), None)
+        return next((known for known in found if not os.path.isabs(known.address) or self._is_same_folder(known)), None)
 
     @cached_property
     def _resembled(self) -> list[int]:
@@ -116,7 +126,7 @@ class Recognition:
         ]
 
     def _stays(self, own: Address) -> bool:
-        """Whether a known checkout keeps its repository, whatever its remote is. Leaving would hide its notes."""
+        """Return whether a known checkout keeps its repository whatever its remote, so as not to lose its notes."""
         remote, database = self._remote, self._database
         if remote and (remote.repository in {own.repository, *histories.apart_from(database, own.repository)}):
             return False
@@ -133,7 +143,7 @@ class Recognition:
         hosts = set(map(_host, seen.urls))
         for address in self._same_project:
             repository, is_same_host = self._get(address.repository), _host(address.address) in hosts
-            is_related = any(self._shares(repository.id, one) for one in (head, trunk))
+            is_related = any(self._shares(repository.id, history) for history in (head, trunk))
             if is_related or (is_same_host and self._may_be_cut_from(repository)):
                 # The copy on another host may have code that the repository's users were never given.
                 fork = address.fork or (not is_same_host and self._must_stay_private(repository))
@@ -156,13 +166,13 @@ class Recognition:
         if here and has_one_remote_at_most and self._shares(here.repository, head):
             yield Match(self._get(here.repository), here.fork, is_new=True)
         for repository in self._sharing_with(head):
-            known = [one.address for one in addresses.of(self._database, repository)]
+            known = [stored.address for stored in addresses.of(self._database, repository)]
             has_vanished = all(os.path.isabs(address) and not os.path.exists(address) for address in known)
             if has_vanished and (len(known) <= 1 or not seen.url):
                 yield Match(self._get(repository), is_new=True)
 
     def _is_same_folder(self, remote: Address) -> bool:
-        """Whether a remote that is a folder still holds what it held, since a folder can be reused for other code."""
+        """Return whether a remote that is a folder still holds the same project. A folder can be reused."""
         checkout = checkout_at(remote.address)
         if checkout is None or (checkout.mark() == remote.mark if remote.mark else checkout.bare):
             return True
@@ -175,7 +185,7 @@ class Recognition:
         )
 
     def _shares(self, repository: int, history: History) -> bool:
-        """The mirror knows every commit and the landmarks only some, but asking it starts git."""
+        """Return whether the repository has a commit of `history`. Landmarks go first, since they start no git."""
         if repository in self._sharing_with(history):
             return True
         mirror = self._home.mirror(self._get(repository))
@@ -190,7 +200,7 @@ class Recognition:
         return self._sharing[tip]
 
     def _may_be_cut_from(self, repository: Repository) -> bool:
-        """Whether it is a shallow clone with the repository's files. One on another machine changes nothing here."""
+        """Return whether this is a shallow clone with the repository's files, or one on another machine."""
         return self.evidence.head.is_shallow and (self.evidence.is_elsewhere or repository.id in self._resembled)
 
     def _must_stay_private(self, repository: Repository) -> bool:
@@ -207,7 +217,7 @@ class Recognition:
 
 
 def recognise_checkout(home: Home, checkout: Checkout) -> Recognition:
-    seen = sighting_of_checkout(checkout, read_remotes(checkout))
+    seen = observe_checkout(checkout, read_remotes(checkout))
     return Recognition(home, OWNER, seen, lambda: evidence_in(checkout))
 
 
@@ -236,6 +246,7 @@ def require_decided(database: Database, recognition: Recognition, spelling: str)
 
 
 def in_doubt(database: Database, recognition: Recognition, spelling: str, relative: Repository) -> Undecided:
+    """Return the refusal for a checkout or URL that may or may not be `relative`."""
     head = recognition.evidence.head
     if head.is_shallow:
         reason = f"is a shallow clone that resembles the repository {relative.name}"
@@ -258,14 +269,14 @@ def admit(home: Home, recognition: Recognition) -> Match:
             match = Match(repositories.add(database, seen.name, seen.source), is_new=True)
             addresses.save_upstreams(database, seen.upstreams, match.repository.id)
             # They are twins, even where a shallow clone shows no commit in common.
-            histories.record(database, match.repository.id, [one.witness for one in relatives], "")
-        remember(database, seen, match)
+            histories.record(database, match.repository.id, [relative.witness for relative in relatives], "")
+        save_addresses(database, seen, match)
         record_sample(home, match.repository, history)
     return match
 
 
-def remember(database: Database, seen: ObservedRepository, match: Match) -> None:
-    """Give the sighting's addresses to the repository. An alias that another repository has stays with that one."""
+def save_addresses(database: Database, seen: ObservedRepository, match: Match) -> None:
+    """Give the observed addresses to the repository. An alias that another repository has stays with that one."""
     repository = match.repository
     with database.write():
         addresses.save_checkout(database, seen, repository.id, fork=match.fork)
@@ -282,7 +293,7 @@ def remember(database: Database, seen: ObservedRepository, match: Match) -> None
 
 
 def spelling_of(url: RemoteUrl) -> str:
-    """How `repo join` is told of a remote. A plain path would stand for a checkout, along with its own remote."""
+    """Return how to name a remote to `repo join`, where a plain path would mean a checkout and its own remote."""
     return f"file://{quote(url.normal)}" if url.is_folder else url.shown
 
 
@@ -292,7 +303,7 @@ def _host(url: str) -> str:
 
 
 def _is_lost(database: Database, repository: Repository) -> bool:
-    """Whether the folder that the repository is fetched from has gone, or holds something else by now."""
+    """Return whether the folder that the repository is fetched from is gone, or holds something else."""
     if not os.path.isabs(repository.source):
         return False
     known = addresses.find(database, os.path.realpath(repository.source))

@@ -1,4 +1,8 @@
-"""Guards against answering from one of two repositories that may be one project, while the notes are in the other."""
+"""Twins: repositories that share history, and so may be one project.
+
+Landmarks, a sample of each repository's commits, show which are twins. The guards here refuse to answer from one twin
+while the notes are in the other.
+"""
 
 from __future__ import annotations
 
@@ -79,7 +83,11 @@ def refresh_sample(home: Home, repository: Repository, commit: str) -> None:
 
 
 def ensure_sampled(home: Home, *wanted: Repository) -> None:
-    """Sample the default branches of `wanted`, and of unsampled repositories with notes, once in a server's life."""
+    """Sample the default branches of `wanted`, and of unsampled repositories with notes, once in a server's life.
+
+    Reads call it too, and wait for its write. A home from an older release or an import lacks landmarks, and a guard
+    that ran before they were stored would miss a twin.
+    """
     database = home.database
     for repository in (*histories.never_sampled(database), *wanted):
         state = home.state(repository)
@@ -95,7 +103,7 @@ def ensure_sampled(home: Home, *wanted: Repository) -> None:
 
 
 def expire_samples(home: Home) -> None:
-    """Have each repository sampled anew when next needed. An import knows a new repository by one commit alone."""
+    """Make each repository be sampled again when next needed. An import knows a new one by a single commit."""
     for repository in repositories.every(home.database):
         home.state(repository).sampled_at = None
 
@@ -106,30 +114,25 @@ def resembling(home: Home, objects: GitObjects, commit: str) -> list[int]:
     It stands in for the history that a shallow clone lacks.
     """
     database, paths, found = home.database, objects.tree(commit).keys(), []
-    for number in histories.with_notes_on(database, paths)[:_MOST_COMPARED]:
-        repository = repositories.get(database, number)
-        mirror, tip = (
-            home.mirror(repository),
-            repositories.branch_commit(database, repository, repository.default_branch),
-        )
+    for repository_id in histories.with_notes_on(database, paths)[:_MOST_COMPARED]:
+        repository = repositories.get(database, repository_id)
+        mirror = home.mirror(repository)
+        tip = repositories.branch_commit(database, repository, repository.default_branch)
         theirs = mirror.objects.tree(tip).keys() if tip and mirror.holds(tip) else set[str]()
         if 2 * len(paths & theirs) >= len(theirs):
-            found.append(number)
+            found.append(repository_id)
     return found
 
 
 def _are_local(database: Database, *pair: Repository) -> bool:
-    """Folders that have no remote each keep their own notes. Only a `check` that looked at none is in doubt."""
+    """Return whether neither has a remote. Such folders keep their own notes, unless a `check` would see none."""
     return all(addresses.has_no_remote(database, repository.id) for repository in pair)
 
 
 def _twins(
-    home: Home,
-    database: Database,
-    repository: Repository,
-    commits: Collection[str] = (),
-    alike: Collection[int] = (),
+    home: Home, database: Database, repository: Repository, commits: Collection[str] = (), alike: Collection[int] = ()
 ) -> list[Repository]:
+    """Return the repository's twins that have notes which the caller may read."""
     if not histories.others_have_notes(database, repository.id):
         return []
     ensure_sampled(home, repository)
@@ -150,5 +153,7 @@ def _refusal(database: Database, repository: Repository, twin: Repository) -> Un
         )
     problem = f"The repository {repository.name} shares history with {twin.name}, whose notes it does not see."
     # The watched one stays, else the older.
-    kept, other = sorted((repository, twin), key=lambda one: (watches.find(database, one) is None, one.id))
+    kept, other = sorted(
+        (repository, twin), key=lambda candidate: (watches.find(database, candidate) is None, candidate.id)
+    )
     return histories.undecided(database, problem, other.name, kept.name)

@@ -1,4 +1,4 @@
-"""Watching repositories, and the jobs that come of it."""
+"""Starting, changing and ending the watching of a repository, and listing the jobs that come of it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 import secrets
 import shutil
 from base64 import b64decode
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -31,18 +31,19 @@ from ...memory.repositories.watches import Forge, Watch
 from ..context import RequestContext
 from ..home import Home
 from ..jobs import enqueue
+from ..notes.views import view_of
 from ..requests import Request, text_field
 from .bot import BotView, bot_view
 from .credentials import Credentials, credentials_of, opened_remote, seal_credentials
-from .evidence import sighting_of_url
+from .evidence import observe_url
 from .fetching import TrialFetch, refresh
-from .recognition import Match, Recognition, in_doubt, remember, require_decided, spelling_of
+from .recognition import Match, Recognition, in_doubt, require_decided, save_addresses, spelling_of
 from .twins import record_sample
 
 RepositoryName = Annotated[str, text_field("A repository's name.")]
 
 
-DEFAULT_POLL_SECONDS = 60
+_DEFAULT_POLL_SECONDS = 60
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 _HOST_WORDS = {**{forge.value: forge for forge in Forge if forge is not Forge.PLAIN}, "codeberg": Forge.FORGEJO}
 _API_PATHS = {Forge.GITHUB: "api/v3", Forge.GITLAB: "api/v4", Forge.GITEA: "api/v1", Forge.FORGEJO: "api/v1"}
@@ -101,21 +102,6 @@ class JobList(Struct):
     jobs: list[JobView]
 
 
-@dataclass(frozen=True, repr=False)
-class Wanted:
-    """What is empty or None keeps its present value, or else gets the default."""
-
-    url: RemoteUrl
-    name: str
-    credentials: Credentials
-    branches: tuple[str, ...] = ()
-    forge: Forge | None = None
-    secret: str = ""
-    poll_seconds: int | None = None
-    api_url: str = ""
-    project: str = ""
-
-
 class JobView(Struct):
     id: int
     kind: str
@@ -143,35 +129,28 @@ class WatchView(Struct):
 
 def add_repository(context: RequestContext, request: AddRepositoryRequest) -> AddedRepository:
     """Watches a remote, or changes how it is watched. It returns once it has fetched; indexing follows."""
-    url = parse_url(request.url)
-    wanted = Wanted(
-        url,
-        request.name,
-        _credentials(request),
-        request.branches,
-        request.forge,
-        request.secret,
-        request.poll_seconds,
-        request.api_url,
-        request.project,
-    )
-    watch, secret = start_watching(context.home, wanted, context.progress)
+    watch, secret = _start_watching(context.home, request, context.progress)
     repository = watch.repository
-    view = watch_view(context, watch)
+    view = _watch_view(context, watch)
     return AddedRepository(repository.name, repository.source, repository.default_branch, view, secret)
 
 
 def remove_repository(context: RequestContext, request: RemoveRepositoryRequest) -> RemovedRepository:
     """Stops watching a repository, and deletes its index and credentials. Every note is kept."""
-    repository = repositories.named(context.database, request.repo)
-    forget(context.home, repository)
+    home, repository = context.home, repositories.named(context.database, request.repo)
+    # The name, notes and anchors stay, for when the repository is added again.
+    watches.remove(home.database, repository)
+    with home.lock(repository):
+        repositories.forget_branches(home.database, repository, repositories.branches(home.database, repository))
+        home.graphs(repository).collect(())
+        shutil.rmtree(home.folder(repository), ignore_errors=True)
     return RemovedRepository(repository.name)
 
 
 def job_list(context: RequestContext, request: JobsRequest) -> JobList:
     """Lists the jobs that wait, run or have failed."""
     jobs = _jobs(context, request.repo)
-    return JobList([job_view(context, job) for job in jobs if job.state is JobState.FAILED or not request.failed])
+    return JobList([_job_view(context, job) for job in jobs if job.state is JobState.FAILED or not request.failed])
 
 
 def job_retry(context: RequestContext, request: RetryRequest) -> JobList:
@@ -184,55 +163,7 @@ def job_retry(context: RequestContext, request: RetryRequest) -> JobList:
     for job in chosen:
         queued_jobs.retry(context.database, job)
         context.home.jobs_due.set()
-    return JobList([job_view(context, job) for job in chosen])
-
-
-def start_watching(home: Home, wanted: Wanted, progress: Progress) -> tuple[Watch, str]:
-    """Also returns the webhook's secret, if it had to be made up. A remote that cannot be read changes nothing."""
-    database, url = home.database, wanted.url
-    if wanted.name:
-        _checked_name(wanted.name)
-    at_url = addresses.find(database, url.normal)
-    known = repositories.get(database, at_url.repository) if at_url else repositories.with_name(database, wanted.name)
-    if known and at_url:
-        _require_own_name(database, wanted, known, at_url.fork)
-    made_secret = secrets.token_hex(24)
-    watch = _settle(home, wanted, known, made_secret)
-    progress("Asking the remote", 0, 0)
-    with opened_remote(home, watch) as opened:
-        try:
-            default, heads = list_remote(opened, home.path)
-        except GitError as error:
-            hint = "Check the URL. A private repository needs --token-file, --ssh-key or --github-app."
-            raise GitError(error.message, error.hint or hint) from None
-        with TrialFetch(home, opened, heads.get(default, ""), progress) as trial:
-            recognition = Recognition(home, OWNER, sighting_of_url(url), trial.evidence)
-            known = known if at_url else _known_at_new_url(home, wanted, recognition)
-            name = _name(database, wanted, known, is_new_url=at_url is None)
-            was_watched = bool(known and watches.find(database, known))
-            watch = _settle(home, wanted, known, made_secret)
-            history = History() if at_url and known else recognition.evidence.head
-            with database.write():
-                repository = _register(database, known, name, recognition.seen)
-                record_sample(home, repository, history)
-                watches.save(database, watch := replace(watch, repository=repository))
-            trial.give_to(repository)
-    progress("Fetching", 0, 0)
-    try:
-        refresh(home, watch, progress=progress)
-    finally:
-        enqueue(home, "fetch", repository)
-    return watches.find(database, repository) or watch, "" if wanted.secret or was_watched else made_secret
-
-
-def forget(home: Home, repository: Repository) -> None:
-    """Deletes all that came from the remote. The name, notes and anchors stay, for when it is added again."""
-    database = home.database
-    watches.remove(database, repository)
-    with home.lock(repository):
-        repositories.forget_branches(database, repository, repositories.branches(database, repository))
-        home.graphs(repository).collect(())
-        shutil.rmtree(home.folder(repository), ignore_errors=True)
+    return JobList([_job_view(context, job) for job in chosen])
 
 
 def guess_forge(url: RemoteUrl) -> Forge:
@@ -241,7 +172,7 @@ def guess_forge(url: RemoteUrl) -> Forge:
 
 
 def forge_address(url: RemoteUrl, forge: Forge) -> tuple[str, str]:
-    """The likely address of the forge's API, and the project's path there."""
+    """Return the likely address of the forge's API, and the project's path there."""
     if forge is Forge.PLAIN or url.is_folder:
         return "", ""
     parts = url.parts
@@ -255,80 +186,74 @@ def forge_address(url: RemoteUrl, forge: Forge) -> tuple[str, str]:
     return "/".join([site, *under, _API_PATHS[forge]]), "/".join(project)
 
 
-def job_view(context: RequestContext, job: QueuedJob) -> JobView:
-    name, problem = job.repository.name, _shown(context, job.repository, job.problem)
-    return JobView(job.id, job.kind, name, job.subject, job.state, _moment(job.since), job.attempts, problem)
-
-
-def watch_view(context: RequestContext, watch: Watch) -> WatchView:
-    workers = len(context.home.live_workers()) if context.settings.redis_url else None
-    return WatchView(
-        watch.forge,
-        list(watch.branches),
-        watch.poll_seconds,
-        watch.login,
-        f"/v1/webhooks/{watch.repository.name}",
-        _moment(watch.delivered_at) if watch.delivered_at else None,
-        _moment(watch.reached_at) if watch.reached_at else None,
-        _shown(context, watch.repository, watch.problem),
-        [job_view(context, job) for job in queued_jobs.every(context.database, watch.repository)],
-        workers,
-        bot_view(context, watch),
-    )
-
-
 def watch_of(context: RequestContext, repository: Repository) -> WatchView | None:
     watch = watches.find(context.database, repository)
-    return watch_view(context, watch) if watch else None
+    return _watch_view(context, watch) if watch else None
 
 
-def _jobs(context: RequestContext, name: str) -> list[queued_jobs.QueuedJob]:
-    return queued_jobs.every(context.database, repositories.named(context.database, name) if name else None)
+def _start_watching(home: Home, request: AddRepositoryRequest, progress: Progress) -> tuple[Watch, str]:
+    """Store the watch and fetch. Return it, and any secret that was made. An unreadable remote changes nothing."""
+    database, url = home.database, parse_url(request.url)
+    if request.name:
+        _require_valid_name(request.name)
+    at_url = addresses.find(database, url.normal)
+    known = repositories.get(database, at_url.repository) if at_url else repositories.with_name(database, request.name)
+    if known and at_url:
+        _require_own_name(database, request, known, at_url.fork)
+    made_secret = secrets.token_hex(24)
+    watch = _new_watch(home, request, known, made_secret)
+    progress("Asking the remote", 0, 0)
+    with opened_remote(home, watch) as opened:
+        try:
+            default, heads = list_remote(opened, home.path)
+        except GitError as error:
+            hint = "Check the URL. A private repository needs --token-file, --ssh-key or --github-app."
+            raise GitError(error.message, error.hint or hint) from None
+        with TrialFetch(home, opened, heads.get(default, ""), progress) as trial:
+            recognition = Recognition(home, OWNER, observe_url(url), trial.evidence)
+            known = known if at_url else _known_at_new_url(home, request, recognition)
+            name = _chosen_name(database, request, known, is_new_url=at_url is None)
+            was_watched = bool(known and watches.find(database, known))
+            watch = _new_watch(home, request, known, made_secret)
+            history = History() if at_url and known else recognition.evidence.head
+            with database.write():
+                repository = _register(database, known, name, recognition.seen)
+                record_sample(home, repository, history)
+                watches.save(database, watch := replace(watch, repository=repository))
+            trial.give_to(repository)
+    progress("Fetching", 0, 0)
+    try:
+        refresh(home, watch, progress=progress)
+    finally:
+        enqueue(home, "fetch", repository)
+    return watches.find(database, repository) or watch, "" if request.secret or was_watched else made_secret
 
 
-def _credentials(request: AddRepositoryRequest) -> Credentials:
-    token = request.token.strip()
-    if not (token.isascii() and token.isprintable()):
-        raise InvalidInput("The token holds a line break or another character that no token has.")
-    if bool(request.github_app) != bool(request.github_app_key):
-        raise InvalidInput("A GitHub App needs both its id and its private key.")
-    return Credentials(
-        "", token, _private_key(request.ssh_key), request.github_app, _private_key(request.github_app_key)
-    )
-
-
-def _private_key(text: str) -> str:
-    """ssh refuses a key with CRLF, or without its last line end."""
-    if text and "PRIVATE KEY-----" not in text:
-        raise InvalidInput("The key is not a private key in PEM or OpenSSH format.", "Give the file without `.pub`.")
-    return "".join(f"{line.strip()}\n" for line in text.strip().splitlines())
-
-
-def _require_own_name(database: Database, wanted: Wanted, known: Repository, is_fork: bool) -> None:
+def _require_own_name(database: Database, request: AddRepositoryRequest, known: Repository, is_fork: bool) -> None:
     """Refuse to rename a watched repository, to take another's name, or to turn to a fork unasked."""
-    namesake = repositories.with_name(database, wanted.name)
-    if wanted.name and (namesake.id != known.id if namesake else watches.find(database, known)):
-        raise Conflict(f"{wanted.url.shown} is already known as {known.name}.", f"Give `--name {known.name}`.")
-    if is_fork and not wanted.name:
+    namesake, shown = repositories.with_name(database, request.name), parse_url(request.url).shown
+    if request.name and (namesake.id != known.id if namesake else watches.find(database, known)):
+        raise Conflict(f"{shown} is already known as {known.name}.", f"Give `--name {known.name}`.")
+    if is_fork and not request.name:
         hint = f"To watch it in place of the present remote, give `--name {known.name}`."
-        raise Conflict(f"{wanted.url.shown} is known as a fork of {known.name}.", hint)
+        raise Conflict(f"{shown} is known as a fork of {known.name}.", hint)
 
 
-def _known_at_new_url(home: Home, wanted: Wanted, recognition: Recognition) -> Repository | None:
+def _known_at_new_url(home: Home, request: AddRepositoryRequest, recognition: Recognition) -> Repository | None:
     """Return the repository that has moved to the URL, or None for a new one. Giving its name asks for that."""
-    database, match = home.database, recognition.match
-    namesake = repositories.with_name(database, wanted.name or wanted.url.name)
-    if wanted.name and namesake and (_is_blank(database, namesake) or recognition.shares_history(namesake)):
+    database, url, match = home.database, parse_url(request.url), recognition.match
+    namesake = repositories.with_name(database, request.name or url.name)
+    if request.name and namesake and (_is_blank(database, namesake) or recognition.shares_history(namesake)):
         return namesake
     if match:
-        _require_own_name(database, wanted, match.repository, match.fork)
-        if not wanted.name and watches.find(database, known := match.repository):
+        _require_own_name(database, request, match.repository, match.fork)
+        if not request.name and watches.find(database, known := match.repository):
             hint = f"To watch it in place of {known.source}, give `--name {known.name}`."
-            raise Conflict(f"{wanted.url.shown} is another remote of {known.name}, which is watched already.", hint)
+            raise Conflict(f"{url.shown} is another remote of {known.name}, which is watched already.", hint)
         return match.repository
     if namesake and namesake in recognition.relatives:
-        raise in_doubt(database, recognition, spelling_of(wanted.url), namesake)
-    require_decided(database, recognition, spelling_of(wanted.url))
+        raise in_doubt(database, recognition, spelling_of(url), namesake)
+    require_decided(database, recognition, spelling_of(url))
     if namesake:
         raise Conflict(
             f"Another repository is called {namesake.name}: {namesake.source}.", "Choose another with --name."
@@ -337,25 +262,31 @@ def _known_at_new_url(home: Home, wanted: Wanted, recognition: Recognition) -> R
 
 
 def _is_blank(database: Database, repository: Repository) -> bool:
-    """Whether nothing is known of its history, so that any may be its own."""
+    """Return whether nothing is known of the repository's history, so that any history may be its own."""
     return not (repository.witness or repositories.branches(database, repository) or watches.find(database, repository))
 
 
-def _name(database: Database, wanted: Wanted, known: Repository | None, *, is_new_url: bool) -> str:
-    """Grants go by name, so a repository with several remotes is not renamed after one of them unasked."""
-    name = wanted.name or wanted.url.name
+def _chosen_name(
+    database: Database, request: AddRepositoryRequest, known: Repository | None, *, is_new_url: bool
+) -> str:
+    """Return the repository's name. Grants go by name, so one with several remotes is not renamed unasked."""
+    name = request.name or parse_url(request.url).name
     if known:
-        urls = [one for one in addresses.of(database, known.id) if one.former_name or not os.path.isabs(one.address)]
+        urls = [
+            stored
+            for stored in addresses.of(database, known.id)
+            if stored.former_name or not os.path.isabs(stored.address)
+        ]
         is_settled = is_new_url or len(urls) > 1 or watches.find(database, known)
-        if repositories.with_name(database, name) or (is_settled and not wanted.name):
+        if repositories.with_name(database, name) or (is_settled and not request.name):
             return known.name
-    return _checked_name(name)
+    _require_valid_name(name)
+    return name
 
 
-def _checked_name(name: str) -> str:
+def _require_valid_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         raise InvalidInput(f"{name!r} cannot name a repository.", "Use letters, digits, `.`, `_` and `-`.")
-    return name
 
 
 def _register(database: Database, known: Repository | None, name: str, seen: ObservedRepository) -> Repository:
@@ -364,47 +295,35 @@ def _register(database: Database, known: Repository | None, name: str, seen: Obs
     if (namesake := repositories.with_name(database, name)) and namesake.id != repository.id:
         raise Conflict(f"Another repository has just been called {name}.", "Try again.")
     repositories.rename(database, repository, name)
-    remember(database, seen, Match(repository))
+    save_addresses(database, seen, Match(repository))
     repositories.set_source(database, repository, seen.source)
     return repositories.advance_epoch(database, repository)
 
 
-def _settle(home: Home, wanted: Wanted, known: Repository | None, made_secret: str) -> Watch:
-    url, before = wanted.url, known and watches.find(home.database, known)
-    secret = wanted.secret or ("" if before else made_secret)
-    forge = wanted.forge or (before.forge if before else guess_forge(url))
+def _new_watch(home: Home, request: AddRepositoryRequest, known: Repository | None, made_secret: str) -> Watch:
+    """Return the requested watch. A setting that is left out keeps its present value, or else gets the default."""
+    url, before = parse_url(request.url), known and watches.find(home.database, known)
+    secret = request.secret or ("" if before else made_secret)
+    forge = request.forge or (before.forge if before else guess_forge(url))
     api_url, project = forge_address(url, forge)
     if before and (before.forge, before.repository.source) == (forge, url.shown):
         api_url, project = before.api_url, before.project
-    api_url, project = _checked_api_url(wanted.api_url) or api_url, wanted.project.strip("/") or project
-    credentials = _kept_credentials(home, wanted, before)
+    api_url, project = _checked_api_url(request.api_url) or api_url, request.project.strip("/") or project
+    credentials = _credentials(home, request, before)
     if credentials.app_key and not (forge is Forge.GITHUB and api_url and project):
         raise InvalidInput("A GitHub App works only with a repository on GitHub.", "Give `--forge github`.")
-    poll_seconds = before.poll_seconds if before else DEFAULT_POLL_SECONDS
+    poll_seconds = before.poll_seconds if before else _DEFAULT_POLL_SECONDS
     return Watch(
-        Repository(0, wanted.name, url.shown),
-        forge,
-        api_url,
-        project,
-        wanted.branches or (before.branches if before else ()),
-        poll_seconds if wanted.poll_seconds is None else wanted.poll_seconds,
-        credentials.login,
-        seal_credentials(home, credentials),
-        before.sealed_secret if before and not secret else seal(home.database, secret),
+        repository=Repository(0, request.name, url.shown),
+        forge=forge,
+        api_url=api_url,
+        project=project,
+        branches=request.branches or (before.branches if before else ()),
+        poll_seconds=poll_seconds if request.poll_seconds is None else request.poll_seconds,
+        login=credentials.login,
+        sealed_credentials=seal_credentials(home, credentials),
+        sealed_secret=before.sealed_secret if before and not secret else seal(home.database, secret),
     )
-
-
-def _kept_credentials(home: Home, wanted: Wanted, before: Watch | None) -> Credentials:
-    """New ones replace all the old. Those are never sent to another address than the one that they were given for."""
-    given = wanted.credentials
-    if wanted.url.authorization and not given.token:
-        user, _, password = b64decode(wanted.url.authorization.split()[1]).decode().partition(":")
-        given = structs.replace(given, user=user if password else "", token=password or user)
-    if given.login or before is None or not before.login:
-        return given
-    if before.repository.source != wanted.url.shown or wanted.api_url.rstrip("/") not in ("", before.api_url):
-        raise InvalidInput("The stored credentials were given for another address.", "Give them again.")
-    return credentials_of(home, before)
 
 
 def _checked_api_url(text: str) -> str:
@@ -413,9 +332,64 @@ def _checked_api_url(text: str) -> str:
     return text.rstrip("/")
 
 
-def _shown(context: RequestContext, repository: Repository, problem: str) -> str:
+def _credentials(home: Home, request: AddRepositoryRequest, before: Watch | None) -> Credentials:
+    """Return the given credentials, or else the stored ones, which never go to another address than their own."""
+    url, given = parse_url(request.url), _given_credentials(request)
+    if url.authorization and not given.token:
+        user, _, password = b64decode(url.authorization.split()[1]).decode().partition(":")
+        given = structs.replace(given, user=user if password else "", token=password or user)
+    if given.login or before is None or not before.login:
+        return given
+    if before.repository.source != url.shown or request.api_url.rstrip("/") not in ("", before.api_url):
+        raise InvalidInput("The stored credentials were given for another address.", "Give them again.")
+    return credentials_of(home, before)
+
+
+def _given_credentials(request: AddRepositoryRequest) -> Credentials:
+    token = request.token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidInput("The token holds a line break or another character that no token has.")
+    if bool(request.github_app) != bool(request.github_app_key):
+        raise InvalidInput("A GitHub App needs both its id and its private key.")
+    ssh_key, app_key = _private_key(request.ssh_key), _private_key(request.github_app_key)
+    return Credentials(token=token, ssh_key=ssh_key, app_id=request.github_app, app_key=app_key)
+
+
+def _private_key(text: str) -> str:
+    """Return a key with LF line ends and a final one, since ssh refuses any other."""
+    if text and "PRIVATE KEY-----" not in text:
+        raise InvalidInput("The key is not a private key in PEM or OpenSSH format.", "Give the file without `.pub`.")
+    return "".join(f"{line.strip()}\n" for line in text.strip().splitlines())
+
+
+def _jobs(context: RequestContext, name: str) -> list[QueuedJob]:
+    return queued_jobs.every(context.database, repositories.named(context.database, name) if name else None)
+
+
+def _job_view(context: RequestContext, job: QueuedJob) -> JobView:
+    problem = _shown_problem(context, job.repository, job.problem)
+    return view_of(JobView, job, repo=job.repository.name, since=_utc_time(job.since), problem=problem)
+
+
+def _watch_view(context: RequestContext, watch: Watch) -> WatchView:
+    return view_of(
+        WatchView,
+        watch,
+        branches=list(watch.branches),
+        webhook=f"/v1/webhooks/{watch.repository.name}",
+        delivered_at=_utc_time(watch.delivered_at) if watch.delivered_at else None,
+        reached_at=_utc_time(watch.reached_at) if watch.reached_at else None,
+        problem=_shown_problem(context, watch.repository, watch.problem),
+        jobs=[_job_view(context, job) for job in queued_jobs.every(context.database, watch.repository)],
+        workers=len(context.home.live_workers()) if context.settings.redis_url else None,
+        bot=bot_view(context, watch),
+    )
+
+
+def _shown_problem(context: RequestContext, repository: Repository, problem: str) -> str:
+    """Return a problem's text without a path on the server that the caller may not see."""
     return problem.replace(repository.source, context.shown_source(repository))
 
 
-def _moment(seconds: float) -> str:
+def _utc_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -17,12 +17,13 @@ from anchorline.api.auth.authentication import PUBLIC_PATHS
 from anchorline.api.mcp.messages import answer_message
 from anchorline.api.operations.dispatch import dispatch
 from anchorline.api.operations.table import ROLE_FOR, Permission, operations
-from anchorline.core.errors import AnchorlineError, Forbidden, Unauthorized
+from anchorline.core.errors import AnchorlineError, Forbidden, InvalidInput, NotFound, Unauthorized
 from anchorline.core.settings import Settings
 from anchorline.memory.access import accounts
 from anchorline.memory.access.caller import NOBODY, OWNER, Role
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
+from anchorline.service.repositories.twins import expire_samples
 from anchorline.service.requests import Where
 from anchorline.worker.queue.scheduler import Scheduler
 from msgspec import inspect
@@ -59,6 +60,12 @@ EXAMPLES = {
 """Fields without which an operation refuses its request as invalid."""
 NEEDS_A_FILE = {"import_precise", "receive_checkout"}
 """No example can make these succeed. Their answers are still compared."""
+READS_THAT_WRITE = {"recall": "run"}
+"""The field that makes a read-only operation store something: `recall` records which notes a named run loaded.
+
+Two more writes need a state that the walk lacks, and have their own tests: `ask` records what a language model cost,
+and the first question about twins in a server's life stores their landmarks.
+"""
 
 _VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+Z]+|\d+\.\d+(e-?\d+)?|\b[0-9a-f-]{36}\b")
 _PLACES = ("checkout", "sent", "url")
@@ -211,6 +218,59 @@ def test_what_is_hidden_looks_like_what_does_not_exist(worlds, make_repo, tmp_pa
         if before != (before := full.hidden_rows()):
             problems.append(f"{operation.name} changed a note that its caller may not read.")
     assert not problems, "\n".join(problems)
+
+
+def writes_of(service, call, operation, /, **fields):
+    """How many transactions the request's own thread commits."""
+    drain(service.home)
+    before = service.database.writes_of_thread()
+    call(operation, **fields)
+    return service.database.writes_of_thread() - before
+
+
+def test_reads_do_not_write(service, call, make_repo):
+    code = "def total():\n    return {}\n\ndef pay():\n    total()\n"
+    shop = make_repo("shop", {"till.py": code.format(1)})
+    call("add_repository", url=str(shop.path), name="shop")
+    note = call("note_add", "shop", text="Till rounds `total` up.")["id"]
+    call("note_edit", id=note, text="Till rounds `total` down.")
+    call("file_write", "shop", path="till.md", content="Tills are counted at night.")
+    call("record_run", run="a")
+    shop.commit({"till.py": code.format(2)})
+    call("index", "shop")
+    call("index", shop.path)
+    (shop.path / "till.py").write_text(code.format(3))
+    fields = {
+        "file_read": {"path": "till.md"},
+        "file_history": {"path": "till.md"},
+        "entity_show": {"name": "total"},
+        "describe_checkout": {"checkout": shop.path},
+        "pack_checkout": {"checkout": shop.path, "sent": call("describe_checkout", shop.path)["sent"], "known": []},
+        "briefing": {"moment": "prompt", "prompt": VALUES["query"]},
+    }
+
+    writing = {}
+    for operation in operations().values():
+        if not operation.read_only:
+            continue
+        plain = plain_request(operation, "shop", "shop", note, "") | fields.get(operation.name, {})
+        if writes_of(service, call, operation.name, **plain):
+            writing[operation.name] = plain
+        others = list(variants(operation, plain, {"run": ["a"], "on": ["total"], "moment": ["start", "tool", "stop"]}))
+        if issubclass(operation.request, Where):
+            others += [request | {"repo": shop.path} for request in others]
+        for request in others:
+            with suppress(InvalidInput, NotFound):
+                if writes_of(service, call, operation.name, **request):
+                    writing.setdefault(operation.name, request)
+    assert writing.keys() == READS_THAT_WRITE.keys(), writing
+    assert all(field in writing[name] for name, field in READS_THAT_WRITE.items()), writing
+
+
+def test_twins_are_sampled_by_the_first_read_only(service, call, make_repo):
+    call("index", make_repo("shop", {"till.py": "total = 1\n"}).path)
+    expire_samples(service.home)
+    assert [writes_of(service, call, "list_repositories") for _ in range(2)] == [1, 0]
 
 
 @pytest.mark.parametrize("role", [None, *Role][:-1])

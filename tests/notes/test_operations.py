@@ -137,3 +137,12 @@ def test_an_agent_adds_finds_and_revises_a_note(service, shop):
     assert "the note says 3; the code now says 5" in use("list_notes", stale=True)
     use("review_note", id=saved.split()[2].rstrip(","), action="edit", text="`send` retries 5 times")
     assert use("list_notes", stale=True) == "No notes."
+
+
+@pytest.mark.parametrize(("operation", "fields"), [("note_edit", {"tags": ["mail"]}), ("note_revert", {"version": 1})])
+def test_a_change_that_names_a_wrong_branch_stores_nothing(notes, call, operation, fields):
+    note = notes.add("send")
+    notes("note_edit", id=note, text="`send` gives up.")
+    with pytest.raises(NotFound):
+        call(operation, "shop", id=note, branch="missing", author="ann", **fields)
+    assert notes("note_show", id=note)["version"] == 2

@@ -18,7 +18,7 @@ from ...memory.repositories.queued_jobs import JobState, QueuedJob
 from ...service.code.repair import repair
 from ...service.home import Home
 from ...service.jobs import Postponed, enqueue, jittered
-from ...service.repositories.bot import follow_news
+from ...service.repositories.bot import enqueue_for_changed_notes
 
 if TYPE_CHECKING:
     from .remote_tasks import RemoteTasks
@@ -89,7 +89,7 @@ class Scheduler:
         if time.monotonic() >= self._next_poll:
             self._next_poll = time.monotonic() + _TICK_SECONDS
             self._poll()
-        follow_news(self._home)
+        enqueue_for_changed_notes(self._home)
         self._start_due()
 
     def _poll(self) -> None:
