@@ -34,11 +34,11 @@ class Client(Connection):
         api_url: str | None = None,
         project: str | None = None,
     ) -> models.AddedRepository:
-        """Watches a remote, or changes how it is watched. It returns once it has fetched; indexing follows."""
+        """Watch a remote, or change how it is watched. It returns once it has fetched; indexing follows."""
         return self.call("add_repository", **self._fields(locals()))
 
     def ask(self, query: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.Answer:
-        """Answers a question from notes and code, with citations. Without a language model, it gives the
+        """Answer a question from notes and code, with citations. Without a language model, it gives the
         evidence."""
         return self.call("ask", **self._fields(locals()))
 
@@ -51,7 +51,7 @@ class Client(Connection):
         before: int | None = None,
         limit: int | None = None,
     ) -> models.AuditLog:
-        """Every write and every refusal, newest first."""
+        """List every write and every refusal, newest first."""
         return self.call("audit_log", **self._fields(locals()))
 
     def bot_configure(
@@ -63,12 +63,12 @@ class Client(Connection):
         status: Literal["advisory", "blocking", "off"] | None = None,
         webhook: str | None = None,
     ) -> models.ConfiguredBot:
-        """Changes what the bot may do. Everyone who can read a pull request can read the notes of an open
+        """Change what the bot may do. Everyone who can read a pull request can read the notes of an open
         namespace."""
         return self.call("bot_configure", **self._fields(locals()))
 
     def bot_show(self, repo: str) -> models.BotView:
-        """Says what the pull request bot may do in a watched repository."""
+        """Say what the pull request bot may do in a watched repository."""
         return self.call("bot_show", **self._fields(locals()))
 
     def briefing(
@@ -83,11 +83,11 @@ class Client(Connection):
         baseline: models.Baseline | None = None,
         **where: Unpack[models.Where],
     ) -> models.Briefing:
-        """The notes that an agent should see at one moment of its work, as quoted text within a budget."""
+        """Return the notes that an agent should see at one moment of its work, as quoted text within a budget."""
         return self.call("briefing", **self._fields(locals()))
 
     def browser_ticket(self) -> models.Ticket:
-        """Lets a browser sign in as the caller without a password."""
+        """Let a browser sign in as the caller without a password."""
         return self.call("browser_ticket", **self._fields(locals()))
 
     def call_path(
@@ -124,7 +124,7 @@ class Client(Connection):
         return self.call("callers", **self._fields(locals()))
 
     def change_password(self, password: str, new_password: str) -> models.SignedIn:
-        """Signs the user out everywhere, and in again here. The user's agents keep their tokens."""
+        """Sign the user out everywhere, and in again here. The user's agents keep their tokens."""
         return self.call("change_password", **self._fields(locals()))
 
     def check(
@@ -137,7 +137,7 @@ class Client(Connection):
     def conversation_list(
         self, *, namespace: str | None = None, limit: int | None = None, offset: int | None = None
     ) -> models.ConversationList:
-        """The conversations that the caller may read, latest first."""
+        """List the conversations that the caller may read, latest first."""
         return self.call("conversation_list", **self._fields(locals()))
 
     def conversation_share(
@@ -172,7 +172,7 @@ class Client(Connection):
         return self.call("document_add", **self._fields(locals()))
 
     def document_list(self, *, namespace: str | None = None) -> models.DocumentList:
-        """The documents that the caller may read."""
+        """List the documents that the caller may read."""
         return self.call("document_list", **self._fields(locals()))
 
     def document_remove(
@@ -190,7 +190,7 @@ class Client(Connection):
     def draft_rule(
         self, prompt: str, *, author: str | None = None, source: str | None = None, **where: Unpack[models.Where]
     ) -> models.DraftedRule:
-        """Saves a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it
+        """Save a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it
         only once it is voted up, and others see it only once it is promoted."""
         return self.call("draft_rule", **self._fields(locals()))
 
@@ -212,19 +212,19 @@ class Client(Connection):
     def dream_settings(
         self, *, namespace: str | None = None, **where: Unpack[models.Where]
     ) -> models.DreamSettingsView:
-        """A namespace's guidance and schedule."""
+        """Return a namespace's guidance and schedule."""
         return self.call("dream_settings", **self._fields(locals()))
 
     def entity_list(
         self, *, containing: str | None = None, namespace: str | None = None, limit: int | None = None
     ) -> models.EntityList:
-        """The people, systems and code that notes name."""
+        """List the people, systems and code that notes name."""
         return self.call("entity_list", **self._fields(locals()))
 
     def entity_show(
         self, name: str, *, namespace: str | None = None, limit: int | None = None, **where: Unpack[models.Where]
     ) -> models.EntityAnswer:
-        """An entity's symbol, its notes, and its relations with the times that they held."""
+        """Return an entity's symbol, its notes, and its relations with the times that they held."""
         return self.call("entity_show", **self._fields(locals()))
 
     def export_calls(self, **where: Unpack[models.Where]) -> Iterator[models.ExportedCall]:
@@ -232,7 +232,7 @@ class Client(Connection):
         return self.rows("export_calls", **self._fields(locals()))
 
     def export_notes(self, *, namespaces: list[str] | None = None) -> Iterator[models.NoteRecord]:
-        """Every note with its versions, story and anchors, in the form that `import_notes` reads."""
+        """Export every note with its versions, story and anchors, in the form that `import_notes` reads."""
         return self.rows("export_notes", **self._fields(locals()))
 
     def file_delete(
@@ -250,7 +250,7 @@ class Client(Connection):
     def file_history(
         self, path: str, *, namespace: str | None = None, **where: Unpack[models.Where]
     ) -> models.NoteHistory:
-        """Every version of a file, even of one that was deleted."""
+        """List every version of a file, even of one that was deleted."""
         return self.call("file_history", **self._fields(locals()))
 
     def file_list(
@@ -262,11 +262,11 @@ class Client(Connection):
         offset: int | None = None,
         **where: Unpack[models.Where],
     ) -> models.FileTree:
-        """The files of a namespace, after the generated memory.md."""
+        """List the files of a namespace, after the generated memory.md."""
         return self.call("file_list", **self._fields(locals()))
 
     def file_read(self, path: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.MemoryFile:
-        """One file, with the hash that a write to it must carry."""
+        """Return one file, with the hash that a write to it must carry."""
         return self.call("file_read", **self._fields(locals()))
 
     def file_rename(
@@ -308,7 +308,7 @@ class Client(Connection):
         return self.call("file_write", **self._fields(locals()))
 
     def flag_list(self, repo: str, *, owner: str | None = None) -> models.FlagList:
-        """Lists the notes that are stale on the default branch, each with its owner: its author, else by
+        """List the notes that are stale on the default branch, each with its owner: its author, else by
         CODEOWNERS."""
         return self.call("flag_list", **self._fields(locals()))
 
@@ -321,7 +321,7 @@ class Client(Connection):
         namespace: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.Opened:
-        """A note in full, a turn among those around it, or a page of a conversation."""
+        """Return a note in full, a turn among those around it, or a page of a conversation."""
         return self.call("get", **self._fields(locals()))
 
     def grant(
@@ -332,7 +332,7 @@ class Client(Connection):
         write: list[str] | None = None,
         repos: list[str] | None = None,
     ) -> models.Granted:
-        """Opens namespaces and repositories to a user, a token, or `everyone`, which is every user."""
+        """Open namespaces and repositories to a user, a token, or `everyone`, which is every user."""
         return self.call("grant", **self._fields(locals()))
 
     def grep(
@@ -384,7 +384,7 @@ class Client(Connection):
         folder: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImportReport:
-        """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is
+        """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Wait until all of it is
         searchable."""
         return self.call("import_notes", **self._fields(locals()))
 
@@ -409,21 +409,21 @@ class Client(Connection):
         return self.call("index", **self._fields(locals()))
 
     def job_list(self, *, repo: str | None = None, failed: bool | None = None) -> models.JobList:
-        """Lists the jobs that wait, run or have failed."""
+        """List the jobs that wait, run or have failed."""
         return self.call("job_list", **self._fields(locals()))
 
     def job_retry(self, *, ids: list[int] | None = None, repo: str | None = None) -> models.JobList:
-        """Runs jobs again now, with a fresh count of attempts, and lists them as they were."""
+        """Run jobs again now, with a fresh count of attempts, and list them as they were."""
         return self.call("job_retry", **self._fields(locals()))
 
     def join(self, code: str, password: str) -> models.SignedIn:
-        """Accepts an invitation, sets the user's password, and signs in."""
+        """Accept an invitation, set the user's password, and sign in."""
         return self.call("join", **self._fields(locals()))
 
     def join_repositories(
         self, other: str, *, repo: str | None = None, apart: bool | None = None, fork: bool | None = None
     ) -> models.JoinedRepositories:
-        """Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept."""
+        """Make a repository, a URL or a checkout part of a repository, or keep it apart. Every note is kept."""
         return self.call("join_repositories", **self._fields(locals()))
 
     def list_repositories(self) -> models.RepositoryList:
@@ -431,11 +431,11 @@ class Client(Connection):
         return self.call("list_repositories", **self._fields(locals()))
 
     def list_runs(self, *, limit: int | None = None, offset: int | None = None) -> models.RunList:
-        """The caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
+        """List the caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
         return self.call("list_runs", **self._fields(locals()))
 
     def namespace_list(self, **where: Unpack[models.Where]) -> models.NamespaceList:
-        """The namespaces that the caller may read, each with its mode and how many of its notes hold."""
+        """List the namespaces that the caller may read, each with its mode and how many of its notes hold."""
         return self.call("namespace_list", **self._fields(locals()))
 
     def namespace_set(
@@ -501,7 +501,7 @@ class Client(Connection):
         return self.call("note_confirm", **self._fields(locals()))
 
     def note_diff(self, id: str, *, old: int | None = None, new: int | None = None) -> models.NoteDiff:
-        """What changed between two versions of a note."""
+        """Return what changed between two versions of a note."""
         return self.call("note_diff", **self._fields(locals()))
 
     def note_edit(
@@ -538,7 +538,7 @@ class Client(Connection):
         return self.call("note_erase", **self._fields(locals()))
 
     def note_history(self, id: str) -> models.NoteHistory:
-        """Every version of a note, with its author, client, source and time."""
+        """List every version of a note, with its author, client, source and time."""
         return self.call("note_history", **self._fields(locals()))
 
     def note_list(
@@ -604,7 +604,7 @@ class Client(Connection):
         keep_all: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.NotesAnswer:
-        """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
+        """Settle a conflict in favour of one note, which supersedes its rivals. It comes first in the answer."""
         return self.call("note_resolve", **self._fields(locals()))
 
     def note_restore(
@@ -658,7 +658,8 @@ class Client(Connection):
         return self.call("note_review", **self._fields(locals()))
 
     def note_show(self, id: str, **where: Unpack[models.Where]) -> models.NoteDetail:
-        """One note with its versions, its story, and what has changed in its code since it was vouched for."""
+        """Return one note with its versions, its story, and what has changed in its code since it was vouched
+        for."""
         return self.call("note_show", **self._fields(locals()))
 
     def note_undo(self, id: str, *, author: str | None = None, **where: Unpack[models.Where]) -> models.NoteView:
@@ -725,7 +726,7 @@ class Client(Connection):
         return self.call("promotion_decline", **self._fields(locals()))
 
     def promotion_list(self) -> models.PromotionList:
-        """The promotions that wait: those that the caller may decide, and those of the caller's own notes."""
+        """List the promotions that wait: those that the caller may decide, and those of the caller's own notes."""
         return self.call("promotion_list", **self._fields(locals()))
 
     def proposal_accept(
@@ -748,7 +749,7 @@ class Client(Connection):
         limit: int | None = None,
         offset: int | None = None,
     ) -> models.ProposalList:
-        """What dreaming has proposed, the most often seen first, with its evidence."""
+        """List what dreaming has proposed, the most often seen first, with its evidence."""
         return self.call("proposal_list", **self._fields(locals()))
 
     def proposal_reject(
@@ -772,7 +773,7 @@ class Client(Connection):
         return self.call("provider_add", **self._fields(locals()))
 
     def provider_list(self) -> models.ProviderList:
-        """The language models, with what each has cost."""
+        """List the language models, with what each has cost."""
         return self.call("provider_list", **self._fields(locals()))
 
     def provider_remove(self, name: str) -> models.ProviderList:
@@ -795,7 +796,7 @@ class Client(Connection):
         quick: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Recalled:
-        """Finds what the team has noted about a question, best first, and says when nothing answers it."""
+        """Find what the team has noted about a question, best first, and say when nothing answers it."""
         return self.call("recall", **self._fields(locals()))
 
     def receive_checkout(self, sent: models.SentCheckout, pack: str) -> models.Received:
@@ -816,7 +817,7 @@ class Client(Connection):
         output_tokens: int | None = None,
         cost: float | None = None,
     ) -> models.RunView:
-        """Begins the caller's run of that name, or adds to it. What is left out stays as it was."""
+        """Begin the caller's run of that name, or add to it. What is left out stays as it was."""
         return self.call("record_run", **self._fields(locals()))
 
     def redact(
@@ -844,7 +845,7 @@ class Client(Connection):
         return self.call("references", **self._fields(locals()))
 
     def remove_repository(self, repo: str) -> models.RemovedRepository:
-        """Stops watching a repository, and deletes its index and credentials. Every note is kept."""
+        """Stop watching a repository, and delete its index and credentials. Every note is kept."""
         return self.call("remove_repository", **self._fields(locals()))
 
     def search(
@@ -868,15 +869,15 @@ class Client(Connection):
         return self.call("show", **self._fields(locals()))
 
     def show_run(self, run: str) -> models.RunView:
-        """One run, with the notes that it loaded."""
+        """Return one run, with the notes that it loaded."""
         return self.call("show_run", **self._fields(locals()))
 
     def sign_in(self, name: str, password: str) -> models.SignedIn:
-        """Exchanges a user's password for a bearer token."""
+        """Exchange a user's password for a bearer token."""
         return self.call("sign_in", **self._fields(locals()))
 
     def sign_out(self) -> models.SignedOut:
-        """Ends every login and browser session of the user. The user's agents keep their tokens."""
+        """End every login and browser session of the user. The user's agents keep their tokens."""
         return self.call("sign_out", **self._fields(locals()))
 
     def status(self, **where: Unpack[models.Where]) -> models.StatusAnswer:
@@ -897,8 +898,8 @@ class Client(Connection):
         return self.call("sync_erase", **self._fields(locals()))
 
     def sync_export(self, namespace: str) -> Iterator[models.SyncRow]:
-        """A namespace's notes and erasures. A note that awaits approval is left out, and one with a secret only
-        named."""
+        """Export a namespace's notes and erasures. A note that awaits approval is left out, and one with a
+        secret is only named."""
         return self.rows("sync_export", **self._fields(locals()))
 
     def token_create(
@@ -911,15 +912,15 @@ class Client(Connection):
         role: Literal["viewer", "member", "maintainer", "admin"] | None = None,
         expires_in: int | None = None,
     ) -> models.NewToken:
-        """Makes a token for an agent. It reaches only what it is given, and never more than its maker."""
+        """Make a token for an agent. It reaches only what it is given, and never more than its maker."""
         return self.call("token_create", **self._fields(locals()))
 
     def token_list(self) -> models.TokenList:
-        """The caller's tokens. An admin sees everyone's."""
+        """List the caller's tokens. An admin sees everyone's."""
         return self.call("token_list", **self._fields(locals()))
 
     def token_revoke(self, name: str) -> models.Ended:
-        """Ends a token at once. What it wrote stays."""
+        """End a token at once. What it wrote stays."""
         return self.call("token_revoke", **self._fields(locals()))
 
     def track(self, start: str, end: str, places: list[str], **where: Unpack[models.Where]) -> models.Tracking:
@@ -941,7 +942,7 @@ class Client(Connection):
         return self.call("transcript_append", **self._fields(locals()))
 
     def transcript_cursor(self, source: str) -> models.TranscriptCursor:
-        """How far the caller has sent one transcript."""
+        """Return how far the caller has sent one transcript."""
         return self.call("transcript_cursor", **self._fields(locals()))
 
     def ungrant(
@@ -952,11 +953,12 @@ class Client(Connection):
         write: list[str] | None = None,
         repos: list[str] | None = None,
     ) -> models.Granted:
-        """Takes grants away. It holds from the next request, for a user's tokens too."""
+        """Take grants away. It holds from the next request, for a user's tokens too."""
         return self.call("ungrant", **self._fields(locals()))
 
     def usage(self, *, days: int | None = None, namespace: str | None = None) -> models.Usage:
-        """What the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's."""
+        """Return what the caller's runs cost and how they ended, and which notes helped. An admin sees
+        everyone's."""
         return self.call("usage", **self._fields(locals()))
 
     def user_invite(
@@ -969,19 +971,19 @@ class Client(Connection):
         role: Literal["viewer", "member", "maintainer", "admin"] | None = None,
         revive: bool | None = None,
     ) -> models.Invitation:
-        """Adds a user, and gives the code to join with. For an existing user, this resets the password."""
+        """Add a user, and give the code to join with. For an existing user, this resets the password."""
         return self.call("user_invite", **self._fields(locals()))
 
     def user_list(self) -> models.UserList:
-        """The users, with their roles and grants."""
+        """List the users, with their roles and grants."""
         return self.call("user_list", **self._fields(locals()))
 
     def user_remove(self, name: str) -> models.Ended:
-        """Offboards a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
+        """Offboard a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
         return self.call("user_remove", **self._fields(locals()))
 
     def user_role(self, name: str, role: Literal["viewer", "member", "maintainer", "admin"]) -> models.AccountView:
-        """Changes a user's role. A lower one also lowers the user's tokens."""
+        """Change a user's role. A lower one also lowers the user's tokens."""
         return self.call("user_role", **self._fields(locals()))
 
     def vote(
@@ -993,9 +995,9 @@ class Client(Connection):
         seen: models.Seen | None = None,
         **where: Unpack[models.Where],
     ) -> models.Votes:
-        """Says whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
+        """Say whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
         return self.call("vote", **self._fields(locals()))
 
     def whoami(self) -> models.Identity:
-        """The caller's name, and the rights that it has now."""
+        """Return the caller's name, and the rights that it has now."""
         return self.call("whoami", **self._fields(locals()))

@@ -37,7 +37,7 @@ class AcceptedProposal(TypedDict):
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
     notes: list[str]
-    """Those that were written or changed."""
+    """The notes that were written or changed."""
 
 
 class AccountView(TypedDict):
@@ -143,7 +143,7 @@ class AnchorView(TypedDict):
     diff: str
     """From the vouched-for code. In the stale queue, `show` and `check`."""
     commits: list[CommitView]
-    """Those that made it stale. Given where `diff` is."""
+    """What made it stale. Given where `diff` is."""
 
 
 class AnchoredCode(TypedDict):
@@ -230,7 +230,7 @@ class Basis(TypedDict):
 class BotView(TypedDict):
     repo: str
     namespaces: list[str]
-    """Those that are open to the bot, and that you may read."""
+    """Open to the bot, and readable by you."""
     default_namespace: str
     """Where the repository's notes go. Empty if you may not read it."""
     can_comment: bool
@@ -478,7 +478,7 @@ class EntityAnswer(TypedDict):
 
 class EntityList(TypedDict):
     entities: list[Entity]
-    """Those that most notes name come first."""
+    """The most often named come first."""
 
 
 class Erased(TypedDict):

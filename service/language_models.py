@@ -84,7 +84,7 @@ def provider_add(context: RequestContext, request: ProviderAddRequest) -> Provid
 
 
 def provider_list(context: RequestContext, request: ProviderListRequest) -> ProviderList:
-    """The language models, with what each has cost."""
+    """List the language models, with what each has cost."""
     return _listed(context)
 
 

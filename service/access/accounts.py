@@ -111,7 +111,7 @@ class AuditLog(Struct):
 
 
 def token_create(context: RequestContext, request: TokenRequest) -> NewToken:
-    """Makes a token for an agent. It reaches only what it is given, and never more than its maker."""
+    """Make a token for an agent. It reaches only what it is given, and never more than its maker."""
     maker, database = context.caller, context.database
     if maker.is_token and not maker.is_admin:
         raise Forbidden("An agent's token cannot make tokens.", "Sign in as a user with `anchorline login`.")
@@ -126,18 +126,18 @@ def token_create(context: RequestContext, request: TokenRequest) -> NewToken:
 
 
 def token_list(context: RequestContext, request: Request) -> TokenList:
-    """The caller's tokens. An admin sees everyone's."""
+    """List the caller's tokens. An admin sees everyone's."""
     tokens = accounts.every(context.database, AccountKind.TOKEN)
     return TokenList([_view(context, token) for token in tokens if _controls(context.caller, token)])
 
 
 def token_revoke(context: RequestContext, request: AccountRequest) -> Ended:
-    """Ends a token at once. What it wrote stays."""
+    """End a token at once. What it wrote stays."""
     return Ended(accounts.end(context.database, _named(context, request.name, AccountKind.TOKEN).id))
 
 
 def user_invite(context: RequestContext, request: InviteRequest) -> Invitation:
-    """Adds a user, and gives the code to join with. For an existing user, this resets the password."""
+    """Add a user, and give the code to join with. For an existing user, this resets the password."""
     database = context.database
     with database.write():
         user = accounts.find(database, request.name)
@@ -153,25 +153,25 @@ def user_invite(context: RequestContext, request: InviteRequest) -> Invitation:
 
 
 def user_list(context: RequestContext, request: Request) -> UserList:
-    """The users, with their roles and grants."""
+    """List the users, with their roles and grants."""
     users = [_view(context, user) for user in accounts.every(context.database, AccountKind.USER)]
     return UserList(users, _granted(context, None))
 
 
 def user_role(context: RequestContext, request: RoleRequest) -> AccountView:
-    """Changes a user's role. A lower one also lowers the user's tokens."""
+    """Change a user's role. A lower one also lowers the user's tokens."""
     user = _named(context, request.name, AccountKind.USER)
     accounts.set_role(context.database, user.id, request.role)
     return _view(context, accounts.get(context.database, user.id))
 
 
 def user_remove(context: RequestContext, request: AccountRequest) -> Ended:
-    """Offboards a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
+    """Offboard a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
     return Ended(accounts.end(context.database, _named(context, request.name, AccountKind.USER).id))
 
 
 def grant(context: RequestContext, request: GrantRequest) -> Granted:
-    """Opens namespaces and repositories to a user, a token, or `everyone`, which is every user."""
+    """Open namespaces and repositories to a user, a token, or `everyone`, which is every user."""
     holder = _holder(context, request)
     if holder and holder.kind == AccountKind.TOKEN and (maker := accounts.caller_of(context.database, holder.maker)):
         _require_within(maker, request.grants)
@@ -180,14 +180,14 @@ def grant(context: RequestContext, request: GrantRequest) -> Granted:
 
 
 def ungrant(context: RequestContext, request: GrantRequest) -> Granted:
-    """Takes grants away. It holds from the next request, for a user's tokens too."""
+    """Take grants away. It holds from the next request, for a user's tokens too."""
     holder = _holder(context, request)
     accounts.revoke(context.database, holder.id if holder else accounts.EVERY_USER, request.grants)
     return _granted(context, holder)
 
 
 def audit_log(context: RequestContext, request: AuditRequest) -> AuditLog:
-    """Every write and every refusal, newest first."""
+    """List every write and every refusal, newest first."""
     entries = audit.entries(context.database, **asdict(request))
     return AuditLog([view_of(AuditEntry, entry) for entry in entries])
 

@@ -57,7 +57,7 @@ class Identity(Struct):
 
 
 def join(context: RequestContext, request: JoinRequest) -> SignedIn:
-    """Accepts an invitation, sets the user's password, and signs in."""
+    """Accept an invitation, set the user's password, and sign in."""
     with limited_attempt(context, ""):
         password = credentials.hash_password(request.password)
         if (user := credentials.authenticate(context.database, request.code, (CredentialKind.INVITATION,))) is None:
@@ -66,29 +66,29 @@ def join(context: RequestContext, request: JoinRequest) -> SignedIn:
 
 
 def sign_in(context: RequestContext, request: SignInRequest) -> SignedIn:
-    """Exchanges a user's password for a bearer token."""
+    """Exchange a user's password for a bearer token."""
     return _signed_in(context, proven_user(context, request.name, request.password))
 
 
 def change_password(context: RequestContext, request: PasswordRequest) -> SignedIn:
-    """Signs the user out everywhere, and in again here. The user's agents keep their tokens."""
+    """Sign the user out everywhere, and in again here. The user's agents keep their tokens."""
     user = proven_user(context, _user(context).name, request.password)
     return _with_new_password(context, user, credentials.hash_password(request.new_password))
 
 
 def sign_out(context: RequestContext, request: Request) -> SignedOut:
-    """Ends every login and browser session of the user. The user's agents keep their tokens."""
+    """End every login and browser session of the user. The user's agents keep their tokens."""
     credentials.sign_out(context.database, _user(context).account)
     return SignedOut(context.caller.name)
 
 
 def browser_ticket(context: RequestContext, request: Request) -> Ticket:
-    """Lets a browser sign in as the caller without a password."""
+    """Let a browser sign in as the caller without a password."""
     return Ticket(credentials.issue(context.database, CredentialKind.TICKET, context.caller.account))
 
 
 def whoami(context: RequestContext, request: Request) -> Identity:
-    """The caller's name, and the rights that it has now."""
+    """Return the caller's name, and the rights that it has now."""
     caller = context.caller
     rights = (sorted(names.patterns) for names in (caller.reads, caller.writes, caller.repositories))
     return Identity(caller.name or accounts.OWNER_NAME, caller.role, *rights)

@@ -79,7 +79,7 @@ class Briefing(Struct):
 
 
 def briefing(context: RequestContext, request: BriefingRequest) -> Briefing:
-    """The notes that an agent should see at one moment of its work, as quoted text within a budget."""
+    """Return the notes that an agent should see at one moment of its work, as quoted text within a budget."""
     builder = _BriefingBuilder(context, request)
     moments = {"start": builder.at_start, "prompt": builder.at_prompt, "tool": builder.at_tool, "stop": builder.at_stop}
     moments[request.moment]()

@@ -58,7 +58,7 @@ class DraftedRule(Struct):
 
 
 def draft_rule(context: RequestContext, request: DraftRuleRequest) -> DraftedRule:
-    """Saves a user's correction in their private namespace, as a rule with the tag `draft`.
+    """Save a user's correction in their private namespace, as a rule with the tag `draft`.
 
     Hooks show it only once it is voted up, and others see it only once it is promoted.
     """

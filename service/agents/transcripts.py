@@ -116,7 +116,7 @@ class Opened(Struct):
 
 
 def transcript_cursor(context: RequestContext, request: TranscriptCursorRequest) -> TranscriptCursor:
-    """How far the caller has sent one transcript."""
+    """Return how far the caller has sent one transcript."""
     database = context.database
     return TranscriptCursor(transcripts.cursor(database, transcripts.private_namespace(database), request.source))
 
@@ -135,7 +135,7 @@ def transcript_append(context: RequestContext, request: TranscriptAppendRequest)
 
 
 def conversation_list(context: RequestContext, request: ConversationListRequest) -> ConversationList:
-    """The conversations that the caller may read, latest first."""
+    """List the conversations that the caller may read, latest first."""
     spans = transcripts.spans(context.database, request.namespace)
     page = spans[request.offset :][: request.limit]
     by_id, views = notes.get(context.database, (first for first, *_ in page)), []
@@ -165,7 +165,7 @@ def conversation_share(context: RequestContext, request: ConversationShareReques
 
 
 def get(context: RequestContext, request: GetRequest) -> Opened:
-    """A note in full, a turn among those around it, or a page of a conversation."""
+    """Return a note in full, a turn among those around it, or a page of a conversation."""
     database, note, detail = context.database, None, None
     try:
         conversation = transcripts.named(database, request.id, request.namespace)

@@ -80,7 +80,7 @@ def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
 
 
 def dream_settings(context: RequestContext, request: DreamSettingsRequest) -> DreamSettingsView:
-    """A namespace's guidance and schedule."""
+    """Return a namespace's guidance and schedule."""
     namespace = NoteContext(context, request).namespace(request.namespace)
     settings = proposals.settings_of(context.database, namespace)
     return DreamSettingsView(

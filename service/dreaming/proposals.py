@@ -74,7 +74,7 @@ class ProposalView(Struct):
 
 
 class AcceptedProposal(ProposalView, kw_only=True):
-    notes: Annotated[list[str], Meta(description="Those that were written or changed.")]
+    notes: Annotated[list[str], Meta(description="The notes that were written or changed.")]
 
 
 class ProposalList(Struct):
@@ -83,7 +83,7 @@ class ProposalList(Struct):
 
 
 def proposal_list(context: RequestContext, request: ProposalListRequest) -> ProposalList:
-    """What dreaming has proposed, the most often seen first, with its evidence."""
+    """List what dreaming has proposed, the most often seen first, with its evidence."""
     found = proposals.select(context.database, request.namespace, request.state)
     page = proposals.get(context.database, found[request.offset :][: request.limit])
     return ProposalList([_view(context, proposal) for proposal in page], len(found))

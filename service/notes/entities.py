@@ -27,7 +27,7 @@ class EntityListRequest(Request):
 
 
 class EntityList(Struct):
-    entities: Annotated[list[Entity], Meta(description="Those that most notes name come first.")]
+    entities: Annotated[list[Entity], Meta(description="The most often named come first.")]
 
 
 class EntityShowRequest(Where, kw_only=True):
@@ -61,12 +61,12 @@ class EntityAnswer(Struct):
 
 
 def entity_list(context: RequestContext, request: EntityListRequest) -> EntityList:
-    """The people, systems and code that notes name."""
+    """List the people, systems and code that notes name."""
     return EntityList(entities.most_named(context.database, request.namespace, request.containing, request.limit))
 
 
 def entity_show(context: RequestContext, request: EntityShowRequest) -> EntityAnswer:
-    """An entity's symbol, its notes, and its relations with the times that they held."""
+    """Return an entity's symbol, its notes, and its relations with the times that they held."""
     note_context, database = NoteContext(context, request), context.database
     name, naming = entities.named(database, request.name.strip(), request.namespace)
     relations = [view_of(RelationView, row) for row in entities.relations_of(database, name, request.namespace)]

@@ -86,7 +86,7 @@ class FileTree(Struct):
 
 
 def file_list(context: RequestContext, request: FileListRequest) -> FileTree:
-    """The files of a namespace, after the generated memory.md."""
+    """List the files of a namespace, after the generated memory.md."""
     namespace = NoteContext(context, request).namespace(request.namespace)
     found = files.every(context.database, namespace, request.limit, request.offset)
     tree = [_index_file(context, namespace), *(_view(*file) for file in found)]
@@ -97,7 +97,7 @@ def file_list(context: RequestContext, request: FileListRequest) -> FileTree:
 
 
 def file_read(context: RequestContext, request: FileRequest) -> MemoryFile:
-    """One file, with the hash that a write to it must carry."""
+    """Return one file, with the hash that a write to it must carry."""
     namespace = NoteContext(context, request).namespace(request.namespace)
     if request.path == files.INDEX:
         return _index_file(context, namespace)
@@ -147,7 +147,7 @@ def file_delete(context: RequestContext, request: FileChange) -> MemoryFile:
 
 
 def file_history(context: RequestContext, request: FileRequest) -> NoteHistory:
-    """Every version of a file, even of one that was deleted."""
+    """List every version of a file, even of one that was deleted."""
     note = _note_at(context, NoteContext(context, request).namespace(request.namespace), request.path)
     return NoteHistory([view_of(VersionView, version) for version in notes.history(context.database, note)])
 

@@ -66,7 +66,7 @@ class DeclineRequest(DecisionRequest, kw_only=True):
 
 
 def namespace_list(context: RequestContext, request: Where) -> NamespaceList:
-    """The namespaces that the caller may read, each with its mode and how many of its notes hold."""
+    """List the namespaces that the caller may read, each with its mode and how many of its notes hold."""
     return NamespaceList(notes.list_namespaces(context.database), NoteContext(context, request).namespace(""))
 
 
@@ -97,7 +97,7 @@ def promote(context: RequestContext, request: PromoteRequest) -> PromotionAnswer
 
 
 def promotion_list(context: RequestContext, request: Request) -> PromotionList:
-    """The promotions that wait: those that the caller may decide, and those of the caller's own notes."""
+    """List the promotions that wait: those that the caller may decide, and those of the caller's own notes."""
     pending = promotions.pending(context.database)
     return PromotionList([view_of(PromotionView, promotion, id=promotion.public_id) for promotion in pending])
 

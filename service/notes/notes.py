@@ -101,7 +101,7 @@ class NoteListRequest(Where, kw_only=True):
     pinned: bool = False
     conflicts: Annotated[bool, Meta(description="Only those that another note contradicts.")] = False
     awaiting_approval: Annotated[bool, Meta(description="Only those that `sync` asks to erase or redact.")] = False
-    retired: Annotated[bool, Meta(description="Those that are retired, superseded or expired.")] = False
+    retired: Annotated[bool, Meta(description="Only retired, superseded or expired notes.")] = False
     limit: Annotated[int, Meta(ge=0, description="0 gives all.")] = 50
     offset: Annotated[int, Meta(ge=0)] = 0
 
@@ -205,7 +205,7 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
 
 
 def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
-    """One note with its versions, its story, and what has changed in its code since it was vouched for."""
+    """Return one note with its versions, its story, and what has changed in its code since it was vouched for."""
     note_context, database = NoteContext(context, request), context.database
     note = notes.named(database, request.id)
     view = note_context.view(note, evidence=True)

@@ -192,7 +192,7 @@ def note_review(context: RequestContext, request: NoteReviewRequest) -> NoteView
 
 
 def note_resolve(context: RequestContext, request: NoteResolveRequest) -> NotesAnswer:
-    """Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them."""
+    """Settle a conflict in favour of one note, which supersedes its rivals. It comes first in the answer."""
     note_context, database = NoteContext(context, request), context.database
     note, actor = note_context.note_to_change(request.id), note_context.actor()
     settle = conflicts.dismiss if request.keep_all else conflicts.resolve

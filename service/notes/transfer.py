@@ -113,7 +113,7 @@ class SyncErased(Struct):
 
 
 def import_notes(context: RequestContext, request: ImportRequest) -> ImportReport:
-    """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is searchable."""
+    """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Wait until all of it is searchable."""
     note_context = NoteContext(context, request)
 
     @cache
@@ -137,7 +137,7 @@ def import_notes(context: RequestContext, request: ImportRequest) -> ImportRepor
 
 
 def export_notes(context: RequestContext, request: ExportRequest) -> Iterator[NoteRecord]:
-    """Every note with its versions, story and anchors, in the form that `import_notes` reads."""
+    """Export every note with its versions, story and anchors, in the form that `import_notes` reads."""
     for name in request.namespaces:
         notes.require_namespace(context.database, name)
     return dump.records(context.database, dump.exportable(context.database, request.namespaces))
@@ -159,7 +159,7 @@ def document_add(context: RequestContext, request: DocumentAddRequest) -> Docume
 
 
 def document_list(context: RequestContext, request: DocumentListRequest) -> DocumentList:
-    """The documents that the caller may read."""
+    """List the documents that the caller may read."""
     found = documents.every(context.database, request.namespace)
     return DocumentList([view_of(DocumentView, document) for document in found])
 
@@ -178,7 +178,10 @@ def document_remove(context: RequestContext, request: DocumentRemoveRequest) -> 
 
 
 def sync_export(context: RequestContext, request: SyncExportRequest) -> Iterator[SyncRow]:
-    """A namespace's notes and erasures. A note that awaits approval is left out, and one with a secret only named."""
+    """Export a namespace's notes and erasures.
+
+    A note that awaits approval is left out, and one with a secret is only named.
+    """
     database = context.database
     for public_id, erasure in erasing.erased_in(database, request.namespace).items():
         yield SyncRow(public_id, None, [], erasure)

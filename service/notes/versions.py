@@ -44,13 +44,13 @@ class NoteRevertRequest(NoteDecision, kw_only=True):
 
 
 def note_history(context: RequestContext, request: NoteHistoryRequest) -> NoteHistory:
-    """Every version of a note, with its author, client, source and time."""
+    """List every version of a note, with its author, client, source and time."""
     note = notes.named(context.database, request.id)
     return NoteHistory([view_of(VersionView, version) for version in notes.history(context.database, note)])
 
 
 def note_diff(context: RequestContext, request: NoteDiffRequest) -> NoteDiff:
-    """What changed between two versions of a note."""
+    """Return what changed between two versions of a note."""
     database = context.database
     note = notes.named(database, request.id)
     new = writing.version_of(database, note, request.new or note.version)

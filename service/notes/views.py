@@ -63,7 +63,7 @@ class AnchorView(Struct):
     reason: Annotated[str, Meta(description="Why it is gone or unsure.")] = ""
     candidates: Annotated[list[str], Meta(description="Where the code may have gone.")] = []
     diff: Annotated[str, Meta(description="From the vouched-for code. In the stale queue, `show` and `check`.")] = ""
-    commits: Annotated[list[CommitView], Meta(description="Those that made it stale. Given where `diff` is.")] = []
+    commits: Annotated[list[CommitView], Meta(description="What made it stale. Given where `diff` is.")] = []
 
     def as_text(self) -> str:
         grade = f" ({self.grade})" if self.grade else ""

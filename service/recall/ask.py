@@ -70,7 +70,7 @@ class Answer(Struct):
 
 
 def ask(context: RequestContext, request: AskRequest) -> Answer:
-    """Answers a question from notes and code, with citations. Without a language model, it gives the evidence."""
+    """Answer a question from notes and code, with citations. Without a language model, it gives the evidence."""
     where, kinds = fields_of(request, Where.__struct_fields__), ",".join((*ORDINARY_KINDS, Kind.EPISODE))
     recalled = recall(
         context, RecallRequest(query=request.query, namespace=request.namespace, kind=kinds, limit=_NOTES, **where)

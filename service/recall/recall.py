@@ -163,7 +163,7 @@ class _Ranked(NamedTuple):
 
 
 def recall(context: RequestContext, request: RecallRequest) -> Recalled:
-    """Finds what the team has noted about a question, best first, and says when nothing answers it."""
+    """Find what the team has noted about a question, best first, and say when nothing answers it."""
     started, note_context, database = time.time(), NoteContext(context, request), context.database
     wanted = request.limit or (_RESULTS_IN_A_BUDGET if request.budget else _USUAL_RESULTS)
     found = _rank(note_context, request, wanted)

@@ -94,7 +94,7 @@ class UsageRequest(Request, kw_only=True):
 
 
 def record_run(context: RequestContext, request: RecordRunRequest) -> RunView:
-    """Begins the caller's run of that name, or adds to it. What is left out stays as it was."""
+    """Begin the caller's run of that name, or add to it. What is left out stays as it was."""
     database = context.database
     given = fields_of(request, ("agent", "model", "outcome", "input_tokens", "output_tokens", "cost"))
     task = masking.clean(database, request.task[: limits.NOTE_CHARS], "the task", unattended=True).text
@@ -110,12 +110,12 @@ def record_run(context: RequestContext, request: RecordRunRequest) -> RunView:
 
 
 def show_run(context: RequestContext, request: ShowRunRequest) -> RunView:
-    """One run, with the notes that it loaded."""
+    """Return one run, with the notes that it loaded."""
     return _view(context, runs.named(context.database, request.run))
 
 
 def list_runs(context: RequestContext, request: ListRunsRequest) -> RunList:
-    """The caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
+    """List the caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
     found = runs.latest(context.database, request.limit + 1, request.offset)
     following = request.offset + request.limit if found[request.limit :] else None
     views = [_view(context, run) for run in found[: request.limit]]
@@ -128,7 +128,7 @@ def list_runs(context: RequestContext, request: ListRunsRequest) -> RunList:
 
 
 def vote(context: RequestContext, request: VoteRequest) -> Votes:
-    """Says whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
+    """Say whether a note is useful. Each caller has one vote on it, which counts for more than any run."""
     note = notes.named(context.database, request.id)
     note_context = NoteContext(context, request)
     voter = note_context.actor().author
@@ -138,7 +138,7 @@ def vote(context: RequestContext, request: VoteRequest) -> Votes:
 
 
 def usage(context: RequestContext, request: UsageRequest) -> Usage:
-    """What the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's."""
+    """Return what the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's."""
     scope = RecallScope(namespaces_named(context.database, request.namespace), kinds_named(""))
     return usage_report(context.database, time.time() - request.days * _DAY, scope)
 

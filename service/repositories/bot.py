@@ -74,7 +74,7 @@ class FlagList(Struct):
 
 class BotView(Struct):
     repo: str
-    namespaces: Annotated[list[str], Meta(description="Those that are open to the bot, and that you may read.")]
+    namespaces: Annotated[list[str], Meta(description="Open to the bot, and readable by you.")]
     default_namespace: Annotated[
         str, Meta(description="Where the repository's notes go. Empty if you may not read it.")
     ]
@@ -84,12 +84,12 @@ class BotView(Struct):
 
 
 def bot_show(context: RequestContext, request: BotRequest) -> BotView:
-    """Says what the pull request bot may do in a watched repository."""
+    """Say what the pull request bot may do in a watched repository."""
     return bot_view(context, _watch(context, request.repo))
 
 
 def bot_configure(context: RequestContext, request: BotConfigureRequest) -> ConfiguredBot:
-    """Changes what the bot may do. Everyone who can read a pull request can read the notes of an open namespace."""
+    """Change what the bot may do. Everyone who can read a pull request can read the notes of an open namespace."""
     database, secret = context.database, ""
     with database.write():
         watch = _watch(context, request.repo)
@@ -109,7 +109,7 @@ def bot_configure(context: RequestContext, request: BotConfigureRequest) -> Conf
 
 
 def flag_list(context: RequestContext, request: FlagListRequest) -> FlagList:
-    """Lists the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS."""
+    """List the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS."""
     revision = context.revision(Where(repo=request.repo))
     states, wanted = states_of(context.home, revision), _comparable(request.owner)
     views = []

@@ -60,7 +60,7 @@ class JoinedRepositories(Struct):
 
 
 def join_repositories(context: RequestContext, request: JoinRepositoriesRequest) -> JoinedRepositories:
-    """Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept."""
+    """Make a repository, a URL or a checkout part of a repository, or keep it apart. Every note is kept."""
     home = context.home
     if request.apart and request.fork is not None:
         raise InvalidInput("A repository that is kept apart is neither a fork nor a moved remote of the other.")

@@ -128,7 +128,7 @@ class WatchView(Struct):
 
 
 def add_repository(context: RequestContext, request: AddRepositoryRequest) -> AddedRepository:
-    """Watches a remote, or changes how it is watched. It returns once it has fetched; indexing follows."""
+    """Watch a remote, or change how it is watched. It returns once it has fetched; indexing follows."""
     watch, secret = _start_watching(context.home, request, context.progress)
     repository = watch.repository
     view = _watch_view(context, watch)
@@ -136,7 +136,7 @@ def add_repository(context: RequestContext, request: AddRepositoryRequest) -> Ad
 
 
 def remove_repository(context: RequestContext, request: RemoveRepositoryRequest) -> RemovedRepository:
-    """Stops watching a repository, and deletes its index and credentials. Every note is kept."""
+    """Stop watching a repository, and delete its index and credentials. Every note is kept."""
     home, repository = context.home, repositories.named(context.database, request.repo)
     # The name, notes and anchors stay, for when the repository is added again.
     watches.remove(home.database, repository)
@@ -148,13 +148,13 @@ def remove_repository(context: RequestContext, request: RemoveRepositoryRequest)
 
 
 def job_list(context: RequestContext, request: JobsRequest) -> JobList:
-    """Lists the jobs that wait, run or have failed."""
+    """List the jobs that wait, run or have failed."""
     jobs = _jobs(context, request.repo)
     return JobList([_job_view(context, job) for job in jobs if job.state is JobState.FAILED or not request.failed])
 
 
 def job_retry(context: RequestContext, request: RetryRequest) -> JobList:
-    """Runs jobs again now, with a fresh count of attempts, and lists them as they were."""
+    """Run jobs again now, with a fresh count of attempts, and list them as they were."""
     jobs = {job.id: job for job in _jobs(context, request.repo)}
     if missing := set(request.ids) - jobs.keys():
         raise NotFound(f"There is no job {min(missing)}; it may have succeeded.", "`anchorline job list` shows them.")

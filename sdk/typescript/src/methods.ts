@@ -4,37 +4,37 @@ import { type CallOptions, Connection } from "./connection.js";
 import type * as models from "./models.js";
 
 export class Client extends Connection {
-  /** Watches a remote, or changes how it is watched. It returns once it has fetched; indexing follows. */
+  /** Watch a remote, or change how it is watched. It returns once it has fetched; indexing follows. */
   addRepository(request: models.AddRepositoryFields, options?: CallOptions): Promise<models.AddedRepository> {
     return this.call("add_repository", request, options);
   }
 
-  /** Answers a question from notes and code, with citations. Without a language model, it gives the evidence. */
+  /** Answer a question from notes and code, with citations. Without a language model, it gives the evidence. */
   ask(request: models.AskFields, options?: CallOptions): Promise<models.Answer> {
     return this.call("ask", this.where(request), options);
   }
 
-  /** Every write and every refusal, newest first. */
+  /** List every write and every refusal, newest first. */
   auditLog(request: models.AuditLogFields = {}, options?: CallOptions): Promise<models.AuditLog> {
     return this.call("audit_log", request, options);
   }
 
-  /** Changes what the bot may do. Everyone who can read a pull request can read the notes of an open namespace. */
+  /** Change what the bot may do. Everyone who can read a pull request can read the notes of an open namespace. */
   botConfigure(request: models.BotConfigureFields, options?: CallOptions): Promise<models.ConfiguredBot> {
     return this.call("bot_configure", request, options);
   }
 
-  /** Says what the pull request bot may do in a watched repository. */
+  /** Say what the pull request bot may do in a watched repository. */
   botShow(request: models.BotShowFields, options?: CallOptions): Promise<models.BotView> {
     return this.call("bot_show", request, options);
   }
 
-  /** The notes that an agent should see at one moment of its work, as quoted text within a budget. */
+  /** Return the notes that an agent should see at one moment of its work, as quoted text within a budget. */
   briefing(request: models.BriefingFields, options?: CallOptions): Promise<models.Briefing> {
     return this.call("briefing", this.where(request), options);
   }
 
-  /** Lets a browser sign in as the caller without a password. */
+  /** Let a browser sign in as the caller without a password. */
   browserTicket(request: models.BrowserTicketFields = {}, options?: CallOptions): Promise<models.Ticket> {
     return this.call("browser_ticket", request, options);
   }
@@ -54,7 +54,7 @@ export class Client extends Connection {
     return this.call("callers", this.where(request), options);
   }
 
-  /** Signs the user out everywhere, and in again here. The user's agents keep their tokens. */
+  /** Sign the user out everywhere, and in again here. The user's agents keep their tokens. */
   changePassword(request: models.ChangePasswordFields, options?: CallOptions): Promise<models.SignedIn> {
     return this.call("change_password", request, options);
   }
@@ -64,7 +64,7 @@ export class Client extends Connection {
     return this.call("check", this.where(request), options);
   }
 
-  /** The conversations that the caller may read, latest first. */
+  /** List the conversations that the caller may read, latest first. */
   conversationList(request: models.ConversationListFields = {}, options?: CallOptions): Promise<models.ConversationList> {
     return this.call("conversation_list", request, options);
   }
@@ -85,7 +85,7 @@ export class Client extends Connection {
     return this.call("document_add", this.where(request), options);
   }
 
-  /** The documents that the caller may read. */
+  /** List the documents that the caller may read. */
   documentList(request: models.DocumentListFields = {}, options?: CallOptions): Promise<models.DocumentList> {
     return this.call("document_list", request, options);
   }
@@ -95,7 +95,7 @@ export class Client extends Connection {
     return this.call("document_remove", this.where(request), options);
   }
 
-  /** Saves a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it only once
+  /** Save a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it only once
    * it is voted up, and others see it only once it is promoted. */
   draftRule(request: models.DraftRuleFields, options?: CallOptions): Promise<models.DraftedRule> {
     return this.call("draft_rule", this.where(request), options);
@@ -111,17 +111,17 @@ export class Client extends Connection {
     return this.call("dream_configure", this.where(request), options);
   }
 
-  /** A namespace's guidance and schedule. */
+  /** Return a namespace's guidance and schedule. */
   dreamSettings(request: models.DreamSettingsFields = {}, options?: CallOptions): Promise<models.DreamSettingsView> {
     return this.call("dream_settings", this.where(request), options);
   }
 
-  /** The people, systems and code that notes name. */
+  /** List the people, systems and code that notes name. */
   entityList(request: models.EntityListFields = {}, options?: CallOptions): Promise<models.EntityList> {
     return this.call("entity_list", request, options);
   }
 
-  /** An entity's symbol, its notes, and its relations with the times that they held. */
+  /** Return an entity's symbol, its notes, and its relations with the times that they held. */
   entityShow(request: models.EntityShowFields, options?: CallOptions): Promise<models.EntityAnswer> {
     return this.call("entity_show", this.where(request), options);
   }
@@ -131,7 +131,7 @@ export class Client extends Connection {
     return this.rows("export_calls", this.where(request), options);
   }
 
-  /** Every note with its versions, story and anchors, in the form that `import_notes` reads. */
+  /** Export every note with its versions, story and anchors, in the form that `import_notes` reads. */
   exportNotes(request: models.ExportNotesFields = {}, options?: CallOptions): AsyncIterable<models.NoteRecord> {
     return this.rows("export_notes", request, options);
   }
@@ -141,17 +141,17 @@ export class Client extends Connection {
     return this.call("file_delete", this.where(request), options);
   }
 
-  /** Every version of a file, even of one that was deleted. */
+  /** List every version of a file, even of one that was deleted. */
   fileHistory(request: models.FileHistoryFields, options?: CallOptions): Promise<models.NoteHistory> {
     return this.call("file_history", this.where(request), options);
   }
 
-  /** The files of a namespace, after the generated memory.md. */
+  /** List the files of a namespace, after the generated memory.md. */
   fileList(request: models.FileListFields = {}, options?: CallOptions): Promise<models.FileTree> {
     return this.call("file_list", this.where(request), options);
   }
 
-  /** One file, with the hash that a write to it must carry. */
+  /** Return one file, with the hash that a write to it must carry. */
   fileRead(request: models.FileReadFields, options?: CallOptions): Promise<models.MemoryFile> {
     return this.call("file_read", this.where(request), options);
   }
@@ -171,17 +171,17 @@ export class Client extends Connection {
     return this.call("file_write", this.where(request), options);
   }
 
-  /** Lists the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS. */
+  /** List the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS. */
   flagList(request: models.FlagListFields, options?: CallOptions): Promise<models.FlagList> {
     return this.call("flag_list", request, options);
   }
 
-  /** A note in full, a turn among those around it, or a page of a conversation. */
+  /** Return a note in full, a turn among those around it, or a page of a conversation. */
   get(request: models.GetFields, options?: CallOptions): Promise<models.Opened> {
     return this.call("get", this.where(request), options);
   }
 
-  /** Opens namespaces and repositories to a user, a token, or `everyone`, which is every user. */
+  /** Open namespaces and repositories to a user, a token, or `everyone`, which is every user. */
   grant(request: models.GrantFields, options?: CallOptions): Promise<models.Granted> {
     return this.call("grant", request, options);
   }
@@ -206,7 +206,7 @@ export class Client extends Connection {
     return this.call("implementations", this.where(request), options);
   }
 
-  /** Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Returns when all of it is searchable. */
+  /** Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Wait until all of it is searchable. */
   importNotes(request: models.ImportNotesFields, options?: CallOptions): Promise<models.ImportReport> {
     return this.call("import_notes", this.where(request), options);
   }
@@ -221,22 +221,22 @@ export class Client extends Connection {
     return this.call("index", this.where(request), options);
   }
 
-  /** Lists the jobs that wait, run or have failed. */
+  /** List the jobs that wait, run or have failed. */
   jobList(request: models.JobListFields = {}, options?: CallOptions): Promise<models.JobList> {
     return this.call("job_list", request, options);
   }
 
-  /** Runs jobs again now, with a fresh count of attempts, and lists them as they were. */
+  /** Run jobs again now, with a fresh count of attempts, and list them as they were. */
   jobRetry(request: models.JobRetryFields = {}, options?: CallOptions): Promise<models.JobList> {
     return this.call("job_retry", request, options);
   }
 
-  /** Accepts an invitation, sets the user's password, and signs in. */
+  /** Accept an invitation, set the user's password, and sign in. */
   join(request: models.JoinFields, options?: CallOptions): Promise<models.SignedIn> {
     return this.call("join", request, options);
   }
 
-  /** Makes a repository, a URL or a checkout part of a repository, or keeps it apart. Every note is kept. */
+  /** Make a repository, a URL or a checkout part of a repository, or keep it apart. Every note is kept. */
   joinRepositories(request: models.JoinRepositoriesFields, options?: CallOptions): Promise<models.JoinedRepositories> {
     return this.call("join_repositories", request, options);
   }
@@ -246,12 +246,12 @@ export class Client extends Connection {
     return this.call("list_repositories", request, options);
   }
 
-  /** The caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`. */
+  /** List the caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`. */
   listRuns(request: models.ListRunsFields = {}, options?: CallOptions): Promise<models.RunList> {
     return this.call("list_runs", request, options);
   }
 
-  /** The namespaces that the caller may read, each with its mode and how many of its notes hold. */
+  /** List the namespaces that the caller may read, each with its mode and how many of its notes hold. */
   namespaceList(request: models.NamespaceListFields = {}, options?: CallOptions): Promise<models.NamespaceList> {
     return this.call("namespace_list", this.where(request), options);
   }
@@ -276,7 +276,7 @@ export class Client extends Connection {
     return this.call("note_confirm", this.where(request), options);
   }
 
-  /** What changed between two versions of a note. */
+  /** Return what changed between two versions of a note. */
   noteDiff(request: models.NoteDiffFields, options?: CallOptions): Promise<models.NoteDiff> {
     return this.call("note_diff", request, options);
   }
@@ -292,7 +292,7 @@ export class Client extends Connection {
     return this.call("note_erase", this.where(request), options);
   }
 
-  /** Every version of a note, with its author, client, source and time. */
+  /** List every version of a note, with its author, client, source and time. */
   noteHistory(request: models.NoteHistoryFields, options?: CallOptions): Promise<models.NoteHistory> {
     return this.call("note_history", request, options);
   }
@@ -312,7 +312,7 @@ export class Client extends Connection {
     return this.call("note_pin", this.where(request), options);
   }
 
-  /** Settle a conflict in favour of one note, which supersedes its rivals. Gives that note, then them. */
+  /** Settle a conflict in favour of one note, which supersedes its rivals. It comes first in the answer. */
   noteResolve(request: models.NoteResolveFields, options?: CallOptions): Promise<models.NotesAnswer> {
     return this.call("note_resolve", this.where(request), options);
   }
@@ -337,7 +337,7 @@ export class Client extends Connection {
     return this.call("note_review", this.where(request), options);
   }
 
-  /** One note with its versions, its story, and what has changed in its code since it was vouched for. */
+  /** Return one note with its versions, its story, and what has changed in its code since it was vouched for. */
   noteShow(request: models.NoteShowFields, options?: CallOptions): Promise<models.NoteDetail> {
     return this.call("note_show", this.where(request), options);
   }
@@ -377,7 +377,7 @@ export class Client extends Connection {
     return this.call("promotion_decline", this.where(request), options);
   }
 
-  /** The promotions that wait: those that the caller may decide, and those of the caller's own notes. */
+  /** List the promotions that wait: those that the caller may decide, and those of the caller's own notes. */
   promotionList(request: models.PromotionListFields = {}, options?: CallOptions): Promise<models.PromotionList> {
     return this.call("promotion_list", request, options);
   }
@@ -387,7 +387,7 @@ export class Client extends Connection {
     return this.call("proposal_accept", this.where(request), options);
   }
 
-  /** What dreaming has proposed, the most often seen first, with its evidence. */
+  /** List what dreaming has proposed, the most often seen first, with its evidence. */
   proposalList(request: models.ProposalListFields = {}, options?: CallOptions): Promise<models.ProposalList> {
     return this.call("proposal_list", request, options);
   }
@@ -402,7 +402,7 @@ export class Client extends Connection {
     return this.call("provider_add", request, options);
   }
 
-  /** The language models, with what each has cost. */
+  /** List the language models, with what each has cost. */
   providerList(request: models.ProviderListFields = {}, options?: CallOptions): Promise<models.ProviderList> {
     return this.call("provider_list", request, options);
   }
@@ -412,7 +412,7 @@ export class Client extends Connection {
     return this.call("provider_remove", request, options);
   }
 
-  /** Finds what the team has noted about a question, best first, and says when nothing answers it. */
+  /** Find what the team has noted about a question, best first, and say when nothing answers it. */
   recall(request: models.RecallFields, options?: CallOptions): Promise<models.Recalled> {
     return this.call("recall", this.where(request), options);
   }
@@ -422,7 +422,7 @@ export class Client extends Connection {
     return this.call("receive_checkout", request, options);
   }
 
-  /** Begins the caller's run of that name, or adds to it. What is left out stays as it was. */
+  /** Begin the caller's run of that name, or add to it. What is left out stays as it was. */
   recordRun(request: models.RecordRunFields, options?: CallOptions): Promise<models.RunView> {
     return this.call("record_run", request, options);
   }
@@ -437,7 +437,7 @@ export class Client extends Connection {
     return this.call("references", this.where(request), options);
   }
 
-  /** Stops watching a repository, and deletes its index and credentials. Every note is kept. */
+  /** Stop watching a repository, and delete its index and credentials. Every note is kept. */
   removeRepository(request: models.RemoveRepositoryFields, options?: CallOptions): Promise<models.RemovedRepository> {
     return this.call("remove_repository", request, options);
   }
@@ -452,17 +452,17 @@ export class Client extends Connection {
     return this.call("show", this.where(request), options);
   }
 
-  /** One run, with the notes that it loaded. */
+  /** Return one run, with the notes that it loaded. */
   showRun(request: models.ShowRunFields, options?: CallOptions): Promise<models.RunView> {
     return this.call("show_run", request, options);
   }
 
-  /** Exchanges a user's password for a bearer token. */
+  /** Exchange a user's password for a bearer token. */
   signIn(request: models.SignInFields, options?: CallOptions): Promise<models.SignedIn> {
     return this.call("sign_in", request, options);
   }
 
-  /** Ends every login and browser session of the user. The user's agents keep their tokens. */
+  /** End every login and browser session of the user. The user's agents keep their tokens. */
   signOut(request: models.SignOutFields = {}, options?: CallOptions): Promise<models.SignedOut> {
     return this.call("sign_out", request, options);
   }
@@ -477,22 +477,23 @@ export class Client extends Connection {
     return this.call("sync_erase", this.where(request), options);
   }
 
-  /** A namespace's notes and erasures. A note that awaits approval is left out, and one with a secret only named. */
+  /** Export a namespace's notes and erasures. A note that awaits approval is left out, and one with a secret is
+   * only named. */
   syncExport(request: models.SyncExportFields, options?: CallOptions): AsyncIterable<models.SyncRow> {
     return this.rows("sync_export", request, options);
   }
 
-  /** Makes a token for an agent. It reaches only what it is given, and never more than its maker. */
+  /** Make a token for an agent. It reaches only what it is given, and never more than its maker. */
   tokenCreate(request: models.TokenCreateFields, options?: CallOptions): Promise<models.NewToken> {
     return this.call("token_create", request, options);
   }
 
-  /** The caller's tokens. An admin sees everyone's. */
+  /** List the caller's tokens. An admin sees everyone's. */
   tokenList(request: models.TokenListFields = {}, options?: CallOptions): Promise<models.TokenList> {
     return this.call("token_list", request, options);
   }
 
-  /** Ends a token at once. What it wrote stays. */
+  /** End a token at once. What it wrote stays. */
   tokenRevoke(request: models.TokenRevokeFields, options?: CallOptions): Promise<models.Ended> {
     return this.call("token_revoke", request, options);
   }
@@ -507,47 +508,47 @@ export class Client extends Connection {
     return this.call("transcript_append", this.where(request), options);
   }
 
-  /** How far the caller has sent one transcript. */
+  /** Return how far the caller has sent one transcript. */
   transcriptCursor(request: models.TranscriptCursorFields, options?: CallOptions): Promise<models.TranscriptCursor> {
     return this.call("transcript_cursor", request, options);
   }
 
-  /** Takes grants away. It holds from the next request, for a user's tokens too. */
+  /** Take grants away. It holds from the next request, for a user's tokens too. */
   ungrant(request: models.UngrantFields, options?: CallOptions): Promise<models.Granted> {
     return this.call("ungrant", request, options);
   }
 
-  /** What the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's. */
+  /** Return what the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's. */
   usage(request: models.UsageFields = {}, options?: CallOptions): Promise<models.Usage> {
     return this.call("usage", request, options);
   }
 
-  /** Adds a user, and gives the code to join with. For an existing user, this resets the password. */
+  /** Add a user, and give the code to join with. For an existing user, this resets the password. */
   userInvite(request: models.UserInviteFields, options?: CallOptions): Promise<models.Invitation> {
     return this.call("user_invite", request, options);
   }
 
-  /** The users, with their roles and grants. */
+  /** List the users, with their roles and grants. */
   userList(request: models.UserListFields = {}, options?: CallOptions): Promise<models.UserList> {
     return this.call("user_list", request, options);
   }
 
-  /** Offboards a user: the password, sessions, grants and tokens end at once. The user's notes stay. */
+  /** Offboard a user: the password, sessions, grants and tokens end at once. The user's notes stay. */
   userRemove(request: models.UserRemoveFields, options?: CallOptions): Promise<models.Ended> {
     return this.call("user_remove", request, options);
   }
 
-  /** Changes a user's role. A lower one also lowers the user's tokens. */
+  /** Change a user's role. A lower one also lowers the user's tokens. */
   userRole(request: models.UserRoleFields, options?: CallOptions): Promise<models.AccountView> {
     return this.call("user_role", request, options);
   }
 
-  /** Says whether a note is useful. Each caller has one vote on it, which counts for more than any run. */
+  /** Say whether a note is useful. Each caller has one vote on it, which counts for more than any run. */
   vote(request: models.VoteFields, options?: CallOptions): Promise<models.Votes> {
     return this.call("vote", this.where(request), options);
   }
 
-  /** The caller's name, and the rights that it has now. */
+  /** Return the caller's name, and the rights that it has now. */
   whoami(request: models.WhoamiFields = {}, options?: CallOptions): Promise<models.Identity> {
     return this.call("whoami", request, options);
   }

@@ -555,7 +555,7 @@ export interface NoteListFields extends Where {
   conflicts?: boolean;
   /** Only those that `sync` asks to erase or redact. */
   awaiting_approval?: boolean;
-  /** Those that are retired, superseded or expired. */
+  /** Only retired, superseded or expired notes. */
   retired?: boolean;
   /** 0 gives all. */
   limit?: number;
@@ -1007,7 +1007,7 @@ export interface AcceptedProposal {
   evidence: CitedNote[];
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
-  /** Those that were written or changed. */
+  /** The notes that were written or changed. */
   notes: string[];
 }
 
@@ -1113,7 +1113,7 @@ export interface AnchorView {
   candidates: string[];
   /** From the vouched-for code. In the stale queue, `show` and `check`. */
   diff: string;
-  /** Those that made it stale. Given where `diff` is. */
+  /** What made it stale. Given where `diff` is. */
   commits: CommitView[];
 }
 
@@ -1187,7 +1187,7 @@ export interface Basis {
 
 export interface BotView {
   repo: string;
-  /** Those that are open to the bot, and that you may read. */
+  /** Open to the bot, and readable by you. */
   namespaces: string[];
   /** Where the repository's notes go. Empty if you may not read it. */
   default_namespace: string;
@@ -1435,7 +1435,7 @@ export interface EntityAnswer {
 }
 
 export interface EntityList {
-  /** Those that most notes name come first. */
+  /** The most often named come first. */
   entities: Entity[];
 }
 
