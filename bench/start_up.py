@@ -2,6 +2,7 @@
 
 python -m bench.start_up [--beside OTHER/bin/anchorline] [--runs 100]
 
+An editable install loads `re` as Python starts, and so hides much of that cost: measure an ordinary one too.
 The server's share is not counted. With --beside, another installation, such as a release, takes turns in the same run.
 """
 
@@ -25,6 +26,7 @@ _MAIN = "import sys; from anchorline.cli.main import main; sys.exit(main())"
 _VARIANTS = {
     "`callers`, read by argparse": "import anchorline.cli.arguments as a; a.read_plain = lambda *_: None",
     "`callers`, with http.client loaded": "import http.client",
+    "`callers`, with json, socket and signal loaded": "import json, signal, socket",
     "`callers`, with typing loaded": "import typing",
 }
 

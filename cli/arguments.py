@@ -6,12 +6,11 @@ Anything unusual or wrong is left to argparse, so help and errors have one sourc
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from .command import Argument
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 _UNDERSTOOD = {"action", "choices", "default", "dest", "help", "metavar", "nargs", "type"}

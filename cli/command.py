@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 
 from ..client import Client
@@ -14,11 +13,13 @@ from .output.progress import ProgressLine
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
     from typing import Any
+
+    Handler = Callable[["CommandRun"], int | None]
 
 Argument = tuple[tuple[str, ...], dict[str, "Any"]]
 """The names and options of a call to `ArgumentParser.add_argument`."""
-Handler = Callable[["CommandRun"], int | None]
 
 
 class UsageError(InvalidInput):

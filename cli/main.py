@@ -1,8 +1,9 @@
 """The entry point of the `anchorline` command. It imports as little as it can before it handles Ctrl-C."""
 
 import gc
-import signal
 import sys
+
+from ..core.native import signal
 
 _INTERRUPTED_STATUS = 130
 

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
-from collections.abc import Iterator, Mapping
 
-from ..core import errors, limits
+from ..core import errors, limits, native
 from ..core.errors import AnchorlineError, InvalidInput, LimitExceeded, MissingCommits, Unavailable
-from ..core.progress import Progress
 from ..core.settings import Settings
 from . import local, wire
 from .installation import build_id
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
     from typing import Any
+
+    from ..core.progress import Progress
 
 BUILD_HEADER = "anchorline-build"
 CLIENT_HEADER = "anchorline-client"
@@ -77,7 +77,7 @@ class Connection:
     def post(self, route: str, message: object, where: Mapping[str, Any]) -> Iterator[bytes]:
         """Send JSON to any route. If the server lacks commits of the checkout in `where`, send those first."""
         try:
-            body = json.dumps(message, ensure_ascii=False, default=os.fspath).encode()
+            body = native.dumps(message, ensure_ascii=False).encode()
         except UnicodeEncodeError:
             raise InvalidInput("An argument or the folder's path is not valid UTF-8.") from None
         if len(body) > limits.REQUEST_BYTES:
@@ -179,7 +179,7 @@ class Connection:
         if not self.url:
             connection = local.connect(self.settings.home, route)
             connection.settimeout(seconds)
-            return wire.post(connection, route, headers | {BUILD_HEADER: build_id(self.settings)}, body)
+            return wire.post(connection, f"/{route}", headers | {BUILD_HEADER: build_id(self.settings)}, body)
         from . import remote  # Slow to load.
 
         authorization = {"Authorization": f"Bearer {self._token}"} if self._token else {}
@@ -187,8 +187,8 @@ class Connection:
 
     def _decode(self, body: bytes, status: int = 200) -> Any:
         try:
-            return json.loads(body.decode())
-        except (ValueError, RecursionError):
+            return native.loads(body)
+        except ValueError:
             raise self._not_anchorline(status) from None
 
     def _not_anchorline(self, status: int) -> AnchorlineError:

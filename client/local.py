@@ -7,11 +7,11 @@ server: requests then wait in the socket's queue, and nobody polls for the serve
 from __future__ import annotations
 
 import os
-import socket
 import sys
 import time
 
 from ..core.errors import Conflict, Unavailable
+from ..core.native import socket
 from . import wire
 
 WAIT_SECONDS = 60
@@ -56,7 +56,7 @@ def restart_server(home: str) -> None:
     if connection := connect_if_running(home):
         connection.settimeout(WAIT_SECONDS)
         try:
-            wire.post(connection, "v1/stop?restart", {}, b"").read()
+            wire.post(connection, "/v1/stop?restart", {}, b"").read()
         except (EOFError, OSError):
             return
 
@@ -64,14 +64,14 @@ def restart_server(home: str) -> None:
 def take_over(home: str, *, only_automatic: bool) -> int:
     """Make the home's server exit, and return the home's lock."""
     deadline = time.monotonic() + WAIT_SECONDS
-    route = "v1/stop?only_automatic" if only_automatic else "v1/stop"
+    path = "/v1/stop?only_automatic" if only_automatic else "/v1/stop"
     while (lock := try_lock(home)) is None:
         if time.monotonic() > deadline:
             raise Unavailable(f"The server that holds {home} does not stop.", f"See {log_path(home)}.")
         if connection := connect_if_running(home):
             connection.settimeout(WAIT_SECONDS)
             try:
-                response = wire.post(connection, route, {}, b"")
+                response = wire.post(connection, path, {}, b"")
                 response.read()
             except (EOFError, OSError):
                 continue
@@ -136,12 +136,13 @@ def _start(home: str, lock: int, route: str) -> socket.socket:
     """Start a server, hand it the lock and the socket, and return a connection to it."""
     import subprocess
     import threading
+    from contextlib import closing
 
     log_file = log_path(home)
     try:
         if os.path.exists(log_file) and os.path.getsize(log_file) > _LOG_BYTES:
             os.replace(log_file, f"{log_file}.old")
-        with listen(home) as listener, open(log_file, "ab") as log:
+        with closing(listen(home)) as listener, open(log_file, "ab") as log:
             connection = socket.socket(socket.AF_UNIX)
             connection.connect(socket_path(home))
             server = subprocess.Popen(

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from .connection import NOTES_TAG
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 
 # What hooks, editors and agents add to a message. It is context, which no person wrote.
 _CONTEXT_TAGS = (

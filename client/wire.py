@@ -1,14 +1,18 @@
-"""HTTP responses, and just enough HTTP/1.1 for one request over the local server's Unix socket.
+"""HTTP responses, and just enough HTTP/1.1 for one request straight to our own server.
 
 `http.client` is not used here because it is slow to load; see "Start-up time" in docs/architecture.md.
 """
 
 from __future__ import annotations
 
+import io
 import os
-import socket
-from collections.abc import Iterator, Mapping
-from io import BufferedReader
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    import socket
+    from collections.abc import Iterator, Mapping
+    from typing import Any
 
 BLOCK_BYTES = 1 << 16
 
@@ -37,24 +41,24 @@ class Response:
             yield last
 
 
-def post(connection: socket.socket, route: str, headers: Mapping[str, str], body: bytes | str) -> Response:
+def post(connection: socket.socket, path: str, headers: Mapping[str, str], body: bytes | str) -> Response:
     """Send `body`, which is the content or the path of a file. The connection is closed once the response is read."""
     size = len(body) if isinstance(body, bytes) else os.path.getsize(body)
     fields = {"Host": "localhost", **headers, "Content-Length": size, "Connection": "close"}
-    head = "".join([f"POST /{route} HTTP/1.1\r\n", *(f"{name}: {value}\r\n" for name, value in fields.items()), "\r\n"])
-    with connection:  # The stream keeps it open.
-        stream = connection.makefile("rb")
-        try:
-            if isinstance(body, bytes):
-                connection.sendall(head.encode() + body)
-            else:
-                connection.sendall(head.encode())
-                with open(body, "rb") as file:
-                    connection.sendfile(file)
-        except BrokenPipeError:
-            # A server may refuse a request before it has read all of it.
-            if not stream.peek(1):
-                raise ConnectionResetError from None
+    head = "".join([f"POST {path} HTTP/1.1\r\n", *(f"{name}: {value}\r\n" for name, value in fields.items()), "\r\n"])
+    stream = io.BufferedReader(_SocketReader(connection), BLOCK_BYTES)
+    try:
+        if isinstance(body, bytes):
+            connection.sendall(head.encode() + body)
+        else:
+            connection.sendall(head.encode())
+            with open(body, "rb") as file:
+                while block := file.read(BLOCK_BYTES):
+                    connection.sendall(block)
+    except BrokenPipeError:
+        # A server may refuse a request before it has read all of it.
+        if not stream.peek(1):
+            raise ConnectionResetError from None
     start = stream.readline(BLOCK_BYTES).split()
     if len(start) < 2 or not start[0].startswith(b"HTTP/") or not start[1].isdigit():
         raise EOFError
@@ -65,7 +69,7 @@ def post(connection: socket.socket, route: str, headers: Mapping[str, str], body
     return Response(int(start[1]), received.get("content-type", ""), _read_body(stream, received))
 
 
-def _read_body(stream: BufferedReader, headers: Mapping[str, str]) -> Iterator[bytes]:
+def _read_body(stream: io.BufferedReader[Any], headers: Mapping[str, str]) -> Iterator[bytes]:
     with stream:
         if headers.get("transfer-encoding") == "chunked":
             while size := _read_chunk_size(stream):
@@ -76,15 +80,32 @@ def _read_body(stream: BufferedReader, headers: Mapping[str, str]) -> Iterator[b
             yield stream.read()
 
 
-def _read_chunk_size(stream: BufferedReader) -> int:
+def _read_chunk_size(stream: io.BufferedReader[Any]) -> int:
     try:
         return int(stream.readline(BLOCK_BYTES).partition(b";")[0], 16)
     except ValueError:
         raise EOFError from None
 
 
-def _read_exactly(stream: BufferedReader, size: int) -> bytes:
+def _read_exactly(stream: io.BufferedReader[Any], size: int) -> bytes:
     data = stream.read(size)
     if len(data) < size:
         raise EOFError
     return data
+
+
+class _SocketReader(io.RawIOBase):
+    """The reading side of a socket, which it closes. The bare socket of `core.native` has no `makefile`."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any, /) -> int:
+        return self._connection.recv_into(buffer)
+
+    def close(self) -> None:
+        self._connection.close()
+        super().close()

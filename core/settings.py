@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
 
 from .errors import InvalidInput
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 
 # Every command loads this module, so it does without dataclasses, pathlib and typing.
 SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {

@@ -7,18 +7,17 @@ server, so a note counts as shown only once it has really been printed.
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import time
-from collections.abc import Callable
 from zlib import crc32
 
 from ...client import Client
-from ...core import limits
+from ...core import limits, native
 from .events import Event
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _FOLDER = "conversations"
@@ -27,7 +26,7 @@ _KEPT_SECONDS = 30 * 86_400
 _MISSES_BEFORE_PAUSE = 3
 _PAUSE_SECONDS = 20
 
-DeferredWork = list[Callable[[], object]]
+DeferredWork = list["Callable[[], object]"]
 """Work that the agent need not wait for. It is done in the background after the hook has ended."""
 
 
@@ -59,7 +58,7 @@ class Conversation:
         self._file = os.open(f"{folder}/{plain}-{crc32(name.encode()):08x}.json", os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(self._file, fcntl.LOCK_EX)
         try:
-            saved = json.loads(os.read(self._file, os.fstat(self._file).st_size))
+            saved = native.loads(os.read(self._file, os.fstat(self._file).st_size))
         except ValueError:
             saved = {}
         vars(self).update({name: saved[name] for name in self._fields if name in saved})
@@ -72,7 +71,7 @@ class Conversation:
         return list(dict.fromkeys(note for shown in self.shown.values() for note in shown))
 
     def save(self) -> None:
-        content = json.dumps({name: getattr(self, name) for name in self._fields}).encode()
+        content = native.dumps({name: getattr(self, name) for name in self._fields}).encode()
         os.pwrite(self._file, content.ljust(os.fstat(self._file).st_size), 0)
 
     def close(self) -> None:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import gc
-import json
 import os
-import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
 
 from ...client import Client
-from ...core import limits
+from ...core import limits, native
+from ...core.native import signal
 from ...core.settings import Settings
 from .conversation import respond
 from .events import Event
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from collections.abc import Callable, Sequence
+    from typing import NoReturn
 
 LOG_NAME = "hooks.log"
 # The time left for the shell that starts the hook, and for exiting.
@@ -41,20 +40,13 @@ def run_hook(agent: str) -> NoReturn:
 
     try:
         _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _process_age(), 0.001), finish)
-        event = Event(agent, _read_input())
+        event = Event(agent, native.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
         client = Client(event.folder)
         client.kind = "cli"
         respond(client, event, _print, deferred)
     except BaseException as error:
         _log(repr(error))
     finish()
-
-
-def _read_input() -> Any:
-    try:
-        return json.loads(sys.stdin.buffer.read())
-    except ValueError:  # The error may quote the prompt, which must not be logged.
-        raise ValueError("The hook's input is not JSON.") from None
 
 
 def _process_age() -> float:
@@ -72,7 +64,7 @@ def _process_age() -> float:
 
 
 def _print(reply: object) -> None:
-    sys.stdout.write(json.dumps(reply) + "\n")
+    sys.stdout.write(native.dumps(reply) + "\n")
     sys.stdout.flush()
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
+from ...core import native
 from ..command import REPO, CommandRun, argument, command, flag
 from ..output import Json, echo, styled
 
@@ -59,7 +59,7 @@ def _print_changes(file: Json) -> None:
     echo(styled(file["path"], "bold"))
     for change in file["changes"]:
         mark, colour = _MARKS[change["action"]]
-        value = "" if change["value"] is None else f" = {json.dumps(change['value'], ensure_ascii=False)}"
+        value = "" if change["value"] is None else f" = {native.dumps(change['value'], ensure_ascii=False)}"
         echo(" ", styled(f"{mark} {change['key'] or 'the whole file'}{value}", colour))
 
 

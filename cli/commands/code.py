@@ -6,7 +6,6 @@ from .. import output
 from ..command import CommandRun, argument, command, flag, integer
 from ..output import Json, echo, styled
 from ..output.code import (
-    Cells,
     count_sites,
     location,
     print_footer,
@@ -17,6 +16,11 @@ from ..output.code import (
     site_remark,
 )
 from .options import PAGING, SYMBOL, paging
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 _WALK = (
     SYMBOL,
@@ -69,7 +73,7 @@ def export_calls(run: CommandRun) -> None:
     output.json_lines(run.rows("export_calls"), as_array=run.json)
 
 
-def _walk(run: CommandRun, direction: str, cells: Cells) -> None:
+def _walk(run: CommandRun, direction: str, cells: Callable[[Json], list[object]]) -> None:
     """Run `callers` or `callees`, whichever `direction` names, and print a row of `cells` for each site."""
 
     def render(answer: Json) -> None:

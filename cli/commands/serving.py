@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import errno
-import json
 import os
 import sys
 
 from ...client import local
+from ...core import native
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ..command import CommandRun, argument, command, flag
 from ..output import echo, styled, warn
@@ -45,7 +45,7 @@ def serve(run: CommandRun) -> None:
     # Asyncio does this only for sockets that it opened itself. Without it, a reply in two parts waits 40 ms.
     tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     local.take_over(settings.home, only_automatic=True)
-    listeners = [local.listen(settings.home), tcp]
+    listeners = [socket.socket(fileno=local.listen(settings.home).detach()), tcp]
     start_logging(settings.log_format, local.log_path(settings.home))
     home = Home(settings)
     address, port = tcp.getsockname()[:2]
@@ -133,7 +133,7 @@ def _served_at(run: CommandRun) -> str:
         return ""
     connection.close()
     try:
-        return json.loads(run.client.send("v1/address", b"", local.WAIT_SECONDS)).get("url", "")
+        return native.loads(run.client.send("v1/address", b"", local.WAIT_SECONDS)).get("url", "")
     except AnchorlineError:  # It is making way for the one that will.
         return ""
 
@@ -155,7 +155,7 @@ def _start_serving(run: CommandRun) -> str:
             start_new_session=True,
         )
         assert server.stdout is not None
-        if url := (line := server.stdout.readline()) and json.loads(line).get("url"):
+        if url := (line := server.stdout.readline()) and native.loads(line).get("url"):
             return url
         server.wait()
         said.seek(0)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 
 from ...client import Client
 from ...core.errors import InvalidInput
@@ -11,6 +10,11 @@ from .. import output
 from ..command import CommandRun, argument, command, flag
 from ..output import Json, count, echo, styled, warn
 from .options import AUTHOR, INTO, KINDS, ONLY_IN, TAGS, read_file
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 
 _RECALLED_KINDS = KINDS[:5]
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+
+from ...core import native
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
     from typing import Any, TextIO
 
 Json = dict[str, "Any"]
@@ -44,7 +45,12 @@ def warn(*parts: object) -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
+    if sys.stdout.isatty():
+        import json
+
+        sys.stdout.write(json.dumps(value, indent=2) + "\n")
+    else:
+        sys.stdout.write(native.dumps(value) + "\n")
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0, *, empty: str = "") -> None:

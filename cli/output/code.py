@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from .. import output
 from . import Json, echo, styled
 
-Cells = Callable[[Json], list[object]]
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 _GUESSES_SHOWN = 10
@@ -36,7 +36,7 @@ def print_symbol(symbol: Json) -> None:
     )
 
 
-def print_sites(sites: list[Json], cells: Cells, *, all_guesses: bool) -> None:
+def print_sites(sites: list[Json], cells: Callable[[Json], list[object]], *, all_guesses: bool) -> None:
     """Print the certain sites, then each kind of doubtful ones under a heading. `cells` makes a site's row."""
     groups: dict[str, list[Json]] = {}
     for site in sites:

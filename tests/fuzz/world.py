@@ -131,7 +131,7 @@ class _SocketClient(Client):
     def _transmit(self, route, headers, body, seconds):
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(self.socket)
-        return wire.post(connection, route, headers, body)
+        return wire.post(connection, f"/{route}", headers, body)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What the command says when it cannot help, and how it reads arguments."""
 
+import json
 import os
 import random
 
@@ -9,8 +10,11 @@ from anchorline.cli.arguments import read_plain
 from anchorline.cli.command import UsageError
 from anchorline.cli.commands import every_command
 from anchorline.cli.parser import parser_of
+from anchorline.core import native
 from anchorline.core.errors import InvalidInput
 from anchorline.core.settings import Settings
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tools.generate import ROOT, generated_files
 
@@ -43,6 +47,27 @@ def test_the_quick_reading_of_arguments_agrees_with_argparse(name):
                 pytest.fail(f"{line}: {error}")
             understood += 1
     assert understood or any(spec.keys() & {"required", "const"} for _, spec in command.arguments)
+
+
+JSON_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(JSON_VALUES)
+@settings(derandomize=True, deadline=None, max_examples=50, database=None)
+def test_native_json_agrees_with_the_json_package(value):
+    assert native.dumps(value) == json.dumps(value)
+    assert native.loads(native.dumps(value, ensure_ascii=False).encode()) == value
+
+
+@pytest.mark.parametrize("data", [b"", b"{secret", b"1 2", b'"secret \xff"', b"[" * 100_000], ids=len)
+def test_an_error_in_json_quotes_none_of_it(data):
+    with pytest.raises(ValueError, match="not JSON") as raised:
+        native.loads(data)
+    assert "secret" not in repr(raised.value)
 
 
 def test_text_cannot_act_on_the_terminal(capsys):

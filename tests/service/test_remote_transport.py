@@ -63,6 +63,18 @@ def client(tmp_path):
     return lambda url, **options: Client(home=tmp_path, url=url, token="secret", **options)
 
 
+@pytest.fixture(params=["direct", "through a proxy"])
+def reach(request, client, monkeypatch):
+    """Makes a client whose requests arrive at `server`, which plays either the server itself or the proxy."""
+
+    def make(server, **options):
+        if request.param == "through a proxy":
+            monkeypatch.setenv("http_proxy", server.url)
+        return client(f"http://team.test:{server.port}", **options)
+
+    return make
+
+
 def test_requests_go_through_the_proxy_unless_no_proxy_names_the_host(serve, client, monkeypatch):
     proxy, server = serve(ANSWER), serve(ANSWER)
     url = f"http://team.test:{server.port}/under"
@@ -94,45 +106,45 @@ def test_this_machine_is_never_reached_through_a_proxy(serve, client, monkeypatc
 
 
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
-def test_a_redirect_is_not_followed(serve, client, status):
+def test_a_redirect_is_not_followed(serve, reach, status):
     other = serve(ANSWER)
     server = serve(f"HTTP/1.1 {status} Moved\r\nLocation: {other.url}/v1/whoami\r\nContent-Length: 0\r\n\r\n".encode())
     with pytest.raises(Unavailable, match=f"HTTP status {status}"):
-        client(server.url).call("whoami")
+        reach(server).call("whoami")
     assert other.seen == []
 
 
 @pytest.mark.parametrize("start", [b"", ANSWER[:-3], STREAM + chunk({"row": 1})])
-def test_a_stalled_server_is_given_up(serve, client, monkeypatch, start):
+def test_a_stalled_server_is_given_up(serve, reach, monkeypatch, start):
     monkeypatch.setattr(limits, "ANSWER_SECONDS", 0.2)
     with pytest.raises(Unavailable, match="has sent nothing"):
-        client(serve(start, threading.Event()).url).call("whoami")
+        reach(serve(start, threading.Event())).call("whoami")
 
 
-def test_index_outlasts_the_other_limits_and_reports_progress_as_it_comes(serve, client, monkeypatch):
+def test_index_outlasts_the_other_limits_and_reports_progress_as_it_comes(serve, reach, monkeypatch):
     monkeypatch.setattr(limits, "ANSWER_SECONDS", 0.05)
     monkeypatch.setattr(limits, "CONNECT_SECONDS", 0.3)
     finished, event = threading.Event(), {"event": "progress", "stage": "parsing", "done": 1, "total": 2}
     server = serve(STREAM + chunk(event), finished, chunk({"ok": True}) + b"0\r\n\r\n")
     timer = threading.Timer(0.6, finished.set)
-    assert client(server.url, progress=lambda *_: timer.start()).call("index") == {"ok": True}
+    assert reach(server, progress=lambda *_: timer.start()).call("index") == {"ok": True}
     assert finished.is_set()
 
 
 @pytest.mark.parametrize("reply", [b"", b"nonsense\r\n", ANSWER[:-3], STREAM + chunk({"row": 1})])
-def test_an_answer_that_is_cut_short_is_an_error(serve, client, reply):
+def test_an_answer_that_is_cut_short_is_an_error(serve, reach, reply):
     with pytest.raises(Unavailable, match="stopped before"):
-        list(client(serve(reply).url).rows("export_notes"))
+        list(reach(serve(reply)).rows("export_notes"))
 
 
-def test_a_file_is_uploaded_and_an_early_refusal_is_heard(serve, client, tmp_path):
+def test_a_file_is_uploaded_and_an_early_refusal_is_heard(serve, reach, tmp_path):
     (file := tmp_path / "large").write_bytes(content := b"x" * 20_000_000)
     server = serve(b'HTTP/1.1 200 OK\r\n\r\n{"upload": "u1"}')
-    assert (client(server.url).upload(file), server.seen[0][2] == content) == ("u1", True)
+    assert (reach(server).upload(file), server.seen[0][2] == content) == ("u1", True)
     error = b'{"error": {"code": "unauthorized"}}'
     refusal = b"HTTP/1.1 401 No\r\nContent-Length: %d\r\n\r\n%b" % (len(error), error)
     with pytest.raises(Unauthorized):
-        client(serve(refusal, reads_body=False).url).upload(file)
+        reach(serve(refusal, reads_body=False)).upload(file)
 
 
 def test_a_wrong_address_is_named_but_never_a_password(serve, client, monkeypatch):
