@@ -9,6 +9,7 @@ import pytest
 from anchorline.api.app import create_app
 from anchorline.api.lifetime import Lifetime
 from anchorline.core import limits
+from anchorline.service.rates import Rates
 from fastapi.routing import iter_route_contexts
 from harness import Cli, until
 from starlette.testclient import TestClient
@@ -174,9 +175,10 @@ def test_a_browsers_cookie_counts_only_from_the_servers_own_pages(app, call):
     assert http.post("/v1/whoami", headers=own).json()["name"] == "owner"
 
 
-def test_floods_are_cut_short_and_lock_nobody_else_out(app, call, monkeypatch):
+def test_floods_are_cut_short_and_lock_nobody_else_out(app, service, call, monkeypatch):
     monkeypatch.setattr(limits, "REQUESTS_PER_MINUTE", 1)
     monkeypatch.setattr(limits, "REFUSALS_PER_MINUTE", 1)
+    service.home.rates = Rates()
     http, (one, other) = app(), (bearer(call("token_create", name=name)["token"]) for name in ("one", "other"))
     assert [http.post("/v1/whoami", headers=bearer("old")).status_code for _ in range(3)] == [401, 429, 429]
     assert [http.post("/v1/whoami", headers=headers).status_code for headers in (one, one, other)] == [200, 429, 200]
