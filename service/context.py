@@ -16,8 +16,7 @@ from ..memory.repositories import repositories
 from ..memory.repositories.addresses import ObservedRepository
 from ..memory.repositories.repositories import Repository
 from .code import branches, resolving
-from .code.resolving import ResolvedCommit
-from .code.revisions import Revision
+from .code.resolving import ResolvedCommit, Revision
 from .home import Home
 from .repositories.evidence import Evidence
 from .repositories.recognition import Recognition, in_doubt, spelling_of

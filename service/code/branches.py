@@ -15,8 +15,7 @@ from ..staleness.ancestry import merge_base
 from ..staleness.review import review_branch
 from .graphs import Built, build, graph_of
 from .precise import PreciseInputs, drop_precise, run_precise
-from .resolving import ResolvedCommit
-from .revisions import Revision
+from .resolving import ResolvedCommit, Revision
 from .upkeep import schedule_upkeep
 
 

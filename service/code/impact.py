@@ -19,7 +19,7 @@ from ..context import RequestContext, basis_of
 from ..notes.views import notes_in
 from ..requests import text_field
 from ..staleness.ancestry import merge_base
-from .revisions import Revision
+from .resolving import Revision
 from .views import (
     Depth,
     GraphAnswer,

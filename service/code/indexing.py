@@ -28,8 +28,7 @@ from ..requests import Basis, Request, SentCheckout, Where, text_field
 from . import branches, resolving
 from .checkouts import LocalEdits
 from .precise import PreciseStatus, precise_status
-from .resolving import ResolvedCommit
-from .revisions import Revision
+from .resolving import ResolvedCommit, Revision
 
 
 class IndexRequest(Where, kw_only=True):

@@ -24,7 +24,7 @@ from ...indexer.precise.scip.imports import has_imports, import_index
 from ...indexer.precise.storage import load, save
 from ...memory.repositories import queued_jobs, repositories
 from ..home import Home
-from .revisions import Revision
+from .resolving import Revision
 
 
 @dataclass(frozen=True)

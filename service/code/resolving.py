@@ -10,6 +10,7 @@ from typing import Protocol
 
 from ...core.errors import InvalidInput, NotFound
 from ...core.progress import Progress
+from ...graph.store.view import GraphView
 from ...indexer.git.checkout import Checkout, checkout_at, find_checkout
 from ...indexer.git.checkout_remotes import read_remotes
 from ...indexer.git.objects import GitObjects, require_code, require_code_branch
@@ -102,6 +103,25 @@ def mirrored(home: Home, repository: Repository, checkout: Checkout, commit: str
             if not mirror.holds(commit):
                 mirror.take(checkout, commit, private=private)
     return commit
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The graph of one commit, with the branch and the edits that it stands for."""
+
+    repository: Repository
+    branch: str
+    """Empty for a detached HEAD, and for a commit that was asked for by itself."""
+    commit: str
+    """What `graph` describes. With uncommitted edits, it is a commit made of them that only the mirror has."""
+    head: str
+    """The real commit: the parent of `commit` when there are uncommitted edits, else the same."""
+    objects: GitObjects
+    graph: GraphView
+    uncommitted: tuple[str, ...] = ()
+    """The paths that differ between `head` and `commit`."""
+    folder: str = ""
+    """Where in the checkout the user stands, relative to its root."""
 
 
 def known_checkout(home: Home, checkout: Checkout, *, may_refuse: bool = True) -> KnownCheckout:

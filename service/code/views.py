@@ -19,7 +19,7 @@ from ...graph.store.view import FileInfo, GraphView
 from ..context import RequestContext, basis_of
 from ..notes.views import NoteBrief, notes_on
 from ..requests import Basis, Where, text_field
-from .revisions import Revision
+from .resolving import Revision
 
 T = TypeVar("T")
 

@@ -23,8 +23,7 @@ from ...memory.notes.notes import Actor, Note
 from ...memory.notes.writing import Saved, cleaned_actor
 from ...memory.repositories import repositories
 from ...memory.transfer import removals
-from ..code.resolving import ResolvedCommit, known_checkout
-from ..code.revisions import Revision
+from ..code.resolving import ResolvedCommit, Revision, known_checkout
 from ..context import RequestContext
 from ..requests import CommitId, Request, Where, text_field
 from ..staleness import vouching

@@ -19,7 +19,7 @@ from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Note
 from ...memory.repositories import repositories
 from ...memory.transfer import removals
-from ..code.revisions import Revision
+from ..code.resolving import Revision
 from ..context import RequestContext
 from ..quoting import quoted
 from ..staleness.ancestry import in_history

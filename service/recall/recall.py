@@ -41,7 +41,7 @@ from ...memory.recall.question import (
 )
 from ...memory.recall.terms import words_of
 from ...memory.repositories import repositories
-from ..code.revisions import Revision
+from ..code.resolving import Revision
 from ..context import RequestContext
 from ..models import RERANKED_TOKENS
 from ..notes.note_context import NoteContext, NoteId

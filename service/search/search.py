@@ -13,7 +13,7 @@ from ...core.errors import InvalidInput
 from ...graph.queries.text import lines_of
 from ...graph.store.view import innermost_first
 from ...search.passages import Passage, excerpt_of, size_of
-from ..code.revisions import Revision
+from ..code.resolving import Revision
 from ..code.views import CodeAnswer, Limit, Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files
 from ..context import RequestContext, basis_of
 from ..notes.views import notes_on

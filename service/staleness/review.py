@@ -22,8 +22,7 @@ from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, Review
 from ...memory.notes import notes
 from ...memory.repositories import repositories
-from ..code.resolving import ResolvedCommit
-from ..code.revisions import Revision
+from ..code.resolving import ResolvedCommit, Revision
 from ..home import Home
 from . import following
 from .ancestry import Hop, Tree, commits_between, descends, in_history, is_shallow, merge_base, route

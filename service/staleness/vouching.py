@@ -21,7 +21,7 @@ from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, Use, VouchOrigin
 from ...memory.db.database import Database
 from ...memory.notes.notes import Note
-from ..code.revisions import Revision
+from ..code.resolving import Revision
 from . import following
 
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
