@@ -49,12 +49,13 @@ class LruCache(Generic[Key, Value]):
 
     def find(self, key: Key) -> Value | None:
         """Return the value for `key`, if there is one, without counting that as a use."""
-        return self._values.get(key)
+        with self._lock:
+            return self._values.get(key)
 
     def put(self, key: Key, value: Value) -> list[Value]:
-        """Store `value` as the most recently used, and return the values of other keys that made room for it."""
-        dropped = []
+        """Store `value` as the most recently used, and return the values that it replaced or pushed out."""
         with self._lock:
+            dropped = [self._values[key]] if self._values.get(key, value) is not value else []
             self.discard(key)
             self._values[key] = value
             self._held += self._size(value)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..core import limits
+from ..core.caching import LruCache
 from ..core.errors import Busy, RateLimited
 
 _KEYS = 100_000
@@ -26,18 +27,16 @@ class Rate:
         self._count, self._seconds, self._what = count, seconds, what
         self._lock = threading.Lock()
         # For each key: the turns left, when that was, and when it was last reported as refused.
-        self._buckets: OrderedDict[str, tuple[float, float, float]] = OrderedDict()
+        self._buckets: LruCache[str, tuple[float, float, float]] = LruCache(_KEYS, size=lambda _: 1)
 
     def take(self, key: str) -> None:
         """Take one of the key's turns, or raise `RateLimited`."""
         now = time.monotonic()
         with self._lock:
-            left, then, reported = self._buckets.pop(key, (self._count, now, -math.inf))
+            left, then, reported = self._buckets.find(key) or (self._count, now, -math.inf)
             left = min(self._count, left + (now - then) * self._count / self._seconds)
             is_first_refusal = left < 1 and now - reported > self._seconds
-            self._buckets[key] = (left if left < 1 else left - 1, now, now if is_first_refusal else reported)
-            if len(self._buckets) > _KEYS:
-                self._buckets.popitem(last=False)
+            self._buckets.put(key, (left if left < 1 else left - 1, now, now if is_first_refusal else reported))
         if left < 1:
             wait = math.ceil((1 - left) * self._seconds / self._count)
             refusal = (RateLimited if is_first_refusal else Repeated)(
@@ -48,8 +47,8 @@ class Rate:
 
     def give_back(self, key: str) -> None:
         with self._lock:
-            if bucket := self._buckets.get(key):
-                self._buckets[key] = (bucket[0] + 1, *bucket[1:])
+            if bucket := self._buckets.find(key):
+                self._buckets.put(key, (bucket[0] + 1, *bucket[1:]))
 
 
 class Rates:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from ...core.caching import LruCache
 from ...core.errors import AnchorlineError
 from ...core.waiting import BoundedLock
 from ...indexer.git.checkout import Checkout, TreeWatcher, UserName, file_stamp
@@ -169,9 +170,9 @@ class Checkouts:
     """The checkouts that were used most recently."""
 
     def __init__(self) -> None:
-        self._known: dict[Checkout, KnownCheckout] = {}
+        self._known: LruCache[Checkout, KnownCheckout] = LruCache(_MOST_CHECKOUTS, size=lambda _: 1)
         self._lock = threading.Lock()
-        """Guards the two dictionaries, and is never held while git runs."""
+        """Guards `_identifying`, and is never held while git runs."""
         self._identifying: WeakValueDictionary[Checkout, BoundedLock] = WeakValueDictionary()
 
     def get(self, checkout: Checkout, identify: Callable[[], KnownCheckout]) -> KnownCheckout:
@@ -179,25 +180,21 @@ class Checkouts:
         with self._lock:
             identifying = self._identifying.setdefault(checkout, BoundedLock("The checkout is still being read."))
         with identifying:
-            known = self._known.get(checkout)
+            known = self._known.find(checkout)
             if known is None or not known.is_current():
                 known = identify()
-            with self._lock:
-                dropped = self._known.pop(checkout, None)
-                self._known[checkout] = known
-                if len(self._known) > _MOST_CHECKOUTS:
-                    dropped = self._known.pop(next(iter(self._known)))
-        if dropped and dropped is not known:
-            dropped.close()
+            dropped = self._known.put(checkout, known)
+        for other in dropped:
+            other.close()
         return known
 
     def look_when_settled(self, background: Background) -> None:
         """Look ahead in every checkout, so that a question just after an edit finds `git status` done."""
-        for known in list(self._known.values()):
+        for known in self._known.values():
             known.look_when_settled(background)
 
     def close(self) -> None:
-        for known in list(self._known.values()):
+        for known in self._known.values():
             known.close()
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core import limits
+from ...core.caching import LruCache
 from ...memory.anchors import anchor_store
 from ...memory.notes.notes import Act, Note
 
@@ -22,20 +22,14 @@ class Undoables:
     """The last review of each of the most recently reviewed notes. Safe to share between threads."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._by_note: dict[int, Undoable] = {}
+        self._by_note: LruCache[int, Undoable] = LruCache(limits.UNDOABLE_REVIEWS, size=lambda _: 1)
 
     def get(self, note: Note) -> Undoable | None:
-        return self._by_note.get(note.id)
+        return self._by_note.find(note.id)
 
     def forget(self, notes: Iterable[int]) -> None:
-        with self._lock:
-            for note in notes:
-                self._by_note.pop(note, None)
+        for note in notes:
+            self._by_note.discard(note)
 
     def keep(self, undoable: Undoable) -> None:
-        with self._lock:
-            self._by_note.pop(undoable.before.note.id, None)
-            self._by_note[undoable.before.note.id] = undoable
-            if len(self._by_note) > limits.UNDOABLE_REVIEWS:
-                del self._by_note[next(iter(self._by_note))]
+        self._by_note.put(undoable.before.note.id, undoable)

@@ -318,11 +318,15 @@ def test_only_the_newest_rules_and_reviews_are_kept_at_hand(home, shop, monkeypa
         home("note_add", text=text, kind="rule", namespace="rules")
     newest = rules.unanchored(home.home.database, range(100))
     assert [note.text for note in newest] == ["Never push on a Friday."]
-    monkeypatch.setattr(limits, "UNDOABLE_REVIEWS", 0)
-    note = home("note_add", shop, text="Refunds take two weeks.", on=["refund"])["id"]
-    home("note_review", shop, id=note, action="confirm")
+    monkeypatch.setattr(limits, "UNDOABLE_REVIEWS", 1)
+    home.restart()
+    texts = ("Refunds take two weeks.", "Only a manager may approve one.")
+    older, newer = (home("note_add", shop, text=text, on=["refund"])["id"] for text in texts)
+    for note in (older, newer):
+        home("note_review", shop, id=note, action="confirm")
     with pytest.raises(AnchorlineError, match="undo"):
-        home("note_undo", shop, id=note)
+        home("note_undo", shop, id=older)
+    home("note_undo", shop, id=newer)
 
 
 def test_a_dream_reads_and_proposes_only_so_much(home, monkeypatch):
