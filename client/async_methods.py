@@ -23,6 +23,7 @@ class AsyncClient(AsyncConnection):
     check = awaited(Client.check)
     conversation_list = awaited(Client.conversation_list)
     conversation_share = awaited(Client.conversation_share)
+    cypher = awaited(Client.cypher)
     describe_checkout = awaited(Client.describe_checkout)
     document_add = awaited(Client.document_add)
     document_list = awaited(Client.document_list)

@@ -152,6 +152,11 @@ class Client(Connection):
         """Copy one of the caller's own conversations, as it is now, into a namespace that others read."""
         return self.call("conversation_share", **self._fields(locals()))
 
+    def cypher(self, query: str, **where: Unpack[models.Where]) -> models.CypherAnswer:
+        """Run a read-only Cypher query on the files, symbols and edges of the code. An answer past a limit is
+        refused."""
+        return self.call("cypher", **self._fields(locals()))
+
     def describe_checkout(self, **where: Unpack[models.Where]) -> models.CheckoutDescription:
         """Describes a checkout on this machine for a server on another."""
         return self.call("describe_checkout", **self._fields(locals()))

@@ -400,6 +400,13 @@ class Counts(TypedDict):
     """How many files are in each."""
 
 
+class CypherAnswer(TypedDict):
+    columns: list[str]
+    rows: list[list[Any]]
+    """Every row, each with a value for each column."""
+    basis: Basis
+
+
 class DocumentChange(TypedDict):
     name: str
     namespace: str

@@ -97,6 +97,18 @@ WORKING_TREE_FILES = 5_000
 WORKING_TREE_BYTES = 256 * MIB
 """Total size of the uncommitted files | The query is refused; `--committed` still works."""
 
+# Cypher
+CYPHER_CHARS = 100_000
+"""Length of a query | Refused."""
+CYPHER_SECONDS = 30
+"""Time of a query | It is stopped, and refused."""
+CYPHER_MEMORY_BYTES = 4_096 * MIB
+"""Memory of a query | It is stopped, and refused."""
+CYPHER_ROWS = 100_000
+"""Rows of an answer | Refused."""
+CYPHER_ANSWER_BYTES = 64 * MIB
+"""Size of an answer | Refused."""
+
 # Agents
 TOOL_TOKENS = 20_000
 """Length of an MCP answer | It is paged or cut, and says so."""

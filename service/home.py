@@ -112,6 +112,8 @@ class Home:
         """The token that each GitHub App was given, and when to replace it."""
         self.app_token_locks: dict[Hashable, threading.Lock] = {}
         self.checkouts = self._closing.enter_context(closing(Checkouts()))
+        self.cypher_lock = BoundedLock("Another Cypher query is still running.")
+        """Makes Cypher queries take turns, which bounds their memory."""
         self.rates = Rates()
         self.in_flight = InFlight()
         self.undoables = Undoables()

@@ -105,6 +105,7 @@ _TABLE = (
     Operation("callees", "code.calls", Permission.READ_CODE),
     Operation("call_path", "code.calls", Permission.READ_CODE),
     Operation("export_calls", "code.calls", Permission.READ_CODE),
+    Operation("cypher", "code.cypher", Permission.ADMIN, reads=True),
     Operation("grep", "code.grep", Permission.READ_CODE),
     Operation("impact", "code.impact", Permission.READ_CODE),
     Operation("index", "code.indexing", Permission.INDEX, waits_long=True),

@@ -17,6 +17,7 @@ MODULES = {
     "outline": "code",
     "references": "code",
     "implementations": "code",
+    "cypher": "cypher",
     "search": "search",
     "grep": "search",
     "note": "notes",

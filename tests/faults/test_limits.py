@@ -92,6 +92,7 @@ REFUSED = {
     "PATH_CHARS": ("index", lambda n: {"url": "x" * n}),
     "SPELLING_CHARS": ("callers", lambda n: {"symbol": "x" * n}),
     "QUERY_CHARS": ("grep", lambda n: {"pattern": "x" * n}),
+    "CYPHER_CHARS": ("cypher", lambda n: {"query": "x" * n}),
     "QUERY_DEPTH": ("callers", lambda n: {"symbol": "send", "depth": n}),
     "GREP_PATHS": ("grep", lambda n: {"pattern": "x", "paths": ["x"] * n}),
     "KNOWN_COMMITS": (

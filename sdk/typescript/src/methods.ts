@@ -74,6 +74,11 @@ export class Client extends Connection {
     return this.call("conversation_share", this.where(request), options);
   }
 
+  /** Run a read-only Cypher query on the files, symbols and edges of the code. An answer past a limit is refused. */
+  cypher(request: models.CypherFields, options?: CallOptions): Promise<models.CypherAnswer> {
+    return this.call("cypher", this.where(request), options);
+  }
+
   /** Describes a checkout on this machine for a server on another. */
   describeCheckout(request: models.DescribeCheckoutFields = {}, options?: CallOptions): Promise<models.CheckoutDescription> {
     return this.call("describe_checkout", this.where(request), options);

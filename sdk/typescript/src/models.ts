@@ -156,6 +156,11 @@ export interface ConversationShareFields extends Where {
   through?: string;
 }
 
+export interface CypherFields extends Where {
+  /** One Cypher query that only reads. */
+  query: string;
+}
+
 export interface DescribeCheckoutFields extends Where {
 }
 
@@ -1356,6 +1361,13 @@ export interface Counts {
   skipped: number;
   /** How many files are in each. */
   languages: Record<string, number>;
+}
+
+export interface CypherAnswer {
+  columns: string[];
+  /** Every row, each with a value for each column. */
+  rows: unknown[][];
+  basis: Basis;
 }
 
 export interface DocumentChange {

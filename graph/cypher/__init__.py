@@ -1,0 +1,1 @@
+"""Cypher queries: the database that holds exactly one graph, and the confined process that asks it."""
