@@ -28,6 +28,7 @@ NEUTRAL = {
     "indexer/version.py": "It is the version.",
     "search/models.py": "Vectors are kept under the name of their model.",
 }
+NEUTRAL_LIMITS = {"KIB", "MIB", "SHOWN_LINE_CHARS"}
 NEUTRAL_LIBRARIES = {"msgspec", "zstandard"}
 
 
@@ -63,7 +64,7 @@ def test_all_that_the_code_imports_is_covered(patterns, libraries):
     others = {distributions[name][0].lower().replace("_", "-") for name in imported - own - sys.stdlib_module_names}
     assert others <= {*version.INDEXER_LIBRARIES, *NEUTRAL_LIBRARIES, *libraries}
     words = {word for path in covered for word in re.findall(r"\b[A-Z_]+\b", without_prose(path.read_bytes()).decode())}
-    assert words & vars(limits).keys() - {"KIB", "MIB"} == set(version.INDEXER_LIMITS)
+    assert words & vars(limits).keys() - NEUTRAL_LIMITS == set(version.INDEXER_LIMITS)
 
 
 def test_every_file_of_extraction_linking_and_the_languages_is_covered():
