@@ -11,6 +11,7 @@ from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound, 
 from anchorline.memory.access import credentials, vault
 from anchorline.memory.access.caller import NOBODY, NameSet
 from anchorline.memory.access.credentials import CredentialKind
+from anchorline.service.rates import Rates
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -162,8 +163,9 @@ def test_an_invitation_works_once_and_a_new_password_ends_other_logins(call, hol
         call("join", by=NOBODY, code=code, password=PASSWORD)
 
 
-def test_guessing_a_password_is_slowed_and_says_nothing_of_who_exists(call, monkeypatch):
+def test_guessing_a_password_is_slowed_and_says_nothing_of_who_exists(service_home, call, monkeypatch):
     monkeypatch.setattr(limits, "FAILED_SIGN_INS_AS_USER", 1)
+    service_home.rates = Rates()
     call("join", by=NOBODY, code=call("user_invite", name="dev")["code"], password=PASSWORD)
     assert call("sign_in", by=NOBODY, name="dev", password=PASSWORD)["name"] == "dev"
     for name in ("dev", "a-password-by-mistake"):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from anchorline.core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from anchorline.indexer.git import command, history
-from anchorline.service.code import checkouts
+from anchorline.service.code import resolving
 from anchorline.service.uploads import new_upload
 from harness import clean_environment
 from identity_harness import CENTS, CHANGED_TILL, MOVED_URL, SHOP_URL, TILL, start_over, stored
@@ -356,7 +356,7 @@ def test_imported_notes_need_a_second_sign_too(call, service, shop, obey, texts,
 
 def test_one_slow_checkout_holds_up_no_other_and_no_write(call, shop, make_repo, monkeypatch):
     slow, other = make_repo("slow", {"slow.py": ""}), make_repo("other", {"other.py": ""})
-    looking, released, look = threading.Event(), threading.Event(), checkouts.evidence_in
+    looking, released, look = threading.Event(), threading.Event(), resolving.evidence_in
 
     waits = []
 
@@ -366,7 +366,7 @@ def test_one_slow_checkout_holds_up_no_other_and_no_write(call, shop, make_repo,
             waits.append(released.wait(60))
         return look(checkout)
 
-    monkeypatch.setattr(checkouts, "evidence_in", look_slowly)
+    monkeypatch.setattr(resolving, "evidence_in", look_slowly)
     with ThreadPoolExecutor() as threads:
         waiting = [threads.submit(call, "note_add", slow, text=text) for text in ("One.", "Two.")]
         assert looking.wait(60)
