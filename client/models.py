@@ -18,42 +18,6 @@ class Where(TypedDict):
     """Leave out uncommitted edits."""
 
 
-class AcceptedProposal(TypedDict):
-    id: str
-    namespace: str
-    kind: Literal["lesson", "failure", "merge", "split", "resolve", "revise", "retire"]
-    title: str
-    texts: list[str]
-    """What accepting would write."""
-    seen: int
-    """In how many turns or notes."""
-    state: Literal["open", "accepted", "rejected"]
-    model: str
-    """Empty if a rule found it."""
-    created_at: str
-    decided_by: str
-    reason: str
-    evidence: list[CitedNote]
-    notices: NotRequired[list[str]]
-    """After a write, if there is any: what was taken out, and where."""
-    notes: list[str]
-    """The notes that were written or changed."""
-
-
-class AccountView(TypedDict):
-    name: str
-    read: list[str]
-    write: list[str]
-    repos: list[str]
-    role: Literal["viewer", "member", "maintainer", "admin"]
-    state: str
-    """`active`, `invited` or `expired`."""
-    created_at: str
-    expires_at: str | None
-    used_at: str | None
-    """To the hour."""
-
-
 class ActRecord(TypedDict):
     action: str
     author: str
@@ -62,49 +26,6 @@ class ActRecord(TypedDict):
     detail: NotRequired[str]
     covers: NotRequired[list[str]]
     """The times of the versions that a redaction saw, or of a declined request."""
-
-
-class AddedNote(TypedDict):
-    id: str
-    text: str
-    kind: str
-    namespace: str
-    key: str | None
-    repo: str | None
-    version: int
-    author: str
-    created_at: str
-    updated_at: str
-    retired: bool
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
-    """The most urgent of its anchors' states."""
-    anchors: list[AnchorView]
-    tags: list[str]
-    pinned: bool
-    session: str | None
-    confidence: float
-    origin: str
-    task_state: str | None
-    owner: str | None
-    """Of a task."""
-    expires_at: str | None
-    superseded_at: str | None
-    superseded_by: str | None
-    conflicts: list[RivalView]
-    """Notes that contradict it, until that is resolved."""
-    awaits_approval: str | None
-    """`erase` or `redact`, if `sync` brought such a request."""
-    notices: NotRequired[list[str]]
-    """After a write, if there is any: what was taken out, and where."""
-    outcome: Literal["stored", "duplicate", "merged", "conflict", "rejected"]
-    reason: str
-    supersedes: list[str]
-    similar: list[SimilarNote]
-    """Close in meaning, so worth a look. Nothing was done."""
-    masked: list[str]
-    """The kinds of secret that were taken out."""
-    unclear: list[str]
-    """Names in the text that could mean several symbols."""
 
 
 class AddedRepository(TypedDict):
@@ -718,22 +639,6 @@ class IndexingProblem(TypedDict):
     detail: str
 
 
-class Invitation(TypedDict):
-    name: str
-    read: list[str]
-    write: list[str]
-    repos: list[str]
-    role: Literal["viewer", "member", "maintainer", "admin"]
-    state: str
-    """`active`, `invited` or `expired`."""
-    created_at: str
-    expires_at: str | None
-    used_at: str | None
-    """To the hour."""
-    code: str
-    """For `join`, once and within a week. It is shown only once."""
-
-
 class JobList(TypedDict):
     jobs: list[JobView]
 
@@ -830,22 +735,6 @@ class NearbyTurn(TypedDict):
     """Cut short if it is long."""
 
 
-class NewToken(TypedDict):
-    name: str
-    read: list[str]
-    write: list[str]
-    repos: list[str]
-    role: Literal["viewer", "member", "maintainer", "admin"]
-    state: str
-    """`active`, `invited` or `expired`."""
-    created_at: str
-    expires_at: str | None
-    used_at: str | None
-    """To the hour."""
-    token: str
-    """It is shown only once."""
-
-
 class NoteBrief(TypedDict):
     id: str
     text: str
@@ -856,43 +745,6 @@ class NoteBrief(TypedDict):
     warnings: list[str]
     """Contradictions and hints."""
     author: str
-
-
-class NoteDetail(TypedDict):
-    id: str
-    text: str
-    kind: str
-    namespace: str
-    key: str | None
-    repo: str | None
-    version: int
-    author: str
-    created_at: str
-    updated_at: str
-    retired: bool
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
-    """The most urgent of its anchors' states."""
-    anchors: list[AnchorView]
-    tags: list[str]
-    pinned: bool
-    session: str | None
-    confidence: float
-    origin: str
-    task_state: str | None
-    owner: str | None
-    """Of a task."""
-    expires_at: str | None
-    superseded_at: str | None
-    superseded_by: str | None
-    conflicts: list[RivalView]
-    """Notes that contradict it, until that is resolved."""
-    awaits_approval: str | None
-    """`erase` or `redact`, if `sync` brought such a request."""
-    notices: NotRequired[list[str]]
-    """After a write, if there is any: what was taken out, and where."""
-    versions: list[VersionView]
-    story: list[StoryEntry]
-    """Oldest first, with the commits of this branch."""
 
 
 class NoteDiff(TypedDict):
@@ -1021,33 +873,6 @@ class Outline(TypedDict):
     problem: str
     """Why symbols may be missing."""
     symbols: list[Outlined]
-
-
-class Outlined(TypedDict):
-    name: str
-    qualified: str
-    kind: Literal[
-        "file",
-        "namespace",
-        "class",
-        "interface",
-        "enum",
-        "type_alias",
-        "function",
-        "method",
-        "constructor",
-        "macro",
-        "constant",
-        "field",
-    ]
-    path: str
-    line: int
-    start_line: int
-    end_line: int
-    signature: str
-    declaration: bool
-    depth: int
-    """How many definitions are around it."""
 
 
 class Pack(TypedDict):
@@ -1190,50 +1015,6 @@ class Recalled(TypedDict):
     """The time that the question names."""
     detail: str
     """What it had to do without. Empty when it lacked nothing."""
-
-
-class RecalledNote(TypedDict):
-    id: str
-    text: str
-    kind: str
-    namespace: str
-    key: str | None
-    repo: str | None
-    version: int
-    author: str
-    created_at: str
-    updated_at: str
-    retired: bool
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
-    """The most urgent of its anchors' states."""
-    anchors: list[AnchorView]
-    tags: list[str]
-    pinned: bool
-    session: str | None
-    confidence: float
-    origin: str
-    task_state: str | None
-    owner: str | None
-    """Of a task."""
-    expires_at: str | None
-    superseded_at: str | None
-    superseded_by: str | None
-    conflicts: list[RivalView]
-    """Notes that contradict it, until that is resolved."""
-    awaits_approval: str | None
-    """`erase` or `redact`, if `sync` brought such a request."""
-    notices: NotRequired[list[str]]
-    """After a write, if there is any: what was taken out, and where."""
-    scores: Scores
-    weak: bool
-    """Whether it is only the nearest thing, and probably no answer."""
-    draft: bool
-    """Whether it is tagged `draft`, and nobody has voted for it yet."""
-    excerpt: str
-    """The part of a long text that fits best."""
-    earlier: list[EarlierValue]
-    """Newest first, if the question is about them."""
-    around: list[NearbyTurn]
 
 
 class Received(TypedDict):
@@ -1760,3 +1541,68 @@ class WatchView(TypedDict):
     workers: int | None
     """How many are alive. Null when the server does the work."""
     bot: BotView
+
+
+class AcceptedProposal(ProposalView):
+    notes: list[str]
+    """The notes that were written or changed."""
+
+
+class AccountView(Granted):
+    role: Literal["viewer", "member", "maintainer", "admin"]
+    state: str
+    """`active`, `invited` or `expired`."""
+    created_at: str
+    expires_at: str | None
+    used_at: str | None
+    """To the hour."""
+
+
+class AddedNote(NoteView):
+    outcome: Literal["stored", "duplicate", "merged", "conflict", "rejected"]
+    reason: str
+    supersedes: list[str]
+    similar: list[SimilarNote]
+    """Close in meaning, so worth a look. Nothing was done."""
+    masked: list[str]
+    """The kinds of secret that were taken out."""
+    unclear: list[str]
+    """Names in the text that could mean several symbols."""
+
+
+class NoteDetail(NoteView):
+    versions: list[VersionView]
+    story: list[StoryEntry]
+    """Oldest first, with the commits of this branch."""
+
+
+class Outlined(SymbolBrief):
+    start_line: int
+    end_line: int
+    signature: str
+    declaration: bool
+    depth: int
+    """How many definitions are around it."""
+
+
+class RecalledNote(NoteView):
+    scores: Scores
+    weak: bool
+    """Whether it is only the nearest thing, and probably no answer."""
+    draft: bool
+    """Whether it is tagged `draft`, and nobody has voted for it yet."""
+    excerpt: str
+    """The part of a long text that fits best."""
+    earlier: list[EarlierValue]
+    """Newest first, if the question is about them."""
+    around: list[NearbyTurn]
+
+
+class Invitation(AccountView):
+    code: str
+    """For `join`, once and within a week. It is shown only once."""
+
+
+class NewToken(AccountView):
+    token: str
+    """It is shown only once."""

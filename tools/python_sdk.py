@@ -58,8 +58,10 @@ class AsyncClient(AsyncConnection):
 
 
 def models(shapes: Shapes) -> str:
-    records = [_typed_dict(shapes, "Where", shapes.where_fields())]
-    records += [_typed_dict(shapes, shapes.name(record), shapes.wire_fields(record)) for record in shapes.records]
+    records = [_typed_dict(shapes, "Where", "", shapes.where_fields())]
+    # A base must be defined before the records that extend it.
+    for record in sorted(shapes.records, key=lambda record: sum(base in shapes.records for base in record.__mro__)):
+        records.append(_typed_dict(shapes, shapes.name(record), *shapes.declaration(record)))
     body = "\n".join(records)
     names = _used(body, "Any", "Literal", "NotRequired", "TypedDict")
     return f"from __future__ import annotations\n\nfrom typing import {names}\n\n{body}"
@@ -84,14 +86,15 @@ def _method(shapes: Shapes, operation: Operation) -> str:
     )
 
 
-def _typed_dict(shapes: Shapes, name: str, fields: list[Field]) -> str:
+def _typed_dict(shapes: Shapes, name: str, base: str, fields: list[Field]) -> str:
     kinds = {
         f.name: shapes.annotation(f.kind) if f.present else f"NotRequired[{shapes.annotation(f.kind)}]" for f in fields
     }
     if any(map(keyword.iskeyword, kinds)):
+        assert not base, f"{name} has a keyword as a field, so it cannot extend {base}."
         return f"{name} = TypedDict({name!r}, {kinds!r})\n"
     lines = [f"    {field.name}: {kinds[field.name]}\n{_docstring(field.description)}" for field in fields]
-    return f"class {name}(TypedDict):\n{''.join(lines) or '    pass'}\n"
+    return f"class {name}({base or 'TypedDict'}):\n{''.join(lines) or '    pass'}\n"
 
 
 def _parameter(field: Field) -> str:

@@ -75,6 +75,15 @@ class Shapes:
         sent = record in self.sent
         return [field._replace(present=field.required) if sent else field for field in self.fields(record)]
 
+    def declaration(self, record: type) -> tuple[str, list[Field]]:
+        """Return the name of the record that this one extends, if any, and the fields that it adds."""
+        fields = self.wire_fields(record)
+        for base in (base for base in record.__mro__[1:] if base in self.records):
+            inherited = self.wire_fields(base)
+            if all(field in fields for field in inherited):
+                return self.name(base), [field for field in fields if field not in inherited]
+        return "", fields
+
     def where_fields(self) -> list[Field]:
         return [field._replace(present=False) for field in self.fields(Where) if field.name in _WHERE_FIELDS]
 

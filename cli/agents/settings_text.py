@@ -128,7 +128,7 @@ def _yaml_node(text: str, parsed: yaml.Node, value: Any) -> Node:
 
 Key = Sequence[str | int]
 
-_COMMENT = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
+_COMMENT = regex(r"^[ \t]*#.*\n", re.MULTILINE)
 
 
 class SettingsText(Protocol):
