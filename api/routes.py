@@ -1,4 +1,8 @@
-"""The routers for everything but operations and sessions. Modules that few servers need are imported on first use."""
+"""The routers for everything but operations and sessions.
+
+For a quick start, modules that few servers need are imported on first use, and no path parameter is declared as an
+argument, for which FastAPI would load more of pydantic.
+"""
 
 from __future__ import annotations
 
@@ -65,23 +69,24 @@ async def mcp_message(request: Request, context: Context) -> Response:
 
 
 @webhooks.post("/v1/webhooks/{name}")
-async def webhook(name: str, request: Request, context: Context) -> Response:
+async def webhook(request: Request, context: Context) -> Response:
     def accept(body: bytes) -> bool:
         from ..worker.watching.webhooks import accept_delivery
 
-        return accept_delivery(context.home, context.caller, name, request.headers, body)
+        return accept_delivery(context.home, context.caller, request.path_params["name"], request.headers, body)
 
     queued = await run_in_thread(accept, await read_body(request, context.caller, limits.REQUEST_BYTES))
     return json_response({"queued": queued}, HTTPStatus.ACCEPTED if queued else HTTPStatus.OK)
 
 
 @workers.post("/v1/work/{step}")
-async def work(step: str, request: Request, context: Context) -> Response:
+async def work(request: Request, context: Context) -> Response:
     context.caller.require(Role.ADMIN, "Being a worker")
     body = await read_body(request, context.caller, limits.RESULT_BYTES)
     if (remote := request.app.state.remote_tasks) is None:
         raise Conflict("The server does its own work.", "Start it with the same ANCHORLINE_REDIS_URL as its workers.")
-    return Response(await run_in_thread(remote.answer_encoded, step, body), media_type="application/octet-stream")
+    answer = await run_in_thread(remote.answer_encoded, request.path_params["step"], body)
+    return Response(answer, media_type="application/octet-stream")
 
 
 @monitoring.get("/healthz")
