@@ -59,7 +59,7 @@ class PassageTerms(Struct, array_like=True):
     passages: list[Passage]
     lengths: list[int]
     passage_counts: bytes
-    """For each term, how many passages hold it."""
+    """The number of passages that hold each term."""
     holders: bytes
     """The passages that hold each term, term after term."""
     counts: bytes

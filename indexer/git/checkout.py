@@ -28,9 +28,9 @@ class Head(NamedTuple):
     """What a checkout's `HEAD` points at."""
 
     branch: str
-    """Empty when detached."""
+    """The current branch, or an empty string when detached."""
     commit: str | None
-    """None before the first commit."""
+    """The current commit, or None before the first."""
 
 
 @dataclass(frozen=True)

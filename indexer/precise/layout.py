@@ -35,7 +35,7 @@ class LaidOutTree(NamedTuple):
 
     root: Path
     stamps: dict[str, str]
-    """For each path, a text that changes when its content does."""
+    """A text for each path, which changes when its content does."""
 
     def digest(self) -> str:
         return digest(sorted(self.stamps.items()))

@@ -82,7 +82,7 @@ class UnitResult(Struct, array_like=True):
     """The functions that other units can call, by USR."""
     callees: list[Callee] = []
     calls: dict[str, list[tuple[int, int, int]]] = {}
-    """For each file: line, column and the callee's number."""
+    """The line, column and callee's number of the calls in each file."""
 
 
 def units_of_build(build: ConfiguredBuild, layout: LaidOutTree, sources: Iterable[str]) -> list[TranslationUnit]:

@@ -79,7 +79,7 @@ class _Located(NamedTuple):
     use: Reference
     defines: bool
     text: str | None
-    """None when its range begins or ends within a word, or lies outside the file."""
+    """The text in its range, or None if the range splits a word or lies outside the file."""
 
 
 def convert(job: PreciseJob, index: ScipIndex) -> Converted:
