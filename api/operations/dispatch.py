@@ -88,7 +88,7 @@ def _run(context: RequestContext, operation: Operation, request: Struct, may_ret
             raise disk_full() from error
         if is_refusal or not may_retry or says_disk_is_full(str(error)):
             raise
-        if not repair(context.home, error, context.repository_in(request), started):
+        if not repair(context.home, error, started, lambda: context.repository_in(request)):
             raise
         is_repeatable = operation.read_only or operation.permission is Permission.INDEX
         if not is_repeatable and context.database.writes_of_thread() != writes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ...core.errors import AnchorlineError, GitError, GitStalled
@@ -17,17 +18,18 @@ _TRUSTED_SECONDS = 60
 _log = logging.getLogger(__name__)
 
 
-def repair(home: Home, error: Exception, repository: Repository | None, started: float) -> bool:
+def repair(home: Home, error: Exception, started: float, suspect: Callable[[], Repository | None]) -> bool:
     """Clear away damage that may have caused `error`, and return whether the work is worth another try.
 
-    `started` is the monotonic time at which the work began.
+    `started` is the monotonic time at which the work began. `suspect` is asked for the work's repository only if
+    the error is not git's, since finding it may make a deleted mirror again.
     """
     if isinstance(error, GitError) and not isinstance(error, GitStalled):
         owner = _owner_of(home, error.folder)
         return owner is not None and _repair_mirror(home, owner, error, started)
     if isinstance(error, AnchorlineError):
         return False
-    if not (repository := repository or _owner_of(home, getattr(error, "filename", None))):
+    if not (repository := suspect() or _owner_of(home, getattr(error, "filename", None))):
         return False
     _log.warning("Checking the index after a failure: %r", error, extra={"repo": repository.name})
     home.state(repository).graphs = None

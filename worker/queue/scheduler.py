@@ -172,7 +172,7 @@ class Scheduler:
     def _repair(self, error: BaseException | None, job: QueuedJob, started: float) -> None:
         """Clear away damaged derived data, then enqueue a fetch, which rebuilds the mirror and the rest."""
         with suppress(AnchorlineError):
-            repaired = isinstance(error, Exception) and repair(self._home, error, job.repository, started)
+            repaired = isinstance(error, Exception) and repair(self._home, error, started, lambda: job.repository)
             if repaired and job.kind != "fetch":
                 enqueue(self._home, "fetch", job.repository)
 
