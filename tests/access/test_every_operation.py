@@ -244,6 +244,7 @@ def test_reads_do_not_write(service, call, make_repo):
         "file_read": {"path": "till.md"},
         "file_history": {"path": "till.md"},
         "entity_show": {"name": "total"},
+        "cypher": {"query": "MATCH (s:Symbol) RETURN s.name"},
         "describe_checkout": {"checkout": shop.path},
         "pack_checkout": {"checkout": shop.path, "sent": call("describe_checkout", shop.path)["sent"], "known": []},
         "briefing": {"moment": "prompt", "prompt": VALUES["query"]},
