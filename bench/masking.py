@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import yaml
-from anchorline.memory.masking.secret_scanner import find_secrets
+from anchorline.memory.masking.scanner import find_secrets
 
 from .masking_samples import Sample, generated
 from .tools import print_table

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from typing import Annotated, Literal
 
@@ -28,7 +28,7 @@ TAG = "transcript"
 """The first tag of every turn and summary. A turn's second is its role."""
 FAILED = "failed"
 OUTPUT_MARK = "\n→ "
-"""In a tool's turn, it parts the call from its output."""
+"""The separator between the call and its output in a tool's turn."""
 
 _TOOL_CHARS = 300
 _OUTPUT_CHARS = 700
@@ -66,11 +66,10 @@ def private_namespace(database: Database) -> str:
 
 
 def cursor(database: Database, namespace: str, source: str) -> str:
+    """Return how far a source of turns has been read."""
     database.caller.require_write(namespace)
     query = "SELECT cursor FROM transcript_cursors JOIN namespaces ON id = namespace WHERE name = ? AND source = ?"
-    with database.read() as connection:
-        row = connection.execute(query, (namespace, source)).fetchone()
-    return row[0] if row else ""
+    return database.value(query, namespace, source) or ""
 
 
 def save_cursor(database: Database, namespace: str, source: str, reached: str) -> None:
@@ -80,12 +79,12 @@ def save_cursor(database: Database, namespace: str, source: str, reached: str) -
 
 
 def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn], person: Actor) -> int:
-    """Gives how many were new."""
+    """Save the turns that were not seen before, and return how many there were."""
     added = 0
     with database.write():
         notes.require_changeable(database, namespace)
         for turn in (part for whole in turns for part in _attributed(whole)):
-            if not _is_first_sight(database, namespace, f"{agent} {turn.id}") or not (text := _text(database, turn)):
+            if not _mark_if_new(database, namespace, f"{agent} {turn.id}") or not (text := _text(database, turn)):
                 continue
             draft = Draft(
                 text=text,
@@ -93,7 +92,7 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
                 kind=Kind.EPISODE,
                 session=f"{agent}:{turn.conversation}",
                 at=_time(turn.at),
-                tags=(TAG, turn.role, *[FAILED] * turn.failed),
+                tags=(TAG, turn.role, FAILED) if turn.failed else (TAG, turn.role),
                 origin=Origin.AGENT,
                 is_excerpt=True,
             )
@@ -113,7 +112,7 @@ def share(database: Database, conversation: Conversation, target: str, actor: Ac
         if through and not turns:
             raise Conflict(f"The conversation no longer has the turn {through}.", "Read it again.")
         for turn in turns if target != conversation.namespace else ():
-            if _is_first_sight(database, target, turn.public_id):
+            if _mark_if_new(database, target, turn.public_id):
                 fields = {name: getattr(turn, name) for name in ("text", "kind", "session", "tags", "origin")}
                 author = turn.author if role_of(turn) != "user" else actor.author
                 draft = Draft(namespace=target, at=turn.created_at, is_excerpt=True, **fields)
@@ -123,7 +122,7 @@ def share(database: Database, conversation: Conversation, target: str, actor: Ac
 
 
 def summarise(database: Database, conversation: Conversation) -> None:
-    """Keeps one note that says what was asked, which files were edited and how it ended, in the speakers' own words."""
+    """Write or update the summary: what was asked, which files were edited and how it ended, in the speakers' words."""
     turns = turns_of(database, conversation)
     asked = [turn.text for turn in turns if role_of(turn) == "user"]
     if not asked:
@@ -142,16 +141,15 @@ def summarise(database: Database, conversation: Conversation) -> None:
         if known := notes.with_key(database, conversation.namespace, key):
             if known[-1].holds:
                 writing.edit(database, known[-1].id, actor, text=text, is_excerpt=True)
-        elif _is_first_sight(database, conversation.namespace, f"summary {key}"):
+        elif _mark_if_new(database, conversation.namespace, f"summary {key}"):
             about = {"kind": Kind.DOCUMENT, "key": key, "tags": (TAG, "summary"), "origin": Origin.DERIVED}
             writing.save(database, Draft(text=text, namespace=conversation.namespace, is_excerpt=True, **about), actor)
 
 
 def summaries(database: Database, conversation: Conversation) -> list[int]:
-    """Return its summary, and any that a sync has superseded."""
-    query = "SELECT id FROM notes WHERE key = ? AND namespace = (SELECT id FROM namespaces WHERE name = ?)"
-    with database.read() as connection:
-        return [note for (note,) in connection.execute(query, (conversation.name, conversation.namespace))]
+    """Return the row ids of the conversation's summary, and of earlier ones that `sync` has superseded."""
+    query = f"SELECT id FROM notes WHERE key = ? AND {notes.IN_NAMESPACE}"
+    return database.column(query, conversation.name, conversation.namespace)
 
 
 def quotation(turn: Note, text: str) -> str:
@@ -186,19 +184,16 @@ def shared_copies(database: Database, turn: Note) -> list[Note]:
             SELECT 1 FROM note_versions AS copy JOIN note_versions AS own USING (text)
             WHERE copy.note = notes.id AND own.note = ?
         )"""
-    with database.read() as connection:
-        found = connection.execute(query, (_digest(turn.public_id), turn.session, turn.created_at, turn.id))
-        return list(notes.get(database, [note for (note,) in found]).values())
+    return notes.from_query(database, query, _digest(turn.public_id), turn.session, turn.created_at, turn.id)
 
 
 def named(database: Database, name: str, namespace: str = "") -> Conversation:
-    """Of one that was shared, the caller's own copy is meant unless a namespace is given."""
+    """Return the named conversation. Of a shared one, the caller's own copy is meant unless `namespace` is given."""
     query = (
         "SELECT name FROM namespaces WHERE ?2 IN ('', name)"
         f" AND EXISTS (SELECT 1 FROM notes WHERE namespace = namespaces.id AND session = ?1 AND {_turns(database)})"
     )
-    with database.read() as connection:
-        found = [one for (one,) in connection.execute(query, (name, namespace))]
+    found = database.column(query, name, namespace)
     if not found:
         raise NotFound(f"There is no conversation {name!r}.", "`anchorline transcript list` shows their names.")
     if (own := private_namespace(database)) not in found and found[1:]:
@@ -207,38 +202,28 @@ def named(database: Database, name: str, namespace: str = "") -> Conversation:
 
 
 def conversation_of(note: Note) -> Conversation | None:
-    """For a turn or a summary."""
+    """Return the conversation that a turn or a summary belongs to."""
     name = note.session if note.kind == Kind.EPISODE else note.key if TAG in note.tags else None
     return Conversation(name, note.namespace) if name else None
 
 
 def turn_ids(database: Database, conversation: Conversation) -> list[int]:
-    query = (
-        "SELECT id FROM notes WHERE session = ? AND namespace = (SELECT id FROM namespaces WHERE name = ?)"
-        f" AND {_turns(database)} ORDER BY position"
-    )
-    with database.read() as connection:
-        return [note for (note,) in connection.execute(query, (conversation.name, conversation.namespace))]
+    query = f"SELECT id FROM notes WHERE session = ? AND {notes.IN_NAMESPACE} AND {_turns(database)} ORDER BY position"
+    return database.column(query, conversation.name, conversation.namespace)
 
 
 def turns_of(database: Database, conversation: Conversation) -> list[Note]:
-    return in_order(database, turn_ids(database, conversation))
-
-
-def in_order(database: Database, ids: Sequence[int]) -> list[Note]:
-    held = notes.get(database, ids)
-    return [held[note] for note in ids if note in held]
+    return notes.in_order(database, turn_ids(database, conversation))
 
 
 def spans(database: Database, namespace: str) -> list[tuple[int, int, float, float]]:
-    """For each conversation, latest first: its first turn, how many it has, and when it started and ended."""
+    """Return each conversation's first turn, number of turns, start and end, the latest first."""
     query = (
         "SELECT min(id), count(*), min(created_at), max(created_at) FROM notes"
         f" WHERE (?1 = '' OR namespace = (SELECT id FROM namespaces WHERE name = ?1)) AND {_turns(database)}"
         " GROUP BY namespace, session ORDER BY 4 DESC, 1 DESC"
     )
-    with database.read() as connection:
-        return list(map(tuple, connection.execute(query, (namespace,))))
+    return list(map(tuple, database.rows(query, namespace)))
 
 
 def is_summary(note: Note) -> bool:
@@ -246,7 +231,7 @@ def is_summary(note: Note) -> bool:
 
 
 def role_of(turn: Note) -> str:
-    """Empty for an episode that came from an import."""
+    """Return a turn's role, or an empty string for any other note, such as an imported episode."""
     return turn.tags[1] if turn.tags[1:] and turn.tags[0] == TAG else ""
 
 
@@ -255,29 +240,30 @@ def agent_of(name: str) -> str:
 
 
 def gist(text: str, longest: int) -> str:
+    """Return the start of a text, on one line."""
     line = " ".join(text.split())
     return line if len(line) <= longest else f"{line[:longest]}…"
 
 
 def _turns(database: Database) -> str:
-    visible = f"{notes.holding('notes')} AND {database.caller.readable('namespace')}"
-    return f"kind = 'episode' AND session IS NOT NULL AND {visible}"
+    return f"kind = 'episode' AND session IS NOT NULL AND {notes.visible(database)}"
 
 
-def _is_first_sight(database: Database, namespace: str, name: str) -> bool:
+def _mark_if_new(database: Database, namespace: str, name: str) -> bool:
+    """Record `name` as seen in the namespace, and return whether it is new."""
     with database.write() as connection:
         row = (notes.ensure_namespace(database, namespace), _digest(name))
         return bool(connection.execute("INSERT OR IGNORE INTO indexed_turns VALUES (?, ?)", row).rowcount)
 
 
 def _attributed(turn: Turn) -> list[Turn]:
-    """Only what the person typed stays under their name. What a program added becomes a turn of its own."""
+    """Split a user's turn, so that only what the person typed is under their name and not what a program added."""
     if turn.role != "user":
         return [turn]
     typed, added = split_prompt(turn.text)
     if not typed:
         return [replace(turn, role="system")]
-    # It may lie inside a private section.
+    # The added part may lie inside a private section, so it is kept only if the turn has none.
     if added and find_sections(turn.text) == ([], []):
         return [replace(turn, text=typed), replace(turn, id=f"{turn.id}+", role="system", text=added)]
     return [replace(turn, text=typed)]
@@ -288,7 +274,7 @@ def _digest(name: str) -> bytes:
 
 
 def _text(database: Database, turn: Turn) -> str:
-    """A tool's is masked before it is cut, since half a secret matches no pattern."""
+    """Return a turn's text for storing. A tool's is masked before it is cut, since half a secret matches no pattern."""
     text = masking.clean(database, turn.text, f"the turn {turn.id}", unattended=True).text
     if turn.role != "tool":
         text = text.replace("\ufeff", "").strip()

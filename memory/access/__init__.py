@@ -1,1 +1,1 @@
-"""Who may do what: accounts, grants, stored secrets and the audit log."""
+"""Access control: accounts, grants, credentials, stored secrets and the audit log."""

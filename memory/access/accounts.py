@@ -1,4 +1,4 @@
-"""Users and agents' tokens, and the rights that each has now."""
+"""Users and agents' tokens, their grants, and the rights that each has now."""
 
 from __future__ import annotations
 
@@ -13,18 +13,23 @@ from msgspec import Struct
 
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, LimitExceeded
-from ..db.database import EACH, Database, listed
+from ..db.database import EACH, Database, grouped, listed
 from .caller import EVERYTHING, NOBODY, OWNER, PERSONAL, Caller, NameSet, Role
 
 EVERYONE = "everyone"
 OWNER_NAME = "owner"
 UNKNOWN_AUTHOR = "unknown"
+EVERY_USER = 0
+"""The account number under which the grants to all users are stored."""
+
 _NAME = re.compile(r"\w[\w.@+-]*", re.ASCII)
 _SELECT = "SELECT id, kind, name, role, maker, password IS NOT NULL, created_at, expires_at, ended_at FROM accounts"
 _WITH_ITS_TOKENS = (
     "(WITH RECURSIVE made (id) AS (VALUES (:id) UNION SELECT accounts.id FROM accounts JOIN made ON maker = made.id)"
     " SELECT id FROM made)"
 )
+_GRANT_KINDS = ("read", "write", "repo")
+_GRANT_PATTERN = re.compile(r"\*|\w[\w.:/@+-]*\*?")
 
 
 class AccountKind(StrEnum):
@@ -48,23 +53,28 @@ class Account(Struct, frozen=True):
         return self.expires_at is not None and self.expires_at <= time.time()
 
 
+class Grants(NamedTuple):
+    read: list[str]
+    write: list[str]
+    repos: list[str]
+
+
 def add_user(database: Database, name: str, role: Role, *, revive: bool = False) -> Account:
-    """With `revive`, one who was removed gets the same account back, with none of its grants or tokens."""
+    """Add a user. With `revive`, a removed user gets the same account back, without its grants or tokens."""
     with database.write() as connection:
         earlier = _where(database, "name = ? AND kind = 'user' AND ended_at", _checked(name))
         if not earlier:
             return _add(database, AccountKind.USER, name, role, None, None)
         if not revive:
             message = f"{earlier[0].name} was removed, and whoever gets that name gets their private notes."
-            raise Conflict(
-                message, "Give a new person another name. For the same person, ask to revive the account (--revive)."
-            )
+            hint = "Give a new person another name. For the same person, ask to revive the account (--revive)."
+            raise Conflict(message, hint)
         connection.execute("UPDATE accounts SET ended_at = NULL, role = ? WHERE id = ?", (role, earlier[0].id))
         return get(database, earlier[0].id)
 
 
 def add_token(database: Database, name: str, role: Role, maker: Caller, seconds: int) -> Account:
-    """Its name starts with its maker's. With 0 `seconds` it never expires."""
+    """Add a token whose name starts with its maker's. With 0 `seconds` it never expires."""
     name = f"{maker.name}/{_checked(name)}" if maker.name else _checked(name)
     with database.write():
         if (old := find(database, name)) and old.has_expired:
@@ -79,12 +89,12 @@ def get(database: Database, account: int) -> Account:
 
 
 def find(database: Database, name: str) -> Account | None:
-    """Among those that have not been removed or revoked."""
+    """Return the account with this name, unless it was removed or revoked."""
     return next(iter(_where(database, "name = ? AND ended_at IS NULL", name)), None)
 
 
 def person_behind(database: Database, author: str) -> str:
-    """Who answers for what `author` wrote. Empty for a user who was removed, and for a token that no user made."""
+    """Return the user who answers for `author`. It is empty for a removed user, or a token that no user made."""
     if not _where(database, "name = ?", author):
         return "" if author == UNKNOWN_AUTHOR else author
     user = find(database, author.partition("/")[0])
@@ -96,12 +106,11 @@ def every(database: Database, kind: AccountKind) -> list[Account]:
 
 
 def set_role(database: Database, account: int, role: Role) -> None:
-    with database.write() as connection:
-        connection.execute("UPDATE accounts SET role = ? WHERE id = ?", (role, account))
+    database.execute("UPDATE accounts SET role = ? WHERE id = ?", role, account)
 
 
 def end(database: Database, account: int) -> list[str]:
-    """Ends it and every token made from it, and returns their names. What they wrote stays."""
+    """End an account and every token made from it, and return their names. What they wrote stays."""
     values = {"id": account, "now": time.time()}
     with database.write() as connection:
         connection.execute(f"DELETE FROM passes WHERE account IN {_WITH_ITS_TOKENS}", values)
@@ -115,15 +124,15 @@ def end(database: Database, account: int) -> list[str]:
 
 
 def caller_of(database: Database, account: int | None) -> Caller | None:
-    """None if it has ended or expired. A token has what it was granted, as far as its maker has that now."""
+    """Return the account's rights, or None if it has ended or expired. A token never has more than its maker."""
     if account is None:
         return OWNER
-    one = get(database, account)
-    maker = None if one.ended_at or one.has_expired else caller_of(database, one.maker)
+    stored = get(database, account)
+    maker = None if stored.ended_at or stored.has_expired else caller_of(database, stored.maker)
     if maker is None:
         return None
-    role = min(Role(one.role), maker.role, key=lambda role: role.rank)
-    held = _own_rights(database, one)
+    role = min(Role(stored.role), maker.role, key=lambda role: role.rank)
+    held = _own_rights(database, stored)
     return replace(
         held,
         role=role,
@@ -152,13 +161,39 @@ def without_others_personal(database: Database) -> Caller:
     return replace(caller, reads=reads)
 
 
-def _own_rights(database: Database, one: Account) -> Caller:
-    role, is_token = Role(one.role), one.kind == AccountKind.TOKEN
+def grant(database: Database, account: int, given: Grants) -> None:
+    with database.write() as connection:
+        connection.executemany("INSERT OR IGNORE INTO grants VALUES (?, ?, ?)", _grant_rows(account, given))
+        if sum(map(len, grants_of(database, [account]))) > limits.GRANTS:
+            hint = "A pattern such as team/* stands for many names."
+            raise LimitExceeded(f"One user or token may have at most {limits.GRANTS} grants.", hint)
+
+
+def revoke(database: Database, account: int, given: Grants) -> None:
+    query = "DELETE FROM grants WHERE account = ? AND kind = ? AND pattern = ?"
+    with database.write() as connection:
+        for row in _grant_rows(account, given):
+            # Silence here would let someone believe that a right was gone.
+            if not connection.execute(query, row).rowcount:
+                hint = "Name a grant just as it was given; `anchorline user list` and `token list` show them."
+                raise InvalidInput(f"There is no grant --{row[1]} {row[2]} to take away.", hint)
+
+
+def grants_of(database: Database, accounts: Iterable[int]) -> Grants:
+    query = f"SELECT DISTINCT kind, pattern FROM grants WHERE account IN {EACH} ORDER BY pattern"
+    patterns = grouped(database.rows(query, listed(accounts)))
+    return Grants(*(patterns[kind] for kind in _GRANT_KINDS))
+
+
+def _own_rights(database: Database, account: Account) -> Caller:
+    role, is_token = Role(account.role), account.kind == AccountKind.TOKEN
     if role is Role.ADMIN:
-        return Caller(one.name, role, EVERYTHING, EVERYTHING, EVERYTHING, one.id, is_token)
-    given = grants_of(database, [one.id] if is_token else [one.id, EVERY_USER])
-    writes = NameSet.of(given.write) | (NameSet() if is_token else personal_namespaces(one.name))
-    return Caller(one.name, role, NameSet.of(given.read) | writes, writes, NameSet.of(given.repos), one.id, is_token)
+        return Caller(account.name, role, EVERYTHING, EVERYTHING, EVERYTHING, account.id, is_token)
+    given = grants_of(database, [account.id] if is_token else [account.id, EVERY_USER])
+    writes = NameSet.of(given.write) | (NameSet() if is_token else personal_namespaces(account.name))
+    return Caller(
+        account.name, role, NameSet.of(given.read) | writes, writes, NameSet.of(given.repos), account.id, is_token
+    )
 
 
 def _add(
@@ -182,52 +217,12 @@ def _checked(name: str) -> str:
 
 
 def _where(database: Database, condition: str, *values: object) -> list[Account]:
-    with database.read() as connection:
-        return [Account(*row) for row in connection.execute(f"{_SELECT} WHERE {condition}", values)]
-
-
-EVERY_USER = 0
-_GRANT_KINDS = ("read", "write", "repo")
-_GRANT_PATTERN = re.compile(r"\*|\w[\w.:/@+-]*\*?")
-
-
-class Grants(NamedTuple):
-    read: list[str]
-    write: list[str]
-    repos: list[str]
-
-
-def grant(database: Database, account: int, given: Grants) -> None:
-    with database.write() as connection:
-        connection.executemany("INSERT OR IGNORE INTO grants VALUES (?, ?, ?)", _grant_rows(account, given))
-        if sum(map(len, grants_of(database, [account]))) > limits.GRANTS:
-            hint = "A pattern such as team/* stands for many names."
-            raise LimitExceeded(f"One user or token may have at most {limits.GRANTS} grants.", hint)
-
-
-def revoke(database: Database, account: int, given: Grants) -> None:
-    query = "DELETE FROM grants WHERE account = ? AND kind = ? AND pattern = ?"
-    with database.write() as connection:
-        for row in _grant_rows(account, given):
-            # Silence here would let someone believe that a right was gone.
-            if not connection.execute(query, row).rowcount:
-                hint = "Name a grant just as it was given; `anchorline user list` and `token list` show them."
-                raise InvalidInput(f"There is no grant --{row[1]} {row[2]} to take away.", hint)
-
-
-def grants_of(database: Database, accounts: Iterable[int]) -> Grants:
-    query = f"SELECT DISTINCT kind, pattern FROM grants WHERE account IN {EACH} ORDER BY pattern"
-    with database.read() as connection:
-        rows = connection.execute(query, (listed(accounts),)).fetchall()
-    return Grants(*([pattern for its_kind, pattern in rows if its_kind == kind] for kind in _GRANT_KINDS))
+    return [Account(*row) for row in database.rows(f"{_SELECT} WHERE {condition}", *values)]
 
 
 def _grant_rows(account: int, given: Grants) -> list[tuple[int, str, str]]:
-    rows = [
-        (account, kind, one)
-        for kind, patterns in zip(_GRANT_KINDS, given, strict=True)
-        for one in sorted(set(patterns))
-    ]
+    by_kind = zip(_GRANT_KINDS, given, strict=True)
+    rows = [(account, kind, pattern) for kind, patterns in by_kind for pattern in sorted(set(patterns))]
     for _, _, pattern in rows:
         if not _GRANT_PATTERN.fullmatch(pattern):
             raise InvalidInput(f"{pattern!r} is neither a name nor the start of one followed by *.")

@@ -32,17 +32,16 @@ class AuditRecord(Struct, frozen=True):
 def record(
     database: Database, caller: Caller, client: str, action: str, outcome: str, about: Mapping[str, str] | None = None
 ) -> None:
-    """Never fails: a write that is already stored must not be reported as lost."""
+    """Add a record to the log. A failure is only logged, so that a stored write is never reported as lost."""
     row = (time.time(), caller.name or OWNER_NAME, caller.address, client, action, json.dumps(about or {}), outcome)
     try:
-        with database.write() as connection:
-            connection.execute("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+        database.execute("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
     except Unavailable as error:
         _log.error("Not in the audit log: %r (%s)", row, error)
 
 
 def entries(database: Database, *, who: str, action: str, failed: bool, before: int, limit: int) -> list[AuditRecord]:
-    """Newest first. Empty arguments select everything, and `who` includes that user's tokens."""
+    """Return records, newest first. An empty argument selects everything, and `who` includes that user's tokens."""
     conditions = {
         "instr(lower(caller) || '/', lower(?) || '/') = 1": who,
         "action = ?": action,
@@ -51,14 +50,11 @@ def entries(database: Database, *, who: str, action: str, failed: bool, before: 
     }
     given = {condition: value for condition, value in conditions.items() if value}
     query = f"SELECT * FROM audit WHERE {' AND '.join(given) or 1} ORDER BY id DESC LIMIT ?"
-    with database.read() as connection:
-        rows = connection.execute(query, (*given.values(), limit))
-        return [AuditRecord(**dict(row) | {"about": json.loads(row["about"])}) for row in rows]
+    rows = database.rows(query, *given.values(), limit)
+    return [AuditRecord(**dict(row) | {"about": json.loads(row["about"])}) for row in rows]
 
 
 def expire(database: Database, days: int) -> None:
-    """With 0, everything is kept."""
-    query = "DELETE FROM audit WHERE at < ?"
+    """Delete the records that are older than `days`. With 0, all are kept."""
     if days:
-        with database.write() as connection:
-            connection.execute(query, (time.time() - days * 86_400,))
+        database.execute("DELETE FROM audit WHERE at < ?", time.time() - days * 86_400)

@@ -1,4 +1,7 @@
-"""The random secrets that prove an account. They are too long to guess, so a plain hash of each is enough to keep."""
+"""The secrets that prove an account.
+
+Passwords are stored as Argon2id hashes. The other secrets are random and too long to guess, so a plain hash is enough.
+"""
 
 from __future__ import annotations
 
@@ -19,9 +22,13 @@ from ..db.database import Database
 from . import accounts
 from .caller import Caller
 
-# Makes a leaked one easy to find and to mask.
+# The prefix makes a leaked secret easy to find and to mask.
 _PREFIX = "anl_"
 _USE_NOTED_SECONDS = 3_600
+
+_hasher = PasswordHasher()
+# Each hash takes 64 MiB.
+_hashing_slots = threading.Semaphore(2)
 
 
 class CredentialKind(StrEnum):
@@ -30,7 +37,7 @@ class CredentialKind(StrEnum):
     """A user's own bearer token, from signing in."""
     BROWSER = "browser"
     TICKET = "ticket"
-    """Exchanged once for a browser's session."""
+    """A code that is exchanged once for a browser's session."""
     INVITATION = "invitation"
 
 
@@ -44,6 +51,7 @@ _SINGLE_USE = (CredentialKind.TICKET, CredentialKind.INVITATION)
 
 
 def issue(database: Database, kind: CredentialKind, account: int | None) -> str:
+    """Create a random secret for the account, and return it. Only its hash is stored."""
     secret, now = _PREFIX + secrets.token_hex(24), time.time()
     with database.write() as connection:
         connection.execute("DELETE FROM passes WHERE expires_at < ?", (now,))
@@ -53,45 +61,32 @@ def issue(database: Database, kind: CredentialKind, account: int | None) -> str:
 
 
 def authenticate(database: Database, secret: str, kinds: Collection[CredentialKind]) -> Caller | None:
-    """Whom the secret proves, if anyone. A ticket or an invitation is used up."""
+    """Return the caller that the secret proves, if any. This uses up a ticket or an invitation."""
     digest, now = _digest(secret), time.time()
     query = "SELECT kind, account, used_at FROM passes WHERE digest = ? AND (expires_at IS NULL OR expires_at > ?)"
-    with database.read() as connection:
-        row = connection.execute(query, (digest, now)).fetchone()
+    row = database.row(query, digest, now)
     if row is None or row["kind"] not in kinds or (caller := accounts.caller_of(database, row["account"])) is None:
         return None
     if row["kind"] in _SINGLE_USE:
         return caller if withdraw(database, secret) else None
     if now - (row["used_at"] or 0) > _USE_NOTED_SECONDS:
-        with database.write() as connection:
-            connection.execute("UPDATE passes SET used_at = ? WHERE digest = ?", (now, digest))
+        database.execute("UPDATE passes SET used_at = ? WHERE digest = ?", now, digest)
     return caller
 
 
 def withdraw(database: Database, secret: str) -> bool:
-    with database.write() as connection:
-        return bool(connection.execute("DELETE FROM passes WHERE digest = ?", (_digest(secret),)).rowcount)
+    """Delete a secret, and return whether it existed."""
+    return database.execute("DELETE FROM passes WHERE digest = ?", _digest(secret)) > 0
 
 
 def sign_out(database: Database, account: int | None) -> None:
-    """Ends its logins, browsers and unused codes. An agent's token stays."""
-    with database.write() as connection:
-        connection.execute("DELETE FROM passes WHERE account IS ? AND kind != 'token'", (account,))
+    """End the account's logins, browser sessions and unused codes. An agent's token stays."""
+    database.execute("DELETE FROM passes WHERE account IS ? AND kind != 'token'", account)
 
 
 def last_use(database: Database, account: int) -> float | None:
-    """To the hour."""
-    with database.read() as connection:
-        return connection.execute("SELECT max(used_at) FROM passes WHERE account = ?", (account,)).fetchone()[0]
-
-
-def _digest(secret: str) -> bytes:
-    return hashlib.sha256(secret.strip().encode(errors="replace")).digest()
-
-
-_hasher = PasswordHasher()
-# Each hash takes 64 MiB.
-_hashing_slots = threading.Semaphore(2)
+    """Return when the account last used a secret, to the hour."""
+    return database.value("SELECT max(used_at) FROM passes WHERE account = ?", account)
 
 
 def hash_password(password: str) -> str:
@@ -102,15 +97,13 @@ def hash_password(password: str) -> str:
 
 
 def store_password(database: Database, account: int | None, password_hash: str | None) -> None:
-    with database.write() as connection:
-        connection.execute("UPDATE accounts SET password = ? WHERE id = ?", (password_hash, account))
+    database.execute("UPDATE accounts SET password = ? WHERE id = ?", password_hash, account)
 
 
 def check_password(database: Database, name: str, password: str) -> int | None:
-    """Takes as long for a name that nobody has."""
+    """Return the account with this name and password, or None. An unknown name takes just as long."""
     query = "SELECT id, password FROM accounts WHERE name = ? AND ended_at IS NULL AND password IS NOT NULL"
-    with database.read() as connection:
-        row = connection.execute(query, (name,)).fetchone()
+    row = database.row(query, name)
     with _hashing_slots:
         if row is None:
             _hasher.hash(password)
@@ -122,6 +115,10 @@ def check_password(database: Database, name: str, password: str) -> int | None:
     return row["id"]
 
 
+def _digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.strip().encode(errors="replace")).digest()
+
+
 def _normalized(password: str) -> str:
-    """Keyboards differ in how they spell an accented letter."""
+    """Return the password in one Unicode form, since keyboards differ in how they spell an accented letter."""
     return unicodedata.normalize("NFKC", password)

@@ -33,44 +33,41 @@ class Provider(Struct, frozen=True):
 
 
 def chain(database: Database) -> list[Provider]:
-    with database.read() as connection:
-        query = f"SELECT {', '.join(Provider.__struct_fields__)} FROM providers ORDER BY id"
-        return [Provider(*row) for row in connection.execute(query)]
+    """Return the providers in the order in which they are tried."""
+    query = f"SELECT {', '.join(Provider.__struct_fields__)} FROM providers ORDER BY id"
+    return [Provider(*row) for row in database.rows(query)]
 
 
 def save(database: Database, provider: Provider, key: str) -> None:
-    """One of the same name keeps its place. It keeps its key too, unless that would go to another address."""
+    """Add or replace a provider. A replaced one keeps its rank, and its key too unless its address changes."""
     provider = replace(provider, url=_checked_url(provider.url))
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise InvalidInput("The key holds a character that no key has.")
     with database.write() as connection:
-        kept = (one.sealed_key for one in chain(database) if (one.name, one.url) == (provider.name, provider.url))
+        kept = (old.sealed_key for old in chain(database) if (old.name, old.url) == (provider.name, provider.url))
         provider = replace(provider, sealed_key=vault.seal(database, key) if key else next(kept, ""))
-        place = "(SELECT id FROM providers WHERE name = ?1)"
-        connection.execute(f"REPLACE INTO providers VALUES ({place}, ?1, ?, ?, ?, ?, ?, ?)", astuple(provider))
+        same_id = "(SELECT id FROM providers WHERE name = ?1)"
+        connection.execute(f"REPLACE INTO providers VALUES ({same_id}, ?1, ?, ?, ?, ?, ?, ?)", astuple(provider))
 
 
 def remove(database: Database, name: str) -> None:
-    with database.write() as connection:
-        if not connection.execute("DELETE FROM providers WHERE name = ?", (name,)).rowcount:
-            raise NotFound(f"There is no provider {name!r}.", candidates=[one.name for one in chain(database)])
+    if not database.execute("DELETE FROM providers WHERE name = ?", name):
+        raise NotFound(f"There is no provider {name!r}.", candidates=[known.name for known in chain(database)])
 
 
 def record_call(database: Database, provider: Provider, purpose: str, failed: bool, read: int, written: int) -> float:
-    """Gives its cost."""
+    """Record a call to a model, and return its cost."""
     cost = (read * provider.input_price + written * provider.output_price) / _PRICED_TOKENS
-    with database.write() as connection:
-        row = (provider.name, purpose, failed, read, written, cost, time.time())
-        connection.execute("INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+    row = (provider.name, purpose, failed, read, written, cost, time.time())
+    database.execute("INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
     return cost
 
 
 def spending(database: Database, name: str) -> tuple[int, int, int, int, float]:
-    """Calls, failures, tokens read, tokens written and cost."""
-    sums = ", ".join(f"coalesce(sum({one}), 0)" for one in ("failed", "input_tokens", "output_tokens", "cost"))
-    with database.read() as connection:
-        query = f"SELECT count(*), {sums} FROM model_calls WHERE provider = ?"
-        return tuple(connection.execute(query, (name,)).fetchone())
+    """Return a provider's total calls, failures, tokens read, tokens written and cost."""
+    sums = ", ".join(f"coalesce(sum({column}), 0)" for column in ("failed", "input_tokens", "output_tokens", "cost"))
+    query = f"SELECT count(*), {sums} FROM model_calls WHERE provider = ?"
+    return tuple(database.row(query, name))
 
 
 def _checked_url(url: str) -> str:

@@ -1,4 +1,4 @@
-"""Encrypts the secrets that must be read back, with a key that is kept outside the database."""
+"""Encryption of the secrets that must be read back, with a key that is kept outside the database."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ KEY_FILE = "secret.key"
 
 
 def seal(database: Database, secret: str) -> str:
+    """Return the secret encrypted. The key is created on first use."""
     from cryptography.fernet import Fernet
 
     path = database.path.with_name(KEY_FILE)
@@ -24,8 +25,7 @@ def seal(database: Database, secret: str) -> str:
         key = Fernet(path.read_bytes().strip())
     except (OSError, ValueError):
         raise _wrong_key(path) from None
-    with database.write() as connection:
-        connection.execute("REPLACE INTO key_check (rowid, sealed) VALUES (1, ?)", (key.encrypt(b"").decode(),))
+    database.execute("REPLACE INTO key_check (rowid, sealed) VALUES (1, ?)", key.encrypt(b"").decode())
     return key.encrypt(secret.encode()).decode()
 
 
@@ -34,7 +34,7 @@ def unseal(database: Database, sealed: str) -> str:
 
 
 def check_key(database_file: Path) -> bool:
-    """Whether any secret was stored. Raises if the key does not open the newest."""
+    """Return whether any secret was stored. Raise if the key does not open the newest."""
     with closing(sqlite3.connect(database_file)) as connection:
         row = connection.execute("SELECT sealed FROM key_check").fetchone()
     if row:
@@ -52,7 +52,7 @@ def _opened(path: Path, sealed: str) -> str:
 
 
 def _publish(path: Path, key: bytes) -> None:
-    """Of two threads that make a key at once, one wins, and nobody sees half a file."""
+    """Create the key file atomically. Of two threads that do so at once, one wins."""
     with tempfile.NamedTemporaryFile(dir=path.parent) as file, suppress(FileExistsError):
         file.write(key + b"\n")
         file.flush()

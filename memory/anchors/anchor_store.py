@@ -1,4 +1,7 @@
-"""Anchors, and every version of their code that someone vouched for."""
+"""Stored anchors: the code that was vouched for, where it has been seen since, and each branch's last review.
+
+A sighting is an anchor's position in one blob, so branches share it. An absence belongs to one branch.
+"""
 
 from __future__ import annotations
 
@@ -16,20 +19,45 @@ from msgspec.structs import replace
 
 from ...anchors.model import Grade, Place, State, Step, Trail, Verdict, Version
 from ...core.errors import Conflict
-from ..db.database import EACH, Database, encoded, listed
+from ..db.database import EACH, Database, encoded, grouped, listed
 from ..notes.notes import Note
 from ..repositories.repositories import Repository
 
+STALE = frozenset({State.CHANGED, State.GONE, State.UNSURE})
+"""The states that ask for a review."""
+MATCHING = frozenset({State.FRESH, State.MOVED})
+ABSENT = frozenset({State.GONE, State.UNSURE, State.PENDING})
+URGENCY = (
+    (State.GONE, None),
+    (State.CHANGED, Grade.REWRITE),
+    (State.CHANGED, Grade.SIGNATURE),
+    (State.CHANGED, Grade.BODY),
+    (State.CHANGED, None),
+    (State.UNSURE, None),
+    (State.PENDING, None),
+    (State.MOVED, None),
+    (State.FRESH, None),
+)
+Blobs = Callable[[Collection[str]], Mapping[str, str]]
+"""A function that returns the blob that one commit has at each of some paths, leaving out those that it lacks."""
+
 _PLACE = msgspec.json.Decoder(Place)
+
+_OF_NOTE = "anchor IN (SELECT id FROM anchors WHERE note = ?)"
+_POSITION_COLUMNS = {
+    "anchor_paths": "repository, path, anchor",
+    "sightings": "anchor, path, blob, state, vouch, code, position",
+    "absences": "repository, branch, anchor, state, name, commit_id, code, position",
+}
 
 
 class VouchOrigin(Struct, frozen=True):
-    """Where someone saw the code that they vouched for."""
+    """The branch and commit at which someone saw the code that they vouched for."""
 
     branch: str
     commit: str
     draft: str = ""
-    """If the file had uncommitted edits, the mirror's short-lived commit of them."""
+    """The mirror's short-lived commit of the file's uncommitted edits, if it had any."""
 
 
 class Vouch(Struct, frozen=True):
@@ -48,6 +76,69 @@ class Use(Struct, frozen=True):
     version: Version
 
 
+class _CodeText(Struct):
+    """Every field of a `Version` but its place, which changes far more often."""
+
+    fields: dict[str, object]
+
+    def at(self, place: Place) -> Version:
+        return msgspec.convert(self.fields | {"place": place}, Version)
+
+
+class Position(Struct, frozen=True, omit_defaults=True):
+    """An anchor at one commit. It is stored, so fields may be added but never renamed."""
+
+    trail: Trail
+    verdict: Verdict
+    """The verdict, without its diff."""
+    vouch: int
+    """The newest vouch in the history that led here."""
+    against: int
+    """The vouch that the verdict compares with."""
+    commit: str
+    draft: str = ""
+    """The commit of the uncommitted edits on top of `commit`, if the anchor was seen among such edits."""
+    blob: str = ""
+    """The blob that holds the code. It is empty when the anchor is absent."""
+    code: int = 0
+    """The id of the stored code while the trail lacks its text, which `with_text` loads. Otherwise 0."""
+
+    @property
+    def state(self) -> State:
+        return self.verdict.state
+
+    @property
+    def last_place(self) -> Place:
+        return self.trail.version.place
+
+    @property
+    def place(self) -> Place | None:
+        return None if self.state in ABSENT else self.last_place
+
+
+_POSITION = msgspec.json.Decoder(Position)
+
+
+class Review(Struct, frozen=True):
+    """The commit up to which a branch's anchors have been followed."""
+
+    branch: str
+    commit: str
+    vouch: int
+    """The newest vouch that it took into account."""
+
+
+class AnchorsCopy(NamedTuple):
+    """A copy of one note's anchors, so that a change to them can be undone exactly."""
+
+    note: Note
+    detached_at: dict[int, float | None]
+    newest_vouch: int
+    positions: dict[str, list[tuple[object, ...]]]
+    reviews: dict[tuple[str, str], int]
+    """The newest vouch that each review took into account, by branch and commit."""
+
+
 def add_anchor(database: Database, note: int, repository: int) -> int:
     with database.write() as connection:
         connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (repository, note))
@@ -56,6 +147,7 @@ def add_anchor(database: Database, note: int, repository: int) -> int:
 
 
 def detach(database: Database, anchor: int, at: float | None = None) -> None:
+    """Mark an anchor as detached from its note, and drop its positions. Its vouches stay."""
     with database.write() as connection:
         connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (at or time.time(), anchor))
         for table in ("anchor_paths", "sightings", "absences"):
@@ -65,6 +157,7 @@ def detach(database: Database, anchor: int, at: float | None = None) -> None:
 def add_vouch(
     database: Database, anchor: int, note: Note, version: Version, uses: Sequence[Use], origin: VouchOrigin, author: str
 ) -> int:
+    """Record that `author` vouches for the note's current text against this code. Return the vouch's id."""
     with database.write() as connection:
         code = save_text(connection, version)
         return insert_vouch(connection, anchor, note.version, version.place, code, uses, origin, author, time.time())
@@ -92,12 +185,10 @@ def insert_vouch(
 
 
 def vouches_of(database: Database, anchors: Iterable[int]) -> dict[int, list[Vouch]]:
-    """Newest first."""
+    """Return each anchor's vouches, newest first."""
     found: dict[int, list[Vouch]] = defaultdict(list)
-    with database.read() as connection:
-        query = f"SELECT * FROM vouches WHERE anchor IN {EACH} ORDER BY id DESC"
-        rows = connection.execute(query, (listed(anchors),)).fetchall()
-        texts = load_texts(connection, {row["code"] for row in rows})
+    rows = database.rows(f"SELECT * FROM vouches WHERE anchor IN {EACH} ORDER BY id DESC", listed(anchors))
+    texts = _load_texts(database, {row["code"] for row in rows})
     for row in rows:
         version = texts[row["code"]].at(_PLACE.decode(row["place"]))
         origin = VouchOrigin(row["branch"], row["commit_id"], row["draft"])
@@ -106,89 +197,66 @@ def vouches_of(database: Database, anchors: Iterable[int]) -> dict[int, list[Vou
 
 
 def note_versions(database: Database, vouches: Iterable[int]) -> dict[int, int]:
-    """Which version of its note each vouch was for."""
-    with database.read() as connection:
-        query = f"SELECT id, note_version FROM vouches WHERE id IN {EACH}"
-        return dict(map(tuple, connection.execute(query, (listed(vouches),))))
+    """Return the version of its note that each vouch was for."""
+    return database.mapping(f"SELECT id, note_version FROM vouches WHERE id IN {EACH}", listed(vouches))
 
 
 def uses_of(database: Database, anchors: Iterable[int]) -> dict[int, list[tuple[int, Use]]]:
-    """For each anchor, the uses of all its vouches, each with its vouch. Newest first."""
-    found: dict[int, list[tuple[int, Use]]] = defaultdict(list)
-    with database.read() as connection:
-        rows = connection.execute(
-            "SELECT anchor, vouch, blob, used.place, used.code FROM vouches JOIN vouch_uses AS used ON vouch = id"
-            f" WHERE anchor IN {EACH} ORDER BY vouch DESC",
-            (listed(anchors),),
-        ).fetchall()
-        texts = load_texts(connection, {row["code"] for row in rows})
-    for anchor, vouch, blob, place, code in rows:
-        found[anchor].append((vouch, Use(blob, texts[code].at(_PLACE.decode(place)))))
-    return found
+    """Return the uses of all of each anchor's vouches, newest first, each with the id of its vouch."""
+    query = "SELECT anchor, vouch, blob, used.place, used.code FROM vouches JOIN vouch_uses AS used ON vouch = id"
+    rows = database.rows(f"{query} WHERE anchor IN {EACH} ORDER BY vouch DESC", listed(anchors))
+    texts = _load_texts(database, {row["code"] for row in rows})
+    return grouped(
+        (anchor, (vouch, Use(blob, texts[code].at(_PLACE.decode(place))))) for anchor, vouch, blob, place, code in rows
+    )
 
 
 def newest_vouch(database: Database) -> int:
-    with database.read() as connection:
-        return connection.execute("SELECT max(id) FROM vouches").fetchone()[0] or 0
+    return database.value("SELECT max(id) FROM vouches") or 0
 
 
 def anchors_since(database: Database, repository: int, vouch: int) -> set[int]:
-    """Those with a later vouch. With 0, every anchor of the repository."""
+    """Return the anchors that have a later vouch than `vouch`. With 0, that is all of the repository's."""
     query = (
         "SELECT anchor FROM vouches CROSS JOIN anchors ON anchors.id = anchor"
         " WHERE vouches.id > ? AND repository = ? AND detached_at IS NULL"
     )
-    with database.read() as connection:
-        return {anchor for (anchor,) in connection.execute(query, (vouch, repository))}
+    return set(database.column(query, vouch, repository))
 
 
 def anchors_of(database: Database, notes: Iterable[int]) -> dict[int, list[int]]:
-    """In the order in which they were added."""
-    found: dict[int, list[int]] = defaultdict(list)
+    """Return each note's attached anchors, in the order in which they were added."""
     readable = database.caller.readable_repository("repository")
     query = f"SELECT note, id FROM anchors WHERE note IN {EACH} AND detached_at IS NULL AND {readable} ORDER BY id"
-    with database.read() as connection:
-        for note, anchor in connection.execute(query, (listed(notes),)):
-            found[note].append(anchor)
-    return found
+    return grouped(database.rows(query, listed(notes)))
 
 
 def notes_of(database: Database, anchors: Iterable[int]) -> dict[int, int]:
-    """Leaves out those that the caller may not read."""
-    with database.read() as connection:
-        query = (
-            f"SELECT anchors.id, note FROM anchors CROSS JOIN notes ON notes.id = note WHERE anchors.id IN {EACH}"
-            f" AND detached_at IS NULL AND {database.caller.readable('namespace')}"
-        )
-        return dict(map(tuple, connection.execute(query, (listed(anchors),))))
+    """Return the note of each attached anchor, leaving out notes that the caller may not read."""
+    query = (
+        f"SELECT anchors.id, note FROM anchors CROSS JOIN notes ON notes.id = note WHERE anchors.id IN {EACH}"
+        f" AND detached_at IS NULL AND {database.caller.readable('namespace')}"
+    )
+    return database.mapping(query, listed(anchors))
 
 
 def note_texts(database: Database, anchors: Iterable[int]) -> dict[int, str]:
+    """Return the text of each anchor's note."""
     query = f"SELECT anchors.id, text FROM anchors JOIN notes ON notes.id = note WHERE anchors.id IN {EACH}"
-    with database.read() as connection:
-        return dict(map(tuple, connection.execute(query, (listed(anchors),))))
+    return database.mapping(query, listed(anchors))
 
 
 def anchored_repositories(database: Database) -> list[int]:
-    """Those that have anchors."""
+    """Return the repositories that have anchors and that the caller may use."""
     query = (
         f"SELECT id FROM repositories WHERE {database.caller.readable_repository('id')}"
         " AND EXISTS (SELECT 1 FROM anchor_paths WHERE repository = repositories.id)"
     )
-    with database.read() as connection:
-        return [repository for (repository,) in connection.execute(query)]
-
-
-class CodeText(Struct):
-    """Every field of a `Version` but its place, which changes far more often."""
-
-    fields: dict[str, object]
-
-    def at(self, place: Place) -> Version:
-        return msgspec.convert(self.fields | {"place": place}, Version)
+    return database.column(query)
 
 
 def save_text(connection: sqlite3.Connection, version: Version) -> int:
+    """Store a version's code, unless the same is stored already, and return its id."""
     fields = msgspec.to_builtins(version)
     del fields["place"]
     content = msgspec.json.encode(fields)
@@ -199,112 +267,46 @@ def save_text(connection: sqlite3.Connection, version: Version) -> int:
     return connection.execute(query, (digest, zlib.compress(content, 1))).fetchall()[0][0]
 
 
-def load_texts(connection: sqlite3.Connection, codes: Iterable[int]) -> dict[int, CodeText]:
-    rows = connection.execute(f"SELECT id, content FROM code_texts WHERE id IN {EACH}", (listed(codes),))
-    return {code: CodeText(msgspec.json.decode(zlib.decompress(content))) for code, content in rows}
-
-
-STALE = frozenset({State.CHANGED, State.GONE, State.UNSURE})
-"""The states that ask for a review."""
-MATCHING = frozenset({State.FRESH, State.MOVED})
-ABSENT = frozenset({State.GONE, State.UNSURE, State.PENDING})
-URGENCY = (
-    (State.GONE, None),
-    (State.CHANGED, Grade.REWRITE),
-    (State.CHANGED, Grade.SIGNATURE),
-    (State.CHANGED, Grade.BODY),
-    (State.CHANGED, None),
-    (State.UNSURE, None),
-    (State.PENDING, None),
-    (State.MOVED, None),
-    (State.FRESH, None),
-)
-
-Blobs = Callable[[Collection[str]], Mapping[str, str]]
-"""Gives the blob that one commit has at each of these paths, leaving out those that it lacks."""
-
-
-class Position(Struct, frozen=True, omit_defaults=True):
-    """An anchor at one commit. It is stored, so fields may be added but never renamed."""
-
-    trail: Trail
-    verdict: Verdict
-    """Without its diff."""
-    vouch: int
-    """The newest vouch in the history that led here."""
-    against: int
-    """The vouch that the verdict compares with."""
-    commit: str
-    draft: str = ""
-    """Set when it was seen among uncommitted edits on top of `commit`."""
-    blob: str = ""
-    """Empty when the anchor is absent."""
-    code: int = 0
-    """Set while the trail lacks its text, which `with_text` loads."""
-
-    @property
-    def state(self) -> State:
-        return self.verdict.state
-
-    @property
-    def last_place(self) -> Place:
-        return self.trail.version.place
-
-    @property
-    def place(self) -> Place | None:
-        return None if self.state in ABSENT else self.last_place
-
-
-_POSITION = msgspec.json.Decoder(Position)
-
-
 def urgency(position: Position) -> tuple[bool, int]:
-    """Sorts the review queue: a note that the code contradicts comes first, then the graver change."""
+    """Return the sort key of the review queue: contradicted notes come first, then the graver changes."""
     return not position.verdict.contradictions, URGENCY.index((position.state, position.verdict.grade))
 
 
 def anchors_at(database: Database, repository: int, paths: Iterable[str]) -> set[int]:
-    """Those that were ever sighted at these paths."""
+    """Return the anchors that were ever sighted at these paths."""
     query = f"SELECT anchor FROM anchor_paths WHERE repository = ? AND path IN {EACH}"
-    with database.read() as connection:
-        return {anchor for (anchor,) in connection.execute(query, (repository, listed(paths)))}
+    return set(database.column(query, repository, listed(paths)))
 
 
 def sighted(database: Database, anchors: Iterable[int], blobs: Blobs) -> dict[int, Position]:
-    """The sighting of each anchor that one commit has the file for. Of several, the most recently vouched for."""
-    with database.read() as connection:
-        query = f"SELECT anchor, path FROM anchor_paths WHERE anchor IN {EACH}"
-        pairs = connection.execute(query, (listed(anchors),)).fetchall()
-        present = blobs({path for _, path in pairs})
-        keys = [(anchor, path, present[path]) for anchor, path in pairs if path in present]
-        rows = connection.execute(
-            "SELECT anchor, position FROM json_each(?) CROSS JOIN sightings ON anchor = json_extract(value, '$[0]')"
-            " AND sightings.path = json_extract(value, '$[1]') AND blob = json_extract(value, '$[2]')"
-            " ORDER BY vouch, sightings.id",
-            (encoded(keys),),
-        )
-        return _decoded(rows)
+    """Return each anchor's sighting in one commit's blobs. Of several, the most recently vouched for wins."""
+    pairs = database.rows(f"SELECT anchor, path FROM anchor_paths WHERE anchor IN {EACH}", listed(anchors))
+    present = blobs({path for _, path in pairs})
+    keys = [(anchor, path, present[path]) for anchor, path in pairs if path in present]
+    rows = database.rows(
+        "SELECT anchor, position FROM json_each(?) CROSS JOIN sightings ON anchor = json_extract(value, '$[0]')"
+        " AND sightings.path = json_extract(value, '$[1]') AND blob = json_extract(value, '$[2]')"
+        " ORDER BY vouch, sightings.id",
+        encoded(keys),
+    )
+    return _decoded(rows)
 
 
 def sighted_as_changed(database: Database, repository: int, blobs: Blobs) -> set[int]:
+    """Return the anchors that have a sighting in the state `changed` in one commit's blobs."""
     query = (
         "SELECT anchor, path, blob FROM sightings CROSS JOIN anchors ON anchors.id = anchor"
         " WHERE state = 'changed' AND repository = ?"
     )
-    with database.read() as connection:
-        rows = connection.execute(query, (repository,)).fetchall()
+    rows = database.rows(query, repository)
     present = blobs({path for _, path, _ in rows})
     return {anchor for anchor, path, blob in rows if present.get(path) == blob}
 
 
 def every_sighting(database: Database, anchors: Iterable[int]) -> dict[int, list[Position]]:
-    """The most recently vouched for first, and among those the most recently seen."""
-    found: dict[int, list[Position]] = defaultdict(list)
+    """Return each anchor's sightings, the most recently vouched for first, and then the most recently seen."""
     query = f"SELECT anchor, position FROM sightings WHERE anchor IN {EACH} ORDER BY vouch DESC, id DESC"
-    with database.read() as connection:
-        for anchor, position in connection.execute(query, (listed(anchors),)):
-            found[anchor].append(_POSITION.decode(position))
-    return found
+    return grouped((anchor, _POSITION.decode(position)) for anchor, position in database.rows(query, listed(anchors)))
 
 
 def save_sightings(database: Database, repository: int, sightings: Iterable[tuple[int, Position]]) -> None:
@@ -321,45 +323,37 @@ def save_sightings(database: Database, repository: int, sightings: Iterable[tupl
 
 
 def absent(database: Database, repository: int, branch: str, anchors: Iterable[int]) -> dict[int, Position]:
+    """Return the positions of those `anchors` that are absent from the branch."""
     query = f"SELECT anchor, position FROM absences WHERE repository = ? AND branch = ? AND anchor IN {EACH}"
-    with database.read() as connection:
-        return _decoded(connection.execute(query, (repository, branch, listed(anchors))))
+    return _decoded(database.rows(query, repository, branch, listed(anchors)))
 
 
 def lost(database: Database, repository: int, branch: str) -> dict[int, str]:
-    """The anchors that are gone or unsure, each with the commit that it was last looked for at."""
+    """Return the anchors that are gone or unsure, each with the commit at which it was last looked for."""
     query = "SELECT anchor, commit_id FROM absences WHERE repository = ? AND branch = ? AND state IN ('gone', 'unsure')"
-    with database.read() as connection:
-        return dict(map(tuple, connection.execute(query, (repository, branch))))
+    return database.mapping(query, repository, branch)
 
 
 def any_absent(database: Database, repository: int, branch: str) -> bool:
-    query = "SELECT 1 FROM absences WHERE repository = ? AND branch = ?"
-    with database.read() as connection:
-        return bool(connection.execute(query, (repository, branch)).fetchone())
+    return database.exists("SELECT 1 FROM absences WHERE repository = ? AND branch = ?", repository, branch)
 
 
 def absent_but_due(
     database: Database, repository: int, branch: str, commits: Iterable[str], names: Iterable[str]
 ) -> set[int]:
-    """The absent anchors that were last seen at one of the commits, or under one of the names."""
+    """Return the absent anchors that were last seen at one of the commits, or under one of the names."""
     absences = "SELECT anchor FROM absences WHERE repository = ? AND branch = ?"
     query = f"{absences} AND commit_id IN {EACH} UNION {absences} AND name IN {EACH}"
-    with database.read() as connection:
-        rows = connection.execute(query, (repository, branch, listed(commits), repository, branch, listed(names)))
-        return {anchor for (anchor,) in rows}
+    return set(database.column(query, repository, branch, listed(commits), repository, branch, listed(names)))
 
 
 def copy_absences(database: Database, repository: int, source: str, branch: str) -> None:
-    with database.write() as connection:
-        connection.execute(
-            "REPLACE INTO absences SELECT repository, ?, anchor, state, name, commit_id, code, position"
-            " FROM absences WHERE repository = ? AND branch = ?",
-            (branch, repository, source),
-        )
+    copies = "SELECT repository, ?, anchor, state, name, commit_id, code, position FROM absences"
+    database.execute(f"REPLACE INTO absences {copies} WHERE repository = ? AND branch = ?", branch, repository, source)
 
 
 def save_positions(database: Database, repository: int, branch: str, positions: Mapping[int, Position]) -> None:
+    """Store a branch's positions: a sighting for each anchor that is present, and an absence for each other."""
     present = {anchor: position for anchor, position in positions.items() if position.place}
     with database.write() as connection:
         save_sightings(database, repository, present.items())
@@ -375,9 +369,9 @@ def save_positions(database: Database, repository: int, branch: str, positions: 
 
 
 def with_text(database: Database, positions: Iterable[Position]) -> list[Position]:
+    """Return the positions with the text of their code loaded."""
     positions = list(positions)
-    with database.read() as connection:
-        texts = load_texts(connection, {position.code for position in positions})
+    texts = _load_texts(database, {position.code for position in positions})
     return [
         replace(position, trail=replace(position.trail, version=texts[position.code].at(position.last_place)), code=0)
         if position.code
@@ -386,32 +380,13 @@ def with_text(database: Database, positions: Iterable[Position]) -> list[Positio
     ]
 
 
-def _without_text(connection: sqlite3.Connection, position: Position) -> Position:
-    if position.code:
-        return position
-    trail = replace(position.trail, version=Version(position.last_place, ""))
-    return replace(position, trail=trail, code=save_text(connection, position.trail.version))
-
-
-def _decoded(rows: Iterable[sqlite3.Row]) -> dict[int, Position]:
-    return {anchor: _POSITION.decode(position) for anchor, position in rows}
-
-
-class Review(Struct, frozen=True):
-    branch: str
-    commit: str
-    vouch: int
-    """The newest vouch that it took into account."""
-
-
 def nearest_review(database: Database, repository: Repository, branch: str) -> Review | None:
-    """The branch's own, else the best one to start it from."""
+    """Return the branch's own review, or else the best one to start it from."""
     query = (
         "SELECT branch, commit_id, vouch FROM reviews WHERE repository = ?"
         " ORDER BY branch = ? DESC, branch = ? DESC, vouch DESC LIMIT 1"
     )
-    with database.read() as connection:
-        row = connection.execute(query, (repository.id, branch, repository.default_branch)).fetchone()
+    row = database.row(query, repository.id, branch, repository.default_branch)
     return Review(*row) if row else None
 
 
@@ -424,55 +399,26 @@ def save_review(database: Database, repository: int, review: Review, steps: Mapp
 
 
 def load_steps(database: Database, anchors: Iterable[int]) -> dict[int, list[Step]]:
-    """Those of every branch, in the order in which they were found."""
-    found: dict[int, list[Step]] = defaultdict(list)
-    with database.read() as connection:
-        query = f"SELECT anchor, step FROM steps WHERE anchor IN {EACH} ORDER BY id"
-        for anchor, step in connection.execute(query, (listed(anchors),)):
-            found[anchor].append(msgspec.json.decode(step, type=Step))
-    return found
-
-
-_OF_NOTE = "anchor IN (SELECT id FROM anchors WHERE note = ?)"
-_POSITION_COLUMNS = {
-    "anchor_paths": "repository, path, anchor",
-    "sightings": "anchor, path, blob, state, vouch, code, position",
-    "absences": "repository, branch, anchor, state, name, commit_id, code, position",
-}
-
-
-class AnchorsCopy(NamedTuple):
-    note: Note
-    detached_at: dict[int, float | None]
-    newest_vouch: int
-    positions: dict[str, list[tuple[object, ...]]]
-    reviews: dict[tuple[str, str], int]
-    """By branch and commit, the newest vouch that was taken into account."""
+    """Return each anchor's steps on every branch, in the order in which they were found."""
+    rows = database.rows(f"SELECT anchor, step FROM steps WHERE anchor IN {EACH} ORDER BY id", listed(anchors))
+    return grouped((anchor, msgspec.json.decode(step, type=Step)) for anchor, step in rows)
 
 
 def copy_anchors(database: Database, note: Note) -> AnchorsCopy:
-    with database.read() as connection:
-
-        def rows(query: str) -> list[tuple]:
-            return list(map(tuple, connection.execute(query, (note.id,))))
-
-        return AnchorsCopy(
-            note,
-            dict(rows("SELECT id, detached_at FROM anchors WHERE note = ?")),
-            rows(f"SELECT max(id) FROM vouches WHERE {_OF_NOTE}")[0][0] or 0,
-            {
-                table: rows(f"SELECT {names} FROM {table} WHERE {_OF_NOTE}")
-                for table, names in _POSITION_COLUMNS.items()
-            },
-            _reviews(connection, note),
-        )
+    positions = {
+        table: list(map(tuple, database.rows(f"SELECT {names} FROM {table} WHERE {_OF_NOTE}", note.id)))
+        for table, names in _POSITION_COLUMNS.items()
+    }
+    detached_at = database.mapping("SELECT id, detached_at FROM anchors WHERE note = ?", note.id)
+    newest = database.value(f"SELECT max(id) FROM vouches WHERE {_OF_NOTE}", note.id) or 0
+    return AnchorsCopy(note, detached_at, newest, positions, _reviews(database, note))
 
 
 def restore_anchors(database: Database, copy: AnchorsCopy) -> None:
-    """The caller holds the repository's lock, and knows that the note has had only one change since."""
+    """Put a copy back. The caller holds the repository's lock, and knows that the note has changed only once since."""
     note = copy.note
     with database.write() as connection:
-        if _reviews(connection, note).keys() != copy.reviews.keys():
+        if _reviews(database, note).keys() != copy.reviews.keys():
             raise Conflict("New commits have been indexed since, so this can no longer be undone.")
         connection.execute(f"DELETE FROM vouches WHERE {_OF_NOTE} AND id > ?", (note.id, copy.newest_vouch))
         connection.execute("DELETE FROM anchors WHERE note = ? AND id > ?", (note.id, max(copy.detached_at, default=0)))
@@ -489,6 +435,22 @@ def restore_anchors(database: Database, copy: AnchorsCopy) -> None:
         connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (note.repository, note.id))
 
 
-def _reviews(connection: sqlite3.Connection, note: Note) -> dict[tuple[str, str], int]:
-    rows = connection.execute("SELECT branch, commit_id, vouch FROM reviews WHERE repository = ?", (note.repository,))
+def _load_texts(database: Database, codes: Iterable[int]) -> dict[int, _CodeText]:
+    rows = database.rows(f"SELECT id, content FROM code_texts WHERE id IN {EACH}", listed(codes))
+    return {code: _CodeText(msgspec.json.decode(zlib.decompress(content))) for code, content in rows}
+
+
+def _without_text(connection: sqlite3.Connection, position: Position) -> Position:
+    if position.code:
+        return position
+    trail = replace(position.trail, version=Version(position.last_place, ""))
+    return replace(position, trail=trail, code=save_text(connection, position.trail.version))
+
+
+def _decoded(rows: Iterable[sqlite3.Row]) -> dict[int, Position]:
+    return {anchor: _POSITION.decode(position) for anchor, position in rows}
+
+
+def _reviews(database: Database, note: Note) -> dict[tuple[str, str], int]:
+    rows = database.rows("SELECT branch, commit_id, vouch FROM reviews WHERE repository = ?", note.repository)
     return {(branch, commit): vouch for branch, commit, vouch in rows}

@@ -1,4 +1,4 @@
-"""Copies what a home cannot rebuild into one archive, and puts such an archive in its place.
+"""Backing up what a home cannot rebuild into one archive, and restoring such an archive.
 
 A restore is staged first. Whoever next holds the home's lock finishes it, so a crash at any point loses nothing.
 """
@@ -41,7 +41,7 @@ class Contents(NamedTuple):
 
 
 def write_backup(home: Path, archive: Path, *, with_key: bool) -> Contents:
-    """The database is copied as of one moment, while others go on writing."""
+    """Write an archive of the home. The database is copied as of one moment, while others go on writing."""
     if not (home / FILE_NAME).exists():
         raise NotFound(f"There is nothing to back up in {home}.", "Check ANCHORLINE_HOME.")
     if os.path.lexists(archive):
@@ -72,7 +72,7 @@ def write_backup(home: Path, archive: Path, *, with_key: bool) -> Contents:
 
 
 def stage_restore(home: Path, archive: Path) -> Contents:
-    """Checks the archive through, and changes nothing that is in use."""
+    """Unpack and check an archive, ready for `finish_restore`. Nothing that is in use changes."""
     home.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".restore-", dir=home) as scratch:
         (folder := Path(scratch, "staged")).mkdir(0o700)
@@ -89,7 +89,7 @@ def stage_restore(home: Path, archive: Path) -> Contents:
 
 
 def finish_restore(home: Path) -> None:
-    """For the holder of the home's lock. Every step can be repeated."""
+    """Put a staged restore in place. The caller holds the home's lock, and every step is safe to repeat."""
     staged = home / STAGED_RESTORE
     previous = staged / _PREVIOUS
     previous.mkdir(0o700, exist_ok=True)
@@ -115,7 +115,7 @@ def finish_restore(home: Path) -> None:
 
 
 def damage_in(database_file: Path) -> str:
-    """Empty if there is none."""
+    """Return what is wrong with a database file, or an empty string if it is sound."""
     try:
         with closing(sqlite3.connect(database_file, 30)) as connection:
             connection.execute("SELECT count(*) FROM notes")
@@ -125,8 +125,21 @@ def damage_in(database_file: Path) -> str:
     return "" if verdict == "ok" else " ".join(verdict.split())
 
 
+def live_accounts(database_file: Path) -> tuple[list[str], list[str]]:
+    """Return the names of the tokens that work, and of the users."""
+    query = (
+        "SELECT name FROM accounts WHERE kind = ? AND ended_at IS NULL AND coalesce(expires_at > ?, 1) ORDER BY name"
+    )
+    with closing(sqlite3.connect(database_file, 30)) as connection:
+        tokens, users = (
+            [name for (name,) in connection.execute(query, (kind, time.time()))]
+            for kind in (AccountKind.TOKEN, AccountKind.USER)
+        )
+    return tokens, users
+
+
 def _unpack(archive: Path, folder: Path) -> None:
-    """Only plain files of the known names are read, so no member can land anywhere else."""
+    """Unpack the plain files with known names, so that no member can land outside `folder`."""
     with archive.open("rb") as stream:
         try:
             with tarfile.open(fileobj=stream, mode="r:gz") as tar:
@@ -164,36 +177,22 @@ def _move(file: Path, folder: Path) -> None:
 
 
 def _carry_over_revocations(replaced: Path, restored: Database) -> None:
-    """Apply to the restored database what can still be read of the one that it replaces. This is safe to repeat."""
+    """Keep a restore from giving back rights that were taken away since the backup. This is safe to repeat."""
     if not replaced.exists():
         return
     with restored.write() as connection:
         # An account's number can mean another one after an earlier restore.
         known = {(row["name"], row["created_at"]): row for row in connection.execute("SELECT * FROM accounts")}
-        pairs = [
-            (row, known.get((row["name"], row["created_at"]))) for row in _salvaged_rows(replaced, "accounts") or ()
-        ]
+        current = _salvaged_rows(replaced, "accounts") or ()
+        pairs = [(row, known.get((row["name"], row["created_at"]))) for row in current]
         _keep_accounts_ended(restored, pairs)
         _keep_rights_narrowed(restored, replaced, [(now, then) for now, then in pairs if then])
-        _keep_guards(restored, replaced)
-        _keep_notes_back(restored, _salvaged_rows(replaced, "erasures") or ())
-
-
-def live_accounts(database_file: Path) -> tuple[list[str], list[str]]:
-    """Return the names of the tokens that work, and of the users."""
-    query = (
-        "SELECT name FROM accounts WHERE kind = ? AND ended_at IS NULL AND coalesce(expires_at > ?, 1) ORDER BY name"
-    )
-    with closing(sqlite3.connect(database_file, 30)) as connection:
-        tokens, users = (
-            [name for (name,) in connection.execute(query, (kind, time.time()))]
-            for kind in (AccountKind.TOKEN, AccountKind.USER)
-        )
-    return tokens, users
+        _keep_safeguards(restored, replaced)
+        _decline_erasures(restored, _salvaged_rows(replaced, "erasures") or ())
 
 
 def _salvaged_rows(database_file: Path, table: str) -> list[Row] | None:
-    """None if it cannot be read. The file may be damaged, and must stay as it is for whoever tries to recover it."""
+    """Return a table's rows, or None if they cannot be read. A damaged file stays as it is, for recovery."""
     try:
         with closing(sqlite3.connect(f"{database_file.resolve().as_uri()}?mode=ro", uri=True)) as connection:
             connection.row_factory = Row
@@ -209,13 +208,13 @@ def _keep_accounts_ended(restored: Database, pairs: list[tuple[Row, Row | None]]
             if now["ended_at"] and then:
                 accounts.end(restored, then["id"])
             elif now["ended_at"]:
-                # A later backup may have it, and be restored next.
+                # It is kept as ended, since a later backup that has it may be restored next.
                 query = f"INSERT INTO accounts ({', '.join(columns)}) VALUES (?, ?, ?, ?, ?, ?)"
                 connection.execute(query, [now[column] for column in columns])
 
 
 def _keep_rights_narrowed(restored: Database, replaced: Path, pairs: list[tuple[Row, Row]]) -> None:
-    """An account keeps today's password, and only the role, grants and sessions that it has in both."""
+    """Give each account today's password, and only the role, grants and sessions that it has in both databases."""
     # With no account in common, this is another home, whose grants say nothing of the backup's.
     numbers = {then["id"]: now["id"] for now, then in pairs} | ({EVERY_USER: EVERY_USER} if pairs else {})
     with restored.write() as connection:
@@ -236,8 +235,8 @@ def _keep_rights_narrowed(restored: Database, replaced: Path, pairs: list[tuple[
                     connection.execute("DELETE FROM passes WHERE digest = ?", (digest,))
 
 
-def _keep_guards(restored: Database, replaced: Path) -> None:
-    """A namespace keeps the stricter of its two modes, and today's patterns of secrets stay."""
+def _keep_safeguards(restored: Database, replaced: Path) -> None:
+    """Give each namespace the stricter of its two modes, and keep today's patterns of secrets."""
     modes = list(NamespaceMode)
     with restored.write() as connection:
         for now in _salvaged_rows(replaced, "namespaces") or ():
@@ -247,8 +246,8 @@ def _keep_guards(restored: Database, replaced: Path) -> None:
         connection.executemany("REPLACE INTO secret_patterns VALUES (?, ?)", patterns)
 
 
-def _keep_notes_back(restored: Database, erasures: Iterable[Row]) -> None:
-    """A restore may be meant to undo an erasure, which the next `sync` would otherwise bring again."""
+def _decline_erasures(restored: Database, erasures: Iterable[Row]) -> None:
+    """Decline the erasures of restored notes, which the next `sync` would otherwise carry out again."""
     for erasure in erasures:
         if note := notes.with_id(restored, erasure["public_id"]):
             erasing.decline(restored, note.id, Actor(OWNER_NAME, "restore"), erasure["at"])

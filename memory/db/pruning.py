@@ -1,4 +1,4 @@
-"""Drops the bookkeeping that piles up with every push. Notes, their versions, vouches and steps are never touched."""
+"""Dropping the bookkeeping that piles up with every push. Notes, their versions, vouches and steps all stay."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _DELETED_BRANCHES_KEPT = 50
 _NEWEST_SIGHTINGS_KEPT = 64
 # More than one, since the first may be on a branch that was squashed.
 _FIRST_SIGHTINGS_KEPT = 4
-_CROWDED = 96
+_PRUNED_ABOVE = 96
 
 
 class Sighting(NamedTuple):
@@ -22,15 +22,14 @@ class Sighting(NamedTuple):
 
 
 def forget_deleted_branches(database: Database, repository: Repository) -> None:
-    """One that comes back after this starts from the default branch, as a new one does."""
+    """Drop the reviews of all but the latest deleted branches. One that comes back starts as a new branch does."""
     query = """
         SELECT branch FROM reviews WHERE repository = :id AND branch != :default
         AND branch NOT IN (SELECT name FROM branches WHERE repository = :id) ORDER BY vouch DESC LIMIT -1 OFFSET :kept
     """
-    values = {"id": repository.id, "default": repository.default_branch, "kept": _DELETED_BRANCHES_KEPT}
-    with database.read() as connection:
-        branches = [branch for (branch,) in connection.execute(query, values)]
-    if branches:
+    if branches := database.column(
+        query, id=repository.id, default=repository.default_branch, kept=_DELETED_BRANCHES_KEPT
+    ):
         with database.write() as connection:
             for table in ("reviews", "absences"):
                 query = f"DELETE FROM {table} WHERE repository = ? AND branch IN {EACH}"
@@ -38,7 +37,7 @@ def forget_deleted_branches(database: Database, repository: Repository) -> None:
 
 
 def repeated_sightings(database: Database, repository: Repository) -> list[Sighting]:
-    """Old ones that show the code just as earlier ones do: only the rest of its file had changed."""
+    """Return the old sightings that show the same code as earlier ones, because only the rest of the file changed."""
     query = """
         SELECT id, path, blob FROM (
             SELECT id, path, blob, row_number() OVER (PARTITION BY anchor ORDER BY id DESC) AS age,
@@ -49,18 +48,14 @@ def repeated_sightings(database: Database, repository: Repository) -> list[Sight
             )
         ) WHERE age > ? AND repeat > ?
     """
-    with database.read() as connection:
-        rows = connection.execute(query, (_CROWDED, repository.id, _NEWEST_SIGHTINGS_KEPT, _FIRST_SIGHTINGS_KEPT))
-        return [Sighting(*row) for row in rows]
+    rows = database.rows(query, _PRUNED_ABOVE, repository.id, _NEWEST_SIGHTINGS_KEPT, _FIRST_SIGHTINGS_KEPT)
+    return [Sighting(*row) for row in rows]
 
 
 def reviewed_commits(database: Database, repository: Repository) -> set[str]:
-    """The sightings in their files must stay."""
-    with database.read() as connection:
-        rows = connection.execute("SELECT commit_id FROM reviews WHERE repository = ?", (repository.id,))
-        return {commit for (commit,) in rows}
+    """Return the commits at which branches were last reviewed. The sightings in their files must stay."""
+    return set(database.column("SELECT commit_id FROM reviews WHERE repository = ?", repository.id))
 
 
 def drop_sightings(database: Database, sightings: Iterable[Sighting]) -> None:
-    with database.write() as connection:
-        connection.executemany("DELETE FROM sightings WHERE id = ? AND path = ? AND blob = ?", sightings)
+    database.execute_many("DELETE FROM sightings WHERE id = ? AND path = ? AND blob = ?", sightings)

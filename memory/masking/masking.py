@@ -1,4 +1,4 @@
-"""Takes secrets and `<private>` sections out of text before it is stored, and says what went."""
+"""Taking secrets and `<private>` sections out of text before it is stored, and telling the writer what went."""
 
 from __future__ import annotations
 
@@ -17,12 +17,28 @@ from msgspec import Meta, UnsetType
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded, NotFound
 from ..db.database import Database
-from .secret_scanner import MASK, find_secrets, merged
-from .secret_scanner.text import Secret
+from .scanner import MASK, find_secrets, merged
+from .values import Secret
 
 PRIVATE = "private"
+Span = tuple[int, int]
+Notices = (
+    Annotated[list[str], Meta(description="After a write, if there is any: what was taken out, and where.")] | UnsetType
+)
+"""The type of an answer's field `notices`, which `dispatch` fills in."""
 
 _PATTERN_NAME = re.compile(r"[\w-]+")
+
+_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
+# As in `PKey<Private>`, which must not take the closing tag of the section that it stands in.
+_TYPE_ARGUMENT = re.compile(r"(?<=\w)<Private>")
+_FENCE = re.compile(r"^(?:[ \t>*+-]|\d[.)])*(`{3,}(?!.*`)|~{3,})(.*)", re.MULTILINE)
+_BACKTICKS = re.compile(r"`+")
+# An apostrophe, an escaped backtick, or one that stands alone.
+_NO_CODE_START = re.compile(r"(?<=[A-Za-z\\])`|`\s")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+
+_collected: ContextVar[dict[str, None] | None] = ContextVar("notices", default=None)
 
 
 class Masked(NamedTuple):
@@ -31,13 +47,20 @@ class Masked(NamedTuple):
     """The kinds of secret that were in it, and `private`."""
 
 
+class Sections(NamedTuple):
+    closed: list[Span]
+    """The spans of the closed sections with their tags, in order. One that lies inside another is left out."""
+    unclosed: list[int]
+    """The start of each opening tag that has no partner."""
+
+
 def clean(database: Database, text: str, what: str, *, unattended: bool = False) -> Masked:
     """Return what may be stored of a writer's text, and tell the writer of each change to `what`, such as "a tag".
 
     In `unattended` text, whose writer sees no answer, a tag that opens a line and is never closed hides all the rest.
     """
     hidden, unclosed = find_sections(text)
-    if unattended and (rest := first_opening_a_line(text, unclosed)) is not None:
+    if unattended and (rest := _first_opening_a_line(text, unclosed)) is not None:
         hidden = [*(span for span in hidden if span[0] < rest), (rest, len(text))]
         unclosed = [start for start in unclosed if start < rest]
     public = _without(text, hidden)
@@ -63,7 +86,7 @@ def mask(database: Database, text: str) -> str:
 
 
 def mask_with(own: Mapping[str, str], text: str) -> Masked:
-    """Like `mask`, with these patterns beside the built-in ones. Masking a second time changes nothing."""
+    """Mask the secrets, with the patterns `own` beside the built-in ones. Masking a second time changes nothing."""
     secrets = _secrets(own, text)
     return Masked(_with_masks(text, secrets), list(dict.fromkeys(kind for _, _, kind in secrets)))
 
@@ -84,8 +107,8 @@ def masked_parts(text: str, masked: str) -> dict[str, str] | None:
 
 
 def own_patterns(database: Database) -> dict[str, str]:
-    with database.read() as connection:
-        return dict(map(tuple, connection.execute("SELECT name, pattern FROM secret_patterns")))
+    """Return the team's own patterns of secrets, by name."""
+    return database.mapping("SELECT name, pattern FROM secret_patterns")
 
 
 def checked_pattern(name: str, pattern: str) -> str:
@@ -110,9 +133,66 @@ def add_pattern(database: Database, name: str, pattern: str) -> None:
 
 
 def remove_pattern(database: Database, name: str) -> None:
-    with database.write() as connection:
-        if not connection.execute("DELETE FROM secret_patterns WHERE name = ?", (name,)).rowcount:
-            raise NotFound(f"There is no pattern {name!r}.", candidates=list(own_patterns(database)))
+    if not database.execute("DELETE FROM secret_patterns WHERE name = ?", name):
+        raise NotFound(f"There is no pattern {name!r}.", candidates=list(own_patterns(database)))
+
+
+def find_sections(text: str) -> Sections:
+    """Find the `<private>` sections outside code, pairing each closing tag with the nearest opening tag before it."""
+    closed: list[Span] = []
+    opened: list[int] = []
+    if not _TAG.search(text):
+        return Sections(closed, opened)
+    for start, end in _prose(text):
+        for tag in _TAG.finditer(text, start, end):
+            if not tag[1]:
+                if not (opened and _TYPE_ARGUMENT.match(text, tag.start())):
+                    opened.append(tag.start())
+            elif opened:
+                first = opened.pop()
+                while closed and closed[-1][0] > first:
+                    closed.pop()
+                closed.append((first, tag.end()))
+    return Sections(closed, opened)
+
+
+@contextmanager
+def collecting_notices() -> Iterator[dict[str, None]]:
+    """Collect, in an ordered set, the notices that are added within the block. An outer block gets none of them."""
+    collected: dict[str, None] = {}
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
+def add_notices(notices: Iterable[str]) -> None:
+    """Add sentences to what the writer is told about the text that this request saves."""
+    if (collected := _collected.get()) is not None:
+        collected.update(dict.fromkeys(notices))
+
+
+def capped_notices(notices: Iterable[str]) -> list[str]:
+    every = list(notices)
+    untold = len(every) - limits.NOTICES
+    return [*every[: limits.NOTICES], f"And {untold:,} more like these."] if untold > 0 else every
+
+
+def has_words(text: str) -> bool:
+    """Return whether a text has any letter or digit outside its masks."""
+    return any(map(str.isalnum, MASK.sub("", text)))
+
+
+def _first_opening_a_line(text: str, tags: list[int]) -> int | None:
+    """Return the first of these positions that has only white space before it on its line."""
+    for tag in tags:
+        start = tag
+        while start and text[start - 1] in " \t\ufeff":
+            start -= 1
+        if not start or text[start - 1] in "\r\n":
+            return tag
+    return None
 
 
 def _secrets(own: Mapping[str, str], text: str) -> list[Secret]:
@@ -122,7 +202,7 @@ def _secrets(own: Mapping[str, str], text: str) -> list[Secret]:
 
 
 def _matches(own: Mapping[str, str], text: str) -> Iterator[Secret]:
-    """Where a pattern has a group, only that is the secret."""
+    """Yield the matches of the team's own patterns. Where a pattern has a group, only the group is the secret."""
     if own:
         # Hidden from the patterns, which could otherwise mask a mask.
         text = MASK.sub(lambda match: "\n" * len(match[0]), text)
@@ -166,59 +246,10 @@ def _located(text: str, what: str, sentences: list[tuple[int, str]]) -> Iterator
 
 @lru_cache(maxsize=2 * limits.SECRET_PATTERNS)
 def _compiled(pattern: str) -> Any:
-    """RE2 takes linear time, whoever wrote the pattern."""
+    """Compile a pattern with RE2, which takes linear time whoever wrote the pattern."""
     options = re2.Options()
     options.log_errors = False
     return re2.compile(pattern, options)
-
-
-Span = tuple[int, int]
-
-_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
-# As in `PKey<Private>`, which must not take the closing tag of the section that it stands in.
-_TYPE_ARGUMENT = re.compile(r"(?<=\w)<Private>")
-_FENCE = re.compile(r"^(?:[ \t>*+-]|\d[.)])*(`{3,}(?!.*`)|~{3,})(.*)", re.MULTILINE)
-_BACKTICKS = re.compile(r"`+")
-# An apostrophe, an escaped backtick, or one that stands alone.
-_NO_CODE_START = re.compile(r"(?<=[A-Za-z\\])`|`\s")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
-
-
-class Sections(NamedTuple):
-    closed: list[Span]
-    """With their tags, in order. One that lies inside another is not listed."""
-    unclosed: list[int]
-    """Where each opening tag without a partner starts."""
-
-
-def find_sections(text: str) -> Sections:
-    """Pair each closing tag with the nearest opening tag before it."""
-    closed: list[Span] = []
-    opened: list[int] = []
-    if not _TAG.search(text):
-        return Sections(closed, opened)
-    for start, end in _prose(text):
-        for tag in _TAG.finditer(text, start, end):
-            if not tag[1]:
-                if not (opened and _TYPE_ARGUMENT.match(text, tag.start())):
-                    opened.append(tag.start())
-            elif opened:
-                first = opened.pop()
-                while closed and closed[-1][0] > first:
-                    closed.pop()
-                closed.append((first, tag.end()))
-    return Sections(closed, opened)
-
-
-def first_opening_a_line(text: str, tags: list[int]) -> int | None:
-    """Return the first of these positions that has only white space before it on its line."""
-    for tag in tags:
-        start = tag
-        while start and text[start - 1] in " \t\ufeff":
-            start -= 1
-        if not start or text[start - 1] in "\r\n":
-            return tag
-    return None
 
 
 def _prose(text: str) -> Iterator[Span]:
@@ -236,7 +267,7 @@ def _between(whole: Span, parts: Iterator[Span]) -> Iterator[Span]:
 
 
 def _fenced_blocks(text: str) -> Iterator[Span]:
-    """Unlike in Markdown, a fence that is never closed starts no code: a slip must not publish what follows it."""
+    """Yield the fenced code blocks. Unlike in Markdown, an unclosed fence starts none, so a slip publishes nothing."""
     fences = list(_FENCE.finditer(text))
     longest_after: list[dict[str, int]] = [{"`": 0, "~": 0}]
     for fence in reversed(fences[1:]):
@@ -266,33 +297,3 @@ def _code_spans(text: str, paragraph: Span) -> Iterator[Span]:
         else:
             yield start, alike[partner] + end - start
             index = bisect_left(runs, (alike[partner] + 1, 0))
-
-
-Notices = (
-    Annotated[list[str], Meta(description="After a write, if there is any: what was taken out, and where.")] | UnsetType
-)
-"""The type of an answer's field `notices`, which `dispatch` fills in."""
-
-_collected: ContextVar[dict[str, None] | None] = ContextVar("notices", default=None)
-
-
-@contextmanager
-def collecting_notices() -> Iterator[dict[str, None]]:
-    """Give an ordered set that `add_notices` adds to. An outer block gets nothing of it."""
-    collected: dict[str, None] = {}
-    token = _collected.set(collected)
-    try:
-        yield collected
-    finally:
-        _collected.reset(token)
-
-
-def add_notices(notices: Iterable[str]) -> None:
-    if (collected := _collected.get()) is not None:
-        collected.update(dict.fromkeys(notices))
-
-
-def capped_notices(notices: Iterable[str]) -> list[str]:
-    every = list(notices)
-    untold = len(every) - limits.NOTICES
-    return [*every[: limits.NOTICES], f"And {untold:,} more like these."] if untold > 0 else every

@@ -1,4 +1,4 @@
-"""Turns a saved document into Markdown, and cuts that into chunks that make sense alone."""
+"""Turning a document into Markdown, and cutting that into chunks that make sense alone."""
 
 from __future__ import annotations
 
@@ -24,11 +24,12 @@ _PRIVATE_TAG = re.compile(r"<(?=/?private[\s>])", re.IGNORECASE)
 
 
 def is_rendered(name: str, content: bytes) -> bool:
-    """Whether it is a PDF or a web page."""
+    """Return whether the content is a PDF or a web page."""
     return _is_pdf(name, content) or name.lower().endswith((".html", ".htm", ".xhtml")) or bool(_HTML.match(content))
 
 
 def text_of(pool: Pool, name: str, content: bytes) -> str:
+    """Return a document's text. A PDF or a web page is converted in a child process."""
     if len(content) > limits.DOCUMENT_BYTES:
         raise LimitExceeded(f"{name} is larger than {limits.DOCUMENT_BYTES // limits.MIB} MiB.")
     if not is_rendered(name, content):
@@ -45,7 +46,7 @@ def text_of(pool: Pool, name: str, content: bytes) -> str:
 
 
 def chunks_of(text: str) -> list[str]:
-    """Each starts with the headings that it stands under, and none runs past the next heading."""
+    """Cut a text into chunks. Each starts with the headings that it stands under, and none runs past a heading."""
     chunks = []
     for headings, blocks in _sections(text):
         trail, filled = " > ".join(headings)[-_TRAIL_CHARS:], []
@@ -59,7 +60,7 @@ def chunks_of(text: str) -> list[str]:
 
 
 def cut(text: str, longest: int) -> Iterator[str]:
-    """After a line if it can, else after a sentence, else after a word."""
+    """Yield pieces of at most `longest` characters, cut after a line if possible, else a sentence, else a word."""
     start = 0
     while len(text) - start > longest:
         ends = (text.rfind(mark, start + longest // 2, start + longest) for mark in ("\n", ". ", "。", " "))
@@ -70,7 +71,7 @@ def cut(text: str, longest: int) -> Iterator[str]:
 
 
 def _sections(text: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each with its headings and its paragraphs. Fenced code is one paragraph."""
+    """Yield each section's headings and paragraphs. Fenced code is one paragraph."""
     trail: dict[int, str] = {}
     blocks: list[list[str]] = [[]]
     fence = ""

@@ -1,8 +1,11 @@
-"""A document is its chunks: notes of the kind `document` whose session is the document's name."""
+"""Documents, and the names of what is read from files.
+
+A document is its chunks: notes of the kind `document` whose session is the document's name. Files of one name in
+different folders get different names, so that they do not replace each other.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from hashlib import blake2b
 
 from msgspec import UNSET, Struct
@@ -10,7 +13,7 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import InvalidInput, NotFound
-from ..db.database import Database
+from ..db.database import Database, grouped
 from ..masking import masking
 from ..masking.masking import Notices
 from . import notes, writing
@@ -37,23 +40,21 @@ class Document(Struct):
 
 
 def save(database: Database, name: str, whole: Draft, actor: Actor, location: str = "") -> DocumentChange:
-    """Replaces the document of that name. Chunks that are still in it stay as they are, and the rest are retired.
+    """Replace the document of that name. Chunks that are still in it stay as they are, and the rest are retired.
 
-    With the `location` of its file, it replaces no document from another, and may get a longer name for that.
+    Given the `location` of its file, it takes a longer name rather than replace a document from another file.
     """
     name = writing.label(database, name, "A document's name", limits.KEY_CHARS) or ""
-    # Before it is cut, since a secret or a private section may span chunks.
+    # It is masked before it is cut, since a secret or a private section may span chunks.
     text, masked = masking.clean(database, whole.text, name)
-    chunks = [chunk for chunk in chunks_of(text) if any(map(str.isalnum, masking.MASK.sub("", chunk)))]
+    chunks = [chunk for chunk in chunks_of(text) if masking.has_words(chunk)]
     if not (name and chunks):
         raise InvalidInput(f"{name} has no text to keep." if name else "A document needs a name.")
     with database.write():
         notes.require_changeable(database, whole.namespace)
         name = name_for_file(database, whole.namespace, name, location)
         whole = replace(whole, file=file_fingerprint(location))
-        earlier: dict[str, list[Note]] = defaultdict(list)
-        for note in _chunks(database, whole.namespace, name):
-            earlier[note.text].append(note)
+        earlier = grouped((note.text, note) for note in _chunks(database, whole.namespace, name))
         added = 0
         for position, chunk in enumerate(chunks, 1):
             if earlier[chunk]:
@@ -73,7 +74,7 @@ def save(database: Database, name: str, whole: Draft, actor: Actor, location: st
 
 
 def named(database: Database, namespace: str, name: str, *, ever: bool) -> list[Note]:
-    """Its chunks. `ever` adds those that it once had."""
+    """Return a document's chunks. With `ever`, those that it once had are included."""
     found = _chunks(database, namespace, name) + (_chunks(database, namespace, name, retired=True) if ever else [])
     if not found:
         raise NotFound(f"There is no document {name!r} in {namespace}.", "`anchorline document list` shows them.")
@@ -81,30 +82,23 @@ def named(database: Database, namespace: str, name: str, *, ever: bool) -> list[
 
 
 def in_place_of(database: Database, note: Note) -> list[Note]:
-    """Return the other chunks that hold at its position in its document. Only a sync brings that about."""
+    """Return the other chunks that hold at the note's position in its document, which only `sync` can cause."""
     if note.kind != Kind.DOCUMENT or note.session is None:
         return []
     query = (
         "SELECT other.id FROM notes AS own JOIN notes AS other USING (namespace, session, position, kind)"
         f" WHERE own.id = ? AND other.id != own.id AND {notes.holding('other')}"
     )
-    with database.read() as connection:
-        return list(notes.get(database, [other for (other,) in connection.execute(query, (note.id,))]).values())
+    return notes.from_query(database, query, note.id)
 
 
 def every(database: Database, namespace: str) -> list[Document]:
     query = (
         "SELECT session, name, count(*), max(updated_at) FROM notes JOIN namespaces ON namespaces.id = namespace"
-        f" WHERE kind = 'document' AND session IS NOT NULL AND ?1 IN ('', name) AND {notes.holding('notes')}"
-        f" AND {database.caller.readable('namespace')} GROUP BY name, session ORDER BY name, session"
+        f" WHERE kind = 'document' AND session IS NOT NULL AND ?1 IN ('', name) AND {notes.visible(database)}"
+        " GROUP BY name, session ORDER BY name, session"
     )
-    with database.read() as connection:
-        return [Document(*row) for row in connection.execute(query, (namespace,))]
-
-
-def _chunks(database: Database, namespace: str, name: str, retired: bool = False) -> list[Note]:
-    wanted = notes.Filter(namespace=namespace, kind=Kind.DOCUMENT, session=name, retired=retired)
-    return sorted(notes.get(database, notes.select(database, wanted)).values(), key=lambda note: -note.id)
+    return [Document(*row) for row in database.rows(query, namespace)]
 
 
 def file_fingerprint(location: str) -> str | None:
@@ -116,16 +110,15 @@ def name_for_file(database: Database, namespace: str, name: str, location: str) 
     """Return the name that the file had before, else `name` with as many of its folders as make it distinct."""
     if (file := file_fingerprint(location)) is None:
         return name
-    for note in _holding(database, namespace, "file = ?", file):
+    for note in _holding(database, namespace, "file", file):
         if known := note.key or note.session:
             return known
     folders = [folder for folder in location.removesuffix(name).split("/") if folder]
     for count in range(len(folders) + 1):
         longer = "/".join([*folders[len(folders) - count :], name])
-        namesakes = _holding(database, namespace, "key = ?", longer) + _holding(
-            database, namespace, "session = ?", longer
-        )
-        if not any(note.file for note in namesakes):
+        if not any(
+            note.file for column in ("key", "session") for note in _holding(database, namespace, column, longer)
+        ):
             return longer
     return distinct_name(file, name)
 
@@ -136,13 +129,11 @@ def distinct_name(file: str, name: str) -> str:
 
 
 def separate_namesakes(database: Database, namespace: str) -> None:
-    """Give each file's document one name, and no two files the same. Each server has named its own alone."""
-    chunks = "namespace = (SELECT id FROM namespaces WHERE name = ?) AND kind = 'document' AND session IS NOT NULL"
+    """Give each file's document one name, and no two files the same, after servers have named them independently."""
+    chunks = f"{notes.IN_NAMESPACE} AND kind = 'document' AND session IS NOT NULL"
     query = f"SELECT DISTINCT file, session FROM notes WHERE {chunks} AND file IS NOT NULL AND {notes.holding('notes')}"
     with database.write() as connection:
-        names, taken = defaultdict[str, list[str]](list), set[str]()
-        for file, name in sorted(map(tuple, connection.execute(query, (namespace,)))):
-            names[file].append(name)
+        names, taken = grouped(sorted(map(tuple, database.rows(query, namespace)))), set[str]()
         for file, given in names.items():
             name = max(given, key=len)
             taken.add(name := distinct_name(file, name) if name in taken else name)
@@ -156,10 +147,11 @@ def link_to_file(database: Database, note: Note, file: str | None) -> None:
         notes.update(database, note.id, {"file": file})
 
 
-def _holding(database: Database, namespace: str, condition: str, value: str) -> list[Note]:
-    query = (
-        "SELECT id FROM notes WHERE namespace = (SELECT id FROM namespaces WHERE name = ?)"
-        f" AND {condition} AND {notes.holding('notes')} AND {database.caller.readable('namespace')}"
-    )
-    with database.read() as connection:
-        return list(notes.get(database, [note for (note,) in connection.execute(query, (namespace, value))]).values())
+def _chunks(database: Database, namespace: str, name: str, retired: bool = False) -> list[Note]:
+    wanted = notes.Filter(namespace=namespace, kind=Kind.DOCUMENT, session=name, retired=retired)
+    return notes.in_order(database, notes.select(database, wanted))
+
+
+def _holding(database: Database, namespace: str, column: str, value: str) -> list[Note]:
+    query = f"SELECT id FROM notes WHERE {notes.IN_NAMESPACE} AND {column} = ? AND {notes.visible(database)}"
+    return notes.from_query(database, query, namespace, value)

@@ -1,4 +1,4 @@
-"""Finds, by rule, the names in a text and what it says of them."""
+"""Entities and relations: finding by rule the names in a note and what it says of them, and storing those."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ..masking.masking import MASK
 from . import notes
 
 ENDED = "no longer "
-"""Starts the predicate of a relation that a note says is over."""
+"""The prefix of the predicate of a relation that a note says is over."""
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+| [|>] ")
 _WORD = re.compile(r"`([^`\n]{1,100})`|(?<![\w`])([^\W\d]\w*(?:(?:[./-]|::)\w+)*)(\(\))?")
@@ -68,6 +68,8 @@ _SINCE = re.compile(rf"\b(?:since|from|as of) {_DATE}", re.IGNORECASE)
 _UNTIL = re.compile(rf"(?:\buntil|\btill|\d to) {_DATE}", re.IGNORECASE)
 _PHRASE_WORDS = 3
 
+_SUGGESTED_FROM = 5_000
+
 
 class Relation(NamedTuple):
     subject: str
@@ -84,25 +86,117 @@ class _Word(NamedTuple):
     is_name: bool
 
 
+class Entity(Struct):
+    name: str
+    notes: int
+
+
+class HeldRelation(Struct):
+    subject: str
+    predicate: str
+    object: str
+    since: float
+    until: float | None
+    note: str
+
+
 def names_in(text: str) -> list[str]:
     return read_names(text)[0]
 
 
 def read_names(text: str) -> tuple[list[str], list[Relation]]:
-    """Each name once, as it is first spelt."""
+    """Return the names in a text, each once as it is first spelt, and the relations between them."""
     names: dict[str, str] = {}
     relations: list[Relation] = []
     for sentence in _SENTENCE_END.split(MASK.sub("…", text)):
         words = _words(sentence)
         said = [] if sentence.endswith("?") else list(_relations(sentence, words))
-        for name in [word.text for word in words if word.is_name] + [n for r in said for n in (r.subject, r.object)]:
+        related = [name for relation in said for name in (relation.subject, relation.object)]
+        for name in [word.text for word in words if word.is_name] + related:
             names.setdefault(name.casefold(), name)
         relations += said
     return list(names.values())[: limits.NOTE_ENTITIES], list(dict.fromkeys(relations))[: limits.NOTE_ENTITIES]
 
 
+def store_from_text(connection: sqlite3.Connection, note: int, text: str, at: float) -> None:
+    """Store the names and relations in `text`, the note's text from `at` on. Relations that it lacks end then."""
+    names, relations = read_names(text)
+    connection.execute("DELETE FROM note_entities WHERE note = ?", (note,))
+    rows = [(name.casefold(), note, name) for name in names]
+    connection.executemany("INSERT INTO note_entities VALUES (?, ?, ?)", rows)
+    said = {(stated.subject.casefold(), stated.predicate, stated.object.casefold()): stated for stated in relations}
+    query = "SELECT id, subject, predicate, object FROM relations WHERE note = ? AND (until IS NULL OR until > ?)"
+    for relation, *triple in connection.execute(query, (note, at)).fetchall():
+        again = said.pop(tuple(triple), None)
+        query = "UPDATE relations SET since = coalesce(?, since), until = ? WHERE id = ?"
+        connection.execute(query, (again.since, again.until, relation) if again else (None, at, relation))
+    for triple, stated in said.items():
+        since = min(at, stated.until or at) if stated.since is None else stated.since
+        connection.execute(
+            "INSERT INTO relations (note, subject, predicate, object, since, until) SELECT ?1, ?2, ?3, ?4, ?5, ?6"
+            " WHERE NOT EXISTS (SELECT 1 FROM relations WHERE note = ?1 AND (subject, predicate, object, since, until)"
+            " = (?2, ?3, ?4, ?5, ?6))",
+            (note, *triple, since, stated.until),
+        )
+
+
+def rebuild(connection: sqlite3.Connection, note: int) -> None:
+    """Derive a note's names and relations from all its versions, after it was imported or redacted."""
+    connection.execute("DELETE FROM relations WHERE note = ?", (note,))
+    versions = connection.execute("SELECT text, at FROM note_versions WHERE note = ? ORDER BY version", (note,))
+    for text, at in versions.fetchall():
+        store_from_text(connection, note, text, at)
+
+
+def most_named(database: Database, namespace: str, containing: str, limit: int) -> list[Entity]:
+    """Return the entities that most notes name. A document counts once, or its headings would crowd out the rest."""
+    query = (
+        "SELECT min(spelling), count(DISTINCT iif(kind = 'document', coalesce(session, note), note))"
+        " FROM note_entities JOIN notes ON notes.id = note WHERE instr(entity, ?)"
+        f" AND {notes.holding('notes')} AND {_visible(database)} GROUP BY entity ORDER BY 2 DESC, entity LIMIT ?"
+    )
+    return [Entity(*row) for row in database.rows(query, containing.casefold(), namespace, limit)]
+
+
+def named(database: Database, name: str, namespace: str) -> tuple[str, list[int]]:
+    """Return an entity's spelling, and the notes that name it and hold, newest first."""
+    query = (
+        f"SELECT spelling, note, {notes.holding('notes')} FROM note_entities JOIN notes ON notes.id = note"
+        f" WHERE entity = ?1 AND {_visible(database)} ORDER BY note DESC"
+    )
+    rows = database.rows(query, name.casefold(), namespace)
+    if not rows and not relations_of(database, name, namespace):
+        known = [entity.name for entity in most_named(database, namespace, "", _SUGGESTED_FROM)]
+        near = get_close_matches(name, known)
+        raise NotFound(f"No note names {name!r}.", "`anchorline entity list` shows what they name.", near)
+    return rows[0][0] if rows else name, [note for _, note, holds in rows if holds]
+
+
+def relations_of(database: Database, name: str, namespace: str) -> list[HeldRelation]:
+    """Return an entity's present and past relations, oldest first. A "no longer" ends what earlier notes said."""
+    spelt = "coalesce((SELECT spelling FROM note_entities WHERE entity = {0} AND note = notes.id), {0})".format
+    query = (
+        f"SELECT {spelt('subject')}, predicate, {spelt('object')}, since, public_id,"
+        " until, superseded_at, retired_at, expires_at FROM relations JOIN notes ON notes.id = note"
+        f" WHERE (subject = ?1 OR object = ?1) AND {_visible(database)} ORDER BY since, relations.id"
+    )
+    found: list[HeldRelation] = []
+    standing: dict[tuple[str, str, str], list[HeldRelation]] = {}
+    rows = database.rows(query, name.casefold(), namespace)
+    for subject, predicate, other, since, note, *ends in rows:
+        until = min((end for end in ends if end is not None), default=None)
+        triple = (subject.casefold(), predicate.removeprefix(ENDED), other.casefold())
+        if not predicate.startswith(ENDED):
+            found.append(HeldRelation(subject, predicate, other, since, until, note))
+            standing.setdefault(triple, []).append(found[-1])
+        elif until is None or until > time.time():
+            for earlier in standing.pop(triple, ()):
+                earlier.until = min(since, earlier.until or since)
+    return found
+
+
 def _words(sentence: str) -> list[_Word]:
-    """Capitalised words that stand together are one."""
+    """Split a sentence into words. Capitalised words that stand together count as one."""
     words: list[_Word] = []
     joinable = False
     for match in _WORD.finditer(sentence):
@@ -138,7 +232,7 @@ def _relations(sentence: str, words: list[_Word]) -> Iterator[Relation]:
 
 
 def _objects(sentence: str, words: list[_Word], at: int) -> list[str]:
-    """A list of names, or one short phrase such as "billing service"."""
+    """Return the objects that start at word `at`: a list of names, or one short phrase such as "billing service"."""
     found = [words[at]]
     for word in words[at + 1 : at + limits.NOTE_ENTITIES]:
         gap = sentence[found[-1].end : word.start]
@@ -166,103 +260,7 @@ def _date(match: re.Match[str] | None) -> float | None:
     return None
 
 
-_SUGGESTED_FROM = 5_000
-
-
-class Entity(Struct):
-    name: str
-    notes: int
-
-
-class HeldRelation(Struct):
-    subject: str
-    predicate: str
-    object: str
-    since: float
-    until: float | None
-    note: str
-
-
-def store_from_text(connection: sqlite3.Connection, note: int, text: str, at: float) -> None:
-    """`text` is the note's from `at` on. A relation that it repeats goes on, and any other ends."""
-    names, relations = read_names(text)
-    connection.execute("DELETE FROM note_entities WHERE note = ?", (note,))
-    connection.executemany("INSERT INTO note_entities VALUES (?, ?, ?)", [(n.casefold(), note, n) for n in names])
-    said = {(one.subject.casefold(), one.predicate, one.object.casefold()): one for one in relations}
-    query = "SELECT id, subject, predicate, object FROM relations WHERE note = ? AND (until IS NULL OR until > ?)"
-    for relation, *triple in connection.execute(query, (note, at)).fetchall():
-        again = said.pop(tuple(triple), None)
-        query = "UPDATE relations SET since = coalesce(?, since), until = ? WHERE id = ?"
-        connection.execute(query, (again.since, again.until, relation) if again else (None, at, relation))
-    for triple, one in said.items():
-        since = min(at, one.until or at) if one.since is None else one.since
-        connection.execute(
-            "INSERT INTO relations (note, subject, predicate, object, since, until) SELECT ?1, ?2, ?3, ?4, ?5, ?6"
-            " WHERE NOT EXISTS (SELECT 1 FROM relations WHERE note = ?1 AND (subject, predicate, object, since, until)"
-            " = (?2, ?3, ?4, ?5, ?6))",
-            (note, *triple, since, one.until),
-        )
-
-
-def rebuild(connection: sqlite3.Connection, note: int) -> None:
-    """From every version, for a note that was loaded whole or whose texts were rewritten."""
-    connection.execute("DELETE FROM relations WHERE note = ?", (note,))
-    versions = connection.execute("SELECT text, at FROM note_versions WHERE note = ? ORDER BY version", (note,))
-    for text, at in versions.fetchall():
-        store_from_text(connection, note, text, at)
-
-
-def most_named(database: Database, namespace: str, containing: str, limit: int) -> list[Entity]:
-    """A document counts once, or its headings would crowd out all else."""
-    query = (
-        "SELECT min(spelling), count(DISTINCT iif(kind = 'document', coalesce(session, note), note))"
-        " FROM note_entities JOIN notes ON notes.id = note WHERE instr(entity, ?)"
-        f" AND {notes.holding('notes')} AND {_visible(database)} GROUP BY entity ORDER BY 2 DESC, entity LIMIT ?"
-    )
-    with database.read() as connection:
-        return [Entity(*row) for row in connection.execute(query, (containing.casefold(), namespace, limit))]
-
-
-def named(database: Database, name: str, namespace: str) -> tuple[str, list[int]]:
-    """Its usual spelling, and the notes that name it and hold, newest first."""
-    query = (
-        f"SELECT spelling, note, {notes.holding('notes')} FROM note_entities JOIN notes ON notes.id = note"
-        f" WHERE entity = ?1 AND {_visible(database)} ORDER BY note DESC"
-    )
-    with database.read() as connection:
-        rows = connection.execute(query, (name.casefold(), namespace)).fetchall()
-    if not rows and not relations_of(database, name, namespace):
-        known = [entity.name for entity in most_named(database, namespace, "", _SUGGESTED_FROM)]
-        near = get_close_matches(name, known)
-        raise NotFound(f"No note names {name!r}.", "`anchorline entity list` shows what they name.", near)
-    return rows[0][0] if rows else name, [note for _, note, holds in rows if holds]
-
-
-def relations_of(database: Database, name: str, namespace: str) -> list[HeldRelation]:
-    """Past ones too, oldest first. A note that says "no longer" ends what earlier notes said."""
-    spelt = "coalesce((SELECT spelling FROM note_entities WHERE entity = {0} AND note = notes.id), {0})".format
-    query = (
-        f"SELECT {spelt('subject')}, predicate, {spelt('object')}, since, public_id,"
-        " until, superseded_at, retired_at, expires_at FROM relations JOIN notes ON notes.id = note"
-        f" WHERE (subject = ?1 OR object = ?1) AND {_visible(database)} ORDER BY since, relations.id"
-    )
-    found: list[HeldRelation] = []
-    standing: dict[tuple[str, str, str], list[HeldRelation]] = {}
-    with database.read() as connection:
-        rows = connection.execute(query, (name.casefold(), namespace)).fetchall()
-    for subject, predicate, other, since, note, *ends in rows:
-        until = min((end for end in ends if end is not None), default=None)
-        triple = (subject.casefold(), predicate.removeprefix(ENDED), other.casefold())
-        if not predicate.startswith(ENDED):
-            found.append(HeldRelation(subject, predicate, other, since, until, note))
-            standing.setdefault(triple, []).append(found[-1])
-        elif until is None or until > time.time():
-            for earlier in standing.pop(triple, ()):
-                earlier.until = min(since, earlier.until or since)
-    return found
-
-
 def _visible(database: Database) -> str:
-    """The second parameter is a namespace's name, or empty for all."""
+    """Return an SQL condition: the note is readable, and in the namespace `?2` unless that is empty."""
     wanted = "(?2 = '' OR notes.namespace = (SELECT id FROM namespaces WHERE name = ?2))"
     return f"{wanted} AND {database.caller.readable('notes.namespace')}"

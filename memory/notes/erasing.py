@@ -1,4 +1,7 @@
-"""Removes notes, and what was made from them, so that no byte of them stays in the database's files."""
+"""Erasing notes and redacting secrets, so that no byte of the text stays in the database's files.
+
+Both also reach the copies that were made from a note. Redaction is the only thing that rewrites a stored version.
+"""
 
 from __future__ import annotations
 
@@ -25,15 +28,32 @@ from . import conflicts, entities, notes, writing
 from .notes import Action, Actor, Note, Origin, PublicId
 from .times import iso_time
 
-_CODE_IN_USE = " UNION ".join(f"SELECT code FROM {t}" for t in ("vouches", "vouch_uses", "sightings", "absences"))
-_IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
+Rewrite = Callable[[str], str]
+
+_CODE_IN_USE = " UNION ".join(
+    f"SELECT code FROM {table}" for table in ("vouches", "vouch_uses", "sightings", "absences")
+)
 _ERASED = "[masked erased]"
 
 _Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 
+_OTHER_TEXTS = [
+    ("runs", "task"),
+    ("proposals", "title"),
+    ("proposals", "reason"),
+    ("proposal_texts", "text"),
+    ("dream_settings", "guidance"),
+]
+"""Tables and columns, apart from those of notes, that hold what users or agents wrote."""
+
+_ROWS_AT_ONCE = 2_000
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n`]+")
+_FEWEST_WORDS = 3
+
 
 class Erasure(Struct, frozen=True):
-    """That a note was erased, as one server tells another."""
+    """The record of a note's erasure, as one server passes it to another."""
 
     id: PublicId
     author: _Name
@@ -44,11 +64,19 @@ class Erasure(Struct, frozen=True):
 class EraseResult(NamedTuple):
     erased: list[Note]
     remaining: list[Note]
-    """Those that share text with an erased one, but are not the caller's to erase or hold other work too."""
+    """The notes that share text with an erased one, but are not the caller's to erase or hold other work too."""
+
+
+class _Column(NamedTuple):
+    table: str
+    name: str
+    note: str
+    """The column that says which note a row belongs to, or NULL."""
+    rewrite: Rewrite
 
 
 def may_erase(database: Database, note: Note) -> bool:
-    """A maintainer may. So may its author, for whom their tokens count, and a user in their personal namespaces."""
+    """Return whether the caller is a maintainer, the note's author or its maker, or the owner of its namespace."""
     caller = database.caller
     if note.namespace not in caller.writes or notes.write_refusal(database, note.namespace):
         return False
@@ -67,7 +95,7 @@ def require_erasable(database: Database, note: Note, verb: str = "erase") -> Non
 
 
 def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_history: bool = True) -> EraseResult:
-    """Erase the notes and their copies. `with_history`, a key's current value takes the earlier ones along.
+    """Erase the notes and their copies. With `with_history`, a key's current value takes the earlier ones along.
 
     Every table that refers to a note cascades. Call `Database.scrub` afterwards.
     """
@@ -86,23 +114,21 @@ def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_hist
         for note in doomed.values():
             erasure = Erasure(note.public_id, actor.author, now, tuple(notes.edit_times(database, note.id)))
             record_erasure(database, note.namespace, erasure, renew=True)
-        anchored = connection.execute(f"SELECT 1 FROM anchors WHERE note IN {EACH}", (listed(doomed),)).fetchone()
-        with unchecked.write():
-            connection.execute(f"DELETE FROM notes WHERE id IN {EACH}", (listed(doomed),))
+        anchored = database.exists(f"SELECT 1 FROM anchors WHERE note IN {EACH}", listed(doomed))
+        unchecked.execute(f"DELETE FROM notes WHERE id IN {EACH}", listed(doomed))
         if anchored:
             connection.execute(f"DELETE FROM code_texts WHERE id NOT IN ({_CODE_IN_USE})")
         for conversation in {transcripts.Conversation(turn.session or "", turn.namespace) for turn in turns}:
             if notes.with_key(database, conversation.namespace, conversation.name):
                 transcripts.summarise(unchecked, conversation)
-        # For `notes.last_act`, by which caches know that they are out of date.
+        # This advances `notes.last_act`, by which caches know that they are out of date.
         connection.execute("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'note_actions'")
     return EraseResult(list(doomed.values()), remaining)
 
 
 def was_erased(database: Database, namespace: str, public_id: str) -> bool:
-    with database.read() as connection:
-        query = f"SELECT 1 FROM erased_notes WHERE {_IN_NAMESPACE} AND public_id = ?"
-        return bool(connection.execute(query, (namespace, public_id)).fetchone())
+    query = f"SELECT 1 FROM erased_notes WHERE {notes.IN_NAMESPACE} AND public_id = ?"
+    return database.exists(query, namespace, public_id)
 
 
 def record_erasure(database: Database, namespace: str, erasure: Erasure, *, renew: bool = False) -> None:
@@ -133,17 +159,50 @@ def is_declined(database: Database, note: int, at: str) -> bool:
 
 
 def erased_in(database: Database, namespace: str) -> dict[str, Erasure | None]:
-    """Return the ids of its erased notes, each with the erasure if that is to be passed on."""
+    """Return the ids of a namespace's erased notes, each with the erasure if that is to be passed on."""
     query = (
         "SELECT public_id, author, at, versions FROM erased_notes LEFT JOIN erasures USING (namespace, public_id)"
-        f" WHERE {_IN_NAMESPACE} AND {database.caller.readable('namespace')}"
+        f" WHERE {notes.IN_NAMESPACE} AND {database.caller.readable('namespace')}"
         " AND public_id NOT IN (SELECT public_id FROM notes WHERE namespace = erased_notes.namespace)"
     )
-    with database.read() as connection:
-        return {
-            note: at and Erasure(note, author, at, tuple(json.loads(versions)))
-            for note, author, at, versions in connection.execute(query, (namespace,))
-        }
+    return {
+        note: at and Erasure(note, author, at, tuple(json.loads(versions)))
+        for note, author, at, versions in database.rows(query, namespace)
+    }
+
+
+def redact_all(database: Database, actor: Actor) -> tuple[list[int], int]:
+    """Mask secrets in all that is stored. Return the notes that changed, and how many other texts did.
+
+    Call `Database.scrub` afterwards.
+    """
+    mask = partial(masking.mask, database)
+    for rows in _affected(database, _Column("notes", "text", "id", mask), "kind = 'episode'"):
+        _requote(database, notes.get(database, (row for row, *_ in rows)).values(), mask, actor)
+    return _rewrite(database, _columns(mask, partial(_label, database)), actor)
+
+
+def redact_note(database: Database, note: Note, rewrite: Rewrite, actor: Actor) -> None:
+    """Rewrite every text of one note and of its copies. The caller has the right to erase the note."""
+    made = [copy for copy in _copies_of(database, note) if copy.namespace in database.caller.writes]
+    reached = [note, *made, *transcripts.shared_copies(database, note)]
+    database = database.seen_by(OWNER)
+    _requote(database, reached, rewrite, actor)
+    columns = [column for column in _columns(rewrite, rewrite) if column.note != "NULL"]
+    _rewrite(database, columns, actor, [copy.id for copy in reached])
+
+
+def preview_redaction(database: Database, name: str, pattern: str) -> tuple[list[int], int]:
+    """Return what `redact_all` would, with `pattern` beside the stored patterns unless it is empty."""
+    own = masking.own_patterns(database) | ({name: masking.checked_pattern(name, pattern)} if pattern else {})
+
+    def mask(text: str) -> str:
+        return masking.mask_with(own, text).text
+
+    owners = [
+        owner for column in _columns(mask, mask) for rows in _affected(database, column) for _, owner, _, _ in rows
+    ]
+    return sorted(set(filter(None, owners))), owners.count(None)
 
 
 def _with_copies(database: Database, named: dict[int, Note], with_history: bool) -> tuple[dict[int, Note], list[Note]]:
@@ -153,52 +212,15 @@ def _with_copies(database: Database, named: dict[int, Note], with_history: bool)
         related = _copies_of(database, note)
         if with_history and note.key is not None and note.superseded_at is None:
             related += notes.earlier_values(database, note)
-        erasable = [one for one in related if may_erase(database, one) and not _has_own_text(database, one, note)]
+        erasable = [
+            other for other in related if may_erase(database, other) and not _has_own_text(database, other, note)
+        ]
         for copy in (*erasable, *transcripts.shared_copies(database, note)):
             if copy.id not in doomed:
                 doomed[copy.id] = copy
                 unexplored.append(copy)
-        remaining |= {one.id: one for one in (*related, *_forks_of(database, note))}
+        remaining |= {other.id: other for other in (*related, *_forks_of(database, note))}
     return doomed, [note for note in remaining.values() if note.id not in doomed]
-
-
-_OTHER_TEXTS = [
-    ("runs", "task"),
-    ("proposals", "title"),
-    ("proposals", "reason"),
-    ("proposal_texts", "text"),
-    ("dream_settings", "guidance"),
-]
-"""Tables and columns, apart from those of notes, that hold what users or agents wrote."""
-
-_ROWS_AT_ONCE = 2_000
-Rewrite = Callable[[str], str]
-
-
-class _Column(NamedTuple):
-    table: str
-    name: str
-    note: str
-    """The column that says which note a row belongs to, or NULL."""
-    rewrite: Rewrite
-
-
-def redact_all(database: Database, actor: Actor) -> tuple[list[int], int]:
-    """Return the notes that changed, and how many other texts did. Call `Database.scrub` afterwards."""
-    mask = partial(masking.mask, database)
-    for rows in _affected(database, _Column("notes", "text", "id", mask), "kind = 'episode'"):
-        _requote(database, notes.get(database, (row for row, *_ in rows)).values(), mask, actor)
-    return _rewrite(database, _columns(mask, partial(_label, database)), actor)
-
-
-def redact_note(database: Database, note: Note, rewrite: Rewrite, actor: Actor) -> None:
-    """Rewrite every text of one note and of its copies. The caller has the right to erase the note."""
-    made = [one for one in _copies_of(database, note) if one.namespace in database.caller.writes]
-    reached = [note, *made, *transcripts.shared_copies(database, note)]
-    database = database.seen_by(OWNER)
-    _requote(database, reached, rewrite, actor)
-    columns = [column for column in _columns(rewrite, rewrite) if column.note != "NULL"]
-    _rewrite(database, columns, actor, [one.id for one in reached])
 
 
 def _requote(database: Database, turns: Iterable[Note], rewrite: Rewrite, actor: Actor) -> None:
@@ -215,19 +237,6 @@ def _requote(database: Database, turns: Iterable[Note], rewrite: Rewrite, actor:
         replace = partial(transcripts.with_quotations, replacements)
         columns = [_Column("note_versions", "text", "note", replace), _Column("notes", "text", "id", replace)]
         _rewrite(database, columns, actor, transcripts.summaries(database, conversation))
-
-
-def preview_redaction(database: Database, name: str, pattern: str) -> tuple[list[int], int]:
-    """What `redact_all` would give, with this pattern beside the stored ones if it is not empty."""
-    own = masking.own_patterns(database) | ({name: masking.checked_pattern(name, pattern)} if pattern else {})
-
-    def mask(text: str) -> str:
-        return masking.mask_with(own, text).text
-
-    owners = [
-        owner for column in _columns(mask, mask) for rows in _affected(database, column) for _, owner, _, _ in rows
-    ]
-    return sorted(set(filter(None, owners))), owners.count(None)
 
 
 def _columns(text: Rewrite, label: Rewrite) -> list[_Column]:
@@ -262,9 +271,8 @@ def _rewrite(
                 for note in notes.get(database, owners).values():
                     _derive_again(database, note)
                     if note.id not in changed:
-                        notes.record(
-                            database, note.id, Action.REDACTED, actor, covers=notes.edit_times(database, note.id)
-                        )
+                        edits = notes.edit_times(database, note.id)
+                        notes.record(database, note.id, Action.REDACTED, actor, covers=edits)
             changed.update(owners)
             others += len(rows) - len(owners)
     return sorted(changed), others
@@ -273,27 +281,21 @@ def _rewrite(
 def _affected(
     database: Database, column: _Column, condition: str = "1"
 ) -> Iterator[list[tuple[int, int | None, str, str]]]:
-    """Yield the row, note, text and new text wherever the two differ. In batches, so that writers get their turn."""
+    """Yield the row, note, text and new text wherever the two differ, in batches so that writers get their turn."""
     query = (
         f"SELECT rowid, {column.note}, {column.name} FROM {column.table} WHERE rowid > ? AND {condition}"
         f" AND {column.name} NOT IN ('', '[]') ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
     )
     last = 0
-    while True:
-        with database.read() as connection:
-            rows = connection.execute(query, (last,)).fetchall()
-            found = [(row, owner, old, new) for row, owner, old in rows if (new := column.rewrite(old)) != old]
-        if not rows:
-            return
+    while rows := database.rows(query, last):
         last = rows[-1][0]
-        if found:
+        if found := [(row, owner, old, new) for row, owner, old in rows if (new := column.rewrite(old)) != old]:
             yield found
 
 
 def _derive_again(database: Database, note: Note) -> None:
     with database.write() as connection:
-        wording, topic = writing.hashes(note.text, note.kind, note.session)
-        notes.update(database, note.id, {"wording": wording, "topic": topic})
+        notes.update(database, note.id, writing.hashes(note.text, note.kind, note.session))
         entities.rebuild(connection, note.id)
         conflicts.forget_reasons(database, note.id)
 
@@ -302,32 +304,29 @@ def _label(database: Database, text: str) -> str:
     return writing.label(database, text, "A name", sys.maxsize) or text
 
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n`]+")
-_FEWEST_WORDS = 3
-
-
 def _copies_of(database: Database, note: Note) -> list[Note]:
-    """Return the notes, in any namespace, that hold its words because they were made from it or it from them."""
+    """Return the notes, in any namespace, that share the note's words because one was made from the other."""
     texts = {version.text for version in notes.versions(database, note.id)}
     found = _promoted(database, note, texts)
     if transcripts.role_of(note):
-        found += [one for one in _lessons(database, note) if any(_quotes(database, one, text) for text in texts)]
+        found += [
+            lesson for lesson in _lessons(database, note) if any(_quotes(database, lesson, text) for text in texts)
+        ]
     return found
 
 
 def _forks_of(database: Database, note: Note) -> list[Note]:
-    """Return the notes that share an edit with it, because two servers changed one note at once."""
+    """Return the notes that share an edit with this one, because two servers changed one note at once."""
     query = (
         "SELECT other.note FROM note_versions AS own JOIN note_versions AS other USING (at, text)"
         " WHERE own.note = ?1 AND other.note IN"
         " (SELECT later FROM conflicts WHERE earlier = ?1 UNION SELECT earlier FROM conflicts WHERE later = ?1)"
     )
-    with database.read() as connection:
-        return list(notes.get(database, [other for (other,) in connection.execute(query, (note.id,))]).values())
+    return notes.from_query(database, query, note.id)
 
 
 def _has_own_text(database: Database, copy: Note, original: Note) -> bool:
-    """Whether a note that was promoted from the original, or drafted from it, has been reworded since."""
+    """Return whether a note that was promoted or drafted from the original has been reworded since."""
     is_made_from_it = original.superseded_by == copy.id or bool(transcripts.role_of(original))
     first, *later = (version.text for version in notes.versions(database, copy.id))
     given = {first, *(version.text for version in notes.versions(database, original.id))}
@@ -335,19 +334,18 @@ def _has_own_text(database: Database, copy: Note, original: Note) -> bool:
 
 
 def _promoted(database: Database, note: Note, texts: set[str]) -> list[Note]:
-    """Only a promotion supersedes a note by one in another namespace."""
-    with database.read() as connection:
-        earlier = [one for (one,) in connection.execute("SELECT id FROM notes WHERE superseded_by = ?", (note.id,))]
-    originals = [one for one in notes.get(database, earlier).values() if one.text in texts]
+    """Return the note's originals and successors by promotion, the only way to be superseded across namespaces."""
+    earlier = notes.from_query(database, "SELECT id FROM notes WHERE superseded_by = ?", note.id)
+    originals = [other for other in earlier if other.text in texts]
     successors = notes.get(database, filter(None, [note.superseded_by])).values()
     return [
-        *(one for one in originals if _is_promoted_from(database, note, one)),
-        *(one for one in successors if _is_promoted_from(database, one, note)),
+        *(other for other in originals if _is_promoted_from(database, note, other)),
+        *(other for other in successors if _is_promoted_from(database, other, note)),
     ]
 
 
 def _is_promoted_from(database: Database, successor: Note, original: Note) -> bool:
-    """One that said the same already was only merged with, and is no copy."""
+    """Return whether a promotion made the successor. A note that already said the same is no copy."""
     first_acts = [act.action for act in notes.acts(database, successor.id)[:2]]
     is_moved = successor.namespace != original.namespace and successor.author == original.author
     return is_moved and first_acts == [Action.ADDED, Action.PROMOTED]
@@ -360,15 +358,14 @@ def _lessons(database: Database, turn: Note) -> list[Note]:
         f"SELECT DISTINCT id FROM notes JOIN note_versions ON note = id WHERE origin = '{Origin.DERIVED}'"
         f" AND session IS NULL AND source IN {EACH}"
     )
-    with database.read() as connection:
-        sources = [f"proposal {proposal}" for (proposal,) in connection.execute(cited, (turn.id,))]
-        if transcripts.role_of(turn) == "user":
-            sources.append((turn.session or "").partition("/")[0].replace(":", " ", 1))
-        return list(notes.get(database, [one for (one,) in connection.execute(query, (listed(sources),))]).values())
+    sources = [f"proposal {proposal}" for (proposal,) in database.rows(cited, turn.id)]
+    if transcripts.role_of(turn) == "user":
+        sources.append((turn.session or "").partition("/")[0].replace(":", " ", 1))
+    return notes.from_query(database, query, listed(sources))
 
 
 def _quotes(database: Database, lesson: Note, text: str) -> bool:
-    """A draft may differ from what was typed in its capitals, its apostrophes, and "do not" for "not to"."""
+    """Return whether the lesson quotes the text, allowing for capitals, apostrophes, and "do not" for "not to"."""
     said = _plain(text)
     for version in notes.versions(database, lesson.id):
         for sentence in _SENTENCE_END.split(version.text):

@@ -63,26 +63,28 @@ def checked_path(path: str) -> str:
 
 
 def every(database: Database, namespace: str, limit: int = 0, offset: int = 0) -> list[File]:
-    """By path. Pages are cut newest first, since a path is known only once its note has been read."""
-    with database.read() as connection:
-        query = f"SELECT id FROM notes WHERE {_shown(database)} AND kind IN {EACH} ORDER BY id DESC LIMIT ? OFFSET ?"
-        found = [note for (note,) in connection.execute(query, (namespace, listed(FOLDERS), limit or -1, offset))]
+    """Return a page of the namespace's files, sorted by path.
+
+    Pages are cut newest first, since a path is known only once its note has been read.
+    """
+    query = f"SELECT id FROM notes WHERE {_shown(database)} AND kind IN {EACH} ORDER BY id DESC LIMIT ? OFFSET ?"
+    found = database.column(query, namespace, listed(FOLDERS), limit or -1, offset)
     return sorted(_files(database, found), key=lambda file: file.path)
 
 
 def at(database: Database, namespace: str, path: str) -> Note | None:
-    """It may have been deleted, and then does not hold."""
+    """Return the note at a path. If the file was deleted, the note does not hold."""
     if namespace not in database.caller.reads:
         return None
-    # Of two in conflict, the same one on every server.
-    found = sorted(notes.with_key(database, namespace, path), key=lambda one: (not one.holds, one.created_at))
+    # Of two notes in conflict, every server must choose the same.
+    found = sorted(notes.with_key(database, namespace, path), key=lambda holder: (not holder.holds, holder.created_at))
     if not found and (named := _ID_AT_END.search(path)) and (note := notes.with_id(database, named[1])):
         found = [note] if note.namespace == namespace and note.superseded_at is None else []
     return next((note for note in found if note.session is None and note.kind in FOLDERS), None)
 
 
 def rename(database: Database, note: Note, old: str, new: str, actor: Actor) -> None:
-    """Make the path its key. A move into the folder of another kind also gives it that kind."""
+    """Make the new path the note's key. A move into the folder of another kind also gives it that kind."""
     if writing.label(database, checked_path(new), "A path") != new:
         raise InvalidInput(f"{new} was rejected: its name holds a secret.")
     if note.key and note.key != old:
@@ -97,34 +99,30 @@ def rename(database: Database, note: Note, old: str, new: str, actor: Actor) -> 
 
 
 def counts(database: Database, namespace: str) -> dict[Kind, int]:
-    query = f"SELECT kind, count(*) FROM notes WHERE {_shown(database)} GROUP BY kind"
-    with database.read() as connection:
-        found = dict(map(tuple, connection.execute(query, (namespace,))))
+    """Return how many files of each kind the namespace has."""
+    found = database.mapping(f"SELECT kind, count(*) FROM notes WHERE {_shown(database)} GROUP BY kind", namespace)
     return {kind: found[kind] for kind in FOLDERS if kind in found}
 
 
 def foremost(database: Database, namespace: str, kinds: Sequence[Kind], most: int) -> list[File]:
+    """Return up to `most` files: the pinned ones first, then the latest of each kind in turn."""
     query = f"SELECT id FROM notes WHERE {_shown(database)} AND kind = ? ORDER BY pinned DESC, updated_at DESC LIMIT ?"
-    with database.read() as connection:
-        ranked = [connection.execute(query, (namespace, kind, max(most, 0))).fetchall() for kind in kinds]
+    ranked = [database.rows(query, namespace, kind, max(most, 0)) for kind in kinds]
     in_turn = [row[0] for rows in itertools.zip_longest(*ranked) for row in rows if row]
     return sorted(_files(database, in_turn), key=lambda file: not file.note.pinned)[:most]
 
 
 def _shown(database: Database) -> str:
+    """Return an SQL condition: the note is a file of the namespace that the one parameter names."""
     named = f"(SELECT id FROM namespaces WHERE name = ? AND {database.caller.readable('id')})"
     return f"namespace = {named} AND session IS NULL AND {notes.holding('notes')}"
 
 
 def _files(database: Database, wanted: Sequence[int]) -> list[File]:
-    """The first version names a file, so that an edit does not rename it."""
-    first_words = (
-        f"SELECT note, substr(text, 1, 200), min(version) FROM note_versions WHERE note IN {EACH} GROUP BY note"
-    )
-    with database.read() as connection:
-        openings = {note: text for note, text, _ in connection.execute(first_words, (listed(wanted),))}
-    held = notes.get(database, wanted)
-    return [File(_path(database, held[one], openings.get(one, "")), held[one]) for one in wanted if one in held]
+    """Return the notes as files. The first version names a file, so that an edit does not rename it."""
+    query = f"SELECT note, substr(text, 1, 200), min(version) FROM note_versions WHERE note IN {EACH} GROUP BY note"
+    openings = {note: text for note, text, _ in database.rows(query, listed(wanted))}
+    return [File(_path(database, note, openings.get(note.id, "")), note) for note in notes.in_order(database, wanted)]
 
 
 def _path(database: Database, note: Note, opening: str) -> str:
@@ -132,7 +130,8 @@ def _path(database: Database, note: Note, opening: str) -> str:
     if note.key and _is_path(note.key) and (holder := at(database, note.namespace, note.key)) and holder.id == note.id:
         return note.key
     slug = "-".join(re.findall(r"[^\W_]+", (note.key or opening).lower())[:_SLUG_WORDS])[:_SLUG_CHARS].rstrip("-")
-    return f"{FOLDERS[Kind(note.kind)]}/{slug}{'-' * bool(slug)}{note.public_id}.md"
+    name = f"{slug}-{note.public_id}" if slug else note.public_id
+    return f"{FOLDERS[Kind(note.kind)]}/{name}.md"
 
 
 def _is_path(path: str) -> bool:

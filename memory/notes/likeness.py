@@ -1,4 +1,4 @@
-"""Groups texts that say nearly the same, by their words."""
+"""Grouping texts that say nearly the same, by their words."""
 
 from __future__ import annotations
 
@@ -19,27 +19,30 @@ _GROUPS_TRIED = 50
 
 
 def words_in(text: str) -> Words:
-    """Stems, without the commonest words. Every negation counts as the same word."""
+    """Return the stems in a text, without the commonest words. Every negation counts as the same word."""
     words = _WORD.findall(_NEGATION.sub(f" {_NOT} ", text[:_COMPARED_CHARS].lower()))
-    return frozenset(stem_in("english", one) for one in words if one == _NOT or one not in FREQUENT["english"])
+    return frozenset(stem_in("english", word) for word in words if word == _NOT or word not in FREQUENT["english"])
 
 
-def overlap(one: Words, other: Words) -> float:
-    """From 0 to 1. It is 0 if only one of them denies something."""
-    return len(one & other) / len(one | other) if one and (_NOT in one) == (_NOT in other) else 0
+def overlap(words: Words, other: Words) -> float:
+    """Return the share of words in common, from 0 to 1. It is 0 if only one of the two denies something."""
+    return len(words & other) / len(words | other) if words and (_NOT in words) == (_NOT in other) else 0
 
 
 def groups(texts: Sequence[str], belongs: Callable[[Words, Words], bool]) -> list[list[int]]:
-    """Places in `texts`. Each text joins a group whose first it `belongs` to, found by its rarest shared words."""
+    """Return groups of indexes into `texts`. A text joins the first group whose first text it `belongs` with.
+
+    Only the groups that share one of its rarest words are tried.
+    """
     words = [words_in(text) for text in texts]
-    frequency = Counter(word for one in words for word in one)
+    frequency = Counter(word for own_words in words for word in own_words)
     found: dict[int, list[int]] = {}
     firsts: dict[str, list[int]] = defaultdict(list)
-    for place, own in enumerate(words):
+    for index, own in enumerate(words):
         rarest = sorted((word for word in own if word in firsts), key=lambda word: (frequency[word], word))
         tried = (first for word in rarest[:_RAREST_WORDS] for first in firsts[word][-_GROUPS_TRIED:])
-        first = next((first for first in tried if belongs(own, words[first])), place)
-        found.setdefault(first, []).append(place)
-        for word in own if first == place else ():
-            firsts[word].append(place)
+        first = next((first for first in tried if belongs(own, words[first])), index)
+        found.setdefault(first, []).append(index)
+        for word in own if first == index else ():
+            firsts[word].append(index)
     return list(found.values())

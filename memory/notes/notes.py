@@ -1,4 +1,8 @@
-"""The records of notes, as they are stored."""
+"""Notes as they are stored, with their versions, their actions and their namespaces.
+
+A note "holds" unless it is retired, superseded or expired. Grants say who may write to a namespace at all, and its mode
+narrows that.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ import re
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from enum import StrEnum
 from typing import Annotated, Any
@@ -23,6 +27,23 @@ from ..repositories.repositories import Repository
 from .times import iso_time
 
 PublicId = Annotated[str, Meta(pattern=r"^[0-9a-z]{10}\Z")]
+GIVEN_COLUMNS = (
+    "text kind key session tags confidence origin pinned expires_at task_state owner repository file".split()
+)
+"""The columns whose values a writer chooses."""
+MOMENT = 1e-5
+"""The least time, in seconds, between two actions that must keep their order through an export."""
+DEFAULT_NAMESPACE = "default"
+"""The namespace for notes written outside any repository."""
+IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
+"""An SQL condition: the row is in the namespace that the one parameter names."""
+
+# Crockford's base 32: no letter that looks like a digit.
+_ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_ID_CHARS = 10
+_SHORTEST_PREFIX = 4
+
+_NAMESPACE_NAME = re.compile(r"\w[\w.:/@+-]*")
 
 
 class Kind(StrEnum):
@@ -40,7 +61,7 @@ class Kind(StrEnum):
 
 KINDS = frozenset(Kind)
 ORDINARY_KINDS = (Kind.FACT, Kind.PREFERENCE, Kind.PROCEDURE, Kind.RULE, Kind.DOCUMENT)
-"""The others are recalled only on request."""
+"""The kinds that recall searches by default."""
 
 
 class Origin(StrEnum):
@@ -87,7 +108,7 @@ class Actor(Struct, frozen=True):
     client: str = ""
     """The program that the author used."""
     source: str = ""
-    """Where the knowledge came from, such as a link or a session."""
+    """The origin of the knowledge, such as a link or a session."""
 
 
 class Note(Struct, frozen=True):
@@ -133,7 +154,7 @@ class NoteVersion(Struct, frozen=True):
     task_state: str | None
     owner: str | None
     note: str
-    """Its note's public id."""
+    """The public id of its note."""
     tags: tuple[str, ...]
 
 
@@ -147,22 +168,16 @@ class AdjacentTurn(Struct, frozen=True):
 
 
 class Act(Struct, frozen=True):
+    """A recorded action on a note."""
+
     action: str
     detail: str
     author: str
     client: str
     at: float
     covers: tuple[str, ...]
-    """For a redaction, the times of the edits that it saw. For a refusal to erase or redact, that of the request."""
+    """The times of the edits that a redaction saw, or the time of the request that a refusal declined."""
 
-
-GIVEN_COLUMNS = (
-    "text kind key session tags confidence origin pinned expires_at task_state owner repository file".split()
-)
-"""Those that a writer chooses."""
-
-MOMENT = 1e-5
-"""The least time, in seconds, that parts two acts which must keep their order through an export."""
 
 _ORDERED_ACTS = (
     Action.RETIRED,
@@ -174,20 +189,15 @@ _ORDERED_ACTS = (
     Action.RENAMED,
     Action.REORDERED,
 )
-# Crockford's base 32: no letter that looks like a digit.
-_ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
-_ID_CHARS = 10
-_SHORTEST_PREFIX = 4
 _COLUMNS = ", ".join("namespaces.name" if name == "namespace" else f"notes.{name}" for name in Note.__struct_fields__)
 _SELECT = f"SELECT {_COLUMNS} FROM notes JOIN namespaces ON namespaces.id = namespace"
-_IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
 
 
 class Filter(Struct, frozen=True, kw_only=True):
-    """Empty fields select everything."""
+    """The conditions of a listing. An empty field selects everything."""
 
     repository: int | None = None
-    """Its notes, and those of no repository."""
+    """The repository whose notes are selected, along with those of no repository."""
     namespace: str = ""
     kind: str = ""
     author: str = ""
@@ -200,11 +210,26 @@ class Filter(Struct, frozen=True, kw_only=True):
     pinned: bool = False
     without_chunks: bool = False
     retired: bool = False
-    """Those that no longer hold, for whatever reason, in place of the others."""
+    """Whether to select the notes that no longer hold, for whatever reason, instead of those that do."""
+
+
+class NamespaceMode(StrEnum):
+    """The way in which a namespace takes notes. Each mode is stricter than those before it."""
+
+    OPEN = "open"
+    APPROVAL = "approval"
+    CLOSED = "closed"
+
+
+class Namespace(Struct, frozen=True):
+    name: str
+    mode: NamespaceMode
+    notes: int
+    writable: bool
 
 
 def holding(table: str, at: float | None = None) -> str:
-    """An SQL condition without parameters: the note holds now, or held at that time."""
+    """Return an SQL condition: the note in `table` holds now, or held at the time `at`."""
     if at is None:
         # In whole seconds, or SQLite would have to compile every statement anew.
         unexpired = f"({table}.expires_at IS NULL OR {table}.expires_at > {int(time.time())})"
@@ -219,10 +244,10 @@ def visible(database: Database) -> str:
 
 
 def insert(database: Database, namespace: str, row: Mapping[str, Any]) -> int:
-    """Only the row, for those who have masked it and will add its versions. By default it ends its session."""
+    """Insert a note's row, by default at the end of its session. The caller has masked it, and adds its versions."""
     with database.write() as connection:
         row = {**row, "namespace": ensure_namespace(database, namespace), "tags": listed(row["tags"])}
-        row["public_id"] = row.get("public_id") or _new_id(connection)
+        row["public_id"] = row.get("public_id") or _new_id(database)
         if row["session"] is not None and row.get("position") is None:
             query = "SELECT coalesce(max(position), 0) + 1 FROM notes WHERE namespace = ? AND session = ?"
             (row["position"],) = connection.execute(query, (row["namespace"], row["session"])).fetchone()
@@ -231,7 +256,7 @@ def insert(database: Database, namespace: str, row: Mapping[str, Any]) -> int:
 
 
 def changeable(database: Database, note: int) -> Note:
-    """Raises unless the caller may change it, and it is still in use."""
+    """Return a note. Raise unless the caller may change it and it is still in use."""
     if (found := get(database, [note]).get(note)) is None:
         raise NotFound("The note has just been deleted.")
     require_changeable(database, found.namespace)
@@ -239,6 +264,7 @@ def changeable(database: Database, note: int) -> Note:
 
 
 def in_use(note: Note) -> Note:
+    """Return the note. Raise if it is superseded or retired."""
     name = note.public_id
     if note.superseded_at is not None:
         raise Conflict(f"Note {name} has been superseded.", f"`anchorline note show {name}` says by what.")
@@ -252,18 +278,17 @@ def retire(database: Database, note: int, actor: Actor, reason: str = "") -> Non
 
 
 def restore(database: Database, note: int, actor: Actor) -> None:
-    """Only the row. `restoring.restore` also looks after its key and its conflicts."""
+    """Make a note hold again. `writing.restore` also looks after its key and its conflicts."""
     with database.write():
-        old = get(database, [note])[note]
+        old = load(database, note)
         change = "retired_at = NULL, superseded_at = NULL, superseded_by = NULL, expires_at = ?"
         expires_at = old.expires_at if old.expires_at and old.expires_at > time.time() else None
         _change(database, note, f"{change} WHERE NOT {holding('notes')}", expires_at, Action.RESTORED, actor)
 
 
 def pin(database: Database, note: int, actor: Actor, pinned: bool) -> None:
-    _change(
-        database, note, "pinned = ?1 WHERE pinned != ?1", pinned, Action.PINNED if pinned else Action.UNPINNED, actor
-    )
+    action = Action.PINNED if pinned else Action.UNPINNED
+    _change(database, note, "pinned = ?1 WHERE pinned != ?1", pinned, action, actor)
 
 
 def set_key(database: Database, note: int, key: str, actor: Actor) -> None:
@@ -278,14 +303,15 @@ def supersede(database: Database, old: Note, new: Note, actor: Actor, at: float)
     at = max(at, old.created_at)
     with database.write():
         update(database, old.id, {"superseded_at": at, "superseded_by": new.id})
-        record(database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", _in_turn(database, old.id, at))
+        record(
+            database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", _after_last_action(database, old.id, at)
+        )
 
 
 def update(database: Database, note: int, columns: Mapping[str, object]) -> None:
-    """Only the row, for those who have masked the values and will record the change."""
+    """Set columns of a note's row. The caller has masked the values, and records the change."""
     assignments = ", ".join(f"{column} = ?" for column in columns)
-    with database.write() as connection:
-        connection.execute(f"UPDATE notes SET {assignments} WHERE id = ?", (*columns.values(), note))
+    database.execute(f"UPDATE notes SET {assignments} WHERE id = ?", *columns.values(), note)
 
 
 def record(
@@ -297,73 +323,84 @@ def record(
     at: float | None = None,
     covers: Iterable[str] = (),
 ) -> None:
+    """Add an action to the note's story."""
     detail, at = detail and masking.clean(database, detail, "the reason").text, time.time() if at is None else at
-    with database.write() as connection:
-        row = (note, action, detail, actor.author, actor.client, at, listed(covers))
-        connection.execute("INSERT INTO note_actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+    row = (note, action, detail, actor.author, actor.client, at, listed(covers))
+    database.execute("INSERT INTO note_actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
 
 
 def with_id(database: Database, public_id: str) -> Note | None:
-    """Whether or not the caller may read it."""
-    with database.read() as connection:
-        row = connection.execute(f"{_SELECT} WHERE public_id = ?", (public_id,)).fetchone()
+    """Return the note with this public id, whether or not the caller may read it."""
+    row = database.row(f"{_SELECT} WHERE public_id = ?", public_id)
     return _note(row) if row else None
 
 
 def id_from(entropy: bytes) -> str:
+    """Return the public id that these bytes spell."""
     return "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in entropy[:_ID_CHARS])
 
 
 def with_key(database: Database, namespace: str, key: str) -> list[Note]:
-    """Those that are not superseded, oldest first."""
-    query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NULL ORDER BY notes.id"
-    with database.read() as connection:
-        return [_note(row) for row in connection.execute(query, (namespace, key))]
+    """Return the notes that have the key and are not superseded, oldest first."""
+    query = f"{_SELECT} WHERE {IN_NAMESPACE} AND key = ? AND superseded_at IS NULL ORDER BY notes.id"
+    return [_note(row) for row in database.rows(query, namespace, key)]
 
 
 def newest_version(database: Database, namespace: str, key: str | None) -> int:
-    """Of all the values that the key has had, or 0."""
+    """Return the highest version among all the values that the key has had, or 0."""
     if key is None:
         return 0
-    with database.read() as connection:
-        query = f"SELECT max(version) FROM notes WHERE {_IN_NAMESPACE} AND key = ?"
-        return connection.execute(query, (namespace, key)).fetchone()[0] or 0
+    return database.value(f"SELECT max(version) FROM notes WHERE {IN_NAMESPACE} AND key = ?", namespace, key) or 0
 
 
 def key_has_version(database: Database, namespace: str, key: str | None, numbers: Iterable[int]) -> bool:
-    query = f"SELECT 1 FROM notes JOIN note_versions AS kept ON note = id WHERE {_IN_NAMESPACE} AND key = ?"
-    with database.read() as connection:
-        return bool(
-            connection.execute(f"{query} AND kept.version IN {EACH}", (namespace, key, listed(numbers))).fetchone()
-        )
+    """Return whether any value of the key has a version with one of these numbers."""
+    query = f"SELECT 1 FROM notes JOIN note_versions AS kept ON note = id WHERE {IN_NAMESPACE} AND key = ?"
+    return database.exists(f"{query} AND kept.version IN {EACH}", namespace, key, listed(numbers))
 
 
 def other_values(database: Database, note: Note) -> list[Note]:
-    """Return the other notes that have its key and hold."""
+    """Return the other notes that have the note's key and hold."""
     holders = with_key(database, note.namespace, note.key) if note.key else []
     return [other for other in holders if other.holds and other.id != note.id]
 
 
 def earlier_values(database: Database, note: Note) -> list[Note]:
-    query = f"{_SELECT} WHERE {_IN_NAMESPACE} AND key = ? AND superseded_at IS NOT NULL"
-    with database.read() as connection:
-        return [_note(row) for row in connection.execute(query, (note.namespace, note.key))]
+    """Return the superseded notes that have the note's key."""
+    query = f"{_SELECT} WHERE {IN_NAMESPACE} AND key = ? AND superseded_at IS NOT NULL"
+    return [_note(row) for row in database.rows(query, note.namespace, note.key)]
 
 
 def get(database: Database, notes: Iterable[int]) -> dict[int, Note]:
-    with database.read() as connection:
-        rows = connection.execute(f"{_SELECT} WHERE notes.id IN {EACH}", (listed(notes),))
-        return {row[0]: _note(row) for row in rows}
+    """Return the notes with these row ids that exist, whether or not the caller may read them."""
+    rows = database.rows(f"{_SELECT} WHERE notes.id IN {EACH}", listed(notes))
+    return {row[0]: _note(row) for row in rows}
+
+
+def load(database: Database, note: int) -> Note:
+    """Return a note that is known to exist."""
+    return get(database, [note])[note]
+
+
+def in_order(database: Database, notes: Sequence[int]) -> list[Note]:
+    """Return the notes with these row ids that exist, in the same order."""
+    found = get(database, notes)
+    return [found[note] for note in notes if note in found]
+
+
+def from_query(database: Database, query: str, *values: object) -> list[Note]:
+    """Return the notes whose row ids a query selects, whatever order the query gives them."""
+    found = database.column(query, *values)
+    return list(get(database, found).values()) if found else []
 
 
 def named(database: Database, public_id: str) -> Note:
-    """By its id, or by a start of it that no other note shares."""
+    """Return the readable note with this public id, or with an id that alone starts so."""
     wanted = public_id.strip().lower()
     end = wanted + "~" if len(wanted) >= _SHORTEST_PREFIX else wanted
-    with database.read() as connection:
-        readable = database.caller.readable("namespace")
-        query = f"{_SELECT} WHERE public_id BETWEEN ? AND ? AND {readable} ORDER BY public_id LIMIT 10"
-        found = [_note(row) for row in connection.execute(query, (wanted, end))]
+    readable = database.caller.readable("namespace")
+    query = f"{_SELECT} WHERE public_id BETWEEN ? AND ? AND {readable} ORDER BY public_id LIMIT 10"
+    found = [_note(row) for row in database.rows(query, wanted, end)]
     if not found:
         raise NotFound(f"There is no note {public_id!r}.", "`anchorline note list` shows their ids.")
     if len(found) > 1 and found[0].public_id != wanted:
@@ -372,29 +409,25 @@ def named(database: Database, public_id: str) -> Note:
 
 
 def select(database: Database, wanted: Filter, among: Iterable[int] | None = None) -> list[int]:
-    """Newest first."""
+    """Return the row ids of the readable notes that pass the filter, newest first."""
     rows, values = _filtered(database, wanted, among)
-    with database.read() as connection:
-        return [note for (note,) in connection.execute(f"SELECT id {rows} ORDER BY id DESC", values)]
+    return database.column(f"SELECT id {rows} ORDER BY id DESC", *values)
 
 
 def page(
     database: Database, wanted: Filter, offset: int, limit: int, among: Iterable[int] | None = None
 ) -> tuple[list[int], int]:
-    """A part of what `select` gives, and how many it gives in all. A `limit` of 0 is none."""
+    """Return a page of what `select` returns, and the total. A `limit` of 0 means no limit."""
     rows, values = _filtered(database, wanted, among)
-    with database.read() as connection:
-        (total,) = connection.execute(f"SELECT count(*) {rows}", values).fetchone()
-        bounds = (min(limit or total, total), min(offset, total))
-        found = connection.execute(f"SELECT id {rows} ORDER BY id DESC LIMIT ? OFFSET ?", (*values, *bounds))
-        return [note for (note,) in found], total
+    total = database.value(f"SELECT count(*) {rows}", *values)
+    bounds = (min(limit or total, total), min(offset, total))
+    return database.column(f"SELECT id {rows} ORDER BY id DESC LIMIT ? OFFSET ?", *values, *bounds), total
 
 
 def readable_with_ids(database: Database, public_ids: Iterable[str]) -> set[int]:
     """Return the row ids of the notes with these public ids that the caller may read."""
     query = f"SELECT id FROM notes WHERE public_id IN {EACH} AND {database.caller.readable('+namespace')}"
-    with database.read() as connection:
-        return {note for (note,) in connection.execute(query, [listed(public_ids)])}
+    return set(database.column(query, listed(public_ids)))
 
 
 def adjacent_turns(database: Database, note: int, at: float | None) -> list[AdjacentTurn]:
@@ -405,8 +438,7 @@ def adjacent_turns(database: Database, note: int, at: float | None) -> list[Adja
         " AND notes.position IN (own.position - 1, own.position + 1)"
         f" WHERE own.id = ? AND {holding('notes', at)} ORDER BY 2"
     )
-    with database.read() as connection:
-        return [AdjacentTurn(*row) for row in connection.execute(query, (note,))]
+    return [AdjacentTurn(*row) for row in database.rows(query, note)]
 
 
 def list_namespaces(database: Database) -> list[Namespace]:
@@ -415,16 +447,14 @@ def list_namespaces(database: Database) -> list[Namespace]:
         f"SELECT name, mode, (SELECT count(*) FROM notes WHERE namespace = namespaces.id AND {holding('notes')})"
         f" FROM namespaces WHERE {database.caller.readable('id')} ORDER BY name"
     )
-    with database.read() as connection:
-        rows = connection.execute(query).fetchall()
+    rows = database.rows(query)
     writable = {name for name, *_ in rows if name in database.caller.writes and not write_refusal(database, name)}
     return [Namespace(name, NamespaceMode(mode), count, name in writable) for name, mode, count in rows]
 
 
 def require_namespace(database: Database, name: str) -> None:
-    with database.read() as connection:
-        query = f"SELECT name FROM namespaces WHERE {database.caller.readable('id')}"
-        known = [known for (known,) in connection.execute(query)]
+    """Raise, with suggestions, unless the namespace exists and the caller may read it."""
+    known = database.column(f"SELECT name FROM namespaces WHERE {database.caller.readable('id')}")
     if name not in known:
         hint = "A namespace is created by the first note written to it."
         raise NotFound(f"There is no namespace {name!r}.", hint, get_close_matches(name, known))
@@ -435,44 +465,40 @@ def versions(database: Database, note: int) -> list[NoteVersion]:
 
 
 def history(database: Database, note: Note) -> list[NoteVersion]:
-    """Its versions, with those of every other value of its key."""
+    """Return the note's versions, along with those of every other value of its key."""
     if note.key is None:
         return versions(database, note.id)
-    return _versions(database, f"{_IN_NAMESPACE} AND key = ?", note.namespace, note.key)
+    return _versions(database, f"{IN_NAMESPACE} AND key = ?", note.namespace, note.key)
 
 
 def edit_times(database: Database, note: int) -> list[str]:
     """Return the times of the versions that someone wrote, by which other servers know them."""
     query = "SELECT at FROM note_versions WHERE note = ? AND NOT is_merge ORDER BY version"
-    with database.read() as connection:
-        return [iso_time(at) for (at,) in connection.execute(query, (note,))]
+    return [iso_time(at) for (at,) in database.rows(query, note)]
 
 
 def acts(database: Database, note: int) -> list[Act]:
     query = "SELECT action, detail, author, client, at, covers FROM note_actions WHERE note = ? ORDER BY id"
-    with database.read() as connection:
-        return [Act(*row[:-1], covers=tuple(json.loads(row[-1]))) for row in connection.execute(query, (note,))]
+    return [Act(*row[:-1], covers=tuple(json.loads(row[-1]))) for row in database.rows(query, note)]
 
 
 def any_in_repository(database: Database, repository: int) -> bool:
-    """Whether it, or the namespace of its name, has a note that holds and that the caller may read."""
+    """Return whether the repository, or the namespace of its name, has a readable note that holds."""
     namesake = "SELECT namespaces.id FROM namespaces JOIN repositories USING (name) WHERE repositories.id = ?1"
     query = (
         f"SELECT 1 FROM notes WHERE repository = ?1 AND {visible(database)} UNION ALL"
         f" SELECT 1 FROM notes WHERE namespace = ({namesake}) AND +repository IS NULL AND {visible(database)} LIMIT 1"
     )
-    with database.read() as connection:
-        return bool(connection.execute(query, (repository,)).fetchone())
+    return database.exists(query, repository)
 
 
 def last_act(database: Database) -> int:
-    """Grows with every change to any note, and with every erasure."""
-    with database.read() as connection:
-        return connection.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'note_actions'").fetchone()[0] or 0
+    """Return a number that grows with every change to any note, and with every erasure."""
+    return database.value("SELECT max(seq) FROM sqlite_sequence WHERE name = 'note_actions'") or 0
 
 
 def checked_text(text: str) -> str:
-    """Return it without a BOM and with LF line ends."""
+    """Return the text without a BOM and with LF line ends. Raise if it is empty or too long."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     if not text.strip():
         raise InvalidInput("The note's text is empty.")
@@ -481,96 +507,11 @@ def checked_text(text: str) -> str:
     return text
 
 
-def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -> tuple[str, list[object]]:
-    conditions = {
-        "(repository = ? OR repository IS NULL)": wanted.repository,
-        _IN_NAMESPACE: wanted.namespace,
-        "key = ?": wanted.key,
-        "session = ?": wanted.session,
-        "? IN (SELECT value FROM json_each(tags))": wanted.tag,
-        "task_state = ?": wanted.task_state,
-        "owner = ?": wanted.owner,
-        "pinned = ?": wanted.pinned,
-        "(kind != ? OR session IS NULL)": wanted.without_chunks and Kind.DOCUMENT,
-        "kind = ?": wanted.kind,
-        "author = ?": wanted.author,
-        "instr(lower(text), lower(?))": wanted.containing,
-        f"id IN {EACH}": among is not None and listed(among),
-    }
-    # Transcripts would drown the rest of a general listing.
-    if among is None and not (wanted.namespace or wanted.kind or wanted.session or wanted.tag):
-        conditions["instr(tags, ?) != 1"] = '["transcript",'
-    given = {condition: value for condition, value in conditions.items() if value}
-    where = " AND ".join(["NOT " * wanted.retired + holding("notes"), database.caller.readable("namespace"), *given])
-    return f"FROM notes WHERE {where}", list(given.values())
-
-
-def _change(
-    database: Database, note: int, change: str, value: object, action: Action, actor: Actor, detail: str = ""
-) -> None:
-    with database.write() as connection:
-        require_changeable(database, get(database, [note])[note].namespace)
-        if connection.execute(f"UPDATE notes SET {change} AND id = ?", (value, note)).rowcount:
-            record(database, note, action, actor, detail, _in_turn(database, note, time.time()))
-
-
-def _in_turn(database: Database, note: int, at: float) -> float:
-    """Return a time after the acts that a new one overrules, even if those came from a server whose clock is ahead."""
-    query = f"SELECT max(at) FROM note_actions WHERE note = ? AND action IN {EACH}"
-    with database.read() as connection:
-        (last,) = connection.execute(query, (note, listed(_ORDERED_ACTS))).fetchone()
-    return at if last is None else max(at, last + MOMENT)
-
-
-def _versions(database: Database, condition: str, *values: object) -> list[NoteVersion]:
-    columns = ", ".join(f"kept.{name}" for name in NoteVersion.__struct_fields__[:-2])
-    query = f"SELECT {columns}, public_id, kept.tags FROM notes JOIN note_versions AS kept ON note = notes.id"
-    with database.read() as connection:
-        rows = connection.execute(f"{query} WHERE {condition} ORDER BY kept.version", values)
-        return [NoteVersion(*row[:-1], tags=tuple(json.loads(row[-1]))) for row in rows]
-
-
-def _note(row: sqlite3.Row) -> Note:
-    return Note(*row[:-2], pinned=bool(row[-2]), tags=() if row[-1] == "[]" else tuple(json.loads(row[-1])))
-
-
-def _new_id(connection: sqlite3.Connection) -> str:
-    while True:
-        public_id = id_from(secrets.token_bytes(_ID_CHARS))
-        if not connection.execute("SELECT 1 FROM notes WHERE public_id = ?", (public_id,)).fetchone():
-            return public_id
-
-
-DEFAULT_NAMESPACE = "default"
-"""For notes written outside any repository."""
-
-_NAMESPACE_NAME = re.compile(r"\w[\w.:/@+-]*")
-
-
-class NamespaceMode(StrEnum):
-    """Each is stricter than those before it."""
-
-    OPEN = "open"
-    APPROVAL = "approval"
-    CLOSED = "closed"
-
-
-class Namespace(Struct, frozen=True):
-    name: str
-    mode: NamespaceMode
-    notes: int
-    writable: bool
-
-
 def default_namespace(database: Database, repository: Repository | None) -> str:
-    """A repository is recognised, and named, by its git remote, so all its clones agree."""
+    """Return the namespace for a repository's notes. By default it has the repository's name, so all clones agree."""
     if repository is None:
         return DEFAULT_NAMESPACE
-    with database.read() as connection:
-        row = connection.execute(
-            "SELECT name FROM default_namespaces WHERE repository = ?", (repository.id,)
-        ).fetchone()
-    return row[0] if row else repository.name
+    return database.value("SELECT name FROM default_namespaces WHERE repository = ?", repository.id) or repository.name
 
 
 def set_default_namespace(database: Database, repository: Repository, name: str) -> None:
@@ -581,6 +522,7 @@ def set_default_namespace(database: Database, repository: Repository, name: str)
 
 
 def ensure_namespace(database: Database, name: str) -> int:
+    """Return the namespace's id, creating it if need be."""
     with database.write() as connection:
         if row := connection.execute("SELECT id FROM namespaces WHERE name = ?", (name,)).fetchone():
             return row[0]
@@ -598,20 +540,19 @@ def checked_namespace(name: str) -> str:
 
 
 def namespace_mode(database: Database, name: str) -> NamespaceMode:
-    """One that the caller cannot read looks like one that does not exist yet."""
-    with database.read() as connection:
-        row = connection.execute("SELECT mode FROM namespaces WHERE name = ?", (name,)).fetchone()
+    """Return the namespace's mode. One that the caller may not read looks like one that does not exist yet."""
+    row = database.row("SELECT mode FROM namespaces WHERE name = ?", name)
     return NamespaceMode(row[0]) if row and name in database.caller.reads else NamespaceMode.OPEN
 
 
 def set_namespace_mode(database: Database, name: str, mode: NamespaceMode) -> None:
     database.caller.require_write(name)
-    with database.write() as connection:
-        connection.execute("UPDATE namespaces SET mode = ? WHERE id = ?", (mode, ensure_namespace(database, name)))
+    with database.write():
+        database.execute("UPDATE namespaces SET mode = ? WHERE id = ?", mode, ensure_namespace(database, name))
 
 
 def write_refusal(database: Database, name: str) -> str:
-    """Why its mode keeps the caller from writing there, or empty. Raises if the caller lacks the grant."""
+    """Return why the namespace's mode keeps the caller from writing, or nothing. Raise if the grant is missing."""
     database.caller.require_write(name)
     mode = NamespaceMode.OPEN if database.caller.is_at_least(Role.MAINTAINER) else namespace_mode(database, name)
     if mode is NamespaceMode.APPROVAL:
@@ -621,6 +562,65 @@ def write_refusal(database: Database, name: str) -> str:
 
 def require_changeable(database: Database, name: str) -> None:
     if write_refusal(database, name):
-        raise Forbidden(
-            f"Only a maintainer may change the notes of {name}, whose mode is {namespace_mode(database, name)}."
-        )
+        mode = namespace_mode(database, name)
+        raise Forbidden(f"Only a maintainer may change the notes of {name}, whose mode is {mode}.")
+
+
+def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -> tuple[str, list[object]]:
+    conditions = {
+        "(repository = ? OR repository IS NULL)": wanted.repository,
+        IN_NAMESPACE: wanted.namespace,
+        "key = ?": wanted.key,
+        "session = ?": wanted.session,
+        "? IN (SELECT value FROM json_each(tags))": wanted.tag,
+        "task_state = ?": wanted.task_state,
+        "owner = ?": wanted.owner,
+        "pinned = ?": wanted.pinned,
+        "(kind != ? OR session IS NULL)": wanted.without_chunks and Kind.DOCUMENT,
+        "kind = ?": wanted.kind,
+        "author = ?": wanted.author,
+        "instr(lower(text), lower(?))": wanted.containing,
+        f"id IN {EACH}": among is not None and listed(among),
+    }
+    # Transcripts would drown the rest of a general listing.
+    if among is None and not (wanted.namespace or wanted.kind or wanted.session or wanted.tag):
+        conditions["instr(tags, ?) != 1"] = '["transcript",'
+    given = {condition: value for condition, value in conditions.items() if value}
+    state = f"NOT {holding('notes')}" if wanted.retired else holding("notes")
+    where = " AND ".join([state, database.caller.readable("namespace"), *given])
+    return f"FROM notes WHERE {where}", list(given.values())
+
+
+def _change(
+    database: Database, note: int, change: str, value: object, action: Action, actor: Actor, detail: str = ""
+) -> None:
+    """Apply an SQL `change` that ends in a WHERE clause, and record the action if the row changed."""
+    with database.write() as connection:
+        require_changeable(database, load(database, note).namespace)
+        if connection.execute(f"UPDATE notes SET {change} AND id = ?", (value, note)).rowcount:
+            record(database, note, action, actor, detail, _after_last_action(database, note, time.time()))
+
+
+def _after_last_action(database: Database, note: int, at: float) -> float:
+    """Return a time after the actions that a new one overrules, even if their server's clock was ahead."""
+    query = f"SELECT max(at) FROM note_actions WHERE note = ? AND action IN {EACH}"
+    last = database.value(query, note, listed(_ORDERED_ACTS))
+    return at if last is None else max(at, last + MOMENT)
+
+
+def _versions(database: Database, condition: str, *values: object) -> list[NoteVersion]:
+    columns = ", ".join(f"kept.{name}" for name in NoteVersion.__struct_fields__[:-2])
+    query = f"SELECT {columns}, public_id, kept.tags FROM notes JOIN note_versions AS kept ON note = notes.id"
+    rows = database.rows(f"{query} WHERE {condition} ORDER BY kept.version", *values)
+    return [NoteVersion(*row[:-1], tags=tuple(json.loads(row[-1]))) for row in rows]
+
+
+def _note(row: sqlite3.Row) -> Note:
+    return Note(*row[:-2], pinned=bool(row[-2]), tags=() if row[-1] == "[]" else tuple(json.loads(row[-1])))
+
+
+def _new_id(database: Database) -> str:
+    while True:
+        public_id = id_from(secrets.token_bytes(_ID_CHARS))
+        if not database.exists("SELECT 1 FROM notes WHERE public_id = ?", public_id):
+            return public_id

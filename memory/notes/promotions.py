@@ -1,4 +1,4 @@
-"""Moves a note up into a shared namespace, through a review where that namespace asks for one.
+"""Promoting a note into a shared namespace, through a review where that namespace asks for one.
 
 The note arrives as a new one, through the write gate, with its anchors. Its earlier versions stay behind, because
 nobody agreed to share those.
@@ -33,13 +33,13 @@ class Promotion(Struct, frozen=True):
 
 
 def promote(database: Database, note: int, namespace: str, actor: Actor) -> Saved | None:
-    """None if it now awaits a review."""
+    """Promote a note, or request that and return None if the namespace takes notes by approval."""
     with database.write() as connection:
         old = notes.changeable(database, note)
         if old.namespace == namespace:
             raise InvalidInput(f"Note {old.public_id} is already in {namespace}.")
         mode = notes.namespace_mode(database, notes.checked_namespace(namespace))
-        if mode is NamespaceMode.APPROVAL and not _reviews(database, namespace):
+        if mode is NamespaceMode.APPROVAL and not _may_review(database, namespace):
             row = (note, old.version, notes.ensure_namespace(database, namespace), actor.author, time.time())
             connection.execute("REPLACE INTO promotions VALUES (?, ?, ?, ?, ?)", row)
             notes.record(database, note, Action.PROPOSED, actor, f"for {namespace}")
@@ -50,7 +50,7 @@ def promote(database: Database, note: int, namespace: str, actor: Actor) -> Save
 
 
 def pending(database: Database) -> list[Promotion]:
-    """Those that the caller may decide, and those of notes that the caller can read. Oldest first."""
+    """Return the requests that the caller may decide, and those for notes that the caller may read, oldest first."""
     caller = database.caller
     decides = caller.writable("promotions.namespace") if caller.is_at_least(Role.MAINTAINER) else "0"
     readable = f"{caller.readable('notes.namespace')} AND {caller.readable('promotions.namespace')}"
@@ -60,14 +60,13 @@ def pending(database: Database) -> list[Promotion]:
         f" WHERE ({decides} OR {readable}) AND promotions.version = notes.version AND {notes.holding('notes')}"
         " ORDER BY at"
     )
-    with database.read() as connection:
-        return [Promotion(*row) for row in connection.execute(query)]
+    return [Promotion(*row) for row in database.rows(query)]
 
 
 def approve(database: Database, public_id: str, version: int, namespace: str, actor: Actor) -> Saved:
     with database.write():
         request = _to_decide(database, public_id, version, namespace)
-        return _move(database, notes.get(database, [request.note])[request.note], request.namespace, actor)
+        return _move(database, notes.load(database, request.note), request.namespace, actor)
 
 
 def decline(database: Database, public_id: str, version: int, namespace: str, actor: Actor, reason: str) -> Promotion:
@@ -79,16 +78,16 @@ def decline(database: Database, public_id: str, version: int, namespace: str, ac
         return request
 
 
-def _reviews(database: Database, namespace: str) -> bool:
+def _may_review(database: Database, namespace: str) -> bool:
     return database.caller.is_at_least(Role.MAINTAINER) and namespace in database.caller.writes
 
 
 def _to_decide(database: Database, public_id: str, version: int, namespace: str) -> Promotion:
     wanted = public_id.strip().lower()
-    found = [one for one in pending(database) if wanted and one.public_id.startswith(wanted)]
+    found = [request for request in pending(database) if wanted and request.public_id.startswith(wanted)]
     if len(found) != 1:
         hint = "`anchorline promotion list` shows those that wait. Editing a note withdraws its request."
-        raise NotFound(f"No one promotion has the id {public_id!r}.", hint, [one.public_id for one in found])
+        raise NotFound(f"No one promotion has the id {public_id!r}.", hint, [request.public_id for request in found])
     database.caller.require_write(found[0].namespace)
     if version not in (0, found[0].version):
         raise Conflict(f"The request is now for version {found[0].version}, not {version}.", "Read it again.")
@@ -98,12 +97,12 @@ def _to_decide(database: Database, public_id: str, version: int, namespace: str)
 
 
 def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
-    """The rights have been checked. A reviewer has none where the note comes from."""
+    """Save the note in the namespace. The caller has checked the rights: a reviewer has none where it comes from."""
     database = database.seen_by(OWNER)
     with database.write() as connection:
         anchors = anchor_store.anchors_of(database, [old.id])[old.id]
         seen = anchor_store.every_sighting(database, anchors)
-        ties = [
+        pending = [
             writing.PendingAnchor(
                 seen[anchor][0].last_place, seen[anchor][0].blob, (), partial(_hand_over, database, anchor, old)
             )
@@ -111,11 +110,11 @@ def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
         ]
         given = {name: getattr(old, name) for name in notes.GIVEN_COLUMNS}
         if old.kind == Kind.RULE:
-            # Its votes stay behind, and to share a draft is to stand by it.
+            # Its votes stay behind, so it would be a draft again although sharing it endorses it.
             given["tags"] = tuple(tag for tag in old.tags if tag != DRAFT_TAG)
         draft = Draft(namespace=namespace, is_excerpt=True, **given)
         source = notes.versions(database, old.id)[-1].source
-        saved = writing.save(database, draft, Actor(old.author, actor.client, source), ties)
+        saved = writing.save(database, draft, Actor(old.author, actor.client, source), pending)
         connection.execute("DELETE FROM promotions WHERE note = ?", (old.id,))
         if saved.note:
             notes.record(database, saved.note.id, Action.PROMOTED, actor)

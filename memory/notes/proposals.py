@@ -1,4 +1,4 @@
-"""What dreaming proposes, and how it is steered. A proposal and all its evidence lie in one namespace."""
+"""The proposals and settings of dreaming. A proposal and all its evidence lie in one namespace."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from . import notes
 from .notes import Note
 
 _HOUR = 3_600
-_IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
 
 
 class ProposalKind(StrEnum):
@@ -30,7 +29,7 @@ class ProposalKind(StrEnum):
 
 
 RECURRING = (ProposalKind.LESSON, ProposalKind.FAILURE)
-"""These add a note. The others change their evidence: they keep, split, revise or retire the first of it."""
+"""The kinds that add a note. The others keep, split, revise or retire the first note of their evidence."""
 
 
 class ProposalState(StrEnum):
@@ -40,6 +39,8 @@ class ProposalState(StrEnum):
 
 
 class Finding(Struct, frozen=True):
+    """A proposal that is yet to be stored."""
+
     kind: ProposalKind
     title: str
     evidence: Sequence[Note]
@@ -66,7 +67,7 @@ class Proposal(Struct, frozen=True):
     reason: str
     texts: list[str]
     evidence: dict[int, int]
-    """Each note with the version that was read."""
+    """The version that was read of each note."""
 
 
 class DreamSettings(Struct, frozen=True):
@@ -77,6 +78,7 @@ class DreamSettings(Struct, frozen=True):
 
 
 def add(database: Database, finding: Finding) -> None:
+    """Store a finding as a proposal, unless some of its evidence has been erased or moved meanwhile."""
     (namespace,) = {note.namespace for note in finding.evidence}
     with database.write() as connection:
         now = notes.get(database, (note.id for note in finding.evidence))
@@ -93,7 +95,7 @@ def add(database: Database, finding: Finding) -> None:
 
 
 def cite(database: Database, proposal: int, finding: Finding) -> None:
-    """Adds the evidence that the proposal lacks."""
+    """Add the finding's evidence that the proposal lacks."""
     query = (
         "INSERT INTO proposal_evidence SELECT NULL, ?1, notes.id, ?3 FROM notes JOIN proposals USING (namespace)"
         " WHERE notes.id = ?2 AND proposals.id = ?1"
@@ -105,49 +107,40 @@ def cite(database: Database, proposal: int, finding: Finding) -> None:
 
 
 def repeated_by(database: Database, finding: Finding) -> int | None:
-    """The proposal, decided or not, that was made of any of the same evidence."""
+    """Return the proposal, decided or not, that was made from any of the same evidence."""
     query = (
         "SELECT proposal FROM proposal_evidence JOIN proposals ON proposals.id = proposal"
         " WHERE note = ? AND version = ? AND kind = ? AND basis = ?"
     )
     # What is kept may well have other duplicates and rivals later.
     keeps_first = finding.kind in (ProposalKind.MERGE, ProposalKind.RESOLVE)
-    with database.read() as connection:
-        for note in finding.evidence[keeps_first:]:
-            if row := connection.execute(query, (note.id, note.version, finding.kind, finding.basis)).fetchone():
-                return row[0]
+    for note in finding.evidence[keeps_first:]:
+        if row := database.row(query, note.id, note.version, finding.kind, finding.basis):
+            return row[0]
     return None
 
 
 def select(database: Database, namespace: str, state: str) -> list[int]:
-    """The most often seen first."""
-    with database.read() as connection:
-        query = f"SELECT id FROM proposals WHERE state = ? AND (? OR {_IN_NAMESPACE}) AND {_visible(database)}"
-        rows = connection.execute(f"{query} ORDER BY seen DESC, id DESC", (state, not namespace, namespace))
-        return [proposal for (proposal,) in rows]
+    """Return the readable proposals in a state, the most often seen first."""
+    query = f"SELECT id FROM proposals WHERE state = ? AND (? OR {notes.IN_NAMESPACE}) AND {_visible(database)}"
+    return database.column(f"{query} ORDER BY seen DESC, id DESC", state, not namespace, namespace)
 
 
 def get(database: Database, wanted: Sequence[int]) -> list[Proposal]:
-    columns = ", ".join("name" if one == "namespace" else f"p.{one}" for one in Proposal.__struct_fields__[:-2])
+    columns = ", ".join("name" if name == "namespace" else f"p.{name}" for name in Proposal.__struct_fields__[:-2])
     query = f"SELECT {columns} FROM proposals AS p JOIN namespaces ON namespaces.id = namespace WHERE p.id = ?"
     texts = "SELECT text FROM proposal_texts WHERE proposal = ? ORDER BY id"
     evidence = "SELECT note, version FROM proposal_evidence WHERE proposal = ? ORDER BY id"
-    with database.read() as connection:
-        return [
-            Proposal(
-                *row,
-                texts=[text for (text,) in connection.execute(texts, (one,))],
-                evidence=dict(map(tuple, connection.execute(evidence, (one,)))),
-            )
-            for one in wanted
-            if (row := connection.execute(query, (one,)).fetchone())
-        ]
+    return [
+        Proposal(*row, texts=database.column(texts, proposal), evidence=database.mapping(evidence, proposal))
+        for proposal in wanted
+        if (row := database.row(query, proposal))
+    ]
 
 
 def named(database: Database, public_id: str) -> Proposal:
-    with database.read() as connection:
-        query = f"SELECT id FROM proposals WHERE public_id = ? AND {_visible(database)}"
-        found = get(database, connection.execute(query, (public_id.strip().lower(),)).fetchone() or ())
+    query = f"SELECT id FROM proposals WHERE public_id = ? AND {_visible(database)}"
+    found = get(database, database.column(query, public_id.strip().lower()))
     if not found:
         raise NotFound(f"There is no proposal {public_id!r}.", "`anchorline proposal list` shows their ids.")
     return found[0]
@@ -160,19 +153,17 @@ def decide(database: Database, proposal: int, state: ProposalState, author: str,
 
 
 def withdraw(database: Database, outdated: Collection[int]) -> None:
-    with database.write() as connection:
-        connection.execute(f"DELETE FROM proposals WHERE state = 'open' AND id IN {EACH}", (listed(outdated),))
+    database.execute(f"DELETE FROM proposals WHERE state = 'open' AND id IN {EACH}", listed(outdated))
 
 
 def settings_of(database: Database, namespace: str) -> DreamSettings:
-    query = f"SELECT {', '.join(DreamSettings.__struct_fields__)} FROM dream_settings WHERE {_IN_NAMESPACE}"
-    with database.read() as connection:
-        row = connection.execute(f"{query} AND {database.caller.readable('namespace')}", (namespace,)).fetchone()
+    query = f"SELECT {', '.join(DreamSettings.__struct_fields__)} FROM dream_settings WHERE {notes.IN_NAMESPACE}"
+    row = database.row(f"{query} AND {database.caller.readable('namespace')}", namespace)
     return DreamSettings(*row or ())
 
 
 def configure(database: Database, namespace: str, **changes: object) -> None:
-    """Takes fields of `DreamSettings`. Those that are None stay as they are."""
+    """Set fields of the namespace's `DreamSettings`. A value of None leaves its field as it is."""
     with database.write() as connection:
         number = notes.ensure_namespace(database, namespace)
         connection.execute("INSERT OR IGNORE INTO dream_settings (namespace) VALUES (?)", (number,))
@@ -182,12 +173,12 @@ def configure(database: Database, namespace: str, **changes: object) -> None:
 
 
 def due(database: Database) -> list[str]:
+    """Return the namespaces whose next dream is due."""
     query = (
         "SELECT name FROM dream_settings JOIN namespaces ON id = namespace"
         f" WHERE every_hours AND coalesce(last_at, 0) + every_hours * {_HOUR} <= ?"
     )
-    with database.read() as connection:
-        return [name for (name,) in connection.execute(query, (time.time(),))]
+    return database.column(query, time.time())
 
 
 def _visible(database: Database) -> str:

@@ -20,12 +20,13 @@ _DRAFT_CONFIDENCE = 0.3
 
 
 def unanchored(database: Database, namespaces: Collection[int]) -> list[Note]:
-    """Newest first."""
+    """Return the rules in these namespaces that have no anchor, newest first."""
     anchored = "EXISTS (SELECT 1 FROM anchors WHERE note = notes.id AND detached_at IS NULL)"
     return _rules(database, f"namespace IN {EACH} AND NOT {anchored}", namespaces)
 
 
 def among(database: Database, public_ids: Collection[str]) -> list[Note]:
+    """Return the readable rules that have one of these ids, newest first."""
     return _rules(database, f"public_id IN {EACH} AND {database.caller.readable('+namespace')}", public_ids)
 
 
@@ -37,7 +38,7 @@ def awaits_vote(database: Database, note: Note) -> bool:
 
 
 def save_draft(database: Database, text: str, shared: str, repository: int | None, actor: Actor) -> Note | None:
-    """Save it in the caller's private namespace. None if a note says so already, there or in the `shared` one."""
+    """Save a draft rule in the caller's private namespace. Return None if a note there or in `shared` says the same."""
     draft = Draft(
         text=text,
         namespace=transcripts.private_namespace(database),
@@ -62,7 +63,4 @@ def save_draft(database: Database, text: str, shared: str, repository: int | Non
 
 def _rules(database: Database, condition: str, values: Collection[int | str]) -> list[Note]:
     query = f"SELECT id FROM notes WHERE kind = 'rule' AND {condition} AND {notes.holding('notes')} ORDER BY id DESC"
-    with database.read() as connection:
-        found = [note for (note,) in connection.execute(f"{query} LIMIT {limits.HOOK_RULES}", (listed(values),))]
-    held = notes.get(database, found)
-    return [held[note] for note in found if note in held]
+    return notes.in_order(database, database.column(f"{query} LIMIT {limits.HOOK_RULES}", listed(values)))

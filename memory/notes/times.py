@@ -20,14 +20,14 @@ _LATEST = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 
 
 def parse_time(given: str | float) -> float:
-    """ISO 8601, or seconds or milliseconds since 1970. Without a zone it is UTC. 01/02/2024 is refused as ambiguous."""
+    """Parse ISO 8601, or seconds or milliseconds since 1970. The default zone is UTC, and 01/02/2024 is refused."""
     if not 0 <= (seconds := _seconds(given)) <= _LATEST:
         raise InvalidInput(f"{str(given)[:50]!r} is not between the years 1970 and 9000.")
     return seconds
 
 
 def parse_expiry(given: str) -> float:
-    """A time, or a span from now such as 30m, 12h or 7d."""
+    """Parse a time, or a span from now such as 30m, 12h or 7d."""
     if span := _DURATION.fullmatch(given.strip()):
         return time.time() + int(span[1]) * _SECONDS[span[2]]
     try:
@@ -37,6 +37,7 @@ def parse_expiry(given: str) -> float:
 
 
 def iso_time(seconds: float) -> str:
+    """Return a time in ISO 8601, to the microsecond."""
     return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 

@@ -1,4 +1,4 @@
-"""A note that is yet to be saved, and the checks and masking that come before the write gate."""
+"""Saving and editing notes. Each new one is checked and masked, then compared with the others by the write gate."""
 
 from __future__ import annotations
 
@@ -23,16 +23,22 @@ from .notes import Action, Actor, Kind, Note, Origin, TaskState
 SCRATCH_SECONDS = 24 * 3_600
 
 
+_DUPLICATES_TRIED = 20
+_EDITED_COLUMNS = ("text", "kind", "task_state", "owner", "expires_at", "version", "updated_at")
+
+
 class Draft(Struct, frozen=True, kw_only=True):
+    """A note that is yet to be saved."""
+
     text: str
     namespace: str
     kind: str = Kind.FACT
     key: str | None = None
     session: str | None = None
     at: float | None = None
-    """When it was learned, if not now."""
+    """The time at which it was learned, if not now."""
     updated_at: float | None = None
-    """For a note from elsewhere that was edited there after `at`."""
+    """The time of its last edit, for a note that was edited elsewhere after `at`."""
     tags: tuple[str, ...] = ()
     confidence: float = 1.0
     origin: str = Origin.PERSON
@@ -42,79 +48,11 @@ class Draft(Struct, frozen=True, kw_only=True):
     owner: str | None = None
     repository: int | None = None
     file: str | None = None
-    """A hash of where the file lay that it was read from."""
+    """A hash of the location of the file that it was read from."""
     based_on: int = 0
-    """With a key: the version that must still be its newest."""
+    """The version that must still be the newest of its key, or 0."""
     is_excerpt: bool = False
     """Whether it is taken from text that has lost its private sections. Out of context, a tag may read otherwise."""
-
-
-def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
-    """With defaults filled in and secrets masked, and the names of what was masked. Its text may come out empty."""
-    text, masked = _cleaned_text(database, draft.text, draft.is_excerpt)
-    if draft.kind not in notes.KINDS:
-        raise InvalidInput(f"{draft.kind[:50]!r} is not a kind of note.", f"The kinds are {', '.join(Kind)}.")
-    if not 0 <= draft.confidence <= 1:
-        raise InvalidInput("Confidence is a number from 0 to 1.")
-    if draft.kind != Kind.TASK and (draft.task_state or draft.owner):
-        raise InvalidInput("Only a task has a state and an owner.")
-    if draft.based_on and not draft.key:
-        raise InvalidInput("A new note is based on a version only if it has a key.")
-    lasts = (time.time() if draft.at is None else draft.at) + SCRATCH_SECONDS if draft.kind == Kind.SCRATCH else None
-    return replace(
-        draft,
-        text=text,
-        namespace=notes.checked_namespace(draft.namespace),
-        key=label(database, draft.key, "A key", limits.KEY_CHARS),
-        session=label(database, draft.session, "A session's name", limits.KEY_CHARS),
-        tags=_cleaned_tags(database, draft.tags),
-        expires_at=lasts if draft.expires_at is None else draft.expires_at,
-        task_state=(draft.task_state or TaskState.OPEN) if draft.kind == Kind.TASK else None,
-        owner=label(database, draft.owner, "An owner's name"),
-    ), masked
-
-
-def _cleaned_text(database: Database, text: str, is_excerpt: bool) -> masking.Masked:
-    text = notes.checked_text(text)
-    if is_excerpt:
-        masked = masking.mask_with(masking.own_patterns(database), text)
-    else:
-        masked = masking.clean(database, text, "the text")
-    return masked._replace(text=masked.text.strip())
-
-
-def cleaned_actor(database: Database, actor: Actor) -> Actor:
-    author = label(database, actor.author, "An author's name") or "unknown"
-    source = actor.source and masking.clean(database, actor.source, "the source").text[: limits.KEY_CHARS]
-    return Actor(author, actor.client, source)
-
-
-def _cleaned_tags(database: Database, tags: Iterable[str]) -> tuple[str, ...]:
-    distinct = tuple(filter(None, dict.fromkeys(label(database, tag, "A tag") for tag in tags)))
-    if len(distinct) > limits.NOTE_TAGS:
-        raise LimitExceeded(f"A note may have at most {limits.NOTE_TAGS} tags.")
-    return distinct
-
-
-def label(database: Database, given: str | None, what: str, longest: int = limits.NAME_CHARS) -> str | None:
-    """None if it is blank. Labels that differ only in a secret stay different."""
-    if not (given := (given or "").strip()):
-        return None
-    if len(given) > longest:
-        raise LimitExceeded(f"{what} may have at most {longest:,} characters.")
-    if (masked := masking.clean(database, given, what.lower()).text) == given:
-        return given
-    return f"{masked[: longest - 5]}~{blake2b(given.encode(errors='replace'), digest_size=2).hexdigest()}"
-
-
-def _emptiness(text: str, masked: list[str]) -> str:
-    """Why a masked text is not worth keeping, or empty."""
-    if masked and not any(map(str.isalnum, masking.MASK.sub("", text))):
-        return "all of it is private" if masked == [masking.PRIVATE] else "it holds nothing but a secret"
-    return ""
-
-
-_DUPLICATES_TRIED = 20
 
 
 class Outcome(StrEnum):
@@ -126,71 +64,13 @@ class Outcome(StrEnum):
 
 
 class PendingAnchor(NamedTuple):
-    """Code that a draft is to be anchored to."""
+    """The code that a draft is to be anchored to."""
 
     place: Place
     blob: str
     beside: Collection[int]
-    """Anchors that are known to be on that code already."""
+    """The anchors that are known to be on that code already."""
     attach: Callable[[Note], None]
-
-
-def bypasses_gate(kind: str, session: str | None) -> bool:
-    """What happened, and what a document says, may well repeat or contradict something else."""
-    return kind in (Kind.EPISODE, Kind.DOCUMENT) or session is not None
-
-
-def _key_holders(database: Database, draft: Draft) -> list[Note]:
-    """The notes that have the draft's key and are not superseded. There are two only in a conflict."""
-    found = notes.with_key(database, draft.namespace, draft.key) if draft.key else []
-    newest = max((note.version for note in found), default=0)
-    if draft.based_on not in (0, newest):
-        state = f"is now at version {newest}, not {draft.based_on}" if newest else "has no value"
-        raise Conflict(f"The key {draft.key!r} {state}.", "Read it again, then repeat the write.")
-    return found
-
-
-def find_duplicate(
-    database: Database, draft: Draft, holding_key: Sequence[Note], code: Sequence[PendingAnchor]
-) -> Note | None:
-    """A note that holds and says the same word for word, and that can take the draft's anchors and tags."""
-    wording = conflicts.wording_hash(draft.text)
-    if draft.key:
-        same = [note for note in holding_key if note.holds and conflicts.wording_hash(note.text) == wording]
-    elif bypasses_gate(draft.kind, draft.session):
-        return None
-    else:
-        # Without the `+`, the index of rules would make SQLite compile this again for every value of `kind`.
-        query = (
-            "SELECT id FROM notes WHERE wording = ? AND namespace = (SELECT id FROM namespaces WHERE name = ?)"
-            f" AND +kind = ? AND {notes.holding('notes')} ORDER BY id DESC LIMIT {_DUPLICATES_TRIED}"
-        )
-        with database.read() as connection:
-            found = [note for (note,) in connection.execute(query, (wording, draft.namespace, draft.kind))]
-        same = list(notes.get(database, found).values()) if found else []
-    return next((note for note in same if _can_take(database, note, draft, code)), None)
-
-
-def _missing_anchors(database: Database, note: Note, code: Sequence[PendingAnchor]) -> list[PendingAnchor]:
-    """Those that the note lacks."""
-    if not code:
-        return []
-    anchors = anchor_store.anchors_of(database, [note.id])[note.id]
-    blobs = {tie.place.path: tie.blob for tie in code}
-    # Someone may have tied it since `beside` was found.
-    seen = {position.last_place for position in anchor_store.sighted(database, anchors, lambda _: blobs).values()}
-    return [tie for tie in code if tie.place not in seen and not any(anchor in tie.beside for anchor in anchors)]
-
-
-def _can_take(database: Database, note: Note, draft: Draft, code: Sequence[PendingAnchor]) -> bool:
-    if any(getattr(note, field) != getattr(draft, field) for field in ("kind", "expires_at", "task_state", "owner")):
-        return False
-    if note.repository and draft.repository and note.repository != draft.repository:
-        return False
-    if len({*note.tags, *draft.tags}) > limits.NOTE_TAGS:
-        return False
-    anchors = len(anchor_store.anchors_of(database, [note.id])[note.id]) if code else 0
-    return anchors + len(_missing_anchors(database, note, code)) <= limits.NOTE_ANCHORS
 
 
 class Saved(Struct, frozen=True):
@@ -199,12 +79,78 @@ class Saved(Struct, frozen=True):
     note: Note | None
     """The new note, or the one that already said it. None if it was rejected."""
     others: Sequence[Note] = ()
-    """Those that it superseded, or is in conflict with."""
+    """The notes that it superseded, or is in conflict with."""
     masked: Sequence[str] = ()
 
 
+def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
+    """Return the draft checked, masked and with its defaults, and the kinds of secret masked. Its text may be empty."""
+    text, masked = _cleaned_text(database, draft.text, draft.is_excerpt)
+    if draft.kind not in notes.KINDS:
+        raise InvalidInput(f"{draft.kind[:50]!r} is not a kind of note.", f"The kinds are {', '.join(Kind)}.")
+    if not 0 <= draft.confidence <= 1:
+        raise InvalidInput("Confidence is a number from 0 to 1.")
+    if draft.kind != Kind.TASK and (draft.task_state or draft.owner):
+        raise InvalidInput("Only a task has a state and an owner.")
+    if draft.based_on and not draft.key:
+        raise InvalidInput("A new note is based on a version only if it has a key.")
+    expiry = (time.time() if draft.at is None else draft.at) + SCRATCH_SECONDS if draft.kind == Kind.SCRATCH else None
+    return replace(
+        draft,
+        text=text,
+        namespace=notes.checked_namespace(draft.namespace),
+        key=label(database, draft.key, "A key", limits.KEY_CHARS),
+        session=label(database, draft.session, "A session's name", limits.KEY_CHARS),
+        tags=_cleaned_tags(database, draft.tags),
+        expires_at=expiry if draft.expires_at is None else draft.expires_at,
+        task_state=(draft.task_state or TaskState.OPEN) if draft.kind == Kind.TASK else None,
+        owner=label(database, draft.owner, "An owner's name"),
+    ), masked
+
+
+def cleaned_actor(database: Database, actor: Actor) -> Actor:
+    author = label(database, actor.author, "An author's name") or "unknown"
+    source = actor.source and masking.clean(database, actor.source, "the source").text[: limits.KEY_CHARS]
+    return Actor(author, actor.client, source)
+
+
+def label(database: Database, given: str | None, what: str, longest: int = limits.NAME_CHARS) -> str | None:
+    """Return a name checked and masked, or None if it is blank. Names that differ only in a secret stay distinct."""
+    if not (given := (given or "").strip()):
+        return None
+    if len(given) > longest:
+        raise LimitExceeded(f"{what} may have at most {longest:,} characters.")
+    if (masked := masking.clean(database, given, what.lower()).text) == given:
+        return given
+    return f"{masked[: longest - 5]}~{blake2b(given.encode(errors='replace'), digest_size=2).hexdigest()}"
+
+
+def bypasses_gate(kind: str, session: str | None) -> bool:
+    """Return whether a note skips the write gate. Episodes and documents may well repeat or contradict others."""
+    return kind in (Kind.EPISODE, Kind.DOCUMENT) or session is not None
+
+
+def find_duplicate(
+    database: Database, draft: Draft, holding_key: Sequence[Note], code: Sequence[PendingAnchor]
+) -> Note | None:
+    """Return a note that holds, says the same word for word, and can take the draft's anchors and tags."""
+    wording = conflicts.wording_hash(draft.text)
+    if draft.key:
+        same = [note for note in holding_key if note.holds and conflicts.wording_hash(note.text) == wording]
+    elif bypasses_gate(draft.kind, draft.session):
+        return None
+    else:
+        # Without the `+`, the index of rules would make SQLite compile this again for every value of `kind`.
+        query = (
+            f"SELECT id FROM notes WHERE wording = ? AND {notes.IN_NAMESPACE} AND +kind = ?"
+            f" AND {notes.holding('notes')} ORDER BY id DESC LIMIT {_DUPLICATES_TRIED}"
+        )
+        same = notes.from_query(database, query, wording, draft.namespace, draft.kind)
+    return next((note for note in same if _can_take(database, note, draft, code)), None)
+
+
 def save(database: Database, draft: Draft, actor: Actor, code: Sequence[PendingAnchor] = ()) -> Saved:
-    """Looking at the neighbours and writing are one transaction, so writers cannot pass each other."""
+    """Pass a draft through the write gate. Comparing and writing are one transaction, so writers cannot race."""
     draft, masked = cleaned(database, draft)
     actor = cleaned_actor(database, actor)
     with database.write():
@@ -212,14 +158,14 @@ def save(database: Database, draft: Draft, actor: Actor, code: Sequence[PendingA
             return Saved(Outcome.REJECTED, refusal, None, masked=masked)
         holders = _key_holders(database, draft)
         outdated = draft.at is not None and any(draft.at < note.created_at for note in holders)
-        if not outdated and (twin := find_duplicate(database, draft, holders, code)):
-            return replace(_merge_into(database, twin, draft, actor, code), masked=masked)
+        if not outdated and (same := find_duplicate(database, draft, holders, code)):
+            return replace(_merge_into(database, same, draft, actor, code), masked=masked)
         note = _insert(database, draft, actor)
-        for tie in code:
-            tie.attach(note)
+        for pending in code:
+            pending.attach(note)
         if outdated:
             return replace(_file_as_earlier(database, note, actor), masked=masked)
-        return replace(_supersede_and_compare(database, note, holders, actor, note.created_at, code), masked=masked)
+        return replace(_supersede_and_compare(database, note, holders, actor, code), masked=masked)
 
 
 def edit(
@@ -236,7 +182,7 @@ def edit(
     remark: str = "",
     is_excerpt: bool = False,
 ) -> Note:
-    """What is None stays as it is. `based_on`, if given, must still be the newest version."""
+    """Save a new version of a note. A field that is None stays. `based_on`, if given, must be the newest version."""
     if text is not None:
         text, masked = _cleaned_text(database, text, is_excerpt)
         if refusal := _emptiness(text, masked):
@@ -264,18 +210,12 @@ def edit(
         if (new.kind == Kind.SCRATCH) != (old.kind == Kind.SCRATCH):
             new = replace(new, expires_at=now + SCRATCH_SECONDS if new.kind == Kind.SCRATCH else None)
         version = max(old.version, notes.newest_version(database, old.namespace, old.key)) + 1
-        connection.execute(
-            "UPDATE notes SET text = ?, kind = ?, wording = ?, topic = ?, tags = ?, task_state = ?, owner = ?,"
-            " expires_at = ?, version = ?, updated_at = ? WHERE id = ?",
-            (
-                *(new.text, new.kind, *hashes(new.text, new.kind, new.session), listed(new.tags)),
-                *(new.task_state, new.owner, new.expires_at, version, now, note),
-            ),
-        )
+        new = replace(new, version=version, updated_at=now)
+        columns = {name: getattr(new, name) for name in _EDITED_COLUMNS} | hashes(new.text, new.kind, new.session)
+        notes.update(database, note, columns | {"tags": listed(new.tags)})
         actor = cleaned_actor(database, actor)
         _keep_version(database, note, actor)
         notes.record(database, note, Action.EDITED, actor, f"version {version}{remark and ', '}{remark}")
-        new = replace(new, version=version, updated_at=now)
         if (new.text, new.kind) != (old.text, old.kind):
             entities.store_from_text(connection, note, new.text, now)
             conflicts.detect(database, new)
@@ -283,9 +223,9 @@ def edit(
 
 
 def revert(database: Database, note: int, version: int, actor: Actor, based_on: int = 0) -> Note:
-    """Saves an earlier version as the newest. It may be one of an earlier value of the note's key."""
+    """Save an earlier version as the newest. It may be a version of an earlier value of the note's key."""
     with database.write():
-        then = version_of(database, notes.get(database, [note])[note], version)
+        then = version_of(database, notes.load(database, note), version)
         content = {"text": then.text, "kind": then.kind, "tags": then.tags, "task_state": then.task_state}
         remark = f"back to version {version}"
         content |= {"owner": then.owner or "", "is_excerpt": True}
@@ -293,6 +233,7 @@ def revert(database: Database, note: int, version: int, actor: Actor, based_on: 
 
 
 def restore(database: Database, old: Note, actor: Actor) -> None:
+    """Bring back a note that is retired, expired or superseded, with the conflicts that it then has."""
     with database.write():
         winner = conflicts.winner_over(database, old)
         if old.key and old.superseded_at and not winner and notes.with_key(database, old.namespace, old.key):
@@ -300,59 +241,113 @@ def restore(database: Database, old: Note, actor: Actor) -> None:
             raise Conflict(f"The key {old.key!r} has a newer value.", hint)
         if not old.holds:
             notes.restore(database, old.id, actor)
-            conflicts.detect_restored(database, notes.get(database, [old.id])[old.id], winner)
+            conflicts.detect_restored(database, notes.load(database, old.id), winner)
 
 
 def version_of(database: Database, note: Note, version: int) -> notes.NoteVersion:
-    known = {one.version: one for one in (*notes.history(database, note), *notes.versions(database, note.id))}
+    """Return a version of the note, or of another value of its key."""
+    known = {kept.version: kept for kept in (*notes.history(database, note), *notes.versions(database, note.id))}
     if version not in known:
         hint = f"`anchorline note history {note.public_id}` lists its versions."
         raise NotFound(f"Note {note.public_id} has no version {version}.", hint)
     return known[version]
 
 
-def hashes(text: str, kind: str, session: str | None) -> tuple[int | None, int | None]:
-    """For the columns `wording` and `topic`."""
-    return None if bypasses_gate(kind, session) else conflicts.wording_hash(text), conflicts.topic_of(
-        text, kind, session
-    )
+def hashes(text: str, kind: str, session: str | None) -> dict[str, int | None]:
+    """Return the columns `wording` and `topic`, by which duplicates and conflicts are found."""
+    wording = None if bypasses_gate(kind, session) else conflicts.wording_hash(text)
+    return {"wording": wording, "topic": conflicts.topic_of(text, kind, session)}
 
 
-def _merge_into(
-    database: Database, twin: Note, draft: Draft, actor: Actor, code: Sequence[PendingAnchor] = ()
-) -> Saved:
-    """Gives a note the anchors and tags of a draft that says the same."""
-    ties, tags = _missing_anchors(database, twin, code), [tag for tag in draft.tags if tag not in twin.tags]
+def _cleaned_text(database: Database, text: str, is_excerpt: bool) -> masking.Masked:
+    text = notes.checked_text(text)
+    if is_excerpt:
+        masked = masking.mask_with(masking.own_patterns(database), text)
+    else:
+        masked = masking.clean(database, text, "the text")
+    return masked._replace(text=masked.text.strip())
+
+
+def _cleaned_tags(database: Database, tags: Iterable[str]) -> tuple[str, ...]:
+    distinct = tuple(filter(None, dict.fromkeys(label(database, tag, "A tag") for tag in tags)))
+    if len(distinct) > limits.NOTE_TAGS:
+        raise LimitExceeded(f"A note may have at most {limits.NOTE_TAGS} tags.")
+    return distinct
+
+
+def _emptiness(text: str, masked: list[str]) -> str:
+    """Return why a masked text is not worth keeping, or an empty string."""
+    if masked and not masking.has_words(text):
+        return "all of it is private" if masked == [masking.PRIVATE] else "it holds nothing but a secret"
+    return ""
+
+
+def _key_holders(database: Database, draft: Draft) -> list[Note]:
+    """Return the notes that have the draft's key and are not superseded. Raise if it is based on an old version."""
+    found = notes.with_key(database, draft.namespace, draft.key) if draft.key else []
+    newest = max((note.version for note in found), default=0)
+    if draft.based_on not in (0, newest):
+        state = f"is now at version {newest}, not {draft.based_on}" if newest else "has no value"
+        raise Conflict(f"The key {draft.key!r} {state}.", "Read it again, then repeat the write.")
+    return found
+
+
+def _missing_anchors(database: Database, note: Note, code: Sequence[PendingAnchor]) -> list[PendingAnchor]:
+    """Return the pending anchors that the note lacks."""
+    if not code:
+        return []
+    anchors = anchor_store.anchors_of(database, [note.id])[note.id]
+    blobs = {pending.place.path: pending.blob for pending in code}
+    # Someone may have anchored the note there since `beside` was found.
+    seen = {position.last_place for position in anchor_store.sighted(database, anchors, lambda _: blobs).values()}
+    return [pending for pending in code if pending.place not in seen and set(anchors).isdisjoint(pending.beside)]
+
+
+def _anchors_beside(code: Sequence[PendingAnchor]) -> set[int]:
+    return {anchor for pending in code for anchor in pending.beside}
+
+
+def _can_take(database: Database, note: Note, draft: Draft, code: Sequence[PendingAnchor]) -> bool:
+    if any(getattr(note, field) != getattr(draft, field) for field in ("kind", "expires_at", "task_state", "owner")):
+        return False
+    if note.repository and draft.repository and note.repository != draft.repository:
+        return False
+    if len({*note.tags, *draft.tags}) > limits.NOTE_TAGS:
+        return False
+    anchors = len(anchor_store.anchors_of(database, [note.id])[note.id]) if code else 0
+    return anchors + len(_missing_anchors(database, note, code)) <= limits.NOTE_ANCHORS
+
+
+def _merge_into(database: Database, note: Note, draft: Draft, actor: Actor, code: Sequence[PendingAnchor]) -> Saved:
+    """Give a note the anchors and tags of a draft that says the same."""
+    missing, tags = _missing_anchors(database, note, code), [tag for tag in draft.tags if tag not in note.tags]
     if tags:
-        twin = edit(database, twin.id, actor, tags=(*twin.tags, *tags))
-    for tie in ties:
-        tie.attach(twin)
+        note = edit(database, note.id, actor, tags=(*note.tags, *tags))
+    for pending in missing:
+        pending.attach(note)
     if draft.pinned:
-        notes.pin(database, twin.id, actor, True)
-    twin = notes.get(database, [twin.id])[twin.id]
-    if ties:
-        conflicts.detect(database, twin, {anchor for tie in code for anchor in tie.beside})
-    if not (added := [f"the anchor {tie.place}" for tie in ties] + [f"the tag {tag}" for tag in tags]):
-        return Saved(Outcome.DUPLICATE, f"note {twin.public_id} says the same", twin)
-    notes.record(database, twin.id, Action.MERGED, actor, "said again")
-    return Saved(Outcome.MERGED, f"note {twin.public_id} says the same, and now has {', '.join(added)}", twin)
+        notes.pin(database, note.id, actor, True)
+    note = notes.load(database, note.id)
+    if missing:
+        conflicts.detect(database, note, _anchors_beside(code))
+    if not (added := [f"the anchor {pending.place}" for pending in missing] + [f"the tag {tag}" for tag in tags]):
+        return Saved(Outcome.DUPLICATE, f"note {note.public_id} says the same", note)
+    notes.record(database, note.id, Action.MERGED, actor, "said again")
+    return Saved(Outcome.MERGED, f"note {note.public_id} says the same, and now has {', '.join(added)}", note)
 
 
 def _supersede_and_compare(
-    database: Database, note: Note, holders: Sequence[Note], actor: Actor, at: float, code: Sequence[PendingAnchor] = ()
+    database: Database, note: Note, holders: Sequence[Note], actor: Actor, code: Sequence[PendingAnchor]
 ) -> Saved:
-    """Lets a note that is new in its namespace supersede the other values of its key, and finds its conflicts."""
+    """Have a new note supersede the other values of its key, and find its conflicts."""
     superseded = [old for old in holders if not (old.pinned and old.holds)]
     for old in superseded:
-        notes.supersede(database, old, note, actor, at)
-    gated, beside = holders or not bypasses_gate(note.kind, note.session), {a for tie in code for a in tie.beside}
-    if (
-        gated
-        and conflicts.detect(database, note, beside)
-        and (rivals := conflicts.rivals(database, [note.id])[note.id])
-    ):
+        notes.supersede(database, old, note, actor, note.created_at)
+    is_compared = holders or not bypasses_gate(note.kind, note.session)
+    has_conflict = is_compared and conflicts.detect(database, note, _anchors_beside(code))
+    if has_conflict and (rivals := conflicts.rivals(database, [note.id])[note.id]):
         reason = f"it conflicts with note {rivals[-1].public_id}: {rivals[-1].reason}"
-        return Saved(Outcome.CONFLICT, reason, note, list(notes.get(database, (r.note for r in rivals)).values()))
+        return Saved(Outcome.CONFLICT, reason, note, notes.in_order(database, [rival.note for rival in rivals]))
     reason = f"it supersedes note {superseded[-1].public_id}" if superseded else "it is new"
     return Saved(Outcome.STORED, reason, note, superseded)
 
@@ -362,24 +357,23 @@ def _insert(database: Database, draft: Draft, actor: Actor) -> Note:
     row = {name: getattr(draft, name) for name in notes.GIVEN_COLUMNS}
     # The values of a key are numbered as one history, so a write can be based on any of them.
     row |= {"version": notes.newest_version(database, draft.namespace, draft.key) + 1, "author": actor.author}
-    row |= dict(zip(("wording", "topic"), hashes(draft.text, draft.kind, draft.session), strict=True))
+    row |= hashes(draft.text, draft.kind, draft.session)
+    row |= {"created_at": at, "updated_at": max(at, draft.updated_at or at)}
     with database.write() as connection:
-        note = notes.insert(
-            database, draft.namespace, row | {"created_at": at, "updated_at": max(at, draft.updated_at or at)}
-        )
+        note = notes.insert(database, draft.namespace, row)
         _keep_version(database, note, actor)
         notes.record(database, note, Action.ADDED, actor, at=at)
         entities.store_from_text(connection, note, draft.text, at)
-        return notes.get(database, [note])[note]
+        return notes.load(database, note)
 
 
 def _file_as_earlier(database: Database, note: Note, actor: Actor) -> Saved:
-    """A value that is older than its key's current one held only until the next."""
+    """Put a value that is older than its key's current one into the key's history, superseded by the next."""
     same_key = "key = ?1 AND namespace = (SELECT namespace FROM notes WHERE id = ?2) AND id != ?2"
     values = (note.key, note.id, note.created_at)
     with database.write() as connection:
         query = f"SELECT id FROM notes WHERE {same_key} AND created_at > ?3 ORDER BY created_at LIMIT 1"
-        (following,) = notes.get(database, connection.execute(query, values).fetchone()).values()
+        (following,) = notes.from_query(database, query, *values)
         connection.execute(
             f"UPDATE notes SET superseded_at = ?3, superseded_by = ?2 WHERE {same_key}"
             " AND created_at <= ?3 AND superseded_at > ?3",
@@ -387,13 +381,10 @@ def _file_as_earlier(database: Database, note: Note, actor: Actor) -> Saved:
         )
         notes.supersede(database, note, following, actor, following.created_at)
         reason = f"it is older than note {following.public_id}, which supersedes it"
-        return Saved(Outcome.STORED, reason, notes.get(database, [note.id])[note.id])
+        return Saved(Outcome.STORED, reason, notes.load(database, note.id))
 
 
 def _keep_version(database: Database, note: int, actor: Actor) -> None:
-    with database.write() as connection:
-        connection.execute(
-            "INSERT INTO note_versions SELECT id, version, kind, text, ?, ?, ?, updated_at, tags, task_state, owner,"
-            " NULL, 0 FROM notes WHERE id = ?",
-            (actor.author, actor.client, actor.source, note),
-        )
+    row = "id, version, kind, text, ?, ?, ?, updated_at, tags, task_state, owner, NULL, 0"
+    statement = f"INSERT INTO note_versions SELECT {row} FROM notes WHERE id = ?"
+    database.execute(statement, actor.author, actor.client, actor.source, note)

@@ -1,1 +1,1 @@
-"""Finding notes: an index in memory that follows the database, the channels that search it, and their fusion."""
+"""Finding notes: an index in memory that follows the database, the channels that search it, and their ranking."""

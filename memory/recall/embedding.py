@@ -1,4 +1,4 @@
-"""What is indexed of one version of a note, and the table that spares making it twice."""
+"""The chunks of a note that are embedded, the stored terms and vectors, and the calibration of the model."""
 
 from __future__ import annotations
 
@@ -25,49 +25,45 @@ class EmbeddedVersion(NamedTuple):
     version: int
     text: str
     vectors: list[bytes]
-    """One for each span, which is empty if it is not embedded yet."""
+    """A vector for each span, or empty bytes where that is not embedded yet."""
 
 
 def spans_of(text: str) -> list[tuple[int, int]]:
-    """The whole text, then the chunks of a long one. They overlap where no sentence ends between them."""
+    """Return the span of the whole text, then those of a long text's chunks. Chunks overlap where no sentence ends."""
     spans, start = [(0, len(text))], 0
     while len(text) > _WHOLE_CHARS and len(text) - start > _CHUNK_CHARS:
         end = start + _CHUNK_CHARS
-        ends = ([found.end() for found in one.finditer(text, end - _CHUNK_CHARS // 2, end)] for one in _BREAKS)
+        ends = ([found.end() for found in kind.finditer(text, end - _CHUNK_CHARS // 2, end)] for kind in _BREAKS)
         grade, found = next(((grade, found) for grade, found in enumerate(ends) if found), (2, [end]))
         spans.append((start, found[-1]))
         limit = found[-1] - _OVERLAP_CHARS
-        start = found[-1] if grade < 2 else max((one for one in found if one <= limit), default=limit)
+        start = found[-1] if grade < 2 else max((cut for cut in found if cut <= limit), default=limit)
     return [*spans, (start, len(text))] if start else spans
 
 
 def analysed(text: str) -> tuple[bytes, bytes | None]:
-    """The columns `terms` and `chunks`."""
+    """Return the values of the columns `terms` and `chunks`."""
     chunks = [terms_of(text[start:end]) for start, end in spans_of(text)[1:]]
     return terms_of(text), msgpack.encode(chunks) if chunks else None
 
 
 def texts_of(database: Database, notes: Iterable[int]) -> dict[tuple[int, int], str]:
-    """By note and version."""
-    with database.read() as connection:
-        rows = connection.execute(
-            f"SELECT note, version, text FROM note_versions WHERE note IN {EACH}", [listed(notes)]
-        )
-        return {(note, version): text for note, version, text in rows}
+    """Return the text of each version of the notes, by note and version."""
+    rows = database.rows(f"SELECT note, version, text FROM note_versions WHERE note IN {EACH}", listed(notes))
+    return {(note, version): text for note, version, text in rows}
 
 
 def save_embedded(database: Database, model: str, entries: Sequence[EmbeddedVersion]) -> None:
-    """Leaves out any whose text has been redacted or erased since it was read."""
+    """Store terms and vectors, except for a text that has been redacted or erased since it was read."""
     rows = [
         (ANALYSIS, *analysed(text), model, msgpack.encode(vectors), note, version, text)
         for note, version, text, vectors in entries
     ]
-    with database.write() as connection:
-        connection.executemany(
-            "REPLACE INTO recall_entries (note, version, analysis, terms, chunks, model, vectors)"
-            " SELECT note, version, ?, ?, ?, ?, ? FROM note_versions WHERE note = ? AND version = ? AND text = ?",
-            rows,
-        )
+    database.execute_many(
+        "REPLACE INTO recall_entries (note, version, analysis, terms, chunks, model, vectors)"
+        " SELECT note, version, ?, ?, ?, ?, ? FROM note_versions WHERE note = ? AND version = ? AND text = ?",
+        rows,
+    )
 
 
 if TYPE_CHECKING:
@@ -104,13 +100,15 @@ _IN_OTHER_LANGUAGES = (
 
 
 class CalibratedModel:
+    """An embedder, with the cosine that it gives to unrelated texts: near 0 for some models, and 0.7 for others."""
+
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
         vectors = np.array([embedder.embed(text) for text in _UNRELATED])
         self._floor = float(np.einsum("ik,jk->ij", vectors, vectors)[np.triu_indices(len(vectors), 1)].mean())
 
     def read(self, question: str) -> tuple[np.ndarray, float]:
-        """Its vector, and the cosine that it has with texts which have nothing to do with it."""
+        """Return a question's vector, and the cosine that it has with unrelated texts."""
         vector = self.embedder.embed(question)
         foreign = self._floor if is_english(question) else float(np.einsum("ij,j->i", self._foreign, vector).max())
         return vector, min(max(self._floor, foreign), _HIGHEST_FLOOR)

@@ -1,4 +1,4 @@
-"""Every note as rows of arrays in memory: one for each version, and one for each chunk of a long newest version."""
+"""The index of all notes in memory: columns of rows, postings for their terms, and their vectors."""
 
 from __future__ import annotations
 
@@ -52,37 +52,48 @@ _VERSIONS = """
     WHERE
 """
 
+_ROW_BITS = np.uint64(64 - TERM_BITS)
+_ROW_MASK = np.uint64((1 << 64 - TERM_BITS) - 1)
+# Merging more than this would hold up the query that happens to cause it.
+_MOST_MERGED = 2_000_000
+_HIGHEST_COUNT = np.iinfo(np.uint16).max
+
+_BLOCK = 1 << 15
+# Up to this many rows are all compared in full. Of more, the signs alone choose a short list first.
+_EXACT_ROWS = 8_000
+_SHORT_LIST = 2_000
+
 
 class NoteIndex:
-    """Not safe to share between threads."""
+    """Arrays with a row for each version and each chunk of a long newest version. Only one thread may use it."""
 
     note: np.ndarray
     version: np.ndarray
     chunk: np.ndarray
-    """0 for the whole text."""
+    """The chunk's number, or 0 for the whole text."""
     length: np.ndarray
     namespace: np.ndarray
     kind: np.ndarray
     author: np.ndarray
     turn: np.ndarray
-    """Grows by one from a turn of a session to the next. 0 outside any."""
+    """A number that grows by one from each turn of a session to the next, or 0 outside any session."""
     since: np.ndarray
     until: np.ndarray
-    """When an edit or a new value took its place."""
+    """The time at which an edit or a new value replaced it."""
     ended: np.ndarray
-    """When it was retired, or expires."""
+    """The time at which it was retired, or expires."""
     keyed: np.ndarray
     stored: np.ndarray
     embedded: np.ndarray
     alive: np.ndarray
-    """False once the note has changed, and has been given new rows."""
+    """Whether the row is current. A note that changes gets new rows."""
 
     def __init__(self, model: str) -> None:
         self.model = model
         self.terms, self.turns, self.wholes, self.vectors = Postings(), Postings(), Postings(), Vectors()
         self.kinds: dict[str, int] = defaultdict(count().__next__)
         self.authors_by_name: dict[str, list[int]] = {}
-        """By each word of the name."""
+        """The authors' numbers, by each word of their names."""
         self._namespaces: set[int] = set()
         self._authors: dict[str, int] = {}
         self._arrays = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
@@ -91,7 +102,7 @@ class NoteIndex:
         vars(self).update(self._arrays)
 
     def catch_up(self, database: Database) -> None:
-        """`database` must not be inside a transaction, which might yet be rolled back."""
+        """Read what was written since the last call. `database` must not be in a transaction that might roll back."""
         with database.read() as connection, connection:
             connection.execute("BEGIN")
             newest = "SELECT (SELECT ifnull(max(id), 0) FROM notes), (SELECT ifnull(max(id), 0) FROM recall_changes)"
@@ -108,7 +119,7 @@ class NoteIndex:
                 self._newest_note = last
 
     def in_scope(self, scope: RecallScope, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """For each row, whether it is of the scope's namespaces and kinds."""
+        """Return, for each row, whether it is current and of the scope's namespaces and kinds."""
         allowed = self.alive[rows].copy()
         if not scope.namespaces >= self._namespaces:
             allowed &= _among(self.namespace[rows], scope.namespaces & self._namespaces)
@@ -120,7 +131,7 @@ class NoteIndex:
         return int(np.count_nonzero(self.in_scope(scope, np.flatnonzero(self.alive & ~self.embedded))))
 
     def rows_of(self, notes: np.ndarray) -> np.ndarray:
-        """Those that are alive, in order. A note's chunks follow the row of its whole text."""
+        """Return the notes' current rows, in order. A note's chunks follow the row of its whole text."""
         start = self.wholes.find(np.unique(notes))[1].min(initial=self._size)
         return start + np.flatnonzero(self.alive[start:] & np.isin(self.note[start:], notes))
 
@@ -184,33 +195,20 @@ class NoteIndex:
         return np.arange(start, self._size)
 
 
-def _turn(namespace: int, session: str, position: int) -> int:
-    return (term(f"{namespace} {session}") >> 1) + (1 << TERM_BITS - 2) + position
-
-
-def _among(column: np.ndarray, values: Collection[int]) -> np.ndarray:
-    return np.isin(column, list(values), kind="sort" if len(values) < 10 else "table")
-
-
-_ROW_BITS = np.uint64(64 - TERM_BITS)
-_ROW_MASK = np.uint64((1 << 64 - TERM_BITS) - 1)
-# Merging more than this would hold up the query that happens to cause it.
-_MOST_MERGED = 2_000_000
-_HIGHEST_COUNT = np.iinfo(np.uint16).max
-
-
 class _Segment(NamedTuple):
     entries: np.ndarray
-    """Sorted, and each once."""
+    """The distinct pairs of term and row, sorted. The term is in the high bits of each number."""
     counts: np.ndarray
 
 
 class Postings:
+    """The rows that hold each term, kept as a few sorted segments that are merged as they grow."""
+
     def __init__(self) -> None:
         self._runs: list[_Segment] = []
 
     def add(self, terms: np.ndarray, rows: np.ndarray) -> None:
-        """All of a row's terms come in one call."""
+        """Add pairs of term and row. All of a row's terms must come in one call."""
         entries, counts = np.unique(terms.astype(np.uint64) << _ROW_BITS | rows.astype(np.uint64), return_counts=True)
         counts = counts.clip(max=_HIGHEST_COUNT).astype(np.uint16)
         while self._runs and len(self._runs[-1].entries) <= min(2 * len(entries), _MOST_MERGED):
@@ -221,7 +219,7 @@ class Postings:
             self._runs.append(_Segment(entries, counts))
 
     def find(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each row that holds one of `terms`: the place of that term among them, the row, and how often."""
+        """Return three arrays with an item for each match: the index into `terms`, the row, and the count."""
         held = self.by_term(terms)
         if not held:
             return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.uint16)
@@ -229,7 +227,7 @@ class Postings:
         return np.repeat(list(held), list(map(len, rows))), np.concatenate(rows), np.concatenate(counts)
 
     def by_term(self, terms: np.ndarray) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """By the place of each term that is held: its rows, and how often each holds it."""
+        """Return the rows that hold each term and how often, by the term's index into `terms`."""
         first = terms.astype(np.uint64) << _ROW_BITS
         last = first | _ROW_MASK
         found: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
@@ -241,19 +239,8 @@ class Postings:
         return {place: _joined(parts) for place, parts in found.items()}
 
 
-def _joined(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-    entries, counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    return (entries & _ROW_MASK).view(np.int64), counts
-
-
-_BLOCK = 1 << 15
-# Up to this many rows are all compared in full. Of more, the signs alone choose a short list first.
-_EXACT_ROWS = 8_000
-_SHORT_LIST = 2_000
-
-
 class Vectors:
-    """They are kept in blocks, so that growing never copies them."""
+    """The vectors of one model, one for each row. They are kept in blocks, so that growing never copies them."""
 
     def __init__(self) -> None:
         self._values: dict[int, np.ndarray] = {}
@@ -270,7 +257,7 @@ class Vectors:
             self._signs[block][:, rows[inside] % _BLOCK] = signs[inside].T
 
     def get(self, rows: np.ndarray) -> np.ndarray:
-        """Every one of the rows must have a vector."""
+        """Return the vectors of the rows, all of which must have one."""
         found = np.empty((len(rows), next((block.shape[1] for block in self._values.values()), 0)), np.int8)
         blocks = rows // _BLOCK
         for block in np.unique(blocks).tolist():
@@ -279,7 +266,7 @@ class Vectors:
         return found
 
     def similarities(self, rows: np.ndarray, query: np.ndarray) -> np.ndarray:
-        """Cosines. Whole numbers are summed, so the result never depends on a row's place."""
+        """Return the rows' cosines with `query`. Integers are summed, so a row's position never affects the result."""
         wanted, sums, blocks = _quantized(query).astype(np.float32), np.empty(len(rows), np.float32), rows // _BLOCK
         for block, values in self._values.items():
             if len(inside := (blocks == block).nonzero()[0]):
@@ -287,7 +274,7 @@ class Vectors:
         return sums / float(wanted @ wanted)
 
     def short_list(self, allowed: np.ndarray, query: np.ndarray) -> np.ndarray:
-        """Rows among which the nearest of the `allowed` ones are."""
+        """Return a short list of the `allowed` rows that includes the nearest to `query`."""
         if np.count_nonzero(allowed) <= _EXACT_ROWS:
             return np.flatnonzero(allowed)
         wanted = _signs_of(_quantized(query)[None])[0]
@@ -303,6 +290,19 @@ class Vectors:
         levels = range(64 * len(wanted) + 2)
         least = bisect_left(levels, True, key=lambda level: int(np.count_nonzero(agreeing > level)) < _SHORT_LIST)
         return np.flatnonzero(agreeing >= least)
+
+
+def _turn(namespace: int, session: str, position: int) -> int:
+    return (term(f"{namespace} {session}") >> 1) + (1 << TERM_BITS - 2) + position
+
+
+def _among(column: np.ndarray, values: Collection[int]) -> np.ndarray:
+    return np.isin(column, list(values), kind="sort" if len(values) < 10 else "table")
+
+
+def _joined(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    entries, counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    return (entries & _ROW_MASK).view(np.int64), counts
 
 
 def _quantized(vector: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From the best rows to the order in which notes are shown."""
+"""The steps from ranked hits to the order in which notes are shown."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from . import runs
 from .question import Hit, RecallScope, Scores
 
 NEAR_TIE = 0.03
-"""The share of a score that standing can add or take away at most."""
+"""The largest share of a score that a note's standing can add or take away."""
 
 _DAY = 86_400
 _FADING_DAYS = 180
@@ -29,7 +29,7 @@ _WORD = re.compile(r"\w+")
 def to_current_values(
     database: Database, hits: Sequence[Hit], scope: RecallScope, at: float, keep_past: bool
 ) -> list[Hit]:
-    """A match with an earlier value counts for the note that has taken its place."""
+    """Count a match with an earlier value as one for the note that replaced it."""
     found: dict[int, Hit] = {}
     for hit in hits:
         if keep_past or not hit.is_replaced:
@@ -40,6 +40,7 @@ def to_current_values(
 
 
 def add_standing(database: Database, hits: Sequence[Hit], held: Mapping[int, Note], at: float) -> None:
+    """Add to each score a little for the note's votes, use, age, confidence and origin."""
     uses = runs.usefulness_of(database, held)
     for hit in hits:
         note, use = held[hit.note], uses[hit.note]
@@ -58,7 +59,7 @@ def add_standing(database: Database, hits: Sequence[Hit], held: Mapping[int, Not
 
 
 def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> list[Hit]:
-    """Best first. A note that repeats a better one gives way to those that say something else."""
+    """Return the best `wanted` hits. A note that repeats a better one gives way to those that say something else."""
     words = cache(lambda note: frozenset(_WORD.findall(texts[note].lower())))
     chosen: list[Hit] = []
 
@@ -83,7 +84,7 @@ def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> l
 
 
 def with_rivals(database: Database, hits: Sequence[Hit], scope: RecallScope) -> list[Hit]:
-    """Puts the other side of a conflict right after each note, however it ranks."""
+    """Put the other side of a conflict right after each note, however it ranks."""
     rivals = conflicts.rivals(database, (hit.note for hit in hits)) if scope.at is None else {}
     ranked = {hit.note: hit for hit in hits}
     shown: dict[int, Hit] = {}
@@ -95,21 +96,20 @@ def with_rivals(database: Database, hits: Sequence[Hit], scope: RecallScope) -> 
 
 
 def still_visible(database: Database, hits: Sequence[Hit], scope: RecallScope) -> dict[int, Note]:
-    """A note may have been erased or moved since the index caught up."""
-    with database.read() as connection:
-        query = f"SELECT id FROM notes WHERE id IN {EACH} AND {scope.condition()}"
-        return notes.get(database, [note for (note,) in connection.execute(query, [listed(hit.note for hit in hits)])])
+    """Return the hits' notes, except those that were erased or moved since the index caught up."""
+    query = f"SELECT id FROM notes WHERE id IN {EACH} AND {scope.condition()}"
+    return notes.get(database, database.column(query, listed(hit.note for hit in hits)))
 
 
-def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
-    shared = len(one & other)
-    return shared / (len(one) + len(other) - shared or 1)
+def _overlap(words: frozenset[str], other: frozenset[str]) -> float:
+    shared = len(words & other)
+    return shared / (len(words) + len(other) - shared or 1)
 
 
 def _current(database: Database, note: int, scope: RecallScope, at: float) -> int | None:
+    """Return the successor of a superseded note that holds at `at`, if the scope has it."""
     query = (
         "WITH RECURSIVE line (id) AS (SELECT ? UNION SELECT superseded_by FROM line JOIN notes USING (id))"
         f" SELECT id FROM line CROSS JOIN notes USING (id) WHERE {notes.holding('notes', at)} AND {scope.condition()}"
     )
-    with database.read() as connection:
-        return next((current for (current,) in connection.execute(query, (note,))), None)
+    return database.value(query, note)

@@ -1,4 +1,4 @@
-"""A question as the channels need it, and what they give back."""
+"""The parts of a question to recall: the notes it may see, the time it is about, and the hits that answer it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ ANY_EVENT = frozenset(
     """change changed decide decided discuss discussed done find found happen happened learn learned learnt new note
     noted notes said save saved say talk talked work worked""".split()
 )
-"""A question with a time and no other words than these, such as "What happened yesterday?", asks only for the time."""
+"""The words that, with a time and nothing else, ask only for that time, as in "What happened yesterday?"."""
 
 _ABOUT_THE_PAST = re.compile(
     r"\b(?:(?:was|were|did|had)\b.{0,200}\b(?:before|earlier|old)|previous(?:ly)?|former(?:ly)?|originally"
@@ -29,99 +29,6 @@ _ABOUT_THE_PAST = re.compile(
 _WORDS_FOR_THE_PAST = re.compile(
     r"\b(?:previous(?:ly)?|former(?:ly)?|originally|earlier|old|used? to)\b", re.IGNORECASE
 )
-
-
-class Channel(StrEnum):
-    WORDS = "words"
-    MEANING = "meaning"
-    CHUNKS = "chunks"
-    TURNS = "turns"
-    ENTITIES = "entities"
-    CODE = "code"
-    AUTHOR = "author"
-    TIME = "time"
-    RERANKER = "reranker"
-
-
-class Scores(Struct, omit_defaults=True):
-    """`total` is the sum of the others. One that is 0 is left out."""
-
-    total: float
-    words: Annotated[float, Meta(description="BM25.")] = 0
-    meaning: Annotated[float, Meta(description="The likeness of the vectors.")] = 0
-    chunks: Annotated[float, Meta(description="How much better one chunk of a long text fits than the whole.")] = 0
-    turns: Annotated[float, Meta(description="What the neighbouring turns add or take away.")] = 0
-    entities: Annotated[float, Meta(description="It names what the question names, or something related.")] = 0
-    code: Annotated[float, Meta(description="It is anchored on or near code that the question names.")] = 0
-    author: Annotated[float, Meta(description="The question names its author.")] = 0
-    time: Annotated[float, Meta(description="It was written in the time that the question names.")] = 0
-    reranker: float = 0
-    standing: Annotated[float, Meta(description="Votes, use, confidence, origin and age. It breaks near ties.")] = 0
-    repeats: Annotated[float, Meta(description="What it loses for repeating a better result.")] = 0
-
-    def plus(self, **parts: float) -> Scores:
-        summed = {name: getattr(self, name) + part for name, part in parts.items()}
-        return structs.replace(self, total=self.total + sum(parts.values()), **summed)
-
-
-class Hit(Struct):
-    note: int
-    version: int
-    """The one that matched, or 0 if the note came by way of another."""
-    chunk: int
-    """The one that fits best, or 0."""
-    scores: Scores
-    support: float
-    """Above 0 when it is likely to be about what was asked."""
-    is_replaced: bool = False
-    """Whether what matched is an earlier value."""
-
-
-def asks_about_the_past(question: str) -> bool:
-    return bool(_ABOUT_THE_PAST.search(question))
-
-
-def without_the_past(question: str) -> str:
-    """Those words say which value is wanted, and not what of."""
-    return _WORDS_FOR_THE_PAST.sub(" ", question) if asks_about_the_past(question) else question
-
-
-class RecallScope(NamedTuple):
-    namespaces: frozenset[int]
-    kinds: frozenset[Kind]
-    at: float | None = None
-    """None is now."""
-
-    def condition(self) -> str:
-        """SQL without parameters, about the table `notes`."""
-        kinds = ", ".join(f"'{kind}'" for kind in self.kinds)
-        return f"+notes.namespace IN ({', '.join(map(str, self.namespaces))}) AND notes.kind IN ({kinds})"
-
-
-def namespaces_named(database: Database, written: str, unless_named: Collection[str] = ()) -> frozenset[int]:
-    """Those that the caller may read of `a,b` or `team/*`. If nothing is written, all but `unless_named`."""
-    patterns = _split_names(written)
-    for name in patterns:
-        if not name.endswith("*"):
-            notes.require_namespace(database, name)
-    starts = tuple(pattern[:-1] for pattern in patterns if pattern.endswith("*"))
-    with database.read() as connection:
-        rows = connection.execute(f"SELECT id, name FROM namespaces WHERE {database.caller.readable('id')}")
-        if not patterns:
-            return frozenset(number for number, name in rows if name not in unless_named)
-        return frozenset(number for number, name in rows if name in patterns or name.startswith(starts))
-
-
-def kinds_named(written: str) -> frozenset[Kind]:
-    names = _split_names(written.lower()) or ORDINARY_KINDS
-    if unknown := set(names) - KINDS - {"all"}:
-        raise InvalidInput(f"{min(unknown)!r} is not a kind of note.", f"Choose from {', '.join(Kind)}, or say all.")
-    return KINDS if "all" in names else frozenset(map(Kind, names))
-
-
-def _split_names(written: str) -> list[str]:
-    return [name.strip() for name in written.split(",") if name.strip()]
-
 
 _MONTHS = "january february march april may june july august september october november december".split()
 _WEEKDAYS: Sequence[str] = "monday tuesday wednesday thursday friday saturday sunday".split()
@@ -157,6 +64,66 @@ _PHRASES = [
 ]
 
 
+class Channel(StrEnum):
+    WORDS = "words"
+    MEANING = "meaning"
+    CHUNKS = "chunks"
+    TURNS = "turns"
+    ENTITIES = "entities"
+    CODE = "code"
+    AUTHOR = "author"
+    TIME = "time"
+    RERANKER = "reranker"
+
+
+class Scores(Struct, omit_defaults=True):
+    """The parts of a score, whose sum is `total`. A part that is 0 is left out."""
+
+    total: float
+    words: Annotated[float, Meta(description="BM25.")] = 0
+    meaning: Annotated[float, Meta(description="The likeness of the vectors.")] = 0
+    chunks: Annotated[float, Meta(description="How much better one chunk of a long text fits than the whole.")] = 0
+    turns: Annotated[float, Meta(description="What the neighbouring turns add or take away.")] = 0
+    entities: Annotated[float, Meta(description="It names what the question names, or something related.")] = 0
+    code: Annotated[float, Meta(description="It is anchored on or near code that the question names.")] = 0
+    author: Annotated[float, Meta(description="The question names its author.")] = 0
+    time: Annotated[float, Meta(description="It was written in the time that the question names.")] = 0
+    reranker: float = 0
+    standing: Annotated[float, Meta(description="Votes, use, confidence, origin and age. It breaks near ties.")] = 0
+    repeats: Annotated[float, Meta(description="What it loses for repeating a better result.")] = 0
+
+    def plus(self, **parts: float) -> Scores:
+        summed = {name: getattr(self, name) + part for name, part in parts.items()}
+        return structs.replace(self, total=self.total + sum(parts.values()), **summed)
+
+
+class Hit(Struct):
+    note: int
+    version: int
+    """The version that matched, or 0 if the note was reached through another."""
+    chunk: int
+    """The chunk that fits best, or 0."""
+    scores: Scores
+    support: float
+    """A measure that is above 0 when the note is likely to be about what was asked."""
+    is_replaced: bool = False
+    """Whether what matched is an earlier value."""
+
+
+class RecallScope(NamedTuple):
+    """The notes that a question may see. No other note affects its answer, not even through statistics."""
+
+    namespaces: frozenset[int]
+    kinds: frozenset[Kind]
+    at: float | None = None
+    """The time as of which the notes are seen, or None for now."""
+
+    def condition(self) -> str:
+        """Return an SQL condition: the row of `notes` is in one of the namespaces and of one of the kinds."""
+        kinds = ", ".join(f"'{kind}'" for kind in self.kinds)
+        return f"+notes.namespace IN ({', '.join(map(str, self.namespaces))}) AND notes.kind IN ({kinds})"
+
+
 class TimeWindow(NamedTuple):
     start: float
     end: float
@@ -164,7 +131,38 @@ class TimeWindow(NamedTuple):
     is_relative: bool
 
 
+def asks_about_the_past(question: str) -> bool:
+    return bool(_ABOUT_THE_PAST.search(question))
+
+
+def without_the_past(question: str) -> str:
+    """Remove words such as "previously", which say which value is wanted but not of what."""
+    return _WORDS_FOR_THE_PAST.sub(" ", question) if asks_about_the_past(question) else question
+
+
+def namespaces_named(database: Database, written: str, unless_named: Collection[str] = ()) -> frozenset[int]:
+    """Return the readable namespaces that match `a,b` or `team/*`, or all but `unless_named` if none is written."""
+    patterns = _split_names(written)
+    for name in patterns:
+        if not name.endswith("*"):
+            notes.require_namespace(database, name)
+    starts = tuple(pattern[:-1] for pattern in patterns if pattern.endswith("*"))
+    rows = database.rows(f"SELECT id, name FROM namespaces WHERE {database.caller.readable('id')}")
+    if not patterns:
+        return frozenset(number for number, name in rows if name not in unless_named)
+    return frozenset(number for number, name in rows if name in patterns or name.startswith(starts))
+
+
+def kinds_named(written: str) -> frozenset[Kind]:
+    """Return the kinds in a list such as `fact,rule` or `all`, or the ordinary kinds if it is empty."""
+    names = _split_names(written.lower()) or ORDINARY_KINDS
+    if unknown := set(names) - KINDS - {"all"}:
+        raise InvalidInput(f"{min(unknown)!r} is not a kind of note.", f"Choose from {', '.join(Kind)}, or say all.")
+    return KINDS if "all" in names else frozenset(map(Kind, names))
+
+
 def window_in(question: str, now: float) -> TimeWindow | None:
+    """Return the time that a question is about, such as "last month" or "in May 2023". Days are those of UTC."""
     today = datetime.fromtimestamp(now, UTC)
     for found in filter(None, (phrase.search(question) for phrase in _PHRASES)):
         parts = {name: value.lower() for name, value in found.groupdict().items() if value}
@@ -176,6 +174,10 @@ def window_in(question: str, now: float) -> TimeWindow | None:
         start, end = sides.get(parts.get("side", ""), (start, end))
         return TimeWindow(start, end, found[0], not parts.keys() & {"year", "month"})
     return None
+
+
+def _split_names(written: str) -> list[str]:
+    return [name.strip() for name in written.split(",") if name.strip()]
 
 
 def _period(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
@@ -193,7 +195,7 @@ def _period(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
 
 
 def _named_period(parts: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
-    """Without a year, the latest one that has begun."""
+    """Return the day, month or year that is named. Without a year, it is the latest that has begun."""
     written = parts.get("month", "1")
     month = int(written) if written.isdecimal() else [name[:3] for name in _MONTHS].index(written[:3]) + 1
     day = int(parts.get("day", 1))
@@ -202,12 +204,12 @@ def _named_period(parts: dict[str, str], now: datetime) -> tuple[datetime, datet
 
 
 def _start(moment: datetime, unit: str, later: int) -> datetime:
-    """Of the day, week or other unit that is `later` such units after the one that holds `moment`."""
+    """Return the start of the day, week or other unit that is `later` units after the one that holds `moment`."""
     if size := _MONTHS_IN.get(unit):
         year, month = divmod(((moment.year * 12 + moment.month - 1) // size + later) * size, 12)
         return datetime(year, month + 1, 1, tzinfo=UTC)
-    start = moment.replace(hour=moment.hour * (unit == "hour"), minute=0, second=0, microsecond=0)
-    return start - timedelta(days=start.weekday() * (unit == "week")) + later * _length(unit)
+    start = moment.replace(hour=moment.hour if unit == "hour" else 0, minute=0, second=0, microsecond=0)
+    return start - timedelta(days=start.weekday() if unit == "week" else 0) + later * _length(unit)
 
 
 def _length(unit: str) -> timedelta:

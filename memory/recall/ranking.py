@@ -1,4 +1,4 @@
-"""Gathers rows from every channel, scores each by all of them, and keeps the best row of each note.
+"""Ranking notes: gathering rows from every channel, scoring each by all of them, and keeping each note's best.
 
 Scores are added, not ranks: a rank does not tell the best of many poor matches from a good one.
 """
@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 import re
-import sqlite3
 import time
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,6 +34,25 @@ _DAY = 86_400
 _DAYS_BEFORE, _DAYS_AFTER = 1, 7
 _ALIKE_IN_MEANING, _ALIKE_IN_WORDS = 0.7, 0.7
 
+# For `_support_of`. The spread is how far the evidence for one unrelated note strays from none.
+_SPREAD = 0.11
+_SMALLEST_STORE, _LARGEST_STORE = 12, 20_000
+_WORDS_WEIGHT = 0.3
+_UNKNOWN_NAMES = 0.6
+_SUFFICIENT_COVERAGE = 0.8
+
+# BM25's k1 and b.
+_SATURATION, _LENGTH_EFFECT = 0.9, 0.4
+_MISSPELT = 0.6
+# In a store of a few notes no word would look rare, so rarity is reckoned as if there were this many more.
+_UNSEEN_ROWS = 20
+
+# For `by_entity`. A name that more notes than this share tells none of them apart.
+_MOST_NOTES = 30
+_MOST_NAMES = 10
+_MOST_WORDS = 60
+_RELATED = 0.6
+
 
 @dataclass(frozen=True)
 class Question:
@@ -47,7 +65,7 @@ class Question:
     about_the_past: bool = False
     by_entity: Mapping[int, float] = field(default_factory=dict)
     by_code: Mapping[int, float] = field(default_factory=dict)
-    """By note, from 0 to 1."""
+    """A score from 0 to 1 for some notes, as is `by_entity`."""
     without: frozenset[Channel] = frozenset()
     now: float = field(default_factory=time.time)
 
@@ -56,8 +74,68 @@ class Question:
         return self.now if self.scope.at is None else self.scope.at
 
 
+class WordMatch(NamedTuple):
+    """The rows that hold one word, in order."""
+
+    word: QueryWord
+    rows: np.ndarray
+    counts: np.ndarray
+    rarity: float
+    is_misspelt: bool
+
+    def counts_at(self, rows: np.ndarray) -> np.ndarray:
+        if not len(self.rows):
+            return np.zeros(rows.shape)
+        places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
+        return self.counts[places] * (self.rows[places] == rows)
+
+
+class WordMatches:
+    """BM25 scores of the allowed rows. A text of ordinary length with every word of the question scores about 1."""
+
+    def __init__(
+        self, index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], authors: Container[str] = ()
+    ) -> None:
+        self._lengths = index.length
+        self.size = size = int(np.count_nonzero(allowed))
+        self._ordinary_length = max(float(np.einsum("i,i", index.length, allowed, dtype=float)) / max(size, 1), 1)
+        self.matches = list(_matches(index, allowed, words, size + _UNSEEN_ROWS))
+        names = [match for match in self.matches if match.word.is_name and match.word.text not in authors]
+        self.unknown_names = sum(not len(match.rows) for match in names) / max(sum(word.is_name for word in words), 1)
+        """The share of the question's proper names that no row holds or has as its author."""
+        self._whole = sum(match.rarity for match in self.matches) or 1
+
+    def every_score(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows that hold any of the words, and their scores."""
+        scores, damping = np.zeros(len(self._lengths), np.float32), self._damping(self._lengths)
+        for match in self.matches:
+            np.add.at(scores, match.rows, self._part(match, match.counts.astype(np.float32), damping.take(match.rows)))
+        rows = np.flatnonzero(scores > 0)
+        return rows, scores[rows]
+
+    def scores(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Score each line of `rows` as one text, in which the words of each row count with its weight."""
+        damping = self._damping((self._lengths[rows] * weights).sum(axis=1) / weights.sum(axis=1))
+        parts = (self._part(match, (match.counts_at(rows) * weights).sum(axis=1), damping) for match in self.matches)
+        return sum(parts, np.zeros(len(rows)))
+
+    def coverage(self, rows: np.ndarray) -> np.ndarray:
+        """Return the share of the question that each line of `rows` holds. Rare words count for more."""
+        parts = (self._share(match) * match.counts_at(rows).any(axis=1) for match in self.matches)
+        return np.asarray(sum(parts, np.zeros(len(rows))))
+
+    def _damping(self, lengths: np.ndarray) -> np.ndarray:
+        return _SATURATION * (1 - _LENGTH_EFFECT) + _SATURATION * _LENGTH_EFFECT / self._ordinary_length * lengths
+
+    def _part(self, match: WordMatch, counts: np.ndarray, damping: np.ndarray) -> np.ndarray:
+        return self._share(match) * (_SATURATION + 1) * counts / (counts + damping)
+
+    def _share(self, match: WordMatch) -> float:
+        return match.rarity / self._whole * (_MISSPELT if match.is_misspelt else 1)
+
+
 def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
-    """At least `wanted` notes if so many match at all, best first."""
+    """Return the best hits first: at least `wanted`, if so many notes match at all."""
     allowed = _searchable(index, question)
     authors = _named_authors(index, question, allowed)
     matches = WordMatches(index, allowed, () if Channel.WORDS in question.without else question.words, authors)
@@ -101,7 +179,7 @@ def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
 
 
 def alike(index: NoteIndex, question: Question, wanted: int) -> list[int]:
-    """The notes that say much the same as the question, closest first."""
+    """Return the notes that say much the same as the question, closest first."""
     allowed = _searchable(index, question) & (index.until > question.at)
     if question.vector is None:
         rows, scores = WordMatches(index, allowed, question.words).every_score()
@@ -113,13 +191,38 @@ def alike(index: NoteIndex, question: Question, wanted: int) -> list[int]:
     return list(dict.fromkeys(index.note[rows[np.argsort(-scores)]].tolist()))[:wanted]
 
 
+def by_entity(database: Database, question: str, scope: RecallScope) -> dict[int, float]:
+    """Score from 0 to 1 the notes that name what the question names, or something said to be related to it."""
+    words = re.findall(r"\w+(?:[./-]\w+)*", question.casefold())[:_MOST_WORDS]
+    phrases = [" ".join(words[start : start + size]) for size in (1, 2, 3) for start in range(len(words))]
+    spellings = dict.fromkeys([*(name.casefold() for name in names_in(question)), *phrases])
+    visible = f"{notes.holding('notes', scope.at)} AND {scope.condition()}"
+    scores: dict[int, float] = {}
+    query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM note_entities WHERE entity = value)"
+    known = database.column(query, listed(spellings))
+    named = [(name, found) for name in known if (found := _naming(database, name, visible))][:_MOST_NAMES]
+    for _, found in named:
+        for note in found:
+            scores[note] = scores.get(note, 0) + _rarity(found) / len(named)
+    # Relations are read only from the notes just found, so that a common name costs nothing.
+    query = f"SELECT subject, object FROM relations WHERE note IN {EACH} AND instr(predicate, ?) != 1 ORDER BY id"
+    pairs = database.rows(query, listed(scores), ENDED)
+    asked = {name for name, _ in named}
+    related = dict.fromkeys(name for pair in pairs if asked.intersection(pair) for name in pair)
+    for name in [name for name in related if name not in asked][:_MOST_NAMES]:
+        found = _naming(database, name, visible)
+        for note in found:
+            scores[note] = max(scores.get(note, 0), _RELATED * _rarity(found))
+    return scores
+
+
 def _nearest_rows(index: NoteIndex, allowed: np.ndarray, vector: np.ndarray, wanted: int) -> np.ndarray:
     rows = index.vectors.short_list(allowed & index.embedded, vector)
     return _best_rows(rows, index.vectors.similarities(rows, vector), wanted)
 
 
 def _best_rows(rows: np.ndarray, scores: np.ndarray, wanted: int) -> np.ndarray:
-    """In no order. Of equals, the later rows are taken."""
+    """Return the `wanted` rows with the highest scores, in no order. Of equals, the later rows are taken."""
     if len(rows) <= wanted:
         return rows
     least = np.partition(scores, -wanted)[-wanted]
@@ -127,11 +230,11 @@ def _best_rows(rows: np.ndarray, scores: np.ndarray, wanted: int) -> np.ndarray:
 
 
 def _searchable(index: NoteIndex, question: Question) -> np.ndarray:
-    """An earlier value of a key leads to the current one. The text before an edit is searched only on request."""
+    """Return a mask of the rows to search. They include a key's earlier values, which lead to its current one."""
     allowed = index.in_scope(question.scope) & (index.ended > question.at)
     if question.scope.at is not None:
         allowed &= index.since <= question.at
-    if not question.about_the_past:
+    if not question.about_the_past:  # The text before an edit is searched only on request.
         allowed &= (index.until > question.at) | index.keyed
     if Channel.CHUNKS in question.without:
         allowed &= index.chunk == 0
@@ -154,7 +257,7 @@ def _candidates(
 
 
 def _around(index: NoteIndex, question: Question, allowed: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """A line for each row, with the rows at `_OFFSETS` from it in its session, or -1."""
+    """Return a line for each row, with the rows at `_OFFSETS` from it in its session, or -1."""
     around = np.full((len(rows), len(_OFFSETS)), -1)
     turns = np.flatnonzero(index.turn[rows])
     if len(turns) and Channel.TURNS not in question.without:
@@ -166,7 +269,7 @@ def _around(index: NoteIndex, question: Question, allowed: np.ndarray, rows: np.
 
 
 def _likeness(index: NoteIndex, question: Question, rows: np.ndarray) -> np.ndarray:
-    """0 for unrelated texts and 1 for equal ones, whichever the model."""
+    """Return the rows' similarity to the question: 0 for unrelated texts and 1 for equal ones, whichever the model."""
     likeness = np.zeros(rows.shape)
     if question.vector is not None:
         known = (rows >= 0) & index.embedded[rows]
@@ -177,7 +280,7 @@ def _likeness(index: NoteIndex, question: Question, rows: np.ndarray) -> np.ndar
 
 
 def _named_authors(index: NoteIndex, question: Question, allowed: np.ndarray) -> dict[str, list[int]]:
-    """By the word that names them. Only those who wrote something that the question may see."""
+    """Return the authors of searchable rows that the question names, by the word that names them."""
     words = () if Channel.AUTHOR in question.without else question.words
     known = {word.text: authors for word in words if (authors := index.authors_by_name.get(word.text))}
     return {name: authors for name, authors in known.items() if (np.isin(index.author, authors) & allowed).any()}
@@ -216,19 +319,11 @@ def _best_of_each_note(
     return list(hits.values())
 
 
-# How far the evidence for one unrelated note strays from none.
-_SPREAD = 0.11
-_SMALLEST_STORE, _LARGEST_STORE = 12, 20_000
-_WORDS_WEIGHT = 0.3
-_UNKNOWN_NAMES = 0.6
-_SUFFICIENT_COVERAGE = 0.8
-
-
 def _support_of(matches: WordMatches, around: np.ndarray, likeness: np.ndarray, embedded: np.ndarray) -> np.ndarray:
-    """Above 0 for each line of `around` that is likely to answer.
+    """Return, for each line of `around`, a measure that is above 0 if it is likely to answer.
 
-    The best of n unrelated notes lies about sqrt(2 ln n) spreads out by chance, so a larger store asks for more.
-    So does a question about people or things that no note names.
+    The best of n unrelated notes lies about sqrt(2 ln n) spreads out by chance, so a larger store requires more. So
+    does a question about people or things that no note names.
     """
     chance = math.sqrt(2 * math.log(min(max(matches.size, _SMALLEST_STORE), _LARGEST_STORE)))
     needed = _SPREAD * chance * (1 + _UNKNOWN_NAMES * matches.unknown_names)
@@ -237,75 +332,8 @@ def _support_of(matches: WordMatches, around: np.ndarray, likeness: np.ndarray, 
     return np.where(embedded, by_meaning, coverage - needed)
 
 
-_SATURATION = 0.9
-_LENGTH_EFFECT = 0.4
-_MISSPELT = 0.6
-# In a store of a few notes no word would look rare, so rarity is reckoned as if there were this many more.
-_UNSEEN_ROWS = 20
-
-
-class WordMatch(NamedTuple):
-    """The rows that hold one word, in order."""
-
-    word: QueryWord
-    rows: np.ndarray
-    counts: np.ndarray
-    rarity: float
-    is_misspelt: bool
-
-    def counts_at(self, rows: np.ndarray) -> np.ndarray:
-        if not len(self.rows):
-            return np.zeros(rows.shape)
-        places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
-        return self.counts[places] * (self.rows[places] == rows)
-
-
-class WordMatches:
-    """A score of about 1 means that a text of ordinary length has every word of the question once."""
-
-    def __init__(
-        self, index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], authors: Container[str] = ()
-    ) -> None:
-        self._lengths = index.length
-        self.size = size = int(np.count_nonzero(allowed))
-        self._ordinary_length = max(float(np.einsum("i,i", index.length, allowed, dtype=float)) / max(size, 1), 1)
-        self.matches = list(_matches(index, allowed, words, size + _UNSEEN_ROWS))
-        names = [match for match in self.matches if match.word.is_name and match.word.text not in authors]
-        self.unknown_names = sum(not len(match.rows) for match in names) / max(sum(word.is_name for word in words), 1)
-        """The share of the question's proper names that no row holds or has as its author."""
-        self._whole = sum(match.rarity for match in self.matches) or 1
-
-    def every_score(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that hold any of the words, and their scores."""
-        scores, damping = np.zeros(len(self._lengths), np.float32), self._damping(self._lengths)
-        for match in self.matches:
-            np.add.at(scores, match.rows, self._part(match, match.counts.astype(np.float32), damping.take(match.rows)))
-        rows = np.flatnonzero(scores > 0)
-        return rows, scores[rows]
-
-    def scores(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Each line of `rows` is scored as one text, in which the words of each row count with its weight."""
-        damping = self._damping((self._lengths[rows] * weights).sum(axis=1) / weights.sum(axis=1))
-        parts = (self._part(match, (match.counts_at(rows) * weights).sum(axis=1), damping) for match in self.matches)
-        return sum(parts, np.zeros(len(rows)))
-
-    def coverage(self, rows: np.ndarray) -> np.ndarray:
-        """For each line of `rows`, the share of the question that it holds. Rare words count for more."""
-        parts = (self._share(match) * match.counts_at(rows).any(axis=1) for match in self.matches)
-        return np.asarray(sum(parts, np.zeros(len(rows))))
-
-    def _damping(self, lengths: np.ndarray) -> np.ndarray:
-        return _SATURATION * (1 - _LENGTH_EFFECT) + _SATURATION * _LENGTH_EFFECT / self._ordinary_length * lengths
-
-    def _part(self, match: WordMatch, counts: np.ndarray, damping: np.ndarray) -> np.ndarray:
-        return self._share(match) * (_SATURATION + 1) * counts / (counts + damping)
-
-    def _share(self, match: WordMatch) -> float:
-        return match.rarity / self._whole * (_MISSPELT if match.is_misspelt else 1)
-
-
 def _matches(index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], size: int) -> Iterator[WordMatch]:
-    """The terms of all the words are looked up at once."""
+    """Yield the match of each word, or of its misspellings if no row holds it."""
     held = index.terms.by_term(np.array([term for word in words for term in word.terms], np.uint64))
     places = count()
     for word in words:
@@ -330,42 +358,9 @@ def _rows_of(allowed: np.ndarray, lists: Sequence[tuple[np.ndarray, np.ndarray]]
     return (rows, counts) if kept.all() else (rows[kept], counts[kept])
 
 
-# A name that more notes than this share tells none of them apart.
-_MOST_NOTES = 30
-_MOST_NAMES = 10
-_MOST_WORDS = 60
-_RELATED = 0.6
-
-
-def by_entity(database: Database, question: str, scope: RecallScope) -> dict[int, float]:
-    """A score from 0 to 1 for each note."""
-    words = re.findall(r"\w+(?:[./-]\w+)*", question.casefold())[:_MOST_WORDS]
-    phrases = [" ".join(words[start : start + size]) for size in (1, 2, 3) for start in range(len(words))]
-    spellings = dict.fromkeys([*(name.casefold() for name in names_in(question)), *phrases])
-    visible = f"{notes.holding('notes', scope.at)} AND {scope.condition()}"
-    scores: dict[int, float] = {}
-    with database.read() as connection:
-        query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM note_entities WHERE entity = value)"
-        known = (name for (name,) in connection.execute(query, [listed(spellings)]).fetchall())
-        named = [(name, found) for name in known if (found := _naming(connection, name, visible))][:_MOST_NAMES]
-        for _, found in named:
-            for note in found:
-                scores[note] = scores.get(note, 0) + _rarity(found) / len(named)
-        # Through the notes just found, so that a name which is everywhere costs nothing.
-        query = f"SELECT subject, object FROM relations WHERE note IN {EACH} AND instr(predicate, ?) != 1 ORDER BY id"
-        pairs = connection.execute(query, (listed(scores), ENDED)).fetchall()
-        asked = {name for name, _ in named}
-        related = dict.fromkeys(name for pair in pairs if asked.intersection(pair) for name in pair)
-        for name in [name for name in related if name not in asked][:_MOST_NAMES]:
-            found = _naming(connection, name, visible)
-            for note in found:
-                scores[note] = max(scores.get(note, 0), _RELATED * _rarity(found))
-    return scores
-
-
-def _naming(connection: sqlite3.Connection, name: str, visible: str) -> list[int]:
+def _naming(database: Database, name: str, visible: str) -> list[int]:
     query = f"SELECT note FROM note_entities CROSS JOIN notes ON notes.id = note WHERE entity = ? AND {visible} LIMIT ?"
-    found = [note for (note,) in connection.execute(query, (name, _MOST_NOTES + 1))]
+    found = database.column(query, name, _MOST_NOTES + 1)
     return found if len(found) <= _MOST_NOTES else []
 
 

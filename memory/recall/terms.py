@@ -1,4 +1,4 @@
-"""Turns the text of notes and questions into terms, which are hashes of stems."""
+"""Turning notes and questions into terms, which are hashes of stems, in whichever language they are written."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ...core import limits
 from ...search.words import STOP_WORDS, split_words
 
 ANALYSIS = f"1 {version('pystemmer')}"
-"""Stored with terms and chunks. Raise the number with any change to how either is made."""
+"""The version that is stored with terms and chunks. Raise the number with any change to how either is made."""
 TERM_BITS = 38
 
 # With the combining marks that `\w` leaves out. Dots and dashes stay inside, as in 10.0.3.7 or eu-west-1.
@@ -33,7 +33,7 @@ _IDEOGRAPH = re.compile(r"[\u3400-\u9fff]")
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _TYPO_LETTERS = range(5, 21)
 _CACHED_CHARS = 40
-# A stemmer takes only endings off.
+# Irregular forms, which a stemmer misses because it only takes endings off.
 _IRREGULAR = {
     form: forms[0]
     for forms in map(
@@ -49,118 +49,11 @@ _IRREGULAR = {
     for form in forms[1:]
 }
 
-
-class QueryWord(NamedTuple):
-    """One word of a question."""
-
-    text: str
-    terms: tuple[int, ...]
-    """Its stem in every language that it might be in."""
-    is_name: bool
-
-
-def terms_of(text: str) -> bytes:
-    """Eight bytes to a term, with repeats."""
-    tokens, language = _tokens(text)
-    terms = array("Q")
-    for token in tokens:
-        terms.extend((_cached_terms if len(token) <= _CACHED_CHARS else _token_terms)(token, language))
-    return terms.tobytes()
-
-
-def words_of(question: str) -> list[QueryWord]:
-    tokens, language = _tokens(question)
-    found: dict[str, bool] = {}
-    has_case = any(token.islower() for token in tokens) and language != "german"
-    for number, token in enumerate(tokens):
-        for word in _words(token):
-            if word not in FREQUENT["english"] and word not in FREQUENT[language]:
-                found.setdefault(word, has_case and number > 0 and token.istitle())
-    return [QueryWord(word, _every_stem(word), is_name) for word, is_name in list(found.items())[: limits.SEARCH_WORDS]]
-
-
-def is_english(text: str) -> bool:
-    tokens, language = _tokens(text)
-    return language == "english" and 2 * sum(len(token) for token in tokens if token.isascii()) >= sum(map(len, tokens))
-
-
-def misspellings(word: str) -> list[int]:
-    """The terms of every word that is one slip of the fingers away."""
-    if len(word) not in _TYPO_LETTERS or not word.isalpha():
-        return []
-    letters = set(word) | set(string.ascii_lowercase if word.isascii() else "")
-    near: set[str] = set()
-    for left, right in ((word[:cut], word[cut:]) for cut in range(1, len(word) + 1)):
-        near |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
-        near |= {left + letter + rest for letter in letters for rest in (right, right[1:])}
-    return list({term for one in near for term in _stems(one, "english")})
-
-
-def term(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest()) >> (64 - TERM_BITS)
-
-
-def forget_words() -> None:
-    _cached_terms.cache_clear()
-    _every_stem.cache_clear()
-
-
-def _tokens(text: str) -> tuple[list[str], str]:
-    if not text.isascii():
-        text = _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text))
-    tokens = _TOKEN.findall(text)
-    return tokens, language_of(map(str.lower, tokens))
-
-
-def _token_terms(token: str, language: str) -> list[int]:
-    words = [word for word in _words(token) if word not in FREQUENT["english"]]
-    # Many Chinese and Japanese words are a single character.
-    words += _IDEOGRAPH.findall(token) if token[1:] else []
-    return [term for word in words for term in _stems(word, language)]
-
-
-_cached_terms = lru_cache(100_000)(_token_terms)
-
-
-def _words(token: str) -> Iterator[str]:
-    """`RetryPolicy.max_wait` gives each of its four words, both halves, and the whole."""
-    if _UNSPACED.match(token):
-        yield from (token[start : start + 2] for start in range(max(len(token) - 1, 1)))
-        return
-    everything: list[str] = []
-    pieces = _PIECE.findall(token)
-    for piece in pieces:
-        parts = split_words(piece) if piece.isascii() else [part for part in piece.lower().split("_") if part]
-        everything += parts
-        yield from parts
-        if parts[1:]:
-            yield "".join(parts)
-    if pieces[1:]:
-        yield "".join(everything)
-
-
-@lru_cache(10_000)
-def _every_stem(word: str) -> tuple[int, ...]:
-    return tuple({term for language in IN_LATIN_LETTERS for term in _stems(word, language)})
-
-
-def _stems(word: str, language: str) -> list[int]:
-    """Notes mix English with other languages, so the English stem is always among them."""
-    if not word.isascii() and (own := language_by_script(word)):
-        return [term(_plain(stem_in(own, word)))]
-    english = term(stem_in("english", _IRREGULAR.get(word) or _plain(word)))
-    return [english] if language == "english" else [english, term(f"{language} {_plain(stem_in(language, word))}")]
-
-
-def _plain(word: str) -> str:
-    return word if word.isascii() else unicodedata.normalize("NFKD", word.casefold()).translate(_ACCENTS)
-
-
 _ENGLISH = """after again all also am any anything because before both d don each he her hers herself him himself his
     just ll m many may might much must no not now off once only other out over re same shall she some something such
     t too up ve very while yours"""
 
-# The most frequent words of each. They tell the languages apart, and are not searched for.
+# The most frequent words of each language. They tell the languages apart, and are not searched for.
 FREQUENT = {
     "english": STOP_WORDS | frozenset(_ENGLISH.split()),
     **{
@@ -202,8 +95,65 @@ _SPEAKERS = {
 _stemming = threading.Lock()
 
 
+class QueryWord(NamedTuple):
+    """One word of a question."""
+
+    text: str
+    terms: tuple[int, ...]
+    """Its stem in every language that it might be in."""
+    is_name: bool
+
+
+def terms_of(text: str) -> bytes:
+    """Return the terms of a text, eight bytes each, with repeats."""
+    tokens, language = _tokens(text)
+    terms = array("Q")
+    for token in tokens:
+        terms.extend((_cached_terms if len(token) <= _CACHED_CHARS else _token_terms)(token, language))
+    return terms.tobytes()
+
+
+def words_of(question: str) -> list[QueryWord]:
+    """Return the distinct words of a question that are worth searching for."""
+    tokens, language = _tokens(question)
+    found: dict[str, bool] = {}
+    has_case = any(token.islower() for token in tokens) and language != "german"
+    for number, token in enumerate(tokens):
+        for word in _words(token):
+            if word not in FREQUENT["english"] and word not in FREQUENT[language]:
+                found.setdefault(word, has_case and number > 0 and token.istitle())
+    return [QueryWord(word, _every_stem(word), is_name) for word, is_name in list(found.items())[: limits.SEARCH_WORDS]]
+
+
+def is_english(text: str) -> bool:
+    tokens, language = _tokens(text)
+    return language == "english" and 2 * sum(len(token) for token in tokens if token.isascii()) >= sum(map(len, tokens))
+
+
+def misspellings(word: str) -> list[int]:
+    """Return the terms of every word that is one typing error away."""
+    if len(word) not in _TYPO_LETTERS or not word.isalpha():
+        return []
+    letters = set(word) | set(string.ascii_lowercase if word.isascii() else "")
+    near: set[str] = set()
+    for left, right in ((word[:cut], word[cut:]) for cut in range(1, len(word) + 1)):
+        near |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
+        near |= {left + letter + rest for letter in letters for rest in (right, right[1:])}
+    return list({term for spelling in near for term in _stems(spelling, "english")})
+
+
+def term(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest()) >> (64 - TERM_BITS)
+
+
+def forget_words() -> None:
+    """Clear the caches of words, which may hold those of an erased note."""
+    _cached_terms.cache_clear()
+    _every_stem.cache_clear()
+
+
 def language_of(words: Iterable[str]) -> str:
-    """`words` are in small letters. English wins a tie."""
+    """Return the language that most of the lower-case `words` are frequent in. English wins a tie."""
     votes = Counter(language for word in words for language in _SPEAKERS.get(word, ()))
     return max(FREQUENT, key=lambda language: votes.get(language, 0))
 
@@ -215,6 +165,57 @@ def language_by_script(word: str) -> str | None:
 def stem_in(language: str, word: str) -> str:
     with _stemming:
         return _stemmer(language).stemWord(word)
+
+
+def _tokens(text: str) -> tuple[list[str], str]:
+    if not text.isascii():
+        text = _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text))
+    tokens = _TOKEN.findall(text)
+    return tokens, language_of(map(str.lower, tokens))
+
+
+def _token_terms(token: str, language: str) -> list[int]:
+    words = [word for word in _words(token) if word not in FREQUENT["english"]]
+    # Many Chinese and Japanese words are a single character.
+    words += _IDEOGRAPH.findall(token) if token[1:] else []
+    return [term for word in words for term in _stems(word, language)]
+
+
+_cached_terms = lru_cache(100_000)(_token_terms)
+
+
+def _words(token: str) -> Iterator[str]:
+    """Yield a token's words: `RetryPolicy.max_wait` gives each of its four words, both halves, and the whole."""
+    if _UNSPACED.match(token):
+        yield from (token[start : start + 2] for start in range(max(len(token) - 1, 1)))
+        return
+    everything: list[str] = []
+    pieces = _PIECE.findall(token)
+    for piece in pieces:
+        parts = split_words(piece) if piece.isascii() else [part for part in piece.lower().split("_") if part]
+        everything += parts
+        yield from parts
+        if parts[1:]:
+            yield "".join(parts)
+    if pieces[1:]:
+        yield "".join(everything)
+
+
+@lru_cache(10_000)
+def _every_stem(word: str) -> tuple[int, ...]:
+    return tuple({term for language in IN_LATIN_LETTERS for term in _stems(word, language)})
+
+
+def _stems(word: str, language: str) -> list[int]:
+    """Return a word's terms. Notes mix English with other languages, so the English stem is among them."""
+    if not word.isascii() and (own := language_by_script(word)):
+        return [term(_plain(stem_in(own, word)))]
+    english = term(stem_in("english", _IRREGULAR.get(word) or _plain(word)))
+    return [english] if language == "english" else [english, term(f"{language} {_plain(stem_in(language, word))}")]
+
+
+def _plain(word: str) -> str:
+    return word if word.isascii() else unicodedata.normalize("NFKD", word.casefold()).translate(_ACCENTS)
 
 
 @cache

@@ -25,19 +25,19 @@ _SAVE = """
 
 @dataclass(frozen=True)
 class ObservedRepository:
-    """What a checkout, or a URL, says about its repository. All addresses are in their normal form."""
+    """A repository as one checkout or URL shows it. All addresses are in their normal form."""
 
     source: str
     name: str
     url: str = ""
-    """The remote. It is an absolute path when the remote is a folder."""
+    """The remote's address. It is an absolute path when the remote is a folder."""
     aliases: tuple[str, ...] = ()
-    """Other spellings of that very remote."""
+    """Other spellings of the same remote."""
     upstreams: tuple[str, ...] = ()
-    """Remotes that it may be a fork of."""
+    """The remotes that it may be a fork of."""
     folder: str = ""
     mark: str = ""
-    """Stays the same when the folder moves, and differs for a new repository in the same folder."""
+    """An identifier of the git folder. It survives a move, and differs for a new repository in the same folder."""
     is_bare: bool = False
 
     @property
@@ -50,9 +50,9 @@ class Address:
     address: str
     repository: int
     fork: bool
-    """It shares the repository's notes, but moves no branch, and its commits stay private."""
+    """Whether it is a fork, which shares the repository's notes but moves no branch and keeps its commits private."""
     mark: str
-    """Of the git folder that was last seen at a folder's path."""
+    """The mark of the git folder that was last seen at a folder's path."""
     base: str
     """The commit of the repository's default branch when the address was added."""
     former_name: str
@@ -95,31 +95,31 @@ def of_project(database: Database, url: str) -> list[Address]:
 
 def forks_of(database: Database, address: str) -> list[int]:
     """Return the repositories whose checkouts have `address` as their upstream."""
-    query = "SELECT repository FROM repository_upstreams WHERE address = ? ORDER BY repository"
-    with database.read() as connection:
-        return [repository for (repository,) in connection.execute(query, (address,))]
+    return database.column("SELECT repository FROM repository_upstreams WHERE address = ? ORDER BY repository", address)
 
 
 def save(database: Database, address: str, repository: int, *, fork: bool = False, mark: str = "") -> None:
     """Give a normal URL or a folder to the repository."""
-    values = {"kind": _kind(address), "address": address, "id": repository, "fork": fork, "mark": mark}
-    with database.write() as connection:
-        connection.execute(_SAVE, values)
+    database.execute(_SAVE, kind=_kind(address), address=address, id=repository, fork=fork, mark=mark)
 
 
 def save_checkout(database: Database, seen: ObservedRepository, repository: int, *, fork: bool) -> None:
-    with database.write() as connection:
+    with database.write():
         if seen.folder:
             save(database, seen.folder, repository, fork=fork, mark=seen.mark)
         if seen.mark:
-            values = {"kind": "mark", "address": seen.mark, "id": repository, "fork": fork, "mark": ""}
-            connection.execute(_SAVE, values)
+            database.execute(_SAVE, kind="mark", address=seen.mark, id=repository, fork=fork, mark="")
 
 
 def save_upstreams(database: Database, upstreams: Iterable[str], repository: int) -> None:
-    with database.write() as connection:
-        rows = [(address, repository) for address in upstreams]
-        connection.executemany("INSERT OR IGNORE INTO repository_upstreams VALUES (?, ?)", rows)
+    rows = [(address, repository) for address in upstreams]
+    database.execute_many("INSERT OR IGNORE INTO repository_upstreams VALUES (?, ?)", rows)
+
+
+def has_no_remote(database: Database, repository: int) -> bool:
+    """Return whether the repository is known only by one folder on this machine."""
+    known = of(database, repository)
+    return len(known) == 1 and os.path.isabs(known[0].address)
 
 
 def _kind(address: str) -> str:
@@ -127,12 +127,5 @@ def _kind(address: str) -> str:
 
 
 def _where(database: Database, condition: str, *values: object) -> list[Address]:
-    with database.read() as connection:
-        rows = connection.execute(f"{_SELECT} WHERE {condition}", values).fetchall()
+    rows = database.rows(f"{_SELECT} WHERE {condition}", *values)
     return [Address(address, repository, bool(fork), *rest) for address, repository, fork, *rest in rows]
-
-
-def has_no_remote(database: Database, repository: int) -> bool:
-    """Whether it is known only by one folder on this machine."""
-    known = of(database, repository)
-    return len(known) == 1 and os.path.isabs(known[0].address)

@@ -1,4 +1,7 @@
-"""What the pull request bot may do in each repository. No file of a repository has a say in it."""
+"""The pull request bot's settings, and its record of the pull requests and flags that it has handled.
+
+The settings are kept here so that no file of a repository has a say in what the bot may do.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +21,9 @@ from .repositories import Repository
 SECRET_PREFIX = "whsec_"
 
 
+_PULL_REQUESTS = "SELECT number, head, base_branch, merge_base, comment, status, due_at FROM pull_requests"
+
+
 class StatusMode(StrEnum):
     ADVISORY = "advisory"
     BLOCKING = "blocking"
@@ -28,7 +34,7 @@ class StatusMode(StrEnum):
 class Bot:
     repository: Repository
     namespaces: tuple[str, ...] = ()
-    """Only their notes ever leave the server."""
+    """The only namespaces whose notes may leave the server."""
     status: StatusMode = StatusMode.ADVISORY
     sealed_webhook: str = field(default="", repr=False)
     sealed_webhook_secret: str = field(default="", repr=False)
@@ -39,47 +45,13 @@ class Bot:
 
     @property
     def is_idle(self) -> bool:
-        """A status that merging waits for is owed even when no note can be shown."""
+        """Whether it has nothing to post. A status that blocks merging is owed even when no note can be shown."""
         return not self.namespaces and self.status is not StatusMode.BLOCKING
 
 
-def of(database: Database, repository: Repository) -> Bot:
-    query = "SELECT namespaces, status, webhook, webhook_secret FROM bots WHERE repository = ?"
-    with database.read() as connection:
-        row = connection.execute(query, (repository.id,)).fetchone()
-    return Bot(repository, tuple(json.loads(row[0])), StatusMode(row[1]), *row[2:]) if row else Bot(repository)
-
-
-def save(database: Database, bot: Bot) -> None:
-    row = (bot.repository.id, listed(bot.namespaces), bot.status, bot.sealed_webhook, bot.sealed_webhook_secret)
-    with database.write() as connection:
-        connection.execute(
-            "INSERT INTO bots VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET namespaces = excluded.namespaces,"
-            " status = excluded.status, webhook = excluded.webhook, webhook_secret = excluded.webhook_secret",
-            row,
-        )
-
-
-def has_news(database: Database) -> bool:
-    with database.read() as connection:
-        return bool(connection.execute("SELECT 1 FROM bot_news LIMIT 1").fetchone())
-
-
-def take_news(database: Database) -> dict[int, set[str]]:
-    """By repository, the paths whose notes have changed since the last call."""
-    news: dict[int, set[str]] = defaultdict(set)
-    with database.write() as connection:
-        for repository, path in connection.execute("DELETE FROM bot_news RETURNING repository, path").fetchall():
-            news[repository].add(path)
-    return news
-
-
-_SELECT = (
-    "SELECT number, head, base_branch, merge_base, comment, status, due_at FROM pull_requests WHERE repository = ?"
-)
-
-
 class PullRequestState(NamedTuple):
+    """An open pull request, as the bot last left it. Losing one costs a few requests, but no second comment."""
+
     number: int
     head: str = ""
     base_branch: str = ""
@@ -88,54 +60,82 @@ class PullRequestState(NamedTuple):
     """A hash of what was last posted, as is `status`."""
     status: str = ""
     due_at: float | None = None
-    """From when a poll looks at it again, though nothing was pushed."""
+    """The time from which a poll looks at it again, even though nothing was pushed."""
+
+
+def of(database: Database, repository: Repository) -> Bot:
+    query = "SELECT namespaces, status, webhook, webhook_secret FROM bots WHERE repository = ?"
+    row = database.row(query, repository.id)
+    return Bot(repository, tuple(json.loads(row[0])), StatusMode(row[1]), *row[2:]) if row else Bot(repository)
+
+
+def save(database: Database, bot: Bot) -> None:
+    row = (bot.repository.id, listed(bot.namespaces), bot.status, bot.sealed_webhook, bot.sealed_webhook_secret)
+    database.execute(
+        "INSERT INTO bots VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET namespaces = excluded.namespaces,"
+        " status = excluded.status, webhook = excluded.webhook, webhook_secret = excluded.webhook_secret",
+        *row,
+    )
+
+
+def has_news(database: Database) -> bool:
+    return database.exists("SELECT 1 FROM bot_news LIMIT 1")
+
+
+def take_news(database: Database) -> dict[int, set[str]]:
+    """Return and forget the paths whose notes have changed since the last call, by repository."""
+    news: dict[int, set[str]] = defaultdict(set)
+    with database.write() as connection:
+        for repository, path in connection.execute("DELETE FROM bot_news RETURNING repository, path").fetchall():
+            news[repository].add(path)
+    return news
 
 
 def pull_requests(database: Database, repository: Repository) -> dict[int, PullRequestState]:
-    with database.read() as connection:
-        return {row[0]: PullRequestState(*row) for row in connection.execute(_SELECT, (repository.id,))}
+    rows = database.rows(f"{_PULL_REQUESTS} WHERE repository = ?", repository.id)
+    return {row["number"]: PullRequestState(*row) for row in rows}
 
 
 def find_pull_request(database: Database, repository: Repository, number: int) -> PullRequestState | None:
-    with database.read() as connection:
-        row = connection.execute(f"{_SELECT} AND number = ?", (repository.id, number)).fetchone()
+    row = database.row(f"{_PULL_REQUESTS} WHERE repository = ? AND number = ?", repository.id, number)
     return PullRequestState(*row) if row else None
 
 
 def pull_requests_touching(database: Database, repository: Repository, paths: Iterable[str]) -> list[int]:
+    """Return the numbers of the pull requests that change any of `paths`."""
     query = (
         "SELECT number FROM pull_requests WHERE repository = ?"
-        f" AND EXISTS (SELECT 1 FROM json_each(paths) AS one WHERE one.value IN {EACH})"
+        f" AND EXISTS (SELECT 1 FROM json_each(paths) AS changed WHERE changed.value IN {EACH})"
     )
-    with database.read() as connection:
-        return [number for (number,) in connection.execute(query, (repository.id, listed(paths)))]
+    return database.column(query, repository.id, listed(paths))
 
 
-def save_pull_request(database: Database, repository: Repository, seen: PullRequestState) -> None:
-    """Does nothing once the repository is no longer watched."""
+def save_pull_request(database: Database, repository: Repository, state: PullRequestState) -> None:
+    """Store a pull request's state, unless the repository is no longer watched."""
     columns, marks = ", ".join(PullRequestState._fields), ", ".join(f":{column}" for column in PullRequestState._fields)
-    with database.write() as connection:
-        connection.execute(
-            f"INSERT INTO pull_requests (repository, {columns}) SELECT repository, {marks} FROM bots"
-            f" WHERE repository = :repository ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
-            seen._asdict() | {"repository": repository.id},
-        )
+    database.execute(
+        f"INSERT INTO pull_requests (repository, {columns}) SELECT repository, {marks} FROM bots"
+        f" WHERE repository = :repository ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
+        repository=repository.id,
+        **state._asdict(),
+    )
 
 
 def set_pull_request_paths(database: Database, repository: Repository, number: int, paths: Iterable[str]) -> None:
     query = "UPDATE pull_requests SET paths = ? WHERE repository = ? AND number = ?"
-    with database.write() as connection:
-        connection.execute(query, (listed(paths), repository.id, number))
+    database.execute(query, listed(paths), repository.id, number)
 
 
 def forget_pull_requests(database: Database, repository: Repository, numbers: Iterable[int]) -> None:
     query = f"DELETE FROM pull_requests WHERE repository = ? AND number IN {EACH}"
-    with database.write() as connection:
-        connection.execute(query, (repository.id, listed(numbers)))
+    database.execute(query, repository.id, listed(numbers))
 
 
 def unsent_flags(database: Database, repository: Repository, flags: Mapping[int, int]) -> dict[int, str]:
-    """`flags` gives every stale anchor's vouch. Each flag's message has one id, however often it is tried."""
+    """Record which anchors are flagged, and return a message id for each flag that the webhook has not had.
+
+    `flags` maps every stale anchor to its vouch. A flag keeps its message id however often it is tried.
+    """
     with database.write() as connection:
         query = "SELECT anchor, vouch FROM sent_flags WHERE repository = ?"
         known = set(map(tuple, connection.execute(query, (repository.id,))))
@@ -146,9 +146,8 @@ def unsent_flags(database: Database, repository: Repository, flags: Mapping[int,
             [(vouch, f"msg_{secrets.token_hex(12)}", anchor) for anchor, vouch in flags.items() - known],
         )
         query = "SELECT anchor, message_id FROM sent_flags WHERE repository = ? AND sent_at IS NULL ORDER BY anchor"
-        return dict(map(tuple, connection.execute(query, (repository.id,))))
+        return database.mapping(query, repository.id)
 
 
 def mark_flag_sent(database: Database, anchor: int) -> None:
-    with database.write() as connection:
-        connection.execute("UPDATE sent_flags SET sent_at = ? WHERE anchor = ?", (time.time(), anchor))
+    database.execute("UPDATE sent_flags SET sent_at = ? WHERE anchor = ?", time.time(), anchor)

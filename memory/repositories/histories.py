@@ -1,4 +1,7 @@
-"""Which repositories share history, which of those are declared apart, and the refusal for those that are not."""
+"""The repositories that share history ("twins"), and those that an admin has declared to be separate.
+
+A repository is recognised by its landmarks, which are a sample of its commits.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import shlex
 from collections.abc import Collection, Iterable, Sequence
 
 from ...core.errors import Conflict
-from ..db.database import EACH, Database, listed
+from ..db.database import EACH, Database, grouped, listed
 from ..notes import notes
 from . import repositories
 from .repositories import Repository
@@ -16,11 +19,11 @@ _SHARED_LANDMARKS_KEPT = 8
 
 
 class Undecided(Conflict):
-    """It may be a known repository, and only an admin can say. Never to be taken for "outside any repository"."""
+    """A refusal to guess whether two repositories are one. It must not be taken for "outside any repository"."""
 
 
 def undecided(database: Database, problem: str, other: str, name: str) -> Undecided:
-    """Return the refusal. `other` is a name, a URL or a folder that may be the repository called `name`."""
+    """Return an `Undecided`. `other` is a name, a URL or a folder that may be the repository called `name`."""
     command = shlex.join(["anchorline", "repo", "join", other, name])
     run = "run" if database.caller.is_admin else "have an admin run"
     return Undecided(problem, f"If they are one project, {run} `{command}`. If not, {run} `{command} --apart`.")
@@ -42,9 +45,7 @@ def landmarks_of_others(database: Database, repository: int, commits: Collection
             FROM landmarks WHERE commit_id IN {EACH} AND repository != ?
         ) WHERE rank <= ?
     """
-    with database.read() as connection:
-        rows = connection.execute(query, (listed(commits), repository, _SHARED_LANDMARKS_KEPT))
-        return [commit for (commit,) in rows]
+    return database.column(query, listed(commits), repository, _SHARED_LANDMARKS_KEPT)
 
 
 def sharing(database: Database, commits: Sequence[str]) -> list[int]:
@@ -53,25 +54,22 @@ def sharing(database: Database, commits: Sequence[str]) -> list[int]:
 
 
 def distances(database: Database, commits: Sequence[str]) -> dict[int, int]:
-    """Like `sharing`, with how many of `commits` precede the first that each is known by."""
+    """Return the repositories that `sharing` does, each with how many of `commits` precede its first landmark."""
     query = """
         SELECT repository, min(key) FROM (
             SELECT repository, key FROM json_each(?1) CROSS JOIN landmarks ON commit_id = value
             UNION SELECT repository, key FROM json_each(?1) JOIN branches ON commit_id = value
         ) GROUP BY repository ORDER BY min(key), count(*) DESC, repository
     """
-    with database.read() as connection:
-        return dict(map(tuple, connection.execute(query, (listed(commits),))))
+    return database.mapping(query, listed(commits))
 
 
 def landmarks(database: Database, repository: int) -> list[str]:
-    query = "SELECT commit_id FROM landmarks WHERE repository = ?"
-    with database.read() as connection:
-        return [commit for (commit,) in connection.execute(query, (repository,))]
+    return database.column("SELECT commit_id FROM landmarks WHERE repository = ?", repository)
 
 
 def twins(database: Database, repository: int, commits: Collection[str] = (), alike: Collection[int] = ()) -> list[int]:
-    """Return those that share history with the repository or with `commits`, and `alike`, unless declared apart."""
+    """Return the repositories that share history with this one or `commits`, and `alike`, unless declared apart."""
     excluded = {repository, *apart_from(database, repository)}
     found = dict.fromkeys([*sharing(database, [*commits, *landmarks(database, repository)]), *alike])
     return [other for other in found if other not in excluded]
@@ -80,55 +78,43 @@ def twins(database: Database, repository: int, commits: Collection[str] = (), al
 def every_twin(database: Database) -> dict[int, list[str]]:
     """Return, for each repository, the names of its twins that the caller may use."""
     query = f"""
-        SELECT DISTINCT one.repository, name FROM landmarks AS one
-        JOIN landmarks AS other ON other.commit_id = one.commit_id AND other.repository != one.repository
+        SELECT DISTINCT own.repository, name FROM landmarks AS own
+        JOIN landmarks AS other ON other.commit_id = own.commit_id AND other.repository != own.repository
         JOIN repositories ON id = other.repository
         WHERE {database.caller.readable_repository("other.repository")}
-        AND NOT EXISTS (SELECT 1 FROM repositories_apart WHERE repository = one.repository AND other = other.repository)
+        AND NOT EXISTS (SELECT 1 FROM repositories_apart WHERE repository = own.repository AND other = other.repository)
         ORDER BY name
     """
-    found: dict[int, list[str]] = {}
-    with database.read() as connection:
-        for repository, name in connection.execute(query):
-            found.setdefault(repository, []).append(name)
-    return found
+    return grouped(database.rows(query))
 
 
 def apart_from(database: Database, repository: int) -> set[int]:
-    query = "SELECT other FROM repositories_apart WHERE repository = ?"
-    with database.read() as connection:
-        return {other for (other,) in connection.execute(query, (repository,))}
+    return set(database.column("SELECT other FROM repositories_apart WHERE repository = ?", repository))
 
 
 def declare_apart(database: Database, repository: int, others: Iterable[int]) -> None:
     rows = [pair for other in others if other != repository for pair in ((repository, other), (other, repository))]
-    with database.write() as connection:
-        connection.executemany("INSERT OR IGNORE INTO repositories_apart VALUES (?, ?)", rows)
+    database.execute_many("INSERT OR IGNORE INTO repositories_apart VALUES (?, ?)", rows)
 
 
 def never_sampled(database: Database) -> list[Repository]:
     """Return the repositories that have notes and no witness."""
-    with database.read() as connection:
-        found = [repository for (repository,) in connection.execute("SELECT id FROM repositories WHERE witness = ''")]
-    return [
-        repositories.get(database, repository) for repository in found if notes.any_in_repository(database, repository)
-    ]
+    unsampled = database.column("SELECT id FROM repositories WHERE witness = ''")
+    return [repositories.get(database, number) for number in unsampled if notes.any_in_repository(database, number)]
 
 
 def others_have_notes(database: Database, repository: int) -> bool:
     query = "SELECT 1 FROM notes WHERE repository < :id UNION ALL SELECT 1 FROM notes WHERE repository > :id LIMIT 1"
-    with database.read() as connection:
-        return bool(connection.execute(query, {"id": repository}).fetchone())
+    return database.exists(query, id=repository)
 
 
 def noted_paths(database: Database, repository: int) -> set[str]:
-    """Return the paths at which its anchors were ever seen, for notes that hold and that the caller may read."""
+    """Return the paths at which a repository's anchors were ever seen, for readable notes that hold."""
     query = (
         "SELECT DISTINCT path FROM anchor_paths JOIN anchors ON anchors.id = anchor JOIN notes ON notes.id = note"
         f" WHERE anchor_paths.repository = ? AND {notes.visible(database)}"
     )
-    with database.read() as connection:
-        return {path for (path,) in connection.execute(query, (repository,))}
+    return set(database.column(query, repository))
 
 
 def with_notes_on(database: Database, paths: Collection[str]) -> list[int]:
@@ -137,5 +123,4 @@ def with_notes_on(database: Database, paths: Collection[str]) -> list[int]:
         SELECT repository FROM (SELECT repository, max(path IN {EACH}) AS is_there FROM anchor_paths GROUP BY anchor)
         GROUP BY repository HAVING avg(is_there) >= 0.5 ORDER BY sum(is_there) DESC
     """
-    with database.read() as connection:
-        return [repository for (repository,) in connection.execute(query, (listed(paths),))]
+    return database.column(query, listed(paths))

@@ -1,4 +1,4 @@
-"""Moves notes, addresses and watches from one repository to another. Nothing that a user wrote is changed."""
+"""Moving notes, addresses and watches from one repository to another. Nothing that a user wrote is changed."""
 
 from __future__ import annotations
 
@@ -22,9 +22,7 @@ class FormerRepository(NamedTuple):
 
 
 def former(database: Database, name: str) -> FormerRepository | None:
-    query = "SELECT name, source, repository FROM former_repositories WHERE name = ?"
-    with database.read() as connection:
-        row = connection.execute(query, (name,)).fetchone()
+    row = database.row("SELECT name, source, repository FROM former_repositories WHERE name = ?", name)
     return FormerRepository(*row) if row else None
 
 
@@ -33,7 +31,7 @@ def absorb(database: Database, other: Repository, into: Repository, *, fork: boo
     values = {"other": other.id, "into": into.id, "name": other.name, "source": other.source, "fork": fork}
     values["base"] = repositories.branch_commit(database, into, into.default_branch) or ""
     with database.write() as connection:
-        moved = [note for (note,) in connection.execute("SELECT id FROM notes WHERE repository = :other", values)]
+        moved = database.column("SELECT id FROM notes WHERE repository = ?", other.id)
         connection.execute("INSERT INTO former_repositories VALUES (:name, :source, :into)", values)
         connection.execute(
             "INSERT OR IGNORE INTO former_notes SELECT id, :name FROM notes WHERE repository = :other", values
@@ -60,7 +58,7 @@ def revive(database: Database, gone: FormerRepository) -> tuple[Repository, list
     """Add a former repository again, with its name and addresses. Also return the notes that it had."""
     with database.write() as connection:
         query = "SELECT note FROM former_notes JOIN notes ON id = note WHERE name = ? AND repository = ?"
-        owned = [note for (note,) in connection.execute(query, (gone.name, gone.repository))]
+        owned = database.column(query, gone.name, gone.repository)
         connection.execute("DELETE FROM former_repositories WHERE name = ?", (gone.name,))
         revived = repositories.add(database, gone.name, gone.source)
         connection.execute(
@@ -80,8 +78,7 @@ def move_notes(database: Database, moved: Collection[int], to: Repository) -> No
         connection.execute(f"UPDATE anchor_paths SET repository = ? WHERE anchor IN {anchors}", (to.id, notes))
         for table in ("absences", "sent_flags"):
             connection.execute(f"DELETE FROM {table} WHERE repository != ? AND anchor IN {anchors}", (to.id, notes))
-        (first,) = connection.execute(f"SELECT min(id) FROM vouches WHERE anchor IN {anchors}", (notes,)).fetchone()
-        if first:
+        if first := database.value(f"SELECT min(id) FROM vouches WHERE anchor IN {anchors}", notes):
             connection.execute("UPDATE reviews SET vouch = min(vouch, ?) WHERE repository = ?", (first - 1, to.id))
         connection.execute(
             "INSERT OR IGNORE INTO bot_news SELECT repository, path FROM anchor_paths JOIN bots USING (repository)"
@@ -94,9 +91,8 @@ def first_commits(database: Database, repository: Repository) -> dict[int, set[s
     """Return, for each anchored note, the commits at which its anchors were made."""
     query = "SELECT note, commit_id, min(vouches.id) FROM anchors JOIN vouches ON anchor = anchors.id"
     found: dict[int, set[str]] = defaultdict(set)
-    with database.read() as connection:
-        for note, commit, _ in connection.execute(f"{query} WHERE repository = ? GROUP BY anchor", (repository.id,)):
-            found[note].add(commit)
+    for note, commit, _ in database.rows(f"{query} WHERE repository = ? GROUP BY anchor", repository.id):
+        found[note].add(commit)
     return found
 
 
@@ -108,8 +104,7 @@ def namespaces_showing_code(database: Database, repository: Repository) -> list[
             UNION SELECT namespace FROM proposals WHERE repository = :id
         )
     """
-    with database.read() as connection:
-        return [name for (name,) in connection.execute(query, {"id": repository.id})]
+    return database.column(query, id=repository.id)
 
 
 def forget_commits(database: Database, repository: Repository, commits: Collection[str]) -> None:

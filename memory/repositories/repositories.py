@@ -1,4 +1,4 @@
-"""Which repositories exist, and the commit that each branch was indexed at."""
+"""The known repositories, and the commit at which each branch was indexed."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ class Repository:
     """A folder, or a URL without its credentials."""
     default_branch: str = ""
     precise: bool | None = None
-    """What the last `index` was told, if anything."""
+    """Whether the last `index` asked for precise indexing, or None if it did not say."""
     witness: str = ""
     """An old commit of the history that it was first seen with."""
     epoch: int = 0
-    """Grows when it is joined, parted or given another remote."""
+    """A counter that grows when the repository is joined, parted or given another remote."""
 
 
 def add(database: Database, name: str, source: str) -> Repository:
@@ -43,9 +43,8 @@ def add(database: Database, name: str, source: str) -> Repository:
 
 
 def find(database: Database, repository: int) -> Repository | None:
-    """Return None for one that was joined into another."""
-    with database.read() as connection:
-        row = connection.execute("SELECT * FROM repositories WHERE id = ?", (repository,)).fetchone()
+    """Return the repository with this id, or None if it was joined into another."""
+    row = database.row("SELECT * FROM repositories WHERE id = ?", repository)
     return _repository(row) if row else None
 
 
@@ -61,12 +60,12 @@ def with_name(database: Database, name: str) -> Repository | None:
         "SELECT * FROM repositories WHERE name = :name"
         " OR id = (SELECT repository FROM former_repositories WHERE name = :name)"
     )
-    with database.read() as connection:
-        row = connection.execute(query, {"name": name}).fetchone()
+    row = database.row(query, name=name)
     return _repository(row) if row and row["name"] in database.caller.repositories else None
 
 
 def named(database: Database, name: str) -> Repository:
+    """Return the repository with this name, or raise with suggestions."""
     if found := with_name(database, name):
         return found
     near = get_close_matches(name, [repository.name for repository in every(database)], cutoff=0.4)
@@ -76,9 +75,7 @@ def named(database: Database, name: str) -> Repository:
 def namesakes(database: Database, name: str) -> list[int]:
     """Return the oldest few repositories to which `add` may have given this name."""
     query = "SELECT id FROM repositories WHERE name = :name OR name GLOB :numbered ORDER BY +id LIMIT :most"
-    values = {"name": _stem(name), "numbered": f"{_stem(name)}-[0-9]*", "most": _NAMESAKES}
-    with database.read() as connection:
-        return [repository for (repository,) in connection.execute(query, values)]
+    return database.column(query, name=_stem(name), numbered=f"{_stem(name)}-[0-9]*", most=_NAMESAKES)
 
 
 def names_of_others(database: Database, repository: Repository) -> set[str]:
@@ -87,48 +84,42 @@ def names_of_others(database: Database, repository: Repository) -> set[str]:
         "SELECT name FROM (SELECT name, id FROM repositories UNION SELECT name, repository FROM former_repositories)"
         f" WHERE id != ? AND {database.caller.readable_repository('id')}"
     )
-    with database.read() as connection:
-        return {name for (name,) in connection.execute(query, (repository.id,))}
+    return set(database.column(query, repository.id))
 
 
 def every(database: Database) -> list[Repository]:
-    with database.read() as connection:
-        query = f"SELECT * FROM repositories WHERE {database.caller.readable_repository('id')} ORDER BY name"
-        return [_repository(row) for row in connection.execute(query)]
+    query = f"SELECT * FROM repositories WHERE {database.caller.readable_repository('id')} ORDER BY name"
+    return [_repository(row) for row in database.rows(query)]
 
 
 def has_anchors(database: Database, repository: int) -> bool:
-    with database.read() as connection:
-        return bool(connection.execute("SELECT 1 FROM anchor_paths WHERE repository = ?", (repository,)).fetchone())
+    return database.exists("SELECT 1 FROM anchor_paths WHERE repository = ?", repository)
 
 
 def is_watched(database: Database, repository: Repository) -> bool:
-    with database.read() as connection:
-        return bool(connection.execute("SELECT 1 FROM watches WHERE repository = ?", (repository.id,)).fetchone())
+    return database.exists("SELECT 1 FROM watches WHERE repository = ?", repository.id)
 
 
 def set_precise(database: Database, repository: Repository, precise: bool | None) -> Repository:
-    with database.write() as connection:
-        connection.execute("UPDATE repositories SET precise = ? WHERE id = ?", (precise, repository.id))
+    database.execute("UPDATE repositories SET precise = ? WHERE id = ?", precise, repository.id)
     return get(database, repository.id)
 
 
 def branches(database: Database, repository: Repository) -> dict[str, str]:
-    """The commit of each indexed branch, the most recently indexed first."""
+    """Return the commit of each indexed branch, the most recently indexed first."""
     query = "SELECT name, commit_id FROM branches WHERE repository = ? ORDER BY indexed_at DESC"
-    with database.read() as connection:
-        return dict(map(tuple, connection.execute(query, (repository.id,))))
+    return database.mapping(query, repository.id)
 
 
 def branch_commit(database: Database, repository: Repository, branch: str) -> str | None:
-    query = "SELECT commit_id FROM branches WHERE repository = ? AND name = ?"
-    with database.read() as connection:
-        row = connection.execute(query, (repository.id, branch)).fetchone()
-    return row[0] if row else None
+    return database.value("SELECT commit_id FROM branches WHERE repository = ? AND name = ?", repository.id, branch)
 
 
 def move_branch(database: Database, repository: Repository, branch: str, commit: str) -> None:
-    """The first branch to be indexed is the default, until `main` or `master` is. A watched remote names its own."""
+    """Record a branch's commit.
+
+    The first branch to be indexed is the default until `main` or `master` is. A watched remote names its own default.
+    """
     with database.write() as connection:
         connection.execute("REPLACE INTO branches VALUES (?, ?, ?, ?)", (repository.id, branch, commit, time.time()))
         connection.execute(
@@ -140,24 +131,20 @@ def move_branch(database: Database, repository: Repository, branch: str, commit:
 
 
 def set_default_branch(database: Database, repository: Repository, branch: str) -> None:
-    with database.write() as connection:
-        connection.execute("UPDATE repositories SET default_branch = ? WHERE id = ?", (branch, repository.id))
+    database.execute("UPDATE repositories SET default_branch = ? WHERE id = ?", branch, repository.id)
 
 
 def forget_branches(database: Database, repository: Repository, names: Iterable[str]) -> None:
-    with database.write() as connection:
-        rows = [(repository.id, name) for name in names]
-        connection.executemany("DELETE FROM branches WHERE repository = ? AND name = ?", rows)
+    rows = [(repository.id, name) for name in names]
+    database.execute_many("DELETE FROM branches WHERE repository = ? AND name = ?", rows)
 
 
 def set_source(database: Database, repository: Repository, source: str) -> None:
-    with database.write() as connection:
-        connection.execute("UPDATE repositories SET source = ? WHERE id = ?", (source, repository.id))
+    database.execute("UPDATE repositories SET source = ? WHERE id = ?", source, repository.id)
 
 
 def rename(database: Database, repository: Repository, name: str) -> None:
-    with database.write() as connection:
-        connection.execute("UPDATE repositories SET name = ? WHERE id = ?", (name, repository.id))
+    database.execute("UPDATE repositories SET name = ? WHERE id = ?", name, repository.id)
 
 
 def advance_epoch(database: Database, repository: Repository) -> Repository:

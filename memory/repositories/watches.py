@@ -28,11 +28,11 @@ class Watch:
     forge: Forge
     api_url: str
     project: str
-    """Its path on the forge, such as `team/shop`."""
+    """The repository's path on the forge, such as `team/shop`."""
     branches: tuple[str, ...]
     poll_seconds: int
     login: str
-    """Those of `token`, `ssh_key` and `github_app` that it has, joined by commas."""
+    """The kinds of credential that it has, out of `token`, `ssh_key` and `github_app`, joined by commas."""
     sealed_credentials: str = field(repr=False)
     sealed_secret: str = field(repr=False)
     reached_at: float | None = None
@@ -50,7 +50,7 @@ class Watch:
         return bool(self.api_url and self.project and {"token", "github_app"} & set(self.login.split(",")))
 
     def covers(self, branch: str) -> bool:
-        """The last pattern that matches decides. One that starts with `!` leaves the branch out."""
+        """Return whether the branch is watched. The last matching pattern decides, and a leading `!` excludes."""
         for pattern in reversed(self.branches):
             if fnmatchcase(branch, pattern.removeprefix("!")):
                 return not pattern.startswith("!")
@@ -58,9 +58,8 @@ class Watch:
 
 
 def find(database: Database, repository: Repository) -> Watch | None:
-    with database.read() as connection:
-        row = connection.execute("SELECT * FROM watches WHERE repository = ?", (repository.id,)).fetchone()
-        return _watch(database, row) if row else None
+    row = database.row("SELECT * FROM watches WHERE repository = ?", repository.id)
+    return _watch(database, row) if row else None
 
 
 def named(database: Database, name: str) -> Watch | None:
@@ -70,13 +69,11 @@ def named(database: Database, name: str) -> Watch | None:
 
 def every(database: Database) -> list[Watch]:
     query = f"SELECT * FROM watches WHERE {database.caller.readable_repository('repository')}"
-    with database.read() as connection:
-        return [_watch(database, row) for row in connection.execute(query).fetchall()]
+    return [_watch(database, row) for row in database.rows(query)]
 
 
 def exist(database: Database) -> bool:
-    with database.read() as connection:
-        return bool(connection.execute("SELECT 1 FROM watches LIMIT 1").fetchone())
+    return database.exists("SELECT 1 FROM watches LIMIT 1")
 
 
 def save(database: Database, watch: Watch) -> None:
@@ -91,18 +88,17 @@ def save(database: Database, watch: Watch) -> None:
         "secret": watch.sealed_secret,
     }
     columns, marks = ", ".join(settings), ", ".join(f":{column}" for column in settings)
-    with database.write() as connection:
-        connection.execute(
-            f"INSERT INTO watches (repository, {columns}) VALUES (:repository, {marks})"
-            f" ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
-            settings | {"repository": watch.repository.id},
-        )
+    database.execute(
+        f"INSERT INTO watches (repository, {columns}) VALUES (:repository, {marks})"
+        f" ON CONFLICT DO UPDATE SET ({columns}) = ({marks})",
+        repository=watch.repository.id,
+        **settings,
+    )
 
 
 def remove(database: Database, repository: Repository) -> None:
-    """Its jobs and credentials go with it."""
-    with database.write() as connection:
-        connection.execute("DELETE FROM watches WHERE repository = ?", (repository.id,))
+    """Stop watching a repository, which also deletes its jobs and credentials."""
+    database.execute("DELETE FROM watches WHERE repository = ?", repository.id)
 
 
 def record_contact(database: Database, repository: Repository) -> None:
@@ -118,8 +114,7 @@ def record_delivery(database: Database, repository: Repository) -> None:
 
 
 def _update(database: Database, repository: Repository, assignments: str, value: object) -> None:
-    with database.write() as connection:
-        connection.execute(f"UPDATE watches SET {assignments} WHERE repository = ?", (value, repository.id))
+    database.execute(f"UPDATE watches SET {assignments} WHERE repository = ?", value, repository.id)
 
 
 def _watch(database: Database, row: sqlite3.Row) -> Watch:

@@ -1,1 +1,1 @@
-"""Import and export."""
+"""Import, export, and the merging of notes from other servers."""

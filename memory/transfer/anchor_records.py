@@ -1,6 +1,6 @@
-"""Anchors and their repositories, out of one database and into another.
+"""Exporting and importing anchors and their repositories.
 
-What a branch lacks is not carried over: its next review works that out from the sightings.
+Absences are not carried over: a branch's next review works them out from the sightings.
 """
 
 from __future__ import annotations
@@ -26,15 +26,18 @@ from .records import AnchorRecord, RepositoryRecord, UseRecord, VouchRecord
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 CommitLocator = Callable[[str], int | None]
-"""Gives the repository at hand, if it has this commit."""
+"""A function that returns the id of the importer's current repository, if that has the given commit."""
 
 
 def dump_repository(database: Database, repository: int) -> RepositoryRecord | None:
-    """None if the caller may not use it. Only an admin learns of the server's folders, and nobody of its forks."""
+    """Return a repository's record, or None if the caller may not use it.
+
+    Only an admin learns of the server's folders, and nobody of the repository's forks.
+    """
     known = repositories.get(database, repository)
     if known.name not in database.caller.repositories:
         return None
-    own = [one.address for one in addresses.of(database, repository) if not one.fork]
+    own = [stored.address for stored in addresses.of(database, repository) if not stored.fork]
     urls = tuple(address for address in own if not os.path.isabs(address))
     if not database.caller.is_admin:
         return RepositoryRecord(known.name, "", known.witness, urls)
@@ -42,7 +45,7 @@ def dump_repository(database: Database, repository: int) -> RepositoryRecord | N
 
 
 def find_repository(database: Database, record: RepositoryRecord, at_hand: CommitLocator) -> int | None:
-    """By its remote, or by its history and a second sign. For an admin, one that is unknown is added."""
+    """Find a record's repository by its remote, or by its history and a second sign. An admin adds an unknown one."""
     _require_ids(record.witness)
     with database.write():
         for url in record.urls:
@@ -53,12 +56,12 @@ def find_repository(database: Database, record: RepositoryRecord, at_hand: Commi
             if (known := addresses.repository_at(database, folder)) and not (known.witness and record.witness):
                 return known.id
         here = at_hand(record.witness)
-        sharing = [one for one in (here, *histories.sharing(database, [record.witness])) if one]
+        sharing = filter(None, [here, *histories.sharing(database, [record.witness])])
         relatives = _usable(database, sharing)
         for relative in relatives:
             if _is_same(database, record, relative, is_at_hand=relative.id == here):
                 return relative.id
-        same_path = [one.repository for url in record.urls for one in addresses.of_project(database, url)]
+        same_path = [stored.repository for url in record.urls for stored in addresses.of_project(database, url)]
         for relative in (*relatives, *_usable(database, same_path)):
             # One that was never indexed here came with an import, and an export may hold several related ones.
             if _has_remote(record.urls, record.folders) and repositories.branches(database, relative):
@@ -67,14 +70,13 @@ def find_repository(database: Database, record: RepositoryRecord, at_hand: Commi
 
 
 def dump_anchors(database: Database, note: int) -> Iterator[AnchorRecord]:
-    with database.read() as connection:
-        anchors = connection.execute("SELECT id, detached_at FROM anchors WHERE note = ? ORDER BY id", (note,))
-        for anchor, detached_at in anchors.fetchall():
-            yield replace(_dump_anchor(database, anchor), detached_at=detached_at and iso_time(detached_at))
+    anchors = database.rows("SELECT id, detached_at FROM anchors WHERE note = ? ORDER BY id", note)
+    for anchor, detached_at in anchors:
+        yield replace(_dump_anchor(database, anchor), detached_at=detached_at and iso_time(detached_at))
 
 
 def load_anchor(database: Database, note: int, repository: int, record: AnchorRecord) -> None:
-    """An anchor is known by its first vouch. If the note has it already, it gains what it lacks."""
+    """Add an anchor to a note. If the note has one with the same first vouch, that one gains what it lacks."""
     _check(record)
     first = record.vouches[0]
     with database.write() as connection:
@@ -90,16 +92,16 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
         if detached_at:
             anchor_store.detach(database, anchor, detached_at)
             return
-        # By the clock, since each server numbers the vouches in the order in which they reach it.
+        # Vouches are compared by time, since each server numbers them in the order in which they arrive.
         times = {vouch.id: iso_time(vouch.at) for vouch in anchor_store.vouches_of(database, [anchor])[anchor]}
         seen = anchor_store.every_sighting(database, [anchor])[anchor]
-        own = {(one.last_place.path, one.blob): times[one.vouch] for one in seen}
+        own = {(position.last_place.path, position.blob): times[position.vouch] for position in seen}
         sightings = [
-            (anchor, replace(one, vouch=given[one.vouch - 1], against=given[one.against - 1], code=codes[one.code - 1]))
-            for one in record.sightings
-            if own.get((one.last_place.path, one.blob), "") < times[given[one.vouch - 1]]
+            replace(new, vouch=given[new.vouch - 1], against=given[new.against - 1], code=codes[new.code - 1])
+            for new in record.sightings
+            if own.get((new.last_place.path, new.blob), "") < times[given[new.vouch - 1]]
         ]
-        anchor_store.save_sightings(database, repository, sightings)
+        anchor_store.save_sightings(database, repository, [(anchor, position) for position in sightings])
 
 
 def _usable(database: Database, found: Iterable[int]) -> list[Repository]:
@@ -108,8 +110,8 @@ def _usable(database: Database, found: Iterable[int]) -> list[Repository]:
 
 
 def _is_same(database: Database, record: RepositoryRecord, relative: Repository, *, is_at_hand: bool) -> bool:
-    """Whether more than history ties the two, since projects can start from one template."""
-    known = [one.address for one in addresses.of(database, relative.id)]
+    """Return whether more than history ties the two, since separate projects can start from one template."""
+    known = [stored.address for stored in addresses.of(database, relative.id)]
     urls = [address for address in known if not os.path.isabs(address)]
     if any(relative.id in addresses.forks_of(database, url) for url in record.urls):
         return True
@@ -123,7 +125,7 @@ def _is_same(database: Database, record: RepositoryRecord, relative: Repository,
 
 
 def _has_remote(urls: Sequence[str], folders: Sequence[str]) -> bool:
-    """A second folder is most likely the first one's remote."""
+    """Return whether these addresses include a remote. A second folder is most likely the first one's remote."""
     return bool(urls) or len(folders) > 1
 
 
@@ -164,11 +166,17 @@ def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
 
     records = [
         VouchRecord(
-            *(one.note_version, one.version.place, code(one.version), one.origin.branch, one.origin.commit),
-            *(one.author, iso_time(one.at), one.origin.draft),
-            tuple(UseRecord(use.blob, use.version) for vouch, use in uses if vouch == one.id),
+            note_version=vouched.note_version,
+            place=vouched.version.place,
+            code=code(vouched.version),
+            branch=vouched.origin.branch,
+            commit=vouched.origin.commit,
+            draft=vouched.origin.draft,
+            author=vouched.author,
+            at=iso_time(vouched.at),
+            uses=tuple(UseRecord(use.blob, use.version) for vouch, use in uses if vouch == vouched.id),
         )
-        for one in given
+        for vouched in given
     ]
     seen = anchor_store.every_sighting(database, [anchor])[anchor][::-1]
     sightings = tuple(map(sighting, seen, anchor_store.with_text(database, seen)))
@@ -189,13 +197,17 @@ def _load_vouch(connection: sqlite3.Connection, anchor: int, record: VouchRecord
 
 
 def _check(record: AnchorRecord) -> None:
-    """Ids and paths are handed to git, and a review trusts the numbers."""
+    """Raise if the record is unsound. Its ids and paths are handed to git, and a review trusts its numbers."""
     codes, given = range(1, len(record.codes) + 1), range(1, len(record.vouches) + 1)
     sound = all(vouch.code in codes and vouch.commit for vouch in record.vouches) and all(
-        one.code in codes and one.vouch in given and one.against in given and one.commit and one.state not in ABSENT
-        for one in record.sightings
+        seen.code in codes
+        and seen.vouch in given
+        and seen.against in given
+        and seen.commit
+        and seen.state not in ABSENT
+        for seen in record.sightings
     )
-    paths = [one.place.path for one in record.vouches] + [one.last_place.path for one in record.sightings]
+    paths = [vouch.place.path for vouch in record.vouches] + [seen.last_place.path for seen in record.sightings]
     paths += [use.version.place.path for vouch in record.vouches for use in vouch.uses]
     sound = sound and not any(not path or "\0" in path or {"", ".."} & set(path.split("/")) for path in paths)
     if not (sound and (record.sightings or record.detached_at)):
@@ -203,10 +215,10 @@ def _check(record: AnchorRecord) -> None:
     _require_ids(*(step.commit.id for step in record.steps), *(version.blob for version in record.codes))
     for vouch in record.vouches:
         _require_ids(vouch.commit, vouch.draft, *(use.blob for use in vouch.uses))
-    for one in record.sightings:
-        _require_ids(one.commit, one.draft, one.blob)
+    for seen in record.sightings:
+        _require_ids(seen.commit, seen.draft, seen.blob)
 
 
 def _require_ids(*ids: str) -> None:
-    if wrong := [one for one in ids if one and not _OBJECT_ID.fullmatch(one)]:
+    if wrong := [given for given in ids if given and not _OBJECT_ID.fullmatch(given)]:
         raise InvalidInput(f"{wrong[0][:80]!r} is not the id of a git object.")

@@ -1,4 +1,4 @@
-"""Checks and masks a note's record from elsewhere, and tells which of its versions are those of a note that is here."""
+"""Checking and masking an imported note's record, and matching its versions with those of the note that is here."""
 
 from __future__ import annotations
 
@@ -24,15 +24,15 @@ _EDITED_BY_HAND = "an edit of the exported file"
 
 
 def signed(database: Database, importer: Actor, author: str | None, source: str = "") -> Actor:
-    """Only an admin may write in another's name. For anyone else, the name that the file gives goes into the source."""
+    """Return the actor of an imported write. Only an admin may write as another; otherwise the source names them."""
     if author and author != importer.author and not database.caller.is_admin:
         author, source = None, f"{source}{source and ', '}written by {author}"
     return writing.cleaned_actor(database, Actor(author or importer.author, importer.client, source))
 
 
 def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> NoteRecord:
-    """Return it masked and signed, with its times in one form. An edit of the exported file becomes a version."""
-    if [one.version for one in record.versions] != sorted({one.version for one in record.versions}):
+    """Return the record masked and signed, with uniform times. An edit of the exported file becomes a version."""
+    if (numbers := [edit.version for edit in record.versions]) != sorted(set(numbers)):
         raise InvalidInput("Its versions are out of order.")
     if all(version.is_merge for version in record.versions):
         raise InvalidInput("It has no version that anyone wrote.")
@@ -40,22 +40,22 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
     shared = {name: getattr(record, name) for name in ("namespace", "key", "session", "confidence")}
     is_excerpt = record.session is not None or record.origin is Origin.DERIVED
 
-    def clean(one: NoteRecord | VersionRecord) -> Draft:
-        content = {name: getattr(one, name) for name in Content._fields}
+    def clean(given: NoteRecord | VersionRecord) -> Draft:
+        content = {name: getattr(given, name) for name in Content._fields}
         with masking.collecting_notices() as told:
-            is_as_stored = one is not record or record.text == record.versions[-1].text
+            is_as_stored = given is not record or record.text == record.versions[-1].text
             draft, masked = writing.cleaned(
                 database, Draft(**content, **shared, is_excerpt=is_excerpt and is_as_stored)
             )
         # Its writer was told of an unclosed tag when it was first saved.
-        masking.add_notices(told if masked or draft.tags != one.tags or draft.key != record.key else ())
+        masking.add_notices(told if masked or draft.tags != given.tags or draft.key != record.key else ())
         return replace(draft, text=draft.text or f"[masked {masking.PRIVATE}]")
 
-    def version(one: VersionRecord, draft: Draft) -> VersionRecord:
-        actor = signed(database, importer, one.author, one.source)
+    def version(given: VersionRecord, draft: Draft) -> VersionRecord:
+        actor = signed(database, importer, given.author, given.source)
         content = {name: getattr(draft, name) for name in Content._fields}
-        follows = one.follows and tuple(map(_exact, one.follows))
-        return replace(one, author=actor.author, source=actor.source, at=_exact(one.at), follows=follows, **content)
+        follows = given.follows and tuple(map(_exact, given.follows))
+        return replace(given, author=actor.author, source=actor.source, at=_exact(given.at), follows=follows, **content)
 
     def author_of(name: str) -> str:
         return signed(database, importer, name).author
@@ -63,7 +63,7 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
     def detail(text: str) -> str:
         return text and masking.mask(database, text[: limits.NOTE_CHARS])
 
-    head, versions = clean(record), [version(one, clean(one)) for one in record.versions]
+    head, versions = clean(record), [version(given, clean(given)) for given in record.versions]
     if any(getattr(head, name) != getattr(versions[-1], name) for name in Content._fields):
         edit = VersionRecord(versions[-1].version + 1, "", record.kind, importer.author, iso_time(time.time()))
         versions.append(version(replace(edit, client=importer.client, source=_EDITED_BY_HAND), head))
@@ -94,9 +94,9 @@ def aligned_versions(versions: Sequence[VersionRecord], ours: EditGraph) -> list
         if edit.source == _EDITED_BY_HAND and at not in ours.edits:
             # It gets a new time whenever the file is read.
             earlier = (
-                one for one in ours.edits.values() if one.source == _EDITED_BY_HAND and one.at not in theirs.edits
+                own for own in ours.edits.values() if own.source == _EDITED_BY_HAND and own.at not in theirs.edits
             )
-            times[at] = next((one.at for one in earlier if Content.of(one) == Content.of(edit)), at)
+            times[at] = next((own.at for own in earlier if Content.of(own) == Content.of(edit)), at)
             continue
         times[at] = at
         while times[at] in taken and not _is_same_edit(taken[times[at]], edit):
@@ -107,9 +107,9 @@ def aligned_versions(versions: Sequence[VersionRecord], ours: EditGraph) -> list
     ]
 
 
-def _is_same_edit(one: VersionRecord, other: VersionRecord) -> bool:
-    """Two servers may have masked it differently. Any other difference means that a file was changed by hand."""
-    first, second = ("\n".join(map(str, (*Content.of(edit)[:-1], *edit.tags))) for edit in (one, other))
+def _is_same_edit(ours: VersionRecord, other: VersionRecord) -> bool:
+    """Return whether two edits differ at most in their masks. Any other difference means a file was changed by hand."""
+    first, second = ("\n".join(map(str, (*Content.of(edit)[:-1], *edit.tags))) for edit in (ours, other))
     return (
         first == second
         or masking.MASK.findall(first) != masking.MASK.findall(second)
@@ -121,7 +121,7 @@ def _is_same_edit(one: VersionRecord, other: VersionRecord) -> bool:
 
 
 def _is_masked_crosswise(first: str, second: str) -> bool:
-    """Whether, of the stretch in which they differ, the first has masked the start and the second the end."""
+    """Return whether, of the stretch in which they differ, the first has masked the start and the second the end."""
     start, end = _shared_start(first, second), len(second) - _shared_start(first[::-1], second[::-1])
     starts_masked = any(mask.start() <= start < mask.end() for mask in masking.MASK.finditer(first))
     return starts_masked and any(mask.start() < end <= mask.end() for mask in masking.MASK.finditer(second))

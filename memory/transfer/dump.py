@@ -1,9 +1,8 @@
-"""Reads whole notes out of the database."""
+"""Reading whole notes out of the database, for export."""
 
 from __future__ import annotations
 
 import json
-import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -19,38 +18,28 @@ from .records import ActRecord, ConflictRecord, NoteRecord, VersionRecord
 
 _NOTES_AT_ONCE = 200
 
+_COPIED = "text namespace author key session position tags confidence pinned owner file".split()
+
 
 def exportable(database: Database, namespaces: Sequence[str]) -> list[int]:
-    """Every note that the caller may read, holding or not, oldest first. No namespaces means all."""
+    """Return every readable note, holding or not, oldest first. Without `namespaces`, all are searched."""
     named = f"namespace IN (SELECT id FROM namespaces WHERE name IN {EACH})"
     query = f"SELECT id FROM notes WHERE (? OR {named}) AND {database.caller.readable('namespace')} ORDER BY id"
-    with database.read() as connection:
-        return [note for (note,) in connection.execute(query, (not namespaces, listed(namespaces)))]
+    return database.column(query, not namespaces, listed(namespaces))
 
 
 def records(database: Database, wanted: Sequence[int]) -> Iterator[NoteRecord]:
-    """Holds no connection while it waits, so it may be read slowly and from any thread."""
+    """Yield the notes' records. No connection is held in between, so they may be read slowly and from any thread."""
     for start in range(0, len(wanted), _NOTES_AT_ONCE):
-        with _snapshot(database) as connection:
-            batch = wanted[start : start + _NOTES_AT_ONCE]
-            held = notes.get(database, batch)
-            found = [_record(database, connection, held[note]) for note in batch if note in held]
+        with _snapshot(database):
+            batch = notes.in_order(database, wanted[start : start + _NOTES_AT_ONCE])
+            found = [_record(database, note) for note in batch]
         yield from found
-
-
-@contextmanager
-def _snapshot(database: Database) -> Iterator[sqlite3.Connection]:
-    with database.read() as connection:
-        connection.execute("SAVEPOINT dump")
-        try:
-            yield connection
-        finally:
-            connection.execute("RELEASE dump")
 
 
 def without_code(database: Database, note: Note) -> NoteRecord:
     """Return the note's record, less its repository, anchors and conflicts."""
-    successor = notes.get(database, [note.superseded_by])[note.superseded_by] if note.superseded_by else None
+    successor = notes.load(database, note.superseded_by) if note.superseded_by else None
     ends = {name: getattr(note, name) for name in ("expires_at", "retired_at", "superseded_at")}
     record = NoteRecord(
         id=note.public_id,
@@ -69,7 +58,17 @@ def without_code(database: Database, note: Note) -> NoteRecord:
     return replace(record, **{name: iso_time(end) for name, end in ends.items() if end is not None})
 
 
-def _record(database: Database, connection: sqlite3.Connection, note: Note) -> NoteRecord:
+@contextmanager
+def _snapshot(database: Database) -> Iterator[None]:
+    with database.read() as connection:
+        connection.execute("SAVEPOINT dump")
+        try:
+            yield
+        finally:
+            connection.execute("RELEASE dump")
+
+
+def _record(database: Database, note: Note) -> NoteRecord:
     record = without_code(database, note)
     if repository := dump_repository(database, note.repository) if note.repository else None:
         record = replace(record, repository=repository, anchors=tuple(dump_anchors(database, note.id)))
@@ -78,7 +77,7 @@ def _record(database: Database, connection: sqlite3.Connection, note: Note) -> N
         untold = (Action.CONFIRMED, Action.MOVED)
         record.actions = tuple(replace(act, detail="") if act.action in untold else act for act in record.actions)
     query = "SELECT public_id, reason, at, state FROM conflicts JOIN notes ON id = earlier WHERE later = ? ORDER BY id"
-    for rival, reason, at, state in connection.execute(query, (note.id,)):
+    for rival, reason, at, state in database.rows(query, note.id):
         conflict = ConflictRecord(rival, reason, iso_time(at) if at else None, forked=state == ConflictState.FORKED)
         if state == ConflictState.SETTLED:
             record.settled += (conflict,)
@@ -88,8 +87,7 @@ def _record(database: Database, connection: sqlite3.Connection, note: Note) -> N
 
 
 def _versions(database: Database, note: int) -> list[VersionRecord]:
-    with database.read() as connection:
-        rows = connection.execute("SELECT * FROM note_versions WHERE note = ? ORDER BY version", (note,)).fetchall()
+    rows = database.rows("SELECT * FROM note_versions WHERE note = ? ORDER BY version", note)
     return [
         VersionRecord(
             kind=Kind(row["kind"]),
@@ -106,6 +104,3 @@ def _versions(database: Database, note: int) -> list[VersionRecord]:
 
 def _task_state(state: str | None) -> TaskState | None:
     return TaskState(state) if state else None
-
-
-_COPIED = "text namespace author key session position tags confidence pinned owner file".split()

@@ -1,4 +1,4 @@
-"""Saves the rows of a file. A bad row is reported and costs no other, and a row that came before is skipped."""
+"""Saving the rows of an imported file. A bad row is reported and costs no other, and a known row is skipped."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ class Importer:
         sender: Sender,
         location: str,
     ) -> None:
-        """Every row goes into the `chosen` namespace. Without one it goes into its own, or else the `default`.
+        """Import every row into the `chosen` namespace or, if that is empty, into its own or else the `default`.
 
         For conversations, the default is the caller's private namespace. The files lie in `location`.
         """
@@ -116,7 +116,7 @@ class Importer:
         with self._database.write() as connection:
             connection.execute("SAVEPOINT row")
             try:
-                # A block of its own turns a refusal by the database's guard into the error that is caught here.
+                # A nested block turns a refusal by the database's guard into the error that is caught here.
                 with self._database.write(), masking.collecting_notices() as told:
                     outcome = self._save(item, again)
                 self._counts[outcome] += 1
@@ -183,7 +183,7 @@ class Importer:
             return saved.outcome
 
     def _digest(self, row: ImportRow) -> bytes:
-        """Two turns may well say the same, so it counts how often the row has occurred in this file."""
+        """Return a row's identity. It counts the row's occurrences in this file, since two turns may say the same."""
         draft = row.draft
         # Without the team's own patterns, which change. A hash of a password would let it be guessed.
         text = masking.mask_with({}, masking.without_private(notes.checked_text(draft.text).strip())).text

@@ -1,4 +1,4 @@
-"""Puts whole notes, as an export has them, into the database. A note is known by its id, so this is safe to repeat.
+"""Putting whole notes, as an export has them, into the database. A note is known by its id, so this can be repeated.
 
 Servers that have loaded each other's records hold the same notes, in whatever order they did so.
 """
@@ -30,17 +30,12 @@ _FIELD_NAMES = {"task_state": "state"}
 
 
 class Loader:
-    """`put` each record, then `finish`, which links those that refer to each other."""
+    """The loader of one export. `put` each record, then `finish`, which links those that refer to each other."""
 
     def __init__(
-        self,
-        database: Database,
-        actor: Actor,
-        namespace: str = "",
-        at_hand: CommitLocator = lambda _: None,
-        sender: removals.Sender = removals.Sender.USER,
+        self, database: Database, actor: Actor, namespace: str, at_hand: CommitLocator, sender: removals.Sender
     ) -> None:
-        """`namespace`, if given, stands in for that of every record."""
+        """Load every record into `namespace`, or into its own if that is empty."""
         self._database, self._actor, self._namespace, self._at_hand = database, actor, namespace, at_hand
         self._sender = sender
         self.redacted = 0
@@ -54,7 +49,7 @@ class Loader:
         self._changed: set[int] = set()
 
     def put(self, record: NoteRecord) -> Outcome:
-        """Stored, duplicate, or merged into the note that is here."""
+        """Store a record or merge it into the note that is here, and return the outcome."""
         database = self._database
         record = cleaned_record(database, self._actor, replace(record, namespace=self._namespace or record.namespace))
         with database.write() as connection:
@@ -83,7 +78,7 @@ class Loader:
         return outcome
 
     def finish(self) -> list[Outcome]:
-        """Return what `put` gave for each note that turns out to be in a conflict which its sender did not know."""
+        """Link the loaded notes. Return the outcome of `put` for each that is in a conflict unknown to its sender."""
         database = self._database
         with database.write() as connection:
             for note, successor in self._successors.items():
@@ -99,11 +94,12 @@ class Loader:
             for namespace in {note.namespace for note in changed if note.file and note.session}:
                 documents.separate_namesakes(database, namespace)
             for note in sorted(self._changed):
-                disputed |= {note} if _reconcile(database, note, loaded, self._actor) else set()
+                if _reconcile(database, note, loaded, self._actor):
+                    disputed.add(note)
         return [self._outcomes[note] for note in disputed if note in self._outcomes]
 
     def _local_id(self, public_id: str, namespace: str) -> str:
-        """A copy in another namespace of the same database needs an id of its own."""
+        """Return the note's id here. A copy in another namespace of the same database needs an id of its own."""
         original = notes.with_id(self._database, public_id)
         return _derived_id(public_id, namespace) if original and original.namespace != namespace else public_id
 
@@ -142,7 +138,7 @@ class Loader:
     def _update(self, note: int, record: NoteRecord, changes_before: int) -> Outcome:
         database = self._database
         with database.write() as connection:
-            ours = dump.without_code(database, notes.get(database, [note])[note])
+            ours = dump.without_code(database, notes.load(database, note))
             graph = EditGraph(ours.versions)
             theirs = EditGraph(aligned_versions(record.versions, graph))
             our_edits = set(graph.edits)
@@ -163,7 +159,7 @@ class Loader:
             self._add_acts(note, [act for act in record.actions if (act.action, act.at) not in told])
 
             is_changed, anchored = connection.total_changes > changes_before, _anchor_counts(database, note)
-            newest = notes.get(database, [note])[note]
+            newest = notes.load(database, note)
             if record.versions[-1].is_merge and record.versions[-1].text == newest.text:
                 numbers[record.versions[-1].version] = newest.version
             self._add_anchors(note, record, numbers)
@@ -197,20 +193,22 @@ class Loader:
 
     def _fork_rivals(self, note: int, exported_id: str) -> bool:
         """Make a note of each edit that lost to another, in conflict with this one. Return whether any was new."""
-        database, main = self._database, notes.get(self._database, [note])[note]
+        database, main = self._database, notes.load(self._database, note)
         # A summary is made anew from its turns, so nobody's words are lost with an edit of it.
         if transcripts.is_summary(main) or not (main.holds or note in self._revived):
             return False
         ours = dump.without_code(database, main)
         graph = EditGraph(ours.versions)
         rivals = graph.combine().rivals
-        # The same on every server, so that two who fork the same edit make one note.
+        # The ids are the same on every server, so that two that fork the same edit make one note.
         ids = {at: self._local_id(_derived_id(exported_id, at), main.namespace) for at in rivals}
         unshown = rivals.keys() - {act.at for act in ours.actions if act.action == Action.FORKED}
         for at in sorted(unshown, reverse=True):
             edit, forks = graph.edits[at], filter(None, (notes.with_id(database, fork) for fork in ids.values()))
-            alike = (one for one in forks if all(getattr(one, name) == getattr(edit, name) for name in rivals[at]))
-            fork = next((one.public_id for one in alike if one.holds), ids[at])
+            alike = (
+                other for other in forks if all(getattr(other, name) == getattr(edit, name) for name in rivals[at])
+            )
+            fork = next((other.public_id for other in alike if other.holds), ids[at])
             if not (notes.with_id(database, fork) or erasing.was_erased(database, main.namespace, fork)):
                 self._fork(main, ours, edit, fork, rivals[at])
             self._add_acts(note, [ActRecord(Action.FORKED, edit.author, at, edit.client, f"this edit is in {fork}")])
@@ -225,31 +223,28 @@ class Loader:
             record = replace(record, expires_at=None)
         fork = self._add(replace(record, versions=[replace(edit, follows=None)]), public_id)
         notes.update(database, fork, {"repository": main.repository})
-        numbers = {edit.version: notes.get(database, [fork])[fork].version}
+        numbers = {edit.version: notes.load(database, fork).version}
         for anchor in list(dump_anchors(database, main.id)):
             if main.repository and not anchor.detached_at:
                 load_anchor(database, fork, main.repository, _renumbered(anchor, numbers))
         what = " and ".join(_FIELD_NAMES.get(field, field) for field in fields)
-        conflicts.store_if_newer(
-            database, main.id, fork, conflicts.ConflictRow(0, ConflictState.FORKED, f"each side changed its {what}")
-        )
+        row = ConflictRow(0, ConflictState.FORKED, f"each side changed its {what}")
+        conflicts.store_if_newer(database, main.id, fork, row)
         self._changed.add(fork)
 
     def _take_conflicts(self, note: int, record: NoteRecord) -> None:
         database = self._database
-        rivals = [(one, ConflictState.FORKED if one.forked else ConflictState.FOUND) for one in record.conflicts]
-        for rival, state in [*rivals, *((one, ConflictState.SETTLED) for one in record.settled)]:
+        rivals = [(sent, ConflictState.FORKED if sent.forked else ConflictState.FOUND) for sent in record.conflicts]
+        for rival, state in [*rivals, *((sent, ConflictState.SETTLED) for sent in record.settled)]:
             other = self._find(rival.id)
-            if other and other != note and notes.get(database, [other])[other].namespace == record.namespace:
+            if other and other != note and notes.load(database, other).namespace == record.namespace:
                 reason = masking.mask(database, rival.reason[: limits.KEY_CHARS])
-                conflicts.store_if_newer(
-                    database, note, other, conflicts.ConflictRow(parse_time(rival.at or 0), state, reason)
-                )
+                conflicts.store_if_newer(database, note, other, ConflictRow(parse_time(rival.at or 0), state, reason))
 
     def _circle_from(self, note: int) -> list[int]:
         """Return the notes that supersede each other in a circle with this one, which would leave none that holds."""
         chain = {note: None}
-        while (successor := notes.get(self._database, [note])[note].superseded_by) and successor not in chain:
+        while (successor := notes.load(self._database, note).superseded_by) and successor not in chain:
             chain[note := successor] = None
         return list(chain) if successor == next(iter(chain)) else []
 
@@ -259,7 +254,7 @@ class Loader:
         for note in notes.get(database, superseded).values():
             last = merging.last_succession([dump.without_code(database, note)])
             notes.update(database, note.id, {"superseded_at": None, "superseded_by": None})
-            # Just after what it undoes, so that it undoes nothing later, and is one act wherever it is made.
+            # It is dated just after what it undoes, so that it undoes nothing later and is the same on every server.
             at = (last[0] if last else note.created_at) + notes.MOMENT
             notes.record(database, note.id, Action.REVIVED, self._actor, reason, at)
             if note.superseded_by:
@@ -270,10 +265,10 @@ class Loader:
     def _add_versions(self, note: int, versions: Iterable[VersionRecord]) -> None:
         rows = [
             (
-                *(note, one.version, one.kind, one.text, one.author, one.client, one.source, parse_time(one.at)),
-                *(listed(one.tags), one.task_state, one.owner, _listed(one.follows), one.is_merge),
+                *(note, edit.version, edit.kind, edit.text, edit.author, edit.client, edit.source, parse_time(edit.at)),
+                *(listed(edit.tags), edit.task_state, edit.owner, _listed(edit.follows), edit.is_merge),
             )
-            for one in versions
+            for edit in versions
         ]
         with self._database.write() as connection:
             connection.executemany("INSERT INTO note_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
@@ -287,7 +282,7 @@ class Loader:
     def _add_anchors(self, note: int, record: NoteRecord, numbers: dict[int, int]) -> None:
         if not record.anchors:
             return
-        own = notes.get(self._database, [note])[note].repository
+        own = notes.load(self._database, note).repository
         if (repository := self._repository(record)) is None or own not in (None, repository):
             name = record.repository.name if record.repository else "unnamed"
             raise InvalidInput(f"It is anchored in the repository {name}, which is not known here: index that first.")
@@ -301,10 +296,9 @@ class Loader:
 
 
 def _content_columns(version: VersionRecord, session: str | None) -> dict[str, object]:
-    wording, topic = writing.hashes(version.text, version.kind, session)
     copied = {name: getattr(version, name) for name in ("version", "text", "kind", "task_state", "owner")}
-    derived = {"updated_at": parse_time(version.at), "wording": wording, "topic": topic}
-    return {**copied, **derived, "tags": listed(version.tags)}
+    encoded = {"updated_at": parse_time(version.at), "tags": listed(version.tags)}
+    return {**copied, **encoded, **writing.hashes(version.text, version.kind, session)}
 
 
 def _lifecycle_columns(record: NoteRecord) -> dict[str, object]:
@@ -314,15 +308,14 @@ def _lifecycle_columns(record: NoteRecord) -> dict[str, object]:
 
 
 def _renumbered(anchor: AnchorRecord, numbers: dict[int, int]) -> AnchorRecord:
-    """A vouch for a version that is not here counts as one for some earlier text."""
+    """Return the anchor with our version numbers. A vouch for a version that is not here counts as an outdated one."""
     vouches = [replace(vouch, note_version=numbers.get(vouch.note_version, 0)) for vouch in anchor.vouches]
     return replace(anchor, vouches=vouches)
 
 
 def _anchor_counts(database: Database, note: int) -> tuple[int, int]:
     query = "SELECT count(*), count(detached_at) FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ?"
-    with database.read() as connection:
-        return tuple(connection.execute(query, (note,)).fetchone())
+    return tuple(database.row(query, note))
 
 
 def _listed(times: tuple[str, ...] | None) -> str | None:
@@ -334,20 +327,19 @@ def _derived_id(public_id: str, salt: str) -> str:
 
 
 def _reconcile(database: Database, changed: int, sent: Container[int], actor: Actor) -> bool:
-    """Supersede what says the same, and return whether anything else is now in conflict with the note."""
-    note, disputed = notes.get(database, [changed])[changed], False
+    """Compare a note with those its sender lacked, supersede duplicates, and return whether it has a conflict."""
+    note, disputed = notes.load(database, changed), False
     if not note.holds:
         return False
     for other, reason in conflicts.contradicting(database, note).items():
-        disputed |= other not in sent and conflicts.store_if_newer(
-            database, note.id, other, ConflictRow(0, ConflictState.FOUND, reason)
-        )
+        if other not in sent:
+            disputed |= conflicts.store_if_newer(database, note.id, other, ConflictRow(0, ConflictState.FOUND, reason))
     disputed |= _reconcile_chunks(database, note, sent, actor)
     return _reconcile_values(database, note, actor) or disputed
 
 
 def _reconcile_chunks(database: Database, note: Note, sent: Container[int], actor: Actor) -> bool:
-    """Compare it with what this side has put at the same place in its document."""
+    """Compare a chunk with what this server has at the same position in its document."""
     disputed = False
     for other in (other for other in documents.in_place_of(database, note) if other.id not in sent):
         older, newer = _by_age(note, other)
@@ -362,7 +354,7 @@ def _reconcile_chunks(database: Database, note: Note, sent: Container[int], acto
 
 
 def _reconcile_values(database: Database, note: Note, actor: Actor) -> bool:
-    """Compare it with the other values of its key."""
+    """Compare a note with the other values of its key."""
     others, disputed = notes.other_values(database, note), False
     known = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]} if others else ()
     for other in (other for other in others if other.id not in known):
@@ -373,9 +365,8 @@ def _reconcile_values(database: Database, note: Note, actor: Actor) -> bool:
                 break
         # Neither side knew of the other's value, so the later one has no better claim.
         elif older.pinned or not (older.text == newer.text or writing.bypasses_gate(note.kind, note.session)):
-            conflicts.reopen(
-                database, note.id, other.id, ConflictState.FOUND, "each side gave the key a value of its own"
-            )
+            reason = "each side gave the key a value of its own"
+            conflicts.reopen(database, note.id, other.id, ConflictState.FOUND, reason)
             disputed = True
         else:
             notes.supersede(database, older, newer, actor, newer.created_at)
@@ -384,5 +375,5 @@ def _reconcile_values(database: Database, note: Note, actor: Actor) -> bool:
     return disputed
 
 
-def _by_age(one: Note, other: Note) -> list[Note]:
-    return sorted((one, other), key=lambda note: (iso_time(note.created_at), note.public_id))
+def _by_age(*pair: Note) -> list[Note]:
+    return sorted(pair, key=lambda note: (iso_time(note.created_at), note.public_id))

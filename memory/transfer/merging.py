@@ -1,7 +1,10 @@
-"""Combines the edits that a note had on different servers. The result depends on the edits alone, not on their order.
+"""Merging two servers' records of a note. The result depends on what was done, not on the order of merging.
 
 Each edit sets the fields in which it differs from what its writer saw. A field's value is that of the edit which no
 other has set it after. Where several such edits disagree, the earliest stays, and the others are reported as rivals.
+
+Whether a note is pinned, retired or superseded, and where it belongs, each goes by the last action that bears on it, so
+a change to one never undoes a change to another.
 """
 
 from __future__ import annotations
@@ -19,10 +22,11 @@ from ..notes.times import iso_time, parse_time
 from .records import NoteRecord, VersionRecord
 
 FIELDS = ("text", "kind", "task_state", "owner")
-_TAG = "tag "
-
 Writers = dict[str, frozenset[str]]
-"""For each field and each tag, the times of the edits that set it last."""
+"""The times of the edits that last set each field and each tag."""
+LastAct = tuple[float, str]
+
+_TAG = "tag "
 
 
 class Content(NamedTuple):
@@ -72,7 +76,7 @@ class EditGraph:
         return new
 
     def follows(self) -> dict[str, tuple[str, ...] | None]:
-        """For each edit, the `follows` that gives this graph again when the edits are read in this order."""
+        """Return, for each edit, the `follows` that gives this graph again when the edits are read in this order."""
         stored, heads = {}, frozenset[str]()
         for at in self.edits:
             stored[at] = None if self.parents[at] == heads else tuple(sorted(self.parents[at]))
@@ -80,6 +84,7 @@ class EditGraph:
         return stored
 
     def combine(self) -> Combined:
+        """Return the content that all edits give together, and the edits that lose."""
         bits = {at: 1 << number for number, at in enumerate(self.edits)}
         ancestors: dict[str, int] = {}
         writers: dict[str, Writers] = {}
@@ -89,7 +94,7 @@ class EditGraph:
             for at in times:
                 every |= {field: setters | every.get(field, frozenset()) for field, setters in writers[at].items()}
             return {
-                field: frozenset(one for one in setters if not any(ancestors[other] & bits[one] for other in setters))
+                field: frozenset(at for at in setters if not any(ancestors[other] & bits[at] for other in setters))
                 for field, setters in every.items()
             }
 
@@ -124,12 +129,14 @@ class EditGraph:
         return Content(text, kind, *task, tuple(in_order[: limits.NOTE_TAGS]))
 
     def _drop_impossible_parents(self) -> None:
-        """Two histories can tell the same edits in opposite orders. The clock then decides."""
-        self.parents = {at: frozenset(one for one in ones if one in self.edits) for at, ones in self.parents.items()}
+        """Drop unknown parents. If two histories tell the same edits in opposite orders, let the clock decide."""
+        self.parents = {at: given.intersection(self.edits) for at, given in self.parents.items()}
         try:
             TopologicalSorter(self.parents).prepare()
         except CycleError:
-            self.parents = {at: frozenset(one for one in ones if one < at) for at, ones in self.parents.items()}
+            self.parents = {
+                at: frozenset(parent for parent in given if parent < at) for at, given in self.parents.items()
+            }
 
 
 def free_time(written: str, taken: Mapping[str, object]) -> str:
@@ -140,21 +147,8 @@ def free_time(written: str, taken: Mapping[str, object]) -> str:
     return at
 
 
-def _changes(before: Content | None, after: VersionRecord) -> Sequence[str]:
-    if before is None:
-        return [*FIELDS, *(_TAG + tag for tag in after.tags)]
-    changed = [field for field in FIELDS if getattr(before, field) != getattr(after, field)]
-    # Only a task has these, so making or unmaking one decides them too.
-    if (before.kind == Kind.TASK) != (after.kind == Kind.TASK):
-        changed += ["task_state", "owner"]
-    return [*changed, *(_TAG + tag for tag in set(before.tags) ^ set(after.tags))]
-
-
-LastAct = tuple[float, str]
-
-
 def merge_lifecycle(ours: NoteRecord, theirs: NoteRecord, kind: Kind) -> NoteRecord:
-    """Return `ours` with those fields decided. `kind` is the note's once their edits are combined."""
+    """Return `ours` with all but its content merged. `kind` is the note's kind once their edits are combined."""
     sides, result = (ours, theirs), ours
     if ours.pinned != theirs.pinned and (act := _last(sides, Action.PINNED, Action.UNPINNED)):
         result = replace(result, pinned=act[1] == Action.PINNED)
@@ -182,6 +176,21 @@ def merge_lifecycle(ours: NoteRecord, theirs: NoteRecord, kind: Kind) -> NoteRec
     )
 
 
+def last_succession(records: Sequence[NoteRecord]) -> LastAct | None:
+    """Return the last action that superseded the note or brought it back."""
+    return _last(records, Action.SUPERSEDED, Action.RESTORED, Action.REVIVED)
+
+
+def _changes(before: Content | None, after: VersionRecord) -> Sequence[str]:
+    if before is None:
+        return [*FIELDS, *(_TAG + tag for tag in after.tags)]
+    changed = [field for field in FIELDS if getattr(before, field) != getattr(after, field)]
+    # Only a task has these, so making or unmaking one decides them too.
+    if (before.kind == Kind.TASK) != (after.kind == Kind.TASK):
+        changed += ["task_state", "owner"]
+    return [*changed, *(_TAG + tag for tag in set(before.tags) ^ set(after.tags))]
+
+
 def _superseding_side(ours: NoteRecord, theirs: NoteRecord) -> NoteRecord | None:
     """Return the record that says by what the note is superseded, or None if it is not."""
     act = last_succession((ours, theirs))
@@ -190,10 +199,6 @@ def _superseding_side(ours: NoteRecord, theirs: NoteRecord) -> NoteRecord | None
         return None
     # A side may not know the successor, which can lie in a namespace that is not synced.
     return min(sides, key=lambda side: (side.superseded_by is None, side.superseded_at, side.superseded_by))
-
-
-def last_succession(records: Sequence[NoteRecord]) -> LastAct | None:
-    return _last(records, Action.SUPERSEDED, Action.RESTORED, Action.REVIVED)
 
 
 def _last(records: Sequence[NoteRecord], *actions: Action) -> LastAct | None:

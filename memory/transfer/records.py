@@ -65,7 +65,7 @@ class VouchRecord(Struct, omit_defaults=True):
 
 
 class AnchorRecord(Struct, omit_defaults=True):
-    """In here, `code` counts into `codes`, and a sighting's `vouch` and `against` into `vouches`, each from 1."""
+    """An exported anchor. `code` indexes `codes`, and a sighting's `vouch` and `against` index `vouches`, from 1."""
 
     codes: list[Version]
     vouches: Annotated[list[VouchRecord], Meta(min_length=1)]

@@ -33,7 +33,7 @@ _LABEL_HASH = re.compile(r"~[0-9a-f]{4}\Z")
 
 class Sender(StrEnum):
     USER = "user"
-    """The caller, who chose the file. That brings back even a note that was erased here."""
+    """The caller, who chose the file. Such an import brings back even a note that was erased here."""
     SERVER = "server"
     """A server that the caller signed in to, or that signed in as the caller."""
     UNVERIFIED = "unverified"
@@ -52,14 +52,14 @@ class Removal(Struct, frozen=True):
     author: str
     at: str
     versions: tuple[str, ...]
-    """Those that its author had."""
+    """The times of the edits that its author had seen."""
     redacted: NoteRecord | None = None
 
 
 def receive_erasures(
     database: Database, namespace: str, erasures: Iterable[Erasure], actor: Actor, sender: Sender
 ) -> tuple[list[Note], list[Note]]:
-    """Return the notes that were erased, and those that now await approval."""
+    """Carry out or withhold another server's erasures. Return the notes erased, and those that await approval."""
     accepted, pending = [], []
     with database.write():
         notes.require_changeable(database, namespace)
@@ -84,7 +84,7 @@ def receive_erasures(
 def receive_redaction(
     database: Database, note: Note, record: NoteRecord, actor: Actor, sender: Sender
 ) -> RedactionOutcome:
-    """Mask in the note what a redaction masked in the record. PENDING also if an earlier request still waits."""
+    """Mask in the note what a redaction masked in the record. Return PENDING if this or an earlier request waits."""
     acts = [act for act in record.actions if act.action == Action.REDACTED and act.covers]
     waiting = _pending(database, note)
     if acts and not (waiting and waiting.redacted is None):
@@ -94,7 +94,7 @@ def receive_redaction(
         )
         changes = {old: new for old, new in _texts(database, note, record).items() if old != new}
         if changes and not erasing.is_declined(database, note.id, removal.at):
-            # What this server's own patterns would mask needs nobody's word.
+            # What this server's own patterns would mask needs no approval.
             is_ours_too = all(masking.mask(database, old) == new for old, new in changes.items())
             if doubt := "" if is_ours_too else _doubt(database, note, removal, sender):
                 _await_approval(database, note, removal, actor, doubt)
@@ -138,11 +138,21 @@ def mask_requests(database: Database, actor: Actor) -> None:
 
 
 def awaiting_approval(database: Database, among: Iterable[int] | None = None) -> dict[int, str]:
-    """Return `erase` or `redact` for each such note, of every namespace."""
+    """Return `erase` or `redact` for each note that awaits approval, in every namespace."""
     query = f"SELECT note, json_extract(request, '$.redacted') IS NULL FROM pending_removals WHERE ? OR note IN {EACH}"
-    with database.read() as connection:
-        rows = connection.execute(query, (among is None, listed(among or ())))
-        return {note: "erase" if erases else "redact" for note, erases in rows}
+    rows = database.rows(query, among is None, listed(among or ()))
+    return {note: "erase" if erases else "redact" for note, erases in rows}
+
+
+def restore_note(database: Database, note: int, actor: Actor) -> None:
+    """Restore a note. If it awaits approval, this declines the request to erase or redact it."""
+    with database.write():
+        old = notes.load(database, note)
+        notes.require_changeable(database, old.namespace)
+        if awaiting_approval(database, [note]):
+            decline(database, old, actor)
+        else:
+            writing.restore(database, old, actor)
 
 
 def _doubt(database: Database, note: Note, removal: Removal, sender: Sender) -> str:
@@ -157,7 +167,7 @@ def _doubt(database: Database, note: Note, removal: Removal, sender: Sender) -> 
 
 
 def _await_approval(database: Database, note: Note, removal: Removal, actor: Actor, doubt: str) -> None:
-    """No act says that it is retired, and `sync` leaves it out, so that this stays on one server."""
+    """Retire the note until someone decides. No action records that and `sync` skips the note, so it stays local."""
     before = _pending(database, note)
     with database.write() as connection:
         connection.execute(
@@ -171,8 +181,7 @@ def _await_approval(database: Database, note: Note, removal: Removal, actor: Act
 
 
 def _pending(database: Database, note: Note) -> Removal | None:
-    with database.read() as connection:
-        row = connection.execute("SELECT request FROM pending_removals WHERE note = ?", (note.id,)).fetchone()
+    row = database.row("SELECT request FROM pending_removals WHERE note = ?", note.id)
     return msgspec.json.decode(row[0], type=Removal) if row else None
 
 
@@ -188,11 +197,11 @@ def _verb(removal: Removal) -> str:
 
 
 def _erase(database: Database, requests: Sequence[tuple[Note, Removal]]) -> list[Note]:
-    """Each author's at once, since every erasure of turns makes their conversation's summary anew."""
+    """Erase the notes, each author's at once, since every erasure of turns rewrites their conversation's summary."""
     passed_on, by_author = [], defaultdict[str, list[Note]](list)
     for note, removal in requests:
         seen = tuple(sorted({*removal.versions, *notes.edit_times(database, note.id)}))
-        # Under its own time, by which a server that declined it knows it again.
+        # It keeps its own time, by which a server that declined it knows it again.
         passed_on.append((note.namespace, Erasure(note.public_id, removal.author, removal.at, seen)))
         by_author[removal.author].append(note)
     erased = []
@@ -204,7 +213,7 @@ def _erase(database: Database, requests: Sequence[tuple[Note, Removal]]) -> list
 
 
 def _redact(database: Database, note: Note, record: NoteRecord, actor: Actor) -> None:
-    """In texts that the record lacks, such as a later edit, the same secrets are looked for word for word."""
+    """Mask what the record masks. In texts that it lacks, such as a later edit, the same secrets are searched for."""
     known = _texts(database, note, record)
     parts = (masking.masked_parts(old, _LABEL_HASH.sub("", new)) or {} for old, new in known.items() if old != new)
     masks = {secret: mask for found in parts for secret, mask in found.items() if not masking.MASK.search(secret)}
@@ -239,15 +248,4 @@ def _pairs(ours: NoteRecord, theirs: NoteRecord) -> Iterator[tuple[str, str]]:
             pairs += zip(edit.tags, other.tags, strict=False)
     details = {(act.action, act.at): act.detail for act in theirs.actions}
     pairs += [(act.detail, details.get((act.action, act.at))) for act in ours.actions]
-    return ((one, other) for one, other in pairs if one and other)
-
-
-def restore_note(database: Database, note: int, actor: Actor) -> None:
-    """For one that awaits approval, this turns down the request to erase or redact it."""
-    with database.write():
-        old = notes.get(database, [note])[note]
-        notes.require_changeable(database, old.namespace)
-        if awaiting_approval(database, [note]):
-            decline(database, old, actor)
-        else:
-            writing.restore(database, old, actor)
+    return ((own, sent) for own, sent in pairs if own and sent)

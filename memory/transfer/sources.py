@@ -1,4 +1,4 @@
-"""Tells what kind of file is being imported, and gives its rows with their places."""
+"""Reading the files that can be imported: JSON, Markdown, documents, zip archives, and other tools' exports."""
 
 from __future__ import annotations
 
@@ -32,15 +32,48 @@ from .records import NoteRecord
 _MARKDOWN = (".md", ".markdown")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+# What other tools keep under our other names means something else.
+_BORROWED = ("kind", "key", "namespace", "author", "at", "tags", "pinned", "source")
+
+_DECODER = json.JSONDecoder(strict=False)
+_BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")
+_WRAPPED = re.compile(r'\s*\{(?:\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,)*\s*"(?:results|memories)"\s*:\s*\[')
+_ARRAY = re.compile(r"\s*\[\s*(?=[{\]])")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_ENCODINGS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_SNIFFED_CHARS = 4_096
+
+_NumberedValue = tuple[int, object]
+"""A line number with the value that starts there, or with the InvalidInput that says why there is none."""
+
 
 class ImportItem(NamedTuple):
+    """A row or a record with the file and line that it came from, or the error that stands in for it."""
+
     file: str
     line: int
     content: ImportRow | NoteRecord | AnchorlineError
 
 
+class ImportRow(NamedTuple):
+    draft: Draft
+    """The note. Its namespace is empty unless the row names one."""
+    author: str | None = None
+    source: str = ""
+    dated: bool = True
+    """Whether the row has a time of its own, rather than only that of its file."""
+    document: str = ""
+    """The name of the document, if the text is a whole one."""
+    file: str = ""
+    """The name of the file, if the row's key or its document's name is only that."""
+    is_chat: bool = False
+    """Whether it is a message from an exported conversation."""
+
+
 def items_in(pool: Pool, path: Path, name: str) -> Iterator[ImportItem]:
-    """`name` is what the user calls the file. A folder arrives as a zip archive."""
+    """Yield the items of a file that the user calls `name`. A folder arrives as a zip archive."""
     with path.open("rb") as file:
         start = file.read(1_024)
         file.seek(0)
@@ -66,12 +99,12 @@ def _in_json(file: IO[bytes], name: str) -> Iterator[ImportItem]:
 def _in_archive(pool: Pool, file: IO[bytes], name: str) -> Iterator[ImportItem]:
     try:
         with zipfile.ZipFile(file) as archive:
-            members = [one for one in archive.infolist() if not one.filename.startswith("__MACOSX/")]
-            chats = [one for one in members if PurePosixPath(one.filename).match("conversations*.json")]
-            wanted = chats or [one for one in members if one.filename.lower().endswith(_MARKDOWN)]
+            members = [member for member in archive.infolist() if not member.filename.startswith("__MACOSX/")]
+            chats = [member for member in members if PurePosixPath(member.filename).match("conversations*.json")]
+            wanted = chats or [member for member in members if member.filename.lower().endswith(_MARKDOWN)]
             if not wanted:
                 raise InvalidInput(f"{name} holds no Markdown file and no conversations.json.")
-            if sum(one.file_size for one in wanted) > limits.UPLOAD_BYTES:
+            if sum(member.file_size for member in wanted) > limits.UPLOAD_BYTES:
                 raise LimitExceeded(f"{name} unpacks to more than {limits.UPLOAD_BYTES // limits.MIB} MiB.")
             pages = []
             for member in wanted:
@@ -93,7 +126,7 @@ def _modified(member: zipfile.ZipInfo) -> float | None:
 
 
 def _markdown(pool: Pool, file: IO[bytes], name: str, modified: float | None) -> tuple[int, ImportItem]:
-    """With its place in the order of an export."""
+    """Return the item of a Markdown file, after its rank in the order of an export."""
     try:
         fields = _markdown_fields(text_of(pool, name, file.read(limits.DOCUMENT_BYTES + 1)))
         if not _is_exported(fields):
@@ -104,29 +137,14 @@ def _markdown(pool: Pool, file: IO[bytes], name: str, modified: float | None) ->
         return 0, ImportItem(name, 1, error)
 
 
-class ImportRow(NamedTuple):
-    draft: Draft
-    """Its namespace is empty unless the row names one."""
-    author: str | None = None
-    source: str = ""
-    dated: bool = True
-    """False when its time is only that of its file."""
-    document: str = ""
-    """If set, the text is a whole document of this name."""
-    file: str = ""
-    """If set, its key or its document's name is only the name of this file."""
-    is_chat: bool = False
-    """Whether it is a message from an exported conversation."""
-
-
 def _rows_of(value: object) -> Iterator[ImportRow | NoteRecord | InvalidInput]:
-    """A fault is given in place of its row, so that one bad message does not cost a whole conversation."""
+    """Yield the rows in a JSON value. An error stands in for a bad row, so that the other rows are kept."""
     if not isinstance(value, dict):
         yield InvalidInput("It is not a JSON object.")
         return
-    fields: dict[str, Any] = {str(name).strip().lower(): one for name, one in value.items() if one is not None}
+    fields: dict[str, Any] = {str(name).strip().lower(): given for name, given in value.items() if given is not None}
     try:
-        if "versions" in fields and "id" in fields:
+        if _is_exported(fields):
             yield msgspec.convert(fields, NoteRecord)
         elif "mapping" in fields or "chat_messages" in fields:
             yield from _conversation(fields)
@@ -201,7 +219,7 @@ def _conversation(fields: dict[str, Any]) -> Iterator[ImportRow | InvalidInput]:
 
 
 def _chatgpt_turns(fields: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, str]]:
-    """Those on the way to the current node. The other branches are edits and retries that were left behind."""
+    """Yield the turns on the way to the current node. The other branches are abandoned edits and retries."""
     if not isinstance(mapping := fields["mapping"], dict):
         raise InvalidInput("Its `mapping` is not an object.")
     path: dict[str, dict[str, Any]] = {}
@@ -266,13 +284,8 @@ def _typed(fields: dict[str, Any], name: str, wanted: type, default: Any) -> Any
         raise InvalidInput(f"Its `{name}` is wrong: {error}.") from None
 
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
-# What other tools keep under our other names means something else.
-_BORROWED = ("kind", "key", "namespace", "author", "at", "tags", "pinned", "source")
-
-
 def _markdown_fields(text: str) -> dict[str, Any]:
-    """Those of its front matter, and the rest as `text`."""
+    """Return the fields of a text's front matter, with the rest as `text`."""
     if not (matter := _FRONT_MATTER.match(text)):
         return {"text": text}
     try:
@@ -289,11 +302,11 @@ def _is_exported(fields: dict[str, Any]) -> bool:
 
 
 def _markdown_row(name: str, fields: dict[str, Any], modified: float | None) -> ImportRow:
-    """The file's name is its key, so an edited file supersedes what it said before."""
-    given = {one: fields[one] for one in _BORROWED if fields.get(one) is not None}
+    """Return the row of a Markdown file. Its name is its key, so an edited file supersedes what it said before."""
+    given = {field: fields[field] for field in _BORROWED if fields.get(field) is not None}
     if "at" not in given and (day := fields.get("date") or fields.get("created")):
         given["at"] = day
-    given = {one: value.isoformat() if isinstance(value, date) else value for one, value in given.items()}
+    given = {field: value.isoformat() if isinstance(value, date) else value for field, value in given.items()}
     title, text = fields.get("title"), fields["text"]
     text = f"# {title}\n\n{text}" if isinstance(title, str) and title not in text[:CHUNK_CHARS] else text
     row = _own_row({"key": name, "source": name, "text": text} | given)
@@ -325,20 +338,8 @@ def _yaml(text: str) -> object:
         raise InvalidInput(f"Its front matter is not valid YAML: {getattr(error, 'problem', error)}.") from None
 
 
-_DECODER = json.JSONDecoder(strict=False)
-_BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")
-_WRAPPED = re.compile(r'\s*\{(?:\s*"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,)*\s*"(?:results|memories)"\s*:\s*\[')
-_ARRAY = re.compile(r"\s*\[\s*(?=[{\]])")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_ENCODINGS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_SNIFFED_CHARS = 4_096
-
-_NumberedValue = tuple[int, object]
-"""A value, or the InvalidInput that says why there is none."""
-
-
 def _json_values(file: IO[bytes]) -> Iterator[_NumberedValue]:
+    """Yield the values in a file of JSON Lines, or in one JSON array."""
     start = file.read(4)
     file.seek(0)
     encoding = next((name for mark, name in _ENCODINGS.items() if start.startswith(mark)), "utf-8-sig")
@@ -360,11 +361,11 @@ def _json_values(file: IO[bytes]) -> Iterator[_NumberedValue]:
 
 
 def _without_surrogates(value: object) -> object:
-    """Replaces each half of an emoji, as is left where a program has cut a string."""
+    """Replace each half of an emoji, such as is left where a program has cut a string."""
     if isinstance(value, str):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, dict):
-        return {_without_surrogates(name): _without_surrogates(one) for name, one in value.items()}
+        return {_without_surrogates(name): _without_surrogates(item) for name, item in value.items()}
     return list(map(_without_surrogates, value)) if isinstance(value, list) else value
 
 
@@ -374,7 +375,7 @@ def _in_lines(lines: Iterable[str], first: int) -> Iterator[_NumberedValue]:
 
 
 def _in_sequence(text: str, at: int, whole: bool = True) -> Generator[_NumberedValue, None, int]:
-    """Up to the end or a closing bracket, and returns how far. Past a syntax error, the next value cannot be found."""
+    """Yield the values up to the end, a closing bracket or a syntax error, and return how far that is."""
     line, counted, bracketed = 1, 0, at > 0
     while True:
         at = _BETWEEN.match(text, at).end()  # pyright: ignore[reportOptionalMemberAccess]

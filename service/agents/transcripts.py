@@ -181,8 +181,8 @@ def get(context: RequestContext, request: GetRequest) -> Opened:
     start, end = request.offset or 0, (request.offset or 0) + 2 * request.around + 1
     if request.offset is None and note and note.id in ids:
         start, end = max(ids.index(note.id) - request.around, 0), ids.index(note.id) + request.around + 1
-    turns = [_turn_view(turn) for turn in transcripts.in_order(database, ids[start:end])]
-    last = next((turn.public_id for turn in transcripts.in_order(database, ids[-1:])), None)
+    turns = [_turn_view(turn) for turn in notes.in_order(database, ids[start:end])]
+    last = next((turn.public_id for turn in notes.in_order(database, ids[-1:])), None)
     next_offset = end if end < len(ids) else None
     return Opened(detail, conversation.name, conversation.namespace, turns, len(ids), next_offset, last)
 

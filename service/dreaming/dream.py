@@ -150,7 +150,7 @@ class Dream:
     def _read(self, kind: Kind) -> list[Note]:
         """Return the newest notes of a kind, oldest first."""
         wanted = notes.Filter(namespace=self._namespace, kind=kind)
-        return transcripts.in_order(self._database, notes.page(self._database, wanted, 0, limits.DREAM_NOTES)[0][::-1])
+        return notes.in_order(self._database, notes.page(self._database, wanted, 0, limits.DREAM_NOTES)[0][::-1])
 
     def _propose(self, findings: Iterable[Finding]) -> None:
         for finding in findings:

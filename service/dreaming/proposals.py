@@ -18,7 +18,7 @@ from ...memory.notes.notes import Actor, Kind, Note, Origin
 from ...memory.notes.proposals import RECURRING, Proposal, ProposalKind, ProposalState
 from ...memory.notes.writing import Draft
 from ...memory.repositories import repositories
-from ...memory.transcripts import gist, in_order
+from ...memory.transcripts import gist
 from ..context import RequestContext
 from ..notes.note_context import Name, NoteContext, NoteWrite, fields_of, saved_note
 from ..notes.review import NoteEditRequest, note_edit
@@ -145,7 +145,7 @@ def _person(context: RequestContext, request: ProposalAcceptRequest | ProposalRe
 def _view(context: RequestContext, proposal: Proposal) -> ProposalView:
     evidence = [
         CitedNote(note.public_id, note.session, note.author, timestamp(note.updated_at), gist(note.text, _QUOTED_CHARS))
-        for note in in_order(context.database, list(proposal.evidence))
+        for note in notes.in_order(context.database, list(proposal.evidence))
     ]
     kind, state = ProposalKind(proposal.kind), ProposalState(proposal.state)
     return view_of(ProposalView, proposal, id=proposal.public_id, kind=kind, state=state, evidence=evidence)
@@ -183,7 +183,7 @@ def _tidy(database: Database, proposal: Proposal, evidence: Sequence[Note], acto
 
 
 def _unchanged_evidence(database: Database, proposal: Proposal) -> list[Note]:
-    evidence = in_order(database, list(proposal.evidence))
+    evidence = notes.in_order(database, list(proposal.evidence))
     if {note.id: note.version for note in evidence if note.holds} != proposal.evidence:
         raise _outdated(proposal)
     return evidence

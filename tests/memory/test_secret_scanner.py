@@ -8,7 +8,7 @@ import sys
 import time
 
 import pytest
-from anchorline.memory.masking.secret_scanner import find_secrets
+from anchorline.memory.masking.scanner import find_secrets
 
 RANDOM = "Kx4" + "vN8pQ2" + "rWb7"
 LONG = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6" * 4
@@ -527,9 +527,10 @@ def test_time_is_linear(unit):
 
 def test_a_label_compiles_no_pattern():
     script = (
-        "from anchorline.memory.masking.secret_scanner import find_secrets, text\n"
+        "from anchorline.memory.masking.scanner import find_secrets\n"
+        "from anchorline.memory.masking import values\n"
         "for label in ('billing', 'release-process', 'Ada Lovelace', 'Retries back off after the third failure'):\n"
         "    assert not list(find_secrets(label))\n"
-        "assert text.compiled.cache_info().currsize == 0"
+        "assert values.compiled.cache_info().currsize == 0"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -4,14 +4,6 @@ from __future__ import annotations
 
 import re
 
-
-def split_words(name: str) -> list[str]:
-    """Split a name in any case style into its lower-case words and numbers."""
-    return [word.lower() for word in _WORD.findall(name)]
-
-
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
-
 # For each letter, those that commonly follow it. These pairs are 96% of all in English technical writing.
 COMMON_PAIRS = frozenset(
     row[0] + letter
@@ -23,7 +15,6 @@ COMMON_PAIRS = frozenset(
     """.split()
     for letter in row[2:]
 )
-
 PASSWORD_WORDS = frozenset(
     """
     password passwd passphrase passcode passwort kennwort wachtwoord senha contrasena pwd pswd psw pw pass
@@ -31,14 +22,12 @@ PASSWORD_WORDS = frozenset(
     """.split()
 )
 CREDENTIAL_WORDS = frozenset("secret secrets token tokens key keys apikey credential credentials creds".split())
-
 FUNCTION_WORDS = frozenset(
     """
     a an the this that these those it its you your my our their his her we they i is are was were be been has have had
     do does must should can cannot will may not no and or but if when as of for to in on at by with from into than
     """.split()
 )
-
 # What a value is made of when it only shows where a secret goes.
 PLACEHOLDER_WORDS = frozenset(
     """
@@ -46,7 +35,6 @@ PLACEHOLDER_WORDS = frozenset(
     insert enter todo tbd fixme example sample dummy fake mock foo bar baz foobar some something xxx yyy zzz
     """.split()
 )
-
 # What follows a secret's name in code, schemas and docs without being its value.
 ORDINARY_WORDS = frozenset(
     """
@@ -69,3 +57,11 @@ ORDINARY_WORDS = frozenset(
     bcrypt scrypt argon pbkdf sha md hmac aes rsa ascii hex utf unicode uuid guid opaque
     """.split()
 )
+
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
+
+
+def split_words(name: str) -> list[str]:
+    """Split a name in any case style into its lower-case words and numbers."""
+    return [word.lower() for word in _WORD.findall(name)]

@@ -1,13 +1,15 @@
-"""Judges a value by how it looks: generated, thought up by a person, a plain word, or no secret at all."""
+"""Reading a value out of a text, and judging by its look, its name and its syntax whether it is a secret."""
 
 from __future__ import annotations
 
+import re
 import sys
-from enum import IntEnum
+from collections.abc import Iterable, Iterator
+from enum import Enum, IntEnum, auto
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from .text import HIDDEN, Text, compiled
 from .words import (
     COMMON_PAIRS,
     CREDENTIAL_WORDS,
@@ -18,9 +20,62 @@ from .words import (
     split_words,
 )
 
+HIDDEN = "\ud800"
+"""The stand-in for each character of a mask. No stored text has a lone surrogate."""
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class Text:
+    """A text under search, with a lower-case copy that has the same indexes."""
+
+    def __init__(self, chars: str) -> None:
+        self.chars = chars
+        # İ is the one letter whose lower case is longer, which would shift the indexes.
+        self.lower = chars.replace("İ", "I").lower()
+
+    def before(self, index: int, length: int = 100) -> str:
+        """Return up to `length` characters before `index`, on the same line."""
+        return self.chars[max(index - length, 0) : index].rpartition("\n")[2]
+
+    def after(self, index: int, length: int = 100) -> str:
+        """Return up to `length` characters from `index` on, on the same line."""
+        return self.chars[index : index + length].partition("\n")[0]
+
+    def starts_word(self, index: int) -> bool:
+        """Return whether no ASCII letter or digit precedes `index`, except in an escape such as `\\n` or `%3D`."""
+        before = self.chars[max(index - 3, 0) : index]
+        if not (before[-1:].isalnum() and before[-1].isascii()):
+            return True
+        return before.endswith(("\\n", "\\r", "\\t")) or before[:2] in ("%2", "%3")
+
+
+def occurrences(chars: str, literals: Iterable[str]) -> list[tuple[int, str]]:
+    """Return the index of every occurrence of the literals, each with its literal, in order."""
+    return sorted((index, literal) for literal in literals if literal in chars for index in _indexes(chars, literal))
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def _indexes(chars: str, literal: str) -> Iterator[int]:
+    index = chars.find(literal)
+    while index >= 0:
+        yield index
+        index = chars.find(literal, index + len(literal))
+
+
+# The look of a value
+
 
 class Look(IntEnum):
-    """How much a value looks like a secret. The surer its place, the less is asked of it."""
+    """The degree to which a value looks like a secret. The surer its context, the less is required."""
 
     NONE = 0
     """A placeholder, a reference, code, a path, a quantity or an ordinary word."""
@@ -56,8 +111,9 @@ class Value(NamedTuple):
 
 
 JUDGED_CHARS = 200
-"""A value is judged by its start, so that the work at each place is bounded."""
+"""The length of the start by which a value is judged, which bounds the work at each spot."""
 
+_VOCABULARY = ORDINARY_WORDS | PASSWORD_WORDS | CREDENTIAL_WORDS
 _PLACEHOLDER_STARTS = ("your", "xxx", "fake", "dummy")
 _KEY_SIZES = ("128", "256", "384", "512", "1024", "2048", "4096")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "「": "」"}
@@ -97,6 +153,7 @@ _NOT_A_SECRET = "|".join(
     )
 )
 _PATH = r"(?:[~.]{0,2}/|[A-Za-z]:\\)[\w./\\*@ -]*|[\w.-]+(?:/[\w.-]+)+/?(?:#\w+)?"
+_VARIABLE = r"\$[A-Za-z_][\w.:/-]*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+"
 _CODE = (
     r"[-&*!@$:#~+(\[{]*[A-Za-z_]\w*(?:(?:[?!]?\.|::|->|#(?=[a-z]{3}))[\w$]+)*!?(?:[(\[{<].*|[?!)\]}]*|=.*)"
     r"|[(\[{/].*|[A-Za-z_][\w.]*(?:(?:[+|&*?,;:]+|[=!]=+)[A-Za-z_][\w.]*)+(?:[(\[].*)?"
@@ -157,9 +214,7 @@ def look_of(value: str, may_be_code: bool = False) -> Look:
         return _look_of_phrase(value)
     if is_random(value) and not (may_be_code and _is_call(value) and not is_scrambled(value)):
         return Look.RANDOM
-    if compiled(_PATH).fullmatch(value) or compiled(r"\$[A-Za-z_][\w.:/-]*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+").fullmatch(
-        value
-    ):
+    if compiled(_PATH).fullmatch(value) or compiled(_VARIABLE).fullmatch(value):
         return Look.NONE
     plain = compiled(_TERM).sub("", value)
     words = split_words(plain)
@@ -314,4 +369,217 @@ def _look_of_phrase(value: str) -> Look:
     return Look.NAME if value[0].islower() or any(map(str.isdigit, value)) else Look.LABEL
 
 
-_VOCABULARY = ORDINARY_WORDS | PASSWORD_WORDS | CREDENTIAL_WORDS
+# What a name says of its value
+
+
+class Cue(Enum):
+    """The kind of secret that a name suggests its value is."""
+
+    PASSWORD = auto()
+    """`db_password`, `smtpPass`: people choose these, so they can look like anything."""
+    DOUBTFUL_PASSWORD = auto()
+    """`pass`, `reset_password`: as often about something else."""
+    SECRET = auto()
+    """`client_secret`, `api_key`, `auth_token`."""
+    DOUBTFUL_SECRET = auto()
+    """`secret`, `db_secret`: as often the name of a resource that holds one."""
+    TOKEN = auto()
+    """`token`, `credentials`: also a lexer's token, or a setting."""
+    KEY = auto()
+    """`key`, `auth`, `mailgun_key`: mostly no secret."""
+
+    @property
+    def kind(self) -> str:
+        return "password" if self in (Cue.PASSWORD, Cue.DOUBTFUL_PASSWORD) else "credential"
+
+
+class Syntax(IntEnum):
+    """The degree of certainty that what follows a name is the literal value."""
+
+    OPEN = 0
+    """Prose, or code, where it may be any word or variable."""
+    LINE = 1
+    """The rest of a line that reads like a setting."""
+    QUOTED = 2
+    LITERAL = 3
+    """An environment variable, a flag, a URL or a connection string."""
+
+
+KEYWORDS = (
+    *"pass pw psw secret token key cred auth kennwort wachtwoord senha contrasena".split(),
+    *"пароль 密码 密碼 パスワード 비밀번호 _pat psk salt pepper sig sess _cookie _seed".split(),
+)
+"""Substrings of which every name with a cue holds at least one."""
+
+# For each cue: the least length of a secret, and the least look that counts as one in each syntax.
+_LEAST = {
+    Cue.PASSWORD: (4, (Look.MIXED, Look.WORD, Look.NAME, Look.LABEL)),
+    Cue.DOUBTFUL_PASSWORD: (6, (Look.RANDOM, Look.MIXED, Look.MIXED, Look.MIXED)),
+    Cue.SECRET: (8, (Look.MIXED, Look.WORD, Look.NAME, Look.LABEL)),
+    Cue.DOUBTFUL_SECRET: (8, (Look.MIXED, Look.MIXED, Look.NAME, Look.WORD)),
+    Cue.TOKEN: (8, (Look.RANDOM, Look.RANDOM, Look.RANDOM, Look.MIXED)),
+    Cue.KEY: (16, (Look.RANDOM, Look.RANDOM, Look.RANDOM, Look.RANDOM)),
+}
+_HEADS = PASSWORD_WORDS | set("secret token key credential credentials creds auth pat psk salt pepper".split())
+_RUN_TOGETHER = tuple("password passwd passphrase secret token pass pwd key pw auth 密码 密碼".split())
+# Words after the head that leave its meaning as it is: SECRET_KEY_BASE, password_prod.
+_SUFFIXES = frozenset(
+    """
+    base value val string str data plain plaintext raw hex b old new current previous default primary secondary
+    prod production live staging stage dev development test qa uat local ro rw admin root confirmation confirm v
+    """.split()
+)
+# Words after the head that make the name about the secret: password_file, tokenType.
+_DESCRIPTORS = frozenset(
+    """
+    id ids uid uuid name names ref file filename path dir url uri endpoint host type kind class field param header
+    hash hashed digest checksum sha md fingerprint thumbprint arn version length len size count limit index prefix
+    suffix pattern regex format policy algorithm alg encoder method mode label text hint message error env var expiry
+    chars alphabet audience issuer scope expires ttl time at date address contract commit user username alias
+    """.split()
+)
+_ACCOUNTS = frozenset(
+    """
+    db database sql mysql mariadb pg postgres mongo redis rabbitmq amqp mq smtp imap mail email ftp sftp ssh vpn wifi
+    ldap bind proxy admin root user sudo become login auth key store keystore truststore cert api app registry docker
+    master require basic http
+    """.split()
+)
+_SECRET_KEYS = frozenset(
+    """
+    api access secret private priv signing sign encryption encrypt crypto master account auth app application client
+    consumer license licence subscription shared preshared hmac jwt aes webhook admin service deploy unseal recovery
+    session cookie oauth
+    """.split()
+)
+_SECRET_TOKENS = frozenset(
+    """
+    api access auth oauth refresh bearer bot secret private personal session security admin root service deploy
+    github gh gitlab slack npm vault
+    """.split()
+)
+# By head, the words before it that make it no secret.
+_NO_SECRET = {
+    "key": frozenset(
+        """
+        pub publishable site host gpg pgp cache foreign partition sort row idempotency object s map dict hash
+        lookup routing index unique dedup translation message socket
+        """.split()
+    ),
+    "token": frozenset(
+        """
+        page next continuation pagination cursor sync cancel cancellation idempotency csrf xsrf authenticity
+        eos bos pad unk sep cls mask special start end stop
+        """.split()
+    ),
+    "pass": frozenset("render compiler shader first second last next final".split()),
+}
+_VERBS = frozenset(
+    """
+    is has no use ask show hide need needs require requires allow enable disable skip forgot forgotten reset change
+    invalid wrong missing incorrect enter confirm prompt label error existing pull tls check validate verify update
+    """.split()
+)
+_TICKET = r"[A-Z]{2,6}-(?!20\d\d$)\d{1,5}"
+# Secrets whose names do not say so.
+_KNOWN_NAMES: dict[tuple[str, ...], Cue] = {
+    ("rediscli", "auth"): Cue.PASSWORD,
+    ("erlang", "cookie"): Cue.SECRET,
+    ("totp", "seed"): Cue.SECRET,
+    ("otp", "seed"): Cue.SECRET,
+}
+_SIGNATURES = frozenset("sig signature sessionid jsessionid phpsessid".split())
+
+
+def cue_of(name: str) -> Cue | None:
+    """Return the kind of secret that `name` suggests, or None if it suggests none."""
+    words = [part for word in split_words(name) if not word.isdigit() for part in _separated(word)]
+    if words[-2:] in (["pass", "word"], ["pass", "phrase"], ["pass", "code"]):
+        words[-2:] = ["password"]
+    if cue := _KNOWN_NAMES.get(tuple(words[-2:])):
+        return cue
+    if words and words[-1] in ("passwords", "secrets", "tokens", "keys"):
+        return None if words[-1] == "keys" and _SECRET_KEYS.isdisjoint(words[-2:]) else Cue.TOKEN
+    head = next((index for index in reversed(range(len(words))) if words[index] in _HEADS), None)
+    if head is None:
+        return None
+    cue = _cue_of_head(words[head], words[:head])
+    rest = set(words[head + 1 :]) - _SUFFIXES
+    if not rest:
+        return cue
+    if cue is None or cue is Cue.KEY or rest & _DESCRIPTORS:
+        return None
+    return Cue.DOUBTFUL_PASSWORD if cue is Cue.PASSWORD and name.isupper() else Cue.TOKEN
+
+
+def is_signature(name: str) -> bool:
+    """Return whether a query parameter of this name signs the URL, or holds a session."""
+    return name.rpartition("-")[2].lower() in _SIGNATURES
+
+
+def is_secret(value: Value, cue: Cue, syntax: Syntax, name: str = "") -> bool:
+    """Return whether `value` is a secret, given the cue of its name and the syntax around it."""
+    length, looks = _LEAST[cue]
+    chars = value.chars
+    if len(chars) < length:
+        return False
+    look = look_of(chars, may_be_code=value.quote in ("", "`") and syntax < Syntax.QUOTED)
+    if look is Look.WORD and chars.isdigit() and len(chars) >= 6 and cue is Cue.PASSWORD:
+        look = Look.MIXED
+    if look is Look.NONE and cue is Cue.PASSWORD and syntax >= Syntax.QUOTED and is_composed(chars):
+        look = Look.MIXED
+    if look < looks[syntax] or (syntax is Syntax.OPEN and compiled(_TICKET).fullmatch(chars)):
+        return False
+    if look is Look.RANDOM:
+        return _fits_key(chars, cue, name)
+    # A value that repeats its name tells no more than the name does.
+    if "".join(split_words(chars)) in "".join(split_words(name)):
+        return False
+    if cue is Cue.PASSWORD or (cue is Cue.SECRET and syntax is Syntax.LITERAL):
+        return True
+    if cue is Cue.DOUBTFUL_PASSWORD and compiled("[a-z]+2[a-z]+").fullmatch(chars):
+        return False  # A compiler's pass: mem2reg.
+    if name.lower().endswith("key") and compiled("[a-z]{3,}(?:[A-Z][a-z]{2,})+").fullmatch(chars):
+        return False  # A dictionary's key: shoppingCart.
+    if syntax is Syntax.OPEN and "-" in chars:
+        return False
+    # Lower-case words with hyphens, dots or underscores are the name of a resource, a header or a setting.
+    return not compiled("[a-z0-9]*(?:[-_./:][a-z0-9]*)+").fullmatch(chars) and not chars.isdigit()
+
+
+def _fits_key(value: str, cue: Cue, name: str) -> bool:
+    """Return whether a generated value is not one of the public sorts that go by the same names."""
+    if cue is Cue.TOKEN and compiled("0x[0-9a-fA-F]{40}").fullmatch(value):
+        return False  # A contract's address
+    if name.lower().endswith("key") and compiled("(?:0x)?[0-9A-F]{16}").fullmatch(value):
+        return "api" in name.lower()  # Otherwise, the id of a PGP key
+    return cue is not Cue.KEY or bool(compiled(r"(?!\d+$)[\w+/=.~:%-]+").fullmatch(value))
+
+
+def _separated(word: str) -> list[str]:
+    """Split a head off the word that it is run together with: `dbpass`, `PGPASSWORD`, `apikey`."""
+    if word not in _HEADS and word.endswith(_RUN_TOGETHER):
+        head = next(head for head in _RUN_TOGETHER if word.endswith(head))
+        start = word.removesuffix(head)
+        if len(head) > 4 or not head.isascii() or start in _ACCOUNTS or start in _SECRET_KEYS:
+            return [start, head]
+    return [word]
+
+
+def _cue_of_head(head: str, before: list[str]) -> Cue | None:
+    last = before[-1] if before else ""
+    if "public" in before or last in ("hashed", "encoded", "encrypted") or last in _NO_SECRET.get(head, ()):
+        return None
+    doubtful = not _VERBS.isdisjoint(before[-2:]) and (last, head) != ("require", "pass")
+    if head in PASSWORD_WORDS:
+        known = head != "pass" or not _ACCOUNTS.isdisjoint(before)
+        return Cue.PASSWORD if known and not doubtful else Cue.DOUBTFUL_PASSWORD
+    if head == "secret":
+        return Cue.TOKEN if doubtful else Cue.SECRET if last in _SECRET_KEYS else Cue.DOUBTFUL_SECRET
+    if head == "token":
+        return Cue.SECRET if last in _SECRET_TOKENS and not doubtful else Cue.TOKEN
+    if head == "key":
+        return Cue.SECRET if last in _SECRET_KEYS and not doubtful else Cue.KEY
+    if head == "psk":
+        return Cue.SECRET
+    return Cue.TOKEN if head.startswith("cred") else Cue.KEY
