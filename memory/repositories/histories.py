@@ -104,7 +104,12 @@ def never_sampled(database: Database) -> list[Repository]:
 
 
 def others_have_notes(database: Database, repository: int) -> bool:
-    query = "SELECT 1 FROM notes WHERE repository < :id UNION ALL SELECT 1 FROM notes WHERE repository > :id LIMIT 1"
+    """Return whether any other repository, or the namespace of its name, has a note at all."""
+    query = """
+        SELECT 1 FROM notes WHERE repository < :id UNION ALL SELECT 1 FROM notes WHERE repository > :id
+        UNION ALL SELECT 1 FROM repositories CROSS JOIN namespaces USING (name)
+        CROSS JOIN notes ON namespace = namespaces.id WHERE repositories.id != :id AND +repository IS NULL LIMIT 1
+    """
     return database.exists(query, id=repository)
 
 

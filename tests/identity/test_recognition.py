@@ -137,6 +137,18 @@ def test_a_twin_that_came_before_any_note_is_refused_from_the_first_note_on(call
     assert texts(moved) == CENTS
 
 
+def test_a_twin_is_refused_even_if_the_others_notes_are_only_in_its_namespace(call, first, clone, obey, texts):
+    moved = clone(MOVED_URL)
+    assert [call("index", repo)["repo"] for repo in (first, moved)] == ["shop", "store"]
+    call("note_add", text="The office is closed on Fridays.", namespace="other")
+    assert call("recall", moved, query="cents")["answerable"] is False
+    call("note_add", text="Totals are in cents.", namespace="shop")
+    with pytest.raises(Conflict, match="store shares history with shop") as refusal:
+        call("recall", moved, query="cents")
+    obey(refusal)
+    assert call("recall", moved, query="cents")["results"][0]["text"] == "Totals are in cents."
+
+
 def test_a_fork_that_came_first_is_found_by_its_upstream(call, first, clone, texts):
     call("note_add", clone(FORK_URL, upstream=SHOP_URL), text="Totals are in cents.", on=["total"])
     assert texts(first) == CENTS
