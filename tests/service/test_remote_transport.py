@@ -115,10 +115,21 @@ def test_a_redirect_is_not_followed(serve, reach, status):
 
 
 @pytest.mark.parametrize("start", [b"", ANSWER[:-3], STREAM + chunk({"row": 1})])
-def test_a_stalled_server_is_given_up(serve, reach, monkeypatch, start):
-    monkeypatch.setattr(limits, "ANSWER_SECONDS", 0.2)
+@pytest.mark.parametrize(("operation", "limit"), [("whoami", "ANSWER_SECONDS"), ("index", "SLOW_ANSWER_SECONDS")])
+def test_a_stalled_server_is_given_up(serve, reach, monkeypatch, start, operation, limit):
+    monkeypatch.setattr(limits, limit, 0.2)
     with pytest.raises(Unavailable, match="has sent nothing"):
-        reach(serve(start, threading.Event())).call("whoami")
+        reach(serve(start, threading.Event())).call(operation)
+
+
+def test_a_handshake_that_stalls_is_given_up(client, monkeypatch):
+    monkeypatch.setattr(limits, "CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        monkeypatch.setenv("https_proxy", f"http://{address}")
+        for url in (f"https://{address}", "https://team.test"):
+            with pytest.raises(Unavailable, match=r"Cannot reach.*timed out"):
+                client(url).call("whoami")
 
 
 def test_index_outlasts_the_other_limits_and_reports_progress_as_it_comes(serve, reach, monkeypatch):
