@@ -105,8 +105,8 @@ def walk_uses(
 
 
 def uses_of(view: GraphView, symbol: Symbol, kinds: frozenset[EdgeKind], depth: int = 1, first: int = 0) -> UseWalk:
-    """Find the uses of one symbol. Direct uses after the `first` may be left out; `count_by_via` still counts them."""
-    if depth > 1 or not first:
+    """Find the uses of one symbol. If `first` is given, later direct uses may be left out, and are only counted."""
+    if depth > 1:
         return walk_uses(view, [symbol], kinds, depth)
 
     def direct(key: object) -> list[Use]:

@@ -63,7 +63,7 @@ _LOADS = {
 _INCOMING = "MATCH (target:%s {key: %s})<-[edge]-(:Symbol)"
 _COLLECTED = f"collect(edge.line * {1 << 32} + edge.col - 1), collect(edge.packed)"
 
-_TAG_OF = {tag: number for number, tag in enumerate(_TAGS)}
+_COLUMNS_OF_TAG = {tag: (number, str(Pass.PRECISE in tag)) for number, tag in enumerate(_TAGS)}
 _TAGS_OF_KIND = {kind: {number for number, tag in enumerate(_TAGS) if tag[0] is kind} for kind in EdgeKind}
 _TAGS_SAMPLED = 100
 _CACHED_KEYS = 200_000
@@ -101,24 +101,23 @@ class DatabaseWriter:
             (own[s.id], s.name, s.qualified, s.kind, s.path, s.line, s.end_line, s.declaration) for s in file.symbols
         )
         tables["in_file"].write("".join([f"{key},{number}\n" for key in own.values()]))
-        for target in {edge.target for edge in file.edges}.difference(keys):
+        targets = {edge.target for edge in file.edges}
+        names = {target: name for target in targets if (name := ids.open_call_name(target)) is not None}
+        for target in targets.difference(keys):
             key = keys[target] = str(_key_of(target))
-            if (name := ids.open_call_name(target)) is None:
+            if target in names:
+                self._names.writerow((key, names[target]))
+            else:
                 tables["targets"].write(f"{key}\n")
-            else:
-                self._names.writerow((key, name))
         origins = {symbol.id: number << 32 | position << 8 for position, symbol in enumerate(file.symbols)}
-        precise = Pass.PRECISE
         for edge in file.edges:
-            origin, target, kind = edge.origin, edge.target, edge.kind
-            packed = origins[origin] | _TAG_OF[kind, edge.certain, edge.source, edge.pinned]
-            row = f"{own[origin]},{keys[target]},{edge.line},{edge.column + 1},{edge.source is precise},{packed}"
-            if ids.open_call_name(target) is not None:
-                tables["name_guesses"].write(f"{row},{kind}\n")
-            elif edge.certain:
-                tables[kind].write(f"{row}\n")
+            origin, target = edge.origin, edge.target
+            tag, precise = _COLUMNS_OF_TAG[edge.kind, edge.certain, edge.source, edge.pinned]
+            row = f"{own[origin]},{keys[target]},{edge.line},{edge.column + 1},{precise},{origins[origin] | tag}"
+            if edge.certain and target not in names:
+                tables[edge.kind].write(f"{row}\n")
             else:
-                tables["guesses"].write(f"{row},{kind}\n")
+                tables["name_guesses" if target in names else "guesses"].write(f"{row},{edge.kind}\n")
 
     def close(self) -> None:
         self._closing.close()
