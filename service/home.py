@@ -188,8 +188,11 @@ class Home:
         """Return the lock for writing to the repository's mirror, facts or graphs. Readers need none."""
         return self.state(repository).lock
 
+    def facts_cache(self, repository: Repository) -> Path:
+        return self.folder(repository) / "facts.sqlite"
+
     def source(self, repository: Repository) -> IndexSource:
-        facts = self.folder(repository) / "facts.sqlite"
+        facts = self.facts_cache(repository)
         return IndexSource(self.mirror(repository).objects, facts, self.settings.include, self.settings.exclude)
 
     def graphs(self, repository: Repository) -> GraphStore:

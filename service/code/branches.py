@@ -64,7 +64,7 @@ def rebuild(resolved: ResolvedCommit, progress: Progress) -> Built:
     """Parse and link every file again. The old graph answers questions until the new one replaces it."""
     home, repository = resolved.home, resolved.repository
     with home.lock(repository):
-        delete_database(home.source(repository).cache)
+        delete_database(home.facts_cache(repository))
         built = build(home, repository, resolved.head, None, progress)
         _forget_edits(resolved)
         return built

@@ -228,7 +228,7 @@ def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequen
     if not targets:
         return writing.save(context.database, draft, actor)
     revision, database = note_context.revision, context.database
-    facts = context.home.source(revision.repository).cache
+    facts = context.home.facts_cache(revision.repository)
     captured = vouching.capture(context.home.pool, revision, targets, facts)
     in_files = note_context.states(revision.repository.id).in_files({target.path for target in targets})
 

@@ -107,7 +107,7 @@ def states_at(home: Home, branch: Branch, *trees: Tree) -> AnchorStates:
 
 
 def branch_of(home: Home, code: Revision | ResolvedCommit) -> Branch:
-    facts = home.source(code.repository).cache
+    facts = home.facts_cache(code.repository)
     return Branch(home.database, home.pool, code.repository, code.objects, facts, code.branch)
 
 
