@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
-from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 
-from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
 from ..memory.repositories import queued_jobs, watches
 from ..memory.repositories.queued_jobs import JobState
@@ -21,38 +19,20 @@ if TYPE_CHECKING:
 
 
 def metrics_text(home: Home, remote: RemoteTasks | None) -> bytes:
-    gauges = CollectorRegistry()
-    gauges.register(_Gauges(home, remote))
-    ProcessCollector(registry=gauges)
-    return generate_latest(home.metrics.registry) + generate_latest(gauges)
-
-
-class _Gauges(Collector):
-    def __init__(self, home: Home, remote: RemoteTasks | None) -> None:
-        self._home, self._remote = home, remote
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        home, now = self._home, time.time()
-        jobs = queued_jobs.every(home.database)
-        counts = Counter((job.kind, job.state) for job in jobs)
-        job_count = GaugeMetricFamily(
-            "anchorline_jobs", "Jobs that wait, run or have failed.", labels=["kind", "state"]
-        )
-        for kind in JOB_KINDS:
-            for state in JobState:
-                job_count.add_metric([kind, state.value], counts[kind, state])
-        up = GaugeMetricFamily("anchorline_remote_up", "Whether the remote last answered.", labels=["repo"])
-        lag = GaugeMetricFamily(
-            "anchorline_index_lag_seconds", "The age of the oldest unindexed push.", labels=["repo"]
-        )
-        oldest: dict[int, float] = {}
-        for job in jobs:
-            if job.kind == "sync":
-                oldest[job.repository.id] = min(job.since, oldest.get(job.repository.id, now))
-        for watch in watches.every(home.database):
-            up.add_metric([watch.repository.name], not watch.failures)
-            lag.add_metric([watch.repository.name], now - oldest.get(watch.repository.id, now))
-        yield from (job_count, up, lag)
-        if self._remote:
-            yield GaugeMetricFamily("anchorline_workers", "Workers that are alive.", len(home.live_workers()))
-            yield GaugeMetricFamily("anchorline_redis_up", "Whether Redis answers.", self._remote.reaches_redis())
+    registry, now = CollectorRegistry(), time.time()
+    gauge = partial(Gauge, registry=registry)
+    jobs = queued_jobs.every(home.database)
+    job_count = gauge("anchorline_jobs", "Jobs that wait, run or have failed.", ["kind", "state"])
+    for kind, state in product(JOB_KINDS, JobState):
+        job_count.labels(kind, state.value).set(sum((job.kind, job.state) == (kind, state) for job in jobs))
+    up = gauge("anchorline_remote_up", "Whether the remote last answered.", ["repo"])
+    lag = gauge("anchorline_index_lag_seconds", "The age of the oldest unindexed push.", ["repo"])
+    for watch in watches.every(home.database):
+        pushes = [job.since for job in jobs if job.kind == "sync" and job.repository.id == watch.repository.id]
+        up.labels(watch.repository.name).set(not watch.failures)
+        lag.labels(watch.repository.name).set(now - min([now, *pushes]))
+    if remote:
+        gauge("anchorline_workers", "Workers that are alive.").set(len(home.live_workers()))
+        gauge("anchorline_redis_up", "Whether Redis answers.").set(remote.reaches_redis())
+    ProcessCollector(registry=registry)
+    return generate_latest(home.metrics.registry) + generate_latest(registry)

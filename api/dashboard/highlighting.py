@@ -1,12 +1,13 @@
 """Source code and diffs as highlighted lines."""
 
+# ruff: noqa: RUF071 (commonprefix is used on text, not on paths)
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby, takewhile
-from os.path import basename
+from itertools import groupby
+from os.path import basename, commonprefix
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -60,7 +61,7 @@ def diff_lines(diff: str, path: str) -> list[DiffLine]:
 
 def _hunk_lines(old: int, new: int, lines: list[str], path: str) -> Iterator[DiffLine]:
     # Code that is deeply nested would otherwise start beyond the edge of a phone.
-    indent = _common_prefix_length(*(line[1 : -len(line[1:].lstrip())] for line in lines if line[1:].strip()))
+    indent = len(commonprefix([line[1 : -len(line[1:].lstrip())] for line in lines if line[1:].strip()]))
     lines = [line[0] + line[1 + indent :] for line in lines]
     # Each side is read as a whole, so that a string of several lines keeps its colour.
     before, after = (iter(_tokens([line[1:] for line in lines if line[0] != other], path)) for other in "+-")
@@ -80,14 +81,9 @@ def _changed_spans(lines: list[str]) -> Iterator[range]:
             yield from [range(0)] * len(block)
             continue
         for line, other in zip(removed + added, added + removed, strict=True):
-            start = _common_prefix_length(line, other)
-            end = len(line) - _common_prefix_length(line[start:][::-1], other[start:][::-1])
+            start = len(commonprefix([line, other]))
+            end = len(line) - len(commonprefix([line[start:][::-1], other[start:][::-1]]))
             yield range(start, end) if 2 * (end - start) < len(line.strip()) else range(0)
-
-
-def _common_prefix_length(*texts: str) -> int:
-    """Return the length of the texts' common prefix."""
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))))
 
 
 def _shown(line: str) -> str:

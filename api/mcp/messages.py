@@ -10,7 +10,7 @@ from base64 import b64encode
 from collections.abc import Mapping
 from functools import cache
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType, json
@@ -21,6 +21,8 @@ from ...core import limits
 from ...service.context import RequestContext
 from .calls import call_tool
 from .tools import TOOLS, list_tools
+
+T = TypeVar("T")
 
 _HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 # These versions have no handshake: each request names its version.
@@ -78,10 +80,11 @@ def answer_message(context: RequestContext, body: bytes, headers: Mapping[str, s
 def _answer(context: RequestContext, received: object, headers: Mapping[str, str], repo: str) -> tuple[int, Any]:
     request, stateless = None, True
     try:
-        message = _message(received)
+        message = _convert(received, _Message, _INVALID_REQUEST, "This is not a JSON-RPC message")
         if message.id is UNSET or not message.method:
             return HTTPStatus.ACCEPTED, None
-        request, params = message.id, _params(message)
+        request = message.id
+        params = _convert(message.params or {}, _Params, _INVALID_PARAMS, "The parameters are not valid")
         named = headers.get(_VERSION_HEADER, _HANDSHAKE_VERSIONS[0])
         stateless = _VERSION_KEY in params.meta or (named not in _HANDSHAKE_VERSIONS and message.method != "initialize")
         if stateless:
@@ -121,18 +124,11 @@ def _result(context: RequestContext, method: str, params: _Params, stateless: bo
     raise _RpcError(_METHOD_NOT_FOUND, f"There is no method {method[:100]!r}.")
 
 
-def _message(received: object) -> _Message:
+def _convert(value: object, shape: type[T], code: int, problem: str) -> T:
     try:
-        return msgspec.convert(received, _Message)
+        return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
-        raise _RpcError(_INVALID_REQUEST, f"This is not a JSON-RPC message: {error}.") from None
-
-
-def _params(message: _Message) -> _Params:
-    try:
-        return msgspec.convert(message.params or {}, _Params)
-    except msgspec.ValidationError as error:
-        raise _RpcError(_INVALID_PARAMS, f"The parameters are not valid: {error}.") from None
+        raise _RpcError(code, f"{problem}: {error}.") from None
 
 
 def _check_envelope(method: str, params: _Params, headers: Mapping[str, str]) -> None:

@@ -182,3 +182,10 @@ def test_stdio_outlives_bad_lines_and_drops_a_cancelled_call(own_cli):
     replies.remove([{"jsonrpc": "2.0", "id": 2, "result": {}}])
     codes = [(reply["id"], reply["error"]["code"]) for reply in replies]
     assert sorted(codes, key=str) == [(1, -32601), (None, -32600), (None, -32700)]
+
+
+def test_the_error_for_bad_parameters_names_its_request(service):
+    _, reply = answer_message(
+        service, json.dumps({"id": 7, "method": "tools/call", "params": {"name": 1}}).encode(), {}
+    )
+    assert (reply["id"], reply["error"]["code"]) == (7, -32602)

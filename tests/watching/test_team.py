@@ -51,6 +51,12 @@ def test_a_push_to_a_private_gitea_repository_is_indexed_by_the_workers(gitea, m
     assert not list(team.cli.home.glob("derived/*/facts.sqlite")), "The server parsed the files itself."
     until(lambda: "anchorline_workers 2.0" in team.metrics())
     assert 'anchorline_push_to_indexed_seconds_count{repo="shop"} 3.0' in team.metrics()
+    assert {
+        'anchorline_jobs{kind="sync",state="failed"} 0.0',
+        'anchorline_remote_up{repo="shop"} 1.0',
+        'anchorline_index_lag_seconds{repo="shop"} 0.0',
+        "anchorline_redis_up 1.0",
+    } <= set(team.metrics().splitlines())
     assert httpx.get(f"{team.url}/metrics").status_code == 401
     assert httpx.post(f"{team.url}/v1/work/greet").status_code == 401
     assert httpx.get(f"{team.url}/readyz").json()["status"] == "ok"

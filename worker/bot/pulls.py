@@ -16,8 +16,7 @@ from ...service.jobs import enqueue
 from ...service.repositories.fetching import fetch_pull_request
 from ...service.staleness.ancestry import merge_base
 from ...service.staleness.check import touched_paths
-from ..forges.client import ForgeClient, PullRequest, Status
-from ..forges.connection import ForgeConnection
+from ..forges.client import ForgeClient, ForgeConnection, PullRequest, Status
 from ..forges.github import Gitea, GitHub
 from ..forges.gitlab import GitLab
 from . import comment

@@ -1,17 +1,33 @@
-"""What the bot asks of any forge."""
+"""What the bot asks of any forge, and the connection that carries it."""
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
-from urllib.parse import quote
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import ClassVar, NamedTuple, TypeVar
+from urllib.parse import quote, urlsplit
 
-from .connection import ForgeConnection
+import httpx
+import msgspec
+
+from ...core import limits
+from ...core.errors import AnchorlineError, Forbidden, LimitExceeded, NotFound, Unavailable
+from ...memory.repositories.watches import Forge, Watch
+from ...service.home import Home
+from ...service.jobs import Postponed
+from ...service.repositories.credentials import api_token
+
+T = TypeVar("T")
 
 STATUS_NAME = "anchorline/notes"
 # A forge shows these rendered, and without line numbers, unless it is asked for the source.
 _RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org", ".csv", ".tsv", ".ipynb", ".svg")
+_GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_USUAL_PAUSE_SECONDS = 60
+_LONGEST_PAUSE_SECONDS = 3_600
 
 
 class PullRequest(NamedTuple):
@@ -72,3 +88,95 @@ class ForgeClient(ABC):
         project = pull.url.rsplit("/", self.pull_route_segments)[0]
         query = self.source_query if path.lower().endswith(_RENDERED) else ""
         return f"{project}/{self.file_route}/{commit}/{quote(path, errors='surrogateescape')}{query}#L{max(line, 1)}"
+
+
+class ForgeConnection:
+    """Requests to a forge: signing in, paging and rate limits. The token goes to the configured address only."""
+
+    def __init__(self, home: Home, watch: Watch) -> None:
+        self.home = home
+        self.watch = watch
+
+    def get(self, path: str, shape: type[T], token: str = "") -> T:
+        """Return the decoded resource at `path`. `token`, if given, replaces the repository's own."""
+        return self._decode(self.send("GET", path, token=token), shape)
+
+    def pages(self, path: str, shape: type[T]) -> Iterator[T]:
+        """Yield a list's items. Only the Link header counts: Gitea sends every comment, whichever page is asked for."""
+        route = path.partition("?")[0]
+        for _ in range(limits.FORGE_PAGES):
+            reply = self.send("GET", path)
+            yield from self._decode(reply, list[shape])
+            if "next" not in reply.links:
+                return
+            # Behind a proxy, the link names another host.
+            path = f"{route}?{urlsplit(reply.links['next']['url']).query}"
+        raise LimitExceeded(f"The forge's list {route} has more than {limits.FORGE_PAGES} pages.")
+
+    def send(self, method: str, path: str, body: Mapping[str, object] | None = None, token: str = "") -> httpx.Response:
+        watch = self.watch
+        # A forge may ban a client that keeps asking while it is limited, so every job of this login waits.
+        login = (watch.api_url, watch.sealed_credentials)
+        if (seconds := self.home.forges_paused_until.get(login, 0) - time.time()) > 0:
+            raise _rate_limited(watch, seconds)
+        headers = _headers(watch.forge, token or api_token(self.home, watch))
+        try:
+            reply = self.home.http.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Unavailable(f"{watch.api_url} cannot be reached ({type(error).__name__}).") from None
+        if reply.is_success:
+            return reply
+        if _is_throttled(reply):
+            seconds = min(max(_pause_seconds(reply.headers), 1), _LONGEST_PAUSE_SECONDS)
+            self.home.forges_paused_until[login] = time.time() + seconds
+            raise _rate_limited(watch, seconds)
+        raise _refusal(reply.status_code, f"{method} {watch.api_url}/{path.partition('?')[0]}")
+
+    def _decode(self, reply: httpx.Response, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(reply.content, type=shape)
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            raise Unavailable(
+                f"{self.watch.api_url} does not answer as {self.watch.forge} does; check --forge and --api-url."
+            ) from None
+
+
+def _headers(forge: Forge, token: str) -> dict[str, str]:
+    if forge is Forge.GITLAB:
+        return {"PRIVATE-TOKEN": token}
+    return {"Authorization": f"Bearer {token}"} | (_GITHUB_HEADERS if forge is Forge.GITHUB else {})
+
+
+def _is_throttled(reply: httpx.Response) -> bool:
+    """Return whether the reply reports a rate limit. GitHub also uses 403 for that, at times with no header."""
+    advised = "retry-after" in reply.headers or reply.headers.get("x-ratelimit-remaining") == "0"
+    return reply.status_code == 429 or (
+        reply.status_code == 403 and (advised or b"rate limit" in reply.content.lower())
+    )
+
+
+def _pause_seconds(headers: httpx.Headers) -> float:
+    with suppress(ValueError, OverflowError):
+        if advised := headers.get("retry-after"):
+            return int(advised) if advised.isdecimal() else parsedate_to_datetime(advised).timestamp() - time.time()
+        if headers.get("x-ratelimit-remaining") == "0":
+            return int(headers.get("x-ratelimit-reset", "")) - time.time() + 1
+    return _USUAL_PAUSE_SECONDS
+
+
+def _rate_limited(watch: Watch, seconds: float) -> Postponed:
+    return Postponed(f"{watch.api_url} has limited the rate of requests.", seconds)
+
+
+def _refusal(status: int, request: str) -> AnchorlineError:
+    """Return the error for a status. The reply's text is left out: every reader of the repository sees the error."""
+    problem = f"{request} got HTTP status {status}"
+    if status == 401:
+        return Forbidden(f"{problem}: the token is wrong or has expired.")
+    if status == 403:
+        return Forbidden(f"{problem}: the token lacks that permission, or the project is locked.")
+    if status == 404:
+        return NotFound(f"{problem}: it does not exist, or the token may not use it.")
+    if 300 <= status < 400 or status == 405:
+        return Unavailable(f"{problem}: if the project has moved, run `anchorline repo add` with its new URL.")
+    return Unavailable(f"{problem}.")
