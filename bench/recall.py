@@ -1,4 +1,4 @@
-"""How often `recall` finds the evidence in LoCoMo, and whether it knows when it does not know. See docs/recall.md."""
+"""How often `recall` finds the evidence in LoCoMo, and how often it rightly abstains. See docs/benchmarks.md."""
 
 from __future__ import annotations
 

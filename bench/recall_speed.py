@@ -1,4 +1,4 @@
-"""How long `recall` takes in a large store, from a client of a running server. See docs/recall.md.
+"""How long `recall` takes in a large store, from a client of a running server. See docs/benchmarks.md.
 
 The notes are made up and written straight into the database. Their vectors are synthetic; each question's is real.
 """

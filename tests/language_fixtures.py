@@ -1,6 +1,6 @@
 """Reads the annotated fixtures in indexer/languages/*/fixtures, and indexes small projects with real git.
 
-`//- path` opens a file. A comment that ends a line says which edges start on it; docs/languages.md has the details.
+`//- path` opens a file. A comment that ends a line says which edges start on it; see docs/adding-a-language.md.
 """
 
 import re

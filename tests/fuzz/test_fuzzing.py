@@ -1,4 +1,4 @@
-"""A short run of each fuzzer, from a fixed seed. docs/testing.md says how to run them for longer."""
+"""A short run of each fuzzer, from a fixed seed. docs/contributing.md says how to run them for longer."""
 
 import os
 import time
