@@ -185,7 +185,5 @@ def test_stdio_outlives_bad_lines_and_drops_a_cancelled_call(own_cli):
 
 
 def test_the_error_for_bad_parameters_names_its_request(service):
-    _, reply = answer_message(
-        service, json.dumps({"id": 7, "method": "tools/call", "params": {"name": 1}}).encode(), {}
-    )
+    _, reply = answer_message(service, b'{"id": 7, "method": "tools/call", "params": {"name": 1}}', {})
     assert (reply["id"], reply["error"]["code"]) == (7, -32602)
