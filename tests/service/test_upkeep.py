@@ -83,7 +83,7 @@ def test_pushes_during_a_compaction_start_no_other(shop, call, service, reposito
 
 
 def test_repeated_sightings_go_and_every_state_stays(shop, call, collect, rows, monkeypatch):
-    for name, value in ("_CROWDED", 3), ("_NEWEST_SIGHTINGS_KEPT", 1), ("_FIRST_SIGHTINGS_KEPT", 1):
+    for name, value in ("_PRUNED_ABOVE", 3), ("_NEWEST_SIGHTINGS_KEPT", 1), ("_FIRST_SIGHTINGS_KEPT", 1):
         monkeypatch.setattr(pruning, name, value)
     notes, commits = Notes(call, shop), []
     note = notes.add("send")
