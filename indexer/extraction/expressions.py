@@ -134,3 +134,9 @@ Expression = (
 UNKNOWN = Unknown()
 RECEIVER = Receiver()
 SUPER = Super()
+
+
+def last_name(written: Expression | None) -> str:
+    """Return `C` for `a.b.C<T>`, and an empty name for an expression that does not end in one."""
+    written = written.base if type(written) is Applied else written
+    return written.name if type(written) is Name or type(written) is Member else ""

@@ -12,6 +12,7 @@ from operator import attrgetter, itemgetter
 from typing import Any
 from zlib import crc32
 
+from msgspec import Struct
 from tree_sitter import Node, Query, QueryCursor, Tree
 
 from ...core import limits
@@ -30,6 +31,8 @@ _START = attrgetter("start")
 
 
 class Extractor:
+    """The recorder of one file's definitions, scopes and sites."""
+
     capture_depth: int | None = None
     """The depth in the tree below which nodes are skipped, if there is one."""
 
@@ -46,8 +49,8 @@ class Extractor:
         """The scope around the node being handled."""
         self.claimed: set[int] = set()
         """The ids of nodes that yield no reference, because they already have a site or do not use a name."""
-        self.handlers: tuple[object, ...] = ()
-        """Collaborators with `on_NAME` methods. The first that has the method gets the node, or else the extractor."""
+        self.handlers: tuple[ExtractorPart, ...] = ()
+        """The parts with `on_NAME` methods. The first that has the method gets the node, or else the extractor."""
         self._open_scopes = [(FILE_SCOPE, len(source) + 1)]
         self._reserved_sites: dict[int, int] = {}
         self._reserved_scopes: dict[int, int] = {}
@@ -140,6 +143,7 @@ class Extractor:
         body_start = end if body is None else body.start_byte
         last_row, last_column = node.end_point
         first_line = node.start_point[0] + 1
+        shown_from = max(start, name_node.start_byte - name_node.start_point[1])  # This leaves out decorators.
         self.definitions.append(
             Definition(
                 name=name,
@@ -152,7 +156,7 @@ class Extractor:
                 end=end,
                 name_start=name_node.start_byte,
                 body_start=body_start,
-                signature=self._signature(start, name_node, end if "value" in details else body_start),
+                signature=signature_of(self.source, shown_from, end if "value" in details else body_start),
                 outer_scope=scope,
                 **details,
             )
@@ -184,6 +188,18 @@ class Extractor:
     def enclosing(self, *kinds: ScopeKind) -> int:
         """Return the innermost open scope of one of these kinds, or else the file's scope."""
         return next((scope for scope, _ in reversed(self._open_scopes) if self.scopes[scope].kind in kinds), FILE_SCOPE)
+
+    def opener(self, scope: int) -> Definition | None:
+        """Return the definition that opened a scope, if one did."""
+        owner = self.scopes[scope].owner
+        return self.definitions[owner] if owner != NONE and self.definitions[owner].scope == scope else None
+
+    def declaring_scope(self, name: str) -> int:
+        """Return the innermost open scope that binds `name` so far, or else the file's scope."""
+        scope = self.scope
+        while scope != FILE_SCOPE and name not in self.scopes[scope].names:
+            scope = self.scopes[scope].parent
+        return scope
 
     @property
     def current(self) -> Scope:
@@ -278,10 +294,6 @@ class Extractor:
         """Tell whether a local name bound to `value` is a definition or an import, and not a variable."""
         return type(value) is Defined or type(value) is Imported
 
-    def _signature(self, start: int, name_node: Node, end: int) -> str:
-        """Return the signature, starting on the line that holds the name, which leaves out decorators."""
-        return signature_of(self.source, max(start, name_node.start_byte - name_node.start_point[1]), end)
-
     def captures(self, tree: Tree) -> list[Capture]:
         """Return the captures in source order, outer nodes first. Those of one node come in the query's order."""
         query, ranks = _query(self.language)
@@ -298,6 +310,16 @@ class Extractor:
         return found
 
 
+class ExtractorPart(Struct, dict=True, eq=False):
+    """One collaborator of an extractor, with short names for what it uses most. Subclasses add fields."""
+
+    extractor: Extractor
+
+    def __post_init__(self) -> None:
+        self.text, self.expression = self.extractor.text, self.extractor.expression
+        self.bind, self.claimed = self.extractor.bind, self.extractor.claimed
+
+
 def signature_of(source: bytes, start: int, end: int) -> str:
     written = source[start : min(end, start + 4 * _SIGNATURE_CHARS)].decode(errors="ignore")
     return " ".join(written.split()).replace("( ", "(").replace(", )", ")").rstrip(" :{;=")[:_SIGNATURE_CHARS]
@@ -312,6 +334,14 @@ def children(node: Node | None) -> list[Node]:
         if child.is_extra:
             return [other for other in named if not other.is_extra]
     return named
+
+
+def first_child(node: Node | None) -> Node | None:
+    return next(iter(children(node)), None)
+
+
+def last_child(node: Node | None) -> Node | None:
+    return next(reversed(children(node)), None)
 
 
 @cache

@@ -83,6 +83,7 @@ class ScopeKind(IntEnum):
 # For the hottest paths: Python 3.11 is slow to read a member from its enum.
 CLASS_SCOPE, FUNCTION_SCOPE = ScopeKind.CLASS, ScopeKind.FUNCTION
 CALLS, CONSTRUCTS, REFERENCES = EdgeKind.CALLS, EdgeKind.CONSTRUCTS, EdgeKind.REFERENCES
+CALLING = frozenset({CALLS, CONSTRUCTS})
 
 
 class Scope(Struct, array_like=True, omit_defaults=True, gc=False):

@@ -58,7 +58,7 @@ def read_code(language: Language, source: bytes, suffix: str = "", with_tree: bo
         tree: Tree | None = extractor.outline()
         facts = extractor.extract(tree)
         if extractor.is_partial:
-            tree = parse_code(language, source) if with_tree else None
+            tree = _parse_whole(language, source) if with_tree else None
         return ReadFile(facts, source, extractor.language, tree)
     except Unparsable as refusal:
         return ReadFile(Facts(language.name, skipped=refusal.reason), source, language)
@@ -68,7 +68,7 @@ def read_code(language: Language, source: bytes, suffix: str = "", with_tree: bo
         extractor.close()
 
 
-def parse_code(language: Language, source: bytes) -> Tree:
+def _parse_whole(language: Language, source: bytes) -> Tree:
     """Parse `source` as its language's extractor does, without extracting facts."""
     with closing(language.module("extract").EXTRACTOR(language, source)) as extractor:
         return extractor.parse()

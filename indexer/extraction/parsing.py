@@ -31,11 +31,12 @@ def grammar(name: Any) -> tree_sitter.Language:
     return get_language(name)
 
 
-def parse(grammar_name: str, source: bytes | bytearray, only: Range | list[Range] | None = None) -> Tree:
+def parse(grammar_name: str, source: bytes | bytearray, only: list[Range] | None = None) -> Tree:
+    """Parse `source`, or `only` those ranges of it. Raise `Unparsable` past the limit on time or depth."""
     deadline = time.process_time() + limits.PARSE_SECONDS
     # CPU time costs a system call, so it is not asked for until the clock says that it may be up.
     soonest = time.monotonic() + limits.PARSE_SECONDS
-    parser = Parser(grammar(grammar_name), included_ranges=[only] if isinstance(only, Range) else only)
+    parser = Parser(grammar(grammar_name), included_ranges=only)
     try:
         # Only a parse through a read callback can be halted.
         tree = parser.parse(

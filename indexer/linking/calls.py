@@ -19,6 +19,7 @@ from .values import (
     TypeVariable,
     Value,
     Values,
+    best,
     entity_of,
     is_function,
     is_open,
@@ -113,8 +114,6 @@ class BaseOverloads(Part):
 
     strict = False
     """Whether to drop overloads that do not apply even if none is left. The call then goes to an unseen one."""
-    first_wins = False
-    """Whether overloads are tried in order, and the first that applies is chosen."""
 
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         """Return `candidates` without the overloads that lose. More than one that stays is a tie."""
@@ -123,30 +122,23 @@ class BaseOverloads(Part):
         rivals = {callee: entity for callee in candidates if (entity := entity_of(callee)) and self.competes(entity)}
         if not rivals:
             return candidates
-        kept: dict[Value, Entity] = {}
-        for callee, function in rivals.items():
-            if self.applies(callee, function, file, site):
-                kept[callee] = function
-                if self.first_wins:
-                    break
+        kept = {callee: function for callee, function in rivals.items() if self.applies(function, file, site)}
         if not kept and not self.strict:
             kept = rivals
-        winners = self.best(kept, file, site) if len(kept) > 1 else kept
+        winners = self.winners(kept, file, site) if len(kept) > 1 else kept
         return tuple([callee for callee in candidates if callee in winners or callee not in rivals])
 
     def competes(self, entity: Entity) -> bool:
         """Tell whether a candidate is an overload. The others stay, whatever the arguments."""
         return self.language.overloading and entity.kind in CALLABLE_KINDS
 
-    def applies(self, callee: Value, function: Entity, file: File, site: Site) -> bool:
+    def applies(self, function: Entity, file: File, site: Site) -> bool:
         """Tell whether an overload can be the one that the site calls."""
         return self.takes(function, site)
 
-    def best(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
-        """Return the winners among two or more overloads, each given with its function."""
-        scores = {callee: self.score(callee, function, file, site) for callee, function in overloads.items()}
-        highest = max(scores.values())
-        return [callee for callee, score in scores.items() if score == highest]
+    def winners(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
+        """Return the best among two or more overloads, each given with its function."""
+        return best(overloads, lambda callee: self.score(callee, overloads[callee], file, site))
 
     def takes(self, function: Entity, site: Site) -> bool:
         parameters = function.definition.parameters

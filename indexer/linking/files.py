@@ -15,6 +15,8 @@ from .mentions import mentions
 
 
 class File:
+    """A file's facts at one path, with the indexes that linking builds from them."""
+
     def __init__(self, path: str, facts: Facts) -> None:
         self.path = path
         """The path in the repository. It is empty for a language's `library.stub`."""
@@ -57,6 +59,11 @@ class File:
     def owner(self, scope: int) -> Entity | None:
         index = self.scopes[scope].owner
         return None if index == NONE else self.entities[index]
+
+    def opener(self, scope: int) -> Entity | None:
+        """Return the definition that opened a scope, if one did."""
+        index = self.scopes[scope].owner
+        return self.entities[index] if index != NONE and self.facts.definitions[index].scope == scope else None
 
     def symbols(self) -> list[Symbol]:
         name = self.path.rpartition("/")[2]

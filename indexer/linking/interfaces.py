@@ -15,7 +15,7 @@ from ..extraction.facts import Binding, Parameter, Site
 from ..languages.spec import Language
 from .files import Entity, File, Point
 from .project import Project
-from .values import Ancestor, Bound, Instance, Module, Signature, TypeMap, Value, Values
+from .values import Ancestor, Instance, Method, Module, Signature, TypeMap, Value, Values
 
 EdgeTarget = tuple[EdgeKind, str, bool]
 """An edge's kind, the id that it leads to, and whether it is certain."""
@@ -104,7 +104,7 @@ class Overrides(Protocol):
     """The part that matches methods with those that they override, and declarations with their bodies."""
 
     def overridden(self, method: Entity) -> Iterable[Value]: ...
-    def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool: ...
+    def same_parameters(self, method: Method, inherited: Method) -> bool: ...
     def implementations(self, function: Entity) -> tuple[Entity, ...]: ...
     def declarations(self, function: Entity) -> Iterable[Entity]: ...
 

@@ -19,7 +19,7 @@ class Layout:
         """The files directly in each folder. The root is ""."""
         listings: dict[str, list[str]] = {"": []}
         for path in sorted(self.blobs):
-            folder = path.rpartition("/")[0]
+            folder = folder_of(path)
             if folder not in listings:
                 listings |= {above: [] for above in folders_above(path) if above not in listings}
             listings[folder].append(path)
@@ -46,7 +46,7 @@ class Layout:
         if "by_basename" in vars(self):
             after.by_basename = _regrouped(self.by_basename, removed, added, lambda path, blob: path.rpartition("/")[2])
         if "listings" in vars(self):
-            listings = _regrouped(self.listings, removed, added, lambda path, blob: path.rpartition("/")[0])
+            listings = _regrouped(self.listings, removed, added, lambda path, blob: folder_of(path))
             # An added or removed folder may add or remove its parents, so the listings are then rebuilt.
             if listings.keys() == self.listings.keys():
                 after.listings = listings
@@ -70,7 +70,7 @@ def changed_layout_keys(before: Layout, after: Layout, changed: Iterable[str]) -
 def folders_above(path: str) -> Iterator[str]:
     """Yield the folders around `path`, from the nearest to the root."""
     while path:
-        path = path.rpartition("/")[0]
+        path = folder_of(path)
         yield path
 
 

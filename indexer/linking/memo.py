@@ -17,7 +17,7 @@ from msgspec import Struct
 from ...core.limits import INFERENCE_DEPTH
 from .keys import Key
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 _Call = tuple[Callable[..., Any], tuple[Any, ...]]
 
 _DEPENDENCIES = attrgetter("dependencies")
@@ -99,7 +99,7 @@ class Memo:
         return result
 
 
-def memoized(method: Method) -> Method:
+def memoized(method: Function) -> Function:
     """Memoize a method of an object that has a `memo`. Its arguments must be hashable and passed by position.
 
     A call that is repeated while it is running returns `()`. Linking may keep no other cache of what it reads from
@@ -124,4 +124,4 @@ def memoized(method: Method) -> Method:
             raise TooDeep
         return result.value
 
-    return cast(Method, wrapper)
+    return cast(Function, wrapper)

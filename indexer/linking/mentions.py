@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from enum import StrEnum
 
-from ..extraction.expressions import Applied, Expression, Member, Name
+from ..extraction.expressions import last_name
 from ..extraction.facts import CALLS, CLASS_SCOPE, NONE, Facts
 from ..languages import all_languages
 
@@ -28,18 +28,13 @@ def mentions(facts: Facts) -> dict[str, list[int]]:
     found: dict[str, list[int]] = defaultdict(list)
     call = MentionKind.CALL.value
     for index, site in enumerate(facts.sites):
-        if site.kind is CALLS and (name := _last_name(site.target)):
+        if site.kind is CALLS and (name := last_name(site.target)):
             found[call + name].append(index)
     for index, definition in enumerate(facts.definitions):
         around = facts.scopes[definition.outer_scope]
         if around.local_root == NONE:
-            for name in filter(None, map(_last_name, definition.bases)):
+            for name in filter(None, map(last_name, definition.bases)):
                 found[MentionKind.BASE + name].append(index)
             if around.kind is CLASS_SCOPE:
                 found[MentionKind.MEMBER + definition.name].append(index)
     return dict(found)
-
-
-def _last_name(written: Expression) -> str:
-    written = written.base if type(written) is Applied else written
-    return written.name if type(written) is Name or type(written) is Member else ""

@@ -53,14 +53,12 @@ from .values import (
     union_of,
 )
 
-DECLARING = frozenset({Defined, Imported})
+_DECLARING = frozenset({Defined, Imported})
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
+_NAMING = frozenset({Name, Member, Imported, Defined})
 # A name with more bindings than this is memoized, or its uses would cost quadratic time.
 _MANY_BINDINGS = 64
-
-_NAMING = frozenset({Name, Member, Imported, Defined})
 _MOST_ASSIGNMENTS = 32
-
 # Keeps a generated function with thousands of assignments linear.
 _MOST_LOOKED_AT = 32
 _START = attrgetter("start")
@@ -117,7 +115,7 @@ class BaseNames(Part):
     def _among(self, file: File, every: Sequence[Binding], role: NameRole) -> Values | None:
         if not (bindings := [binding for binding in every if self.suits(file, binding, role)]):
             return None
-        declaring = [binding for binding in bindings if type(binding.value) in DECLARING]
+        declaring = [binding for binding in bindings if type(binding.value) in _DECLARING]
         return self.values_of(file, declaring or bindings)
 
     def suits(self, file: File, binding: Binding, role: NameRole) -> bool:
@@ -175,7 +173,7 @@ class BaseNames(Part):
     def assignments(self, variable: Entity) -> list[Binding]:
         """Return the bindings that assign to a variable after its definition."""
         bindings = self.project.bindings(variable.file, variable.definition.outer_scope, variable.name)
-        return [binding for binding in bindings[:_MOST_ASSIGNMENTS] if type(binding.value) not in DECLARING]
+        return [binding for binding in bindings[:_MOST_ASSIGNMENTS] if type(binding.value) not in _DECLARING]
 
     def bound_to(self, file: File, scope: int, name: str) -> Values:
         return self.values_of(file, self.project.bindings(file, scope, name)[: self.most_bindings])
@@ -217,6 +215,10 @@ class BaseModules(Part):
         """Return the module names that the extractor bound to a reserved name, such as `WILDCARD`, in a scope."""
         values = (binding.value for binding in self.project.bindings(file, scope, marker))
         return [value.module for value in values if isinstance(value, Imported)]
+
+    def first_under(self, file: File, marker: str) -> str:
+        """Return the first name that `listed_under` gives for the file's scope, or an empty one."""
+        return next(iter(self.listed_under(file, marker)), "")
 
     def external_member(self, owner: str, name: str, role: NameRole) -> Values:
         return (External(f"{owner}.{name}"),) if owner else ()
@@ -286,8 +288,9 @@ class BaseEvaluator(Part):
             case TypeParameter(name, bound):
                 return (TypeVariable(name, self.types.bound_of(bound, point)),)
             case Super():
-                receivers = self.evaluate(Receiver(), point)
-                return tuple(SuperProxy(this) for this in receivers if isinstance(this, Instance))
+                return tuple(
+                    SuperProxy(this) for this in self.evaluate(Receiver(), point) if isinstance(this, Instance)
+                )
         return ()
 
     def special(self, expression: Special, point: Point) -> Values:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from ...core import ids
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Pass, SymbolKind
-from ..extraction.facts import DECLARATION
+from ..extraction.facts import CALLING, DECLARATION
 from ..precise.records import PreciseCall, PreciseFile
 from .files import Entity, File
 from .keys import BASENAME, CONTENT
 from .project import Project
 
 _CODE_OWNERS = CALLABLE_KINDS | TYPE_KINDS | {SymbolKind.NAMESPACE}
-_CALLING = (EdgeKind.CALLS, EdgeKind.CONSTRUCTS)
 # These can share a position with another call: a conversion with its argument, a macro with what it expands to.
 _SHARING_A_PLACE = (SymbolKind.CONSTRUCTOR, SymbolKind.MACRO)
 
@@ -29,8 +28,8 @@ def with_precise(project: Project, file: File, fast: list[Edge], precise: Precis
     """Return the `fast` edges, with the compiler's answer in their place at each call site that it resolved."""
     for path in precise.inputs:  # A new file of the same name may be found in its place.
         project.memo.reads.extend(((CONTENT, path), (BASENAME, posixpath.basename(path))))
-    origins = {(at.line, at.column): file.owner_ids[at.scope] for at in file.facts.sites if at.kind in _CALLING}
-    columns = {(edge.line, _called_name(edge)): edge.column for edge in reversed(fast) if edge.kind in _CALLING}
+    origins = {(at.line, at.column): file.owner_ids[at.scope] for at in file.facts.sites if at.kind in CALLING}
+    columns = {(edge.line, _called_name(edge)): edge.column for edge in reversed(fast) if edge.kind in CALLING}
     resolved = {(edge.line, edge.column, _called_name(edge)) for edge in fast if edge.certain}
     pinned = {(edge.line, edge.column) for edge in fast if edge.pinned}
     owners = _owners_by_line(file)
@@ -52,7 +51,7 @@ def with_precise(project: Project, file: File, fast: list[Edge], precise: Precis
             found.append(Edge(origin, target.id, kind, *site, True, Pass.PRECISE, site in pinned))
 
     def stays(edge: Edge) -> bool:
-        there = answers.get((edge.line, edge.column), ()) if edge.kind in _CALLING else ()
+        there = answers.get((edge.line, edge.column), ()) if edge.kind in CALLING else ()
         return not any(_replaces(project, answer, edge) for answer in there)
 
     return [*found, *filter(stays, fast)]

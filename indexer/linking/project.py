@@ -13,10 +13,10 @@ from .memo import Memo, memoized
 
 
 class Contents(Protocol):
+    """The source of a project's facts and texts."""
+
     def facts(self, path: str, blob: str) -> Facts: ...
-
     def text(self, blob: str) -> str: ...
-
     def blobs_defining(self, name: str) -> Iterable[str]: ...
 
 
@@ -78,17 +78,10 @@ class Project:
     @memoized
     def named(self, name: str) -> tuple[Entity, ...]:
         """Return every definition of that name outside functions, in the languages that have `global_names`."""
-        files = [self._load(path) for path in self.paths_defining(name)]
-        namesakes = (entity for file in files for entity in file.by_name.get(name, ()))
-        return tuple(entity for entity in namesakes if not (entity.is_local or entity.has(UNLISTED)))
+        return tuple(entity for path in self.paths_defining(name) for entity in self.named_at(path, name))
 
-    @memoized
     def paths_defining(self, name: str) -> tuple[str, ...]:
-        """Return the paths in which `named` would look, without loading those files."""
-        return self.find_defining(name)
-
-    def find_defining(self, name: str) -> tuple[str, ...]:
-        """Return the same as `paths_defining` without memoizing it, for a caller that memoizes its own result."""
+        """Return the paths in which `named` looks, without loading those files."""
         self.memo.reads.append((NAMED, name))
         return self._paths_indexed_under(name)
 

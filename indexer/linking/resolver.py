@@ -6,29 +6,26 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, TypeVar
 
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, Edge, EdgeKind, Pass, SymbolKind
-from ..extraction.expressions import Member, Name, Result, Super
-from ..extraction.facts import CALLS, CONSTRUCTS, DECLARATION, REFERENCES, Site
+from ..extraction.expressions import Member, Name, Result, Super, Typed
+from ..extraction.facts import CALLING, CALLS, CONSTRUCTS, DECLARATION, REFERENCES, Site
 from ..languages.spec import Language
 from . import interfaces
 from .calls import BaseCalls, BaseGenerics, BaseOverloads
 from .files import Entity, File, Point, site_point
-from .interfaces import AS_VALUE, EdgeTarget, Part, SiteTargets
+from .interfaces import AS_TYPE, AS_VALUE, EdgeTarget, Part, SiteTargets
 from .memo import TooDeep
 from .names import BaseEvaluator, BaseModules, BaseNames
 from .project import Project
 from .types import BaseMembers, BaseOverrides, BaseTypes
 from .values import VARIABLE_KINDS, Bound, Instance, Module, Value, Values, entity_of, in_repository
 
-CALLING = frozenset({CALLS, CONSTRUCTS})
-_SUPER_CALL = Name("super")
-
 T = TypeVar("T")
 
+_SUPER_CALL = Name("super")
 _ITEMS_PER_CLOCK_CHECK = 256
 _FAST = Pass.FAST
 
@@ -101,9 +98,14 @@ class BaseTargets(Part):
             if not function.is_library:
                 yield CALLS, function.id, not ties or ties[family] == 1
 
+    def referenced(self, file: File, site: Site) -> Values:
+        """Return what a reference or an import names. The name of a type is wrapped in `Typed`."""
+        written, role = (site.target.type, AS_TYPE) if type(site.target) is Typed else (site.target, AS_VALUE)
+        return self.evaluator.denote(written, Point(file, site.scope, site.start), role)
+
     def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         """Yield the targets of an import or a reference."""
-        for value in self.evaluator.denote(site.target, Point(file, site.scope, site.start), AS_VALUE):
+        for value in self.referenced(file, site):
             if type(value) is Module:
                 if site.kind is EdgeKind.IMPORTS and self.project.has_file(value.path):
                     yield site.kind, value.path, True
@@ -184,10 +186,7 @@ class Resolver:
 
 def _in_time(items: Sequence[T], deadline: float) -> Iterator[T]:
     """Yield the items, and raise `TimeoutError` past the deadline. The clock is read only now and then."""
-
-    def batch(start: int) -> Sequence[T]:
+    for start in range(0, len(items), _ITEMS_PER_CLOCK_CHECK):
         if start and time.process_time() > deadline:
             raise TimeoutError
-        return items[start : start + _ITEMS_PER_CLOCK_CHECK]
-
-    return chain.from_iterable(map(batch, range(0, len(items), _ITEMS_PER_CLOCK_CHECK)))
+        yield from items[start : start + _ITEMS_PER_CLOCK_CHECK]

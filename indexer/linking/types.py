@@ -17,6 +17,7 @@ from .values import (
     External,
     Foreign,
     Instance,
+    Method,
     Module,
     Signature,
     SuperProxy,
@@ -33,7 +34,6 @@ from .values import (
 )
 
 _MOST_ANCESTORS = 100
-
 _HELD_BY_RECEIVER = frozenset({SymbolKind.METHOD, SymbolKind.CONSTRUCTOR, SymbolKind.FIELD})
 
 
@@ -269,19 +269,17 @@ class BaseOverrides(Part):
         """Tell whether the kinds and modifiers of the two allow an override."""
         return inherited.kind is SymbolKind.METHOD
 
-    def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool:
+    def same_parameters(self, method: Method, inherited: Method) -> bool:
         """Tell whether two methods take the same parameters, and so are not overloads of each other."""
         ours, theirs = unbind(method).definition.parameters, unbind(inherited).definition.parameters
         return len(ours) == len(theirs) and all(
             self.same_parameter(method, own, inherited, other) for own, other in zip(ours, theirs, strict=True)
         )
 
-    def same_parameter(
-        self, method: Entity | Bound, own: Parameter, inherited: Entity | Bound, other: Parameter
-    ) -> bool:
+    def same_parameter(self, method: Method, own: Parameter, inherited: Method, other: Parameter) -> bool:
         """Tell whether `own`, of `method`, matches `other`, which has the same position in `inherited`."""
         return self.seen_type(method, own) == self.seen_type(inherited, other)
 
-    def seen_type(self, method: Entity | Bound, parameter: Parameter) -> Values:
+    def seen_type(self, method: Method, parameter: Parameter) -> Values:
         """Return a parameter's type, with the type arguments of the method's receiver filled in."""
         return substitute(self.types.parameter_type(unbind(method), parameter), type_map_of(method))

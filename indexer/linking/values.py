@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
@@ -84,6 +84,7 @@ class GenericValue(LanguageValue, frozen=True):
     arguments: tuple[Values, ...]
 
 
+Method = Entity | Bound
 Ancestor = Instance | Foreign
 _Typed = Ancestor | TypeVariable | SuperProxy | Signature
 Value = _Typed | Entity | External | Module | Bound | Closure | LanguageValue
@@ -92,6 +93,7 @@ TypeMap = tuple[tuple[str, Values], ...]
 """The values that type parameters stand for, by name."""
 
 EXTERNAL: Values = (External(),)
+FOREIGN: Values = (Foreign(),)
 VARIABLE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD})
 
 
@@ -110,13 +112,28 @@ def union_of(function: Callable[[T], Values], items: tuple[T, ...]) -> Values:
     return union(map(function, items)) if items else ()
 
 
+def best(candidates: Iterable[T], rank: Callable[[T], Any]) -> list[T]:
+    """Return all the candidates that share the highest rank."""
+    found = list(candidates)
+    if len(found) < 2:
+        return found
+    ranks = [rank(candidate) for candidate in found]
+    highest = max(ranks)
+    return [candidate for candidate, own in zip(found, ranks, strict=True) if own == highest]
+
+
+def type_name(value: Value) -> str:
+    """Return the name of a value's class or foreign type, or "" for any other value."""
+    return value.of.name if isinstance(value, Instance) else value.type if isinstance(value, Foreign) else ""
+
+
 def entity_of(value: Value) -> Entity | None:
     if type(value) is Entity:
         return value
     return value.member if type(value) is Bound else None
 
 
-def unbind(method: Entity | Bound) -> Entity:
+def unbind(method: Method) -> Entity:
     return method.member if isinstance(method, Bound) else method
 
 

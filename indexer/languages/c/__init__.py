@@ -1,16 +1,10 @@
+from functools import partial
+
 from ..spec import Language
 
-C = Language("c", __name__, "c", (".c", ".h"), separator="::", global_names=True, infers_returns=True)
-CPP = Language(
-    "cpp",
-    __name__,
-    "cpp",
-    (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx", ".h++", ".ipp", ".inl", ".tcc", ".tpp", ".cppm"),
-    queries=("queries.scm", "cpp.scm"),
-    separator="::",
-    global_names=True,
-    family="c",
-    overloading=True,
-    infers_returns=True,
-)
+_CPP_SUFFIXES = tuple(".cc .cpp .cxx .c++ .C .hh .hpp .hxx .h++ .ipp .inl .tcc .tpp .cppm".split())
+_c_like = partial(Language, separator="::", global_names=True, infers_returns=True)
+
+C = _c_like("c", __name__, "c", (".c", ".h"))
+CPP = _c_like("cpp", __name__, "cpp", _CPP_SUFFIXES, queries=("queries.scm", "cpp.scm"), family="c", overloading=True)
 LANGUAGES = (C, CPP)

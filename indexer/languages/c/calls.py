@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special
+from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special, last_name
 from ...extraction.facts import CALLS, NONE, Parameter, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, pair_arguments, site_point
@@ -25,16 +25,18 @@ from ...linking.values import (
     Value,
     Values,
     argument,
+    best,
     entity_of,
     in_repository,
     is_function,
     substitute,
     type_map_of,
+    type_name,
     union,
 )
 from . import forms
-from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED, last_name
-from .modules import best, rarity
+from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED
+from .modules import rarity
 from .names import ConstInstance, is_macro
 from .types import CEvaluator, CMembers, Evaluated, is_object_macro, with_const_of
 
@@ -81,7 +83,7 @@ class COverloads(BaseOverloads):
     def fit(self, argument: Value, parameter: Value) -> float:
         if isinstance(parameter, TypeVariable):
             return _BY_TEMPLATE
-        if _type_name(parameter) == "va_list":
+        if type_name(parameter) == "va_list":
             return EXACT if argument == parameter else MISFIT
         if isinstance(argument, TypeVariable) or _is_unknown(argument):
             return EXACT if argument == parameter else MAY_FIT
@@ -98,11 +100,11 @@ class COverloads(BaseOverloads):
         if isinstance(wanted, TypeVariable):
             return _BY_TEMPLATE
         if isinstance(passed, Closure | Entity | Bound | Signature):
-            is_callable = isinstance(wanted, Signature) or _type_name(wanted) == "function"
+            is_callable = isinstance(wanted, Signature) or type_name(wanted) == "function"
             return CONVERTS if is_callable else MAY_FIT if _is_unknown(wanted) else MISFIT
         if _is_unknown(wanted) or _is_unknown(passed) or isinstance(passed, TypeVariable):
             return EXACT if passed == wanted else MAY_FIT
-        have, want = _type_name(passed), _type_name(wanted)
+        have, want = type_name(passed), type_name(wanted)
         if have == "{}":
             return CONVERTS if want == "initializer_list" else MAY_FIT
         if have == "nullptr":
@@ -124,11 +126,11 @@ class COverloads(BaseOverloads):
         """Rate a pointer or a type argument, given the types inside. Numbers do not convert there."""
         fits: list[float] = [] if passed and wanted else [MAY_FIT]
         for have, want in product(passed, wanted):
-            if _type_name(want) == "void" and _type_name(have) != "void":
+            if type_name(want) == "void" and type_name(have) != "void":
                 fits.append(CONVERTS)
             elif isinstance(have, Foreign) and have.type != POINTER and have == want:
                 fits.append(EXACT)
-            elif not (_is_number(_type_name(have)) and _is_number(_type_name(want))):
+            elif not (_is_number(type_name(have)) and _is_number(type_name(want))):
                 const_differs = (type(have) is ConstInstance) != (type(want) is ConstInstance)
                 fits.append(self._standard_fit(have, want) - 0.05 * const_differs)
         return max(fits, default=MISFIT)
@@ -160,12 +162,6 @@ def _reference_fit(written: Expression, passed: Values, parameter: Parameter) ->
     if form == RVALUE:
         return 0.04 if is_temporary else -0.04
     return 0.002 * ((form == CONST) == (is_temporary or ConstInstance in map(type, passed)))
-
-
-def _type_name(value: Value) -> str:
-    if isinstance(value, Instance):
-        return value.of.name
-    return value.type if isinstance(value, Foreign) else ""
 
 
 def _is_number(name: str) -> bool:

@@ -21,8 +21,9 @@ from ...extraction.expressions import (
     Special,
     Typed,
     TypeParameter,
+    last_name,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import ExtractorPart, children, first_child
 from ...extraction.facts import (
     CALLS,
     CONSTRUCTS,
@@ -34,12 +35,11 @@ from ...extraction.facts import (
     UNLISTED,
     WILDCARD,
     Parameter,
-    Scope,
     ScopeKind,
     Site,
 )
 from . import forms
-from .forms import AUTO, INTERNAL, STATIC, VIRTUAL, VOID, last_name
+from .forms import AUTO, INTERNAL, STATIC, VIRTUAL, VOID
 from .outline import OutlineReader
 from .reading import CASTS, TAGGED, Declarator, ExpressionReader, is_c_source
 from .scanning import Scanner
@@ -49,84 +49,73 @@ _LINKED = frozenset({SymbolKind.FUNCTION, SymbolKind.CONSTANT})
 _LONGEST_CHAIN = 120
 
 
-class DeclarationReader:
-    """Records namespaces, functions, variables and types, and hands what functions declare to a `LocalReader`."""
+class DeclarationReader(ExtractorPart):
+    """The handlers for namespaces, functions, variables and types. What functions declare goes to `local`."""
 
-    def __init__(
-        self,
-        extractor: Extractor,
-        reader: ExpressionReader,
-        uses: UseReader,
-        local: LocalReader,
-        macro_functions: Mapping[int, tuple[int, int]],
-        outline: OutlineReader | None,
-    ) -> None:
-        self._extractor = extractor
-        self._reader = reader
-        self._uses = uses
-        self._local = local
-        self._macro_functions = macro_functions
-        self._outline = outline
-        self._is_c_source = is_c_source(extractor)
-        self._templates: dict[int, tuple[Node, list[Node]]] = {}
-        """For a node after `template <...>`: the whole, and the template's parameters."""
-        self._internal_until = 0
-        """The end of the anonymous namespace that is open."""
-        self._friends_until = 0
+    reader: ExpressionReader
+    uses: UseReader
+    local: LocalReader
+    macro_functions: Mapping[int, tuple[int, int]]
+    outline: OutlineReader | None
+    _templates: dict[int, tuple[Node, list[Node]]] = {}
+    """For a node after `template <...>`: the whole, and the template's parameters."""
+    _internal_until: int = 0
+    """The end of the anonymous namespace that is open."""
+    _friends_until: int = 0
 
     def on_namespace(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is None:
             self._internal_until = max(self._internal_until, node.end_byte)
         elif node.children[0].type != "inline":
-            *outer, own = re.findall(r"\w+", self._reader.text(name)) or [""]
+            *outer, own = re.findall(r"\w+", self.text(name)) or [""]
             index = self._add(SymbolKind.NAMESPACE, node, name, name=own, qualifier="::".join(outer), body=body, key="")
-            self._extractor.open_scope(ScopeKind.NAMESPACE, node, index)
+            self.extractor.open_scope(ScopeKind.NAMESPACE, node, index)
 
     def on_namespace_alias(self, node: Node) -> None:
         name, *_, target = children(node)
-        self._extractor.bind(f"{self._reader.text(name)}::", self._namespace(target), scope=FILE_SCOPE)
+        self.bind(f"{self.text(name)}::", self._namespace(target), scope=FILE_SCOPE)
 
     def on_using(self, node: Node) -> None:
         for written in children(node)[-1:]:
-            name = self._reader.spelling(self._reader.final_name(written))
+            name = self.reader.spelling(self.reader.final_name(written))
             if node.children[1].type == "namespace":
-                self._extractor.bind(WILDCARD, self._namespace(written), scope=FILE_SCOPE)
+                self.bind(WILDCARD, self._namespace(written), scope=FILE_SCOPE)
             elif written.type == "qualified_identifier":
-                home = self._extractor.scope if self._scope.kind is ScopeKind.CLASS else FILE_SCOPE
-                self._extractor.bind(f"using {name}", self._reader.path(written), scope=home)
+                home = self.extractor.scope if self.extractor.current.kind is ScopeKind.CLASS else FILE_SCOPE
+                self.bind(f"using {name}", self.reader.path(written), scope=home)
 
     def on_template(self, node: Node) -> None:
         whole, outer = self._templates.get(node.id, (node, []))
         written = node.child_by_field_name("parameters")
         self._templates[children(node)[-1].id] = whole, children(written) + outer
         if written is not None:
-            self._uses.ignore(written)
+            self.uses.ignore(written)
 
     def on_friend(self, node: Node) -> None:
         self._friends_until = node.end_byte
 
     def on_function(self, node: Node) -> None:
         body = node.child_by_field_name("body")
-        if self._scope.local_root == NONE:
-            self._uses.variables.clear()
-        if node.start_byte in self._macro_functions:
+        if self.extractor.current.local_root == NONE:
+            self.uses.variables.clear()
+        if node.start_byte in self.macro_functions:
             self._define_macro_function(node, body)
             return
-        declared = self._declared(node.child_by_field_name("declarator"), self._reader.specified_type(node))
+        declared = self._declared(node.child_by_field_name("declarator"), self.reader.specified_type(node))
         # Inside a function, this is a macro that heads a block.
-        if declared.function and self._scope.kind < ScopeKind.FUNCTION:
+        if declared.function and self.extractor.current.kind < ScopeKind.FUNCTION:
             self._define_function(node, declared, body, is_definition=True)
 
     def on_declaration(self, node: Node) -> None:
-        declarators, scope = node.children_by_field_name("declarator"), self._scope
+        declarators, scope = node.children_by_field_name("declarator"), self.extractor.current
         if scope.local_root == NONE:
-            self._uses.variables.clear()
-        self._reader.name_anonymous(node, declarators, "<{}>")
-        specified = self._reader.specified_type(node)
+            self.uses.variables.clear()
+        self.reader.name_anonymous(node, declarators, "<{}>")
+        specified = self.reader.specified_type(node)
         if scope.kind >= ScopeKind.FUNCTION:
             for declarator in declarators:
-                self._local.declare(node, declarator, specified)
+                self.local.declare(node, declarator, specified)
             return
         in_class = scope.kind is ScopeKind.CLASS
         can_be_prototype = (in_class or node.child_by_field_name("type")) and node.start_byte >= self._friends_until
@@ -143,18 +132,18 @@ class DeclarationReader:
     def on_typedef(self, node: Node) -> None:
         declarators = node.children_by_field_name("declarator")
         is_plain = bool(declarators) and declarators[0].type == "type_identifier"
-        self._reader.name_anonymous(node, declarators, "{}" if is_plain else "<{}>")
-        specified = self._reader.specified_type(node)
+        self.reader.name_anonymous(node, declarators, "{}" if is_plain else "<{}>")
+        specified = self.reader.specified_type(node)
         for declarator in declarators:
-            name, written, function, _ = self._reader.declarator(declarator, specified)
-            if name is not None and written != Name(self._reader.text(name)):
+            name, written, function, _ = self.reader.declarator(declarator, specified)
+            if name is not None and written != Name(self.text(name)):
                 self._add(SymbolKind.TYPE_ALIAS, node, name, type=FunctionType((), written) if function else written)
             elif name is not None:
-                self._extractor.claimed.add(name.id)
+                self.claimed.add(name.id)
 
     def on_alias(self, node: Node) -> None:
         if name := node.child_by_field_name("name"):
-            aliased = self._reader.type(node.child_by_field_name("type"))
+            aliased = self.reader.type(node.child_by_field_name("type"))
             index = self._add(SymbolKind.TYPE_ALIAS, node, name, type=aliased)
             if node.id in self._templates:
                 self._open_definition(ScopeKind.BLOCK, node, index)
@@ -165,7 +154,7 @@ class DeclarationReader:
                 self._declare_nested_class(node)
             return
         clause = next((part for part in node.named_children if part.type == "base_class_clause"), None)
-        bases = tuple(self._reader.type(base) for base in children(clause) if base.type != "access_specifier")
+        bases = tuple(self.reader.type(base) for base in children(clause) if base.type != "access_specifier")
         if (index := self._define_tag(SymbolKind.CLASS, node, body, bases=bases)) != NONE:
             self._open_definition(ScopeKind.CLASS, node, index)
 
@@ -173,51 +162,51 @@ class DeclarationReader:
         body = node.child_by_field_name("body")
         index = self._define_tag(SymbolKind.ENUM, node, body)
         if index != NONE and node.children[1].type in ("class", "struct"):
-            self._extractor.open_scope(ScopeKind.CLASS, node, index)
-        written = forms.INT if index == NONE else Name(self._extractor.definitions[index].name)
-        if body is not None and self._outline and self._outline.define_enumerators(body.start_byte, written):
+            self.extractor.open_scope(ScopeKind.CLASS, node, index)
+        written = forms.INT if index == NONE else Name(self.extractor.definitions[index].name)
+        if body is not None and self.outline and self.outline.define_enumerators(body.start_byte, written):
             return
-        traits = (UNLISTED,) if self._is_c_source else ()
+        traits = (UNLISTED,) if is_c_source(self.extractor) else ()
         for member in children(body):
             if name := member.child_by_field_name("name"):
                 value = member.child_by_field_name("value")
                 self._add(SymbolKind.CONSTANT, member, name, traits, body=value, type=written, value=None)
 
     def _namespace(self, name: Node) -> Imported:
-        return Imported("".join(self._reader.text(name).split()))
+        return Imported("".join(self.text(name).split()))
 
     def _define_tag(self, kind: SymbolKind, node: Node, body: Node | None, **details: Any) -> int:
         """Record a class, struct, union or enum, or return `NONE` if it has no name."""
         written = node.child_by_field_name("name")
-        name_node = self._reader.final_name(written)
-        name_node, name = self._reader.anonymous.get(node.id) or (name_node, self._reader.text(name_node))
+        name_node = self.reader.final_name(written)
+        name_node, name = self.reader.anonymous.get(node.id) or (name_node, self.text(name_node))
         if name_node is None:
             return NONE
         traits = () if name.isidentifier() else (UNLISTED,)
-        if given := self._reader.type_arguments(written):
+        if given := self.reader.type_arguments(written):
             traits, details["value"] = (forms.SPECIALIZED,), Applied(Name(name), given)
-        qualifier, holder = self._reader.qualifier(written)
+        qualifier, holder = self.reader.qualifier(written)
         details |= {"name": name, "qualifier": qualifier, "type": holder[0] if holder else None}
         return self._add(kind, node, name_node, traits, body=body, **details)
 
     def _declared(self, node: Node | None, specified: Expression) -> Declarator:
-        declared = self._reader.declarator(node, specified)
-        if self._reader.is_cpp and (last := self._reader.final_name(declared.name)) and last.type == "operator_cast":
-            return self._reader.declared(last)._replace(name=declared.name)
+        declared = self.reader.declarator(node, specified)
+        if self.reader.is_cpp and (last := self.reader.final_name(declared.name)) and last.type == "operator_cast":
+            return self.reader.declared(last)._replace(name=declared.name)
         return declared
 
     def _define_function(
         self, node: Node, declared: Declarator, body: Node | None, is_definition: bool, opens: bool = True
     ) -> None:
-        name_node, function = self._reader.final_name(declared.name), declared.function
+        name_node, function = self.reader.final_name(declared.name), declared.function
         if name_node is None or function is None:
             return
-        name, returned = self._reader.spelling(name_node), declared.type
-        qualifier, holder = self._reader.qualifier(declared.name)
-        scope, specifiers = self._scope, self._reader.specifiers(node)
+        name, returned = self.reader.spelling(name_node), declared.type
+        qualifier, holder = self.reader.qualifier(declared.name)
+        scope, specifiers = self.extractor.current, self.reader.specifiers(node)
         in_class = scope.kind is ScopeKind.CLASS and node.start_byte >= self._friends_until
         kind, key = SymbolKind.METHOD if in_class or qualifier else SymbolKind.FUNCTION, None
-        if name == (self._extractor.definitions[scope.owner].name if in_class else qualifier.rpartition("::")[2]):
+        if name == (self.extractor.definitions[scope.owner].name if in_class else qualifier.rpartition("::")[2]):
             kind, key = SymbolKind.CONSTRUCTOR, forms.CONSTRUCTORS if in_class else None
         elif in_class and name_node.type == "operator_cast":
             key = forms.CONVERSIONS
@@ -229,14 +218,14 @@ class DeclarationReader:
         is_pure = node.child_by_field_name("default_value") or node.children[-1].type == "pure_virtual_clause"
         if is_pure or not is_definition:
             traits.append(forms.PURE if is_pure else DECLARATION)
-        for part in function.children[1:] if self._reader.is_cpp else ():
+        for part in function.children[1:] if self.reader.is_cpp else ():
             if part.type == "trailing_return_type":
-                returned = self._reader.type(children(part)[0])
+                returned = self.reader.type(children(part)[0])
             elif part.type == "virtual_specifier":
                 traits.append(VIRTUAL)
             elif part.type in ("type_qualifier", "ref_qualifier"):
-                traits.append(self._reader.text(part))
-        given = self._reader.type_arguments(declared.name) if self._reader.is_cpp else ()
+                traits.append(self.text(part))
+        given = self.reader.type_arguments(declared.name) if self.reader.is_cpp else ()
         if given or (node.id in self._templates and not self._templates[node.id][1]):
             traits.append(forms.SPECIALIZED)
         details = {"qualifier": qualifier, "bases": holder, "type": None if returned is AUTO else returned}
@@ -244,13 +233,13 @@ class DeclarationReader:
         if opens:
             self._open_definition(ScopeKind.FUNCTION, node, index)
         written = function.child_by_field_name("parameters")
-        self._extractor.definitions[index].parameters = self._local.parameters(written, bind=is_definition)
+        self.extractor.definitions[index].parameters = self.local.parameters(written, bind=is_definition)
 
     def _define_macro_function(self, node: Node, body: Node | None) -> None:
         """Record a function that a macro heads, such as `TEST(Suite, Case) {`."""
-        name_end, end = self._macro_functions[node.start_byte]
-        macro = self._extractor.source[node.start_byte : name_end].decode()
-        written = self._extractor.source[name_end:end].decode(errors="replace").strip()[1:-1]
+        name_end, end = self.macro_functions[node.start_byte]
+        macro = self.extractor.source[node.start_byte : name_end].decode()
+        written = self.extractor.source[name_end:end].decode(errors="replace").strip()[1:-1]
         arguments = ["_".join(re.findall(r"\w+", text)) for text in re.findall(r'\s*"[^"]*"|[^,]+', written)] or [""]
         has_fixture = _FIXTURE_MACRO.fullmatch(macro)
         if "SYSCALL_DEFINE" in macro:
@@ -261,18 +250,18 @@ class DeclarationReader:
             name = "_".join((macro, *arguments[: 2 if has_fixture else 1]))
         fixture = (Name(arguments[0]),) if has_fixture else ()
         index = self._add(SymbolKind.FUNCTION, node, node, (UNLISTED,), name=name, body=body, key="", bases=fixture)
-        self._extractor.open_scope(ScopeKind.FUNCTION, node, index)
-        self._uses.skipped_until = end
+        self.extractor.open_scope(ScopeKind.FUNCTION, node, index)
+        self.uses.skipped_until = end
 
     def _define_variable(self, node: Node, whole: Node, declared: Declarator, is_only: bool) -> None:
-        if (name := self._reader.final_name(declared.name)) is None or name.type == "structured_binding_declarator":
+        if (name := self.reader.final_name(declared.name)) is None or name.type == "structured_binding_declarator":
             return
-        is_field, specifiers = self._scope.kind is ScopeKind.CLASS, self._reader.specifiers(node)
+        is_field, specifiers = self.extractor.current.kind is ScopeKind.CLASS, self.reader.specifiers(node)
         value = declared.value or node.child_by_field_name("default_value")
         traits = (DECLARATION,) if "extern" in specifiers and value is None else ()
         traits += ((STATIC if is_field else INTERNAL),) if STATIC in specifiers else ()
-        qualifier, holder = self._reader.qualifier(declared.name)
-        written, inferred = (None, self._reader.expression(value)) if declared.type is AUTO else (declared.type, None)
+        qualifier, holder = self.reader.qualifier(declared.name)
+        written, inferred = (None, self.expression(value)) if declared.type is AUTO else (declared.type, None)
         details = {"qualifier": qualifier, "bases": holder, "type": written, "value": inferred}
         kind = SymbolKind.FIELD if is_field or qualifier else SymbolKind.CONSTANT
         index = self._add(kind, whole, name, traits, body=value, **details)
@@ -282,203 +271,192 @@ class DeclarationReader:
 
     def _declare_nested_class(self, tag: Node) -> None:
         """Record `class Inner;` inside a class. Its body may stand outside that class."""
-        scope, name = self._scope, tag.child_by_field_name("name")
+        scope, name = self.extractor.current, tag.child_by_field_name("name")
         if scope.kind is ScopeKind.CLASS and name is not None and tag.child_by_field_name("body") is None:
-            inner, outer = self._reader.text(name), self._extractor.definitions[scope.owner].qualified
-            self._extractor.bind(inner, Imported(outer, inner))
+            inner, outer = self.text(name), self.extractor.definitions[scope.owner].qualified
+            self.bind(inner, Imported(outer, inner))
 
     def _add(self, kind: SymbolKind, node: Node, name_node: Node, traits: tuple[str, ...] = (), **details: Any) -> int:
         """Record a definition, and bind it under its name or under `key`. An empty `key` leaves it unbound.
 
         Whatever belongs to a namespace is bound in the file's scope: namespaces are told apart by qualified names.
         """
-        scope = self._scope
+        scope = self.extractor.current
         is_member = scope.kind is ScopeKind.CLASS and node.start_byte >= self._friends_until
         # In C, a struct or an enum inside a struct belongs to the file.
-        is_shared = is_member and not self._reader.is_cpp and kind not in (SymbolKind.FIELD, SymbolKind.METHOD)
+        is_shared = is_member and not self.reader.is_cpp and kind not in (SymbolKind.FIELD, SymbolKind.METHOD)
         if (is_member and not is_shared) or kind is SymbolKind.NAMESPACE:
             traits += (UNLISTED,)
         elif node.start_byte < self._internal_until:
             traits += (INTERNAL,)
-        elif self._is_c_source and (kind not in _LINKED or INTERNAL in traits or DECLARATION in traits):
+        elif is_c_source(self.extractor) and (kind not in _LINKED or INTERNAL in traits or DECLARATION in traits):
             traits += (UNLISTED,)
         key = details.pop("key", None)
         whole = self._templates[node.id][0] if node.id in self._templates else node
-        index = self._extractor.define(kind, whole, name_node, bind=False, traits=traits, **details)
+        index = self.extractor.define(kind, whole, name_node, bind=False, traits=traits, **details)
         if key != "":
-            name = self._extractor.definitions[index].name
-            home = self._extractor.scope if is_member or scope.local_root != NONE else FILE_SCOPE
-            self._extractor.bind(key or name, Defined(index), scope=home)
+            name = self.extractor.definitions[index].name
+            home = self.extractor.scope if is_member or scope.local_root != NONE else FILE_SCOPE
+            self.bind(key or name, Defined(index), scope=home)
             if is_shared:
-                self._extractor.bind(name, Defined(index), scope=FILE_SCOPE)
+                self.bind(name, Defined(index), scope=FILE_SCOPE)
         return index
 
     def _open_definition(self, kind: ScopeKind, node: Node, index: int) -> None:
         """Open the scope of a definition, and declare its template's parameters there."""
-        self._extractor.open_scope(kind, node, index)
+        self.extractor.open_scope(kind, node, index)
         names = []
         for parameter in self._templates[node.id][1] if node.id in self._templates else ():
             field = parameter.child_by_field_name
             if parameter.type.endswith("type_parameter_declaration"):
-                name = field("name") or next(iter(children(parameter)), None)
+                name = field("name") or first_child(parameter)
             else:
-                name = self._reader.declarator(field("declarator"), UNKNOWN).name
-            names.append(self._reader.text(name))
+                name = self.reader.declarator(field("declarator"), UNKNOWN).name
+            names.append(self.text(name))
             default = field("default_type")
-            self._extractor.bind(names[-1], TypeParameter(names[-1], self._reader.type(default) if default else None))
-        self._extractor.definitions[index].type_parameters = tuple(names)
-
-    @property
-    def _scope(self) -> Scope:
-        return self._extractor.scopes[self._extractor.scope]
+            self.bind(names[-1], TypeParameter(names[-1], self.reader.type(default) if default else None))
+        self.extractor.definitions[index].type_parameters = tuple(names)
 
 
-class UseReader:
-    """Records the calls, constructions and references."""
+class UseReader(ExtractorPart):
+    """The handlers for calls, constructions and references."""
 
-    def __init__(self, extractor: Extractor, reader: ExpressionReader) -> None:
-        self.variables: set[bytes] = set()
-        """The local variables met so far in the function being read. Their uses lead to no symbol."""
-        self.skipped_until = 0
-        """The end of a stretch whose type names the grammar misread."""
-        self._extractor = extractor
-        self._reader = reader
-        self._source = extractor.source
-        self._claimed = extractor.claimed
-        self._chains: dict[bytes, Expression] = {}
-        """Chains of members that were read before, by their text."""
+    reader: ExpressionReader
+    variables: set[bytes] = set()
+    """The local variables met so far in the function being read. Their uses lead to no symbol."""
+    skipped_until: int = 0
+    """The end of a stretch whose type names the grammar misread."""
+    _chains: dict[bytes, Expression] = {}
+    """Chains of members that were read before, by their text."""
 
     def on_call(self, node: Node) -> None:
-        reader, callee = self._reader, node.child_by_field_name("function")
+        reader, callee = self.reader, node.child_by_field_name("function")
         while callee is not None and callee.type == "parenthesized_expression" and callee.named_child_count:
             callee = callee.named_child(0)
-        if callee is None or node.id in self._claimed:
+        if callee is None or node.id in self.claimed:
             return
         if not reader.is_cpp and callee.type == "identifier":
             self._add_plain_call(node, callee)
             return
         named = callee.child_by_field_name("field") if callee.type == "field_expression" else callee
         name = reader.final_name(named) or callee
-        self._claimed.update((callee.id, name.id))
-        if callee.type == "primitive_type" or (callee.type == "template_function" and reader.text(name) in CASTS):
+        self.claimed.update((callee.id, name.id))
+        if callee.type == "primitive_type" or (callee.type == "template_function" and self.text(name) in CASTS):
             return
         passed = children(node.child_by_field_name("arguments")) if reader.is_cpp else ()
-        target, types = reader.expression(callee), reader.type_arguments(named)
-        self._extractor.add_site(CALLS, node, name, target, map(reader.expression, passed), type_arguments=types)
+        target, types = self.expression(callee), reader.type_arguments(named)
+        self.extractor.add_site(CALLS, node, name, target, map(self.expression, passed), type_arguments=types)
 
     def on_creation(self, node: Node) -> None:
         field = node.child_by_field_name
-        arguments = [self._reader.expression(argument) for argument in children(field("arguments") or field("value"))]
+        arguments = [self.expression(argument) for argument in children(field("arguments") or field("value"))]
         self.add_construction(node, field("type"), arguments)
 
     def on_initializer(self, node: Node) -> None:
         named, *_, passed = children(node)
-        if name := self._reader.final_name(named):
-            written = self._reader.path(named)
+        if name := self.reader.final_name(named):
+            written = self.reader.path(named)
             target = Special(forms.INITIALIZED, (written.base if type(written) is Applied else written,))
-            self._extractor.add_site(CONSTRUCTS, node, name, target, map(self._reader.expression, children(passed)))
+            self.extractor.add_site(CONSTRUCTS, node, name, target, map(self.expression, children(passed)))
 
     def on_member(self, node: Node) -> None:
-        if node.id not in self._claimed and (name := node.child_by_field_name("field")):
-            spelled = self._source[node.start_byte : min(node.end_byte, node.start_byte + _LONGEST_CHAIN)]
+        if node.id not in self.claimed and (name := node.child_by_field_name("field")):
+            spelled = self.extractor.source[node.start_byte : min(node.end_byte, node.start_byte + _LONGEST_CHAIN)]
             if (written := self._chains.get(spelled)) is None:
-                written = self._reader.expression(node)
+                written = self.expression(node)
                 if b"(" not in spelled and len(spelled) < _LONGEST_CHAIN:
                     self._chains[spelled] = written
             self._add_use(name, written)
 
     def on_qualified(self, node: Node) -> None:
-        if node.id not in self._claimed and (name := self._reader.final_name(node)) and name.id not in self._claimed:
-            self._claimed.add(name.id)
-            self._extractor.add_reference(name, self._reader.expression(node))
+        if node.id not in self.claimed and (name := self.reader.final_name(node)) and name.id not in self.claimed:
+            self.claimed.add(name.id)
+            self.extractor.add_reference(name, self.expression(node))
 
     def on_identifier(self, node: Node) -> None:
-        spelled = self._source[node.start_byte : node.end_byte]
-        if spelled not in self.variables and node.id not in self._claimed:
+        spelled = self.extractor.source[node.start_byte : node.end_byte]
+        if spelled not in self.variables and node.id not in self.claimed:
             self._add_use(node, Name(spelled.decode(errors="replace")))
 
     def on_type_name(self, node: Node) -> None:
-        if node.start_byte >= self.skipped_until and node.id not in self._claimed:
-            self._add_use(node, Typed(Name(self._reader.text(node))))
+        if node.start_byte >= self.skipped_until and node.id not in self.claimed:
+            self._add_use(node, Typed(Name(self.text(node))))
 
     def add_construction(self, node: Node, named: Node | None, arguments: list[Expression]) -> None:
-        written, name = self._reader.type(named), self._reader.final_name(named)
+        written, name = self.reader.type(named), self.reader.final_name(named)
         if name is not None and last_name(written):
-            self._claimed.add(name.id)
+            self.claimed.add(name.id)
             target, given = (written.base, written.arguments) if type(written) is Applied else (written, ())
-            self._extractor.add_site(CONSTRUCTS, node, name, target, arguments, type_arguments=given)
+            self.extractor.add_site(CONSTRUCTS, node, name, target, arguments, type_arguments=given)
 
     def ignore(self, node: Node) -> None:
         """Keep a node and all inside it from being taken for uses."""
         pending = [node]
         while pending:
-            self._claimed.add((inner := pending.pop()).id)
+            self.claimed.add((inner := pending.pop()).id)
             pending += inner.named_children
 
     def _add_use(self, name: Node, written: Expression) -> None:
         row, column = name.start_point
-        self._extractor.sites.append(Site(REFERENCES, written, self._extractor.scope, row + 1, column, name.start_byte))
+        self.extractor.sites.append(Site(REFERENCES, written, self.extractor.scope, row + 1, column, name.start_byte))
 
     def _add_plain_call(self, node: Node, name: Node) -> None:
         """Record a call in C. With no overloads, an argument matters only as a function that a macro may call."""
-        self._claimed.add(name.id)
-        passed = []
+        self.claimed.add(name.id)
+        source, passed = self.extractor.source, []
         for argument in (node.child_by_field_name("arguments") or name).named_children:
-            spelled = self._source[argument.start_byte : argument.end_byte] if argument.type == "identifier" else b""
+            spelled = source[argument.start_byte : argument.end_byte] if argument.type == "identifier" else b""
             is_named = spelled and not spelled.isupper() and spelled not in self.variables
             passed.append(Name(spelled.decode(errors="replace")) if is_named else UNKNOWN)
         while passed and passed[-1] is UNKNOWN:
             passed.pop()
-        self._extractor.add_site(CALLS, node, name, Name(self._reader.text(name)), passed)
+        self.extractor.add_site(CALLS, node, name, Name(self.text(name)), passed)
 
 
-class LocalReader:
-    """Records the blocks of a function, its parameters and its local variables."""
+class LocalReader(ExtractorPart):
+    """The handlers for the blocks of a function, its parameters and its local variables."""
 
-    def __init__(self, extractor: Extractor, reader: ExpressionReader, uses: UseReader, scanner: Scanner) -> None:
-        self._extractor = extractor
-        self._reader = reader
-        self._uses = uses
-        self._scanner = scanner
+    reader: ExpressionReader
+    uses: UseReader
+    scanner: Scanner
 
     def on_block(self, node: Node) -> None:
         """Open a scope, unless the block declares nothing."""
-        if self._extractor.is_partial and not node.named_child_count:
+        if self.extractor.is_partial and not node.named_child_count:
             declares = False
         elif node.type == "for_statement":
             declares = (first := node.child_by_field_name("initializer")) is not None and first.type == "declaration"
         else:
-            declares = self._reader.is_cpp or any(child.type == "declaration" for child in node.named_children)
-        if declares or self._extractor.scopes[self._extractor.scope].kind < ScopeKind.FUNCTION:
-            self._extractor.open_scope(ScopeKind.BLOCK, node)
+            declares = self.reader.is_cpp or any(child.type == "declaration" for child in node.named_children)
+        if declares or self.extractor.current.kind < ScopeKind.FUNCTION:
+            self.extractor.open_scope(ScopeKind.BLOCK, node)
 
     def on_lambda(self, node: Node) -> None:
-        self._extractor.open_scope(ScopeKind.FUNCTION, node)
+        self.extractor.open_scope(ScopeKind.FUNCTION, node)
         for capture in children(node.child_by_field_name("captures")):
             if value := capture.child_by_field_name("right"):
-                self._bind(capture.child_by_field_name("left"), self._reader.expression(value), capture.end_byte)
+                self._bind_local(capture.child_by_field_name("left"), self.expression(value), capture.end_byte)
         if declarator := node.child_by_field_name("declarator"):
             self.parameters(declarator.child_by_field_name("parameters"), bind=True)
 
     def on_range_loop(self, node: Node) -> None:
-        self._extractor.open_scope(ScopeKind.BLOCK, node)
-        name, written, _, _ = self._reader.declared(node)
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
+        name, written, _, _ = self.reader.declared(node)
         if items := node.child_by_field_name("right"):
-            value = Element(self._reader.expression(items)) if written is AUTO else Typed(written)
-            self._bind(name, value, items.end_byte)
+            value = Element(self.expression(items)) if written is AUTO else Typed(written)
+            self._bind_local(name, value, items.end_byte)
 
     def on_catch(self, node: Node) -> None:
-        self._extractor.open_scope(ScopeKind.BLOCK, node)
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
         self.parameters(node.child_by_field_name("parameters"), bind=True)
 
     def on_return(self, node: Node) -> None:
         """Record what a lambda returns, or a function that returns `auto`."""
-        function, definitions = self._extractor.enclosing(ScopeKind.FUNCTION), self._extractor.definitions
-        owner = self._extractor.scopes[function].owner
-        if owner != NONE and definitions[owner].scope == function and definitions[owner].type is not None:
+        function = self.extractor.enclosing(ScopeKind.FUNCTION)
+        if (definition := self.extractor.opener(function)) and definition.type is not None:
             return
         for value in children(node) if function != FILE_SCOPE else ():
-            self._extractor.bind(RETURNED, self._reader.expression(value), value.start_byte + 1, scope=function)
+            self.bind(RETURNED, self.expression(value), value.start_byte + 1, scope=function)
 
     def parameters(self, written: Node | None, bind: bool) -> tuple[Parameter, ...]:
         """Read a parameter list. With `bind`, also declare its names in the current scope."""
@@ -488,44 +466,44 @@ class LocalReader:
             if kind in ("...", "variadic_parameter"):
                 found.append(Parameter("", variadic=True))
             elif kind.endswith("parameter_declaration"):
-                declared = self._reader.declared(node)
-                name, held = self._reader.text(declared.name), UNKNOWN if declared.function else declared.type
+                declared = self.reader.declared(node)
+                name, held = self.text(declared.name), UNKNOWN if declared.function else declared.type
                 if held != VOID:
                     found.append(Parameter(name, held, kind.startswith("optional"), kind.startswith("variadic")))
                 if bind and name:
-                    self._uses.variables.add(name.encode())
-                    self._extractor.bind(name, Typed(held))
+                    self.uses.variables.add(name.encode())
+                    self.bind(name, Typed(held))
             elif kind == "identifier":  # Old style: its type is declared below.
-                found.append(Parameter(self._reader.text(node)))
+                found.append(Parameter(self.text(node)))
         return tuple(found)
 
     def declare(self, node: Node, declarator: Node, specified: Expression) -> None:
         """Declare one local variable of the declaration `node`, and record the call of its constructor."""
-        reader = self._reader
+        reader = self.reader
         name, written, function, value = reader.declarator(declarator, specified)
         if function is not None and (not reader.is_cpp or specified == VOID or "extern" in reader.specifiers(node)):
             return
         value = value or node.child_by_field_name("value")
-        self._bind(name, reader.expression(value) if written is AUTO else Typed(written), declarator.end_byte)
+        self._bind_local(name, self.expression(value) if written is AUTO else Typed(written), declarator.end_byte)
         if not reader.is_cpp:
             return
         arguments = None
         if function is not None and (passed := function.child_by_field_name("parameters")):
             # The grammar takes `Lock lock(mutex);` for a prototype.
-            arguments = self._scanner.scan(passed.start_byte + 1, passed.end_byte - 1, self._extractor.scope)
-            self._uses.ignore(passed)
+            arguments = self.scanner.scan(passed.start_byte + 1, passed.end_byte - 1, self.extractor.scope)
+            self.uses.ignore(passed)
         elif value is None or value.type in ("argument_list", "initializer_list"):
-            arguments = [reader.expression(argument) for argument in children(value)]
-        is_reference = self._extractor.source[declarator.start_byte] == ord("&")
+            arguments = [self.expression(argument) for argument in children(value)]
+        is_reference = self.extractor.source[declarator.start_byte] == ord("&")
         if arguments is not None and written is specified and not is_reference:
-            self._uses.add_construction(declarator, node.child_by_field_name("type"), arguments)
+            self.uses.add_construction(declarator, node.child_by_field_name("type"), arguments)
 
-    def _bind(self, name: Node | None, value: Expression, start: int) -> None:
-        source = self._extractor.source
+    def _bind_local(self, name: Node | None, value: Expression, start: int) -> None:
+        source = self.extractor.source
         if name is not None and name.type == "structured_binding_declarator":
             for position, part in enumerate(children(name)):
-                self._bind(part, Element(value, position), start)
+                self._bind_local(part, Element(value, position), start)
         elif name is not None:
             spelled = source[name.start_byte : name.end_byte]
-            self._uses.variables.add(spelled)
-            self._extractor.bind(spelled.decode(errors="replace"), value, start, sure_until=len(source))
+            self.uses.variables.add(spelled)
+            self.bind(spelled.decode(errors="replace"), value, start, sure_until=len(source))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Applied, Builtin, Expression, FunctionType, Member, Name, Special
+from ...extraction.expressions import Builtin, Expression, FunctionType, Member, Special
 
 # Reading a member from its enum is slow, and these are needed at every site.
 MACRO, FIELD, FUNCTION = SymbolKind.MACRO, SymbolKind.FIELD, SymbolKind.FUNCTION
@@ -65,12 +65,6 @@ def pointer_to(written: Expression) -> Expression:
 def scoped(qualifier: Expression | None, name: str) -> Member:
     """Return the expression `qualifier::name`, or `::name`."""
     return Member(Special(SCOPE, () if qualifier is None else (qualifier,)), name)
-
-
-def last_name(written: Expression | None) -> str:
-    if type(written) is Applied:
-        written = written.base
-    return written.name if isinstance(written, Name | Member) else ""
 
 
 def number(text: str) -> Expression:

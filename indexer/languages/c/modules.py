@@ -6,9 +6,8 @@ are followed beyond the first step. So no file depends on all that a common head
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
 
 from ....core.code import CALLABLE_KINDS, SymbolKind
 from ...extraction.expressions import Defined
@@ -17,11 +16,9 @@ from ...linking.files import Entity, File
 from ...linking.layout import folder_of, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules
-from ...linking.values import Module, Values
+from ...linking.values import Module, Values, best
 from .forms import INCLUDES, INTERNAL, MACRO, OTHER_PLATFORM, QUOTED_INCLUDES, UNLIKELY
 from .platforms import base_name, build_of, is_source, platform_fit
-
-T = TypeVar("T")
 
 _MOST_HEADERS = 300
 _MOST_PROBES = 1_000
@@ -147,16 +144,6 @@ def probes_for(path: str) -> tuple[ProbeFile, ProbeFile]:
 
 
 _probe = lru_cache(maxsize=_MOST_PROBES)(ProbeFile)
-
-
-def best(candidates: Iterable[T], rank: Callable[[T], Any]) -> list[T]:
-    """Return all the candidates that share the highest rank."""
-    found = list(candidates)
-    if len(found) < 2:
-        return found
-    ranks = [rank(candidate) for candidate in found]
-    highest = max(ranks)
-    return [candidate for candidate, own in zip(found, ranks, strict=True) if own == highest]
 
 
 def rarity(entity: Entity) -> int:

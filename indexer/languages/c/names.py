@@ -6,15 +6,15 @@ from collections.abc import Collection, Sequence
 
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Expression, Member, Name, Special
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, WILDCARD, ScopeKind
+from ...extraction.facts import DECLARATION, FILE_SCOPE, WILDCARD, ScopeKind
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_TYPE, NameRole, Part
 from ...linking.layout import shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseNames
-from ...linking.values import External, Instance, LanguageValue, Value, Values, union
+from ...linking.values import External, Instance, LanguageValue, Value, Values, best, union
 from .forms import CONST, IN_MACRO_NAMESPACE, MACRO, SPECIALIZED, TAKES_ARGUMENTS, UNDEFINED
-from .modules import CModules, ProbeFile, best, namespace_of, probes_for, rarity
+from .modules import CModules, ProbeFile, namespace_of, probes_for, rarity
 from .platforms import build_of, is_public, is_source, platform_fit
 
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS}
@@ -52,7 +52,7 @@ class CNames(BaseNames):
                     found = self.in_function(file, bindings, max(point.at, 0), role, False)
             elif scope.kind is ScopeKind.CLASS and is_cpp and (cls := file.owner(index)):
                 found = self.in_class(cls, name, point, role)
-            if found is None and is_cpp and (opener := _opened_by(file, index)):
+            if found is None and is_cpp and (opener := file.opener(index)):
                 found = self._in_declaring_classes(opener, name, point, role)
             if found is not None:
                 return found
@@ -75,7 +75,7 @@ class CNames(BaseNames):
     def class_around(self, point: Point) -> Entity | None:
         file, index = point.file, point.scope
         while index != FILE_SCOPE:
-            opener = _opened_by(file, index)
+            opener = file.opener(index)
             if opener and (found := opener if opener.is_type else self.declaring_class(opener)):
                 return found
             index = file.scopes[index].parent
@@ -247,7 +247,7 @@ class Globals(Part):
     @memoized
     def in_headers(self, name: str, role: NameRole) -> tuple[tuple[str, ...], Sequence[Entity]]:
         """Return the headers that define a name and, if there is only one, its definitions."""
-        paths = tuple([path for path in self.project.find_defining(name) if not is_source(path)])
+        paths = tuple([path for path in self.project.paths_defining(name) if not is_source(path)])
         return paths, self._declared_in(paths[0], name, role) if len(paths) == 1 else ()
 
     def _likeliest(self, name: str, role: NameRole, paths: Sequence[str], file: File) -> Collection[str]:
@@ -314,12 +314,6 @@ def _narrow(found: Sequence[Entity], role: NameRole) -> Values:
 
 def _not_found(name: str, role: NameRole) -> Values:
     return (External(name if role is AS_TYPE else ""),)
-
-
-def _opened_by(file: File, scope: int) -> Entity | None:
-    """Return the definition whose own scope this is."""
-    owner = file.scopes[scope].owner
-    return file.entities[owner] if owner != NONE and file.facts.definitions[owner].scope == scope else None
 
 
 def _suits(entity: Entity, role: NameRole) -> bool:

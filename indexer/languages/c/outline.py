@@ -251,7 +251,7 @@ def _parameter(text: bytes) -> tuple[Parameter, WrittenType, int] | None:
 
 
 class ScopeSpans:
-    """Finds the scope at an offset, for code that has no node. Scopes are added in source order."""
+    """The index that finds the scope at an offset, for code that has no node. Scopes are added in source order."""
 
     def __init__(self, scopes: list[Scope]) -> None:
         self._scopes = scopes
@@ -270,7 +270,7 @@ class ScopeSpans:
 
 
 class OutlineReader:
-    """Records the declarations, enumerators and blocks of an `Outline`, as they would be recorded from a tree."""
+    """The reader of an `Outline`, which records the same facts as a syntax tree of that code would give."""
 
     def __init__(
         self, extractor: Extractor, outline: Outline, macros: list[Macro], line_starts: list[int], spans: ScopeSpans

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Applied, Builtin, Expression, Special
+from ...extraction.expressions import Applied, Builtin, Expression, Special, last_name
 from ...extraction.facts import DECLARATION, UNLISTED, Parameter
 from ...linking.files import Entity, File
 from ...linking.interfaces import AS_CALLEE
 from ...linking.layout import shared_folders
 from ...linking.memo import memoized
 from ...linking.types import BaseOverrides
-from ...linking.values import Bound, Value, is_function, unbind
+from ...linking.values import Bound, Method, Value, best, is_function, unbind
 from . import forms
-from .forms import CONST, IN_MACRO_NAMESPACE, INTERNAL, MACRO, PURE, RVALUE, SPECIALIZED, VIRTUAL, last_name
-from .modules import CModules, ProbeFile, best, rarity
+from .forms import CONST, IN_MACRO_NAMESPACE, INTERNAL, MACRO, PURE, RVALUE, SPECIALIZED, VIRTUAL
+from .modules import CModules, ProbeFile, rarity
 from .names import CNames
 from .platforms import build_of, is_source, platform_fit, stem
 
@@ -35,9 +35,7 @@ class COverrides(BaseOverrides):
     def can_replace(self, method: Entity, inherited: Entity) -> bool:
         return super().can_replace(method, inherited) and method.has(CONST) == inherited.has(CONST)
 
-    def same_parameter(
-        self, method: Entity | Bound, own: Parameter, inherited: Entity | Bound, other: Parameter
-    ) -> bool:
+    def same_parameter(self, method: Method, own: Parameter, inherited: Method, other: Parameter) -> bool:
         """Tell whether two parameters are spelled or resolve alike. A type that is not known matches any."""
         if _spelling(own.type) == _spelling(other.type) or not (wanted := self.seen_type(inherited, other)):
             return True

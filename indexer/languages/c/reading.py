@@ -20,7 +20,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import Extractor, ExtractorPart, children, first_child
 from . import C, forms
 from .forms import AUTO, BOOL, CONST, POINTER, pointer_to, scoped
 
@@ -77,17 +77,12 @@ class Declarator(NamedTuple):
     value: Node | None
 
 
-class ExpressionReader:
-    """Translates nodes into the shared forms of `Expression`. It records no definitions and no sites."""
+class ExpressionReader(ExtractorPart):
+    """The translator of nodes into the shared forms of `Expression`. It records no definitions and no sites."""
 
-    def __init__(self, extractor: Extractor, is_cpp: bool) -> None:
-        self.is_cpp = is_cpp
-        self.expression = extractor.expression
-        self.text = extractor.text
-        self.anonymous: dict[int, tuple[Node, str]] = {}
-        """For a struct, union or enum with no name: the declarator that it is named after, and that name."""
-        self._extractor = extractor
-        self._source = extractor.source
+    is_cpp: bool
+    anonymous: dict[int, tuple[Node, str]] = {}
+    """For a struct, union or enum with no name: the declarator that it is named after, and that name."""
 
     def read_expression(self, node: Node) -> Expression:
         kind = node.type
@@ -99,7 +94,7 @@ class ExpressionReader:
         match kind:
             case "field_expression":
                 owner, name = self.expression(field("argument")), field("field")
-                if self._source[(field("operator") or node).start_byte] == ord("-"):
+                if self.extractor.source[(field("operator") or node).start_byte] == ord("-"):
                     owner = Special(forms.ARROW, (owner,))
                 if name is not None and name.type == "qualified_identifier":
                     return self.path(name)
@@ -115,7 +110,7 @@ class ExpressionReader:
                 return self.expression(node.named_child(0) if node.named_child_count else None)
             case "pointer_expression":
                 operand = self.expression(field("argument"))
-                is_address = self._source[node.start_byte] == ord("&")
+                is_address = self.extractor.source[node.start_byte] == ord("&")
                 return Builtin(POINTER, (operand,)) if is_address else Special(forms.DEREFERENCE, (operand,))
             case "subscript_expression":
                 return Special(forms.OPERATOR, (self.expression(field("argument")),), "[]")
@@ -131,11 +126,11 @@ class ExpressionReader:
                     return BOOL
                 return Special(forms.OPERATOR, (self.expression(field("left") or field("argument")),), operator)
             case "lambda_expression":
-                return self._extractor.lambda_of(node)
+                return self.extractor.lambda_of(node)
         return UNKNOWN
 
     def type(self, node: Node | None) -> Expression:
-        return self._extractor.nested(self._read_type, node)
+        return self.extractor.nested(self._read_type, node)
 
     def specified_type(self, declaration: Node) -> Expression:
         """Return the type that stands before the declarators. Only C++ keeps its `const`."""
@@ -165,9 +160,9 @@ class ExpressionReader:
             elif kind == "function_declarator":
                 function, returned, written = node, written, FunctionType((), written)
             elif kind == "reference_declarator":
-                if self._source.startswith(b"&&", node.start_byte) and written is not AUTO:
+                if self.extractor.source.startswith(b"&&", node.start_byte) and written is not AUTO:
                     written = Special(forms.RVALUE, (written,))
-                inner, function = next(iter(children(node)), None), None
+                inner, function = first_child(node), None
             elif kind in _WRAPPING:
                 inner = next((part for part in children(node) if part.type != "ms_call_modifier"), None)
             else:
@@ -236,7 +231,7 @@ class ExpressionReader:
         """Return the nodes between the `::`. The first is None in `::name`."""
         found = []
         while node is not None and node.type == "qualified_identifier" and len(found) < 16:
-            self._extractor.claimed.add(node.id)
+            self.claimed.add(node.id)
             found.append(node.child_by_field_name("scope"))
             node = node.child_by_field_name("name")
         return [children(piece)[0] if piece and piece.type == "dependent_name" else piece for piece in (*found, node)]
@@ -247,7 +242,7 @@ class ExpressionReader:
             return self.type(callee)
         if callee is not None and callee.type == "template_function" and self.text(self.final_name(callee)) in CASTS:
             return Typed(next(iter(self.type_arguments(callee)), UNKNOWN))
-        return self._extractor.result_of(node)
+        return self.extractor.result_of(node)
 
     def _read_type(self, node: Node) -> Expression:
         kind = node.type

@@ -23,6 +23,7 @@ from ...linking.values import (
     Instance,
     Value,
     Values,
+    best,
     entity_of,
     in_repository,
     is_function,
@@ -30,7 +31,7 @@ from ...linking.values import (
 )
 from .calls import CCalls, CGenerics, COverloads, Macros, root_of
 from .forms import FIELD, FUNCTION, INTERNAL, MACRO, OTHER_PLATFORM, POINTER, PURE, SCOPE, TAKES_ARGUMENTS, UNLIKELY
-from .modules import CModules, ProbeFile, best, probes_for, rarity
+from .modules import CModules, ProbeFile, probes_for, rarity
 from .names import CNames, Globals, Namespaces, is_macro
 from .overrides import COverrides
 from .platforms import LIBRARY_FUNCTIONS, build_of, is_public, platform_fit, stem
@@ -76,16 +77,15 @@ class CTargets(BaseTargets):
 
     def site_targets(self, file: File, site: Site) -> Sequence[EdgeTarget]:
         """Work out the targets of one site, with no shortcut."""
-        kind, target, point = site.kind, site.target, site_point(file, site)
+        kind = site.kind
         try:
             if kind is EdgeKind.IMPORTS:
                 return [*self.use_targets(file, site)]
-            if kind is not REFERENCES:
-                denoted = self.evaluator.denote(target, point, AS_TYPE if kind is CONSTRUCTS else AS_CALLEE)
-            elif type(target) is Typed:
-                denoted = self.evaluator.denote(target.type, point, AS_TYPE)
+            if kind is REFERENCES:
+                denoted = self.referenced(file, site)
             else:
-                denoted = self.evaluator.denote(target, point, AS_VALUE)
+                role = AS_TYPE if kind is CONSTRUCTS else AS_CALLEE
+                denoted = self.evaluator.denote(site.target, site_point(file, site), role)
             return self.denoted_targets(denoted, file, site) if denoted else [*self.unresolved(file, site)]
         except TooDeep:
             return [*self.unresolved(file, site)]

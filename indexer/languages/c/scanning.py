@@ -58,7 +58,7 @@ def site_at(
 
 
 class Scanner:
-    """Reads `text` token by token, and appends what it finds to `sites`."""
+    """The reader that goes through `text` token by token, and appends what it finds to `sites`."""
 
     def __init__(self, text: bytes, line_starts: list[int], sites: list[Site]) -> None:
         self._text = text

@@ -111,7 +111,7 @@ _START = attrgetter("start")
 
 
 class StatementReader:
-    """Appends to `sites` the calls and references in stretches of `text`."""
+    """The reader that appends to `sites` the calls and references in stretches of `text`."""
 
     def __init__(self, text: bytes, line_starts: list[int], sites: list[Site], macros: set[bytes]) -> None:
         self._macros = macros

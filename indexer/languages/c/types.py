@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Applied, Builtin, Expression, Receiver, Special
+from ...extraction.expressions import Applied, Builtin, Expression, Receiver, Special, last_name
 from ...extraction.facts import FILE_SCOPE, NONE
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole
@@ -23,6 +23,7 @@ from ...linking.values import (
     Value,
     Values,
     argument,
+    best,
     entity_of,
     is_function,
     substitute,
@@ -30,7 +31,7 @@ from ...linking.values import (
 )
 from . import forms
 from .forms import CONST, MACRO, POINTER, SPECIALIZED, TAKES_ARGUMENTS
-from .modules import best, rarity
+from .modules import rarity
 from .names import CNames, ConstInstance, Namespace, Namespaces, as_const
 
 _MOST_ARROWS = 4
@@ -112,7 +113,7 @@ class CTypes(BaseTypes):
     @memoized
     def _macro_type(self, macro: Entity) -> Values:
         body = self.project.definition(macro).value
-        return () if forms.last_name(body) in ("", macro.name) else self.resolve(body, Point(macro.file, FILE_SCOPE))
+        return () if last_name(body) in ("", macro.name) else self.resolve(body, Point(macro.file, FILE_SCOPE))
 
 
 class CMembers(BaseMembers):
@@ -230,7 +231,7 @@ class CEvaluator(BaseEvaluator):
     @memoized
     def macro_value(self, macro: Entity) -> Values:
         written = self.project.definition(macro)
-        if written.value is None or forms.last_name(written.value) == macro.name:
+        if written.value is None or last_name(written.value) == macro.name:
             return ()
         return self.evaluate(written.value, Point(macro.file, max(written.scope, FILE_SCOPE), written.end))
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from types import MappingProxyType
-
 from tree_sitter import Node
 
 from ....core.code import SymbolKind
@@ -21,18 +19,16 @@ class CSharpExtractor(ScopedExtractor):
     )
     names = frozenset({"identifier", "predefined_type"})
     inferred_type = "implicit_type"
-    literals = MappingProxyType(
-        {
-            "string_literal": "string",
-            "verbatim_string_literal": "string",
-            "interpolated_string_expression": "string",
-            "boolean_literal": "bool",
-            "character_literal": "char",
-            "array_creation_expression": "Array",
-            "implicit_array_creation_expression": "Array",
-        }
-    )
-    keywords = MappingProxyType({"this": RECEIVER, "base": SUPER})
+    literals = {
+        "string_literal": "string",
+        "verbatim_string_literal": "string",
+        "interpolated_string_expression": "string",
+        "boolean_literal": "bool",
+        "character_literal": "char",
+        "array_creation_expression": "Array",
+        "implicit_array_creation_expression": "Array",
+    }
+    keywords = {"this": RECEIVER, "base": SUPER}
 
     def on_import(self, matched: QueryMatch, node: Node) -> None:
         super().on_import(matched, node)

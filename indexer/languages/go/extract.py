@@ -23,7 +23,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import Extractor, ExtractorPart, children, first_child
 from ...extraction.facts import FILE_SCOPE, WILDCARD, Parameter, ScopeKind
 from ..spec import Language
 
@@ -72,7 +72,7 @@ class GoExtractor(Extractor):
         self._last_constant: tuple[Node | None, list[Node]] = None, []
 
     def on_package(self, node: Node) -> None:
-        self.bind(PACKAGE, Imported(self.text(next(iter(children(node)), None))))
+        self.bind(PACKAGE, Imported(self.text(first_child(node))))
         if found := _BUILD_LINE.search(self.source, 0, node.start_byte):
             self.bind(CONSTRAINT, Imported(found[1].decode(errors="replace").strip()))
 
@@ -199,7 +199,7 @@ class GoExtractor(Extractor):
             values = self._assigned(len(names), children(right) if right.type == "expression_list" else [right])
         for name, value in zip(names, values, strict=True):
             self.claimed.add(name.id)
-            if self.text(name) not in self.scopes[self.scope].names:  # Otherwise it is assigned, and keeps its type.
+            if self.text(name) not in self.current.names:  # Otherwise it is assigned, and keeps its type.
                 self._declare(self.text(name), value, node.end_byte)
 
     def on_call(self, node: Node) -> None:
@@ -286,51 +286,46 @@ class GoExtractor(Extractor):
         return names
 
 
-class ExpressionReader:
-    """Translates nodes into the shared forms of `Expression`. It records no definitions and no sites."""
-
-    def __init__(self, extractor: Extractor) -> None:
-        self._extractor = extractor
-        self._expression = extractor.expression
-        self._text = extractor.text
+class ExpressionReader(ExtractorPart):
+    """The translator of nodes into the shared forms of `Expression`. It records no definitions and no sites."""
 
     def read_expression(self, node: Node) -> Expression:
         field = node.child_by_field_name
         match node.type:
             case "identifier" | "type_identifier":
-                return Name(self._text(node))
+                return Name(self.text(node))
             case "selector_expression":
-                return Member(self._expression(field("operand")), self._text(field("field")))
+                return Member(self.expression(field("operand")), self.text(field("field")))
             case "qualified_type":
                 return self.type(node)
             case "call_expression":
                 arguments = children(field("arguments"))
                 if arguments and self.allocates(node):
                     return Typed(self.type(arguments[0]))
-                return self._extractor.result_of(node)
+                return self.extractor.result_of(node)
             case "type_conversion_expression":
-                return self._extractor.result_of(node) if self.callee(node) else Typed(self.type(field("type")))
+                return self.extractor.result_of(node) if self.callee(node) else Typed(self.type(field("type")))
             case "composite_literal" | "type_assertion_expression":
                 return Typed(self.type(field("type")))
             case "func_literal":
                 return Typed(self._function_type(node))
             case "unary_expression":
-                operand = self._expression(field("operand"))
-                return Element(operand) if self._text(field("operator")) == "<-" else operand
+                operand = self.expression(field("operand"))
+                return Element(operand) if self.text(field("operator")) == "<-" else operand
             case "index_expression":
-                return Applied(self._expression(field("operand")), ())
+                return Applied(self.expression(field("operand")), ())
             case "slice_expression":
-                return self._expression(field("operand"))
+                return self.expression(field("operand"))
             case "type_instantiation_expression":
-                return Applied(self._expression(field("type")), ())
+                return Applied(self.expression(field("type")), ())
             case "parenthesized_expression" | "variadic_argument":
-                return self._expression(next(iter(children(node)), None))
-            case "binary_expression" if self._text(field("operator")) not in _COMPARISONS:
-                return Special(ARITHMETIC, (self._expression(field("left")), self._expression(field("right"))))
+                return self.expression(first_child(node))
+            case "binary_expression" if self.text(field("operator")) not in _COMPARISONS:
+                return Special(ARITHMETIC, (self.expression(field("left")), self.expression(field("right"))))
         return _PLAIN
 
     def allocates(self, call: Node) -> bool:
-        return self._text(call.child_by_field_name("function")) in ("make", "new")
+        return self.text(call.child_by_field_name("function")) in ("make", "new")
 
     def callee(self, call: Node) -> tuple[Node, list[Node]] | None:
         """Return the callee and what follows it in brackets. The grammar takes `F[T](x)` for a conversion."""
@@ -338,10 +333,8 @@ class ExpressionReader:
             generic = call.child_by_field_name("type")
             if generic is None or generic.type != "generic_type":
                 return None
-            called, indexes = (
-                generic.child_by_field_name("type"),
-                children(generic.child_by_field_name("type_arguments")),
-            )
+            called = generic.child_by_field_name("type")
+            indexes = children(generic.child_by_field_name("type_arguments"))
         else:
             called, indexes = call.child_by_field_name("function"), children(call.child_by_field_name("type_arguments"))
             if called is not None and called.type == "index_expression":
@@ -349,7 +342,7 @@ class ExpressionReader:
         return None if called is None else (called, indexes)
 
     def type(self, node: Node | None) -> Expression:
-        return self._extractor.nested(self._read_type, node)
+        return self.extractor.nested(self._read_type, node)
 
     def _read_type(self, node: Node) -> Expression:
         """Read a type, also where the grammar took it for an expression."""
@@ -358,7 +351,7 @@ class ExpressionReader:
             case "type_identifier" | "identifier" | "selector_expression":
                 return self.read_expression(node)
             case "qualified_type":
-                return Member(Name(self._text(field("package"))), self._text(field("name")))
+                return Member(Name(self.text(field("package"))), self.text(field("name")))
             case "generic_type":
                 return Applied(self.type(field("type")), tuple(map(self.type, children(field("type_arguments")))))
             case "map_type":
@@ -368,7 +361,7 @@ class ExpressionReader:
             case "function_type":
                 return self._function_type(node)
             case "struct_type":
-                return Special(STRUCT, (self._extractor.lambda_of(node),))
+                return Special(STRUCT, (self.extractor.lambda_of(node),))
             case "interface_type":
                 return _PLAIN
             case "type_elem" | "type_constraint":
@@ -377,7 +370,7 @@ class ExpressionReader:
             case kind if kind in _SEQUENCES:
                 return Special(SLICE, (self.type(field("element")),))
             case kind if kind in _WRAPPERS:
-                return self.type(next(iter(children(node)), None))
+                return self.type(first_child(node))
         return UNKNOWN
 
     def _function_type(self, node: Node) -> FunctionType:
@@ -400,7 +393,7 @@ class ExpressionReader:
         return tuple(found)
 
     def names(self, declaration: Node) -> list[str]:
-        return [self._text(name) for name in _name_nodes(declaration)]
+        return [self.text(name) for name in _name_nodes(declaration)]
 
 
 def _name_nodes(declaration: Node) -> list[Node]:

@@ -58,7 +58,7 @@ class GoModules(BaseModules):
         return filter(None, map(self.project.file, paths))
 
     def package_of(self, file: File) -> Package:
-        return Package(folder_of(file.path), self._first_under(file, PACKAGE))
+        return Package(folder_of(file.path), self.first_under(file, PACKAGE))
 
     @memoized
     def in_package(self, package: Package, qualified: str) -> tuple[Entity, ...]:
@@ -72,15 +72,12 @@ class GoModules(BaseModules):
         if len(namesakes) < 2:
             return namesakes
         files = {value: entity.file for value in namesakes if (entity := entity_of(value))}
-        constraint = self._first_under(file, CONSTRAINT)
+        constraint = self.first_under(file, CONSTRAINT)
         own = _systems(file.path, constraint)
-        constraints = {value: self._first_under(other, CONSTRAINT) for value, other in files.items()}
+        constraints = {value: self.first_under(other, CONSTRAINT) for value, other in files.items()}
         possible = [value for value, other in files.items() if own & _systems(other.path, constraints[value])]
         same_build = [value for value in possible if constraint and constraints[value] == constraint]
         return tuple(same_build or possible or namesakes)
-
-    def _first_under(self, file: File, marker: str) -> str:
-        return next(iter(self.listed_under(file, marker)), "")
 
     @memoized
     def _imports(self, file: File, marker: str) -> Values:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
+from ...extraction.expressions import Expression, Lambda, Special, last_name
 from ...extraction.facts import FILE_SCOPE, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, site_point
@@ -16,6 +16,7 @@ from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     EXTERNAL,
+    FOREIGN,
     External,
     Foreign,
     Instance,
@@ -33,7 +34,6 @@ from ...linking.values import (
 from . import extract
 from .packages import GoModules, Package
 
-_FOREIGN: Values = (Foreign(),)
 _SAME_TYPE = {"any": extract.PLAIN, "byte": "uint8", "rune": "int32"}
 _MOST_EMBEDDED = 100
 
@@ -69,12 +69,12 @@ class GoTypes(BaseTypes):
         if isinstance(value, TypeVariable):
             return union(map(self.underlying, value.bound))
         if not isinstance(value, Instance):
-            return _FOREIGN if isinstance(value, External) else (value,)
+            return FOREIGN if isinstance(value, External) else (value,)
         return tuple(base for base, has_methods in self.embedded_in(value) if not has_methods)[-1:]
 
     def element(self, collection: Value, position: int) -> Values:
         containers = (value for value in self.underlying(collection) if isinstance(value, Foreign))
-        return union(argument(container, -1) if container.arguments else _FOREIGN for container in containers)
+        return union(argument(container, -1) if container.arguments else FOREIGN for container in containers)
 
     def signature_of(self, value: Value) -> Signature | None:
         return next((base for base in self.underlying(value) if isinstance(base, Signature)), None)
@@ -127,8 +127,7 @@ class GoMembers(BaseMembers):
     def _embedded_field(self, holder: Instance, name: str) -> Values:
         """Return the embedded type of that name, which is also a field."""
         for written in self.project.definition(holder.of).bases:
-            named = written.base if isinstance(written, Applied) else written
-            if isinstance(named, Name | Member) and named.name == name:
+            if name and last_name(written) == name:
                 embedded = self.types.resolve(written, holder.of.signature_point)
                 return substitute(embedded, dict(self.types.type_arguments(holder)))
         return ()
@@ -171,7 +170,7 @@ class GoEvaluator(BaseEvaluator):
             elif isinstance(value, Foreign) and value.type in (extract.MAP, extract.CHANNEL):
                 found.append(argument(value, position))
             else:
-                found.append(self.types.element(value, -1) if position else _FOREIGN)
+                found.append(self.types.element(value, -1) if position else FOREIGN)
         return union(found)
 
 
@@ -206,7 +205,7 @@ class GoCalls(BaseCalls):
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if isinstance(callee, TypeVariable) and not self.types.signature_of(callee):
             return (callee,)
-        return _FOREIGN if isinstance(callee, External | Foreign) else super().call(callee, file, site)
+        return FOREIGN if isinstance(callee, External | Foreign) else super().call(callee, file, site)
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
         return ()
@@ -313,7 +312,7 @@ def _result(value: Value, position: int) -> Values:
     """Return one of several results. The second result of an index, a receive or an assertion is a bool."""
     if isinstance(value, Foreign) and value.type == extract.TUPLE:
         return argument(value, position)
-    return _FOREIGN if position else (value,)
+    return FOREIGN if position else (value,)
 
 
 def _same_types(first: tuple[Values, ...], second: tuple[Values, ...]) -> bool:

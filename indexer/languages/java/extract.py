@@ -21,7 +21,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import Extractor, children, first_child
 from ...extraction.facts import NONE, RETURNED, WILDCARD, Parameter, ScopeKind
 from ...languages.spec import Language
 
@@ -180,8 +180,7 @@ class JavaExtractor(Extractor):
     def on_return(self, node: Node) -> None:
         """Record what a lambda returns. A method needs no record, because its return type is written."""
         function = self.enclosing(ScopeKind.FUNCTION)
-        owner = self.scopes[function].owner
-        method = self.definitions[owner] if owner != NONE and self.definitions[owner].scope == function else None
+        method = self.opener(function)
         for value in children(node):
             if method is None:
                 self.bind(RETURNED, self.expression(value), value.start_byte + 1, scope=function)
@@ -288,7 +287,7 @@ class JavaExtractor(Extractor):
                 owner, name = field("object"), self.text(field("field"))
                 return Typed(self.type(owner)) if name == "this" else Member(self.expression(owner), name)
             case "parenthesized_expression" | "update_expression":
-                return self.expression(next(iter(children(node)), None))
+                return self.expression(first_child(node))
             case "cast_expression":
                 return Typed(self.type(field("type")))
             case "array_access":

@@ -24,6 +24,7 @@ from ...linking.values import (
     External,
     Foreign,
     Instance,
+    Method,
     Signature,
     SuperProxy,
     TypeVariable,
@@ -32,6 +33,7 @@ from ...linking.values import (
     argument,
     entity_of,
     substitute,
+    type_name,
     union,
 )
 from .extract import ABSTRACT, ARRAY, PACKAGE, PRIVATE, STATIC
@@ -56,7 +58,7 @@ class JavaModules(BaseModules):
         return union(self.members.find(cls, name, role) for cls in classes for role in (AS_CALLEE, AS_VALUE))
 
     def unbound(self, name: str, file: File, role: NameRole) -> Values:
-        if role is not AS_CALLEE and (found := self._in_package(self._package(file), name, _folder(file))):
+        if role is not AS_CALLEE and (found := self._in_package(self.first_under(file, PACKAGE), name, _folder(file))):
             return found
         imported: list[Values] = []
         for wildcard in self.listed_under(file, WILDCARD):
@@ -87,12 +89,9 @@ class JavaModules(BaseModules):
 
     def _in_package(self, package: str, name: str, near: str) -> Values:
         """Return a package's top-level class. If several modules of a build hold it, take the one nearest to `near`."""
-        top_level = (cls for cls in self.project.named(name) if cls.is_type and cls.parent is None)
-        found = [cls for cls in top_level if cls.file.facts.language == "java" and self._package(cls.file) == package]
+        classes = (cls for cls in self.project.named(name) if cls.is_type and cls.file.facts.language == "java")
+        found = [cls for cls in classes if cls.parent is None and self.first_under(cls.file, PACKAGE) == package]
         return (max(found, key=lambda cls: shared_folders(cls.file.path, near)),) if found else ()
-
-    def _package(self, file: File) -> str:
-        return next(iter(self.listed_under(file, PACKAGE)), "")
 
 
 class JavaTypes(BaseTypes):
@@ -151,7 +150,7 @@ class JavaOverloads(BaseOverloads):
     strict = True
 
     def fit(self, argument: Value, parameter: Value) -> float:
-        passed, wanted = _type_name(argument), _type_name(parameter)
+        passed, wanted = _simple_name(argument), _simple_name(parameter)
         if isinstance(argument, TypeVariable) or isinstance(parameter, TypeVariable):
             return super().fit(argument, parameter)
         if isinstance(argument, Closure | Bound | Entity):
@@ -195,9 +194,7 @@ class JavaOverrides(BaseOverrides):
     def can_replace(self, method: Entity, inherited: Entity) -> bool:
         return super().can_replace(method, inherited) and not (inherited.has(STATIC) or inherited.has(PRIVATE))
 
-    def same_parameter(
-        self, method: Entity | Bound, own: Parameter, inherited: Entity | Bound, other: Parameter
-    ) -> bool:
+    def same_parameter(self, method: Method, own: Parameter, inherited: Method, other: Parameter) -> bool:
         ours, theirs = self.seen_type(method, own), self.seen_type(inherited, other)
         return _erasure(ours, own.variadic) == _erasure(theirs, other.variadic)
 
@@ -220,7 +217,7 @@ class JavaEvaluator(BaseEvaluator):
         return union(self.members.find(owner, expression.text, AS_CALLEE) for owner in operands[0])
 
     def _arithmetic(self, operands: list[Values]) -> Values:
-        names = [_type_name(values[0]) if values else "" for values in operands]
+        names = [_simple_name(values[0]) if values else "" for values in operands]
         names = [_UNBOXED.get(name, name) for name in names]
         if "String" in names or "boolean" in names:
             return self.types.builtin("String" if "String" in names else "boolean")
@@ -238,10 +235,8 @@ def _folder(file: File) -> str:
     return file.path.rpartition("/")[0] + "/"
 
 
-def _type_name(value: Value) -> str:
-    if isinstance(value, Instance):
-        return value.of.name
-    return value.type.rpartition(".")[2] if isinstance(value, Foreign) else ""
+def _simple_name(value: Value) -> str:
+    return type_name(value).rpartition(".")[2]
 
 
 def _erasure(values: Values, variadic: bool = False) -> object:
@@ -255,7 +250,7 @@ def _erasure(values: Values, variadic: bool = False) -> object:
         case (Instance(cls), *_) if not cls.is_library:
             return cls
         case (value, *_):
-            return _type_name(value)
+            return _simple_name(value)
     return "Object"
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from types import MappingProxyType
 
 from tree_sitter import Node, Tree
 
@@ -28,24 +27,16 @@ class KotlinExtractor(ScopedExtractor):
     names = frozenset({"simple_identifier"})
     wrappers = frozenset({"value_argument", "parenthesized_expression", "postfix_expression"})
     loose_operators = frozenset(
-        {
-            "prefix_expression",
-            "additive_expression",
-            "multiplicative_expression",
-            "comparison_expression",
-            "elvis_expression",
-        }
+        "prefix_expression additive_expression multiplicative_expression comparison_expression elvis_expression".split()
     )
-    literals = MappingProxyType(
-        {
-            "string_literal": "String",
-            "integer_literal": "Int",
-            "long_literal": "Long",
-            "boolean_literal": "Boolean",
-            "character_literal": "Char",
-        }
-    )
-    modifiers = MappingProxyType({**ScopedExtractor.modifiers, EXPECTED: EXPECTED, ACTUAL: ACTUAL})
+    literals = {
+        "string_literal": "String",
+        "integer_literal": "Int",
+        "long_literal": "Long",
+        "boolean_literal": "Boolean",
+        "character_literal": "Char",
+    }
+    modifiers = {**ScopedExtractor.modifiers, EXPECTED: EXPECTED, ACTUAL: ACTUAL}
 
     def parse(self) -> Tree:
         """Parse without what trips the grammar: some trailing commas, `@get:`, and a constructor below its class."""

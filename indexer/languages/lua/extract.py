@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from types import MappingProxyType
 
 from tree_sitter import Node
 
@@ -22,8 +21,8 @@ _DEEPEST_TABLE = 3
 
 class LuaExtractor(ScopedExtractor):
     wrappers = frozenset({"parenthesized_expression"})
-    literals = MappingProxyType({"string": "string", "nil": "nil"})
-    keywords = MappingProxyType({})
+    literals = {"string": "string", "nil": "nil"}
+    keywords = {}
 
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
@@ -78,12 +77,6 @@ class LuaExtractor(ScopedExtractor):
             else:
                 self.bind(RETURNED, self.expression(value), value.end_byte, scope=function)
 
-    def scope_binding(self, name: str) -> int:
-        index = self.scope
-        while index != NONE and name not in self.scopes[index].names:
-            index = self.scopes[index].parent
-        return index
-
     def _assign(self, whole: Node, target: Node, path: str, value: Node | None, is_local: bool) -> None:
         if not _PATH.fullmatch(path.replace(RETURNED, "_")):
             return
@@ -94,7 +87,8 @@ class LuaExtractor(ScopedExtractor):
         scope, held = self._scope_of(path, is_local), self.expression(value)
         is_new = self.scope == FILE_SCOPE and path not in self.scopes[FILE_SCOPE].names
         if is_new and value is not None and not _is_import(held):
-            self._define(SymbolKind.CONSTANT, whole, target, path, scope, value, held)
+            index = self._define(SymbolKind.CONSTANT, whole, target, path, scope, value)
+            self.definitions[index].value = held
             if value.type == "table_constructor" and path.count(".") < _DEEPEST_TABLE:
                 self._define_fields(path, value)
         else:
@@ -113,16 +107,7 @@ class LuaExtractor(ScopedExtractor):
             body = body.child_by_field_name("body")
         return self._define(kind, whole, target, path, self._scope_of(path, is_local), body)
 
-    def _define(
-        self,
-        kind: SymbolKind,
-        whole: Node,
-        target: Node,
-        path: str,
-        scope: int,
-        body: Node | None,
-        value: Expression | None = None,
-    ) -> int:
+    def _define(self, kind: SymbolKind, whole: Node, target: Node, path: str, scope: int, body: Node | None) -> int:
         table, _, name = path.rpartition(".")
         root = path.partition(".")[0]
         traits = (PRIVATE,) if root in self._private or root == RETURNED else ()
@@ -131,7 +116,6 @@ class LuaExtractor(ScopedExtractor):
         index = self.define(
             kind, whole, named, body=body, name=name, qualifier=qualifier, scope=scope, bind=False, traits=traits
         )
-        self.definitions[index].value = value
         self.bind(path, Defined(index), scope=scope)
         return index
 
@@ -140,7 +124,7 @@ class LuaExtractor(ScopedExtractor):
             if self.scope == FILE_SCOPE:
                 self._private.add(path)
             return self.scope
-        return max(self.scope_binding(path.partition(".")[0]), FILE_SCOPE)
+        return self.declaring_scope(path.partition(".")[0])
 
     def _index_of(self, metatable: Node) -> Node | None:
         """Return the table that supplies missing members. A named metatable is taken to be its own `__index`."""

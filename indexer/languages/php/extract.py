@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from types import MappingProxyType
 
 from tree_sitter import Node
 
@@ -18,8 +17,8 @@ _INCLUDED = re.compile(r"""\w+[\s(]*(?:__DIR__\s*\.\s*)?["']/?([^"'$]+)["'][\s)]
 class PhpExtractor(ScopedExtractor):
     names = frozenset({"name", "qualified_name", "variable_name", "relative_scope"})
     wrappers = frozenset({"parenthesized_expression", "clone_expression"})
-    literals = MappingProxyType({"array_creation_expression": "array", "string": "string", "null": "null"})
-    keywords = MappingProxyType({"$this": RECEIVER, "self": RECEIVER, "static": RECEIVER, "parent": SUPER})
+    literals = {"array_creation_expression": "array", "string": "string", "null": "null"}
+    keywords = {"$this": RECEIVER, "self": RECEIVER, "static": RECEIVER, "parent": SUPER}
 
     def last_in_namespace(self, node: Node) -> Node:
         while (following := node.next_sibling) and following.type != "namespace_definition":

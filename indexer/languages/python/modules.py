@@ -5,14 +5,12 @@ from __future__ import annotations
 import sys
 
 from ...extraction.facts import FILE_SCOPE, WILDCARD
-from ...languages.spec import Language
 from ...linking.files import File, Point
-from ...linking.interfaces import AS_VALUE, NameRole
-from ...linking.layout import folders_above, join, shared_folders
+from ...linking.interfaces import AS_VALUE, NameRole, Part
+from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules
-from ...linking.project import Project
-from ...linking.values import External, Module, Values, union_of
+from ...linking.values import External, Module, Values, best, union_of
 from .statements import EXPORTED
 
 _MODULE_ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
@@ -28,12 +26,10 @@ _MODELLED_MODULES = frozenset(
 class PythonModules(BaseModules):
     """Imports, submodules, wildcard imports and `__all__`."""
 
-    def __init__(self, project: Project, language: Language) -> None:
-        super().__init__(project, language)
-        self._finder = ModuleFinder(project)
+    finder: ModuleFinder
 
     def imported(self, module: str, name: str, file: File) -> Values:
-        path = self._finder.find(module, file.path.rpartition("/")[0])
+        path = self.finder.find(module, folder_of(file.path))
         if path is None:
             return self.external(f"{module}.{name}") if name else (External(module),)
         if name and path == file.path:  # A package's `from . import module`.
@@ -73,16 +69,12 @@ class PythonModules(BaseModules):
         return not name.startswith("_") and len(self.project.bindings(file, FILE_SCOPE, EXPORTED)) != 1
 
     def _submodule(self, module: str, name: str) -> Values | None:
-        path = self._finder.submodule(module, name)
+        path = self.finder.submodule(module, name)
         return None if path is None else (Module(path),)
 
 
-class ModuleFinder:
+class ModuleFinder(Part):
     """The search for a module. It answers with the path of a file, or of the folder of a namespace package."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.memo = project.memo
 
     @memoized
     def find(self, dotted: str, importer: str) -> str | None:
@@ -117,22 +109,21 @@ class ModuleFinder:
             for path in self.project.paths_called(f"{relative}{ending}".rpartition("/")[2])
             if path.endswith(f"/{relative}{ending}") and self._is_root(path.removesuffix(f"/{relative}{ending}"), path)
         ]
-        nearness = [shared_folders(path, f"{importer}/") for path in found]
-        nearest = [path for path, near in zip(found, nearness, strict=True) if near == max(nearness)]
+        nearest = best(found, lambda path: shared_folders(path, f"{importer}/"))
         return nearest[0] if len(nearest) == 1 else None
 
     def _is_root(self, folder: str, module: str) -> bool:
         """Tell whether `folder` is a source root. A lone file in a far folder is more likely a script than a module."""
         if any(self._is_package(above) for above in folders_above(f"{folder}/") if above):
             return False
-        is_lone_file = module.rpartition("/")[0] == folder
+        is_lone_file = folder_of(module) == folder
         manifests = (f"{folder}/{name}" for name in ("pyproject.toml", "setup.py"))
         is_usual = folder.rpartition("/")[2] in _USUAL_ROOTS
         return not is_lone_file or is_usual or any(map(self.project.has_file, manifests))
 
     def _root_of(self, folder: str) -> str:
         while folder and self._is_package(folder):
-            folder = folder.rpartition("/")[0]
+            folder = folder_of(folder)
         return folder
 
     def _is_package(self, folder: str) -> bool:

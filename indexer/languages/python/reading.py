@@ -21,7 +21,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import ExtractorPart, children, first_child
 
 NONE_VALUE = Builtin("None")
 
@@ -42,12 +42,8 @@ _LONGEST_DOTTED = 60
 _LONGEST_ANNOTATION = 2_000
 
 
-class ExpressionReader:
+class ExpressionReader(ExtractorPart):
     """A translator of syntax nodes into expressions. It records no definitions and no sites."""
-
-    def __init__(self, extractor: Extractor) -> None:
-        self.extractor = extractor
-        self.expression, self.text = extractor.expression, extractor.text
 
     def read_expression(self, node: Node) -> Expression:
         kind = node.type
@@ -73,7 +69,7 @@ class ExpressionReader:
             case "dictionary_comprehension":
                 return Builtin("dict", (UNKNOWN, Special("returned", (self.extractor.lambda_of(node),))))
             case "parenthesized_expression" | "await":
-                return self.expression(next(iter(children(node)), None))
+                return self.expression(first_child(node))
             case "conditional_expression":
                 return Either(tuple(self.expression(part) for part in children(node)[::2]))
             case "boolean_operator":

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ....core.code import CALLABLE_KINDS, SymbolKind
 from ...extraction.expressions import RECEIVER, SUPER, Applied, Element, Expression, Member, Name, Special, Typed
-from ...extraction.facts import CLASS_SCOPE, DECLARATION, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Site
+from ...extraction.facts import CALLING, CLASS_SCOPE, DECLARATION, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, SiteTargets
 from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator, BaseNames
-from ...linking.resolver import CALLING, BaseTargets, Parts
+from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     EXTERNAL,
@@ -36,7 +36,7 @@ from ...linking.values import (
     union_of,
 )
 from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
-from .modules import PythonModules
+from .modules import ModuleFinder, PythonModules
 from .reading import NONE_VALUE
 from .statements import YIELDED
 from .usage import Usage
@@ -308,10 +308,10 @@ class PythonOverloads(BaseOverloads):
     def competes(self, entity: Entity) -> bool:
         return entity.kind in CALLABLE_KINDS
 
-    def applies(self, callee: Value, function: Entity, file: File, site: Site) -> bool:
+    def applies(self, function: Entity, file: File, site: Site) -> bool:
         return function.has(DECLARATION) and self.takes(function, site)
 
-    def best(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
+    def winners(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
         return overloads
 
 
@@ -388,5 +388,5 @@ PARTS = Parts(
     generics=PythonGenerics,
     evaluator=PythonEvaluator,
     targets=PythonTargets,
-    extra={"usage": Usage},
+    extra={"finder": ModuleFinder, "usage": Usage},
 )

@@ -19,7 +19,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import ExtractorPart, children
 from ...extraction.facts import FILE_SCOPE, FUNCTION_SCOPE, RETURNED, WILDCARD, ScopeKind
 from .reading import ExpressionReader, read_annotation
 
@@ -31,18 +31,20 @@ _UNPACKED = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple",
 _LEAVING = frozenset({"return_statement", "raise_statement", "continue_statement", "break_statement"})
 
 
-class StatementReader:
+class StatementReader(ExtractorPart):
     """The handlers of the statements that bind names."""
 
-    def __init__(self, extractor: Extractor, reader: ExpressionReader) -> None:
-        self.extractor, self.reader = extractor, reader
-        self.bind, self.expression, self.text = extractor.bind, extractor.expression, extractor.text
-        self.attributes: list[tuple[int, Node, Node, Expression | None]] = []
-        """Each `self.name = …`: the class's scope, the statement, the name and its annotation."""
-        self._branch_ends = [len(extractor.source)]
-        self._type_tests = [found.start() for found in re.finditer(b"isinstance", extractor.source)]
-        self._has_type_variables = b"TypeVar" in extractor.source
-        self._outer_names: dict[tuple[int, str], int] = {}
+    reader: ExpressionReader
+    attributes: list[tuple[int, Node, Node, Expression | None]] = []
+    """Each `self.name = …`: the class's scope, the statement, the name and its annotation."""
+    _outer_names: dict[tuple[int, str], int] = {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        source = self.extractor.source
+        self._branch_ends = [len(source)]
+        self._type_tests = [found.start() for found in re.finditer(b"isinstance", source)]
+        self._has_type_variables = b"TypeVar" in source
 
     def on_block(self, node: Node) -> None:
         self._branch_end(node)
@@ -198,7 +200,7 @@ class StatementReader:
         self, target: Node, value: Expression, start: int, sure_until: int, temporary: bool = False
     ) -> None:
         if target.type == "identifier":
-            self.extractor.claimed.add(target.id)
+            self.claimed.add(target.id)
             name = self.text(target)
             outer = self._outer_names.get((self.extractor.scope, name))
             sure_until = sure_until if outer is None else 0

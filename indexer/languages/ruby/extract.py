@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from types import MappingProxyType
-
 from tree_sitter import Node
 
 from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
@@ -16,10 +14,8 @@ RELATIVE = "./"
 
 class RubyExtractor(ScopedExtractor):
     names = frozenset({"identifier", "constant", "scope_resolution", "instance_variable"})
-    literals = MappingProxyType(
-        {"array": "Array", "string_array": "Array", "hash": "Hash", "string": "String", "nil": "NilClass"}
-    )
-    keywords = MappingProxyType({"self": RECEIVER})
+    literals = {"array": "Array", "string_array": "Array", "hash": "Hash", "string": "String", "nil": "NilClass"}
+    keywords = {"self": RECEIVER}
     _singleton = (NONE, 0)
     """The scope and the end of the last `class << self`."""
 

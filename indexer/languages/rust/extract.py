@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -26,7 +25,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Capture, Extractor, children
+from ...extraction.extractor import Capture, Extractor, ExtractorPart, children, first_child, last_child
 from ...extraction.facts import FILE_SCOPE, NONE, RETURNED, WILDCARD, Parameter, ScopeKind
 from ..spec import Language
 from .syntax import ExpressionReader, MacroParser, TypeReader, last_name, path_to
@@ -40,6 +39,8 @@ _RESTS = ("remaining_field_pattern", "..")
 
 
 class RustExtractor(Extractor):
+    """The extractor of Rust, which also reads the code inside macros."""
+
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         self._macros = macros = MacroParser(self)
@@ -74,15 +75,11 @@ class RustExtractor(Extractor):
         return super().may_name_symbol(value) or (isinstance(value, Special) and value.form == Form.USE)
 
 
-@dataclass
-class Attributes:
+class Attributes(ExtractorPart):
     """The latest run of `#[...]` attributes, kept for the item that follows it."""
 
-    unit: Extractor
     sites: SiteHandlers
-
-    def __post_init__(self) -> None:
-        self._run: list[Node] = []
+    _run: list[Node] = []
 
     def on_attribute(self, node: Node) -> None:
         self._run = self.of(node)
@@ -92,20 +89,18 @@ class Attributes:
     def of(self, node: Node) -> list[Node]:
         """Return the attributes directly before `node`."""
         last = self._run[-1].end_byte if self._run else None
-        is_next = last is not None and _ONLY_COMMENTS.fullmatch(self.unit.source, last, node.start_byte)
+        is_next = last is not None and _ONLY_COMMENTS.fullmatch(self.extractor.source, last, node.start_byte)
         return self._run if is_next else []
 
     def conditions(self, node: Node) -> tuple[str, ...]:
         """Return the `#[cfg(...)]` attributes directly before `node`, without whitespace."""
-        written = ("".join(self.unit.text(attribute).split()) for attribute in self.of(node))
+        written = ("".join(self.text(attribute).split()) for attribute in self.of(node))
         return tuple(text for text in written if text.startswith(Modifier.CFG))
 
 
-@dataclass
-class ModuleHandlers:
+class ModuleHandlers(ExtractorPart):
     """The handlers for `mod`, `use` and `extern crate`."""
 
-    unit: Extractor
     types: TypeReader
     sites: SiteHandlers
     attributes: Attributes
@@ -124,45 +119,43 @@ class ModuleHandlers:
             elif tree.type == "use_list":
                 pending += ((branch, prefix, depth) for branch in children(tree))
             elif tree.type == "use_wildcard":
-                self._use(node, tree, WILDCARD, self._path_after(prefix, next(iter(children(tree)), None)))
+                self._use(node, tree, WILDCARD, self._path_after(prefix, first_child(tree)))
             elif isinstance(path := self._path_after(prefix, field("path") if field("alias") else tree), Name | Member):
-                self._use(node, tree, self.unit.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path)
+                self._use(node, tree, self.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path)
 
     def on_extern_crate(self, node: Node) -> None:
-        name = self.unit.text(node.child_by_field_name("name"))
+        name = self.text(node.child_by_field_name("name"))
         crate = Name("crate" if name == "self" else EXTERN_PREFIX + name)
-        self._use(node, node, self.unit.text(node.child_by_field_name("alias")) or name, crate)
+        self._use(node, node, self.text(node.child_by_field_name("alias")) or name, crate)
 
     def on_module(self, node: Node) -> None:
-        name, body = self.unit.text(node.child_by_field_name("name")), node.child_by_field_name("body")
+        name, body = self.text(node.child_by_field_name("name")), node.child_by_field_name("body")
         if body is not None:
             self.items.define(SymbolKind.NAMESPACE, node, ScopeKind.NAMESPACE)
             return
-        attributes = map(self.unit.text, self.attributes.of(node))
+        attributes = map(self.text, self.attributes.of(node))
         written = [path for attribute in attributes for path in _PATH_ATTRIBUTE.findall(attribute)]
         for path in written or [name.removeprefix("r#")]:
             declared = Special(Form.MODULE_FILE, (), path)
             self._use(node, node, name, declared)
-            self.unit.bind(module_key(path), declared, scope=FILE_SCOPE)
+            self.bind(module_key(path), declared, scope=FILE_SCOPE)
 
     def _path_after(self, prefix: Expression | None, path: Node | None) -> Expression | None:
         if path is None or prefix is None:
             return prefix or (self.types.read(path) if path else None)
-        for step in self.unit.text(path).split("::")[: limits.EXPRESSION_DEPTH]:
+        for step in self.text(path).split("::")[: limits.EXPRESSION_DEPTH]:
             prefix = prefix if step.strip() == "self" else path_to(prefix, step.strip())
         return prefix
 
     def _use(self, declaration: Node, tree: Node, name: str, path: Expression | None) -> None:
         if path is not None:
-            self.unit.bind(name, Special(Form.USE, (path,), Modifier.PUBLIC if _is_public(declaration) else ""))
-            self.unit.add_site(EdgeKind.IMPORTS, tree, last_name(tree), path)
+            self.bind(name, Special(Form.USE, (path,), Modifier.PUBLIC if _is_public(declaration) else ""))
+            self.extractor.add_site(EdgeKind.IMPORTS, tree, last_name(tree), path)
 
 
-@dataclass
-class ItemHandlers:
+class ItemHandlers(ExtractorPart):
     """The handlers for types, traits, impl blocks, functions, constants and macros."""
 
-    unit: Extractor
     types: TypeReader
     patterns: PatternBinder
     attributes: Attributes
@@ -171,20 +164,20 @@ class ItemHandlers:
         body, bounds = node.child_by_field_name("body"), node.child_by_field_name("bounds")
         bases = tuple(part for part in map(self.types.read, children(bounds)) if part != UNKNOWN)
         index = self.define(_KINDS.get(node.type, SymbolKind.CLASS), node, ScopeKind.CLASS, bases=bases)
-        self.unit.bind(generic_key("Self"), TypeParameter("Self", RECEIVER) if node.type == "trait_item" else RECEIVER)
+        self.bind(generic_key("Self"), TypeParameter("Self", RECEIVER) if node.type == "trait_item" else RECEIVER)
         if index == NONE or body is None:
             return
-        definition = self.unit.definitions[index]
+        definition = self.extractor.definitions[index]
         if body.type == "ordered_field_declaration_list":
             definition.parameters = self._fields(body)
         elif body.type == "field_declaration_list":
             for field in children(body):
                 if name := field.child_by_field_name("name"):
                     declared = self.types.read(field.child_by_field_name("type"))
-                    self.unit.define(SymbolKind.FIELD, field, name, type=declared)
+                    self.extractor.define(SymbolKind.FIELD, field, name, type=declared)
         # To the resolver, an associated type is one more parameter of its trait.
         associated = (part.child_by_field_name("name") for part in children(body) if part.type == "associated_type")
-        definition.type_parameters += tuple(map(self.unit.text, associated))
+        definition.type_parameters += tuple(map(self.text, associated))
 
     def on_variant(self, node: Node) -> None:
         fields = self._fields(node.child_by_field_name("body"))
@@ -200,7 +193,7 @@ class ItemHandlers:
         name = head.name if isinstance(head, Name | Member) else head.type if isinstance(head, Builtin) else "_"
         is_blanket = isinstance(head, Name) and name in self._generics(node)
         traits = (Modifier.IMPL, Modifier.FOR_REFERENCE) if written.type == "reference_type" else (Modifier.IMPL,)
-        index = self.unit.define(
+        index = self.extractor.define(
             SymbolKind.NAMESPACE,
             node,
             node,
@@ -211,13 +204,13 @@ class ItemHandlers:
             bases=() if trait is None else (self.types.read(trait),),
             traits=traits + self.attributes.conditions(node),
         )
-        self.unit.open_scope(ScopeKind.CLASS, node, index)
-        self.unit.definitions[index].type_parameters = self._bind_generics(node)
-        self.unit.bind(generic_key("Self"), Typed(target))
+        self.extractor.open_scope(ScopeKind.CLASS, node, index)
+        self.extractor.definitions[index].type_parameters = self._bind_generics(node)
+        self.bind(generic_key("Self"), Typed(target))
 
     def on_alias(self, node: Node) -> None:
         written, bounds = node.child_by_field_name("type"), node.child_by_field_name("bounds")
-        name = self.unit.text(node.child_by_field_name("name"))
+        name = self.text(node.child_by_field_name("name"))
         meaning = self.types.read(written) if node.type == "type_item" else TypeParameter(name, self.types.read(bounds))
         self.define(SymbolKind.TYPE_ALIAS, node, ScopeKind.CLASS, type=meaning)
 
@@ -228,25 +221,25 @@ class ItemHandlers:
         written = [part.child_by_field_name("type") for part in declared]
         types = [Name("Self") if part is None else self.types.read(part) for part in written]
         takes_self = bool(patterns) and patterns[0].type == "self"
-        parameters = tuple(Parameter(self.unit.text(part), type) for part, type in zip(patterns, types, strict=True))
-        kind = SymbolKind.METHOD if self.unit.scopes[self.unit.scope].kind is ScopeKind.CLASS else SymbolKind.FUNCTION
+        parameters = tuple(Parameter(self.text(part), type) for part, type in zip(patterns, types, strict=True))
+        kind = SymbolKind.METHOD if self.extractor.current.kind is ScopeKind.CLASS else SymbolKind.FUNCTION
         returns = self.types.read(returned) if (returned := field("return_type")) else None
         traits, parameters = ((Modifier.TAKES_SELF,), parameters[1:]) if takes_self else ((), parameters)
         self.define(kind, node, ScopeKind.FUNCTION, traits, type=returns, parameters=parameters)
         for parameter, pattern, declared_type in zip(declared, patterns, types, strict=True):
-            self.patterns.bind(pattern, Typed(declared_type), parameter.end_byte)
+            self.patterns.bind_pattern(pattern, Typed(declared_type), parameter.end_byte)
 
     def on_constant(self, node: Node) -> None:
         written = self.types.read(node.child_by_field_name("type"))
         self.define(SymbolKind.CONSTANT, node, ScopeKind.BLOCK, type=written, value=None)
 
     def on_macro(self, node: Node) -> None:
-        is_exported = any(Modifier.EXPORTED in self.unit.text(attribute) for attribute in self.attributes.of(node))
+        is_exported = any(Modifier.EXPORTED in self.text(attribute) for attribute in self.attributes.of(node))
         traits = (Modifier.EXPORTED,) if is_exported else ()
         index = self.define(SymbolKind.MACRO, node, ScopeKind.FUNCTION, traits, bind=False)
         if index != NONE:
-            definition = self.unit.definitions[index]
-            self.unit.bind(f"{definition.name}!", Defined(index), scope=definition.outer_scope)
+            definition = self.extractor.definitions[index]
+            self.bind(f"{definition.name}!", Defined(index), scope=definition.outer_scope)
 
     def define(
         self, kind: SymbolKind, node: Node, opens: ScopeKind | None, traits: tuple[str, ...] = (), **details: Any
@@ -254,18 +247,18 @@ class ItemHandlers:
         """Define an item and open its scope. Return its index, or `NONE` if it has no name, as in a macro."""
         field = node.child_by_field_name
         name, index = field("name"), NONE
-        if name is not None and self.unit.text(name)[:1] not in ("", "$") and self.unit.text(name) != "_":
+        if name is not None and self.text(name)[:1] not in ("", "$") and self.text(name) != "_":
             body = field("body") or field("value") or (name.next_sibling if kind is SymbolKind.MACRO else None)
             traits += ((Modifier.PUBLIC,) if _is_public(node) else ()) + self.attributes.conditions(node)
-            index = self.unit.define(kind, node, name, body=body, traits=traits, **details)
+            index = self.extractor.define(kind, node, name, body=body, traits=traits, **details)
             if attributes := self.attributes.of(node):
-                self.unit.definitions[index].start = attributes[0].start_byte
-                self.unit.definitions[index].start_line = attributes[0].start_point[0] + 1
+                self.extractor.definitions[index].start = attributes[0].start_byte
+                self.extractor.definitions[index].start_line = attributes[0].start_point[0] + 1
         if opens is not None:
-            self.unit.open_scope(ScopeKind.BLOCK if index == NONE else opens, node, index)
+            self.extractor.open_scope(ScopeKind.BLOCK if index == NONE else opens, node, index)
             generics = self._bind_generics(node)
             if index != NONE:
-                self.unit.definitions[index].type_parameters = generics
+                self.extractor.definitions[index].type_parameters = generics
         return index
 
     def _fields(self, body: Node | None) -> tuple[Parameter, ...]:
@@ -274,7 +267,7 @@ class ItemHandlers:
             types = enumerate(body.children_by_field_name("type"))
             return tuple(Parameter(str(position), self.types.read(part)) for position, part in types)
         fields = (part.child_by_field_name for part in children(body) if part.type == "field_declaration")
-        return tuple(Parameter(self.unit.text(field("name")), self.types.read(field("type"))) for field in fields)
+        return tuple(Parameter(self.text(field("name")), self.types.read(field("type"))) for field in fields)
 
     def _generics(self, item: Node) -> dict[str, list[Expression]]:
         """Return each type parameter with its bounds, including an outer one to which a `where` clause adds some."""
@@ -282,13 +275,12 @@ class ItemHandlers:
         for parameter in children(item.child_by_field_name("type_parameters")):
             name = parameter.child_by_field_name("name")
             if name and parameter.type in ("type_parameter", "const_parameter"):
-                self.unit.claimed.add(name.id)
-                bounds[self.unit.text(name)] = [self.types.read(parameter.child_by_field_name("bounds"))]
-        outer = self.unit.scopes[self.unit.scopes[self.unit.scope].parent].names
-        for predicate in (
-            part for clause in item.children if clause.type == "where_clause" for part in children(clause)
-        ):
-            name = self.unit.text(predicate.child_by_field_name("left"))
+                self.claimed.add(name.id)
+                bounds[self.text(name)] = [self.types.read(parameter.child_by_field_name("bounds"))]
+        outer = self.extractor.scopes[self.extractor.current.parent].names
+        clauses = (clause for clause in item.children if clause.type == "where_clause")
+        for predicate in (part for clause in clauses for part in children(clause)):
+            name = self.text(predicate.child_by_field_name("left"))
             for binding in () if name in bounds or name == "Self" else outer.get(generic_key(name), ()):
                 if isinstance(binding.value, TypeParameter) and binding.value.bound:
                     bounds[name] = [binding.value.bound]
@@ -298,28 +290,26 @@ class ItemHandlers:
     def _bind_generics(self, item: Node) -> tuple[str, ...]:
         generics = self._generics(item)
         for name, bounds in generics.items():
-            self.unit.bind(generic_key(name), TypeParameter(name, Either(tuple(bounds))))
+            self.bind(generic_key(name), TypeParameter(name, Either(tuple(bounds))))
         return tuple(generics)
 
 
-@dataclass
-class PatternBinder:
+class PatternBinder(ExtractorPart):
     """The binder of a pattern's variables to the parts of a value."""
 
-    unit: Extractor
     types: TypeReader
 
-    def bind(self, pattern: Node | None, value: Expression, start: int, until: int | None = None) -> None:
+    def bind_pattern(self, pattern: Node | None, value: Expression, start: int, until: int | None = None) -> None:
         """Bind each variable in `pattern` from the byte `start` to the byte `until`, or to the end of its scope."""
         pending = [(pattern, value, 0)] if pattern else []
         while pending:
             node, value, depth = pending.pop()
             if node.type in ("identifier", "shorthand_field_identifier", "self"):
-                name = self.unit.text(node)
+                name = self.text(node)
                 if name[:1].isupper():  # A constant or a variant.
-                    self.unit.add_reference(node, Name(name))
+                    self.extractor.add_reference(node, Name(name))
                 else:
-                    self.unit.bind(name, value, start, sure_until=until or len(self.unit.source) + 1, temporary=True)
+                    self.bind(name, value, start, sure_until=until or len(self.extractor.source) + 1, temporary=True)
             elif depth < limits.EXPRESSION_DEPTH:
                 pending += ((inner, part, depth + 1) for inner, part in self._subpatterns(node, value))
 
@@ -329,7 +319,7 @@ class PatternBinder:
         if pattern.type in _SAME_VALUE:
             return [(part, value) for part in inner]
         if pattern.type == "slice_pattern":
-            return [(part, value if self.unit.text(part).endswith("..") else Element(value)) for part in inner]
+            return [(part, value if self.text(part).endswith("..") else Element(value)) for part in inner]
         if pattern.type == "tuple_pattern":
             if len(inner) == 1 and pattern.child_count == 3:
                 return [(inner[0], value)]
@@ -338,51 +328,47 @@ class PatternBinder:
             return []
         struct = self.types.read(written)
         if pattern.type == "tuple_struct_pattern":
-            if written.type == "identifier" and self.unit.text(written) not in ("Some", "Ok", "Err"):
-                self.unit.add_reference(written, struct)
+            if written.type == "identifier" and self.text(written) not in ("Some", "Ok", "Err"):
+                self.extractor.add_reference(written, struct)
             return [(part, Special(Form.FIELD, (value, struct), str(at))) for at, part in _numbered(inner[1:])]
         found: list[tuple[Node, Expression]] = []
         for field in inner[1:]:
             if name := field.child_by_field_name("name"):
-                self.unit.add_reference(name, Member(Typed(struct), self.unit.text(name)))
-                taken = Special(Form.FIELD, (value, struct), self.unit.text(name))
+                self.extractor.add_reference(name, Member(Typed(struct), self.text(name)))
+                taken = Special(Form.FIELD, (value, struct), self.text(name))
                 found.append((field.child_by_field_name("pattern") or name, taken))
         return found
 
 
-@dataclass
-class BlockHandlers:
+class BlockHandlers(ExtractorPart):
     """The handlers for blocks, closures and the statements that bind local variables."""
 
-    unit: Extractor
     types: TypeReader
     macros: MacroParser
     patterns: PatternBinder
-
-    def __post_init__(self) -> None:
-        self._matched: dict[int, Expression] = {}
-        """The value that each arm of a `match` is matched against."""
-        self._guarded_until: dict[int, int] = {}
-        """Where the variables of each `if let` and `while let` end."""
+    _matched: dict[int, Expression] = {}
+    """The value that each arm of a `match` is matched against."""
+    _guarded_until: dict[int, int] = {}
+    """Where the variables of each `if let` and `while let` end."""
 
     def on_block(self, node: Node) -> None:
-        self._open_with_value(ScopeKind.BLOCK, node, next(reversed(children(node)), None))
+        self._open_with_value(ScopeKind.BLOCK, node, last_child(node))
 
     def on_closure(self, node: Node) -> None:
         written, returned = node.child_by_field_name("parameters"), node.child_by_field_name("return_type")
         self._open_with_value(ScopeKind.FUNCTION, node, None if returned else node.child_by_field_name("body"))
         if returned is not None:
-            self.unit.bind(RETURNED, Typed(self.types.read(returned)), node.end_byte)
+            self.bind(RETURNED, Typed(self.types.read(returned)), node.end_byte)
         for position, parameter in enumerate(_patterns(written)):
             declared = parameter.child_by_field_name("type") if parameter.type == "parameter" else None
             pattern = parameter.child_by_field_name("pattern") if declared else parameter
-            value = self._declared(declared, self.unit.lambda_parameter(node, position))
-            self.patterns.bind(pattern, value, parameter.end_byte)
+            value = self._declared(declared, self.extractor.lambda_parameter(node, position))
+            self.patterns.bind_pattern(pattern, value, parameter.end_byte)
 
     def on_let(self, node: Node) -> None:
         field = node.child_by_field_name
-        value = self._declared(field("type"), self.unit.expression(field("value")))
-        self.patterns.bind(field("pattern"), value, node.end_byte)
+        value = self._declared(field("type"), self.expression(field("value")))
+        self.patterns.bind_pattern(field("pattern"), value, node.end_byte)
 
     def on_conditional(self, node: Node) -> None:
         condition = node.child_by_field_name("condition")
@@ -391,46 +377,44 @@ class BlockHandlers:
             self._guarded_until |= {test.id: body.end_byte for test in (condition, *children(condition))}
 
     def on_let_condition(self, node: Node) -> None:
-        value, until = self.unit.expression(node.child_by_field_name("value")), self._guarded_until.get(node.id)
-        self.patterns.bind(node.child_by_field_name("pattern"), value, node.end_byte, until)
+        value, until = self.expression(node.child_by_field_name("value")), self._guarded_until.get(node.id)
+        self.patterns.bind_pattern(node.child_by_field_name("pattern"), value, node.end_byte, until)
 
     def on_for(self, node: Node) -> None:
         if value := node.child_by_field_name("value"):
-            item = Element(self.unit.expression(value))
-            self.patterns.bind(node.child_by_field_name("pattern"), item, value.end_byte, node.end_byte)
+            item = Element(self.expression(value))
+            self.patterns.bind_pattern(node.child_by_field_name("pattern"), item, value.end_byte, node.end_byte)
 
     def on_match(self, node: Node) -> None:
-        value = self.unit.expression(node.child_by_field_name("value"))
+        value = self.expression(node.child_by_field_name("value"))
         self._matched |= {arm.id: value for arm in children(node.child_by_field_name("body"))}
 
     def on_match_arm(self, node: Node) -> None:
         self._open_with_value(ScopeKind.BLOCK, node, node.child_by_field_name("value"))
         if patterns := _patterns(node.child_by_field_name("pattern")):
-            self.patterns.bind(patterns[0], self._matched.pop(node.id, UNKNOWN), patterns[0].end_byte)
+            self.patterns.bind_pattern(patterns[0], self._matched.pop(node.id, UNKNOWN), patterns[0].end_byte)
 
     def on_macro_body(self, tokens: Node) -> None:
         if statements := self.macros.statements(tokens):
-            self.unit.bind(RETURNED, self.unit.expression(statements[-1]), tokens.end_byte)
+            self.bind(RETURNED, self.expression(statements[-1]), tokens.end_byte)
 
     def _declared(self, written: Node | None, value: Expression) -> Expression:
         if written is None:
             return value
         declared = self.types.read(written)
-        return Special(Form.INFERRED, (declared, value)) if "_" in self.unit.text(written) else Typed(declared)
+        return Special(Form.INFERRED, (declared, value)) if "_" in self.text(written) else Typed(declared)
 
     def _open_with_value(self, kind: ScopeKind, node: Node, last: Node | None) -> None:
         """Open a scope whose value is that of `last`, and bind the value if some expression has asked for it."""
-        is_wanted = self.unit.is_reserved(node)
-        self.unit.open_scope(kind, node)
-        if is_wanted and last is not None and not self.unit.source.endswith(b";", 0, last.end_byte):
-            self.unit.bind(RETURNED, self.unit.expression(last), last.end_byte)
+        is_wanted = self.extractor.is_reserved(node)
+        self.extractor.open_scope(kind, node)
+        if is_wanted and last is not None and not self.extractor.source.endswith(b";", 0, last.end_byte):
+            self.bind(RETURNED, self.expression(last), last.end_byte)
 
 
-@dataclass
-class SiteHandlers:
+class SiteHandlers(ExtractorPart):
     """The handlers for calls, struct literals and references."""
 
-    unit: Extractor
     types: TypeReader
     skip_until: int = 0
     """Paths before this byte are part of a `use` or an attribute, and so are not references."""
@@ -440,40 +424,40 @@ class SiteHandlers:
         if called is None:
             return
         arguments = [part for part in children(node.child_by_field_name("arguments")) if part.type != "attribute_item"]
-        name, target = last_name(called), self.unit.expression(called)
-        self.unit.claimed.add(name.id)
-        passed = map(self.unit.expression, arguments)
-        site = self.unit.add_site(EdgeKind.CALLS, node, name, target, passed, (), self.types.arguments(called))
+        name, target = last_name(called), self.expression(called)
+        self.claimed.add(name.id)
+        passed = map(self.expression, arguments)
+        site = self.extractor.add_site(EdgeKind.CALLS, node, name, target, passed, (), self.types.arguments(called))
         for position, argument in enumerate(arguments):
             if argument.type == "closure_expression":
-                self.unit.pass_lambda(argument, site, position)
+                self.extractor.pass_lambda(argument, site, position)
 
     def on_macro_call(self, node: Node) -> None:
         if called := node.child_by_field_name("macro"):
             name = last_name(called)
-            self.unit.claimed.add(name.id)
-            target = Special(Form.MACRO, (self.types.read(called),), self.unit.text(name))
-            self.unit.add_site(EdgeKind.CALLS, node, name, target)
+            self.claimed.add(name.id)
+            target = Special(Form.MACRO, (self.types.read(called),), self.text(name))
+            self.extractor.add_site(EdgeKind.CALLS, node, name, target)
 
     def on_struct_literal(self, node: Node) -> None:
         written = node.child_by_field_name("name")
         if written is None:
             return
-        self.unit.claimed.add(last_name(written).id)
+        self.claimed.add(last_name(written).id)
         built, names, values = self.types.read(written), [], []
         for initializer in children(node.child_by_field_name("body")):
             is_short = initializer.type == "shorthand_field_initializer"
             if name := children(initializer)[-1] if is_short else initializer.child_by_field_name("field"):
-                names.append(self.unit.text(name))
-                values.append(self.unit.expression(name if is_short else initializer.child_by_field_name("value")))
-                self.unit.add_reference(name, Member(Typed(built), names[-1]))
+                names.append(self.text(name))
+                values.append(self.expression(name if is_short else initializer.child_by_field_name("value")))
+                self.extractor.add_reference(name, Member(Typed(built), names[-1]))
         target, arguments = (built.base, built.arguments) if isinstance(built, Applied) else (built, ())
-        self.unit.add_site(EdgeKind.CONSTRUCTS, node, last_name(written), target, values, names, arguments)
+        self.extractor.add_site(EdgeKind.CONSTRUCTS, node, last_name(written), target, values, names, arguments)
 
     def on_field_access(self, node: Node) -> None:
         name = last_name(node)
-        if name.id not in self.unit.claimed and name.type == "field_identifier":
-            self.unit.add_reference(name, self.unit.expression(node))
+        if name.id not in self.claimed and name.type == "field_identifier":
+            self.extractor.add_reference(name, self.expression(node))
 
     def on_path(self, node: Node) -> None:
         if node.start_byte < self.skip_until:
@@ -481,28 +465,28 @@ class SiteHandlers:
         name, owner = last_name(node), node.child_by_field_name("path")
         if node.type == "scoped_type_identifier":
             self.on_type_name(node)
-        elif name.id not in self.unit.claimed:
-            self.unit.add_reference(name, self.types.read(node))
-        self.unit.claimed.add(name.id)
+        elif name.id not in self.claimed:
+            self.extractor.add_reference(name, self.types.read(node))
+        self.claimed.add(name.id)
         if owner is not None and owner.type in ("identifier", "scoped_identifier"):
-            if self.unit.text(last_name(owner))[:1].isupper():
+            if self.text(last_name(owner))[:1].isupper():
                 self.on_type_name(owner)
-            self.unit.claimed.add(last_name(owner).id)
+            self.claimed.add(last_name(owner).id)
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.unit.claimed and node.start_byte >= self.skip_until:
-            self.unit.add_reference(node, Name(self.unit.text(node)))
+        if node.id not in self.claimed and node.start_byte >= self.skip_until:
+            self.extractor.add_reference(node, Name(self.text(node)))
 
     def on_type_name(self, path: Node) -> None:
         name = last_name(path)
-        if name.id not in self.unit.claimed and self.unit.text(name) not in ("Self", "_"):
-            self.unit.add_site(EdgeKind.REFERENCES, name, name, Special(Form.PATH, (self.types.read(path),)))
+        if name.id not in self.claimed and self.text(name) not in ("Self", "_"):
+            self.extractor.add_site(EdgeKind.REFERENCES, name, name, Special(Form.PATH, (self.types.read(path),)))
 
 
 def _patterns(node: Node | None) -> list[Node]:
     """Return the patterns directly inside a node, including `_`, which the grammar leaves unnamed."""
-    children = node.children if node else ()
-    return [child for child in children if child.type == "_" or (child.is_named and not child.is_extra)]
+    inside = node.children if node else ()
+    return [child for child in inside if child.type == "_" or (child.is_named and not child.is_extra)]
 
 
 def _numbered(patterns: list[Node]) -> list[tuple[int, Node]]:

@@ -16,7 +16,7 @@ from ...linking.interfaces import AS_TYPE, AS_VALUE, NameRole, Part
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames, reaching
-from ...linking.values import External, Instance, LanguageValue, Values, union
+from ...linking.values import EXTERNAL, External, Instance, LanguageValue, Values, best, union
 from .vocabulary import EXTERN_PREFIX, Form, Modifier, generic_key, module_key
 
 _KEYWORDS = ("crate", "self", "super")
@@ -102,7 +102,7 @@ class RustModules(BaseModules):
         return (is_standard and self._explicit(ItemScope(self.library), name, role)) or (External(dotted),)
 
     def external_member(self, owner: str, name: str, role: NameRole) -> Values:
-        return self.external(f"{owner}.{name}", role) if owner else (External(),)
+        return self.external(f"{owner}.{name}", role) if owner else EXTERNAL
 
     @memoized
     def unqualified(self, module: ItemScope, name: str, role: NameRole) -> Values:
@@ -146,8 +146,8 @@ class RustModules(BaseModules):
         own, crates = self.tree.root(file).file, self.cargo.crates_of(file).values()
         found = [macro for macro, root in roots.items() if root is own]
         found = found or [macro for macro in roots if macro.has(Modifier.EXPORTED) and roots[macro].path in crates]
-        nearest = max((shared_folders(macro.file.path, file.path) for macro in found), default=0)
-        return tuple(macro for macro in found if shared_folders(macro.file.path, file.path) == nearest)
+        nearest = best(found, lambda macro: shared_folders(macro.file.path, file.path))
+        return tuple(nearest)
 
     @memoized
     def _named_in(self, holder: ItemScope, name: str, role: NameRole) -> Values:

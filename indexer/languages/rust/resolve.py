@@ -17,6 +17,7 @@ from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     EXTERNAL,
+    FOREIGN,
     SELF,
     Bound,
     Closure,
@@ -34,12 +35,12 @@ from ...linking.values import (
     in_repository,
     is_function,
     substitute,
+    type_name,
     union,
 )
 from .modules import Cargo, ItemScope, ModuleTree, RustModules, RustNames, module_around
 from .vocabulary import BLANKET, TUPLE, Form, Modifier, generic_key, impl_name
 
-_FOREIGN: Values = (Foreign(),)
 _SELF_PATH = Special(Form.PATH, (Name("Self"),))
 _MOST_DEREFERENCES = 8
 _LITERAL_TYPES: dict[object, tuple[str, ...]] = {"{integer}": ("i", "u"), "{float}": ("f",)}
@@ -97,12 +98,12 @@ class RustTypes(BaseTypes):
 
     def element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, Foreign | External) and not argument(collection, 0):
-            return _FOREIGN
+            return FOREIGN
         if position == -1:
             items = self.library_arguments(collection, "Iterator")
             return union(items or self.library_arguments(collection, "IntoIterator")[:1])
         index = position if position >= 0 else position + 1  # After `..` in a pattern, the last item is -2.
-        return argument(collection, index) if _type_name(collection) == TUPLE else ()
+        return argument(collection, index) if type_name(collection) == TUPLE else ()
 
     def seen_as(self, value: Value, cls: Entity) -> Instance | None:
         for step in self.autoderef(value):
@@ -139,10 +140,10 @@ class RustTypes(BaseTypes):
         if not written or not inferred or not isinstance(declared := written[0], Instance):
             return written or inferred
         source = inferred[0]
-        for item in argument(source, 0)[:1] if _type_name(source) == "Collected" else ():
-            if len(declared.arguments) > 1 and _type_name(item) == TUPLE:
+        for item in argument(source, 0)[:1] if type_name(source) == "Collected" else ():
+            if len(declared.arguments) > 1 and type_name(item) == TUPLE:
                 source = item
-            elif _type_name(item) == declared.of.name and isinstance(source, Instance):  # Into `Result` or `Option`.
+            elif type_name(item) == declared.of.name and isinstance(source, Instance):  # Into `Result` or `Option`.
                 source = Instance(declared.of, ((Instance(source.of, (argument(item, 0),)),),))
         arguments = (self.fill_gaps(group, argument(source, at)) for at, group in enumerate(declared.arguments))
         return (Instance(declared.of, tuple(arguments)),)
@@ -207,7 +208,7 @@ class Impls(Part):
         return union(self.types.resolve(base, block.signature_point) for base in self.project.definition(block).bases)
 
     def trait_names(self, block: Entity) -> set[str]:
-        return set(map(_type_name, self.trait_in(block)))
+        return set(map(type_name, self.trait_in(block)))
 
     def own_traits(self, block: Entity) -> list[Entity]:
         """Return the trait that an impl block is for, if it is defined in the repository."""
@@ -298,9 +299,9 @@ class RustMembers(BaseMembers):
 
     def of_trait(self, value: Value, traits: Values, name: str) -> Values:
         """Return the item `<value as traits>::name`."""
-        wanted = set(map(_type_name, traits))
+        wanted = set(map(type_name, traits))
         blocks = {block: type_map for block, type_map in self.impls.of(value) if wanted & self.impls.trait_names(block)}
-        had = tuple(trait for trait in self.impls.traits_of(value) if _type_name(trait) in wanted)
+        had = tuple(trait for trait in self.impls.traits_of(value) if type_name(trait) in wanted)
         return self._in_blocks(blocks, value, name) or self._in_traits(had, value, name)
 
     def destructured(self, struct: Value, name: str, values: Values) -> Values:
@@ -309,9 +310,9 @@ class RustMembers(BaseMembers):
         if not isinstance(struct, Entity):
             return ()
         if struct.is_library and values and all(type(value) is Foreign and not value.arguments for value in values):
-            return _FOREIGN
+            return FOREIGN
         if struct.definition.parameters:
-            return union(self.types.field_type(struct, name, value) for value in values or _FOREIGN)
+            return union(self.types.field_type(struct, name, value) for value in values or FOREIGN)
         owners = [value for value in values if _type_head(value) is struct] or self.types.instance_of(struct, ())
         return union(self.evaluator.held(field) for owner in owners for field in self.find(owner, name, AS_VALUE))
 
@@ -397,7 +398,7 @@ class RustOverloads(BaseOverloads):
     def competes(self, entity: Entity) -> bool:
         return _impl_around(entity) is not None
 
-    def applies(self, callee: Value, function: Entity, file: File, site: Site) -> bool:
+    def applies(self, function: Entity, file: File, site: Site) -> bool:
         parameters, point = function.definition.parameters, site_point(file, site)
         arguments = site.arguments[1:] if _is_path_call(site) and _takes_self(function) else site.arguments
         if len(arguments) != len(parameters):
@@ -411,7 +412,7 @@ class RustOverloads(BaseOverloads):
                 return False
         return True
 
-    def best(self, overloads: dict[Value, Entity], file: File, site: Site) -> list[Value]:
+    def winners(self, overloads: dict[Value, Entity], file: File, site: Site) -> list[Value]:
         """Prefer the trait of the impl block around the call, and then a block that is not for a reference."""
         own = self._traits_around(site_point(file, site))
         blocks = {callee: block for callee in overloads if (block := _impl_around(callee))}
@@ -472,7 +473,7 @@ class RustCalls(BaseCalls):
         if any(_is_trait(named) or isinstance(named, Foreign) for named in types):
             methods = union(self.members.of_trait(receiver, types, target.name) for receiver in receivers)
         else:
-            same = (receiver for receiver in receivers if _type_name(receiver) in map(_type_name, types))
+            same = (receiver for receiver in receivers if type_name(receiver) in map(type_name, types))
             methods = union(self.members.associated(receiver, target.name) for receiver in same)
         return self.overloads.choose(methods, file, site) or found
 
@@ -487,7 +488,7 @@ class RustCalls(BaseCalls):
             return self.names.bound_to(callee.file, callee.definition.scope, RETURNED)
         if isinstance(callee, External):  # A generic external function may hand the repository's own values back.
             passed = union(self.evaluator.evaluate(written, point) for written in site.arguments)
-            return () if site.type_arguments or any(map(_holds_own_type, passed)) else _FOREIGN
+            return () if site.type_arguments or any(map(_holds_own_type, passed)) else FOREIGN
         if site.kind is CONSTRUCTS or (isinstance(callee, Entity) and not is_function(callee)):
             return self._build(callee, file, site)
         if isinstance(callee, Bound) and callee.member.is_library and callee.member.name == "collect":
@@ -577,7 +578,7 @@ class RustEvaluator(BaseEvaluator):
             return union(self.members.destructured(struct, text, values) for struct in structs)
         if form == Form.TRY:
             wrappers = (text,) if text else ("Option", "Result")
-            return union(argument(value, 0) if _type_name(value) in wrappers else (value,) for value in values)
+            return union(argument(value, 0) if type_name(value) in wrappers else (value,) for value in values)
         if form == Form.AWAIT:
             return union(union(self.types.library_arguments(value, "Future")) or (value,) for value in values)
         if form == Form.OPERATOR:
@@ -595,12 +596,12 @@ class RustEvaluator(BaseEvaluator):
     def _indexed(self, value: Value, index: Values) -> Values:
         for step in self.types.autoderef(value):
             if found := self._output(step, "Index", index):
-                return (step,) if _is_library(step) and "Range" in map(_type_name, index) else found
+                return (step,) if _is_library(step) and "Range" in map(type_name, index) else found
         return (value,) if isinstance(value, Foreign) and not value.arguments else ()
 
     def _output(self, value: Value, operator: str, operand: Values) -> Values:
         """Return the `Output` of the value's impl of an operator's trait that takes `operand`."""
-        traits = (trait for trait in self.impls.traits_of(value) if _type_name(trait) == operator)
+        traits = (trait for trait in self.impls.traits_of(value) if type_name(trait) == operator)
         return union(argument(trait, -1) for trait in traits if _may_pass(operand, argument(trait, 0)))
 
 
@@ -652,10 +653,6 @@ def _type_head(value: Value) -> Entity | str | None:
     if isinstance(value, Instance):
         return value.of
     return value.type or None if isinstance(value, Foreign) else None
-
-
-def _type_name(value: Value) -> str:
-    return value.of.name if isinstance(value, Instance) else value.type if isinstance(value, Foreign) else ""
 
 
 def _is_library(value: Value) -> TypeGuard[Instance]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node, Range, Tree
 
@@ -20,7 +19,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import ExtractorPart, children, last_child
 from ...extraction.parsing import parse
 from .vocabulary import EXTERN_PREFIX, SLICE, TUPLE, Form
 
@@ -57,17 +56,18 @@ _INNER_FIELDS = {
 }
 
 
-class MacroParser:
+class MacroParser(ExtractorPart):
     """A second parser for macro arguments, which the grammar takes for mere tokens. It reads them in place, as code."""
 
-    def __init__(self, unit: Extractor) -> None:
-        self.unit = unit
-        self._trees: dict[int, Tree] = {}
-        """The tree for each token tree's id. Keeping it alive also stops the ids of its nodes from being reused."""
-        self._scratch = bytearray(unit.source + b" " * len(_ARM_END))
+    _trees: dict[int, Tree] = {}
+    """The tree for each token tree's id. Keeping it alive also stops the ids of its nodes from being reused."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._scratch = bytearray(self.extractor.source + b" " * len(_ARM_END))
 
     def name(self, invocation: Node) -> str:
-        return self.unit.text(invocation.child_by_field_name("macro")).rpartition("::")[2]
+        return self.text(invocation.child_by_field_name("macro")).rpartition("::")[2]
 
     def statements(self, tokens: Node) -> list[Node]:
         """Return the statements that `parse` found in a token tree."""
@@ -88,13 +88,13 @@ class MacroParser:
             yield from (self._parse_inside(branch) for branch in tokens.named_children if self._is_braced(branch))
         elif name in _MATCHING and (commas := [child for child in tokens.children if child.type == ","]):
             yield self._parse_as_match(node, tokens, commas)
-        elif self._is_braced(tokens) or _STARTS_AN_ITEM.match(self.unit.source, tokens.start_byte + 1):
+        elif self._is_braced(tokens) or _STARTS_AN_ITEM.match(self.extractor.source, tokens.start_byte + 1):
             yield self._parse_inside(tokens)
         else:
             yield self._parse(tokens, tokens, {tokens.end_byte: b";"})
 
     def _is_braced(self, tokens: Node) -> bool:
-        return self.unit.source.startswith(b"{", tokens.start_byte)
+        return self.extractor.source.startswith(b"{", tokens.start_byte)
 
     def _parse_inside(self, tokens: Node) -> Tree:
         return self._parse(tokens, tokens, {tokens.start_byte: b" ", tokens.end_byte - 1: b";"})
@@ -113,19 +113,16 @@ class MacroParser:
             self._scratch[at : at + len(text)] = text
         row, column = tokens.end_point
         only = Range(first.start_point, (row, column + len(_ARM_END)), start, end)
-        self._trees[tokens.id] = tree = parse(self.unit.language.grammar, self._scratch, only)
-        self._scratch[start:end] = self.unit.source[start:end].ljust(end - start)
+        self._trees[tokens.id] = tree = parse(self.extractor.language.grammar, self._scratch, [only])
+        self._scratch[start:end] = self.extractor.source[start:end].ljust(end - start)
         return tree
 
 
-@dataclass
-class TypeReader:
+class TypeReader(ExtractorPart):
     """The reader of types and paths. A reference type is read as the type that it refers to."""
 
-    unit: Extractor
-
     def read(self, node: Node | None) -> Expression:
-        return self.unit.nested(self._read_type, node)
+        return self.extractor.nested(self._read_type, node)
 
     def arguments(self, node: Node) -> tuple[Expression, ...]:
         arguments = children(node.child_by_field_name("type_arguments"))
@@ -135,16 +132,16 @@ class TypeReader:
         field = node.child_by_field_name
         match node.type:
             case kind if kind in _NAMES:
-                return UNKNOWN if (name := self.unit.text(node)) == "_" else Name(name)
-            case "metavariable" if self.unit.text(node) == "$crate":
+                return UNKNOWN if (name := self.text(node)) == "_" else Name(name)
+            case "metavariable" if self.text(node) == "$crate":
                 return Name("crate")
             case "scoped_identifier" | "scoped_type_identifier":
-                owner, name = field("path"), self.unit.text(field("name"))
+                owner, name = field("path"), self.text(field("name"))
                 return Name(EXTERN_PREFIX + name) if owner is None else path_to(self.read(owner), name)
             case "generic_type" | "generic_type_with_turbofish":
                 return Applied(self.read(field("type")), self.arguments(node))
             case "type_binding":
-                return Special(Form.BINDING, (self.read(field("type")),), self.unit.text(field("name")))
+                return Special(Form.BINDING, (self.read(field("type")),), self.text(field("name")))
             case "reference_type" | "pointer_type" | "higher_ranked_trait_bound":
                 return self.read(field("type"))
             case "abstract_type" | "dynamic_type":
@@ -169,11 +166,9 @@ class TypeReader:
         return UNKNOWN
 
 
-@dataclass
-class ExpressionReader:
+class ExpressionReader(ExtractorPart):
     """The reader of expressions."""
 
-    unit: Extractor
     types: TypeReader
     macros: MacroParser
 
@@ -184,41 +179,41 @@ class ExpressionReader:
             case "identifier" | "self" | "scoped_identifier":
                 return self.types.read(node)
             case "field_expression":
-                return Member(self.unit.expression(field("value")), self.unit.text(field("field")))
+                return Member(self.expression(field("value")), self.text(field("field")))
             case "call_expression" | "struct_expression":
-                return self.unit.result_of(node)
+                return self.extractor.result_of(node)
             case "generic_function":
-                return self.unit.expression(field("function"))
+                return self.expression(field("function"))
             case "try_expression" | "await_expression":
                 form = Form.TRY if node.type == "try_expression" else Form.AWAIT
-                return Special(form, (self.unit.expression(children(node)[0]),))
+                return Special(form, (self.expression(children(node)[0]),))
             case "closure_expression":
-                return self.unit.lambda_of(node)
+                return self.extractor.lambda_of(node)
             case "block" | "match_arm":
-                return Special(Form.BLOCK, (self.unit.lambda_of(node),))
+                return Special(Form.BLOCK, (self.extractor.lambda_of(node),))
             case "if_expression":
-                return Either((self.unit.expression(field("consequence")), self.unit.expression(field("alternative"))))
+                return Either((self.expression(field("consequence")), self.expression(field("alternative"))))
             case "match_expression":
                 arms = (arm for arm in children(field("body")) if arm.type == "match_arm")
-                return Either(tuple(map(self.unit.expression, arms)))
+                return Either(tuple(map(self.expression, arms)))
             case "tuple_expression":
-                return Builtin(TUPLE, tuple(map(self.unit.expression, children(node))))
+                return Builtin(TUPLE, tuple(map(self.expression, children(node))))
             case kind if kind in _SEQUENCES:
-                return Builtin(_SEQUENCES[kind], tuple(map(self.unit.expression, children(node)[:1])))
+                return Builtin(_SEQUENCES[kind], tuple(map(self.expression, children(node)[:1])))
             case "index_expression":
-                return Special(Form.INDEX, tuple(map(self.unit.expression, children(node))))
+                return Special(Form.INDEX, tuple(map(self.expression, children(node))))
             case "type_cast_expression":
                 return Typed(self.types.read(field("type")))
             case "binary_expression":
-                operator = self.unit.text(field("operator"))
+                operator = self.text(field("operator"))
                 if operator in _COMPARISONS:
                     return Builtin("bool")
-                left = self.unit.expression(field("left"))
+                left = self.expression(field("left"))
                 return Special(Form.OPERATOR, (left,), _OPERATOR_TRAITS.get(operator, ""))
             case "macro_invocation":
                 return self._macro_value(node)
             case kind if kind in _TRANSPARENT:
-                return self.unit.expression(next(reversed(children(node)), None))
+                return self.expression(last_child(node))
             case kind if kind in _LITERALS:
                 return Builtin(_LITERALS[kind])
         return UNKNOWN
@@ -227,7 +222,7 @@ class ExpressionReader:
         name, statements = self.macros.name(invocation), self.macros.statements(invocation.children[-1])
         groups = children(statements[0]) if statements else []
         arguments = children(groups[0]) if groups else []
-        first = self.unit.expression(arguments[0]) if arguments and name in ("vec", "ready", "dbg", "pin") else UNKNOWN
+        first = self.expression(arguments[0]) if arguments and name in ("vec", "ready", "dbg", "pin") else UNKNOWN
         match name:
             case "vec":
                 return Builtin("Vec", (first,))
@@ -235,7 +230,7 @@ class ExpressionReader:
                 return Builtin("String")
             case "ready":
                 return Special(Form.TRY, (first,), "Poll")
-        return self.unit.result_of(invocation) if first == UNKNOWN else first
+        return self.extractor.result_of(invocation) if first == UNKNOWN else first
 
 
 def path_to(owner: Expression, name: str) -> Member:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from types import MappingProxyType
-
 from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
@@ -16,9 +14,7 @@ _LISTS = ("parameters", "class_parameters")
 
 class ScalaExtractor(ScopedExtractor):
     wrappers = frozenset({"parenthesized_expression"})
-    literals = MappingProxyType(
-        {"string": "String", "integer_literal": "Int", "boolean_literal": "Boolean", "character_literal": "Char"}
-    )
+    literals = {"string": "String", "integer_literal": "Int", "boolean_literal": "Boolean", "character_literal": "Char"}
 
     def on_imports(self, matched: QueryMatch, node: Node) -> None:
         path: list[Node] = []
@@ -54,7 +50,7 @@ class ScalaExtractor(ScopedExtractor):
 
     def on_parameter(self, matched: QueryMatch, node: Node) -> None:
         """Record a parameter. Only those of the first list are matched against a call."""
-        owner = self.own_definition()
+        owner = self.opener(self.scope)
         before = owner.parameters if owner else ()
         super().on_parameter(matched, node)
         written = node.parent

@@ -31,7 +31,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Capture, Extractor, children
+from ...extraction.extractor import Capture, Extractor, children, last_child
 from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, UNLISTED, WILDCARD, Definition, Parameter, ScopeKind
 from ...extraction.parsing import grammar
 from ..spec import Language
@@ -278,7 +278,7 @@ class ScopedExtractor(Extractor):
 
     def on_mixin(self, matched: QueryMatch, node: Node) -> None:
         """Add a `base` that is named in the body of its class."""
-        if self.current.kind is ScopeKind.CLASS and (cls := self.own_definition()):
+        if self.current.kind is ScopeKind.CLASS and (cls := self.opener(self.scope)):
             cls.bases = self.bases(matched) + cls.bases
 
     def on_alias(self, matched: QueryMatch, node: Node) -> None:
@@ -301,7 +301,7 @@ class ScopedExtractor(Extractor):
         name, written = self.name(matched["name"] or node), self.type(matched["type"])
         self.claimed.add(node.id)
         variadic = "rest" in matched.children
-        if owner := self.own_definition():
+        if owner := self.opener(self.scope):
             label = self.name(matched["label"]) or name
             owner.parameters += (Parameter(label, written, "default" in matched.children, variadic),)
         if owner and self.current.kind is ScopeKind.CLASS:
@@ -312,7 +312,7 @@ class ScopedExtractor(Extractor):
 
     def on_type_parameter(self, matched: QueryMatch, node: Node) -> None:
         name = self.name(matched["name"])
-        if owner := self.own_definition():
+        if owner := self.opener(self.scope):
             owner.type_parameters += (name,)
             self.bind(name, TypeParameter(name, self.type(matched["type"])))
 
@@ -385,11 +385,6 @@ class ScopedExtractor(Extractor):
         definition.end = max(definition.end, last.end_byte)
         definition.end_line = max(definition.end_line, row + bool(column))
 
-    def own_definition(self) -> Definition | None:
-        """Return the definition that opened the current scope, if one did."""
-        owner = self.current.owner
-        return self.definitions[owner] if owner != NONE and self.definitions[owner].scope == self.scope else None
-
     def scope_binding(self, name: str) -> int:
         """Return the scope that already binds `name`, or `NONE`. The search ends at the enclosing named function."""
         index = self.scope
@@ -435,8 +430,3 @@ def _query(language: Language) -> tuple[Query, dict[str, int], list[dict[str, st
 
 def segments(path: str) -> list[str]:
     return [segment.strip("`") for segment in _SEPARATOR.split("".join(path.split()))]
-
-
-def last_child(node: Node) -> Node | None:
-    inside = children(node)
-    return inside[-1] if inside else None

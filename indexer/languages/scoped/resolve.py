@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ....core import ids
 from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
-from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Receiver, Special, Typed
+from ...extraction.expressions import Defined, Expression, Imported, Member, Name, Receiver, Special
 from ...extraction.facts import NONE, WILDCARD, Binding, Parameter, ScopeKind, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseOverloads
 from ...linking.files import Entity, File, Point, site_point
@@ -20,10 +20,10 @@ from ...linking.values import (
     EXTERNAL,
     VARIABLE_KINDS,
     Ancestor,
-    Bound,
     External,
     Foreign,
     Instance,
+    Method,
     Module,
     SuperProxy,
     TypeVariable,
@@ -38,7 +38,6 @@ from ...linking.values import (
 from .extract import CONSTRUCTOR, EXTENSION, OBJECT, PARTIAL, PRIMARY, PRIVATE, PROPERTY, STATIC, THIS, TRAILING
 
 _MOST_ASSIGNMENTS = 32
-
 _ANYTHING = frozenset({"object", "Object", "Any"})
 _MOST_OVERLOADS = 64
 Fits = list[tuple[float, Values]]
@@ -305,13 +304,11 @@ class ScopedOverrides(BaseOverrides):
             return False
         return super().can_replace(method, inherited) and not (self.language.overloading and inherited.has(STATIC))
 
-    def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool:
+    def same_parameters(self, method: Method, inherited: Method) -> bool:
         are_alike = unbind(method).has(EXTENSION) == unbind(inherited).has(EXTENSION)
         return are_alike and super().same_parameters(method, inherited)
 
-    def same_parameter(
-        self, method: Entity | Bound, own: Parameter, inherited: Entity | Bound, other: Parameter
-    ) -> bool:
+    def same_parameter(self, method: Method, own: Parameter, inherited: Method, other: Parameter) -> bool:
         above = unbind(inherited)
         wanted = self.types.parameter_type(above, other)
         is_generic = any(isinstance(value, TypeVariable) for value in wanted) and not above.definition.type_parameters
@@ -342,7 +339,7 @@ class ScopedOverloads(BaseOverloads):
     def takes(self, function: Entity, site: Site) -> bool:
         return function.has(PROPERTY) or self.receiving(function.definition.parameters, site.keywords) is not None
 
-    def best(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
+    def winners(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
         if len(overloads) > _MOST_OVERLOADS:
             return overloads
         fits = {callee: self._fits(function, file, site) for callee, function in overloads.items()}
@@ -490,8 +487,7 @@ class ScopedTargets(BaseTargets):
             paths = [module.path for module in self.modules.import_of(target, file) if isinstance(module, Module)]
             yield from ((site.kind, path, len(paths) == 1) for path in paths)
             return
-        written, role = (target.type, AS_TYPE) if isinstance(target, Typed) else (target, AS_VALUE)
-        found = self.evaluator.denote(written, point, role)
+        found = self.referenced(file, site)
         if site.kind is EdgeKind.IMPORTS:
             found = union((found, self.evaluator.denote(target, point, AS_CALLEE)))
         entities = [value for value in in_repository(found) if not (value.is_type and value.has(EXTENSION))]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from types import MappingProxyType
 
 from tree_sitter import Node, Tree
 
@@ -26,11 +25,9 @@ class SwiftExtractor(ScopedExtractor):
         "conjunction_expression disjunction_expression nil_coalescing_expression ternary_expression range_expression "
         "try_expression await_expression".split()
     )
-    literals = MappingProxyType(
-        {"line_string_literal": "String", "array_literal": "Array", "dictionary_literal": "Dictionary"}
-    )
-    keywords = MappingProxyType({"self_expression": RECEIVER, "Self": RECEIVER, "super_expression": SUPER})
-    modifiers = MappingProxyType({**ScopedExtractor.modifiers, "fileprivate": PRIVATE})
+    literals = {"line_string_literal": "String", "array_literal": "Array", "dictionary_literal": "Dictionary"}
+    keywords = {"self_expression": RECEIVER, "Self": RECEIVER, "super_expression": SUPER}
+    modifiers = {**ScopedExtractor.modifiers, "fileprivate": PRIVATE}
 
     def parse(self) -> Tree:
         """Parse without what trips the grammar: `#if` among members, and `()` as a value."""

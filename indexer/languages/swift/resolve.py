@@ -11,7 +11,7 @@ from ...extraction.facts import Parameter, Site
 from ...linking.files import Entity, File
 from ...linking.interfaces import AS_CALLEE, EdgeTarget, NameRole
 from ...linking.memo import memoized
-from ...linking.values import Bound, Instance, Values, in_repository, unbind
+from ...linking.values import Instance, Method, Values, in_repository, unbind
 from ..scoped.extract import EXTENSION, TRAILING
 from ..scoped.resolve import (
     SCOPED_PARTS,
@@ -61,7 +61,7 @@ class SwiftMembers(ScopedMembers):
 
 
 class SwiftOverrides(ScopedOverrides):
-    def same_parameters(self, method: Entity | Bound, inherited: Entity | Bound) -> bool:
+    def same_parameters(self, method: Method, inherited: Method) -> bool:
         labels = [[parameter.name for parameter in unbind(side).definition.parameters] for side in (method, inherited)]
         return labels[0] == labels[1] and super().same_parameters(method, inherited)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tree_sitter import Node
@@ -20,7 +19,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import ExtractorPart, children, first_child
 from ...extraction.facts import DECLARATION, NONE, RETURNED, Parameter, ScopeKind
 from .comments import CommentTypes
 from .syntax import FUNCTIONS, ExpressionReader, TypeReader, unquoted, unwrapped
@@ -45,23 +44,21 @@ class _ObjectLiteral(NamedTuple):
     qualifier: str
 
 
-class Definer:
+class Definer(ExtractorPart):
     """The definer of symbols, which also carries what an outer node has decided to the handler of an inner one."""
 
-    def __init__(self, unit: Extractor) -> None:
-        self.unit = unit
-        self.statements: dict[int, Node] = {}
-        """By node id: the `export`, `declare` or `const` statement at which a definition starts."""
-        self.named_values: dict[int, int] = {}
-        """By node id: the definition made for a function or class expression that is assigned to a name."""
-        self.receivers: dict[int, ThisBinding] = {}
-        """By node id: what `this` is in a function expression or an object literal, going by where it is assigned."""
-        self.qualifiers: dict[int, str] = {}
-        """By node id: what the methods of an object literal are named after, as in `Till.prototype = {...}`."""
-        self.expected: dict[int, Expression] = {}
-        """By node id: the contextual type of a function or an object literal."""
-        self.property_tables: dict[int, PropertyTable | None] = {}
-        """For each scope that binds `this`: where `this.x = y` is bound."""
+    statements: dict[int, Node] = {}
+    """By node id: the `export`, `declare` or `const` statement at which a definition starts."""
+    named_values: dict[int, int] = {}
+    """By node id: the definition made for a function or class expression that is assigned to a name."""
+    receivers: dict[int, ThisBinding] = {}
+    """By node id: what `this` is in a function expression or an object literal, going by where it is assigned."""
+    qualifiers: dict[int, str] = {}
+    """By node id: what the methods of an object literal are named after, as in `Till.prototype = {...}`."""
+    expected: dict[int, Expression] = {}
+    """By node id: the contextual type of a function or an object literal."""
+    property_tables: dict[int, PropertyTable | None] = {}
+    """For each scope that binds `this`: where `this.x = y` is bound."""
 
     def expect(self, node: Node | None, wanted: Expression, depth: int = 6) -> None:
         """Pass the type `wanted` down to the functions and object literals that `node` may evaluate to."""
@@ -79,10 +76,10 @@ class Definer:
 
     def define(self, kind: SymbolKind, node: Node, name_node: Node, key: str = "", **details: Any) -> int:
         """Define a symbol from the start of its statement, and bind it under `key` or else under its name."""
-        index = self.unit.define(kind, self.statements.get(node.id, node), name_node, bind=not key, **details)
+        index = self.extractor.define(kind, self.statements.get(node.id, node), name_node, bind=not key, **details)
         if key:
-            self.unit.definitions[index].traits += (Modifier.BOUND_AS + key,)
-            self.unit.bind(key, Defined(index), scope=details.get("scope"))
+            self.extractor.definitions[index].traits += (Modifier.BOUND_AS + key,)
+            self.bind(key, Defined(index), scope=details.get("scope"))
         return index
 
     def name_value(
@@ -98,17 +95,13 @@ class Definer:
         return value
 
 
-@dataclass
-class FunctionHandlers:
+class FunctionHandlers(ExtractorPart):
     """The handlers for functions in all their forms, with their parameters and what they return."""
 
-    unit: Extractor
     types: TypeReader
     expressions: ExpressionReader
     definer: Definer
-
-    def __post_init__(self) -> None:
-        self._returns_wanted: dict[int, Expression] = {}
+    _returns_wanted: dict[int, Expression] = {}
 
     def on_function(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -120,73 +113,72 @@ class FunctionHandlers:
     def on_function_value(self, node: Node) -> None:
         index, name = self.definer.named_values.pop(node.id, NONE), node.child_by_field_name("name")
         if name is not None and index == NONE:
-            index = self.unit.define(SymbolKind.FUNCTION, node, name, body=node.child_by_field_name("body"), bind=False)
+            body = node.child_by_field_name("body")
+            index = self.extractor.define(SymbolKind.FUNCTION, node, name, body=body, bind=False)
         receiver = self.definer.receivers.pop(node.id, None) or self._own_receiver(index)
         self.open(node, index, None if node.type == "arrow_function" else receiver)
-        if name is not None and self.unit.text(name) not in self.unit.scopes[self.unit.scope].names:
-            self.unit.claimed.add(name.id)
-            self.unit.bind(self.unit.text(name), Defined(index))
+        if name is not None and self.text(name) not in self.extractor.current.names:
+            self.claimed.add(name.id)
+            self.bind(self.text(name), Defined(index))
 
     def on_return(self, node: Node) -> None:
-        self._return(next(iter(children(node)), None), self.unit.enclosing(ScopeKind.FUNCTION))
+        self._return(first_child(node), self.extractor.enclosing(ScopeKind.FUNCTION))
 
     def on_yield(self, node: Node) -> None:
         for value in children(node):
-            yielded = self.unit.expression(value)
+            yielded = self.expression(value)
             yielded = Element(yielded) if Modifier.GENERATOR in _modifiers(node) else yielded
-            self.unit.bind(Marker.YIELDED, yielded, scope=self.unit.enclosing(ScopeKind.FUNCTION))
+            self.bind(Marker.YIELDED, yielded, scope=self.extractor.enclosing(ScopeKind.FUNCTION))
 
     def open(self, node: Node, index: int, receiver: ThisBinding | None) -> None:
         """Open a function's scope and bind its parameters. With no `receiver`, `this` keeps its outer meaning."""
         field = node.child_by_field_name
-        outer, expected = self.unit.scope, self.definer.expected.pop(node.id, None)
-        definition = None if index == NONE else self.unit.definitions[index]
+        outer, expected = self.extractor.scope, self.definer.expected.pop(node.id, None)
+        definition = None if index == NONE else self.extractor.definitions[index]
         documented = self.types.documented(definition.start if definition else node.start_byte)
         expected = Typed(documented.type) if documented.type else expected
-        self.unit.open_scope(ScopeKind.FUNCTION, node, index)
+        self.extractor.open_scope(ScopeKind.FUNCTION, node, index)
         type_parameters = self.types.bind_parameters(node, documented)
         if definition is not None:
             definition.type_parameters = type_parameters
         parameters = self._bind_parameters(node, expected, documented, outer)
         returns = self.types.optional(field("return_type")) or documented.returns
         if documented.receiver is not None:
-            self.unit.bind(THIS, Typed(documented.receiver))
+            self.bind(THIS, Typed(documented.receiver))
         if receiver is not None:
-            self.definer.property_tables[self.unit.scope] = receiver[1]
-            if THIS not in self.unit.scopes[self.unit.scope].names:
-                self.unit.bind(THIS, receiver[0])
+            self.definer.property_tables[self.extractor.scope] = receiver[1]
+            if THIS not in self.extractor.current.names:
+                self.bind(THIS, receiver[0])
         traits = _modifiers(node)
         if definition is not None:
             definition.parameters, definition.type = parameters, returns
             definition.traits = tuple(dict.fromkeys((*definition.traits, *traits)))
             definition.bases = (expected,) if expected else ()
         elif Modifier.ASYNC in traits:
-            self.unit.bind(Marker.IS_ASYNC, UNKNOWN)
+            self.bind(Marker.IS_ASYNC, UNKNOWN)
         if wanted := Typed(returns) if returns else expected and Special(Form.RETURNED, (expected,)):
-            self._returns_wanted[self.unit.scope] = Special(Form.AWAITED, (wanted,))
+            self._returns_wanted[self.extractor.scope] = Special(Form.AWAITED, (wanted,))
         if definition is None and returns:
-            self.unit.bind(RETURNED, Typed(returns))
+            self.bind(RETURNED, Typed(returns))
         if (body := field("body")) is not None and body.type == "statement_block":
-            self.unit.claimed.add(body.id)
+            self.claimed.add(body.id)
         else:
-            self._return(body, self.unit.scope)
+            self._return(body, self.extractor.scope)
 
     def _return(self, value: Node | None, function: int) -> None:
         if value is None:
             return
         if wanted := self._returns_wanted.get(function):
             self.definer.expect(value, wanted)
-        owner = self.unit.scopes[function].owner
-        is_named = owner != NONE and self.unit.definitions[owner].scope == function
-        if is_named and self.unit.definitions[owner].type is not None:
+        if (definition := self.extractor.opener(function)) and definition.type is not None:
             return
-        in_class = self.unit.scopes[self.unit.scopes[function].parent].kind is ScopeKind.CLASS
+        in_class = self.extractor.scopes[self.extractor.scopes[function].parent].kind is ScopeKind.CLASS
         is_self = value.type == "this" and in_class and function not in self.definer.property_tables
-        self.unit.bind(RETURNED, Special(Form.SELF) if is_self else self.unit.expression(value), scope=function)
+        self.bind(RETURNED, Special(Form.SELF) if is_self else self.expression(value), scope=function)
 
     def _own_receiver(self, index: int) -> ThisBinding:
         """Return what `this` is in a plain function. One with a capitalised name is taken for a constructor."""
-        if index == NONE or not (definition := self.unit.definitions[index]).name[:1].isupper():
+        if index == NONE or not (definition := self.extractor.definitions[index]).name[:1].isupper():
             return UNKNOWN, None
         holder = definition.outer_scope, f"{definition.name}.{PROTOTYPE}."
         return Special(Form.INSTANCE, (Defined(index),)), holder
@@ -194,7 +186,7 @@ class FunctionHandlers:
     def _bind_parameters(
         self, function: Node, expected: Expression | None, documented: CommentTypes, outer: int
     ) -> tuple[Parameter, ...]:
-        only, in_class = function.child_by_field_name("parameter"), self.unit.scopes[outer].kind is ScopeKind.CLASS
+        only, in_class = function.child_by_field_name("parameter"), self.extractor.scopes[outer].kind is ScopeKind.CLASS
         parameters: list[Parameter] = []
         for node in [only] if only else children(function.child_by_field_name("parameters")):
             field = node.child_by_field_name
@@ -202,10 +194,10 @@ class FunctionHandlers:
             if pattern is None:
                 continue
             is_rest = pattern.type == "rest_pattern"
-            name = self.unit.text(pattern).removeprefix("...") if is_rest or pattern.type == "identifier" else ""
+            name = self.text(pattern).removeprefix("...") if is_rest or pattern.type == "identifier" else ""
             written = self.types.optional(field("type")) or documented.parameter(name, len(parameters))
             if pattern.type == "this":
-                self.unit.bind(THIS, Typed(written or UNKNOWN))
+                self.bind(THIS, Typed(written or UNKNOWN))
                 continue
             value: Expression = UNKNOWN
             if written is not None:
@@ -215,7 +207,7 @@ class FunctionHandlers:
                 value = Special(Form.PARAMETER, (expected,), str(len(parameters)))
                 value = Builtin("Array", (value,)) if is_rest else value
             elif default is not None and default.type not in FUNCTIONS:
-                value = self.unit.expression(default)
+                value = self.expression(default)
             elif is_rest:
                 value = Builtin("Array")
             self.expressions.bind_pattern(pattern, value)
@@ -228,11 +220,9 @@ class FunctionHandlers:
         return tuple(parameters)
 
 
-@dataclass
-class TypeHandlers:
+class TypeHandlers(ExtractorPart):
     """The handlers for namespaces, classes, interfaces, enums and type aliases."""
 
-    unit: Extractor
     types: TypeReader
     definer: Definer
 
@@ -240,12 +230,12 @@ class TypeHandlers:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if written is None or body is None:
             return
-        self.unit.claimed.add(body.id)
-        text, is_quoted = self.unit.text(written), written.type == "string"
+        self.claimed.add(body.id)
+        text, is_quoted = self.text(written), written.type == "string"
         for name in [unquoted(text)] if is_quoted else text.split("."):
             key = f'"{name}"' if is_quoted else ""
             index = self.definer.define(SymbolKind.NAMESPACE, node, written, key, name=name.strip(), body=body)
-            self.unit.open_scope(ScopeKind.NAMESPACE, node, index)
+            self.extractor.open_scope(ScopeKind.NAMESPACE, node, index)
 
     def on_class(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -255,70 +245,66 @@ class TypeHandlers:
             unnamed = "" if name else "<class>"
             key = "<class>" if node.type == "class" else ""
             index = self.definer.define(kind, node, name or body or node, key, name=unnamed, body=body)
-        definition = self.unit.definitions[index]
+        definition = self.extractor.definitions[index]
         documented = self.types.documented(definition.start)
-        self.unit.open_scope(ScopeKind.CLASS, node, index)
+        self.extractor.open_scope(ScopeKind.CLASS, node, index)
         definition.type_parameters = self.types.bind_parameters(node, documented)
         definition.bases = (documented.base,) if documented.base else self._bases(node)
-        self.unit.bind(THIS, RECEIVER)
-        self.definer.property_tables[self.unit.scope] = self.unit.scope, MEMBER
+        self.bind(THIS, RECEIVER)
+        self.definer.property_tables[self.extractor.scope] = self.extractor.scope, MEMBER
         if name is not None and node.type == "class":
-            self.unit.claimed.add(name.id)
-            self.unit.bind(self.unit.text(name), Defined(index))
+            self.claimed.add(name.id)
+            self.bind(self.text(name), Defined(index))
 
     def on_enum(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is None:
             return
-        self.unit.open_scope(ScopeKind.CLASS, node, self.definer.define(SymbolKind.ENUM, node, name, body=body))
+        self.extractor.open_scope(ScopeKind.CLASS, node, self.definer.define(SymbolKind.ENUM, node, name, body=body))
         for member in children(body):
             written, value = member.child_by_field_name("name") or member, member.child_by_field_name("value")
-            own = unquoted(self.unit.text(written))
-            key, literal = STATIC_MEMBER + own, Special(Form.LITERAL, (), f"{self.unit.text(name)}.{own}")
+            own = unquoted(self.text(written))
+            key, literal = STATIC_MEMBER + own, Special(Form.LITERAL, (), f"{self.text(name)}.{own}")
             self.definer.define(SymbolKind.CONSTANT, member, written, key, name=own, body=value, value=literal)
 
     def on_alias(self, node: Node) -> None:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
         if name is not None:
             index = self.definer.define(SymbolKind.TYPE_ALIAS, node, name, body=value, value=None)
-            self.unit.open_scope(ScopeKind.BLOCK, node, index)
-            self.unit.definitions[index].type_parameters = self.types.bind_parameters(node)
-            self.unit.definitions[index].type = self.types.read(value)
+            self.extractor.open_scope(ScopeKind.BLOCK, node, index)
+            self.extractor.definitions[index].type_parameters = self.types.bind_parameters(node)
+            self.extractor.definitions[index].type = self.types.read(value)
 
     def _bases(self, node: Node) -> tuple[Expression, ...]:
         bases: list[Expression] = []
         heritage = [part for part in children(node) if part.type in ("class_heritage", "extends_type_clause")]
         for clause in children(heritage[0]) if heritage and heritage[0].type == "class_heritage" else heritage:
-            self.unit.claimed.update(base.id for base in children(clause))
+            self.claimed.update(base.id for base in children(clause))
             if clause.type != "extends_clause":
                 bases += map(self.types.read, children(clause))
                 continue
             value = clause.child_by_field_name("value")
-            bases.append(Special(Form.INSTANCE, (self.unit.expression(value), *self.types.arguments(clause))))
+            bases.append(Special(Form.INSTANCE, (self.expression(value), *self.types.arguments(clause))))
             while value is not None and value.type == "call_expression":  # A mixin extends the class that it is given.
-                value = next(iter(children(value.child_by_field_name("arguments"))), None)
+                value = first_child(value.child_by_field_name("arguments"))
                 if value is not None and value.type not in FUNCTIONS:
-                    bases.append(Special(Form.INSTANCE, (self.unit.expression(value),)))
+                    bases.append(Special(Form.INSTANCE, (self.expression(value),)))
         return tuple(bases)
 
 
-@dataclass
-class MemberHandlers:
+class MemberHandlers(ExtractorPart):
     """The handlers for the members of classes, interfaces, object types and object literals."""
 
-    unit: Extractor
     types: TypeReader
     definer: Definer
     functions: FunctionHandlers
-
-    def __post_init__(self) -> None:
-        self._decorators: dict[int, Node] = {}
-        """The first decorator of the method that comes next, for each class's scope."""
-        self._objects: dict[int, _ObjectLiteral] = {}
-        """The object literal that each scope stands for."""
+    _decorators: dict[int, Node] = {}
+    """The first decorator of the method that comes next, for each class's scope."""
+    _objects: dict[int, _ObjectLiteral] = {}
+    """The object literal that each scope stands for."""
 
     def on_member_decorator(self, node: Node) -> None:
-        self._decorators.setdefault(self.unit.scope, node)
+        self._decorators.setdefault(self.extractor.scope, node)
 
     def on_method(self, node: Node) -> None:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -331,13 +317,13 @@ class MemberHandlers:
         if body is None:
             is_overload = node.type == "method_signature" and owner is SymbolKind.CLASS
             traits = (DECLARATION if is_overload else Modifier.SIGNATURE,)
-        qualifier = self._objects[self.unit.scope].qualifier if self.unit.scope in self._objects else ""
+        qualifier = self._objects[self.extractor.scope].qualifier if self.extractor.scope in self._objects else ""
         index = self.definer.define(kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits)
-        if decorator := self._decorators.pop(self.unit.scope, None):
-            self.unit.definitions[index].start = decorator.start_byte
-            self.unit.definitions[index].start_line = decorator.start_point[0] + 1
+        if decorator := self._decorators.pop(self.extractor.scope, None):
+            self.extractor.definitions[index].start = decorator.start_byte
+            self.extractor.definitions[index].start_line = decorator.start_point[0] + 1
         receiver = self._static_receiver() if is_static else None
-        if self.unit.scope in self._objects:
+        if self.extractor.scope in self._objects:
             receiver = self._prepare_property(node, name)
         self.functions.open(node, index, receiver)
 
@@ -346,23 +332,23 @@ class MemberHandlers:
         written, value = field("name"), field("value")
         if written is None:
             return
-        self._decorators.pop(self.unit.scope, None)
+        self._decorators.pop(self.extractor.scope, None)
         name, is_static = self._member_name(written), Modifier.STATIC in _modifiers(node)
         key = (STATIC_MEMBER if is_static else MEMBER) + name
         declared = self.types.optional(field("type")) or self.types.documented(node.start_byte).type
         if self._owner_kind() is None:
-            self.unit.bind(key, Typed(declared or UNKNOWN))
+            self.bind(key, Typed(declared or UNKNOWN))
             return
         if declared is not None:
             self.definer.expect(value, Typed(declared))
         receiver = self._static_receiver() if is_static else None
         index = NONE
         if not (function := self.definer.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name)):
-            held = self.unit.expression(value) if value else None
+            held = self.expression(value) if value else None
             details = {"name": name, "body": value, "type": declared, "value": held}
             index = self.definer.define(SymbolKind.FIELD, node, written, key, **details)
         elif function.type != "arrow_function":
-            self.definer.receivers[function.id] = receiver or (RECEIVER, (self.unit.scope, MEMBER))
+            self.definer.receivers[function.id] = receiver or (RECEIVER, (self.extractor.scope, MEMBER))
         if holds_code(value) and (receiver or index != NONE):
             self._open_initializer(node, index, receiver)
 
@@ -370,7 +356,7 @@ class MemberHandlers:
         self._open_initializer(node, NONE, self._static_receiver())
 
     def on_call_signature(self, node: Node) -> None:
-        self.unit.bind(MEMBER + Marker.CALL, Typed(self.types.function_type(node)))
+        self.bind(MEMBER + Marker.CALL, Typed(self.types.function_type(node)))
 
     def on_index_signature(self, node: Node) -> None:
         written = self.types.read(node.child_by_field_name("type"))
@@ -378,12 +364,12 @@ class MemberHandlers:
         keys = clause and clause.child_by_field_name("type")
         if keys is not None and keys.type == "index_type_query" and _is_indexed_access(written):
             # `{ [K in keyof T]: T[K] }` is much like `T`.
-            self.unit.bind(Marker.SPREAD, Typed(self.types.read(keys.named_child(0))))
+            self.bind(Marker.SPREAD, Typed(self.types.read(keys.named_child(0))))
         else:
-            self.unit.bind(MEMBER + Marker.INDEX, Typed(written))
+            self.bind(MEMBER + Marker.INDEX, Typed(written))
 
     def on_object_type(self, node: Node) -> None:
-        self.unit.open_scope(ScopeKind.BLOCK, node)
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
 
     def on_object(self, node: Node) -> None:
         expected = self.definer.expected.pop(node.id, None)
@@ -391,57 +377,57 @@ class MemberHandlers:
             return
         itself = self.types.object_type(node)
         assigned = self.definer.receivers.pop(node.id, None)
-        self.unit.open_scope(ScopeKind.BLOCK, node)
+        scope = self.extractor.open_scope(ScopeKind.BLOCK, node)
         receiver = assigned[0] if assigned else Either((expected or UNKNOWN, itself))
-        self._objects[self.unit.scope] = _ObjectLiteral(receiver, expected, self.definer.qualifiers.pop(node.id, ""))
+        self._objects[scope] = _ObjectLiteral(receiver, expected, self.definer.qualifiers.pop(node.id, ""))
         for member in node.named_children:
             if member.type == "shorthand_property_identifier":
-                self.unit.bind(MEMBER + self.unit.text(member), self.unit.expression(member))
+                self.bind(MEMBER + self.text(member), self.expression(member))
             elif member.type == "spread_element":
-                self.unit.bind(Marker.SPREAD, self.unit.expression(member.named_child(0)))
+                self.bind(Marker.SPREAD, self.expression(member.named_child(0)))
 
     def on_pair(self, node: Node) -> None:
         written, value = node.child_by_field_name("key"), node.child_by_field_name("value")
-        if written is None or value is None or self.unit.scope not in self._objects:
+        if written is None or value is None or self.extractor.scope not in self._objects:
             return
         name = self._member_name(written)
         receiver = self._prepare_property(value, name)
-        details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.unit.scope].qualifier}
+        details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.extractor.scope].qualifier}
         if function := self.definer.name_value(value, SymbolKind.METHOD, node, written, **details):
             self.definer.receivers[function.id] = receiver
         else:
-            self.unit.bind(MEMBER + name, self.unit.expression(value))
+            self.bind(MEMBER + name, self.expression(value))
 
     def _member_name(self, node: Node) -> str:
         """Return a member's name, escaped if it holds control characters, which ids and terminals do not take."""
-        name = unquoted(self.unit.text(node))
+        name = unquoted(self.text(node))
         return name if name.isprintable() and name else ascii(name)
 
     def _prepare_property(self, value: Node, name: str) -> ThisBinding:
         """Pass a property of an object literal its contextual type, and return what `this` is inside it."""
-        receiver, expected, _ = self._objects[self.unit.scope]
+        receiver, expected, _ = self._objects[self.extractor.scope]
         if expected is not None:
             self.definer.expect(value, Member(expected, name))
-        return receiver, (self.unit.scope, MEMBER)
+        return receiver, (self.extractor.scope, MEMBER)
 
     def _owner_kind(self) -> SymbolKind | None:
         """Return the kind of the class, interface or alias whose own members the current scope holds."""
-        scope = self.unit.scopes[self.unit.scope]
+        scope = self.extractor.current
         if scope.owner == NONE:
             return None
-        owner = self.unit.definitions[scope.owner]
+        owner = self.extractor.definitions[scope.owner]
         in_alias = owner.kind is SymbolKind.TYPE_ALIAS and owner.scope == scope.parent
         return owner.kind if in_alias or scope.kind is ScopeKind.CLASS else None
 
     def _static_receiver(self) -> ThisBinding | None:
-        owner = self.unit.scopes[self.unit.scope].owner
-        return None if owner == NONE else (Defined(owner), (self.unit.scope, STATIC_MEMBER))
+        owner = self.extractor.current.owner
+        return None if owner == NONE else (Defined(owner), (self.extractor.scope, STATIC_MEMBER))
 
     def _open_initializer(self, node: Node, index: int, receiver: ThisBinding | None) -> None:
-        self.unit.open_scope(ScopeKind.BLOCK, node, index)
+        self.extractor.open_scope(ScopeKind.BLOCK, node, index)
         if receiver is not None:
-            self.unit.bind(THIS, receiver[0])
-            self.definer.property_tables[self.unit.scope] = receiver[1]
+            self.bind(THIS, receiver[0])
+            self.definer.property_tables[self.extractor.scope] = receiver[1]
 
 
 def holds_code(value: Node | None) -> bool:

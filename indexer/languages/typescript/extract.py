@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node, Tree
 
@@ -23,7 +22,7 @@ from ...extraction.expressions import (
     Special,
     Typed,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import Extractor, ExtractorPart, children
 from ...extraction.facts import FILE_SCOPE, NONE, UNLISTED, WILDCARD, Facts, ScopeKind
 from ...extraction.parsing import error_lines, parse
 from ..spec import Language
@@ -52,6 +51,8 @@ _UNSEPARATED = regex(rb"(?<=[\w>\])}/.`\"']\n)([ \t]*)[ \t](?=<(?:const )?[A-Z_\
 
 
 class TypeScriptExtractor(Extractor):
+    """The extractor of TypeScript, TSX and JavaScript."""
+
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         types, narrowing, definer = TypeReader(self), Narrowing(self), Definer(self)
@@ -104,38 +105,36 @@ class TypeScriptExtractor(Extractor):
                 definition.traits += (UNLISTED,)
 
 
-@dataclass
-class ModuleHandlers:
+class ModuleHandlers(ExtractorPart):
     """The handlers for ES imports and exports."""
 
-    unit: Extractor
     expressions: ExpressionReader
     definer: Definer
 
     def on_import(self, node: Node) -> None:
-        _mark_module(self.unit)
+        _mark_module(self.extractor)
         clause = next(iter(children(node)), node)
         source = node.child_by_field_name("source") or clause.child_by_field_name("source")
         if source is None:
             return
-        module = unquoted(self.unit.text(source))
-        self.unit.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
+        module = unquoted(self.text(source))
+        self.extractor.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
         for part in children(clause):
             if part.type == "identifier":
                 name = Marker.REQUIRED if clause.type == "import_require_clause" else "default"
                 self._import(part, part, Imported(module, name))
             elif part.type == "namespace_import":
                 for alias in children(part):
-                    self.unit.claimed.add(alias.id)
-                    self.unit.bind(self.unit.text(alias), Imported(module))
+                    self.claimed.add(alias.id)
+                    self.bind(self.text(alias), Imported(module))
             elif part.type == "named_imports":
                 for original, alias in self._specifiers(part):
-                    self._import(original, alias, Imported(module, unquoted(self.unit.text(original))))
+                    self._import(original, alias, Imported(module, unquoted(self.text(original))))
 
     def on_import_alias(self, node: Node) -> None:
         if len(inside := children(node)) == 2:
-            self.unit.claimed.add(inside[0].id)
-            self.unit.bind(self.unit.text(inside[0]), Special(Form.ALIAS, (self.unit.expression(inside[1]),)))
+            self.claimed.add(inside[0].id)
+            self.bind(self.text(inside[0]), Special(Form.ALIAS, (self.expression(inside[1]),)))
 
     def on_ambient(self, node: Node) -> None:
         for inner in children(node):
@@ -143,89 +142,85 @@ class ModuleHandlers:
 
     def on_export(self, node: Node) -> None:
         field = node.child_by_field_name
-        if self.unit.scope == FILE_SCOPE:
-            _mark_module(self.unit)
+        if self.extractor.scope == FILE_SCOPE:
+            _mark_module(self.extractor)
         keywords = {child.type: child for child in node.children}
         if declaration := field("declaration"):
             self.definer.statements[declaration.id] = node
             for name in self._declared_names(declaration):
-                self.unit.bind(EXPORT + ("default" if "default" in keywords else name), Name(name))
+                self.bind(EXPORT + ("default" if "default" in keywords else name), Name(name))
         elif source := field("source"):
             self._export_from(node, source, keywords)
         elif clause := keywords.get("export_clause"):
             for original, alias in self._specifiers(clause):
-                self.unit.bind(EXPORT + unquoted(self.unit.text(alias)), Name(self.unit.text(original)))
+                self.bind(EXPORT + unquoted(self.text(alias)), Name(self.text(original)))
         elif keyword := keywords.get("default") or keywords.get("="):
             key = EXPORT + "default" if keyword.type == "default" else Marker.MODULE_VALUE
             for value in children(node)[-1:]:
                 if not self.definer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
-                    self.unit.bind(key, self.unit.expression(value))
+                    self.bind(key, self.expression(value))
 
     def _export_from(self, node: Node, source: Node, keywords: dict[str, Node]) -> None:
-        module = unquoted(self.unit.text(source))
-        self.unit.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
+        module = unquoted(self.text(source))
+        self.extractor.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
         if "*" in keywords:
-            self.unit.bind(WILDCARD, Imported(module))
+            self.bind(WILDCARD, Imported(module))
         for alias in (keywords["namespace_export"].children if "namespace_export" in keywords else [])[-1:]:
-            self.unit.claimed.add(alias.id)
-            self.unit.bind(EXPORT + unquoted(self.unit.text(alias)), Imported(module))
+            self.claimed.add(alias.id)
+            self.bind(EXPORT + unquoted(self.text(alias)), Imported(module))
         for original, alias in self._specifiers(keywords.get("export_clause")):
-            self._import(original, alias, Imported(module, unquoted(self.unit.text(original))), EXPORT)
+            self._import(original, alias, Imported(module, unquoted(self.text(original))), EXPORT)
 
     def _import(self, original: Node, alias: Node, imported: Imported, prefix: str = "") -> None:
-        self.unit.claimed.update((original.id, alias.id))
-        self.unit.bind(prefix + unquoted(self.unit.text(alias)), imported)
-        self.unit.add_site(EdgeKind.IMPORTS, original, original, imported)
+        self.claimed.update((original.id, alias.id))
+        self.bind(prefix + unquoted(self.text(alias)), imported)
+        self.extractor.add_site(EdgeKind.IMPORTS, original, original, imported)
 
     def _specifiers(self, clause: Node | None) -> Iterator[tuple[Node, Node]]:
         for specifier in children(clause):
             if original := specifier.child_by_field_name("name"):
                 alias = specifier.child_by_field_name("alias") or original
-                self.unit.claimed.update((original.id, alias.id))
+                self.claimed.update((original.id, alias.id))
                 yield original, alias
 
     def _declared_names(self, declaration: Node) -> Iterator[str]:
         if name := declaration.child_by_field_name("name"):
-            yield self.unit.text(name).partition(".")[0]
+            yield self.text(name).partition(".")[0]
         elif declaration.type == "import_alias":
-            yield self.unit.text(declaration.named_child(0))
+            yield self.text(declaration.named_child(0))
         else:
             for part in children(declaration):
                 if part.type == "variable_declarator":
                     names = self.expressions.destructure(part.child_by_field_name("name"), UNKNOWN)
-                    yield from (self.unit.text(name) for name, _ in names)
+                    yield from (self.text(name) for name, _ in names)
                 elif declaration.type == "ambient_declaration":
                     yield from self._declared_names(part)
 
 
-@dataclass
-class VariableHandlers:
+class VariableHandlers(ExtractorPart):
     """The handlers for block scopes and the variables that are declared in them."""
 
-    unit: Extractor
     types: TypeReader
     expressions: ExpressionReader
     definer: Definer
     assignments: AssignmentHandlers
-
-    def __post_init__(self) -> None:
-        self._hoisted: set[int] = set()
+    _hoisted: set[int] = set()
 
     def on_block(self, node: Node) -> None:
-        if node.id not in self.unit.claimed:
-            self.unit.open_scope(ScopeKind.BLOCK, node)
+        if node.id not in self.claimed:
+            self.extractor.open_scope(ScopeKind.BLOCK, node)
 
     def on_loop(self, node: Node) -> None:
         field = node.child_by_field_name
-        self.unit.open_scope(ScopeKind.BLOCK, node)
-        item = Element(self.unit.expression(field("right")))
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
+        item = Element(self.expression(field("right")))
         if any(child.type == "await" for child in node.children):
             item = Special(Form.AWAITED, (item,))
-        item = item if self.unit.text(field("operator")) == "of" else Builtin("String")
+        item = item if self.text(field("operator")) == "of" else Builtin("String")
         self.expressions.bind_pattern(field("left"), item)
 
     def on_catch(self, node: Node) -> None:
-        self.unit.open_scope(ScopeKind.BLOCK, node)
+        self.extractor.open_scope(ScopeKind.BLOCK, node)
         self.expressions.bind_pattern(node.child_by_field_name("parameter"), UNKNOWN)
 
     def on_cast(self, node: Node) -> None:
@@ -244,8 +239,9 @@ class VariableHandlers:
         pattern, value = field("name"), field("value")
         if pattern is None:
             return
-        is_hoisted = node.id in self._hoisted
-        scope = self.unit.enclosing(ScopeKind.FUNCTION, ScopeKind.NAMESPACE) if is_hoisted else self.unit.scope
+        scope = self.extractor.scope
+        if node.id in self._hoisted:
+            scope = self.extractor.enclosing(ScopeKind.FUNCTION, ScopeKind.NAMESPACE)
         start = self.definer.statements.get(node.id, node).start_byte
         declared = self.types.optional(field("type")) or self.types.documented(start).type
         if declared is not None:
@@ -254,54 +250,50 @@ class VariableHandlers:
         if is_plain and self.definer.name_value(value, SymbolKind.FUNCTION, node, pattern, scope=scope):
             return
         if is_plain:
-            self.assignments.note_variable(scope, self.unit.text(pattern), value, declared)
-        is_local = self.unit.scopes[scope].local_root != NONE
-        held = Typed(declared) if declared not in (None, UNKNOWN) else self.unit.expression(value)
+            self.assignments.note_variable(scope, self.text(pattern), value, declared)
+        is_local = self.extractor.scopes[scope].local_root != NONE
+        held = Typed(declared) if declared not in (None, UNKNOWN) else self.expression(value)
         for name, part in self.expressions.destructure(pattern, held):
             if is_local or isinstance(part, Imported):
-                self.unit.bind(self.unit.text(name), part, scope=scope)
+                self.bind(self.text(name), part, scope=scope)
                 if isinstance(part, Imported) and not is_plain:
-                    self.unit.add_site(EdgeKind.IMPORTS, name, name, part)
+                    self.extractor.add_site(EdgeKind.IMPORTS, name, name, part)
                 continue
             spanned = node if is_plain else name
             index = self.definer.define(SymbolKind.CONSTANT, spanned, name, scope=scope, value=part)
             if is_plain and value is not None:
-                self.unit.definitions[index].body_start = value.start_byte
+                self.extractor.definitions[index].body_start = value.start_byte
             if is_plain and holds_code(value):
-                self.unit.open_scope(ScopeKind.BLOCK, node, index)
+                self.extractor.open_scope(ScopeKind.BLOCK, node, index)
 
 
-@dataclass
-class AssignmentHandlers:
+class AssignmentHandlers(ExtractorPart):
     """The handlers for assignments: to variables, `this`, prototypes, other objects and `module.exports`."""
 
-    unit: Extractor
     types: TypeReader
     narrowing: Narrowing
     definer: Definer
-
-    def __post_init__(self) -> None:
-        self._unset: set[tuple[int, str]] = set()
-        """Variables declared with neither a type nor a value. Only these take their type from assignments."""
-        self._expandos: set[tuple[int, str]] = set()
-        self._prototype_aliases: dict[tuple[int, str], str] = {}
-        self._constructor_fields: dict[tuple[int, str], tuple[Node, Node]] = {}
+    _unset: set[tuple[int, str]] = set()
+    """Variables declared with neither a type nor a value. Only these take their type from assignments."""
+    _expandos: set[tuple[int, str]] = set()
+    _prototype_aliases: dict[tuple[int, str], str] = {}
+    _constructor_fields: dict[tuple[int, str], tuple[Node, Node]] = {}
 
     def on_assignment(self, node: Node) -> None:
         left, value = node.child_by_field_name("left"), node.child_by_field_name("right")
-        if left is None or value is None or not self.unit.text(node.child(1)).startswith(("=", "?", "||")):
+        if left is None or value is None or not self.text(node.child(1)).startswith(("=", "?", "||")):
             return
-        path = self.unit.text(left)
+        path = self.text(left)
         self.narrowing.forget(path, node.end_byte)
         if left.type in ("identifier", "member_expression"):
-            self.definer.expect(value, self.unit.expression(left))
+            self.definer.expect(value, self.expression(left))
         if not _PATH.fullmatch(path):
             return
         if exports := _EXPORTS.match(path):
             self._assign_export(node, left, value, path[exports.end() :])
         elif left.type == "identifier":
-            if ((scope := self._declaring_scope(path)), path) in self._unset:
-                self.unit.bind(path, self.unit.expression(value), scope=scope)
+            if ((scope := self.extractor.declaring_scope(path)), path) in self._unset:
+                self.bind(path, self.expression(value), scope=scope)
         elif path.startswith(f"{THIS}."):
             self._assign_to_receiver(node, left, value, path.removeprefix(f"{THIS}."))
         else:
@@ -312,29 +304,29 @@ class AssignmentHandlers:
         if declared in (None, UNKNOWN) and (value is None or value.type in _EMPTY):
             self._unset.add((scope, name))
         while (value := unwrapped(value)) is not None and value.type == "assignment_expression":
-            left, value = self.unit.text(value.child_by_field_name("left")), value.child_by_field_name("right")
+            left, value = self.text(value.child_by_field_name("left")), value.child_by_field_name("right")
             if left == "module.exports":
-                self.unit.bind(Marker.MODULE_VALUE, Name(name), scope=FILE_SCOPE)
-        path = self.unit.text(value) if value is not None and value.type == "member_expression" else ""
+                self.bind(Marker.MODULE_VALUE, Name(name), scope=FILE_SCOPE)
+        path = self.text(value) if value is not None and value.type == "member_expression" else ""
         if path.endswith(f".{PROTOTYPE}") and _PATH.fullmatch(path):
             self._prototype_aliases[scope, name] = path
         elif path == "module.exports":
-            self.unit.bind(Marker.MODULE_VALUE, Name(name), scope=FILE_SCOPE)
+            self.bind(Marker.MODULE_VALUE, Name(name), scope=FILE_SCOPE)
 
     def note_object_call(self, callee: str, passed: list[Node]) -> None:
         """Record a library call that gives an object a base, or copies properties into it."""
-        path = self.unit.text(passed[0])
+        path = self.text(passed[0])
         if len(passed) < 2 or not _PATH.fullmatch(path):
             return
-        scope, owner = self._declaring_scope(path.partition(".")[0]), path.removesuffix(f".{PROTOTYPE}")
+        scope, owner = self.extractor.declaring_scope(path.partition(".")[0]), path.removesuffix(f".{PROTOTYPE}")
         if callee == "inherits":
-            base = Special(Form.INSTANCE, (self.unit.expression(passed[1]),))
-            self.unit.bind(f"{path}.{Marker.BASE}", base, scope=scope)
+            base = Special(Form.INSTANCE, (self.expression(passed[1]),))
+            self.bind(f"{path}.{Marker.BASE}", base, scope=scope)
         elif callee == "setPrototypeOf" and owner != path:
-            self.unit.bind(f"{owner}.{Marker.BASE}", self.unit.expression(passed[1]), scope=scope)
+            self.bind(f"{owner}.{Marker.BASE}", self.expression(passed[1]), scope=scope)
         elif callee == "assign" and _EXPORTS.fullmatch(path):
             for source in passed[1:]:
-                self.unit.bind(Marker.MODULE_VALUE, self.unit.expression(source), scope=FILE_SCOPE)
+                self.bind(Marker.MODULE_VALUE, self.expression(source), scope=FILE_SCOPE)
         elif callee == "assign" and path != THIS:
             for source in passed[1:]:
                 self._assign_object(scope, path, source)
@@ -342,20 +334,14 @@ class AssignmentHandlers:
     def define_constructor_fields(self) -> None:
         """Define a field for each property that a constructor assigns to `this` and its class does not declare."""
         for (scope, key), (node, name) in self._constructor_fields.items():
-            if not any(isinstance(binding.value, Defined) for binding in self.unit.scopes[scope].names[key]):
+            if not any(isinstance(binding.value, Defined) for binding in self.extractor.scopes[scope].names[key]):
                 value = node.child_by_field_name("right")
                 self.definer.define(SymbolKind.FIELD, node, name, key, body=value, scope=scope, value=None)
-
-    def _declaring_scope(self, name: str) -> int:
-        scope = self.unit.scope
-        while scope != FILE_SCOPE and name not in self.unit.scopes[scope].names:
-            scope = self.unit.scopes[scope].parent
-        return scope
 
     def _assign_export(self, node: Node, left: Node, value: Node, name: str) -> None:
         if "." in name:
             return
-        _mark_module(self.unit)
+        _mark_module(self.extractor)
         key, inner = EXPORT + name if name else Marker.MODULE_VALUE, unwrapped(value) or value
         own = None if name else inner.child_by_field_name("name")
         written = own or left.child_by_field_name("property") or left
@@ -363,41 +349,41 @@ class AssignmentHandlers:
             if name and inner.type not in ("identifier", "member_expression", "assignment_expression"):
                 details = {"body": value, "scope": FILE_SCOPE, "value": None}
                 self.definer.define(SymbolKind.CONSTANT, node, written, key, **details)
-            self.unit.bind(key, self.unit.expression(value), scope=FILE_SCOPE)
+            self.bind(key, self.expression(value), scope=FILE_SCOPE)
         elif name and inner.type != "class":
             self.definer.receivers[inner.id] = Name("exports"), None
 
     def _assign_to_receiver(self, node: Node, left: Node, value: Node, name: str) -> None:
-        holder = self.definer.property_tables.get(self._declaring_scope(THIS))
+        holder = self.definer.property_tables.get(self.extractor.declaring_scope(THIS))
         written = left.child_by_field_name("property")
-        if holder is None or written is None or "." in name or self.unit.text(value).startswith(f"{THIS}.{name}.bind("):
+        if holder is None or written is None or "." in name or self.text(value).startswith(f"{THIS}.{name}.bind("):
             return
         scope, key = holder[0], holder[1] + name
-        in_class = self.unit.scopes[scope].kind is ScopeKind.CLASS
-        if self.unit.language.name != "javascript":
-            if in_class and key in self.unit.scopes[scope].names:
-                self.unit.bind(key, self.unit.expression(value), scope=scope)
+        in_class = self.extractor.scopes[scope].kind is ScopeKind.CLASS
+        if self.extractor.language.name != "javascript":
+            if in_class and key in self.extractor.scopes[scope].names:
+                self.bind(key, self.expression(value), scope=scope)
             return
-        owner = self.unit.scopes[self.unit.scope].owner
-        in_constructor = owner != NONE and self.unit.definitions[owner].kind is SymbolKind.CONSTRUCTOR
+        owner = self.extractor.current.owner
+        in_constructor = owner != NONE and self.extractor.definitions[owner].kind is SymbolKind.CONSTRUCTOR
         qualifier = "" if in_class else holder[1].partition(".")[0]
         details = {"key": key, "scope": scope, "qualifier": qualifier}
         may_define = in_constructor or qualifier
         if may_define and (function := self.definer.name_value(value, SymbolKind.METHOD, node, written, **details)):
-            this = self.unit.scopes[self._declaring_scope(THIS)].names[THIS][0].value
+            this = self.extractor.scopes[self.extractor.declaring_scope(THIS)].names[THIS][0].value
             self.definer.receivers[function.id] = this, holder
             return
         declared = self.types.documented(node.start_byte).type
-        self.unit.bind(key, Typed(declared) if declared else self.unit.expression(value), scope=scope)
+        self.bind(key, Typed(declared) if declared else self.expression(value), scope=scope)
         if in_class and in_constructor and holder[1] == MEMBER:
             self._constructor_fields.setdefault((scope, key), (node, written))
 
     def _assign_property(self, node: Node, left: Node, value: Node, path: str) -> None:
         root, _, rest = path.partition(".")
-        scope = self._declaring_scope(root)
+        scope = self.extractor.declaring_scope(root)
         if alias := self._prototype_aliases.get((scope, root)):
             root = alias.partition(".")[0]
-            path, scope = f"{alias}.{rest}", self._declaring_scope(root)
+            path, scope = f"{alias}.{rest}", self.extractor.declaring_scope(root)
         owner, _, name = path.rpartition(".")
         if name == PROTOTYPE:
             self._assign_object(scope, path, value)
@@ -409,18 +395,18 @@ class AssignmentHandlers:
             return
         kind = SymbolKind.METHOD if is_method else SymbolKind.FUNCTION
         if function := self.definer.name_value(value, kind, node, written, key=path, scope=scope, qualifier=qualifier):
-            self.definer.receivers[function.id] = self.unit.expression(left.child(0)), (scope, f"{owner}.")
+            self.definer.receivers[function.id] = self.expression(left.child(0)), (scope, f"{owner}.")
         else:
-            self.unit.bind(path, self.unit.expression(value), scope=scope)
+            self.bind(path, self.expression(value), scope=scope)
         self._mark_expando(scope, root)
 
     def _takes_properties(self, scope: int, name: str) -> bool:
         """Tell whether assigning to a property of `name` declares it. In TypeScript only functions allow that."""
-        bindings = self.unit.scopes[scope].names.get(name)
-        if self.unit.language.name == "javascript":
+        bindings = self.extractor.scopes[scope].names.get(name)
+        if self.extractor.language.name == "javascript":
             return True
         first = bindings[0].value if bindings else None
-        return isinstance(first, Defined) and self.unit.definitions[first.definition].kind is SymbolKind.FUNCTION
+        return isinstance(first, Defined) and self.extractor.definitions[first.definition].kind is SymbolKind.FUNCTION
 
     def _assign_object(self, scope: int, path: str, value: Node) -> None:
         """Record that the object at `path` gets all the properties of `value`, or has it as its base."""
@@ -428,23 +414,21 @@ class AssignmentHandlers:
         self.definer.qualifiers[value.id] = owner
         is_derived = owner != path and value.type in ("call_expression", "new_expression")
         key = f"{owner}.{Marker.BASE}" if is_derived else f"{path}.{Marker.SPREAD}"
-        self.unit.bind(key, self.unit.expression(value), scope=scope)
+        self.bind(key, self.expression(value), scope=scope)
         if owner != path and owner.isidentifier():
             self.definer.receivers[value.id] = Special(Form.INSTANCE, (Name(owner),)), None
         elif "." not in path:
             self._mark_expando(scope, path)
 
     def _mark_expando(self, scope: int, name: str) -> None:
-        if (scope, name) not in self._expandos and name in self.unit.scopes[scope].names:
+        if (scope, name) not in self._expandos and name in self.extractor.scopes[scope].names:
             self._expandos.add((scope, name))
-            self.unit.bind(name, Special(Form.EXPANDO, (), name), scope=scope)
+            self.bind(name, Special(Form.EXPANDO, (), name), scope=scope)
 
 
-@dataclass
-class SiteHandlers:
+class SiteHandlers(ExtractorPart):
     """The handlers for calls, JSX elements and references."""
 
-    unit: Extractor
     types: TypeReader
     narrowing: Narrowing
     definer: Definer
@@ -452,9 +436,9 @@ class SiteHandlers:
 
     def on_call(self, node: Node) -> None:
         callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-        if loaded := loaded_module(self.unit, node):
-            _mark_module(self.unit)
-            self.unit.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
+        if loaded := loaded_module(self.extractor, node):
+            _mark_module(self.extractor)
+            self.extractor.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
             return
         while callee is not None and callee.type in ("await_expression", "unary_expression"):
             callee = callee.named_child(0)  # The grammar binds these too tightly before type arguments.
@@ -477,19 +461,19 @@ class SiteHandlers:
         tag = node.child_by_field_name("name")
         if tag is None:
             return
-        if tag.type != "member_expression" and not self.unit.text(tag)[:1].isupper():
-            self.unit.claimed.add(tag.id)
+        if tag.type != "member_expression" and not self.text(tag)[:1].isupper():
+            self.claimed.add(tag.id)
             return
         self._add_call(EdgeKind.CALLS, node, tag, [])
-        properties = Special(Form.ARGUMENT, (self.unit.result_of(node),), "0")
+        properties = Special(Form.ARGUMENT, (self.extractor.result_of(node),), "0")
         for attribute in node.children_by_field_name("attribute"):
             if attribute.type == "jsx_attribute" and len(inside := children(attribute)) == 2:
-                self.definer.expect(inside[1], Member(properties, self.unit.text(inside[0])))
+                self.definer.expect(inside[1], Member(properties, self.text(inside[0])))
 
     def on_closing_element(self, node: Node) -> None:
         tag = node.child_by_field_name("name")
         while tag is not None:
-            self.unit.claimed.add(tag.id)
+            self.claimed.add(tag.id)
             tag = tag.child_by_field_name("object")
 
     def on_member(self, node: Node) -> None:
@@ -497,49 +481,49 @@ class SiteHandlers:
         name = node.child_by_field_name("name" if is_type else "property")
         if name is None:
             return
-        if node.id not in self.unit.claimed and name.id not in self.unit.claimed:
+        if node.id not in self.claimed and name.id not in self.claimed:
             self._add_use(name, self.types.read(node) if is_type else self._target(node), is_type)
-        self.unit.claimed.add(name.id)
+        self.claimed.add(name.id)
 
     def on_identifier(self, node: Node) -> None:
-        if node.id not in self.unit.claimed and not self.unit.is_local_variable(name := self.unit.text(node)):
+        if node.id not in self.claimed and not self.extractor.is_local_variable(name := self.text(node)):
             self._add_use(node, Name(name), node.type == "type_identifier")
 
     def _add_use(self, name: Node, target: Expression, is_type: bool) -> None:
         if is_type:
-            if type(target) is not Name or not self.unit.is_local_variable(target.name):
-                self.unit.add_site(EdgeKind.REFERENCES, name, name, Typed(target))
+            if type(target) is not Name or not self.extractor.is_local_variable(target.name):
+                self.extractor.add_site(EdgeKind.REFERENCES, name, name, Typed(target))
         elif type(target) is Imported:
-            self.unit.add_site(EdgeKind.IMPORTS, name, name, target)
+            self.extractor.add_site(EdgeKind.IMPORTS, name, name, target)
         else:
-            self.unit.add_reference(name, target)
+            self.extractor.add_reference(name, target)
 
     def _add_call(self, kind: EdgeKind, node: Node, callee: Node | None, passed: list[Node]) -> str:
         """Record a call or a construction, and return the called name."""
         inner = unwrapped(callee)
         if inner is None:
             return ""
-        self.unit.claimed.add(inner.id)
+        self.claimed.add(inner.id)
         name = inner.child_by_field_name("property") or inner
         is_super = inner.type == "super"
         target = Member(SUPER, "constructor") if is_super else self._target(callee or inner)
-        self.unit.add_site(kind, node, name, target, map(self.unit.expression, passed), (), self.types.arguments(node))
+        self.extractor.add_site(kind, node, name, target, map(self.expression, passed), (), self.types.arguments(node))
         for position, argument in enumerate(passed):
-            self.definer.expect(argument, Special(Form.ARGUMENT, (self.unit.result_of(node),), str(position)))
-        return "" if name.named_child_count else self.unit.text(name)
+            self.definer.expect(argument, Special(Form.ARGUMENT, (self.extractor.result_of(node),), str(position)))
+        return "" if name.named_child_count else self.text(name)
 
     def _target(self, node: Node) -> Expression:
         """Read the name that `node` spells, without the narrowing of its value."""
-        target = self.unit.expression(node)
+        target = self.expression(node)
         while node.type in ("identifier", "member_expression") and isinstance(target, Special):
             target = target.operands[0] if target.operands else UNKNOWN
         return target
 
 
-def _mark_module(unit: Extractor) -> None:
+def _mark_module(extractor: Extractor) -> None:
     """Record that the file is a module, whose top-level names are not global."""
-    if Marker.IS_MODULE not in unit.scopes[FILE_SCOPE].names:
-        unit.bind(Marker.IS_MODULE, UNKNOWN, scope=FILE_SCOPE)
+    if Marker.IS_MODULE not in extractor.scopes[FILE_SCOPE].names:
+        extractor.bind(Marker.IS_MODULE, UNKNOWN, scope=FILE_SCOPE)
 
 
 def _lines_in_error(tree: Tree) -> int:

@@ -14,7 +14,7 @@ from ...extraction.expressions import Defined, Expression, Imported, Member, Nam
 from ...extraction.facts import FILE_SCOPE, WILDCARD, Binding
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_TYPE, AS_VALUE, NameRole, Part
-from ...linking.layout import folders_above, join, shared_folders
+from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames
 from ...linking.values import External, Module, Values, union
@@ -121,7 +121,7 @@ class TypeScriptModules(BaseModules):
         return known if isinstance(known[0], Entity) else self._global(name, file, role) or known
 
     def imported(self, module: str, name: str, file: File) -> Values:
-        path = self.finder.find(module, file.path.rpartition("/")[0])
+        path = self.finder.find(module, folder_of(file.path))
         if path is None:
             return self._external(module, name)
         if not name:
@@ -158,9 +158,7 @@ class TypeScriptModules(BaseModules):
     @memoized
     def _wildcards(self, file: File) -> tuple[str | None, ...]:
         """Return the path that each `export *` leads to, or None for a module outside the repository."""
-        written = (binding.value for binding in self.project.bindings(file, FILE_SCOPE, WILDCARD))
-        folder = file.path.rpartition("/")[0]
-        return tuple(self.finder.find(value.module, folder) for value in written if isinstance(value, Imported))
+        return tuple(self.finder.find(module, folder_of(file.path)) for module in self.listed_under(file, WILDCARD))
 
     @memoized
     def _module_value(self, path: str) -> Values:
@@ -281,7 +279,7 @@ class ModuleFinder(Part):
     @memoized
     def _option(self, config: str, name: str) -> tuple[Any, str] | None:
         """Return a compiler option, with the folder of the file that sets it."""
-        manifest, folder = self._manifest(config), config.rpartition("/")[0]
+        manifest, folder = self._manifest(config), folder_of(config)
         if name in (options := _table(manifest.get("compilerOptions"))):
             return options[name], folder
         for extended in reversed(list(_strings(manifest.get("extends")))):
@@ -308,7 +306,7 @@ class ModuleFinder(Part):
             targets = [target if target.startswith("${") else f"{base}/{target}" for target in (*targets, specifier)]
         for target in targets:
             from_config = target.removeprefix("${configDir}")
-            path = join(folder if from_config == target else config.rpartition("/")[0], from_config)
+            path = join(folder if from_config == target else folder_of(config), from_config)
             if path is not None and (found := self._at(path)):
                 return found
         return None
@@ -357,7 +355,7 @@ class ModuleFinder(Part):
         unwanted = [join(root, pattern[1:]) or "" for pattern in patterns if pattern.startswith("!")]
         packages: dict[str, list[str]] = {}
         for path in sorted(self.project.paths_called(_PACKAGE)) if wanted else ():
-            folder = path.rpartition("/")[0]
+            folder = folder_of(path)
             is_member = _matches(folder, wanted) and not _matches(folder, unwanted) and "node_modules/" not in path
             if is_member and isinstance(name := self._manifest(path).get("name"), str):
                 packages.setdefault(name, []).append(folder)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import SUPER, Either, Expression, Imported, Lambda, Member, Name, Result, Special, Typed
+from ...extraction.expressions import SUPER, Either, Expression, Imported, Lambda, Member, Name, Result, Special
 from ...extraction.facts import CONSTRUCTS, DECLARATION, NONE, REFERENCES, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, pair_arguments, site_point
@@ -256,8 +256,6 @@ class TypeScriptMembers(BaseMembers):
 class TypeScriptOverloads(BaseOverloads):
     """Overload signatures. The first that applies is called, or else the last, and never the body behind them."""
 
-    strict = first_wins = True
-
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         if len(candidates) < 2:
             return candidates
@@ -268,14 +266,15 @@ class TypeScriptOverloads(BaseOverloads):
             families.setdefault(key or callee, []).append(callee)
         chosen: list[Value] = []
         for family in families.values():
-            signatures = tuple(callee for callee in family if (entity := entity_of(callee)) and self.competes(entity))
-            chosen += (len(signatures) > 1 and super().choose(signatures, file, site)) or signatures[-1:] or family
+            signatures = {callee: found for callee in family if (found := entity_of(callee)) and self.competes(found)}
+            applying = (callee for callee, function in signatures.items() if self.applies(function, file, site))
+            chosen += [next(applying, [*signatures][-1])] if len(signatures) > 1 else signatures or family
         return tuple(chosen)
 
     def competes(self, entity: Entity) -> bool:
         return entity.has(DECLARATION) or entity.has(Modifier.SIGNATURE)
 
-    def applies(self, callee: Value, function: Entity, file: File, site: Site) -> bool:
+    def applies(self, function: Entity, file: File, site: Site) -> bool:
         is_spread = any(isinstance(argument, Special) and argument.form == Form.SPREAD for argument in site.arguments)
         if not (is_spread or self.takes(function, site)):
             return False
@@ -482,11 +481,9 @@ class TypeScriptEvaluator(BaseEvaluator):
         return super().owners(written, point, role)
 
     def evaluate(self, expression: Expression, point: Point) -> Values:
-        if type(expression) is Lambda:
-            owner = point.file.owner(expression.scope)
-            if owner is not None and owner.definition.scope == expression.scope:
-                self.project.definition(owner)  # Records the dependency.
-                return (owner,)
+        if type(expression) is Lambda and (function := point.file.opener(expression.scope)):
+            self.project.definition(function)  # Records the dependency.
+            return (function,)
         return super().evaluate(expression, point)
 
     def held(self, denoted: Value) -> Values:
@@ -613,12 +610,8 @@ class TypeScriptTargets(BaseTargets):
         return iter(targets) if is_resolved else ((file.facts.sites[index].kind, to, sure) for _, to, sure in targets)
 
     def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
-        if isinstance(site.target, Typed):
-            found = self.evaluator.denote(site.target.type, site_point(file, site), AS_TYPE)
-        elif isinstance(site.target, Imported):
-            found = self.modules.import_of(site.target, file)
-        else:
-            found = self.evaluator.denote(site.target, site_point(file, site), AS_VALUE)
+        target = site.target
+        found = self.modules.import_of(target, file) if isinstance(target, Imported) else self.referenced(file, site)
         if site.kind is EdgeKind.IMPORTS:
             yield from ((site.kind, module.path, True) for module in found if isinstance(module, Module))
         bodies = (body for entity in in_repository(found) for body in self.overrides.implementations(entity))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node
 
@@ -23,7 +22,7 @@ from ...extraction.expressions import (
     Typed,
     TypeParameter,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import Extractor, ExtractorPart, children, first_child
 from ...extraction.facts import NONE
 from .comments import NO_TYPES, CommentTypes, types_before
 from .narrowing import Narrowing
@@ -32,11 +31,9 @@ from .vocabulary import BOOLEAN, NUMBER, PRIMITIVES, STRING, THIS, Form, Marker
 FUNCTIONS = frozenset({"arrow_function", "function_expression", "generator_function"})
 
 _WRAPPERS = frozenset(
-    {
-        *("type_annotation", "parenthesized_type", "readonly_type", "optional_type", "constraint", "default_type"),
-        *("type_predicate_annotation", "asserts_annotation", "asserts", "opting_type_annotation"),
-        *("omitting_type_annotation", "adding_type_annotation", "flow_maybe_type"),
-    }
+    "type_annotation parenthesized_type readonly_type optional_type constraint default_type type_predicate_annotation "
+    "asserts_annotation asserts opting_type_annotation omitting_type_annotation adding_type_annotation "
+    "flow_maybe_type".split()
 )
 _FIXED: dict[str, Expression] = {
     "template_string": STRING,
@@ -53,23 +50,21 @@ _LONGEST_LITERAL = 40
 _MOST_ITEMS = 12
 
 
-class TypeReader:
+class TypeReader(ExtractorPart):
     """The reader of type annotations. A type that cannot be followed exactly is widened to all that it may be."""
 
-    def __init__(self, unit: Extractor) -> None:
-        self.unit = unit
-        self._inline_parameters: dict[str, Expression] = {}
-        """The type parameters of the function type being read, which has no scope."""
+    _inline_parameters: dict[str, Expression] = {}
+    """The type parameters of the function type being read, which has no scope."""
 
     def read(self, node: Node | None) -> Expression:
-        return self.unit.nested(self._read_type, node)
+        return self.extractor.nested(self._read_type, node)
 
     def optional(self, node: Node | None) -> Expression | None:
         return None if node is None else self.read(node)
 
     def documented(self, start: int) -> CommentTypes:
         """Return the types in the JSDoc comment before the byte `start`. They count only in JavaScript."""
-        return types_before(self.unit.source, start) if self.unit.language.name == "javascript" else NO_TYPES
+        return types_before(self.extractor.source, start) if self.extractor.language.name == "javascript" else NO_TYPES
 
     def arguments(self, node: Node) -> tuple[Expression, ...]:
         return tuple(map(self.read, children(node.child_by_field_name("type_arguments"))))
@@ -78,7 +73,7 @@ class TypeReader:
         found: dict[str, Expression] = {}
         for parameter in children(node.child_by_field_name("type_parameters")):
             field = parameter.child_by_field_name
-            name = self.unit.text(field("name"))
+            name = self.text(field("name"))
             found[name] = TypeParameter(name, self.optional(field("constraint") or field("value")))
         return found
 
@@ -86,7 +81,7 @@ class TypeReader:
         """Bind the type parameters of `node` in the current scope, and return their names."""
         parameters = self.parameters(node) or documented.type_parameters
         for name, parameter in parameters.items():
-            self.unit.bind(name, parameter)
+            self.bind(name, parameter)
         return tuple(parameters)
 
     def function_type(self, node: Node) -> Expression:
@@ -97,7 +92,7 @@ class TypeReader:
         for parameter in children(field("parameters")):
             pattern, written = parameter.child_by_field_name("pattern"), parameter.child_by_field_name("type")
             if pattern is not None and pattern.type != "this":
-                self.unit.claimed.add(pattern.id)
+                self.claimed.add(pattern.id)
                 declared = self.read(written)
                 parameters.append(Element(Typed(declared)) if pattern.type == "rest_pattern" else declared)
         returns = self.read(field("return_type") or field("type"))
@@ -107,28 +102,28 @@ class TypeReader:
     def object_type(self, node: Node) -> Expression:
         """Return the type of an object literal or object type, with the type parameters that its members can use."""
         names: list[str] = []
-        scope = self.unit.scopes[self.unit.scope]
+        scope = self.extractor.current
         while scope.owner != NONE:
-            names += self.unit.definitions[scope.owner].type_parameters
-            scope = self.unit.scopes[self.unit.definitions[scope.owner].outer_scope]
-        return Special(Form.OBJECT, (self.unit.lambda_of(node), *map(Name, dict.fromkeys(names))))
+            names += self.extractor.definitions[scope.owner].type_parameters
+            scope = self.extractor.scopes[self.extractor.definitions[scope.owner].outer_scope]
+        return Special(Form.OBJECT, (self.extractor.lambda_of(node), *map(Name, dict.fromkeys(names))))
 
     def _read_type(self, node: Node) -> Expression:
         kind, field = node.type, node.child_by_field_name
         if kind in _WRAPPERS:
-            return self.read(next(iter(children(node)), None))
+            return self.read(first_child(node))
         match kind:
             case "type_identifier" | "identifier":
-                name = self.unit.text(node)
+                name = self.text(node)
                 return self._inline_parameters.get(name) or Name(name)
             case "predefined_type":
-                return PRIMITIVES.get(self.unit.text(node), UNKNOWN)
+                return PRIMITIVES.get(self.text(node), UNKNOWN)
             case "generic_type":
                 return self._applied(self.read(field("name")), self.arguments(node))
             case "nested_type_identifier":
-                return Member(self.read(field("module")), self.unit.text(field("name")))
+                return Member(self.read(field("module")), self.text(field("name")))
             case "nested_identifier" | "member_expression":
-                return Member(self.read(field("object")), self.unit.text(field("property")))
+                return Member(self.read(field("object")), self.text(field("property")))
             case "array_type":
                 return Builtin("Array", (Typed(self.read(node.named_child(0))),))
             case "union_type" | "intersection_type":
@@ -149,11 +144,11 @@ class TypeReader:
             case "this_type" | "this":
                 return Special(Form.SELF)
             case "type_query" | "literal_type":
-                return Special(Form.VALUE, (self.unit.expression(node.named_child(0)),))
+                return Special(Form.VALUE, (self.expression(node.named_child(0)),))
             case "call_expression":
-                return self.unit.expression(node)
+                return self.expression(node)
             case "type_predicate":
-                return Special(Form.PREDICATE, (self.read(field("type")),), self.unit.text(field("name")))
+                return Special(Form.PREDICATE, (self.read(field("type")),), self.text(field("name")))
             case "template_literal_type":
                 return STRING
         return UNKNOWN
@@ -180,11 +175,9 @@ class TypeReader:
         return Either(tuple(self.read(option) for option in (node, *reversed(options))))
 
 
-@dataclass
-class ExpressionReader:
+class ExpressionReader(ExtractorPart):
     """The reader of expressions and destructuring patterns."""
 
-    unit: Extractor
     types: TypeReader
     narrowing: Narrowing
 
@@ -193,55 +186,55 @@ class ExpressionReader:
         kind, field = node.type, node.child_by_field_name
         match kind:
             case "identifier" | "shorthand_property_identifier":
-                return self.narrowing.apply(node, Name(self.unit.text(node)))
+                return self.narrowing.apply(node, Name(self.text(node)))
             case "member_expression" | "nested_identifier":
-                member = _member_of(self.unit.expression(field("object")), self.unit.text(field("property")))
+                member = _member_of(self.expression(field("object")), self.text(field("property")))
                 return self.narrowing.apply(node, member)
             case "this":
                 return self.narrowing.apply(node, Name(THIS))
             case "call_expression":
                 return self._call(node)
             case "new_expression":
-                return self.unit.result_of(node)
+                return self.extractor.result_of(node)
             case "string":
                 short = node.end_byte - node.start_byte <= _LONGEST_LITERAL
-                return Special(Form.LITERAL, (), unquoted(self.unit.text(node))) if short else STRING
+                return Special(Form.LITERAL, (), unquoted(self.text(node))) if short else STRING
             case "arrow_function" | "function_expression" | "generator_function" | "class":
-                return self.unit.lambda_of(node)
+                return self.extractor.lambda_of(node)
             case "object":
                 return self.types.object_type(node)
             case "array":
                 return self._array(node)
             case "await_expression":
-                awaited = self.unit.expression(node.named_child(0))
+                awaited = self.expression(node.named_child(0))
                 return awaited if isinstance(awaited, Imported) else Special(Form.AWAITED, (awaited,))
             case "as_expression" | "type_assertion":
                 return self._cast(node)
             case "subscript_expression":
-                return self._subscript(self.unit.expression(field("object")), field("index"))
+                return self._subscript(self.expression(field("object")), field("index"))
             case "ternary_expression":
                 self.narrowing.on_branch(node)
-                return Either((self.unit.expression(field("consequence")), self.unit.expression(field("alternative"))))
+                return Either((self.expression(field("consequence")), self.expression(field("alternative"))))
             case "binary_expression":
                 return self._binary(node)
             case "assignment_expression":
-                return self.unit.expression(field("right"))
+                return self.expression(field("right"))
             case "augmented_assignment_expression":
-                return Either((self.unit.expression(field("left")), self.unit.expression(field("right"))))
+                return Either((self.expression(field("left")), self.expression(field("right"))))
             case "spread_element":
-                return Special(Form.SPREAD, (self.unit.expression(node.named_child(0)),))
+                return Special(Form.SPREAD, (self.expression(node.named_child(0)),))
             case "parenthesized_expression":
                 if (cast := self.types.documented(node.start_byte).type) and cast != UNKNOWN:
                     return Typed(cast)
             case "sequence_expression":
-                return self.unit.expression(children(node)[-1])
+                return self.expression(children(node)[-1])
         if kind in _TRANSPARENT or kind == "instantiation_expression":
-            return self.unit.expression(next(iter(children(node)), None))
+            return self.expression(first_child(node))
         return _FIXED.get(kind, UNKNOWN)
 
     def bind_pattern(self, pattern: Node | None, value: Expression) -> None:
         for name, part in self.destructure(pattern, value):
-            self.unit.bind(self.unit.text(name), part)
+            self.bind(self.text(name), part)
 
     def destructure(self, pattern: Node | None, value: Expression) -> Iterator[tuple[Node, Expression]]:
         """Yield each name in a pattern, with the part of `value` that it gets."""
@@ -250,17 +243,17 @@ class ExpressionReader:
         field = pattern.child_by_field_name
         match pattern.type:
             case "identifier":
-                self.unit.claimed.add(pattern.id)
+                self.claimed.add(pattern.id)
                 yield pattern, value
             case "shorthand_property_identifier_pattern":
-                yield pattern, _member_of(value, self.unit.text(pattern))
+                yield pattern, _member_of(value, self.text(pattern))
             case "pair_pattern":
-                yield from self.destructure(field("value"), _member_of(value, unquoted(self.unit.text(field("key")))))
+                yield from self.destructure(field("value"), _member_of(value, unquoted(self.text(field("key")))))
             case "assignment_pattern" | "object_assignment_pattern":
                 default = field("right")
                 for name, part in self.destructure(field("left"), value):
                     is_call = default is not None and default.type in ("new_expression", "call_expression")
-                    yield name, Either((part, self.unit.expression(default))) if is_call else part
+                    yield name, Either((part, self.expression(default))) if is_call else part
             case "object_pattern" | "rest_pattern":
                 for part in pattern.named_children:
                     yield from self.destructure(part, value)
@@ -272,29 +265,29 @@ class ExpressionReader:
                     yield from self.destructure(part, item)
 
     def _call(self, node: Node) -> Expression:
-        if loaded := loaded_module(self.unit, node):
+        if loaded := loaded_module(self.extractor, node):
             return loaded
         callee = node.child_by_field_name("function")
         # The grammar reads `await f<T>()` as `(await f)<T>()`.
         awaited = callee is not None and callee.type == "await_expression"
-        return Special(Form.AWAITED, (self.unit.result_of(node),)) if awaited else self.unit.result_of(node)
+        return Special(Form.AWAITED, (self.extractor.result_of(node),)) if awaited else self.extractor.result_of(node)
 
     def _cast(self, node: Node) -> Expression:
         inside = children(node)
         if node.type == "type_assertion":
             inside = [*inside[1:], *children(node.named_child(0))]
         written = self.types.read(inside[1]) if len(inside) > 1 else UNKNOWN
-        return self.unit.expression(next(iter(inside), None)) if written in (UNKNOWN, Name("const")) else Typed(written)
+        return self.expression(next(iter(inside), None)) if written in (UNKNOWN, Name("const")) else Typed(written)
 
     def _array(self, node: Node) -> Expression:
-        items = [self.unit.expression(item) for item in children(node)[:_MOST_ITEMS]]
+        items = [self.expression(item) for item in children(node)[:_MOST_ITEMS]]
         spread = [item.operands[0] for item in items if isinstance(item, Special) and item.form == Form.SPREAD]
         if spread or len(items) == _MOST_ITEMS:
             return Builtin("Array", (Either((*map(Element, spread), *items)),))
         return Special(Form.TUPLE, tuple(items))
 
     def _subscript(self, owner: Expression, index: Node | None) -> Expression:
-        kind, text = index.type if index else "", self.unit.text(index)
+        kind, text = index.type if index else "", self.text(index)
         if kind == "string":
             return Member(owner, unquoted(text))
         if kind in ("identifier", "member_expression"):
@@ -304,11 +297,11 @@ class ExpressionReader:
 
     def _binary(self, node: Node) -> Expression:
         field = node.child_by_field_name
-        operator = self.unit.text(field("operator"))
+        operator = self.text(field("operator"))
         if operator in _CHOICES:
-            return Either((self.unit.expression(field("left")), self.unit.expression(field("right"))))
+            return Either((self.expression(field("left")), self.expression(field("right"))))
         if operator == "&&":
-            return self.unit.expression(field("right"))
+            return self.expression(field("right"))
         return STRING if operator == "+" else NUMBER
 
 
@@ -316,20 +309,20 @@ def unquoted(text: str) -> str:
     return text[1:-1] if text[:1] in "'\"`" else text
 
 
-def loaded_module(unit: Extractor, call: Node) -> Imported | None:
+def loaded_module(extractor: Extractor, call: Node) -> Imported | None:
     """Return the module that `call` loads, if it is `require("x")` or `import("x")`."""
     callee = call.child_by_field_name("function")
-    if callee is not None and (callee.type == "import" or unit.source[slice(*callee.byte_range)] == b"require"):
+    if callee is not None and (callee.type == "import" or extractor.source[slice(*callee.byte_range)] == b"require"):
         passed = children(call.child_by_field_name("arguments"))
         if passed and passed[0].type == "string":
-            return Imported(unquoted(unit.text(passed[0])), "" if callee.type == "import" else Marker.REQUIRED)
+            return Imported(unquoted(extractor.text(passed[0])), "" if callee.type == "import" else Marker.REQUIRED)
     return None
 
 
 def unwrapped(node: Node | None) -> Node | None:
     """Strip the parentheses and casts around a node."""
     while node is not None and (node.type in _TRANSPARENT or node.type == "as_expression"):
-        node = next(iter(children(node)), None)
+        node = first_child(node)
     return node
 
 
