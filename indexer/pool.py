@@ -8,15 +8,18 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, Self, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
 T = TypeVar("T")
+Batch = TypeVar("Batch")
 
+FEWEST_WORTH_A_PROCESS = 16
 _SLOW_SECONDS = 2
 PROCESS_LOST = (ProcessExpired, TimeoutError)
 """The errors that a future raises when its process died, or was killed for taking too long."""
@@ -79,6 +82,35 @@ class Pool:
         own, long_ago = threading.get_ident(), time.monotonic() - _SLOW_SECONDS
         tasks = list(self._unfinished_since.values())
         return sum(thread != own and since < long_ago for thread, since in tasks) >= self.size
+
+
+def as_finished(
+    pool: Pool, waiting: deque[Batch], submit: Callable[[Batch], Future[T]]
+) -> Iterator[tuple[Batch, Future[T]]]:
+    """Submit the `waiting` batches, to which the caller may add meanwhile, and yield each when it finishes."""
+    running: dict[Future[T], Batch] = {}
+    while waiting or running:
+        # Few are queued at once, so that other repositories get their turn.
+        while waiting and len(running) < 2 * pool.size:
+            batch = waiting.popleft()
+            running[submit(batch)] = batch
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future
+
+
+def even_batches(pool: Pool, items: Sequence[T], largest: int, processes: int = 1) -> Iterator[Sequence[T]]:
+    """Cut items evenly into a batch for each so many `processes`, with at most `largest` items for one process."""
+    size = processes * min(largest, max(-(-len(items) // pool.size), FEWEST_WORTH_A_PROCESS))
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def shrinking_batches(pool: Pool, items: Sequence[T], largest: int) -> Iterator[Sequence[T]]:
+    """Cut items into ever smaller batches, so that the processes finish together."""
+    start = 0
+    while start < len(items):
+        size = min(largest, max((len(items) - start) // (2 * pool.size), FEWEST_WORTH_A_PROCESS))
+        yield items[start : start + size]
+        start += size
 
 
 class _Child(SpawnProcess):

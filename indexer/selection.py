@@ -19,6 +19,17 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 SETTINGS_FILE = ".anchorline.toml"
+SKIPPED_BECAUSE = {
+    SkipReason.BINARY: "It is not text.",
+    SkipReason.TOO_LARGE: f"It is larger than {limits.FILE_BYTES // limits.MIB} MiB.",
+    SkipReason.TOO_DEEP: "Its code is nested too deeply.",
+    SkipReason.TIMED_OUT: f"Parsing it took more than {limits.PARSE_SECONDS} seconds.",
+    SkipReason.CRASHED: "The parser crashed on it.",
+    SkipReason.SYMLINK: "Symbolic links are not followed.",
+    SkipReason.SUBMODULE: "It is a submodule, which is indexed as a repository of its own.",
+    SkipReason.EXCLUDED: "The include and exclude patterns leave it out.",
+    SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",
+}
 
 _LISTS = ("include", "exclude", "vendored", "generated")
 _UNREADABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
@@ -85,6 +96,12 @@ def printable(path: str) -> str:
     return _UNREADABLE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", path)
 
 
+def describe_problem(facts: Facts) -> str:
+    if facts.skipped:
+        return SKIPPED_BECAUSE[facts.skipped]
+    return f"Syntax error at line {facts.error_lines[0][0]}; the rest is indexed." if facts.error_lines else ""
+
+
 def _matches(spec: GitIgnoreSpec | None, path: str, otherwise: bool) -> bool:
     """Return the verdict of the patterns on a path, or `otherwise` if none of them matches."""
     verdict = spec.check_file(path).include if spec else None
@@ -113,22 +130,3 @@ def _read_lists(text: str) -> dict[str, list[str]]:
         if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
             raise InvalidInput(f'In {SETTINGS_FILE}, {name} must be a list of patterns, such as ["docs/"].')
     return {name: settings.get(name, []) for name in _LISTS}
-
-
-SKIPPED_BECAUSE = {
-    SkipReason.BINARY: "It is not text.",
-    SkipReason.TOO_LARGE: f"It is larger than {limits.FILE_BYTES // limits.MIB} MiB.",
-    SkipReason.TOO_DEEP: "Its code is nested too deeply.",
-    SkipReason.TIMED_OUT: f"Parsing it took more than {limits.PARSE_SECONDS} seconds.",
-    SkipReason.CRASHED: "The parser crashed on it.",
-    SkipReason.SYMLINK: "Symbolic links are not followed.",
-    SkipReason.SUBMODULE: "It is a submodule, which is indexed as a repository of its own.",
-    SkipReason.EXCLUDED: "The include and exclude patterns leave it out.",
-    SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",
-}
-
-
-def describe_problem(facts: Facts) -> str:
-    if facts.skipped:
-        return SKIPPED_BECAUSE[facts.skipped]
-    return f"Syntax error at line {facts.error_lines[0][0]}; the rest is indexed." if facts.error_lines else ""

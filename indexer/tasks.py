@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import fcntl
 import gc
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from msgspec import msgpack
 
 from ..core import limits
 from ..core.code import FileGraph, SkipReason
-from .batches import LinkBatch
 from .cache import FactsCache, FactsKey
 from .extraction.facts import Facts
 from .extraction.files import read_file
@@ -34,6 +36,34 @@ _BYTES_BETWEEN_COLLECTIONS = 1 * limits.MIB
 
 # The linker of the last task, by the name of its build.
 _linkers: dict[str, Linker] = {}
+
+
+class LinkBatch(NamedTuple):
+    """The paths that one task links.
+
+    Two batches with the same `claims` start at opposite ends, and stop where they meet. Linking a file may take any
+    time, so no split made beforehand is even, and this way each process keeps to neighbours, which need the same work.
+    """
+
+    paths: Sequence[str]
+    claims: Path | None = None
+    """A file with a byte for each path, which the process that takes the path sets."""
+    backwards: bool = False
+
+    def taken(self) -> Iterator[str]:
+        """Yield the paths, until one is reached that the other batch has taken."""
+        if self.claims is None:
+            yield from self.paths
+            return
+        order = range(len(self.paths))
+        with self.claims.open("r+b") as claims:
+            for index in reversed(order) if self.backwards else order:
+                fcntl.flock(claims, fcntl.LOCK_EX)
+                if os.pread(claims.fileno(), 1, index) == b"x":
+                    return
+                os.pwrite(claims.fileno(), b"x", index)
+                fcntl.flock(claims, fcntl.LOCK_UN)
+                yield self.paths[index]
 
 
 def extract_files(source: IndexSource, files: Sequence[tuple[str, str]]) -> None:

@@ -65,8 +65,7 @@ def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any)
     for path, source in read_sources(objects, files):
         position, line = 0, 1
         while position < len(source) and (found := pattern.search(source, position)):
-            if time.monotonic() > deadline:
-                raise _too_slow()
+            _check_time(deadline)
             start = source.rfind(b"\n", 0, found.start()) + 1
             if start == len(source):
                 break
@@ -75,8 +74,7 @@ def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any)
             line += source.count(b"\n", position, start)
             yield LineMatch(path, line, _excerpt(source[start:end], found.start() - start))
             position, line = end + 1, line + 1
-        if time.monotonic() > deadline:
-            raise _too_slow()
+        _check_time(deadline)
 
 
 def symbols_around(view: GraphView, matches: Sequence[LineMatch]) -> Iterator[Symbol | None]:
@@ -88,8 +86,9 @@ def symbols_around(view: GraphView, matches: Sequence[LineMatch]) -> Iterator[Sy
         yield from (owners.get(match.line) for match in group)
 
 
-def _too_slow() -> LimitExceeded:
-    return LimitExceeded(f"The search took more than {limits.QUERY_SECONDS} seconds.", "Name the paths to look in.")
+def _check_time(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise LimitExceeded(f"The search took more than {limits.QUERY_SECONDS} seconds.", "Name the paths to look in.")
 
 
 def _path_filter(patterns: Sequence[str]) -> Callable[[str], bool]:

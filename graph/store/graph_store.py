@@ -126,7 +126,8 @@ class GraphStore:
         if base is None:
             return self._publish_snapshot(commit, [], update.files, parts, ())
         files = [file for file in update.files if not _is_unchanged(base, file)]
-        weight = _weight_in_memory(base.layers) + sum(FileInfo.of(file).weight for file in files)
+        snapshots = snapshot_count(base.layers)
+        weight = _weight(base.layers[snapshots:]) + sum(FileInfo.of(file).weight for file in files)
         if not parts and weight <= OVERLAY_RECORDS:
             with suppress(_Collected):
                 return self._publish_overlay(commit, Overlay(files, update.removed), base)
@@ -138,16 +139,15 @@ class GraphStore:
             return self._publish_snapshot(commit, base.layers[:kept], all_files, parts, removed)
 
         if sum(file.weight for path, file in base.files.items() if path not in replaced) > OVERLAY_RECORDS:
-            snapshots = snapshot_count(base.layers)
             with suppress(_Collected):
                 return on_top_of(snapshots if snapshots < SNAPSHOT_DEPTH else 1)
         return on_top_of(0)
 
     def needs_compaction(self, view: GraphView) -> bool:
         least, most = COMPACT_RECORDS
-        if _weight_in_memory(view.layers) > min(max(view.snapshot.weight // 5, least), most):
-            return True
         snapshots = snapshot_count(view.layers)
+        if _weight(view.layers[snapshots:]) > min(max(view.snapshot.weight // 5, least), most):
+            return True
         return _kept_by_compaction(view.layers[:snapshots]) < snapshots - 1
 
     def compact(self, commit: str) -> GraphView | None:
@@ -157,12 +157,11 @@ class GraphStore:
             return view
         folded, kept = _names(view.layers), _kept_by_compaction(view.layers)
         removed = _removed_above(view, kept) if kept else ()
-        with self._new_snapshot(_files_above(view, kept), (), removed) as built, self._locked():
-            below = [*folded[:kept], self._adopt(built).name]
+        with self._new_snapshot(_files_above(view, kept), (), removed) as built:
             for other in reversed(self.commits()):
                 layers = self._layers(other)
                 if layers[: len(folded)] == folded:
-                    self._replace(self.folder / "commits" / other, self._manifest([*below, *layers[len(folded) :]]))
+                    self._write_manifest(other, [*folded[:kept], built.name, *layers[len(folded) :]])
         return self.open(commit)
 
     def collect(self, keep: Collection[str]) -> None:
@@ -215,7 +214,7 @@ class GraphStore:
                 if not (stored := self.folder / "overlays" / layer.name).exists():
                     self._replace(stored, layer.packed())
                 self._overlays[layer.name] = layer
-            return self._write_manifest(commit, _names([*snapshots, *overlays]))
+            return self._publish_layers(commit, _names([*snapshots, *overlays]))
 
     def _publish_snapshot(
         self,
@@ -225,10 +224,10 @@ class GraphStore:
         parts: Sequence[Path],
         removed: Iterable[str],
     ) -> GraphView:
-        with self._new_snapshot(files, parts, removed) as built, self._locked():
+        with self._new_snapshot(files, parts, removed) as built:
             self._require(below)
-            snapshot = self._snapshots[built.name] = Snapshot(self._adopt(built), is_new=True)
-            return self._write_manifest(commit, _names([*below, snapshot]))
+            snapshot = self._snapshots[built.name] = Snapshot(built, is_new=True)
+            return self._publish_layers(commit, _names([*below, snapshot]))
 
     def _require(self, snapshots: Iterable[Layer]) -> None:
         """Raise `_Collected` if the folder of a snapshot is gone."""
@@ -239,9 +238,11 @@ class GraphStore:
     def _new_snapshot(
         self, files: Iterable[FileGraph], parts: Sequence[Path], removed: Iterable[str]
     ) -> Iterator[Path]:
+        """Write a snapshot and move it into place. The store stays locked while the block writes its manifest."""
         with self.building(_SNAPSHOT_PREFIX) as folder:
             write_snapshot(folder, files, parts, removed)
-            yield folder
+            with self._locked():
+                yield folder.rename(self.folder / "snapshots" / folder.name)
 
     @contextmanager
     def _held(self, folder: Path) -> Iterator[None]:
@@ -252,17 +253,13 @@ class GraphStore:
                 stack.enter_context(locked(folder, shared=True))
             yield
 
-    def _adopt(self, built: Path) -> Path:
-        """Move a finished snapshot into place."""
-        return built.rename(self.folder / "snapshots" / built.name)
-
-    def _write_manifest(self, commit: str, layers: list[str]) -> GraphView:
+    def _publish_layers(self, commit: str, layers: list[str]) -> GraphView:
         view = self._view(commit, layers)
-        self._replace(self.folder / "commits" / commit, self._manifest(layers))
+        self._write_manifest(commit, layers)
         return view
 
-    def _manifest(self, layers: list[str]) -> bytes:
-        return msgspec.json.encode(_Manifest(FORMAT, self.version, layers))
+    def _write_manifest(self, commit: str, layers: list[str]) -> None:
+        self._replace(self.folder / "commits" / commit, msgspec.json.encode(_Manifest(FORMAT, self.version, layers)))
 
     def _layers(self, commit: str) -> list[str]:
         """Return the names of a commit's layers, or none if it has no valid manifest."""
@@ -334,10 +331,6 @@ def _names(layers: Iterable[Layer]) -> list[str]:
 
 def _weight(layers: Sequence[Layer]) -> int:
     return sum(layer.weight for layer in layers)
-
-
-def _weight_in_memory(layers: Sequence[Layer]) -> int:
-    return _weight(layers[snapshot_count(layers) :])
 
 
 def _kept_by_compaction(layers: Sequence[Layer]) -> int:

@@ -48,7 +48,7 @@ class Overlay:
     def named(self, name: str) -> list[tuple[str, str]]:
         return self._named.get(name, [])
 
-    def names(self, shortest: int, longest: int, around: str = "") -> list[str]:
+    def names(self, shortest: int, longest: int, around: str) -> list[str]:
         return [name for name in self._named if shortest <= len(name) <= longest]
 
     def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:

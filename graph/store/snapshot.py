@@ -52,7 +52,6 @@ _KEY_HALF = int(sys.byteorder == "little")
 _PAIRS_AT_ONCE = 1_000_000
 _KEYS_SOUGHT_SINGLY = 8
 _NAMES_ON_EACH_SIDE = 50_000
-_NAMES_AT_ONCE = 50_000
 _CACHED_RECORDS = 100_000
 # More targets than this are a step of a long walk, which is better asked for at once and would flush the cache.
 _CACHED_TARGETS = 8
@@ -192,20 +191,11 @@ class Snapshot:
         rows = self._rows("SELECT file, qualified FROM names WHERE name = ?", name)
         return [(self._paths[file], qualified or name) for file, qualified in rows]
 
-    def names(self, shortest: int, longest: int, around: str = "") -> Iterator[str]:
-        fitting = (
-            "SELECT name FROM (SELECT DISTINCT name FROM names WHERE %s LIMIT ?) WHERE length(name) BETWEEN ? AND ?"
-        )
-        if around:
-            for side in ("name < ? ORDER BY name DESC", "name >= ? ORDER BY name"):
-                rows = self._rows(fitting % side, around, _NAMES_ON_EACH_SIDE, shortest, longest)
-                yield from [name for (name,) in rows]
-            return
-        query = "SELECT DISTINCT name FROM names WHERE name > ? AND length(name) BETWEEN ? AND ? ORDER BY name LIMIT ?"
-        after = ""
-        while rows := self._rows(query, after, shortest, longest, _NAMES_AT_ONCE):
-            yield from [name for (name,) in rows]
-            after = rows[-1][0]
+    def names(self, shortest: int, longest: int, around: str) -> Iterator[str]:
+        for side in ("name < ? ORDER BY name DESC", "name >= ? ORDER BY name"):
+            near = f"SELECT DISTINCT name FROM names WHERE {side} LIMIT {_NAMES_ON_EACH_SIDE}"
+            fitting = f"SELECT name FROM ({near}) WHERE length(name) BETWEEN ? AND ?"
+            yield from [name for (name,) in self._rows(fitting, around, shortest, longest)]
 
     def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:
         return [edge for packed in self._packed_edges(targets) for edge in packed.unpacked(kind)]

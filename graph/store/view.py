@@ -138,7 +138,7 @@ class Layer(Protocol):
         """Return the path and the qualified name of each symbol called `name`."""
         ...
 
-    def names(self, shortest: int, longest: int, around: str = "") -> Iterable[str]: ...
+    def names(self, shortest: int, longest: int, around: str) -> Iterable[str]: ...
 
     def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]: ...
 
@@ -238,11 +238,8 @@ class GraphView:
             if symbol.name == name and (path, symbol.qualified) in accepted and symbol.id != path
         ]
 
-    def names(self, shortest: int, longest: int, around: str = "") -> Iterator[str]:
-        """Yield each name of such a length at least once, perhaps also from files that an overlay hides.
-
-        If `around` is given and there are very many names, yield only those near it in the alphabet.
-        """
+    def names(self, shortest: int, longest: int, around: str) -> Iterator[str]:
+        """Yield the names of such a length that are near `around` in the alphabet, perhaps also from hidden files."""
         for layer in self.layers:
             yield from layer.names(shortest, longest, around)
 
@@ -258,11 +255,11 @@ class GraphView:
     def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:
         """Return the edges that end at any of these ids, in no order."""
         targets = set(targets)
-        return self._through_overlays(self.snapshot.edges_to(targets, kind), targets, kind)
+        return self._with_overlays(self.snapshot.edges_to(targets, kind), targets, kind)
 
     def first_edges_to(self, targets: Collection[str], first: int) -> list[IncomingEdge]:
         """Return enough incoming edges for the `first` sites of any listing. Their `copies` count the other sites."""
-        return self._through_overlays(self.snapshot.first_edges_to(targets, first, self.changed), targets, None)
+        return self._with_overlays(self.snapshot.first_edges_to(targets, first, self.changed), set(targets), None)
 
     def origin(self, edge: IncomingEdge) -> Symbol:
         return self._symbols(edge.path).listed[edge.origin]
@@ -274,12 +271,10 @@ class GraphView:
     def precise_digests(self) -> dict[str, str]:
         return {path: file.precise for path, file in self.files.items() if file.precise}
 
-    def _through_overlays(
-        self, lowest: list[IncomingEdge], targets: Collection[str], kind: EdgeKind | None
-    ) -> list[IncomingEdge]:
+    def _with_overlays(self, base: list[IncomingEdge], targets: set[str], kind: EdgeKind | None) -> list[IncomingEdge]:
         """Drop the snapshot's edges that an overlay hides, and add the overlays' own."""
         changed = self.changed
-        edges = [edge for edge in lowest if edge.path not in changed]
+        edges = [edge for edge in base if edge.path not in changed]
         for overlay in self.overlays:
             edges += [edge for edge in overlay.edges_to(targets, kind) if changed[edge.path] is overlay]
         return edges

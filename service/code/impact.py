@@ -11,8 +11,15 @@ from ...anchors.model import State
 from ...core import limits
 from ...core.errors import InvalidInput, NotFound
 from ...graph.queries import caveats
-from ...graph.queries.changes import ChangeKind, SymbolChange, changed_symbols
-from ...graph.queries.impact import Affected, impact_of_changes, impact_of_symbol, is_test
+from ...graph.queries.impact import (
+    Affected,
+    ChangeKind,
+    SymbolChange,
+    changed_symbols,
+    impact_of_changes,
+    impact_of_symbol,
+    is_test,
+)
 from ...graph.queries.symbols import all_forms
 from ...graph.queries.uses import DOUBT, GUESSED
 from ..context import RequestContext, basis_of
