@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection, InvalidURL
 from typing import Any
 from urllib import request
 from urllib.error import URLError
@@ -27,8 +27,8 @@ def post(origin: str, path: str, headers: Mapping[str, str], body: bytes | str, 
         try:
             message = request.Request(origin + path, content, {**headers, "Content-Length": str(size)})
             response = opener.open(message, timeout=seconds)
-        except (URLError, ValueError) as error:
-            # A ValueError may quote the proxy's password.
+        except (URLError, InvalidURL, ValueError) as error:
+            # The last two may quote the proxy's password.
             reason = error.reason if isinstance(error, URLError) else "its address or its proxy's is malformed"
             problem = f"Cannot reach the server at {origin}: {getattr(reason, 'strerror', None) or reason}."
             raise Unavailable(problem, "Check ANCHORLINE_URL and the proxy variables, such as NO_PROXY.") from None

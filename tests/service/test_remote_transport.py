@@ -162,7 +162,8 @@ def test_a_wrong_address_is_named_but_never_a_password(serve, client, monkeypatc
     for url in ("team.test", "ftp://team.test", "http://me:word@team.test", "http://team.test:port"):
         with pytest.raises(InvalidInput, match="must look like"):
             client(url).call("whoami")
-    monkeypatch.setenv("http_proxy", "http:/me:hunter2@proxy.test")
-    with pytest.raises(Unavailable, match="malformed") as raised:
-        client(f"http://team.test:{serve(ANSWER).port}").call("whoami")
-    assert "hunter2" not in raised.value.message
+    for proxy in ("http:/me:hunter2@proxy.test", "http://me:hunter2"):
+        monkeypatch.setenv("http_proxy", proxy)
+        with pytest.raises(Unavailable, match="malformed") as raised:
+            client(f"http://team.test:{serve(ANSWER).port}").call("whoami")
+        assert "hunter2" not in raised.value.message
