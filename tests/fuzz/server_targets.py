@@ -14,6 +14,7 @@ from anchorline.api.operations.table import operations
 from anchorline.cli.agents.conversation import respond
 from anchorline.cli.agents.events import Event
 from anchorline.cli.agents.mcp import relay
+from anchorline.core import native
 from anchorline.core.errors import AnchorlineError
 from anchorline.memory.repositories import repositories
 from anchorline.service.requests import Where
@@ -266,7 +267,7 @@ def hook_events(run):
     def case():
         payload = mutated(dice, about | dice.choice(events), ("cwd", "transcript_path"))
         try:
-            payload = json.loads(run.trying(as_json(payload)))
+            payload = native.loads(run.trying(as_json(payload)))
         except ValueError:
             return
         deferred = []
