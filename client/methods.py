@@ -24,7 +24,7 @@ class Client(Connection):
         *,
         name: str | None = None,
         branches: list[str] | None = None,
-        forge: Literal["github", "gitlab", "gitea", "forgejo", "plain"] | None = None,
+        forge: models.Forge | None = None,
         secret: str | None = None,
         poll_seconds: int | None = None,
         token: str | None = None,
@@ -38,8 +38,7 @@ class Client(Connection):
         return self.call("add_repository", **self._fields(locals()))
 
     def ask(self, query: str, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.Answer:
-        """Answer a question from notes and code, with citations. Without a language model, it gives the
-        evidence."""
+        """Answer a question from notes and code, with citations. Without a language model, it gives the evidence."""
         return self.call("ask", **self._fields(locals()))
 
     def audit_log(
@@ -60,11 +59,10 @@ class Client(Connection):
         *,
         open: list[str] | None = None,
         close: list[str] | None = None,
-        status: Literal["advisory", "blocking", "off"] | None = None,
+        status: models.StatusMode | None = None,
         webhook: str | None = None,
     ) -> models.ConfiguredBot:
-        """Change what the bot may do. Everyone who can read a pull request can read the notes of an open
-        namespace."""
+        """Change what the bot may do. Everyone who can read a pull request can read the notes of an open namespace."""
         return self.call("bot_configure", **self._fields(locals()))
 
     def bot_show(self, repo: str) -> models.BotView:
@@ -172,8 +170,8 @@ class Client(Connection):
         location: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.DocumentChange:
-        """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same
-        name. With `location`, a file from elsewhere gets a longer name instead."""
+        """Cut a Markdown, text, HTML or PDF file into searchable chunks. It replaces the document of the same name.
+        With `location`, a file from elsewhere gets a longer name instead."""
         return self.call("document_add", **self._fields(locals()))
 
     def document_list(self, *, namespace: str | None = None) -> models.DocumentList:
@@ -195,8 +193,8 @@ class Client(Connection):
     def draft_rule(
         self, prompt: str, *, author: str | None = None, source: str | None = None, **where: Unpack[models.Where]
     ) -> models.DraftedRule:
-        """Save a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it
-        only once it is voted up, and others see it only once it is promoted."""
+        """Save a user's correction in their private namespace, as a rule with the tag `draft`. Hooks show it only
+        once it is voted up, and others see it only once it is promoted."""
         return self.call("draft_rule", **self._fields(locals()))
 
     def dream(self, *, namespace: str | None = None, **where: Unpack[models.Where]) -> models.Dreamt:
@@ -313,8 +311,7 @@ class Client(Connection):
         return self.call("file_write", **self._fields(locals()))
 
     def flag_list(self, repo: str, *, owner: str | None = None) -> models.FlagList:
-        """List the notes that are stale on the default branch, each with its owner: its author, else by
-        CODEOWNERS."""
+        """List the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS."""
         return self.call("flag_list", **self._fields(locals()))
 
     def get(
@@ -368,8 +365,8 @@ class Client(Connection):
         depth: int | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImpactAnswer:
-        """What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it,
-        and notes."""
+        """What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it, and
+        notes."""
         return self.call("impact", **self._fields(locals()))
 
     def implementations(
@@ -385,12 +382,11 @@ class Client(Connection):
         author: str | None = None,
         name: str | None = None,
         namespace: str | None = None,
-        sender: Literal["user", "server", "unverified"] | None = None,
+        sender: models.Sender | None = None,
         folder: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImportReport:
-        """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Wait until all of it is
-        searchable."""
+        """Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0. Wait until all of it is searchable."""
         return self.call("import_notes", **self._fields(locals()))
 
     def import_precise(
@@ -447,7 +443,7 @@ class Client(Connection):
         self,
         namespace: str,
         *,
-        mode: Literal["open", "approval", "closed"] | None = None,
+        mode: models.NamespaceMode | None = None,
         default: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Namespace:
@@ -460,10 +456,7 @@ class Client(Connection):
         *,
         author: str | None = None,
         on: list[str] | None = None,
-        kind: Literal[
-            "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
-        ]
-        | None = None,
+        kind: models.Kind | None = None,
         namespace: str | None = None,
         source: str | None = None,
         auto_anchor: bool | None = None,
@@ -474,12 +467,11 @@ class Client(Connection):
         expires: str | None = None,
         confidence: float | None = None,
         session: str | None = None,
-        task_state: Literal["open", "doing", "blocked", "done", "dropped"] | None = None,
+        task_state: models.TaskState | None = None,
         owner: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.AddedNote:
-        """Save something learned. A note on code follows renames and moves, and is flagged when that code
-        changes."""
+        """Save something learned. A note on code follows renames and moves, and is flagged when that code changes."""
         return self.call("note_add", **self._fields(locals()))
 
     def note_approve(
@@ -490,8 +482,7 @@ class Client(Connection):
         seen: models.Seen | None = None,
         **where: Unpack[models.Where],
     ) -> models.Approved:
-        """Carry out the erasures and redactions from `sync` that these notes await. `note_restore` turns one
-        down."""
+        """Carry out the erasures and redactions from `sync` that these notes await. `note_restore` turns one down."""
         return self.call("note_approve", **self._fields(locals()))
 
     def note_confirm(
@@ -516,12 +507,9 @@ class Client(Connection):
         author: str | None = None,
         seen: models.Seen | None = None,
         text: str | None = None,
-        kind: Literal[
-            "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
-        ]
-        | None = None,
+        kind: models.Kind | None = None,
         tags: list[str] | None = None,
-        task_state: Literal["open", "doing", "blocked", "done", "dropped"] | None = None,
+        task_state: models.TaskState | None = None,
         owner: str | None = None,
         source: str | None = None,
         based_on: int | None = None,
@@ -538,8 +526,8 @@ class Client(Connection):
         seen: models.Seen | None = None,
         **where: Unpack[models.Where],
     ) -> models.Erased:
-        """Erase notes for good, with their versions, index entries and copies, and the earlier values of their
-        keys. It takes each note's author, or a maintainer."""
+        """Erase notes for good, with their versions, index entries and copies, and the earlier values of their keys.
+        It takes each note's author, or a maintainer."""
         return self.call("note_erase", **self._fields(locals()))
 
     def note_history(self, id: str) -> models.NoteHistory:
@@ -552,17 +540,14 @@ class Client(Connection):
         stale: bool | None = None,
         on: str | None = None,
         containing: str | None = None,
-        state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None = None,
-        kind: Literal[
-            "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
-        ]
-        | None = None,
+        state: models.State | None = None,
+        kind: models.Kind | None = None,
         namespace: str | None = None,
         author: str | None = None,
         key: str | None = None,
         session: str | None = None,
         tag: str | None = None,
-        task_state: Literal["open", "doing", "blocked", "done", "dropped"] | None = None,
+        task_state: models.TaskState | None = None,
         owner: str | None = None,
         pinned: bool | None = None,
         conflicts: bool | None = None,
@@ -658,13 +643,12 @@ class Client(Connection):
         text: str | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
-        """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or
-        retire it."""
+        """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire
+        it."""
         return self.call("note_review", **self._fields(locals()))
 
     def note_show(self, id: str, **where: Unpack[models.Where]) -> models.NoteDetail:
-        """Return one note with its versions, its story, and what has changed in its code since it was vouched
-        for."""
+        """Return one note with its versions, its story, and what has changed in its code since it was vouched for."""
         return self.call("note_show", **self._fields(locals()))
 
     def note_undo(self, id: str, *, author: str | None = None, **where: Unpack[models.Where]) -> models.NoteView:
@@ -750,7 +734,7 @@ class Client(Connection):
         self,
         *,
         namespace: str | None = None,
-        state: Literal["open", "accepted", "rejected"] | None = None,
+        state: models.ProposalState | None = None,
         limit: int | None = None,
         offset: int | None = None,
     ) -> models.ProposalList:
@@ -766,7 +750,7 @@ class Client(Connection):
     def provider_add(
         self,
         name: str,
-        api: Literal["ollama", "openai", "anthropic"],
+        api: models.ModelApi,
         url: str,
         model: str,
         *,
@@ -796,8 +780,7 @@ class Client(Connection):
         budget: int | None = None,
         run: str | None = None,
         exclude: list[str] | None = None,
-        without: list[Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]]
-        | None = None,
+        without: list[models.Channel] | None = None,
         quick: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Recalled:
@@ -842,8 +825,7 @@ class Client(Connection):
         *,
         limit: int | None = None,
         offset: int | None = None,
-        kinds: list[Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]]
-        | None = None,
+        kinds: list[models.EdgeKind] | None = None,
         **where: Unpack[models.Where],
     ) -> models.References:
         """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
@@ -895,7 +877,7 @@ class Client(Connection):
         erasures: list[models.Erasure],
         *,
         author: str | None = None,
-        sender: Literal["user", "server", "unverified"] | None = None,
+        sender: models.Sender | None = None,
         **where: Unpack[models.Where],
     ) -> models.SyncErased:
         """Erase what another server erased. A note is only retired if the sender is in doubt, or did not see an
@@ -903,8 +885,8 @@ class Client(Connection):
         return self.call("sync_erase", **self._fields(locals()))
 
     def sync_export(self, namespace: str) -> Iterator[models.SyncRow]:
-        """Export a namespace's notes and erasures. A note that awaits approval is left out, and one with a
-        secret is only named."""
+        """Export a namespace's notes and erasures. A note that awaits approval is left out, and one with a secret is
+        only named."""
         return self.rows("sync_export", **self._fields(locals()))
 
     def token_create(
@@ -914,7 +896,7 @@ class Client(Connection):
         read: list[str] | None = None,
         write: list[str] | None = None,
         repos: list[str] | None = None,
-        role: Literal["viewer", "member", "maintainer", "admin"] | None = None,
+        role: models.Role | None = None,
         expires_in: int | None = None,
     ) -> models.NewToken:
         """Make a token for an agent. It reaches only what it is given, and never more than its maker."""
@@ -962,8 +944,7 @@ class Client(Connection):
         return self.call("ungrant", **self._fields(locals()))
 
     def usage(self, *, days: int | None = None, namespace: str | None = None) -> models.Usage:
-        """Return what the caller's runs cost and how they ended, and which notes helped. An admin sees
-        everyone's."""
+        """Return what the caller's runs cost and how they ended, and which notes helped. An admin sees everyone's."""
         return self.call("usage", **self._fields(locals()))
 
     def user_invite(
@@ -973,7 +954,7 @@ class Client(Connection):
         read: list[str] | None = None,
         write: list[str] | None = None,
         repos: list[str] | None = None,
-        role: Literal["viewer", "member", "maintainer", "admin"] | None = None,
+        role: models.Role | None = None,
         revive: bool | None = None,
     ) -> models.Invitation:
         """Add a user, and give the code to join with. For an existing user, this resets the password."""
@@ -987,7 +968,7 @@ class Client(Connection):
         """Offboard a user: the password, sessions, grants and tokens end at once. The user's notes stay."""
         return self.call("user_remove", **self._fields(locals()))
 
-    def user_role(self, name: str, role: Literal["viewer", "member", "maintainer", "admin"]) -> models.AccountView:
+    def user_role(self, name: str, role: models.Role) -> models.AccountView:
         """Change a user's role. A lower one also lowers the user's tokens."""
         return self.call("user_role", **self._fields(locals()))
 

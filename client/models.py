@@ -4,6 +4,50 @@ from __future__ import annotations
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+ChangeKind = Literal["added", "edited", "removed"]
+Channel = Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]
+EdgeKind = Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
+Event = Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]
+FileRole = Literal["source", "test", "vendored", "generated"]
+Forge = Literal["github", "gitlab", "gitea", "forgejo", "plain"]
+Grade = Literal["signature", "body", "rewrite"]
+JobState = Literal["waiting", "running", "failed"]
+Kind = Literal[
+    "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
+]
+ModelApi = Literal["ollama", "openai", "anthropic"]
+NamespaceMode = Literal["open", "approval", "closed"]
+Origin = Literal["person", "agent", "import", "derived"]
+Outcome = Literal["stored", "duplicate", "merged", "conflict", "rejected"]
+OwnerSource = Literal["author", "codeowners", "nobody"]
+Pass = Literal["fast", "precise"]
+ProposalKind = Literal["lesson", "failure", "merge", "split", "resolve", "revise", "retire"]
+ProposalState = Literal["open", "accepted", "rejected"]
+Role = Literal["viewer", "member", "maintainer", "admin"]
+Sender = Literal["user", "server", "unverified"]
+Shape = Literal["symbol", "file", "lines"]
+SkipReason = Literal[
+    "binary", "too_large", "too_deep", "timed_out", "crashed", "symlink", "submodule", "excluded", "unreadable_path"
+]
+State = Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
+StatusMode = Literal["advisory", "blocking", "off"]
+SymbolKind = Literal[
+    "file",
+    "namespace",
+    "class",
+    "interface",
+    "enum",
+    "type_alias",
+    "function",
+    "method",
+    "constructor",
+    "macro",
+    "constant",
+    "field",
+]
+TaskState = Literal["open", "doing", "blocked", "done", "dropped"]
+Via = Literal["direct", "declaration", "base", "tie", "name"]
+
 
 class Where(TypedDict):
     checkout: NotRequired[str]
@@ -16,6 +60,16 @@ class Where(TypedDict):
     """A commit, tag or other git revision."""
     committed: NotRequired[bool]
     """Leave out uncommitted edits."""
+
+
+class _CodeAnswer(TypedDict):
+    total: int
+    """How many results all pages hold."""
+    next_offset: int | None
+    """The offset of the next page, if there is one."""
+    notes: list[PlacedNote]
+    """On the symbol asked about, and on those of this page."""
+    basis: Basis
 
 
 class ActRecord(TypedDict):
@@ -47,12 +101,12 @@ class AnchorRecord(TypedDict):
 
 
 class AnchorView(TypedDict):
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
+    state: State
     symbol: AnchoredCode | None
     """Where it is now. Null when gone, unsure or pending."""
     on: str
     """Where it is, or was last seen, as `--on` spells it."""
-    grade: Literal["signature", "body", "rewrite"] | None
+    grade: Grade | None
     contradictions: list[str]
     """What the note names and the change removed."""
     hints: list[str]
@@ -72,21 +126,8 @@ class AnchoredCode(TypedDict):
     path: str
     line: int
     qualified: str
-    kind: Literal[
-        "file",
-        "namespace",
-        "class",
-        "interface",
-        "enum",
-        "type_alias",
-        "function",
-        "method",
-        "constructor",
-        "macro",
-        "constant",
-        "field",
-    ]
-    shape: Literal["symbol", "file", "lines"]
+    kind: SymbolKind
+    shape: Shape
     start_line: int
     end_line: int
 
@@ -156,7 +197,7 @@ class BotView(TypedDict):
     """Where the repository's notes go. Empty if you may not read it."""
     can_comment: bool
     """Whether it has a forge's API, and a token or an App for it."""
-    status: Literal["advisory", "blocking", "off"]
+    status: StatusMode
     webhook: bool
     """Whether flags are sent to an outgoing webhook."""
 
@@ -172,59 +213,9 @@ class Briefing(TypedDict):
     """Whether `draft_rule` would find a rule in the prompt."""
 
 
-class CallPath(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    exact: bool
-    """False when the certain results are only a lower bound."""
-    caveats: list[str]
-    """Why it is not exact."""
-    start: SymbolBrief
-    end: SymbolBrief
-    steps: list[Site]
-    """Each caller in turn, from `start`. Empty when none was found."""
-
-
-class Callees(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    exact: bool
-    """False when the certain results are only a lower bound."""
-    caveats: list[str]
-    """Why it is not exact."""
-    symbol: SymbolBrief
-    callees: list[Site]
-
-
-class Callers(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    exact: bool
-    """False when the certain results are only a lower bound."""
-    caveats: list[str]
-    """Why it is not exact."""
-    symbol: SymbolBrief
-    callers: list[Site]
-
-
 class Changed(TypedDict):
     symbol: SymbolBrief
-    change: Literal["added", "edited", "removed"]
+    change: ChangeKind
 
 
 class CheckAnswer(TypedDict):
@@ -255,7 +246,7 @@ class CitedNote(TypedDict):
 
 class CodeStep(TypedDict):
     commit: Commit
-    events: list[Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]]
+    events: list[Event]
     before: SymbolBrief | None
     after: SymbolBrief | None
     evidence: str
@@ -440,9 +431,9 @@ class ExportedCall(TypedDict):
     callee_name: str
     callee_path: str
     callee_line: int
-    source: Literal["fast", "precise"]
+    source: Pass
     caller_name: str
-    kind: Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
+    kind: EdgeKind
 
 
 class FileTree(TypedDict):
@@ -475,11 +466,11 @@ class FlagView(TypedDict):
     """The note's."""
     text: str
     namespace: str
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
-    grade: Literal["signature", "body", "rewrite"] | None
+    state: State
+    grade: Grade | None
     on: str
     owners: list[str]
-    owner_source: Literal["author", "codeowners", "nobody"]
+    owner_source: OwnerSource
 
 
 class FoundCode(TypedDict):
@@ -492,7 +483,7 @@ class FoundCode(TypedDict):
     """Whether the budget left out part of the passage."""
     symbol: SymbolBrief | None
     """The definition that it is part of."""
-    role: Literal["source", "test", "vendored", "generated"]
+    role: FileRole
     score: float
     """Comparable only with those of the same search."""
     more_notes: int
@@ -519,57 +510,19 @@ class History(TypedDict):
 
 class Identity(TypedDict):
     name: str
-    role: Literal["viewer", "member", "maintainer", "admin"]
+    role: Role
     read: list[str]
     """Namespaces. A pattern ends in `*`."""
     write: list[str]
     repos: list[str]
 
 
-class ImpactAnswer(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    exact: bool
-    """False when the certain results are only a lower bound."""
-    caveats: list[str]
-    """Why it is not exact."""
-    symbol: SymbolBrief | None
-    changed: list[Changed]
-    """What the diff touches."""
-    affected: list[Site]
-    """Each user once, nearest first, apart from tests."""
-    tests: list[Site]
-    totals: dict[str, int]
-    """The full length of each list."""
-
-
 class Implementation(TypedDict):
     symbol: SymbolBrief
-    kind: Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
+    kind: EdgeKind
     """`inherits`, `overrides` or `defines`."""
     of: SymbolBrief
     depth: int
-
-
-class Implementations(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    exact: bool
-    """False when the certain results are only a lower bound."""
-    caveats: list[str]
-    """Why it is not exact."""
-    symbol: SymbolBrief
-    implementations: list[Implementation]
 
 
 class ImportPreciseAnswer(TypedDict):
@@ -621,20 +574,7 @@ class IndexAnswer(TypedDict):
 
 class IndexingProblem(TypedDict):
     path: str
-    reason: (
-        Literal[
-            "binary",
-            "too_large",
-            "too_deep",
-            "timed_out",
-            "crashed",
-            "symlink",
-            "submodule",
-            "excluded",
-            "unreadable_path",
-        ]
-        | None
-    )
+    reason: SkipReason | None
     """Null for a file that is indexed in part."""
     detail: str
 
@@ -649,7 +589,7 @@ class JobView(TypedDict):
     repo: str
     subject: str
     """A branch, the number of a pull request, or empty."""
-    state: Literal["waiting", "running", "failed"]
+    state: JobState
     since: str
     attempts: int
     """How many have failed."""
@@ -715,7 +655,7 @@ class MemoryFile(TypedDict):
 
 class Namespace(TypedDict):
     name: str
-    mode: Literal["open", "approval", "closed"]
+    mode: NamespaceMode
     notes: int
     writable: bool
 
@@ -739,8 +679,8 @@ class NoteBrief(TypedDict):
     id: str
     text: str
     kind: str
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
-    grade: Literal["signature", "body", "rewrite"] | None
+    state: State
+    grade: Grade | None
     on: str
     warnings: list[str]
     """Contradictions and hints."""
@@ -768,9 +708,7 @@ class NoteListAnswer(TypedDict):
 class NoteRecord(TypedDict):
     id: str
     text: str
-    kind: Literal[
-        "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
-    ]
+    kind: Kind
     namespace: str
     author: str
     at: str
@@ -779,9 +717,9 @@ class NoteRecord(TypedDict):
     position: NotRequired[int | None]
     tags: NotRequired[list[str]]
     confidence: NotRequired[float]
-    origin: NotRequired[Literal["person", "agent", "import", "derived"]]
+    origin: NotRequired[Origin]
     pinned: NotRequired[bool]
-    task_state: NotRequired[Literal["open", "doing", "blocked", "done", "dropped"] | None]
+    task_state: NotRequired[TaskState | None]
     owner: NotRequired[str | None]
     expires_at: NotRequired[str | None]
     retired_at: NotRequired[str | None]
@@ -820,7 +758,7 @@ class NoteView(TypedDict):
     created_at: str
     updated_at: str
     retired: bool
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None
+    state: State | None
     """The most urgent of its anchors' states."""
     anchors: list[AnchorView]
     tags: list[str]
@@ -860,47 +798,19 @@ class Opened(TypedDict):
     """The id of the conversation's last turn."""
 
 
-class Outline(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    path: str
-    language: str
-    problem: str
-    """Why symbols may be missing."""
-    symbols: list[Outlined]
-
-
 class Pack(TypedDict):
     path: str
     """A file for the caller to upload, and then to delete."""
 
 
 class Place(TypedDict):
-    shape: Literal["symbol", "file", "lines"]
+    shape: Shape
     path: str
     name: str
     line: int
     start_line: int
     end_line: int
-    kind: Literal[
-        "file",
-        "namespace",
-        "class",
-        "interface",
-        "enum",
-        "type_alias",
-        "function",
-        "method",
-        "constructor",
-        "macro",
-        "constant",
-        "field",
-    ]
+    kind: SymbolKind
     qualified: str
     repeat: int
 
@@ -968,13 +878,13 @@ class ProposalList(TypedDict):
 class ProposalView(TypedDict):
     id: str
     namespace: str
-    kind: Literal["lesson", "failure", "merge", "split", "resolve", "revise", "retire"]
+    kind: ProposalKind
     title: str
     texts: list[str]
     """What accepting would write."""
     seen: int
     """In how many turns or notes."""
-    state: Literal["open", "accepted", "rejected"]
+    state: ProposalState
     model: str
     """Empty if a rule found it."""
     created_at: str
@@ -1026,22 +936,6 @@ class Redacted(TypedDict):
     other_texts: int
     patterns: list[str]
     """The names of the team's own."""
-
-
-class References(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    exact: bool
-    """False when the certain results are only a lower bound."""
-    caveats: list[str]
-    """Why it is not exact."""
-    symbol: SymbolBrief
-    references: list[Site]
 
 
 class RelationView(TypedDict):
@@ -1176,18 +1070,6 @@ class SearchCoverage(TypedDict):
     """How many of them have at least a summary embedded."""
 
 
-class SearchResults(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    results: list[FoundCode]
-    coverage: SearchCoverage
-
-
 class Seen(TypedDict):
     versions: dict[str, int]
     """Of the note, and of each rival shown."""
@@ -1223,29 +1105,9 @@ class SentCheckout(TypedDict):
     """Whether it lacks older commits."""
 
 
-class Shown(TypedDict):
-    total: int
-    """How many results all pages hold."""
-    next_offset: int | None
-    """The offset of the next page, if there is one."""
-    notes: list[PlacedNote]
-    """On the symbol asked about, and on those of this page."""
-    basis: Basis
-    symbol: SymbolBrief
-    signature: str
-    language: str
-    role: Literal["source", "test", "vendored", "generated"]
-    start_line: int
-    end_line: int
-    source: str
-    """From the line `start_line` + `offset`."""
-    also_at: list[SymbolBrief]
-    """Its separate declarations or definitions."""
-
-
 class SignedIn(TypedDict):
     name: str
-    role: Literal["viewer", "member", "maintainer", "admin"]
+    role: Role
     token: str
     """A bearer token with all of the user's rights. It is shown only once."""
 
@@ -1266,10 +1128,10 @@ class Site(TypedDict):
     line: int
     column: int
     """In UTF-8 bytes from 1."""
-    source: Literal["fast", "precise"]
+    source: Pass
     certain: bool
-    via: Literal["direct", "declaration", "base", "tie", "name"]
-    kind: Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
+    via: Via
+    kind: EdgeKind
     depth: int
     symbol: SymbolBrief | None
     """The symbol that was found. Null if only its name is known."""
@@ -1301,7 +1163,7 @@ class StatusAnswer(TypedDict):
 
 class Step(TypedDict):
     commit: Commit
-    events: list[Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]]
+    events: list[Event]
     before: Place | None
     after: Place | None
     evidence: str
@@ -1323,20 +1185,7 @@ class StoryEntry(TypedDict):
 class SymbolBrief(TypedDict):
     name: str
     qualified: str
-    kind: Literal[
-        "file",
-        "namespace",
-        "class",
-        "interface",
-        "enum",
-        "type_alias",
-        "function",
-        "method",
-        "constructor",
-        "macro",
-        "constant",
-        "field",
-    ]
+    kind: SymbolKind
     path: str
     line: int
 
@@ -1367,11 +1216,11 @@ class TokenList(TypedDict):
 
 
 class Tracked(TypedDict):
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
+    state: State
     symbol: SymbolBrief | None
     """Where it is now. Null when gone or unsure."""
     was: SymbolBrief
-    grade: Literal["signature", "body", "rewrite"] | None
+    grade: Grade | None
     diff: str
     reason: str
     """Why it is gone or unsure."""
@@ -1387,7 +1236,7 @@ class Tracking(TypedDict):
 
 class Trail(TypedDict):
     version: Version
-    lost: NotRequired[Literal["fresh", "moved", "changed", "gone", "pending", "unsure"] | None]
+    lost: NotRequired[State | None]
     reason: NotRequired[str]
     candidates: NotRequired[list[Place]]
     renames: NotRequired[list[Rename]]
@@ -1456,8 +1305,8 @@ class UserList(TypedDict):
 
 
 class Verdict(TypedDict):
-    state: Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
-    grade: NotRequired[Literal["signature", "body", "rewrite"] | None]
+    state: State
+    grade: NotRequired[Grade | None]
     diff: NotRequired[str]
     contradictions: NotRequired[list[Contradiction]]
 
@@ -1474,15 +1323,13 @@ class Version(TypedDict):
 class VersionRecord(TypedDict):
     version: int
     text: str
-    kind: Literal[
-        "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
-    ]
+    kind: Kind
     author: str
     at: str
     client: NotRequired[str]
     source: NotRequired[str]
     tags: NotRequired[list[str]]
-    task_state: NotRequired[Literal["open", "doing", "blocked", "done", "dropped"] | None]
+    task_state: NotRequired[TaskState | None]
     owner: NotRequired[str | None]
     follows: NotRequired[list[str] | None]
     """The times of the versions that it was written on top of. By default, of all before it."""
@@ -1523,7 +1370,7 @@ class VouchRecord(TypedDict):
 
 
 class WatchView(TypedDict):
-    forge: Literal["github", "gitlab", "gitea", "forgejo", "plain"]
+    forge: Forge
     branches: list[str]
     """Patterns. With none, every branch is indexed."""
     poll_seconds: int
@@ -1543,13 +1390,20 @@ class WatchView(TypedDict):
     bot: BotView
 
 
+class _GraphAnswer(_CodeAnswer):
+    exact: bool
+    """False when the certain results are only a lower bound."""
+    caveats: list[str]
+    """Why it is not exact."""
+
+
 class AcceptedProposal(ProposalView):
     notes: list[str]
     """The notes that were written or changed."""
 
 
 class AccountView(Granted):
-    role: Literal["viewer", "member", "maintainer", "admin"]
+    role: Role
     state: str
     """`active`, `invited` or `expired`."""
     created_at: str
@@ -1559,7 +1413,7 @@ class AccountView(Granted):
 
 
 class AddedNote(NoteView):
-    outcome: Literal["stored", "duplicate", "merged", "conflict", "rejected"]
+    outcome: Outcome
     reason: str
     supersedes: list[str]
     similar: list[SimilarNote]
@@ -1574,6 +1428,14 @@ class NoteDetail(NoteView):
     versions: list[VersionView]
     story: list[StoryEntry]
     """Oldest first, with the commits of this branch."""
+
+
+class Outline(_CodeAnswer):
+    path: str
+    language: str
+    problem: str
+    """Why symbols may be missing."""
+    symbols: list[Outlined]
 
 
 class Outlined(SymbolBrief):
@@ -1598,6 +1460,57 @@ class RecalledNote(NoteView):
     around: list[NearbyTurn]
 
 
+class SearchResults(_CodeAnswer):
+    results: list[FoundCode]
+    coverage: SearchCoverage
+
+
+class Shown(_CodeAnswer):
+    symbol: SymbolBrief
+    signature: str
+    language: str
+    role: FileRole
+    start_line: int
+    end_line: int
+    source: str
+    """From the line `start_line` + `offset`."""
+    also_at: list[SymbolBrief]
+    """Its separate declarations or definitions."""
+
+
+class CallPath(_GraphAnswer):
+    start: SymbolBrief
+    end: SymbolBrief
+    steps: list[Site]
+    """Each caller in turn, from `start`. Empty when none was found."""
+
+
+class Callees(_GraphAnswer):
+    symbol: SymbolBrief
+    callees: list[Site]
+
+
+class Callers(_GraphAnswer):
+    symbol: SymbolBrief
+    callers: list[Site]
+
+
+class ImpactAnswer(_GraphAnswer):
+    symbol: SymbolBrief | None
+    changed: list[Changed]
+    """What the diff touches."""
+    affected: list[Site]
+    """Each user once, nearest first, apart from tests."""
+    tests: list[Site]
+    totals: dict[str, int]
+    """The full length of each list."""
+
+
+class Implementations(_GraphAnswer):
+    symbol: SymbolBrief
+    implementations: list[Implementation]
+
+
 class Invitation(AccountView):
     code: str
     """For `join`, once and within a week. It is shown only once."""
@@ -1606,3 +1519,8 @@ class Invitation(AccountView):
 class NewToken(AccountView):
     token: str
     """It is shown only once."""
+
+
+class References(_GraphAnswer):
+    symbol: SymbolBrief
+    references: list[Site]

@@ -4,11 +4,6 @@ from __future__ import annotations
 
 from .connection import NOTES_TAG
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-
 # What hooks, editors and agents add to a message. It is context, which no person wrote.
 _CONTEXT_TAGS = (
     *(NOTES_TAG, "system-reminder", "environment_context", "user_instructions", "user-prompt-submit-hook"),
@@ -51,7 +46,7 @@ def without_context(text: str) -> str:
     return _take_out(text, _CONTEXT_TAGS, opening_a_line=False)[0]
 
 
-def is_marked_as_program(record: Mapping[str, object]) -> bool:
+def is_marked_as_program(record: dict[str, object]) -> bool:
     """Return whether Claude Code marks a prompt as not typed by a person."""
     origin = record.get("origin")
     kind = origin.get("kind") if isinstance(origin, dict) else None

@@ -87,22 +87,12 @@ def tools() -> str:
         schema, hints = tool["inputSchema"], tool["annotations"]
         links = ", ".join(f"[`{name}`](operations.md#{name})" for name in TOOLS[tool["name"]].operations)
         effect = "read-only" if hints["readOnlyHint"] else "destructive" if hints["destructiveHint"] else "writing"
-        rows = [
-            (
-                f"`{name}`",
-                _json_type(field),
-                "required" if name in schema.get("required", ()) else _default_cell(field.get("default")),
-                field.get("description", ""),
-            )
-            for name, field in schema["properties"].items()
-        ]
-        facts = f"Marked as {effect}. Operations: {links}."
-        parts += [
-            f"## {tool['name']}",
-            tool["description"],
-            facts,
-            _table(("Field", "Type", "Default", "Meaning"), rows),
-        ]
+        rows = []
+        for name, field in schema["properties"].items():
+            default = "required" if name in schema.get("required", ()) else _default_cell(field.get("default"))
+            rows.append((f"`{name}`", _json_type(field), default, field.get("description", "")))
+        parts += [f"## {tool['name']}", tool["description"], f"Marked as {effect}. Operations: {links}."]
+        parts.append(_table(("Field", "Type", "Default", "Meaning"), rows))
     return "\n\n".join(parts)
 
 
@@ -118,15 +108,10 @@ def settings() -> str:
 
 
 def _request_table(shapes: Shapes, fields: list[Field]) -> str:
-    rows = [
-        (
-            f"`{f.name}`",
-            f"`{shapes.annotation(f.kind)}`",
-            "required" if f.required else _default_cell(f.default),
-            f.description,
-        )
-        for f in fields
-    ]
+    rows = []
+    for field in fields:
+        default = "required" if field.required else _default_cell(field.default)
+        rows.append((f"`{field.name}`", f"`{shapes.annotation(field.kind)}`", default, field.description))
     return _table(("Field", "Type", "Default", "Meaning"), rows)
 
 

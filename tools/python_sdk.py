@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import keyword
-import re
 import textwrap
 
 from anchorline.api.operations.table import Operation
@@ -12,7 +11,7 @@ from msgspec import inspect
 
 from .shapes import Field, Shapes
 
-_WIDTH = 110
+_DOCSTRING_WIDTH = 106  # What a line of 120 has left beside a method's indent and the quotes.
 
 
 def methods(shapes: Shapes) -> str:
@@ -24,7 +23,7 @@ from .connection import Connection
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import {_used(body, "Any", "Literal", "Unpack")}
+    from typing import Any, Literal, Unpack
 
     from . import models
 
@@ -43,9 +42,7 @@ def async_methods(shapes: Shapes) -> str:
         f"{operation.name} = {'streamed' if operation.streams else 'awaited'}(Client.{operation.name})"
         for operation in shapes.operations
     ]
-    body = textwrap.indent(
-        "\n".join(["call = awaited(Client.call)", "upload = awaited(Client.upload)", *lines]), "    "
-    )
+    body = textwrap.indent("\n".join(lines), "    ")
     return f'''from .awaiting import AsyncConnection, awaited, streamed
 from .methods import Client
 
@@ -53,32 +50,35 @@ from .methods import Client
 class AsyncClient(AsyncConnection):
     """A wrapper around a `Client`, with the same methods as coroutines."""
 
+    call = awaited(Client.call)
+    upload = awaited(Client.upload)
 {body}
 '''
 
 
 def models(shapes: Shapes) -> str:
-    records = [_typed_dict(shapes, "Where", "", shapes.where_fields())]
+    records = [f"{name} = {literal}" for literal, name in sorted(shapes.aliases.items(), key=lambda alias: alias[1])]
+    records.append(_typed_dict(shapes, "Where", "", shapes.where_fields()))
+    declared = [*shapes.bases, *shapes.records]
     # A base must be defined before the records that extend it.
-    for record in sorted(shapes.records, key=lambda record: sum(base in shapes.records for base in record.__mro__)):
+    for record in sorted(declared, key=lambda record: sum(base in declared for base in record.__mro__)):
         records.append(_typed_dict(shapes, shapes.name(record), *shapes.declaration(record)))
     body = "\n".join(records)
-    names = _used(body, "Any", "Literal", "NotRequired", "TypedDict")
-    return f"from __future__ import annotations\n\nfrom typing import {names}\n\n{body}"
+    return f"from __future__ import annotations\n\nfrom typing import Any, Literal, NotRequired, TypedDict\n\n{body}"
 
 
 def _method(shapes: Shapes, operation: Operation) -> str:
     fields = shapes.own_fields(operation)
-    required = [f"{_parameter(f)}: {shapes.annotation(f.kind, 'models.')}" for f in fields if f.required]
+    required = [f"{_parameter(f)}: {_annotation(shapes, f.kind, 'models.')}" for f in fields if f.required]
     optional = [
-        f"{_parameter(f)}: {shapes.annotation(f.kind, 'models.').removesuffix(' | None')} | None = None"
+        f"{_parameter(f)}: {_annotation(shapes, f.kind, 'models.').removesuffix(' | None')} | None = None"
         for f in fields
         if not f.required
     ]
     parameters = ["self", *required, *(["*", *optional] if optional else [])]
     if issubclass(operation.request, Where):
         parameters.append("**where: Unpack[models.Where]")
-    answer = shapes.annotation(inspect.type_info(operation.answer), "models.")
+    answer = _annotation(shapes, inspect.type_info(operation.answer), "models.")
     return (
         f"def {operation.name}({', '.join(parameters)}) -> {f'Iterator[{answer}]' if operation.streams else answer}:\n"
         f"{_docstring(operation.description)}"
@@ -87,9 +87,8 @@ def _method(shapes: Shapes, operation: Operation) -> str:
 
 
 def _typed_dict(shapes: Shapes, name: str, base: str, fields: list[Field]) -> str:
-    kinds = {
-        f.name: shapes.annotation(f.kind) if f.present else f"NotRequired[{shapes.annotation(f.kind)}]" for f in fields
-    }
+    kinds = {field.name: _annotation(shapes, field.kind) for field in fields}
+    kinds |= {field.name: f"NotRequired[{kinds[field.name]}]" for field in fields if not field.present}
     if any(map(keyword.iskeyword, kinds)):
         assert not base, f"{name} has a keyword as a field, so it cannot extend {base}."
         return f"{name} = TypedDict({name!r}, {kinds!r})\n"
@@ -97,15 +96,18 @@ def _typed_dict(shapes: Shapes, name: str, base: str, fields: list[Field]) -> st
     return f"class {name}({base or 'TypedDict'}):\n{''.join(lines) or '    pass'}\n"
 
 
+def _annotation(shapes: Shapes, kind: inspect.Type, prefix: str = "") -> str:
+    """Return a type as Python source, with each enum by its name."""
+    source = shapes.annotation(kind, prefix)
+    for literal, name in shapes.aliases.items():
+        source = source.replace(literal, prefix + name)
+    return source
+
+
 def _parameter(field: Field) -> str:
     return f"{field.name}_" if keyword.iskeyword(field.name) else field.name
 
 
 def _docstring(text: str) -> str:
-    lines = textwrap.wrap(" ".join(text.replace("\\", "\\\\").replace('"', "'").split()), _WIDTH - 8)
+    lines = textwrap.wrap(" ".join(text.replace("\\", "\\\\").replace('"', "'").split()), _DOCSTRING_WIDTH)
     return '    """' + "\n    ".join(lines) + '"""\n' if lines else ""
-
-
-def _used(source: str, *names: str) -> str:
-    """Return those of the `typing` names that `source` uses, as an import lists them."""
-    return ", ".join(name for name in names if re.search(rf"\b{name}(?=[\[\]),:\n]| [|=])", source))

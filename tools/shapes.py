@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from anchorline.api.operations.table import Operation
 from anchorline.service.requests import Where
-from msgspec import NODEFAULT, UNSET, inspect, to_builtins
+from msgspec import NODEFAULT, UNSET, Struct, inspect, to_builtins
 
 _SCALARS = {
     inspect.AnyType: "Any",
@@ -44,6 +44,7 @@ class Shapes:
         """Every record but the requests themselves, whose fields become parameters."""
         self.sent: set[type] = set()
         """The records that occur in requests, where a field with a default may be left out."""
+        self._enums: set[Any] = set()
         for operation in self.operations:
             for field in self.fields(operation.request):
                 self.sent.update(self._visit(field.kind, set()))
@@ -54,6 +55,14 @@ class Shapes:
             for record in self.records
         }
         self.records = dict(sorted(self.records.items(), key=lambda item: self._names[item[0]]))
+        shared = Counter(base for record in self.records for base in record.__mro__ if issubclass(base, Struct))
+        self.bases = [base for base in shared if shared[base] > 1 and base not in self.records and self.fields(base)]
+        """The records that only occur as the base of several others. Their names in the Python SDK are private."""
+        self._names |= {base: f"_{base.__name__}" for base in self.bases}
+        self.aliases = {_literal(member.value for member in enum): enum.__name__ for enum in self._enums}
+        """The name of each enum, by its spelling as a `Literal`."""
+        names = [*self._names.values(), *self.aliases.values()]
+        assert len(set(names)) == len(names), "An enum has the name of another enum or of a record."
 
     def name(self, record: type) -> str:
         return self._names[record]
@@ -78,7 +87,7 @@ class Shapes:
     def declaration(self, record: type) -> tuple[str, list[Field]]:
         """Return the name of the record that this one extends, if any, and the fields that it adds."""
         fields = self.wire_fields(record)
-        for base in (base for base in record.__mro__[1:] if base in self.records):
+        for base in (base for base in record.__mro__[1:] if base in self._names):
             inherited = self.wire_fields(base)
             if all(field in fields for field in inherited):
                 return self.name(base), [field for field in fields if field not in inherited]
@@ -113,8 +122,10 @@ class Shapes:
         return prefix + self.name(kind.cls) if isinstance(kind, _RECORDS) else _SCALARS[type(kind)]
 
     def _visit(self, kind: inspect.Type, seen: set[type]) -> Iterator[type]:
-        """Register and yield each record that `kind` is made of."""
+        """Register and yield each record that `kind` is made of. Enums are only registered."""
         parts = _parts(kind)
+        if isinstance(kind, inspect.EnumType):
+            self._enums.add(kind.cls)
         if isinstance(kind, _RECORDS) and not getattr(kind, "array_like", False) and kind.cls not in seen:
             seen.add(kind.cls)
             self.records[kind.cls] = kind
