@@ -6,7 +6,7 @@ Anything unusual or wrong is left to argparse, so help and errors have one sourc
 
 from __future__ import annotations
 
-from .command import Argument
+from .command import Argument, destination
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -33,11 +33,11 @@ def _read(arguments: Sequence[Argument], words: list[str]) -> dict[str, Any]:
         default = spec.get("default", False if spec.get("action") == "store_true" else None)
         if isinstance(default, str) and "type" in spec:
             raise ValueError
+        name = destination((names, spec))
         if names[0].startswith("-"):
-            name = spec.get("dest") or max(names, key=lambda name: name.startswith("--")).lstrip("-").replace("-", "_")
             options |= dict.fromkeys(names, (name, spec))
         else:
-            positionals.append((name := names[0], spec))
+            positionals.append((name, spec))
         values.setdefault(name, default)
     plain, rest = [], iter(words)
     for word in rest:

@@ -14,9 +14,11 @@ from .output.progress import ProgressLine
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from pathlib import Path
     from typing import Any
 
     Handler = Callable[["CommandRun"], int | None]
+    Printer = Callable[[Json], None]
 
 Argument = tuple[tuple[str, ...], dict[str, "Any"]]
 """The names and options of a call to `ArgumentParser.add_argument`."""
@@ -40,6 +42,12 @@ class CommandRun:
     def path(self, given: str) -> str:
         """Return the absolute path of a file that the user named."""
         return os.path.abspath(os.path.join(self.folder, given))
+
+    def file(self, given: str) -> Path:
+        """Return `path(given)` as a `Path`."""
+        from pathlib import Path  # Slow to load.
+
+        return Path(self.path(given))
 
     def fields(self, *names: str) -> Json:
         """Return the values of the named arguments, as fields of a request."""
@@ -107,6 +115,12 @@ def argument(*names: str, **options: Any) -> Argument:
     return names, options
 
 
+def destination(argument: Argument) -> str:
+    """Return the name under which argparse keeps an argument's value."""
+    names, options = argument
+    return options.get("dest") or max(names, key=lambda name: name.startswith("--")).lstrip("-").replace("-", "_")
+
+
 def flag(name: str, help: str) -> Argument:
     """Declare an option that takes no value."""
     return argument(name, action="store_true", help=help)
@@ -137,5 +151,23 @@ def command(name: str, summary: str, *arguments: Argument, where: bool = False) 
     def declare(handler: Handler) -> Handler:
         declared[name] = Command(name, summary, (*arguments, *(WHERE if where else ()), JSON), handler)
         return handler
+
+    return declare
+
+
+def forward(name: str, summary: str, *arguments: Argument, where: bool = False) -> Callable[[Printer], Printer]:
+    """Declare a command that only sends its arguments to an operation, as fields of the same names.
+
+    The decorated function is named after that operation, and prints its answer. The rest is as for `command`.
+    """
+
+    def declare(render: Printer) -> Printer:
+        def handler(run: CommandRun) -> None:
+            send = run.query if where else run.call
+            run.show(send(render.__name__, **run.fields(*map(destination, arguments))), render)
+
+        handler.__name__, handler.__doc__ = render.__name__, render.__doc__
+        command(name, summary, *arguments, where=where)(handler)
+        return render
 
     return declare

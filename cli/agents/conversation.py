@@ -105,7 +105,7 @@ class _Responder:
     """
 
     def __init__(self, client: Client, event: Event, state: Conversation, deferred: DeferredWork) -> None:
-        self.deferred = deferred
+        self._deferred = deferred
         self._client = client
         self._event = event
         self._state = state
@@ -128,9 +128,9 @@ class _Responder:
         state.baseline = answer["baseline"]
         if event.typed and not state.recorded:
             state.recorded = True
-            self.deferred += [lambda: self._record_run(event.typed), lambda: _delete_old_states(client.settings.home)]
+            self._deferred += [lambda: self._record_run(event.typed), lambda: _delete_old_states(client.settings.home)]
         if answer["corrects"] and event.typed and state.prompts > 1:
-            self.deferred.append(lambda: client.draft_rule(event.typed, source=f"{event.agent} {event.conversation}"))
+            self._deferred.append(lambda: client.draft_rule(event.typed, source=f"{event.agent} {event.conversation}"))
         return "\n".join(filter(None, (introduction, answer["text"])))
 
     def tool(self) -> str:
@@ -145,12 +145,12 @@ class _Responder:
         folder = event.folder if event.command else _folder_of(event.files[0])
         if event.edits:
             # The server follows the edit now, while the model thinks, and not when the turn ends.
-            self.deferred.append(lambda: self._client.briefing("stop", checkout=folder))
+            self._deferred.append(lambda: self._client.briefing("stop", checkout=folder))
         return self._ask("tool", folder, event.files, command=event.command, lines=event.lines)["text"]
 
     def stop(self) -> str:
         event, state = self._event, self._state
-        self.deferred += [self._record_run, self._send_transcript]
+        self._deferred += [self._record_run, self._send_transcript]
         if state.reminded or not (state.acted and event.may_continue):
             return ""
         self._count_miss()
@@ -163,8 +163,8 @@ class _Responder:
 
     def end(self) -> str:
         if self._state.prompts:
-            self.deferred.append(self._record_run)
-        self.deferred.append(self._send_transcript)
+            self._deferred.append(self._record_run)
+        self._deferred.append(self._send_transcript)
         return ""
 
     def _introduction(self) -> str:

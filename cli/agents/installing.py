@@ -21,6 +21,7 @@ from .settings_text import Key, SettingsText, UnreadableText, open_settings
 NAME = "anchorline"
 _OUR_HOOK = re.compile(r"""\banchorline(?:\.cli)?['"]? hook \w+""")
 _ABSENT: Any = object()
+_BOM = "\ufeff"
 
 
 class SettingChange(NamedTuple):
@@ -84,12 +85,13 @@ class Merge:
         if parent is None:
             if self._find(key[:-1]) is None:
                 self._delete(key[:-1])
-            return self._insert(key[:-1], [value] if isinstance(key[-1], int) else {key[-1]: value})
+            self._insert(key[:-1], [value] if isinstance(key[-1], int) else {key[-1]: value})
+            return
         self.document.insert(key, value)
         if isinstance(parent, list):
-            return parent.append(copy.deepcopy(value))
-        parent[key[-1]] = copy.deepcopy(value)
-        return None
+            parent.append(copy.deepcopy(value))
+        else:
+            parent[key[-1]] = copy.deepcopy(value)
 
     def _delete(self, key: Key) -> None:
         self.document.delete(key)
@@ -141,9 +143,8 @@ class HookEntry(NamedTuple):
         for number, group in enumerate(merge.get(("hooks", self.event), list) or ()):
             inner = _look_up(group, ["hooks"])
             hooks = inner if isinstance(inner, list) else [group]
-            ours = [
-                position for position, hook in enumerate(hooks) if _OUR_HOOK.search(str(_look_up(hook, ["command"])))
-            ]
+            commands = [str(_look_up(hook, ["command"])) for hook in hooks]
+            ours = [position for position, command in enumerate(commands) if _OUR_HOOK.search(command)]
             key = ("hooks", self.event, number)
             found += [key] if ours and len(ours) == len(hooks) else [(*key, "hooks", position) for position in ours]
         return found
@@ -164,24 +165,6 @@ class ListEntry(NamedTuple):
 
 
 OurEntry = ServerEntry | HookEntry | ListEntry
-
-
-def _look_up(value: Any, key: Key) -> Any:
-    for part in key:
-        if not isinstance(value, list if isinstance(part, int) else dict):
-            return _ABSENT
-        try:
-            value = cast(Any, value)[part]
-        except LookupError:
-            return _ABSENT
-    return value
-
-
-def _dotted(key: Key) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
-
-
-_BOM = "\ufeff"
 
 
 class OwnedFile(NamedTuple):
@@ -234,9 +217,8 @@ def _plan_owned(file: OwnedFile, remove: bool) -> FileEdit:
     old = _read(file.path)
     if remove:
         return FileEdit(file.path, None, [] if old is None else [SettingChange("removed", "")])
-    return FileEdit(
-        file.path, file.text, [] if old == file.text else [SettingChange("changed" if old else "added", "")]
-    )
+    changes = [] if old == file.text else [SettingChange("changed" if old else "added", "")]
+    return FileEdit(file.path, file.text, changes)
 
 
 def _plan_merge(file: SettingsFile, remove: bool) -> FileEdit:
@@ -301,3 +283,18 @@ def _delete(path: Path) -> None:
         shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
         if not any(path.parent.iterdir()):
             path.parent.rmdir()
+
+
+def _look_up(value: Any, key: Key) -> Any:
+    for part in key:
+        if not isinstance(value, list if isinstance(part, int) else dict):
+            return _ABSENT
+        try:
+            value = cast(Any, value)[part]
+        except LookupError:
+            return _ABSENT
+    return value
+
+
+def _dotted(key: Key) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")

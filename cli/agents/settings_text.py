@@ -19,9 +19,12 @@ import yaml
 from ...core.patterns import regex
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-JSON_GAP = regex(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-YAML_GAP = regex(r"(?:\s+|#[^\n]*)*+")
+_JSON_GAP = regex(r"(?:\s+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_YAML_GAP = regex(r"(?:\s+|#[^\n]*)*+")
 _JSON_SCALAR = regex(rf"{_STRING}|[\w.+-]+")
+_COMMENT = regex(r"^[ \t]*#.*\n", re.MULTILINE)
+
+Key = Sequence[str | int]
 
 
 @dataclass
@@ -62,10 +65,9 @@ def read_json(text: str) -> Node:
 
 def read_yaml(text: str) -> Node:
     try:
-        root = yaml.compose(text, _AliasKeepingLoader)
-        return (
-            Node({}, len(text), len(text), block=True) if root is None else _yaml_node(text, root, yaml.safe_load(text))
-        )
+        if (root := yaml.compose(text, _AliasKeepingLoader)) is None:
+            return Node({}, len(text), len(text), block=True)
+        return _yaml_node(text, root, yaml.safe_load(text))
     except yaml.YAMLError as error:
         position = getattr(getattr(error, "problem_mark", error), "index", 0)
         raise _unreadable(text, position, getattr(error, "problem", "it is not YAML")) from None
@@ -77,7 +79,7 @@ def _unreadable(text: str, position: int, problem: str) -> UnreadableText:
 
 
 def _skip(text: str, position: int) -> int:
-    match = JSON_GAP.match(text, position)
+    match = _JSON_GAP.match(text, position)
     return match.end() if match else position
 
 
@@ -126,11 +128,6 @@ def _yaml_node(text: str, parsed: yaml.Node, value: Any) -> Node:
     return node
 
 
-Key = Sequence[str | int]
-
-_COMMENT = regex(r"^[ \t]*#.*\n", re.MULTILINE)
-
-
 class SettingsText(Protocol):
     """The text of a settings file, and the value that it holds."""
 
@@ -154,8 +151,8 @@ def open_settings(suffix: str, text: str) -> SettingsText:
     if suffix == ".toml":
         return _TomlText(text)
     if suffix == ".yaml":
-        return _JsonOrYamlText(text, read_yaml, YAML_GAP)
-    return _JsonOrYamlText(f"{text}{{}}\n" if JSON_GAP.fullmatch(text) else text, read_json, JSON_GAP)
+        return _JsonOrYamlText(text, read_yaml, _YAML_GAP)
+    return _JsonOrYamlText(f"{text}{{}}\n" if _JSON_GAP.fullmatch(text) else text, read_json, _JSON_GAP)
 
 
 class _JsonOrYamlText:
@@ -216,7 +213,7 @@ class _JsonOrYamlText:
         last = max(parent.children.values(), key=lambda child: child.end, default=None)
         trailing = last is not None and self._comma_after(last.end) is not None
         comma = "," if trailing else ""
-        own_lines = "\n" in text[parent.start : last.entry] if last else self._gap is JSON_GAP
+        own_lines = "\n" in text[parent.start : last.entry] if last else self._gap is _JSON_GAP
         if own_lines:
             unit = found[1] if (found := re.search(r'^([ \t]+)"', text, re.MULTILINE)) else "  "
             outer = self._indent(parent.start)

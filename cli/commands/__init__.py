@@ -17,7 +17,7 @@ MODULES = {
     "outline": "code",
     "references": "code",
     "implementations": "code",
-    "cypher": "cypher",
+    "cypher": "code",
     "search": "search",
     "grep": "search",
     "note": "notes",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from ...core.errors import InvalidInput
-from ..command import CommandRun, UsageError, argument, command, flag, integer
+from ..command import CommandRun, UsageError, argument, command, flag, forward, integer
 from ..output import Json, count, echo, labelled, styled, table, warn
 
 _ROLES = ("viewer", "member", "maintainer", "admin")
@@ -31,29 +31,25 @@ _GRANTS = (
 def token_create(run: CommandRun) -> None:
     """The token is printed only once. It reaches only what you give it, and never more than you can."""
     expiry = _seconds(run.args.expires) if run.args.expires else None
-    answer = run.call("token_create", **_grant_fields(run), role=run.args.role, expires_in=expiry)
+    answer = run.call("token_create", expires_in=expiry, **run.fields("name", "read", "write", "repos", "role"))
     run.show(answer, lambda _: echo(answer["token"]))
     if _describe_grants(answer) == "nothing":
         warn(f"It reaches nothing yet. See `anchorline grant {answer['name']} --help`.")
 
 
-@command("token list", "List tokens and what they were given")
-def token_list(run: CommandRun) -> None:
-    def render(answer: Json) -> None:
-        rows = [
-            (token["name"], token["role"], _expiry(token), _day(token["used_at"]), _describe_grants(token))
-            for token in answer["tokens"]
-        ]
-        empty = "There are no tokens. `anchorline token create NAME` makes one."
-        table(("Name", "Role", "Expires", "Last used", "Given"), rows, empty=empty)
-
-    run.show(run.call("token_list"), render)
+@forward("token list", "List tokens and what they were given")
+def token_list(answer: Json) -> None:
+    rows = [
+        (token["name"], token["role"], _expiry(token), _day(token["used_at"]), _describe_grants(token))
+        for token in answer["tokens"]
+    ]
+    empty = "There are no tokens. `anchorline token create NAME` makes one."
+    table(("Name", "Role", "Expires", "Last used", "Given"), rows, empty=empty)
 
 
-@command("token revoke", "End a token at once", _NAME)
-def token_revoke(run: CommandRun) -> None:
-    answer = run.call("token_revoke", name=run.args.name)
-    run.show(answer, lambda _: echo(f"Revoked {', '.join(answer['ended'])}."))
+@forward("token revoke", "End a token at once", _NAME)
+def token_revoke(answer: Json) -> None:
+    echo(f"Revoked {', '.join(answer['ended'])}.")
 
 
 @command(
@@ -66,29 +62,25 @@ def token_revoke(run: CommandRun) -> None:
 )
 def user_invite(run: CommandRun) -> None:
     """Inviting a user who exists resets their password."""
-    answer = run.call("user_invite", **_grant_fields(run), role=run.args.role, revive=run.args.revive)
+    answer = run.call("user_invite", **run.fields("name", "read", "write", "repos", "role", "revive"))
     run.show(answer, lambda _: echo(answer["code"]))
     warn(f"Within a week, {answer['name']} sets ANCHORLINE_URL and runs `anchorline join CODE`.")
 
 
-@command("user list", "List users, their roles and their grants")
-def user_list(run: CommandRun) -> None:
-    def render(answer: Json) -> None:
-        rows = [
-            (user["name"], user["role"], user["state"], _day(user["used_at"], "signed out"), _describe_grants(user))
-            for user in answer["users"]
-        ]
-        empty = "There are no users. `anchorline user invite NAME` adds one."
-        table(("Name", "Role", "State", "Last seen", "Given"), rows, empty=empty)
-        echo(f"Everyone has {_describe_grants(answer['everyone'])}; each user also writes to user/NAME.")
-
-    run.show(run.call("user_list"), render)
+@forward("user list", "List users, their roles and their grants")
+def user_list(answer: Json) -> None:
+    rows = [
+        (user["name"], user["role"], user["state"], _day(user["used_at"], "signed out"), _describe_grants(user))
+        for user in answer["users"]
+    ]
+    empty = "There are no users. `anchorline user invite NAME` adds one."
+    table(("Name", "Role", "State", "Last seen", "Given"), rows, empty=empty)
+    echo(f"Everyone has {_describe_grants(answer['everyone'])}; each user also writes to user/NAME.")
 
 
-@command("user role", "Change a user's role", _NAME, argument("role", choices=_ROLES))
-def user_role(run: CommandRun) -> None:
-    answer = run.call("user_role", name=run.args.name, role=run.args.role)
-    run.show(answer, lambda _: echo(f"The role of {answer['name']} is now {answer['role']}."))
+@forward("user role", "Change a user's role", _NAME, argument("role", choices=_ROLES))
+def user_role(answer: Json) -> None:
+    echo(f"The role of {answer['name']} is now {answer['role']}.")
 
 
 @command("user remove", "Offboard a user: end their sign-in, grants and tokens", _NAME)
@@ -99,18 +91,18 @@ def user_remove(run: CommandRun) -> None:
     run.show(answer, lambda _: echo(f"Removed {run.args.name}, and revoked {tokens}. Their notes stay."))
 
 
-@command("grant", "Open namespaces and repositories to a user or a token", _HOLDER, *_GRANTS)
-def grant(run: CommandRun) -> None:
+@forward("grant", "Open namespaces and repositories to a user or a token", _HOLDER, *_GRANTS)
+def grant(answer: Json) -> None:
     """An admin grants anything. A user grants to their own tokens, and shares the namespaces under user/NAME."""
-    run.show(run.call("grant", **_grant_fields(run)), _print_granted)
+    _print_granted(answer)
 
 
-@command("ungrant", "Take grants away", _HOLDER, *_GRANTS)
-def ungrant(run: CommandRun) -> None:
-    run.show(run.call("ungrant", **_grant_fields(run)), _print_granted)
+@forward("ungrant", "Take grants away", _HOLDER, *_GRANTS)
+def ungrant(answer: Json) -> None:
+    _print_granted(answer)
 
 
-@command(
+@forward(
     "audit",
     "Show who wrote what, and who was refused",
     argument("--who", metavar="NAME", help="only this user or token, with the tokens that it made"),
@@ -119,14 +111,47 @@ def ungrant(run: CommandRun) -> None:
     argument("--before", type=int, metavar="ID", help="only entries older than this one"),
     integer("--limit", "how many (default: 50)"),
 )
-def audit(run: CommandRun) -> None:
-    answer = run.call("audit_log", **run.fields("who", "action", "failed", "before", "limit"))
-    headers = ("Id", "Time (UTC)", "Who", "From", "Action", "Outcome", "About")
-    run.show(answer, lambda _: table(headers, map(_audit_row, answer["entries"]), empty="No entries."))
+def audit_log(answer: Json) -> None:
+    rows = []
+    for entry in answer["entries"]:
+        outcome = styled(entry["outcome"], "" if entry["outcome"] == "ok" else "red")
+        about = "; ".join(f"{field} {value}" for field, value in entry["about"].items())
+        time = entry["at"][:19].replace("T", " ")
+        rows.append((entry["id"], time, entry["caller"], entry["address"] or "socket", entry["action"], outcome, about))
+    table(("Id", "Time (UTC)", "Who", "From", "Action", "Outcome", "About"), rows, empty="No entries.")
 
 
-def _grant_fields(run: CommandRun) -> Json:
-    return run.fields("name", "read", "write", "repos")
+@command("join", "Accept an invitation, and print your token", argument("code", metavar="CODE"))
+def join(run: CommandRun) -> None:
+    """You are asked to choose a password, which may also come from stdin."""
+    _report_token(run, run.call("join", code=run.args.code, password=_new_password()))
+
+
+@command("login", "Sign in with your password, and print your token", _NAME)
+def login(run: CommandRun) -> None:
+    """Use it as `export ANCHORLINE_TOKEN=$(anchorline login NAME)`. The password may come from stdin."""
+    _report_token(run, run.call("sign_in", name=run.args.name, password=_password("Password: ")))
+
+
+@forward("logout", "End all of your logins and browser sessions")
+def sign_out(answer: Json) -> None:
+    """The tokens that you made for agents stay."""
+    echo(f"Signed {answer['name']} out everywhere.")
+
+
+@command("password", "Change your password, and print your new token")
+def password(run: CommandRun) -> None:
+    """You are signed out everywhere else. On stdin, give the present password and then the new one."""
+    present = _password("Present password: ")
+    _report_token(run, run.call("change_password", password=present, new_password=_new_password()))
+
+
+@forward("whoami", "Show who you are signed in as, and what you may reach")
+def whoami(answer: Json) -> None:
+    reaches = {"Reads": answer["read"], "Writes": answer["write"], "Repositories": answer["repos"]}
+    rows = {"Name": answer["name"], "Role": answer["role"]}
+    rows |= {label: ", ".join(names) or "none" for label, names in reaches.items()}
+    labelled(rows.items())
 
 
 def _seconds(written: str) -> int:
@@ -155,50 +180,6 @@ def _day(time: str | None, otherwise: str = "never") -> str:
 
 def _expiry(token: Json) -> str:
     return styled("expired", "red") if token["state"] == "expired" else _day(token["expires_at"])
-
-
-def _audit_row(entry: Json) -> tuple[object, ...]:
-    outcome = styled(entry["outcome"], "" if entry["outcome"] == "ok" else "red")
-    about = "; ".join(f"{field} {value}" for field, value in entry["about"].items())
-    time = entry["at"][:19].replace("T", " ")
-    return entry["id"], time, entry["caller"], entry["address"] or "socket", entry["action"], outcome, about
-
-
-@command("join", "Accept an invitation, and print your token", argument("code", metavar="CODE"))
-def join(run: CommandRun) -> None:
-    """You are asked to choose a password, which may also come from stdin."""
-    _report_token(run, run.call("join", code=run.args.code, password=_new_password()))
-
-
-@command("login", "Sign in with your password, and print your token", argument("name", metavar="NAME"))
-def login(run: CommandRun) -> None:
-    """Use it as `export ANCHORLINE_TOKEN=$(anchorline login NAME)`. The password may come from stdin."""
-    _report_token(run, run.call("sign_in", name=run.args.name, password=_password("Password: ")))
-
-
-@command("logout", "End all of your logins and browser sessions")
-def logout(run: CommandRun) -> None:
-    """The tokens that you made for agents stay."""
-    answer = run.call("sign_out")
-    run.show(answer, lambda _: echo(f"Signed {answer['name']} out everywhere."))
-
-
-@command("password", "Change your password, and print your new token")
-def password(run: CommandRun) -> None:
-    """You are signed out everywhere else. On stdin, give the present password and then the new one."""
-    present = _password("Present password: ")
-    _report_token(run, run.call("change_password", password=present, new_password=_new_password()))
-
-
-@command("whoami", "Show who you are signed in as, and what you may reach")
-def whoami(run: CommandRun) -> None:
-    def render(answer: Json) -> None:
-        reaches = {"Reads": answer["read"], "Writes": answer["write"], "Repositories": answer["repos"]}
-        rows = {"Name": answer["name"], "Role": answer["role"]}
-        rows |= {label: ", ".join(names) or "none" for label, names in reaches.items()}
-        labelled(rows.items())
-
-    run.show(run.call("whoami"), render)
 
 
 def _report_token(run: CommandRun, answer: Json) -> None:

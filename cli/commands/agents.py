@@ -55,14 +55,6 @@ def hook(run: CommandRun) -> None:
     run_hook(run.args.agent)
 
 
-def _print_changes(file: Json) -> None:
-    echo(styled(file["path"], "bold"))
-    for change in file["changes"]:
-        mark, colour = _MARKS[change["action"]]
-        value = "" if change["value"] is None else f" = {native.dumps(change['value'], ensure_ascii=False)}"
-        echo(" ", styled(f"{mark} {change['key'] or 'the whole file'}{value}", colour))
-
-
 @command("mcp", "Serve MCP over stdio, for a coding agent", REPO)
 def mcp(run: CommandRun) -> None:
     """Tools are about the checkout that this command was started in, unless a call names another."""
@@ -70,3 +62,11 @@ def mcp(run: CommandRun) -> None:
 
     run.client.repo, run.client.kind = run.args.repo or "", "mcp"
     relay(run.client, sys.stdin.buffer, sys.stdout.buffer)
+
+
+def _print_changes(file: Json) -> None:
+    echo(styled(file["path"], "bold"))
+    for change in file["changes"]:
+        mark, colour = _MARKS[change["action"]]
+        value = "" if change["value"] is None else f" = {native.dumps(change['value'], ensure_ascii=False)}"
+        echo(" ", styled(f"{mark} {change['key'] or 'the whole file'}{value}", colour))

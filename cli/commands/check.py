@@ -41,12 +41,8 @@ def check(run: CommandRun) -> int:
     else:
         _print_findings(answer)
     if twins := answer["twins"]:
-        remedy = "`anchorline repo join` joins them, or keeps them apart."
-        output.warn(
-            styled(
-                f"The notes of {output.join_some(twins)}, with the same history, were not checked. {remedy}", "yellow"
-            )
-        )
+        problem = f"The notes of {output.join_some(twins)}, with the same history, were not checked."
+        output.warn(styled(f"{problem} `anchorline repo join` joins them, or keeps them apart.", "yellow"))
     return _STALE_STATUS if answer["stale"] and not run.args.exit_zero else 0
 
 
@@ -77,10 +73,8 @@ def _message(finding: Json) -> str:
 
 def _annotation(finding: Json) -> str:
     """Return the workflow command that makes GitHub Actions show a finding."""
-    path = finding["path"].translate(_PROPERTY_ESCAPES)
-    return (
-        f"::warning file={path},line={finding['line']},title=Stale note::{_message(finding).translate(_DATA_ESCAPES)}"
-    )
+    path, message = finding["path"].translate(_PROPERTY_ESCAPES), _message(finding).translate(_DATA_ESCAPES)
+    return f"::warning file={path},line={finding['line']},title=Stale note::{message}"
 
 
 def _sarif(answer: Json) -> Json:

@@ -1,33 +1,29 @@
-"""The commands that ask about symbols and the calls between them."""
+"""The commands that ask about symbols and the calls between them, and `cypher`."""
 
 from __future__ import annotations
 
+from ...core import native
 from .. import output
-from ..command import CommandRun, argument, command, flag, integer
-from ..output import Json, echo, styled
-from ..output.code import (
-    count_sites,
-    location,
-    print_footer,
-    print_next_page,
-    print_notes,
-    print_sites,
-    print_symbol,
-    site_remark,
-)
-from .options import PAGING, SYMBOL, paging
+from ..command import CommandRun, argument, command, flag, forward, integer
+from ..output import Json, code, echo, styled
+from ..output.code import location, print_footer, print_notes, print_symbol, site_remark
+from .options import SYMBOL, paging
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    Cells = Callable[[Json], list[object]]
 
 _WALK = (
     SYMBOL,
     integer("--depth", "follow calls for this many steps (default: 1)"),
     flag("--certain", "leave out guesses and calls through a base class"),
-    *PAGING,
+    *paging(None),
 )
+_KINDS = ("calls", "constructs", "references", "imports", "inherits", "overrides")
+_CHANGE_STYLES = {"added": "green", "edited": "yellow", "removed": "red"}
+_GUESSED = ("tie", "name")
 
 
 @command("callers", "List who calls a function or constructs a class", *_WALK, where=True)
@@ -35,10 +31,9 @@ def callers(run: CommandRun) -> None:
     """Certain calls come first. Calls through a base class or interface, and guesses, are listed apart."""
 
     def cells(site: Json) -> list[object]:
-        step = f"depth {site['depth']}, {site['kind']} {site['previous']}" if site["depth"] > 1 else ""
-        return [location(site), site["symbol"]["qualified"], site_remark(site, step)]
+        return _row(site, f"depth {site['depth']}, {site['kind']} {site['previous']}" if site["depth"] > 1 else "")
 
-    _walk(run, "callers", cells)
+    _list_sites(run, "callers", "call", cells, **run.fields("depth", "certain"))
 
 
 @command("callees", "List what a function calls", *_WALK, where=True)
@@ -51,10 +46,10 @@ def callees(run: CommandRun) -> None:
         named = [callee["qualified"], styled(location(callee), "dim")] if callee else [site["name"], ""]
         return [location(site), *named, site_remark(site, step)]
 
-    _walk(run, "callees", cells)
+    _list_sites(run, "callees", "call", cells, **run.fields("depth", "certain"))
 
 
-@command(
+@forward(
     "path",
     "Find a chain of calls from one symbol to another",
     argument("start", metavar="FROM", help="the calling symbol"),
@@ -62,30 +57,8 @@ def callees(run: CommandRun) -> None:
     integer("--depth", "the most calls in the chain (default: 20)"),
     where=True,
 )
-def path(run: CommandRun) -> None:
+def call_path(answer: Json) -> None:
     """The answer is the shortest chain of certain calls, or else the shortest through a base class or interface."""
-    run.show(run.query("call_path", start=run.args.start, end=run.args.end, depth=run.args.depth), _print_path)
-
-
-@command("export calls", "Print every certain call as JSON Lines", where=True)
-def export_calls(run: CommandRun) -> None:
-    """The rows come as one array with --json."""
-    output.json_lines(run.rows("export_calls"), as_array=run.json)
-
-
-def _walk(run: CommandRun, direction: str, cells: Callable[[Json], list[object]]) -> None:
-    """Run `callers` or `callees`, whichever `direction` names, and print a row of `cells` for each site."""
-
-    def render(answer: Json) -> None:
-        print_symbol(answer["symbol"])
-        print_sites(answer[direction], cells, all_guesses=run.args.limit is not None)
-        print_footer(answer, count_sites(answer, answer[direction], "call"))
-
-    args = run.args
-    run.show(run.query(direction, symbol=args.symbol, depth=args.depth, certain=args.certain, **paging(run)), render)
-
-
-def _print_path(answer: Json) -> None:
     steps = answer["steps"]
     if steps:
         print_symbol(steps[0]["symbol"])
@@ -98,10 +71,13 @@ def _print_path(answer: Json) -> None:
     print_notes(answer["notes"])
 
 
-_KINDS = ("calls", "constructs", "references", "imports", "inherits", "overrides")
+@command("export calls", "Print every certain call as JSON Lines", where=True)
+def export_calls(run: CommandRun) -> None:
+    """The rows come as one array with --json."""
+    output.json_lines(run.rows("export_calls"), as_array=run.json)
 
 
-@command("show", "Print a symbol's source and the notes on it", SYMBOL, *PAGING, where=True)
+@command("show", "Print a symbol's source and the notes on it", SYMBOL, *paging(0), where=True)
 def show(run: CommandRun) -> None:
     """--limit and --offset count lines."""
 
@@ -114,15 +90,25 @@ def show(run: CommandRun) -> None:
         lines = answer["source"].split("\n") if answer["source"] else []
         for number, line in enumerate(lines, answer["start_line"] + (run.args.offset or 0)):
             echo(styled(f"{number:>{width}}", "dim"), line, separator="  " if line else "")
-        print_next_page(answer)
+        code.print_next_page(answer)
         print_notes(answer["notes"])
 
-    run.show(run.query("show", symbol=run.args.symbol, **paging(run)), render)
+    run.show(run.query("show", **run.fields("symbol", "limit", "offset")), render)
 
 
-@command("outline", "List the definitions of a file", argument("file", metavar="FILE"), *PAGING, where=True)
-def outline(run: CommandRun) -> None:
-    run.show(run.query("outline", path=run.args.file, **paging(run)), _print_outline)
+@forward("outline", "List the definitions of a file", argument("path", metavar="FILE"), *paging(0), where=True)
+def outline(answer: Json) -> None:
+    echo(styled(answer["path"], "bold"), styled(answer["language"] or "no known language", "dim"), separator="  ")
+    if answer["problem"]:
+        echo(styled(answer["problem"], "yellow"))
+    rows = []
+    for symbol in answer["symbols"]:
+        text = "  " * symbol["depth"] + (symbol["signature"] or symbol["name"])
+        rows.append([styled(symbol["line"], "cyan"), styled(symbol["kind"].replace("_", " "), "dim"), text])
+    if rows:
+        echo()
+    output.table((), rows, indent=2)
+    print_footer(answer, f"{output.count(answer['total'], 'definition')}.")
 
 
 @command(
@@ -130,64 +116,25 @@ def outline(run: CommandRun) -> None:
     "List every use of a symbol",
     SYMBOL,
     argument("--kind", action="append", choices=_KINDS, help="only uses of this kind; may be repeated"),
-    *PAGING,
+    *paging(None),
     where=True,
 )
 def references(run: CommandRun) -> None:
     """A use is a call, an import, a subclass, an override, or a use as a value, such as passing a callback."""
-
-    def cells(site: Json) -> list[object]:
-        return [location(site), site["symbol"]["qualified"], site_remark(site, site["kind"])]
-
-    def render(answer: Json) -> None:
-        print_symbol(answer["symbol"])
-        print_sites(answer["references"], cells, all_guesses=run.args.limit is not None)
-        print_footer(answer, count_sites(answer, answer["references"], "use"))
-
-    run.show(run.query("references", symbol=run.args.symbol, kinds=run.args.kind, **paging(run)), render)
+    _list_sites(run, "references", "use", lambda site: _row(site, site["kind"]), kinds=run.args.kind)
 
 
-@command("implementations", "List the subtypes of a type or the overrides of a method", SYMBOL, *PAGING, where=True)
-def implementations(run: CommandRun) -> None:
-    run.show(run.query("implementations", symbol=run.args.symbol, **paging(run)), _print_implementations)
-
-
-def _print_outline(answer: Json) -> None:
-    echo(styled(answer["path"], "bold"), styled(answer["language"] or "no known language", "dim"), separator="  ")
-    if answer["problem"]:
-        echo(styled(answer["problem"], "yellow"))
-    rows = [
-        [
-            styled(symbol["line"], "cyan"),
-            styled(symbol["kind"].replace("_", " "), "dim"),
-            "  " * symbol["depth"] + (symbol["signature"] or symbol["name"]),
-        ]
-        for symbol in answer["symbols"]
-    ]
-    if rows:
-        echo()
-    output.table((), rows, indent=2)
-    print_footer(answer, f"{output.count(answer['total'], 'definition')}.")
-
-
-def _print_implementations(answer: Json) -> None:
+@forward("implementations", "List the subtypes of a type or the overrides of a method", SYMBOL, *paging(0), where=True)
+def implementations(answer: Json) -> None:
     print_symbol(answer["symbol"])
-    rows = [
-        [
-            location(subtype["symbol"]),
-            subtype["symbol"]["qualified"],
-            styled(f"{subtype['kind']} {subtype['of']['qualified']}", "dim"),
-        ]
-        for subtype in answer["implementations"]
-    ]
+    rows = []
+    for subtype in answer["implementations"]:
+        relation = styled(f"{subtype['kind']} {subtype['of']['qualified']}", "dim")
+        rows.append([location(subtype["symbol"]), subtype["symbol"]["qualified"], relation])
     if rows:
         echo()
     output.table((), rows, indent=2)
     print_footer(answer, f"{output.count(answer['total'], 'implementation')}.")
-
-
-_CHANGE_STYLES = {"added": "green", "edited": "yellow", "removed": "red"}
-_GUESSED = ("tie", "name")
 
 
 @command(
@@ -196,7 +143,7 @@ _GUESSED = ("tie", "name")
     argument("symbol", nargs="?", **SYMBOL[1]),
     argument("--diff", metavar="A..B", help="in place of SYMBOL, all that changed: A..B, A...B, or A for since A"),
     integer("--depth", "follow uses for this many steps (default: 20)"),
-    *PAGING,
+    *paging(None),
     where=True,
 )
 def impact(run: CommandRun) -> None:
@@ -204,8 +151,39 @@ def impact(run: CommandRun) -> None:
 
     It lists 50 of each unless --limit or --json is given.
     """
-    fields = run.fields("symbol", "diff", "depth")
-    run.show(run.query("impact", **fields, **paging(run, 0 if run.json else 50)), _print_impact)
+    limit = run.args.limit if run.args.limit is not None else 0 if run.json else 50
+    run.show(run.query("impact", limit=limit, **run.fields("symbol", "diff", "depth", "offset")), _print_impact)
+
+
+@forward(
+    "cypher",
+    "Ask the code graph a read-only Cypher query",
+    argument("query", metavar="QUERY", help="one query, in quotes"),
+    where=True,
+)
+def cypher(answer: Json) -> None:
+    """For admins. The nodes are Symbol (name, qualified, kind, path, line), File and Name.
+
+    CALLS, CONSTRUCTS, REFERENCES, IMPORTS, INHERITS, OVERRIDES and DEFINES hold certain edges, and GUESS all others.
+    """
+    headers = [" ".join(column.split()) for column in answer["columns"]]
+    output.table(headers, ([_cypher_cell(value) for value in row] for row in answer["rows"]))
+    output.warn(f"{output.count(len(answer['rows']), 'row')}.")
+
+
+def _cypher_cell(value: object) -> str:
+    return value if isinstance(value, str) else native.dumps(value, ensure_ascii=False)
+
+
+def _list_sites(run: CommandRun, operation: str, noun: str, cells: Cells, **fields: object) -> None:
+    """Run an operation that lists sites under its own name, and print a row of `cells` for each."""
+
+    def render(answer: Json) -> None:
+        print_symbol(answer["symbol"])
+        code.print_sites(answer[operation], cells, all_guesses=run.args.limit is not None)
+        print_footer(answer, code.count_sites(answer, answer[operation], noun))
+
+    run.show(run.query(operation, limit=run.args.limit or 0, **run.fields("symbol", "offset"), **fields), render)
 
 
 def _print_impact(answer: Json) -> None:
@@ -221,19 +199,18 @@ def _print_impact(answer: Json) -> None:
     groups: dict[str, list[list[object]]] = {}
     for site in answer["affected"]:
         heading = "Guesses" if site["via"] in _GUESSED else f"Distance {site['depth']}"
-        groups.setdefault(heading, []).append(_row(site))
+        groups.setdefault(heading, []).append(_row(site, f"{site['kind']} {site['previous']}"))
     for site in answer["tests"]:
         heading = "Tests, guessed" if site["via"] in _GUESSED else "Tests"
-        groups.setdefault(heading, []).append(_row(site, f"distance {site['depth']}, "))
+        step = f"distance {site['depth']}, {site['kind']} {site['previous']}"
+        groups.setdefault(heading, []).append(_row(site, step))
     for heading, rows in groups.items():
         echo()
         echo(styled(heading, "bold"))
         output.table((), rows, indent=2)
-    print_footer(
-        answer, f"{output.count(totals['affected'], 'symbol')} and {output.count(totals['tests'], 'test')} affected."
-    )
+    symbols, tests = output.count(totals["affected"], "symbol"), output.count(totals["tests"], "test")
+    print_footer(answer, f"{symbols} and {tests} affected.")
 
 
-def _row(site: Json, distance: str = "") -> list[object]:
-    step = f"{distance}{site['kind']} {site['previous']}"
+def _row(site: Json, step: str) -> list[object]:
     return [location(site), site["symbol"]["qualified"], site_remark(site, step)]

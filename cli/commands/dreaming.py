@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..command import CommandRun, argument, command, integer
+from ..command import CommandRun, argument, command, forward, integer
 from ..output import Json, count, echo, styled, to_minute, warn
 from ..output.notes import print_text
-from .options import AUTHOR, INTO, ONLY_IN, read_text
+from .options import AUTHOR, INTO, OFFSET, ONLY_IN, read_text
 
 _ID = argument("id", metavar="ID", help="as `proposal list` shows it")
 
@@ -34,45 +34,15 @@ def settings(run: CommandRun) -> None:
     run.show(run.query(operation, namespace=run.args.namespace, **changes), _print_settings)
 
 
-@command(
+@forward(
     "proposal list",
     "List what dreaming has proposed, with the evidence",
     ONLY_IN,
     argument("--state", choices=("open", "accepted", "rejected"), help="default: open"),
     integer("--limit", "default: 50"),
-    integer("--offset", "skip this many"),
+    OFFSET,
 )
-def list_proposals(run: CommandRun) -> None:
-    run.show(run.call("proposal_list", **run.fields("namespace", "state", "limit", "offset")), _print_proposals)
-
-
-@command(
-    "proposal accept",
-    "Do what a proposal says",
-    _ID,
-    argument("--text", metavar="TEXT", help="your own wording of a lesson, failure or revision"),
-    argument("--to", metavar="N", help="save a lesson or failure in this namespace, without its evidence"),
-    AUTHOR,
-    where=True,
-)
-def accept(run: CommandRun) -> None:
-    answer = run.query("proposal_accept", **run.fields("id", "text", "to", "author"))
-    run.show(answer, lambda _: echo(f"Accepted. See {', '.join(answer['notes'])}."))
-
-
-@command("proposal reject", "Reject a proposal", _ID, argument("--reason", help="why"), AUTHOR, where=True)
-def reject(run: CommandRun) -> None:
-    run.show(run.query("proposal_reject", **run.fields("id", "reason", "author")), lambda _: echo("Rejected."))
-
-
-def _print_settings(kept: Json) -> None:
-    when = f"every {count(kept['every_hours'], 'hour')}" if kept["every_hours"] else "on demand"
-    last = f"{to_minute(kept['last_at'])} UTC" if kept["last_at"] else "never"
-    echo(styled(kept["namespace"], "cyan"), f"dreams {when}; last: {last}.")
-    print_text(kept["guidance"] or "No guidance.")
-
-
-def _print_proposals(answer: Json) -> None:
+def proposal_list(answer: Json) -> None:
     for proposal in answer["proposals"]:
         seen, source = count(proposal["seen"], "time"), proposal["model"] or "rule"
         about = f"{proposal['kind']} in {proposal['namespace']}, seen {seen}, by {source}"
@@ -84,3 +54,28 @@ def _print_proposals(answer: Json) -> None:
         echo()
     shown = f"{count(answer['total'], 'proposal')}; {len(answer['proposals']):,} shown."
     echo(shown if answer["total"] else "No proposals. `anchorline dream` looks for some.")
+
+
+@forward(
+    "proposal accept",
+    "Do what a proposal says",
+    _ID,
+    argument("--text", metavar="TEXT", help="your own wording of a lesson, failure or revision"),
+    argument("--to", metavar="N", help="save a lesson or failure in this namespace, without its evidence"),
+    AUTHOR,
+    where=True,
+)
+def proposal_accept(answer: Json) -> None:
+    echo(f"Accepted. See {', '.join(answer['notes'])}.")
+
+
+@forward("proposal reject", "Reject a proposal", _ID, argument("--reason", help="why"), AUTHOR, where=True)
+def proposal_reject(answer: Json) -> None:
+    echo("Rejected.")
+
+
+def _print_settings(kept: Json) -> None:
+    when = f"every {count(kept['every_hours'], 'hour')}" if kept["every_hours"] else "on demand"
+    last = f"{to_minute(kept['last_at'])} UTC" if kept["last_at"] else "never"
+    echo(styled(kept["namespace"], "cyan"), f"dreams {when}; last: {last}.")
+    print_text(kept["guidance"] or "No guidance.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import output
-from ..command import REPO, CommandRun, argument, command, flag, integer
+from ..command import REPO, CommandRun, argument, command, flag, forward, integer
 from ..output import Json, echo, styled
 from ..output.code import location, print_symbol
 from ..output.notes import state_label
@@ -31,24 +31,21 @@ def track(run: CommandRun) -> None:
     run.show(run.query("track", start=run.args.start, end=run.args.end, places=run.args.places)["results"], render)
 
 
-@command(
+@forward(
     "history",
     "List the commits that changed a symbol, through renames and moves",
     SYMBOL,
     integer("--limit", "at most this many commits (default 20); 0 for all"),
     where=True,
 )
-def history(run: CommandRun) -> None:
-    def render(answer: Json) -> None:
-        print_symbol(answer["symbol"])
-        echo()
-        output.table((), [_step_cells(step) for step in answer["steps"]], indent=2)
-        echo()
-        echo("By", ", ".join(f"{author['name']} ({author['commits']})" for author in answer["authors"]))
-        if not answer["complete"]:
-            echo(styled("Older commits are left out; --limit 0 lists them.", "dim"))
-
-    run.show(run.query("history", symbol=run.args.symbol, limit=run.args.limit), render)
+def history(answer: Json) -> None:
+    print_symbol(answer["symbol"])
+    echo()
+    output.table((), [_step_cells(step) for step in answer["steps"]], indent=2)
+    echo()
+    echo("By", ", ".join(f"{author['name']} ({author['commits']})" for author in answer["authors"]))
+    if not answer["complete"]:
+        echo(styled("Older commits are left out; --limit 0 lists them.", "dim"))
 
 
 def _print_tracked(result: Json) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...core.errors import InvalidInput
-from ..command import BRANCH, REPO, CommandRun, argument, command, flag
+from ..command import BRANCH, REPO, CommandRun, argument, command, flag, forward
 from ..output import Json, count, echo, labelled, styled, table
 from ..output.watches import watch_rows
 
@@ -41,44 +41,9 @@ def index(run: CommandRun) -> None:
     run.show(answer, _print_indexed)
 
 
-@command("status", "Show which commit is indexed, and every file that was skipped", where=True)
-def status(run: CommandRun) -> None:
+@forward("status", "Show which commit is indexed, and every file that was skipped", where=True)
+def status(answer: Json) -> None:
     """Nothing is indexed by this command."""
-    run.show(run.query("status"), _print_status)
-
-
-def _input_file(run: CommandRun, given: str | None) -> str | None:
-    """Return how a request names a file: by an upload's id for a remote server, or else by its path."""
-    if not given:
-        return None
-    return run.client.upload(run.path(given)) if run.client.url else run.path(given)
-
-
-def _compile_database(run: CommandRun, given: str | None) -> str | None:
-    if not given or not run.client.url:
-        return _input_file(run, given)
-    return run.client.upload(_bundle(run.folder, run.path(given)))
-
-
-def _print_indexed(answer: Json) -> None:
-    counts, place = answer["counts"], f"{answer['branch'] or 'detached HEAD'} at {answer['commit'][:10]}"
-    if answer["linked"]:
-        work = f"{answer['parsed']:,} parsed, {answer['linked']:,} linked, {answer['seconds']:.2f} s"
-        echo(styled("Indexed", "green"), styled(answer["repo"], "bold"), f"({place}):", styled(work, "dim"))
-    else:
-        echo(styled(answer["repo"], "bold"), f"({place}) is", styled("up to date.", "green"))
-    echo(" ", _sizes(counts))
-    if answer["private"]:
-        echo(f"  Only this checkout sees that commit: the branches of {answer['repo']} follow its own remote.")
-    if counts["skipped"]:
-        echo(f"  {count(counts['skipped'], 'file')} skipped; `anchorline status` says why.")
-    if (precise := answer["precise"])["state"] == "done":
-        echo("  Precise pass:", precise["detail"])
-        if precise["problems"]:
-            echo(f"  {count(len(precise['problems']), 'file')} kept fast edges; `anchorline status` says why.")
-
-
-def _print_status(answer: Json) -> None:
     commit, head = answer["commit"], answer["head"][:10]
     if answer["current"] and answer["watch"] and answer["watch"]["problem"]:
         indexed = styled(f"{head}, the newest when the remote last answered", "yellow")
@@ -107,6 +72,59 @@ def _print_status(answer: Json) -> None:
     _print_problems("Left to the fast pass", answer["precise"]["problems"] if answer["precise"] else [], "reason")
 
 
+@command(
+    "upload",
+    "Send a SCIP index or a compile database from CI",
+    argument("--scip", metavar="FILE", help="a SCIP index"),
+    argument("--compile-commands", metavar="FILE", help="a compile database; its generated headers go with it"),
+    where=True,
+)
+def upload(run: CommandRun) -> None:
+    """The files apply to the checkout's commit, or to `--at`, even if the branch has moved on since."""
+
+    from ...indexer.precise.storage import read_given
+
+    scip, database = run.args.scip, run.args.compile_commands
+    answer = run.query(
+        "import_precise",
+        scip=scip and run.client.upload(read_given(run.file(scip))),
+        compile_commands=database and run.client.upload(_bundle(run, database)),
+        committed=True,
+    )
+    run.show(answer, _print_uploaded)
+
+
+def _input_file(run: CommandRun, given: str | None) -> str | None:
+    """Return how a request names a file: by an upload's id for a remote server, or else by its path."""
+    if not given:
+        return None
+    return run.client.upload(run.path(given)) if run.client.url else run.path(given)
+
+
+def _compile_database(run: CommandRun, given: str | None) -> str | None:
+    if not given or not run.client.url:
+        return _input_file(run, given)
+    return run.client.upload(_bundle(run, given))
+
+
+def _print_indexed(answer: Json) -> None:
+    counts, place = answer["counts"], f"{answer['branch'] or 'detached HEAD'} at {answer['commit'][:10]}"
+    if answer["linked"]:
+        work = f"{answer['parsed']:,} parsed, {answer['linked']:,} linked, {answer['seconds']:.2f} s"
+        echo(styled("Indexed", "green"), styled(answer["repo"], "bold"), f"({place}):", styled(work, "dim"))
+    else:
+        echo(styled(answer["repo"], "bold"), f"({place}) is", styled("up to date.", "green"))
+    echo(" ", _sizes(counts))
+    if answer["private"]:
+        echo(f"  Only this checkout sees that commit: the branches of {answer['repo']} follow its own remote.")
+    if counts["skipped"]:
+        echo(f"  {count(counts['skipped'], 'file')} skipped; `anchorline status` says why.")
+    if (precise := answer["precise"])["state"] == "done":
+        echo("  Precise pass:", precise["detail"])
+        if precise["problems"]:
+            echo(f"  {count(len(precise['problems']), 'file')} kept fast edges; `anchorline status` says why.")
+
+
 def _print_problems(title: str, problems: list[dict[str, str]], why: str) -> None:
     if problems:
         echo(styled(f"\n{title}: {count(len(problems), 'file')}", "bold"))
@@ -117,47 +135,23 @@ def _sizes(counts: Json) -> str:
     return ", ".join(count(counts[f"{noun}s"], noun) for noun in ("file", "symbol", "edge"))
 
 
-@command(
-    "upload",
-    "Send a SCIP index or a compile database from CI",
-    argument("--scip", metavar="FILE", help="a SCIP index"),
-    argument("--compile-commands", metavar="FILE", help="a compile database; its generated headers go with it"),
-    where=True,
-)
-def upload(run: CommandRun) -> None:
-    """The files apply to the checkout's commit, or to `--at`, even if the branch has moved on since."""
-    from pathlib import Path
-
-    from ...indexer.precise.storage import read_given
-
-    scip, database = run.args.scip, run.args.compile_commands
-    answer = run.query(
-        "import_precise",
-        scip=scip and run.client.upload(read_given(Path(run.path(scip)))),
-        compile_commands=database and run.client.upload(_bundle(run.folder, run.path(database))),
-        committed=True,
-    )
-    run.show(answer, _print_uploaded)
-
-
 def _print_uploaded(answer: Json) -> None:
     basis, precise = answer["basis"], answer["precise"]
     echo(styled("Imported", "green"), f"into {basis['repo']} at {basis['commit'][:10]}:", precise["detail"])
     table((), [(styled(problem["path"], "cyan"), problem["reason"]) for problem in precise["problems"]], indent=2)
 
 
-def _bundle(folder: str, database: str) -> bytes:
+def _bundle(run: CommandRun, given: str) -> bytes:
     """Pack a compile database with its generated headers, for a server that cannot see the build folder."""
-    from pathlib import Path
 
     from ...indexer.git.checkout import find_checkout
     from ...indexer.precise.clang.build import ConfiguredBuild
     from ...indexer.precise.clang.bundle import is_archive, pack
     from ...indexer.precise.storage import read_given
 
-    content = read_given(Path(database))
+    content = read_given(database := run.file(given))
     # Without a checkout, nothing says which headers are generated.
-    if is_archive(content) or (checkout := find_checkout(folder)) is None:
+    if is_archive(content) or (checkout := find_checkout(run.folder)) is None:
         return content
     tracked = checkout.objects.tree(checkout.objects.commit("HEAD"))
-    return pack(ConfiguredBuild(Path(database), checkout.root, tracked), tracked)
+    return pack(ConfiguredBuild(database, checkout.root, tracked), tracked)

@@ -24,7 +24,7 @@ def backup(run: CommandRun) -> None:
     """Mirrors and graphs are left out: they are built again from git."""
     from ...memory.db.backups import write_backup
 
-    archive = Path(run.path(run.args.file))
+    archive = run.file(run.args.file)
     contents = write_backup(_own_home(run), archive, with_key=not run.args.no_key)
     held = f"{count(contents.notes, 'note')}{', and the key for stored secrets' if contents.has_key else ''}"
     run.show({"file": str(archive), **contents._asdict()}, lambda _: echo(f"Saved {held} in {archive}."))
@@ -42,7 +42,7 @@ def restore(run: CommandRun) -> None:
     home = _own_home(run)
     earlier = set(home.glob("before-restore-*"))
     try:
-        contents = stage_restore(home, Path(run.path(run.args.file)))
+        contents = stage_restore(home, run.file(run.args.file))
         _await_restore(home)
     except KeyboardInterrupt:
         if (home / STAGED_RESTORE).exists():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import output
-from ..command import CommandRun, argument, command
+from ..command import CommandRun, argument, command, forward
 from ..output import Json, count, echo, styled, to_minute, warn
 from ..output.notes import shorten
 from .options import AUTHOR, INTO, read_text
@@ -13,9 +13,12 @@ _HASH = argument("--hash", metavar="H", help="as `memory read` gave it; left out
 _FOLDER = argument("folder", metavar="FOLDER", help="a real folder")
 
 
-@command("memory list", "List a namespace's notes as Markdown files", INTO, where=True)
-def list_files(run: CommandRun) -> None:
-    run.show(run.query("file_list", namespace=run.args.namespace), _print_tree)
+@forward("memory list", "List a namespace's notes as Markdown files", INTO, where=True)
+def file_list(tree: Json) -> None:
+    rows = [
+        [styled(file["path"], "cyan"), file["version"] or "", file["size"], file["author"]] for file in tree["files"]
+    ]
+    output.table(["file", "version", "bytes", "author"], rows)
 
 
 @command(
@@ -34,29 +37,25 @@ def read(run: CommandRun) -> None:
 
 @command("memory write", "Save standard input as a file", _PATH, _HASH, INTO, AUTHOR, where=True)
 def write(run: CommandRun) -> None:
-    run.show(
-        run.query("file_write", content=read_text("-"), **run.fields("path", "hash", "namespace", "author")),
-        _print_saved,
-    )
+    file = run.query("file_write", content=read_text("-"), **run.fields("path", "hash", "namespace", "author"))
+    run.show(file, _print_saved)
 
 
-@command("memory delete", "Delete a file, keeping its history", _PATH, _HASH, INTO, AUTHOR, where=True)
-def delete(run: CommandRun) -> None:
-    file = run.query("file_delete", **run.fields("path", "hash", "namespace", "author"))
-    run.show(file, lambda _: echo(f"Deleted {file['path']}, which was at version {file['version']}."))
+@forward("memory delete", "Delete a file, keeping its history", _PATH, _HASH, INTO, AUTHOR, where=True)
+def file_delete(file: Json) -> None:
+    echo(f"Deleted {file['path']}, which was at version {file['version']}.")
 
 
-@command("memory history", "List a file's versions", _PATH, INTO, where=True)
-def history(run: CommandRun) -> None:
-    answer = run.query("file_history", **run.fields("path", "namespace"))
+@forward("memory history", "List a file's versions", _PATH, INTO, where=True)
+def file_history(answer: Json) -> None:
     rows = [
         [version["version"], to_minute(version["at"]), version["author"], shorten(version["text"])]
         for version in answer["versions"]
     ]
-    run.show(answer, lambda _: output.table(["version", "UTC", "author", "text"], rows))
+    output.table(["version", "UTC", "author", "text"], rows)
 
 
-@command(
+@forward(
     "memory revert",
     "Roll a file back, or bring back a deleted one",
     _PATH,
@@ -65,18 +64,17 @@ def history(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def revert(run: CommandRun) -> None:
-    run.show(run.query("file_revert", **run.fields("path", "version", "namespace", "author")), _print_saved)
+def file_revert(answer: Json) -> None:
+    _print_saved(answer)
 
 
 @command("memory pull", "Mirror a namespace's files to a real folder", _FOLDER, INTO, where=True)
 def pull(run: CommandRun) -> int:
     """Your unpushed edits are kept. Where the server changed the same file, its version is put beside yours."""
-    from pathlib import Path
 
     from ..transfer.mirror import MemoryFolder
 
-    folder = MemoryFolder(Path(run.path(run.args.folder)), run.args.namespace)
+    folder = MemoryFolder(run.file(run.args.folder), run.args.namespace)
     folder.pull(run.query("file_list", namespace=folder.namespace, content=True))
     return _report(run, "Pulled", folder.report)
 
@@ -87,11 +85,10 @@ def pull(run: CommandRun) -> int:
 def push(run: CommandRun) -> int:
     """A file that changed on the server since you pulled it is refused. The other files are still saved."""
     from functools import partial
-    from pathlib import Path
 
     from ..transfer.mirror import MemoryFolder
 
-    folder = MemoryFolder(Path(run.path(run.args.folder)), None)
+    folder = MemoryFolder(run.file(run.args.folder), None)
     folder.push(partial(run.query, author=run.args.author))
     return _report(run, "Pushed", folder.report)
 
@@ -102,13 +99,6 @@ def _report(run: CommandRun, verb: str, report: Json) -> int:
     summary = f"{verb} {count(len(report['written']), 'file')}; {len(report['deleted']):,} deleted."
     run.show(report, lambda _: echo(summary))
     return 1 if report["problems"] else 0
-
-
-def _print_tree(tree: Json) -> None:
-    rows = [
-        [styled(file["path"], "cyan"), file["version"] or "", file["size"], file["author"]] for file in tree["files"]
-    ]
-    output.table(["file", "version", "bytes", "author"], rows)
 
 
 def _print_saved(file: Json) -> None:

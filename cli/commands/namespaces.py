@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from .. import output
-from ..command import CommandRun, argument, command, flag, integer
+from ..command import CommandRun, argument, command, flag, forward, integer
 from ..output import Json, echo, notes, styled
 from .options import AUTHOR, ID
 
 _VERSION = integer("--version", "refuse unless the request is for this version")
 
 
-@command("namespace list", "List the namespaces that you may read", where=True)
-def list_namespaces(run: CommandRun) -> None:
-    run.show(run.query("namespace_list"), _print_namespaces)
+@forward("namespace list", "List the namespaces that you may read", where=True)
+def namespace_list(answer: Json) -> None:
+    rows = []
+    for namespace in answer["namespaces"]:
+        rights = "read, write" if namespace["writable"] else "read"
+        rows.append([styled(namespace["name"], "cyan"), namespace["mode"], f"{namespace['notes']:,}", rights])
+    output.table(["namespace", "mode", "notes", "you may"], rows)
+    echo(styled(f"A note that is written here goes into {answer['default']}.", "dim"))
 
 
 @command(
@@ -30,7 +35,7 @@ def set_namespace(run: CommandRun) -> None:
     run.show(answer, lambda _: echo(f"{answer['name']} is in the mode {answer['mode']}{default}."))
 
 
-@command(
+@forward(
     "promote",
     "Move a note up into a shared namespace",
     ID,
@@ -38,22 +43,27 @@ def set_namespace(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def promote(run: CommandRun) -> None:
+def promote(answer: Json) -> None:
     """The note's newest text and its anchors move, under a new id. Earlier versions stay behind."""
-    run.show(run.query("promote", **run.fields("id", "namespace", "author")), _print_outcome)
+    _print_outcome(answer)
 
 
-@command("promotion list", "List the promotions that await a review")
-def list_promotions(run: CommandRun) -> None:
-    run.show(run.call("promotion_list"), _print_promotions)
+@forward("promotion list", "List the promotions that await a review")
+def promotion_list(answer: Json) -> None:
+    for promotion in answer["promotions"]:
+        about = "{kind} for {namespace} from {author}, version {version}".format_map(promotion)
+        echo(styled(promotion["id"], "bold"), styled(about, "dim"))
+        notes.print_text(promotion["text"])
+    if not answer["promotions"]:
+        echo("No promotion awaits a review.")
 
 
-@command("promotion approve", "Let a note into a shared namespace", ID, _VERSION, AUTHOR, where=True)
-def approve(run: CommandRun) -> None:
-    run.show(run.query("promotion_approve", **run.fields("id", "version", "author")), _print_outcome)
+@forward("promotion approve", "Let a note into a shared namespace", ID, _VERSION, AUTHOR, where=True)
+def promotion_approve(answer: Json) -> None:
+    _print_outcome(answer)
 
 
-@command(
+@forward(
     "promotion decline",
     "Decline a promotion",
     ID,
@@ -62,23 +72,8 @@ def approve(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def decline(run: CommandRun) -> None:
-    answer = run.query("promotion_decline", **run.fields("id", "version", "reason", "author"))
-    run.show(answer, lambda _: echo("Declined. The note stays where it is."))
-
-
-def _print_namespaces(answer: Json) -> None:
-    rows = [
-        [
-            styled(namespace["name"], "cyan"),
-            namespace["mode"],
-            f"{namespace['notes']:,}",
-            "read, write" if namespace["writable"] else "read",
-        ]
-        for namespace in answer["namespaces"]
-    ]
-    output.table(["namespace", "mode", "notes", "you may"], rows)
-    echo(styled(f"A note that is written here goes into {answer['default']}.", "dim"))
+def promotion_decline(answer: Json) -> None:
+    echo("Declined. The note stays where it is.")
 
 
 def _print_outcome(answer: Json) -> None:
@@ -87,12 +82,3 @@ def _print_outcome(answer: Json) -> None:
         notes.print_note(answer["note"])
     else:
         echo(f"Proposed: {answer['reason']}.")
-
-
-def _print_promotions(answer: Json) -> None:
-    for promotion in answer["promotions"]:
-        about = "{kind} for {namespace} from {author}, version {version}".format_map(promotion)
-        echo(styled(promotion["id"], "bold"), styled(about, "dim"))
-        notes.print_text(promotion["text"])
-    if not answer["promotions"]:
-        echo("No promotion awaits a review.")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from ...core.errors import InvalidInput
 from .. import output
-from ..command import CommandRun, argument, command, flag, integer
+from ..command import CommandRun, argument, command, flag, forward, integer
 from ..output import Json, count, echo, notes, styled, to_minute, warn
-from .options import AUTHOR, BASED_ON, ID, IDS, INTO, KINDS, ONLY_IN, SOURCE, TAGS, TASK_STATES, read_text
+from .options import AUTHOR, BASED_ON, ID, IDS, INTO, KINDS, OFFSET, ONLY_IN, SOURCE, TAGS, TASK_STATES, read_text
 
 _PAGE = 50
 _STATES = ("fresh", "moved", "changed", "gone", "pending", "unsure")
+_IDS_SHOWN = 20
+_ENDED = ("done", "dropped")
 
 
 @command(
@@ -57,7 +59,7 @@ def add(run: CommandRun) -> None:
     flag("--awaiting-approval", "only notes that `sync` asks to erase or redact"),
     flag("--retired", "retired, superseded and expired notes, in place of the others"),
     integer("--limit", f"0 gives all (default: {_PAGE}, or all with --json)"),
-    integer("--offset", "skip this many"),
+    OFFSET,
     where=True,
 )
 def list_notes(run: CommandRun) -> None:
@@ -69,15 +71,28 @@ def list_notes(run: CommandRun) -> None:
     run.show(answer, _print_queue if run.args.stale else _print_conflicts if run.args.conflicts else _print_list)
 
 
-@command("note show", "Show a note, its history, and what changed in its code", ID, where=True)
-def show(run: CommandRun) -> None:
-    run.show(run.query("note_show", id=run.args.id), _print_detail)
+@forward("note show", "Show a note, its history, and what changed in its code", ID, where=True)
+def note_show(note: Json) -> None:
+    notes.print_note(note)
+    echo()
+    rows = []
+    for entry in note["story"]:
+        commit = f"{entry['commit'][:8]} {entry['subject']}" if entry["commit"] else entry["subject"]
+        detail = entry["detail"] + (f" ({entry['evidence']})" if entry["evidence"] and "->" in entry["detail"] else "")
+        rows.append([styled(entry["at"][:10], "dim"), entry["author"], entry["what"], commit or detail])
+        if commit:
+            rows.append(["", "", "", styled(detail, "dim")])
+    output.table([], rows)
+    for version in note["versions"][-2::-1]:
+        echo()
+        echo(styled(f"Version {version['version']}, by {version['author']} on {version['at'][:10]}:", "dim"))
+        notes.print_text(version["text"])
 
 
-@command("note confirm", "Vouch for notes against today's code", IDS, AUTHOR, where=True)
-def confirm(run: CommandRun) -> None:
+@forward("note confirm", "Vouch for notes against today's code", IDS, AUTHOR, where=True)
+def note_confirm(answer: Json) -> None:
     """If one of them cannot be confirmed, none is. Other branches keep their own states."""
-    run.show(run.query("note_confirm", **run.fields("ids", "author")), notes.summary_printer("Confirmed"))
+    notes.print_summary("Confirmed", answer)
 
 
 @command(
@@ -99,7 +114,7 @@ def edit(run: CommandRun) -> None:
     run.show(answer, notes.print_note)
 
 
-@command(
+@forward(
     "note move",
     "Tie a note to other code",
     ID,
@@ -109,12 +124,12 @@ def edit(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def move(run: CommandRun) -> None:
+def note_move(answer: Json) -> None:
     """This settles a note that is unsure or gone. Of several anchors, the stale one is moved."""
-    run.show(run.query("note_move", **run.fields("id", "to", "anchor", "add", "author")), notes.print_note)
+    notes.print_note(answer)
 
 
-@command(
+@forward(
     "note retire",
     "Take notes out of every answer, reversibly",
     IDS,
@@ -122,73 +137,30 @@ def move(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def retire(run: CommandRun) -> None:
+def note_retire(answer: Json) -> None:
     """Nothing is erased: `note list --retired` shows them, and `note restore` brings them back."""
-    run.show(run.query("note_retire", **run.fields("ids", "reason", "author")), notes.summary_printer("Retired"))
+    notes.print_summary("Retired", answer)
 
 
-@command("note restore", "Bring back notes that are retired, expired or lost a conflict", IDS, AUTHOR, where=True)
-def restore(run: CommandRun) -> None:
-    run.show(run.query("note_restore", **run.fields("ids", "author")), notes.summary_printer("Restored"))
+@forward("note restore", "Bring back notes that are retired, expired or lost a conflict", IDS, AUTHOR, where=True)
+def note_restore(answer: Json) -> None:
+    notes.print_summary("Restored", answer)
 
 
-def _print_list(answer: Json) -> None:
-    notes.print_table(answer["notes"])
-    _print_next_page(answer, "No notes. `anchorline note add TEXT --on SYMBOL` saves one.")
-
-
-def _print_queue(answer: Json) -> None:
-    for note in answer["notes"]:
-        notes.print_note(note)
-        echo()
-    if answer["notes"]:
-        echo(f"{count(answer['total'], 'note')} to review with `anchorline note confirm`, `edit`, `move` or `retire`.")
-    _print_next_page(answer, "No note needs review.")
-
-
-def _print_conflicts(answer: Json) -> None:
-    told: set[str] = set()
-    for note in answer["notes"]:
-        if not told.issuperset([note["id"], *(conflict["id"] for conflict in note["conflicts"])]):
-            notes.print_note(note)
-            echo()
-            told |= {note["id"], *(conflict["id"] for conflict in note["conflicts"])}
-    if told:
-        echo("`anchorline note resolve ID` keeps that note, and supersedes those that contradict it.")
-    _print_next_page(answer, "No note contradicts another.")
-
-
-def _print_next_page(answer: Json, nothing: str) -> None:
-    """Print how to get the next page, or `nothing` if there are no notes at all."""
-    if answer["next_offset"]:
-        echo(styled(f"{answer['total']:,} in all. The next page: --offset {answer['next_offset']}", "dim"))
-    elif not answer["notes"]:
-        echo(f"There are only {answer['total']:,}." if answer["total"] else nothing)
-
-
-def _print_detail(note: Json) -> None:
-    notes.print_note(note)
-    echo()
-    rows = []
-    for entry in note["story"]:
-        commit = f"{entry['commit'][:8]} {entry['subject']}" if entry["commit"] else entry["subject"]
-        detail = entry["detail"] + (f" ({entry['evidence']})" if entry["evidence"] and "->" in entry["detail"] else "")
-        rows.append([styled(entry["at"][:10], "dim"), entry["author"], entry["what"], commit or detail])
-        if commit:
-            rows.append(["", "", "", styled(detail, "dim")])
-    output.table([], rows)
-    for version in note["versions"][-2::-1]:
-        echo()
-        echo(styled(f"Version {version['version']}, by {version['author']} on {version['at'][:10]}:", "dim"))
-        notes.print_text(version["text"])
-
-
-_IDS_SHOWN = 20
-
-
-@command("note history", "List a note's versions, and the earlier values of its key", ID)
-def history(run: CommandRun) -> None:
-    run.show(run.call("note_history", id=run.args.id), _print_history)
+@forward("note history", "List a note's versions, and the earlier values of its key", ID)
+def note_history(answer: Json) -> None:
+    rows = [
+        [
+            version["version"],
+            styled(version["note"], "dim"),
+            to_minute(version["at"]),
+            f"{version['author']} ({version['client']})" if version["client"] else version["author"],
+            " ".join(filter(None, [notes.task_label(version), notes.shorten(version["text"])])),
+            styled(version["source"], "dim"),
+        ]
+        for version in answer["versions"]
+    ]
+    output.table(["version", "note", "UTC", "by", "text", "source" if any(row[-1] for row in rows) else ""], rows)
 
 
 @command(
@@ -202,7 +174,7 @@ def diff(run: CommandRun) -> None:
     run.show(run.call("note_diff", id=run.args.id, **versions), lambda answer: output.diff(answer["diff"]))
 
 
-@command(
+@forward(
     "note revert",
     "Make an earlier version the newest",
     ID,
@@ -211,9 +183,9 @@ def diff(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def revert(run: CommandRun) -> None:
+def note_revert(answer: Json) -> None:
     """This adds a version, and erases none."""
-    run.show(run.query("note_revert", **run.fields("id", "version", "based_on", "author")), notes.print_note)
+    notes.print_note(answer)
 
 
 @command(
@@ -234,15 +206,15 @@ def resolve(run: CommandRun) -> None:
     run.show(run.query("note_resolve", **run.fields("id", "keep_all", "author")), render)
 
 
-@command("note pin", "Keep notes from being superseded", IDS, AUTHOR, where=True)
-def pin(run: CommandRun) -> None:
+@forward("note pin", "Keep notes from being superseded", IDS, AUTHOR, where=True)
+def note_pin(answer: Json) -> None:
     """A new value for a pinned note's key becomes a conflict."""
-    run.show(run.query("note_pin", **run.fields("ids", "author")), notes.summary_printer("Pinned"))
+    notes.print_summary("Pinned", answer)
 
 
-@command("note unpin", "Let pinned notes be superseded again", IDS, AUTHOR, where=True)
-def unpin(run: CommandRun) -> None:
-    run.show(run.query("note_unpin", **run.fields("ids", "author")), notes.summary_printer("Unpinned"))
+@forward("note unpin", "Let pinned notes be superseded again", IDS, AUTHOR, where=True)
+def note_unpin(answer: Json) -> None:
+    notes.print_summary("Unpinned", answer)
 
 
 @command(
@@ -264,19 +236,15 @@ def delete(run: CommandRun) -> None:
         if answer["remaining"]:
             warn(styled(f"Some of the same text is still in {_count_notes(answer['remaining'])}.", "yellow"))
     else:
-        run.show(run.query("note_retire", **run.fields("ids", "author")), notes.summary_printer("Retired"))
+        run.show(run.query("note_retire", **run.fields("ids", "author")), note_retire)
 
 
-@command("note approve", "Carry out the erasures and redactions that `sync` brought", IDS, AUTHOR, where=True)
-def approve(run: CommandRun) -> None:
+@forward("note approve", "Carry out the erasures and redactions that `sync` brought", IDS, AUTHOR, where=True)
+def note_approve(answer: Json) -> None:
     """`note list --awaiting-approval` shows the notes, `note show` who asked, and `note restore` turns one down."""
-
-    def render(answer: Json) -> None:
-        for done in ("erased", "redacted"):
-            if answer[done]:
-                echo(f"{done.title()} {_count_notes(answer[done])}.")
-
-    run.show(run.query("note_approve", **run.fields("ids", "author")), render)
+    for done in ("erased", "redacted"):
+        if answer[done]:
+            echo(f"{done.title()} {_count_notes(answer[done])}.")
 
 
 @command(
@@ -297,29 +265,6 @@ def redact(run: CommandRun) -> None:
             echo(styled(f"Your own patterns: {', '.join(answer['patterns'])}", "dim"))
 
     run.show(run.call("redact", **run.fields("pattern", "name", "forget", "dry_run")), render)
-
-
-def _count_notes(ids: list[str]) -> str:
-    """Return a count of notes, with their ids if they are few."""
-    return count(len(ids), "note") + (f" ({', '.join(ids)})" if 0 < len(ids) <= _IDS_SHOWN else "")
-
-
-def _print_history(answer: Json) -> None:
-    rows = [
-        [
-            version["version"],
-            styled(version["note"], "dim"),
-            to_minute(version["at"]),
-            f"{version['author']} ({version['client']})" if version["client"] else version["author"],
-            " ".join(filter(None, [notes.task_label(version), notes.shorten(version["text"])])),
-            styled(version["source"], "dim"),
-        ]
-        for version in answer["versions"]
-    ]
-    output.table(["version", "note", "UTC", "by", "text", "source" if any(row[-1] for row in rows) else ""], rows)
-
-
-_ENDED = ("done", "dropped")
 
 
 @command(
@@ -348,12 +293,11 @@ def add_task(run: CommandRun) -> None:
 )
 def list_tasks(run: CommandRun) -> None:
     found = run.query("note_list", kind="task", limit=0, **run.fields("task_state", "owner", "namespace"))["notes"]
-    run.show(
-        {"tasks": [task for task in found if run.args.task_state or task["task_state"] not in _ENDED]}, _print_tasks
-    )
+    tasks = [task for task in found if run.args.task_state or task["task_state"] not in _ENDED]
+    run.show({"tasks": tasks}, _print_tasks)
 
 
-@command(
+@forward(
     "task set",
     "Change a task's state or owner",
     ID,
@@ -363,9 +307,49 @@ def list_tasks(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def set_task(run: CommandRun) -> None:
+def note_edit(answer: Json) -> None:
     """Of several who claim a task with the same --based-on, exactly one gets it."""
-    run.show(run.query("note_edit", **run.fields("id", "task_state", "owner", "based_on", "author")), notes.print_note)
+    notes.print_note(answer)
+
+
+def _print_list(answer: Json) -> None:
+    notes.print_table(answer["notes"])
+    _print_next_page(answer, "No notes. `anchorline note add TEXT --on SYMBOL` saves one.")
+
+
+def _print_queue(answer: Json) -> None:
+    for note in answer["notes"]:
+        notes.print_note(note)
+        echo()
+    if answer["notes"]:
+        echo(f"{count(answer['total'], 'note')} to review with `anchorline note confirm`, `edit`, `move` or `retire`.")
+    _print_next_page(answer, "No note needs review.")
+
+
+def _print_conflicts(answer: Json) -> None:
+    told: set[str] = set()
+    for note in answer["notes"]:
+        involved = {note["id"], *(conflict["id"] for conflict in note["conflicts"])}
+        if not involved <= told:
+            notes.print_note(note)
+            echo()
+            told |= involved
+    if told:
+        echo("`anchorline note resolve ID` keeps that note, and supersedes those that contradict it.")
+    _print_next_page(answer, "No note contradicts another.")
+
+
+def _print_next_page(answer: Json, nothing: str) -> None:
+    """Print how to get the next page, or `nothing` if there are no notes at all."""
+    if answer["next_offset"]:
+        echo(styled(f"{answer['total']:,} in all. The next page: --offset {answer['next_offset']}", "dim"))
+    elif not answer["notes"]:
+        echo(f"There are only {answer['total']:,}." if answer["total"] else nothing)
+
+
+def _count_notes(ids: list[str]) -> str:
+    """Return a count of notes, with their ids if they are few."""
+    return count(len(ids), "note") + (f" ({', '.join(ids)})" if 0 < len(ids) <= _IDS_SHOWN else "")
 
 
 def _print_tasks(answer: Json) -> None:

@@ -6,14 +6,10 @@ import sys
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ..command import CommandRun, argument, integer
-from ..output import Json
+from ..command import Argument, CommandRun, argument, integer
 
 SYMBOL = argument("symbol", metavar="SYMBOL", help="name, Class.method, ns::Class::method, path:name or path:LINE")
-PAGING = (
-    integer("--limit", "at most this many; 0 for all"),
-    integer("--offset", "skip this many"),
-)
+OFFSET = integer("--offset", "skip this many")
 KINDS = tuple("fact preference procedure rule document reflection episode profile scratch task".split())
 TASK_STATES = ("open", "doing", "blocked", "done", "dropped")
 ID = argument("id", metavar="ID", help="a note's id, or its first four or more characters")
@@ -26,9 +22,9 @@ TAGS = argument("--tag", dest="tags", metavar="TAG", action="append", help="a ta
 BASED_ON = argument("--based-on", metavar="VERSION", type=int, help="refuse unless this is still the newest version")
 
 
-def paging(run: CommandRun, default: int = 0) -> Json:
-    """Return the `limit` and `offset` of a request. `default` is the limit if none was given, and 0 means all."""
-    return {"limit": default if run.args.limit is None else run.args.limit, "offset": run.args.offset}
+def paging(default: int | None) -> tuple[Argument, Argument]:
+    """Declare --limit, with its `default`, and --offset."""
+    return argument("--limit", type=int, default=default, metavar="N", help="at most this many; 0 for all"), OFFSET
 
 
 def read_text(typed: str) -> str:

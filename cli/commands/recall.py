@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from .. import output
-from ..command import CommandRun, argument, command, integer
+from ..command import CommandRun, argument, command, forward, integer
 from ..output import Json, echo, notes, styled, warn
 from ..output.notes import print_anchor, print_text
 from .options import ONLY_IN, read_file
+
+_NAME = argument("name", metavar="NAME", help="your name for it")
 
 
 @command(
@@ -32,58 +34,19 @@ def recall(run: CommandRun) -> None:
     run.show(run.query("recall", **fields, **lists), _print_results)
 
 
-def _print_results(answer: Json) -> None:
-    if not answer["answerable"]:
-        output.warn(styled("No note answers this." + (" The nearest:" if answer["results"] else ""), "yellow"))
-    for number, result in enumerate(answer["results"]):
-        if number:
-            echo()
-        _print_result(result)
-    if answer["detail"]:
-        output.warn(styled(answer["detail"], "dim"))
-
-
-def _print_result(result: Json) -> None:
-    about = f"{result['kind']} in {result['namespace']} by {result['author']}, {result['updated_at'][:10]}"
-    marks = [result["weak"] and "weak", result["retired"] and "retired", result["superseded_at"] and "superseded"]
-    marks += [
-        result["draft"] and "draft",
-        result["task_state"],
-        *(f"conflicts with {conflict['id']}" for conflict in result["conflicts"]),
-    ]
-    echo(styled(result["id"], "bold"), styled(about, "dim"), *(styled(f"({mark})", "yellow") for mark in marks if mark))
-    _print_turns(result, -1)
-    print_text(f"… {result['excerpt']} …" if result["excerpt"] else result["text"])
-    _print_turns(result, 1)
-    for value in result["earlier"]:
-        echo(" ", styled(f"until {value['until'][:10]}:", "yellow"), " ".join(value["text"].split()))
-    for anchor in result["anchors"]:
-        print_anchor(anchor)
-    parts = ", ".join(
-        f"{name} {part:.2f}" for name, part in result["scores"].items() if name != "total" and abs(part) >= 0.005
-    )
-    echo(" ", styled(f"score {result['scores']['total']:.2f}" + (f": {parts}" if parts else ""), "dim"))
-
-
-def _print_turns(result: Json, offset: int) -> None:
-    """Print the turn just before a result (`offset` -1) or just after it (1)."""
-    for turn in result["around"]:
-        if turn["offset"] == offset:
-            echo(" ", styled(" ".join(turn["text"].split()), "dim"))
-
-
-@command(
+@forward(
     "entity list",
     "List the people, systems and code that notes name",
     argument("containing", metavar="TEXT", nargs="?", help="only names with this text"),
     ONLY_IN,
     integer("--limit", "default: 50"),
 )
-def list_entities(run: CommandRun) -> None:
-    run.show(run.call("entity_list", **run.fields("containing", "namespace", "limit")), _print_entities)
+def entity_list(answer: Json) -> None:
+    rows = [[styled(entity["name"], "cyan"), entity["notes"]] for entity in answer["entities"]]
+    output.table(["entity", "notes"], rows, empty="No note names one.")
 
 
-@command(
+@forward(
     "entity show",
     "Show what notes say of an entity, and when it held",
     argument("name", metavar="NAME", help="as `entity list` gives it, in upper or lower case"),
@@ -91,32 +54,14 @@ def list_entities(run: CommandRun) -> None:
     integer("--limit", "how many notes (default: 20)"),
     where=True,
 )
-def show_entity(run: CommandRun) -> None:
-    run.show(run.query("entity_show", **run.fields("name", "namespace", "limit")), _print_entity)
-
-
-def _print_entities(answer: Json) -> None:
-    empty = "No note names one."
-    output.table(
-        ["entity", "notes"],
-        [[styled(entity["name"], "cyan"), entity["notes"]] for entity in answer["entities"]],
-        empty=empty,
-    )
-
-
-def _print_entity(answer: Json) -> None:
+def entity_show(answer: Json) -> None:
     symbol = answer["symbol"]
     echo(styled(answer["name"], "bold"), styled(f"{symbol['path']}:{symbol['line']}" if symbol else "", "cyan"))
-    rows = [
-        [
-            f"{relation['subject']} {relation['predicate']} {relation['object']}",
-            f"{relation['since'][:10]} to {relation['until'][:10]}"
-            if relation["until"]
-            else f"since {relation['since'][:10]}",
-            styled(relation["note"], "dim"),
-        ]
-        for relation in answer["relations"]
-    ]
+    rows = []
+    for relation in answer["relations"]:
+        since, until = relation["since"][:10], relation["until"]
+        span = f"{since} to {until[:10]}" if until else f"since {since}"
+        rows.append(["{subject} {predicate} {object}".format_map(relation), span, styled(relation["note"], "dim")])
     output.table([], rows, indent=2)
     echo()
     notes.print_table(answer["notes"])
@@ -124,19 +69,27 @@ def _print_entity(answer: Json) -> None:
         echo(styled(f"{answer['total']:,} notes name it. --limit shows more.", "dim"))
 
 
-_NAME = argument("name", metavar="NAME", help="your name for it")
-
-
-@command(
+@forward(
     "ask",
     "Answer a question from notes and code, with citations",
     argument("query", metavar="QUESTION", help="in quotes"),
     argument("--namespace", metavar="N", help="only these notes, such as a,b or team/*"),
     where=True,
 )
-def ask(run: CommandRun) -> None:
+def ask(answer: Json) -> None:
     """Without a language model (see `provider add`), the evidence is printed in place of an answer."""
-    run.show(run.query("ask", **run.fields("query", "namespace")), _print_answer)
+    if answer["status"] != "evidence":
+        echo(answer["answer"] or "I do not know: nothing that was found answers this.")
+    for warning in answer["warnings"]:
+        echo(styled(warning, "yellow"))
+    for evidence in answer["evidence"]:
+        if evidence["cited"] or not answer["answer"]:
+            number = styled(f"[{evidence['number']}]", "bold")
+            echo(number, styled(evidence["source"], "cyan"), styled(evidence["about"], "dim"))
+            print_text(evidence["text"])
+    model = answer["model"] and f"By {answer['model']}, for ${answer['cost']:.4f}."
+    if remark := f"{answer['detail']} {model}".strip():
+        warn(styled(remark, "dim"))
 
 
 @command(
@@ -157,52 +110,58 @@ def add_provider(run: CommandRun) -> None:
     run.show(run.call("provider_add", key=key, **fields), _print_providers)
 
 
-@command("provider list", "List the language models, and what each has cost")
-def list_providers(run: CommandRun) -> None:
-    run.show(run.call("provider_list"), _print_providers)
+@forward("provider list", "List the language models, and what each has cost")
+def provider_list(answer: Json) -> None:
+    _print_providers(answer)
 
 
-@command("provider remove", "Remove a language model and its key", _NAME)
-def remove_provider(run: CommandRun) -> None:
-    run.show(run.call("provider_remove", name=run.args.name), _print_providers)
+@forward("provider remove", "Remove a language model and its key", _NAME)
+def provider_remove(answer: Json) -> None:
+    _print_providers(answer)
 
 
-def _print_answer(answer: Json) -> None:
-    if answer["status"] != "evidence":
-        echo(answer["answer"] or "I do not know: nothing that was found answers this.")
-    for warning in answer["warnings"]:
-        echo(styled(warning, "yellow"))
-    for evidence in answer["evidence"]:
-        if evidence["cited"] or not answer["answer"]:
-            echo(
-                styled(f"[{evidence['number']}]", "bold"),
-                styled(evidence["source"], "cyan"),
-                styled(evidence["about"], "dim"),
-            )
-            print_text(evidence["text"])
-    model = answer["model"] and f"By {answer['model']}, for ${answer['cost']:.4f}."
-    if remark := f"{answer['detail']} {model}".strip():
-        warn(styled(remark, "dim"))
+def _print_results(answer: Json) -> None:
+    if not answer["answerable"]:
+        output.warn(styled("No note answers this." + (" The nearest:" if answer["results"] else ""), "yellow"))
+    for number, result in enumerate(answer["results"]):
+        if number:
+            echo()
+        _print_result(result)
+    if answer["detail"]:
+        output.warn(styled(answer["detail"], "dim"))
+
+
+def _print_result(result: Json) -> None:
+    about = f"{result['kind']} in {result['namespace']} by {result['author']}, {result['updated_at'][:10]}"
+    marks = [result["weak"] and "weak", result["retired"] and "retired", result["superseded_at"] and "superseded"]
+    marks += [result["draft"] and "draft", result["task_state"]]
+    marks += [f"conflicts with {conflict['id']}" for conflict in result["conflicts"]]
+    echo(styled(result["id"], "bold"), styled(about, "dim"), *(styled(f"({mark})", "yellow") for mark in marks if mark))
+    _print_turns(result, -1)
+    print_text(f"… {result['excerpt']} …" if result["excerpt"] else result["text"])
+    _print_turns(result, 1)
+    for value in result["earlier"]:
+        echo(" ", styled(f"until {value['until'][:10]}:", "yellow"), " ".join(value["text"].split()))
+    for anchor in result["anchors"]:
+        print_anchor(anchor)
+    scores = result["scores"]
+    parts = ", ".join(f"{name} {part:.2f}" for name, part in scores.items() if name != "total" and abs(part) >= 0.005)
+    echo(" ", styled(f"score {scores['total']:.2f}" + (f": {parts}" if parts else ""), "dim"))
+
+
+def _print_turns(result: Json, offset: int) -> None:
+    """Print the turn just before a result (`offset` -1) or just after it (1)."""
+    for turn in result["around"]:
+        if turn["offset"] == offset:
+            echo(" ", styled(" ".join(turn["text"].split()), "dim"))
 
 
 def _print_providers(answer: Json) -> None:
-    rows = [
-        [
-            *(
-                styled(provider["name"], "cyan"),
-                provider["api"],
-                provider["url"],
-                provider["model"],
-                "set" if provider["has_key"] else "none",
-            ),
-            *(
-                provider["calls"],
-                provider["failures"],
-                provider["input_tokens"] + provider["output_tokens"],
-                f"${provider['cost']:.4f}",
-            ),
-        ]
-        for provider in answer["providers"]
-    ]
+    rows = []
+    for provider in answer["providers"]:
+        about = [styled(provider["name"], "cyan"), provider["api"], provider["url"], provider["model"]]
+        tokens = provider["input_tokens"] + provider["output_tokens"]
+        usage = [provider["calls"], provider["failures"], tokens, f"${provider['cost']:.4f}"]
+        rows.append([*about, "set" if provider["has_key"] else "none", *usage])
     empty = "No language model is set up. `anchorline provider add` adds one."
     output.table(["provider", "api", "url", "model", "key", "calls", "failed", "tokens", "cost"], rows, empty=empty)

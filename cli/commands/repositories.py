@@ -7,13 +7,16 @@ import sys
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ..command import CommandRun, argument, command, flag
+from ..command import CommandRun, argument, command, flag, forward
 from ..output import Json, count, echo, join_some, labelled, styled, table
 from ..output.notes import shorten, state_label
 from ..output.watches import bot_row, job_name, watch_rows, watch_state
 
 _FORGES = ("github", "gitlab", "gitea", "forgejo", "plain")
 _OF_REPO = argument("--repo", metavar="NAME", help="only those of this repository")
+_REPO = argument("--repo", metavar="NAME", required=True, help="a watched repository")
+_NAMESPACES = argument("namespaces", nargs="+", metavar="NAMESPACE")
+_TEXT_CHARS = 60
 
 
 @command(
@@ -57,16 +60,29 @@ def add(run: CommandRun) -> None:
     run.show(answer, lambda _: _print_added(answer, run.client.settings.public_url or run.client.url))
 
 
-@command("repo list", "List the known repositories")
-def list_repositories(run: CommandRun) -> None:
-    run.show(run.call("list_repositories"), _print_repositories)
+@forward("repo list", "List the known repositories")
+def list_repositories(answer: Json) -> None:
+    rows = []
+    for repository in answer["repositories"]:
+        branches = ", ".join(filter(None, repository["branches"]))
+        rows.append((repository["name"], branches, repository["source"], watch_state(repository["watch"])))
+    empty = "No repository is known yet. Run `anchorline index` in a git checkout, or `anchorline repo add URL`."
+    table(("Name", "Indexed branches", "Source", "Watched"), rows, empty=empty)
+    shown: set[str] = set()
+    for repository in answer["repositories"]:
+        if twins := [twin for twin in repository["twins"] if not shown.issuperset((repository["name"], twin))]:
+            shown.update([repository["name"], *twins])
+            other = "OTHER" if twins[1:] else twins[0]
+            advice = f"`anchorline repo join {other} {repository['name']}` makes two one; with `--apart` they stay two."
+            echo(styled(f"{repository['name']} shares history with {join_some(twins)}.", "yellow"), advice)
+    if len(shown) > 2:
+        echo("Once those that are one project are joined, `anchorline repo join '*' --apart` keeps all the rest apart.")
 
 
-@command("repo remove", "Stop watching a repository, and delete its index", argument("name", metavar="NAME"))
-def remove(run: CommandRun) -> None:
+@forward("repo remove", "Stop watching a repository, and delete its index", argument("repo", metavar="NAME"))
+def remove_repository(answer: Json) -> None:
     """The repository's notes are kept, and follow the code again when it is added or indexed again."""
-    answer = run.call("remove_repository", repo=run.args.name)
-    run.show(answer, lambda _: echo("Removed", styled(answer["name"], "bold"), "and its index. Its notes are kept."))
+    echo("Removed", styled(answer["name"], "bold"), "and its index. Its notes are kept.")
 
 
 @command(
@@ -89,26 +105,76 @@ def join(run: CommandRun) -> None:
     run.show(answer, lambda _: _print_parted(answer, args.name) if args.apart else _print_joined(answer, args.fork))
 
 
-@command(
+@forward(
     "job list",
     "List the jobs that wait, run or have failed",
     flag("--failed", "only those that have used up their attempts"),
     _OF_REPO,
 )
-def list_jobs(run: CommandRun) -> None:
-    run.show(run.call("job_list", repo=run.args.repo, failed=run.args.failed), _print_jobs)
+def job_list(answer: Json) -> None:
+    rows = [
+        (job["id"], job["repo"], job_name(job), job["state"], job["since"], job["attempts"], job["problem"])
+        for job in answer["jobs"]
+    ]
+    table(("Id", "Repository", "Job", "State", "Since", "Failures", "Problem"), rows, empty="There are no such jobs.")
 
 
-@command(
+@forward(
     "job retry",
     "Run failed jobs again",
     argument("ids", nargs="*", type=int, metavar="ID", help="a job (default: every one that has failed)"),
     _OF_REPO,
 )
-def retry_jobs(run: CommandRun) -> None:
-    answer = run.call("job_retry", ids=run.args.ids, repo=run.args.repo)
-    jobs = answer["jobs"]
-    run.show(answer, lambda _: echo(f"{count(len(jobs), 'job')} will run again." if jobs else "No job has failed."))
+def job_retry(answer: Json) -> None:
+    echo(f"{count(len(answer['jobs']), 'job')} will run again." if answer["jobs"] else "No job has failed.")
+
+
+@forward("bot show", "Show what the pull request bot may do", _REPO)
+def bot_show(answer: Json) -> None:
+    _print_bot(answer)
+
+
+@command("bot open", "Let the bot post the notes of a namespace", _NAMESPACES, _REPO)
+def open_namespaces(run: CommandRun) -> None:
+    """Everyone who can read the repository's pull requests can then read those notes."""
+    _configure(run, open=run.args.namespaces)
+
+
+@command("bot close", "Stop the bot from posting the notes of a namespace", _NAMESPACES, _REPO)
+def close_namespaces(run: CommandRun) -> None:
+    """The notes are taken out of comments on open pull requests. A forge may keep earlier versions."""
+    _configure(run, close=run.args.namespaces)
+
+
+@command(
+    "bot set",
+    "Choose the commit status, and where flags are sent",
+    argument("--status", choices=("advisory", "blocking", "off"), help="`blocking` fails while a note is stale"),
+    argument("--webhook", metavar="URL", help="send each flag of the default branch here; prints a new secret"),
+    flag("--no-webhook", "stop sending flags"),
+    _REPO,
+)
+def set_bot(run: CommandRun) -> None:
+    args = run.args
+    run.refuse_both("webhook", "no-webhook")
+    if not (args.status or args.webhook or args.no_webhook):
+        raise InvalidInput("There is nothing to change.", "Give --status, --webhook or --no-webhook.")
+    _configure(run, status=args.status, webhook="" if args.no_webhook else args.webhook or None)
+
+
+@forward(
+    "bot flags",
+    "List the notes that are stale on the default branch, with their owners",
+    argument("--owner", metavar="NAME", help="only those of this person or team"),
+    _REPO,
+)
+def flag_list(answer: Json) -> None:
+    """The owner is the note's author, or else whoever CODEOWNERS names."""
+    rows = []
+    for note in answer["flags"]:
+        owners = " ".join(note["owners"]) or "nobody"
+        rows.append((note["id"], owners, state_label(note), note["on"], shorten(note["text"], _TEXT_CHARS)))
+    table(("Note", "Owner", "State", "On", "Text"), rows, empty=f"No flag to list on {answer['branch']}.")
 
 
 def _other(run: CommandRun) -> str:
@@ -173,86 +239,6 @@ def _print_parted(answer: Json, kept: str | None) -> None:
         echo(f"{count(answer['notes'], 'note')} went with it. No note has changed its namespace.")
 
 
-def _print_repositories(answer: Json) -> None:
-    rows = [
-        (
-            repository["name"],
-            ", ".join(filter(None, repository["branches"])),
-            repository["source"],
-            watch_state(repository["watch"]),
-        )
-        for repository in answer["repositories"]
-    ]
-    empty = "No repository is known yet. Run `anchorline index` in a git checkout, or `anchorline repo add URL`."
-    table(("Name", "Indexed branches", "Source", "Watched"), rows, empty=empty)
-    shown: set[str] = set()
-    for repository in answer["repositories"]:
-        if twins := [twin for twin in repository["twins"] if not shown.issuperset((repository["name"], twin))]:
-            shown.update([repository["name"], *twins])
-            other = "OTHER" if twins[1:] else twins[0]
-            advice = f"`anchorline repo join {other} {repository['name']}` makes two one; with `--apart` they stay two."
-            echo(styled(f"{repository['name']} shares history with {join_some(twins)}.", "yellow"), advice)
-    if len(shown) > 2:
-        echo("Once those that are one project are joined, `anchorline repo join '*' --apart` keeps all the rest apart.")
-
-
-def _print_jobs(answer: Json) -> None:
-    rows = [
-        (job["id"], job["repo"], job_name(job), job["state"], job["since"], job["attempts"], job["problem"])
-        for job in answer["jobs"]
-    ]
-    table(("Id", "Repository", "Job", "State", "Since", "Failures", "Problem"), rows, empty="There are no such jobs.")
-
-
-_REPO = argument("--repo", metavar="NAME", required=True, help="a watched repository")
-_NAMESPACES = argument("namespaces", nargs="+", metavar="NAMESPACE")
-_TEXT_CHARS = 60
-
-
-@command("bot show", "Show what the pull request bot may do", _REPO)
-def show_bot(run: CommandRun) -> None:
-    run.show(run.call("bot_show", repo=run.args.repo), _print_bot)
-
-
-@command("bot open", "Let the bot post the notes of a namespace", _NAMESPACES, _REPO)
-def open_namespaces(run: CommandRun) -> None:
-    """Everyone who can read the repository's pull requests can then read those notes."""
-    _configure(run, open=run.args.namespaces)
-
-
-@command("bot close", "Stop the bot from posting the notes of a namespace", _NAMESPACES, _REPO)
-def close_namespaces(run: CommandRun) -> None:
-    """The notes are taken out of comments on open pull requests. A forge may keep earlier versions."""
-    _configure(run, close=run.args.namespaces)
-
-
-@command(
-    "bot set",
-    "Choose the commit status, and where flags are sent",
-    argument("--status", choices=("advisory", "blocking", "off"), help="`blocking` fails while a note is stale"),
-    argument("--webhook", metavar="URL", help="send each flag of the default branch here; prints a new secret"),
-    flag("--no-webhook", "stop sending flags"),
-    _REPO,
-)
-def set_bot(run: CommandRun) -> None:
-    args = run.args
-    run.refuse_both("webhook", "no-webhook")
-    if not (args.status or args.webhook or args.no_webhook):
-        raise InvalidInput("There is nothing to change.", "Give --status, --webhook or --no-webhook.")
-    _configure(run, status=args.status, webhook="" if args.no_webhook else args.webhook or None)
-
-
-@command(
-    "bot flags",
-    "List the notes that are stale on the default branch, with their owners",
-    argument("--owner", metavar="NAME", help="only those of this person or team"),
-    _REPO,
-)
-def list_flags(run: CommandRun) -> None:
-    """The owner is the note's author, or else whoever CODEOWNERS names."""
-    run.show(run.call("flag_list", repo=run.args.repo, owner=run.args.owner), _print_flags)
-
-
 def _configure(run: CommandRun, **fields: object) -> None:
     answer = run.call("bot_configure", repo=run.args.repo, **fields)
     run.show(answer, lambda _: _print_bot(answer["bot"], answer["secret"]))
@@ -263,20 +249,6 @@ def _print_bot(bot: Json, secret: str = "") -> None:
     if secret:
         rows.append(("Secret", f"{secret} (it signs each message, and is not shown again)"))
     labelled(rows)
-
-
-def _print_flags(answer: Json) -> None:
-    rows = [
-        (
-            flag["id"],
-            " ".join(flag["owners"]) or "nobody",
-            state_label(flag),
-            flag["on"],
-            shorten(flag["text"], _TEXT_CHARS),
-        )
-        for flag in answer["flags"]
-    ]
-    table(("Note", "Owner", "State", "On", "Text"), rows, empty=f"No flag to list on {answer['branch']}.")
 
 
 def _offer_bot(bot: Json) -> bool:

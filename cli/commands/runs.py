@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from .. import output
-from ..command import CommandRun, argument, command, integer
+from ..command import CommandRun, argument, command, forward, integer
 from ..output import Json, echo, styled, to_minute
 from ..output.notes import shorten
+from .options import OFFSET
 
 _NAME = argument("run", metavar="NAME", help="the run's name, which its agent chooses")
-_REPORTED = ("run", "agent", "task", "model", "loaded", "helped", "outcome", "input_tokens", "output_tokens", "cost")
 
 
-@command(
+@forward(
     "run record",
     "Record what an agent loaded, what it cost and how it ended",
     _NAME,
@@ -25,24 +25,33 @@ _REPORTED = ("run", "agent", "task", "model", "loaded", "helped", "outcome", "in
     integer("--output-tokens", "the total so far"),
     argument("--cost", type=float, metavar="USD", help="the total so far"),
 )
-def record_run(run: CommandRun) -> None:
+def record_run(answer: Json) -> None:
     """This begins the run, or adds to it. `recall --run NAME` records what it finds by itself."""
-    run.show(run.call("record_run", **run.fields(*_REPORTED)), _print_run)
+    _print_run(answer)
 
 
-@command("run show", "Show one run", _NAME)
-def show(run: CommandRun) -> None:
-    run.show(run.call("show_run", run=run.args.run), _print_run)
+@forward("run show", "Show one run", _NAME)
+def show_run(answer: Json) -> None:
+    _print_run(answer)
 
 
-@command(
+@forward(
     "run list",
     "List runs, latest first",
     integer("--limit", "how many; 20 if not given"),
-    integer("--offset", "skip this many"),
+    OFFSET,
 )
-def list_runs(run: CommandRun) -> None:
-    run.show(run.call("list_runs", limit=run.args.limit, offset=run.args.offset), _print_runs)
+def list_runs(answer: Json) -> None:
+    if not answer["runs"]:
+        output.warn("No runs.")
+        return
+    rows = []
+    for record in answer["runs"]:
+        about = [record["name"], to_minute(record["updated_at"]), record["agent"], record["outcome"] or "running"]
+        rows.append([*about, len(record["loaded"]), f"${record['cost']:.2f}", shorten(record["task"])])
+    output.table(["run", "last seen (UTC)", "agent", "outcome", "notes", "cost", "task"], rows)
+    if answer["next_offset"]:
+        output.warn(f"There are more: --offset {answer['next_offset']}.")
 
 
 @command(
@@ -57,50 +66,13 @@ def vote(run: CommandRun) -> None:
     run.show(answer, lambda votes: echo(f"Note {votes['id']} has {votes['up']} up and {votes['down']} down."))
 
 
-@command(
+@forward(
     "usage",
     "Report what runs cost and which notes helped",
     integer("--days", "how far back to look; 30 if not given"),
     argument("--namespace", metavar="N", help="only the notes of this namespace"),
 )
-def usage(run: CommandRun) -> None:
-    run.show(run.call("usage", days=run.args.days, namespace=run.args.namespace), _print_usage)
-
-
-def _print_run(record: Json) -> None:
-    agent = f"{record['agent']} {record['model']}".strip()
-    echo(styled(record["name"], "bold"), record["outcome"] or "running", styled(agent, "dim"))
-    if record["task"]:
-        echo(" ", shorten(record["task"]))
-    echo(f"  {record['input_tokens']:,} tokens in, {record['output_tokens']:,} out, ${record['cost']:.2f}")
-    echo(f"  {output.count(record['recalls'], 'recall')}, {record['unanswered']} unanswered")
-    for name in ("loaded", "helped"):
-        if record[name]:
-            echo(f"  {name}:", *record[name])
-
-
-def _print_runs(answer: Json) -> None:
-    if not answer["runs"]:
-        output.warn("No runs.")
-        return
-    rows = [
-        [
-            record["name"],
-            to_minute(record["updated_at"]),
-            record["agent"],
-            record["outcome"] or "running",
-            len(record["loaded"]),
-            f"${record['cost']:.2f}",
-            shorten(record["task"]),
-        ]
-        for record in answer["runs"]
-    ]
-    output.table(["run", "last seen (UTC)", "agent", "outcome", "notes", "cost", "task"], rows)
-    if answer["next_offset"]:
-        output.warn(f"There are more: --offset {answer['next_offset']}.")
-
-
-def _print_usage(answer: Json) -> None:
+def usage(answer: Json) -> None:
     counts = ("runs", "succeeded", "failed", "recalls", "unanswered", "input_tokens", "output_tokens")
     rows = [
         [agent["name"] or "(unnamed)", *(f"{agent[name]:,}" for name in counts), f"${agent['cost']:.2f}"]
@@ -116,3 +88,15 @@ def _print_usage(answer: Json) -> None:
                 [row["id"], row["loaded"], row["helped"], row["votes"], shorten(row["text"])] for row in answer[name]
             ]
             output.table([name.replace("_", " "), "loaded", "helped", "votes", "note"], rows)
+
+
+def _print_run(record: Json) -> None:
+    agent = f"{record['agent']} {record['model']}".strip()
+    echo(styled(record["name"], "bold"), record["outcome"] or "running", styled(agent, "dim"))
+    if record["task"]:
+        echo(" ", shorten(record["task"]))
+    echo(f"  {record['input_tokens']:,} tokens in, {record['output_tokens']:,} out, ${record['cost']:.2f}")
+    echo(f"  {output.count(record['recalls'], 'recall')}, {record['unanswered']} unanswered")
+    for name in ("loaded", "helped"):
+        if record[name]:
+            echo(f"  {name}:", *record[name])

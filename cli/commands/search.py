@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from .. import output
-from ..command import CommandRun, argument, command, flag, integer
+from ..command import argument, flag, forward, integer
 from ..output import Json, echo, styled
 from ..output.code import location, print_next_page, print_notes
-from .options import PAGING, paging
+from .options import paging
 
 
-@command(
+@forward(
     "search",
     "Find code by what it is about",
     argument("query", metavar="QUERY", help="plain words in quotes, or a name"),
     argument("paths", nargs="*", metavar="PATH", help="files, folders or patterns as in .gitignore"),
     integer("--tokens", "about how many tokens the answer may take; 3000 if not given"),
     flag("--wait", "first finish reading and embedding every file"),
-    *PAGING,
+    *paging(10),
     where=True,
 )
-def search(run: CommandRun) -> None:
+def search(answer: Json) -> None:
     """Ranks passages by their words, names and meaning, and shows their notes. Lists 10 unless --limit is given."""
-    fields = run.fields("query", "paths", "tokens", "wait")
-    run.show(run.query("search", **fields, **paging(run, 10)), _print_results)
-
-
-def _print_results(answer: Json) -> None:
     for number, result in enumerate(answer["results"]):
         if number:
             echo()
@@ -44,23 +39,18 @@ def _print_results(answer: Json) -> None:
         output.warn(styled(detail, "dim"))
 
 
-@command(
+@forward(
     "grep",
     "Find lines that match a pattern",
     argument("pattern", metavar="PATTERN", help="a regular expression, in RE2's syntax"),
     argument("paths", nargs="*", metavar="PATH", help="files, folders or patterns as in .gitignore"),
     argument("-F", "--fixed-strings", action="store_true", help="take the pattern as plain text"),
     argument("-i", "--ignore-case", action="store_true", help="ignore upper and lower case"),
-    *PAGING,
+    *paging(200),
     where=True,
 )
-def grep(run: CommandRun) -> None:
+def grep(answer: Json) -> None:
     """Searches the indexed commit, and names the definition around each line. Lists 200 unless --limit is given."""
-    fields = run.fields("pattern", "paths", "fixed_strings", "ignore_case")
-    run.show(run.query("grep", **fields, **paging(run, 200)), _print_matches)
-
-
-def _print_matches(answer: Json) -> None:
     for match in answer["matches"]:
         around = [styled(match["symbol"]["qualified"], "dim")] if match["symbol"] else []
         echo(location(match), *around, match["text"].strip(), separator="  ")

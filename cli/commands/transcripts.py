@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from ...core.errors import InvalidInput
 from .. import output
-from ..command import CommandRun, argument, command, integer
+from ..command import CommandRun, argument, command, forward, integer
 from ..output import Json, count, echo, styled, warn
 from ..output.notes import print_note, print_text
-from .options import AUTHOR, ONLY_IN
+from .options import AUTHOR, OFFSET, ONLY_IN
 
 _AGENTS = ("claude", "codex", "pi", "hermes")
 
 
-@command(
+@forward(
     "get",
     "Open a note, a turn among its neighbours, or a conversation",
     argument("id", metavar="ID", help="a note's or a turn's id, or a conversation's name"),
@@ -21,8 +21,19 @@ _AGENTS = ("claude", "codex", "pi", "hermes")
     argument("--namespace", metavar="N", help="for a conversation that several hold"),
     where=True,
 )
-def get(run: CommandRun) -> None:
-    run.show(run.query("get", **run.fields("id", "around", "offset", "namespace")), _print_note_or_turns)
+def get(answer: Json) -> None:
+    note = answer["note"]
+    if note and all(turn["id"] != note["id"] for turn in answer["turns"]):
+        print_note(note)
+    if answer["conversation"]:
+        about = f"in {answer['namespace']}, {count(answer['total'], 'turn')}"
+        echo(styled(answer["conversation"], "cyan"), styled(about, "dim"))
+    for turn in answer["turns"]:
+        about = f"{turn['role']}{' (failed)' if turn['failed'] else ''} {turn['author']}, {turn['at']}".strip()
+        echo(styled(turn["id"], "yellow" if note and turn["id"] == note["id"] else "bold"), styled(about, "dim"))
+        print_text(turn["text"])
+    if answer["next_offset"]:
+        warn(styled(f"More follow with --offset {answer['next_offset']}.", "dim"))
 
 
 @command(
@@ -35,13 +46,12 @@ def get(run: CommandRun) -> None:
 def index(run: CommandRun) -> int:
     """Only what is new is sent, into a namespace of your own. An unreadable file does not stop the others."""
     from collections import Counter
-    from pathlib import Path
 
     from ..transcripts.sending import send
     from ..transcripts.sources import files_in, transcripts_in, usual_files
 
     agents, author = run.args.agent or _AGENTS, run.args.author or ""
-    files = [file for path in run.args.paths for file in files_in(Path(run.path(path)))]
+    files = [file for path in run.args.paths for file in files_in(run.file(path))]
     files = files if run.args.paths else [file for agent in agents for file in usual_files(agent)]
     totals = Counter(transcripts=0, added=0, unreadable=0, failed=0)
     for done, file in enumerate(files):
@@ -60,18 +70,25 @@ def index(run: CommandRun) -> int:
     return 1 if totals["failed"] else 0
 
 
-@command(
+@forward(
     "transcript list",
     "List conversations, latest first",
     ONLY_IN,
     integer("--limit", "default: 50"),
-    integer("--offset", "skip this many"),
+    OFFSET,
 )
-def list_conversations(run: CommandRun) -> None:
-    run.show(run.call("conversation_list", **run.fields("namespace", "limit", "offset")), _print_conversations)
+def conversation_list(answer: Json) -> None:
+    rows = []
+    for conversation in answer["conversations"]:
+        name, ended = styled(conversation["name"], "cyan"), conversation["ended_at"][:10]
+        rows.append([name, conversation["namespace"], ended, conversation["turns"], conversation["title"]])
+    empty = "No conversations. `anchorline transcript index` reads them."
+    output.table(["conversation", "namespace", "ended", "turns", "begins"], rows, empty=empty)
+    if 0 < len(rows) < answer["total"]:
+        warn(styled(f"{len(rows):,} of {answer['total']:,}; see --limit and --offset.", "dim"))
 
 
-@command(
+@forward(
     "transcript share",
     "Copy one of your conversations to where others can read it",
     argument("name", metavar="NAME", help="as `transcript list` gives it"),
@@ -79,10 +96,9 @@ def list_conversations(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def share(run: CommandRun) -> None:
+def conversation_share(answer: Json) -> None:
     """Turns that come later stay private until you share it again."""
-    answer = run.query("conversation_share", **run.fields("name", "to", "author"))
-    run.show(answer, lambda _: echo(f"Shared {count(answer['added'], 'turn')} in {answer['namespace']}."))
+    echo(f"Shared {count(answer['added'], 'turn')} in {answer['namespace']}.")
 
 
 def _print_indexed(totals: Json) -> None:
@@ -91,35 +107,3 @@ def _print_indexed(totals: Json) -> None:
         echo(styled("Search them with: anchorline recall QUERY --kind episode", "dim"))
     elif not totals["transcripts"]:
         echo(styled("None was found. If an agent keeps them elsewhere: anchorline transcript index PATH", "dim"))
-
-
-def _print_conversations(answer: Json) -> None:
-    rows = [
-        [
-            styled(conversation["name"], "cyan"),
-            conversation["namespace"],
-            conversation["ended_at"][:10],
-            conversation["turns"],
-            conversation["title"],
-        ]
-        for conversation in answer["conversations"]
-    ]
-    empty = "No conversations. `anchorline transcript index` reads them."
-    output.table(["conversation", "namespace", "ended", "turns", "begins"], rows, empty=empty)
-    if 0 < len(rows) < answer["total"]:
-        warn(styled(f"{len(rows):,} of {answer['total']:,}; see --limit and --offset.", "dim"))
-
-
-def _print_note_or_turns(answer: Json) -> None:
-    note = answer["note"]
-    if note and all(turn["id"] != note["id"] for turn in answer["turns"]):
-        print_note(note)
-    if answer["conversation"]:
-        about = f"in {answer['namespace']}, {count(answer['total'], 'turn')}"
-        echo(styled(answer["conversation"], "cyan"), styled(about, "dim"))
-    for turn in answer["turns"]:
-        about = f"{turn['role']}{' (failed)' if turn['failed'] else ''} {turn['author']}, {turn['at']}".strip()
-        echo(styled(turn["id"], "yellow" if note and turn["id"] == note["id"] else "bold"), styled(about, "dim"))
-        print_text(turn["text"])
-    if answer["next_offset"]:
-        warn(styled(f"More follow with --offset {answer['next_offset']}.", "dim"))

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from ...client import Client
 from ...core.errors import InvalidInput
 from .. import output
-from ..command import CommandRun, argument, command, flag
+from ..command import CommandRun, argument, command, flag, forward
 from ..output import Json, count, echo, styled, warn
 from .options import AUTHOR, INTO, KINDS, ONLY_IN, TAGS, read_file
-
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
 
 _RECALLED_KINDS = KINDS[:5]
 
@@ -33,11 +29,10 @@ _RECALLED_KINDS = KINDS[:5]
 )
 def import_notes(run: CommandRun) -> int:
     """Repeating an import is safe. A bad row is named by its line and skipped; the exit status is then 1."""
-    from pathlib import Path
 
     from ..transfer.files import location_of, upload_content
 
-    path = Path("/dev/stdin" if run.args.file == "-" else run.path(run.args.file))
+    path = run.file("/dev/stdin" if run.args.file == "-" else run.args.file)
     upload, name = run.client.upload(upload_content(path)), path.name.removesuffix(".age")
     # The server names a file from here: a folder's own name is part of that, and an archive's is not.
     folder = location_of(path).rpartition("/")[0] if path.suffix.lower() != ".zip" else location_of(path)
@@ -65,7 +60,6 @@ def import_notes(run: CommandRun) -> int:
 )
 def export(run: CommandRun) -> None:
     """`anchorline import` reads all of these forms. Encrypted Markdown is one file. See also `export calls`."""
-    from pathlib import Path
 
     from ...core.disk import replacing
     from ..transfer import files
@@ -84,7 +78,7 @@ def export(run: CommandRun) -> None:
     if not args.output:
         output.json_lines(rows(), as_array=run.json)
         return
-    path = Path(run.path(args.output))
+    path = run.file(args.output)
     if markdown and not secret:
         files.write_folder(path, files.markdown_pages(rows()))
     else:
@@ -92,16 +86,6 @@ def export(run: CommandRun) -> None:
         with replacing(path) as file:
             file.writelines([files.encrypt(b"".join(pieces), secret)] if secret else pieces)
     run.show({"notes": exported, "path": str(path)}, lambda _: echo(f"Exported {count(exported, 'note')} to {path}."))
-
-
-def _print_imported(answer: Json) -> None:
-    new = answer["stored"] + answer["conflicts"]
-    into = f" into {', '.join(answer['namespaces'])}" if answer["namespaces"] else ""
-    rest = {"duplicates": "already here", "merged": "merged", "conflicts": "in conflict", "rejected": "rejected"}
-    others = "".join(f"; {answer[name]:,} {words}" for name, words in rest.items() if answer[name])
-    echo(f"Imported {count(new, 'row')}{into}{others}.")
-    if new and (hidden := [kind for kind in answer["kinds"] if kind not in _RECALLED_KINDS]):
-        echo(styled(f"Some are recalled only on request: anchorline recall QUERY --kind {hidden[0]}", "dim"))
 
 
 @command(
@@ -118,14 +102,13 @@ def _print_imported(answer: Json) -> None:
 )
 def add_document(run: CommandRun) -> None:
     """Each file is cut into chunks at its headings and paragraphs. `anchorline recall` finds them."""
-    from pathlib import Path
 
     from ..transfer.files import location_of, upload_content
 
     if run.args.name and run.args.files[1:]:
         raise InvalidInput("Several files cannot have one name.")
     changes, fields = [], run.fields("namespace", "tags", "author")
-    for path in (Path(run.path(file)) for file in run.args.files):
+    for path in (run.file(file) for file in run.args.files):
         if path.is_dir():
             raise InvalidInput(f"{path} is a folder.", "`anchorline import` takes a folder of Markdown.")
         name = path.relative_to(run.folder).as_posix() if path.is_relative_to(run.folder) else path.name
@@ -137,10 +120,15 @@ def add_document(run: CommandRun) -> None:
         output.print_json({"documents": changes})
 
 
-@command("document list", "List the documents", ONLY_IN)
-def list_documents(run: CommandRun) -> None:
+@forward("document list", "List the documents", ONLY_IN)
+def document_list(answer: Json) -> None:
     """`anchorline note list --session NAME` lists the chunks of one."""
-    run.show(run.call("document_list", namespace=run.args.namespace), _print_documents)
+    rows = [
+        [styled(document["name"], "cyan"), document["namespace"], document["chunks"], document["updated_at"][:10]]
+        for document in answer["documents"]
+    ]
+    empty = "No documents. `anchorline document add FILE` saves one."
+    output.table(["document", "namespace", "chunks", "updated"], rows, empty=empty)
 
 
 @command(
@@ -155,21 +143,6 @@ def list_documents(run: CommandRun) -> None:
 def remove_document(run: CommandRun) -> None:
     answer = run.query("document_remove", **run.fields("name", "hard", "namespace", "author"))
     run.show(answer, lambda _: echo(f"{'Erased' if run.args.hard else 'Retired'} {count(answer['chunks'], 'chunk')}."))
-
-
-def _print_document(change: Json) -> None:
-    rest = "".join(f", {change[name]:,} {name}" for name in ("kept", "dropped") if change[name])
-    added = f" in {change['namespace']}: {count(change['added'], 'new chunk')}{rest}."
-    echo(styled(change["name"], "cyan"), added, separator="")
-
-
-def _print_documents(answer: Json) -> None:
-    rows = [
-        [styled(document["name"], "cyan"), document["namespace"], document["chunks"], document["updated_at"][:10]]
-        for document in answer["documents"]
-    ]
-    empty = "No documents. `anchorline document add FILE` saves one."
-    output.table(["document", "namespace", "chunks", "updated"], rows, empty=empty)
 
 
 @command(
@@ -193,7 +166,7 @@ def sync(run: CommandRun) -> int:
     if sum(map(bool, (args.server, args.folder, args.git))) != 1:
         raise InvalidInput("Give one of --server, --folder and --git.")
     with tempfile.TemporaryDirectory(prefix="anchorline-sync-") as scratch:
-        folder = Path(run.path(args.folder)) if args.folder else Path(scratch, "clone")
+        folder = run.file(args.folder) if args.folder else Path(scratch, "clone")
         if args.git:
             url = run.path(args.git) if os.path.exists(run.path(args.git)) else args.git
             remote = GitRemote(url, folder, run.progress)
@@ -211,6 +184,22 @@ def sync(run: CommandRun) -> int:
         warn(styled(problem, "yellow"))
     run.show(exchange.report, lambda report: _print_synced(report, bool(args.server)))
     return 1 if exchange.report["problems"] else 0
+
+
+def _print_imported(answer: Json) -> None:
+    new = answer["stored"] + answer["conflicts"]
+    into = f" into {', '.join(answer['namespaces'])}" if answer["namespaces"] else ""
+    rest = {"duplicates": "already here", "merged": "merged", "conflicts": "in conflict", "rejected": "rejected"}
+    others = "".join(f"; {answer[name]:,} {words}" for name, words in rest.items() if answer[name])
+    echo(f"Imported {count(new, 'row')}{into}{others}.")
+    if new and (hidden := [kind for kind in answer["kinds"] if kind not in _RECALLED_KINDS]):
+        echo(styled(f"Some are recalled only on request: anchorline recall QUERY --kind {hidden[0]}", "dim"))
+
+
+def _print_document(change: Json) -> None:
+    rest = "".join(f", {change[name]:,} {name}" for name in ("kept", "dropped") if change[name])
+    added = f" in {change['namespace']}: {count(change['added'], 'new chunk')}{rest}."
+    echo(styled(change["name"], "cyan"), added, separator="")
 
 
 def _server(run: CommandRun) -> Client:

@@ -28,9 +28,8 @@ def print_demo(demo: dict[str, Any]) -> None:
     echo()
     anchors = [anchor for note in demo["notes"] for anchor in note["anchors"]]
     anchors.sort(key=lambda anchor: list(_MEANINGS).index(anchor["state"]))
-    output.table(
-        [], [[state_label(anchor), styled(anchor["on"], "cyan"), _MEANINGS[anchor["state"]]] for anchor in anchors], 2
-    )
+    rows = [[state_label(anchor), styled(anchor["on"], "cyan"), _MEANINGS[anchor["state"]]] for anchor in anchors]
+    output.table([], rows, indent=2)
     for note in demo["flagged"][:1]:
         echo("\nThe most doubtful one, which an agent would otherwise have believed:\n")
         echo(" ", styled(note["text"], "bold"))

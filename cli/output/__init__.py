@@ -92,9 +92,9 @@ def diff(text: str, indent: int = 0) -> None:
         echo(" " * indent, styled(line, _DIFF_STYLES.get(line[:1], "")), separator="")
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
+def count(number: int, noun: str) -> str:
     """Return a number with its noun, such as `1 file` or `2,000 files`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return f"{number:,} {noun if number == 1 else noun + 's'}"
 
 
 def to_minute(time: str) -> str:

@@ -28,12 +28,8 @@ def location(row: Json) -> str:
 
 
 def print_symbol(symbol: Json) -> None:
-    echo(
-        styled(symbol["qualified"], "bold"),
-        styled(symbol["kind"].replace("_", " "), "dim"),
-        location(symbol),
-        separator="  ",
-    )
+    kind = styled(symbol["kind"].replace("_", " "), "dim")
+    echo(styled(symbol["qualified"], "bold"), kind, location(symbol), separator="  ")
 
 
 def print_sites(sites: list[Json], cells: Callable[[Json], list[object]], *, all_guesses: bool) -> None:

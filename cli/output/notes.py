@@ -5,15 +5,10 @@ from __future__ import annotations
 from .. import output
 from . import Json, count, echo, styled, to_minute
 
-TYPE_CHECKING = False  # As in `typing`, which is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-
 _STYLES = {"fresh": "green", "moved": "green", "changed": "yellow", "gone": "red", "unsure": "yellow"}
 
 
-def print_briefs(briefs: Iterable[Json], indent: int = 0) -> None:
+def print_briefs(briefs: list[Json], indent: int = 0) -> None:
     """Print each note on one line, with its warnings below it."""
     for brief in briefs:
         echo(styled(" " * indent + brief["id"], "dim"), state_label(brief), _one_line(brief["text"]), separator="  ")
@@ -30,14 +25,10 @@ def print_note(note: Json) -> None:
     _print_conflicts(note)
 
 
-def summary_printer(verb: str) -> Callable[[Json], None]:
-    """Return a function that prints the notes of an answer, after a line such as `Retired 2 notes.`"""
-
-    def render(answer: Json) -> None:
-        echo(f"{verb} {count(len(answer['notes']), 'note')}.")
-        print_table(answer["notes"])
-
-    return render
+def print_summary(verb: str, answer: Json) -> None:
+    """Print the notes of an answer, after a line such as `Retired 2 notes.`"""
+    echo(f"{verb} {count(len(answer['notes']), 'note')}.")
+    print_table(answer["notes"])
 
 
 def task_label(note: Json) -> str:
@@ -133,12 +124,8 @@ def print_added(note: Json) -> None:
 
 def _print_conflicts(note: Json) -> None:
     for conflict in note["conflicts"]:
-        echo(
-            " ",
-            styled("conflicts with", "red"),
-            styled(conflict["id"], "bold"),
-            styled(f"({conflict['reason']})", "dim"),
-        )
+        reason = styled(f"({conflict['reason']})", "dim")
+        echo(" ", styled("conflicts with", "red"), styled(conflict["id"], "bold"), reason)
         print_text(f"{task_label(conflict)} {conflict['text']}".strip(), 4)
 
 

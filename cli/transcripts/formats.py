@@ -158,9 +158,8 @@ def read_codex(record: Record, turns: Turns) -> None:
     kind, role, call = item.get("type"), item.get("role"), item.get("call_id")
     if kind == "message" and role in ("user", "assistant"):
         text = text_of(item.get("content"))
-        turns.add_message(
-            f"{turns.conversation} {record.get('timestamp') or turns.offset} {role} {len(text)}", role, text
-        )
+        name = f"{turns.conversation} {record.get('timestamp') or turns.offset} {role} {len(text)}"
+        turns.add_message(name, role, text)
     elif kind in ("function_call", "custom_tool_call"):
         turns.add_call(call, item.get("name"), item.get("arguments") or item.get("input"))
     elif kind in ("function_call_output", "custom_tool_call_output"):

@@ -65,9 +65,8 @@ class MemoryFolder:
         self._for_each_path(list(renamed), lambda path: self._rename(renamed[path], path, call))
         # If a rename was refused, deleting and adding in its place would lose the note's anchors.
         refused = {path for new, old in renamed.items() if new not in self._known for path in (new, old)}
-        self._for_each_path(
-            sorted((here | self._known.keys()) - refused - {_INDEX}), lambda path: self._push_file(path, call)
-        )
+        rest = sorted((here | self._known.keys()) - refused - {_INDEX})
+        self._for_each_path(rest, lambda path: self._push_file(path, call))
         self.report["written"] = sorted(set(self.report["written"]))
 
     def _renames(self, missing: list[str], added: list[str], call: Callable[..., Any]) -> dict[str, str]:
@@ -81,10 +80,8 @@ class MemoryFolder:
         for new in added:
             with suppress(AnchorlineError, OSError):  # `_push_file` reports it.
                 words = (self._read(new) or "").split()
-                for _, likeness, old in extract(
-                    words, before, scorer=Indel.normalized_similarity, score_cutoff=_RENAME_SIMILARITY
-                ):
-                    likely.append((-likeness, Path(old).name != Path(new).name, new, old))
+                similar = extract(words, before, scorer=Indel.normalized_similarity, score_cutoff=_RENAME_SIMILARITY)
+                likely += [(-likeness, Path(old).name != Path(new).name, new, old) for _, likeness, old in similar]
         renamed: dict[str, str] = {}
         for *_, new, old in sorted(likely):
             if new not in renamed and before.pop(old, None) is not None:
@@ -92,9 +89,8 @@ class MemoryFolder:
         return renamed
 
     def _rename(self, old: str, new: str, call: Callable[..., Any]) -> None:
-        self._known[new] = call("file_rename", namespace=self.namespace, path=old, to=new, hash=self._known[old])[
-            "hash"
-        ]
+        saved = call("file_rename", namespace=self.namespace, path=old, to=new, hash=self._known[old])
+        self._known[new] = saved["hash"]
         del self._known[old]
         self.report["deleted"].append(old)
         self.report["written"].append(new)

@@ -26,6 +26,8 @@ from ...indexer.git.remotes import Remote
 
 _MEMORY_REF = f"refs/heads/{MEMORY_BRANCH}"
 _PUSH_ATTEMPTS = 3
+_COUNTS = ("stored", "merged", "conflicts", "rejected", "erased", "redacted")
+_SECRETS_NAMED = 10
 _PUBLIC_ID = re.compile(r"[0-9a-z]{10}")
 _ERASURES = ".erased"
 _REDACTED = re.compile(rb'"action": ?"redacted"')
@@ -163,16 +165,10 @@ class GitRemote:
 
 def _erasure(id: str, author: str, at: str, versions: list[str], **later_fields: object) -> dict[str, Any]:
     """Return a checked erasure. Raise TypeError for one that would make the server refuse the whole list."""
-    texts = [id, author, at, *versions]
-    if not (
-        all(isinstance(text, str) and len(text) <= limits.NAME_CHARS for text in texts) and _PUBLIC_ID.fullmatch(id)
-    ):
+    fits = all(isinstance(text, str) and len(text) <= limits.NAME_CHARS for text in (id, author, at, *versions))
+    if not (fits and _PUBLIC_ID.fullmatch(id)):
         raise TypeError
     return {"id": id, "author": author, "at": at, "versions": list(versions)[: limits.ERASED_EDITS]}
-
-
-_COUNTS = ("stored", "merged", "conflicts", "rejected", "erased", "redacted")
-_SECRETS_NAMED = 10
 
 
 class Sync:
@@ -221,10 +217,7 @@ class Sync:
         self.report["problems"][:] = dict.fromkeys(self.report["problems"])
 
     def _import_batch(self, direction: str, client: Client, namespace: str, batch: Batch, **fields: Any) -> None:
-        """Import a batch into `namespace`, whatever its files say.
-
-        Erasures come last, as a file may hold their notes.
-        """
+        """Import a batch into `namespace`, whatever its files say."""
         counts, awaiting = self.report[direction], self.report["awaiting_approval"][direction]
         for file in (file for file in batch.files if file.stat().st_size):
             request = {"upload": client.upload(file.read_bytes()), "name": file.name, "namespace": namespace}
@@ -237,6 +230,7 @@ class Sync:
                 f"Not {direction}: line {problem['line']} of {namespace}/{problem['file']}. {problem['reason']}"
                 for problem in imported["problems"]
             ]
+        # Erasures come last, as a file may hold their notes.
         for start in range(0, len(batch.erasures), limits.NOTES_AT_ONCE):
             erasures = batch.erasures[start : start + limits.NOTES_AT_ONCE]
             answer = client.call("sync_erase", namespace=namespace, erasures=erasures, **fields)

@@ -5,9 +5,10 @@ import os
 import random
 
 import pytest
+from anchorline.api.operations.table import operations
 from anchorline.cli import output
 from anchorline.cli.arguments import read_plain
-from anchorline.cli.command import UsageError
+from anchorline.cli.command import JSON, WHERE, UsageError, destination
 from anchorline.cli.commands import every_command
 from anchorline.cli.parser import parser_of
 from anchorline.core import native
@@ -47,6 +48,14 @@ def test_the_quick_reading_of_arguments_agrees_with_argparse(name):
                 pytest.fail(f"{line}: {error}")
             understood += 1
     assert understood or any(spec.keys() & {"required", "const"} for _, spec in command.arguments)
+
+
+def test_a_forwarded_command_names_an_operation_and_only_its_fields():
+    forwarded = [command for command in every_command().values() if command.handler.__qualname__.startswith("forward.")]
+    assert forwarded
+    for command in forwarded:
+        sent = {destination(argument) for argument in command.arguments if argument not in (JSON, *WHERE)}
+        assert sent <= set(operations()[command.handler.__name__].request.__struct_fields__), command.name
 
 
 JSON_VALUES = st.recursive(
