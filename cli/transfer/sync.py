@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import json
 import re
+import shutil
 import socket
 from collections.abc import Sequence
 from hashlib import sha256
@@ -133,8 +134,7 @@ class GitRemote:
         self._remote = Remote(url, clone, progress, interactive=True)
         clone.mkdir()
         tips = {ref: target for target, ref in self._remote.list_refs("refs/heads/*")}
-        hash_name = object_format(next(iter(tips.values()), ""))
-        self._git("init", "--quiet", f"--initial-branch={MEMORY_BRANCH}", f"--object-format={hash_name}")
+        self._init(object_format(next(iter(tips.values()), "")))
         if _MEMORY_REF in tips:
             self._fetch()
             self._git("reset", "--quiet", "--hard", "FETCH_HEAD")
@@ -149,12 +149,22 @@ class GitRemote:
             try:
                 self._remote.push(f"HEAD:{_MEMORY_REF}")
                 return
-            except GitError:
+            except GitError as error:
+                # An empty remote shows which hash it uses only by refusing the other.
+                if "hash algorithm" in error.message and self._hash_name == "sha1":
+                    shutil.rmtree(self._remote.folder / ".git")
+                    self._init("sha256")
+                    self.publish()
+                    return
                 if not (attempts_left and self._remote.list_refs(_MEMORY_REF)):
                     raise
             # Someone else pushed first. Their files are not ours, so this merges cleanly.
             self._fetch()
             self._git("merge", "--quiet", "--no-edit", "--allow-unrelated-histories", "FETCH_HEAD")
+
+    def _init(self, hash_name: str) -> None:
+        self._hash_name = hash_name
+        self._git("init", "--quiet", f"--initial-branch={MEMORY_BRANCH}", f"--object-format={hash_name}")
 
     def _fetch(self) -> None:
         self._remote.fetch([_MEMORY_REF], "--no-tags")

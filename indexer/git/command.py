@@ -56,7 +56,7 @@ def run_git(
     try:
         finished = run_limited(["git", "-C", str(folder), *arguments], stdin, variables, seconds, interactive)
     except FileNotFoundError:
-        raise GitError("git is not installed.", "Install git and put it on PATH.") from None
+        raise not_installed() from None
     except subprocess.TimeoutExpired:
         raise stalled(arguments[0], seconds) from None
     return checked_output(folder, arguments[0], finished, accept)
@@ -90,6 +90,10 @@ def checked_output(
     error = GitError(f"git {subcommand} failed: {reason or f'exit status {status}'}")
     error.folder, error.names_damage = str(folder), names_damage
     raise error
+
+
+def not_installed() -> GitError:
+    return GitError("git is not installed.", "Install git and put it on PATH.")
 
 
 def stalled(subcommand: str, seconds: float, *, was_silent: bool = False) -> GitStalled:

@@ -12,7 +12,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from ...core import limits
@@ -22,6 +22,7 @@ from .command import (
     REDIRECTING_VARIABLES,
     checked_output,
     config_environment,
+    not_installed,
     run_git,
     stalled,
     supervised,
@@ -66,9 +67,8 @@ class Remote:
         self._run(["push", "--progress", "--", self.url, refspec], limits.FETCH_SECONDS)
 
     def _run(self, arguments: list[str], seconds: float) -> bytes:
-        # Importing GitPython runs git with no time limit, so first see under ours that git is there and answers.
-        run_git(self.folder, ["version"], seconds=limits.REMOTE_SECONDS)
-        from git import Git
+        _require_git()
+        from git import Git, GitCommandNotFound
         from git.util import CallableRemoteProgress
 
         environment = {**FIXED_VARIABLES, "GIT_CEILING_DIRECTORIES": str(self.folder.parent), **self.environment}
@@ -76,20 +76,19 @@ class Remote:
             seconds = limits.GIT_SECONDS
         else:
             environment |= fetch_environment(self.folder)
-        # GitPython can add to this process's environment, but cannot take a variable away.
-        unset = [word for name in REDIRECTING_VARIABLES if name in os.environ for word in ("-u", name)]
-        running = Git().execute(
-            ["/usr/bin/env", *unset, "git", "-C", str(self.folder), *arguments],
-            as_process=True,
-            env=environment,
-            start_new_session=not self.interactive,
-        )
-        assert running.proc is not None
+        command = ["git", "-C", str(self.folder), *arguments]
+        # GitPython cannot take a variable out of the environment.
+        if unset := [f"-u{name}" for name in REDIRECTING_VARIABLES if name in os.environ]:
+            command = ["/usr/bin/env", *unset, *command]
         on_line = CallableRemoteProgress(partial(_report, self.progress)).new_message_handler()
         # GitPython's own time limit knows nothing of silence, and does not end the whole process group.
         try:
+            running = Git().execute(command, as_process=True, env=environment, start_new_session=not self.interactive)
+            assert running.proc is not None
             with supervised(running.proc) as process:
                 finished = _wait(process, seconds, on_line)
+        except GitCommandNotFound:
+            raise not_installed() from None
         except subprocess.TimeoutExpired as expired:
             raise stalled(arguments[0], expired.timeout, was_silent=expired.timeout != seconds) from None
         return checked_output(self.folder, arguments[0], finished)
@@ -114,6 +113,12 @@ def fetch_environment(folder: Path) -> dict[str, str]:
         "GIT_HTTP_LOW_SPEED_LIMIT": "1",
         "GIT_HTTP_LOW_SPEED_TIME": str(limits.GIT_SECONDS),
     }
+
+
+@cache
+def _require_git() -> None:
+    """Check under a time limit that git answers. Importing GitPython runs it with none."""
+    run_git(Path("/"), ["version"], seconds=limits.REMOTE_SECONDS)
 
 
 def _report(progress: Progress, operation: int, done: float, total: float | str, message: str) -> None:

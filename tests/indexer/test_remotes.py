@@ -112,6 +112,32 @@ def test_notes_are_pushed_and_fetched_with_progress(origin, server, tmp_path, mo
     assert (tmp_path / "second" / "notes.jsonl").read_text() == "{}\n" and "Sending objects" in stages
 
 
+@pytest.mark.parametrize("hash_name", ["sha1", "sha256"])
+@pytest.mark.parametrize("over_http", [False, True])
+def test_notes_are_pushed_to_an_empty_remote(hash_name, over_http, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    GitObjects(tmp_path).run("init", "--bare", f"--object-format={hash_name}", "empty")
+    url = f"{server.url if over_http else tmp_path}/empty"
+    clones = {name: GitRemote(url, tmp_path / name) for name in ("first", "second")}
+    for name, clone in clones.items():
+        (tmp_path / name / f"{name}.jsonl").write_text("{}\n")
+        clone.publish()
+    assert list(GitObjects(tmp_path / "empty").tree("anchorline-memory")) == ["first.jsonl", "second.jsonl"]
+
+
+def test_a_poll_starts_one_git(origin, tmp_path, monkeypatch):
+    first = list_remote(url := parse_url(str(origin.path)), tmp_path)
+    started, start = [], subprocess.Popen.__init__
+
+    def counted(process, command, **options):
+        started.append(command[:4])
+        start(process, command, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", counted)
+    assert list_remote(url, tmp_path) == first
+    assert started == [["git", "-C", str(tmp_path), "ls-remote"]]
+
+
 def test_a_submodule_is_fetched_from_its_parents_host(origin, server, tmp_path):
     parent = Repo.create(tmp_path / "parent", f"--object-format={origin.git('rev-parse', '--show-object-format')}")
     parent.commit({".gitmodules": '[submodule "shop"]\n\tpath = shop\n\turl = ../shop\n'})
