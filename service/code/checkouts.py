@@ -110,7 +110,7 @@ class KnownCheckout:
         before, self._unseen = self._unseen, self._watch.unseen()
         if before and before == self._unseen and self._rested_at < time.monotonic() < self._used_at + _IN_USE_SECONDS:
             self._rested_at = math.inf
-            background.submit(("look ahead", self._checkout), self._look_and_rest, urgent=True)
+            background.submit(("look ahead", self), self._look_and_rest, urgent=True)
 
     def working(self, head: str) -> str:
         """Return a commit of all uncommitted edits, which only the mirror has, or `head` if there are none."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import time
 from collections.abc import Collection
@@ -50,6 +51,8 @@ def collect_unused(home: Home, repository: Repository) -> None:
         home.state(repository).repacked_at = time.monotonic()
         mirror.repack()
     mirror.write_commit_graph()
+    # An error from `Future.result` forms a cycle with the frames that waited, and they may hold a deleted snapshot.
+    gc.collect()
     release_freed_memory()
 
 

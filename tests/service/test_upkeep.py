@@ -210,3 +210,22 @@ def test_a_failed_request_does_not_keep_its_graph_open(service, call, shop, repo
         until(lambda: graph() is None, 5)
     finally:
         gc.enable()
+
+
+def test_collecting_frees_a_graph_that_a_failed_step_held(service, shop, repository, collect):
+    def fail(graph):
+        raise OSError("The step failed.")
+
+    home = service.home
+    until(lambda: not home.background.unfinished())
+    graph = weakref.ref(home.graphs(repository).open(shop.head))
+    gc.disable()
+    try:
+        assert SteppedJob(home.background, "failing", fail).ask(graph()).exception()
+        until(lambda: not home.background.unfinished())
+        home.state(repository).graphs = None
+        assert graph() is not None
+        collect()
+        assert graph() is None
+    finally:
+        gc.enable()
