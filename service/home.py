@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_CACHED_STATES = 128
+_CACHED_STATES = 64
 _COMPARED_CHARS = 10_000_000
 
 
@@ -117,7 +117,7 @@ class Home:
         self.rates = Rates()
         self.in_flight = InFlight()
         self.undoables = Undoables()
-        self.anchor_states: LruCache[Hashable, tuple[AnchorStates]] = LruCache(_CACHED_STATES)
+        self.anchor_states: LruCache[Hashable, AnchorStates] = LruCache(_CACHED_STATES, size=lambda _: 1)
         """The states of anchors in working trees and other unreviewed commits, which are asked for again and again."""
         self.comparisons: LruCache[tuple[Version, str], Comparison] = LruCache(_COMPARED_CHARS)
         self._repositories: dict[int, RepositoryState] = {}

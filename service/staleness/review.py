@@ -93,16 +93,17 @@ def states_of(home: Home, revision: Revision) -> AnchorStates:
 
 def states_at(home: Home, branch: Branch, *trees: Tree) -> AnchorStates:
     """Return the anchors' states at the last of `trees`, reached by way of the others. It writes nothing."""
-    states = _stored(branch, trees[0])
-    is_reviewed = states.review and (states.review.branch, states.review.commit) == (branch.name, trees[0].commit)
-    if is_reviewed and states.vouch < anchor_store.newest_vouch(branch.database):
-        home.background.submit(("review", branch.repository.id, branch.name), _review_new_vouches, home, states)
-    repository = (branch.repository.id, branch.repository.epoch)
-    key: Hashable = (repository, branch.name, states.review, notes.last_act(branch.database))
+    states = stored = _stored(branch, trees[0])
+    repository = branch.repository
+    newest, last_act = anchor_store.newest_vouch(branch.database), notes.last_act(branch.database)
+    key: Hashable = (repository.id, repository.epoch, branch.name, stored.review, newest, last_act)
     for tree in trees:
-        if (states.tree.commit, states.vouch) != (tree.commit, anchor_store.newest_vouch(branch.database)):
+        if (states.tree.commit, states.vouch) != (tree.commit, newest):
             key = (key, tree.commit)
             states = _advance_in_memory(home, key, states, tree)
+    # This comes last, so that the task does not compete with the read for the same work.
+    if stored.review == Review(branch.name, trees[0].commit, stored.vouch) and stored.vouch < newest:
+        home.background.submit(("review", repository.id, branch.name), _review_new_vouches, home, stored)
     return states
 
 
@@ -114,18 +115,20 @@ def branch_of(home: Home, code: Revision | ResolvedCommit) -> Branch:
 def _advance_in_memory(home: Home, key: Hashable, start: AnchorStates, tree: Tree) -> AnchorStates:
     """Return the states at `tree`, from the cache if `key` is in it."""
 
-    def compute(_: Hashable) -> tuple[AnchorStates]:
+    def compute(_: Hashable) -> AnchorStates:
         reached = advance(plan_transition(start, tree))
         # Without its graph, which the cache would otherwise keep open.
-        return (dataclasses.replace(reached, tree=Tree(tree.objects, tree.commit)),)
+        return dataclasses.replace(reached, tree=Tree(tree.objects, tree.commit))
 
-    return dataclasses.replace(home.anchor_states.get(key, compute)[0], branch=start.branch, tree=tree)
+    return dataclasses.replace(home.anchor_states.get(key, compute), branch=start.branch, tree=tree)
 
 
 def _review_new_vouches(home: Home, stored: AnchorStates) -> None:
     """Store the positions of anchors vouched for since `stored`, so that reads need not work them out each time."""
-    with home.lock(stored.branch.repository), suppress(AnchorlineError):  # A read meets it too, and reports it.
-        if _stored(stored.branch, stored.tree).review == stored.review:
+    repository = stored.branch.repository
+    with home.lock(repository), suppress(AnchorlineError):  # A read meets it too, and reports it.
+        # While this waited, the branch may have moved, or the repository may have been removed.
+        if home.mirror(repository).exists() and _stored(stored.branch, stored.tree).review == stored.review:
             _review(home, stored.branch, stored.tree, silent)
 
 
