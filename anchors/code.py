@@ -45,10 +45,7 @@ class Code:
 
 
 def substitutions(old: Code, new: Code) -> set[tuple[str, str, str]] | None:
-    """Return the names that differ, each with the member after it, or None if more than names differs.
-
-    The definition's own name is left out.
-    """
+    """Return the names that differ, bar its own, each with the member after it. None if more than names differs."""
     if len(old.words) != len(new.words) or old.shape != new.shape:
         return None
     found = set()

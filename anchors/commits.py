@@ -37,9 +37,8 @@ class CommitChanges:
         """Return a matching that says what became of an old definition, or where a new one came from."""
         change = self._change_of(unit.file)
         own = self._matching([change])
-        return (
-            own if _is_certain(own.successors.get(unit) or own.predecessors.get(unit)) else self._wide_matching(change)
-        )
+        pair = own.successors.get(unit) or own.predecessors.get(unit)
+        return own if _is_certain(pair) else self._wide_matching(change)
 
     def renames(self, pair: Pair) -> list[Rename]:
         """Return the names in the pair's code that changed because their definitions were renamed or moved."""
@@ -55,10 +54,7 @@ class CommitChanges:
         return list(dict.fromkeys(found + self.explain(substitutions(old.declaration, new.declaration) or ())))
 
     def changed(self, pair: Pair, renames: list[Rename]) -> bool:
-        """Return whether the pair's code differs by more than `renames`.
-
-        In a class, the first changed member decides, which spares reading the others.
-        """
+        """Return whether the pair's code differs by more than `renames`. A class is read up to its first change."""
         old, new = pair.old, pair.new
         if old.text == new.text:
             return False

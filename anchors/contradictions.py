@@ -23,10 +23,7 @@ _MOST_SHOWN = 5
 
 
 def find_contradictions(text: str, parts: Sequence[tuple[Code, Code]], renamed: Renamings) -> tuple[Contradiction, ...]:
-    """Return what `text` mentions that the old code had and none of the new code has.
-
-    A mention does not count if the note gives its replacement too.
-    """
+    """Return what `text` mentions that only the old code has, unless it mentions the replacement too."""
     remaining = set(map(_normal_form, {word for _, new in parts for word in (*new.words, *new.written)}))
     remaining |= {before for before, after, _ in renamed if after in remaining}
     found: dict[str, Contradiction] = {}

@@ -1,7 +1,4 @@
-"""Finding code when there is no history to follow.
-
-Nothing then tells a successor from a look-alike, so only the name counts as evidence.
-"""
+"""Finding code when there is no history to tell a successor from a look-alike, so that only its name is evidence."""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from .candidates import likeness
-from .code import Code, same_code, substitutions
+from .code import same_code, substitutions
 from .commits import CommitChanges
 from .finding import find, found, in_place, lost, may_hide
 from .lines import find_range, follow_range, is_distinctive
@@ -100,7 +100,7 @@ def _advance_text(trail: Trail, commit: Commit, changes: CommitChanges, version:
     events = [Event.MOVED] if old.place.path != version.place.path else []
     renames: list[Rename] = []
     if (old.source, old.blob) != (version.source, version.blob):
-        codes: tuple[Code, Code] = code_of(old), code_of(version)
+        codes = code_of(old), code_of(version)
         renames = changes.explain(substitutions(*codes) or ()) if old.place.shape is Shape.LINES else []
         same = old.blob == version.blob and same_code(*codes, renamings(renames))
         events.append(Event.REFORMATTED if same else Event.CHANGED)

@@ -45,14 +45,14 @@ def is_distinctive(lines: Sequence[str]) -> bool:
     return sum(map(len, lines)) >= _DISTINCTIVE_CHARS
 
 
+def text_similarity(old: str, new: str) -> float:
+    return sequence_similarity(_WORD.findall(old), _WORD.findall(new))
+
+
 def _occurrences(wanted: list[str], lines: list[str]) -> Iterator[tuple[int, int]]:
     for index, line in enumerate(lines if wanted else ()):
         if line == wanted[0] and lines[index : index + len(wanted)] == wanted:
             yield index + 1, index + len(wanted)
-
-
-def text_similarity(old: str, new: str) -> float:
-    return sequence_similarity(_WORD.findall(old), _WORD.findall(new))
 
 
 def _lines(text: str) -> list[str]:

@@ -23,7 +23,6 @@ _CLEAR_LEAD = 0.2
 _SAME_POSITION = "same position"
 REDIRECTED = "its callers now use it"
 
-
 _Positions = dict[Unit, tuple[Unit | None, int]]
 """For each definition, the nearest one above it that survives the commit, and how many others stand between."""
 
@@ -80,9 +79,8 @@ class Matching:
             for pair in in_place:
                 if self._is_free(pair):
                     self._accept(pair)
-            self._pair_by_code(
-                [unit for unit in old_units if unit not in self.successors and unit not in self.ambiguous]
-            )
+            left = [unit for unit in old_units if unit not in self.successors and unit not in self.ambiguous]
+            self._pair_by_code(left)
 
     def _accept(self, pair: Pair) -> None:
         self.successors[pair.old] = self.predecessors[pair.new] = pair
@@ -252,9 +250,8 @@ class Matching:
                 for unit in old_units
                 if (pair := self.successors.get(unit)) and pair.new.parent is new.parent
             }
-            self._positions[key] = _positions(old_units, kept) | _positions(
-                new_units, {unit: unit for unit in kept.values()}
-            )
+            survivors = {unit: unit for unit in kept.values()}
+            self._positions[key] = _positions(old_units, kept) | _positions(new_units, survivors)
         return self._positions[key].get(old) == self._positions[key].get(new)
 
     def _is_redirected(self, old: Unit, new: Unit) -> bool:

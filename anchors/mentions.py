@@ -6,7 +6,6 @@ import re
 from typing import NamedTuple
 
 from ..core import limits
-from .model import Shape, Target
 
 _NAME = r"~?[^\W\d][\w$]*"
 _SYMBOL = rf"{_NAME}(?:(?:\.|::|#|->){_NAME})*"
@@ -30,8 +29,6 @@ class Mention(NamedTuple):
     written: str
     spelling: str
     """The name as a command would take it."""
-    target: Target | None = None
-    """The target of a file, a line or a range of lines. None for a symbol."""
 
 
 def find_mentions(text: str) -> list[Mention]:
@@ -54,10 +51,8 @@ def _mention(written: str, quoted: bool) -> Mention | None:
         if symbol:
             return Mention(written, f"{path}:{symbol}")
         if last:
-            return Mention(written, f"{path}:{line}-{last}", Target(Shape.LINES, path, int(line), int(last)))
-        if line:
-            return Mention(written, f"{path}:{line}", Target(Shape.SYMBOL, path, int(line), int(line)))
-        return Mention(written, path, Target(Shape.FILE, path))
+            return Mention(written, f"{path}:{int(line)}-{int(last)}")
+        return Mention(written, f"{path}:{int(line)}" if line else path)
     found = _CALL.fullmatch(written)
     if found is None or found[1].lower() in _PROSE:
         return None

@@ -162,9 +162,8 @@ class Contradiction(Struct, frozen=True):
     """What stands in its place, if anything does."""
 
     def __str__(self) -> str:
-        return f"the note says {self.said}; " + (
-            f"the code now says {self.now}" if self.now else "the code no longer does"
-        )
+        today = f"now says {self.now}" if self.now else "no longer does"
+        return f"the note says {self.said}; the code {today}"
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):

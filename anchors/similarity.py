@@ -55,10 +55,8 @@ class Profile:
     @cached_property
     def is_trivial(self) -> bool:
         """Whether unrelated definitions often have just this body."""
-        return (
-            len({word for word in self.body if is_term(word) or word in _OPERATORS}) < 2
-            and sum(map(len, self.body)) < 60
-        )
+        telling = {word for word in self.body if is_term(word) or word in _OPERATORS}
+        return len(telling) < 2 and sum(map(len, self.body)) < 60
 
     @cached_property
     def phrases(self) -> set[tuple[str, ...]]:
@@ -68,10 +66,8 @@ class Profile:
         return {run for run in runs if any(map(is_term, run))}
 
     def _terms(self, words: list[str]) -> Counter[str]:
-        counts = Counter(words)
-        distinctive = (
-            word for word in counts if word in _OPERATORS or (is_term(word) and word not in self._parameters)
-        )
+        counts, parameters = Counter(words), self._parameters
+        distinctive = (word for word in counts if word in _OPERATORS or (is_term(word) and word not in parameters))
         return Counter({word: counts[word] for word in distinctive})
 
 
@@ -93,11 +89,11 @@ def sequence_similarity(old: list[str], new: list[str]) -> float:
     return Indel.normalized_similarity(old[:LONGEST_ALIGNED], new[:LONGEST_ALIGNED])
 
 
-def _shared(old: Counter[str], new: Counter[str]) -> float:
-    total = old.total() + new.total()
-    return 2 * (old & new).total() / total if total else 1.0
-
-
 def is_term(word: str) -> bool:
     """Return whether `word` is a literal, or a name that is not a common keyword."""
     return word not in _COMMON and (word[:1] == STRING or word[:1].isdigit() or bool(NAME.match(word)))
+
+
+def _shared(old: Counter[str], new: Counter[str]) -> float:
+    total = old.total() + new.total()
+    return 2 * (old & new).total() / total if total else 1.0

@@ -74,10 +74,7 @@ def _shown_lines(version: Version) -> list[str]:
 
 
 def _compared_parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> list[tuple[Code, Code]]:
-    """Return the old and new code that the note is about.
-
-    For a class with methods, that is its declaration and then the members that the note names.
-    """
+    """Return the old and new code to compare: for a class with methods, its declaration and the members named."""
     old, new = (unit_of(version) if version.place.kind in CONTAINER_KINDS else None for version in (vouched, today))
     if old is None or new is None or not (old.has_methods or new.has_methods):
         return [(code_of(vouched), code_of(today))]

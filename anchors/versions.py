@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from posixpath import basename
 
 from msgspec.structs import replace
 from tree_sitter import Node
@@ -46,12 +47,12 @@ def pick_unit(file: SourceFile, target: Target) -> Unit:
 
 def file_version(file: SourceFile) -> Version:
     last = max(len(file.line_starts) - 1, 1)
-    place = Place(Shape.FILE, file.path, _file_name(file), line=1, start_line=1, end_line=last)
+    place = Place(Shape.FILE, file.path, basename(file.path), line=1, start_line=1, end_line=last)
     return Version(place, file.text, blob=file.blob if file.source is None else "")
 
 
 def lines_version(file: SourceFile, first: int, last: int) -> Version:
-    place = Place(Shape.LINES, file.path, _file_name(file), line=first, start_line=first, end_line=last)
+    place = Place(Shape.LINES, file.path, basename(file.path), line=first, start_line=first, end_line=last)
     span = range(file.line_starts[first - 1], file.line_starts[last])
     version = _in_outline(file, place, span, 0)
     is_faithful = _identical(code_of(version), file.code_in_context(span))
@@ -99,10 +100,6 @@ def _span_of(version: Version) -> range:
 
 def _identical(left: Code, right: Code) -> bool:
     return (left.words, left.shape) == (right.words, right.shape)
-
-
-def _file_name(file: SourceFile) -> str:
-    return file.path.rpartition("/")[2]
 
 
 def _in_whole_file(file: SourceFile, version: Version, span: range) -> Version:

@@ -91,7 +91,7 @@ class Client(Connection):
     def call_path(
         self, start: str, end: str, *, depth: int | None = None, **where: Unpack[models.Where]
     ) -> models.CallPath:
-        """The shortest chain of calls from one symbol to another."""
+        """Find the shortest chain of calls from one symbol to another."""
         return self.call("call_path", **self._fields(locals()))
 
     def callees(
@@ -104,7 +104,7 @@ class Client(Connection):
         certain: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Callees:
-        """What a symbol calls and constructs within the repository."""
+        """List what a symbol calls and constructs within the repository."""
         return self.call("callees", **self._fields(locals()))
 
     def callers(
@@ -117,8 +117,7 @@ class Client(Connection):
         certain: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Callers:
-        """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with
-        notes."""
+        """List who calls a function or constructs a class. Resolved by type, with uncertain calls marked, and notes."""
         return self.call("callers", **self._fields(locals()))
 
     def change_password(self, password: str, new_password: str) -> models.SignedIn:
@@ -128,7 +127,7 @@ class Client(Connection):
     def check(
         self, *, base: str | None = None, staged: bool | None = None, **where: Unpack[models.Where]
     ) -> models.CheckAnswer:
-        """The notes that uncommitted edits, or the commits since a base, make stale. Those stale before are left
+        """List the notes that uncommitted edits, or commits since a base, make stale. Those stale before are left
         out."""
         return self.call("check", **self._fields(locals()))
 
@@ -156,7 +155,7 @@ class Client(Connection):
         return self.call("cypher", **self._fields(locals()))
 
     def describe_checkout(self, **where: Unpack[models.Where]) -> models.CheckoutDescription:
-        """Describes a checkout on this machine for a server on another."""
+        """Describe a checkout on this machine for a server on another."""
         return self.call("describe_checkout", **self._fields(locals()))
 
     def document_add(
@@ -231,7 +230,7 @@ class Client(Connection):
         return self.call("entity_show", **self._fields(locals()))
 
     def export_calls(self, **where: Unpack[models.Where]) -> Iterator[models.ExportedCall]:
-        """Every call and construction that is certain, by path and line."""
+        """List every call and construction that is certain, by path and line."""
         return self.rows("export_calls", **self._fields(locals()))
 
     def export_notes(self, *, namespaces: list[str] | None = None) -> Iterator[models.NoteRecord]:
@@ -348,11 +347,11 @@ class Client(Connection):
         ignore_case: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Matches:
-        """The lines that match a pattern, each with the definition around it."""
+        """Find the lines that match a pattern, each with the definition around it."""
         return self.call("grep", **self._fields(locals()))
 
     def history(self, symbol: str, *, limit: int | None = None, **where: Unpack[models.Where]) -> models.History:
-        """The commits that changed a symbol, and their authors, back through renames and moves."""
+        """List the commits that changed a symbol, and their authors, back through renames and moves."""
         return self.call("history", **self._fields(locals()))
 
     def impact(
@@ -365,14 +364,14 @@ class Client(Connection):
         depth: int | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImpactAnswer:
-        """What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it, and
+        """List what a change to a symbol, or a diff, may break: users by distance, the tests that reach it, and
         notes."""
         return self.call("impact", **self._fields(locals()))
 
     def implementations(
         self, symbol: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Implementations:
-        """The subtypes of a type, the overrides of a method, or the bodies of a declaration."""
+        """List the subtypes of a type, the overrides of a method, or the bodies of a declaration."""
         return self.call("implementations", **self._fields(locals()))
 
     def import_notes(
@@ -392,7 +391,7 @@ class Client(Connection):
     def import_precise(
         self, *, compile_commands: str | None = None, scip: str | None = None, **where: Unpack[models.Where]
     ) -> models.ImportPreciseAnswer:
-        """Takes a SCIP index or a compile database made from one commit, which need no longer be its branch's
+        """Import a SCIP index or a compile database made from one commit, which need no longer be its branch's
         newest."""
         return self.call("import_precise", **self._fields(locals()))
 
@@ -406,7 +405,7 @@ class Client(Connection):
         full: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.IndexAnswer:
-        """Brings the index and every anchor up to the branch's newest commit."""
+        """Bring the index and every anchor up to the branch's newest commit."""
         return self.call("index", **self._fields(locals()))
 
     def job_list(self, *, repo: str | None = None, failed: bool | None = None) -> models.JobList:
@@ -428,7 +427,7 @@ class Client(Connection):
         return self.call("join_repositories", **self._fields(locals()))
 
     def list_repositories(self) -> models.RepositoryList:
-        """Lists the repositories that are indexed or watched."""
+        """List the repositories that are indexed or watched."""
         return self.call("list_repositories", **self._fields(locals()))
 
     def list_runs(self, *, limit: int | None = None, offset: int | None = None) -> models.RunList:
@@ -670,11 +669,11 @@ class Client(Connection):
     def outline(
         self, path: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Outline:
-        """The definitions of a file, in order."""
+        """List the definitions of a file, in order."""
         return self.call("outline", **self._fields(locals()))
 
     def pack_checkout(self, checkout: str, sent: models.SentCheckout, known: list[str]) -> models.Pack:
-        """Packs what another server lacks of a checkout on this machine."""
+        """Pack what another server lacks of a checkout on this machine."""
         return self.call("pack_checkout", **self._fields(locals()))
 
     def promote(
@@ -788,7 +787,7 @@ class Client(Connection):
         return self.call("recall", **self._fields(locals()))
 
     def receive_checkout(self, sent: models.SentCheckout, pack: str) -> models.Received:
-        """Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
+        """Take in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
         return self.call("receive_checkout", **self._fields(locals()))
 
     def record_run(
@@ -828,7 +827,7 @@ class Client(Connection):
         kinds: list[models.EdgeKind] | None = None,
         **where: Unpack[models.Where],
     ) -> models.References:
-        """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
+        """List every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
         return self.call("references", **self._fields(locals()))
 
     def remove_repository(self, repo: str) -> models.RemovedRepository:
@@ -846,13 +845,13 @@ class Client(Connection):
         wait: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.SearchResults:
-        """Finds code by meaning, words or name, best first, with its notes."""
+        """Find code by meaning, words or name, best first, with its notes."""
         return self.call("search", **self._fields(locals()))
 
     def show(
         self, symbol: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Shown:
-        """A symbol's source and place, with the notes on it and whether each still holds."""
+        """Show a symbol's source and place, with the notes on it and whether each still holds."""
         return self.call("show", **self._fields(locals()))
 
     def show_run(self, run: str) -> models.RunView:
@@ -868,7 +867,7 @@ class Client(Connection):
         return self.call("sign_out", **self._fields(locals()))
 
     def status(self, **where: Unpack[models.Where]) -> models.StatusAnswer:
-        """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
+        """Say which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
         return self.call("status", **self._fields(locals()))
 
     def sync_erase(
@@ -911,7 +910,7 @@ class Client(Connection):
         return self.call("token_revoke", **self._fields(locals()))
 
     def track(self, start: str, end: str, places: list[str], **where: Unpack[models.Where]) -> models.Tracking:
-        """Follows definitions from one commit to another, and says whether each changed. Needs no index."""
+        """Follow definitions from one commit to another, and say whether each changed. Needs no index."""
         return self.call("track", **self._fields(locals()))
 
     def transcript_append(

@@ -37,11 +37,10 @@ class Query:
         self.is_about_tests = "test" in weights
 
         names = {word: _name_weight(word) for word in keywords}
-        """The words that are spelled like names in code."""
         if is_name and keywords:
             names[keywords[-1]] = 1.0
         self.names = [name for name, weight in names.items() if weight >= _CODE_NAME]
-        """The words that are written as names in code are."""
+        """The words that are spelled like names in code."""
         name_terms = {Field.DEFINED.term(name): weight for name, weight in names.items() if weight}
         name_terms |= {Field.DEFINED_LOOSELY.term(loose_name(name)): _LOOSE_NAME for name in keywords[-1:] if is_name}
         self._name_weights = np.array(list(name_terms.values()), np.float32)

@@ -24,12 +24,11 @@ from .repositories.twins import require_no_fuller_twin
 from .requests import Basis, SentCheckout, Where
 from .uploads import find_upload
 
+_HIDDEN_FOLDER = "a folder on the server"
+
 
 def basis_of(revision: Revision) -> Basis:
     return Basis(revision.repository.name, revision.branch, revision.head, len(revision.uncommitted))
-
-
-_HIDDEN_FOLDER = "a folder on the server"
 
 
 class RequestContext:
@@ -137,9 +136,8 @@ class RequestContext:
         repository = self.repository_of(sent)
         mirror = self.home.mirror(repository)
         if not all(mirror.is_open_to(self.sender, commit) for commit in sent.commits()):
-            raise MissingCommits(
-                "The server lacks the checkout's commits.", "Send them first.", mirror.common_candidates()
-            )
+            candidates = mirror.common_candidates()
+            raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", candidates)
         for commit in sent.commits():
             require_code(mirror.objects, commit)
         private = repositories.branch_commit(self.database, repository, sent.branch) != sent.head

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -31,7 +32,7 @@ from .models import Models
 from .notes.undoables import Undoables
 from .rates import InFlight, Rates
 from .recall.traces import Traces
-from .staleness.states import AnchorStates, Comparison
+from .staleness.states import AnchorStates
 
 if TYPE_CHECKING:
     import httpx
@@ -119,7 +120,8 @@ class Home:
         self.undoables = Undoables()
         self.anchor_states: LruCache[Hashable, AnchorStates] = LruCache(_CACHED_STATES, size=lambda _: 1)
         """The states of anchors in working trees and other unreviewed commits, which are asked for again and again."""
-        self.comparisons: LruCache[tuple[Version, str], Comparison] = LruCache(_COMPARED_CHARS)
+        self.comparisons: LruCache[tuple[Version, str], tuple[bool, int]] = LruCache(_COMPARED_CHARS, itemgetter(1))
+        """Whether a version differs from its code in some blob, and the length of the version's text."""
         self._repositories: dict[int, RepositoryState] = {}
         self._opening = threading.Lock()
 

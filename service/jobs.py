@@ -1,4 +1,4 @@
-"""Asks for a job: work on a watched repository that is stored until it is done. `worker/queue/` runs the jobs."""
+"""Asking for a job: work on a watched repository that is stored until it is done. `worker/queue/` runs the jobs."""
 
 from __future__ import annotations
 

@@ -39,9 +39,8 @@ class Rate:
             self._buckets.put(key, (left if left < 1 else left - 1, now, now if is_first_refusal else reported))
         if left < 1:
             wait = math.ceil((1 - left) * self._seconds / self._count)
-            refusal = (RateLimited if is_first_refusal else Repeated)(
-                f"Too many {self._what}.", f"Try again in {wait} s."
-            )
+            kind = RateLimited if is_first_refusal else Repeated
+            refusal = kind(f"Too many {self._what}.", f"Try again in {wait} s.")
             refusal.retry_after = wait
             raise refusal
 

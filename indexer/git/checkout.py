@@ -154,10 +154,7 @@ def read_text(path: Path | str) -> str:
 
 
 def inspect_tree(checkout: Checkout, *arguments: str, index_file: str = "") -> list[str]:
-    """Run a git command that looks at the working tree, and return its NUL-separated rows.
-
-    None of the programs that the checkout configures is run.
-    """
+    """Run git on the working tree, with none of the checkout's own programs, and return its NUL-separated rows."""
     filters = run_git(checkout.root, ["config", "--null", "--name-only", "--get-regexp", r"^filter\."], accept=(0, 1))
     config = dict.fromkeys(os.fsdecode(filters).split("\0")[:-1], "") | {"core.fsmonitor": "false"}
     environment = config_environment(config) | {"GIT_ALLOW_PROTOCOL": "none"}
@@ -181,10 +178,7 @@ class TreeWatcher:
         self._git_files = (checkout.git_folder / "index", checkout.common_folder / "info/exclude", _user_file("ignore"))
 
     def changed(self) -> bool:
-        """Update `paths`, and return whether anything may have changed since the last call.
-
-        Read the files after calling this, not before.
-        """
+        """Update `paths`, and return whether anything may have changed since the last call. Read the files after it."""
         events = self._drain() if self._queue >= 0 else None
         # `git reset --soft` moves the head and touches nothing else.
         stamps = (self._checkout.head(), *map(file_stamp, self._git_files))

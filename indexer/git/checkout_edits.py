@@ -6,7 +6,6 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from ...core import limits
 from ...core.errors import LimitExceeded
 from .checkout import Checkout, inspect_tree
 from .mirror import Mirror
-from .objects import EXECUTABLE, SUBMODULE, SYMLINK
+from .objects import EXECUTABLE, SUBMODULE, SYMLINK, changed_paths
 
 _REGULAR = "100644"
 _DELETED = "000000"
@@ -51,12 +50,7 @@ def staged_edits(checkout: Checkout, head: str, index_file: str = "") -> list[Ed
 
 
 def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
-    """Commit `edits` on top of `head` and return the id, or `head` if they change nothing.
-
-    The same edits on the same commit always give the same id.
-    """
-    if not edits:
-        return head
+    """Commit `edits` on top of `head`, always under the same id, and return it, or `head` if they change nothing."""
     message = "Uncommitted edits\n"
     script = [
         f"commit {_SCRATCH_REF}\nmark :1\ncommitter Working tree <> {_commit_time(mirror, head)} +0000\n"
@@ -71,17 +65,10 @@ def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
             script += [f'M {mode} inline "{quoted}"\ndata {len(content)}\n'.encode(), content, b"\n"]
     script.append(f"\nget-mark :1\nreset {_SCRATCH_REF}\n".encode())
     commit = mirror.objects.run("fast-import", "--quiet", "--force", stdin=b"".join(script)).decode().strip()
-    if not changed_paths(mirror, head, commit):
+    if not changed_paths(mirror.objects, head, commit):
         return head
     mirror.keep_private(commit)
     return commit
-
-
-@lru_cache(maxsize=64)
-def changed_paths(mirror: Mirror, before: str, after: str) -> tuple[str, ...]:
-    """Return the paths that differ between two commits."""
-    listing = mirror.objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--")
-    return tuple(listing.decode(errors="replace").split("\0")[:-1])
 
 
 def _read_edit(root: Path, path: str) -> Edit:

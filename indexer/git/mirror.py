@@ -23,6 +23,7 @@ from .urls import RemoteUrl
 # Indexed commits are kept. Those of working trees and of other machines are private, and expire.
 _KEPT = "refs/anchorline/kept"
 _PRIVATE = "refs/anchorline/private"
+_PUBLIC_REFS = (f"--exclude={_PRIVATE}/*", "--all")
 _INCOMING = "refs/anchorline/incoming"
 # A file for each private commit, which lists the senders who have shown that they have it.
 _SENDERS = "senders"
@@ -79,9 +80,7 @@ class Mirror:
         """Return whether `commit` is in the history of `own_head`, or of any ref that is not private."""
         if commit == own_head or self.is_kept(commit):
             return True
-        return not self.objects.run(
-            "rev-list", "-1", commit, "--not", own_head, f"--exclude={_PRIVATE}/*", "--all", "--"
-        )
+        return not self.objects.run("rev-list", "-1", commit, "--not", own_head, *_PUBLIC_REFS, "--")
 
     def is_sound(self) -> bool:
         """Return whether the history is connected and the files of the newest kept commit can be read."""
@@ -96,6 +95,16 @@ class Mirror:
         except (GitError, ValueError):
             return False
         return True
+
+    def create(self, any_commit: str) -> None:
+        """Start an empty mirror, in place of any old one, with the hash that `any_commit` uses."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        for part in ("objects", "refs"):
+            (self.folder / part).mkdir(parents=True)
+        sha256 = object_format(any_commit) == "sha256"
+        extension = "[extensions]\n\tobjectFormat = sha256\n" if sha256 else ""
+        (self.folder / "config").write_text(_CONFIG.format(version=int(sha256)) + extension)
+        (self.folder / "HEAD").write_text(_HEAD)
 
     def take(self, checkout: Checkout, commit: str, *, private: bool = False) -> None:
         """Copy a commit and its history from a repository on this machine."""
@@ -132,12 +141,9 @@ class Mirror:
 
     def drop_locks(self) -> None:
         """Delete the lock files that a killed git has left, which would stop every later write."""
-        for lock in (
-            *self.folder.glob("*.lock"),
-            *self.folder.glob("refs/**/*.lock"),
-            *self.folder.glob("objects/info/**/*.lock"),
-        ):
-            lock.unlink(missing_ok=True)
+        for pattern in ("*.lock", "refs/**/*.lock", "objects/info/**/*.lock"):
+            for lock in list(self.folder.glob(pattern)):
+                lock.unlink(missing_ok=True)
 
     def branch_tips(self) -> dict[str, str]:
         """Return the commit of each branch at the last `fetch`, the most recently committed first."""
@@ -172,7 +178,7 @@ class Mirror:
 
     def public_tips(self) -> set[str]:
         """Return the commits of all refs that are not private."""
-        return set(self.objects.run("rev-list", "--no-walk", f"--exclude={_PRIVATE}/*", "--all", "--").decode().split())
+        return set(self.objects.run("rev-list", "--no-walk", *_PUBLIC_REFS, "--").decode().split())
 
     def drop_refs(self, commits: Collection[str]) -> None:
         """Delete every ref to one of `commits`."""
@@ -183,20 +189,15 @@ class Mirror:
 
     def pack(self, commits: Collection[str], known: Collection[str]) -> bytes:
         """Return a pack that brings `commits` to a mirror that has the `known` commits."""
-        revisions = [*commits, *(f"^{commit}" for commit in self.present(known))]
+        revisions = [*commits, *(f"^{commit}" for commit in self.objects.present(known))]
         return self.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin=as_lines(revisions))
-
-    def present(self, commits: Collection[str]) -> list[str]:
-        """Return the `commits` that are here, whether or not a ref leads to them."""
-        return self.objects.present(commits)
 
     def common_candidates(self) -> list[str]:
         """Return commits that another clone may have too: the newest, and older ones ever further apart."""
         arguments = ("rev-list", f"--max-count={_LANDMARK_DEPTH}", "--branches", f"--glob={_KEPT}", "--")
         commits = self.objects.run(*arguments).decode().split()
-        steps = (
-            int(_LANDMARK_DEPTH ** (step / limits.KNOWN_COMMITS)) + step - 1 for step in range(limits.KNOWN_COMMITS)
-        )
+        count = limits.KNOWN_COMMITS
+        steps = (int(_LANDMARK_DEPTH ** (step / count)) + step - 1 for step in range(count))
         return [commits[step] for step in steps if step < len(commits)]
 
     def receive(self, pack: bytes, commits: Collection[str], sender: str = _ANYONE) -> None:
@@ -205,7 +206,7 @@ class Mirror:
             self.objects.run("unpack-objects", "-q", "--strict", stdin=pack)
         own = [ref.name for ref in self._refs(_PRIVATE) if self.is_open_to(sender, ref.name)]
         try:
-            complete = _is_complete(self.objects, pack, commits, [f"--exclude={_PRIVATE}/*", "--all", *own])
+            complete = _is_complete(self.objects, pack, commits, [*_PUBLIC_REFS, *own])
         except GitStalled:
             raise
         except GitError:
@@ -251,16 +252,6 @@ class Mirror:
         refs = [ref for ref in (self.folder / prefix).glob("*") if not ref.suffix]
         return sorted(refs, key=lambda ref: ref.stat().st_mtime)
 
-    def create(self, any_commit: str) -> None:
-        """Start an empty mirror, in place of any old one, with the hash that `any_commit` uses."""
-        shutil.rmtree(self.folder, ignore_errors=True)
-        for part in ("objects", "refs"):
-            (self.folder / part).mkdir(parents=True)
-        sha256 = object_format(any_commit) == "sha256"
-        extension = "[extensions]\n\tobjectFormat = sha256\n" if sha256 else ""
-        (self.folder / "config").write_text(_CONFIG.format(version=int(sha256)) + extension)
-        (self.folder / "HEAD").write_text(_HEAD)
-
     def _link(self, checkout: Checkout) -> None:
         """Share a checkout's objects as `git clone` does with a folder, even if it is a shallow or partial clone."""
         _link_objects(checkout.common_folder, self.folder)
@@ -272,14 +263,14 @@ class Mirror:
 
     def _lacking_parents(self, commits: set[str]) -> Iterator[str]:
         for commit, content in self.objects.blobs(sorted(commits)):
-            if (parents := parents_in(content or b"")) and len(self.present(parents)) < len(parents):
+            if (parents := parents_in(content or b"")) and len(self.objects.present(parents)) < len(parents):
                 yield commit
 
 
 def pack_trees(mirror: Mirror, commits: Collection[str], known: Collection[str]) -> bytes:
     """Return a pack of `commits` without their history, for a worker that has the files of the `known` commits."""
     lines = [f"--shallow {commit}" for commit in commits]
-    lines += [*commits, *(f"^{commit}^{{tree}}" for commit in mirror.present(known))]
+    lines += [*commits, *(f"^{commit}^{{tree}}" for commit in mirror.objects.present(known))]
     return mirror.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin=as_lines(lines))
 
 

@@ -133,6 +133,13 @@ class GitObjects:
             yield next(contents) if size <= limits.FILE_BYTES else (blob, None)
 
 
+@lru_cache(maxsize=64)
+def changed_paths(objects: GitObjects, before: str, after: str) -> frozenset[str]:
+    """Return the paths that differ between two commits, which must be given by their ids."""
+    listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--")
+    return frozenset(listing.decode(errors="replace").split("\0")[:-1])
+
+
 class MemoryBranchRefused(NotFound):
     """The error for asking to read the memory branch as code."""
 

@@ -67,10 +67,6 @@ def with_processor_limit(seconds: float, function: Callable[..., T], *arguments:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def took_too_long(error: BaseException) -> bool:
-    return isinstance(error, TimeoutError) or getattr(error, "exitcode", 0) == -signal.SIGPROF
-
-
 def _in_background(niceness: int, function: Callable[..., T], *arguments: Any) -> T:
     # Each call fails if the server was started with a stricter value, which then stays.
     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Brings a branch's graph and anchors up to a commit. Every step is safe to repeat, and the branch moves last."""
+"""Bringing a branch's graph and anchors up to a commit. Every step is safe to repeat, and the branch moves last."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...core.progress import Progress, silent
 from ...indexer.cache import delete_database
-from ...indexer.git.checkout_edits import changed_paths
+from ...indexer.git.objects import changed_paths
 from ...memory.repositories import repositories
 from ..jobs import enqueue
 from ..repositories.twins import refresh_sample
@@ -31,9 +31,8 @@ def working_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
     committed, working = current_revision(resolved, progress), resolved.working()
     if working == resolved.head:
         return committed
-    home, repository = resolved.home, resolved.repository
-    graph = graph_of(home, repository, working, progress).graph
-    edited = changed_paths(home.mirror(repository), resolved.head, working)
+    graph = graph_of(resolved.home, resolved.repository, working, progress).graph
+    edited = changed_paths(resolved.objects, resolved.head, working)
     return replace(committed, commit=working, graph=graph, uncommitted=edited)
 
 

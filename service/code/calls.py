@@ -88,7 +88,7 @@ class ExportedCall(Struct, gc=False):
 
 
 def callers(context: RequestContext, request: CallsRequest) -> Callers:
-    """Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes."""
+    """List who calls a function or constructs a class. Resolved by type, with uncertain calls marked, and notes."""
     _, graph, symbol = question = ask_about(context, request, request.symbol)
     uses, cut = uses_of(graph, symbol, CALLING, request.depth, request.page_end())
     reasons = question.caveats(uses, caveats.unseen_callers(graph, symbol), cut)
@@ -101,7 +101,7 @@ def callers(context: RequestContext, request: CallsRequest) -> Callers:
 
 
 def callees(context: RequestContext, request: CallsRequest) -> Callees:
-    """What a symbol calls and constructs within the repository."""
+    """List what a symbol calls and constructs within the repository."""
     _, graph, symbol = question = ask_about(context, request, request.symbol)
     calls, cut = walk_calls(graph, symbol, request.depth)
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
@@ -121,7 +121,7 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
 
 
 def call_path(context: RequestContext, request: PathRequest) -> CallPath:
-    """The shortest chain of calls from one symbol to another."""
+    """Find the shortest chain of calls from one symbol to another."""
     revision, graph, start = ask_about(context, request, request.start)
     end = canonical(graph, find_symbol(graph, request.end, revision.folder))
     uses, cut = shortest_path(graph, start, end, request.depth)
@@ -144,7 +144,7 @@ def call_path(context: RequestContext, request: PathRequest) -> CallPath:
 
 
 def export_calls(context: RequestContext, request: Where) -> Iterator[ExportedCall]:
-    """Every call and construction that is certain, by path and line."""
+    """List every call and construction that is certain, by path and line."""
     graph = context.revision(request).graph
     return (
         ExportedCall(path, e.line, callee.name, callee.path, callee.line, e.source, ids.own_name(e.origin), e.kind)

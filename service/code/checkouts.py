@@ -61,7 +61,7 @@ class KnownCheckout:
         self._evidence: tuple[str | None, Evidence] | None = None
         self._checkout, self._database, self._mirror, self._mirror_lock = checkout, database, mirror, mirror_lock
         self._lock = threading.Lock()
-        self._watch = TreeWatcher(checkout)
+        self._watcher = TreeWatcher(checkout)
         self._unseen: object = None
         self._used_at, self._rested_at = time.monotonic(), 0.0
         self._working: tuple[str, str] | None = None
@@ -102,12 +102,12 @@ class KnownCheckout:
     def refresh_status(self) -> None:
         """Run `git status` ahead of time, which is the slow part of the next `working`."""
         with self._lock:
-            if self._watch.changed():
+            if self._watcher.changed():
                 self._working = None
 
     def look_when_settled(self, background: Background) -> None:
         """Start `refresh_status` in the background if the tree has changed, but not since the last call."""
-        before, self._unseen = self._unseen, self._watch.unseen()
+        before, self._unseen = self._unseen, self._watcher.unseen()
         if before and before == self._unseen and self._rested_at < time.monotonic() < self._used_at + _IN_USE_SECONDS:
             self._rested_at = math.inf
             background.submit(("look ahead", self), self._look_and_rest, urgent=True)
@@ -116,11 +116,11 @@ class KnownCheckout:
         """Return a commit of all uncommitted edits, which only the mirror has, or `head` if there are none."""
         self._used_at = time.monotonic()
         with self._lock:
-            if self._watch.changed():
+            if self._watcher.changed():
                 self._working = None
             if self._working and self._working[0] == head and self._mirror.holds(self._working[1]):
                 return self._working[1]
-            commit = self._commit(head, read_edits(self._checkout, self._watch.paths))
+            commit = self._commit(head, read_edits(self._checkout, self._watcher.paths))
             self._working = (head, commit)
             return commit
 
@@ -135,7 +135,7 @@ class KnownCheckout:
 
     def close(self) -> None:
         with self._lock:
-            self._watch.close()
+            self._watcher.close()
 
     def _look_and_rest(self) -> None:
         started = time.monotonic()

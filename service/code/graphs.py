@@ -1,4 +1,4 @@
-"""Gives any commit of a mirror its graph, built on the nearest commit that has one."""
+"""The graph of any commit of a mirror, built on the nearest commit that has one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ...core.errors import GitError
 from ...core.progress import Progress
 from ...graph.store.database import load_library
 from ...graph.store.view import GraphView
-from ...indexer.git.checkout_edits import changed_paths
+from ...indexer.git.objects import changed_paths
 from ...indexer.pipeline import MANY_FILES, build_graph
 from ...memory.repositories.repositories import Repository
 from ..home import Home
@@ -63,10 +63,10 @@ def build(home: Home, repository: Repository, commit: str, base: GraphView | Non
 
 def nearest_graph(home: Home, repository: Repository, commit: str) -> GraphView | None:
     """Return the stored graph whose commit differs least from `commit`: a close ancestor's, or a recent one."""
-    graphs, mirror = home.graphs(repository), home.mirror(repository)
+    graphs, objects = home.graphs(repository), home.mirror(repository).objects
     if not (indexed := graphs.commits()):
         return None
-    history = mirror.objects.run("rev-list", f"--max-count={_ANCESTORS_SEARCHED}", commit, "--").decode().split()
+    history = objects.run("rev-list", f"--max-count={_ANCESTORS_SEARCHED}", commit, "--").decode().split()
     known = set(indexed) - {commit}
     ancestors = [ancestor for ancestor in history if ancestor in known][:1]
     if ancestors and history.index(ancestors[0]) <= _CLOSE_ANCESTORS and (graph := graphs.open(ancestors[0])):
@@ -74,7 +74,7 @@ def nearest_graph(home: Home, repository: Repository, commit: str) -> GraphView 
     distances = {}
     for other in (*ancestors, *indexed[:_RECENT_COMPARED]):
         try:
-            distances[other] = len(changed_paths(mirror, other, commit))
+            distances[other] = len(changed_paths(objects, other, commit))
         except GitError:
             continue  # The mirror was made again since, and lacks it.
     return next(filter(None, map(graphs.open, sorted(distances, key=distances.__getitem__))), None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from itertools import groupby, islice
 from typing import Annotated
 
@@ -51,17 +52,13 @@ class Matches(Struct):
 
 
 def grep(context: RequestContext, request: GrepRequest) -> Matches:
-    """The lines that match a pattern, each with the definition around it."""
+    """Find the lines that match a pattern, each with the definition around it."""
     pattern = compile_pattern(request.pattern, fixed=request.fixed_strings, ignore_case=request.ignore_case)
     revision = context.revision(request)
     graph = revision.graph
     files = chosen_files(revision, request.paths)
     size = min(request.limit or limits.GREP_MATCHES, limits.GREP_MATCHES)
-    matches = (
-        match
-        for number, match in enumerate(matching_lines(revision.objects, files, pattern))
-        if number >= request.offset
-    )
+    matches = islice(matching_lines(revision.objects, files, pattern), min(request.offset, sys.maxsize), None)
     found = list(islice(matches, size + 1))
     page = list(zip(found, symbols_around(graph, found[:size]), strict=False))
     return Matches(

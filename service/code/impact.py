@@ -74,11 +74,10 @@ class ImpactAnswer(GraphAnswer, kw_only=True):
 
 
 def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
-    """What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it, and notes."""
+    """List what a change to a symbol, or a diff, may break: users by distance, the tests that reach it, and notes."""
     if bool(request.symbol) == bool(request.diff):
-        raise InvalidInput(
-            "Give either a symbol or a diff.", "For example: impact Cache.evict, or impact --diff main..HEAD."
-        )
+        hint = "For example: impact Cache.evict, or impact --diff main..HEAD."
+        raise InvalidInput("Give either a symbol or a diff.", hint)
     symbol, notes = None, []
     changes: list[SymbolChange] = []
     if request.symbol:

@@ -16,7 +16,7 @@ from ...core.errors import Forbidden, InvalidInput
 from ...core.limits import PATH_CHARS
 from ...core.progress import Progress
 from ...graph.store.view import GraphView
-from ...indexer.git.checkout_edits import changed_paths
+from ...indexer.git.objects import changed_paths
 from ...indexer.git.urls import parse_url
 from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
@@ -108,7 +108,7 @@ class ImportPreciseAnswer(Struct):
 
 
 def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
-    """Brings the index and every anchor up to the branch's newest commit."""
+    """Bring the index and every anchor up to the branch's newest commit."""
     started, progress = time.monotonic(), context.progress
     if request.full or request.precise is not None or request.compile_commands or request.scip:
         context.caller.require(Role.MAINTAINER, "Choosing how a repository is indexed")
@@ -121,9 +121,8 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
         context.home.background.submit(("look", resolved.checkout), resolved.edits.known.refresh_status)
     precise = True if any(given) else request.precise
     if precise != resolved.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
-        resolved = replace(
-            resolved, repository=repositories.set_precise(context.database, resolved.repository, precise)
-        )
+        repository = repositories.set_precise(context.database, resolved.repository, precise)
+        resolved = replace(resolved, repository=repository)
     rebuilt = branches.rebuild(resolved, progress) if request.full else None
     revision, built = branches.index_branch(resolved, progress)
     if precise:
@@ -147,7 +146,7 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
 
 
 def import_precise(context: RequestContext, request: ImportPreciseRequest) -> ImportPreciseAnswer:
-    """Takes a SCIP index or a compile database made from one commit, which need no longer be its branch's newest."""
+    """Import a SCIP index or a compile database made from one commit, which need no longer be its branch's newest."""
     given = [name and str(context.upload(name)) for name in (request.compile_commands, request.scip)]
     if not any(given):
         raise InvalidInput("Give a SCIP index, a compile database, or both.")
@@ -164,7 +163,7 @@ def import_precise(context: RequestContext, request: ImportPreciseRequest) -> Im
 
 
 def status(context: RequestContext, request: Where) -> StatusAnswer:
-    """Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
+    """Say which commit is indexed, what it holds, and which files were skipped. It indexes nothing."""
     resolved, home = context.resolve(request), context.home
     repository = resolved.repository
     answer = StatusAnswer(repository.name, context.shown_source(repository), resolved.branch, resolved.head)
@@ -172,23 +171,21 @@ def status(context: RequestContext, request: Where) -> StatusAnswer:
     if answer.watch and request.repo and not request.at:
         answer.head = home.mirror(repository).branch_commit(resolved.branch) or resolved.head
     if not request.committed and (working := resolved.working()) != resolved.head:
-        answer.uncommitted = list(changed_paths(home.mirror(repository), resolved.head, working))
-    commit = (
-        resolved.head if resolved.private else repositories.branch_commit(context.database, repository, resolved.branch)
-    )
+        answer.uncommitted = sorted(changed_paths(resolved.objects, resolved.head, working))
+    indexed = repositories.branch_commit(context.database, repository, resolved.branch)
+    commit = resolved.head if resolved.private else indexed
     if commit and (graph := home.graphs(repository).open(commit)):
         problems = [Problem(f.path, f.skipped, f.problem) for f in graph.files.values() if f.skipped or f.problem]
         answer.commit, answer.current, answer.counts = commit, commit == answer.head, _counts(graph)
         answer.skipped = [problem for problem in problems if problem.reason]
         answer.problems = [problem for problem in problems if not problem.reason]
-        answer.precise = precise_status(
-            home, Revision(repository, resolved.branch, commit, commit, resolved.objects, graph)
-        )
+        revision = Revision(repository, resolved.branch, commit, commit, resolved.objects, graph)
+        answer.precise = precise_status(home, revision)
     return answer
 
 
 def list_repositories(context: RequestContext, request: Request) -> RepositoryList:
-    """Lists the repositories that are indexed or watched."""
+    """List the repositories that are indexed or watched."""
     ensure_sampled(context.home, *repositories.every(context.home.database))
     twins = histories.every_twin(context.database)
     rows = (

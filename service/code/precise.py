@@ -1,4 +1,4 @@
-"""Runs the precise passes on an indexed commit, and publishes their edges in place of the fast ones."""
+"""Running the precise passes on an indexed commit, and publishing their edges in place of the fast ones."""
 
 from __future__ import annotations
 
@@ -84,6 +84,38 @@ def precise_status(home: Home, revision: Revision) -> PreciseStatus:
     return PreciseStatus("none", "It has not run on this commit; `anchorline index --precise` runs it.", files)
 
 
+def is_outdated(home: Home, revision: Revision) -> bool:
+    """Return whether the pass was turned off, or the branch has moved on."""
+    if repositories.get(home.database, revision.repository.id).precise is False:
+        return True
+    newest = repositories.branch_commit(home.database, revision.repository, revision.branch)
+    return bool(revision.branch) and newest not in (None, revision.head)
+
+
+def publish_if_unchanged(home: Home, revision: Revision, before: GraphView, update: GraphUpdate) -> bool:
+    """Publish an update made on `before`, unless other precise edges came since. Return whether it was."""
+    if not update.files:
+        return True
+    graphs = home.graphs(revision.repository)
+    with home.lock(revision.repository):
+        base = graphs.open(revision.commit)
+        if base is None or base.precise_digests() != before.precise_digests():
+            return False
+        graphs.publish(revision.commit, update, base)
+        return True
+
+
+def record_report(home: Home, revision: Revision, summary: str, files: int, problems: list[PreciseProblem]) -> None:
+    """Store the outcome for `precise_status`, and delete the reports of commits that have no graph any more."""
+    detail = f"{summary}." if summary else "There is no C or C++, no SCIP index, and nothing for pyrefly to read."
+    file = _report_file(home, revision)
+    save(file, PreciseStatus("done" if summary else "none", detail, files, problems))
+    indexed = set(home.graphs(revision.repository).commits())
+    for other in file.parent.iterdir():
+        if other.name not in indexed:
+            other.unlink(missing_ok=True)
+
+
 class _Outdated(Exception):
     """The pass was turned off, or the branch has moved on. The next run will find the units that were done."""
 
@@ -122,14 +154,6 @@ def _accept(home: Home, pool: Pool, job: PreciseJob, inputs: PreciseInputs, prog
         raise Unavailable("The process that read the file died, perhaps for want of memory.") from None
 
 
-def is_outdated(home: Home, revision: Revision) -> bool:
-    """Return whether the pass was turned off, or the branch has moved on."""
-    if repositories.get(home.database, revision.repository.id).precise is False:
-        return True
-    newest = repositories.branch_commit(home.database, revision.repository, revision.branch)
-    return bool(revision.branch) and newest not in (None, revision.head)
-
-
 def _publish(home: Home, pool: Pool, revision: Revision, files: Mapping[str, PreciseFile], progress: Progress) -> None:
     """Merge the precise edges into the graph. Linking runs outside the lock, so a fast index hardly waits."""
     repository, graphs = revision.repository, home.graphs(revision.repository)
@@ -137,30 +161,6 @@ def _publish(home: Home, pool: Pool, revision: Revision, files: Mapping[str, Pre
         update = merge_precise(pool, home.source(repository), before, files, progress)
         if publish_if_unchanged(home, revision, before, update):
             return
-
-
-def publish_if_unchanged(home: Home, revision: Revision, before: GraphView, update: GraphUpdate) -> bool:
-    """Publish an update made on `before`, unless other precise edges came since. Return whether it was."""
-    if not update.files:
-        return True
-    graphs = home.graphs(revision.repository)
-    with home.lock(revision.repository):
-        base = graphs.open(revision.commit)
-        if base is None or base.precise_digests() != before.precise_digests():
-            return False
-        graphs.publish(revision.commit, update, base)
-        return True
-
-
-def record_report(home: Home, revision: Revision, summary: str, files: int, problems: list[PreciseProblem]) -> None:
-    """Store the outcome for `precise_status`, and delete the reports of commits that have no graph any more."""
-    detail = f"{summary}." if summary else "There is no C or C++, no SCIP index, and nothing for pyrefly to read."
-    file = _report_file(home, revision)
-    save(file, PreciseStatus("done" if summary else "none", detail, files, problems))
-    indexed = set(home.graphs(revision.repository).commits())
-    for other in file.parent.iterdir():
-        if other.name not in indexed:
-            other.unlink(missing_ok=True)
 
 
 def _report_file(home: Home, revision: Revision) -> Path:

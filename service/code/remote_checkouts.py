@@ -44,7 +44,7 @@ class Received(Struct):
 
 
 def describe_checkout(context: RequestContext, request: Where) -> CheckoutDescription:
-    """Describes a checkout on this machine for a server on another."""
+    """Describe a checkout on this machine for a server on another."""
     try:
         # Which repository it is, is for the other server to say.
         resolved = context.resolve(request, may_refuse=False)
@@ -71,7 +71,7 @@ def describe_checkout(context: RequestContext, request: Where) -> CheckoutDescri
 
 
 def pack_checkout(context: RequestContext, request: PackRequest) -> Pack:
-    """Packs what another server lacks of a checkout on this machine."""
+    """Pack what another server lacks of a checkout on this machine."""
     home = context.home
     checkout = checkout_around(home, request.checkout)
     repository = known_checkout(home, checkout, may_refuse=False).repository
@@ -81,7 +81,7 @@ def pack_checkout(context: RequestContext, request: PackRequest) -> Pack:
 
 
 def receive_checkout(context: RequestContext, request: ReceiveRequest) -> Received:
-    """Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
+    """Take in the unpushed commits and edits of a checkout. They move no branch, and they expire."""
     repository, pack = context.repository_of(request.sent), context.upload(request.pack)
     try:
         with context.home.lock(repository):

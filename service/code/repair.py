@@ -1,4 +1,4 @@
-"""Looks for damage to derived data after a failure, and clears it away so that it is made again."""
+"""Finding damage to derived data after a failure, and clearing it away so that it is made again."""
 
 from __future__ import annotations
 

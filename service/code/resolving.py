@@ -1,4 +1,4 @@
-"""Finds the commit that a checkout, a repository's name or a URL stands for, and sees that the mirror holds it."""
+"""Finding the commit that a checkout, a repository's name or a URL stands for, and copying it to the mirror."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class ResolvedCommit:
         """Return the commit that the user means by a git revision. Afterwards `objects` holds it."""
         if self.checkout:
             commit = require_code(self.checkout.objects, self.checkout.objects.commit(revision))
-            return mirrored(self.home, self.repository, self.checkout, commit, private=not self.shares_commits)
+            return _mirrored(self.home, self.repository, self.checkout, commit, private=not self.shares_commits)
         name, steps = _NAME_AND_STEPS.findall(revision)[0]
         branches = repositories.branches(self.home.database, self.repository)
         start = self.head if name in ("HEAD", "@") else name and branches.get(name.removeprefix("origin/"))
@@ -95,16 +95,6 @@ class ResolvedCommit:
         return self.edits.staged(self.head) if self.edits else self.head
 
 
-def mirrored(home: Home, repository: Repository, checkout: Checkout, commit: str, *, private: bool) -> str:
-    """Copy `commit` from the checkout unless the mirror holds it, and return it."""
-    mirror = home.mirror(repository)
-    if not mirror.holds(commit):
-        with home.lock(repository):
-            if not mirror.holds(commit):
-                mirror.take(checkout, commit, private=private)
-    return commit
-
-
 @dataclass(frozen=True)
 class Revision:
     """The graph of one commit, with the branch and the edits that it stands for."""
@@ -118,7 +108,7 @@ class Revision:
     """The real commit: the parent of `commit` when there are uncommitted edits, else the same."""
     objects: GitObjects
     graph: GraphView
-    uncommitted: tuple[str, ...] = ()
+    uncommitted: frozenset[str] = frozenset()
     """The paths that differ between `head` and `commit`."""
     folder: str = ""
     """Where in the checkout the user stands, relative to its root."""
@@ -173,7 +163,7 @@ def resolve_folder(
         home,
         repository,
         name,
-        mirrored(home, repository, checkout, head, private=not is_shared),
+        _mirrored(home, repository, checkout, head, private=not is_shared),
         checkout,
         os.path.realpath(path)[len(str(checkout.root)) :].lstrip("/"),
         private=bool(at) or not is_shared,
@@ -190,7 +180,7 @@ def resolve_name(home: Home, name: str, branch: str = "", at: str = "") -> Resol
     branch = branch or repository.default_branch
     head = repositories.branch_commit(home.database, repository, branch) or mirror.branch_commit(branch)
     if head and not mirror.holds(head):
-        head = _keep(home, repository, head) if mirror.exists() and mirror.present([head]) else None
+        head = _keep(home, repository, head) if mirror.exists() and mirror.objects.present([head]) else None
     if head is None:
         known = filter(None, repositories.branches(home.database, repository))
         option = f" --branch {branch}" if branch else ""
@@ -266,13 +256,10 @@ def no_checkout(database: Database, path: str) -> NoCode:
     names = [repository.name for repository in repositories.every(database)]
     hint = "Run this in a git checkout, or name one with `anchorline -C DIR`."
     if names:
-        hint += f" Or add `--repo NAME`: {', '.join(names[:_NAMES_SHOWN])}{', …' * (len(names) > _NAMES_SHOWN)}."
-    return NoCode(
-        f"{path} is not inside a git repository."
-        if path
-        else "The request names no checkout with commits, and no repository.",
-        hint,
-    )
+        hint += f" Or add `--repo NAME`: {', '.join(names[:_NAMES_SHOWN])}{', …' if names[_NAMES_SHOWN:] else ''}."
+    if path:
+        return NoCode(f"{path} is not inside a git repository.", hint)
+    return NoCode("The request names no checkout with commits, and no repository.", hint)
 
 
 def _fetch_watched(home: Home, watch: Watch, branch: str, progress: Progress) -> ResolvedCommit:
@@ -311,6 +298,16 @@ def _fetch_branch(
         mirror.fetch(url, heads[branch], progress)
         head = _keep(home, repository, mirror.objects.commit(f"refs/heads/{branch}"))
     return ResolvedCommit(home, repository, branch, head)
+
+
+def _mirrored(home: Home, repository: Repository, checkout: Checkout, commit: str, *, private: bool) -> str:
+    """Copy `commit` from the checkout unless the mirror holds it, and return it."""
+    mirror = home.mirror(repository)
+    if not mirror.holds(commit):
+        with home.lock(repository):
+            if not mirror.holds(commit):
+                mirror.take(checkout, commit, private=private)
+    return commit
 
 
 def _keep(home: Home, repository: Repository, commit: str) -> str:

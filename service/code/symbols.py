@@ -111,7 +111,7 @@ class Implementations(GraphAnswer, kw_only=True):
 
 
 def show(context: RequestContext, request: ShowRequest) -> Shown:
-    """A symbol's source and place, with the notes on it and whether each still holds."""
+    """Show a symbol's source and place, with the notes on it and whether each still holds."""
     revision, graph, symbol = ask_about(context, request, request.symbol)
     file = graph.file(symbol.path)
     assert file is not None
@@ -134,7 +134,7 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
 
 
 def outline(context: RequestContext, request: OutlineRequest) -> Outline:
-    """The definitions of a file, in order."""
+    """List the definitions of a file, in order."""
     revision = context.revision(request)
     graph = revision.graph
     file = graph.file(find_path(graph, request.path, revision.folder))
@@ -171,7 +171,7 @@ def outline(context: RequestContext, request: OutlineRequest) -> Outline:
 
 
 def references(context: RequestContext, request: ReferencesRequest) -> References:
-    """Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
+    """List every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
     _, graph, symbol = question = ask_about(context, request, request.symbol)
     uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE, first=request.page_end())
     sites, fields = question.page_of(context, request, uses, question.caveats(uses, caveats.unseen_references(symbol)))
@@ -179,14 +179,12 @@ def references(context: RequestContext, request: ReferencesRequest) -> Reference
 
 
 def implementations(context: RequestContext, request: SymbolRequest) -> Implementations:
-    """The subtypes of a type, the overrides of a method, or the bodies of a declaration."""
+    """List the subtypes of a type, the overrides of a method, or the bodies of a declaration."""
     revision = context.revision(request)
-    graph = revision.graph
-    symbol = find_symbol(graph, request.symbol, revision.folder)
+    graph, symbol = revision.graph, find_symbol(revision.graph, request.symbol, revision.folder)
     question = SymbolQuestion(revision, graph, symbol)
     found = hierarchy.implementations(graph, symbol)
-    reasons = caveats.unread_files(graph, [symbol])
-    reasons += caveats.partly_resolved(graph, [symbol])
+    reasons = caveats.unread_files(graph, [symbol]) + caveats.partly_resolved(graph, [symbol])
     page = request.page(found)
     return Implementations(
         symbol=brief(symbol),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import time
-from collections.abc import Collection
 from pathlib import Path
 
 from ...core.process import release_freed_memory
@@ -34,9 +33,9 @@ def schedule_upkeep(home: Home, repository: Repository) -> None:
 
 def collect_unused(home: Home, repository: Repository) -> None:
     """Delete the graphs, git objects, facts and search entries that no branch or recent question needs."""
-    mirror, graphs = home.mirror(repository), home.graphs(repository)
+    mirror, graphs, state = home.mirror(repository), home.graphs(repository), home.state(repository)
     with home.lock(repository):
-        home.state(repository).collected_at = time.monotonic()
+        state.collected_at = time.monotonic()
         if not mirror.exists():
             return
         branches = repositories.branches(home.database, repository)
@@ -44,11 +43,12 @@ def collect_unused(home: Home, repository: Repository) -> None:
         kept += filter(None, [branches.get(repository.default_branch)])
         graphs.collect(set(kept))
         mirror.collect({*branches.values(), *kept}, home.settings.overlay_seconds)
-        collect_facts(home.source(repository), mirror.present(graphs.commits()))
+        collect_facts(home.source(repository), mirror.objects.present(graphs.commits()))
         _prune_bookkeeping(home, repository)
-    _collect_search(home, repository, graphs.commits())
-    if time.monotonic() - home.state(repository).repacked_at >= _REPACK_SECONDS:
-        home.state(repository).repacked_at = time.monotonic()
+    if (store := home.search_store(repository)).exists() and (commits := mirror.objects.present(graphs.commits())):
+        home.search_indexes.collect(store, mirror.objects, commits)
+    if time.monotonic() - state.repacked_at >= _REPACK_SECONDS:
+        state.repacked_at = time.monotonic()
         mirror.repack()
     mirror.write_commit_graph()
     # An error from `Future.result` forms a cycle with the frames that waited, and they may hold a deleted snapshot.
@@ -99,16 +99,9 @@ def _prune_bookkeeping(home: Home, repository: Repository) -> None:
         return
     reviewed, paths = pruning.reviewed_commits(database, repository), {sighting.path for sighting in repeated}
     # Without a commit, as in a mirror that was made again, there is no telling which sightings it needs.
-    if len(mirror.present(reviewed)) == len(reviewed):
+    if len(mirror.objects.present(reviewed)) == len(reviewed):
         needed = {file for commit in reviewed for file in Tree(mirror.objects, commit).blobs(paths).items()}
-        pruning.drop_sightings(
-            database, (sighting for sighting in repeated if (sighting.path, sighting.blob) not in needed)
-        )
-
-
-def _collect_search(home: Home, repository: Repository, commits: Collection[str]) -> None:
-    if home.search_store(repository).exists() and (commits := home.mirror(repository).present(commits)):
-        home.search_indexes.collect(home.search_store(repository), home.mirror(repository).objects, commits)
+        pruning.drop_sightings(database, (seen for seen in repeated if (seen.path, seen.blob) not in needed))
 
 
 def _compact(folder: Path, version: str, commit: str) -> None:

@@ -49,7 +49,6 @@ from ..notes.views import NoteView, is_on, timestamp
 from ..quoting import BYTES_PER_TOKEN, quoted, size_of
 from ..repositories.twins import unsearched_twin
 from ..requests import Where, text_field
-from ..staleness.vouching import mentioned_spelling
 
 _USUAL_RESULTS = 10
 _RESULTS_IN_A_BUDGET = 200
@@ -256,11 +255,7 @@ def _scores_by_code(note_context: NoteContext, question: str) -> dict[int, float
     if not (repository and repositories.has_anchors(database, repository)):
         return {}  # Spares indexing the repository.
     graph, mentions = note_context.revision.graph, find_mentions(question)[:_MOST_NAMES]
-    named = [
-        (symbol, _ON)
-        for mention in mentions
-        for symbol in _mentioned(note_context.revision, mentioned_spelling(mention))
-    ]
+    named = [(symbol, _ON) for mention in mentions for symbol in _mentioned(note_context.revision, mention.spelling)]
     words = list(dict.fromkeys(re.findall(r"\w{3,}", question)))[:_MOST_NAMES]
     named += [
         (symbol, _PROPER_NAME if symbol.name[0].isupper() else _PLAIN_WORD)

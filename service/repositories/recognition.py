@@ -190,7 +190,7 @@ class Recognition:
             return True
         mirror = self._home.mirror(self._get(repository))
         with suppress(GitError):
-            return bool(history.commits and mirror.exists() and mirror.present(history.landmarks()))
+            return bool(history.commits and mirror.exists() and mirror.objects.present(history.landmarks()))
         return False
 
     def _sharing_with(self, history: History) -> list[int]:

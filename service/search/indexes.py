@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import wait
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -62,22 +61,26 @@ class SearchIndexes:
     """The open search indexes, by the path of their store."""
 
     def __init__(self, pool: Pool, background: Background, embedder: LazyModel[Embedder]) -> None:
-        self._pool, self._background, self._embedder = pool, background, embedder
         self._indexes: dict[Path, SearchIndex] = {}
         self._needed: dict[Path, int] = {}
         self._lock = threading.Lock()
         self._embedding_pool = BackgroundPool(1, awaited=False)
+        self._open = lambda path: SearchIndex(path, pool, self._embedding_pool, background, embedder)
 
     def using(self, path: Path, use: Callable[[SearchIndex], SearchOutcome]) -> SearchOutcome:
         """Call `use` on the index at `path`, and again on a new one if its store is deleted or damaged."""
         # Damage may first show as a missing row, which costs one attempt and discards nothing.
-        for _ in range(2):
-            with suppress(sqlite3.DatabaseError):
-                return self._attempt(path, use)
-        try:
-            return self._attempt(path, use)
-        except sqlite3.DatabaseError as error:
-            raise Unavailable(f"The search index cannot be used: {error}.") from error
+        problem = ""
+        for _ in range(3):
+            index = None
+            try:
+                with self._lock:
+                    index = self._indexes[path] = self._indexes.get(path) or self._open(path)
+                return use(index)
+            except sqlite3.DatabaseError as error:
+                self._forget(path, index, error)
+                problem = str(error)
+        raise Unavailable(f"The search index cannot be used: {problem}.")
 
     def collect(self, path: Path, objects: GitObjects, commits: Sequence[str]) -> None:
         """Delete the entries that none of `commits` holds, once there are enough of them."""
@@ -100,20 +103,6 @@ class SearchIndexes:
             index.close()
         self._embedding_pool.close()
 
-    def _attempt(self, path: Path, use: Callable[[SearchIndex], SearchOutcome]) -> SearchOutcome:
-        index = None
-        try:
-            with self._lock:
-                if path not in self._indexes:
-                    self._indexes[path] = SearchIndex(
-                        path, self._pool, self._embedding_pool, self._background, self._embedder
-                    )
-                index = self._indexes[path]
-            return use(index)
-        except sqlite3.DatabaseError as error:
-            self._forget(path, index, error)
-            raise
-
     def _forget(self, path: Path, index: SearchIndex | None, error: sqlite3.Error | None = None) -> None:
         with self._lock:
             if self._indexes.get(path) is not index:
@@ -130,9 +119,7 @@ class SearchIndex:
     def __init__(
         self, path: Path, pool: Pool, embedding_pool: Pool, background: Background, embedder: LazyModel[Embedder]
     ) -> None:
-        self._embedding_pool = embedding_pool
-        self._path = path
-        self._embedder = embedder
+        self._path, self._embedding_pool, self._embedder = path, embedding_pool, embedder
         SearchStore.prepare(self._path, search_version(), self._embedder.name)
         self._file_index = FileIndex()
         self._reader = Reader(pool, self._path, self._file_index)

@@ -71,13 +71,12 @@ class SearchResults(CodeAnswer, kw_only=True):
 
     def as_text(self) -> str:
         closing = "\n".join(filter(None, [*self.closing_lines(), self.coverage.detail]))
-        return "\n\n".join(
-            filter(None, [*([found.as_text() for found in self.results] or ["Nothing found."]), closing])
-        )
+        results = [found.as_text() for found in self.results] or ["Nothing found."]
+        return "\n\n".join(filter(None, [*results, closing]))
 
 
 def search(context: RequestContext, request: SearchRequest) -> SearchResults:
-    """Finds code by meaning, words or name, best first, with its notes."""
+    """Find code by meaning, words or name, best first, with its notes."""
     from ...search.query import Query
 
     query = Query(request.query)

@@ -1,7 +1,4 @@
-"""What following asks of git: a commit's files, its ancestors, and the route to another.
-
-A commit that git has dropped is no error.
-"""
+"""What following asks of git: a commit's files, ancestors and route to another. A dropped commit is no error."""
 
 from __future__ import annotations
 
@@ -16,7 +13,7 @@ from ...core import limits
 from ...core.errors import GitError
 from ...graph.store.view import GraphView
 from ...indexer.git.command import run_git
-from ...indexer.git.objects import SUBMODULE, GitObjects
+from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
 
 # Looking up a path costs git about as much as listing fifty.
 _PATHS_LOOKED_UP = 500
@@ -48,42 +45,6 @@ class Tree:
         return {path: blob for path in paths if (blob := self._known[path])}
 
 
-def merge_base(objects: GitObjects, first: str, second: str) -> str | None:
-    if first == second:
-        return first
-    return run_git(objects.folder, ["merge-base", first, second], accept=(0, 1, 128)).decode().strip() or None
-
-
-def in_history(objects: GitObjects, commits: Iterable[str], head: str) -> set[str]:
-    """Return the commits that are `head` or one of its ancestors."""
-    wanted = set(commits)
-    others = list(wanted - {head})
-    head_id, *found = _ids(objects, [head, *others]) if others else [head]
-    held = set(filter(None, found)) if head_id else set()
-    if held:
-        held -= set(objects.run("rev-list", "--stdin", stdin=_lines([*held, f"^{head}"])).decode().split())
-    return held | (wanted & {head})
-
-
-def commits_between(objects: GitObjects, start: str, end: str) -> list[str]:
-    """Return the commits that `end` has and `start` lacks, on either side of a merge."""
-    return objects.run("rev-list", end, f"^{start}", "--").decode().split()
-
-
-def is_shallow(objects: GitObjects) -> bool:
-    return objects.run("rev-parse", "--is-shallow-repository").startswith(b"true")
-
-
-def _ids(objects: GitObjects, names: list[str]) -> list[str]:
-    """Return the id of each named object, or an empty string if the repository lacks it."""
-    rows = objects.run("cat-file", "--batch-check=%(objectname)", "--buffer", stdin=_lines(names)) if names else b""
-    return [row.decode() if row.isalnum() else "" for row in rows.splitlines()]
-
-
-def _lines(names: list[str]) -> bytes:
-    return "".join(f"{name}\n" for name in names).encode()
-
-
 class FileChange(NamedTuple):
     """One file's change. The path and blob of a side are empty where the file does not exist."""
 
@@ -91,6 +52,11 @@ class FileChange(NamedTuple):
     old_blob: str
     new_path: str
     new_blob: str
+
+    @property
+    def sides(self) -> list[tuple[str, str]]:
+        """The path and blob of each side on which the file exists."""
+        return [side for side in (self[:2], self[2:]) if side[0]]
 
 
 class Hop(Struct, frozen=True):
@@ -107,6 +73,32 @@ class Hop(Struct, frozen=True):
     @property
     def paths(self) -> set[str]:
         return {path for change in self.changes for path in (change.old_path, change.new_path) if path}
+
+
+def merge_base(objects: GitObjects, first: str, second: str) -> str | None:
+    if first == second:
+        return first
+    return run_git(objects.folder, ["merge-base", first, second], accept=(0, 1, 128)).decode().strip() or None
+
+
+def in_history(objects: GitObjects, commits: Iterable[str], head: str) -> set[str]:
+    """Return the commits that are `head` or one of its ancestors."""
+    wanted = set(commits)
+    others = list(wanted - {head})
+    head_id, *found = _ids(objects, [head, *others]) if others else [head]
+    held = set(filter(None, found)) if head_id else set()
+    if held:
+        held -= set(objects.run("rev-list", "--stdin", stdin=as_lines([*held, f"^{head}"])).decode().split())
+    return held | (wanted & {head})
+
+
+def commits_between(objects: GitObjects, start: str, end: str) -> list[str]:
+    """Return the commits that `end` has and `start` lacks, on either side of a merge."""
+    return objects.run("rev-list", end, f"^{start}", "--").decode().split()
+
+
+def is_shallow(objects: GitObjects) -> bool:
+    return objects.run("rev-parse", "--is-shallow-repository").startswith(b"true")
 
 
 def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
@@ -145,6 +137,12 @@ def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
 def describe(objects: GitObjects, commit: str) -> Hop:
     """Return a hop with the commit and its parents, and no changes."""
     return next(_read_log(objects.run(*_LOG, "-z", "-1", commit, "--")))
+
+
+def _ids(objects: GitObjects, names: list[str]) -> list[str]:
+    """Return the id of each named object, or an empty string if the repository lacks it."""
+    rows = objects.run("cat-file", "--batch-check=%(objectname)", "--buffer", stdin=as_lines(names)) if names else b""
+    return [row.decode() if row.isalnum() else "" for row in rows.splitlines()]
 
 
 def _first_parents(hops: dict[str, Hop], commit: str, known: Container[str] = ()) -> list[Hop]:

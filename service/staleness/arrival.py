@@ -1,4 +1,4 @@
-"""Decides whether code that was seen on another line of history has reached this one.
+"""Deciding whether code that was seen on another line of history has reached this one.
 
 A squash, a rebase and a cherry-pick leave no tie in git, so the code itself has to show it. An older form of the same
 function does not count, or every note written on a pull request would be flagged on main.

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ...anchors.model import State
 from ...core.errors import GitError
-from ...indexer.git.objects import GitObjects
+from ...indexer.git.objects import changed_paths
 from ...memory.anchors import anchor_store
-from ...memory.anchors.anchor_store import STALE, Position, urgency
+from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.notes import notes
 from ...memory.repositories import repositories
 from ..context import RequestContext
@@ -22,6 +21,7 @@ from ..notes.views import AnchorView, add_evidence, anchor_views
 from ..repositories.twins import require_no_missed_notes, twins_of_commit
 from ..requests import Where, text_field
 from .ancestry import Tree, merge_base
+from .flags import holding_notes
 from .review import branch_of, states_at
 from .states import AnchorStates, Branch
 
@@ -66,19 +66,18 @@ class Effect:
 
 
 def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
-    """The notes that uncommitted edits, or the commits since a base, make stale. Those stale before are left out."""
+    """List the notes that uncommitted edits, or commits since a base, make stale. Those stale before are left out."""
     resolved = context.resolve(request)
     head = resolved.head if request.committed else resolved.staged() if request.staged else resolved.working()
     base = resolved.commit(request.base) if request.base else resolved.head
     branch = replace(branch_of(context.home, resolved), draft="" if head == resolved.head else head)
     effect = effect_on_notes(context.home, branch, base, head)
-    moved = notes.select(
-        context.database, notes.Filter(), anchor_store.notes_of(context.database, effect.moved).values()
-    )
+    note_of = anchor_store.notes_of(context.database, effect.moved)
+    moved = notes.select(context.database, notes.Filter(), note_of.values())
     stale = findings(context, effect)
     twins = twins_of_commit(context.home, context.database, resolved.repository, resolved.head)
     if twins and not stale:
-        paths = touched_paths(resolved.objects, effect.base, head)
+        paths = changed_paths(resolved.objects, effect.base, head)
         require_no_missed_notes(context.database, resolved.repository, twins, paths)
     names = [twin.name for twin in twins if twin.name in context.caller.repositories]
     return CheckAnswer(effect.base, resolved.head, stale, len(moved), names)
@@ -86,14 +85,13 @@ def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
 
 def findings(context: RequestContext, effect: Effect) -> list[Finding]:
     """Return a finding for each stale anchor of a note that holds, the most urgent first."""
-    note_of = anchor_store.notes_of(context.database, effect.stale)
-    held = notes.get(context.database, note_of.values())
-    stale = {anchor: effect.stale[anchor] for anchor, note in note_of.items() if held[note].holds}
+    note_of = holding_notes(context.database, effect.stale)
+    stale = {anchor: effect.stale[anchor] for anchor in note_of}
     views = anchor_views(context, effect.states, stale)
     add_evidence(effect.states, stale, views)
     result = []
-    for anchor in sorted(stale, key=lambda anchor: (urgency(stale[anchor]), anchor)):
-        note, place = held[note_of[anchor]], stale[anchor].last_place
+    for anchor, note in note_of.items():
+        place = stale[anchor].last_place
         about = (note.public_id, note.text, note.namespace, note.author)
         result.append(Finding(*about, place.path, place.line, views[anchor]))
     return result
@@ -108,7 +106,7 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
     if not repositories.has_anchors(branch.database, branch.repository.id):
         return Effect(fork, AnchorStates(branch, end, None), {}, {}, {})
     before, after = states_at(home, branch, start), states_at(home, branch, start, end)
-    touched = after.in_files(touched_paths(branch.objects, fork, head))
+    touched = after.in_files(changed_paths(branch.objects, fork, head))
     # Code that was added and then deleted within the range is in no file of the diff.
     now = touched | after.positions(after.lost())
     was = before.positions(now)
@@ -124,10 +122,3 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
         and (anchor not in was or str(was[anchor].last_place) != str(position.last_place))
     }
     return Effect(fork, after, stale, moved, was)
-
-
-@lru_cache(maxsize=8)
-def touched_paths(objects: GitObjects, start: str, end: str) -> frozenset[str]:
-    """Return the paths that differ between two commits, which must be given by their ids."""
-    listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", start, end, "--")
-    return frozenset(listing.decode(errors="surrogateescape").split("\0")[:-1])

@@ -1,4 +1,4 @@
-"""Reads CODEOWNERS, in the dialect of each forge. A line that a forge would reject owns nothing."""
+"""Reading CODEOWNERS, in the dialect of each forge. A line that a forge would reject owns nothing."""
 
 from __future__ import annotations
 

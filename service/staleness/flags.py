@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -44,12 +45,12 @@ def flags_of(database: Database, states: AnchorStates, stale: dict[int, Position
         owners = rules.of(position.last_place.path)
         return Flag(note, position, owners, OwnerSource.CODEOWNERS if owners else OwnerSource.NOBODY)
 
-    order = sorted(note_of, key=lambda anchor: (urgency(stale[anchor]), anchor))
-    return {anchor: flag(note_of[anchor], stale[anchor]) for anchor in order}
+    return {anchor: flag(note, stale[anchor]) for anchor, note in note_of.items()}
 
 
-def holding_notes(database: Database, found: dict[int, Position]) -> dict[int, Note]:
-    """Return each anchor's note, leaving out those that are unreadable, retired, superseded or expired."""
+def holding_notes(database: Database, found: Mapping[int, Position]) -> dict[int, Note]:
+    """Return each anchor's note, the most urgent first, unless it is unreadable, retired, superseded or expired."""
     note_of = anchor_store.notes_of(database, found)
     held = notes.get(database, note_of.values())
-    return {anchor: held[note] for anchor, note in note_of.items() if note in held and held[note].holds}
+    order = sorted(note_of, key=lambda anchor: (urgency(found[anchor]), anchor))
+    return {anchor: note for anchor in order if (note := held.get(note_of[anchor])) and note.holds}

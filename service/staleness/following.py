@@ -1,8 +1,8 @@
-"""Captures, follows and judges anchored code in a git repository. All parsing happens in the pool's processes."""
+"""Capturing, following and judging anchored code in a git repository. All parsing happens in child processes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,31 +31,20 @@ def capture(
     parsed: Mapping[str, str] | None = None,
 ) -> list[Version]:
     """Return the code of each target at `commit`. `cache` and `parsed` are as in `Files`, and only save time."""
-
-    def suspects() -> Iterable[tuple[str, str]]:
-        return tasks.blobs_at(objects, commit, (target.path for target in targets))
-
     files = tasks.Files(objects, cache, parsed=parsed or {})
-    return _by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets], suspects)
+    return _by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets])
 
 
 def follow(
     pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
 ) -> list[Followed]:
     """Follow the trails through the hops. Only trails whose last path is among the hops' paths need be given."""
-
-    def suspects() -> Iterable[tuple[str, str]]:
-        return {side for hop in hops for change in hop.changes for side in (change[:2], change[2:]) if side[0]}
-
-    return _by_file(pool, tasks.Files(objects, cache), tasks.follow, hops, trails, _paths(trails), suspects)
+    return _by_file(pool, tasks.Files(objects, cache), tasks.follow, hops, trails, _paths(trails))
 
 
 def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) -> list[Trail]:
     """Look for each trail's code in a commit that no route leads to."""
-    paths = _paths(trails)
-    return _by_file(
-        pool, tasks.Files(objects), tasks.find, commit, trails, paths, lambda: tasks.blobs_at(objects, commit, paths)
-    )
+    return _by_file(pool, tasks.Files(objects), tasks.find, commit, trails, _paths(trails))
 
 
 def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
@@ -86,15 +75,13 @@ def _by_file(
     pool: Pool,
     files: tasks.Files,
     task: Callable[[tasks.Files, Any, Sequence[Item]], list[Result]],
-    where: object,
+    where: str | Sequence[Hop],
     items: Sequence[Item],
     paths: list[str],
-    suspects: Callable[[], Iterable[tuple[str, str]]],
 ) -> list[Result]:
     """Run `task` on the items in batches sorted by path, and return its results in the items' order.
 
-    If a process dies, each of the `suspects` is parsed alone, and the task runs again without those that kill a
-    process.
+    If a process dies, each file is parsed alone, and the task runs again without those that kill a process.
     """
     order = sorted(range(len(items)), key=paths.__getitem__)
     size = max(-(-len(items) // pool.size), _FEWEST_WORTH_A_PROCESS)
@@ -108,7 +95,11 @@ def _by_file(
     try:
         return run(files)
     except PROCESS_LOST:
-        probes = {pool.submit(tasks.probe, tasks.Files(files.objects), *file): file[1] for file in suspects()}
+        if isinstance(where, str):
+            suspects = tasks.blobs_at(files.objects, where, paths)
+        else:
+            suspects = {side for hop in where for change in hop.changes for side in change.sides}
+        probes = {pool.submit(tasks.probe, tasks.Files(files.objects), *file): file[1] for file in suspects}
         unparsable = frozenset(blob for future, blob in probes.items() if isinstance(future.exception(), PROCESS_LOST))
     try:
         return run(replace(files, unparsable=unparsable))

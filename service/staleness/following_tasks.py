@@ -23,18 +23,18 @@ from ...core.errors import NotFound
 from ...indexer.cache import FactsCache, FactsKey
 from ...indexer.extraction.facts import Facts
 from ...indexer.git.command import run_git
-from ...indexer.git.objects import GitObjects
+from ...indexer.git.objects import GitObjects, as_lines
 from ...indexer.languages import language_of, suffix_of
 from .ancestry import Hop, describe, hop_between
 
 T = TypeVar("T")
 
-_DOCUMENTS_KEPT = 200
+_FILES_KEPT = 200
 
 
 @dataclass
 class Files:
-    """A reader of blobs as documents. It keeps the latest, because one commit's result is the next one's start."""
+    """A reader of blobs as source files. It keeps the latest, because one commit's result is the next one's start."""
 
     objects: GitObjects
     cache: Path | None = None
@@ -48,22 +48,22 @@ class Files:
 
     def read(self, files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], SourceFile]:
         wanted = {file: self._kept.get(file) for file in files}
-        missing = [file for file, document in wanted.items() if document is None]
+        missing = [file for file, source in wanted.items() if source is None]
         blobs = {blob for _, blob in missing} - self.unparsable
         contents = dict((self.objects.small_blobs if blobs <= {*self.parsed.values()} else self.objects.blobs)(blobs))
         found = {
-            file: document or SourceFile(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
-            for file, document in wanted.items()
+            file: source or SourceFile(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
+            for file, source in wanted.items()
         }
-        self._kept = dict([*self._kept.items(), *found.items()][-_DOCUMENTS_KEPT:])
+        self._kept = dict([*self._kept.items(), *found.items()][-_FILES_KEPT:])
         return found
 
     def at(self, commit: str, paths: Iterable[str]) -> dict[str, SourceFile]:
-        """Return the document of each of `paths` that exists at `commit`."""
+        """Return the source file at each of `paths` that exists at `commit`."""
         paths = list(paths)
         files = [(path, self.parsed[path]) for path in paths if path in self.parsed]
         files += blobs_at(self.objects, commit, (path for path in paths if path not in self.parsed))
-        return {path: document for (path, _), document in self.read(files).items()}
+        return {path: source for (path, _), source in self.read(files).items()}
 
     def changes(self, hop: Hop, followed: set[str]) -> CommitChanges:
         """Return the hop's changes to files in the languages of `followed`. Code does not move between languages."""
@@ -73,7 +73,7 @@ class Files:
             for change in hop.changes
             if _language_key(change.old_path) in kinds or _language_key(change.new_path) in kinds
         ]
-        read = self.read(side for change in changes for side in (change[:2], change[2:]) if side[0])
+        read = self.read(side for change in changes for side in change.sides)
         return CommitChanges([FilePair(read.get(change[:2]), read.get(change[2:])) for change in changes])
 
     def close(self) -> None:
@@ -94,7 +94,7 @@ def blobs_at(objects: GitObjects, commit: str, paths: Iterable[str]) -> list[tup
     asked = [path for path in dict.fromkeys(paths) if path.isprintable() and not path.startswith(("./", "../"))]
     if not asked:
         return []
-    names = "".join(f"{commit}:{path}\n" for path in asked).encode()
+    names = as_lines(f"{commit}:{path}" for path in asked)
     rows = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=names).decode().splitlines()
     return [(path, row[5:]) for path, row in zip(asked, rows, strict=True) if row.startswith("blob ")]
 
@@ -105,11 +105,11 @@ def run(task: Callable[..., T], files: Files, *arguments: object) -> T:
 
 
 def capture(files: Files, commit: str, targets: Sequence[Target]) -> list[Version]:
-    documents = files.at(commit, (target.path for target in targets))
+    sources = files.at(commit, (target.path for target in targets))
     for target in targets:
-        if target.path not in documents:
+        if target.path not in sources:
             raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
-    return [versions.capture(documents[target.path], target) for target in targets]
+    return [versions.capture(sources[target.path], target) for target in targets]
 
 
 def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[Followed]:
@@ -139,17 +139,14 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
 
 
 def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
-    homes = files.at(commit, (trail.version.place.path for trail in trails))
+    last_files = files.at(commit, (trail.version.place.path for trail in trails))
     found = []
     for trail in trails:
         path = trail.version.place.path
-        result = finding.find(trail, [homes[path]] if path in homes else [])
+        result = finding.find(trail, [last_files[path]] if path in last_files else [])
         if result.lost:
-            paths = [
-                match
-                for words in finding.search_words(trail.version)
-                for match in _grep(files.objects, commit, words, path)
-            ]
+            searches = finding.search_words(trail.version)
+            paths = [match for words in searches for match in _grep(files.objects, commit, words, path)]
             result = finding.find(trail, list(files.at(commit, [path, *paths]).values()))
         found.append(result)
     return found
@@ -188,8 +185,8 @@ def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Plac
             yield parent, place, None
         elif place.shape is Shape.SYMBOL:
             unit = versions.pick_unit(change.new, Target.of(place))
-            if link := changes.matching_for(unit).predecessors.get(unit):
-                yield parent, link.old.place, step_of(link, hop.commit, changes.changed(link, changes.renames(link)))
+            if pair := changes.matching_for(unit).predecessors.get(unit):
+                yield parent, pair.old.place, step_of(pair, hop.commit, changes.changed(pair, changes.renames(pair)))
         elif change.old:
             before = versions.file_version(change.old).place
             happened = {Event.MOVED: before.path != place.path, Event.CHANGED: change.old.blob != change.new.blob}

@@ -1,4 +1,4 @@
-"""Takes the anchors from one commit to another, looking only at those that the difference can have touched.
+"""Taking the anchors from one commit to another, looking only at those that the difference can have touched.
 
 `review_branch` stores the result as a branch's review. For any other commit, `states_at` works it out in memory from
 the nearest review.
@@ -35,7 +35,7 @@ _HOPS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
-class Transition:
+class _Transition:
     """The way from the anchors' known states to another commit."""
 
     start: AnchorStates
@@ -57,10 +57,9 @@ class Transition:
     @cached_property
     def defined(self) -> dict[str, str]:
         """The own name of each qualified name in the touched files; empty without a graph."""
-        graph = self.end.graph
-        return (
-            {symbol.qualified: symbol.name for path in self.touched for symbol in graph.symbols(path)} if graph else {}
-        )
+        if not (graph := self.end.graph):
+            return {}
+        return {symbol.qualified: symbol.name for path in self.touched for symbol in graph.symbols(path)}
 
     def span(self, since: str | None = None) -> Span:
         return Span(self.end.commit, self.fork, self.defined, since)
@@ -86,9 +85,8 @@ def states_of(home: Home, revision: Revision) -> AnchorStates:
     branch, tree = branch_of(home, revision), Tree(revision.objects, revision.commit, revision.graph)
     if revision.commit == revision.head:
         return states_at(home, branch, tree)
-    return states_at(
-        home, dataclasses.replace(branch, draft=revision.commit), Tree(revision.objects, revision.head), tree
-    )
+    head = Tree(revision.objects, revision.head)
+    return states_at(home, dataclasses.replace(branch, draft=revision.commit), head, tree)
 
 
 def states_at(home: Home, branch: Branch, *trees: Tree) -> AnchorStates:
@@ -116,7 +114,7 @@ def _advance_in_memory(home: Home, key: Hashable, start: AnchorStates, tree: Tre
     """Return the states at `tree`, from the cache if `key` is in it."""
 
     def compute(_: Hashable) -> AnchorStates:
-        reached = advance(plan_transition(start, tree))
+        reached = _advance(_plan_transition(start, tree))
         # Without its graph, which the cache would otherwise keep open.
         return dataclasses.replace(reached, tree=Tree(tree.objects, tree.commit))
 
@@ -141,16 +139,16 @@ def _review(home: Home, branch: Branch, end: Tree, progress: Progress) -> None:
         if not repositories.has_anchors(branch.database, branch.repository.id):
             anchor_store.save_review(branch.database, branch.repository.id, Review(branch.name, end.commit, newest), {})
             return
-        transition = plan_transition(start, end)
+        transition = _plan_transition(start, end)
         if not (transition.forward and transition.hops):
-            _save(advance(transition))
+            _save(_advance(transition))
             return
         done = 0
         for leg in _legs(transition.hops):
             progress("Checking notes", done, len(transition.hops))
             done += len(leg)
             tree = end if done == len(transition.hops) else Tree(branch.objects, leg[-1].commit.id)
-            _save(advance(Transition(start, tree, leg, start.tree.commit)))
+            _save(_advance(_Transition(start, tree, leg, start.tree.commit)))
             start = _stored(branch, tree)
 
 
@@ -182,15 +180,15 @@ def _save(states: AnchorStates) -> None:
         anchor_store.save_review(database, repository, review, states.new_steps)
 
 
-def plan_transition(start: AnchorStates, end: Tree) -> Transition:
+def _plan_transition(start: AnchorStates, end: Tree) -> _Transition:
     objects, commit = start.branch.objects, start.tree.commit
     if not commit or commit == end.commit:
-        return Transition(start, end, [] if commit else None, commit or None)
+        return _Transition(start, end, [] if commit else None, commit or None)
     hops = route(objects, commit, end.commit)
-    return Transition(start, end, hops, commit if descends(hops, commit) else merge_base(objects, commit, end.commit))
+    return _Transition(start, end, hops, commit if descends(hops, commit) else merge_base(objects, commit, end.commit))
 
 
-def advance(transition: Transition) -> AnchorStates:
+def _advance(transition: _Transition) -> AnchorStates:
     """Return the states at the transition's end. It writes nothing."""
     start, end, branch = transition.start, transition.end, transition.start.branch
     newest = anchor_store.newest_vouch(branch.database)
@@ -245,7 +243,7 @@ def _recorded(start: AnchorStates, anchor: int, before: Position | None) -> bool
     return anchor in start.differences or bool(before and not before.place)
 
 
-def _suspects(transition: Transition) -> set[int]:
+def _suspects(transition: _Transition) -> set[int]:
     """Return the anchors whose position the transition may change."""
     start, branch = transition.start, transition.start.branch
     database, repository = branch.database, branch.repository.id
@@ -253,12 +251,8 @@ def _suspects(transition: Transition) -> set[int]:
         return anchor_store.anchors_since(database, repository, 0)
     if start.tree.commit == transition.end.commit:
         return set()
-    suspects = anchor_store.anchors_at(database, repository, transition.touched)
-    suspects |= {
-        a
-        for a, position in start.differences.items()
-        if position.last_place.path in transition.touched or not position.place
-    }
+    suspects = anchor_store.anchors_at(database, repository, touched := transition.touched)
+    suspects |= {a for a, known in start.differences.items() if known.last_place.path in touched or not known.place}
     if not transition.forward:
         lost = start.lost()
         shared = in_history(branch.objects, lost.values(), transition.end.commit)
@@ -295,7 +289,7 @@ def _follow_each(branch: Branch, starts: Mapping[int, Start], end: str) -> dict[
     return carried
 
 
-def _carry_without_history(transition: Transition, before: Mapping[int, Position]) -> dict[int, _Carried]:
+def _carry_without_history(transition: _Transition, before: Mapping[int, Position]) -> dict[int, _Carried]:
     """Follow anchors in one step when git cannot tell how the branch got here, as in a shallow clone."""
     branch, review = transition.start.branch, transition.start.review
     starts = {anchor: position for anchor, position in before.items() if position.state is not State.PENDING}
@@ -312,29 +306,22 @@ def _carry_without_history(transition: Transition, before: Mapping[int, Position
 
 
 def _carry_from_elsewhere(
-    transition: Transition, anchors: Collection[int], before: Mapping[int, Position], since: str | None
+    transition: _Transition, anchors: Collection[int], before: Mapping[int, Position], since: str | None
 ) -> dict[int, _Carried]:
-    """Follow anchors from a sighting in the end's history, else from where their code arrived.
-
-    The rest are pending.
-    """
+    """Follow anchors from a sighting in the end's history, else from where their code arrived. The rest are pending."""
     if not anchors:
         return {}
-    branch, end = transition.start.branch, transition.end.commit
+    branch, end, fork = transition.start.branch, transition.end.commit, transition.fork
     sightings = anchor_store.every_sighting(branch.database, anchors)
-    at_fork = (
-        anchor_store.sighted(branch.database, anchors, Tree(branch.objects, transition.fork).blobs)
-        if transition.fork
-        else {}
-    )
+    at_fork = anchor_store.sighted(branch.database, anchors, Tree(branch.objects, fork).blobs) if fork else {}
     here = in_history(branch.objects, (seen.commit for anchor in anchors for seen in sightings[anchor]), end)
     starts: dict[int, Start] = {}
     for anchor in anchors:
         ancestor = next((seen for seen in sightings[anchor] if seen.commit in here and not seen.draft), None)
         forked, bound = at_fork.get(anchor), anchor in before and before[anchor].state is not State.PENDING
         # Content that was seen only as a change away from the vouched-for code does not show that it was ever here.
-        if transition.fork and forked and (ancestor or bound or forked.state is not State.CHANGED):
-            starts[anchor] = Start(transition.fork, forked)
+        if fork and forked and (ancestor or bound or forked.state is not State.CHANGED):
+            starts[anchor] = Start(fork, forked)
         elif ancestor:
             starts[anchor] = Start(ancestor.commit, ancestor)
     foreign = {anchor: sightings[anchor] for anchor in anchors if anchor not in starts}
@@ -346,7 +333,7 @@ def _carry_from_elsewhere(
     return pending | _follow_each(branch, starts, end)
 
 
-def _carry_lost(transition: Transition, lost: Mapping[int, _Carried]) -> dict[int, _Carried]:
+def _carry_lost(transition: _Transition, lost: Mapping[int, _Carried]) -> dict[int, _Carried]:
     """Look again for lost code: it may be back in another file, or another branch may show where it went."""
     if not lost:
         return {}
@@ -360,9 +347,7 @@ def _carry_lost(transition: Transition, lost: Mapping[int, _Carried]) -> dict[in
     long_lost = {anchor: result.position for anchor, result in lost.items() if result.judged}
     starts = returns(branch, long_lost, transition.span()) | arrivals(branch, newer, transition.span())
     carried = _follow_each(branch, starts, transition.end.commit)
-    return {
-        a: _Carried(result.position, lost[a].steps) for a, result in carried.items() if not result.position.trail.lost
-    }
+    return {a: _Carried(back.position, lost[a].steps) for a, back in carried.items() if not back.position.trail.lost}
 
 
 def _concluded(

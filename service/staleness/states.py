@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from ...anchors.model import Commit, State, Step, Version
+from ...anchors.model import Commit, State, Step
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool
 from ...memory.anchors import anchor_store
@@ -74,11 +74,8 @@ class AnchorStates:
 
     def lost(self) -> dict[int, str]:
         """Return the anchors that are gone or unsure, each with the commit at which it was last looked for."""
-        stored = (
-            anchor_store.lost(self.branch.database, self.branch.repository.id, self.review.branch)
-            if self.review
-            else {}
-        )
+        database, repository = self.branch.database, self.branch.repository.id
+        stored = anchor_store.lost(database, repository, self.review.branch) if self.review else {}
         return {anchor: commit for anchor, commit in stored.items() if anchor not in self.differences} | {
             anchor: position.commit for anchor, position in self.differences.items() if position.trail.lost
         }
@@ -101,17 +98,4 @@ class AnchorStates:
 
 def _as_uncommitted(step: Step) -> Step:
     """Replace the step's commit, which only the mirror has and whose id would mean nothing to anyone."""
-    return msgspec.structs.replace(
-        step, commit=Commit("", at=datetime.now(UTC).isoformat(), subject="Uncommitted edits")
-    )
-
-
-class Comparison:
-    """A cache entry: whether a version differs from its code in some blob. Its length is that of the version's text."""
-
-    def __init__(self, key: tuple[Version, str]) -> None:
-        self.changed: bool | None = None
-        self._size = len(key[0].before) + len(key[0].source) + len(key[0].after)
-
-    def __len__(self) -> int:
-        return self._size
+    return replace(step, commit=Commit("", at=datetime.now(UTC).isoformat(), subject="Uncommitted edits"))

@@ -36,12 +36,9 @@ class CodeStep(Struct):
     evidence: Annotated[str, Meta(description="Why `after` is taken for the successor, or why nothing is.")]
 
     def as_text(self) -> str:
-        origin = f" from {self.before.path}:{self.before.qualified}" if self.before and self._moved() else ""
-        commit = self.commit
+        commit, moved = self.commit, Event.RENAMED in self.events or Event.MOVED in self.events
+        origin = f" from {self.before.path}:{self.before.qualified}" if self.before and moved else ""
         return f"{commit.id[:10]} {commit.at[:10]} {commit.author}: {', '.join(self.events)}{origin} ({commit.subject})"
-
-    def _moved(self) -> bool:
-        return Event.RENAMED in self.events or Event.MOVED in self.events
 
 
 class TrackRequest(Where, kw_only=True):
@@ -94,7 +91,7 @@ class History(Struct):
 
 
 def track(context: RequestContext, request: TrackRequest) -> Tracking:
-    """Follows definitions from one commit to another, and says whether each changed. Needs no index."""
+    """Follow definitions from one commit to another, and say whether each changed. Needs no index."""
     targets = [_target(written) for written in request.places]
     resolved, pool = context.resolve(request), context.home.pool
     start, end = resolved.commit(request.start), resolved.commit(request.end)
@@ -110,25 +107,24 @@ def track(context: RequestContext, request: TrackRequest) -> Tracking:
     hops = route(resolved.objects, start, end) or []
     followed = following.follow(pool, resolved.objects, hops, [Trail(version) for version in versions])
     verdicts = following.judge(pool, [(old, new.trail, "") for old, new in zip(versions, followed, strict=True)])
-    return Tracking(
-        [
-            Tracked(
-                state=verdict.state,
-                symbol=_brief(result.trail.place) if result.trail.place else None,
-                was=_brief(version.place),
-                grade=verdict.grade,
-                diff=verdict.diff,
-                reason=result.trail.reason,
-                candidates=[_brief(candidate) for candidate in result.trail.candidates],
-                steps=[_code_step(step) for step in result.steps],
-            )
-            for version, result, verdict in zip(versions, followed, verdicts, strict=True)
-        ]
-    )
+    results = [
+        Tracked(
+            state=verdict.state,
+            symbol=_brief(result.trail.place) if result.trail.place else None,
+            was=_brief(version.place),
+            grade=verdict.grade,
+            diff=verdict.diff,
+            reason=result.trail.reason,
+            candidates=[_brief(candidate) for candidate in result.trail.candidates],
+            steps=[_code_step(step) for step in result.steps],
+        )
+        for version, result, verdict in zip(versions, followed, verdicts, strict=True)
+    ]
+    return Tracking(results)
 
 
 def history(context: RequestContext, request: HistoryRequest) -> History:
-    """The commits that changed a symbol, and their authors, back through renames and moves."""
+    """List the commits that changed a symbol, and their authors, back through renames and moves."""
     revision, pool = context.committed_revision(request), context.home.pool
     symbol = canonical(revision.graph, find_symbol(revision.graph, request.symbol, revision.folder))
     shape = Shape.FILE if symbol.kind is SymbolKind.FILE else Shape.SYMBOL

@@ -1,4 +1,4 @@
-"""Finds the code that a user names, captures it, and vouches for a note against it."""
+"""Finding the code that a user names, capturing it, and vouching for a note against it."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ from ..code.resolving import Revision
 from . import following
 
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_VALUE_KINDS = (SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO)
 
 
 class Captured(NamedTuple):
@@ -56,19 +57,12 @@ def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[
     unclear = []
     for mention in mentions[: limits.NOTE_ANCHORS]:
         try:
-            targets[find_target(revision, mentioned_spelling(mention))] = None
+            targets[find_target(revision, mention.spelling)] = None
         except Ambiguous:
             unclear.append(mention.written)
         except (NotFound, InvalidInput, LimitExceeded):
             continue
     return list(targets), unclear
-
-
-def mentioned_spelling(mention: Mention) -> str:
-    if (target := mention.target) is None:
-        return mention.spelling
-    lines = {Shape.FILE: "", Shape.SYMBOL: f":{target.line}", Shape.LINES: f":{target.line}-{target.end_line}"}
-    return target.path + lines[target.shape]
 
 
 def target_of(symbol: Symbol) -> Target:
@@ -93,10 +87,7 @@ def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Pa
 
 
 def vouch(database: Database, revision: Revision, anchor: int, note: Note, code: Captured, author: str) -> None:
-    """Record that the note holds for `code`.
-
-    The caller holds the repository's lock, so that no review overwrites the sighting.
-    """
+    """Record that the note holds for `code`. The caller holds the repository's lock, or a review may overwrite it."""
     place = code.version.place
     origin = VouchOrigin(revision.branch, revision.head, revision.commit if place.path in revision.uncommitted else "")
     with database.write():
@@ -104,6 +95,11 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
         seen = (origin.commit, origin.draft, blob_of(revision, place))
         position = Position(Trail(code.version), Verdict(State.FRESH), given, given, *seen)
         anchor_store.save_sightings(database, revision.repository.id, [(anchor, position)])
+
+
+def blob_of(revision: Revision, place: Place) -> str:
+    file = revision.graph.file(place.path)
+    return file.blob if file else ""
 
 
 def _used(graph: GraphView, target: Target) -> list[Target]:
@@ -116,17 +112,9 @@ def _used(graph: GraphView, target: Target) -> list[Target]:
         for edge in graph.edges(target.path)
         if edge.origin == origin != edge.target and edge.certain and (symbol := graph.symbol(edge.target))
         if (edge.kind is EdgeKind.CALLS and symbol.kind in CALLABLE_KINDS)
-        or (
-            edge.kind is EdgeKind.REFERENCES
-            and symbol.kind in (SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO)
-        )
+        or (edge.kind is EdgeKind.REFERENCES and symbol.kind in _VALUE_KINDS)
     }
     return [target_of(symbol) for symbol in itertools.islice(used.values(), limits.ANCHOR_USES)]
-
-
-def blob_of(revision: Revision, place: Place) -> str:
-    file = revision.graph.file(place.path)
-    return file.blob if file else ""
 
 
 def _range(revision: Revision, path: str, first: int, last: int) -> Target:

@@ -30,7 +30,7 @@ def test_edits_are_private_to_their_checkout(service, make_repo, tmp_path):
     here, other = str(repo.path), str(repo.clone(tmp_path / "other").path)
     repo.write({"a.py": function("new"), "b.py": None, "c/d.py": function("added"), "out/e.py": function("ignored")})
     assert defined(service, checkout=here) == {"new", "added"}
-    assert service.revision(Where(checkout=here)).uncommitted == ("a.py", "b.py", "c/d.py")
+    assert service.revision(Where(checkout=here)).uncommitted == {"a.py", "b.py", "c/d.py"}
     for where in ({"checkout": here, "committed": True}, {"checkout": other}, {"repo": "shop"}):
         assert defined(service, **where) == {"old", "dropped"}
     repo.git("add", "--force", "out/e.py")

@@ -6,7 +6,7 @@ import hashlib
 import time
 
 from ...core.errors import NotFound, Unavailable
-from ...indexer.git.objects import MEMORY_BRANCH, is_memory_commit
+from ...indexer.git.objects import MEMORY_BRANCH, changed_paths, is_memory_commit
 from ...memory.repositories import bots, watches
 from ...memory.repositories.bots import Bot, PullRequestState, StatusMode
 from ...memory.repositories.queued_jobs import QueuedJob
@@ -15,7 +15,6 @@ from ...service.home import Home
 from ...service.jobs import enqueue
 from ...service.repositories.fetching import fetch_pull_request
 from ...service.staleness.ancestry import merge_base
-from ...service.staleness.check import touched_paths
 from ..forges.client import ForgeClient, ForgeConnection, PullRequest, Status
 from ..forges.github import Gitea, GitHub
 from ..forges.gitlab import GitLab
@@ -125,7 +124,7 @@ def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base:
     database, repository, mirror = home.database, bot.repository, home.mirror(bot.repository)
     # Saved first, so that a note which changes from here on brings this job back.
     bots.set_pull_request_paths(
-        database, repository, pull.number, paths := touched_paths(mirror.objects, base, pull.head)
+        database, repository, pull.number, paths := changed_paths(mirror.objects, base, pull.head)
     )
     findings = find_effects(home, bot, forge, pull, base)
     if findings.paths - paths:

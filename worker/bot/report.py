@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from ...anchors.model import Place, State
+from ...indexer.git.objects import changed_paths
 from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.notes.notes import Note
 from ...memory.repositories.bots import Bot
 from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
 from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
-from ...service.staleness.check import Effect, effect_on_notes, touched_paths
+from ...service.staleness.check import Effect, effect_on_notes
 from ...service.staleness.flags import holding_notes
 from ...service.staleness.review import branch_of
 from ...service.staleness.verdicts import diffs
@@ -39,7 +40,7 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
     note_of = holding_notes(database, found)
     stale = sorted(effect.stale.keys() & note_of.keys(), key=lambda anchor: (urgency(found[anchor]), anchor))
     if not stale and (twins := twins_of_commit(home, database, bot.repository, base)):
-        require_no_missed_notes(database, bot.repository, twins, touched_paths(branch.objects, base, pull.head))
+        require_no_missed_notes(database, bot.repository, twins, changed_paths(branch.objects, base, pull.head))
     changed = {anchor: found[anchor] for anchor in stale if found[anchor].state is State.CHANGED}
     diff_of = diffs(branch.database, branch.pool, changed)
 

@@ -24,9 +24,7 @@ _UNSEARCHED = frozenset({".git", "node_modules"})
 
 
 def find_database(checkout: Path) -> Path | None:
-    return next(
-        (file for file in (checkout / DATABASE_NAME, checkout / "build" / DATABASE_NAME) if file.is_file()), None
-    )
+    return next(filter(Path.is_file, (checkout / DATABASE_NAME, checkout / "build" / DATABASE_NAME)), None)
 
 
 class ConfiguredBuild:
@@ -134,19 +132,15 @@ class ConfiguredBuild:
         if not candidates:
             return "", beside
         inside = _below(self._root, candidates[0])
-        if (
-            inside is not None
-            and not beside.is_relative_to(self._folder / OUTSIDE)
-            and (self._folder / inside).is_dir()
-        ):
+        is_laid_outside = beside.is_relative_to(self._folder / OUTSIDE)
+        if inside is not None and not is_laid_outside and (self._folder / inside).is_dir():
             return "", beside
         if inside is None and not self._uploaded:
             for folder in candidates:
                 if os.path.isfile(f"{folder}/{DATABASE_NAME}"):
                     return folder, Path(folder)
-        return next(
-            (folder for folder in candidates if posixpath.basename(folder) == beside.name), candidates[0]
-        ), beside
+        namesakes = (folder for folder in candidates if posixpath.basename(folder) == beside.name)
+        return next(namesakes, candidates[0]), beside
 
 
 def _source_root(commands: list[CompileCommand], paths: Collection[str], name: str) -> str:

@@ -54,13 +54,9 @@ class UnitCache:
                 file.unlink(missing_ok=True)
 
     def _stamp(self, inputs: UnitInputs) -> str:
-        return digest(
-            (
-                [self._stamps.get(path) for path in inputs.files],
-                [self._system_stamp(path) for path in inputs.system_files],
-                [self._namesakes(name) for name in inputs.names],
-            )
-        )
+        files = [self._stamps.get(path) for path in inputs.files]
+        system_files = [self._system_stamp(path) for path in inputs.system_files]
+        return digest((files, system_files, [self._namesakes(name) for name in inputs.names]))
 
     def _namesakes(self, name: str) -> list[tuple[str, str]]:
         """Return the files called `name`. A link comes with its target, since a unit lists only where it led."""

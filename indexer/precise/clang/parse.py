@@ -26,7 +26,6 @@ _MISSING = re.compile(r"'.*' file not found")
 _SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
 _ERROR_CHARS = 300
 
-
 # Kinds are compared as numbers, because the binding raises on those that it does not know.
 _Kind: Any = cindex.CursorKind
 _CALL = _Kind.CALL_EXPR.value
@@ -57,9 +56,8 @@ def parse_unit(root: Path, unit: TranslationUnit) -> UnitResult:
     if parsed is None and unit.machine:
         parsed = library.parse(file, arguments)
     if parsed is None:
-        return UnitResult(
-            UnitInputs([unit.path]), "libclang could not read the file, or refused its flags", failed=True
-        )
+        reason = "libclang could not read the file, or refused its flags"
+        return UnitResult(UnitInputs([unit.path]), reason, failed=True)
 
     walk = _Walk(parsed, str(root))
     errors = [error for error in parsed.diagnostics if error.severity >= _FATAL or _is_in_source(error)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
@@ -13,7 +14,7 @@ from ....core import limits
 from ....core.errors import InvalidInput, LimitExceeded
 from ....core.progress import Progress, silent
 from ...pool import Pool
-from ..children import took_too_long, with_processor_limit
+from ..children import with_processor_limit
 from ..layout import Generated, Tracked, laid_out, lay_out, root_of, tracked_files
 from ..records import PassResult, PreciseJob, PreciseProblem
 from ..submodules import submodule_files
@@ -123,6 +124,6 @@ def _folder(job: PreciseJob) -> Path:
 
 
 def _explain(error: BaseException) -> str:
-    if took_too_long(error):
+    if isinstance(error, TimeoutError) or getattr(error, "exitcode", 0) == -signal.SIGPROF:
         return f"libclang did not finish within {limits.UNIT_SECONDS} seconds"
     return f"libclang failed: {error}"

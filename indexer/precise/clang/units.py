@@ -1,7 +1,4 @@
-"""Which files to parse and with which flags, and what parsing one yields.
-
-Paths are relative to the root of the laid-out commit.
-"""
+"""Which files to parse with which flags, and what parsing one yields. Paths start at the laid-out commit's root."""
 
 from __future__ import annotations
 
@@ -22,7 +19,6 @@ from .database import absolute
 from .flags import FORCED_INCLUDES, SYSTEM_ROOTS, language_of_unit
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
-
 
 FileLine = tuple[str, int]
 
@@ -86,10 +82,7 @@ class UnitResult(Struct, array_like=True):
 
 
 def units_of_build(build: ConfiguredBuild, layout: LaidOutTree, sources: Iterable[str]) -> list[TranslationUnit]:
-    """Return the units that a build compiles.
-
-    A source that the database lacks, perhaps because it is newer, borrows the flags of one in its folder.
-    """
+    """Return the units that a build compiles. A source that it lacks borrows the flags of one in its folder."""
     units: dict[tuple[object, ...], TranslationUnit] = {}
     for command, flags in build.commands:
         if (path := build.relative_path(command.file)) in layout.stamps:
@@ -100,10 +93,8 @@ def units_of_build(build: ConfiguredBuild, layout: LaidOutTree, sources: Iterabl
     listed = {unit.path for unit in units.values()}
     neighbours = {_kind(unit.path): unit for unit in reversed(units.values())}
     unlisted = (path for path in sources if path not in listed and _kind(path) in neighbours)
-    return [
-        *units.values(),
-        *(replace(neighbours[_kind(path)], path=path, program="", inferred=True) for path in unlisted),
-    ]
+    borrowing = (replace(neighbours[_kind(path)], path=path, program="", inferred=True) for path in unlisted)
+    return [*units.values(), *borrowing]
 
 
 def inferred_units(layout: LaidOutTree, sources: Iterable[str]) -> list[TranslationUnit]:

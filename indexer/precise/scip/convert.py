@@ -1,7 +1,4 @@
-"""Turning a SCIP index into precise calls.
-
-SCIP knows what each name means, and our own parse knows which names are called.
-"""
+"""Turning a SCIP index into precise calls. SCIP says what each name means, and our parse says which are called."""
 
 from __future__ import annotations
 
@@ -20,22 +17,20 @@ from ...extraction.files import read_file
 from ...linking.layout import folders_above
 from ...text import clean_source
 from ..records import PreciseCall, PreciseFile, PreciseJob
-from .wire import Occurrence, ParsedSymbol, ScipDocument, ScipIndex, is_local, parse_symbol, read_document
+from .wire import Occurrence, ParsedSymbol, ScipDocument, ScipIndex, parse_symbol, read_document
 
 _SETTINGS = ("tsconfig.json", "jsconfig.json", "go.mod")
 """The files that change what an import means."""
 _COUNT_IN_BYTES = ("scip-go", "scip-clang")
 """The indexers that count columns in bytes without saying so. Other silent ones count in UTF-16."""
-
-
-SymbolKey = tuple[str, str]
-"""The path of a symbol's document if it is local to one, and its spelling."""
-
 _WITHIN_WORD = re.compile(rb"[\w$\x80-\xff]{2}")
 # Indexers give generated members the range of whatever generated them, so a few may not fit even the right text.
 _MISFITS_ALLOWED = 0.1
 _CHARACTER_STARTS = re.compile(rb"[^\x80-\xbf]")
 _UNIT_STARTS = re.compile(rb"[^\x80-\xbf]|(?<=[\xf0-\xf7]).", re.DOTALL)
+
+SymbolKey = tuple[str, str]
+"""The path of a symbol's document if it is local to one, and its spelling."""
 
 
 class Converted(NamedTuple):
@@ -173,7 +168,7 @@ def _locate(path: str, lines: list[bytes], occurrence: Occurrence, encoding: str
     start, end = _in_bytes(line, occurrence.start, encoding), _in_bytes(line, occurrence.end, encoding)
     splits_word = (start and _WITHIN_WORD.match(line, start - 1)) or (end and _WITHIN_WORD.match(line, end - 1))
     text = None if splits_word or end > len(line) else line[start:end].decode(errors="replace")
-    symbol = (path if is_local(occurrence.symbol) else "", occurrence.symbol)
+    symbol = (path if occurrence.symbol.startswith("local ") else "", occurrence.symbol)
     use = Reference(occurrence.line + 1, start, symbol, parse_symbol(occurrence.symbol))
     return _Located(use, occurrence.defines, text)
 

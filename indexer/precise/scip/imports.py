@@ -69,10 +69,8 @@ def apply_imports(job: PreciseJob) -> PassResult:
     files = {path: file for path, file in files.items() if path in job.indexed}
     reason = "The SCIP index was made from another version of this file"
     problems = [PreciseProblem(path, reason) for path in sorted(outdated - files.keys())]
-    summary = (
-        f"the index from {' and '.join(sorted(tools))} holds for {len(files):,} of {len(covered & job.indexed):,} files"
-    )
-    return PassResult(files, summary, problems)
+    names, total = " and ".join(sorted(tools)), len(covered & job.indexed)
+    return PassResult(files, f"the index from {names} holds for {len(files):,} of {total:,} files", problems)
 
 
 def _invalidated(imported: _Import, tree: Mapping[str, TreeEntry]) -> set[str]:

@@ -73,10 +73,7 @@ def _index(folder: Path, layout: LaidOutTree) -> bytes:
 
 
 def _source_roots(paths: Collection[str]) -> list[str]:
-    """Return each folder that holds a package without being in one.
-
-    The deepest come first, because they give a file its module's name.
-    """
+    """Return each folder that holds a package without being in one, the deepest first, as those name the modules."""
     packages = {posixpath.dirname(path) for path in paths if posixpath.basename(path).startswith("__init__.")} - {""}
     tops = [posixpath.split(package) for package in packages if packages.isdisjoint(folders_above(package))]
     # Pyrefly would take two packages of one name for the same.

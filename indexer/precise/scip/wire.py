@@ -27,8 +27,6 @@ _MESSAGES = {
     },
     "SingleLineRange": {"line": (1, "int32"), "start_character": (2, "int32"), "end_character": (3, "int32")},
 }
-
-
 # Two spaces stand for a space within a part.
 _PARTS = re.compile(r"(?:(?:[^ ]|  )+ ){2}((?:[^ ]|  )+) (?:[^ ]|  )+ (.*)", re.DOTALL)
 _LAST = re.compile(r"(?:`((?:[^`]|``)+)`|(?<![\w$+-])([\w$+-]+))(\([\w$+-]*\)\.|#)\Z")
@@ -64,11 +62,8 @@ class ScipDocument(NamedTuple):
 class ParsedSymbol(NamedTuple):
     name: str
     is_function: bool
-    package: str
-
-    @property
-    def is_standard(self) -> bool:
-        return self.package in _STANDARD_LIBRARIES
+    is_standard: bool
+    """Whether it is in its language's standard library."""
 
 
 def read_index(content: bytes) -> ScipIndex:
@@ -84,16 +79,12 @@ def read_document(content: bytes) -> ScipDocument:
     return ScipDocument(list(_occurrences(document)), _ENCODINGS.get(document.position_encoding, ""), document.text)
 
 
-def is_local(symbol: str) -> bool:
-    return symbol.startswith("local ")
-
-
 @lru_cache(maxsize=50_000)
 def parse_symbol(symbol: str) -> ParsedSymbol | None:
     """Parse `SCHEME MANAGER PACKAGE VERSION DESCRIPTORS`. Return None unless it is a function, a method or a type."""
     parts = _PARTS.fullmatch(symbol) if symbol.endswith((").", "#")) else None
     last = _LAST.search(parts[2][-_LONGEST_NAME:]) if parts else None
-    return ParsedSymbol(last[1] or last[2], last[3] != "#", parts[1]) if parts and last else None
+    return ParsedSymbol(last[1] or last[2], last[3] != "#", parts[1] in _STANDARD_LIBRARIES) if parts and last else None
 
 
 def _occurrences(document: Any) -> Iterator[Occurrence]:

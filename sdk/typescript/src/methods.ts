@@ -39,17 +39,17 @@ export class Client extends Connection {
     return this.call("browser_ticket", request, options);
   }
 
-  /** The shortest chain of calls from one symbol to another. */
+  /** Find the shortest chain of calls from one symbol to another. */
   callPath(request: models.CallPathFields, options?: CallOptions): Promise<models.CallPath> {
     return this.call("call_path", this.where(request), options);
   }
 
-  /** What a symbol calls and constructs within the repository. */
+  /** List what a symbol calls and constructs within the repository. */
   callees(request: models.CalleesFields, options?: CallOptions): Promise<models.Callees> {
     return this.call("callees", this.where(request), options);
   }
 
-  /** Who calls a function, or constructs a class. Resolved by type, with uncertain calls marked, and with notes. */
+  /** List who calls a function or constructs a class. Resolved by type, with uncertain calls marked, and notes. */
   callers(request: models.CallersFields, options?: CallOptions): Promise<models.Callers> {
     return this.call("callers", this.where(request), options);
   }
@@ -59,7 +59,7 @@ export class Client extends Connection {
     return this.call("change_password", request, options);
   }
 
-  /** The notes that uncommitted edits, or the commits since a base, make stale. Those stale before are left out. */
+  /** List the notes that uncommitted edits, or commits since a base, make stale. Those stale before are left out. */
   check(request: models.CheckFields = {}, options?: CallOptions): Promise<models.CheckAnswer> {
     return this.call("check", this.where(request), options);
   }
@@ -79,7 +79,7 @@ export class Client extends Connection {
     return this.call("cypher", this.where(request), options);
   }
 
-  /** Describes a checkout on this machine for a server on another. */
+  /** Describe a checkout on this machine for a server on another. */
   describeCheckout(request: models.DescribeCheckoutFields = {}, options?: CallOptions): Promise<models.CheckoutDescription> {
     return this.call("describe_checkout", this.where(request), options);
   }
@@ -131,7 +131,7 @@ export class Client extends Connection {
     return this.call("entity_show", this.where(request), options);
   }
 
-  /** Every call and construction that is certain, by path and line. */
+  /** List every call and construction that is certain, by path and line. */
   exportCalls(request: models.ExportCallsFields = {}, options?: CallOptions): AsyncIterable<models.ExportedCall> {
     return this.rows("export_calls", this.where(request), options);
   }
@@ -191,22 +191,22 @@ export class Client extends Connection {
     return this.call("grant", request, options);
   }
 
-  /** The lines that match a pattern, each with the definition around it. */
+  /** Find the lines that match a pattern, each with the definition around it. */
   grep(request: models.GrepFields, options?: CallOptions): Promise<models.Matches> {
     return this.call("grep", this.where(request), options);
   }
 
-  /** The commits that changed a symbol, and their authors, back through renames and moves. */
+  /** List the commits that changed a symbol, and their authors, back through renames and moves. */
   history(request: models.HistoryFields, options?: CallOptions): Promise<models.History> {
     return this.call("history", this.where(request), options);
   }
 
-  /** What may break if a symbol changes, or from a diff: its users by distance, the tests that reach it, and notes. */
+  /** List what a change to a symbol, or a diff, may break: users by distance, the tests that reach it, and notes. */
   impact(request: models.ImpactFields = {}, options?: CallOptions): Promise<models.ImpactAnswer> {
     return this.call("impact", this.where(request), options);
   }
 
-  /** The subtypes of a type, the overrides of a method, or the bodies of a declaration. */
+  /** List the subtypes of a type, the overrides of a method, or the bodies of a declaration. */
   implementations(request: models.ImplementationsFields, options?: CallOptions): Promise<models.Implementations> {
     return this.call("implementations", this.where(request), options);
   }
@@ -216,12 +216,12 @@ export class Client extends Connection {
     return this.call("import_notes", this.where(request), options);
   }
 
-  /** Takes a SCIP index or a compile database made from one commit, which need no longer be its branch's newest. */
+  /** Import a SCIP index or a compile database made from one commit, which need no longer be its branch's newest. */
   importPrecise(request: models.ImportPreciseFields = {}, options?: CallOptions): Promise<models.ImportPreciseAnswer> {
     return this.call("import_precise", this.where(request), options);
   }
 
-  /** Brings the index and every anchor up to the branch's newest commit. */
+  /** Bring the index and every anchor up to the branch's newest commit. */
   index(request: models.IndexFields = {}, options?: CallOptions): Promise<models.IndexAnswer> {
     return this.call("index", this.where(request), options);
   }
@@ -246,7 +246,7 @@ export class Client extends Connection {
     return this.call("join_repositories", request, options);
   }
 
-  /** Lists the repositories that are indexed or watched. */
+  /** List the repositories that are indexed or watched. */
   listRepositories(request: models.ListRepositoriesFields = {}, options?: CallOptions): Promise<models.RepositoryList> {
     return this.call("list_repositories", request, options);
   }
@@ -357,12 +357,12 @@ export class Client extends Connection {
     return this.call("note_unpin", this.where(request), options);
   }
 
-  /** The definitions of a file, in order. */
+  /** List the definitions of a file, in order. */
   outline(request: models.OutlineFields, options?: CallOptions): Promise<models.Outline> {
     return this.call("outline", this.where(request), options);
   }
 
-  /** Packs what another server lacks of a checkout on this machine. */
+  /** Pack what another server lacks of a checkout on this machine. */
   packCheckout(request: models.PackCheckoutFields, options?: CallOptions): Promise<models.Pack> {
     return this.call("pack_checkout", request, options);
   }
@@ -422,7 +422,7 @@ export class Client extends Connection {
     return this.call("recall", this.where(request), options);
   }
 
-  /** Takes in the unpushed commits and edits of a checkout. They move no branch, and they expire. */
+  /** Take in the unpushed commits and edits of a checkout. They move no branch, and they expire. */
   receiveCheckout(request: models.ReceiveCheckoutFields, options?: CallOptions): Promise<models.Received> {
     return this.call("receive_checkout", request, options);
   }
@@ -437,7 +437,7 @@ export class Client extends Connection {
     return this.call("redact", request, options);
   }
 
-  /** Every use of a symbol: calls, imports, subclasses, overrides, and uses as a value. */
+  /** List every use of a symbol: calls, imports, subclasses, overrides, and uses as a value. */
   references(request: models.ReferencesFields, options?: CallOptions): Promise<models.References> {
     return this.call("references", this.where(request), options);
   }
@@ -447,12 +447,12 @@ export class Client extends Connection {
     return this.call("remove_repository", request, options);
   }
 
-  /** Finds code by meaning, words or name, best first, with its notes. */
+  /** Find code by meaning, words or name, best first, with its notes. */
   search(request: models.SearchFields, options?: CallOptions): Promise<models.SearchResults> {
     return this.call("search", this.where(request), options);
   }
 
-  /** A symbol's source and place, with the notes on it and whether each still holds. */
+  /** Show a symbol's source and place, with the notes on it and whether each still holds. */
   show(request: models.ShowFields, options?: CallOptions): Promise<models.Shown> {
     return this.call("show", this.where(request), options);
   }
@@ -472,7 +472,7 @@ export class Client extends Connection {
     return this.call("sign_out", request, options);
   }
 
-  /** Says which commit is indexed, what it holds, and which files were skipped. It indexes nothing. */
+  /** Say which commit is indexed, what it holds, and which files were skipped. It indexes nothing. */
   status(request: models.StatusFields = {}, options?: CallOptions): Promise<models.StatusAnswer> {
     return this.call("status", this.where(request), options);
   }
@@ -503,7 +503,7 @@ export class Client extends Connection {
     return this.call("token_revoke", request, options);
   }
 
-  /** Follows definitions from one commit to another, and says whether each changed. Needs no index. */
+  /** Follow definitions from one commit to another, and say whether each changed. Needs no index. */
   track(request: models.TrackFields, options?: CallOptions): Promise<models.Tracking> {
     return this.call("track", this.where(request), options);
   }
