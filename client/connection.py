@@ -36,10 +36,12 @@ _SLOW_ROUTES = "mcp v1/index v1/add_repository v1/import_precise v1/import_notes
 
 
 class Connection:
-    """A way to call one server. It holds no socket between calls, so threads may share it."""
+    """A way to call one server. Threads may share it."""
 
     kind = "sdk"
     """The kind of client, which the server records with each write."""
+    idle_sockets: dict[int, Any] | None = None
+    """Where a socket to the local server stays open between calls. By default none does."""
 
     def __init__(
         self,
@@ -177,9 +179,9 @@ class Connection:
 
     def _transmit(self, route: str, headers: dict[str, str], body: bytes | str, seconds: float | None) -> wire.Response:
         if not self.url:
-            connection = local.connect(self.settings.home, route)
+            connection, keep = local.reconnect(self.settings.home, route, self.idle_sockets)
             connection.settimeout(seconds)
-            return wire.post(connection, f"/{route}", headers | {BUILD_HEADER: build_id(self.settings)}, body)
+            return wire.post(connection, f"/{route}", headers | {BUILD_HEADER: build_id(self.settings)}, body, keep)
         from . import remote  # Slow to load.
 
         authorization = {"Authorization": f"Bearer {self._token}"} if self._token else {}

@@ -14,6 +14,10 @@ from ..core.errors import Conflict, Unavailable
 from ..core.native import socket
 from . import wire
 
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 WAIT_SECONDS = 60
 _SOCKET_PATH_BYTES = 100
 _BACKLOG = 1024
@@ -30,6 +34,24 @@ def connect(home: str, route: str) -> socket.socket:
             raise Unavailable(f"A server holds {home} but does not answer.", f"See {log_path(home)}.")
         time.sleep(0.01)
     return connection
+
+
+def reconnect(
+    home: str, route: str, idle: dict[int, socket.socket] | None
+) -> tuple[socket.socket, Callable[[], None] | None]:
+    """Take the connection in `idle`, or else make one. Return it, and a function that puts it there, if any.
+
+    It is kept under the time at which the socket was bound, so that it never leads to the server of a deleted home.
+    """
+    if idle is None:
+        return connect(home, route), None
+    try:
+        bound_at = os.stat(socket_path(home)).st_mtime_ns
+    except OSError:
+        return connect(home, route), None
+    connection = idle.pop(bound_at, None) or connect(home, route)
+    idle.clear()
+    return connection, lambda: idle.update({bound_at: connection})
 
 
 def connect_if_running(home: str) -> socket.socket | None:

@@ -11,7 +11,7 @@ import os
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     import socket
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Callable, Iterator, Mapping
     from typing import Any
 
 BLOCK_BYTES = 1 << 16
@@ -41,10 +41,19 @@ class Response:
             yield last
 
 
-def post(connection: socket.socket, path: str, headers: Mapping[str, str], body: bytes | str) -> Response:
-    """Send `body`, which is the content or the path of a file. The connection is closed once the response is read."""
+def post(
+    connection: socket.socket,
+    path: str,
+    headers: Mapping[str, str],
+    body: bytes | str,
+    keep: Callable[[], None] | None = None,
+) -> Response:
+    """Send `body`, which is the content or the path of a file.
+
+    The connection is closed once the response is read. If it could carry another request, `keep` is called instead.
+    """
     size = len(body) if isinstance(body, bytes) else os.path.getsize(body)
-    fields = {"Host": "localhost", **headers, "Content-Length": size, "Connection": "close"}
+    fields = {"Host": "localhost", **headers, "Content-Length": size, "Connection": "keep-alive" if keep else "close"}
     head = "".join([f"POST {path} HTTP/1.1\r\n", *(f"{name}: {value}\r\n" for name, value in fields.items()), "\r\n"])
     stream = io.BufferedReader(_SocketReader(connection), BLOCK_BYTES)
     try:
@@ -66,16 +75,20 @@ def post(connection: socket.socket, path: str, headers: Mapping[str, str], body:
     while line := stream.readline(BLOCK_BYTES).strip():
         name, _, value = line.decode("latin-1").partition(":")
         received[name.lower()] = value.strip()
-    return Response(int(start[1]), received.get("content-type", ""), _read_body(stream, received))
+    return Response(int(start[1]), received.get("content-type", ""), _read_body(stream, received, keep))
 
 
-def _read_body(stream: io.BufferedReader[Any], headers: Mapping[str, str]) -> Iterator[bytes]:
+def _read_body(
+    stream: io.BufferedReader[Any], headers: Mapping[str, str], keep: Callable[[], None] | None
+) -> Iterator[bytes]:
     with stream:
         if headers.get("transfer-encoding") == "chunked":
             while size := _read_chunk_size(stream):
                 yield _read_exactly(stream, size + 2)[:-2]
         elif headers.get("content-length", "").isdecimal():
             yield _read_exactly(stream, int(headers["content-length"]))
+            if keep and headers.get("connection") != "close":
+                stream.raw.release = keep
         else:
             yield stream.read()
 
@@ -95,10 +108,11 @@ def _read_exactly(stream: io.BufferedReader[Any], size: int) -> bytes:
 
 
 class _SocketReader(io.RawIOBase):
-    """The reading side of a socket, which it closes. The bare socket of `core.native` has no `makefile`."""
+    """The reading side of a socket, released on closing. The bare socket of `core.native` has no `makefile`."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
+        self.release = connection.close
 
     def readable(self) -> bool:
         return True
@@ -107,5 +121,5 @@ class _SocketReader(io.RawIOBase):
         return self._connection.recv_into(buffer)
 
     def close(self) -> None:
-        self._connection.close()
+        self.release()
         super().close()

@@ -19,6 +19,7 @@ _CALLS_AT_ONCE = 16
 
 def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
     """Pass messages to the server concurrently, until the input has ended and every request has its answer."""
+    client.idle_sockets = {}
     writing = threading.Lock()
     awaited: set[str] = set()
 

@@ -3,8 +3,11 @@
 import asyncio
 import json
 import re
+import shutil
+from contextlib import suppress
 
 import httpx2
+import psutil
 import pytest
 from anchorline.api.mcp.calls import call_tool
 from anchorline.api.mcp.messages import answer_message
@@ -182,6 +185,27 @@ def test_stdio_outlives_bad_lines_and_drops_a_cancelled_call(own_cli):
     replies.remove([{"jsonrpc": "2.0", "id": 2, "result": {}}])
     codes = [(reply["id"], reply["error"]["code"]) for reply in replies]
     assert sorted(codes, key=str) == [(1, -32601), (None, -32600), (None, -32700)]
+
+
+def test_stdio_follows_a_server_that_is_stopped_or_whose_home_is_deleted(own_cli, make_repo):
+    repo = make_repo("kept", FILES)
+
+    async def talk():
+        async with connect(own_cli, repo, "stdio") as client:
+            await use(client, "add_note", text="The bank wants cents")
+            own_cli.stop()
+            assert "cents" in await use(client, "list_notes")
+            assert "cents" in await use(client, "list_notes")
+            deleted = own_cli.server()
+            shutil.rmtree(own_cli.home)
+            await use(client, "add_note", text="Refunds take a fortnight")
+            with suppress(psutil.NoSuchProcess):
+                deleted.terminate()
+
+    asyncio.run(talk())
+    assert [note["text"] for note in own_cli(repo, "note", "list", "--json").json["notes"]] == [
+        "Refunds take a fortnight"
+    ]
 
 
 def test_the_error_for_bad_parameters_names_its_request(service):
