@@ -17,28 +17,15 @@ from ..service.home import Home
 from . import routes
 from .auth import sessions
 from .auth.authentication import Authenticator
-from .auth.dependencies import authenticate
-from .lifetime import Lifetime, LifetimeMiddleware
+from .dependencies import Lifetime, LifetimeMiddleware, authenticate
 from .openapi import openapi_document
-from .operations import routes as operations
 from .responses import error_response
 
 if TYPE_CHECKING:
     from ..worker.queue.remote_tasks import RemoteTasks
 
-# The operations take every name under /v1 that no earlier router has.
-ROUTERS = (
-    routes.uploads,
-    routes.control,
-    sessions.router,
-    operations.router,
-    routes.mcp,
-    routes.webhooks,
-    routes.workers,
-    routes.monitoring,
-    routes.description,
-    routes.dashboard,
-)
+# The operations take every name under /v1 that no earlier route has.
+ROUTERS = (sessions.router, routes.api, routes.monitoring, routes.dashboard)
 
 
 def create_app(

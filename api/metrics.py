@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
@@ -14,11 +13,9 @@ from ..memory.repositories.queued_jobs import JobState
 from ..service.home import Home
 from ..worker.queue.scheduler import JOB_KINDS
 
-if TYPE_CHECKING:
-    from ..worker.queue.remote_tasks import RemoteTasks
 
-
-def metrics_text(home: Home, remote: RemoteTasks | None) -> bytes:
+def metrics_text(home: Home, *, redis_is_up: bool | None) -> bytes:
+    """Return the metrics in Prometheus's format. `redis_is_up` is None for a server without workers."""
     registry, now = CollectorRegistry(), time.time()
     gauge = partial(Gauge, registry=registry)
     jobs = queued_jobs.every(home.database)
@@ -31,8 +28,8 @@ def metrics_text(home: Home, remote: RemoteTasks | None) -> bytes:
         pushes = [job.since for job in jobs if job.kind == "sync" and job.repository.id == watch.repository.id]
         up.labels(watch.repository.name).set(not watch.failures)
         lag.labels(watch.repository.name).set(now - min([now, *pushes]))
-    if remote:
+    if redis_is_up is not None:
         gauge("anchorline_workers", "Workers that are alive.").set(len(home.live_workers()))
-        gauge("anchorline_redis_up", "Whether Redis answers.").set(remote.reaches_redis())
+        gauge("anchorline_redis_up", "Whether Redis answers.").set(redis_is_up)
     ProcessCollector(registry=registry)
     return generate_latest(home.metrics.registry) + generate_latest(registry)

@@ -1,4 +1,4 @@
-"""The server process that holds a home."""
+"""The server process that holds a home, until it is stopped, idle or outdated."""
 
 from __future__ import annotations
 
@@ -10,22 +10,28 @@ import os
 import resource
 import socket
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from types import FrameType
 from typing import NoReturn
 
 import uvicorn
 
 from ..client.installation import build_id
+from ..client.local import socket_path
 from ..core.process import keep_private, share_arenas, start_logging
+from ..memory.db.database import STAGED_RESTORE
+from ..memory.repositories import watches
 from ..service.home import Home
 from ..worker.maintenance import start_background
 from .app import create_app
-from .lifetime import Lifetime, Server
+from .dependencies import Lifetime
 from .responses import as_reported, error_response
 
 _CLIENT_TIMEOUT_SECONDS = 1
 _OPEN_FILES = 8_192
+_TICKS_PER_SECOND = 10
 
 
 def run_server(
@@ -48,6 +54,7 @@ def run_server(
         create_app(home, lifetime, scheduler.remote_tasks, exposed=exposed),
         # httptools saves 0.3 ms a request but puts no limit on headers, so it is only for the owner's socket.
         http="httptools" if automatic else "h11",
+        timeout_keep_alive=3_600 if automatic else 5,  # The MCP relay keeps its connection between tool calls.
         loop="asyncio",
         ws="none",
         lifespan="off",
@@ -58,7 +65,7 @@ def run_server(
         server_header=False,
     )
     try:
-        Server(config, home, lifetime).run(list(listeners))
+        _Server(config, home, lifetime).run(list(listeners))
     finally:
         home.close()
         home.pool.close()
@@ -85,6 +92,36 @@ def refuse_waiting_clients(listener: socket.socket, error: Exception) -> None:
                 # Closing with a request unread would reset the connection.
                 while client.recv(1 << 16):
                     pass
+
+
+class _Server(uvicorn.Server):
+    """A uvicorn server that exits when its `Lifetime` says so."""
+
+    def __init__(self, config: uvicorn.Config, home: Home, lifetime: Lifetime) -> None:
+        super().__init__(config)
+        self._home = home
+        self._lifetime = lifetime
+        self._socket = socket_path(home.settings.home)
+
+    async def on_tick(self, counter: int) -> bool:
+        home, lifetime, now = self._home, self._lifetime, time.monotonic()
+        if lifetime.requests or home.background.unfinished():
+            lifetime.last_busy = now
+        idle = lifetime.automatic and now - lifetime.last_busy > max(home.settings.idle_seconds, 1)
+        if idle and watches.exist(home.database):
+            idle, lifetime.last_busy = False, now
+        # Without its socket, as when the home was deleted, nobody can reach or stop the server.
+        if idle or (counter % _TICKS_PER_SECOND == 0 and not os.path.exists(self._socket)):
+            lifetime.stop()
+        # The command that staged a restore may have been killed, and notes saved from here on would be lost.
+        if counter % _TICKS_PER_SECOND == 0 and not lifetime.ending and (home.path / STAGED_RESTORE).exists():
+            lifetime.stop(restart=True)
+        self.config.timeout_graceful_shutdown = lifetime.grace_seconds
+        return await super().on_tick(counter) or lifetime.ending
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.force_exit = self._lifetime.ending
+        self._lifetime.stop()
 
 
 def _is_not_cancellation(record: logging.LogRecord) -> bool:

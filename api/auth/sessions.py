@@ -13,9 +13,9 @@ from ...memory.access.credentials import CredentialKind
 from ...service.access.signing_in import Secret, limited_attempt, proven_user
 from ...service.context import RequestContext
 from ...service.rates import Repeated
+from ..dependencies import Context, read_body, run_in_thread
 from ..responses import json_response
 from .authentication import COOKIE
-from .dependencies import Context, read_body, run_in_thread
 
 router = APIRouter()
 

@@ -7,7 +7,7 @@ import os
 import re
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from difflib import get_close_matches
 from typing import Any
 
@@ -63,7 +63,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
         with (
             context.home.in_flight.counted(checked),
             waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.waits_long else limits.WAIT_SECONDS),
-            masking.collecting_notices() as notices,
+            nullcontext() if operation.read_only else masking.collecting_notices() as notices,
         ):
             answer = _run(context, operation, checked)
     except Exception as error:
@@ -71,7 +71,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
             _record_failure(context, operation, request, error)
         _hide_server_paths(context, error)
         raise
-    if notices and not operation.read_only and hasattr(answer, "notices"):
+    if notices and hasattr(answer, "notices"):
         answer.notices = masking.capped_notices(notices)
     _record_success(context, operation, request, answer)
     return answer

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 from anchorline.api.app import create_app
-from anchorline.api.lifetime import Lifetime
+from anchorline.api.dependencies import Lifetime
 from anchorline.core import limits
 from anchorline.service.rates import Rates
 from fastapi.routing import iter_route_contexts

@@ -10,7 +10,7 @@ import httpx
 import msgspec
 import uvicorn
 from anchorline.api.app import create_app
-from anchorline.api.lifetime import Lifetime
+from anchorline.api.dependencies import Lifetime
 from anchorline.api.operations.dispatch import dispatch
 from anchorline.client import Client, wire
 from anchorline.core.errors import AnchorlineError

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
 import pytest
+from anchorline.api import dependencies
 from anchorline.api.app import create_app
-from anchorline.api.auth import dependencies
-from anchorline.api.lifetime import Lifetime
+from anchorline.api.dependencies import Lifetime
 from anchorline.core import limits
 from anchorline.core.errors import Busy
 from anchorline.indexer import pool

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from anchorline.api.app import create_app
-from anchorline.api.lifetime import Lifetime
+from anchorline.api.dependencies import Lifetime
 from anchorline.graph.store import graph_store
 from anchorline.indexer.git import mirror
 from anchorline.indexer.git.objects import GitObjects

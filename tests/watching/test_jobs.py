@@ -78,25 +78,31 @@ def test_a_job_that_keeps_failing_is_listed_and_can_be_run_again(job_kind, call,
 
 def test_a_late_result_moves_no_branch_back(redis_server, service, scheduler, call, indexed, shop, add_caller):
     from anchorline.core.code import GraphUpdate
-    from anchorline.worker.queue.tasks import Message, QueueName, Result, connect_to_redis
+    from anchorline.worker.queue.remote_tasks import RemoteTasks
+    from anchorline.worker.queue.tasks import Message, QueueName, Result, Task, connect_to_redis
+    from msgspec import msgpack
     from rq import Queue
     from rq.serializers import JSONSerializer
 
     service.settings.redis_url = redis_server.url
-    remote = scheduler.remote_tasks
+    remote = scheduler.remote_tasks = RemoteTasks(service.home)
+
+    def send(step, worker, **fields):
+        return remote.answer(step, msgpack.encode(Message(worker, precise_version(), ticket, **fields)))
+
     queue = Queue(QueueName.FAST.value, connect_to_redis(redis_server.url), serializer=JSONSerializer)
     old = shop.head
     call("add_repository", url=shop, name="shop", poll_seconds=0)
     until(lambda: queue.count)
     ticket = queue.jobs[0].args[0]
-    assert remote.answer("claim", Message("slow", precise_version(), ticket)).commit == old
+    assert msgpack.decode(send("claim", "slow"), type=Task).commit == old
     with pytest.raises(NotFound):
-        remote.answer("claim", Message("second", precise_version(), ticket))
+        send("claim", "second")
 
     assert not call("status", "shop")["current"]
     head = add_caller(shop, "close_day")
     call("index", "shop")
-    remote.answer("end", Message("slow", precise_version(), ticket, result=Result(GraphUpdate([]))))
+    send("end", "slow", result=Result(GraphUpdate([])))
     drain(service.home)
     assert indexed() == {"main": head}
     assert [caller["name"] for caller in call("callers", "shop", symbol="tally")["callers"]] == ["close_day"]

@@ -143,6 +143,20 @@ def test_a_worker_replaces_a_queues_process_that_has_died(make_team, redis_serve
     until(lambda: team.indexed("shop") == shop.head)
 
 
+def test_the_processes_of_a_killed_worker_end_too(make_team):
+    parent = psutil.Process(make_team(workers=1).workers[0].running.pid)
+    until(lambda: len(parent.children()) == 2 and any(child.children() for child in parent.children()))
+    descendants = parent.children(recursive=True)
+    parent.kill()
+    until(lambda: not any(map(is_alive, descendants)))
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_rqs_own_command_can_do_a_task(make_team, redis_server, shop):
     team = make_team(workers=1)
     (worker,) = team.workers

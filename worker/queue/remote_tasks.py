@@ -79,22 +79,17 @@ class RemoteTasks:
         except RedisError:
             return False
 
-    def answer_encoded(self, step: str, body: bytes) -> bytes:
-        """Like `answer`, but from and to the bytes of an HTTP body."""
+    def answer(self, step: str, body: bytes) -> bytes:
+        """Answer one step of a worker. A ticket is good for one worker and one result; after that it is unknown."""
         try:
             message = msgpack.decode(body, type=Message)
         except (DecodeError, RecursionError, UnicodeError):
             raise InvalidInput("This is not a message from a worker of this version of Anchorline.") from None
-        answer = self.answer(step, message)
-        return answer if isinstance(answer, bytes) else msgpack.encode(answer)
-
-    def answer(self, step: str, message: Message) -> object:
-        """Answer one step of a worker. A ticket is good for one worker and one result; after that it is unknown."""
         if message.version != precise_version():
             raise Conflict("The worker and the server are different builds of Anchorline.", "Install the same on both.")
         now = self._home.workers_heard_at[message.worker] = time.monotonic()
         if step == "greet":
-            return None
+            return b""
         with self._claiming:
             ticket = self._tickets.get(message.ticket)
             if ticket is None or ticket.ended.is_set() or ticket.worker != ("" if step == "claim" else message.worker):
@@ -103,20 +98,18 @@ class RemoteTasks:
         task = ticket.task
         match step:
             case "claim":
-                return task
+                return msgpack.encode(task)
             case "trees":
                 mirror = self._home.mirror(repositories.get(self._home.database, task.repository))
                 return pack_trees(mirror, {task.commit, task.base or task.commit}, message.known)
             case "readers":
-                return ticket.base.readers(message.keys) if ticket.base else []
+                return msgpack.encode(ticket.base.readers(message.keys) if ticket.base else [])
             case "end":
                 ticket.outcome = message
                 ticket.ended.set()
-            case "beat":
-                pass
-            case _:
+            case _ if step != "beat":
                 raise NotFound(f"A task has no step called {step[:100]!r}.")
-        return None
+        return b""
 
     def _await(self, name: str, ticket: _Ticket, is_wanted: Callable[[], bool]) -> Message:
         """Keep the ticket on offer until a worker claims it, and return the message with which that worker ends it."""

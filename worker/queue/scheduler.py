@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...core.errors import AnchorlineError
@@ -66,15 +65,12 @@ class Scheduler:
         self._running: dict[int, QueuedJob] = {}
         self._polled: dict[int, tuple[float, float]] = {}
         self._recovered, self._next_poll = False, 0.0
-
-    @cached_property
-    def remote_tasks(self) -> RemoteTasks | None:
+        self.remote_tasks: RemoteTasks | None = None
         """The way to workers; None when the server does all the work itself."""
-        if not self._home.settings.redis_url:
-            return None
-        from .remote_tasks import RemoteTasks  # Redis and RQ are slow to import.
+        if home.settings.redis_url:
+            from . import remote_tasks  # Redis and RQ are slow to import.
 
-        return RemoteTasks(self._home)
+            self.remote_tasks = remote_tasks.RemoteTasks(home)
 
     def start(self) -> None:
         """Start the loop, which ends with the home's background work. It sleeps until a repository is watched."""
@@ -106,7 +102,7 @@ class Scheduler:
 
     def _start_due(self) -> None:
         """Start the due jobs, as far as the limits for their kinds and repositories allow."""
-        database, has_workers = self._home.database, bool(self._home.settings.redis_url)
+        database = self._home.database
         # Copied before the jobs are read: a job that is not running by then has recorded how it ended.
         running = dict(self._running)
         with database.write():  # Waits for the transaction that woke us.
@@ -117,7 +113,7 @@ class Scheduler:
         kept_waiting = False
         for job in sorted(due, key=_priority):
             kind = JOB_KINDS[job.kind]
-            if kind.heavy and has_workers:
+            if kind.heavy and self.remote_tasks:
                 is_free = kinds[job.kind] < _WAITING_AT_ONCE
             else:
                 # The jobs of one repository may all be waiting for its lock, so they get half of the slots at most.

@@ -1,4 +1,4 @@
-"""What a request is granted: a caller, a context with that caller's rights, a body of limited size, and a thread.
+"""Admission of a request: the server must not be ending, and grants it a caller, a context, a body and a thread.
 
 Dependencies are `async`, because FastAPI would run a plain function in a thread of its own.
 """
@@ -7,24 +7,79 @@ from __future__ import annotations
 
 import asyncio
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
-from starlette.types import Scope
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ...core import limits
-from ...core.errors import Busy, LimitExceeded
-from ...memory.access.caller import NOBODY, OWNER, Caller
-from ...service.context import RequestContext
-from .authentication import HEALTH_PATHS, Authenticator
+from ..client.connection import BUILD_HEADER, RETIRING
+from ..core import limits
+from ..core.errors import Busy, LimitExceeded, Unavailable
+from ..memory.access.caller import NOBODY, OWNER, Caller
+from ..service.context import RequestContext
+from .auth.authentication import HEALTH_PATHS, Authenticator
+from .responses import error_response
 
 T = TypeVar("T")
 
+_GRACE_SECONDS = 5
 # A thread starts only when none is idle, so nothing ever queues behind requests that wait.
 _threads = ThreadPoolExecutor(limits.REQUESTS_AT_ONCE, "request")
 _free_threads = threading.Semaphore(limits.REQUESTS_AT_ONCE)
+
+
+class ShuttingDown(Unavailable):
+    code = RETIRING
+
+
+@dataclass
+class Lifetime:
+    """The state that decides when a server exits, shared by its routes and its main loop."""
+
+    build: str
+    automatic: bool
+    """Whether a client started the server. Only such a server exits when idle, or makes way for another version."""
+    url: str = ""
+    """Where a browser on this machine reaches the server. Empty when it has only its socket."""
+    requests: int = 0
+    last_busy: float = field(default_factory=time.monotonic)
+    ending: bool = False
+    restarts: bool = False
+    grace_seconds: int | None = None
+    """How long unfinished requests may take once the server is ending; None for as long as they need."""
+
+    def stop(self, *, restart: bool = False) -> None:
+        """Begin to shut down. An automatic server does not restart, since the next client starts one."""
+        self.ending, self.grace_seconds = True, _GRACE_SECONDS
+        self.restarts |= restart and not self.automatic
+
+
+@dataclass
+class LifetimeMiddleware:
+    """ASGI middleware that counts the requests under way, and refuses new ones once the server is ending."""
+
+    app: ASGIApp
+    lifetime: Lifetime
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        lifetime = self.lifetime
+        client_build = Headers(scope=scope).get(BUILD_HEADER, lifetime.build)
+        if client_build != lifetime.build and lifetime.automatic and came_by_socket(scope):
+            lifetime.ending = True
+        if lifetime.ending:
+            refusal = error_response(ShuttingDown("The server is shutting down.", "Try again."))
+            return await refusal(scope, receive, send)
+        lifetime.requests += 1
+        try:
+            await self.app(scope, receive, send)
+        finally:
+            lifetime.requests -= 1
+            lifetime.last_busy = time.monotonic()
 
 
 async def authenticate(request: Request) -> Caller:
