@@ -18,7 +18,6 @@ from .access.accounts import person_of
 from .access.caller import PERSONAL
 from .db.database import Database
 from .masking import masking
-from .masking.masking import find_sections
 from .notes import notes, writing
 from .notes.notes import Actor, Kind, Note, Origin
 from .notes.times import iso_time, parse_time
@@ -264,7 +263,7 @@ def _attributed(turn: Turn) -> list[Turn]:
     if not typed:
         return [replace(turn, role="system")]
     # The added part may lie inside a private section, so it is kept only if the turn has none.
-    if added and find_sections(turn.text) == ([], []):
+    if added and masking.find_sections(turn.text) == ([], []):
         return [replace(turn, text=typed), replace(turn, id=f"{turn.id}+", role="system", text=added)]
     return [replace(turn, text=typed)]
 

@@ -115,12 +115,8 @@ def end(database: Database, account: int) -> list[str]:
     with database.write() as connection:
         connection.execute(f"DELETE FROM passes WHERE account IN {_WITH_ITS_TOKENS}", values)
         connection.execute(f"DELETE FROM grants WHERE account IN {_WITH_ITS_TOKENS}", values)
-        ended = connection.execute(
-            "UPDATE accounts SET ended_at = :now, password = NULL"
-            f" WHERE id IN {_WITH_ITS_TOKENS} AND ended_at IS NULL RETURNING name",
-            values,
-        )
-        return sorted(name for (name,) in ended)
+        ending = f"UPDATE accounts SET ended_at = :now, password = NULL WHERE id IN {_WITH_ITS_TOKENS}"
+        return sorted(name for (name,) in connection.execute(f"{ending} AND ended_at IS NULL RETURNING name", values))
 
 
 def caller_of(database: Database, account: int | None) -> Caller | None:
@@ -154,11 +150,10 @@ def person_of(database: Database) -> str:
 
 def without_others_personal(database: Database) -> Caller:
     """Return an admin who reads, of the personal namespaces, only their own and those shared with them."""
-    caller = database.caller
     user = find(database, person := person_of(database))
     shared = grants_of(database, [EVERY_USER, *([user.id] if user else [])])
     reads = NameSet.of(["*", *shared.read, *shared.write]) | personal_namespaces(person)
-    return replace(caller, reads=reads)
+    return replace(database.caller, reads=reads)
 
 
 def grant(database: Database, account: int, given: Grants) -> None:
@@ -191,9 +186,8 @@ def _own_rights(database: Database, account: Account) -> Caller:
         return Caller(account.name, role, EVERYTHING, EVERYTHING, EVERYTHING, account.id, is_token)
     given = grants_of(database, [account.id] if is_token else [account.id, EVERY_USER])
     writes = NameSet.of(given.write) | (NameSet() if is_token else personal_namespaces(account.name))
-    return Caller(
-        account.name, role, NameSet.of(given.read) | writes, writes, NameSet.of(given.repos), account.id, is_token
-    )
+    reads = NameSet.of(given.read) | writes
+    return Caller(account.name, role, reads, writes, NameSet.of(given.repos), account.id, is_token)
 
 
 def _add(

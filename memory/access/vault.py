@@ -61,7 +61,5 @@ def _publish(path: Path, key: bytes) -> None:
 
 
 def _wrong_key(path: Path) -> Unavailable:
-    return Unavailable(
-        f"The server's {path.name} is missing, damaged, or not the key that its secrets were stored with.",
-        "Restore that file from a backup, or enter the secrets again.",
-    )
+    message = f"The server's {path.name} is missing, damaged, or not the key that its secrets were stored with."
+    return Unavailable(message, "Restore that file from a backup, or enter the secrets again.")

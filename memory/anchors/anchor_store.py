@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ...anchors.model import Grade, Place, State, Step, Trail, Verdict, Version
 from ...core.errors import Conflict
@@ -40,8 +40,6 @@ URGENCY = (
 )
 Blobs = Callable[[Collection[str]], Mapping[str, str]]
 """A function that returns the blob that one commit has at each of some paths, leaving out those that it lacks."""
-
-_PLACE = msgspec.json.Decoder(Place)
 
 _OF_NOTE = "anchor IN (SELECT id FROM anchors WHERE note = ?)"
 _POSITION_COLUMNS = {
@@ -76,15 +74,6 @@ class Use(Struct, frozen=True):
     version: Version
 
 
-class _CodeText(Struct):
-    """Every field of a `Version` but its place, which changes far more often."""
-
-    fields: dict[str, object]
-
-    def at(self, place: Place) -> Version:
-        return msgspec.convert(self.fields | {"place": place}, Version)
-
-
 class Position(Struct, frozen=True, omit_defaults=True):
     """An anchor at one commit. It is stored, so fields may be added but never renamed."""
 
@@ -116,7 +105,7 @@ class Position(Struct, frozen=True, omit_defaults=True):
         return None if self.state in ABSENT else self.last_place
 
 
-_POSITION = msgspec.json.Decoder(Position)
+_PLACE, _POSITION = msgspec.json.Decoder(Place), msgspec.json.Decoder(Position)
 
 
 class Review(Struct, frozen=True):
@@ -150,7 +139,7 @@ def detach(database: Database, anchor: int, at: float | None = None) -> None:
     """Mark an anchor as detached from its note, and drop its positions. Its vouches stay."""
     with database.write() as connection:
         connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (at or time.time(), anchor))
-        for table in ("anchor_paths", "sightings", "absences"):
+        for table in _POSITION_COLUMNS:
             connection.execute(f"DELETE FROM {table} WHERE anchor = ?", (anchor,))
 
 
@@ -158,30 +147,21 @@ def add_vouch(
     database: Database, anchor: int, note: Note, version: Version, uses: Sequence[Use], origin: VouchOrigin, author: str
 ) -> int:
     """Record that `author` vouches for the note's current text against this code. Return the vouch's id."""
+    return insert_vouch(database, anchor, Vouch(0, note.version, version, origin, author, time.time()), uses)
+
+
+def insert_vouch(database: Database, anchor: int, vouch: Vouch, uses: Sequence[Use]) -> int:
+    """Store a vouch under a new id, and return that id."""
     with database.write() as connection:
-        code = save_text(connection, version)
-        return insert_vouch(connection, anchor, note.version, version.place, code, uses, origin, author, time.time())
-
-
-def insert_vouch(
-    connection: sqlite3.Connection,
-    anchor: int,
-    note_version: int,
-    place: Place,
-    code: int,
-    uses: Sequence[Use],
-    origin: VouchOrigin,
-    author: str,
-    at: float,
-) -> int:
-    ((vouch,),) = connection.execute(
-        "INSERT INTO vouches (anchor, note_version, place, code, branch, commit_id, draft, author, at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        (anchor, note_version, encoded(place), code, origin.branch, origin.commit, origin.draft, author, at),
-    )
-    rows = [(vouch, use.blob, encoded(use.version.place), save_text(connection, use.version)) for use in uses]
-    connection.executemany("INSERT INTO vouch_uses VALUES (?, ?, ?, ?)", rows)
-    return vouch
+        code = (encoded(vouch.version.place), save_text(connection, vouch.version))
+        ((number,),) = connection.execute(
+            "INSERT INTO vouches (anchor, note_version, place, code, branch, commit_id, draft, author, at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (anchor, vouch.note_version, *code, *astuple(vouch.origin), vouch.author, vouch.at),
+        )
+        rows = [(number, use.blob, encoded(use.version.place), save_text(connection, use.version)) for use in uses]
+        connection.executemany("INSERT INTO vouch_uses VALUES (?, ?, ?, ?)", rows)
+        return number
 
 
 def vouches_of(database: Database, anchors: Iterable[int]) -> dict[int, list[Vouch]]:
@@ -190,7 +170,7 @@ def vouches_of(database: Database, anchors: Iterable[int]) -> dict[int, list[Vou
     rows = database.rows(f"SELECT * FROM vouches WHERE anchor IN {EACH} ORDER BY id DESC", listed(anchors))
     texts = _load_texts(database, {row["code"] for row in rows})
     for row in rows:
-        version = texts[row["code"]].at(_PLACE.decode(row["place"]))
+        version = _version_at(texts[row["code"]], _PLACE.decode(row["place"]))
         origin = VouchOrigin(row["branch"], row["commit_id"], row["draft"])
         found[row["anchor"]].append(Vouch(row["id"], row["note_version"], version, origin, row["author"], row["at"]))
     return found
@@ -207,7 +187,8 @@ def uses_of(database: Database, anchors: Iterable[int]) -> dict[int, list[tuple[
     rows = database.rows(f"{query} WHERE anchor IN {EACH} ORDER BY vouch DESC", listed(anchors))
     texts = _load_texts(database, {row["code"] for row in rows})
     return grouped(
-        (anchor, (vouch, Use(blob, texts[code].at(_PLACE.decode(place))))) for anchor, vouch, blob, place, code in rows
+        (anchor, (vouch, Use(blob, _version_at(texts[code], _PLACE.decode(place)))))
+        for anchor, vouch, blob, place, code in rows
     )
 
 
@@ -370,14 +351,13 @@ def save_positions(database: Database, repository: int, branch: str, positions: 
 
 def with_text(database: Database, positions: Iterable[Position]) -> list[Position]:
     """Return the positions with the text of their code loaded."""
-    positions = list(positions)
-    texts = _load_texts(database, {position.code for position in positions})
-    return [
-        replace(position, trail=replace(position.trail, version=texts[position.code].at(position.last_place)), code=0)
-        if position.code
-        else position
-        for position in positions
-    ]
+    loaded = list(positions)
+    texts = _load_texts(database, {position.code for position in loaded})
+    for index, position in enumerate(loaded):
+        if position.code:
+            trail = replace(position.trail, version=_version_at(texts[position.code], position.last_place))
+            loaded[index] = replace(position, trail=trail, code=0)
+    return loaded
 
 
 def nearest_review(database: Database, repository: Repository, branch: str) -> Review | None:
@@ -435,9 +415,14 @@ def restore_anchors(database: Database, copy: AnchorsCopy) -> None:
         connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (note.repository, note.id))
 
 
-def _load_texts(database: Database, codes: Iterable[int]) -> dict[int, _CodeText]:
+def _load_texts(database: Database, codes: Iterable[int]) -> dict[int, dict[str, object]]:
+    """Return the stored code by id: every field of a `Version` but its place, which changes far more often."""
     rows = database.rows(f"SELECT id, content FROM code_texts WHERE id IN {EACH}", listed(codes))
-    return {code: _CodeText(msgspec.json.decode(zlib.decompress(content))) for code, content in rows}
+    return {code: msgspec.json.decode(zlib.decompress(content)) for code, content in rows}
+
+
+def _version_at(fields: dict[str, object], place: Place) -> Version:
+    return msgspec.convert(fields | {"place": place}, Version)
 
 
 def _without_text(connection: sqlite3.Connection, position: Position) -> Position:

@@ -13,7 +13,6 @@ import tarfile
 import tempfile
 import time
 import zlib
-from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import Row
@@ -127,12 +126,10 @@ def damage_in(database_file: Path) -> str:
 
 def live_accounts(database_file: Path) -> tuple[list[str], list[str]]:
     """Return the names of the tokens that work, and of the users."""
-    query = (
-        "SELECT name FROM accounts WHERE kind = ? AND ended_at IS NULL AND coalesce(expires_at > ?, 1) ORDER BY name"
-    )
+    query = "SELECT name FROM accounts WHERE kind = ? AND ended_at IS NULL AND coalesce(expires_at > ?, 1)"
     with closing(sqlite3.connect(database_file, 30)) as connection:
         tokens, users = (
-            [name for (name,) in connection.execute(query, (kind, time.time()))]
+            [name for (name,) in connection.execute(f"{query} ORDER BY name", (kind, time.time()))]
             for kind in (AccountKind.TOKEN, AccountKind.USER)
         )
     return tokens, users
@@ -188,7 +185,10 @@ def _carry_over_revocations(replaced: Path, restored: Database) -> None:
         _keep_accounts_ended(restored, pairs)
         _keep_rights_narrowed(restored, replaced, [(now, then) for now, then in pairs if then])
         _keep_safeguards(restored, replaced)
-        _decline_erasures(restored, _salvaged_rows(replaced, "erasures") or ())
+        # The next `sync` would otherwise erase the restored notes again.
+        for erasure in _salvaged_rows(replaced, "erasures") or ():
+            if note := notes.with_id(restored, erasure["public_id"]):
+                erasing.decline(restored, note.id, Actor(OWNER_NAME, "restore"), erasure["at"])
 
 
 def _salvaged_rows(database_file: Path, table: str) -> list[Row] | None:
@@ -203,14 +203,13 @@ def _salvaged_rows(database_file: Path, table: str) -> list[Row] | None:
 
 def _keep_accounts_ended(restored: Database, pairs: list[tuple[Row, Row | None]]) -> None:
     columns = ("kind", "name", "role", "created_at", "expires_at", "ended_at")
-    with restored.write() as connection:
-        for now, then in pairs:
-            if now["ended_at"] and then:
-                accounts.end(restored, then["id"])
-            elif now["ended_at"]:
-                # It is kept as ended, since a later backup that has it may be restored next.
-                query = f"INSERT INTO accounts ({', '.join(columns)}) VALUES (?, ?, ?, ?, ?, ?)"
-                connection.execute(query, [now[column] for column in columns])
+    for now, then in pairs:
+        if now["ended_at"] and then:
+            accounts.end(restored, then["id"])
+        elif now["ended_at"]:
+            # It is kept as ended, since a later backup that has it may be restored next.
+            query = f"INSERT INTO accounts ({', '.join(columns)}) VALUES (?, ?, ?, ?, ?, ?)"
+            restored.execute(query, *(now[column] for column in columns))
 
 
 def _keep_rights_narrowed(restored: Database, replaced: Path, pairs: list[tuple[Row, Row]]) -> None:
@@ -244,10 +243,3 @@ def _keep_safeguards(restored: Database, replaced: Path) -> None:
             connection.execute(query, (now["mode"], now["name"], listed(modes[: modes.index(now["mode"])])))
         patterns = [(row["name"], row["pattern"]) for row in _salvaged_rows(replaced, "secret_patterns") or ()]
         connection.executemany("REPLACE INTO secret_patterns VALUES (?, ?)", patterns)
-
-
-def _decline_erasures(restored: Database, erasures: Iterable[Row]) -> None:
-    """Decline the erasures of restored notes, which the next `sync` would otherwise carry out again."""
-    for erasure in erasures:
-        if note := notes.with_id(restored, erasure["public_id"]):
-            erasing.decline(restored, note.id, Actor(OWNER_NAME, "restore"), erasure["at"])

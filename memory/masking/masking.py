@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,7 +15,7 @@ from msgspec import Meta, UnsetType
 
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded, NotFound
-from ..db.database import Database
+from ..db.database import Database, grouped
 from .scanner import MASK, find_secrets, merged
 from .values import Secret
 
@@ -284,9 +283,7 @@ def _fenced_blocks(text: str) -> Iterator[Span]:
 
 def _code_spans(text: str, paragraph: Span) -> Iterator[Span]:
     runs = [run.span() for run in _BACKTICKS.finditer(text, *paragraph)]
-    starts_by_length: dict[int, list[int]] = defaultdict(list)
-    for start, end in runs:
-        starts_by_length[end - start].append(start)
+    starts_by_length = grouped((end - start, start) for start, end in runs)
     index = 0
     while index < len(runs):
         start, end = runs[index]

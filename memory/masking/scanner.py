@@ -275,9 +275,8 @@ def _in_authorization(text: Text) -> Iterator[Secret]:
             found = look >= Look.MIXED and not compiled("[a-z_]+=[^=]").match(chars)
         else:
             padded = literal != "basic " or (len(chars) % 4 == 0 and not chars.islower())
-            found = (
-                look is Look.RANDOM and len(chars) >= 12 and padded and (bool(scheme) or "=" not in chars.rstrip("="))
-            )
+            is_value = bool(scheme) or "=" not in chars.rstrip("=")
+            found = look is Look.RANDOM and len(chars) >= 12 and padded and is_value
         if found:
             done = end_of(text, Value(value.start(), value.start() + len(chars), chars, ""))
             yield Secret(value.start(), done, "authorization")
@@ -579,9 +578,8 @@ def _syntax_of_bare(text: Text, name: _Name, between: str, value: Value, after: 
         # A capital starts a type, or a description.
         alone = compiled(_LINE_START).fullmatch(name.before) or between.endswith("* ")
         return Syntax.LINE if alone and not value.chars[0].isupper() else Syntax.OPEN
-    in_section = compiled(r"(?m)^\[[\w .:-]+\]\r?\n(?:[\w .-]+=.*\n)*\Z").search(
-        text.chars[max(value.start - 300, 0) : value.start].rpartition("\n")[0] + "\n"
-    )
+    above = text.chars[max(value.start - 300, 0) : value.start].rpartition("\n")[0] + "\n"
+    in_section = compiled(r"(?m)^\[[\w .:-]+\]\r?\n(?:[\w .-]+=.*\n)*\Z").search(above)
     return Syntax.LINE if in_section and not name.before else Syntax.OPEN
 
 
@@ -591,21 +589,14 @@ def _is_tight_literal(name: _Name, value: Value, after: str) -> bool:
         return True
     if compiled(r"[\w.]*[(\[]|[a-z]+\.[A-Za-z_]").match(value.chars) or value.chars.startswith(("$", "@", ":")):
         return False
-    if (
-        compiled(r"(?:^| )\w+=\S+ $").search(name.before)
-        and not after.startswith((",", ")"))
-        and ", " not in name.before
-    ):
+    is_argument = after.startswith((",", ")"))
+    if compiled(r"(?:^| )\w+=\S+ $").search(name.before) and not is_argument and ", " not in name.before:
         return True  # One of a row of settings, as in libpq's connection strings.
     if name.chars.startswith("-") or name.before.endswith(("?", "&", "&amp;")):
         return True
     if name.chars.isupper() and not name.before.endswith("("):
         return True
-    if (
-        after.startswith((",", ")"))
-        or name.before.rstrip().endswith(("(", ","))
-        or name.chars.startswith(("self.", "this."))
-    ):
+    if is_argument or name.before.rstrip().endswith(("(", ",")) or name.chars.startswith(("self.", "this.")):
         return False
     return bool(compiled(r"[^\W_A-Z]+|.*[^A-Za-z_].*").fullmatch(value.chars)) and "_" not in value.chars
 

@@ -158,6 +158,11 @@ _CODE = (
     r"[-&*!@$:#~+(\[{]*[A-Za-z_]\w*(?:(?:[?!]?\.|::|->|#(?=[a-z]{3}))[\w$]+)*!?(?:[(\[{<].*|[?!)\]}]*|=.*)"
     r"|[(\[{/].*|[A-Za-z_][\w.]*(?:(?:[+|&*?,;:]+|[=!]=+)[A-Za-z_][\w.]*)+(?:[(\[].*)?"
 )
+# A call, a subscript or an attribute, however short and odd its names.
+_CALL = (
+    r"[&*$@]?[a-z_][a-z0-9_]*(?:(?:\.|::|->)[A-Za-z_]\w*)*[(\[].*|[a-z_]+(?:(?:\.|::|->)[a-z_]+\d*)+"
+    r"|[A-Z]+(?:_[A-Z]+)+\W.*"
+)
 # Terms with digits in them, which are words all the same.
 _TERM = (
     r"(?:(?<![A-Za-z])|(?<=[a-z]{3})(?=[A-Z]))(?i:sha-?(?:1|2|3|224|256|384|512)|md[45]|base-?(?:16|32|58|62|64)(?:url)?|b64|utf-?(?:8|16|32)|latin-?1"
@@ -212,7 +217,7 @@ def look_of(value: str, may_be_code: bool = False) -> Look:
         return Look.NONE  # Prose, in a script that has no spaces to end a value.
     if " " in value:
         return _look_of_phrase(value)
-    if is_random(value) and not (may_be_code and _is_call(value) and not is_scrambled(value)):
+    if is_random(value) and not (may_be_code and compiled(_CALL).fullmatch(value) and not is_scrambled(value)):
         return Look.RANDOM
     if compiled(_PATH).fullmatch(value) or compiled(_VARIABLE).fullmatch(value):
         return Look.NONE
@@ -233,10 +238,8 @@ def is_composed(value: str) -> bool:
         return False
     if compiled(r"[A-Z][a-z]+\d+[!#@]*").fullmatch(value):
         return PLACEHOLDER_WORDS.isdisjoint(letters)
-    is_name = not (PASSWORD_WORDS | CREDENTIAL_WORDS).isdisjoint(letters)
-    return not is_name and any(
-        len(word) > 3 and word not in PLACEHOLDER_WORDS and not _is_ordinary(word) for word in letters
-    )
+    uncommon = (word for word in letters if len(word) > 3 and word not in PLACEHOLDER_WORDS and not _is_ordinary(word))
+    return (PASSWORD_WORDS | CREDENTIAL_WORDS).isdisjoint(letters) and any(uncommon)
 
 
 def is_random(value: str) -> bool:
@@ -298,16 +301,6 @@ def _without_punctuation(chars: str) -> str:
         if chars[end] in unopened:
             unopened[chars[end]] -= 1
     return chars if chars.endswith("...") else chars[:end].removesuffix("**")
-
-
-def _is_call(value: str) -> bool:
-    """Return whether a value is a call, a subscript or an attribute, however short and odd its names."""
-    return bool(
-        compiled(
-            r"[&*$@]?[a-z_][a-z0-9_]*(?:(?:\.|::|->)[A-Za-z_]\w*)*[(\[].*|[a-z_]+(?:(?:\.|::|->)[a-z_]+\d*)+"
-            r"|[A-Z]+(?:_[A-Z]+)+\W.*"
-        ).fullmatch(value)
-    )
 
 
 def _is_code(value: str) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
+
 # For each letter, those that commonly follow it. These pairs are 96% of all in English technical writing.
 COMMON_PAIRS = frozenset(
     row[0] + letter
@@ -57,9 +59,6 @@ ORDINARY_WORDS = frozenset(
     bcrypt scrypt argon pbkdf sha md hmac aes rsa ascii hex utf unicode uuid guid opaque
     """.split()
 )
-
-
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
 
 
 def split_words(name: str) -> list[str]:

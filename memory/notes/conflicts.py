@@ -207,11 +207,8 @@ def detect_restored(database: Database, note: Note, winner: int | None) -> None:
 def winner_over(database: Database, note: Note) -> int | None:
     """Return the note that superseded this one by winning a conflict with it."""
     acts = notes.acts(database, note.superseded_by) if note.superseded_by else []
-    has_lost = any(
-        act.action == Action.RESOLVED and act.detail.startswith("over ") and note.public_id in act.detail
-        for act in acts
-    )
-    return note.superseded_by if has_lost else None
+    wins = (act.detail for act in acts if act.action == Action.RESOLVED and act.detail.startswith("over "))
+    return note.superseded_by if any(note.public_id in detail for detail in wins) else None
 
 
 def store_if_newer(database: Database, note: int, other: int, row: ConflictRow) -> bool:
@@ -232,17 +229,15 @@ def reopen(database: Database, note: int, other: int, state: ConflictState, reas
 
 def forget_reasons(database: Database, note: int) -> None:
     """Replace the reasons of the note's conflicts, because they quote its text."""
-    database.execute(
-        "UPDATE conflicts SET reason = 'they differ' WHERE state = 'found' AND (earlier = ?1 OR later = ?1)", note
-    )
+    query = "UPDATE conflicts SET reason = 'they differ' WHERE state = 'found' AND (earlier = ?1 OR later = ?1)"
+    database.execute(query, note)
 
 
 def rivals(database: Database, of: Iterable[int]) -> dict[int, list[Rival]]:
     """Return, for each note that holds, the notes of its namespace that hold and are in conflict with it."""
     side = (
         "SELECT own.id, other.id, other.public_id, other.text, reason, other.version, other.task_state, other.owner"
-        " FROM conflicts"
-        " CROSS JOIN notes AS own ON own.id = {0} CROSS JOIN notes AS other ON other.id = {1}"
+        " FROM conflicts CROSS JOIN notes AS own ON own.id = {0} CROSS JOIN notes AS other ON other.id = {1}"
         f" WHERE {{0}} IN {EACH} AND own.namespace = other.namespace AND {notes.holding('own')}"
         f" AND {notes.holding('other')} AND state != 'settled'"
     ).format
@@ -258,7 +253,7 @@ def in_conflict(database: Database) -> list[int]:
 
 
 def resolve(database: Database, winner: int, actor: Actor) -> list[int]:
-    """Have the winner supersede its rivals, pinned or not, and return them."""
+    """Supersede the winner's rivals, pinned or not, and return them."""
     with database.write():
         note, losers = _disputed(database, winner)
         for loser in losers:

@@ -116,9 +116,8 @@ def name_for_file(database: Database, namespace: str, name: str, location: str) 
     folders = [folder for folder in location.removesuffix(name).split("/") if folder]
     for count in range(len(folders) + 1):
         longer = "/".join([*folders[len(folders) - count :], name])
-        if not any(
-            note.file for column in ("key", "session") for note in _holding(database, namespace, column, longer)
-        ):
+        namesakes = _holding(database, namespace, "key", longer) + _holding(database, namespace, "session", longer)
+        if not any(note.file for note in namesakes):
             return longer
     return distinct_name(file, name)
 

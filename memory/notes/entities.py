@@ -67,7 +67,6 @@ _DATE = rf"(?:(?:(\d\d?) )?({'|'.join(_MONTHS)}) (?:(\d\d?),? )?)?((?:19|20)\d\d
 _SINCE = re.compile(rf"\b(?:since|from|as of) {_DATE}", re.IGNORECASE)
 _UNTIL = re.compile(rf"(?:\buntil|\btill|\d to) {_DATE}", re.IGNORECASE)
 _PHRASE_WORDS = 3
-
 _SUGGESTED_FROM = 5_000
 
 
@@ -181,16 +180,15 @@ def relations_of(database: Database, name: str, namespace: str) -> list[HeldRela
         f" WHERE (subject = ?1 OR object = ?1) AND {_visible(database)} ORDER BY since, relations.id"
     )
     found: list[HeldRelation] = []
-    standing: dict[tuple[str, str, str], list[HeldRelation]] = {}
-    rows = database.rows(query, name.casefold(), namespace)
-    for subject, predicate, other, since, note, *ends in rows:
+    unended: dict[tuple[str, str, str], list[HeldRelation]] = {}
+    for subject, predicate, other, since, note, *ends in database.rows(query, name.casefold(), namespace):
         until = min((end for end in ends if end is not None), default=None)
         triple = (subject.casefold(), predicate.removeprefix(ENDED), other.casefold())
         if not predicate.startswith(ENDED):
             found.append(HeldRelation(subject, predicate, other, since, until, note))
-            standing.setdefault(triple, []).append(found[-1])
+            unended.setdefault(triple, []).append(found[-1])
         elif until is None or until > time.time():
-            for earlier in standing.pop(triple, ()):
+            for earlier in unended.pop(triple, ()):
                 earlier.until = min(since, earlier.until or since)
     return found
 

@@ -30,11 +30,9 @@ from .times import iso_time
 
 Rewrite = Callable[[str], str]
 
-_CODE_IN_USE = " UNION ".join(
-    f"SELECT code FROM {table}" for table in ("vouches", "vouch_uses", "sightings", "absences")
-)
+_TABLES_WITH_CODE = ("vouches", "vouch_uses", "sightings", "absences")
+_CODE_IN_USE = " UNION ".join(f"SELECT code FROM {table}" for table in _TABLES_WITH_CODE)
 _ERASED = "[masked erased]"
-
 _Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 
 _OTHER_TEXTS = [
@@ -47,7 +45,6 @@ _OTHER_TEXTS = [
 """Tables and columns, apart from those of notes, that hold what users or agents wrote."""
 
 _ROWS_AT_ONCE = 2_000
-
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n`]+")
 _FEWEST_WORDS = 3
 
@@ -132,7 +129,7 @@ def was_erased(database: Database, namespace: str, public_id: str) -> bool:
 
 
 def record_erasure(database: Database, namespace: str, erasure: Erasure, *, renew: bool = False) -> None:
-    """Keep `sync` from bringing the note here, and have it pass the erasure on. `renew` replaces an earlier one."""
+    """Store an erasure, which `sync` passes on and which keeps the note away. `renew` replaces an earlier one."""
     with database.write() as connection:
         row = (notes.ensure_namespace(database, namespace), erasure.id)
         connection.execute("INSERT OR IGNORE INTO erased_notes VALUES (?, ?)", row)
@@ -149,7 +146,7 @@ def withdraw_erasure(database: Database, note: int, actor: Actor) -> None:
 
 
 def decline(database: Database, note: int, actor: Actor, at: str, what: str = "to keep it erased") -> None:
-    """Have every server that gets the note ignore the erasure or redaction of that time."""
+    """Record a refusal, so that every server that gets the note ignores the erasure or redaction dated `at`."""
     if not is_declined(database, note, at):
         notes.record(database, note, Action.DECLINED, actor, what, covers=[at])
 
@@ -199,9 +196,8 @@ def preview_redaction(database: Database, name: str, pattern: str) -> tuple[list
     def mask(text: str) -> str:
         return masking.mask_with(own, text).text
 
-    owners = [
-        owner for column in _columns(mask, mask) for rows in _affected(database, column) for _, owner, _, _ in rows
-    ]
+    batches = (rows for column in _columns(mask, mask) for rows in _affected(database, column))
+    owners = [owner for rows in batches for _, owner, _, _ in rows]
     return sorted(set(filter(None, owners))), owners.count(None)
 
 
@@ -212,9 +208,8 @@ def _with_copies(database: Database, named: dict[int, Note], with_history: bool)
         related = _copies_of(database, note)
         if with_history and note.key is not None and note.superseded_at is None:
             related += notes.earlier_values(database, note)
-        erasable = [
-            other for other in related if may_erase(database, other) and not _has_own_text(database, other, note)
-        ]
+        allowed = (other for other in related if may_erase(database, other))
+        erasable = [other for other in allowed if not _has_own_text(database, other, note)]
         for copy in (*erasable, *transcripts.shared_copies(database, note)):
             if copy.id not in doomed:
                 doomed[copy.id] = copy
@@ -224,7 +219,7 @@ def _with_copies(database: Database, named: dict[int, Note], with_history: bool)
 
 
 def _requote(database: Database, turns: Iterable[Note], rewrite: Rewrite, actor: Actor) -> None:
-    """Have summaries quote these turns as `rewrite` gives them. A quotation may end in the middle of a secret."""
+    """Rewrite the quotations of these turns in summaries. A quotation may end in the middle of a secret."""
     quotes: dict[transcripts.Conversation, dict[str, str]] = defaultdict(dict)
     for turn in turns:
         if turn.session and transcripts.role_of(turn):
@@ -258,6 +253,7 @@ def _columns(text: Rewrite, label: Rewrite) -> list[_Column]:
 def _rewrite(
     database: Database, columns: list[_Column], actor: Actor, only: list[int] | None = None
 ) -> tuple[list[int], int]:
+    """Rewrite the columns, and what is derived from them. Return the changed notes, and the number of other texts."""
     changed: set[int] = set()
     others = 0
     for column in columns:
@@ -269,7 +265,9 @@ def _rewrite(
             with database.write() as connection:
                 connection.executemany(query, [(new, row, old) for row, _, old, new in rows])
                 for note in notes.get(database, owners).values():
-                    _derive_again(database, note)
+                    notes.update(database, note.id, writing.hashes(note.text, note.kind, note.session))
+                    entities.rebuild(connection, note.id)
+                    conflicts.forget_reasons(database, note.id)
                     if note.id not in changed:
                         edits = notes.edit_times(database, note.id)
                         notes.record(database, note.id, Action.REDACTED, actor, covers=edits)
@@ -293,13 +291,6 @@ def _affected(
             yield found
 
 
-def _derive_again(database: Database, note: Note) -> None:
-    with database.write() as connection:
-        notes.update(database, note.id, writing.hashes(note.text, note.kind, note.session))
-        entities.rebuild(connection, note.id)
-        conflicts.forget_reasons(database, note.id)
-
-
 def _label(database: Database, text: str) -> str:
     return writing.label(database, text, "A name", sys.maxsize) or text
 
@@ -308,11 +299,8 @@ def _copies_of(database: Database, note: Note) -> list[Note]:
     """Return the notes, in any namespace, that share the note's words because one was made from the other."""
     texts = {version.text for version in notes.versions(database, note.id)}
     found = _promoted(database, note, texts)
-    if transcripts.role_of(note):
-        found += [
-            lesson for lesson in _lessons(database, note) if any(_quotes(database, lesson, text) for text in texts)
-        ]
-    return found
+    lessons = _lessons(database, note) if transcripts.role_of(note) else []
+    return found + [lesson for lesson in lessons if any(_quotes(database, lesson, text) for text in texts)]
 
 
 def _forks_of(database: Database, note: Note) -> list[Note]:
@@ -358,7 +346,7 @@ def _lessons(database: Database, turn: Note) -> list[Note]:
         f"SELECT DISTINCT id FROM notes JOIN note_versions ON note = id WHERE origin = '{Origin.DERIVED}'"
         f" AND session IS NULL AND source IN {EACH}"
     )
-    sources = [f"proposal {proposal}" for (proposal,) in database.rows(cited, turn.id)]
+    sources = [f"proposal {proposal}" for proposal in database.column(cited, turn.id)]
     if transcripts.role_of(turn) == "user":
         sources.append((turn.session or "").partition("/")[0].replace(":", " ", 1))
     return notes.from_query(database, query, listed(sources))

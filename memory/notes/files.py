@@ -107,8 +107,8 @@ def counts(database: Database, namespace: str) -> dict[Kind, int]:
 def foremost(database: Database, namespace: str, kinds: Sequence[Kind], most: int) -> list[File]:
     """Return up to `most` files: the pinned ones first, then the latest of each kind in turn."""
     query = f"SELECT id FROM notes WHERE {_shown(database)} AND kind = ? ORDER BY pinned DESC, updated_at DESC LIMIT ?"
-    ranked = [database.rows(query, namespace, kind, max(most, 0)) for kind in kinds]
-    in_turn = [row[0] for rows in itertools.zip_longest(*ranked) for row in rows if row]
+    ranked = [database.column(query, namespace, kind, max(most, 0)) for kind in kinds]
+    in_turn = [note for rank in itertools.zip_longest(*ranked) for note in rank if note]
     return sorted(_files(database, in_turn), key=lambda file: not file.note.pinned)[:most]
 
 
@@ -135,8 +135,5 @@ def _path(database: Database, note: Note, opening: str) -> str:
 
 
 def _is_path(path: str) -> bool:
-    return (
-        len(path.encode(errors="replace")) <= limits.NAME_CHARS
-        and path.casefold() != INDEX
-        and bool(_PATH.fullmatch(path))
-    )
+    fits = len(path.encode(errors="replace")) <= limits.NAME_CHARS
+    return fits and path.casefold() != INDEX and bool(_PATH.fullmatch(path))

@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import re
 import secrets
-import sqlite3
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -303,9 +302,8 @@ def supersede(database: Database, old: Note, new: Note, actor: Actor, at: float)
     at = max(at, old.created_at)
     with database.write():
         update(database, old.id, {"superseded_at": at, "superseded_by": new.id})
-        record(
-            database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", _after_last_action(database, old.id, at)
-        )
+        recorded_at = _after_last_action(database, old.id, at)
+        record(database, old.id, Action.SUPERSEDED, actor, f"by {new.public_id}", recorded_at)
 
 
 def update(database: Database, note: int, columns: Mapping[str, object]) -> None:
@@ -323,7 +321,7 @@ def record(
     at: float | None = None,
     covers: Iterable[str] = (),
 ) -> None:
-    """Add an action to the note's story."""
+    """Add an action to the note's history."""
     detail, at = detail and masking.clean(database, detail, "the reason").text, time.time() if at is None else at
     row = (note, action, detail, actor.author, actor.client, at, listed(covers))
     database.execute("INSERT INTO note_actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
@@ -331,8 +329,7 @@ def record(
 
 def with_id(database: Database, public_id: str) -> Note | None:
     """Return the note with this public id, whether or not the caller may read it."""
-    row = database.row(f"{_SELECT} WHERE public_id = ?", public_id)
-    return _note(row) if row else None
+    return next(iter(_where(database, "public_id = ?", public_id)), None)
 
 
 def id_from(entropy: bytes) -> str:
@@ -342,8 +339,7 @@ def id_from(entropy: bytes) -> str:
 
 def with_key(database: Database, namespace: str, key: str) -> list[Note]:
     """Return the notes that have the key and are not superseded, oldest first."""
-    query = f"{_SELECT} WHERE {IN_NAMESPACE} AND key = ? AND superseded_at IS NULL ORDER BY notes.id"
-    return [_note(row) for row in database.rows(query, namespace, key)]
+    return _where(database, f"{IN_NAMESPACE} AND key = ? AND superseded_at IS NULL ORDER BY notes.id", namespace, key)
 
 
 def newest_version(database: Database, namespace: str, key: str | None) -> int:
@@ -367,14 +363,12 @@ def other_values(database: Database, note: Note) -> list[Note]:
 
 def earlier_values(database: Database, note: Note) -> list[Note]:
     """Return the superseded notes that have the note's key."""
-    query = f"{_SELECT} WHERE {IN_NAMESPACE} AND key = ? AND superseded_at IS NOT NULL"
-    return [_note(row) for row in database.rows(query, note.namespace, note.key)]
+    return _where(database, f"{IN_NAMESPACE} AND key = ? AND superseded_at IS NOT NULL", note.namespace, note.key)
 
 
 def get(database: Database, notes: Iterable[int]) -> dict[int, Note]:
     """Return the notes with these row ids that exist, whether or not the caller may read them."""
-    rows = database.rows(f"{_SELECT} WHERE notes.id IN {EACH}", listed(notes))
-    return {row[0]: _note(row) for row in rows}
+    return {note.id: note for note in _where(database, f"notes.id IN {EACH}", listed(notes))}
 
 
 def load(database: Database, note: int) -> Note:
@@ -399,8 +393,7 @@ def named(database: Database, public_id: str) -> Note:
     wanted = public_id.strip().lower()
     end = wanted + "~" if len(wanted) >= _SHORTEST_PREFIX else wanted
     readable = database.caller.readable("namespace")
-    query = f"{_SELECT} WHERE public_id BETWEEN ? AND ? AND {readable} ORDER BY public_id LIMIT 10"
-    found = [_note(row) for row in database.rows(query, wanted, end)]
+    found = _where(database, f"public_id BETWEEN ? AND ? AND {readable} ORDER BY public_id LIMIT 10", wanted, end)
     if not found:
         raise NotFound(f"There is no note {public_id!r}.", "`anchorline note list` shows their ids.")
     if len(found) > 1 and found[0].public_id != wanted:
@@ -532,9 +525,8 @@ def ensure_namespace(database: Database, name: str) -> int:
 
 def checked_namespace(name: str) -> str:
     if len(name) > limits.NAME_CHARS or not _NAMESPACE_NAME.fullmatch(name):
-        hint = (
-            f"Use up to {limits.NAME_CHARS} letters, digits and any of . : / @ + - _, starting with a letter or digit."
-        )
+        allowed = "letters, digits and any of . : / @ + - _, starting with a letter or digit"
+        hint = f"Use up to {limits.NAME_CHARS} {allowed}."
         raise InvalidInput(f"{name[: limits.NAME_CHARS]!r} cannot be the name of a namespace.", hint)
     return name
 
@@ -615,8 +607,11 @@ def _versions(database: Database, condition: str, *values: object) -> list[NoteV
     return [NoteVersion(*row[:-1], tags=tuple(json.loads(row[-1]))) for row in rows]
 
 
-def _note(row: sqlite3.Row) -> Note:
-    return Note(*row[:-2], pinned=bool(row[-2]), tags=() if row[-1] == "[]" else tuple(json.loads(row[-1])))
+def _where(database: Database, condition: str, *values: object) -> list[Note]:
+    return [
+        Note(*row[:-2], pinned=bool(row[-2]), tags=() if row[-1] == "[]" else tuple(json.loads(row[-1])))
+        for row in database.rows(f"{_SELECT} WHERE {condition}", *values)
+    ]
 
 
 def _new_id(database: Database) -> str:

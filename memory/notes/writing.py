@@ -22,7 +22,6 @@ from .notes import Action, Actor, Kind, Note, Origin, TaskState
 
 SCRATCH_SECONDS = 24 * 3_600
 
-
 _DUPLICATES_TRIED = 20
 _EDITED_COLUMNS = ("text", "kind", "task_state", "owner", "expires_at", "version", "updated_at")
 
@@ -339,7 +338,7 @@ def _merge_into(database: Database, note: Note, draft: Draft, actor: Actor, code
 def _supersede_and_compare(
     database: Database, note: Note, holders: Sequence[Note], actor: Actor, code: Sequence[PendingAnchor]
 ) -> Saved:
-    """Have a new note supersede the other values of its key, and find its conflicts."""
+    """Supersede the other values of a new note's key, and find the note's conflicts."""
     superseded = [old for old in holders if not (old.pinned and old.holds)]
     for old in superseded:
         notes.supersede(database, old, note, actor, note.created_at)

@@ -13,11 +13,43 @@ from msgspec import msgpack
 from ..db.database import EACH, Database, listed
 from .terms import ANALYSIS, is_english, terms_of
 
+if TYPE_CHECKING:
+    from ...search.models import Embedder
+
 # The model reads only the start of a text, and one sentence is lost in the vector of a page.
 _WHOLE_CHARS = 800
 _CHUNK_CHARS = 400
 _OVERLAP_CHARS = 60
 _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n|[.!?]\s|[。！？]"), re.compile(r"\s"))
+
+_HIGHEST_FLOOR = 0.99
+_UNRELATED = (
+    "The harbour freezes over in most winters.",
+    "Compile the module with optimisation turned on.",
+    "Who is invited to the wedding?",
+    "Interest rates rose by half a point.",
+    "Simmer the lentils until they are soft.",
+    "How do bats find their way?",
+)
+# To a model that knows only English, any two texts in one other language look alike.
+_IN_OTHER_LANGUAGES = (
+    "Der Hafen ist in den meisten Wintern zugefroren, und die Schiffe werden nicht beladen.",
+    "Le port est gelé pendant la plupart des hivers et les bateaux ne sont pas chargés.",
+    "El puerto se congela en la mayoría de los inviernos y los barcos no se cargan.",
+    "O porto congela na maioria dos invernos e os navios não são carregados.",
+    "Il porto gela nella maggior parte degli inverni e le navi non sono caricate.",
+    "De haven is in de meeste winters bevroren en de schepen worden niet geladen.",
+    "Hamnen fryser till under de flesta vintrar och fartygen lastas inte.",
+    "Port zamarza przez większość zim i statki nie są ładowane.",
+    "Гавань замерзает почти каждую зиму, и корабли не загружаются.",
+    "Το λιμάνι παγώνει τους περισσότερους χειμώνες.",
+    "يتجمد الميناء في معظم فصول الشتاء.",
+    "अधिकतर सर्दियों में बंदरगाह जम जाता है।",
+    "ท่าเรือเป็นน้ำแข็งในฤดูหนาว",
+    "港口在大多数冬天都会结冰。",
+    "港はほとんどの冬に凍ります。",
+    "항구는 대부분의 겨울에 얼어붙습니다.",
+)
 
 
 class EmbeddedVersion(NamedTuple):
@@ -64,39 +96,6 @@ def save_embedded(database: Database, model: str, entries: Sequence[EmbeddedVers
         " SELECT note, version, ?, ?, ?, ?, ? FROM note_versions WHERE note = ? AND version = ? AND text = ?",
         rows,
     )
-
-
-if TYPE_CHECKING:
-    from ...search.models import Embedder
-
-_HIGHEST_FLOOR = 0.99
-_UNRELATED = (
-    "The harbour freezes over in most winters.",
-    "Compile the module with optimisation turned on.",
-    "Who is invited to the wedding?",
-    "Interest rates rose by half a point.",
-    "Simmer the lentils until they are soft.",
-    "How do bats find their way?",
-)
-# To a model that knows only English, any two texts in one other language look alike.
-_IN_OTHER_LANGUAGES = (
-    "Der Hafen ist in den meisten Wintern zugefroren, und die Schiffe werden nicht beladen.",
-    "Le port est gelé pendant la plupart des hivers et les bateaux ne sont pas chargés.",
-    "El puerto se congela en la mayoría de los inviernos y los barcos no se cargan.",
-    "O porto congela na maioria dos invernos e os navios não são carregados.",
-    "Il porto gela nella maggior parte degli inverni e le navi non sono caricate.",
-    "De haven is in de meeste winters bevroren en de schepen worden niet geladen.",
-    "Hamnen fryser till under de flesta vintrar och fartygen lastas inte.",
-    "Port zamarza przez większość zim i statki nie są ładowane.",
-    "Гавань замерзает почти каждую зиму, и корабли не загружаются.",
-    "Το λιμάνι παγώνει τους περισσότερους χειμώνες.",
-    "يتجمد الميناء في معظم فصول الشتاء.",
-    "अधिकतर सर्दियों में बंदरगाह जम जाता है।",
-    "ท่าเรือเป็นน้ำแข็งในฤดูหนาว",
-    "港口在大多数冬天都会结冰。",
-    "港はほとんどの冬に凍ります。",
-    "항구는 대부분의 겨울에 얼어붙습니다.",
-)
 
 
 class CalibratedModel:

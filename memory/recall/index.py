@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import numpy as np
 from msgspec import msgpack
@@ -20,23 +20,6 @@ from .embedding import analysed
 from .question import RecallScope
 from .terms import ANALYSIS, TERM_BITS, term, terms_of
 
-_COLUMNS = {
-    "note": np.int64,
-    "version": np.int32,
-    "chunk": np.int16,
-    "length": np.float32,
-    "namespace": np.int32,
-    "kind": np.int16,
-    "author": np.int32,
-    "turn": np.int64,
-    "since": np.float64,
-    "until": np.float64,
-    "ended": np.float64,
-    "keyed": np.bool_,
-    "stored": np.bool_,
-    "embedded": np.bool_,
-    "alive": np.bool_,
-}
 _READ_AT_ONCE = 20_000
 _VERSIONS = """
     SELECT notes.id, versions.version, notes.version, namespace, notes.kind, notes.author, session, position,
@@ -67,25 +50,25 @@ _SHORT_LIST = 2_000
 class NoteIndex:
     """Arrays with a row for each version and each chunk of a long newest version. Only one thread may use it."""
 
-    note: np.ndarray
-    version: np.ndarray
-    chunk: np.ndarray
+    note: Annotated[np.ndarray, np.int64]
+    version: Annotated[np.ndarray, np.int32]
+    chunk: Annotated[np.ndarray, np.int16]
     """The chunk's number, or 0 for the whole text."""
-    length: np.ndarray
-    namespace: np.ndarray
-    kind: np.ndarray
-    author: np.ndarray
-    turn: np.ndarray
+    length: Annotated[np.ndarray, np.float32]
+    namespace: Annotated[np.ndarray, np.int32]
+    kind: Annotated[np.ndarray, np.int16]
+    author: Annotated[np.ndarray, np.int32]
+    turn: Annotated[np.ndarray, np.int64]
     """A number that grows by one from each turn of a session to the next, or 0 outside any session."""
-    since: np.ndarray
-    until: np.ndarray
+    since: Annotated[np.ndarray, np.float64]
+    until: Annotated[np.ndarray, np.float64]
     """The time at which an edit or a new value replaced it."""
-    ended: np.ndarray
+    ended: Annotated[np.ndarray, np.float64]
     """The time at which it was retired, or expires."""
-    keyed: np.ndarray
-    stored: np.ndarray
-    embedded: np.ndarray
-    alive: np.ndarray
+    keyed: Annotated[np.ndarray, np.bool_]
+    stored: Annotated[np.ndarray, np.bool_]
+    embedded: Annotated[np.ndarray, np.bool_]
+    alive: Annotated[np.ndarray, np.bool_]
     """Whether the row is current. A note that changes gets new rows."""
 
     def __init__(self, model: str) -> None:
@@ -96,7 +79,8 @@ class NoteIndex:
         """The authors' numbers, by each word of their names."""
         self._namespaces: set[int] = set()
         self._authors: dict[str, int] = {}
-        self._arrays = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
+        columns = get_type_hints(NoteIndex, include_extras=True)
+        self._arrays = {name: np.zeros(0, *column.__metadata__) for name, column in columns.items()}
         self._size = self._newest_note = 0
         self._last_change: int | None = None
         vars(self).update(self._arrays)
@@ -168,7 +152,7 @@ class NoteIndex:
                 rows.append((note, version, chunk, len(part) // 8, *about, False, True))
                 terms.append(part)
         if rows:
-            added = self._append(np.array(rows, list(_COLUMNS.items())))
+            added = self._append(np.array(rows, [(name, array.dtype) for name, array in self._arrays.items()]))
             lengths = self.length[added].astype(np.int64)
             self.terms.add(np.frombuffer(b"".join(terms), np.uint64), np.repeat(added, lengths))
             self._namespaces.update(np.unique(self.namespace[added]).tolist())
@@ -205,18 +189,18 @@ class Postings:
     """The rows that hold each term, kept as a few sorted segments that are merged as they grow."""
 
     def __init__(self) -> None:
-        self._runs: list[_Segment] = []
+        self._segments: list[_Segment] = []
 
     def add(self, terms: np.ndarray, rows: np.ndarray) -> None:
         """Add pairs of term and row. All of a row's terms must come in one call."""
         entries, counts = np.unique(terms.astype(np.uint64) << _ROW_BITS | rows.astype(np.uint64), return_counts=True)
         counts = counts.clip(max=_HIGHEST_COUNT).astype(np.uint16)
-        while self._runs and len(self._runs[-1].entries) <= min(2 * len(entries), _MOST_MERGED):
-            older = self._runs.pop()
-            places = older.entries.searchsorted(entries)
-            entries, counts = np.insert(older.entries, places, entries), np.insert(older.counts, places, counts)
+        while self._segments and len(self._segments[-1].entries) <= min(2 * len(entries), _MOST_MERGED):
+            older = self._segments.pop()
+            slots = older.entries.searchsorted(entries)
+            entries, counts = np.insert(older.entries, slots, entries), np.insert(older.counts, slots, counts)
         if len(entries):
-            self._runs.append(_Segment(entries, counts))
+            self._segments.append(_Segment(entries, counts))
 
     def find(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return three arrays with an item for each match: the index into `terms`, the row, and the count."""
@@ -231,12 +215,12 @@ class Postings:
         first = terms.astype(np.uint64) << _ROW_BITS
         last = first | _ROW_MASK
         found: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
-        for entries, counts in self._runs if len(terms) else ():
+        for entries, counts in self._segments if len(terms) else ():
             starts, ends = entries.searchsorted(first), entries.searchsorted(last, "right")
-            for place in (ends > starts).nonzero()[0].tolist():
-                part = slice(starts[place], ends[place])
-                found.setdefault(place, []).append((entries[part], counts[part]))
-        return {place: _joined(parts) for place, parts in found.items()}
+            for index in (ends > starts).nonzero()[0].tolist():
+                part = slice(starts[index], ends[index])
+                found.setdefault(index, []).append((entries[part], counts[part]))
+        return {index: _joined(parts) for index, parts in found.items()}
 
 
 class Vectors:
@@ -280,9 +264,9 @@ class Vectors:
         wanted = _signs_of(_quantized(query)[None])[0]
         agreeing = np.zeros(len(allowed), np.uint16)
         for block, signs in self._signs.items():
-            place = slice(block * _BLOCK, (block + 1) * _BLOCK)
-            if allowed[place].any():
-                sums = agreeing[place]
+            span = slice(block * _BLOCK, (block + 1) * _BLOCK)
+            if allowed[span].any():
+                sums = agreeing[span]
                 for part, bits in zip(signs[:, : len(sums)], ~wanted, strict=True):
                     sums += np.bitwise_count(part ^ bits)
         agreeing = (agreeing + 1) * allowed

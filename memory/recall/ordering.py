@@ -68,16 +68,16 @@ def diversified(hits: Sequence[Hit], texts: Mapping[int, str], wanted: int) -> l
         return abs(hit.scores.total) * _REPEAT_COST * max((overlap - _REPEATS_FROM) / (1 - _REPEATS_FROM), 0)
 
     # A loss only grows, so a note need not be compared before it comes to the top.
-    waiting = sorted((-hit.scores.total, place) for place, hit in enumerate(hits))
+    waiting = sorted((-hit.scores.total, index) for index, hit in enumerate(hits))
     while waiting and len(chosen) < min(wanted, _DIVERSIFIED):
-        _, place = heappop(waiting)
-        loss = loss_of(hit := hits[place])
-        if waiting and (rank := (loss - hit.scores.total, place)) > waiting[0]:
+        _, index = heappop(waiting)
+        loss = loss_of(hit := hits[index])
+        if waiting and (rank := (loss - hit.scores.total, index)) > waiting[0]:
             heappush(waiting, rank)
         else:
             hit.scores = hit.scores.plus(repeats=-loss)
             chosen.append(hit)
-    rest = [hits[place] for place in sorted(place for _, place in waiting)] if len(chosen) < wanted else []
+    rest = [hits[index] for index in sorted(index for _, index in waiting)] if len(chosen) < wanted else []
     for hit in rest:
         hit.scores = hit.scores.plus(repeats=-loss_of(hit))
     return [*chosen, *sorted(rest, key=lambda hit: -hit.scores.total)][:wanted]

@@ -86,8 +86,8 @@ class WordMatch(NamedTuple):
     def counts_at(self, rows: np.ndarray) -> np.ndarray:
         if not len(self.rows):
             return np.zeros(rows.shape)
-        places = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
-        return self.counts[places] * (self.rows[places] == rows)
+        slots = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
+        return self.counts[slots] * (self.rows[slots] == rows)
 
 
 class WordMatches:
@@ -158,19 +158,18 @@ def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
         "words": matches.scores(around, _WORDS_AROUND * present) if width > 1 else own["words"],
         "meaning": (likeness * blend).sum(axis=1) / blend.sum(axis=1),
     }
-    notes = index.note[rows].tolist()
+    note_ids = index.note[rows].tolist()
     signals = own | {
-        "entities": np.array([question.by_entity.get(note, 0) for note in notes]),
-        "code": np.array([question.by_code.get(note, 0) for note in notes]),
+        "entities": np.array([question.by_entity.get(note, 0) for note in note_ids]),
+        "code": np.array([question.by_code.get(note, 0) for note in note_ids]),
         "author": np.isin(index.author[rows], [author for named in authors.values() for author in named]),
         "time": _timeliness(question.window, index.since[rows]),
     }
     parts = {name: _WEIGHTS[name] * signal for name, signal in signals.items()}
     parts["turns"] = sum((_WEIGHTS[name] * (together[name] - own[name]) for name in own), np.zeros(len(rows)))
     replaced = index.until[rows] <= question.at
-    parts = {
-        name: part * np.where(replaced & (not question.about_the_past), _REPLACED, 1) for name, part in parts.items()
-    }
+    discount = np.where(replaced & (not question.about_the_past), _REPLACED, 1)
+    parts = {name: part * discount for name, part in parts.items()}
     support = _support_of(matches, around, likeness[:, 0], index.embedded[rows] & (question.vector is not None))
     support = np.maximum(support, signals["code"] - 0.4)
     if question.window and all(word.text in ANY_EVENT for word in question.words):
@@ -273,8 +272,8 @@ def _likeness(index: NoteIndex, question: Question, rows: np.ndarray) -> np.ndar
     likeness = np.zeros(rows.shape)
     if question.vector is not None:
         known = (rows >= 0) & index.embedded[rows]
-        distinct, places = np.unique(rows[known], return_inverse=True)
-        cosines = index.vectors.similarities(distinct, question.vector)[places]
+        distinct, slots = np.unique(rows[known], return_inverse=True)
+        cosines = index.vectors.similarities(distinct, question.vector)[slots]
         likeness[known] = np.maximum((cosines - question.floor) / (1 - question.floor), 0)
     return likeness
 
@@ -305,17 +304,17 @@ def _best_of_each_note(
     totals = sum(parts.values(), np.zeros(len(rows)))
     keys = list(zip(index.note[rows].tolist(), index.version[rows].tolist(), strict=True))
     chunks = index.chunk[rows]
-    wholes = {keys[place]: place for place in np.flatnonzero(chunks == 0).tolist()}
+    wholes = {keys[slot]: slot for slot in np.flatnonzero(chunks == 0).tolist()}
     hits: dict[int, Hit] = {}
-    for place in np.lexsort((-rows, -totals)).tolist():
-        note, version = keys[place]
-        if len(hits) == wanted or totals[place] <= 0:
+    for slot in np.lexsort((-rows, -totals)).tolist():
+        note, version = keys[slot]
+        if len(hits) == wanted or totals[slot] <= 0:
             break
         if note not in hits:
-            whole = wholes.get((note, version), place)
+            whole = wholes.get((note, version), slot)
             shown = {name: float(part[whole]) for name, part in parts.items()}
-            scores = Scores(float(totals[place]), chunks=float(totals[place] - totals[whole]), **shown)
-            hits[note] = Hit(note, version, int(chunks[place]), scores, float(support[place]), bool(replaced[place]))
+            scores = Scores(float(totals[slot]), chunks=float(totals[slot] - totals[whole]), **shown)
+            hits[note] = Hit(note, version, int(chunks[slot]), scores, float(support[slot]), bool(replaced[slot]))
     return list(hits.values())
 
 
@@ -335,9 +334,9 @@ def _support_of(matches: WordMatches, around: np.ndarray, likeness: np.ndarray, 
 def _matches(index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], size: int) -> Iterator[WordMatch]:
     """Yield the match of each word, or of its misspellings if no row holds it."""
     held = index.terms.by_term(np.array([term for word in words for term in word.terms], np.uint64))
-    places = count()
+    slots = count()
     for word in words:
-        rows, counts = _rows_of(allowed, [held[place] for place in islice(places, len(word.terms)) if place in held])
+        rows, counts = _rows_of(allowed, [held[slot] for slot in islice(slots, len(word.terms)) if slot in held])
         if is_misspelt := not len(rows):
             near = index.terms.by_term(np.array(misspellings(word.text), np.uint64))
             rows, counts = _rows_of(allowed, list(near.values()))

@@ -126,10 +126,8 @@ def record_recall(database: Database, name: str, loaded: Collection[int], answer
 
 def forget_task(database: Database, name: str, prompt: str) -> None:
     """Clear the task of a run that has the start of this prompt as its task."""
-    query = (
-        "UPDATE runs SET task = '' WHERE name = ? AND task != '' AND instr(?, trim(task, ' ' || char(9, 10, 13))) = 1"
-    )
-    database.execute(query, name, prompt)
+    starts_prompt = "instr(?, trim(task, ' ' || char(9, 10, 13))) = 1"
+    database.execute(f"UPDATE runs SET task = '' WHERE name = ? AND task != '' AND {starts_prompt}", name, prompt)
 
 
 def named(database: Database, name: str) -> Run:

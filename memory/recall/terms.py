@@ -8,7 +8,7 @@ import threading
 import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from hashlib import blake2b
 from importlib.metadata import version
@@ -152,26 +152,18 @@ def forget_words() -> None:
     _every_stem.cache_clear()
 
 
-def language_of(words: Iterable[str]) -> str:
-    """Return the language that most of the lower-case `words` are frequent in. English wins a tie."""
-    votes = Counter(language for word in words for language in _SPEAKERS.get(word, ()))
-    return max(FREQUENT, key=lambda language: votes.get(language, 0))
-
-
-def language_by_script(word: str) -> str | None:
-    return next((language for language, script in _BY_SCRIPT.items() if script.match(word)), None)
-
-
 def stem_in(language: str, word: str) -> str:
     with _stemming:
         return _stemmer(language).stemWord(word)
 
 
 def _tokens(text: str) -> tuple[list[str], str]:
+    """Return a text's tokens, and the language that most of them are frequent in. English wins a tie."""
     if not text.isascii():
         text = _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text))
     tokens = _TOKEN.findall(text)
-    return tokens, language_of(map(str.lower, tokens))
+    votes = Counter(language for token in tokens for language in _SPEAKERS.get(token.lower(), ()))
+    return tokens, max(FREQUENT, key=lambda language: votes.get(language, 0))
 
 
 def _token_terms(token: str, language: str) -> list[int]:
@@ -208,7 +200,7 @@ def _every_stem(word: str) -> tuple[int, ...]:
 
 def _stems(word: str, language: str) -> list[int]:
     """Return a word's terms. Notes mix English with other languages, so the English stem is among them."""
-    if not word.isascii() and (own := language_by_script(word)):
+    if not word.isascii() and (own := next((name for name, script in _BY_SCRIPT.items() if script.match(word)), None)):
         return [term(_plain(stem_in(own, word)))]
     english = term(stem_in("english", _IRREGULAR.get(word) or _plain(word)))
     return [english] if language == "english" else [english, term(f"{language} {_plain(stem_in(language, word))}")]

@@ -20,7 +20,6 @@ from .repositories import Repository
 
 SECRET_PREFIX = "whsec_"
 
-
 _PULL_REQUESTS = "SELECT number, head, base_branch, merge_base, comment, status, due_at FROM pull_requests"
 
 

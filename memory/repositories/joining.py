@@ -33,9 +33,8 @@ def absorb(database: Database, other: Repository, into: Repository, *, fork: boo
     with database.write() as connection:
         moved = database.column("SELECT id FROM notes WHERE repository = ?", other.id)
         connection.execute("INSERT INTO former_repositories VALUES (:name, :source, :into)", values)
-        connection.execute(
-            "INSERT OR IGNORE INTO former_notes SELECT id, :name FROM notes WHERE repository = :other", values
-        )
+        query = "INSERT OR IGNORE INTO former_notes SELECT id, :name FROM notes WHERE repository = :other"
+        connection.execute(query, values)
         if not fork and not watches.find(database, into):
             _take_branches(connection, values)
             _take_watch(database, other, into)
@@ -61,11 +60,8 @@ def revive(database: Database, gone: FormerRepository) -> tuple[Repository, list
         owned = database.column(query, gone.name, gone.repository)
         connection.execute("DELETE FROM former_repositories WHERE name = ?", (gone.name,))
         revived = repositories.add(database, gone.name, gone.source)
-        connection.execute(
-            "UPDATE repository_addresses SET repository = ?, fork = 0, base = '', former_name = ''"
-            " WHERE former_name = ?",
-            (revived.id, gone.name),
-        )
+        query = "UPDATE repository_addresses SET repository = ?, fork = 0, base = '', former_name = ''"
+        connection.execute(f"{query} WHERE former_name = ?", (revived.id, gone.name))
     return revived, owned
 
 
@@ -125,10 +121,8 @@ def _take_branches(connection: sqlite3.Connection, values: dict[str, object]) ->
         " WHERE excluded.indexed_at > indexed_at",
         values,
     )
-    connection.execute(
-        "INSERT OR IGNORE INTO reviews SELECT :into, branch, commit_id, 0 FROM reviews WHERE repository = :other",
-        values,
-    )
+    query = "INSERT OR IGNORE INTO reviews SELECT :into, branch, commit_id, 0 FROM reviews WHERE repository = :other"
+    connection.execute(query, values)
     connection.execute(
         "UPDATE repositories SET source = :source, default_branch = coalesce("
         "(SELECT nullif(default_branch, '') FROM repositories WHERE id = :other), default_branch) WHERE id = :into",

@@ -70,10 +70,8 @@ def succeed(database: Database, job: QueuedJob) -> None:
     """Remove a finished job, or queue it anew if it was requested again while it ran."""
     with database.write() as connection:
         connection.execute("DELETE FROM jobs WHERE id = ? AND again_since IS NULL", (job.id,))
-        connection.execute(
-            "UPDATE jobs SET state = 'waiting', since = again_since, again_since = NULL, problem = '' WHERE id = ?",
-            (job.id,),
-        )
+        query = "UPDATE jobs SET state = 'waiting', since = again_since, again_since = NULL, problem = '' WHERE id = ?"
+        connection.execute(query, (job.id,))
 
 
 def fail(database: Database, job: QueuedJob, problem: str, attempts: int, delay: float | None) -> None:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 from ...core.errors import Conflict, NotFound
 from ..db.database import Database
@@ -56,11 +57,8 @@ def get(database: Database, repository: int) -> Repository:
 
 def with_name(database: Database, name: str) -> Repository | None:
     """Return the repository that has the name, or took over the one that had it, if the caller may use it."""
-    query = (
-        "SELECT * FROM repositories WHERE name = :name"
-        " OR id = (SELECT repository FROM former_repositories WHERE name = :name)"
-    )
-    row = database.row(query, name=name)
+    successor = "(SELECT repository FROM former_repositories WHERE name = :name)"
+    row = database.row(f"SELECT * FROM repositories WHERE name = :name OR id = {successor}", name=name)
     return _repository(row) if row and row["name"] in database.caller.repositories else None
 
 
@@ -155,9 +153,8 @@ def advance_epoch(database: Database, repository: Repository) -> Repository:
 
 def _repository(row: sqlite3.Row) -> Repository:
     precise = None if row["precise"] is None else bool(row["precise"])
-    return Repository(
-        row["id"], row["name"], row["source"], row["default_branch"], precise, row["witness"], row["epoch"]
-    )
+    fields: dict[str, Any] = {**row, "precise": precise}
+    return Repository(**fields)
 
 
 def _stem(name: str) -> str:

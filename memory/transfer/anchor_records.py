@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
@@ -17,7 +16,7 @@ from ...anchors.model import Version
 from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
 from ..anchors import anchor_store
-from ..anchors.anchor_store import ABSENT, Position
+from ..anchors.anchor_store import ABSENT, Position, Use, Vouch, VouchOrigin
 from ..db.database import Database, encoded
 from ..notes.times import iso_time, parse_time
 from ..repositories import addresses, histories, repositories
@@ -44,7 +43,7 @@ def dump_repository(database: Database, repository: int) -> RepositoryRecord | N
     return RepositoryRecord(known.name, known.source, known.witness, urls, tuple(filter(os.path.isabs, own)))
 
 
-def find_repository(database: Database, record: RepositoryRecord, at_hand: CommitLocator) -> int | None:
+def find_repository(database: Database, record: RepositoryRecord, locate: CommitLocator) -> int | None:
     """Find a record's repository by its remote, or by its history and a second sign. An admin adds an unknown one."""
     _require_ids(record.witness)
     with database.write():
@@ -55,11 +54,10 @@ def find_repository(database: Database, record: RepositoryRecord, at_hand: Commi
             # Another machine may have other code at the same path, so a folder counts alone only without a witness.
             if (known := addresses.repository_at(database, folder)) and not (known.witness and record.witness):
                 return known.id
-        here = at_hand(record.witness)
-        sharing = filter(None, [here, *histories.sharing(database, [record.witness])])
-        relatives = _usable(database, sharing)
+        here = locate(record.witness)
+        relatives = _usable(database, filter(None, [here, *histories.sharing(database, [record.witness])]))
         for relative in relatives:
-            if _is_same(database, record, relative, is_at_hand=relative.id == here):
+            if _is_same(database, record, relative, is_current=relative.id == here):
                 return relative.id
         same_path = [stored.repository for url in record.urls for stored in addresses.of_project(database, url)]
         for relative in (*relatives, *_usable(database, same_path)):
@@ -70,8 +68,7 @@ def find_repository(database: Database, record: RepositoryRecord, at_hand: Commi
 
 
 def dump_anchors(database: Database, note: int) -> Iterator[AnchorRecord]:
-    anchors = database.rows("SELECT id, detached_at FROM anchors WHERE note = ? ORDER BY id", note)
-    for anchor, detached_at in anchors:
+    for anchor, detached_at in database.rows("SELECT id, detached_at FROM anchors WHERE note = ? ORDER BY id", note):
         yield replace(_dump_anchor(database, anchor), detached_at=detached_at and iso_time(detached_at))
 
 
@@ -81,10 +78,10 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
     first = record.vouches[0]
     with database.write() as connection:
         query = "SELECT anchor FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ? AND place = ? AND"
-        row = connection.execute(f"{query} abs(at - ?) < 1e-5", (note, encoded(first.place), parse_time(first.at)))
-        anchor = (row.fetchone() or [None])[0] or anchor_store.add_anchor(database, note, repository)
+        known = database.value(f"{query} abs(at - ?) < 1e-5", note, encoded(first.place), parse_time(first.at))
+        anchor = known or anchor_store.add_anchor(database, note, repository)
         codes = [anchor_store.save_text(connection, version) for version in record.codes]
-        given = [_load_vouch(connection, anchor, vouch, codes[vouch.code - 1]) for vouch in record.vouches]
+        given = [_load_vouch(database, anchor, vouch, record.codes, codes) for vouch in record.vouches]
         steps = [(anchor, step.commit.id, encoded(step)) for step in record.steps]
         connection.executemany("INSERT OR IGNORE INTO steps (anchor, commit_id, step) VALUES (?, ?, ?)", steps)
         query = "UPDATE anchors SET detached_at = coalesce(detached_at, ?) WHERE id = ? RETURNING detached_at"
@@ -109,7 +106,7 @@ def _usable(database: Database, found: Iterable[int]) -> list[Repository]:
     return [repository for repository in known if repository.name in database.caller.repositories]
 
 
-def _is_same(database: Database, record: RepositoryRecord, relative: Repository, *, is_at_hand: bool) -> bool:
+def _is_same(database: Database, record: RepositoryRecord, relative: Repository, *, is_current: bool) -> bool:
     """Return whether more than history ties the two, since separate projects can start from one template."""
     known = [stored.address for stored in addresses.of(database, relative.id)]
     urls = [address for address in known if not os.path.isabs(address)]
@@ -121,7 +118,7 @@ def _is_same(database: Database, record: RepositoryRecord, relative: Repository,
         return False
     is_unclaimed = not (_has_remote(urls, known) and _has_remote(record.urls, record.folders))
     is_same_place = relative.source == record.source or not set(known).isdisjoint(record.folders)
-    return relative.name == record.name or is_same_place or (is_at_hand and is_unclaimed)
+    return relative.name == record.name or is_same_place or (is_current and is_unclaimed)
 
 
 def _has_remote(urls: Sequence[str], folders: Sequence[str]) -> bool:
@@ -160,9 +157,8 @@ def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
         return codes.setdefault(replace(version, place=given[0].version.place), (len(codes) + 1, version))[0]
 
     def sighting(stored: Position, whole: Position) -> Position:
-        return replace(
-            stored, vouch=numbers[stored.vouch], against=numbers[stored.against], code=code(whole.trail.version)
-        )
+        vouches = {"vouch": numbers[stored.vouch], "against": numbers[stored.against]}
+        return replace(stored, **vouches, code=code(whole.trail.version))
 
     records = [
         VouchRecord(
@@ -184,29 +180,24 @@ def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
     return AnchorRecord([version for _, version in codes.values()], records, sightings, steps)
 
 
-def _load_vouch(connection: sqlite3.Connection, anchor: int, record: VouchRecord, code: int) -> int:
-    at = parse_time(record.at)
-    query = "SELECT id FROM vouches WHERE anchor = ? AND code = ? AND abs(at - ?) < 1e-5"
-    if row := connection.execute(query, (anchor, code, at)).fetchone():
-        return row[0]
-    origin = anchor_store.VouchOrigin(record.branch, record.commit, record.draft)
-    uses = [anchor_store.Use(use.blob, use.version) for use in record.uses]
-    return anchor_store.insert_vouch(
-        connection, anchor, record.note_version, record.place, code, uses, origin, record.author, at
-    )
+def _load_vouch(database: Database, anchor: int, record: VouchRecord, versions: list[Version], codes: list[int]) -> int:
+    """Return the id of the record's vouch, adding it if need be. `codes` are the ids of the stored `versions`."""
+    at, query = parse_time(record.at), "SELECT id FROM vouches WHERE anchor = ? AND code = ? AND abs(at - ?) < 1e-5"
+    if known := database.value(query, anchor, codes[record.code - 1], at):
+        return known
+    version = replace(versions[record.code - 1], place=record.place)
+    origin = VouchOrigin(record.branch, record.commit, record.draft)
+    vouch = Vouch(0, record.note_version, version, origin, record.author, at)
+    return anchor_store.insert_vouch(database, anchor, vouch, [Use(use.blob, use.version) for use in record.uses])
 
 
 def _check(record: AnchorRecord) -> None:
     """Raise if the record is unsound. Its ids and paths are handed to git, and a review trusts its numbers."""
     codes, given = range(1, len(record.codes) + 1), range(1, len(record.vouches) + 1)
-    sound = all(vouch.code in codes and vouch.commit for vouch in record.vouches) and all(
-        seen.code in codes
-        and seen.vouch in given
-        and seen.against in given
-        and seen.commit
-        and seen.state not in ABSENT
-        for seen in record.sightings
-    )
+    sound = all(vouch.code in codes and vouch.commit for vouch in record.vouches)
+    for seen in record.sightings:
+        is_numbered = seen.code in codes and seen.vouch in given and seen.against in given
+        sound = sound and is_numbered and bool(seen.commit) and seen.state not in ABSENT
     paths = [vouch.place.path for vouch in record.vouches] + [seen.last_place.path for seen in record.sightings]
     paths += [use.version.place.path for vouch in record.vouches for use in vouch.uses]
     sound = sound and not any(not path or "\0" in path or {"", ".."} & set(path.split("/")) for path in paths)

@@ -18,7 +18,7 @@ from ..notes.notes import Actor, Origin
 from ..notes.times import iso_time, parse_time
 from ..notes.writing import Draft
 from .merging import Content, EditGraph, free_time
-from .records import NoteRecord, VersionRecord
+from .records import END_FIELDS, NoteRecord, VersionRecord
 
 _EDITED_BY_HAND = "an edit of the exported file"
 
@@ -36,17 +36,15 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
         raise InvalidInput("Its versions are out of order.")
     if all(version.is_merge for version in record.versions):
         raise InvalidInput("It has no version that anyone wrote.")
-    ends = {name: _time(getattr(record, name)) for name in ("expires_at", "retired_at", "superseded_at")}
+    ends = {name: _exact(end) if (end := getattr(record, name)) else None for name in END_FIELDS}
     shared = {name: getattr(record, name) for name in ("namespace", "key", "session", "confidence")}
     is_excerpt = record.session is not None or record.origin is Origin.DERIVED
 
     def clean(given: NoteRecord | VersionRecord) -> Draft:
         content = {name: getattr(given, name) for name in Content._fields}
+        is_stored = given is not record or record.text == record.versions[-1].text
         with masking.collecting_notices() as told:
-            is_as_stored = given is not record or record.text == record.versions[-1].text
-            draft, masked = writing.cleaned(
-                database, Draft(**content, **shared, is_excerpt=is_excerpt and is_as_stored)
-            )
+            draft, masked = writing.cleaned(database, Draft(**content, **shared, is_excerpt=is_excerpt and is_stored))
         # Its writer was told of an unclosed tag when it was first saved.
         masking.add_notices(told if masked or draft.tags != given.tags or draft.key != record.key else ())
         return replace(draft, text=draft.text or f"[masked {masking.PRIVATE}]")
@@ -88,18 +86,17 @@ def cleaned_record(database: Database, importer: Actor, record: NoteRecord) -> N
 
 def aligned_versions(versions: Sequence[VersionRecord], ours: EditGraph) -> list[VersionRecord]:
     """Return their versions with times that are those of our edits exactly where they are the same edits."""
-    theirs, taken = EditGraph(versions), dict(ours.edits)
+    theirs = EditGraph(versions)
     follows, times = theirs.follows(), dict[str, str]()
     for at, edit in theirs.edits.items():
         if edit.source == _EDITED_BY_HAND and at not in ours.edits:
             # It gets a new time whenever the file is read.
-            earlier = (
-                own for own in ours.edits.values() if own.source == _EDITED_BY_HAND and own.at not in theirs.edits
-            )
+            by_hand = (own for own in ours.edits.values() if own.source == _EDITED_BY_HAND)
+            earlier = (own for own in by_hand if own.at not in theirs.edits)
             times[at] = next((own.at for own in earlier if Content.of(own) == Content.of(edit)), at)
             continue
         times[at] = at
-        while times[at] in taken and not _is_same_edit(taken[times[at]], edit):
+        while times[at] in ours.edits and not _is_same_edit(ours.edits[times[at]], edit):
             times[at] = free_time(times[at], {times[at]: None})
     return [
         replace(edit, at=times[at], follows=follows[at] and tuple(times[parent] for parent in follows[at] or ()))
@@ -133,7 +130,3 @@ def _shared_start(first: str, second: str) -> int:
 
 def _exact(written: str) -> str:
     return iso_time(parse_time(written))
-
-
-def _time(written: str | None) -> str | None:
-    return _exact(written) if written else None

@@ -14,10 +14,9 @@ from ..notes.conflicts import ConflictState
 from ..notes.notes import Action, Kind, Note, Origin, TaskState
 from ..notes.times import iso_time
 from .anchor_records import dump_anchors, dump_repository
-from .records import ActRecord, ConflictRecord, NoteRecord, VersionRecord
+from .records import END_FIELDS, ActRecord, ConflictRecord, NoteRecord, VersionRecord
 
 _NOTES_AT_ONCE = 200
-
 _COPIED = "text namespace author key session position tags confidence pinned owner file".split()
 
 
@@ -40,7 +39,7 @@ def records(database: Database, wanted: Sequence[int]) -> Iterator[NoteRecord]:
 def without_code(database: Database, note: Note) -> NoteRecord:
     """Return the note's record, less its repository, anchors and conflicts."""
     successor = notes.load(database, note.superseded_by) if note.superseded_by else None
-    ends = {name: getattr(note, name) for name in ("expires_at", "retired_at", "superseded_at")}
+    ends = {name: iso_time(end) for name in END_FIELDS if (end := getattr(note, name)) is not None}
     record = NoteRecord(
         id=note.public_id,
         kind=Kind(note.kind),
@@ -55,7 +54,7 @@ def without_code(database: Database, note: Note) -> NoteRecord:
         ),
         **{name: getattr(note, name) for name in _COPIED},
     )
-    return replace(record, **{name: iso_time(end) for name, end in ends.items() if end is not None})
+    return replace(record, **ends)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct, field
+from msgspec import UNSET, Meta, Struct
 from msgspec.structs import replace
 
 from ...core import limits
@@ -45,16 +45,12 @@ class ImportReport(Struct):
     merged: int = 0
     conflicts: Annotated[int, Meta(description="Stored, beside a note that contradicts them.")] = 0
     rejected: int = 0
-    problems: Annotated[list[Problem], Meta(description="Why the first of them were rejected.")] = field(
-        default_factory=list
-    )
-    namespaces: list[str] = field(default_factory=list)
-    kinds: list[str] = field(default_factory=list)
+    problems: Annotated[list[Problem], Meta(description="Why the first of them were rejected.")] = []
+    namespaces: list[str] = []
+    kinds: list[str] = []
     warning: str = ""
     redacted: Annotated[int, Meta(description="Notes that were masked as the sender had masked them.")] = 0
-    awaiting_approval: Annotated[list[str], Meta(description="Notes that are retired until `note_approve`.")] = field(
-        default_factory=list
-    )
+    awaiting_approval: Annotated[list[str], Meta(description="Notes that are retired until `note_approve`.")] = []
     notices: Notices = UNSET
 
 
@@ -65,7 +61,7 @@ class Importer:
         actor: Actor,
         chosen: str,
         default: str,
-        at_hand: CommitLocator,
+        locate: CommitLocator,
         sender: Sender,
         location: str,
     ) -> None:
@@ -75,11 +71,11 @@ class Importer:
         """
         self._location = location
         self._database, self._actor, self._chosen, self._default = database, actor, chosen, default
-        self._loader = Loader(database, actor, chosen, at_hand, sender)
+        self._loader = Loader(database, actor, chosen, locate, sender)
         self._repeats: Counter[bytes] = Counter()
         self._last_skipped: dict[tuple[str, str], ImportItem] = {}
         self._counts: Counter[Outcome] = Counter()
-        self._places: set[tuple[str, str]] = set()
+        self._filed: set[tuple[str, str]] = set()  # Each namespace and kind that a row went to.
         self._problems: list[Problem] = []
 
     def run(self, items: Iterator[ImportItem], progress: Progress) -> ImportReport:
@@ -108,8 +104,8 @@ class Importer:
             problems=self._problems,
             redacted=self._loader.redacted,
             awaiting_approval=self._loader.awaiting_approval,
-            namespaces=sorted({namespace for namespace, _ in self._places}),
-            kinds=sorted({kind for _, kind in self._places}),
+            namespaces=sorted({namespace for namespace, _ in self._filed}),
+            kinds=sorted({kind for _, kind in self._filed}),
         )
 
     def _take(self, item: ImportItem, again: bool = False) -> None:
@@ -135,7 +131,7 @@ class Importer:
         if isinstance(row, AnchorlineError):
             raise row
         if isinstance(row, NoteRecord):
-            outcome, place = self._loader.put(row), (self._chosen or row.namespace, row.kind)
+            outcome, filed = self._loader.put(row), (self._chosen or row.namespace, row.kind)
         else:
             default = transcripts.private_namespace(database) if row.is_chat else self._default
             draft = replace(row.draft, namespace=self._chosen or row.draft.namespace or default)
@@ -146,7 +142,7 @@ class Importer:
             actor, row = signed(database, self._actor, row.author, row.source), row._replace(draft=draft)
             if row.is_chat and row.author == _ASSISTANT:
                 actor = Actor(_ASSISTANT, actor.client, row.source)
-            place = (draft.namespace, notes.Kind.DOCUMENT if row.document else draft.kind)
+            filed = (draft.namespace, notes.Kind.DOCUMENT if row.document else draft.kind)
             if row.document:
                 change = documents.save(database, row.document, draft, actor, location)
                 outcome = Outcome.STORED if change.added or change.dropped else Outcome.DUPLICATE
@@ -154,7 +150,7 @@ class Importer:
                 outcome = writing.save(database, replace(draft, at=None), actor).outcome
             else:
                 outcome = self._save_once(item, row, actor)
-        self._places.add(place)
+        self._filed.add(filed)
         return outcome
 
     def _keyed_apart(self, draft: Draft, location: str) -> Draft:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from hashlib import blake2b
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -24,7 +25,7 @@ from . import dump, merging, removals
 from .anchor_records import CommitLocator, dump_anchors, find_repository, load_anchor
 from .cleaning import aligned_versions, cleaned_record
 from .merging import Content, EditGraph
-from .records import ActRecord, AnchorRecord, NoteRecord, VersionRecord
+from .records import END_FIELDS, ActRecord, AnchorRecord, NoteRecord, VersionRecord
 
 _FIELD_NAMES = {"task_state": "state"}
 
@@ -33,10 +34,10 @@ class Loader:
     """The loader of one export. `put` each record, then `finish`, which links those that refer to each other."""
 
     def __init__(
-        self, database: Database, actor: Actor, namespace: str, at_hand: CommitLocator, sender: removals.Sender
+        self, database: Database, actor: Actor, namespace: str, locate: CommitLocator, sender: removals.Sender
     ) -> None:
         """Load every record into `namespace`, or into its own if that is empty."""
-        self._database, self._actor, self._namespace, self._at_hand = database, actor, namespace, at_hand
+        self._database, self._actor, self._namespace, self._locate = database, actor, namespace, locate
         self._sender = sender
         self.redacted = 0
         self.awaiting_approval: list[str] = []
@@ -205,10 +206,8 @@ class Loader:
         unshown = rivals.keys() - {act.at for act in ours.actions if act.action == Action.FORKED}
         for at in sorted(unshown, reverse=True):
             edit, forks = graph.edits[at], filter(None, (notes.with_id(database, fork) for fork in ids.values()))
-            alike = (
-                other for other in forks if all(getattr(other, name) == getattr(edit, name) for name in rivals[at])
-            )
-            fork = next((other.public_id for other in alike if other.holds), ids[at])
+            values = attrgetter(*rivals[at])
+            fork = next((other.public_id for other in forks if other.holds and values(other) == values(edit)), ids[at])
             if not (notes.with_id(database, fork) or erasing.was_erased(database, main.namespace, fork)):
                 self._fork(main, ours, edit, fork, rivals[at])
             self._add_acts(note, [ActRecord(Action.FORKED, edit.author, at, edit.client, f"this edit is in {fork}")])
@@ -292,7 +291,7 @@ class Loader:
             load_anchor(self._database, note, repository, _renumbered(anchor, numbers))
 
     def _repository(self, record: NoteRecord) -> int | None:
-        return find_repository(self._database, record.repository, self._at_hand) if record.repository else None
+        return find_repository(self._database, record.repository, self._locate) if record.repository else None
 
 
 def _content_columns(version: VersionRecord, session: str | None) -> dict[str, object]:
@@ -302,7 +301,7 @@ def _content_columns(version: VersionRecord, session: str | None) -> dict[str, o
 
 
 def _lifecycle_columns(record: NoteRecord) -> dict[str, object]:
-    ends = {name: getattr(record, name) for name in ("expires_at", "retired_at", "superseded_at")}
+    ends = {name: getattr(record, name) for name in END_FIELDS}
     copied = {name: getattr(record, name) for name in ("pinned", "key", "session", "position", "file")}
     return {name: end and parse_time(end) for name, end in ends.items()} | copied
 

@@ -171,9 +171,8 @@ def merge_lifecycle(ours: NoteRecord, theirs: NoteRecord, kind: Kind) -> NoteRec
             result = replace(result, superseded_at=None, superseded_by=None)
     # Only becoming a scratch note sets an expiry later on. All else that changes one lifts it.
     expiries = [side.expires_at for side in sides if (side.kind == Kind.SCRATCH) == (kind == Kind.SCRATCH)]
-    return replace(
-        result, expires_at=max(filter(None, expiries), key=parse_time) if expiries and all(expiries) else None
-    )
+    expires_at = max(filter(None, expiries), key=parse_time) if expiries and all(expiries) else None
+    return replace(result, expires_at=expires_at)
 
 
 def last_succession(records: Sequence[NoteRecord]) -> LastAct | None:

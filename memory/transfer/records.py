@@ -16,6 +16,7 @@ from ..notes.notes import Kind, Origin, PublicId, TaskState
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
+END_FIELDS = ("expires_at", "retired_at", "superseded_at")
 
 
 class VersionRecord(Struct, omit_defaults=True):

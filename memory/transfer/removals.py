@@ -89,9 +89,8 @@ def receive_redaction(
     waiting = _pending(database, note)
     if acts and not (waiting and waiting.redacted is None):
         last, seen = max(acts, key=lambda act: act.at), {at for act in acts for at in act.covers}
-        removal = Removal(
-            last.author, last.at, tuple(sorted(seen)), replace(record, anchors=(), conflicts=(), settled=())
-        )
+        redacted = replace(record, anchors=(), conflicts=(), settled=())
+        removal = Removal(last.author, last.at, tuple(sorted(seen)), redacted)
         changes = {old: new for old, new in _texts(database, note, record).items() if old != new}
         if changes and not erasing.is_declined(database, note.id, removal.at):
             # What this server's own patterns would mask needs no approval.
@@ -119,15 +118,6 @@ def approve(database: Database, note: Note, actor: Actor) -> list[Note]:
         return []
 
 
-def decline(database: Database, note: Note, actor: Actor) -> None:
-    """Turn down for good the request that the note awaits, if there is one."""
-    with database.write():
-        if removal := _pending(database, note):
-            erasing.require_erasable(database, note, "decide about")
-            _end_pending(database, note)
-            erasing.decline(database, note.id, actor, removal.at, f"to {_verb(removal)} it, as {removal.author} asked")
-
-
 def mask_requests(database: Database, actor: Actor) -> None:
     """Apply today's patterns to the texts that waiting redactions have brought along."""
     with database.write() as connection, masking.collecting_notices():
@@ -145,12 +135,14 @@ def awaiting_approval(database: Database, among: Iterable[int] | None = None) ->
 
 
 def restore_note(database: Database, note: int, actor: Actor) -> None:
-    """Restore a note. If it awaits approval, this declines the request to erase or redact it."""
+    """Restore a note. If it awaits approval, this declines for good the request to erase or redact it."""
     with database.write():
         old = notes.load(database, note)
         notes.require_changeable(database, old.namespace)
-        if awaiting_approval(database, [note]):
-            decline(database, old, actor)
+        if removal := _pending(database, old):
+            erasing.require_erasable(database, old, "decide about")
+            _end_pending(database, old)
+            erasing.decline(database, note, actor, removal.at, f"to {_verb(removal)} it, as {removal.author} asked")
         else:
             writing.restore(database, old, actor)
 

@@ -82,9 +82,8 @@ def items_in(pool: Pool, path: Path, name: str) -> Iterator[ImportItem]:
         elif name.lower().endswith(_MARKDOWN):
             yield _markdown(pool, file, name, None)[1]
         elif is_rendered(name, start) or (name.lower().endswith(".txt") and b"{" not in start[:8]):
-            draft = Draft(
-                text=text_of(pool, name, file.read(limits.DOCUMENT_BYTES + 1)), namespace="", origin=Origin.IMPORT
-            )
+            text = text_of(pool, name, file.read(limits.DOCUMENT_BYTES + 1))
+            draft = Draft(text=text, namespace="", origin=Origin.IMPORT)
             yield ImportItem(name, 1, ImportRow(draft, source=name, document=name, file=name))
         else:
             yield from _in_json(file, name)
@@ -289,8 +288,8 @@ def _markdown_fields(text: str) -> dict[str, Any]:
     if not (matter := _FRONT_MATTER.match(text)):
         return {"text": text}
     try:
-        fields = {name: json.loads(value) for name, value in (x.split(": ", 1) for x in matter[1].split("\n")[:-1])}
-        fields = _without_surrogates(fields)
+        pairs = (line.split(": ", 1) for line in matter[1].split("\n")[:-1])
+        fields = _without_surrogates({name: json.loads(value) for name, value in pairs})
     except (ValueError, AttributeError, RecursionError):
         fields = _yaml(matter[1] or "")
     # Text between two rules is no front matter.
@@ -312,8 +311,7 @@ def _markdown_row(name: str, fields: dict[str, Any], modified: float | None) -> 
     row = _own_row({"key": name, "source": name, "text": text} | given)
     if "at" not in given:
         row = row._replace(draft=replace(row.draft, at=modified), dated=False)
-    is_document = row.draft.kind == Kind.DOCUMENT or ("kind" not in given and len(text) > CHUNK_CHARS)
-    if is_document:
+    if row.draft.kind == Kind.DOCUMENT or ("kind" not in given and len(text) > CHUNK_CHARS):
         return row._replace(document=name, file=name)
     return row if "key" in given else row._replace(file=name)
 
