@@ -17,24 +17,17 @@ from .responses import ErrorAnswer
 @cache
 def openapi_document() -> dict[str, Any]:
     table = operations().values()
-    types = [
-        ErrorAnswer,
-        UploadAnswer,
-        *(kind for operation in table for kind in (operation.request, operation.answer)),
-    ]
+    types = [ErrorAnswer, UploadAnswer]
+    types += [kind for operation in table for kind in (operation.request, operation.answer)]
     schemas, components = json.schema_components(types, ref_template="#/components/schemas/{name}")
     # JSON Schema's patterns are JavaScript's, which spell Python's \Z as $.
     components = json.decode(json.encode(components).replace(rb'\\Z"', b'$"'))
     schema_of = dict(zip(types, schemas, strict=True))
 
     def route(name: str, description: str, request: object, answer: object, media_type: str) -> dict[str, Any]:
-        responses = {
-            "200": {"description": "The answer.", "content": {media_type: {"schema": schema_of[answer]}}},
-            "default": {
-                "description": "An error.",
-                "content": {"application/json": {"schema": schema_of[ErrorAnswer]}},
-            },
-        }
+        answered = {"description": "The answer.", "content": {media_type: {"schema": schema_of[answer]}}}
+        failed = {"description": "An error.", "content": {"application/json": {"schema": schema_of[ErrorAnswer]}}}
+        responses = {"200": answered, "default": failed}
         body = {"required": True, "content": request}
         return {"post": {"operationId": name, "description": description, "requestBody": body, "responses": responses}}
 

@@ -24,12 +24,13 @@ from ..indexer.git.mirror import Mirror
 from ..indexer.pool import Pool
 from ..indexer.source import IndexSource
 from ..indexer.version import indexer_version
+from ..memory.anchors.anchor_store import AnchorsCopy
 from ..memory.db.database import FILE_NAME, STAGED_RESTORE, Database
+from ..memory.notes.notes import Act
 from ..memory.repositories.repositories import Repository
 from .background import Background
 from .code.checkouts import Checkouts
 from .models import Models
-from .notes.undoables import Undoables
 from .rates import InFlight, Rates
 from .recall.traces import Traces
 from .staleness.states import AnchorStates
@@ -117,7 +118,8 @@ class Home:
         """Makes Cypher queries take turns, which bounds their memory."""
         self.rates = Rates()
         self.in_flight = InFlight()
-        self.undoables = Undoables()
+        self.undoable: LruCache[int, tuple[AnchorsCopy, str, Act]] = LruCache(limits.UNDOABLE_REVIEWS, size=lambda _: 1)
+        """For `note_undo`, by note: what its last review replaced, whose review it was, and its entry in the story."""
         self.anchor_states: LruCache[Hashable, AnchorStates] = LruCache(_CACHED_STATES, size=lambda _: 1)
         """The states of anchors in working trees and other unreviewed commits, which are asked for again and again."""
         self.comparisons: LruCache[tuple[Version, str], tuple[bool, int]] = LruCache(_COMPARED_CHARS, itemgetter(1))

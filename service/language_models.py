@@ -26,8 +26,6 @@ _REPLY_TOKENS = 1_024
 _CONNECT_SECONDS = 5
 # Ollama cuts a prompt to its default window silently.
 _OLLAMA_WINDOW = 8_192
-
-
 _SPENDING = ("calls", "failures", "input_tokens", "output_tokens", "cost")
 
 ProviderName = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS)]

@@ -78,9 +78,8 @@ class Authenticator:
         headers = request.headers
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return (
-                credentials.authenticate(self._database, secret, (CredentialKind.TOKEN, CredentialKind.LOGIN)) or NOBODY
-            )
+            kinds = (CredentialKind.TOKEN, CredentialKind.LOGIN)
+            return credentials.authenticate(self._database, secret, kinds) or NOBODY
         # A browser sends its cookie whichever page asks, and names that page's origin with all but a GET.
         session = request.cookies.get(COOKIE) if request.method in ("GET", "HEAD") or "origin" in headers else None
         if session and (caller := credentials.authenticate(self._database, session, (CredentialKind.BROWSER,))):

@@ -34,6 +34,7 @@ _FILTERS = ("containing", "state", "kind", "namespace", "author", "tag", "task_s
 _RELATIONS_DRAWN = 40
 _TASKS_IN_A_COLUMN = 20
 _BRANCHES_SHOWN = 20
+_STALE_STATES = (State.CHANGED, State.GONE, State.UNSURE)
 _PERIODS = (7, 30, 90)
 _OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
 
@@ -133,11 +134,8 @@ def search(request: PageRequest) -> Page:
     if query and repositories:
         code = request.call_on_code("search", query=query, limit=_RESULTS, offset=offset, tokens=_RESULT_TOKENS)
     if query and not offset:
-        notes = [
-            result
-            for result in request.call_on_code("recall", query=query, limit=_NOTES_FOUND).results
-            if not result.weak
-        ]
+        recalled = request.call_on_code("recall", query=query, limit=_NOTES_FOUND).results
+        notes = [result for result in recalled if not result.weak]
     if not query:
         notes = request.call_on_code("note_list", limit=_RESULTS).notes
     return page("search", repositories=repositories, code=code, notes=notes, size=_RESULTS)
@@ -208,18 +206,15 @@ def _call_graph(request: PageRequest, spelling: str, centre: Any) -> tuple[Drawi
 
 @view("/memory")
 def browse(request: PageRequest) -> Page:
-    found = request.call_on_code(
-        "note_list", **request.given(*_FILTERS), retired=bool(request["retired"]), **request.paging
-    )
+    wanted = {**request.given(*_FILTERS), "retired": bool(request["retired"])}
+    found = request.call_on_code("note_list", **wanted, **request.paging)
     return page("memory", found=found, filtered=request.given(*_FILTERS, "retired"), namespaces=_namespaces(request))
 
 
 @view("/memory/recall")
 def recall(request: PageRequest) -> Page:
-    query = request["q"].strip()
-    found = (
-        request.call_on_code("recall", query=query, **request.given("namespace", "kind", "as_of")) if query else None
-    )
+    query, filters = request["q"].strip(), request.given("namespace", "kind", "as_of")
+    found = request.call_on_code("recall", query=query, **filters) if query else None
     scores = [asdict(result.scores) for result in found.results] if found else []
     return page("recall", found=found, scores=scores, namespaces=_namespaces(request))
 
@@ -319,10 +314,7 @@ def health(request: PageRequest) -> Page:
         runs=request.call("list_runs", **request.paging),
         notes=request.call("note_list", limit=1).total,
         flagged=request.call("note_list", stale=True, limit=1).total,
-        stale={
-            state: request.call("note_list", state=state, limit=1).total
-            for state in (State.CHANGED, State.GONE, State.UNSURE)
-        },
+        stale={state: request.call("note_list", state=state, limit=1).total for state in _STALE_STATES},
         outcomes=usage.days and bars("Runs on each day, by outcome", labels, outcomes, "{:g}".format),
         costs=usage.total.cost and bars("Cost on each day", labels, {"spent": daily("cost")}, dollars),
     )

@@ -18,22 +18,8 @@ from ..operations.table import operations
 Arguments = dict[str, Any]
 
 DEFAULT_TOKENS = 2_000
-_RELATIONS = {
-    "callees": "callees",
-    "references": "references",
-    "implementations": "implementations",
-    "path": "call_path",
-}
-_OMITTED_KEYWORDS = (
-    "title",
-    "pattern",
-    "maxLength",
-    "minLength",
-    "maxItems",
-    "minimum",
-    "maximum",
-    "additionalProperties",
-)
+_RELATIONS = {name: name for name in ("callees", "references", "implementations")} | {"path": "call_path"}
+_OMITTED_KEYWORDS = "title pattern maxLength minLength maxItems minimum maximum additionalProperties".split()
 _SHARED_FIELDS = {
     "repo": {"type": "string", "description": "Only if not this checkout."},
     "at": {"type": "string", "description": "A git revision."},
@@ -160,9 +146,8 @@ def _hints(tool: Tool) -> dict[str, bool]:
 
 
 def _input_schema(tool: Tool) -> dict[str, Any]:
-    requests, definitions = json.schema_components(
-        [operations()[name].request for name in tool.operations], ref_template="{name}"
-    )
+    types = [operations()[name].request for name in tool.operations]
+    requests, definitions = json.schema_components(types, ref_template="{name}")
     known: dict[str, Any] = {}
     for request in reversed(requests):
         known |= definitions[request["$ref"]]["properties"]

@@ -178,10 +178,8 @@ def _record_failure(context: RequestContext, operation: Operation, request: Stru
 def _hide_server_paths(context: RequestContext, error: Exception) -> None:
     """Take the server's own paths out of an error, unless the caller is an admin."""
     if isinstance(error, (GitError, NoCode, Unavailable)) and not context.caller.is_admin:
-        sources = [
-            repository.source for repository in repositories.every(context.database) if os.path.isabs(repository.source)
-        ]
-        for path in (context.settings.home, *sources):
+        sources = (repository.source for repository in repositories.every(context.database))
+        for path in (context.settings.home, *filter(os.path.isabs, sources)):
             error.message, error.hint = (text.replace(path, "…") for text in (error.message, error.hint))
 
 

@@ -17,8 +17,6 @@ from ..context import RequestContext
 from ..notes.views import timestamp, view_of
 from ..requests import Request, text_field
 
-_LARGEST_INTEGER = 2**53
-
 AccountName = Annotated[str, text_field("A user's or a token's name.", limits.NAME_CHARS)]
 Patterns = Annotated[tuple[Annotated[str, Meta(max_length=limits.NAME_CHARS)], ...], Meta(max_length=limits.GRANTS)]
 
@@ -91,7 +89,7 @@ class AuditRequest(Request):
     who: Annotated[str, text_field("Only this user or token, with the tokens that it made.", limits.NAME_CHARS)] = ""
     action: Annotated[str, text_field("Only this operation.", limits.NAME_CHARS)] = ""
     failed: Annotated[bool, Meta(description="Only refusals and failed writes.")] = False
-    before: Annotated[int, Meta(ge=0, le=_LARGEST_INTEGER, description="Only entries with a lower id.")] = 0
+    before: Annotated[int, Meta(ge=0, le=2**53, description="Only entries with a lower id.")] = 0
     limit: Annotated[int, Meta(ge=1, le=limits.AUDIT_ENTRIES)] = 50
 
 
@@ -212,15 +210,11 @@ def _named(context: RequestContext, name: str, kind: AccountKind | None) -> Acco
     caller = context.caller
     for spelling in (name, f"{caller.name}/{name}"):
         account = accounts.find(context.database, spelling)
-        if (
-            account
-            and kind in (None, account.kind)
-            and (account.kind == AccountKind.USER or _controls(caller, account))
-        ):
+        is_visible = account and (account.kind == AccountKind.USER or _controls(caller, account))
+        if account and is_visible and kind in (None, account.kind):
             return account
-    raise NotFound(
-        f"There is no {kind or 'user or token'} called {name!r}.", f"See `anchorline {kind or 'token'} list`."
-    )
+    hint = f"See `anchorline {kind or 'token'} list`."
+    raise NotFound(f"There is no {kind or 'user or token'} called {name!r}.", hint)
 
 
 def _controls(caller: Caller, token: Account) -> bool:

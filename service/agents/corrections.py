@@ -44,7 +44,6 @@ _DIRECTIVE = re.compile(
 )
 _TEMPORARY = re.compile(r"\b(?:for now|this time|yet|just now|right now)\b|\?$", re.IGNORECASE)
 
-
 Prompt = Annotated[str, Meta(description="What the user typed.", max_length=limits.NOTE_CHARS)]
 
 

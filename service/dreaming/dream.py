@@ -27,6 +27,7 @@ from ..notes.views import NoteView, timestamp
 from ..requests import Where
 from . import model_proposals, rule_proposals
 
+Hours = Annotated[int, Meta(description="0 is only on demand.", ge=0, le=limits.DREAM_PAUSE_HOURS)]
 _DIRECTIVE = re.compile(r"^[-*\s]*(ignore|skip):[ \t]*(\S.*)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -47,9 +48,7 @@ class DreamSettingsRequest(Where, kw_only=True):
 
 class DreamConfigureRequest(DreamSettingsRequest, kw_only=True):
     guidance: Annotated[str, Meta(max_length=limits.GUIDANCE_CHARS)] | None = None
-    every_hours: Annotated[int, Meta(description="0 is only on demand.", ge=0, le=limits.DREAM_PAUSE_HOURS)] | None = (
-        None
-    )
+    every_hours: Hours | None = None
 
 
 class DreamSettingsView(Struct):
@@ -83,9 +82,8 @@ def dream_settings(context: RequestContext, request: DreamSettingsRequest) -> Dr
     """Return a namespace's guidance and schedule."""
     namespace = NoteContext(context, request).namespace(request.namespace)
     settings = proposals.settings_of(context.database, namespace)
-    return DreamSettingsView(
-        namespace, settings.guidance, settings.every_hours, timestamp(settings.last_at) if settings.last_at else None
-    )
+    last_at = timestamp(settings.last_at) if settings.last_at else None
+    return DreamSettingsView(namespace, settings.guidance, settings.every_hours, last_at)
 
 
 def dream_configure(context: RequestContext, request: DreamConfigureRequest) -> DreamSettingsView:
@@ -178,10 +176,8 @@ class Dream:
     def _propose_lessons(self, user_turns: Sequence[Note]) -> None:
         """Ask a model for lessons. Each prompt is half new turns and half older, since a lesson has to recur."""
         user_turns = [turn for turn in user_turns if not self._is_ignored(turn.text)]
-        start, step = (
-            sum(turn.id <= self._settings.last_turn for turn in user_turns),
-            model_proposals.TURNS_IN_PROMPT // 2,
-        )
+        start = sum(turn.id <= self._settings.last_turn for turn in user_turns)
+        step = model_proposals.TURNS_IN_PROMPT // 2
         for first in range(start, len(user_turns), step)[: limits.DREAM_MODEL_CALLS // 2]:
             turns = user_turns[max(first - step, 0) : first + step]
             if len({turn.session for turn in turns}) > 1:

@@ -24,8 +24,6 @@ _TURNS_TO_FIX = 4
 _ERROR = re.compile(r"error|fail|not found|no such|denied|cannot|missing|refused|unknown", re.IGNORECASE)
 _NUMBER = re.compile(r"\b0x[0-9a-f]+|\d+")
 _STATUS_LINE = re.compile(r"exit code|wall time|output:|process exited|chunk id|original token", re.IGNORECASE)
-
-
 _LONG_CHARS = 4_000
 _PART_CHARS = 2_000
 _NEAR_DUPLICATE = 0.75
@@ -35,15 +33,10 @@ _FENCE = re.compile(r"^\s*(?:```|~~~)", re.MULTILINE)
 def corrections(turns: Sequence[Note]) -> Iterator[Finding]:
     """Propose a lesson for each correction that users make again and again."""
     corrected = [(turn, text) for turn in turns if role_of(turn) == "user" and (text := correction_in(turn.text))]
-    for group in likeness.groups(
-        [text for _, text in corrected], lambda *two: likeness.overlap(*two) >= _SAME_CORRECTION
-    ):
-        yield from recurring(
-            ProposalKind.LESSON,
-            "The same correction",
-            [corrected[index][0] for index in group],
-            corrected[group[-1]][1],
-        )
+    texts = [text for _, text in corrected]
+    for group in likeness.groups(texts, lambda *two: likeness.overlap(*two) >= _SAME_CORRECTION):
+        cited = [corrected[index][0] for index in group]
+        yield from recurring(ProposalKind.LESSON, "The same correction", cited, texts[group[-1]])
 
 
 def failures(turns: Sequence[Note]) -> Iterator[Finding]:

@@ -65,9 +65,8 @@ def note_approve(context: RequestContext, request: NotesRequest) -> Approved:
             if note.id not in erased:
                 erased |= {gone.id: gone for gone in removals.approve(database, note, actor)}
     wipe(context)
-    return Approved(
-        readable_ids(context, erased.values()), [note.public_id for note in wanted if note.id not in erased]
-    )
+    redacted = [note.public_id for note in wanted if note.id not in erased]
+    return Approved(readable_ids(context, erased.values()), redacted)
 
 
 def redact(context: RequestContext, request: RedactRequest) -> Redacted:

@@ -21,15 +21,14 @@ from ..quoting import BYTES_PER_TOKEN, escaped, quoted, size_of
 from ..requests import Where, text_field
 from .note_context import NoteContext, NoteWrite
 from .review import NoteEditRequest, note_edit
-from .versions import NoteHistory, NoteRevertRequest, VersionNumber, note_revert
-from .views import VersionView, view_of
+from .versions import NoteHistory, NoteHistoryRequest, NoteRevertRequest, VersionNumber, note_history, note_revert
+from .views import view_of
 
 Namespace = Annotated[str, text_field("By default, the repository's.", limits.NAME_CHARS)]
 FilePath = Annotated[str, text_field("Such as rules/testing.md.", PATH_CHARS)]
 Hash = Annotated[str, text_field("The file's hash when it was read. Empty for a new file.", limits.NAME_CHARS)]
 
-
-INDEX_TOKENS = 800
+_INDEX_TOKENS = 800
 _TITLE_CHARS = 80
 _SHORTEST_LINE = 60
 
@@ -122,7 +121,7 @@ def file_write(context: RequestContext, request: FileWriteRequest) -> MemoryFile
     # The edit names no checkout, so it vouches for no code: whoever edits a file has not been shown any.
     edit = NoteEditRequest(id=note.public_id, text=request.content, based_on=note.version, author=actor.author)
     note_edit(context, edit)
-    return _view(path, notes.get(database, [note.id])[note.id])
+    return _view(path, notes.load(database, note.id))
 
 
 def file_rename(context: RequestContext, request: FileRenameRequest) -> MemoryFile:
@@ -133,7 +132,7 @@ def file_rename(context: RequestContext, request: FileRenameRequest) -> MemoryFi
         note = _unchanged_note(context, namespace, request) or _note_at(context, namespace, request.path)
         _require_hash(context, namespace, request.to, "")
         files.rename(database, notes.in_use(note), request.path, request.to, actor)
-    return _view(request.to, notes.get(database, [note.id])[note.id])
+    return _view(request.to, notes.load(database, note.id))
 
 
 def file_delete(context: RequestContext, request: FileChange) -> MemoryFile:
@@ -149,7 +148,7 @@ def file_delete(context: RequestContext, request: FileChange) -> MemoryFile:
 def file_history(context: RequestContext, request: FileRequest) -> NoteHistory:
     """List every version of a file, even of one that was deleted."""
     note = _note_at(context, NoteContext(context, request).namespace(request.namespace), request.path)
-    return NoteHistory([view_of(VersionView, version) for version in notes.history(context.database, note)])
+    return note_history(context, NoteHistoryRequest(note.public_id))
 
 
 def file_revert(context: RequestContext, request: FileRevertRequest) -> MemoryFile:
@@ -159,10 +158,10 @@ def file_revert(context: RequestContext, request: FileRevertRequest) -> MemoryFi
     earlier = writing.version_of(database, note, request.version)
     removals.restore_note(database, note.id, actor)
     note_revert(context, NoteRevertRequest(id=note.public_id, version=earlier.version, author=actor.author))
-    return _view(request.path, notes.get(database, [note.id])[note.id])
+    return _view(request.path, notes.load(database, note.id))
 
 
-def memory_index(context: RequestContext, namespace: str, tokens: int = INDEX_TOKENS) -> str:
+def memory_index(context: RequestContext, namespace: str, tokens: int = _INDEX_TOKENS) -> str:
     """Return memory.md, a short page on what a namespace holds, or nothing if it holds no file.
 
     Pinned notes come first, then the newest of each folder in turn.

@@ -113,10 +113,8 @@ def promotion_approve(context: RequestContext, request: DecisionRequest) -> Prom
 
 def promotion_decline(context: RequestContext, request: DeclineRequest) -> PromotionAnswer:
     """Turn a promotion down. The note stays where it is."""
-    actor = NoteContext(context, request).actor()
-    declined = promotions.decline(
-        context.database, request.id, request.version, request.namespace, actor, request.reason
-    )
+    database, actor = context.database, NoteContext(context, request).actor()
+    declined = promotions.decline(database, request.id, request.version, request.namespace, actor, request.reason)
     return PromotionAnswer("declined", request.reason, declined.namespace)
 
 

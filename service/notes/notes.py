@@ -172,15 +172,14 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
     note_context, database = NoteContext(context, request), context.database
     if request.namespace:
         notes.require_namespace(database, request.namespace)
-    repository = note_context.repository_id
+    repository = note_context.repository_id  # Also refuses a wrong checkout.
     copied = ("namespace", "author", "containing", "key", "session", "tag", "owner", "pinned")
+    asks_for_chunks = request.kind or request.session or request.containing or request.tag or request.on
     wanted = notes.Filter(
         repository=None if request.namespace or request.awaiting_approval else repository,
         kind=request.kind or "",
         task_state=request.task_state or "",
-        without_chunks=not any(
-            (request.kind, request.session, request.containing, request.tag, request.on, request.awaiting_approval)
-        ),
+        without_chunks=not (asks_for_chunks or request.awaiting_approval),
         retired=request.retired or request.awaiting_approval,
         **fields_of(request, copied),
     )
@@ -314,9 +313,7 @@ def _anchors_on(note_context: NoteContext, target: Target) -> dict[int, Position
         return found
     places = {anchor: position.place for anchor, position in found.items() if position.place}
     if target.shape is Shape.LINES:
-        return {
-            anchor: found[anchor] for anchor, place in places.items() if overlaps(place, target.line, target.end_line)
-        }
+        return {anchor: found[anchor] for anchor in places if overlaps(places[anchor], target.line, target.end_line)}
     symbol = revision.graph.symbol(ids.symbol_id(target.path, target.qualified, target.repeat))
     return {anchor: found[anchor] for anchor, place in places.items() if symbol and is_on(place, symbol)}
 

@@ -28,7 +28,6 @@ from ..staleness import vouching
 from ..staleness.verdicts import judge_sightings
 from ..staleness.vouching import find_target
 from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, Tags, changed_since_seen, fields_of
-from .undoables import Undoable
 from .views import NoteView
 
 
@@ -139,9 +138,7 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
     old = None if request.add or not (found or request.anchor) else _chosen_anchor(note, found, request.anchor)
     targets = [find_target(revision, request.to)] if request.to else []
     code = next(iter(vouching.capture(context.home.pool, revision, targets)), None)
-    existing = code and next(
-        (anchor for anchor, position in found.items() if position.place == code.version.place), None
-    )
+    existing = code and next((anchor for anchor in found if found[anchor].place == code.version.place), None)
     # Lost code has gone on to the new place, and other branches may still have it at the old one: one anchor does both.
     is_found_again = old and code and found[old].trail.lost and found[old].last_place.shape is code.version.place.shape
     successor = old if is_found_again else None
@@ -207,14 +204,14 @@ def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
     named, actor = note_context.note_to_change(request.id), note_context.actor()
     with note_context.lock([named]), database.write():
         note = notes.changeable(database, named.id)
-        last = context.home.undoables.get(note)
-        if not last or (last.caller, [last.act]) != (context.caller.name, notes.acts(database, note.id)[-1:]):
+        before, reviewer, act = context.home.undoable.find(note.id) or (None, None, None)
+        if not (before and act) or (reviewer, [act]) != (context.caller.name, notes.acts(database, note.id)[-1:]):
             hint = "Only your own last confirm, edit or move can be undone, and only until a sync or a restart."
             raise Conflict(f"There is nothing to undo on note {note.public_id}.", hint)
-        anchor_store.restore_anchors(database, last.before)
-        if note.version != last.before.note.version:
-            writing.revert(database, note.id, last.before.note.version, actor)
-        notes.record(database, note.id, Action.UNDONE, actor, last.act.action)
+        anchor_store.restore_anchors(database, before)
+        if note.version != before.note.version:
+            writing.revert(database, note.id, before.note.version, actor)
+        notes.record(database, note.id, Action.UNDONE, actor, act.action)
     return note_context.view(note)
 
 
@@ -229,7 +226,7 @@ def _undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[N
     earlier = len(notes.acts(database, note.id))
     yield
     if acts := notes.acts(database, note.id)[earlier:]:
-        context.home.undoables.keep(Undoable(before, context.caller.name, acts[-1]))
+        context.home.undoable.put(note.id, (before, context.caller.name, acts[-1]))
 
 
 def _change_each(

@@ -33,11 +33,9 @@ from .note_context import Name, NoteContext, NoteWrite, Tags
 from .views import view_of
 
 FileName = Annotated[str, text_field("The file's name. Its ending helps to tell its format.", limits.KEY_CHARS)]
-
 Location = Annotated[
     str, text_field("Where it lies, to tell it from a namesake elsewhere. Only a hash is kept.", limits.PATH_CHARS)
 ]
-
 
 # Ids and times, which nobody wrote and which a team's pattern may well match.
 _NOT_TEXT = frozenset("id superseded_by at follows covers file commit draft blob witness".split())
@@ -188,7 +186,8 @@ def sync_export(context: RequestContext, request: SyncExportRequest) -> Iterator
     patterns, withheld = masking.own_patterns(database), removals.awaiting_approval(database)
     wanted = [note for note in dump.exportable(database, [request.namespace]) if note not in withheld]
     # The other side would bring back a vouch that was undone here afterwards.
-    context.home.undoables.forget(wanted)
+    for note in wanted:
+        context.home.undoable.discard(note)
     for record in dump.records(database, wanted):
         found = sorted(_secrets(patterns, msgspec.to_builtins(record)))
         yield SyncRow(record.id, None if found else record, found)
@@ -200,12 +199,10 @@ def sync_erase(context: RequestContext, request: SyncEraseRequest) -> SyncErased
     found = (notes.with_id(database, erasure.id) for erasure in request.erasures)
     actor = note_context.actor()
     with note_context.lock([note for note in found if note and note.namespace == request.namespace]):
-        erased, pending = removals.receive_erasures(
-            database, request.namespace, request.erasures, actor, request.sender
-        )
+        erased, held = removals.receive_erasures(database, request.namespace, request.erasures, actor, request.sender)
     if erased:
         wipe(context)
-    return SyncErased(readable_ids(context, erased), readable_ids(context, pending))
+    return SyncErased(readable_ids(context, erased), readable_ids(context, held))
 
 
 @contextmanager

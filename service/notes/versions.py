@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
+from difflib import unified_diff
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -58,9 +58,7 @@ def note_diff(context: RequestContext, request: NoteDiffRequest) -> NoteDiff:
     if not (request.old or earlier):
         raise InvalidInput(f"Version {new.version} is the first of note {note.public_id}.")
     old = writing.version_of(database, note, request.old or earlier[-1])
-    lines = difflib.unified_diff(
-        _lines(old), _lines(new), f"version {old.version}", f"version {new.version}", lineterm=""
-    )
+    lines = unified_diff(_lines(old), _lines(new), f"version {old.version}", f"version {new.version}", lineterm="")
     return NoteDiff(view_of(VersionView, old), view_of(VersionView, new), "\n".join(lines))
 
 

@@ -30,8 +30,6 @@ from ..staleness.verdicts import changed_uses, diffs
 View = TypeVar("View", bound=Struct)
 
 _STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
-
-
 _BRIEF_BYTES = 400
 
 
@@ -153,32 +151,31 @@ class NoteBrief(Struct):
 
 def notes_on(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> dict[str, list[NoteBrief]]:
     """Return the notes on each symbol, by its id, the most urgent first."""
-    states, found = _in_files(context, revision, {symbol.path for symbol in symbols})
+    if not repositories.has_anchors(context.database, revision.repository.id):
+        return {}
+    states = states_of(context.home, revision)
+    found = states.in_files({symbol.path for symbol in symbols})
     by_id = {symbol.id: symbol for symbol in symbols}
-    covered = {
-        anchor: ids
-        for anchor, position in found.items()
-        if position.place and (ids := _symbols_under(position.place, by_id))
-    }
+    under = {anchor: _symbols_under(position.place, by_id) for anchor, position in found.items() if position.place}
     result: dict[str, list[NoteBrief]] = {}
-    for anchor, brief in _briefs(context, states, {anchor: found[anchor] for anchor in covered}).items():
-        for symbol in covered[anchor]:
+    for anchor, brief in _briefs(context, states, {anchor: found[anchor] for anchor in under if under[anchor]}).items():
+        for symbol in under[anchor]:
             result.setdefault(symbol, []).append(brief)
     return result
 
 
 def notes_in(context: RequestContext, revision: Revision, paths: Collection[str]) -> list[NoteBrief]:
     """Return every note on anything in these files, or on what was deleted from them, the most urgent first."""
-    return list(_briefs(context, *_in_files(context, revision, set(paths))).values())
+    if not repositories.has_anchors(context.database, revision.repository.id):
+        return []
+    states = states_of(context.home, revision)
+    return list(_briefs(context, states, states.in_files(set(paths))).values())
 
 
 def is_on(place: Place, symbol: Symbol) -> bool:
     """Return whether `place` is the symbol, or a range of lines that overlaps it. A file is a symbol too."""
-    if place.symbol_id == symbol.id:
-        return True
-    return (
-        place.shape is Shape.LINES and place.path == symbol.path and overlaps(place, symbol.start_line, symbol.end_line)
-    )
+    is_range_in_file = place.shape is Shape.LINES and place.path == symbol.path
+    return place.symbol_id == symbol.id or (is_range_in_file and overlaps(place, symbol.start_line, symbol.end_line))
 
 
 def overlaps(place: Place, first_line: int, last_line: int) -> bool:
@@ -272,26 +269,14 @@ def in_utc(written: str) -> str:
         return written
 
 
-def _in_files(
-    context: RequestContext, revision: Revision, paths: set[str]
-) -> tuple[AnchorStates | None, dict[int, Position]]:
-    """Return the revision's anchor states, or None if it has no anchors, and the positions in `paths`."""
-    if not repositories.has_anchors(context.database, revision.repository.id):
-        return None, {}
-    states = states_of(context.home, revision)
-    return states, states.in_files(paths)
-
-
 def _symbols_under(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
     if place.shape is not Shape.LINES:
         return [place.symbol_id] if place.symbol_id in symbols else []
     return [symbol.id for symbol in symbols.values() if is_on(place, symbol)]
 
 
-def _briefs(
-    context: RequestContext, states: AnchorStates | None, found: Mapping[int, Position]
-) -> dict[int, NoteBrief]:
-    if not (states and found):
+def _briefs(context: RequestContext, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, NoteBrief]:
+    if not found:
         return {}
     note_of = anchor_store.notes_of(context.database, found)
     by_id = notes.get(context.database, note_of.values())

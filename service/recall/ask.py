@@ -72,9 +72,8 @@ class Answer(Struct):
 def ask(context: RequestContext, request: AskRequest) -> Answer:
     """Answer a question from notes and code, with citations. Without a language model, it gives the evidence."""
     where, kinds = fields_of(request, Where.__struct_fields__), ",".join((*ORDINARY_KINDS, Kind.EPISODE))
-    recalled = recall(
-        context, RecallRequest(query=request.query, namespace=request.namespace, kind=kinds, limit=_NOTES, **where)
-    )
+    question = RecallRequest(query=request.query, namespace=request.namespace, kind=kinds, limit=_NOTES, **where)
+    recalled = recall(context, question)
     rivals = {rival.id for note in recalled.results if not note.weak for rival in note.conflicts}
     found = [note for note in recalled.results if (not note.weak or note.id in rivals) and not note.draft]
     # A result's own time is only in whole seconds.
@@ -129,9 +128,8 @@ def _warnings(found: Sequence[RecalledNote]) -> list[str]:
     """Describe the stale anchors and contradictions of `found`, which has the latest note first."""
     numbers, warnings = {note.id: number for number, note in enumerate(found, 1)}, []
     for number, note in enumerate(found, 1):
-        warnings += [
-            f"[{number}] is stale: {anchor.on} is {anchor.state}." for anchor in note.anchors if anchor.state in STALE
-        ]
+        stale = [anchor for anchor in note.anchors if anchor.state in STALE]
+        warnings += [f"[{number}] is stale: {anchor.on} is {anchor.state}." for anchor in stale]
         for rival in note.conflicts:
             if rival.id not in numbers:
                 warnings.append(f"[{number}] contradicts note {rival.id}: {quoted(rival.text, _EVIDENCE_BYTES)}")

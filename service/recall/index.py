@@ -54,11 +54,6 @@ class RecallIndex:
         self._query_vectors: dict[str, np.ndarray] = {}
         self._closed = False
 
-    @property
-    def problem(self) -> str:
-        """The reason why there is no embedding model."""
-        return self._embedder.problem
-
     def model(self, seconds: float | None) -> CalibratedModel | None:
         """Return the embedding model, waiting at most `seconds` for it to load."""
         if self._model is None and (embedder := self._embedder.get(seconds)):
@@ -101,7 +96,7 @@ class RecallIndex:
             with self._lock:
                 left = int(np.count_nonzero(self._index.note[self._unfinished()] <= last))
             if not left:
-                return "" if model else self.problem
+                return "" if model else self._embedder.problem
             progress("Embedding notes" if model else "Indexing notes", max(total - left, 0), total)
             future = self._embedding_job.ask(min(os.cpu_count() or 1, _MOST_THREADS))
             if wait([future], _PROGRESS_SECONDS).done:

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from ...anchors.mentions import find_mentions
+from ...anchors.model import Place
 from ...core import limits
 from ...core.code import EdgeKind, Symbol
 from ...core.errors import AnchorlineError, InvalidInput
@@ -24,6 +25,7 @@ from ...memory.db.database import Database
 from ...memory.masking import masking
 from ...memory.notes import notes
 from ...memory.notes.notes import Kind, Note, NoteVersion
+from ...memory.notes.rules import DRAFT_TAG
 from ...memory.notes.times import parse_time
 from ...memory.recall import ordering, runs
 from ...memory.recall.ordering import NEAR_TIE
@@ -44,27 +46,26 @@ from ...memory.repositories import repositories
 from ..code.resolving import Revision
 from ..context import RequestContext
 from ..models import RERANKED_TOKENS
-from ..notes.note_context import NoteContext, NoteId
+from ..notes.note_context import NoteContext, NoteIds
 from ..notes.views import NoteView, is_on, timestamp
 from ..quoting import BYTES_PER_TOKEN, quoted, size_of
 from ..repositories.twins import unsearched_twin
 from ..requests import Where, text_field
 
-_USUAL_RESULTS = 10
-_RESULTS_IN_A_BUDGET = 200
-
-
 RunName = Annotated[str, text_field("A run's name, which its agent chooses.", limits.NAME_CHARS)]
 
-
+_USUAL_RESULTS = 10
+_RESULTS_IN_A_BUDGET = 200
+_WEAK_IN_BUDGET = 3
+_EARLIER_VALUES = 5
+_SHOWN_CHARS = 400
 _DAY = 86_400
 _MODEL_SECONDS = 10
 _RERANKED = 20
 _RERANKER_WEIGHT = 0.08
 # A cross-encoder's logits run from about -12 to 12.
 _LOWEST_LOGIT = -12
-
-
+_STALE_PENALTY = -0.2 * NEAR_TIE
 # How much a note scores for being on a symbol that the question names, inside or around it, or on a neighbour.
 _ON, _INSIDE, _NEAR = 1.0, 0.6, 0.45
 # A plain word, such as "send", may name a function by chance, and "Flask" may mean the project and not its class.
@@ -72,13 +73,6 @@ _PLAIN_WORD, _PROPER_NAME = 0.35, 0.6
 _MOST_NAMES = 20
 _MOST_NAMESAKES = 5
 _MOST_NEIGHBOURS = 50
-
-
-_EARLIER_VALUES = 5
-_SHOWN_CHARS = 400
-_WEAK_IN_BUDGET = 3
-_DRAFT = "draft"
-_STALE_PENALTY = -0.2 * NEAR_TIE
 
 
 class RecallRequest(Where, kw_only=True):
@@ -90,9 +84,7 @@ class RecallRequest(Where, kw_only=True):
     as_of: Annotated[str, text_field("A date: what was known then.", limits.NAME_CHARS)] = ""
     budget: Annotated[int, Meta(description="Tokens to fill with whole notes.", ge=0, le=limits.RECALL_TOKENS)] = 0
     run: RunName = ""
-    exclude: Annotated[
-        tuple[NoteId, ...], Meta(description="Notes to leave out.", max_length=limits.NOTES_AT_ONCE)
-    ] = ()
+    exclude: Annotated[NoteIds, Meta(description="Notes to leave out.")] = ()
     without: Annotated[
         frozenset[Channel], Meta(description="Channels to do without.", max_length=limits.NOTES_AT_ONCE)
     ] = frozenset()
@@ -125,11 +117,8 @@ class RecalledNote(NoteView, kw_only=True):
         """Render the result. What anyone wrote is quoted, so it cannot pass for an instruction or another result."""
         marks = [self.kind, self.task_state, self.key and f"key {quoted(self.key)}", self.weak and "weak match"]
         marks += [self.retired and "retired", self.superseded_at and f"superseded on {self.superseded_at[:10]}"]
-        marks += [
-            self.draft and "draft that awaits a vote",
-            self.excerpt and "excerpt",
-            *(f"conflicts with [{rival.id}]" for rival in self.conflicts),
-        ]
+        marks += [self.draft and "draft that awaits a vote", self.excerpt and "excerpt"]
+        marks += [f"conflicts with [{rival.id}]" for rival in self.conflicts]
         about = f"{', '.join(mark for mark in marks if mark)}, by {' '.join(self.author.split())}"
         lines = [f"[{self.id}] {about}, {self.updated_at[:10]}: {quoted(self.excerpt or self.text)}"]
         lines += [f"  {anchor.as_text()}" for anchor in self.anchors]
@@ -214,7 +203,7 @@ def _rank(note_context: NoteContext, request: RecallRequest, wanted: int) -> _Ra
     with recall_index.current(scope, request.quick) as index:
         hits = ranking.rank(index, question, wanted + min(len(excluded), limits.RECALL_RESULTS))
         waiting = index.count_without_vectors(scope) if model else 0
-    remarks = [f"Searched by words alone. {recall_index.problem}"] if uses_model and not model else []
+    remarks = [f"Searched by words alone. {context.home.models.embedder.problem}"] if uses_model and not model else []
     remarks += [f"{waiting:,} texts are still being embedded; results improve meanwhile."] if waiting else []
 
     hits = ordering.to_current_values(database, hits, scope, at, about_the_past)
@@ -254,28 +243,18 @@ def _scores_by_code(note_context: NoteContext, question: str) -> dict[int, float
     database, repository = note_context.database, note_context.repository_id
     if not (repository and repositories.has_anchors(database, repository)):
         return {}  # Spares indexing the repository.
-    graph, mentions = note_context.revision.graph, find_mentions(question)[:_MOST_NAMES]
-    named = [(symbol, _ON) for mention in mentions for symbol in _mentioned(note_context.revision, mention.spelling)]
-    words = list(dict.fromkeys(re.findall(r"\w{3,}", question)))[:_MOST_NAMES]
-    named += [
-        (symbol, _PROPER_NAME if symbol.name[0].isupper() else _PLAIN_WORD)
-        for word in words
-        for symbol in _named(graph, word)
-    ]
-    near = [
-        (other, _NEAR * weight) for symbol, weight in named if weight == _ON for other in _neighbours(graph, symbol)
-    ]
+    revision, mentions = note_context.revision, find_mentions(question)[:_MOST_NAMES]
+    named = [(symbol, _ON) for mention in mentions for symbol in _mentioned(revision, mention.spelling)]
+    near = [(other, _NEAR) for symbol, _ in named for other in _neighbours(revision.graph, symbol)]
+    for word in list(dict.fromkeys(re.findall(r"\w{3,}", question)))[:_MOST_NAMES]:
+        for symbol in _named(revision.graph, word):
+            named.append((symbol, _PROPER_NAME if symbol.name[0].isupper() else _PLAIN_WORD))
     found = note_context.states(repository).in_files({symbol.path for symbol, _ in named + near})
     scores: dict[int, float] = {}
     for anchor, note in anchor_store.notes_of(database, found).items():
         place = found[anchor].last_place
         weights = [weight for symbol, weight in named + near if is_on(place, symbol)]
-        weights += [
-            _INSIDE * weight
-            for symbol, weight in named
-            if symbol.path == place.path
-            and _nested((symbol.start_line, symbol.end_line), (place.start_line, place.end_line))
-        ]
+        weights += [_INSIDE * weight for symbol, weight in named if _are_nested(place, symbol)]
         if weights:
             scores[note] = max(scores.get(note, 0), *weights)
     return scores
@@ -301,9 +280,10 @@ def _neighbours(graph: GraphView, symbol: Symbol) -> Iterator[Symbol]:
         yield from (origin for origin in map(graph.origin, incoming) if origin.id != origin.path)
 
 
-def _nested(first: tuple[int, int], second: tuple[int, int]) -> bool:
-    """Return whether either range of lines contains the other."""
-    return (first[0] - second[0]) * (first[1] - second[1]) <= 0
+def _are_nested(place: Place, symbol: Symbol) -> bool:
+    """Return whether the lines of either contain those of the other."""
+    starts, ends = symbol.start_line - place.start_line, symbol.end_line - place.end_line
+    return place.path == symbol.path and starts * ends <= 0
 
 
 def _results(note_context: NoteContext, found: _Ranked, wanted: int, budget: int) -> list[RecalledNote]:
@@ -332,7 +312,7 @@ def _result(database: Database, found: _Ranked, hit: Hit, view: NoteView) -> Rec
     scores = hit.scores.plus(standing=_STALE_PENALTY * hit.scores.total if view.state in STALE else 0.0)
     rounded = Scores(**{name: round(score, 4) for name, score in asdict(scores).items()})
     result = RecalledNote(**asdict(view), scores=rounded, weak=hit.support <= 0, earlier=[], around=[])
-    result.draft = _DRAFT in note.tags and runs.usefulness_of(database, [note.id])[note.id].votes <= 0
+    result.draft = DRAFT_TAG in note.tags and runs.usefulness_of(database, [note.id])[note.id].votes <= 0
     if at is not None and note.updated_at > at:
         versions = notes.versions(database, note.id)
         then = next((version for version in reversed(versions) if version.at <= at), versions[0])

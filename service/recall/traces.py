@@ -26,9 +26,7 @@ class Traces:
     def __init__(self, settings: Settings) -> None:
         self._sender = _sender(settings) if settings.traces_url else None
 
-    def send_recall(
-        self, run: Run | None, started: float, question: str, found: Sequence[str], answerable: bool
-    ) -> None:
+    def send_recall(self, run: Run | None, started: float, question: str, found: list[str], answerable: bool) -> None:
         attributes = {
             "input.value": question,
             "output.value": " ".join(found),
@@ -61,22 +59,14 @@ class Traces:
                 "langfuse.observation.type": "agent",
             }
             began = before.ended_at or before.started_at
-            self._send("run", before, began, attributes, is_root=True, failed=after.outcome == "failure")
+            self._send("run", before, began, attributes, failed=after.outcome == "failure")
 
     def close(self) -> None:
         if self._sender:
             self._sender.shutdown()
 
-    def _send(
-        self,
-        name: str,
-        run: Run | None,
-        started: float,
-        attributes: Attributes,
-        *,
-        is_root: bool = False,
-        failed: bool = False,
-    ) -> None:
+    def _send(self, name: str, run: Run | None, started: float, attributes: Attributes, failed: bool = False) -> None:
+        """Send one span. The span called `run` is the parent of the run's others."""
         if self._sender is None:
             return
         from opentelemetry.sdk.resources import Resource
@@ -87,7 +77,7 @@ class Traces:
         seed = ascii((run.owner, run.name, run.started_at, run.ended_at)).encode() if run else secrets.token_bytes()
         digest, sampled = blake2b(seed).digest(), TraceFlags(TraceFlags.SAMPLED)
         root = SpanContext(int.from_bytes(digest[:16]), int.from_bytes(digest[16:24]), False, sampled)
-        child = run and not is_root and SpanContext(root.trace_id, secrets.randbits(64), False, sampled)
+        child = run and name != "run" and SpanContext(root.trace_id, secrets.randbits(64), False, sampled)
         identity = {"session.id": run.name, "user.id": run.owner} if run else {}
         span = ReadableSpan(
             name,

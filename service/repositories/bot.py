@@ -30,7 +30,8 @@ from ..staleness.flags import OwnerSource, flags_of
 from ..staleness.review import states_of
 
 _URL = re.compile(r"https?://[^\s/?#]+([/?][^\s#]*)?")
-_Names = tuple[Annotated[str, text_field("A namespace.", limits.NAME_CHARS)], ...]
+_Name = Annotated[str, text_field("A namespace.", limits.NAME_CHARS)]
+_Names = Annotated[tuple[_Name, ...], Meta(max_length=limits.BOT_NAMESPACES)]
 
 
 class BotRequest(Request):
@@ -38,10 +39,8 @@ class BotRequest(Request):
 
 
 class BotConfigureRequest(BotRequest):
-    open: Annotated[_Names, Meta(description="Namespaces to post from.", max_length=limits.BOT_NAMESPACES)] = ()
-    close: Annotated[
-        _Names, Meta(description="Namespaces to stop posting from.", max_length=limits.BOT_NAMESPACES)
-    ] = ()
+    open: Annotated[_Names, Meta(description="Namespaces to post from.")] = ()
+    close: Annotated[_Names, Meta(description="Namespaces to stop posting from.")] = ()
     status: Annotated[StatusMode | None, Meta(description="What a stale note does to the commit status.")] = None
     webhook: Annotated[str, text_field("For admins: a URL to send flags to. Empty ends it.", PATH_CHARS)] | None = None
 

@@ -15,13 +15,13 @@ from urllib.parse import quote
 
 from msgspec import Struct, json
 
-from ...core import limits
 from ...core.errors import InvalidInput, Unavailable
 from ...indexer.git.urls import RemoteUrl, parse_url
 from ...memory.access.vault import seal, unseal
 from ...memory.repositories.watches import Forge, Watch
 from ..home import Home
 
+GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 # GitHub's tokens last an hour.
 _INSTALLATION_TOKEN_SECONDS = 2_700
 _SSH_OPTIONS = ("IdentitiesOnly=yes", "BatchMode=yes", "StrictHostKeyChecking=accept-new", "ServerAliveInterval=20")
@@ -88,8 +88,8 @@ def _installation_token(home: Home, watch: Watch, credentials: Credentials) -> s
     with home.app_token_locks.setdefault(login, threading.Lock()):
         if login not in home.app_tokens or home.app_tokens[login][1] < time.time():
             claim = _signed_claim(credentials)
-            installation = _ask_github(watch, claim, "GET", f"repos/{quote(watch.project)}/installation", "id")
-            token = _ask_github(watch, claim, "POST", f"app/installations/{installation}/access_tokens", "token")
+            installation = _ask_github(home, watch, claim, "GET", f"repos/{quote(watch.project)}/installation", "id")
+            token = _ask_github(home, watch, claim, "POST", f"app/installations/{installation}/access_tokens", "token")
             home.app_tokens[login] = (token, time.time() + _INSTALLATION_TOKEN_SECONDS)
         return home.app_tokens[login][0]
 
@@ -104,18 +104,12 @@ def _signed_claim(credentials: Credentials) -> str:
         raise InvalidInput("The GitHub App's key is not a private RSA key in PEM format.") from None
 
 
-def _ask_github(watch: Watch, claim: str, method: str, path: str, field: str) -> Any:
+def _ask_github(home: Home, watch: Watch, claim: str, method: str, path: str, field: str) -> Any:
     import httpx
 
-    headers = {
-        "Authorization": f"Bearer {claim}",
-        "Accept": "application/vnd.github+json",
-        "X-GitHub-Api-Version": "2022-11-28",
-    }
+    headers = GITHUB_HEADERS | {"Authorization": f"Bearer {claim}"}
     try:
-        reply = httpx.request(
-            method, f"{watch.api_url}/{path}", headers=headers, timeout=limits.REMOTE_SECONDS, follow_redirects=True
-        )
+        reply = home.http.request(method, f"{watch.api_url}/{path}", headers=headers, follow_redirects=True)
         if reply.is_success:
             return reply.json()[field]
     except (httpx.HTTPError, ValueError, KeyError, TypeError) as error:

@@ -36,6 +36,8 @@ from .fetching import TrialFetch
 from .recognition import Match, Recognition, recognise_checkout, save_addresses, users_of
 from .twins import ensure_sampled, record_sample
 
+_NAME_THE_OTHER = "Name the other project's remote or clone."
+
 
 class JoinRepositoriesRequest(Request):
     other: Annotated[
@@ -68,7 +70,10 @@ def join_repositories(context: RequestContext, request: JoinRepositoriesRequest)
         raise InvalidInput("Name the repository too.", "`anchorline repo list` shows the known ones.")
     if request.apart and (request.other, request.repo) == ("*", ""):
         ensure_sampled(home, *repositories.every(home.database))
-        _part_all_twins(context.database)
+        with context.database.write():
+            for repository in repositories.every(context.database):
+                if twins := histories.twins(context.database, repository.id):
+                    _declare_apart(context.database, repository, twins)
         return JoinedRepositories(repo="", notes=0)
     if request.apart:
         return _part(context, request)
@@ -198,14 +203,6 @@ def _declare_apart(database: Database, repository: Repository, others: Iterable[
         return JoinedRepositories(repositories.advance_epoch(database, repository).name, notes=0)
 
 
-def _part_all_twins(database: Database) -> None:
-    """Declare that no two of the known repositories are one project."""
-    with database.write():
-        for repository in repositories.every(database):
-            if twins := histories.twins(database, repository.id):
-                _declare_apart(database, repository, twins)
-
-
 def _part_address(home: Home, recognition: Recognition, kept: Repository) -> JoinedRepositories:
     """Make a checkout or a URL a repository of its own, with the notes that were written on its commits alone."""
     database, seen = home.database, recognition.seen
@@ -217,9 +214,7 @@ def _part_address(home: Home, recognition: Recognition, kept: Repository) -> Joi
     if known and (former := joining.former(database, known.former_name)):
         return _part_former(home, former, kept)
     if watches.find(database, kept) and parse_url(kept.source).normal in (*seen.urls, seen.folder):
-        raise Conflict(
-            f"That is the remote at which {kept.name} is watched.", "Name the other project's remote or clone."
-        )
+        raise Conflict(f"That is the remote at which {kept.name} is watched.", _NAME_THE_OTHER)
     checkouts = _checkouts_of(home, kept, seen)
     history = recognition.evidence.head if seen.folder else History()
     is_unrelated = history.commits and kept.witness not in history.commits
@@ -281,9 +276,7 @@ def _require_another_remote(
     gone = {address for seen in leaving for address in (*seen.urls, seen.folder)}
     left = [stored.address for stored in addresses.of(database, kept.id) if stored.address not in gone]
     if not any(os.path.isabs(known.address) or not os.path.isabs(address) for address in left):
-        raise Conflict(
-            f"That is {kept.name} itself, which has no other remote.", "Name the other project's remote or clone."
-        )
+        raise Conflict(f"That is {kept.name} itself, which has no other remote.", _NAME_THE_OTHER)
 
 
 def _checkouts_of(home: Home, kept: Repository, seen: ObservedRepository) -> list[ObservedRepository]:
@@ -291,11 +284,8 @@ def _checkouts_of(home: Home, kept: Repository, seen: ObservedRepository) -> lis
     folders = (known.address for known in addresses.of(home.database, kept.id) if os.path.isabs(known.address))
     checkouts = filter(None, map(checkout_at, folders))
     found = (recognise_checkout(home, checkout).seen for checkout in checkouts)
-    return [
-        other
-        for other in found
-        if set(other.urls) & set(seen.urls) and not other.is_bare and other.folder != seen.folder
-    ]
+    others = (other for other in found if not other.is_bare and other.folder != seen.folder)
+    return [other for other in others if set(other.urls) & set(seen.urls)]
 
 
 @contextmanager
@@ -334,13 +324,10 @@ def _commits_of_other(
         return set()
     theirs = _found_at(home, doubtful, sources)
     witness = kept.witness and objects.find_commit(kept.witness)
-    if witness and (
-        strangers := [
-            commit for commit in theirs if objects.find_commit(commit) and not merge_base(objects, commit, witness)
-        ]
-    ):
+    present = filter(objects.find_commit, theirs)
+    if witness and (stranger := next((commit for commit in present if not merge_base(objects, commit, witness)), None)):
         # An unrelated history is theirs as a whole, with the branches that their clone no longer has.
-        return {commit for commit in doubtful if merge_base(objects, commit, strangers[0])}
+        return {commit for commit in doubtful if merge_base(objects, commit, stranger)}
     # Where the two histories fork can be told only from a commit that is not theirs.
     own = own | (doubtful - theirs)
     return theirs - _in_histories(objects, theirs, {*own, kept.witness}) if own else set()

@@ -121,9 +121,7 @@ class Recognition:
     @cached_property
     def _upstreams(self) -> list[Address]:
         exact = [address for url in self.seen.upstreams if (address := addresses.find(self._database, url))]
-        return exact or [
-            address for url in self.seen.upstreams for address in addresses.of_project(self._database, url)
-        ]
+        return exact or [known for url in self.seen.upstreams for known in addresses.of_project(self._database, url)]
 
     def _stays(self, own: Address) -> bool:
         """Return whether a known checkout keeps its repository whatever its remote, so as not to lose its notes."""
@@ -236,11 +234,10 @@ def require_decided(database: Database, recognition: Recognition, spelling: str)
     While a relative has no notes there is nothing to miss. If it gets some, the guards in `twins` refuse then.
     Two folders that have no remote are two repositories, as when a script makes the same commits in each.
     """
+    is_local = recognition.seen.folder and not recognition.seen.url
     if recognition.match is None:
         for relative in recognition.relatives:
-            are_local = (
-                recognition.seen.folder and not recognition.seen.url and addresses.has_no_remote(database, relative.id)
-            )
+            are_local = is_local and addresses.has_no_remote(database, relative.id)
             if notes.any_in_repository(database, relative.id) and not are_local:
                 raise in_doubt(database, recognition, spelling, relative)
 
@@ -286,9 +283,8 @@ def save_addresses(database: Database, seen: ObservedRepository, match: Match) -
                 checkout = checkout_at(url) if os.path.isabs(url) else None
                 mark = checkout.mark() if checkout else ""
                 addresses.save(database, url, repository.id, fork=match.fork, mark=mark)
-        if not (match.fork or watches.find(database, repository)) and (
-            not seen.folder or _is_lost(database, repository)
-        ):
+        keeps_source = match.fork or watches.find(database, repository)
+        if not keeps_source and (not seen.folder or _is_lost(database, repository)):
             repositories.set_source(database, repository, seen.source)
 
 

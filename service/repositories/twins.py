@@ -17,14 +17,12 @@ from ...indexer.git.history import History, read_history
 from ...indexer.git.objects import GitObjects
 from ...memory.db.database import Database
 from ...memory.notes import notes
-from ...memory.repositories import addresses, histories, repositories, watches
+from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 
 _COMMITS_COMPARED = 1_000
-
-
 # Between two samples, the tips of the indexed branches stand for the newer history.
 _REFRESH_SECONDS = 3_600
 _MOST_COMPARED = 8
@@ -153,7 +151,5 @@ def _refusal(database: Database, repository: Repository, twin: Repository) -> Un
         )
     problem = f"The repository {repository.name} shares history with {twin.name}, whose notes it does not see."
     # The watched one stays, else the older.
-    kept, other = sorted(
-        (repository, twin), key=lambda candidate: (watches.find(database, candidate) is None, candidate.id)
-    )
+    kept, other = sorted((repository, twin), key=lambda known: (not repositories.is_watched(database, known), known.id))
     return histories.undecided(database, problem, other.name, kept.name)

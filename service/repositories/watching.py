@@ -41,7 +41,7 @@ from .recognition import Match, Recognition, in_doubt, require_decided, save_add
 from .twins import record_sample
 
 RepositoryName = Annotated[str, text_field("A repository's name.")]
-
+Interval = Annotated[int, Meta(description="How often to ask the remote; 0 for never.", ge=0, le=limits.POLL_SECONDS)]
 
 _DEFAULT_POLL_SECONDS = 60
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
@@ -58,10 +58,7 @@ class AddRepositoryRequest(Request):
     ] = ()
     forge: Annotated[Forge | None, Meta(description="By default, guessed from the host's name.")] = None
     secret: Annotated[str, text_field("The webhook's secret. By default, one is made.", limits.SECRET_CHARS)] = ""
-    poll_seconds: (
-        Annotated[int, Meta(description="How often to ask the remote; 0 for never.", ge=0, le=limits.POLL_SECONDS)]
-        | None
-    ) = None
+    poll_seconds: Interval | None = None
     token: Annotated[str, text_field("An access token, for git and the forge's API.", limits.SECRET_CHARS)] = ""
     ssh_key: Annotated[str, text_field("A private key without a passphrase.", limits.SECRET_CHARS)] = ""
     github_app: Annotated[str, text_field("The id of a GitHub App.")] = ""
@@ -255,9 +252,8 @@ def _known_at_new_url(home: Home, request: AddRepositoryRequest, recognition: Re
         raise in_doubt(database, recognition, spelling_of(url), namesake)
     require_decided(database, recognition, spelling_of(url))
     if namesake:
-        raise Conflict(
-            f"Another repository is called {namesake.name}: {namesake.source}.", "Choose another with --name."
-        )
+        problem = f"Another repository is called {namesake.name}: {namesake.source}."
+        raise Conflict(problem, "Choose another with --name.")
     return None
 
 
@@ -272,12 +268,9 @@ def _chosen_name(
     """Return the repository's name. Grants go by name, so one with several remotes is not renamed unasked."""
     name = request.name or parse_url(request.url).name
     if known:
-        urls = [
-            stored
-            for stored in addresses.of(database, known.id)
-            if stored.former_name or not os.path.isabs(stored.address)
-        ]
-        is_settled = is_new_url or len(urls) > 1 or watches.find(database, known)
+        stored = addresses.of(database, known.id)
+        remotes = [entry for entry in stored if entry.former_name or not os.path.isabs(entry.address)]
+        is_settled = is_new_url or len(remotes) > 1 or watches.find(database, known)
         if repositories.with_name(database, name) or (is_settled and not request.name):
             return known.name
     _require_valid_name(name)

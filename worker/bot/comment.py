@@ -136,9 +136,8 @@ def _renames(renames: Sequence[Rename]) -> list[str]:
             lines.append(line)
     if len(lines) < len(renames):
         lines.append(f"- And {len(renames) - len(lines):,} more")
-    title = (
-        f"{_count_notes(len({rename.note for rename in renames}))} followed a rename or a move, with nothing to review"
-    )
+    moved = _count_notes(len({rename.note for rename in renames}))
+    title = f"{moved} followed a rename or a move, with nothing to review"
     return [f"<details><summary>{title}</summary>", "\n".join(lines), "</details>"] if renames else []
 
 

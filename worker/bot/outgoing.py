@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import hmac
 import time
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from datetime import UTC, datetime
 
 import httpx
@@ -22,6 +21,7 @@ from ...service.staleness.ancestry import Tree
 from ...service.staleness.flags import Flag, flags_of
 from ...service.staleness.review import branch_of, states_at
 from ...service.staleness.verdicts import diffs
+from ..watching.webhooks import standard_signature
 from .report import remarks, review_url
 
 
@@ -83,14 +83,11 @@ def _deliver(home: Home, bot: Bot, message_id: str, body: bytes) -> int:
     """Post `body` and return the status, following no redirect. Errors leave out the URL, which may be a secret."""
     url, secret = (unseal(home.database, sealed) for sealed in (bot.sealed_webhook, bot.sealed_webhook_secret))
     now = str(int(time.time()))
-    digest = hmac.digest(
-        b64decode(secret.removeprefix(SECRET_PREFIX)), f"{message_id}.{now}.".encode() + body, "sha256"
-    )
     headers = {
         "Content-Type": "application/json",
         "webhook-id": message_id,
         "webhook-timestamp": now,
-        "webhook-signature": f"v1,{b64encode(digest).decode()}",
+        "webhook-signature": standard_signature(b64decode(secret.removeprefix(SECRET_PREFIX)), message_id, now, body),
     }
     try:
         with home.http.stream("POST", url, content=body, headers=headers) as reply:

@@ -15,19 +15,14 @@ from ...service.home import Home
 from ...service.jobs import enqueue
 from ...service.repositories.fetching import fetch_pull_request
 from ...service.staleness.ancestry import merge_base
-from ..forges.client import ForgeClient, ForgeConnection, PullRequest, Status
+from ..forges.client import ForgeClient, PullRequest, Status
 from ..forges.github import Gitea, GitHub
 from ..forges.gitlab import GitLab
 from . import comment
 from .comment import Report
 from .report import Findings, find_effects
 
-_CLIENTS: dict[Forge, type[ForgeClient]] = {
-    Forge.GITHUB: GitHub,
-    Forge.GITLAB: GitLab,
-    Forge.GITEA: Gitea,
-    Forge.FORGEJO: Gitea,
-}
+_CLIENTS = {Forge.GITHUB: GitHub, Forge.GITLAB: GitLab, Forge.GITEA: Gitea, Forge.FORGEJO: Gitea}
 
 
 def poll_job(home: Home, job: QueuedJob) -> None:
@@ -98,7 +93,7 @@ def branch_moved_job(home: Home, job: QueuedJob) -> None:
 def _client(home: Home, watch: Watch) -> ForgeClient:
     if watch.forge not in _CLIENTS:
         raise Unavailable(f"The forge of {watch.repository.name} is not known; give `repo add` its --forge.")
-    return _CLIENTS[watch.forge](ForgeConnection(home, watch))
+    return _CLIENTS[watch.forge](home, watch)
 
 
 def _open_pull_request(forge: ForgeClient, number: int) -> PullRequest | None:
@@ -122,10 +117,9 @@ def _merge_base(home: Home, watch: Watch, pull: PullRequest) -> str:
 
 def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
     database, repository, mirror = home.database, bot.repository, home.mirror(bot.repository)
+    paths = changed_paths(mirror.objects, base, pull.head)
     # Saved first, so that a note which changes from here on brings this job back.
-    bots.set_pull_request_paths(
-        database, repository, pull.number, paths := changed_paths(mirror.objects, base, pull.head)
-    )
+    bots.set_pull_request_paths(database, repository, pull.number, paths)
     findings = find_effects(home, bot, forge, pull, base)
     if findings.paths - paths:
         bots.set_pull_request_paths(database, repository, pull.number, paths | findings.paths)
@@ -162,7 +156,7 @@ def _post_status(
             return seen._replace(status="")
         status = Status(True, "Notes are no longer checked")
     if (digest := _digest(repr((pull.head, pull.pipeline, status)))) != seen.status:
-        bots.save_pull_request(forge.connection.home.database, bot.repository, seen._replace(status="unknown"))
+        bots.save_pull_request(forge.home.database, bot.repository, seen._replace(status="unknown"))
         forge.set_status(pull, status)
     return seen._replace(status=digest)
 

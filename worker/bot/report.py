@@ -61,10 +61,8 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
         )
         changes.setdefault(note_of[anchor], []).append(change)
     listed = [
-        StaleNote(
-            note.public_id, note.text, note.author, review_url(home, bot, note, pull.branch, pull.head), changes[note]
-        )
-        for note in changes
+        StaleNote(note.public_id, note.text, note.author, review_url(home, bot, note, pull.branch, pull.head), own)
+        for note, own in changes.items()
     ]
     renames = [
         Rename(note_of[anchor].public_id, str(old), str(position.last_place), url(pull.head, position.place))

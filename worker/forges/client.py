@@ -1,4 +1,4 @@
-"""What the bot asks of any forge, and the connection that carries it."""
+"""What the bot asks of any forge, and how those requests are sent."""
 
 from __future__ import annotations
 
@@ -18,14 +18,13 @@ from ...core.errors import AnchorlineError, Forbidden, LimitExceeded, NotFound, 
 from ...memory.repositories.watches import Forge, Watch
 from ...service.home import Home
 from ...service.jobs import Postponed
-from ...service.repositories.credentials import api_token
+from ...service.repositories.credentials import GITHUB_HEADERS, api_token
 
 T = TypeVar("T")
 
 STATUS_NAME = "anchorline/notes"
 # A forge shows these rendered, and without line numbers, unless it is asked for the source.
 _RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org", ".csv", ".tsv", ".ipynb", ".svg")
-_GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _USUAL_PAUSE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 3_600
 
@@ -53,13 +52,23 @@ class Status(NamedTuple):
 
 
 class ForgeClient(ABC):
+    """Requests to a forge: signing in, paging and rate limits. The token goes to the configured address only."""
+
     file_route: ClassVar[str]
     source_query: ClassVar[str] = "?plain=1"
     pull_route_segments: ClassVar[int] = 2
     """How many segments of a pull request's URL follow the project's."""
+    comments_route: ClassVar[str]
+    comment_route: ClassVar[str]
+    edit_method: ClassVar[str]
 
-    def __init__(self, connection: ForgeConnection) -> None:
-        self.connection = connection
+    def __init__(self, home: Home, watch: Watch) -> None:
+        self.home = home
+        self.watch = watch
+
+    @abstractmethod
+    def route(self, rest: str) -> str:
+        """Return the path of one of the project's resources."""
 
     @abstractmethod
     def open_pull_requests(self) -> Iterator[PullRequest]: ...
@@ -72,30 +81,22 @@ class ForgeClient(ABC):
         """Return the comments written by the account that the bot signs in as."""
 
     @abstractmethod
-    def add_comment(self, number: int, body: str) -> None: ...
-
-    @abstractmethod
-    def edit_comment(self, number: int, comment: int, body: str) -> None: ...
-
-    @abstractmethod
-    def delete_comment(self, number: int, comment: int) -> None: ...
-
-    @abstractmethod
     def set_status(self, pull: PullRequest, status: Status) -> None: ...
+
+    def add_comment(self, number: int, body: str) -> None:
+        self.send("POST", self.route(self.comments_route.format(number=number)), {"body": body})
+
+    def edit_comment(self, number: int, comment: int, body: str) -> None:
+        self.send(self.edit_method, self.route(self.comment_route.format(number=number, id=comment)), {"body": body})
+
+    def delete_comment(self, number: int, comment: int) -> None:
+        self.send("DELETE", self.route(self.comment_route.format(number=number, id=comment)))
 
     def line_url(self, pull: PullRequest, commit: str, path: str, line: int) -> str:
         """Return a link to a line, based on the pull request's URL: people may reach the forge at another address."""
         project = pull.url.rsplit("/", self.pull_route_segments)[0]
         query = self.source_query if path.lower().endswith(_RENDERED) else ""
         return f"{project}/{self.file_route}/{commit}/{quote(path, errors='surrogateescape')}{query}#L{max(line, 1)}"
-
-
-class ForgeConnection:
-    """Requests to a forge: signing in, paging and rate limits. The token goes to the configured address only."""
-
-    def __init__(self, home: Home, watch: Watch) -> None:
-        self.home = home
-        self.watch = watch
 
     def get(self, path: str, shape: type[T], token: str = "") -> T:
         """Return the decoded resource at `path`. `token`, if given, replaces the repository's own."""
@@ -136,23 +137,21 @@ class ForgeConnection:
         try:
             return msgspec.json.decode(reply.content, type=shape)
         except (msgspec.DecodeError, RecursionError, UnicodeError):
-            raise Unavailable(
-                f"{self.watch.api_url} does not answer as {self.watch.forge} does; check --forge and --api-url."
-            ) from None
+            problem = f"{self.watch.api_url} does not answer as {self.watch.forge} does; check --forge and --api-url."
+            raise Unavailable(problem) from None
 
 
 def _headers(forge: Forge, token: str) -> dict[str, str]:
     if forge is Forge.GITLAB:
         return {"PRIVATE-TOKEN": token}
-    return {"Authorization": f"Bearer {token}"} | (_GITHUB_HEADERS if forge is Forge.GITHUB else {})
+    return {"Authorization": f"Bearer {token}"} | (GITHUB_HEADERS if forge is Forge.GITHUB else {})
 
 
 def _is_throttled(reply: httpx.Response) -> bool:
     """Return whether the reply reports a rate limit. GitHub also uses 403 for that, at times with no header."""
     advised = "retry-after" in reply.headers or reply.headers.get("x-ratelimit-remaining") == "0"
-    return reply.status_code == 429 or (
-        reply.status_code == 403 and (advised or b"rate limit" in reply.content.lower())
-    )
+    status = reply.status_code
+    return status == 429 or (status == 403 and (advised or b"rate limit" in reply.content.lower()))
 
 
 def _pause_seconds(headers: httpx.Headers) -> float:

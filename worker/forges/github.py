@@ -52,46 +52,37 @@ class _App(Struct):
 
 class GitHub(ForgeClient):
     file_route = "blob"
+    comments_route = "issues/{number}/comments"
+    comment_route = "issues/comments/{id}"
+    edit_method = "PATCH"
     page_size = "per_page=100"
 
     def open_pull_requests(self) -> Iterator[PullRequest]:
-        return map(
-            _Pull.as_pull_request, self.connection.pages(self._route(f"pulls?state=open&{self.page_size}"), _Pull)
-        )
+        return map(_Pull.as_pull_request, self.pages(self.route(f"pulls?state=open&{self.page_size}"), _Pull))
 
     def pull_request(self, number: int) -> PullRequest:
-        return self.connection.get(self._route(f"pulls/{number}"), _Pull).as_pull_request()
+        return self.get(self.route(f"pulls/{number}"), _Pull).as_pull_request()
 
     def own_comments(self, number: int) -> list[Comment]:
-        connection = self.connection
         # An App has no user to ask about. Nobody else can have a login with brackets.
-        if jwt := app_jwt(connection.home, connection.watch):
-            me = f"{connection.get('app', _App, jwt).slug}[bot]"
+        if jwt := app_jwt(self.home, self.watch):
+            me = f"{self.get('app', _App, jwt).slug}[bot]"
         else:
-            me = connection.get("user", _User).id
-        comments = connection.pages(self._route(f"issues/{number}/comments?{self.page_size}"), _Comment)
+            me = self.get("user", _User).id
+        comments = self.pages(self.route(f"issues/{number}/comments?{self.page_size}"), _Comment)
         return [
             Comment(comment.id, comment.body or "")
             for comment in comments
             if comment.user and me in (comment.user.id, comment.user.login)
         ]
 
-    def add_comment(self, number: int, body: str) -> None:
-        self.connection.send("POST", self._route(f"issues/{number}/comments"), {"body": body})
-
-    def edit_comment(self, number: int, comment: int, body: str) -> None:
-        self.connection.send("PATCH", self._route(f"issues/comments/{comment}"), {"body": body})
-
-    def delete_comment(self, number: int, comment: int) -> None:
-        self.connection.send("DELETE", self._route(f"issues/comments/{comment}"))
-
     def set_status(self, pull: PullRequest, status: Status) -> None:
         state = "success" if status.passes else "failure"
         fields = {"state": state, "context": STATUS_NAME, "description": status.description, "target_url": pull.url}
-        self.connection.send("POST", self._route(f"statuses/{pull.head}"), fields)
+        self.send("POST", self.route(f"statuses/{pull.head}"), fields)
 
-    def _route(self, rest: str) -> str:
-        return f"repos/{quote(self.connection.watch.project)}/{rest}"
+    def route(self, rest: str) -> str:
+        return f"repos/{quote(self.watch.project)}/{rest}"
 
 
 class Gitea(GitHub):

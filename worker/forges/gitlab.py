@@ -54,28 +54,22 @@ class _Note(Struct):
 class GitLab(ForgeClient):
     file_route = "-/blob"
     pull_route_segments = 3
+    comments_route = "merge_requests/{number}/notes"
+    comment_route = "merge_requests/{number}/notes/{id}"
+    edit_method = "PUT"
 
     def open_pull_requests(self) -> Iterator[PullRequest]:
-        route = self._route("merge_requests?state=opened&per_page=100")
-        return map(_MergeRequest.as_pull_request, self.connection.pages(route, _MergeRequest))
+        route = self.route("merge_requests?state=opened&per_page=100")
+        return map(_MergeRequest.as_pull_request, self.pages(route, _MergeRequest))
 
     def pull_request(self, number: int) -> PullRequest:
-        return self.connection.get(self._route(f"merge_requests/{number}"), _MergeRequest).as_pull_request()
+        return self.get(self.route(f"merge_requests/{number}"), _MergeRequest).as_pull_request()
 
     def own_comments(self, number: int) -> list[Comment]:
-        me = self.connection.get("user", _User)
+        me = self.get("user", _User)
         # Oldest first, so that a comment written meanwhile shifts no page.
-        route = self._route(f"merge_requests/{number}/notes?order_by=created_at&sort=asc&per_page=100")
-        return [Comment(note.id, note.body) for note in self.connection.pages(route, _Note) if note.author == me]
-
-    def add_comment(self, number: int, body: str) -> None:
-        self.connection.send("POST", self._route(f"merge_requests/{number}/notes"), {"body": body})
-
-    def edit_comment(self, number: int, comment: int, body: str) -> None:
-        self.connection.send("PUT", self._route(f"merge_requests/{number}/notes/{comment}"), {"body": body})
-
-    def delete_comment(self, number: int, comment: int) -> None:
-        self.connection.send("DELETE", self._route(f"merge_requests/{number}/notes/{comment}"))
+        route = self.route(f"merge_requests/{number}/notes?order_by=created_at&sort=asc&per_page=100")
+        return [Comment(note.id, note.body) for note in self.pages(route, _Note) if note.author == me]
 
     def set_status(self, pull: PullRequest, status: Status) -> None:
         # The pipeline that GitLab would make for the status must not stand in for tests that never ran.
@@ -86,14 +80,12 @@ class GitLab(ForgeClient):
         # Without a pipeline to join, GitLab makes one for the ref. A fork's commit is on no branch here.
         ref = pull.branch or f"refs/merge-requests/{pull.number}/head"
         where = {"pipeline_id": pull.pipeline} if pull.pipeline else {"ref": ref}
-        self.connection.send("POST", self._route(f"statuses/{pull.head}"), fields | where)
+        self.send("POST", self.route(f"statuses/{pull.head}"), fields | where)
 
     def _merges_depend_on_pipelines(self) -> bool:
         with suppress(NotFound):  # Posting the status then fails too, and says so.
-            return bool(
-                self.connection.get(self._route("").rstrip("/"), _Project).only_allow_merge_if_pipeline_succeeds
-            )
+            return bool(self.get(self.route("").rstrip("/"), _Project).only_allow_merge_if_pipeline_succeeds)
         return False
 
-    def _route(self, rest: str) -> str:
-        return f"projects/{quote(self.connection.watch.project, safe='')}/{rest}"
+    def route(self, rest: str) -> str:
+        return f"projects/{quote(self.watch.project, safe='')}/{rest}"

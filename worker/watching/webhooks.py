@@ -90,9 +90,8 @@ def _record(home: Home, repository: Repository, hint: Hint) -> None:
 def is_authentic(forge: Forge, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
     """Check the signature by the scheme of `forge`, never by one that the sender picks. Header names are lower case."""
     if forge is Forge.GITLAB:
-        return _equal_securely(headers.get("x-gitlab-token", ""), secret) or _has_gitlab_signature(
-            secret, headers, body
-        )
+        token = headers.get("x-gitlab-token", "")
+        return _equal_securely(token, secret) or _has_gitlab_signature(secret, headers, body)
     if forge in (Forge.GITEA, Forge.FORGEJO):
         # These forges sign the JSON itself, even when they send it in a form.
         digest = _digest(secret, _payload(body))
@@ -112,6 +111,11 @@ def read_hint(forge: Forge, headers: Mapping[str, str], body: bytes) -> Hint:
     return Hint(True, max(pull.object_attributes.iid if pull.object_attributes else pull.number, 0))
 
 
+def standard_signature(key: bytes, message_id: str, sent_at: str, body: bytes) -> str:
+    """Sign a message as the Standard Webhooks specification says."""
+    return "v1," + b64encode(hmac.digest(key, f"{message_id}.{sent_at}.".encode() + body, "sha256")).decode()
+
+
 def _payload(body: bytes) -> bytes:
     """Return the JSON in a plain or form-encoded body. The content type is ignored, since curl's default is wrong."""
     if not body.startswith(b"payload="):
@@ -125,14 +129,10 @@ def _has_gitlab_signature(secret: str, headers: Mapping[str, str], body: bytes) 
         key, age = b64decode(secret.removeprefix("whsec_"), validate=True), abs(time.time() - int(sent_at))
     except (ValueError, OverflowError):
         return False
-    message = f"{headers.get('webhook-id', '')}.{sent_at}.".encode() + body
-    expected = f"v1,{b64encode(hmac.digest(key, message, 'sha256')).decode()}"
-    signatures = headers.get("webhook-signature", "").split()
-    return (
-        bool(key)
-        and age <= limits.WEBHOOK_AGE_SECONDS
-        and any(_equal_securely(signature, expected) for signature in signatures)
-    )
+    if not key or age > limits.WEBHOOK_AGE_SECONDS:
+        return False
+    expected = standard_signature(key, headers.get("webhook-id", ""), sent_at, body)
+    return any(_equal_securely(signature, expected) for signature in headers.get("webhook-signature", "").split())
 
 
 def _digest(secret: str, message: bytes) -> str:
