@@ -1,5 +1,6 @@
 """The bot never reads synced notes as code, and passes no pull request for want of a twin's notes."""
 
+from harness import until
 from note_harness import mail, refund, send
 
 
@@ -24,4 +25,5 @@ def test_a_change_to_what_a_twin_has_notes_on_is_not_passed(shop, call, tmp_path
     assert "shares history with shop" in shop.problems()[0]
     call("join_repositories", "shop", other="store")
     shop.run("pull_request", 1)
+    until(lambda: not shop.problems())  # The job keeps its old problem until it has run again.
     assert "Refunds take two weeks" in shop.body()
