@@ -32,17 +32,17 @@ _NATIVE_LIBRARIES = (
 _LOW_DISK_BYTES = 1_024 * limits.MIB
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     check: str
     state: Literal["ok", "warning", "problem"]
     detail: str
     hint: str = ""
 
 
-def examine(client: Client) -> Iterator[Finding]:
+def examine(client: Client) -> Iterator[Diagnosis]:
     """Run every check. The server's comes first, because starting the server creates a new home."""
     home = Path(client.settings.home)
-    checks: dict[str, Callable[[], Finding]] = {
+    checks: dict[str, Callable[[], Diagnosis]] = {
         "server": lambda: _server(client),
         "git": _git,
         "libraries": _libraries,
@@ -54,58 +54,58 @@ def examine(client: Client) -> Iterator[Finding]:
         try:
             yield check()
         except AnchorlineError as error:
-            yield Finding(name, "problem", error.message, error.hint)
+            yield Diagnosis(name, "problem", error.message, error.hint)
         except (OSError, ImportError, sqlite3.Error) as error:
-            yield Finding(name, "problem", f"{error}.")
+            yield Diagnosis(name, "problem", f"{error}.")
 
 
-def _server(client: Client) -> Finding:
+def _server(client: Client) -> Diagnosis:
     caller, url = client.whoami(), client.url
     detail = f"{url or 'The local server'} answers, and takes you for {caller['name']} ({caller['role']})."
     if url.startswith("http:") and not re.match(r"http://(localhost|127\.0\.0\.1|\[::1\])([:/]|$)", url):
-        return Finding("server", "warning", detail, "Your token travels unencrypted: use https.")
-    return Finding("server", "ok", detail)
+        return Diagnosis("server", "warning", detail, "Your token travels unencrypted: use https.")
+    return Diagnosis("server", "ok", detail)
 
 
-def _git() -> Finding:
+def _git() -> Diagnosis:
     version = run_git(Path("/"), ["version"]).decode().strip()
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        return Finding("git", "problem", f"{version} is too old.", "Install {}.{} or later.".format(*_OLDEST_GIT))
-    return Finding("git", "ok", f"{version}.")
+        return Diagnosis("git", "problem", f"{version} is too old.", "Install {}.{} or later.".format(*_OLDEST_GIT))
+    return Diagnosis("git", "ok", f"{version}.")
 
 
-def _libraries() -> Finding:
+def _libraries() -> Diagnosis:
     for name in _NATIVE_LIBRARIES:
         importlib.import_module(name)
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (json(1)) RETURNING x")
-    return Finding("libraries", "ok", f"All load, and SQLite {sqlite3.sqlite_version} has what is needed.")
+    return Diagnosis("libraries", "ok", f"All load, and SQLite {sqlite3.sqlite_version} has what is needed.")
 
 
-def _home(home: Path) -> Finding:
+def _home(home: Path) -> Diagnosis:
     if not home.is_dir():
-        return Finding("home", "ok", f"{home} is made on first use.")
+        return Diagnosis("home", "ok", f"{home} is made on first use.")
     free = shutil.disk_usage(home).free
     detail = f"{home}, with {free // limits.MIB:,} MiB free."
     if home.stat().st_mode & 0o077:
-        return Finding("home", "warning", detail, f"Other users can look into it: run `chmod 700 {home}`.")
+        return Diagnosis("home", "warning", detail, f"Other users can look into it: run `chmod 700 {home}`.")
     if free < _LOW_DISK_BYTES:
-        return Finding("home", "warning", detail, "Free some space; the folder derived/ can be deleted.")
-    return Finding("home", "ok", detail)
+        return Diagnosis("home", "warning", detail, "Free some space; the folder derived/ can be deleted.")
+    return Diagnosis("home", "ok", detail)
 
 
-def _database(home: Path) -> Finding:
+def _database(home: Path) -> Diagnosis:
     if not (file := home / FILE_NAME).exists():
-        return Finding("database", "ok", "There is none yet.")
+        return Diagnosis("database", "ok", "There is none yet.")
     if damage := damage_in(file):
-        return Finding("database", "problem", f"{file} is damaged: {damage}.", "Run `anchorline restore FILE`.")
-    return Finding("database", "ok", f"{FILE_NAME} is sound.")
+        return Diagnosis("database", "problem", f"{file} is damaged: {damage}.", "Run `anchorline restore FILE`.")
+    return Diagnosis("database", "ok", f"{FILE_NAME} is sound.")
 
 
-def _secrets(home: Path) -> Finding:
+def _secrets(home: Path) -> Diagnosis:
     key = home / vault.KEY_FILE
     if not ((home / FILE_NAME).exists() and vault.check_key(home / FILE_NAME)):
-        return Finding("secrets", "ok", "None are stored.")
+        return Diagnosis("secrets", "ok", "None are stored.")
     if key.stat().st_mode & 0o077:
-        return Finding("secrets", "problem", f"Other users can read {key}.", f"Run `chmod 600 {key}`.")
-    return Finding("secrets", "ok", f"{key.name} opens the stored secrets.")
+        return Diagnosis("secrets", "problem", f"Other users can read {key}.", f"Run `chmod 600 {key}`.")
+    return Diagnosis("secrets", "ok", f"{key.name} opens the stored secrets.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..core.errors import InvalidInput, MissingCommits, NotFound
 from ..core.progress import Progress, silent
-from ..indexer.git.history import History
+from ..indexer.git.history import CommitSample
 from ..indexer.git.objects import MemoryBranchRefused, require_code, require_code_branch
 from ..indexer.git.urls import parse_url
 from ..memory.access.caller import OWNER, Caller, Role
@@ -18,7 +18,7 @@ from ..memory.repositories.repositories import Repository
 from .code import branches, resolving
 from .code.resolving import ResolvedCommit, Revision
 from .home import Home
-from .repositories.evidence import Evidence
+from .repositories.evidence import HistoryEvidence
 from .repositories.recognition import Recognition, in_doubt, spelling_of
 from .repositories.twins import require_no_fuller_twin
 from .requests import Basis, SentCheckout, Where
@@ -115,7 +115,7 @@ class RequestContext:
         """Return the repository of a checkout on another machine. Nothing is stored: a client teaches no address."""
         url = parse_url(sent.remote)
         seen = ObservedRepository(url.shown, url.name, url.normal, sent.aliases, sent.related)
-        evidence = Evidence(History(sent.history or [sent.head], sent.shallow), History(sent.trunk))
+        evidence = HistoryEvidence(CommitSample(sent.history or [sent.head], sent.shallow), CommitSample(sent.trunk))
         recognition = Recognition(self.home, self.caller, seen, lambda: evidence)
         if recognition.match:
             return recognition.match.repository

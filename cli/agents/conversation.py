@@ -13,7 +13,7 @@ from zlib import crc32
 
 from ...client import Client
 from ...core import limits, native
-from .events import Event
+from .events import HookEvent
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ DeferredWork = list["Callable[[], object]"]
 """Work that the agent need not wait for. It is done in the background after the hook has ended."""
 
 
-class Conversation:
+class ConversationState:
     """The saved state of one conversation. It is locked until closed, so concurrent hooks take turns."""
 
     def __init__(self, home: str, name: str) -> None:
@@ -84,11 +84,11 @@ def _delete_old_states(home: str) -> None:
             os.unlink(entry.path)
 
 
-def respond(client: Client, event: Event, send_reply: Callable[[object], None], deferred: DeferredWork) -> None:
+def respond(client: Client, event: HookEvent, send_reply: Callable[[object], None], deferred: DeferredWork) -> None:
     """Reply with what the agent should see. Work is added to `deferred` even if that fails."""
     if not (event.moment and event.conversation) or event.is_echo:
         return
-    state = Conversation(client.settings.home, event.conversation)
+    state = ConversationState(client.settings.home, event.conversation)
     try:
         responder = _Responder(client, event, state, deferred)
         if text := getattr(responder, event.moment)():
@@ -104,7 +104,7 @@ class _Responder:
     Changes made before asking the server are saved even if no answer comes. Shown notes are saved only once printed.
     """
 
-    def __init__(self, client: Client, event: Event, state: Conversation, deferred: DeferredWork) -> None:
+    def __init__(self, client: Client, event: HookEvent, state: ConversationState, deferred: DeferredWork) -> None:
         self._deferred = deferred
         self._client = client
         self._event = event

@@ -29,7 +29,7 @@ _SEPARATORS = str.maketrans(";&|()<>", " " * 7)
 _COMMAND_CHARS = 4_000
 
 
-class Event:
+class HookEvent:
     """One call of a hook, in the same terms for every agent."""
 
     def __init__(self, agent: str, payload: dict[str, Any]) -> None:

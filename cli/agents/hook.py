@@ -12,7 +12,7 @@ from ...core import limits, native
 from ...core.native import signal
 from ...core.settings import Settings
 from .conversation import respond
-from .events import Event
+from .events import HookEvent
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def run_hook(agent: str) -> NoReturn:
 
     try:
         _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _process_age(), 0.001), finish)
-        event = Event(agent, native.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
+        event = HookEvent(agent, native.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
         client = Client(event.folder)
         client.kind = "cli"
         respond(client, event, _print, deferred)

@@ -28,7 +28,7 @@ Key = Sequence[str | int]
 
 
 @dataclass
-class Node:
+class SettingsNode:
     """A JSON or YAML value, with where it starts and ends in the text."""
 
     value: Any
@@ -36,7 +36,7 @@ class Node:
     end: int
     entry: int = 0
     """Where the value's key, or its dash in a YAML list, begins."""
-    children: dict[Any, Node] = field(default_factory=dict)
+    children: dict[Any, SettingsNode] = field(default_factory=dict)
     """The values inside it, by key or by position."""
     block: bool = False
     """Whether it is a collection without brackets."""
@@ -56,17 +56,17 @@ class _AliasKeepingLoader(yaml.SafeLoader):
         return yaml.ScalarNode("", "", event.start_mark, event.end_mark)
 
 
-def read_json(text: str) -> Node:
+def read_json(text: str) -> SettingsNode:
     root = _json_node(text, _skip(text, 0))
     if (rest := _skip(text, root.end)) < len(text):
         raise _unreadable(text, rest, "something follows the end of the settings")
     return root
 
 
-def read_yaml(text: str) -> Node:
+def read_yaml(text: str) -> SettingsNode:
     try:
         if (root := yaml.compose(text, _AliasKeepingLoader)) is None:
-            return Node({}, len(text), len(text), block=True)
+            return SettingsNode({}, len(text), len(text), block=True)
         return _yaml_node(text, root, yaml.safe_load(text))
     except yaml.YAMLError as error:
         position = getattr(getattr(error, "problem_mark", error), "index", 0)
@@ -83,14 +83,14 @@ def _skip(text: str, position: int) -> int:
     return match.end() if match else position
 
 
-def _json_node(text: str, start: int) -> Node:
+def _json_node(text: str, start: int) -> SettingsNode:
     if not (closing := {"{": "}", "[": "]"}.get(text[start : start + 1])):
         match = _JSON_SCALAR.match(text, start)
         try:
-            return Node(json.loads(match[0] if match else ""), start, match.end() if match else start)
+            return SettingsNode(json.loads(match[0] if match else ""), start, match.end() if match else start)
         except ValueError:
             raise _unreadable(text, start, "a JSON value was expected") from None
-    children: dict[Any, Node] = {}
+    children: dict[Any, SettingsNode] = {}
     position = _skip(text, start + 1)
     while not text.startswith(closing, position):
         key, child = len(children), _json_node(text, position)
@@ -106,11 +106,11 @@ def _json_node(text: str, start: int) -> Node:
         elif not text.startswith(closing, position):
             raise _unreadable(text, position, f"a comma or {closing} was expected")
     values = {key: child.value for key, child in children.items()}
-    return Node(values if closing == "}" else list(values.values()), start, position + 1, children=children)
+    return SettingsNode(values if closing == "}" else list(values.values()), start, position + 1, children=children)
 
 
-def _yaml_node(text: str, parsed: yaml.Node, value: Any) -> Node:
-    node = Node(value, parsed.start_mark.index, parsed.end_mark.index)
+def _yaml_node(text: str, parsed: yaml.Node, value: Any) -> SettingsNode:
+    node = SettingsNode(value, parsed.start_mark.index, parsed.end_mark.index)
     if isinstance(parsed, yaml.MappingNode) and isinstance(value, dict):
         entries = [(key.value, key.start_mark.index, child) for key, child in parsed.value]
     elif isinstance(parsed, yaml.SequenceNode) and isinstance(value, list):
@@ -158,7 +158,7 @@ def open_settings(suffix: str, text: str) -> SettingsText:
 class _JsonOrYamlText:
     """JSON or YAML that is edited as text, since their libraries drop comments or change the layout."""
 
-    def __init__(self, text: str, read: Callable[[str], Node], gap: re.Pattern[str]) -> None:
+    def __init__(self, text: str, read: Callable[[str], SettingsNode], gap: re.Pattern[str]) -> None:
         self.text = text
         self._read = read
         self._gap = gap
@@ -200,7 +200,7 @@ class _JsonOrYamlText:
         node = self._node(key)
         return node.value in ({}, []) and not self.text[node.start + 1 : node.end - 1].strip()
 
-    def _insert_lines(self, parent: Node, entry: Any) -> None:
+    def _insert_lines(self, parent: SettingsNode, entry: Any) -> None:
         first = min((child.entry for child in parent.children.values()), default=None)
         indent = "" if first is None else " " * (first - self._line_start(first))
         lines = yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=1_000)
@@ -208,7 +208,7 @@ class _JsonOrYamlText:
         line_end = "" if self.text[at - 1 : at] in ("", "\n") else "\n"
         self._replace(at, at, line_end + textwrap.indent(lines, indent))
 
-    def _insert_in_brackets(self, parent: Node, name: str, value: Any) -> None:
+    def _insert_in_brackets(self, parent: SettingsNode, name: str, value: Any) -> None:
         text, closing = self.text, parent.end - 1
         last = max(parent.children.values(), key=lambda child: child.end, default=None)
         trailing = last is not None and self._comma_after(last.end) is not None
@@ -229,7 +229,7 @@ class _JsonOrYamlText:
         else:
             self._replace(at, at, entry)
 
-    def _node(self, key: Key) -> Node:
+    def _node(self, key: Key) -> SettingsNode:
         node = self._root
         for part in key:
             node = node.children[part]

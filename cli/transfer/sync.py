@@ -60,7 +60,7 @@ class Batch:
         return ids
 
 
-class Snapshot(Batch):
+class NamespaceCopy(Batch):
     """The batch that a server holds of a namespace at present."""
 
     def __init__(self, client: Client, namespace: str, path: Path) -> None:
@@ -98,7 +98,7 @@ class SharedFolder:
         batch.is_empty = batch.is_empty and not batch.erasures
         return batch
 
-    def put(self, namespace: str, snapshot: Snapshot) -> int:
+    def put(self, namespace: str, snapshot: NamespaceCopy) -> int:
         """Write this server's files for a namespace, and return the number of notes in them."""
         target, notes = self._folder(namespace) / self._own, snapshot.path.read_bytes()
         erasures = json.dumps(snapshot.erasures).encode()
@@ -195,9 +195,9 @@ class Sync:
     def run(self, namespaces: Sequence[str], skip_secrets: bool) -> None:
         """Check every namespace for secrets, take in the other side's notes, then give it ours, with any conflicts."""
         client, other = self._client, self._other
-        ours = {name: Snapshot(client, name, next(self._paths)) for name in namespaces}
+        ours = {name: NamespaceCopy(client, name, next(self._paths)) for name in namespaces}
         theirs = {
-            name: other.read(name) if isinstance(other, SharedFolder) else Snapshot(other, name, next(self._paths))
+            name: other.read(name) if isinstance(other, SharedFolder) else NamespaceCopy(other, name, next(self._paths))
             for name in namespaces
         }
         for name in namespaces:
@@ -213,7 +213,7 @@ class Sync:
             self.report["problems"] += theirs[name].problems
             sender = "unverified" if isinstance(other, SharedFolder) else "server"
             self._import_batch("received", client, name, theirs[name], sender=sender, **self._where)
-            merged = Snapshot(client, name, next(self._paths))
+            merged = NamespaceCopy(client, name, next(self._paths))
             self.report["withheld"] |= merged.secrets
             if isinstance(other, SharedFolder):
                 self.report["published"] += other.put(name, merged)
@@ -222,7 +222,7 @@ class Sync:
                 self._import_batch("sent", other, name, merged, sender="server")
                 # What came from there a moment ago may quote what has now been erased there.
                 if self.report["sent"]["erased"] > erased_there and self.report["received"]["merged"]:
-                    again = Snapshot(other, name, next(self._paths))
+                    again = NamespaceCopy(other, name, next(self._paths))
                     self._import_batch("received", client, name, again, sender=sender, **self._where)
         self.report["problems"][:] = dict.fromkeys(self.report["problems"])
 

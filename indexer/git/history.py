@@ -14,7 +14,7 @@ _PER_WINDOW = 8
 
 
 @dataclass(frozen=True)
-class History:
+class CommitSample:
     """The recent ancestors of a commit."""
 
     commits: Sequence[str] = ()
@@ -34,10 +34,10 @@ class History:
         return [commit for commit in self.commits if commit in chosen]
 
 
-def read_history(objects: GitObjects, commit: str, depth: int = DEPTH) -> History:
+def read_history(objects: GitObjects, commit: str, depth: int = DEPTH) -> CommitSample:
     """Return `commit` and its first parents, up to `depth` commits."""
     commits = objects.run("rev-list", "--first-parent", f"--max-count={depth}", commit, "--").decode().split()
     if len(commits) == depth:
-        return History(commits)
+        return CommitSample(commits)
     parents = parents_in(objects.run("cat-file", "commit", commits[-1]))
-    return History([*commits, *parents[:1]], is_shallow=bool(parents))
+    return CommitSample([*commits, *parents[:1]], is_shallow=bool(parents))

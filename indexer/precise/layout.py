@@ -17,7 +17,7 @@ from .storage import digest, load, save
 LINK = "link:"
 
 
-class Tracked(NamedTuple):
+class TrackedFile(NamedTuple):
     """A file whose content is in git."""
 
     objects: GitObjects
@@ -41,11 +41,11 @@ class LaidOutTree(NamedTuple):
         return digest(sorted(self.stamps.items()))
 
 
-def tracked_files(objects: GitObjects, tree: Mapping[str, TreeEntry]) -> dict[str, Tracked]:
-    return {path: Tracked(objects, entry) for path, entry in tree.items() if entry.mode != SUBMODULE}
+def tracked_files(objects: GitObjects, tree: Mapping[str, TreeEntry]) -> dict[str, TrackedFile]:
+    return {path: TrackedFile(objects, entry) for path, entry in tree.items() if entry.mode != SUBMODULE}
 
 
-def lay_out(folder: Path, files: Mapping[str, Tracked | Generated]) -> LaidOutTree:
+def lay_out(folder: Path, files: Mapping[str, TrackedFile | Generated]) -> LaidOutTree:
     """Make `folder` hold `files`, writing only what changed since the last call.
 
     Text is cleaned, so that a compiler's columns are the index's.
@@ -93,16 +93,16 @@ def is_safe_path(path: str) -> bool:
     return path.isprintable() and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in parts)
 
 
-def _stamp(file: Tracked | Generated) -> str:
+def _stamp(file: TrackedFile | Generated) -> str:
     if isinstance(file, Generated):
         return digest(file.read())  # Not its modification time: each upload and many a build write it anew.
     return LINK + file.entry.blob if file.entry.mode == SYMLINK else file.entry.blob
 
 
-def _contents(files: Mapping[str, Tracked | Generated]) -> Iterator[tuple[str, bytes]]:
+def _contents(files: Mapping[str, TrackedFile | Generated]) -> Iterator[tuple[str, bytes]]:
     blobs: dict[GitObjects, dict[str, str]] = defaultdict(dict)
     for path, file in files.items():
-        if isinstance(file, Tracked):
+        if isinstance(file, TrackedFile):
             blobs[file.objects][path] = file.entry.blob
         else:
             yield path, file.read()

@@ -13,7 +13,7 @@ from ...core.errors import GitError
 from ..git.command import run_git
 from ..git.objects import SUBMODULE, GitObjects, TreeEntry, object_format
 from ..git.remotes import Remote
-from .layout import Tracked, is_safe_path, tracked_files
+from .layout import TrackedFile, is_safe_path, tracked_files
 from .storage import digest
 
 _HOST = re.compile(r"(?:(?:https?|ssh|git)://(?:[^/@]*@)?|\w[\w.-]*@)(?P<host>\w[\w.-]*(?::\d+(?=/))?)[:/]")
@@ -21,7 +21,7 @@ _HOST = re.compile(r"(?:(?:https?|ssh|git)://(?:[^/@]*@)?|\w[\w.-]*@)(?P<host>\w
 
 def submodule_files(
     objects: GitObjects, tree: Mapping[str, TreeEntry], checkout: Path | None, url: str, store: Path, depth: int = 0
-) -> dict[str, Tracked]:
+) -> dict[str, TrackedFile]:
     """Return the files of the submodules in `tree`, by their paths in the parent.
 
     Each submodule is taken from the checkout, or else fetched from the host of `url` into `store`, or else left out.
@@ -30,7 +30,7 @@ def submodule_files(
     if not pinned or depth == limits.SUBMODULE_DEPTH:
         return {}
     declared = _declared_urls(objects, tree)
-    files: dict[str, Tracked] = {}
+    files: dict[str, TrackedFile] = {}
     for path, commit in pinned.items():
         folder = checkout / path if checkout else None
         address = submodule_url(url, declared.get(path, ""))

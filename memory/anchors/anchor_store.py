@@ -67,7 +67,7 @@ class Vouch(Struct, frozen=True):
     at: float
 
 
-class Use(Struct, frozen=True):
+class VouchedUse(Struct, frozen=True):
     """A callee or a constant of some vouched-for code, as it was then."""
 
     blob: str
@@ -144,13 +144,19 @@ def detach(database: Database, anchor: int, at: float | None = None) -> None:
 
 
 def add_vouch(
-    database: Database, anchor: int, note: Note, version: Version, uses: Sequence[Use], origin: VouchOrigin, author: str
+    database: Database,
+    anchor: int,
+    note: Note,
+    version: Version,
+    uses: Sequence[VouchedUse],
+    origin: VouchOrigin,
+    author: str,
 ) -> int:
     """Record that `author` vouches for the note's current text against this code. Return the vouch's id."""
     return insert_vouch(database, anchor, Vouch(0, note.version, version, origin, author, time.time()), uses)
 
 
-def insert_vouch(database: Database, anchor: int, vouch: Vouch, uses: Sequence[Use]) -> int:
+def insert_vouch(database: Database, anchor: int, vouch: Vouch, uses: Sequence[VouchedUse]) -> int:
     """Store a vouch under a new id, and return that id."""
     with database.write() as connection:
         code = (encoded(vouch.version.place), save_text(connection, vouch.version))
@@ -181,13 +187,13 @@ def note_versions(database: Database, vouches: Iterable[int]) -> dict[int, int]:
     return database.mapping(f"SELECT id, note_version FROM vouches WHERE id IN {EACH}", listed(vouches))
 
 
-def uses_of(database: Database, anchors: Iterable[int]) -> dict[int, list[tuple[int, Use]]]:
+def uses_of(database: Database, anchors: Iterable[int]) -> dict[int, list[tuple[int, VouchedUse]]]:
     """Return the uses of all of each anchor's vouches, newest first, each with the id of its vouch."""
     query = "SELECT anchor, vouch, blob, used.place, used.code FROM vouches JOIN vouch_uses AS used ON vouch = id"
     rows = database.rows(f"{query} WHERE anchor IN {EACH} ORDER BY vouch DESC", listed(anchors))
     texts = _load_texts(database, {row["code"] for row in rows})
     return grouped(
-        (anchor, (vouch, Use(blob, _version_at(texts[code], _PLACE.decode(place)))))
+        (anchor, (vouch, VouchedUse(blob, _version_at(texts[code], _PLACE.decode(place)))))
         for anchor, vouch, blob, place, code in rows
     )
 

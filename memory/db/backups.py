@@ -33,13 +33,13 @@ _MEMBERS = (FILE_NAME, KEY_FILE, settings.FILE_NAME)
 _PREVIOUS = "previous"
 
 
-class Contents(NamedTuple):
+class BackupContents(NamedTuple):
     notes: int
     repositories: int
     has_key: bool
 
 
-def write_backup(home: Path, archive: Path, *, with_key: bool) -> Contents:
+def write_backup(home: Path, archive: Path, *, with_key: bool) -> BackupContents:
     """Write an archive of the home. The database is copied as of one moment, while others go on writing."""
     if not (home / FILE_NAME).exists():
         raise NotFound(f"There is nothing to back up in {home}.", "Check ANCHORLINE_HOME.")
@@ -70,7 +70,7 @@ def write_backup(home: Path, archive: Path, *, with_key: bool) -> Contents:
         return _contents(copy, has_key=home / KEY_FILE in files)
 
 
-def stage_restore(home: Path, archive: Path) -> Contents:
+def stage_restore(home: Path, archive: Path) -> BackupContents:
     """Unpack and check an archive, ready for `finish_restore`. Nothing that is in use changes."""
     home.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".restore-", dir=home) as scratch:
@@ -155,10 +155,10 @@ def _unpack(archive: Path, folder: Path) -> None:
             raise InvalidInput(f"{archive} is damaged, or was not made by `anchorline backup`.") from None
 
 
-def _contents(database_file: Path, *, has_key: bool) -> Contents:
+def _contents(database_file: Path, *, has_key: bool) -> BackupContents:
     with closing(sqlite3.connect(database_file)) as connection:
         query = "SELECT (SELECT count(*) FROM notes), (SELECT count(*) FROM repositories)"
-        return Contents(*connection.execute(query).fetchone(), has_key=has_key)
+        return BackupContents(*connection.execute(query).fetchone(), has_key=has_key)
 
 
 def _repositories(database_file: Path) -> set[tuple[int, str, str]]:

@@ -38,7 +38,7 @@ class ProposalState(StrEnum):
     REJECTED = "rejected"
 
 
-class Finding(Struct, frozen=True):
+class NewProposal(Struct, frozen=True):
     """A proposal that is yet to be stored."""
 
     kind: ProposalKind
@@ -77,7 +77,7 @@ class DreamSettings(Struct, frozen=True):
     last_turn: int = 0
 
 
-def add(database: Database, finding: Finding) -> None:
+def add(database: Database, finding: NewProposal) -> None:
     """Store a finding as a proposal, unless some of its evidence has been erased or moved meanwhile."""
     (namespace,) = {note.namespace for note in finding.evidence}
     with database.write() as connection:
@@ -94,7 +94,7 @@ def add(database: Database, finding: Finding) -> None:
         cite(database, proposal or 0, finding)
 
 
-def cite(database: Database, proposal: int, finding: Finding) -> None:
+def cite(database: Database, proposal: int, finding: NewProposal) -> None:
     """Add the finding's evidence that the proposal lacks."""
     query = (
         "INSERT INTO proposal_evidence SELECT NULL, ?1, notes.id, ?3 FROM notes JOIN proposals USING (namespace)"
@@ -106,7 +106,7 @@ def cite(database: Database, proposal: int, finding: Finding) -> None:
         connection.execute("UPDATE proposals SET seen = max(seen, ?) WHERE id = ?", (finding.seen, proposal))
 
 
-def repeated_by(database: Database, finding: Finding) -> int | None:
+def repeated_by(database: Database, finding: NewProposal) -> int | None:
     """Return the proposal, decided or not, that was made from any of the same evidence."""
     query = (
         "SELECT proposal FROM proposal_evidence JOIN proposals ON proposals.id = proposal"

@@ -16,7 +16,7 @@ from ...anchors.model import Version
 from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
 from ..anchors import anchor_store
-from ..anchors.anchor_store import ABSENT, Position, Use, Vouch, VouchOrigin
+from ..anchors.anchor_store import ABSENT, Position, Vouch, VouchedUse, VouchOrigin
 from ..db.database import Database, encoded
 from ..notes.times import iso_time, parse_time
 from ..repositories import addresses, histories, repositories
@@ -188,7 +188,9 @@ def _load_vouch(database: Database, anchor: int, record: VouchRecord, versions: 
     version = replace(versions[record.code - 1], place=record.place)
     origin = VouchOrigin(record.branch, record.commit, record.draft)
     vouch = Vouch(0, record.note_version, version, origin, record.author, at)
-    return anchor_store.insert_vouch(database, anchor, vouch, [Use(use.blob, use.version) for use in record.uses])
+    return anchor_store.insert_vouch(
+        database, anchor, vouch, [VouchedUse(use.blob, use.version) for use in record.uses]
+    )
 
 
 def _check(record: AnchorRecord) -> None:

@@ -17,14 +17,14 @@ from ...core.waiting import BoundedLock
 from ...indexer.git.checkout import Checkout, TreeWatcher, UserName, file_stamp
 from ...indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged_edits
 from ...indexer.git.checkout_remotes import ConfiguredRemote
-from ...indexer.git.history import History
+from ...indexer.git.history import CommitSample
 from ...indexer.git.mirror import Mirror
 from ...memory.db.database import Database
 from ...memory.repositories import addresses, repositories
 from ...memory.repositories.addresses import ObservedRepository
 from ...memory.repositories.repositories import Repository
 from ..background import Background
-from ..repositories.evidence import Evidence, evidence_in
+from ..repositories.evidence import HistoryEvidence, evidence_in
 
 # Each holds an inotify queue, of which Linux gives a user 128 by default.
 _MOST_CHECKOUTS = 32
@@ -35,7 +35,7 @@ _DESCRIBED_DEPTH = 1_000
 
 
 @dataclass(frozen=True)
-class Identity:
+class Identification:
     """Which repository a checkout was recognised as, and what that rests on."""
 
     repository: Repository
@@ -52,13 +52,13 @@ class KnownCheckout:
     """A recognised checkout, which turns its uncommitted edits into commits of the repository's mirror."""
 
     def __init__(
-        self, checkout: Checkout, identity: Identity, database: Database, mirror: Mirror, mirror_lock: BoundedLock
+        self, checkout: Checkout, identity: Identification, database: Database, mirror: Mirror, mirror_lock: BoundedLock
     ) -> None:
         self.identity = identity
         self.user_name = UserName(checkout)
         own = {known.address for known in addresses.of(database, identity.repository.id) if not known.fork}
         self._own_remotes = [remote.name for remote in identity.remotes if own.intersection(remote.addresses)]
-        self._evidence: tuple[str | None, Evidence] | None = None
+        self._evidence: tuple[str | None, HistoryEvidence] | None = None
         self._checkout, self._database, self._mirror, self._mirror_lock = checkout, database, mirror, mirror_lock
         self._lock = threading.Lock()
         self._watcher = TreeWatcher(checkout)
@@ -90,13 +90,13 @@ class KnownCheckout:
             self._checkout.tracking_commit(remote, branch) == commit for remote in self._own_remotes
         )
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> HistoryEvidence:
         """Return the landmarks of its history, by which another server can recognise it."""
         head = self._checkout.head().commit
         if self._evidence is None or self._evidence[0] != head:
             found = evidence_in(self._checkout, _DESCRIBED_DEPTH)
-            samples = (History(history.landmarks(), history.is_shallow) for history in (found.head, found.trunk))
-            self._evidence = (head, Evidence(next(samples), next(samples)))
+            samples = (CommitSample(history.landmarks(), history.is_shallow) for history in (found.head, found.trunk))
+            self._evidence = (head, HistoryEvidence(next(samples), next(samples)))
         return self._evidence[1]
 
     def refresh_status(self) -> None:

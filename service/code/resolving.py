@@ -25,7 +25,7 @@ from ..home import Home
 from ..repositories.evidence import evidence_in, observe_checkout, observe_url
 from ..repositories.fetching import TrialFetch, refresh
 from ..repositories.recognition import Recognition, admit, recognise_checkout, require_decided, spelling_of
-from .checkouts import Identity, KnownCheckout, LocalEdits, identity_stamp
+from .checkouts import Identification, KnownCheckout, LocalEdits, identity_stamp
 
 _NAMES_SHOWN = 5
 _NAME_AND_STEPS = re.compile(r"([^~^]*)(.*)", re.DOTALL)
@@ -127,7 +127,9 @@ def known_checkout(home: Home, checkout: Checkout, *, may_refuse: bool = True) -
         if may_refuse:
             require_decided(home.database, recognition, seen.folder)
         match = admit(home, recognition)
-        identity = Identity(match.repository, match.fork, seen, remotes, stamp, head if match.ignores_remote else None)
+        identity = Identification(
+            match.repository, match.fork, seen, remotes, stamp, head if match.ignores_remote else None
+        )
         return KnownCheckout(
             checkout, identity, home.database, home.mirror(match.repository), home.lock(match.repository)
         )

@@ -17,7 +17,7 @@ from ...memory.masking import masking
 from ...memory.masking.masking import Notices
 from ...memory.notes import files, notes, proposals
 from ...memory.notes.notes import Kind, Note
-from ...memory.notes.proposals import RECURRING, Finding, ProposalKind, ProposalState
+from ...memory.notes.proposals import RECURRING, NewProposal, ProposalKind, ProposalState
 from ..code import branches
 from ..context import RequestContext
 from ..home import Home
@@ -150,14 +150,14 @@ class Dream:
         wanted = notes.Filter(namespace=self._namespace, kind=kind)
         return notes.in_order(self._database, notes.page(self._database, wanted, 0, limits.DREAM_NOTES)[0][::-1])
 
-    def _propose(self, findings: Iterable[Finding]) -> None:
+    def _propose(self, findings: Iterable[NewProposal]) -> None:
         for finding in findings:
             with self._database.write():
                 if self._reconcile(finding):
                     proposals.add(self._database, finding)
                     self._proposed += 1
 
-    def _reconcile(self, finding: Finding) -> bool:
+    def _reconcile(self, finding: NewProposal) -> bool:
         """Count a finding towards the proposal that it repeats, if any. Return whether it needs a new proposal."""
         if finding.kind in self._skipped or any(map(self._is_ignored, (finding.evidence[0].text, *finding.texts))):
             return False

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...memory.notes.notes import Note
-from ...memory.notes.proposals import Finding, ProposalKind
+from ...memory.notes.proposals import NewProposal, ProposalKind
 from ..language_models import ModelChain
 from ..notes.views import NoteView
 from ..quoting import quoted
@@ -43,7 +43,7 @@ class _Revision(Struct):
     text: str
 
 
-def lessons(models: ModelChain, guidance: str, turns: Sequence[Note]) -> list[Finding] | None:
+def lessons(models: ModelChain, guidance: str, turns: Sequence[Note]) -> list[NewProposal] | None:
     """Return the lessons that a model finds, or None if none replied. Only cited turns that exist count."""
     numbered = dict(enumerate(turns, 1))
     prompt = "\n".join(f"{number}. {quoted(turn.text, _TURN_BYTES)}" for number, turn in numbered.items())
@@ -56,15 +56,15 @@ def lessons(models: ModelChain, guidance: str, turns: Sequence[Note]) -> list[Fi
     return [replace(finding, model=models.used) for finding in found]
 
 
-def revision_due(note: Note, view: NoteView) -> Finding | None:
+def revision_due(note: Note, view: NoteView) -> NewProposal | None:
     """Return a finding, without its text yet, if the note's code has changed and it is short enough to revise."""
     if len(note.text) > _LONGEST_TEXT or not (changed := [anchor.on for anchor in view.anchors if anchor.diff]):
         return None
     title = f"Revise {note.public_id}: {', '.join(changed)} has changed"
-    return Finding(ProposalKind.REVISE, title, [note], repository=note.repository, basis=basis_of(view))
+    return NewProposal(ProposalKind.REVISE, title, [note], repository=note.repository, basis=basis_of(view))
 
 
-def revision(models: ModelChain, guidance: str, due: Finding, view: NoteView) -> Iterator[Finding]:
+def revision(models: ModelChain, guidance: str, due: NewProposal, view: NoteView) -> Iterator[NewProposal]:
     """Yield `due` with a model's new text, unless the model finds nothing to change."""
     diff = "\n".join(anchor.diff for anchor in view.anchors)
     prompt = f"Note: {quoted(view.text)}\nDiff: {quoted(diff, _DIFF_BYTES)}"

@@ -12,7 +12,7 @@ from ...memory.db.database import Database
 from ...memory.notes import conflicts, likeness, notes
 from ...memory.notes.likeness import Words
 from ...memory.notes.notes import Kind, Note
-from ...memory.notes.proposals import Finding, ProposalKind
+from ...memory.notes.proposals import NewProposal, ProposalKind
 from ...memory.transcripts import FAILED, OUTPUT_MARK, gist, role_of
 from ..agents.corrections import correction_in
 from ..notes.views import NoteView
@@ -30,7 +30,7 @@ _NEAR_DUPLICATE = 0.75
 _FENCE = re.compile(r"^\s*(?:```|~~~)", re.MULTILINE)
 
 
-def corrections(turns: Sequence[Note]) -> Iterator[Finding]:
+def corrections(turns: Sequence[Note]) -> Iterator[NewProposal]:
     """Propose a lesson for each correction that users make again and again."""
     corrected = [(turn, text) for turn in turns if role_of(turn) == "user" and (text := correction_in(turn.text))]
     texts = [text for _, text in corrected]
@@ -39,7 +39,7 @@ def corrections(turns: Sequence[Note]) -> Iterator[Finding]:
         yield from recurring(ProposalKind.LESSON, "The same correction", cited, texts[group[-1]])
 
 
-def failures(turns: Sequence[Note]) -> Iterator[Finding]:
+def failures(turns: Sequence[Note]) -> Iterator[NewProposal]:
     """Propose a note for each tool call that keeps failing in the same way, with what worked next."""
     calls: dict[str | None, list[Note]] = defaultdict(list)
     for turn in turns:
@@ -58,14 +58,14 @@ def failures(turns: Sequence[Note]) -> Iterator[Finding]:
         yield from recurring(ProposalKind.FAILURE, "The same failing call", [turn for turn, *_ in group], text)
 
 
-def recurring(kind: ProposalKind, what: str, turns: Sequence[Note], text: str) -> Iterator[Finding]:
+def recurring(kind: ProposalKind, what: str, turns: Sequence[Note], text: str) -> Iterator[NewProposal]:
     """Yield a finding if `turns` span several conversations. Within one, a repeat is only a retry."""
     if len({turn.session for turn in turns}) > 1:
         cited = turns if len(turns) <= _EVIDENCE else [*turns[: _EVIDENCE // 2], *turns[-_EVIDENCE // 2 :]]
-        yield Finding(kind, f"{what} in several conversations", cited, [text], len(turns))
+        yield NewProposal(kind, f"{what} in several conversations", cited, [text], len(turns))
 
 
-def duplicates(current: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
+def duplicates(current: Sequence[Note], anchored: Collection[int]) -> Iterator[NewProposal]:
     """Propose retiring near duplicates that have no word, anchor, key or pin of their own."""
     by_kind: dict[str, list[Note]] = defaultdict(list)
     for note in sorted(current, key=lambda note: (note.id not in anchored, -len(note.text))):
@@ -77,34 +77,34 @@ def duplicates(current: Sequence[Note], anchored: Collection[int]) -> Iterator[F
             spare = [note for note in others if not (note.id in anchored or note.key or note.pinned or kept.expires_at)]
             if spare := [note for note in spare if not conflicts.contradiction(kept.text, note.text)]:
                 title = f"Keep {kept.public_id}, and retire what says nearly the same"
-                yield Finding(ProposalKind.MERGE, title, [kept, *spare], seen=1 + len(spare))
+                yield NewProposal(ProposalKind.MERGE, title, [kept, *spare], seen=1 + len(spare))
 
 
-def long_files(current: Sequence[Note], anchored: Collection[int]) -> Iterator[Finding]:
+def long_files(current: Sequence[Note], anchored: Collection[int]) -> Iterator[NewProposal]:
     """Propose splitting long notes, except anchored ones, since nobody knows which part each anchor is for."""
     for note in current:
         is_plain = note.id not in anchored and note.kind != Kind.TASK
         if len(note.text) > _LONG_CHARS and is_plain and len(parts := _parts(note.text)) > 1:
             title = f"Split {note.public_id}, of {len(note.text):,} characters, into {len(parts)} notes"
-            yield Finding(ProposalKind.SPLIT, title, [note], parts)
+            yield NewProposal(ProposalKind.SPLIT, title, [note], parts)
 
 
-def open_conflicts(database: Database, current: Sequence[Note]) -> Iterator[Finding]:
+def open_conflicts(database: Database, current: Sequence[Note]) -> Iterator[NewProposal]:
     """Propose settling each conflict in favour of the pinned note, or else the latest."""
     rivals = conflicts.rivals(database, (note.id for note in current))
     for note in (note for note in current if note.id in rivals):
         others = list(notes.get(database, (rival.note for rival in rivals[note.id])).values())
         if max([note, *others], key=lambda rival: (rival.pinned, rival.updated_at, rival.id)) is note:
             title = f"Settle a conflict in favour of {note.public_id}, the {'pinned' if note.pinned else 'latest'} one"
-            yield Finding(ProposalKind.RESOLVE, title, [note, *others], seen=1 + len(others))
+            yield NewProposal(ProposalKind.RESOLVE, title, [note, *others], seen=1 + len(others))
 
 
-def on_deleted_code(flagged: Sequence[tuple[Note, NoteView]]) -> Iterator[Finding]:
+def on_deleted_code(flagged: Sequence[tuple[Note, NoteView]]) -> Iterator[NewProposal]:
     """Propose retiring each note whose anchors are all gone."""
     for note, view in flagged:
         if all(anchor.state is State.GONE for anchor in view.anchors):
             title = f"Retire {note.public_id}: {', '.join(anchor.on for anchor in view.anchors)} is gone"
-            yield Finding(ProposalKind.RETIRE, title, [note], repository=note.repository, basis=basis_of(view))
+            yield NewProposal(ProposalKind.RETIRE, title, [note], repository=note.repository, basis=basis_of(view))
 
 
 def basis_of(view: NoteView) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...indexer.git.checkout import Checkout
 from ...indexer.git.checkout_remotes import ConfiguredRemote
-from ...indexer.git.history import DEPTH, History, read_history
+from ...indexer.git.history import DEPTH, CommitSample, read_history
 from ...indexer.git.objects import GitObjects, is_memory_commit
 from ...indexer.git.urls import RemoteUrl
 from ...memory.repositories.addresses import ObservedRepository
@@ -16,11 +16,11 @@ _TRUNKS = ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class HistoryEvidence:
     """The recent history of a checkout or a remote."""
 
-    head: History
-    trunk: History = field(default_factory=History)
+    head: CommitSample
+    trunk: CommitSample = field(default_factory=CommitSample)
     """The history of the main branch, when the head is on another, which may be an orphan."""
     objects: GitObjects | None = None
 
@@ -53,11 +53,15 @@ def upstreams(remotes: Sequence[ConfiguredRemote]) -> list[ConfiguredRemote]:
     return [remote for remote in remotes[1:] if remote.name == "upstream" or remote.url.name == remotes[0].url.name]
 
 
-def evidence_in(checkout: Checkout, depth: int = DEPTH) -> Evidence:
+def evidence_in(checkout: Checkout, depth: int = DEPTH) -> HistoryEvidence:
     """Read the history of a checkout's head and main branch, leaving out the memory branch."""
     objects, (branch, head) = checkout.objects, checkout.head()
     is_on_trunk = head and f"refs/heads/{branch}" in _TRUNKS
     trunk = None if is_on_trunk else next(filter(None, map(objects.find_commit, _TRUNKS)), None)
     tips = [tip for tip in dict.fromkeys([head, trunk]) if tip and not is_memory_commit(objects, tip)]
-    head_history, trunk_history, *_ = [*(read_history(objects, tip, depth) for tip in tips), History(), History()]
-    return Evidence(head_history, trunk_history, objects)
+    head_history, trunk_history, *_ = [
+        *(read_history(objects, tip, depth) for tip in tips),
+        CommitSample(),
+        CommitSample(),
+    ]
+    return HistoryEvidence(head_history, trunk_history, objects)

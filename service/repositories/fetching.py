@@ -13,7 +13,7 @@ from ...core import limits
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError, GitError
 from ...core.progress import Progress, silent
-from ...indexer.git.history import History, read_history
+from ...indexer.git.history import CommitSample, read_history
 from ...indexer.git.mirror import Mirror
 from ...indexer.git.objects import is_memory_commit
 from ...indexer.git.remotes import list_remote
@@ -24,7 +24,7 @@ from ...memory.repositories.watches import Forge, Watch
 from ..home import Home
 from ..jobs import enqueue
 from .credentials import opened_remote
-from .evidence import Evidence
+from .evidence import HistoryEvidence
 
 
 def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = silent) -> None:
@@ -89,13 +89,13 @@ class TrialFetch:
         mirror.fetch(self._url, self._head, self._progress)
         return mirror
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> HistoryEvidence:
         if not self._head:
-            return Evidence(History())
+            return HistoryEvidence(CommitSample())
         objects = self.mirror.objects
         # A force push may have come between listing and fetching.
         head = objects.find_commit(self._head) or next(iter(self.mirror.branch_tips().values()), "")
-        return Evidence(read_history(objects, head) if head else History(), objects=objects)
+        return HistoryEvidence(read_history(objects, head) if head else CommitSample(), objects=objects)
 
     def give_to(self, repository: Repository) -> None:
         """Make this the mirror of a repository that has none, which spares fetching everything again."""

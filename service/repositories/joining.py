@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from ...core.errors import Conflict, GitError, InvalidInput
 from ...core.limits import PATH_CHARS
 from ...indexer.git.checkout import checkout_at, find_checkout
-from ...indexer.git.history import History
+from ...indexer.git.history import CommitSample
 from ...indexer.git.objects import GitObjects
 from ...indexer.git.remotes import list_remote
 from ...indexer.git.urls import parse_url
@@ -31,7 +31,7 @@ from ..home import Home
 from ..jobs import enqueue
 from ..requests import Request, text_field
 from ..staleness.ancestry import merge_base
-from .evidence import Evidence, observe_url
+from .evidence import HistoryEvidence, observe_url
 from .fetching import TrialFetch
 from .recognition import Match, Recognition, recognise_checkout, save_addresses, users_of
 from .twins import ensure_sampled, record_sample
@@ -105,7 +105,7 @@ def _recognition(home: Home, other: str) -> Recognition:
             return recognise_checkout(home, checkout)
         if not checkout:
             raise InvalidInput(f"There is no git repository at {other}.", "Write a remote that is gone as file://PATH.")
-    return Recognition(home, OWNER, observe_url(url), lambda: Evidence(History()))
+    return Recognition(home, OWNER, observe_url(url), lambda: HistoryEvidence(CommitSample()))
 
 
 def _owner_of(database: Database, recognition: Recognition, named: Repository) -> Repository | None:
@@ -162,7 +162,7 @@ def _join_address(home: Home, recognition: Recognition, into: Repository, fork: 
         is_shared = repositories.is_watched(database, into) or any(users_of(database, into.name))
         default = match.fork if match and match.repository.id == into.id else is_shared
         joined = JoinedRepositories(into.name, notes=0, fork=default if fork is None else fork)
-    history = recognition.evidence.head if recognition.seen.folder else History()
+    history = recognition.evidence.head if recognition.seen.folder else CommitSample()
     with database.write():
         save_addresses(database, recognition.seen, Match(into := repositories.get(database, into.id), joined.fork))
         changes_nothing = owner and owner.id == into.id and fork is None
@@ -216,7 +216,7 @@ def _part_address(home: Home, recognition: Recognition, kept: Repository) -> Joi
     if watches.find(database, kept) and parse_url(kept.source).normal in (*seen.urls, seen.folder):
         raise Conflict(f"That is the remote at which {kept.name} is watched.", _NAME_THE_OTHER)
     checkouts = _checkouts_of(home, kept, seen)
-    history = recognition.evidence.head if seen.folder else History()
+    history = recognition.evidence.head if seen.folder else CommitSample()
     is_unrelated = history.commits and kept.witness not in history.commits
     if known and not known.base and not is_unrelated:
         _require_another_remote(database, kept, known, [seen, *checkouts])
@@ -246,7 +246,7 @@ def _part_former(home: Home, former: FormerRepository, kept: Repository) -> Join
         return _hand_over(database, kept, parted, theirs, notes)
 
 
-def _family(database: Database, kept: Repository, history: History) -> set[int]:
+def _family(database: Database, kept: Repository, history: CommitSample) -> set[int]:
     """Return `kept` and those from the same template. One that shares more with `history` may be that very project."""
     distances = histories.distances(database, history.commits)
     nearer = {other for other, distance in distances.items() if distance < distances.get(kept.id, len(history.commits))}

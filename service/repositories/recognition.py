@@ -15,7 +15,7 @@ from ...core.caching import cached_property
 from ...core.errors import GitError
 from ...indexer.git.checkout import Checkout, checkout_at
 from ...indexer.git.checkout_remotes import read_remotes
-from ...indexer.git.history import History
+from ...indexer.git.history import CommitSample
 from ...indexer.git.urls import RemoteUrl
 from ...memory.access import accounts
 from ...memory.access.caller import OWNER, Caller
@@ -26,7 +26,7 @@ from ...memory.repositories.addresses import Address, ObservedRepository
 from ...memory.repositories.histories import Undecided
 from ...memory.repositories.repositories import Repository
 from ..home import Home
-from .evidence import Evidence, evidence_in, observe_checkout
+from .evidence import HistoryEvidence, evidence_in, observe_checkout
 from .twins import ensure_sampled, record_sample, resembling
 
 
@@ -49,7 +49,7 @@ class Recognition:
     """
 
     def __init__(
-        self, home: Home, caller: Caller, seen: ObservedRepository, read_evidence: Callable[[], Evidence]
+        self, home: Home, caller: Caller, seen: ObservedRepository, read_evidence: Callable[[], HistoryEvidence]
     ) -> None:
         self.seen = seen
         self._home = home
@@ -62,7 +62,7 @@ class Recognition:
         self._sharing: dict[str, list[int]] = {}
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> HistoryEvidence:
         return self._read_evidence()
 
     @cached_property
@@ -182,7 +182,7 @@ class Recognition:
             or self._shares(remote.repository, self.evidence.head)
         )
 
-    def _shares(self, repository: int, history: History) -> bool:
+    def _shares(self, repository: int, history: CommitSample) -> bool:
         """Return whether the repository has a commit of `history`. Landmarks go first, since they start no git."""
         if repository in self._sharing_with(history):
             return True
@@ -191,7 +191,7 @@ class Recognition:
             return bool(history.commits and mirror.exists() and mirror.objects.present(history.landmarks()))
         return False
 
-    def _sharing_with(self, history: History) -> list[int]:
+    def _sharing_with(self, history: CommitSample) -> list[int]:
         if (tip := next(iter(history.commits), "")) not in self._sharing:
             ensure_sampled(self._home)
             self._sharing[tip] = histories.sharing(self._database, history.commits)
@@ -255,7 +255,7 @@ def in_doubt(database: Database, recognition: Recognition, spelling: str, relati
 def admit(home: Home, recognition: Recognition) -> Match:
     """Store what was recognised, or add a new repository. All git runs before the transaction begins."""
     database, seen, match = home.database, recognition.seen, recognition.match
-    history = recognition.evidence.head if match is None or match.is_new else History()
+    history = recognition.evidence.head if match is None or match.is_new else CommitSample()
     relatives = [] if match else recognition.relatives
     with database.write():
         now = addresses.find(database, seen.url or seen.folder)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from ...core.errors import GitError
-from ...indexer.git.history import History, read_history
+from ...indexer.git.history import CommitSample, read_history
 from ...indexer.git.objects import GitObjects
 from ...memory.db.database import Database
 from ...memory.notes import notes
@@ -65,7 +65,7 @@ def require_no_missed_notes(
             raise _refusal(database, repository, twin)
 
 
-def record_sample(home: Home, repository: Repository, history: History) -> None:
+def record_sample(home: Home, repository: Repository, history: CommitSample) -> None:
     """Store the landmarks of `history`. It runs no git, so it may be called inside a transaction."""
     if history.commits:
         shared = histories.landmarks_of_others(home.database, repository.id, history.commits)
@@ -139,7 +139,7 @@ def _twins(
 
 
 @lru_cache(maxsize=16)
-def _recent(objects: GitObjects, commit: str) -> History:
+def _recent(objects: GitObjects, commit: str) -> CommitSample:
     return read_history(objects, commit, _COMMITS_COMPARED)
 
 

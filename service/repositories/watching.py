@@ -17,7 +17,7 @@ from ...core import limits
 from ...core.errors import Conflict, GitError, InvalidInput, NotFound
 from ...core.limits import PATH_CHARS
 from ...core.progress import Progress
-from ...indexer.git.history import History
+from ...indexer.git.history import CommitSample
 from ...indexer.git.remotes import list_remote
 from ...indexer.git.urls import RemoteUrl, parse_url
 from ...memory.access.caller import OWNER
@@ -212,7 +212,7 @@ def _start_watching(home: Home, request: AddRepositoryRequest, progress: Progres
             name = _chosen_name(database, request, known, is_new_url=at_url is None)
             was_watched = bool(known and watches.find(database, known))
             watch = _new_watch(home, request, known, made_secret)
-            history = History() if at_url and known else recognition.evidence.head
+            history = CommitSample() if at_url and known else recognition.evidence.head
             with database.write():
                 repository = _register(database, known, name, recognition.seen)
                 record_sample(home, repository, history)

@@ -18,7 +18,7 @@ from ...graph.queries.symbols import find_path, find_symbol
 from ...graph.store.view import GraphView
 from ...indexer.pool import Pool
 from ...memory.anchors import anchor_store
-from ...memory.anchors.anchor_store import Position, Use, VouchOrigin
+from ...memory.anchors.anchor_store import Position, VouchedUse, VouchOrigin
 from ...memory.db.database import Database
 from ...memory.notes.notes import Note
 from ..code.resolving import Revision
@@ -32,7 +32,7 @@ class Captured(NamedTuple):
     """A target's code, with that of the functions and constants that it uses."""
 
     version: Version
-    uses: Sequence[Use] = ()
+    uses: Sequence[VouchedUse] = ()
 
 
 def find_target(revision: Revision, spelling: str) -> Target:
@@ -81,7 +81,7 @@ def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Pa
     captured = following.capture(pool, revision.objects, revision.commit, distinct, facts, parsed)
     versions = dict(zip(distinct, captured, strict=True))
     return [
-        Captured(versions[target], [Use(blob_of(revision, versions[use].place), versions[use]) for use in uses])
+        Captured(versions[target], [VouchedUse(blob_of(revision, versions[use].place), versions[use]) for use in uses])
         for target, uses in zip(targets, used, strict=True)
     ]
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from anchorline.cli.agents.conversation import respond
-from anchorline.cli.agents.events import Event
+from anchorline.cli.agents.events import HookEvent
 from anchorline.client import Client
 from anchorline.core.errors import Unavailable
 from anchorline.service.agents.corrections import correction_in
@@ -24,7 +24,7 @@ class Agent:
         payload = {"hook_event_name": event, "session_id": self.name, "cwd": self.client.checkout}
         payload |= {"transcript_path": f"{self.client.checkout}/unwritten.jsonl"}
         replies, deferred = [], []
-        respond(self.client, Event(self.kind, payload | fields), replies.append, deferred)
+        respond(self.client, HookEvent(self.kind, payload | fields), replies.append, deferred)
         for work in deferred:
             work()
         return replies[0] if replies else {}

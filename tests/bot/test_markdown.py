@@ -8,7 +8,7 @@ import cmarkgfm
 import pytest
 from anchorline.anchors.model import Grade, State
 from anchorline.core import limits
-from anchorline.worker.bot.comment import MARKER, AnchorChange, Rename, Report, StaleNote, render
+from anchorline.worker.bot.comment import MARKER, AnchorChange, FollowedRename, Report, StaleNote, render
 from cmarkgfm.cmark import Options
 from markdown_it import MarkdownIt
 
@@ -57,7 +57,7 @@ def report_of(text, notes=2):
         changed = AnchorChange(text(), url(), State.CHANGED, Grade.BODY, [text()], text())
         return StaleNote("abcd", text(), text(), url(), [changed, AnchorChange(text(), "", State.GONE)])
 
-    return Report("shop", "f" * 40, [note() for _ in range(notes)], [Rename("efgh", text(), text(), url())])
+    return Report("shop", "f" * 40, [note() for _ in range(notes)], [FollowedRename("efgh", text(), text(), url())])
 
 
 @pytest.mark.parametrize("parser", PARSERS)

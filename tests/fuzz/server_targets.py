@@ -12,7 +12,7 @@ from anchorline.api.dashboard.pages import VIEWS
 from anchorline.api.mcp.tools import list_tools
 from anchorline.api.operations.table import operations
 from anchorline.cli.agents.conversation import respond
-from anchorline.cli.agents.events import Event
+from anchorline.cli.agents.events import HookEvent
 from anchorline.cli.agents.mcp import relay
 from anchorline.core import native
 from anchorline.core.errors import AnchorlineError
@@ -271,7 +271,7 @@ def hook_events(run):
         except ValueError:
             return
         deferred = []
-        respond(world.client, Event("claude", payload), json.dumps, deferred)
+        respond(world.client, HookEvent("claude", payload), json.dumps, deferred)
         for work in deferred:
             work()
 

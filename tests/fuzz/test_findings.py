@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from anchorline.api.openapi import openapi_document
-from anchorline.cli.agents.events import Event
+from anchorline.cli.agents.events import HookEvent
 from anchorline.cli.transcripts.sending import send_transcript
 from anchorline.cli.transfer.mirror import MANIFEST, MemoryFolder
 from anchorline.core import limits
@@ -90,13 +90,13 @@ def test_a_memory_folder_with_a_damaged_manifest_says_so(files, tmp_path):
 
 def test_hook_input_that_is_no_object_is_named_as_such():
     with pytest.raises(InvalidInput, match="not a JSON object"):
-        Event("claude", [])
+        HookEvent("claude", [])
 
 
 def test_a_path_with_nul_in_a_hook_names_no_file(tmp_path):
     def files(path):
         payload = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"path": path}}
-        return Event("claude", payload | {"session_id": "c", "cwd": str(tmp_path)}).files
+        return HookEvent("claude", payload | {"session_id": "c", "cwd": str(tmp_path)}).files
 
     assert files("till.py") == [str(tmp_path / "till.py")]
     assert files("til\0l.py") == []

@@ -79,7 +79,7 @@ def test_a_job_that_keeps_failing_is_listed_and_can_be_run_again(job_kind, call,
 def test_a_late_result_moves_no_branch_back(redis_server, service, scheduler, call, indexed, shop, add_caller):
     from anchorline.core.code import GraphUpdate
     from anchorline.worker.queue.remote_tasks import RemoteTasks
-    from anchorline.worker.queue.tasks import Message, QueueName, Result, Task, connect_to_redis
+    from anchorline.worker.queue.tasks import Message, QueueName, Task, TaskResult, connect_to_redis
     from msgspec import msgpack
     from rq import Queue
     from rq.serializers import JSONSerializer
@@ -102,7 +102,7 @@ def test_a_late_result_moves_no_branch_back(redis_server, service, scheduler, ca
     assert not call("status", "shop")["current"]
     head = add_caller(shop, "close_day")
     call("index", "shop")
-    send("end", "slow", result=Result(GraphUpdate([])))
+    send("end", "slow", result=TaskResult(GraphUpdate([])))
     drain(service.home)
     assert indexed() == {"main": head}
     assert [caller["name"] for caller in call("callers", "shop", symbol="tally")["callers"]] == ["close_day"]

@@ -50,7 +50,7 @@ class StaleNote:
 
 
 @dataclass(frozen=True)
-class Rename:
+class FollowedRename:
     note: str
     old: str
     new: str
@@ -63,7 +63,7 @@ class Report:
     head: str
     stale: Sequence[StaleNote] = ()
     """The notes that become stale, the most urgent first."""
-    renames: Sequence[Rename] = ()
+    renames: Sequence[FollowedRename] = ()
 
     @property
     def summary(self) -> str:
@@ -128,7 +128,7 @@ def _left_out(number: int) -> str:
     return f"And {number:,} more. In a checkout, `anchorline check --base TARGET_BRANCH` lists them all."
 
 
-def _renames(renames: Sequence[Rename]) -> list[str]:
+def _renames(renames: Sequence[FollowedRename]) -> list[str]:
     lines: list[str] = []
     for rename in renames[:_MAX_RENAMES]:
         line = f"- Note {code(rename.note)}: {code(rename.old)} → {link(code(rename.new), rename.url)}"

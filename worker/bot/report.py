@@ -18,7 +18,7 @@ from ...service.staleness.flags import holding_notes
 from ...service.staleness.review import branch_of
 from ...service.staleness.verdicts import diffs
 from ..forges.client import ForgeClient, PullRequest
-from .comment import AnchorChange, Rename, Report, StaleNote
+from .comment import AnchorChange, FollowedRename, Report, StaleNote
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
         for note, own in changes.items()
     ]
     renames = [
-        Rename(note_of[anchor].public_id, str(old), str(position.last_place), url(pull.head, position.place))
+        FollowedRename(note_of[anchor].public_id, str(old), str(position.last_place), url(pull.head, position.place))
         for anchor, position in sorted(effect.moved.items())
         if anchor in note_of and (old := _earlier_place(effect, anchor))
     ]

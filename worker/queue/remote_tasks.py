@@ -26,7 +26,7 @@ from ...indexer.git.mirror import pack_trees
 from ...indexer.version import precise_version
 from ...memory.repositories import repositories
 from ...service.home import Home
-from .tasks import BEAT_SECONDS, JOB_FUNCTION, Message, Result, Task, connect_to_redis
+from .tasks import BEAT_SECONDS, JOB_FUNCTION, Message, Task, TaskResult, connect_to_redis
 
 # Tickets that a dead server left in Redis expire by themselves.
 _OFFER_SECONDS = 3_600
@@ -59,7 +59,7 @@ class RemoteTasks:
         self._tickets: dict[str, _Ticket] = {}
         self._claiming = threading.Lock()
 
-    def send(self, task: Task, base: GraphView | None, is_wanted: Callable[[], bool]) -> Result:
+    def send(self, task: Task, base: GraphView | None, is_wanted: Callable[[], bool]) -> TaskResult:
         """Have a worker do `task`, waiting for as long as there is no worker or no Redis. May raise `Withdrawn`."""
         while True:
             name, ticket = secrets.token_hex(16), _Ticket(task, base)

@@ -23,7 +23,7 @@ from ...indexer.precise.records import PreciseJob
 from ...service.background import Background
 from ...service.code.graphs import FILES_BEFORE_RENEWAL
 from .copies import Copies, claim_folder
-from .tasks import BEAT_SECONDS, JOB_FUNCTION, QueueName, Result, Task, WorkerClient
+from .tasks import BEAT_SECONDS, JOB_FUNCTION, QueueName, Task, TaskResult, WorkerClient
 
 _log = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ class Runner:
                 except NotFound:
                     self._held.discard(ticket)
 
-    def _result(self, ticket: str, task: Task) -> Result:
+    def _result(self, ticket: str, task: Task) -> TaskResult:
         def progress(stage: str, done: int, total: int) -> None:
             if ticket not in self._held:
                 raise NotFound("The task is no longer wanted.")
@@ -138,11 +138,11 @@ class Runner:
         source = self._copies.source(task, lambda known: self._send("trees", ticket, known=known))
         if task.queue is QueueName.FAST:
             base = _RemoteGraph(task.base, {}, readers) if task.base else None
-            return Result(build_graph(self.pool, source, task.commit, base, progress))
+            return TaskResult(build_graph(self.pool, source, task.commit, base, progress))
         folder = self._copies.folder(task) / "precise"
         job = PreciseJob(source.objects, task.commit, frozenset(task.indexed), folder, url=task.url)
         self._precise_pool = BackgroundPool(self.pool.size, awaited=False)
         with self._precise_pool as pool:
             files, summary, problems = run_passes(pool, job, progress)
             current = _RemoteGraph(task.commit, task.precise_digests, readers)
-            return Result(merge_precise(pool, source, current, files, progress), summary, len(files), problems)
+            return TaskResult(merge_precise(pool, source, current, files, progress), summary, len(files), problems)

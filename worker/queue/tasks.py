@@ -46,7 +46,7 @@ class Task(Struct):
     precise_digests: dict[str, str] = {}
 
 
-class Result(Struct):
+class TaskResult(Struct):
     update: GraphUpdate
     summary: str = ""
     precise_files: int = 0
@@ -61,7 +61,7 @@ class Message(Struct):
     ticket: str = ""
     known: Annotated[list[Commit], Meta(max_length=limits.KNOWN_COMMITS)] = []
     keys: set[int] = set()
-    result: Result | None = None
+    result: TaskResult | None = None
     problem: str = ""
     """Why the task failed. With neither this nor a result, it is handed back undone."""
 

@@ -23,7 +23,7 @@ _MOST_DIRECTIVES = 16
 _MOST_COMPARED = 12
 
 
-class Namespace(LanguageValue, frozen=True):
+class Qualifier(LanguageValue, frozen=True):
     """A qualifier that names no class. Namespaces are never looked up: every file reopens them."""
 
     written: str
@@ -164,7 +164,7 @@ class Namespaces(Part):
         return _narrow(visible, role) or _not_found(name, role)
 
     @memoized
-    def qualified(self, namespace: Namespace, name: str, role: NameRole) -> Values:
+    def qualified(self, namespace: Qualifier, name: str, role: NameRole) -> Values:
         """Look up `namespace::name`."""
         written, file = namespace.written, namespace.user
         library = written.partition("::")[0]
@@ -180,18 +180,18 @@ class Namespaces(Part):
         """Resolve what stands before `::` to an instance of a class, a type parameter, or a namespace."""
         file = point.file
         if written is None:
-            return (Namespace("", ("",), file),)
+            return (Qualifier("", ("",), file),)
         named = written.base if type(written) is Applied else written
         if type(named) is Member and type(named.owner) is Special:
             outer = self.evaluator.evaluate(named.owner, point)
-            if len(outer) == 1 and type(around := outer[0]) is Namespace and not self._names_type(named, point):
+            if len(outer) == 1 and type(around := outer[0]) is Qualifier and not self._names_type(named, point):
                 paths = tuple(_qualify(path, named.name) for path in around.paths)
-                return (Namespace(_qualify(around.written, named.name), paths, file),)
+                return (Qualifier(_qualify(around.written, named.name), paths, file),)
         elif type(named) is Name and (named.name in _LIBRARIES or not self._names_type(named, point)):
             name = next(iter(self.modules.listed_under(file, f"{named.name}::")), named.name)  # It may be an alias.
             searched = self._searched(file, self.around(point))
             paths = (name[2:],) if name.startswith("::") else tuple(_qualify(path, name) for path in searched)
-            return (Namespace(name.removeprefix("::"), paths, file),)
+            return (Qualifier(name.removeprefix("::"), paths, file),)
         return self.types.resolve(written, point)
 
     def _in_first(self, paths: Sequence[str], namesakes: Sequence[Entity], file: File, role: NameRole) -> Values:

@@ -109,7 +109,7 @@ class SimpleDeclaration(NamedTuple):
 
 
 @dataclass
-class Outline:
+class BlankedSource:
     """What is blanked before the file is parsed, and read by patterns."""
 
     code: bytes
@@ -130,9 +130,9 @@ class Outline:
         ]
 
 
-def find_outline(code: bytes, unparsed: Sequence[Span]) -> Outline:
+def find_outline(code: bytes, unparsed: Sequence[Span]) -> BlankedSource:
     """Find what patterns can read in preprocessed code. `depth` counts the structs and unions that are open."""
-    outline, unparsed_starts = Outline(code), sorted(start for start, _ in unparsed)
+    outline, unparsed_starts = BlankedSource(code), sorted(start for start, _ in unparsed)
     declarations = outline.declarations
     at = depth = 0
     while True:
@@ -198,7 +198,7 @@ def _is_plain(code: bytes, opening: int, closing: int, unparsed_starts: list[int
     )
 
 
-def _add_braces(outline: Outline, code: bytes, head: bytes, opening: int, closing: int) -> None:
+def _add_braces(outline: BlankedSource, code: bytes, head: bytes, opening: int, closing: int) -> None:
     if head.endswith((b")", b"=")) and b"enum __" not in head:
         outline.blocks.append(SkippedBlock(opening, closing, head.endswith(b")")))
     elif _HEADS_ENUM.fullmatch(head):
@@ -270,10 +270,15 @@ class ScopeSpans:
 
 
 class OutlineReader:
-    """The reader of an `Outline`, which records the same facts as a syntax tree of that code would give."""
+    """The reader of an `BlankedSource`, which records the same facts as a syntax tree of that code would give."""
 
     def __init__(
-        self, extractor: Extractor, outline: Outline, macros: list[Macro], line_starts: list[int], spans: ScopeSpans
+        self,
+        extractor: Extractor,
+        outline: BlankedSource,
+        macros: list[Macro],
+        line_starts: list[int],
+        spans: ScopeSpans,
     ) -> None:
         self._extractor = extractor
         self._outline = outline

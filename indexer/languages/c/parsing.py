@@ -12,7 +12,7 @@ from tree_sitter import Node, Range, Tree
 from ...extraction.parsing import parse
 from . import CPP, C
 from .macro_uses import MacroUses, rewrite_macro_uses
-from .outline import Outline, find_outline
+from .outline import BlankedSource, find_outline
 from .preprocessor import Preprocessed, Span, blank
 from .statements import closing_brace
 
@@ -44,7 +44,7 @@ class Parsed(NamedTuple):
     tree: Tree
     is_cpp: bool
     macro_uses: MacroUses
-    outline: Outline | None = None
+    outline: BlankedSource | None = None
     """What the tree leaves out, if it is partial."""
 
 

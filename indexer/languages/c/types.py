@@ -32,7 +32,7 @@ from ...linking.values import (
 from . import forms
 from .forms import CONST, MACRO, POINTER, SPECIALIZED, TAKES_ARGUMENTS
 from .modules import rarity
-from .names import CNames, ConstInstance, Namespace, Namespaces, as_const
+from .names import CNames, ConstInstance, Namespaces, Qualifier, as_const
 
 _MOST_ARROWS = 4
 _END_OF_FILE = 1 << 40
@@ -122,7 +122,7 @@ class CMembers(BaseMembers):
     namespaces: Namespaces
 
     def find(self, owner: Value, name: str, role: NameRole) -> Values:
-        if type(owner) is Namespace:
+        if type(owner) is Qualifier:
             return self.namespaces.qualified(owner, name, role)
         if isinstance(owner, Instance) and owner.of.kind is SymbolKind.ENUM and owner.of.definition.scope == NONE:
             return self.names.lookup(name, owner.of.signature_point, role)

@@ -39,7 +39,7 @@ from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
 from .modules import ModuleFinder, PythonModules
 from .reading import NONE_VALUE
 from .statements import YIELDED
-from .usage import Usage
+from .usage import UsageInference
 
 # Annotations that stand for their first argument, or their last.
 _WRAPPERS = frozenset(
@@ -190,7 +190,7 @@ class PythonEvaluator(BaseEvaluator):
     """Properties, descriptors, operators, and receivers with no written type."""
 
     members: PythonMembers
-    usage: Usage
+    usage: UsageInference
 
     def member(self, written: Member, point: Point, role: NameRole) -> Values:
         if role is AS_TYPE or not point.file.path:
@@ -388,5 +388,5 @@ PARTS = Parts(
     generics=PythonGenerics,
     evaluator=PythonEvaluator,
     targets=PythonTargets,
-    extra={"finder": ModuleFinder, "usage": Usage},
+    extra={"finder": ModuleFinder, "usage": UsageInference},
 )

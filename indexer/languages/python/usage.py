@@ -38,15 +38,15 @@ _MOST_CALLS = 8
 _MOST_NAMES = 3
 
 
-class Usage(Part):
+class UsageInference(Part):
     """The part that infers the types of untyped parameters and receivers."""
 
     asks_callers = True
 
     @cached_property
-    def _in_callers(self) -> Usage:
+    def _in_callers(self) -> UsageInference:
         """This part in a second resolver, which does not ask callers in turn: that would make a project one cycle."""
-        usage: Usage = Resolver(self.project, self.language).parts["usage"]
+        usage: UsageInference = Resolver(self.project, self.language).parts["usage"]
         usage.modules.library, usage.asks_callers = self.modules.library, False
         return usage
 

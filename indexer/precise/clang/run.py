@@ -15,7 +15,7 @@ from ....core.errors import InvalidInput, LimitExceeded
 from ....core.progress import Progress, silent
 from ...pool import Pool
 from ..children import with_processor_limit
-from ..layout import Generated, Tracked, laid_out, lay_out, root_of, tracked_files
+from ..layout import Generated, TrackedFile, laid_out, lay_out, root_of, tracked_files
 from ..records import PassResult, PreciseJob, PreciseProblem
 from ..submodules import submodule_files
 from .bundle import chosen_build
@@ -56,7 +56,7 @@ def _plan(job: PreciseJob) -> _Plan:
     tree = job.objects.tree(job.commit)
     tracked = tracked_files(job.objects, tree)
     tracked |= submodule_files(job.objects, tree, job.checkout, job.url, job.folder / "submodules")
-    files: dict[str, Tracked | Generated] = {path: file for path, file in tracked.items() if is_includable(path)}
+    files: dict[str, TrackedFile | Generated] = {path: file for path, file in tracked.items() if is_includable(path)}
     problems = []
     try:
         if build := chosen_build(job, tracked):
