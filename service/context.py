@@ -51,13 +51,15 @@ class RequestContext:
 
     def revision(self, where: Where) -> Revision:
         """Return the graph of the code as the caller sees it, uncommitted edits included unless `where` says not."""
-        if where.committed:
-            return self.committed_revision(where)
-        return branches.working_revision(self.resolve(where), self.progress)
+        resolved = self.resolve(where)
+        committed = self.indexed(resolved)
+        if where.committed or (working := resolved.working()) == resolved.head:
+            return committed
+        return branches.with_edits(resolved, committed, working, self.progress)
 
-    def committed_revision(self, where: Where) -> Revision:
-        """Return the graph of the caller's commit. A commit that has none yet is indexed first, as by `index`."""
-        return branches.current_revision(self.resolve(where), self.progress)
+    def indexed(self, resolved: ResolvedCommit) -> Revision:
+        """Return the graph of a resolved commit. One that has none yet is indexed first, as by `index`."""
+        return resolved.indexed_revision() or branches.catch_up(resolved, self.progress)
 
     def resolve(self, where: Where, *, may_refuse: bool = True) -> ResolvedCommit:
         """Return the commit that a request is about, without indexing it. `may_refuse` is as in `known_checkout`."""

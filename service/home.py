@@ -7,6 +7,7 @@ import shutil
 import threading
 import time
 import zlib
+from collections import Counter
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -31,7 +32,7 @@ from ..memory.repositories.repositories import Repository
 from .background import Background
 from .code.checkouts import Checkouts
 from .models import Models
-from .rates import InFlight, Rates
+from .rates import Rates
 from .recall.traces import Traces
 from .staleness.states import AnchorStates
 
@@ -117,7 +118,9 @@ class Home:
         self.cypher_lock = BoundedLock("Another Cypher query is still running.")
         """Makes Cypher queries take turns, which bounds their memory."""
         self.rates = Rates()
-        self.in_flight = InFlight()
+        self.in_flight: Counter[str] = Counter()
+        """How many requests are under way about each repository, URL or checkout."""
+        self.in_flight_lock = threading.Lock()
         self.undoable: LruCache[int, tuple[AnchorsCopy, str, Act]] = LruCache(limits.UNDOABLE_REVIEWS, size=lambda _: 1)
         """For `note_undo`, by note: what its last review replaced, whose review it was, and its entry in the story."""
         self.anchor_states: LruCache[Hashable, AnchorStates] = LruCache(_CACHED_STATES, size=lambda _: 1)

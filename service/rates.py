@@ -1,17 +1,14 @@
-"""Limits on how often something may happen, and on how many requests may be under way."""
+"""Limits on how often something may happen."""
 
 from __future__ import annotations
 
 import math
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from ..core import limits
 from ..core.caching import LruCache
-from ..core.errors import Busy, RateLimited
+from ..core.errors import RateLimited
 
 _KEYS = 100_000
 
@@ -56,30 +53,3 @@ class Rates:
         self.refusals = Rate(limits.REFUSALS_PER_MINUTE, 60, "refused requests")
         self.sign_ins_from = Rate(limits.FAILED_SIGN_INS_FROM_ADDRESS, limits.SIGN_IN_SECONDS, "failed sign-ins")
         self.sign_ins_as = Rate(limits.FAILED_SIGN_INS_AS_USER, limits.SIGN_IN_SECONDS, "failed sign-ins")
-
-
-class InFlight:
-    """The requests under way for each repository, limited so that none takes every thread."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._counts: Counter[str] = Counter()
-
-    @contextmanager
-    def counted(self, request: object) -> Iterator[None]:
-        """Count the request against the repository, URL or checkout that it names, if it names one."""
-        sent = getattr(request, "sent", None)
-        names = (getattr(request, "repo", ""), getattr(request, "url", ""), sent and sent.remote)
-        if not (key := next(filter(None, names), getattr(request, "checkout", ""))):
-            yield
-            return
-        with self._lock:
-            if self._counts[key] >= limits.REPOSITORY_REQUESTS:
-                message = f"{limits.REPOSITORY_REQUESTS} requests about this repository are under way already."
-                raise Busy(message, "Try again in a moment.")
-            self._counts[key] += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._counts -= Counter([key])

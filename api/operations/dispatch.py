@@ -6,8 +6,9 @@ import dataclasses
 import os
 import re
 import time
-from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from difflib import get_close_matches
 from typing import Any
 
@@ -19,6 +20,7 @@ from ...core import limits
 from ...core.disk import disk_full, has_no_room, says_disk_is_full
 from ...core.errors import (
     AnchorlineError,
+    Busy,
     Forbidden,
     GitError,
     InvalidInput,
@@ -36,6 +38,7 @@ from ...memory.repositories import repositories
 from ...service.code.repair import repair
 from ...service.code.resolving import NoCode
 from ...service.context import RequestContext
+from ...service.home import Home
 from ...service.rates import Repeated
 from ...service.requests import Where
 from .table import ROLE_FOR, HideFrom, Operation, Permission, operations
@@ -61,7 +64,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
             context = RequestContext(context.home, context.progress, context.client, acting)
         checked = _check_access(context, request)
         with (
-            context.home.in_flight.counted(checked),
+            _counted(context.home, checked),
             waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.waits_long else limits.WAIT_SECONDS),
             nullcontext() if operation.read_only else masking.collecting_notices() as notices,
         ):
@@ -75,6 +78,24 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
         answer.notices = masking.capped_notices(notices)
     _record_success(context, operation, request, answer)
     return answer
+
+
+@contextmanager
+def _counted(home: Home, request: Struct) -> Iterator[None]:
+    """Count the request against the repository, URL or checkout that it names, so that none takes every thread."""
+    sent = getattr(request, "sent", None)
+    names = (getattr(request, "repo", ""), getattr(request, "url", ""), sent and sent.remote)
+    key = next(filter(None, names), getattr(request, "checkout", ""))
+    with home.in_flight_lock:
+        if key and home.in_flight[key] >= limits.REPOSITORY_REQUESTS:
+            message = f"{limits.REPOSITORY_REQUESTS} requests about this repository are under way already."
+            raise Busy(message, "Try again in a moment.")
+        home.in_flight[key] += 1
+    try:
+        yield
+    finally:
+        with home.in_flight_lock:
+            home.in_flight -= Counter([key])
 
 
 def _run(context: RequestContext, operation: Operation, request: Struct, may_retry: bool = True) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 
 from ...core.progress import Progress, silent
@@ -19,18 +18,18 @@ from .resolving import ResolvedCommit, Revision
 from .upkeep import schedule_upkeep
 
 
-def current_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
-    """Return the graph that a question about `resolved` is answered from, indexing the commit first if it has none."""
+def catch_up(resolved: ResolvedCommit, progress: Progress) -> Revision:
+    """Do what `index` does, for a question that came before it. A private commit moves no branch."""
     if resolved.private:
         return revision_at(resolved, resolved.head, progress)
-    return _indexed_revision(resolved) or _catch_up(resolved, progress)
+    revision, _ = index_branch(resolved, progress)
+    if wants_precise(resolved):
+        start_precise(resolved)
+    return revision
 
 
-def working_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
-    """Return the graph of `resolved` with the checkout's uncommitted edits."""
-    committed, working = current_revision(resolved, progress), resolved.working()
-    if working == resolved.head:
-        return committed
+def with_edits(resolved: ResolvedCommit, committed: Revision, working: str, progress: Progress) -> Revision:
+    """Return `committed` with the uncommitted edits of the commit `working`, building their graph if need be."""
     graph = graph_of(resolved.home, resolved.repository, working, progress).graph
     edited = changed_paths(resolved.objects, resolved.head, working)
     return replace(committed, commit=working, graph=graph, uncommitted=edited)
@@ -38,7 +37,7 @@ def working_revision(resolved: ResolvedCommit, progress: Progress) -> Revision:
 
 def revision_at(resolved: ResolvedCommit, commit: str, progress: Progress) -> Revision:
     """Return the graph of any commit in the mirror, building it if need be. No branch moves."""
-    return _revision(resolved, graph_of(resolved.home, resolved.repository, commit, progress))
+    return resolved.revision_of(graph_of(resolved.home, resolved.repository, commit, progress).graph)
 
 
 def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision, Built]:
@@ -46,14 +45,14 @@ def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision
     home, repository = resolved.home, resolved.repository
     with home.lock(repository):
         built = graph_of(home, repository, resolved.head, progress)
-        revision = _revision(resolved, built)
+        revision = resolved.revision_of(built.graph)
         if not resolved.private and _may_move_branch(resolved):
             home.mirror(repository).keep(resolved.head)
             if resolved.branch == repository.default_branch or not repository.witness:
                 refresh_sample(home, repository, resolved.head)
             review_branch(home, revision, progress)
             with home.database.write():
-                if _indexed_commit(resolved) != resolved.head:
+                if resolved.indexed_commit() != resolved.head:
                     enqueue(home, "branch_moved", repository, resolved.branch)
                 repositories.move_branch(home.database, repository, resolved.branch, resolved.head)
         return revision, built
@@ -99,23 +98,6 @@ def follow_new_graph(resolved: ResolvedCommit, before: Revision) -> None:
         schedule_upkeep(resolved.home, resolved.repository)
 
 
-def _indexed_revision(resolved: ResolvedCommit) -> Revision | None:
-    """Return the branch's graph if the index is up to date. It takes no lock and writes nothing."""
-    home, repository = resolved.home, resolved.repository
-    if _indexed_commit(resolved) == resolved.head and (graph := home.graphs(repository).open(resolved.head)):
-        home.state(repository).used_at[resolved.head] = time.monotonic()
-        return _revision(resolved, Built(graph))
-    return None
-
-
-def _catch_up(resolved: ResolvedCommit, progress: Progress) -> Revision:
-    """Do what `index` does, for a question that came before it."""
-    revision, _ = index_branch(resolved, progress)
-    if wants_precise(resolved):
-        start_precise(resolved)
-    return revision
-
-
 def _forget_edits(resolved: ResolvedCommit) -> None:
     """Drop the graphs of working trees, so that they are built again on the head's new graph."""
     home, repository = resolved.home, resolved.repository
@@ -132,17 +114,8 @@ def _may_move_branch(resolved: ResolvedCommit) -> bool:
     if newest is None or newest == resolved.head:
         return bool(newest)
     # A step on the way there counts too, or a steady stream of pushes would keep the branch from ever moving.
-    indexed = _indexed_commit(resolved) or resolved.head
+    indexed = resolved.indexed_commit() or resolved.head
     return (
         merge_base(resolved.objects, indexed, resolved.head) == indexed
         and merge_base(resolved.objects, resolved.head, newest) == resolved.head
     )
-
-
-def _indexed_commit(resolved: ResolvedCommit) -> str | None:
-    return repositories.branch_commit(resolved.home.database, resolved.repository, resolved.branch)
-
-
-def _revision(resolved: ResolvedCommit, built: Built) -> Revision:
-    commit, objects = built.graph.commit, resolved.objects
-    return Revision(resolved.repository, resolved.branch, commit, commit, objects, built.graph, folder=resolved.folder)

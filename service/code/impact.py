@@ -126,7 +126,7 @@ def _both_ends(context: RequestContext, request: ImpactRequest) -> tuple[Revisio
     end = resolved.commit(last) if last else resolved.head
     if dots == "..." and not (start := merge_base(resolved.objects, start, end) or ""):
         raise NotFound(f"The two ends of {request.diff!r} have no commit in common.")
-    current = context.committed_revision(request) if dots else context.revision(request)
+    current = context.indexed(resolved) if dots else context.revision(request)
     return (
         current if start == current.commit else context.revision_at(resolved, start),
         current if end == current.head else context.revision_at(resolved, end),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Protocol
@@ -87,6 +88,22 @@ class ResolvedCommit:
             f"The server knows no commit, branch or tag called {revision!r} in {self.repository.name}.",
             f"`anchorline index --repo {self.repository.name}` fetches what is new.",
         )
+
+    def indexed_commit(self) -> str | None:
+        """Return the commit that the branch is indexed at."""
+        return repositories.branch_commit(self.home.database, self.repository, self.branch)
+
+    def indexed_revision(self) -> Revision | None:
+        """Return the graph of `head` if the index is up to date. It takes no lock and writes nothing."""
+        is_current = self.private or self.indexed_commit() == self.head
+        if is_current and (graph := self.home.graphs(self.repository).open(self.head)):
+            self.home.state(self.repository).used_at[self.head] = time.monotonic()
+            return self.revision_of(graph)
+        return None
+
+    def revision_of(self, graph: GraphView) -> Revision:
+        commit = graph.commit
+        return Revision(self.repository, self.branch, commit, commit, self.objects, graph, folder=self.folder)
 
     def working(self) -> str:
         return self.edits.working(self.head) if self.edits else self.head

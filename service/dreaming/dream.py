@@ -18,7 +18,6 @@ from ...memory.masking.masking import Notices
 from ...memory.notes import files, notes, proposals
 from ...memory.notes.notes import Kind, Note
 from ...memory.notes.proposals import RECURRING, NewProposal, ProposalKind, ProposalState
-from ..code import branches
 from ..context import RequestContext
 from ..home import Home
 from ..language_models import ModelChain
@@ -67,7 +66,7 @@ def dream(context: RequestContext, request: DreamRequest) -> Dreamt:
         notes.require_changeable(database, request.namespace)
     if resolved := context.resolve_for_notes(request):
         # Notes are judged on the default branch as it is indexed, so the caller's new commits go in first.
-        branches.current_revision(resolved, context.progress)
+        context.indexed(resolved)
     names = [namespace.name for namespace in notes.list_namespaces(database) if namespace.writable]
     names = [name for name in names if request.namespace in ("", name)]
     proposed = 0

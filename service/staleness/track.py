@@ -125,7 +125,7 @@ def track(context: RequestContext, request: TrackRequest) -> Tracking:
 
 def history(context: RequestContext, request: HistoryRequest) -> History:
     """List the commits that changed a symbol, and their authors, back through renames and moves."""
-    revision, pool = context.committed_revision(request), context.home.pool
+    revision, pool = context.indexed(context.resolve(request)), context.home.pool
     symbol = canonical(revision.graph, find_symbol(revision.graph, request.symbol, revision.folder))
     shape = Shape.FILE if symbol.kind is SymbolKind.FILE else Shape.SYMBOL
     target = Target(shape, symbol.path, symbol.line, qualified=symbol.qualified)

@@ -8,10 +8,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from anchorline.core.errors import GitError, InvalidInput, NotFound
-from anchorline.core.progress import silent
 from anchorline.indexer.git.urls import parse_url
 from anchorline.indexer.pool import Pool
-from anchorline.service.code import branches
 from anchorline.service.requests import Where
 from harness import Repo
 
@@ -123,7 +121,7 @@ def test_a_request_that_waited_never_moves_a_branch_back(call, service, make_rep
     early = service.resolve(Where(checkout=str(repo.path)))
     repo.commit({"c.py": ""})
     call("index", repo)
-    assert branches.current_revision(early, silent).commit == early.head
+    assert service.indexed(early).commit == early.head
     assert call("status", "shop")["commit"] == repo.head
 
 

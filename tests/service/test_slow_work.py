@@ -50,7 +50,7 @@ def test_health_and_other_repositories_answer_while_many_wait(http, shop, servic
     )
     with ThreadPoolExecutor(WAITERS) as clients:
         waiting = [clients.submit(http.post, "/v1/callers", json=question) for _ in range(WAITERS)]
-        until(lambda: service.home.in_flight._counts.total() == WAITERS)
+        until(lambda: service.home.in_flight.total() == WAITERS)
         assert [http.get(path).status_code for path in ("/healthz", "/readyz", "/")] == [200] * 3
         assert http.post("/v1/callers", json={"checkout": str(site.path), "symbol": "render"}).json()["total"] == 0
         assert http.post("/v1/note_add", json={"checkout": str(site.path), "text": "`render` is empty"}).is_success
