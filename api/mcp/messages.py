@@ -19,8 +19,7 @@ from ...client.connection import CLIENT_HEADER, WHERE_KEY
 from ...client.installation import version
 from ...core import limits
 from ...service.context import RequestContext
-from .calls import call_tool
-from .tools import TOOLS, list_tools
+from .tools import TOOLS, call_tool, list_tools
 
 T = TypeVar("T")
 

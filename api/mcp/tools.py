@@ -1,6 +1,7 @@
-"""The MCP tools. Each stands for one or more operations, and offers only the fields that an agent needs.
+"""The MCP tools. Each stands for one or more operations, and answers with text within a budget of tokens.
 
-Agents pay for every token of these in every conversation, so a test limits their number and their size.
+Agents pay for every token of the schemas in every conversation, so a tool lists only the fields that an agent needs,
+and a test limits their number and their size.
 """
 
 from __future__ import annotations
@@ -12,18 +13,31 @@ from typing import Any
 
 from msgspec import json
 
-from ...core.errors import InvalidInput
+from ...core import limits
+from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, MissingCommits
+from ...service.context import RequestContext
+from ...service.quoting import BYTES_PER_TOKEN, cut, size_of
+from ..operations.dispatch import dispatch
 from ..operations.table import operations
+from ..responses import as_reported
 
 Arguments = dict[str, Any]
 
-DEFAULT_TOKENS = 2_000
+_DEFAULT_TOKENS = 2_000
+_MIN_TOKENS = 200
+# These operations fit their answer to a budget themselves, which they take in the named field.
+_OWN_BUDGET = {"search": "tokens", "recall": "budget"}
+_RANKED_RESULTS = 10
+_REMARK_TOKENS = 60
+# The usual size of a row. The first try asks for as many rows as would fit.
+_ROW_BYTES = {"callers": 20, "references": 20, "show": 30, "callees": 60, "impact": 100, "outline": 50, "grep": 80}
+_TRIES = 4
 _RELATIONS = {name: name for name in ("callees", "references", "implementations")} | {"path": "call_path"}
 _OMITTED_KEYWORDS = "title pattern maxLength minLength maxItems minimum maximum additionalProperties".split()
 _SHARED_FIELDS = {
     "repo": {"type": "string", "description": "Only if not this checkout."},
     "at": {"type": "string", "description": "A git revision."},
-    "tokens": {"type": "integer", "default": DEFAULT_TOKENS},
+    "tokens": {"type": "integer", "default": _DEFAULT_TOKENS},
 }
 
 
@@ -136,6 +150,21 @@ def list_tools() -> list[dict[str, Any]]:
     ]
 
 
+def call_tool(context: RequestContext, tool: Tool, arguments: Arguments, where: Mapping[str, Any]) -> dict[str, Any]:
+    """Run the tool and return its MCP result. A failure is a result too, so that the agent reads it."""
+    # Some models fill in every field that they do not need with a blank.
+    present = {name: value for name, value in arguments.items() if value is not None and value != ""}
+    try:
+        tokens = _budget(present.pop("tokens", 0) or _DEFAULT_TOKENS)
+        name, fields = tool.request(present)
+        text, failed = _answer_within(context, name, {**fields, **where}, tokens), False
+    except MissingCommits:
+        raise  # For the stdio server, which sends them and asks again.
+    except Exception as error:
+        text, failed = _error_text(as_reported(error)), True
+    return {"content": [{"type": "text", "text": text}], "isError": failed}
+
+
 def _hints(tool: Tool) -> dict[str, bool]:
     used = [operations()[name] for name in tool.operations]
     return {
@@ -170,3 +199,48 @@ def _simplify(schema: dict[str, Any], definitions: Mapping[str, Any]) -> dict[st
     if "enum" in schema:
         schema["type"] = "string"
     return {key: value for key, value in schema.items() if key not in _OMITTED_KEYWORDS and (value or key != "default")}
+
+
+def _budget(given: object) -> int:
+    if not isinstance(given, int):
+        raise InvalidInput("`tokens` must be a whole number.")
+    return min(max(given, _MIN_TOKENS), limits.TOOL_TOKENS)
+
+
+def _answer_within(context: RequestContext, name: str, fields: Arguments, tokens: int) -> str:
+    """Run the operation and return its text, within `tokens`.
+
+    A page that is too long is asked for again with fewer rows, so that its last line names the right offset.
+    """
+    room = tokens * BYTES_PER_TOKEN
+    is_paged = name not in _OWN_BUDGET and {"limit", "offset"} <= set(operations()[name].request.__struct_fields__)
+    if name in _OWN_BUDGET:
+        fields = {_OWN_BUDGET[name]: max(tokens - _REMARK_TOKENS, _MIN_TOKENS), "limit": _RANKED_RESULTS} | fields
+    elif is_paged:
+        fields = {"limit": room // _ROW_BYTES.get(name, 200)} | fields
+    text = ""
+    for _ in range(_TRIES):
+        answer = dispatch(context, name, json.encode(fields))
+        text = "\n".join([*(getattr(answer, "notices", None) or ()), answer.as_text()])
+        if (size := size_of(text)) <= room:
+            return text
+        total = getattr(answer, "total", limits.GREP_MATCHES)
+        rows = min(fields.get("limit") or total, total - fields.get("offset", 0))
+        if not is_paged or rows <= 1:
+            break
+        fields["limit"] = max(int(0.9 * rows * room / size), 1)
+    return _truncate(text, room)
+
+
+def _truncate(text: str, room: int) -> str:
+    """Cut `text` to `room` bytes, keeping its last line, which says how to go on."""
+    last = text.rpartition("\n")[2]
+    ending = f"\n[Cut. The whole takes tokens={size_of(text) // BYTES_PER_TOKEN + 1}.]"
+    ending += f"\n{last}" if size_of(last) < room // 4 else ""
+    return cut(text, room - size_of(ending)) + ending
+
+
+def _error_text(error: AnchorlineError) -> str:
+    lead = "It could be" if isinstance(error, Ambiguous) else "Did you mean"
+    near = f"{lead}: {', '.join(error.candidates)}" if error.candidates else ""
+    return "\n".join(filter(None, (error.message, near, error.hint)))

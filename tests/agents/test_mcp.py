@@ -9,9 +9,8 @@ from contextlib import suppress
 import httpx2
 import psutil
 import pytest
-from anchorline.api.mcp.calls import call_tool
 from anchorline.api.mcp.messages import answer_message
-from anchorline.api.mcp.tools import TOOLS, list_tools
+from anchorline.api.mcp.tools import TOOLS, call_tool, list_tools
 from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client

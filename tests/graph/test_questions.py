@@ -1,8 +1,7 @@
 """The questions about code, asked of real repositories through the operations."""
 
 import pytest
-from anchorline.api.mcp.calls import call_tool
-from anchorline.api.mcp.tools import TOOLS
+from anchorline.api.mcp.tools import TOOLS, call_tool
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
 

@@ -4,8 +4,7 @@ import json
 import random
 
 import pytest
-from anchorline.api.mcp.calls import call_tool
-from anchorline.api.mcp.tools import TOOLS
+from anchorline.api.mcp.tools import TOOLS, call_tool
 from anchorline.core import limits
 from anchorline.memory.masking.masking import masked_parts, without_private
 

@@ -3,8 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from anchorline.api.mcp.calls import call_tool
-from anchorline.api.mcp.tools import TOOLS
+from anchorline.api.mcp.tools import TOOLS, call_tool
 from anchorline.core import limits
 from anchorline.core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
 from note_harness import mail, refund, send
