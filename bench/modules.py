@@ -1,4 +1,7 @@
-"""Counts the modules whose code a server runs to answer a warm `callers`, and to save an anchored note."""
+"""Counts the modules whose code a server runs to answer a warm `callers`, and to save a note.
+
+python -m bench.modules [--python PYTHON]
+"""
 
 from __future__ import annotations
 
@@ -9,9 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-# Runs `anchorline serve`, and appends to a log the module of each function call while that log exists.
+# Runs `anchorline serve`, and appends to a log each function that is called, while that log exists.
 _TRACED_SERVER = """
 import os, sys, threading
 from anchorline.cli.main import main
@@ -20,7 +24,7 @@ def record(frame, event, argument):
     name = frame.f_globals.get("__name__") or ""
     if event == "call" and name.startswith("anchorline.") and os.path.exists(os.environ["TRACE"]):
         with open(os.environ["TRACE"], "a") as log:
-            print(name.removeprefix("anchorline."), file=log)
+            print(name.removeprefix("anchorline."), frame.f_code.co_qualname, file=log)
 
 threading.setprofile(record)
 sys.setprofile(record)
@@ -33,10 +37,11 @@ _NOTES = (
     "The amount that `charge` returns is in cents.",
     "Refunds go through billing, not through `charge`.",
 )
+_PLAIN_NOTES = ("Releases are cut on Mondays.", "Staging is reset nightly.", "Support answers in French.")
 
 
 def count(python: str, scratch: Path) -> dict[str, list[str]]:
-    """Return the modules that the last of three runs of each command went through."""
+    """Return the modules that the last of three runs of each command went through, apart from an idle server's ticks."""
     repository, trace = scratch / "shop", scratch / "trace"
     repository.mkdir()
     (repository / "shop.py").write_text(_CODE)
@@ -50,12 +55,21 @@ def count(python: str, scratch: Path) -> dict[str, list[str]]:
     def run(*command: str) -> None:
         subprocess.run(command, cwd=repository, env=environment, check=True, capture_output=True)
 
+    def traced(action: Callable[..., object], *arguments: object) -> set[str]:
+        trace.touch()
+        action(*arguments)
+        functions = set(trace.read_text().splitlines())
+        trace.unlink()
+        return functions
+
     run("git", "init", "-q")
     run("git", "add", ".")
     run("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "commit", "-qm", "Add a shop")
     commands = {
         "callers": [("callers", "charge")] * 3,
-        "note add": [("note", "add", text, "--on", "charge") for text in _NOTES],
+        "note add": [("note", "add", text) for text in _PLAIN_NOTES],
+        "note add --on": [("note", "add", text, "--on", "charge") for text in _NOTES],
+        "callers, with notes to show": [("callers", "charge")] * 3,
     }
     modules = {}
     with subprocess.Popen([python, "-P", "-c", _TRACED_SERVER], env=environment, stdout=subprocess.PIPE) as server:
@@ -65,10 +79,9 @@ def count(python: str, scratch: Path) -> dict[str, list[str]]:
                 for arguments in warming:
                     run(python, "-P", "-m", "anchorline.cli", *arguments)
                     time.sleep(3)  # Lets the background work that it started end.
-                trace.touch()
-                run(python, "-P", "-m", "anchorline.cli", *measured)
-                modules[name] = sorted(set(trace.read_text().split()))
-                trace.unlink()
+                idle = traced(time.sleep, 1.5)
+                called = traced(run, python, "-P", "-m", "anchorline.cli", *measured) - idle
+                modules[name] = sorted({function.split()[0] for function in called})
         finally:
             server.terminate()
     return modules
