@@ -6,6 +6,7 @@ under the name of the graph's top layer, and collected with that layer.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
@@ -23,6 +24,7 @@ from ..store.files import SEAL, checksums, delete, entries
 from ..store.graph_store import GraphStore
 from ..store.snapshot import Snapshot
 from ..store.view import GraphView
+from .runner import GraphGone
 
 MERGED_KEPT = 4
 """How many merged databases a repository keeps. Each uncommitted edit makes another."""
@@ -43,7 +45,7 @@ def database_of(store: GraphStore, view: GraphView, progress: Progress = silent)
     folder = store.folder / "merged" / view.layers[-1].name
     with suppress(OSError):
         if (folder / SEAL).read_bytes() == checksums([folder / DATABASE_FILE]):
-            folder.touch()
+            os.utime(folder)
             return folder
     progress("Preparing the graph for Cypher", 0, 0)
     # In a process of its own, so that no other question waits for it, and its memory is given back.
@@ -58,7 +60,7 @@ def merge(store_folder: Path, version: str, commit: str) -> Path:
     """Write a commit's graph as one database, delete the least recently used others, and return its folder."""
     store = GraphStore(store_folder, version)
     if (view := store.open(commit)) is None:
-        raise Unavailable("The graph was damaged or collected while it was being read.", "Run the command again.")
+        raise GraphGone("The graph was damaged or collected while it was being read.", "Run the command again.")
     merged = store.folder / "merged" / view.layers[-1].name
     with store.building() as folder, closing(DatabaseWriter(folder)) as database:
         for number, file in enumerate(_with_edges_to_definitions(view)):

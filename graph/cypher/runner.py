@@ -18,6 +18,10 @@ _NARROW_IT = "Narrow the pattern, or bound its paths, as in [:CALLS*1..3]."
 _PAGE_IT = "Add ORDER BY with SKIP and LIMIT, or return less."
 
 
+class GraphGone(Unavailable):
+    """A graph that was deleted before it could be read, as when a precise pass or a compaction replaces it."""
+
+
 def run_query(folder: Path, text: str) -> tuple[list[str], list[list[Any]]]:
     """Return the columns and all the rows of a query on the database in `folder`. An answer is never cut short."""
     query = Query(
@@ -48,4 +52,4 @@ def run_query(folder: Path, text: str) -> tuple[list[str], list[list[Any]]]:
         case Failure.SIZE:
             raise LimitExceeded(f"The answer is larger than {query.answer_bytes // limits.MIB:,} MiB.", _PAGE_IT)
         case Failure.UNREADABLE:
-            raise Unavailable(f"The graph could not be opened: {reply.message}", "Run the command again.")
+            raise GraphGone(f"The graph could not be opened: {reply.message}", "Run the command again.")

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from ...core import limits
 from ...graph.cypher.databases import database_of
-from ...graph.cypher.runner import run_query
+from ...graph.cypher.runner import GraphGone, run_query
 from ..context import RequestContext, basis_of
 from ..requests import Basis, Where, text_field
 
@@ -25,6 +25,13 @@ class CypherAnswer(Struct):
 
 def cypher(context: RequestContext, request: CypherRequest) -> CypherAnswer:
     """Run a read-only Cypher query on the files, symbols and edges of the code. An answer past a limit is refused."""
+    try:
+        return _answer(context, request)
+    except GraphGone:  # Other questions hold their graph open, but a query's process opens it by name.
+        return _answer(context, request)
+
+
+def _answer(context: RequestContext, request: CypherRequest) -> CypherAnswer:
     revision = context.revision(request)
     with context.home.cypher_lock:
         folder = database_of(context.home.graphs(revision.repository), revision.graph, context.progress)

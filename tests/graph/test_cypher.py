@@ -20,6 +20,7 @@ from anchorline.graph.queries.symbols import canonical
 from anchorline.graph.queries.uses import ANY_USE, CALLING, DOUBT, SURE, uses_of
 from anchorline.graph.store import graph_store
 from anchorline.graph.store.graph_store import GraphStore
+from anchorline.service.code import cypher
 
 PAGE = Path(__file__).parents[2] / "docs/cypher.md"
 PATHS = ["a.c", "b.c", "c.c", 'it\'s, "odd".c', "価格/d.c", "e.c"]
@@ -149,6 +150,20 @@ def test_it_follows_branches_revisions_and_uncommitted_edits(make_repo, call):
         assert seen[-1] == sorted([row[field] for field in fields] for row in exported)
         assert ["bake.c", 2, "heat", "oven.c", 2] in seen[-1]
     assert seen[0] == seen[1] != seen[2] != seen[3]
+
+
+@pytest.mark.parametrize("edits", [{}, {"late.py": "def late(): ...\n"}], ids=["in place", "merged"])
+def test_a_graph_that_is_collected_before_the_query_opens_it_is_built_again(make_repo, call, monkeypatch, edits):
+    shop = make_repo(files=SHOP)
+    shop.write(edits)
+
+    def collected_first(store, view, progress):
+        monkeypatch.setattr(cypher, "database_of", database_of)
+        store.collect([])
+        return database_of(store, view, progress)
+
+    monkeypatch.setattr(cypher, "database_of", collected_first)
+    assert call("cypher", shop, query="MATCH (f:File) RETURN count(*)")["rows"] == [[len(SHOP) + len(edits)]]
 
 
 def test_the_documented_queries(make_repo, call):
