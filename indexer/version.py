@@ -23,6 +23,9 @@ INDEXER_LIMITS = (
     *("INDENT_LEVELS", "SYNTAX_DEPTH", "SCOPE_DEPTH", "EXPRESSION_DEPTH", "INFERENCE_DEPTH"),
 )
 INDEXER_LIBRARIES = ("charset-normalizer", "pathspec", "tree-sitter", "tree-sitter-language-pack")
+PRECISE_SOURCES = ("indexer/precise/*", "indexer/precise/*/*")
+# What decides how a graph is stored.
+STORE_SOURCES = ("graph/store/*", "graph/cypher/databases.py")
 # What decides the entries of the search index, besides the symbols.
 SEARCH_SOURCES = tuple(f"search/{name}.py" for name in ("entries", "passages", "store", "tasks", "vectors", "words"))
 
@@ -35,7 +38,7 @@ _PROSE = re.compile(rb'\n(?<![(\[,]\n) *"""[^"]*(?:"(?!"")[^"]*)*"""(?=\n)|\n *(
 
 @cache
 def indexer_version() -> str:
-    """Return the version of facts and graphs."""
+    """Return the version of facts and of the fast pass's edges."""
     values = [getattr(limits, name) for name in INDEXER_LIMITS]
     return _digest(INDEXER_SOURCES, values, *map(version, INDEXER_LIBRARIES))
 
@@ -43,7 +46,13 @@ def indexer_version() -> str:
 @cache
 def precise_version() -> str:
     """Return the version of what the precise passes make."""
-    return _digest(("indexer/precise/*", "indexer/precise/*/*"), indexer_version())
+    return _digest(PRECISE_SOURCES, indexer_version())
+
+
+@cache
+def stored_graph_version() -> str:
+    """Return the version of a stored graph, which may hold precise edges. A new one is linked from the cached facts."""
+    return _digest(STORE_SOURCES, precise_version())
 
 
 @cache

@@ -24,7 +24,7 @@ from ..graph.store.graph_store import GraphStore
 from ..indexer.git.mirror import Mirror
 from ..indexer.pool import Pool
 from ..indexer.source import IndexSource
-from ..indexer.version import indexer_version
+from ..indexer.version import stored_graph_version
 from ..memory.anchors.anchor_store import AnchorsCopy
 from ..memory.db.database import FILE_NAME, STAGED_RESTORE, Database
 from ..memory.notes.notes import Act
@@ -211,8 +211,9 @@ class Home:
             return graphs
 
     def graph_version(self) -> str:
-        """Return the version that a stored graph must have: the indexer's, and the patterns that select files."""
-        return f"{indexer_version()}-{zlib.crc32(ascii((self.settings.include, self.settings.exclude)).encode()):08x}"
+        """Return the version that a stored graph must have: that of the code, and the patterns that select files."""
+        patterns = ascii((self.settings.include, self.settings.exclude))
+        return f"{stored_graph_version()}-{zlib.crc32(patterns.encode()):08x}"
 
     def search_store(self, repository: Repository) -> Path:
         return self.folder(repository) / "search.sqlite"

@@ -28,12 +28,12 @@ INTERNAL_PROPERTIES = ("key", "packed")
 
 # Reading costs by the column, so `packed` repeats in one number what questions need: the number of the edge's file
 # (from bit 32), its origin's position in that file (from bit 8), and its index in `_TAGS`.
-_EDGE_COLUMNS = "line INT64, col INT64, precise BOOL, packed INT64"
+_EDGE_COLUMNS = "line INT32, col INT32, precise BOOL, packed INT64"
 _TAGS = list(product(EdgeKind, (True, False), Pass, (True, False)))
 SCHEMA = f"""
 CREATE NODE TABLE File(key INT64 PRIMARY KEY, path STRING, language STRING, role STRING);
 CREATE NODE TABLE Symbol(
-    key INT64 PRIMARY KEY, name STRING, qualified STRING, kind STRING, path STRING, line INT64, end_line INT64,
+    key INT64 PRIMARY KEY, name STRING, qualified STRING, kind STRING, path STRING, line INT32, end_line INT32,
     declaration BOOL
 );
 CREATE NODE TABLE Name(key INT64 PRIMARY KEY, name STRING);
@@ -45,6 +45,11 @@ CREATE REL TABLE GUESS(FROM Symbol TO Symbol, FROM Symbol TO Name, {_EDGE_COLUMN
 _CSV = "header=false, auto_detect=false"
 # Text may hold line breaks, which only Kùzu's serial reader accepts.
 _TEXT_CSV = f"{_CSV}, parallel=false"
+_EDGE_LOADS = {
+    "guesses": f"COPY GUESS FROM %s ({_CSV}, from='Symbol', to='Symbol')",
+    "name_guesses": f"COPY GUESS FROM %s ({_CSV}, from='Symbol', to='Name')",
+    **{kind.value: f"COPY {kind.name} FROM %s ({_CSV})" for kind in EdgeKind},
+}
 # The statement that loads each CSV file, in order. `%s` stands for the paths.
 _LOADS = {
     "files": f"COPY File FROM %s ({_TEXT_CSV})",
@@ -55,9 +60,7 @@ _LOADS = {
     " WHERE NOT EXISTS { MATCH (symbol:Symbol) WHERE symbol.key = target } RETURN target)",
     "names": f"COPY Name FROM (LOAD WITH HEADERS (key INT64, name STRING) FROM %s ({_TEXT_CSV}) RETURN key, min(name))",
     "in_file": f"COPY IN_FILE FROM %s ({_CSV})",
-    "guesses": f"COPY GUESS FROM %s ({_CSV}, from='Symbol', to='Symbol')",
-    "name_guesses": f"COPY GUESS FROM %s ({_CSV}, from='Symbol', to='Name')",
-    **{kind.value: f"COPY {kind.name} FROM %s ({_CSV})" for kind in EdgeKind},
+    **_EDGE_LOADS,
 }
 
 _INCOMING = "MATCH (target:%s {key: %s})<-[edge]-(:Symbol)"
@@ -70,6 +73,9 @@ _CACHED_KEYS = 200_000
 # Kùzu reserves this much address space for each open database. With its default, the 15th fails to open.
 _ADDRESS_SPACE = 1 << 32
 _BUFFER_POOL = 256 * MIB
+# Kùzu sorts the edges of 131,072 nodes at once, and cannot spill them. That may be all of a table's, as with calls by
+# name, and takes up to this many times the size of their CSV. The pool is only a ceiling: what is unused costs nothing.
+_SORTING_FACTOR = 4
 # One look-up by key costs about as much as scanning this many symbols and edges.
 _RECORDS_PER_LOOKUP = 6_000
 
@@ -121,6 +127,7 @@ class DatabaseWriter:
 
     def close(self) -> None:
         self._closing.close()
+        self._keys.clear()
 
     def load(self, parts: Sequence[Path] = (), afterwards: Sequence[str] = ()) -> None:
         """Build the database from this writer's files and those in the folders `parts`, then run `afterwards`.
@@ -131,7 +138,9 @@ class DatabaseWriter:
         written = [folder / f"{table}.csv" for folder in (self._folder, *parts) for table in _LOADS]
         sizes = {path: size for path in written if (size := path.stat().st_size)}
         size = sum(sizes.values())
-        database, connection = connect(self._folder, size, _BUFFER_POOL + size, read_only=False)
+        largest = max(sum(sizes[path] for path in sizes if path.stem == table) for table in _EDGE_LOADS)
+        buffer_pool = _BUFFER_POOL + max(size, _SORTING_FACTOR * largest)
+        database, connection = connect(self._folder, size, buffer_pool, read_only=False)
         with database, connection:
             # One transaction saves a checkpoint after each table.
             connection.execute(f"BEGIN TRANSACTION; {SCHEMA}")

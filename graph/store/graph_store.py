@@ -35,8 +35,6 @@ from .overlay import Overlay
 from .snapshot import Snapshot, write_snapshot
 from .view import FileInfo, GraphView, Layer
 
-FORMAT = 3
-"""The version of what is stored. Raise it whenever that changes, and every graph is built again."""
 # Overlays live in memory. An update that would take a commit's past this many records becomes a snapshot at once.
 OVERLAY_RECORDS = 250_000
 # Compaction is worth its cost when overlays hold a fifth of their snapshot's records, within these bounds.
@@ -57,7 +55,6 @@ _SNAPSHOT_PREFIX = "snapshot-"
 
 
 class _Manifest(msgspec.Struct):
-    format: int
     version: str
     layers: list[str]
     """The names of the layers, from the bottom up."""
@@ -68,7 +65,7 @@ class _Collected(Exception):
 
 
 class GraphStore:
-    """A store that threads may share. It sees only the graphs made by the same `version` of the indexer."""
+    """A store that threads may share. It sees only the graphs that were stored under the same `version`."""
 
     def __init__(self, folder: Path, version: str) -> None:
         self.folder = folder
@@ -198,7 +195,7 @@ class GraphStore:
             collect_drafts(self.folder / "drafts", lambda name: name == self._draft_name(name.partition(".")[0]))
 
     def _draft_name(self, commit: str) -> str:
-        return f"{commit}.{crc32(f'{FORMAT} {self.version}'.encode()):08x}"
+        return f"{commit}.{crc32(self.version.encode()):08x}"
 
     def _publish_overlay(self, commit: str, overlay: Overlay, base: GraphView) -> GraphView:
         kept = snapshot_count(base.layers)
@@ -259,7 +256,7 @@ class GraphStore:
         return view
 
     def _write_manifest(self, commit: str, layers: list[str]) -> None:
-        self._replace(self.folder / "commits" / commit, msgspec.json.encode(_Manifest(FORMAT, self.version, layers)))
+        self._replace(self.folder / "commits" / commit, msgspec.json.encode(_Manifest(self.version, layers)))
 
     def _layers(self, commit: str) -> list[str]:
         """Return the names of a commit's layers, or none if it has no valid manifest."""
@@ -269,7 +266,7 @@ class GraphStore:
             manifest = msgspec.json.decode((self.folder / "commits" / commit).read_bytes(), type=_Manifest)
         except (OSError, ValueError, msgspec.DecodeError):
             return []
-        return manifest.layers if (manifest.format, manifest.version) == (FORMAT, self.version) else []
+        return manifest.layers if manifest.version == self.version else []
 
     def _view(self, commit: str, layers: Sequence[str]) -> GraphView:
         view = self._views.get((commit, *layers))

@@ -4,7 +4,6 @@ import gc
 import random
 import shutil
 import threading
-import zlib
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,11 +14,10 @@ from anchorline.core import ids
 from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
 from anchorline.core.errors import InvalidInput
 from anchorline.graph.queries.uses import ANY_USE, CALLING, count_by_via, uses_of
-from anchorline.graph.store import database, snapshot
+from anchorline.graph.store import database
 from anchorline.graph.store import graph_store as storing
 from anchorline.graph.store.files import pack_checked
 from anchorline.graph.store.graph_store import GraphStore
-from anchorline.graph.store.view import FileInfo
 
 PATHS = ["a.py", "b.py", "dir/c.py", 'it\'s, "odd".py', "価格/d e.py", "f.py", "g.py", "h.py"]
 NAMES = ["load", "save", "Löwe", "operator,"]
@@ -220,10 +218,12 @@ def test_graphs_of_another_indexer_are_not_seen(store):
     assert GraphStore(store.folder, "2").open("c0") is None
 
 
-def test_the_format_is_raised_when_what_is_stored_changes():
-    """If this fails, raise `FORMAT`, and then put both new numbers here."""
-    stored = (database.SCHEMA, database._LOADS, database._TAGS, snapshot.CATALOGUE_SCHEMA, FileInfo.__struct_fields__)
-    assert (storing.FORMAT, zlib.crc32(repr(stored).encode())) == (3, 1190704768)
+def test_many_edges_to_few_nodes_fit_in_the_buffer_pool(store, monkeypatch):
+    monkeypatch.setattr(database, "_BUFFER_POOL", 40 << 20)
+    name, own = ids.open_call("get"), Symbol("a.py", "a.py", "a.py", SymbolKind.FILE, "a.py", 1, 1, 9)
+    edges = [Edge("a.py", name, EdgeKind.CALLS, line, 0, certain=False) for line in range(600_000)]
+    view = store.publish("c0", GraphUpdate([FileGraph("a.py", "1", symbols=[own], edges=edges)]))
+    assert view.snapshot.database.rows("MATCH ()-[:GUESS]->(:Name) RETURN count(*)") == [[len(edges)]]
 
 
 def test_a_graph_in_an_older_format_is_not_seen_and_is_collected(store):

@@ -14,7 +14,7 @@ from anchorline.indexer import version
 from anchorline.indexer.version import INDEXER_SOURCES, SEARCH_SOURCES, source_files, without_prose
 
 ROOT = Path(version.__file__).parents[1]
-VERSIONS = (version.indexer_version, version.precise_version, version.search_version)
+VERSIONS = (version.indexer_version, version.precise_version, version.search_version, version.stored_graph_version)
 # What the covered code imports, although it cannot change a result.
 NEUTRAL = {
     "core/caching.py": "It returns what it was given.",
@@ -84,14 +84,14 @@ def test_removing_prose_removes_no_code():
     def filled(source):
         return re.sub(rb"(?m)^( *)((?:class|def) .*:)\n(?!\1 )", rb"\1\2 ...\n", source)
 
-    for path in modules((*INDEXER_SOURCES, *SEARCH_SOURCES, "indexer/precise/**/*")):
+    for path in modules((*INDEXER_SOURCES, *SEARCH_SOURCES, *version.STORE_SOURCES, "indexer/precise/**/*")):
         assert code(filled(without_prose(path.read_bytes()))) == code(path.read_bytes()), path
 
 
 @pytest.fixture
 def changed_by(tmp_path, monkeypatch):
-    """Edit a copy of the source, and say which of the indexer's, precise and search versions change."""
-    for name in ("core", "indexer", "search"):
+    """Edit a copy of the source, and say which of the indexer's, precise, search and stored graph's versions change."""
+    for name in ("core", "graph", "indexer", "search"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("fixtures", "__pycache__"))
     monkeypatch.setattr(version, "_ROOT", tmp_path)
 
@@ -117,17 +117,19 @@ def changed_by(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("path", "added", "changed"),
     [
-        ("indexer/linking/calls.py", "X = 1\n", [True, True, True]),
-        ("indexer/linking/calls.py", 'X = """\n# in a string\n"""\n', [True, True, True]),
-        ("indexer/languages/python/queries.scm", "(comment) @x\n", [True, True, True]),
-        ("core/code.py", "X = 1\n", [True, True, True]),
-        ("indexer/precise/scip/convert.py", "X = 1\n", [False, True, False]),
-        ("search/words.py", "X = 1\n", [False, False, True]),
-        ("indexer/linking/calls.py", '\n# Why.\n"""What,\nat "length"."""\n', [False, False, False]),
-        ("indexer/languages/python/tokens.py", "X = 1\n", [False, False, False]),
-        ("indexer/git/mirror.py", "X = 1\n", [False, False, False]),
-        ("core/errors.py", "X = 1\n", [False, False, False]),
-        ("search/ranking.py", "X = 1\n", [False, False, False]),
+        ("indexer/linking/calls.py", "X = 1\n", [True, True, True, True]),
+        ("indexer/linking/calls.py", 'X = """\n# in a string\n"""\n', [True, True, True, True]),
+        ("indexer/languages/python/queries.scm", "(comment) @x\n", [True, True, True, True]),
+        ("core/code.py", "X = 1\n", [True, True, True, True]),
+        ("indexer/precise/scip/convert.py", "X = 1\n", [False, True, False, True]),
+        ("graph/store/database.py", "X = 1\n", [False, False, False, True]),
+        ("graph/queries/uses.py", "X = 1\n", [False, False, False, False]),
+        ("search/words.py", "X = 1\n", [False, False, True, False]),
+        ("indexer/linking/calls.py", '\n# Why.\n"""What,\nat "length"."""\n', [False, False, False, False]),
+        ("indexer/languages/python/tokens.py", "X = 1\n", [False, False, False, False]),
+        ("indexer/git/mirror.py", "X = 1\n", [False, False, False, False]),
+        ("core/errors.py", "X = 1\n", [False, False, False, False]),
+        ("search/ranking.py", "X = 1\n", [False, False, False, False]),
     ],
 )
 def test_an_edit_changes_only_the_versions_that_it_concerns(changed_by, path, added, changed):
@@ -137,4 +139,4 @@ def test_an_edit_changes_only_the_versions_that_it_concerns(changed_by, path, ad
 @pytest.mark.parametrize(("limit", "counts"), [("SCOPE_DEPTH", True), ("NOTE_CHARS", False)])
 def test_a_limit_counts_if_indexing_uses_it(changed_by, monkeypatch, limit, counts):
     monkeypatch.setattr(limits, limit, 7)
-    assert changed_by("core/limits.py", "") == [counts] * 3
+    assert changed_by("core/limits.py", "") == [counts] * 4
