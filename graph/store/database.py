@@ -76,6 +76,7 @@ _BUFFER_POOL = 256 * MIB
 # Kùzu sorts the edges of 131,072 nodes at once, and cannot spill them. That may be all of a table's, as with calls by
 # name, and takes up to this many times the size of their CSV. The pool is only a ceiling: what is unused costs nothing.
 _SORTING_FACTOR = 4
+_LARGE_LOAD = 32 * MIB
 # One look-up by key costs about as much as scanning this many symbols and edges.
 _RECORDS_PER_LOOKUP = 6_000
 
@@ -140,15 +141,19 @@ class DatabaseWriter:
         size = sum(sizes.values())
         largest = max(sum(sizes[path] for path in sizes if path.stem == table) for table in _EDGE_LOADS)
         buffer_pool = _BUFFER_POOL + max(size, _SORTING_FACTOR * largest)
-        database, connection = connect(self._folder, size, buffer_pool, read_only=False)
-        with database, connection:
-            # One transaction saves a checkpoint after each table.
-            connection.execute(f"BEGIN TRANSACTION; {SCHEMA}")
-            for table, statement in _LOADS.items():
-                if paths := [_literal(path) for path in sizes if path.stem == table]:
-                    connection.execute(statement % f"[{', '.join(paths)}]")
-            for statement in ("COMMIT", *afterwards):
-                connection.execute(statement)
+        statements = [SCHEMA]
+        for table, statement in _LOADS.items():
+            if paths := [_literal(path) for path in sizes if path.stem == table]:
+                statements.append(statement % f"[{', '.join(paths)}]")
+        if size > _LARGE_LOAD:  # Kùzu gives its memory back only when it closes.
+            sessions = [[statement] for statement in (*statements, *afterwards)]
+        else:  # One transaction saves a checkpoint after each table.
+            sessions = [["BEGIN TRANSACTION", *statements, "COMMIT", *afterwards]]
+        for session in sessions:
+            database, connection = connect(self._folder, size, buffer_pool, read_only=False)
+            with database, connection:
+                for statement in session:
+                    connection.execute(statement)
         for table in _LOADS:
             (self._folder / f"{table}.csv").unlink()
 

@@ -18,7 +18,7 @@ from anchorline.graph.cypher.runner import run_query
 from anchorline.graph.queries.calls import certain_calls
 from anchorline.graph.queries.symbols import canonical
 from anchorline.graph.queries.uses import ANY_USE, CALLING, DOUBT, SURE, uses_of
-from anchorline.graph.store import graph_store
+from anchorline.graph.store import database, graph_store
 from anchorline.graph.store.graph_store import GraphStore
 from anchorline.service.code import cypher
 
@@ -89,6 +89,8 @@ def expected_edges(view):
 @pytest.mark.parametrize("seed", range(2))
 def test_a_query_sees_exactly_the_edges_that_questions_see(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(graph_store, "OVERLAY_RECORDS", 10)
+    if seed:
+        monkeypatch.setattr(database, "_LARGE_LOAD", 0)
     rng, store = random.Random(seed), GraphStore(tmp_path, "1")
     view = store.publish("c0", GraphUpdate([random_file(rng, path) for path in PATHS]))
     assert database_of(store, view).parent.name == "snapshots"
