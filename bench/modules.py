@@ -41,7 +41,7 @@ _PLAIN_NOTES = ("Releases are cut on Mondays.", "Staging is reset nightly.", "Su
 
 
 def count(python: str, scratch: Path) -> dict[str, list[str]]:
-    """Return the modules that the last of three runs of each command went through, apart from an idle server's ticks."""
+    """Return the modules that the last of three runs of each command went through, without an idle server's."""
     repository, trace = scratch / "shop", scratch / "trace"
     repository.mkdir()
     (repository / "shop.py").write_text(_CODE)

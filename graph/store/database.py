@@ -145,12 +145,12 @@ class DatabaseWriter:
         for table, statement in _LOADS.items():
             if paths := [_literal(path) for path in sizes if path.stem == table]:
                 statements.append(statement % f"[{', '.join(paths)}]")
-        if size > _LARGE_LOAD:  # Kùzu gives its memory back only when it closes.
-            sessions = [[statement] for statement in (*statements, *afterwards)]
+        if size > _LARGE_LOAD:  # Kùzu gives its memory back only when it closes, and each thread takes its own.
+            threads, sessions = 1, [[statement] for statement in (*statements, *afterwards)]
         else:  # One transaction saves a checkpoint after each table.
-            sessions = [["BEGIN TRANSACTION", *statements, "COMMIT", *afterwards]]
+            threads, sessions = 2, [["BEGIN TRANSACTION", *statements, "COMMIT", *afterwards]]
         for session in sessions:
-            database, connection = connect(self._folder, size, buffer_pool, read_only=False)
+            database, connection = connect(self._folder, size, buffer_pool, read_only=False, threads=threads)
             with database, connection:
                 for statement in session:
                     connection.execute(statement)
@@ -270,10 +270,10 @@ def address_space(size: int) -> int:
     return max(_ADDRESS_SPACE, 4 << size.bit_length())
 
 
-def connect(folder: Path, size: int, buffer_pool: int, *, read_only: bool = True) -> tuple[Any, Any]:
+def connect(folder: Path, size: int, buffer_pool: int, *, read_only: bool = True, threads: int = 1) -> tuple[Any, Any]:
     """Open the database in `folder`, of about `size` bytes, and return it with a connection."""
     kuzu = load_library()
-    options = {"max_db_size": address_space(size), "buffer_pool_size": buffer_pool, "max_num_threads": 1}
+    options = {"max_db_size": address_space(size), "buffer_pool_size": buffer_pool, "max_num_threads": threads}
     database = kuzu.Database(str(folder / DATABASE_FILE), read_only=read_only, **options)
     return database, kuzu.Connection(database)
 
