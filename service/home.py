@@ -229,6 +229,7 @@ class Home:
         """Stop the background work, then close the parts, the newest first."""
         self.background.stop()
         for state in list(self._repositories.values()):
+            state.graphs = None  # A snapshot closes with its last reference.
             for pool in list(state.precise_runs):
                 pool.close()
         self._closing.close()

@@ -341,13 +341,12 @@ def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:
 
 def _link_files(source: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
+    names = {entry.name for entry in os.scandir(source) if not entry.is_symlink()}
     # A pack goes before its index, which is what makes it visible.
-    for name in sorted(set(os.listdir(source)) - set(os.listdir(target)), reverse=True):
+    for name in sorted(names.difference(os.listdir(target)), reverse=True):
         if not (name.isalnum() or (name.startswith("pack-") and name.endswith((".pack", ".idx")))):
             continue
         with suppress(FileNotFoundError):  # Git may be repacking.
-            if (source / name).is_symlink():
-                continue
             try:
                 os.link(f"{source}/{name}", f"{target}/{name}")
             except OSError:

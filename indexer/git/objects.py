@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -164,17 +165,20 @@ def is_memory_commit(objects: GitObjects, commit: str) -> bool:
     rows = [row.partition(b"\0") for row in objects.run("log", *options, *names, commit, "--").splitlines()]
     is_marked = any(SYNC_EMAIL.encode() in emails.split() or MEMORY_BRANCH.encode() in refs for emails, _, refs in rows)
     # A memory branch that was purged by hand has lost those marks, but its history is short.
-    if not is_marked and (len(rows) == _COMMITS_READ or _adds_code(objects, commit)):
+    if not is_marked and (len(rows) == _COMMITS_READ or _starts_with_code(objects, commit)):
         return False
     paths = objects.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).split(b"\0")[:-1]
     matches = [bool(_NOTES_FILE.fullmatch(path)) for path in paths]
     return any(matches) and (is_marked or all(matches))
 
 
-def _adds_code(objects: GitObjects, commit: str) -> bool:
-    """Return whether the commit adds or edits a file that holds no notes. That is quicker than listing its tree."""
-    options = ("-r", "-z", "--name-only", "--no-commit-id", "--no-renames", "--diff-filter=d")
-    return not all(map(_NOTES_FILE.fullmatch, objects.run("diff-tree", *options, commit, "--").split(b"\0")[:-1]))
+def _starts_with_code(objects: GitObjects, commit: str) -> bool:
+    """Return whether the commit's first folder holds anything but notes. That is quicker than listing its tree."""
+    listing = ("ls-tree", "-z", "--name-only", "--full-tree", commit)
+    if not (first := objects.run(*listing).partition(b"\0")[0]):
+        return False
+    paths = objects.run("--literal-pathspecs", *listing, "--", f"{os.fsdecode(first)}/").split(b"\0")[:-1]
+    return not (paths and all(map(_NOTES_FILE.fullmatch, paths)))
 
 
 def _refusal() -> MemoryBranchRefused:

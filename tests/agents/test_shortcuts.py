@@ -34,7 +34,7 @@ def test_looking_ahead_hides_no_edit(service, call, make_repo):
     repo = make_repo("till", FILES)
     assert call("callers", repo, symbol="settle")["total"] == 1
     checkouts = service.home.checkouts
-    watch = known_checkout(service.home, find_checkout(repo.path))._watch
+    watch = known_checkout(service.home, find_checkout(repo.path))._watcher
     repo.write({"night.py": FILES["night.py"] + "    settle()\n"})
 
     def has_looked():
