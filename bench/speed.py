@@ -77,7 +77,8 @@ def main() -> None:
         tools["beside"] = ("anchorline", os.path.abspath(args.beside))
     names = list(tools)
     figures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for name in names * args.runs:
+    # Each goes first in every other run, so that a machine that slows down or speeds up favours neither.
+    for name in (name for run in range(args.runs) for name in (names[::-1] if run % 2 else names)):
         for figure, value in measure(*tools[name], args.repository, args.file, args.symbol):
             figures[figure][name].append(value)
     rows = []
