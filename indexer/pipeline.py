@@ -163,6 +163,9 @@ class _Build:
             files = {FactsKey.of(path, blob): (path, blob) for path, blob in (*rest, *differing)}
             missing = [files[key] for key in cache.missing(files)]
             self._parse(cache, missing)
+            if len(missing) > MANY_FILES:  # The children would otherwise idle while the names are indexed.
+                for _ in range(self.pool.size):
+                    self.pool.submit(tasks.prepare_to_link, source, commit)
             cache.index_names()
             cache.mark_complete(ascii((commit, source.include, source.exclude)))
         return len(missing)

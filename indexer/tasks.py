@@ -24,7 +24,7 @@ from .linking.files import File
 from .linking.keys import Key, hash_keys
 from .linking.surface import changed_keys
 from .precise.records import PreciseFile
-from .source import IndexSource
+from .source import IndexSource, commit_files
 
 T = TypeVar("T")
 
@@ -70,6 +70,11 @@ def extract_files(source: IndexSource, files: Sequence[tuple[str, str]]) -> None
     """Extract and cache the facts of each path and blob."""
     with closing(FactsCache(source.cache)) as cache, _without_collection():
         cache.put(_extracted(source, files))
+
+
+def prepare_to_link(source: IndexSource, commit: str) -> None:
+    """List the commit's files, which this process then remembers."""
+    commit_files(source, commit)
 
 
 def find_changed_keys(source: IndexSource, changes: Sequence[BlobChange]) -> set[int]:
