@@ -19,6 +19,9 @@ def main(lock: str, listener: str, route: str) -> None:
         pool.start()
 
     gc.disable()  # Importing makes many objects and no garbage.
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True  # FastAPI defines dozens of models, and we use none of them.
     from ..service.home import Home
     from .server import refuse_waiting_clients, run_server
 

@@ -33,7 +33,6 @@ from .background import Background
 from .code.checkouts import Checkouts
 from .models import Models
 from .rates import Rates
-from .recall.traces import Traces
 from .staleness.states import AnchorStates
 
 if TYPE_CHECKING:
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
 
     from .metrics import Metrics
     from .recall.index import RecallIndex
+    from .recall.traces import Traces
     from .search.indexes import SearchIndexes
 
 T = TypeVar("T")
@@ -153,6 +153,8 @@ class Home:
 
     @_made_on_first_use
     def traces(self) -> Traces:
+        from .recall.traces import Traces
+
         return self._closing.enter_context(closing(Traces(self.settings)))
 
     @_made_on_first_use
