@@ -169,11 +169,11 @@ def test_the_audit_log_is_shortened_only_when_asked(shop, call, service, rows):
     assert rows("audit") == 1
 
 
-def test_long_chores_leave_threads_for_other_jobs():
+def test_long_steps_leave_threads_for_other_jobs():
     jobs, is_over = Background(), threading.Event()
-    chores = [SteppedJob(jobs, number, lambda _: not is_over.wait(0.01)).ask("work") for number in range(20)]
+    steps = [SteppedJob(jobs, number, lambda _: not is_over.wait(0.01)).ask("work") for number in range(20)]
     jobs.submit("other", is_over.set).result(60)
-    assert not wait(chores, 60).not_done
+    assert not wait(steps, 60).not_done
     jobs.stop()
 
 
