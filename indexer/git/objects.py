@@ -173,12 +173,16 @@ def is_memory_commit(objects: GitObjects, commit: str) -> bool:
 
 
 def _starts_with_code(objects: GitObjects, commit: str) -> bool:
-    """Return whether the commit's first folder holds anything but notes. That is quicker than listing its tree."""
-    listing = ("ls-tree", "-z", "--name-only", "--full-tree", commit)
-    if not (first := objects.run(*listing).partition(b"\0")[0]):
-        return False
-    paths = objects.run("--literal-pathspecs", *listing, "--", f"{os.fsdecode(first)}/").split(b"\0")[:-1]
-    return not (paths and all(map(_NOTES_FILE.fullmatch, paths)))
+    """Return whether the root or the first folder has a file that holds no notes. That is quicker than a full list."""
+
+    def listed(*folder: str) -> list[tuple[bool, bytes]]:
+        listing = objects.run("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", *folder)
+        return [(not row.startswith(b"040000"), row.partition(b"\t")[2]) for row in listing.split(b"\0")[:-1]]
+
+    entries = listed()
+    if entries and not any(is_file for is_file, _ in entries):
+        entries = listed(f"{os.fsdecode(entries[0][1])}/")
+    return any(is_file and not _NOTES_FILE.fullmatch(path) for is_file, path in entries)
 
 
 def _refusal() -> MemoryBranchRefused:

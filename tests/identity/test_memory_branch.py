@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from anchorline.cli.transfer.sync import GitRemote, SharedFolder
 from anchorline.core.errors import InvalidInput, NotFound
+from anchorline.indexer.git.objects import GitObjects, is_memory_commit
 from anchorline.memory.db.database import MIGRATIONS, Database
 from anchorline.memory.repositories import repositories
 from anchorline.service.uploads import new_upload
@@ -95,3 +96,24 @@ def test_an_older_home_forgets_the_branch(tmp_path):
     with closing(Database(tmp_path / "notes.sqlite")) as database:
         shop = repositories.named(database, "shop")
         assert (shop.default_branch, repositories.branches(database, shop)) == ("trunk", {"trunk": "b"})
+
+
+@pytest.mark.parametrize("empty", ["a", "hr/0", "z"])
+def test_an_empty_folder_does_not_make_unmarked_notes_count_as_code(tmp_path, empty):
+    subprocess.run(["git", "init", "-q", "--bare", tmp_path / "bare"], check=True)
+    objects = GitObjects(tmp_path / "bare")
+
+    def git(*arguments, stdin=""):
+        return objects.run(*arguments, stdin=stdin.encode()).decode().strip()
+
+    def commit(*rows):
+        tree = git("mktree", stdin="".join(rows))
+        return git("-c", "user.name=Ann", "-c", "user.email=ann@example.com", "commit-tree", tree, "-m", "Purge")
+
+    blob = git("hash-object", "-w", "--stdin", stdin="{}\n")
+    folder = f"040000 tree {git('mktree')}\t{empty.removeprefix('hr/')}\n"
+    inside, beside = (folder, "") if "/" in empty else ("", folder)
+    notes = git("mktree", stdin=f"{inside}100644 blob {blob}\t0123456789ab.jsonl\n")
+    rows = (beside, f"040000 tree {notes}\thr\n")
+    assert is_memory_commit(objects, commit(*rows))
+    assert not is_memory_commit(objects, commit(*rows, f"100644 blob {blob}\tmain.py\n"))
