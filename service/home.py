@@ -21,6 +21,7 @@ from ..core.caching import LruCache, cached_property
 from ..core.settings import Settings
 from ..core.waiting import BoundedLock
 from ..graph.store.graph_store import GraphStore
+from ..graph.store.view import GraphView
 from ..indexer.git.mirror import Mirror
 from ..indexer.pool import Pool
 from ..indexer.source import IndexSource
@@ -211,6 +212,11 @@ class Home:
         with self._opening:
             graphs = state.graphs = state.graphs or GraphStore(self.folder(repository) / "graphs", self.graph_version())
             return graphs
+
+    def use_graph(self, repository: Repository, commit: str) -> GraphView | None:
+        """Return the commit's graph if it has one, and keep it, or the one about to be built, from being collected."""
+        self.state(repository).used_at[commit] = time.monotonic()
+        return self.graphs(repository).open(commit)
 
     def graph_version(self) -> str:
         """Return the version that a stored graph must have: that of the code, and the patterns that select files."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import NamedTuple
 
 from ...core.errors import GitError
@@ -31,12 +30,10 @@ class Built(NamedTuple):
 
 def graph_of(home: Home, repository: Repository, commit: str, progress: Progress) -> Built:
     """Return the commit's graph, building it if it has none."""
-    graphs = home.graphs(repository)
-    home.state(repository).used_at[commit] = time.monotonic()
-    if graph := graphs.open(commit):
+    if graph := home.use_graph(repository, commit):
         return Built(graph)
     with home.lock(repository):
-        if graph := graphs.open(commit):
+        if graph := home.graphs(repository).open(commit):
             return Built(graph)
         return build(home, repository, commit, nearest_graph(home, repository, commit), progress)
 

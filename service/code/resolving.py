@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import time
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Protocol
@@ -96,8 +95,7 @@ class ResolvedCommit:
     def indexed_revision(self) -> Revision | None:
         """Return the graph of `head` if the index is up to date. It takes no lock and writes nothing."""
         is_current = self.private or self.indexed_commit() == self.head
-        if is_current and (graph := self.home.graphs(self.repository).open(self.head)):
-            self.home.state(self.repository).used_at[self.head] = time.monotonic()
+        if is_current and (graph := self.home.use_graph(self.repository, self.head)):
             return self.revision_of(graph)
         return None
 

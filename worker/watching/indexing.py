@@ -109,8 +109,7 @@ def _ensure_graph(home: Home, remote: RemoteTasks | None, repository: Repository
 
 def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, commit: str) -> GraphView:
     graphs, mirror = home.graphs(repository), home.mirror(repository)
-    home.state(repository).used_at[commit] = time.monotonic()
-    if graph := graphs.open(commit):
+    if graph := home.use_graph(repository, commit):
         return graph
     if not mirror.exists():
         raise Withdrawn
