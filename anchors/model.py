@@ -23,6 +23,16 @@ class Grade(StrEnum):
     SIGNATURE = "signature"
     BODY = "body"
     REWRITE = "rewrite"
+    CONTEXT = "context"
+    """The anchored code is the same, and something that it or the note depends on is not."""
+
+
+class Concern(StrEnum):
+    """How much a change concerns a note, the gravest first."""
+
+    CONTRADICTED = "contradicted"
+    AFFECTED = "affected"
+    UNRELATED = "unrelated"
 
 
 class Shape(StrEnum):
@@ -155,15 +165,17 @@ class Followed(Struct, frozen=True):
 
 
 class Contradiction(Struct, frozen=True):
-    """Something that the note names and the change removed."""
+    """Something that the note says and the code no longer does."""
 
     said: str
     now: str = ""
     """What stands in its place, if anything does."""
+    instead: str = ""
+    """A clause on what the code does, where that is more than another word."""
 
     def __str__(self) -> str:
-        today = f"now says {self.now}" if self.now else "no longer does"
-        return f"the note says {self.said}; the code {today}"
+        today = self.instead or (f"the code now says {self.now}" if self.now else "the code no longer does")
+        return f"the note says {self.said}; {today}"
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
@@ -173,4 +185,55 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     grade: Grade | None = None
     diff: str = ""
     """A unified diff, with the line numbers of the files."""
+    contradictions: tuple[Contradiction, ...] = ()
+    concern: Concern | None = None
+    why: str = ""
+    """The reason for `concern` in a few words, such as "only logging"."""
+    excerpt: str = ""
+    """The few lines of `diff` that matter most to the note, as a unified diff."""
+
+
+class Role(StrEnum):
+    """What a dependency is to the anchored code."""
+
+    USE = "use"
+    """A function that it calls, or a constant, macro or field that it reads."""
+    DECLARATION = "declaration"
+    MEMBER = "member"
+    """A member of the anchored type that is defined outside its text."""
+    IMPORT = "import"
+    CONDITION = "condition"
+    ACCESS = "access"
+    ATTRIBUTE = "attribute"
+    """An attribute, a decorator or a base of a class or module around it."""
+    REBINDING = "rebinding"
+    BREACH = "breach"
+    """A call or an implementation that the note's words rule out."""
+
+
+class Dependency(Struct, frozen=True, omit_defaults=True):
+    """Something outside the anchored text that the code, or the note on it, leans on."""
+
+    role: Role
+    name: str
+    """What tells it from the others of its role. For a use or an import, the name that the code has for it."""
+    version: Version
+    """A whole definition, or else the lines that show it, with no text around them."""
+    value: str = ""
+    """What those lines amount to, such as "hashlib.sha256" or "private". A definition has none."""
+    via: str = ""
+    """The name in the anchored code that leads to it, if the code does not use it directly."""
+    in_project: bool = False
+    """Whether an import binds something of the project's own."""
+
+
+class ContextChange(Struct, frozen=True, omit_defaults=True):
+    """A change to a dependency, and how much it concerns the note. An unrelated one is only a hint."""
+
+    concern: Concern
+    summary: str
+    """A clause such as "it uses LIMIT, which has changed (conf.py)"."""
+    path: str
+    diff: str
+    excerpt: str = ""
     contradictions: tuple[Contradiction, ...] = ()

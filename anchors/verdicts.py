@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from difflib import unified_diff
 
-from ..core import limits
 from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, Code, Renamings, same_code
-from .contradictions import find_contradictions
-from .model import Grade, Rename, Shape, State, Trail, Verdict, Version
+from .concern.assessment import assess
+from .diffs import diff_of, excerpt_of
+from .model import Concern, Grade, Rename, Shape, State, Trail, Verdict, Version
 from .similarity import Profile, is_rewrite
 from .source_files import CONTAINER_KINDS, Unit
 from .versions import code_of, unit_of
 
-_HUNK = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@")
 _CONSTRUCTION = re.compile(r"construct|initiali[sz]", re.IGNORECASE)
 
 
@@ -31,7 +29,9 @@ def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
     moved = before.path != after.path or before.qualified != after.qualified
     unchanged = Verdict(State.MOVED if moved else State.FRESH)
     if vouched.blob or today.blob:
-        return unchanged if vouched.blob == today.blob else Verdict(State.CHANGED, Grade.REWRITE)
+        return (
+            unchanged if vouched.blob == today.blob else Verdict(State.CHANGED, Grade.REWRITE, concern=Concern.AFFECTED)
+        )
     if vouched.source == today.source and (before.shape is not Shape.LINES or vouched.before == today.before):
         return unchanged
     own = [Rename(before.name, after.name)] if before.kind in CONTAINER_KINDS else []
@@ -40,7 +40,10 @@ def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
     if not parts:
         return unchanged
     grade = _grade(*parts[0], before.kind, allowed)
-    return Verdict(State.CHANGED, grade, diff_of(vouched, today), find_contradictions(text, parts, allowed))
+    assessed = assess(text, vouched, today, parts, allowed)
+    diff = diff_of(vouched, today)
+    shown = excerpt_of(diff, assessed.old_lines, assessed.new_lines)
+    return Verdict(State.CHANGED, grade, diff, assessed.contradictions, assessed.concern, assessed.why, shown)
 
 
 def renamings(renames: Iterable[Rename]) -> set[tuple[str, str, str]]:
@@ -52,25 +55,6 @@ def renamings(renames: Iterable[Rename]) -> set[tuple[str, str, str]]:
             if not (member and rename.member) or member == rename.member:
                 found.add((old, rename.new, member or rename.member))
     return found
-
-
-def diff_of(old: Version, new: Version) -> str:
-    """Return a unified diff of two versions, with the line numbers of their files."""
-
-    def renumber(found: re.Match[str]) -> str:
-        first, second = int(found[1]) + old.place.start_line - 1, int(found[3]) + new.place.start_line - 1
-        return f"@@ -{first}{found[2] or ''} +{second}{found[4] or ''} @@"
-
-    before, after = _shown_lines(old), _shown_lines(new)
-    if max(len(before), len(after)) > limits.DIFF_LINES:
-        return f"The code has more than {limits.DIFF_LINES:,} lines; git diff shows the change.\n"
-    lines = unified_diff(before, after, f"a/{old.place.path}", f"b/{new.place.path}", lineterm="")
-    return "".join((_HUNK.sub(renumber, line) if line.startswith("@@") else line) + "\n" for line in lines)
-
-
-def _shown_lines(version: Version) -> list[str]:
-    indent = version.before.rpartition("\n")[2]
-    return (("" if indent.strip() else indent) + version.source).removesuffix("\n").split("\n")
 
 
 def _compared_parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> list[tuple[Code, Code]]:

@@ -6,11 +6,12 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 ChangeKind = Literal["added", "edited", "removed"]
 Channel = Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]
+Concern = Literal["contradicted", "affected", "unrelated"]
 EdgeKind = Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
 Event = Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]
 FileRole = Literal["source", "test", "vendored", "generated"]
 Forge = Literal["github", "gitlab", "gitea", "forgejo", "plain"]
-Grade = Literal["signature", "body", "rewrite"]
+Grade = Literal["signature", "body", "rewrite", "context"]
 JobState = Literal["waiting", "running", "failed"]
 Kind = Literal[
     "fact", "preference", "procedure", "rule", "document", "reflection", "episode", "profile", "scratch", "task"
@@ -119,6 +120,12 @@ class AnchorView(TypedDict):
     """From the vouched-for code. In the stale queue, `show` and `check`."""
     commits: list[CommitView]
     """What made it stale. Given where `diff` is."""
+    concern: Concern | None
+    """How much the change concerns the note, if `changed`."""
+    why: str
+    """The reason for `concern`, in a few words."""
+    excerpt: str
+    """The few lines of `diff` that matter most to the note."""
 
 
 class AnchoredCode(TypedDict):
@@ -286,6 +293,7 @@ class ConflictRecord(TypedDict):
 class Contradiction(TypedDict):
     said: str
     now: str
+    instead: str
 
 
 class ConversationList(TypedDict):
@@ -1309,6 +1317,9 @@ class Verdict(TypedDict):
     grade: NotRequired[Grade | None]
     diff: NotRequired[str]
     contradictions: NotRequired[list[Contradiction]]
+    concern: NotRequired[Concern | None]
+    why: NotRequired[str]
+    excerpt: NotRequired[str]
 
 
 class Version(TypedDict):

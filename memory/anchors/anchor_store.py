@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ...anchors.model import Grade, Place, State, Step, Trail, Verdict, Version
+from ...anchors.model import Concern, Grade, Place, State, Step, Trail, Verdict, Version
 from ...core.errors import Conflict
 from ..db.database import EACH, Database, encoded, grouped, listed
 from ..notes.notes import Note
@@ -32,6 +32,7 @@ URGENCY = (
     (State.CHANGED, Grade.REWRITE),
     (State.CHANGED, Grade.SIGNATURE),
     (State.CHANGED, Grade.BODY),
+    (State.CHANGED, Grade.CONTEXT),
     (State.CHANGED, None),
     (State.UNSURE, None),
     (State.PENDING, None),
@@ -103,6 +104,18 @@ class Position(Struct, frozen=True, omit_defaults=True):
     @property
     def place(self) -> Place | None:
         return None if self.state in ABSENT else self.last_place
+
+    @property
+    def concern(self) -> Concern | None:
+        """How much a change concerns the note. A stored verdict may lack it, and then counts as at least affected."""
+        if self.state is not State.CHANGED:
+            return None
+        return self.verdict.concern or (Concern.CONTRADICTED if self.verdict.contradictions else Concern.AFFECTED)
+
+    @property
+    def is_raised(self) -> bool:
+        """Whether it is stale for more than an unrelated change."""
+        return self.state in STALE and self.concern is not Concern.UNRELATED
 
 
 _PLACE, _POSITION = msgspec.json.Decoder(Place), msgspec.json.Decoder(Position)
@@ -254,9 +267,10 @@ def save_text(connection: sqlite3.Connection, version: Version) -> int:
     return connection.execute(query, (digest, zlib.compress(content, 1))).fetchall()[0][0]
 
 
-def urgency(position: Position) -> tuple[bool, int]:
-    """Return the sort key of the review queue: contradicted notes come first, then the graver changes."""
-    return not position.verdict.contradictions, URGENCY.index((position.state, position.verdict.grade))
+def urgency(position: Position) -> tuple[bool, bool, int]:
+    """Return the sort key of the review queue: contradicted notes, then the graver changes, then unrelated ones."""
+    rank = URGENCY.index((position.state, position.verdict.grade))
+    return position.concern is not Concern.CONTRADICTED, not position.is_raised, rank
 
 
 def anchors_at(database: Database, repository: int, paths: Iterable[str]) -> set[int]:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import chain
 from typing import Annotated, Any, TypeVar
 
 from msgspec import UNSET, Meta, Struct
 
-from ...anchors.model import Commit, Event, Grade, Place, Shape, State
+from ...anchors.model import Concern, Grade, Place, Shape, State
 from ...core.code import Symbol, SymbolKind
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import MATCHING, STALE, URGENCY, Position, urgency
@@ -22,14 +20,13 @@ from ...memory.transfer import removals
 from ..code.resolving import Revision
 from ..context import RequestContext
 from ..quoting import quoted
-from ..staleness.ancestry import in_history
+from ..staleness.evidence import causes, diffs
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
-from ..staleness.verdicts import changed_uses, diffs
+from ..staleness.verdicts import changed_uses
 
 View = TypeVar("View", bound=Struct)
 
-_STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
 _BRIEF_BYTES = 400
 
 
@@ -62,6 +59,9 @@ class AnchorView(Struct):
     candidates: Annotated[list[str], Meta(description="Where the code may have gone.")] = []
     diff: Annotated[str, Meta(description="From the vouched-for code. In the stale queue, `show` and `check`.")] = ""
     commits: Annotated[list[CommitView], Meta(description="What made it stale. Given where `diff` is.")] = []
+    concern: Annotated[Concern | None, Meta(description="How much the change concerns the note, if `changed`.")] = None
+    why: Annotated[str, Meta(description="The reason for `concern`, in a few words.")] = ""
+    excerpt: Annotated[str, Meta(description="The few lines of `diff` that matter most to the note.")] = ""
 
     def as_text(self) -> str:
         grade = f" ({self.grade})" if self.grade else ""
@@ -199,21 +199,10 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
 
 def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
     """Add to the view of each stale anchor its diff, and the commits that made it stale."""
-    branch = states.branch
-    stale = {anchor: position for anchor, position in found.items() if position.state in STALE}
-    changed = {anchor: position for anchor, position in stale.items() if position.state is State.CHANGED}
-    for anchor, diff in diffs(branch.database, branch.pool, changed).items():
-        views[anchor].diff = diff
-    vouches, steps = anchor_store.vouches_of(branch.database, stale), states.steps(stale)
-    by_origin: dict[str, dict[int, list[Commit]]] = defaultdict(dict)
-    for anchor, position in stale.items():
-        origin = next(vouch.origin.commit for vouch in vouches[anchor] if vouch.id == position.against)
-        by_origin[origin][anchor] = [step.commit for step in steps[anchor] if _STALING.intersection(step.events)]
-    for origin, by_anchor in by_origin.items():
-        # What came before the vouch did not make the note stale.
-        earlier = in_history(branch.objects, {commit.id for commit in chain(*by_anchor.values())}, origin)
-        for anchor, commits in by_anchor.items():
-            views[anchor].commits = [view_of(CommitView, commit) for commit in commits if commit.id not in earlier]
+    for anchor, diff in diffs(states, found).items():
+        views[anchor].diff, views[anchor].excerpt = diff
+    for anchor, commits in causes(states, found).items():
+        views[anchor].commits = [view_of(CommitView, commit) for commit in commits]
 
 
 def note_views(
@@ -301,6 +290,8 @@ def _anchor_view(position: Position) -> AnchorView:
         symbol=position.place and view_of(AnchoredCode, position.place),
         on=str(position.last_place),
         grade=position.verdict.grade,
+        concern=position.concern,
+        why=position.verdict.why,
         contradictions=[str(contradiction) for contradiction in position.verdict.contradictions],
         reason=trail.reason if trail.lost else "",
         candidates=[f"{place.path}:{place.line}" for place in trail.candidates] if position.state in STALE else [],

@@ -51,16 +51,6 @@ def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Co
     anchor_store.save_sightings(database, repository, differing)
 
 
-def diffs(database: Database, pool: Pool, changed: Mapping[int, Position]) -> dict[int, str]:
-    """Return each anchor's diff, from the code that it was judged against to today's."""
-    vouched = anchor_store.vouches_of(database, changed)
-    cases = [
-        (next(vouch.version for vouch in vouched[anchor] if vouch.id == position.against), position.trail, "")
-        for anchor, position in zip(changed, anchor_store.with_text(database, changed.values()), strict=True)
-    ]
-    return {anchor: verdict.diff for anchor, verdict in zip(changed, following.judge(pool, cases), strict=True)}
-
-
 def changed_uses(home: Home, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
     """Return, for each fresh or moved anchor, the callees and constants that changed since it was vouched for."""
     matching = {anchor: position for anchor, position in found.items() if position.state in MATCHING}
@@ -109,7 +99,7 @@ def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
     """
     matching = (vouch for state in (State.FRESH, State.MOVED) for vouch in verdicts if verdicts[vouch].state is state)
     against = next(matching, position.vouch)
-    verdict = replace(verdicts[against], diff="")
+    verdict = replace(verdicts[against], diff="", excerpt="")
     return replace(position, verdict=verdict, against=against, vouch=max(against, position.vouch))
 
 

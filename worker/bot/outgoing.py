@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 import httpx
 import msgspec
 
-from ...anchors.model import State
 from ...core.errors import Unavailable
 from ...memory.access.vault import unseal
 from ...memory.repositories import bots, repositories
@@ -18,9 +17,9 @@ from ...memory.repositories.queued_jobs import QueuedJob
 from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
 from ...service.staleness.ancestry import Tree
+from ...service.staleness.evidence import Diff, diffs
 from ...service.staleness.flags import Flag, flags_of
 from ...service.staleness.review import branch_of, states_at
-from ...service.staleness.verdicts import diffs
 from ..watching.webhooks import standard_signature
 from .report import remarks, review_url
 
@@ -38,8 +37,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
     # A flag that was sent stays on record while its namespace is closed or its note is retired.
     unsent = bots.unsent_flags(database, repository, {anchor: position.against for anchor, position in stale.items()})
     flags = flags_of(database.seen_by(bot.caller), states, {anchor: stale[anchor] for anchor in unsent})
-    changed = {anchor: flag.position for anchor, flag in flags.items() if flag.position.state is State.CHANGED}
-    diff_of, refusal = diffs(database, branch.pool, changed), 0
+    diff_of, refusal = diffs(states, {anchor: flag.position for anchor, flag in flags.items()}), 0
     for anchor, flag in flags.items():
         if bots.of(database, repository) != bot:
             return  # Whoever changed the settings has asked for this job again.
@@ -55,7 +53,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
         raise Unavailable(f"The outgoing webhook answered with HTTP status {refusal}.")
 
 
-def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: str | None) -> bytes:
+def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: Diff | None) -> bytes:
     note, position, branch = flag.note, flag.position, bot.repository.default_branch
     data = {
         "repo": bot.repository.name,
@@ -73,7 +71,7 @@ def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: str | None) ->
         "path": position.last_place.path,
         "line": position.last_place.line,
         "remarks": remarks(position),
-        "diff": diff or "",
+        "diff": diff.whole if diff else "",
         "review_url": review_url(home, bot, note, branch, commit),
     }
     return msgspec.json.encode({"type": "note.flagged", "timestamp": datetime.now(UTC), "data": data})

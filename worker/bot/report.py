@@ -14,9 +14,9 @@ from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
 from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
 from ...service.staleness.check import Effect, effect_on_notes
+from ...service.staleness.evidence import diffs
 from ...service.staleness.flags import holding_notes
 from ...service.staleness.review import branch_of
-from ...service.staleness.verdicts import diffs
 from ..forges.client import ForgeClient, PullRequest
 from .comment import AnchorChange, FollowedRename, Report, StaleNote
 
@@ -41,8 +41,7 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
     stale = sorted(effect.stale.keys() & note_of.keys(), key=lambda anchor: (urgency(found[anchor]), anchor))
     if not stale and (twins := twins_of_commit(home, database, bot.repository, base)):
         require_no_missed_notes(database, bot.repository, twins, changed_paths(branch.objects, base, pull.head))
-    changed = {anchor: found[anchor] for anchor in stale if found[anchor].state is State.CHANGED}
-    diff_of = diffs(branch.database, branch.pool, changed)
+    diff_of = diffs(effect.states, {anchor: found[anchor] for anchor in stale})
 
     def url(commit: str, place: Place | None) -> str:
         return forge.line_url(pull, commit, place.path, place.line) if place else ""
@@ -57,7 +56,7 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
             state=position.state,
             grade=position.verdict.grade,
             remarks=remarks(position),
-            diff=diff_of.get(anchor, ""),
+            diff=diff_of[anchor].whole if anchor in diff_of else "",
         )
         changes.setdefault(note_of[anchor], []).append(change)
     listed = [

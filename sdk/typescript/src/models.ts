@@ -1107,7 +1107,7 @@ export interface AnchorView {
   symbol: AnchoredCode | null;
   /** Where it is, or was last seen, as `--on` spells it. */
   on: string;
-  grade: "signature" | "body" | "rewrite" | null;
+  grade: "signature" | "body" | "rewrite" | "context" | null;
   /** What the note names and the change removed. */
   contradictions: string[];
   /** Softer reasons to look, which leave the state alone. */
@@ -1120,6 +1120,12 @@ export interface AnchorView {
   diff: string;
   /** What made it stale. Given where `diff` is. */
   commits: CommitView[];
+  /** How much the change concerns the note, if `changed`. */
+  concern: "contradicted" | "affected" | "unrelated" | null;
+  /** The reason for `concern`, in a few words. */
+  why: string;
+  /** The few lines of `diff` that matter most to the note. */
+  excerpt: string;
 }
 
 export interface AnchoredCode {
@@ -1337,6 +1343,7 @@ export interface ConflictRecord {
 export interface Contradiction {
   said: string;
   now: string;
+  instead: string;
 }
 
 export interface ConversationList {
@@ -1518,7 +1525,7 @@ export interface FlagView {
   text: string;
   namespace: string;
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure";
-  grade: "signature" | "body" | "rewrite" | null;
+  grade: "signature" | "body" | "rewrite" | "context" | null;
   on: string;
   owners: string[];
   owner_source: "author" | "codeowners" | "nobody";
@@ -1801,7 +1808,7 @@ export interface NoteBrief {
   text: string;
   kind: string;
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure";
-  grade: "signature" | "body" | "rewrite" | null;
+  grade: "signature" | "body" | "rewrite" | "context" | null;
   on: string;
   /** Contradictions and hints. */
   warnings: string[];
@@ -2499,7 +2506,7 @@ export interface Tracked {
   /** Where it is now. Null when gone or unsure. */
   symbol: SymbolBrief | null;
   was: SymbolBrief;
-  grade: "signature" | "body" | "rewrite" | null;
+  grade: "signature" | "body" | "rewrite" | "context" | null;
   diff: string;
   /** Why it is gone or unsure. */
   reason: string;
@@ -2585,9 +2592,12 @@ export interface UserList {
 
 export interface Verdict {
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure";
-  grade?: "signature" | "body" | "rewrite" | null;
+  grade?: "signature" | "body" | "rewrite" | "context" | null;
   diff?: string;
   contradictions?: Contradiction[];
+  concern?: "contradicted" | "affected" | "unrelated" | null;
+  why?: string;
+  excerpt?: string;
 }
 
 export interface Version {

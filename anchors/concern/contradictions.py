@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from rapidfuzz.distance import Indel
 
-from ..indexer.languages.token_rules import NO_RULES
-from .code import NAME, STRING, Code, Renamings
-from .literals import number_value
-from .local_names import LOCAL
-from .model import Contradiction
-from .similarity import is_term
+from ...indexer.languages.token_rules import NO_RULES
+from ..code import NAME, STRING, Code, Renamings
+from ..literals import number_value
+from ..local_names import LOCAL
+from ..model import Contradiction
+from ..similarity import is_term
 
 _NUMBER = re.compile(r"(?<![\w.:])(?:0[xXbBoO][\da-fA-F_]+|\d{1,3}(?:,\d{3})+|\d[\d_]*(?:\.\d+)?)(?!\.?\d)")
 _LEADING_NUMBER = re.compile(r"\d+(?:e-?\d+)?")

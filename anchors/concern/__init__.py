@@ -1,0 +1,1 @@
+"""How much a change to some code concerns a note on it."""

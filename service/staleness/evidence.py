@@ -1,0 +1,55 @@
+"""What shows that an anchor is stale: its diff, and the commits that caused it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import chain
+from typing import NamedTuple
+
+from ...anchors.model import Commit, Event, State
+from ...memory.anchors import anchor_store
+from ...memory.anchors.anchor_store import STALE, Position
+from . import following
+from .ancestry import in_history
+from .states import AnchorStates
+
+_STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
+
+
+class Diff(NamedTuple):
+    whole: str
+    excerpt: str
+    """The few lines that matter most to the note."""
+
+
+def diffs(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, Diff]:
+    """Return the diff of each changed anchor, from the code that it was judged against to today's."""
+    database = states.branch.database
+    changed = {anchor: position for anchor, position in found.items() if position.state is State.CHANGED}
+    vouched, texts = anchor_store.vouches_of(database, changed), anchor_store.note_texts(database, changed)
+    versions = {vouch.id: vouch.version for given in vouched.values() for vouch in given}
+    cases = [
+        (versions[position.against], position.trail, texts[anchor])
+        for anchor, position in zip(changed, anchor_store.with_text(database, changed.values()), strict=True)
+    ]
+    verdicts = following.judge(states.branch.pool, cases)
+    return {anchor: Diff(verdict.diff, verdict.excerpt) for anchor, verdict in zip(changed, verdicts, strict=True)}
+
+
+def causes(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Commit]]:
+    """Return the commits that made each stale anchor stale, oldest first."""
+    branch = states.branch
+    stale = {anchor: position for anchor, position in found.items() if position.state in STALE}
+    vouches, steps = anchor_store.vouches_of(branch.database, stale), states.steps(stale)
+    by_origin: dict[str, dict[int, list[Commit]]] = defaultdict(dict)
+    for anchor, position in stale.items():
+        origin = next(vouch.origin.commit for vouch in vouches[anchor] if vouch.id == position.against)
+        by_origin[origin][anchor] = [step.commit for step in steps[anchor] if _STALING.intersection(step.events)]
+    result = {}
+    for origin, by_anchor in by_origin.items():
+        # What came before the vouch did not make the note stale.
+        earlier = in_history(branch.objects, {commit.id for commit in chain(*by_anchor.values())}, origin)
+        for anchor, commits in by_anchor.items():
+            result[anchor] = [commit for commit in commits if commit.id not in earlier]
+    return result
