@@ -26,6 +26,7 @@ from anchorline.service.notes.notes import NoteAddRequest, NoteListRequest, note
 from anchorline.service.requests import Where
 from anchorline.service.staleness import vouching
 from anchorline.service.staleness.review import review_branch
+from anchorline.service.staleness.targets import target_of
 
 from .tools import prepared, print_table
 
@@ -63,7 +64,7 @@ class Project:
         """The files differ only in their number, so one is captured and renumbered for the others."""
         revision, database = self.service.revision(self.where), self.service.database
         symbols = [symbol for symbol in revision.graph.symbols(_path(0)) if symbol.kind is SymbolKind.FUNCTION]
-        first = vouching.capture(self.service.home.pool, revision, list(map(vouching.target_of, symbols)))
+        first = vouching.capture(self.service.home.pool, revision, list(map(target_of, symbols)))
         template = msgspec.json.encode([code.version for code in first]).decode()
         with database.write():
             for number in range(self.files):

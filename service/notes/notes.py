@@ -24,8 +24,8 @@ from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import Where, text_field
 from ..staleness import vouching
+from ..staleness.targets import find_target, mentioned_targets
 from ..staleness.verdicts import judge_sightings
-from ..staleness.vouching import find_target, mentioned_targets
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags, fields_of
 from .views import NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
 

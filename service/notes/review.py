@@ -25,8 +25,8 @@ from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import text_field
 from ..staleness import vouching
+from ..staleness.targets import find_target
 from ..staleness.verdicts import judge_sightings
-from ..staleness.vouching import find_target
 from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, Tags, changed_since_seen, fields_of
 from .views import NoteView
 
