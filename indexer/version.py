@@ -31,7 +31,7 @@ SEARCH_SOURCES = tuple(f"search/{name}.py" for name in ("entries", "passages", "
 
 _ROOT = Path(__file__).parents[1]
 _SUFFIXES = (".py", ".scm", ".stub")
-_ONLY_FOR_ANCHORS = ("tokens.py", "token_rules.py")
+_ONLY_FOR_ANCHORS = ("tokens.py", "token_rules.py", "surroundings.py", "surroundings_reader.py")
 # A line that is blank, a comment or a docstring; or else any other triple-quoted string, which is captured to be kept.
 _PROSE = re.compile(rb'\n(?<![(\[,]\n) *"""[^"]*(?:"(?!"")[^"]*)*"""(?=\n)|\n *(?:#.*)?(?=\n)|("""(?s:.*?)""")')
 

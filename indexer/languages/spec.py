@@ -19,6 +19,7 @@ class Language:
     resolve.py    `PARTS`, the parts of the resolver that turns facts into edges
     library.stub  optional: the outline of its standard library, in the language itself
     tokens.py     `TOKENS`, which tells code from formatting, for anchors
+    surroundings.py  optional: `READER`, which finds the imports, conditions and access around a definition, for anchors
     """
 
     name: str
