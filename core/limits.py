@@ -242,6 +242,8 @@ NOTE_ANCHORS = 100
 """Anchors of a note | Refused; further mentions in its text are not anchored."""
 ANCHOR_USES = 50
 """Callees and constants watched for an anchor | The rest give no hint."""
+NOTE_CLAIMS = 20
+"""Claims about callers and implementations in a note | The rest are not checked."""
 NOTE_TAGS = 100
 """Tags of a note | Refused."""
 NOTE_ENTITIES = 100

@@ -1,0 +1,139 @@
+import random
+
+import pytest
+from anchorline.anchors.claims import read_claims
+from anchorline.core import limits
+
+# Each reading is the subject, the quantity, the relation and the parties. "_" is the anchored code, and "?" a hedge.
+READINGS = {
+    "wipe only calls reset": [
+        "`wipe` is only called by `reset`",
+        "wipe is called only from reset.",
+        "wipe() is only ever invoked by reset(), which holds the lock.",
+        "Only `reset` calls `wipe`.",
+        "The function `wipe` is called from the `reset` method and nowhere else.",
+        "`reset` is the only caller of `wipe`, so it is safe to inline.",
+        "reset is wipe's sole caller",
+        "The only caller of `wipe` is `reset`.",
+        "`wipe`'s only caller is `reset`",
+        "`wipe` has a single caller: `reset`.",
+        "`wipe` has exactly one caller (`reset`).",
+        "Nothing but `reset` calls `wipe`.",
+        "Nothing calls `wipe` except `reset`.",
+        "`wipe` has no callers other than `reset`.",
+        "`wipe` is never called outside `reset`.",
+        "`reset` is the only function that calls `wipe`.",
+        "`reset` is the only place where `wipe` is called.",
+        "Note: **`self.wipe()`** is currently only called\nfrom `reset` and takes no lock.",
+        "It skips the check because `wipe` is only called by `reset`.",
+    ],
+    "_ only calls reset": [
+        "Only called from reset",
+        "Clears the table. It is only called by `reset`.",
+        "Private helper, called only by reset().",
+        "Only reset calls this.",
+        "Its only caller is `reset`.",
+        "Called from `reset` only.",
+        "Called once, from `reset`.",
+        "Called by `reset`; nothing else calls it.",
+        "`reset` calls it, and nothing else does.",
+    ],
+    "wipe only calls reset Store.close": ["`wipe` is only called by `reset` and `Store.close`"],
+    "_ only calls a b c": ["Only called from a(), b() or from c()."],
+    "_ only calls reset tests": [
+        "Only called by reset and the tests.",
+        "Apart from tests, it is only called by `reset`.",
+        "Only called by `reset` in production.",
+        "Only called by `reset` (except in tests).",
+    ],
+    "_ only uses tests": ["Only used in tests.", "Unused outside of tests.", "Used only by the test suite"],
+    "_ only calls src/admin/": ["Only called from src/admin/."],
+    "_ only calls Store:class": ["Only called from within the Store class."],
+    "_ only uses _:file": ["Only used in this file.", "Not used outside this module."],
+    "wipe only calls _": ["This is the only caller of `wipe`.", "The only place that calls wipe()."],
+    "_ only calls reset ?": ["Must only be called from `reset`.", "Only called by `reset` and the retry loop."],
+    "wipe only calls": ["`wipe` has no callers.", "wipe is never called", "Nothing calls `wipe` any more."],
+    "_ only uses": ["Unused.", "This function is dead code.", "No longer used anywhere; delete it."],
+    "wipe never calls login": [
+        "`wipe` is never called from `login`.",
+        "`login` never calls `wipe`.",
+        "login doesn't call wipe, so sessions survive.",
+        "`wipe` isn't called by `login`",
+    ],
+    "wipe never calls _": ["Never calls `wipe`.", "It does not call wipe() directly."],
+    "wipe never calls login ?": ["`login` must not call `wipe`."],
+    "wipe never calls api/": ["Nothing in api/ calls `wipe`."],
+    "Store only implements Disk": [
+        "`Disk` is the only implementation of `Store`.",
+        "Store is only implemented by Disk",
+        "Only `Disk` implements the `Store` interface.",
+    ],
+    "_ only implements _": ["The only implementation.", "This is the sole implementation so far."],
+    "_ only extends Disk": ["Its only subclass is `Disk`.", "Disk is the only subclass."],
+    "Store only extends": ["`Store` has no subclasses.", "Nothing inherits from Store."],
+    "_ only implements": ["Never overridden."],
+    "Store one implements": ["`Store` has only one implementation.", "There is only one implementation of Store."],
+    "_ one calls": ["Has a single caller.", "Only called from one place."],
+}
+NO_CLAIMS = [
+    "Only called when the cache is cold.",
+    "`wipe` is only called once.",
+    "`wipe` is only called after `reset`.",
+    "Only called with the lock held.",
+    "Only called from the main thread.",
+    "Only called in debug builds.",
+    "`wipe` is never called when `force` is set.",
+    "`wipe` is never called twice.",
+    "`wipe` is never called, unless the disk is full.",
+    "`wipe` is never called from `login` while the lock is held.",
+    "If the cache is warm, `wipe` is never called.",
+    "On Windows, `wipe` is only called by `reset`.",
+    "`wipe` is unused on Windows.",
+    "`login` does not call `wipe` for guests.",
+    "`reset` only calls `wipe`.",
+    "`wipe` is not only called by `reset`.",
+    "`wipe` is no longer only called by `reset`.",
+    "`reset` is not the only caller of `wipe`.",
+    "`wipe` was only called by `reset`.",
+    "`wipe` used to have no callers.",
+    "Is `wipe` only called by `reset`?",
+    "Do not assume that only `reset` calls `wipe`.",
+    "Removes unused imports.",
+    "Unused connections are closed after a minute.",
+    "Returns the functions that have no callers.",
+    "The second argument is unused.",
+    "Only the caller knows the size.",
+    "The only implementation detail that matters is the order.",
+    "Example:\n```\n# only called by reset\n```",
+]
+
+
+def spelled(claim):
+    parties = [
+        "tests" if extent == "tests" else (name or "_") + (f":{extent}" if extent else "")
+        for name, extent in claim.parties
+    ]
+    return " ".join([claim.subject or "_", claim.quantity, claim.relation, *parties, *"?" * claim.hedged])
+
+
+@pytest.mark.parametrize(("text", "reading"), [(text, key) for key, texts in READINGS.items() for text in texts])
+def test_the_usual_wordings_are_read(text, reading):
+    assert [spelled(claim) for claim in read_claims(text)] == [reading]
+
+
+@pytest.mark.parametrize("text", NO_CLAIMS)
+def test_conditions_denials_and_other_uses_of_the_words_are_no_claims(text):
+    assert read_claims(text) == ()
+
+
+def test_claims_past_the_limit_are_left_out():
+    assert len(read_claims("".join(f"`f{n}` is unused. " for n in range(1000)))) == limits.NOTE_CLAIMS
+
+
+def test_a_claim_quotes_the_note_however_its_words_are_mixed():
+    chance = random.Random(15)
+    sentences = [text.split() for texts in READINGS.values() for text in texts]
+    for _ in range(3000):
+        first, second = chance.sample(sentences, 2)
+        text = " ".join(first[: chance.randint(0, len(first))] + second[chance.randint(0, len(second)) :])
+        assert all(claim.said.rstrip(")") in text.replace("**", "") for claim in read_claims(text))
