@@ -14,6 +14,9 @@ inputs:
   blocking:
     description: Whether the step fails when a note becomes stale, or when there is no token.
     default: "false"
+  strict:
+    description: Whether a change that is unrelated to its note counts too. Otherwise those are folded into one notice.
+    default: "false"
   source:
     description: A git URL to install Anchorline from, such as git+https://HOST/anchorline.git@TAG. By default, this action's own checkout.
     default: ""
@@ -33,6 +36,7 @@ runs:
         ANCHORLINE_TOKEN: ${{ inputs.token }}
         BASE: ${{ inputs.base }}
         BLOCKING: ${{ inputs.blocking }}
+        STRICT: ${{ inputs.strict }}
         SOURCE: ${{ inputs.source }}
         PYTHON: ${{ inputs.python }}
         CHECKOUT: ${{ inputs.path }}

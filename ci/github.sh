@@ -12,6 +12,11 @@ case $BLOCKING in
     false) advisory=--exit-zero ;;
     *) fail "The input 'blocking' must be true or false." ;;
 esac
+case $STRICT in
+    true) strictness=--strict ;;
+    false) strictness="" ;;
+    *) fail "The input 'strict' must be true or false." ;;
+esac
 if [ -z "$ANCHORLINE_TOKEN" ]; then
     [ -n "$advisory" ] || fail "Notes cannot be checked without a token. A fork's pull request gets no secrets."
     echo "::notice::Notes were not checked, since there is no token. A fork's pull request gets no secrets."
@@ -34,4 +39,5 @@ env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet --disable-pip-
 
 export ANCHORLINE_HOME=$PWD/home
 trap "venv/bin/anchorline stop >/dev/null" EXIT
-venv/bin/anchorline -C "$folder" check --committed --base="$BASE" --format github ${advisory:+"$advisory"}
+venv/bin/anchorline -C "$folder" check --committed --base="$BASE" --format github \
+    ${advisory:+"$advisory"} ${strictness:+"$strictness"}

@@ -9,6 +9,10 @@ spec:
       default: python:3.12
     stage:
       default: test
+    strict:
+      description: Whether a change that is unrelated to its note counts too.
+      options: ["true", "false"]
+      default: "false"
 ---
 anchorline-check:
   stage: $[[ inputs.stage ]]
@@ -21,6 +25,7 @@ anchorline-check:
   variables:
     GIT_DEPTH: "0"
     ANCHORLINE_SOURCE: $[[ inputs.source ]]
+    STRICT: $[[ inputs.strict ]]
   script:
     - test -n "$ANCHORLINE_URL" || { echo "The variable ANCHORLINE_URL is not set."; exit 1; }
     # Python must not start in the checkout, where it could import the merge request's files.
@@ -28,8 +33,9 @@ anchorline-check:
     - python3 -I -m venv venv
     - env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet -- "$ANCHORLINE_SOURCE"
     - export ANCHORLINE_HOME="$PWD/home"
-    - status=0
-    - venv/bin/anchorline -C "$CI_PROJECT_DIR" check --committed
+    - status=0 strict=""
+    - if [ "${STRICT:-}" = true ]; then strict=--strict; fi
+    - venv/bin/anchorline -C "$CI_PROJECT_DIR" check --committed $strict
       --base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" || status=$?
     - venv/bin/anchorline stop >/dev/null
     - exit $status

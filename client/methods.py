@@ -125,7 +125,12 @@ class Client(Connection):
         return self.call("change_password", **self._fields(locals()))
 
     def check(
-        self, *, base: str | None = None, staged: bool | None = None, **where: Unpack[models.Where]
+        self,
+        *,
+        base: str | None = None,
+        staged: bool | None = None,
+        strict: bool | None = None,
+        **where: Unpack[models.Where],
     ) -> models.CheckAnswer:
         """List the notes that uncommitted edits, or commits since a base, make stale. Those stale before are left
         out."""

@@ -126,6 +126,8 @@ class AnchorView(TypedDict):
     """The reason for `concern`, in a few words."""
     excerpt: str
     """The few lines of `diff` that matter most to the note."""
+    omitted_lines: int
+    """How many changed lines of `diff` are not in `excerpt`."""
 
 
 class AnchoredCode(TypedDict):
@@ -186,6 +188,10 @@ class Baseline(TypedDict):
     repo: str
     """The repository."""
     stale: list[str]
+    unrelated: NotRequired[list[str]]
+    """Those of `stale` that had only unrelated changes."""
+    contradicted: NotRequired[list[str]]
+    """Those of `stale` that the code contradicted."""
 
 
 class Basis(TypedDict):
@@ -230,7 +236,9 @@ class CheckAnswer(TypedDict):
     """The commit that was compared with."""
     head: str
     stale: list[Finding]
-    """One for each anchor, the most urgent first."""
+    """What fails the check, by anchor, the most urgent first."""
+    unrelated: list[Finding]
+    """Changes that do not bear on their notes, unless `strict`."""
     moved: int
     """How many notes followed a rename or a move, and need no review."""
     twins: list[str]
@@ -467,6 +475,8 @@ class FlagList(TypedDict):
     commit: str
     flags: list[FlagView]
     """One for each anchor, the most urgent first."""
+    unrelated: list[FlagView]
+    """Changes that do not bear on their notes."""
 
 
 class FlagView(TypedDict):
@@ -479,6 +489,9 @@ class FlagView(TypedDict):
     on: str
     owners: list[str]
     owner_source: OwnerSource
+    concern: Concern | None
+    why: str
+    """The reason for `concern`, in a few words."""
 
 
 class FoundCode(TypedDict):
@@ -693,6 +706,10 @@ class NoteBrief(TypedDict):
     warnings: list[str]
     """Contradictions and hints."""
     author: str
+    concern: Concern | None
+    """How much the change concerns the note, if `changed`."""
+    why: str
+    """The reason for `concern`, in a few words."""
 
 
 class NoteDiff(TypedDict):
@@ -767,7 +784,7 @@ class NoteView(TypedDict):
     updated_at: str
     retired: bool
     state: State | None
-    """The most urgent of its anchors' states."""
+    """That of its most urgent anchor."""
     anchors: list[AnchorView]
     tags: list[str]
     pinned: bool
@@ -784,6 +801,8 @@ class NoteView(TypedDict):
     """Notes that contradict it, until that is resolved."""
     awaits_approval: str | None
     """`erase` or `redact`, if `sync` brought such a request."""
+    concern: Concern | None
+    """That of its most urgent anchor."""
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
 

@@ -25,6 +25,11 @@ def escaped(text: str) -> str:
     return _UNSAFE.sub(lambda match: "\\u003c" if match[0] == "<" else json.dumps(match[0])[1:-1], text)
 
 
+def count(number: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 call` or `2 calls`."""
+    return f"{number} {noun if number == 1 else noun + 's'}"
+
+
 def size_of(text: str) -> int:
     """Return the length of `text` in bytes."""
     return len(text.encode(errors="replace"))

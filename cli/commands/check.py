@@ -23,14 +23,15 @@ _PROPERTY_ESCAPES = _DATA_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
     argument("--base", metavar="REF", help="compare with the merge base of REF (default: HEAD)"),
     flag("--staged", "take what is staged, in place of the working tree"),
     argument("--format", choices=("text", "json", "sarif", "github"), default="text", help="default: text"),
+    flag("--strict", "list unrelated changes too, and fail on them"),
     flag("--exit-zero", "exit with 0 even if notes become stale"),
     where=True,
 )
 def check(run: CommandRun) -> int:
-    """Exits with 0 if no note becomes stale, with 3 if one does, and with 1 or 2 if it could not tell.
-    Notes that were already stale at the base are left out.
+    """Exits with 3 if a note becomes contradicted, affected, gone or unsure, and with 1 or 2 if it could not tell.
+    Unrelated changes are only counted. A note that was stale at the base is left out, unless its concern grows.
     """
-    answer = run.query("check", base=run.args.base, staged=run.args.staged)
+    answer = run.query("check", base=run.args.base, staged=run.args.staged, strict=run.args.strict)
     if run.args.format == "sarif":
         output.print_json(_sarif(answer))
     elif run.json or run.args.format == "json":
@@ -38,6 +39,8 @@ def check(run: CommandRun) -> int:
     elif run.args.format == "github":
         for finding in answer["stale"]:
             echo(_annotation(finding))
+        if folded := _folded(answer):
+            echo(f"::notice title=Unrelated changes::{folded.translate(_DATA_ESCAPES)}")
     else:
         _print_findings(answer)
     if twins := answer["twins"]:
@@ -47,28 +50,40 @@ def check(run: CommandRun) -> int:
 
 
 def _print_findings(answer: Json) -> None:
+    by_note: dict[str, list[Json]] = {}
     for finding in answer["stale"]:
-        echo(styled(finding["id"], "bold"), styled(f"by {finding['author']}", "dim"))
-        notes.print_text(finding["text"])
-        notes.print_anchor(finding["anchor"])
+        by_note.setdefault(finding["id"], []).append(finding)
+    for note, findings in by_note.items():
+        echo(styled(note, "bold"), styled(f"by {findings[0]['author']}", "dim"))
+        notes.print_text(findings[0]["text"])
+        notes.print_stale_anchors(note, [finding["anchor"] for finding in findings])
         echo()
     moved = f" {count(answer['moved'], 'note')} followed a rename or a move." if answer["moved"] else ""
-    if stale := {finding["id"] for finding in answer["stale"]}:
-        echo(f"This change makes {count(len(stale), 'note')} stale.{moved}")
-        echo(styled("Settle each with `anchorline note confirm`, `edit`, `move` or `retire`.", "dim"))
-    else:
-        echo(f"This change makes no note stale.{moved}")
+    echo(f"This change makes {count(len(by_note), 'note') if by_note else 'no note'} stale.{moved}")
+    if folded := _folded(answer):
+        echo(folded)
+    if by_note:
+        settle = "Settle each with `anchorline note confirm`, `edit`, `move` or `retire`; `show` has the whole diff."
+        echo(styled(settle, "dim"))
+
+
+def _folded(answer: Json) -> str:
+    """Return the one line that stands for the unrelated changes, or nothing."""
+    changes = [(finding["id"], finding["anchor"]["why"]) for finding in answer["unrelated"]]
+    line = notes.unrelated_line(changes, answer["stale"])
+    return line and f"{line} `--strict` lists them."
 
 
 def _message(finding: Json) -> str:
-    anchor = finding["anchor"]
-    remarks = "".join(f"; {remark}" for remark in (anchor["reason"], *anchor["contradictions"]) if remark)
-    remedy = "confirm" if anchor["state"] == "changed" else "move"
-    return (
-        f"{anchor['on']}: {notes.state_label(anchor)}{remarks}\n"
-        f"Note {finding['id']} says: {finding['text']}\n"
-        f"Settle it with `anchorline note {remedy} {finding['id']}`, or with `edit` or `retire`."
-    )
+    anchor, note = finding["anchor"], finding["id"]
+    state = [f"{anchor['on']}: {notes.state_label(anchor)}", anchor["reason"], *notes.concern_lines(anchor)]
+    excerpt = [] if anchor["concern"] == "unrelated" else notes.excerpt_lines(anchor)
+    if anchor["concern"] == "contradicted":
+        remedy = f"`anchorline note edit {note}`, or with `retire`"
+    else:
+        remedy = f"`anchorline note {'confirm' if anchor['concern'] else 'move'} {note}`, or with `edit` or `retire`"
+    lines = ["; ".join(filter(None, state)), f"Note {note} says: {finding['text']}", *notes.commit_lines(anchor)]
+    return "\n".join([*lines, *excerpt, f"Settle it with {remedy}."])
 
 
 def _annotation(finding: Json) -> str:
@@ -95,13 +110,18 @@ def _sarif(answer: Json) -> Json:
                     }
                 }
             ],
+            "properties": {"concern": finding["anchor"]["concern"]},
             "partialFingerprints": {"note/v1": f"{finding['id']}:{finding['anchor']['on']}"},
         }
         for finding in answer["stale"]
     ]
     rules = [{"id": f"note-{state}", "shortDescription": {"text": text}} for state, text in _RULES.items()]
+    run: Json = {"tool": {"driver": {"name": "Anchorline", "rules": rules}}, "results": results}
+    if folded := _folded(answer):
+        notification = {"level": "note", "message": {"text": folded.translate(escapes)}}
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": [notification]}]
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": {"name": "Anchorline", "rules": rules}}, "results": results}],
+        "runs": [run],
     }

@@ -44,7 +44,7 @@ def add(run: CommandRun) -> None:
 @command(
     "note list",
     "List notes with the state of their code",
-    flag("--stale", "the review queue: most urgent first, with diffs"),
+    flag("--stale", "the review queue: most urgent first, with the lines that matter"),
     argument("--state", choices=_STATES, help="only notes with an anchor in this state"),
     argument("--on", metavar="SYMBOL", help="only notes on this symbol, file or path:10-20"),
     argument("--containing", metavar="TEXT", help="only notes with this text"),
@@ -73,7 +73,7 @@ def list_notes(run: CommandRun) -> None:
 
 @forward("note show", "Show a note, its history, and what changed in its code", ID, where=True)
 def note_show(note: Json) -> None:
-    notes.print_note(note)
+    notes.print_note(note, in_full=True)
     echo()
     rows = []
     for entry in note["story"]:
@@ -319,7 +319,7 @@ def _print_list(answer: Json) -> None:
 
 def _print_queue(answer: Json) -> None:
     for note in answer["notes"]:
-        notes.print_note(note)
+        notes.print_stale(note)
         echo()
     if answer["notes"]:
         echo(f"{count(answer['total'], 'note')} to review with `anchorline note confirm`, `edit`, `move` or `retire`.")

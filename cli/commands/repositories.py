@@ -9,7 +9,7 @@ from ...core import limits
 from ...core.errors import InvalidInput
 from ..command import CommandRun, argument, command, flag, forward
 from ..output import Json, count, echo, join_some, labelled, styled, table
-from ..output.notes import shorten, state_label
+from ..output.notes import concern_label, shorten, unrelated_line
 from ..output.watches import bot_row, job_name, watch_rows, watch_state
 
 _FORGES = ("github", "gitlab", "gitea", "forgejo", "plain")
@@ -173,8 +173,10 @@ def flag_list(answer: Json) -> None:
     rows = []
     for note in answer["flags"]:
         owners = " ".join(note["owners"]) or "nobody"
-        rows.append((note["id"], owners, state_label(note), note["on"], shorten(note["text"], _TEXT_CHARS)))
+        rows.append((note["id"], owners, concern_label(note), note["on"], shorten(note["text"], _TEXT_CHARS)))
     table(("Note", "Owner", "State", "On", "Text"), rows, empty=f"No flag to list on {answer['branch']}.")
+    if folded := unrelated_line([(flag["id"], flag["why"]) for flag in answer["unrelated"]], answer["flags"]):
+        echo(styled(f"{folded} `anchorline note list --stale` lists them last.", "dim"))
 
 
 def _other(run: CommandRun) -> str:

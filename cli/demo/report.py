@@ -34,8 +34,7 @@ def print_demo(demo: dict[str, Any]) -> None:
         echo("\nThe most doubtful one, which an agent would otherwise have believed:\n")
         echo(" ", styled(note["text"], "bold"))
         for anchor in note["anchors"]:
-            # The diff's first lines repeat the path.
-            print_anchor(anchor | {"diff": anchor["diff"].partition(" @@\n")[2]})
+            print_anchor(anchor)
     echo("\nNext:")
     steps = {
         "anchorline open": "review them in the dashboard",

@@ -6,23 +6,46 @@ from .. import output
 from . import Json, count, echo, styled, to_minute
 
 _STYLES = {"fresh": "green", "moved": "green", "changed": "yellow", "gone": "red", "unsure": "yellow"}
+_CONCERN_STYLES = {"contradicted": "red", "affected": "yellow", "unrelated": "dim"}
+_STALE = ("gone", "changed", "unsure")
+_ORDER = (*_STALE, "pending", "moved", "fresh")
+# How much of one note a list shows.
+_LISTED_ANCHORS = 3
+_LISTED_COMMITS = 2
+_LINE_CHARS = 200
 
 
 def print_briefs(briefs: list[Json], indent: int = 0) -> None:
     """Print each note on one line, with its warnings below it."""
     for brief in briefs:
-        echo(styled(" " * indent + brief["id"], "dim"), state_label(brief), _one_line(brief["text"]), separator="  ")
-        for warning in brief["warnings"]:
-            echo(" " * (indent + 2), styled(warning, "yellow"), separator="")
+        echo(styled(" " * indent + brief["id"], "dim"), concern_label(brief), _one_line(brief["text"]), separator="  ")
+        for warning in filter(None, [brief["why"], *brief["warnings"]]):
+            style = "dim" if warning == brief["why"] and brief["concern"] == "unrelated" else "yellow"
+            echo(" " * (indent + 2), styled(warning, style), separator="")
 
 
-def print_note(note: Json) -> None:
-    about = [note["kind"], f"in {note['namespace']}", f"by {note['author']}", *(f"({mark})" for mark in _marks(note))]
-    echo(styled(note["id"], "bold"), styled(" ".join(about), "dim"))
-    print_text(note["text"])
+def print_note(note: Json, *, in_full: bool = False) -> None:
+    """Print a note with all its anchors. `in_full` is as for `print_anchor`."""
+    _print_heading(note)
     for anchor in note["anchors"]:
-        print_anchor(anchor)
+        print_anchor(anchor, in_full=in_full)
     _print_conflicts(note)
+
+
+def print_stale(note: Json) -> None:
+    """Print a note for the review queue, with its most urgent anchors."""
+    _print_heading(note)
+    print_stale_anchors(note["id"], note["anchors"])
+    _print_conflicts(note)
+
+
+def print_stale_anchors(note: str, anchors: list[Json]) -> None:
+    """Print the most urgent of a note's stale anchors, and count the rest."""
+    stale = sorted((anchor for anchor in anchors if anchor["state"] in _STALE), key=_urgency)
+    for anchor in stale[:_LISTED_ANCHORS]:
+        print_anchor(anchor)
+    if rest := stale[_LISTED_ANCHORS:]:
+        echo(" ", styled(f"… {count(len(rest), 'more stale anchor')}: anchorline note show {note}", "dim"))
 
 
 def print_summary(verb: str, answer: Json) -> None:
@@ -41,30 +64,44 @@ def print_text(text: str, indent: int = 2) -> None:
         echo(" " * indent + line)
 
 
-def print_anchor(anchor: Json) -> None:
+def print_anchor(anchor: Json, *, in_full: bool = False) -> None:
+    """Print an anchor's state, its reasons, its last commits and, unless the change is unrelated, the excerpt.
+
+    `in_full` gives every commit and every excerpt, and then the whole diff if the excerpt leaves any of it out.
+    """
     symbol = anchor["symbol"]
-    line = f"(line {symbol['line']})" if symbol and symbol["shape"] == "symbol" else ""
-    echo(" ", state_label(anchor), styled(anchor["on"], "cyan"), styled(line, "dim"))
-    for contradiction in anchor["contradictions"]:
-        echo("   ", styled(contradiction, "red"))
+    line = [styled(f"(line {symbol['line']})", "dim")] if symbol and symbol["shape"] == "symbol" else []
+    echo(" ", state_label(anchor), styled(anchor["on"], "cyan"), *line)
+    for reason in concern_lines(anchor):
+        echo("   ", styled(reason, _CONCERN_STYLES.get(anchor["concern"], "")))
     for remark in filter(None, [anchor["reason"], *anchor["hints"], *(f"see {name}" for name in anchor["candidates"])]):
         echo("   ", styled(remark, "yellow"))
-    for commit in anchor["commits"]:
-        parts = styled(commit["id"][:8], "dim"), commit["subject"], styled(f"({commit['author']})", "dim")
-        echo("   ", *(parts if commit["id"] else [commit["subject"]]))
-    output.diff(anchor["diff"], 4)
+    for commit in commit_lines(anchor, len(anchor["commits"]) if in_full else _LISTED_COMMITS):
+        echo("   ", styled(commit, "dim"))
+    if anchor["concern"] == "unrelated" and not in_full:
+        return
+    excerpt = excerpt_lines(anchor)
+    output.diff("\n".join(excerpt), 4)
+    is_partial = anchor["omitted_lines"] or excerpt != anchor["excerpt"].splitlines()
+    if in_full and anchor["diff"] and (is_partial or not excerpt):
+        echo("   ", styled("The whole diff:", "bold"))
+        output.diff(anchor["diff"], 4)
+    elif anchor["omitted_lines"]:
+        echo("   ", styled(f"… {count(anchor['omitted_lines'], 'more changed line')}", "dim"))
 
 
 def print_table(notes: list[Json]) -> None:
     rows = []
     for note in notes:
-        anchors = sorted(note["anchors"], key=lambda anchor: anchor["state"] != note["state"])
+        anchors = sorted(note["anchors"], key=_urgency)
         more = f" +{len(anchors) - 1}" if anchors[1:] else ""
-        state, on = (state_label(anchors[0]), anchors[0]["on"] + more) if anchors else ("", "")
+        state, on = (concern_label(anchors[0]), anchors[0]["on"] + more) if anchors else ("", "")
         if any(anchor["hints"] for anchor in anchors):
             state = styled(f"{state}*", "yellow")
         text = styled(shorten(note["text"]), "red" if note["conflicts"] else "")
         marks = _marks(note) if note["kind"] == "fact" else [note["kind"], *_marks(note)]
+        if note["concern"] == "unrelated" and anchors[0]["why"]:
+            marks.insert(0, anchors[0]["why"])
         rows.append([styled(note["id"], "dim"), state, styled(on, "cyan"), text, styled(", ".join(marks), "dim")])
     output.table(["id", "state", "on", "note", ""], rows)
     if any(row[1].endswith("*") for row in rows):
@@ -76,10 +113,58 @@ def state_label(anchor: Json) -> str:
     return styled(anchor["state"] + grade, _STYLES.get(anchor["state"], "dim"))
 
 
+def concern_label(anchor: Json) -> str:
+    """Return the state with the concern, for a row that has no room for the reasons."""
+    label, concern = state_label(anchor), anchor["concern"]
+    return styled(f"{label}, {concern}", _CONCERN_STYLES.get(concern, "")) if concern else label
+
+
+def concern_lines(anchor: Json) -> list[str]:
+    """Return the concern with each contradiction, or else with its reason."""
+    reasons = (anchor["contradictions"] or [anchor["why"]]) if anchor["concern"] else []
+    return [": ".join(filter(None, [anchor["concern"], reason])) for reason in reasons]
+
+
+def commit_lines(anchor: Json, most: int = _LISTED_COMMITS) -> list[str]:
+    """Return the last commits that made an anchor stale, after a count of the earlier ones."""
+    earlier, commits = anchor["commits"][:-most], anchor["commits"][-most:]
+    lines = [f"({count(len(earlier), 'earlier commit')})"] if earlier else []
+    for commit in commits:
+        subject = shorten(commit["subject"])
+        lines.append(f"{commit['id'][:8]} {subject} ({commit['author']})" if commit["id"] else subject)
+    return lines
+
+
+def excerpt_lines(anchor: Json) -> list[str]:
+    lines = anchor["excerpt"].splitlines()
+    return [line if len(line) <= _LINE_CHARS else f"{line[:_LINE_CHARS]}…" for line in lines]
+
+
+def unrelated_line(changes: list[tuple[str, str]], raised: list[Json]) -> str:
+    """Fold unrelated changes, each a note's id and a reason, into a sentence. Notes among `raised` do not count."""
+    listed = {note["id"] for note in raised}
+    folded = {note: why for note, why in changes if note not in listed}
+    reasons = output.join_some(list(filter(None, dict.fromkeys(folded.values()))), 3)
+    sentence = f"{count(len(folded), 'note')} {'has' if len(folded) == 1 else 'have'} only unrelated changes"
+    return (f"{sentence} ({reasons})." if reasons else f"{sentence}.") if folded else ""
+
+
 def shorten(text: str, chars: int = 100) -> str:
     """Return `text` on one line, cut to `chars` characters."""
     line = _one_line(text)
     return line if len(line) <= chars else f"{line[: chars - 1]}…"
+
+
+def _print_heading(note: Json) -> None:
+    about = [note["kind"], f"in {note['namespace']}", f"by {note['author']}", *(f"({mark})" for mark in _marks(note))]
+    echo(styled(note["id"], "bold"), styled(" ".join(about), "dim"))
+    print_text(note["text"])
+
+
+def _urgency(anchor: Json) -> tuple[bool, bool, int]:
+    """Return the key that puts contradicted anchors first, and unrelated changes after the other stale ones."""
+    is_raised = anchor["state"] in _STALE and anchor["concern"] != "unrelated"
+    return anchor["concern"] != "contradicted", not is_raised, _ORDER.index(anchor["state"])
 
 
 def _marks(note: Json) -> list[str]:

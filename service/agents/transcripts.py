@@ -17,7 +17,7 @@ from ..context import RequestContext
 from ..notes.note_context import Name, NoteContext, NoteWrite, fields_of
 from ..notes.notes import NoteDetail, NoteShowRequest, note_show
 from ..notes.views import timestamp, view_of
-from ..quoting import quoted
+from ..quoting import count, quoted
 from ..requests import Request, Where, text_field
 
 Agent = Annotated[str, Meta(description="Such as claude, codex, pi or hermes.", pattern=r"^[a-z][a-z0-9-]{0,39}\Z")]
@@ -105,10 +105,10 @@ class Opened(Struct):
 
     def as_text(self) -> str:
         is_turn = self.note and any(turn.id == self.note.id for turn in self.turns)
-        lines = [self.note.as_text()] if self.note and not is_turn else []
+        lines = [self.note.as_full_text()] if self.note and not is_turn else []
         if self.conversation:
             more = f" More follow at offset {self.next_offset}." if self.next_offset else ""
-            lines.append(f"Conversation {quoted(self.conversation)}, {self.total} turns.{more}")
+            lines.append(f"Conversation {quoted(self.conversation)}, {count(self.total, 'turn')}.{more}")
         for turn in self.turns:
             about = f"{turn.role}{' (failed)' if turn.failed else ''} {quoted(turn.author)}, {turn.at}".strip()
             lines.append(f"[{turn.id}] {about}: {quoted(turn.text)}")

@@ -14,6 +14,7 @@ from ...graph.queries.calls import OutgoingCall, certain_calls, shortest_path, w
 from ...graph.queries.symbols import canonical, find_symbol
 from ...graph.queries.uses import CALLING, DOUBT, SURE, uses_of
 from ..context import RequestContext, basis_of
+from ..quoting import count
 from ..requests import Where
 from .views import (
     Depth,
@@ -40,7 +41,7 @@ class Callers(GraphAnswer, kw_only=True):
     callers: list[Site]
 
     def as_text(self) -> str:
-        heading = f"{self.total} calls of {self.symbol.as_text()}"
+        heading = f"{count(self.total, 'call')} of {self.symbol.as_text()}"
         return "\n".join([heading, *site_lines(self.callers), *self.closing_lines()])
 
 
@@ -56,7 +57,7 @@ class Callees(GraphAnswer, kw_only=True):
             caller = f"{site.previous} " if site.depth > 1 else ""
             calls.setdefault(f"{site.qualified}{location}{how}, from {caller}line", []).append(str(site.line))
         lines = [f"{callee} {','.join(at)}" for callee, at in calls.items()]
-        return "\n".join([f"{self.total} calls in {self.symbol.as_text()}", *lines, *self.closing_lines()])
+        return "\n".join([f"{count(self.total, 'call')} in {self.symbol.as_text()}", *lines, *self.closing_lines()])
 
 
 class PathRequest(Where, kw_only=True):

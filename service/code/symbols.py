@@ -15,6 +15,7 @@ from ...graph.queries.symbols import all_forms, find_path, find_symbol
 from ...graph.queries.text import lines_of
 from ...graph.queries.uses import ANY_USE, uses_of
 from ..context import RequestContext, basis_of
+from ..quoting import count
 from ..requests import text_field
 from .views import (
     CodeAnswer,
@@ -86,7 +87,7 @@ class References(GraphAnswer, kw_only=True):
     references: list[Site]
 
     def as_text(self) -> str:
-        heading = f"{self.total} uses of {self.symbol.as_text()}"
+        heading = f"{count(self.total, 'use')} of {self.symbol.as_text()}"
         return "\n".join([heading, *site_lines(self.references), *self.closing_lines()])
 
 
@@ -102,7 +103,7 @@ class Implementations(GraphAnswer, kw_only=True):
     implementations: list[Implementation]
 
     def as_text(self) -> str:
-        heading = f"{self.total} implementations of {self.symbol.as_text()}"
+        heading = f"{count(self.total, 'implementation')} of {self.symbol.as_text()}"
         lines = [
             found.symbol.as_text() + (f" ({found.kind} {found.of.qualified})" if found.depth > 1 else "")
             for found in self.implementations

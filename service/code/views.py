@@ -18,6 +18,7 @@ from ...graph.queries.uses import DOUBT, SURE, Use, Via, count_by_via
 from ...graph.store.view import FileInfo, GraphView
 from ..context import RequestContext, basis_of
 from ..notes.views import NoteBrief, notes_on
+from ..quoting import count
 from ..requests import Basis, Where, text_field
 from .resolving import Revision
 
@@ -123,7 +124,7 @@ class PlacedNote(Struct):
 
 
 def note_lines(notes: Sequence[PlacedNote]) -> list[str]:
-    more = [f"{len(notes) - _NOTES_AS_TEXT} more notes: list_notes with `on`."] if len(notes) > _NOTES_AS_TEXT else []
+    more = [f"{count(len(rest), 'more note')}: list_notes with `on`."] if (rest := notes[_NOTES_AS_TEXT:]) else []
     return ["Notes:", *(note.as_text() for note in notes[:_NOTES_AS_TEXT]), *more] if notes else []
 
 
@@ -239,7 +240,7 @@ def placed_notes(context: RequestContext, revision: Revision, symbols: Sequence[
     placed: dict[object, PlacedNote] = {}
     for symbol in by_id.values() if notes else ():
         for note in notes.get(symbol.id, ()):
-            placed.setdefault((note.id, note.state), PlacedNote(brief(symbol), note))
+            placed.setdefault((note.id, note.state, note.concern), PlacedNote(brief(symbol), note))
     return list(placed.values())
 
 

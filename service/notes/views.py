@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
@@ -19,8 +20,8 @@ from ...memory.repositories import repositories
 from ...memory.transfer import removals
 from ..code.resolving import Revision
 from ..context import RequestContext
-from ..quoting import quoted
-from ..staleness.evidence import causes, diffs
+from ..quoting import count, quoted, size_of
+from ..staleness.evidence import Diff, causes, diffs
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 from ..staleness.verdicts import changed_uses
@@ -28,6 +29,13 @@ from ..staleness.verdicts import changed_uses
 View = TypeVar("View", bound=Struct)
 
 _BRIEF_BYTES = 400
+# How much of one note a list shows as text.
+_LISTED_BYTES = 1_200
+_LISTED_ANCHORS = 3
+_LISTED_COMMITS = 2
+_LISTED_REMARKS = 3
+_LINE_CHARS = 200
+_CHANGED_LINE = re.compile(r"^(?!--- a/|\+\+\+ b/)[-+]", re.MULTILINE)
 
 
 class AnchoredCode(Struct):
@@ -62,13 +70,32 @@ class AnchorView(Struct):
     concern: Annotated[Concern | None, Meta(description="How much the change concerns the note, if `changed`.")] = None
     why: Annotated[str, Meta(description="The reason for `concern`, in a few words.")] = ""
     excerpt: Annotated[str, Meta(description="The few lines of `diff` that matter most to the note.")] = ""
+    omitted_lines: Annotated[int, Meta(description="How many changed lines of `diff` are not in `excerpt`.")] = 0
 
-    def as_text(self) -> str:
+    def urgency(self) -> tuple[bool, bool, int]:
+        """Return the key that sorts views as `anchor_store.urgency` sorts positions."""
+        is_raised = self.state in STALE and self.concern is not Concern.UNRELATED
+        return self.concern is not Concern.CONTRADICTED, not is_raised, URGENCY.index((self.state, self.grade))
+
+    def concern_text(self, most: int | None = _LISTED_REMARKS) -> str:
+        """Return the concern with its first contradictions, or else with its reason."""
+        return _concern_text(self.concern, self.contradictions[:most] or [self.why])
+
+    def summary(self, most: int | None = _LISTED_REMARKS) -> str:
+        """Return the state and its reasons on one line, with at most `most` remarks of each kind."""
         grade = f" ({self.grade})" if self.grade else ""
-        candidates = [f"see {', '.join(self.candidates)}"] if self.candidates else []
-        commits = [f"{commit.id[:8]} {commit.subject}".strip() for commit in self.commits]
-        said = [f"{self.state}{grade} on {self.on}", self.reason, *candidates, *self.contradictions, *self.hints]
-        return "; ".join(filter(None, said + commits)) + (f"\n{self.diff.rstrip()}" if self.diff else "")
+        concern = self.concern_text(most)
+        candidates = f"see {', '.join(self.candidates[:most])}" if self.candidates else ""
+        said = [f"{self.state}{grade} on {self.on}", concern, self.reason, candidates, *self.hints[:most]]
+        return "; ".join(filter(None, said))
+
+    def lines(self, *, in_full: bool = False) -> list[str]:
+        """Return the summary, the commits and the excerpt. Unless `in_full`, only what a list has room for."""
+        commits = self.commits if in_full else self.commits[-_LISTED_COMMITS:]
+        lines = [f"{commit.id[:8]} {quoted(commit.subject, _LINE_CHARS)}".strip() for commit in commits]
+        if in_full or self.concern is not Concern.UNRELATED:
+            lines += map(_clipped, self.excerpt.splitlines())
+        return [f"  {self.summary(None) if in_full else self.summary()}", *(f"    {line}" for line in lines)]
 
 
 class VersionView(Struct):
@@ -106,7 +133,7 @@ class NoteView(Struct):
     created_at: str
     updated_at: str
     retired: bool
-    state: Annotated[State | None, Meta(description="The most urgent of its anchors' states.")]
+    state: Annotated[State | None, Meta(description="That of its most urgent anchor.")]
     anchors: list[AnchorView]
     tags: list[str] = []
     pinned: bool = False
@@ -122,14 +149,44 @@ class NoteView(Struct):
     awaits_approval: Annotated[
         str | None, Meta(description="`erase` or `redact`, if `sync` brought such a request.")
     ] = None
+    concern: Annotated[Concern | None, Meta(description="That of its most urgent anchor.")] = None
     notices: Notices = UNSET
 
     def as_text(self) -> str:
+        """Render the note for a list, where it must leave room for the others."""
+        return "\n".join([self._heading(_LISTED_BYTES), *self.anchor_lines(), *self._rival_lines()])
+
+    def as_full_text(self) -> str:
+        """Render everything. Whole diffs come last, so that they are what a budget cuts."""
+        anchors = sorted(self.anchors, key=AnchorView.urgency)
+        lines = [self._heading(), *self._rival_lines()]
+        lines += [line for anchor in anchors for line in anchor.lines(in_full=True)]
+        for anchor in anchors:
+            if anchor.omitted_lines or (anchor.diff and not anchor.excerpt):
+                lines += [f"  The whole diff of {anchor.on}:", *(f"    {line}" for line in anchor.diff.splitlines())]
+        return "\n".join(lines)
+
+    def anchor_lines(self) -> list[str]:
+        """Return the lines of the most urgent anchors, and one that says what they leave out."""
+        anchors = sorted(self.anchors, key=AnchorView.urgency)
+        shown = anchors[:_LISTED_ANCHORS]
+        left_out = {
+            "more anchor": len(anchors) - len(shown),
+            "earlier commit": sum(len(anchor.commits[:-_LISTED_COMMITS]) for anchor in shown),
+            "more changed line": sum(view.omitted_lines for view in shown if view.concern is not Concern.UNRELATED),
+        }
+        rest = ", ".join(count(number, noun) for noun, number in left_out.items() if number)
+        return [line for anchor in shown for line in anchor.lines()] + ([f"  `get` has {rest}."] if rest else [])
+
+    def _heading(self, longest: int = 0) -> str:
         marks = [self.kind, self.task_state, self.owner and f"owner {self.owner}", self.key and f"key {self.key}"]
         marks += [self.pinned and "pinned", self.retired and "retired", self.superseded_at and "superseded"]
-        head = f"[{self.id}] {', '.join(mark for mark in marks if mark)}, by {quoted(self.author)}: {quoted(self.text)}"
-        rivals = [f"  conflicts with [{rival.id}]: {quoted(rival.text, _BRIEF_BYTES)}" for rival in self.conflicts]
-        return "\n".join([head, *(f"  {anchor.as_text()}" for anchor in self.anchors), *rivals])
+        marks += [0 < longest < size_of(self.text) and "cut (`get` has it all)"]
+        about = f"{', '.join(mark for mark in marks if mark)}, by {quoted(self.author)}"
+        return f"[{self.id}] {about}: {quoted(self.text, longest)}"
+
+    def _rival_lines(self) -> list[str]:
+        return [f"  conflicts with [{rival.id}]: {quoted(rival.text, _BRIEF_BYTES)}" for rival in self.conflicts]
 
 
 class NoteBrief(Struct):
@@ -143,9 +200,12 @@ class NoteBrief(Struct):
     on: str
     warnings: Annotated[list[str], Meta(description="Contradictions and hints.")]
     author: str
+    concern: Annotated[Concern | None, Meta(description="How much the change concerns the note, if `changed`.")] = None
+    why: Annotated[str, Meta(description="The reason for `concern`, in a few words.")] = ""
 
     def as_text(self) -> str:
-        warnings = "".join(f" ({warning})" for warning in self.warnings)
+        remarks = filter(None, [_concern_text(self.concern, [self.why]), *self.warnings])
+        warnings = "".join(f" ({remark})" for remark in remarks)
         return f"[{self.id}] {self.state}, by {quoted(self.author)}: {quoted(self.text, _BRIEF_BYTES)}{warnings}"
 
 
@@ -200,9 +260,15 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
 def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
     """Add to the view of each stale anchor its diff, and the commits that made it stale."""
     for anchor, diff in diffs(states, found).items():
-        views[anchor].diff, views[anchor].excerpt = diff
+        view = views[anchor]
+        view.diff, view.excerpt, view.omitted_lines = diff.whole, diff.excerpt, omitted_lines(diff)
     for anchor, commits in causes(states, found).items():
         views[anchor].commits = [view_of(CommitView, commit) for commit in commits]
+
+
+def omitted_lines(diff: Diff) -> int:
+    """Return how many changed lines the excerpt leaves out."""
+    return max(len(_CHANGED_LINE.findall(diff.whole)) - len(_CHANGED_LINE.findall(diff.excerpt)), 0)
 
 
 def note_views(
@@ -217,7 +283,7 @@ def note_views(
 
     def view(note: Note) -> NoteView:
         own = list(anchors.get(note.id, ()))
-        worst = min(own, key=lambda anchor: URGENCY.index((anchor.state, anchor.grade)), default=None)
+        worst = min(own, key=AnchorView.urgency, default=None)
         successor = successors.get(note.superseded_by or 0)
         return view_of(
             NoteView,
@@ -226,6 +292,7 @@ def note_views(
             repo=names.get(note.repository or 0),
             retired=bool(note.retired_at),
             state=worst and worst.state,
+            concern=worst and worst.concern,
             anchors=own,
             tags=list(note.tags),
             superseded_by=successor.public_id if successor and successor.namespace in context.caller.reads else None,
@@ -258,6 +325,15 @@ def in_utc(written: str) -> str:
         return written
 
 
+def _concern_text(concern: Concern | None, reasons: Iterable[str]) -> str:
+    """Return a clause such as `unrelated: only logging`, or nothing without a concern."""
+    return ": ".join(filter(None, [concern, "; ".join(filter(None, reasons))]))
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LINE_CHARS else f"{text[:_LINE_CHARS]}…"
+
+
 def _symbols_under(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
     if place.shape is not Shape.LINES:
         return [place.symbol_id] if place.symbol_id in symbols else []
@@ -277,9 +353,8 @@ def _briefs(context: RequestContext, states: AnchorStates, found: Mapping[int, P
         note, view = by_id[note_of[anchor]], views[anchor]
         warnings = view.contradictions + view.hints
         warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
-        briefs[anchor] = view_of(
-            NoteBrief, note, id=note.public_id, state=view.state, grade=view.grade, on=view.on, warnings=warnings
-        )
+        written = {"id": note.public_id, "text": note.text, "kind": note.kind, "author": note.author}
+        briefs[anchor] = view_of(NoteBrief, view, warnings=warnings, **written)
     return briefs
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ...anchors.model import Concern
 from ...core import limits
 from ...memory.anchors.anchor_store import STALE
 from ...memory.notes import likeness, notes
@@ -119,7 +120,8 @@ def _citations(reply: str) -> set[int]:
 
 def _about(note: RecalledNote) -> str:
     marks = [f"by {quoted(note.author)}", note.updated_at[:10], note.session and f"in {quoted(note.session)}"]
-    marks += [note.state in STALE and "STALE", note.superseded_at and "superseded"]
+    stale = "code changed in an unrelated way" if note.concern is Concern.UNRELATED else "STALE"
+    marks += [note.state in STALE and stale, note.superseded_at and "superseded"]
     marks += [f"until {value.until[:10]} it said {quoted(value.text)}" for value in note.earlier]
     return ", ".join(mark for mark in marks if mark)
 
@@ -128,8 +130,9 @@ def _warnings(found: Sequence[RecalledNote]) -> list[str]:
     """Describe the stale anchors and contradictions of `found`, which has the latest note first."""
     numbers, warnings = {note.id: number for number, note in enumerate(found, 1)}, []
     for number, note in enumerate(found, 1):
-        stale = [anchor for anchor in note.anchors if anchor.state in STALE]
-        warnings += [f"[{number}] is stale: {anchor.on} is {anchor.state}." for anchor in stale]
+        for anchor in (anchor for anchor in note.anchors if anchor.state in STALE):
+            concern = f" ({anchor.concern_text()})" if anchor.concern not in (None, Concern.AFFECTED) else ""
+            warnings.append(f"[{number}] is stale: {anchor.on} is {anchor.state}{concern}.")
         for rival in note.conflicts:
             if rival.id not in numbers:
                 warnings.append(f"[{number}] contradicts note {rival.id}: {quoted(rival.text, _EVIDENCE_BYTES)}")

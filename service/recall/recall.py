@@ -121,7 +121,7 @@ class RecalledNote(NoteView, kw_only=True):
         marks += [f"conflicts with [{rival.id}]" for rival in self.conflicts]
         about = f"{', '.join(mark for mark in marks if mark)}, by {' '.join(self.author.split())}"
         lines = [f"[{self.id}] {about}, {self.updated_at[:10]}: {quoted(self.excerpt or self.text)}"]
-        lines += [f"  {anchor.as_text()}" for anchor in self.anchors]
+        lines += self.anchor_lines()
         lines += [f"  until {value.until[:10]}: {quoted(value.text)}" for value in self.earlier]
         lines += [f"  turn {'before' if turn.offset < 0 else 'after'}: {quoted(turn.text)}" for turn in self.around]
         return "\n".join(lines)

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...anchors.model import Grade, State
+from ...anchors.model import Concern, Grade, State
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded, NotFound
 from ...core.limits import PATH_CHARS
@@ -63,12 +63,15 @@ class FlagView(Struct):
     on: str
     owners: list[str]
     owner_source: OwnerSource
+    concern: Concern | None
+    why: Annotated[str, Meta(description="The reason for `concern`, in a few words.")]
 
 
 class FlagList(Struct):
     branch: str
     commit: str
     flags: Annotated[list[FlagView], Meta(description="One for each anchor, the most urgent first.")]
+    unrelated: Annotated[list[FlagView], Meta(description="Changes that do not bear on their notes.")]
 
 
 class BotView(Struct):
@@ -111,13 +114,15 @@ def flag_list(context: RequestContext, request: FlagListRequest) -> FlagList:
     """List the notes that are stale on the default branch, each with its owner: its author, else by CODEOWNERS."""
     revision = context.revision(Where(repo=request.repo))
     states, wanted = states_of(context.home, revision), _comparable(request.owner)
-    views = []
+    answer = FlagList(revision.branch, revision.head, [], [])
     for flag in flags_of(context.database, states, states.stale()).values():
         if not wanted or wanted in map(_comparable, flag.owners):
             note, position = flag.note, flag.position
             code = {"state": position.state, "grade": position.verdict.grade, "on": str(position.last_place)}
-            views.append(view_of(FlagView, flag, id=note.public_id, text=note.text, namespace=note.namespace, **code))
-    return FlagList(revision.branch, revision.head, views)
+            code |= {"concern": position.concern, "why": position.verdict.why}
+            view = view_of(FlagView, flag, id=note.public_id, text=note.text, namespace=note.namespace, **code)
+            (answer.flags if position.is_raised else answer.unrelated).append(view)
+    return answer
 
 
 def bot_view(context: RequestContext, watch: Watch) -> BotView:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...anchors.model import State
+from ...anchors.model import Concern, State
 from ...core.errors import GitError
 from ...indexer.git.objects import changed_paths
 from ...memory.anchors import anchor_store
@@ -21,7 +21,7 @@ from ..notes.views import AnchorView, add_evidence, anchor_views
 from ..repositories.twins import require_no_missed_notes, twins_of_commit
 from ..requests import Where, text_field
 from .ancestry import Tree, merge_base
-from .flags import holding_notes
+from .flags import gravity, holding_notes
 from .review import branch_of, states_at
 from .states import AnchorStates, Branch
 
@@ -29,6 +29,7 @@ from .states import AnchorStates, Branch
 class CheckRequest(Where, kw_only=True):
     base: Annotated[str, text_field("Compare with the merge base of this revision. By default, with HEAD.")] = ""
     staged: Annotated[bool, Meta(description="Take what is staged, in place of the working tree.")] = False
+    strict: Annotated[bool, Meta(description="Count unrelated changes as `stale` too.")] = False
 
 
 class Finding(Struct):
@@ -44,7 +45,8 @@ class Finding(Struct):
 class CheckAnswer(Struct):
     base: Annotated[str, Meta(description="The commit that was compared with.")]
     head: str
-    stale: Annotated[list[Finding], Meta(description="One for each anchor, the most urgent first.")]
+    stale: Annotated[list[Finding], Meta(description="What fails the check, by anchor, the most urgent first.")]
+    unrelated: Annotated[list[Finding], Meta(description="Changes that do not bear on their notes, unless `strict`.")]
     moved: Annotated[int, Meta(description="How many notes followed a rename or a move, and need no review.")]
     twins: Annotated[list[str], Meta(description="Repositories with the same history, whose notes were not checked.")]
 
@@ -58,7 +60,7 @@ class Effect:
     states: AnchorStates
     """The states at the head."""
     stale: Mapping[int, Position]
-    """The anchors that the range made stale, without those that were in that state at the base."""
+    """The anchors that the range made stale, or whose concern it made graver. Unrelated changes are among them."""
     moved: Mapping[int, Position]
     """The anchors whose code was renamed or moved, with nothing to review."""
     before: Mapping[int, Position]
@@ -74,13 +76,16 @@ def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
     effect = effect_on_notes(context.home, branch, base, head)
     note_of = anchor_store.notes_of(context.database, effect.moved)
     moved = notes.select(context.database, notes.Filter(), note_of.values())
-    stale = findings(context, effect)
+    stale, unrelated = [], []
+    for finding in findings(context, effect):
+        is_set_aside = finding.anchor.concern is Concern.UNRELATED and not request.strict
+        (unrelated if is_set_aside else stale).append(finding)
     twins = twins_of_commit(context.home, context.database, resolved.repository, resolved.head)
     if twins and not stale:
         paths = changed_paths(resolved.objects, effect.base, head)
         require_no_missed_notes(context.database, resolved.repository, twins, paths)
     names = [twin.name for twin in twins if twin.name in context.caller.repositories]
-    return CheckAnswer(effect.base, resolved.head, stale, len(moved), names)
+    return CheckAnswer(effect.base, resolved.head, stale, unrelated, len(moved), names)
 
 
 def findings(context: RequestContext, effect: Effect) -> list[Finding]:
@@ -110,11 +115,7 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
     # Code that was added and then deleted within the range is in no file of the diff.
     now = touched | after.positions(after.lost())
     was = before.positions(now)
-    stale = {
-        a: position
-        for a, position in now.items()
-        if position.state in STALE and (a not in was or was[a].state is not position.state)
-    }
+    stale = {anchor: position for anchor, position in now.items() if _became_stale(was.get(anchor), position)}
     moved = {
         anchor: position
         for anchor, position in now.items()
@@ -122,3 +123,10 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
         and (anchor not in was or str(was[anchor].last_place) != str(position.last_place))
     }
     return Effect(fork, after, stale, moved, was)
+
+
+def _became_stale(before: Position | None, after: Position) -> bool:
+    """Return whether an anchor is stale in a new way: in another state than before, or with a graver concern."""
+    if after.state not in STALE:
+        return False
+    return before is None or before.state is not after.state or gravity(after) > gravity(before)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
+from ...anchors.model import Concern
 from ...memory.access import accounts
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, urgency
@@ -22,6 +23,14 @@ class OwnerSource(StrEnum):
     AUTHOR = "author"
     CODEOWNERS = "codeowners"
     NOBODY = "nobody"
+
+
+class Gravity(IntEnum):
+    """How loudly a stale anchor is reported. One whose gravity grows is reported again."""
+
+    UNRELATED = 1
+    RAISED = 2
+    CONTRADICTED = 3
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,18 @@ def flags_of(database: Database, states: AnchorStates, stale: dict[int, Position
         return Flag(note, position, owners, OwnerSource.CODEOWNERS if owners else OwnerSource.NOBODY)
 
     return {anchor: flag(note, stale[anchor]) for anchor, note in note_of.items()}
+
+
+def gravity(stale: Position) -> Gravity:
+    if stale.concern is Concern.CONTRADICTED:
+        return Gravity.CONTRADICTED
+    return Gravity.RAISED if stale.is_raised else Gravity.UNRELATED
+
+
+def only_unrelated(note_of: Mapping[int, Note], stale: Mapping[int, Position]) -> dict[int, Position]:
+    """Return one position for each note whose stale anchors all have unrelated changes, by the note's id."""
+    raised = {note.id for anchor, note in note_of.items() if stale[anchor].is_raised}
+    return {note.id: stale[anchor] for anchor, note in note_of.items() if note.id not in raised}
 
 
 def holding_notes(database: Database, found: Mapping[int, Position]) -> dict[int, Note]:

@@ -60,7 +60,8 @@ def test_the_start_gives_the_index_and_what_awaits_review(client, shop, agent):
     note = client.note_add("The bank wants cents", on=["total"], author="Tester")["id"]
     shop.commit({"src/my till.py": TILL.replace("100", "7")})
     text = agent("SessionStart", source="startup")
-    assert f'[{note}] fact by "Tester", changed (body) on src/my till.py:total: "The bank wants cents"' in text
+    assert f'[{note}] fact by "Tester", changed (body) on src/my till.py:total; affected' in text
+    assert ': "The bank wants cents"' in text
     assert "memory.md" in text
     assert agent("SessionStart", source="resume") == agent.use("Read", "src/my till.py") == ""
     assert note in agent("SessionStart", source="compact")

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import cmarkgfm
 import pytest
-from anchorline.anchors.model import Grade, State
+from anchorline.anchors.model import Commit, Concern, Grade, State
 from anchorline.core import limits
 from anchorline.worker.bot.comment import MARKER, AnchorChange, FollowedRename, Report, StaleNote, render
 from cmarkgfm.cmark import Options
@@ -54,10 +54,12 @@ def report_of(text, notes=2):
         return f"https://forge.example/{text()}"
 
     def note():
-        changed = AnchorChange(text(), url(), State.CHANGED, Grade.BODY, [text()], text())
+        commits = [Commit("f" * 40, subject=text())] * 3
+        changed = AnchorChange(text(), url(), State.CHANGED, Grade.BODY, [text()], text(), 2, Concern.AFFECTED, commits)
         return StaleNote("abcd", text(), text(), url(), [changed, AnchorChange(text(), "", State.GONE)])
 
-    return Report("shop", "f" * 40, [note() for _ in range(notes)], [FollowedRename("efgh", text(), text(), url())])
+    renames = [FollowedRename("efgh", text(), text(), url())]
+    return Report("shop", "f" * 40, [note() for _ in range(notes)], renames, [text()])
 
 
 @pytest.mark.parametrize("parser", PARSERS)

@@ -37,9 +37,10 @@ def test_one_comment_follows_the_pull_request(shop, forge):
  `send` tries 3 times
  ```
 
-On [`mail.py:send`]({forge.files}/{head}/mail.py#L6): **its body changed**.
+On [`mail.py:send`]({forge.files}/{head}/mail.py#L6): **its body changed, and contradicts the note**.
 
 - ⚠ `the note says 3; the code now says 5`
+- Commit `{head[:8]} Change`
 
  ```diff
  @@ -6,4 +6,4 @@
@@ -53,8 +54,8 @@ On [`mail.py:send`]({forge.files}/{head}/mail.py#L6): **its body changed**.
 To settle it, [review it](https://notes.example/notes/{note}?repo=shop&branch=feature) or run one of:
 
  ```sh
- anchorline note confirm {note} --repo shop --at {head[:12]}
  anchorline note edit {note} 'NEW TEXT' --repo shop --at {head[:12]}
+ anchorline note retire {note} --repo shop --at {head[:12]}
  ```
 
 <details><summary>1 note followed a rename or a move, with nothing to review</summary>

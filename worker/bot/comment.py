@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...anchors.model import Grade, State
+from ...anchors.model import Commit, Concern, Grade, State
 from ...core import limits
+from ...service.quoting import count
 from .markdown import block, code, link
 
 MARKER = "<!-- anchorline:notes -->"
 """The line by which any release finds its comment, so it must never change."""
 _NOTE_WIDTH = 100
-_DIFF_HEADER = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _MAX_ITEMS = 5
+_MAX_COMMITS = 2
+_MAX_REASONS = 3
 _MAX_RENAMES = 30
 _WHAT_HAPPENED = {
     (State.CHANGED, Grade.SIGNATURE): "its signature changed",
     (State.CHANGED, Grade.BODY): "its body changed",
     (State.CHANGED, Grade.REWRITE): "it was rewritten",
+    (State.CHANGED, Grade.CONTEXT): "what it depends on changed",
     (State.CHANGED, None): "it changed",
     (State.GONE, None): "it was deleted",
     (State.UNSURE, None): "it could not be followed",
@@ -37,7 +40,11 @@ class AnchorChange:
     state: State
     grade: Grade | None = None
     remarks: Sequence[str] = ()
-    diff: str = ""
+    excerpt: str = ""
+    omitted_lines: int = 0
+    """How many changed lines the excerpt leaves out."""
+    concern: Concern | None = None
+    commits: Sequence[Commit] = ()
 
 
 @dataclass(frozen=True)
@@ -64,19 +71,27 @@ class Report:
     stale: Sequence[StaleNote] = ()
     """The notes that become stale, the most urgent first."""
     renames: Sequence[FollowedRename] = ()
+    unrelated: Sequence[str] = ()
+    """For each note that has only unrelated changes, the reason."""
 
     @property
     def summary(self) -> str:
         return f"This change makes {_count_notes(len(self.stale))} stale"
 
+    @property
+    def status(self) -> str:
+        """The description of the commit status."""
+        return f"{self.summary}; {_count_unrelated(self)}" if self.unrelated else self.summary
+
 
 def render(report: Report) -> str:
     """Return the comment, within the length limit: the first notes in full, the next on a line each, then a count."""
+    ending = [*_unrelated(report), *_renames(report.renames)]
     if not report.stale:
         opening = f"{MARKER}\n{report.summary} now, of the notes that may be shown here."
-        return "\n\n".join([opening, *_renames(report.renames)])
-    parts, renames = [f"{MARKER}\n### {report.summary}"], _renames(report.renames)
-    room = limits.COMMENT_BYTES - _size(*parts, *renames, _left_out(len(report.stale)))
+        return "\n\n".join([opening, *ending])
+    parts = [f"{MARKER}\n### {report.summary}"]
+    room = limits.COMMENT_BYTES - _size(*parts, *ending, _left_out(len(report.stale)))
     rest = list(reversed(report.stale))
     while rest and len(parts) <= limits.COMMENT_NOTES:
         entry = _in_full(report, rest[-1])
@@ -91,27 +106,41 @@ def render(report: Report) -> str:
         lines.append(line)
         room -= _size(line)
         rest.pop()
-    return "\n\n".join(filter(None, [*parts, "\n".join(lines), _left_out(len(rest)) if rest else "", *renames]))
+    return "\n\n".join(filter(None, [*parts, "\n".join(lines), _left_out(len(rest)) if rest else "", *ending]))
 
 
 def _in_full(report: Report, note: StaleNote) -> str:
     parts = [f"#### Note {code(note.id)} by {code(note.author)}", block("text", _wrapped(note.text))]
     for change in note.changes[:_MAX_ITEMS]:
-        parts.append(f"On {_where(change)}: **{_WHAT_HAPPENED[change.state, change.grade]}**.")
-        parts.append("\n".join(f"- ⚠ {code(remark)}" for remark in change.remarks[:_MAX_ITEMS]))
-        if change.diff:
-            hunks = _DIFF_HEADER.sub("", change.diff).rstrip("\n")
-            parts.append(block("diff", _cut(hunks.split("\n"), limits.COMMENT_DIFF_LINES)))
+        parts += [f"On {_where(change)}: **{_what_happened(change)}**.", *_evidence(change)]
     if others := len(note.changes[_MAX_ITEMS:]):
         parts.append(f"And on {others} more.")
     opening = f"To settle it, {link('review it', note.review_url)} or run" if note.review_url else "To settle it, run"
     return "\n\n".join(filter(None, [*parts, f"{opening} one of:", block("sh", _commands(report, note), 400)]))
 
 
+def _evidence(change: AnchorChange) -> list[str]:
+    """Return the paragraphs with a change's remarks, its last commits and its excerpt."""
+    items = [f"- ⚠ {code(remark)}" for remark in change.remarks[:_MAX_ITEMS]]
+    if earlier := len(change.commits[:-_MAX_COMMITS]):
+        items.append(f"- {count(earlier, 'earlier commit')}")
+    items += [f"- Commit {code(f'{commit.id[:8]} {commit.subject}')}" for commit in change.commits[-_MAX_COMMITS:]]
+    lines = _cut(change.excerpt.rstrip("\n").split("\n"), limits.COMMENT_DIFF_LINES)
+    rest = f"And {count(change.omitted_lines, 'more changed line')}." if change.omitted_lines else ""
+    return ["\n".join(items), change.excerpt and block("diff", lines), rest]
+
+
+def _what_happened(change: AnchorChange) -> str:
+    happened = _WHAT_HAPPENED[change.state, change.grade]
+    return f"{happened}, and contradicts the note" if change.concern is Concern.CONTRADICTED else happened
+
+
 def _commands(report: Report, note: StaleNote) -> list[str]:
     """Return the commands that settle the note. They name the commit shown, which unlike a branch needs no quoting."""
     where = f"--repo {shlex.quote(report.repo)} --at {report.head[:12]}"
-    if all(change.state is State.CHANGED for change in note.changes):
+    if note.changes[0].concern is Concern.CONTRADICTED:
+        actions = (f"edit {note.id} 'NEW TEXT'", f"retire {note.id}")
+    elif all(change.state is State.CHANGED for change in note.changes):
         actions = (f"confirm {note.id}", f"edit {note.id} 'NEW TEXT'")
     else:
         actions = (f"move {note.id} SYMBOL", f"retire {note.id}")
@@ -121,11 +150,22 @@ def _commands(report: Report, note: StaleNote) -> list[str]:
 def _in_brief(note: StaleNote) -> str:
     change = note.changes[0]
     name = link(code(note.id), note.review_url) if note.review_url else code(note.id)
-    return f"- Note {name} on {_where(change)}: {_WHAT_HAPPENED[change.state, change.grade]}."
+    return f"- Note {name} on {_where(change)}: {_what_happened(change)}."
 
 
 def _left_out(number: int) -> str:
     return f"And {number:,} more. In a checkout, `anchorline check --base TARGET_BRANCH` lists them all."
+
+
+def _unrelated(report: Report) -> list[str]:
+    """Return the one line that stands for the unrelated changes, if there are any."""
+    commonest = Counter(filter(None, report.unrelated)).most_common(_MAX_REASONS)
+    reasons = f" ({', '.join(code(why, 60) for why, _ in commonest)})" if commonest else ""
+    return [f"{_count_unrelated(report)}{reasons}."] if report.unrelated else []
+
+
+def _count_unrelated(report: Report) -> str:
+    return f"{_count_notes(len(report.unrelated))} {'have' if report.unrelated[1:] else 'has'} only unrelated changes"
 
 
 def _renames(renames: Sequence[FollowedRename]) -> list[str]:

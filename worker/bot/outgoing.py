@@ -18,14 +18,14 @@ from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
 from ...service.staleness.ancestry import Tree
 from ...service.staleness.evidence import Diff, diffs
-from ...service.staleness.flags import Flag, flags_of
+from ...service.staleness.flags import Flag, flags_of, holding_notes, only_unrelated
 from ...service.staleness.review import branch_of, states_at
 from ..watching.webhooks import standard_signature
 from .report import remarks, review_url
 
 
 def flags_job(home: Home, job: QueuedJob) -> None:
-    """Send the flags of the default branch that have not been sent yet."""
+    """Send the raised flags of the default branch that have not been sent yet."""
     database, repository, name = home.database, job.repository, job.repository.default_branch
     with home.lock(repository):
         bot, commit = bots.of(database, repository), repositories.branch_commit(database, repository, name)
@@ -34,14 +34,19 @@ def flags_job(home: Home, job: QueuedJob) -> None:
         branch = branch_of(home, ResolvedCommit(home, repository, name, commit))
         states = states_at(home, branch, Tree(branch.objects, commit))
         stale = states.stale()
-    # A flag that was sent stays on record while its namespace is closed or its note is retired.
-    unsent = bots.unsent_flags(database, repository, {anchor: position.against for anchor, position in stale.items()})
-    flags = flags_of(database.seen_by(bot.caller), states, {anchor: stale[anchor] for anchor in unsent})
+    # A flag that was sent stays on record while its namespace is closed or its note is retired. An unrelated change
+    # is not on record, so it is sent once it is raised.
+    raised = {anchor: position.against for anchor, position in stale.items() if position.is_raised}
+    if not (unsent := bots.unsent_flags(database, repository, raised)):
+        return
+    readable = database.seen_by(bot.caller)
+    flags = flags_of(readable, states, {anchor: stale[anchor] for anchor in unsent})
+    unrelated = len(only_unrelated(holding_notes(readable, stale), stale))
     diff_of, refusal = diffs(states, {anchor: flag.position for anchor, flag in flags.items()}), 0
     for anchor, flag in flags.items():
         if bots.of(database, repository) != bot:
             return  # Whoever changed the settings has asked for this job again.
-        status = _deliver(home, bot, unsent[anchor], _message(home, bot, commit, flag, diff_of.get(anchor)))
+        status = _deliver(home, bot, unsent[anchor], _message(home, bot, commit, flag, diff_of.get(anchor), unrelated))
         if httpx.codes.is_success(status):
             bots.mark_flag_sent(database, anchor)
             continue
@@ -53,7 +58,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
         raise Unavailable(f"The outgoing webhook answered with HTTP status {refusal}.")
 
 
-def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: Diff | None) -> bytes:
+def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: Diff | None, unrelated: int) -> bytes:
     note, position, branch = flag.note, flag.position, bot.repository.default_branch
     data = {
         "repo": bot.repository.name,
@@ -67,11 +72,14 @@ def _message(home: Home, bot: Bot, commit: str, flag: Flag, diff: Diff | None) -
         "owner_source": flag.owner_source,
         "state": position.state,
         "grade": position.verdict.grade,
+        "concern": position.concern,
         "on": str(position.last_place),
         "path": position.last_place.path,
         "line": position.last_place.line,
         "remarks": remarks(position),
         "diff": diff.whole if diff else "",
+        "excerpt": diff.excerpt if diff else "",
+        "unrelated_notes": unrelated,
         "review_url": review_url(home, bot, note, branch, commit),
     }
     return msgspec.json.encode({"type": "note.flagged", "timestamp": datetime.now(UTC), "data": data})

@@ -149,7 +149,7 @@ def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestSta
 def _post_status(
     bot: Bot, forge: ForgeClient, pull: PullRequest, seen: PullRequestState, report: Report
 ) -> PullRequestState:
-    status = Status(not (report.stale and bot.status is StatusMode.BLOCKING), report.summary)
+    status = Status(not (report.stale and bot.status is StatusMode.BLOCKING), report.status)
     if bot.status is StatusMode.OFF or bot.is_idle:
         # A status cannot be taken back, so one that was posted is replaced.
         if not (seen.status and seen.head == pull.head):

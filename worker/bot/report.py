@@ -7,15 +7,16 @@ from urllib.parse import urlencode
 
 from ...anchors.model import Place, State
 from ...indexer.git.objects import changed_paths
-from ...memory.anchors.anchor_store import Position, urgency
+from ...memory.anchors.anchor_store import Position
 from ...memory.notes.notes import Note
 from ...memory.repositories.bots import Bot
 from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
+from ...service.notes.views import omitted_lines
 from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
 from ...service.staleness.check import Effect, effect_on_notes
-from ...service.staleness.evidence import diffs
-from ...service.staleness.flags import holding_notes
+from ...service.staleness.evidence import Diff, causes, diffs
+from ...service.staleness.flags import holding_notes, only_unrelated
 from ...service.staleness.review import branch_of
 from ..forges.client import ForgeClient, PullRequest
 from .comment import AnchorChange, FollowedRename, Report, StaleNote
@@ -38,17 +39,18 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
     found = {**effect.stale, **effect.moved}
     database = home.database.seen_by(bot.caller)
     note_of = holding_notes(database, found)
-    stale = sorted(effect.stale.keys() & note_of.keys(), key=lambda anchor: (urgency(found[anchor]), anchor))
+    stale = {anchor: found[anchor] for anchor in note_of if found[anchor].is_raised}
+    unrelated = only_unrelated({anchor: note for anchor, note in note_of.items() if anchor in effect.stale}, found)
     if not stale and (twins := twins_of_commit(home, database, bot.repository, base)):
         require_no_missed_notes(database, bot.repository, twins, changed_paths(branch.objects, base, pull.head))
-    diff_of = diffs(effect.states, {anchor: found[anchor] for anchor in stale})
+    diff_of, commits = diffs(effect.states, stale), causes(effect.states, stale)
 
     def url(commit: str, place: Place | None) -> str:
         return forge.line_url(pull, commit, place.path, place.line) if place else ""
 
     changes: dict[Note, list[AnchorChange]] = {}
-    for anchor in stale:
-        position = found[anchor]
+    for anchor, position in stale.items():
+        diff = diff_of.get(anchor, Diff("", ""))
         at = url(pull.head, position.place) or url(effect.base, _earlier_place(effect, anchor))
         change = AnchorChange(
             on=str(position.last_place),
@@ -56,7 +58,10 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
             state=position.state,
             grade=position.verdict.grade,
             remarks=remarks(position),
-            diff=diff_of[anchor].whole if anchor in diff_of else "",
+            excerpt=diff.excerpt,
+            omitted_lines=omitted_lines(diff),
+            concern=position.concern,
+            commits=commits.get(anchor, ()),
         )
         changes.setdefault(note_of[anchor], []).append(change)
     listed = [
@@ -68,17 +73,18 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
         for anchor, position in sorted(effect.moved.items())
         if anchor in note_of and (old := _earlier_place(effect, anchor))
     ]
+    reasons = [position.verdict.why for position in unrelated.values()]
     return Findings(
-        Report(bot.repository.name, pull.head, listed, renames),
+        Report(bot.repository.name, pull.head, listed, renames, reasons),
         {found[anchor].last_place.path for anchor in note_of},
         min(filter(None, (note.expires_at for note in note_of.values())), default=None),
     )
 
 
 def remarks(position: Position) -> list[str]:
-    """Return the contradictions, doubts and candidates to show beside a stale anchor."""
-    trail = position.trail
-    texts = [*map(str, position.verdict.contradictions), trail.reason if position.state is State.UNSURE else ""]
+    """Return the contradictions or the reason, the doubts and the candidates to show beside a stale anchor."""
+    trail, verdict = position.trail, position.verdict
+    texts = [*map(str, verdict.contradictions or [verdict.why]), trail.reason if position.state is State.UNSURE else ""]
     return [*filter(None, texts), *(f"see {place} (line {place.line})" for place in trail.candidates)]
 
 

@@ -137,6 +137,8 @@ export interface CheckFields extends Where {
   base?: string;
   /** Take what is staged, in place of the working tree. */
   staged?: boolean;
+  /** Count unrelated changes as `stale` too. */
+  strict?: boolean;
 }
 
 export interface ConversationListFields {
@@ -1052,7 +1054,7 @@ export interface AddedNote {
   created_at: string;
   updated_at: string;
   retired: boolean;
-  /** The most urgent of its anchors' states. */
+  /** That of its most urgent anchor. */
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure" | null;
   anchors: AnchorView[];
   tags: string[];
@@ -1070,6 +1072,8 @@ export interface AddedNote {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
+  /** That of its most urgent anchor. */
+  concern: "contradicted" | "affected" | "unrelated" | null;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   outcome: "stored" | "duplicate" | "merged" | "conflict" | "rejected";
@@ -1126,6 +1130,8 @@ export interface AnchorView {
   why: string;
   /** The few lines of `diff` that matter most to the note. */
   excerpt: string;
+  /** How many changed lines of `diff` are not in `excerpt`. */
+  omitted_lines: number;
 }
 
 export interface AnchoredCode {
@@ -1186,6 +1192,10 @@ export interface Baseline {
   /** The repository. */
   repo: string;
   stale: string[];
+  /** Those of `stale` that had only unrelated changes. */
+  unrelated?: string[];
+  /** Those of `stale` that the code contradicted. */
+  contradicted?: string[];
 }
 
 export interface Basis {
@@ -1279,8 +1289,10 @@ export interface CheckAnswer {
   /** The commit that was compared with. */
   base: string;
   head: string;
-  /** One for each anchor, the most urgent first. */
+  /** What fails the check, by anchor, the most urgent first. */
   stale: Finding[];
+  /** Changes that do not bear on their notes, unless `strict`. */
+  unrelated: Finding[];
   /** How many notes followed a rename or a move, and need no review. */
   moved: number;
   /** Repositories with the same history, whose notes were not checked. */
@@ -1517,6 +1529,8 @@ export interface FlagList {
   commit: string;
   /** One for each anchor, the most urgent first. */
   flags: FlagView[];
+  /** Changes that do not bear on their notes. */
+  unrelated: FlagView[];
 }
 
 export interface FlagView {
@@ -1529,6 +1543,9 @@ export interface FlagView {
   on: string;
   owners: string[];
   owner_source: "author" | "codeowners" | "nobody";
+  concern: "contradicted" | "affected" | "unrelated" | null;
+  /** The reason for `concern`, in a few words. */
+  why: string;
 }
 
 export interface FoundCode {
@@ -1813,6 +1830,10 @@ export interface NoteBrief {
   /** Contradictions and hints. */
   warnings: string[];
   author: string;
+  /** How much the change concerns the note, if `changed`. */
+  concern: "contradicted" | "affected" | "unrelated" | null;
+  /** The reason for `concern`, in a few words. */
+  why: string;
 }
 
 export interface NoteDetail {
@@ -1827,7 +1848,7 @@ export interface NoteDetail {
   created_at: string;
   updated_at: string;
   retired: boolean;
-  /** The most urgent of its anchors' states. */
+  /** That of its most urgent anchor. */
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure" | null;
   anchors: AnchorView[];
   tags: string[];
@@ -1845,6 +1866,8 @@ export interface NoteDetail {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
+  /** That of its most urgent anchor. */
+  concern: "contradicted" | "affected" | "unrelated" | null;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   versions: VersionView[];
@@ -1923,7 +1946,7 @@ export interface NoteView {
   created_at: string;
   updated_at: string;
   retired: boolean;
-  /** The most urgent of its anchors' states. */
+  /** That of its most urgent anchor. */
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure" | null;
   anchors: AnchorView[];
   tags: string[];
@@ -1941,6 +1964,8 @@ export interface NoteView {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
+  /** That of its most urgent anchor. */
+  concern: "contradicted" | "affected" | "unrelated" | null;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
@@ -2133,7 +2158,7 @@ export interface RecalledNote {
   created_at: string;
   updated_at: string;
   retired: boolean;
-  /** The most urgent of its anchors' states. */
+  /** That of its most urgent anchor. */
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure" | null;
   anchors: AnchorView[];
   tags: string[];
@@ -2151,6 +2176,8 @@ export interface RecalledNote {
   conflicts: RivalView[];
   /** `erase` or `redact`, if `sync` brought such a request. */
   awaits_approval: string | null;
+  /** That of its most urgent anchor. */
+  concern: "contradicted" | "affected" | "unrelated" | null;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   scores: Scores;
