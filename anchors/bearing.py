@@ -2,12 +2,232 @@
 
 from __future__ import annotations
 
-from .code import Renamings
-from .model import ContextChange, Dependency, Version
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from ..indexer.languages import language_of
+from ..indexer.languages.surroundings_reader import ANY_NAME, surroundings_reader
+from .code import Renamings, same_code
+from .concern.terms import stems_of
+from .concern.wording import read_note
+from .diffs import diff_of, excerpt_of
+from .model import Concern, ContextChange, Contradiction, Dependency, Role, Version
+from .spelling import split, tokens_of
+from .surroundings import ALTERNATIVES, BASES, MODIFIERS
+from .topics import ACCESS, EXISTENCE, topics_of
+from .uses import Bearing, weigh_definition, weigh_replacement
+from .versions import code_of
+
+_DEFINITIONS = {
+    Role.USE: "it uses {name}, which {what} ({path})",
+    Role.DECLARATION: "its declaration {what} ({path})",
+    Role.MEMBER: "its member {name} {what} ({path})",
+}
+_WORD = re.compile(r"\w+")
+_VERSION = re.compile(r"v\d+")
+_SYNTAX_STEMS = frozenset(stems_of("defined not extends implements with where include use set true false value name"))
+_LONGEST_SHOWN = 80
 
 
 def weigh(
     text: str, anchored: Version, before: Dependency | None, after: Dependency | None, renamed: Renamings
 ) -> ContextChange | None:
     """Return how the change concerns the note `text`, or None if the two are the same but for their formatting."""
-    return None
+    latest = after or before
+    if latest is None:
+        return None
+    if latest.role in _DEFINITIONS:
+        found = _weigh_definition(text, anchored, before, after, renamed)
+    elif before and after and _is_respelled(before.value, after.value, renamed):
+        found = None
+    else:
+        found = _weigh_surrounding(text, anchored, before, after)
+    if found is None:
+        return None
+    summary, bearing = found
+    nothing = replace(latest.version, source="", before="", after="")
+    diff = diff_of(before.version if before else nothing, after.version if after else nothing)
+    concern = Concern.AFFECTED if bearing.bears else Concern.UNRELATED
+    return ContextChange(
+        Concern.CONTRADICTED if bearing.contradictions else concern,
+        summary,
+        latest.version.place.path,
+        diff,
+        excerpt_of(diff, bearing.old_lines, bearing.new_lines),
+        bearing.contradictions,
+    )
+
+
+def _weigh_definition(
+    text: str, anchored: Version, before: Dependency | None, after: Dependency | None, renamed: Renamings
+) -> tuple[str, Bearing] | None:
+    latest = after or before
+    assert latest is not None
+    what = "has changed" if before and after else "is new" if after else "is gone"
+    if before and after:
+        if same_code(code_of(before.version), code_of(after.version), renamed):
+            return None
+    place = latest.version.place
+    summary = _DEFINITIONS[latest.role].format(name=place.qualified or latest.name, what=what, path=place.path)
+    return summary, weigh_definition(text, anchored, before, after, renamed)
+
+
+def _weigh_surrounding(
+    text: str, anchored: Version, before: Dependency | None, after: Dependency | None
+) -> tuple[str, Bearing] | None:
+    latest = after or before
+    assert latest is not None
+    old, new = before.value if before else "", after.value if after else ""
+    match latest.role:
+        case Role.IMPORT:
+            is_own = all(side.in_project for side in (before, after) if side) and ALTERNATIVES not in old + new
+            return None if is_own else _weigh_import(text, latest, old, new, _crosses_project(before, after))
+        case Role.CONDITION:
+            return _weigh_condition(text, old, new)
+        case Role.ACCESS:
+            return _weigh_access(text, old, new)
+        case Role.REBINDING:
+            subject = f"it uses {latest.via}, which" if latest.via else "it"
+            what = f"is replaced later by `{_short(new)}`" if new else f"is no longer replaced by `{_short(old)}`"
+            bearing = weigh_replacement(text, anchored, latest.via) if latest.via else Bearing(True)
+            return f"{subject} {what} ({latest.version.place.path})", bearing
+        case _:
+            return _weigh_attribute(text, latest.name, old, new)
+
+
+def _crosses_project(before: Dependency | None, after: Dependency | None) -> bool:
+    return before is not None and after is not None and before.in_project != after.in_project
+
+
+def _weigh_import(text: str, latest: Dependency, old: str, new: str, crosses: bool) -> tuple[str, Bearing] | None:
+    name, path = latest.name, latest.version.place.path
+    before, after = (value.split(ALTERNATIVES) if value else [] for value in (old, new))
+    lost = [origin for origin in before if not _is_among(origin, after, name)]
+    gained = [origin for origin in after if not _is_among(origin, before, name)]
+    is_open = any(origin.endswith(ANY_NAME) for origin in before), any(origin.endswith(ANY_NAME) for origin in after)
+    # With a wildcard, the name may come from anywhere. Only one that takes another's place tells anything.
+    if (is_open[0] and (not lost or not gained or (len(lost) < len(before) and not is_open[1]))) or (
+        is_open[1] and not lost
+    ):
+        return None
+    if not (lost or gained):
+        return None if before[:1] == after[:1] or any(is_open) else (f"{name} now comes from {new}", Bearing(True))
+    if not before:
+        return f"{name} is now imported from {new} ({path})", Bearing(not latest.in_project)
+    if not after:
+        return f"{name} is no longer imported from {old} ({path})", Bearing(True)
+    if all(is_open):
+        summary = f"its file now imports {', '.join(gained)} in place of {', '.join(lost)}"
+    else:
+        summary = f"{name} now comes from {' or '.join(after)}, not {' or '.join(before)}"
+    libraries = [{_library(origin, path) for origin in side} for side in (before, after)]
+    things = [{_last_name(origin, name) for origin in side} for side in (before, after)]
+    is_other_library = libraries[0] != libraries[1] and not (all(is_open) and libraries[0] <= libraries[1])
+    removed, added = _differing_words(" ".join(lost), new), _differing_words(" ".join(gained), old)
+    bears = is_other_library or things[0] != things[1] or (crosses and not any(is_open))
+    is_named = any(_spelling(word, text) for word in removed)
+    return f"{summary} ({path})", Bearing(bears or is_named, _contradictions(text, removed, added, new))
+
+
+def _is_among(origin: str, others: list[str], name: str) -> bool:
+    """Return whether one of `others` is `origin`, be it through a wildcard."""
+    return origin.replace(ANY_NAME, name) in [other.replace(ANY_NAME, name) for other in others]
+
+
+def _library(origin: str, path: str) -> str:
+    reader = surroundings_reader(language_of(path))
+    found = re.match(reader.library, origin)
+    library = re.sub(r"/v\d+$", "", found[0]) if found else origin
+    return next((group for group in reader.same_library if library in group.split()), library)
+
+
+def _last_name(origin: str, name: str) -> str:
+    words = [word for word in _WORD.findall(origin.replace(ANY_NAME, name)) if not _VERSION.fullmatch(word)]
+    return "".join(words[-1:])
+
+
+def _weigh_condition(text: str, old: str, new: str) -> tuple[str, Bearing]:
+    before, after = _tests(old), _tests(new)
+    # A test that an old one implies, as `a` does `a || b`, takes the definition from no build that had it.
+    is_narrower = any(not any(known <= test for known in before) for test in after if test != {"try"})
+    summary = f"it now exists only if {_short(new)}" if new else f"it no longer depends on {_short(old)}"
+    words = _differing_words(old, new) + _differing_words(new, old)
+    return summary, Bearing(is_narrower or bool(EXISTENCE.search(text)) or _speaks_of(text, words))
+
+
+def _tests(condition: str) -> list[set[str]]:
+    """Return the tests that must all hold, each as the set of its alternatives."""
+    tests = split(tokens_of(condition), "&&") if condition else []
+    return [{"".join(part) for part in split(test[1:-1] if test[:1] == ["("] else test, "||")} for test in tests]
+
+
+def _weigh_access(text: str, old: str, new: str) -> tuple[str, Bearing]:
+    is_export = (old or new).startswith("exported")
+    before, after = (value or ("not exported" if is_export else "public") for value in (old, new))
+    wording = read_note(text)
+    stated = {word.written.lower() for word in wording.words if not word.is_denied}
+    is_denied = before in stated and after not in stated and re.search(rf"(?i)\b(?:is|are|stays|kept) {before}\b", text)
+    contradictions = (Contradiction(before, instead=f"it is now {after}"),) if is_denied else ()
+    return f"it is now {after}, and was {before}", Bearing(bool(ACCESS.search(text)), contradictions)
+
+
+def _weigh_attribute(text: str, name: str, old: str, new: str) -> tuple[str, Bearing]:
+    removed, added = _differing_words(old, new), _differing_words(new, old)
+    if old and new:
+        summary = f"`{_short(old)}` around it has become `{_short(new)}`"
+    else:
+        what = f"the {name} `{_short(old or new)}`" if name in (BASES, MODIFIERS) else f"`{_short(old or new)}`"
+        summary = f"what encloses it {'has gained' if new else 'has lost'} {what}"
+    if name in (BASES, MODIFIERS):
+        is_access = name == MODIFIERS and ACCESS.search(" ".join([*removed, *added]).replace("pub", "public"))
+        is_inherited = name == BASES and re.search(r"(?i)\b(?:inherit|overrid|super|(?:base|parent) class)", text)
+        bears = bool((is_access and ACCESS.search(text)) or is_inherited) or _speaks_of(text, [*removed, *added])
+    else:
+        bears = _speaks_of(text, [name, *removed, *added])
+    return summary, Bearing(bears, _contradictions(text, removed, added, new))
+
+
+def _speaks_of(text: str, words: Iterable[str]) -> bool:
+    """Return whether the note has one of the code's `words`, a form of one, or words for the same subject."""
+    code, wording = " ".join(words), read_note(text)
+    stems = set(stems_of(code)) - _SYNTAX_STEMS
+    is_stated = any(word.isdigit() and float(word) in wording.values for word in code.split())
+    is_shared = any(
+        said.startswith(stem) if len(stem) > 3 else said == stem for stem in stems for said in wording.stems
+    )
+    return is_stated or is_shared or not topics_of(text).isdisjoint(topics_of(code))
+
+
+def _contradictions(text: str, removed: list[str], added: list[str], now: str) -> tuple[Contradiction, ...]:
+    """Return the removed names that the note states as code, unless it has their successors too."""
+    wording = read_note(text)
+    denied = {word.written for word in wording.words if word.is_denied}
+    said = (_spelling(word, text) for word in removed)
+    exact = [word for word in said if word not in denied and (word in wording.names or re.search(r"\d", word))]
+    if any(_spelling(word, text) for word in added):
+        return ()
+    return tuple(Contradiction(word, _short(now)) for word in exact[:1])
+
+
+def _spelling(word: str, text: str) -> str:
+    """Return how the note spells `word`, as "SHA-256" for sha256, or an empty string if it does not have it."""
+    pattern = re.sub(r"(?<=[A-Za-z])(?=\d)", "-?", word)
+    found = re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)
+    return found[0] if found else ""
+
+
+def _differing_words(value: str, other: str) -> list[str]:
+    known = set(_WORD.findall(other))
+    return [word for word in dict.fromkeys(_WORD.findall(value)) if word not in known]
+
+
+def _is_respelled(old: str, new: str, renamed: Renamings) -> bool:
+    before, after = tokens_of(old), tokens_of(new)
+    pairs = zip(before, after, strict=False)
+    return len(before) == len(after) and all(left == right or (left, right, "") in renamed for left, right in pairs)
+
+
+def _short(value: str) -> str:
+    return value if len(value) <= _LONGEST_SHOWN else value[:_LONGEST_SHOWN] + "…"
