@@ -8,12 +8,13 @@ from heapq import nlargest
 from itertools import product
 
 from .local_names import LOCAL
-from .similarity import similarity
+from .similarity import sequence_similarity, similarity
 from .source_files import CONTAINER_KINDS, Unit
 
 MOST_COMPARED = 50
 _SHORTLIST = 8
 _SAME_CLASS = 0.75
+_SAME_OUTLINE = 0.4
 # A forwarder may make one call to reach the new owner, and one to the code.
 _FORWARDER_CALLS = 2
 _CONTROL = frozenset(("if", "for", "while", "loop", "try", "with", "switch", "match", "?"))
@@ -47,7 +48,9 @@ def _may_succeed(old: Unit, new: Unit) -> bool:
 def _keys(unit: Unit) -> Iterable[object]:
     if unit.kind in CONTAINER_KINDS and unit.members:
         return [(unit.name,), *{member.name: None for member in unit.members}]
-    return [(unit.name,), unit.profile.fingerprint, *unit.profile.terms]
+    # As a string, the outline weighs no more than one word.
+    outline = [str(_outline(unit))] if unit.profile.loops else []
+    return [(unit.name,), unit.profile.fingerprint, *unit.profile.terms, *outline]
 
 
 def same_text(old: Unit, new: Unit) -> bool:
@@ -81,6 +84,17 @@ def likeness(old: Unit, new: Unit) -> float:
 
 def parameter_types(unit: Unit) -> list[object]:
     return [parameter.type or parameter.name for parameter in unit.definition.parameters]
+
+
+def keeps_outline(old: Unit, new: Unit) -> bool:
+    """Return whether two functions have the same parameters and the same loops, whatever they do inside those."""
+    if not old.profile.loops or _outline(old) != _outline(new):
+        return False
+    return sequence_similarity(old.profile.words, new.profile.words) >= _SAME_OUTLINE
+
+
+def _outline(unit: Unit) -> object:
+    return [parameter.name for parameter in unit.definition.parameters], unit.profile.loops
 
 
 def forwards(stub: Unit, old: Unit, new: Unit) -> bool:

@@ -7,7 +7,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.code import SymbolKind
-from .candidates import MOST_COMPARED, forwards, likeness, parameter_types, same_text, shortlisted, unchanged
+from .candidates import (
+    MOST_COMPARED,
+    forwards,
+    keeps_outline,
+    likeness,
+    parameter_types,
+    same_text,
+    shortlisted,
+    unchanged,
+)
 from .source_files import CONTAINER_KINDS, SourceFile, Unit
 
 # The similarity at which code is taken for the same, with no other evidence, with one piece, and with more.
@@ -80,13 +89,19 @@ class Matching:
                 if self._is_free(pair):
                     self._accept(pair)
             left = [unit for unit in old_units if unit not in self.successors and unit not in self.ambiguous]
-            self._pair_by_code(left)
+            self._pair_by_code(left, stage)
 
     def _accept(self, pair: Pair) -> None:
         self.successors[pair.old] = self.predecessors[pair.new] = pair
 
-    def _unpaired_new(self) -> list[Unit]:
-        return [new for new in self.new_units if new not in self.predecessors]
+    def _unpaired_new(self, stage: int) -> list[Unit]:
+        """Return the possible successors. One that may have been there before waits for its own stage to tell."""
+        waiting = {(old.name, old.family) for old in self.old_units if _stage(old) > stage}
+        return [
+            new
+            for new in self.new_units
+            if new not in self.predecessors and not (_stage(new) > stage and (new.name, new.family) in waiting)
+        ]
 
     def _is_free(self, pair: Pair) -> bool:
         return pair.old not in self.successors and pair.new not in self.predecessors
@@ -141,7 +156,7 @@ class Matching:
         fit = {unit: likeness(pair.old, pair.new) for pair in in_place for unit in (pair.old, pair.new)}
         old_units = [unit for unit in self.old_units if _stage(unit) == stage and unit not in self.successors]
         pairs = []
-        for old, new in shortlisted(old_units, self._unpaired_new()) if in_place else ():
+        for old, new in shortlisted(old_units, self._unpaired_new(stage)) if in_place else ():
             occupant = staying.get(old)
             # An overload that takes over the body is not a new name for the function.
             is_overload = occupant is not None and occupant.file is new.file and occupant.qualified == new.qualified
@@ -174,11 +189,11 @@ class Matching:
         """Return whether a definition was renamed over another, which is then gone."""
         return pair.score == 1 and holder_fit < _THRESHOLDS[1] and not pair.old.profile.is_trivial
 
-    def _pair_by_code(self, old_units: list[Unit]) -> None:
+    def _pair_by_code(self, old_units: list[Unit], stage: int) -> None:
         """Pair the remaining definitions by likeness, and by evidence from names, callers and position."""
-        pairs, weak = [], []
+        pairs, outlined, weak = [], [], []
         self._edits, self._positions = self._find_edits() if old_units else [], {}
-        for old, new in shortlisted(old_units, self._unpaired_new()):
+        for old, new in shortlisted(old_units, self._unpaired_new(stage)):
             score, evidence = likeness(old, new), self._evidence(old, new)
             trivial = old.kind not in CONTAINER_KINDS and old.profile.is_trivial
             needed = _THRESHOLD_IN_POSITION if evidence == [_SAME_POSITION] else _THRESHOLDS[min(len(evidence), 2)]
@@ -190,6 +205,8 @@ class Matching:
                     weak.append(pair)
             elif score >= needed:
                 pairs.append(pair._replace(evidence="; ".join([_code_evidence(score), *evidence])))
+            elif _SAME_POSITION in evidence and keeps_outline(old, new):
+                outlined.append(pair._replace(evidence="; ".join(["same parameters and loops", *evidence])))
         pairs.sort(key=lambda pair: -pair.score)
         rivals: dict[Unit, list[Pair]] = {}
         for pair in pairs:
@@ -198,6 +215,9 @@ class Matching:
         for pair in pairs:
             if self._is_free(pair) and pair.old not in self.ambiguous:
                 self._choose(pair, rivals)
+        for pair in outlined:
+            if self._is_free(pair) and pair.old not in self.ambiguous:
+                self._accept(pair)
         for pair in weak:
             if self._is_free(pair) and pair.old.file.path == pair.new.file.path:
                 self.ambiguous.setdefault(pair.old, []).append(pair.new)

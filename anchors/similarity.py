@@ -20,6 +20,8 @@ _COMMON = frozenset(
     "String struct switch this throw throws true True try var void while with".split()
 )
 _OPERATORS = frozenset(("+", "-", "*", "/", "%", "**", "==", "!=", "<=", ">=", "+=", "-="))
+_LOOPS = frozenset(("for", "foreach", "while", "until", "each", "forEach", "for_each"))
+_LONGEST_HEAD = 60
 _PHRASE_WORDS = 4
 # Comparing sequences takes time in the product of their lengths.
 LONGEST_ALIGNED = 20_000
@@ -65,6 +67,12 @@ class Profile:
         runs = zip(*(written[offset:] for offset in range(_PHRASE_WORDS)), strict=False)
         return {run for run in runs if any(map(is_term, run))}
 
+    @cached_property
+    def loops(self) -> list[list[str]]:
+        """The head of each loop that says what it runs over."""
+        heads = (_loop_head(self.body, index) for index, word in enumerate(self.body) if word in _LOOPS)
+        return [head for head in heads if any(is_term(word) and word not in _LOOPS for word in head)]
+
     def _terms(self, words: list[str]) -> Counter[str]:
         counts, parameters = Counter(words), self._parameters
         distinctive = (word for word in counts if word in _OPERATORS or (is_term(word) and word not in parameters))
@@ -92,6 +100,18 @@ def sequence_similarity(old: list[str], new: list[str]) -> float:
 def is_term(word: str) -> bool:
     """Return whether `word` is a literal, or a name that is not a common keyword."""
     return word not in _COMMON and (word[:1] == STRING or word[:1].isdigit() or bool(NAME.match(word)))
+
+
+def _loop_head(words: list[str], start: int) -> list[str]:
+    """Return the words from a loop's keyword up to its body, or what a method such as `each` is called on."""
+    if words[start - 1 : start] == ["."]:
+        return words[max(start - 4, 0) : start + 1]
+    head, depth = words[start : start + _LONGEST_HEAD], 0
+    for index, word in enumerate(head):
+        depth += (word in ("(", "[")) - (word in (")", "]"))
+        if depth < 0 or (depth == 0 and (word in (":", "{", "do") or (word == ")" and head[1] == "("))):
+            return head[:index]
+    return head
 
 
 def _shared(old: Counter[str], new: Counter[str]) -> float:

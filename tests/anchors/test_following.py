@@ -233,3 +233,33 @@ def test_lines_are_followed_into_another_file():
 )
 def test_a_file_is_judged_as_a_whole(path, before, after, state):
     assert tell(Target(Shape.FILE, path), {path: before}, {path: after}).verdict.state == state
+
+
+@pytest.mark.parametrize("edit", [("run(", "start("), ("outer", "other"), ("retries=3", "retries=4")])
+def test_a_deleted_function_is_not_followed_to_an_older_nested_namesake(edit):
+    nesting = in_class("outer", SEND).replace("class outer:", "def outer(mails):") + "    return run(send, mails)\n"
+    before, after = {"a.py": SEND + TOTAL, "b.py": nesting}, {"a.py": TOTAL, "b.py": nesting.replace(*edit)}
+    assert str(tell("a.py:send", before, after)) == "gone"
+    assert tell("b.py:outer.send", before, after).trail.place.path == "b.py"
+    assert str(tell("a.py:send", {"a.py": SEND + TOTAL}, {"a.py": TOTAL, "b.py": nesting})) == "moved b.py:outer.send"
+
+
+@pytest.mark.parametrize("others", [0, 12])
+@pytest.mark.parametrize(
+    ("path", "text", "symbol"),
+    [
+        ("a.py", "class A:\n  def emit(self, rows, out):\n    for row in rows:\n      out.write(row.name)\n", "A.{}"),
+        ("a.py", "class A:\n  def emit(self):\n    while self.rows:\n      out.write(row.name)\n", "A.{}"),
+        ("A.java", "class A { void emit(Row[] rows) { for (Row row : rows) out.write(row.name); } }", "A.{}"),
+        ("a.go", "package a\nfunc (a A) emit(rows []R) { for _, row := range rows { out.write(row.name) } }", "A.{}"),
+        ("a.rs", "impl A { fn emit(&self, rows: &[Row]) { for row in rows { out.write(row.name); } } }", "A::{}"),
+        ("a.ts", "class A { emit(rows: Row[]) { rows.forEach(row => { out.write(row.name) }) } }", "A.{}"),
+    ],
+)
+def test_a_method_renamed_in_place_is_known_by_its_parameters_and_its_loop(path, text, symbol, others):
+    new = {f"new{n}{path}": text.replace("emit", f"job{n}").replace("rows", f"part{n}") for n in range(others)}
+    new = {name: code.replace("out.write(row.name)", "wait()") for name, code in new.items()}
+    renamed = text.replace("emit", "dump").replace("out.write(row.name)", "sink.push(encode(row), FLUSH)")
+    anchor = f"{path}:{symbol.format('emit')}"
+    assert str(tell(anchor, {path: text}, new | {path: renamed})) == f"changed {path}:{symbol.format('dump')}"
+    assert str(tell(anchor, {path: text}, {path: renamed.replace("row", "cell")})) == "gone"
