@@ -30,11 +30,11 @@ View = TypeVar("View", bound=Struct)
 
 _BRIEF_BYTES = 400
 # How much of one note a list shows as text.
-_LISTED_BYTES = 1_200
+_LISTED_BYTES = 1_000
 _LISTED_ANCHORS = 3
 _LISTED_COMMITS = 2
 _LISTED_REMARKS = 3
-_LINE_CHARS = 200
+_LINE_CHARS = 160
 _CHANGED_LINE = re.compile(r"^(?!--- a/|\+\+\+ b/)[-+]", re.MULTILINE)
 
 
@@ -167,16 +167,20 @@ class NoteView(Struct):
         return "\n".join(lines)
 
     def anchor_lines(self) -> list[str]:
-        """Return the lines of the most urgent anchors, and one that says what they leave out."""
-        anchors = sorted(self.anchors, key=AnchorView.urgency)
-        shown = anchors[:_LISTED_ANCHORS]
+        """Return the most urgent anchor's lines, the summaries of the next, and a count of what that leaves out."""
+        if not self.anchors:
+            return []
+        first, *others = sorted(self.anchors, key=AnchorView.urgency)
+        shown = others[: _LISTED_ANCHORS - 1]
         left_out = {
-            "more anchor": len(anchors) - len(shown),
-            "earlier commit": sum(len(anchor.commits[:-_LISTED_COMMITS]) for anchor in shown),
-            "more changed line": sum(view.omitted_lines for view in shown if view.concern is not Concern.UNRELATED),
+            "more anchor": len(others) - len(shown),
+            "earlier commit": len(first.commits[:-_LISTED_COMMITS]),
+            "more changed line": 0 if first.concern is Concern.UNRELATED else first.omitted_lines,
+            "more diff": sum(bool(anchor.diff) for anchor in shown),
         }
         rest = ", ".join(count(number, noun) for noun, number in left_out.items() if number)
-        return [line for anchor in shown for line in anchor.lines()] + ([f"  `get` has {rest}."] if rest else [])
+        lines = [*first.lines(), *(f"  {anchor.summary()}" for anchor in shown)]
+        return [*lines, f"  `get` has {rest}."] if rest else lines
 
     def _heading(self, longest: int = 0) -> str:
         marks = [self.kind, self.task_state, self.owner and f"owner {self.owner}", self.key and f"key {self.key}"]
