@@ -225,6 +225,8 @@ class Dependency(Struct, frozen=True, omit_defaults=True):
     """The name in the anchored code that leads to it, if the code does not use it directly."""
     in_project: bool = False
     """Whether an import binds something of the project's own."""
+    blob: str = ""
+    """The blob that holds it."""
 
 
 class ContextChange(Struct, frozen=True, omit_defaults=True):

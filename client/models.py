@@ -101,6 +101,12 @@ class AnchorRecord(TypedDict):
     detached_at: NotRequired[str | None]
 
 
+class AnchorStoreBaseline(TypedDict):
+    commit: str
+    draft: NotRequired[str]
+    adopted: NotRequired[bool]
+
+
 class AnchorView(TypedDict):
     state: State
     symbol: AnchoredCode | None
@@ -184,16 +190,6 @@ class Author(TypedDict):
     commits: int
 
 
-class Baseline(TypedDict):
-    repo: str
-    """The repository."""
-    stale: list[str]
-    unrelated: NotRequired[list[str]]
-    """Those of `stale` that had only unrelated changes."""
-    contradicted: NotRequired[list[str]]
-    """Those of `stale` that the code contradicted."""
-
-
 class Basis(TypedDict):
     repo: str
     branch: str
@@ -220,10 +216,20 @@ class Briefing(TypedDict):
     """For the agent. Empty when there is nothing to say."""
     shown: list[str]
     """The notes in it."""
-    baseline: Baseline | None
+    baseline: BriefingsBaseline | None
     """After a prompt."""
     corrects: bool
     """Whether `draft_rule` would find a rule in the prompt."""
+
+
+class BriefingsBaseline(TypedDict):
+    repo: str
+    """The repository."""
+    stale: list[str]
+    unrelated: NotRequired[list[str]]
+    """Those of `stale` that had only unrelated changes."""
+    contradicted: NotRequired[list[str]]
+    """Those of `stale` that the code contradicted."""
 
 
 class Changed(TypedDict):
@@ -1323,6 +1329,11 @@ class Usage(TypedDict):
 class UseRecord(TypedDict):
     blob: str
     version: Version
+    role: NotRequired[str]
+    name: NotRequired[str]
+    value: NotRequired[str]
+    via: NotRequired[str]
+    in_project: NotRequired[bool]
 
 
 class UserList(TypedDict):
@@ -1397,6 +1408,8 @@ class VouchRecord(TypedDict):
     at: str
     draft: NotRequired[str]
     uses: NotRequired[list[UseRecord]]
+    baseline: NotRequired[AnchorStoreBaseline | None]
+    """Where `uses` were taken, if they are complete."""
 
 
 class WatchView(TypedDict):

@@ -240,8 +240,8 @@ NOTE_CHARS = 100_000
 """Length of a note, or of a message in a transcript | A note is refused, and a message cut."""
 NOTE_ANCHORS = 100
 """Anchors of a note | Refused; further mentions in its text are not anchored."""
-ANCHOR_USES = 50
-"""Callees and constants watched for an anchor | The rest give no hint."""
+ANCHOR_USES = 200
+"""Definitions watched for an anchor: values, callees and members | Changes to the rest go unseen."""
 NOTE_CLAIMS = 20
 """Claims about callers and implementations in a note | The rest are not checked."""
 NOTE_TAGS = 100

@@ -11,11 +11,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..anchors.model import Version
 from ..core import limits
 from ..core.caching import LruCache, cached_property
 from ..core.settings import Settings
@@ -47,7 +45,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CACHED_STATES = 64
-_COMPARED_CHARS = 10_000_000
 
 
 @dataclass
@@ -126,8 +123,6 @@ class Home:
         """For `note_undo`, by note: what its last review replaced, whose review it was, and its entry in the story."""
         self.anchor_states: LruCache[Hashable, AnchorStates] = LruCache(_CACHED_STATES, size=lambda _: 1)
         """The states of anchors in working trees and other unreviewed commits, which are asked for again and again."""
-        self.comparisons: LruCache[tuple[Version, str], tuple[bool, int]] = LruCache(_COMPARED_CHARS, itemgetter(1))
-        """Whether a version differs from its code in some blob, and the length of the version's text."""
         self._repositories: dict[int, RepositoryState] = {}
         self._opening = threading.Lock()
 

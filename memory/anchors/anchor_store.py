@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ...anchors.model import Concern, Grade, Place, State, Step, Trail, Verdict, Version
+from ...anchors.model import Concern, Dependency, Grade, Place, Role, State, Step, Trail, Verdict, Version
 from ...core.errors import Conflict
 from ..db.database import EACH, Database, encoded, grouped, listed
 from ..notes.notes import Note
@@ -59,6 +59,16 @@ class VouchOrigin(Struct, frozen=True):
     """The mirror's short-lived commit of the file's uncommitted edits, if it had any."""
 
 
+class Baseline(Struct, frozen=True, omit_defaults=True):
+    """The commit at which a vouch's dependencies were taken."""
+
+    commit: str
+    draft: str = ""
+    """The mirror's short-lived commit of the uncommitted edits on top of it, if there were any."""
+    adopted: bool = False
+    """Whether this server took them later, because the vouch came without them."""
+
+
 class Vouch(Struct, frozen=True):
     id: int
     note_version: int
@@ -66,13 +76,7 @@ class Vouch(Struct, frozen=True):
     origin: VouchOrigin
     author: str
     at: float
-
-
-class VouchedUse(Struct, frozen=True):
-    """A callee or a constant of some vouched-for code, as it was then."""
-
-    blob: str
-    version: Version
+    baseline: Baseline | None
 
 
 class Position(Struct, frozen=True, omit_defaults=True):
@@ -119,6 +123,7 @@ class Position(Struct, frozen=True, omit_defaults=True):
 
 
 _PLACE, _POSITION = msgspec.json.Decoder(Place), msgspec.json.Decoder(Position)
+_BASELINE = msgspec.json.Decoder(Baseline)
 
 
 class Review(Struct, frozen=True):
@@ -156,31 +161,26 @@ def detach(database: Database, anchor: int, at: float | None = None) -> None:
             connection.execute(f"DELETE FROM {table} WHERE anchor = ?", (anchor,))
 
 
-def add_vouch(
-    database: Database,
-    anchor: int,
-    note: Note,
-    version: Version,
-    uses: Sequence[VouchedUse],
-    origin: VouchOrigin,
-    author: str,
-) -> int:
-    """Record that `author` vouches for the note's current text against this code. Return the vouch's id."""
-    return insert_vouch(database, anchor, Vouch(0, note.version, version, origin, author, time.time()), uses)
-
-
-def insert_vouch(database: Database, anchor: int, vouch: Vouch, uses: Sequence[VouchedUse]) -> int:
+def insert_vouch(database: Database, anchor: int, vouch: Vouch, dependencies: Sequence[Dependency]) -> int:
     """Store a vouch under a new id, and return that id."""
     with database.write() as connection:
         code = (encoded(vouch.version.place), save_text(connection, vouch.version))
+        baseline = vouch.baseline and encoded(vouch.baseline)
         ((number,),) = connection.execute(
-            "INSERT INTO vouches (anchor, note_version, place, code, branch, commit_id, draft, author, at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (anchor, vouch.note_version, *code, *astuple(vouch.origin), vouch.author, vouch.at),
+            "INSERT INTO vouches (anchor, note_version, place, code, branch, commit_id, draft, author, at, baseline)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (anchor, vouch.note_version, *code, *astuple(vouch.origin), vouch.author, vouch.at, baseline),
         )
-        rows = [(number, use.blob, encoded(use.version.place), save_text(connection, use.version)) for use in uses]
-        connection.executemany("INSERT INTO vouch_uses VALUES (?, ?, ?, ?)", rows)
+        _insert_dependencies(connection, number, dependencies, adopted=False)
         return number
+
+
+def adopt(database: Database, vouch: int, baseline: Baseline, dependencies: Sequence[Dependency]) -> None:
+    """Give dependencies to a vouch that came without them. The callees and constants that it has stay."""
+    with database.write() as connection:
+        query = "UPDATE vouches SET baseline = ? WHERE id = ? AND baseline IS NULL"
+        if connection.execute(query, (encoded(baseline), vouch)).rowcount:
+            _insert_dependencies(connection, vouch, dependencies, adopted=True)
 
 
 def vouches_of(database: Database, anchors: Iterable[int]) -> dict[int, list[Vouch]]:
@@ -191,7 +191,9 @@ def vouches_of(database: Database, anchors: Iterable[int]) -> dict[int, list[Vou
     for row in rows:
         version = _version_at(texts[row["code"]], _PLACE.decode(row["place"]))
         origin = VouchOrigin(row["branch"], row["commit_id"], row["draft"])
-        found[row["anchor"]].append(Vouch(row["id"], row["note_version"], version, origin, row["author"], row["at"]))
+        baseline = row["baseline"] and _BASELINE.decode(row["baseline"])
+        vouch = Vouch(row["id"], row["note_version"], version, origin, row["author"], row["at"], baseline)
+        found[row["anchor"]].append(vouch)
     return found
 
 
@@ -200,15 +202,23 @@ def note_versions(database: Database, vouches: Iterable[int]) -> dict[int, int]:
     return database.mapping(f"SELECT id, note_version FROM vouches WHERE id IN {EACH}", listed(vouches))
 
 
-def uses_of(database: Database, anchors: Iterable[int]) -> dict[int, list[tuple[int, VouchedUse]]]:
-    """Return the uses of all of each anchor's vouches, newest first, each with the id of its vouch."""
-    query = "SELECT anchor, vouch, blob, used.place, used.code FROM vouches JOIN vouch_uses AS used ON vouch = id"
-    rows = database.rows(f"{query} WHERE anchor IN {EACH} ORDER BY vouch DESC", listed(anchors))
+def current_versions(database: Database, anchors: Iterable[int]) -> dict[int, int]:
+    """Return the version that each anchor's note is at."""
+    query = f"SELECT anchors.id, version FROM anchors JOIN notes ON notes.id = note WHERE anchors.id IN {EACH}"
+    return database.mapping(query, listed(anchors))
+
+
+def dependencies_of(database: Database, vouches: Iterable[int]) -> dict[tuple[int, bool], list[Dependency]]:
+    """Return the vouches' dependencies, by vouch and by whether they were adopted."""
+    rows = database.rows(f"SELECT * FROM vouch_uses WHERE vouch IN {EACH} ORDER BY rowid", listed(vouches))
     texts = _load_texts(database, {row["code"] for row in rows})
-    return grouped(
-        (anchor, (vouch, VouchedUse(blob, _version_at(texts[code], _PLACE.decode(place)))))
-        for anchor, vouch, blob, place, code in rows
-    )
+
+    def dependency(row: sqlite3.Row) -> Dependency:
+        version = _version_at(texts[row["code"]], _PLACE.decode(row["place"]))
+        details = (row["value"], row["via"], bool(row["in_project"]), row["blob"])
+        return Dependency(Role(row["role"]), row["name"] or version.place.name, version, *details)
+
+    return grouped(((row["vouch"], bool(row["adopted"])), dependency(row)) for row in rows)
 
 
 def newest_vouch(database: Database) -> int:
@@ -395,7 +405,8 @@ def save_review(database: Database, repository: int, review: Review, steps: Mapp
     with database.write() as connection:
         connection.executemany("INSERT OR IGNORE INTO steps (anchor, commit_id, step) VALUES (?, ?, ?)", rows)
         row = (repository, review.branch, review.commit, review.vouch)
-        connection.execute("REPLACE INTO reviews VALUES (?, ?, ?, ?)", row)
+        update = "UPDATE SET commit_id = excluded.commit_id, vouch = excluded.vouch"
+        connection.execute(f"INSERT INTO reviews VALUES (?, ?, ?, ?) ON CONFLICT DO {update}", row)
 
 
 def load_steps(database: Database, anchors: Iterable[int]) -> dict[int, list[Step]]:
@@ -433,6 +444,15 @@ def restore_anchors(database: Database, copy: AnchorsCopy) -> None:
             query = "UPDATE reviews SET vouch = min(vouch, ?) WHERE repository = ? AND branch = ?"
             connection.execute(query, (vouch, note.repository, branch))
         connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (note.repository, note.id))
+
+
+def _insert_dependencies(
+    connection: sqlite3.Connection, vouch: int, dependencies: Sequence[Dependency], *, adopted: bool
+) -> None:
+    for found in dependencies:
+        code = (found.blob, encoded(found.version.place), save_text(connection, found.version))
+        row = (vouch, *code, found.role, found.name, found.value, found.via, found.in_project, adopted)
+        connection.execute("INSERT INTO vouch_uses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def _load_texts(database: Database, codes: Iterable[int]) -> dict[int, dict[str, object]]:

@@ -12,11 +12,11 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from ...anchors.model import Version
+from ...anchors.model import Dependency, Role, Version
 from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
 from ..anchors import anchor_store
-from ..anchors.anchor_store import ABSENT, Position, Vouch, VouchedUse, VouchOrigin
+from ..anchors.anchor_store import ABSENT, Position, Vouch, VouchOrigin
 from ..db.database import Database, encoded
 from ..notes.times import iso_time, parse_time
 from ..repositories import addresses, histories, repositories
@@ -150,7 +150,8 @@ def _add_repository(database: Database, record: RepositoryRecord) -> int | None:
 def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
     given = anchor_store.vouches_of(database, [anchor])[anchor][::-1]
     numbers = {vouch.id: number for number, vouch in enumerate(given, 1)}
-    uses = anchor_store.uses_of(database, [anchor])[anchor]
+    # Each server adopts for itself, and servers that passed that on would never agree on a file.
+    uses = anchor_store.dependencies_of(database, numbers)
     codes: dict[Version, tuple[int, Version]] = {}
 
     def code(version: Version) -> int:
@@ -170,7 +171,8 @@ def _dump_anchor(database: Database, anchor: int) -> AnchorRecord:
             draft=vouched.origin.draft,
             author=vouched.author,
             at=iso_time(vouched.at),
-            uses=tuple(UseRecord(use.blob, use.version) for vouch, use in uses if vouch == vouched.id),
+            uses=tuple(map(_dump_dependency, uses[vouched.id, False])),
+            baseline=None if vouched.baseline and vouched.baseline.adopted else vouched.baseline,
         )
         for vouched in given
     ]
@@ -187,16 +189,26 @@ def _load_vouch(database: Database, anchor: int, record: VouchRecord, versions: 
         return known
     version = replace(versions[record.code - 1], place=record.place)
     origin = VouchOrigin(record.branch, record.commit, record.draft)
-    vouch = Vouch(0, record.note_version, version, origin, record.author, at)
-    return anchor_store.insert_vouch(
-        database, anchor, vouch, [VouchedUse(use.blob, use.version) for use in record.uses]
-    )
+    vouch = Vouch(0, record.note_version, version, origin, record.author, at, record.baseline)
+    return anchor_store.insert_vouch(database, anchor, vouch, list(map(_load_dependency, record.uses)))
+
+
+def _load_dependency(use: UseRecord) -> Dependency:
+    name = use.name or use.version.place.name
+    return Dependency(Role(use.role), name, use.version, use.value, use.via, use.in_project, use.blob)
+
+
+def _dump_dependency(found: Dependency) -> UseRecord:
+    name = "" if found.name == found.version.place.name else found.name
+    return UseRecord(found.blob, found.version, found.role, name, found.value, found.via, found.in_project)
 
 
 def _check(record: AnchorRecord) -> None:
     """Raise if the record is unsound. Its ids and paths are handed to git, and a review trusts its numbers."""
     codes, given = range(1, len(record.codes) + 1), range(1, len(record.vouches) + 1)
     sound = all(vouch.code in codes and vouch.commit for vouch in record.vouches)
+    baselines = [vouch.baseline for vouch in record.vouches if vouch.baseline]
+    sound = sound and all(baseline.commit and not baseline.adopted for baseline in baselines)
     for seen in record.sightings:
         is_numbered = seen.code in codes and seen.vouch in given and seen.against in given
         sound = sound and is_numbered and bool(seen.commit) and seen.state not in ABSENT
@@ -208,6 +220,8 @@ def _check(record: AnchorRecord) -> None:
     _require_ids(*(step.commit.id for step in record.steps), *(version.blob for version in record.codes))
     for vouch in record.vouches:
         _require_ids(vouch.commit, vouch.draft, *(use.blob for use in vouch.uses))
+    for baseline in baselines:
+        _require_ids(baseline.commit, baseline.draft)
     for seen in record.sightings:
         _require_ids(seen.commit, seen.draft, seen.blob)
 

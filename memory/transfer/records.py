@@ -9,9 +9,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...anchors.model import Place, Step, Version
+from ...anchors.model import Place, Role, Step, Version
 from ...core import limits
-from ..anchors.anchor_store import Position
+from ..anchors.anchor_store import Baseline, Position
 from ..notes.notes import Kind, Origin, PublicId, TaskState
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
@@ -48,9 +48,16 @@ class ActRecord(Struct, omit_defaults=True):
     ] = ()
 
 
-class UseRecord(Struct):
+class UseRecord(Struct, omit_defaults=True):
+    """Something that the vouched-for code depends on. Without a name, it has that of its place."""
+
     blob: str
     version: Version
+    role: str = Role.USE.value
+    name: str = ""
+    value: str = ""
+    via: str = ""
+    in_project: bool = False
 
 
 class VouchRecord(Struct, omit_defaults=True):
@@ -63,6 +70,7 @@ class VouchRecord(Struct, omit_defaults=True):
     at: str
     draft: str = ""
     uses: tuple[UseRecord, ...] = ()
+    baseline: Annotated[Baseline | None, Meta(description="Where `uses` were taken, if they are complete.")] = None
 
 
 class AnchorRecord(Struct, omit_defaults=True):

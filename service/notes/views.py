@@ -24,7 +24,6 @@ from ..quoting import count, quoted, size_of
 from ..staleness.evidence import Diff, causes, diffs
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
-from ..staleness.verdicts import changed_uses
 
 View = TypeVar("View", bound=Struct)
 
@@ -250,8 +249,9 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
     """Return the view of each anchor, with hints about changed dependencies and later edits of the note."""
     database = context.database
     views = {anchor: _anchor_view(position) for anchor, position in found.items()}
-    for anchor, used in changed_uses(context.home, states, found).items():
-        views[anchor].hints += [f"it uses {place.qualified}, which has changed ({place.path})" for place in used]
+    for anchor, verdict in states.context_verdicts(found).items():
+        others = (change.summary for change in verdict.changes if change.summary != views[anchor].why)
+        views[anchor].hints += others if found[anchor].place else ()
     note_of = anchor_store.notes_of(database, found)
     current = notes.get(database, note_of.values())
     vouched_text = anchor_store.note_versions(database, (position.against for position in found.values()))

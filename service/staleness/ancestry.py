@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,10 @@ _PATHS_LOOKED_UP = 500
 _RAW = ("--raw", "-z", "--no-abbrev", "-M", f"-l{limits.RENAMED_FILES}", "--no-ext-diff", "--no-relative")
 _LOG = ("log", "--no-show-signature", "--encoding=UTF-8", "--format=%x01%H%x00%P%x00%aN%x00%aE%x00%aI%x00%s")
 _HEADER_FIELDS = 6
+# These keep a pattern of changed lines well within what one argument may hold.
+_PICKED_LINES = 200
+_PICKED_CHARS = 120
+_SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")
 
 
 class Tree:
@@ -132,6 +137,35 @@ def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
     hop = describe(objects, end)
     rows = objects.run("diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
     return replace(hop, changes=tuple(_read_changes(rows, 0)[0]), parents=(start,), is_commit=False)
+
+
+def changes_between(objects: GitObjects, start: str, end: str) -> list[FileChange] | None:
+    """Return the files that differ between two commits, with no renames. None if the repository lacks `start`."""
+    if start == end or not start:
+        return [] if start else None
+    try:
+        listing = objects.run("diff-tree", "-r", *_RAW, "--no-renames", start, end, "--")
+    except GitError:
+        if objects.find_commit(start) is None:
+            return None
+        raise
+    return _read_changes(listing.decode(errors="surrogateescape").split("\0"), 0)[0]
+
+
+def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff: str) -> list[Commit]:
+    """Return the commits after `start`, oldest first, that added a line of `diff` to the file or took one out.
+
+    Without any such line to look for, return all that changed the file. Without `start`, look through all history.
+    """
+    rows = [row for row in diff.split("\n") if not row.startswith(("--- a/", "+++ b/", "@@"))]
+    rows = [row for row in rows if row[:1] in ("+", "-")] or rows
+    lines = {row[1:].strip()[:_PICKED_CHARS] for row in rows if re.search(r"\w", row)}
+    # The file may be in another encoding, so all but printable ASCII matches anything.
+    pattern = "|".join(re.sub(r"[^ -~]+", ".*", _SPECIAL.sub(r"\\\g<0>", line)) for line in sorted(lines))
+    picking = [f"-G{pattern}", "--no-textconv"] if 0 < len(lines) <= _PICKED_LINES else []
+    revisions = ["--ignore-missing", end, *([f"^{start}"] if start else [])]
+    log = objects.run("--literal-pathspecs", *_LOG, "-z", "--no-patch", *picking, *revisions, "--", path)
+    return [hop.commit for hop in _read_log(log)][::-1]
 
 
 def describe(objects: GitObjects, commit: str) -> Hop:

@@ -113,7 +113,7 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
     before, after = states_at(home, branch, start), states_at(home, branch, start, end)
     touched = after.in_files(changed_paths(branch.objects, fork, head))
     # Code that was added and then deleted within the range is in no file of the diff.
-    now = touched | after.positions(after.lost())
+    now = touched | after.positions(after.lost().keys() | after.raised_by_context())
     was = before.positions(now)
     stale = {anchor: position for anchor, position in now.items() if _became_stale(was.get(anchor), position)}
     moved = {

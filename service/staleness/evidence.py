@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ...anchors.model import Commit, Event, State
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position
 from . import following
-from .ancestry import in_history
+from .ancestry import commits_touching, in_history
 from .states import AnchorStates
 
 _STALING = frozenset({Event.CHANGED, Event.DELETED, Event.UNSURE})
@@ -33,12 +34,17 @@ def diffs(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, Diff
         (versions[position.against], position.trail, texts[anchor])
         for anchor, position in zip(changed, anchor_store.with_text(database, changed.values()), strict=True)
     ]
-    verdicts = following.judge(states.branch.pool, cases)
-    return {anchor: Diff(verdict.diff, verdict.excerpt) for anchor, verdict in zip(changed, verdicts, strict=True)}
+    contexts, result = states.context_verdicts(changed), {}
+    for anchor, own in zip(changed, following.judge(states.branch.pool, cases), strict=True):
+        raising = contexts[anchor].raising if anchor in contexts else []
+        # The excerpt is of the change that decided the concern.
+        deciding = next((change for change in raising if change.summary == changed[anchor].verdict.why), own)
+        result[anchor] = Diff("".join(dict.fromkeys(part.diff for part in (own, *raising))), deciding.excerpt)
+    return result
 
 
 def causes(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Commit]]:
-    """Return the commits that made each stale anchor stale, oldest first."""
+    """Return the commits that made each anchor stale, oldest first: those to its code, then to each dependency."""
     branch = states.branch
     stale = {anchor: position for anchor, position in found.items() if position.state in STALE}
     vouches, steps = anchor_store.vouches_of(branch.database, stale), states.steps(stale)
@@ -52,4 +58,13 @@ def causes(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, lis
         earlier = in_history(branch.objects, {commit.id for commit in chain(*by_anchor.values())}, origin)
         for anchor, commits in by_anchor.items():
             result[anchor] = [commit for commit in commits if commit.id not in earlier]
+    touching = cache(partial(commits_touching, branch.objects))
+    for anchor, verdict in states.context_verdicts(stale).items():
+        vouch = next(vouch for vouch in vouches[anchor] if vouch.id == verdict.against)
+        span = (vouch.origin.commit, states.tree.commit)
+        for change in verdict.raising if stale[anchor].place else ():
+            # A line that was taken out of other code is in no diff, so the file's last commit stands for it.
+            commits = touching(*span, change.path, change.diff) or touching(*span, change.path, "")[-1:]
+            result[anchor] += map(states.shown, commits)
+        result[anchor] = list({commit.id: commit for commit in result[anchor]}.values())
     return result

@@ -32,19 +32,19 @@ def capture(
 ) -> list[Version]:
     """Return the code of each target at `commit`. `cache` and `parsed` are as in `Files`, and only save time."""
     files = tasks.Files(objects, cache, parsed=parsed or {})
-    return _by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets])
+    return by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets])
 
 
 def follow(
     pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
 ) -> list[Followed]:
     """Follow the trails through the hops. Only trails whose last path is among the hops' paths need be given."""
-    return _by_file(pool, tasks.Files(objects, cache), tasks.follow, hops, trails, _paths(trails))
+    return by_file(pool, tasks.Files(objects, cache), tasks.follow, hops, trails, _paths(trails))
 
 
 def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) -> list[Trail]:
     """Look for each trail's code in a commit that no route leads to."""
-    return _by_file(pool, tasks.Files(objects), tasks.find, commit, trails, _paths(trails))
+    return by_file(pool, tasks.Files(objects), tasks.find, commit, trails, _paths(trails))
 
 
 def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
@@ -71,7 +71,7 @@ def _paths(trails: Sequence[Trail]) -> list[str]:
     return [trail.version.place.path for trail in trails]
 
 
-def _by_file(
+def by_file(
     pool: Pool,
     files: tasks.Files,
     task: Callable[[tasks.Files, Any, Sequence[Item]], list[Result]],

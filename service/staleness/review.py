@@ -18,16 +18,20 @@ from ...anchors.model import State, Step, Verdict
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError
 from ...core.progress import Progress, silent
-from ...memory.anchors import anchor_store
+from ...graph.store.view import GraphView
+from ...memory.anchors import anchor_store, context_store
 from ...memory.anchors.anchor_store import Position, Review
+from ...memory.anchors.context_store import ContextReview
 from ...memory.notes import notes
 from ...memory.repositories import repositories
+from ..code.graphs import graph_of
 from ..code.resolving import ResolvedCommit, Revision
 from ..home import Home
 from . import following
 from .ancestry import Hop, Tree, commits_between, descends, in_history, is_shallow, merge_base, route
 from .arrival import Span, Start, arrivals, returns
-from .states import AnchorStates, Branch
+from .context_review import save_contexts, with_contexts
+from .states import AnchorStates, Branch, Contexts
 from .verdicts import judged
 
 # A long catch-up is saved this often, and goes on from there if it is interrupted.
@@ -77,7 +81,9 @@ class _Carried:
 
 def review_branch(home: Home, revision: Revision, progress: Progress) -> None:
     """Store the anchors' positions at a branch's commit, which has no uncommitted edits. Safe to repeat."""
-    _review(home, branch_of(home, revision), Tree(revision.objects, revision.commit, revision.graph), progress)
+    branch, tree = branch_of(home, revision), Tree(revision.objects, revision.commit, revision.graph)
+    _take_baselines(home, _stored(branch, tree), progress)
+    _review(home, branch, tree, progress)
 
 
 def states_of(home: Home, revision: Revision) -> AnchorStates:
@@ -90,31 +96,64 @@ def states_of(home: Home, revision: Revision) -> AnchorStates:
 
 
 def states_at(home: Home, branch: Branch, *trees: Tree) -> AnchorStates:
-    """Return the anchors' states at the last of `trees`, reached by way of the others. It writes nothing."""
+    """Return the anchors' states at the last of `trees`, reached by way of the others. It moves no review."""
     states = stored = _stored(branch, trees[0])
-    repository = branch.repository
-    newest, last_act = anchor_store.newest_vouch(branch.database), notes.last_act(branch.database)
-    key: Hashable = (repository.id, repository.epoch, branch.name, stored.review, newest, last_act)
+    if _take_baselines(home, stored, silent):
+        states = stored = _stored(branch, trees[0])
+    database, repository = branch.database, branch.repository
+    newest, recheck = anchor_store.newest_vouch(database), context_store.newest_recheck(database)
+    changes = (newest, recheck, notes.last_act(database))
+    key: Hashable = (repository.id, repository.epoch, branch.name, stored.review, stored.contexts.reached, changes)
     for tree in trees:
-        if (states.tree.commit, states.vouch) != (tree.commit, newest):
+        if not _is_at(states, tree.commit, newest, recheck):
             key = (key, tree.commit)
             states = _advance_in_memory(home, key, states, tree)
+    is_own = stored.review == Review(branch.name, trees[0].commit, stored.vouch)
     # This comes last, so that the task does not compete with the read for the same work.
-    if stored.review == Review(branch.name, trees[0].commit, stored.vouch) and stored.vouch < newest:
+    if is_own and not _is_at(stored, trees[0].commit, newest, recheck):
         home.background.submit(("review", repository.id, branch.name), _review_new_vouches, home, stored)
     return states
 
 
 def branch_of(home: Home, code: Revision | ResolvedCommit) -> Branch:
+    def graph_at(commit: str) -> GraphView:
+        return graph_of(home, code.repository, commit, silent).graph
+
     facts = home.facts_cache(code.repository)
-    return Branch(home.database, home.pool, code.repository, code.objects, facts, code.branch)
+    return Branch(home.database, home.pool, code.repository, code.objects, facts, graph_at, code.branch)
+
+
+def _is_at(states: AnchorStates, commit: str, vouch: int, recheck: int) -> bool:
+    return (states.tree.commit, states.vouch, states.contexts.reached) == (
+        commit,
+        vouch,
+        ContextReview(commit, recheck),
+    )
+
+
+def _take_baselines(home: Home, stored: AnchorStates, progress: Progress) -> bool:
+    """Give dependencies to the vouches that came without them, and return whether there was any to look at.
+
+    They are taken at the reviewed commit, before any newer edit is seen, and on the default branch first.
+    """
+    branch, repository = stored.branch, stored.branch.repository
+    if not stored.review:
+        return False
+    if not context_store.any_without_baseline(branch.database, repository.id, stored.contexts.reached.recheck):
+        return False
+    with home.lock(repository):
+        for name in dict.fromkeys((repository.default_branch, stored.review.branch)):
+            start = _stored(dataclasses.replace(branch, name=name, draft=""), stored.tree)
+            if start.review and start.review.branch == name and branch.objects.find_commit(start.tree.commit):
+                _review(home, start.branch, start.tree, progress)
+    return True
 
 
 def _advance_in_memory(home: Home, key: Hashable, start: AnchorStates, tree: Tree) -> AnchorStates:
     """Return the states at `tree`, from the cache if `key` is in it."""
 
     def compute(_: Hashable) -> AnchorStates:
-        reached = _advance(_plan_transition(start, tree))
+        reached = with_contexts(_advance(_plan_transition(start, tree)))
         # Without its graph, which the cache would otherwise keep open.
         return dataclasses.replace(reached, tree=Tree(tree.objects, tree.commit))
 
@@ -132,24 +171,29 @@ def _review_new_vouches(home: Home, stored: AnchorStates) -> None:
 
 def _review(home: Home, branch: Branch, end: Tree, progress: Progress) -> None:
     with home.lock(branch.repository):
-        start = _stored(branch, end)
-        newest = anchor_store.newest_vouch(branch.database)
-        if start.review == Review(branch.name, end.commit, newest):
-            return
-        if not repositories.has_anchors(branch.database, branch.repository.id):
-            anchor_store.save_review(branch.database, branch.repository.id, Review(branch.name, end.commit, newest), {})
-            return
-        transition = _plan_transition(start, end)
-        if not (transition.forward and transition.hops):
-            _save(_advance(transition))
-            return
-        done = 0
-        for leg in _legs(transition.hops):
-            progress("Checking notes", done, len(transition.hops))
-            done += len(leg)
-            tree = end if done == len(transition.hops) else Tree(branch.objects, leg[-1].commit.id)
-            _save(_advance(_Transition(start, tree, leg, start.tree.commit)))
-            start = _stored(branch, tree)
+        _follow_review(branch, end, progress)
+        save_contexts(_stored(branch, end), progress)
+
+
+def _follow_review(branch: Branch, end: Tree, progress: Progress) -> None:
+    start = _stored(branch, end)
+    newest = anchor_store.newest_vouch(branch.database)
+    if start.review == Review(branch.name, end.commit, newest):
+        return
+    if not repositories.has_anchors(branch.database, branch.repository.id):
+        anchor_store.save_review(branch.database, branch.repository.id, Review(branch.name, end.commit, newest), {})
+        return
+    transition = _plan_transition(start, end)
+    if not (transition.forward and transition.hops):
+        _save(_advance(transition))
+        return
+    done = 0
+    for leg in _legs(transition.hops):
+        progress("Checking notes", done, len(transition.hops))
+        done += len(leg)
+        tree = end if done == len(transition.hops) else Tree(branch.objects, leg[-1].commit.id)
+        _save(_advance(_Transition(start, tree, leg, start.tree.commit)))
+        start = _stored(branch, tree)
 
 
 def _legs(hops: Sequence[Hop]) -> Iterator[Sequence[Hop]]:
@@ -166,18 +210,22 @@ def _stored(branch: Branch, likely: Tree) -> AnchorStates:
     review = anchor_store.nearest_review(branch.database, branch.repository, branch.name)
     commit = review.commit if review else ""
     tree = likely if commit == likely.commit else Tree(branch.objects, commit)
-    return AnchorStates(branch, tree, review, review.vouch if review else 0)
+    if review is None:
+        return AnchorStates(branch, tree, None)
+    contexts = Contexts(context_store.load_review(branch.database, branch.repository.id, review.branch))
+    return AnchorStates(branch, tree, review, review.vouch, contexts=contexts)
 
 
 def _save(states: AnchorStates) -> None:
     branch = states.branch
     database, repository = branch.database, branch.repository.id
     with database.write():
-        if states.review and states.review.branch != branch.name:
-            anchor_store.copy_absences(database, repository, states.review.branch, branch.name)
-        anchor_store.save_positions(database, repository, branch.name, states.differences)
         review = Review(branch.name, states.tree.commit, states.vouch)
         anchor_store.save_review(database, repository, review, states.new_steps)
+        if states.review and states.review.branch != branch.name:
+            anchor_store.copy_absences(database, repository, states.review.branch, branch.name)
+            context_store.copy_review(database, repository, states.review.branch, branch.name)
+        anchor_store.save_positions(database, repository, branch.name, states.differences)
 
 
 def _plan_transition(start: AnchorStates, end: Tree) -> _Transition:
@@ -222,7 +270,8 @@ def _advance(transition: _Transition) -> AnchorStates:
     # What is plainly sighted, and was not recorded otherwise, needs no entry.
     after = {a: new for a, new in after.items() if new != sighted.get(a) or _recorded(start, a, before.get(a))}
     steps = {a: (*start.new_steps.get(a, ()), *result.steps) for a, result in carried.items() if result.steps}
-    return AnchorStates(branch, end, start.review, newest, {**start.differences, **after}, {**start.new_steps, **steps})
+    differences, new_steps = {**start.differences, **after}, {**start.new_steps, **steps}
+    return AnchorStates(branch, end, start.review, newest, differences, new_steps, start.contexts)
 
 
 def _known_positions(start: AnchorStates, anchors: set[int], vouched: set[int]) -> dict[int, Position]:
@@ -230,7 +279,7 @@ def _known_positions(start: AnchorStates, anchors: set[int], vouched: set[int]) 
 
     Another branch may have reverted a new note's code to what this one has always had, which is no change here.
     """
-    known = start.positions(anchors)
+    known = start.followed(anchors)
     changed = [anchor for anchor in vouched & known.keys() if known[anchor].state is State.CHANGED]
     for anchor, given in anchor_store.vouches_of(start.branch.database, changed).items():
         if given[-1].id > start.vouch:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,10 +10,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...anchors.model import Commit, State, Step
+from ...graph.store.view import GraphView
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool
-from ...memory.anchors import anchor_store
+from ...memory.anchors import anchor_store, context_store
 from ...memory.anchors.anchor_store import STALE, Position, Review
+from ...memory.anchors.context_store import ContextReview, ContextVerdict
 from ...memory.db.database import Database
 from ...memory.repositories.repositories import Repository
 from .ancestry import Tree, in_history
@@ -29,9 +31,21 @@ class Branch:
     objects: GitObjects
     facts: Path
     """The cache of what indexing has extracted, which spares parsing a file again."""
+    graph_at: Callable[[str], GraphView]
+    """Returns a commit's graph, building it if need be."""
     name: str
     draft: str = ""
     """The mirror's commit of the caller's uncommitted edits, if there are any."""
+
+
+@dataclass(frozen=True)
+class Contexts:
+    """How far the anchors' dependencies have been compared, and what differs in memory from the stored review."""
+
+    reached: ContextReview = field(default_factory=ContextReview)
+    verdicts: Mapping[int, ContextVerdict] = field(default_factory=dict)
+    names: Mapping[int, set[tuple[str, str]]] = field(default_factory=dict)
+    """The names that each anchor was found to depend on, which the stored index may lack."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +60,14 @@ class AnchorStates:
     """The newest vouch that it takes into account."""
     differences: Mapping[int, Position] = field(default_factory=dict)
     new_steps: Mapping[int, Sequence[Step]] = field(default_factory=dict)
+    contexts: Contexts = field(default_factory=Contexts)
 
     def positions(self, anchors: Collection[int]) -> dict[int, Position]:
         """Return the anchors' positions, leaving out any that was added since `vouch` and written on other code."""
+        return self._in_context(self.followed(anchors))
+
+    def followed(self, anchors: Collection[int]) -> dict[int, Position]:
+        """Return what `positions` does, with verdicts on the anchored code alone."""
         found = {anchor: self.differences[anchor] for anchor in anchors if anchor in self.differences}
         if self.review and anchors:
             database, repository = self.branch.database, self.branch.repository.id
@@ -58,19 +77,38 @@ class AnchorStates:
 
     def in_files(self, paths: Collection[str]) -> dict[int, Position]:
         """Return the anchors in `paths`, including gone or unsure ones last seen there."""
+        found = self._in_context(self.followed_in(paths))
+        return {anchor: position for anchor, position in found.items() if position.state is not State.PENDING}
+
+    def followed_in(self, paths: Collection[str]) -> dict[int, Position]:
+        """Return what `in_files` does, with verdicts on the anchored code alone."""
         anchors = anchor_store.anchors_at(self.branch.database, self.branch.repository.id, paths)
         anchors |= {anchor for anchor, position in self.differences.items() if position.last_place.path in paths}
         return {
             anchor: position
-            for anchor, position in self.positions(anchors).items()
+            for anchor, position in self.followed(anchors).items()
             if position.last_place.path in paths and position.state is not State.PENDING
         }
 
     def stale(self) -> dict[int, Position]:
         """Return the anchors that are changed, gone or unsure."""
         changed = anchor_store.sighted_as_changed(self.branch.database, self.branch.repository.id, self.tree.blobs)
-        found = self.positions(changed | self.lost().keys() | self.differences.keys())
+        found = self.positions(changed | self.raised_by_context() | self.lost().keys() | self.differences.keys())
         return {anchor: position for anchor, position in found.items() if position.state in STALE}
+
+    def context_verdicts(self, anchors: Collection[int]) -> dict[int, ContextVerdict]:
+        """Return the verdicts of those `anchors` whose dependencies differ from what was vouched for."""
+        found = {anchor: self.contexts.verdicts[anchor] for anchor in anchors if anchor in self.contexts.verdicts}
+        if self.review and anchors:
+            database, repository = self.branch.database, self.branch.repository.id
+            found = context_store.load_verdicts(database, repository, self.review.branch, anchors) | found
+        return {anchor: verdict for anchor, verdict in found.items() if verdict.against}
+
+    def raised_by_context(self) -> set[int]:
+        """Return the anchors with a changed dependency that bears on their note, in whatever file."""
+        database, repository, own = self.branch.database, self.branch.repository.id, self.contexts.verdicts
+        stored = context_store.raised(database, repository, self.review.branch) if self.review else set()
+        return (stored - own.keys()) | {anchor for anchor, verdict in own.items() if verdict.raising}
 
     def lost(self) -> dict[int, str]:
         """Return the anchors that are gone or unsure, each with the commit at which it was last looked for."""
@@ -91,11 +129,15 @@ class AnchorStates:
         commits = {commit for steps in by_commit.values() for commit in steps}
         here = in_history(self.branch.objects, commits, self.tree.commit)
         return {
-            anchor: [_as_uncommitted(steps[c]) if c == self.branch.draft else steps[c] for c in steps if c in here]
+            anchor: [replace(step, commit=self.shown(step.commit)) for commit, step in steps.items() if commit in here]
             for anchor, steps in by_commit.items()
         }
 
+    def shown(self, commit: Commit) -> Commit:
+        """Return the commit as users see it. The id of uncommitted edits would mean nothing to anyone."""
+        is_draft = commit.id == self.branch.draft
+        return Commit("", at=datetime.now(UTC).isoformat(), subject="Uncommitted edits") if is_draft else commit
 
-def _as_uncommitted(step: Step) -> Step:
-    """Replace the step's commit, which only the mirror has and whose id would mean nothing to anyone."""
-    return replace(step, commit=Commit("", at=datetime.now(UTC).isoformat(), subject="Uncommitted edits"))
+    def _in_context(self, found: dict[int, Position]) -> dict[int, Position]:
+        verdicts = self.context_verdicts(found)
+        return found | {anchor: verdict.applied_to(found[anchor]) for anchor, verdict in verdicts.items()}

@@ -7,15 +7,14 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ...anchors.model import Place, State, Trail, Verdict, Version
+from ...anchors.model import State, Verdict
 from ...indexer.pool import Pool
 from ...memory.anchors import anchor_store
-from ...memory.anchors.anchor_store import MATCHING, Position, Vouch
+from ...memory.anchors.anchor_store import Position, Vouch
 from ...memory.db.database import Database
-from ..home import Home
 from . import following
 from .ancestry import in_history
-from .states import AnchorStates, Branch
+from .states import Branch
 
 
 def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[int, Position]:
@@ -51,29 +50,6 @@ def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Co
     anchor_store.save_sightings(database, repository, differing)
 
 
-def changed_uses(home: Home, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, list[Place]]:
-    """Return, for each fresh or moved anchor, the callees and constants that changed since it was vouched for."""
-    matching = {anchor: position for anchor, position in found.items() if position.state in MATCHING}
-    uses = anchor_store.uses_of(states.branch.database, matching)
-    blobs = states.tree.blobs({use.version.place.path for held in uses.values() for _, use in held})
-    edited = {
-        use.version: blobs[path]
-        for held in uses.values()
-        for _, use in held
-        if blobs.get(path := use.version.place.path, use.blob) != use.blob
-    }
-    changed = _changed_versions(home, states, edited)
-    result = {}
-    for anchor, held in uses.items():
-        unchanged = {use.version.place.symbol_id for _, use in held if use.version not in changed}
-        result[anchor] = [
-            use.version.place
-            for vouch, use in held
-            if vouch == matching[anchor].against and use.version.place.symbol_id not in unchanged
-        ]
-    return result
-
-
 def _judge(
     database: Database, pool: Pool, cases: Sequence[tuple[int, Position]], vouched: Mapping[int, Sequence[Vouch]]
 ) -> list[tuple[int, Position]]:
@@ -101,17 +77,3 @@ def _chosen(position: Position, verdicts: Mapping[int, Verdict]) -> Position:
     against = next(matching, position.vouch)
     verdict = replace(verdicts[against], diff="", excerpt="")
     return replace(position, verdict=verdict, against=against, vouch=max(against, position.vouch))
-
-
-def _changed_versions(home: Home, states: AnchorStates, blobs: Mapping[Version, str]) -> set[Version]:
-    """Return the versions whose code differs in the blob that now holds their file."""
-    branch = states.branch
-    changed = {key[0]: known[0] for key in blobs.items() if (known := home.comparisons.find(key))}
-    if unknown := [version for version in blobs if version not in changed]:
-        found = following.find(branch.pool, branch.objects, states.tree.commit, list(map(Trail, unknown)))
-        cases = [(version, trail, "") for version, trail in zip(unknown, found, strict=True)]
-        for version, verdict in zip(unknown, following.judge(branch.pool, cases), strict=True):
-            changed[version] = verdict.state is State.CHANGED
-            size = len(version.before) + len(version.source) + len(version.after)
-            home.comparisons.put((version, blobs[version]), (changed[version], size))
-    return {version for version in changed if changed[version]}

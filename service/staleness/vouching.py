@@ -2,54 +2,61 @@
 
 from __future__ import annotations
 
-import itertools
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...anchors.model import Place, Shape, State, Target, Trail, Verdict, Version
-from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
+from ...anchors.dependencies import watched_names
+from ...anchors.model import Dependency, Place, Role, Shape, State, Target, Trail, Verdict, Version
+from ...core.code import Symbol
 from ...graph.store.view import GraphView
 from ...indexer.pool import Pool
-from ...memory.anchors import anchor_store
-from ...memory.anchors.anchor_store import Position, VouchedUse, VouchOrigin
+from ...memory.anchors import anchor_store, context_store
+from ...memory.anchors.anchor_store import Baseline, Position, Vouch, VouchOrigin
 from ...memory.db.database import Database
 from ...memory.notes.notes import Note
 from ..code.resolving import Revision
-from . import following
-from .targets import target_of
+from . import context_tasks, following
+from .claims import Breach, breaches, claimed_names
+from .following_tasks import Files
+from .leads import LeadFinder
 
-_VALUE_KINDS = (SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO)
+CLAIMED = "<claim>"
+"""The path under which a claim's names are watched, and the name that marks an anchor as having claims."""
 
 
 class Captured(NamedTuple):
-    """A target's code, with that of the functions and constants that it uses."""
+    """A target's code, with what it depends on."""
 
     version: Version
-    uses: Sequence[VouchedUse] = ()
+    dependencies: Sequence[Dependency] = ()
 
 
 def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Path | None = None) -> list[Captured]:
     """Return the code of each target in the revision. `facts` is `IndexSource.cache`, and only saves time."""
-    used = [_used(revision.graph, target) for target in targets]
-    distinct = list(dict.fromkeys(itertools.chain(targets, *used)))
-    files = filter(None, map(revision.graph.file, {target.path for target in distinct}))
+    finder = LeadFinder(revision.graph)
+    leads = [finder.leads(target) for target in targets]
+    paths = {path for found in leads for path in found.project_imports}
+    files = filter(None, map(revision.graph.file, paths))
     parsed = {file.path: file.blob for file in files if file.language and not file.skipped}
-    captured = following.capture(pool, revision.objects, revision.commit, distinct, facts, parsed)
-    versions = dict(zip(distinct, captured, strict=True))
+    reader, paths = Files(revision.objects, facts, parsed=parsed), [target.path for target in targets]
     return [
-        Captured(versions[target], [VouchedUse(blob_of(revision, versions[use].place), versions[use]) for use in uses])
-        for target, uses in zip(targets, used, strict=True)
+        Captured(*code)
+        for code in following.by_file(pool, reader, context_tasks.capture, revision.commit, leads, paths)
     ]
 
 
 def vouch(database: Database, revision: Revision, anchor: int, note: Note, code: Captured, author: str) -> None:
     """Record that the note holds for `code`. The caller holds the repository's lock, or a review may overwrite it."""
-    place = code.version.place
-    origin = VouchOrigin(revision.branch, revision.head, revision.commit if place.path in revision.uncommitted else "")
+    place, draft = code.version.place, revision.commit if revision.uncommitted else ""
+    origin = VouchOrigin(revision.branch, revision.head, draft if place.path in revision.uncommitted else "")
+    vouched = Vouch(0, note.version, code.version, origin, author, time.time(), Baseline(revision.head, draft))
+    symbol = revision.graph.symbol(place.symbol_id) if place.shape is Shape.SYMBOL else None
+    broken, names = check_claims(revision.graph, symbol, note.text)
     with database.write():
-        given = anchor_store.add_vouch(database, anchor, note, code.version, code.uses, origin, author)
+        given = anchor_store.insert_vouch(database, anchor, vouched, [*code.dependencies, *map(as_dependency, broken)])
+        context_store.watch(database, {anchor: names | watched_names(code.dependencies)})
         seen = (origin.commit, origin.draft, blob_of(revision, place))
         position = Position(Trail(code.version), Verdict(State.FRESH), given, given, *seen)
         anchor_store.save_sightings(database, revision.repository.id, [(anchor, position)])
@@ -60,16 +67,16 @@ def blob_of(revision: Revision, place: Place) -> str:
     return file.blob if file else ""
 
 
-def _used(graph: GraphView, target: Target) -> list[Target]:
-    """Return the functions that a symbol certainly calls, and the constants, fields and macros that it reads."""
-    if target.shape is not Shape.SYMBOL:
-        return []
-    origin = ids.symbol_id(target.path, target.qualified, target.repeat)
-    used = {
-        symbol.id: symbol
-        for edge in graph.edges(target.path)
-        if edge.origin == origin != edge.target and edge.certain and (symbol := graph.symbol(edge.target))
-        if (edge.kind is EdgeKind.CALLS and symbol.kind in CALLABLE_KINDS)
-        or (edge.kind is EdgeKind.REFERENCES and symbol.kind in _VALUE_KINDS)
-    }
-    return [target_of(symbol) for symbol in itertools.islice(used.values(), limits.ANCHOR_USES)]
+def check_claims(graph: GraphView, symbol: Symbol | None, text: str) -> tuple[list[Breach], set[tuple[str, str]]]:
+    """Return what the graph holds against the claims in a note on `symbol`, and the names to watch for them."""
+    if symbol is None or not (names := claimed_names(graph, symbol, text)):
+        return [], set()
+    broken = breaches(graph, symbol, text)
+    # Any edit of a breach's file may end it.
+    return broken, {(name, CLAIMED) for name in names} | {(CLAIMED, path) for path in ("", *(b.path for b in broken))}
+
+
+def as_dependency(breach: Breach) -> Dependency:
+    """Return the record of a breach that the note was vouched for in spite of."""
+    place = Place(Shape.LINES, breach.path, "", breach.line, breach.line, breach.line)
+    return Dependency(Role.BREACH, breach.name, Version(place, ""))

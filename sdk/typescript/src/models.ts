@@ -87,7 +87,7 @@ export interface BriefingFields extends Where {
   /** The command line that is run. */
   command?: string;
   /** At `stop`: that of the turn's prompt. */
-  baseline?: Baseline | null;
+  baseline?: BriefingsBaseline | null;
 }
 
 export interface BrowserTicketFields {
@@ -1105,6 +1105,12 @@ export interface AnchorRecord {
   detached_at?: string | null;
 }
 
+export interface AnchorStoreBaseline {
+  commit: string;
+  draft?: string;
+  adopted?: boolean;
+}
+
 export interface AnchorView {
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure";
   /** Where it is now. Null when gone, unsure or pending. */
@@ -1188,16 +1194,6 @@ export interface Author {
   commits: number;
 }
 
-export interface Baseline {
-  /** The repository. */
-  repo: string;
-  stale: string[];
-  /** Those of `stale` that had only unrelated changes. */
-  unrelated?: string[];
-  /** Those of `stale` that the code contradicted. */
-  contradicted?: string[];
-}
-
 export interface Basis {
   repo: string;
   branch: string;
@@ -1225,9 +1221,19 @@ export interface Briefing {
   /** The notes in it. */
   shown: string[];
   /** After a prompt. */
-  baseline: Baseline | null;
+  baseline: BriefingsBaseline | null;
   /** Whether `draft_rule` would find a rule in the prompt. */
   corrects: boolean;
+}
+
+export interface BriefingsBaseline {
+  /** The repository. */
+  repo: string;
+  stale: string[];
+  /** Those of `stale` that had only unrelated changes. */
+  unrelated?: string[];
+  /** Those of `stale` that the code contradicted. */
+  contradicted?: string[];
 }
 
 export interface CallPath {
@@ -2609,6 +2615,11 @@ export interface Usage {
 export interface UseRecord {
   blob: string;
   version: Version;
+  role?: string;
+  name?: string;
+  value?: string;
+  via?: string;
+  in_project?: boolean;
 }
 
 export interface UserList {
@@ -2683,6 +2694,8 @@ export interface VouchRecord {
   at: string;
   draft?: string;
   uses?: UseRecord[];
+  /** Where `uses` were taken, if they are complete. */
+  baseline?: AnchorStoreBaseline | null;
 }
 
 export interface WatchView {

@@ -1,0 +1,261 @@
+"""Taking down what some code depends on, and pairing that with what it depends on in another commit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from ..core.code import CALLABLE_KINDS
+from ..core.errors import NotFound
+from ..indexer.extraction.expressions import Imported
+from ..indexer.extraction.facts import NONE, WILDCARD
+from .code import NAME, Renamings
+from .model import Dependency, Place, Role, Shape, Target, Version
+from .source_files import SourceFile, Unit
+from .surroundings import surroundings_of
+from .versions import pick_unit, unit_version
+
+DEFINITION_ROLES = frozenset({Role.USE, Role.DECLARATION, Role.MEMBER})
+"""The roles of dependencies that are whole definitions, which the graph finds."""
+
+T = TypeVar("T")
+Pair = tuple[Dependency | None, Dependency | None]
+
+
+class Lead(NamedTuple):
+    """A definition that the graph says some code depends on."""
+
+    role: Role
+    target: Target
+    blob: str
+    via: str = ""
+    is_linked: bool = True
+    """False for one that was vouched for and still exists, although no edge leads to it today."""
+
+
+class Leads(NamedTuple):
+    """What the graph knows of the dependencies of one anchor's code."""
+
+    target: Target
+    blob: str
+    definitions: Sequence[Lead] = ()
+    project_imports: Mapping[str, Collection[int]] = {}
+    """The lines of each of their files that import something of the project's own."""
+
+
+class Edits(NamedTuple):
+    """What a change to one file may have done to code that depends on it."""
+
+    edited: set[str]
+    """The names of its definitions that differ, and all names on lines that differ outside functions."""
+    rebound: set[str]
+    """The names that may mean something else in any file, because a definition or an import came or went."""
+    beyond_bodies: bool
+    """Whether anything but the bodies of functions differs."""
+
+
+def take_dependencies(
+    leads: Leads, file_at: Callable[[str], SourceFile], known: Sequence[Dependency] = ()
+) -> list[Dependency]:
+    """Return the dependencies of an anchor's code. Those of `known` in unchanged files spare reading them."""
+    found: list[Dependency] = []
+    with suppress(NotFound):  # A file that kills its parser has no definitions.
+        if leads.target.shape is Shape.SYMBOL:
+            found += _surroundings(pick_unit(file_at(leads.target.path), leads.target), leads)
+    earlier = {(old.role, key_of(old.version.place)): old for old in known}
+    for lead in leads.definitions:
+        old = earlier.get((lead.role, key_of(lead.target)))
+        if old and old.blob == lead.blob:
+            found += [replace(old, via=lead.via), *_owned_by(old, known)]
+            continue
+        with suppress(NotFound):
+            unit = pick_unit(file_at(lead.target.path), lead.target)
+            is_same = old and old.version.source.encode() == unit.text
+            version = replace(old.version, place=unit.place) if old and is_same else unit_version(unit)
+            found.append(Dependency(lead.role, unit.name, version, via=lead.via, blob=lead.blob))
+            # What a callee imports is its own affair, but a constant may be only another name for an import.
+            roles = (Role.REBINDING,) if unit.kind in CALLABLE_KINDS else (Role.REBINDING, Role.IMPORT)
+            found += [replace(own, via=unit.name) for own in _surroundings(unit, leads) if own.role in roles]
+    return list(dict.fromkeys(found))
+
+
+def pair_dependencies(
+    old: Sequence[Dependency],
+    new: Sequence[Dependency],
+    unlinked: Collection[tuple[str, str, int]],
+    names: tuple[set[str], set[str]] | None,
+    renamed: Renamings,
+) -> Iterator[Pair]:
+    """Yield each dependency that differs in its text, as it was and as it is.
+
+    `unlinked` has the definitions in `new` to which no edge leads. `names` has those in the anchored code then and now,
+    or is None if that code is the same. What the code itself began or ceased to use is no change of its context.
+    """
+    for before, after in _pair_definitions(_definitions(old), _definitions(new), unlinked, renamed):
+        if not (before and after):
+            if _counts_alone(before, after, names):
+                yield before, after
+        elif key_of(after.version.place) not in unlinked or _is_used(before, names):
+            if before.version.source != after.version.source:
+                yield before, after
+            yield from _pair_surroundings(_owned_by(before, old), _owned_by(after, new), ())
+    yield from _pair_surroundings(_own_surroundings(old), _own_surroundings(new), names and names[0] & names[1])
+
+
+def watched_names(dependencies: Iterable[Dependency]) -> set[tuple[str, str]]:
+    """Return the names whose edits may change the dependencies, each with its path."""
+    names = set()
+    for dependency in dependencies:
+        path = dependency.version.place.path
+        if dependency.role in DEFINITION_ROLES:
+            names |= {(dependency.name, path), (_module_key(path.rpartition(".")[0]), "")}
+        elif dependency.via and dependency.role is Role.IMPORT:
+            names.add((dependency.name, path))
+    return names
+
+
+def edits_between(old: SourceFile | None, new: SourceFile | None) -> Edits:
+    """Return what the change from `old` to `new` touches. A missing side is an added or a deleted file."""
+    before, after = ([*file.units] if file else [] for file in (old, new))
+    edited = {
+        name for name, _, _ in _either_only(*([(u.name, u.qualified, u.text) for u in s] for s in (before, after)))
+    }
+    came_or_went = _either_only(*([unit.qualified for unit in side if not unit.is_local] for side in (before, after)))
+    # A new method is news for those who lean on its type, and for those who call that name.
+    rebound = {name for qualified in came_or_went for name in NAME.findall(qualified)[-2:]}
+    for name, module, _ in _either_only(_imports(old), _imports(new)):
+        rebound.add(_module_key(module) if name == WILDCARD else name)
+    outlines = _outline(old), _outline(new)
+    edited |= set(NAME.findall(b" ".join(_either_only(*outlines)).decode(errors="replace")))
+    return Edits(edited, rebound, outlines[0] != outlines[1])
+
+
+def key_of(place: Place | Target) -> tuple[str, str, int]:
+    """Return what identifies a definition within one commit."""
+    return place.path, place.qualified, place.repeat
+
+
+def lines_at(file: SourceFile, line: int) -> Version:
+    """Return one line of a file, with no text around it."""
+    text = next(iter(file.text.split("\n")[line - 1 : line]), "")
+    return Version(Place(Shape.LINES, file.path, "", line, line, line), text)
+
+
+def _surroundings(unit: Unit, leads: Leads) -> Iterator[Dependency]:
+    own_imports = leads.project_imports.get(unit.file.path, ())
+    for found in surroundings_of(unit):
+        lines = range(found.version.place.start_line, found.version.place.end_line + 1)
+        in_project = found.role is Role.IMPORT and any(line in own_imports for line in lines)
+        yield replace(found, blob=unit.file.blob, in_project=found.in_project or in_project)
+
+
+def _definitions(dependencies: Sequence[Dependency]) -> list[Dependency]:
+    return [found for found in dependencies if found.role in DEFINITION_ROLES]
+
+
+def _own_surroundings(dependencies: Sequence[Dependency]) -> list[Dependency]:
+    return [found for found in dependencies if found.role not in DEFINITION_ROLES and not found.via]
+
+
+def _owned_by(definition: Dependency, dependencies: Sequence[Dependency]) -> list[Dependency]:
+    """Return the surroundings of a definition that is itself a dependency."""
+    name, path = definition.name, definition.version.place.path
+    return [
+        found
+        for found in dependencies
+        if found.via == name and found.role not in DEFINITION_ROLES and found.version.place.path == path
+    ]
+
+
+def _pair_definitions(
+    old: list[Dependency], new: list[Dependency], unlinked: Collection[tuple[str, str, int]], renamed: Renamings
+) -> list[Pair]:
+    """Pair each old definition with what its name leads to today, using the surest evidence first."""
+    former = {after: before for before, after, member in renamed if not member}
+    linked = [d for d in new if key_of(d.version.place) not in unlinked]
+    rounds: list[tuple[list[Dependency], Callable[[Dependency], object]]] = [
+        (linked, lambda d: (d.version.place.path, d.version.place.qualified, d.version.source)),
+        (linked, lambda d: (d.name, d.version.source)),
+        (linked, lambda d: key_of(d.version.place)),
+        (linked, lambda d: d.version.place.qualified),
+        (linked, lambda d: former.get(d.name, d.name)),
+    ]
+    pairs: list[Pair] = []
+    left, taken = list(old), set[int]()
+
+    def match(candidates: list[Dependency], key: Callable[[Dependency], object], *, only_one: bool = False) -> None:
+        by_key: dict[object, list[Dependency]] = {}
+        for candidate in candidates:
+            if id(candidate) not in taken:
+                by_key.setdefault((candidate.role, key(candidate)), []).append(candidate)
+        counts = Counter((before.role, key(before)) for before in left)
+        for before in list(left):
+            fits = by_key.get(wanted := (before.role, key(before)))
+            if fits and not (only_one and len(fits) + counts[wanted] > 2):
+                taken.add(id(fits[0]))
+                pairs.append((before, fits.pop(0)))
+                left.remove(before)
+
+    for candidates, key in rounds:
+        match(candidates, key)
+    # An alias may now stand for a definition of another name.
+    match(linked, lambda d: (d.via, d.version.place.kind in CALLABLE_KINDS), only_one=True)
+    match(new, lambda d: key_of(d.version.place))
+    return [*pairs, *((before, None) for before in left), *((None, d) for d in linked if id(d) not in taken)]
+
+
+def _pair_surroundings(old: list[Dependency], new: list[Dependency], used: Collection[str] | None) -> Iterator[Pair]:
+    """Yield the surroundings that differ. An import on one side counts only if its name is `used`, or that is None."""
+    earlier, later = ({(found.role, found.name): found for found in side} for side in (old, new))
+    for role, name in earlier | later:
+        before, after = earlier.get((role, name)), later.get((role, name))
+        if before and after:
+            if before.value != after.value:
+                yield before, after
+        elif role is not Role.IMPORT or used is None or name in used:
+            yield before, after
+
+
+def _counts_alone(before: Dependency | None, after: Dependency | None, names: tuple[set[str], set[str]] | None) -> bool:
+    """Return whether a definition without a counterpart is a change. A new edge may only be a better analysis."""
+    if after:
+        return after.role is Role.MEMBER
+    return before is not None and (before.role is not Role.USE or (not before.via and _is_used(before, names)))
+
+
+def _is_used(dependency: Dependency, names: tuple[set[str], set[str]] | None) -> bool:
+    return names is None or dependency.role is not Role.USE or (dependency.via or dependency.name) in names[1]
+
+
+def _either_only(before: Iterable[T], after: Iterable[T]) -> list[T]:
+    left, right = Counter(before), Counter(after)
+    return [*(left - right), *(right - left)]
+
+
+def _imports(file: SourceFile | None) -> Iterator[tuple[str, str, str]]:
+    """Yield each name that an import outside functions binds, with its module and its name there."""
+    for scope in file.facts.scopes if file else ():
+        if scope.local_root == NONE:
+            for name, bindings in scope.names.items():
+                yield from ((name, b.value.module, b.value.name) for b in bindings if type(b.value) is Imported)
+
+
+def _module_key(module: str) -> str:
+    """Return the name under which a module is watched, for the wildcard imports that pass its definitions on."""
+    return WILDCARD + "".join(NAME.findall(module.removesuffix(".js"))[-1:])
+
+
+def _outline(file: SourceFile | None) -> list[bytes]:
+    """Return the file's lines without the bodies of its functions."""
+    if file is None:
+        return []
+    source, pieces, position = file.source or b"", [], 0
+    for unit in sorted(file.units, key=lambda unit: unit.definition.body_start):
+        if unit.kind in CALLABLE_KINDS and unit.definition.body_start >= position:
+            pieces.append(source[position : unit.definition.body_start])
+            position = unit.definition.end
+    return [line for line in b"\n".join([*pieces, source[position:]]).split(b"\n") if line.strip()]

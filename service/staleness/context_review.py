@@ -1,0 +1,332 @@
+"""Taking the anchors' dependencies from one commit to another, looking only at those that the difference touches.
+
+A verdict on the context depends on the vouch, the note and the commit, and not on the way there.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ...anchors.dependencies import Edits, watched_names
+from ...anchors.model import Concern, ContextChange, Dependency, Role, State, Target
+from ...core import ids
+from ...core.caching import cached_property
+from ...core.progress import Progress
+from ...graph.store.view import GraphView
+from ...indexer.languages import language_of
+from ...memory.anchors import anchor_store, context_store
+from ...memory.anchors.anchor_store import MATCHING, Baseline, Position, Vouch
+from ...memory.anchors.context_store import ContextReview, ContextVerdict
+from ...memory.repositories import repositories
+from . import context_tasks, following
+from .ancestry import FileChange, Tree, changes_between, commits_touching, merge_base
+from .claims import Breach
+from .context_tasks import Comparison
+from .following_tasks import Files
+from .leads import LeadFinder
+from .states import AnchorStates, Contexts
+from .verdicts import judge_sightings
+from .vouching import CLAIMED, as_dependency, check_claims
+
+_ANCHORS_AT_ONCE = 1_000
+# Enough to undo a few confirmations in a row, without comparing with every one that a note ever had.
+_OLDER_VOUCHES_TRIED = 4
+
+_Changes = list[tuple[ContextChange, Dependency | None]]
+"""Changes, each with the dependency as it was vouched for."""
+
+
+def with_contexts(states: AnchorStates) -> AnchorStates:
+    """Return the states with their contexts taken to their own commit. It stores no verdict."""
+    return _advance(states, None)
+
+
+def save_contexts(states: AnchorStates, progress: Progress) -> None:
+    """Store the contexts at the states' commit, which is that of the branch's review. The caller holds the lock.
+
+    A vouch that has no dependencies on record adopts those of this commit.
+    """
+    contexts, branch = _advance(states, progress).contexts, states.branch
+    if contexts.reached != states.contexts.reached:
+        with branch.database.write():
+            context_store.watch(branch.database, contexts.names)
+            stored = (branch.repository.id, branch.name, contexts.reached, contexts.verdicts)
+            context_store.save_review(branch.database, *stored)
+
+
+def _advance(states: AnchorStates, progress: Progress | None) -> AnchorStates:
+    """Return the states with their contexts at their commit. Only with `progress` may it write, to adopt."""
+    start = states.contexts
+    reached = ContextReview(states.tree.commit, context_store.newest_recheck(states.branch.database))
+    if reached == start.reached:
+        return states
+    review = _Review(states)
+    suspects = sorted(review.suspects())
+    for done in range(0, len(suspects), _ANCHORS_AT_ONCE):
+        if progress and len(suspects) > _ANCHORS_AT_ONCE:
+            progress("Checking what notes depend on", done, len(suspects))
+        review.judge(suspects[done : done + _ANCHORS_AT_ONCE], may_adopt=progress is not None)
+    names = {anchor: found | start.names.get(anchor, set()) for anchor, found in review.names.items()}
+    contexts = Contexts(reached, {**start.verdicts, **review.verdicts}, {**start.names, **names})
+    return dataclasses.replace(states, contexts=contexts)
+
+
+@dataclass
+class _Review:
+    """The comparison of some anchors' dependencies with those at the states' commit."""
+
+    states: AnchorStates
+    verdicts: dict[int, ContextVerdict] = field(default_factory=dict)
+    names: dict[int, set[tuple[str, str]]] = field(default_factory=dict)
+
+    @cached_property
+    def _graph(self) -> GraphView:
+        return self.states.tree.graph or self.states.branch.graph_at(self.states.tree.commit)
+
+    @cached_property
+    def _finder(self) -> LeadFinder:
+        return LeadFinder(self._graph)
+
+    def suspects(self) -> set[int]:
+        """Return the anchors whose context may differ from what the states hold."""
+        states, start, branch = self.states, self.states.contexts, self.states.branch
+        database, repository = branch.database, branch.repository.id
+        if not repositories.has_anchors(database, repository):
+            return set()
+        changes = changes_between(branch.objects, start.reached.commit, states.tree.commit)
+        if changes is None:
+            return context_store.rechecked_since(database, repository, 0)
+        suspects = context_store.rechecked_since(database, repository, start.reached.recheck)
+        if not (changes := [change for change in changes if any(language_of(path) for path, _ in change.sides)]):
+            return suspects
+        edits = self._edits(changes)
+        pairs = {(name, path) for path, edit in edits.items() for name in edit.edited}
+        names = {name for edit in edits.values() for name in edit.rebound}
+        if context_store.has_dependents(database, repository, CLAIMED) or any(
+            (CLAIMED, "") in watched for watched in start.names.values()
+        ):
+            # Any edit of a caller, and any use of a name, may break a claim.
+            used = {edge.target for path in edits for edge in self._graph.edges(path)}
+            called = {ids.open_call_name(target) or ids.own_name(target) for target in used}
+            pairs |= {(name, CLAIMED) for name in called.union(*(edit.edited for edit in edits.values()))}
+            pairs |= {(CLAIMED, path) for path in edits}
+        here = states.followed_in(edits)
+        differing = states.context_verdicts(here)
+        for anchor, position in here.items():
+            edit = edits[position.last_place.path]
+            is_edited = position.last_place.name in edit.edited or not position.last_place.qualified
+            # An edit that raises the note by itself needs no graph, unless it may clear an earlier verdict.
+            if edit.beyond_bodies or (is_edited and (not position.is_raised or anchor in differing)):
+                suspects.add(anchor)
+        return suspects | self._dependents(pairs, names)
+
+    def judge(self, anchors: Collection[int], *, may_adopt: bool) -> None:
+        """Work out the verdicts of `anchors`, and the names that they depend on."""
+        database = self.states.branch.database
+        self.verdicts |= dict.fromkeys(anchors, ContextVerdict())
+        found = {anchor: position for anchor, position in self.states.followed(anchors).items() if position.place}
+        vouches = anchor_store.vouches_of(database, found)
+        against = {a: next(v for v in vouches[a] if v.id == position.against) for a, position in found.items()}
+        if may_adopt:
+            against |= self._adopt({anchor: found[anchor] for anchor in found if not against[anchor].baseline}, against)
+        versions = anchor_store.current_versions(database, found)
+        due = {a: position for a, position in found.items() if not self._is_as_vouched(against[a], versions[a])}
+        found = dict(zip(due, anchor_store.with_text(database, due.values()), strict=True))
+        newest = self._compare([(anchor, against[anchor]) for anchor in found], found)
+        older = [
+            (anchor, vouch)
+            for anchor in found
+            if _raises(newest[against[anchor].id])
+            for vouch in _older_alike(vouches[anchor], against[anchor])
+        ]
+        changes = newest | self._compare(older, found)
+        for anchor, position in found.items():
+            tried = [vouch for vouch in (against[anchor], *vouches[anchor]) if vouch.id in changes]
+            self.verdicts[anchor] = self._verdict(position, list(dict.fromkeys(tried)), changes)
+
+    def _edits(self, changes: Sequence[FileChange]) -> dict[str, Edits]:
+        branch, paths = self.states.branch, [change.new_path or change.old_path for change in changes]
+        files = Files(branch.objects, branch.facts)
+        found = following.by_file(branch.pool, files, context_tasks.edits, self.states.tree.commit, changes, paths)
+        return dict(zip(paths, found, strict=True))
+
+    def _dependents(self, pairs: set[tuple[str, str]], names: set[str]) -> set[int]:
+        branch = self.states.branch
+        return context_store.dependents(branch.database, branch.repository.id, pairs, names) | {
+            anchor
+            for anchor, watched in self.states.contexts.names.items()
+            if any(pair in pairs or pair[0] in names for pair in watched)
+        }
+
+    def _is_as_vouched(self, vouch: Vouch, note_version: int) -> bool:
+        """Return whether the vouch was given for this very commit and text, so that there is nothing to compare."""
+        baseline = vouch.baseline
+        if baseline is None or baseline.adopted or vouch.note_version != note_version:
+            return False
+        return self.states.tree.commit == (baseline.draft or baseline.commit)
+
+    def _adopt(self, found: Mapping[int, Position], against: Mapping[int, Vouch]) -> dict[int, Vouch]:
+        """Give today's dependencies to the vouches that the anchors are judged against, and return those vouches."""
+        if not found:
+            return {}
+        branch, baseline = self.states.branch, Baseline(self.states.tree.commit, adopted=True)
+        texts = anchor_store.note_texts(branch.database, found)
+        leads = [self._finder.leads(Target.of(position.last_place)) for position in found.values()]
+        paths = [lead.target.path for lead in leads]
+        taken = following.by_file(branch.pool, self._files(), context_tasks.take, baseline.commit, leads, paths)
+        with branch.database.write():
+            for anchor, lead, dependencies in zip(found, leads, taken, strict=True):
+                broken, _ = check_claims(self._graph, self._finder.symbol(lead.target), texts[anchor])
+                dependencies += map(as_dependency, broken)
+                anchor_store.adopt(branch.database, against[anchor].id, baseline, dependencies)
+        # Their verdicts on the anchored code itself may be as old, and lack a concern.
+        changed = [anchor for anchor, position in found.items() if position.state is State.CHANGED]
+        judge_sightings(branch.database, branch.pool, branch.repository.id, changed)
+        return {anchor: replace(against[anchor], baseline=baseline) for anchor in found}
+
+    def _compare(self, asked: Sequence[tuple[int, Vouch]], found: Mapping[int, Position]) -> dict[int, _Changes]:
+        """Return the changes since each vouch, by its id, the gravest first."""
+        if not asked:
+            return {}
+        branch = self.states.branch
+        texts = anchor_store.note_texts(branch.database, {anchor for anchor, _ in asked})
+        stored = anchor_store.dependencies_of(branch.database, (vouch.id for _, vouch in asked))
+        cases: list[tuple[int, Vouch, bool, Comparison]] = []
+        for anchor, vouch in asked:
+            position = found[anchor]
+            for is_complete, dependencies in _baselines(vouch, stored):
+                kept = [dependency for dependency in dependencies if dependency.role is not Role.BREACH]
+                leads = self._finder.leads(Target.of(position.last_place), kept)
+                case = Comparison(texts[anchor], vouch.version, kept, position.trail, position.state in MATCHING, leads)
+                cases.append((anchor, vouch, is_complete, case))
+        asked_of = [case for *_, case in cases]
+        paths = [case.leads.target.path for case in asked_of]
+        commit = self.states.tree.commit
+        results = following.by_file(branch.pool, self._files(), context_tasks.compare, commit, asked_of, paths)
+        changes = self._broken_claims(asked, found, texts, stored)
+        for (anchor, vouch, is_complete, case), compared in zip(cases, results, strict=True):
+            self.names[anchor] |= compared.names | watched_names(case.dependencies)
+            changes[vouch.id] += compared.changes if is_complete else _only_contradictions(compared.changes)
+        return {vouch: _gravest_first(listed) for vouch, listed in changes.items()}
+
+    def _broken_claims(
+        self,
+        asked: Sequence[tuple[int, Vouch]],
+        found: Mapping[int, Position],
+        texts: Mapping[int, str],
+        stored: Mapping[tuple[int, bool], Sequence[Dependency]],
+    ) -> dict[int, _Changes]:
+        """Return the breaches of each note's claims that are new since the vouch."""
+        new: list[tuple[int, Breach]] = []
+        for anchor, vouch in asked:
+            symbol = self._finder.symbol(Target.of(found[anchor].last_place))
+            broken, names = check_claims(self._graph, symbol, texts[anchor])
+            self.names.setdefault(anchor, set()).update(names)
+            if vouch.baseline:
+                known = {old.name for old in stored[vouch.id, vouch.baseline.adopted] if old.role is Role.BREACH}
+                new += [(vouch.id, breach) for breach in broken if breach.name not in known]
+        branch, places = self.states.branch, [(breach.path, breach.line) for _, breach in new]
+        task, paths = context_tasks.read_lines, [path for path, _ in places]
+        lines = following.by_file(branch.pool, self._files(), task, self.states.tree.commit, places, paths)
+        changes: dict[int, _Changes] = {vouch.id: [] for _, vouch in asked}
+        for (vouch, breach), line in zip(new, lines, strict=True):
+            changes[vouch].append((_change_of(breach, line), None))
+        return changes
+
+    def _verdict(self, position: Position, tried: Sequence[Vouch], changes: Mapping[int, _Changes]) -> ContextVerdict:
+        """Return the verdict of a vouch that still holds, else of the newest whose changes this history made."""
+        newest = tried[0]
+        is_contradicted = any(change.concern is Concern.CONTRADICTED for change, _ in changes[newest.id])
+        for vouch in tried:
+            # What was vouched for under another text says nothing for a text that the code contradicts.
+            if not _raises(changes[vouch.id]) and (vouch.note_version == newest.note_version or not is_contradicted):
+                is_plain = vouch is newest and not changes[vouch.id]
+                return ContextVerdict() if is_plain else _verdict_of(vouch, changes[vouch.id])
+        for vouch in tried:
+            if _raises(changes[vouch.id]) and not self._is_foreign(vouch, changes[vouch.id]):
+                return _verdict_of(vouch, changes[vouch.id])
+        if newest.baseline and newest.baseline.adopted and not is_contradicted:
+            return _verdict_of(newest, _only_contradictions(changes[newest.id]))
+        return ContextVerdict(newest.id, pending=True)
+
+    def _is_foreign(self, vouch: Vouch, changes: _Changes) -> bool:
+        """Return whether the dependencies differ only by edits that the vouch saw and this history never had."""
+        objects, commit = self.states.branch.objects, self.states.tree.commit
+        baseline = vouch.baseline or Baseline(vouch.origin.commit, vouch.origin.draft)
+        if baseline.commit not in self._forks:
+            self._forks[baseline.commit] = Tree(objects, merge_base(objects, baseline.commit, commit) or "")
+        fork = self._forks[baseline.commit]
+        if not fork.commit or (fork.commit == baseline.commit and not baseline.draft):
+            return False
+        for change, old in changes:
+            if change.concern is not Concern.UNRELATED:
+                was_here = old and old.blob in fork.blobs([old.version.place.path]).values()
+                if was_here or commits_touching(objects, fork.commit, commit, change.path, change.diff):
+                    return False
+        return True
+
+    @cached_property
+    def _forks(self) -> dict[str, Tree]:
+        """The last commit that this history shares with each of some others."""
+        return {}
+
+    def _files(self) -> Files:
+        return Files(self.states.branch.objects, self.states.branch.facts)
+
+
+def _baselines(
+    vouch: Vouch, stored: Mapping[tuple[int, bool], Sequence[Dependency]]
+) -> Iterator[tuple[bool, Sequence[Dependency]]]:
+    """Yield the vouch's lists of dependencies, each with whether it is complete.
+
+    A vouch from a release that only gave hints has an incomplete list, and later an adopted one.
+    """
+    is_own = vouch.baseline is not None and not vouch.baseline.adopted
+    if is_own or stored[vouch.id, False]:
+        yield is_own, stored[vouch.id, False]
+    if vouch.baseline and vouch.baseline.adopted:
+        yield True, stored[vouch.id, True]
+
+
+def _only_contradictions(changes: _Changes) -> _Changes:
+    """Return the changes to what was known to be there, with all but the contradictions turned into hints."""
+    return [
+        (change if change.concern is Concern.CONTRADICTED else replace(change, concern=Concern.UNRELATED), old)
+        for change, old in changes
+        if old
+    ]
+
+
+def _older_alike(vouches: Sequence[Vouch], against: Vouch) -> list[Vouch]:
+    """Return the earlier vouches for the same code, newest first, which may have seen today's dependencies."""
+    older = [vouch for vouch in vouches if vouch.id < against.id and vouch.baseline]
+    return [vouch for vouch in older if vouch.version.source == against.version.source][:_OLDER_VOUCHES_TRIED]
+
+
+def _raises(changes: _Changes) -> bool:
+    return any(change.concern is not Concern.UNRELATED for change, _ in changes)
+
+
+def _gravest_first(changes: _Changes) -> _Changes:
+    by_summary: dict[str, tuple[ContextChange, Dependency | None]] = {}
+    for change, old in sorted(changes, key=lambda entry: list(Concern).index(entry[0].concern)):
+        by_summary.setdefault(change.summary, (change, old))
+    return list(by_summary.values())
+
+
+def _verdict_of(vouch: Vouch, changes: _Changes) -> ContextVerdict:
+    """Return the verdict to keep. A hint needs no diff."""
+    kept = (replace(c, diff="", excerpt="") if c.concern is Concern.UNRELATED else c for c, _ in changes)
+    return ContextVerdict(vouch.id, tuple(kept))
+
+
+def _change_of(breach: Breach, line: str) -> ContextChange:
+    shown = f"--- a/{breach.path}\n+++ b/{breach.path}\n@@ -{breach.line} +{breach.line} @@\n {line}\n"
+    if breach.certain:
+        summary = f"a claim of the note is broken at {breach.path}:{breach.line}"
+        return ContextChange(Concern.CONTRADICTED, summary, breach.path, shown, shown, (breach.contradiction,))
+    return ContextChange(Concern.AFFECTED, str(breach.contradiction), breach.path, shown, shown)
