@@ -14,12 +14,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 
-from ...anchors.model import Place, Shape, Trail
+from ...anchors.model import Grade, Place, Shape, State, Trail
 from ...indexer.text import clean_source
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import MATCHING, Position
 from . import following
 from .ancestry import Tree, merge_base, route
+from .landing import Landings
 from .states import Branch
 
 # How many forms of its code an anchor is looked for in, and at how many of the commits that touch its file.
@@ -47,14 +48,17 @@ class Span(NamedTuple):
     end: str
     fork: str | None
     """Stands in for a merge base that git cannot tell."""
-    defined: Container[str]
-    """The qualified names in the files that changed on the way: only these are worth a search of the whole tree."""
+    defined: Mapping[str, str]
+    """The own name of each qualified name in the changed files. Only these are worth a search of the whole tree."""
     since: str | None = None
     """A commit that is known not to have the code."""
 
 
 def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: Span) -> dict[int, Start]:
-    """Return where the code of each anchor, seen on another line of history, first appears in `span`."""
+    """Return where the code of each anchor, seen on another line of history, first appears in `span`.
+
+    If its branch has landed without it, the anchor starts as unsure at the end of the span.
+    """
     vouched = anchor_store.vouches_of(branch.database, sightings)
     forms = {anchor: _forms(seen) for anchor, seen in sightings.items()}
     starts: dict[int, Start] = {}
@@ -69,6 +73,13 @@ def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: 
             by_base[bases[position.commit]][anchor] = _Sought(position, own)
         for base, sought in by_base.items():
             starts |= _search(branch, sought, base, span)
+    landings = Landings(branch, span.end, span.defined)
+    for anchor, (seen, *_) in forms.items():
+        if anchor not in starts and seen.last_place.shape is Shape.SYMBOL:
+            origin = next((vouch.origin.branch for vouch in vouched[anchor] if vouch.id == seen.vouch), "")
+            if reason := landings.reason_lost(seen, origin, span.fork):
+                trail = replace(seen.trail, lost=State.UNSURE, reason=reason, candidates=())
+                starts[anchor] = Start(span.end, replace(seen, trail=trail))
     return starts
 
 
@@ -163,7 +174,8 @@ def _accepted(
     texts = anchor_store.note_texts(branch.database, found)
     cases = [(sought[anchor].position.trail.version, found[anchor], texts[anchor]) for anchor in found]
     cases += [(trail.version, found[anchor], texts[anchor]) for anchor, trail in earlier.items()]
-    same = [verdict.state in MATCHING for verdict in following.judge(branch.pool, cases)]
+    verdicts = following.judge(branch.pool, cases)
+    same = [verdict.state in MATCHING or verdict.grade is Grade.CONTEXT for verdict in verdicts]
     as_seen = dict(zip(found, same, strict=False))
     as_before = dict(zip(earlier, same[len(found) :], strict=True))
 

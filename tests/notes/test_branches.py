@@ -82,6 +82,56 @@ def test_a_squash_that_also_moved_the_file_binds(notes, shop):
     assert notes.at(note) == ("moved", "sales/returns.py:refund")
 
 
+REWRITTEN = "def repay(ledger):\n    with ledger.open() as book:\n        book.reverse(ledger.last_entry)\n"
+
+
+@pytest.mark.parametrize("known", ["the branch", "the branch of a clone", "its last index", "nothing"])
+@pytest.mark.parametrize(("name", "edited"), [("refund", mail(send(), refund())), ("send", mail(send(retries=5)))])
+def test_a_squash_that_renamed_and_rewrote_the_code_ends_the_wait(call, shop, tmp_path, service, known, name, edited):
+    repo = shop.clone(tmp_path / "clone") if "clone" in known else shop
+    notes = Notes(call, repo)
+    notes("index")
+    branch(repo, "feature")
+    repo.commit(edited)
+    note = notes.add(name)
+    repo.commit(mail(*[send()] * (name == "refund"), REWRITTEN))
+    if known == "its last index":
+        notes("index")
+    switch(repo, "main")
+    assert notes.state(note) == "pending"
+    repo.git("merge", "--quiet", "--squash", "feature")
+    repo.commit()
+    if "branch" not in known:
+        repo.git("branch", "--quiet", "-D", "feature")
+    if known == "nothing":
+        forget_dropped_commits(repo, service)
+    assert notes.state(note) == "unsure"
+    assert "its file gained repay" in notes.anchor(note)["reason"]
+    repo.commit({"README.md": "More.\n"})
+    assert [listed["id"] for listed in notes("note_list", stale=True)["notes"]] == [note]
+    notes("note_move", id=note, to="repay")
+    assert notes.at(note) == ("fresh", "mail.py:repay")
+
+
+def test_a_branch_that_is_squashed_in_place_does_not_leave_its_notes_waiting(notes, shop):
+    branch(shop, "feature")
+    shop.commit(mail(send(), refund()))
+    note = notes.add("refund")
+    shop.write(mail(send(), REWRITTEN))
+    shop.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+    assert notes.state(note) in ("gone", "unsure")
+
+
+def test_another_function_on_main_does_not_end_the_wait_for_an_open_branch(notes, shop):
+    notes("index")
+    branch(shop, "feature")
+    shop.commit(mail(send(), refund()))
+    note = notes.add("refund")
+    switch(shop, "main")
+    shop.commit(mail(send(), REWRITTEN))
+    assert notes.state(note) == "pending"
+
+
 def test_an_unrelated_edit_on_main_does_not_bind_a_waiting_note(notes, shop):
     notes("index")
     branch(shop, "feature")
