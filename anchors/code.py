@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 STRING = "\x02"
 """The marker that starts a string's word. Its type, a second marker and its value follow."""
 
+HINT = "hint"
+"""The kind of a word in a type hint, or in an attribute that changes no behaviour."""
+
 NAME = re.compile(r"[^\W\d][\w$]*|\$[\w$]*")
 
 _ACCESS = frozenset((".", "?.", "->", "::"))
@@ -32,6 +35,10 @@ class Code:
     body_index: int = 0
     broken: bool = False
     """Whether the code has a syntax error, in which case it has no shape and no locals."""
+    kinds: list[str] = field(default_factory=list)
+    """The type of each word's node, which is empty for a keyword or a sign. Plain text has no such list."""
+    starts: list[int] = field(default_factory=list)
+    """The byte at which each word starts in the file that was parsed. In plain text, that at which its line does."""
 
     def names_itself(self, index: int) -> bool:
         """Return whether the word at `index` is the definition's own name.
@@ -66,6 +73,12 @@ def same_code(old: Code, new: Code, renamings: Renamings = ()) -> bool:
 
 def plain_text(text: str) -> Code:
     """Read text in no known language, where only blank lines and trailing spaces are formatting."""
-    lines = [line.rstrip() for line in text.split("\n") if line.strip()]
-    words = [word for line in lines for word in re.findall(r"\w+(?:\.\d+)?|\s+|.", line + "\n")]
-    return Code(words, words)
+    words: list[str] = []
+    starts: list[int] = []
+    position = 0
+    for line in text.split("\n"):
+        if line.strip():
+            words += re.findall(r"\w+(?:\.\d+)?|\s+|.", line.rstrip() + "\n")
+            starts += [position] * (len(words) - len(starts))
+        position += len(line.encode(errors="replace")) + 1
+    return Code(words, words, starts=starts)

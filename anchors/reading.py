@@ -15,7 +15,7 @@ from tree_sitter import Node
 
 from ..core import limits
 from ..indexer.languages.token_rules import TokenRules, listed
-from .code import NAME, STRING, Code
+from .code import HINT, NAME, STRING, Code
 from .literals import number_value, quoting_of, string_type, string_value
 from .local_names import Extent, LocalNames, LocalScope
 
@@ -79,7 +79,8 @@ class _Reader:
 
     def __init__(self, source: bytes, rules: TokenRules, span: range, broken: bool) -> None:
         self.code = Code(broken=broken)
-        self.starts: list[int] = []
+        self.starts = self.code.starts
+        self._kind = ""
         self._source = source
         self._rules = rules
         self._lists = _word_lists(rules)
@@ -92,6 +93,7 @@ class _Reader:
         if end <= self._span.start or start >= self._span.stop or start == end:
             return
         kind, lists = node.type, self._lists
+        self._kind = kind if node.is_named else ""
         whole = start >= self._span.start and end <= self._span.stop
         if kind in lists.pinned or (slot in lists.pinned and "." in slot):
             self._locals.pin(NAME.findall(self._text(start, end)))
@@ -126,7 +128,10 @@ class _Reader:
         elif node.child_count == 0:
             self._add(start, end, self._text(start, end))
         else:
+            first = len(self.starts)
             self._add_branch(node, slot, binder, whole)
+            if kind in lists.type_hints or (kind in lists.attributes and self._is_idle(start, end)):
+                self._mark_hint(first)
 
     def skip_to(self, byte: int) -> None:
         """Add the text up to `byte` that no leaf covers, such as a hidden token or a macro that was blanked out."""
@@ -167,6 +172,14 @@ class _Reader:
             return
         if kind not in lists.tuples or last - first > 1:
             code.shape.append(("tuple" if kind in lists.tuples else kind, first, last))
+
+    def _is_idle(self, start: int, end: int) -> bool:
+        return bool(re.match(self._rules.idle_attributes, self._text(start, end)))
+
+    def _mark_hint(self, first: int) -> None:
+        """Mark the words from `first` on as a hint, with the sign that introduces them."""
+        first -= self.code.words[first - 1 : first] in ([":"], ["->"])
+        self.code.kinds[first:] = [HINT] * (len(self.starts) - first)
 
     def _open_scope(self, node: Node) -> bool:
         kind, lists, outer = node.type, self._lists, self._locals.scope
@@ -249,7 +262,7 @@ class _Reader:
         if ending_there and words[-4] != "+":
             return False
         words[-3] += words[-1].split(STRING, 2)[2]
-        del words[-2:], self.code.written[-2:], self.starts[-2:]
+        del words[-2:], self.code.written[-2:], self.code.kinds[-2:], self.starts[-2:]
         return True
 
     def _add_verbatim(self, start: int, end: int) -> None:
@@ -264,11 +277,12 @@ class _Reader:
         if end > self._position:
             self._position = end
         if word is not None:
-            self._append(start, word, text or self._text(start, end) or word)
+            self._append(start, word, text or self._text(start, end) or word, self._kind)
 
-    def _append(self, start: int, word: str, written: str) -> None:
+    def _append(self, start: int, word: str, written: str, kind: str = "text") -> None:
         self.code.words.append(word)
         self.code.written.append(written)
+        self.code.kinds.append(kind)
         self.starts.append(start)
 
     def _text(self, start: int, end: int) -> str:

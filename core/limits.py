@@ -226,6 +226,10 @@ FILES_SEARCHED = 50
 """Other files searched for a symbol's successor | The rest are not searched."""
 DIFF_LINES = 10_000
 """Lines of code in a diff | The diff is left out."""
+ASSESSED_TOKENS = 100_000
+"""Tokens of old and new code that are compared with a note | The note is `affected`."""
+ASSESSED_WORK = 2_000_000
+"""Tokens, times edits, times the note's sentences | The note is `affected`."""
 HIGHLIGHTED_CHARS = 200_000
 """Code that the dashboard highlights on a page | It is shown without colours."""
 HIGHLIGHTED_LINE_CHARS = 1_000

@@ -1,79 +1,126 @@
-"""Finding the values and names that a note mentions and a change took out of the code."""
+"""Finding what a note says and a change took out of the code, or what it rules out and a change put in."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
-
-from ...indexer.languages.token_rules import NO_RULES
-from ..code import NAME, STRING, Code, Renamings
-from ..literals import number_value
-from ..local_names import LOCAL
+from ..code import HINT, NAME, STRING
 from ..model import Contradiction
 from ..similarity import is_term
+from .edits import Edit
+from .features import Comparison
+from .relevance import computed_values
+from .terms import WHOLE, value_of
 
-_NUMBER = re.compile(r"(?<![\w.:])(?:0[xXbBoO][\da-fA-F_]+|\d{1,3}(?:,\d{3})+|\d[\d_]*(?:\.\d+)?)(?!\.?\d)")
-_LEADING_NUMBER = re.compile(r"\d+(?:e-?\d+)?")
 _CONSTANTS = frozenset({"True", "False", "true", "false"})
 _SHORTEST_WORD = 3
 _LONGEST_SHOWN = 60
-_MOST_SHOWN = 5
 
 
-def find_contradictions(text: str, parts: Sequence[tuple[Code, Code]], renamed: Renamings) -> tuple[Contradiction, ...]:
-    """Return what `text` mentions that only the old code has, unless it mentions the replacement too."""
-    remaining = set(map(_normal_form, {word for _, new in parts for word in (*new.words, *new.written)}))
-    remaining |= {before for before, after, _ in renamed if after in remaining}
-    found: dict[str, Contradiction] = {}
-    for old, new in parts if text else ():
-        replacements = _replacements(old, new)
-        for index, word in enumerate(old.words):
-            word = old.written[index] if word.startswith(LOCAL) else word
-            if _normal_form(word) in remaining or not (said := _spelling_in(word, text)):
+class Proof(IntEnum):
+    """How much a finding shows by itself."""
+
+    WORD = 1
+    """An ordinary word of the note was also a word of the code."""
+    NAME = 2
+    """The note spells it as code, or it is a number."""
+    VALUE = 3
+    """The note states a value, and another stands in its place."""
+
+
+class Finding(NamedTuple):
+    contradiction: Contradiction
+    proof: Proof
+
+
+def find_contradictions(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
+    """Yield what the note mentions and the edit removed, unless the note mentions the replacement too."""
+    yield from _numbers(comparison, edit)
+    yield from _words(comparison, edit)
+    yield from _denials(comparison, edit)
+
+
+def _numbers(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
+    if not edit.old.statements:
+        return
+    wording, code = comparison.wording, comparison.change.new_code
+    lost = {
+        value_of(word): index for index, word in zip(edit.old.indexes, edit.old.words, strict=True) if _is_number(word)
+    }
+    before, after = ([v for s in side.statements for v in computed_values(s.words)] for side in (edit.old, edit.new))
+    for quantity in wording.quantities:
+        is_vague = quantity.written.lower() in ("one", "once", "zero")
+        for value in quantity.values:
+            remains = value in comparison.change.new_values
+            if value in before and value not in after:
+                now = f"{after[0]:.15g}" if len(before) == len(after) == 1 else ""
+            elif value in lost:
+                other = edit.replaced.get(lost[value])
+                now = code.written[other] if other is not None and _is_number(code.words[other]) else ""
+            else:
                 continue
-            other = replacements.get(index)
-            if other is None:
-                found.setdefault(said, Contradiction(said))
-            elif not new.words[other].startswith(LOCAL) and not _spelling_in(new.words[other], text):
-                found[said] = Contradiction(said, new.written[other][:_LONGEST_SHOWN])
-    return tuple(found.values())[:_MOST_SHOWN]
+            if now and value_of(now) not in wording.values:
+                yield _finding(quantity.written, now, Proof.WORD if remains or is_vague else Proof.VALUE)
+            elif not (now or remains):
+                yield _finding(quantity.written, "", Proof.WORD)
 
 
-def _normal_form(word: str) -> str:
-    """Return one form for all spellings of a number, since a note's 30 stands for 30, 30.0 and 30L alike."""
-    if number := _LEADING_NUMBER.match(word):
-        return number_value(number[0] if "e" in number[0] else number[0] + ".0", NO_RULES)
-    return word
+def _words(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
+    change, wording = comparison.change, comparison.wording
+    for index, word, kind in zip(edit.old.indexes, edit.old.words, edit.old.kinds, strict=True):
+        if word in change.new_words or word in change.renamed or not (said := _spelling_in(word, comparison.text)):
+            continue
+        is_exact = said in wording.names or said in wording.quotes
+        is_exact = is_exact or (edit.old.statements[0].is_signature and kind == "identifier")
+        other = edit.replaced.get(index)
+        now = "" if other is None else edit.new.statements[0].word(other)
+        if other is None or _class_of(now) != _class_of(word):
+            yield _finding(said, "", Proof.NAME if is_exact else Proof.WORD)
+        elif not _spelling_in(now, comparison.text):
+            is_value = (_class_of(word) != "name" or word in _CONSTANTS) and kind != HINT
+            is_stated = is_value and (is_exact or word[:1] == STRING) and said not in "".join(change.new_code.written)
+            proof = Proof.VALUE if is_stated else Proof.NAME if is_exact else Proof.WORD
+            yield _finding(said, change.new_code.written[other], proof)
+    removed = set(edit.old.words)
+    for quote in comparison.broken_quotes:
+        if not NAME.fullmatch(quote) and any(
+            word in removed and word not in change.renamed for word in NAME.findall(quote)
+        ):
+            yield _finding(quote, "", Proof.NAME)
+
+
+def _denials(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
+    """Yield the names that the note rules out, and that are new to the code."""
+    change = comparison.change
+    for word in dict.fromkeys(edit.new.words):
+        if word in change.old_words or not is_term(word) or not NAME.fullmatch(word):
+            continue
+        for cue in comparison.cues:
+            if cue.is_denied and (WHOLE + word in cue.matches or cue.written.lower() == word.lower()):
+                said = Contradiction(f"no {cue.written}", instead=f"the code now has {word[:_LONGEST_SHOWN]}")
+                yield Finding(said, Proof.WORD)
+
+
+def _finding(said: str, now: str, proof: Proof) -> Finding:
+    return Finding(Contradiction(said[:_LONGEST_SHOWN], now[:_LONGEST_SHOWN]), proof)
 
 
 def _spelling_in(word: str, text: str) -> str:
-    """Return how the note spells a word of the code, or an empty string if it does not mention it."""
-    if word[:1].isdigit():
-        numbers = ((found, number_value(found.replace(",", ""), NO_RULES)) for found in _NUMBER.findall(text))
-        return next((spelled for spelled, value in numbers if _normal_form(value) == _normal_form(word)), "")
+    """Return a name or a string's value if the note has it, and otherwise an empty string."""
     if word.startswith(STRING):
         word = word.split(STRING, 2)[2].strip()
-    elif not (is_term(word) or word in _CONSTANTS):
+    elif _is_number(word) or not (is_term(word) or word in _CONSTANTS):
         return ""
     before, after = (r"(?<!\w)", r"(?!\w)") if len(word) >= _SHORTEST_WORD else ("[`'\"]", "[`'\"]")
-    return word[:_LONGEST_SHOWN] if word and word in text and re.search(before + re.escape(word) + after, text) else ""
+    return word if word and word in text and re.search(before + re.escape(word) + after, text) else ""
 
 
-def _replacements(old: Code, new: Code) -> dict[int, int]:
-    """Map the index of each old word that was replaced by one of its kind to the index of that new word."""
-    found = {}
-    old_end = new_end = 0
-    for old_start, new_start, size in Indel.opcodes(old.words, new.words).as_matching_blocks():
-        if old_start - old_end == new_start - new_end:
-            pairs = zip(range(old_end, old_start), range(new_end, new_start), strict=True)
-            found |= {left: right for left, right in pairs if _kind(old.words[left]) == _kind(new.words[right])}
-        old_end, new_end = old_start + size, new_start + size
-    return found
+def _is_number(word: str) -> bool:
+    return word[:1].isdigit()
 
 
-def _kind(word: str) -> str:
-    if word[:1].isdigit():
-        return "number"
-    return "name" if NAME.match(word) or word.startswith(LOCAL) else word[:1]
+def _class_of(word: str) -> str:
+    return "name" if NAME.match(word) else word[:1]

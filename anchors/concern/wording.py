@@ -54,6 +54,8 @@ class Wording(NamedTuple):
     quotes: tuple[str, ...]
     """What stands in backticks or quotation marks."""
     forms: frozenset[Form]
+    is_english: bool
+    """Whether it has any of the small words of English. If not, its forms and denials cannot be read."""
 
     @property
     def stems(self) -> set[str]:
@@ -97,6 +99,9 @@ _STOP_WORDS = frozenset(
     that the their them themselves then there therefore these they this those though through thus to too under unless
     until up upon us use used uses using very via was way we were what whatever when whenever where whereas whether
     which while who whose why will with within without would yet you your""".split()
+)
+_ENGLISH = re.compile(
+    r"(?i)\b(?:the|it|its|and|are|with|when|if|only|not|never|always|by|from|that|after|before|up|\w+ is)\b"
 )
 _DENIALS = frozenset("no not never nothing without neither nor cannot rather instead regardless".split())
 _CLAUSE_STARTS = frozenset("; : . , so but while whereas because although though which unless".split())
@@ -178,7 +183,7 @@ def read_note(text: str) -> Wording:
                 words.append(Word(written, stems_of(written), is_name, denied, clause))
     quotes = tuple(found[found.lastindex or 0] for found in _QUOTE.finditer(text))
     forms = frozenset(form for form, pattern in _FORMS.items() if pattern.search(text))
-    return Wording(tuple(words), tuple(quantities), quotes, forms)
+    return Wording(tuple(words), tuple(quantities), quotes, forms, bool(_ENGLISH.search(text)))
 
 
 def _is_spelled_as_code(token: re.Match[str]) -> bool:

@@ -61,6 +61,14 @@ class TokenRules:
     overloads: bool = False
     """Whether functions of one name are told apart by their parameters."""
 
+    # Code that changes no behaviour
+    type_hints: str = ""
+    """Types that only a type checker reads."""
+    attributes: str = ""
+    """Types of annotations, attributes and decorators."""
+    idle_attributes: str = ""
+    """A pattern for the start of those that only a compiler or a linter heeds."""
+
     # Literals
     numbers: str = ""
     leading_zero_is_octal: bool = False

@@ -1,5 +1,263 @@
+import random
+import re
+
 import pytest
+from anchor_fixtures import tell
 from anchorline.anchors.concern.wording import read_note
+from anchorline.anchors.diffs import diff_of, excerpt_of
+from anchorline.anchors.model import Place, Shape, Target, Version
+from anchorline.core import limits
+
+FILES = {
+    "pay.py": """
+LIMIT = 30
+
+def charge(gateway, order, timeout=60 * 60):
+    if order.total < 400:
+        order.skip_review()
+    if order.currency == "EUR":
+        fee = european_fee(order)
+        order.add(fee)
+    receipt = Receipt(order.customer)
+    receipt.stamp(clock.now())
+    for attempt in range(3):
+        gateway.send(order, wait_ms=30000)
+    return receipt
+""",
+    "Pay.java": """
+class Pay {
+  void charge(Gateway gateway) {
+    if (gateway.isOpen()) {
+      gateway.reset();
+      gateway.flush();
+    } else {
+      gateway.open();
+    }
+    for (int i = 0; i < 3; i++) { gateway.send(new byte[4096]); }
+  }
+}
+""",
+    "pay.go": "package pay\nfunc charge(g Gateway) {\n\tfor i := 0; i < 3; i++ {\n\t\tg.Send()\n\t}\n}\n",
+    "pay.rs": "fn charge(g: Gateway) {\n    for _ in 0..3 {\n        g.send();\n    }\n}\n",
+    "pay.ts": "function charge(g) {\n  for (let i = 0; i < 3; i++) {\n    g.send();\n  }\n}\n",
+    "pay.c": "void charge(int g) {\n  for (int i = 0; i < 3; i++) {\n    send(g);\n  }\n}\n",
+    "pay.rb": "def charge(g)\n  3.times do\n    g.send\n  end\nend\n",
+    "pay.php": "<?php\nfunction charge($g) {\n  for ($i = 0; $i < 3; $i++) {\n    $g->send();\n  }\n}\n",
+    "pay.kt": "fun charge(g: Gateway) {\n  for (i in 1..3) {\n    g.send()\n  }\n}\n",
+    "Pay.cs": "class Pay {\n void charge(G g) {\n  for (int i = 0; i < 3; i++) {\n    g.Send();\n  }\n }\n}\n",
+    "pay.swift": "func charge(g: Gateway) {\n  for i in 1...3 {\n    g.send()\n  }\n}\n",
+    "pay.scala": "def charge(g: Gateway) = {\n  for (i <- 1 to 3) {\n    g.send()\n  }\n}\n",
+    "pay.lua": "function charge(g)\n  for i = 1, 3 do\n    g:send()\n  end\nend\n",
+    "pay.sh": "charge() {\n  for i in $(seq 3); do\n    send\n  done\n}\n",
+    "go.mod": "module x\n\ngo 1.23.0\n\nrequire golang.org/x/mod v0.18.0\n",
+    "notes.txt": "Deploys happen on Tuesday.\n\nBackups are kept for 30 days.\nAsk the operators for access.\n",
+}
+ATTEMPTS = "charge gives up after three attempts"
+
+
+def verdict(path, old, new, note, name="charge"):
+    assert old in FILES[path]
+    name = f"Pay.{name}" if path.startswith("Pay") else name
+    target = Target(Shape.FILE, path) if path.endswith((".mod", ".txt")) else f"{path}:{name}"
+    return tell(target, {path: FILES[path]}, {path: FILES[path].replace(old, new)}, note=note).verdict
+
+
+@pytest.mark.parametrize("path", [path for path in FILES if path.lower().startswith("pay")])
+def test_a_stated_number_that_is_replaced_is_a_contradiction_in_every_language(path):
+    old = "(3)" if path == "pay.py" else "3"
+    found = verdict(path, old, old.replace("3", "8"), ATTEMPTS)
+    assert [str(said) for said in found.contradictions] == ["the note says three; the code now says 8"]
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("pay.py", "logging.debug('charging, 3 attempts')"),
+        ("pay.py", "if log.isEnabledFor(DEBUG): self._log.warning('%s', order.total)"),
+        ("Pay.java", 'LOG.info("attempts {}", gateway.name());'),
+        ("pay.go", 'log.Printf("charging")'),
+        ("pay.rs", 'tracing::debug!("charging");'),
+        ("pay.rs", 'warn!("charging");'),
+        ("pay.ts", 'console.log("charging");'),
+        ("pay.c", 'serverLog(LL_DEBUG, "charging");'),
+        ("pay.rb", 'logger.info "charging"'),
+        ("pay.php", '$this->logger->info("charging");'),
+        ("pay.kt", 'Log.d(TAG, "charging")'),
+        ("Pay.cs", '_logger.LogInformation("charging");'),
+        ("pay.swift", 'logger.debug("charging")'),
+        ("pay.scala", 'logger.debug("charging")'),
+        ("pay.lua", 'log.debug("charging")'),
+    ],
+)
+def test_a_log_line_concerns_only_a_note_that_speaks_of_logging(path, line):
+    loop = re.search(r"[ \t]+(?:for |3\.times)", FILES[path])[0]
+    logged = f"{loop[: -len(loop.lstrip())]}{line}\n{loop}"
+    for note in (ATTEMPTS, "Worth knowing", ""):
+        found = verdict(path, loop, logged, note)
+        assert (found.state, found.concern, found.why) == ("changed", "unrelated", "only logging")
+    assert verdict(path, loop, logged, "charge gives up after 3 attempts, silently").concern != "unrelated"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "note", "why"),
+    [
+        (
+            "pay.py",
+            "order, timeout=60 * 60)",
+            "order: 'Order', timeout: int = 60 * 60) -> Receipt",
+            ATTEMPTS,
+            "only annotations",
+        ),
+        (
+            "pay.py",
+            "receipt = ",
+            "receipt: Receipt = ",
+            "It returns a `Receipt`, stamped by the clock.",
+            "only annotations",
+        ),
+        ("pay.ts", "(g)", "<T>(g: Gateway<T>): void", "Worth knowing", "only annotations"),
+        ("Pay.java", "  void", "  @Override\n  void", ATTEMPTS, "only annotations"),
+        ("pay.rs", "fn ", "#[allow(unused)]\nfn ", ATTEMPTS, "only annotations"),
+        (
+            "pay.py",
+            "european_fee(order)",
+            "european_fee(order) * 2",
+            "Totals under 400 skip the review.",
+            "another branch",
+        ),
+        ("pay.py", "clock.now()", "clock.utc()", "Totals under 400 skip the review.", "other statements"),
+        ("pay.py", "clock.now()", "clock.utc()", ATTEMPTS, "other statements"),
+        ("go.mod", "\nrequire golang.org/x/mod v0.18.0\n", "", "We support Go 1.23 and up (go.mod).", "other lines"),
+        ("notes.txt", "Tuesday", "Monday", "We keep backups for 30 days.", "other lines"),
+    ],
+)
+def test_an_unrelated_change_has_its_reason(path, old, new, note, why):
+    found = verdict(path, old, new, note)
+    assert (found.concern, found.why) == ("unrelated", why)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "note", "said"),
+    [
+        ("pay.py", "< 400", "< 300", "Totals under 400 skip the review.", "400; the code now says 300"),
+        ("pay.py", "30000", "5000", "It waits 30 seconds for the gateway.", "30; the code now says 5000"),
+        ("pay.py", "60 * 60", "2 * 60 * 60", "It times out after an hour.", "an hour; the code now says 7200"),
+        ("Pay.java", "4096", "512", "Sends 4 KiB at a time.", "4; the code now says 512"),
+        ("pay.py", '"EUR"', '"GBP"', "EUR orders pay a fee.", 'EUR; the code now says "GBP"'),
+        (
+            "pay.py",
+            "european_fee",
+            "flat_rate",
+            "The fee is `european_fee`.",
+            "european_fee; the code now says flat_rate",
+        ),
+        (
+            "pay.py",
+            "    return",
+            "    sleep(1)\n    return",
+            "It never calls sleep().",
+            "no sleep; the code now has sleep",
+        ),
+        ("go.mod", "1.23.0", "1.24.0", "We support Go 1.23 and up (go.mod).", "1.23; the code now says 1.24"),
+        ("notes.txt", "30", "7", "We keep backups for thirty days.", "thirty days; the code now says 7"),
+    ],
+)
+def test_a_contradiction_is_shown(path, old, new, note, said):
+    found = verdict(path, old, new, note)
+    assert (found.concern, list(map(str, found.contradictions))) == ("contradicted", [f"the note says {said}"])
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "note"),
+    [
+        ("pay.py", "clock.now()", "clock.utc()", "Worth knowing"),
+        ("pay.py", "clock.now()", "clock.utc()", ""),
+        (
+            "pay.py",
+            "clock.now()",
+            "clock.utc()",
+            "Die Zeit auf dem Beleg ist immer lokal, anders als bei `skip_review`.",
+        ),
+        ("pay.py", "clock.now()", "clock.utc()", "収据の時刻は現地時間です"),
+        ("pay.py", "< 400", "<= 400", "Totals under 400 skip the review."),
+        (
+            "pay.py",
+            "    receipt = ",
+            "    if order.free:\n        return None\n    receipt = ",
+            "It always returns a receipt.",
+        ),
+        (
+            "pay.py",
+            "    receipt = ",
+            "    if order.free:\n        return None\n    receipt = ",
+            "Every order is sent to the gateway.",
+        ),
+        ("pay.py", "wait_ms=30000)", "wait_ms=30000)\n        break", ATTEMPTS),
+        ("pay.py", "        order.add", "    order.add", "The fee is added only for EUR."),
+        ("pay.py", "    return", "    log.debug(queue.pop())\n    return", "Worth knowing"),
+        ("pay.py", "    return", "    catalog.info(order)\n    return", "Worth knowing"),
+        ("pay.py", "def ", "@cache\ndef ", "Worth knowing"),
+        ("pay.py", "order, t", "order: Order, t", "charge has no type hints."),
+        ("pay.go", "\tfor", '\tlog.Fatal("no")\n\tfor', "Worth knowing"),
+        ("Pay.java", "  void", "  @Transactional\n  void", "Worth knowing"),
+        ("Pay.java", "gateway.flush();\n    } else {", "} else {\ngateway.flush();", "An open gateway is flushed."),
+        ("notes.txt", "Tuesday", "Monday", "Deploys are early in the week."),
+    ],
+)
+def test_a_change_that_may_matter_is_raised(path, old, new, note):
+    assert verdict(path, old, new, note).concern == "affected"
+
+
+def test_a_constant_is_concerned_by_its_value_and_not_by_its_annotation():
+    assert verdict("pay.py", "LIMIT =", "LIMIT: int =", "LIMIT is 30", "LIMIT").why == "only annotations"
+    assert verdict("pay.py", "= 30\n", "= 31\n", "LIMIT is 30", "LIMIT").concern == "contradicted"
+    assert verdict("pay.py", "= 30\n", "= 31\n", "The limit suits the gateway", "LIMIT").concern == "affected"
+
+
+@pytest.mark.parametrize("lines", [limits.ASSESSED_TOKENS // 8, int(limits.ASSESSED_WORK**0.5)])
+def test_a_change_too_large_to_compare_is_raised(lines):
+    old, new = ({"a.txt": "keep this\n" + "".join(f"{word} {n}\n" for n in range(lines))} for word in ("a", "b"))
+    found = tell(Target(Shape.FILE, "a.txt"), old, new, note="We keep this.").verdict
+    assert (found.concern, found.why) == ("affected", "too much to compare")
+
+
+def test_the_excerpt_leads_with_the_lines_that_the_note_is_about():
+    noise = "".join(f"    audit.record({number})\n" for number in range(20))
+    edited = FILES["pay.py"].replace("    if order.total", noise + "    if order.total").replace("(3)", "(8)")
+    excerpt = tell("pay.py:charge", {"pay.py": FILES["pay.py"]}, {"pay.py": edited}, note=ATTEMPTS).verdict.excerpt
+    assert excerpt.split("\n") == [
+        "@@ -10,2 +30,2 @@",
+        "     receipt.stamp(clock.now())",
+        "-    for attempt in range(3):",
+        "+    for attempt in range(8):",
+        "… 20 more changed lines",
+        "",
+    ]
+
+
+def version(lines):
+    return Version(Place(Shape.FILE, "a", "a", 1, 1, len(lines)), "".join(f"{line}\n" for line in lines))
+
+
+def test_a_long_line_is_cut_around_its_change():
+    old, new = (version(["x" * 500 + word + "y" * 500]) for word in ("old", "new"))
+    _, removed, added = excerpt_of(diff_of(old, new)).splitlines()
+    assert "old" in removed and "new" in added and len(added) < 200
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_an_excerpt_is_short_has_true_line_numbers_and_counts_the_rest(seed):
+    chance = random.Random(seed)
+    old, new = ([f"-- {number}" for number in range(40) if chance.random() < 0.8] for _ in range(2))
+    diff = diff_of(version(old), version(new))
+    lines = excerpt_of(diff, *(chance.sample(range(1, 40), seed % 7) for _ in range(2))).splitlines()
+    left = int(lines.pop().split()[1]) if lines[-1].startswith("…") else 0
+    assert len(lines) <= 8
+    assert left + sum(line[0] in "-+" for line in lines) == sum(line[0] in "-+" for line in diff.splitlines()[2:])
+    for header, body in re.findall(r"(@@.*)\n([^@]*)", "\n".join(lines)):
+        old_start, old_size, new_start, new_size = map(int, re.findall(r"\d+", header))
+        assert [line[1:] for line in body.splitlines() if line[0] != "+"] == old[old_start - 1 :][:old_size]
+        assert [line[1:] for line in body.splitlines() if line[0] != "-"] == new[new_start - 1 :][:new_size]
 
 
 @pytest.mark.parametrize(

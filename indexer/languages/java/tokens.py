@@ -6,6 +6,8 @@ TOKENS = TokenRules(
     lone_parameters="inferred_parameters",
     free_form=True,
     overloads=True,
+    attributes="annotation marker_annotation",
+    idle_attributes=r"@(?:Override|SuppressWarnings|SafeVarargs|FunctionalInterface|CanIgnoreReturnValue)\b",
     numbers="decimal_integer_literal hex_integer_literal octal_integer_literal binary_integer_literal "
     "decimal_floating_point_literal",
     leading_zero_is_octal=True,

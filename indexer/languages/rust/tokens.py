@@ -9,6 +9,8 @@ TOKENS = TokenRules(
     # `(a.f)()` calls a field, and `a.f()` a method.
     needed_groups="call_expression.function",
     free_form=True,
+    attributes="attribute_item",
+    idle_attributes=r"#\[(?:allow|expect|warn|doc|must_use|rustfmt)\b",
     numbers="integer_literal float_literal",
     strings="string_literal raw_string_literal",
     characters="char_literal",

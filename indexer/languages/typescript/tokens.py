@@ -11,6 +11,7 @@ TOKENS = TokenRules(
     prose="jsx_text",
     # A tagged template sees its escapes as they were written.
     raw_in="call_expression.arguments",
+    type_hints="type_annotation type_parameters type_arguments type_predicate_annotation asserts_annotation",
     numbers="number",
     leading_zero_is_octal=True,
     strings="string template_string",
