@@ -10,6 +10,8 @@ from .candidates import likeness, parameter_types
 from .code import NAME
 from .lines import find_range, is_distinctive, text_similarity
 from .model import Place, Shape, State, Trail, Version
+from .parts.following import Outcome, find_part
+from .parts.versions import PART_SHAPES
 from .source_files import SourceFile, Unit
 from .versions import file_version, lines_version, unit_of, unit_version
 
@@ -27,6 +29,8 @@ def search_words(version: Version) -> list[list[str]]:
 def find(trail: Trail, files: Sequence[SourceFile]) -> Trail:
     """Look for the trail's code in `files`: the one at its last path, if that exists, and any others to search."""
     version = trail.version
+    if version.place.shape in PART_SHAPES:
+        return continued(trail, find_part(version, files))
     last_file = [file for file in files if file.path == version.place.path]
     if version.place.shape is Shape.SYMBOL:
         if unit := in_place(version, (unit for file in last_file for unit in file.units)):
@@ -81,6 +85,11 @@ def may_hide(file: SourceFile, name: str, parsed_before: bool = False) -> bool:
 def found(trail: Trail, version: Version) -> Trail:
     """Return `trail` continued at `version`."""
     return Trail(version, renames=trail.renames)
+
+
+def continued(trail: Trail, outcome: Outcome) -> Trail:
+    """Return the trail of a key or a section, found or lost as `outcome` says."""
+    return found(trail, outcome.version) if outcome.version else lost(trail, *outcome[1:])
 
 
 def lost(trail: Trail, state: State, reason: str, candidates: Iterable[Place] = ()) -> Trail:

@@ -13,6 +13,8 @@ from .finding import find, found, in_place, lost, may_hide
 from .lines import find_range, follow_range, is_distinctive
 from .matching import FilePair, Pair
 from .model import Commit, Event, Followed, Place, Rename, Shape, State, Step, Trail, Version
+from .parts.following import Outcome, follow_part, recover_part
+from .parts.versions import PART_SHAPES, value_of
 from .source_files import SourceFile, Unit
 from .verdicts import renamings
 from .versions import code_of, file_version, lines_version, unit_of, unit_version
@@ -28,6 +30,8 @@ def advance(trail: Trail, commit: Commit, changes: CommitChanges) -> Followed:
         return Followed(trail)
     if place.shape is Shape.SYMBOL:
         return _advance_symbol(trail, commit, changes, change.old, change.new)
+    if place.shape in PART_SHAPES:
+        return _advance_part(trail, commit, change, follow_part(trail.version, change, changes.changes))
     if place.shape is Shape.FILE:
         if change.new is None:
             return _lose(trail, commit, State.GONE, "the file was deleted")
@@ -110,6 +114,26 @@ def _advance_text(trail: Trail, commit: Commit, changes: CommitChanges, version:
     return Followed(Trail(version, renames=(*trail.renames, *renames)), steps)
 
 
+def _advance_part(trail: Trail, commit: Commit, change: FilePair, outcome: Outcome) -> Followed:
+    """Continue the trail of a key or a section, which may be lost already."""
+    old, new = trail.version, outcome.version
+    if new is None:
+        if change.new:  # It may come back in its file, whatever that is called now.
+            trail = replace(trail, version=replace(old, place=replace(old.place, path=change.new.path)))
+        return Followed(trail) if trail.lost in (outcome.lost, State.GONE) else _lose(trail, commit, *outcome[1:])
+    is_changed, is_renamed = value_of(old) != value_of(new), old.place.name != new.place.name
+    happened = {
+        Event.RESTORED: bool(trail.lost),
+        Event.RENAMED: is_renamed,
+        Event.MOVED: old.place.path != new.place.path
+        or (old.place.qualified != new.place.qualified and not is_renamed),
+        Event.CHANGED: is_changed,
+    }
+    events = tuple(event for event in happened if happened[event])
+    evidence = "followed by its content" if old.place.qualified != new.place.qualified else "it has the same name"
+    return Followed(Trail(new), (Step(commit, events, trail.place, new.place, evidence),) if events else ())
+
+
 def _new_copies(version: Version, changes: CommitChanges) -> list[Version]:
     """Return the places where the commit added the version's lines to a file that lacked them."""
     return [
@@ -129,6 +153,9 @@ def _lose(trail: Trail, commit: Commit, state: State, reason: str, candidates: I
 def _recover(trail: Trail, commit: Commit, changes: CommitChanges, change: FilePair | None) -> Followed:
     """Continue a lost trail if the commit brought its code back."""
     version = trail.version
+    if version.place.shape in PART_SHAPES:
+        outcome = recover_part(trail, change, changes.changes)
+        return _advance_part(trail, commit, change or FilePair(None, None), outcome)
     if change and trail.lost is State.UNSURE and change.old and change.old.is_damaged:
         return _find_again(trail, commit, [change.new] if change.new else [])
     if version.place.shape is Shape.SYMBOL:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..core import limits
+from .model import Shape
+from .parts.versions import shape_of_parts
 
 _NAME = r"~?[^\W\d][\w$]*"
 _SYMBOL = rf"{_NAME}(?:(?:\.|::|#|->){_NAME})*"
@@ -21,10 +24,20 @@ _FILE_SUFFIX = re.compile(
     r"\.(?:pyi?|java|[ch]|cc|[ch](?:pp|xx)|hh|[cm]?[jt]sx?|go|rs|cs|kts?|rb|php|swift|scala|sh|bash|lua"
     r"|md|rst|txt|toml|ya?ml|json|ini|cfg|xml|sql|html|css|proto|cmake|gradle)$"
 )
+_IN_PARTS = re.compile(r"((?:\./)?[\w.@+/-]+)(?:[:#](?!L?\d+(?:[-–:]L?\d+)?$)(.+))?")
+_FOLDER = re.compile(r"(?:[\w.@+*?\[\]-]+/)+[\w.@+*?\[\]-]*|[\w-]*\*[\w*-]*\.\w+")
+_CALLED_A_FOLDER = re.compile(
+    r"\bthe `?([\w.-]+)`? (?:folder|directory|dir)\b|\b(?:folder|directory) `([\w.-]+)`", re.I
+)
+_KEY = re.compile(r"""[\w@.\[][\w@.:/\[\]"'-]*""")
+_HEADING = re.compile(
+    r"""["“`]#* ?([^"”`\n]{1,80})["”`]|\b[Tt]he ((?:(?!the )[\w'-]+ ){0,5}?[\w'-]+) (?:section|chapter)\b"""
+    r"|\b(?:section|under) ([A-Z][\w-]*)"
+)
 
 
 class Mention(NamedTuple):
-    """A symbol, file or range of lines that a text names."""
+    """Something in a repository that a text names."""
 
     written: str
     spelling: str
@@ -37,15 +50,54 @@ def find_mentions(text: str) -> list[Mention]:
     An ordinary word counts only in backticks or as a call, and a code block names nothing.
     """
     found: dict[str, Mention] = {}
-    for word in _WORD.finditer(_FENCED.sub("", text)):
-        written = word[1].strip() if word[1] else word[0].lstrip("([{\"'*“‘").rstrip(".:!?]}\"'*”’")
-        written = re.sub(r"['’]s$", "", written if "(" in written else written.rstrip(").:"))
-        if len(written) <= limits.NAME_CHARS and (mention := _mention(written, bool(word[1]))):
+    for written, quoted in _words(text):
+        if mention := _mention(written, quoted):
             found.setdefault(mention.spelling, mention)
     return list(found.values())
 
 
+def find_folders(text: str) -> list[Mention]:
+    """Return what may be folders and patterns in `text`. Many, such as "and/or", are neither."""
+    found = [Mention(written, written) for written, _ in _words(text) if _FOLDER.fullmatch(written)]
+    found += [Mention(name, f"{name}/") for names in _CALLED_A_FOLDER.findall(text) if (name := "".join(names))]
+    return [mention for mention in dict.fromkeys(found) if mention.spelling.strip("./*")]
+
+
+def find_part_names(text: str, shape: Shape) -> list[str]:
+    """Return what may be the keys, or the sections, of a file that `text` names."""
+    if shape is Shape.SECTION:
+        speaks_of_one = re.search(r"\b(?:section|chapter|heading|under|see)\b", text, re.IGNORECASE)
+        return list(dict.fromkeys("".join(groups) for groups in _HEADING.findall(text))) if speaks_of_one else []
+    names = (
+        found[0].rstrip(":")
+        for written, quoted in _words(text)
+        if quoted or _SPELLED_AS_CODE.search(written) or (written.isupper() and len(written) > 2)
+        # `pool: 16` and `PORT=80` name keys too.
+        if (found := _KEY.match(written)) and (found[0][-1] == ":" or written[found.end() :].strip()[:1] in ("", "="))
+    )
+    return list(dict.fromkeys(names))
+
+
+def is_said_to_be_in(text: str, name: str, file: str) -> bool:
+    """Return whether `text` has the words "`name` in `file`"."""
+    return bool(re.search(rf"{re.escape(name)}`?(?: key| setting)? \(?(?:in|of|from) `?{re.escape(file)}", text))
+
+
+def _words(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield each word without the punctuation around it, and whether it stands in backticks."""
+    for word in _WORD.finditer(_FENCED.sub("", text)):
+        written = word[1].strip() if word[1] else word[0].lstrip("([{\"'“‘").rstrip(".:!?]}\"'”’")
+        if not word[1] and not re.search(r"^\*+[./]\w+$|^\*\*/|/\*+\)?$", written):
+            written = word[0].lstrip("([{\"'*“‘").rstrip(".:!?]}\"'*”’")
+        written = re.sub(r"['’]s$", "", written if "(" in written else written.rstrip(").:"))
+        if len(written) <= limits.NAME_CHARS:
+            yield written, bool(word[1])
+
+
 def _mention(written: str, quoted: bool) -> Mention | None:
+    # `process.env` is no file.
+    if (found := _IN_PARTS.fullmatch(written)) and shape_of_parts(found[1]) and not re.search(r"\w\.env$", written):
+        return Mention(written, written.removeprefix("./"))
     if (found := _IN_FILE.fullmatch(written)) and ("/" in found[1] or _FILE_SUFFIX.search(found[1])):
         path, line, last, symbol = found[1].removeprefix("./"), found[2], found[3], found[4]
         if symbol:

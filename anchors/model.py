@@ -39,20 +39,29 @@ class Shape(StrEnum):
     SYMBOL = "symbol"
     FILE = "file"
     LINES = "lines"
+    KEY = "key"
+    SECTION = "section"
+    FOLDER = "folder"
+    """A folder, or the files in one that match a pattern."""
+
+
+ROOT = "./"
+"""The path of the root folder. That of any folder ends with a slash."""
 
 
 class Place(Struct, frozen=True):
-    """Where a symbol, a file or a range of lines is in one commit."""
+    """Where something that can be anchored is in one commit."""
 
     shape: Shape
     path: str
     name: str
-    """A symbol's own name; for the other shapes, the file's."""
+    """Its own name. A range of lines has its file's."""
     line: int
     start_line: int
     end_line: int
     kind: SymbolKind = SymbolKind.FILE
     qualified: str = ""
+    """A symbol's qualified name, a key's path, a section's fragment, or the pattern below a folder."""
     repeat: int = 0
 
     @property
@@ -63,6 +72,12 @@ class Place(Struct, frozen=True):
     def __str__(self) -> str:
         if self.shape is Shape.LINES:
             return f"{self.path}:{self.start_line}-{self.end_line}"
+        if self.shape is Shape.KEY:
+            return f"{self.path}:{self.qualified}" + (f"#{self.repeat + 1}" if self.repeat else "")
+        if self.shape is Shape.SECTION:
+            return f"{self.path}#{self.qualified}"
+        if self.shape is Shape.FOLDER and self.qualified:
+            return self.path.removeprefix(ROOT) + self.qualified
         return f"{self.path}:{self.qualified}" if self.shape is Shape.SYMBOL else self.path
 
 
@@ -93,6 +108,8 @@ class Version(Struct, frozen=True, omit_defaults=True):
     """Where a symbol's name starts in `source`, in UTF-8 bytes."""
     blob: str = ""
     """The blob's id, which stands for the content of a binary or oversized file."""
+    value: str = ""
+    """A key's value, which may come from other lines than `source`."""
 
 
 class Rename(Struct, frozen=True, omit_defaults=True):

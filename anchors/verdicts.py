@@ -9,7 +9,10 @@ from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, Code, Renamings, same_code
 from .concern.assessment import assess
 from .diffs import diff_of, excerpt_of
+from .folder_verdicts import TextReader, judge_folder
 from .model import Concern, Grade, Rename, Shape, State, Trail, Verdict, Version
+from .parts.verdicts import judge_configuration, judge_part
+from .parts.versions import PART_SHAPES
 from .similarity import Profile, is_rewrite
 from .source_files import CONTAINER_KINDS, Unit
 from .versions import code_of, unit_of
@@ -17,10 +20,11 @@ from .versions import code_of, unit_of
 _CONSTRUCTION = re.compile(r"construct|initiali[sz]", re.IGNORECASE)
 
 
-def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
+def judge(vouched: Version, trail: Trail, text: str = "", read: TextReader = lambda _: None) -> Verdict:
     """Return the verdict on `vouched`, given where its trail has led.
 
     `text` is the note's. It picks the members that count in a class, and is searched for contradictions.
+    `read` gives the text of a folder's files.
     """
     if trail.lost:
         return Verdict(trail.lost)
@@ -28,6 +32,10 @@ def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
     before, after = vouched.place, today.place
     moved = before.path != after.path or before.qualified != after.qualified
     unchanged = Verdict(State.MOVED if moved else State.FRESH)
+    if before.shape in PART_SHAPES:
+        return judge_part(vouched, today, text) or unchanged
+    if before.shape is Shape.FOLDER:
+        return judge_folder(vouched, today, text, read) or unchanged
     if vouched.blob or today.blob:
         return (
             unchanged if vouched.blob == today.blob else Verdict(State.CHANGED, Grade.REWRITE, concern=Concern.AFFECTED)
@@ -39,6 +47,8 @@ def judge(vouched: Version, trail: Trail, text: str = "") -> Verdict:
     parts = [pair for pair in _compared_parts(vouched, today, text, allowed) if not same_code(*pair, allowed)]
     if not parts:
         return unchanged
+    if before.shape is Shape.FILE and (verdict := judge_configuration(vouched, today, text)):
+        return verdict
     grade = _grade(*parts[0], before.kind, allowed)
     assessed = assess(text, vouched, today, parts, allowed)
     diff = diff_of(vouched, today)

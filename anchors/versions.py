@@ -11,6 +11,7 @@ from tree_sitter import Node
 from ..core.errors import InvalidInput, NotFound
 from .code import Code
 from .model import Place, Shape, Target, Version
+from .parts.versions import PART_SHAPES, part_version, pick_part
 from .source_files import SourceFile, Unit
 
 _LISTS = ("body", "block", "declaration_list", "statement_list", "declarations", "compound_statement")
@@ -22,6 +23,12 @@ def capture(file: SourceFile, target: Target) -> Version:
         return file_version(file)
     if target.shape is Shape.SYMBOL:
         return unit_version(pick_unit(file, target))
+    if target.shape in PART_SHAPES:
+        try:
+            return part_version(file, pick_part(file, target))
+        except NotFound:
+            if target.qualified:  # A line that is in no key is anchored as a line.
+                raise
     lines, last = len(file.line_starts) - 1, target.end_line or target.line
     if file.source is None:
         raise InvalidInput(f"{file.path} is binary or too large, so it has no lines to anchor to.")

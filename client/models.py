@@ -26,7 +26,7 @@ ProposalKind = Literal["lesson", "failure", "merge", "split", "resolve", "revise
 ProposalState = Literal["open", "accepted", "rejected"]
 Role = Literal["viewer", "member", "maintainer", "admin"]
 Sender = Literal["user", "server", "unverified"]
-Shape = Literal["symbol", "file", "lines"]
+Shape = Literal["symbol", "file", "lines", "key", "section", "folder"]
 SkipReason = Literal[
     "binary", "too_large", "too_deep", "timed_out", "crashed", "symlink", "submodule", "excluded", "unreadable_path"
 ]
@@ -1313,6 +1313,12 @@ class TurnsAdded(TypedDict):
     """After a write, if there is any: what was taken out, and where."""
 
 
+class UnknownName(TypedDict):
+    name: str
+    near: list[str]
+    """Similar names that exist."""
+
+
 class Usage(TypedDict):
     total: RunTotals
     agents: list[RunTotals]
@@ -1359,6 +1365,7 @@ class Version(TypedDict):
     after: NotRequired[str]
     name_offset: NotRequired[int]
     blob: NotRequired[str]
+    value: NotRequired[str]
 
 
 class VersionRecord(TypedDict):
@@ -1465,6 +1472,8 @@ class AddedNote(NoteView):
     """The kinds of secret that were taken out."""
     unclear: list[str]
     """Names in the text that could mean several symbols."""
+    unknown: list[UnknownName]
+    """Names in the text that the repository lacks."""
 
 
 class NoteDetail(NoteView):

@@ -224,6 +224,14 @@ RENAMED_FILES = 5_000
 """Files in a commit among which git looks for edited renames | Git reports only exact renames."""
 FILES_SEARCHED = 50
 """Other files searched for a symbol's successor | The rest are not searched."""
+FILE_KEYS = 200_000
+"""Keys and list items in a configuration file | Only the file or its lines can be anchored, and its keys are unsure."""
+FOLDER_FILES = 10_000
+"""Files in a folder or a pattern to anchor a note to | Refused; a mention in a note's text is not anchored."""
+FOLDER_FILES_READ = 500
+"""Changed files of a folder that are searched for what a note names | The note is affected."""
+FOLDER_FILES_SHOWN = 200
+"""Files in the diff of a folder | The rest are counted."""
 DIFF_LINES = 10_000
 """Lines of code in a diff | The diff is left out."""
 ASSESSED_TOKENS = 100_000

@@ -203,6 +203,9 @@ def print_added(note: Json) -> None:
         f"{unclear} could mean several symbols. `anchorline note move {name} SYMBOL --add` ties one."
         for unclear in note["unclear"]
     ]
+    for unknown in note.get("unknown", ()):
+        near = f" Did you mean {' or '.join(unknown['near'])}?" if unknown["near"] else ""
+        remarks.append(f"{unknown['name']} is unknown in this repository, so the note is not anchored to it.{near}")
     for remark in remarks:
         echo(styled(remark, "dim"))
 

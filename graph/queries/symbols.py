@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 
 from ...core import ids, limits
@@ -52,13 +52,18 @@ def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
 
 def find_path(view: GraphView, written: str, folder: str = "") -> str:
     """Return the tracked path that `written` means, from the root or else from `folder`."""
-    if path := _tracked(view, written, folder):
+    if path := tracked_path(view, written, folder):
         return path
-    ending = [path for path in view.files if path.endswith(f"/{written}")]
-    near = ending[:_NEAR_NAMES] or _closest(written, iter(view.files))[:_NEAR_NAMES]
+    near = near_paths(written, view.files)
     raise NotFound(
         f"The repository has no file {written!r}.", "" if near else "Files that git ignores are not indexed.", near
     )
+
+
+def near_paths(written: str, paths: Collection[str]) -> list[str]:
+    """Return the few paths that end with `written`, or else resemble it."""
+    ending = sorted(path for path in paths if path.endswith(f"/{written}"))
+    return (ending or _closest(written, iter(paths)))[:_NEAR_NAMES]
 
 
 def spell(view: GraphView, symbol: Symbol) -> str:
@@ -81,10 +86,10 @@ def _shared_declaration(view: GraphView, symbols: Sequence[Symbol]) -> Symbol | 
 
 def _matches(view: GraphView, spelling: str, folder: str) -> list[Symbol]:
     for written, rest in _splits(spelling):
-        if path := _tracked(view, written, folder):
+        if path := tracked_path(view, written, folder):
             return _in_file(view, path, rest)
     # A file called `build` must not hide a function called so: `./build` means the file.
-    own = view.symbol(_tracked(view, spelling, folder) or "")
+    own = view.symbol(tracked_path(view, spelling, folder) or "")
     if own and "/" in spelling:
         return [own]
     found = _by_name(view, spelling) or _by_module(view, spelling)
@@ -98,7 +103,8 @@ def _splits(spelling: str) -> list[tuple[str, str]]:
     return [(spelling[: colon.start()], spelling[colon.end() :]) for colon in _PATH_END.finditer(spelling)]
 
 
-def _tracked(view: GraphView, written: str, folder: str) -> str | None:
+def tracked_path(view: GraphView, written: str, folder: str) -> str | None:
+    """Return what `find_path` does, or None in place of an error."""
     nearby = posixpath.normpath(posixpath.join(folder, written))
     choices = (nearby, posixpath.normpath(written)) if written.startswith(("./", "../")) else (written, nearby)
     return next((path for path in choices if view.file(path)), None)
@@ -193,7 +199,7 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
     """Return the error for a spelling that matches nothing, with near names."""
     splits = _splits(spelling)
     for written, rest in splits:
-        if path := _tracked(view, written, folder):
+        if path := tracked_path(view, written, folder):
             return _unknown_in_file(view, path, rest)
     if splits or "/" in spelling:
         written, rest = splits[0] if splits else (spelling, "")

@@ -214,7 +214,9 @@ def _check(record: AnchorRecord) -> None:
         sound = sound and is_numbered and bool(seen.commit) and seen.state not in ABSENT
     paths = [vouch.place.path for vouch in record.vouches] + [seen.last_place.path for seen in record.sightings]
     paths += [use.version.place.path for vouch in record.vouches for use in vouch.uses]
-    sound = sound and not any(not path or "\0" in path or {"", ".."} & set(path.split("/")) for path in paths)
+    sound = sound and not any(
+        not path or "\0" in path or {"", ".."} & set(path.removesuffix("/").split("/")) for path in paths
+    )
     if not (sound and (record.sightings or record.detached_at)):
         raise InvalidInput("One of its anchors is damaged.")
     _require_ids(*(step.commit.id for step in record.steps), *(version.blob for version in record.codes))

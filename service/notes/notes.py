@@ -9,8 +9,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from ...anchors.mentions import find_mentions
+from ...anchors.folders import covers
 from ...anchors.model import Shape, State, Step, Target
+from ...anchors.parts.versions import PART_SHAPES
 from ...core import ids, limits
 from ...core.errors import NotFound
 from ...memory.anchors import anchor_store
@@ -24,7 +25,7 @@ from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import Where, text_field
 from ..staleness import vouching
-from ..staleness.targets import find_target, mentioned_targets
+from ..staleness.targets import Mentioned, find_target, mentioned_targets, names_anything
 from ..staleness.verdicts import judge_sightings
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags, fields_of
 from .views import NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
@@ -38,7 +39,8 @@ class NoteAddRequest(NoteWrite, kw_only=True):
     on: Annotated[
         tuple[str, ...],
         Meta(
-            description="Class.method, path, path:name or path:10-20. By default, the code that the text names.",
+            description="Class.method, path, path:name, path:10-20, cfg.yaml:a.key, doc.md#section, folder/ or a glob."
+            " By default, the code that the text names.",
             max_length=limits.NOTE_ANCHORS,
         ),
     ] = ()
@@ -62,6 +64,11 @@ class SimilarNote(Struct):
     text: str
 
 
+class UnknownName(Struct):
+    name: str
+    near: Annotated[list[str], Meta(description="Similar names that exist.")]
+
+
 class AddedNote(NoteView, kw_only=True):
     """The new note, or the one that already said it. A rejected one has an empty id."""
 
@@ -71,6 +78,7 @@ class AddedNote(NoteView, kw_only=True):
     similar: Annotated[list[SimilarNote], Meta(description="Close in meaning, so worth a look. Nothing was done.")]
     masked: Annotated[list[str], Meta(description="The kinds of secret that were taken out.")]
     unclear: Annotated[list[str], Meta(description="Names in the text that could mean several symbols.")]
+    unknown: Annotated[list[UnknownName], Meta(description="Names in the text that the repository lacks.")]
 
     def as_text(self) -> str:
         if self.outcome in (Outcome.REJECTED, Outcome.DUPLICATE, Outcome.MERGED):
@@ -82,12 +90,15 @@ class AddedNote(NoteView, kw_only=True):
         said += [f"Similar, so check that it still holds: [{other.id}]." for other in self.similar]
         if self.unclear:
             said.append(f"Ambiguous, so not anchored: {', '.join(self.unclear)}.")
+        for unknown in self.unknown:
+            near = f" (near: {', '.join(unknown.near)})" if unknown.near else ""
+            said.append(f"Unknown, so not anchored: {unknown.name}{near}.")
         return " ".join(said)
 
 
 class NoteListRequest(Where, kw_only=True):
     stale: Annotated[bool, Meta(description="Only those that need review, most urgent first, with diffs.")] = False
-    on: Annotated[str, text_field("Only those on this symbol or file.")] = ""
+    on: Annotated[str, text_field("Only those on this symbol, file, key, section or folder.")] = ""
     containing: Annotated[str, text_field("Only those with this text.")] = ""
     state: State | None = None
     kind: Kind | None = None
@@ -139,11 +150,12 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
     """Save something learned. A note on code follows renames and moves, and is flagged when that code changes."""
     note_context, text = NoteContext(context, request), notes.checked_text(request.text)
     targets: list[Target] = list(dict.fromkeys(find_target(note_context.revision, spelling) for spelling in request.on))
-    unclear: list[str] = []
+    mentioned = Mentioned([], [], {})
     # What a private section names must not show in an anchor.
     if not targets and request.auto_anchor and note_context.resolved:
-        mentions = find_mentions(masking.mask(context.database, masking.without_private(text)))
-        targets, unclear = mentioned_targets(note_context.revision, mentions) if mentions else ([], [])
+        if names_anything(public := masking.mask(context.database, masking.without_private(text))):
+            mentioned = mentioned_targets(context.home.pool, note_context.revision, public)
+        targets = mentioned.targets
     copied = ("kind", "key", "based_on", "pinned", "confidence", "session", "task_state", "owner")
     draft = Draft(
         text=text,
@@ -163,7 +175,8 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
         supersedes=[other.public_id for other in saved.others if saved.outcome is Outcome.STORED],
         similar=_similar(context, saved),
         masked=list(saved.masked),
-        unclear=unclear,
+        unclear=mentioned.unclear,
+        unknown=[UnknownName(*name) for name in mentioned.unknown.items()] if saved.note else [],
     )
 
 
@@ -237,7 +250,7 @@ def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequen
         vouching.vouch(database, revision, anchor, note, code, actor.author)
 
     pending, changed = [], {}
-    for code in captured:
+    for code in {code.version.place: code for code in captured}.values():  # Two spellings may mean one key.
         place = code.version.place
         beside = {anchor for anchor, position in in_files.items() if position.place == place}
         changed |= {anchor: code for anchor in beside if in_files[anchor].state is State.CHANGED}
@@ -308,10 +321,17 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
 
 def _anchors_on(note_context: NoteContext, target: Target) -> dict[int, Position]:
     revision = note_context.revision
-    found = note_context.states(revision.repository.id).in_files({target.path})
+    states = note_context.states(revision.repository.id)
+    if target.shape is Shape.FOLDER:
+        return states.in_files({target.path, *(path for path in revision.graph.files if covers(target, path))})
+    found = states.in_files({target.path})
     if target.shape is Shape.FILE:
         return found
     places = {anchor: position.place for anchor, position in found.items() if position.place}
+    places = {anchor: place for anchor, place in places.items() if place.path == target.path}
+    if target.shape in PART_SHAPES:
+        (code,) = vouching.capture(note_context.context.home.pool, revision, [target])
+        target = replace(Target.of(code.version.place), shape=Shape.LINES)
     if target.shape is Shape.LINES:
         return {anchor: found[anchor] for anchor in places if overlaps(places[anchor], target.line, target.end_line)}
     symbol = revision.graph.symbol(ids.symbol_id(target.path, target.qualified, target.repeat))

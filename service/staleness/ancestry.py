@@ -9,7 +9,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...anchors.model import Commit
+from ...anchors.folders import with_folders
+from ...anchors.model import ROOT, Commit
 from ...core import limits
 from ...core.errors import GitError
 from ...graph.store.view import GraphView
@@ -38,9 +39,13 @@ class Tree:
         self._known: dict[str, str] = {}
 
     def blobs(self, paths: Collection[str]) -> dict[str, str]:
-        """Return the blob of each of `paths` that exists."""
+        """Return the blob of each of `paths` that exists. For a folder's path, that is its tree."""
+        folders = [path for path in paths if path.endswith("/") and path not in self._known]
+        names = [f"{self.commit}:{path.removeprefix(ROOT)}" for path in folders]
+        self._known |= zip(folders, _ids(self.objects, names), strict=True)
         if self.graph:
-            return {path: file.blob for path in paths if (file := self.graph.file(path))}
+            trees = {path: tree for path in paths if (tree := self._known.get(path))} if self._known else {}
+            return trees | {path: file.blob for path in paths if (file := self.graph.file(path))}
         unknown = [path for path in paths if path not in self._known]
         if len(unknown) > _PATHS_LOOKED_UP and self.objects.find_commit(self.commit):
             entries = self.objects.tree(self.commit)
@@ -74,10 +79,14 @@ class Hop(Struct, frozen=True):
     """Whether all files are as `commit` has them after this hop. Inside a merged branch they are not."""
     is_commit: bool = True
     """False for a leap, whose `parents` is where it starts and need not be in its history."""
+    others: tuple[str, ...] = ()
+    """Submodules that changed, and files that changed only their mode. They give their folders a new tree."""
 
     @property
     def paths(self) -> set[str]:
-        return {path for change in self.changes for path in (change.old_path, change.new_path) if path}
+        """The files that it changes, and their folders."""
+        files = {path for change in self.changes for path in (change.old_path, change.new_path) if path}
+        return with_folders(files) | with_folders(self.others).difference(self.others)
 
 
 def merge_base(objects: GitObjects, first: str, second: str) -> str | None:
@@ -136,7 +145,8 @@ def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
     """Return one hop that leads straight from `start` to `end`."""
     hop = describe(objects, end)
     rows = objects.run("diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
-    return replace(hop, changes=tuple(_read_changes(rows, 0)[0]), parents=(start,), is_commit=False)
+    changes, others, _ = _read_changes(rows, 0)
+    return replace(hop, changes=changes, others=others, parents=(start,), is_commit=False)
 
 
 def changes_between(objects: GitObjects, start: str, end: str) -> list[FileChange] | None:
@@ -149,7 +159,7 @@ def changes_between(objects: GitObjects, start: str, end: str) -> list[FileChang
         if objects.find_commit(start) is None:
             return None
         raise
-    return _read_changes(listing.decode(errors="surrogateescape").split("\0"), 0)[0]
+    return list(_read_changes(listing.decode(errors="surrogateescape").split("\0"), 0)[0])
 
 
 def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff: str) -> list[Commit]:
@@ -231,12 +241,14 @@ def _read_log(output: bytes) -> Iterator[Hop]:
     while index + _HEADER_FIELDS <= len(rows):
         header = (row.encode(errors="replace").decode() for row in rows[index : index + _HEADER_FIELDS])
         commit, parents, author, email, at, subject = header
-        changes, index = _read_changes(rows, index + _HEADER_FIELDS)
-        yield Hop(Commit(commit.lstrip("\n\x01"), author, email, at, subject), tuple(changes), tuple(parents.split()))
+        changes, others, index = _read_changes(rows, index + _HEADER_FIELDS)
+        described = Commit(commit.lstrip("\n\x01"), author, email, at, subject)
+        yield Hop(described, changes, tuple(parents.split()), others=others)
 
 
-def _read_changes(rows: list[str], index: int) -> tuple[list[FileChange], int]:
-    changes = []
+def _read_changes(rows: list[str], index: int) -> tuple[tuple[FileChange, ...], tuple[str, ...], int]:
+    """Return a hop's `changes` and `others`, and the index of the row after them."""
+    changes, others = [], []
     while index < len(rows) and (row := rows[index].lstrip("\n")).startswith(":"):
         old_mode, new_mode, old_blob, new_blob, status = row[1:].split()
         old_path = rows[index + 1]
@@ -245,4 +257,6 @@ def _read_changes(rows: list[str], index: int) -> tuple[list[FileChange], int]:
         new = (rows[index - 1], new_blob) if new_mode not in ("000000", SUBMODULE) else ("", "")
         if old != new:
             changes.append(FileChange(*old, *new))
-    return changes, index
+        else:
+            others += (old_path, rows[index - 1])
+    return tuple(changes), tuple(others), index

@@ -35,7 +35,7 @@ def diffs(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, Diff
         for anchor, position in zip(changed, anchor_store.with_text(database, changed.values()), strict=True)
     ]
     contexts, result = states.context_verdicts(changed), {}
-    for anchor, own in zip(changed, following.judge(states.branch.pool, cases), strict=True):
+    for anchor, own in zip(changed, following.judge(states.branch.pool, cases, states.branch.objects), strict=True):
         raising = contexts[anchor].raising if anchor in contexts else []
         # The excerpt is of the change that decided the concern.
         deciding = next((change for change in raising if change.summary == changed[anchor].verdict.why), own)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ...anchors.model import Followed, Place, State, Step, Target, Trail, Verdict, Version
-from ...core.errors import Unavailable
+from ...core.errors import AnchorlineError, Unavailable
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import PROCESS_LOST, Pool
 from . import following_tasks as tasks
@@ -35,6 +35,11 @@ def capture(
     return by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets])
 
 
+def locate(pool: Pool, objects: GitObjects, commit: str, targets: Sequence[Target]) -> list[Place | AnchorlineError]:
+    """Return the place of each target at `commit`, or the error that capturing it would raise."""
+    return by_file(pool, tasks.Files(objects), tasks.locate, commit, targets, [target.path for target in targets])
+
+
 def follow(
     pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
 ) -> list[Followed]:
@@ -47,16 +52,19 @@ def find(pool: Pool, objects: GitObjects, commit: str, trails: Sequence[Trail]) 
     return by_file(pool, tasks.Files(objects), tasks.find, commit, trails, _paths(trails))
 
 
-def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
-    """Return a verdict for each case: the version that was vouched for, today's trail, and the note's text."""
+def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]], objects: GitObjects | None = None) -> list[Verdict]:
+    """Return a verdict for each case: the version that was vouched for, today's trail, and the note's text.
+
+    Without `objects`, a note that names something in a folder's code is affected by any change in the folder.
+    """
     size = max(-(-len(cases) // pool.size), _FEWEST_JUDGED_APART)
-    futures = [pool.submit(tasks.judge, cases[start : start + size]) for start in range(0, len(cases), size)]
+    futures = [pool.submit(tasks.judge, cases[start : start + size], objects) for start in range(0, len(cases), size)]
     try:
         return [verdict for future in futures for verdict in future.result()]
     except PROCESS_LOST:
         if len(cases) == 1:
             return [Verdict(State.UNSURE)]
-        return judge(pool, cases[: len(cases) // 2]) + judge(pool, cases[len(cases) // 2 :])
+        return judge(pool, cases[: len(cases) // 2], objects) + judge(pool, cases[len(cases) // 2 :], objects)
 
 
 def trace_back(pool: Pool, objects: GitObjects, commit: str, place: Place, most: int) -> list[Step]:

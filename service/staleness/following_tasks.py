@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,18 +14,21 @@ from msgspec import DecodeError
 
 from ...anchors import finding, verdicts, versions
 from ...anchors.commits import CommitChanges
+from ...anchors.folders import advance_folder, folder_version
 from ...anchors.following import advance, step_of
 from ...anchors.matching import FilePair
-from ...anchors.model import Event, Followed, Place, Shape, Step, Target, Trail, Verdict, Version
+from ...anchors.model import Event, Followed, Place, Shape, State, Step, Target, Trail, Verdict, Version
+from ...anchors.parts.formats import reader_of
 from ...anchors.source_files import SourceFile
 from ...core import limits
-from ...core.errors import NotFound
+from ...core.errors import Ambiguous, AnchorlineError, GitError, InvalidInput, LimitExceeded, NotFound
 from ...indexer.cache import FactsCache, FactsKey
 from ...indexer.extraction.facts import Facts
 from ...indexer.git.command import run_git
-from ...indexer.git.objects import GitObjects, as_lines
+from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
 from ...indexer.languages import language_of, suffix_of
-from .ancestry import Hop, describe, hop_between
+from ...indexer.text import clean_text
+from .ancestry import Hop, Tree, describe, hop_between
 
 T = TypeVar("T")
 
@@ -44,6 +47,7 @@ class Files:
     parsed: Mapping[str, str] = field(default_factory=dict)
     """The blobs that indexing has read at the commit in question, by path. Git need not find or measure them."""
     _kept: dict[tuple[str, str], SourceFile] = field(default_factory=dict)
+    _listed: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
     _opened: FactsCache | None = None
 
     def read(self, files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], SourceFile]:
@@ -76,6 +80,14 @@ class Files:
         read = self.read(side for change in changes for side in change.sides)
         return CommitChanges([FilePair(read.get(change[:2]), read.get(change[2:])) for change in changes])
 
+    def folder(self, commit: str, target: Place | Target) -> Version:
+        """Return the version of a folder or a pattern at `commit`. It lists nothing if nothing matches."""
+        if (commit, target.path) not in self._listed:
+            tree = Tree(self.objects, commit).blobs([target.path]).get(target.path)
+            entries = self.objects.tree(tree).items() if tree else ()
+            self._listed = {(commit, target.path): {name: at.blob for name, at in entries if at.mode != SUBMODULE}}
+        return folder_version(target, self._listed[commit, target.path])
+
     def close(self) -> None:
         if self._opened:
             self._opened.close()
@@ -106,10 +118,18 @@ def run(task: Callable[..., T], files: Files, *arguments: object) -> T:
 
 def capture(files: Files, commit: str, targets: Sequence[Target]) -> list[Version]:
     sources = files.at(commit, (target.path for target in targets))
+    return [_capture(files, commit, target, sources) for target in targets]
+
+
+def locate(files: Files, commit: str, targets: Sequence[Target]) -> list[Place | AnchorlineError]:
+    sources = files.at(commit, (target.path for target in targets))
+    found: list[Place | AnchorlineError] = []
     for target in targets:
-        if target.path not in sources:
-            raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
-    return [versions.capture(sources[target.path], target) for target in targets]
+        try:
+            found.append(_capture(files, commit, target, sources).place)
+        except (NotFound, Ambiguous, InvalidInput, LimitExceeded) as error:
+            found.append(error)
+    return found
 
 
 def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[Followed]:
@@ -125,16 +145,24 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
         just_lost = set()
         if not touched:
             continue
-        changes = files.changes(hop, {current[index].version.place.path for index in touched})
-        for index in touched:
+        places = [current[index].version.place for index in touched]
+        changes = files.changes(hop, {place.path for place in places if place.shape is not Shape.FOLDER})
+        for index, place in zip(touched, places, strict=True):
             before = current[index]
-            followed = advance(before, hop.commit, changes)
+            if place.shape is Shape.FOLDER:
+                followed = advance_folder(before, hop.commit, hop.changes)
+            else:
+                followed = advance(before, hop.commit, changes)
             current[index] = followed.trail
             steps[index] += followed.steps
             by_path[before.version.place.path].discard(index)
             by_path.setdefault(followed.trail.version.place.path, set()).add(index)
             if followed.trail.lost and not before.lost:
                 just_lost.add(index)
+    for index, trail in enumerate(trails):
+        # The folder that it was moved to may have held other files.
+        if (place := current[index].version.place).shape is Shape.FOLDER and place.path != trail.version.place.path:
+            current[index] = _find_folder(files, hops[-1].commit.id, current[index])
     return [Followed(trail, tuple(found)) for trail, found in zip(current, steps, strict=True)]
 
 
@@ -143,6 +171,9 @@ def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
     found = []
     for trail in trails:
         path = trail.version.place.path
+        if trail.version.place.shape is Shape.FOLDER:
+            found.append(_find_folder(files, commit, trail))
+            continue
         result = finding.find(trail, [last_files[path]] if path in last_files else [])
         if result.lost:
             searches = finding.search_words(trail.version)
@@ -152,8 +183,14 @@ def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
     return found
 
 
-def judge(cases: Sequence[tuple[Version, Trail, str]]) -> list[Verdict]:
-    return [verdicts.judge(*case) for case in cases]
+def judge(cases: Sequence[tuple[Version, Trail, str]], objects: GitObjects | None = None) -> list[Verdict]:
+    def read(blobs: Collection[str]) -> dict[str, str] | None:
+        with suppress(GitError):  # What was vouched for may never have been pushed.
+            if objects and all(blob.isalnum() for blob in blobs):
+                return {blob: clean_text(content) for blob, content in objects.blobs(blobs)}
+        return None
+
+    return [verdicts.judge(*case, read=read) for case in cases]
 
 
 def trace_back(files: Files, commit: str, place: Place, most: int) -> list[Step]:
@@ -174,6 +211,25 @@ def trace_back(files: Files, commit: str, place: Place, most: int) -> list[Step]
 def probe(files: Files, path: str, blob: str) -> None:
     """Parse a file, to see whether the process survives it."""
     _ = files.read([(path, blob)])[path, blob].units
+
+
+def _capture(files: Files, commit: str, target: Target, sources: Mapping[str, SourceFile]) -> Version:
+    if target.shape is Shape.FOLDER:
+        version = files.folder(commit, target)
+        if (count := version.source.count("\n")) > limits.FOLDER_FILES:
+            problem = f"{version.place} has {count:,} files, and an anchor may have at most {limits.FOLDER_FILES:,}."
+            raise LimitExceeded(problem, "Name a folder inside it, or a pattern.")
+        if not count:
+            raise NotFound(f"Commit {commit[:10]} has no file in {version.place}.")
+        return version
+    if target.path not in sources:
+        raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
+    return versions.capture(sources[target.path], target)
+
+
+def _find_folder(files: Files, commit: str, trail: Trail) -> Trail:
+    version = files.folder(commit, trail.version.place)
+    return Trail(version) if version.source else finding.lost(trail, State.GONE, "it is not in this commit")
 
 
 def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Place, Step | None]]:
@@ -204,6 +260,6 @@ def _grep(objects: GitObjects, commit: str, words: list[str], like: str) -> list
     return paths[: limits.FILES_SEARCHED]
 
 
-def _language_key(path: str) -> str:
+def _language_key(path: str) -> Hashable:
     language = language_of(path)
-    return language.package if language else suffix_of(path)
+    return language.package if language else reader_of(path) or suffix_of(path)

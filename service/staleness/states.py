@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...anchors.folders import covers, with_folders
 from ...anchors.model import Commit, State, Step
 from ...graph.store.view import GraphView
 from ...indexer.git.objects import GitObjects
@@ -76,12 +77,16 @@ class AnchorStates:
         return found
 
     def in_files(self, paths: Collection[str]) -> dict[int, Position]:
-        """Return the anchors in `paths`, including gone or unsure ones last seen there."""
-        found = self._in_context(self.followed_in(paths))
-        return {anchor: position for anchor, position in found.items() if position.state is not State.PENDING}
+        """Return the anchors in `paths`, including gone or unsure ones last seen there, and those on their folders."""
+        return {
+            anchor: position
+            for anchor, position in self._in_context(self.followed_in(with_folders(paths))).items()
+            if position.state is not State.PENDING
+            if position.last_place.path in paths or any(covers(position.last_place, path) for path in paths)
+        }
 
     def followed_in(self, paths: Collection[str]) -> dict[int, Position]:
-        """Return what `in_files` does, with verdicts on the anchored code alone."""
+        """Return the anchors at `paths`, or last seen there, with verdicts on the anchored code alone."""
         anchors = anchor_store.anchors_at(self.branch.database, self.branch.repository.id, paths)
         anchors |= {anchor for anchor, position in self.differences.items() if position.last_place.path in paths}
         return {

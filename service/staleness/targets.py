@@ -1,51 +1,82 @@
-"""Finding the code that a user or a note names."""
+"""Finding the code, keys, sections and folders that a user or a note names."""
 
 from __future__ import annotations
 
 import itertools
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from ...anchors.mentions import Mention
-from ...anchors.model import Shape, Target
+from ...anchors.folders import covers, folder_target, is_pattern, with_folders
+from ...anchors.mentions import Mention, find_folders, find_mentions, find_part_names, is_said_to_be_in
+from ...anchors.model import ROOT, Place, Shape, Target
+from ...anchors.parts.versions import shape_of_parts
 from ...core import ids, limits
+from ...core.caching import cached_property
 from ...core.code import Symbol, SymbolKind
-from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
-from ...graph.queries.symbols import find_path, find_symbol
+from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, LimitExceeded, NotFound
+from ...graph.queries.symbols import find_path, find_symbol, near_paths, tracked_path
+from ...indexer.pool import Pool
 from ..code.resolving import Revision
+from . import following
 
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_LINE = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
+# "GitHub" and "Node.js" only look like code.
+_PLAINLY_CODE = re.compile(r"[_(/]|::|^[a-z]+[A-Z]")
+_MOST_UNKNOWN = 10
+
+
+class Mentioned(NamedTuple):
+    """What a note's text names."""
+
+    targets: list[Target]
+    unclear: list[str]
+    """The names that could mean several things."""
+    unknown: dict[str, list[str]]
+    """The names that mean nothing, each with near names."""
 
 
 def find_target(revision: Revision, spelling: str) -> Target:
-    """Return the symbol, file or `path:10-20` that `spelling` means. Outside a definition, `path:LINE` is that line."""
-    graph, lines = revision.graph, _LINES.fullmatch(spelling.strip())
+    """Return the symbol, file, `path:10-20`, key, section, folder or pattern that `spelling` means.
+
+    Outside a definition or a key, `path:LINE` is that line. A key or a section is only looked up when it is captured.
+    """
+    spelling = spelling.strip()
+    graph, lines = revision.graph, _LINES.fullmatch(spelling)
     if lines and lines[3]:
         return _range(revision, find_path(graph, lines[1], revision.folder), int(lines[2]), int(lines[3]))
+    if part := _part(revision, spelling):
+        return part
     try:
         symbol = find_symbol(graph, spelling, revision.folder)
     except NotFound:
-        with suppress(NotFound):  # A file that was skipped has no symbol, and can still be followed.
-            return Target(Shape.FILE, find_path(graph, spelling, revision.folder))
+        if path := tracked_path(graph, spelling, revision.folder):  # A skipped file can still be followed.
+            return Target(Shape.FILE, path)
+        folders = with_folders(graph.files).difference(graph.files)
+        if folder := _folder(revision, spelling, folders):
+            return folder
+        if is_pattern(spelling):
+            raise NotFound(f"No file matches {spelling!r}.", "Files that git ignores are not indexed.") from None
+        if spelling.endswith("/"):
+            near = near_paths(spelling, folders)
+            raise NotFound(f"The repository has no folder {spelling!r}.", candidates=near) from None
         raise
     if lines and symbol.kind is SymbolKind.FILE and graph.file(spelling) is None:
         return _range(revision, symbol.path, int(lines[2]), int(lines[2]))
     return target_of(symbol)
 
 
-def mentioned_targets(revision: Revision, mentions: Sequence[Mention]) -> tuple[list[Target], list[str]]:
-    """Return the code that a note's text names, and the names in it that could mean several things."""
-    targets: dict[Target, None] = {}
-    unclear = []
-    for mention in mentions[: limits.NOTE_ANCHORS]:
-        try:
-            targets[find_target(revision, mention.spelling)] = None
-        except Ambiguous:
-            unclear.append(mention.written)
-        except (NotFound, InvalidInput, LimitExceeded):
-            continue
-    return list(targets), unclear
+def mentioned_targets(pool: Pool, revision: Revision, text: str) -> Mentioned:
+    """Return what a note's text names. A key or a section stands in for its file."""
+    return _Mentions(pool, revision, text).resolve()
+
+
+def names_anything(text: str) -> bool:
+    """Return whether a text may name something in a repository. Unlike `mentioned_targets`, it needs no index."""
+    return bool(find_mentions(text) or find_folders(text))
 
 
 def target_of(symbol: Symbol) -> Target:
@@ -53,6 +84,141 @@ def target_of(symbol: Symbol) -> Target:
         return Target(Shape.FILE, symbol.path)
     repeat = next(n for n in itertools.count() if ids.symbol_id(symbol.path, symbol.qualified, n) == symbol.id)
     return Target(Shape.SYMBOL, symbol.path, symbol.line, symbol.end_line, symbol.qualified, repeat)
+
+
+class _Mentions:
+    """The look-up of the names in one text."""
+
+    def __init__(self, pool: Pool, revision: Revision, text: str) -> None:
+        self._pool, self._revision, self._text = pool, revision, text
+        self._targets: dict[str, Target] = {}
+        """The targets, by the words that name them."""
+        self._unclear: list[str] = []
+        self._unknown: dict[str, list[str]] = {}
+
+    def resolve(self) -> Mentioned:
+        for mention in find_mentions(self._text)[: limits.NOTE_ANCHORS]:
+            try:
+                self._targets[mention.written] = find_target(self._revision, self._with_full_path(mention.spelling))
+            except AnchorlineError as error:
+                self._miss(mention.written, error)
+        for mention in find_folders(self._text)[: limits.NOTE_ANCHORS]:
+            if mention.written not in self._targets:
+                self._add_folder(mention)
+        unchecked = {
+            written: target
+            for written, target in self._targets.items()
+            if target.shape in (Shape.KEY, Shape.SECTION, Shape.FOLDER)
+        }
+        for (written, target), found in zip(unchecked.items(), self._locate([*unchecked.values()]), strict=True):
+            if isinstance(found, Place):
+                self._targets[written] = Target.of(found)
+            else:
+                self._miss(written, found)
+                self._targets[written] = Target(Shape.FILE, target.path)
+                if target.shape is Shape.FOLDER:
+                    del self._targets[written]
+        targets = list(dict.fromkeys(self._narrowed_to_parts()))[: limits.NOTE_ANCHORS]
+        unknown = [
+            (written, near)
+            for written, near in self._unknown.items()
+            if _PLAINLY_CODE.search(written) or f"`{written}`" in self._text or near or not targets
+        ]
+        return Mentioned(targets, self._unclear, dict(unknown[:_MOST_UNKNOWN]))
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return with_folders(self._revision.graph.files).difference(self._revision.graph.files)
+
+    def _locate(self, targets: Sequence[Target]) -> list[Place | AnchorlineError]:
+        return following.locate(self._pool, self._revision.objects, self._revision.commit, targets)
+
+    def _miss(self, written: str, error: AnchorlineError) -> None:
+        if isinstance(error, Ambiguous):
+            self._unclear.append(written)
+        elif isinstance(error, NotFound):
+            self._unknown[written] = error.candidates
+        elif not isinstance(error, InvalidInput | LimitExceeded):
+            raise error
+
+    def _settle(self, written: str) -> None:
+        self._unknown.pop(written, None)
+        self._unclear = [name for name in self._unclear if name != written]
+
+    def _with_full_path(self, spelling: str) -> str:
+        """Complete the path of the only configuration or Markdown file whose path ends as `spelling` starts."""
+        graph, written = self._revision.graph, re.split("[:#]", spelling)[0]
+        if not shape_of_parts(written) or tracked_path(graph, written, self._revision.folder):
+            return spelling
+        paths = [path for path in graph.files if path.endswith(f"/{written}")]
+        return paths[0] + spelling[len(written) :] if len(paths) == 1 else spelling
+
+    def _add_folder(self, mention: Mention) -> None:
+        spelling, folders = mention.spelling, self._folders
+        if not (folder := _folder(self._revision, spelling, folders)) and spelling.endswith("/"):
+            endings = [path for path in folders if path.endswith(f"/{spelling}")]
+            if endings[1:]:
+                self._settle(mention.written)
+                self._unclear.append(mention.written)
+            elif endings:
+                folder = Target(Shape.FOLDER, endings[0])
+            elif mention.written.endswith("/"):
+                self._unknown[mention.written] = near_paths(spelling, folders)
+        if folder:
+            self._settle(mention.written)
+            self._targets[mention.written] = folder
+
+    def _narrowed_to_parts(self) -> Iterator[Target]:
+        """Yield the targets, with each file replaced by those of its keys or sections that the text names."""
+        files = {written: target.path for written, target in self._targets.items() if target.shape is Shape.FILE}
+        guesses = [
+            (file, name, Target(shape, path, qualified=name))
+            for file, path in files.items()
+            if (shape := shape_of_parts(path))
+            for name in find_part_names(self._text, shape)
+            if name not in files
+        ][: limits.NOTE_ANCHORS]
+        parts: dict[str, list[Target]] = {}
+        for (file, name, _), found in zip(guesses, self._locate([guess for *_, guess in guesses]), strict=True):
+            if isinstance(found, Place):
+                parts.setdefault(file, []).append(Target.of(found))
+                self._settle(name)
+                if is_said_to_be_in(self._text, name, file):
+                    self._targets.pop(name, None)
+            elif name in self._unknown:
+                self._unknown[name] = found.candidates or self._unknown[name]
+                if isinstance(found, Ambiguous):
+                    self._settle(name)
+                    self._unclear.append(name)
+        for written, target in self._targets.items():
+            yield from parts.get(written, [target])
+
+
+def _part(revision: Revision, spelling: str) -> Target | None:
+    """Return the target of `path:key`, `path:LINE` in a configuration file, `path#section` or `path:Heading`."""
+    for mark in re.finditer("[:#]", spelling[: limits.SPELLING_CHARS]):
+        written, rest = spelling[: mark.start()], spelling[mark.end() :].strip()
+        shape = shape_of_parts(written)
+        if not (shape and rest) or revision.graph.file(spelling):
+            continue
+        path, line = find_path(revision.graph, written, revision.folder), _LINE.fullmatch(rest)
+        if not line or mark[0] == "#":
+            return Target(shape, path, qualified=rest)
+        if shape is Shape.KEY:
+            _range(revision, path, int(line[1]), int(line[1]))
+            return Target(shape, path, int(line[1]))
+    return None
+
+
+def _folder(revision: Revision, spelling: str, folders: Collection[str]) -> Target | None:
+    """Return the folder or the pattern that `spelling` means, from the root or else from the user's folder."""
+    nearby, plain = posixpath.normpath(posixpath.join(revision.folder, spelling)), posixpath.normpath(spelling)
+    for path in (nearby, plain) if spelling.startswith(("./", "../")) or spelling == "." else (plain, nearby):
+        target = Target(Shape.FOLDER, ROOT) if path == "." else folder_target(path)
+        with suppress(InvalidInput):
+            if target.path in folders and any(covers(target, file) for file in revision.graph.files):
+                return target
+    return None
 
 
 def _range(revision: Revision, path: str, first: int, last: int) -> Target:

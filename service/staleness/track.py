@@ -7,8 +7,11 @@ import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from ...anchors.folders import folder_target, is_pattern
 from ...anchors.model import Commit, Event, Grade, Place, Shape, State, Step, Target, Trail
+from ...anchors.parts.versions import shape_of_parts
 from ...core import limits
 from ...core.code import SymbolKind
 from ...core.errors import InvalidInput
@@ -45,9 +48,11 @@ class TrackRequest(Where, kw_only=True):
     start: Annotated[str, text_field("The git revision that `places` are in.")]
     end: Annotated[str, text_field("The git revision to follow them to.")]
     places: Annotated[
-        list[Annotated[str, text_field("PATH:LINE", PATH_CHARS)]],
+        list[Annotated[str, text_field("PATH:LINE, PATH:KEY, PATH#SECTION, FOLDER/ or a pattern", PATH_CHARS)]],
         Meta(
-            description="Each stands for the innermost definition there.", min_length=1, max_length=limits.TRACK_TARGETS
+            description="A line stands for the innermost definition, key or section there.",
+            min_length=1,
+            max_length=limits.TRACK_TARGETS,
         ),
     ]
 
@@ -99,7 +104,7 @@ def track(context: RequestContext, request: TrackRequest) -> Tracking:
         nearby = {target.path: posixpath.normpath(f"{resolved.folder}/{target.path}") for target in targets}
         present = dict(blobs_at(resolved.objects, start, [*nearby, *nearby.values()]))
         paths = {path: near for path, near in nearby.items() if path not in present and near in present}
-        targets = [Target(Shape.SYMBOL, paths.get(target.path, target.path), target.line) for target in targets]
+        targets = [replace(target, path=paths.get(target.path, target.path)) for target in targets]
     refused = commit_files(context.home.source(resolved.repository), start).refused
     if path := next((target.path for target in targets if target.path in refused), ""):
         raise InvalidInput(f"{path} cannot be tracked.", SKIPPED_BECAUSE[refused[path]])
@@ -142,9 +147,15 @@ def history(context: RequestContext, request: HistoryRequest) -> History:
 
 def _target(written: str) -> Target:
     found = _PATH_AND_LINE.fullmatch(written)
+    if not found and written.isprintable():
+        path, *name = re.split("[:#]", written, maxsplit=1)
+        if any(name) and (shape := shape_of_parts(path)):
+            return Target(shape, posixpath.normpath(path), qualified=name[0])
+        if (written.endswith("/") or is_pattern(written)) and not written.startswith(("/", "../")):
+            return folder_target(posixpath.normpath(written))
     if found is None or not int(found[2]):
         raise InvalidInput(f"{written[:100]!r} is not PATH:LINE.", "Lines count from 1, as in src/cache.py:40.")
-    return Target(Shape.SYMBOL, posixpath.normpath(found[1]), int(found[2]))
+    return Target(shape_of_parts(found[1]) or Shape.SYMBOL, posixpath.normpath(found[1]), int(found[2]))
 
 
 def _brief(place: Place) -> SymbolBrief:

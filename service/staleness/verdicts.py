@@ -8,6 +8,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from msgspec.structs import replace
 
 from ...anchors.model import State, Verdict
+from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, Vouch
@@ -31,7 +32,7 @@ def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[i
     cases = [
         (anchor, replace(position, vouch=newest.get(anchor, position.vouch))) for anchor, position in found.items()
     ]
-    return dict(_judge(branch.database, branch.pool, cases, vouched))
+    return dict(_judge(branch.database, branch.pool, cases, vouched, branch.objects))
 
 
 def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Collection[int]) -> None:
@@ -51,7 +52,11 @@ def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Co
 
 
 def _judge(
-    database: Database, pool: Pool, cases: Sequence[tuple[int, Position]], vouched: Mapping[int, Sequence[Vouch]]
+    database: Database,
+    pool: Pool,
+    cases: Sequence[tuple[int, Position]],
+    vouched: Mapping[int, Sequence[Vouch]],
+    objects: GitObjects | None = None,
 ) -> list[tuple[int, Position]]:
     """Judge each position against every version that was vouched for."""
     texts = anchor_store.note_texts(database, {anchor for anchor, _ in cases})
@@ -61,7 +66,7 @@ def _judge(
         for (anchor, _), position in zip(cases, whole, strict=True)
     ]
     distinct = list({question for asked in questions for question in asked.values()})
-    answers = dict(zip(distinct, following.judge(pool, distinct), strict=True))
+    answers = dict(zip(distinct, following.judge(pool, distinct, objects), strict=True))
     return [
         (anchor, _chosen(position, {vouch: answers[question] for vouch, question in asked.items()}))
         for (anchor, position), asked in zip(cases, questions, strict=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...anchors.dependencies import watched_names
+from ...anchors.folders import with_folders
 from ...anchors.model import Dependency, Place, Role, Shape, State, Target, Trail, Verdict, Version
 from ...core.code import Symbol
 from ...graph.store.view import GraphView
@@ -18,6 +19,7 @@ from ...memory.db.database import Database
 from ...memory.notes.notes import Note
 from ..code.resolving import Revision
 from . import context_tasks, following
+from .ancestry import Tree
 from .claims import Breach, breaches, claimed_names
 from .following_tasks import Files
 from .leads import LeadFinder
@@ -50,7 +52,9 @@ def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Pa
 def vouch(database: Database, revision: Revision, anchor: int, note: Note, code: Captured, author: str) -> None:
     """Record that the note holds for `code`. The caller holds the repository's lock, or a review may overwrite it."""
     place, draft = code.version.place, revision.commit if revision.uncommitted else ""
-    origin = VouchOrigin(revision.branch, revision.head, draft if place.path in revision.uncommitted else "")
+    origin = VouchOrigin(
+        revision.branch, revision.head, draft if place.path in with_folders(revision.uncommitted) else ""
+    )
     vouched = Vouch(0, note.version, code.version, origin, author, time.time(), Baseline(revision.head, draft))
     symbol = revision.graph.symbol(place.symbol_id) if place.shape is Shape.SYMBOL else None
     broken, names = check_claims(revision.graph, symbol, note.text)
@@ -63,8 +67,7 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
 
 
 def blob_of(revision: Revision, place: Place) -> str:
-    file = revision.graph.file(place.path)
-    return file.blob if file else ""
+    return Tree(revision.objects, revision.commit, revision.graph).blobs([place.path]).get(place.path, "")
 
 
 def check_claims(graph: GraphView, symbol: Symbol | None, text: str) -> tuple[list[Breach], set[tuple[str, str]]]:

@@ -50,6 +50,16 @@ def test_json_lines_lose_nothing_though_the_repository_is_not_known_yet(memory, 
     assert own_cli.json(shop, "note", "list") == before
 
 
+def test_anchors_on_keys_sections_and_folders_go_on_being_followed(memory, call, make_repo, own_cli, tmp_path):
+    shop = make_repo(files={"a.yaml": "a: 1\nb: 2\n", "a.md": "# A\nOne\n", "db/a.sql": "select 1\n"})
+    added = [call("note_add", shop, text=f"On {on}", on=[on])["id"] for on in ("a.yaml:a", "a.md#a", "db/", "*.sql")]
+    (tmp_path / "out.jsonl").write_text("".join(json.dumps(record) + "\n" for record in memory.export()))
+    assert own_cli.json(tmp_path, "import", "out.jsonl")["stored"] == len(added)
+    shop.commit({"a.yaml": "a: 1\nb: 3\n", "a.md": "# B\nOne\n", "db/a.sql": "select 2\n"})
+    listed = states(own_cli.json(shop, "note", "list"))
+    assert [listed[note][0][0] for note in added] == ["fresh", "moved", "changed", "changed"]
+
+
 def test_markdown_and_encryption_lose_nothing(memory, call, shop, own_cli, tmp_path, monkeypatch):
     exported = memory.export()
     files.write_folder(tmp_path / "md", files.markdown_pages(json.dumps(one).encode() for one in exported))

@@ -465,7 +465,8 @@ export interface NoteAddFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
   text: string;
-  /** Class.method, path, path:name or path:10-20. By default, the code that the text names. */
+  /** Class.method, path, path:name, path:10-20, cfg.yaml:a.key, doc.md#section, folder/ or a glob. By default, the
+   * code that the text names. */
   on?: string[];
   kind?: "fact" | "preference" | "procedure" | "rule" | "document" | "reflection" | "episode" | "profile" | "scratch" | "task";
   /** By default, the repository's name. */
@@ -544,7 +545,7 @@ export interface NoteHistoryFields {
 export interface NoteListFields extends Where {
   /** Only those that need review, most urgent first, with diffs. */
   stale?: boolean;
-  /** Only those on this symbol or file. */
+  /** Only those on this symbol, file, key, section or folder. */
   on?: string;
   /** Only those with this text. */
   containing?: string;
@@ -913,7 +914,7 @@ export interface TrackFields extends Where {
   start: string;
   /** The git revision to follow them to. */
   end: string;
-  /** Each stands for the innermost definition there. */
+  /** A line stands for the innermost definition, key or section there. */
   places: string[];
 }
 
@@ -1085,6 +1086,8 @@ export interface AddedNote {
   masked: string[];
   /** Names in the text that could mean several symbols. */
   unclear: string[];
+  /** Names in the text that the repository lacks. */
+  unknown: UnknownName[];
 }
 
 export interface AddedRepository {
@@ -1146,7 +1149,7 @@ export interface AnchoredCode {
   line: number;
   qualified: string;
   kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field";
-  shape: "symbol" | "file" | "lines";
+  shape: "symbol" | "file" | "lines" | "key" | "section" | "folder";
   start_line: number;
   end_line: number;
 }
@@ -2029,7 +2032,7 @@ export interface Pack {
 }
 
 export interface Place {
-  shape: "symbol" | "file" | "lines";
+  shape: "symbol" | "file" | "lines" | "key" | "section" | "folder";
   path: string;
   name: string;
   line: number;
@@ -2599,6 +2602,12 @@ export interface TurnsAdded {
   notices?: string[];
 }
 
+export interface UnknownName {
+  name: string;
+  /** Similar names that exist. */
+  near: string[];
+}
+
 export interface Usage {
   total: RunTotals;
   agents: RunTotals[];
@@ -2645,6 +2654,7 @@ export interface Version {
   after?: string;
   name_offset?: number;
   blob?: string;
+  value?: string;
 }
 
 export interface VersionRecord {

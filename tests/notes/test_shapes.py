@@ -1,0 +1,193 @@
+"""Notes on keys, sections and folders, from adding them to their review."""
+
+import pytest
+from anchorline.core import limits
+from anchorline.core.errors import LimitExceeded, NotFound
+
+CONFIG = "db:\n  pool: 16\n  host: a\n"
+README = "# Shop\n\n## Getting started\n\nRun it twice.\n\n## Usage\n\nWait.\n"
+FILES = {
+    "cfg.yaml": CONFIG,
+    ".env": "PORT=80\nTOKEN=hunter2\n",
+    "go.mod": "module x\n\ngo 1.23.0\n\nrequire golang.org/x/mod v0.18.0\n",
+    "web/package.json": '{"scripts": {"test:unit": "jest"}}\n',
+    "README.md": README,
+    "migrations/001_users.sql": "create table users (id int);\n",
+    "migrations/002_orders.sql": "create table orders (id int);\n",
+    "src/billing.py": "RATE = 250\n\n\ndef charge(order):\n    return order.total\n",
+    "src/db/find.sql": "select 1;\n",
+}
+
+
+@pytest.fixture
+def shop(make_repo):
+    return make_repo(files=FILES)
+
+
+def anchored(note):
+    return [anchor["on"] for anchor in note["anchors"]]
+
+
+def test_each_spelling_gives_its_anchor(notes):
+    for spelling, place in {
+        "cfg.yaml:db.pool": "cfg.yaml:db.pool",
+        "cfg.yaml:2": "cfg.yaml:db.pool",
+        "cfg.yaml:2-3": "cfg.yaml:2-3",
+        "web/package.json:scripts.test:unit": "web/package.json:scripts.test:unit",
+        "go.mod:golang.org/x/mod": "go.mod:golang.org/x/mod",
+        "README.md#getting-started": "README.md#getting-started",
+        "README.md:Getting started": "README.md#getting-started",
+        "README.md:5": "README.md:5-5",
+        "migrations": "migrations/",
+        "./src/db/": "src/db/",
+        "src/**/*.sql": "src/**/*.sql",
+        "*.sql": "*.sql",
+    }.items():
+        note = notes.add(spelling, place)
+        assert (notes.anchor(note)["on"], notes.state(note)) == (place, "fresh")
+    for spelling, near in {"cfg.yaml:db.poll": "cfg.yaml:db.pool", "migration/": "migrations/"}.items():
+        with pytest.raises(NotFound) as unknown:
+            notes.add(spelling)
+        assert unknown.value.candidates[0] == near
+
+
+def test_a_note_is_anchored_to_what_its_text_names(notes):
+    for text, places in {
+        "The db pool is 16 (`db.pool` in cfg.yaml)": ["cfg.yaml:db.pool"],
+        "`charge` needs `pool: 16` in cfg.yaml": ["src/billing.py:charge", "cfg.yaml:db.pool"],
+        "PORT in .env is for the proxy": [".env:PORT"],
+        "We need `golang.org/x/mod` (go.mod)": ["go.mod:golang.org/x/mod"],
+        "We support Go 1.23 and up (go.mod).": ["go.mod"],
+        "CI runs package.json:scripts.test:unit.": ["web/package.json:scripts.test:unit"],
+        "See README.md#usage.": ["README.md#usage"],
+        "The Getting started section of README.md is tested": ["README.md#getting-started"],
+        "migrations/ is append-only": ["migrations/"],
+        "Ask before touching `migrations`": ["migrations/"],
+        "Queries and/or views are in the db folder": ["src/db/"],
+        "Lint src/**/*.sql, and **never** skip it": ["src/**/*.sql"],
+    }.items():
+        note = notes("note_add", text=text)
+        assert (anchored(note), note["unknown"]) == (places, []), text
+
+
+def test_an_unknown_name_is_reported_with_near_names(notes):
+    note = notes("note_add", text="`chrage` on GitHub reads `db.poll` in cfg.yaml, and migration/")
+    assert anchored(note) == ["cfg.yaml"]
+    assert {name["name"]: name["near"][0] for name in note["unknown"]} == {
+        "chrage": "src/billing.py:charge",
+        "db.poll": "cfg.yaml:db.pool",
+        "migration/": "migrations/",
+    }
+
+
+def test_a_key_is_followed_checked_confirmed_and_moved(notes, shop):
+    note = notes.add("cfg.yaml:db.pool", text="The pool is 16")
+    shop.commit({"cfg.yaml": None, "conf/app.yml": CONFIG + "x: 1\n"})
+    assert notes.at(note) == ("moved", "conf/app.yml:pool")
+    shop.write({"conf/app.yml": CONFIG.replace("16", "32")})
+    (finding,) = notes("check")["stale"]
+    assert (finding["line"], finding["anchor"]["contradictions"]) == (2, ["the note says 16; the code now says 32"])
+    assert "+  pool: 32" in finding["anchor"]["diff"]
+    shop.commit({})
+    notes("note_edit", id=note, text="The pool is small")
+    shop.commit({"conf/app.yml": CONFIG.replace("16", "8")})
+    notes("note_confirm", ids=[note])
+    assert notes.state(note) == "fresh"
+    assert anchored(notes("note_move", id=note, to="README.md#usage")) == ["README.md#usage"]
+
+
+def test_notes_are_listed_on_a_part_and_on_the_files_of_a_folder(notes):
+    spellings = ("cfg.yaml:db.pool", "cfg.yaml:db.host", "src/", "src/**/*.sql", "charge")
+    pool, host, src, sql, charge = map(notes.add, spellings)
+    for on, expected in {
+        "cfg.yaml:pool": {pool},
+        "cfg.yaml:db": {pool, host},
+        "cfg.yaml": {pool, host},
+        "src/billing.py": {src, charge},
+        "src/db/find.sql": {src, sql},
+        "charge": {charge},
+        "src": {src, sql, charge},
+        "migrations/": set(),
+    }.items():
+        assert {note["id"] for note in notes("note_list", on=on)["notes"]} == expected, on
+
+
+ADDED = {"migrations/003_carts.sql": "create table carts (id int);\n"}
+EDITED = {"migrations/001_users.sql": "create table users (id int, email text);\n"}
+REMOVED = {"migrations/002_orders.sql": None}
+
+
+@pytest.mark.parametrize(
+    ("change", "concerns"),
+    [
+        (
+            ADDED,
+            {
+                "migrations/ is run at start-up": "unrelated",
+                "migrations/ is append-only": "unrelated",
+                "Never edit what is in migrations/": "unrelated",
+                "There are two migrations": "contradicted",
+                "Every migration can be undone": "affected",
+                "The latest makes a table": "affected",
+                "Nothing here mentions `carts`": "affected",
+                "Nothing here mentions `sessions`": "unrelated",
+            },
+        ),
+        (
+            EDITED,
+            {
+                "migrations/ is append-only": "contradicted",
+                "Never edit what is in migrations/": "affected",
+                "There are two migrations": "unrelated",
+                "001_users.sql is slow": "affected",
+                "002_orders.sql is slow": "unrelated",
+                "The `email` column comes from the importer": "affected",
+            },
+        ),
+        (REMOVED, {"The orders are set up here": "affected", "Flyway runs these": "unrelated"}),
+    ],
+)
+def test_a_change_in_a_folder_is_unrelated_unless_the_note_speaks_of_it(notes, shop, change, concerns):
+    added = {text: notes.add("migrations/", text=text) for text in concerns}
+    shop.commit(change)
+    anchors = {text: notes.anchor(note) for text, note in added.items()}
+    assert {text: anchor["concern"] for text, anchor in anchors.items()} == concerns
+    assert all(anchor["why"] and next(iter(change)) in anchor["diff"] for anchor in anchors.values())
+
+
+def test_a_folder_is_followed_until_nothing_matches(notes, shop):
+    folder, pattern, everywhere = notes.add("src/"), notes.add("src/**/*.sql"), notes.add("*.sql")
+    shop.git("update-index", "--chmod=+x", "src/billing.py")
+    shop.git("commit", "-m", "Change only a mode")
+    shop.git("checkout", ".")
+    assert [notes.state(note) for note in (folder, pattern, everywhere)] == ["fresh"] * 3
+    shop.git("mv", "src", "lib")
+    shop.commit({})
+    assert [(notes.state(note), notes.anchor(note)["on"]) for note in (folder, pattern)] == [
+        ("moved", "lib/"),
+        ("moved", "lib/**/*.sql"),
+    ]
+    shop.commit({"lib/db/find.sql": None})
+    assert [notes.state(note) for note in (folder, pattern, everywhere)] == ["changed", "gone", "changed"]
+    notes("note_confirm", ids=[folder, everywhere])
+    assert [notes.state(note) for note in (folder, everywhere)] == ["fresh"] * 2
+    shop.git("revert", "--no-edit", "HEAD")
+    assert [notes.state(note) for note in (folder, pattern)] == ["moved", "moved"]
+
+
+def test_a_folder_with_too_many_files_is_refused(notes, shop):
+    note = notes.add("src/", text="`charge` is in here")
+    shop.commit({f"src/{number}.txt": "" for number in range(max(limits.FOLDER_FILES, limits.FOLDER_FILES_READ))})
+    anchor = notes.anchor(note)
+    assert (anchor["concern"], anchor["diff"].count("(added)")) == ("affected", limits.FOLDER_FILES_SHOWN)
+    with pytest.raises(LimitExceeded, match="10,002 files"):
+        notes.add("src/")
+    assert anchored(notes("note_add", text="src/ is large")) == []
+
+
+def test_track_follows_keys_sections_and_folders(notes, shop):
+    shop.git("mv", "migrations", "schema")
+    shop.commit({"cfg.yaml": CONFIG.replace("16", "8"), "README.md": README.replace("Usage", "Use")})
+    places = ["cfg.yaml:2", "cfg.yaml:db.host", "README.md#usage", "migrations/"]
+    results = notes("track", start="HEAD~", end="HEAD", places=places)["results"]
+    assert [result["state"] for result in results] == ["changed", "fresh", "moved", "moved"]
