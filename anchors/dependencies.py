@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ..core.code import CALLABLE_KINDS
+from ..core.code import CALLABLE_KINDS, TYPE_KINDS
 from ..core.errors import NotFound
 from ..indexer.extraction.expressions import Imported
 from ..indexer.extraction.facts import NONE, WILDCARD
@@ -21,6 +21,11 @@ from .versions import pick_unit, unit_version
 
 DEFINITION_ROLES = frozenset({Role.USE, Role.DECLARATION, Role.MEMBER})
 """The roles of dependencies that are whole definitions, which the graph finds."""
+
+OUTLINE = "<outline>"
+"""The name that stands for all of a file but the bodies of its functions."""
+MEMBER_OF = "<member>"
+"""The name that stands for any new member of a type. It is watched with the type's name in place of a path."""
 
 T = TypeVar("T")
 Pair = tuple[Dependency | None, Dependency | None]
@@ -51,11 +56,11 @@ class Edits(NamedTuple):
     """What a change to one file may have done to code that depends on it."""
 
     edited: set[str]
-    """The names of its definitions that differ, and all names on lines that differ outside functions."""
+    """The names of its definitions that differ, those on lines that differ outside functions, and `OUTLINE`."""
     rebound: set[str]
-    """The names that may mean something else in any file, because a definition or an import came or went."""
-    beyond_bodies: bool
-    """Whether anything but the bodies of functions differs."""
+    """The names that it imports from somewhere else than before, and may pass on to any other file."""
+    added: set[str]
+    """The qualified names of its new definitions, which may take the place of others."""
 
 
 def take_dependencies(
@@ -77,8 +82,7 @@ def take_dependencies(
             is_same = old and old.version.source.encode() == unit.text
             version = replace(old.version, place=unit.place) if old and is_same else unit_version(unit)
             found.append(Dependency(lead.role, unit.name, version, via=lead.via, blob=lead.blob))
-            # What a callee imports is its own affair, but a constant may be only another name for an import.
-            roles = (Role.REBINDING,) if unit.kind in CALLABLE_KINDS else (Role.REBINDING, Role.IMPORT)
+            roles = _telling_surroundings(lead.role, unit)
             found += [replace(own, via=unit.name) for own in _surroundings(unit, leads) if own.role in roles]
     return list(dict.fromkeys(found))
 
@@ -106,14 +110,18 @@ def pair_dependencies(
     yield from _pair_surroundings(_own_surroundings(old), _own_surroundings(new), names and names[0] & names[1])
 
 
-def watched_names(dependencies: Iterable[Dependency]) -> set[tuple[str, str]]:
-    """Return the names whose edits may change the dependencies, each with its path."""
-    names = set()
+def watched_names(place: Place, dependencies: Iterable[Dependency]) -> set[tuple[str, str]]:
+    """Return the names whose edits may change the dependencies of the code at `place`, each with its path."""
+    names = {(MEMBER_OF, place.name)} if place.kind in TYPE_KINDS else set()
     for dependency in dependencies:
         path = dependency.version.place.path
         if dependency.role in DEFINITION_ROLES:
-            names |= {(dependency.name, path), (_module_key(path.rpartition(".")[0]), "")}
-        elif dependency.via and dependency.role is Role.IMPORT:
+            names.add((dependency.name, path))
+            if path != place.path:
+                names.add((_module_key(path.rpartition(".")[0]), ""))
+            if dependency.role is not Role.USE:
+                names.add((OUTLINE, path))
+        elif dependency.role is Role.IMPORT and (dependency.via or dependency.in_project):
             names.add((dependency.name, path))
     return names
 
@@ -124,14 +132,17 @@ def edits_between(old: SourceFile | None, new: SourceFile | None) -> Edits:
     edited = {
         name for name, _, _ in _either_only(*([(u.name, u.qualified, u.text) for u in s] for s in (before, after)))
     }
-    came_or_went = _either_only(*([unit.qualified for unit in side if not unit.is_local] for side in (before, after)))
-    # A new method is news for those who lean on its type, and for those who call that name.
-    rebound = {name for qualified in came_or_went for name in NAME.findall(qualified)[-2:]}
-    for name, module, _ in _either_only(_imports(old), _imports(new)):
-        rebound.add(_module_key(module) if name == WILDCARD else name)
+    added = {unit.qualified for unit in after if not unit.is_local} - {unit.qualified for unit in before}
+    rebound, today = set[str](), set(_imports(new))
+    still_bound = {name for name, _, _ in today}
+    for name, module, original in set(_imports(old)) - today:
+        if name == WILDCARD:
+            rebound.add(_module_key(module))
+        elif name in still_bound:
+            rebound |= {name, original} - {""}
     outlines = _outline(old), _outline(new)
     edited |= set(NAME.findall(b" ".join(_either_only(*outlines)).decode(errors="replace")))
-    return Edits(edited, rebound, outlines[0] != outlines[1])
+    return Edits(edited if outlines[0] == outlines[1] else edited | {OUTLINE}, rebound, added)
 
 
 def key_of(place: Place | Target) -> tuple[str, str, int]:
@@ -151,6 +162,14 @@ def _surroundings(unit: Unit, leads: Leads) -> Iterator[Dependency]:
         lines = range(found.version.place.start_line, found.version.place.end_line + 1)
         in_project = found.role is Role.IMPORT and any(line in own_imports for line in lines)
         yield replace(found, blob=unit.file.blob, in_project=found.in_project or in_project)
+
+
+def _telling_surroundings(role: Role, unit: Unit) -> tuple[Role, ...]:
+    """Return which surroundings of a dependency matter to the code that depends on it."""
+    if role is Role.DECLARATION:
+        return Role.ACCESS, Role.CONDITION
+    # What a callee imports is its own affair, but a constant may be only another name for an import.
+    return (Role.REBINDING,) if unit.kind in CALLABLE_KINDS else (Role.REBINDING, Role.IMPORT)
 
 
 def _definitions(dependencies: Sequence[Dependency]) -> list[Dependency]:

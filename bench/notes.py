@@ -14,7 +14,6 @@ from contextlib import closing
 from pathlib import Path
 
 import msgspec
-from anchorline.anchors.model import Version
 from anchorline.core.code import SymbolKind
 from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
@@ -43,7 +42,7 @@ class Project:
     def __init__(self, folder: Path, files: int) -> None:
         self.checkout, self.files, self.commits = folder / "project", files, 0
         self.edits = [0] * files
-        self.branch, self.parent = "main", ""
+        self.branch, self.parent, self.most = "main", "", 30
         if self.checkout.exists():
             self.edits, self.commits, self.parent = [1] * files, 1, "refs/heads/main^0"
         else:
@@ -65,15 +64,18 @@ class Project:
         revision, database = self.service.revision(self.where), self.service.database
         symbols = [symbol for symbol in revision.graph.symbols(_path(0)) if symbol.kind is SymbolKind.FUNCTION]
         first = vouching.capture(self.service.home.pool, revision, list(map(target_of, symbols)))
-        template = msgspec.json.encode([code.version for code in first]).decode()
+        template = msgspec.json.encode(first).decode()
+        blobs = revision.graph.files
         with database.write():
             for number in range(self.files):
                 renumbered = template.replace(_path(0), _path(number)).replace("_000000", f"_{number:06}")
-                for version in msgspec.json.decode(renumbered, type=list[Version]):
-                    row = notes.insert(database, "bench", _NOTE | {"text": f"Holds for {version.place}"})
+                renumbered = renumbered.replace(blobs[_path(0)].blob, blobs[_path(number)].blob)
+                for code in msgspec.json.decode(renumbered, type=list[vouching.Captured]):
+                    text = f"{code.version.place.name} refuses an order above its limit, or with over 30 lines"
+                    row = notes.insert(database, "bench", _NOTE | {"text": text})
                     note = notes.get(database, [row])[row]
                     anchor = anchor_store.add_anchor(database, note.id, revision.repository.id)
-                    vouching.vouch(database, revision, anchor, note, vouching.Captured(version), "bench")
+                    vouching.vouch(database, revision, anchor, note, code, "bench")
         self.review()
 
     def review(self) -> float:
@@ -91,7 +93,7 @@ class Project:
             self.parent = ""
             for number in files:
                 self.edits[number] += 1
-                source = _source(number, self.edits[number])
+                source = _source(number, self.edits[number], self.most)
                 script.append(f"M 100644 inline {_path(number)}\ndata {len(source)}\n{source}\n")
         subprocess.run(
             ["git", "-C", self.checkout, "fast-import", "--quiet"], input="".join(script).encode(), check=True
@@ -127,6 +129,12 @@ def _figures(project: Project) -> Iterator[tuple[str, float]]:
         project.branch, project.parent, project.edits = "main", "refs/heads/main^0", edits
         return taken
 
+    def constant() -> float:
+        project.most = 50
+        project.commit(width=1)
+        project.most = 30
+        return project.review()
+
     def add() -> float:
         request = NoteAddRequest(
             checkout=checkout, text=f"Holds {time.time_ns()}", on=("work_000000_5",), author="bench"
@@ -139,6 +147,7 @@ def _figures(project: Project) -> Iterator[tuple[str, float]]:
     service.revision(project.where)
     yield "A ten-file commit: 100 anchors followed, 10 changed", _median(commit)
     yield "The same, as the first commit of a new branch", _median(branch)
+    yield "A commit that changes a constant which ten anchors read", _median(constant)
     yield "Saving an anchored note", _median(add)
     yield "A page of 50 notes", _median(listing(stale=False))
     yield "A page of the stale queue, with diffs", _median(listing(stale=True))
@@ -150,20 +159,17 @@ def _path(number: int) -> str:
     return f"part{number // 100}/file{number}.py"
 
 
-def _source(number: int, edits: int) -> str:
-    return "".join(
+def _source(number: int, edits: int, most: int) -> str:
+    """Return a file whose functions all read one constant, and of which all but the last call the last."""
+    last = FUNCTIONS_PER_FILE - 1
+    return f"MOST_{number:06} = {most}\n\n\n" + "".join(
         f"def work_{number:06}_{index}(order, limit={index}):\n"
         + "    order.touch()\n" * (edits if index == 0 else 0)
-        + f"    total = sum(line.price for line in order.lines_{number:06})\n"
+        + f"    work_{number:06}_{last}(order)\n" * (index < last)
+        + f"    total = sum(line.price for line in order.lines_{number:06}[:MOST_{number:06}])\n"
         f"    if total > limit:\n        raise ValueError('over_{number:06}.{index}')\n    return total\n\n\n"
         for index in range(FUNCTIONS_PER_FILE)
     )
-
-
-def _milliseconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - start)
 
 
 def _median(timed: Callable[[], float]) -> float:

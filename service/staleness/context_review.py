@@ -11,10 +11,13 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ...anchors.dependencies import Edits, watched_names
-from ...anchors.model import Concern, ContextChange, Dependency, Role, State, Target
+from ...anchors.claims import read_claims
+from ...anchors.code import NAME
+from ...anchors.dependencies import MEMBER_OF, OUTLINE, Edits, watched_names
+from ...anchors.model import Concern, ContextChange, Dependency, Role, Shape, State, Target
 from ...core import ids
 from ...core.caching import cached_property
+from ...core.code import Symbol, SymbolKind
 from ...core.progress import Progress
 from ...graph.store.view import GraphView
 from ...indexer.languages import language_of
@@ -105,24 +108,11 @@ class _Review:
             return suspects
         edits = self._edits(changes)
         pairs = {(name, path) for path, edit in edits.items() for name in edit.edited}
-        names = {name for edit in edits.values() for name in edit.rebound}
-        if context_store.has_dependents(database, repository, CLAIMED) or any(
-            (CLAIMED, "") in watched for watched in start.names.values()
-        ):
-            # Any edit of a caller, and any use of a name, may break a claim.
-            used = {edge.target for path in edits for edge in self._graph.edges(path)}
-            called = {ids.open_call_name(target) or ids.own_name(target) for target in used}
-            pairs |= {(name, CLAIMED) for name in called.union(*(edit.edited for edit in edits.values()))}
-            pairs |= {(CLAIMED, path) for path in edits}
-        here = states.followed_in(edits)
-        differing = states.context_verdicts(here)
-        for anchor, position in here.items():
-            edit = edits[position.last_place.path]
-            is_edited = position.last_place.name in edit.edited or not position.last_place.qualified
-            # An edit that raises the note by itself needs no graph, unless it may clear an earlier verdict.
-            if edit.beyond_bodies or (is_edited and (not position.is_raised or anchor in differing)):
-                suspects.add(anchor)
-        return suspects | self._dependents(pairs, names)
+        added = (NAME.findall(qualified) for edit in edits.values() for qualified in edit.added)
+        pairs |= {(MEMBER_OF, owner) for parts in added for owner in parts[-2:-1]}
+        rebound = {name for edit in edits.values() for name in edit.rebound}
+        suspects |= self._dependents(pairs | self._claims_at_stake(edits), rebound)
+        return suspects | self._in_edited_files(edits) | self._redirected(edits)
 
     def judge(self, anchors: Collection[int], *, may_adopt: bool) -> None:
         """Work out the verdicts of `anchors`, and the names that they depend on."""
@@ -153,6 +143,44 @@ class _Review:
         files = Files(branch.objects, branch.facts)
         found = following.by_file(branch.pool, files, context_tasks.edits, self.states.tree.commit, changes, paths)
         return dict(zip(paths, found, strict=True))
+
+    def _in_edited_files(self, edits: Mapping[str, Edits]) -> set[int]:
+        """Return the anchors whose surroundings may have changed, or whose own code may use other things."""
+        here = self.states.followed_in(edits)
+        differing, suspects = self.states.context_verdicts(here), set()
+        for anchor, position in here.items():
+            edited, place = edits[position.last_place.path].edited, position.last_place
+            is_edited = place.name in edited or place.shape is Shape.LINES
+            # An edit that raises the note by itself needs no graph, unless it may clear an earlier verdict.
+            if OUTLINE in edited or (is_edited and (not position.is_raised or anchor in differing)):
+                suspects.add(anchor)
+        return suspects
+
+    def _redirected(self, edits: Mapping[str, Edits]) -> set[int]:
+        """Return the anchors whose names may now lead to a new definition, such as an override."""
+        names = {name for edit in edits.values() for new in edit.added for name in NAME.findall(new)[-1:]}
+        if not (namesakes := self._dependents(set(), names)):
+            return set()
+        new = [
+            symbol for path in edits for symbol in self._graph.symbols(path) if symbol.qualified in edits[path].added
+        ]
+        edges = [edge for edge in self._graph.edges_to([symbol.id for symbol in new]) if edge.certain]
+        users = {edge.path for edge in edges}
+        # A value may be read on the way to another, so its users' users count too.
+        behind = self._dependents({(self._graph.origin(edge).name, edge.path) for edge in edges}, set())
+        values = {symbol.name for symbol in new if symbol.kind in (SymbolKind.CONSTANT, SymbolKind.MACRO)}
+        return (namesakes & (self.states.followed_in(users).keys() | behind)) | self._dependents(set(), values)
+
+    def _claims_at_stake(self, edits: Mapping[str, Edits]) -> set[tuple[str, str]]:
+        """Return the watched pairs of the claims that the edits may break or mend, if any note makes a claim."""
+        branch, in_memory = self.states.branch, self.states.contexts.names.values()
+        is_stored = context_store.has_dependents(branch.database, branch.repository.id, CLAIMED)
+        if not (is_stored or any((CLAIMED, "") in watched for watched in in_memory)):
+            return set()
+        used = {edge.target for path in edits for edge in self._graph.edges(path)}
+        names = {ids.open_call_name(target) or ids.own_name(target) for target in used}
+        names = names.union(*(edit.edited for edit in edits.values()))
+        return {(name, CLAIMED) for name in names} | {(CLAIMED, path) for path in edits}
 
     def _dependents(self, pairs: set[tuple[str, str]], names: set[str]) -> set[int]:
         branch = self.states.branch
@@ -209,7 +237,7 @@ class _Review:
         results = following.by_file(branch.pool, self._files(), context_tasks.compare, commit, asked_of, paths)
         changes = self._broken_claims(asked, found, texts, stored)
         for (anchor, vouch, is_complete, case), compared in zip(cases, results, strict=True):
-            self.names[anchor] |= compared.names | watched_names(case.dependencies)
+            self.names[anchor] |= compared.names | watched_names(case.trail.version.place, case.dependencies)
             changes[vouch.id] += compared.changes if is_complete else _only_contradictions(compared.changes)
         return {vouch: _gravest_first(listed) for vouch, listed in changes.items()}
 
@@ -224,7 +252,8 @@ class _Review:
         new: list[tuple[int, Breach]] = []
         for anchor, vouch in asked:
             symbol = self._finder.symbol(Target.of(found[anchor].last_place))
-            broken, names = check_claims(self._graph, symbol, texts[anchor])
+            anchored = self._symbols_of_note(anchor) if read_claims(texts[anchor]) else []
+            broken, names = check_claims(self._graph, symbol, texts[anchor], anchored)
             self.names.setdefault(anchor, set()).update(names)
             if vouch.baseline:
                 known = {old.name for old in stored[vouch.id, vouch.baseline.adopted] if old.role is Role.BREACH}
@@ -236,6 +265,15 @@ class _Review:
         for (vouch, breach), line in zip(new, lines, strict=True):
             changes[vouch].append((_change_of(breach, line), None))
         return changes
+
+    def _symbols_of_note(self, anchor: int) -> list[Symbol]:
+        """Return the symbols at all anchors of the anchor's note, so that only one of them gets each breach."""
+        database = self.states.branch.database
+        note = anchor_store.notes_of(database, [anchor]).get(anchor, 0)
+        siblings = anchor_store.anchors_of(database, [note])[note]
+        found = self.states.followed(siblings)
+        places = (place for sibling in siblings if sibling in found and (place := found[sibling].place))
+        return [symbol for place in places if (symbol := self._finder.symbol(Target.of(place)))]
 
     def _verdict(self, position: Position, tried: Sequence[Vouch], changes: Mapping[int, _Changes]) -> ContextVerdict:
         """Return the verdict of a vouch that still holds, else of the newest whose changes this history made."""

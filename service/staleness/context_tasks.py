@@ -82,7 +82,7 @@ def _compare(case: Comparison, today: list[Dependency]) -> Compared:
     names = None if case.is_same_code else (set(NAME.findall(case.vouched.source)), set(NAME.findall(anchored.source)))
     pairs = pair_dependencies(case.dependencies, today, unlinked, names, renamed)
     changes = [(change, old) for old, new in pairs if (change := weigh(case.text, anchored, old, new, renamed))]
-    return Compared(changes, watched_names(today))
+    return Compared(changes, watched_names(anchored.place, today))
 
 
 def _files_of(leads: Leads, known: Sequence[Dependency]) -> Iterator[tuple[str, str]]:

@@ -60,7 +60,7 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
     broken, names = check_claims(revision.graph, symbol, note.text)
     with database.write():
         given = anchor_store.insert_vouch(database, anchor, vouched, [*code.dependencies, *map(as_dependency, broken)])
-        context_store.watch(database, {anchor: names | watched_names(code.dependencies)})
+        context_store.watch(database, {anchor: names | watched_names(place, code.dependencies)})
         seen = (origin.commit, origin.draft, blob_of(revision, place))
         position = Position(Trail(code.version), Verdict(State.FRESH), given, given, *seen)
         anchor_store.save_sightings(database, revision.repository.id, [(anchor, position)])
@@ -70,11 +70,13 @@ def blob_of(revision: Revision, place: Place) -> str:
     return Tree(revision.objects, revision.commit, revision.graph).blobs([place.path]).get(place.path, "")
 
 
-def check_claims(graph: GraphView, symbol: Symbol | None, text: str) -> tuple[list[Breach], set[tuple[str, str]]]:
+def check_claims(
+    graph: GraphView, symbol: Symbol | None, text: str, anchored: Sequence[Symbol] = ()
+) -> tuple[list[Breach], set[tuple[str, str]]]:
     """Return what the graph holds against the claims in a note on `symbol`, and the names to watch for them."""
     if symbol is None or not (names := claimed_names(graph, symbol, text)):
         return [], set()
-    broken = breaches(graph, symbol, text)
+    broken = breaches(graph, symbol, text, anchored)
     # Any edit of a breach's file may end it.
     return broken, {(name, CLAIMED) for name in names} | {(CLAIMED, path) for path in ("", *(b.path for b in broken))}
 

@@ -259,9 +259,7 @@ def test_a_deleted_function_is_not_followed_to_an_older_nested_namesake(edit):
 def test_a_method_renamed_in_place_is_known_by_its_parameters_and_its_loop(path, text, symbol, others):
     new = {f"new{n}{path}": text.replace("emit", f"job{n}").replace("rows", f"part{n}") for n in range(others)}
     new = {name: code.replace("out.write(row.name)", "wait()") for name, code in new.items()}
-    renamed = text.replace("emit", "dump").replace(
-        "out.write(row.name)", "sink.push(encode(row, UTF8), NOW, wait(2))"
-    )
+    renamed = text.replace("emit", "dump").replace("out.write(row.name)", "sink.push(encode(row, UTF8), NOW, wait(2))")
     anchor = f"{path}:{symbol.format('emit')}"
     assert str(tell(anchor, {path: text}, new | {path: renamed})) == f"changed {path}:{symbol.format('dump')}"
     assert str(tell(anchor, {path: text}, {path: renamed.replace("row", "cell")})) == "gone"

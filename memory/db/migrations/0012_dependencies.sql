@@ -19,6 +19,12 @@ CREATE TABLE dependency_names (
 ) WITHOUT ROWID;
 CREATE INDEX dependency_names_by_anchor ON dependency_names (anchor);
 
+-- A pull request that changes the file may now raise one more note.
+CREATE TRIGGER bot_news_of_dependency AFTER INSERT ON dependency_names BEGIN
+    INSERT INTO bot_news SELECT repository, NEW.path FROM anchors JOIN bots USING (repository)
+    WHERE anchors.id = NEW.anchor ON CONFLICT DO NOTHING;
+END;
+
 -- The anchors whose vouches or notes have changed, in that order. Triggers fill it, so no way of writing is missed.
 CREATE TABLE rechecks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
