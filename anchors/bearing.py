@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -66,9 +65,8 @@ def _weigh_definition(
     latest = after or before
     assert latest is not None
     what = "has changed" if before and after else "is new" if after else "is gone"
-    if before and after:
-        if same_code(code_of(before.version), code_of(after.version), renamed):
-            return None
+    if before and after and same_code(code_of(before.version), code_of(after.version), renamed):
+        return None
     place = latest.version.place
     summary = _DEFINITIONS[latest.role].format(name=place.qualified or latest.name, what=what, path=place.path)
     return summary, weigh_definition(text, anchored, before, after, renamed)
@@ -94,7 +92,7 @@ def _weigh_surrounding(
             bearing = weigh_replacement(text, anchored, latest.via) if latest.via else Bearing(True)
             return f"{subject} {what} ({latest.version.place.path})", bearing
         case _:
-            return _weigh_attribute(text, latest.name, old, new)
+            return _weigh_attribute(text, anchored, latest.name, old, new)
 
 
 def _crosses_project(before: Dependency | None, after: Dependency | None) -> bool:
@@ -173,7 +171,7 @@ def _weigh_access(text: str, old: str, new: str) -> tuple[str, Bearing]:
     return f"it is now {after}, and was {before}", Bearing(bool(ACCESS.search(text)), contradictions)
 
 
-def _weigh_attribute(text: str, name: str, old: str, new: str) -> tuple[str, Bearing]:
+def _weigh_attribute(text: str, anchored: Version, name: str, old: str, new: str) -> tuple[str, Bearing]:
     removed, added = _differing_words(old, new), _differing_words(new, old)
     if old and new:
         summary = f"`{_short(old)}` around it has become `{_short(new)}`"
@@ -183,21 +181,25 @@ def _weigh_attribute(text: str, name: str, old: str, new: str) -> tuple[str, Bea
     if name in (BASES, MODIFIERS):
         is_access = name == MODIFIERS and ACCESS.search(" ".join([*removed, *added]).replace("pub", "public"))
         is_inherited = name == BASES and re.search(r"(?i)\b(?:inherit|overrid|super|(?:base|parent) class)", text)
-        bears = bool((is_access and ACCESS.search(text)) or is_inherited) or _speaks_of(text, [*removed, *added])
+        # A base is often named much like its class, and notes on the class have those words anyway.
+        is_spoken_of = _speaks_of(text, [*removed, *added], f"{anchored.place.qualified} base")
+        bears = bool((is_access and ACCESS.search(text)) or is_inherited) or is_spoken_of
     else:
         bears = _speaks_of(text, [name, *removed, *added])
     return summary, Bearing(bears, _contradictions(text, removed, added, new))
 
 
-def _speaks_of(text: str, words: Iterable[str]) -> bool:
+def _speaks_of(text: str, words: list[str], ignored: str = "") -> bool:
     """Return whether the note has one of the code's `words`, a form of one, or words for the same subject."""
     code, wording = " ".join(words), read_note(text)
-    stems = set(stems_of(code)) - _SYNTAX_STEMS
+    stems = set(stems_of(code)) - _SYNTAX_STEMS.union(stems_of(ignored))
     is_stated = any(word.isdigit() and float(word) in wording.values for word in code.split())
     is_shared = any(
         said.startswith(stem) if len(stem) > 3 else said == stem for stem in stems for said in wording.stems
     )
-    return is_stated or is_shared or not topics_of(text).isdisjoint(topics_of(code))
+    return (
+        is_stated or is_shared or not wording.names.isdisjoint(words) or not topics_of(text).isdisjoint(topics_of(code))
+    )
 
 
 def _contradictions(text: str, removed: list[str], added: list[str], now: str) -> tuple[Contradiction, ...]:

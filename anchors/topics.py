@@ -18,7 +18,8 @@ _WORDS = {
     "authority": "auth(?!or$|ors$) log(?:ged)?.?in sign(?:ed)?.?in permi[st] roles?$ admin anonymous secured privileg "
     "staff forbidden",
     "forgery": "csrf xsrf forgery cross.site",
-    "hashing": "hash(?:es|ed|ing|lib)?$(?!.(?:map|set|table)) digest sha(?:\\d|$) md5? bcrypt scrypt argon pbkdf crc checksum collision",
+    "hashing": "hash(?:es|ed|ing|lib)?$(?!.(?:map|set|table)) digest sha(?:\\d|$) md5? bcrypt scrypt argon "
+    "pbkdf crc checksum collision",
     "transport": "tls$ ssl$ https$ cert encrypt cipher plain.?text insecure",
     "randomness": "rand entropy guess (?:un)?predict seed determinis",
     "case": "lower.?cas upper.?cas lower$ upper$ case.?fold case.(?:in)?sensitiv ignore.?case capitali",
