@@ -172,6 +172,12 @@ def _source(number: int, edits: int, most: int) -> str:
     )
 
 
+def _milliseconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start)
+
+
 def _median(timed: Callable[[], float]) -> float:
     return statistics.median(timed() for _ in range(REPEATS))
 
