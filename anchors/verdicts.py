@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
-from ..core.code import CALLABLE_KINDS, SymbolKind
+from ..core.code import SymbolKind
 from .code import NAME, Code, Renamings, same_code
-from .concern.assessment import assess
+from .concern.assessment import Assessment, assess
 from .diffs import diff_of, excerpt_of
 from .folder_verdicts import TextReader, judge_folder
+from .members import compared_parts
 from .model import Concern, Grade, Rename, Shape, State, Trail, Verdict, Version
 from .parts.verdicts import judge_configuration, judge_part
 from .parts.versions import PART_SHAPES
+from .renamed import named_by, renamed_in
 from .similarity import Profile, is_rewrite
-from .source_files import CONTAINER_KINDS, Unit
+from .source_files import CONTAINER_KINDS
 from .versions import code_of, unit_of
-
-_CONSTRUCTION = re.compile(r"construct|initiali[sz]", re.IGNORECASE)
 
 
 def judge(vouched: Version, trail: Trail, text: str = "", read: TextReader = lambda _: None) -> Verdict:
     """Return the verdict on `vouched`, given where its trail has led.
 
-    `text` is the note's. It picks the members that count in a class, and is searched for contradictions.
-    `read` gives the text of a folder's files.
+    `text` is the note's. It picks the members that count in a class and the renames that count, and decides the
+    concern. Without it, only the code is compared. `read` gives the text of a folder's files.
     """
     if trail.lost:
         return Verdict(trail.lost)
@@ -44,13 +43,23 @@ def judge(vouched: Version, trail: Trail, text: str = "", read: TextReader = lam
         return unchanged
     own = [Rename(before.name, after.name)] if before.kind in CONTAINER_KINDS else []
     allowed = renamings([*trail.renames, *own])
-    parts = [pair for pair in _compared_parts(vouched, today, text, allowed) if not same_code(*pair, allowed)]
-    if not parts:
+    compared = _compared_parts(vouched, today, text, allowed)
+    parts = [pair for pair in compared if not same_code(*pair, allowed)]
+    # A new name for the anchored code, or for what holds it, is a move.
+    own_names = NAME.findall(before.qualified)
+    renamed = (name for pair in compared for name in renamed_in(*pair, allowed) if name.old not in own_names)
+    outdated = named_by(text, renamed) if text else []
+    if not (parts or outdated):
         return unchanged
     if before.shape is Shape.FILE and (verdict := judge_configuration(vouched, today, text)):
         return verdict
-    grade = _grade(*parts[0], before.kind, allowed)
-    assessed = assess(text, vouched, today, parts, allowed)
+    grade = _grade(*parts[0], before.kind, allowed) if parts else Grade.CONTEXT
+    assessed = assess(text, vouched, today, parts, allowed) if parts else Assessment(Concern.UNRELATED)
+    if outdated and assessed.concern is Concern.UNRELATED:
+        name = outdated[0]
+        assessed = Assessment(
+            Concern.AFFECTED, str(name), (), _lines_with(vouched, name.old), _lines_with(today, name.new)
+        )
     diff = diff_of(vouched, today)
     shown = excerpt_of(diff, assessed.old_lines, assessed.new_lines)
     return Verdict(State.CHANGED, grade, diff, assessed.contradictions, assessed.concern, assessed.why, shown)
@@ -68,39 +77,16 @@ def renamings(renames: Iterable[Rename]) -> set[tuple[str, str, str]]:
 
 
 def _compared_parts(vouched: Version, today: Version, text: str, allowed: Renamings) -> list[tuple[Code, Code]]:
-    """Return the old and new code to compare: for a class with methods, its declaration and the members named."""
+    """Return the old and new code to compare: for a class with methods, what the note depends on."""
     old, new = (unit_of(version) if version.place.kind in CONTAINER_KINDS else None for version in (vouched, today))
     if old is None or new is None or not (old.has_methods or new.has_methods):
         return [(code_of(vouched), code_of(today))]
-    words = set(NAME.findall(text))
-    named = {member.name for unit in (old, new) for member in _members(unit) if _is_named(member, words, text)}
-    successors = {name: {after for before, after, _ in allowed if before == name} for name in named}
-    parts = [(old.declaration, new.declaration)]
-    for name in sorted(named):
-        before = [member.code for member in _members(old) if member.name == name]
-        after = [member.code for member in _members(new) if member.name == name] or [
-            member.code for member in _members(new) if member.name in successors[name]
-        ]
-        if not before and any(name == after for _, after, _ in allowed):
-            continue
-        lost = [code for code in before if not any(same_code(code, other, allowed) for other in after)]
-        gained = [code for code in after if not any(same_code(other, code, allowed) for other in before)]
-        parts += zip([*lost, *[Code()] * len(gained)], [*gained, *[Code()] * len(lost)], strict=True)
-    return parts
+    return compared_parts(text, old, new, allowed)
 
 
-def _members(unit: Unit) -> list[Unit]:
-    nested = (member for inner in unit.members if inner.kind in CONTAINER_KINDS for member in _members(inner))
-    return [*unit.members, *nested]
-
-
-def _is_named(member: Unit, words: set[str], text: str) -> bool:
-    """Return whether the note is about `member`. Every value of an enum counts."""
-    if member.parent and member.parent.kind is SymbolKind.ENUM and member.kind not in CALLABLE_KINDS:
-        return True
-    if member.kind is SymbolKind.CONSTRUCTOR and _CONSTRUCTION.search(text):
-        return True
-    return member.name.lstrip("#") in words and not (member.parent and member.name == member.parent.name)
+def _lines_with(version: Version, name: str) -> list[int]:
+    lines = enumerate(version.source.split("\n"), version.place.start_line)
+    return [number for number, line in lines if name in NAME.findall(line)]
 
 
 def _grade(old: Code, new: Code, kind: SymbolKind, allowed: Renamings) -> Grade:

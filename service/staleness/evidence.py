@@ -8,7 +8,8 @@ from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
-from ...anchors.model import Commit, Event, State
+from ...anchors.code import NAME
+from ...anchors.model import Commit, Event, Grade, State
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position
 from . import following
@@ -59,6 +60,14 @@ def causes(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, lis
         for anchor, commits in by_anchor.items():
             result[anchor] = [commit for commit in commits if commit.id not in earlier]
     touching = cache(partial(commits_touching, branch.objects))
+    # A rename that the note has outlived is no change of the code, so its step does not say so.
+    renamed = {anchor: own for anchor, own in states.followed(stale).items() if own.verdict.grade is Grade.CONTEXT}
+    for anchor, diff in diffs(states, renamed).items():
+        origin = next(vouch.origin.commit for vouch in vouches[anchor] if vouch.id == stale[anchor].against)
+        span = (origin, states.tree.commit, stale[anchor].last_place.path)
+        naming = {commit.id for commit in touching(*span, _rows_with_lost_names(diff.excerpt))}
+        own = [step.commit for step in steps[anchor]]
+        result[anchor] += map(states.shown, [commit for commit in own if commit.id in naming] or own[-1:])
     for anchor, verdict in states.context_verdicts(stale).items():
         vouch = next(vouch for vouch in vouches[anchor] if vouch.id == verdict.against)
         span = (vouch.origin.commit, states.tree.commit)
@@ -68,3 +77,10 @@ def causes(states: AnchorStates, found: Mapping[int, Position]) -> dict[int, lis
             result[anchor] += map(states.shown, commits)
         result[anchor] = list({commit.id: commit for commit in result[anchor]}.values())
     return result
+
+
+def _rows_with_lost_names(diff: str) -> str:
+    """Return the removed rows of a diff that hold a name which no added row has."""
+    rows = diff.split("\n")
+    kept = {name for row in rows if row.startswith("+") for name in NAME.findall(row)}
+    return "\n".join(row for row in rows if row.startswith("-") and not kept.issuperset(NAME.findall(row)))

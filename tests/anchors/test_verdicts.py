@@ -26,7 +26,8 @@ def verdict(symbol, old, new, note=""):
         ("[key]", ".get(key)", "Call evict first.", "fresh"),
         ("[key]", ".get(key)", "`get` raises KeyError.", "changed"),
         ("LIMIT = 16", "LIMIT = 32", "LIMIT is small.", "changed"),
-        ("def get", "def fetch", "`get` raises KeyError.", "fresh"),
+        ("def get", "def fetch", "`get` raises KeyError.", "changed"),
+        ("def get", "def fetch", "Call evict first.", "fresh"),
         ("def get(self, key):\n        return self.rows[key]", "", "`get` raises KeyError.", "changed"),
         ("(Base)", "(Other)", "Cache is not thread-safe.", "changed"),
     ],
@@ -93,3 +94,46 @@ def test_a_change_is_graded_and_shown_with_the_lines_of_the_file():
 )
 def test_only_what_is_spelled_as_code_is_a_mention(text, spellings):
     assert [mention.spelling for mention in find_mentions(text)] == spellings
+
+
+MAIL = """
+def check(mail):
+    assert mail.address and mail.subject
+
+def send(mail):
+    check(mail)
+    total = buf = weigh(mail)
+    return queue.put(mail, total, buf)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "note", "is_named"),
+    [
+        ("total", "`total` is in grams.", True),
+        ("total", "The total variable is in grams.", True),
+        ("total", "The total is in grams, and three are sent in total.", False),
+        ("total", "", False),
+        ("buf", "Reuses buf for the label.", True),
+        ("check", "It calls check first.", True),
+        ("check", "Relies on check() for the address.", True),
+        ("check", "The address is validated by check.", True),
+        ("check", "Always check the address first; the check is cheap.", False),
+        ("check", "`weigh` is slow.", False),
+    ],
+)
+def test_a_rename_concerns_a_note_that_uses_the_old_name(old, note, is_named):
+    found = tell("a.py:send", {"a.py": MAIL}, {"a.py": MAIL.replace(old, "other")}, note=note).verdict
+    if is_named:
+        assert (found.state, found.grade, found.concern) == ("changed", "context", "affected")
+        assert found.why == f"the note names {old}, which is now other"
+        assert "other" in found.excerpt and old in found.diff
+    else:
+        assert found.state == "fresh"
+
+
+def test_a_new_name_for_the_anchored_code_is_only_a_move():
+    before, after = {"a.py": CACHE}, {"a.py": CACHE.replace("Cache", "Store")}
+    assert tell("a.py:Cache", before, after, note="`Cache` is small.").verdict.state == "moved"
+    after = {"a.py": MAIL.replace("send", "post")}
+    assert tell("a.py:send", {"a.py": MAIL}, after, note="`send` is slow.").verdict.state == "moved"

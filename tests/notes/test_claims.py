@@ -164,3 +164,31 @@ def test_a_breach_says_where_and_the_names_lead_to_it(graph_of):
     assert claimed_names(graph, wipe, ONLY) == {"wipe", "reset"}
     assert claimed_names(graph, wipe, "Never called from `show`") == {"wipe", "show", "reset", "login"}
     assert claimed_names(graph, wipe, "Only called when the cache is cold") == set()
+
+
+@pytest.mark.parametrize(("old", "note"), [("check", "It calls `check` first."), ("label", "`label` is in capitals.")])
+def test_a_rename_that_the_note_has_outlived_is_raised_with_its_commit(notes, shop, old, note):
+    code = (shop.path / "mail.py").read_text().replace("mail.stamp('outgoing')", "label = 'OUT'\n    mail.stamp(label)")
+    shop.commit({"mail.py": code})
+    named, other = notes.add("send", text=note), notes.add("send")
+    renaming = shop.commit({"mail.py": code.replace(old, "vet")})
+    shop.commit({"mail.py": code.replace(old, "vet").replace("retries=3", "retries = 3")})
+    anchor = notes.anchor(named)
+    assert (anchor["state"], anchor["grade"], anchor["concern"]) == ("changed", "context", "affected")
+    assert [commit["id"] for commit in anchor["commits"]] == [renaming]
+    assert "vet" in anchor["diff"] and notes.state(other) == "fresh"
+    notes("note_confirm", ids=[named])
+    assert notes.state(named) == "fresh"
+
+
+def test_a_new_caller_contradicts_the_note_on_one_of_its_anchors_until_it_is_taken_out(notes, shop):
+    shop.commit(SHOP)
+    note = notes.add(text=ONLY)
+
+    def concerns():
+        return {anchor["symbol"]["name"]: anchor["concern"] for anchor in notes("note_show", id=note)["anchors"]}
+
+    shop.commit({"api/views.py": SHOP["api/views.py"].replace(*VIEW)})
+    assert concerns() == {"wipe": "contradicted", "reset": None}
+    shop.commit(SHOP)
+    assert concerns() == {"wipe": None, "reset": None}
