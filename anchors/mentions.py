@@ -25,6 +25,8 @@ _FILE_SUFFIX = re.compile(
     r"|md|rst|txt|toml|ya?ml|json|ini|cfg|xml|sql|html|css|proto|cmake|gradle)$"
 )
 _IN_PARTS = re.compile(r"((?:\./)?[\w.@+/-]+)(?:[:#](?!L?\d+(?:[-–:]L?\d+)?$)(.+))?")
+# These only look like the names of configuration files.
+_MEMBER = re.compile(r"\w\.env$|^(?:self|this|cls)\.")
 _FOLDER = re.compile(r"(?:[\w.@+*?\[\]-]+/)+[\w.@+*?\[\]-]*|[\w-]*\*[\w*-]*\.\w+")
 _CALLED_A_FOLDER = re.compile(
     r"\bthe `?([\w.-]+)`? (?:folder|directory|dir)\b|\b(?:folder|directory) `([\w.-]+)`", re.I
@@ -95,8 +97,7 @@ def _words(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _mention(written: str, quoted: bool) -> Mention | None:
-    # `process.env` is no file.
-    if (found := _IN_PARTS.fullmatch(written)) and shape_of_parts(found[1]) and not re.search(r"\w\.env$", written):
+    if (found := _IN_PARTS.fullmatch(written)) and shape_of_parts(found[1]) and not _MEMBER.search(written):
         return Mention(written, written.removeprefix("./"))
     if (found := _IN_FILE.fullmatch(written)) and ("/" in found[1] or _FILE_SUFFIX.search(found[1])):
         path, line, last, symbol = found[1].removeprefix("./"), found[2], found[3], found[4]

@@ -167,18 +167,19 @@ def _next_item(old: Key, before: list[Key], after: list[Key]) -> Key | None:
         return same[min(twins.index(old), len(same) - 1)]
     kept = {item.value for item in before if item.value != old.value} & {item.value for item in after}
     removed, added = ([item for item in items if item.value not in kept] for items in (before, after))
-    if identity := _identity(old):
-        namesakes = [item for item in added if _identity(item) == identity]
-        if len(namesakes) == 1 == sum(_identity(item) == identity for item in removed):
-            return namesakes[0]
+    identity = _identity(old)
+    earlier, later = ([item for item in items if _identity(item) == identity] for items in (removed, added))
+    if identity and len(earlier) == len(later) == 1:
+        return later[0]
     if closest := _closest(old, removed, added):
         return closest
-    in_place = after[int(old.step)] if len(before) == len(after) else None
-    return in_place if in_place in added and in_place and _identity(in_place) == identity else None
+    is_in_place = [item.step for item in earlier] == [item.step for item in later]
+    return later[earlier.index(old)] if is_in_place or (identity and len(earlier) == len(later)) else None
 
 
 def _identity(item: Key) -> list[str]:
-    return [item.leaves[name] for name in _IDENTIFYING if name in item.leaves]
+    """Return the values that usually say which item this is, without a version as in `checkout@v4`."""
+    return [re.sub(r"(?<=\w)@.*", "", item.leaves[name]) for name in _IDENTIFYING if name in item.leaves]
 
 
 def _closest(old: Key, removed: list[Key], added: list[Key]) -> Key | None:

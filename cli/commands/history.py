@@ -15,7 +15,9 @@ from .options import SYMBOL
     "Follow definitions from one commit to another",
     argument("start", metavar="FROM", help="the revision that the lines are in"),
     argument("end", metavar="TO", help="the revision to follow them to"),
-    argument("places", metavar="PATH:LINE", nargs="+", help="stands for the innermost definition there"),
+    argument(
+        "places", metavar="PATH:LINE", nargs="+", help="the innermost definition, key or section there; or a folder/"
+    ),
     flag("--diff", "show what changed"),
     REPO,
 )

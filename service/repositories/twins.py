@@ -12,6 +12,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
 
+from ...anchors.folders import with_folders
 from ...core.errors import GitError
 from ...indexer.git.history import CommitSample, read_history
 from ...indexer.git.objects import GitObjects
@@ -60,7 +61,7 @@ def require_no_missed_notes(
     has_anchors = bool(histories.noted_paths(database, repository.id))
     for twin in twins:
         noted = histories.noted_paths(database, twin.id)
-        is_touched = noted & paths and not _are_local(database, repository, twin)
+        is_touched = noted & with_folders(paths) and not _are_local(database, repository, twin)
         if is_touched or (noted and not has_anchors):
             raise _refusal(database, repository, twin)
 

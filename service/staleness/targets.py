@@ -27,6 +27,7 @@ _LINE = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
 # "GitHub" and "Node.js" only look like code.
 _PLAINLY_CODE = re.compile(r"[_(/]|::|^[a-z]+[A-Z]")
 _MOST_UNKNOWN = 10
+_NEAR_NAMES = 3
 
 
 class Mentioned(NamedTuple):
@@ -52,7 +53,7 @@ def find_target(revision: Revision, spelling: str) -> Target:
         return part
     try:
         symbol = find_symbol(graph, spelling, revision.folder)
-    except NotFound:
+    except NotFound as error:
         if path := tracked_path(graph, spelling, revision.folder):  # A skipped file can still be followed.
             return Target(Shape.FILE, path)
         folders = with_folders(graph.files).difference(graph.files)
@@ -60,9 +61,9 @@ def find_target(revision: Revision, spelling: str) -> Target:
             return folder
         if is_pattern(spelling):
             raise NotFound(f"No file matches {spelling!r}.", "Files that git ignores are not indexed.") from None
-        if spelling.endswith("/"):
-            near = near_paths(spelling, folders)
-            raise NotFound(f"The repository has no folder {spelling!r}.", candidates=near) from None
+        near = near_paths(spelling.rstrip("/") + "/", folders) if not error.candidates or spelling.endswith("/") else []
+        if near or spelling.endswith("/"):
+            raise NotFound(f"The repository has no symbol, file or folder {spelling!r}.", candidates=near) from None
         raise
     if lines and symbol.kind is SymbolKind.FILE and graph.file(spelling) is None:
         return _range(revision, symbol.path, int(lines[2]), int(lines[2]))
@@ -120,7 +121,7 @@ class _Mentions:
                     del self._targets[written]
         targets = list(dict.fromkeys(self._narrowed_to_parts()))[: limits.NOTE_ANCHORS]
         unknown = [
-            (written, near)
+            (written, near[:_NEAR_NAMES])
             for written, near in self._unknown.items()
             if _PLAINLY_CODE.search(written) or f"`{written}`" in self._text or near or not targets
         ]
@@ -198,10 +199,10 @@ def _part(revision: Revision, spelling: str) -> Target | None:
     """Return the target of `path:key`, `path:LINE` in a configuration file, `path#section` or `path:Heading`."""
     for mark in re.finditer("[:#]", spelling[: limits.SPELLING_CHARS]):
         written, rest = spelling[: mark.start()], spelling[mark.end() :].strip()
-        shape = shape_of_parts(written)
-        if not (shape and rest) or revision.graph.file(spelling):
+        shape, path = shape_of_parts(written), tracked_path(revision.graph, written, revision.folder)
+        if not (shape and path and rest) or revision.graph.file(spelling):
             continue
-        path, line = find_path(revision.graph, written, revision.folder), _LINE.fullmatch(rest)
+        line = _LINE.fullmatch(rest)
         if not line or mark[0] == "#":
             return Target(shape, path, qualified=rest)
         if shape is Shape.KEY:

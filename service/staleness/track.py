@@ -159,7 +159,8 @@ def _target(written: str) -> Target:
 
 
 def _brief(place: Place) -> SymbolBrief:
-    return SymbolBrief(place.name, place.qualified or place.path, place.kind, place.path, place.line)
+    qualified = str(place) if place.shape is Shape.FOLDER else place.qualified or place.path
+    return SymbolBrief(place.name, qualified, place.kind, place.path, place.line)
 
 
 def _code_step(step: Step) -> CodeStep:

@@ -131,6 +131,7 @@ def test_a_changed_value_affects_a_note(path, name, before, after):
         ("a.yaml", 5, [STEPS, STEPS.replace(":\n", ":\n- run: make\n", 1)], "moved", "a.yaml:steps[2].run"),
         ("a.yaml", "steps.1.run", [STEPS, "steps:\n- name: test\n  run: tox\n"], "changed", "a.yaml:steps[0].run"),
         ("a.yaml", "steps[0].run", [STEPS, "steps:\n- name: test\n  run: pytest\n"], "gone", None),
+        ("a.yaml", 2, ["s:\n- uses: a@1\n", "s:\n- run: b\n- uses: a@2\n"], "changed", "a.yaml:s[1].uses"),
         ("a.yaml", "size#2", [DOCUMENTS, "kind: Job\nsize: 2\n---\nkind: Service\nsize: 5\n"], "fresh", "a.yaml:size"),
         ("a.yaml", "size#1", [DOCUMENTS, "kind: Job\nsize: 2\n"], "gone", None),
         ("a.json", "react", [PACKAGE, PACKAGE.replace("react", "preact")], "gone", None),

@@ -1,5 +1,7 @@
 """Notes on keys, sections and folders, from adding them to their review."""
 
+import random
+
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import LimitExceeded, NotFound
@@ -191,3 +193,45 @@ def test_track_follows_keys_sections_and_folders(notes, shop):
     places = ["cfg.yaml:2", "cfg.yaml:db.host", "README.md#usage", "migrations/"]
     results = notes("track", start="HEAD~", end="HEAD", places=places)["results"]
     assert [result["state"] for result in results] == ["changed", "fresh", "moved", "moved"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_folder_and_a_key_are_fresh_exactly_when_they_are_as_vouched_for(notes, shop, seed):
+    rng, main = random.Random(seed), shop.git("branch", "--show-current")
+    folder, pattern, key = notes.add("src/db/"), notes.add("src/**/*.sql"), notes.add("cfg.yaml:db.pool")
+    forms = {"src/db/find.sql": [FILES["src/db/find.sql"], "select 2;\n", None], "src/db/a.txt": ["a\n", None, None]}
+    forms |= {"src/b.sql": ["b\n", None, None], "cfg.yaml": [CONFIG, f"x: 1\n{CONFIG}", "db: {pool: 8}\n", "db: [\n"]}
+
+    def edit():
+        chosen = {path: rng.choice(forms[path]) for path in rng.sample(sorted(forms), 2)}
+        shop.commit({path: text for path, text in chosen.items() if text or (shop.path / path).exists()})
+
+    def expected(glob):
+        found = {str(file.relative_to(shop.path)): file.read_text() for file in shop.path.glob(glob)}
+        return "fresh" if found == {"src/db/find.sql": FILES["src/db/find.sql"]} else "changed" if found else "gone"
+
+    for number in range(6):
+        if rng.random() < 0.5:
+            shop.git("checkout", "-b", f"side{number}")
+            edit()
+            edit()
+            shop.git("checkout", main)
+            shop.git("merge", "--no-ff", "--no-edit", f"side{number}")
+        else:
+            edit()
+        of_key = {"db: {pool: 8}\n": "changed", "db: [\n": "unsure"}.get((shop.path / "cfg.yaml").read_text(), "fresh")
+        states = [notes.state(note) for note in (folder, pattern, key)]
+        assert states == [expected("src/db/*"), expected("src/**/*.sql"), of_key]
+
+
+def test_notes_written_on_a_branch_arrive_with_its_squash(notes, shop):
+    main = shop.git("branch", "--show-current")
+    shop.git("checkout", "-b", "carts")
+    shop.commit(ADDED | {"cfg.yaml": CONFIG + "carts: 5\n", "README.md": README + "## Carts\n\nThey expire.\n"})
+    added = [notes.add(on) for on in ("cfg.yaml:carts", "README.md#carts", "migrations/")]
+    shop.git("checkout", main)
+    shop.commit(EDITED)
+    assert [notes.state(note) for note in added] == ["pending"] * 3
+    shop.git("merge", "--squash", "carts")
+    shop.commit()
+    assert [notes.state(note) for note in added] == ["fresh", "fresh", "changed"]
