@@ -16,7 +16,8 @@ from .model import Concern, ContextChange, Contradiction, Dependency, Role, Vers
 from .spelling import split, tokens_of
 from .surroundings import ALTERNATIVES, BASES, MODIFIERS
 from .topics import ACCESS, EXISTENCE, topics_of
-from .uses import Bearing, weigh_definition, weigh_replacement
+from .usage import SURE, Usage
+from .uses import Bearing, weigh_definition
 from .versions import code_of
 
 _DEFINITIONS = {
@@ -48,13 +49,16 @@ def weigh(
     summary, bearing = found
     nothing = replace(latest.version, source="", before="", after="")
     diff = diff_of(before.version if before else nothing, after.version if after else nothing)
+    excerpt = excerpt_of(diff, bearing.old_lines, bearing.new_lines)
+    if diff.startswith("---"):
+        excerpt = "".join(diff.splitlines(keepends=True)[:2]) + excerpt
     concern = Concern.AFFECTED if bearing.bears else Concern.UNRELATED
     return ContextChange(
         Concern.CONTRADICTED if bearing.contradictions else concern,
         summary,
         latest.version.place.path,
         diff,
-        excerpt_of(diff, bearing.old_lines, bearing.new_lines),
+        excerpt,
         bearing.contradictions,
     )
 
@@ -80,8 +84,7 @@ def _weigh_surrounding(
     old, new = before.value if before else "", after.value if after else ""
     match latest.role:
         case Role.IMPORT:
-            is_own = all(side.in_project for side in (before, after) if side) and ALTERNATIVES not in old + new
-            return None if is_own else _weigh_import(text, latest, old, new, _crosses_project(before, after))
+            return _weigh_import(text, before, after)
         case Role.CONDITION:
             return _weigh_condition(text, old, new)
         case Role.ACCESS:
@@ -89,44 +92,47 @@ def _weigh_surrounding(
         case Role.REBINDING:
             subject = f"it uses {latest.via}, which" if latest.via else "it"
             what = f"is replaced later by `{_short(new)}`" if new else f"is no longer replaced by `{_short(old)}`"
-            bearing = weigh_replacement(text, anchored, latest.via) if latest.via else Bearing(True)
+            bearing = Bearing(not latest.via or _rests_on(Usage(text, anchored, {latest.via})))
             return f"{subject} {what} ({latest.version.place.path})", bearing
         case _:
             return _weigh_attribute(text, anchored, latest.name, old, new)
 
 
-def _crosses_project(before: Dependency | None, after: Dependency | None) -> bool:
-    return before is not None and after is not None and before.in_project != after.in_project
+def _rests_on(usage: Usage) -> bool:
+    """Return whether the note may depend on a definition of which nothing is known any more."""
+    return usage.is_spoken_of or not (usage.is_printed or usage.is_placed_elsewhere or usage.rival_affinity >= SURE)
 
 
-def _weigh_import(text: str, latest: Dependency, old: str, new: str, crosses: bool) -> tuple[str, Bearing] | None:
-    name, path = latest.name, latest.version.place.path
-    before, after = (value.split(ALTERNATIVES) if value else [] for value in (old, new))
-    lost = [origin for origin in before if not _is_among(origin, after, name)]
-    gained = [origin for origin in after if not _is_among(origin, before, name)]
-    is_open = any(origin.endswith(ANY_NAME) for origin in before), any(origin.endswith(ANY_NAME) for origin in after)
-    # With a wildcard, the name may come from anywhere. Only one that takes another's place tells anything.
-    if (is_open[0] and (not lost or not gained or (len(lost) < len(before) and not is_open[1]))) or (
-        is_open[1] and not lost
-    ):
+def _weigh_import(text: str, before: Dependency | None, after: Dependency | None) -> tuple[str, Bearing] | None:
+    sides = [side for side in (before, after) if side]
+    name, path = sides[-1].name, sides[-1].version.place.path
+    # What the project's own imports lead to is compared as a definition. Under a wildcard, a name may be from anywhere.
+    explicit = [side for side in sides if not side.value.endswith(ANY_NAME)]
+    if all(side.in_project and ALTERNATIVES not in side.value for side in explicit or sides):
         return None
-    if not (lost or gained):
-        return None if before[:1] == after[:1] or any(is_open) else (f"{name} now comes from {new}", Bearing(True))
-    if not before:
-        return f"{name} is now imported from {new} ({path})", Bearing(not latest.in_project)
-    if not after:
-        return f"{name} is no longer imported from {old} ({path})", Bearing(True)
-    if all(is_open):
-        summary = f"its file now imports {', '.join(gained)} in place of {', '.join(lost)}"
+    if before is None or after is None:
+        what = "is now imported from" if after else "is no longer imported from"
+        return (f"{name} {what} {sides[0].value} ({path})", Bearing(True)) if explicit else None
+    old, new = before.value.split(ALTERNATIVES), after.value.split(ALTERNATIVES)
+    lost = [origin for origin in old if not _is_among(origin, new, name)]
+    gained = [origin for origin in new if not _is_among(origin, old, name)]
+    if len(explicit) < 2 and not (lost and gained):
+        return None
+    libraries = [[_library(origin, path) for origin in side] for side in (old, new)]
+    if explicit:
+        summary = f"{name} now comes from {' or '.join(new)}, not {' or '.join(old)}"
+        first, second = ({_last_name(origin, name) for origin in side} for side in (old, new))
+        is_same_library = list(dict.fromkeys(libraries[0])) == list(dict.fromkeys(libraries[1]))
+        bears = not is_same_library or first != second or before.in_project != after.in_project
     else:
-        summary = f"{name} now comes from {' or '.join(after)}, not {' or '.join(before)}"
-    libraries = [{_library(origin, path) for origin in side} for side in (before, after)]
-    things = [{_last_name(origin, name) for origin in side} for side in (before, after)]
-    is_other_library = libraries[0] != libraries[1] and not (all(is_open) and libraries[0] <= libraries[1])
-    removed, added = _differing_words(" ".join(lost), new), _differing_words(" ".join(gained), old)
-    bears = is_other_library or things[0] != things[1] or (crosses and not any(is_open))
-    is_named = any(_spelling(word, text) for word in removed)
-    return f"{summary} ({path})", Bearing(bears or is_named, _contradictions(text, removed, added, new))
+        summary = f"its file now imports {', '.join(gained)} in place of {', '.join(lost)}"
+        # Among several wildcards, one may go and another come by chance. A shared word shows that it is a swap.
+        first, second = (set(stems_of(" ".join(side))) for side in (lost, gained))
+        is_swap = len(old) == 1 or first & second or (first | second) & {*stems_of(name), *read_note(text).stems}
+        bears = bool(is_swap) and not set(libraries[0]).issubset(libraries[1])
+    removed, added = _differing_words(" ".join(lost), after.value), _differing_words(" ".join(gained), before.value)
+    bears = bears or any(_spelling(word, text) for word in removed)
+    return f"{summary} ({path})", Bearing(bears, _contradictions(text, removed, added, after.value))
 
 
 def _is_among(origin: str, others: list[str], name: str) -> bool:

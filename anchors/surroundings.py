@@ -25,7 +25,7 @@ ALTERNATIVES = " | "
 """What separates the origins of a name that several imports may bind."""
 BASES, MODIFIERS = "bases", "modifiers"
 
-_UNQUALIFIED_NAME = re.compile(rb"(?<![\w$\x80-\xff])(?<![\w)\]?]\.)(?<!::)(?<!->)[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
+_UNQUALIFIED_NAME = re.compile(rb"(?<![\w$\x80-\xff])(?<![^.]\.)(?<!::)(?<!->)[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
 _NAME_NODE = re.compile(r"(?<!field_)(?<!(?<!shorthand_)property_)identifier|^name$|^constant$")
 _TYPE_KEYWORDS = frozenset("class struct union interface enum trait object record module extension type".split())
 _LONGEST_VALUE = 200
@@ -119,7 +119,7 @@ class _FileSurroundings:
     def _headers_around(self, unit: Unit) -> Iterator[Effect]:
         outer = unit.parent
         while outer:
-            if outer.kind in TYPE_KINDS and outer.definition.body_start <= unit.span.start < outer.span.stop:
+            if outer.kind in TYPE_KINDS and _is_in_body(unit, outer):
                 if outer not in self._headers:
                     self._headers[outer] = list(self._read_header(outer))
                 yield from self._headers[outer]
@@ -142,6 +142,8 @@ class _FileSurroundings:
                 modifiers.add(tokens[index])
             index = end
         tokens = tokens_of(reader.text(range(name_end, shown.stop)))
+        if "constructor" in tokens:
+            tokens = tokens[tokens.index("constructor") + 1 :]
         for pair in ("<>", "[]") if reader.bases_in_parentheses else ("<>", "[]", "()"):
             # Type parameters, and those of a primary constructor. Ruby's `<` has no `>`.
             if tokens[:1] == [pair[0]] and pair[1] in tokens:
@@ -152,7 +154,7 @@ class _FileSurroundings:
         bases = bases.removeprefix("(").removesuffix(")") if reader.bases_in_parentheses else bases
         if modifiers:
             yield Effect(MODIFIERS, " ".join(sorted(modifiers)), shown, unit.span)
-        if bases not in ("", "object"):
+        if bases and bases not in _TYPE_KEYWORDS:
             yield Effect(BASES, bases, shown, unit.span)
 
     def _rebindings_of(self, unit: Unit, name: str) -> list[Effect]:
@@ -187,6 +189,11 @@ class _FileSurroundings:
 
 def _is_outside(effect: Effect, unit: Unit) -> bool:
     return effect.shown.start not in unit.span and unit.definition.name_start not in effect.shown
+
+
+def _is_in_body(unit: Unit, outer: Unit) -> bool:
+    """Return whether `unit` is in the body of `outer`, and that has its name first, unlike a C `typedef`."""
+    return outer.definition.name_start < outer.definition.body_start <= unit.span.start < outer.span.stop
 
 
 def _by_name(effects: Iterable[Effect]) -> dict[str, list[Effect]]:

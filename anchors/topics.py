@@ -20,7 +20,7 @@ _WORDS = {
     "forgery": "csrf xsrf forgery cross.site",
     "hashing": "hash(?:es|ed|ing|lib)?$(?!.(?:map|set|table)) digest sha(?:\\d|$) md5? bcrypt scrypt argon "
     "pbkdf crc checksum collision",
-    "transport": "tls$ ssl$ https$ cert encrypt cipher plain.?text insecure",
+    "transport": "tls$ ssl$ https$ cert encrypt cipher plain.?text insecure in.the.clear",
     "randomness": "rand entropy guess (?:un)?predict seed determinis",
     "case": "lower.?cas upper.?cas lower$ upper$ case.?fold case.(?:in)?sensitiv ignore.?case capitali",
     "caching": "cach memoi[sz] lru$",
@@ -37,7 +37,7 @@ _WORDS = {
     "background": "async background blocking synchronous",
     "comparing": "(?:partial.)?(?:eq|ord)$ equal compar",
     "copying": "clon cop(?:y|ie)",
-    "address": "url$ host endpoint domain port$ listens?$ localhost",
+    "address": "url$ host endpoint domain port$ listens?$ localhost addr$ reachable loopback",
     "location": "path dir(?:s|ector\\w+)?$ folder",
     "workers": "workers?$ pool parallel concurren at.a.time simultaneous",
 }

@@ -21,6 +21,10 @@ class ScriptSurroundings(SurroundingsReader):
     redefinitions = "function_declaration generator_function_declaration"
     library = r"(?:@[\w.-]+/)?[\w-]*"
 
+    def read(self) -> None:
+        self._shared: set[str] = set()
+        super().read()
+
     def on_import_statement(self, node: Node) -> None:
         module, pending = self.field(node, "source")[1:-1], list(node.named_children)
         while pending:
@@ -66,8 +70,12 @@ class ScriptSurroundings(SurroundingsReader):
             self.rebind(self.field(node, "argument").replace(".prototype.", "."), node)
 
     def on_method_definition(self, node: Node) -> None:
-        if not any(child.type in ("get", "set", "static") for child in node.children):
-            self.rebind(self.field(node, "name"), node)
+        # An accessor or a static method may share its name with another member.
+        name = self.field(node, "name")
+        if any(child.type in ("get", "set", "static") for child in node.children):
+            self._shared.add(self.owner + name)
+        elif self.owner + name not in self._shared:
+            self.rebind(name, node)
 
     def on_export_statement(self, node: Node) -> None:
         for child in () if node.child_by_field_name("source") else node.named_children:
