@@ -64,8 +64,9 @@ class Usage:
 
     @cached_property
     def rivals(self) -> set[str]:
-        """The other constants in the anchored code."""
-        return {word for word in _words(self._statements) if _CONSTANT_NAME.fullmatch(word)}.difference(self.names)
+        """The other constants in the anchored code. Any might be an alias, if the definition's name is not there."""
+        words = _words(self._statements) if self._sites else ()
+        return {word for word in words if _CONSTANT_NAME.fullmatch(word)}.difference(self.names)
 
     @cached_property
     def here(self) -> float:
@@ -75,6 +76,8 @@ class Usage:
     @cached_property
     def elsewhere(self) -> float:
         """The weight of the note's words in the other statement that it is most about."""
+        if not self._sites:
+            return 0
         others = [found for found in self._statements if not (found in self._flow or found.is_signature)]
         topics = self.topics - topics_in(self._flow)
         topical = SURE if topics and topics & topics_in(others) else 0
@@ -116,7 +119,8 @@ class Usage:
     @property
     def is_read(self) -> bool:
         """Whether the code takes a result from the definition, and does not only call it for its effect."""
-        return not all(site.callee.removesuffix(".!").rpartition(".")[2] in self.names for site in self._sites)
+        called = [site.callee.removesuffix(".!").rpartition(".")[2] for site in self._sites]
+        return not called or not set(called).issubset(self.names)
 
     @cached_property
     def code_topics(self) -> frozenset[str]:

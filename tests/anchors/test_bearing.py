@@ -1,8 +1,8 @@
 """Whether a change outside the anchored text bears on a note.
 
 cases/bearing.txt holds files (`=== PATH ANCHORED`), edits to them (`--- OLD => NEW`), and notes. A note's mark is the
-verdict: `!` contradicted, `+` raised, `-` at most a hint, `=` not even that. `?` pins a known miss and `~` a known false
-alarm. The cases are model-labelled.
+verdict: `!` contradicted, `+` raised, `-` at most a hint, `=` not even that. `?` pins a known miss and `~` a known
+false alarm. The cases are model-labelled.
 """
 
 import re

@@ -69,7 +69,8 @@ def test_all_that_the_code_imports_is_covered(patterns, libraries):
 def test_every_file_of_extraction_linking_and_the_languages_is_covered():
     files = {path for name in ("extraction", "linking", "languages") for path in (ROOT / "indexer" / name).rglob("*.*")}
     left_out = {path for path in files.difference(source_files(INDEXER_SOURCES)) if "fixtures" not in path.parts}
-    assert {path.name for path in left_out if path.suffix != ".pyc"} == {"tokens.py", "token_rules.py"}
+    for_anchors = {"tokens.py", "token_rules.py", "surroundings.py", "surroundings_reader.py"}
+    assert {path.name for path in left_out if path.suffix != ".pyc"} == for_anchors
 
 
 def test_removing_prose_removes_no_code():
