@@ -69,9 +69,10 @@ class Claim(NamedTuple):
 
 
 _LONGEST_SENTENCE = 600
+_MOST_CLAUSES = 12
 _TRIGGER = re.compile(
-    r"\b(?:only|sole|solely|single|exclusively|just|once|one|never|no|not|nothing|nobody|none|nowhere|zero|cannot|alone"
-    r"|unused|uncalled|unreferenced|dead)\b|n['’]t\b",
+    r"\b(?:only|sole|solely|single|exclusively|just|once|one|all calls|never|no|not|nothing|nobody|none|nowhere|zero"
+    r"|cannot|alone|unused|uncalled|unreferenced|dead)\b|n['’]t\b",
     re.IGNORECASE,
 )
 _FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
@@ -99,8 +100,8 @@ _KINDS = {
     Extent.ANY: "function|method|helper|constructor|macro|constant|field|handler|command",
 }
 _VERBS = {
-    Relation.CALL: r"call|invok|instantiat|construct",
-    Relation.USE: r"(?:un)?(?:use|referenc)|dead",
+    Relation.CALL: r"(?:un)?call|reach|invok|instantiat|construct",
+    Relation.USE: r"(?:un)?(?:us|referenc)|dead",
     Relation.IMPLEMENTATION: r"impl|overrid",
     Relation.SUBCLASS: r"sub|exten|inherit|deriv",
 }
@@ -108,28 +109,32 @@ _VERBS = {
 # The parts that the forms are written in.
 _PARTS = {
     "kind": "|".join(_KINDS.values()),
-    "reserved": r"a|an|the|this|that|these|those|it|its|is|are|was|were|be|has|and|or|nor|but|so|which|who|as|by|from"
+    "reserved": r"a(?= (?!(?:calls|uses|never|does|is|has|and|or|only|alone)\b))"
+    r"|an|the|this|that|these|those|it|its|is|are|was|were|be|has|and|or|nor|but|so|which|who|as|by|from"
     r"|in|of|to|on|at|for|with|if|when|not|no|never|only|once|one|any|all|some|other|else|nothing|nowhere|anywhere"
     r"|outside|within|inside|there|here|then|now|also|still|currently|we|you|they|them|itself|both|except|because",
     "name": r"`[^`]+`|(?!(?:<reserved>)(?![\w./:#(-]))"
     r"(?>[\w$~@./][\w$@/*-]*(?:(?:\.|::?|#|(?<=-)>)[\w$~@/*-]+)*(?:\(\))?)",
     "named": r"(?:the )?(?:<kind> )?<name>(?: <kind>)?",
     "this": r"it|this|which|(?:this |the |an? )?(?:(?:private|internal|small|static|legacy|old|abstract|base) )*<kind>",
-    "tests": r"(?:(?:the|its|our|a|any|unit|integration) )*(?:tests|test(?: code| suite| files| cases)?)(?![\w/.]\w|/)",
+    "tests": r"(?:(?:the|its|our|a|any|unit|integration) )*"
+    r"(?:tests|testing(?: purposes)?|test(?: code| suite| files| cases)?)(?![\w/.]\w|/)",
     "own": r"here|internally|(?:this|its|its own|the same|the) <kind>(?! `)",
-    "party": r"<tests>|<named>|<own>",
-    "by": r"(?:by|from|in|within|inside|via|through)(?: within| inside)?(?: of)?",
+    "party": r"(?><tests>|<named>|<own>)",
+    "by": r"(?:by|from|in|within|inside|via|through|for(?= <tests>))(?: within| inside)?(?: of)?",
     "parties": r"(?P<parties>(?:both )?<party>(?:(?:,? (?:and|or|nor|&)|,)(?: <by>)? <party>){0,20})",
     "subject": r"(?:<this>|(?:this )?(?P<subject><named>))",
     "actor": r"(?:it|this|<parties>)",
     "now": r"(?:(?:currently|now|still|ever|actually|really|directly|itself|also|therefore|deliberately|apparently) )*",
-    "is": r"(?:<subject>(?: is| are| gets|['’]s| that is|,|:)? |is |gets )?<now>",
+    "helper": r"an? (?:[\w-]+ ){0,2}<kind>",
+    "is": r"(?:<subject>(?: is <helper>(?:,| that is)?| is| are| gets|['’]s| that is|,|:)? |is |gets )?<now>",
     "has": r"(?:<subject> )?<now>(?:(?:has|have|there is|there are) )?<now>",
     "must": r"must|should|may|can|shall|is meant to|is intended to|is supposed to",
-    "called": r"(?:called|invoked|used|referenced|instantiated|constructed|implemented|overridden|subclassed|extended)"
-    r"(?: directly)?",
+    "called": r"(?:called|invoked|reachable|reached|used|referenced|instantiated|constructed|implemented|overridden"
+    r"|subclassed|extended)(?: directly)?",
     "calls": r"(?:calls?|invokes?|uses?|references?|instantiates?|constructs?|implements?|overrides?|subclass(?:es)?"
     r"|extends?|inherits? from|derives? from)(?: into)?",
+    "calling": r"calling|using|implementing|extending|overriding",
     "caller": r"(?:(?:direct|remaining|production|non-test|known|concrete|real|current) )?"
     r"(?:(?:caller|call[ -]?site|user|usage|use|reference|implementation|implement[eo]r|impl|override|subtype)s?"
     r"|subclass(?:es)?)",
@@ -144,7 +149,7 @@ _PARTS = {
     "subject2": r"<this>|(?P<subject2><named>)",
     "project": r"repo|repository|project|code ?base|tree|code",
     "limit": r"(?:(?:but|and|only|at least) )*(?:if|when|unless|while|until|except|other than|apart|on|in|during|for)\b"
-    r"(?! (?:<by> |for )?<tests>)",
+    r"(?! (?:<by> |for )?<tests>| now\b)",
     "alone": r"(?:,? and|[,;.]) (?:<by> )?(?:nowhere|nothing|no one|nobody) else(?: does| <calls> it)?",
 }
 _FORMS = {
@@ -157,6 +162,11 @@ _FORMS = {
         r"(?:[,:] | \(| )(?:<by> )?<parties>",
         r"(?:<subject> )?<must> (?:<only> <now>be <called>|be <called> <only>|be <only> <called>) <by> <parties>",
         r"<now>only <parties> <now>(?:<must> )?<calls> <object>",
+        r"(?:<subject> is )?<helper> (?:that|which) only <parties> <calls>",
+        r"all calls (?:of|to) <subject> (?:come|are|are made) <by> <parties>",
+        r"<has>no other <caller> (?:than|<except>) <parties>",
+        r"<actor> (?:is|are) <now>the <sole> <place> <calling> <object>",
+        r"<actor> (?:is|are) <now>the <sole> (?=`|(?-i:[A-Z]))(?P<subject><name>) <caller>",
         r"<parties> alone <calls> <object>",
         r"(?:<actor> (?:is|are) <now>)?(?:the |its )?<sole> <caller>(?: (?:of|for) <subject>)?",
         r"<actor> (?:is|are) <now>(?P<subject><name>)['’]s <sole> <caller>",
@@ -219,10 +229,10 @@ def read_claims(text: str) -> tuple[Claim, ...]:
 def _claims_in(sentence: str, is_first: bool) -> Iterator[Claim]:
     if _OPENING_CONDITION.match(sentence):
         return
-    if not _pattern(r"<called>|<calls>|<caller>|unused|uncalled|unreferenced|dead code").search(sentence):
+    if not _pattern(r"<called>|<calls>|<caller>|<calling>|unused|uncalled|unreferenced|dead code").search(sentence):
         return
     done = 0
-    for start in (found.end() for found in _CLAUSE_START.finditer(sentence)):
+    for start in (found.end() for found in islice(_CLAUSE_START.finditer(sentence), _MOST_CLAUSES)):
         if start < done or sentence.count("`", 0, start) % 2:
             continue
         matches = [
@@ -236,6 +246,11 @@ def _claims_in(sentence: str, is_first: bool) -> Iterator[Claim]:
             done = found.end()
             if claim := _claim(found, quantity):
                 yield claim._replace(opens_note=is_first and not start)
+                # The clause may start at the last of several subjects.
+                listed = claim.subject and _pattern(r"(?:<name>, )*<name>,? and ").fullmatch(sentence, 0, start)
+                for name in _pattern("<name>").findall(listed[0].removesuffix(" and ")) if listed else ():
+                    if re.search(r" (?:are|have) ", found[0]):
+                        yield claim._replace(said=sentence[: found.end()], subject=_bare(name))
 
 
 def _claim(found: re.Match[str], quantity: Quantity) -> Claim | None:
@@ -243,20 +258,21 @@ def _claim(found: re.Match[str], quantity: Quantity) -> Claim | None:
     before, after = sentence[: found.start()], sentence[found.end() :]
     named = groups.get("subject2") or groups.get("subject") or ""
     listed = groups.get("parties") or ""
-    wording = found[0].replace(listed, " ", bool(listed)).replace(named, " ", bool(named)).lower()
+    spans = [range(*found.span(group)) for group in ("subject", "subject2", "parties") if groups.get(group)]
+    wording = "".join(" " if any(at in span for span in spans) else sentence[at] for at in range(*found.span()))
     parties = [_party(party[0]) for party in _pattern(r"(?<![^ ,])<party>(?![^ ,])").finditer(listed)]
     if not parties and (quantity is Quantity.NEVER or _pattern(r"\b<sole> (?:<caller>|<place>)").search(wording)):
         parties = [] if quantity is Quantity.ONE else [Party("")]
     # "Only called by `reset` on shutdown" still names the caller. "Never called on shutdown" rules out nothing.
-    is_limited = groups["occasion"] or "else" in wording.split() or _CONDITION.search(_without_names(before))
+    is_limited = groups["occasion"] or "else" in wording.lower().split() or _CONDITION.search(_without_names(before))
     if is_limited and not (quantity is Quantity.ONLY and listed):
         return None
     is_partial = groups["occasion"] not in (None, " to ") or (quantity is Quantity.ONLY and _MORE_PARTIES.match(after))
     if quantity is not Quantity.NEVER and _BUT_TESTS.search(sentence) and Party("", Extent.TESTS) not in parties:
         parties.append(Party("", Extent.TESTS))
-    verbs = _pattern(r"\b(?:<called>|<calls>|<caller>|un\w+ed|dead)\b").findall(wording)
-    relation = next(key for key, stem in _VERBS.items() if re.search(rf"\b(?:{stem})", verbs[-1]))
-    topic = _pattern(r"(?P<name><name>),? $" if wording.startswith("which") else r"^(?:the )?(?P<name><name>) ")
+    verbs = _pattern(r"\b(?:<called>|<calls>|<caller>|<calling>|un(?:us|call|referenc)ed|dead)\b").findall(wording)
+    relation = next(key for key, stem in _VERBS.items() if re.search(rf"\b(?:{stem})", verbs[-1], re.IGNORECASE))
+    topic = _pattern(r"(?P<name><name>),? $" if wording.lower().startswith("which") else r"^(?:the )?(?P<name><name>) ")
     said = found[0] + ")" * (found[0].count("(") > found[0].count(")"))
     return Claim(
         said=said,
@@ -266,7 +282,7 @@ def _claim(found: re.Match[str], quantity: Quantity) -> Claim | None:
         parties=tuple(parties),
         topic=_bare(earlier["name"]) if (earlier := topic.search(before.rstrip("("))) else "",
         hedged=bool(_RULE.search(wording) or is_partial),
-        direct="direct" in wording or sentence[: found.end()].endswith("directly"),
+        direct="direct" in wording.lower() or sentence[: found.end()].endswith("directly"),
     )
 
 

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Indel
 from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, STRING, Code, Renamings, same_code
 from .concern.terms import stems_of, value_of
-from .concern.wording import Form, read_note
+from .concern.wording import Form, Quantity, read_note
 from .local_names import LOCAL
 from .similarity import LONGEST_ALIGNED, is_term
 from .source_files import CONTAINER_KINDS, Unit
@@ -51,6 +51,7 @@ _ASSIGNMENTS = frozenset("= += -= *= /= |= &= ^= ||= ??= << ++ --".split())
 _MUTATORS = frozenset(
     stems_of("add append clear delete discard erase extend insert pop push put remove set store update")
 )
+_CONSTANT = re.compile(r"_?[A-Z][A-Z\d_]*|(?:k|[dD]efault|[mM]ax|[mM]in)[A-Z]\w*")
 _ACCESS = frozenset((".", "->", "?."))
 _FAILURES = frozenset(("raise", "throw", "throws", "panic", "Err", "except", "catch", "rescue", "assert"))
 _TELLING_KEYWORDS = frozenset("abstract async await const final private protected static".split())
@@ -104,6 +105,8 @@ class _Pointers:
         if old is None and new and _ALL_MEMBERS[new.family[0]].search(self._text):
             return True
         codes = (old.code if old else Code(), new.code if new else Code())
+        if self._held_quantities != self._quantities and _replaces_constant(*codes):
+            return True
         return self.is_touched(*codes, sets_up=units[0].kind is SymbolKind.CONSTRUCTOR)
 
     def is_touched(self, old: Code, new: Code, sets_up: bool = False) -> bool:
@@ -178,10 +181,15 @@ class _Pointers:
         return bool(word in self._valued or self._topics & topics_of(word) or self._stems.intersection(stems_of(word)))
 
     @cached_property
+    def _held_quantities(self) -> list[Quantity]:
+        """The note's numbers that some member has. The others may come from a constant outside the class."""
+        held = {number for member in self._leaves if self._values for number in _numbers(member.code)}
+        return [quantity for quantity in self._quantities if not held.isdisjoint(quantity.values)]
+
+    @cached_property
     def _open_stems(self) -> set[str]:
         """The stems of the clauses that no value has tied to a member, less those that most members have."""
-        held = {number for member in self._leaves if self._values for number in _numbers(member.code)}
-        tied = {quantity.clause for quantity in self._quantities if not held.isdisjoint(quantity.values)}
+        tied = {quantity.clause for quantity in self._held_quantities}
         stems = {stem for word in self._words if word.clause not in tied for stem in word.stems} - _VAGUE
         texts = [member.text.decode(errors="replace").lower() for member in self._leaves]
         return {stem for stem in stems if sum(stem in text for text in texts) <= max(_FEW_MEMBERS, len(texts) / 2)}
@@ -266,6 +274,14 @@ def _numbers(code: Code) -> Iterator[float]:
             yield from (value, prod(factors[-4:]))
         elif word != "*":
             factors = []
+
+
+def _replaces_constant(old: Code, new: Code) -> bool:
+    """Return whether the edit put a number or another constant in the place of a named constant."""
+    lost, gained = set(old.words).difference(new.words), set(new.words).difference(old.words)
+    return any(map(_CONSTANT.fullmatch, lost)) and any(
+        word[:1].isdigit() or _CONSTANT.fullmatch(word) for word in gained
+    )
 
 
 def _writes(code: Code) -> Iterator[int]:

@@ -149,6 +149,8 @@ def _find(graph: GraphView, name: str, anchors: Sequence[Symbol]) -> list[Symbol
         return own
     if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", anchor.signature.partition("(")[2]) for anchor in anchors):
         return []  # It is a parameter.
+    if not graph.named(_parts(name)[-1]):
+        return []  # A failed look-up would search for near names.
     with suppress(NotFound, InvalidInput, LimitExceeded):
         try:
             found = [canonical(graph, find_symbol(graph, name))]

@@ -11,6 +11,11 @@ READINGS = {
         "wipe is called only from reset.",
         "wipe() is only ever invoked by reset(), which holds the lock.",
         "Only `reset` calls `wipe`.",
+        "`wipe` is a private helper that only `reset` calls.",
+        "`wipe` is a helper only called by `reset` (for now).",
+        "`wipe` is only reachable from `reset`.",
+        "All calls to `wipe` come from `reset`.",
+        "`wipe` has no other callers than `reset`.",
         "The function `wipe` is called from the `reset` method and nowhere else.",
         "`reset` is the only caller of `wipe`, so it is safe to inline.",
         "reset is wipe's sole caller",
@@ -39,6 +44,7 @@ READINGS = {
         "`reset` calls it, and nothing else does.",
     ],
     "wipe only calls reset Store.close": ["`wipe` is only called by `reset` and `Store.close`"],
+    "b only calls a": ["only a calls b", "b is only called by a"],
     "_ only calls a b c": ["Only called from a(), b() or from c()."],
     "_ only calls reset tests": [
         "Only called by reset and the tests.",
@@ -46,13 +52,23 @@ READINGS = {
         "Only called by `reset` in production.",
         "Only called by `reset` (except in tests).",
     ],
-    "_ only uses tests": ["Only used in tests.", "Unused outside of tests.", "Used only by the test suite"],
+    "_ only uses tests": [
+        "Only used in tests.",
+        "Unused outside of tests.",
+        "Used only by the test suite",
+        "Only used for testing.",
+    ],
     "_ only calls src/admin/": ["Only called from src/admin/."],
     "_ only calls Store:class": ["Only called from within the Store class."],
     "_ only uses _:file": ["Only used in this file.", "Not used outside this module."],
     "wipe only calls _": ["This is the only caller of `wipe`.", "The only place that calls wipe()."],
     "_ only calls reset ?": ["Must only be called from `reset`.", "Only called by `reset` and the retry loop."],
-    "wipe only calls": ["`wipe` has no callers.", "wipe is never called", "Nothing calls `wipe` any more."],
+    "wipe only calls": [
+        "`wipe` has no callers.",
+        "wipe is never called",
+        "Nothing calls `wipe` any more.",
+        "wipe is uncalled",
+    ],
     "_ only uses": ["Unused.", "This function is dead code.", "No longer used anywhere; delete it."],
     "wipe never calls login": [
         "`wipe` is never called from `login`.",
@@ -65,6 +81,8 @@ READINGS = {
     "wipe never calls api/": ["Nothing in api/ calls `wipe`."],
     "Store only implements Disk": [
         "`Disk` is the only implementation of `Store`.",
+        "`Disk` is the only class implementing `Store`.",
+        "Disk is the only Store implementation.",
         "Store is only implemented by Disk",
         "Only `Disk` implements the `Store` interface.",
     ],
@@ -80,6 +98,8 @@ NO_CLAIMS = [
     "`wipe` is only called once.",
     "`wipe` is only called after `reset`.",
     "Only called with the lock held.",
+    "Only called by a worker thread.",
+    "Only used for logging.",
     "Only called from the main thread.",
     "Only called in debug builds.",
     "`wipe` is never called when `force` is set.",
@@ -124,6 +144,11 @@ def test_the_usual_wordings_are_read(text, reading):
 @pytest.mark.parametrize("text", NO_CLAIMS)
 def test_conditions_denials_and_other_uses_of_the_words_are_no_claims(text):
     assert read_claims(text) == ()
+
+
+def test_each_of_several_subjects_has_its_claim():
+    claims = read_claims("`wipe`, purge() and `drop` are only called by `reset`.")
+    assert sorted(map(spelled, claims)) == [f"{name} only calls reset" for name in ("drop", "purge", "wipe")]
 
 
 def test_claims_past_the_limit_are_left_out():

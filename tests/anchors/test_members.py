@@ -33,6 +33,7 @@ class Pool {
     private static final int MAX = 16;
     private String host = "db.local";
     static { Driver.register(45); }
+    long wait = Limits.PATIENCE;
     synchronized void put(String key, int value) { rows.put(key, value); }
     Row take() { if (taken >= MAX) throw new Exhausted(); return rows.next(); }
     String describe() { return render(1); }
@@ -87,6 +88,7 @@ EDITS = [
     ("a.py", "Ask Dana before changing this class", "# More.", "def need(self): raise Empty()", False),
     ("a.java", "At most 16 are handed out", "= 16", "= 32", True),
     ("a.java", "At most 16 are handed out", ">= MAX", ">= 99", True),
+    ("a.java", "Gives up after 9 seconds", "Limits.PATIENCE", "2", True),
     ("a.java", "Connects to db.local", "db.local", "db.remote", True),
     ("a.java", "Registers driver 45", "45", "46", True),
     ("a.java", "It is thread-safe", "synchronized ", "", True),

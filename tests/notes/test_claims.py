@@ -1,5 +1,7 @@
 """What the graph holds against a note's claims, before and after an edit."""
 
+import random
+
 import pytest
 from anchorline.graph.queries.symbols import find_symbol
 from anchorline.graph.store.graph_store import GraphStore
@@ -153,6 +155,18 @@ def test_an_edit_breaches_what_the_note_rules_out(graph_of, note, on, edit, expe
 )
 def test_claims_are_checked_in_every_language(graph_of, files, note, on, edit):
     assert raised(graph_of, files, note, on, edit) == [f"{on} surely"]
+
+
+def test_no_wording_is_breached_by_an_edit_that_touches_no_call(graph_of):
+    chance = random.Random(15)
+    before, after = graph_of(SHOP), graph_of({path: "\n\n" + text.replace("4", "6") for path, text in SHOP.items()})
+    names = ["wipe", "`reset`", "Store", "`Disk.save`", "it", "tests", "api/", "this file", "`()`", "`.`", "nobody"]
+    forms = ["{} is only called by {}", "{} never calls {}", "{} is the only subclass of {}", "{} is unused. {} too"]
+    for _ in range(300):
+        note = chance.choice(forms).format(*chance.choices(names, k=2))
+        on = chance.choice(["wipe", "Disk", "Store.save", "store.py"])
+        first, second = ({b.name for b in breaches(graph, find_symbol(graph, on), note)} for graph in (before, after))
+        assert first == second, note
 
 
 def test_a_breach_says_where_and_the_names_lead_to_it(graph_of):
