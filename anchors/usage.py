@@ -60,7 +60,10 @@ class Usage:
     @cached_property
     def rival_affinity(self) -> float:
         """How much the note speaks of what another constant in the anchored code stands for."""
-        return max(map(self._affinity, self.rivals), default=0)
+        # If the note is about this use too, only a constant in the same statement can be what it means instead.
+        is_here = any(self._shares.get(site, 0) >= 1 for site in self._sites)
+        rivals = self.rivals.intersection(_words(self._sites)) if is_here else self.rivals
+        return max(map(self._affinity, rivals), default=0)
 
     @cached_property
     def rivals(self) -> set[str]:

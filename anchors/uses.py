@@ -34,6 +34,10 @@ _RAISES = re.compile(r"raise|throw|panic|abort|bail|Err\w*|Errorf|errors")
 _NEVER_FAILS = re.compile(
     r"(?i)\b(?:never|only|cannot|not|\w+n't|no|always)\b(?: \w+){0,3} (?:fail|rais|throw|panic|error|exception|succe)"
 )
+_AMOUNT = re.compile(
+    r"(?i)\b(?:few|several|handful|couple|many|(?:short|small|larg|long|quick|slow)(?:e|er|ly)?|big|huge|tiny|brief\w*"
+    r"|at (?:most|least)|up to|limit\w*|cap(?:s|ped)?|bounded|too|eventually|\w+(?:en|if|ur|x|gh|in)th|third)\b"
+)
 _FEW_EDITS = 3
 _SMALL_BODY = 2
 
@@ -131,18 +135,20 @@ class _Weighing:
             return False
         if usage.is_spoken_of:
             return True
+        lost = (value_of(word.lstrip("-")) for edit in edits for word in edit.old.words)
+        values = [value for value in lost if value is not None]
         if usage.loose_numbers:
-            lost = (value_of(word.lstrip("-")) for edit in edits for word in edit.old.words)
-            values = [value for value in lost if value is not None]
             return any(map(usage.may_compute, values)) or bool(values and not (usage.rivals or usage.elsewhere))
-        return not usage.is_placed_elsewhere
+        return not usage.is_placed_elsewhere or bool(values and _AMOUNT.search(self._comparison.text))
 
     def rests_on_callee(self) -> bool:
         """Return whether the note depends on what has changed in a function."""
         usage = self._usage
         wordy = (Kind.MESSAGES, Kind.ASSERTIONS, Kind.NAMES)
         edits = [edit for edit in self._edits if edit.kind not in wordy or edit in self._touching]
-        if not edits or self._is_about_a_rival or (usage.is_printed and Form.LOGGING not in self._forms):
+        if not edits or (usage.is_printed and Form.LOGGING not in self._forms):
+            return False
+        if self._is_about_a_rival and not self.contradictions:
             return False
         if _NEVER_FAILS.search(self._comparison.text) and _count_failures(edits) > 0:
             return True
@@ -150,6 +156,11 @@ class _Weighing:
         if not usage.is_spoken_of and usage.elsewhere >= SURE and usage.elsewhere > inside:
             return False
         if self.contradictions:
+            return True
+        # All that a small function does is in its result.
+        is_small = sum(not found.is_signature for found in self._change.old) <= _SMALL_BODY
+        is_unplaced = not (usage.here or usage.is_placed_elsewhere or usage.loose_numbers or usage.wording.names)
+        if is_small and is_unplaced and usage.is_read and not all(map(_is_in_head, edits)):
             return True
         if len(edits) > _FEW_EDITS or not all(map(_is_decisive, edits)):
             return self._is_lost_in_rework()
@@ -159,8 +170,7 @@ class _Weighing:
             return False
         if usage.is_named and Form.FAILURE in self._forms and _count_failures(edits):
             return True
-        # All that a small function does is in its result. In a larger one, the note may be about another statement.
-        if sum(not found.is_signature for found in self._change.old) <= _SMALL_BODY:
+        if is_small:
             return usage.is_read
         around = [found for edit in edits for outer in edit.statements for found in (outer, *outer.children)]
         terms = self._terms_of(around)
