@@ -23,9 +23,11 @@ _UNCHANGING = re.compile(
     r"|(?:never|not|\w+n['’]t)(?: \w+){0,2} (?:edit|chang|modif|touch|delet|remov|renam|rewrit)\w*)",
     re.I,
 )
-_UNIVERSAL = re.compile(r"\b(?:only|sole(?:ly)?|every\w*|all|each|always|exactly|must|one \w+ per)\b", re.I)
+_UNIVERSAL = re.compile(r"\b(?:only|sole(?:ly)?|every\w*|all|each|always|exactly|must|pure(?:ly)?|one \w+ per)\b", re.I)
 _NEGATIVE = re.compile(r"\b(?:no|none|never|nothing|not|without|neither|cannot|\w+n['’]t)\b", re.I)
 _ABOUT_THE_LIST = re.compile(r"\b(?:latest|newest|last|next|highest|empty|single|both|numbered|named|flat)\b", re.I)
+_LIVES_IN = r"(?:lives?|is|are|go|goes|kept|belongs?) (?:in|under|into)"
+_IMPORT = re.compile(r"#?(?:import|from|include|use|using)\b|.{0,80}\brequire\b")
 _PATH = re.compile(r"[\w.@+-]+(?:/[\w.@+-]*)*")
 _EXCERPT_FILES = 8
 
@@ -52,6 +54,8 @@ def judge_folder(vouched: Version, today: Version, text: str, read: TextReader) 
     edited = [name for name in old if new.get(name, old[name]) != old[name]]
     change = _Difference(old, new, sorted(new.keys() - old), sorted(old.keys() - new), edited)
     own = re.escape(str(vouched.place).rstrip("/"))
+    # "All code lives in src/" is about the other folders.
+    text = re.sub(rf"(?i)\b(?:all|every\w*)\b(?=[^.;,]{{1,60}} {_LIVES_IN} `?{own}\W{{0,3}}(?:$|[.;,] ))", "", text)
     text = re.sub(rf"(?<![\w/.-]){own}(?:/|(?=`))", " ", text)
     subject = set(stems_of(str(vouched.place)))
     found = _by_claims(change, text) or _by_files(change, text, subject) or _by_lines(change, text, subject, read)
@@ -143,25 +147,34 @@ def _by_lines(change: _Difference, text: str, subject: set[str], read: TextReade
     """Find the files in which a line was added or removed that has a name or a value of the note's."""
     # A file's name is no name in the code, apart from its stem.
     wording = read_note(re.sub(r"(?<=\w)\.(?:[a-z]{1,4})\b(?![(.]\w)", "", text))
-    names = {name for name in (*wording.names, *wording.quotes) if not subject.issuperset(stems_of(name) or "/")}
-    names |= {path.strip("/") for path in _PATH.findall(text) if path.endswith("/")}
+    folders = [path.strip("/") for path in _PATH.findall(text) if path.endswith("/")]
+    names = {*wording.names, *wording.quotes, *folders}
+    names = {name for name in names if not (stems_of(name) and subject.issuperset(stems_of(name)))}
     names |= {noun.removesuffix("s") for *_, noun in _counts(wording, text) if not subject.issuperset(stems_of(noun))}
     numbers = {f"{value:.15g}" for value in wording.values} | {quantity.written for quantity in wording.quantities}
-    if not (names := names - {"", "file"}) and not numbers:
-        return None
+    names -= {"", "file"}
+    # A library's name may look like any word.
+    plain = {word.written.lower() for word in wording.words if not subject.issuperset(word.stems)}
     files = [*change.edited, *change.removed, *change.added]
     blobs = {blob for name in files for blob in (change.old.get(name), change.new.get(name)) if blob}
     texts = read(blobs) if len(files) <= limits.FOLDER_FILES_READ else None
+    if texts is None and not (names or numbers):
+        return None
     if texts is None:
         return _Finding("the changed files could not all be searched for what the note names")
-    terms = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(names | numbers, key=len, reverse=True)))})(?!\w)")
+    choices = "|".join(map(re.escape, sorted(names | numbers, key=len, reverse=True))) or "(?!)"
+    terms = re.compile(rf"(?<!\w)(?:{choices})(?!\w)")
     stems, found = wording.stems - subject, {}
     for name in files:
-        sides = (texts.get(side.get(name, ""), "") for side in (change.old, change.new))
+        sides = [texts.get(side.get(name, ""), "") for side in (change.old, change.new)]
         before, after = (Counter(map(str.strip, side.split("\n"))) for side in sides)
         for line in (before - after) + (after - before):
             for term in terms.findall(line):
                 # A small number is anywhere, so it needs a word of the note beside it.
                 if term in names or len(term) > 2 or not stems.isdisjoint(stems_of(line[:200])):
                     found.setdefault(name, term)
+            imported = plain.intersection(re.findall(r"\w+", line.lower())) if _IMPORT.match(line) else ()
+            for word in sorted(imported):
+                if name in change.old and not all(word in side.lower() for side in sides):
+                    found.setdefault(name, word)
     return _Finding(f"a line with {next(iter(found.values()))} changed", list(found)) if found else None

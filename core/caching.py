@@ -69,6 +69,11 @@ class LruCache(Generic[Key, Value]):
             if key in self._values:
                 self._held -= self._size(self._values.pop(key))
 
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()
+            self._held = 0
+
     def values(self) -> list[Value]:
         with self._lock:
             return list(self._values.values())

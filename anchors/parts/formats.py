@@ -35,6 +35,8 @@ _YAML_WORDS = {"": "null", "~": "null"} | {
 _YAML_INTEGER = re.compile(r"[+-]?(?:0x[\da-fA-F]+|0o[0-7]+|[1-9]\d*(?:_\d+)*|0)")
 _YAML_NUMBER = re.compile(r"[+-]?(?:(?:\d[\d_:]*+\.?\d*+|\.\d+)(?:[eE][+-]?\d+)?|\.(?i:inf|nan))|\d{4}-\d\d-\d\d")
 _INI_SECTION = re.compile(r"\[(.+)]\s*(?:[#;].*)?")
+# In setup.cfg, a semicolon also starts a requirement's condition. `#fff` is a colour.
+_INI_COMMENT = re.compile(r"\s#\s|\s;\s(?!.{0,100}[<>=])")
 _PROPERTY = re.compile(r"((?:\\.|[^\s=:\\])*+)\s*[=:]?\s*(.*)")
 _PROPERTY_ESCAPE = re.compile(r"\\(?:u([\da-fA-F]{4})|(.))")
 _ENV_LINE = re.compile(
@@ -211,7 +213,7 @@ def _read_ini(text: str, spans: Spans) -> list[Any]:
         for placed in (section, route):
             spans[placed] = spans.get(placed, (number,))[0], number
     for (_, *outer, name), lines in values.items():
-        lines = [_unquoted(re.split(r"\s#|\s;(?!.*[<>=])", line, maxsplit=1)[0].strip()) for line in lines]
+        lines = [_unquoted(_INI_COMMENT.split(line, maxsplit=1)[0].strip()) for line in lines]
         table = document[str(outer[0])] if outer else document
         table.setdefault(str(name), lines if len(lines) > 1 else "".join(lines))
     return [document]

@@ -22,7 +22,11 @@ _NUMBER = re.compile(r"v?(\d+(?:\.\d+)*)([a-zA-Z]{0,3})")
 _CODE_OR_NUMBER = re.compile(r"(?<=`)[^`\n]+(?=`)|(?<![\w.])\d+(?:\.\d+)*+(?![.)] )")
 _SYNONYMS = {"true": "true|enabled|(?:is|turned) on", "false": "false|disabled|(?:is|turned) off"}
 _ABOUT_ALL = re.compile(r"\b(?:every\w*|all|each|whole|entire|sorted|alphabetical\w*|in sync|identical)\b", re.I)
-_ABOUT_THE_REST = re.compile(r"\b(?:only|sole|just|no|none|never|nothing|not|without|exactly|\w+n['’]t)\b", re.I)
+_ABOUT_THE_REST = re.compile(
+    r"\b(?:only|sole|no|none|nothing|without|exactly)\b"
+    r"|(?:\bnot|\bnever|n['’]t) (?:add|contain|defin|depend|ha[sv]|includ|list|need|requir|set|us)",
+    re.I,
+)
 _LONGEST_SHOWN = 60
 _MOST_SHOWN = 5
 
@@ -57,7 +61,8 @@ def judge_configuration(vouched: Version, today: Version, text: str) -> Verdict 
     old, new = ({path: key.literal for path, key in keys.items() if key.literal} for keys in (before, after))
     changed = _changed(old, new)
     spoken = _spoken_of([*before.values(), *after.values()], text)
-    stems = read_note(text).stems
+    # The words that name those keys point to no others.
+    stems = read_note(text).stems - {stem for key in spoken for stem in stems_of(key.name)}
     touched = [
         path
         for path in changed
@@ -96,7 +101,7 @@ def _without_names(text: str, version: Version, *others: str) -> str:
 def _spoken_of(keys: Collection[Key], text: str) -> set[Key]:
     """Return the keys that a note speaks of by name or by value. A table counts only if nothing in it does."""
     stems, terms = read_note(text).stems, set(_TERM.findall(text))
-    spoken = set()
+    spoken, singled_out = set(), set()
     for key in keys:
         name = stems_of(key.name.rpartition("/")[2])
         is_named = isinstance(key.step, str) and (key.name in terms or (name and stems.issuperset(name)))
@@ -104,10 +109,15 @@ def _spoken_of(keys: Collection[Key], text: str) -> set[Key]:
         is_named = is_named and (not stems.isdisjoint(name) or f"`{key.name}`" in text)
         if is_named or (key.name == "go" and "Go" in terms) or _is_stated_in_full(key.literal, text):
             spoken.add(key)
+            table = key.qualified.removesuffix(key.name)
+            if not stems.isdisjoint(stems_of(table)) or _stated(key.literal.strip('"'), text):
+                singled_out.add((key.name, key.qualified))
     for key in list(spoken):
         while key := key.parent:
             spoken.discard(key)
-    return spoken
+    # Of several keys called `port`, the note means those whose table or value it gives.
+    shared = {name for name, _ in singled_out}
+    return {key for key in spoken if key.name not in shared or (key.name, key.qualified) in singled_out}
 
 
 def _is_stated_in_full(literal: str, text: str) -> bool:
@@ -138,7 +148,7 @@ def _contradictions(
         before, after = old.get(path, "").strip('"'), new.get(path, "").strip('"')
         name = re.split(r"\.(?=\D)", path.partition("#")[0])[-1]
         # The note may mean another key with that value, or an item that only moved in its list.
-        if not before or (old[path] in remaining and ("[" in path or stems.isdisjoint(stems_of(name)))):
+        if not before or (old[path] in remaining and ("[" in path or not after or stems.isdisjoint(stems_of(name)))):
             continue
         terms = _TERM.findall(before), _TERM.findall(after)
         lost, gained = ([term for term in own if term not in other] for own, other in (terms, terms[::-1]))
@@ -160,7 +170,8 @@ def _stated(term: str, text: str) -> str:
             if not is_version and float(figures) in quantity.values and not re.search(r"\.\d+0$", figures):
                 return quantity.written
     is_word = term.isalpha() and term.lower() not in _SYNONYMS and term not in wording.quotes
-    if not term or (is_word and wording.stems.isdisjoint(stems_of(term))):
+    is_missing = term[:200].lower() not in text.lower() and term.lower() not in _SYNONYMS
+    if not term or is_missing or (is_word and wording.stems.isdisjoint(stems_of(term))):
         return ""
     pattern = _SYNONYMS.get(term.lower()) or re.escape(term[:200])
     found = re.search(rf"(?<![\w.-])(?:{pattern})(?![\w-]|\.\w)", text, re.IGNORECASE)

@@ -14,6 +14,10 @@ _NEWEST_SIGHTINGS_KEPT = 64
 _FIRST_SIGHTINGS_KEPT = 4
 _PRUNED_ABOVE = 96
 
+CODE_IN_USE = " UNION ".join(
+    f"SELECT code FROM {table}" for table in ("vouches", "vouch_uses", "sightings", "absences")
+)
+
 
 class Sighting(NamedTuple):
     id: int
@@ -37,11 +41,16 @@ def forget_deleted_branches(database: Database, repository: Repository) -> None:
 
 
 def repeated_sightings(database: Database, repository: Repository) -> list[Sighting]:
-    """Return the old sightings that show the same code as earlier ones, because only the rest of the file changed."""
+    """Return the old sightings that show the same code as earlier ones, because only the rest of the file changed.
+
+    A folder's list of files is long and differs at each commit, so all its changed forms count as the same.
+    """
     query = """
         SELECT id, path, blob FROM (
             SELECT id, path, blob, row_number() OVER (PARTITION BY anchor ORDER BY id DESC) AS age,
-                row_number() OVER (PARTITION BY anchor, vouch, code, path, state ORDER BY id) AS repeat
+                row_number() OVER (
+                    PARTITION BY anchor, vouch, CASE WHEN path LIKE '%/' THEN 0 ELSE code END, path, state ORDER BY id
+                ) AS repeat
             FROM sightings WHERE anchor IN (
                 SELECT anchor FROM sightings GROUP BY anchor
                 HAVING count(*) > ? AND (SELECT repository FROM anchors WHERE id = anchor) = ?
@@ -58,4 +67,12 @@ def reviewed_commits(database: Database, repository: Repository) -> set[str]:
 
 
 def drop_sightings(database: Database, sightings: Iterable[Sighting]) -> None:
-    database.execute_many("DELETE FROM sightings WHERE id = ? AND path = ? AND blob = ?", sightings)
+    """Delete the sightings, and the lists of files that only they held."""
+    query, lists = "DELETE FROM sightings WHERE id = ? AND path = ? AND blob = ? RETURNING code", []
+    with database.write() as connection:
+        for seen in sightings:
+            lists += [code for (code,) in connection.execute(query, seen).fetchall() if seen.path.endswith("/")]
+        if lists:
+            connection.execute(
+                f"DELETE FROM code_texts WHERE id IN {EACH} AND id NOT IN ({CODE_IN_USE})", [listed(lists)]
+            )

@@ -22,6 +22,7 @@ from .. import transcripts
 from ..access.accounts import personal_namespaces
 from ..access.caller import OWNER, Role
 from ..db.database import EACH, Database, listed
+from ..db.pruning import CODE_IN_USE
 from ..masking import masking
 from ..recall import runs
 from . import conflicts, entities, notes, writing
@@ -30,8 +31,6 @@ from .times import iso_time
 
 Rewrite = Callable[[str], str]
 
-_TABLES_WITH_CODE = ("vouches", "vouch_uses", "sightings", "absences")
-_CODE_IN_USE = " UNION ".join(f"SELECT code FROM {table}" for table in _TABLES_WITH_CODE)
 _ERASED = "[masked erased]"
 _Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 
@@ -114,7 +113,7 @@ def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_hist
         anchored = database.exists(f"SELECT 1 FROM anchors WHERE note IN {EACH}", listed(doomed))
         unchecked.execute(f"DELETE FROM notes WHERE id IN {EACH}", listed(doomed))
         if anchored:
-            connection.execute(f"DELETE FROM code_texts WHERE id NOT IN ({_CODE_IN_USE})")
+            connection.execute(f"DELETE FROM code_texts WHERE id NOT IN ({CODE_IN_USE})")
         for conversation in {transcripts.Conversation(turn.session or "", turn.namespace) for turn in turns}:
             if notes.with_key(database, conversation.namespace, conversation.name):
                 transcripts.summarise(unchecked, conversation)

@@ -102,6 +102,7 @@ def _prune_bookkeeping(home: Home, repository: Repository) -> None:
     if len(mirror.objects.present(reviewed)) == len(reviewed):
         needed = {file for commit in reviewed for file in Tree(mirror.objects, commit).blobs(paths).items()}
         pruning.drop_sightings(database, (seen for seen in repeated if (seen.path, seen.blob) not in needed))
+        home.anchor_states.clear()  # They may refer to code that is no longer stored.
 
 
 def _compact(folder: Path, version: str, commit: str) -> None:

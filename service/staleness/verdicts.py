@@ -35,13 +35,16 @@ def judged(branch: Branch, commit: str, found: Mapping[int, Position]) -> dict[i
     return dict(_judge(branch.database, branch.pool, cases, vouched, branch.objects))
 
 
-def judge_sightings(database: Database, pool: Pool, repository: int, anchors: Collection[int]) -> None:
+def judge_sightings(
+    database: Database, pool: Pool, repository: int, anchors: Collection[int], objects: GitObjects | None = None
+) -> None:
     """Judge the anchors' sightings again, after a new vouch or a new text may have changed their verdicts."""
     alike: dict[Hashable, list[tuple[int, Position]]] = defaultdict(list)
     for anchor, sightings in anchor_store.every_sighting(database, anchors).items():
         for seen in sightings:  # Most differ only in their lines.
             alike[anchor, seen.code, seen.last_place.symbol_id, seen.trail.renames, seen.vouch].append((anchor, seen))
-    results = _judge(database, pool, [group[0] for group in alike.values()], anchor_store.vouches_of(database, anchors))
+    cases = [group[0] for group in alike.values()]
+    results = _judge(database, pool, cases, anchor_store.vouches_of(database, anchors), objects)
     differing = [
         (anchor, new)
         for group, (_, result) in zip(alike.values(), results, strict=True)

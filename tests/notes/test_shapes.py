@@ -143,9 +143,11 @@ REMOVED = {"migrations/002_orders.sql": None}
                 "There are two migrations": "unrelated",
                 "001_users.sql is slow": "affected",
                 "002_orders.sql is slow": "unrelated",
+                "All schema changes live in migrations/.": "unrelated",
                 "The `email` column comes from the importer": "affected",
             },
         ),
+        ({"migrations/001_users.sql": "use shop;\n"}, {"These run in shop": "affected", "They are slow": "unrelated"}),
         (REMOVED, {"The orders are set up here": "affected", "Flyway runs these": "unrelated"}),
     ],
 )

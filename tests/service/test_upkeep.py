@@ -102,6 +102,20 @@ def test_repeated_sightings_go_and_every_state_stays(shop, call, collect, rows, 
     assert [notes.state(note, at=commits[days]) for days in (2, 5)] == ["fresh", "changed"]
 
 
+def test_old_lists_of_a_folders_files_go(shop, call, collect, rows, monkeypatch):
+    for name, value in ("_PRUNED_ABOVE", 3), ("_NEWEST_SIGHTINGS_KEPT", 1), ("_FIRST_SIGHTINGS_KEPT", 1):
+        monkeypatch.setattr(pruning, name, value)
+    notes, commits = Notes(call, shop), []
+    note = notes.add("*.py")
+    for days in range(5):
+        commits.append(shop.commit(mail(refund(days=days))))
+        notes("index")
+    before = notes("note_show", id=note), notes.anchor(note, at=commits[2])
+    collect()
+    assert (rows("sightings"), rows("code_texts")) == (3, 3)
+    assert (notes("note_show", id=note), notes.anchor(note, at=commits[2])) == before
+
+
 def test_only_so_many_deleted_branches_are_remembered(shop, call, service, repository, collect, rows, monkeypatch):
     monkeypatch.setattr(pruning, "_DELETED_BRANCHES_KEPT", 1)
     notes = Notes(call, shop)
