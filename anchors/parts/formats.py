@@ -6,6 +6,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator
+from functools import partial
 from posixpath import basename
 from typing import Any
 
@@ -58,26 +59,27 @@ def reader_of(path: str) -> Reader | None:
 def _read_json(text: str, spans: Spans) -> list[Any]:
     for extra in (_JSON_COMMENT, _JSON_LAST_COMMA):
         text = extra.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
-    document = json.loads(text)
-    for node in parse("json", text.encode()).root_node.named_children:
-        _place_members(node, (0,), spans, lambda key: (json.loads(key),))
+    document, source = json.loads(text), text.encode()
+    for node in parse("json", source).root_node.named_children:
+        _place_members(node, (0,), spans, lambda key: (json.loads(source[key.start_byte : key.end_byte]),))
     return [document]
 
 
 def _read_toml(text: str, spans: Spans) -> list[Any]:
-    document, root = tomllib.loads(text), parse("toml", text.encode()).root_node
-    _place_members(root, (0,), spans, _toml_key)
+    document, source = tomllib.loads(text), text.encode()
+    root, names = parse("toml", source).root_node, partial(_toml_key, source)
+    _place_members(root, (0,), spans, names)
     lengths: dict[Route, int] = {}
     for table in root.named_children:
         if table.type in ("table", "table_array_element") and not table.has_error:
             route: Route = (0,)
-            for name in _toml_key(_text_of(table.named_children[0])):
+            for name in names(table.named_children[0]):
                 route = (*route, lengths[route] - 1, name) if route in lengths else (*route, name)
             if table.type == "table_array_element":
                 lengths[route] = lengths.get(route, 0) + 1
                 route = (*route, lengths[route] - 1)
             spans[route] = _lines_of(table)[0], _lines_of(table)[0]
-            _place_members(table, route, spans, _toml_key)
+            _place_members(table, route, spans, names)
     # A table may be continued anywhere in the file.
     for route, (first, last) in list(spans.items()):
         for outer in (route[:size] for size in range(1, len(route))):
@@ -86,7 +88,8 @@ def _read_toml(text: str, spans: Spans) -> list[Any]:
     return [document]
 
 
-def _toml_key(written: str) -> Route:
+def _toml_key(source: bytes, key: Node) -> Route:
+    written = source[key.start_byte : key.end_byte].decode()
     if '"' not in written and "'" not in written:
         return tuple(name.strip() for name in written.split("."))
     names, table = [], tomllib.loads(f"{written} = 0")
@@ -96,13 +99,13 @@ def _toml_key(written: str) -> Route:
     return tuple(names)
 
 
-def _place_members(node: Node, route: Route, spans: Spans, names: Callable[[str], Route]) -> None:
+def _place_members(node: Node, route: Route, spans: Spans, names: Callable[[Node], Route]) -> None:
     """Record the lines of the pairs or items in a node of JSON or TOML."""
     for index, child in enumerate(_children(node)):
         if node.type == "array":
             inner, value = (*route, index), child
         elif child.type == "pair" and len(sides := _children(child)) > 1:
-            inner, value = (*route, *names(_text_of(sides[0]))), sides[-1]
+            inner, value = (*route, *names(sides[0])), sides[-1]
         else:
             continue
         spans[inner] = _lines_of(child)
@@ -111,10 +114,6 @@ def _place_members(node: Node, route: Route, spans: Spans, names: Callable[[str]
 
 def _children(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
-
-
-def _text_of(node: Node) -> str:
-    return (node.text or b"").decode()
 
 
 def _lines_of(node: Node) -> tuple[int, int]:
