@@ -28,6 +28,18 @@ def mail(*definitions):
     return {"mail.py": "\n\n".join([CHECK, *definitions])}
 
 
+STAMPS = "`send` stamps every mail before it is queued, and tries 3 times"
+_LOGGED = send().replace("    check(mail)\n", "    logger.debug('entering')\n    check(mail)\n")
+_SOMETIMES = _LOGGED.replace("    mail.stamp(", "    if mail.is_urgent:\n        mail.stamp(")
+SEND_FOR = {
+    None: send(),
+    "unrelated": _LOGGED,
+    "affected": _SOMETIMES,
+    "contradicted": _SOMETIMES.replace("retries=3", "retries=5"),
+}
+"""For each concern, a `send` that gives it to the note `STAMPS`."""
+
+
 class Notes:
     def __init__(self, call, repo):
         self.call, self.repo, self._numbers = call, repo, itertools.count(1)

@@ -77,9 +77,9 @@ def _folded(answer: Json) -> str:
 def _message(finding: Json) -> str:
     anchor, note = finding["anchor"], finding["id"]
     state = [f"{anchor['on']}: {notes.state_label(anchor)}", anchor["reason"], *notes.concern_lines(anchor)]
-    excerpt = [] if anchor["concern"] == "unrelated" else notes.excerpt_lines(anchor)
+    excerpt = [] if anchor["concern"] == "unrelated" else anchor["excerpt"].splitlines()
     if anchor["concern"] == "contradicted":
-        remedy = f"`anchorline note edit {note}`, or with `retire`"
+        remedy = f"`anchorline note edit {note}`, or with `retire` or `confirm --override`"
     else:
         remedy = f"`anchorline note {'confirm' if anchor['concern'] else 'move'} {note}`, or with `edit` or `retire`"
     lines = ["; ".join(filter(None, state)), f"Note {note} says: {finding['text']}", *notes.commit_lines(anchor)]

@@ -9,10 +9,10 @@ _STYLES = {"fresh": "green", "moved": "green", "changed": "yellow", "gone": "red
 _CONCERN_STYLES = {"contradicted": "red", "affected": "yellow", "unrelated": "dim"}
 _STALE = ("gone", "changed", "unsure")
 _ORDER = (*_STALE, "pending", "moved", "fresh")
+_NAMED_SHAPES = ("symbol", "key", "section")
 # How much of one note a list shows.
 _LISTED_ANCHORS = 3
 _LISTED_COMMITS = 2
-_LINE_CHARS = 200
 
 
 def print_briefs(briefs: list[Json], indent: int = 0) -> None:
@@ -70,24 +70,24 @@ def print_anchor(anchor: Json, *, in_full: bool = False) -> None:
     `in_full` gives every commit and every excerpt, and then the whole diff if the excerpt leaves any of it out.
     """
     symbol = anchor["symbol"]
-    line = [styled(f"(line {symbol['line']})", "dim")] if symbol and symbol["shape"] == "symbol" else []
+    line = [styled(f"(line {symbol['line']})", "dim")] if symbol and symbol["shape"] in _NAMED_SHAPES else []
     echo(" ", state_label(anchor), styled(anchor["on"], "cyan"), *line)
     for reason in concern_lines(anchor):
         echo("   ", styled(reason, _CONCERN_STYLES.get(anchor["concern"], "")))
-    for remark in filter(None, [anchor["reason"], *anchor["hints"], *(f"see {name}" for name in anchor["candidates"])]):
+    hints = anchor["hints"]
+    if hints[1:] and anchor["state"] in _STALE and not in_full:
+        hints = [f"{hints[0]}, and {count(len(hints) - 1, 'more hint')}"]
+    for remark in filter(None, [anchor["reason"], *hints, *(f"see {name}" for name in anchor["candidates"])]):
         echo("   ", styled(remark, "yellow"))
     for commit in commit_lines(anchor, len(anchor["commits"]) if in_full else _LISTED_COMMITS):
         echo("   ", styled(commit, "dim"))
     if anchor["concern"] == "unrelated" and not in_full:
         return
-    excerpt = excerpt_lines(anchor)
-    output.diff("\n".join(excerpt), 4)
-    is_partial = anchor["omitted_lines"] or excerpt != anchor["excerpt"].splitlines()
-    if in_full and anchor["diff"] and (is_partial or not excerpt):
+    output.diff(excerpt := anchor["excerpt"], 4)
+    # An excerpt marks a line that it cuts with an ellipsis.
+    if in_full and anchor["diff"] and (anchor["omitted_lines"] or "…" in excerpt or not excerpt):
         echo("   ", styled("The whole diff:", "bold"))
         output.diff(anchor["diff"], 4)
-    elif anchor["omitted_lines"]:
-        echo("   ", styled(f"… {count(anchor['omitted_lines'], 'more changed line')}", "dim"))
 
 
 def print_table(notes: list[Json]) -> None:
@@ -120,24 +120,23 @@ def concern_label(anchor: Json) -> str:
 
 
 def concern_lines(anchor: Json) -> list[str]:
-    """Return the concern with each contradiction, or else with its reason."""
-    reasons = (anchor["contradictions"] or [anchor["why"]]) if anchor["concern"] else []
-    return [": ".join(filter(None, [anchor["concern"], reason])) for reason in reasons]
+    """Return the concern with each contradiction, and its reason, which names the file of a change elsewhere."""
+    concern, why = anchor["concern"], anchor["why"]
+    if contradictions := [f"{concern}: {contradiction}" for contradiction in anchor["contradictions"]]:
+        return [*contradictions, why] if why else contradictions
+    return [f"{concern}: {why}" if why else concern] if concern else []
 
 
 def commit_lines(anchor: Json, most: int = _LISTED_COMMITS) -> list[str]:
-    """Return the last commits that made an anchor stale, after a count of the earlier ones."""
+    """Return the last commits that made an anchor stale, with a count of the earlier ones."""
     earlier, commits = anchor["commits"][:-most], anchor["commits"][-most:]
-    lines = [f"({count(len(earlier), 'earlier commit')})"] if earlier else []
+    lines = []
     for commit in commits:
         subject = shorten(commit["subject"])
         lines.append(f"{commit['id'][:8]} {subject} ({commit['author']})" if commit["id"] else subject)
+    if earlier:
+        lines[0] += f", after {count(len(earlier), 'earlier commit')}"
     return lines
-
-
-def excerpt_lines(anchor: Json) -> list[str]:
-    lines = anchor["excerpt"].splitlines()
-    return [line if len(line) <= _LINE_CHARS else f"{line[:_LINE_CHARS]}…" for line in lines]
 
 
 def unrelated_line(changes: list[tuple[str, str]], raised: list[Json]) -> str:

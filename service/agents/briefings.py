@@ -14,6 +14,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ...anchors.folders import with_folders
+from ...anchors.model import Shape
 from ...client.connection import NOTES_TAG
 from ...core import limits
 from ...core.caching import cached_property
@@ -137,6 +139,7 @@ class _BriefingBuilder:
             found = self._unshown(self._working.in_files(files))
             if lines:
                 found = dict(sorted(found.items(), key=lambda item: not overlaps(item[1].last_place, *lines)))
+            found = dict(sorted(found.items(), key=lambda item: item[1].last_place.shape is Shape.FOLDER))
             self._add_anchored("Notes on this code:", found, "list_notes with `on`.")
 
     def at_stop(self) -> None:
@@ -144,7 +147,7 @@ class _BriefingBuilder:
 
         Without a baseline for this repository, the stale notes in the edited files count as this turn's.
         """
-        baseline, files = self._request.baseline, self._files()
+        baseline, files = self._request.baseline, with_folders(self._files())
         is_comparable = baseline and self._resolved and baseline.repo == self._resolved.repository.name
         caused = {anchor: position for anchor, position in self._stale.items() if position.last_place.path in files}
         if baseline and is_comparable:
@@ -198,7 +201,7 @@ class _BriefingBuilder:
         """Return whether the files may have a note not yet shown. It is far cheaper than following edits."""
         if self._committed is None:
             return False
-        sighted = anchor_store.anchors_at(self._database, self._committed.branch.repository.id, files)
+        sighted = anchor_store.anchors_at(self._database, self._committed.branch.repository.id, with_folders(files))
         note_of = self._showable_notes(sighted | self._committed.in_files(files).keys())
         return any(note.public_id not in self._shown for note in note_of.values())
 

@@ -21,7 +21,7 @@ from ...memory.transfer import removals
 from ..code.resolving import Revision
 from ..context import RequestContext
 from ..quoting import count, quoted, size_of
-from ..staleness.evidence import Diff, causes, diffs
+from ..staleness.evidence import causes, diffs
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 
@@ -32,8 +32,8 @@ _BRIEF_BYTES = 400
 _LISTED_BYTES = 1_000
 _LISTED_ANCHORS = 3
 _LISTED_COMMITS = 2
-_LISTED_REMARKS = 3
-_LINE_CHARS = 160
+_LISTED_REMARKS = 2
+_SUBJECT_BYTES = 160
 _CHANGED_LINE = re.compile(r"^(?!--- a/|\+\+\+ b/)[-+]", re.MULTILINE)
 
 
@@ -77,23 +77,23 @@ class AnchorView(Struct):
         return self.concern is not Concern.CONTRADICTED, not is_raised, URGENCY.index((self.state, self.grade))
 
     def concern_text(self, most: int | None = _LISTED_REMARKS) -> str:
-        """Return the concern with its first contradictions, or else with its reason."""
-        return _concern_text(self.concern, self.contradictions[:most] or [self.why])
+        """Return the concern with its first contradictions and its reason."""
+        return _concern_text(self.concern, [*self.contradictions[:most], self.why])
 
     def summary(self, most: int | None = _LISTED_REMARKS) -> str:
         """Return the state and its reasons on one line, with at most `most` remarks of each kind."""
         grade = f" ({self.grade})" if self.grade else ""
         concern = self.concern_text(most)
         candidates = f"see {', '.join(self.candidates[:most])}" if self.candidates else ""
-        said = [f"{self.state}{grade} on {self.on}", concern, self.reason, candidates, *self.hints[:most]]
+        said = [f"{self.state}{grade} on {self.on}", concern, self.reason, candidates, *_some(self.hints, most)]
         return "; ".join(filter(None, said))
 
     def lines(self, *, in_full: bool = False) -> list[str]:
         """Return the summary, the commits and the excerpt. Unless `in_full`, only what a list has room for."""
         commits = self.commits if in_full else self.commits[-_LISTED_COMMITS:]
-        lines = [f"{commit.id[:8]} {quoted(commit.subject, _LINE_CHARS)}".strip() for commit in commits]
+        lines = [f"{commit.id[:8]} {quoted(commit.subject, _SUBJECT_BYTES)}".strip() for commit in commits]
         if in_full or self.concern is not Concern.UNRELATED:
-            lines += map(_clipped, self.excerpt.splitlines())
+            lines += self.excerpt.splitlines()
         return [f"  {self.summary(None) if in_full else self.summary()}", *(f"    {line}" for line in lines)]
 
 
@@ -161,7 +161,7 @@ class NoteView(Struct):
         lines = [self._heading(), *self._rival_lines()]
         lines += [line for anchor in anchors for line in anchor.lines(in_full=True)]
         for anchor in anchors:
-            if anchor.omitted_lines or (anchor.diff and not anchor.excerpt):
+            if anchor.omitted_lines or "…" in anchor.excerpt or (anchor.diff and not anchor.excerpt):
                 lines += [f"  The whole diff of {anchor.on}:", *(f"    {line}" for line in anchor.diff.splitlines())]
         return "\n".join(lines)
 
@@ -174,12 +174,11 @@ class NoteView(Struct):
         left_out = {
             "more anchor": len(others) - len(shown),
             "earlier commit": len(first.commits[:-_LISTED_COMMITS]),
-            "more changed line": 0 if first.concern is Concern.UNRELATED else first.omitted_lines,
-            "more diff": sum(bool(anchor.diff) for anchor in shown),
+            "whole diff": bool(first.omitted_lines) + sum(bool(anchor.diff) for anchor in shown),
         }
         rest = ", ".join(count(number, noun) for noun, number in left_out.items() if number)
         lines = [*first.lines(), *(f"  {anchor.summary()}" for anchor in shown)]
-        return [*lines, f"  `get` has {rest}."] if rest else lines
+        return [*lines, f"  Left out: {rest}. Use `get`."] if rest else lines
 
     def _heading(self, longest: int = 0) -> str:
         marks = [self.kind, self.task_state, self.owner and f"owner {self.owner}", self.key and f"key {self.key}"]
@@ -265,14 +264,10 @@ def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Map
     """Add to the view of each stale anchor its diff, and the commits that made it stale."""
     for anchor, diff in diffs(states, found).items():
         view = views[anchor]
-        view.diff, view.excerpt, view.omitted_lines = diff.whole, diff.excerpt, omitted_lines(diff)
+        view.diff, view.excerpt = diff
+        view.omitted_lines = max(len(_CHANGED_LINE.findall(diff.whole)) - len(_CHANGED_LINE.findall(diff.excerpt)), 0)
     for anchor, commits in causes(states, found).items():
         views[anchor].commits = [view_of(CommitView, commit) for commit in commits]
-
-
-def omitted_lines(diff: Diff) -> int:
-    """Return how many changed lines the excerpt leaves out."""
-    return max(len(_CHANGED_LINE.findall(diff.whole)) - len(_CHANGED_LINE.findall(diff.excerpt)), 0)
 
 
 def note_views(
@@ -334,8 +329,15 @@ def _concern_text(concern: Concern | None, reasons: Iterable[str]) -> str:
     return ": ".join(filter(None, [concern, "; ".join(filter(None, reasons))]))
 
 
-def _clipped(text: str) -> str:
-    return text if len(text) <= _LINE_CHARS else f"{text[:_LINE_CHARS]}…"
+def _some(hints: list[str], most: int | None) -> list[str]:
+    """Return the first hints, and a count of the rest."""
+    shown = hints[:most]
+    return [*shown, count(rest, "more hint")] if (rest := len(hints) - len(shown)) else shown
+
+
+def _spelling(place: Place) -> str:
+    """Return what `--on` takes for a candidate. A line tells overloads apart, but would not mean a key or a section."""
+    return str(place) if place.shape in (Shape.KEY, Shape.SECTION) else f"{place.path}:{place.line}"
 
 
 def _symbols_under(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
@@ -355,7 +357,7 @@ def _briefs(context: RequestContext, states: AnchorStates, found: Mapping[int, P
     briefs = {}
     for anchor in sorted(active, key=lambda anchor: (urgency(active[anchor]), -anchor)):
         note, view = by_id[note_of[anchor]], views[anchor]
-        warnings = view.contradictions + view.hints
+        warnings = view.contradictions + _some(view.hints, _LISTED_REMARKS + 1)
         warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
         written = {"id": note.public_id, "text": note.text, "kind": note.kind, "author": note.author}
         briefs[anchor] = view_of(NoteBrief, view, warnings=warnings, **written)
@@ -373,5 +375,5 @@ def _anchor_view(position: Position) -> AnchorView:
         why=position.verdict.why,
         contradictions=[str(contradiction) for contradiction in position.verdict.contradictions],
         reason=trail.reason if trail.lost else "",
-        candidates=[f"{place.path}:{place.line}" for place in trail.candidates] if position.state in STALE else [],
+        candidates=[_spelling(place) for place in trail.candidates] if position.state in STALE else [],
     )

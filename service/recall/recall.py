@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from ...anchors.folders import covers
 from ...anchors.mentions import find_mentions
 from ...anchors.model import Place
 from ...core import limits
@@ -254,7 +255,9 @@ def _scores_by_code(note_context: NoteContext, question: str) -> dict[int, float
     for anchor, note in anchor_store.notes_of(database, found).items():
         place = found[anchor].last_place
         weights = [weight for symbol, weight in named + near if is_on(place, symbol)]
-        weights += [_INSIDE * weight for symbol, weight in named if _are_nested(place, symbol)]
+        weights += [
+            _INSIDE * weight for symbol, weight in named if _are_nested(place, symbol) or covers(place, symbol.path)
+        ]
         if weights:
             scores[note] = max(scores.get(note, 0), *weights)
     return scores

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 from harness import Repo, clean_environment, until
-from note_harness import mail, send
+from note_harness import SEND_FOR, mail, send
 from team_harness import program
 
 ROOT = Path(__file__).parents[2]
@@ -73,3 +73,9 @@ def test_both_report_a_stale_note_from_the_teams_server(make_team, repo, tmp_pat
     variables |= {"CI_PROJECT_DIR": str(checkout.path), "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
     status, said = run("\n".join(job["script"]), variables)
     assert [status] == job["allow_failure"]["exit_codes"] and note in said and f"-- {source} with token ''" in said
+
+    checkout.commit(mail(SEND_FOR["unrelated"]))
+    status, said = action(blocking="true")
+    assert status == 0 and "::notice title=Unrelated changes::1 note" in said and "::warning" not in said, said
+    assert [action(blocking="true", strict="true")[0], action(strict="yes")[0]] == [3, 1]
+    assert run("\n".join(job["script"]), variables | {"STRICT": "true"})[0] == 3

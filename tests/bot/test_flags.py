@@ -7,7 +7,7 @@ from anchorline.memory.repositories.watches import Forge
 from anchorline.service.staleness.codeowners import CodeOwners
 from forge_stand_ins import Server
 from harness import until
-from note_harness import mail, refund, send
+from note_harness import SEND_FOR, STAMPS, mail, refund, send
 from standardwebhooks import Webhook
 
 GITHUB = """\
@@ -142,3 +142,18 @@ def test_a_refused_message_is_tried_again_under_the_same_id(shop, receiver):
     until(lambda: not shop.problems())
     assert [one.path for one in receiver.requests] == ["/hook", "/hook"]
     assert len({one.headers["webhook-id"] for one in receiver.requests}) == 1
+
+
+def test_an_unrelated_change_is_only_counted_until_it_is_raised(shop, receiver):
+    shop("note_edit", id=shop.note, text=STAMPS)
+    other = shop.add("Refunds are possible for 14 days", "refund")
+    shop("bot_configure", webhook=f"{receiver.url}/hook")
+    shop.land(mail(SEND_FOR["unrelated"], refund(days=30)))
+    listed = shop("flag_list")
+    assert [[flag["id"] for flag in listed[name]] for name in ("flags", "unrelated")] == [[other], [shop.note]]
+
+    shop.land(mail(SEND_FOR["affected"], refund(days=30)))
+    sent = [request.json["data"] for request in receiver.requests]
+    expected = [(other, "contradicted", 1), (shop.note, "affected", 0)]
+    assert [(data["id"], data["concern"], data["unrelated_notes"]) for data in sent] == expected
+    assert "is_urgent" in sent[1]["excerpt"]

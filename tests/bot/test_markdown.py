@@ -55,7 +55,7 @@ def report_of(text, notes=2):
 
     def note():
         commits = [Commit("f" * 40, subject=text())] * 3
-        changed = AnchorChange(text(), url(), State.CHANGED, Grade.BODY, [text()], text(), 2, Concern.AFFECTED, commits)
+        changed = AnchorChange(text(), url(), State.CHANGED, Grade.BODY, [text()], text(), Concern.AFFECTED, commits)
         return StaleNote("abcd", text(), text(), url(), [changed, AnchorChange(text(), "", State.GONE)])
 
     renames = [FollowedRename("efgh", text(), text(), url())]

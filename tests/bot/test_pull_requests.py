@@ -8,7 +8,7 @@ import pytest
 from anchorline.core.errors import Forbidden, InvalidInput, NotFound
 from forge_stand_ins import GitHub, GitLab
 from harness import until
-from note_harness import mail, refund, send
+from note_harness import SEND_FOR, STAMPS, mail, refund, send
 
 on_both = pytest.mark.parametrize("forge", [GitHub, GitLab], indirect=True)
 MORE_RETRIES = mail(send(retries=5), refund())
@@ -43,9 +43,7 @@ On [`mail.py:send`]({forge.files}/{head}/mail.py#L6): **its body changed, and co
 - Commit `{head[:8]} Change`
 
  ```diff
- @@ -6,4 +6,4 @@
-  def send(mail):
-      check(mail)
+ @@ -8,2 +8,2 @@
       mail.stamp('outgoing')
  -    return queue.put(mail, retries=3)
  +    return queue.put(mail, retries=5)
@@ -56,6 +54,7 @@ To settle it, [review it](https://notes.example/notes/{note}?repo=shop&branch=fe
  ```sh
  anchorline note edit {note} 'NEW TEXT' --repo shop --at {head[:12]}
  anchorline note retire {note} --repo shop --at {head[:12]}
+ anchorline note confirm {note} --override --repo shop --at {head[:12]}
  ```
 
 <details><summary>1 note followed a rename or a move, with nothing to review</summary>
@@ -223,3 +222,18 @@ def test_a_status_is_never_the_only_pipeline_that_lets_a_merge_through(shop, for
     assert len(forge.statuses) == (0 if forge.name == "gitlab" else 1)
     shop.push(mail(send(retries=6), refund()), 2, branch="tested", pipeline=55)
     assert forge.statuses[-1]["state"] == "success"
+
+
+def test_an_unrelated_change_starts_no_comment_and_blocks_no_merge(shop, forge):
+    shop("note_edit", id=shop.note, text=STAMPS)
+    other = shop.add("Refunds are possible for 14 days", "refund")
+    shop("bot_configure", status="blocking")
+    assert shop.push(mail(SEND_FOR["unrelated"], refund())).comments == []
+    status, folded = forge.statuses[-1], "1 note has only unrelated changes"
+    assert (status["state"], status["description"]) == ("success", f"This change makes no note stale; {folded}")
+
+    shop.push(mail(SEND_FOR["unrelated"], refund(days=30)))
+    assert other in shop.body() and shop.note not in shop.body() and f"\n{folded} (`only logging`)." in shop.body()
+    assert forge.statuses[-1]["state"] == "failure"
+    shop("note_confirm", ids=[shop.note], branch="feature")
+    assert folded not in shop.body()

@@ -41,8 +41,6 @@ class AnchorChange:
     grade: Grade | None = None
     remarks: Sequence[str] = ()
     excerpt: str = ""
-    omitted_lines: int = 0
-    """How many changed lines the excerpt leaves out."""
     concern: Concern | None = None
     commits: Sequence[Commit] = ()
 
@@ -126,8 +124,7 @@ def _evidence(change: AnchorChange) -> list[str]:
         items.append(f"- {count(earlier, 'earlier commit')}")
     items += [f"- Commit {code(f'{commit.id[:8]} {commit.subject}')}" for commit in change.commits[-_MAX_COMMITS:]]
     lines = _cut(change.excerpt.rstrip("\n").split("\n"), limits.COMMENT_DIFF_LINES)
-    rest = f"And {count(change.omitted_lines, 'more changed line')}." if change.omitted_lines else ""
-    return ["\n".join(items), change.excerpt and block("diff", lines), rest]
+    return ["\n".join(items), change.excerpt and block("diff", lines)]
 
 
 def _what_happened(change: AnchorChange) -> str:
@@ -139,7 +136,7 @@ def _commands(report: Report, note: StaleNote) -> list[str]:
     """Return the commands that settle the note. They name the commit shown, which unlike a branch needs no quoting."""
     where = f"--repo {shlex.quote(report.repo)} --at {report.head[:12]}"
     if note.changes[0].concern is Concern.CONTRADICTED:
-        actions = (f"edit {note.id} 'NEW TEXT'", f"retire {note.id}")
+        actions = (f"edit {note.id} 'NEW TEXT'", f"retire {note.id}", f"confirm {note.id} --override")
     elif all(change.state is State.CHANGED for change in note.changes):
         actions = (f"confirm {note.id}", f"edit {note.id} 'NEW TEXT'")
     else:

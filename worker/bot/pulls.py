@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import time
 
+from ...anchors.folders import with_folders
 from ...core.errors import NotFound, Unavailable
 from ...indexer.git.objects import MEMORY_BRANCH, changed_paths, is_memory_commit
 from ...memory.repositories import bots, watches
@@ -117,7 +118,7 @@ def _merge_base(home: Home, watch: Watch, pull: PullRequest) -> str:
 
 def _findings(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Findings:
     database, repository, mirror = home.database, bot.repository, home.mirror(bot.repository)
-    paths = changed_paths(mirror.objects, base, pull.head)
+    paths = with_folders(changed_paths(mirror.objects, base, pull.head))
     # Saved first, so that a note which changes from here on brings this job back.
     bots.set_pull_request_paths(database, repository, pull.number, paths)
     findings = find_effects(home, bot, forge, pull, base)

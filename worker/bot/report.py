@@ -12,10 +12,9 @@ from ...memory.notes.notes import Note
 from ...memory.repositories.bots import Bot
 from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
-from ...service.notes.views import omitted_lines
 from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
 from ...service.staleness.check import Effect, effect_on_notes
-from ...service.staleness.evidence import Diff, causes, diffs
+from ...service.staleness.evidence import causes, diffs
 from ...service.staleness.flags import holding_notes, only_unrelated
 from ...service.staleness.review import branch_of
 from ..forges.client import ForgeClient, PullRequest
@@ -50,7 +49,6 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
 
     changes: dict[Note, list[AnchorChange]] = {}
     for anchor, position in stale.items():
-        diff = diff_of.get(anchor, Diff("", ""))
         at = url(pull.head, position.place) or url(effect.base, _earlier_place(effect, anchor))
         change = AnchorChange(
             on=str(position.last_place),
@@ -58,8 +56,7 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
             state=position.state,
             grade=position.verdict.grade,
             remarks=remarks(position),
-            excerpt=diff.excerpt,
-            omitted_lines=omitted_lines(diff),
+            excerpt=diff_of[anchor].excerpt if anchor in diff_of else "",
             concern=position.concern,
             commits=commits.get(anchor, ()),
         )
@@ -82,9 +79,9 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
 
 
 def remarks(position: Position) -> list[str]:
-    """Return the contradictions or the reason, the doubts and the candidates to show beside a stale anchor."""
+    """Return the contradictions, the reason, the doubts and the candidates to show beside a stale anchor."""
     trail, verdict = position.trail, position.verdict
-    texts = [*map(str, verdict.contradictions or [verdict.why]), trail.reason if position.state is State.UNSURE else ""]
+    texts = [*map(str, verdict.contradictions), verdict.why, trail.reason if position.state is State.UNSURE else ""]
     return [*filter(None, texts), *(f"see {place} (line {place.line})" for place in trail.candidates)]
 
 
