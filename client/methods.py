@@ -473,6 +473,7 @@ class Client(Connection):
         session: str | None = None,
         task_state: models.TaskState | None = None,
         owner: str | None = None,
+        override: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.AddedNote:
         """Save something learned. A note on code follows renames and moves, and is flagged when that code changes."""
@@ -491,13 +492,18 @@ class Client(Connection):
 
     def note_confirm(
         self,
-        ids: list[str],
+        ids: list[str] | None = None,
         *,
         author: str | None = None,
         seen: models.Seen | None = None,
+        commit: str | None = None,
+        concern: Literal["affected", "unrelated"] | None = None,
+        dry_run: bool | None = None,
+        override: bool | None = None,
         **where: Unpack[models.Where],
-    ) -> models.NotesAnswer:
-        """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
+    ) -> models.ConfirmedNotes:
+        """Vouch for notes against today's code. Of `ids`, all are confirmed or none is. `commit` and `concern`
+        confirm those that they can, and list the rest."""
         return self.call("note_confirm", **self._fields(locals()))
 
     def note_diff(self, id: str, *, old: int | None = None, new: int | None = None) -> models.NoteDiff:
@@ -517,9 +523,11 @@ class Client(Connection):
         owner: str | None = None,
         source: str | None = None,
         based_on: int | None = None,
+        override: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
-        """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
+        """Save a new version of a note. In its repository, a new text that the code does not contradict also
+        vouches."""
         return self.call("note_edit", **self._fields(locals()))
 
     def note_erase(
@@ -542,6 +550,7 @@ class Client(Connection):
         self,
         *,
         stale: bool | None = None,
+        concern: models.Concern | None = None,
         on: str | None = None,
         containing: str | None = None,
         state: models.State | None = None,
@@ -573,6 +582,7 @@ class Client(Connection):
         to: str | None = None,
         anchor: str | None = None,
         add: bool | None = None,
+        override: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Tie one of a note's anchors to other code, add an anchor, or untie one."""
@@ -632,6 +642,7 @@ class Client(Connection):
         author: str | None = None,
         seen: models.Seen | None = None,
         based_on: int | None = None,
+        override: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Save an earlier version as the newest. For a key, any of its values will do as the note."""
@@ -645,6 +656,8 @@ class Client(Connection):
         author: str | None = None,
         seen: models.Seen | None = None,
         text: str | None = None,
+        anchor: str | None = None,
+        override: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.NoteView:
         """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire

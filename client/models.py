@@ -296,6 +296,14 @@ class ConfiguredBot(TypedDict):
     """What signs messages to a new webhook. It is never shown again."""
 
 
+class ConfirmedNotes(TypedDict):
+    notes: list[NoteView]
+    left: list[LeftNote]
+    """What `commit` or `concern` chose, and was not confirmed."""
+    notices: NotRequired[list[str]]
+    """After a write, if there is any: what was taken out, and where."""
+
+
 class ConflictRecord(TypedDict):
     id: str
     reason: str
@@ -637,6 +645,14 @@ class JoinedRepositories(TypedDict):
     source: str
     """After a join, where the repository is fetched from."""
     is_watched: bool
+
+
+class LeftNote(TypedDict):
+    id: str
+    text: str
+    cause: Literal["changed", "commit", "concern", "contradicted", "forbidden", "gone", "unsure"]
+    """`concern` and `commit`: it has another than was asked for. `changed`: since it was seen."""
+    reason: str
 
 
 class LinkedSymbol(TypedDict):
@@ -1112,6 +1128,8 @@ class Seen(TypedDict):
     """The commit at which the code was shown."""
     awaits_approval: NotRequired[str | None]
     """`erase`, `redact` or empty, as was shown."""
+    diffs: NotRequired[dict[str, str]]
+    """For code with uncommitted edits: the SHA-256 of each note's anchors' `diff`, joined."""
 
 
 class SentCheckout(TypedDict):
@@ -1213,6 +1231,8 @@ class StoryEntry(TypedDict):
     subject: str
     evidence: str
     """Why the code is taken to have gone where it did."""
+    by_agent: bool
+    """Whether it was done over MCP or with a token."""
 
 
 class SymbolBrief(TypedDict):

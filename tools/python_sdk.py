@@ -70,12 +70,10 @@ def models(shapes: Shapes) -> str:
 def _method(shapes: Shapes, operation: Operation) -> str:
     fields = shapes.own_fields(operation)
     required = [f"{_parameter(f)}: {_annotation(shapes, f.kind, 'models.')}" for f in fields if f.required]
-    optional = [
-        f"{_parameter(f)}: {_annotation(shapes, f.kind, 'models.').removesuffix(' | None')} | None = None"
-        for f in fields
-        if not f.required
-    ]
-    parameters = ["self", *required, *(["*", *optional] if optional else [])]
+    optional = [f for f in fields if not f.required]
+    named = [_optional_parameter(shapes, f) for f in optional if not f.positional]
+    parameters = ["self", *required, *(_optional_parameter(shapes, f) for f in optional if f.positional)]
+    parameters += ["*", *named] if named else []
     if issubclass(operation.request, Where):
         parameters.append("**where: Unpack[models.Where]")
     answer = _annotation(shapes, inspect.type_info(operation.answer), "models.")
@@ -102,6 +100,10 @@ def _annotation(shapes: Shapes, kind: inspect.Type, prefix: str = "") -> str:
     for literal, name in shapes.aliases.items():
         source = source.replace(literal, prefix + name)
     return source
+
+
+def _optional_parameter(shapes: Shapes, field: Field) -> str:
+    return f"{_parameter(field)}: {_annotation(shapes, field.kind, 'models.').removesuffix(' | None')} | None = None"
 
 
 def _parameter(field: Field) -> str:

@@ -33,6 +33,8 @@ class Field(NamedTuple):
     present: bool
     """Whether an answer always has it."""
     default: Any
+    positional: bool = False
+    """Whether the Python SDK takes it by position although it is optional, because it once was required."""
 
 
 class Shapes:
@@ -76,7 +78,8 @@ class Shapes:
             description = (getattr(field.type, "extra_json_schema", None) or {}).get("description", "")
             present = field.required or not (omits or default in (NODEFAULT, UNSET))
             shown = None if default in (NODEFAULT, UNSET) else to_builtins(default)
-            found.append(Field(field.encode_name, field.type, description, field.required, present, shown))
+            positional = "positional" in (getattr(field.type, "extra", None) or ())
+            found.append(Field(field.encode_name, field.type, description, field.required, present, shown, positional))
         return found
 
     def wire_fields(self, record: type) -> list[Field]:

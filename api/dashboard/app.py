@@ -75,7 +75,7 @@ def _templates() -> jinja2.Environment:
         "symbol_address": pages.symbol_address,
         "seen": pages.seen,
         "source_lines": highlighting.source_lines,
-        "diff_lines": highlighting.diff_lines,
+        "diff_files": highlighting.diff_files,
         "assets_version": sha256(b"".join(_assets().values())).hexdigest()[:12],
         "PAGE_ROWS": PAGE_ROWS,
         "KINDS": list(Kind),

@@ -73,6 +73,11 @@ def ending(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"…{text[1 - longest :]}"
 
 
+def by_urgency(anchors: Iterable[Any]) -> list[tuple[int, Any]]:
+    """Return a note's anchors with their numbers, the most urgent first."""
+    return sorted(enumerate(anchors, 1), key=lambda numbered: numbered[1].urgency())
+
+
 def blocks(lines: Iterable[Markup], first: int, starts: Container[int]) -> list[list[tuple[int, Markup]]]:
     """Number the lines from `first`, and group them into blocks that begin at `starts`."""
     result: list[list[tuple[int, Markup]]] = []
@@ -85,5 +90,5 @@ def blocks(lines: Iterable[Markup], first: int, starts: Container[int]) -> list[
 
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
-    for function in (markdown, sentence, gist, count, when, dollars, share, capital, ending, blocks)
+    for function in (markdown, sentence, gist, count, when, dollars, share, capital, ending, by_urgency, blocks)
 }

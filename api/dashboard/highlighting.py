@@ -29,6 +29,7 @@ _CLASSES = (
     (Name.Builtin, "m"),
 )
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_FILE_HEADER = re.compile(r"^--- .*\n\+\+\+ (?:b/)?(.*)\n(?=@@ )", re.MULTILINE)
 # These characters would end a line, or show code in another order than the compiler reads it.
 _VISIBLE = {code: f"\\u{code:04x}" for code in (0, 13, 0xFEFF, *range(0x202A, 0x202F), *range(0x2066, 0x206A))}
 _KINDS = {"+": "added", "-": "removed", " ": "kept"}
@@ -46,6 +47,13 @@ class DiffLine(NamedTuple):
 
 def source_lines(source: str, path: str) -> list[Markup]:
     return [_html(line) for line in _tokens(source.split("\n"), path)]
+
+
+def diff_files(diff: str, path: str) -> list[tuple[str, list[DiffLine]]]:
+    """Return each file's path with its lines. Hunks before the first header are of `path`."""
+    parts = [path, *_FILE_HEADER.split(diff)]
+    files = zip(parts[::2], parts[1::2], strict=True)
+    return [(name, lines) for name, text in files if (lines := diff_lines(text, name))]
 
 
 def diff_lines(diff: str, path: str) -> list[DiffLine]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from posixpath import dirname
@@ -76,6 +76,7 @@ def inbox(request: PageRequest) -> Page:
     if chosen and tab in ("flagged", "conflicts", "rules"):
         where = _where_of(request, chosen)
     values = {"tab": tab, "totals": totals, "items": items, "first": first, "position": position, "chosen": chosen}
+    values["unrelated"] = _unrelated_totals(request, repositories) if chosen and tab == "flagged" else {}
     return page("review", **values, where=where, commits=commits, repositories=repositories, size=_QUEUE_ROWS)
 
 
@@ -115,6 +116,13 @@ def _queue(request: PageRequest, name: str, offset: int, limit: int) -> tuple[li
     wanted = {"flagged": {"stale": True}, "conflicts": {"conflicts": True}, "rules": {"kind": "rule", "tag": "draft"}}
     found = request.call_on_code("note_list", **wanted[name], limit=limit, offset=offset)
     return found.notes, found.total
+
+
+def _unrelated_totals(request: PageRequest, repositories: Iterable[Any]) -> dict[str, int]:
+    """Return how many notes have only unrelated changes, for each repository in the inbox that has some."""
+    names = [request["repo"]] if request["repo"] else [row.name for row in repositories if row.branches]
+    wanted = {"concern": "unrelated", "offset": _PAST_THE_END}
+    return {name: total for name in names if (total := request.call_on_code("note_list", repo=name, **wanted).total)}
 
 
 def symbol_address(where: Mapping[str, str], symbol: Any, tab: str = "") -> str:

@@ -6,6 +6,7 @@ and a test limits their number and their size.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -34,6 +35,8 @@ _ROW_BYTES = {"callers": 20, "references": 20, "show": 30, "callees": 60, "impac
 _TRIES = 4
 _RELATIONS = {name: name for name in ("callees", "references", "implementations")} | {"path": "call_path"}
 _OMITTED_KEYWORDS = "title pattern maxLength minLength maxItems minimum maximum additionalProperties".split()
+_FLAG = re.compile(r"`--([a-z-]+)(?: ([^`]+))?`")
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 _SHARED_FIELDS = {
     "repo": {"type": "string", "description": "Only if not this checkout."},
     "at": {"type": "string", "description": "A git revision."},
@@ -137,7 +140,7 @@ TOOLS = {
     "review_note": Tool(
         "Settle a stale note after reading today's code: confirm that it holds, edit it, move it, or retire it.",
         ("note_review",),
-        "id! action! text repo",
+        "id! action! text anchor override repo",
     ),
 }
 
@@ -161,7 +164,7 @@ def call_tool(context: RequestContext, tool: Tool, arguments: Arguments, where: 
     except MissingCommits:
         raise  # For the stdio server, which sends them and asks again.
     except Exception as error:
-        text, failed = _error_text(as_reported(error)), True
+        text, failed = _error_text(tool, as_reported(error)), True
     return {"content": [{"type": "text", "text": text}], "isError": failed}
 
 
@@ -240,7 +243,15 @@ def _truncate(text: str, room: int) -> str:
     return cut(text, room - size_of(ending)) + ending
 
 
-def _error_text(error: AnchorlineError) -> str:
+def _error_text(tool: Tool, error: AnchorlineError) -> str:
     lead = "It could be" if isinstance(error, Ambiguous) else "Did you mean"
     near = f"{lead}: {', '.join(error.candidates)}" if error.candidates else ""
-    return "\n".join(filter(None, (error.message, near, error.hint)))
+    return "\n".join(filter(None, (error.message, near, _hint_for(tool, error.hint))))
+
+
+def _hint_for(tool: Tool, hint: str) -> str:
+    """Return the hint with each flag spelled as the tool's parameter, without sentences on flags that it lacks."""
+    taken = {name for operation in tool.operations for name in operations()[operation].request.__struct_fields__}
+    sentences = _SENTENCE_END.split(hint)
+    usable = " ".join(sentence for sentence in sentences if all(name in taken for name, _ in _FLAG.findall(sentence)))
+    return _FLAG.sub(lambda flag: f"`{flag[1]}={flag[2] or 'true'}`", usable)

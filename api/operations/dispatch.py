@@ -75,7 +75,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
         _hide_server_paths(context, error)
         raise
     if notices and hasattr(answer, "notices"):
-        answer.notices = masking.capped_notices(notices)
+        answer.notices = [*masking.capped_notices(notices), *(answer.notices or ())]
     _record_success(context, operation, request, answer)
     return answer
 

@@ -141,7 +141,7 @@ _TABLE = (
     Operation("note_add", "notes.notes", Permission.WRITE_NOTES),
     Operation("note_list", "notes.notes", Permission.READ_NOTES),
     Operation("note_show", "notes.notes", Permission.READ_NOTES),
-    Operation("note_confirm", "notes.review", Permission.WRITE_NOTES),
+    Operation("note_confirm", "notes.confirming", Permission.WRITE_NOTES),
     Operation("note_edit", "notes.review", Permission.WRITE_NOTES),
     Operation("note_move", "notes.review", Permission.WRITE_NOTES),
     Operation("note_retire", "notes.review", Permission.WRITE_NOTES),

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from ...core.errors import InvalidInput
 from .. import output
-from ..command import CommandRun, argument, command, flag, forward, integer
+from ..command import CommandRun, UsageError, argument, command, flag, forward, integer
 from ..output import Json, count, echo, notes, styled, to_minute, warn
 from .options import AUTHOR, BASED_ON, ID, IDS, INTO, KINDS, OFFSET, ONLY_IN, SOURCE, TAGS, TASK_STATES, read_text
 
 _PAGE = 50
 _STATES = ("fresh", "moved", "changed", "gone", "pending", "unsure")
+_CONCERNS = ("contradicted", "affected", "unrelated")
+_TARGETS = "a symbol, a file, path:10-20, cfg.yaml:a.key, doc.md#section, folder/ or a pattern"
 _IDS_SHOWN = 20
+_OVERRIDE = flag("--override", "vouch for it although the code contradicts it")
 _ENDED = ("done", "dropped")
 
 
@@ -18,7 +21,7 @@ _ENDED = ("done", "dropped")
     "note add",
     "Save a note, tied to the code that it is about",
     argument("text", metavar="TEXT", help="what to remember; - reads it from standard input"),
-    argument("--on", metavar="SYMBOL", action="append", help="a symbol, a file or path:10-20; may be repeated"),
+    argument("--on", metavar="SYMBOL", action="append", help=f"{_TARGETS}; may be repeated"),
     INTO,
     argument("--kind", metavar="KIND", choices=KINDS, help=f"{', '.join(KINDS)} (default: fact)"),
     argument("--key", metavar="KEY", help="a new value for a key supersedes the old one"),
@@ -29,6 +32,7 @@ _ENDED = ("done", "dropped")
     argument("--confidence", metavar="C", type=float, help="from 0 to 1 (default: 1)"),
     argument("--session", metavar="NAME", help="the conversation that it is a turn of"),
     flag("--no-anchor", "do not anchor to the code that the text names"),
+    _OVERRIDE,
     SOURCE,
     AUTHOR,
     where=True,
@@ -36,7 +40,7 @@ _ENDED = ("done", "dropped")
 def add(run: CommandRun) -> None:
     """Without --on, the note is anchored to the code that its text names, such as `Cache.evict` or src/cache.py:40."""
     fields = run.fields("on", "namespace", "kind", "source", "session", "author")
-    fields |= run.fields("key", "based_on", "tags", "pinned", "expires", "confidence")
+    fields |= run.fields("key", "based_on", "tags", "pinned", "expires", "confidence", "override")
     answer = run.query("note_add", text=read_text(run.args.text), auto_anchor=not run.args.no_anchor, **fields)
     _report_added(run, answer)
 
@@ -45,8 +49,9 @@ def add(run: CommandRun) -> None:
     "note list",
     "List notes with the state of their code",
     flag("--stale", "the review queue: most urgent first, with the lines that matter"),
+    argument("--concern", choices=_CONCERNS, help="only notes whose gravest change has this concern"),
     argument("--state", choices=_STATES, help="only notes with an anchor in this state"),
-    argument("--on", metavar="SYMBOL", help="only notes on this symbol, file or path:10-20"),
+    argument("--on", metavar="SYMBOL", help=f"only notes on {_TARGETS}"),
     argument("--containing", metavar="TEXT", help="only notes with this text"),
     argument("--namespace", metavar="N", help="this namespace, in place of this repository"),
     argument("--kind", metavar="KIND", choices=KINDS, help="only notes of this kind"),
@@ -64,7 +69,7 @@ def add(run: CommandRun) -> None:
 )
 def list_notes(run: CommandRun) -> None:
     """In a repository, this lists its notes and those written outside any. Elsewhere it lists all notes."""
-    names = ("stale", "state", "on", "containing", "namespace", "kind", "author", "retired", "offset")
+    names = ("stale", "concern", "state", "on", "containing", "namespace", "kind", "author", "retired", "offset")
     names += ("key", "tag", "session", "pinned", "conflicts", "awaiting_approval")
     limit = run.args.limit if run.args.limit is not None else 0 if run.json else _PAGE
     answer = run.query("note_list", limit=limit, **run.fields(*names))
@@ -89,10 +94,45 @@ def note_show(note: Json) -> None:
         notes.print_text(version["text"])
 
 
-@forward("note confirm", "Vouch for notes against today's code", IDS, AUTHOR, where=True)
-def note_confirm(answer: Json) -> None:
-    """If one of them cannot be confirmed, none is. Other branches keep their own states."""
-    notes.print_summary("Confirmed", answer)
+@command(
+    "note confirm",
+    "Vouch for notes against today's code",
+    argument("ids", metavar="ID", nargs="*", help="notes' ids, or their first four or more characters"),
+    argument("--commit", metavar="REV", help="the notes that this commit, or the range A..B, made stale"),
+    argument("--concern", choices=_CONCERNS[1:], help="the notes with a change of this concern"),
+    flag("--dry-run", "only say what would be confirmed"),
+    _OVERRIDE,
+    AUTHOR,
+    where=True,
+)
+def confirm(run: CommandRun) -> None:
+    """Of notes given by id, all are confirmed or none is. Other branches keep their own states.
+
+    --commit and --concern leave, and list, each note that is contradicted, gone, or stale for another reason too.
+    """
+    if not (run.args.ids or run.args.commit or run.args.concern):
+        raise UsageError("Give the notes' ids, --commit or --concern.", "See `anchorline note confirm --help`.")
+    answer = run.query("note_confirm", **run.fields("ids", "commit", "concern", "dry_run", "override", "author"))
+    run.show(answer, lambda _: _print_confirmed(answer, "Would confirm" if run.args.dry_run else "Confirmed"))
+
+
+def _print_confirmed(answer: Json, verb: str) -> None:
+    """Print the notes that were confirmed, and then those that were left, with the reasons."""
+    notes.print_summary(verb, answer)
+    if answer["left"]:
+        echo(f"{count(len(answer['left']), 'note')} left to review:")
+    for note in answer["left"]:
+        echo(styled(note["id"], "dim"), notes.shorten(note["text"]), separator="  ")
+        echo(" ", styled(note["reason"], "yellow"))
+
+
+@command("note review", "Go through the stale notes in a terminal, one at a time", AUTHOR, where=True)
+def review(run: CommandRun) -> None:
+    """Single keys confirm, edit, move, retire or skip each note. Unrelated changes come last, all together."""
+    from ..review_walk import walk  # Slow to load.
+
+    if answer := walk(run):
+        _print_confirmed(answer, "Confirmed")
 
 
 @command(
@@ -103,24 +143,26 @@ def note_confirm(answer: Json) -> None:
     argument("--kind", metavar="KIND", choices=KINDS, help="the new kind"),
     argument("--tag", dest="tags", metavar="TAG", action="append", help="these replace its tags; may be repeated"),
     BASED_ON,
+    _OVERRIDE,
     SOURCE,
     AUTHOR,
     where=True,
 )
 def edit(run: CommandRun) -> None:
-    """A new text also vouches for the note against today's code. Earlier versions are kept."""
+    """A new text also vouches for the note against today's code, unless that contradicts it. Old versions are kept."""
     text = run.args.text and read_text(run.args.text)
-    answer = run.query("note_edit", text=text, **run.fields("id", "kind", "tags", "based_on", "source", "author"))
-    run.show(answer, notes.print_note)
+    fields = run.fields("id", "kind", "tags", "based_on", "override", "source", "author")
+    run.show(run.query("note_edit", text=text, **fields), notes.print_note)
 
 
 @forward(
     "note move",
     "Tie a note to other code",
     ID,
-    argument("to", metavar="SYMBOL", nargs="?", help="a symbol, a file or path:10-20"),
+    argument("to", metavar="SYMBOL", nargs="?", help=_TARGETS),
     argument("--anchor", metavar="A", help="which anchor, by number or name; without SYMBOL it is untied"),
     flag("--add", "keep every anchor, and add one"),
+    _OVERRIDE,
     AUTHOR,
     where=True,
 )
@@ -180,6 +222,7 @@ def diff(run: CommandRun) -> None:
     ID,
     argument("version", metavar="VERSION", type=int, help="as `note history` numbers them"),
     BASED_ON,
+    _OVERRIDE,
     AUTHOR,
     where=True,
 )
@@ -322,7 +365,7 @@ def _print_queue(answer: Json) -> None:
         notes.print_stale(note)
         echo()
     if answer["notes"]:
-        echo(f"{count(answer['total'], 'note')} to review with `anchorline note confirm`, `edit`, `move` or `retire`.")
+        echo(f"{count(answer['total'], 'note')} to review. `anchorline note review` takes you through them.")
     _print_next_page(answer, "No note needs review.")
 
 

@@ -100,6 +100,12 @@ class Action(StrEnum):
     REORDERED = "reordered"
     REVIVED = "revived"
     WITHHELD = "withheld"
+    OVERRIDDEN = "overridden"
+
+
+ACTIONS_ON_CODE = (Action.CONFIRMED, Action.MOVED, Action.OVERRIDDEN)
+"""The actions whose details name code or branches, and so are only for those who may use the repository."""
+_WITH_TOKEN = "+token"
 
 
 class Actor(Struct, frozen=True):
@@ -108,6 +114,7 @@ class Actor(Struct, frozen=True):
     """The program that the author used."""
     source: str = ""
     """The origin of the knowledge, such as a link or a session."""
+    is_token: bool = False
 
 
 class Note(Struct, frozen=True):
@@ -176,6 +183,10 @@ class Act(Struct, frozen=True):
     at: float
     covers: tuple[str, ...]
     """The times of the edits that a redaction saw, or the time of the request that a refusal declined."""
+
+    @property
+    def is_by_agent(self) -> bool:
+        return self.client == "mcp" or self.client.endswith(_WITH_TOKEN)
 
 
 _ORDERED_ACTS = (
@@ -323,7 +334,8 @@ def record(
 ) -> None:
     """Add an action to the note's history."""
     detail, at = detail and masking.clean(database, detail, "the reason").text, time.time() if at is None else at
-    row = (note, action, detail, actor.author, actor.client, at, listed(covers))
+    client = actor.client + _WITH_TOKEN if actor.is_token else actor.client
+    row = (note, action, detail, actor.author, client, at, listed(covers))
     database.execute("INSERT INTO note_actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
 
 
@@ -468,6 +480,15 @@ def edit_times(database: Database, note: int) -> list[str]:
     """Return the times of the versions that someone wrote, by which other servers know them."""
     query = "SELECT at FROM note_versions WHERE note = ? AND NOT is_merge ORDER BY version"
     return [iso_time(at) for (at,) in database.rows(query, note)]
+
+
+def vouched_texts(database: Database, vouches: Iterable[int]) -> dict[int, str]:
+    """Return the text that each vouch was given for, if that version of its note is known."""
+    query = (
+        "SELECT vouches.id, text FROM vouches JOIN anchors ON anchors.id = anchor JOIN note_versions"
+        f" ON note_versions.note = anchors.note AND version = note_version WHERE vouches.id IN {EACH}"
+    )
+    return database.mapping(query, listed(vouches))
 
 
 def acts(database: Database, note: int) -> list[Act]:

@@ -110,7 +110,7 @@ def cleaned(database: Database, draft: Draft) -> tuple[Draft, list[str]]:
 def cleaned_actor(database: Database, actor: Actor) -> Actor:
     author = label(database, actor.author, "An author's name") or "unknown"
     source = actor.source and masking.clean(database, actor.source, "the source").text[: limits.KEY_CHARS]
-    return Actor(author, actor.client, source)
+    return replace(actor, author=author, source=source)
 
 
 def label(database: Database, given: str | None, what: str, longest: int = limits.NAME_CHARS) -> str | None:

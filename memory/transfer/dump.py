@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..db.database import EACH, Database, listed
 from ..notes import notes
 from ..notes.conflicts import ConflictState
-from ..notes.notes import Action, Kind, Note, Origin, TaskState
+from ..notes.notes import ACTIONS_ON_CODE, Kind, Note, Origin, TaskState
 from ..notes.times import iso_time
 from .anchor_records import dump_anchors, dump_repository
 from .records import END_FIELDS, ActRecord, ConflictRecord, NoteRecord, VersionRecord
@@ -72,8 +72,7 @@ def _record(database: Database, note: Note) -> NoteRecord:
     if repository := dump_repository(database, note.repository) if note.repository else None:
         record = replace(record, repository=repository, anchors=tuple(dump_anchors(database, note.id)))
     elif note.repository:
-        # The details of these are paths and branches.
-        untold = (Action.CONFIRMED, Action.MOVED)
+        untold = ACTIONS_ON_CODE
         record.actions = tuple(replace(act, detail="") if act.action in untold else act for act in record.actions)
     query = "SELECT public_id, reason, at, state FROM conflicts JOIN notes ON id = earlier WHERE later = ? ORDER BY id"
     for rival, reason, at, state in database.rows(query, note.id):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, field
 from msgspec.structs import replace
 
 from ...anchors.model import State, Step
@@ -40,6 +40,7 @@ Spellings = Annotated[
 NoteId = Annotated[str, text_field("A note's id.", limits.NAME_CHARS)]
 NoteIds = Annotated[tuple[NoteId, ...], Meta(max_length=limits.NOTES_AT_ONCE)]
 Author = Annotated[str, text_field("For the home's owner only. By default, git's user.name.", limits.NAME_CHARS)]
+Override = Annotated[bool, Meta(description="Vouch for the note although the code contradicts it.")]
 
 
 class NoteWrite(Where, kw_only=True):
@@ -57,6 +58,13 @@ class Seen(Request):
     anchors: Annotated[Spellings | None, Meta(description="The `on` of each of the note's anchors.")] = None
     commit: Annotated[CommitId | None, Meta(description="The commit at which the code was shown.")] = None
     awaits_approval: Annotated[Name | None, Meta(description="`erase`, `redact` or empty, as was shown.")] = None
+    diffs: Annotated[
+        dict[NoteId, Name],
+        Meta(
+            description="For code with uncommitted edits: the SHA-256 of each note's anchors' `diff`, joined.",
+            max_length=limits.NOTES_AT_ONCE,
+        ),
+    ] = field(default_factory=dict)
 
 
 class NoteDecision(NoteWrite, kw_only=True):
@@ -75,7 +83,7 @@ class NoteContext:
         self.context = context
         self.database = context.database
         self._where = where
-        self._seen = where.seen if isinstance(where, NoteDecision) else None
+        self.seen = where.seen if isinstance(where, NoteDecision) else None
 
     @cached_property
     def resolved(self) -> ResolvedCommit | None:
@@ -92,32 +100,32 @@ class NoteContext:
 
     def as_seen(self) -> NoteContext:
         """Return the context at the commit that the caller was shown, or this one if the branch has not moved."""
-        commit = self._seen and self._seen.commit
+        commit = self.seen and self.seen.commit
         if not commit or self.resolved is None or self.resolved.head == commit:
             return self
         return NoteContext(self.context, replace(self._where, branch="", at=commit))
 
     def require_seen_anchors(self, note: Note) -> None:
         """Refuse if the note was anchored to other code after the caller saw it."""
-        if self._seen and self._seen.anchors is not None and self.is_here(note.repository):
+        if self.seen and self.seen.anchors is not None and self.is_here(note.repository):
             shown = self.as_seen().positions(note).values()
-            if self._seen.anchors != tuple(str(position.last_place) for position in shown):
+            if self.seen.anchors != tuple(str(position.last_place) for position in shown):
                 raise changed_since_seen(f"The anchors of note {note.public_id} have")
 
     @contextmanager
     def deciding(self, *, among_rivals_of: Note | None = None) -> Iterator[None]:
         """Begin a transaction, unless a note has changed since the caller saw it, or has gained a rival."""
-        database, versions = self.database, self._seen.versions if self._seen else {}
+        database, versions = self.database, self.seen.versions if self.seen else {}
         with database.write():
             seen = {given: notes.named(database, given) for given in versions}
             for given, note in seen.items():
                 if note.version != versions[given]:
                     raise changed_since_seen(f"Note {note.public_id} has")
-            if self._seen and self._seen.awaits_approval is not None:
+            if self.seen and self.seen.awaits_approval is not None:
                 waiting = removals.awaiting_approval(database, (note.id for note in seen.values()))
-                if (set(waiting.values()) or {""}) != {self._seen.awaits_approval}:
+                if (set(waiting.values()) or {""}) != {self.seen.awaits_approval}:
                     raise changed_since_seen("What another server asks for has")
-            if self._seen and (note := among_rivals_of):
+            if self.seen and (note := among_rivals_of):
                 rivals = {rival.note for rival in conflicts.rivals(database, [note.id])[note.id]}
                 if not rivals <= {shown.id for shown in seen.values()}:
                     message = f"Note {note.public_id} is also in conflict with a note that you have not seen."
@@ -193,15 +201,17 @@ class NoteContext:
 
     def vouch(self, note: Note, code: Mapping[int, vouching.Captured], actor: Actor) -> None:
         """Record that the note holds for the captured code of each anchor."""
-        for anchor, captured in code.items():
-            vouching.vouch(self.database, self.revision, anchor, note, captured, actor.author)
+        with self.database.write():
+            for anchor, captured in code.items():
+                vouching.vouch(self.database, self.revision, anchor, note, captured, actor.author)
 
     def judge_again(self, note: Note) -> None:
         """Judge a note's anchors again, because its text decides which members count and what contradicts it."""
         if note.repository:
             home = self.context.home
             anchors = anchor_store.anchors_of(home.database, [note.id])[note.id]
-            judge_sightings(self.database, home.pool, note.repository, anchors)
+            objects = home.mirror(repositories.get(home.database, note.repository)).objects
+            judge_sightings(self.database, home.pool, note.repository, anchors, objects)
 
     def actor(self, source: str = "") -> Actor:
         """Return who makes the change: the caller, else the request's author, git's user or the system's."""
@@ -209,7 +219,8 @@ class NoteContext:
         if not author.strip() and self.resolved and self.resolved.checkout:
             author = known_checkout(self.context.home, self.resolved.checkout).user_name.get()
         fallback = UNKNOWN_AUTHOR if self._where.sent else _login()
-        return cleaned_actor(self.database, Actor(author.strip() or fallback, self.context.client, source))
+        actor = Actor(author.strip() or fallback, self.context.client, source, self.context.caller.is_token)
+        return cleaned_actor(self.database, actor)
 
     def _anchor_views(self, repository: int, anchors: list[int], evidence: bool) -> dict[int, AnchorView]:
         try:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 from msgspec.structs import asdict, replace
 
 from ...anchors.folders import covers
-from ...anchors.model import Shape, State, Step, Target
+from ...anchors.model import Concern, Shape, State, Step, Target
 from ...anchors.parts.versions import PART_SHAPES
 from ...core import ids, limits
 from ...core.errors import NotFound
@@ -18,7 +18,7 @@ from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position, urgency
 from ...memory.masking import masking
 from ...memory.notes import conflicts, notes, writing
-from ...memory.notes.notes import Action, Actor, Kind, Note, Origin, TaskState
+from ...memory.notes.notes import Actor, Kind, Note, Origin, TaskState
 from ...memory.notes.times import parse_expiry
 from ...memory.notes.writing import Draft, Outcome, PendingAnchor, Saved
 from ...memory.transfer import removals
@@ -26,8 +26,8 @@ from ..context import RequestContext
 from ..requests import Where, text_field
 from ..staleness import vouching
 from ..staleness.targets import Mentioned, find_target, mentioned_targets, names_anything
-from ..staleness.verdicts import judge_sightings
-from .note_context import Name, NoteContext, NoteId, NoteWrite, Tags, fields_of
+from .confirming import confirm, is_contradicted, override_or_warn
+from .note_context import Name, NoteContext, NoteId, NoteWrite, Override, Tags, fields_of
 from .views import NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
 
 _SIMILAR = 3
@@ -57,6 +57,7 @@ class NoteAddRequest(NoteWrite, kw_only=True):
     session: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
     task_state: TaskState | None = None
     owner: Name = ""
+    override: Override = False
 
 
 class SimilarNote(Struct):
@@ -97,7 +98,8 @@ class AddedNote(NoteView, kw_only=True):
 
 
 class NoteListRequest(Where, kw_only=True):
-    stale: Annotated[bool, Meta(description="Only those that need review, most urgent first, with diffs.")] = False
+    stale: Annotated[bool, Meta(description="Only those that need review, most urgent first.")] = False
+    concern: Annotated[Concern | None, Meta(description="Only those whose gravest change has this concern.")] = None
     on: Annotated[str, text_field("Only those on this symbol, file, key, section or folder.")] = ""
     containing: Annotated[str, text_field("Only those with this text.")] = ""
     state: State | None = None
@@ -139,6 +141,7 @@ class StoryEntry(Struct):
     commit: str | None = None
     subject: str = ""
     evidence: Annotated[str, Meta(description="Why the code is taken to have gone where it did.")] = ""
+    by_agent: Annotated[bool, Meta(description="Whether it was done over MCP or with a token.")] = False
 
 
 class NoteDetail(NoteView, kw_only=True):
@@ -168,8 +171,13 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
     )
     actor = note_context.actor(request.source)
     saved = _save(note_context, draft, actor, targets)
+    view = _rejected_view(draft, actor)
+    if saved.note:
+        is_repeat = saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED)
+        notices = override_or_warn(note_context, saved.note, actor, request.override) if is_repeat else UNSET
+        view = replace(note_context.view(saved.note), notices=notices)
     return AddedNote(
-        **asdict(note_context.view(saved.note) if saved.note else _rejected_view(draft, actor)),
+        **asdict(view),
         outcome=saved.outcome,
         reason=saved.reason,
         supersedes=[other.public_id for other in saved.others if saved.outcome is Outcome.STORED],
@@ -199,16 +207,15 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
     among = conflicts.in_conflict(database) if request.conflicts else None
     if request.awaiting_approval:
         among = list(removals.awaiting_approval(database))
-    if request.stale or request.state or request.on:
+    if request.stale or request.concern or request.state or request.on:
         found = _matching_anchors(note_context, request, wanted)
         note_of = anchor_store.notes_of(database, found)
-        matching = set(note_of.values())
+        # A note's most urgent anchor comes last, so it is the one that stays.
+        worst = {note_of[a]: found[a] for a in sorted(note_of, key=lambda a: urgency(found[a]), reverse=True)}
+        matching = {note for note, position in worst.items() if request.concern in (None, position.concern)}
         selected = notes.select(database, wanted, matching if among is None else matching.intersection(among))
-        if request.stale or request.state in STALE:
-            # A note's most urgent anchor comes last, so its rank is the one that stays.
-            anchors = sorted(note_of, key=lambda anchor: urgency(found[anchor]), reverse=True)
-            ranks = {note_of[anchor]: urgency(found[anchor]) for anchor in anchors}
-            selected.sort(key=ranks.__getitem__)
+        if request.stale or request.concern or request.state in STALE:
+            selected.sort(key=lambda note: urgency(worst[note]))
         shown, total = selected[request.offset :][: request.limit or None], len(selected)
     else:
         shown, total = notes.page(database, wanted, request.offset, request.limit, among)
@@ -221,12 +228,8 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
     note_context, database = NoteContext(context, request), context.database
     note = notes.named(database, request.id)
     view = note_context.view(note, evidence=True)
-    # These actions' details name paths and branches, which are only for those who may use the repository.
-    withheld = (notes.Action.CONFIRMED, notes.Action.MOVED) if note.repository and not view.repo else ()
-    story = [
-        StoryEntry(timestamp(act.at), act.author, act.action, "" if act.action in withheld else act.detail)
-        for act in notes.acts(database, note.id)
-    ]
+    withheld = notes.ACTIONS_ON_CODE if note.repository and not view.repo else ()
+    story = [_act_entry(act, "" if act.action in withheld else act.detail) for act in notes.acts(database, note.id)]
     if note.repository and (anchors := anchor_store.anchors_of(database, [note.id])[note.id]):
         steps = note_context.steps(note.repository, anchors)
         story[1:] = sorted([*map(_story_entry, steps), *story[1:]], key=lambda entry: entry.at)
@@ -258,20 +261,14 @@ def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequen
     saved = writing.save(database, draft, actor, pending)
     if saved.note and saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED):
         own = anchor_store.anchors_of(database, [saved.note.id])[saved.note.id]
-        if stale := {anchor: changed[anchor] for anchor in own if anchor in changed}:
-            _confirm(note_context, saved.note, stale, actor)
+        found = {anchor: in_files[anchor] for anchor in own if anchor in changed}
+        # Saying it again on changed code vouches for it, as a new note would.
+        if found and not is_contradicted(found):
+            with note_context.lock([saved.note]):
+                confirm(note_context, saved.note, found, {a: changed[a] for a in found}, actor, "said again")
+                note_context.judge_again(saved.note)
             return replace(saved, reason=f"{saved.reason}, and is now confirmed against today's code")
     return saved
-
-
-def _confirm(note_context: NoteContext, note: Note, stale: dict[int, vouching.Captured], actor: Actor) -> None:
-    """Vouch for a note that was added again against changed code, as a new note would have been."""
-    context, revision = note_context.context, note_context.revision
-    with note_context.lock([note]):
-        with context.database.write():
-            note_context.vouch(note, stale, actor)
-            notes.record(context.database, note.id, Action.CONFIRMED, actor, "said again")
-        judge_sightings(context.database, context.home.pool, revision.repository.id, stale)
 
 
 def _rejected_view(draft: Draft, actor: Actor) -> NoteView:
@@ -308,7 +305,7 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
                 if note_context.is_here(repository):
                     raise
                 continue
-            if request.stale or request.state in STALE:
+            if request.stale or request.concern or request.state in STALE:
                 found |= states.stale()
             else:
                 found |= states.positions(anchor_store.anchors_since(database, repository, 0))
@@ -336,6 +333,13 @@ def _anchors_on(note_context: NoteContext, target: Target) -> dict[int, Position
         return {anchor: found[anchor] for anchor in places if overlaps(places[anchor], target.line, target.end_line)}
     symbol = revision.graph.symbol(ids.symbol_id(target.path, target.qualified, target.repeat))
     return {anchor: found[anchor] for anchor, place in places.items() if symbol and is_on(place, symbol)}
+
+
+def _act_entry(act: notes.Act, detail: str) -> StoryEntry:
+    if act.is_by_agent:
+        doer = f"by an agent, {'over MCP' if act.client.startswith('mcp') else 'with a token'}"
+        detail = f"{detail} ({doer})" if detail else doer
+    return StoryEntry(timestamp(act.at), act.author, act.action, detail, by_agent=act.is_by_agent)
 
 
 def _story_entry(step: Step) -> StoryEntry:

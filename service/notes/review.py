@@ -1,34 +1,53 @@
-"""Decisions on notes: confirming, editing, moving, retiring, pinning, settling conflicts, and undoing."""
+"""Decisions on notes: editing, moving, retiring, pinning, settling conflicts, and undoing."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import chain
-from operator import attrgetter
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct
+from msgspec.structs import replace
 
-from ...anchors.model import State, Target
+from ...anchors.model import Place, Shape
 from ...core import limits
-from ...core.errors import Ambiguous, Conflict, Forbidden, InvalidInput, LimitExceeded, NotFound
+from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.db.database import Database
 from ...memory.masking.masking import Notices
 from ...memory.notes import conflicts, notes, writing
 from ...memory.notes.notes import Action, Actor, Kind, Note, TaskState
-from ...memory.repositories import repositories
 from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import text_field
 from ..staleness import vouching
 from ..staleness.targets import find_target
-from ..staleness.verdicts import judge_sightings
-from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, Tags, changed_since_seen, fields_of
-from .views import NoteView
+from .confirming import (
+    NoteConfirmRequest,
+    capture,
+    confirm,
+    contradiction_error,
+    is_contradicted,
+    note_confirm,
+    override_or_warn,
+    record_override,
+    require_here,
+    undoable,
+    unseen_code,
+)
+from .note_context import (
+    Name,
+    NoteContext,
+    NoteDecision,
+    NoteId,
+    NoteWrite,
+    Override,
+    Tags,
+    changed_since_seen,
+    fields_of,
+)
+from .views import NoteView, overlaps
 
 
 class NotesRequest(NoteDecision, kw_only=True):
@@ -48,6 +67,7 @@ class NoteEditRequest(NoteDecision, kw_only=True):
     owner: Annotated[Name | None, Meta(description="Of a task. Empty for nobody.")] = None
     source: Annotated[str, text_field("Where this was learned.")] = ""
     based_on: Annotated[int, Meta(ge=0, description="Refuse unless this is still the newest version.")] = 0
+    override: Override = False
 
 
 class NoteMoveRequest(NoteDecision, kw_only=True):
@@ -55,12 +75,15 @@ class NoteMoveRequest(NoteDecision, kw_only=True):
     to: Annotated[str, text_field("The code to anchor to. Leave it out to only untie `anchor`.")] = ""
     anchor: Annotated[str, text_field("Which anchor: its number from 1, or the end of its `on`.")] = ""
     add: Annotated[bool, Meta(description="Keep every anchor, and add one.")] = False
+    override: Override = False
 
 
 class NoteReviewRequest(NoteDecision, kw_only=True):
     id: NoteId
     action: Literal["confirm", "edit", "move", "retire"]
     text: Annotated[str, Meta(description="For edit, the new text. For move, the symbol. For retire, why.")] = ""
+    anchor: Annotated[str, text_field("For move, which of several: its number from 1, or its name.")] = ""
+    override: Override = False
 
 
 class NoteResolveRequest(NoteDecision, kw_only=True):
@@ -77,52 +100,33 @@ class NotesAnswer(Struct):
     notices: Notices = UNSET
 
 
-def note_confirm(context: RequestContext, request: NotesRequest) -> NotesAnswer:
-    """Vouch for notes against today's code. If one of them cannot be confirmed, none is."""
-    note_context, database = NoteContext(context, request), context.database
-    wanted = {note.id: note for note in (notes.in_use(notes.named(database, given)) for given in request.ids)}
-    anchors = anchor_store.anchors_of(database, wanted)
-    for note in anchors:
-        _require_here(note_context, wanted[note])
-    all_anchors = list(chain(*anchors.values()))
-    found = note_context.states(note_context.revision.repository.id).positions(all_anchors) if all_anchors else {}
-    for note in anchors:
-        _require_confirmable(wanted[note], [found[anchor] for anchor in anchors[note] if anchor in found])
-    actor, code = note_context.actor(), _capture(note_context, found)
-    code_of = {note: {anchor: code[anchor] for anchor in anchors[note] if anchor in code} for note in anchors}
-    for note in anchors:
-        _require_seen_code(note_context, wanted[note], code_of[note])
-    detail = _describe_revision(note_context) if all_anchors else ""
-    with note_context.lock(wanted.values()), _undoable(context, wanted.values()):
-        with note_context.deciding():
-            for note in wanted.values():
-                note_context.vouch(note, code_of.get(note.id, {}), actor)
-                notes.record(database, note.id, Action.CONFIRMED, actor, detail)
-        if all_anchors:
-            judge_sightings(database, context.home.pool, note_context.revision.repository.id, code)
-    return NotesAnswer(note_context.views(list(wanted)))
-
-
 def note_edit(context: RequestContext, request: NoteEditRequest) -> NoteView:
-    """Save a new version of a note. In its repository, a new text also vouches for it against today's code."""
+    """Save a new version of a note. In its repository, a new text that the code does not contradict also vouches."""
     note_context, database = NoteContext(context, request), context.database
     changes = fields_of(request, ("text", "kind", "tags", "task_state", "owner"))
     if all(change is None for change in changes.values()):
         raise InvalidInput("There is nothing to change.", "Give a new text, kind, tags, state or owner.")
     note = notes.changeable(database, note_context.note_to_change(request.id).id)
     vouches = request.text and note_context.is_here(note.repository)
-    code = _capture(note_context, note_context.positions(note)) if vouches else {}
+    code = capture(note_context, note_context.positions(note)) if vouches else {}
     actor = note_context.actor(request.source)
-    if code:
-        _require_seen_code(note_context, note, code)
-    with note_context.lock([note]), _undoable(context, [note]):
+    if code and unseen_code(note_context, [note], {note.id: code}):
+        raise changed_since_seen(f"The code of note {note.public_id} has")
+    with note_context.lock([note]), undoable(context, [note]):
         with note_context.deciding():
             edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
-            note_context.vouch(edited, code, actor)
-            if code and edited.version == note.version:
-                notes.record(database, note.id, Action.CONFIRMED, actor, _describe_revision(note_context))
         note_context.judge_again(note)
-    return note_context.view(note)
+        # Only the verdict on the new text tells whether it has mended a contradiction, or made one.
+        found, notices = note_context.positions(note) if code else {}, UNSET
+        if is_contradicted(found):
+            notices = override_or_warn(note_context, edited, actor, request.override)
+        elif code:
+            if edited.version == note.version:
+                confirm(note_context, edited, found, code, actor)
+            else:
+                note_context.vouch(edited, code, actor)
+            note_context.judge_again(note)
+    return replace(note_context.view(note), notices=notices)
 
 
 def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
@@ -132,7 +136,7 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
         raise InvalidInput("Say where to move the note, what to add, or which anchor to untie.")
     note = notes.changeable(database, notes.named(database, request.id).id)
     if anchor_store.anchors_of(context.home.database, [note.id]):
-        _require_here(note_context, note)
+        require_here(note_context, note)
     note_context.require_seen_anchors(note)
     found, revision = note_context.positions(note), note_context.revision
     old = None if request.add or not (found or request.anchor) else _chosen_anchor(note, found, request.anchor)
@@ -144,8 +148,12 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
     successor = old if is_found_again else None
     if code and not (old or existing) and len(found) >= limits.NOTE_ANCHORS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
+    replaced = {anchor: found[anchor] for anchor in (old, existing) if anchor and found[anchor].place}
+    kept = {a: was for a, was in replaced.items() if code and _is_same_code(was.last_place, code.version.place)}
+    if is_contradicted(kept) and not request.override:
+        raise contradiction_error(note_context, note, kept)
     actor = note_context.actor()
-    with context.home.lock(revision.repository), _undoable(context, [note]), note_context.deciding():
+    with context.home.lock(revision.repository), undoable(context, [note]), note_context.deciding():
         anchor = code and (existing or successor or anchor_store.add_anchor(database, note.id, revision.repository.id))
         if old and old != anchor:
             anchor_store.detach(database, old)
@@ -153,6 +161,7 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
             vouching.vouch(database, revision, anchor, note, code, actor.author)
         places = (found[old].last_place if old else "nothing", code.version.place if code else "nothing")
         notes.record(database, note.id, Action.MOVED, actor, "{} -> {}".format(*places))
+        record_override(note_context, note, kept, actor)
     return note_context.view(note)
 
 
@@ -179,13 +188,14 @@ def note_unpin(context: RequestContext, request: NotesRequest) -> NotesAnswer:
 def note_review(context: RequestContext, request: NoteReviewRequest) -> NoteView:
     """Settle a stale note after reading today's code: confirm that it still holds, edit it, move it, or retire it."""
     shared = fields_of(request, NoteDecision.__struct_fields__)
+    if request.action == "retire":
+        return note_retire(context, NoteRetireRequest(ids=[request.id], reason=request.text, **shared)).notes[0]
+    shared["override"] = request.override
     if request.action == "edit":
         return note_edit(context, NoteEditRequest(id=request.id, text=request.text, **shared))
     if request.action == "move":
-        return note_move(context, NoteMoveRequest(id=request.id, to=request.text, **shared))
-    if request.action == "retire":
-        return note_retire(context, NoteRetireRequest(ids=[request.id], reason=request.text, **shared)).notes[0]
-    return note_confirm(context, NotesRequest(ids=[request.id], **shared)).notes[0]
+        return note_move(context, NoteMoveRequest(id=request.id, to=request.text, anchor=request.anchor, **shared))
+    return note_confirm(context, NoteConfirmRequest(ids=[request.id], **shared)).notes[0]
 
 
 def note_resolve(context: RequestContext, request: NoteResolveRequest) -> NotesAnswer:
@@ -215,20 +225,6 @@ def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
     return note_context.view(note)
 
 
-@contextmanager
-def _undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[None]:
-    """Keep what a change replaces, for `note_undo`, if it is to a single note. The caller holds the lock."""
-    if len(reviewed) != 1:
-        yield
-        return
-    (note,), database = reviewed, context.database
-    before = anchor_store.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
-    earlier = len(notes.acts(database, note.id))
-    yield
-    if acts := notes.acts(database, note.id)[earlier:]:
-        context.home.undoable.put(note.id, (before, context.caller.name, acts[-1]))
-
-
 def _change_each(
     context: RequestContext, request: NotesRequest, change: Callable[[Database, int, Actor], None]
 ) -> NotesAnswer:
@@ -242,50 +238,10 @@ def _change_each(
     return NotesAnswer(note_context.views(wanted))
 
 
-def _require_here(note_context: NoteContext, note: Note) -> None:
-    """Refuse a note that is about another repository than the request."""
-    if note.repository and not note_context.is_here(note.repository):
-        name = repositories.get(note_context.database, note.repository).name
-        if name not in note_context.context.caller.repositories:
-            raise Forbidden(f"Note {note.public_id} is about a repository that you may not use.")
-        hint = f"Run this in a checkout of it, or add `--repo {name}`."
-        raise InvalidInput(f"Note {note.public_id} is about the code of {name}.", hint)
-
-
-def _require_confirmable(note: Note, found: Sequence[Position]) -> None:
-    """Refuse a note that has a lost anchor, or whose code has not reached this branch."""
-    if lost := next((position for position in found if position.state in (State.GONE, State.UNSURE)), None):
-        raise Conflict(
-            f"Note {note.public_id} cannot be confirmed: {lost.last_place} is {lost.state} on this branch.",
-            f"Use `anchorline note move {note.public_id} SYMBOL`, or `anchorline note retire {note.public_id}`.",
-        )
-    if all(position.state is State.PENDING for position in found):
-        message = f"Note {note.public_id} cannot be confirmed: its code has not reached this branch."
-        raise Conflict(message, f"If the code is here in another form: `anchorline note move {note.public_id} SYMBOL`.")
-
-
-def _require_seen_code(note_context: NoteContext, note: Note, code: Mapping[int, vouching.Captured]) -> None:
-    """Refuse if `code` differs from what the caller was shown, so that nobody vouches for code unseen."""
-    note_context.require_seen_anchors(note)
-    if (then := note_context.as_seen()) is not note_context:
-        seen, content = _capture(then, then.positions(note)), attrgetter("version.source", "version.blob")
-        if any(anchor not in seen or content(seen[anchor]) != content(code[anchor]) for anchor in code):
-            raise changed_since_seen(f"The code of note {note.public_id} has")
-
-
-def _capture(note_context: NoteContext, found: Mapping[int, Position]) -> dict[int, vouching.Captured]:
-    """Return the caller's code at each anchor that has a place."""
-    targets = {anchor: Target.of(position.place) for anchor, position in found.items() if position.place}
-    if not targets:
-        return {}
-    captured = vouching.capture(note_context.context.home.pool, note_context.revision, list(targets.values()))
-    return dict(zip(targets, captured, strict=True))
-
-
-def _describe_revision(note_context: NoteContext) -> str:
-    revision = note_context.revision
-    branch = f" on {revision.branch}" if revision.branch else ""
-    return f"at {revision.head[:8]}{branch}{', with uncommitted edits' if revision.uncommitted else ''}"
+def _is_same_code(first: Place, second: Place) -> bool:
+    """Return whether two places share lines, as a function does with its class, its file or a range in it."""
+    is_whole_file = Shape.FILE in (first.shape, second.shape)
+    return first.path == second.path and (is_whole_file or overlaps(first, second.start_line, second.end_line))
 
 
 def _chosen_anchor(note: Note, found: Mapping[int, Position], spelling: str) -> int:

@@ -6,13 +6,15 @@ from difflib import unified_diff
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ...core.errors import InvalidInput
 from ...memory.notes import notes, writing
 from ...memory.notes.notes import NoteVersion
 from ..context import RequestContext
 from ..requests import Request
-from .note_context import NoteContext, NoteDecision, NoteId
+from .confirming import override_or_warn
+from .note_context import NoteContext, NoteDecision, NoteId, Override
 from .views import NoteView, VersionView, view_of
 
 VersionNumber = Annotated[int, Meta(ge=0)]
@@ -41,6 +43,7 @@ class NoteRevertRequest(NoteDecision, kw_only=True):
     id: NoteId
     version: VersionNumber
     based_on: Annotated[VersionNumber, Meta(description="Refuse unless this is still the newest version.")] = 0
+    override: Override = False
 
 
 def note_history(context: RequestContext, request: NoteHistoryRequest) -> NoteHistory:
@@ -71,9 +74,10 @@ def note_revert(context: RequestContext, request: NoteRevertRequest) -> NoteView
     actor = note_context.actor()
     with note_context.lock([note]):
         with note_context.deciding():
-            writing.revert(database, note.id, request.version, actor, request.based_on)
+            reverted = writing.revert(database, note.id, request.version, actor, request.based_on)
         note_context.judge_again(note)
-    return note_context.view(note)
+    notices = override_or_warn(note_context, reverted, actor, request.override)
+    return replace(note_context.view(note), notices=notices)
 
 
 def _lines(version: NoteVersion) -> list[str]:

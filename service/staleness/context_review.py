@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -29,6 +30,7 @@ from . import context_tasks, following
 from .ancestry import FileChange, Tree, changes_between, commits_touching, merge_base
 from .claims import Breach
 from .context_tasks import Comparison
+from .earlier_texts import contradicted_elsewhere
 from .following_tasks import Files
 from .leads import LeadFinder
 from .states import AnchorStates, Contexts
@@ -138,6 +140,12 @@ class _Review:
             tried = [vouch for vouch in (against[anchor], *vouches[anchor]) if vouch.id in changes]
             self.verdicts[anchor] = self._verdict(position, list(dict.fromkeys(tried)), changes)
 
+        def compare(anchor: int, vouch: Vouch, text: str) -> list[ContextChange]:
+            return [change for change, _ in self._compare([(anchor, vouch)], found, {anchor: text})[vouch.id]]
+
+        judged = {anchor: self.verdicts[anchor].applied_to(position) for anchor, position in found.items()}
+        self.verdicts |= contradicted_elsewhere(self.states, judged, vouches, compare)
+
     def _edits(self, changes: Sequence[FileChange]) -> dict[str, Edits]:
         branch, paths = self.states.branch, [change.new_path or change.old_path for change in changes]
         files = Files(branch.objects, branch.facts)
@@ -216,12 +224,14 @@ class _Review:
         judge_sightings(branch.database, branch.pool, branch.repository.id, changed)
         return {anchor: replace(against[anchor], baseline=baseline) for anchor in found}
 
-    def _compare(self, asked: Sequence[tuple[int, Vouch]], found: Mapping[int, Position]) -> dict[int, _Changes]:
-        """Return the changes since each vouch, by its id, the gravest first."""
+    def _compare(
+        self, asked: Sequence[tuple[int, Vouch]], found: Mapping[int, Position], texts: Mapping[int, str] | None = None
+    ) -> dict[int, _Changes]:
+        """Return the changes since each vouch, by its id, the gravest first. `texts` stand in for the notes' own."""
         if not asked:
             return {}
         branch = self.states.branch
-        texts = anchor_store.note_texts(branch.database, {anchor for anchor, _ in asked})
+        texts = texts or anchor_store.note_texts(branch.database, {anchor for anchor, _ in asked})
         stored = anchor_store.dependencies_of(branch.database, (vouch.id for _, vouch in asked))
         cases: list[tuple[int, Vouch, bool, Comparison]] = []
         for anchor, vouch in asked:
@@ -284,8 +294,9 @@ class _Review:
             if not _raises(changes[vouch.id]) and (vouch.note_version == newest.note_version or not is_contradicted):
                 is_plain = vouch is newest and not changes[vouch.id]
                 return ContextVerdict() if is_plain else _verdict_of(vouch, changes[vouch.id])
-        for vouch in tried:
-            if _raises(changes[vouch.id]) and not self._is_foreign(vouch, changes[vouch.id]):
+        # A vouch for today's dependencies has settled the changes since any older one.
+        for vouch in takewhile(lambda vouch: _raises(changes[vouch.id]), tried):
+            if not self._is_foreign(vouch, changes[vouch.id]):
                 return _verdict_of(vouch, changes[vouch.id])
         if newest.baseline and newest.baseline.adopted and not is_contradicted:
             return _verdict_of(newest, _only_contradictions(changes[newest.id]))

@@ -129,7 +129,7 @@ def test_each_flag_is_sent_once_and_signed(shop, receiver):
     assert data["review_url"] == f"https://notes.example/notes/{shop.note}?repo=shop&branch=main"
 
     shop.land(mail(send(retries=6), refund()))
-    shop("note_confirm", ids=[shop.note])
+    shop("note_confirm", ids=[shop.note], override=True)
     assert len(receiver.requests) == 1
     shop.land(mail(refund()))
     assert [one.json["data"]["state"] for one in receiver.requests] == ["changed", "gone"]

@@ -75,7 +75,7 @@ To settle it, [review it](https://notes.example/notes/{note}?repo=shop&branch=fe
 @pytest.mark.parametrize(
     ("operation", "fields"),
     [
-        ("note_review", {"action": "confirm", "branch": "feature"}),
+        ("note_review", {"action": "confirm", "override": True, "branch": "feature"}),
         ("note_review", {"action": "edit", "text": "`send` tries 5 times", "branch": "feature"}),
         ("note_review", {"action": "retire"}),
     ],
@@ -149,7 +149,7 @@ def test_a_fork_is_checked_and_settled_by_its_commit(shop, forge):
     shop.push({"other.py": "x = 1\n"}, 2, branch="main", fork=True)
     assert f"?repo=shop&at={pull.head})" in shop.body()
     assert forge.statuses[0].get("ref") == ("refs/merge-requests/1/head" if forge.name == "gitlab" else None)
-    shop("note_review", action="confirm", **where_commands_point(shop.body()))
+    shop("note_review", action="confirm", override=True, **where_commands_point(shop.body()))
     assert "makes no note stale now" in shop.body()
     assert shop("note_show", id=shop.note)["state"] == "fresh"
     shop.land(MORE_RETRIES)

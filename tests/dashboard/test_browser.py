@@ -48,7 +48,9 @@ def test_a_note_is_reviewed_by_keys_and_each_step_is_undone(page, site, shop, se
     page.goto("/")
     expect(page.locator(".anchor")).to_contain_text("The note says 3; the code now says 8")
     expect(page.locator(".commit")).to_contain_text("Retry for longer")
-    press(page, "c", "Confirmed")
+    expect(page.get_by_role("button", name="Confirm", exact=True)).to_have_count(0)
+    page.on("dialog", lambda question: question.accept())
+    press(page, "o", "overriding")
     undo()
     page.keyboard.press("e")
     assert not serious_findings()
@@ -65,7 +67,7 @@ def test_a_note_is_reviewed_by_keys_and_each_step_is_undone(page, site, shop, se
     refusals.append(409)
     shop.commit({"pay.py": CODE.format(9)})
     site.call("index", checkout=shop)
-    page.keyboard.press("c")
+    page.keyboard.press("o")
     expect(page.get_by_role("status")).to_contain_text("has changed since this page was loaded")
     assert site.call("note_show", repo="shop", id=shop.note)["state"] == "changed"
 
@@ -74,10 +76,11 @@ def test_the_bots_link_confirms_on_its_branch_alone(page, site, shop):
     shop.git("checkout", "-b", "longer")
     fork = shop.commit({"pay.py": CODE.format(20)})
     site.call("index", checkout=shop)
+    page.on("dialog", lambda question: question.accept())
     for where in (f"at={fork}", "branch=longer"):
         page.goto(f"/notes/{shop.note}?repo=shop&{where}")
         expect(page.locator(".anchor .line.added")).to_contain_text("range(20)")
-        press(page, "c", "Confirmed")
+        press(page, "o", "Confirmed")
         expect(page.locator(".anchor .badge")).to_have_text("fresh")
         assert site.call("note_show", repo="shop", branch="main", id=shop.note)["state"] == "changed"
         press(page, "u", "Undone")
@@ -156,7 +159,7 @@ def test_an_invited_viewer_reads_and_is_refused_a_write(page, site, shop, refusa
     assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
 
     refusals += [403, 403]
-    page.get_by_role("button", name="Confirm").click()
+    page.get_by_role("button", name="Retire").click()
     expect(page.get_by_role("status")).to_contain_text("reader is a viewer")
     assert site.call("note_show", repo="shop", id=shop.note)["state"] == "changed"
     assert page.goto("/team/audit").status == 403

@@ -24,7 +24,7 @@ def test_every_branch_is_as_before_and_later_commits_are_still_followed(call, re
     repo.commit({"README": "Shop"})
     call("index", repo)
     before = [anchors(call, note, branch) for branch in ("main", "side")]
-    call("note_review", "shop", branch="main", id=note, action=action, text=text)
+    call("note_review", "shop", branch="main", id=note, action=action, text=text, override=True)
     assert [anchors(call, note, branch)[0]["state"] for branch in ("main", "side")] == ["fresh", "fresh"]
     assert call("note_undo", "shop", id=note)["text"] == "`charge` tries 3 times."
     assert [anchors(call, note, branch) for branch in ("main", "side")] == before
@@ -48,7 +48,7 @@ def test_only_ones_own_last_review_is_undone(call, repo, note, make_caller):
             call("note_undo", "shop", id=note, **fields)
 
     refused("nothing to undo")
-    call("note_confirm", "shop", ids=[note])
+    call("note_confirm", "shop", ids=[note], override=True)
     refused("nothing to undo", by=make_caller(write=["*"], repos=["*"]))
     call("note_pin", ids=[note])
     refused("nothing to undo")

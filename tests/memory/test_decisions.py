@@ -41,7 +41,7 @@ def test_a_rival_that_nobody_saw_is_not_superseded(memory, call, rivals):
 
 def test_only_code_that_was_shown_is_vouched_for(call, make_repo):
     shop = make_repo(files=mail(send(), refund()))
-    note = call("note_add", shop, text="Three tries", on=["send"])["id"]
+    note = call("note_add", shop, text="A few tries", on=["send"])["id"]
     seen = {"versions": {note: 1}, "anchors": ["mail.py:send"], "commit": shop.commit(mail(send(retries=4), refund()))}
     shop.commit(mail(send(retries=5), refund()))
     for operation, fields in (("note_confirm", {"ids": [note]}), ("note_edit", {"id": note, "text": "Four tries"})):

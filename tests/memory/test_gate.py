@@ -105,6 +105,8 @@ def test_notes_conflict_only_on_the_same_code_and_the_same_words_gain_anchors(me
     shop.commit(mail(send("post"), refund()))
     assert [rival["id"] for rival in add("The limit is 4", "post")["conflicts"]] == [first["id"]]
     shop.commit(mail(send("post", retries=5), refund()))
+    assert add("The limit is 3", "post")["concern"] == "contradicted"
+    shop.commit(mail(send("post").replace("outgoing", "sent"), refund()))
     assert add("The limit is 3", "post")["anchors"][0]["state"] == "fresh"
 
 

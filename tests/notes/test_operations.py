@@ -73,7 +73,7 @@ def test_the_queue_puts_contradictions_first_and_then_the_graver_change(notes, s
     with pytest.raises(Conflict, match="three is gone"):
         notes("note_confirm", ids=[body, gone])
     assert notes.state(body) == "changed"
-    notes("note_confirm", ids=[body, signature[:6], contradicted])
+    notes("note_confirm", ids=[body, signature[:6], contradicted], override=True)
     assert ids(notes("note_list", stale=True)) == [gone]
 
 
@@ -94,7 +94,7 @@ def test_an_edit_keeps_the_old_version_and_ends_the_flag(notes, shop):
         ("edited", "B"),
     ]
     shop.commit(mail(send()))
-    assert notes.anchor(note)["hints"] == ["the note was edited after this form of the code was vouched for"]
+    assert notes.anchor(note)["contradictions"] == ["the note says 5; the code now says 3"]
 
 
 def test_of_edits_based_on_one_version_exactly_one_wins(notes):

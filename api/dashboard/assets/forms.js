@@ -108,6 +108,9 @@ function reveal(dialog, answer) {
 }
 
 function outcomeOf(answer) {
+  if (answer.left && (answer.left.length || answer.notes.length !== 1)) {
+    return `Notes confirmed: ${answer.notes.length}.${answer.left.length ? ` Left to review one by one: ${answer.left.length}.` : ""}`;
+  }
   const isUnusual = ["duplicate", "merged", "conflict", "pending"].includes(answer.outcome);
   return isUnusual ? `Note ${answer.outcome}: ${answer.reason}.` : "";
 }

@@ -276,8 +276,9 @@ export class Client extends Connection {
     return this.call("note_approve", this.where(request), options);
   }
 
-  /** Vouch for notes against today's code. If one of them cannot be confirmed, none is. */
-  noteConfirm(request: models.NoteConfirmFields, options?: CallOptions): Promise<models.NotesAnswer> {
+  /** Vouch for notes against today's code. Of `ids`, all are confirmed or none is. `commit` and `concern` confirm
+   * those that they can, and list the rest. */
+  noteConfirm(request: models.NoteConfirmFields = {}, options?: CallOptions): Promise<models.ConfirmedNotes> {
     return this.call("note_confirm", this.where(request), options);
   }
 
@@ -286,7 +287,7 @@ export class Client extends Connection {
     return this.call("note_diff", request, options);
   }
 
-  /** Save a new version of a note. In its repository, a new text also vouches for it against today's code. */
+  /** Save a new version of a note. In its repository, a new text that the code does not contradict also vouches. */
   noteEdit(request: models.NoteEditFields, options?: CallOptions): Promise<models.NoteView> {
     return this.call("note_edit", this.where(request), options);
   }

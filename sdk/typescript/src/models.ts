@@ -486,6 +486,8 @@ export interface NoteAddFields extends Where {
   session?: string;
   task_state?: "open" | "doing" | "blocked" | "done" | "dropped" | null;
   owner?: string;
+  /** Vouch for the note although the code contradicts it. */
+  override?: boolean;
 }
 
 export interface NoteApproveFields extends Where {
@@ -499,7 +501,16 @@ export interface NoteConfirmFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
   seen?: Seen | null;
-  ids: string[];
+  /** With `commit` or `concern`, choose only among these. */
+  ids?: string[];
+  /** The notes that this commit, or the range A..B, made stale. */
+  commit?: string;
+  /** The notes with a change of this concern. */
+  concern?: "affected" | "unrelated" | null;
+  /** Only say what would be confirmed. */
+  dry_run?: boolean;
+  /** Vouch for the note although the code contradicts it. */
+  override?: boolean;
 }
 
 export interface NoteDiffFields {
@@ -528,6 +539,8 @@ export interface NoteEditFields extends Where {
   source?: string;
   /** Refuse unless this is still the newest version. */
   based_on?: number;
+  /** Vouch for the note although the code contradicts it. */
+  override?: boolean;
 }
 
 export interface NoteEraseFields extends Where {
@@ -543,8 +556,10 @@ export interface NoteHistoryFields {
 }
 
 export interface NoteListFields extends Where {
-  /** Only those that need review, most urgent first, with diffs. */
+  /** Only those that need review, most urgent first. */
   stale?: boolean;
+  /** Only those whose gravest change has this concern. */
+  concern?: "contradicted" | "affected" | "unrelated" | null;
   /** Only those on this symbol, file, key, section or folder. */
   on?: string;
   /** Only those with this text. */
@@ -582,6 +597,8 @@ export interface NoteMoveFields extends Where {
   anchor?: string;
   /** Keep every anchor, and add one. */
   add?: boolean;
+  /** Vouch for the note although the code contradicts it. */
+  override?: boolean;
 }
 
 export interface NotePinFields extends Where {
@@ -626,6 +643,8 @@ export interface NoteRevertFields extends Where {
   version: number;
   /** Refuse unless this is still the newest version. */
   based_on?: number;
+  /** Vouch for the note although the code contradicts it. */
+  override?: boolean;
 }
 
 export interface NoteReviewFields extends Where {
@@ -637,6 +656,10 @@ export interface NoteReviewFields extends Where {
   action: "confirm" | "edit" | "move" | "retire";
   /** For edit, the new text. For move, the symbol. For retire, why. */
   text?: string;
+  /** For move, which of several: its number from 1, or its name. */
+  anchor?: string;
+  /** Vouch for the note although the code contradicts it. */
+  override?: boolean;
 }
 
 export interface NoteShowFields extends Where {
@@ -1353,6 +1376,14 @@ export interface ConfiguredBot {
   secret: string;
 }
 
+export interface ConfirmedNotes {
+  notes: NoteView[];
+  /** What `commit` or `concern` chose, and was not confirmed. */
+  left: LeftNote[];
+  /** After a write, if there is any: what was taken out, and where. */
+  notices?: string[];
+}
+
 export interface ConflictRecord {
   id: string;
   reason: string;
@@ -1748,6 +1779,14 @@ export interface JoinedRepositories {
   /** After a join, where the repository is fetched from. */
   source: string;
   is_watched: boolean;
+}
+
+export interface LeftNote {
+  id: string;
+  text: string;
+  /** `concern` and `commit`: it has another than was asked for. `changed`: since it was seen. */
+  cause: "changed" | "commit" | "concern" | "contradicted" | "forbidden" | "gone" | "unsure";
+  reason: string;
 }
 
 export interface LinkedSymbol {
@@ -2381,6 +2420,8 @@ export interface Seen {
   commit?: string | null;
   /** `erase`, `redact` or empty, as was shown. */
   awaits_approval?: string | null;
+  /** For code with uncommitted edits: the SHA-256 of each note's anchors' `diff`, joined. */
+  diffs?: Record<string, string>;
 }
 
 export interface SentCheckout {
@@ -2502,6 +2543,8 @@ export interface StoryEntry {
   subject: string;
   /** Why the code is taken to have gone where it did. */
   evidence: string;
+  /** Whether it was done over MCP or with a token. */
+  by_agent: boolean;
 }
 
 export interface SymbolBrief {
