@@ -127,5 +127,7 @@ def _hunk_lines(hunk: list[_Row]) -> list[str]:
 
 
 def _shown_lines(version: Version) -> list[str]:
+    if not version.source:
+        return []
     indent = version.before.rpartition("\n")[2]
     return (("" if indent.strip() else indent) + version.source).removesuffix("\n").split("\n")

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 from posixpath import basename
 from zlib import crc32
 
@@ -27,21 +28,22 @@ BASES, MODIFIERS = "bases", "modifiers"
 
 _UNQUALIFIED_NAME = re.compile(rb"(?<![\w$\x80-\xff])(?<![^.]\.)(?<!::)(?<!->)[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
 _NAME_NODE = re.compile(r"(?<!field_)(?<!(?<!shorthand_)property_)identifier|^name$|^constant$")
+_LINE = re.compile(rb".+")
 _TYPE_KEYWORDS = frozenset("class struct union interface enum trait object record module extension type".split())
 _LONGEST_VALUE = 200
 _MOST_LINES = 40
+_MOST_REBINDINGS = 8
 
 
 def surroundings_of(unit: Unit) -> list[Dependency]:
     """Return the imports that the definition uses, what encloses it, and what replaces it later in its file."""
-    tree = unit.file.tree
-    return [] if tree is None else _surroundings(unit.file).of(unit)
-
-
-@lru_cache(maxsize=4)
-def _surroundings(file: SourceFile) -> _FileSurroundings:
-    assert file.tree is not None
-    return _FileSurroundings(file, file.tree.root_node)
+    file = unit.file
+    if file.tree is None:
+        return []
+    # Kept on the file, so that it is shared by all of its definitions and freed with them.
+    if "surroundings" not in vars(file):
+        vars(file)["surroundings"] = _FileSurroundings(file, file.tree.root_node)
+    return vars(file)["surroundings"].of(unit)
 
 
 class _FileSurroundings:
@@ -51,9 +53,12 @@ class _FileSurroundings:
         self._file, self._root, self._source = file, root, file.source or b""
         self._reader = reader = surroundings_reader(language_of(file.path, self._source))(file.path, self._source, root)
         reader.read()
-        self._imports, self._exports = _by_name(reader.imports), _by_name(reader.exports)
-        self._rebindings = _by_name(reader.rebindings)
+        self._exports, self._rebindings = _by_name(reader.exports), _by_name(reader.rebindings)
         starts = {unit.definition.name_start for unit in file.units}
+        self._imports: dict[range, dict[str, list[Effect]]] = {}
+        for effect in reader.imports:
+            self._imports.setdefault(effect.scope, {}).setdefault(effect.name, []).append(effect)
+        self._import_scopes = _by_position((Effect("", "", scope, scope) for scope in self._imports), starts)
         self._conditions = _by_position(reader.conditions, starts | {found.shown.start for found in reader.rebindings})
         self._access, self._attributes = _by_position(reader.access, starts), _by_position(reader.attributes, starts)
         self._headers: dict[Unit, list[Effect]] = {}
@@ -65,7 +70,7 @@ class _FileSurroundings:
         if conditions := [effect for effect in self._conditions.get(at, ()) if _is_outside(effect, unit)]:
             tests = sorted({test for effect in conditions for test in _tests(effect.value)})
             found.append(self._dependency(Role.CONDITION, Role.CONDITION.value, " && ".join(tests), conditions))
-        if access := [*self._access.get(at, ()), *self._exports.get(name, ())]:
+        if access := [*self._access.get(at, ()), *self._exports.get(name, [])[-_MOST_LINES:]]:
             levels = sorted({effect.value for effect in access})
             found.append(self._dependency(Role.ACCESS, Role.ACCESS.value, ", ".join(levels), access))
         attributes = [effect for effect in self._attributes.get(at, ()) if _is_outside(effect, unit)]
@@ -78,16 +83,17 @@ class _FileSurroundings:
         return found
 
     def _imports_of(self, unit: Unit) -> Iterator[Dependency]:
-        if not self._imports:
-            return
         at = unit.definition.name_start
-        wildcards = [effect for effect in self._imports.get(ANY_NAME, ()) if at in effect.scope]
+        scopes = sorted((effect.scope for effect in self._import_scopes.get(at, ())), key=len)
+        if not (tables := [self._imports[scope] for scope in scopes]):
+            return
+        wildcards = [effect for table in tables for effect in table.get(ANY_NAME, [])[-_MOST_LINES:]]
         settled = {parameter.name for parameter in unit.definition.parameters}
         for found in _UNQUALIFIED_NAME.finditer(self._source, unit.span.start, unit.span.stop):
             name = found[0].decode(errors="replace")
             if name in settled or found.start() == at:
                 continue
-            effects = _innermost([effect for effect in self._imports.get(name, ()) if at in effect.scope])
+            effects = next((table[name][-_MOST_LINES:] for table in tables if name in table), [])
             if not (effects or (wildcards and self._is_free(name))):
                 settled.add(name)
             elif self._is_code(found):
@@ -137,7 +143,8 @@ class _FileSurroundings:
             names = re.match(r"\W*([\w.]+)", spell(tokens[index:end]))
             if end > index + 1 and names and tokens[index] != "template":
                 if not re.fullmatch(reader.idle_attributes, name := names[1].rpartition(".")[2]):
-                    yield Effect(name, spell(tokens[index:end]), shown, unit.span)
+                    written = spell(tokens[index:end])
+                    yield Effect(name, written, self._line_with(written, shown), unit.span)
             elif names and tokens[index] not in _TYPE_KEYWORDS:
                 modifiers.add(tokens[index])
             index = end
@@ -157,14 +164,20 @@ class _FileSurroundings:
         if bases and bases not in _TYPE_KEYWORDS:
             yield Effect(BASES, bases, shown, unit.span)
 
+    def _line_with(self, spelled: str, span: range) -> range:
+        """Return the line of `span` that is just the code `spelled`, or else all of `span`."""
+        lines = islice(_LINE.finditer(self._source, span.start, span.stop), _MOST_LINES)
+        found = (line for line in lines if _spelled(line[0].decode(errors="replace")) == spelled)
+        return next((range(*line.span()) for line in found), span)
+
     def _rebindings_of(self, unit: Unit, name: str) -> list[Effect]:
         """Return the last few statements that replace the definition, bar those in another branch of its condition."""
         if DECLARATION in unit.definition.traits or unit.kind in (SymbolKind.NAMESPACE, SymbolKind.INTERFACE):
             return []
         at = unit.definition.name_start
-        named = self._rebindings.get(name, [])[-limits.SCOPE_DEPTH :]
+        named = self._rebindings.get(name, [])[-_MOST_REBINDINGS:]
         later = [effect for effect in named if at in effect.scope and _is_outside(effect, unit)]
-        excluded = {negation(effect.value) for effect in self._conditions.get(at, ())} if later else set()
+        excluded = {_negation(effect.value) for effect in self._conditions.get(at, ())} if later else set()
         return [effect for effect in later if excluded.isdisjoint(self._tests_at(effect.shown.start))]
 
     def _tests_at(self, byte: int) -> set[str]:
@@ -206,15 +219,10 @@ def _by_name(effects: Iterable[Effect]) -> dict[str, list[Effect]]:
 def _by_position(effects: Iterable[Effect], positions: Iterable[int]) -> dict[int, list[Effect]]:
     """Return the effects that hold at each of `positions`."""
     ordered, found = sorted(positions), defaultdict[int, list[Effect]](list)
-    for effect in effects:
+    for effect in {(effect.name, effect.value, effect.scope): effect for effect in effects}.values():
         for position in ordered[bisect_left(ordered, effect.scope.start) : bisect_left(ordered, effect.scope.stop)]:
             found[position].append(effect)
     return found
-
-
-def _innermost(effects: Sequence[Effect]) -> list[Effect]:
-    narrowest = min((len(effect.scope) for effect in effects), default=0)
-    return [effect for effect in effects if len(effect.scope) == narrowest]
 
 
 def _attribute_end(tokens: Sequence[str], start: int) -> int:
@@ -233,6 +241,7 @@ def _attribute_end(tokens: Sequence[str], start: int) -> int:
 
 
 _tests = lru_cache(maxsize=1024)(conjuncts)
+_negation = lru_cache(maxsize=1024)(negation)
 
 
 @lru_cache(maxsize=1024)

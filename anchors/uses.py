@@ -29,6 +29,7 @@ from .usage import SURE, Usage, topics_in
 from .versions import code_of, unit_of
 
 _PLAIN_WORDS = frozenset("true false none null nil nullptr undefined and or not is in".split())
+_TYPE_WORDS = frozenset(("Union", "Optional", "Callable", "Tuple", "TypeVar"))
 _LAYOUT = frozenset("()[]{},.#&*")
 _RAISES = re.compile(r"raise|throw|panic|abort|bail|Err\w*|Errorf|errors")
 _NEVER_FAILS = re.compile(
@@ -119,6 +120,8 @@ class _Weighing:
         is_near = any(map(self._is_near, edits))
         if not edits or self._is_about_a_rival:
             return False
+        if self._is_type_alias:
+            return Form.TYPES in self._forms or not usage.wording.names.isdisjoint(usage.names)
         if self._touching or self.contradictions:
             return True
         if usage.is_printed:
@@ -218,6 +221,11 @@ class _Weighing:
         usage, terms = self._usage, self._terms_of(found for edit in self._edits for found in edit.statements)
         is_inside = any(cue.strength(terms) >= SURE and not _is_number(cue) for cue in self._cues)
         return usage.rival_affinity >= 0.5 and not (usage.affinity or usage.is_named or is_inside)
+
+    @property
+    def _is_type_alias(self) -> bool:
+        code = self._change.old_code
+        return not _TYPE_WORDS.isdisjoint(code.words[code.body_index :][:3])
 
     def _is_its_number(self, found: Contradiction) -> bool:
         return found.said[:1].isdigit() and self._usage.affinity >= 0.5

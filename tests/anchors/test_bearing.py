@@ -86,6 +86,12 @@ def test_a_change_comes_with_its_summary_its_lines_and_what_it_contradicts():
     assert [str(found) for found in change.contradictions] == ["the note says three; the code now says 8"]
 
 
+def test_a_lost_annotation_is_shown_alone():
+    new = "class A {\n  void save() { db.put(); }\n}\n"
+    (change,) = changes("A.java", "A.save", f"@Transactional\n{new}", new, "save runs in a transaction")
+    assert [line for line in change.excerpt.splitlines()[2:] if line[0] in "+-"] == ["-@Transactional"]
+
+
 def test_a_followed_rename_is_no_change():
     old = "class A(Store):\n    def f(self):\n        return 1\n"
     new = old.replace("Store", "Depot")

@@ -79,7 +79,7 @@ ATTRIBUTES = [
     ("a.py", f"from __future__ import annotations, division\n{F}", "__future__.division"),
     ("A.java", '@SuppressWarnings("a") @B final class A<T> extends C { void f() {} }', "@B; final; extends C"),
     ("a.ts", "'use server'\n@B() class A { f() {} }", '"use server"; @B()'),
-    ("a.rs", "#![no_std]\n#![allow(a)]\n#[b]\nimpl C for A { fn f() {} }", "#![no_std]; #[b]; C"),
+    ("a.rs", "#![no_std]\n#![allow(a)]\n#[b]\nimpl C for A { fn f() {} }", "#[b]; #![no_std]; C"),
     ("a.cs", "[B] sealed class A : C { void f() {} }", "[B]; sealed; C"),
     ("a.kt", "@B\nopen class A(val x: Int) : C() {\n  fun f() {}\n}\n", "@B; open; C()"),
     ("a.c", "#pragma pack(push, 1)\nstruct f { int a; };\n#pragma pack(pop)", "#pragma pack(push, 1)"),

@@ -15,7 +15,7 @@ _MOST_MACROS = 200
 class RustSurroundings(SurroundingsReader):
     blocks = "mod_item impl_item trait_item foreign_mod_item declaration_list"
     same_library = ("std core alloc", "crate self super")
-    # They stand beside their item in the tree, and `on_attribute_item` reads them.
+    # They stand beside their item in the tree, and `walk` reads them.
     idle_attributes = r".*"
     wildcard_names = r"(?!(?:Self|Some|None|Ok|Err|Option|Vec|String|Box)$)[A-Z]"
 
@@ -29,14 +29,20 @@ class RustSurroundings(SurroundingsReader):
         if alias := self.field(node, "alias"):
             self.bind(alias, self.field(node, "name"), node)
 
-    def on_attribute_item(self, node: Node) -> None:
-        item = node.next_named_sibling
-        while item and (item.type == node.type or item.is_extra):
-            item = item.next_named_sibling
-        if item and item.type in ("impl_item", "macro_invocation", "foreign_mod_item"):
-            self._apply(node, span_of(item))
-        elif item and item.type != "function_item" and (body := item.child_by_field_name("body")):
-            self._apply(node, span_of(body))
+    def walk(self, block: Node, depth: int = 0) -> None:
+        """Apply each outer attribute to the item after it, and then walk as usual."""
+        pending: list[Node] = []
+        for item in block.named_children:
+            if item.type == "attribute_item":
+                pending.append(item)
+            elif pending and not item.is_extra:
+                # The text of any other item includes its attributes, so only what is inside it needs them.
+                is_bare = item.type in ("impl_item", "macro_invocation", "foreign_mod_item")
+                inside = item if is_bare else item.type != "function_item" and item.child_by_field_name("body")
+                for attribute in pending if inside else ():
+                    self._apply(attribute, span_of(inside or item))
+                pending = []
+        super().walk(block, depth)
 
     def on_inner_attribute_item(self, node: Node) -> None:
         self._apply(node, self._block_of(node))
