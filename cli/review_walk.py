@@ -12,7 +12,7 @@ import tty
 from hashlib import sha256
 from pathlib import Path
 
-from ..core.errors import AnchorlineError, InvalidInput
+from ..core.errors import AnchorlineError, Conflict, InvalidInput
 from .command import CommandRun
 from .output import Json, count, echo, notes, styled
 
@@ -37,7 +37,6 @@ class _Walk:
     def __init__(self, run: CommandRun, queue: list[Json]) -> None:
         self._run = run
         self._singly = [note["id"] for note in queue if note["concern"] != "unrelated"]
-        self._together = [note for note in queue if note["concern"] == "unrelated"]
         self._position = 0
         # Each decision's position, with the operation and the fields that take it back. A skip needs no operation.
         self._undos: list[tuple[int, str, Json]] = []
@@ -48,7 +47,9 @@ class _Walk:
         """Ask for decisions until the user quits, or confirms the unrelated notes."""
         while True:
             note = self._current()
-            key = self._ask_about(note) if note else self._ask_at_end()
+            unrelated = [] if note else self._unrelated()
+            ids = [shown["id"] for shown in unrelated]
+            key = self._ask_about(note) if note else self._ask_at_end(unrelated)
             try:
                 if key == "q":
                     return None
@@ -57,14 +58,14 @@ class _Walk:
                 elif note:
                     self._decide(note, key)
                 elif key == "c":
-                    ids = [shown["id"] for shown in self._together]
-                    return self._send("note_confirm", ids=ids, concern="unrelated", seen=_seen(self._together))
+                    return self._send("note_confirm", ids=ids, concern="unrelated", seen=_seen(unrelated))
                 else:
-                    self._singly += [shown["id"] for shown in self._together]
-                    self._together = []
+                    self._singly += ids
             except AnchorlineError as error:
-                near = f"It could be: {', '.join(error.candidates)}." if error.candidates else ""
-                echo(styled(f"{error.message} {near}".strip(), "red"))
+                # A conflict's hint is about commands and pages, and the keys follow anyway.
+                hint = "" if isinstance(error, Conflict) else error.hint
+                more = f"It could be: {', '.join(error.candidates)}." if error.candidates else hint
+                echo(styled(f"{error.message} {more}".strip(), "red"))
 
     def _current(self) -> Json | None:
         """Return the next note that still needs review, as it is now, or None at the end."""
@@ -74,6 +75,11 @@ class _Walk:
                 return note
             self._position += 1
         return None
+
+    def _unrelated(self) -> list[Json]:
+        """Return the notes that now have only unrelated changes, other than those that were shown singly."""
+        found, shown = self._run.query("note_list", stale=True, concern="unrelated", limit=0), set(self._singly)
+        return [note for note in found["notes"] if note["id"] not in shown]
 
     def _ask_about(self, note: Json) -> str:
         echo(styled(f"\nNote {self._position + 1:,} of {len(self._singly):,}", "bold"))
@@ -86,12 +92,12 @@ class _Walk:
                 notes.print_anchor(anchor | {"excerpt": ""}, in_full=True)
         return key
 
-    def _ask_at_end(self) -> str:
-        if not self._together:
+    def _ask_at_end(self, unrelated: list[Json]) -> str:
+        if not unrelated:
             echo(styled("\nThat was the last note.", "bold"))
             return self._read_key({}) if self._undos else "q"
-        echo(styled(f"\nOnly unrelated changes: {count(len(self._together), 'note')}", "bold"))
-        notes.print_table(self._together)
+        echo(styled(f"\nOnly unrelated changes: {count(len(unrelated), 'note')}", "bold"))
+        notes.print_table(unrelated)
         return self._read_key({"c": "confirm all", "w": "walk through them"})
 
     def _decide(self, note: Json, key: str) -> None:

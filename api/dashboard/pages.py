@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from posixpath import dirname
@@ -120,9 +121,12 @@ def _queue(request: PageRequest, name: str, offset: int, limit: int) -> tuple[li
 
 def _unrelated_totals(request: PageRequest, repositories: Iterable[Any]) -> dict[str, int]:
     """Return how many notes have only unrelated changes, for each repository in the inbox that has some."""
-    names = [request["repo"]] if request["repo"] else [row.name for row in repositories if row.branches]
-    wanted = {"concern": "unrelated", "offset": _PAST_THE_END}
-    return {name: total for name in names if (total := request.call_on_code("note_list", repo=name, **wanted).total)}
+    totals, wanted = {}, {"concern": "unrelated", "offset": _PAST_THE_END}
+    if request.call_on_code("note_list", **wanted).total:
+        for name in [request["repo"]] if request["repo"] else [row.name for row in repositories]:
+            with suppress(NotFound):  # It has no indexed branch.
+                totals[name] = request.call_on_code("note_list", repo=name, **wanted).total
+    return {name: total for name, total in totals.items() if total}
 
 
 def symbol_address(where: Mapping[str, str], symbol: Any, tab: str = "") -> str:

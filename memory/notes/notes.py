@@ -491,6 +491,16 @@ def vouched_texts(database: Database, vouches: Iterable[int]) -> dict[int, str]:
     return database.mapping(query, listed(vouches))
 
 
+def anchors_of_other_values(database: Database, anchor: int) -> list[int]:
+    """Return the anchors of the other values that the key of an anchor's note has had, in the same repository."""
+    query = (
+        "SELECT theirs.id FROM anchors AS ours JOIN notes AS own ON own.id = ours.note"
+        " JOIN notes AS other ON (other.namespace, other.key) = (own.namespace, own.key) AND other.id != own.id"
+        " JOIN anchors AS theirs ON theirs.note = other.id AND theirs.repository = ours.repository WHERE ours.id = ?"
+    )
+    return database.column(query, anchor)
+
+
 def acts(database: Database, note: int) -> list[Act]:
     query = "SELECT action, detail, author, client, at, covers FROM note_actions WHERE note = ? ORDER BY id"
     return [Act(*row[:-1], covers=tuple(json.loads(row[-1]))) for row in database.rows(query, note)]

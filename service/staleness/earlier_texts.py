@@ -29,9 +29,9 @@ def contradicted_elsewhere(
 ) -> dict[int, ContextVerdict]:
     """Return a verdict for each anchor whose note is contradicted when judged against another of its vouches."""
     database, verdicts = states.branch.database, {}
-    due = {a: p for a, p in found.items() if vouches[a][1:] and p.place and p.concern is not Concern.CONTRADICTED}
+    due = {a: p for a, p in found.items() if p.place and p.concern is not Concern.CONTRADICTED}
     texts = anchor_store.note_texts(database, due)
-    vouched_for = notes.vouched_texts(database, (vouch.id for anchor in due for vouch in vouches[anchor]))
+    vouched_for = notes.vouched_texts(database, (position.against for position in due.values()))
 
     def contradicting(anchor: int, vouch: Vouch, text: str) -> list[ContextChange]:
         (own,) = following.judge(states.branch.pool, [(vouch.version, due[anchor].trail, text)])
@@ -44,7 +44,8 @@ def contradicted_elsewhere(
         text, accepted = texts[anchor], vouched_for.get(position.against, "")
         if text == accepted:
             continue
-        others = _others(states, anchor, position, vouches[anchor])
+        others = list(_others(states, anchor, position, vouches[anchor]))
+        vouched_for |= notes.vouched_texts(database, (vouch.id for vouch in others))
         others = [vouch for vouch in others if vouched_for.get(vouch.id, accepted) != accepted]
         others.sort(key=lambda vouch: vouched_for[vouch.id] != text)
         for vouch in others[:_VOUCHES_TRIED]:
@@ -53,7 +54,7 @@ def contradicted_elsewhere(
             # It counts if the note said so then, and nobody has overridden that since.
             then, since = (_facts(contradicting(anchor, vouch, said)) for said in (vouched_for[vouch.id], accepted))
             if repeated := tuple(change for change in changes if _facts([change]) & (then - since)):
-                verdicts[anchor] = ContextVerdict(vouch.id, repeated)
+                verdicts[anchor] = ContextVerdict(vouch.id if vouch in vouches[anchor] else position.against, repeated)
                 break
     return verdicts
 
@@ -69,6 +70,10 @@ def _others(states: AnchorStates, anchor: int, position: Position, vouches: Sequ
         if edits - in_history(states.branch.objects, edits, own.origin.commit):
             yield from newer
     yield from (vouch for vouch in vouches if vouch.id < own.id)
+    # A key can be rolled back to a value that is another note.
+    database = states.branch.database
+    for given in anchor_store.vouches_of(database, notes.anchors_of_other_values(database, anchor)).values():
+        yield from (vouch for vouch in given if vouch.version.place.qualified == own.version.place.qualified)
 
 
 def _facts(changes: Sequence[ContextChange]) -> set[str]:

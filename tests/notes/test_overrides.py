@@ -105,6 +105,14 @@ def test_going_back_to_the_old_text_brings_the_contradiction_back(case, call, wa
     assert case.verdict() == "fresh"
 
 
+def test_a_key_that_is_rolled_back_to_another_notes_value_is_contradicted(case):
+    for number in (5, 20):
+        case.set_code(number)
+        case.id = case("note_add", text=TEXT.format(number), key="attempts")["id"]
+    case("note_revert", id=case.id, version=1)
+    assert case.anchor(case.id)["contradictions"] == ["the note says 5; the code now says 20"]
+
+
 def test_a_rollback_can_be_overridden(case):
     case.say(8)
     assert case("note_revert", id=case.id, version=1, override=True)["state"] == "fresh"
