@@ -12,7 +12,7 @@ from .code import Renamings, same_code
 from .concern.terms import stems_of
 from .concern.wording import read_note
 from .diffs import diff_of, excerpt_of
-from .model import Concern, ContextChange, Contradiction, Dependency, Role, Version
+from .model import Concern, ContextChange, Contradiction, Dependency, DependencyRole, Version
 from .spelling import split, tokens_of
 from .surroundings import ALTERNATIVES, BASES, MODIFIERS
 from .topics import ACCESS, EXISTENCE, topics_of
@@ -21,9 +21,9 @@ from .uses import Bearing, weigh_definition
 from .versions import code_of
 
 _DEFINITIONS = {
-    Role.USE: "it uses {name}, which {what} ({path})",
-    Role.DECLARATION: "its declaration {what} ({path})",
-    Role.MEMBER: "its member {name} {what} ({path})",
+    DependencyRole.USE: "it uses {name}, which {what} ({path})",
+    DependencyRole.DECLARATION: "its declaration {what} ({path})",
+    DependencyRole.MEMBER: "its member {name} {what} ({path})",
 }
 _WORD = re.compile(r"\w+")
 _VERSION = re.compile(r"v\d+")
@@ -83,13 +83,13 @@ def _weigh_surrounding(
     assert latest is not None
     old, new = before.value if before else "", after.value if after else ""
     match latest.role:
-        case Role.IMPORT:
+        case DependencyRole.IMPORT:
             return _weigh_import(text, before, after)
-        case Role.CONDITION:
+        case DependencyRole.CONDITION:
             return _weigh_condition(text, old, new)
-        case Role.ACCESS:
+        case DependencyRole.ACCESS:
             return _weigh_access(text, old, new)
-        case Role.REBINDING:
+        case DependencyRole.REBINDING:
             subject = f"it uses {latest.via}, which" if latest.via else "it"
             what = f"is replaced later by `{_short(new)}`" if new else f"is no longer replaced by `{_short(old)}`"
             bearing = Bearing(not latest.via or _rests_on(Usage(text, anchored, {latest.via})))

@@ -14,12 +14,12 @@ from ..core.errors import NotFound
 from ..indexer.extraction.expressions import Imported
 from ..indexer.extraction.facts import NONE, WILDCARD
 from .code import NAME, Renamings
-from .model import Dependency, Place, Role, Shape, Target, Version
+from .model import Dependency, DependencyRole, Place, Shape, Target, Version
 from .source_files import SourceFile, Unit
 from .surroundings import surroundings_of
 from .versions import pick_unit, unit_version
 
-DEFINITION_ROLES = frozenset({Role.USE, Role.DECLARATION, Role.MEMBER})
+DEFINITION_ROLES = frozenset({DependencyRole.USE, DependencyRole.DECLARATION, DependencyRole.MEMBER})
 """The roles of dependencies that are whole definitions, which the graph finds."""
 
 OUTLINE = "<outline>"
@@ -34,7 +34,7 @@ Pair = tuple[Dependency | None, Dependency | None]
 class Lead(NamedTuple):
     """A definition that the graph says some code depends on."""
 
-    role: Role
+    role: DependencyRole
     target: Target
     blob: str
     via: str = ""
@@ -119,9 +119,9 @@ def watched_names(place: Place, dependencies: Iterable[Dependency]) -> set[tuple
             names.add((dependency.name, path))
             if path != place.path:
                 names.add((_module_key(path.rpartition(".")[0]), ""))
-            if dependency.role is not Role.USE:
+            if dependency.role is not DependencyRole.USE:
                 names.add((OUTLINE, path))
-        elif dependency.role is Role.IMPORT and (dependency.via or dependency.in_project):
+        elif dependency.role is DependencyRole.IMPORT and (dependency.via or dependency.in_project):
             names.add((dependency.name, path))
     return names
 
@@ -160,16 +160,20 @@ def _surroundings(unit: Unit, leads: Leads) -> Iterator[Dependency]:
     own_imports = leads.project_imports.get(unit.file.path, ())
     for found in surroundings_of(unit):
         lines = range(found.version.place.start_line, found.version.place.end_line + 1)
-        in_project = found.role is Role.IMPORT and any(line in own_imports for line in lines)
+        in_project = found.role is DependencyRole.IMPORT and any(line in own_imports for line in lines)
         yield replace(found, blob=unit.file.blob, in_project=found.in_project or in_project)
 
 
-def _telling_surroundings(role: Role, unit: Unit) -> tuple[Role, ...]:
+def _telling_surroundings(role: DependencyRole, unit: Unit) -> tuple[DependencyRole, ...]:
     """Return which surroundings of a dependency matter to the code that depends on it."""
-    if role is Role.DECLARATION:
-        return Role.ACCESS, Role.CONDITION
+    if role is DependencyRole.DECLARATION:
+        return DependencyRole.ACCESS, DependencyRole.CONDITION
     # What a callee imports is its own affair, but a constant may be only another name for an import.
-    return (Role.REBINDING,) if unit.kind in CALLABLE_KINDS else (Role.REBINDING, Role.IMPORT)
+    return (
+        (DependencyRole.REBINDING,)
+        if unit.kind in CALLABLE_KINDS
+        else (DependencyRole.REBINDING, DependencyRole.IMPORT)
+    )
 
 
 def _definitions(dependencies: Sequence[Dependency]) -> list[Dependency]:
@@ -235,19 +239,21 @@ def _pair_surroundings(old: list[Dependency], new: list[Dependency], used: Colle
         if before and after:
             if before.value != after.value:
                 yield before, after
-        elif role is not Role.IMPORT or used is None or name in used:
+        elif role is not DependencyRole.IMPORT or used is None or name in used:
             yield before, after
 
 
 def _counts_alone(before: Dependency | None, after: Dependency | None, names: tuple[set[str], set[str]] | None) -> bool:
     """Return whether a definition without a counterpart is a change. A new edge may only be a better analysis."""
     if after:
-        return after.role is Role.MEMBER
-    return before is not None and (before.role is not Role.USE or (not before.via and _is_used(before, names)))
+        return after.role is DependencyRole.MEMBER
+    return before is not None and (
+        before.role is not DependencyRole.USE or (not before.via and _is_used(before, names))
+    )
 
 
 def _is_used(dependency: Dependency, names: tuple[set[str], set[str]] | None) -> bool:
-    return names is None or dependency.role is not Role.USE or (dependency.via or dependency.name) in names[1]
+    return names is None or dependency.role is not DependencyRole.USE or (dependency.via or dependency.name) in names[1]
 
 
 def _either_only(before: Iterable[T], after: Iterable[T]) -> list[T]:

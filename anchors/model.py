@@ -210,7 +210,7 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     """The few lines of `diff` that matter most to the note, as a unified diff."""
 
 
-class Role(StrEnum):
+class DependencyRole(StrEnum):
     """What a dependency is to the anchored code."""
 
     USE = "use"
@@ -231,7 +231,7 @@ class Role(StrEnum):
 class Dependency(Struct, frozen=True, omit_defaults=True):
     """Something outside the anchored text that the code, or the note on it, leans on."""
 
-    role: Role
+    role: DependencyRole
     name: str
     """What tells it from the others of its role. For a use or an import, the name that the code has for it."""
     version: Version

@@ -18,7 +18,7 @@ from ..core.code import TYPE_KINDS, SymbolKind
 from ..indexer.extraction.facts import DECLARATION
 from ..indexer.languages import language_of
 from ..indexer.languages.surroundings_reader import ANY_NAME, Effect, surroundings_reader
-from .model import Dependency, Place, Role, Shape, Version
+from .model import Dependency, DependencyRole, Place, Shape, Version
 from .source_files import SourceFile, Unit
 from .spelling import conjuncts, group_end, negation, spell, tokens_of
 
@@ -69,17 +69,23 @@ class _FileSurroundings:
         found = list(self._imports_of(unit))
         if conditions := [effect for effect in self._conditions.get(at, ()) if _is_outside(effect, unit)]:
             tests = sorted({test for effect in conditions for test in _tests(effect.value)})
-            found.append(self._dependency(Role.CONDITION, Role.CONDITION.value, " && ".join(tests), conditions))
+            found.append(
+                self._dependency(
+                    DependencyRole.CONDITION, DependencyRole.CONDITION.value, " && ".join(tests), conditions
+                )
+            )
         if access := [*self._access.get(at, ()), *self._exports.get(name, [])[-_MOST_LINES:]]:
             levels = sorted({effect.value for effect in access})
-            found.append(self._dependency(Role.ACCESS, Role.ACCESS.value, ", ".join(levels), access))
+            found.append(
+                self._dependency(DependencyRole.ACCESS, DependencyRole.ACCESS.value, ", ".join(levels), access)
+            )
         attributes = [effect for effect in self._attributes.get(at, ()) if _is_outside(effect, unit)]
         for key, effects in _by_name([*attributes, *self._headers_around(unit)]).items():
             values = sorted({_spelled(effect.value) for effect in effects})
-            found.append(self._dependency(Role.ATTRIBUTE, key, ", ".join(values), effects))
+            found.append(self._dependency(DependencyRole.ATTRIBUTE, key, ", ".join(values), effects))
         if rebindings := self._rebindings_of(unit, name):
             said = "; ".join(_spelled(self._reader.text(effect.shown)) for effect in rebindings)
-            found.append(self._dependency(Role.REBINDING, Role.REBINDING.value, said, rebindings))
+            found.append(self._dependency(DependencyRole.REBINDING, DependencyRole.REBINDING.value, said, rebindings))
         return found
 
     def _imports_of(self, unit: Unit) -> Iterator[Dependency]:
@@ -101,7 +107,7 @@ class _FileSurroundings:
                 origins = [effect.value for effect in effects] or sorted(effect.value for effect in wildcards)
                 if not effects or any(_is_outside(effect, unit) for effect in effects):
                     yield self._dependency(
-                        Role.IMPORT, name, ALTERNATIVES.join(dict.fromkeys(origins)), effects or wildcards
+                        DependencyRole.IMPORT, name, ALTERNATIVES.join(dict.fromkeys(origins)), effects or wildcards
                     )
 
     def _is_free(self, name: str) -> bool:
@@ -183,7 +189,7 @@ class _FileSurroundings:
     def _tests_at(self, byte: int) -> set[str]:
         return {" && ".join(_tests(effect.value)) for effect in self._conditions.get(byte, ())}
 
-    def _dependency(self, role: Role, name: str, value: str, effects: Sequence[Effect]) -> Dependency:
+    def _dependency(self, role: DependencyRole, name: str, value: str, effects: Sequence[Effect]) -> Dependency:
         spans = tuple(effect.shown for effect in effects)
         if spans not in self._versions:
             self._versions[spans] = self._lines(spans)

@@ -78,7 +78,7 @@ class Client(Connection):
         paths: list[str] | None = None,
         lines: list[Any] | None = None,
         command: str | None = None,
-        baseline: models.BriefingsBaseline | None = None,
+        baseline: models.Baseline | None = None,
         **where: Unpack[models.Where],
     ) -> models.Briefing:
         """Return the notes that an agent should see at one moment of its work, as quoted text within a budget."""

@@ -7,6 +7,9 @@ from typing import Any, Literal, NotRequired, TypedDict
 ChangeKind = Literal["added", "edited", "removed"]
 Channel = Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]
 Concern = Literal["contradicted", "affected", "unrelated"]
+DependencyRole = Literal[
+    "use", "declaration", "member", "import", "condition", "access", "attribute", "rebinding", "breach"
+]
 EdgeKind = Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
 Event = Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]
 FileRole = Literal["source", "test", "vendored", "generated"]
@@ -101,12 +104,6 @@ class AnchorRecord(TypedDict):
     detached_at: NotRequired[str | None]
 
 
-class AnchorStoreBaseline(TypedDict):
-    commit: str
-    draft: NotRequired[str]
-    adopted: NotRequired[bool]
-
-
 class AnchorView(TypedDict):
     state: State
     symbol: AnchoredCode | None
@@ -190,6 +187,16 @@ class Author(TypedDict):
     commits: int
 
 
+class Baseline(TypedDict):
+    repo: str
+    """The repository."""
+    stale: list[str]
+    unrelated: NotRequired[list[str]]
+    """Those of `stale` that had only unrelated changes."""
+    contradicted: NotRequired[list[str]]
+    """Those of `stale` that the code contradicted."""
+
+
 class Basis(TypedDict):
     repo: str
     branch: str
@@ -216,20 +223,10 @@ class Briefing(TypedDict):
     """For the agent. Empty when there is nothing to say."""
     shown: list[str]
     """The notes in it."""
-    baseline: BriefingsBaseline | None
+    baseline: Baseline | None
     """After a prompt."""
     corrects: bool
     """Whether `draft_rule` would find a rule in the prompt."""
-
-
-class BriefingsBaseline(TypedDict):
-    repo: str
-    """The repository."""
-    stale: list[str]
-    unrelated: NotRequired[list[str]]
-    """Those of `stale` that had only unrelated changes."""
-    contradicted: NotRequired[list[str]]
-    """Those of `stale` that the code contradicted."""
 
 
 class Changed(TypedDict):
@@ -310,6 +307,12 @@ class ConflictRecord(TypedDict):
     at: NotRequired[str | None]
     forked: NotRequired[bool]
     """It arose between servers, and no edit ends it."""
+
+
+class ContextOrigin(TypedDict):
+    commit: str
+    draft: NotRequired[str]
+    adopted: NotRequired[bool]
 
 
 class Contradiction(TypedDict):
@@ -1355,7 +1358,7 @@ class Usage(TypedDict):
 class UseRecord(TypedDict):
     blob: str
     version: Version
-    role: NotRequired[str]
+    role: NotRequired[DependencyRole]
     name: NotRequired[str]
     value: NotRequired[str]
     via: NotRequired[str]
@@ -1435,7 +1438,7 @@ class VouchRecord(TypedDict):
     at: str
     draft: NotRequired[str]
     uses: NotRequired[list[UseRecord]]
-    baseline: NotRequired[AnchorStoreBaseline | None]
+    baseline: NotRequired[ContextOrigin | None]
     """Where `uses` were taken, if they are complete."""
 
 

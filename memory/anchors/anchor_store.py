@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ...anchors.model import Concern, Dependency, Grade, Place, Role, State, Step, Trail, Verdict, Version
+from ...anchors.model import Concern, Dependency, DependencyRole, Grade, Place, State, Step, Trail, Verdict, Version
 from ...core.errors import Conflict
 from ..db.database import EACH, Database, encoded, grouped, listed
 from ..notes.notes import Note
@@ -59,7 +59,7 @@ class VouchOrigin(Struct, frozen=True):
     """The mirror's short-lived commit of the file's uncommitted edits, if it had any."""
 
 
-class Baseline(Struct, frozen=True, omit_defaults=True):
+class ContextOrigin(Struct, frozen=True, omit_defaults=True):
     """The commit at which a vouch's dependencies were taken."""
 
     commit: str
@@ -76,7 +76,7 @@ class Vouch(Struct, frozen=True):
     origin: VouchOrigin
     author: str
     at: float
-    baseline: Baseline | None
+    baseline: ContextOrigin | None
 
 
 class Position(Struct, frozen=True, omit_defaults=True):
@@ -123,7 +123,7 @@ class Position(Struct, frozen=True, omit_defaults=True):
 
 
 _PLACE, _POSITION = msgspec.json.Decoder(Place), msgspec.json.Decoder(Position)
-_BASELINE = msgspec.json.Decoder(Baseline)
+_BASELINE = msgspec.json.Decoder(ContextOrigin)
 
 
 class Review(Struct, frozen=True):
@@ -175,7 +175,7 @@ def insert_vouch(database: Database, anchor: int, vouch: Vouch, dependencies: Se
         return number
 
 
-def adopt(database: Database, vouch: int, baseline: Baseline, dependencies: Sequence[Dependency]) -> None:
+def adopt(database: Database, vouch: int, baseline: ContextOrigin, dependencies: Sequence[Dependency]) -> None:
     """Give dependencies to a vouch that came without them. The callees and constants that it has stay."""
     with database.write() as connection:
         query = "UPDATE vouches SET baseline = ? WHERE id = ? AND baseline IS NULL"
@@ -216,7 +216,7 @@ def dependencies_of(database: Database, vouches: Iterable[int]) -> dict[tuple[in
     def dependency(row: sqlite3.Row) -> Dependency:
         version = _version_at(texts[row["code"]], _PLACE.decode(row["place"]))
         details = (row["value"], row["via"], bool(row["in_project"]), row["blob"])
-        return Dependency(Role(row["role"]), row["name"] or version.place.name, version, *details)
+        return Dependency(DependencyRole(row["role"]), row["name"] or version.place.name, version, *details)
 
     return grouped(((row["vouch"], bool(row["adopted"])), dependency(row)) for row in rows)
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from ...anchors.model import Dependency, Role, Version
+from ...anchors.model import Dependency, Version
 from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
 from ..anchors import anchor_store
@@ -195,7 +195,7 @@ def _load_vouch(database: Database, anchor: int, record: VouchRecord, versions: 
 
 def _load_dependency(use: UseRecord) -> Dependency:
     name = use.name or use.version.place.name
-    return Dependency(Role(use.role), name, use.version, use.value, use.via, use.in_project, use.blob)
+    return Dependency(use.role, name, use.version, use.value, use.via, use.in_project, use.blob)
 
 
 def _dump_dependency(found: Dependency) -> UseRecord:

@@ -9,9 +9,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...anchors.model import Place, Role, Step, Version
+from ...anchors.model import DependencyRole, Place, Step, Version
 from ...core import limits
-from ..anchors.anchor_store import Baseline, Position
+from ..anchors.anchor_store import ContextOrigin, Position
 from ..notes.notes import Kind, Origin, PublicId, TaskState
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
@@ -53,7 +53,7 @@ class UseRecord(Struct, omit_defaults=True):
 
     blob: str
     version: Version
-    role: str = Role.USE.value
+    role: DependencyRole = DependencyRole.USE
     name: str = ""
     value: str = ""
     via: str = ""
@@ -70,7 +70,7 @@ class VouchRecord(Struct, omit_defaults=True):
     at: str
     draft: str = ""
     uses: tuple[UseRecord, ...] = ()
-    baseline: Annotated[Baseline | None, Meta(description="Where `uses` were taken, if they are complete.")] = None
+    baseline: Annotated[ContextOrigin | None, Meta(description="Where `uses` were taken, if they are complete.")] = None
 
 
 class AnchorRecord(Struct, omit_defaults=True):

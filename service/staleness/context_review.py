@@ -13,29 +13,26 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from ...anchors.claims import read_claims
-from ...anchors.code import NAME
-from ...anchors.dependencies import MEMBER_OF, OUTLINE, Edits, watched_names
-from ...anchors.model import Concern, ContextChange, Dependency, Role, Shape, State, Target
-from ...core import ids
+from ...anchors.dependencies import watched_names
+from ...anchors.model import Concern, ContextChange, Dependency, DependencyRole, State, Target
 from ...core.caching import cached_property
-from ...core.code import Symbol, SymbolKind
+from ...core.code import Symbol
 from ...core.progress import Progress
 from ...graph.store.view import GraphView
-from ...indexer.languages import language_of
 from ...memory.anchors import anchor_store, context_store
-from ...memory.anchors.anchor_store import MATCHING, Baseline, Position, Vouch
+from ...memory.anchors.anchor_store import MATCHING, ContextOrigin, Position, Vouch
 from ...memory.anchors.context_store import ContextReview, ContextVerdict
-from ...memory.repositories import repositories
 from . import context_tasks, following
-from .ancestry import FileChange, Tree, changes_between, commits_touching, merge_base
+from .ancestry import Tree, commits_touching, merge_base
 from .claims import Breach
+from .context_suspects import find_suspects
 from .context_tasks import Comparison
 from .earlier_texts import contradicted_elsewhere
 from .following_tasks import Files
 from .leads import LeadFinder
 from .states import AnchorStates, Contexts
 from .verdicts import judge_sightings
-from .vouching import CLAIMED, as_dependency, check_claims
+from .vouching import as_dependency, check_claims
 
 _ANCHORS_AT_ONCE = 1_000
 # Enough to undo a few confirmations in a row, without comparing with every one that a note ever had.
@@ -70,7 +67,7 @@ def _advance(states: AnchorStates, progress: Progress | None) -> AnchorStates:
     if reached == start.reached:
         return states
     review = _Review(states)
-    suspects = sorted(review.suspects())
+    suspects = sorted(find_suspects(states, lambda: review.graph))
     for done in range(0, len(suspects), _ANCHORS_AT_ONCE):
         if progress and len(suspects) > _ANCHORS_AT_ONCE:
             progress("Checking what notes depend on", done, len(suspects))
@@ -89,32 +86,12 @@ class _Review:
     names: dict[int, set[tuple[str, str]]] = field(default_factory=dict)
 
     @cached_property
-    def _graph(self) -> GraphView:
+    def graph(self) -> GraphView:
         return self.states.tree.graph or self.states.branch.graph_at(self.states.tree.commit)
 
     @cached_property
     def _finder(self) -> LeadFinder:
-        return LeadFinder(self._graph)
-
-    def suspects(self) -> set[int]:
-        """Return the anchors whose context may differ from what the states hold."""
-        states, start, branch = self.states, self.states.contexts, self.states.branch
-        database, repository = branch.database, branch.repository.id
-        if not repositories.has_anchors(database, repository):
-            return set()
-        changes = changes_between(branch.objects, start.reached.commit, states.tree.commit)
-        if changes is None:
-            return context_store.rechecked_since(database, repository, 0)
-        suspects = context_store.rechecked_since(database, repository, start.reached.recheck)
-        if not (changes := [change for change in changes if any(language_of(path) for path, _ in change.sides)]):
-            return suspects
-        edits = self._edits(changes)
-        pairs = {(name, path) for path, edit in edits.items() for name in edit.edited}
-        added = (NAME.findall(qualified) for edit in edits.values() for qualified in edit.added)
-        pairs |= {(MEMBER_OF, owner) for parts in added for owner in parts[-2:-1]}
-        rebound = {name for edit in edits.values() for name in edit.rebound}
-        suspects |= self._dependents(pairs | self._claims_at_stake(edits), rebound)
-        return suspects | self._in_edited_files(edits) | self._redirected(edits)
+        return LeadFinder(self.graph)
 
     def judge(self, anchors: Collection[int], *, may_adopt: bool) -> None:
         """Work out the verdicts of `anchors`, and the names that they depend on."""
@@ -146,58 +123,6 @@ class _Review:
         judged = {anchor: self.verdicts[anchor].applied_to(position) for anchor, position in found.items()}
         self.verdicts |= contradicted_elsewhere(self.states, judged, vouches, compare)
 
-    def _edits(self, changes: Sequence[FileChange]) -> dict[str, Edits]:
-        branch, paths = self.states.branch, [change.new_path or change.old_path for change in changes]
-        files = Files(branch.objects, branch.facts)
-        found = following.by_file(branch.pool, files, context_tasks.edits, self.states.tree.commit, changes, paths)
-        return dict(zip(paths, found, strict=True))
-
-    def _in_edited_files(self, edits: Mapping[str, Edits]) -> set[int]:
-        """Return the anchors whose surroundings may have changed, or whose own code may use other things."""
-        here = self.states.followed_in(edits)
-        differing, suspects = self.states.context_verdicts(here), set()
-        for anchor, position in here.items():
-            edited, place = edits[position.last_place.path].edited, position.last_place
-            is_edited = place.name in edited or place.shape is Shape.LINES
-            # An edit that raises the note by itself needs no graph, unless it may clear an earlier verdict.
-            if OUTLINE in edited or (is_edited and (not position.is_raised or anchor in differing)):
-                suspects.add(anchor)
-        return suspects
-
-    def _redirected(self, edits: Mapping[str, Edits]) -> set[int]:
-        """Return the anchors whose names may now lead to a new definition, such as an override."""
-        names = {name for edit in edits.values() for new in edit.added for name in NAME.findall(new)[-1:]}
-        if not (namesakes := self._dependents(set(), names)):
-            return set()
-        new = [
-            symbol for path in edits for symbol in self._graph.symbols(path) if symbol.qualified in edits[path].added
-        ]
-        edges = [edge for edge in self._graph.edges_to([symbol.id for symbol in new]) if edge.certain]
-        users = {edge.path for edge in edges}
-        # A value may be read on the way to another, so its users' users count too.
-        behind = self._dependents({(self._graph.origin(edge).name, edge.path) for edge in edges}, set())
-        values = {symbol.name for symbol in new if symbol.kind in (SymbolKind.CONSTANT, SymbolKind.MACRO)}
-        return (namesakes & (self.states.followed_in(users).keys() | behind)) | self._dependents(set(), values)
-
-    def _claims_at_stake(self, edits: Mapping[str, Edits]) -> set[tuple[str, str]]:
-        """Return the watched pairs of the claims that the edits may break or mend, if any note makes a claim."""
-        branch, in_memory = self.states.branch, self.states.contexts.names.values()
-        is_stored = context_store.has_dependents(branch.database, branch.repository.id, CLAIMED)
-        if not (is_stored or any((CLAIMED, "") in watched for watched in in_memory)):
-            return set()
-        used = {edge.target for path in edits for edge in self._graph.edges(path)}
-        names = {ids.open_call_name(target) or ids.own_name(target) for target in used}
-        names = names.union(*(edit.edited for edit in edits.values()))
-        return {(name, CLAIMED) for name in names} | {(CLAIMED, path) for path in edits}
-
-    def _dependents(self, pairs: set[tuple[str, str]], names: set[str]) -> set[int]:
-        branch = self.states.branch
-        return context_store.dependents(branch.database, branch.repository.id, pairs, names) | {
-            anchor
-            for anchor, watched in self.states.contexts.names.items()
-            if any(pair in pairs or pair[0] in names for pair in watched)
-        }
-
     def _is_as_vouched(self, vouch: Vouch, note_version: int) -> bool:
         """Return whether the vouch was given for this very commit and text, so that there is nothing to compare."""
         baseline = vouch.baseline
@@ -209,19 +134,19 @@ class _Review:
         """Give today's dependencies to the vouches that the anchors are judged against, and return those vouches."""
         if not found:
             return {}
-        branch, baseline = self.states.branch, Baseline(self.states.tree.commit, adopted=True)
+        branch, baseline = self.states.branch, ContextOrigin(self.states.tree.commit, adopted=True)
         texts = anchor_store.note_texts(branch.database, found)
         leads = [self._finder.leads(Target.of(position.last_place)) for position in found.values()]
         paths = [lead.target.path for lead in leads]
         taken = following.by_file(branch.pool, self._files(), context_tasks.take, baseline.commit, leads, paths)
         with branch.database.write():
             for anchor, lead, dependencies in zip(found, leads, taken, strict=True):
-                broken, _ = check_claims(self._graph, self._finder.symbol(lead.target), texts[anchor])
+                broken, _ = check_claims(self.graph, self._finder.symbol(lead.target), texts[anchor])
                 dependencies += map(as_dependency, broken)
                 anchor_store.adopt(branch.database, against[anchor].id, baseline, dependencies)
         # Their verdicts on the anchored code itself may be as old, and lack a concern.
         changed = [anchor for anchor, position in found.items() if position.state is State.CHANGED]
-        judge_sightings(branch.database, branch.pool, branch.repository.id, changed)
+        judge_sightings(branch.database, branch.pool, branch.repository.id, changed, branch.objects)
         return {anchor: replace(against[anchor], baseline=baseline) for anchor in found}
 
     def _compare(
@@ -237,7 +162,7 @@ class _Review:
         for anchor, vouch in asked:
             position = found[anchor]
             for is_complete, dependencies in _baselines(vouch, stored):
-                kept = [dependency for dependency in dependencies if dependency.role is not Role.BREACH]
+                kept = [dependency for dependency in dependencies if dependency.role is not DependencyRole.BREACH]
                 leads = self._finder.leads(Target.of(position.last_place), kept)
                 case = Comparison(texts[anchor], vouch.version, kept, position.trail, position.state in MATCHING, leads)
                 cases.append((anchor, vouch, is_complete, case))
@@ -263,10 +188,12 @@ class _Review:
         for anchor, vouch in asked:
             symbol = self._finder.symbol(Target.of(found[anchor].last_place))
             anchored = self._symbols_of_note(anchor) if read_claims(texts[anchor]) else []
-            broken, names = check_claims(self._graph, symbol, texts[anchor], anchored)
+            broken, names = check_claims(self.graph, symbol, texts[anchor], anchored)
             self.names.setdefault(anchor, set()).update(names)
             if vouch.baseline:
-                known = {old.name for old in stored[vouch.id, vouch.baseline.adopted] if old.role is Role.BREACH}
+                known = {
+                    old.name for old in stored[vouch.id, vouch.baseline.adopted] if old.role is DependencyRole.BREACH
+                }
                 new += [(vouch.id, breach) for breach in broken if breach.name not in known]
         branch, places = self.states.branch, [(breach.path, breach.line) for _, breach in new]
         task, paths = context_tasks.read_lines, [path for path, _ in places]
@@ -305,7 +232,7 @@ class _Review:
     def _is_foreign(self, vouch: Vouch, changes: _Changes) -> bool:
         """Return whether the dependencies differ only by edits that the vouch saw and this history never had."""
         objects, commit = self.states.branch.objects, self.states.tree.commit
-        baseline = vouch.baseline or Baseline(vouch.origin.commit, vouch.origin.draft)
+        baseline = vouch.baseline or ContextOrigin(vouch.origin.commit, vouch.origin.draft)
         if baseline.commit not in self._forks:
             self._forks[baseline.commit] = Tree(objects, merge_base(objects, baseline.commit, commit) or "")
         fork = self._forks[baseline.commit]

@@ -8,7 +8,7 @@ from itertools import islice
 from operator import attrgetter
 
 from ...anchors.dependencies import DEFINITION_ROLES, Lead, Leads
-from ...anchors.model import Dependency, Role, Shape, Target
+from ...anchors.model import Dependency, DependencyRole, Shape, Target
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
 from ...graph.queries.hierarchy import members
@@ -58,15 +58,15 @@ class LeadFinder:
         imports = {path: self._project_imports(path) for path in paths}
         return Leads(target, self._blob(target.path), list(found.values()), imports)
 
-    def _of_symbol(self, symbol: Symbol) -> Iterator[tuple[Role, Symbol, str]]:
+    def _of_symbol(self, symbol: Symbol) -> Iterator[tuple[DependencyRole, Symbol, str]]:
         forms = all_forms(self._graph, symbol)[1:]
-        yield from ((Role.DECLARATION, form, "") for form in forms)
+        yield from ((DependencyRole.DECLARATION, form, "") for form in forms)
         # A type has too many callees, and its note rests on few of them.
         is_container = symbol.kind in TYPE_KINDS or symbol.kind is SymbolKind.NAMESPACE
         lines = symbol.path, symbol.start_line, symbol.end_line
         yield from self._used_from(*lines, with_callees=not is_container, own=symbol, declarations=forms)
         if symbol.kind in TYPE_KINDS:
-            yield from ((Role.MEMBER, member, "") for member in self._members_elsewhere(symbol))
+            yield from ((DependencyRole.MEMBER, member, "") for member in self._members_elsewhere(symbol))
 
     def _used_from(
         self,
@@ -77,7 +77,7 @@ class LeadFinder:
         with_callees: bool,
         own: Symbol | None = None,
         declarations: Iterable[Symbol] = (),
-    ) -> Iterator[tuple[Role, Symbol, str]]:
+    ) -> Iterator[tuple[DependencyRole, Symbol, str]]:
         """Yield the values that the lines read, then their callees, then the values behind those, each once."""
 
         def is_new(symbol: Symbol) -> bool:
@@ -96,7 +96,7 @@ class LeadFinder:
         ]
         queue = [(symbol, "") for symbol in direct if is_new(symbol)]
         for symbol, via in queue:
-            yield Role.USE, symbol, via
+            yield DependencyRole.USE, symbol, via
             queue += [(other, via or symbol.name) for other in self._behind(symbol) if is_new(other)]
 
     def _behind(self, symbol: Symbol) -> list[Symbol]:

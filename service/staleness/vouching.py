@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from ...anchors.dependencies import watched_names
 from ...anchors.folders import with_folders
-from ...anchors.model import Dependency, Place, Role, Shape, State, Target, Trail, Verdict, Version
+from ...anchors.model import Dependency, DependencyRole, Place, Shape, State, Target, Trail, Verdict, Version
 from ...core.code import Symbol
 from ...graph.store.view import GraphView
 from ...indexer.pool import Pool
 from ...memory.anchors import anchor_store, context_store
-from ...memory.anchors.anchor_store import Baseline, Position, Vouch, VouchOrigin
+from ...memory.anchors.anchor_store import ContextOrigin, Position, Vouch, VouchOrigin
 from ...memory.db.database import Database
 from ...memory.notes.notes import Note
 from ..code.resolving import Revision
@@ -55,7 +55,7 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
     origin = VouchOrigin(
         revision.branch, revision.head, draft if place.path in with_folders(revision.uncommitted) else ""
     )
-    vouched = Vouch(0, note.version, code.version, origin, author, time.time(), Baseline(revision.head, draft))
+    vouched = Vouch(0, note.version, code.version, origin, author, time.time(), ContextOrigin(revision.head, draft))
     symbol = revision.graph.symbol(place.symbol_id) if place.shape is Shape.SYMBOL else None
     broken, names = check_claims(revision.graph, symbol, note.text)
     with database.write():
@@ -84,4 +84,4 @@ def check_claims(
 def as_dependency(breach: Breach) -> Dependency:
     """Return the record of a breach that the note was vouched for in spite of."""
     place = Place(Shape.LINES, breach.path, "", breach.line, breach.line, breach.line)
-    return Dependency(Role.BREACH, breach.name, Version(place, ""))
+    return Dependency(DependencyRole.BREACH, breach.name, Version(place, ""))

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from anchorline.anchors.model import Role, Shape
+from anchorline.anchors.model import DependencyRole, Shape
 from anchorline.anchors.source_files import SourceFile
 from anchorline.anchors.spelling import conjuncts, negation
 from anchorline.anchors.surroundings import surroundings_of
@@ -119,11 +119,16 @@ def surroundings(path, source, role):
 
 @pytest.mark.parametrize(("path", "source", "expected"), IMPORTS)
 def test_each_imported_name_has_its_origin(path, source, expected):
-    found = surroundings(path, source, Role.IMPORT)
+    found = surroundings(path, source, DependencyRole.IMPORT)
     assert [f"{item.name}={item.value.replace(' ', '')}" for item in found] == expected.split()
 
 
-TABLES = {Role.CONDITION: CONDITIONS, Role.ACCESS: ACCESS, Role.ATTRIBUTE: ATTRIBUTES, Role.REBINDING: REBINDINGS}
+TABLES = {
+    DependencyRole.CONDITION: CONDITIONS,
+    DependencyRole.ACCESS: ACCESS,
+    DependencyRole.ATTRIBUTE: ATTRIBUTES,
+    DependencyRole.REBINDING: REBINDINGS,
+}
 
 
 @pytest.mark.parametrize(
@@ -134,7 +139,7 @@ def test_what_encloses_or_replaces_a_definition(role, path, source, expected):
 
 
 def test_a_dependency_holds_only_the_lines_that_show_it():
-    (found,) = surroundings("a.c", "int a;\n#ifdef DEBUG\nint b;\nint f() {}\n#endif\n", Role.CONDITION)
+    (found,) = surroundings("a.c", "int a;\n#ifdef DEBUG\nint b;\nint f() {}\n#endif\n", DependencyRole.CONDITION)
     place = found.version.place
     assert (found.version.source, place.shape, place.start_line, place.end_line) == (
         "#ifdef DEBUG\n",

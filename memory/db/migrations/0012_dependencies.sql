@@ -7,7 +7,7 @@ ALTER TABLE vouch_uses ADD COLUMN in_project INTEGER NOT NULL DEFAULT 0;
 -- Whether this server added the row later, to a vouch that came without all its dependencies.
 ALTER TABLE vouch_uses ADD COLUMN adopted INTEGER NOT NULL DEFAULT 0;
 
--- A Baseline of memory/anchors/anchor_store.py: where the vouch's dependencies were taken. Null until they have been.
+-- A ContextOrigin of memory/anchors/anchor_store.py: where the vouch's dependencies were taken. Null until they have been.
 ALTER TABLE vouches ADD COLUMN baseline TEXT;
 
 -- Every name that an anchor has ever depended on, with its file: what a commit's edits are looked up in.

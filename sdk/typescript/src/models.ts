@@ -87,7 +87,7 @@ export interface BriefingFields extends Where {
   /** The command line that is run. */
   command?: string;
   /** At `stop`: that of the turn's prompt. */
-  baseline?: BriefingsBaseline | null;
+  baseline?: Baseline | null;
 }
 
 export interface BrowserTicketFields {
@@ -1131,12 +1131,6 @@ export interface AnchorRecord {
   detached_at?: string | null;
 }
 
-export interface AnchorStoreBaseline {
-  commit: string;
-  draft?: string;
-  adopted?: boolean;
-}
-
 export interface AnchorView {
   state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure";
   /** Where it is now. Null when gone, unsure or pending. */
@@ -1220,6 +1214,16 @@ export interface Author {
   commits: number;
 }
 
+export interface Baseline {
+  /** The repository. */
+  repo: string;
+  stale: string[];
+  /** Those of `stale` that had only unrelated changes. */
+  unrelated?: string[];
+  /** Those of `stale` that the code contradicted. */
+  contradicted?: string[];
+}
+
 export interface Basis {
   repo: string;
   branch: string;
@@ -1247,19 +1251,9 @@ export interface Briefing {
   /** The notes in it. */
   shown: string[];
   /** After a prompt. */
-  baseline: BriefingsBaseline | null;
+  baseline: Baseline | null;
   /** Whether `draft_rule` would find a rule in the prompt. */
   corrects: boolean;
-}
-
-export interface BriefingsBaseline {
-  /** The repository. */
-  repo: string;
-  stale: string[];
-  /** Those of `stale` that had only unrelated changes. */
-  unrelated?: string[];
-  /** Those of `stale` that the code contradicted. */
-  contradicted?: string[];
 }
 
 export interface CallPath {
@@ -1390,6 +1384,12 @@ export interface ConflictRecord {
   at?: string | null;
   /** It arose between servers, and no edit ends it. */
   forked?: boolean;
+}
+
+export interface ContextOrigin {
+  commit: string;
+  draft?: string;
+  adopted?: boolean;
 }
 
 export interface Contradiction {
@@ -2667,7 +2667,7 @@ export interface Usage {
 export interface UseRecord {
   blob: string;
   version: Version;
-  role?: string;
+  role?: "use" | "declaration" | "member" | "import" | "condition" | "access" | "attribute" | "rebinding" | "breach";
   name?: string;
   value?: string;
   via?: string;
@@ -2748,7 +2748,7 @@ export interface VouchRecord {
   draft?: string;
   uses?: UseRecord[];
   /** Where `uses` were taken, if they are complete. */
-  baseline?: AnchorStoreBaseline | null;
+  baseline?: ContextOrigin | null;
 }
 
 export interface WatchView {
