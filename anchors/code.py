@@ -39,6 +39,8 @@ class Code:
     """The type of each word's node, which is empty for a keyword or a sign. Plain text has no such list."""
     starts: list[int] = field(default_factory=list)
     """The byte at which each word starts in the file that was parsed. In plain text, that at which its line does."""
+    comments: list[str] = field(default_factory=list)
+    """The comments and docstrings, which are in no word."""
 
     def names_itself(self, index: int) -> bool:
         """Return whether the word at `index` is the definition's own name.

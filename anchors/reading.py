@@ -104,6 +104,7 @@ class _Reader:
             text = self._text(start, end)
             is_directive = self._rules.directives and re.match(self._rules.directives, text)
             self._add(start, end, " ".join(text.split()) if is_directive else None)
+            self.code.comments.append(text)
         elif kind in lists.shorthands and not self.code.broken:
             self._add(start, end, self._text(start, end))
             self._add(end, end, ":")
@@ -155,6 +156,8 @@ class _Reader:
         for index, child in enumerate(children):
             if index in dropped:
                 self._add(*child.byte_range, None)
+                if child.is_named:
+                    self.code.comments.append(self._text(*child.byte_range))
             elif slotted:
                 name = node.field_name_for_child(index)
                 inner = f"{kind}.{name}" if name else kind

@@ -15,9 +15,9 @@ from ..core import limits
 from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, Code, Renamings
 from .concern.assessment import assess
+from .concern.comparison import Comparison
 from .concern.contradictions import Proof, find_contradictions
 from .concern.edits import Change, Edit, Kind, Side
-from .concern.features import Comparison
 from .concern.relevance import Cue, statement_terms, terms_in, terms_of
 from .concern.statements import Statement
 from .concern.terms import VALUE, value_of

@@ -21,7 +21,6 @@ from anchorline.anchors import versions
 from anchorline.anchors.code import STRING, Code, same_code
 from anchorline.anchors.concern import weights as shipped
 from anchorline.anchors.concern.assessment import Evidence, decide, gather, score_of
-from anchorline.anchors.concern.contradictions import Proof
 from anchorline.anchors.concern.weights import Weights
 from anchorline.anchors.model import Concern, Version
 from anchorline.anchors.similarity import is_term, similarity
@@ -29,9 +28,11 @@ from anchorline.anchors.source_files import SourceFile
 
 RAISED = 0.98
 """The share of false notes that the threshold raises in cross-validation. It leaves a margin over the promised 97%."""
-PROVING = {Proof.NAME: 0.0, Proof.WORD: 1.0}
-"""The log odds from which a finding is called a contradiction."""
-_PENALTY = 30
+_FALSE_WEIGHT = 4
+"""How many true notes a false one counts for, so that the fit cares most about the false notes that score low."""
+_NEVER_LOWER = ("cues_", "claim_")
+"""The features that are signs of concern. A weight below zero on one of them could only be chance."""
+_PENALTY = 100
 _FOLDS = 5
 _STEPS = 12
 
@@ -110,7 +111,7 @@ class Fitter:
         raises = float(np.quantile(np.where(in_doubt, 99, scores)[used & self._is_false], 1 - RAISED))
         bias, *rest = (round(float(weight), 3) for weight in vector)
         ranked = sorted(zip(self._names, rest, strict=True), key=lambda pair: -pair[1])
-        return Weights(round(raises, 3), PROVING[Proof.NAME], PROVING[Proof.WORD], bias, dict(ranked))
+        return Weights(round(raises, 3), bias, dict(ranked))
 
     def _pool(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each case's log odds, and each edit's share in them."""
@@ -122,14 +123,19 @@ class Fitter:
         """Minimise the log loss with a ridge penalty, by Gauss-Newton steps."""
         penalty = _PENALTY * np.maximum(self._values[used[self._case_of]].std(axis=0), 0.25) ** 2
         penalty[0] = 0
+        is_false, counts = self._is_false[used], np.where(self._is_false[used], _FALSE_WEIGHT, 1)
+        lowest = np.array([0 if name.startswith(_NEVER_LOWER) else -np.inf for name in ("bias", *self._names)])
         vector = np.zeros(len(penalty))
         for _ in range(_STEPS):
             scores, shares = self._pool(vector)
             slopes = np.add.reduceat(self._values * shares[:, None], self._starts)[used]
             chances = 1 / (1 + np.exp(-scores[used]))
-            gradient = slopes.T @ (chances - self._is_false[used]) + penalty * vector
-            curvature = (slopes.T * chances * (1 - chances)) @ slopes + np.diag(penalty)
-            vector -= 0.7 * np.linalg.solve(curvature, gradient)
+            gradient = slopes.T @ (counts * (chances - is_false)) + penalty * vector
+            curvature = (slopes.T * (counts * chances * (1 - chances))) @ slopes + np.diag(penalty)
+            free = (vector > lowest) | (gradient < 0)
+            vector[free] -= 0.7 * np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
+            vector = np.maximum(vector, lowest)
+        vector[0] -= np.log(_FALSE_WEIGHT)
         return vector
 
 

@@ -8,22 +8,27 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import exp, inf, log
 from posixpath import basename
 from typing import NamedTuple
 
 from ...core import limits
+from ...core.code import CALLABLE_KINDS
 from ..code import Code, Renamings
-from ..model import Concern, Contradiction, Shape, Version
+from ..model import Concern, Contradiction, Version
+from .comparison import Comparison
 from .contradictions import Finding, Proof, find_contradictions
 from .edits import Change, Edit, Kind, Side
-from .features import Comparison, Features
+from .features import Features, Measurer
 from .statements import Statement
 from .weights import SHIPPED, Weights
 
 _MOST_CONTRADICTIONS = 5
+# The log odds from which each kind of finding is called a contradiction.
+_PROVES = {Proof.VALUE: -inf, Proof.NAME: -1.4, Proof.WORD: 0.6, Proof.SIGN: 1.6}
 _SENTENCE_END = re.compile(r"(?<=[^\s.]{2}[.!?])\s+(?=[A-Z`])|\n\s*(?:\n|[-*] )")
+_FAR_LESS = 2.5
 _SHORTEST_SENTENCE = 25
 _CANNOT_TELL = "cannot tell what the note depends on"
 _TOUCHED = "it may touch what the note speaks of"
@@ -62,13 +67,8 @@ def assess(text: str, old: Version, new: Version, parts: Sequence[tuple[Code, Co
     """Return how much the change from `old` to `new` concerns the note `text`. `parts` are the pieces that differ."""
     evidence = gather(text, old, parts, renamed)
     concern, why, contradictions = decide(evidence, SHIPPED)
-    ranked = sorted(evidence.weighed, key=lambda item: (not item.findings, -SHIPPED.score(item.features)))
-    edits = list(dict.fromkeys([*(item.edit for item in ranked), *evidence.idle]))
-    # Edits that matter far less than the first would only crowd it.
-    if concern is not Concern.UNRELATED and ranked:
-        least = SHIPPED.score(ranked[0].features) - 2
-        edits = [item.edit for item in ranked if item.findings or SHIPPED.score(item.features) >= least]
-    cues = {cue.written for item in ranked[:1] for cue in item.comparison.cues}
+    edits = _telling_edits(evidence, contradictions)
+    cues = {cue.written for item in evidence.weighed for cue in item.comparison.cues}
     old_lines = _lines(old, (edit.old for edit in edits), cues)
     return Assessment(concern, why, contradictions, old_lines, _lines(new, (edit.new for edit in edits), cues))
 
@@ -79,13 +79,7 @@ def gather(text: str, old: Version, parts: Sequence[tuple[Code, Code]], renamed:
     if size > limits.ASSESSED_TOKENS:
         return Evidence(doubt=_TOO_LARGE)
     own_names = {*re.findall(r"\w+", old.place.qualified), old.place.name}
-    # The note's name for the file says nothing of what is in it.
-    text = (
-        re.sub(rf"[\w./-]{{0,200}}{re.escape(basename(old.place.path))}\b", " ", text)
-        if "." in basename(old.place.path)
-        else text
-    )
-    sentences = _sentences(text)
+    sentences = _sentences(_without_file_name(text, old.place.path))
     weighed: list[Weighed] = []
     idle: list[Edit] = []
     doubt = "" if parts else _CANNOT_TELL
@@ -96,24 +90,30 @@ def gather(text: str, old: Version, parts: Sequence[tuple[Code, Code]], renamed:
         if work > limits.ASSESSED_WORK:
             return Evidence(weighed, doubt=_TOO_LARGE)
         comparisons = [Comparison(sentence, change, own_names) for sentence in sentences]
-        found = []
-        for edit in change.edits:
-            concerned = [comparison for comparison in comparisons if not comparison.is_idle(edit)]
-            idle += [edit] * (not concerned)
-            found += [
-                Weighed(edit, comparison, comparison.features(edit), list(find_contradictions(comparison, edit)))
-                for comparison in concerned
-            ]
+        found = [item for comparison in comparisons for item in _weigh(comparison)]
+        concerned = {item.edit for item in found}
         weighed += found
-        doubt = doubt or _doubt(change, comparisons, found, old.place.shape)
+        idle += (edit for edit in change.edits if edit not in concerned)
+        doubt = doubt or _doubt(change, comparisons, found, old.place.kind in CALLABLE_KINDS)
     return Evidence(weighed, idle, doubt)
 
 
-def _doubt(change: Change, comparisons: list[Comparison], weighed: list[Weighed], shape: Shape) -> str:
+def _weigh(comparison: Comparison) -> Iterator[Weighed]:
+    edits = [edit for edit in comparison.change.edits if not comparison.is_idle(edit)]
+    if edits:
+        measurer = Measurer(comparison)
+        for edit in edits:
+            yield Weighed(edit, comparison, measurer.features(edit), list(find_contradictions(comparison, edit)))
+
+
+def _doubt(change: Change, comparisons: list[Comparison], weighed: list[Weighed], is_function: bool) -> str:
     """Return why no score can set this change aside, or an empty string."""
     if any(name in comparison.wording.names for comparison in comparisons for name in change.renamed):
         return "it renames something that the note names"
     if any(item.comparison.surely_concerns(item.edit) for item in weighed):
+        return _TOUCHED
+    # The weights were fitted on functions, so elsewhere the note must have next to nothing of what was edited.
+    if not is_function and any(item.comparison.touches(item.edit) for item in weighed):
         return _TOUCHED
     if not change.edits:
         return _CANNOT_TELL
@@ -125,14 +125,8 @@ def _doubt(change: Change, comparisons: list[Comparison], weighed: list[Weighed]
 def decide(evidence: Evidence, weights: Weights) -> tuple[Concern, str, tuple[Contradiction, ...]]:
     """Return the concern, the reason for it and the contradictions."""
     score = score_of(evidence, weights)
-    needed = {Proof.VALUE: -inf, Proof.NAME: weights.name_proves, Proof.WORD: weights.word_proves}
-    findings = [finding for item in evidence.weighed for finding in item.findings if score >= needed[finding.proof]]
-    if findings:
-        distinct: dict[str, Contradiction] = {}
-        for found, _ in sorted(findings, key=lambda finding: (-finding.proof, not finding.contradiction.now)):
-            if not any(said in found.said for said in distinct if not said[:1].isdigit()):
-                distinct.setdefault(found.said, found)
-        return Concern.CONTRADICTED, "", tuple(distinct.values())[:_MOST_CONTRADICTIONS]
+    if contradictions := _contradictions(evidence, weights, score):
+        return Concern.CONTRADICTED, "", contradictions
     if evidence.doubt:
         return Concern.AFFECTED, evidence.doubt, ()
     if score >= weights.raises:
@@ -140,11 +134,37 @@ def decide(evidence: Evidence, weights: Weights) -> tuple[Concern, str, tuple[Co
     return Concern.UNRELATED, _reason(evidence), ()
 
 
+def _contradictions(evidence: Evidence, weights: Weights, score: float) -> tuple[Contradiction, ...]:
+    """Return the findings that the score bears out, the plainest first."""
+    ranked = sorted(evidence.weighed, key=lambda item: -weights.score(item.features))
+    findings = [finding for item in ranked for finding in item.findings if score >= _PROVES[finding.proof]]
+    plain = [finding for finding in findings if finding.proof is not Proof.SIGN]
+    plain.sort(key=lambda finding: (-finding.proof, not finding.contradiction.now))
+    distinct: dict[str, Contradiction] = {}
+    for found, _ in plain or findings[:1]:
+        # A quotation adds nothing to a name in it.
+        if len(distinct) < _MOST_CONTRADICTIONS and distinct.keys().isdisjoint(re.findall(r"\w+", found.said)):
+            distinct.setdefault(found.said, found)
+    return tuple(distinct.values())
+
+
 def score_of(evidence: Evidence, weights: Weights) -> float:
     """Return the log odds that the note is now false. The odds of the edits add up."""
     scores = [weights.score(item.features) for item in evidence.weighed]
     highest = max(scores, default=-inf)
     return highest + log(sum(exp(score - highest) for score in scores)) if scores else highest
+
+
+def _telling_edits(evidence: Evidence, contradictions: tuple[Contradiction, ...]) -> list[Edit]:
+    """Return the edits that matter most to the note, without those that matter far less than the first."""
+    scores: dict[Edit, float] = {}
+    for item in evidence.weighed:
+        is_shown = any(finding.contradiction in contradictions for finding in item.findings)
+        score = SHIPPED.score(item.features) + _FAR_LESS * (is_shown or item.comparison.surely_concerns(item.edit))
+        scores[item.edit] = max(score, scores.get(item.edit, score))
+    least = max(scores.values(), default=0) - _FAR_LESS
+    telling = sorted((edit for edit in scores if scores[edit] >= least), key=scores.__getitem__, reverse=True)
+    return telling or list(evidence.idle)
 
 
 def _reason(evidence: Evidence) -> str:
@@ -170,6 +190,12 @@ def _in_other_branch(statement: Statement, subject: Statement) -> bool:
     """Return whether each of the two is under a condition that the other is not under."""
     first, second = ({outer for outer in (own, *own.ancestors()) if outer.is_condition} for own in (statement, subject))
     return bool(first - second and second - first)
+
+
+def _without_file_name(text: str, path: str) -> str:
+    """Take the file's name out of the note, since the "mod" of "go.mod" says nothing of what is in the file."""
+    name = basename(path)
+    return re.sub(rf"(?<![\w./-])[\w./-]{{0,200}}{re.escape(name)}\b", " ", text) if "." in name else text
 
 
 def _sentences(text: str) -> list[str]:

@@ -5,17 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
 from ..code import HINT, NAME, STRING
 from ..model import Contradiction
 from ..similarity import is_term
-from .edits import Edit
-from .features import Comparison
-from .relevance import computed_values
-from .terms import WHOLE, value_of
+from .comparison import Comparison
+from .edits import Edit, Side
+from .relevance import Cue, computed_values, terms_of
+from .terms import WHOLE, number_in
 
 _CONSTANTS = frozenset({"True", "False", "true", "false"})
+_CLAIM = re.compile(
+    r"\b(?:only|always|never|no|without|unconditionally|regardless|as is|unchanged)\b(?: [^\s,;]{0,30}[^\s,;.]){0,3}",
+    re.IGNORECASE,
+)
 _SHORTEST_WORD = 3
 _LONGEST_SHOWN = 60
 
@@ -23,6 +28,8 @@ _LONGEST_SHOWN = 60
 class Proof(IntEnum):
     """How much a finding shows by itself."""
 
+    SIGN = 0
+    """The edit looks like what the note rules out, or like the loss of what it describes."""
     WORD = 1
     """An ordinary word of the note was also a word of the code."""
     NAME = 2
@@ -41,6 +48,7 @@ def find_contradictions(comparison: Comparison, edit: Edit) -> Iterator[Finding]
     yield from _numbers(comparison, edit)
     yield from _words(comparison, edit)
     yield from _denials(comparison, edit)
+    yield from islice(_signs(comparison, edit), 1)
 
 
 def _numbers(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
@@ -48,7 +56,7 @@ def _numbers(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
         return
     wording, code = comparison.wording, comparison.change.new_code
     lost = {
-        value_of(word): index for index, word in zip(edit.old.indexes, edit.old.words, strict=True) if _is_number(word)
+        number_in(word): index for index, word in zip(edit.old.indexes, edit.old.words, strict=True) if _is_number(word)
     }
     before, after = ([v for s in side.statements for v in computed_values(s.words)] for side in (edit.old, edit.new))
     for quantity in wording.quantities:
@@ -62,7 +70,7 @@ def _numbers(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
                 now = code.written[other] if other is not None and _is_number(code.words[other]) else ""
             else:
                 continue
-            if now and value_of(now) not in wording.values:
+            if now and number_in(now) not in wording.values:
                 yield _finding(quantity.written, now, Proof.WORD if remains or is_vague else Proof.VALUE)
             elif not (now or remains):
                 yield _finding(quantity.written, "", Proof.WORD)
@@ -104,6 +112,30 @@ def _denials(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
                 yield Finding(said, Proof.WORD)
 
 
+def _signs(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
+    """Yield what an edit that very likely makes the note false has to show for it, the plainest first."""
+    old, new = comparison.old, comparison.new
+    cues = list(zip(comparison.cues, old.best, new.best, strict=True))
+    if any(cue.is_exact and not cue.is_denied and after == 1 and not before for cue, before, after in cues):
+        return  # The note foresaw the change.
+    for cue, before, after in cues:
+        if cue.is_denied and after > before and (word := _matching(cue, after, edit.new)):
+            yield Finding(Contradiction(f"no {cue.written}", instead=f"the code now has {word}"), Proof.SIGN)
+        elif before == 1 > after and not cue.is_denied and (word := _matching(cue, before, edit.old)):
+            yield Finding(Contradiction(cue.written, instead=f"the code no longer has {word}"), Proof.SIGN)
+    if len(edit.new.indexes) > len(edit.old.indexes) and (claim := _CLAIM.search(comparison.text)):
+        added = f"the code now adds {edit.new.spelling(_LONGEST_SHOWN)}"
+        yield Finding(Contradiction(f'"{claim[0]}"', instead=added), Proof.SIGN)
+
+
+def _matching(cue: Cue, strength: float, side: Side) -> str:
+    """Return the first of the side's words that matches the cue that well, as it is written."""
+    found = (
+        index for index, word in zip(side.indexes, side.words, strict=True) if cue.strength(terms_of(word)) >= strength
+    )
+    return next((side.statements[0].code.written[index].split("\n")[0][:_LONGEST_SHOWN] for index in found), "")
+
+
 def _finding(said: str, now: str, proof: Proof) -> Finding:
     return Finding(Contradiction(said[:_LONGEST_SHOWN], now[:_LONGEST_SHOWN]), proof)
 
@@ -119,7 +151,7 @@ def _spelling_in(word: str, text: str) -> str:
 
 
 def _is_number(word: str) -> bool:
-    return word[:1].isdigit()
+    return number_in(word) is not None
 
 
 def _class_of(word: str) -> str:

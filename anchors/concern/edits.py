@@ -10,15 +10,16 @@ from functools import cached_property
 
 from rapidfuzz.distance import Indel
 
-from ..code import HINT, NAME, Code, Renamings
+from ..code import HINT, NAME, STRING, Code, Renamings
 from ..local_names import LOCAL
 from ..similarity import LONGEST_ALIGNED
 from .statements import Statement, statements_of
-from .terms import value_of
+from .terms import number_in
 
 _LEAST_SIMILAR = 0.45
 _MOST_PAIRS = 2_500
 _MODIFIERS = frozenset("const final static inline mut constexpr noexcept override explicit readonly let var".split())
+_OPERATORS = frozenset("+ - / % ! not and or && || == != < > <= >= += -=".split())
 _SIGNS = frozenset("()<>*&,") | {"as"}
 
 
@@ -49,6 +50,17 @@ class Side:
     def kinds(self) -> list[str]:
         return [self.statements[0].kind(index) for index in self.indexes]
 
+    def spelling(self, most: int) -> str:
+        """Return the start of its code on one line, in at most `most` characters."""
+        code, first = self.statements[0].code, self.indexes[0]
+        last = min(max(self.indexes), first + most)
+        text = code.written[first]
+        for index in range(first + 1, last + 1):
+            is_joined = code.kinds and code.starts[index] - code.starts[index - 1] == len(code.written[index - 1])
+            text += code.written[index] if is_joined or not code.kinds else f" {code.written[index]}"
+        text = " ".join(text.split())
+        return text if len(text) <= most else f"{text[: most - 1]}…"
+
 
 @dataclass(eq=False)
 class Edit:
@@ -65,6 +77,13 @@ class Edit:
     def statements(self) -> list[Statement]:
         return [*self.old.statements, *self.new.statements]
 
+    @property
+    def is_tweak(self) -> bool:
+        """Whether it alters only values and operators, which is seldom another way to say the same."""
+        words = self.old.words + self.new.words
+        is_within = bool(self.old.statements and self.new.statements and words) and self.kind is Kind.CODE
+        return is_within and all(is_value(word) or word in _OPERATORS for word in words)
+
     @cached_property
     def kind(self) -> Kind:
         statements = self.statements
@@ -74,7 +93,10 @@ class Edit:
         if self.is_move or not words:
             return Kind.CODE
         if all(kind == HINT for kind in kinds):
-            return Kind.ANNOTATIONS
+            # A field of a record is nothing but its name and its type.
+            old = statements[0]
+            is_field = len(old.acting) < len(old.indexes) and {"=", "("}.isdisjoint(old.words)
+            return Kind.CODE if is_field else Kind.ANNOTATIONS
         if all("assert" in "".join(statement.words[:1]).lower() for statement in statements):
             return Kind.ASSERTIONS
         if not (self.old.statements and self.new.statements):
@@ -120,11 +142,14 @@ class Change:
             gaps.append((self.old[old_end:old_start], self.new[new_end:new_start]))
             old_end, new_end = old_start + size, new_start + size
             self.successors.update(zip(self.old[old_start:old_end], self.new[new_start:new_end], strict=True))
+        counts = Counter(before + after)
         spare: dict[str, list[Statement]] = {}
         for statement in (statement for _, added in reversed(gaps) for statement in reversed(added)):
             spare.setdefault(after[statement.position], []).append(statement)
         for statement in (statement for removed, _ in gaps for statement in removed):
-            if len(statement.words) > 2 and (equal := spare.get(before[statement.position])):
+            if (len(statement.words) > 2 or counts[before[statement.position]] == 2) and (
+                equal := spare.get(before[statement.position])
+            ):
                 self.successors[statement] = equal.pop()
                 self._moved.add(statement)
         taken = set(self.successors.values())
@@ -200,6 +225,11 @@ class Change:
         is_name = NAME.fullmatch(before) and NAME.fullmatch(after)
         if not is_name or before in self.new_words or after in self.old_words:
             return False
+        if all(
+            any(s.is_signature and name in s.reads for s in side[:1])
+            for name, side in ((before, self.old), (after, self.new))
+        ):
+            return True
         return Indel.normalized_similarity(before.lower(), after.lower()) > 0.6
 
     @cached_property
@@ -212,7 +242,16 @@ class Change:
 
     @cached_property
     def new_values(self) -> set[float | None]:
-        return {value_of(word) for word in self.new_words if word[:1].isdigit()}
+        return set(map(number_in, self.new_words))
+
+    @cached_property
+    def only_logs(self) -> bool:
+        """Whether the old code does nothing but log."""
+        return all(statement.is_signature or statement.is_logging for statement in self.old)
+
+
+def is_value(word: str) -> bool:
+    return word[:1] == STRING or word.lower() in ("true", "false") or number_in(word) is not None
 
 
 def _unpaired(statements: list[Statement], paired: dict[Statement, Statement]) -> list[Side]:

@@ -1,234 +1,192 @@
-"""What is measured of a note and one edit, to weigh whether the edit could make the note false."""
+"""What is measured of a note and one edit, to weigh whether the edit makes the note false.
+
+A *cue* is a word or number of the note. Its weight is shared among the statements that it matches.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable
-from functools import cached_property
-from math import log1p
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from math import log1p, sqrt
 
 from ..code import STRING
-from .edits import Change, Edit, Kind, Side
-from .relevance import Relevance, cues_of, statement_terms, terms_in
+from .comparison import Comparison, side_terms
+from .edits import Edit, Kind, Side, is_value
+from .relevance import Relevance, cues_of, terms_in, terms_of
 from .statements import Statement
-from .wording import Form, read_note
+from .wording import Form
 
 Features = dict[str, float]
 
 _LOGIC = frozenset("&& || and or not ! == != === !== < > <= >= is in".split())
+_NEARBY_WORDS = 4
+# This keeps a share of very little from counting in full.
+_SMOOTHING = 0.5
 
 
-class Comparison:
-    """A note beside a change."""
+class Measurer:
+    """The features of one comparison's edits."""
 
-    def __init__(self, text: str, change: Change, own_names: Collection[str]) -> None:
-        self.text, self.wording, self.change = text, read_note(text), change
-        old_terms, new_terms = ({s: statement_terms(s) for s in side} for side in (change.old, change.new))
-        vocabulary = set().union(*old_terms.values(), *new_terms.values())
-        self.cues = cues_of(self.wording, vocabulary, own_names)
-        self.old, self.new = Relevance(self.cues, old_terms), Relevance(self.cues, new_terms)
-        self.edited = {statement for edit in change.edits for statement in edit.statements}
-        self._common = self._of_note()
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison, self._change, self._forms = comparison, comparison.change, comparison.wording.forms
+        before, after = (
+            Counter(term for terms in side.values() for term in terms)
+            for side in (comparison.old_terms, comparison.new_terms)
+        )
+        self._rarer, self._commoner = (before - after).keys(), (after - before).keys()
+        self._denying = {cue.clause for cue in comparison.cues if cue.is_denied}
+        self._has_new_call = any(found.calls - self._change.old_words.keys() for found in self._change.new)
+        self._shared = self._of_note() | self._of_change()
 
     def features(self, edit: Edit) -> Features:
-        return self._common | self._of_words(edit) | self._of_place(edit) | self._of_edit(edit)
-
-    @property
-    def is_placed(self) -> bool:
-        """Whether enough of the note's words are found in the code to say which statements it is about."""
-        found = self.old.total
-        return found >= 1 and (self.wording.is_english or 2 * found > len(self.cues))
-
-    def _speaks_of(self, kind: Kind) -> bool:
-        return {Kind.LOGGING: Form.LOGGING, Kind.ANNOTATIONS: Form.TYPES}.get(kind) in self.wording.forms
-
-    def surely_concerns(self, edit: Edit) -> bool:
-        """Return whether the note speaks of the edit's kind, or of a loop that the edit gives another way out."""
-        if self._speaks_of(edit.kind):
-            return True
-        if edit.old.statements or not any(statement.is_exit for statement in edit.new.statements):
-            return False
-        subject = self.subject(edit)
-        return bool(subject and subject.is_loop and subject in edit.new.statements[0].ancestors())
-
-    def is_idle(self, edit: Edit) -> bool:
-        """Return whether the edit is only to annotations or logging, and the note does not speak of those."""
-        if edit.kind not in (Kind.ANNOTATIONS, Kind.LOGGING):
-            return False
-        if self._speaks_of(edit.kind):
-            return False
-        if edit.kind is Kind.LOGGING:
-            return not any(quote in word for quote in self.wording.quotes for word in edit.old.words)
-        removed = _terms(edit.old) - _terms(edit.new)
-        return not any(cue.strength(removed) for cue in self.cues)
-
-    def subject(self, edit: Edit) -> Statement | None:
-        """Return the statement that the note is most about, in the code that holds the edit's statements."""
-        shares = (self.new if edit.new.statements else self.old).shares
-        return max(shares, key=shares.__getitem__, default=None)
+        """Return the features on a scale where the first sign of a thing counts most, and many count little more."""
+        measured = self._shared | self._of_words(edit) | self._of_place(edit) | self._of_edit(edit)
+        return {name: sqrt(log1p(value)) for name, value in measured.items() if value > 0}
 
     def _of_note(self) -> Features:
-        cues, old, change = self.cues, self.old, self.change
-        found: Features = {f"says_{form}": form in self.wording.forms for form in Form}
-        touched = [s for s in change.old if s in self.edited]
-        found["unmatched_share"] = 1 - old.total / max(len(cues), 1)
-        found["matched"] = log1p(old.total)
-        found["cues"] = log1p(len(cues))
-        found["exact_cues"] = log1p(sum(cue.is_exact for cue in cues))
-        found["denied_unmatched"] = log1p(
-            sum(cue.is_denied and best < 1 for cue, best in zip(cues, old.best, strict=True))
+        """Measure the note against all of the old code and all of the new."""
+        comparison = self._comparison
+        cues, old, new = comparison.cues, comparison.old, comparison.new
+        edited = {statement for edit in self._change.edits for statement in edit.old.statements}
+        exact = [hits for cue, hits in zip(cues, old.hits, strict=True) if cue.is_exact and hits]
+        before, after = (
+            set().union(*(terms_of(STRING + text) for text in code.comments))
+            for code in (self._change.old_code, self._change.new_code)
         )
-        found["statements"] = log1p(len(change.old))
-        found["edits"] = log1p(len(change.edits))
-        found["edited_share"] = len(touched) / max(len(change.old), 1)
-        found["note_on_edited"] = old.of(touched) / (old.total + 0.5)
-        found["note_elsewhere"] = log1p(old.total - old.of(touched) + 1e-9)
-        found["all_gone"] = log1p(sum(max(a - b, 0) for a, b in zip(old.best, self.new.best, strict=True)))
-        found["all_new"] = log1p(sum(max(b - a, 0) for a, b in zip(old.best, self.new.best, strict=True)))
-        found["broken_quote"] = bool(self.broken_quotes)
-        found["all_removed"] = log1p(sum(len(e.old.indexes) for e in change.edits))
-        found["all_added"] = log1p(sum(len(e.new.indexes) for e in change.edits))
-        return found
+        prose = cues_of(comparison.wording, before | after, comparison.own_names) if after - before else []
+        return {
+            "note_cues": len(cues),
+            "note_clauses": len({cue.clause for cue in cues}),
+            "note_has_condition": Form.CONDITION in self._forms,
+            "note_found": old.total,
+            "note_not_found_share": 1 - old.total / max(len(cues), 1),
+            "note_has_unplaced_clause": any(sum(clause.values()) < _SMOOTHING for clause in old.by_clause.values()),
+            "note_on_one_statement": old.most,
+            "note_names_unedited": sum(edited.isdisjoint(hits) for hits in exact),
+            "cues_on_edited_share": old.of(edited) / (old.total + _SMOOTHING),
+            "cues_lost_anywhere": sum(max(was - now, 0) for was, now in zip(old.best, new.best, strict=True)),
+            "cues_gained_anywhere": sum(max(now - was, 0) for was, now in zip(old.best, new.best, strict=True)),
+            "cues_in_new_comment": sum(max(cue.strength(after) - cue.strength(before), 0) for cue in prose),
+            "cues_quote_broken": bool(comparison.broken_quotes),
+        }
 
-    @cached_property
-    def broken_quotes(self) -> list[str]:
-        """Return the note's quotations that only the old code holds."""
-        if not self.wording.quotes:
-            return []
-        before, after = (_squeezed("".join(code.written)) for code in (self.change.old_code, self.change.new_code))
-        quotes = ((quote, _squeezed(quote).removesuffix("()")) for quote in self.wording.quotes)
-        return [quote for quote, squeezed in quotes if squeezed in before and squeezed not in after]
+    def _of_change(self) -> Features:
+        """Measure the change as a whole. One that reworks much usually keeps the behaviour."""
+        change = self._change
+        shrinks = change.old_words.total() > change.new_words.total()
+        return {
+            "change_statements": len(change.old),
+            "change_edits": len(change.edits),
+            "change_edited_share": sum(len(edit.old.statements) for edit in change.edits) / max(len(change.old), 1),
+            "change_words_removed": sum(len(edit.old.indexes) for edit in change.edits),
+            "change_words_added": sum(len(edit.new.indexes) for edit in change.edits),
+            "change_extracts_call": shrinks and self._has_new_call,
+            "change_adds_exit": sum(found.is_exit for found in change.new) > sum(found.is_exit for found in change.old),
+        }
 
     def _of_words(self, edit: Edit) -> Features:
-        """Measure the note's words against those that the edit takes out and puts in."""
-        removed, added = _terms(edit.old), _terms(edit.new)
-        sums = dict.fromkeys(
-            "gone_exact gone_word removed_exact removed_word removed_any new_word new_denied "
-            "added_word added_denied added_any kept_exact".split(),
-            0.0,
-        )
-        for number, cue in enumerate(self.cues):
-            if not cue.matches:
+        """Measure the note's words against those that the edit takes out, puts in or stands beside."""
+        old, new = self._comparison.old, self._comparison.new
+        removed, added = side_terms(edit.old), side_terms(edit.new)
+        rarer, commoner = (removed - added) & self._rarer, (added - removed) & self._commoner
+        nearby = _nearby_terms(edit.old) | _nearby_terms(edit.new)
+        excludes = not self._forms.isdisjoint((Form.ABSENCE, Form.ONLY))
+        sums: Features = defaultdict(float)
+        for number, cue in enumerate(self._comparison.cues):
+            if not (places := max(len(old.hits[number]), len(new.hits[number]))):
                 continue
-            out, into = cue.strength(removed), cue.strength(added)
-            before, after = self.old.best[number], self.new.best[number]
-            kind = "exact" if cue.is_exact else "word"
-            if out > into:
-                sums[f"gone_{kind}"] += max(out - after, 0)
-                sums[f"removed_{kind}"] += (out - into) / len(self.old.hits[number] or [0])
-                sums["removed_any"] += out - into
-            if into > out:
-                kind = "denied" if cue.is_denied else "word"
-                sums[f"new_{kind}"] += max(into - before, 0)
-                sums[f"added_{kind}"] += (into - out) / len(self.new.hits[number] or [0])
-                sums["added_any"] += into - out
-            if cue.is_exact and any(s in self.old.hits[number] for s in edit.old.statements):
-                sums["kept_exact"] += 1 / len(self.old.hits[number])
-        return {name: log1p(value) for name, value in sums.items()}
+            out, into, beside = cue.strength(removed), cue.strength(added), cue.strength(nearby)
+            fewer, more = cue.strength(rarer) / sqrt(places), cue.strength(commoner)
+            sums["cues_removed"] += max(out - into, 0)
+            sums["cues_removed_for_good"] += out == 1 and new.best[number] < 1
+            sums["cues_rarer"] += fewer
+            sums["cues_rarer_exact"] += fewer * cue.is_exact
+            sums["cues_beside"] += beside / places
+            sums["cues_beside_exact"] += beside * cue.is_exact
+            sums["cues_denied_and_new"] += cue.is_denied * (into > out) * max(into - old.best[number], 0)
+            sums["cues_denied_and_commoner"] += cue.is_denied * more
+            sums["cues_added_in_denial"] += (cue.clause in self._denying) * max(into - out, 0) / places
+            sums["cues_excluded_and_commoner"] += excludes * cue.is_exact * more
+        return sums
 
     def _of_place(self, edit: Edit) -> Features:
-        """Measure how much the note is about the edited statements, and about those tied to them."""
+        """Measure how much the note is about the edited statements and those tied to them, on either side."""
+        old, new = self._comparison.old, self._comparison.new
         found: Features = {}
-        sides = (edit.old, self.old, self.change.old), (edit.new, self.new, self.change.new)
-        for side, relevance, statements in sides:
-            if not side.statements:
-                continue
-            own, first, last = set(side.statements), side.statements[0], side.statements[-1]
-            named = set(side.words)
-            sets = set().union(*(s.sets & named if s.is_signature else s.sets for s in own))
-            reads = set().union(*(s.reads for s in own))
-            later, earlier = statements[last.position + 1 :], statements[: first.position]
-            users = [s for s in later if s.reads & sets]
-            passed_on = set().union(*(s.sets for s in users))
-            exits = any(s.is_exit for s in own) or any(s.is_exit for s in first.descendants)
-            siblings = first.parent.descendants if first.parent else []
-            tied = {
-                "own": own,
-                "around": list(first.ancestors())[:2],
-                "inside": [s for s in first.descendants if s not in own],
-                "block": [s for s in siblings if s not in own],
-                "users": users,
-                "far_users": [s for s in later if s.reads & passed_on and not s.reads & sets],
-                "sources": [s for s in earlier if s.sets & reads and not s.is_signature],
-                "previous": earlier[-1:],
-                "next": later[:1],
-                "later": later,
-                "cut_off": later if exits else [],
-            }
-            measured = {}
-            for name, group in tied.items():
-                weight = relevance.of(group)
-                measured[f"{name}_weight"] = log1p(weight)
-                measured[f"{name}_share"] = weight / (relevance.total + 0.5)
-            measured["own_rank"] = max(relevance.shares.get(s, 0) for s in own) / (relevance.most + 0.1)
-            measured["own_cover"] = sum(max(h.get(s, 0) for s in own) for h in relevance.hits) / (relevance.total + 0.5)
-            close = own.union(tied["around"], tied["inside"], users)
-            measured["tied_cover"] = sum(
-                max((v for s, v in h.items() if s in close), default=0) for h in relevance.hits
-            ) / (relevance.total + 0.5)
-            measured["clause_share"] = max(
-                (sum(c.get(s, 0) for s in own) / (sum(c.values()) + 0.5) for c in relevance.by_clause.values()),
-                default=0,
-            )
-            measured["nearness"] = sum(
-                w / (1 + max(first.position - s.position, s.position - last.position, 0))
-                for s, w in relevance.shares.items()
-            ) / (relevance.total + 0.5)
-            measured["depth"] = log1p(len(list(first.ancestors())))
-            found = {name: max(value, found.get(name, 0)) for name, value in measured.items()}
+        for side, relevance, statements in (edit.old, old, self._change.old), (edit.new, new, self._change.new):
+            if side.statements:
+                measured = self._of_side(edit, side, relevance, statements)
+                found = {name: max(value, found.get(name, 0)) for name, value in measured.items()}
         return found
+
+    def _of_side(self, edit: Edit, side: Side, relevance: Relevance, statements: list[Statement]) -> Features:
+        own, first, last = set(side.statements), side.statements[0], side.statements[-1]
+        earlier, later = statements[: first.position], statements[last.position + 1 :]
+        total = relevance.total + _SMOOTHING
+
+        def nearness(form: Form) -> float:
+            clauses = (relevance.by_clause.get(clause, {}) for clause in self._comparison.wording.clauses[form])
+            return _grows(edit) * max((_nearness(clause, first, last) for clause in clauses), default=0)
+
+        return {
+            "cues_on_edit": relevance.of(own),
+            "cues_on_edit_share": relevance.of(own) / total,
+            "cues_on_edit_clause_share": max(
+                (_weight(clause, own) / (sum(clause.values()) + _SMOOTHING) for clause in relevance.by_clause.values()),
+                default=0,
+            ),
+            "cues_on_deleted": relevance.of(own) * (not edit.new.statements and not self._has_new_call),
+            "cues_on_controlled": relevance.of(found for found in first.descendants if found not in own),
+            "cues_on_block_share": relevance.of({*first.parent.descendants} - own) / total if first.parent else 0,
+            "cues_on_previous": relevance.of(earlier[-1:]),
+            "cues_on_next": relevance.of(later[:1]),
+            "claim_only_near_growth": nearness(Form.ONLY),
+            "claim_always_near_growth": nearness(Form.ALWAYS),
+            "claim_unchanged_near_growth": nearness(Form.UNCHANGED),
+            "edit_is_last": not later,
+        }
 
     def _of_edit(self, edit: Edit) -> Features:
-        old, new, forms = edit.old, edit.new, self.wording.forms
-        statements = edit.statements
-        first = statements[0]
-        found: Features = {f"is_{kind.name.lower()}": edit.kind is kind for kind in Kind if kind is not Kind.CODE}
-        old_calls, new_calls = (_calls(side.statements) for side in (old, new))
-        words = old.words + new.words
-        found |= {
-            "is_addition": not old.statements,
-            "is_removal": not new.statements,
-            "is_move": edit.is_move,
-            "only_inserts": bool(old.statements) and not old.indexes and bool(new.indexes),
-            "only_deletes": bool(new.statements) and not new.indexes and bool(old.indexes),
-            "in_signature": first.is_signature,
-            "in_condition": first.is_condition,
-            "in_loop_head": first.is_loop,
-            "in_handler": first.is_handler,
-            "in_exit": first.is_exit,
-            "adds_exit": not old.statements and any(s.is_exit for s in statements),
-            "adds_branch": not old.statements and first.is_condition,
-            "changes_logic": not _LOGIC.isdisjoint(set(old.words) ^ set(new.words)),
-            "changes_value": bool(old.statements and new.statements)
-            and any(w[:1].isdigit() or w[:1] == STRING or w.lower() in ("true", "false") for w in words),
-            "adds_call": bool(new_calls - self.change.old_words.keys()),
-            "drops_call": bool(old_calls - self.change.new_words.keys()),
-            "removed_size": log1p(len(old.indexes)),
-            "added_size": log1p(len(new.indexes)),
-            "novel_words": log1p(len(set(new.words) - self.change.old_words.keys())),
-            "lost_words": log1p(len(set(old.words) - self.change.new_words.keys())),
-            "statement_size": log1p(len(first.indexes)),
+        """Measure what kind of edit it is, alone and against the forms of the note's claims."""
+        old, new, forms, first = edit.old, edit.new, self._forms, edit.statements[0]
+        is_within = bool(old.statements and new.statements)
+        grows = _grows(edit) and edit.kind is Kind.CODE
+        changes_logic = not _LOGIC.isdisjoint({*old.words} ^ {*new.words})
+        return {
+            "edit_renames": edit.kind is Kind.NAMES,
+            "edit_only_inserts": is_within and not old.words and bool(new.words),
+            "edit_in_exit": first.is_exit,
+            "edit_changes_value": is_within and any(map(is_value, old.words + new.words)),
+            "edit_words_lost": len({*old.words} - self._change.new_words.keys()),
+            "edit_statement_size": len(first.indexes),
+            "claim_only_and_growth": Form.ONLY in forms and grows,
+            "claim_absence_and_growth": Form.ABSENCE in forms and grows,
+            "claim_always_and_branch": Form.ALWAYS in forms and first.is_condition and grows,
+            "claim_always_and_loop": Form.ALWAYS in forms and first.is_loop and bool(old.statements),
+            "claim_failure_and_logic": Form.FAILURE in forms and changes_logic,
+            "claim_order_and_move": Form.ORDER in forms and edit.is_move,
+            "claim_signature_and_signature": Form.SIGNATURE in forms and first.is_signature,
         }
-        grows = len(new.indexes) > len(old.indexes) and edit.kind is Kind.CODE
-        found["grows"] = grows
-        for form in (Form.ONLY, Form.ALWAYS, Form.ABSENCE, Form.UNCHANGED, Form.LIST):
-            found[f"{form}_and_grows"] = grows and form in forms
-        found["order_and_move"] = edit.is_move and Form.ORDER in forms
-        found["result_and_exit"] = Form.RESULT in forms and any(s.is_exit for s in statements)
-        found["failure_and_exit"] = Form.FAILURE in forms and any(s.is_exit for s in statements)
-        found["signature_and_signature"] = Form.SIGNATURE in forms and first.is_signature
-        found["condition_and_condition"] = Form.CONDITION in forms and first.is_condition
-        found["always_and_branch"] = Form.ALWAYS in forms and first.is_condition and grows
-        return found
 
 
-def _terms(side: Side) -> set[str]:
-    return terms_in(side.statements[0], side.indexes) if side.statements else set()
+def _grows(edit: Edit) -> bool:
+    return len(edit.new.indexes) > len(edit.old.indexes)
 
 
-def _calls(statements: Iterable[Statement]) -> set[str]:
-    return set().union(*(statement.calls for statement in statements))
+def _nearby_terms(side: Side) -> set[str]:
+    """Return the terms of the changed words, and of the few words around them in their statements."""
+    own = {index for statement in side.statements for index in statement.indexes}
+    nearby = {index + step for index in side.indexes for step in range(-_NEARBY_WORDS, _NEARBY_WORDS + 1)}
+    return terms_in(side.statements[0], nearby & own) if own else set()
 
 
-def _squeezed(text: str) -> str:
-    return re.sub(r"""[\s"'`]""", "", text)
+def _weight(clause: Mapping[Statement, float], statements: Iterable[Statement]) -> float:
+    return sum(clause.get(statement, 0) for statement in statements)
+
+
+def _nearness(clause: Mapping[Statement, float], first: Statement, last: Statement) -> float:
+    """Return the share of a clause's cues that are in the given statements, counting those further off for less."""
+    distances = {found: max(first.position - found.position, found.position - last.position, 0) for found in clause}
+    return sum(weight / (1 + distances[found]) for found, weight in clause.items()) / (
+        sum(clause.values()) + _SMOOTHING
+    )

@@ -49,6 +49,27 @@ prefix start begin leading: prefix startswith starts start begin
 suffix end trailing extension: suffix endswith ends end ext
 increment decrement counter bump advance: ++ -- += -=
 default fallback fall: default else or || ?? fallback
+negate invert opposite: ! not
+whitespace digit regex: regex
+zero: #0
+subtract minus negative: - -=
+multiply product: * *=
+divide division round: / // round floor ceil
+forget forgotten: forget
+infinite infinity: finite inf
+written wrote: write
+built: build
+sent: send
+kept: keep
+thrown: throw
+found: find
+held: hold
+freed: free
+children: child
+platform windows unix linux macos compile: ifdef ifndef defined cfg win platform os
+mask bit flag: & | &= |= mask flag
+read load fetch lookup look: get read load find lookup
+convert conversion coerce parse: to as into from parse cast
 context: ctx
 message: msg
 configuration setting option: cfg conf config opt opts setting

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..code import NAME, STRING
 from .lexicon import RELATED
 from .statements import Statement
-from .terms import WHOLE, stems_of, value_of, value_term
+from .terms import WHOLE, number_in, stems_of, value_term
 from .wording import Wording
 
 _ABBREVIATED = 0.7
@@ -58,7 +58,7 @@ class Cue(NamedTuple):
 def terms_of(word: str) -> frozenset[str]:
     """Return the terms of one word of code."""
     word = word[:_LONGEST_READ]
-    if word[:1].isdigit() and (value := value_of(word)) is not None:
+    if (value := number_in(word)) is not None:
         return frozenset([value_term(value)])
     if NAME.fullmatch(word):
         return frozenset([WHOLE + word.lstrip("$"), *stems_of(word)])
@@ -80,7 +80,7 @@ def computed_values(words: list[str]) -> list[float]:
     found: list[float] = []
     factors: list[float] = []
     for sign, word in zip(["", *words], [*words, ""], strict=True):
-        if word[:1].isdigit() and (value := value_of(word)) is not None:
+        if (value := number_in(word)) is not None:
             is_power = sign in ("<<", "**") and factors and value < 64 and factors[-1] < 2**16
             if is_power:
                 factors[-1] = factors[-1] * 2**value if sign == "<<" else factors[-1] ** value
@@ -163,6 +163,7 @@ class Relevance:
                 clause[statement] += best * strength**2 / total
         self.total = sum(self.best)
         self.most = max(self.shares.values(), default=0)
+        self.subject = max(self.shares, key=self.shares.__getitem__, default=None)
 
     def of(self, statements: Iterable[Statement]) -> float:
         return sum(self.shares.get(statement, 0) for statement in statements)

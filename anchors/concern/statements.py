@@ -20,6 +20,7 @@ _STATEMENT = re.compile(
     r"(?:_clause|_block)?$|^(?:declaration|pair|field_initializer|keyed_element|rescue|ensure|when|preproc_el\w+)$"
 )
 _OPERATION = re.compile(r"operator|binary|unary|tuple")
+_WRAPPED = re.compile(r"\w \w+,? \w+ \w+,?\n\w")
 _LAYOUT = frozenset(("{", "}", ";", ",", "end", "\n"))
 _ASSIGNMENT = re.compile(r"(?:[-+*/%&|^:]|<<|>>|\|\||&&|\?\?)?=|\+\+|--|in|of|range")
 _RECEIVERS = frozenset(("self", "this", "cls", "$this", "_"))
@@ -81,6 +82,19 @@ class Statement:
         while outer:
             yield outer
             outer = outer.parent
+
+    def depends_on(self, other: Statement, statements: list[Statement]) -> bool:
+        """Return whether `other` is this statement or controls it, or assigns what one of those comes to read."""
+        around = {self, *self.ancestors()}
+        if other in around:
+            return True
+        reached = set() if other.is_signature or other.callee else set(other.sets)
+        for statement in statements[other.position + 1 : self.position + 1]:
+            if not reached.isdisjoint(statement.reads):
+                if statement in around:
+                    return True
+                reached |= set() if statement.callee else statement.sets
+        return False
 
     @cached_property
     def descendants(self) -> list[Statement]:
@@ -161,7 +175,7 @@ class Statement:
 
 
 def statements_of(code: Code) -> list[Statement]:
-    """Return the statements of `code` in order. In plain text a statement is a line, or a sentence in it."""
+    """Return the statements of `code` in order. In plain text, each is a line or a wrapped sentence."""
     found = _from_tree(code) if code.shape else _from_text(code)
     statements = sorted((statement for statement in found if statement.indexes), key=lambda found: found.indexes[0])
     for position, statement in enumerate(statements):
@@ -240,7 +254,12 @@ def _from_text(code: Code) -> list[Statement]:
             statement.indexes.append(index)
         elif not statement.indexes:
             indent = len(word)
-        if "\n" in word[:1] or (code.kinds and word in (";", "{", "}")):
+        if (word[:1] == "\n" and not _is_wrapped(code, index)) or (code.kinds and word in (";", "{", "}")):
             found.append(Statement(code, None))
             indent = 0
     return found
+
+
+def _is_wrapped(code: Code, index: int) -> bool:
+    """Return whether the line that ends at `index` breaks off in the middle of a sentence."""
+    return bool(_WRAPPED.search("".join(code.words[max(index - 8, 0) : index + 2])))

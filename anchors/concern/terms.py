@@ -36,5 +36,11 @@ def value_of(written: str) -> float | None:
     return float(found[1] or int(found[0], 0))
 
 
+def number_in(word: str) -> float | None:
+    """Return the magnitude of a word of code that is a number. Some grammars count the sign as part of it."""
+    digits = word.removeprefix("-")
+    return value_of(digits) if digits[:1].isdigit() else None
+
+
 def value_term(value: float) -> str:
     return f"{VALUE}{value:.15g}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -54,6 +55,8 @@ class Wording(NamedTuple):
     quotes: tuple[str, ...]
     """What stands in backticks or quotation marks."""
     forms: frozenset[Form]
+    clauses: dict[Form, frozenset[int]]
+    """For each form, the clauses that have it."""
     is_english: bool
     """Whether it has any of the small words of English. If not, its forms and denials cannot be read."""
 
@@ -87,7 +90,8 @@ _FORMS = {
         Form.TYPES: r"annotat\w+|(?:un)?typed|typing|type[ -](?:hint|check|param|arg|safe)\w*|hints?|signature"
         r"|generics?|(?:return|declared|static|parameter|argument) types?|mypy|pyright",
         Form.LOGGING: r"log(?:s|ged|ging|gers?)?|warn\w*|print\w*|silent\w*|quiet\w*|nois[ey]|trac(?:es?|ed|ing)|debug"
-        r"|side[ -]effects?|pure|stderr|stdout|console|verbos\w+|messages?|report\w*|leak\w*|nothing else|does nothing",
+        r"|side[ -]effects?|pure|stderr|stdout|console|verbos\w+|messages?|report\w*|leak\w*|nothing else|does nothing"
+        r"|tells?|notif\w+|announc\w+|audit\w*|diagnos\w+",
     }.items()
 }
 _STOP_WORDS = frozenset(
@@ -98,12 +102,14 @@ _STOP_WORDS = frozenset(
     other others otherwise our out over own rather s same shall should simply since so some something still such t than
     that the their them themselves then there therefore these they this those though through thus to too under unless
     until up upon us use used uses using very via was way we were what whatever when whenever where whereas whether
-    which while who whose why will with within without would yet you your""".split()
+    which while who whose why will with within without would yet non plain left back come comes you your""".split()
 )
 _ENGLISH = re.compile(
     r"(?i)\b(?:the|it|its|and|are|with|when|if|only|not|never|always|by|from|that|after|before|up|\w+ is)\b"
 )
-_DENIALS = frozenset("no not never nothing without neither nor cannot rather instead regardless".split())
+_DENIALS = frozenset(
+    "no not never nothing without neither nor cannot rather instead regardless ignores ignoring lacks".split()
+)
 _CLAUSE_STARTS = frozenset("; : . , so but while whereas because although though which unless".split())
 _SMALL_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _NUMBER_WORDS: dict[str, float] = {
@@ -145,7 +151,7 @@ _UNITS: dict[str, tuple[float, ...]] = {
 _QUOTE = re.compile(r"`([^`\n]{1,200})`|(?<!\w)(?:\"([^\"\n]{1,200})\"|'([^'\n]{1,200})'|“([^”\n]{1,200})”)(?!\w)")
 _TOKEN = re.compile(
     r"(?P<version>\d+(?:\.\d+){2,})|(?P<number>0[xXbBoO][\da-fA-F_]+|\d{1,3}(?:,\d{3})+(?!\d)|\d[\d_]*(?:\.\d+)?)"
-    r"|(?P<word>[^\W\d]\w*(?:n['’]t)?)|[;,`%]|[.:](?=\s)"
+    r"|(?P<word>[^\W\d]\w*(?:['’]t\b)?)|[;,`%]|[.:](?=\s)"
 )
 _SPELLED_AS_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d")
 _JOINED_AFTER = re.compile(r"\((?!e?s\))|(?:\.|::|->)[^\W\d]")
@@ -156,6 +162,7 @@ def read_note(text: str) -> Wording:
     """Return what `text` says, as far as it can be compared with code."""
     words: list[Word] = []
     quantities: list[Quantity] = []
+    clause_starts = [0]
     tokens = list(_TOKEN.finditer(text))
     clause, denied, in_code, resume = 0, False, False, 0
     for index, token in enumerate(tokens):
@@ -164,8 +171,8 @@ def read_note(text: str) -> Wording:
             continue
         if written == "`":
             in_code = not in_code
-        elif found := _quantity_at(tokens, index):
-            values, resume = found
+        elif quantity := _quantity_at(tokens, index):
+            values, resume = quantity
             has_unit = resume > index + 1 and len(values) > 1
             spelled = text[token.start() : tokens[resume - 1].end()]
             # A unit is a word too, and may be in a name such as `timeout_seconds`.
@@ -175,15 +182,23 @@ def read_note(text: str) -> Wording:
             quantities.append(Quantity(written, (float(".".join(written.split(".")[:2])),), clause))
         elif not in_code and lower in _CLAUSE_STARTS:
             clause, denied = clause + 1, False
+            clause_starts.append(token.start())
         elif not in_code and (lower in _DENIALS or lower.endswith(("n't", "n’t"))):
             denied = True
+            # In "the lock isn't taken", what is ruled out comes first.
+            if lower.startswith(("isn", "aren")) or (index and tokens[index - 1][0] in ("is", "are")):
+                words[-2:] = [word._replace(is_denied=word.is_denied or word.clause == clause) for word in words[-2:]]
         elif token["word"]:
             is_name = in_code or _is_spelled_as_code(token)
             if is_name or lower not in _STOP_WORDS:
                 words.append(Word(written, stems_of(written), is_name, denied, clause))
     quotes = tuple(found[found.lastindex or 0] for found in _QUOTE.finditer(text))
-    forms = frozenset(form for form, pattern in _FORMS.items() if pattern.search(text))
-    return Wording(tuple(words), tuple(quantities), quotes, forms, bool(_ENGLISH.search(text)))
+    clauses = {
+        form: frozenset(bisect_right(clause_starts, match.start()) - 1 for match in pattern.finditer(text))
+        for form, pattern in _FORMS.items()
+    }
+    forms = frozenset(form for form in Form if clauses[form])
+    return Wording(tuple(words), tuple(quantities), quotes, forms, clauses, bool(_ENGLISH.search(text)))
 
 
 def _is_spelled_as_code(token: re.Match[str]) -> bool:

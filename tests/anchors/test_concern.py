@@ -50,7 +50,8 @@ class Pay {
     "pay.lua": "function charge(g)\n  for i = 1, 3 do\n    g:send()\n  end\nend\n",
     "pay.sh": "charge() {\n  for i in $(seq 3); do\n    send\n  done\n}\n",
     "go.mod": "module x\n\ngo 1.23.0\n\nrequire golang.org/x/mod v0.18.0\n",
-    "notes.txt": "Deploys happen on Tuesday.\n\nBackups are kept for 30 days.\nAsk the operators for access.\n",
+    "notes.txt": "Deploys happen on Tuesday.\n\nBackups are kept for 30 days.\n"
+    "Ask the operators for access, which takes\nabout a week.\n",
 }
 ATTEMPTS = "charge gives up after three attempts"
 
@@ -127,7 +128,13 @@ def test_a_log_line_concerns_only_a_note_that_speaks_of_logging(path, line):
         ),
         ("pay.py", "clock.now()", "clock.utc()", "Totals under 400 skip the review.", "other statements"),
         ("pay.py", "clock.now()", "clock.utc()", ATTEMPTS, "other statements"),
-        ("go.mod", "\nrequire golang.org/x/mod v0.18.0\n", "", "We support Go 1.23 and up (go.mod).", "other lines"),
+        (
+            "go.mod",
+            "\nrequire golang.org/x/mod v0.18.0\n",
+            "",
+            "We support Go 1.23 and up (go.mod).",
+            "only other keys",
+        ),
         ("notes.txt", "Tuesday", "Monday", "We keep backups for 30 days.", "other lines"),
     ],
 )
@@ -158,7 +165,7 @@ def test_an_unrelated_change_has_its_reason(path, old, new, note, why):
             "It never calls sleep().",
             "no sleep; the code now has sleep",
         ),
-        ("go.mod", "1.23.0", "1.24.0", "We support Go 1.23 and up (go.mod).", "1.23; the code now says 1.24"),
+        ("go.mod", "1.23.0", "1.24.0", "We support Go 1.23 and up (go.mod).", "1.23; the code now says 1.24.0"),
         ("notes.txt", "30", "7", "We keep backups for thirty days.", "thirty days; the code now says 7"),
     ],
 )
@@ -201,11 +208,39 @@ def test_a_contradiction_is_shown(path, old, new, note, said):
         ("pay.go", "\tfor", '\tlog.Fatal("no")\n\tfor', "Worth knowing"),
         ("Pay.java", "  void", "  @Transactional\n  void", "Worth knowing"),
         ("Pay.java", "gateway.flush();\n    } else {", "} else {\ngateway.flush();", "An open gateway is flushed."),
+        ("notes.txt", "a week", "a year", "The operators give access soon."),
+        ("pay.py", "european_fee(order)", "european_fee(order, 1)", "Worth knowing about `charge`"),
         ("notes.txt", "Tuesday", "Monday", "Deploys are early in the week."),
     ],
 )
 def test_a_change_that_may_matter_is_raised(path, old, new, note):
     assert verdict(path, old, new, note).concern == "affected"
+
+
+def edited(path, name, source, old, new, note):
+    return tell(f"{path}:{name}", {path: source}, {path: source.replace(old, new)}, note=note).verdict
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "old", "new", "note"),
+    [
+        ("a.py", "def f(rows):\n k = 4\n n = k + 1\n audit()\n return rows[:n]", "4", "9", "It returns few rows."),
+        ("a.py", "def f(x):\n if x.a > 2:\n  audit()\n  purge_cache()", ">", "<", "The cache is purged late."),
+        ("a.py", "def f(x):\n log.error('disk is full')", "error", "debug", "It is urgent that the disk is full."),
+        ("a.py", "def f(x):\n log.info(x)\n return (x + 1) * 2", "(x)\n return (x + 1)", "(1)\n return x + 1", ""),
+        ("a.py", "def f(key: str):\n return get(key)", "str", "str | None", "The key cannot be None."),
+        ("a.ts", "interface f {\n id: string\n age: number\n}", "string", "Id | void", "The id is always there."),
+        ("a.c", "int f(int x) {\n if (x) return -1;\n return 0;\n}", "-1", "-2", "Returns -1 on failure."),
+    ],
+)
+def test_a_change_that_only_looks_harmless_is_raised(path, source, old, new, note):
+    assert edited(path, "f", source, old, new, note).concern in ("affected", "contradicted")
+
+
+def test_each_sentence_of_a_long_note_counts():
+    note = "Totals under 400 skip the review. Orders in EUR pay a fee on top. The receipt is stamped with local time."
+    assert verdict("pay.py", "receipt.stamp(clock.now())", "receipt.seal()", note).concern != "unrelated"
+    assert verdict("pay.py", "wait_ms=30000", "wait_ms=30000, tag=tag", note).concern == "unrelated"
 
 
 def test_a_constant_is_concerned_by_its_value_and_not_by_its_annotation():

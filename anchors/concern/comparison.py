@@ -1,0 +1,96 @@
+"""A note beside a change: where its words are found before and after, and the rules that need no weights."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from functools import cached_property
+from itertools import islice
+
+from ..code import HINT
+from .edits import Change, Edit, Kind, Side
+from .relevance import Relevance, cues_of, statement_terms, terms_in
+from .statements import Statement
+from .wording import Form, read_note
+
+_LEAST_TOUCH = 0.3
+_FORM_OF_KIND = {Kind.LOGGING: Form.LOGGING, Kind.ANNOTATIONS: Form.TYPES}
+
+
+class Comparison:
+    """One note, or one sentence of it, and one change. `own_names` are what the note may call the code."""
+
+    def __init__(self, text: str, change: Change, own_names: Collection[str]) -> None:
+        self.text, self.wording, self.change, self.own_names = text, read_note(text), change, own_names
+        self.old_terms, self.new_terms = (
+            {statement: statement_terms(statement) for statement in side} for side in (change.old, change.new)
+        )
+        self.cues = cues_of(self.wording, set().union(*self.old_terms.values(), *self.new_terms.values()), own_names)
+        self.old, self.new = Relevance(self.cues, self.old_terms), Relevance(self.cues, self.new_terms)
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether enough of the note's words are found in the code to say which statements it is about."""
+        found = self.old.total
+        return found >= 1 and (self.wording.is_english or 2 * found > len(self.cues))
+
+    @cached_property
+    def broken_quotes(self) -> list[str]:
+        """The note's quotations that only the old code holds."""
+        if not self.wording.quotes:
+            return []
+        before, after = (_squeezed("".join(code.written)) for code in (self.change.old_code, self.change.new_code))
+        quotes = ((quote, _squeezed(quote).removesuffix("()")) for quote in self.wording.quotes)
+        return [quote for quote, squeezed in quotes if squeezed in before and squeezed not in after]
+
+    def subject(self, edit: Edit) -> Statement | None:
+        """Return the statement that the note is most about: in the new code, unless the edit only removes."""
+        return (self.new if edit.new.statements else self.old).subject
+
+    def touches(self, edit: Edit) -> bool:
+        """Return whether the note has words of the edited statements, or of the one that holds them."""
+        sides = (self.old, edit.old.statements), (self.new, edit.new.statements)
+        return any(
+            relevance.of([*own, *islice(own[0].ancestors(), 1)]) >= _LEAST_TOUCH for relevance, own in sides if own
+        )
+
+    def is_idle(self, edit: Edit) -> bool:
+        """Return whether the edit is only to annotations or logging, and the note does not speak of those."""
+        if edit.kind not in _FORM_OF_KIND or _FORM_OF_KIND[edit.kind] in self.wording.forms:
+            return False
+        if edit.kind is Kind.LOGGING:
+            is_quoted = any(quote in word for quote in self.wording.quotes for word in edit.old.words)
+            return not (is_quoted or (edit.old.statements and self.change.only_logs))
+        # A first annotation only writes down what was so. One that is altered may take back what the note says.
+        altered = side_terms(edit.old) ^ (side_terms(edit.new) if edit.old.words or _extends_hint(edit.new) else set())
+        return not any(cue.strength(altered) for cue in self.cues)
+
+    def surely_concerns(self, edit: Edit) -> bool:
+        """Return whether the edit must be raised whatever its score.
+
+        That is so if the note speaks of its kind, if it alters a value or an operator on which the note's statement
+        depends, and if it gives the note's loop another way out.
+        """
+        if _FORM_OF_KIND.get(edit.kind) in self.wording.forms:
+            return True
+        if not (edit.new.statements and (subject := self.new.subject)):
+            return False
+        edited = edit.new.statements[0]
+        if edit.is_tweak:
+            return subject.depends_on(edited, self.change.new)
+        adds_exit = not edit.old.statements and any(statement.is_exit for statement in edit.new.statements)
+        return adds_exit and subject.is_loop and subject in edited.ancestors()
+
+
+def side_terms(side: Side) -> set[str]:
+    """Return the terms of the words that only this side of an edit has."""
+    return terms_in(side.statements[0], side.indexes) if side.statements else set()
+
+
+def _extends_hint(side: Side) -> bool:
+    added = set(side.indexes)
+    return any(index - 1 not in added and side.statements[0].kind(index - 1) == HINT for index in added)
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"""[\s"'`]""", "", text)
