@@ -113,12 +113,14 @@ def confirm(run: CommandRun) -> None:
     if not (run.args.ids or run.args.commit or run.args.concern):
         raise UsageError("Give the notes' ids, --commit or --concern.", "See `anchorline note confirm --help`.")
     answer = run.query("note_confirm", **run.fields("ids", "commit", "concern", "dry_run", "override", "author"))
-    run.show(answer, lambda _: _print_confirmed(answer, "Would confirm" if run.args.dry_run else "Confirmed"))
+    run.show(answer, lambda _: _print_confirmed(answer, run.args.dry_run))
 
 
-def _print_confirmed(answer: Json, verb: str) -> None:
+def _print_confirmed(answer: Json, dry_run: bool) -> None:
     """Print the notes that were confirmed, and then those that were left, with the reasons."""
-    notes.print_summary(verb, answer)
+    echo(f"{'Would confirm' if dry_run else 'Confirmed'} {count(len(answer['notes']), 'note')}.")
+    if dry_run or len(answer["notes"]) <= _IDS_SHOWN:
+        notes.print_table(answer["notes"])
     if answer["left"]:
         echo(f"{count(len(answer['left']), 'note')} left to review:")
     for note in answer["left"]:
@@ -132,7 +134,7 @@ def review(run: CommandRun) -> None:
     from ..review_walk import walk  # Slow to load.
 
     if answer := walk(run):
-        _print_confirmed(answer, "Confirmed")
+        _print_confirmed(answer, dry_run=False)
 
 
 @command(

@@ -35,6 +35,7 @@ Cause = Literal["contradicted", "gone", "unsure", "concern", "commit", "changed"
 
 _HOW_TO_OVERRIDE = {
     "cli": "Correct it with `anchorline note edit {} TEXT`. If it is true as it stands, repeat this with `--override`.",
+    "mcp": "Edit it with review_note. If it is true as it stands, confirm it there with `override` set to true.",
     "dashboard": "Edit it to say what the code does now. If it is true as it stands, choose “Confirm anyway”.",
 }
 _HOW_TO_OVERRIDE_ELSEWHERE = "Edit it to say what the code does. If it is true as it stands, set `override` to true."
