@@ -20,8 +20,9 @@ _DRAFT_CONFIDENCE = 0.3
 
 
 def unanchored(database: Database, namespaces: Collection[int]) -> list[Note]:
-    """Return the rules in these namespaces that have no anchor, newest first."""
-    anchored = "EXISTS (SELECT 1 FROM anchors WHERE note = notes.id AND detached_at IS NULL)"
+    """Return the rules in these namespaces that have no anchor, or only folders, newest first."""
+    on_folder = "EXISTS (SELECT 1 FROM anchor_paths WHERE anchor = anchors.id AND path LIKE '%/')"
+    anchored = f"EXISTS (SELECT 1 FROM anchors WHERE note = notes.id AND detached_at IS NULL AND NOT {on_folder})"
     return _rules(database, f"namespace IN {EACH} AND NOT {anchored}", namespaces)
 
 

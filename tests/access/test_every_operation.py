@@ -131,6 +131,7 @@ def plain_request(operation, repo, namespace, note, text):
     values = VALUES | own | {"id": note, "ids": [note], "note": note, "notes": [note], "text": text, "to": namespace}
     request = filled(inspect.type_info(operation.request), "", values)
     given = {name: value for name, value in own.items() if name in operation.request.__struct_fields__}
+    given |= {"ids": [note]} if operation.name == "note_confirm" else {}
     return request | given | EXAMPLES.get(operation.name, {})
 
 

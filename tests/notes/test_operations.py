@@ -6,6 +6,7 @@ import pytest
 from anchorline.api.mcp.tools import TOOLS, call_tool
 from anchorline.core import limits
 from anchorline.core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
+from anchorline.memory.notes import rules
 from note_harness import mail, refund, send
 
 
@@ -145,3 +146,10 @@ def test_a_change_that_names_a_wrong_branch_stores_nothing(notes, call, operatio
     with pytest.raises(NotFound):
         call(operation, "shop", id=note, branch="missing", author="ann", **fields)
     assert notes("note_show", id=note)["version"] == 2
+
+
+def test_a_rule_that_only_names_a_folder_still_applies_everywhere(notes, shop, service_home):
+    shop.commit({"tests/test_mail.py": "x = 1\n"})
+    general = notes("note_add", text="Run pytest before pushing", kind="rule", on=["tests/"])
+    notes("note_add", text="Never log the address", kind="rule", on=["send"])
+    assert [rule.public_id for rule in rules.unanchored(service_home.database, range(100))] == [general["id"]]
