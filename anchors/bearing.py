@@ -12,7 +12,7 @@ from .code import Renamings, same_code
 from .concern.terms import stems_of
 from .concern.wording import read_note
 from .diffs import diff_of, excerpt_of
-from .model import Concern, ContextChange, Contradiction, Dependency, DependencyRole, Version
+from .model import Concern, ContextChange, Contradiction, Dependency, Reliance, Version
 from .spelling import split, tokens_of
 from .surroundings import ALTERNATIVES, BASES, MODIFIERS
 from .topics import ACCESS, EXISTENCE, topics_of
@@ -21,9 +21,9 @@ from .uses import Bearing, weigh_definition
 from .versions import code_of
 
 _DEFINITIONS = {
-    DependencyRole.USE: "it uses {name}, which {what} ({path})",
-    DependencyRole.DECLARATION: "its declaration {what} ({path})",
-    DependencyRole.MEMBER: "its member {name} {what} ({path})",
+    Reliance.USE: "it uses {name}, which {what} ({path})",
+    Reliance.DECLARATION: "its declaration {what} ({path})",
+    Reliance.MEMBER: "its member {name} {what} ({path})",
 }
 _WORD = re.compile(r"\w+")
 _VERSION = re.compile(r"v\d+")
@@ -38,7 +38,7 @@ def weigh(
     latest = after or before
     if latest is None:
         return None
-    if latest.role in _DEFINITIONS:
+    if latest.reliance in _DEFINITIONS:
         found = _weigh_definition(text, anchored, before, after, renamed)
     elif before and after and _is_respelled(before.value, after.value, renamed):
         found = None
@@ -72,7 +72,7 @@ def _weigh_definition(
     if before and after and same_code(code_of(before.version), code_of(after.version), renamed):
         return None
     place = latest.version.place
-    summary = _DEFINITIONS[latest.role].format(name=place.qualified or latest.name, what=what, path=place.path)
+    summary = _DEFINITIONS[latest.reliance].format(name=place.qualified or latest.name, what=what, path=place.path)
     return summary, weigh_definition(text, anchored, before, after, renamed)
 
 
@@ -82,14 +82,14 @@ def _weigh_surrounding(
     latest = after or before
     assert latest is not None
     old, new = before.value if before else "", after.value if after else ""
-    match latest.role:
-        case DependencyRole.IMPORT:
+    match latest.reliance:
+        case Reliance.IMPORT:
             return _weigh_import(text, before, after)
-        case DependencyRole.CONDITION:
+        case Reliance.CONDITION:
             return _weigh_condition(text, old, new)
-        case DependencyRole.ACCESS:
+        case Reliance.ACCESS:
             return _weigh_access(text, old, new)
-        case DependencyRole.REBINDING:
+        case Reliance.REBINDING:
             subject = f"it uses {latest.via}, which" if latest.via else "it"
             what = f"is replaced later by `{_short(new)}`" if new else f"is no longer replaced by `{_short(old)}`"
             bearing = Bearing(not latest.via or _rests_on(Usage(text, anchored, {latest.via})))

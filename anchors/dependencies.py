@@ -14,13 +14,13 @@ from ..core.errors import NotFound
 from ..indexer.extraction.expressions import Imported
 from ..indexer.extraction.facts import NONE, WILDCARD
 from .code import NAME, Renamings
-from .model import Dependency, DependencyRole, Place, Shape, Target, Version
+from .model import Dependency, Place, Reliance, Shape, Target, Version
 from .source_files import SourceFile, Unit
 from .surroundings import surroundings_of
 from .versions import pick_unit, unit_version
 
-DEFINITION_ROLES = frozenset({DependencyRole.USE, DependencyRole.DECLARATION, DependencyRole.MEMBER})
-"""The roles of dependencies that are whole definitions, which the graph finds."""
+ON_DEFINITIONS = frozenset({Reliance.USE, Reliance.DECLARATION, Reliance.MEMBER})
+"""The ways of relying on a whole definition, which the graph finds."""
 
 OUTLINE = "<outline>"
 """The name that stands for all of a file but the bodies of its functions."""
@@ -34,7 +34,7 @@ Pair = tuple[Dependency | None, Dependency | None]
 class Lead(NamedTuple):
     """A definition that the graph says some code depends on."""
 
-    role: DependencyRole
+    reliance: Reliance
     target: Target
     blob: str
     via: str = ""
@@ -71,9 +71,9 @@ def take_dependencies(
     with suppress(NotFound):  # A file that kills its parser has no definitions.
         if leads.target.shape is Shape.SYMBOL:
             found += _surroundings(pick_unit(file_at(leads.target.path), leads.target), leads)
-    earlier = {(old.role, key_of(old.version.place)): old for old in known}
+    earlier = {(old.reliance, key_of(old.version.place)): old for old in known}
     for lead in leads.definitions:
-        old = earlier.get((lead.role, key_of(lead.target)))
+        old = earlier.get((lead.reliance, key_of(lead.target)))
         if old and old.blob == lead.blob:
             found += [replace(old, via=lead.via), *_owned_by(old, known)]
             continue
@@ -81,9 +81,9 @@ def take_dependencies(
             unit = pick_unit(file_at(lead.target.path), lead.target)
             is_same = old and old.version.source.encode() == unit.text
             version = replace(old.version, place=unit.place) if old and is_same else unit_version(unit)
-            found.append(Dependency(lead.role, unit.name, version, via=lead.via, blob=lead.blob))
-            roles = _telling_surroundings(lead.role, unit)
-            found += [replace(own, via=unit.name) for own in _surroundings(unit, leads) if own.role in roles]
+            found.append(Dependency(lead.reliance, unit.name, version, via=lead.via, blob=lead.blob))
+            around = _surroundings(unit, leads, _telling_surroundings(lead.reliance, unit))
+            found += [replace(own, via=unit.name) for own in around]
     return list(dict.fromkeys(found))
 
 
@@ -115,13 +115,13 @@ def watched_names(place: Place, dependencies: Iterable[Dependency]) -> set[tuple
     names = {(MEMBER_OF, place.name)} if place.kind in TYPE_KINDS else set()
     for dependency in dependencies:
         path = dependency.version.place.path
-        if dependency.role in DEFINITION_ROLES:
+        if dependency.reliance in ON_DEFINITIONS:
             names.add((dependency.name, path))
             if path != place.path:
                 names.add((_module_key(path.rpartition(".")[0]), ""))
-            if dependency.role is not DependencyRole.USE:
+            if dependency.reliance is not Reliance.USE:
                 names.add((OUTLINE, path))
-        elif dependency.role is DependencyRole.IMPORT and (dependency.via or dependency.in_project):
+        elif dependency.reliance is Reliance.IMPORT and (dependency.via or dependency.in_project):
             names.add((dependency.name, path))
     return names
 
@@ -156,32 +156,30 @@ def lines_at(file: SourceFile, line: int) -> Version:
     return Version(Place(Shape.LINES, file.path, "", line, line, line), text)
 
 
-def _surroundings(unit: Unit, leads: Leads) -> Iterator[Dependency]:
+def _surroundings(unit: Unit, leads: Leads, wanted: Collection[Reliance] = tuple(Reliance)) -> Iterator[Dependency]:
     own_imports = leads.project_imports.get(unit.file.path, ())
-    for found in surroundings_of(unit):
+    for found in surroundings_of(unit, with_imports=Reliance.IMPORT in wanted):
+        if found.reliance not in wanted:
+            continue
         lines = range(found.version.place.start_line, found.version.place.end_line + 1)
-        in_project = found.role is DependencyRole.IMPORT and any(line in own_imports for line in lines)
+        in_project = found.reliance is Reliance.IMPORT and any(line in own_imports for line in lines)
         yield replace(found, blob=unit.file.blob, in_project=found.in_project or in_project)
 
 
-def _telling_surroundings(role: DependencyRole, unit: Unit) -> tuple[DependencyRole, ...]:
+def _telling_surroundings(reliance: Reliance, unit: Unit) -> tuple[Reliance, ...]:
     """Return which surroundings of a dependency matter to the code that depends on it."""
-    if role is DependencyRole.DECLARATION:
-        return DependencyRole.ACCESS, DependencyRole.CONDITION
+    if reliance is Reliance.DECLARATION:
+        return Reliance.ACCESS, Reliance.CONDITION
     # What a callee imports is its own affair, but a constant may be only another name for an import.
-    return (
-        (DependencyRole.REBINDING,)
-        if unit.kind in CALLABLE_KINDS
-        else (DependencyRole.REBINDING, DependencyRole.IMPORT)
-    )
+    return (Reliance.REBINDING,) if unit.kind in CALLABLE_KINDS else (Reliance.REBINDING, Reliance.IMPORT)
 
 
 def _definitions(dependencies: Sequence[Dependency]) -> list[Dependency]:
-    return [found for found in dependencies if found.role in DEFINITION_ROLES]
+    return [found for found in dependencies if found.reliance in ON_DEFINITIONS]
 
 
 def _own_surroundings(dependencies: Sequence[Dependency]) -> list[Dependency]:
-    return [found for found in dependencies if found.role not in DEFINITION_ROLES and not found.via]
+    return [found for found in dependencies if found.reliance not in ON_DEFINITIONS and not found.via]
 
 
 def _owned_by(definition: Dependency, dependencies: Sequence[Dependency]) -> list[Dependency]:
@@ -190,7 +188,7 @@ def _owned_by(definition: Dependency, dependencies: Sequence[Dependency]) -> lis
     return [
         found
         for found in dependencies
-        if found.via == name and found.role not in DEFINITION_ROLES and found.version.place.path == path
+        if found.via == name and found.reliance not in ON_DEFINITIONS and found.version.place.path == path
     ]
 
 
@@ -214,10 +212,10 @@ def _pair_definitions(
         by_key: dict[object, list[Dependency]] = {}
         for candidate in candidates:
             if id(candidate) not in taken:
-                by_key.setdefault((candidate.role, key(candidate)), []).append(candidate)
-        counts = Counter((before.role, key(before)) for before in left)
+                by_key.setdefault((candidate.reliance, key(candidate)), []).append(candidate)
+        counts = Counter((before.reliance, key(before)) for before in left)
         for before in list(left):
-            fits = by_key.get(wanted := (before.role, key(before)))
+            fits = by_key.get(wanted := (before.reliance, key(before)))
             if fits and not (only_one and len(fits) + counts[wanted] > 2):
                 taken.add(id(fits[0]))
                 pairs.append((before, fits.pop(0)))
@@ -228,32 +226,33 @@ def _pair_definitions(
     # An alias may now stand for a definition of another name.
     match(linked, lambda d: (d.via, d.version.place.kind in CALLABLE_KINDS), only_one=True)
     match(new, lambda d: key_of(d.version.place))
+    # Several forms of one name, such as a property's getter and setter, may have become one.
+    in_use = {found.name for found in linked if found.reliance is Reliance.USE}
+    left = [before for before in left if before.reliance is not Reliance.USE or before.name not in in_use]
     return [*pairs, *((before, None) for before in left), *((None, d) for d in linked if id(d) not in taken)]
 
 
 def _pair_surroundings(old: list[Dependency], new: list[Dependency], used: Collection[str] | None) -> Iterator[Pair]:
     """Yield the surroundings that differ. An import on one side counts only if its name is `used`, or that is None."""
-    earlier, later = ({(found.role, found.name): found for found in side} for side in (old, new))
-    for role, name in earlier | later:
-        before, after = earlier.get((role, name)), later.get((role, name))
+    earlier, later = ({(found.reliance, found.name): found for found in side} for side in (old, new))
+    for reliance, name in earlier | later:
+        before, after = earlier.get((reliance, name)), later.get((reliance, name))
         if before and after:
             if before.value != after.value:
                 yield before, after
-        elif role is not DependencyRole.IMPORT or used is None or name in used:
+        elif reliance is not Reliance.IMPORT or used is None or name in used:
             yield before, after
 
 
 def _counts_alone(before: Dependency | None, after: Dependency | None, names: tuple[set[str], set[str]] | None) -> bool:
     """Return whether a definition without a counterpart is a change. A new edge may only be a better analysis."""
     if after:
-        return after.role is DependencyRole.MEMBER
-    return before is not None and (
-        before.role is not DependencyRole.USE or (not before.via and _is_used(before, names))
-    )
+        return after.reliance is Reliance.MEMBER
+    return before is not None and (before.reliance is not Reliance.USE or (not before.via and _is_used(before, names)))
 
 
 def _is_used(dependency: Dependency, names: tuple[set[str], set[str]] | None) -> bool:
-    return names is None or dependency.role is not DependencyRole.USE or (dependency.via or dependency.name) in names[1]
+    return names is None or dependency.reliance is not Reliance.USE or (dependency.via or dependency.name) in names[1]
 
 
 def _either_only(before: Iterable[T], after: Iterable[T]) -> list[T]:

@@ -210,8 +210,8 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     """The few lines of `diff` that matter most to the note, as a unified diff."""
 
 
-class DependencyRole(StrEnum):
-    """What a dependency is to the anchored code."""
+class Reliance(StrEnum):
+    """How the anchored code relies on a dependency."""
 
     USE = "use"
     """A function that it calls, or a constant, macro or field that it reads."""
@@ -231,9 +231,9 @@ class DependencyRole(StrEnum):
 class Dependency(Struct, frozen=True, omit_defaults=True):
     """Something outside the anchored text that the code, or the note on it, leans on."""
 
-    role: DependencyRole
+    reliance: Reliance
     name: str
-    """What tells it from the others of its role. For a use or an import, the name that the code has for it."""
+    """What tells it from the others of its kind. For a use or an import, the name that the code has for it."""
     version: Version
     """A whole definition, or else the lines that show it, with no text around them."""
     value: str = ""
@@ -256,3 +256,5 @@ class ContextChange(Struct, frozen=True, omit_defaults=True):
     diff: str
     excerpt: str = ""
     contradictions: tuple[Contradiction, ...] = ()
+    digest: str = ""
+    """For a hint, a digest of all that was weighed, so that the same difference is weighed only once."""

@@ -18,7 +18,7 @@ from ..core.code import TYPE_KINDS, SymbolKind
 from ..indexer.extraction.facts import DECLARATION
 from ..indexer.languages import language_of
 from ..indexer.languages.surroundings_reader import ANY_NAME, Effect, surroundings_reader
-from .model import Dependency, DependencyRole, Place, Shape, Version
+from .model import Dependency, Place, Reliance, Shape, Version
 from .source_files import SourceFile, Unit
 from .spelling import conjuncts, group_end, negation, spell, tokens_of
 
@@ -35,7 +35,7 @@ _MOST_LINES = 40
 _MOST_REBINDINGS = 8
 
 
-def surroundings_of(unit: Unit) -> list[Dependency]:
+def surroundings_of(unit: Unit, *, with_imports: bool = True) -> list[Dependency]:
     """Return the imports that the definition uses, what encloses it, and what replaces it later in its file."""
     file = unit.file
     if file.tree is None:
@@ -43,7 +43,7 @@ def surroundings_of(unit: Unit) -> list[Dependency]:
     # Kept on the file, so that it is shared by all of its definitions and freed with them.
     if "surroundings" not in vars(file):
         vars(file)["surroundings"] = _FileSurroundings(file, file.tree.root_node)
-    return vars(file)["surroundings"].of(unit)
+    return vars(file)["surroundings"].of(unit, with_imports)
 
 
 class _FileSurroundings:
@@ -64,28 +64,22 @@ class _FileSurroundings:
         self._headers: dict[Unit, list[Effect]] = {}
         self._versions: dict[tuple[range, ...], Version] = {}
 
-    def of(self, unit: Unit) -> list[Dependency]:
+    def of(self, unit: Unit, with_imports: bool) -> list[Dependency]:
         at, name = unit.definition.name_start, self._reader.dotted_name(unit.qualified, unit.definition.traits)
-        found = list(self._imports_of(unit))
+        found = list(self._imports_of(unit)) if with_imports else []
         if conditions := [effect for effect in self._conditions.get(at, ()) if _is_outside(effect, unit)]:
             tests = sorted({test for effect in conditions for test in _tests(effect.value)})
-            found.append(
-                self._dependency(
-                    DependencyRole.CONDITION, DependencyRole.CONDITION.value, " && ".join(tests), conditions
-                )
-            )
+            found.append(self._dependency(Reliance.CONDITION, Reliance.CONDITION.value, " && ".join(tests), conditions))
         if access := [*self._access.get(at, ()), *self._exports.get(name, [])[-_MOST_LINES:]]:
             levels = sorted({effect.value for effect in access})
-            found.append(
-                self._dependency(DependencyRole.ACCESS, DependencyRole.ACCESS.value, ", ".join(levels), access)
-            )
+            found.append(self._dependency(Reliance.ACCESS, Reliance.ACCESS.value, ", ".join(levels), access))
         attributes = [effect for effect in self._attributes.get(at, ()) if _is_outside(effect, unit)]
         for key, effects in _by_name([*attributes, *self._headers_around(unit)]).items():
             values = sorted({_spelled(effect.value) for effect in effects})
-            found.append(self._dependency(DependencyRole.ATTRIBUTE, key, ", ".join(values), effects))
+            found.append(self._dependency(Reliance.ATTRIBUTE, key, ", ".join(values), effects))
         if rebindings := self._rebindings_of(unit, name):
             said = "; ".join(_spelled(self._reader.text(effect.shown)) for effect in rebindings)
-            found.append(self._dependency(DependencyRole.REBINDING, DependencyRole.REBINDING.value, said, rebindings))
+            found.append(self._dependency(Reliance.REBINDING, Reliance.REBINDING.value, said, rebindings))
         return found
 
     def _imports_of(self, unit: Unit) -> Iterator[Dependency]:
@@ -107,7 +101,7 @@ class _FileSurroundings:
                 origins = [effect.value for effect in effects] or sorted(effect.value for effect in wildcards)
                 if not effects or any(_is_outside(effect, unit) for effect in effects):
                     yield self._dependency(
-                        DependencyRole.IMPORT, name, ALTERNATIVES.join(dict.fromkeys(origins)), effects or wildcards
+                        Reliance.IMPORT, name, ALTERNATIVES.join(dict.fromkeys(origins)), effects or wildcards
                     )
 
     def _is_free(self, name: str) -> bool:
@@ -189,11 +183,11 @@ class _FileSurroundings:
     def _tests_at(self, byte: int) -> set[str]:
         return {" && ".join(_tests(effect.value)) for effect in self._conditions.get(byte, ())}
 
-    def _dependency(self, role: DependencyRole, name: str, value: str, effects: Sequence[Effect]) -> Dependency:
+    def _dependency(self, reliance: Reliance, name: str, value: str, effects: Sequence[Effect]) -> Dependency:
         spans = tuple(effect.shown for effect in effects)
         if spans not in self._versions:
             self._versions[spans] = self._lines(spans)
-        return Dependency(role, name, self._versions[spans], value)
+        return Dependency(reliance, name, self._versions[spans], value)
 
     def _lines(self, spans: Iterable[range]) -> Version:
         """Return the lines that hold `spans`, without the lines between them."""

@@ -23,7 +23,7 @@ from .concern.statements import Statement
 from .concern.terms import VALUE, value_of
 from .concern.wording import Form
 from .members import points_to
-from .model import Concern, Contradiction, Dependency, DependencyRole, Version
+from .model import Concern, Contradiction, Dependency, Reliance, Version
 from .topics import topics_of
 from .usage import SURE, Usage, topics_in
 from .versions import code_of, unit_of
@@ -57,25 +57,25 @@ def weigh_definition(
 ) -> Bearing:
     """Return whether the change to a constant, callee, declaration or member bears on the note `text`."""
     sides = [side for side in (before, after) if side]
-    role = sides[0].role
-    if role is DependencyRole.MEMBER:
+    reliance = sides[0].reliance
+    if reliance is Reliance.MEMBER:
         units = [unit_of(side.version) if side else None for side in (before, after)]
         if any(units) and not points_to(text, anchored.place.name, units[0], units[1]):
             return Bearing(False)
     usage = Usage(text, anchored, {name for side in sides for name in (side.name, side.via) if name})
     if before is None or after is None:
-        return Bearing(role is DependencyRole.MEMBER or (role is DependencyRole.USE and usage.is_spoken_of))
+        return Bearing(reliance is Reliance.MEMBER or (reliance is Reliance.USE and usage.is_spoken_of))
     old, new = code_of(before.version), code_of(after.version)
     if len(old.words) + len(new.words) > limits.ASSESSED_TOKENS:
-        return Bearing(role is not DependencyRole.USE or usage.is_spoken_of)
-    if role is DependencyRole.MEMBER:
+        return Bearing(reliance is not Reliance.USE or usage.is_spoken_of)
+    if reliance is Reliance.MEMBER:
         found = assess(text, before.version, after.version, [(old, new)], renamed)
         return Bearing(found.concern is not Concern.UNRELATED, found.contradictions, found.old_lines, found.new_lines)
     change = Change(old, new, renamed)
     if len(change.edits) * (len(old.words) + len(new.words)) > limits.ASSESSED_WORK:
-        return Bearing(role is not DependencyRole.USE or usage.is_spoken_of)
+        return Bearing(reliance is not Reliance.USE or usage.is_spoken_of)
     weighed = _Weighing(usage, Comparison(text, change, usage.own_names))
-    if role is DependencyRole.DECLARATION:
+    if reliance is Reliance.DECLARATION:
         bears = weighed.rests_on_declaration()
     else:
         bears = weighed.rests_on_value() if _is_value(before.version, old) else weighed.rests_on_callee()

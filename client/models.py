@@ -7,9 +7,6 @@ from typing import Any, Literal, NotRequired, TypedDict
 ChangeKind = Literal["added", "edited", "removed"]
 Channel = Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]
 Concern = Literal["contradicted", "affected", "unrelated"]
-DependencyRole = Literal[
-    "use", "declaration", "member", "import", "condition", "access", "attribute", "rebinding", "breach"
-]
 EdgeKind = Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
 Event = Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]
 FileRole = Literal["source", "test", "vendored", "generated"]
@@ -27,6 +24,7 @@ OwnerSource = Literal["author", "codeowners", "nobody"]
 Pass = Literal["fast", "precise"]
 ProposalKind = Literal["lesson", "failure", "merge", "split", "resolve", "revise", "retire"]
 ProposalState = Literal["open", "accepted", "rejected"]
+Reliance = Literal["use", "declaration", "member", "import", "condition", "access", "attribute", "rebinding", "breach"]
 Role = Literal["viewer", "member", "maintainer", "admin"]
 Sender = Literal["user", "server", "unverified"]
 Shape = Literal["symbol", "file", "lines", "key", "section", "folder"]
@@ -1358,7 +1356,7 @@ class Usage(TypedDict):
 class UseRecord(TypedDict):
     blob: str
     version: Version
-    role: NotRequired[DependencyRole]
+    reliance: NotRequired[Reliance]
     name: NotRequired[str]
     value: NotRequired[str]
     via: NotRequired[str]

@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ...anchors.model import Concern, Dependency, DependencyRole, Grade, Place, State, Step, Trail, Verdict, Version
+from ...anchors.model import Concern, Dependency, Grade, Place, Reliance, State, Step, Trail, Verdict, Version
 from ...core.errors import Conflict
 from ..db.database import EACH, Database, encoded, grouped, listed
 from ..notes.notes import Note
@@ -216,7 +216,7 @@ def dependencies_of(database: Database, vouches: Iterable[int]) -> dict[tuple[in
     def dependency(row: sqlite3.Row) -> Dependency:
         version = _version_at(texts[row["code"]], _PLACE.decode(row["place"]))
         details = (row["value"], row["via"], bool(row["in_project"]), row["blob"])
-        return Dependency(DependencyRole(row["role"]), row["name"] or version.place.name, version, *details)
+        return Dependency(Reliance(row["reliance"]), row["name"] or version.place.name, version, *details)
 
     return grouped(((row["vouch"], bool(row["adopted"])), dependency(row)) for row in rows)
 
@@ -451,7 +451,7 @@ def _insert_dependencies(
 ) -> None:
     for found in dependencies:
         code = (found.blob, encoded(found.version.place), save_text(connection, found.version))
-        row = (vouch, *code, found.role, found.name, found.value, found.via, found.in_project, adopted)
+        row = (vouch, *code, found.reliance, found.name, found.value, found.via, found.in_project, adopted)
         connection.execute("INSERT INTO vouch_uses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 

@@ -195,12 +195,12 @@ def _load_vouch(database: Database, anchor: int, record: VouchRecord, versions: 
 
 def _load_dependency(use: UseRecord) -> Dependency:
     name = use.name or use.version.place.name
-    return Dependency(use.role, name, use.version, use.value, use.via, use.in_project, use.blob)
+    return Dependency(use.reliance, name, use.version, use.value, use.via, use.in_project, use.blob)
 
 
 def _dump_dependency(found: Dependency) -> UseRecord:
     name = "" if found.name == found.version.place.name else found.name
-    return UseRecord(found.blob, found.version, found.role, name, found.value, found.via, found.in_project)
+    return UseRecord(found.blob, found.version, found.reliance, name, found.value, found.via, found.in_project)
 
 
 def _check(record: AnchorRecord) -> None:

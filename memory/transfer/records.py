@@ -9,7 +9,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...anchors.model import DependencyRole, Place, Step, Version
+from ...anchors.model import Place, Reliance, Step, Version
 from ...core import limits
 from ..anchors.anchor_store import ContextOrigin, Position
 from ..notes.notes import Kind, Origin, PublicId, TaskState
@@ -53,7 +53,7 @@ class UseRecord(Struct, omit_defaults=True):
 
     blob: str
     version: Version
-    role: DependencyRole = DependencyRole.USE
+    reliance: Reliance = Reliance.USE
     name: str = ""
     value: str = ""
     via: str = ""

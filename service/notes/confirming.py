@@ -322,7 +322,7 @@ def _content(code: vouching.Captured | None) -> object:
     """Return what a vouch would be for, without the lines and blobs that other edits shift."""
     if code is None:
         return None
-    dependencies = {(used.role, used.name, used.value, used.version.source) for used in code.dependencies}
+    dependencies = {(used.reliance, used.name, used.value, used.version.source) for used in code.dependencies}
     return code.version.source, code.version.blob, dependencies
 
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ...anchors.claims import read_claims
 from ...anchors.dependencies import watched_names
-from ...anchors.model import Concern, ContextChange, Dependency, DependencyRole, State, Target
+from ...anchors.model import Concern, ContextChange, Dependency, Reliance, State, Target
 from ...core.caching import cached_property
 from ...core.code import Symbol
 from ...core.progress import Progress
@@ -113,9 +113,9 @@ class _Review:
             for vouch in _older_alike(vouches[anchor], against[anchor])
         ]
         changes = newest | self._compare(older, found)
-        for anchor, position in found.items():
+        for anchor in found:
             tried = [vouch for vouch in (against[anchor], *vouches[anchor]) if vouch.id in changes]
-            self.verdicts[anchor] = self._verdict(position, list(dict.fromkeys(tried)), changes)
+            self.verdicts[anchor] = self._verdict(list(dict.fromkeys(tried)), changes)
 
         def compare(anchor: int, vouch: Vouch, text: str) -> list[ContextChange]:
             return [change for change, _ in self._compare([(anchor, vouch)], found, {anchor: text})[vouch.id]]
@@ -158,13 +158,16 @@ class _Review:
         branch = self.states.branch
         texts = texts or anchor_store.note_texts(branch.database, {anchor for anchor, _ in asked})
         stored = anchor_store.dependencies_of(branch.database, (vouch.id for _, vouch in asked))
+        earlier = self.states.context_verdicts({anchor for anchor, _ in asked})
         cases: list[tuple[int, Vouch, bool, Comparison]] = []
         for anchor, vouch in asked:
             position = found[anchor]
             for is_complete, dependencies in _baselines(vouch, stored):
-                kept = [dependency for dependency in dependencies if dependency.role is not DependencyRole.BREACH]
+                kept = [dependency for dependency in dependencies if dependency.reliance is not Reliance.BREACH]
                 leads = self._finder.leads(Target.of(position.last_place), kept)
-                case = Comparison(texts[anchor], vouch.version, kept, position.trail, position.state in MATCHING, leads)
+                hints = [change for change in earlier[anchor].changes if change.digest] if anchor in earlier else []
+                code = (position.trail, position.state in MATCHING)
+                case = Comparison(texts[anchor], vouch.version, kept, *code, leads, hints)
                 cases.append((anchor, vouch, is_complete, case))
         asked_of = [case for *_, case in cases]
         paths = [case.leads.target.path for case in asked_of]
@@ -192,7 +195,7 @@ class _Review:
             self.names.setdefault(anchor, set()).update(names)
             if vouch.baseline:
                 known = {
-                    old.name for old in stored[vouch.id, vouch.baseline.adopted] if old.role is DependencyRole.BREACH
+                    old.name for old in stored[vouch.id, vouch.baseline.adopted] if old.reliance is Reliance.BREACH
                 }
                 new += [(vouch.id, breach) for breach in broken if breach.name not in known]
         branch, places = self.states.branch, [(breach.path, breach.line) for _, breach in new]
@@ -212,7 +215,7 @@ class _Review:
         places = (place for sibling in siblings if sibling in found and (place := found[sibling].place))
         return [symbol for place in places if (symbol := self._finder.symbol(Target.of(place)))]
 
-    def _verdict(self, position: Position, tried: Sequence[Vouch], changes: Mapping[int, _Changes]) -> ContextVerdict:
+    def _verdict(self, tried: Sequence[Vouch], changes: Mapping[int, _Changes]) -> ContextVerdict:
         """Return the verdict of a vouch that still holds, else of the newest whose changes this history made."""
         newest = tried[0]
         is_contradicted = any(change.concern is Concern.CONTRADICTED for change, _ in changes[newest.id])

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
+import msgspec
+from msgspec.structs import replace
+
 from ...anchors.bearing import weigh
-from ...anchors.code import NAME
 from ...anchors.dependencies import (
     Edits,
     Leads,
@@ -17,9 +20,10 @@ from ...anchors.dependencies import (
     take_dependencies,
     watched_names,
 )
-from ...anchors.model import ContextChange, Dependency, Trail, Version
+from ...anchors.model import Concern, ContextChange, Dependency, Trail, Version
 from ...anchors.source_files import SourceFile
 from ...anchors.verdicts import renamings
+from ...anchors.versions import code_of
 from . import following_tasks
 from .ancestry import FileChange
 from .following_tasks import Files
@@ -36,6 +40,8 @@ class Comparison(NamedTuple):
     trail: Trail
     is_same_code: bool
     leads: Leads
+    hints: Sequence[ContextChange]
+    """The hints of an earlier comparison, which need not be weighed again."""
 
 
 class Compared(NamedTuple):
@@ -79,19 +85,28 @@ def edits(files: Files, commit: str, changes: Sequence[FileChange]) -> list[Edit
 def _compare(case: Comparison, today: list[Dependency]) -> Compared:
     anchored, renamed = case.trail.version, renamings(case.trail.renames)
     unlinked = {key_of(lead.target) for lead in case.leads.definitions if not lead.is_linked}
-    names = None if case.is_same_code else (set(NAME.findall(case.vouched.source)), set(NAME.findall(anchored.source)))
-    pairs = pair_dependencies(case.dependencies, today, unlinked, names, renamed)
-    changes = [(change, old) for old, new in pairs if (change := weigh(case.text, anchored, old, new, renamed))]
+    names = None if case.is_same_code else (set(code_of(case.vouched).words), set(code_of(anchored).words))
+    hints, changes = {hint.digest: hint for hint in case.hints}, []
+    for old, new in pair_dependencies(case.dependencies, today, unlinked, names, renamed):
+        digest = _digest(case, old, new)
+        if change := hints.get(digest) or weigh(case.text, anchored, old, new, renamed):
+            changes.append((replace(change, digest=digest) if change.concern is Concern.UNRELATED else change, old))
     return Compared(changes, watched_names(anchored.place, today))
+
+
+def _digest(case: Comparison, *sides: Dependency | None) -> str:
+    """Return a digest of what weighing reads, leaving out line numbers."""
+    read = [side and (side.name, side.value, side.via, side.version.place.path, side.version.source) for side in sides]
+    return blake2b(msgspec.json.encode([case.text, case.trail.version.source, read]), digest_size=8).hexdigest()
 
 
 def _files_of(leads: Leads, known: Sequence[Dependency]) -> Iterator[tuple[str, str]]:
     """Yield the path and blob of each file that taking the dependencies reads."""
     if leads.blob:
         yield leads.target.path, leads.blob
-    held = {(old.role, key_of(old.version.place), old.blob) for old in known}
+    held = {(old.reliance, key_of(old.version.place), old.blob) for old in known}
     for lead in leads.definitions:
-        if (lead.role, key_of(lead.target), lead.blob) not in held:
+        if (lead.reliance, key_of(lead.target), lead.blob) not in held:
             yield lead.target.path, lead.blob
 
 

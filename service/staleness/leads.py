@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
 
-from ...anchors.dependencies import DEFINITION_ROLES, Lead, Leads
-from ...anchors.model import Dependency, DependencyRole, Shape, Target
+from ...anchors.dependencies import ON_DEFINITIONS, Lead, Leads
+from ...anchors.model import Dependency, Reliance, Shape, Target
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
 from ...graph.queries.hierarchy import members
@@ -46,27 +46,31 @@ class LeadFinder:
         else:
             reached = iter(())
         found = {
-            (role, other.id): Lead(role, target_of(other), self._blob(other.path), via)
-            for role, other, via in islice(reached, limits.ANCHOR_USES)
+            (reliance, other.id): Lead(reliance, target_of(other), self._blob(other.path), via)
+            for reliance, other, via in islice(reached, limits.ANCHOR_USES)
         }
         for old in vouched:
-            place = old.version.place
-            is_unreached = old.role in DEFINITION_ROLES and (old.role, place.symbol_id) not in found
-            if is_unreached and (other := self._graph.symbol(place.symbol_id)):
-                found[old.role, other.id] = Lead(old.role, target_of(other), self._blob(other.path), old.via, False)
+            key = old.reliance, old.version.place.symbol_id
+            if old.reliance not in ON_DEFINITIONS or key in found:
+                continue
+            if same := self._graph.symbol(key[1]):
+                found[key] = Lead(old.reliance, target_of(same), self._blob(same.path), old.via, is_linked=False)
+            elif symbol and (guess := self._guessed(symbol, old.name)):
+                lead = Lead(old.reliance, target_of(guess), self._blob(guess.path), old.via)
+                found.setdefault((old.reliance, guess.id), lead)
         paths = {target.path, *(lead.target.path for lead in found.values())}
         imports = {path: self._project_imports(path) for path in paths}
         return Leads(target, self._blob(target.path), list(found.values()), imports)
 
-    def _of_symbol(self, symbol: Symbol) -> Iterator[tuple[DependencyRole, Symbol, str]]:
+    def _of_symbol(self, symbol: Symbol) -> Iterator[tuple[Reliance, Symbol, str]]:
         forms = all_forms(self._graph, symbol)[1:]
-        yield from ((DependencyRole.DECLARATION, form, "") for form in forms)
+        yield from ((Reliance.DECLARATION, form, "") for form in forms)
         # A type has too many callees, and its note rests on few of them.
         is_container = symbol.kind in TYPE_KINDS or symbol.kind is SymbolKind.NAMESPACE
         lines = symbol.path, symbol.start_line, symbol.end_line
         yield from self._used_from(*lines, with_callees=not is_container, own=symbol, declarations=forms)
         if symbol.kind in TYPE_KINDS:
-            yield from ((DependencyRole.MEMBER, member, "") for member in self._members_elsewhere(symbol))
+            yield from ((Reliance.MEMBER, member, "") for member in self._members_elsewhere(symbol))
 
     def _used_from(
         self,
@@ -77,7 +81,7 @@ class LeadFinder:
         with_callees: bool,
         own: Symbol | None = None,
         declarations: Iterable[Symbol] = (),
-    ) -> Iterator[tuple[DependencyRole, Symbol, str]]:
+    ) -> Iterator[tuple[Reliance, Symbol, str]]:
         """Yield the values that the lines read, then their callees, then the values behind those, each once."""
 
         def is_new(symbol: Symbol) -> bool:
@@ -96,7 +100,7 @@ class LeadFinder:
         ]
         queue = [(symbol, "") for symbol in direct if is_new(symbol)]
         for symbol, via in queue:
-            yield DependencyRole.USE, symbol, via
+            yield Reliance.USE, symbol, via
             queue += [(other, via or symbol.name) for other in self._behind(symbol) if is_new(other)]
 
     def _behind(self, symbol: Symbol) -> list[Symbol]:
@@ -121,6 +125,11 @@ class LeadFinder:
         within = edges[bisect_left(edges, first, key=_LINE) : bisect_right(edges, last, key=_LINE)]
         symbols = map(self._graph.symbol, dict.fromkeys(edge.target for edge in within))
         return [symbol for symbol in symbols if symbol and symbol.kind in _USED_KINDS]
+
+    def _guessed(self, user: Symbol, name: str) -> Symbol | None:
+        """Return what a name in the symbol's code may mean, for when no edge is certain any more."""
+        guesses = (self._graph.symbol(edge.target) for edge in self._graph.edges_from(user) if not edge.certain)
+        return next((guess for guess in guesses if guess and guess.name == name), None)
 
     def _members_elsewhere(self, owner: Symbol) -> list[Symbol]:
         """Return the type's methods outside its text. One in another file of its package names it as its receiver."""

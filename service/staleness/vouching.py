@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...anchors.dependencies import watched_names
 from ...anchors.folders import with_folders
-from ...anchors.model import Dependency, DependencyRole, Place, Shape, State, Target, Trail, Verdict, Version
+from ...anchors.model import Dependency, Place, Reliance, Shape, State, Target, Trail, Verdict, Version
 from ...core.code import Symbol
 from ...graph.store.view import GraphView
 from ...indexer.pool import Pool
@@ -84,4 +84,4 @@ def check_claims(
 def as_dependency(breach: Breach) -> Dependency:
     """Return the record of a breach that the note was vouched for in spite of."""
     place = Place(Shape.LINES, breach.path, "", breach.line, breach.line, breach.line)
-    return Dependency(DependencyRole.BREACH, breach.name, Version(place, ""))
+    return Dependency(Reliance.BREACH, breach.name, Version(place, ""))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from anchorline.anchors.bearing import weigh
-from anchorline.anchors.model import Concern, Dependency, DependencyRole
+from anchorline.anchors.model import Concern, Dependency, Reliance
 from anchorline.anchors.source_files import SourceFile
 from anchorline.anchors.surroundings import surroundings_of
 from anchorline.anchors.versions import unit_version
@@ -48,11 +48,11 @@ def dependencies(path, name, source):
     found = surroundings_of(unit)
     others = {other.name: other for other in file.units if other is not unit and not other.members}
     for direct in sorted(others.keys() & unit.names()):
-        found.append(Dependency(DependencyRole.USE, direct, unit_version(others[direct])))
+        found.append(Dependency(Reliance.USE, direct, unit_version(others[direct])))
         for further in (others.keys() & others[direct].names()) - set(unit.names()):
             if others[further].kind not in (SymbolKind.FUNCTION, SymbolKind.METHOD):
-                found.append(Dependency(DependencyRole.USE, further, unit_version(others[further]), via=direct))
-    return unit_version(unit), {(dependency.role, dependency.name): dependency for dependency in found}
+                found.append(Dependency(Reliance.USE, further, unit_version(others[further]), via=direct))
+    return unit_version(unit), {(dependency.reliance, dependency.name): dependency for dependency in found}
 
 
 def changes(path, name, old, new, note, renamed=()):
@@ -107,6 +107,6 @@ def test_an_import_that_moves_within_the_project_is_no_change(was_own, is_own, e
     sides = []
     for module, in_project in (("a", was_own), ("b", is_own)):
         anchored, found = dependencies("c.py", "f", f"from {module} import g\ndef f():\n    return g()\n")
-        sides.append(replace(found[DependencyRole.IMPORT, "g"], in_project=in_project))
+        sides.append(replace(found[Reliance.IMPORT, "g"], in_project=in_project))
     change = weigh("f returns quickly", anchored, *sides, ())
     assert (change and change.concern) is expected

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from anchorline.anchors.model import DependencyRole, Shape
+from anchorline.anchors.model import Reliance, Shape
 from anchorline.anchors.source_files import SourceFile
 from anchorline.anchors.spelling import conjuncts, negation
 from anchorline.anchors.surroundings import surroundings_of
@@ -110,36 +110,37 @@ REBINDINGS = [
 ]
 
 
-def surroundings(path, source, role):
+def surroundings(path, source, reliance):
     unit = next(unit for unit in SourceFile(path, source.encode()).units if unit.name == "f")
     found = surroundings_of(unit)
-    assert len({(item.role, item.name) for item in found}) == len(found)
-    return [item for item in found if item.role is role]
+    assert len({(item.reliance, item.name) for item in found}) == len(found)
+    return [item for item in found if item.reliance is reliance]
 
 
 @pytest.mark.parametrize(("path", "source", "expected"), IMPORTS)
 def test_each_imported_name_has_its_origin(path, source, expected):
-    found = surroundings(path, source, DependencyRole.IMPORT)
+    found = surroundings(path, source, Reliance.IMPORT)
     assert [f"{item.name}={item.value.replace(' ', '')}" for item in found] == expected.split()
 
 
 TABLES = {
-    DependencyRole.CONDITION: CONDITIONS,
-    DependencyRole.ACCESS: ACCESS,
-    DependencyRole.ATTRIBUTE: ATTRIBUTES,
-    DependencyRole.REBINDING: REBINDINGS,
+    Reliance.CONDITION: CONDITIONS,
+    Reliance.ACCESS: ACCESS,
+    Reliance.ATTRIBUTE: ATTRIBUTES,
+    Reliance.REBINDING: REBINDINGS,
 }
 
 
 @pytest.mark.parametrize(
-    ("role", "path", "source", "expected"), [(role, *case) for role, cases in TABLES.items() for case in cases]
+    ("reliance", "path", "source", "expected"),
+    [(reliance, *case) for reliance, cases in TABLES.items() for case in cases],
 )
-def test_what_encloses_or_replaces_a_definition(role, path, source, expected):
-    assert "; ".join(item.value for item in surroundings(path, source, role)) == expected
+def test_what_encloses_or_replaces_a_definition(reliance, path, source, expected):
+    assert "; ".join(item.value for item in surroundings(path, source, reliance)) == expected
 
 
 def test_a_dependency_holds_only_the_lines_that_show_it():
-    (found,) = surroundings("a.c", "int a;\n#ifdef DEBUG\nint b;\nint f() {}\n#endif\n", DependencyRole.CONDITION)
+    (found,) = surroundings("a.c", "int a;\n#ifdef DEBUG\nint b;\nint f() {}\n#endif\n", Reliance.CONDITION)
     place = found.version.place
     assert (found.version.source, place.shape, place.start_line, place.end_line) == (
         "#ifdef DEBUG\n",

@@ -186,7 +186,7 @@ def forget_dependencies(service):
     """Leave what a release that only gave hints would have stored."""
     with service.database.write() as connection:
         connection.execute("UPDATE vouches SET baseline = NULL")
-        connection.execute("DELETE FROM vouch_uses WHERE role != 'use' OR via != ''")
+        connection.execute("DELETE FROM vouch_uses WHERE reliance != 'use' OR via != ''")
         connection.execute("DELETE FROM dependency_names")
         connection.execute("DELETE FROM context_reviews")
 

@@ -1,5 +1,5 @@
 -- A row of vouch_uses is a Dependency of anchors/model.py. One without a name has that of its place.
-ALTER TABLE vouch_uses ADD COLUMN role TEXT NOT NULL DEFAULT 'use';
+ALTER TABLE vouch_uses ADD COLUMN reliance TEXT NOT NULL DEFAULT 'use';
 ALTER TABLE vouch_uses ADD COLUMN name TEXT NOT NULL DEFAULT '';
 ALTER TABLE vouch_uses ADD COLUMN value TEXT NOT NULL DEFAULT '';
 ALTER TABLE vouch_uses ADD COLUMN via TEXT NOT NULL DEFAULT '';

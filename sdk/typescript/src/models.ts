@@ -2667,7 +2667,7 @@ export interface Usage {
 export interface UseRecord {
   blob: string;
   version: Version;
-  role?: "use" | "declaration" | "member" | "import" | "condition" | "access" | "attribute" | "rebinding" | "breach";
+  reliance?: "use" | "declaration" | "member" | "import" | "condition" | "access" | "attribute" | "rebinding" | "breach";
   name?: string;
   value?: string;
   via?: string;
