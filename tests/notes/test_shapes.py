@@ -237,3 +237,22 @@ def test_notes_written_on_a_branch_arrive_with_its_squash(notes, shop):
     shop.git("merge", "--squash", "carts")
     shop.commit()
     assert [notes.state(note) for note in added] == ["fresh", "fresh", "changed"]
+
+
+def test_recall_finds_the_note_on_a_symbols_folder(notes):
+    note = notes.add("src/", text="Ask Ada first")
+    assert [result["id"] for result in notes("recall", query="anything on `charge`?")["results"]] == [note]
+
+
+def test_a_new_tag_leaves_an_unrelated_change_unrelated(notes, shop):
+    note = notes.add("migrations/", text="The `email` column comes from the importer")
+    shop.commit(ADDED)
+    notes("note_edit", id=note, tags=["db"])
+    assert notes.anchor(note)["concern"] == "unrelated"
+
+
+def test_a_rule_on_a_folder_comes_once_for_a_new_file_in_it_and_for_its_command(notes):
+    rule = notes("note_add", text="Run `sqlfluff lint` on migrations/", kind="rule")
+    assert anchored(rule) == ["migrations/"]
+    for tool in ({"paths": ["migrations/003_carts.sql"]}, {"command": "sqlfluff lint"}):
+        assert notes("briefing", moment="tool", **tool)["text"].count(rule["id"]) == 1
