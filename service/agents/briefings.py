@@ -127,16 +127,20 @@ class _BriefingBuilder:
         """Add the rules that name the tool's files or command, and the notes on the code in those files."""
         files, lines, steps = self._files(), self._request.lines, triggers.steps_of(self._request.command)
         namespaces = namespaces_named(self._database, "", self._note_context.foreign_namespaces())
+        working = self._working if files and self._may_have_unshown(files) else None
+        found = self._unshown(working.in_files(files)) if working else {}
+        # A rule on a folder is listed once, with its state.
+        on_code = set(anchor_store.notes_of(self._database, found).values())
         applying = [
             rule
             for rule in rules.unanchored(self._database, namespaces)
             if rule.public_id not in self._shown
+            and rule.id not in on_code
             and (triggers.names_path(rule.text, files) or triggers.names_command(rule.text, steps))
             and self._is_showable(rule)
         ]
         self._add_plain("Rules that name this file or command:", applying[:_RECALLED])
-        if files and self._may_have_unshown(files) and self._working:
-            found = self._unshown(self._working.in_files(files))
+        if found:
             if lines:
                 found = dict(sorted(found.items(), key=lambda item: not overlaps(item[1].last_place, *lines)))
             found = dict(sorted(found.items(), key=lambda item: item[1].last_place.shape is Shape.FOLDER))
