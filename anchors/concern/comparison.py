@@ -13,6 +13,7 @@ from .relevance import Relevance, cues_of, statement_terms, terms_in
 from .statements import Statement
 from .wording import Form, read_note
 
+_FAILING = re.compile(r"(?i)raise|throw|panic|abort|err|fail|invalid")
 _LEAST_TOUCH = 0.3
 _FORM_OF_KIND = {Kind.LOGGING: Form.LOGGING, Kind.ANNOTATIONS: Form.TYPES}
 
@@ -69,7 +70,7 @@ class Comparison:
         """Return whether the edit must be raised whatever its score.
 
         That is so if the note speaks of its kind, if it alters a value or an operator on which the note's statement
-        depends, and if it gives the note's loop another way out.
+        depends, and if it adds a way out of the note's loop or past its statement.
         """
         if _FORM_OF_KIND.get(edit.kind) in self.wording.forms:
             return True
@@ -79,12 +80,21 @@ class Comparison:
         if edit.is_tweak:
             return subject.depends_on(edited, self.change.new)
         adds_exit = not edit.old.statements and any(statement.is_exit for statement in edit.new.statements)
-        return adds_exit and subject.is_loop and subject in edited.ancestors()
+        if adds_exit and subject.is_loop and subject in edited.ancestors():
+            return True
+        return adds_exit and _is_bypassed(subject, edit.new)
 
 
 def side_terms(side: Side) -> set[str]:
     """Return the terms of the words that only this side of an edit has."""
     return terms_in(side.statements[0], side.indexes) if side.statements else set()
+
+
+def _is_bypassed(subject: Statement, added: Side) -> bool:
+    """Return whether the added statements can leave before `subject`, with no sign of failing."""
+    first = added.statements[0]
+    is_later = subject.position > added.statements[-1].position and first.parent in (None, *subject.ancestors())
+    return is_later and not _FAILING.search(" ".join(added.words))
 
 
 def _extends_hint(side: Side) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import islice
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from ..similarity import is_term
 from .comparison import Comparison
 from .edits import Edit, Side
 from .relevance import Cue, computed_values, terms_of
+from .statements import Statement
 from .terms import WHOLE, number_in
 
 _CONSTANTS = frozenset({"True", "False", "true", "false"})
@@ -70,10 +71,25 @@ def _numbers(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
                 now = code.written[other] if other is not None and _is_number(code.words[other]) else ""
             else:
                 continue
+            said = quantity.written if value == quantity.values[0] else quantity.with_unit
             if now and number_in(now) not in wording.values:
-                yield _finding(quantity.written, now, Proof.WORD if remains or is_vague else Proof.VALUE)
+                is_meant = not remains or _is_singled_out(comparison, value, edit.old.statements)
+                yield _finding(said, now, Proof.VALUE if is_meant and not is_vague else Proof.WORD)
             elif not (now or remains):
-                yield _finding(quantity.written, "", Proof.WORD)
+                yield _finding(said, "", Proof.WORD)
+
+
+def _is_singled_out(comparison: Comparison, value: float, edited: Sequence[Statement]) -> bool:
+    """Return whether the note has the name in front of the edited number, and none in front of an equal one."""
+
+    def count(statements: Sequence[Statement]) -> int:
+        found, name = 0, ""
+        for word in (word for statement in statements for word in ("_", *statement.words)):
+            name = word if NAME.fullmatch(word) else name
+            found += number_in(word) == value and any(cue.strength(terms_of(name)) == 1 for cue in comparison.cues)
+        return found
+
+    return count(edited) > 0 and count(comparison.change.new) == 0
 
 
 def _words(comparison: Comparison, edit: Edit) -> Iterator[Finding]:

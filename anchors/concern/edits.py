@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,9 @@ _LEAST_SIMILAR = 0.45
 _MOST_PAIRS = 2_500
 _MODIFIERS = frozenset("const final static inline mut constexpr noexcept override explicit readonly let var".split())
 _OPERATORS = frozenset("+ - / % ! not and or && || == != < > <= >= += -=".split())
+_PROGRAM_TEXT = re.compile(
+    r"\b(?:SELECT|INSERT|UPDATE|DELETE|CREATE|WHERE|MATCH)\b|(?i:\bselect\b.{1,200}\bfrom\b)| --?\w"
+)
 _SIGNS = frozenset("()<>*&,") | {"as"}
 
 
@@ -31,7 +35,7 @@ class Kind(StrEnum):
     ASSERTIONS = "assertions"
     TYPES = "types or modifiers"
     NAMES = "other names"
-    MESSAGES = "the wording of a message"
+    MESSAGES = "the text of a string"
     CODE = "code"
 
 
@@ -107,7 +111,7 @@ class Edit:
         others = {word for is_type, word in zip(typed, words, strict=True) if not is_type}
         if any(typed) and others <= _SIGNS and "new" not in statements[0].words:
             return Kind.TYPES
-        if all("string" in kind and word.count(" ") > 1 for word, kind in zip(words, kinds, strict=True)):
+        if all("string" in kind and _is_prose(word) for word, kind in zip(words, kinds, strict=True)):
             return Kind.MESSAGES
         return Kind.CODE
 
@@ -252,6 +256,10 @@ class Change:
 
 def is_value(word: str) -> bool:
     return word[:1] == STRING or word.lower() in ("true", "false") or number_in(word) is not None
+
+
+def _is_prose(word: str) -> bool:
+    return word.count(" ") > 1 and not _PROGRAM_TEXT.search(word)
 
 
 def _unpaired(statements: list[Statement], paired: dict[Statement, Statement]) -> list[Side]:

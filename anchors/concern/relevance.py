@@ -18,8 +18,10 @@ from .wording import Wording
 _ABBREVIATED = 0.7
 _RELATED = 0.5
 _SHORTEST_ABBREVIATION = 3
+_LONGEST_ABBREVIATION = 30
 _MOST_SEARCHED = 1_000
 _LONGEST_READ = 2_000
+_PRODUCTS = frozenset(("*", "<<", "**"))
 _IN_STRING = re.compile(r"[^\W\d]\w*|\d+(?:\.\d+)?")
 _SIGN_NAMES = {
     "/": "slash",
@@ -78,6 +80,8 @@ def terms_in(statement: Statement, indexes: Iterable[int]) -> set[str]:
 def computed_values(words: list[str]) -> list[float]:
     """Return the values of the products and shifts of numbers in `words`, such as `60 * 60` and `1 << 20`."""
     found: list[float] = []
+    if _PRODUCTS.isdisjoint(words):
+        return found
     factors: list[float] = []
     for sign, word in zip(["", *words], [*words, ""], strict=True):
         if (value := number_in(word)) is not None:
@@ -85,7 +89,7 @@ def computed_values(words: list[str]) -> list[float]:
             if is_power:
                 factors[-1] = factors[-1] * 2**value if sign == "<<" else factors[-1] ** value
             factors.append(1 if is_power else value)
-        elif word not in ("*", "<<", "**"):
+        elif word not in _PRODUCTS:
             found += [prod(factors)] * (len(factors) > 1)
             factors = []
     return found
@@ -130,7 +134,9 @@ def cues_of(wording: Wording, vocabulary: set[str], own_names: Collection[str]) 
 def _matches(stem: str, vocabulary: set[str], stems: list[str]) -> Iterable[tuple[str, float]]:
     yield from ((term, _RELATED) for term in vocabulary.intersection(RELATED.get(stem, ())))
     yield from (
-        (stem[:size], _ABBREVIATED) for size in range(_SHORTEST_ABBREVIATION, len(stem)) if stem[:size] in vocabulary
+        (stem[:size], _ABBREVIATED)
+        for size in range(_SHORTEST_ABBREVIATION, min(len(stem), _LONGEST_ABBREVIATION))
+        if stem[:size] in vocabulary
     )
     if len(stem) > _SHORTEST_ABBREVIATION:
         yield from ((term, _ABBREVIATED) for term in stems if stem in term)

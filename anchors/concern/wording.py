@@ -47,6 +47,7 @@ class Quantity(NamedTuple):
     values: tuple[float, ...]
     """Its own value, and then what code may hold for it in other units: 30 seconds is also 30000."""
     clause: int
+    with_unit: str = ""
 
 
 class Wording(NamedTuple):
@@ -58,7 +59,7 @@ class Wording(NamedTuple):
     clauses: dict[Form, frozenset[int]]
     """For each form, the clauses that have it."""
     is_english: bool
-    """Whether it has any of the small words of English. If not, its forms and denials cannot be read."""
+    """Whether it seems to be in English. If not, its forms and denials cannot be read."""
 
     @property
     def stems(self) -> set[str]:
@@ -107,6 +108,12 @@ _STOP_WORDS = frozenset(
 _ENGLISH = re.compile(
     r"(?i)\b(?:the|it|its|and|are|with|when|if|only|not|never|always|by|from|that|after|before|up|\w+ is)\b"
 )
+# Letters that English lacks, and the small words of some languages that may do without those.
+_FOREIGN = re.compile(
+    r"(?i)[^\W\d_a-z]|\b(?:der|das|und|ist|nicht|wird|kein\w*|nie|nur|mit|le|les|la|est|pas|une?|jamais|el|los|que|una"
+    r"|nunca|sin|con|se|de|il|che|di|het|een|niet|uma|sem|inte|och|ikke|yang|tidak)\b"
+)
+_REFERENCE = re.compile(r"(?i)(?:#|\.\w{1,4}:|\b(?:issue|pr|ticket|rfc|pep|adr|line|section)[ -])$")
 _DENIALS = frozenset(
     "no not never nothing without neither nor cannot rather instead regardless ignores ignoring lacks".split()
 )
@@ -171,13 +178,15 @@ def read_note(text: str) -> Wording:
             continue
         if written == "`":
             in_code = not in_code
+        elif token["number"] and not in_code and _REFERENCE.search(text, max(token.start() - 9, 0), token.start()):
+            continue
         elif quantity := _quantity_at(tokens, index):
             values, resume = quantity
             has_unit = resume > index + 1 and len(values) > 1
             spelled = text[token.start() : tokens[resume - 1].end()]
             # A unit is a word too, and may be in a name such as `timeout_seconds`.
             resume -= has_unit
-            quantities.append(Quantity(written if token["number"] and has_unit else spelled, values, clause))
+            quantities.append(Quantity(written if token["number"] and has_unit else spelled, values, clause, spelled))
         elif token["version"]:
             quantities.append(Quantity(written, (float(".".join(written.split(".")[:2])),), clause))
         elif not in_code and lower in _CLAUSE_STARTS:
@@ -198,7 +207,8 @@ def read_note(text: str) -> Wording:
         for form, pattern in _FORMS.items()
     }
     forms = frozenset(form for form in Form if clauses[form])
-    return Wording(tuple(words), tuple(quantities), quotes, forms, clauses, bool(_ENGLISH.search(text)))
+    is_english = bool(_ENGLISH.search(text)) or not _FOREIGN.search(text)
+    return Wording(tuple(words), tuple(quantities), quotes, forms, clauses, is_english)
 
 
 def _is_spelled_as_code(token: re.Match[str]) -> bool:

@@ -1,8 +1,11 @@
 import random
 import re
+from pathlib import Path
 
 import pytest
 from anchor_fixtures import tell
+from anchorline.anchors.concern import features
+from anchorline.anchors.concern.weights import SHIPPED
 from anchorline.anchors.concern.wording import read_note
 from anchorline.anchors.diffs import diff_of, excerpt_of
 from anchorline.anchors.model import Place, Shape, Target, Version
@@ -128,6 +131,7 @@ def test_a_log_line_concerns_only_a_note_that_speaks_of_logging(path, line):
         ),
         ("pay.py", "clock.now()", "clock.utc()", "Totals under 400 skip the review.", "other statements"),
         ("pay.py", "clock.now()", "clock.utc()", ATTEMPTS, "other statements"),
+        ("pay.py", "clock.now()", "clock.utc()", "Retries three times", "other statements"),
         (
             "go.mod",
             "\nrequire golang.org/x/mod v0.18.0\n",
@@ -147,9 +151,9 @@ def test_an_unrelated_change_has_its_reason(path, old, new, note, why):
     ("path", "old", "new", "note", "said"),
     [
         ("pay.py", "< 400", "< 300", "Totals under 400 skip the review.", "400; the code now says 300"),
-        ("pay.py", "30000", "5000", "It waits 30 seconds for the gateway.", "30; the code now says 5000"),
+        ("pay.py", "30000", "5000", "It waits 30 seconds for the gateway.", "30 seconds; the code now says 5000"),
         ("pay.py", "60 * 60", "2 * 60 * 60", "It times out after an hour.", "an hour; the code now says 7200"),
-        ("Pay.java", "4096", "512", "Sends 4 KiB at a time.", "4; the code now says 512"),
+        ("Pay.java", "4096", "512", "Sends 4 KiB at a time.", "4 KiB; the code now says 512"),
         ("pay.py", '"EUR"', '"GBP"', "EUR orders pay a fee.", 'EUR; the code now says "GBP"'),
         (
             "pay.py",
@@ -235,6 +239,14 @@ def edited(path, name, source, old, new, note):
 )
 def test_a_change_that_only_looks_harmless_is_raised(path, source, old, new, note):
     assert edited(path, "f", source, old, new, note).concern in ("affected", "contradicted")
+
+
+@pytest.mark.parametrize(
+    ("note", "concern"),
+    [("It has a delay of 3.", "contradicted"), ("It has 3 retries.", "affected"), ("The delay is for #3.", "affected")],
+)
+def test_a_number_is_contradicted_only_where_the_note_means_it(note, concern):
+    assert edited("a.py", "f", "def f():\n go(retries=3, delay=3)", "y=3", "y=9", note).concern == concern
 
 
 def test_each_sentence_of_a_long_note_counts():
@@ -324,3 +336,20 @@ def test_names_and_denials_are_told_from_other_words():
     assert wording.names == {"flush", "db", "commit", "maxRows"}
     assert [word.written for word in wording.words if word.is_denied] == ["takes", "lock"]
     assert {"max", "row", "retri"} <= wording.stems
+
+
+@pytest.mark.parametrize("path", FILES)
+def test_a_mangled_file_is_never_set_aside_for_a_note_that_cannot_be_placed(path):
+    chance = random.Random(path)
+    text = FILES[path].lstrip("\n")
+    for target in [Target(Shape.FILE, path), Target(Shape.LINES, path, 2, 4)] * 10:
+        tokens = re.findall(r"\w+|\s+|.", text)
+        tokens[chance.randrange(len(tokens))] = chance.choice([*tokens, ""])
+        found = tell(target, {path: text}, {path: "".join(tokens)}, note="Worth knowing").verdict
+        assert found.concern in (None, "affected") or found.why == "only annotations"
+        assert len(found.excerpt.splitlines()) <= 9
+
+
+def test_every_feature_has_a_shipped_weight():
+    source = Path(features.__file__).read_text()
+    assert set(re.findall(r'"((?:note|cues|change|edit|claim)_\w+)"', source)) == SHIPPED.features.keys()
