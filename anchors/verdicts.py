@@ -8,9 +8,9 @@ from ..core.code import SymbolKind
 from .code import NAME, Code, Renamings, same_code
 from .concern.assessment import Assessment, assess
 from .diffs import diff_of, excerpt_of
-from .folder_verdicts import TextReader, judge_folder
 from .members import compared_parts
 from .model import Concern, Grade, Rename, Shape, State, Trail, Verdict, Version
+from .parts.folder_verdicts import TextReader, judge_folder
 from .parts.verdicts import judge_configuration, judge_part
 from .parts.versions import PART_SHAPES
 from .renamed import named_by, renamed_in

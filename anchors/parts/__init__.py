@@ -1,1 +1,1 @@
-"""The named parts of files that hold no code: the keys of configuration files, and the sections of Markdown."""
+"""The parts of a repository that are not code: configuration keys, Markdown sections, folders and patterns."""

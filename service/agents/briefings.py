@@ -14,8 +14,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ...anchors.folders import with_folders
 from ...anchors.model import Shape
+from ...anchors.parts.folders import with_folders
 from ...client.connection import NOTES_TAG
 from ...core import limits
 from ...core.caching import cached_property

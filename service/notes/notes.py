@@ -9,8 +9,8 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct
 from msgspec.structs import asdict, replace
 
-from ...anchors.folders import covers
 from ...anchors.model import Concern, Shape, State, Step, Target
+from ...anchors.parts.folders import covers
 from ...anchors.parts.versions import PART_SHAPES
 from ...core import ids, limits
 from ...core.errors import NotFound

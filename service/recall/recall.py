@@ -12,9 +12,9 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from ...anchors.folders import covers
 from ...anchors.mentions import find_mentions
 from ...anchors.model import Place
+from ...anchors.parts.folders import covers
 from ...core import limits
 from ...core.code import EdgeKind, Symbol
 from ...core.errors import AnchorlineError, InvalidInput

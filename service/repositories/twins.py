@@ -12,7 +12,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
 
-from ...anchors.folders import with_folders
+from ...anchors.parts.folders import with_folders
 from ...core.errors import GitError
 from ...indexer.git.history import CommitSample, read_history
 from ...indexer.git.objects import GitObjects

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...anchors.folders import with_folders
 from ...anchors.model import ROOT, Commit
+from ...anchors.parts.folders import with_folders
 from ...core import limits
 from ...core.errors import GitError
 from ...graph.store.view import GraphView

@@ -14,10 +14,10 @@ from msgspec import DecodeError
 
 from ...anchors import finding, verdicts, versions
 from ...anchors.commits import CommitChanges
-from ...anchors.folders import advance_folder, folder_version
 from ...anchors.following import advance, step_of
 from ...anchors.matching import FilePair
 from ...anchors.model import Event, Followed, Place, Shape, State, Step, Target, Trail, Verdict, Version
+from ...anchors.parts.folders import advance_folder, folder_version
 from ...anchors.parts.formats import reader_of
 from ...anchors.source_files import SourceFile
 from ...core import limits

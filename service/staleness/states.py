@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...anchors.folders import covers, with_folders
 from ...anchors.model import Commit, State, Step
+from ...anchors.parts.folders import covers, with_folders
 from ...graph.store.view import GraphView
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...anchors.folders import covers, folder_target, is_pattern, with_folders
 from ...anchors.mentions import Mention, find_folders, find_mentions, find_part_names, is_said_to_be_in
 from ...anchors.model import ROOT, Place, Shape, Target
+from ...anchors.parts.folders import covers, folder_target, is_pattern, with_folders
 from ...anchors.parts.versions import shape_of_parts
 from ...core import ids, limits
 from ...core.caching import cached_property

@@ -9,8 +9,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from ...anchors.folders import folder_target, is_pattern
 from ...anchors.model import Commit, Event, Grade, Place, Shape, State, Step, Target, Trail
+from ...anchors.parts.folders import folder_target, is_pattern
 from ...anchors.parts.versions import shape_of_parts
 from ...core import limits
 from ...core.code import SymbolKind

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...anchors.dependencies import watched_names
-from ...anchors.folders import with_folders
 from ...anchors.model import Dependency, Place, Reliance, Shape, State, Target, Trail, Verdict, Version
+from ...anchors.parts.folders import with_folders
 from ...core.code import Symbol
 from ...graph.store.view import GraphView
 from ...indexer.pool import Pool

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import time
 
-from ...anchors.folders import with_folders
+from ...anchors.parts.folders import with_folders
 from ...core.errors import NotFound, Unavailable
 from ...indexer.git.objects import MEMORY_BRANCH, changed_paths, is_memory_commit
 from ...memory.repositories import bots, watches

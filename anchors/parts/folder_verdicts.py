@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
-from ..core import limits
-from .concern.terms import stems_of
-from .concern.wording import Wording, read_note
+from ...core import limits
+from ..concern.terms import stems_of
+from ..concern.wording import Wording, read_note
+from ..model import ROOT, Concern, Contradiction, Grade, State, Verdict, Version
 from .folders import files_of
-from .model import ROOT, Concern, Contradiction, Grade, State, Verdict, Version
 
 TextReader = Callable[[Collection[str]], Mapping[str, str] | None]
 """A function that returns the text of each of some blobs, or None if it lacks one."""

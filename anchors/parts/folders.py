@@ -10,9 +10,9 @@ from posixpath import basename
 
 from msgspec.structs import replace
 
-from ..core.errors import InvalidInput
-from ..indexer.selection import printable
-from .model import ROOT, Commit, Event, Followed, Place, Shape, State, Step, Target, Trail, Version
+from ...core.errors import InvalidInput
+from ...indexer.selection import printable
+from ..model import ROOT, Commit, Event, Followed, Place, Shape, State, Step, Target, Trail, Version
 
 Change = tuple[str, str, str, str]
 """A file's old path and blob, and its new path and blob. A side is empty where the file does not exist."""
