@@ -130,19 +130,24 @@ def forget_pull_requests(database: Database, repository: Repository, numbers: It
     database.execute(query, repository.id, listed(numbers))
 
 
-def unsent_flags(database: Database, repository: Repository, flags: Mapping[int, int]) -> dict[int, str]:
+def unsent_flags(database: Database, repository: Repository, flags: Mapping[int, tuple[int, bool]]) -> dict[int, str]:
     """Record which anchors are flagged, and return a message id for each flag that the webhook has not had.
 
-    `flags` maps every stale anchor to its vouch. A flag keeps its message id however often it is tried.
+    `flags` maps every raised anchor to its vouch, and to whether the code contradicts the note. A flag that becomes
+    contradicted is a new one. A flag keeps its message id however often it is tried.
     """
     with database.write() as connection:
-        query = "SELECT anchor, vouch FROM sent_flags WHERE repository = ?"
-        known = set(map(tuple, connection.execute(query, (repository.id,))))
-        connection.executemany("DELETE FROM sent_flags WHERE anchor = ? AND vouch = ?", known - flags.items())
+        query = "SELECT anchor, vouch, contradicted FROM sent_flags WHERE repository = ?"
+        ended = [
+            (anchor,)
+            for anchor, vouch, contradicted in database.rows(query, repository.id)
+            if flags.get(anchor) not in ((vouch, False), (vouch, contradicted))
+        ]
+        connection.executemany("DELETE FROM sent_flags WHERE anchor = ?", ended)
         connection.executemany(
-            "INSERT INTO sent_flags (anchor, repository, vouch, message_id) SELECT anchors.id, repository, ?, ?"
-            " FROM anchors JOIN bots USING (repository) WHERE anchors.id = ?",
-            [(vouch, f"msg_{secrets.token_hex(12)}", anchor) for anchor, vouch in flags.items() - known],
+            "INSERT OR IGNORE INTO sent_flags (anchor, repository, vouch, contradicted, message_id)"
+            " SELECT anchors.id, repository, ?, ?, ? FROM anchors JOIN bots USING (repository) WHERE anchors.id = ?",
+            [(*flag, f"msg_{secrets.token_hex(12)}", anchor) for anchor, flag in flags.items()],
         )
         query = "SELECT anchor, message_id FROM sent_flags WHERE repository = ? AND sent_at IS NULL ORDER BY anchor"
         return database.mapping(query, repository.id)

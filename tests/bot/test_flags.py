@@ -157,3 +157,8 @@ def test_an_unrelated_change_is_only_counted_until_it_is_raised(shop, receiver):
     expected = [(other, "contradicted", 1), (shop.note, "affected", 0)]
     assert [(data["id"], data["concern"], data["unrelated_notes"]) for data in sent] == expected
     assert "is_urgent" in sent[1]["excerpt"]
+
+    for concern in ("contradicted", "affected", "contradicted"):
+        shop.land(mail(SEND_FOR[concern], refund(days=30)))
+    (again,) = (request.json["data"] for request in receiver.requests[2:])
+    assert (again["id"], again["concern"]) == (shop.note, "contradicted")

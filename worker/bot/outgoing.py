@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import httpx
 import msgspec
 
+from ...anchors.model import Concern
 from ...core.errors import Unavailable
 from ...memory.access.vault import unseal
 from ...memory.repositories import bots, repositories
@@ -36,7 +37,7 @@ def flags_job(home: Home, job: QueuedJob) -> None:
         stale = states.stale()
     # A flag that was sent stays on record while its namespace is closed or its note is retired. An unrelated change
     # is not on record, so it is sent once it is raised.
-    raised = {anchor: position.against for anchor, position in stale.items() if position.is_raised}
+    raised = {a: (flag.against, flag.concern is Concern.CONTRADICTED) for a, flag in stale.items() if flag.is_raised}
     if not (unsent := bots.unsent_flags(database, repository, raised)):
         return
     readable = database.seen_by(bot.caller)

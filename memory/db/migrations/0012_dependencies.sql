@@ -74,3 +74,6 @@ CREATE TRIGGER recheck_new_text AFTER UPDATE OF text ON notes WHEN OLD.text != N
     DELETE FROM rechecks WHERE anchor IN (SELECT id FROM anchors WHERE note = NEW.id);
     INSERT INTO rechecks (anchor) SELECT id FROM anchors WHERE note = NEW.id;
 END;
+
+-- Whether the flag was sent as contradicted. One from an earlier release counts as that, so it is not sent again.
+ALTER TABLE sent_flags ADD COLUMN contradicted INTEGER NOT NULL DEFAULT 1;
