@@ -190,6 +190,11 @@ class Contradiction(Struct, frozen=True):
     instead: str = ""
     """A clause on what the code does, where that is more than another word."""
 
+    @property
+    def fact(self) -> str:
+        """What identifies it, however a note spells its own side."""
+        return self.now or self.instead or self.said
+
     def __str__(self) -> str:
         today = self.instead or (f"the code now says {self.now}" if self.now else "the code no longer does")
         return f"the note says {self.said}; {today}"

@@ -135,7 +135,7 @@ TOOLS = {
     "add_note": Tool(
         "Save a finding that the code does not say. A note follows its code, and is flagged when that changes.",
         ("note_add",),
-        "text! on kind key tags namespace repo",
+        "text! on kind key tags namespace override repo",
     ),
     "review_note": Tool(
         "Settle a stale note after reading today's code: confirm that it holds, edit it, move it, or retire it.",
@@ -236,10 +236,10 @@ def _answer_within(context: RequestContext, name: str, fields: Arguments, tokens
 
 
 def _truncate(text: str, room: int) -> str:
-    """Cut `text` to `room` bytes, keeping its last line, which says how to go on."""
+    """Cut `text` to `room` bytes, keeping its last line, which says how to go on unless it is indented."""
     last = text.rpartition("\n")[2]
     ending = f"\n[Cut. The whole takes tokens={size_of(text) // BYTES_PER_TOKEN + 1}.]"
-    ending += f"\n{last}" if size_of(last) < room // 4 else ""
+    ending += f"\n{last}" if size_of(last) < room // 4 and not last.startswith(" ") else ""
     return cut(text, room - size_of(ending)) + ending
 
 

@@ -241,6 +241,11 @@ def anchors_of(database: Database, notes: Iterable[int]) -> dict[int, list[int]]
     return grouped(database.rows(query, listed(notes)))
 
 
+def anchors_ever_of(database: Database, note: Note) -> list[int]:
+    """Return the note's anchors in its repository, with those that were detached."""
+    return database.column("SELECT id FROM anchors WHERE note = ? AND repository = ?", note.id, note.repository)
+
+
 def notes_of(database: Database, anchors: Iterable[int]) -> dict[int, int]:
     """Return the note of each attached anchor, leaving out notes that the caller may not read."""
     query = (

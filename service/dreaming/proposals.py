@@ -91,8 +91,9 @@ def proposal_list(context: RequestContext, request: ProposalListRequest) -> Prop
 
 def proposal_accept(context: RequestContext, request: ProposalAcceptRequest) -> AcceptedProposal:
     """Do what a proposal says, unless what it rests on has changed. It takes a person, not an agent's token."""
-    changed = _apply(context, request, _person(context, request))
-    return AcceptedProposal(**asdict(_view(context, proposals.named(context.database, request.id))), notes=changed)
+    changed, notices = _apply(context, request, _person(context, request))
+    view = replace(_view(context, proposals.named(context.database, request.id)), notices=notices)
+    return AcceptedProposal(**asdict(view), notes=changed)
 
 
 def proposal_reject(context: RequestContext, request: ProposalRejectRequest) -> ProposalView:
@@ -113,8 +114,8 @@ def _open_proposal(database: Database, public_id: str) -> Proposal:
     return proposal
 
 
-def _apply(context: RequestContext, request: ProposalAcceptRequest, actor: Actor) -> list[str]:
-    """Do what a proposal says, and return the ids of the notes that were written or changed."""
+def _apply(context: RequestContext, request: ProposalAcceptRequest, actor: Actor) -> tuple[list[str], Notices]:
+    """Do what a proposal says. Return the ids of the notes that were written or changed, and any warning."""
     database, text, target = context.database, request.text, request.to
     proposal = _open_proposal(database, request.id)
     if (target and proposal.kind not in RECURRING) or (text and proposal.kind not in (*RECURRING, ProposalKind.REVISE)):
@@ -133,7 +134,7 @@ def _apply(context: RequestContext, request: ProposalAcceptRequest, actor: Actor
         else:
             changed = _tidy(database, proposal, _unchanged_evidence(database, proposal), actor)
         proposals.decide(database, proposal.id, ProposalState.ACCEPTED, actor.author)
-    return [note.public_id for note in changed]
+    return [note.public_id for note in changed], UNSET
 
 
 def _person(context: RequestContext, request: ProposalAcceptRequest | ProposalRejectRequest) -> Actor:
@@ -151,14 +152,14 @@ def _view(context: RequestContext, proposal: Proposal) -> ProposalView:
     return view_of(ProposalView, proposal, id=proposal.public_id, kind=kind, state=state, evidence=evidence)
 
 
-def _revise(context: RequestContext, proposal: Proposal, actor: Actor, text: str) -> list[str]:
+def _revise(context: RequestContext, proposal: Proposal, actor: Actor, text: str) -> tuple[list[str], Notices]:
     """Edit the note, outside a transaction because that reads code. The note's version guards against a repeat."""
     (note,) = _unchanged_evidence(context.database, proposal)
     repo = repositories.get(context.database, proposal.repository or 0).name
     edit = NoteEditRequest(id=note.public_id, text=text, based_on=note.version, repo=repo)
-    note_edit(context, replace(edit, author=actor.author, source=actor.source))
+    edited = note_edit(context, replace(edit, author=actor.author, source=actor.source))
     proposals.decide(context.database, proposal.id, ProposalState.ACCEPTED, actor.author)
-    return [note.public_id]
+    return [note.public_id], edited.notices
 
 
 def _tidy(database: Database, proposal: Proposal, evidence: Sequence[Note], actor: Actor) -> Sequence[Note]:

@@ -9,8 +9,9 @@ from itertools import chain
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import UNSET, Meta, Struct, field
+from msgspec.structs import replace
 
-from ...anchors.model import Commit, Concern, Contradiction, State, Target
+from ...anchors.model import Commit, Concern, State, Target
 from ...core import limits
 from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput
 from ...memory.anchors import anchor_store
@@ -27,18 +28,12 @@ from ..staleness.ancestry import commits_between, describe
 from ..staleness.evidence import causes, diffs
 from ..staleness.verdicts import judge_sightings
 from .note_context import NoteContext, NoteDecision, NoteId, Override, changed_since_seen
+from .overrides import contradictions_at, record_override, refusal
 from .views import NoteView
 
 Positions = Mapping[int, Position]
 Code = Mapping[int, vouching.Captured]
 Cause = Literal["contradicted", "gone", "unsure", "concern", "commit", "changed", "forbidden"]
-
-_HOW_TO_OVERRIDE = {
-    "cli": "Correct it with `anchorline note edit {} TEXT`. If it is true as it stands, repeat this with `--override`.",
-    "mcp": "Edit it with review_note. If it is true as it stands, confirm it there with `override` set to true.",
-    "dashboard": "Edit it to say what the code does now. If it is true as it stands, choose “Confirm anyway”.",
-}
-_HOW_TO_OVERRIDE_ELSEWHERE = "Edit it to say what the code does. If it is true as it stands, set `override` to true."
 
 
 class NoteConfirmRequest(NoteDecision, kw_only=True):
@@ -86,7 +81,7 @@ class _Selection(NamedTuple):
         """Return why a note with these stale anchors needs a decision that the selection does not make."""
         worst = min(stale.values(), key=urgency)
         if worst.concern is Concern.CONTRADICTED:
-            return "contradicted", f"the code contradicts it: {describe_contradictions(stale)}"
+            return "contradicted", f"the code contradicts it: {contradictions_at(stale)}"
         if lost := _lost(stale):
             return "gone" if lost.state is State.GONE else "unsure", f"{lost.last_place} is {lost.state}"
         if self.concern not in (None, worst.concern):
@@ -145,46 +140,22 @@ def confirm(note_context: NoteContext, note: Note, found: Positions, code: Code,
         note_context.vouch(note, code, actor)
         detail = how or (_describe_revision(note_context) if code else "")
         notes.record(database, note.id, Action.CONFIRMED, actor, detail)
-        record_override(note_context, note, found, actor)
+        record_override(note_context, note, contradictions_at(found), actor)
 
 
-def record_override(note_context: NoteContext, note: Note, found: Positions, actor: Actor) -> None:
-    """Put the contradictions at `found`, if there are any, in the note's story as overridden."""
-    if is_contradicted(found):
-        notes.record(note_context.database, note.id, Action.OVERRIDDEN, actor, describe_contradictions(found))
-
-
-def is_contradicted(found: Positions) -> bool:
-    return any(position.concern is Concern.CONTRADICTED for position in found.values())
-
-
-def describe_contradictions(found: Positions) -> str:
-    """Return what the code at these anchors holds against their note, on one line."""
-    said: list[Contradiction | str] = []
-    for position in found.values():
-        if position.concern is Concern.CONTRADICTED:
-            said += position.verdict.contradictions or [position.verdict.why]
-    return ". Also, ".join(dict.fromkeys(map(str, said)))
-
-
-def contradiction_error(note_context: NoteContext, note: Note, found: Positions) -> Conflict:
-    """Return the refusal to vouch for a contradicted note, with the ways on that the caller's client has."""
-    hint = _HOW_TO_OVERRIDE.get(note_context.context.client, _HOW_TO_OVERRIDE_ELSEWHERE).format(note.public_id)
-    return Conflict(f"The code contradicts note {note.public_id}: {describe_contradictions(found)}.", hint)
-
-
-def override_or_warn(note_context: NoteContext, note: Note, actor: Actor, override: bool) -> Notices:
-    """Deal with a note that was just written, if the code contradicts it: confirm it anyway, or return a warning."""
-    found = note_context.positions(note) if note_context.is_here(note.repository) else {}
-    if not is_contradicted(found):
-        return UNSET
-    if not override:
-        error = contradiction_error(note_context, note, found)
-        return [f"{error.message} It stays flagged. {error.hint}"]
+def override_or_warn(note_context: NoteContext, note: Note, actor: Actor, override: bool) -> NoteView:
+    """Return the view of a note just written. If the code contradicts it, confirm it anyway or add a warning."""
+    view = note_context.view(note)
+    if view.concern is not Concern.CONTRADICTED:
+        return view
+    found = note_context.positions(note)
+    if not (override and note_context.is_here(note.repository)):
+        error = refusal(note_context, note.public_id, contradictions_at(found))
+        return replace(view, notices=[f"{error.message} It stays flagged. {error.hint}"])
     with note_context.lock([note]):
         confirm(note_context, note, found, capture(note_context, found), actor)
         note_context.judge_again(note)
-    return UNSET
+    return note_context.view(note)
 
 
 def capture(note_context: NoteContext, found: Positions) -> dict[int, vouching.Captured]:
@@ -310,8 +281,8 @@ def _require_confirmable(note_context: NoteContext, note: Note, found: Positions
     if all(position.state is State.PENDING for position in found.values()):
         message = f"Note {name} cannot be confirmed: its code has not reached this branch."
         raise Conflict(message, f"If the code is here in another form: `anchorline note move {name} SYMBOL`.")
-    if is_contradicted(found) and not override:
-        raise contradiction_error(note_context, note, found)
+    if (contradictions := contradictions_at(found)) and not override:
+        raise refusal(note_context, name, contradictions)
 
 
 def _lost(found: Positions) -> Position | None:

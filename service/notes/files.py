@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct
+from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import Conflict, InvalidInput, NotFound
@@ -120,8 +121,8 @@ def file_write(context: RequestContext, request: FileWriteRequest) -> MemoryFile
             return _view(path, saved.note)
     # The edit names no checkout, so it vouches for no code: whoever edits a file has not been shown any.
     edit = NoteEditRequest(id=note.public_id, text=request.content, based_on=note.version, author=actor.author)
-    note_edit(context, edit)
-    return _view(path, notes.load(database, note.id))
+    notices = note_edit(context, edit).notices
+    return replace(_view(path, notes.load(database, note.id)), notices=notices)
 
 
 def file_rename(context: RequestContext, request: FileRenameRequest) -> MemoryFile:
@@ -157,8 +158,8 @@ def file_revert(context: RequestContext, request: FileRevertRequest) -> MemoryFi
     note, actor = _note_at(context, note_context.namespace(request.namespace), request.path), note_context.actor()
     earlier = writing.version_of(database, note, request.version)
     removals.restore_note(database, note.id, actor)
-    note_revert(context, NoteRevertRequest(id=note.public_id, version=earlier.version, author=actor.author))
-    return _view(request.path, notes.load(database, note.id))
+    reverted = note_revert(context, NoteRevertRequest(id=note.public_id, version=earlier.version, author=actor.author))
+    return replace(_view(request.path, notes.load(database, note.id)), notices=reverted.notices)
 
 
 def memory_index(context: RequestContext, namespace: str, tokens: int = _INDEX_TOKENS) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct
+from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from ...anchors.model import Concern, Shape, State, Step, Target
@@ -26,8 +26,9 @@ from ..context import RequestContext
 from ..requests import Where, text_field
 from ..staleness import vouching
 from ..staleness.targets import Mentioned, find_target, mentioned_targets, names_anything
-from .confirming import confirm, is_contradicted, override_or_warn
+from .confirming import confirm, override_or_warn
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Override, Tags, fields_of
+from .overrides import contradictions_at, contradictions_of_repeat, record_override, refusal
 from .views import NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
 
 _SIMILAR = 3
@@ -170,12 +171,11 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
         **fields_of(request, copied),
     )
     actor = note_context.actor(request.source)
-    saved = _save(note_context, draft, actor, targets)
-    view = _rejected_view(draft, actor)
+    saved = _save(note_context, draft, actor, targets, request.override)
     if saved.note:
-        is_repeat = saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED)
-        notices = override_or_warn(note_context, saved.note, actor, request.override) if is_repeat else UNSET
-        view = replace(note_context.view(saved.note), notices=notices)
+        view = override_or_warn(note_context, saved.note, actor, request.override)
+    else:
+        view = _rejected_view(draft, actor)
     return AddedNote(
         **asdict(view),
         outcome=saved.outcome,
@@ -237,7 +237,7 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
     return NoteDetail(**asdict(view), versions=versions, story=story)
 
 
-def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequence[Target]) -> Saved:
+def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequence[Target], override: bool) -> Saved:
     """Put a draft through the write gate, with an anchor on each target."""
     context = note_context.context
     if not targets:
@@ -248,7 +248,10 @@ def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequen
     in_files = note_context.states(revision.repository.id).in_files({target.path for target in targets})
 
     # No review knows of a new anchor yet, so this needs no lock.
-    def attach(code: vouching.Captured, note: Note) -> None:
+    def attach(code: vouching.Captured, contradictions: str, note: Note) -> None:
+        if contradictions and not override:
+            raise refusal(note_context, "", contradictions)
+        record_override(note_context, note, contradictions, actor)
         anchor = anchor_store.add_anchor(database, note.id, revision.repository.id)
         vouching.vouch(database, revision, anchor, note, code, actor.author)
 
@@ -257,13 +260,14 @@ def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequen
         place = code.version.place
         beside = {anchor for anchor, position in in_files.items() if position.place == place}
         changed |= {anchor: code for anchor in beside if in_files[anchor].state is State.CHANGED}
-        pending.append(PendingAnchor(place, vouching.blob_of(revision, place), beside, partial(attach, code)))
+        attaching = partial(attach, code, contradictions_of_repeat(note_context, draft.text, place, in_files))
+        pending.append(PendingAnchor(place, vouching.blob_of(revision, place), beside, attaching))
     saved = writing.save(database, draft, actor, pending)
     if saved.note and saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED):
         own = anchor_store.anchors_of(database, [saved.note.id])[saved.note.id]
         found = {anchor: in_files[anchor] for anchor in own if anchor in changed}
         # Saying it again on changed code vouches for it, as a new note would.
-        if found and not is_contradicted(found):
+        if found and not contradictions_at(found):
             with note_context.lock([saved.note]):
                 confirm(note_context, saved.note, found, {a: changed[a] for a in found}, actor, "said again")
                 note_context.judge_again(saved.note)

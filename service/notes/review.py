@@ -7,9 +7,7 @@ from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct
-from msgspec.structs import replace
 
-from ...anchors.model import Place, Shape
 from ...core import limits
 from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
 from ...memory.anchors import anchor_store
@@ -27,11 +25,8 @@ from .confirming import (
     NoteConfirmRequest,
     capture,
     confirm,
-    contradiction_error,
-    is_contradicted,
     note_confirm,
     override_or_warn,
-    record_override,
     require_here,
     undoable,
     unseen_code,
@@ -47,7 +42,8 @@ from .note_context import (
     changed_since_seen,
     fields_of,
 )
-from .views import NoteView, overlaps
+from .overrides import contradictions_at, contradictions_of_move, record_override, refusal
+from .views import NoteView
 
 
 class NotesRequest(NoteDecision, kw_only=True):
@@ -117,16 +113,16 @@ def note_edit(context: RequestContext, request: NoteEditRequest) -> NoteView:
             edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
         note_context.judge_again(note)
         # Only the verdict on the new text tells whether it has mended a contradiction, or made one.
-        found, notices = note_context.positions(note) if code else {}, UNSET
-        if is_contradicted(found):
-            notices = override_or_warn(note_context, edited, actor, request.override)
-        elif code:
+        found = note_context.positions(note) if code else {}
+        if code and not contradictions_at(found):
             if edited.version == note.version:
                 confirm(note_context, edited, found, code, actor)
             else:
                 note_context.vouch(edited, code, actor)
             note_context.judge_again(note)
-    return replace(note_context.view(note), notices=notices)
+        if request.text:
+            return override_or_warn(note_context, edited, actor, request.override)
+    return note_context.view(note)
 
 
 def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
@@ -148,10 +144,9 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
     successor = old if is_found_again else None
     if code and not (old or existing) and len(found) >= limits.NOTE_ANCHORS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
-    replaced = {anchor: found[anchor] for anchor in (old, existing) if anchor and found[anchor].place}
-    kept = {a: was for a, was in replaced.items() if code and _is_same_code(was.last_place, code.version.place)}
-    if is_contradicted(kept) and not request.override:
-        raise contradiction_error(note_context, note, kept)
+    contradictions = contradictions_of_move(note_context, note, old, code.version) if code else ""
+    if contradictions and not request.override:
+        raise refusal(note_context, note.public_id, contradictions)
     actor = note_context.actor()
     with context.home.lock(revision.repository), undoable(context, [note]), note_context.deciding():
         anchor = code and (existing or successor or anchor_store.add_anchor(database, note.id, revision.repository.id))
@@ -161,7 +156,7 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
             vouching.vouch(database, revision, anchor, note, code, actor.author)
         places = (found[old].last_place if old else "nothing", code.version.place if code else "nothing")
         notes.record(database, note.id, Action.MOVED, actor, "{} -> {}".format(*places))
-        record_override(note_context, note, kept, actor)
+        record_override(note_context, note, contradictions, actor)
     return note_context.view(note)
 
 
@@ -236,12 +231,6 @@ def _change_each(
         for note in wanted:
             change(database, note, actor)
     return NotesAnswer(note_context.views(wanted))
-
-
-def _is_same_code(first: Place, second: Place) -> bool:
-    """Return whether two places share lines, as a function does with its class, its file or a range in it."""
-    is_whole_file = Shape.FILE in (first.shape, second.shape)
-    return first.path == second.path and (is_whole_file or overlaps(first, second.start_line, second.end_line))
 
 
 def _chosen_anchor(note: Note, found: Mapping[int, Position], spelling: str) -> int:

@@ -6,7 +6,6 @@ from difflib import unified_diff
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from ...core.errors import InvalidInput
 from ...memory.notes import notes, writing
@@ -76,8 +75,7 @@ def note_revert(context: RequestContext, request: NoteRevertRequest) -> NoteView
         with note_context.deciding():
             reverted = writing.revert(database, note.id, request.version, actor, request.based_on)
         note_context.judge_again(note)
-    notices = override_or_warn(note_context, reverted, actor, request.override)
-    return replace(note_context.view(note), notices=notices)
+    return override_or_warn(note_context, reverted, actor, request.override)
 
 
 def _lines(version: NoteVersion) -> list[str]:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ...anchors.claims import read_claims
 from ...anchors.dependencies import watched_names
-from ...anchors.model import Concern, ContextChange, Dependency, Reliance, State, Target
+from ...anchors.model import Concern, ContextChange, Contradiction, Dependency, Reliance, State, Target, Trail
 from ...core.caching import cached_property
 from ...core.code import Symbol
 from ...core.progress import Progress
@@ -58,6 +58,16 @@ def save_contexts(states: AnchorStates, progress: Progress) -> None:
             context_store.watch(branch.database, contexts.names)
             stored = (branch.repository.id, branch.name, contexts.reached, contexts.verdicts)
             context_store.save_review(branch.database, *stored)
+
+
+def contradictions_since(
+    states: AnchorStates, anchor: int, vouch: Vouch, trail: Trail, text: str
+) -> list[Contradiction]:
+    """Return what would contradict `text`, had it been vouched for as `vouch` was and were its code now at `trail`."""
+    (own,) = following.judge(states.branch.pool, [(vouch.version, trail, text)], states.branch.objects)
+    position = Position(trail, own, vouch.id, vouch.id, states.tree.commit)
+    changes = _Review(states).compare([(anchor, vouch)], {anchor: position}, {anchor: text})[vouch.id]
+    return [*own.contradictions, *(found for change, _ in changes for found in change.contradictions)]
 
 
 def _advance(states: AnchorStates, progress: Progress | None) -> AnchorStates:
@@ -105,20 +115,20 @@ class _Review:
         versions = anchor_store.current_versions(database, found)
         due = {a: position for a, position in found.items() if not self._is_as_vouched(against[a], versions[a])}
         found = dict(zip(due, anchor_store.with_text(database, due.values()), strict=True))
-        newest = self._compare([(anchor, against[anchor]) for anchor in found], found)
+        newest = self.compare([(anchor, against[anchor]) for anchor in found], found)
         older = [
             (anchor, vouch)
             for anchor in found
             if _raises(newest[against[anchor].id])
             for vouch in _older_alike(vouches[anchor], against[anchor])
         ]
-        changes = newest | self._compare(older, found)
+        changes = newest | self.compare(older, found)
         for anchor in found:
             tried = [vouch for vouch in (against[anchor], *vouches[anchor]) if vouch.id in changes]
             self.verdicts[anchor] = self._verdict(list(dict.fromkeys(tried)), changes)
 
         def compare(anchor: int, vouch: Vouch, text: str) -> list[ContextChange]:
-            return [change for change, _ in self._compare([(anchor, vouch)], found, {anchor: text})[vouch.id]]
+            return [change for change, _ in self.compare([(anchor, vouch)], found, {anchor: text})[vouch.id]]
 
         judged = {anchor: self.verdicts[anchor].applied_to(position) for anchor, position in found.items()}
         self.verdicts |= contradicted_elsewhere(self.states, judged, vouches, compare)
@@ -149,7 +159,7 @@ class _Review:
         judge_sightings(branch.database, branch.pool, branch.repository.id, changed, branch.objects)
         return {anchor: replace(against[anchor], baseline=baseline) for anchor in found}
 
-    def _compare(
+    def compare(
         self, asked: Sequence[tuple[int, Vouch]], found: Mapping[int, Position], texts: Mapping[int, str] | None = None
     ) -> dict[int, _Changes]:
         """Return the changes since each vouch, by its id, the gravest first. `texts` stand in for the notes' own."""

@@ -78,4 +78,4 @@ def _others(states: AnchorStates, anchor: int, position: Position, vouches: Sequ
 
 def _facts(changes: Sequence[ContextChange]) -> set[str]:
     """Return what identifies each contradiction, however a text spells its own side of it."""
-    return {found.now or found.instead or found.said for change in changes for found in change.contradictions}
+    return {found.fact for change in changes for found in change.contradictions}

@@ -114,6 +114,16 @@ def test_notes_on_deleted_and_changed_code(call, make_repo, make_caller, add_mod
         call("proposal_accept", id=retire["id"])
 
 
+def test_an_accepted_revision_that_the_code_contradicts_stays_flagged(call, make_repo, add_model):
+    repo = make_repo(files={"tax.py": "def rate():\n    return 19\n"})
+    note = call("note_add", repo, text="The rate is 19.", on=["rate"])["id"]
+    repo.commit({"tax.py": "def rate():\n    return 21\n"})
+    add_model('{"text": "The rate is still 19."}')
+    (revise,) = dreamt(call, repo=repo)
+    assert "the note says 19" in call("proposal_accept", id=revise["id"])["notices"][0]
+    assert call("note_show", repo, id=note)["concern"] == "contradicted"
+
+
 def test_a_model_s_lesson_needs_evidence_that_exists(call, add_model):
     converse(call, "a", "That reply was far too long.")
     converse(call, "b", "Shorter, please.")

@@ -1,6 +1,7 @@
 """A note that the code contradicts stays contradicted until someone mends it, or overrides in so many words."""
 
 import random
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -122,8 +123,49 @@ def test_a_rollback_can_be_overridden(case):
 def test_a_memory_file_that_is_pushed_back_stays_contradicted(case):
     case.say(8)
     (file,) = (file for file in case("file_list")["files"] if file["id"] == case.id)
-    case("file_write", path=file["path"], content=TEXT.format(3), hash=case("file_read", path=file["path"])["hash"])
-    assert case.verdict() == "contradicted"
+    written = case("file_write", path=file["path"], content=TEXT.format(3), hash=file["hash"])
+    assert case.verdict() == "contradicted" and "the note says 3" in written["notices"][0]
+
+
+@pytest.mark.parametrize(
+    ("is_retired", "text", "on"),
+    [
+        (True, TEXT.format(3), "charge"),
+        (False, "At most three attempts are made", "charge"),
+        (True, TEXT.format(3), "pay.py"),
+    ],
+)
+def test_a_new_note_that_repeats_a_contradicted_one_needs_an_override(case, is_retired, text, on):
+    if is_retired:
+        case("note_retire", ids=[case.id])
+    with pytest.raises(Conflict, match="contradicts this note"):
+        case.add(on, text=text)
+    assert case("note_list")["total"] == (not is_retired)
+    for true in (TEXT.format(8), "`charge` passes the attempt to the gateway"):
+        assert case("note_add", text=true, on=[on])["state"] == "fresh"
+    case.id = case("note_add", text=text, on=[on], override=True)["id"]
+    assert case.verdict() == "fresh" and len(case.overrides()) == 1
+
+
+def test_moving_away_and_back_needs_an_override(case):
+    case.repo.commit({"refund.py": "def refund():\n    pass\n"})
+    case("note_move", id=case.id, to="refund")
+    with pytest.raises(Conflict, match="the note says 3"):
+        case("note_move", id=case.id, to="charge")
+    case("note_move", id=case.id, to="charge", override=True)
+    case("note_move", id=case.id, to="refund")
+    assert case("note_move", id=case.id, to="charge")["state"] == "fresh" and len(case.overrides()) == 1
+
+
+@pytest.mark.parametrize("number", [3, 8])
+def test_a_gone_anchor_is_moved_only_to_code_that_agrees(case, number):
+    case.repo.commit({"pay.py": "CURRENCY = 'EUR'\n"})
+    case("index")
+    files = case.files(number)
+    case.repo.commit({"bank.py": files.pop("pay.py").replace("charge", "debit"), **files})
+    assert case.verdict() == "gone"
+    with pytest.raises(Conflict, match="the note says 3") if number == 8 else nullcontext():
+        assert case("note_move", id=case.id, to="debit")["state"] == "fresh"
 
 
 def test_code_that_goes_back_contradicts_the_new_text(case):
