@@ -1,7 +1,7 @@
 """Reading what a note says of callers and implementations. The caller checks it against a graph.
 
-A claim is a whole clause in one of the forms below. A false alarm is costly, so a clause with a condition, a tense or
-a word that no form expects is no claim.
+A clause in one of the forms below is an exact claim, which the code can contradict. Any other sentence that limits who
+calls or implements something is a loose claim, which a new caller only puts in doubt.
 """
 
 from __future__ import annotations
@@ -64,6 +64,8 @@ class Claim(NamedTuple):
     opens_note: bool = True
     hedged: bool = False
     """Whether it is a rule, or says more than was understood, so that an exception need not make it false."""
+    is_loose: bool = False
+    """Whether it fits no form. Its parties are then all the words that might be names."""
     direct: bool = False
     counts_tests: bool = False
 
@@ -71,8 +73,8 @@ class Claim(NamedTuple):
 _LONGEST_SENTENCE = 600
 _MOST_CLAUSES = 12
 _TRIGGER = re.compile(
-    r"\b(?:only|sole|solely|single|exclusively|just|once|one|all calls|never|no|not|nothing|nobody|none|nowhere|zero"
-    r"|cannot|alone|unused|uncalled|unreferenced|dead)\b|n['’]t\b",
+    r"\b(?:only|sole|solely|single|exclusively|just|once|one|two|three|all calls|every call|always|never|no|not|neither"
+    r"|nothing|nobody|none|nowhere|zero|cannot|alone|unused|uncalled|unreferenced|unreachable|dead)\b|n['’]t\b",
     re.IGNORECASE,
 )
 _FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
@@ -100,9 +102,9 @@ _KINDS = {
     Extent.ANY: "function|method|helper|constructor|macro|constant|field|handler|command",
 }
 _VERBS = {
-    Relation.CALL: r"(?:un)?call|reach|invok|instantiat|construct",
+    Relation.CALL: r"(?:un)?(?:call|reach)|invok|instantiat|construct|trigger|run",
     Relation.USE: r"(?:un)?(?:us|referenc)|dead",
-    Relation.IMPLEMENTATION: r"impl|overrid",
+    Relation.IMPLEMENTATION: r"impl|overrid|satisf|conform",
     Relation.SUBCLASS: r"sub|exten|inherit|deriv",
 }
 
@@ -143,6 +145,7 @@ _PARTS = {
     "sole": r"(?:one and )?only|sole|single|one",
     "place": r"(?:place|code|one|thing|<kind>)s?",
     "not": r"never|not|no longer",
+    "unused": r"unused|uncalled|unreferenced|unreachable|dead code",
     "nothing": r"(?:nothing|nobody|no[ -]one|no code|no <kind>)(?: else)?(?: in (?:the|this) <project>)?",
     "except": r"except(?: for)?|but|other than|apart from|besides|outside(?: of)?",
     "object": r"<subject>(?: directly)?",
@@ -151,6 +154,12 @@ _PARTS = {
     "limit": r"(?:(?:but|and|only|at least) )*(?:if|when|unless|while|until|except|other than|apart|on|in|during|for)\b"
     r"(?! (?:<by> |for )?<tests>| now\b)",
     "alone": r"(?:,? and|[,;.]) (?:<by> )?(?:nowhere|nothing|no one|nobody) else(?: does| <calls> it)?",
+    "limiting": r"(?<!not )(?<!longer )(?:<only>|sole|single|every(?= call)|always(?= <called> (?:through|via)))",
+    "few": r"one|two|three",
+    "denying": r"never|not(?! only)|no|neither|nothing|nobody|\w+n['’]t",
+    "passive": r"called|invoked|reached|reachable|triggered|implemented|overridden|subclassed|runs?(?= (?:only )?from)",
+    "active": r"(?:call|reach|implement|conform)(?:e?s|ing)?(?: to)?|invok(?:es?|ing)|satisfies",
+    "users": r"(?:callers|call[ -]?sites?|implementations?(?! detail)|implement[eo]rs?|subclass(?:es)?)",
 }
 _FORMS = {
     Quantity.ONLY: (
@@ -178,17 +187,18 @@ _FORMS = {
         r"<has>(?:<one>|(?:<only> |exactly )?(?:two|three)) <caller>(?:[,:] | \(| ?[—–] ?)<parties>",
         r"<nothing> <except> <parties> <now><calls> <object>",
         r"<nothing> <now><calls> <object>(?:,? <except>(?: <by>)? <parties>)?",
-        r"<is>(?:<not> <now><called>|<called> (?:<by> )?(?:nowhere|nothing)|unused|uncalled|unreferenced|dead code)"
+        r"<is>(?:<not> <now><called>|<called> (?:<by> )?(?:nowhere|nothing)|<unused>)"
         r"(?: (?:<by> )?any(?:where|thing|one))?(?:,? (?:from )?<except>(?: <by>)? <parties>)?",
         r"<subject> (?:is|are)n['’]t <now><called>(?: (?:<by> )?any(?:where|thing|one))?"
         r"(?:,? (?:from )?<except>(?: <by>)? <parties>)?",
         r"<has>(?:no|zero) <caller>(?: left)?(?: (?:of|to) <subject2>)?(?:,? <except>(?: <by>)? <parties>)?",
+        r"<subject> does(?: not|n['’]t) have any <caller>",
     ),
     Quantity.NEVER: (
         r"<is><not> <now><called> <by> <parties>",
         r"<subject> (?:is|are)n['’]t <now><called> <by> <parties>",
         r"(?:<subject> )?(?:<must>(?: never| not|n['’]t)|cannot|can['’]t) be <called> <by> <parties>",
-        r"(?:<actor> )?<now>(?:never|no longer|(?:does|do|<must>)(?: never| not|n['’]t)) <now><calls> <object>",
+        r"(?:<actor> )?<now>(?:never|no longer|(?:does|do|will|<must>)(?: never| not|n['’]t)) <now><calls> <object>",
         r"(?:nothing|no code|no <kind>) (?:in|under|inside) <parties> <now><calls> <object>",
         r"no (?P<parties><tests>) <now><calls> <object>",
     ),
@@ -199,10 +209,25 @@ _FORMS = {
 }
 # What may follow a claim without limiting it.
 _END = (
-    r"(?: (?:today|now|yet|any ?more|at all|at present|at the moment|so far|for now|directly|either|itself|anywhere"
+    r"(?: (?:today|now|yet|any ?more|at all|at present|at the moment|so far|for now|directly|either|itself|anywhere|left"
     r"|in production(?: code)?|in (?:the|this|our) (?:whole |entire )?<project>))*"
     r"(?=$|\)| ?[—–]| --? |[,:] (?!<limit>)| \((?!<limit>)| (?:and|but|so|because|since|which)\b(?! <limit>)"
     r"|(?P<occasion> (?:to|during|at|on|after|before|with|as part of) ))"
+)
+# A loose claim has a limiting word near a word for calling or implementing.
+_LOOSE_FORMS = (
+    r"\b(?:<limiting>(?! calls(?! to))|<denying>)(?: [^ ]+){0,5}? "
+    r"(?P<verb><active>|(?:<users>|caller) (?:of|for)) <subject>(?!\w)",
+    r"\b(?:(?:<limiting>|<denying>)(?: [^ ]+){0,3}?|ha(?:s|ve) <few>) (?P<verb><passive>|<users>)\b",
+    r"\b(?P<verb><passive>)(?: <limiting>| <by>(?: [^ ]+){1,4}? (?:<denying>|only))\b",
+    r"\b(?P<verb>unreachable) from",
+)
+_LOOSE_SUBJECT = r"(?<![^ (])<subject> (?:is|are|gets|has|have|runs) <now>(?:<denying>|<limiting>|<passive>|<few>|un)"
+# Advice to callers, history and talk of other code do not become false through a new caller.
+_NO_STATEMENT = re.compile(
+    r"\b(?:was|were|used to|previously|formerly|assume|not the|not only|longer only|(?:that have|with) no)\b"
+    r"|(?:^(?:never|only|do not|don['’]t) (?:call|invoke)|\b(?:must|should))\b(?!.* (?:from|by) )",
+    re.IGNORECASE,
 )
 _MORE_PARTIES = re.compile(
     r",? (?:and|or) (?:the|an?|its|their|some|any|other|others|several|two|by|from|in|so on)\b|, (?:the|plus|etc|among)"
@@ -219,17 +244,38 @@ def read_claims(text: str) -> tuple[Claim, ...]:
     sentences = _SENTENCE_END.split(_FENCED.sub("", text).replace("**", "").strip())
     claims = (
         claim._replace(counts_tests=bool(_EVEN_TESTS.search(text)))
-        for number, sentence in enumerate(sentences)
-        if len(sentence) <= _LONGEST_SENTENCE and "?" not in sentence and _TRIGGER.search(sentence)
-        for claim in _claims_in(" ".join(sentence.split()).lstrip("-*• "), number == 0)
+        for number, sentence in enumerate(" ".join(written.split()).lstrip("-*• ") for written in sentences)
+        if len(sentence) <= _LONGEST_SENTENCE and "?" not in _without_names(sentence) and _TRIGGER.search(sentence)
+        for claim in list(_exact_claims(sentence, number == 0)) or _loose_claims(sentence)
     )
     return tuple(islice(claims, limits.NOTE_CLAIMS))
 
 
-def _claims_in(sentence: str, is_first: bool) -> Iterator[Claim]:
+def _loose_claims(sentence: str) -> list[Claim]:
+    found = next(filter(None, (_pattern(form).search(sentence) for form in _LOOSE_FORMS)), None)
+    if found is None or _NO_STATEMENT.search(sentence):
+        return []
+    about = found if "subject" in found.groupdict() else _pattern(_LOOSE_SUBJECT).search(sentence, 0, found.end())
+    subject = _party(about["subject"]).name if about and about["subject"] else ""
+    words = _pattern(r"(?<![\w`'’])(?!(?:<active>|<passive>|<users>)\b)<name>").findall(sentence)
+    is_denial = _pattern(r"\b(?:<denying>|unreachable)\b").search(found[0])
+    has_exception = _pattern(r"\b(?:<only>|<except>(?! never| not)|other|else)\b").search(sentence)
+    claim = Claim(
+        said=sentence,
+        relation=_relation(found["verb"]),
+        quantity=Quantity.NEVER if is_denial and not has_exception else Quantity.ONLY,
+        subject=subject,
+        parties=tuple(Party(name) for name in dict.fromkeys(map(_bare, words)) if name not in ("", subject)),
+        hedged=True,
+        is_loose=True,
+    )
+    return [claim]
+
+
+def _exact_claims(sentence: str, is_first: bool) -> Iterator[Claim]:
     if _OPENING_CONDITION.match(sentence):
         return
-    if not _pattern(r"<called>|<calls>|<caller>|<calling>|unused|uncalled|unreferenced|dead code").search(sentence):
+    if not _pattern(r"<called>|<calls>|<caller>|<calling>|<unused>").search(sentence):
         return
     done = 0
     for start in (found.end() for found in islice(_CLAUSE_START.finditer(sentence), _MOST_CLAUSES)):
@@ -270,13 +316,12 @@ def _claim(found: re.Match[str], quantity: Quantity) -> Claim | None:
     is_partial = groups["occasion"] not in (None, " to ") or (quantity is Quantity.ONLY and _MORE_PARTIES.match(after))
     if quantity is not Quantity.NEVER and _BUT_TESTS.search(sentence) and Party("", Extent.TESTS) not in parties:
         parties.append(Party("", Extent.TESTS))
-    verbs = _pattern(r"\b(?:<called>|<calls>|<caller>|<calling>|un(?:us|call|referenc)ed|dead)\b").findall(wording)
-    relation = next(key for key, stem in _VERBS.items() if re.search(rf"\b(?:{stem})", verbs[-1], re.IGNORECASE))
+    verbs = _pattern(r"\b(?:<called>|<calls>|<caller>|<calling>|<unused>)\b").findall(wording)
     topic = _pattern(r"(?P<name><name>),? $" if wording.lower().startswith("which") else r"^(?:the )?(?P<name><name>) ")
     said = found[0] + ")" * (found[0].count("(") > found[0].count(")"))
     return Claim(
         said=said,
-        relation=relation,
+        relation=_relation(verbs[-1]),
         quantity=quantity,
         subject=_party(named).name if named else "",
         parties=tuple(parties),
@@ -284,6 +329,10 @@ def _claim(found: re.Match[str], quantity: Quantity) -> Claim | None:
         hedged=bool(_RULE.search(wording) or is_partial),
         direct="direct" in wording.lower() or sentence[: found.end()].endswith("directly"),
     )
+
+
+def _relation(verb: str) -> Relation:
+    return next(key for key, stem in _VERBS.items() if re.search(rf"\b(?:{stem})", verb, re.IGNORECASE))
 
 
 def _party(written: str) -> Party:

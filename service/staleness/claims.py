@@ -1,6 +1,6 @@
 """Checking what a note says of callers and implementations against the graph.
 
-Only breaches that are new since the vouch are raised. So a claim that may have been misread has one breach for all its
+Only breaches that are new since the vouch are raised. So a claim whose subject is a guess has one breach for all its
 callers: if it was untrue from the start, no further caller raises it.
 """
 
@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...anchors.claims import Claim, Extent, Party, Quantity, Relation, read_claims
+from ...anchors.concern.terms import stems_of
 from ...anchors.model import Contradiction
 from ...core import limits
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, Symbol, SymbolKind
@@ -105,11 +106,22 @@ def _readings(graph: GraphView, symbol: Symbol, text: str, anchored: Sequence[Sy
     unnamed = [anchor for anchor in anchors if anchor.name not in text]
     own = symbol if symbol in unnamed and anchors[0] in unnamed else anchors[0]
     for claim in claims:
-        if reading := _reading(graph, claim, own, anchors):
+        if reading := _reading(graph, _with_known_parties(graph, claim, own), own, anchors):
             involved = [anchor for anchor in anchors if anchor in reading.subjects]
             involved += [anchor for anchor in (own, *anchors) if _is_party(reading.claim, anchor, own)]
             if symbol == (involved or anchors)[0]:
                 yield reading
+
+
+def _with_known_parties(graph: GraphView, claim: Claim, own: Symbol) -> Claim:
+    """Narrow a loose claim's parties to the words that name code. If it rules out none, any new user is a doubt."""
+    if not claim.is_loose:
+        return claim
+    others = (party for party in claim.parties if claim.subject or not _is_called(own, party.name))
+    parties = tuple(party for party in others if "/" in party.name or graph.named(_parts(party.name)[-1]))
+    if claim.subject and not parties and not _is_called(own, claim.subject) and claim.quantity is Quantity.NEVER:
+        parties = (Party(""),)
+    return claim._replace(parties=parties, quantity=claim.quantity if parties else Quantity.ONLY)
 
 
 def _reading(graph: GraphView, claim: Claim, own: Symbol, anchors: Sequence[Symbol]) -> _Reading | None:
@@ -119,10 +131,14 @@ def _reading(graph: GraphView, claim: Claim, own: Symbol, anchors: Sequence[Symb
             return _Reading(claim, subjects, own)
         # The anchored code may have been renamed since, which shows if the claim's parties still use it.
         renamed = _Reading(claim._replace(hedged=True), [own], own, guessed=True)
-        is_supported = claim.quantity is Quantity.ONLY and any(
-            party.name and _covers(graph, party, user.symbol, own)
-            for user in _users(graph, renamed)
-            for party in claim.parties
+        is_supported = (
+            claim.quantity is Quantity.ONLY
+            and not claim.is_loose
+            and any(
+                party.name and _covers(graph, party, user.symbol, own)
+                for user in _users(graph, renamed)
+                for party in claim.parties
+            )
         )
         return renamed if is_supported else None
     topics = _find(graph, claim.topic, anchors) if claim.topic else []
@@ -178,7 +194,7 @@ def _check(graph: GraphView, reading: _Reading) -> Iterator[Breach]:
     else:
         wrong = [user for user in users if user not in inside]
         is_understood = all(covered[party] or known[party] or not party.name for party in named)
-        each = bool(inside)
+        each = (bool(inside) or not reading.guessed) and len(wrong) <= limits.ANCHOR_USES
     if claim.quantity is Quantity.ONE:
         counted = [user for user in wrong if user.certain and (speaks_of_tests or not is_test(graph, user.symbol))]
         wrong, each = counted if len({user.symbol for user in counted}) > 1 else [], False
@@ -186,6 +202,8 @@ def _check(graph: GraphView, reading: _Reading) -> Iterator[Breach]:
     for user in wrong:
         who = user.symbol.qualified if user.symbol.kind is not SymbolKind.FILE else user.symbol.path
         is_excused = is_test(graph, user.symbol) and not speaks_of_tests and not is_test(graph, subject)
+        if is_excused and claim.is_loose:
+            continue
         name = "in a test" if is_excused else f"by {who}" if each else "surely" if user.certain else "perhaps"
         certain = user.certain and is_understood and not (claim.hedged or is_excused)
         instead = f"{who} {user.verb} {subject.qualified} ({user.symbol.path}:{user.line})"
@@ -213,13 +231,20 @@ def _users(graph: GraphView, reading: _Reading) -> list[_User]:
     found = []
     for use in uses:
         user = graph.origin(use.edge)
-        is_noise = use.via is Via.NAME and use.used.name.lower() in _LIBRARY_METHODS
+        is_common = use.via is Via.NAME and use.used.name.lower() in _LIBRARY_METHODS
+        is_noise = is_common and not _is_handed(user, use.used)
         if not is_noise and not any(_is_within(user, form) for form in forms):
             is_sure, calls = DOUBT[use.via] == SURE, use.edge.kind in CALLING
             verb = ("calls" if calls else "uses") if is_sure else ("may call" if calls else "may use")
             verb = f"calls {use.used.qualified}, which leads to" if use.depth > 1 else verb
             found.append(_User(user, use.edge.line, verb, is_sure and use.depth == 1 and (calls or not is_call)))
     return found
+
+
+def _is_handed(user: Symbol, method: Symbol) -> bool:
+    """Return whether a parameter of `user` is named after the method's class, as `db` is for `Db.flush`."""
+    owner = set(stems_of(" ".join(_parts(method.qualified)[-2:-1])))
+    return not owner.isdisjoint(stems_of(user.signature.partition("(")[2]))
 
 
 def _subtypes(graph: GraphView, subject: Symbol, relation: Relation) -> Iterator[_User]:

@@ -44,6 +44,7 @@ READINGS = {
         "`reset` calls it, and nothing else does.",
     ],
     "wipe only calls reset Store.close": ["`wipe` is only called by `reset` and `Store.close`"],
+    "valid? only calls save!": ["`valid?` is only called by `save!`"],
     "b only calls a": ["only a calls b", "b is only called by a"],
     "_ only calls a b c": ["Only called from a(), b() or from c()."],
     "_ only calls reset tests": [
@@ -68,6 +69,9 @@ READINGS = {
         "wipe is never called",
         "Nothing calls `wipe` any more.",
         "wipe is uncalled",
+        "`wipe` is unreachable",
+        "`wipe` doesn't have any callers",
+        "There are no callers of `wipe` left.",
     ],
     "_ only uses": ["Unused.", "This function is dead code.", "No longer used anywhere; delete it."],
     "wipe never calls login": [
@@ -93,23 +97,34 @@ READINGS = {
     "Store one implements": ["`Store` has only one implementation.", "There is only one implementation of Store."],
     "_ one calls": ["Has a single caller.", "Only called from one place."],
 }
+LOOSE = {
+    "_ only calls": ["Only called with the lock held.", "Only call this from `reset`.", "It runs only from cron."],
+    "wipe only calls": [
+        "`wipe` is only called by `reset` when the disk is full.",
+        "Needs no lock as `wipe` is only called by `reset`.",
+        "On Windows, wipe is only called by reset.",
+        "We only call `wipe` from `reset`.",
+        "Remember that only the reset job calls wipe.",
+        "`wipe` is called by `reset` and no other function.",
+        "Every call to `wipe` goes through `reset`.",
+        "`wipe` has two callers.",
+    ],
+    "wipe never calls": [
+        "`wipe` is never called from the request path.",
+        "`wipe` is unreachable from `login`.",
+        "Neither `login` nor `greet` calls `wipe`.",
+        "`login` never ends up calling `wipe`.",
+    ],
+    "Store only implements": [
+        "`Disk` is the only type that satisfies `Store`.",
+        "`Store` has no other implementations.",
+    ],
+}
 NO_CLAIMS = [
-    "Only called when the cache is cold.",
-    "`wipe` is only called once.",
-    "`wipe` is only called after `reset`.",
-    "Only called with the lock held.",
-    "Only called by a worker thread.",
     "Only used for logging.",
-    "Only called from the main thread.",
-    "Only called in debug builds.",
-    "`wipe` is never called when `force` is set.",
-    "`wipe` is never called twice.",
-    "`wipe` is never called, unless the disk is full.",
-    "`wipe` is never called from `login` while the lock is held.",
-    "If the cache is warm, `wipe` is never called.",
-    "On Windows, `wipe` is only called by `reset`.",
+    "Never call this without the lock.",
+    "It must only be called once.",
     "`wipe` is unused on Windows.",
-    "`login` does not call `wipe` for guests.",
     "`reset` only calls `wipe`.",
     "`wipe` is not only called by `reset`.",
     "`wipe` is no longer only called by `reset`.",
@@ -141,8 +156,14 @@ def test_the_usual_wordings_are_read(text, reading):
     assert [spelled(claim) for claim in read_claims(text)] == [reading]
 
 
+@pytest.mark.parametrize(("text", "reading"), [(text, key) for key, texts in LOOSE.items() for text in texts])
+def test_other_wordings_are_loose_claims(text, reading):
+    (claim,) = read_claims(text)
+    assert claim.is_loose and spelled(claim).startswith(reading)
+
+
 @pytest.mark.parametrize("text", NO_CLAIMS)
-def test_conditions_denials_and_other_uses_of_the_words_are_no_claims(text):
+def test_advice_denials_and_other_uses_of_the_words_are_no_claims(text):
     assert read_claims(text) == ()
 
 

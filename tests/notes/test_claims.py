@@ -86,12 +86,22 @@ def raised(graph_of, files, note, on, edit):
         ("Only called from store.py", "wipe", LOGIN, []),
         ("Only called from store.py", "wipe", VIEW, ["wipe surely"]),
         ("Only used in this module", "wipe", VIEW, ["wipe surely"]),
-        ("Only called in emergencies", "wipe", LOGIN, []),
-        ("Only called by admins", "wipe", LOGIN, []),
+        ("Only called by admins", "wipe", LOGIN, ["wipe perhaps"]),
+        ("Only called with the lock held", "wipe", LOGIN, ["wipe perhaps"]),
+        ("Only called with the lock held", "wipe", TEST, []),
+        ("The callback is only called with the lock held", "wipe", LOGIN, []),
+        (ONLY + " when the disk is full", "reset wipe", LOGIN, ["wipe perhaps"]),
+        (ONLY + " when the disk is full", "reset wipe", ("return 2", "reset()"), []),
+        ("Neither `login` nor `force` calls `wipe`", "login wipe", LOGIN, ["wipe perhaps"]),
+        ("Neither `login` nor `force` calls `wipe`", "login wipe", VIEW, []),
+        ("`wipe` is never called from the request path", "wipe", VIEW, ["wipe perhaps"]),
+        ("Never ends up calling `wipe`", "login", VIEW, []),
+        ("`wipe` has no callers", "wipe", LOGIN, ["wipe surely"]),
         ("Only called from `Disk`", "sync", ("close(self): ...", "close(self): self.sync()"), []),
         ("Only called from `Disk`", "sync", ("return 4", "store.Disk().sync()"), ["sync surely"]),
         ("Only called from `Disk`", "sync", ("return 4", "thing.sync()"), ["sync perhaps"]),
         ("Has no callers.", "Store.get", ("return 4", "thing.get()"), []),
+        ("Has no callers.", "Store.get", ("thing):\n    return 4", "a_store):\n    a_store.get()"), ["get perhaps"]),
         ("Has no callers.", "reset", ("return 2", "reset()"), ["reset surely"]),
         ("Has a single caller.", "wipe", LOGIN, ["wipe surely"]),
         ("Has a single caller.", "wipe", TEST, []),
@@ -177,7 +187,7 @@ def test_a_breach_says_where_and_the_names_lead_to_it(graph_of):
     ]
     assert claimed_names(graph, wipe, ONLY) == {"wipe", "reset"}
     assert claimed_names(graph, wipe, "Never called from `show`") == {"wipe", "show", "reset", "login"}
-    assert claimed_names(graph, wipe, "Only called when the cache is cold") == set()
+    assert claimed_names(graph, wipe, "Only used for logging") == set()
 
 
 @pytest.mark.parametrize(("old", "note"), [("check", "It calls `check` first."), ("label", "`label` is in capitals.")])
