@@ -117,9 +117,8 @@ def _doubt(change: Change, comparisons: list[Comparison], weighed: list[Weighed]
         return _TOUCHED
     if not change.edits:
         return _CANNOT_TELL
-    if weighed and not any(comparison.is_placed for comparison in comparisons):
-        return _CANNOT_TELL
-    return ""
+    placed = (comparison.is_placed if is_function else comparison.is_surely_placed for comparison in comparisons)
+    return _CANNOT_TELL if weighed and not any(placed) else ""
 
 
 def decide(evidence: Evidence, weights: Weights) -> tuple[Concern, str, tuple[Contradiction, ...]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
 from itertools import islice
@@ -34,6 +35,13 @@ class Comparison:
         """Whether enough of the note's words are found in the code to say which statements it is about."""
         found = self.old.total
         return found >= 1 and (self.wording.is_english or 2 * found > len(self.cues))
+
+    @property
+    def is_surely_placed(self) -> bool:
+        """Whether it has a name or number of the code, or two words of one statement. One word may be chance."""
+        found = [(cue, hits) for cue, hits in zip(self.cues, self.old.hits, strict=True) if hits]
+        counts = Counter(statement for _, hits in found for statement in hits)
+        return self.is_placed and (any(cue.is_exact for cue, _ in found) or max(counts.values()) > 1)
 
     @cached_property
     def broken_quotes(self) -> list[str]:

@@ -97,10 +97,7 @@ class Edit:
         if self.is_move or not words:
             return Kind.CODE
         if all(kind == HINT for kind in kinds):
-            # A field of a record is nothing but its name and its type.
-            old = statements[0]
-            is_field = len(old.acting) < len(old.indexes) and {"=", "("}.isdisjoint(old.words)
-            return Kind.CODE if is_field else Kind.ANNOTATIONS
+            return Kind.CODE if statements[0].declares_type else Kind.ANNOTATIONS
         if all("assert" in "".join(statement.words[:1]).lower() for statement in statements):
             return Kind.ASSERTIONS
         if not (self.old.statements and self.new.statements):

@@ -108,6 +108,13 @@ class Statement:
         return self.indexes[0] < self.code.body_index
 
     @property
+    def declares_type(self) -> bool:
+        """Whether types are all that it has to say, as in an alias or the field of a record."""
+        opening = (self.word(index) for index in self.indexes[:3] if not self.kind(index))
+        is_field = len(self.acting) < len(self.indexes) and {"=", "("}.isdisjoint(self.words)
+        return is_field or "type" in opening
+
+    @property
     def is_exit(self) -> bool:
         return not _EXITS.isdisjoint(self.words)
 

@@ -212,6 +212,7 @@ def test_a_contradiction_is_shown(path, old, new, note, said):
         ("pay.go", "\tfor", '\tlog.Fatal("no")\n\tfor', "Worth knowing"),
         ("Pay.java", "  void", "  @Transactional\n  void", "Worth knowing"),
         ("Pay.java", "gateway.flush();\n    } else {", "} else {\ngateway.flush();", "An open gateway is flushed."),
+        ("notes.txt", "Tuesday", "Monday", "Something to ask about"),
         ("notes.txt", "a week", "a year", "The operators give access soon."),
         ("pay.py", "european_fee(order)", "european_fee(order, 1)", "Worth knowing about `charge`"),
         ("notes.txt", "Tuesday", "Monday", "Deploys are early in the week."),
@@ -234,6 +235,7 @@ def edited(path, name, source, old, new, note):
         ("a.py", "def f(x):\n log.info(x)\n return (x + 1) * 2", "(x)\n return (x + 1)", "(1)\n return x + 1", ""),
         ("a.py", "def f(key: str):\n return get(key)", "str", "str | None", "The key cannot be None."),
         ("a.ts", "interface f {\n id: string\n age: number\n}", "string", "Id | void", "The id is always there."),
+        ("a.ts", "type f = Map<string, Row>", "Row", "Row | void", "Worth knowing"),
         ("a.c", "int f(int x) {\n if (x) return -1;\n return 0;\n}", "-1", "-2", "Returns -1 on failure."),
     ],
 )
