@@ -26,7 +26,7 @@ from anchorline.anchors.model import Concern, Version
 from anchorline.anchors.similarity import is_term, similarity
 from anchorline.anchors.source_files import SourceFile
 
-RAISED = 0.984
+RAISED = 0.982
 """The share of false notes that the threshold raises in cross-validation. It leaves a margin over the promised 97%."""
 _FALSE_WEIGHT = 4
 """How many true notes a false one counts for, so that the fit cares most about the false notes that score low."""
