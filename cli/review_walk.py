@@ -83,7 +83,7 @@ class _Walk:
 
     def _ask_about(self, note: Json) -> str:
         echo(styled(f"\nNote {self._position + 1:,} of {len(self._singly):,}", "bold"))
-        notes.print_note(note, in_full=note["concern"] == "unrelated")
+        notes.print_note(note)
         keys = {"e": "edit", "m": "move", "r": "retire", "d": "whole diff", "s": "skip"}
         if all(anchor["state"] == "changed" for anchor in _stale_anchors(note).values()):
             keys = ({"o": "override: it is true"} if note["concern"] == "contradicted" else {"c": "confirm"}) | keys

@@ -56,14 +56,14 @@ def _print_findings(answer: Json) -> None:
     for note, findings in by_note.items():
         echo(styled(note, "bold"), styled(f"by {findings[0]['author']}", "dim"))
         notes.print_text(findings[0]["text"])
-        notes.print_stale_anchors(note, [finding["anchor"] for finding in findings])
+        notes.print_stale_anchors(note, [finding["anchor"] for finding in findings], excerpts=True)
         echo()
     moved = f" {count(answer['moved'], 'note')} followed a rename or a move." if answer["moved"] else ""
     echo(f"This change makes {count(len(by_note), 'note') if by_note else 'no note'} stale.{moved}")
     if folded := _folded(answer):
         echo(folded)
     if by_note:
-        settle = "Settle each with `anchorline note confirm`, `edit`, `move` or `retire`; `show` has the whole diff."
+        settle = "Settle them with `anchorline note review`, or each with `note confirm`, `edit`, `move` or `retire`."
         echo(styled(settle, "dim"))
 
 
@@ -77,13 +77,12 @@ def _folded(answer: Json) -> str:
 def _message(finding: Json) -> str:
     anchor, note = finding["anchor"], finding["id"]
     state = [f"{anchor['on']}: {notes.state_label(anchor)}", anchor["reason"], *notes.concern_lines(anchor)]
-    excerpt = [] if anchor["concern"] == "unrelated" else anchor["excerpt"].splitlines()
     if anchor["concern"] == "contradicted":
         remedy = f"`anchorline note edit {note}`, or with `retire` or `confirm --override`"
     else:
         remedy = f"`anchorline note {'confirm' if anchor['concern'] else 'move'} {note}`, or with `edit` or `retire`"
     lines = ["; ".join(filter(None, state)), f"Note {note} says: {finding['text']}", *notes.commit_lines(anchor)]
-    return "\n".join([*lines, *excerpt, f"Settle it with {remedy}."])
+    return "\n".join([*lines, *anchor["excerpt"].splitlines(), f"Settle it with {remedy}."])
 
 
 def _annotation(finding: Json) -> str:

@@ -7,13 +7,15 @@ from typing import Any
 
 from .. import output
 from ..output import echo, styled
-from ..output.notes import print_anchor, state_label
+from ..output.notes import concern_label, print_anchor
 from . import shop
 
 _MEANINGS = {
     "fresh": "its code still does the same",
     "moved": "renamed and moved; the note followed",
-    "changed": "the note may no longer be true",
+    "contradicted": "the note says what the code no longer does",
+    "affected": "the note may no longer be true",
+    "unrelated": "the change is about something else",
     "gone": "its code was deleted",
     "unsure": "two successors fit; it does not guess",
     "pending": "its code is still on a branch",
@@ -27,8 +29,11 @@ def print_demo(demo: dict[str, Any]) -> None:
         echo("The demo is there already. Its notes are now:")
     echo()
     anchors = [anchor for note in demo["notes"] for anchor in note["anchors"]]
-    anchors.sort(key=lambda anchor: list(_MEANINGS).index(anchor["state"]))
-    rows = [[state_label(anchor), styled(anchor["on"], "cyan"), _MEANINGS[anchor["state"]]] for anchor in anchors]
+    anchors.sort(key=lambda anchor: list(_MEANINGS).index(_verdict(anchor)))
+    rows = [
+        [concern_label(anchor | {"grade": None}), styled(anchor["on"], "cyan"), _MEANINGS[_verdict(anchor)]]
+        for anchor in anchors
+    ]
     output.table([], rows, indent=2)
     for note in demo["flagged"][:1]:
         echo("\nThe most doubtful one, which an agent would otherwise have believed:\n")
@@ -44,3 +49,7 @@ def print_demo(demo: dict[str, Any]) -> None:
     }
     for command, why in steps.items():
         echo(" ", *([command.ljust(26), styled(why, "dim")] if why else [command]))
+
+
+def _verdict(anchor: dict[str, Any]) -> str:
+    return anchor["concern"] or anchor["state"]

@@ -8,6 +8,7 @@ _PAYMENTS = '''\
 import time
 
 from .money import to_cents
+from .settings import MAX_ATTEMPTS
 
 
 class GatewayTimeout(Exception):
@@ -17,7 +18,7 @@ class GatewayTimeout(Exception):
 def charge(gateway, order):
     """Charges the order's card, and gives the receipt."""
     amount = to_cents(order.total())
-    for attempt in range(3):
+    for attempt in range(MAX_ATTEMPTS):
         try:
             return gateway.charge(order.card, amount, key=order.id)
         except GatewayTimeout:
@@ -28,6 +29,7 @@ def charge(gateway, order):
 def refund(gateway, order):
     return gateway.refund(order.id, to_cents(order.total()))
 '''
+_SETTINGS = '"""What operators may tune."""\n\nMAX_ATTEMPTS = 3\n'
 _MONEY = '''\
 """Amounts of money."""
 
@@ -100,6 +102,7 @@ FIRST_FILES = {
     "shop/orders.py": _ORDERS + _SHIPPING + _COUPONS,
     "shop/payments.py": _PAYMENTS,
     "shop/receipts.py": f"{_RECEIPTS_HEADING}\n\n{_RECEIPTS}",
+    "shop/settings.py": _SETTINGS,
     "shop/stock.py": _STOCK,
 }
 
@@ -109,6 +112,7 @@ NOTES = {
     "apply_legacy_coupon": "Printed coupons are still around, so keep `apply_legacy_coupon` working.",
     "send_receipt": "A receipt must list every item: it doubles as the warranty.",
     "reserve": "`reserve` takes a single lock, so an order gets all of its items or none.",
+    "refund": "`refund` always pays back the whole order.",
     "charge": "`charge` gives up after 3 attempts, so checkout always answers before the proxy times out.",
 }
 """The text of each note, by the symbol that it is on."""
@@ -139,7 +143,10 @@ COMMITS: dict[str, dict[str, str]] = {
         "shop/app.py": _RECEIPTS.replace("send_", "send_app_"),
     },
     "Lock the stock by warehouse and item": {"shop/stock.py": _STOCK_BY_WAREHOUSE},
-    "Retry payments for longer": {"shop/payments.py": _PAYMENTS.replace("range(3)", "range(8)")},
+    "Annotate refunds": {
+        "shop/payments.py": _PAYMENTS.replace("refund(gateway, order)", "refund(gateway, order) -> str")
+    },
+    "Retry payments for longer": {"shop/settings.py": _SETTINGS.replace("3", "8")},
 }
 """The files that each commit writes, by its subject."""
 

@@ -35,15 +35,15 @@ def print_note(note: Json, *, in_full: bool = False) -> None:
 def print_stale(note: Json) -> None:
     """Print a note for the review queue, with its most urgent anchors."""
     _print_heading(note)
-    print_stale_anchors(note["id"], note["anchors"])
+    print_stale_anchors(note["id"], note["anchors"], excerpts=note["concern"] != "unrelated")
     _print_conflicts(note)
 
 
-def print_stale_anchors(note: str, anchors: list[Json]) -> None:
+def print_stale_anchors(note: str, anchors: list[Json], *, excerpts: bool) -> None:
     """Print the most urgent of a note's stale anchors, and count the rest."""
     stale = sorted((anchor for anchor in anchors if anchor["state"] in _STALE), key=_urgency)
     for anchor in stale[:_LISTED_ANCHORS]:
-        print_anchor(anchor)
+        print_anchor(anchor if excerpts else anchor | {"excerpt": ""})
     if rest := stale[_LISTED_ANCHORS:]:
         echo(" ", styled(f"… {count(len(rest), 'more stale anchor')}: anchorline note show {note}", "dim"))
 
@@ -65,9 +65,9 @@ def print_text(text: str, indent: int = 2) -> None:
 
 
 def print_anchor(anchor: Json, *, in_full: bool = False) -> None:
-    """Print an anchor's state, its reasons, its last commits and, unless the change is unrelated, the excerpt.
+    """Print an anchor's state, its reasons, its last commits and the excerpt.
 
-    `in_full` gives every commit and every excerpt, and then the whole diff if the excerpt leaves any of it out.
+    `in_full` gives every commit, and then the whole diff if the excerpt leaves any of it out.
     """
     symbol = anchor["symbol"]
     line = [styled(f"(line {symbol['line']})", "dim")] if symbol and symbol["shape"] in _NAMED_SHAPES else []
@@ -81,8 +81,6 @@ def print_anchor(anchor: Json, *, in_full: bool = False) -> None:
         echo("   ", styled(remark, "yellow"))
     for commit in commit_lines(anchor, len(anchor["commits"]) if in_full else _LISTED_COMMITS):
         echo("   ", styled(commit, "dim"))
-    if anchor["concern"] == "unrelated" and not in_full:
-        return
     output.diff(excerpt := anchor["excerpt"], 4)
     # An excerpt marks a line that it cuts with an ellipsis.
     if in_full and anchor["diff"] and (anchor["omitted_lines"] or "…" in excerpt or not excerpt):
@@ -204,7 +202,7 @@ def print_added(note: Json) -> None:
     ]
     for unknown in note.get("unknown", ()):
         near = f" Did you mean {' or '.join(unknown['near'])}?" if unknown["near"] else ""
-        remarks.append(f"{unknown['name']} is unknown in this repository, so the note is not anchored to it.{near}")
+        remarks.append(f"{unknown['name']} is unknown as a symbol or a path, so the note is not anchored to it.{near}")
     for remark in remarks:
         echo(styled(remark, "dim"))
 

@@ -273,14 +273,13 @@ def _require_confirmable(note_context: NoteContext, note: Note, found: Positions
     name = notes.in_use(note).public_id
     if found is None:
         return
+    how = f" with `anchorline note move {name} SYMBOL`" if note_context.context.client == "cli" else ""
     if lost := _lost(found):
-        raise Conflict(
-            f"Note {name} cannot be confirmed: {lost.last_place} is {lost.state} on this branch.",
-            f"Use `anchorline note move {name} SYMBOL`, or `anchorline note retire {name}`.",
-        )
+        message = f"Note {name} cannot be confirmed: {lost.last_place} is {lost.state} on this branch."
+        raise Conflict(message, f"Move it to other code{how}, or retire it.")
     if all(position.state is State.PENDING for position in found.values()):
         message = f"Note {name} cannot be confirmed: its code has not reached this branch."
-        raise Conflict(message, f"If the code is here in another form: `anchorline note move {name} SYMBOL`.")
+        raise Conflict(message, f"If the code is here in another form, move the note there{how}.")
     if (contradictions := contradictions_at(found)) and not override:
         raise refusal(note_context, name, contradictions)
 

@@ -14,12 +14,7 @@ from ..staleness.context_review import contradictions_since
 from .note_context import NoteContext
 from .views import overlaps
 
-_HOW_TO_OVERRIDE = {
-    "cli": "Correct {}. If it is true as it stands, repeat this with `--override`.",
-    "mcp": "Correct {}. If it is true as it stands, repeat this with `override` set to true.",
-    "dashboard": "Correct {}. If it is true as it stands, choose “Confirm anyway” on the flagged note.",
-}
-_HOW_TO_EDIT = {"cli": "it with `anchorline note edit {} TEXT`", "mcp": "it with review_note"}
+_HOW_TO_OVERRIDE = {"cli": "repeat this with `--override`", "dashboard": "choose “Confirm anyway”"}
 
 
 def contradictions_at(found: Mapping[int, Position]) -> str:
@@ -70,10 +65,10 @@ def contradictions_of_move(note_context: NoteContext, note: Note, old: int | Non
 
 def refusal(note_context: NoteContext, public_id: str, contradictions: str) -> Conflict:
     """Return the refusal to vouch for a note, or for a new one, with the ways on that the caller's client has."""
-    client = note_context.context.client
-    what = _HOW_TO_EDIT.get(client, "its text").format(public_id) if public_id else "the text"
-    hint = _HOW_TO_OVERRIDE.get(client, _HOW_TO_OVERRIDE["mcp"]).format(what)
-    name = f"note {public_id}" if public_id else "this note"
+    client, name = note_context.context.client, f"note {public_id}" if public_id else "this note"
+    edit = f" with `anchorline note edit {public_id} TEXT`" if public_id and client == "cli" else ""
+    override = _HOW_TO_OVERRIDE.get(client, "repeat this with `override` set to true")
+    hint = f"Correct its text{edit}. If it is true as it stands, {override}."
     return Conflict(f"The code contradicts {name}: {contradictions}.", hint)
 
 

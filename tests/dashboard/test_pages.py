@@ -98,6 +98,7 @@ def test_the_demo_has_every_state_and_leaves_nothing_behind(own_cli):
         demo = own_cli("/", "demo", "--json").json
         anchored = [note for note in demo["notes"] if note["anchors"]]
         assert {note["state"] for note in anchored} == {"fresh", "moved", "changed", "gone", "pending", "unsure"}
+        assert {note["concern"] for note in anchored} == {"contradicted", "affected", "unrelated", None}
         assert {note["repo"] for note in anchored} == {"anchorline-demo"}
         assert "the note says 3; the code now says 8" in own_cli("/", "demo").out
         own_cli("/", "demo", "--remove")

@@ -1,16 +1,16 @@
 """Confirming notes by commit and by concern, and listing them by concern."""
 
 import pytest
-from anchorline.core import limits
 from anchorline.core.errors import InvalidInput
 from note_harness import Notes
 
-FUNCTION = "def {name}(mail{annotation}):\n    mail.stamp()\n    return {call}(mail, retries={retries})\n"
-NAMES = ("alpha", "beta", "rerouted", "wrong", "deleted")
+FUNCTION = "def {name}(mail{annotation}):\n    {step}\n    return queue.put(mail, retries={retries})\n"
+EARLY_RETURN = "if mail.stamp():\n        return None"
+NAMES = ("alpha", "beta", "shortcut", "wrong", "deleted")
 
 
-def code(name, annotation="", call="queue.put", retries=3):
-    return {f"{name}.py": FUNCTION.format(name=name, annotation=annotation, call=call, retries=retries)}
+def code(name, annotation="", step="mail.stamp()", retries=3):
+    return {f"{name}.py": FUNCTION.format(name=name, annotation=annotation, step=step, retries=retries)}
 
 
 @pytest.fixture
@@ -19,10 +19,10 @@ def queue(call, make_repo):
     repo = make_repo(files={path: text for name in NAMES for path, text in code(name).items()})
     notes = Notes(call, repo)
     notes.ids = {name: notes.add(name, text=f"`{name}` returns the queue's receipt, with 3 retries") for name in NAMES}
-    notes.ids["both"] = notes.add("alpha", "rerouted", text="Each returns the receipt of the queue")
+    notes.ids["both"] = notes.add("alpha", "shortcut", text="Each returns the receipt of the queue")
     annotated = code("alpha", ": Mail") | code("beta", ": Mail")
     notes.first = repo.commit(annotated | code("wrong", retries=8) | {"deleted.py": None})
-    notes.second = repo.commit(code("beta", ": Letter") | code("rerouted", call="queue.put_first"))
+    notes.second = repo.commit(code("beta", ": Letter") | code("shortcut", step=EARLY_RETURN))
     return notes
 
 
@@ -44,20 +44,19 @@ NEVER = {"wrong": "contradicted", "deleted": "gone"}
     ("fields", "confirmed", "left"),
     [
         ({"concern": "unrelated"}, {"alpha", "beta"}, {"both": "concern"}),
-        ({"concern": "affected"}, {"rerouted", "both"}, {}),
+        ({"concern": "affected"}, {"shortcut", "both"}, {}),
         ({"commit": "HEAD~"}, {"alpha"}, NEVER | {"beta": "commit", "both": "commit"}),
-        ({"commit": "HEAD"}, {"rerouted"}, {"beta": "commit", "both": "commit"}),
+        ({"commit": "HEAD"}, {"shortcut"}, {"beta": "commit", "both": "commit"}),
         ({"commit": "HEAD~2"}, set(), {}),
-        ({"commit": "HEAD~2.."}, {"alpha", "beta", "rerouted", "both"}, NEVER),
+        ({"commit": "HEAD~2.."}, {"alpha", "beta", "shortcut", "both"}, NEVER),
         (
             {"commit": "HEAD~2..HEAD", "concern": "unrelated"},
             {"alpha", "beta"},
-            NEVER | {"rerouted": "concern", "both": "concern"},
+            NEVER | {"shortcut": "concern", "both": "concern"},
         ),
     ],
 )
-def test_a_selection_confirms_what_it_settles_and_lists_the_rest(queue, monkeypatch, fields, confirmed, left):
-    monkeypatch.setattr(limits, "NOTES_AT_ONCE", 1)
+def test_a_selection_confirms_what_it_settles_and_lists_the_rest(queue, fields, confirmed, left):
     assert outcome(queue, **fields, dry_run=True) == (confirmed, left)
     assert set(stale(queue)) == set(queue.ids)
     assert outcome(queue, **fields) == (confirmed, left)
