@@ -222,7 +222,10 @@ _LOOSE_FORMS = (
     r"\b(?P<verb><passive>)(?: <limiting>| <by>(?: [^ ]+){1,4}? (?:<denying>|only))\b",
     r"\b(?P<verb>unreachable) from",
 )
-_LOOSE_SUBJECT = r"(?<![^ (])<subject> (?:is|are|gets|has|have|runs) <now>(?:<denying>|<limiting>|<passive>|<few>|un)"
+_LOOSE_SUBJECT = (
+    r"(?<![^ (])<subject> (?:is|are|gets|has|have|runs) <now>"
+    r"(?:<denying>|<limiting>|<passive>|<few>|un)"
+)
 # Advice to callers, history and talk of other code do not become false through a new caller.
 _NO_STATEMENT = re.compile(
     r"\b(?:was|were|used to|previously|formerly|assume|not the|not only|longer only|(?:that have|with) no)\b"

@@ -30,9 +30,20 @@ _LONGEST_TARGET = 40
 _VAGUE = frozenset(
     stems_of("get set is has to do on of as by at in new make create init from with class object instance type method")
 )
-_CONSTRUCTION = re.compile(r"construct|initiali[sz]|instantiat|creat(?:ed|ion)|\bstarts? (?:out|as|with|empty)", re.I)
-_DESTRUCTION = re.compile(r"destruct|destroy|dropped|out of scope|\bRAII\b", re.I)
-_DESTRUCTORS = re.compile(r"~.*|__del__|__exit__|__destruct|drop|deinit|finalize|Dispose")
+# What a note may say of a type, and the names of the members that make it so.
+_PROTOCOLS = {
+    r"construct|initiali[sz]|instantiat|creat(?:ed|ion)|\bstarts? (?:out|as|with|empty)|singleton|in.memory|on restart"
+    r"|backed by|persist": r"<constructor>|new(?:[A-Z_]\w*)?|default|(?:get_?)?instance",
+    r"destruct|destroy|dropped|out of scope|\bRAII\b": r"~.*|del|exit|destruct|drop|deinit|finalize|dispose",
+    r"context manager|\b(?:with|using).? (?:block|statement)|try.with": r"a?enter|a?exit|close|dispose",
+    r"hashable|(?:as|be) (?:an? )?(?:\w+ )?keys?\b|\bin (?:a )?sets?\b": r"hash|(?:get)?hashcode|eql?\??|equals",
+    r"\bequal|compar|\bsort|\border": r"eq|ne|[lg][te]|equals|\w*cmp|compare(?:to)?|less|(?:operator)?[=<]=?>?",
+    r"iterable|iterat|loop over": r"a?iter|a?next|iterator|into_iter|each|getenumerator|begin|end",
+    r"\bprint|as (?:a )?(?:string|text)|\blog(?:s|ged)\b": r"str|repr|to_?s(?:tring)?|string|fmt|inspect",
+    r"\bcallable\b": r"call|invoke|operator\(\)",
+    r"pickl": r"[gs]etstate|reduce",
+    r"\b[FL]IFO\b|(?:fir|la)st.in\b|(?:old|new)est first": r"(?:push|pop|put|take|add|poll|offer|..queue)\w*",
+}
 _EVERY = r"\b(?:every|each|all|any|no|none|only|never)\b(?: [\w-]+){0,3}? "
 _ALL_MEMBERS = {
     "callable": re.compile(
@@ -91,6 +102,7 @@ class _Pointers:
         self._quantities = [found for found in wording.quantities if found.written.lower() not in ("one", "once")]
         self._values = {value for quantity in self._quantities for value in quantity.values}
         self._topics = topics_of(text.replace(owner, " "))
+        self._protocols = [names for said, names in _PROTOCOLS.items() if re.search(said, text, re.I)]
         self._is_on_state = bool(_CHANGES_STATE.search(text))
 
     def bears(self, old: Unit | None, new: Unit | None) -> bool:
@@ -139,9 +151,8 @@ class _Pointers:
             return True
         if member.kind in CONTAINER_KINDS or not self._text:
             return False
-        if member.kind is SymbolKind.CONSTRUCTOR and _CONSTRUCTION.search(self._text):
-            return True
-        if _DESTRUCTORS.fullmatch(member.name) and _DESTRUCTION.search(self._text):
+        role = "<constructor>" if member.kind is SymbolKind.CONSTRUCTOR else member.name.strip("_")
+        if any(re.fullmatch(names, role, re.I) for names in self._protocols):
             return True
         if self._is_described(member) or self.has_value(member.code):
             return True

@@ -17,7 +17,8 @@ from ..core import limits
 from ..core.code import TYPE_KINDS, SymbolKind
 from ..indexer.extraction.facts import DECLARATION
 from ..indexer.languages import language_of
-from ..indexer.languages.surroundings_reader import ANY_NAME, Effect, surroundings_reader
+from ..indexer.languages.surroundings_reader import ANY_NAME, OWN_FILE, Effect, surroundings_reader
+from ..indexer.languages.token_rules import listed
 from .model import Dependency, Place, Reliance, Shape, Version
 from .source_files import SourceFile, Unit
 from .spelling import conjuncts, group_end, negation, spell, tokens_of
@@ -54,7 +55,16 @@ class _FileSurroundings:
         self._reader = reader = surroundings_reader(language_of(file.path, self._source))(file.path, self._source, root)
         reader.read()
         self._exports, self._rebindings = _by_name(reader.exports), _by_name(reader.rebindings)
+        # `CONFIG.attempts = 3` sets a part of the value `CONFIG`, unless that part is a definition of its own.
+        defined = {re.sub(":+", ".", unit.qualified) for unit in file.units}
+        self._settings = _by_name(
+            effect if effect.name in defined else effect._replace(name=effect.name.rpartition(".")[0] or effect.name)
+            for effect in reader.rebindings
+        )
         starts = {unit.definition.name_start for unit in file.units}
+        self._builtins = listed(reader.builtins)
+        hiding = (unit for unit in file.units if unit.qualified in self._builtins and unit.kind is not SymbolKind.MACRO)
+        reader.imports += [Effect(unit.name, OWN_FILE, _name_span(unit), reader.everywhere) for unit in hiding]
         self._imports: dict[range, dict[str, list[Effect]]] = {}
         for effect in reader.imports:
             self._imports.setdefault(effect.scope, {}).setdefault(effect.name, []).append(effect)
@@ -105,7 +115,8 @@ class _FileSurroundings:
                     )
 
     def _is_free(self, name: str) -> bool:
-        return name not in self._bound_names and re.match(self._reader.wildcard_names, name) is not None
+        is_bound = name in self._builtins or name in self._bound_names
+        return not is_bound and re.match(self._reader.wildcard_names, name) is not None
 
     @cached_property
     def _bound_names(self) -> set[str]:
@@ -134,7 +145,7 @@ class _FileSurroundings:
     def _read_header(self, unit: Unit) -> Iterator[Effect]:
         """Yield the annotations, modifiers and bases of a class."""
         reader, definition = self._reader, unit.definition
-        name_end = definition.name_start + len(unit.name.encode())
+        name_end = _name_span(unit).stop
         shown = range(unit.span.start, name_end + len(self._source[name_end : definition.body_start].rstrip(b"{ \t\n")))
         tokens = tokens_of(reader.text(range(unit.span.start, definition.name_start)))
         modifiers, index = set(), 0
@@ -171,12 +182,15 @@ class _FileSurroundings:
         return next((range(*line.span()) for line in found), span)
 
     def _rebindings_of(self, unit: Unit, name: str) -> list[Effect]:
-        """Return the last few statements that replace the definition, bar those in another branch of its condition."""
+        """Return the last few statements that replace the definition, bar a function's twin in another branch."""
         if DECLARATION in unit.definition.traits or unit.kind in (SymbolKind.NAMESPACE, SymbolKind.INTERFACE):
             return []
         at = unit.definition.name_start
-        named = self._rebindings.get(name, [])[-_MOST_REBINDINGS:]
+        is_value = unit.kind in (SymbolKind.CONSTANT, SymbolKind.FIELD)
+        named = (self._settings if is_value else self._rebindings).get(name, [])[-_MOST_REBINDINGS:]
         later = [effect for effect in named if at in effect.scope and _is_outside(effect, unit)]
+        if is_value:
+            return later  # All branches' values have one symbol.
         excluded = {_negation(effect.value) for effect in self._conditions.get(at, ())} if later else set()
         return [effect for effect in later if excluded.isdisjoint(self._tests_at(effect.shown.start))]
 
@@ -187,7 +201,7 @@ class _FileSurroundings:
         spans = tuple(effect.shown for effect in effects)
         if spans not in self._versions:
             self._versions[spans] = self._lines(spans)
-        return Dependency(reliance, name, self._versions[spans], value)
+        return Dependency(reliance, name, self._versions[spans], value, in_project=value == OWN_FILE)
 
     def _lines(self, spans: Iterable[range]) -> Version:
         """Return the lines that hold `spans`, without the lines between them."""
@@ -198,6 +212,10 @@ class _FileSurroundings:
         shown = (self._source[starts[line - 1] : starts[line]][: limits.SHOWN_LINE_CHARS] for line in lines)
         text = "".join(line.decode(errors="ignore").rstrip() + "\n" for line in shown)
         return Version(Place(Shape.LINES, path, basename(path), lines[0], lines[0], lines[-1]), text)
+
+
+def _name_span(unit: Unit) -> range:
+    return range(unit.definition.name_start, unit.definition.name_start + len(unit.name.encode()))
 
 
 def _is_outside(effect: Effect, unit: Unit) -> bool:

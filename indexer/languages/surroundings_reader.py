@@ -15,10 +15,16 @@ from .spec import Language
 from .token_rules import listed
 
 ANY_NAME = "*"
+OWN_FILE = "its own file"
+"""The origin of a builtin name that the file defines anew."""
 
 _COMMENT_START = re.compile(rb"#|//|/\*|--")
 _DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*(\w+)((?:[^\n\\]|\\\n?)*)", re.MULTILINE)
 _TRAILING_COMMENT = re.compile(rb"//.*|/\*.*?(?:\*/|$)|\\\n")
+_FILLING = re.compile(
+    r"(?:Object\.assign|table\.insert)\(\s*([\w$.]+)"
+    r"|([\w$.]+)\.(?:add|append|clear|extend|insert|merge!|pop|push|put|remove|set|setdefault|update)\("
+)
 _TESTS = {b"def": "defined({})", b"ndef": "!defined({})"}
 
 
@@ -48,6 +54,8 @@ class SurroundingsReader:
     """Types of definitions that replace an earlier one of their `name`."""
     wildcard_names = r"[A-Z]"
     """A pattern for the start of the names that a wildcard import may bind."""
+    builtins = ""
+    """The names that need no import, and that an import or a definition may hide."""
     library = r"[\w-]*"
     """A pattern for the part of an import's origin that names its library."""
     same_library: tuple[str, ...] = ()
@@ -130,7 +138,14 @@ class SurroundingsReader:
                 prefixes.pop()
 
     def rebind(self, name: str, node: Node) -> None:
+        """Record that `node` replaces the earlier definition of `name`, or with `name[key]` sets a part of it."""
+        name = name.partition("[")[0] or name
         self.rebindings.append(Effect(self.owner + name, "", span_of(node), range(node.start_byte)))
+
+    def on_call(self, node: Node) -> None:
+        """Record a statement that adds to a value, such as `LIMITS.update(…)`."""
+        if found := _FILLING.match(self.text(node)):
+            self.rebind(found[1] or found[2], node)
 
     def export(self, name: str, value: str, node: Node) -> None:
         self.exports.append(Effect(self.owner + name, value, span_of(node), self.everywhere))

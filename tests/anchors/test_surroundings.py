@@ -35,6 +35,9 @@ IMPORTS = [
     ("a.scala", "import a.{B => C}\nobject A { def f = C() }", "C=a.B"),
     ("a.swift", "import A\nfunc f() { B() }", "B=A.*"),
     ("a.rb", "require 'json'\ndef f\n  JSON.parse(x)\nend\n", "JSON=json.*"),
+    ("a.c", "#include <sys/a.h>\n#include <b/c.h>\n#include <d.h>\nvoid f(int x) { g(x); }", "g=b/c.*"),
+    ("a.c", "#define free(p)\nvoid f(int *p) { assert(p); free(p); }", "free=itsownfile"),
+    ("a.py", "def f(): return len(g())\ndef len(): pass\ndef g(): pass", "len=itsownfile"),
     ("a.lua", "local a = require('b.c').d\nfunction f() return a() end", "a=b.c.d"),
 ]
 CONDITIONS = [
@@ -71,6 +74,7 @@ ACCESS = [
     ("a.rb", "class A\n  class << self\n    private\n    def f; end\n  end\nend", "private"),
     ("a.py", f"__all__ = ['g']\n{F}__all__ += ['f']", "exported in __all__"),
     ("a.ts", "function f() {}\nexport { f as g }", "exported as g"),
+    ("a.rs", "pub mod a { pub(crate) mod b { pub fn f() {} } }", "in a pub(crate) module"),
     ("a.js", "function f() {}\nmodule.exports = { f }", "exported"),
     ("a.js", "function f() {}\nexport { f } from 'x'", ""),
 ]
@@ -96,6 +100,11 @@ REBINDINGS = [
     ("a.py", f"{METHOD}    @f.setter\n    def f(self, x): pass", ""),
     ("a.py", "if a:\n    def f(): pass\nelif b:\n    f = g\nif not a:\n    f = h", ""),
     ("a.py", "try:\n    def f(): pass\nexcept E:\n    f = g", ""),
+    ("a.py", "if a:\n    f = 1\nelse:\n    f = 3", "f=3"),
+    ("a.py", "f = {}\nf['a'] = 1\nf.b = 2\nf.update(c=3)\nf.get(4)", 'f["a"]=1; f.b=2; f.update(c=3)'),
+    ("a.js", "const f = {}\nf.a = 1\nObject.assign(f, g)", "f.a=1; Object.assign(f, g)"),
+    ("a.rb", "class A\n  def f; end\n  def []=(a); end\nend", ""),
+    ("A.java", "class A { static int f; static { f = 3; } void g() { f = 4; } }", "f=3"),
     ("a.c", "#define f 1\n#undef f\n", "undef f"),
     ("a.c", "#ifdef A\n#define f 1\n#else\n#define f 2\n#endif", ""),
     ("a.cpp", "void f(int) {}\nvoid f(long) {}", ""),
@@ -106,6 +115,7 @@ REBINDINGS = [
     ("a.go", "package p\nvar f = 1\nfunc init() { f = 2 }", "f=2"),
     ("a.rb", "class A\n  def f; end\n  def self.f; end\n  alias_method :f, :g\nend", "alias_method:f, :g"),
     ("a.sh", "f() { :; }\nf() { a; }", "f(){a}"),
+    ("a.lua", "local f = {}\nfunction f.g() end\nfunction f:h() end", ""),
     ("a.lua", "function M.f() end\nM.f = g", "M.f=g"),
 ]
 

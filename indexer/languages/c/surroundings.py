@@ -4,8 +4,12 @@ import re
 
 from tree_sitter import Node
 
-from ..surroundings_reader import ANY_NAME, Effect, SurroundingsReader, span_of
+from ..surroundings_reader import ANY_NAME, OWN_FILE, Effect, SurroundingsReader, span_of
+from ..token_rules import listed
 from .preprocessor import preprocess
+
+# The system's own headers come and go without changing what a name means.
+_LIBRARY_HEADER = re.compile(r"<(?!(?:sys|net|netinet|arpa|linux|asm|bits)/)([\w-]+/[\w/-]+)")
 
 
 class CSurroundings(SurroundingsReader):
@@ -14,6 +18,7 @@ class CSurroundings(SurroundingsReader):
         "class_specifier struct_specifier union_specifier field_declaration_list field_declaration"
     )
     wildcard_names = ""
+    builtins = "assert calloc exit free malloc memcpy printf rand realloc strcpy time"
 
     def read(self) -> None:
         self._packing: list[tuple[str, range]] = []
@@ -25,6 +30,11 @@ class CSurroundings(SurroundingsReader):
     def read_directive(self, word: str, rest: str, shown: range) -> None:
         if word in ("undef", "define") and (name := re.match(r"\w+", rest)):
             self.rebindings.append(Effect(name[0], "", shown, range(shown.start)))
+            hidden = "assert" if name[0] == "NDEBUG" else name[0]
+            if word == "define" and hidden in listed(self.builtins):
+                self.imports.append(Effect(hidden, OWN_FILE, shown, self.everywhere[shown.start :]))
+        elif word == "include" and (header := _LIBRARY_HEADER.match(rest)):
+            self.imports.append(Effect(ANY_NAME, f"{header[1]}.{ANY_NAME}", shown, self.everywhere))
         elif word == "pragma" and re.match(r"pack\b", rest):
             if re.search(r"\d", rest):
                 self._packing.append((rest, shown))

@@ -47,7 +47,7 @@ class GoSurroundings(SurroundingsReader):
 
     def on_assignment_statement(self, node: Node) -> None:
         for name in self.field(node, "left").split(","):
-            self.rebindings.append(Effect(name.strip(), "", span_of(node), self.everywhere))
+            self.rebindings.append(Effect(re.split(r"[.\[]", name)[0].strip(), "", span_of(node), self.everywhere))
 
 
 READER = GoSurroundings

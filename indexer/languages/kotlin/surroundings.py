@@ -9,6 +9,7 @@ from ..java.surroundings import JavaSurroundings
 
 class KotlinSurroundings(JavaSurroundings):
     blocks = "import_list"
+    classes = ""
     on_import_header = JavaSurroundings.on_import_declaration
 
     def on_file_annotation(self, node: Node) -> None:

@@ -13,6 +13,7 @@ class LuaSurroundings(SurroundingsReader):
     blocks = "block elseif_statement else_statement do_statement variable_declaration"
     branches = "if_statement"
     redefinitions = "function_declaration"
+    on_function_call = SurroundingsReader.on_call
 
     def rebind(self, name: str, node: Node) -> None:
         super().rebind(name.replace(":", "."), node)

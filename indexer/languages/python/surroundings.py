@@ -16,7 +16,8 @@ class PythonSurroundings(SurroundingsReader):
     blocks = "block decorated_definition elif_clause else_clause except_clause finally_clause with_statement assignment"
     classes = "class_definition"
     branches = "if_statement try_statement"
-    wildcard_names = rf"(?!(?:{'|'.join(dir(builtins))}|self|cls)$)"
+    wildcard_names = r"(?!(?:self|cls)$)"
+    builtins = " ".join(dir(builtins))
     same_library = ("typing typing_extensions collections",)
     bases_in_parentheses = True
 
@@ -63,6 +64,7 @@ class PythonSurroundings(SurroundingsReader):
         self._rebind_each(self.text(node).removeprefix("del"), node)
 
     def on_call(self, node: Node) -> None:
+        super().on_call(node)
         function = self.field(node, "function")
         if function in ("__all__.extend", "__all__.append"):
             self._list_exports(node)

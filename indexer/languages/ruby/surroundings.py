@@ -57,6 +57,7 @@ class RubySurroundings(SurroundingsReader):
             self.rebind(self.text(child).lstrip(":"), node)
 
     def on_call(self, node: Node) -> None:
+        super().on_call(node)
         method, arguments = self.field(node, "method"), node.child_by_field_name("arguments")
         if arguments is None or node.child_by_field_name("receiver"):
             return

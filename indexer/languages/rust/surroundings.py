@@ -17,7 +17,7 @@ class RustSurroundings(SurroundingsReader):
     same_library = ("std core alloc", "crate self super")
     # They stand beside their item in the tree, and `walk` reads them.
     idle_attributes = r".*"
-    wildcard_names = r"(?!(?:Self|Some|None|Ok|Err|Option|Vec|String|Box)$)[A-Z]"
+    builtins = "Self Some None Ok Err Option Result Vec String Box drop print println panic assert assert_eq"
 
     _macro: Node | None = None
     _macros_read = 0
@@ -46,6 +46,11 @@ class RustSurroundings(SurroundingsReader):
 
     def on_inner_attribute_item(self, node: Node) -> None:
         self._apply(node, self._block_of(node))
+
+    def on_mod_item(self, node: Node) -> None:
+        said = self.text(node.children[0]) if node.children[0].type == "visibility_modifier" else "private"
+        if said != "pub" and (body := node.child_by_field_name("body")):
+            self.access.append(Effect("", f"in a {said} module", span_of(node)[:1], span_of(body)))
 
     def on_impl_item(self, node: Node) -> None:
         if (trait := node.child_by_field_name("trait")) and (body := node.child_by_field_name("body")):

@@ -20,6 +20,12 @@ class ScriptSurroundings(SurroundingsReader):
     branches = "if_statement try_statement"
     redefinitions = "function_declaration generator_function_declaration"
     library = r"(?:@[\w.-]+/)?[\w-]*"
+    builtins = (
+        "Array Blob Buffer Date Error Event File FormData Headers JSON Map Math Number Object Promise Request Response "
+        "Set String URL URLSearchParams WebSocket atob btoa console crypto fetch isNaN parseFloat parseInt performance "
+        "process setInterval setTimeout structuredClone"
+    )
+    on_call_expression = SurroundingsReader.on_call
 
     def read(self) -> None:
         self._shared: set[str] = set()
