@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from ..indexer.languages import language_of
 from ..indexer.languages.surroundings_reader import ANY_NAME, surroundings_reader
+from ..indexer.languages.token_rules import listed
 from .code import Renamings, same_code
-from .concern.terms import stems_of
+from .concern.terms import stems_of, value_term
 from .concern.wording import read_note
 from .diffs import diff_of, excerpt_of
 from .model import Concern, ContextChange, Contradiction, Dependency, Reliance, Version
@@ -106,6 +107,9 @@ def _rests_on(usage: Usage) -> bool:
 def _weigh_import(text: str, before: Dependency | None, after: Dependency | None) -> tuple[str, Bearing] | None:
     sides = [side for side in (before, after) if side]
     name, path = sides[-1].name, sides[-1].version.place.path
+    if len(sides) == 1 and name in listed(surroundings_reader(language_of(path)).builtins):
+        what = "is no longer the builtin, but comes from" if after else "is now the builtin, and no longer comes from"
+        return f"{name} {what} {sides[0].value} ({path})", Bearing(True)
     # What the project's own imports lead to is compared as a definition. Under a wildcard, a name may be from anywhere.
     explicit = [side for side in sides if not side.value.endswith(ANY_NAME)]
     if all(side.in_project and ALTERNATIVES not in side.value for side in explicit or sides):
@@ -191,8 +195,17 @@ def _weigh_attribute(text: str, anchored: Version, name: str, old: str, new: str
         is_spoken_of = _speaks_of(text, [*removed, *added], f"{anchored.place.qualified} base")
         bears = bool((is_access and ACCESS.search(text)) or is_inherited) or is_spoken_of
     else:
-        bears = _speaks_of(text, [name, *removed, *added])
+        # What governs behaviour, such as a transaction or a permission, may explain what the code itself does not.
+        is_governing = topics_of(old) - {"address", "location", "deprecation"}
+        bears = _speaks_of(text, [name, *removed, *added]) or bool(is_governing and not _is_grounded(text, anchored))
     return summary, Bearing(bears, _contradictions(text, removed, added, new))
+
+
+def _is_grounded(text: str, anchored: Version) -> bool:
+    """Return whether the anchored code has a word or a number of the note, besides its own name."""
+    wording, terms = read_note(text), Usage(text, anchored, ()).terms
+    said = {*wording.stems, *map(value_term, wording.values)}.difference(stems_of(anchored.place.qualified))
+    return not terms.isdisjoint(said)
 
 
 def _speaks_of(text: str, words: list[str], ignored: str = "") -> bool:

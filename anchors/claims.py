@@ -209,8 +209,8 @@ _FORMS = {
 }
 # What may follow a claim without limiting it.
 _END = (
-    r"(?: (?:today|now|yet|any ?more|at all|at present|at the moment|so far|for now|directly|either|itself|anywhere|left"
-    r"|in production(?: code)?|in (?:the|this|our) (?:whole |entire )?<project>))*"
+    r"(?: (?:today|now|yet|any ?more|at all|at present|at the moment|so far|for now|directly|either|itself|anywhere"
+    r"|left|in production(?: code)?|in (?:the|this|our) (?:whole |entire )?<project>))*"
     r"(?=$|\)| ?[—–]| --? |[,:] (?!<limit>)| \((?!<limit>)| (?:and|but|so|because|since|which)\b(?! <limit>)"
     r"|(?P<occasion> (?:to|during|at|on|after|before|with|as part of) ))"
 )

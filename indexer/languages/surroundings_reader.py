@@ -56,6 +56,8 @@ class SurroundingsReader:
     """A pattern for the start of the names that a wildcard import may bind."""
     builtins = ""
     """The names that need no import, and that an import or a definition may hide."""
+    builtin_origins = r"(?!)"
+    """A pattern for the start of the origins of `builtins`. Importing one from there changes nothing."""
     library = r"[\w-]*"
     """A pattern for the part of an import's origin that names its library."""
     same_library: tuple[str, ...] = ()
@@ -121,7 +123,8 @@ class SurroundingsReader:
 
     def bind(self, name: str, origin: str, node: Node, scope: range | None = None) -> None:
         """Record that `node` imports `origin` as `name`. With `ANY_NAME`, it imports all that `origin` holds."""
-        self.imports.append(Effect(name, "".join(origin.split()), span_of(node), scope or self.everywhere))
+        if not (name in listed(self.builtins) and re.match(self.builtin_origins, origin)):
+            self.imports.append(Effect(name, "".join(origin.split()), span_of(node), scope or self.everywhere))
 
     def bind_paths(self, text: str, separator: str, node: Node, scope: range | None = None) -> None:
         """Record the imports in a list such as `a.b, c.{d as e, *}`."""

@@ -38,6 +38,7 @@ IMPORTS = [
     ("a.c", "#include <sys/a.h>\n#include <b/c.h>\n#include <d.h>\nvoid f(int x) { g(x); }", "g=b/c.*"),
     ("a.c", "#define free(p)\nvoid f(int *p) { assert(p); free(p); }", "free=itsownfile"),
     ("a.py", "def f(): return len(g())\ndef len(): pass\ndef g(): pass", "len=itsownfile"),
+    ("a.ts", "import {URL} from 'node:url'\nimport fetch from 'a'\nfunction f() { fetch(new URL()) }", "fetch=a"),
     ("a.lua", "local a = require('b.c').d\nfunction f() return a() end", "a=b.c.d"),
 ]
 CONDITIONS = [

@@ -14,6 +14,7 @@ class JavaSurroundings(SurroundingsReader):
     library = r"(?:com|org|net|io|dev|edu)(?:\.[a-z]\w*){1,2}|\w+(?:\.[a-z]\w*)?"
     idle_attributes = r"Suppress\w*|OptIn|nowarn"
     builtins = "String Object Integer Long Boolean Override Math System Exception Thread Process Record"
+    builtin_origins = r"java\.lang\."
     on_method_invocation = SurroundingsReader.on_call
 
     def on_assignment_expression(self, node: Node) -> None:

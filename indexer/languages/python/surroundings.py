@@ -18,6 +18,7 @@ class PythonSurroundings(SurroundingsReader):
     branches = "if_statement try_statement"
     wildcard_names = r"(?!(?:self|cls)$)"
     builtins = " ".join(dir(builtins))
+    builtin_origins = r"builtins\."
     same_library = ("typing typing_extensions collections",)
     bases_in_parentheses = True
 

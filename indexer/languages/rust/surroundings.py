@@ -18,6 +18,7 @@ class RustSurroundings(SurroundingsReader):
     # They stand beside their item in the tree, and `walk` reads them.
     idle_attributes = r".*"
     builtins = "Self Some None Ok Err Option Result Vec String Box drop print println panic assert assert_eq"
+    builtin_origins = r"(?:std|core|alloc)::(?:string|vec|boxed|option|result|mem)::"
 
     _macro: Node | None = None
     _macros_read = 0

@@ -25,6 +25,7 @@ class ScriptSurroundings(SurroundingsReader):
         "Set String URL URLSearchParams WebSocket atob btoa console crypto fetch isNaN parseFloat parseInt performance "
         "process setInterval setTimeout structuredClone"
     )
+    builtin_origins = r"(?:buffer|console|perf_hooks|process|timers|url)(?:\.|$)"
     on_call_expression = SurroundingsReader.on_call
 
     def read(self) -> None:
