@@ -150,7 +150,7 @@ def override_or_warn(note_context: NoteContext, note: Note, actor: Actor, overri
         return view
     found = note_context.positions(note)
     if not (override and note_context.is_here(note.repository)):
-        error = refusal(note_context, note.public_id, contradictions_at(found))
+        error = refusal(note_context, note.public_id, contradictions_at(found), "confirm it")
         return replace(view, notices=[f"{error.message} It stays flagged. {error.hint}"])
     with note_context.lock([note]):
         confirm(note_context, note, found, capture(note_context, found), actor)

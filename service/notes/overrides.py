@@ -14,7 +14,7 @@ from ..staleness.context_review import contradictions_since
 from .note_context import NoteContext
 from .views import overlaps
 
-_HOW_TO_OVERRIDE = {"cli": "repeat this with `--override`", "dashboard": "choose “Confirm anyway”"}
+_HOW_TO_OVERRIDE = {"cli": "{} with `--override`", "dashboard": "choose “Confirm anyway”"}
 
 
 def contradictions_at(found: Mapping[int, Position]) -> str:
@@ -63,11 +63,11 @@ def contradictions_of_move(note_context: NoteContext, note: Note, old: int | Non
     return ""
 
 
-def refusal(note_context: NoteContext, public_id: str, contradictions: str) -> Conflict:
+def refusal(note_context: NoteContext, public_id: str, contradictions: str, how: str = "repeat this") -> Conflict:
     """Return the refusal to vouch for a note, or for a new one, with the ways on that the caller's client has."""
     client, name = note_context.context.client, f"note {public_id}" if public_id else "this note"
     edit = f" with `anchorline note edit {public_id} TEXT`" if public_id and client == "cli" else ""
-    override = _HOW_TO_OVERRIDE.get(client, "repeat this with `override` set to true")
+    override = _HOW_TO_OVERRIDE.get(client, "{} with `override` set to true").format(how)
     hint = f"Correct its text{edit}. If it is true as it stands, {override}."
     return Conflict(f"The code contradicts {name}: {contradictions}.", hint)
 

@@ -5,8 +5,8 @@ from anchorline.core.errors import InvalidInput
 from note_harness import Notes
 
 FUNCTION = "def {name}(mail{annotation}):\n    {step}\n    return queue.put(mail, retries={retries})\n"
-EARLY_RETURN = "if mail.stamp():\n        return None"
-NAMES = ("alpha", "beta", "shortcut", "wrong", "deleted")
+SOMETIMES = "if mail.is_urgent:\n        mail.stamp()"
+NAMES = ("alpha", "beta", "guarded", "wrong", "deleted")
 
 
 def code(name, annotation="", step="mail.stamp()", retries=3):
@@ -18,11 +18,11 @@ def queue(call, make_repo):
     """Notes by name, and the commits `first` and `second`, which leave each of them stale in its own way."""
     repo = make_repo(files={path: text for name in NAMES for path, text in code(name).items()})
     notes = Notes(call, repo)
-    notes.ids = {name: notes.add(name, text=f"`{name}` returns the queue's receipt, with 3 retries") for name in NAMES}
-    notes.ids["both"] = notes.add("alpha", "shortcut", text="Each returns the receipt of the queue")
+    notes.ids = {name: notes.add(name, text=f"`{name}` stamps every mail, and has 3 retries") for name in NAMES}
+    notes.ids["both"] = notes.add("alpha", "guarded", text="Each stamps every mail before it is queued")
     annotated = code("alpha", ": Mail") | code("beta", ": Mail")
     notes.first = repo.commit(annotated | code("wrong", retries=8) | {"deleted.py": None})
-    notes.second = repo.commit(code("beta", ": Letter") | code("shortcut", step=EARLY_RETURN))
+    notes.second = repo.commit(code("beta", ": Letter") | code("guarded", step=SOMETIMES))
     return notes
 
 
@@ -44,15 +44,15 @@ NEVER = {"wrong": "contradicted", "deleted": "gone"}
     ("fields", "confirmed", "left"),
     [
         ({"concern": "unrelated"}, {"alpha", "beta"}, {"both": "concern"}),
-        ({"concern": "affected"}, {"shortcut", "both"}, {}),
+        ({"concern": "affected"}, {"guarded", "both"}, {}),
         ({"commit": "HEAD~"}, {"alpha"}, NEVER | {"beta": "commit", "both": "commit"}),
-        ({"commit": "HEAD"}, {"shortcut"}, {"beta": "commit", "both": "commit"}),
+        ({"commit": "HEAD"}, {"guarded"}, {"beta": "commit", "both": "commit"}),
         ({"commit": "HEAD~2"}, set(), {}),
-        ({"commit": "HEAD~2.."}, {"alpha", "beta", "shortcut", "both"}, NEVER),
+        ({"commit": "HEAD~2.."}, {"alpha", "beta", "guarded", "both"}, NEVER),
         (
             {"commit": "HEAD~2..HEAD", "concern": "unrelated"},
             {"alpha", "beta"},
-            NEVER | {"shortcut": "concern", "both": "concern"},
+            NEVER | {"guarded": "concern", "both": "concern"},
         ),
     ],
 )
